@@ -2,19 +2,20 @@
 
 import json
 import sys
+from dataclasses import replace
 from enum import StrEnum
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+from autometrics.options import Options
+from evalsite.cli import model_options as flags
 
 if TYPE_CHECKING:
     from autometrics.judge.sanity import SanityReport
 
 __all__ = ["check_judge"]
 
-_MODEL_HELP = "Default: EARWITNESS_JUDGE_MODEL, or else gpt-5."
-_URL_HELP = "An OpenAI-compatible endpoint. Default: EARWITNESS_JUDGE_URL, OPENAI_BASE_URL, or else OpenAI."
 _MISSES_SHOWN = 8
 
 
@@ -23,12 +24,9 @@ class _Task(StrEnum):
     meaning = "meaning"
 
 
+@flags.takes("judge_model", "judge_url", "rubric")
 def check_judge(
-    judge_model: Annotated[str, typer.Option(metavar="MODEL", help=_MODEL_HELP)] = "",
-    judge_url: Annotated[str, typer.Option(metavar="URL", help=_URL_HELP)] = "",
-    rubric: Annotated[
-        Path | None, typer.Option("--rubric", "--judge-rubric", help="A rubric file of your own.")
-    ] = None,
+    options: Options = flags.DEFAULTS,
     task: Annotated[_Task | None, typer.Option(help="Only answers to questions, or only plain TTS.")] = None,
     judge_concurrency: Annotated[int, typer.Option(min=1, help="The most requests at once.")] = 8,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, with every reply.")] = False,
@@ -38,16 +36,9 @@ def check_judge(
     from rich.progress import Progress
 
     from autometrics.judge import sanity
-    from autometrics.judge.rubrics import read_rubric_text
-    from autometrics.options import Options
     from autometrics.weights import ModelError
 
-    options = Options(
-        judge_model=judge_model,
-        judge_url=judge_url,
-        judge_rubric=read_rubric_text(rubric) if rubric else "",
-        judge_concurrency=judge_concurrency,
-    )
+    options = replace(options, judge_concurrency=judge_concurrency)
     console = Console(stderr=True)
     columns = ("Asking the judge: {task.completed} replies",)
     try:

@@ -1,5 +1,8 @@
 """The flags that choose models, shared by the commands that run them."""
 
+import functools
+import inspect
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -22,8 +25,8 @@ __all__ = [
 ]
 
 
-def _option(text: str, metavar: str | None = None, **limits: Any) -> Any:
-    return typer.Option(help=text, metavar=metavar, rich_help_panel="Models", **limits)
+def _option(text: str, metavar: str | None = None, *names: str, **limits: Any) -> Any:
+    return typer.Option(*names, help=text, metavar=metavar, rich_help_panel="Models", **limits)
 
 
 Asr = Annotated[
@@ -34,13 +37,72 @@ Normaliser = Annotated[str, _option("seed, as in Seed-TTS-Eval, or lenient.")]
 Precision = Annotated[str, _option("The recogniser's: float32, float16 or bfloat16.")]
 Speaker = Annotated[str, _option("The WavLM + ECAPA checkpoint, a hub name or a folder.", "MODEL")]
 JudgeModel = Annotated[str, _option("Default: EARWITNESS_JUDGE_MODEL, or else gpt-5.", "NAME")]
-JudgeUrl = Annotated[str, _option("An OpenAI-compatible endpoint. Default: EARWITNESS_JUDGE_URL.", "URL")]
-Rubric = Annotated[Path | None, _option("A rubric file, in place of the built-in ones.", "FILE")]
+JudgeUrl = Annotated[
+    str,
+    _option(
+        "An OpenAI-compatible endpoint. Default: EARWITNESS_JUDGE_URL, OPENAI_BASE_URL, or else OpenAI.",
+        "URL",
+    ),
+]
+Rubric = Annotated[
+    Path | None,
+    _option("A rubric file, in place of the built-in ones.", "FILE", "--rubric", "--judge-rubric"),
+]
 JudgeRepeats = Annotated[int, _option("Ask this often, to show the judge's spread.", min=1, max=20)]
 JudgeConcurrency = Annotated[int, _option("Requests at a time.", min=1, max=64)]
 
+_FLAGS: dict[str, Any] = {
+    "asr": Asr,
+    "asr_zh": AsrZh,
+    "normaliser": Normaliser,
+    "precision": Precision,
+    "speaker": Speaker,
+    "judge_model": JudgeModel,
+    "judge_url": JudgeUrl,
+    "rubric": Rubric,
+    "judge_repeats": JudgeRepeats,
+    "judge_concurrency": JudgeConcurrency,
+}
+
+DEFAULTS = Options()
+ALL = tuple(_FLAGS)
+FOR_SUITES = tuple(name for name in ALL if name not in ("precision", "speaker"))
+FOR_TRANSCRIPTS = ("asr", "asr_zh", "normaliser", "precision")
+
+_Command = Callable[..., None]
+
+
+def takes(*names: str) -> Callable[[_Command], _Command]:
+    """Offers these flags in place of a command's `options` parameter, which receives what they choose."""
+
+    def decorate(command: _Command) -> _Command:
+        own = inspect.signature(command)
+        parameters = list(own.parameters.values())
+        place = list(own.parameters).index("options")
+        parameters[place : place + 1] = map(_parameter, names)
+        offered = own.replace(parameters=sorted(parameters, key=lambda parameter: parameter.kind))
+
+        @functools.wraps(command)
+        def with_flags(*args: Any, **kwargs: Any) -> None:
+            given = offered.bind(*args, **kwargs).arguments
+            chosen = {name: given.pop(name) for name in names if name in given}
+            command(**given, options=options_from(**chosen))
+
+        # Typer reads both.
+        with_flags.__signature__ = offered  # type: ignore[attr-defined]
+        with_flags.__annotations__ = {name: each.annotation for name, each in offered.parameters.items()}
+        return with_flags
+
+    return decorate
+
+
+def _parameter(name: str) -> inspect.Parameter:
+    kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
+    return inspect.Parameter(name, kind, default=getattr(DEFAULTS, name, None), annotation=_FLAGS[name])
+
 
 def options_from(*, rubric: Path | None = None, **chosen: Any) -> Options:
+    """Takes the flags' names as keywords."""
     from autometrics.judge.rubrics import read_rubric_text
 
     if rubric:

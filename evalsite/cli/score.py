@@ -25,6 +25,7 @@ _METRICS_HELP = (
 )
 
 
+@flags.takes(*flags.ALL)
 def score(
     batch: Annotated[Path, typer.Argument(help="A folder or zip: a table of items and a folder per system.")],
     metrics: Annotated[str, typer.Option(help=_METRICS_HELP)] = "cer,wer",
@@ -32,16 +33,7 @@ def score(
     out: Annotated[
         Path | None, typer.Option(help="Also write the JSON here, for `earwitness import`.")
     ] = None,
-    asr: flags.Asr = "",
-    asr_zh: flags.AsrZh = "",
-    normaliser: flags.Normaliser = "seed",
-    precision: flags.Precision = "float32",
-    speaker: flags.Speaker = "",
-    judge_model: flags.JudgeModel = "",
-    judge_url: flags.JudgeUrl = "",
-    rubric: flags.Rubric = None,
-    judge_repeats: flags.JudgeRepeats = 1,
-    judge_concurrency: flags.JudgeConcurrency = 8,
+    options: Options = flags.DEFAULTS,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, with every output's scores.")] = False,
 ) -> None:
     """Compute automatic metrics for a batch. Exits 1 if any output is missing or could not be scored."""
@@ -49,18 +41,6 @@ def score(
     from autometrics.metrics import find_metrics
 
     chosen = find_metrics(metrics.replace(" ", ",").split(","))
-    options = flags.options_from(
-        asr=asr,
-        asr_zh=asr_zh,
-        normaliser=normaliser,
-        precision=precision,
-        speaker=speaker,
-        judge_model=judge_model,
-        judge_url=judge_url,
-        rubric=rubric,
-        judge_repeats=judge_repeats,
-        judge_concurrency=judge_concurrency,
-    )
     if out:
         check_json_out(out, batch)
     with open_batch(batch, language=language) as opened:

@@ -26,6 +26,7 @@ __all__ = ["run"]
 _RESULTS = "results.json"
 
 
+@flags.takes(*flags.FOR_SUITES)
 def run(
     suite: SuiteName,
     data: Data,
@@ -45,30 +46,13 @@ def run(
     timeout: choice.Timeout = 120,
     use_text: UseText = False,
     chart: Chart = None,
-    asr: flags.Asr = "",
-    asr_zh: flags.AsrZh = "",
-    normaliser: flags.Normaliser = "seed",
-    judge_model: flags.JudgeModel = "",
-    judge_url: flags.JudgeUrl = "",
-    rubric: flags.Rubric = None,
-    judge_repeats: flags.JudgeRepeats = 1,
-    judge_concurrency: flags.JudgeConcurrency = 8,
+    options: Options = flags.DEFAULTS,
     as_json: AsJson = False,
 ) -> None:
     """Collect a model's replies, transcribe them and score them. It resumes where it stopped."""
     from autometrics.collect.collecting import Plan
     from autometrics.collect.folder import open_run
 
-    options = flags.options_from(
-        asr=asr,
-        asr_zh=asr_zh,
-        normaliser=normaliser,
-        judge_model=judge_model,
-        judge_url=judge_url,
-        rubric=rubric,
-        judge_repeats=judge_repeats,
-        judge_concurrency=judge_concurrency,
-    )
     if chart:
         check_chart(chart)
     found, dataset = open_suite(suite, data, language)

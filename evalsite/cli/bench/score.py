@@ -28,6 +28,7 @@ Out = Annotated[Path | None, typer.Option(help="Also write the JSON to this file
 Chart = Annotated[Path | None, typer.Option(help="Draw the categories to this SVG, PNG or PDF file.")]
 
 
+@flags.takes(*flags.FOR_SUITES)
 def score(
     suite: SuiteName,
     data: Data,
@@ -37,27 +38,10 @@ def score(
     use_text: UseText = False,
     out: Out = None,
     chart: Chart = None,
-    asr: flags.Asr = "",
-    asr_zh: flags.AsrZh = "",
-    normaliser: flags.Normaliser = "seed",
-    judge_model: flags.JudgeModel = "",
-    judge_url: flags.JudgeUrl = "",
-    rubric: flags.Rubric = None,
-    judge_repeats: flags.JudgeRepeats = 1,
-    judge_concurrency: flags.JudgeConcurrency = 8,
+    options: Options = flags.DEFAULTS,
     as_json: AsJson = False,
 ) -> None:
     """Apply a suite's rule to a model's responses. Exits 1 if any is missing or could not be scored."""
-    options = flags.options_from(
-        asr=asr,
-        asr_zh=asr_zh,
-        normaliser=normaliser,
-        judge_model=judge_model,
-        judge_url=judge_url,
-        rubric=rubric,
-        judge_repeats=judge_repeats,
-        judge_concurrency=judge_concurrency,
-    )
     if out:
         check_json_out(out, data, responses)
     if chart:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from autometrics.options import Options
 from evalsite.cli import model_options as flags
 from evalsite.cli.bench.arguments import AsJson, Data, Language, SuiteName, open_suite, warn
 from evalsite.cli.progress import progress
@@ -20,15 +21,13 @@ __all__ = ["log_beside", "print_failures", "transcribe"]
 _FAILURES_LISTED = 10
 
 
+@flags.takes(*flags.FOR_TRANSCRIPTS)
 def transcribe(
     suite: SuiteName,
     data: Data,
     responses: Annotated[Path, typer.Argument(help="A run's folder, or any folder of spoken replies.")],
     language: Language = None,
-    asr: flags.Asr = "",
-    asr_zh: flags.AsrZh = "",
-    normaliser: flags.Normaliser = "seed",
-    precision: flags.Precision = "float32",
+    options: Options = flags.DEFAULTS,
     as_json: AsJson = False,
 ) -> None:
     """Turn spoken replies into text, stored beside them in transcripts.jsonl. It resumes where it stopped."""
@@ -37,7 +36,6 @@ def transcribe(
     from autometrics.suites.transcribing import transcribe_replies
     from autometrics.toolkit import Toolkit
 
-    options = flags.options_from(asr=asr, asr_zh=asr_zh, normaliser=normaliser, precision=precision)
     _, dataset = open_suite(suite, data, language)
     found, log = read_responses(responses, dataset.items), log_beside(responses)
     warn(found.warnings)
