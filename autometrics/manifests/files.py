@@ -15,7 +15,7 @@ from pathlib import Path, PurePosixPath
 from autometrics.audio import AUDIO_SUFFIXES
 from autometrics.errors import InputError
 from autometrics.manifests.limits import Limits
-from autometrics.tables import guess_encoding
+from autometrics.tables.encodings import encoding_of_zip_names
 
 __all__ = ["TABLE_SUFFIXES", "inner_path", "is_wanted", "list_files", "suffix_of", "unpack"]
 
@@ -132,20 +132,8 @@ def _members(
 
 
 def _name_encoding(members: list[zipfile.ZipInfo], language: str | None) -> str:
-    """macOS writes UTF-8 names without saying so, and Windows writes its local code page."""
     names = b"\n".join(one.orig_filename.encode("cp437") for one in members if not one.flag_bits & _UTF8_FLAG)
-    try:
-        names.decode()
-    except UnicodeDecodeError:
-        guess = guess_encoding(names, language=language) or ""
-        return (
-            guess
-            if guess in {"gb18030", "cp950", "cp932", "cp949"}
-            else "cp866"
-            if guess == "cp1251"
-            else "cp850"
-        )
-    return "utf-8"
+    return encoding_of_zip_names(names, language) or "cp437"
 
 
 def _member_name(member: zipfile.ZipInfo, encoding: str) -> str:

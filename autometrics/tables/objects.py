@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Generator, Iterable, Iterator
 from typing import Any, NoReturn
 
+from autometrics.tables.limits import LONGEST_CELL, TOO_LONG, holds_long_text
 from autometrics.tables.text import ASIDES
 
 __all__ = ["json_array", "json_lines", "json_wrapped"]
@@ -36,6 +37,8 @@ def json_array(text: str, start: int, refuse: _Refuse) -> Generator[tuple[int, o
             value, position = decoder.raw_decode(text, counted)
         except (ValueError, RecursionError) as error:
             refuse(getattr(error, "lineno", line), f"is not JSON ({getattr(error, 'msg', error)}).")
+        if position - counted > LONGEST_CELL and holds_long_text(value):
+            refuse(line, TOO_LONG)
         yield line, value
     return found.end() if found else position
 

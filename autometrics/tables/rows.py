@@ -1,20 +1,21 @@
-"""Rows with named columns, from delimited text, JSON or an Excel workbook."""
+"""Rows with named columns, from delimited text, JSON, an Excel workbook or Parquet."""
 
 import csv
-import io
 import itertools
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 from autometrics.tables.header import HEADER_WITHIN_LINES, Columns, Header, find_header
+from autometrics.tables.limits import MOST_ROWS
 from autometrics.tables.objects import json_array, json_lines, json_wrapped
+from autometrics.tables.parquet import is_parquet, open_parquet
 from autometrics.tables.quoting import split_records
 from autometrics.tables.sheets import is_workbook, open_sheet
-from autometrics.tables.text import ASIDES, TableError, open_text
+from autometrics.tables.text import ASIDES, TableError, Text, open_checked
 
 __all__ = ["Block", "Row", "Table", "open_table", "read_table"]
 
@@ -50,6 +51,10 @@ class Table:
     """A workbook's sheets that have the columns. The first is the one read."""
     beside: dict[str, Any] = field(default_factory=dict)
     """The other keys of a JSON object that holds the rows, once they have been read."""
+    encoding: str = ""
+    """As `text_encoding` names it. Workbooks and Parquet have none."""
+    form: str = ""
+    """CSV, TSV, JSON Lines, JSON, Excel or Parquet."""
 
 
 def read_table(
@@ -60,16 +65,27 @@ def read_table(
     name: str | None = None,
     language: str | None = None,
     on_error: Callable[[TableError], None] | None = None,
+    encoding: str | None = None,
+    most_rows: int = MOST_ROWS,
 ) -> Iterator[Row]:
-    """Stream a table's rows. Its content, not its suffix, decides between delimited text, JSON and Excel.
+    """Stream the rows of delimited text, JSON, Excel or Parquet. The content decides, not the suffix.
 
     `columns` maps a column to its other names, and finds the header below any title. Other columns are
-    named by `column_key`. Cells are stripped strings, except that JSON values keep their types.
+    named by `column_key`. Cells are stripped strings, except that JSON and Parquet keep their types.
     A bad row raises TableError, or is skipped and given to `on_error`. `name` stands for the path in errors,
-    and `language` helps to tell older encodings apart.
+    and `language` helps to tell older encodings apart unless `encoding` names one.
+    A table with more than `most_rows` is refused before its first row.
     """
     known = Columns(columns or {}, required)
-    with open_table(path, known, name=name or str(path), language=language, on_error=on_error) as table:
+    with open_table(
+        path,
+        known,
+        name=name or str(path),
+        language=language,
+        on_error=on_error,
+        encoding=encoding,
+        most_rows=most_rows,
+    ) as table:
         yield from table.rows
 
 
@@ -83,6 +99,8 @@ def open_table(
     on_error: Callable[[TableError], None] | None = None,
     sheet: str = "",
     rows_key: str = "",
+    encoding: str | None = None,
+    most_rows: int = MOST_ROWS,
 ) -> Iterator[Table]:
     """As `read_table`. `rows_key` is where a JSON object may keep its list of rows."""
 
@@ -94,46 +112,78 @@ def open_table(
             refuse(line, reason)
         on_error(TableError(name, line, reason))
 
-    if is_workbook(path):
-        with open_sheet(path, known, name=name, wanted=sheet) as found:
+    if is_parquet(path):
+        with open_parquet(path, name=name, most_rows=most_rows) as (titles, records):
+            if fault := known.fault(titles):
+                refuse(None, fault)
+            names = known.names(titles)
+            typed = (Row(line, dict(zip(names, values, strict=True))) for line, values in records)
+            yield Table(typed, _gathered(typed), dict(zip(names, titles, strict=True)), form="Parquet")
+    elif is_workbook(path):
+        with open_sheet(path, known, name=name, wanted=sheet, most_rows=most_rows) as found:
             names = known.names(found.header.cells)
             rows = _rows(found.records, found.header, names, report)
-            yield Table(
-                rows, _gathered(rows), dict(zip(names, found.header.cells, strict=True)), found.titles
-            )
+            written = dict(zip(names, found.header.cells, strict=True))
+            yield Table(rows, _gathered(rows), written, found.titles, form="Excel")
     else:
-        with open_text(path, name=name, language=language) as file:
-            yield _text_table(file, known, rows_key, refuse, report)
+        with open_checked(path, name=name, language=language, encoding=encoding) as text:
+            yield _text_table(text, known, rows_key, most_rows, refuse, report)
 
 
-def _text_table(file: IO[str], known: Columns, rows_key: str, refuse: _Refuse, report: _Report) -> Table:
-    head = [line.lstrip("\ufeff") for line in itertools.islice(file, HEADER_WITHIN_LINES)]
-    first = next((text for line in head if (text := line.strip()) and not text.startswith(ASIDES)), "")
-    if not "".join(head).strip():
+def _text_table(
+    text: Text, known: Columns, rows_key: str, most_rows: int, refuse: _Refuse, report: _Report
+) -> Table:
+    head = [line.lstrip("\ufeff") for line in itertools.islice(text.file, HEADER_WITHIN_LINES)]
+    first = next((line for line in map(str.strip, head) if line and not line.startswith(ASIDES)), "")
+    if not any(map(str.strip, head)):
         refuse(None, "is empty.")
+    text.file.seek(0)
+    if not re.match(r'\{\s*("|$)|\[\s*(\{|$)', first):
+        return _delimited_table(text, head, known, most_rows, refuse, report)
+    is_array = first.startswith("[")
+    del head, first  # one line may be the whole file
     beside: dict[str, Any] = {}
+    whole = text.whole() if is_array or rows_key else ""
+    opening = re.search(r"\[" if is_array else rf'"{re.escape(rows_key)}"\s*:\s*\[', whole)
     objects: Iterator[tuple[int, object]]
-    if re.match(r'\{\s*("|$)', first):
-        text = "".join(head) + file.read() if rows_key else ""
-        if found := re.search(rf'"{re.escape(rows_key)}"\s*:\s*\[', text):
-            objects = json_wrapped(text, found.end() - 1, refuse, beside)
-        else:
-            objects = json_lines(io.StringIO(text) if text else itertools.chain(head, file), report)
-    elif re.match(r"\[\s*(\{|$)", first):
-        text = "".join(head) + file.read()
-        objects = json_array(text, text.index("["), refuse)
+    if opening:
+        start = opening.end() - 1
+        if whole.count("{") > most_rows:
+            text.check_rows(json_array(whole, start, refuse), most_rows)
+        objects = json_array(whole, start, refuse) if is_array else json_wrapped(whole, start, refuse, beside)
     else:
-        header = find_header(head, known)
-        if fault := known.fault(header.cells):
-            refuse(header.line, fault)
-        lines, names = itertools.chain(head[header.line :], file), known.names(header.cells)
-        return Table(
-            _delimited(lines, header.line, header, names, report),
-            _delimited_blocks(lines, header, names, report),
-            dict(zip(names, header.cells, strict=True)),
-        )
+        text.file.seek(0)
+        text.check_lines(most_rows)
+        objects = json_lines(text.file, report)
     rows = _named(objects, known, report)
-    return Table(rows, _gathered(rows), beside=beside)
+    return Table(
+        rows, _gathered(rows), beside=beside, encoding=text.encoding, form="JSON" if opening else "JSON Lines"
+    )
+
+
+def _delimited_table(
+    text: Text, head: list[str], known: Columns, most_rows: int, refuse: _Refuse, report: _Report
+) -> Table:
+    text.check_lines(MOST_ROWS)
+    header = find_header(head, known)
+    if fault := known.fault(header.cells):
+        refuse(header.line, fault)
+    names = known.names(header.cells)
+    if text.lines - header.line > most_rows:
+        below = itertools.islice(text.file, header.line, None)
+        records = split_records(
+            below, delimiter=header.delimiter, width=len(names), after_line=0, report=lambda *_: None
+        )
+        text.check_rows((cells for _, cells in records if any(cells)), most_rows)
+    unread = itertools.islice(text.file, len(head), None)
+    lines = itertools.chain(head[header.line :], unread)
+    return Table(
+        _delimited(lines, header.line, header, names, report),
+        _delimited_blocks(lines, header, names, report),
+        dict(zip(names, header.cells, strict=True)),
+        encoding=text.encoding,
+        form="TSV" if header.delimiter == "\t" else "CSV",
+    )
 
 
 def _delimited(

@@ -9,6 +9,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from autometrics.tables import limits
 from autometrics.tables.header import HEADER_WITHIN_LINES, Columns, Header
 from autometrics.tables.text import TableError
 
@@ -33,7 +34,9 @@ def is_workbook(path: Path) -> bool:
 
 
 @contextmanager
-def open_sheet(path: Path, known: Columns, *, name: str, wanted: str = "") -> Iterator[Sheet]:
+def open_sheet(
+    path: Path, known: Columns, *, name: str, wanted: str = "", most_rows: int = limits.MOST_ROWS
+) -> Iterator[Sheet]:
     """The `wanted` sheet, or the first that has the columns. A formula gives its last calculated value."""
     from openpyxl import load_workbook  # slow to import, and most tables are text
 

@@ -1,49 +1,30 @@
-"""Opening a text file whose encoding nobody stated."""
+"""Opening a text file: its encoding is settled, and its size checked, before any line is handed out."""
 
 import codecs
-import re
-from collections.abc import Iterator
+import io
+import itertools
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 from autometrics.errors import InputError
+from autometrics.tables import limits
+from autometrics.tables.encodings import encoding_of_text, stated_encoding
+from autometrics.tables.limits import LONGEST_CELL, MOST_ROWS
 
 __all__ = ["ASIDES", "TableError", "guess_encoding", "open_text", "read_lines"]
 
 ASIDES = ("#", "//", "```")
-_BLOCK = 1 << 20
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    ("\ufeff".encode("gb18030"), "gb18030"),
-)
+# No longer than the longest line, so that a line which is too long always crosses a block's edge.
+_BLOCK = 1 << 19
+_SAMPLE = 100_000
 _NOT_TEXT = {
     b"PK\x03\x04": "is a spreadsheet or a zip, not text",
     b"\xd0\xcf\x11\xe0": "is an Excel workbook, not text",
     b"\x1f\x8b": "is compressed with gzip",
 }
-_WINDOWS_ENCODINGS = {
-    language: encoding
-    for encoding, languages in {
-        "cp932": "ja",
-        "cp949": "ko",
-        "cp874": "th",
-        "cp1250": "pl cs sk hu ro hr sl",
-        "cp1251": "ru uk bg be mk",
-        "cp1253": "el",
-        "cp1254": "tr",
-        "cp1255": "he",
-        "cp1256": "ar fa ur",
-        "cp1257": "lt lv et",
-    }.items()
-    for language in languages.split()
-}
-# The first and last byte pair of each Chinese encoding's everyday characters.
-_EVERYDAY = {"gb18030": (b"\xb0\xa1", b"\xd7\xf9"), "cp950": (b"\xa4\x40", b"\xc6\x7e")}
+_CURE = "Save the file again as UTF-8, or name its encoding with --encoding."
 
 
 class TableError(InputError):
@@ -54,98 +35,152 @@ class TableError(InputError):
         self.file, self.line, self.reason = file, line, reason
 
 
+class Text(NamedTuple):
+    """An open file that decodes from end to end."""
+
+    file: IO[str]
+    name: str
+    encoding: str
+    size: int
+    lines: int
+    long_line: int | None
+    """The first line past the limit of length. Only JSON, which may be all one line, is opened with one."""
+
+    def check_lines(self, most_rows: int) -> None:
+        """For a file with a row on each line."""
+        if self.long_line:
+            raise TableError(self.name, self.long_line, limits.TOO_LONG)
+        if self.lines > most_rows:
+            self.check_rows(filter(str.strip, self.file), most_rows)
+
+    def check_rows(self, rows: Iterable[object], most_rows: int) -> None:
+        """Count `rows`, which may come from the file, and go back to its start."""
+        for _ in itertools.islice(rows, most_rows, None):
+            raise TableError(self.name, None, limits.too_many_rows(most_rows))
+        self.file.seek(0)
+
+    def whole(self) -> str:
+        if self.size > limits.MOST_BYTES_READ_WHOLE:
+            raise TableError(self.name, None, limits.TOO_LARGE_TO_READ_WHOLE)
+        self.file.seek(0)
+        return self.file.read().lstrip("\ufeff")
+
+
 def guess_encoding(data: bytes, *, language: str | None = None) -> str | None:
     """The older encoding of bytes that are not UTF-8, or None where no guess is safe."""
-    usual = _WINDOWS_ENCODINGS.get(language or "")
-    if usual and _decoded(data, usual):
-        return usual
-    shares = {encoding: _everyday_share(data, encoding) for encoding in _EVERYDAY}
-    best = max(shares, key=shares.__getitem__)
-    if shares[best] >= 0.4:
-        return best
-    runs = re.findall(rb"[\x80-\xff]+", data)
-    # English saved on a Chinese Windows: only its quotes and dashes lie outside ASCII.
-    if all(run[0] in b"\xa1\xa3\xa8" and len(run) % 2 == 0 for run in runs) and _decoded(data, "gb18030"):
-        return "gb18030"
-    # Accents stand alone or beside ASCII letters; other scripts come in runs of their own.
-    accents = re.findall(
-        rb"(?<![\x80-\xff])(?:[\x80-\xff]|(?<=[A-Za-z])[\x80-\xff]{2,3})(?![\x80-\xff])", data
-    )
-    if len(accents) > 0.7 * len(runs):
-        return "cp1252" if _decoded(data, "cp1252") else None
-    return "gb18030" if shares["gb18030"] >= 0.2 else None
+    return encoding_of_text(data, language)
+
+
+def text_encoding(path: Path, *, name: str, language: str | None = None, encoding: str | None = None) -> str:
+    """The encoding that the file is read in, named so that it can be shown, or given back as `encoding`."""
+    with _explained(name), path.open("rb") as file:
+        if path.stat().st_size > limits.MOST_BYTES:
+            raise TableError(name, None, limits.TOO_LARGE)
+        start = file.read(4)
+        for mark, what in _NOT_TEXT.items():
+            if start.startswith(mark):
+                raise TableError(name, None, f"{what}. Save it as plain UTF-8 text, such as CSV.")
+        if encoding:
+            found = stated_encoding(encoding)
+        else:
+            file.seek(0)
+            sample = _sample(file)
+            found = "utf-8" if _is_damaged_utf8(sample) else encoding_of_text(sample, language) or "utf-8"
+    return found.removesuffix("-sig").upper()
 
 
 @contextmanager
-def open_text(path: Path, *, name: str, language: str | None = None) -> Iterator[IO[str]]:
-    """Open with every kind of line ending read as a newline."""
-    try:
-        encoding = _encoding(path, name, language)
-        with path.open(encoding=encoding) as file:
-            yield file
-    except UnicodeError as error:
-        raise TableError(name, None, "mixes encodings or is cut short. Save it again as UTF-8.") from error
-    except OSError as error:
-        raise TableError(name, None, f"cannot be read ({error.strerror}).") from error
+def open_checked(path: Path, *, name: str, language: str | None, encoding: str | None) -> Iterator[Text]:
+    encoding = text_encoding(path, name=name, language=language, encoding=encoding)
+    with _explained(name):
+        lines, long_line = _measure(path, name, encoding)
+        with path.open(encoding="utf-8-sig" if encoding == "UTF-8" else encoding) as file:
+            yield Text(file, name, encoding, path.stat().st_size, lines, long_line)
+
+
+@contextmanager
+def open_text(
+    path: Path,
+    *,
+    name: str,
+    language: str | None = None,
+    encoding: str | None = None,
+    most_rows: int = MOST_ROWS,
+) -> Iterator[IO[str]]:
+    """Open with every kind of line ending read as a newline. Each line that is not blank counts as a row."""
+    with open_checked(path, name=name, language=language, encoding=encoding) as text:
+        if not text.long_line:
+            text.check_lines(most_rows)
+        yield text.file
 
 
 def read_lines(
-    path: Path, *, name: str | None = None, language: str | None = None
+    path: Path,
+    *,
+    name: str | None = None,
+    language: str | None = None,
+    encoding: str | None = None,
+    most_rows: int = MOST_ROWS,
 ) -> Iterator[tuple[int, str]]:
     """Each line that is not blank, with its number and without its ending."""
-    with open_text(path, name=name or str(path), language=language) as file:
-        for number, raw in enumerate(file, 1):
+    with open_checked(path, name=name or str(path), language=language, encoding=encoding) as text:
+        text.check_lines(most_rows)
+        for number, raw in enumerate(text.file, 1):
             # Files joined with `cat` carry byte order marks in the middle.
             line = raw.lstrip("\ufeff").rstrip("\n\x1a")
             if line and not line.isspace():
                 yield number, line
 
 
-def _encoding(path: Path, name: str, language: str | None) -> str:
-    with path.open("rb") as file:
-        head = file.read(4096)
-        for mark, encoding in _MARKS:
-            if head.startswith(mark):
-                return encoding
-        for start, what in _NOT_TEXT.items():
-            if head.startswith(start):
-                raise TableError(name, None, f"{what}. Save it as plain UTF-8 text, such as CSV.")
-        if b"\0\n" in head or b"\n\0" in head or head.count(0) > len(head) / 8:
-            return "utf-16-le" if head[1::2].count(0) > head[::2].count(0) else "utf-16-be"
-        file.seek(0)
-        lines_before = 0
-        while block := file.read(_BLOCK) + file.readline():
-            try:
-                block.decode()
-            except UnicodeDecodeError as error:
-                if not _is_mostly_utf8(block) and (guess := guess_encoding(block, language=language)):
-                    return guess
-                line = lines_before + block.count(b"\n", 0, error.start) + 1
-                reason = "is not UTF-8, and its encoding is unclear. Save the file again as UTF-8."
-                raise TableError(name, line, reason) from error
-            lines_before += block.count(b"\n")
-    return "utf-8"
-
-
-def _is_mostly_utf8(block: bytes) -> bool:
-    text = block.decode(errors="replace")
-    wide = len(text) - len(text.encode("ascii", "ignore"))
-    return text.count("\ufffd") * 4 < wide
-
-
-def _decoded(data: bytes, encoding: str) -> str:
+@contextmanager
+def _explained(name: str) -> Iterator[None]:
     try:
-        return data.decode(encoding)
-    except UnicodeDecodeError:
-        return ""
+        yield
+    except OSError as error:
+        raise TableError(name, None, f"cannot be read ({error.strerror}).") from error
 
 
-def _everyday_share(data: bytes, encoding: str) -> float:
-    text = _decoded(data, encoding)
-    # A Western accent and the ASCII letter after it also decode as one Chinese character.
-    if not re.search(rb"[\x80-\xff]{2}", data):
-        return 0.0
-    pairs = [letter.encode(encoding) for letter in re.findall(r"[^\x00-\x7f]", text)[:5000]]
-    first, last = _EVERYDAY[encoding]
-    lowest_second = 0xA1 if encoding == "gb18030" else 0
-    return sum(first <= pair <= last and pair[-1] >= lowest_second for pair in pairs) / max(len(pairs), 1)
+def _sample(file: IO[bytes]) -> bytes:
+    """The first lines that are not plain ASCII, however late they come: only they tell encodings apart."""
+    sample = b""
+    while len(sample) < _SAMPLE and (block := file.read(_BLOCK) + file.readline(_BLOCK)):
+        if b"\0" in block and not sample:
+            return block
+        if not block.isascii():
+            sample += b"".join(itertools.filterfalse(bytes.isascii, block.splitlines(keepends=True)))
+    return sample
+
+
+def _is_damaged_utf8(sample: bytes) -> bool:
+    text = sample.decode(errors="replace")
+    wide = len(text) - len(text.encode("ascii", "ignore"))
+    return 0 < text.count("\ufffd") * 4 < wide
+
+
+def _measure(path: Path, name: str, encoding: str) -> tuple[int, int | None]:
+    """How many lines there are, and the first that is too long. Stops as soon as a limit is passed."""
+    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), translate=True)
+    ended, unended, long_line, opening = 0, 0, None, ""
+    size = path.stat().st_size
+    with path.open("rb") as file:
+        while block := file.read(_BLOCK):
+            try:
+                text = decoder.decode(block, final=file.tell() >= size)
+            except UnicodeError as error:
+                before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
+                line = ended + len((before + b".").splitlines())
+                raise TableError(name, line, f"is not {encoding}, or is damaged. {_CURE}") from error
+            opening = opening or text.lstrip("\ufeff \t\n")[:1]
+            first_end = text.find("\n")
+            if unended + (len(text) if first_end < 0 else first_end) > LONGEST_CELL:
+                long_line = long_line or ended + 1
+                if opening not in {"[", "{"}:
+                    raise TableError(name, long_line, limits.TOO_LONG)
+                if size > limits.MOST_BYTES_READ_WHOLE:
+                    reason = limits.TOO_LONG if ended else limits.TOO_LARGE_TO_READ_WHOLE
+                    raise TableError(name, long_line, reason)
+            unended = unended + len(text) if first_end < 0 else len(text) - text.rfind("\n") - 1
+            ended += text.count("\n")
+            if ended > MOST_ROWS:
+                raise TableError(name, None, limits.TOO_MANY_LINES)
+    return ended + bool(unended), long_line
