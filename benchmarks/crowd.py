@@ -55,7 +55,7 @@ def _open_default_test(home: Path) -> "ListeningTest":
     settings.CLOCK = "benchmarks.browsers.local_now"
     logging.getLogger("django.request").setLevel(logging.ERROR)  # every refused skip is a warning
     from annotation.batches.importing import import_folder
-    from annotation.listening.lifecycle import create_test, open_test
+    from annotation.listening.setup.lifecycle import create_test, open_test
     from annotation.studies.lifecycle import create_study
 
     study = create_study(name="Crowd", language="en", simulated=True)
@@ -78,7 +78,7 @@ def _crowd(size: int, seed: int) -> list[tuple[str, Rater]]:
 
 def _outcome(tokens: Sequence[str]) -> dict[str, Any]:
     """A rater who lost any sitting counts as excluded."""
-    from annotation.listening.standing import counting
+    from annotation.listening.counted_ratings import counting
     from annotation.models import Sitting, Trial
 
     sittings = Sitting.objects.filter(rater__token__in=tokens)

@@ -86,9 +86,9 @@ class _PatientBrowser(HttpBrowser):
 
 def _prepare(folder: Path) -> list[str]:
     from annotation.batches.importing import import_folder
-    from annotation.listening.item_choice import ItemChoice
-    from annotation.listening.lifecycle import create_test, open_test
-    from annotation.listening.raters import add_raters
+    from annotation.listening.setup.item_choice import ItemChoice
+    from annotation.listening.setup.lifecycle import create_test, open_test
+    from annotation.listening.sitting.joining import add_raters
     from annotation.scoring.control import configure_scoring
     from annotation.studies.lifecycle import create_study
 

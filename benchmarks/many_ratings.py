@@ -4,7 +4,7 @@ import math
 
 from django.db import connection, transaction
 
-from annotation.listening.raters import add_raters
+from annotation.listening.sitting.joining import add_raters
 from annotation.models import ListeningTest, Rating, Sitting, Trial
 
 __all__ = ["fill_ratings"]

@@ -83,8 +83,8 @@ def _run(raters: int, arrival: float, together: float, environment: Mapping[str,
         from django.db import connection
 
         from annotation.batches.importing import import_folder
-        from annotation.listening.lifecycle import create_test, open_test
-        from annotation.listening.raters import add_raters
+        from annotation.listening.setup.lifecycle import create_test, open_test
+        from annotation.listening.sitting.joining import add_raters
         from annotation.models import Rating, Score
         from annotation.scoring.control import cancel_scoring
         from annotation.scoring.progress import scoring_progress

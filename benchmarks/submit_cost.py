@@ -15,9 +15,9 @@ from django.test import RequestFactory
 from django.urls import clear_url_caches, include, path, reverse
 from django.views.decorators.csrf import csrf_exempt
 
-from annotation.listening.raters import add_raters
 from annotation.listening.simulation import simulated_answers
-from annotation.listening.sittings import current_trial, start_sitting
+from annotation.listening.sitting.joining import add_raters
+from annotation.listening.sitting.sittings import current_trial, start_sitting
 from annotation.models import CachedResult, ListeningTest, Sitting, Trial
 
 __all__ = ["measure"]

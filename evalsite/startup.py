@@ -22,7 +22,7 @@ def start_django() -> None:
     from django.conf import settings
     from django.db import DatabaseError
 
-    from annotation.keeping.upgrading import upgrade_database
+    from annotation.backups.upgrading import upgrade_database
 
     try:
         upgrade_database()

@@ -14,10 +14,10 @@ urlpatterns = [
     path("", include("annotation.scoring.urls")),
     path("", include("annotation.reports.urls")),
     path("", include("annotation.outside.urls")),
-    path("", include("annotation.reports.exports.urls")),
+    path("", include("annotation.reports.export_urls")),
     path("", include("annotation.evidence.urls")),
     path("", include("annotation.bench.urls")),
     path("", include("annotation.judge_audit.urls")),
-    path("", include("annotation.keeping.urls")),
+    path("", include("annotation.backups.urls")),
     path("", include("annotation.api.urls")),
 ]

@@ -82,7 +82,7 @@ def _make_instructions() -> None:
     """
     whisper = pipeline("automatic-speech-recognition", "openai/whisper-base")
     for name, (text, expected) in _INSTRUCTIONS.items():
-        path = _ANNOTATION / "listening" / "instructions" / "en" / f"{name}.flac"
+        path = _ANNOTATION / "listening" / "checks" / "instructions" / "en" / f"{name}.flac"
         if path.exists():
             continue
         for _ in range(_TAKES):

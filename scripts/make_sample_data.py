@@ -22,9 +22,9 @@ def main(out: Path) -> None:
         start_django()
         from django.db import connection
 
-        from annotation.keeping.archive import export_study
-        from annotation.keeping.backup import back_up
-        from tests.annotation.keeping.samples import rated_study
+        from annotation.backups.archive import export_study
+        from annotation.backups.backup import back_up
+        from tests.annotation.backups.samples import rated_study
 
         study = rated_study()
         back_up(out / "backup.zip")

@@ -13,7 +13,7 @@ from django.contrib.auth.models import User
 from django.core.files.storage import default_storage
 from django.db import connection
 
-from annotation.keeping.upgrading import schema_lock
+from annotation.backups.upgrading import schema_lock
 from annotation.models import Job, Rating, Score, Sitting
 from annotation.scoring.control import configure_scoring
 from annotation.studies.lifecycle import create_study

@@ -19,12 +19,12 @@ from annotation.api.listening_shapes import (
     RaterSerializer,
     TestProgressSerializer,
 )
-from annotation.listening import lifecycle
+from annotation.listening.counted_ratings import rater_tally
 from annotation.listening.coverage import coverage
-from annotation.listening.forms import TestForm
-from annotation.listening.progress import RaterProgress, rater_progress
-from annotation.listening.raters import add_raters
-from annotation.listening.standing import rater_tally
+from annotation.listening.raters.progress import RaterProgress, rater_progress
+from annotation.listening.setup import lifecycle
+from annotation.listening.setup.forms import TestForm
+from annotation.listening.sitting.joining import add_raters
 from annotation.models import ListeningTest, Study
 from autometrics.errors import InputError
 

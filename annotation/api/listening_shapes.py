@@ -7,10 +7,10 @@ from rest_framework import serializers
 
 from annotation.access import is_admin
 from annotation.links import public_url
-from annotation.listening.forms import TestForm
 from annotation.listening.kinds import KINDS
-from annotation.listening.lifecycle import preparation_error
-from annotation.listening.progress import RaterProgress
+from annotation.listening.raters.progress import RaterProgress
+from annotation.listening.setup.forms import TestForm
+from annotation.listening.setup.lifecycle import preparation_error
 from annotation.models import ListeningTest
 
 __all__ = [

@@ -13,11 +13,11 @@ from rest_framework.response import Response
 from annotation.api.base import StudyView
 from annotation.api.listening import ListeningView
 from annotation.bench import views as bench_views
-from annotation.reports.document import Document, study_document
-from annotation.reports.exports import EXPORT_NAMES, download_response
-from annotation.reports.exports.summary import figures_json
-from annotation.reports.raw import may_read_raw_ratings, raw_csv, raw_json
-from annotation.reports.report import choose_test
+from annotation.reports.figures.report import choose_test
+from annotation.reports.formats.exports import EXPORT_NAMES, download_response
+from annotation.reports.formats.raw import may_read_raw_ratings, raw_csv, raw_json
+from annotation.reports.formats.summary import figures_json
+from annotation.reports.wording.document import Document, study_document
 
 __all__ = ["Ratings", "Report", "ReportFile"]
 

@@ -7,8 +7,8 @@ from importlib.metadata import version
 from annotation.bench.completeness import completeness
 from annotation.bench.results import StudyResults
 from annotation.bench.tables import report_tables, verdict
-from annotation.reports.cells import Table
-from annotation.reports.document import Document
+from annotation.reports.wording.cells import Table
+from annotation.reports.wording.document import Document
 
 __all__ = ["BenchDocument", "bench_document"]
 

@@ -9,12 +9,12 @@ from typing import Any
 
 from annotation.bench.document import bench_document
 from annotation.bench.results import StudyResults
-from annotation.reports.bench_chart import category_chart
-from annotation.reports.charts.drawing import PICTURE_TYPES
-from annotation.reports.exports.latex import latex_tables
-from annotation.reports.exports.markdown import markdown_tables
-from annotation.reports.exports.webpage import single_page
-from annotation.reports.formats import csv_pieces
+from annotation.records import csv_pieces
+from annotation.reports.formats.bench_chart import category_chart
+from annotation.reports.formats.charts.drawing import PICTURE_TYPES
+from annotation.reports.formats.latex import latex_tables
+from annotation.reports.formats.markdown import markdown_tables
+from annotation.reports.formats.webpage import single_page
 from autometrics.errors import InputError
 from autometrics.suites.results import Figure
 
@@ -93,7 +93,7 @@ def _json(results: StudyResults, *, with_items: bool) -> str:
 
 
 def _workbook(results: StudyResults) -> bytes:
-    from annotation.reports.exports.excel import workbook  # openpyxl is slow to import
+    from annotation.reports.formats.excel import workbook
 
     return workbook(bench_document(results), figures=_figures_csv(results))
 

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 from annotation.bench.results import StudyResults
-from annotation.reports.cells import ABSENT, Cell, Table, reliability_cells
-from annotation.reports.verdict import standing
+from annotation.reports.wording.cells import ABSENT, Cell, Table, reliability_cells
+from annotation.reports.wording.verdict import standing
 from annotation.stats.analysis import Difference
 from autometrics.suites import Suite
 from autometrics.suites.base import TextTable

@@ -15,8 +15,8 @@ from annotation.bench.tables import report_tables, verdict
 from annotation.bench.uploads import upload_run
 from annotation.evidence.blinding import keep_blind
 from annotation.models import Study
-from annotation.reports.bench_chart import can_draw
-from annotation.reports.charts.drawing import PICTURE_TYPES
+from annotation.reports.formats.bench_chart import can_draw
+from annotation.reports.formats.charts.drawing import PICTURE_TYPES
 from autometrics.errors import InputError
 
 __all__ = ["FILE_NAMES", "chart", "download", "file_response", "panel", "report", "upload"]

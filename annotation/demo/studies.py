@@ -7,7 +7,7 @@ from django.db import transaction
 
 from annotation.batches.importing import import_folder
 from annotation.listening.coverage import coverage
-from annotation.listening.lifecycle import close_test, create_test, open_test
+from annotation.listening.setup.lifecycle import close_test, create_test, open_test
 from annotation.listening.simulation import Score, simulate_rater
 from annotation.models import ListeningTest, Output, Study
 from annotation.scoring.control import configure_scoring, request_scoring

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from annotation.models import Study
-from annotation.reports.cells import ABSENT, Cell, Table, estimate_cell
-from annotation.reports.findings import Findings, analyze_on
+from annotation.reports.figures.findings import Findings, analyze_on
+from annotation.reports.wording.cells import ABSENT, Cell, Table, estimate_cell
 from annotation.scoring.results import MetricResult
 from annotation.stats.pairs import PairAnalysis
 from autometrics.intervals import mean_interval

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 from annotation.evidence.breakdown import figure
 from annotation.evidence.grades import grade_text
+from annotation.listening.counted_ratings import counting
 from annotation.listening.kinds import questions_of
-from annotation.listening.standing import counting
 from annotation.models import Item, ListeningTest, Output, Rating, Score
-from annotation.reports.cells import decimal
+from annotation.reports.wording.cells import decimal
 from annotation.scoring.stored import SUITE_PREFIX
 from autometrics.suites import find_suite
 from autometrics.text import Stretch, align, is_unspaced, normalise

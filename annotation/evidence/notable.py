@@ -7,8 +7,8 @@ from scipy.stats import rankdata
 
 from annotation.evidence.breakdown import figure, metric_name
 from annotation.models import Output, Study
-from annotation.reports.cells import decimal
-from annotation.reports.findings import Findings
+from annotation.reports.figures.findings import Findings
+from annotation.reports.wording.cells import decimal
 from annotation.scoring.results import MetricResult
 from annotation.stats.table import joint_codes
 

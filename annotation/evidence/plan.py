@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from django import forms
 
-from annotation.reports.cells import Cell, Table
-from annotation.reports.description import Scale
-from annotation.reports.findings import Findings
+from annotation.reports.figures.description import Scale
+from annotation.reports.figures.findings import Findings
+from annotation.reports.wording.cells import Cell, Table
 from annotation.stats.planner import TYPICAL, Planner
 
 __all__ = ["Plan", "PlanForm", "make_plan", "scale_of"]

@@ -15,8 +15,8 @@ from annotation.evidence.notable import notable_clips
 from annotation.evidence.plan import PlanForm, make_plan, scale_of
 from annotation.listening.kinds import kind_of
 from annotation.models import Audio, Item, ListeningTest, Study
-from annotation.reports.findings import Findings
-from annotation.reports.listening import findings_of
+from annotation.reports.figures.findings import Findings
+from annotation.reports.figures.listening import findings_of
 from annotation.reports.views import chosen_test
 from annotation.scoring.results import metric_results
 

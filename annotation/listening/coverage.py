@@ -10,7 +10,7 @@ from django.db import connection
 from django.db.models import Count, Q, QuerySet, TextField
 from django.db.models.functions import Cast, Collate
 
-from annotation.listening.standing import counting
+from annotation.listening.counted_ratings import counting
 from annotation.models import Clip, ListeningTest, Output, Trial
 
 __all__ = ["Coverage", "Tally", "clip_target", "coverage", "outputs_of", "system_raters", "tally"]

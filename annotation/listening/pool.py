@@ -10,8 +10,8 @@ from django.db.models.functions import Coalesce
 
 from annotation.listening.coverage import clip_target
 from annotation.listening.kinds import AUDIT, Layout, kind_of
-from annotation.listening.planning import ANCHOR, Playable, Pool
-from annotation.listening.workload import ItemLength, Pace, Workload, workload
+from annotation.listening.planning.plans import ANCHOR, Playable, Pool
+from annotation.listening.planning.workload import ItemLength, Pace, Workload, workload
 from annotation.models import Clip, Item, ListeningTest, Output, Rater, Trial
 
 __all__ = ["clips_by_variant", "empty_pool", "rated_clips", "workload_of"]

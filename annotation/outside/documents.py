@@ -5,7 +5,7 @@ from collections.abc import Callable
 from django.utils.text import slugify
 
 from annotation.outside.reading import Analyzed
-from annotation.reports.document import Document
+from annotation.reports.wording.document import Document
 
 __all__ = ["document_of"]
 

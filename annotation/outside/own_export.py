@@ -12,7 +12,7 @@ from annotation.outside.checking import checked_scores, refuse_rows, without_bla
 from annotation.outside.columns import Column, RatingColumns
 from annotation.outside.options import Options
 from annotation.outside.pooling import one_test
-from annotation.reports.description import Asked, Description, RaterCounts, Scale
+from annotation.reports.figures.description import Asked, Description, RaterCounts, Scale
 from annotation.stats.answers import Answers
 from annotation.stats.table import RatingTable, joint_codes
 from autometrics.errors import InputError

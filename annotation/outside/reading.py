@@ -10,8 +10,15 @@ from annotation.outside.columns import Column, RatingColumns, read_columns
 from annotation.outside.options import Options
 from annotation.outside.own_export import is_own_export, is_true, read_own_export
 from annotation.outside.pooling import column_of_tests, one_test, warn_of_pooling
-from annotation.reports.description import ANCHOR, HIDDEN_REFERENCE, Asked, Description, RaterCounts, Scale
-from annotation.reports.findings import Findings, build_findings
+from annotation.reports.figures.description import (
+    ANCHOR,
+    HIDDEN_REFERENCE,
+    Asked,
+    Description,
+    RaterCounts,
+    Scale,
+)
+from annotation.reports.figures.findings import Findings, build_findings
 from annotation.stats.answers import Answers
 from annotation.stats.table import RatingTable, joint_codes
 from autometrics.errors import InputError

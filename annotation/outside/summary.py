@@ -3,7 +3,7 @@
 import json
 
 from annotation.outside.reading import Analyzed
-from annotation.reports.findings_summary import analysis_as_dict, findings_as_dict
+from annotation.reports.figures.findings_summary import analysis_as_dict, findings_as_dict
 
 __all__ = ["analyzed_as_json"]
 

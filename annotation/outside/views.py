@@ -12,7 +12,7 @@ from annotation.models import RatingsFile
 from annotation.outside.documents import document_of
 from annotation.outside.forms import RatingsForm
 from annotation.outside.uploads import analyze_kept, in_form_words, keep_upload
-from annotation.reports.exports import download_response
+from annotation.reports.formats.exports import download_response
 from autometrics.errors import InputError
 
 __all__ = ["delete", "download", "report", "upload"]

@@ -10,11 +10,11 @@ from django.utils.http import content_disposition_header
 from annotation.access import study_member
 from annotation.evidence.blinding import must_stay_blind
 from annotation.models import ListeningTest, Study
-from annotation.reports.document import study_document
-from annotation.reports.exports import download_response
-from annotation.reports.raw import may_read_raw_ratings, raw_csv, raw_json
-from annotation.reports.report import build_report, choose_test
-from annotation.reports.summary import summary_csv, summary_json
+from annotation.reports.figures.report import build_report, choose_test
+from annotation.reports.figures.summary import summary_csv, summary_json
+from annotation.reports.formats.exports import download_response
+from annotation.reports.formats.raw import may_read_raw_ratings, raw_csv, raw_json
+from annotation.reports.wording.document import study_document
 from autometrics.errors import InputError
 
 __all__ = ["chart", "chosen_test", "ratings", "report", "summary"]

@@ -1,8 +1,8 @@
 from django import template
 
-from annotation.reports.charts import Chart, charts_of
-from annotation.reports.document import Document
-from annotation.reports.exports import methods_paragraph
+from annotation.reports.formats.charts import Chart, charts_of
+from annotation.reports.formats.exports import methods_paragraph
+from annotation.reports.wording.document import Document
 
 __all__ = ["register"]
 

@@ -5,7 +5,7 @@ from html import escape
 from django import template
 from django.utils.safestring import SafeString, mark_safe
 
-from annotation.reports.cells import Cell, Table
+from annotation.reports.wording.cells import Cell, Table
 
 __all__ = ["headings", "register", "table_rows"]
 

@@ -7,6 +7,7 @@ import typer
 
 from autometrics.errors import InputError
 from evalsite.cli.analyze import analyze
+from evalsite.cli.backups import backup, export_archive, import_archive, restore
 from evalsite.cli.bench import bench
 from evalsite.cli.check_judge import check_judge
 from evalsite.cli.demo import demo
@@ -14,7 +15,6 @@ from evalsite.cli.doctor import doctor
 from evalsite.cli.embed import embed
 from evalsite.cli.import_batch import import_batch
 from evalsite.cli.import_scores import import_scores
-from evalsite.cli.keeping import backup, export_archive, import_archive, restore
 from evalsite.cli.report import report
 from evalsite.cli.score import score
 from evalsite.cli.serve import serve

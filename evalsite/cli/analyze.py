@@ -67,7 +67,7 @@ def _check_format(out: Path, chart: str | None) -> None:
     """Before a long file is read."""
     if chart or not _is_json(out):
         _load_exports()
-        from annotation.reports.exports import export_name
+        from annotation.reports.formats.exports import export_name
 
         export_name(out, chart)
 
@@ -79,7 +79,7 @@ def _file(analyzed: "Analyzed", out: Path, chart: str | None) -> bytes:
         return analyzed_as_json(analyzed).encode()
     _load_exports()
     from annotation.outside.documents import document_of
-    from annotation.reports.exports import file_for
+    from annotation.reports.formats.exports import file_for
 
     return file_for(document_of(analyzed), out, chart)
 
@@ -99,7 +99,7 @@ def _load_exports() -> None:
 
 
 def _print(analyzed: "Analyzed") -> None:
-    from annotation.reports.console import print_parts
-    from annotation.reports.sections import findings_text
+    from annotation.reports.formats.console import print_parts
+    from annotation.reports.wording.sections import findings_text
 
     print_parts(findings_text(analyzed.findings))

@@ -40,7 +40,7 @@ def doctor(
         asr=asr, asr_zh=asr_zh, speaker=speaker, judge_model=judge_model, judge_url=judge_url
     )
     languages = [language_code(code) for code in language.split(",")]
-    clip = Path(str(files("annotation") / "listening/instructions/en/1.flac")) if load else None
+    clip = Path(str(files("annotation") / "listening/checks/instructions/en/1.flac")) if load else None
     # An empty cache, or a remembered result would pass for a working model.
     with tempfile.TemporaryDirectory() as scratch, Cache(Path(scratch, "cache") if load else None) as cache:
         findings = list(examine(Toolkit(cache, options), languages, trial_clip=clip))

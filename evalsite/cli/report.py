@@ -30,11 +30,11 @@ def report(
 ) -> None:
     """Print a study's report, or export its tables, charts or raw ratings."""
     start_django()
-    from annotation.reports.document import study_document
-    from annotation.reports.exports import export, file_for
-    from annotation.reports.raw import raw_csv, raw_json
-    from annotation.reports.report import build_report, choose_test
-    from annotation.reports.terminal import print_report
+    from annotation.reports.figures.report import build_report, choose_test
+    from annotation.reports.formats.exports import export, file_for
+    from annotation.reports.formats.raw import raw_csv, raw_json
+    from annotation.reports.formats.terminal import print_report
+    from annotation.reports.wording.document import study_document
     from annotation.studies.lifecycle import get_study
 
     name = _export_wanted(out, chart, as_json=as_json, raw=raw)
@@ -61,7 +61,7 @@ def _report_benchmark(study: "Study", out: Path | None, chart: str | None, *, as
     from annotation.bench.document import bench_document
     from annotation.bench.exports import file_for
     from annotation.bench.results import study_results
-    from annotation.reports.console import print_parts
+    from annotation.reports.formats.console import print_parts
 
     if chart:
         raise InputError(
@@ -82,7 +82,7 @@ def _report_benchmark(study: "Study", out: Path | None, chart: str | None, *, as
 
 def _export_wanted(out: Path | None, chart: str | None, *, as_json: bool, raw: bool) -> str:
     """Refuses options that do not go together, before any work. Empty when nothing names a format."""
-    from annotation.reports.exports import EXPORT_NAMES, export_name
+    from annotation.reports.formats.exports import EXPORT_NAMES, export_name
 
     suffix = out.suffix.lower() if out else ""
     check_chart_choice(chart, out, as_json=as_json)

@@ -1,7 +1,7 @@
 import pytest
 from django.urls import reverse
 
-from annotation.listening.raters import add_raters
+from annotation.listening.sitting.joining import add_raters
 from tests.annotation.listening.helpers import make_open_test
 from tests.factories import make_study
 

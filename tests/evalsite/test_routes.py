@@ -12,8 +12,8 @@ from django.urls import URLResolver, get_resolver, reverse
 
 from annotation.accounts.members import invite
 from annotation.judge_audit.sampling import open_audit
-from annotation.listening.lifecycle import close_test, create_test
-from annotation.listening.sittings import current_trial
+from annotation.listening.setup.lifecycle import close_test, create_test
+from annotation.listening.sitting.sittings import current_trial
 from annotation.models import Batch, ListeningTest, Membership, Recording, Trial
 from annotation.outside.options import Options
 from annotation.outside.uploads import keep_upload

@@ -15,20 +15,20 @@ from django.views.decorators.http import require_POST
 from annotation import audit
 from annotation.access import is_admin, study_admin, study_member
 from annotation.links import public_url
-from annotation.listening import lifecycle
-from annotation.listening.attention_audio import has_spoken_instructions
+from annotation.listening.checks.attention_audio import has_spoken_instructions
+from annotation.listening.counted_ratings import rater_tally
 from annotation.listening.coverage import clip_target, coverage, outputs_of
-from annotation.listening.forms import LinksForm
 from annotation.listening.kinds import kind_of, questions_of
 from annotation.listening.pool import workload_of
-from annotation.listening.progress import rater_progress
-from annotation.listening.prolific import link_for_prolific
-from annotation.listening.raters import add_raters, start_preview
-from annotation.listening.recruiting import places_taken
-from annotation.listening.recruiting_form import RecruitingForm
-from annotation.listening.standing import rater_tally
+from annotation.listening.raters.progress import rater_progress
+from annotation.listening.raters.prolific import link_for_prolific
+from annotation.listening.raters.recruiting import places_taken
+from annotation.listening.raters.recruiting_form import RecruitingForm
+from annotation.listening.setup import lifecycle
+from annotation.listening.setup.forms import LinksForm
+from annotation.listening.sitting.joining import add_raters, start_preview
 from annotation.models import ListeningTest, Rater, Study, Trial
-from annotation.reports.formats import csv_pieces
+from annotation.records import csv_pieces
 from autometrics.errors import InputError
 
 __all__ = ["act", "add_links", "download_links", "progress", "set_recruiting", "show_test"]

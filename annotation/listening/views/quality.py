@@ -6,12 +6,12 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from annotation.access import study_admin
+from annotation.listening.counted_ratings import rater_tally
 from annotation.listening.coverage import coverage
-from annotation.listening.erasure import erase_rater
-from annotation.listening.exclusion import LONGEST_REASON, decisions, exclude_rater, restore_rater
-from annotation.listening.pay import pay_csv
-from annotation.listening.quality import CHECKS, rater_quality
-from annotation.listening.standing import rater_tally
+from annotation.listening.raters.erasure import erase_rater
+from annotation.listening.raters.exclusion import LONGEST_REASON, decisions, exclude_rater, restore_rater
+from annotation.listening.raters.pay import pay_csv
+from annotation.listening.raters.quality import CHECKS, rater_quality
 from annotation.models import Rater, Study
 from annotation.stats.flags import FEWEST_CLIPS
 from autometrics.errors import InputError

@@ -6,7 +6,7 @@ from django.shortcuts import redirect, render
 
 from annotation import audit
 from annotation.listening.kinds import kind_of
-from annotation.listening.question_forms import QuestionsEditor
+from annotation.listening.setup.question_forms import QuestionsEditor
 from annotation.listening.views.drafts import draft_page
 from annotation.models import ListeningTest
 

@@ -8,19 +8,19 @@ from django.utils import translation
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
 
-from annotation.listening.attention_audio import has_spoken_instructions
+from annotation.listening.checks.attention_audio import has_spoken_instructions
 from annotation.listening.coverage import outputs_of
 from annotation.listening.default_questions import page_language
-from annotation.listening.erasure import erase_rater
-from annotation.listening.first_languages import first_languages
 from annotation.listening.kinds import AUDIT, Layout, kind_of, questions_of
-from annotation.listening.lookups import find_rater, last_sitting
-from annotation.listening.payload import trial_payload
 from annotation.listening.pool import workload_of
-from annotation.listening.prolific import read_prolific_ids
-from annotation.listening.raters import declare_language, give_consent
-from annotation.listening.recruiting import admit, completion_of, is_full, returning_rater
-from annotation.listening.sittings import accepts_answers, can_sit_again, current_trial, start_sitting
+from annotation.listening.raters.erasure import erase_rater
+from annotation.listening.raters.prolific import read_prolific_ids
+from annotation.listening.raters.recruiting import admit, completion_of, is_full, returning_rater
+from annotation.listening.sitting.first_languages import first_languages
+from annotation.listening.sitting.joining import declare_language, give_consent
+from annotation.listening.sitting.lookups import find_rater, last_sitting
+from annotation.listening.sitting.payload import trial_payload
+from annotation.listening.sitting.sittings import accepts_answers, can_sit_again, current_trial, start_sitting
 from annotation.models import ListeningTest, Rater
 from annotation.throttle import allow_sign_up
 from autometrics.errors import InputError

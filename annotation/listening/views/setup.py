@@ -6,8 +6,8 @@ from django.views.decorators.http import require_POST
 
 from annotation import audit
 from annotation.listening.coverage import clip_target
-from annotation.listening.forms import TestForm
 from annotation.listening.kinds import KINDS
+from annotation.listening.setup.forms import TestForm
 from annotation.listening.views.drafts import draft_page
 from annotation.models import ListeningTest
 

@@ -11,10 +11,16 @@ from django.views.decorators.http import require_POST, require_safe
 from annotation.audio_response import audio_response, reaches_the_end
 from annotation.listening.default_questions import page_language
 from annotation.listening.kinds import AUDIT
-from annotation.listening.lookups import audio_of_clip, find_trial
-from annotation.listening.payload import trial_payload
-from annotation.listening.sittings import accepts_answers
-from annotation.listening.trials import NotHeardError, audio_of, note_fetch, report_problem, submit_trial
+from annotation.listening.sitting.lookups import audio_of_clip, find_trial
+from annotation.listening.sitting.payload import trial_payload
+from annotation.listening.sitting.sittings import accepts_answers
+from annotation.listening.sitting.trials import (
+    NotHeardError,
+    audio_of,
+    note_fetch,
+    report_problem,
+    submit_trial,
+)
 from annotation.models import Trial
 from autometrics.errors import InputError
 

@@ -104,7 +104,7 @@ def report_run(run: "ScoredRun", *, as_json: bool, out: Path | None, chart: Path
     if out:
         write_whole(out, [written, "\n"])
     if chart:
-        from annotation.reports.bench_chart import category_chart
+        from annotation.reports.formats.bench_chart import category_chart
 
         write_whole(chart, [category_chart(run.suite, {run.system: run.result}, chart.suffix.lower()[1:])])
     print_failures(

@@ -3,7 +3,7 @@ from django.contrib.auth.models import User
 from django.test import Client
 from django.urls import reverse
 
-from annotation.listening.lifecycle import create_test
+from annotation.listening.setup.lifecycle import create_test
 from annotation.models import Batch, Invitation
 from tests.annotation.listening.helpers import make_open_test, rate
 from tests.factories import make_study

@@ -8,7 +8,7 @@ from rest_framework.test import APIClient
 from annotation.api.tokens import make_token
 from annotation.batches.uploads import upload_zip
 from annotation.jobs.runner import run_pending
-from annotation.listening.lifecycle import create_test
+from annotation.listening.setup.lifecycle import create_test
 from annotation.scoring.control import configure_scoring
 from tests.annotation.listening.helpers import make_open_test, rate
 from tests.batch_files import write_zip

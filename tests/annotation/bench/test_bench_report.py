@@ -13,7 +13,7 @@ from annotation.bench.results import study_results
 from annotation.bench.tables import report_tables
 from annotation.jobs.queue import Queue
 from annotation.jobs.runner import run_pending
-from annotation.listening.raters import add_raters, declare_language, give_consent
+from annotation.listening.sitting.joining import add_raters, declare_language, give_consent
 from annotation.models import Membership
 from annotation.scoring.control import configure_scoring, pause_scoring, retry_scoring
 from autometrics.options import Options

@@ -1,6 +1,6 @@
 from annotation.demo.studies import live_study, simulated_study
+from annotation.listening.counted_ratings import rater_tally
 from annotation.listening.coverage import coverage
-from annotation.listening.standing import rater_tally
 from annotation.models import Item, Job, Output, Rater, Rating, Study
 from annotation.studies.lifecycle import create_study
 

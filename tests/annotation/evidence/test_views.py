@@ -2,7 +2,7 @@ import pytest
 from django.urls import reverse
 
 from annotation.listening.kinds import KINDS
-from annotation.listening.lifecycle import close_test
+from annotation.listening.setup.lifecycle import close_test
 from annotation.models import Membership, Output, Trial
 from annotation.scoring.worker import score_study
 from tests.annotation.listening.helpers import make_open_test, rate

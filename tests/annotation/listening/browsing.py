@@ -5,7 +5,7 @@ import re
 from django.urls import reverse
 from playwright.sync_api import expect
 
-from annotation.listening.sittings import current_trial
+from annotation.listening.sitting.sittings import current_trial
 from annotation.models import Sitting
 from tests import clocks
 from tests.annotation.listening.helpers import honest_answers, make_open_test

@@ -1,7 +1,7 @@
-from annotation.listening.lifecycle import create_test, open_test
-from annotation.listening.raters import add_raters, declare_language, give_consent
+from annotation.listening.setup.lifecycle import create_test, open_test
 from annotation.listening.simulation import simulate_rater, simulated_answers
-from annotation.listening.sittings import start_sitting
+from annotation.listening.sitting.joining import add_raters, declare_language, give_consent
+from annotation.listening.sitting.sittings import start_sitting
 from annotation.models import Trial
 
 

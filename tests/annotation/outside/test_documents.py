@@ -6,7 +6,7 @@ from openpyxl import load_workbook
 from annotation.outside.documents import document_of
 from annotation.outside.options import Options
 from annotation.outside.reading import analyze_file
-from annotation.reports.exports import export
+from annotation.reports.formats.exports import export
 from tests.annotation.outside.test_reading import HEADER, ROWS
 
 

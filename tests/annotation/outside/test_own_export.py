@@ -8,9 +8,9 @@ from annotation.models import Rating
 from annotation.outside.options import Options
 from annotation.outside.reading import analyze_file
 from annotation.outside.summary import analyzed_as_json
-from annotation.reports.findings_summary import findings_as_dict
-from annotation.reports.listening import findings_of
-from annotation.reports.raw import raw_csv, raw_json
+from annotation.reports.figures.findings_summary import findings_as_dict
+from annotation.reports.figures.listening import findings_of
+from annotation.reports.formats.raw import raw_csv, raw_json
 from tests.annotation.listening.helpers import make_open_test, rate
 from tests.factories import make_study
 

@@ -5,7 +5,7 @@ from scipy import stats
 
 from annotation.listening.default_questions import default_questions
 from annotation.models import Trial
-from annotation.reports.listening import findings_of
+from annotation.reports.figures.listening import findings_of
 from tests.annotation.listening.helpers import make_open_test, rate
 from tests.annotation.reports.helpers import download, download_csv, download_json, store_error_rates, text_of
 from tests.factories import make_study

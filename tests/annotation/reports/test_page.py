@@ -5,7 +5,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from annotation.listening.lifecycle import create_test
+from annotation.listening.setup.lifecycle import create_test
 from annotation.scoring.control import request_scoring
 from tests.annotation.listening.helpers import make_open_test, rate
 from tests.annotation.reports.helpers import download, html_of, opinion, store_error_rates, text_of

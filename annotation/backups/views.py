@@ -1,0 +1,61 @@
+import tempfile
+from typing import cast
+
+from django.contrib import messages
+from django.contrib.auth.decorators import login_required
+from django.contrib.auth.models import User
+from django.http import FileResponse, HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import redirect, render
+
+from annotation.access import study_admin
+from annotation.audit import record
+from annotation.backups.archive import export_study
+from annotation.backups.archive_import import import_study
+from annotation.backups.deletion import delete_study, losses
+from annotation.backups.forms import ArchiveForm, DeletionForm
+from annotation.models import Study
+from autometrics.errors import InputError
+
+__all__ = ["import_archive", "study_archive", "study_delete"]
+
+
+@study_admin
+def study_archive(request: HttpRequest, study: Study) -> HttpResponseBase:
+    if request.method == "POST":
+        file = tempfile.TemporaryFile()  # noqa: SIM115 (the response closes it)
+        try:
+            export_study(study, file)
+        except InputError as error:
+            file.close()
+            messages.error(request, str(error))
+        else:
+            record(study=study, user=request.user, action="exported an archive", subject="study")
+            file.seek(0)
+            return FileResponse(file, as_attachment=True, filename=f"{study.slug}.earwitness.zip")
+    return render(request, "backups/archive.html", {"study": study})
+
+
+@login_required
+def import_archive(request: HttpRequest) -> HttpResponse:
+    form = ArchiveForm(request.POST, request.FILES) if request.method == "POST" else ArchiveForm()
+    if form.is_valid():
+        file = form.cleaned_data["archive"]
+        try:
+            return redirect(import_study(file, name=file.name, admin=cast(User, request.user)))
+        except InputError as error:
+            form.add_error("archive", str(error))
+    return render(request, "backups/import.html", {"form": form})
+
+
+@study_admin
+def study_delete(request: HttpRequest, study: Study) -> HttpResponse:
+    form = DeletionForm(request.POST or None, study=study)
+    if form.is_valid():
+        try:
+            delete_study(study, user=cast(User, request.user))
+        except InputError as error:
+            form.add_error("name", str(error))
+        else:
+            messages.success(request, f"Deleted “{study.name}”.")
+            return redirect("study_list")
+    return render(request, "backups/delete.html", {"study": study, "form": form, "losses": losses(study)})

@@ -1,0 +1,1 @@
+"""The admin's view of raters: recruiting, quality, exclusion, pay and erasure."""

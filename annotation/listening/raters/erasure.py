@@ -1,0 +1,37 @@
+"""Erasing a rater, when they withdraw or ask an admin to."""
+
+from django.db import connection, transaction
+
+from annotation import audit
+from annotation.listening.raters.exclusion import audit_subject, decisions
+from annotation.models import Rater, Sitting
+
+__all__ = ["erase_rater"]
+
+
+def erase_rater(rater: Rater, *, user: audit.Actor = None) -> None:
+    """Only the number stays, so that nobody inherits the pseudonym, and the link, which now says so."""
+    with transaction.atomic():
+        stored = Rater.objects.select_for_update().get(pk=rater.pk)
+        if stored.withdrawn:
+            return
+        # A submission holds its sitting's lock, so none can add a rating behind the deletion.
+        list(Sitting.objects.select_for_update().filter(rater=rater))
+        rater.sittings.all().delete()
+        # Saving a blank rater over the row also clears any field that is added to the model later.
+        kept = {name: getattr(stored, name) for name in ("pk", "test_id", "number", "token", "preview")}
+        Rater(**kept, withdrawn=True, created_at=rater.test.created_at).save()
+        subject = audit_subject(rater)
+        decisions(rater.test).filter(subject=subject).update(reason="")
+        audit.record(
+            study=rater.test.study, user=user, action="erased" if user else "withdrew", subject=subject
+        )
+        transaction.on_commit(_empty_write_ahead_log)
+    rater.refresh_from_db()
+
+
+def _empty_write_ahead_log() -> None:
+    """SQLite's `secure_delete` zeroes the rows in the database, but its log still holds the old pages."""
+    if connection.vendor == "sqlite":
+        with connection.cursor() as cursor:
+            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")

@@ -1,0 +1,64 @@
+"""Where each rater of a test stands, for its admins."""
+
+from dataclasses import dataclass
+
+from annotation import clock
+from annotation.listening.live_pool import IDLE_AFTER
+from annotation.models import ListeningTest, Rater, Sitting
+
+__all__ = ["RaterProgress", "rater_progress"]
+
+
+@dataclass(frozen=True)
+class RaterProgress:
+    rater: Rater
+    sittings: list[Sitting]
+
+    @property
+    def answered(self) -> int:
+        return sum(sitting.answered for sitting in self.sittings)
+
+    @property
+    def planned(self) -> int:
+        return sum(sitting.length for sitting in self.sittings)
+
+    @property
+    def checks_passed(self) -> int:
+        return sum(sitting.checks_passed for sitting in self.sittings)
+
+    @property
+    def checks_failed(self) -> int:
+        return sum(sitting.checks_failed for sitting in self.sittings)
+
+    @property
+    def exclusion(self) -> str:
+        return self.rater.exclusion or next((s.exclusion for s in self.sittings if s.exclusion), "")
+
+    @property
+    def exclusion_label(self) -> str:
+        numbers = [str(sitting.number) for sitting in self.sittings if sitting.exclusion]
+        return f"Sitting {', '.join(numbers)} excluded" if self.can_be_excluded else "Excluded"
+
+    @property
+    def can_be_excluded(self) -> bool:
+        """False once none of their ratings count. A rater can have one sitting excluded and others kept."""
+        every_sitting = bool(self.sittings) and all(sitting.exclusion for sitting in self.sittings)
+        return not (self.rater.exclusion or every_sitting)
+
+    @property
+    def state(self) -> str:
+        if self.rater.withdrawn:
+            return "Withdrawn"
+        if self.rater.turned_away:
+            return "Turned away"
+        if not self.sittings:
+            return "Not started"
+        last = self.sittings[-1]
+        if last.finished_at:
+            return "Finished"
+        return "Idle" if clock.now() - last.active_at > IDLE_AFTER else "Rating"
+
+
+def rater_progress(test: ListeningTest) -> list[RaterProgress]:
+    raters = test.raters.filter(preview=False).prefetch_related("sittings")
+    return [RaterProgress(rater, list(rater.sittings.all())) for rater in raters]

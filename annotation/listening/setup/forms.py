@@ -1,0 +1,181 @@
+import re
+from typing import Any
+
+from django import forms
+from django.db import transaction
+from django.forms.models import construct_instance
+
+from annotation.listening.default_questions import default_questions
+from annotation.listening.kinds import KINDS, kind_of
+from annotation.listening.planning.workload import Workload
+from annotation.listening.pool import workload_of
+from annotation.listening.setup.item_choice import ItemChoice, choose_items
+from annotation.listening.setup.lifecycle import save_draft
+from annotation.models import ListeningTest, Output, System
+from autometrics.errors import InputError
+
+__all__ = ["LinksForm", "TestForm"]
+
+_DEFAULT_SAMPLE = 30
+_MOST_LINKS = 1000
+
+
+class TestForm(forms.ModelForm[ListeningTest]):
+    """Sets up a draft. Its `instance` must already have a study."""
+
+    kind = forms.ChoiceField(label="Kind of test", choices=[(kind.key, kind.name) for kind in KINDS.values()])
+    systems = forms.ModelMultipleChoiceField(
+        System.objects.none(),
+        widget=forms.CheckboxSelectMultiple,
+        error_messages={"required": "Choose at least one system."},
+    )
+    mode = forms.ChoiceField(
+        label="Items",
+        widget=forms.RadioSelect,
+        choices=[
+            ("all", "All of them"),
+            ("sample", "A random sample"),
+            ("tag", "Those with a tag"),
+            ("list", "A list of ids"),
+        ],
+    )
+    size = forms.IntegerField(label="Sample size", min_value=1, required=False)
+    tag = forms.ChoiceField(required=False)
+    keys = forms.CharField(
+        label="Item ids", required=False, widget=forms.Textarea({"rows": 4}), help_text="One on each line."
+    )
+    design = forms.ChoiceField(
+        widget=forms.RadioSelect,
+        choices=[
+            (ListeningTest.Design.FULL, "Full: every rater hears every item"),
+            (ListeningTest.Design.SPREAD, "Spread: each rater hears a share of the items"),
+        ],
+    )
+    items_per_rater = forms.IntegerField(
+        label="Items for each rater", min_value=1, max_value=1000, required=False
+    )
+    target = forms.IntegerField(
+        label="Raters", min_value=1, max_value=500, help_text="The CMOS protocol asks for 15."
+    )
+    sitting_minutes = forms.IntegerField(
+        label="Longest sitting, in minutes", min_value=3, max_value=60, help_text="Ears tire after about 20."
+    )
+
+    class Meta:
+        model = ListeningTest
+        fields = [
+            *["name", "kind", "reference_system", "design", "items_per_rater", "target"],
+            *["volume_step", "headphone_check", "turn_away_non_native", "training", "gold_checks", "repeats"],
+            *["show_text", "allow_comments", "level_loudness", "sitting_minutes", "consent_text", "seed"],
+        ]
+        labels = {
+            "volume_step": "Begin by setting the volume",
+            "headphone_check": "Require headphones",
+            "turn_away_non_native": "Turn away raters with another first language",
+            "training": "Practice trials",
+            "gold_checks": "Gold checks",
+            "repeats": "Repeated trials",
+            "show_text": "Show the text",
+            "allow_comments": "Let raters comment on each trial",
+            "level_loudness": "Play every clip equally loud (−23 LUFS)",
+        }
+        widgets = {"consent_text": forms.Textarea({"rows": 3})}
+        help_texts = {
+            "name": "Raters never see it.",
+            "reference_system": "Usually the human recordings. Raters hear it as the reference, and again "
+            "hidden among the others.",
+            "volume_step": "Raters hear a sample and set a comfortable level.",
+            "headphone_check": "Six short trials of tones that are hard to pass on loudspeakers. "
+            "Whoever fails is turned away.",
+            "turn_away_non_native": "They stop at once, instead of giving ratings that do not count.",
+            "training": "A few unscored trials first, to show the range of quality.",
+            "gold_checks": "A badly degraded copy of a clip, which must score below the original.",
+            "repeats": "An earlier trial comes again, to measure how consistent each rater is.",
+            "show_text": "Raters read what the clips should say.",
+            "consent_text": "Added to the consent page: who you are, the pay, a contact. Name no system.",
+            "seed": "The same seed gives the same sample and the same plan.",
+        }
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        test, study = self.instance, self.instance.study
+        self._saved_kind = kind_of(test)
+        systems, tag = self.fields["systems"], self.fields["tag"]
+        assert isinstance(systems, forms.ModelMultipleChoiceField) and isinstance(tag, forms.ChoiceField)
+        systems.queryset = study.systems.all()
+        reference = self.fields["reference_system"]
+        assert isinstance(reference, forms.ModelChoiceField)
+        reference.queryset, reference.empty_label = study.systems.all(), "Choose one"
+        tags = {name for tags in study.items.values_list("tags", flat=True) for name in tags}
+        tag.choices = [(name, name) for name in sorted(tags)]
+        choice = test.item_choice or {"mode": "sample" if study.items.count() > _DEFAULT_SAMPLE else "all"}
+        chosen = test.systems.all() if test.pk else study.systems.filter(retired=False)
+        self.initial = {
+            **self.initial,
+            "size": _DEFAULT_SAMPLE,
+            **choice,
+            "keys": "\n".join(choice.get("keys", [])),
+            "systems": list(chosen),
+            "name": test.name or f"Listening test {study.tests.count() + 1}",
+        }
+
+    def clean_items_per_rater(self) -> int:
+        return int(self.cleaned_data["items_per_rater"] or self.instance.items_per_rater)
+
+    def clean(self) -> None:
+        if self.errors:
+            return
+        data = self.cleaned_data
+        if data["mode"] == "sample" and not data["size"]:
+            self.add_error("size", "Say how many items to sample.")
+            return
+        if data["kind"] != "mushra":
+            data["reference_system"] = None
+        test = construct_instance(self, self.instance)
+        if not test.questions or test.kind != self._saved_kind.key:
+            test.questions = default_questions(test.kind, test.study.language)
+        self._item_choice = ItemChoice(
+            data["mode"], self._keys(), data["tag"], data["size"] or _DEFAULT_SAMPLE
+        )
+        try:
+            self.items = choose_items(test, data["systems"], self._item_choice)
+        except InputError as error:
+            raise forms.ValidationError(str(error)) from error
+
+    @transaction.atomic
+    def save_draft(self) -> ListeningTest:
+        test = save_draft(self.instance, systems=self.cleaned_data["systems"], items=self._item_choice)
+        if kind_of(test).check_answers != self._saved_kind.check_answers:
+            test.recordings.filter(answer__isnull=False).delete()  # they ask for answers on another scale
+        return test
+
+    def workload(self) -> Workload:
+        outputs = Output.objects.filter(system__in=self.cleaned_data["systems"], audio__isnull=False)
+        return workload_of(self.instance, outputs.filter(item__in=self.items))
+
+    def _keys(self) -> list[str]:
+        """An id may itself hold a space or a comma, so a line is split only when it is no id."""
+        known = set(self.instance.study.items.values_list("key", flat=True))
+        lines = [line.strip() for line in self.cleaned_data["keys"].splitlines()]
+        return [
+            key
+            for line in lines
+            for key in ([line] if line in known else re.split(r"[\s,;，]+", line))
+            if key
+        ]
+
+
+class LinksForm(forms.Form):
+    names = forms.CharField(
+        label="Names, one on each line, or just a number of links",
+        widget=forms.Textarea({"rows": 2}),
+        help_text="Names are for you alone. Reports and exports use pseudonyms.",
+    )
+
+    def clean_names(self) -> list[str]:
+        text: str = self.cleaned_data["names"]
+        names = [line.strip()[:200] for line in text.splitlines() if line.strip()]
+        numbered = text.isdecimal() and len(text) < 10
+        if not 1 <= (int(text) if numbered else len(names)) <= _MOST_LINKS:
+            raise forms.ValidationError(f"Make between 1 and {_MOST_LINKS} links at a time.")
+        return [""] * int(text) if numbered else names

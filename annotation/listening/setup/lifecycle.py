@@ -1,0 +1,161 @@
+"""A listening test from draft to closed."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict
+from typing import Any
+
+from django.db import transaction
+
+from annotation import clock
+from annotation.jobs.queue import Queue, enqueue
+from annotation.listening.default_questions import default_questions
+from annotation.listening.kinds import AUDIT
+from annotation.listening.setup.item_choice import ItemChoice, choose_items
+from annotation.listening.setup.rendering import playback_rate, render_clips
+from annotation.models import Job, ListeningTest, Study, System
+from autometrics.errors import InputError
+
+__all__ = [
+    "changing_draft",
+    "close_test",
+    "copy_test",
+    "create_test",
+    "delete_draft",
+    "open_test",
+    "preparation_error",
+    "prepare_test",
+    "return_to_draft",
+    "save_draft",
+    "set_open_link",
+]
+
+_Status = ListeningTest.Status
+_NOT_COPIED = {
+    *("id", "name", "status", "sample_rate", "preparation", "created_at", "opened_at", "closed_at"),
+    *("open_link_token", "completion_code", "screen_out_code"),
+}
+
+
+def create_test(
+    *,
+    study: Study,
+    name: str,
+    systems: Sequence[System] | None = None,
+    items: ItemChoice | None = None,
+    **settings: Any,
+) -> ListeningTest:
+    """A draft of every current system on every item, unless told otherwise."""
+    test = ListeningTest(study=study, name=name, **settings)
+    chosen = list(study.systems.filter(retired=False)) if systems is None else systems
+    return save_draft(test, systems=chosen, items=items or ItemChoice())
+
+
+@transaction.atomic
+def save_draft(test: ListeningTest, *, systems: Sequence[System], items: ItemChoice) -> ListeningTest:
+    if test.pk:
+        _require(test, _Status.DRAFT, "A test is frozen once it opens. Copy it to change it.")
+        _discard_previews(test)
+    chosen = choose_items(test, systems, items)
+    test.item_choice = asdict(items)
+    test.questions = test.questions or default_questions(test.kind, test.study.language)
+    test.save()
+    test.systems.set(systems)
+    test.items.set(chosen)
+    return test
+
+
+@contextmanager
+def changing_draft(test: ListeningTest) -> Iterator[None]:
+    """For changes that `save_draft` does not cover, such as the test's recordings."""
+    with transaction.atomic():
+        _require(test, _Status.DRAFT, "A test is frozen once it opens. Copy it to change it.")
+        _discard_previews(test)
+        yield
+
+
+@transaction.atomic
+def copy_test(test: ListeningTest) -> ListeningTest:
+    """A draft with the same settings, questions and recordings, its own link, and no raters."""
+    if test.kind == AUDIT:
+        raise InputError("An audit is not copied. Start another, with the same seed for the same sample.")
+    fields = (field.attname for field in ListeningTest._meta.concrete_fields if field.name not in _NOT_COPIED)
+    copy = ListeningTest.objects.create(
+        name=f"{test.name[:190]} (copy)", **{name: getattr(test, name) for name in fields}
+    )
+    copy.systems.set(test.systems.all())
+    copy.items.set(test.items.all())
+    for recording in test.recordings.all():
+        copy.recordings.create(audio_id=recording.audio_id, answer=recording.answer, text=recording.text)
+    return copy
+
+
+@transaction.atomic
+def delete_draft(test: ListeningTest) -> None:
+    _require(test, _Status.DRAFT, "Only a draft can be deleted.")
+    test.delete()
+
+
+def open_test(test: ListeningTest, *, wait: bool = False) -> None:
+    """Open a draft once a worker, or with `wait` this process, has rendered its audio; or reopen a test."""
+    with transaction.atomic():
+        status = _locked_status(test)
+        if status == _Status.CLOSED:
+            _change(test, status=_Status.OPEN, closed_at=None)
+        elif status == _Status.DRAFT:
+            _discard_previews(test)
+            job = (
+                None if wait else enqueue(prepare_test, queue=Queue.MEDIA, study=test.study, test_id=test.pk)
+            )
+            _change(test, status=_Status.PREPARING, preparation=job)
+    if wait:
+        prepare_test(test.pk)
+        test.refresh_from_db()
+
+
+def prepare_test(test_id: int) -> None:
+    preparing = ListeningTest.objects.filter(pk=test_id, status=_Status.PREPARING)
+    if test := preparing.first():
+        render_clips(test)
+        preparing.update(status=_Status.OPEN, sample_rate=playback_rate(test), opened_at=clock.now())
+
+
+def preparation_error(test: ListeningTest) -> str:
+    job = test.preparation
+    return job.error if test.status == _Status.PREPARING and job and job.status == Job.Status.FAILED else ""
+
+
+@transaction.atomic
+def return_to_draft(test: ListeningTest) -> None:
+    if not preparation_error(test):
+        raise InputError("Only a test whose audio could not be prepared can return to draft.")
+    _change(test, status=_Status.DRAFT, preparation=None)
+
+
+@transaction.atomic
+def close_test(test: ListeningTest) -> None:
+    if _locked_status(test) == _Status.OPEN:
+        _change(test, status=_Status.CLOSED, closed_at=clock.now())
+
+
+def set_open_link(test: ListeningTest, *, enabled: bool) -> None:
+    _change(test, open_link_enabled=enabled)
+
+
+def _locked_status(test: ListeningTest) -> str:
+    return ListeningTest.objects.select_for_update().values_list("status", flat=True).get(pk=test.pk)
+
+
+def _require(test: ListeningTest, status: str, otherwise: str) -> None:
+    if _locked_status(test) != status:
+        raise InputError(otherwise)
+
+
+def _change(test: ListeningTest, **fields: object) -> None:
+    ListeningTest.objects.filter(pk=test.pk).update(**fields)
+    test.refresh_from_db()
+
+
+def _discard_previews(test: ListeningTest) -> None:
+    test.raters.filter(preview=True).delete()
+    test.clips.all().delete()

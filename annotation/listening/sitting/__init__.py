@@ -1,0 +1,1 @@
+"""The rater's path: joining, trials, and what the browser is told."""

@@ -1,0 +1,50 @@
+"""All that a rater's browser is told about a trial. Nothing here may tell a system, a file or a check."""
+
+from typing import Any
+
+from django.urls import reverse
+
+from annotation.listening.kinds import AUDIT
+from annotation.listening.sitting.lookups import conversation, trial_at
+from annotation.models import Clip, Trial
+
+__all__ = ["trial_payload"]
+
+# Steps that a rater is told about. Every other trial is simply a page to rate.
+_ANNOUNCED = {Trial.Purpose.VOLUME, Trial.Purpose.HEADPHONES, Trial.Purpose.DICTATION}
+
+
+def trial_payload(trial: Trial) -> dict[str, Any]:
+    sitting = trial.sitting
+    item, turns = conversation(trial.item_id) if trial.item_id else (None, [])
+    following = trial_at(sitting, trial.position + 1)
+    urls, rated = _audio_urls(trial), len(trial.stimuli)
+    context = {heard["turn"]: url for heard, url in zip(trial.context, urls[rated:], strict=True)}
+    payload = {
+        "url": reverse("trial", args=[trial.token]),
+        "number": trial.position + 1,
+        "total": sitting.length,
+        "form": trial.purpose if trial.purpose in _ANNOUNCED else "rating",
+        "practice": trial.purpose == Trial.Purpose.TRAINING,
+        "break": trial.after_break,
+        "turns": [
+            {"speaker": turn.speaker, "text": turn.text, "audio": context.get(turn.position)}
+            for turn in turns
+            if turn.text or turn.position in context
+        ],
+        "text": item.text if item and sitting.rater.test.show_text else "",
+        "reference": context.get(None),
+        "clips": urls[:rated],
+        "preload": _audio_urls(following) if following else [],
+    }
+    if item and sitting.rater.test.kind == AUDIT:
+        response = Clip.objects.get(pk=trial.stimuli[0]["clip"]).text
+        passages = {"question": item.question, "reference": item.reference, "response": response}
+        return payload | {"turns": [], "clips": [], "preload": [], "passages": passages}
+    return payload
+
+
+def _audio_urls(trial: Trial) -> list[str]:
+    slots = range(len(trial.stimuli) + len(trial.context))
+    first = reverse("trial_audio", args=[trial.token, 0])
+    return [f"{first.removesuffix('0')}{slot}" for slot in slots]

@@ -1,0 +1,151 @@
+"""Starting and resuming a rater's sitting."""
+
+import fcntl
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from random import Random
+
+from django.conf import settings
+from django.db import connection, transaction
+from django.db.models import Avg
+
+from annotation import clock
+from annotation.listening import checks
+from annotation.listening.checks.marking import HEADPHONE_TRIALS
+from annotation.listening.kinds import AUDIT
+from annotation.listening.live_pool import Stock, current_pool, stock_of
+from annotation.listening.planning.plans import PlannedTrial, Pool, plan_trials
+from annotation.listening.pool import rated_clips
+from annotation.listening.sitting.lookups import last_sitting, trial_at
+from annotation.models import Clip, ListeningTest, Rater, Score, Sitting, Trial
+from annotation.quick_sql import insert_rows
+
+__all__ = ["accepts_answers", "can_sit_again", "current_trial", "start_sitting"]
+
+_PREVIEW_TRIALS = 4
+_FASTEST_READING_SECONDS = 1
+_LONGEST_STRETCH_SECONDS = 11 * 60
+
+
+def accepts_answers(rater: Rater) -> bool:
+    return rater.preview or rater.test.status == ListeningTest.Status.OPEN
+
+
+def current_trial(sitting: Sitting) -> Trial | None:
+    return None if sitting.finished_at else trial_at(sitting, sitting.answered)
+
+
+def can_sit_again(rater: Rater) -> bool:
+    return _may_return(rater) and current_pool(rater.test).needs_more_from(rated_clips(rater))
+
+
+def _may_return(rater: Rater) -> bool:
+    # Prolific pays a fixed sum for one sitting.
+    if rater.preview or rater.prolific_pid or rater.exclusion:
+        return False
+    return not rater.sittings.exclude(exclusion="").exists()
+
+
+def start_sitting(rater: Rater) -> Sitting | None:
+    """The rater's unfinished sitting, or else a new one; None when the test needs no more from them."""
+    # Every rater who waits for their turn holds a web thread, so all that can be is read beforehand.
+    stock = stock_of(rater.test)
+    ranked_systems = _ranked(stock)
+    with _turn_to_plan(rater.test_id):
+        return _start(rater, stock, ranked_systems)
+
+
+@contextmanager
+def _turn_to_plan(test_id: int) -> Iterator[None]:
+    """Planning one sitting at a time is what keeps the pairs even."""
+    if connection.vendor == "sqlite" and not connection.in_atomic_block:
+        # SQLite's only lock is on the whole database, and every rater's answers would wait for the plan.
+        with (settings.HOME / "planning.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
+    else:
+        with transaction.atomic():
+            # A weaker lock than FOR UPDATE, so that rows which refer to the test can still be written.
+            ListeningTest.objects.select_for_update(no_key=True).only("pk").get(pk=test_id)
+            yield
+
+
+def _start(rater: Rater, stock: Stock, ranked_systems: Sequence[int]) -> Sitting | None:
+    last = last_sitting(rater)
+    if last and not last.finished_at:
+        return last
+    pool, rated = stock.pool(), rated_clips(rater) if last else set()
+    if last and not (_may_return(rater) and pool.needs_more_from(rated)):
+        return None
+    number = last.number + 1 if last else 1
+    rng = Random(f"{stock.test.seed}/{rater.number}/{number}")
+    scored = plan_trials(pool, rated=rated, rng=rng)
+    if not scored:
+        return None
+    planned = _with_checks(stock, pool, scored, rng, preview=rater.preview)
+    if number == 1:
+        items = {trial.item for trial in scored}
+        planned[:0] = checks.training_trials(pool, ranked_systems=ranked_systems, avoid=items, rng=rng)
+    trials = [*(_screening(stock, rng) if number == 1 else ()), *_pages(stock, pool, planned)]
+    return _store(rater, number, trials)
+
+
+@transaction.atomic(savepoint=False)
+def _store(rater: Rater, number: int, trials: Sequence[Trial]) -> Sitting:
+    now = clock.now()
+    sitting = rater.sittings.create(number=number, length=len(trials), started_at=now, active_at=now)
+    for position, trial in enumerate(trials):
+        trial.sitting_id, trial.position = sitting.pk, position
+        if rater.test.kind == AUDIT:  # its text comes with the page, and people read at their own pace
+            trial.fetched, trial.fetched_at, trial.seconds = 1, now, _FASTEST_READING_SECONDS
+    insert_rows(trials)
+    return sitting
+
+
+def _with_checks(
+    stock: Stock, pool: Pool, scored: Sequence[PlannedTrial], rng: Random, *, preview: bool
+) -> list[PlannedTrial]:
+    cut_clips = stock.clips[Clip.Variant.ATTENTION]
+    scored, count = (scored[:_PREVIEW_TRIALS], 1) if preview else (scored, pool.pace.checks(len(scored)))
+    planned = checks.with_attention_checks(scored, count=count, cut_clips=cut_clips, pool=pool, rng=rng)
+    planned = checks.with_gold_check(planned, degraded=stock.clips[Clip.Variant.DEGRADED], pool=pool, rng=rng)
+    return checks.with_repeat(planned, rng=rng) if stock.test.repeats else planned
+
+
+def _ranked(stock: Stock) -> list[int]:
+    """The systems by mean error rate, the best guess at their quality before anyone has listened."""
+    test, systems = stock.test, sorted({clip.system for clip in stock.clips[Clip.Variant.PLAIN]})
+    if not test.training:
+        return systems
+    scores = Score.objects.filter(
+        output__clips__test=test, output__clips__variant="plain", recipe__metric="cer"
+    )
+    rates = dict(scores.values_list("output__system").annotate(Avg("value")))
+    return sorted(systems, key=lambda system: rates.get(system) or 0)
+
+
+def _screening(stock: Stock, rng: Random) -> Iterator[Trial]:
+    test = stock.test
+    counts = {"volume": int(test.volume_step), "headphones": HEADPHONE_TRIALS * test.headphone_check}
+    for step, count in {**counts, "dictation": 1}.items():
+        if count and (clips := stock.clips[step]):
+            for clip in rng.choices(clips, k=count):
+                yield Trial(
+                    purpose=step, stimuli=[{"clip": clip.clip, "counted": False}], seconds=clip.seconds
+                )
+
+
+def _pages(stock: Stock, pool: Pool, planned: Sequence[PlannedTrial]) -> Iterator[Trial]:
+    stretches = math.ceil(len(planned) * pool.workload.seconds_per_trial / _LONGEST_STRETCH_SECONDS)
+    breaks = {len(planned) * number // stretches for number in range(1, stretches)}
+    for place, trial in enumerate(planned):
+        stimuli = zip(trial.clips, trial.counted, strict=True)
+        yield Trial(
+            purpose=trial.purpose,
+            item_id=trial.item,
+            stimuli=[{"clip": clip.clip, "counted": counted} for clip, counted in stimuli],
+            context=stock.context.get(trial.item, []),
+            after_break=place in breaks,
+            seconds=sum(clip.seconds for clip in trial.clips) + pool.context_seconds.get(trial.item, 0),
+        )

@@ -1,0 +1,155 @@
+"""Hearing and answering a trial."""
+
+from collections.abc import Mapping
+from datetime import datetime
+
+from django.db import connection, transaction
+from django.utils.translation import gettext_lazy as _
+
+from annotation import clock
+from annotation.listening.checks.marking import (
+    FAILURES_THAT_EXCLUDE,
+    passes_check,
+    passes_dictation,
+    screening_failure,
+)
+from annotation.listening.kinds import kind_of
+from annotation.listening.sitting.lookups import locked_sitting
+from annotation.listening.sitting.sittings import current_trial
+from annotation.models import Clip, ListeningTest, Rater, Rating, Sitting, Trial
+from annotation.quick_sql import insert_rows, update_row
+from autometrics.errors import InputError
+
+__all__ = ["NotHeardError", "audio_of", "note_fetch", "report_problem", "submit_trial"]
+
+_Purpose = Trial.Purpose
+_LONGEST_TEXT = 2000
+_SCREENING = {_Purpose.VOLUME, _Purpose.HEADPHONES, _Purpose.DICTATION}
+
+
+class NotHeardError(InputError):
+    """The answers came before the rater could have heard the clips."""
+
+
+def audio_of(trial: Trial) -> list[int]:
+    """The ids of all the clips on a trial's page, by slot."""
+    return [heard["clip"] for heard in (*trial.stimuli, *trial.context)]
+
+
+def note_fetch(trial: Trial, slot: int) -> None:
+    if not trial.fetched & 1 << slot:
+        with connection.cursor() as cursor:
+            cursor.execute(
+                "UPDATE annotation_trial SET fetched = fetched | %s, fetched_at = COALESCE(fetched_at, %s) "
+                "WHERE id = %s",
+                [1 << slot, connection.ops.adapt_datetimefield_value(clock.now()), trial.pk],
+            )
+
+
+def report_problem(trial: Trial, description: str) -> None:
+    Trial.objects.filter(pk=trial.pk).update(problem=_plain(description) or "Audio would not play")
+
+
+@transaction.atomic
+def submit_trial(*, trial: Trial, answers: Mapping[str, object]) -> Trial | None:
+    """Store the answers and return the rater's next trial."""
+    rater = trial.sitting.rater
+    sitting = locked_sitting(trial.sitting_id)
+    if sitting is None:  # the rater withdrew in another tab
+        return None
+    sitting.rater = rater
+    # A browser resends after a lost reply, so a repeat must change nothing.
+    if trial.position != sitting.answered or sitting.finished_at:
+        return current_trial(sitting)
+    test, now = rater.test, clock.now()
+    is_screening = trial.purpose in _SCREENING
+    takes_text = trial.purpose == _Purpose.DICTATION or test.allow_comments
+    comment = _plain(answers.get("comment")) if takes_text else ""
+    ratings = [] if is_screening else _read_ratings(test, trial, answers)
+    passed = (
+        _mark_screening(test, trial, answers, comment) if is_screening else passes_check(test, trial, ratings)
+    )
+    seconds_taken = _seconds_listened(trial, sitting, now)
+    if not rater.preview:
+        insert_rows(ratings)
+    update_row(
+        trial,
+        submitted_at=now,
+        seconds_taken=seconds_taken,
+        passed=passed,
+        comment="" if rater.preview else comment,
+    )
+    failure = "" if rater.preview else screening_failure(trial, passed)
+    if failure:
+        Rater.objects.filter(pk=rater.pk).update(exclusion=rater.exclusion or failure, turned_away=True)
+    _advance(sitting, None if is_screening else passed, now, stop=bool(failure))
+    return current_trial(sitting)
+
+
+def _plain(text: object) -> str:
+    """Without the control characters and lone surrogates that a database would refuse."""
+    kept = (
+        (c for c in text[:_LONGEST_TEXT] if c.isprintable() or c.isspace()) if isinstance(text, str) else ()
+    )
+    return "".join(kept).strip()
+
+
+def _whole_number(value: object, low: int, high: int) -> int:
+    if type(value) is not int or not low <= value <= high:
+        raise InputError(_("Please answer every question."))
+    return value
+
+
+def _read_ratings(test: ListeningTest, trial: Trial, answers: Mapping[str, object]) -> list[Rating]:
+    kind = kind_of(test)
+    versus = trial.stimuli[0]["clip"] if kind.compares else None
+    rated = [(1, "pair")] if kind.compares else [(slot, str(slot)) for slot in range(len(trial.stimuli))]
+    return [
+        Rating(
+            trial_id=trial.pk,
+            slot=slot,
+            clip_id=trial.stimuli[slot]["clip"],
+            versus_id=versus,
+            question=question["key"],
+            value=_whole_number(answers.get(f"{name}.{question['key']}"), kind.low, kind.high),
+            # A pair is new to the rater even when one of its clips is a filler.
+            counted=trial.purpose == _Purpose.SCORED if kind.compares else trial.stimuli[slot]["counted"],
+        )
+        for slot, name in rated
+        for question in test.questions
+    ]
+
+
+def _mark_screening(
+    test: ListeningTest, trial: Trial, answers: Mapping[str, object], typed: str
+) -> bool | None:
+    if trial.purpose == _Purpose.HEADPHONES:
+        softest = Clip.objects.get(pk=trial.stimuli[0]["clip"]).answer
+        return _whole_number(answers.get("softest"), 1, 3) == softest
+    if trial.purpose == _Purpose.DICTATION:
+        if not typed:
+            raise InputError(_("Please answer every question."))
+        return passes_dictation(test, typed)
+    return None
+
+
+def _seconds_listened(trial: Trial, sitting: Sitting, now: datetime) -> float:
+    if trial.fetched_at and trial.fetched == (1 << len(audio_of(trial))) - 1:
+        seconds = (now - max(trial.fetched_at, sitting.active_at)).total_seconds()
+        if seconds >= trial.seconds:
+            return seconds
+    raise NotHeardError(_("Please play every clip to its end before you answer."))
+
+
+def _advance(sitting: Sitting, passed: bool | None, now: datetime, *, stop: bool) -> None:
+    changes: dict[str, object] = {"answered": sitting.answered + 1, "active_at": now}
+    if passed:
+        changes["checks_passed"] = sitting.checks_passed + 1
+    elif passed is False:
+        changes["checks_failed"] = sitting.checks_failed + 1
+        # At or over, so that a restored rater who fails again is excluded again.
+        if sitting.checks_failed + 1 >= FAILURES_THAT_EXCLUDE:
+            changes["exclusion"] = "Failed two checks"
+    if stop or changes["answered"] == sitting.length:
+        changes["finished_at"] = now
+    update_row(sitting, **changes)

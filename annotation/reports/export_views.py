@@ -1,0 +1,15 @@
+from django.http import HttpRequest
+from django.http.response import HttpResponseBase
+
+from annotation.access import study_member
+from annotation.models import Study
+from annotation.reports.formats.exports import download_response
+from annotation.reports.views import chosen_test
+from annotation.reports.wording.document import study_document
+
+__all__ = ["report_file"]
+
+
+@study_member
+def report_file(request: HttpRequest, study: Study, name: str) -> HttpResponseBase:
+    return download_response(study_document(study, chosen_test(request, study)), name)

@@ -1,0 +1,178 @@
+"""Every figure of a set of findings, unrounded and unclipped, for export. Needs no database."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict
+from typing import Any
+
+from annotation.records import Record
+from annotation.reports.figures.findings import Findings, Reliability
+from annotation.stats.analysis import Analysis, Difference
+from annotation.stats.intervals import Estimate, Interval
+from annotation.stats.pairs import PairAnalysis, PairMean
+
+__all__ = [
+    "SUMMARY_COLUMNS",
+    "analysis_as_dict",
+    "difference_as_dict",
+    "findings_as_dict",
+    "findings_records",
+]
+
+_INTERVAL = ("low", "high", "half_width", "se", "df")
+_SHARES = ("share_for", "share_neither", "share_against")
+SUMMARY_COLUMNS = (
+    *("row", "measure", "rater_set", "system", "versus", "estimate", *_INTERVAL, "p", "p_holm", "reliable"),
+    *("naive_low", "naive_high", "pooled", "pooled_low", "pooled_high"),
+    *("n", "raters", "items", "missing", "failed", "pending"),
+    *("role", "tested_against", *_SHARES),
+    *("scale", "language", "note", "study", "test", "provisional", "simulated"),
+)
+
+
+def findings_as_dict(findings: Findings) -> dict[str, Any]:
+    about, test, (low, high) = findings.about, findings.test, findings.scale.ends
+    measures = {
+        measure.key: {
+            "name": measure.name,
+            "description": measure.description,
+            **analysis_as_dict(measure.kept),
+            **_reliability_as_dict(measure.kept_reliability),
+            "all_raters": {
+                **analysis_as_dict(measure.everyone),
+                **_reliability_as_dict(measure.everyones_reliability),
+            },
+        }
+        for measure in findings.measures
+    }
+    return {
+        "id": test.pk if test else None,
+        "name": about.title,
+        "kind": about.scale.kind,
+        "status": test.status if test else None,
+        "scale": {"name": about.scale.name, "low": low, "high": high},
+        "roles": dict(about.roles),
+        "provisional": bool(about.provisional),
+        "coverage": asdict(findings.coverage) if findings.coverage else None,
+        "raters": asdict(about.raters),
+        "flagged_raters": {
+            name: asdict(each) for name, each in findings.rater_agreement.items() if each.flagged
+        },
+        "headline": findings.headline.key,
+        "measures": measures,
+    }
+
+
+def analysis_as_dict(analysis: Analysis) -> dict[str, Any]:
+    systems = {
+        name: {
+            "n": system.n,
+            "raters": system.raters,
+            "items": system.items,
+            "mean": system.estimate.value,
+            **_uncertainty(system.estimate),
+        }
+        for name, system in analysis.systems.items()
+    }
+    differences = [difference_as_dict(pair) for pair in analysis.differences]
+    counts = {"ratings": analysis.ratings, "raters": analysis.raters}
+    figures = {**counts, "alpha": asdict(analysis.alpha), "systems": systems, "differences": differences}
+    if isinstance(analysis, PairAnalysis) and (bias := analysis.side_bias):
+        return {**figures, "side_bias": {"estimate": bias.value, **_uncertainty(bias)}}
+    return figures
+
+
+def difference_as_dict(pair: Difference) -> dict[str, Any]:
+    return {
+        "a": pair.a,
+        "b": pair.b,
+        "items": pair.shared_items,
+        "estimate": pair.estimate.value,
+        **_uncertainty(pair.estimate),
+        "p": pair.p,
+        "p_holm": pair.p_holm,
+        "reliable": pair.reliable,
+        **_pair_figures(pair),
+    }
+
+
+def _reliability_as_dict(reliability: Reliability) -> dict[str, float | None]:
+    icc = reliability.icc
+    return {
+        "icc_2_1": icc.single if icc else None,
+        "icc_2_k": icc.average if icc else None,
+        "raters_per_clip": icc.k if icc else None,
+        "split_half": reliability.split_half,
+    }
+
+
+def _uncertainty(estimate: Estimate) -> dict[str, Any]:
+    return {**_interval(estimate.interval), "naive": _interval(estimate.naive), "note": estimate.caveat}
+
+
+def _interval(interval: Interval | None) -> dict[str, float | None]:
+    return {name: getattr(interval, name) if interval else None for name in _INTERVAL}
+
+
+def findings_records(findings: Findings) -> Iterator[Record]:
+    """Rows for `SUMMARY_COLUMNS`."""
+    raters, roles, scale = findings.about.raters, findings.about.roles, findings.scale.label
+    about = {
+        "test": findings.about.title,
+        "provisional": bool(findings.about.provisional),
+        "simulated": findings.about.simulated,
+    }
+    for rater_set in ("kept", "all"):
+        for measure in findings.measures:
+            kept = rater_set == "kept"
+            reliability = measure.kept_reliability if kept else measure.everyones_reliability
+            figures = (
+                {"row": row, "estimate": value} for row, value in _reliability_as_dict(reliability).items()
+            )
+            for record in (*_analysis_records(measure.kept if kept else measure.everyone, roles), *figures):
+                yield {**record, **about, "measure": measure.key, "rater_set": rater_set, "scale": scale}
+    for rater_set, count in (
+        ("kept", raters.kept),
+        ("excluded", raters.excluded),
+        ("pending", raters.pending),
+    ):
+        yield {**about, "row": "raters", "rater_set": rater_set, "raters": count}
+    for reason, count in raters.reasons.items():
+        yield {**about, "row": "exclusion", "rater_set": "excluded", "raters": count, "note": reason}
+    for name, each in findings.rater_agreement.items():
+        if each.flagged:
+            yield {
+                **about,
+                "row": "flagged_rater",
+                "estimate": each.correlation,
+                "n": each.clips,
+                "note": name,
+            }
+
+
+def _analysis_records(analysis: Analysis, roles: Mapping[str, str]) -> Iterator[Record]:
+    def flat(figures: dict[str, Any]) -> Record:
+        return {**figures, "naive_low": figures["naive"]["low"], "naive_high": figures["naive"]["high"]}
+
+    exported = analysis_as_dict(analysis)
+    for name, system in exported["systems"].items():
+        yield {
+            **flat(system),
+            "row": "mean",
+            "system": name,
+            "estimate": system["mean"],
+            "role": roles.get(name),
+        }
+    row = "pair" if isinstance(analysis, PairAnalysis) else "difference"
+    for pair in exported["differences"]:
+        yield {**flat(pair), "row": row, "system": pair["a"], "versus": pair["b"]}
+    if "side_bias" in exported:
+        yield {**flat(exported["side_bias"]), "row": "side_bias"}
+    for level, alpha in exported["alpha"].items():
+        yield {"row": f"alpha_{level}", "estimate": alpha, "n": analysis.ratings, "raters": analysis.raters}
+
+
+def _pair_figures(pair: Difference) -> dict[str, float]:
+    if not isinstance(pair, PairMean):
+        return {}
+    shares = dict(zip(_SHARES, pair.shares, strict=True))
+    return {"tested_against": pair.even, **shares, "n": pair.n, "raters": pair.raters}

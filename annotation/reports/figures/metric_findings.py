@@ -1,0 +1,104 @@
+"""What each automatic metric shows: on the items that were heard, pair by pair, and beside the listeners."""
+
+import statistics
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from annotation.reports.figures.comparisons import Comparison, matched_clips
+from annotation.reports.figures.findings import Findings
+from annotation.scoring.results import MetricResult, Summary
+from annotation.stats.analysis import Difference
+from annotation.stats.paired import paired_differences
+from autometrics.intervals import mean_interval
+from autometrics.languages import language_name
+
+__all__ = ["MetricFindings", "metric_findings"]
+
+
+@dataclass(frozen=True)
+class MetricFindings:
+    """One metric in one language under one recipe. A replaced recipe has only its `result` and `name`."""
+
+    result: MetricResult
+    name: str
+    repeats_cer: bool
+    items: int
+    """That some system has a score for."""
+    heard_items: int | None
+    """How many of them kept raters heard. None without ratings."""
+    heard: dict[str, Summary]
+    """By system. Empty unless some of the items were heard and some were not."""
+    differences: list[Difference]
+    comparison: Comparison | None
+
+
+def metric_findings(
+    results: list[MetricResult],
+    systems: Mapping[int, str],
+    items: Mapping[int, str],
+    findings: Findings | None,
+) -> list[MetricFindings]:
+    rated = findings.headline if findings and findings.headline.kept.ratings else None
+    ratings = rated.kept_ratings if rated else None
+    heard_keys = {ratings.item_names[code] for code in np.unique(ratings.item)} if ratings else set()
+
+    def of(result: MetricResult) -> MetricFindings:
+        name = _name(result, results)
+        values = {(systems[system], items[item]): value for (system, item), value in result.values.items()}
+        scored = {item for _, item in values}
+        if not result.is_current:
+            return MetricFindings(result, f"{name}, earlier recipe", False, len(scored), None, {}, [], None)
+        heard, comparison = scored & heard_keys, None
+        if rated and rated.kept_ratings.versus is None:
+            clips, of_clips = matched_clips(values, rated.kept_ratings)
+            facts = (result.key, name, result.label, result.unit, result.lower_is_better, rated.name)
+            comparison = Comparison(*facts, clips, of_clips) if clips else None
+        return MetricFindings(
+            result=result,
+            name=name,
+            repeats_cer=_repeats_cer(result, results),
+            items=len(scored),
+            heard_items=len(heard) if rated else None,
+            heard=_summaries_on(heard, values, result) if heard < scored else {},
+            differences=paired_differences(values, lower_is_better=bool(result.lower_is_better)),
+            comparison=comparison,
+        )
+
+    return [of(result) for result in results]
+
+
+def _summaries_on(
+    items: set[str], values: Mapping[tuple[str, str], float], result: MetricResult
+) -> dict[str, Summary]:
+    by_system: dict[str, list[float]] = {}
+    for (system, item), value in values.items():
+        if item in items:
+            by_system.setdefault(system, []).append(value)
+    return {
+        system: _summary(of_system, is_rate=result.key in ("cer", "wer"))
+        for system, of_system in by_system.items()
+    }
+
+
+def _summary(values: list[float], *, is_rate: bool) -> Summary:
+    low, high = mean_interval(values)
+    if is_rate and low is not None:
+        low = max(low, 0.0)
+    return Summary(mean=statistics.fmean(values), low=low, high=high, n=len(values))
+
+
+def _name(result: MetricResult, results: list[MetricResult]) -> str:
+    name = f"{result.label} ({result.unit})" if result.unit else result.label
+    several_languages = any(other.language != result.language for other in results)
+    return f"{name}, {language_name(result.language)}" if several_languages else name
+
+
+def _repeats_cer(result: MetricResult, results: list[MetricResult]) -> bool:
+    """In a language written without spaces, WER counts characters too."""
+    return result.key == "wer" and any(
+        (other.key, other.language, other.values) == ("cer", result.language, result.values)
+        for other in results
+        if other.is_current
+    )

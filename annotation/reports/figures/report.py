@@ -1,0 +1,61 @@
+"""Gathering a study's report: at most one listening test, and the automatic metrics."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from annotation.listening.kinds import AUDIT
+from annotation.models import ListeningTest, Rating, Study
+from annotation.reports.figures.findings import Findings
+from annotation.reports.figures.listening import findings_of
+from annotation.reports.figures.metric_findings import MetricFindings, metric_findings
+from annotation.scoring.progress import Progress, scoring_progress
+from annotation.scoring.results import MetricResult, metric_results
+from autometrics.errors import InputError
+
+__all__ = ["Report", "build_report", "choose_test"]
+
+
+@dataclass(frozen=True)
+class Report:
+    """`system_labels` and `item_keys` are keyed by id, as the metrics' results are."""
+
+    study: Study
+    findings: Findings | None
+    metrics: list[MetricResult]
+    scoring: Progress
+    system_labels: dict[int, str]
+    item_keys: dict[int, str]
+
+    @cached_property
+    def metric_findings(self) -> list[MetricFindings]:
+        """One for each of `metrics`."""
+        return metric_findings(self.metrics, self.system_labels, self.item_keys, self.findings)
+
+    @property
+    def shown_metrics(self) -> list[MetricFindings]:
+        """Those in force, less a WER that only repeats the CER."""
+        return [each for each in self.metric_findings if each.result.is_current and not each.repeats_cer]
+
+
+def build_report(study: Study, test: ListeningTest | None) -> Report:
+    # Progress comes first, so that scores which were still arriving are never shown as final.
+    scoring = scoring_progress(study)
+    metrics = metric_results(study)
+    labels = {system.pk: system.label for system in study.systems.all()}
+    findings = findings_of(test) if test else None
+    return Report(study, findings, metrics, scoring, labels, dict(study.items.values_list("pk", "key")))
+
+
+def choose_test(study: Study, wanted: str | None = None) -> ListeningTest | None:
+    """The test with this id or name. By default, the newest that has ratings, or else the newest."""
+    tests = list(study.tests.exclude(kind=AUDIT).order_by("-pk"))
+    if not wanted:
+        rated = (test for test in tests if Rating.objects.filter(clip__test=test).exists())
+        return next(rated, tests[0] if tests else None)
+    found = [test for test in tests if str(test.pk) == wanted] or [t for t in tests if t.name == wanted]
+    if len(found) == 1:
+        return found[0]
+    problem = "several listening tests called" if found else "no listening test"
+    known = ", ".join(f"{test.pk} ({test.name})" for test in reversed(tests))
+    cure = f"Choose one by its id: {known}." if tests else "It has none yet."
+    raise InputError(f"'{study.name}' has {problem} '{wanted}'. {cure}")

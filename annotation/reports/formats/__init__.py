@@ -1,0 +1,1 @@
+"""A report as a file, a chart or a terminal's text."""

@@ -1,0 +1,73 @@
+"""The report's charts, by name."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from annotation.reports.formats.charts.distributions import distributions_chart
+from annotation.reports.formats.charts.drawing import MissingFontError, draw
+from annotation.reports.formats.charts.layout import Spec
+from annotation.reports.formats.charts.matrix import matrix_chart
+from annotation.reports.formats.charts.means import means_chart
+from annotation.reports.formats.charts.metric_means import metric_means_chart, metrics_with_means
+from annotation.reports.formats.charts.metrics import metrics_chart
+
+if TYPE_CHECKING:  # it needs the database, and a benchmark's chart is drawn without one
+    from annotation.reports.wording.document import Document
+
+__all__ = ["CHART_NAMES", "Chart", "MissingFontError", "charts_of", "draw_chart"]
+
+CHART_NAMES = ("means", "distributions", "matrix", "metrics")
+# Beyond this, a row for each pair fits no page, and the matrix shows them better.
+_MOST_PAIRS = 120
+
+
+@dataclass(frozen=True)
+class Chart:
+    description: str
+    specify: Callable[[], Spec]
+
+
+def charts_of(document: "Document") -> dict[str, Chart]:
+    """Those that have something to show. Nothing is drawn yet."""
+    findings = document.findings
+    if not findings or not findings.headline.kept.ratings:
+        return _charts_without_ratings(document)
+    measure, pairs = findings.headline.name, findings.headline.kept.differences
+    unit = "pair" if findings.scale.compares else "system"
+    charts = {}
+    if not findings.scale.compares or len(pairs) <= _MOST_PAIRS:
+        charts["means"] = Chart(
+            f"{measure} by {unit}, with 95% intervals. The main table has the same figures.",
+            lambda: means_chart(findings),
+        )
+        charts["distributions"] = Chart(
+            f"Histograms of how often each {unit} got each rating of {measure}.",
+            lambda: distributions_chart(findings),
+        )
+    if pairs:
+        charts["matrix"] = Chart(
+            f"A grid of which systems are reliably better on {measure}: "
+            f"{sum(pair.reliable for pair in pairs):,} of {len(pairs):,} pairs can be told apart.",
+            lambda: matrix_chart(findings),
+        )
+    if comparisons := [comparison for comparison in document.comparisons if comparison.clips]:
+        charts["metrics"] = Chart(
+            f"{measure} against {', '.join(each.name for each in comparisons)}, by system and by clip.",
+            lambda: metrics_chart(findings, comparisons),
+        )
+    return charts
+
+
+def _charts_without_ratings(document: "Document") -> dict[str, Chart]:
+    report = document.report
+    if not report or not (metrics := metrics_with_means(report)):
+        return {}
+    names = "; ".join(metric.name for metric in metrics)
+    description = f"{names} by system, with 95% intervals. The main table has the same figures."
+    return {"means": Chart(description, lambda: metric_means_chart(report))}
+
+
+def draw_chart(document: "Document", name: str, suffix: str) -> bytes:
+    """KeyError if the report has no such chart."""
+    return draw(charts_of(document)[name].specify(), suffix)

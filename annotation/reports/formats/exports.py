@@ -1,0 +1,97 @@
+"""A report as a file, by name: "summary.xlsx", "tables.tex", "means.svg" and so on."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from django.http import Http404, HttpResponse, StreamingHttpResponse
+from django.http.response import HttpResponseBase
+from django.utils.http import content_disposition_header
+
+from annotation.reports.formats.charts import CHART_NAMES, MissingFontError, charts_of, draw_chart
+from annotation.reports.formats.charts.drawing import PICTURE_TYPES
+from annotation.reports.formats.latex import latex_tables
+from annotation.reports.formats.markdown import markdown_tables
+from annotation.reports.formats.summary import figures_csv, figures_json
+from annotation.reports.formats.webpage import single_page
+from annotation.reports.wording.document import Document
+from annotation.reports.wording.export_text import cautions
+from annotation.reports.wording.methods import methods_paragraph
+from autometrics.errors import InputError
+
+__all__ = ["EXPORT_NAMES", "download_response", "export", "export_name", "file_for", "methods_paragraph"]
+
+
+def _workbook(document: Document) -> bytes:
+    # openpyxl is slow to import, and no rater's request should wait for it.
+    from annotation.reports.formats.excel import workbook
+
+    return workbook(document)
+
+
+def _methods_text(document: Document) -> str:
+    return "\n\n".join([*cautions(document), methods_paragraph(document)]) + "\n"
+
+
+_FILES: dict[str, tuple[Callable[[Document], str | bytes], str]] = {
+    "summary.csv": (figures_csv, "text/csv; charset=utf-8"),
+    "summary.json": (figures_json, "application/json"),
+    "summary.xlsx": (_workbook, "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"),
+    "tables.tex": (latex_tables, "application/x-tex; charset=utf-8"),
+    "tables.md": (markdown_tables, "text/markdown; charset=utf-8"),
+    "report.html": (single_page, "text/html; charset=utf-8"),
+    "methods.txt": (_methods_text, "text/plain; charset=utf-8"),
+}
+EXPORT_NAMES = (*_FILES, *(f"{chart}.{suffix}" for chart in CHART_NAMES for suffix in PICTURE_TYPES))
+
+
+def export(document: Document, name: str) -> tuple[bytes, str]:
+    """The file and its content type. KeyError if this report has no file of that name."""
+    chart, _, suffix = name.partition(".")
+    if suffix in PICTURE_TYPES:
+        return draw_chart(document, chart, suffix), PICTURE_TYPES[suffix]
+    write, content_type = _FILES[name]
+    content = write(document)
+    return content.encode() if isinstance(content, str) else content, content_type
+
+
+def download_response(document: Document, name: str) -> HttpResponseBase:
+    if not _offers(document, name):
+        raise Http404("This report has no such file.")
+    try:
+        content, content_type = export(document, name)
+    except MissingFontError as error:
+        return HttpResponse(str(error), content_type="text/plain; charset=utf-8", status=409)
+    test = document.findings.test if document.findings else None
+    words = [document.slug, f"test{test.pk}" if test else "", "simulated" if document.simulated else "", name]
+    headers = {"Content-Disposition": content_disposition_header(True, "-".join(filter(None, words))) or ""}
+    return StreamingHttpResponse([content], content_type=content_type, headers=headers)
+
+
+def export_name(path: Path, chart: str | None = None) -> str:
+    """What belongs in a file of this suffix. A picture is `chart`, or the one its name says, or the means."""
+    suffix = path.suffix.lower().removeprefix(".")
+    if chart and chart not in CHART_NAMES:
+        raise InputError(f"There is no chart called '{chart}'. Choose one of {', '.join(CHART_NAMES)}.")
+    if suffix in PICTURE_TYPES:
+        named = (name for name in CHART_NAMES if path.stem.lower().endswith(name))
+        return f"{chart or next(named, 'means')}.{suffix}"
+    if chart:
+        raise InputError(f"A chart cannot be written into {path}. End its name with .svg, .png or .pdf.")
+    by_suffix = {name.partition(".")[2]: name for name in _FILES}
+    if suffix not in by_suffix:
+        known = ", ".join(f".{each}" for each in (*by_suffix, *PICTURE_TYPES))
+        raise InputError(f"Cannot tell which format {path} should have. End its name with one of {known}.")
+    return by_suffix[suffix]
+
+
+def file_for(document: Document, path: Path, chart: str | None = None) -> bytes:
+    name = export_name(path, chart)
+    if not _offers(document, name):
+        offered = ", ".join(charts_of(document))
+        cure = f"It has: {offered}." if offered else "Charts need ratings that count, or automatic scores."
+        raise InputError(f"This report has nothing to show in the chart '{name.partition('.')[0]}'. {cure}")
+    return export(document, name)[0]
+
+
+def _offers(document: Document, name: str) -> bool:
+    return name in _FILES or (name in EXPORT_NAMES and name.partition(".")[0] in charts_of(document))

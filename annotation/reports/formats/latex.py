@@ -1,0 +1,114 @@
+"""A report's tables as a LaTeX document, from which each can be copied whole."""
+
+import re
+import textwrap
+from collections.abc import Iterator
+
+from annotation.reports.formats.charts.layout import is_wide
+from annotation.reports.wording.cells import Cell, Table
+from annotation.reports.wording.document import Document
+from annotation.reports.wording.export_text import bracketed, cautions, full_stopped, one_line, warnings
+from annotation.reports.wording.methods import methods_paragraph
+
+__all__ = ["latex_tables"]
+
+_MATH = {
+    **{"−": "-", "<": "<", ">": ">", "|": "|", "′": "'", "≤": r"\le", "≥": r"\ge", "≈": r"\approx"},
+    **{"↑": r"\uparrow", "↓": r"\downarrow", "√": r"\surd", "α": r"\alpha", "β": r"\beta", "ρ": r"\rho"},
+}
+_ESCAPES = str.maketrans(
+    {sign: f"\\{sign}" for sign in "&%$#_{}"}
+    # At the start of a row, [ and * would be read as part of the \\ before them.
+    | {sign: f"{{{sign}}}" for sign in "[]*"}
+    | {sign: f"${command}$" for sign, command in _MATH.items()}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"`": r"\textasciigrave{}", '"': "''", "“": "``", "”": "''", "–": "--"}
+    | {"’": "'", "…": r"\ldots{}"}
+)
+_LAST_LATIN = "\u017f"
+_ROWS_IN_SMALL = 30
+_ROWS_ON_A_PAGE = 64
+_CHARACTERS_ON_A_LINE = 100
+
+
+def latex_tables(document: Document) -> str:
+    marks = warnings(document)
+    blocks = [
+        f"\\section*{{{_escaped(document.title)}}}",
+        *map(_escaped, cautions(document)),
+        _escaped(methods_paragraph(document)),
+        *("\n".join(_table(name, table, marks)) for name, table in document.tables.items()),
+    ]
+    body = "\n\n".join(blocks)
+    return "\n".join([*_preamble(body), r"\begin{document}", "", body, "", r"\end{document}", ""])
+
+
+def _preamble(body: str) -> list[str]:
+    unusual = {character for character in body if character > _LAST_LATIN}
+    if any(map(is_wide, unusual)):
+        fonts = r"\usepackage[scheme=plain]{ctex}"
+    else:
+        fonts = r"\usepackage{fontspec}" if unusual else r"\usepackage[T1]{fontenc}\usepackage{lmodern}"
+    return [
+        f"% !TEX program = {'xelatex' if unusual else 'pdflatex'}",
+        r"\documentclass{article}",
+        r"\usepackage[a4paper,margin=15mm]{geometry}",
+        fonts,
+        "% A paper that takes one of these tables needs the next line.",
+        r"\usepackage{booktabs,graphicx,longtable}",
+        r"\extrafloats{100}",
+    ]
+
+
+def _table(name: str, table: Table, marks: list[str]) -> Iterator[str]:
+    words = _escaped(" ".join([full_stopped(table.title), table.caption, *marks]))
+    caption = f"\\caption{{{words}}}\\label{{tab:{re.sub('[^A-Za-z0-9]+', '-', name)}}}"
+    notes = _escaped(" ".join(table.notes))
+    alignment = "l" + "r" * (len(table.columns) - 1)
+    head = [r"\toprule", " & ".join(map(_heading, table.columns)) + r" \\", r"\midrule"]
+    stacked = len(table.rows) <= _ROWS_IN_SMALL and _width(table) > _CHARACTERS_ON_A_LINE
+    rows = [_row(row, stacked=stacked) for row in table.rows]
+    if len(rows) > _ROWS_ON_A_PAGE:
+        yield from [r"\clearpage{\footnotesize", f"\\begin{{longtable}}{{{alignment}}}", caption + r" \\"]
+        yield from [*head, r"\endfirsthead", *head, r"\endhead", r"\bottomrule", r"\endfoot", *rows]
+        yield f"\\end{{longtable}}\n{notes}\\par}}"
+        return
+    yield from [r"\begin{table}[htbp]", caption, r"\smallskip\centering"]
+    yield r"\small" if len(rows) <= _ROWS_IN_SMALL else r"\footnotesize"
+    yield r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
+    yield from [f"\\begin{{tabular}}{{{alignment}}}", *head, *rows, r"\bottomrule", r"\end{tabular}}"]
+    if notes:
+        yield f"\\par\\smallskip\\parbox{{\\linewidth}}{{\\footnotesize {notes}}}"
+    yield r"\end{table}"
+
+
+def _width(table: Table) -> int:
+    columns = zip(*table.rows, strict=False)
+    return sum(3 + max(len(cell.text) + len(cell.detail) for cell in column) for column in columns)
+
+
+def _heading(text: str) -> str:
+    lines = [_escaped(line) for line in textwrap.wrap(text, 16, break_long_words=False)]
+    return _stack(lines, "b") if len(lines) > 1 else "".join(lines)
+
+
+def _row(row: list[Cell], *, stacked: bool) -> str:
+    cells = [_escaped(f"{row[0].text} {row[0].detail}"), *(_cell(cell, stacked=stacked) for cell in row[1:])]
+    return " & ".join(cells) + (r" \\ \addlinespace[2pt]" if stacked else r" \\")
+
+
+def _cell(cell: Cell, *, stacked: bool) -> str:
+    text = f"\\textbf{{{_escaped(cell.text)}}}" if cell.strong else _escaped(cell.text)
+    if not cell.detail:
+        return text
+    detail = f"{{\\scriptsize {_escaped(bracketed(cell.detail))}}}"
+    return _stack([text, detail], "t") if stacked else f"{text} {detail}"
+
+
+def _stack(lines: list[str], position: str) -> str:
+    return f"\\begin{{tabular}}[{position}]{{@{{}}r@{{}}}}" + r"\\".join(lines) + r"\end{tabular}"
+
+
+def _escaped(text: str) -> str:
+    # Braces keep the two hyphens of a name from joining into a dash.
+    return "-{}-".join(part.translate(_ESCAPES) for part in one_line(text).split("--"))

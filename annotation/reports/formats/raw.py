@@ -1,0 +1,139 @@
+"""The raw export: every stored rating of a listening test, with whether it counts and why not."""
+
+import itertools
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from django.contrib.auth.models import AnonymousUser, User
+
+from annotation.access import is_admin
+from annotation.listening.counted_ratings import why_not_counted
+from annotation.listening.coverage import coverage
+from annotation.listening.kinds import Layout, kind_of, questions_of
+from annotation.models import Clip, ListeningTest, Rating, Sitting, Trial
+from annotation.records import Record, csv_pieces, json_pieces
+from annotation.reports.figures.listening import why_provisional
+from annotation.reports.figures.ratings import SystemNames
+
+__all__ = ["may_read_raw_ratings", "raw_csv", "raw_json"]
+
+_COLUMNS = (
+    *("rater", "system", "item", "question", "score", "counts", "why_not", "scored"),
+    *("versus", "side", "role", "variant", "versus_variant"),
+    *("sitting", "trial", "position", "purpose", "passed", "comment", "seconds_taken", "submitted_at"),
+    *("standing", "exclusion"),
+)
+_FIELDS = (
+    *("trial", "slot", "question", "value", "counted"),
+    *("clip__variant", "clip__output__system", "clip__output__item__key"),
+    *("versus", "versus__variant", "versus__output__system"),
+)
+# These store no rating, so each gets one row with no score.
+_SCREENING = (Trial.Purpose.HEADPHONES, Trial.Purpose.DICTATION)
+
+
+def may_read_raw_ratings(user: User | AnonymousUser, test: ListeningTest) -> bool:
+    """Colleagues often rate, and these rows would tell them which system they had heard."""
+    return test.status == ListeningTest.Status.CLOSED or is_admin(user, test.study)
+
+
+def raw_csv(test: ListeningTest) -> Iterator[str]:
+    about = _about(test)
+    # The set-up is long, so the first row alone carries it.
+    setups = itertools.chain([json.dumps(_setup(test), ensure_ascii=False)], itertools.repeat(""))
+    records = ({**record, **about, "setup": next(setups)} for record in _records(test))
+    return csv_pieces([*_COLUMNS, *about, "setup"], records)
+
+
+def raw_json(test: ListeningTest) -> Iterator[str]:
+    return json_pieces({**_about(test), "setup": _setup(test)}, "ratings", _records(test))
+
+
+def _about(test: ListeningTest) -> Record:
+    kind = kind_of(test)
+    return {
+        "study": test.study.name,
+        "test": test.name,
+        "kind": kind.key,
+        "scale": f"{kind.name}, {kind.low} to {kind.high}",
+        "simulated": test.study.simulated,
+        "provisional": why_provisional(test, coverage(test)),
+    }
+
+
+def _setup(test: ListeningTest) -> Record:
+    """What `earwitness analyze` needs, beyond the rows, to write the study's report."""
+    return {
+        "questions": [{"key": each.key, "name": each.name, "text": each.text} for each in questions_of(test)],
+        "headline": kind_of(test).headline,
+        "systems": [system.label for system in test.systems.all()],
+    }
+
+
+def _standing(sitting: Sitting) -> Record:
+    exclusion = sitting.rater.exclusion or sitting.exclusion
+    standing = "excluded" if exclusion else "pending" if why_not_counted(sitting) else "kept"
+    return {"standing": standing, "exclusion": exclusion}
+
+
+def _records(test: ListeningTest) -> Iterator[Record]:
+    names, has_sides = SystemNames(test), kind_of(test).layout == Layout.PAIR
+    sittings = Sitting.objects.filter(rater__test=test, rater__preview=False).select_related("rater")
+    # Querying each sitting keeps memory flat, and no cursor open while a slow download waits.
+    for sitting in sittings.order_by("rater__number", "number"):
+        trials = list(sitting.trials.filter(submitted_at__isnull=False).order_by("position"))
+        answers = defaultdict(list)
+        for row in Rating.objects.filter(trial__sitting=sitting).order_by("slot", "pk").values(*_FIELDS):
+            answers[row["trial"]].append(row)
+        for trial in trials:
+            shared = {**dict.fromkeys(_COLUMNS), "rater": sitting.rater.pseudonym, "sitting": sitting.number}
+            shared |= {**_about_trial(trial), **_standing(sitting)}
+            if trial.purpose in _SCREENING:
+                yield {**shared, "counts": False, "why_not": _why_unscored(trial.purpose), "scored": False}
+            for row in answers[trial.pk]:
+                reason = why_not_counted(sitting) if row["counted"] else _why_unscored(trial.purpose)
+                yield {
+                    **shared,
+                    **_about_answer(row, names, has_sides),
+                    "counts": not reason,
+                    "why_not": reason,
+                }
+
+
+def _about_trial(trial: Trial) -> dict[str, Any]:
+    return {
+        "trial": trial.position + 1,
+        "purpose": trial.purpose,
+        "passed": trial.passed,
+        # What a rater typed in a dictation would give its answer away.
+        "comment": "" if trial.purpose == Trial.Purpose.DICTATION else trial.comment,
+        "seconds_taken": trial.seconds_taken,
+        "submitted_at": trial.submitted_at.isoformat(timespec="seconds") if trial.submitted_at else None,
+    }
+
+
+def _about_answer(row: Mapping[str, Any], names: SystemNames, has_sides: bool) -> Record:
+    variant, versus = row["clip__variant"], names.by_id.get(row["versus__output__system"])
+    system = names.anchor if variant == Clip.Variant.ANCHOR else names.by_id.get(row["clip__output__system"])
+    slot = 1 if row["versus"] else row["slot"]
+    return {
+        "system": system,
+        "item": row["clip__output__item__key"],
+        "question": row["question"],
+        "score": row["value"],
+        "scored": row["counted"],
+        "versus": versus,
+        "side": "AB"[slot] if has_sides else None,
+        "position": slot + 1,
+        "role": names.roles.get(system) if system else None,
+        "variant": variant,
+        "versus_variant": row["versus__variant"],
+    }
+
+
+def _why_unscored(purpose: str) -> str:
+    if purpose == Trial.Purpose.SCORED:
+        return "Filler: the rater had already rated this clip"
+    return f"{purpose.capitalize()} trial"

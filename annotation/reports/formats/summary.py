@@ -1,0 +1,26 @@
+"""Every figure of a report, unrounded, whether it is a study's or a file's."""
+
+import json
+
+from annotation.records import csv_pieces
+from annotation.reports.figures import summary
+from annotation.reports.figures.findings_summary import SUMMARY_COLUMNS, findings_as_dict, findings_records
+from annotation.reports.wording.document import Document
+
+__all__ = ["figures_csv", "figures_json"]
+
+
+def figures_csv(document: Document) -> str:
+    if document.report:
+        return summary.summary_csv(document.report)
+    return "".join(
+        csv_pieces(SUMMARY_COLUMNS, findings_records(document.findings) if document.findings else ())
+    )
+
+
+def figures_json(document: Document) -> str:
+    if document.report:
+        return summary.summary_json(document.report)
+    test = findings_as_dict(document.findings) if document.findings else None
+    figures = {"study": document.title, "simulated": document.simulated, "test": test, "metrics": []}
+    return json.dumps(figures, ensure_ascii=False, indent=2, allow_nan=False) + "\n"

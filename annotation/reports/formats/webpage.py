@@ -1,0 +1,33 @@
+"""The whole report as one HTML file, which refers to nothing outside itself."""
+
+import base64
+from collections.abc import Mapping
+from pathlib import Path
+
+from django.template import Context, Engine
+
+from annotation.reports.formats.charts import charts_of, draw_chart
+from annotation.reports.wording.document import Document
+from annotation.reports.wording.export_text import cautions, warnings
+from annotation.reports.wording.methods import methods_paragraph
+
+__all__ = ["single_page"]
+
+_FOLDED_ABOVE = 70
+
+
+def single_page(document: Document, *, charts: Mapping[str, bytes] | None = None) -> str:
+    """`charts`, each an SVG file by its description, replace those of a listening test."""
+    if charts is None:
+        offered = charts_of(document).items()
+        charts = {chart.description: draw_chart(document, name, "svg") for name, chart in offered}
+    context = {
+        "document": document,
+        "warnings": [*warnings(document), *cautions(document)],
+        "charts": [(description, base64.b64encode(svg).decode()) for description, svg in charts.items()],
+        "methods": methods_paragraph(document),
+        "folded_above": _FOLDED_ABOVE,
+    }
+    # An engine of its own, so that a file of ratings can be reported on without a site's settings.
+    template = Engine(dirs=[str(Path(__file__).parent)]).get_template("webpage.html")
+    return template.render(Context(context, use_l10n=False))

@@ -1,0 +1,190 @@
+"""A paper's methods paragraph, from what a listening test was really set to do."""
+
+from collections.abc import Iterator, Sequence
+from importlib.metadata import version
+
+from annotation.listening.checks.marking import FAILURES_THAT_EXCLUDE, HEADPHONE_TRIALS
+from annotation.listening.kinds import Layout, kind_of, questions_of
+from annotation.listening.raters.exclusion import decisions
+from annotation.listening.setup.rendering import LUFS
+from annotation.models import Clip, ListeningTest
+from annotation.reports.figures.findings import Findings
+from annotation.reports.figures.report import Report
+from annotation.reports.wording.document import Document
+from annotation.reports.wording.export_text import warnings
+from annotation.reports.wording.sentences import counted
+from autometrics.languages import language_name
+
+__all__ = ["methods_paragraph"]
+
+_PAGES = {
+    "cmos": "a Conversational-style Mean Opinion Score (CMOS) test, in which each page held two systems' "
+    "clips of one item and each clip was scored",
+    "mos": "a mean opinion score (MOS) test, in which each page held one clip",
+    "comparative": "a comparative test, in which each page held two systems' clips of one item and raters "
+    "said how much better one was",
+    "preference": "a preference test, in which each page held two systems' clips of one item and raters "
+    "chose one or neither",
+    "similarity": "a speaker similarity test, in which each page held the speaker prompt and one clip",
+    "mushra": "a MUSHRA test, in which each page held the reference and every system's clip of one item, "
+    "with a hidden reference and a low-pass anchor",
+}
+
+
+def methods_paragraph(document: Document) -> str:
+    """Of ratings from elsewhere, it says only what the file shows."""
+    if document.own_methods:
+        return document.own_methods
+    findings, sentences = document.findings, warnings(document)
+    if findings and findings.headline.everyone.ratings:
+        if test := findings.test:
+            sentences += [*_design(test), *_questions(test), *_playback(test), *_screening(test)]
+        else:
+            sentences.append(f"Ratings on a {findings.scale.phrase} were read from a file.")
+        sentences += [*_raters(findings), *_statistics(findings)]
+    else:
+        sentences.append("There are no listening results yet.")
+    if document.report:
+        sentences += _metrics(document.report)
+    return " ".join([*sentences, f"The analysis used Earwitness {version('earwitness')}."])
+
+
+def _design(test: ListeningTest) -> Iterator[str]:
+    systems, items = counted(test.systems.count(), "system"), counted(test.items.count(), "item")
+    yield f"We evaluated {systems} on {items} in {_PAGES[test.kind]}."
+    if test.item_choice.get("mode") == "sample":
+        yield f"The items were sampled from the study's with seed {test.seed}."
+    elif test.item_choice.get("mode") == "tag":
+        yield f"The items were those tagged “{test.item_choice['tag']}”."
+    target = counted(test.target, "rater")
+    if test.design == ListeningTest.Design.SPREAD:
+        aim = f"The items were spread over the raters, with a target of {target} for each system"
+    else:
+        aim = f"The target was {target} for each clip"
+    yield f"{aim}, in sittings planned to last at most {counted(test.sitting_minutes, 'minute')}."
+
+
+def _questions(test: ListeningTest) -> Iterator[str]:
+    kind = kind_of(test)
+    for question in questions_of(test):
+        labels = list(question.labels.items())
+        if kind.key == "preference":
+            answers = ", ".join(f"“{label}”" for _, label in labels)
+        else:
+            ends = [
+                f"{value} (“{question.labels[value]}”)" if question.labels.get(value) else str(value)
+                for value in (kind.low, kind.high)
+            ]
+            answers = "from " + " to ".join(f"−{end[1:]}" if end[0] == "-" else end for end in ends)
+        yield f"For {question.name.lower()}, raters were asked “{question.text}” and answered {answers}."
+    if len(kind.headline) > 1:
+        names = [question.name.lower() for question in questions_of(test) if question.key in kind.headline]
+        yield f"{kind.name} is the mean of {_listed(names)}."
+
+
+def _playback(test: ListeningTest) -> Iterator[str]:
+    rate = f" at {test.sample_rate / 1000:g} kHz" if test.sample_rate else ""
+    level = f"levelled to −{-LUFS:g} LUFS" if test.level_loudness else "without loudness levelling"
+    text = "shown" if test.show_text else "hidden"
+    yield f"Clips were played in a web browser{rate}, {level}, with the systems' names withheld."
+    yield f"The text was {text}, and every clip had to be played before answering."
+    if test.clips.filter(variant=Clip.Variant.TURN).exists():
+        yield "Raters could first hear the earlier turns of the conversation."
+
+
+def _screening(test: ListeningTest) -> Iterator[str]:
+    others = "turned away" if test.turn_away_non_native else "excluded"
+    language = language_name(test.study.language)
+    yield f"Raters declared their first language, and those for whom it was not {language} were {others}."
+    # The clips that were made when the test opened say what raters really met.
+    made = set(test.clips.values_list("variant", flat=True).distinct())
+    steps = {
+        "set their volume": Clip.Variant.VOLUME in made,
+        f"had to pass a {HEADPHONE_TRIALS}-trial headphone check": Clip.Variant.HEADPHONES in made,
+        "had to pass a dictation": Clip.Variant.DICTATION in made,
+        "practised on unscored trials": test.training,
+    }
+    if taken := [step for step, is_on in steps.items() if is_on]:
+        yield f"Before rating, they {_listed(taken)}."
+    checks = "attention checks"
+    if Clip.Variant.DEGRADED in made:
+        checks += " and a gold check with a degraded clip"
+    yield f"Each sitting hid {checks}; a sitting with {FAILURES_THAT_EXCLUDE} failed checks was excluded."
+    if test.repeats:
+        yield "One trial in each sitting was repeated, unscored, to measure consistency."
+    if kind_of(test).layout == Layout.ALL and test.reference_system:
+        yield f"The reference was {test.reference_system.label}."
+
+
+def _raters(findings: Findings) -> Iterator[str]:
+    raters, kept = findings.about.raters, findings.headline.kept
+    noun = "simulated rater" if findings.about.simulated else "rater"
+    if raters.excluded:
+        reasons = "; ".join(f"{reason}: {count:,}" for reason, count in raters.reasons.items())
+        total = counted(raters.kept + raters.excluded + raters.pending, noun)
+        yield f"Of {total}, we excluded {raters.excluded:,}{f' ({reasons})' if reasons else ''}."
+    elif findings.test:
+        yield "No rater who answered a trial was excluded."
+    if raters.pending:
+        yield f"We left out {counted(raters.pending, noun)} who had yet to pass a check."
+    if findings.test and (stopped := _stopped_before_a_trial(findings.test)):
+        yield f"The screening turned away a further {counted(stopped, noun)} before any trial."
+    if findings.test and (restored := _restored(findings.test)):
+        yield f"We overrode the exclusion of {counted(restored, noun)} by hand."
+    table = findings.headline.kept_ratings
+    systems = {*kept.systems, *(name for pair in kept.differences for name in (pair.a, pair.b))}
+    of_what = "" if findings.test else f" of {counted(len(systems), 'system')}"
+    each = " for each question" if findings.test and len(findings.measures) > 1 else ""
+    yield (
+        f"The results rest on {counted(kept.ratings, 'rating')}{each}{of_what}, from "
+        f"{counted(kept.raters, noun)} on {counted(len(set(table.item.tolist())), 'item')}."
+    )
+
+
+def _stopped_before_a_trial(test: ListeningTest) -> int:
+    return test.raters.filter(preview=False, turned_away=True).exclude(sittings__answered__gt=0).count()
+
+
+def _restored(test: ListeningTest) -> int:
+    """Raters about whom an admin's last decision was to restore them."""
+    last = dict(reversed(list(decisions(test).values_list("subject", "action"))))
+    return list(last.values()).count("restored")
+
+
+def _statistics(findings: Findings) -> Iterator[str]:
+    if findings.scale.compares:
+        ties = ", with no preference counting half" if findings.scale.is_share else ""
+        yield f"Each pair of systems has one mean, corrected for side{ties}."
+    else:
+        basis = "the items that both had" if findings.on_shared_items else "all of their ratings"
+        yield f"Each pair of systems was compared on {basis}."
+    yield (
+        "The 95% confidence intervals are t intervals with standard errors clustered by both rater and item "
+        "(CR2 correction), and are not adjusted for multiple comparisons."
+    )
+    if pairs := len(findings.headline.kept.differences):
+        yield (
+            "A difference is called reliable when its two-sided p is under 0.05 after Holm's adjustment "
+            f"over the {counted(pairs, 'pair')} of systems."
+        )
+    if any(pair.p and not pair.estimate.interval for pair in findings.headline.kept.differences):
+        yield "A difference that did not vary between raters or items was tested by a sign test."
+    if (alpha := findings.headline.kept.alpha.ordinal) is not None:
+        yield f"Krippendorff's ordinal alpha for {findings.headline.name} was {alpha:z.2f}."
+
+
+def _metrics(report: Report) -> Iterator[str]:
+    current = [result for result in report.metrics if result.is_current]
+    several_languages = len({result.language for result in current}) > 1
+    labels_by_recipe: dict[str, list[str]] = {}
+    for result in current:
+        label = f"{result.label} in {language_name(result.language)}" if several_languages else result.label
+        labels_by_recipe.setdefault(result.description.rstrip("."), []).append(label)
+    for description, labels in labels_by_recipe.items():
+        yield f"For {_listed(labels)}, the recipe was: {description}."
+    if current:
+        yield "The automatic metrics' 95% intervals are over items."
+
+
+def _listed(words: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))

@@ -1,0 +1,211 @@
+"""The automatic metrics as tables: alone, beside the listening scores, and pair by pair."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from annotation.reports.figures.metric_findings import MetricFindings
+from annotation.reports.figures.report import Report
+from annotation.reports.wording.cells import ABSENT, Cell, Table, figure_cell, reliability_cells, shown_ends
+from annotation.reports.wording.sentences import counted, listed
+from annotation.scoring.results import MetricResult, Summary
+
+__all__ = ["metric_differences_table", "metric_tables", "overview_table", "with_metrics"]
+
+_ARROWS = {True: "↓ ", False: "↑ ", None: ""}
+_TOTALS = {
+    "substitutions": "Substitutions",
+    "deletions": "Deletions",
+    "insertions": "Insertions",
+    "spread": "Spread of repeats",
+    "prompt_tokens": "Tokens in",
+    "completion_tokens": "Tokens out",
+}
+
+
+def metric_tables(report: Report) -> list[Table]:
+    return [_metric_table(report, metric) for metric in report.metric_findings]
+
+
+def overview_table(report: Report) -> Table:
+    """Every system on every metric in force, best first on the first of them."""
+    rows = [[Cell(report.system_labels[system])] for system, _ in _ranked(report.shown_metrics[0].result)]
+    bare = Table("Automatic metrics", "Means with unadjusted 95% intervals over items.", ["System"], rows)
+    return with_metrics(bare, report)
+
+
+def with_metrics(scores: Table, report: Report) -> Table:
+    """Add the metrics in force to a table that has a row for each system, and the systems that it lacks."""
+    metrics = report.shown_metrics
+    if not metrics:
+        return scores
+    # By column, then by system. MUSHRA's anchor has a row, but is no system and has no metrics.
+    cells: dict[str, dict[str, Cell]] = {}
+    hints = dict(scores.hints)
+    for metric in metrics:
+        result, name = metric.result, metric.name
+        direction = _ARROWS[result.lower_is_better] + _direction(result)
+        column = f"{name}, all items" if metric.heard else name
+        hints[column] = f"{direction}\n{counted(metric.items, 'item')}"
+        cells[column] = {
+            report.system_labels[pk]: _counted_cell(result, s) for pk, s in result.systems.items()
+        }
+        if metric.heard:
+            column = f"{name}, heard items"
+            hints[column] = f"{direction}\n{counted(metric.heard_items or 0, 'item')}"
+            cells[column] = {system: _heard_cell(metric, s) for system, s in metric.heard.items()}
+    present = {row[0].text for row in scores.rows}
+    unrated = [
+        [Cell(label), *[ABSENT] * (len(scores.columns) - 1)]
+        for label in report.system_labels.values()
+        if label not in present
+    ]
+    rows = [
+        [*row, *(column.get(row[0].text, ABSENT) for column in cells.values())]
+        for row in [*scores.rows, *unrated]
+    ]
+    notes = [*scores.notes, *_main_notes(report)]
+    title = scores.title if len(scores.columns) == 1 else "Listening scores and automatic metrics"
+    return replace(
+        scores, title=title, columns=[*scores.columns, *cells], rows=rows, notes=notes, hints=hints
+    )
+
+
+def metric_differences_table(metric: MetricFindings) -> Table:
+    result = metric.result
+    rows = [
+        [
+            Cell(pair.a, f"minus {pair.b}"),
+            _cell(
+                result, pair.estimate.value, *(shown_ends(pair.estimate, -math.inf, math.inf) or (None, None))
+            ),
+            *reliability_cells(pair),
+            Cell(f"{pair.shared_items:,}"),
+        ]
+        for pair in metric.differences
+    ]
+    untested = any(pair.p is None for pair in metric.differences)
+    return Table(
+        title=f"Differences in {metric.name}",
+        caption=f"{_direction(result).capitalize()}. Paired by item, on the items that both have, "
+        "with unadjusted 95% intervals. Reliable means a Holm-adjusted p under 0.05.",
+        columns=["Systems", "Difference", "Reliable", "Adjusted p", "Items"],
+        rows=rows,
+        notes=["An interval needs two or more shared items, and a gap that varies between them."] * untested,
+    )
+
+
+def _main_notes(report: Report) -> list[str]:
+    metrics = report.shown_metrics
+    alike: dict[str, list[str]] = {}
+    for metric in metrics:
+        extent = counted(metric.items, "item")
+        if metric.heard_items is not None:
+            heard = "all" if metric.heard_items == metric.items else metric.heard_items or "none"
+            extent += f", {heard} of them heard"
+        alike.setdefault(f"{_direction(metric.result)}; {extent}", []).append(metric.name)
+    notes = [" ".join(f"{listed(names, most=len(names))}: {facts}." for facts, names in alike.items())]
+    notes += [
+        f"{metric.name} equals the CER, so it has no column."
+        for metric in report.metric_findings
+        if metric.repeats_cer
+    ]
+    notes += [note for metric in metrics for note in _runaway_notes(report, metric.result)]
+    notes += [
+        f"{each.result.label}: {each.result.description}" for each in metrics if each.result.key == "ss"
+    ]
+    if any(s.missing or s.failed or s.pending for each in metrics for s in each.result.systems.values()):
+        notes.append("Some outputs have no score, so the systems' metrics may cover different items.")
+    return notes
+
+
+def _ranked(result: MetricResult) -> list[tuple[int, Summary]]:
+    sign = 1 if result.lower_is_better else -1
+    return sorted(result.systems.items(), key=lambda s: (s[1].mean is None, sign * (s[1].mean or 0)))
+
+
+def _metric_table(report: Report, metric: MetricFindings) -> Table:
+    result, ranked = metric.result, _ranked(metric.result)
+    columns: dict[str, Callable[[Summary], Cell]] = {"Mean": lambda s: _mean_cell(result, s)}
+    if any(summary.pooled is not None for _, summary in ranked):
+        columns["Pooled"] = lambda s: _cell(result, s.pooled, s.pooled_low, s.pooled_high)
+    columns |= {
+        title: partial(_total_cell, name)
+        for name, title in _TOTALS.items()
+        if any(name in summary.totals for _, summary in ranked)
+    }
+    counts = {"Scored": "n", "Missing": "missing", "Failed": "failed"}
+    if any(summary.pending for _, summary in ranked):
+        counts["Waiting"] = "pending"
+    rows = [
+        [
+            Cell(report.system_labels[system]),
+            *(cell(summary) for cell in columns.values()),
+            *(Cell(f"{getattr(summary, field):,}") for field in counts.values()),
+        ]
+        for system, summary in ranked
+    ]
+    return Table(
+        title=metric.name,
+        caption=f"{_direction(result).capitalize()}. With 95% intervals over items.",
+        columns=["System", *columns, *counts],
+        rows=rows,
+        notes=[*_runaway_notes(report, result), f"Recipe: {result.description}"],
+    )
+
+
+def _total_cell(name: str, summary: Summary) -> Cell:
+    total = summary.totals.get(name)
+    return ABSENT if total is None else Cell(f"{total:,}" if isinstance(total, int) else f"{total:.2f}")
+
+
+def _runaway_notes(report: Report, result: MetricResult) -> list[str]:
+    affected = [
+        f"{report.system_labels[system]} ({runaway} of {summary.n})"
+        for system, summary in result.systems.items()
+        if (runaway := summary.totals.get("runaway"))
+    ]
+    if not affected:
+        return []
+    return [
+        f"Some {result.label} values are over 100% for {listed(affected)}. "
+        "They are kept, and one such runaway transcript can swamp a mean."
+    ]
+
+
+def _heard_cell(metric: MetricFindings, summary: Summary) -> Cell:
+    cell = _mean_cell(metric.result, summary)
+    return (
+        cell
+        if summary.n == metric.heard_items
+        else replace(cell, detail=f"{cell.detail} ({summary.n:,} scored)")
+    )
+
+
+def _counted_cell(result: MetricResult, summary: Summary) -> Cell:
+    cell = _mean_cell(result, summary)
+    counts = {
+        "scored": summary.n,
+        "missing": summary.missing,
+        "failed": summary.failed,
+        "waiting": summary.pending,
+    }
+    if not any(list(counts.values())[1:]):
+        return cell
+    said = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
+    return replace(cell, detail=f"{cell.detail} ({said})".strip())
+
+
+def _direction(result: MetricResult) -> str:
+    if result.lower_is_better is None:
+        return "neither direction is better"
+    return "lower is better" if result.lower_is_better else "higher is better"
+
+
+def _mean_cell(result: MetricResult, summary: Summary) -> Cell:
+    return _cell(result, summary.mean, summary.low, summary.high)
+
+
+def _cell(result: MetricResult, value: float | None, low: float | None, high: float | None) -> Cell:
+    return figure_cell(value, low, high, 2 if result.unit == "%" else 3)

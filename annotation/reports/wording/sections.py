@@ -1,0 +1,92 @@
+"""Findings laid out as sentences and tables, for a page or a terminal. Needs no database."""
+
+from dataclasses import dataclass, field
+
+from annotation.reports.figures.findings import Findings
+from annotation.reports.wording import reliability_tables, sentences, tables, verdict
+from annotation.reports.wording.cells import Table, caveats
+
+__all__ = ["Sections", "findings_text", "lay_out"]
+
+_MOST_PAIRS_PRINTED = 66
+
+
+@dataclass
+class Sections:
+    """A part that has nothing to show yet is empty."""
+
+    provisional: str = ""
+    why_no_scores: str = "No listening test yet."
+    verdict_basis: str = ""
+    verdict: list[str] = field(default_factory=list)
+    verdict_notes: list[str] = field(default_factory=list)
+    scores: Table | None = None
+    metric_verdict: list[str] = field(default_factory=list)
+    overview: Table | None = None
+    """Every system's metrics, where `scores` has no row for each system to put them in."""
+    differences: list[Table] = field(default_factory=list)
+    exclusions: Table | None = None
+    agreement: Table | None = None
+    repeatability: Table | None = None
+    flags: Table | None = None
+    flags_note: str = ""
+    correlations: Table | None = None
+    why_no_correlations: str = ""
+    metric_differences: list[Table] = field(default_factory=list)
+    metrics: list[Table] = field(default_factory=list)
+    scoring_note: str = ""
+
+
+def lay_out(findings: Findings) -> Sections:
+    kept, everyone = findings.headline.kept, findings.headline.everyone
+    sections = Sections(why_no_scores=sentences.why_no_scores(findings))
+    if kept.ratings:
+        sections.provisional = findings.about.provisional
+        sections.verdict_basis = verdict.basis(findings)
+        sections.verdict = verdict.listeners_verdict(findings)
+        sections.verdict_notes = caveats(pair.estimate for pair in kept.differences)
+        sections.scores = tables.scores_table(findings)
+    if kept.differences:
+        # When answers compare, the headline's pairs are already the table of scores.
+        measures = findings.measures[1:] if findings.scale.compares else findings.measures
+        sections.differences = [tables.differences_table(findings, each) for each in measures]
+    if everyone.ratings > kept.ratings:
+        sections.exclusions = tables.exclusions_table(findings)
+    if everyone.raters > 1:
+        sections.agreement = reliability_tables.agreement_table(findings)
+        sections.repeatability = reliability_tables.repeatability_table(findings)
+    if kept.raters > 1:
+        sections.flags = reliability_tables.flags_table(findings)
+        sections.flags_note = reliability_tables.flags_note(findings)
+    return sections
+
+
+def findings_text(findings: Findings) -> list[str | Table]:
+    """The findings in reading order, as paragraphs and tables."""
+    sections = lay_out(findings)
+    parts = [
+        sentences.SIMULATED if findings.about.simulated else "",
+        sections.provisional and f"Provisional. {sections.provisional}",
+        sections.why_no_scores,
+        "\n".join(filter(None, [sections.verdict_basis, *sections.verdict, *sections.verdict_notes])),
+        sections.scores,
+        *map(_if_short, sections.differences if findings.scale.compares else sections.differences[:1]),
+        _raters_paragraph(findings),
+        sections.exclusions,
+        sections.agreement,
+        sections.repeatability,
+        sections.flags or sections.flags_note,
+    ]
+    return [part for part in parts if isinstance(part, str | Table) and part]
+
+
+def _if_short(table: Table) -> Table | str:
+    if len(table.rows) <= _MOST_PAIRS_PRINTED:
+        return table
+    return f"{table.title}: the {len(table.rows):,} pairs are in the summary, which --out or --json gives."
+
+
+def _raters_paragraph(findings: Findings) -> str:
+    raters = findings.about.raters
+    counts = f"Raters: {raters.kept} kept, {raters.excluded} excluded, {raters.pending} pending."
+    return "\n".join([counts, *(f"  {reason}: {count}" for reason, count in raters.reasons.items())])

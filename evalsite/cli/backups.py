@@ -1,0 +1,89 @@
+"""`earwitness backup`, `restore`, `export-archive` and `import-archive`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from autometrics.errors import InputError
+from evalsite.startup import load_django, start_django
+
+if TYPE_CHECKING:
+    from annotation.backups.backup import Contents
+
+__all__ = ["backup", "export_archive", "import_archive", "restore"]
+
+_Out = Annotated[Path, typer.Argument(help="The .zip file to write.")]
+_Replace = Annotated[bool, typer.Option("--replace", help="Overwrite the file if it exists.")]
+
+
+def backup(file: _Out, replace: _Replace = False) -> None:
+    """Save every study, account and audio file in one file. Raters can keep working."""
+    _refuse_to_overwrite(file, replace=replace)
+    load_django()
+    from annotation.backups.backup import back_up
+
+    _report(f"Wrote {file}", back_up(file))
+
+
+def restore(file: Annotated[Path, typer.Argument(help="What `earwitness backup` wrote.")]) -> None:
+    """Load a backup into an empty installation."""
+    load_django()
+    from annotation.backups import backup
+
+    _report(f"Restored {file}", backup.restore(file))
+
+
+def export_archive(
+    study: Annotated[str, typer.Argument(help="The study's name, or the slug in its address.")],
+    file: _Out,
+    replace: _Replace = False,
+) -> None:
+    """Save one study in a file that another installation can import."""
+    _refuse_to_overwrite(file, replace=replace)
+    start_django()
+    from annotation.audit import log_command
+    from annotation.backups.archive import export_study
+    from annotation.backups.whole_file import whole_file
+    from annotation.studies.lifecycle import get_study
+
+    found = get_study(study)
+    with whole_file(file) as draft:
+        export_study(found, draft)
+    log_command(found, "exported an archive", "study")
+    print(f"Wrote {file}.")
+
+
+def import_archive(
+    file: Annotated[Path, typer.Argument(help="What `earwitness export-archive` wrote.")],
+    admin: Annotated[str | None, typer.Option(help="The user who will be the study's admin.")] = None,
+) -> None:
+    """Add the study in an archive beside those that are here."""
+    start_django()
+    from django.contrib.auth.models import User
+
+    from annotation.backups.archive_import import import_study
+
+    user = User.objects.filter(username=admin).first() if admin else None
+    if admin and not user:
+        raise InputError(f"There is no user '{admin}'. Add one with `earwitness user`.")
+    study = import_study(file, name=file.name, admin=user)
+    print(f"Imported {study.name!r} as '{study.slug}'. Its scoring is paused.")
+
+
+def _refuse_to_overwrite(file: Path, *, replace: bool) -> None:
+    """It could be the only copy of some ratings."""
+    if file.is_file() and not replace:
+        raise InputError(f"{file} exists already. Choose another name, or pass --replace.")
+
+
+def _report(done: str, contents: "Contents") -> None:
+    from annotation.audio_store import storage_name
+
+    print(f"{done} (studies: {contents.studies:,}, ratings: {contents.ratings:,}).")
+    for sha256 in contents.missing_audio:
+        cure = f"An earlier backup may have it as audio/{sha256}."
+        print(f"Warning: the backup lacks {storage_name(sha256)}, lost or damaged. {cure}", file=sys.stderr)
+    if contents.missing_audio:
+        raise typer.Exit(1)

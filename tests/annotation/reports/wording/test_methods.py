@@ -1,0 +1,82 @@
+from annotation.listening.raters.exclusion import restore_rater
+from annotation.listening.sitting.joining import add_raters, declare_language
+from annotation.reports.formats.exports import methods_paragraph
+from annotation.reports.wording.document import study_document
+from tests.annotation.listening.helpers import make_open_test, rate
+from tests.annotation.reports.formats.helpers import file_document
+from tests.annotation.reports.helpers import store_error_rates
+
+OPTIONAL = ["volume", "headphone check", "practised", "gold check", "repeated", "turned away", "spread"]
+
+
+def missing_from(text, *phrases):
+    return [phrase for phrase in phrases if phrase not in text]
+
+
+def test_a_plain_test_claims_no_check_that_was_off(study, rated_test):
+    store_error_rates(study, "wer", {"alpha": [0] * 6, "beta": [40] * 6})
+    text = methods_paragraph(study_document(study, rated_test))
+    assert not missing_from(
+        text,
+        "2 systems on 6 items in a Conversational-style",
+        "4 raters for each clip",
+        "levelled to −23 LUFS",
+        "The text was shown",
+        "not English were excluded",
+        "Of 5 raters, we excluded 1 (Failed two checks: 1)",
+        "48 ratings for each question, from 4 raters",
+        "both rater and item (CR2",
+        "For WER, the recipe was: whisper-test, float32.",
+        *(question["text"] for question in rated_test.questions),
+    )
+    assert missing_from(text, *OPTIONAL, "dictation", "Provisional") == [
+        *OPTIONAL,
+        "dictation",
+        "Provisional",
+    ]
+
+
+def test_a_screened_test_names_each_of_its_steps(study):
+    steps = ["volume_step", "headphone_check", "training", "gold_checks", "repeats", "turn_away_non_native"]
+    test = make_open_test(
+        study,
+        kind="comparative",
+        design="spread",
+        level_loudness=False,
+        show_text=False,
+        **dict.fromkeys(steps, True),
+    )
+    rate(test)
+    declare_language(add_raters(test, [""])[0], "fr")
+    text = methods_paragraph(study_document(study, test))
+    assert not missing_from(
+        text,
+        *OPTIONAL,
+        "Provisional",
+        "a comparative test",
+        "answered from −3",
+        "15 raters for each system",
+        "without loudness levelling",
+        "The text was hidden",
+        "a further 1 rater before any trial",
+        "corrected for side",
+    )
+    assert "recipe" not in text
+
+
+def test_an_exclusion_that_an_admin_lifted_is_disclosed(study, rated_test, admin_user):
+    restore_rater(rated_test.raters.first(), user=admin_user, reason="Their headphones were faulty")
+    assert "overrode the exclusion of 1 rater" in methods_paragraph(study_document(study, rated_test))
+
+
+def test_ratings_from_elsewhere_are_described_only_as_far_as_the_file_goes():
+    text = methods_paragraph(file_document())
+    assert not missing_from(text, "1–5 scale", "23 ratings of 2 systems, from 4 raters on 4 items", "Holm")
+    unknown = ["language", "check", "exclude", "browser", "LUFS"]
+    assert missing_from(text, *unknown) == unknown
+
+
+def test_a_sign_test_is_named_only_where_one_was_used():
+    assert "sign test" not in methods_paragraph(file_document())
+    unanimous = ["55555555"] * 6, ["33333333"] * 6
+    assert "sign test" in methods_paragraph(file_document(grids=unanimous))
