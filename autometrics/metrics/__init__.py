@@ -9,6 +9,7 @@ from autometrics.metrics.audio_metric import AudioMetric
 from autometrics.metrics.base import Metric, Summary
 from autometrics.metrics.dnsmos import Dnsmos
 from autometrics.metrics.error_rates import CharacterErrorRate, WordErrorRate
+from autometrics.metrics.judge_score import JudgeScore
 from autometrics.metrics.plugins import load_plugins
 from autometrics.metrics.speaker_similarity import SpeakerSimilarity
 
@@ -37,8 +38,6 @@ def find_metrics(keys: Iterable[str]) -> list[Metric]:
 
 @cache
 def _built_in() -> dict[str, Metric]:
-    from autometrics.judge.metric import JudgeScore  # it imports this package
-
     metrics = [
         CharacterErrorRate(),
         WordErrorRate(),

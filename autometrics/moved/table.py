@@ -76,4 +76,5 @@ MOVED: dict[str, str] = {
     "annotation.reports.wording:how_to_read listed role_notes": "annotation.reports.wording.sentences",
     "annotation.reports.wording:side_bias_note why_no_scores": "annotation.reports.wording.sentences",
     "evalsite.cli.keeping": "evalsite.cli.backups",
+    "autometrics.judge.metric": "autometrics.metrics.judge_score",
 }

@@ -2,7 +2,7 @@ import pytest
 
 from autometrics.cache import Cache
 from autometrics.engine import score_chunk
-from autometrics.judge.metric import JudgeScore
+from autometrics.metrics.judge_score import JudgeScore
 from autometrics.options import Options
 from autometrics.samples import Sample
 from autometrics.toolkit import Toolkit

@@ -4,7 +4,7 @@ import pytest
 
 from autometrics.judge import probe
 from autometrics.judge.endpoint import find_endpoint
-from autometrics.judge.metric import JudgeScore
+from autometrics.metrics.judge_score import JudgeScore
 from autometrics.options import Options
 from autometrics.toolkit import Toolkit
 from autometrics.weights import ModelError

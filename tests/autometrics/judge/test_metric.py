@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from autometrics.audio import Sound
-from autometrics.judge.metric import JudgeScore
 from autometrics.metrics import find_metrics
+from autometrics.metrics.judge_score import JudgeScore
 from autometrics.options import Options
 from autometrics.samples import Failure, Sample, StoredAudio
 from autometrics.toolkit import Toolkit
