@@ -3,6 +3,7 @@ PYTHON ?= python3
 PORT ?= 8000
 
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest --numprocesses=auto
 INSTALLED := .venv/.installed
 PROJECT := --editable ".[metrics,services,dev]"
 TORCH := torch==2.13.0
@@ -34,14 +35,14 @@ messages: install gettext ## Collect the raters' strings for translation, and co
 	for po in annotation/locale/*/LC_MESSAGES/django.po; do msgfmt --check -o "$${po%.po}.mo" "$$po" || exit; done
 
 test: chromium firefox gettext fonts ## Run the tests; ARGS="..." goes to pytest
-	$(BIN)/pytest $(ARGS)
+	$(PYTEST) $(ARGS)
 
 test-services: install ## Run the database's and storage's tests on PostgreSQL, Redis and S3
 	@ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || sh scripts/get_program.sh postgresql initdb
 	@sh scripts/get_program.sh redis-server redis-server
 	@sh scripts/get_program.sh nginx-light nginx /usr/sbin/nginx
 	@sh scripts/get_program.sh openssl openssl
-	$(BIN)/python -m benchmarks.services $(BIN)/pytest --services $(ARGS)
+	$(BIN)/python -m benchmarks.services $(PYTEST) --services $(ARGS)
 
 lint: install ## Check style, types, imports and migrations
 	$(BIN)/ruff check .

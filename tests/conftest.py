@@ -7,15 +7,32 @@ from datetime import timedelta
 from pathlib import Path
 
 import pytest
+from django.conf import settings as django_settings
 from django.core.files.storage import default_storage
+from django.db import connection
 
 from tests import clocks
+from tests.migrated import migrated_database, migrated_home
+
+pytest_plugins = ["tests.parallel"]
 
 ROOT = Path(__file__).resolve().parent.parent
+# These start from a migrated home. The rest meet an empty one, as on a first run.
+_DATABASE_COMMANDS = {"import", "import-scores", "report", "user", "users", "worker"}
 
 
 def pytest_addoption(parser):
     parser.addoption("--services", action="store_true", help="run the tests that use the database")
+
+
+def pytest_configure(config):
+    if config.getoption("--services") and not django_settings.SERVICES:
+        raise pytest.UsageError("--services needs the servers that `make test-services` starts.")
+
+
+def pytest_itemcollected(item):
+    if "earwitness" in item.fixturenames:
+        item.add_marker("slow")
 
 
 def pytest_collection_modifyitems(config, items):
@@ -32,6 +49,27 @@ def _suits_services(item):
     marks = {mark.name for mark in item.iter_markers()}
     uses_database = "django_db" in marks or {"db", "transactional_db"} & {*item.fixturenames}
     return uses_database and not marks & {"browser", "models", "installs"}
+
+
+@pytest.fixture(scope="session")
+def django_db_keepdb(django_db_modify_db_settings):
+    """On SQLite, have Django keep a copy of the migrated database in place of making one."""
+    if connection.vendor == "sqlite":
+        shutil.copy(migrated_database(), connection.settings_dict["TEST"]["NAME"])
+    return connection.vendor == "sqlite"
+
+
+@pytest.fixture(scope="session")
+def django_db_setup(django_db_setup):
+    """Ids start again after a test that commits, as on SQLite they do after one that is rolled back."""
+    flush = connection.ops.sql_flush
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(
+            connection.ops,
+            "sql_flush",
+            lambda *given, **how: flush(*given, **how | {"reset_sequences": True}),
+        )
+        yield
 
 
 @pytest.fixture(autouse=True)
@@ -65,6 +103,8 @@ def earwitness(tmp_path):
     def run(*arguments, **environment):
         env = {**os.environ, "EARWITNESS_HOME": str(tmp_path / "home"), "COLUMNS": "160", **environment}
         env.pop("DJANGO_SETTINGS_MODULE", None)
+        if _DATABASE_COMMANDS.intersection(arguments[:1]) and not environment:
+            migrated_home(tmp_path / "home")
         command = [sys.executable, "-m", "evalsite", *map(str, arguments)]
         return subprocess.run(command, env=env, capture_output=True, text=True, check=False)
 
@@ -73,8 +113,9 @@ def earwitness(tmp_path):
 
 @pytest.fixture(scope="module")
 def browser():
-    from playwright.sync_api import sync_playwright
+    from playwright.sync_api import expect, sync_playwright
 
+    expect.set_options(timeout=30_000)  # as long as for actions: other workers may have the cores
     # Playwright runs an event loop in this thread, which Django takes for async code.
     with pytest.MonkeyPatch.context() as patch, sync_playwright() as playwright:
         patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")

@@ -1,11 +1,15 @@
 import atexit
 import os
 import shutil
+import sys
 import tempfile
 
 _home = tempfile.mkdtemp(prefix="earwitness-test-")
 atexit.register(shutil.rmtree, _home, ignore_errors=True)
 os.environ["EARWITNESS_HOME"] = _home
+# Without bytecode, every command that a test starts compiles its modules again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
 
 from evalsite.settings import *  # noqa: E402, F403
 from evalsite.settings import DATABASES, HOME  # noqa: E402
@@ -20,4 +24,5 @@ SERVICES = {
 if "sqlite" in DATABASES["default"]["ENGINE"]:
     # A file, as in production: the live server's threads cannot share an in-memory database safely.
     DATABASES["default"]["TEST"] = {"NAME": str(HOME / "test.sqlite3")}
+    DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"  # it is thrown away
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

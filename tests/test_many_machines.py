@@ -99,7 +99,10 @@ def test_a_web_process_and_two_workers_share_nothing_but_the_services(shared, se
 def test_migrations_hold_a_lock_in_the_database_and_give_it_up():
     def holders():
         with connection.cursor() as cursor:
-            cursor.execute("SELECT mode FROM pg_locks WHERE locktype = 'advisory' AND granted")
+            cursor.execute(
+                "SELECT mode FROM pg_locks JOIN pg_database ON pg_database.oid = database "
+                "WHERE datname = current_database() AND locktype = 'advisory' AND granted"
+            )
             return cursor.fetchall()
 
     with schema_lock():
