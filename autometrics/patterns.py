@@ -1,0 +1,59 @@
+"""Paths and column names with fields, such as `{system}/*/gen_{item}_24k.wav`."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+from autometrics.errors import InputError
+
+_LONGEST = 300
+_WILDCARD = re.compile(r"(\{[^{}/]*\}|\*+)")
+
+
+class Pattern:
+    """A field takes as little as it can. Neither a field nor `*` crosses a `/`. Letter case is ignored."""
+
+    def __init__(self, written: str, allowed: Sequence[str] = ("system", "item")) -> None:
+        self.written = written
+        text = _tidy(written).removeprefix("./")
+        if len(text) > _LONGEST:
+            raise InputError(f"A pattern may have {_LONGEST} characters. Write * for what does not matter.")
+        names = [token[1:-1].strip().lower() for token in _WILDCARD.findall(text) if token[0] == "{"]
+        if re.search("[{}]", _WILDCARD.sub("", text)) or not set(names) <= set(allowed):
+            known = ", ".join(f"{{{name}}}" for name in allowed)
+            raise InputError(f"The pattern '{written}' has a field that is unknown. Use {known} or *.")
+        if re.search(r"\}\{", text):
+            raise InputError(f"The pattern '{written}' needs something between its fields, such as _ or /.")
+        self.fields = tuple(dict.fromkeys(names))
+        self._depth = text.count("/") + 1
+        seen: set[str] = set()
+        parts = (_expression(part, seen, repeats=len(names) > len(self.fields)) for part in text.split("/"))
+        self._regex = re.compile("/".join(parts), re.IGNORECASE)
+
+    def match(self, text: str) -> dict[str, str] | None:
+        found = self._regex.fullmatch(_tidy(text))
+        return found.groupdict() if found else None
+
+    def match_ending(self, path: str) -> dict[str, str] | None:
+        """Against as many of the path's last parts as the pattern has."""
+        return self.match("/".join(_tidy(path).split("/")[-self._depth :]))
+
+
+def _tidy(text: str) -> str:
+    return unicodedata.normalize("NFC", text.strip()).replace("\\", "/")
+
+
+def _expression(part: str, seen: set[str], *, repeats: bool) -> str:
+    first, *rest = _WILDCARD.split(part)
+    steps = []
+    for wildcard, after in zip(rest[::2], rest[1::2], strict=True):
+        name = wildcard[1:-1].strip().lower()
+        if wildcard[0] == "*":
+            taken = "[^/]*?"
+        else:
+            taken = f"(?P={name})" if name in seen else f"(?P<{name}>[^/]+?)"
+            seen.add(name)
+        steps.append(taken + re.escape(after))
+    # The earliest match of each step is the best, so none is tried again: that would take exponential time.
+    settled = steps[:-1] if repeats else [f"(?>{step})" for step in steps[:-1]]
+    return re.escape(first) + "".join(settled + steps[-1:])
