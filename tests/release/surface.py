@@ -1,0 +1,121 @@
+"""What a version offers to programs, as lines of a name and its JSON description.
+
+`python -m tests.release.surface` prints the working tree's. `surface.txt` holds those of release 0c45f1d.
+"""
+
+import dataclasses
+import enum
+import inspect
+import json
+import os
+import pkgutil
+import re
+import sys
+from importlib import import_module
+
+import django
+import typer.main
+from django.db import models
+from django.urls import URLResolver, get_resolver, reverse
+
+PACKAGES = ("evalsite", "annotation", "autometrics")
+_METHODS = ("get", "post", "put", "patch", "delete")
+
+
+def parameters(function):
+    """As they are written, with no types, and "name=" for one that has a default."""
+    found = inspect.signature(function).parameters.values()
+    stars = {inspect.Parameter.VAR_POSITIONAL: "*", inspect.Parameter.VAR_KEYWORD: "**"}
+    written = []
+    for each in found:
+        if each.kind == each.KEYWORD_ONLY and not any(name.startswith("*") for name in written):
+            written.append("*")
+        written.append(stars.get(each.kind, "") + each.name + "=" * (each.default is not each.empty))
+    return ", ".join(written)
+
+
+def describe(value):
+    """A function's parameters, a class's members, or None for a plain value."""
+    if inspect.isclass(value):
+        return _members(value)
+    return parameters(value) if inspect.isroutine(value) and _is_ours(value) else None
+
+
+def _is_ours(value):
+    return (getattr(value, "__module__", None) or "").partition(".")[0] in PACKAGES
+
+
+def _members(cls):
+    if issubclass(cls, enum.Enum):
+        return {name: repr(member.value) for name, member in cls.__members__.items()}
+    if issubclass(cls, models.Model):
+        fields = [field.name for field in (*cls._meta.fields, *cls._meta.many_to_many)]
+        fields += [link.get_accessor_name() for link in cls._meta.related_objects]
+    else:
+        fields = [field.name for field in dataclasses.fields(cls)] if dataclasses.is_dataclass(cls) else []
+    members = dict.fromkeys(
+        [*fields, *getattr(cls, "base_fields", ()), *getattr(cls, "_declared_fields", ())]
+    )
+    for parent in filter(_is_ours, cls.__mro__):
+        for name, value in vars(parent).items():
+            code = getattr(value, "fget", None) or getattr(value, "func", None) or value
+            generated = issubclass(cls, models.Model) and not (inspect.isroutine(code) and _is_ours(code))
+            if issubclass(cls, models.Model) and isinstance(value, enum.EnumType):
+                members[name] = _members(value)
+            elif (name in ("__init__", "__call__") or not name.startswith("_")) and not generated:
+                is_method = isinstance(value, staticmethod | classmethod) or inspect.isfunction(value)
+                members.setdefault(name, parameters(getattr(cls, name)) if is_method else None)
+    if issubclass(cls, tuple):
+        members["__new__"] = parameters(cls)
+    return members
+
+
+def names():
+    for package in PACKAGES:
+        inside = pkgutil.walk_packages(import_module(package).__path__, f"{package}.")
+        for path in (package, *(each.name for each in inside if not each.name.endswith("__main__"))):
+            module = import_module(path)
+            for name in getattr(module, "__all__", ()):
+                yield f"{path}:{name}", describe(getattr(module, name))
+
+
+def commands(command=None, words="earwitness"):
+    command = command or typer.main.get_command(import_module("evalsite.cli")._app)
+    arguments, flags = [], {}
+    for each in command.params:
+        if each.param_type_name == "argument":
+            arguments.append("required" if each.required else "optional")
+        else:
+            takes = "switch" if each.is_flag else "required" if each.required else "value"
+            flags |= dict.fromkeys([*each.opts, *each.secondary_opts], takes + "..." * each.multiple)
+    yield words, {"arguments": arguments, "flags": flags}
+    for name, child in getattr(command, "commands", {}).items():
+        yield from commands(child, f"{words} {name}")
+
+
+def routes(patterns=None, namespace="", known=()):
+    """Each with an example of its address."""
+    for each in get_resolver().url_patterns if patterns is None else patterns:
+        fields = [*known, *each.pattern.regex.groupindex]
+        if isinstance(each, URLResolver):
+            inner = f"{namespace}{each.namespace}:" if each.namespace else namespace
+            yield from routes(each.url_patterns, inner, fields)
+        else:
+            name, values = namespace + each.name, {field: str(n) for n, field in enumerate(fields, 1)}
+            values |= {
+                **dict(re.findall(r"\(\?P<(\w+)>(\w+)\|", each.pattern.regex.pattern)),
+                **each.default_args,
+            }
+            described = {"name": name, "values": values, "methods": methods_of(each.callback)}
+            yield reverse(name, kwargs=values), described
+
+
+def methods_of(view):
+    return [method for method in _METHODS if hasattr(getattr(view, "view_class", None), method)]
+
+
+if __name__ == "__main__":
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "tests.settings")
+    django.setup()
+    for section, entries in {"name": names(), "command": commands(), "route": routes()}.items():
+        sys.stdout.writelines(f"{section}\t{key}\t{json.dumps(value)}\n" for key, value in entries)
