@@ -13,7 +13,7 @@ from annotation.bench.forms import RunForm
 from annotation.bench.results import StudyResults, study_results
 from annotation.bench.tables import report_tables, verdict
 from annotation.bench.uploads import upload_run
-from annotation.evidence.blinding import keep_blind
+from annotation.blinding import keep_blind
 from annotation.models import Study
 from annotation.reports.formats.bench_chart import can_draw
 from annotation.reports.formats.charts.drawing import PICTURE_TYPES

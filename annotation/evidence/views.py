@@ -7,7 +7,7 @@ from django.shortcuts import get_object_or_404, render
 
 from annotation.access import study_member
 from annotation.audio_response import audio_response, media_type
-from annotation.evidence.blinding import keep_blind
+from annotation.blinding import keep_blind
 from annotation.evidence.breakdown import groupings, human_breakdown, metric_breakdown, metric_name
 from annotation.evidence.grades import FILTERS, filtered_items
 from annotation.evidence.item import evidence_for

@@ -8,7 +8,7 @@ from django.urls import reverse
 from django.utils.http import content_disposition_header
 
 from annotation.access import study_member
-from annotation.evidence.blinding import must_stay_blind
+from annotation.blinding import must_stay_blind
 from annotation.models import ListeningTest, Study
 from annotation.reports.figures.report import build_report, choose_test
 from annotation.reports.figures.summary import summary_csv, summary_json

@@ -6,6 +6,7 @@
 """
 
 MOVED: dict[str, str] = {
+    "annotation.evidence.blinding": "annotation.blinding",
     "annotation.keeping": "annotation.backups",
     "annotation.keeping.adoption": "annotation.backups.archive_import",
     "annotation.listening.agreement": "annotation.listening.raters.agreement",

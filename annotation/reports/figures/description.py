@@ -73,3 +73,7 @@ class Description:
     simulated: bool = False
     provisional: str = ""
     """Why the results are not final."""
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -6,10 +6,9 @@ from annotation.listening.counted_ratings import rater_tally
 from annotation.listening.coverage import Coverage, coverage
 from annotation.listening.kinds import kind_of, questions_of
 from annotation.models import ListeningTest
-from annotation.reports.figures.description import Asked, Description, RaterCounts, Scale
+from annotation.reports.figures.description import Asked, Description, RaterCounts, Scale, counted
 from annotation.reports.figures.findings import Findings, build_findings
 from annotation.reports.figures.ratings import SystemNames, load_answers
-from annotation.reports.wording.sentences import counted
 
 __all__ = ["findings_of", "why_provisional"]
 

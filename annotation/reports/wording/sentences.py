@@ -2,9 +2,7 @@
 
 from collections.abc import Sequence
 
-from django.template.defaultfilters import pluralize
-
-from annotation.reports.figures.description import ANCHOR, HIDDEN_REFERENCE, Scale
+from annotation.reports.figures.description import ANCHOR, HIDDEN_REFERENCE, Scale, counted
 from annotation.reports.figures.findings import Findings
 from annotation.reports.wording.cells import decimal
 from annotation.stats.pairs import PairAnalysis
@@ -74,10 +72,6 @@ def ceiling_note(findings: Findings) -> str:
         f"Means above {limit:g} press against the top of the scale, so their intervals are somewhat too "
         "narrow. Differences between systems are not affected."
     )
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{pluralize(number)}"
 
 
 def listed(names: Sequence[str], conjunction: str = "and", most: int = 5) -> str:
