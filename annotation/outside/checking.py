@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from annotation.outside.columns import RatingColumns
+from annotation.outside.header import SUMMARY_WORDS
 from annotation.outside.scales import guess_scale, parse_scale
 from annotation.stats.table import Floats
 from autometrics.errors import InputError
@@ -19,7 +20,6 @@ __all__ = ["checked_scores", "refuse_rows", "warn_of_lookalikes", "without_blank
 _MOST_SHOWN = 10
 _MOST_SYSTEMS = 300
 _UNSEEN = re.compile(r"\x1b\[[\d;]*m|[\s\x00-\x1f\u200b-\u200f]|[.。]\Z")
-_SUMMARY_WORDS = frozenset({"total", "totals", "sum", "mean", "average", "avg", "合计", "平均"})
 
 
 def refuse_rows(
@@ -32,21 +32,25 @@ def refuse_rows(
         raise InputError("\n".join([*faults, *more, cure]))
 
 
+def warn_of_leaving_out(read: RatingColumns, rows: NDArray[np.bool_], what: str, unit: str = "row") -> None:
+    if count := int(rows.sum()):
+        lines = np.unique(read.lines[rows])
+        shown = ", ".join(map(str, lines[:_MOST_SHOWN])) + (", …" if len(lines) > _MOST_SHOWN else "")
+        read.warnings.append(
+            f"Left out {count:,} {unit}{'s' * (count > 1)} {what} (line{'s' * (len(lines) > 1)} {shown})."
+        )
+
+
 def without_blanks(read: RatingColumns) -> tuple[RatingColumns, int]:
     """The rows that are ratings, and the number of blank scores."""
     names = [read[role] for role in ("rater", "system", "item")]
     empty = sum(column.where(lambda cell: not cell).astype(np.int8) for column in names)
-    labels = [column.where(_is_summary_word) for column in (*names, read["session_test_id"])]
+    labels = [column.where(is_summary_word) for column in (*names, read["session_test_id"])]
     is_summary = np.greater(empty, 1) & np.any(labels, axis=0)
     blank = read["score"].where(is_blank) & ~is_summary & np.less(empty, 2)
     no_rating = (read["score"].where(is_blank) | is_summary) & ~blank
-    for rows, what in ((blank, "with a blank score"), (no_rating, "holding a total or a remark")):
-        if count := int(rows.sum()):
-            lines = ", ".join(map(str, read.lines[rows][:_MOST_SHOWN])) + (
-                ", …" if count > _MOST_SHOWN else ""
-            )
-            plural = "s" * (count > 1)
-            read.warnings.append(f"Left out {count:,} row{plural} {what} (line{plural} {lines}).")
+    warn_of_leaving_out(read, blank, "with a blank score", "cell" if "column" in read.columns else "row")
+    warn_of_leaving_out(read, no_rating, "holding a total or a remark")
     with_blanks = read["system"].select(blank).values
     read = read.select(~blank & ~no_rating)
     _warn_of_lost_systems(read, with_blanks)
@@ -54,7 +58,7 @@ def without_blanks(read: RatingColumns) -> tuple[RatingColumns, int]:
         raise InputError(
             f"{read.name} holds no ratings. Each row needs a rater, a system, an item and a score."
         )
-    for role in ("rater", "system", "item"):
+    for role in ("rater", "system", "item") if read.has_items else ("rater", "system"):
         _refuse_unnamed(read, role)
     if (systems := len(read["system"].values)) > _MOST_SYSTEMS:
         raise InputError(
@@ -73,8 +77,8 @@ def _warn_of_lost_systems(read: RatingColumns, with_blanks: Sequence[str]) -> No
         )
 
 
-def _is_summary_word(cell: str) -> bool:
-    return cell.casefold().rstrip(":") in _SUMMARY_WORDS
+def is_summary_word(cell: str) -> bool:
+    return cell.casefold().rstrip(":") in SUMMARY_WORDS
 
 
 def _refuse_unnamed(read: RatingColumns, role: str) -> None:
@@ -96,9 +100,12 @@ def checked_scores(read: RatingColumns, stated_scale: str) -> tuple[Floats, tupl
 
     def fault(row: int) -> str:
         what = "is not a number" if np.isnan(scores[row]) else f"is outside the scale of {scale}"
-        return f"the score '{column.at(row)[:40]}' {what}."
+        where = f" under '{read['column'].at(row)}'" if "column" in read.columns else ""
+        return f"the score '{column.at(row)[:40]}'{where} {what}."
 
     cure = "Correct each score, or leave it blank."
+    if read.roles and read.roles.wide:
+        cure += " If a column holds no ratings, delete it or leave it out of the pattern in --wide."
     refuse_rows(
         read, ~((scores >= low) & (scores <= high)), fault, cure if stated_scale else f"{cure} {assumed}"
     )

@@ -6,32 +6,20 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from annotation.outside.header import GROUP_NAMES, SCORES, STUDY_NAMES, TEST_NAMES, AnyLayout, Roles
 from annotation.outside.options import Options
 from annotation.stats.table import Codes
-from autometrics.errors import InputError
-from autometrics.tables import Columns, Table, TableError, column_key, open_table
+from autometrics.tables import Table, column_key, open_table
 
 __all__ = ["GROUP_NAMES", "STUDY_NAMES", "TEST_NAMES", "Column", "RatingColumns", "read_columns"]
 
-_REQUIRED = ("rater", "system", "item", "score")
-# Where a file has several of one column's names, the earliest wins.
-_USUAL = {
-    "rater": "rater listener session_uuid participant subject worker annotator judge evaluator assessor "
-    "respondent user prolific_pid email 评分人 评测人 标注员 听音人",
-    "system": "system rating_stimulus model condition method algorithm sys engine voice stimuli 系统 模型",
-    "item": "item trial_id utterance utt sentence sample stimulus clip file filename audio wav trial "
-    "text prompt 句子 样本 音频",
-    "score": "score rating_score stimuli_rating rating mos opinion_score mos_score grade vote value response "
-    "answer 分数 评分 得分",
-    "question": "question dimension attribute aspect criterion",
-}
 # Too particular to be taken for the score unasked, but someone who has two should know which was read.
 _SCORE_LIKE = re.compile(
     r"(\w+_)?([a-z]?mos|naturalness|similarity|quality|intelligibility|prosody|expressiveness|fluency"
@@ -41,16 +29,7 @@ _OF_EXPORTS = (
     *("session_test_id", "counts", "scored", "versus", "role", "sitting", "trial", "position"),
     *("standing", "exclusion", "study", "test", "kind", "scale", "simulated", "provisional", "setup"),
 )
-
-
-def _with_endings(words: str) -> tuple[str, ...]:
-    return tuple(f"{word}{end}" for word in words.split() for end in ("", "_id", "_name"))
-
-
-# Columns that can tell listening tests apart: surely, probably, and perhaps.
-TEST_NAMES = _with_endings("test listening_test")
-STUDY_NAMES = _with_endings("experiment exp study survey 实验")
-GROUP_NAMES = _with_endings("task round phase wave batch session group cohort panel 任务 批次")
+_OF_OTHER_TOOLS = ("assignment_status", "reject", "rating_reference_score")
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +67,12 @@ class RatingColumns:
     has_header: bool
     notes: list[str]
     warnings: list[str]
+    roles: Roles | None = None
+    written: Mapping[str, str] = field(default_factory=dict)
+    """How the file spells each of its columns."""
+    form: str = ""
+    """The file's format and encoding."""
+    has_items: bool = True
 
     def __getitem__(self, name: str) -> Column:
         """A column that the file lacks is empty."""
@@ -101,63 +86,59 @@ class RatingColumns:
 
 
 def read_columns(path: Path, name: str, options: Options) -> RatingColumns:
-    spellings = _spellings(options)
-    keys = {role: names[0] for role, names in spellings.items()}
-    required = [key for role, key in keys.items() if role in _REQUIRED or getattr(options, role)]
-    known = Columns({names[0]: names[1:] for names in spellings.values()}, required)
-    wanted = {extra: extra for extra in (*_OF_EXPORTS, *TEST_NAMES, *STUDY_NAMES, *GROUP_NAMES)} | keys
-    try:
-        with open_table(path, known, name=name, sheet=options.sheet, rows_key="ratings") as table:
-            lines, columns, present = _coded(table, wanted)
-    except TableError as error:
-        if not error.reason.startswith("no column"):
-            raise
-        cure = "Each row must be one rating. Or name your columns with --rater, --system, --item and --score."
-        raise InputError(f"{error} {cure}") from None
+    known = AnyLayout(options)
+    with open_table(
+        path, known, name=name, sheet=options.sheet, rows_key="ratings", encoding=options.encoding or None
+    ) as table:
+        lines, coded, present = _coded(table, known)
+    roles = known.found
+    keys = {role: names[0] for role, names in roles.names_of.items()}
+    kept = {key: key for key in coded if key not in roles.names_of} | keys
+    columns = {role: coded[key] for role, key in kept.items() if key in coded}
     for key in table.beside.keys() & _OF_EXPORTS:
         columns[key] = Column(np.zeros_like(lines), [_as_text(table.beside[key])])
-    read = RatingColumns(name, lines, columns, bool(table.written), [], [])
-    _explain_choices(read, table, spellings)
-    _warn_of_rivals(read, table.written or {key: key for key in present}, spellings, options)
+    written = {key: cell.strip() for key, cell in table.written.items() if key} or {k: k for k in present}
+    form = ", ".join(filter(None, [table.form, table.encoding]))
+    read = RatingColumns(name, lines, columns, bool(table.written), [], [], roles, written, form)
+    _explain_choices(read, table, roles)
+    _warn_of_rivals(read, roles, options)
     return read
 
 
-def _spellings(options: Options) -> dict[str, list[str]]:
-    roles = (*_USUAL, "test_column")
-    chosen = {role: column_key(named) for role in roles if (named := getattr(options, role))}
-    if len(set(chosen.values())) < len(chosen):
-        raise InputError(
-            "The rater, system, item, score, question and test must each have a column of their own."
-        )
-    usual = {role: _with_endings(words) for role, words in _USUAL.items() if role not in chosen}
-    return {role: [key] for role, key in chosen.items()} | {
-        role: [name for name in names if name not in chosen.values()] for role, names in usual.items()
-    }
-
-
-def _coded(table: Table, wanted: Mapping[str, str]) -> tuple[Codes, dict[str, Column], list[str]]:
-    """The lines, the wanted columns that hold anything, and the key of every column."""
-    if table.written:
-        wanted = {name: key for name, key in wanted.items() if key in table.written}
-    coders: dict[str, dict[str, int]] = {name: defaultdict(itertools.count().__next__) for name in wanted}
-    codes = {name: [np.empty(0, np.int64)] for name in wanted}
+def _coded(table: Table, known: AnyLayout) -> tuple[Codes, dict[str, Column], list[str]]:
+    """The lines, the columns of any use, and the key of every column."""
+    extras = {*_OF_EXPORTS, *_OF_OTHER_TOOLS, *TEST_NAMES, *STUDY_NAMES, *GROUP_NAMES}
+    coders: dict[str, dict[str, int]] = defaultdict(lambda: defaultdict(itertools.count().__next__))
+    codes: dict[str, list[Codes]] = {}
     lines = [np.empty(0, np.int64)]
     present: dict[str, None] = {}
+    is_text = table.form in ("CSV", "TSV", "Excel")
+
+    def blanks(key: str, size: int) -> list[Codes]:
+        # JSON has no header to rule out a column, and a view of one code costs nothing.
+        return [np.broadcast_to(np.int64(coders[key][""]), size)] if size else []
+
     for block in table.blocks:
-        present |= dict.fromkeys(block.columns)
+        if not present and known.found.wide:
+            extras.add(next(iter(block.columns)))  # where a row of totals has its label
+        for key in block.columns:
+            if key not in present and (
+                key in extras or key in known.found.spellings or key.startswith(SCORES)
+            ):
+                codes[key] = blanks(key, sum(map(len, lines)))
+            present[key] = None
         size, first, last = len(block.lines), block.lines[0], block.lines[-1]
         lines.append(np.arange(first, last + 1) if isinstance(block.lines, range) else np.array(block.lines))
-        for name, key in wanted.items():
-            if not (cells := block.columns.get(key)):
-                # JSON has no header to rule out a column, and a view of one code costs nothing.
-                codes[name].append(np.broadcast_to(np.int64(coders[name][""]), size))
-                continue
-            texts = cells if table.written else map(_as_text, cells)
-            codes[name].append(np.fromiter(map(coders[name].__getitem__, texts), np.int64, size))
+        for key, parts in codes.items():
+            if cells := block.columns.get(key):
+                texts = cells if is_text else map(_as_text, cells)
+                parts.append(np.fromiter(map(coders[key].__getitem__, texts), np.int64, size))
+            else:
+                parts += blanks(key, size)
     columns = {
-        name: Column(np.concatenate(codes.pop(name)), list(coder)).mapped(_tidied)
-        for name, coder in coders.items()
-        if any(coder)
+        key: Column(np.concatenate(codes.pop(key)), list(coders[key])).mapped(_tidied)
+        for key in list(codes)
+        if any(coders[key]) or key.startswith(SCORES)
     }
     return np.concatenate(lines), columns, list(present)
 
@@ -178,27 +159,26 @@ def _tidied(cell: str) -> str:
     return text.replace("\xa0", " ").strip().strip("\ufeff\u200b ")
 
 
-def _explain_choices(read: RatingColumns, table: Table, spellings: Mapping[str, Sequence[str]]) -> None:
+def _explain_choices(read: RatingColumns, table: Table, roles: Roles) -> None:
     if table.sheets:
         read.notes.append(f"Read the sheet '{table.sheets[0]}'.")
     if others := ", ".join(f"'{title}'" for title in table.sheets[1:]):
         read.warnings.append(f"Only one sheet was read, but {others} could be too. Choose with --sheet.")
     used = {
         role.replace("_", " "): table.written[names[0]].strip()
-        for role, names in spellings.items()
+        for role, names in roles.names_of.items()
         if names[0] in table.written
     }
     if renamed := [f"'{cell}' as the {role}" for role, cell in used.items() if column_key(cell) != role]:
         read.notes.append(f"Read the column {', '.join(renamed)}.")
 
 
-def _warn_of_rivals(
-    read: RatingColumns, written: Mapping[str, str], spellings: Mapping[str, Sequence[str]], options: Options
-) -> None:
-    taken = {names[0] for names in spellings.values()}
-    spare = {key: cell.strip() for key, cell in written.items() if key not in taken}
+def _warn_of_rivals(read: RatingColumns, roles: Roles, options: Options) -> None:
+    spellings, written = roles.names_of, read.written
+    taken = {*roles.spellings, *_OF_OTHER_TOOLS}
+    spare = {key: cell for key, cell in written.items() if key not in taken}
     for role in ("system", "score"):
-        if getattr(options, role):
+        if getattr(options, role) or role not in spellings:
             continue
         rivals = [
             f"'{cell}'"
@@ -207,7 +187,7 @@ def _warn_of_rivals(
         ]
         if rivals:
             # JSON rows arrive under our names, so how they spelt the chosen key is not known.
-            chosen = f"'{written[role].strip()}'" if read.has_header else "another key"
+            chosen = f"'{written[role]}'" if read.has_header else "another key"
             read.warnings.append(
                 f"Read {chosen} as the {role}, but {' or '.join(rivals)} could be too. Choose with --{role}."
             )

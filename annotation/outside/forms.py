@@ -19,6 +19,12 @@ class RatingsForm(forms.Form):
     item = _optional("The column that names the sentence or other input.")
     score = _optional("The column that holds the rating.")
     question = _optional("The column that says what was asked, if several things were.")
+    path = _optional("The column of file names or URLs, if they hold the system and the item.")
+    pattern = _optional(
+        "How those names end, such as {system}/{item}.wav. A * stands for what does not matter."
+    )
+    wide = _optional("If each system has a column, how they are named: {system}, or {system}_{item}.")
+    encoding = _optional("The file's text encoding, such as cp1252 or gb18030, if names come out garbled.")
     sheet = _optional("A workbook's sheet. Otherwise the first that has the columns is read.")
     test = _optional("The listening test, if the file holds several.")
     test_column = _optional("The column that names the listening test, if it is not called “test”.")

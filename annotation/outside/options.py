@@ -7,7 +7,7 @@ __all__ = ["Options"]
 
 @dataclass(frozen=True)
 class Options:
-    """The first five and the last name columns. Whatever is empty is worked out from the file."""
+    """The first five, `test_column` and `path` name columns. Whatever is empty is worked out."""
 
     rater: str = ""
     system: str = ""
@@ -19,3 +19,7 @@ class Options:
     test: str = ""
     shared_items: bool = False
     test_column: str = ""
+    path: str = ""
+    pattern: str = ""
+    wide: str = ""
+    encoding: str = ""

@@ -1,6 +1,7 @@
 """The JSON of `earwitness analyze`."""
 
 import json
+from typing import Any
 
 from annotation.outside.reading import Analyzed
 from annotation.reports.figures.findings_summary import analysis_as_dict, findings_as_dict
@@ -9,16 +10,21 @@ __all__ = ["analyzed_as_json"]
 
 
 def analyzed_as_json(analyzed: Analyzed) -> str:
+    return json.dumps(analyzed_as_dict(analyzed)) + "\n"
+
+
+def analyzed_as_dict(analyzed: Analyzed) -> dict[str, Any]:
     """The headline's figures come first; `test` is what a study's summary has under that key."""
-    findings = analyzed.findings
-    figures = {
+    findings, grades = analyzed.findings, analyzed.difference_grades
+    return {
         **analysis_as_dict(findings.headline.kept),
+        **({"difference_grades": analysis_as_dict(grades)["systems"]} if grades else {}),
         "flagged_raters": [name for name, each in findings.rater_agreement.items() if each.flagged],
         "blank_scores": analyzed.blank_scores,
         "simulated": findings.about.simulated,
         "provisional": bool(findings.about.provisional),
+        "read_as": analyzed.read_as,
         "notes": analyzed.notes,
         "warnings": analyzed.warnings,
         "test": findings_as_dict(findings),
     }
-    return json.dumps(figures) + "\n"

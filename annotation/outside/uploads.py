@@ -3,7 +3,7 @@
 import re
 import tempfile
 import zlib
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from pathlib import Path
 
 from django.contrib.auth.models import User
@@ -18,7 +18,7 @@ __all__ = ["analyze_kept", "in_form_words", "keep_upload"]
 
 _LARGEST_MB = 100
 _OPTION = re.compile(
-    r"(?<= )--(rater|system|item|score|question|scale|sheet|test-column|test|shared-items)\b"
+    rf"(?<= )--({'|'.join(each.name.replace('_', '-') for each in fields(Options))})(?![\w-])"
 )
 
 

@@ -44,6 +44,7 @@ def report(request: HttpRequest, pk: int) -> HttpResponse:
         "document": document_of(analyzed, in_form_words),
         "download_base": f"{kept.get_absolute_url()}files/",
         "download_query": "",
+        "read_as": analyzed.read_as,
         "notes": [in_form_words(note) for note in analyzed.notes],
     }
     return render(request, "outside/report.html", context)

@@ -19,6 +19,7 @@ class Caveat(StrEnum):
     ONE_RATER = "No interval: it needs at least two raters."
     NO_VARIATION = "No interval: the ratings do not vary between raters or items."
     ONE_ITEM = "Only one item was rated, so the interval holds for that item only."
+    NO_ITEMS = "The ratings name no items, so the interval allows for raters only."
 
 
 @dataclass(frozen=True)
@@ -99,6 +100,7 @@ class ClusteredMeans:
             _Grouping(group, table.system, residual, self.counts)
             for group in (table.rater, table.item, joint_codes(table.rater, table.item))
         )
+        self._names_items = table.names_items
         self.raters = self._by_rater.clusters
         self.items = self._by_item.clusters
 
@@ -115,7 +117,7 @@ class ClusteredMeans:
         variance, df, caveat = self._by_rater.variance(systems), self._by_rater.df(systems), None
         clusters = self.raters[systems].min()
         if self._by_item.is_single(systems):
-            caveat = Caveat.ONE_ITEM
+            caveat = Caveat.ONE_ITEM if self._names_items else Caveat.NO_ITEMS
         else:
             by_item = self._by_item.variance(systems)
             variance = max(variance + by_item - self._by_both.variance(systems), variance, by_item)

@@ -56,6 +56,11 @@ class RatingTable:
     def __len__(self) -> int:
         return len(self.score)
 
+    @property
+    def names_items(self) -> bool:
+        """Ratings that do not say what was spoken share one item with no name."""
+        return self.item_names != ("",)
+
     def select(self, rows: NDArray[np.bool_] | Codes) -> Self:
         """The rows picked by a mask or by position. Codes keep their meaning."""
         return replace(

@@ -12,12 +12,14 @@ if TYPE_CHECKING:
 __all__ = ["analyze"]
 
 _COLUMNS = "Columns, if their names are not the usual ones"
+_LAYOUT = "If no column names the system"
+_WIDE = "The names of a column for each system: '{system}' or '{system}_{item}'."
 _CHART = "The chart for an .svg, .png or .pdf: means (the default), distributions or matrix."
 
 
 def analyze(
     ratings: Annotated[
-        Path, typer.Argument(help="A CSV, Excel or JSON table, or a webMUSHRA or Earwitness export.")
+        Path, typer.Argument(help="A CSV, Excel or JSON table, or a webMUSHRA, MTurk or Earwitness export.")
     ],
     as_json: Annotated[bool, typer.Option("--json", help="Give JSON instead of tables.")] = False,
     out: Annotated[
@@ -40,6 +42,14 @@ def analyze(
     test_column: Annotated[
         str, typer.Option(help="Which listening test a rating is from.", rich_help_panel=_COLUMNS)
     ] = "",
+    path: Annotated[
+        str, typer.Option(help="The column of file names or URLs.", metavar="COLUMN", rich_help_panel=_LAYOUT)
+    ] = "",
+    pattern: Annotated[
+        str, typer.Option(help="How they end, such as '{system}/{item}.wav'.", rich_help_panel=_LAYOUT)
+    ] = "",
+    wide: Annotated[str, typer.Option(help=_WIDE, metavar="PATTERN", rich_help_panel=_LAYOUT)] = "",
+    encoding: Annotated[str, typer.Option(help="The file's, such as cp1252.", metavar="NAME")] = "",
 ) -> None:
     """Report on a file of ratings from any listening test. Needs no server and no study."""
     from annotation.outside.options import Options
@@ -50,10 +60,9 @@ def analyze(
     if out:
         _check_format(out, chart)
         check_writable(out, ratings)
-    analyzed = analyze_file(
-        ratings, Options(rater, system, item, score, question, scale, sheet, test, shared_items, test_column)
-    )
-    for message in [*analyzed.notes, *(f"Warning: {warning}" for warning in analyzed.warnings)]:
+    named = (rater, system, item, score, question, scale, sheet, test, shared_items, test_column)
+    analyzed = analyze_file(ratings, Options(*named, path, pattern, wide, encoding))
+    for message in [analyzed.read_as, *analyzed.notes, *(f"Warning: {each}" for each in analyzed.warnings)]:
         print(message, file=sys.stderr)
     if out:
         write_whole(out, [_file(analyzed, out, chart)])

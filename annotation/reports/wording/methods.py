@@ -135,9 +135,10 @@ def _raters(findings: Findings) -> Iterator[str]:
     systems = {*kept.systems, *(name for pair in kept.differences for name in (pair.a, pair.b))}
     of_what = "" if findings.test else f" of {counted(len(systems), 'system')}"
     each = " for each question" if findings.test and len(findings.measures) > 1 else ""
+    on_items = f" on {counted(len(set(table.item.tolist())), 'item')}" if table.names_items else ""
     yield (
         f"The results rest on {counted(kept.ratings, 'rating')}{each}{of_what}, from "
-        f"{counted(kept.raters, noun)} on {counted(len(set(table.item.tolist())), 'item')}."
+        f"{counted(kept.raters, noun)}{on_items}."
     )
 
 
@@ -158,8 +159,9 @@ def _statistics(findings: Findings) -> Iterator[str]:
     else:
         basis = "the items that both had" if findings.on_shared_items else "all of their ratings"
         yield f"Each pair of systems was compared on {basis}."
+    clusters = "both rater and item" if findings.headline.kept_ratings.names_items else "rater only"
     yield (
-        "The 95% confidence intervals are t intervals with standard errors clustered by both rater and item "
+        f"The 95% confidence intervals are t intervals with standard errors clustered by {clusters} "
         "(CR2 correction), and are not adjusted for multiple comparisons."
     )
     if pairs := len(findings.headline.kept.differences):

@@ -5,8 +5,8 @@ from tests.annotation.outside.test_pooling import TWO_TESTS
 from tests.annotation.outside.test_reading import HEADER, ROWS
 
 
-def upload(client, lines, **fields):
-    file = SimpleUploadedFile("pilot.csv", "\n".join(lines).encode())
+def upload(client, lines, saved_as="utf-8", **fields):
+    file = SimpleUploadedFile("pilot.csv", "\n".join(lines).encode(saved_as))
     return client.post("/analyze/", {"file": file, **fields})
 
 
@@ -57,3 +57,16 @@ def test_a_kept_file_that_is_now_refused_says_why(admin_client):
 def test_a_download_has_the_pages_warnings(admin_client):
     address = upload(admin_client, [f"{HEADER},experiment", *TWO_TESTS]).url
     assert "“Test column” field" in admin_client.get(f"{address}files/tables.md").getvalue().decode()
+
+
+def test_the_form_reads_other_layouts_and_encodings(admin_client):
+    wide = ["rater,Ω,old", "a,5,1", "b,4,2", "c,4,2"]
+    assert "“Wide” field" in upload(admin_client, wide, saved_as="cp737", encoding="cp737").text
+    address = upload(admin_client, wide, saved_as="cp737", encoding="cp737", wide="{system}").url
+    page = admin_client.get(address).text
+    assert all(text in page for text in ("4.33", "(CSV, CP737)", "Ω", "clustered by rater only"))
+    assert "clustered by rater only" in admin_client.get(f"{address}files/methods.txt").getvalue().decode()
+    paths = ["rater,heard,score", "a,x/u1.wav,5", "b,x/u1.wav,2"]
+    assert "“Pattern” field" in upload(admin_client, paths).text
+    address = upload(admin_client, paths, path="heard", pattern="{system}/{item}.wav").url
+    assert "3.50" in admin_client.get(address).text

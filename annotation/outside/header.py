@@ -1,0 +1,236 @@
+"""Which of a file's columns holds what."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from annotation.outside.options import Options
+from autometrics.errors import InputError
+from autometrics.patterns import Pattern
+from autometrics.tables import Columns, column_key
+
+# Where a file has several of one column's names, the earliest wins.
+_USUAL = {
+    "rater": "rater listener session_uuid participant subject worker annotator judge evaluator assessor "
+    "respondent user prolific_pid email 评分人 评测人 标注员 听音人",
+    "system": "system rating_stimulus model condition method algorithm sys engine voice stimuli 系统 模型",
+    "item": "item trial_id utterance utt sentence sample stimulus clip file filename audio wav trial "
+    "text prompt 句子 样本 音频",
+    "score": "score rating_score stimuli_rating rating mos opinion_score mos_score grade vote value response "
+    "answer 分数 评分 得分",
+    "question": "question dimension attribute aspect criterion",
+    "path": "path file_path audio_path wav_path audio_url url file filename audio wav clip stimulus",
+}
+_RATERS_OF_SURVEYS = "email_address name response_id 姓名"
+
+SCORES = "scores of "
+"""Starts the name of each column of scores, where a row holds several ratings."""
+DIFFERENCE = "difference"
+"""As the score of a BS.1116 export, asks for difference grades."""
+
+
+def with_endings(words: str) -> tuple[str, ...]:
+    return tuple(f"{word}{end}" for word in words.split() for end in ("", "_id", "_name"))
+
+
+# Columns that can tell listening tests apart: surely, probably, and perhaps.
+TEST_NAMES = with_endings("test listening_test")
+STUDY_NAMES = with_endings("experiment exp study survey 实验")
+GROUP_NAMES = with_endings("task round phase wave batch session group cohort panel 任务 批次")
+SUMMARY_WORDS = frozenset(
+    "total totals sum mean means average avg median sd std stdev 合计 平均 平均分 平均值".split()  # noqa: SIM905
+)
+# Beside a column for each system, these can hold numbers that are no ratings.
+_NO_SYSTEMS = frozenset(
+    [
+        *TEST_NAMES,
+        *STUDY_NAMES,
+        *GROUP_NAMES,
+        *SUMMARY_WORDS,
+        *with_endings(f"{_USUAL['rater']} {_RATERS_OF_SURVEYS} item utterance sentence trial page"),
+        *with_endings(
+            "id no index row order position age gender sex date time timestamp start_time end_time "
+            "completion_time duration duration_(in_seconds) seconds progress finished status native "
+            "headphones comment comments note notes remark remarks feedback unnamed:_0 序号 年龄 性别 备注"
+        ),
+    ]
+)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A header that has every column in `marks` is in this layout."""
+
+    name: str
+    marks: tuple[str, ...] = ()
+    rater: str = ""
+    system: str = ""
+    score: str = ""
+    """These three add to the usual names."""
+    prefixes: tuple[str, ...] = ("",)
+
+
+TABLE = Layout("a table with one rating in each row")
+MTURK = Layout("MTurk's results", ("assignment_status",), prefixes=("", "input_", "answer_"))
+# Only webMUSHRA's MUSHRA export has a session's id. Otherwise the closing questionnaire names the rater.
+_ASKED = "name nickname id"
+BS1116 = Layout(
+    "webMUSHRA's BS.1116 export",
+    ("rating_reference_score", "rating_non_reference_score"),
+    _ASKED,
+    "rating_non_reference",
+    "rating_non_reference_score",
+)
+LIKERT_SCALES = Layout("webMUSHRA's Likert export", ("session_test_id", "stimuli_rating1"), _ASKED)
+_LAYOUTS = (
+    MTURK,
+    BS1116,
+    LIKERT_SCALES,
+    Layout(LIKERT_SCALES.name, ("session_test_id", "stimuli_rating"), _ASKED),
+    Layout("webMUSHRA's export", ("session_test_id",), _ASKED),
+    TABLE,
+)
+
+
+class Roles(Columns):
+    """The columns of one layout, given what the user said of them."""
+
+    def __init__(self, layout: Layout, options: Options) -> None:
+        self.layout = layout
+        self.wide = _pattern(options.wide)
+        self.pattern = _pattern(options.pattern)
+        self.wants_differences = layout is BS1116 and column_key(options.score) == DIFFERENCE
+        self._has_scales = layout is LIKERT_SCALES and not options.score
+        self.chosen = {
+            role: column_key(named)
+            for role in (*_USUAL, "test_column")
+            if (named := getattr(options, role)) and not (role == "score" and self.wants_differences)
+        }
+        self.names_of = self._names_of_roles()
+        needed = {"rater", "system", "item", "score", "path"}
+        if self.wide:
+            needed.remove("rater" if "item" in self.wide.fields else "item")
+        required = [names[0] for role, names in self.names_of.items() if role in {*needed, *self.chosen}]
+        super().__init__({names[0]: names[1:] for names in self.names_of.values()}, required)
+
+    def _names_of_roles(self) -> dict[str, list[str]]:
+        if len(set(self.chosen.values())) < len(self.chosen):
+            raise InputError(
+                "The rater, system, item, score, question, test and path each need a column of their own."
+            )
+        given = [field for pattern in (self.wide, self.pattern) if pattern for field in pattern.fields]
+        given += ["score"] * bool(self.wide or self._has_scales)
+        if twice := [role for role in given if role in self.chosen or given.count(role) > 1]:
+            raise InputError(
+                f"The {twice[0]} is given twice. Leave it out of the pattern, or leave out --{twice[0]}."
+            )
+        absent = {*given, *self.chosen, *([] if self.pattern else ["path"])}
+        found = {role: [key] for role, key in self.chosen.items()}
+        taken = set(self.chosen.values())
+        # The path comes first, since a column called `file` is otherwise the item.
+        for role in sorted(_USUAL, key=lambda role: role != "path"):
+            if role not in absent:
+                more = _RATERS_OF_SURVEYS if self.wide and role == "rater" else ""
+                usual = with_endings(f"{_USUAL[role]} {getattr(self.layout, role, '')} {more}")
+                spelt = [prefix + name for prefix in self.layout.prefixes for name in usual]
+                found[role] = [name for name in spelt if name not in taken]
+        return found
+
+    def names(self, cells: Iterable[str]) -> list[str]:
+        cells = [cell.strip().strip("\ufeff") for cell in cells]
+        names = super().names(cells)
+        if self.layout is MTURK and "score" in self.required and "score" not in names:
+            answers = [name for name in names if name.startswith("answer_") and not _is_remark(name)]
+            if len(answers) == 1 and "score" not in self.chosen:
+                names[names.index(answers[0])] = "score"
+        return [
+            SCORES + cell if self._holds_scores(name, cell) else name
+            for name, cell in zip(names, cells, strict=True)
+        ]
+
+    def _holds_scores(self, name: str, cell: str) -> bool:
+        if not name or name in self.spellings:
+            return False
+        if self.wide:
+            return name not in _NO_SYSTEMS and self.wide.match(cell) is not None
+        return self._has_scales and name.removeprefix("stimuli_rating").isdecimal()
+
+    def recognises(self, cells: Iterable[str]) -> tuple[int, int]:
+        cells = list(cells)
+        required, known = super().recognises(cells)
+        return required, known + self._count_of_scores(cells)
+
+    def fault(self, cells: Sequence[str]) -> str | None:
+        if fault := super().fault(cells):
+            return f"{fault.replace(SCORES, '')} {self._cure(cells)}".strip()
+        if self.wide and not self._count_of_scores(cells):
+            found = ", ".join(cell.strip()[:40] for cell in cells[:12])
+            return f"no column of scores fits the pattern given with --wide (found: {found})."
+        return None
+
+    def _count_of_scores(self, cells: Sequence[str]) -> int:
+        return sum(name.startswith(SCORES) for name in self.names(cells)) if self.wide else 0
+
+    def _cure(self, cells: Sequence[str]) -> str:
+        names = self.names(cells)
+        missing = [
+            role for role, [key, *_] in self.names_of.items() if key in self.required and key not in names
+        ]
+        if not missing:
+            return ""
+        cure = f"Or name the {' and the '.join(missing)} with {' and '.join(f'--{r}' for r in missing)}."
+        if self.wide or self.pattern:
+            return cure
+        if {"system", "item"}.intersection(missing) and ("score" not in missing or self.layout is MTURK):
+            cure += (
+                " If a file's name holds the system and the item, name its column with --path and describe "
+                "it with --pattern, such as '{system}/{item}.wav'."
+            )
+        if "score" in missing:
+            cure += (
+                " If each system has a column of its own, describe their names with --wide, such as "
+                "'{system}' or '{system}_{item}'."
+            )
+        return cure
+
+
+class AnyLayout(Columns):
+    """Reads a header as the layout that it shows. `found` is the last header that was accepted."""
+
+    def __init__(self, options: Options) -> None:
+        if options.path and not options.pattern:
+            raise InputError("Describe the file names with --pattern, such as '{system}/{item}.wav'.")
+        self._options = options
+        self._roles = {TABLE: Roles(TABLE, options)}
+        self.found = self._roles[TABLE]
+        self.spellings, self.required = self.found.spellings, self.found.required
+
+    def _of(self, cells: Sequence[str]) -> Roles:
+        keys = set(map(column_key, cells))
+        layout = next(layout for layout in _LAYOUTS if keys.issuperset(layout.marks))
+        if layout not in self._roles:
+            self._roles[layout] = Roles(layout, self._options)
+        return self._roles[layout]
+
+    def names(self, cells: Iterable[str]) -> list[str]:
+        return self._of(cells := list(cells)).names(cells)
+
+    def recognises(self, cells: Iterable[str]) -> tuple[int, int]:
+        return self._of(cells := list(cells)).recognises(cells)
+
+    def fault(self, cells: Sequence[str]) -> str | None:
+        if not (fault := self._of(cells).fault(cells)):
+            self.found = self._of(cells)
+        return fault
+
+
+def _pattern(written: str) -> Pattern | None:
+    if not written:
+        return None
+    pattern = Pattern(written, allowed=("system", "item"))
+    if not pattern.fields:
+        raise InputError(f"The pattern '{written}' needs {{system}}, {{item}} or both.")
+    return pattern
+
+
+def _is_remark(name: str) -> bool:
+    return name.removeprefix("answer_") in _NO_SYSTEMS

@@ -1,0 +1,209 @@
+"""Bringing every layout to one rating in each row, with its rater, system and item."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from urllib.parse import unquote
+
+import numpy as np
+
+from annotation.outside.checking import is_summary_word, refuse_rows, warn_of_leaving_out
+from annotation.outside.columns import Column, RatingColumns
+from annotation.outside.header import BS1116, MTURK, SCORES, TABLE, Roles
+from annotation.reports.wording.sentences import counted, listed
+from annotation.stats.table import RatingTable
+from autometrics.errors import InputError
+from autometrics.patterns import Pattern
+from autometrics.tables.numbers import is_blank, parse_number
+
+# MTurk's template for naturalness answers in ITU-T P.800's words, as in "Good - Mostly natural speech".
+_CATEGORIES = {"excellent": "5", "good": "4", "fair": "3", "poor": "2", "bad": "1"}
+_MOST_NAMED = 8
+
+
+def one_rating_a_row(read: RatingColumns) -> RatingColumns:
+    if not (roles := read.roles) or not len(read.lines):
+        return read
+    if roles.layout is MTURK:
+        read = _without_rejected(read)
+    if roles.pattern:
+        read = _with_names_from_paths(read, roles.pattern)
+    if any(name.startswith(SCORES) for name in read.columns):
+        read = _stacked(read, roles)
+    return _with_categories_as_numbers(read) if roles.layout is MTURK else read
+
+
+def describe_reading(read: RatingColumns, table: RatingTable, layout: str = "") -> str:
+    """One line, by which a misreading shows."""
+    roles = read.roles
+    layout = layout or (roles.layout if roles else TABLE).name
+    if roles and roles.wide and roles.layout is TABLE:
+        layout = f"a table with a column for each {' and '.join(roles.wide.fields)}"
+    if "column" in read.columns:
+        score = _quoted(read["column"].values, most=4)
+    else:
+        score = _quoted([read.written.get(roles.names_of["score"][0] if roles else "", "score")])
+    item = f", item '{table.item_names[table.item[0]]}'" if read.has_items else ""
+    return (
+        f"Read {read.name} as {layout} ({read.form}), with the score in {score}. First rating: rater "
+        f"'{table.rater_names[table.rater[0]]}', system '{table.system_names[table.system[0]]}'{item}, "
+        f"score {table.score[0]:g}."
+    )
+
+
+def as_differences(read: RatingColumns, table: RatingTable, low: float, high: float) -> RatingTable | None:
+    """Of a BS.1116 test: each grade less the one given to the hidden reference on the same trial."""
+    if not read.roles or read.roles.layout is not BS1116 or "rating_reference_score" not in read.columns:
+        return None
+    column = read["rating_reference_score"]
+    hidden = np.array([parse_number(cell) for cell in column.values], np.float64)[column.codes]
+    refuse_rows(
+        read,
+        ~((hidden >= low) & (hidden <= high)),
+        lambda row: f"the hidden reference's score '{column.at(row)[:40]}' is not from {low:g} to {high:g}.",
+        "Correct it, or delete the row.",
+    )
+    return replace(table, score=table.score - hidden)
+
+
+def _without_rejected(read: RatingColumns) -> RatingColumns:
+    status = read["assignment_status"].mapped(str.casefold)
+    unreviewed = status.where("submitted".__eq__)
+    # A requester rejects work by giving a reason in this column and uploading the file.
+    marked = unreviewed & ~read["reject"].where(is_blank)
+    rejected = status.where("rejected".__eq__)
+    warn_of_leaving_out(read, rejected, "of rejected work")
+    warn_of_leaving_out(read, marked, "marked in the 'Reject' column")
+    if waiting := np.count_nonzero(unreviewed & ~marked):
+        read.notes.append(
+            f"Kept {counted(int(waiting), 'row')} of work that is not yet approved or rejected."
+        )
+    if (rejected | marked).all():
+        raise InputError(f"{read.name} holds only rejected work, so there is nothing to report.")
+    return read.select(~rejected & ~marked)
+
+
+def _with_categories_as_numbers(read: RatingColumns) -> RatingColumns:
+    def number(cell: str) -> str:
+        return _CATEGORIES.get(re.sub(r" +[-–] \D+", "", cell).casefold(), "")
+
+    given = [cell for cell in read["score"].values if not is_blank(cell)]
+    if not given or not all(map(number, given)):
+        return read
+    read.notes.append("Read Excellent, Good, Fair, Poor and Bad as 5, 4, 3, 2 and 1.")
+    return replace(read, columns={**read.columns, "score": read["score"].mapped(number)})
+
+
+def _with_names_from_paths(read: RatingColumns, pattern: Pattern) -> RatingColumns:
+    paths = read["path"]
+    found = {path: pattern.match_ending(_without_url_parts(path)) or {} for path in paths.values}
+    # Totals, remarks and blanks are left out or refused later, like any table's.
+    is_rating = ~paths.where(lambda path: not path or is_summary_word(path))
+    if "score" in read.columns:
+        is_rating &= ~read["score"].where(is_blank)
+    refuse_rows(
+        read,
+        is_rating & paths.where(lambda path: not found[path]),
+        lambda row: f"'{paths.at(row)[-120:]}' does not fit the pattern.",
+        "Describe how every name ends with --pattern, such as '{system}/{item}.wav', "
+        "or delete the rows that rate no system.",
+    )
+    if len(pattern.fields) > 1:
+        _warn_of_merged_files(read, found)
+
+    def part(field: str) -> Column:
+        return paths.mapped(lambda path: found[path].get(field, path if field == "item" else ""))
+
+    return replace(read, columns={**read.columns, **{field: part(field) for field in pattern.fields}})
+
+
+def _without_url_parts(path: str) -> str:
+    """A link's query and escapes are no part of the file's name."""
+    return unquote(re.sub(r"[?#].*", "", path)) if "://" in path else path
+
+
+def _warn_of_merged_files(read: RatingColumns, found: Mapping[str, Mapping[str, str]]) -> None:
+    files: dict[tuple[str, ...], dict[str, None]] = defaultdict(dict)
+    for path, fields in found.items():
+        if fields:
+            files[tuple(fields.values())][_without_url_parts(path)] = None
+    if merged := next((list(paths) for paths in files.values() if len(paths) > 1), None):
+        read.warnings.append(
+            f"Different files, such as {_quoted(merged[:2])}, were read as one system and item. "
+            "If they are of different systems, items or tests, change the pattern or split the file."
+        )
+
+
+def _stacked(read: RatingColumns, roles: Roles) -> RatingColumns:
+    """A row for each cell of the columns of scores."""
+    if roles.wide:
+        read = _with_raters(_without_totals(read), roles)
+    scores = _columns_of_scores(read)
+    if roles.wide:
+        _note_unread(read, roles)
+    size, width = len(read.lines), len(scores)
+    title = Column(np.tile(np.arange(width), size), list(scores))
+    cells = [cell for column in scores.values() for cell in column.values]
+    starts = np.cumsum([0, *(len(column.values) for column in scores.values())])
+    codes = np.column_stack([column.codes for column in scores.values()]) + starts[:-1]
+    columns = {
+        name: replace(column, codes=np.repeat(column.codes, width))
+        for name, column in read.columns.items()
+        if not name.startswith(SCORES)
+    }
+    columns |= {"column": title, "score": Column(codes.ravel(), cells).mapped(str)}
+    if wide := roles.wide:
+        fields = {name: wide.match(name) or {} for name in scores}
+        for field in wide.fields:
+            columns[field] = title.mapped({name: fields[name][field].strip() for name in scores}.__getitem__)
+    else:
+        columns["question"] = title
+    return replace(read, lines=np.repeat(read.lines, width), columns=columns, has_items="item" in columns)
+
+
+def _without_totals(read: RatingColumns) -> RatingColumns:
+    names = [read[role] for role in ("rater", "system", "item") if role in read.columns]
+    blanks = [column.where(is_blank) for name, column in read.columns.items() if name.startswith(SCORES)]
+    no_rating = np.all(blanks, axis=0) & (sum(~name.where(is_blank) for name in names) < 2)
+    for name in (*names, read[next(iter(read.written))]):
+        no_rating |= name.where(is_summary_word)
+    warn_of_leaving_out(read, no_rating, "holding a total or a remark")
+    return read.select(~no_rating)
+
+
+def _with_raters(read: RatingColumns, roles: Roles) -> RatingColumns:
+    if roles.names_of["rater"][0] in read.written:
+        return read
+    read.warnings.append(
+        "No column names the rater, so each row was taken for one rater. If that is wrong, use --rater."
+    )
+    rater = Column(np.arange(len(read.lines)), [f"line {line}" for line in read.lines])
+    return replace(read, columns={**read.columns, "rater": rater})
+
+
+def _columns_of_scores(read: RatingColumns) -> dict[str, Column]:
+    """By title. An empty one stays, so that its system is reported as missing."""
+    scores = {
+        name.removeprefix(SCORES): each for name, each in read.columns.items() if name.startswith(SCORES)
+    }
+    words = [
+        title
+        for title, column in scores.items()
+        if not all(map(is_blank, column.values)) and all(parse_number(cell) is None for cell in column.values)
+    ]
+    if len(words) == len(scores):
+        raise InputError(f"{read.name} has no number under {_quoted(words, 'or')}. Scores must be numbers.")
+    if words:
+        read.warnings.append(f"There is no number under {_quoted(words, 'or')}, which was not read.")
+    return {title: column for title, column in scores.items() if title not in words}
+
+
+def _note_unread(read: RatingColumns, roles: Roles) -> None:
+    unread = [cell for key, cell in read.written.items() if key not in roles.spellings and SCORES not in key]
+    if unread and roles.layout is TABLE:
+        read.notes.append(f"No scores were read from {_quoted(unread, 'or')}.")
+
+
+def _quoted(names: Sequence[str], conjunction: str = "and", most: int = _MOST_NAMED) -> str:
+    return listed([f"'{name}'" for name in names], conjunction, most)
