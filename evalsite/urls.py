@@ -13,7 +13,7 @@ urlpatterns = [
     path("", include("annotation.listening.urls")),
     path("", include("annotation.scoring.urls")),
     path("", include("annotation.reports.urls")),
-    path("", include("annotation.outside.urls")),
+    path("", include("annotation.ratings_files.urls")),
     path("", include("annotation.reports.export_urls")),
     path("", include("annotation.evidence.urls")),
     path("", include("annotation.bench.urls")),

@@ -5,8 +5,8 @@ from annotation.models.audit import AuditEntry
 from annotation.models.batches import Batch
 from annotation.models.jobs import Job
 from annotation.models.listening import Clip, ListeningTest, Recording
-from annotation.models.outside import RatingsFile
 from annotation.models.ratings import Rater, Rating, Sitting, Trial
+from annotation.models.ratings_files import RatingsFile
 from annotation.models.scores import CachedResult, Recipe, Score, ScoringSettings, StudyMetric
 from annotation.models.studies import Item, Membership, Output, Study, System, Turn
 

@@ -2,7 +2,7 @@ from typing import Any
 
 from django import forms
 
-from annotation.scoring.outside import DIRECTIONS
+from annotation.scoring.score_tables import DIRECTIONS
 from autometrics.asr import PRECISIONS
 from autometrics.errors import InputError
 from autometrics.judge.rubrics import parse_rubric

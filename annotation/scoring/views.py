@@ -14,8 +14,8 @@ from annotation.models import Score, Study
 from annotation.scoring import control
 from annotation.scoring.forms import ScoresForm, SettingsForm
 from annotation.scoring.importing import import_score_file
-from annotation.scoring.outside import import_score_table
 from annotation.scoring.progress import scoring_progress
+from annotation.scoring.score_tables import import_score_table
 from annotation.scoring.worker import outputs_to_score, settings_of
 from annotation.uploaded import as_path
 from autometrics.errors import InputError

@@ -40,6 +40,8 @@ MOVED: dict[str, str] = {
     "annotation.listening.stock": "annotation.listening.live_pool",
     "annotation.listening.trials": "annotation.listening.sitting.trials",
     "annotation.listening.workload": "annotation.listening.planning.workload",
+    "annotation.models.outside": "annotation.models.ratings_files",
+    "annotation.outside": "annotation.ratings_files",
     "annotation.reports.bench_chart": "annotation.reports.formats.bench_chart",
     "annotation.reports.cells": "annotation.reports.wording.cells",
     "annotation.reports.charts": "annotation.reports.formats.charts",
@@ -76,6 +78,7 @@ MOVED: dict[str, str] = {
     "annotation.reports.wording:SIMULATED ceiling_note counted": "annotation.reports.wording.sentences",
     "annotation.reports.wording:how_to_read listed role_notes": "annotation.reports.wording.sentences",
     "annotation.reports.wording:side_bias_note why_no_scores": "annotation.reports.wording.sentences",
+    "annotation.scoring.outside": "annotation.scoring.score_tables",
     "evalsite.cli.keeping": "evalsite.cli.backups",
     "autometrics.judge.metric": "autometrics.metrics.judge_score",
 }

@@ -7,7 +7,7 @@ import typer
 from evalsite.cli.output import check_chart_choice, check_writable, write_whole
 
 if TYPE_CHECKING:
-    from annotation.outside.reading import Analyzed
+    from annotation.ratings_files.reading import Analyzed
 
 __all__ = ["analyze"]
 
@@ -52,9 +52,9 @@ def analyze(
     encoding: Annotated[str, typer.Option(help="The file's, such as cp1252.", metavar="NAME")] = "",
 ) -> None:
     """Report on a file of ratings from any listening test. Needs no server and no study."""
-    from annotation.outside.options import Options
-    from annotation.outside.reading import analyze_file
-    from annotation.outside.summary import analyzed_as_json
+    from annotation.ratings_files.options import Options
+    from annotation.ratings_files.reading import analyze_file
+    from annotation.ratings_files.summary import analyzed_as_json
 
     check_chart_choice(chart, out, as_json=as_json)
     if out:
@@ -82,12 +82,12 @@ def _check_format(out: Path, chart: str | None) -> None:
 
 
 def _file(analyzed: "Analyzed", out: Path, chart: str | None) -> bytes:
-    from annotation.outside.summary import analyzed_as_json
+    from annotation.ratings_files.summary import analyzed_as_json
 
     if _is_json(out):
         return analyzed_as_json(analyzed).encode()
     _load_exports()
-    from annotation.outside.documents import document_of
+    from annotation.ratings_files.documents import document_of
     from annotation.reports.formats.exports import file_for
 
     return file_for(document_of(analyzed), out, chart)

@@ -26,7 +26,7 @@ def import_scores(
     start_django()
     from annotation import audit
     from annotation.scoring.importing import import_score_file
-    from annotation.scoring.outside import import_score_table
+    from annotation.scoring.score_tables import import_score_table
     from annotation.studies.lifecycle import get_study
     from autometrics.score_file import is_score_file
 

@@ -15,8 +15,8 @@ from annotation.judge_audit.sampling import open_audit
 from annotation.listening.setup.lifecycle import close_test, create_test
 from annotation.listening.sitting.sittings import current_trial
 from annotation.models import Batch, ListeningTest, Membership, Recording, Trial
-from annotation.outside.options import Options
-from annotation.outside.uploads import keep_upload
+from annotation.ratings_files.options import Options
+from annotation.ratings_files.uploads import keep_upload
 from annotation.studies.lifecycle import create_study
 from tests.annotation.bench import runs
 from tests.annotation.listening.helpers import make_open_test, rate, seat_rater

@@ -9,8 +9,8 @@ from annotation.jobs.runner import run_pending
 from annotation.models import Score
 from annotation.scoring.control import request_scoring, score_here
 from annotation.scoring.importing import import_score_file
-from annotation.scoring.outside import import_score_table
 from annotation.scoring.results import metric_results
+from annotation.scoring.score_tables import import_score_table
 from annotation.studies.lifecycle import create_study
 from autometrics.batch_scores import score_batch
 from autometrics.cache import Cache

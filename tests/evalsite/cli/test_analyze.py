@@ -4,7 +4,7 @@ from typer.testing import CliRunner
 
 from autometrics.errors import InputError
 from evalsite.cli.analyze import analyze
-from tests.annotation.outside.test_reading import HEADER, ROWS
+from tests.annotation.ratings_files.test_reading import HEADER, ROWS
 
 
 @pytest.fixture

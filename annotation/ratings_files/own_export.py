@@ -8,10 +8,10 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from annotation.outside.checking import checked_scores, refuse_rows, without_blanks
-from annotation.outside.columns import Column, RatingColumns
-from annotation.outside.options import Options
-from annotation.outside.pooling import one_test
+from annotation.ratings_files.checking import checked_scores, refuse_rows, without_blanks
+from annotation.ratings_files.columns import Column, RatingColumns
+from annotation.ratings_files.options import Options
+from annotation.ratings_files.pooling import one_test
 from annotation.reports.figures.description import Asked, Description, RaterCounts, Scale
 from annotation.stats.answers import Answers
 from annotation.stats.table import RatingTable, joint_codes

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from annotation.outside.columns import GROUP_NAMES, STUDY_NAMES, TEST_NAMES, Column, RatingColumns
-from annotation.outside.options import Options
+from annotation.ratings_files.columns import GROUP_NAMES, STUDY_NAMES, TEST_NAMES, Column, RatingColumns
+from annotation.ratings_files.options import Options
 from autometrics.errors import InputError
 from autometrics.tables import column_key
 from autometrics.tables.numbers import is_blank

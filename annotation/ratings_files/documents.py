@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from django.utils.text import slugify
 
-from annotation.outside.reading import Analyzed
+from annotation.ratings_files.reading import Analyzed
 from annotation.reports.wording.document import Document
 
 __all__ = ["document_of"]

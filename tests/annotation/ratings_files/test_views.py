@@ -1,8 +1,8 @@
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from annotation.models import RatingsFile
-from tests.annotation.outside.test_pooling import TWO_TESTS
-from tests.annotation.outside.test_reading import HEADER, ROWS
+from tests.annotation.ratings_files.test_pooling import TWO_TESTS
+from tests.annotation.ratings_files.test_reading import HEADER, ROWS
 
 
 def upload(client, lines, saved_as="utf-8", **fields):

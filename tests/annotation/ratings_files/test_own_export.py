@@ -5,9 +5,9 @@ import pytest
 from annotation.listening.default_questions import default_questions
 from annotation.listening.kinds import KINDS
 from annotation.models import Rating
-from annotation.outside.options import Options
-from annotation.outside.reading import analyze_file
-from annotation.outside.summary import analyzed_as_json
+from annotation.ratings_files.options import Options
+from annotation.ratings_files.reading import analyze_file
+from annotation.ratings_files.summary import analyzed_as_json
 from annotation.reports.figures.findings_summary import findings_as_dict
 from annotation.reports.figures.listening import findings_of
 from annotation.reports.formats.raw import raw_csv, raw_json

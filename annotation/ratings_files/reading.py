@@ -5,12 +5,12 @@ from pathlib import Path, PurePath
 
 import numpy as np
 
-from annotation.outside.checking import checked_scores, warn_of_lookalikes, without_blanks
-from annotation.outside.columns import Column, RatingColumns, read_columns
-from annotation.outside.layouts import as_differences, describe_reading, one_rating_a_row
-from annotation.outside.options import Options
-from annotation.outside.own_export import is_own_export, is_true, read_own_export
-from annotation.outside.pooling import column_of_tests, one_test, warn_of_pooling
+from annotation.ratings_files.checking import checked_scores, warn_of_lookalikes, without_blanks
+from annotation.ratings_files.columns import Column, RatingColumns, read_columns
+from annotation.ratings_files.layouts import as_differences, describe_reading, one_rating_a_row
+from annotation.ratings_files.options import Options
+from annotation.ratings_files.own_export import is_own_export, is_true, read_own_export
+from annotation.ratings_files.pooling import column_of_tests, one_test, warn_of_pooling
 from annotation.reports.figures.description import (
     ANCHOR,
     HIDDEN_REFERENCE,

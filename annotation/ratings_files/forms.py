@@ -2,7 +2,7 @@ from dataclasses import fields
 
 from django import forms
 
-from annotation.outside.options import Options
+from annotation.ratings_files.options import Options
 
 __all__ = ["RatingsForm"]
 

@@ -3,9 +3,9 @@ import json
 import pytest
 from openpyxl import Workbook
 
-from annotation.outside.options import Options
-from annotation.outside.reading import analyze_file
-from annotation.outside.summary import analyzed_as_dict
+from annotation.ratings_files.options import Options
+from annotation.ratings_files.reading import analyze_file
+from annotation.ratings_files.summary import analyzed_as_dict
 from autometrics.errors import InputError
 
 # By rater and item: new's score and old's. They add up to 26 and 14.

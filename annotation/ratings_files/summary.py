@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from annotation.outside.reading import Analyzed
+from annotation.ratings_files.reading import Analyzed
 from annotation.reports.figures.findings_summary import analysis_as_dict, findings_as_dict
 
 __all__ = ["analyzed_as_json"]

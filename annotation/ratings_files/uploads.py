@@ -10,8 +10,8 @@ from django.contrib.auth.models import User
 from django.core.files.uploadedfile import UploadedFile
 
 from annotation.models import RatingsFile
-from annotation.outside.options import Options
-from annotation.outside.reading import Analyzed, analyze_file
+from annotation.ratings_files.options import Options
+from annotation.ratings_files.reading import Analyzed, analyze_file
 from autometrics.errors import InputError
 
 __all__ = ["analyze_kept", "in_form_words", "keep_upload"]

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from annotation.outside import views
+from annotation.ratings_files import views
 
 urlpatterns = [
     path("analyze/", views.upload, name="outside_upload"),

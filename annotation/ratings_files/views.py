@@ -9,9 +9,9 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from annotation.models import RatingsFile
-from annotation.outside.documents import document_of
-from annotation.outside.forms import RatingsForm
-from annotation.outside.uploads import analyze_kept, in_form_words, keep_upload
+from annotation.ratings_files.documents import document_of
+from annotation.ratings_files.forms import RatingsForm
+from annotation.ratings_files.uploads import analyze_kept, in_form_words, keep_upload
 from annotation.reports.formats.exports import download_response
 from autometrics.errors import InputError
 
@@ -29,7 +29,9 @@ def upload(request: HttpRequest) -> HttpResponse:
             )
         except InputError as error:
             form.add_error("file", in_form_words(str(error)).splitlines())
-    return render(request, "outside/upload.html", {"form": form, "files": _own(request).defer("content")})
+    return render(
+        request, "ratings_files/upload.html", {"form": form, "files": _own(request).defer("content")}
+    )
 
 
 @login_required
@@ -47,7 +49,7 @@ def report(request: HttpRequest, pk: int) -> HttpResponse:
         "read_as": analyzed.read_as,
         "notes": [in_form_words(note) for note in analyzed.notes],
     }
-    return render(request, "outside/report.html", context)
+    return render(request, "ratings_files/report.html", context)
 
 
 @login_required

@@ -8,9 +8,9 @@ from urllib.parse import unquote
 
 import numpy as np
 
-from annotation.outside.checking import is_summary_word, refuse_rows, warn_of_leaving_out
-from annotation.outside.columns import Column, RatingColumns
-from annotation.outside.header import BS1116, MTURK, SCORES, TABLE, Roles
+from annotation.ratings_files.checking import is_summary_word, refuse_rows, warn_of_leaving_out
+from annotation.ratings_files.columns import Column, RatingColumns
+from annotation.ratings_files.header import BS1116, MTURK, SCORES, TABLE, Roles
 from annotation.reports.wording.sentences import counted, listed
 from annotation.stats.table import RatingTable
 from autometrics.errors import InputError

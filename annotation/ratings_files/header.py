@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from annotation.outside.options import Options
+from annotation.ratings_files.options import Options
 from autometrics.errors import InputError
 from autometrics.patterns import Pattern
 from autometrics.tables import Columns, column_key

@@ -4,9 +4,9 @@ import zipfile
 import pytest
 from openpyxl import Workbook
 
-from annotation.outside.options import Options
-from annotation.outside.reading import analyze_file
-from annotation.outside.summary import analyzed_as_json
+from annotation.ratings_files.options import Options
+from annotation.ratings_files.reading import analyze_file
+from annotation.ratings_files.summary import analyzed_as_json
 from autometrics.errors import InputError
 
 HEADER = "rater,system,item,score"

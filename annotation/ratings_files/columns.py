@@ -13,8 +13,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from annotation.outside.header import GROUP_NAMES, SCORES, STUDY_NAMES, TEST_NAMES, AnyLayout, Roles
-from annotation.outside.options import Options
+from annotation.ratings_files.header import GROUP_NAMES, SCORES, STUDY_NAMES, TEST_NAMES, AnyLayout, Roles
+from annotation.ratings_files.options import Options
 from annotation.stats.table import Codes
 from autometrics.tables import Table, column_key, open_table
 

@@ -8,9 +8,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from annotation.outside.columns import RatingColumns
-from annotation.outside.header import SUMMARY_WORDS
-from annotation.outside.scales import guess_scale, parse_scale
+from annotation.ratings_files.columns import RatingColumns
+from annotation.ratings_files.header import SUMMARY_WORDS
+from annotation.ratings_files.scales import guess_scale, parse_scale
 from annotation.stats.table import Floats
 from autometrics.errors import InputError
 from autometrics.tables.numbers import is_blank, parse_number

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from annotation.outside.options import Options
-from annotation.outside.reading import analyze_file
+from annotation.ratings_files.options import Options
+from annotation.ratings_files.reading import analyze_file
 from autometrics.errors import InputError
 
 HEADER = "rater,system,item,score"

@@ -3,11 +3,11 @@ import io
 import pytest
 from openpyxl import load_workbook
 
-from annotation.outside.documents import document_of
-from annotation.outside.options import Options
-from annotation.outside.reading import analyze_file
+from annotation.ratings_files.documents import document_of
+from annotation.ratings_files.options import Options
+from annotation.ratings_files.reading import analyze_file
 from annotation.reports.formats.exports import export
-from tests.annotation.outside.test_reading import HEADER, ROWS
+from tests.annotation.ratings_files.test_reading import HEADER, ROWS
 
 
 @pytest.fixture
