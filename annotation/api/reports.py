@@ -14,7 +14,7 @@ from annotation.api.base import StudyView
 from annotation.api.listening import ListeningView
 from annotation.bench import views as bench_views
 from annotation.reports.figures.report import choose_test
-from annotation.reports.formats.exports import EXPORT_NAMES, download_response
+from annotation.reports.formats.exports import CONTENT_TYPES, EXPORT_NAMES, download_response
 from annotation.reports.formats.raw import may_read_raw_ratings, raw_csv, raw_json
 from annotation.reports.formats.summary import figures_json
 from annotation.reports.wording.document import Document, study_document
@@ -25,7 +25,7 @@ _TEST = OpenApiParameter(
     "test", description="A listening test's id or name. By default, the newest that has ratings."
 )
 _FILE_NAMES = list(dict.fromkeys([*EXPORT_NAMES, *bench_views.FILE_NAMES]))
-_RAW = {"csv": (raw_csv, "text/csv; charset=utf-8"), "json": (raw_json, "application/json")}
+_RAW = {"csv": raw_csv, "json": raw_json}
 _FILE = {(200, "application/json"): OpenApiTypes.OBJECT, (200, "*/*"): OpenApiTypes.BINARY}
 
 
@@ -82,5 +82,4 @@ class Ratings(ListeningView):
             raise NotFound("Ask for ratings.csv or ratings.json.")
         if not may_read_raw_ratings(request.user, self.test):
             raise PermissionDenied("Raw ratings are for admins alone until this listening test closes.")
-        write, content_type = _RAW[suffix]
-        return StreamingHttpResponse(write(self.test), content_type=content_type)
+        return StreamingHttpResponse(_RAW[suffix](self.test), content_type=CONTENT_TYPES[suffix])

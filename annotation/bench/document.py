@@ -1,14 +1,17 @@
 """A benchmark study's results in the form that the report's writers take."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.metadata import version
 
 from annotation.bench.completeness import completeness
+from annotation.bench.figures import chart_file, figures_csv, figures_json
 from annotation.bench.results import StudyResults
 from annotation.bench.tables import report_tables, verdict
 from annotation.reports.wording.cells import Table
 from annotation.reports.wording.document import Document
+from autometrics.errors import InputError
 
 __all__ = ["BenchDocument", "bench_document"]
 
@@ -24,6 +27,16 @@ class BenchDocument(Document):
     @property
     def verdict(self) -> list[str]:
         return [*verdict(self.results), *completeness(self.results)]
+
+    def own_figures(self, suffix: str) -> str:
+        if suffix == "csv":
+            return figures_csv(self.results)
+        return figures_json(self.results, self.verdict, with_items=False)
+
+    def own_charts(self) -> dict[str, bytes]:
+        with suppress(InputError):  # there is nothing to draw yet
+            return {"Each model's figure and interval by category.": chart_file(self.results, "svg")}
+        return {}
 
     @property
     def own_methods(self) -> str:

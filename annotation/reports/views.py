@@ -12,14 +12,12 @@ from annotation.blinding import must_stay_blind
 from annotation.models import ListeningTest, Study
 from annotation.reports.figures.report import build_report, choose_test
 from annotation.reports.figures.summary import summary_csv, summary_json
-from annotation.reports.formats.exports import download_response
+from annotation.reports.formats.exports import CONTENT_TYPES, download_response
 from annotation.reports.formats.raw import may_read_raw_ratings, raw_csv, raw_json
 from annotation.reports.wording.document import study_document
 from autometrics.errors import InputError
 
 __all__ = ["chart", "chosen_test", "ratings", "report", "summary"]
-
-_CONTENT_TYPES = {"csv": "text/csv; charset=utf-8", "json": "application/json"}
 
 
 @study_member
@@ -81,4 +79,4 @@ def _download(
     words = [study.slug, f"test{test.pk}" if test else "", "simulated" if study.simulated else "", what]
     name = f"{'-'.join(filter(None, words))}.{extension}"
     headers = {"Content-Disposition": content_disposition_header(True, name) or ""}
-    return StreamingHttpResponse(pieces, content_type=_CONTENT_TYPES[extension], headers=headers)
+    return StreamingHttpResponse(pieces, content_type=CONTENT_TYPES[extension], headers=headers)

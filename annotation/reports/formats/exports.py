@@ -32,26 +32,33 @@ def _methods_text(document: Document) -> str:
     return "\n\n".join([*cautions(document), methods_paragraph(document)]) + "\n"
 
 
-_FILES: dict[str, tuple[Callable[[Document], str | bytes], str]] = {
-    "summary.csv": (figures_csv, "text/csv; charset=utf-8"),
-    "summary.json": (figures_json, "application/json"),
-    "summary.xlsx": (_workbook, "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"),
-    "tables.tex": (latex_tables, "application/x-tex; charset=utf-8"),
-    "tables.md": (markdown_tables, "text/markdown; charset=utf-8"),
-    "report.html": (single_page, "text/html; charset=utf-8"),
-    "methods.txt": (_methods_text, "text/plain; charset=utf-8"),
+WRITERS: dict[str, Callable[[Document], str | bytes]] = {
+    "summary.csv": figures_csv,
+    "summary.json": figures_json,
+    "summary.xlsx": _workbook,
+    "tables.tex": latex_tables,
+    "tables.md": markdown_tables,
+    "report.html": single_page,
+    "methods.txt": _methods_text,
 }
-EXPORT_NAMES = (*_FILES, *(f"{chart}.{suffix}" for chart in CHART_NAMES for suffix in PICTURE_TYPES))
+CONTENT_TYPES = {
+    "csv": "text/csv; charset=utf-8",
+    "json": "application/json",
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+    "tex": "application/x-tex; charset=utf-8",
+    "md": "text/markdown; charset=utf-8",
+    "html": "text/html; charset=utf-8",
+    "txt": "text/plain; charset=utf-8",
+    **PICTURE_TYPES,
+}
+EXPORT_NAMES = (*WRITERS, *(f"{chart}.{suffix}" for chart in CHART_NAMES for suffix in PICTURE_TYPES))
 
 
 def export(document: Document, name: str) -> tuple[bytes, str]:
     """The file and its content type. KeyError if this report has no file of that name."""
     chart, _, suffix = name.partition(".")
-    if suffix in PICTURE_TYPES:
-        return draw_chart(document, chart, suffix), PICTURE_TYPES[suffix]
-    write, content_type = _FILES[name]
-    content = write(document)
-    return content.encode() if isinstance(content, str) else content, content_type
+    content = draw_chart(document, chart, suffix) if suffix in PICTURE_TYPES else WRITERS[name](document)
+    return content.encode() if isinstance(content, str) else content, CONTENT_TYPES[suffix]
 
 
 def download_response(document: Document, name: str) -> HttpResponseBase:
@@ -77,7 +84,7 @@ def export_name(path: Path, chart: str | None = None) -> str:
         return f"{chart or next(named, 'means')}.{suffix}"
     if chart:
         raise InputError(f"A chart cannot be written into {path}. End its name with .svg, .png or .pdf.")
-    by_suffix = {name.partition(".")[2]: name for name in _FILES}
+    by_suffix = {name.partition(".")[2]: name for name in WRITERS}
     if suffix not in by_suffix:
         known = ", ".join(f".{each}" for each in (*by_suffix, *PICTURE_TYPES))
         raise InputError(f"Cannot tell which format {path} should have. End its name with one of {known}.")
@@ -94,4 +101,4 @@ def file_for(document: Document, path: Path, chart: str | None = None) -> bytes:
 
 
 def _offers(document: Document, name: str) -> bool:
-    return name in _FILES or (name in EXPORT_NAMES and name.partition(".")[0] in charts_of(document))
+    return name in WRITERS or (name in EXPORT_NAMES and name.partition(".")[0] in charts_of(document))

@@ -13,9 +13,8 @@ __all__ = ["figures_csv", "figures_json"]
 def figures_csv(document: Document) -> str:
     if document.report:
         return summary.summary_csv(document.report)
-    return "".join(
-        csv_pieces(SUMMARY_COLUMNS, findings_records(document.findings) if document.findings else ())
-    )
+    records = findings_records(document.findings) if document.findings else ()
+    return document.own_figures("csv") or "".join(csv_pieces(SUMMARY_COLUMNS, records))
 
 
 def figures_json(document: Document) -> str:
@@ -23,4 +22,7 @@ def figures_json(document: Document) -> str:
         return summary.summary_json(document.report)
     test = findings_as_dict(document.findings) if document.findings else None
     figures = {"study": document.title, "simulated": document.simulated, "test": test, "metrics": []}
-    return json.dumps(figures, ensure_ascii=False, indent=2, allow_nan=False) + "\n"
+    return (
+        document.own_figures("json")
+        or json.dumps(figures, ensure_ascii=False, indent=2, allow_nan=False) + "\n"
+    )

@@ -21,6 +21,7 @@ def single_page(document: Document, *, charts: Mapping[str, bytes] | None = None
     if charts is None:
         offered = charts_of(document).items()
         charts = {chart.description: draw_chart(document, name, "svg") for name, chart in offered}
+        charts |= document.own_charts()
     context = {
         "document": document,
         "warnings": [*warnings(document), *cautions(document)],

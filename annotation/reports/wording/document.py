@@ -59,6 +59,14 @@ class Document:
         """The methods paragraph of a report that is not about listening."""
         return ""
 
+    def own_figures(self, suffix: str) -> str:
+        """Its figures, as "csv" or "json"."""
+        return ""
+
+    def own_charts(self) -> dict[str, bytes]:
+        """Its charts, each an SVG file by its description."""
+        return {}
+
     @property
     def simulated(self) -> bool:
         if self.report:
