@@ -1,6 +1,8 @@
 """Which encoding some bytes are in. chardet decides, among the candidates listed here."""
 
 import codecs
+import itertools
+import re
 from collections.abc import Iterable
 
 import chardet
@@ -25,16 +27,61 @@ _WINDOWS = {
     }.items()
     for language in languages.split()
 }
+_SCRIPTS_THAT_GBK_LACKS = ("cp949", "cp874", "cp1255")
+_ASCII = bytes(range(128))
+_ENOUGH_BYTES = 100_000
+_GBK_PUNCTUATION = re.compile(rb"[\xa1\xa3\xa8][\xa1-\xfe]")
 
 
-def encoding_of_text(data: bytes, language: str | None) -> str | None:
-    return _detect(data, (*_UNICODE, *_EAST_ASIAN, "cp1252", _WINDOWS.get(language or "", "cp1252")))
+def sample_of(blocks: Iterable[bytes]) -> bytes:
+    """The lines that tell encodings apart, however late they come: not plain ASCII, and no repeats.
+
+    chardet reads only the start of what it is given, and takes a few Chinese names, repeated, for accents.
+    """
+    lines: dict[bytes, bytes] = {}
+    size = 0
+    for block in blocks:
+        if b"\0" in block and not size:  # UTF-16 and UTF-32 cannot be cut at a byte
+            return block
+        if not block.isascii():
+            for line in itertools.filterfalse(bytes.isascii, block.splitlines(keepends=True)):
+                lines.setdefault(line.translate(None, _ASCII), line)
+                size += len(line)
+        if size > _ENOUGH_BYTES:
+            break
+    return b"".join(lines.values())
+
+
+def encoding_of_text(sample: bytes, language: str | None) -> str | None:
+    own = _WINDOWS.get(language or "")
+    # chardet rules GBK out where there are no Chinese words, as in English that Excel saved in China.
+    if own is None and _GBK_PUNCTUATION.sub(b"", sample).isascii():
+        own = "gb18030"
+    return _detect(sample, own, "cp1252")
 
 
 def encoding_of_zip_names(names: bytes, language: str | None) -> str | None:
     """macOS writes UTF-8 names without saying so, and Windows writes its DOS code page."""
-    dos = "cp866" if _WINDOWS.get(language or "") == "cp1251" else "cp850"
-    return _detect(names, ("utf-8", *_EAST_ASIAN, dos))
+    own = _WINDOWS.get(language or "")
+    own = "cp866" if own == "cp1251" else own if own in _EAST_ASIAN else None
+    return _detect(sample_of([names.replace(b"/", b"\n") + b"\n"]), own, "cp850")
+
+
+def is_garbled(sample: bytes, encoding: str) -> bool:
+    """Older encodings accept almost any bytes: damaged UTF-8, or a script that was no candidate."""
+    if encoding.startswith("utf"):
+        return False
+    as_utf8 = sample.decode(errors="replace")
+    broken = as_utf8.count("\ufffd")
+    whole = len(as_utf8) - len(as_utf8.encode("ascii", "ignore")) - broken
+    if whole > 2 * broken or "’" in as_utf8:
+        return True
+    # No Western text has UTF-8's accents and quotes (Ã©, â€œ), or is mostly words made of accents alone.
+    in_words = sum(map(len, re.findall(rb"[\x80-\xff]{4,}", sample)))
+    return encoding == "cp1252" and (
+        bool(re.search("[\xa0-\xff\u2010-\u2026]", as_utf8))
+        or 2 * in_words > len(sample.translate(None, _ASCII))
+    )
 
 
 def stated_encoding(written: str) -> str:
@@ -48,7 +95,13 @@ def stated_encoding(written: str) -> str:
     return codecs.lookup(written.strip()).name
 
 
-def _detect(data: bytes, candidates: Iterable[str]) -> str | None:
-    found = chardet.detect(data, include_encodings=candidates, compat_names=False, no_match_encoding=None)
+def _detect(sample: bytes, own: str | None, western: str) -> str | None:
+    """A language's `own` code page takes the place of those that it could be confused with."""
+    older = (own, "gb18030") if own else (*_EAST_ASIAN, western)
+    if own in _SCRIPTS_THAT_GBK_LACKS:
+        older = (own,)
+    found = chardet.detect(
+        sample, include_encodings=_UNICODE + older, no_match_encoding=own, compat_names=False
+    )
     # chardet knows Big5 only in its Hong Kong form. Windows writes its own, with other punctuation.
     return "cp950" if found["encoding"] == "big5hkscs" else found["encoding"]

@@ -10,7 +10,7 @@ from typing import IO, NamedTuple
 
 from autometrics.errors import InputError
 from autometrics.tables import limits
-from autometrics.tables.encodings import encoding_of_text, stated_encoding
+from autometrics.tables.encodings import encoding_of_text, is_garbled, sample_of, stated_encoding
 from autometrics.tables.limits import LONGEST_CELL, MOST_ROWS
 
 __all__ = ["ASIDES", "TableError", "guess_encoding", "open_text", "read_lines"]
@@ -18,7 +18,6 @@ __all__ = ["ASIDES", "TableError", "guess_encoding", "open_text", "read_lines"]
 ASIDES = ("#", "//", "```")
 # No longer than the longest line, so that a line which is too long always crosses a block's edge.
 _BLOCK = 1 << 19
-_SAMPLE = 100_000
 _NOT_TEXT = {
     b"PK\x03\x04": "is a spreadsheet or a zip, not text",
     b"\xd0\xcf\x11\xe0": "is an Excel workbook, not text",
@@ -68,7 +67,9 @@ class Text(NamedTuple):
 
 def guess_encoding(data: bytes, *, language: str | None = None) -> str | None:
     """The older encoding of bytes that are not UTF-8, or None where no guess is safe."""
-    return encoding_of_text(data, language)
+    sample = sample_of([data])
+    found = encoding_of_text(sample, language)
+    return None if found is None or is_garbled(sample, found) else found
 
 
 def text_encoding(path: Path, *, name: str, language: str | None = None, encoding: str | None = None) -> str:
@@ -80,12 +81,14 @@ def text_encoding(path: Path, *, name: str, language: str | None = None, encodin
         for mark, what in _NOT_TEXT.items():
             if start.startswith(mark):
                 raise TableError(name, None, f"{what}. Save it as plain UTF-8 text, such as CSV.")
-        if encoding:
-            found = stated_encoding(encoding)
-        else:
-            file.seek(0)
-            sample = _sample(file)
-            found = "utf-8" if _is_damaged_utf8(sample) else encoding_of_text(sample, language) or "utf-8"
+        file.seek(0)
+        blocks = iter(lambda: file.read(_BLOCK) + file.readline(_BLOCK), b"")
+        # Where there is no safe answer, reading the file as UTF-8 names the line at fault.
+        found = (
+            stated_encoding(encoding)
+            if encoding
+            else guess_encoding(sample_of(blocks), language=language) or "utf-8"
+        )
     return found.removesuffix("-sig").upper()
 
 
@@ -138,23 +141,6 @@ def _explained(name: str) -> Iterator[None]:
         yield
     except OSError as error:
         raise TableError(name, None, f"cannot be read ({error.strerror}).") from error
-
-
-def _sample(file: IO[bytes]) -> bytes:
-    """The first lines that are not plain ASCII, however late they come: only they tell encodings apart."""
-    sample = b""
-    while len(sample) < _SAMPLE and (block := file.read(_BLOCK) + file.readline(_BLOCK)):
-        if b"\0" in block and not sample:
-            return block
-        if not block.isascii():
-            sample += b"".join(itertools.filterfalse(bytes.isascii, block.splitlines(keepends=True)))
-    return sample
-
-
-def _is_damaged_utf8(sample: bytes) -> bool:
-    text = sample.decode(errors="replace")
-    wide = len(text) - len(text.encode("ascii", "ignore"))
-    return 0 < text.count("\ufffd") * 4 < wide
 
 
 def _measure(path: Path, name: str, encoding: str) -> tuple[int, int | None]:
