@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import sys
 from typing import IO
 
 from django.core.files import File
@@ -62,4 +63,4 @@ def open_audio(sha256: str) -> IO[bytes]:
 
 def load_sound(sha256: str) -> Sound:
     with open_audio(sha256) as file:
-        return decode(file.read())
+        return decode(file.read(), most_samples=sys.maxsize)  # it met the limits that held when it was stored

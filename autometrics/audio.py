@@ -4,9 +4,10 @@ import hashlib
 import io
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 import numpy as np
 import soundfile
@@ -22,8 +23,16 @@ Samples = NDArray[np.float32]
 AUDIO_SUFFIXES = frozenset(
     {".wav", ".flac", ".mp3", ".ogg", ".oga", ".opus", ".m4a", ".aac", ".aif", ".aiff"}
 )
+# In all channels together: an hour of mono or half an hour of stereo at 48 kHz, and 720 MB decoded.
+MOST_SAMPLES = 180_000_000
+OPPOSITE_PHASE = (
+    "has two channels in opposite phase, which cancel in mono. Only the first is scored and played."
+)
+# Averaging keeps all the energy of equal channels, and half that of unrelated ones.
+_LEFT_BY_CANCELLING = 0.1
+_UNKNOWN_LENGTH = 1 << 62
 _SILENT_PEAK = 10 ** (-60 / 20)
-_BLOCK_FRAMES = 1 << 18
+_BLOCK_SAMPLES = 1 << 18
 # ffmpeg also reads playlists, which would let an uploaded file name other files or hosts.
 _CONTAINERS = "wav,w64,flac,mp3,ogg,mov,aac,aiff,caf,matroska"
 
@@ -33,7 +42,7 @@ class AudioError(InputError):
 
 
 class TooLongError(AudioError):
-    """The audio lasts longer than the caller allows."""
+    """The audio lasts longer, or holds more samples, than the caller allows."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +51,8 @@ class Sound:
 
     samples: Samples
     rate: int
+    opposite_phase: bool = False
+    """Whether this is one channel of a file whose two channels cancel."""
 
     @property
     def seconds(self) -> float:
@@ -49,7 +60,7 @@ class Sound:
 
     @property
     def peak(self) -> float:
-        return float(np.abs(self.samples).max(initial=0.0))
+        return float(max(self.samples.max(initial=0.0), -self.samples.min(initial=0.0)))
 
     @property
     def is_silent(self) -> bool:
@@ -78,54 +89,108 @@ def decode(
     *,
     max_seconds: float | None = None,
     span: tuple[float, float] | None = None,
+    most_samples: int = MOST_SAMPLES,
 ) -> Sound:
-    """Decode by content, whatever the file is called, and average the channels. `span` is in seconds."""
+    """Decode by content, whatever the file is called, and average the channels. `span` is in seconds.
+
+    Of two channels in opposite phase, whose average would be silence, the first is taken.
+    """
     if isinstance(source, Path):
         try:
             with source.open("rb") as opened:
-                return decode(opened, max_seconds=max_seconds, span=span)
+                return decode(opened, max_seconds=max_seconds, span=span, most_samples=most_samples)
         except OSError as error:
             raise AudioError(f"cannot be read ({error.strerror})") from error
     file = io.BytesIO(source) if isinstance(source, bytes) else source
+    limit = _Limit(max_seconds, most_samples)
+    with suppress(soundfile.SoundFileError):
+        return _mixed_down(_libsndfile_blocks(file, span, limit), limit)
+    file.seek(0)
+    blocks = _ffmpeg_blocks(file)
+    return _mixed_down(_within(blocks, span) if span else blocks, limit)
+
+
+def is_in_opposite_phase(path: Path) -> bool:
+    """Most files are mono, which their header shows with no decoding."""
+    with suppress(soundfile.SoundFileError, OSError), path.open("rb") as file:
+        if soundfile.info(file).channels != 2:
+            return False
     try:
-        return _join(_libsndfile_blocks(file, span), max_seconds)
-    except soundfile.SoundFileError:
-        file.seek(0)
-        whole = _join(_ffmpeg_blocks(file), max_seconds)
-    if span is None:
-        return whole
-    part = whole.samples[round(span[0] * whole.rate) : round(span[1] * whole.rate)]
-    return _join(iter([Sound(part, whole.rate)] if len(part) else []), None)
+        return decode(path).opposite_phase
+    except AudioError:
+        return False
 
 
-def _join(blocks: Iterator[Sound], max_seconds: float | None) -> Sound:
-    parts: list[Sound] = []
-    seconds = 0.0
-    for block in blocks:
-        parts.append(block)
-        seconds += block.seconds
-        if max_seconds is not None and seconds > max_seconds:
-            raise TooLongError(f"lasts longer than the limit of {max_seconds:g} seconds")
-    if not parts:
+class _Block(NamedTuple):
+    frames: Samples
+    """A column for each channel."""
+    rate: int
+
+
+class _Limit(NamedTuple):
+    seconds: float | None
+    samples: int
+
+    def check(self, frames: int, channels: int, rate: int) -> None:
+        if self.seconds is not None and frames / rate > self.seconds:
+            raise TooLongError(f"lasts longer than the limit of {self.seconds:g} seconds")
+        if frames * channels > self.samples:
+            minutes = self.samples / channels / rate / 60
+            raise TooLongError(
+                f"holds more than the limit of {self.samples:,} samples, which is {minutes:.1f} minutes "
+                f"of {'mono' if channels == 1 else f'{channels} channels'} at {rate / 1000:g} kHz"
+            )
+
+
+def _mixed_down(blocks: Iterator[_Block], limit: _Limit) -> Sound:
+    # These grow in place, where joining a list of blocks would hold the clip twice.
+    average, first = bytearray(), bytearray()
+    frames, rate, channels_energy, average_energy = 0, 0, 0.0, 0.0
+    for block, rate in blocks:
+        frames += len(block)
+        limit.check(frames, block.shape[1], rate)
+        mono = block[:, 0] if block.shape[1] == 1 else np.mean(list(block.T), axis=0)
+        if not np.isfinite(mono).all():
+            raise AudioError("holds samples that are NaN or infinite")
+        average += mono.tobytes()
+        if block.shape[1] == 2:
+            first += block[:, 0].tobytes()
+            channels_energy += float(np.square(block).sum()) / 2
+            average_energy += float(np.square(mono).sum())
+    if not frames:
         raise AudioError("holds no audio samples")
-    samples = np.concatenate([part.samples for part in parts])
-    if not np.isfinite(samples).all():
-        raise AudioError("holds samples that are NaN or infinite")
-    return Sound(samples, parts[0].rate)
+    if average_energy < _LEFT_BY_CANCELLING * channels_energy:
+        channel = Sound(np.frombuffer(first, np.float32), rate, opposite_phase=True)
+        if not channel.is_silent:
+            return channel
+    return Sound(np.frombuffer(average, np.float32), rate)
 
 
-def _libsndfile_blocks(file: IO[bytes], span: tuple[float, float] | None) -> Iterator[Sound]:
+def _libsndfile_blocks(file: IO[bytes], span: tuple[float, float] | None, limit: _Limit) -> Iterator[_Block]:
     with soundfile.SoundFile(file) as reader:
         left = sys.maxsize
         if span:
             start, end = (min(reader.frames, round(seconds * reader.samplerate)) for seconds in span)
             left = max(0, end - reader.seek(start))
-        while len(block := reader.read(min(left, _BLOCK_FRAMES), dtype="float32", always_2d=True)):
+        elif reader.format != "MP3" and reader.frames < _UNKNOWN_LENGTH:  # an MP3's length is an estimate
+            limit.check(reader.frames, reader.channels, reader.samplerate)
+        frames = _BLOCK_SAMPLES // reader.channels
+        while len(block := reader.read(min(left, frames), dtype="float32", always_2d=True)):
             left -= len(block)
-            yield Sound(block.mean(axis=1), reader.samplerate)
+            yield _Block(block, reader.samplerate)
 
 
-def _ffmpeg_blocks(file: IO[bytes]) -> Iterator[Sound]:
+def _within(blocks: Iterator[_Block], span: tuple[float, float]) -> Iterator[_Block]:
+    passed = 0
+    for block, rate in blocks:
+        start, end = (max(0, round(seconds * rate) - passed) for seconds in span)
+        if not end:
+            return
+        yield _Block(block[start:end], rate)
+        passed += len(block)
+
+
+def _ffmpeg_blocks(file: IO[bytes]) -> Iterator[_Block]:
     import av  # slow to import, and most files never need it
 
     try:
@@ -135,6 +200,6 @@ def _ffmpeg_blocks(file: IO[bytes]) -> Iterator[Sound]:
             to_float = av.AudioResampler(format="fltp")
             for frame in container.decode(audio=0):
                 for converted in to_float.resample(frame):
-                    yield Sound(converted.to_ndarray().mean(axis=0, dtype=np.float32), converted.sample_rate)
+                    yield _Block(np.asarray(converted.to_ndarray(), np.float32).T, converted.sample_rate)
     except (av.FFmpegError, OSError, ValueError) as error:
         raise AudioError("is damaged, or is not WAV, FLAC, MP3, Ogg or M4A audio") from error

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from autometrics.audio import OPPOSITE_PHASE, is_in_opposite_phase
 from autometrics.engine import chunk_size, in_stages, score_chunk, summarise
 from autometrics.manifests import Batch
 from autometrics.metrics import Metric, Summary
@@ -125,6 +126,13 @@ def score_batch(
                 done += len(chunk) * len(stage)
                 on_progress(done, len(samples) * len(metrics))
     return scores
+
+
+def warn_of_opposite_phase(batch: Batch) -> None:
+    paths = [item.prompt_audio for item in batch.items.values() if item.prompt_audio]
+    paths += [path for outputs in batch.systems.values() for path in outputs.values()]
+    for path in filter(is_in_opposite_phase, dict.fromkeys(paths)):
+        batch.add_warning(batch.name_of(path), OPPOSITE_PHASE)
 
 
 def _samples(batch: Batch) -> dict[_Pair, Sample]:

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from autometrics.audio import AudioError, decode, file_hash
+from annotation.models import Audio
+from autometrics.audio import OPPOSITE_PHASE, AudioError, decode, file_hash
 from autometrics.manifests import LIMITS, Batch, some_of
 
 __all__ = ["Facts", "Progress", "check_audio"]
@@ -15,13 +16,17 @@ Progress = Callable[[str, int, int], None]
 
 
 class Facts(NamedTuple):
-    """An Audio row, before it is stored."""
+    """An Audio row, before it is stored, and what else the check learnt."""
 
     sha256: str
     size: int
     seconds: float
     sample_rate: int
     silent: bool
+    opposite_phase: bool = False
+
+    def as_row(self) -> Audio:
+        return Audio(**{name: value for name, value in self._asdict().items() if name != "opposite_phase"})
 
 
 def check_audio(batch: Batch, facts: dict[str, Facts], progress: Progress) -> None:
@@ -36,7 +41,9 @@ def check_audio(batch: Batch, facts: dict[str, Facts], progress: Progress) -> No
         except AudioError as error:
             batch.add_error(name, f"{error}. Replace the file, or leave it out.")
             continue
-        if facts[name].silent and role == "output":
+        if facts[name].opposite_phase:
+            batch.add_warning(name, OPPOSITE_PHASE)
+        elif facts[name].silent and role == "output":
             batch.add_warning(name, "is silent. It is still scored and rated, as the system's answer.")
         elif facts[name].silent:
             batch.add_warning(name, "is silent, so it is of no use as a prompt or an earlier turn.")
@@ -46,7 +53,9 @@ def check_audio(batch: Batch, facts: dict[str, Facts], progress: Progress) -> No
 
 def _measure(path: Path) -> Facts:
     sound = decode(path, max_seconds=LIMITS.clip_seconds)
-    return Facts(file_hash(path), path.stat().st_size, sound.seconds, sound.rate, sound.is_silent)
+    return Facts(
+        file_hash(path), path.stat().st_size, sound.seconds, sound.rate, sound.is_silent, sound.opposite_phase
+    )
 
 
 def _note_duplicates(batch: Batch, facts: dict[str, Facts]) -> None:

@@ -33,7 +33,7 @@ def store_audio(plan: Plan, progress: Progress) -> None:
                 raise InputError(f"{name}: changed during the import. Import again once it is complete.")
             with path.open("rb") as file:
                 save_file(facts.sha256, file)
-            rows.append(Audio(**facts._asdict()))
+            rows.append(facts.as_row())
             progress("Storing", done, len(paths))
         Audio.objects.bulk_create(rows, ignore_conflicts=True)
         # Deleting another study may have taken a file between its saving and the making of its row.

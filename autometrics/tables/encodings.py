@@ -74,13 +74,13 @@ def is_garbled(sample: bytes, encoding: str) -> bool:
     as_utf8 = sample.decode(errors="replace")
     broken = as_utf8.count("\ufffd")
     whole = len(as_utf8) - len(as_utf8.encode("ascii", "ignore")) - broken
-    if whole > 2 * broken or "’" in as_utf8:
+    accents_and_quotes = len(re.findall("[\xa0-\xff\u2010-\u2026]", as_utf8))
+    if whole > 2 * broken or accents_and_quotes >= broken or "’" in as_utf8:
         return True
-    # No Western text has UTF-8's accents and quotes (Ã©, â€œ), or is mostly words made of accents alone.
+    # No Western text has Ã© or â€œ in it, or is mostly words made of accents alone.
     in_words = sum(map(len, re.findall(rb"[\x80-\xff]{4,}", sample)))
     return encoding == "cp1252" and (
-        bool(re.search("[\xa0-\xff\u2010-\u2026]", as_utf8))
-        or 2 * in_words > len(sample.translate(None, _ASCII))
+        accents_and_quotes > 0 or 2 * in_words > len(sample.translate(None, _ASCII))
     )
 
 

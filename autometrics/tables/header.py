@@ -3,6 +3,7 @@
 import csv
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -54,7 +55,7 @@ class Columns:
             found = ", ".join(cell.strip()[:40] for cell in cells[:12]) or "nothing"
             wanted = " and ".join(f"'{column}'" for column in missing)
             return f"no column is named {wanted} (found: {found}). Add or rename a column."
-        if repeated := [name for name in names if name and names.count(name) > 1]:
+        if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
             return f"two columns are named '{repeated[0]}'. Rename or remove one."
         return None
 

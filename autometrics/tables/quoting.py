@@ -8,6 +8,8 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
+from autometrics.tables.limits import LONGEST_CELL, TOO_LONG
+
 __all__ = ["split_records"]
 
 _MOST_LINES_IN_A_ROW = 1000
@@ -22,18 +24,23 @@ def split_records(
     unread: list[str] = []
     while text := (unread.pop() if unread else next(lines, "")):
         number += 1
+        if text == "\n":
+            continue
         if '"' not in text:
             yield number, text.rstrip("\n\x1a").split(delimiter)
             continue
         cells, is_open = _split(text, delimiter)
         more: list[str] = []
+        length = len(text)
         while (
             is_open
+            and length <= LONGEST_CELL
             and len(more) < _MOST_LINES_IN_A_ROW
             and (extra := unread.pop() if unread else next(lines, ""))
         ):
             more.append(extra)
-            if '"' in extra:
+            length += len(extra)
+            if '"' in extra and length <= LONGEST_CELL:
                 cells, is_open = _split(text + "".join(more), delimiter)
         # Tab-separated files are often written with no quoting at all, and text seldom holds a tab.
         are_rows = (
@@ -43,11 +50,15 @@ def split_records(
             yield number, cells
             number += len(more)
             continue
+        if length > LONGEST_CELL and not are_rows:
+            report(number, f"has a quoted cell that {TOO_LONG}")
+            return
         unread.extend(reversed(more))
         if delimiter == "\t":
             yield number, text.rstrip("\n").split(delimiter)
         else:
-            report(number, 'opens a quote that is never closed. Close it, or write it doubled ("").')
+            within = f" within the limit of {len(more):,} lines" if len(more) == _MOST_LINES_IN_A_ROW else ""
+            report(number, f'opens a quote that is never closed{within}. Close it, or write it doubled ("").')
 
 
 def _split(text: str, delimiter: str) -> tuple[list[str] | None, bool]:

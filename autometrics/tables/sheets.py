@@ -16,6 +16,9 @@ from autometrics.tables.text import TableError
 __all__ = ["Sheet", "is_workbook", "open_sheet"]
 
 _LARGEST_UNPACKED = 1 << 30
+_MOST_ROWS = 1 << 20  # Excel's own
+_BLOCK = 1 << 20
+_BYTES_IN_A_CHARACTER = len("&#131072;")
 
 
 class Sheet(NamedTuple):
@@ -42,7 +45,13 @@ def open_sheet(
 
     with zipfile.ZipFile(path) as archive:
         if sum(member.file_size for member in archive.infolist()) > _LARGEST_UNPACKED:
-            raise TableError(name, None, "is too large a workbook. Save the sheet as CSV.")
+            reason = f"unpacks to more than the limit of {_LARGEST_UNPACKED >> 30} GiB for a workbook."
+            raise TableError(name, None, f"{reason} Save the sheet as CSV.")
+        with _explained(name):
+            parts = [part for part in archive.namelist() if part.endswith(".xml")]
+            fault = next(filter(None, (_past_limit(archive, part, most_rows) for part in parts)), None)
+    if fault:
+        raise TableError(name, None, fault)
     with path.open("rb") as file:
         with _explained(name), warnings.catch_warnings(action="ignore"):
             book = load_workbook(file, read_only=True, data_only=True)
@@ -64,7 +73,36 @@ def open_sheet(
                 raise TableError(f"{name}, sheet '{titles[0]}'", header.line, fault)
             below = itertools.islice(_records(sheets[usable[0]], name), header.line, None)
             # Cells to the right of the table are remarks: no delimiter can have pushed them there.
-            yield Sheet(usable, header, ((line, cells[: len(header.cells)]) for line, cells in below))
+            records = ((line, cells[: len(header.cells)]) for line, cells in below)
+            yield Sheet(usable, header, _within_limits(records, name, most_rows))
+
+
+def _within_limits(
+    records: Iterator[tuple[int, list[str]]], name: str, most_rows: int
+) -> Iterator[tuple[int, list[str]]]:
+    """For what passes a limit too narrowly for `_past_limit` to be sure."""
+    rows = 0
+    for line, cells in records:
+        rows += any(cells)
+        if rows > most_rows or line > _MOST_ROWS:
+            raise TableError(name, None, limits.too_many_rows(min(most_rows, _MOST_ROWS)))
+        if limits.holds_long_text(cells):
+            raise TableError(name, line, limits.TOO_LONG)
+        yield line, cells
+
+
+def _past_limit(archive: zipfile.ZipFile, part: str, most_rows: int) -> str | None:
+    """From the raw XML, since openpyxl takes a minute for a million rows and holds a cell many times over."""
+    rows = untagged = 0
+    with archive.open(part) as xml:
+        while block := xml.read(_BLOCK):
+            rows += block.count(b"</row>") + block.count(b"</x:row>")
+            untagged = 0 if b"<" in block else untagged + len(block)
+            if rows > min(most_rows, _MOST_ROWS) + HEADER_WITHIN_LINES:
+                return limits.too_many_rows(min(most_rows, _MOST_ROWS))
+            if untagged > _BYTES_IN_A_CHARACTER * limits.LONGEST_CELL:
+                return f"has a cell that {limits.TOO_LONG}"
+    return None
 
 
 @contextmanager

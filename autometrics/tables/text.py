@@ -23,7 +23,7 @@ _NOT_TEXT = {
     b"\xd0\xcf\x11\xe0": "is an Excel workbook, not text",
     b"\x1f\x8b": "is compressed with gzip",
 }
-_CURE = "Save the file again as UTF-8, or name its encoding with --encoding."
+_CURE = "Save the file again as UTF-8 or, for import, score, analyze or bench score asr, give --encoding."
 
 
 class TableError(InputError):

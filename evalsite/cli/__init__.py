@@ -1,6 +1,8 @@
 """The `earwitness` command. Each module holds a command and imports what it needs only when it runs."""
 
+import codecs
 import io
+import json
 import sys
 
 import typer
@@ -56,9 +58,22 @@ _app.command()(doctor)
 _app.add_typer(bench, name="bench")
 
 
+def _as_json_escapes(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeEncodeError)
+    return json.dumps(error.object[error.start : error.end])[1:-1], error.end
+
+
+def _prepare_output() -> None:
+    """A terminal that lacks Chinese must not end the command, nor spoil its JSON."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        codecs.register_error("json_escapes", _as_json_escapes)
+        # Programs read JSON as UTF-8, and only ASCII is the same in that and in the locale's encoding.
+        only_ascii = "--json" in sys.argv and codecs.lookup(sys.stdout.encoding).name != "utf-8"
+        sys.stdout.reconfigure(encoding="ascii" if only_ascii else None, errors="json_escapes")
+
+
 def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal that lacks Chinese must not end the command
-        sys.stdout.reconfigure(errors="backslashreplace")
+    _prepare_output()
     try:
         _app(prog_name="earwitness")
     except InputError as error:

@@ -37,6 +37,7 @@ def score(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, with every output's scores.")] = False,
 ) -> None:
     """Compute automatic metrics for a batch. Exits 1 if any output is missing or could not be scored."""
+    from autometrics.batch_scores import warn_of_opposite_phase
     from autometrics.manifests import open_batch
     from autometrics.metrics import find_metrics
 
@@ -46,6 +47,7 @@ def score(
     with open_batch(batch, language=language) as opened:
         if opened.errors or not opened.systems:
             raise InputError("\n".join(map(str, opened.errors or opened.problems)))
+        warn_of_opposite_phase(opened)
         for problem in opened.problems:
             print(f"Warning: {problem}", file=sys.stderr)
         scores = _score_with_progress(opened, chosen, options)

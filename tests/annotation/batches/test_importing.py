@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from annotation.audio_store import open_audio
+from annotation.audio_store import load_sound, open_audio
 from annotation.batches import checking, writing
 from annotation.batches.importing import RefusedError, apply_plan, import_folder, open_plan
 from annotation.models import Batch, Item, Output, System
@@ -96,6 +96,16 @@ def test_missing_extra_silent_and_duplicate_outputs_warn_and_the_rest_is_importe
     assert all(expected[problem.file] in problem.message for problem in plan.problems)
     assert outputs() == [("a", "u1"), ("b", "u1"), ("b", "u2")]
     assert Output.objects.get(system__name="a").audio.silent
+
+
+def test_channels_in_opposite_phase_warn_and_are_heard_as_one(load):
+    samples, file = tone().samples, io.BytesIO()
+    soundfile.write(file, np.stack([samples, -samples], axis=1), 16000, format="WAV", subtype="FLOAT")
+    (problem,) = load({"meta.lst": "u1|One", "a/u1.wav": file.getvalue()}).problems
+    audio = Output.objects.get().audio
+    assert "opposite phase" in problem.message
+    assert not audio.silent
+    assert np.array_equal(load_sound(audio.sha256).samples, samples)
 
 
 def test_every_undecodable_or_overlong_file_is_named_and_nothing_is_imported(load, monkeypatch):

@@ -1,6 +1,8 @@
 import json
 
+import numpy as np
 import pytest
+import soundfile
 
 from tests.factories import tone
 
@@ -64,3 +66,21 @@ def test_bad_input_exits_2_with_its_cause(earwitness, batch, table, options, mes
     assert (result.returncode, result.stdout) == (2, "")
     assert message in result.stderr
     assert "Traceback" not in result.stderr
+
+
+def test_channels_in_opposite_phase_are_scored_as_one_with_a_warning(earwitness, batch):
+    samples = tone(seconds=1).samples
+    soundfile.write(batch / "[bold]alpha/one.wav", np.stack([samples, -samples], axis=1), 16000)
+    (batch / "mono").mkdir()
+    soundfile.write(batch / "mono/one.wav", samples, 16000)
+    result = earwitness("score", batch, "--metrics", "loudness", "--json")
+    stereo, mono = (item["loudness"] for item in json.loads(result.stdout)["items"])
+    assert stereo == pytest.approx(mono, abs=0.01)
+    assert result.stderr.count("opposite phase") == 1
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "latin-1"])
+def test_json_is_whole_in_a_locale_that_lacks_its_characters(earwitness, batch, encoding):
+    (batch / "[bold]alpha").rename(batch / "Zoë 模型 🙂")
+    result = earwitness("score", batch, "--metrics", "duration", "--json", PYTHONIOENCODING=encoding)
+    assert list(json.loads(result.stdout)["systems"]) == ["Zoë 模型 🙂"]
