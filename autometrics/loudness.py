@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-import pyloudnorm
 
 from autometrics.audio import Sound
 
@@ -15,6 +14,8 @@ _HIGHEST_SAMPLE = 32767 / 32768
 
 def loudness(sound: Sound) -> float | None:
     """Integrated loudness in LUFS, or None for a sound too short or too quiet to have one."""
+    import pyloudnorm  # it brings scipy.signal, which is slow to import
+
     if sound.is_silent or sound.seconds <= _GATING_BLOCK_SECONDS:
         return None
     lufs = float(pyloudnorm.Meter(sound.rate).integrated_loudness(sound.samples.astype(np.float64)))

@@ -9,10 +9,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
-import django
 import requests
 
 from benchmarks.server import running_server
+from evalsite.startup import set_up_django
 
 __all__ = ["Admin", "clock_environment", "fast_site", "wait_for"]
 
@@ -99,7 +99,7 @@ def fast_site(speed: float, **environment: str) -> Iterator[Admin]:
         environment |= clock_environment(Path(home), speed)
         with running_server(Path(home), env=environment) as server:
             os.environ.update(environment)
-            django.setup()
+            set_up_django()
             from django.contrib.auth.models import User
 
             User.objects.create_superuser("benchmark", password="benchmark")

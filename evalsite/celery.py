@@ -7,10 +7,13 @@ from celery import Celery, signals
 from django.db import Error
 
 from annotation.jobs.broker import WAKE_TASK
+from evalsite.startup import set_up_django
 
 __all__ = ["app"]
 
-os.environ.setdefault("DJANGO_SETTINGS_MODULE", "evalsite.settings")
+set_up_django()
+# Django's checks would have every worker import every view.
+os.environ.setdefault("CELERY_SKIP_CHECKS", "1")
 
 app = Celery("earwitness")
 app.config_from_object("django.conf:settings", namespace="CELERY")

@@ -1,6 +1,5 @@
 """What `serve` and `worker` run. Import it once Django is started."""
 
-import contextlib
 import errno
 import os
 import socket
@@ -8,7 +7,6 @@ from collections.abc import Iterable
 
 from django.conf import settings
 
-from annotation.jobs.broker import discard_messages
 from annotation.jobs.queue import Queue
 from autometrics.errors import InputError
 from evalsite.supervisor import Service, supervise
@@ -57,11 +55,6 @@ def run_workers(queues: Iterable[Queue]) -> None:
 
 
 def _supervise_with_workers(others: list[Service], queues: Iterable[Queue]) -> None:
-    if settings.CELERY_BROKER_URL.startswith("sqla"):
-        # Make the broker's tables before the children race to. The sweeper reports a broker that fails.
-        with contextlib.suppress(Exception):
-            for queue in Queue:
-                discard_messages(queue)
     workers = [Service(f"{queue} worker", ["worker", queue]) for queue in queues]
     supervise([*others, *workers, Service("sweeper", ["sweeper"])])
 

@@ -1,13 +1,16 @@
 """One supervised process: `python -m evalsite.service web FD | worker QUEUE | sweeper`."""
 
+import contextlib
 import os
 import signal
+import socket
 import sys
 import threading
 import time
 import warnings
 from typing import NoReturn
 
+from evalsite.startup import set_up_django
 from evalsite.supervisor import GRACE_SECONDS
 
 __all__: list[str] = []
@@ -33,6 +36,7 @@ def _run_web(descriptor: str) -> None:
         f"--bind=fd://{descriptor}",
         "--config=python:evalsite",  # no settings there; keeps a stray ./gunicorn.conf.py from being read
         f"--workers={processes}",
+        "--preload",  # the web processes share one copy of the code
         "--worker-class=gthread",
         f"--threads={_WEB_THREADS}",
         f"--graceful-timeout={GRACE_SECONDS - 2}",
@@ -42,6 +46,21 @@ def _run_web(descriptor: str) -> None:
         "evalsite.wsgi:application",
     ]
     run()
+
+
+def _make_embedded_broker() -> None:
+    """One process at a time, or they race to make its tables. The sweeper reports a broker that fails."""
+    from django.conf import settings
+
+    from annotation.backups.upgrading import schema_lock
+    from annotation.jobs.queue import Queue
+    from evalsite.celery import app
+
+    if settings.CELERY_BROKER_URL.startswith("sqla"):
+        broker = app.connection_for_write(transport_options={"max_retries": 0})
+        with contextlib.suppress(Exception), schema_lock(), broker:
+            for queue in Queue:
+                broker.default_channel.queue_declare(str(queue))
 
 
 def _run_worker(queue: str) -> None:
@@ -54,26 +73,30 @@ def _run_worker(queue: str) -> None:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
         raise WorkerTerminate(0)
 
+    _make_embedded_broker()
     # Celery would wait for the job, which can take hours. Interrupting it hands it back to the queue.
     signals.worker_ready.connect(lambda **_: signal.signal(signal.SIGTERM, stop), weak=False)
     warnings.filterwarnings("ignore", category=SecurityWarning)  # about root and pickle; messages are JSON
     # The solo pool runs jobs in this very process, so a loaded model stays loaded and CUDA is never forked.
-    options = [
-        "--pool=solo",
-        "--concurrency=1",
-        "--without-gossip",
-        "--without-mingle",
-        "--without-heartbeat",
-    ]
-    app.start(["--quiet", "worker", f"--queues={queue}", f"--hostname={queue}-{os.getpid()}@%h", *options])
+    worker = app.Worker(
+        pool_cls="solo",
+        concurrency=1,
+        queues=[queue],
+        hostname=f"{queue}-{os.getpid()}@{socket.gethostname()}",
+        without_gossip=True,
+        without_mingle=True,
+        without_heartbeat=True,
+        quiet=True,
+    )
+    worker.start()
+    sys.exit(worker.exitcode)
 
 
 def _run_sweeper() -> None:
-    import django
-
-    django.setup()
+    set_up_django()
     from annotation.jobs.sweeper import sweep_forever
 
+    _make_embedded_broker()
     sweep_forever()
 
 

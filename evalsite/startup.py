@@ -1,4 +1,4 @@
-"""Bringing Django up for a command."""
+"""The one place that brings Django up. Each function does all that the one before it does."""
 
 import os
 
@@ -7,12 +7,21 @@ from autometrics.errors import InputError
 __all__ = ["load_django", "start_django"]
 
 
-def load_django() -> None:
-    """Load the settings, check that the services in them answer, and leave the database as it is."""
+def choose_settings() -> None:
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "evalsite.settings")
+
+
+def set_up_django() -> None:
+    """Make models and templates usable, and touch no database."""
     import django
 
-    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "evalsite.settings")
+    choose_settings()
     django.setup()
+
+
+def load_django() -> None:
+    """Load the settings, check that the services in them answer, and leave the database as it is."""
+    set_up_django()
     _check_services()
 
 

@@ -1,9 +1,12 @@
-import os
+import gc
 
-from django.core.wsgi import get_wsgi_application
-from django.urls import reverse
+from django.core.handlers.wsgi import WSGIHandler
 
-os.environ.setdefault("DJANGO_SETTINGS_MODULE", "evalsite.settings")
-application = get_wsgi_application()
-# Django imports the views on its first request, which would keep the raters behind it waiting for seconds.
-reverse("login")
+from evalsite.startup import set_up_django
+from evalsite.warm_up import warm_up
+
+set_up_django()
+application = WSGIHandler()
+warm_up()
+# Collecting garbage writes to every object, which would give each forked web process a copy of its own.
+gc.freeze()

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import rankdata
 
 from annotation.evidence.breakdown import figure, metric_name
 from annotation.models import Output, Study
 from annotation.reports.figures.findings import Findings
 from annotation.reports.wording.cells import decimal
 from annotation.scoring.results import MetricResult
+from annotation.stats.correlation import mid_ranks
 from annotation.stats.table import joint_codes
 
 __all__ = ["ClipList", "notable_clips"]
@@ -46,7 +46,8 @@ def notable_clips(study: Study, findings: Findings | None, metric: MetricResult 
         )
         chosen.append((f"Worst by {metric.label}", f"Recipe: {metric.description}", worst))
         if both := [key for key in human if key in values]:
-            gaps = rankdata([human[key][0] for key in both]) - rankdata([sign * values[key] for key in both])
+            people, scores = np.array([(human[key][0], sign * values[key]) for key in both]).T
+            gaps = mid_ranks(people) - mid_ranks(scores)
             apart = [both[index] for index in np.argsort(-np.abs(gaps), kind="stable") if gaps[index]]
             caption = f"The clips whose ranks by people and by {metric.label} are furthest apart."
             chosen.append((f"People and {metric.label} disagree", caption, apart))

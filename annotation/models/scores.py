@@ -1,12 +1,13 @@
 from django.db import models
 
 from annotation.models.studies import Output, Study
-from autometrics.metrics import DEFAULT_METRICS
 
 __all__ = ["CachedResult", "Recipe", "Score", "ScoringSettings", "StudyMetric"]
 
 
 def _default_metrics() -> list[str]:
+    from autometrics.metrics import DEFAULT_METRICS  # it brings NumPy, which the models do not need
+
     return list(DEFAULT_METRICS)
 
 

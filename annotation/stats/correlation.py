@@ -44,7 +44,7 @@ class Correlations:
 
 
 def spearman(x: Floats, y: Floats) -> float | None:
-    return _pearson(_ranks(x), _ranks(y))
+    return _pearson(mid_ranks(x), mid_ranks(y))
 
 
 def by_system(x: Floats, y: Floats) -> Correlations:
@@ -90,7 +90,7 @@ def _pearson(x: Floats, y: Floats) -> float | None:
     return float(np.clip(x @ y / math.sqrt((x @ x) * (y @ y)), -1, 1))
 
 
-def _ranks(values: Floats) -> Floats:
+def mid_ranks(values: Floats) -> Floats:
     # Means that are equal on paper can differ in their last bits.
     _, position, ties = np.unique(values.round(10), return_inverse=True, return_counts=True)
     ranks: Floats = (np.cumsum(ties) - ties / 2)[position]

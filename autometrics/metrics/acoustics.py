@@ -7,6 +7,7 @@ import numpy as np
 
 from autometrics.audio import AudioError, Sound
 from autometrics.errors import InputError
+from autometrics.loudness import loudness
 from autometrics.metrics.audio_metric import AudioMetric
 from autometrics.metrics.base import Metric
 from autometrics.recipes import Recipe
@@ -46,8 +47,6 @@ class Loudness(AudioMetric):
     version = "1"
 
     def value(self, sound: Sound) -> float:
-        from autometrics.loudness import loudness  # SciPy's filters are slow to import
-
         if (lufs := loudness(sound)) is None:
             raise AudioError("has no loudness, being silent or no longer than 0.4 s")
         return lufs

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from evalsite.cli.output import check_chart_choice, check_writable, write_whole
+from evalsite.startup import set_up_django
 
 if TYPE_CHECKING:
     from annotation.ratings_files.reading import Analyzed
@@ -75,7 +76,7 @@ def analyze(
 def _check_format(out: Path, chart: str | None) -> None:
     """Before a long file is read."""
     if chart or not _is_json(out):
-        _load_exports()
+        set_up_django()  # exports use its templates
         from annotation.reports.formats.exports import export_name
 
         export_name(out, chart)
@@ -86,7 +87,7 @@ def _file(analyzed: "Analyzed", out: Path, chart: str | None) -> bytes:
 
     if _is_json(out):
         return analyzed_as_json(analyzed).encode()
-    _load_exports()
+    set_up_django()  # exports use its templates
     from annotation.ratings_files.documents import document_of
     from annotation.reports.formats.exports import file_for
 
@@ -95,16 +96,6 @@ def _file(analyzed: "Analyzed", out: Path, chart: str | None) -> bytes:
 
 def _is_json(out: Path) -> bool:
     return out.suffix.lower() == ".json"
-
-
-def _load_exports() -> None:
-    import os
-
-    import django
-
-    # Exports use Django's templates. Unlike `start_django`, this makes no database.
-    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "evalsite.settings")
-    django.setup()
 
 
 def _print(analyzed: "Analyzed") -> None:

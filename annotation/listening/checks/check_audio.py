@@ -5,7 +5,6 @@ import itertools
 
 import numpy as np
 import soundfile
-from scipy import signal
 
 from autometrics.audio import Sound
 from autometrics.loudness import levelled, loudness, without_clipping
@@ -34,6 +33,8 @@ def degraded(clip: Sound, seed: int) -> Sound:
 
 def low_passed(clip: Sound) -> Sound:
     """ITU-R BS.1534's anchor: flat to 3.5 kHz, and gone by 4 kHz."""
+    from scipy import signal  # slow to import, and the web process makes no anchor
+
     taps = signal.firwin(clip.rate // 100 | 1, _ANCHOR_HERTZ + 250, fs=clip.rate, window=("kaiser", 7))
     filtered = signal.fftconvolve(clip.samples, taps, mode="same")
     return without_clipping(Sound(filtered.astype(np.float32), clip.rate))

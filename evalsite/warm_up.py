@@ -1,0 +1,29 @@
+"""Loading all that raters' requests need, which would otherwise be imported while the first raters wait."""
+
+from django.conf import settings
+from django.core.files.storage import storages
+from django.db import connection
+from django.template import Engine
+from django.urls import reverse
+from django.utils import formats, translation
+from django.utils.module_loading import import_string
+
+from autometrics.languages import language_name
+
+_PAGE_LANGUAGES = ("en", "zh-hans")
+
+
+def warm_up() -> None:
+    """It opens no connection, so the process may fork afterwards."""
+    engine = Engine.get_default()
+    engine.get_template("rater/trial.html")
+    engine.template_context_processors  # noqa: B018  Reading it imports them.
+    for language in _PAGE_LANGUAGES:
+        with translation.override(language):
+            reverse("login")  # imports every view
+            formats.get_format_modules(language)
+    language_name("en")
+    import_string(settings.MESSAGE_STORAGE)
+    import_string(settings.SESSION_SERIALIZER)
+    connection.ops.compiler("SQLCompiler")
+    storages["default"]
