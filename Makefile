@@ -5,17 +5,21 @@ PORT ?= 8000
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest --numprocesses=auto
 INSTALLED := .venv/.installed
+DEMO_INSTALLED := .venv/.demo-installed
 PROJECT := --editable ".[metrics,services,dev]"
 TORCH := torch==2.13.0
 
-.PHONY: help install demo chromium firefox gettext fonts messages test test-services lint format lock
+# Without bytecode, every process compiles its modules again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: help install demo chromium firefox gettext fonts servers messages test test-quick test-services lint format lock
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile
 
 install: $(INSTALLED) ## Install Earwitness, its models' libraries and the development tools
 
-demo: install ## Serve the demo; PORT=N chooses the port
+demo: $(DEMO_INSTALLED) ## Install only what the demo runs, and serve it; PORT=N chooses the port
 	$(BIN)/earwitness demo --port $(PORT)
 
 chromium: install ## Get a browser for the tests
@@ -30,6 +34,12 @@ gettext: ## Get the translation tools
 fonts: ## Get a Chinese font for the chart tests
 	@sh scripts/get_chinese_font.sh
 
+servers: ## Get PostgreSQL, Redis and nginx for test-services
+	@ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || sh scripts/get_program.sh postgresql initdb
+	@sh scripts/get_program.sh redis-server redis-server
+	@sh scripts/get_program.sh nginx-light nginx /usr/sbin/nginx
+	@sh scripts/get_program.sh openssl openssl
+
 messages: install gettext ## Collect the raters' strings for translation, and compile the translations
 	$(BIN)/python manage.py makemessages --all --no-location --no-obsolete --no-wrap
 	for po in annotation/locale/*/LC_MESSAGES/django.po; do msgfmt --check -o "$${po%.po}.mo" "$$po" || exit; done
@@ -37,11 +47,10 @@ messages: install gettext ## Collect the raters' strings for translation, and co
 test: chromium firefox gettext fonts ## Run the tests; ARGS="..." goes to pytest
 	$(PYTEST) $(ARGS)
 
-test-services: install ## Run the database's and storage's tests on PostgreSQL, Redis and S3
-	@ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || sh scripts/get_program.sh postgresql initdb
-	@sh scripts/get_program.sh redis-server redis-server
-	@sh scripts/get_program.sh nginx-light nginx /usr/sbin/nginx
-	@sh scripts/get_program.sh openssl openssl
+test-quick: install gettext fonts ## Run the tests that need no browser, model, install or server
+	$(PYTEST) -m "not (browser or installs or models or realdata or services or slow)" $(ARGS)
+
+test-services: install servers ## Run the database's and storage's tests on PostgreSQL, Redis and S3
 	$(BIN)/python -m benchmarks.services $(PYTEST) --services $(ARGS)
 
 lint: install ## Check style, types, imports and migrations
@@ -58,10 +67,14 @@ lock: | $(BIN)/pip ## Install any new dependency, and pin what is in .venv
 	$(BIN)/pip install $(TORCH) $(PROJECT)
 	$(BIN)/pip list --format=freeze --exclude-editable --exclude pip --exclude setuptools > .venv/pins
 	{ echo "# Written by 'make lock'."; sed 's/+.*//' .venv/pins; } > constraints.txt
-	@touch $(INSTALLED)
+	@touch $(INSTALLED) $(DEMO_INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --constraint constraints.txt $(PROJECT)
+	@touch $@ $(DEMO_INSTALLED)
+
+$(DEMO_INSTALLED): pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --constraint constraints.txt --editable ".[whisper]"
 	@touch $@
 
 $(BIN)/pip:

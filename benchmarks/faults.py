@@ -187,19 +187,25 @@ def _run(set_up: str) -> dict[str, Any]:
         return {**_audit(crowd.acknowledged), "requests_resent": crowd.resent, **scoring}
 
 
+def _run_apart(set_up: str) -> Any:
+    """Django's settings are fixed for a process's life."""
+    done = subprocess.run([sys.executable, __file__, "--only", set_up], stdout=subprocess.PIPE, check=False)
+    if not done.stdout:
+        sys.exit(f"Error: the {set_up} run stopped before it had a result, for the reason above.")
+    return json.loads(done.stdout)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=_SET_UPS, help="run one set-up")
     parser.add_argument("--json", action="store_true", help="print one line")
     options = parser.parse_args()
+    if options.only != "embedded":
+        services.require_servers()
     if options.only:
         result = _run(options.only)
-    else:  # Django's settings are fixed for a process's life
-        outputs = (
-            subprocess.run([sys.executable, __file__, "--only", each], stdout=subprocess.PIPE, check=False)
-            for each in _SET_UPS
-        )
-        runs = dict(zip(_SET_UPS, (json.loads(each.stdout) for each in outputs), strict=True))
+    else:
+        runs = {set_up: _run_apart(set_up) for set_up in _SET_UPS}
         result = {
             name: sum(run[name] for run in runs.values()) for name in ("acknowledged", "lost", "duplicated")
         }

@@ -24,6 +24,10 @@ __all__ = ["Service", "new_bucket", "new_database", "postgres", "redis", "s3"]
 _START_SECONDS = 120
 
 
+class MissingProgramError(RuntimeError):
+    pass
+
+
 @dataclass
 class Service:
     """A running server. `environment` holds the variables that point Earwitness at it."""
@@ -131,6 +135,16 @@ def s3() -> Iterator[Service]:
         yield service
 
 
+def require_servers() -> None:
+    """Exit with what to install, unless PostgreSQL and Redis are both here."""
+    try:
+        _postgres_program("initdb")
+        _program("redis-server", "redis-server")
+    except MissingProgramError as error:
+        print(f"Error: {error} `make servers` does that as root.", file=sys.stderr)
+        sys.exit(2)
+
+
 def new_database(url: str, name: str) -> dict[str, str]:
     """Make an empty database on the server at `url`, and give the variable that points at it."""
     with psycopg.connect(url, autocommit=True) as connection:
@@ -167,7 +181,7 @@ def _running(service: Service) -> Iterator[Service]:
 def _program(name: str, package: str) -> str:
     if found := shutil.which(name):
         return found
-    raise RuntimeError(f"'{name}' is needed on PATH. On Debian, install the package {package}.")
+    raise MissingProgramError(f"'{name}' is needed on PATH. On Debian, install the package {package}.")
 
 
 def _postgres_program(name: str) -> str:
@@ -195,6 +209,7 @@ def _connects(url: str) -> bool:
 
 
 def _main(command: list[str]) -> int:
+    require_servers()
     # Tests empty their tables often, and nothing crashes the server under them.
     with postgres("fsync=off") as database, redis() as broker, s3() as storage:
         environment = os.environ | database.environment | broker.environment | storage.environment

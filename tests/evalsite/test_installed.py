@@ -30,7 +30,7 @@ def programs(tmp_path_factory):
 def command(request, programs, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("PYTHONPATH", raising=False)
-    source = f"git+{ROOT.as_uri()}"
+    source = f"earwitness @ git+{ROOT.as_uri()}"
     if request.param == "wheel":
         run(sys.executable, "-m", "build", "--outdir", tmp_path, ROOT)
         [source] = tmp_path.glob("*.whl")
