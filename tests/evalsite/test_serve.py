@@ -12,7 +12,10 @@ import requests
 
 from evalsite import server as serving
 from tests.annotation.jobs import handlers
+from tests.migrated import migrated_home
 from tests.servers import log_in, printed, running_server, server_log, wait_for
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
@@ -112,7 +115,7 @@ def test_a_stuck_model_job_holds_up_no_media_and_is_finished_after_its_worker_is
     ("number", "status"), [(signal.SIGINT, 0), (signal.SIGTERM, 0), (signal.SIGKILL, -9)]
 )
 def test_no_process_outlives_the_server_and_the_running_job_is_handed_back(tmp_path, number, status):
-    with running_server(tmp_path) as (_, process):
+    with running_server(migrated_home(tmp_path)) as (_, process):
         job = add_job(tmp_path, handlers.hang_the_first_time, path=tmp_path / "slow")
         wait_for(lambda: handlers.notes(tmp_path / "slow"))
         services = children(process.pid)
@@ -150,9 +153,8 @@ def test_an_unknown_queue_is_a_clear_error(earwitness):
     assert "The queues are: media, models, api." in result.stderr
 
 
-def test_a_lone_worker_runs_the_jobs_of_its_queue_alone(earwitness, tmp_path):
-    home = tmp_path / "home"
-    earwitness("user", "mei")  # makes the database
+def test_a_lone_worker_runs_the_jobs_of_its_queue_alone(tmp_path):
+    home = migrated_home(tmp_path / "home")
     other = add_job(home, handlers.note, "models", path=tmp_path / "log")
     own = add_job(home, handlers.note, "media", path=tmp_path / "log")
     env = {**os.environ, "EARWITNESS_HOME": str(home), "DJANGO_SETTINGS_MODULE": "evalsite.settings"}
