@@ -75,9 +75,18 @@ def _records(file: Any, name: str) -> Iterator[tuple[int, list[Any]]]:
         with _explained(name):
             if (batch := next(batches, None)) is None:
                 return
-            columns = [column.to_pylist() for column in batch.columns]
+            columns = [_values(column) for column in batch.columns]
         for values in map(list, zip(*columns, strict=True)):
             number += 1
             if limits.holds_long_text(values):
                 raise TableError(name, number, limits.TOO_LONG)
             yield number, values
+
+
+def _values(column: Any) -> list[Any]:
+    """Dates and decimals become text, as in a workbook: readers expect JSON's types, and bytes."""
+    from pyarrow import types
+
+    as_text = types.is_temporal(column.type) or types.is_decimal(column.type)
+    values: list[Any] = (column.cast("string") if as_text else column).to_pylist()
+    return values

@@ -15,7 +15,7 @@ from autometrics.tables.objects import json_array, json_lines, json_wrapped
 from autometrics.tables.parquet import is_parquet, open_parquet
 from autometrics.tables.quoting import split_records
 from autometrics.tables.sheets import is_workbook, open_sheet
-from autometrics.tables.text import ASIDES, TableError, Text, open_checked
+from autometrics.tables.text import ASIDES, JSON_OPENING, TableError, Text, open_checked
 
 __all__ = ["Block", "Row", "Table", "open_table", "read_table"]
 
@@ -138,7 +138,7 @@ def _text_table(
     if not any(map(str.strip, head)):
         refuse(None, "is empty.")
     text.file.seek(0)
-    if not re.match(r'\{\s*("|$)|\[\s*(\{|$)', first):
+    if not JSON_OPENING.match(first):
         return _delimited_table(text, head, known, most_rows, refuse, report)
     is_array = first.startswith("[")
     del head, first  # one line may be the whole file

@@ -3,6 +3,7 @@
 import codecs
 import io
 import itertools
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,12 +17,14 @@ from autometrics.tables.limits import LONGEST_CELL, MOST_ROWS
 __all__ = ["ASIDES", "TableError", "guess_encoding", "open_text", "read_lines"]
 
 ASIDES = ("#", "//", "```")
+JSON_OPENING = re.compile(r'\{\s*("|$)|\[\s*(\{|$)')
 # No longer than the longest line, so that a line which is too long always crosses a block's edge.
 _BLOCK = 1 << 19
 _NOT_TEXT = {
     b"PK\x03\x04": "is a spreadsheet or a zip, not text",
     b"\xd0\xcf\x11\xe0": "is an Excel workbook, not text",
     b"\x1f\x8b": "is compressed with gzip",
+    b"PAR1\x15": "is a Parquet file, not text",
 }
 _CURE = "Save the file again as UTF-8 or, for import, score, analyze or bench score asr, give --encoding."
 
@@ -77,7 +80,7 @@ def text_encoding(path: Path, *, name: str, language: str | None = None, encodin
     with _explained(name), path.open("rb") as file:
         if path.stat().st_size > limits.MOST_BYTES:
             raise TableError(name, None, limits.TOO_LARGE)
-        start = file.read(4)
+        start = file.read(8)
         for mark, what in _NOT_TEXT.items():
             if start.startswith(mark):
                 raise TableError(name, None, f"{what}. Save it as plain UTF-8 text, such as CSV.")
@@ -126,9 +129,9 @@ def read_lines(
     most_rows: int = MOST_ROWS,
 ) -> Iterator[tuple[int, str]]:
     """Each line that is not blank, with its number and without its ending."""
-    with open_checked(path, name=name or str(path), language=language, encoding=encoding) as text:
-        text.check_lines(most_rows)
-        for number, raw in enumerate(text.file, 1):
+    name = name or str(path)
+    with open_text(path, name=name, language=language, encoding=encoding, most_rows=most_rows) as file:
+        for number, raw in enumerate(file, 1):
             # Files joined with `cat` carry byte order marks in the middle.
             line = raw.lstrip("\ufeff").rstrip("\n\x1a")
             if line and not line.isspace():
@@ -156,11 +159,11 @@ def _measure(path: Path, name: str, encoding: str) -> tuple[int, int | None]:
                 before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
                 line = ended + len((before + b".").splitlines())
                 raise TableError(name, line, f"is not {encoding}, or is damaged. {_CURE}") from error
-            opening = opening or text.lstrip("\ufeff \t\n")[:1]
+            opening = opening or text.lstrip("\ufeff \t\n")[:100]
             first_end = text.find("\n")
             if unended + (len(text) if first_end < 0 else first_end) > LONGEST_CELL:
                 long_line = long_line or ended + 1
-                if opening not in {"[", "{"}:
+                if not JSON_OPENING.match(opening):
                     raise TableError(name, long_line, limits.TOO_LONG)
                 if size > limits.MOST_BYTES_READ_WHOLE:
                     reason = limits.TOO_LONG if ended else limits.TOO_LARGE_TO_READ_WHOLE

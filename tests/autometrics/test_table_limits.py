@@ -1,4 +1,5 @@
 import csv
+import datetime
 import json
 
 import openpyxl
@@ -61,7 +62,7 @@ def test_a_cell_past_the_limit_is_refused(path, form, piece):
 
 def test_json_may_be_one_long_line_but_is_limited_as_a_whole(path, monkeypatch):
     write(path, "JSON", ["a" * 1000] * 2000)
-    assert len(list(read_table(path))) == 2000
+    assert (len(list(read_table(path))), len(list(read_lines(path)))) == (2000, 1)
     monkeypatch.setattr(limits, "MOST_BYTES_READ_WHOLE", 1000)
     with pytest.raises(TableError, match="for one JSON value"):
         next(read_table(path))
@@ -91,9 +92,10 @@ def test_a_file_past_the_limit_of_bytes_is_not_read(path):
 
 def test_parquet_keeps_its_types_and_audio_of_any_size(path):
     row = {"audio": {"bytes": bytes(6_000_000), "path": "a.wav"}, "Sentence": "Hi", "seconds": 1.5}
+    row["day"] = datetime.date(2024, 3, 1)
     pyarrow.parquet.write_table(pyarrow.Table.from_pylist([row]), path)
     found = list(read_table(path, columns={"text": ["sentence"]}, required=["text"]))
-    assert found == [(1, {"audio": row["audio"], "text": "Hi", "seconds": 1.5})]
+    assert found == [(1, {"audio": row["audio"], "text": "Hi", "seconds": 1.5, "day": "2024-03-01"})]
     path.write_bytes(path.read_bytes()[:-20])
     with pytest.raises(TableError, match="Parquet file that is damaged or cut short"):
         next(read_table(path))
