@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from autometrics.judge import probe
+from autometrics.judge import probe, shutdown_date
 from autometrics.languages import language_name
 from autometrics.metrics import Metric, all_metrics
 from autometrics.samples import AudioFile, Failure, Sample
 from autometrics.toolkit import Toolkit
-from autometrics.weights import ModelError
+from autometrics.weights import ModelError, torch_device
 
 __all__ = ["Finding", "examine"]
 
@@ -45,18 +45,31 @@ def _device() -> Finding:
         return Finding("device", "unusable", 'PyTorch is absent. In a clone, run pip install ".[metrics]".')
     import torch
 
-    if not torch.cuda.is_available():
-        detail = f"CPU, {torch.get_num_threads()} threads; PyTorch {torch.__version__} sees no CUDA GPU"
-        return Finding("device", "works", detail)
-    gpu = torch.cuda.get_device_properties(0)
-    return Finding("device", "works", f"{gpu.name}, {gpu.total_memory / 2**30:.0f} GiB")
+    try:
+        device = torch_device()
+    except ModelError as error:
+        return Finding("device", "unusable", str(error))
+    if device == "cuda":
+        gpu = torch.cuda.get_device_properties(0)
+        return Finding("device", "works", f"{gpu.name}, {gpu.total_memory / 2**30:.0f} GiB")
+    if device == "mps":
+        return Finding("device", "works", "Apple's GPU (MPS)")
+    detail = f"CPU, {torch.get_num_threads()} threads"
+    if torch.backends.mps.is_available():
+        detail += "; EARWITNESS_DEVICE=mps would use Apple's GPU"
+    elif not torch.cuda.is_available():
+        detail += f"; PyTorch {torch.__version__} sees no CUDA GPU"
+    return Finding("device", "works", detail)
 
 
 def _judge(toolkit: Toolkit) -> Finding:
     try:
-        return Finding("judge", "works", probe(toolkit.options))
+        status, detail = "works", probe(toolkit.options)
     except ModelError as error:
-        return Finding("judge", "unusable", str(error))
+        status, detail = "unusable", str(error)
+    if date := shutdown_date(toolkit.options):
+        detail = f"{detail.rstrip('.')}. Its shutdown date is {date}."
+    return Finding("judge", status, detail)
 
 
 def _try(metric: Metric, language: str, toolkit: Toolkit, clip: Path | None) -> tuple[str, str]:

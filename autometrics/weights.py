@@ -4,6 +4,7 @@ import fnmatch
 import gc
 import importlib.util
 import json
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -68,6 +69,18 @@ def require_extra(*packages: str) -> None:
             f"Automatic metrics need the 'metrics' extra, which is not installed (no {absent[0]}). "
             'To add it, run pip install ".[metrics]" in a clone of Earwitness.'
         )
+
+
+def torch_device() -> str:
+    """The one that EARWITNESS_DEVICE names, or else CUDA if there is one. Raises ModelError."""
+    import torch
+
+    found = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    device = os.environ.get("EARWITNESS_DEVICE", "").strip().lower() or ("cuda" if found["cuda"] else "cpu")
+    if not found.get(device):
+        choices = " or ".join(name for name in found if found[name])
+        raise ModelError(f"EARWITNESS_DEVICE is '{device}', which PyTorch lacks here. Set it to {choices}.")
+    return device
 
 
 def first_line(error: BaseException) -> str:

@@ -59,17 +59,20 @@ def error(status, message="Something went wrong.", *, code=None, headers=None):
 
 
 class MockLlm:
-    """A context manager. It gives the responses in `queue` first, and then `answer(request)`."""
+    """A context manager. It gives the responses in `queue` first, and then `answer(request)`.
+
+    `models` is its response to any GET."""
 
     def __init__(self, answer=lambda request: scored(8)):
         self.answer = answer
         self.queue = []
+        self.models = Response({"error": {"message": "Not found."}}, 404)
         self.requests = []
         self.most_at_once = 0
         self._at_once = 0
         self._lock = threading.Lock()
         self._server = _Server(("127.0.0.1", 0), _Handler)
-        self._server.respond = self._respond
+        self._server.mock = self
         self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
 
     def __enter__(self):
@@ -80,7 +83,7 @@ class MockLlm:
         self._server.shutdown()
         self._server.server_close()
 
-    def _respond(self, request):
+    def respond(self, request):
         with self._lock:
             self.requests.append(request)
             self._at_once += 1
@@ -98,10 +101,15 @@ class _Server(ThreadingHTTPServer):
 
 
 class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self._send(self.server.mock.models)
+
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         headers = {name.lower(): value for name, value in self.headers.items()}
-        response = self.server.respond(Request(self.path, headers, body))
+        self._send(self.server.mock.respond(Request(self.path, headers, body)))
+
+    def _send(self, response):
         data = (response.body if isinstance(response.body, str) else json.dumps(response.body)).encode()
         sent = {"Content-Type": "application/json", "Content-Length": len(data), **response.headers}
         with suppress(ConnectionError):  # the client may have timed out

@@ -5,6 +5,7 @@ from django import forms
 from annotation.scoring.score_tables import DIRECTIONS
 from autometrics.asr import PRECISIONS
 from autometrics.errors import InputError
+from autometrics.judge.default import DEFAULT_JUDGE
 from autometrics.judge.rubrics import parse_rubric
 from autometrics.metrics import all_metrics
 from autometrics.text import NORMALISERS
@@ -36,7 +37,7 @@ class SettingsForm(forms.Form):
         help_text="Anything but float32 can change transcripts.",
     )
     speaker = _model_field("Speaker model", "microsoft/wavlm-base-plus-sv")
-    judge_model = _model_field("Judge model", "gpt-5")
+    judge_model = _model_field("Judge model", DEFAULT_JUDGE)
     judge_repeats = forms.IntegerField(
         min_value=1, max_value=20, help_text="Over 1 shows the judge's spread."
     )

@@ -26,14 +26,17 @@ _TIMEOUT_SECONDS = 120.0
 _CONNECT_SECONDS = 5.0
 _FIRST_WAIT_SECONDS = 0.5
 _LONGEST_WAIT_SECONDS = 120.0
+_OVER_A_MINUTE = (61.0, 75.0)
 # A request that times out may be billed, and is slow to fail, so it gets fewer tries than a 429.
 _TRIES_WITH_NO_ANSWER = 2
 _LOST_IN_A_ROW = 3
-_FIXED_TEMPERATURE = re.compile(r"(^|/)(gpt-5|o\d)")
-_NO_CREDIT = re.compile(r"insufficient_quota|billing_hard_limit|billing_not_active")
+_FIXED_TEMPERATURE = re.compile(r"(^|/)(gpt-[5-9]|o\d)")
+_NO_CREDIT = re.compile(r"billing_hard_limit|billing_not_active|Free allocated quota|PerDayPer")
+# DashScope, known by its path or its words, says insufficient_quota of a limit that passes in a minute.
+_DASHSCOPE = re.compile(r"/compatible-mode/|model-studio|Allocated quota")
 _WRONG_SET_UP = re.compile(
     r"model_not_found|(invalid|unknown|no such|not a valid) model|is pinned to|api.key"
-    r"|model\b.{0,100}(not found|not exist)",
+    r"|model\b.{0,100}(not found|not exist)|voice\b.{0,60}not supported|audio\.voice",
     re.IGNORECASE,
 )
 _HTTP_LOGGERS = ("httpx", "httpx2", "openai._base_client")
@@ -77,7 +80,7 @@ class ChatClient:
             max_retries=0,
         )
         self._refused = {"temperature"} if _FIXED_TEMPERATURE.search(endpoint.model) else set()
-        self._has_answered = False
+        self._answered_at = 0.0
         self._lost_in_a_row = 0
         self._stopped = threading.Event()
         for name in _HTTP_LOGGERS:
@@ -113,25 +116,31 @@ class ChatClient:
 
     def send(self, request: Callable[[openai.OpenAI], _T]) -> _T:
         """Run any call of the openai library under this client's rules for retries and errors."""
-        attempt = unanswered = 0
+        attempt, unanswered, since = 0, 0, time.monotonic()
         while not self._stopped.is_set():
             attempt += 1
             try:
                 result = request(self._sdk)
             except openai.APIStatusError as error:
-                cause, asked_wait = self._passing_fault(error), _retry_after(error.response.headers)
+                cause, limited = self._passing_fault(error), error.status_code == 429
+                asked_wait = _asked_wait(error.response.headers, error.response.text)
             except openai.APIError as error:
                 unanswered += 1
-                cause, asked_wait = self._no_answer(error), 0.0
+                cause, limited, asked_wait = self._no_answer(error), False, 0.0
             else:
-                self._has_answered, self._lost_in_a_row = True, 0
+                self._answered_at, self._lost_in_a_row = time.monotonic(), 0
                 return result
             if asked_wait > _LONGEST_WAIT_SECONDS:
                 raise self._fail(f"it asks for a wait of {asked_wait:.0f} s ({cause})")
+            if limited and attempt == self._attempts > 1 and self._answered_at > since:
+                # The limit lets other threads' requests through, so this one's turn will come.
+                attempt, since = attempt - 1, time.monotonic()
             if attempt >= self._attempts or unanswered >= _TRIES_WITH_NO_ANSWER:
                 raise self._give_up(cause)
-            backoff = _FIRST_WAIT_SECONDS * 2 ** (attempt - 1) * random.uniform(0.75, 1)
-            self._stopped.wait(asked_wait or backoff)
+            wait = asked_wait or _FIRST_WAIT_SECONDS * 2 ** (attempt - 1) * random.uniform(0.75, 1)
+            if limited and attempt == self._attempts - 1:  # most limits are by the minute
+                wait = max(wait, random.uniform(*_OVER_A_MINUTE))
+            self._stopped.wait(wait)
         raise RequestError("The request was not sent, because the run had stopped.")
 
     def _complete(self, messages: Any, parameters: dict[str, Any]) -> Reply:
@@ -154,7 +163,8 @@ class ChatClient:
         status, body = error.status_code, error.response.text
         message = error.body.get("message") if isinstance(error.body, dict) else None
         cause = f"HTTP {status}: {self._quoted(str(message or body))}"
-        if status == 402 or _NO_CREDIT.search(body):
+        is_spent = "insufficient_quota" in body and not _DASHSCOPE.search(self.endpoint.base_url + body)
+        if status == 402 or is_spent or _NO_CREDIT.search(body):
             raise self._fail(f"its quota is used up ({cause})") from None
         if status in (408, 409, 429) or status >= 500:
             return cause
@@ -167,7 +177,7 @@ class ChatClient:
         if isinstance(error, openai.APITimeoutError) and "Connect" not in type(reason).__name__:
             return f"it timed out after {self._timeout:g} s (see EARWITNESS_JUDGE_TIMEOUT)"
         cause = f"the connection failed ({self._quoted(str(reason) or type(reason).__name__)})"
-        if "Connect" in type(reason).__name__ and not self._has_answered:
+        if "Connect" in type(reason).__name__ and not self._answered_at:
             raise self._fail(cause) from None
         return cause
 
@@ -220,7 +230,9 @@ def _storable(value: object) -> str:
     return re.sub("[\0\ud800-\udfff]", "\ufffd", str(value or ""))
 
 
-def _retry_after(headers: Mapping[str, str]) -> float:
+def _asked_wait(headers: Mapping[str, str], body: str) -> float:
+    if in_body := re.search(r'"retryDelay":\s*"(\d+)[.\d]*s"', body):  # Gemini's, which is rounded down
+        return float(in_body[1]) + 1
     for name, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
         if re.fullmatch(r"\d+(\.\d+)?", value := headers.get(name, "").strip()):
             return float(value) / per_second

@@ -5,12 +5,12 @@ import re
 from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
+from autometrics.judge.default import DEFAULT_JUDGE
 from autometrics.options import Options
 from autometrics.weights import ModelError
 
 __all__ = ["Endpoint", "EndpointError", "find_endpoint"]
 
-_DEFAULT_MODEL = "gpt-5"
 _DEFAULT_HOST = "api.openai.com"
 _HIDDEN = "[hidden]"
 _SECRET_NAME = re.compile(r"key|token|secret|sig|auth|pass|code", re.IGNORECASE)
@@ -18,7 +18,7 @@ _KEY_IN_PATH = re.compile(r"(?<=/)sk-[\w-]{8,}")
 # Local servers take placeholders such as "x" or "1", and hiding those would garble every reply.
 _SHORTEST_SECRET = 6
 _JUDGE_CURE = (
-    "Check the model (--judge-model or EARWITNESS_JUDGE_MODEL), the URL (--judge-url or "
+    "Check the model (--judge-model, the study's setting or EARWITNESS_JUDGE_MODEL), the URL (--judge-url or "
     "EARWITNESS_JUDGE_URL; most end in /v1) and the key (EARWITNESS_JUDGE_KEY or OPENAI_API_KEY)."
 )
 
@@ -76,9 +76,9 @@ class Endpoint:
 
 
 def find_endpoint(options: Options) -> Endpoint:
-    """The user's choice, then the environment's, then GPT-5. Raises ModelError, and sends nothing."""
+    """The user's choice, then the environment's, then the default. Raises ModelError, and sends nothing."""
     endpoint = Endpoint(
-        model=options.judge_model.strip() or _from_environment("EARWITNESS_JUDGE_MODEL") or _DEFAULT_MODEL,
+        model=options.judge_model.strip() or _from_environment("EARWITNESS_JUDGE_MODEL") or DEFAULT_JUDGE,
         url=options.judge_url.strip()
         or _from_environment("EARWITNESS_JUDGE_URL", "OPENAI_BASE_URL")
         or f"https://{_DEFAULT_HOST}/v1",

@@ -15,7 +15,7 @@ KEY = "sk-test-0123456789abcdef"
 
 def test_openai_with_no_key_says_what_to_set(monkeypatch):
     monkeypatch.delenv("EARWITNESS_JUDGE_URL")
-    with pytest.raises(ModelError, match=r"gpt-5 .* Set EARWITNESS_JUDGE_KEY or OPENAI_API_KEY"):
+    with pytest.raises(ModelError, match=r"api.openai.com.* Set EARWITNESS_JUDGE_KEY or OPENAI_API_KEY"):
         find_endpoint(Options())
 
 
@@ -99,6 +99,7 @@ def like_an_older_server(request):
     ("server", "model", "refused", "accepted"),
     [
         (like_gpt5, "gpt-5", 0, {"max_completion_tokens": 4096}),
+        (like_gpt5, "", 0, {"max_completion_tokens": 4096}),
         (like_gpt5, "my-deployment", 1, {"max_completion_tokens": 4096}),
         (like_an_older_server, "llama", 1, {"max_tokens": 4096, "temperature": 0}),
     ],

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from autometrics.audio import Sound
+from autometrics.judge.default import DEFAULT_JUDGE
 from autometrics.metrics import find_metrics
 from autometrics.metrics.judge_score import JudgeScore
 from autometrics.options import Options
@@ -32,7 +33,7 @@ def test_a_text_reply_is_judged_against_the_reference_and_the_evidence_is_kept(j
     }
     assert (outcome.value, recogniser.calls) == (8, 0)
     kept = {
-        "model": "gpt-5",
+        "model": DEFAULT_JUDGE,
         "rubric": "answer",
         "rubric_version": "1",
         "reason": "Because.",
