@@ -18,8 +18,9 @@ from autometrics.weights import ModelError
 __all__ = ["api_model"]
 
 _KEY_VARIABLE = "EARWITNESS_MODEL_KEY"
-_CURE = f"Check --model, --dialect, --url (most end in /v1) and the key in {_KEY_VARIABLE}."
+_CURE = f"Check --model, --dialect, --voice, --url (most end in /v1) and the key in {_KEY_VARIABLE}."
 _OWN_FIELDS = ("model", "messages", "modalities", "stream")
+_NEEDS_AUDIO = "input content or output modality contain audio"
 _QUOTED_LETTERS = 200
 _BROKEN_IN_A_ROW = 3
 
@@ -55,7 +56,7 @@ class _ApiModel(Model):
     def __init__(self, client: ChatClient, dialect: str, voice: str, parameters: Mapping[str, Any]) -> None:
         self._client, self._endpoint = client, client.endpoint
         self._dialect = DIALECTS[dialect]
-        self._voice = voice or self._dialect.voice
+        self._voice = voice or self._dialect.voice_for(self._endpoint.model)
         self._parameters = parameters
         self._broken_in_a_row = 0
         self.name = self._endpoint.model
@@ -70,6 +71,16 @@ class _ApiModel(Model):
         )
 
     def ask(self, request: Request, attempts: Attempts) -> Answer:
+        try:
+            return self._ask(request, attempts)
+        except RequestError as error:
+            if request.wants_speech or _NEEDS_AUDIO not in str(error):
+                raise
+        # OpenAI's audio models take a question in text only if they may speak the answer.
+        answer = self._ask(replace(request, wants_speech=True), attempts)
+        return replace(answer, sound=None, details={**answer.details, "made_to_speak": True})
+
+    def _ask(self, request: Request, attempts: Attempts) -> Answer:
         messages = self._dialect.messages(request)
         fields = {**self._dialect.fields(request, self._voice), **self._parameters}
 

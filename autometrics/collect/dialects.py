@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -25,6 +26,13 @@ class Dialect:
     names_format: bool = True
     streams: bool = False
     most_bytes: int | None = None
+    other_voices: tuple[tuple[str, str], ...] = ()
+    """For models that lack `voice`: a pattern of their names, and a voice that they have."""
+
+    def voice_for(self, model: str) -> str:
+        return next(
+            (voice for name, voice in self.other_voices if re.search(name, model.lower())), self.voice
+        )
 
     def messages(self, request: Request) -> list[Any]:
         content = [self._audio_part(wav)] if (wav := request.wav) else []
@@ -55,7 +63,12 @@ class Dialect:
 
 DIALECTS = {
     "openai": Dialect(voice="alloy"),
-    "qwen-omni": Dialect(voice="Cherry", prefix="data:;base64,", streams=True),
+    "qwen-omni": Dialect(
+        voice="Cherry",
+        prefix="data:;base64,",
+        streams=True,
+        other_voices=((r"qwen2\.5", "Chelsie"), (r"qwen(3\.\d|[4-9])", "Tina")),
+    ),
     "step-audio": Dialect(
         voice="wenrounansheng", prefix="data:audio/wav;base64,", names_format=False, most_bytes=10_000_000
     ),

@@ -114,7 +114,7 @@ def _check_settings(path: Path, wanted: Mapping[str, Any]) -> None:
     except (OSError, TypeError, ValueError):
         raise InputError(f"{path / _SETTINGS} is damaged, so the model is unknown. {_CURE}") from None
     for name in {**stored, **wanted}:
-        if stored.get(name) != wanted.get(name):
+        if stored.get(name) != wanted.get(name) and (name != "voice" or wanted.get("speech", True)):
             was, now = (json.dumps(each.get(name), ensure_ascii=False) for each in (stored, wanted))
             moved = f" If the same model has only moved, change '{name}' in {path / _SETTINGS}."
             raise InputError(

@@ -380,3 +380,37 @@ def test_a_function_may_give_text_audio_or_nothing_and_may_fail(collect, out, tm
 def test_a_function_that_cannot_be_called_is_explained(collect, target, message):
     with pytest.raises(InputError, match=message):
         collect(function=target)
+
+
+def test_a_model_that_refuses_text_alone_is_asked_to_speak_and_its_text_is_kept(collect, data, model, out):
+    (data / "items.jsonl").write_text('{"id": "t", "question": "Which city?", "reference": "Paris"}\n')
+    refusal = error(400, "This model requires that either input content or output modality contain audio.")
+    model.answer = lambda request: spoken("openai") if "audio" in request.body["modalities"] else refusal
+    assert collect("--no-speech").exit_code == 0
+    assert [log(out)["t"][name] for name in ("text", "audio", "made_to_speak")] == ["Paris.", None, True]
+
+
+@pytest.mark.parametrize(
+    ("name", "voice"),
+    [
+        ("qwen-omni-turbo", "Cherry"),
+        ("qwen3-omni-flash-2025-12-01", "Cherry"),
+        ("Qwen/Qwen2.5-Omni-7B", "Chelsie"),
+        ("qwen3.5-omni-plus", "Tina"),
+    ],
+)
+def test_qwens_default_voice_is_one_that_the_model_has(collect, model, name, voice):
+    model.answer = lambda request: spoken("qwen-omni")
+    collect(f"--model={name}", "--dialect=qwen-omni", "--speech", "--limit=1")
+    assert model.requests[0].body["audio"]["voice"] == voice
+
+
+def test_a_voice_that_the_model_lacks_stops_the_run_at_once(collect, model):
+    model.answer = lambda request: error(400, "InvalidParameter: Voice 'Cherry' is not supported.")
+    [[problem]] = figures(collect("--dialect=qwen-omni", "--speech"), "problems")
+    assert ("--voice" in problem, len(model.requests)) == (True, 1)
+
+
+def test_a_run_in_text_resumes_whatever_the_voice(collect):
+    collect("--no-speech", "--voice=Cherry", "--limit=1")
+    assert figures(collect("--no-speech", "--voice=Tina"), "kept", "collected") == [1, 4]
