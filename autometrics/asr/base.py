@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from autometrics.audio import Sound
 from autometrics.recipes import Recipe
-from autometrics.weights import ModelError, Weights, first_line, hold_model
+from autometrics.weights import ModelError, Weights, first_line, hold_model, torch_device
 
 __all__ = ["RATE", "WINDOW", "LocalRecogniser", "Recogniser", "torch_device", "unusable"]
 
@@ -60,6 +60,8 @@ class LocalRecogniser(Recogniser):
         def load() -> _Model:
             try:
                 return self._weights.load(lambda folder: read(folder, self._precision))
+            except ModelError:
+                raise
             except Exception as error:  # damaged weights raise each file format's own errors
                 self._load_error = unusable(self._weights.name, first_line(error))
             raise self._load_error
@@ -67,12 +69,6 @@ class LocalRecogniser(Recogniser):
         if self._load_error is not None:
             raise self._load_error
         return hold_model((self._weights.name, self._weights.revision, self._precision), load)
-
-
-def torch_device() -> str:
-    import torch
-
-    return "cuda" if torch.cuda.is_available() else "cpu"
 
 
 def unusable(name: str, cause: str) -> ModelError:

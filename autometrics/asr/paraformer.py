@@ -5,22 +5,23 @@ obey any option in the model's config, and leave missing weights random.
 """
 
 import contextlib
+import copy
 import io
 import json
 import pickle
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from autometrics.asr.base import RATE, WINDOW, LocalRecogniser, torch_device, unusable
+from autometrics.asr.base import RATE, WINDOW, LocalRecogniser, unusable
 from autometrics.audio import Samples, Sound
 from autometrics.languages import language_name
 from autometrics.recipes import Recipe
-from autometrics.weights import read_config
+from autometrics.weights import read_config, torch_device
 
 __all__ = ["PARAFORMER_CLASSES", "Paraformer"]
 
@@ -42,7 +43,10 @@ class _Parts:
 class Paraformer(LocalRecogniser):
     def recipe(self, language: str) -> Recipe:
         self._check_language(language)
-        return self._recipe(language, long_audio="split at pauses", dither=0)
+        recipe = self._recipe(language, long_audio="split at pauses", dither=0)
+        if self._weights.config["model"] == "SeacoParaformer":
+            return recipe
+        return replace(recipe, description=f"{recipe.description}; not the SeACo variant of Seed-TTS-Eval")
 
     def batch_size(self) -> int:
         # With no step-by-step decoder, a CPU would gain nothing and still pay for the padding.
@@ -53,9 +57,7 @@ class Paraformer(LocalRecogniser):
         parts = self._hold(_read_folder)
         clips = [sound.resampled(RATE).samples for sound in sounds]
         if all(len(clip) <= WINDOW for clip in clips):
-            # FunASR's predictor overruns when it hears nothing in a batch's last clip; then go one by one.
-            with contextlib.suppress(IndexError):
-                return _infer(parts, clips)
+            return _infer(parts, clips)
         return [" ".join(_infer(parts, [piece])[0] for piece in _pieces(clip)).strip() for clip in clips]
 
     def _check_language(self, language: str) -> None:
@@ -103,6 +105,7 @@ def _read_folder(folder: Path, precision: str) -> _Parts:
         parts = _build(config, tokens, folder / "am.mvn")
     if missing := parts.model.load_state_dict(state, strict=False).missing_keys:
         raise ValueError(f"its weights lack {min(missing)}")
+    parts.model.calc_predictor = partial(_predict, copy.deepcopy(parts.model.predictor).eval())
     parts.model.to(torch_device()).eval()
     parts.model.encode = partial(_encode, parts.model.encode, precision)
     return parts
@@ -141,6 +144,17 @@ def _encode(encode: Callable[..., Any], precision: str, speech: Any, lengths: An
     # Only the encoder is narrowed: the predictor counts characters with a running sum, which would drift.
     with torch.autocast(speech.device.type, getattr(torch, precision), enabled=precision != "float32"):
         states, lengths = encode(speech, lengths)
-    # The predictor reads one frame past a clip's end. Alone it finds zeros there, so it must in a batch.
-    is_padding = torch.arange(states.shape[1], device=states.device) >= lengths[:, None]
-    return states.float().masked_fill(is_padding[..., None], 0.0), lengths
+    return states.float(), lengths
+
+
+def _predict(predictor: Callable[..., Any], states: Any, lengths: Any) -> tuple[Any, Any, None, None]:
+    """Each clip's characters as vectors, and how many it has. The other two values serve only timestamps.
+
+    FunASR's predictor gets one clip at a time, on the CPU. In a batch it reads the padding, and indexes out
+    of bounds if the last clip is empty, which on CUDA spoils the process. And MPS lacks its float64."""
+    import torch
+
+    clips = [clip[None, :length] for clip, length in zip(states.cpu(), lengths.tolist(), strict=True)]
+    heard = [predictor(clip, None, torch.ones(1, 1, clip.shape[1], dtype=torch.bool)) for clip in clips]
+    vectors = torch.nn.utils.rnn.pad_sequence([each[0][0] for each in heard], batch_first=True)
+    return vectors.to(states.device), torch.cat([each[1] for each in heard]).to(states.device), None, None

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from autometrics.asr.base import RATE, WINDOW, LocalRecogniser, torch_device, unusable
+from autometrics.asr.base import RATE, WINDOW, LocalRecogniser, unusable
 from autometrics.audio import Samples, Sound
 from autometrics.languages import language_name
 from autometrics.recipes import Recipe
+from autometrics.weights import torch_device
 
 __all__ = ["Whisper"]
 

@@ -6,12 +6,13 @@ import torch
 from torch import Tensor, nn
 
 from autometrics.audio import Samples
+from autometrics.weights import torch_device
 
 __all__ = ["as_embedder"]
 
 
 def as_embedder(network: nn.Module, forward: Callable[[Tensor], Tensor]) -> Callable[[Samples], list[float]]:
-    device = "cuda" if torch.cuda.is_available() else "cpu"
+    device = torch_device()
     network.to(device, torch.float32).eval()
 
     def embed(samples: Samples) -> list[float]:

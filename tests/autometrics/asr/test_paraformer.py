@@ -3,12 +3,14 @@
 import json
 import shutil
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 import yaml
 
 from autometrics.asr import find_recogniser
+from autometrics.asr import paraformer as adapter
 from autometrics.audio import Sound, decode
 from autometrics.weights import ModelError
 
@@ -69,10 +71,11 @@ def test_transcripts_equal_funasrs_own_without_dither(paraformer, folder, sounds
     assert [paraformer.transcribe(sound, "zh") for sound in sounds] == expected
 
 
-def test_the_seaco_variant_that_modelscope_serves_also_equals_funasr(real_data, tmp_path, cache, sounds):
-    variant = build(
+@pytest.fixture(scope="module")
+def variant(real_data, tmp_path_factory):
+    return build(
         real_data / "paraformer-tiny",
-        tmp_path / "seaco",
+        tmp_path_factory.mktemp("models") / "seaco",
         model="SeacoParaformer",
         model_conf={"ctc_weight": 0.0, "predictor_bias": 1, "inner_dim": 32, "NO_BIAS": 13},
         predictor="CifPredictorV3",
@@ -80,15 +83,31 @@ def test_the_seaco_variant_that_modelscope_serves_also_equals_funasr(real_data, 
         seaco_decoder="ParaformerSANMDecoder",
         seaco_decoder_conf={"attention_heads": 2, "linear_units": 8, "use_output_layer": False},
     )
+
+
+def test_the_seaco_variant_that_modelscope_serves_also_equals_funasr(variant, cache, sounds):
     heard = [find_recogniser(str(variant), cache).transcribe(sound, "zh") for sound in sounds[:2]]
     assert all(heard)
     assert heard == funasr_transcripts(variant, sounds[:2])
 
 
+def test_a_recipe_says_when_the_model_is_not_seed_tts_evals_variant(paraformer, variant, cache):
+    assert "not the SeACo variant" in paraformer.recipe("zh").description
+    assert "not the" not in find_recogniser(str(variant), cache).recipe("zh").description
+
+
 @pytest.mark.parametrize("place", [1, 10])
-def test_batched_transcripts_equal_single_ones_wherever_an_empty_clip_is(paraformer, sounds, place):
+@pytest.mark.parametrize("model", ["folder", "variant"])
+def test_one_pass_gives_the_single_transcripts_wherever_an_empty_clip_is(
+    request, cache, sounds, monkeypatch, model, place
+):
+    """A pass that fails cannot be tried again on CUDA, where a bad index spoils the process."""
+    recogniser = find_recogniser(str(request.getfixturevalue(model)), cache)
     clips = [*sounds[:place], Sound(np.zeros(3, np.float32), 16000), *sounds[place:]]
-    assert paraformer.transcribe_batch(clips, "zh") == [paraformer.transcribe(clip, "zh") for clip in clips]
+    singly = [recogniser.transcribe(clip, "zh") for clip in clips]
+    monkeypatch.setattr(adapter, "_infer", infer := Mock(wraps=adapter._infer))
+    assert recogniser.transcribe_batch(clips, "zh") == singly
+    assert (singly[place], infer.call_count) == ("", 1)
 
 
 def test_silence_which_dither_would_fill_gives_one_transcript(paraformer):
