@@ -34,7 +34,7 @@ _UNKNOWN_LENGTH = 1 << 62
 _SILENT_PEAK = 10 ** (-60 / 20)
 _BLOCK_SAMPLES = 1 << 18
 # ffmpeg also reads playlists, which would let an uploaded file name other files or hosts.
-_CONTAINERS = "wav,w64,flac,mp3,ogg,mov,aac,aiff,caf,matroska"
+_CONTAINERS = "wav,w64,flac,mp3,ogg,mov,aac,aiff,caf,matroska,avi"
 
 
 class AudioError(InputError):

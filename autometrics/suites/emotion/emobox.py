@@ -1,6 +1,7 @@
 """EmoBox's folds: JSON Lines, or the twin that is one JSON object by key."""
 
 import json
+import math
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -26,6 +27,8 @@ _LANGUAGES = {
     for dataset in datasets.split()
 }
 _REQUIRED = ("key", "wav", "emo")
+# As in some of EmoDB's folds.
+_OTHER_NAMES = {"wav": "audio", "emo": "label"}
 
 
 def read_emobox(path: Path, language: str | None) -> Dataset:
@@ -54,7 +57,8 @@ def read_emobox(path: Path, language: str | None) -> Dataset:
                 facts=facts,
                 groups={"category": label, "dataset": dataset},
                 audio=root / record["wav"],
-                file_name=reply_name(record["wav"]),
+                span=record["span"],
+                file_name="" if record["span"] else reply_name(record["wav"]),
                 prediction=_prediction(record, file),
             )
             if items.setdefault(item.key, item).reference != label:
@@ -91,12 +95,27 @@ def _records(file: Path) -> Iterator[dict[str, Any]]:
     if by_key:
         rows = ((None, {**(v if isinstance(v, dict) else {}), "key": k}) for k, v in _object(file).items())
     else:
-        rows = read_table(file, required=_REQUIRED)
-    for line, values in rows:
+        rows = read_table(file, required=["key"])
+    for line, written in rows:
+        values = {name: written.get(other) for name, other in _OTHER_NAMES.items()} | dict(written)
         if lacking := next((name for name in _REQUIRED if values.get(name) in (None, "")), None):
             reason = f"'{values.get('key', '')}' has no '{lacking}'. An EmoBox record has key, wav and emo."
             raise TableError(str(file), line, reason)
-        yield {**values, **{name: str(values[name]).strip() for name in _REQUIRED}}
+        try:
+            span = _span(values.get("start_time"), values.get("end_time"))
+        except (TypeError, ValueError):
+            reason = f"'{values['key']}' needs a start_time and a later end_time, in seconds, or neither."
+            raise TableError(str(file), line, reason) from None
+        yield {**values, **{name: str(values[name]).strip() for name in _REQUIRED}, "span": span}
+
+
+def _span(start: Any, end: Any) -> tuple[float, float] | None:
+    """PAVOQUE's clips are parts of a few long recordings."""
+    if start in (None, "") and end in (None, ""):
+        return None
+    if not 0 <= float(start) < float(end) < math.inf:
+        raise ValueError
+    return float(start), float(end)
 
 
 def _label_map(fold: Path) -> dict[str, str]:

@@ -9,7 +9,7 @@ from autometrics.suites.data import BenchItem, Dataset
 from autometrics.suites.judged import JudgedSuite
 from autometrics.suites.paralinguistic.accuracy import accuracies, average, average_interval, credits_by_task
 from autometrics.suites.paralinguistic.reading import read_stepeval
-from autometrics.suites.paralinguistic.table import paper_table
+from autometrics.suites.paralinguistic.table import paper_table, partial_credit_table
 from autometrics.suites.paralinguistic.tasks import TASKS
 from autometrics.suites.results import BenchResult
 
@@ -63,7 +63,9 @@ class _Paralinguistic(JudgedSuite):
 
     def extras(self, graded: Sequence[Graded], system: str) -> Extras:
         figures = accuracies(graded)
-        return Extras({_FIGURES: figures}, [paper_table({system: figures})])
+        return Extras(
+            {_FIGURES: figures}, [table({system: figures}) for table in (paper_table, partial_credit_table)]
+        )
 
 
 def stepeval_table(results: Mapping[str, BenchResult]) -> TextTable:

@@ -1,4 +1,4 @@
-"""The paper's table, with our systems above the published ones."""
+"""The paper's table, with our systems' strict accuracies above the published ones."""
 
 import statistics
 from collections.abc import Iterator, Mapping
@@ -10,28 +10,37 @@ from autometrics.suites.paralinguistic.tasks import ITEMS_PER_TASK, PUBLISHED, T
 __all__ = ["paper_table"]
 
 _COLUMNS = ("Avg", *TASKS.values())
+_TITLE = "StepEval-Audio-Paralinguistic, accuracy"
 _NOTES = (
-    "Partial credit counts a partly correct answer as half, and strict credit as wrong. "
+    "Strict credit counts a partly correct answer as wrong, as the published figures appear to. "
     "Avg is the mean of the columns.",
-    "The published rows are from the paper (arXiv 2507.16632), and were not measured here. "
+    "The published rows were not measured here. The last two are from stepfun-ai/Step-Audio2, and the rest "
+    "from the paper's first version (arXiv 2507.16632). "
     "Our prompt and rubrics are not the paper's, so small gaps mean little.",
+)
+_PARTIAL_NOTE = (
+    "Partial credit counts a partly correct answer as half. Do not compare it with published figures."
 )
 
 
 def paper_table(systems: Mapping[str, Mapping[str, Any]]) -> TextTable:
     """`systems` holds what `accuracies` gives for each."""
-    rows = [row for system, figures in systems.items() for row in _rows(system, figures)]
-    rows += [
+    published = [
         [f"{model} (published)", f"{statistics.fmean(columns):.2f}", *map(str, columns)]
         for model, columns in PUBLISHED.items()
     ]
     cautions = [_caution(system, figures) for system, figures in systems.items() if not figures["comparable"]]
-    title = "StepEval-Audio-Paralinguistic, accuracy (%)"
-    return TextTable(title, ["Model", *_COLUMNS], rows, [*cautions, *_NOTES])
+    rows = [*_rows(systems, "strict"), *published]
+    return TextTable(f"{_TITLE} (%)", ["Model", *_COLUMNS], rows, [*cautions, *_NOTES])
 
 
-def _rows(system: str, figures: Mapping[str, Any]) -> Iterator[list[str]]:
-    for credit in ("partial", "strict"):
+def partial_credit_table(systems: Mapping[str, Mapping[str, Any]]) -> TextTable:
+    rows = list(_rows(systems, "partial"))
+    return TextTable(f"{_TITLE} with partial credit (%)", ["Model", *_COLUMNS], rows, [_PARTIAL_NOTE])
+
+
+def _rows(systems: Mapping[str, Mapping[str, Any]], credit: str) -> Iterator[list[str]]:
+    for system, figures in systems.items():
         values, intervals = [f"{system} ({credit} credit)"], ["  95% interval"]
         for column in _COLUMNS:
             figure, digits = figures[credit].get(column), 2 if column == "Avg" else 0

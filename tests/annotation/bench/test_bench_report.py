@@ -125,9 +125,11 @@ def test_stepeval_has_every_model_above_one_set_of_published_rows(tmp_path, llm)
     answers = write_lines(tmp_path / "a.jsonl", [{"id": "x", "response": "男"}])
     study = add("Step", "a", suite="paralinguistic", data=data, responses=answers).study
     add(study, "b", responses=answers)
-    names = [row[0].text for row in report_tables(study_results(study))["suite-1"].rows]
-    assert names[:4] == [f"{model} ({kind} credit)" for model in "ab" for kind in ("partial", "strict")]
-    assert [name.endswith("(published)") for name in names[4:]] == [True] * 5
+    tables = report_tables(study_results(study))
+    names, partial = ([row[0].text for row in tables[key].rows] for key in ("suite-1", "suite-2"))
+    assert names[:2] == ["a (strict credit)", "b (strict credit)"]
+    assert [name.endswith("(published)") for name in names[2:]] == [True] * 7
+    assert partial == ["a (partial credit)", "b (partial credit)"]
     assert report_tables(study_results(study))["by-category"].rows[0][0].text == "Gender"
 
 

@@ -1,11 +1,16 @@
+import json
 import random
 
+import av
 import numpy as np
 import pytest
+import soundfile
 from sklearn import metrics
 
+from autometrics.errors import InputError
 from autometrics.suites import read_suite
 from autometrics.suites.emotion.words import emotions_named
+from autometrics.suites.run_folder import reply_name
 from tests.autometrics.suites.by_rule import score, write, write_rows
 
 LABELS = ["Angry", "Fear", "Happy", "Neutral", "Sad"]
@@ -97,3 +102,47 @@ def test_the_label_map_merges_and_drops_emotions_and_a_missing_reply_is_wrong(tm
 )
 def test_an_assistants_manners_name_no_emotion(reply, named):
     assert emotions_named(reply, ["Angry", "Fear", "Happy"]) == named
+
+
+def test_clips_that_share_a_recording_are_cut_from_it_and_get_their_own_replies(tmp_path):
+    soundfile.write(tmp_path / "all.flac", np.repeat([0.125, 0.25, 0.5], 8000), 8000)
+    rows = [
+        {"key": key, "wav": "all.flac", "emo": "sad", "start_time": start, "end_time": end}
+        for key, start, end in (("first", 0, 1.0), ("last", 2.25, 2.75))
+    ]
+    first, last = read_suite("emotion", write_rows(tmp_path / "pavoque_test_fold_1.jsonl", rows))[1].items
+    assert (first.sound().samples.tolist(), last.sound().samples.tolist()) == ([0.125] * 8000, [0.5] * 4000)
+    assert reply_name(first) != reply_name(last)
+
+
+@pytest.mark.parametrize(("start", "end"), [(2, 1), (1, None), ("soon", 2), (-1, 2), (0, "inf")])
+def test_times_that_make_no_span_are_refused(tmp_path, start, end):
+    rows = [{"key": "a", "wav": "a.flac", "emo": "sad", "start_time": start, "end_time": end}]
+    with pytest.raises(InputError, match=r"line 1.*'a' .*start_time"):
+        read_suite("emotion", write_rows(tmp_path / "pavoque_test_fold_1.jsonl", rows))
+
+
+def test_emodbs_folds_load_under_either_pair_of_names(tmp_path):
+    older = {"dataset": "emodb", "audio": "wav/a.wav", "label": "anger"}
+    write(tmp_path / "label_map.json", '{"anger": "Angry"}')
+    files = [
+        write_rows(tmp_path / "emodb_test_fold1.jsonl", [{"key": "a", **older}]),
+        write(tmp_path / "emodb_test_fold1.json", json.dumps({"a": older})),
+        write_rows(tmp_path / "emodb_test_fold_1.jsonl", [{"key": "a", "wav": "wav/a.wav", "emo": "anger"}]),
+    ]
+    for path in (*files, tmp_path):
+        [item] = read_suite("emotion", path)[1].items
+        assert (item.reference, item.audio) == ("Angry", tmp_path / "wav/a.wav")
+
+
+def test_the_sound_of_an_avi_film_is_read(tmp_path):
+    with av.open(tmp_path / "an_1.avi", "w") as film:
+        picture = film.add_stream("mpeg4", rate=25, width=16, height=16)
+        track = film.add_stream("pcm_s16le", rate=48000, layout="mono")
+        frame = av.AudioFrame.from_ndarray(np.full((1, 4800), 8192, np.int16), layout="mono")
+        frame.sample_rate = 48000
+        film.mux([*picture.encode(av.VideoFrame(16, 16)), *picture.encode(), *track.encode(frame)])
+    fold = write_rows(
+        tmp_path / "enterface_test_fold_1.jsonl", [{"key": "a", "wav": "an_1.avi", "emo": "an"}]
+    )
+    assert read_suite("emotion", fold)[1].items[0].sound().samples.tolist() == [0.25] * 4800

@@ -55,12 +55,14 @@ def test_avg_is_the_mean_of_the_columns_with_half_credit_and_with_none(tmp_path,
         "speed/secret2": "wrong",
     }
     run = score("paralinguistic", _write_set(tmp_path / "set", {"age": 1, "speed": 4}), replies)
-    [table] = run.result.extras.tables
+    table, partial = run.result.extras.tables
     assert run.result.overall.value == (1 + 1.5 / 4) / 2
-    assert [row[:4] for row in table.rows[0:3:2]] == [
+    assert [row[:4] for row in (partial.rows[0], table.rows[0])] == [
         ["Ours (partial credit)", "68.75", "–", "100"],
         ["Ours (strict credit)", "62.50", "–", "100"],
     ]
+    assert not any("partial" in row[0] for row in table.rows)
+    assert not any("published" in row[0] for row in partial.rows)
     assert "not comparable" in table.notes[0]
     assert run.outcomes["speed/secret0"].details["verdict"] == "partly correct"
 
@@ -93,9 +95,11 @@ def test_the_table_sets_several_systems_beside_the_published_rows(tmp_path):
         "44.18",
         "36.91",
         "76.55",
+        "83.09",
+        "80.00",
     ]
     assert table.rows[1][2] == "37–63"
-    assert table.rows[4][0] == "B (partial credit)"
+    assert table.rows[2][0] == "B (strict credit)"
     assert not any("not comparable" in note for note in table.notes)
     # Five of B's tasks have no spread, so a bootstrap within tasks draws only on the other six.
     overall = results["B"].overall
