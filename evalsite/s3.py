@@ -1,7 +1,9 @@
 """Audio and uploads in an S3-compatible bucket. Only the application reads it; no browser is sent there."""
 
+import os
 import tempfile
 from typing import Any
+from urllib.parse import urlsplit
 
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
@@ -14,12 +16,23 @@ __all__ = ["BucketStorage"]
 
 _MOST_BYTES_IN_MEMORY = 16 << 20
 _CHUNK_BYTES = 1 << 20
+# Alibaba OSS and Tencent COS want the bucket in the host's name, and no AWS_ variable can ask for that.
+_BUCKET_IN_HOST = (".aliyuncs.com", ".myqcloud.com")
 
 
 class BucketStorage(S3Storage):  # type: ignore[misc]
     def __init__(self, **options: Any) -> None:
-        # A rater is waiting, and their page tries again by itself, so give up sooner than boto would.
-        config = Config(connect_timeout=5, read_timeout=30, retries={"mode": "standard"})
+        host = urlsplit(os.environ.get("AWS_ENDPOINT_URL_S3", "")).hostname or ""
+        config = Config(
+            # A rater is waiting, and their page tries again by itself, so give up sooner than boto would.
+            connect_timeout=5,
+            read_timeout=30,
+            retries={"mode": "standard"},
+            # Many servers other than Amazon's refuse the checksums that boto adds by default.
+            request_checksum_calculation=os.getenv("AWS_REQUEST_CHECKSUM_CALCULATION") or "when_required",
+            response_checksum_validation=os.getenv("AWS_RESPONSE_CHECKSUM_VALIDATION") or "when_required",
+            s3={"addressing_style": "virtual"} if host.endswith(_BUCKET_IN_HOST) else None,
+        )
         super().__init__(client_config=config, **options)
 
     def check(self) -> None:

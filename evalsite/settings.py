@@ -82,6 +82,8 @@ else:
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 CELERY_BROKER_URL = broker_url() or f"sqla+sqlite:///{HOME / 'broker.sqlite3'}"
+# Left alone, Celery accepts any certificate. The URL's own ssl_ options replace these.
+CELERY_BROKER_USE_SSL = CELERY_BROKER_URL.lower().startswith("rediss:") and {"ssl_cert_reqs": "required"}
 
 MEDIA_ROOT = HOME / "media"
 if _BUCKET := bucket_name():

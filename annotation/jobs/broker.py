@@ -62,4 +62,4 @@ def _connect() -> Any:
 def _client() -> Any:
     from celery import Celery  # slow to import, and most commands send nothing
 
-    return Celery(set_as_current=False, fixups=[])
+    return Celery(set_as_current=False, fixups=[], changes={"broker_use_ssl": settings.CELERY_BROKER_USE_SSL})
