@@ -17,6 +17,9 @@ __all__: list[str] = []
 
 _MODEL_NICENESS = 10
 _WEB_THREADS = 8
+# A proxy answers 502 if we close a connection just as it reuses it. Caddy keeps one for 120 s.
+_PROXY_IDLE_SECONDS = 130
+_BROWSER_IDLE_SECONDS = 2
 
 
 def _end_with_parent() -> None:
@@ -30,6 +33,8 @@ def _end_with_parent() -> None:
 def _run_web(descriptor: str) -> None:
     from gunicorn.app.wsgiapp import run
 
+    from evalsite import settings
+
     processes = os.environ.get("EARWITNESS_WEB_PROCESSES") or min(4, max(2, os.cpu_count() or 1))
     sys.argv = [
         "gunicorn",
@@ -41,6 +46,7 @@ def _run_web(descriptor: str) -> None:
         f"--threads={_WEB_THREADS}",
         f"--graceful-timeout={GRACE_SECONDS - 2}",
         "--timeout=120",
+        f"--keep-alive={_PROXY_IDLE_SECONDS if settings.PROXY_COUNT else _BROWSER_IDLE_SECONDS}",
         "--log-level=warning",
         "--no-control-socket",
         "evalsite.wsgi:application",
