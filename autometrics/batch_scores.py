@@ -7,6 +7,7 @@ from typing import Any
 from autometrics.audio import OPPOSITE_PHASE, is_in_opposite_phase
 from autometrics.engine import chunk_size, in_stages, score_chunk, summarise
 from autometrics.manifests import Batch
+from autometrics.markup import has_markup
 from autometrics.metrics import Metric, Summary
 from autometrics.recipes import Recipe
 from autometrics.samples import AudioFile, Failure, Measurement, Outcome, Sample
@@ -29,6 +30,7 @@ class BatchScores:
     outcomes: dict[_Pair, dict[str, Outcome]]
     recipes: dict[str, dict[str, Recipe]] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
+    keep_markup: bool = False
 
     @property
     def languages(self) -> list[str]:
@@ -45,6 +47,18 @@ class BatchScores:
     @property
     def is_complete(self) -> bool:
         return not self.failures and len(self.outcomes) == len(self.batch.systems) * len(self.batch.items)
+
+    @property
+    def with_markup(self) -> dict[str, int]:
+        """How many of the items' texts, and of the outputs' transcripts, had markup."""
+        heard = (
+            {each.details.get("transcript", "") for each in outcomes.values()}
+            for outcomes in self.outcomes.values()
+        )
+        return {
+            "text": sum(has_markup(item.text) for item in self.batch.items.values()),
+            "transcript": sum(any(map(has_markup, transcripts)) for transcripts in heard),
+        }
 
     def summary(self, system: str, metric: Metric, language: str) -> Summary:
         pairs = [(system, key) for key, item in self.batch.items.items() if item.language == language]
@@ -67,6 +81,7 @@ class BatchScores:
                 key: {language: recipe.as_dict() for language, recipe in by_language.items()}
                 for key, by_language in self.recipes.items()
             },
+            "markup": {"kept": self.keep_markup, **{f"{kind}s": n for kind, n in self.with_markup.items()}},
             "problems": [*self.problems, *map(str, self.batch.problems)],
         }
 
@@ -113,7 +128,9 @@ def score_batch(
 ) -> BatchScores:
     """Score every output. `on_progress` is told how many scores are done, out of how many."""
     samples = _samples(batch)
-    scores = BatchScores(batch, metrics, samples, {pair: {} for pair in samples})
+    scores = BatchScores(
+        batch, metrics, samples, {pair: {} for pair in samples}, keep_markup=toolkit.options.keep_markup
+    )
     done = 0
     for stage in in_stages(metrics):
         for language in scores.languages:

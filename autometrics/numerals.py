@@ -2,6 +2,9 @@
 
 import re
 
+from autometrics.chinese import chinese_readings
+from autometrics.readings import either, usual_reading, without_marks
+
 __all__ = ["spell_numerals"]
 
 _THOUSANDS = r"\d{1,3}(?:,\d{3})+(?!\d)"
@@ -16,26 +19,102 @@ _AND_WITHIN_A_NUMBER = re.compile(
     r"|first|second|third|fifth|ninth|twelfth|(?:twen|thir|for|four|fif|six|seven|eigh|nine)t(?:een|y|ie))"
     r"(?:th|h)?\b)"
 )
-_CHINESE_VARIANTS = str.maketrans("〇两幺", "零二一")
-_CHINESE_DIGITS = str.maketrans("0123456789", "零一二三四五六七八九")
 # Longer runs with no separators are telephone numbers and codes, which are read digit by digit.
 _LONGEST_AMOUNT = 9
+
+_DASH_BEFORE_NUMBER = re.compile(r"[-−‐‒–—](?= ?[$£€]?\.?\d)")
+# How a minus sign is read, where "minus" is not the only way.
+_MINUS = {
+    "ar": "سالب ناقص",
+    "bg": "минус",
+    "ca": "menys",
+    "cs": "mínus minus",
+    "el": "μείον πλην",
+    "en": "minus negative",
+    "es": "menos",
+    "fa": "منفی منهای",
+    "fi": "miinus",
+    "fr": "moins",
+    "he": "מינוס",
+    "hi": "माइनस ऋण",
+    "hu": "mínusz",
+    "it": "meno",
+    "ja": "マイナス 氷点下 零下",
+    "ko": "마이너스 영하",
+    "nl": "min minus",
+    "pt": "menos",
+    "ru": "минус",
+    "th": "ลบ ติดลบ",
+    "tr": "eksi",
+    "uk": "мінус",
+    "vi": "âm trừ",
+}
+_LETTER_BEFORE_A_HYPHEN = r"[^\W\u0e00-\u0eff\u2e80-\u9fff]"
 
 
 def spell_numerals(text: str, language: str) -> str:
     """Takes lower-case text. Languages other than English and Chinese are left as they are."""
+    if language not in ("en", "zh", "yue"):
+        return text
+    return usual_reading(number_readings(without_marks(text), language))
+
+
+def number_readings(text: str, language: str) -> str:
+    """Lower-case text with each numeral replaced by the ways of reading it."""
+    if language in ("zh", "yue"):
+        return chinese_readings(re.sub(_THOUSANDS, lambda match: match[0].replace(",", ""), text))
+    text = re.sub(r"([$£€])([-−–])(?=\d)", r"\2\1", text)
+    text = _DASH_BEFORE_NUMBER.sub(lambda dash: _dash(dash, language), text)
     if language == "en":
         return _spell_english(text)
-    return _spell_chinese(text) if language in ("zh", "yue") else text
+    # Where words have spaces between them, a number with an ending is another word.
+    edge = r"[\da-z]" if language in ("ja", "th") else r"[\w']"
+    whole = rf"(?<!{edge})(?<!\d[.,])(?:0|[1-9]\d{{0,{_LONGEST_AMOUNT - 1}}})(?!{edge}|[.,]\d)"
+    return re.sub(whole, lambda number: _digits_or_words(number[0], language), text)
+
+
+def _dash(match: re.Match[str], language: str) -> str:
+    """A minus sign must be read. A dash that may only join or part two things need not be."""
+    before, after = match.string[max(match.start() - 2, 0) : match.start()], match.string[match.end() :][:20]
+    minus = _MINUS.get(language, "minus").casefold().split()
+    to = ["to", "through"] if language == "en" else []
+    if match[0] == "−" or (re.search(r"\d ?\Z", before) and re.match(r" ?[\d.]+ ?=", after)):
+        readings = minus
+    elif re.search(r"[\d%°]\Z", before):
+        readings = ["", *to]
+    elif re.search(r"\d \Z", before):
+        readings = ["", *to, *minus] if after[0] == " " else [*minus, *to]
+    elif re.search(rf"(?:{_LETTER_BEFORE_A_HYPHEN}|[-–—.)\u0900-\u0dff])\Z", before):
+        return " "
+    else:
+        readings = ["", *minus] if match[0] == "—" or after[0] == " " else minus
+    return f" {either(*readings)} "
+
+
+def _digits_or_words(digits: str, language: str) -> str:
+    from num2words import CONVERTER_CLASSES, num2words
+
+    if language not in CONVERTER_CLASSES or language == "am":  # its Amharic never returns on some numbers
+        return digits
+    try:
+        return either(digits, num2words(int(digits), lang=language).casefold())
+    except (ArithmeticError, LookupError, NotImplementedError, TypeError):
+        return digits
 
 
 def _spell_english(text: str) -> str:
     text = re.sub(r"(?<=\d):00\b", "", text)
     text = re.sub(r"(?<=\d):0(?=\d\b)", " oh ", text)
+    text = re.sub(r"(?<=\d) ?°([cf]\b)?", _degrees, text)
     text = _ENGLISH_NUMBER.sub(_english_number, text).replace("%", " percent ")
     text = re.sub(r"\bper cent\b", "percent", " ".join(text.split()))
     text = re.sub(r"\ba (?=(?:hundred|thousand|[mb]illion)\b)", "one ", text)
     return _AND_WITHIN_A_NUMBER.sub(r"\1 ", text)
+
+
+def _degrees(match: re.Match[str]) -> str:
+    scale = {"c": "celsius", "f": "fahrenheit"}.get(match[1])
+    return f" {either('degrees', 'degree', '')} {either(scale, match[1], '') if scale else ''} "
 
 
 def _english_number(match: re.Match[str]) -> str:
@@ -67,16 +146,3 @@ def _english_digits(digits: str) -> str:
     from num2words import num2words
 
     return " ".join(num2words(int(digit)) for digit in digits)
-
-
-def _spell_chinese(text: str) -> str:
-    if re.search("[0-9]", text):
-        import cn2an
-
-        text = re.sub(_THOUSANDS, lambda match: match[0].replace(",", ""), text)
-        text = re.sub(r"(?<=\d) +(?=[年%])|(?<=\d)-(?=\d)", lambda match: " " * (match[0] == "-"), text)
-        spoken_singly = rf"(?<![\d.])(?:0\d+(?![\d月日号分])|\d{{{_LONGEST_AMOUNT + 1},}}|\d{{4}}(?=年))"
-        text = re.sub(spoken_singly, lambda match: match[0].translate(_CHINESE_DIGITS), text)
-        # Any other number of years is a span, which cn2an would read digit by digit like a date.
-        text = cn2an.transform(re.sub(r"(?<=\d)年", " 年", text), "an2cn")
-    return text.translate(_CHINESE_VARIANTS)

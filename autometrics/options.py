@@ -21,3 +21,5 @@ class Options:
     """The text of a rubric file, in place of the built-in ones."""
     judge_repeats: int = 1
     judge_concurrency: int = 8
+    keep_markup: bool = False
+    """Counts tags and control tokens as speech."""

@@ -59,6 +59,8 @@ class Sample:
     """The output's own text, where the system gave one."""
     prompt_embedding: Mapping[str, Any] | None = None
     """Stands in for the prompt audio: {"model", "revision", "vector"}."""
+    transcript: str | None = None
+    """What the recipe's recogniser heard, where an earlier score kept it."""
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,13 @@
 """Normalising a text and its transcript, and counting the edits between them."""
 
-import re
 import string
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from autometrics.numerals import spell_numerals
+from autometrics.chinese import simplified
+from autometrics.numerals import number_readings
+from autometrics.readings import closest_readings, usual_reading, without_marks
+from autometrics.spelling import is_punctuation, lower_case, plain_forms, spoken_letters
 
 __all__ = [
     "NORMALISERS",
@@ -22,7 +23,8 @@ __all__ = [
 NORMALISERS = ("seed", "lenient")
 
 _UNSPACED = frozenset({"bo", "ja", "km", "lo", "my", "th", "yue", "zh"})
-_APOSTROPHES = str.maketrans("’‘ʼ`´", "'" * 5)
+# The languages that Seed-TTS-Eval defines its rules for.
+_SEED_LANGUAGES = ("en", "zh")
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class Edits:
     @property
     def rate(self) -> float:
         """A percentage, which insertions can take past 100."""
-        return 100 * (self.substitutions + self.deletions + self.insertions) / self.reference_length
+        return 100 * (self.substitutions + self.deletions + self.insertions) / max(self.reference_length, 1)
 
 
 @dataclass(frozen=True)
@@ -54,8 +56,30 @@ def is_unspaced(language: str) -> bool:
 def normalise(text: str, language: str, normaliser: str, *, is_transcript: bool = False) -> str:
     """Words with single spaces between them, by the rules of one of `NORMALISERS`."""
     if normaliser == "lenient":
-        return _normalise_lenient(text, language)
+        return " ".join(usual_reading(lenient_readings(text, language)).split())
     return normalise_seed(text, language, is_transcript=is_transcript)
+
+
+def normaliser_version(normaliser: str, language: str) -> dict[str, int]:
+    """For a recipe's settings. Raise it with any change of rule; the first version is not stated."""
+    return {} if normaliser != "lenient" and language in _SEED_LANGUAGES else {"normaliser_version": 2}
+
+
+def tokens_to_compare(
+    text: str, transcript: str, language: str, normaliser: str, *, words: bool
+) -> tuple[list[str], list[str]]:
+    """Both sides normalised, as words or characters. Of a numeral's readings, the closest is taken."""
+
+    def tokenise(normalised: str) -> list[str]:
+        return normalised.split() if words else list("".join(normalised.split()))
+
+    if normaliser == "lenient":
+        return closest_readings(
+            lenient_readings(text, language), lenient_readings(transcript, language), tokenise
+        )
+    return tokenise(normalise_seed(text, language)), tokenise(
+        normalise_seed(transcript, language, is_transcript=True)
+    )
 
 
 def normalise_seed(text: str, language: str, *, is_transcript: bool = False) -> str:
@@ -67,26 +91,16 @@ def normalise_seed(text: str, language: str, *, is_transcript: bool = False) -> 
 
         text = convert(text, "zh-cn")
     text = text.translate(str.maketrans("", "", punctuation + string.punctuation.replace("'", "")))
-    return " ".join((text if language == "zh" else text.lower()).split())
+    if language not in _SEED_LANGUAGES:
+        text = "".join(each for each in text if each == "'" or not is_punctuation(each))
+    return " ".join((text if language == "zh" else lower_case(text, language)).split())
 
 
-def _normalise_lenient(text: str, language: str) -> str:
-    text = unicodedata.normalize("NFKC", text.translate(_APOSTROPHES)).casefold()
+def lenient_readings(text: str, language: str) -> str:
+    text = plain_forms(without_marks(text), language)
     if language in ("zh", "yue"):
-        from zhconv import convert
-
-        # Unlike the seed normaliser's zh-cn, this changes characters and never swaps regional words.
-        text = convert(text, "zh-hans")
-    text = "".join(map(_spoken_part, spell_numerals(text, language)))
-    quotation_marks = r"(?<![a-zÀ-ɏ])'|'(?![a-zÀ-ɏ])"
-    return " ".join(re.sub(quotation_marks, " ", text).split())
-
-
-def _spoken_part(character: str) -> str:
-    category = unicodedata.category(character)
-    if category == "Cf":  # soft hyphens, joiners and direction marks
-        return ""
-    return " " if category[0] in "PS" and character != "'" else character
+        text = simplified(text)
+    return spoken_letters(number_readings(text, language), language)
 
 
 def count_edits(reference: Sequence[str], hypothesis: Sequence[str]) -> Edits:

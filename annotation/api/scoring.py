@@ -70,6 +70,7 @@ class Settings(StudyView):
         asr = serializers.CharField(allow_blank=True, help_text="The recogniser. Blank is the default.")
         asr_zh = serializers.CharField(allow_blank=True, help_text="The recogniser for Mandarin.")
         normaliser = serializers.ChoiceField(list(NORMALISERS))
+        keep_markup = serializers.BooleanField(help_text="Count tags such as [laughter] as speech.")
         precision = serializers.ChoiceField(list(PRECISIONS))
         speaker = serializers.CharField(allow_blank=True, help_text="The speaker model.")
         judge_model = serializers.CharField(allow_blank=True)

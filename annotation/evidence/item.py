@@ -11,8 +11,9 @@ from annotation.listening.kinds import questions_of
 from annotation.models import Item, ListeningTest, Output, Rating, Score
 from annotation.reports.wording.cells import decimal
 from annotation.scoring.stored import SUITE_PREFIX
+from autometrics.markup import markup_step
 from autometrics.suites import find_suite
-from autometrics.text import Stretch, align, is_unspaced, normalise
+from autometrics.text import Stretch, align, is_unspaced, tokens_to_compare
 
 __all__ = ["Evidence", "evidence_for"]
 
@@ -58,8 +59,11 @@ def _add_score(evidence: Evidence, score: Score, item: Item) -> None:
     if reason := score.details.get("reason"):
         evidence.remarks.append((recipe.label, reason))
     if recipe.metric in ("cer", "wer") and evidence.transcript is not None:
-        normaliser = recipe.settings.get("normaliser", "seed")
-        evidence.marked = _marked(item.text, evidence.transcript, item.language, normaliser)
+        normaliser, said = (
+            recipe.settings.get("normaliser", "seed"),
+            markup_step("markup" not in recipe.settings),
+        )
+        evidence.marked = _marked(said(item.text), said(evidence.transcript), item.language, normaliser)
 
 
 def _add_grade(evidence: Evidence, score: Score, item: Item) -> None:
@@ -77,11 +81,8 @@ def _add_grade(evidence: Evidence, score: Score, item: Item) -> None:
 
 
 def _marked(text: str, transcript: str, language: str, normaliser: str) -> list[Stretch]:
-    said = normalise(text, language, normaliser).split()
-    heard = normalise(transcript, language, normaliser, is_transcript=True).split()
-    if is_unspaced(language):
-        return align(list("".join(said)), list("".join(heard)), joiner="")
-    return align(said, heard, joiner=" ")
+    words = not is_unspaced(language)
+    return align(*tokens_to_compare(text, transcript, language, normaliser, words=words), joiner=" " * words)
 
 
 def _add_ratings(found: dict[int, Evidence], item: Item, test: ListeningTest) -> None:

@@ -30,7 +30,11 @@ class SettingsForm(forms.Form):
     asr_zh = _model_field("Recogniser for Mandarin", "the one above if set, else funasr/paraformer-zh")
     normaliser = forms.ChoiceField(
         choices=[(name, name) for name in NORMALISERS],
-        help_text="seed is Seed-TTS-Eval's. lenient also forgives numerals and the forms of characters.",
+        help_text="seed is Seed-TTS-Eval's. lenient also forgives other ways of writing the same speech.",
+    )
+    keep_markup = forms.BooleanField(
+        required=False,
+        help_text="Counts tags such as [laughter] and <break/> as speech. Raters never see them.",
     )
     precision = forms.ChoiceField(
         choices=[(name, name) for name in PRECISIONS],

@@ -9,6 +9,7 @@ from annotation.scoring.shared_cache import storable
 from autometrics import recipes
 from autometrics.audio import Sound
 from autometrics.metrics import Metric, all_metrics
+from autometrics.metrics.error_rates import recogniser_settings
 from autometrics.samples import Failure, Outcome, Sample, StoredAudio
 from autometrics.suites import SUITES, find_suite
 from autometrics.suites.metric import suite_metric
@@ -87,6 +88,22 @@ def sample_of(output: Output, fetch: Callable[[str], Sound] = load_sound) -> Sam
         facts=item.facts,
         reply=output.text,
     )
+
+
+def earlier_transcripts(outputs: Sequence[Output], recipe: Recipe) -> dict[int, str]:
+    """By output id: what the same recogniser heard, in scores that counted errors another way.
+
+    A study from an archive has these, though not the cache that they came from.
+    """
+    if recipe.metric not in ("cer", "wer"):
+        return {}
+    earlier = Score.objects.filter(output__in=outputs, recipe__metric=recipe.metric)
+    return {
+        output: details["transcript"]
+        for output, settings, details in earlier.values_list("output", "recipe__settings", "details")
+        if isinstance(details.get("transcript"), str)
+        and recogniser_settings(settings) == recogniser_settings(recipe.settings)
+    }
 
 
 def score_row(output_id: int, recipe: Recipe, outcome: Outcome) -> Score:

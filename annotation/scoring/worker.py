@@ -3,6 +3,7 @@
 import contextlib
 import time
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import cast
 
 from django.db import transaction
@@ -12,7 +13,14 @@ from annotation.jobs.queue import Queue, enqueue
 from annotation.models import Job, Output, Score, ScoringSettings, Study, StudyMetric
 from annotation.scoring.interruption import InterruptingCache, fetch_sound, interruptible
 from annotation.scoring.shared_cache import SharedCache
-from annotation.scoring.stored import metric_named, sample_of, score_row, store_recipe, suite_metric_key
+from annotation.scoring.stored import (
+    earlier_transcripts,
+    metric_named,
+    sample_of,
+    score_row,
+    store_recipe,
+    suite_metric_key,
+)
 from autometrics.asr import batching
 from autometrics.engine import chunk_size, in_stages, score_chunk
 from autometrics.metrics import Metric
@@ -189,7 +197,8 @@ def _score_and_store(metric: Metric, row: StudyMetric, outputs: Sequence[Output]
     recipe = Recipe(row.recipe.settings, row.recipe.description)
     scored = set(row.recipe.scores.filter(output__in=outputs).values_list("output", flat=True))
     outputs = [output for output in outputs if output.pk not in scored]
-    samples = [sample_of(output, fetch_sound) for output in outputs]
+    heard = earlier_transcripts(outputs, row.recipe)
+    samples = [replace(sample_of(each, fetch_sound), transcript=heard.get(each.pk)) for each in outputs]
     try:
         outcomes = score_chunk(metric, recipe, samples, toolkit)
     except ModelError as error:

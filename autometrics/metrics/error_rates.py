@@ -3,23 +3,35 @@
 import math
 import statistics
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
+from typing import Any
 
 from autometrics.asr.batching import chunk_size
 from autometrics.errors import InputError
 from autometrics.intervals import pooled_interval
+from autometrics.markup import has_markup, markup_step, with_markup_step
 from autometrics.metrics.base import Metric, Summary, failure_from
+from autometrics.options import Options
 from autometrics.recipes import Recipe
 from autometrics.samples import Measurement, Outcome, Sample
-from autometrics.text import count_edits, is_unspaced, normalise
+from autometrics.text import count_edits, is_unspaced, normalise_seed, normaliser_version, tokens_to_compare
 from autometrics.toolkit import Toolkit
 
 __all__ = ["CharacterErrorRate", "WordErrorRate"]
 
 _COUNTS = ("substitutions", "deletions", "insertions", "reference_length")
 _NO_TEXT = "The item has no text to compare the transcript with."
+_ONLY_MARKUP = "The item's text is all markup, so nothing was to be said. Keep markup to score it."
+_MARKUP = ("markup_in_text", "markup_in_transcript")
 _RUNAWAY_RATE = 100
+_COUNTING_SETTINGS = ("metric", "normaliser", "normaliser_version", "tokens", "markup")
+
+
+def recogniser_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The part of an error rate's recipe that decides the transcript."""
+    return {name: value for name, value in settings.items() if name not in _COUNTING_SETTINGS}
 
 
 class _ErrorRate(Metric):
@@ -31,28 +43,29 @@ class _ErrorRate(Metric):
     @abstractmethod
     def _counts_words(self, language: str) -> bool: ...
 
-    def _tokens(self, text: str, language: str, normaliser: str, *, is_transcript: bool = False) -> list[str]:
-        words = normalise(text, language, normaliser, is_transcript=is_transcript).split()
-        return words if self._counts_words(language) else list("".join(words))
-
     def recipe(self, language: str, toolkit: Toolkit) -> Recipe:
         asr = toolkit.recogniser(language).recipe(language)
         tokens = "words" if self._counts_words(language) else "characters"
         normaliser = toolkit.options.normaliser
         settings = {"metric": self.key, **asr.settings, "normaliser": normaliser, "tokens": tokens}
-        return Recipe(settings, f"{asr.description}; {normaliser} normaliser, counting {tokens}")
+        settings |= normaliser_version(normaliser, language)
+        recipe = Recipe(settings, f"{asr.description}; {normaliser} normaliser, counting {tokens}")
+        return with_markup_step(recipe, toolkit.options.keep_markup)
 
     def inputs(self, sample: Sample) -> Sequence[str]:
         if sample.audio is None:
             raise InputError("The output has no audio to transcribe.")
-        if not self._tokens(sample.text, sample.language, "seed"):
+        if not normalise_seed(sample.text, sample.language):
             raise InputError(_NO_TEXT)
-        return sample.audio.sha256, sample.text
+        # A transcript from elsewhere must not decide the cached score of anyone else's copy of the audio.
+        return sample.audio.sha256, sample.text, *([] if sample.transcript is None else [sample.transcript])
 
     def measure(self, sample: Sample, toolkit: Toolkit) -> Measurement:
         assert sample.audio is not None  # `inputs` turns such samples away
-        transcript = toolkit.transcript(sample.audio, sample.language)
-        return self._compare(sample, transcript, toolkit.options.normaliser)
+        transcript = sample.transcript
+        if transcript is None:
+            transcript = toolkit.transcript(sample.audio, sample.language)
+        return self._compare(sample, transcript, toolkit.options)
 
     def chunk_size(self, toolkit: Toolkit) -> int:
         return chunk_size()
@@ -60,31 +73,36 @@ class _ErrorRate(Metric):
     def measure_all(self, samples: Sequence[Sample], toolkit: Toolkit) -> list[Outcome]:
         outcomes: dict[int, Outcome] = {}
         for language in sorted({sample.language for sample in samples}):
+            own = {index: sample for index, sample in enumerate(samples) if sample.language == language}
+            known = [(index, each.transcript) for index, each in own.items() if each.transcript is not None]
             audios = {
-                index: sample.audio
-                for index, sample in enumerate(samples)
-                if sample.audio is not None and sample.language == language
+                index: each.audio for index, each in own.items() if each.audio and each.transcript is None
             }
-            for index, heard in zip(
-                audios, toolkit.transcripts(list(audios.values()), language), strict=True
-            ):
+            made = zip(audios, toolkit.transcripts(list(audios.values()), language), strict=True)
+            for index, heard in (*known, *made):
                 try:
                     if isinstance(heard, Exception):
                         raise heard
-                    outcomes[index] = self._compare(samples[index], heard, toolkit.options.normaliser)
+                    outcomes[index] = self._compare(samples[index], heard, toolkit.options)
                 except Exception as error:  # one output's trouble is its own
                     outcomes[index] = failure_from(error)
         return [outcomes[index] for index in range(len(samples))]
 
-    def _compare(self, sample: Sample, transcript: str, normaliser: str) -> Measurement:
-        reference = self._tokens(sample.text, sample.language, normaliser)
-        if not reference:
-            raise InputError(_NO_TEXT)
-        edits = count_edits(
-            reference, self._tokens(transcript, sample.language, normaliser, is_transcript=True)
+    def _compare(self, sample: Sample, transcript: str, options: Options) -> Measurement:
+        said, language = markup_step(options.keep_markup), sample.language
+        reference, heard = tokens_to_compare(
+            said(sample.text),
+            said(transcript),
+            language,
+            options.normaliser,
+            words=self._counts_words(language),
         )
+        if not reference:
+            raise InputError(_ONLY_MARKUP if said(sample.text) != sample.text else _NO_TEXT)
+        edits = count_edits(reference, heard)
         details = {"transcript": transcript, **asdict(edits), "runaway": edits.rate > _RUNAWAY_RATE}
-        return Measurement(edits.rate, details)
+        marked = zip(_MARKUP, map(has_markup, (sample.text, transcript)), strict=True)
+        return Measurement(edits.rate, details | {name: True for name, had in marked if had})
 
     def estimate(self, measurements: Sequence[Measurement]) -> Summary:
         summary = super().estimate(measurements)
@@ -92,6 +110,7 @@ class _ErrorRate(Metric):
         lengths = [measurement.details["reference_length"] for measurement in measurements]
         pooled_low, pooled_high = pooled_interval(rates, lengths)
         totals = {name: sum(measurement.details[name] for measurement in measurements) for name in _COUNTS}
+        totals |= Counter(name for each in measurements for name in _MARKUP if each.details.get(name))
         return replace(
             summary,
             pooled=statistics.fmean(rates, lengths),

@@ -11,6 +11,7 @@ from autometrics.errors import InputError
 from autometrics.judge.choices import read_choices
 from autometrics.judge.endpoint import EndpointError
 from autometrics.judge.verdicts import PROMPT_VERSION
+from autometrics.markup import markup_step, with_markup_step
 from autometrics.metrics.base import Metric, Summary, failure_from
 from autometrics.recipes import Recipe
 from autometrics.samples import Failure, Measurement, Outcome, Sample
@@ -56,7 +57,7 @@ class JudgeScore(Metric):
             f"mean of {choices.repeats} repeats" if choices.repeats > 1 else "",
             f"speech transcribed by {asr.description}" if asr else "no recogniser, so text only",
         ]
-        return Recipe(settings, "; ".join(filter(None, parts)))
+        return with_markup_step(Recipe(settings, "; ".join(filter(None, parts))), toolkit.options.keep_markup)
 
     def inputs(self, sample: Sample) -> Sequence[str]:
         if _task(sample) == "meaning" and not sample.text.strip():
@@ -85,7 +86,7 @@ class JudgeScore(Metric):
     def _judge(self, samples: Sequence[Sample], toolkit: Toolkit) -> list[Outcome]:
         from autometrics.judge.judging import Case, judge_cases  # the openai library is slow to import
 
-        choices = read_choices(toolkit.options)
+        choices, said = read_choices(toolkit.options), markup_step(toolkit.options.keep_markup)
         outcomes: dict[int, Outcome] = {}
         sources: dict[int, dict[str, str]] = {}
 
@@ -99,7 +100,10 @@ class JudgeScore(Metric):
                 sources[index] = {source: response}
                 context = {"question": sample.question, "reference": sample.reference}
                 if _task(sample) == "meaning" or toolkit.options.judge_rubric.strip():
-                    context["text"] = sample.text
+                    context["text"] = said(sample.text)
+                # In a written answer, such as one about HTML, a tag can be the point.
+                if source == "transcript" or _task(sample) == "meaning":
+                    response = said(response)
                 yield Case(choices.rubrics[_task(sample)], response, context)
 
         judged = judge_cases(

@@ -13,6 +13,7 @@ from autometrics.intervals import wilson_interval
 from autometrics.recipes import Recipe
 from autometrics.samples import Measurement, Outcome
 from autometrics.suites.base import Extras, Graded, Prompt, Suite, TextTable
+from autometrics.suites.boxed import last_boxes
 from autometrics.suites.cells import at_line
 from autometrics.suites.data import BenchItem, Dataset
 from autometrics.suites.layout import reply_name
@@ -40,7 +41,17 @@ def matches_as_published(response: str, answer: str, choices: Sequence[str]) -> 
 
 
 def extract_choice(response: str, choices: Sequence[str]) -> str | None:
-    """The one choice that a response makes, by its text or its letter."""
+    """The one choice that a response makes, by its text or its letter. A boxed answer comes first."""
+    boxes, after = last_boxes(response)
+    if not boxes:
+        return _choice_in(response, choices)
+    if stated_answer(after) and (changed_to := _choice_in(after, choices)):
+        return changed_to
+    chosen = {_choice_in(box, choices) for box in boxes}
+    return chosen.pop() if len(chosen) == 1 else None
+
+
+def _choice_in(response: str, choices: Sequence[str]) -> str | None:
     # In a sentence, these are words and not choices.
     vocabulary = Vocabulary((each, each) for each in choices if words_of(each) not in (("a",), ("i",)))
     for text in (response, stated_answer(response)):
@@ -82,7 +93,7 @@ class _Mmau(Suite):
         return Prompt(text="\n".join([item.question, *choices, ask]))
 
     def recipe(self, language: str, toolkit: Toolkit) -> Recipe:
-        return Recipe({"rule": 1}, "MMAU's published rule, which compares sets of words")
+        return Recipe({"rule": 2}, "MMAU's published rule, which compares sets of words")
 
     def grade(self, items: Sequence[BenchItem], responses: Sequence[str], toolkit: Toolkit) -> list[Outcome]:
         return [_grade(item, response) for item, response in zip(items, responses, strict=True)]

@@ -7,6 +7,7 @@ from typing import Any
 
 from autometrics.asr import batching
 from autometrics.errors import InputError
+from autometrics.markup import markup_step
 from autometrics.metrics.base import failure_from
 from autometrics.samples import AudioFile, Failure
 from autometrics.suites.data import BenchItem
@@ -95,6 +96,7 @@ def _records(
             if isinstance(heard, Failure):
                 result.failures[key] = heard
                 continue
-            normalised = normalise(heard, language, toolkit.options.normaliser, is_transcript=True)
+            said = markup_step(toolkit.options.keep_markup)(heard)
+            normalised = normalise(said, language, toolkit.options.normaliser, is_transcript=True)
             text = {"transcript": heard, "normalised": normalised}
             yield {"id": key, **text, "audio_sha256": audios[key].sha256, "recipe": recipe}

@@ -50,6 +50,9 @@ Rubric = Annotated[
 ]
 JudgeRepeats = Annotated[int, _option("Ask this often, to show the judge's spread.", min=1, max=20)]
 JudgeConcurrency = Annotated[int, _option("Requests at a time.", min=1, max=64)]
+_KeepMarkup = Annotated[
+    bool, _option("Count tags such as [laughter] and <|en|> as speech.", None, "--keep-markup")
+]
 
 _FLAGS: dict[str, Any] = {
     "asr": Asr,
@@ -62,12 +65,15 @@ _FLAGS: dict[str, Any] = {
     "rubric": Rubric,
     "judge_repeats": JudgeRepeats,
     "judge_concurrency": JudgeConcurrency,
+    "keep_markup": _KeepMarkup,
 }
+# Programs may pass the others by position, so a new flag must not move them.
+_BY_KEYWORD = ("keep_markup",)
 
 DEFAULTS = Options()
 ALL = tuple(_FLAGS)
 FOR_SUITES = tuple(name for name in ALL if name not in ("precision", "speaker"))
-FOR_TRANSCRIPTS = ("asr", "asr_zh", "normaliser", "precision")
+FOR_TRANSCRIPTS = ("asr", "asr_zh", "normaliser", "precision", "keep_markup")
 
 _Command = Callable[..., None]
 
@@ -97,7 +103,7 @@ def takes(*names: str) -> Callable[[_Command], _Command]:
 
 
 def _parameter(name: str) -> inspect.Parameter:
-    kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
+    kind = inspect.Parameter.KEYWORD_ONLY if name in _BY_KEYWORD else inspect.Parameter.POSITIONAL_OR_KEYWORD
     return inspect.Parameter(name, kind, default=getattr(DEFAULTS, name, None), annotation=_FLAGS[name])
 
 

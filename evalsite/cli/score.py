@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from autometrics.errors import InputError
+from autometrics.markup import markup_note
 from autometrics.options import Options
 from evalsite.cli import model_options as flags
 from evalsite.cli.output import check_json_out, write_whole
@@ -58,6 +59,8 @@ def score(
         print(written)
     else:
         _print_tables(scores)
+    if note := markup_note(scores.with_markup, kept=scores.keep_markup):
+        print(note if scores.keep_markup else f"{note} --keep-markup leaves it in.", file=sys.stderr)
     _print_failures(scores)
     if not scores.is_complete:
         raise typer.Exit(1)

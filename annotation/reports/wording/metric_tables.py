@@ -10,6 +10,8 @@ from annotation.reports.figures.report import Report
 from annotation.reports.wording.cells import ABSENT, Cell, Table, figure_cell, reliability_cells, shown_ends
 from annotation.reports.wording.sentences import counted, listed
 from annotation.scoring.results import MetricResult, Summary
+from autometrics.languages import language_name
+from autometrics.markup import markup_note
 
 __all__ = ["metric_differences_table", "metric_tables", "overview_table", "with_metrics"]
 
@@ -112,6 +114,7 @@ def _main_notes(report: Report) -> list[str]:
         if metric.repeats_cer
     ]
     notes += [note for metric in metrics for note in _runaway_notes(report, metric.result)]
+    notes += dict.fromkeys(note for metric in metrics for note in _markup_notes(metric.result))
     notes += [
         f"{each.result.label}: {each.result.description}" for each in metrics if each.result.key == "ss"
     ]
@@ -151,7 +154,7 @@ def _metric_table(report: Report, metric: MetricFindings) -> Table:
         caption=f"{_direction(result).capitalize()}. With 95% intervals over items.",
         columns=["System", *columns, *counts],
         rows=rows,
-        notes=[*_runaway_notes(report, result), f"Recipe: {result.description}"],
+        notes=[*_runaway_notes(report, result), *_markup_notes(result), f"Recipe: {result.description}"],
     )
 
 
@@ -172,6 +175,15 @@ def _runaway_notes(report: Report, result: MetricResult) -> list[str]:
         f"Some {result.label} values are over 100% for {listed(affected)}. "
         "They are kept, and one such runaway transcript can swamp a mean."
     ]
+
+
+def _markup_notes(result: MetricResult) -> list[str]:
+    counts = {
+        "text": len({item for (_, item), each in result.details.items() if each.get("markup_in_text")}),
+        "transcript": sum(bool(each.get("markup_in_transcript")) for each in result.details.values()),
+    }
+    note = markup_note(counts, kept="markup" not in result.recipe)
+    return [f"{language_name(result.language)}: {note}"] if note else []
 
 
 def _heard_cell(metric: MetricFindings, summary: Summary) -> Cell:

@@ -2,15 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
+from autometrics.intervals import Interval
+from autometrics.markup import has_markup, markup_note, markup_step, spoken, with_markup_step
+from autometrics.options import Options
+from autometrics.readings import closest_readings
 from autometrics.recipes import Recipe
 from autometrics.samples import Failure, Measurement, Outcome
+from autometrics.suites.asr.alternations import alternation_readings
 from autometrics.suites.asr.reading import read_corpora
-from autometrics.suites.asr.tokens import tokens_of
+from autometrics.suites.asr.tokens import cleaned, split_tokens
 from autometrics.suites.base import Extras, Graded, Prompt, Suite, TextTable
 from autometrics.suites.data import BenchItem, Dataset
-from autometrics.text import Edits, count_edits, is_unspaced
+from autometrics.text import Edits, count_edits, is_unspaced, normaliser_version
 from autometrics.toolkit import Toolkit
 
 __all__ = ["SUITE"]
@@ -38,13 +44,16 @@ class _Asr(Suite):
     def recipe(self, language: str, toolkit: Toolkit) -> Recipe:
         lenient = toolkit.options.normaliser == "lenient"
         unit = "characters and Latin words" if is_unspaced(language) else "words"
-        cleaning = "the lenient normaliser" if lenient else "only case and punctuation removed"
+        cleaning = "the lenient normaliser" if lenient else "case and punctuation removed"
         settings = {"rule": 1, "normaliser": "lenient" if lenient else "case and punctuation", "tokens": unit}
-        return Recipe(settings, f"errors pooled over {unit}, with {cleaning}")
+        settings |= normaliser_version(toolkit.options.normaliser, language)
+        recipe = Recipe(settings, f"errors pooled over {unit}, with {cleaning}")
+        return with_markup_step(recipe, toolkit.options.keep_markup)
 
     def grade(self, items: Sequence[BenchItem], responses: Sequence[str], toolkit: Toolkit) -> list[Outcome]:
-        lenient = toolkit.options.normaliser == "lenient"
-        return [_compare(item, response, lenient) for item, response in zip(items, responses, strict=True)]
+        return [
+            _compare(item, response, toolkit.options) for item, response in zip(items, responses, strict=True)
+        ]
 
     def metric_name(self, items: Sequence[BenchItem]) -> str:
         names = {"CER" if is_unspaced(item.language) else "WER" for item in items}
@@ -54,14 +63,22 @@ class _Asr(Suite):
         return f"{value:.4f}%"
 
     def missing(self, item: BenchItem) -> Measurement:
-        length = len(tokens_of(item.reference, item.language))
+        length = _least_length(item)
         return _measurement(Edits(0, length, 0, length))
 
     def perfect(self, item: BenchItem) -> Measurement:
-        return _measurement(Edits(0, 0, 0, len(tokens_of(item.reference, item.language))))
+        return _measurement(Edits(0, 0, 0, _least_length(item)))
 
     def weight(self, graded: Graded) -> float:
         return float(graded.measurement.details["reference_length"])
+
+    def value(self, graded: Sequence[Graded]) -> float:
+        return Edits(*(sum(each.measurement.details[name] for each in graded) for name in _COUNTS)).rate
+
+    def interval(self, graded: Sequence[Graded]) -> Interval:
+        # An alternation can leave a reference with no words, and so with no rate to resample.
+        worded = [each for each in graded if self.weight(each)]
+        return super().interval(worded) if worded else (None, None)
 
     def extras(self, graded: Sequence[Graded], system: str) -> Extras:
         totals: dict[tuple[str, str], dict[str, int]] = {}
@@ -77,14 +94,40 @@ class _Asr(Suite):
             edits.append({"corpus": corpus, "language": language, "value": rate, **counts})
             rows.append([corpus, language, self.format(rate), *(f"{count:,}" for count in counts.values())])
         columns = ["Corpus", "Language", "Value", "Substituted", "Deleted", "Inserted", "Reference tokens"]
-        return Extras({"edits": edits}, [TextTable("Edits", columns, rows)])
+        fates = {
+            side: [found for _, each in graded if (found := each.details.get(f"markup_in_{side}"))]
+            for side in ("reference", "response")
+        }
+        marked = {side: len(found) for side, found in fates.items()}
+        kept = any("kept" in found for found in fates.values())
+        notes = list(filter(None, [markup_note(marked, kept=kept)]))
+        markup = {f"{side}s": count for side, count in marked.items()}
+        return Extras({"edits": edits, "markup": markup}, [TextTable("Edits", columns, rows, notes)])
 
 
-def _compare(item: BenchItem, response: str, lenient: bool) -> Outcome:
-    reference = tokens_of(item.reference, item.language, lenient=lenient)
-    if not reference:
+def _tokens(item: BenchItem, reference: str, response: str, *, lenient: bool) -> tuple[list[str], list[str]]:
+    clean = partial(cleaned, language=item.language, lenient=lenient)
+    said = alternation_readings(reference, clean) if item.facts.get("alternations") else clean(reference)
+    return closest_readings(said, clean(response), partial(split_tokens, language=item.language))
+
+
+def _least_length(item: BenchItem) -> int:
+    return len(_tokens(item, spoken(item.reference), "", lenient=False)[0])
+
+
+def _compare(item: BenchItem, response: str, options: Options) -> Outcome:
+    said = markup_step(options.keep_markup)
+    reference, heard = _tokens(
+        item, said(item.reference), said(response), lenient=options.normaliser == "lenient"
+    )
+    if not reference and not item.facts.get("alternations"):
         return Failure("The reference has no words to compare the response with.")
-    return _measurement(count_edits(reference, tokens_of(response, item.language, lenient=lenient)))
+    edits = count_edits(reference, heard) if reference else Edits(0, 0, len(heard), 0)
+    fate = "kept" if options.keep_markup else "removed"
+    sides = {"markup_in_reference": item.reference, "markup_in_response": response}
+    return Measurement(
+        edits.rate, asdict(edits) | {side: fate for side, text in sides.items() if has_markup(text)}
+    )
 
 
 def _measurement(edits: Edits) -> Measurement:

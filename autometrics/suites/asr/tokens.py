@@ -4,7 +4,10 @@ import re
 import string
 import unicodedata
 
-from autometrics.text import is_unspaced, normalise
+from autometrics.markup import spoken
+from autometrics.readings import usual_reading, without_marks
+from autometrics.spelling import ARMENIAN_TONES, is_punctuation, lower_case
+from autometrics.text import is_unspaced, lenient_readings
 
 __all__ = ["tokens_of"]
 
@@ -12,24 +15,31 @@ __all__ = ["tokens_of"]
 _LATIN = "a-z0-9à-öø-ɏａ-ｚ０-９"
 _LATIN_WORD_OR_CHARACTER = re.compile(rf"[{_LATIN}']+|\S")
 # An apostrophe is spelling, as in boys' and 'em, unless it is one of a pair or touches no word.
-_QUOTATION = re.compile(rf"(?<![{_LATIN}])'(.+?)'(?![{_LATIN}])")
-_LONE_APOSTROPHE = re.compile(rf"(?<![{_LATIN}])'(?![{_LATIN}])")
+_LETTER = f"{_LATIN}\u0370-\u05ff"
+_QUOTATION = re.compile(rf"(?<![{_LETTER}])'(.+?)'(?![{_LETTER}])")
+_LONE_APOSTROPHE = re.compile(rf"(?<![{_LETTER}])'(?![{_LETTER}])")
 
 
 def tokens_of(text: str, language: str, *, lenient: bool = False) -> list[str]:
-    """Words or, in a language with no spaces, each character and each Latin word."""
-    cleaned = normalise(text, language, "lenient") if lenient else _without_case_or_punctuation(text)
-    return _LATIN_WORD_OR_CHARACTER.findall(cleaned) if is_unspaced(language) else cleaned.split()
+    """Words or, in a language with no spaces, each character and each Latin word. Markup is none of these."""
+    return split_tokens(usual_reading(cleaned(spoken(text), language, lenient=lenient)), language)
 
 
-def _without_case_or_punctuation(text: str) -> str:
-    lowered = unicodedata.normalize("NFC", text).lower().replace("’", "'").replace("‘", "'")
-    spaced = re.sub(r"[^\w\s']|_", lambda mark: _replacement(mark[0]), lowered)
+def cleaned(text: str, language: str, *, lenient: bool) -> str:
+    """With `lenient`, it may have several readings."""
+    if lenient:
+        return lenient_readings(text, language)
+    lowered = lower_case(unicodedata.normalize("NFC", without_marks(text)), language)
+    lowered = lowered.replace("’", "'").replace("‘", "'")
+    spaced = re.sub(r"[^a-z0-9\s']", lambda mark: _replacement(mark[0]), lowered)
     return _LONE_APOSTROPHE.sub(" ", _QUOTATION.sub(r" \1 ", spaced))
 
 
+def split_tokens(text: str, language: str) -> list[str]:
+    return _LATIN_WORD_OR_CHARACTER.findall(text) if is_unspaced(language) else text.split()
+
+
 def _replacement(mark: str) -> str:
-    category = unicodedata.category(mark)
-    if category == "Cf":  # invisible
+    if unicodedata.category(mark) == "Cf" or mark in ARMENIAN_TONES:  # invisible, or inside a word
         return ""
-    return " " if category[0] == "P" or mark in f"{string.punctuation}～" else mark
+    return " " if is_punctuation(mark) or mark in f"{string.punctuation}～" else mark

@@ -76,3 +76,22 @@ def test_a_set_with_hidden_answers_is_refused(tmp_path):
     )
     with pytest.raises(InputError, match="use test-mini"):
         read_suite("mmau", file)
+
+
+@pytest.mark.parametrize(
+    ("response", "choice"),
+    [
+        (r"Not a dog, so $\boxed{B}$.", "A cat"),
+        (r"\[ \boxed{\textbf{(C)}\ \text{Wind}} \]", "Wind"),
+        (r"It could be a dog. \boxed{\text{wind}}", "Wind"),
+        ("\boxed{\text{A}}", "A dog"),
+        (r"At first \boxed{A}, but on reflection \boxed{C}", "Wind"),
+        (r"\boxed{A}. No: the answer is B", "A cat"),
+        (r"I must use \boxed{}. It is wind.", "Wind"),
+        (r"\boxed{A} or \boxed{B}", None),
+        (r"\boxed{A, B}", None),
+        (r"Perhaps wind. \boxed{F}", None),
+    ],
+)
+def test_a_boxed_answer_is_the_choice(response, choice):
+    assert extract_choice(response, ["A dog", "A cat", "Wind"]) == choice

@@ -1,0 +1,96 @@
+"""Texts that can be read aloud in several ways, and the reading that is closest to another text."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+# Unicode keeps these code points for a program's own use, so no real text holds them.
+OPEN, OR, CLOSE = MARKS = "\ufdd0\ufdd1\ufdd2"
+_MARK = re.compile(f"([{MARKS}])")
+# A cell of the edit table holds its errors above these bits, and in them the cell that it grew from.
+_ORIGIN_BITS = 32
+
+Tokeniser = Callable[[str], list[str]]
+
+
+def either(*readings: str) -> str:
+    """Stands in a text for any one of these, the usual one first. They may hold choices of their own."""
+    return f"{OPEN}{OR.join(dict.fromkeys(readings))}{CLOSE}"
+
+
+def without_marks(text: str) -> str:
+    return _MARK.sub("", text)
+
+
+def usual_reading(text: str) -> str:
+    kept, depth, skipped_from = [], 0, 0
+    for piece in _MARK.split(text):
+        if piece == OPEN:
+            depth += 1
+        elif piece == OR:
+            skipped_from = skipped_from or depth
+        elif piece == CLOSE:
+            skipped_from, depth = (0 if skipped_from == depth else skipped_from), depth - 1
+        elif not skipped_from:
+            kept.append(piece)
+    return "".join(kept)
+
+
+def closest_readings(reference: str, hypothesis: str, tokenise: Tokeniser) -> tuple[list[str], list[str]]:
+    """The tokens of each side, read so as to make the fewest errors against the other."""
+    said = _closest(reference, tokenise(usual_reading(hypothesis)), tokenise)
+    heard = _closest(hypothesis, said, tokenise)
+    return (_closest(reference, heard, tokenise) if OPEN in hypothesis else said), heard
+
+
+def _closest(text: str, other: Sequence[str], tokenise: Tokeniser) -> list[str]:
+    """One pass of the edit table, whose row forks at each choice. Of equal readings, the first wins."""
+    if OPEN not in text:
+        return tokenise(text)
+    row = _Row(other)
+    forks: list[tuple[_Row, list[_Row]]] = []
+    for piece in _MARK.split(text):
+        if piece == OPEN:
+            forks.append((row, []))
+        elif piece == OR:
+            forks[-1][1].append(row)
+            row = forks[-1][0]
+        elif piece == CLOSE:
+            for earlier in reversed(forks.pop()[1]):
+                row = earlier.or_better(row)
+        elif tokens := tokenise(piece):
+            row = row.after(tokens)
+    pieces, trail = [], row.trails[-1]
+    while trail:
+        trail, tokens = trail
+        pieces.append(tokens)
+    return [token for tokens in reversed(pieces) for token in tokens]
+
+
+class _Row:
+    """For each start of the other text: the fewest errors so far, and the reading that makes them."""
+
+    def __init__(self, other: Any, errors: Any = None, trails: list[Any] | None = None) -> None:
+        self.other = np.asarray(other, dtype=object)
+        self.errors = np.arange(len(other) + 1) if errors is None else errors
+        self.trails = trails or [None] * (len(other) + 1)
+
+    def after(self, tokens: list[str]) -> "_Row":
+        error, places = 1 << _ORIGIN_BITS, np.arange(len(self.errors))
+        cells, inserted = self.errors * error + places, places * error
+        for token in tokens:
+            paired = cells[:-1] + (self.other != token) * error
+            cells = cells + error
+            cells[1:] = np.minimum(cells[1:], paired)
+            cells = np.minimum.accumulate(cells - inserted) + inserted
+        trails = [(self.trails[origin], tokens) for origin in (cells % error).tolist()]
+        return _Row(self.other, cells // error, trails)
+
+    def or_better(self, rival: "_Row") -> "_Row":
+        better = (rival.errors < self.errors).tolist()
+        trails = [
+            new if won else old for old, new, won in zip(self.trails, rival.trails, better, strict=True)
+        ]
+        return _Row(self.other, self.errors.clip(max=rival.errors), trails)
