@@ -132,7 +132,9 @@ def _is_tag(bracketed: str, before: str, after: str) -> bool:
     if opening == "<":
         return only_sounds and inner == bracketed[1:-1]
     # Round brackets and asterisks mostly hold speech: "her hobby (music)".
-    return only_sounds and bool(any(map(known.VOCAL.fullmatch, named)) or _SENTENCE_START.search(before))
+    is_gloss = inner.istitle() and inner.endswith("ing")  # "Vocal Music (Singing)"
+    is_vocal = any(map(known.VOCAL.fullmatch, named)) and not is_gloss
+    return only_sounds and (is_vocal or bool(_SENTENCE_START.search(before)))
 
 
 def _is_square_tag(inner: str, words: list[str], before: str, after: str) -> bool:

@@ -52,7 +52,7 @@ def test_markup_goes_and_the_speech_around_it_stays(marked, said):
         "Her hobby (music) made her (mostly) happy (and loud).",
         "He said [the music teacher] told [him] and [Maria] to wait [sic].",
         "[Maria] left, and the range [0, 1] is in note [12], as list[index] and [T]he walk[ed] show.",
-        "Under the [new] law, St Paul (MN) treats pain (throat).",
+        "Under the [new] law, St Paul (MN) treats pain (throat) with art (Singing).",
         "[Please close the door]",
         "【通知】明天（周五）停课[请大家互相转告]",
         "他的歌排名#1，5 * 3 * 2 is *not* {name}",
