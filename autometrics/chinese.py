@@ -17,6 +17,8 @@ _DIGITS = str.maketrans("0123456789", "零一二三四五六七八九")
 _LONGEST_AMOUNT = 9
 
 _DATE = re.compile(r"(?<![\d-])([12]\d{3})([-/.])(0?[1-9]|1[0-2])\2(0?[1-9]|[12]\d|3[01])(?!\d)([日号]?)")
+_MONTH = re.compile(r"(?<![\d/-])((?:19|20)\d\d)[-/](0[1-9]|1[0-2])(?![\d/年-])")
+_YEARS = re.compile(r"(?<![\d.])(\d{4})(?:[-–—~]|([至到]))(?=\d{4}年)")
 _TIME = re.compile(r"(?<![\d.])(?<!\d:)([01]?\d|2[0-4]):([0-5]\d)(?::([0-5]\d))?(?!:?\d)")
 _PARTS_OF_AN_HOUR = {15: "一刻", 30: "半", 45: "三刻"}
 _MONEY = re.compile(
@@ -24,8 +26,12 @@ _MONEY = re.compile(
 )
 _CURRENCIES = {"$": "美元", "€": "欧元", "£": "英镑"}
 _TO = ("到", "至")
+_MINUS = either("负", "零下")
+_NEGATIVE_SHARE = re.compile(rf"{_MINUS}([\d.]+)%")
 # A dash after these joins a range (3月-5月) or is part of a model's name (歼-20).
-_JOINED = re.compile(r"(?:[年月日号点时分秒岁歼轰运直苏图米]|波音|东风|[a-z%°-])\Z")
+_JOINED = re.compile(
+    r"(?:[\d一二三四五六七八九十][年月日号点时分秒岁]|[歼轰运直苏图米]|波音|东风|[a-z%°—-])\Z"
+)
 
 
 def simplified(text: str) -> str:
@@ -55,13 +61,13 @@ def chinese_readings(text: str) -> str:
         import cn2an
 
         text = re.sub(r"(?<=\d) +(?=[年%])", "", text)
-        text = re.sub(
-            r"(?<![\d.])\d{4}(?=[-–—~至到]\d{4}年)", lambda year: year[0].translate(_DIGITS) + " ", text
-        )
+        text = _YEARS.sub(lambda span: f"{span[1].translate(_DIGITS)}{span[2] or either(' ', *_TO)}", text)
         text = _DATE.sub(_date, text)
+        text = _MONTH.sub(lambda month: f"{month[1]}年{int(month[2])}月", text)
         text = _TIME.sub(_time, text.replace("∶", ":"))
         text = re.sub(r"(?<=\d) ?: ?(?=\d)", either(" ", "比"), text)
-        text = _MONEY.sub(_money, re.sub("[-−‐‒–—~〜](?= ?[¥$€£]?\\d)", _dash, text))
+        text = _MONEY.sub(_money, re.sub("[-−‐‒–—~〜](?= ?[-−¥$€£]?\\d)", _dash, text))
+        text = _NEGATIVE_SHARE.sub(lambda share: either(f"负{share[1]}%", f"百分之负{share[1]}"), text)
         text = re.sub(r"(?<=\d) ?°(c?)", lambda sign: either("摄氏度", "度") if sign[1] else "度", text)
         spoken_singly = rf"(?<![\d.])(?:0\d+(?![\d月日号分])|\d{{{_LONGEST_AMOUNT + 1},}}|\d{{4}}(?=年))"
         text = re.sub(spoken_singly, lambda match: match[0].translate(_DIGITS), text)
@@ -99,14 +105,16 @@ def _dash(match: re.Match[str]) -> str:
     last = before.rstrip()[-1:]
     follows_number = last.isdigit() or last == CLOSE
     if match[0] == "−":
-        return either("减", "减去", *_TO) if follows_number else either("负", "零下", "减")
+        return either("减", "减去", *_TO) if follows_number else _MINUS
     if follows_number:
         is_sum = re.match(r" ?[\d.]+ ?(?:=|等于)", after)
         return either("减", "减去") if is_sum else either(" ", *_TO, "比", "杠")
     repeats_unit = last.isalpha() and re.match(rf" ?[\d.]+{last}", after)
-    if match[0] in "~〜" or repeats_unit or _JOINED.search(before) or before.endswith("—"):
-        return either(" ", *_TO, "杠")
-    return either(" ", "负", "零下") if match[0] == "—" or after[0] == " " else either("负", "零下")
+    if match[0] in "~〜" or repeats_unit or after[0] in "-−":
+        return either(" ", *_TO)
+    if _JOINED.search(before):
+        return either(_MINUS, " ", *_TO) if re.match(r"[\d.]+[度°]", after) else either(" ", *_TO, "杠")
+    return either(" ", _MINUS) if match[0] == "—" or after[0] == " " else _MINUS
 
 
 def _money(match: re.Match[str]) -> str:

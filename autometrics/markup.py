@@ -29,7 +29,7 @@ _CERTAIN = re.compile(
             r"<!--(?:(?!<!--).)*?-->|<\?xml[^<>]*>|<!DOCTYPE[^<>]*>",
             r"<[|｜][^<>\n]{1,80}[|｜]>",
             rf"<#[\w.]+#?>|<{_CLOCK}>|\[{_CLOCK} ?(?:--?>|-) ?{_CLOCK}\]|\[\d\d:\d\d[:.][\d.,]+\]",
-            r"\[[*+]\]|\+\+[A-Z_]+\+\+|(?<!\w)!SIL\b|%HESITATION\b",
+            r"<sos/eos>|\[_\w+\]|\[[*+]\]|\+\+[A-Z_]+\+\+|(?<!\w)!SIL\b|%HESITATION\b",
             r"(?m:^)(?:(?:Speaker |SPEAKER_)\d+:|<v [^<>]{1,40}>)",
             f"[{_SENSEVOICE}]\ufe0f?",
         ]
@@ -102,7 +102,8 @@ def _without_element(match: re.Match[str], closed: set[str]) -> str:
     if is_word and not (closing or attributes or empty or name in closed):
         return match[0]
     abuts_next = closing and re.match(r"<\w", match.string[match.end() : match.end() + 2])
-    return "" if _INLINE.fullmatch(name.lower()) and not abuts_next else _GAP
+    follows_stop = match.string.endswith((".", ",", "!", "?", ";", ":"), 0, match.start()) and not closing
+    return "" if _INLINE.fullmatch(name.lower()) and not (abuts_next or follows_stop) else _GAP
 
 
 def _without_bracketed_tags(text: str) -> str:

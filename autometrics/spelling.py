@@ -65,6 +65,7 @@ def is_punctuation(character: str) -> bool:
 def plain_forms(text: str, language: str) -> str:
     """One case, one apostrophe, one set of digits, and no full-width or presentation forms."""
     text = unicodedata.normalize("NFKC", text.translate(_APOSTROPHES)).translate(_APOSTROPHES)
+    text = re.sub("[➖˗]", "−", text)
     text = re.sub(r"(?![0-9])\d", lambda digit: str(int(digit[0])), text)
     if language == "el":
         text = re.sub(r"\b[Α-Ϋ]{2,30}\b", _stressed_anywhere, text)

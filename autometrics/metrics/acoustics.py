@@ -8,6 +8,7 @@ import numpy as np
 from autometrics.audio import AudioError, Sound
 from autometrics.errors import InputError
 from autometrics.loudness import loudness
+from autometrics.markup import markup_step, with_markup_step
 from autometrics.metrics.audio_metric import AudioMetric
 from autometrics.metrics.base import Metric
 from autometrics.recipes import Recipe
@@ -19,6 +20,7 @@ __all__ = ["Clipping", "Duration", "Loudness", "SpeakingRate"]
 
 _FULL_SCALE = 0.999
 _CLIPPED_RUN = 3
+_NO_WORDS = "The item has no text to count the words of."
 _FRAME_SECONDS = 0.01
 _QUIET_DECIBELS = 35
 
@@ -81,18 +83,21 @@ class SpeakingRate(Metric):
     def recipe(self, language: str, toolkit: Toolkit) -> Recipe:
         tokens = "characters" if is_unspaced(language) else "words"
         settings = {"metric": self.key, "version": "1", "tokens": tokens}
-        return Recipe(settings, f"The text's {tokens} per second, less the silence at either end")
+        recipe = Recipe(settings, f"The text's {tokens} per second, less the silence at either end")
+        return with_markup_step(recipe, toolkit.options.keep_markup)
 
     def inputs(self, sample: Sample) -> Sequence[str]:
         if sample.audio is None:
             raise InputError("The output has no audio to measure.")
-        if not (count := _count_tokens(sample)):
-            raise InputError("The item has no text to count the words of.")
-        return sample.audio.sha256, str(count)
+        if not (count := _count_tokens(sample, keep_markup=True)):
+            raise InputError(_NO_WORDS)
+        return sample.audio.sha256, str(count), str(_count_tokens(sample, keep_markup=False))
 
     def measure(self, sample: Sample, toolkit: Toolkit) -> Measurement:
         assert sample.audio is not None  # `inputs` turns such samples away
-        count, seconds = _count_tokens(sample), _spoken_seconds(sample.audio.load())
+        if not (count := _count_tokens(sample, keep_markup=toolkit.options.keep_markup)):
+            raise InputError(_NO_WORDS)
+        seconds = _spoken_seconds(sample.audio.load())
         return Measurement(count / seconds, {"tokens": count, "spoken_seconds": seconds})
 
 
@@ -101,8 +106,8 @@ def _run_lengths(flags: np.typing.NDArray[np.bool_]) -> np.typing.NDArray[np.int
     return edges[1::2] - edges[::2]
 
 
-def _count_tokens(sample: Sample) -> int:
-    text = sample.text or sample.reply
+def _count_tokens(sample: Sample, *, keep_markup: bool) -> int:
+    text = markup_step(keep_markup)(sample.text or sample.reply)
     tokens = text if is_unspaced(sample.language) else text.split()
     return sum(any(map(str.isalnum, token)) for token in tokens)
 

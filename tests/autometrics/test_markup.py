@@ -24,6 +24,7 @@ from autometrics.markup import markup_note, spoken
         ("wait[uv_break]then<#0.5#>go<Laughter:2>home[lbreak]", "wait then go home"),
         ("好[breath]吧<laughter>真的</laughter>[笑声]（笑）【音乐】<噪音>[Question-ei]。", "好吧真的。"),
         ("<v Ann>so [pause 0.5s] it (pause) is <pause 300ms> [SEP]done</v>", "so it is done"),
+        ("<sos/eos>[_BEG_] Stop.<strong>Now</strong>[_TT_90]", "Stop. Now"),
         ("今天#1天气#2很好#4。", "今天天气很好。"),
         ("Das war [Husten] gut <Räuspern> [Musik]", "Das war gut"),
         ("Ну [смех] ладно (аплодисменты)", "Ну ладно"),

@@ -42,6 +42,10 @@ def test_speaking_rate_leaves_out_punctuation_and_the_silent_ends(score, text, l
     assert score("speaking_rate", PADDED, text=text, language=language).value == pytest.approx(rate)
 
 
+def test_speaking_rate_counts_no_tag_as_a_word(score):
+    assert score("speaking_rate", PADDED, text="[sighs] Not <break/> again").value == pytest.approx(1)
+
+
 def test_a_full_scale_997_hz_tone_has_the_loudness_that_the_standard_states(score):
     assert score("loudness", tone(997, 3, 48000, amplitude=1)).value == pytest.approx(-3.01, abs=0.1)
 
