@@ -54,7 +54,7 @@ def shown_trial():
 def play_all(page):
     for player in page.locator(".audio").all():
         player.locator(".play").click(force=True)
-        player.and_(page.locator(".heard")).wait_for(timeout=20_000)
+        player.and_(page.locator(".heard")).wait_for()
     clocks.advance(shown_trial().seconds)
 
 
@@ -74,7 +74,7 @@ def wait_for_page_after(page, trial):
         expect(page.locator("#completion-code")).to_be_visible()
     else:
         following = re.compile(rf"^\D+{trial.position + 2}\D")
-        page.locator("#position", has_text=following).wait_for(timeout=15_000)
+        page.locator("#position", has_text=following).wait_for()
 
 
 def rate_page(page, value=3):
