@@ -29,7 +29,7 @@ def refuse_rows(
     if len(rows):
         faults = [f"{read.name}, line {read.lines[row]}: {fault(row)}" for row in rows[:_MOST_SHOWN].tolist()]
         more = [f"And {len(rows) - _MOST_SHOWN:,} more."] if len(rows) > _MOST_SHOWN else []
-        raise InputError("\n".join([*faults, *more, cure]))
+        raise InputError("\n".join([*dict.fromkeys(faults), *more, cure]))
 
 
 def warn_of_leaving_out(read: RatingColumns, rows: NDArray[np.bool_], what: str, unit: str = "row") -> None:

@@ -29,7 +29,7 @@ _OF_EXPORTS = (
     *("session_test_id", "counts", "scored", "versus", "role", "sitting", "trial", "position"),
     *("standing", "exclusion", "study", "test", "kind", "scale", "simulated", "provisional", "setup"),
 )
-_OF_OTHER_TOOLS = ("assignment_status", "reject", "rating_reference_score")
+_OF_OTHER_TOOLS = ("assignment_status", "reject", "status", "rating_reference_score")
 
 
 @dataclass(frozen=True, eq=False)

@@ -24,8 +24,8 @@ _RATERS_OF_SURVEYS = "email_address name response_id 姓名"
 
 SCORES = "scores of "
 """Starts the name of each column of scores, where a row holds several ratings."""
-DIFFERENCE = "difference"
-"""As the score of a BS.1116 export, asks for difference grades."""
+# As the score of a BS.1116 export, this asks for difference grades.
+_DIFFERENCE = "difference"
 
 
 def with_endings(words: str) -> tuple[str, ...]:
@@ -89,6 +89,7 @@ _LAYOUTS = (
     Layout("webMUSHRA's export", ("session_test_id",), _ASKED),
     TABLE,
 )
+_MARKS = Columns({mark: () for layout in _LAYOUTS for mark in layout.marks}, ())
 
 
 class Roles(Columns):
@@ -98,7 +99,7 @@ class Roles(Columns):
         self.layout = layout
         self.wide = _pattern(options.wide)
         self.pattern = _pattern(options.pattern)
-        self.wants_differences = layout is BS1116 and column_key(options.score) == DIFFERENCE
+        self.wants_differences = layout is BS1116 and column_key(options.score) == _DIFFERENCE
         self._has_scales = layout is LIKERT_SCALES and not options.score
         self.chosen = {
             role: column_key(named)
@@ -110,7 +111,8 @@ class Roles(Columns):
         if self.wide:
             needed.remove("rater" if "item" in self.wide.fields else "item")
         required = [names[0] for role, names in self.names_of.items() if role in {*needed, *self.chosen}]
-        super().__init__({names[0]: names[1:] for names in self.names_of.values()}, required)
+        aliases = {names[0]: names[1:] for names in self.names_of.values()}
+        super().__init__(aliases | ({"assignment_status": []} if layout is MTURK else {}), required)
 
     def _names_of_roles(self) -> dict[str, list[str]]:
         if len(set(self.chosen.values())) < len(self.chosen):
@@ -205,7 +207,7 @@ class AnyLayout(Columns):
         self.spellings, self.required = self.found.spellings, self.found.required
 
     def _of(self, cells: Sequence[str]) -> Roles:
-        keys = set(map(column_key, cells))
+        keys = set(_MARKS.names(cells))
         layout = next(layout for layout in _LAYOUTS if keys.issuperset(layout.marks))
         if layout not in self._roles:
             self._roles[layout] = Roles(layout, self._options)

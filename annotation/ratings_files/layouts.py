@@ -7,6 +7,7 @@ from dataclasses import replace
 from urllib.parse import unquote
 
 import numpy as np
+from numpy.typing import NDArray
 
 from annotation.ratings_files.checking import is_summary_word, refuse_rows, warn_of_leaving_out
 from annotation.ratings_files.columns import Column, RatingColumns
@@ -27,6 +28,13 @@ def one_rating_a_row(read: RatingColumns) -> RatingColumns:
         return read
     if roles.layout is MTURK:
         read = _without_rejected(read)
+    elif rejected := np.count_nonzero(read["status"].where(lambda cell: cell.casefold() == "rejected")):
+        read.warnings.append(
+            f"Rows whose status is 'rejected': {rejected:,}. They were kept. To leave them out, delete them, "
+            "or rename that column AssignmentStatus."
+        )
+    if roles.wants_differences:
+        read = read.select(~_lacks_reference(read))
     if roles.pattern:
         read = _with_names_from_paths(read, roles.pattern)
     if any(name.startswith(SCORES) for name in read.columns):
@@ -54,17 +62,25 @@ def describe_reading(read: RatingColumns, table: RatingTable, layout: str = "") 
 
 def as_differences(read: RatingColumns, table: RatingTable, low: float, high: float) -> RatingTable | None:
     """Of a BS.1116 test: each grade less the one given to the hidden reference on the same trial."""
-    if not read.roles or read.roles.layout is not BS1116 or "rating_reference_score" not in read.columns:
+    roles = read.roles
+    if not roles or roles.layout is not BS1116 or roles.chosen.get("score", BS1116.score) != BS1116.score:
         return None
+    known = ~_lacks_reference(read)
     column = read["rating_reference_score"]
     hidden = np.array([parse_number(cell) for cell in column.values], np.float64)[column.codes]
     refuse_rows(
         read,
-        ~((hidden >= low) & (hidden <= high)),
+        known & ~((hidden >= low) & (hidden <= high)),
         lambda row: f"the hidden reference's score '{column.at(row)[:40]}' is not from {low:g} to {high:g}.",
         "Correct it, or delete the row.",
     )
-    return replace(table, score=table.score - hidden)
+    return replace(table, score=table.score - hidden).select(known)
+
+
+def _lacks_reference(read: RatingColumns) -> NDArray[np.bool_]:
+    blank = read["rating_reference_score"].where(is_blank) & ~read["score"].where(is_blank)
+    warn_of_leaving_out(read, blank, "from the difference grades, for a blank score of the hidden reference")
+    return blank
 
 
 def _without_rejected(read: RatingColumns) -> RatingColumns:

@@ -210,6 +210,13 @@ def test_unreviewed_work_counts_and_a_lone_answer_is_the_score(analyze, plain):
         analyze([row.replace("Approved", "Rejected") for row in MTURK])
 
 
+def test_rejected_work_is_noticed_however_its_column_is_named(analyze, plain):
+    rows = [*MTURK[1:], "h,Rate it,spam,Rejected,old,u1,x,5"]
+    assert figures(analyze([MTURK[0].upper(), *rows])) == figures(plain)
+    [warning] = analyze(["hit,title,worker,status,system,item,url,score", *rows])["warnings"]
+    assert "Rows whose status is 'rejected': 1. They were kept." in warning
+
+
 def test_rejected_work_is_left_out_of_a_wide_file_too(analyze, plain):
     lines = ["WorkerId,Input.item,Answer.new,Answer.old,AssignmentStatus"]
     lines += [*(f"{row},Approved" for row in WIDE[1:]), "spam,u1,1,5,Rejected"]
@@ -235,6 +242,14 @@ def test_bs1116_gives_grades_and_difference_grades(analyze, plain):
     assert result["test"]["scale"] == {"name": "Difference grade", "low": -4, "high": 4}
     with pytest.raises(InputError, match="line 2: the hidden reference's score '50'"):
         analyze([BS1116[0], BS1116[1].replace(",5,5,", ",50,5,"), *BS1116[2:]])
+
+
+def test_a_blank_hidden_reference_costs_only_its_difference_grade(analyze):
+    lines = [BS1116[0], BS1116[1].replace(",5,5,", ",,5,"), *BS1116[2:]]
+    result = analyze(lines)
+    assert (result["systems"]["new"]["n"], result["difference_grades"]["new"]["n"]) == (6, 5)
+    assert "1 row from the difference grades" in result["warnings"][0]
+    assert means(analyze(lines, score="difference")["systems"])["new"] == pytest.approx(-4 / 5)
 
 
 def test_a_likert_export_takes_its_rater_from_the_questionnaire(analyze, plain):
