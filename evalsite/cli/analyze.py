@@ -1,13 +1,15 @@
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from evalsite.cli.output import check_chart_choice, check_writable, write_whole
+from evalsite.cli.output import check_chart_choice, check_writable, on_standard_error, write_whole
 from evalsite.startup import set_up_django
 
 if TYPE_CHECKING:
+    from annotation.ratings_files.options import Options
     from annotation.ratings_files.reading import Analyzed
 
 __all__ = ["analyze"]
@@ -54,23 +56,39 @@ def analyze(
 ) -> None:
     """Report on a file of ratings from any listening test. Needs no server and no study."""
     from annotation.ratings_files.options import Options
-    from annotation.ratings_files.reading import analyze_file
     from annotation.ratings_files.summary import analyzed_as_json
 
     check_chart_choice(chart, out, as_json=as_json)
-    if out:
-        _check_format(out, chart)
-        check_writable(out, ratings)
     named = (rater, system, item, score, question, scale, sheet, test, shared_items, test_column)
-    analyzed = analyze_file(ratings, Options(*named, path, pattern, wide, encoding))
-    for message in [analyzed.read_as, *analyzed.notes, *(f"Warning: {each}" for each in analyzed.warnings)]:
-        print(message, file=sys.stderr)
-    if out:
-        write_whole(out, [_file(analyzed, out, chart)])
+    analyzed = run_analysis(ratings, Options(*named, path, pattern, wide, encoding), out=out, chart=chart)
     if as_json:
         sys.stdout.write(analyzed_as_json(analyzed))
     elif not out:
         _print(analyzed)
+
+
+def run_analysis(
+    ratings: Path,
+    options: "Options",
+    *,
+    out: Path | None,
+    chart: str | None,
+    name: str | None = None,
+    tell: Callable[[str], None] = on_standard_error,
+) -> "Analyzed":
+    """All of the command but its printing, for `earwitness.analyze` too."""
+    from annotation.ratings_files.reading import analyze_file
+
+    check_chart_choice(chart, out, as_json=False)
+    if out:
+        _check_format(out, chart)
+        check_writable(out, ratings)
+    analyzed = analyze_file(ratings, options, name=name)
+    for line in [analyzed.read_as, *analyzed.notes, *(f"Warning: {each}" for each in analyzed.warnings)]:
+        tell(line)
+    if out:
+        write_whole(out, [_file(analyzed, out, chart)])
+    return analyzed
 
 
 def _check_format(out: Path, chart: str | None) -> None:

@@ -44,6 +44,10 @@ def check_writable(out: Path, *inputs: Path | None) -> None:
         pass
 
 
+def on_standard_error(line: str) -> None:
+    print(line, file=sys.stderr)
+
+
 def write_whole(out: Path, pieces: Iterable[str] | Iterable[bytes]) -> None:
     """An earlier file of that name survives a failure."""
     draft = out.with_name(f".{out.name}.{os.getpid()}")

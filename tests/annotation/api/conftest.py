@@ -1,8 +1,10 @@
+import threading
 from types import SimpleNamespace
 
 import pytest
 from django.core.cache import cache
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import connection
 from rest_framework.test import APIClient
 
 from annotation.api.tokens import make_token
@@ -55,6 +57,23 @@ def client_of(token_of):
 @pytest.fixture
 def api(client_of):
     return client_of("admin")
+
+
+@pytest.fixture
+def worker(live_server, study):
+    """Runs jobs beside the live server."""
+    finished = threading.Event()
+
+    def work():
+        while not finished.wait(0.05):
+            run_pending()
+        connection.close()
+
+    thread = threading.Thread(target=work)
+    thread.start()
+    yield
+    finished.set()
+    thread.join()
 
 
 @pytest.fixture

@@ -2,36 +2,21 @@ import os
 import re
 import subprocess
 import sys
-import threading
 
-from django.db import connection
-
-from annotation.jobs.runner import run_pending
 from annotation.models import Study
 from tests.conftest import ROOT
 
 
-def test_the_manuals_example_scores_a_checkpoint_and_opens_a_test(live_server, study, token_of, checkpoint):
+def test_the_manuals_example_scores_a_checkpoint_and_opens_a_test(
+    live_server, worker, study, token_of, checkpoint
+):
     (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/admin/api.md").read_text(), re.DOTALL)
     study.systems.filter(name="alpha").update(name="baseline")
     Study.objects.update(slug="my-study")
     env = {**os.environ, "EARWITNESS_URL": live_server.url, "EARWITNESS_TOKEN": token_of("admin")}
-    finished = threading.Event()
-
-    def work():
-        while not finished.wait(0.05):
-            run_pending()
-        connection.close()
-
-    worker = threading.Thread(target=work)
-    worker.start()
-    try:
-        printed = subprocess.check_output(
-            [sys.executable, "-c", example], env=env, cwd=checkpoint.parent, text=True, timeout=90
-        )
-    finally:
-        finished.set()
-        worker.join()
+    printed = subprocess.check_output(
+        [sys.executable, "-c", example], env=env, cwd=checkpoint.parent, text=True, timeout=90
+    )
 
     scores, link = printed.splitlines()
     assert scores.startswith("duration 0.1 ")

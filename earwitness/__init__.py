@@ -1,0 +1,52 @@
+"""Earwitness from Python: the commands as functions, a client for the REST API, and the plug-in classes."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from autometrics.errors import InputError as Error
+
+if TYPE_CHECKING:
+    from autometrics.metrics import AudioMetric, Metric
+    from autometrics.recipes import Recipe
+    from autometrics.samples import Measurement, Sample
+    from autometrics.toolkit import Toolkit
+    from earwitness._client import Client, Study
+    from earwitness._commands import analyze
+    from earwitness._results import Analysis
+
+__all__ = [
+    "Analysis",
+    "AudioMetric",
+    "Client",
+    "Error",
+    "Measurement",
+    "Metric",
+    "Recipe",
+    "Sample",
+    "Study",
+    "Toolkit",
+    "analyze",
+]
+
+# Each is imported on first use, so that a training job that wants the client loads no more than that.
+_HOMES = {
+    "autometrics.metrics": "AudioMetric Metric",
+    "autometrics.recipes": "Recipe",
+    "autometrics.samples": "Measurement Sample",
+    "autometrics.toolkit": "Toolkit",
+    "earwitness._client": "Client Study",
+    "earwitness._commands": "analyze",
+    "earwitness._results": "Analysis",
+}
+
+if not TYPE_CHECKING:  # a type checker must still catch a misspelt name
+
+    def __getattr__(name):
+        for module, names in _HOMES.items():
+            if name in names.split():
+                return getattr(import_module(module), name)
+        raise AttributeError(f"module 'earwitness' has no attribute '{name}'")
+
+
+def __dir__() -> list[str]:
+    return __all__

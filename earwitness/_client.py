@@ -1,0 +1,235 @@
+"""The REST API, a method for each route."""
+
+import logging
+import os
+import tempfile
+import zipfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any, Literal
+from urllib.parse import quote
+
+from earwitness._connection import ApiError, Connection, Json
+
+_log = logging.getLogger("earwitness")
+
+
+class Client:
+    """A server, by default that of EARWITNESS_URL and EARWITNESS_TOKEN.
+
+    `timeout` is the most seconds to wait for a batch, for scoring or for a test's audio.
+    """
+
+    def __init__(self, url: str | None = None, token: str | None = None, *, timeout: float | None = None):
+        url = os.environ.get("EARWITNESS_URL", "") if url is None else url
+        token = os.environ.get("EARWITNESS_TOKEN", "") if token is None else token
+        self._api = Connection(url, token, timeout)
+
+    def __repr__(self) -> str:
+        return f"Client({self._api.url!r})"
+
+    def studies(self) -> list[Json]:
+        return self._api.every("studies/")
+
+    def study(self, slug: str) -> "Study":
+        """`slug` is the study's name in its address."""
+        return Study(self._api, self._api.one("GET", f"studies/{quote(slug, safe='')}/"))
+
+    def create_study(self, name: str, language: str, **fields: Any) -> "Study":
+        made = self._api.one("POST", "studies/", json={"name": name, "language": language, **fields})
+        return Study(self._api, made)
+
+
+class Study:
+    """A study on a server, from `Client.study`. Batches and listening tests go by their `id`."""
+
+    def __init__(self, api: Connection, details: Json) -> None:
+        self._api = api
+        self.details = details
+        self.slug: str = details["slug"]
+        self._at = f"studies/{quote(self.slug)}/"
+
+    def __repr__(self) -> str:
+        return f"Study({self.slug!r})"
+
+    def systems(self) -> list[Json]:
+        return self._api.every(f"{self._at}systems/")
+
+    def items(self) -> list[Json]:
+        return self._api.every(f"{self._at}items/")
+
+    def import_batch(self, batch: str | os.PathLike[str], **fields: Any) -> Json:
+        """Upload a zip or a folder, and wait until it is imported. A refused one raises with its errors."""
+        uploaded = self.upload_batch(batch, **fields)
+        for problem in self.batch_problems(uploaded["id"]):
+            if problem["severity"] == "warning":
+                _log.warning("Warning: %s", _problem_text(problem))
+        return self.confirm_batch(uploaded["id"])
+
+    def upload_batch(self, batch: str | os.PathLike[str], **fields: Any) -> Json:
+        """Wait until it is checked, and import nothing."""
+        given = {name: value for name, value in fields.items() if value is not None}
+        with _zipped(Path(batch).expanduser()) as file:
+            uploaded = self._api.one("POST", f"{self._at}batches/", files={"file": file}, data=given)
+        return self._settled_batch(uploaded["id"])
+
+    def confirm_batch(self, batch: int) -> Json:
+        """Import an uploaded batch, and wait until it is in."""
+        self._api.send("POST", f"{self._at}batches/{batch}/import/")
+        state = self._settled_batch(batch)
+        if state["status"] != "imported":
+            errors = [
+                _problem_text(each) for each in self.batch_problems(batch) if each["severity"] == "error"
+            ]
+            raise ApiError(f"Batch {batch} was not imported. {' '.join(errors[:5]) or 'Its worker failed.'}")
+        return state
+
+    def _settled_batch(self, batch: int) -> Json:
+        return self._api.wait(f"{self._at}batches/{batch}/", lambda now: not now["busy"], f"batch {batch}")
+
+    def batches(self) -> list[Json]:
+        return self._api.every(f"{self._at}batches/")
+
+    def batch(self, batch: int) -> Json:
+        return self._api.one("GET", f"{self._at}batches/{batch}/")
+
+    def batch_problems(self, batch: int) -> list[Json]:
+        return self._api.every(f"{self._at}batches/{batch}/problems/")
+
+    def discard_batch(self, batch: int) -> None:
+        self._api.send("DELETE", f"{self._at}batches/{batch}/")
+
+    def scores(self, system: str | None = None, *, wait: bool = True) -> list[Json]:
+        """Each system's means with their intervals, once scoring has finished. Raises if it cannot."""
+        if wait:
+            state = self._api.wait(
+                f"{self._at}scoring/",
+                lambda now: not now["pending"] or now["problems"] or now["state"] != "on",
+                "scoring",
+            )
+            if state["pending"]:
+                why = " ".join(state["problems"]) or f"It is {state['state']}."
+                raise ApiError(f"Scoring stopped with {state['pending']:,} scores to go. {why}")
+        rows = self._api.every(f"{self._at}scoring/results/", **({"system": system} if system else {}))
+        if failed := sum(row["failed"] for row in rows):
+            _log.warning("Warning: the means leave out scores that failed: %s.", failed)
+        return rows
+
+    def scoring(self) -> Json:
+        """How far it has come."""
+        return self._api.one("GET", f"{self._at}scoring/")
+
+    def scoring_settings(self, **changes: Any) -> Json:
+        """Those in force, after any changes."""
+        path = f"{self._at}scoring/settings/"
+        return self._api.one("PATCH", path, json=changes) if changes else self._api.one("GET", path)
+
+    def steer_scoring(self, step: Literal["pause", "resume", "cancel", "retry", "here"]) -> Json:
+        return self._api.one("POST", f"{self._at}scoring/{step}/")
+
+    def tests(self) -> list[Json]:
+        return self._api.every(f"{self._at}tests/")
+
+    def test(self, test: int) -> Json:
+        return self._api.one("GET", f"{self._at}tests/{test}/")
+
+    def create_test(self, **fields: Any) -> Json:
+        """A draft. Whatever is left out has the web form's default."""
+        return self._api.one("POST", f"{self._at}tests/", json=fields)
+
+    def delete_test(self, test: int) -> None:
+        """Only a draft can be deleted."""
+        self._api.send("DELETE", f"{self._at}tests/{test}/")
+
+    def open_test(self, test: int) -> Json:
+        """Wait until its audio is ready and raters can join."""
+        self._api.send("POST", f"{self._at}tests/{test}/open/")
+        state = self._api.wait(
+            f"{self._at}tests/{test}/",
+            lambda now: now["status"] != "preparing" or now["problem"],
+            f"the audio of test {test}",
+        )
+        if state["status"] != "open":
+            raise ApiError(f"Test {test} did not open. {state['problem'] or 'Someone has changed it.'}")
+        return state
+
+    def close_test(self, test: int) -> Json:
+        return self._api.one("POST", f"{self._at}tests/{test}/close/")
+
+    def return_to_draft(self, test: int) -> Json:
+        """After its audio could not be prepared."""
+        return self._api.one("POST", f"{self._at}tests/{test}/draft/")
+
+    def progress(self, test: int) -> Json:
+        return self._api.one("GET", f"{self._at}tests/{test}/progress/")
+
+    def raters(self, test: int) -> list[Json]:
+        return self._api.every(f"{self._at}tests/{test}/raters/")
+
+    def make_links(self, test: int, raters: int | Sequence[str]) -> list[Json]:
+        """Personal links, for a number of raters or for their names."""
+        names = [raters] if isinstance(raters, str) else raters
+        given = {"count": names} if isinstance(names, int) else {"names": list(names)}
+        return list(self._api.json("POST", f"{self._at}tests/{test}/links/", json=given))
+
+    def ratings(self, test: int) -> Json:
+        """Every answer, under `ratings`."""
+        return self._api.one("GET", f"{self._at}tests/{test}/ratings.json")
+
+    def report(self, test: int | str | None = None) -> Json:
+        return self._api.one("GET", f"{self._at}report/", params=_choice(test))
+
+    def download(
+        self, name: str, out: str | os.PathLike[str] = ".", *, test: int | str | None = None
+    ) -> Path:
+        """Save one of the report's files, or a test's ratings.csv or ratings.json, in or as `out`."""
+        if name not in ("ratings.csv", "ratings.json"):
+            path, params = f"report/files/{quote(name, safe='')}", _choice(test)
+        elif isinstance(test, int):
+            path, params = f"tests/{test}/{name}", {}
+        else:
+            raise ApiError(f"{name} is of one listening test. Give its id as `test`.")
+        content = self._api.send("GET", self._at + path, params=params).content
+        file = Path(out).expanduser()
+        file = file / name if file.is_dir() else file
+        try:
+            file.write_bytes(content)
+        except OSError as error:
+            raise ApiError(f"Cannot write {file}: {error.strerror}.") from error
+        return file
+
+
+def _choice(test: int | str | None) -> Json:
+    return {} if test is None else {"test": test}
+
+
+def _problem_text(problem: Json) -> str:
+    place = ", ".join(filter(None, [problem["file"], problem["line"] and f"line {problem['line']}"]))
+    return ": ".join(filter(None, [place, problem["message"]]))
+
+
+@contextmanager
+def _zipped(batch: Path) -> Iterator[tuple[str, IO[bytes]]]:
+    """A name and a zip. A folder is packed with its name on top, as a file manager would."""
+    try:
+        if not batch.is_dir():
+            with batch.open("rb") as given:
+                yield batch.name, given
+            return
+        name = batch.resolve().name
+        with tempfile.TemporaryFile() as packed:
+            with zipfile.ZipFile(packed, "w", strict_timestamps=False) as archive:
+                for file in _files(batch, frozenset()):
+                    archive.write(file, name / file.relative_to(batch))
+            yield f"{name}.zip", packed
+    except OSError as error:
+        raise ApiError(f"Cannot read {error.filename or batch}: {error.strerror}.") from error
+
+
+def _files(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
+    """Links are followed, except those that lead back up. Hidden files stay at home."""
+    if (real := folder.resolve()) not in above:
+        for path in sorted(folder.iterdir()):
+            if not path.name.startswith("."):
+                yield from _files(path, above | {real}) if path.is_dir() else [path]

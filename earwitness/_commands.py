@@ -1,0 +1,89 @@
+"""The commands as functions. Each hands its keywords to the function that its command calls."""
+
+import logging
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from autometrics.errors import InputError
+from earwitness._results import Analysis
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+AnyPath = str | os.PathLike[str]
+
+_log = logging.getLogger("earwitness")
+
+
+def analyze(
+    ratings: "AnyPath | pd.DataFrame",
+    *,
+    scale: str | tuple[float, float] = "",
+    sheet: str = "",
+    test: str | int = "",
+    shared_items: bool = False,
+    rater: str = "",
+    system: str = "",
+    item: str = "",
+    score: str = "",
+    question: str = "",
+    test_column: str = "",
+    path: str = "",
+    pattern: str = "",
+    wide: str = "",
+    encoding: str = "",
+    out: AnyPath | None = None,
+    chart: str | None = None,
+) -> Analysis:
+    """Report on a file or a data frame of ratings, as `earwitness analyze` does."""
+    from annotation.ratings_files.options import Options
+    from annotation.ratings_files.summary import analyzed_as_json
+    from evalsite.cli.analyze import run_analysis
+
+    options = Options(
+        scale=scale if isinstance(scale, str) else " to ".join(map(str, scale)),
+        sheet=sheet,
+        test=str(test),
+        shared_items=shared_items,
+        rater=rater,
+        system=system,
+        item=item,
+        score=score,
+        question=question,
+        test_column=test_column,
+        path=path,
+        pattern=pattern,
+        wide=wide,
+        encoding=encoding,
+    )
+    with _as_file(ratings) as (file, name):
+        analyzed = run_analysis(file, options, out=_path(out), chart=chart, name=name, tell=_tell)
+    return Analysis(analyzed_as_json(analyzed))
+
+
+@contextmanager
+def _as_file(table: "AnyPath | pd.DataFrame") -> Iterator[tuple[Path, str]]:
+    """With its name for messages. A data frame is saved, so that it meets the same checks as a file."""
+    if isinstance(table, str | os.PathLike):
+        yield Path(table).expanduser(), str(table)
+        return
+    if not hasattr(table, "to_csv"):
+        raise InputError(f"Give a file's path or a pandas DataFrame, not a {type(table).__name__}.")
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "ratings.csv")
+        named = [name for name in table.index.names if name and name not in table.columns]
+        (table.reset_index(named) if named else table).to_csv(file, index=False, encoding="utf-8")
+        yield file, "DataFrame"
+
+
+def _path(path: AnyPath | None) -> Path | None:
+    return None if path is None else Path(path).expanduser()
+
+
+def _tell(line: str) -> None:
+    """Takes what the command would print on standard error."""
+    _log.log(logging.WARNING if line.startswith(("Warning", "Failed", "Error")) else logging.INFO, line)

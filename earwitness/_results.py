@@ -1,0 +1,86 @@
+"""A command's JSON, as a dictionary, a data frame or a table in a notebook."""
+
+import json
+from abc import ABC, abstractmethod
+from html import escape
+from typing import TYPE_CHECKING, Any
+
+from autometrics.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Row = dict[str, Any]
+
+
+class Result(ABC):
+    def __init__(self, written: str) -> None:
+        self._written = written
+
+    def to_dict(self) -> dict[str, Any]:
+        """What the command prints with `--json`."""
+        figures: dict[str, Any] = json.loads(self._written)
+        return figures
+
+    def to_pandas(self) -> "pd.DataFrame":
+        try:
+            import pandas as pd
+        except ImportError:
+            raise InputError(
+                "to_pandas() needs pandas. Run `pip install pandas`, or use to_dict()."
+            ) from None
+        return pd.DataFrame(self._rows(self.to_dict()))
+
+    @abstractmethod
+    def _rows(self, figures: Row) -> list[Row]:
+        """The data frame's."""
+
+    @abstractmethod
+    def _shown(self, figures: Row) -> tuple[list[Row], list[str]]:
+        """The table's rows, and the sentences below it."""
+
+    def _table(self) -> tuple[list[list[str]], list[str]]:
+        rows, remarks = self._shown(self.to_dict())
+        names = list(dict.fromkeys(name for row in rows for name in row if row[name] is not None))
+        return [names, *([_cell(row.get(name)) for name in names] for row in rows)], remarks
+
+    def __repr__(self) -> str:
+        lines, remarks = self._table()
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        return "\n".join([*("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines), *remarks])
+
+    def _repr_html_(self) -> str:
+        (names, *rows), remarks = self._table()
+        head = "".join(f"<th>{escape(name)}</th>" for name in names)
+        body = "".join(f"<tr>{''.join(f'<td>{escape(cell)}</td>' for cell in row)}</tr>" for row in rows)
+        below = "".join(f"<p>{escape(remark)}</p>" for remark in remarks)
+        return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>{below}"
+
+
+class Analysis(Result):
+    """What `analyze` found. It has a row for each system, or for each pair if the answers compare two."""
+
+    def _rows(self, figures: Row) -> list[Row]:
+        rows = [{"system": name, **each} for name, each in figures["systems"].items()]
+        return [_flat(row) for row in rows or figures["differences"]]
+
+    def _shown(self, figures: Row) -> tuple[list[Row], list[str]]:
+        names = ("system", "a", "b", "mean", "estimate", "low", "high", "n", "raters", "items", "note")
+        labels = [
+            f"{label.capitalize()} ratings." for label in ("simulated", "provisional") if figures[label]
+        ]
+        remarks = ["low and high bound the 95% interval.", *labels, figures["read_as"], *figures["notes"]]
+        return (
+            [{name: row.get(name) for name in names} for row in self._rows(figures)],
+            [*remarks, *(f"Warning: {warning}" for warning in figures["warnings"])],
+        )
+
+
+def _flat(row: Row) -> Row:
+    return {name: value for name, value in row.items() if not isinstance(value, dict | list)}
+
+
+def _cell(value: object) -> str:
+    if value is None:
+        return "–"
+    return f"{value:z.3f}" if isinstance(value, float) else str(value)

@@ -1,0 +1,69 @@
+import json
+import sys
+
+import pandas as pd
+import pytest
+from typer import Typer
+from typer.testing import CliRunner
+
+import earwitness
+from evalsite.cli.analyze import analyze as command
+from tests.annotation.ratings_files.test_layouts import MEANS, RATINGS, WIDE
+
+
+@pytest.fixture
+def frame():
+    return pd.DataFrame(RATINGS, columns=["rater", "system", "item", "score"])
+
+
+def test_the_result_equals_the_commands_json(tmp_path):
+    (file := tmp_path / "t.csv").write_text("\n".join(WIDE))
+    app = Typer()
+    app.command()(command)
+    printed = CliRunner().invoke(app, [str(file), "--wide", "{system}", "--scale", "0-10", "--json"]).stdout
+    result = earwitness.analyze(file, wide="{system}", scale=(0, 10))
+    result.to_dict().clear()
+    assert result.to_dict() == json.loads(printed)
+
+
+def test_a_data_frame_gives_a_row_for_each_system(frame):
+    shapes = [
+        (frame, {}),
+        (frame.set_index(["rater", "item"]), {}),
+        (frame.pivot(index=["rater", "item"], columns="system", values="score"), {"wide": "{system}"}),
+    ]
+    for ratings, options in shapes:
+        rows = earwitness.analyze(ratings, **options).to_pandas().set_index("system")
+        assert rows["mean"].to_dict() == pytest.approx(MEANS)
+        assert (rows["low"] < rows["mean"]).all()
+
+
+def test_a_notebook_shows_the_table_and_its_warnings_as_text(frame, caplog):
+    frame.loc[len(frame)] = ["ann", "<b>", "u1", None]
+    result = earwitness.analyze(frame.replace("old", "<i>"))
+    page = result._repr_html_()
+    assert "<td>&lt;i&gt;</td><td>2.333</td>" in page
+    assert "&lt;b&gt;" in page
+    assert "4.333" in repr(result)
+    assert "1 row with a blank score" in caplog.text
+
+
+def test_a_report_can_be_written(frame, tmp_path):
+    earwitness.analyze(frame, out=str(tmp_path / "report.md"))
+    assert "4.33" in (tmp_path / "report.md").read_text()
+
+
+def test_bad_input_raises_the_one_exception(frame, monkeypatch):
+    for ratings, options, words in [
+        ("absent.csv", {}, "absent.csv: cannot be read"),
+        (frame.drop(columns="rater"), {}, "DataFrame, line 1: no column is named 'rater'"),
+        (frame, {"scale": (1, 4)}, "line 2: the score '5'"),
+        (frame, {"chart": "matrix"}, "needs --out"),
+        (RATINGS, {}, "not a list"),
+    ]:
+        with pytest.raises(earwitness.Error, match=words):
+            earwitness.analyze(ratings, **options)
+    result = earwitness.analyze(frame)
+    monkeypatch.setitem(sys.modules, "pandas", None)
+    with pytest.raises(earwitness.Error, match="pip install pandas"):
+        result.to_pandas()
