@@ -1,4 +1,4 @@
-"""A program that mistypes an API address gets JSON, like the API's other errors."""
+"""A wrong address is answered in JSON for a program, and in each of the raters' languages for a rater."""
 
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views.defaults import page_not_found
@@ -9,4 +9,5 @@ __all__ = ["not_found"]
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
     if request.path_info.startswith("/api/"):
         return JsonResponse({"detail": "There is no such route. See /api/v1/docs/."}, status=404)
-    return page_not_found(request, exception)
+    for_rater = request.path_info.startswith(("/join/", "/rate/"))
+    return page_not_found(request, exception, "rater/dead_link.html" if for_rater else "404.html")

@@ -62,7 +62,13 @@ IN_NEITHER = {
 }
 _PRIVATE = {
     "annotation.listeningtest": {"completion_code", "screen_out_code"},
-    "annotation.rater": {"label", "prolific_pid", "prolific_study", "prolific_session"},
+    "annotation.rater": {
+        "label",
+        "prolific_pid",
+        "prolific_study",
+        "prolific_session",
+        "prolific_fingerprint",
+    },
 }
 
 

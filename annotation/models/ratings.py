@@ -28,6 +28,9 @@ class Rater(models.Model):
     prolific_session = models.CharField(max_length=64, blank=True)
     withdrawn = models.BooleanField(default=False, help_text="All but their number and link is erased.")
     created_at = models.DateTimeField(auto_now_add=True)
+    prolific_fingerprint = models.CharField(
+        max_length=64, blank=True, help_text="In place of the erased id of someone who was turned away."
+    )
 
     class Meta:
         ordering = ["number"]

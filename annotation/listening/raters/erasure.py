@@ -4,13 +4,19 @@ from django.db import connection, transaction
 
 from annotation import audit
 from annotation.listening.raters.exclusion import audit_subject, decisions
+from annotation.listening.raters.recruiting import fingerprint
 from annotation.models import Rater, Sitting
 
 __all__ = ["erase_rater"]
 
+_KEPT = ("pk", "test_id", "number", "token", "preview", "turned_away")
+
 
 def erase_rater(rater: Rater, *, user: audit.Actor = None) -> None:
-    """Only the number stays, so that nobody inherits the pseudonym, and the link, which now says so."""
+    """Only the number stays, so that nobody inherits the pseudonym, and the link, which now says so.
+
+    Someone who was turned away stays so, or they could join again and give other answers to the screening.
+    """
     with transaction.atomic():
         stored = Rater.objects.select_for_update().get(pk=rater.pk)
         if stored.withdrawn:
@@ -19,7 +25,9 @@ def erase_rater(rater: Rater, *, user: audit.Actor = None) -> None:
         list(Sitting.objects.select_for_update().filter(rater=rater))
         rater.sittings.all().delete()
         # Saving a blank rater over the row also clears any field that is added to the model later.
-        kept = {name: getattr(stored, name) for name in ("pk", "test_id", "number", "token", "preview")}
+        kept = {name: getattr(stored, name) for name in _KEPT}
+        if stored.turned_away and stored.prolific_pid:
+            kept["prolific_fingerprint"] = fingerprint(rater.test, stored.prolific_pid)
         Rater(**kept, withdrawn=True, created_at=rater.test.created_at).save()
         subject = audit_subject(rater)
         decisions(rater.test).filter(subject=subject).update(reason="")

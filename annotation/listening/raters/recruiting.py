@@ -1,8 +1,10 @@
 """Joining by the open link, and the code that a rater leaves with."""
 
+import hmac
 from dataclasses import dataclass
 
 from django.db import transaction
+from django.db.models import Q
 
 from annotation import clock
 from annotation.listening.raters.prolific import ProlificIds, completion_url
@@ -31,8 +33,16 @@ def is_full(test: ListeningTest) -> bool:
 def returning_rater(test: ListeningTest, prolific: ProlificIds | None, remembered: str = "") -> Rater | None:
     """A Prolific id wins over the token that a browser remembers, because people share computers."""
     if prolific:
-        return test.raters.filter(prolific_pid=prolific.participant).first()
-    return test.raters.filter(token=remembered, withdrawn=False).first()
+        pid = prolific.participant
+        return test.raters.filter(
+            Q(prolific_pid=pid) | Q(prolific_fingerprint=fingerprint(test, pid))
+        ).first()
+    return test.raters.filter(Q(withdrawn=False) | Q(turned_away=True), token=remembered).first()
+
+
+def fingerprint(test: ListeningTest, prolific_pid: str) -> str:
+    """Knows an id again without holding it, and matches nothing in another test."""
+    return hmac.new(test.open_link_token.encode(), prolific_pid.encode(), "sha256").hexdigest()
 
 
 @transaction.atomic

@@ -1,5 +1,6 @@
 """The first languages that a rater can declare."""
 
+from django.utils.text import slugify
 from django.utils.translation import gettext as _
 
 from autometrics.languages import language_name
@@ -19,4 +20,6 @@ def first_languages(wanted: str, *, written_in: str) -> list[tuple[str, str]]:
     if written_in == "zh":
         # Unicode's tables have no Chinese name for Mandarin.
         named["zh"] = "普通话"
-    return [*sorted(named.items(), key=lambda choice: choice[1]), (OTHER, _("Another language"))]
+    # GB 18030 has the common characters in the order of their pinyin, and a slug has no accents or case.
+    order = sorted(named, key=lambda code: (slugify(named[code]), named[code].encode("gb18030")))
+    return [*((code, named[code]) for code in order), (OTHER, _("Another language"))]

@@ -1,5 +1,6 @@
 """Hearing and answering a trial."""
 
+import re
 from collections.abc import Mapping
 from datetime import datetime
 
@@ -24,6 +25,7 @@ __all__ = ["NotHeardError", "audio_of", "note_fetch", "report_problem", "submit_
 
 _Purpose = Trial.Purpose
 _LONGEST_TEXT = 2000
+_UNSTORABLE = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
 _SCREENING = {_Purpose.VOLUME, _Purpose.HEADPHONES, _Purpose.DICTATION}
 
 
@@ -50,21 +52,25 @@ def report_problem(trial: Trial, description: str) -> None:
     Trial.objects.filter(pk=trial.pk).update(problem=_plain(description) or "Audio would not play")
 
 
-@transaction.atomic
 def submit_trial(*, trial: Trial, answers: Mapping[str, object]) -> Trial | None:
     """Store the answers and return the rater's next trial."""
+    return receive_answers(trial=trial, answers=answers)[0]
+
+
+@transaction.atomic
+def receive_answers(*, trial: Trial, answers: Mapping[str, object]) -> tuple[Trial | None, bool]:
+    """The rater's next trial, and whether these are the answers that stand: others may have come first."""
     rater = trial.sitting.rater
     sitting = locked_sitting(trial.sitting_id)
     if sitting is None:  # the rater withdrew in another tab
-        return None
+        return None, True
     sitting.rater = rater
     # A browser resends after a lost reply, so a repeat must change nothing.
     if trial.position != sitting.answered or sitting.finished_at:
-        return current_trial(sitting)
+        return current_trial(sitting), _are_stored(trial, answers)
     test, now = rater.test, clock.now()
     is_screening = trial.purpose in _SCREENING
-    takes_text = trial.purpose == _Purpose.DICTATION or test.allow_comments
-    comment = _plain(answers.get("comment")) if takes_text else ""
+    comment = _read_comment(test, trial, answers)
     ratings = [] if is_screening else _read_ratings(test, trial, answers)
     passed = (
         _mark_screening(test, trial, answers, comment) if is_screening else passes_check(test, trial, ratings)
@@ -83,15 +89,31 @@ def submit_trial(*, trial: Trial, answers: Mapping[str, object]) -> Trial | None
     if failure:
         Rater.objects.filter(pk=rater.pk).update(exclusion=rater.exclusion or failure, turned_away=True)
     _advance(sitting, None if is_screening else passed, now, stop=bool(failure))
-    return current_trial(sitting)
+    return current_trial(sitting), True
+
+
+def _are_stored(trial: Trial, answers: Mapping[str, object]) -> bool:
+    # Only the mark of a choice of tone is stored, and comparing marks would give the right answer away.
+    if trial.purpose == _Purpose.HEADPHONES:
+        return False
+    test = trial.sitting.rater.test
+    try:
+        sent = [] if trial.purpose in _SCREENING else _read_ratings(test, trial, answers)
+    except InputError:
+        return False
+    stored = set(trial.ratings.values_list("slot", "question", "value"))
+    same_text = Trial.objects.filter(pk=trial.pk, comment=_read_comment(test, trial, answers)).exists()
+    return same_text and stored == {(rating.slot, rating.question, rating.value) for rating in sent}
+
+
+def _read_comment(test: ListeningTest, trial: Trial, answers: Mapping[str, object]) -> str:
+    takes_text = trial.purpose == _Purpose.DICTATION or test.allow_comments
+    return _plain(answers.get("comment")) if takes_text else ""
 
 
 def _plain(text: object) -> str:
     """Without the control characters and lone surrogates that a database would refuse."""
-    kept = (
-        (c for c in text[:_LONGEST_TEXT] if c.isprintable() or c.isspace()) if isinstance(text, str) else ()
-    )
-    return "".join(kept).strip()
+    return _UNSTORABLE.sub("", text[:_LONGEST_TEXT]).strip() if isinstance(text, str) else ""
 
 
 def _whole_number(value: object, low: int, high: int) -> int:

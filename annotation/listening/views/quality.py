@@ -33,7 +33,7 @@ def show_raters(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
         "rows": [(rater, [rater.checks.get(check) for check in checks]) for rater in raters],
         "to_review": [r.progress.rater for r in raters if r.flagged and r.progress.can_be_excluded],
         "tally": rater_tally(test),
-        "turned_away": sum(r.progress.rater.turned_away for r in raters),
+        "turned_away": sum(r.progress.rater.turned_away and not r.progress.rater.withdrawn for r in raters),
         "coverage": coverage(test),
         "decisions": [(entry, entry.subject.rpartition("/")[2]) for entry in decisions(test)],
         "fewest_clips": FEWEST_CLIPS,

@@ -15,13 +15,13 @@ from annotation.listening.kinds import AUDIT, Layout, kind_of, questions_of
 from annotation.listening.pool import workload_of
 from annotation.listening.raters.erasure import erase_rater
 from annotation.listening.raters.prolific import read_prolific_ids
-from annotation.listening.raters.recruiting import admit, completion_of, is_full, returning_rater
+from annotation.listening.raters.recruiting import Completion, admit, completion_of, is_full, returning_rater
 from annotation.listening.sitting.first_languages import first_languages
 from annotation.listening.sitting.joining import declare_language, give_consent
 from annotation.listening.sitting.lookups import find_rater, last_sitting
 from annotation.listening.sitting.payload import trial_payload
 from annotation.listening.sitting.sittings import accepts_answers, can_sit_again, current_trial, start_sitting
-from annotation.models import ListeningTest, Rater
+from annotation.models import ListeningTest, Rater, Sitting
 from annotation.throttle import allow_sign_up
 from autometrics.errors import InputError
 
@@ -67,7 +67,9 @@ def rate(request: HttpRequest, token: str) -> HttpResponse:
         if accepts_answers(rater) and not (rater.withdrawn or rater.turned_away):
             _take_step(request, rater)
         return redirect(rater)
-    name, context = _step_reached(rater)
+    sitting = last_sitting(rater)
+    name, context = _step_reached(rater, sitting)
+    context |= {"sitting": sitting, "completion": _earned(rater, sitting)}
     return _page(request, name, rater.test, rater=rater, from_prolific=bool(rater.prolific_pid), **context)
 
 
@@ -79,23 +81,25 @@ def withdraw(request: HttpRequest, token: str) -> HttpResponse:
     if "erase" in request.POST:
         erase_rater(rater)
         return redirect(rater)
-    return _page(request, "withdraw", rater.test, rater=rater)
+    return _page(request, "withdraw", rater.test, rater=rater, completion=_earned(rater, last_sitting(rater)))
 
 
-def _step_reached(rater: Rater) -> tuple[str, dict[str, Any]]:
-    test, sitting = rater.test, last_sitting(rater)
+def _earned(rater: Rater, last: Sitting | None) -> Completion | None:
+    return completion_of(rater, finished=bool(last and (last.finished_at or last.number > 1)))
+
+
+def _step_reached(rater: Rater, sitting: Sitting | None) -> tuple[str, dict[str, Any]]:
+    test = rater.test
     if rater.withdrawn:
         return "withdraw", {}
     if rater.turned_away:
-        return "turned_away", {"completion": completion_of(rater, finished=False)}
+        return "turned_away", {}
     if sitting and sitting.finished_at:
-        more = accepts_answers(rater) and can_sit_again(rater)
-        return "done", {"sitting": sitting, "more": more, "completion": completion_of(rater, finished=True)}
+        return "done", {"more": accepts_answers(rater) and can_sit_again(rater)}
     if not accepts_answers(rater):
-        finished_earlier = bool(sitting and sitting.number > 1)
-        return "closed", {"sitting": sitting, "completion": completion_of(rater, finished=finished_earlier)}
+        return "closed", {}
     if sitting and (trial := current_trial(sitting)):
-        return "trial", {"trial": trial_payload(trial)}
+        return "trial", {"trial": trial_payload(trial), "spoken": has_spoken_instructions(test)}
     if not rater.consented_at:
         return "consent", {"minutes": _minutes(test)}
     if not rater.first_language:

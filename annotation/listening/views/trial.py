@@ -18,8 +18,8 @@ from annotation.listening.sitting.trials import (
     NotHeardError,
     audio_of,
     note_fetch,
+    receive_answers,
     report_problem,
-    submit_trial,
 )
 from annotation.models import Trial
 from autometrics.errors import InputError
@@ -34,13 +34,14 @@ def submit(request: HttpRequest, token: str) -> HttpResponse:
     if not accepts_answers(trial.sitting.rater):
         return JsonResponse({"error": "This test is closed."}, status=410)
     try:
-        following = submit_trial(trial=trial, answers=_json_object(request))
+        following, stand = receive_answers(trial=trial, answers=_json_object(request))
     except InputError as error:
         with translation.override(page_language(trial.sitting.rater.test.study.language)):
             return JsonResponse(
                 {"error": str(error)}, status=409 if isinstance(error, NotHeardError) else 400
             )
-    return JsonResponse({"next": trial_payload(following) if following else None})
+    headers = {} if stand else {"Already-Answered": "true"}
+    return JsonResponse({"next": trial_payload(following) if following else None}, headers=headers)
 
 
 @require_safe

@@ -143,7 +143,8 @@ def _raters(findings: Findings) -> Iterator[str]:
 
 
 def _stopped_before_a_trial(test: ListeningTest) -> int:
-    return test.raters.filter(preview=False, turned_away=True).exclude(sittings__answered__gt=0).count()
+    turned_away = test.raters.filter(preview=False, turned_away=True, withdrawn=False)
+    return turned_away.exclude(sittings__answered__gt=0).count()
 
 
 def _restored(test: ListeningTest) -> int:

@@ -1,4 +1,6 @@
 // Clips are fetched whole before they play, so that a slow connection cannot stutter them.
+import { request } from "./request.js";
+
 const TIMEOUT_MS = 120_000;
 const downloads = new Map();
 
@@ -17,7 +19,7 @@ export function forget(url) {
 }
 
 async function fetchAudio(url) {
-  const response = await fetch(url, { signal: AbortSignal.timeout(TIMEOUT_MS) });
-  if (!response.ok) throw Object.assign(new Error(`HTTP ${response.status}`), { status: response.status });
-  return URL.createObjectURL(await response.blob());
+  const { status, body } = await request(url, TIMEOUT_MS);
+  if (status !== 200) throw Object.assign(new Error(`HTTP ${status}`), { status });
+  return URL.createObjectURL(body);
 }

@@ -24,8 +24,12 @@ export function layOut(trial, onHeard) {
 
 function showConversation(trial, addPlayer) {
   const list = byId("turns");
+  // The last to speak is on the left, across from the reply. Turns that name nobody are taken to alternate.
+  const voices = trial.turns.map(({ speaker }, index) => speaker || index % 2);
+  const latestFirst = [...new Set([...voices].reverse())];
   const turns = trial.turns.map(({ speaker, text, audio }, index) => {
     const turn = copyOf("turn");
+    turn.classList.toggle("right", latestFirst.indexOf(voices[index]) % 2 === 1);
     turn.querySelector(".who").textContent = speaker;
     turn.querySelector(".said").textContent = text;
     if (audio) addPlayer(turn, audio, list.dataset.label.replace("{number}", index + 1), "t");
@@ -58,6 +62,7 @@ function showClips(trial, addPlayer) {
     const label = trial.clips.length > 1 ? letter : "";
     addPlayer(card, url, label, letter.toLowerCase());
     if (!compares) addQuestions(card, rating ? `${slot}.` : "", label);
+    card.classList.toggle("with-slider", Boolean(card.querySelector(".slider")));
     return card;
   });
   if (trial.passages) {

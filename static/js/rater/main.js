@@ -1,19 +1,18 @@
 // The trial page: shows one trial after another without reloading.
 import { download } from "./downloads.js";
+import { listenToKeys } from "./keys.js";
 import { byId, layOut } from "./layout.js";
-import { answersTo, answerTo } from "./questions.js";
-import { send } from "./send.js";
+import { questions, readAnswers, showAnswers, unanswered } from "./questions.js";
+import { leaveAnsweredPage, send, unsent } from "./send.js";
 
 const form = byId("answers");
 const status = byId("status");
+const comment = byId("comment");
 let trial;
 let players = [];
 let sending = false;
-let lastKey = "";
 
-const allHeard = () => players.every((player) => player.heard);
-const questions = () => [...form.querySelectorAll(".question")];
-const unanswered = () => questions().find((question) => answerTo(question) === undefined);
+const unheard = () => players.filter((player) => !player.heard);
 
 function say(message, urgent = false) {
   // Writing the same words again would have a screen reader say them over the audio.
@@ -21,12 +20,21 @@ function say(message, urgent = false) {
   status.classList.toggle("urgent", urgent);
 }
 
+function whatIsMissing() {
+  const { listen, left, answer } = status.dataset;
+  if (!unheard().length) return unanswered() ? answer : "";
+  const labels = unheard().map((player) => player.label).filter(Boolean);
+  const someHeard = labels.length && unheard().length < players.length;
+  return someHeard ? `${listen} ${left.replace("{clips}", labels.join(", "))}` : listen;
+}
+
 function update(urgent = false) {
-  if (sending) return false;
-  for (const question of questions()) question.disabled = !allHeard();
-  const missing = !allHeard() ? status.dataset.listen : unanswered() ? status.dataset.answer : "";
-  byId("next").setAttribute("aria-disabled", Boolean(missing));
-  say(missing, urgent);
+  // What is on its way can no longer be changed, so the page must not let it seem to be.
+  for (const question of questions()) question.disabled = sending || unheard().length > 0;
+  if (comment) comment.disabled = sending;
+  const missing = whatIsMissing();
+  byId("next").setAttribute("aria-disabled", sending || Boolean(missing));
+  if (!sending) say(missing, urgent);
   return !missing;
 }
 
@@ -49,52 +57,47 @@ function setResting(resting) {
   (resting ? byId("break").querySelector("h2") : byId("position")).focus({ preventScroll: true });
 }
 
-async function submit() {
+function goOn() {
+  if (form.hidden) return setResting(false);
   if (sending) return;
-  if (!update(true)) {
-    const wanted = players.find((player) => !player.heard)?.button ?? unanswered().elements[0];
-    return wanted.focus();
-  }
+  if (!update(true)) return (unheard()[0]?.button ?? unanswered().elements[0]).focus();
+  submit({ url: trial.url, answers: { comment: comment?.value.trim() || undefined, ...readAnswers() } });
+}
+
+async function submit(page) {
   sending = true;
+  update();
   say(status.dataset.saving);
-  const comment = byId("comment")?.value.trim() || undefined;
-  const answers = { comment, ...answersTo(questions()) };
-  const reply = await send(trial.url, answers, () => say(status.dataset.offline, true));
+  const reply = await send(page, (failure) => say(status.dataset[failure], true));
+  if (reply.alreadyAnswered) return leaveAnsweredPage();
   if (reply.next === null) return location.reload();
   sending = false;
-  if (reply.error) say(reply.error, true);
-  else show(reply.next);
-}
-
-function choose(shortcut, focused) {
-  const question = unanswered() ?? focused.closest(".question") ?? questions().at(-1);
-  const input = question?.querySelector(`input[data-shortcut="${shortcut}"]`);
-  input?.click();
-  input?.focus();
-}
-
-function onKey(event) {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
-  if (form.hidden || event.target.closest("textarea")) return;
-  const sign = lastKey === "-" ? "-" : "";
-  // Some keyboards need Shift for their digits.
-  if (event.key !== "Shift") lastKey = event.key;
-  const matching = players.filter((player) => player.key === event.key.toLowerCase());
-  if (matching.length) return (matching.find((player) => !player.heard) ?? matching[0]).toggle();
-  if (event.key === "Enter" && !event.target.closest("button, a")) {
-    event.preventDefault();
-    return submit();
+  if (reply.error) {
+    update();
+    return say(reply.error, true);
   }
-  if (/^\d$/.test(event.key) && allHeard()) choose(sign + event.key, event.target);
+  byId("already-answered")?.remove();
+  show(reply.next);
+}
+
+function resume(page) {
+  if (page.url === trial.url) {
+    setResting(false);
+    showAnswers(page.answers);
+    if (comment) comment.value = page.answers.comment ?? "";
+  }
+  submit(page);
 }
 
 form.addEventListener("input", () => update());
+form.addEventListener("click", ({ target }) => target.matches(".questions") && unheard().length && update(true));
 form.addEventListener("submit", (event) => {
   event.preventDefault();
-  submit();
+  goOn();
 });
-byId("resume").addEventListener("click", () => setResting(false));
-document.addEventListener("keydown", onKey);
+byId("resume").addEventListener("click", goOn);
+listenToKeys({ players: () => (form.hidden ? [] : players), goOn });
 // The Back button can bring back a page from memory that the server has moved past.
 addEventListener("pageshow", (event) => event.persisted && location.reload());
 show(JSON.parse(byId("first-trial").textContent));
+if (unsent()) resume(unsent());

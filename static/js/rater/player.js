@@ -1,5 +1,6 @@
 // One clip's play button. There is no seeking, and only one clip plays at a time.
 import { download, forget } from "./downloads.js";
+import { leaveAnsweredPage } from "./send.js";
 
 const GONE = 410;
 let playing = null;
@@ -70,8 +71,8 @@ export class Player {
 
   #fail(error) {
     if (this.#disposed) return;
-    // The test closed, or another tab answered this page: the server knows what to show.
-    if (error.status === GONE) return location.reload();
+    // The test closed, or another tab answered this page.
+    if (error.status === GONE) return leaveAnsweredPage();
     this.#ready = false;
     this.#problem = `${this.label}: ${error.message || error.name}`;
     this.#draw();
@@ -80,7 +81,7 @@ export class Player {
   async #report(url, button) {
     const body = new URLSearchParams({ problem: this.#problem });
     const response = await fetch(url, { method: "POST", body }).catch(() => null);
-    if (response?.ok) button.textContent = button.dataset.sent;
+    button.textContent = response?.ok ? button.dataset.sent : button.dataset.unsent;
   }
 
   #draw() {
