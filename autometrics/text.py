@@ -3,7 +3,9 @@
 import string
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
+from autometrics.alternations import alternation_readings, has_alternations
 from autometrics.chinese import simplified
 from autometrics.numerals import number_readings
 from autometrics.readings import closest_readings, usual_reading, without_marks
@@ -73,12 +75,17 @@ def tokens_to_compare(
     def tokenise(normalised: str) -> list[str]:
         return normalised.split() if words else list("".join(normalised.split()))
 
-    if normaliser == "lenient":
+    lenient = normaliser == "lenient"
+    clean = partial(lenient_readings if lenient else normalise_seed, language=language)
+    heard = clean(transcript) if lenient else normalise_seed(transcript, language, is_transcript=True)
+    if has_alternations(text):
         return closest_readings(
-            lenient_readings(text, language), lenient_readings(transcript, language), tokenise
+            alternation_readings(text, clean), heard if lenient else without_marks(heard), tokenise
         )
-    return tokenise(normalise_seed(text, language)), tokenise(
-        normalise_seed(transcript, language, is_transcript=True)
+    return (
+        closest_readings(clean(text), heard, tokenise)
+        if lenient
+        else (tokenise(clean(text)), tokenise(heard))
     )
 
 

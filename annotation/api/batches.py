@@ -36,6 +36,7 @@ class _BatchView(StudyView):
             model = Batch
             fields = [
                 *["id", "name", "status", "busy", "stuck", "system", "language", "new_version"],
+                *["pattern", "columns", "encoding"],
                 *["files_done", "files_total", "summary", "problems", "created_at"],
             ]
 
@@ -55,6 +56,9 @@ class Batches(_BatchView):
         system = serializers.CharField(required=False, allow_blank=True, help_text=_HELP["system"])
         language = serializers.CharField(required=False, allow_blank=True, help_text=_HELP["language"])
         new_version = serializers.BooleanField(required=False, help_text=_HELP["new_version"])
+        pattern = serializers.CharField(required=False, allow_blank=True, help_text=_HELP["pattern"])
+        columns = serializers.CharField(required=False, allow_blank=True, help_text=_HELP["columns"])
+        encoding = serializers.CharField(required=False, allow_blank=True, help_text=_HELP["encoding"])
 
     parser_classes = [MultiPartParser]
 

@@ -1,9 +1,13 @@
 """The upload page's forms."""
 
+from collections.abc import Callable
+
 from django import forms
 
 from autometrics.errors import InputError
 from autometrics.languages import language_code
+from autometrics.manifests.sources import item_pattern
+from autometrics.tables.encodings import stated_encoding
 
 __all__ = ["OptionsForm", "StartForm", "ZipForm"]
 
@@ -25,11 +29,34 @@ class OptionsForm(forms.Form):
         required=False,
         help_text="For other audio under an existing system's name. The earlier version keeps its results.",
     )
+    pattern = forms.CharField(
+        label="Pattern of the audio's names",
+        required=False,
+        max_length=300,
+        help_text="If files are not simply named after their items: {system}/*/gen_{item}_24k.wav.",
+    )
+    columns = forms.CharField(
+        required=False,
+        max_length=300,
+        help_text="The fields of a table with no header, with _ for one to skip: id,_,text.",
+    )
+    encoding = forms.CharField(
+        required=False, max_length=40, help_text="Such as cp949, if the text comes out garbled."
+    )
+
+    def clean_pattern(self) -> str:
+        return self._checked("pattern", lambda written: item_pattern(written).written)
+
+    def clean_encoding(self) -> str:
+        return self._checked("encoding", stated_encoding)
 
     def clean_language(self) -> str:
-        written = self.cleaned_data["language"]
+        return self._checked("language", language_code)
+
+    def _checked(self, field: str, check: Callable[[str], str]) -> str:
+        written = self.cleaned_data[field]
         try:
-            return language_code(written) if written else ""
+            return check(written) if written else ""
         except InputError as error:
             raise forms.ValidationError(str(error)) from error
 

@@ -15,6 +15,7 @@ from annotation.scoring.control import request_scoring
 from annotation.studies.lifecycle import create_study
 from autometrics.errors import InputError
 from autometrics.manifests import open_batch
+from autometrics.manifests.sources import AS_UPLOADED, Sources
 
 __all__ = ["RefusedError", "apply_plan", "import_folder", "open_plan"]
 
@@ -52,12 +53,13 @@ def import_folder(
 def open_plan(
     *,
     study: Study | None,
-    path: Path | str,
+    path: Path | str | None,
     language: str | None = None,
     new_version: bool = False,
     system: str | None = None,
     facts: dict[str, Facts] | None = None,
     progress: Progress = _silently,
+    sources: Sources = AS_UPLOADED,
 ) -> Iterator[Plan]:
     """Check a batch and say what it would add. Files in `facts` are not decoded again; the rest join it."""
     if study and study.suite:
@@ -68,7 +70,7 @@ def open_plan(
     if not language and study and study.language not in _DETECTED_LANGUAGES:
         language = study.language
     keys = list(study.items.order_by("pk").values_list("key", flat=True)) if study else []
-    with open_batch(path, language, system=system, known_keys=keys) as batch:
+    with open_batch(path, language, system=system, known_keys=keys, sources=sources) as batch:
         check_audio(batch, facts, progress)
         yield plan_import(study, batch, facts, new_version=new_version)
 

@@ -59,6 +59,8 @@ class Plan:
         items = list(self.batch.items.values())
         return {
             "table": self.batch.table,
+            "read_as": self.batch.read_as,
+            "suggested_pattern": self.batch.suggested_pattern,
             "items": len(items),
             "new_items": len(self.new_items),
             "new_outputs": sum(len(system.new_outputs) for system in self.systems),
@@ -118,7 +120,7 @@ def _plan_items(plan: Plan, study: models.Study | None) -> None:
             continue
         if item.text != held.text:
             message = f"'{item.key}' is in the study with other text: “{held.text[:200]}”. Give it a new id."
-            plan.problems.append(Problem(Severity.ERROR, table, item.line, message))
+            plan.problems.append(Problem(Severity.ERROR, item.table or table, item.line, message))
         for detail in _changed_details(plan, item, held, turns[held.key]):
             changed[detail].append(item.key)
         if item.prompt_audio and held.prompt_audio_id is None:
@@ -191,7 +193,7 @@ def _note_copies_in_study(plan: Plan, study: models.Study) -> None:
 
 
 def _note_other_languages(plan: Plan, study: models.Study) -> None:
-    for code in sorted({item.language for item in plan.new_items} - {study.language}):
+    for code in sorted({item.language for item in plan.new_items} - {study.language, "und"}):
         keys = [item.key for item in plan.new_items if item.language == code]
         message = (
             f"has items in {language_name(code)} ({some_of(keys)}), but the study is in "

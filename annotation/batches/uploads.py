@@ -19,7 +19,9 @@ from annotation.jobs.queue import Queue, enqueue
 from annotation.models import Batch, Job, Study
 from annotation.scoring.control import request_scoring
 from autometrics.errors import InputError
+from autometrics.layouts.texts import Hints
 from autometrics.manifests import LIMITS, Problem, Severity
+from autometrics.manifests.sources import Sources
 
 __all__ = [
     "check_again",
@@ -151,6 +153,7 @@ def _open_staged(batch: Batch) -> Iterator[Plan]:
             new_version=batch.new_version,
             facts=staging.load_facts(batch),
             progress=_reporter(batch),
+            sources=Sources(pattern=batch.pattern, hints=Hints(batch.columns, batch.encoding or None)),
         ) as plan,
     ):
         yield plan

@@ -1,5 +1,7 @@
 """Uploading a batch, and its preview."""
 
+import re
+
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -13,6 +15,7 @@ from annotation.batches.staging import PART_BYTES
 from annotation.models import Study
 from autometrics.audio import AUDIO_SUFFIXES
 from autometrics.errors import InputError
+from autometrics.layouts import kaldi
 from autometrics.manifests import LIMITS, TABLE_SUFFIXES, Problem, Severity
 
 __all__ = ["check", "confirm", "discard", "finish", "part", "preview", "problems", "start", "upload"]
@@ -36,7 +39,9 @@ def upload(request: HttpRequest, study: Study) -> HttpResponse:
         "file_gb": LIMITS.file_bytes // 10**9,
         "clip_minutes": round(LIMITS.clip_seconds / 60),
         "part_bytes": PART_BYTES,
-        "suffixes": " ".join(sorted(AUDIO_SUFFIXES | TABLE_SUFFIXES)),
+        "suffixes": " ".join(
+            [*sorted(AUDIO_SUFFIXES | TABLE_SUFFIXES), *(f"/{name}" for name in kaldi.FILE_NAMES)]
+        ),
     }
     return render(request, "batches/upload.html", context)
 
@@ -84,7 +89,7 @@ def preview(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     batch = get_object_or_404(study.batches, pk=pk)
     found = [Problem(*problem) for problem in batch.problems]
     errors = sum(problem.severity == Severity.ERROR for problem in found)
-    options = {"system": batch.system, "language": batch.language, "new_version": batch.new_version}
+    options = {name: getattr(batch, name) for name in OptionsForm.base_fields}
     context = {
         "study": study,
         "batch": batch,
@@ -94,6 +99,10 @@ def preview(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
         "errors": errors,
         "warnings": len(found) - errors,
         "unlisted": len(found[_PROBLEMS_ON_PAGE:]),
+        # The refusals name the options of the command, which the form has under the same names.
+        "needs_options": any(
+            re.search("--(columns|encoding|language|pattern)", one.message) for one in found
+        ),
         "has_conflict": any(one["action"] == "conflict" for one in batch.summary.get("systems", [])),
     }
     return render(request, "batches/preview.html", context)

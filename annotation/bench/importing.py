@@ -74,7 +74,11 @@ def import_run(
                 name=run.name[:255],
                 status=Batch.Status.IMPORTED,
                 system=chosen.label[:_LONGEST_NAME],
-                summary={"new_items": new_items, "new_outputs": new_outputs},
+                summary={
+                    "new_items": new_items,
+                    "new_outputs": new_outputs,
+                    "read_as": list(map(storable, run.read_as)),
+                },
                 problems=[Problem(Severity.WARNING, "", None, storable(warning)) for warning in warnings],
             )
         request_scoring(study)

@@ -64,6 +64,8 @@ def import_upload(
     new_version: bool = False,
     data_inside: str = "",
     responses_inside: str = "",
+    columns: str = "",
+    encoding: str = "",
 ) -> None:
     """`stored` has each part's files, from their own names to their names in storage."""
     names = [name for files in stored.values() for name in files.values()]
@@ -77,7 +79,14 @@ def import_upload(
                 data = _fetch(stored["data"], root / "data", data_inside, language)
                 responses = _fetch(stored["responses"], root / "responses", responses_inside, language)
                 run = read_run(
-                    study, suite=suite, data=data, responses=responses, language=language, within=root
+                    study,
+                    suite=suite,
+                    data=data,
+                    responses=responses,
+                    language=language,
+                    within=root,
+                    columns=[columns] if columns else [],
+                    encodings=[encoding] if encoding else [],
                 )
                 run = run.without_prefix(f"{root}/")
                 import_run(study, run, system=system, new_version=new_version)

@@ -1,5 +1,6 @@
 """What a batch holds."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -46,6 +47,10 @@ class Item:
     reference: str = ""
     tags: list[str] = field(default_factory=list)
     line: int | None = None
+    table: str = ""
+    """The file that `line` is in."""
+    test_set: str = ""
+    """If it has one, its key is the set's name, a slash and its id."""
 
     @property
     def input_audio(self) -> list[Path]:
@@ -61,6 +66,12 @@ class Batch:
     items: dict[str, Item] = field(default_factory=dict)
     systems: dict[str, dict[str, Path]] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
+    name: str = ""
+    read_as: list[str] = field(default_factory=list)
+    """For each table, one line that says how it was read."""
+    suggested_pattern: str = ""
+    names: dict[Path, str] = field(default_factory=dict)
+    """For audio that was taken out of a table."""
 
     @property
     def errors(self) -> list[Problem]:
@@ -68,7 +79,7 @@ class Batch:
 
     def name_of(self, path: Path) -> str:
         """A file's path as its owner knows it."""
-        return str(path).removeprefix(f"{self.root}/")
+        return self.names.get(path) or str(path).removeprefix(f"{self.root}/")
 
     def add_error(self, file: str, message: str, line: int | None = None) -> None:
         self.problems.append(Problem(Severity.ERROR, file, line, message))
@@ -81,3 +92,8 @@ def some_of(names: list[str], *, limit: int = 5) -> str:
     """The first few names, for a message."""
     rest = len(names) - limit
     return ", ".join(names[:limit]) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+def natural_order(name: str) -> list[str | int]:
+    """A sort key that puts 900 before 1000."""
+    return [int(part) if place % 2 else part for place, part in enumerate(re.split("([0-9]{1,30})", name))]

@@ -1,4 +1,4 @@
-"""Listing a folder and unpacking a zip, without ever leaving the batch."""
+"""Listing a folder and unpacking a zip, without leaving the batch unless that is allowed."""
 
 import lzma
 import os
@@ -14,19 +14,41 @@ from pathlib import Path, PurePosixPath
 
 from autometrics.audio import AUDIO_SUFFIXES
 from autometrics.errors import InputError
+from autometrics.layouts import kaldi
 from autometrics.manifests.limits import Limits
 from autometrics.tables.encodings import encoding_of_zip_names
 
 __all__ = ["TABLE_SUFFIXES", "inner_path", "is_wanted", "list_files", "suffix_of", "unpack"]
 
-TABLE_SUFFIXES = frozenset({".lst", ".csv", ".tsv", ".jsonl", ".ndjson", ".txt", ".json", ".xlsx", ".xls"})
+TABLE_SUFFIXES = frozenset(
+    {
+        ".lst",
+        ".list",
+        ".csv",
+        ".tsv",
+        ".jsonl",
+        ".ndjson",
+        ".txt",
+        ".json",
+        ".xlsx",
+        ".xls",
+        ".trn",
+        ".scp",
+        ".parquet",
+    }
+)
 _UTF8_FLAG = 0x800
 _UNICODE_PATH_FIELD = 0x7075
 _ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, UnicodeError, struct.error)
 
 
 def suffix_of(name: str) -> str:
-    return name[name.rfind(".") :].lower() if "." in name else ""
+    base = name.rpartition("/")[2]
+    return base[base.rfind(".") :].lower() if "." in base else ""
+
+
+def is_table_name(name: str) -> bool:
+    return suffix_of(name) in TABLE_SUFFIXES or name.rpartition("/")[2] in kaldi.FILE_NAMES
 
 
 def inner_path(written: str) -> str:
@@ -42,18 +64,16 @@ def inner_path(written: str) -> str:
 
 def is_wanted(name: str) -> bool:
     """Whether a file could be audio or a table, and is no operating system's litter."""
-    suffix = suffix_of(name)
-    return (suffix in AUDIO_SUFFIXES or suffix in TABLE_SUFFIXES) and not any(
-        map(_is_litter, name.split("/"))
-    )
+    is_of_use = suffix_of(name) in AUDIO_SUFFIXES or is_table_name(name)
+    return is_of_use and not any(map(_is_litter, name.split("/")))
 
 
-def list_files(root: Path, limits: Limits) -> dict[str, Path]:
-    """The wanted files, sorted, by their path in the batch."""
+def list_files(root: Path, limits: Limits, *, may_leave: bool = False) -> dict[str, Path]:
+    """The wanted files, sorted, by their path in the batch. Only with `may_leave` are links out followed."""
     files: dict[str, Path] = {}
     size = 0
     try:
-        for name, entry in _walk(root, root, "", ()):
+        for name, entry in _walk(root, root, "", (), may_leave):
             if not name.isprintable() and re.search("[\ud800-\udfff]", name):
                 raise InputError(
                     f"{name!a}: this name is not UTF-8. Rename the file, or import the zip itself."
@@ -69,7 +89,7 @@ def list_files(root: Path, limits: Limits) -> dict[str, Path]:
 
 
 def unpack(path: Path, into: Path, limits: Limits, *, language: str | None, any_suffix: bool = False) -> None:
-    """Audio and tables; with `any_suffix`, such files as Kaldi's `text` and `wav.scp` too."""
+    """Audio and tables; with `any_suffix`, every other file too."""
     try:
         with zipfile.ZipFile(path) as archive:
             for name, member in _members(archive, into, limits, language, any_suffix).items():
@@ -87,18 +107,23 @@ def _is_litter(part: str) -> bool:
 
 
 def _walk(
-    root: Path, folder: Path, prefix: str, above: tuple[Path, ...]
+    root: Path, folder: Path, prefix: str, above: tuple[Path, ...], may_leave: bool
 ) -> Iterator[tuple[str, os.DirEntry[str]]]:
     with os.scandir(folder) as entries:
         for entry in entries:
             name = prefix + entry.name
             if _is_litter(entry.name) or not (entry.is_dir() or is_wanted(entry.name)):
                 continue
-            if entry.is_symlink() and not Path(os.path.realpath(entry.path)).is_relative_to(root):
+            if (
+                entry.is_symlink()
+                and not may_leave
+                and not Path(os.path.realpath(entry.path)).is_relative_to(root)
+            ):
                 raise InputError(f"{name}: this link leaves the batch. Put a copy in its place (cp -rL).")
             if entry.is_dir():
-                if (real := Path(entry.path).resolve()) not in (*above, root):
-                    yield from _walk(root, Path(entry.path), f"{name}/", (*above, real))
+                real = Path(entry.path).resolve()
+                if not any(outer.is_relative_to(real) for outer in (*above, root)):  # a link back up
+                    yield from _walk(root, Path(entry.path), f"{name}/", (*above, real), may_leave)
             elif entry.is_file():
                 yield name, entry
 

@@ -1,10 +1,11 @@
-"""Turning the rows of a meta.lst or a table into items."""
+"""Turning the rows of a batch's tables into items."""
 
-import json
 import posixpath
 import re
-import unicodedata
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -12,19 +13,23 @@ from typing import Any
 from autometrics.audio import AUDIO_SUFFIXES
 from autometrics.errors import InputError
 from autometrics.languages import language_code
+from autometrics.layouts.ids import Names
+from autometrics.layouts.reading import TextFile
+from autometrics.layouts.texts import ID_NAMES, NO_HINTS, RECORDING, SPAN, TEXT_NAMES, Embedded, Hints, Texts
+from autometrics.manifests.cells import cell_tags, cell_text, turn_fields, turns_written
 from autometrics.manifests.contents import Batch, Item, Turn, some_of
 from autometrics.manifests.files import suffix_of
+from autometrics.manifests.places import Places
+from autometrics.scripts import languages_by_script
 from autometrics.speaker.embeddings import Embedding, checked_embedding, read_embedding
-from autometrics.tables import Row, TableError, column_key, read_lines, read_table
+from autometrics.tables import Columns, Row, TableError
 
 __all__ = ["ItemReader", "has_item_columns", "without_audio_suffix"]
 
+MOST_ROWS = 1_000_000
 _COLUMNS = {
-    "id": (
-        *("key", "item", "item_id", "utt", "utt_id", "utterance_id", "uid", "编号", "文件名"),
-        *("file_name", "file", "audio", "audio_path", "audio_filepath", "wav", "path", "name"),
-    ),
-    "text": ("target_text", "gen_text", "infer_text", "sentence", "transcript", "transcription", "文本"),
+    "id": ID_NAMES,
+    "text": TEXT_NAMES,
     "language": ("lang", "locale", "语言"),
     "speaker": ("speaker_id", "spk", "voice", "说话人"),
     "prompt_text": ("prompt_transcript", "ref_text"),
@@ -36,17 +41,8 @@ _COLUMNS = {
     "reference": ("reference_answer", "answer"),
     "tags": ("tag", "标签"),
 }
-_LIST_FIELDS = {
-    2: ("id", "text"),
-    3: ("id", "text", "prompt_audio"),
-    4: ("id", "prompt_text", "prompt_audio", "text"),
-    5: ("id", "prompt_text", "prompt_audio", "text", "ground_truth"),
-}
-_TURN_COLUMN = re.compile(r"(?:context|turn)_?(\d+)(?:_?(speaker|text|audio))?")
-_TURN_KEYS = {"role": "speaker", "content": "text", "wav": "audio", "audio_path": "audio"}
-_SPOKEN_BY = re.compile(r"(\w+(?: \w+)?)(?:: +|：)(.+)", re.DOTALL)
-_HAN = re.compile("[\u3400-\u9fff\U00020000-\U0003134f]")
-_UNSTORABLE = re.compile("[\0\ud800-\udfff\ufeff\u200b]")
+_KNOWN = Columns(_COLUMNS, ["id"])
+_SYSTEM_NAMES = ("system", "system_name")
 _language_code = cache(language_code)
 
 
@@ -56,120 +52,234 @@ def without_audio_suffix(name: str) -> str:
 
 
 def has_item_columns(path: Path) -> bool:
-    try:
-        row = next(read_table(path, columns=_COLUMNS, required=["id"]), None)
-    except TableError:
-        return False
-    return row is not None and ("text" in row.values or "question" in row.values)
+    return ItemReader(Batch(path.parent), {}, None).holds_items(path)
 
 
 class ItemReader:
-    """Fills a batch's items from its table, and notes every fault on the way."""
+    """Fills a batch's items from its tables, and notes every fault on the way."""
 
-    def __init__(self, batch: Batch, files: Mapping[str, Path], language: str | None) -> None:
+    def __init__(
+        self,
+        batch: Batch,
+        files: Mapping[str, Path],
+        language: str | None,
+        *,
+        places: Places | None = None,
+        hints: Hints = NO_HINTS,
+        known_keys: Collection[str] = (),
+    ) -> None:
         self.ground_truth: dict[str, Path] = {}
+        self.inside: dict[str, Path] = {}
+        """The audio that rows hold, with no word of a system."""
+        self.outputs: dict[str, dict[str, Path]] = defaultdict(dict)
+        """By system, from tables that list them."""
         self.refused: set[str] = set()
+        self.by_position = False
         self._batch, self._files, self._language = batch, files, language
-        self._any_case = {name.casefold(): path for name, path in files.items()}
+        self._places, self._hints, self._known_keys = places or Places(batch, files), hints, known_keys
+        self._stems = {_key(posixpath.basename(name)) for name in files if suffix_of(name) in AUDIO_SUFFIXES}
+        self._recordings: dict[str, tuple[str, Path]] = {}
         self._embeddings: dict[Path, Embedding] = {}
+        self._missing: dict[str, list[tuple[int, str]]] = defaultdict(list)
+        self._table, self._set = batch.root, ""
+        self._elsewhere: Names | None = None
 
     def read(self) -> None:
+        self.read_tables({self._files[self._batch.table]: ""})
+
+    def read_tables(self, tables: Mapping[Path, str]) -> None:
+        """Each table, with the name of its test set."""
         batch = self._batch
-        try:
-            for row in self._rows():
-                try:
-                    self._add(row)
-                except InputError as error:
-                    batch.add_error(batch.table, str(error), row.line)
-        except TableError as error:
-            self._note(error)
+        batch.table = ", ".join(map(batch.name_of, tables))
+        for table, test_set in tables.items():
+            self._table, self._set = table, test_set
+            try:
+                self._read_table()
+            except TableError as error:
+                self._note(error)
         if both := [key for key, item in batch.items.items() if item.prompt_audio and item.prompt_embedding]:
             message = f"gives prompt audio and an embedding for {some_of(both)}. The audio is used."
             batch.add_warning(batch.table, message)
-        if not batch.items and not batch.errors:
+        if not batch.items and not self.outputs and not batch.errors:
             batch.add_error(batch.table, "lists no items. Add a row for each one.")
+
+    def recordings(self) -> dict[str, Path]:
+        """The audio that rows name as their own, with no word of a system."""
+        found = {}
+        for key, (written, table) in self._recordings.items():
+            with suppress(InputError):  # a manifest often names audio where its author had it
+                if path := self._places.find(written, table, "audio"):
+                    found[key] = path
+        return found
+
+    def holds_items(self, path: Path) -> bool:
+        """Whether a file that nobody pointed to is a table of items, and not of scores or transcripts."""
+        texts, first = self._peek(path)
+        if texts and not texts.has_header and not self._hints.columns:
+            has_words = bool(re.search(r"[^\W\d_]", first.get("text", "")))
+            return has_words and (not texts.is_bare or not self._known_keys)
+        return "text" in first or "question" in first or bool(_system_of(first))
+
+    def lists_only_outputs(self, path: Path) -> bool:
+        first = self._peek(path)[1]
+        return bool(_system_of(first)) and "text" not in first
+
+    def has_own_audio(self, path: Path) -> bool:
+        return bool(self._peek(path)[1].get("ground_truth"))
+
+    def keys_of(self, path: Path) -> set[str]:
+        with suppress(TableError):
+            return {_key(values["id"]) for _, values in self._open(path, quietly=True).rows}
+        return set()
+
+    def _peek(self, path: Path) -> tuple[Texts | None, dict[str, Any]]:
+        with suppress(TableError):
+            texts = self._open(path, quietly=True)
+            return texts, next(texts.rows, Row(0, {})).values
+        return None, {}
+
+    def _open(self, path: Path, *, quietly: bool = False) -> Texts:
+        return TextFile(
+            path,
+            _KNOWN,
+            self._batch.name_of(path),
+            self._hints,
+            self._language,
+            knows=self._stems.__contains__,
+            on_error=(lambda error: None) if quietly else self._note,
+            most_rows=MOST_ROWS,
+        ).read()
 
     def _note(self, error: TableError) -> None:
         self._batch.add_error(error.file, error.reason, error.line)
 
-    def _rows(self) -> Iterator[Row]:
-        name, language = self._batch.table, self._language
-        path = self._files[name]
-        if suffix_of(name) != ".lst" or has_item_columns(path):
-            yield from read_table(
-                path, columns=_COLUMNS, required=["id"], name=name, language=language, on_error=self._note
+    def _read_table(self) -> None:
+        batch, texts, before = self._batch, self._open(self._table), len(self._batch.items)
+        self.by_position |= not texts.has_ids
+        self._elsewhere = None
+        for row in texts.rows:
+            try:
+                if texts.has_ids or row.values.get("text"):
+                    self._add(row, texts)
+            except InputError as error:
+                batch.add_error(texts.name, str(error), row.line)
+        for role, ((line, written), *more) in self._missing.items():
+            others = f" So do {len(more):,} more." if more else ""
+            batch.add_warning(
+                texts.name, f"the {role} '{written}' is missing, so the item goes without it.{others}", line
             )
-            return
-        for number, line in read_lines(path, name=name, language=language):
-            fields = line.split("|")
-            if line.lstrip().startswith("#") or not line.strip("| \t"):
-                continue
-            while len(fields) > 2 and not fields[-1].strip() and len(fields) != 4:
-                fields.pop()
-            if len(fields) in _LIST_FIELDS:
-                yield Row(number, dict(zip(_LIST_FIELDS[len(fields)], fields, strict=True)))
-            else:
-                forms = "id|text, or id|prompt text|prompt audio|text"
-                reason = (
-                    f"should have 2 to 5 fields, not {len(fields)}. Write {forms}, with no | in the text."
-                )
-                self._batch.add_error(name, reason, number)
+        self._missing.clear()
+        batch.problems.sort(key=lambda problem: (problem.file, problem.line or 0))
+        if added := list(batch.items.values())[before:]:
+            column = "text" if added[0].text else "question"
+            first = added[0].key.removeprefix(f"{self._set}/")
+            batch.read_as.append(texts.describe(column, first, added[0].text or added[0].question))
+            self._settle_languages([item for item in added if not item.language], texts.name)
 
-    def _add(self, row: Row) -> None:
-        line, values = row
-        key = without_audio_suffix(_text(values["id"]).replace("\\", "/"))
-        if not key:
+    def _settle_languages(self, items: list[Item], table: str) -> None:
+        try:
+            codes = languages_by_script([item.text or item.question for item in items])
+        except InputError as error:
+            self._batch.add_error(table, str(error))
+            codes = ["und"] * len(items)
+        for item, code in zip(items, codes, strict=True):
+            self._batch.items[item.key] = replace(item, language=code)
+
+    def _add(self, row: Row, texts: Texts) -> None:
+        values = row.values
+        system, written = _system_of(values), _key(values["id"])
+        if system and values["id"] is values[RECORDING]:
+            written = posixpath.basename(written)  # the folder is the system's, not the item's
+        if not written:
             raise InputError("has no id. Give it the name of its audio file.")
-        if earlier := self._batch.items.get(key):
-            raise InputError(f"repeats the id '{key}' from line {earlier.line}. Give each item its own.")
+        key = f"{self._set}/{written}" if self._set else written
+        if system:
+            self._add_output(system, key, row, texts)
+        elif earlier := self._batch.items.get(key):
+            raise InputError(f"repeats the id '{written}' from line {earlier.line}. Give each item its own.")
+        else:
+            self._add_item(key, row, texts)
+            if isinstance(recording := values.get(RECORDING), Embedded):
+                self.inside[key] = self._places.unpack(recording, self._table)
+            elif recording and SPAN not in values:
+                self._recordings[key] = recording, self._table
+
+    def _add_output(self, system: str, key: str, row: Row, texts: Texts) -> None:
+        """Such a table has an item once for each system."""
+        line, values = row
+        text, earlier = cell_text(values.get("text")), self._batch.items.get(key)
+        shared = {
+            name: value
+            for name, value in values.items()
+            if name not in _SYSTEM_NAMES and value is not values[RECORDING]
+        }
+        if earlier and text and text != earlier.text:
+            raise InputError(f"gives '{key}' other text than line {earlier.line} does. Give it another id.")
+        if earlier and earlier.table == texts.name:
+            tags = set(cell_tags(shared, _COLUMNS))
+            earlier.tags[:] = [tag for tag in earlier.tags if tag in tags]
+        elif not earlier and text:
+            self._add_item(key, Row(line, shared), texts)
+        elif not earlier:
+            self._elsewhere = self._elsewhere or Names(
+                (one, one) for one in (*self._batch.items, *self._known_keys)
+            )
+            if (found := self._elsewhere.only(key)) is None:
+                raise InputError(
+                    f"'{key}' is no known item. Add a 'text' column, or give the items with --table."
+                )
+            key = found
+        if key in self.outputs.get(system, ()) or len(system) > 200:
+            raise InputError(f"needs a system of at most 200 characters that has no other audio for '{key}'.")
+        if audio := self._file(values[RECORDING], "audio", line):
+            self.outputs[system][key] = audio
+
+    def _add_item(self, key: str, row: Row, texts: Texts) -> None:
+        line, values = row
         self.refused.add(key)
-        text, question, speaker = (_text(values.get(name)) for name in ("text", "question", "speaker"))
+        text, question, speaker = (cell_text(values.get(name)) for name in ("text", "question", "speaker"))
         if not text and not question:
-            raise InputError(f"'{key}' has no text. Put what is spoken in its 'text' column or field.")
+            cure = "Put what is spoken in its 'text' column or field, or name the fields with --columns"
+            raise InputError(f"'{key}' has no text. {cure}.")
         turns = self._turns(values, line)
         if len(key) > 255 or any(len(name) > 200 for name in (speaker, *(turn.speaker for turn in turns))):
             raise InputError("an id may have 255 characters, and a speaker 200. Shorten it.")
-        stated = _text(values.get("language"))
-        detected = "zh" if _HAN.search(text or question) else "en"
+        stated = cell_text(values.get("language"))
         self._batch.items[key] = Item(
             key=key,
             text=text,
-            language=_language_code(stated) if stated else self._language or detected,
+            language=_language_code(stated) if stated else self._language or "",
             speaker=speaker,
-            prompt_text=_text(values.get("prompt_text")),
+            prompt_text=cell_text(values.get("prompt_text")),
             prompt_audio=self._file(values.get("prompt_audio"), "prompt audio", line),
             prompt_embedding=self._embedding(values.get("prompt_embedding"), line),
             turns=turns,
             question=question,
-            reference=_text(values.get("reference")),
-            tags=_tags(values),
+            reference=cell_text(values.get("reference")),
+            tags=cell_tags({**values, "set": self._set} if self._set else values, _COLUMNS),
             line=line,
+            table=texts.name,
+            test_set=self._set,
         )
         if truth := self._file(values.get("ground_truth"), "ground truth", line):
             self.ground_truth[key] = truth
         self.refused.discard(key)
 
     def _file(self, value: object, role: str, line: int, *, needed: bool = False) -> Path | None:
-        written = _text(value).replace("\\", "/")
-        if not written:
+        written = value if isinstance(value, Embedded) else cell_text(value).replace("\\", "/")
+        if not written and not isinstance(written, Embedded):
             return None
-        name = posixpath.normpath(posixpath.join(posixpath.dirname(self._batch.table), written))
-        name = name.removeprefix(f"{self._batch.root}/")
-        if re.match(r"/|\.\.(/|$)", name) or re.match(r"\w+:/", written):
-            cure = "Put the file inside, and write its path from the table's folder"
-            raise InputError(f"the {role} '{written}' leaves the batch. {cure}.")
-        found = self._files.get(name) or self._any_case.get(name.casefold())
+        found = self._places.find(written, self._table, role)
         if found is None and needed:
             raise InputError(f"the {role} '{written}' is missing. Add the file, or correct the path.")
         if found is None:
-            message = f"the {role} '{written}' is missing, so the item goes without it."
-            self._batch.add_warning(self._batch.table, message, line)
+            self._missing[role].append((line, written))
         return found
 
     def _embedding(self, value: object, line: int) -> Embedding | None:
         if isinstance(value, dict):
             return checked_embedding(value, "the prompt embedding")
-        name = _text(value)
+        name = cell_text(value)
         if name and suffix_of(name) != ".json":
             raise InputError(f"the prompt embedding '{name[:80]}' is not a .json file from earwitness embed.")
         path = self._file(name, "prompt embedding", line)
@@ -178,56 +288,23 @@ class ItemReader:
         return self._embeddings[path] if path else None
 
     def _turns(self, values: Mapping[str, Any], line: int) -> tuple[Turn, ...]:
-        numbered: dict[int, dict[str, object]] = {}
-        for column, value in values.items():
-            if match := _TURN_COLUMN.fullmatch(column):
-                numbered.setdefault(int(match[1]), {})[match[2] or "text"] = value
         turns = []
-        for written in [
-            *_as_list(values.get("context"), r"\n|\|\|"),
-            *(numbered[n] for n in sorted(numbered)),
-        ]:
-            fields = _turn_fields(written)
+        for fields in map(turn_fields, turns_written(values)):
             audio = self._file(fields.get("audio"), "turn's audio", line, needed=True)
-            turn = Turn(_text(fields.get("speaker")), _text(fields.get("text")), audio)
+            turn = Turn(cell_text(fields.get("speaker")), cell_text(fields.get("text")), audio)
             if turn.text or turn.audio:
                 turns.append(turn)
         return tuple(turns)
 
 
-def _text(value: object) -> str:
-    if value is None:
-        return ""
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    return unicodedata.normalize("NFC", _UNSTORABLE.sub("", text).replace("\xa0", " ")).strip()
+def _key(value: object) -> str:
+    return without_audio_suffix(cell_text(value).replace("\\", "/"))
 
 
-def _as_list(value: object, separator: str) -> list[object]:
-    if isinstance(value, str) and re.match(r'\s*\[\s*["{\]]', value):
-        try:
-            value = json.loads(value)
-        except ValueError as error:
-            raise InputError(f"a cell starts as a JSON list but is not one ({error}).") from error
-    if isinstance(value, list):
-        return value
-    if isinstance(value, dict):
-        return [value]
-    return [part for part in re.split(separator, _text(value)) if part.strip()]
-
-
-def _turn_fields(written: object) -> dict[str, object]:
-    if isinstance(written, dict):
-        fields = {_TURN_KEYS.get(column_key(key), column_key(key)): value for key, value in written.items()}
-        if not fields.keys() & {"speaker", "text", "audio"}:
-            raise InputError("an earlier turn has neither 'text' nor 'audio'. Give it one or both.")
-        return fields
-    spoken = _SPOKEN_BY.fullmatch(_text(written))
-    return {"speaker": spoken[1], "text": spoken[2]} if spoken and len(spoken[1]) <= 20 else {"text": written}
-
-
-def _tags(values: Mapping[str, Any]) -> list[str]:
-    tags = [_text(tag) for tag in _as_list(values.get("tags"), "[,;|，；、]")]
-    for column, value in values.items():
-        if column not in _COLUMNS and not _TURN_COLUMN.fullmatch(column) and (text := _text(value)):
-            tags.append(f"{column}={text}")
-    return list(dict.fromkeys(filter(None, tags)))
+def _system_of(values: Mapping[str, Any]) -> str:
+    """For a row that names both a system and its audio."""
+    return (
+        next(filter(None, (cell_text(values.get(name)) for name in _SYSTEM_NAMES)), "")
+        if RECORDING in values
+        else ""
+    )

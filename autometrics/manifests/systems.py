@@ -6,9 +6,9 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
+from autometrics.layouts.ids import Names
 from autometrics.manifests.contents import Batch
 from autometrics.manifests.files import suffix_of
-from autometrics.manifests.items import without_audio_suffix
 
 __all__ = ["find_systems"]
 
@@ -18,32 +18,23 @@ _PLAIN_ENDING = re.compile(r"(^|/)(wav|audio|output)s?$", re.IGNORECASE)
 _PREFERRED_SUFFIXES = {".wav": 0, ".flac": 1}
 
 
-class _Keys:
-    """Finds the item that a path answers: by its longest ending that is an id, then ignoring case."""
-
-    def __init__(self, keys: Collection[str]) -> None:
-        self.count = len(keys)
-        self._exact = set(keys)
-        endings = Counter(posixpath.basename(key).casefold() for key in keys)
-        self._loose = {
-            ending: key for key in keys if endings[ending := posixpath.basename(key).casefold()] == 1
-        }
-
-    def of(self, name: str) -> str | None:
-        parts = without_audio_suffix(name).split("/")
-        endings = ("/".join(parts[start:]) for start in range(len(parts)))
-        return next((key for key in endings if key in self._exact), None) or self._loose.get(
-            parts[-1].casefold()
-        )
-
-
 def find_systems(
-    batch: Batch, audio: Mapping[str, Path], *, keys: Collection[str], top: str, batch_name: str
+    batch: Batch,
+    audio: Mapping[str, Path],
+    *,
+    keys: Collection[str],
+    top: str,
+    batch_name: str,
+    answers: Mapping[str, str | None] | None = None,
 ) -> None:
-    """Fill `batch.systems` from the audio under the folder `top`, which is the batch or its wrapper."""
-    index = _Keys(keys)
-    users = _input_users(batch)
-    answers = {name: index.of(name) for name in _outside_input_folders(audio, index, users, top)}
+    """Fill `batch.systems` from the audio under the folder `top`, which is the batch or its wrapper.
+
+    `answers` has each file's item, if that is not simply its name.
+    """
+    if answers is None:
+        index = Names((key, key) for key in keys)
+        answers = {name: index.only(name) for name in audio}
+    answers = outside_input_folders(batch, audio, answers, len(keys), top)
     folders = dict(_system_folders(top, answers, split=True))
     endings = Counter(posixpath.basename(folder) or batch_name for folder in folders)
     for folder, names in folders.items():
@@ -53,52 +44,71 @@ def find_systems(
         )
         if endings[system] > 1 and folder != top:
             system = folder.removeprefix(f"{top}/")
-        outputs: dict[str, Path] = {}
-        for name in sorted(names, key=lambda name: _PREFERRED_SUFFIXES.get(suffix_of(name), 2)):
-            key = answers[name]
-            if key is None:
-                if keys:
-                    batch.add_warning(name, "is extra: no item has this id, so the file is left out.")
-            elif key in outputs:
-                batch.add_warning(name, f"is a duplicate for '{key}'; {batch.name_of(outputs[key])} is used.")
-            else:
-                outputs[key] = audio[name]
-        if system in batch.systems or len(system) > 200:
-            batch.add_error(folder, "needs a name of its own, of at most 200 characters. Rename the folder.")
-        elif outputs:
-            batch.systems[system] = outputs
+        if system in batch.systems:
+            batch.add_error(folder, "needs a name of its own. Rename the folder.")
+        else:
+            add_outputs(batch, system, audio, {name: answers[name] for name in names}, has_items=bool(keys))
 
 
-def _input_users(batch: Batch) -> dict[Path, set[str]]:
+def add_outputs(
+    batch: Batch,
+    system: str,
+    audio: Mapping[str, Path],
+    answers: Mapping[str, str | None],
+    *,
+    has_items: bool,
+    is_strict: bool = False,
+) -> None:
+    """With `is_strict`, two files for one item are an error unless they differ only in their suffix."""
+    outputs = batch.systems.get(system, {})
+    for name in sorted(answers, key=lambda name: _PREFERRED_SUFFIXES.get(suffix_of(name), 2)):
+        key, shown = answers[name], batch.name_of(audio[name])
+        if key is None:
+            if has_items:
+                batch.add_warning(
+                    shown, "is extra: its name fits no item, or several, so the file is left out."
+                )
+        elif key not in outputs:
+            outputs[key] = audio[name]
+        elif is_strict and outputs[key].with_suffix("") != audio[name].with_suffix(""):
+            cure = "Write the pattern so that it takes one of them, or tells them apart with {system}"
+            batch.add_error(
+                shown, f"answers '{key}' for {system}, as {batch.name_of(outputs[key])} does. {cure}."
+            )
+        else:
+            batch.add_warning(shown, f"is a duplicate for '{key}'; {batch.name_of(outputs[key])} is used.")
+    if len(system) > 200:
+        batch.add_error(system, "needs a name of at most 200 characters. Rename the folder.")
+    elif outputs:
+        batch.systems[system] = outputs
+
+
+def outside_input_folders(
+    batch: Batch, audio: Mapping[str, Path], answers: Mapping[str, str | None], items: int, top: str
+) -> dict[str, str | None]:
+    """The answers, less those in folders that only hold prompts or earlier turns."""
     users: dict[Path, set[str]] = defaultdict(set)
     for item in batch.items.values():
         for path in item.input_audio:
             users[path].add(item.key)
-    return users
-
-
-def _outside_input_folders(
-    audio: Mapping[str, Path], index: _Keys, users: Mapping[Path, set[str]], top: str
-) -> Iterator[str]:
     folders: dict[str, list[str]] = defaultdict(list)
-    for name in audio:
+    for name in answers:
         folders[posixpath.dirname(name)].append(name)
+    kept: list[str] = []
     for folder, names in folders.items():
         inner, holds_inputs = folder.removeprefix(top), any(audio[name] in users for name in names)
         if _PROMPT_FOLDER.search(inner) or (holds_inputs and _TURN_FOLDER.search(inner)):
             continue
         if not holds_inputs:
-            yield from names
+            kept += names
             continue
         # Human recordings often serve as other items' prompts and earlier turns, and are outputs too.
-        answers = [
-            name for name in names if (key := index.of(name)) and key not in users.get(audio[name], ())
+        outputs = [
+            name for name in names if answers[name] and answers[name] not in users.get(audio[name], ())
         ]
-        if 2 * len(answers) >= index.count or any(audio[name] not in users for name in answers):
-            yield from {
-                **dict.fromkeys(answers),
-                **{name: None for name in names if audio[name] not in users},
-            }
+        if 2 * len(outputs) >= items or any(audio[name] not in users for name in outputs):
+            kept += [*outputs, *(name for name in names if audio[name] not in users)]
+    return {name: answers[name] for name in kept}
 
 
 def _system_folders(

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from autometrics.errors import InputError
 from autometrics.languages import language_code
+from autometrics.layouts.texts import NO_HINTS, Hints
 from autometrics.suites.base import Suite
 from autometrics.suites.data import Dataset
 
@@ -21,11 +22,13 @@ def find_suite(key: str) -> Suite:
     return suite
 
 
-def read_suite(key: str, path: Path, language: str | None = None) -> tuple[Suite, Dataset]:
+def read_suite(
+    key: str, path: Path, language: str | None = None, hints: Hints = NO_HINTS
+) -> tuple[Suite, Dataset]:
     suite = find_suite(key)
     if not path.exists():
         raise InputError(f"{path} does not exist. Name the folder or file that holds the {key} data.")
-    dataset = suite.read(path, language_code(language) if language else None)
+    dataset = suite.read_with_hints(path, language_code(language) if language else None, hints)
     if not dataset.items:
         raise InputError(f"{path} holds no items for the {key} suite.")
     [(commonest, count)] = Counter(item.key for item in dataset.items).most_common(1)

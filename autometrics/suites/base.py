@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
 from autometrics.intervals import Interval, mean_interval, pooled_interval, wilson_interval
+from autometrics.layouts.texts import Hints
 from autometrics.recipes import Recipe
 from autometrics.samples import Measurement, Outcome
 from autometrics.suites.data import BenchItem, Dataset
@@ -56,10 +57,15 @@ class Suite(ABC):
     """Whether the protocol asks for a spoken reply."""
     never_mixed: ClassVar[tuple[str, ...]] = ()
     """Fields, such as the language, across which no single figure may be given."""
+    takes_hints: ClassVar[bool] = False
+    """Whether its data comes in so many layouts that the user may have to say which."""
 
     @abstractmethod
     def read(self, path: Path, language: str | None) -> Dataset:
         """The data as published. Raises InputError, naming the file, the line and the cure."""
+
+    def read_with_hints(self, path: Path, language: str | None, hints: Hints) -> Dataset:
+        return self.read(path, language)
 
     @abstractmethod
     def prompt(self, item: BenchItem) -> Prompt: ...

@@ -10,13 +10,12 @@ from pathlib import Path
 
 from autometrics.errors import InputError
 from autometrics.languages import language_code
+from autometrics.scripts import languages_by_script
 from autometrics.tables import TableError
 
 __all__ = ["at_line", "cell_flag", "cell_language", "cell_list", "cell_path", "cell_text", "guess_language"]
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff\ufeff\u200b]")
-# In this order, because Japanese and Korean are written with Han characters too.
-_SCRIPTS = {"ja": "[\u3041-\u30fa]", "ko": "[\uac00-\ud7a3]", "zh": "[\u3400-\u9fff]"}
 _TRUE = ("true", "yes", "y", "t", "x", "1", "1.0", "是")
 _FALSE = ("", "false", "no", "n", "f", "0", "0.0", "否", "-", "n/a", "na", "null", "none")
 _language_code = cache(language_code)
@@ -67,5 +66,5 @@ def cell_path(cell: object) -> str:
 
 
 def guess_language(text: str) -> str:
-    """By script alone, so any language in Latin letters is taken for English."""
-    return next((code for code, letters in _SCRIPTS.items() if re.search(letters, text)), "en")
+    """By script alone: Latin letters are taken for English, and a script that tells nothing is an error."""
+    return languages_by_script([text])[0]

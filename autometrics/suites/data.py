@@ -30,6 +30,8 @@ class BenchItem:
     """A relative path that no other item shares, for the spoken reply. By default, the key."""
     prediction: str | None = None
     """A response that came inside the data file."""
+    was_embedded: bool = False
+    """Whether its audio came inside the data file, and was given a file of its own."""
 
     def sound(self) -> Sound:
         if self.audio is None:
@@ -43,3 +45,7 @@ class Dataset:
     warnings: Sequence[str] = ()
     notes: Sequence[str] = ()
     """Shown beside every result, such as that the set is model-generated."""
+    read_as: Sequence[str] = ()
+    """For each file whose layout had to be recognised, one line that says how it was read."""
+    listed: Sequence[str] = ()
+    """Every key in the data's order, if some are left out of `items`."""

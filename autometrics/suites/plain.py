@@ -1,12 +1,13 @@
 """Our own table of items, which `bench build` writes and which is easy to make in a spreadsheet."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from autometrics.errors import InputError
+from autometrics.scripts import languages_by_script
 from autometrics.suites.cells import (
     at_line,
     cell_flag,
@@ -14,11 +15,10 @@ from autometrics.suites.cells import (
     cell_list,
     cell_path,
     cell_text,
-    guess_language,
 )
 from autometrics.suites.data import BenchItem, Dataset
 from autometrics.suites.messages import response_text
-from autometrics.tables import TableError, read_table
+from autometrics.tables import Row, TableError, read_table
 
 __all__ = ["PREDICTION_NAMES", "is_plain", "plain_table", "read_plain", "require_references"]
 
@@ -66,10 +66,16 @@ def read_plain(path: Path, language: str | None) -> Dataset:
     table = plain_table(path)
     if not table.is_file():
         raise InputError(f"{path} holds no items.jsonl or items.csv. Name the table of items itself.")
+    columns = {**_COLUMNS, "reference": (*_COLUMNS["reference"], *_OTHER_REFERENCES)}
+    return plain_dataset(
+        read_table(table, columns=columns, required=["id"], language=language), table, language
+    )
+
+
+def plain_dataset(rows: Iterable[Row], table: Path, language: str | None) -> Dataset:
     items, generated = [], 0
     lines: dict[str, int] = {}
-    columns = {**_COLUMNS, "reference": (*_COLUMNS["reference"], *_OTHER_REFERENCES)}
-    for line, values in read_table(table, columns=columns, required=["id"], language=language):
+    for line, values in rows:
         with at_line(table, line):
             item = _item(values, table.parent, language)
             if item.key in lines:
@@ -78,7 +84,18 @@ def read_plain(path: Path, language: str | None) -> Dataset:
         lines[item.key] = line
         items.append(item)
     note = f"{generated:,} of {len(items):,} items are model-generated, so their references may be wrong."
-    return Dataset(_evened(items), notes=[note] if generated else [])
+    return Dataset(_evened(with_languages(items, table)), notes=[note] if generated else [])
+
+
+def with_languages(items: list[BenchItem], table: Path) -> list[BenchItem]:
+    """Those with no language get the one that the table's script suggests."""
+    unstated = (item for item in items if not item.language)
+    texts = [("" if "source_language" in item.facts else item.question) + item.reference for item in unstated]
+    try:
+        codes = iter(languages_by_script(texts))
+    except InputError as error:
+        raise InputError(f"{table}: {error}") from error
+    return [item if item.language else replace(item, language=next(codes)) for item in items]
 
 
 def require_references(dataset: Dataset, path: Path) -> Dataset:
@@ -106,7 +123,7 @@ def _item(values: Mapping[str, Any], folder: Path, language: str | None) -> Benc
     category, prediction = cell_text(values.get("category")), values.get("prediction")
     return BenchItem(
         key=key,
-        language=stated or guess_language(" ".join(references) if source else question + "".join(references)),
+        language=stated or "",
         question=question,
         reference="; ".join(references),
         facts={name: fact for name, fact in facts.items() if fact},

@@ -7,11 +7,11 @@ from typing import Any
 
 from autometrics.errors import InputError
 from autometrics.suites.base import Prompt
-from autometrics.suites.cells import at_line, cell_language, cell_list, cell_path, cell_text, guess_language
+from autometrics.suites.cells import at_line, cell_language, cell_list, cell_path, cell_text
 from autometrics.suites.data import BenchItem, Dataset
 from autometrics.suites.judged import TenPointSuite
 from autometrics.suites.messages import response_text
-from autometrics.suites.plain import PREDICTION_NAMES, is_plain, read_plain
+from autometrics.suites.plain import PREDICTION_NAMES, is_plain, read_plain, with_languages
 from autometrics.tables import read_table
 
 __all__ = ["SUITE"]
@@ -86,7 +86,7 @@ def _read_file(table: Path, language: str | None) -> list[BenchItem]:
     for line, values in read_table(table, columns=_COLUMNS, required=["question"], language=language):
         with at_line(table, line):
             items.append(_item(values, len(items) + 1, table, language))
-    return items
+    return with_languages(items, table)
 
 
 def _item(values: Mapping[str, Any], number: int, table: Path, language: str | None) -> BenchItem:
@@ -98,7 +98,7 @@ def _item(values: Mapping[str, Any], number: int, table: Path, language: str | N
     audio, prediction = PurePosixPath(cell_path(values.get("audio"))), values.get("prediction")
     return BenchItem(
         key=cell_text(values.get("id")) or audio.stem or str(number),
-        language=cell_language(values.get("language")) or language or guess_language(question),
+        language=cell_language(values.get("language")) or language or "",
         question=question,
         reference="; ".join(answers),
         groups={"category": cell_text(values.get("category")) or table.stem},

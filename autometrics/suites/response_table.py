@@ -1,31 +1,32 @@
 """Finding the responses in a table, which often has the right answers beside them."""
 
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from autometrics.errors import InputError
+from autometrics.layouts.reading import TextFile
+from autometrics.layouts.texts import ID_NAMES as ITEM_NAMES
+from autometrics.layouts.texts import PREDICTION_NAMES, RECORDING, SPAN
 from autometrics.suites.cells import at_line
 from autometrics.suites.messages import response_text
-from autometrics.tables import Row, read_table
+from autometrics.tables import Columns, Row
 
 __all__ = ["ID_NAMES", "RESPONSE_NAMES", "Entry", "read_response_table"]
 
-_COLUMNS = {
+_COLUMNS: dict[str, Sequence[str]] = {
     "id": [
         *("key", "item", "item_id", "utt", "utt_id", "sid", "qid"),
         *("audio_id", "audio_filename", "audio_filepath", "file", "wav"),
+        *ITEM_NAMES,
     ],
-    "response": [
-        *("model_output", "model_prediction", "model_response", "model_answer"),
-        *("prediction", "pred", "pred_text", "predicted", "hypothesis", "hyp", "reply"),
-        *("generated", "generated_text", "generation", "completion"),
-    ],
+    "response": PREDICTION_NAMES,
     "reply_audio": ["response_audio", "output_audio"],
 }
 # Data sets keep their references under these names too.
-_DOUBTFUL = ("transcript", "text", "output", "answer")
+_DOUBTFUL = ("transcript", "text", "output", "answer", "transcription", "sentence")
+COLUMNS = Columns({**_COLUMNS, **dict.fromkeys(_DOUBTFUL, ())}, ["id"])
 ID_NAMES = ("id", *_COLUMNS["id"])
 RESPONSE_NAMES = ("response", *_COLUMNS["response"], *_DOUBTFUL, "reply_audio", *_COLUMNS["reply_audio"])
 
@@ -40,12 +41,22 @@ class Entry(NamedTuple):
 def read_response_table(
     path: Path, reference_of: Callable[[str], str | None], warnings: list[str]
 ) -> Iterator[Entry]:
+    return table_entries(path, list(TextFile(path, COLUMNS, str(path)).read().rows), reference_of, warnings)
+
+
+def response_column(rows: Sequence[Row]) -> str:
     """One column serves the whole table, so that a row with no response cannot fall back on its answer."""
-    rows = list(read_table(path, columns=_COLUMNS, required=["id"]))
-    present = dict.fromkeys(column for row in rows for column in row.values)
-    column = next((name for name in ("response", *_DOUBTFUL) if name in present), "")
+    return next((name for name in ("response", *_DOUBTFUL) if any(name in row.values for row in rows)), "")
+
+
+def table_entries(
+    path: Path, rows: list[Row], reference_of: Callable[[str], str | None], warnings: list[str]
+) -> Iterator[Entry]:
+    present = dict.fromkeys(name for row in rows for name in row.values if name not in (RECORDING, SPAN))
+    column = response_column(rows)
     if rows and not column and "reply_audio" not in present:
-        raise InputError(f"{path} has no 'response' or 'reply_audio' column. Add or rename one.")
+        cure = "Add or rename one, or name the fields in their order, as in --columns id,_,text"
+        raise InputError(f"{path} has no 'response' or 'reply_audio' column. {cure}.")
     texts = [_written(path, row, column) for row in rows]
     others = [name for name in present if name not in ("id", column)]
     if column in _DOUBTFUL and "reply_audio" not in present:

@@ -1,19 +1,20 @@
 """A model's responses, from `bench collect` or made elsewhere."""
 
-import itertools
-import re
-import unicodedata
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from autometrics.audio import AUDIO_SUFFIXES
 from autometrics.errors import InputError
+from autometrics.layouts.ids import Names
+from autometrics.layouts.reading import TextFile
+from autometrics.layouts.texts import NO_HINTS, Hints
 from autometrics.suites.data import BenchItem
-from autometrics.suites.response_table import ID_NAMES, RESPONSE_NAMES, read_response_table
+from autometrics.suites.layout import files_under
+from autometrics.suites.messages import response_text
+from autometrics.suites.response_table import COLUMNS, Entry, response_column, table_entries
 from autometrics.suites.run_folder import RESPONSES, AudioFingerprints, read_log
-from autometrics.tables import column_key, read_lines
+from autometrics.tables import Row
 
 __all__ = ["Response", "Responses", "read_responses"]
 
@@ -32,26 +33,32 @@ class Responses:
 
     by_item: dict[str, Response] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+    read_as: list[str] = field(default_factory=list)
 
 
 _Found = tuple[str, str, Response]  # where it is, the name that it goes by, and the response
 
 
-def read_responses(path: Path | None, items: Sequence[BenchItem]) -> Responses:
-    """From a run's folder, a folder of audio, a table, id-and-text lines or, with no path, the data."""
+def read_responses(
+    path: Path | None, items: Sequence[BenchItem], hints: Hints = NO_HINTS, listed: Sequence[str] = ()
+) -> Responses:
+    """From a run's folder, a folder of audio, a file of texts or, with no path, the data.
+
+    `listed` is the data's own, for responses that are paired by position.
+    """
     if path is None:
         inside = {item.key: Response(item.prediction) for item in items if item.prediction is not None}
         if not inside:
             raise InputError(
                 "The data holds no predictions. Name the responses after it: a folder or a file."
             )
-        return Responses(inside)
+        return _with_doubts(Responses(inside), "The data", len(items), unknown=0)
     if not path.exists():
         raise InputError(f"{path} does not exist. Name a folder of replies, or a file of responses.")
-    names, responses, unknown = _Names(items), Responses(), []
+    names, responses, unknown = _Names(items, listed), Responses(), []
     first_seen: dict[str, str] = {}
     has_zero = False
-    for place, name, response in _read(path, names, responses.warnings):
+    for place, name, response in _read(path, names, hints, responses):
         has_zero |= name.strip() == "0"
         if (key := names.find(name, place)) is None:
             unknown.append(f"'{name[:60]}' ({place})")
@@ -71,67 +78,54 @@ def read_responses(path: Path | None, items: Sequence[BenchItem]) -> Responses:
         raise InputError(f"{path} has no response to any item, such as '{items[0].key}'. {found}.")
     if unknown:
         responses.warnings.append(f"Left out, because they name no item ({len(unknown):,}): {examples}")
+    return _with_doubts(responses, str(path), len(items), unknown=len(unknown))
+
+
+def _with_doubts(responses: Responses, source: str, items: int, *, unknown: int) -> Responses:
+    found = responses.by_item.values()
+    if not any(response.text.strip() or response.audio for response in found):
+        responses.warnings.append(f"{source} gives only empty responses: it has ids and no text.")
+    if unknown > len(found) or 2 * len(found) < items:
+        responses.warnings.append(
+            f"{source} is mostly unmatched: {len(found):,} of {items:,} items have a response, and "
+            f"{unknown:,} responses have no item. Check that it belongs to this data, and that the ids agree."
+        )
     return responses
 
 
 class _Names:
-    """Finds an item by its key, or by its file's name with as many folders as it takes to tell it apart."""
-
-    def __init__(self, items: Sequence[BenchItem]) -> None:
+    def __init__(self, items: Sequence[BenchItem], listed: Sequence[str]) -> None:
         self.items = {item.key: item for item in items}
-        self._keys = {_composed(item.key): item.key for item in items}
-        self._by_ending: dict[tuple[str, ...], set[str]] = defaultdict(set)
-        for item in items:
-            for name in (item.key, item.file_name):
-                for ending in _endings(name):
-                    self._by_ending[ending].add(item.key)
+        self.order = listed or list(self.items)
+        self._names = Names((item.key, name) for item in items for name in (item.key, item.file_name))
 
     def knows(self, name: str) -> bool:
-        return _composed(name) in self._keys or any(ending in self._by_ending for ending in _endings(name))
+        return bool(self._names.candidates(name))
 
     def find(self, name: str, place: str) -> str | None:
-        if _composed(name) in self._keys:
-            return self._keys[_composed(name)]
-        keys = next(
-            (self._by_ending[ending] for ending in _endings(name) if ending in self._by_ending), set()
-        )
+        keys = self._names.candidates(name)
         if len(keys) > 1:
-            first, second, *_ = sorted(keys)
-            raise InputError(f"{place}: '{name}' could be {first} or {second}. Give its folder too.")
+            raise InputError(f"{place}: '{name}' could be {keys[0]} or {keys[1]}. Give its folder too.")
         return next(iter(keys), None)
 
 
-def _composed(name: str) -> str:
-    return unicodedata.normalize("NFC", name.strip())
-
-
-def _endings(name: str) -> list[tuple[str, ...]]:
-    """Longest first, with no audio suffix, and without the `audio` folders that layouts differ in."""
-    path = PurePosixPath(_composed(name).replace("\\", "/"))
-    stem = path.stem if path.suffix.lower() in AUDIO_SUFFIXES else path.name
-    parts = (*(part for part in path.parent.parts if part != "audio"), stem)
-    return [parts[start:] for start in range(len(parts))] if stem else []
-
-
-def _read(path: Path, names: _Names, warnings: list[str]) -> Iterator[_Found]:
+def _read(path: Path, names: _Names, hints: Hints, responses: Responses) -> Iterator[_Found]:
     if (path / RESPONSES).is_file():
-        yield from _run_folder(path, names, warnings)
+        yield from _run_folder(path, names, responses)
     elif path.is_dir():
-        for file in sorted(path.rglob("*")):
-            relative = file.relative_to(path)
-            hidden = any(part.startswith((".", "__MACOSX")) for part in relative.parts)
-            if file.suffix.lower() in AUDIO_SUFFIXES and not hidden:
-                yield str(file), relative.as_posix(), Response(audio=file)
-    elif path.suffix.lower() == ".xlsx" or _has_columns(path, names):
-        yield from _table(path, names, warnings)
+        for file in files_under(path):
+            if file.suffix.lower() in AUDIO_SUFFIXES:
+                yield str(file), file.relative_to(path).as_posix(), Response(audio=file)
     else:
-        yield from _lines(path, names)
+        yield from _file(path, names, hints, responses)
 
 
-def _run_folder(folder: Path, names: _Names, warnings: list[str]) -> Iterator[_Found]:
+def _run_folder(folder: Path, names: _Names, responses: Responses) -> Iterator[_Found]:
     log = read_log(folder / RESPONSES)
     if not log or not all("text" in record or record.get("error") for record in log.values()):
-        yield from _table(folder / RESPONSES, names, warnings)  # another tool's file of the same name
+        yield from _file(
+            folder / RESPONSES, names, NO_HINTS, responses
+        )  # another tool's file of the same name
         return
     fingerprints = AudioFingerprints()
     for key, record in log.items():
@@ -146,39 +140,36 @@ def _run_folder(folder: Path, names: _Names, warnings: list[str]) -> Iterator[_F
             yield str(folder / RESPONSES), key, Response(record["text"] or "", audio)
 
 
-def _has_columns(path: Path, names: _Names) -> bool:
-    ids, responses = ({name.replace("_", "") for name in each} for each in (ID_NAMES, RESPONSE_NAMES))
-    for _, line in itertools.islice(read_lines(path), 60):
-        if line.lstrip().startswith(("{", "[")):
-            return True
-        if names.knows(_split(line, names)[0]):
-            return False
-        cells = {column_key(cell).replace("_", "") for cell in re.split(r"[\t,;|]", line)}
-        if cells & ids and cells & responses:
-            return True
-    return False
-
-
-def _table(path: Path, names: _Names, warnings: list[str]) -> Iterator[_Found]:
+def _file(path: Path, names: _Names, hints: Hints, responses: Responses) -> Iterator[_Found]:
     def reference_of(name: str) -> str | None:
         key = names.find(name, str(path))
         return None if key is None else names.items[key].reference
 
-    for place, name, text, audio in read_response_table(path, reference_of, warnings):
-        yield place, name, Response(text, audio)
+    language = next((item.language for item in names.items.values()), None)
+    texts = TextFile(path, COLUMNS, str(path), hints, language, names.knows).read()
+    rows = list(texts.rows)
+    column = response_column(rows)
+    if not texts.has_ids:
+        rows = _by_position(path, rows, column, names)
+    if texts.has_header or column != "text":
+        entries = list(table_entries(path, rows, reference_of, responses.warnings))
+    else:
+        entries = [
+            Entry(f"{path}, line {line}", str(row["id"]), response_text(row["text"]), None)
+            for line, row in rows
+        ]
+    if entries and column:
+        responses.read_as.append(texts.describe(column, entries[0].name, entries[0].text))
+    return ((place, name, Response(text, audio)) for place, name, text, audio in entries)
 
 
-def _lines(path: Path, names: _Names) -> Iterator[_Found]:
-    for number, line in read_lines(path):
-        if not line.lstrip().startswith(("#", "```")):
-            name, text = _split(line, names)
-            yield f"{path}, line {number}", name, Response(text)
-
-
-def _split(line: str, names: _Names) -> tuple[str, str]:
-    """An id and its text, at whichever separator leaves an id that is known."""
-    splits = [re.split(separator, line.strip(), maxsplit=1) for separator in ("\t", r"\s+", r"\|", ",", ";")]
-    name, *rest = next((parts for parts in splits if names.knows(parts[0].strip('"'))), splits[1])
-    text = "".join(rest).strip()
-    quoted = len(text) > 1 and text[0] == text[-1] == '"'
-    return name.strip('"'), text[1:-1].replace('""', '"') if quoted else text
+def _by_position(path: Path, rows: list[Row], column: str, names: _Names) -> list[Row]:
+    while len(rows) > len(names.order) and not rows[-1].values.get(column):
+        rows.pop()
+    if len(rows) != len(names.order):
+        raise InputError(
+            f"{path} has {len(rows):,} lines without ids for {len(names.order):,} items, so they cannot be "
+            "paired by position. Give an empty response a blank line, or put an id on each line."
+        )
+    pairs = zip(names.order, rows, strict=True)
+    return [Row(line, values | {"id": key}) for key, (line, values) in pairs if key in names.items]

@@ -55,6 +55,8 @@ class Table:
     """As `text_encoding` names it. Workbooks and Parquet have none."""
     form: str = ""
     """CSV, TSV, JSON Lines, JSON, Excel or Parquet."""
+    keys: dict[str, str] = field(default_factory=dict)
+    """How the JSON objects read so far spell each column."""
 
 
 def read_table(
@@ -155,9 +157,15 @@ def _text_table(
         text.file.seek(0)
         text.check_lines(most_rows)
         objects = json_lines(text.file, report)
-    rows = _named(objects, known, report)
+    keys: dict[str, str] = {}
+    rows = _named(objects, known, report, keys)
     return Table(
-        rows, _gathered(rows), beside=beside, encoding=text.encoding, form="JSON" if opening else "JSON Lines"
+        rows,
+        _gathered(rows),
+        beside=beside,
+        encoding=text.encoding,
+        form="JSON" if opening else "JSON Lines",
+        keys=keys,
     )
 
 
@@ -264,7 +272,9 @@ def _gathered(rows: Iterator[Row]) -> Iterator[Block]:
         yield Block([row.line for row in batch], {n: [row.values.get(n) for row in batch] for n in names})
 
 
-def _named(objects: Iterable[tuple[int, object]], known: Columns, report: _Report) -> Iterator[Row]:
+def _named(
+    objects: Iterable[tuple[int, object]], known: Columns, report: _Report, spelt: dict[str, str]
+) -> Iterator[Row]:
     keys: list[str] | None = None
     for line, value in objects:
         if not isinstance(value, dict):
@@ -273,6 +283,7 @@ def _named(objects: Iterable[tuple[int, object]], known: Columns, report: _Repor
         if list(value) != keys:
             keys = list(value)
             names, fault = known.names(keys), known.fault(keys)
+            spelt.update(zip(names, keys, strict=True))
         if fault:
             report(line, fault)
         else:

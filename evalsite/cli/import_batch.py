@@ -4,12 +4,12 @@ import json
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from autometrics.errors import InputError
+from evalsite.cli import source_options as files
 from evalsite.cli.import_scores import import_scores
 from evalsite.startup import start_django
 
@@ -29,7 +29,7 @@ _ACTIONS = {
 
 def import_batch(
     study: Annotated[str, typer.Argument(help="The study's name or slug. It is created if there is none.")],
-    batch: Annotated[Path, typer.Argument(help="A folder or zip: a table of items and a folder per system.")],
+    batch: files.BatchPath = None,
     language: Annotated[str | None, typer.Option(help="For items whose table does not say.")] = None,
     system: Annotated[str | None, typer.Option(help="A name for the batch's only system.")] = None,
     new_version: Annotated[
@@ -37,11 +37,16 @@ def import_batch(
     ] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Check the batch, and import nothing.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+    table: files.Tables = None,
+    audio: files.Audio = None,
+    pattern: files.FilePattern = "",
+    columns: files.Columns = "",
+    encoding: files.Encoding = "",
 ) -> None:
     """Add a batch of items and audio to a study, or the file that `score --out` wrote."""
     from autometrics.score_file import is_score_file
 
-    if is_score_file(batch):
+    if batch and is_score_file(batch):
         if dry_run:
             raise InputError(f"{batch} is a file of scores, and --dry-run is for batches. Leave it out.")
         import_scores(study, batch, as_json=as_json)
@@ -49,6 +54,7 @@ def import_batch(
     name = study.strip()
     if not 0 < len(name) <= 200:
         raise InputError("A study's name needs 1 to 200 characters.")
+    sources = files.sources_from(table, audio, pattern, columns, encoding)
     start_django()
     from annotation import audit
     from annotation.batches.importing import apply_plan, open_plan
@@ -65,15 +71,19 @@ def import_batch(
             system=system,
             new_version=new_version,
             progress=progress,
+            sources=sources,
         ) as plan,
     ):
         imported = not (dry_run or plan.errors)
         if imported:
-            record = Batch(study=found, name=batch.resolve().name, new_version=new_version)
+            record = Batch(
+                study=found, name=batch.resolve().name if batch else plan.batch.name, new_version=new_version
+            )
             plan = apply_plan(plan, record, new_study="" if found else name, progress=progress)
             found = record.study
             if plan.adds_something:
                 audit.log_command(record.study, "imported", f"batch/{record.pk} ({record})")
+    files.say_how_read(plan.batch.read_as)
     # Errors come last, where a long list leaves them on the screen.
     for problem in sorted(plan.problems, key=lambda problem: problem.severity == "error"):
         print(f"{problem.severity.capitalize()}: {problem}", file=sys.stderr)
@@ -83,7 +93,10 @@ def import_batch(
     elif not plan.errors:
         _print_summary(plan, found.slug if found else name, imported)
     if plan.errors:
-        raise InputError(f"Nothing was imported from {batch}. Correct the errors above, then run this again.")
+        source = batch or plan.batch.name
+        raise InputError(
+            f"Nothing was imported from {source}. Correct the errors above, then run this again."
+        )
 
 
 def _print_summary(plan: "Plan", study: str, imported: bool) -> None:

@@ -11,6 +11,7 @@ from autometrics.errors import InputError
 from autometrics.markup import markup_note
 from autometrics.options import Options
 from evalsite.cli import model_options as flags
+from evalsite.cli import source_options as files
 from evalsite.cli.output import check_json_out, write_whole
 from evalsite.cli.progress import progress
 
@@ -28,7 +29,7 @@ _METRICS_HELP = (
 
 @flags.takes(*flags.ALL)
 def score(
-    batch: Annotated[Path, typer.Argument(help="A folder or zip: a table of items and a folder per system.")],
+    batch: files.BatchPath = None,
     metrics: Annotated[str, typer.Option(help=_METRICS_HELP)] = "cer,wer",
     language: Annotated[str | None, typer.Option(help="The items' language, such as en or zh.")] = None,
     out: Annotated[
@@ -36,6 +37,11 @@ def score(
     ] = None,
     options: Options = flags.DEFAULTS,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, with every output's scores.")] = False,
+    table: files.Tables = None,
+    audio: files.Audio = None,
+    pattern: files.FilePattern = "",
+    columns: files.Columns = "",
+    encoding: files.Encoding = "",
 ) -> None:
     """Compute automatic metrics for a batch. Exits 1 if any output is missing or could not be scored."""
     from autometrics.batch_scores import warn_of_opposite_phase
@@ -44,8 +50,10 @@ def score(
 
     chosen = find_metrics(metrics.replace(" ", ",").split(","))
     if out:
-        check_json_out(out, batch)
-    with open_batch(batch, language=language) as opened:
+        check_json_out(out, batch, *table or ())
+    sources = files.sources_from(table, audio, pattern, columns, encoding)
+    with open_batch(batch, language=language, sources=sources) as opened:
+        files.say_how_read(opened.read_as)
         if opened.errors or not opened.systems:
             raise InputError("\n".join(map(str, opened.errors or opened.problems)))
         warn_of_opposite_phase(opened)

@@ -19,7 +19,7 @@ function pathOf(file) {
 
 function isWanted(file) {
   const isLitter = pathOf(file).split("/").some((part) => part.startsWith(".") || part === "__MACOSX");
-  return !isLitter && suffixes.some((suffix) => file.name.toLowerCase().endsWith(suffix));
+  return !isLitter && suffixes.some((suffix) => `/${file.name}`.toLowerCase().endsWith(suffix));
 }
 
 function chosenBatch() {

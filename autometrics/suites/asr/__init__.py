@@ -5,13 +5,14 @@ from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
+from autometrics.alternations import alternation_readings
 from autometrics.intervals import Interval
+from autometrics.layouts.texts import Hints
 from autometrics.markup import has_markup, markup_note, markup_step, spoken, with_markup_step
 from autometrics.options import Options
 from autometrics.readings import closest_readings
 from autometrics.recipes import Recipe
 from autometrics.samples import Failure, Measurement, Outcome
-from autometrics.suites.asr.alternations import alternation_readings
 from autometrics.suites.asr.reading import read_corpora
 from autometrics.suites.asr.tokens import cleaned, split_tokens
 from autometrics.suites.base import Extras, Graded, Prompt, Suite, TextTable
@@ -34,9 +35,13 @@ class _Asr(Suite):
     best = 0
     worst = 100
     never_mixed = ("language", "corpus")
+    takes_hints = True
 
     def read(self, path: Path, language: str | None) -> Dataset:
         return read_corpora(path, language)
+
+    def read_with_hints(self, path: Path, language: str | None, hints: Hints) -> Dataset:
+        return read_corpora(path, language, hints)
 
     def prompt(self, item: BenchItem) -> Prompt:
         return Prompt(text=item.question or _PROMPTS.get(item.language, _PROMPTS["en"]))

@@ -1,26 +1,28 @@
 """Telling which recognition corpora a folder or file holds."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 from autometrics.errors import InputError
+from autometrics.layouts.sets import set_names
+from autometrics.layouts.texts import NO_HINTS, Hints
 from autometrics.suites.asr.corpora import read_aishell, read_librispeech, read_wenetspeech
-from autometrics.suites.asr.kaldi import read_id_lines, read_kaldi
+from autometrics.suites.asr.kaldi import read_kaldi
+from autometrics.suites.asr.references import read_references
 from autometrics.suites.asr.tokens import tokens_of
 from autometrics.suites.data import Dataset
 from autometrics.suites.layout import files_under, left_out
-from autometrics.suites.plain import is_plain, read_plain
+from autometrics.suites.plain import is_plain, plain_table
 
 __all__ = ["read_corpora"]
 
 
-def read_corpora(path: Path, language: str | None) -> Dataset:
-    parts = list(_folder(path, language)) if path.is_dir() else [_file(path, language)]
+def read_corpora(path: Path, language: str | None, hints: Hints = NO_HINTS) -> Dataset:
+    parts = list(_folder(path, language, hints)) if path.is_dir() else [_file(path, language, hints)]
     if not parts:
         raise InputError(
-            f"{path} holds no LibriSpeech *.trans.txt, AIShell transcript, WenetSpeech.json, Kaldi 'text' or "
-            "items.jsonl. Name a corpus's folder, or a file with an id and its text on each line."
+            f"{path} holds no LibriSpeech *.trans.txt, AIShell transcript, WenetSpeech.json, Kaldi 'text', "
+            "Parquet, metadata.csv or items.jsonl. Name a corpus's folder, or its list of references."
         )
     items, wordless = [], []
     for item in (item for part in parts for item in part.items):
@@ -30,24 +32,28 @@ def read_corpora(path: Path, language: str | None) -> Dataset:
             wordless.append(item.key)
     warnings = [warning for part in parts for warning in part.warnings]
     notes = [note for part in parts for note in part.notes]
-    return Dataset(items, [*warnings, *left_out("their reference has no words", wordless)], notes)
+    read_as = [line for part in parts for line in part.read_as]
+    listed = [item.key for part in parts for item in part.items] if wordless else []
+    return Dataset(
+        items, [*warnings, *left_out("their reference has no words", wordless)], notes, read_as, listed
+    )
 
 
-def _file(path: Path, language: str | None) -> Dataset:
+def _file(path: Path, language: str | None, hints: Hints = NO_HINTS) -> Dataset:
     if path.name.endswith(".trans.txt"):
         return read_librispeech([path], language)
     if path.name.startswith("aishell_transcript"):
         return read_aishell(path, language)
     if path.name in ("text", "wav.scp", "segments"):
-        return read_kaldi(path.parent, language)
+        return read_kaldi(path.parent, language, hints)
     if _is_wenetspeech(path):
         return read_wenetspeech(path, language)
-    return _table(path, language) if is_plain(path) else read_id_lines(path, language)
+    return read_references(path, language, hints)
 
 
-def _folder(folder: Path, language: str | None) -> Iterator[Dataset]:
+def _folder(folder: Path, language: str | None, hints: Hints) -> Iterator[Dataset]:
     if is_plain(folder):
-        yield _table(folder, language)
+        yield read_references(plain_table(folder), language, hints, corpus=folder.resolve().stem)
         return
     whole = folder.absolute()
     if whole.parent.name == "wav" and (above := sorted(whole.parents[1].glob("transcript/aishell_*.txt"))):
@@ -63,7 +69,20 @@ def _folder(folder: Path, language: str | None) -> Iterator[Dataset]:
         ):
             yield _file(file, language)
         elif file.name == "text" and (file.parent == folder or not (folder / "text").is_file()):
-            yield read_kaldi(file.parent, language)
+            yield read_kaldi(file.parent, language, hints)
+    if not chapters and not any(file.name == "text" for file in files):
+        yield from _lists(folder, files, language)
+
+
+def _lists(folder: Path, files: list[Path], language: str | None) -> Iterator[Dataset]:
+    """Hugging Face's shards, of the test splits if there are any, or LJSpeech's or Seed-TTS's list."""
+    shards = [file for file in files if file.suffix == ".parquet"]
+    tests = [file for file in shards if "test" in file.relative_to(folder).as_posix()] or shards
+    for shard, name in zip(tests, set_names(tests), strict=True):
+        yield read_references(shard, language, corpus=name or folder.resolve().name)
+    for name in () if shards else ("metadata.csv", "meta.lst"):
+        if (folder / name).is_file():
+            yield read_references(folder / name, language, corpus=folder.resolve().name)
 
 
 def _is_wenetspeech(path: Path) -> bool:
@@ -73,13 +92,3 @@ def _is_wenetspeech(path: Path) -> bool:
     except OSError as error:
         raise InputError(f"{path} cannot be read ({error.strerror}).") from error
     return b'"audios"' in head.replace(b"\0", b"")
-
-
-def _table(path: Path, language: str | None) -> Dataset:
-    table, corpus = read_plain(path, language), path.resolve().stem
-    return replace(
-        table,
-        items=[
-            replace(item, groups={"corpus": corpus, "category": "all", **item.groups}) for item in table.items
-        ],
-    )

@@ -1,13 +1,16 @@
 """What the bench commands have in common."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from evalsite.cli.source_options import say_how_read
+
 if TYPE_CHECKING:
+    from autometrics.layouts.texts import Hints
     from autometrics.suites import Suite
     from autometrics.suites.data import Dataset
 
@@ -24,12 +27,35 @@ Language = Annotated[str | None, typer.Option(help="For items whose data does no
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 
-def open_suite(name: str, data: Path, language: str | None) -> tuple["Suite", "Dataset"]:
-    from autometrics.suites import read_suite
+def open_suite(
+    name: str,
+    data: Path,
+    language: str | None,
+    columns: Sequence[str] | None = None,
+    encoding: Sequence[str] | None = None,
+) -> tuple["Suite", "Dataset"]:
+    return open_run_data(name, data, None, language, columns, encoding)[:2]
 
-    suite, dataset = read_suite(name, data, language)
+
+def open_run_data(
+    name: str,
+    data: Path,
+    responses: Path | None,
+    language: str | None,
+    columns: Sequence[str] | None,
+    encoding: Sequence[str] | None,
+) -> tuple["Suite", "Dataset", "Hints"]:
+    """With the hints that are meant for the responses."""
+    from autometrics.suites import find_suite, read_suite
+    from autometrics.suites.hints import share_hints
+
+    for_data, for_responses = share_hints(
+        find_suite(name), data, responses, columns=columns or (), encodings=encoding or (), language=language
+    )
+    suite, dataset = read_suite(name, data, language, for_data)
+    say_how_read(dataset.read_as)
     warn(dataset.warnings)
-    return suite, dataset
+    return suite, dataset, for_responses
 
 
 def warn(warnings: Iterable[str]) -> None:

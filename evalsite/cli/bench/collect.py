@@ -12,6 +12,7 @@ from evalsite.cli.bench import model_choice as choice
 from evalsite.cli.bench.arguments import AsJson, Data, Language, SuiteName, open_suite, warn
 from evalsite.cli.bench.transcribe import print_failures
 from evalsite.cli.progress import progress
+from evalsite.cli.source_options import ColumnsOfEach, EncodingOfEach
 
 if TYPE_CHECKING:
     from autometrics.collect.collecting import Collected, Plan
@@ -43,12 +44,14 @@ def collect(
     tries: choice.Tries = 6,
     timeout: choice.Timeout = 120,
     as_json: AsJson = False,
+    columns: ColumnsOfEach = None,
+    encoding: EncodingOfEach = None,
 ) -> None:
     """Send each item to a model and save its reply. It resumes, and exits 1 if any item has none."""
     from autometrics.collect.collecting import Plan
     from autometrics.collect.folder import open_run
 
-    found, dataset = open_suite(suite, data, language)
+    found, dataset = open_suite(suite, data, language, columns, encoding)
     spoken = found.wants_speech if speech is None else speech
     with (
         choice.chosen_model(

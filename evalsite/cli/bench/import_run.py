@@ -9,6 +9,7 @@ import typer
 from autometrics.errors import InputError
 from evalsite.cli.bench.arguments import AsJson, Language, warn
 from evalsite.cli.progress import progress
+from evalsite.cli.source_options import ColumnsOfEach, EncodingOfEach, say_how_read
 from evalsite.startup import start_django
 
 __all__ = ["import_run"]
@@ -28,6 +29,8 @@ def import_run(
         bool, typer.Option("--new-version", help="Accept other responses under an existing model's name.")
     ] = False,
     as_json: AsJson = False,
+    columns: ColumnsOfEach = None,
+    encoding: EncodingOfEach = None,
 ) -> None:
     """Add a model's run to a study, where the workers score it and it can be compared and rated."""
     if responses and responses_alone:
@@ -42,7 +45,16 @@ def import_run(
     found = find_study(study.strip()) if data else get_study(study.strip())
     if data is None and responses_alone is None:
         raise InputError("Name the suite and its data, or a further model's responses with --responses.")
-    run = read_run(found, suite=suite, data=data, responses=responses or responses_alone, language=language)
+    run = read_run(
+        found,
+        suite=suite,
+        data=data,
+        responses=responses or responses_alone,
+        language=language,
+        columns=columns or (),
+        encodings=encoding or (),
+    )
+    say_how_read(run.read_as)
     with progress("Storing") as show:
         done = importing.import_run(
             found or study.strip(), run, system=system, new_version=new_version, on_progress=show

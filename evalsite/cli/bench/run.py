@@ -15,6 +15,7 @@ from evalsite.cli.bench.arguments import AsJson, Data, Language, SuiteName, open
 from evalsite.cli.bench.collect import collect_into, exit_if_stopped, summary
 from evalsite.cli.bench.score import Chart, UseText, report_run, score_run
 from evalsite.cli.output import check_chart
+from evalsite.cli.source_options import ColumnsOfEach, EncodingOfEach
 
 if TYPE_CHECKING:
     from autometrics.collect.folder import RunFolder
@@ -48,6 +49,8 @@ def run(
     chart: Chart = None,
     options: Options = flags.DEFAULTS,
     as_json: AsJson = False,
+    columns: ColumnsOfEach = None,
+    encoding: EncodingOfEach = None,
 ) -> None:
     """Collect a model's replies, transcribe them and score them. It resumes where it stopped."""
     from autometrics.collect.collecting import Plan
@@ -55,7 +58,7 @@ def run(
 
     if chart:
         check_chart(chart)
-    found, dataset = open_suite(suite, data, language)
+    found, dataset = open_suite(suite, data, language, columns, encoding)
     spoken = found.wants_speech if speech is None else speech
     with ExitStack() as held:
         with choice.chosen_model(

@@ -8,12 +8,14 @@ import typer
 
 from autometrics.options import Options
 from evalsite.cli import model_options as flags
-from evalsite.cli.bench.arguments import AsJson, Data, Language, SuiteName, open_suite, warn
+from evalsite.cli.bench.arguments import AsJson, Data, Language, SuiteName, open_run_data, warn
 from evalsite.cli.bench.transcribe import log_beside, print_failures
 from evalsite.cli.output import check_chart, check_json_out, write_whole
 from evalsite.cli.progress import progress
+from evalsite.cli.source_options import ColumnsOfEach, EncodingOfEach, say_how_read
 
 if TYPE_CHECKING:
+    from autometrics.layouts.texts import Hints
     from autometrics.suites import Suite
     from autometrics.suites.data import Dataset
     from autometrics.suites.scoring import ScoredRun
@@ -40,6 +42,8 @@ def score(
     chart: Chart = None,
     options: Options = flags.DEFAULTS,
     as_json: AsJson = False,
+    columns: ColumnsOfEach = None,
+    encoding: EncodingOfEach = None,
 ) -> None:
     """Apply a suite's rule to a model's responses. Exits 1 if any is missing or could not be scored."""
     if out:
@@ -47,7 +51,8 @@ def score(
     if chart:
         check_chart(chart)
     system = name or (responses or data).resolve().stem
-    run = score_run(*open_suite(suite, data, language), responses, options, system=system, use_text=use_text)
+    found, dataset, hints = open_run_data(suite, data, responses, language, columns, encoding)
+    run = score_run(found, dataset, responses, options, system=system, use_text=use_text, hints=hints)
     report_run(run, as_json=as_json, out=out, chart=chart)
 
 
@@ -60,15 +65,18 @@ def score_run(
     system: str,
     use_text: bool = False,
     store_transcripts: bool = False,
+    hints: "Hints | None" = None,
 ) -> "ScoredRun":
     """Transcribes any spoken replies that have no stored transcript, and then scores."""
     from autometrics.cache import Cache
+    from autometrics.layouts.texts import NO_HINTS
     from autometrics.suites.responses import Response, read_responses
     from autometrics.suites.scoring import score_responses
     from autometrics.suites.transcribing import transcribe_replies
     from autometrics.toolkit import Toolkit
 
-    found = read_responses(responses, dataset.items)
+    found = read_responses(responses, dataset.items, hints or NO_HINTS, dataset.listed)
+    say_how_read(found.read_as)
     warn(found.warnings)
     if use_text:
         found.by_item = {

@@ -10,8 +10,9 @@ import typer
 
 from autometrics.options import Options
 from evalsite.cli import model_options as flags
-from evalsite.cli.bench.arguments import AsJson, Data, Language, SuiteName, open_suite, warn
+from evalsite.cli.bench.arguments import AsJson, Data, Language, SuiteName, open_run_data, warn
 from evalsite.cli.progress import progress
+from evalsite.cli.source_options import ColumnsOfEach, EncodingOfEach, say_how_read
 
 if TYPE_CHECKING:
     from autometrics.samples import Failure
@@ -29,6 +30,8 @@ def transcribe(
     language: Language = None,
     options: Options = flags.DEFAULTS,
     as_json: AsJson = False,
+    columns: ColumnsOfEach = None,
+    encoding: EncodingOfEach = None,
 ) -> None:
     """Turn spoken replies into text, stored beside them in transcripts.jsonl. It resumes where it stopped."""
     from autometrics.cache import Cache
@@ -36,8 +39,9 @@ def transcribe(
     from autometrics.suites.transcribing import transcribe_replies
     from autometrics.toolkit import Toolkit
 
-    _, dataset = open_suite(suite, data, language)
-    found, log = read_responses(responses, dataset.items), log_beside(responses)
+    _, dataset, hints = open_run_data(suite, data, responses, language, columns, encoding)
+    found, log = read_responses(responses, dataset.items, hints, dataset.listed), log_beside(responses)
+    say_how_read(found.read_as)
     warn(found.warnings)
     with Cache() as cache, progress("Transcribing") as show:
         done = transcribe_replies(dataset.items, found, Toolkit(cache, options), log=log, on_progress=show)

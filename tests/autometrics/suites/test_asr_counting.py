@@ -4,10 +4,10 @@ from types import SimpleNamespace
 
 import pytest
 
+from autometrics.alternations import parse
 from autometrics.errors import InputError
 from autometrics.options import Options
 from autometrics.suites import find_suite
-from autometrics.suites.asr.alternations import parse
 from autometrics.suites.data import BenchItem
 from autometrics.suites.results import summarise_suite
 from autometrics.text import count_edits

@@ -9,6 +9,11 @@ from autometrics.readings import CLOSE, OPEN, OR, without_marks
 _MARKS = {"{": OPEN, "/": OR, "}": CLOSE}
 
 
+def has_alternations(text: str) -> bool:
+    """For a text from any file: only sclite's own spacing counts, as braces can be a text's own."""
+    return bool(re.search(r"\{ [^{}]+ / [^{}]+ \}", text))
+
+
 def parse(text: str) -> list[str]:
     """Stretches of text, and the marks of `autometrics.readings` between them. Raises InputError."""
     # Where the line spaces its slashes, as sclite asks, "and/or" is a word.

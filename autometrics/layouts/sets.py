@@ -1,0 +1,27 @@
+"""What to call the test sets of several tables."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+TABLE_STEMS = ("meta", "items", "metadata", "manifest")
+_SHARD = re.compile(r"-\d+-of-\d+.*|^\d+$")
+
+
+def set_names(tables: Sequence[Path]) -> list[str]:
+    """A name for each table's items, or none if they are all one set. A data set's shards are one."""
+    places = [
+        table.with_name(_SHARD.sub("", table.name.removesuffix(table.suffix)) or "_") for table in tables
+    ]
+    if len(set(places)) == 1:
+        return [""] * len(tables)
+    is_spread = len({place.parent for place in places}) > 1
+    names = [
+        place.parent.name if is_spread and place.name.lower() in (*TABLE_STEMS, "text", "_") else place.name
+        for place in places
+    ]
+    if len(set(names)) == len(set(places)):
+        return names
+    shared = len(Path(os.path.commonpath([place.parent for place in places])).parts)
+    return ["-".join(place.parts[shared:]) for place in places]

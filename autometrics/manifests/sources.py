@@ -1,0 +1,32 @@
+"""Where a batch's files are, when they do not lie in the usual layout."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from autometrics.errors import InputError
+from autometrics.layouts.texts import NO_HINTS, Hints
+from autometrics.patterns import Pattern
+
+PATTERN_FIELDS = ("system", "item")
+
+
+@dataclass(frozen=True)
+class Sources:
+    tables: Sequence[Path] = ()
+    audio: Sequence[tuple[str, Path]] = ()
+    """Each system's name and folder. The path may end in a pattern."""
+    pattern: str = ""
+    hints: Hints = NO_HINTS
+    may_leave: bool = False
+    """Whether links and paths may lead out of the batch: only if the caller owns the machine's files."""
+
+
+AS_UPLOADED = Sources()
+
+
+def item_pattern(written: str, fields: Sequence[str] = PATTERN_FIELDS) -> Pattern:
+    pattern = Pattern(written, fields)
+    if "item" not in pattern.fields:
+        raise InputError(f"The pattern '{written}' needs {{item}}, to say which item each file answers.")
+    return pattern
