@@ -24,6 +24,7 @@ _CERTAIN = re.compile(
         [
             r"\A.*?(?:<asr_text>|<\|endofprompt\|>)",  # a header or an instruction comes before these
             r"language \w{1,30}<asr_text>",
+            r"\x1b\[[\d;]*m",  # a terminal's colours, from a recogniser's log
             r"<\|startofprev\|>[^<]*",
             r"<(think|desc|metadata)(?:\s[^<>]*)?>(?:(?!<\1).)*?</\1>",
             r"<!--(?:(?!<!--).)*?-->|<\?xml[^<>]*>|<!DOCTYPE[^<>]*>",

@@ -48,7 +48,7 @@ def _language(text: str) -> str:
     for code, script in _OWN_SCRIPTS.items():
         # One borrowed sign, such as の in an advertisement or a quoted word, does not settle a sentence.
         count = len(script.findall(written))
-        if count and 8 * count > han and 6 * (count + han) > len(letters):
+        if count and 8 * count > han and (han or 6 * count > len(letters)):
             return code
     if han:
         return "zh"

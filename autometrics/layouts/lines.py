@@ -82,8 +82,14 @@ def _says_it_twice(line: str) -> bool:
 
 
 def _vits(line: str) -> Values | None:
-    fields = piped(line.rstrip("| "))
-    if len(fields) != 3 or not fields[1].isdecimal() or _is_number(fields[2]) or is_audio_path(fields[2]):
+    fields = piped(line)
+    if (
+        len(fields) < 3
+        or any(fields[3:])
+        or not fields[1].isdecimal()
+        or _is_number(fields[2])
+        or is_audio_path(fields[2])
+    ):
         return None
     return {"id": fields[0], "speaker": fields[1], "text": fields[2]}
 

@@ -244,3 +244,14 @@ def test_a_cv3_folder_gives_prompts_from_the_folder_above_its_data(tmp_path):
             "p.wav",
         )
         assert batch.systems == {}
+
+
+def test_a_speakers_number_is_not_the_text_of_an_empty_line(tmp_path):
+    with pytest.raises(InputError, match="has ids and no text"):
+        read_suite("asr", write(tmp_path / "list.txt", "a.wav|4|\nb.wav|7|\n"))
+
+
+def test_a_terminals_colours_are_not_words(tmp_path):
+    assert (
+        score("asr", write(tmp_path / "text", "u1 go on\n"), {"u1": "\x1b[1;32mgo on\x1b[0m"})["value"] == 0
+    )
