@@ -1,11 +1,13 @@
 """A study that GPT-5 judged by default now names it, so that a new default does not replace its scores."""
 
+from typing import Any
+
 from django.db import migrations
 from django.db.models import Exists, OuterRef
 
 
-def name_the_judge(apps, schema_editor):
-    def rows(model):
+def name_the_judge(apps: Any, schema_editor: Any) -> None:
+    def rows(model: str) -> Any:
         return apps.get_model("annotation", model).objects.using(schema_editor.connection.alias)
 
     scores = rows("Score").filter(

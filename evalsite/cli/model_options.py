@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
+from autometrics.judge.default import DEFAULT_JUDGE
 from autometrics.options import Options
 
 __all__ = [
@@ -36,7 +37,7 @@ AsrZh = Annotated[str, _option("The recogniser for Mandarin alone.", "MODEL")]
 Normaliser = Annotated[str, _option("seed, as in Seed-TTS-Eval, or lenient.")]
 Precision = Annotated[str, _option("The recogniser's: float32, float16 or bfloat16.")]
 Speaker = Annotated[str, _option("The WavLM + ECAPA checkpoint, a hub name or a folder.", "MODEL")]
-JudgeModel = Annotated[str, _option("Default: EARWITNESS_JUDGE_MODEL, or else gpt-5.", "NAME")]
+JudgeModel = Annotated[str, _option(f"Default: EARWITNESS_JUDGE_MODEL, or else {DEFAULT_JUDGE}.", "NAME")]
 JudgeUrl = Annotated[
     str,
     _option(
