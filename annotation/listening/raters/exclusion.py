@@ -1,11 +1,10 @@
 """An admin's decisions on whose ratings count, and their history."""
 
-import re
-
 from django.db import transaction
 from django.db.models import F, QuerySet
 
 from annotation import audit
+from annotation.listening.raters.identities import without_identities
 from annotation.models import AuditEntry, ListeningTest, Rater, Sitting
 from autometrics.errors import InputError
 
@@ -55,15 +54,8 @@ def _decide(rater: Rater, user: audit.Actor, action: str, reason: str) -> str:
     if len(reason) > LONGEST_REASON:
         raise InputError(f"Keep the reason within {LONGEST_REASON} characters.")
     # Reasons for exclusion are printed in reports, where a rater must stay a pseudonym.
-    reason = _without_identity(reason, rater)
+    reason = without_identities(reason, rater)
     audit.record(
         study=rater.test.study, user=user, action=action, subject=audit_subject(rater), reason=reason
     )
     return reason
-
-
-def _without_identity(text: str, rater: Rater) -> str:
-    for identity in filter(None, [rater.prolific_pid, rater.prolific_session, rater.label]):
-        whole = rf"(?<![A-Za-z0-9]){re.escape(identity)}(?![A-Za-z0-9])"
-        text = re.sub(whole, rater.pseudonym, text, flags=re.IGNORECASE)
-    return text
