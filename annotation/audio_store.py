@@ -7,6 +7,7 @@ from typing import IO
 
 from django.core.files import File
 from django.core.files.storage import default_storage
+from django.forms import model_to_dict
 
 from annotation.models import Audio
 from autometrics.audio import Sound, decode
@@ -40,18 +41,18 @@ def store_sound(sound: Sound) -> Audio:
     return store_wav(sound.to_wav(), sound)
 
 
-def store_wav(data: bytes, sound: Sound | None = None) -> Audio:
-    """Passing the sound that the bytes hold saves decoding them."""
+def audio_row(data: bytes, sound: Sound | None = None) -> Audio:
+    """Not yet saved. Passing the sound that the bytes hold saves decoding them."""
     sound = sound or decode(data)
-    sha256 = hashlib.sha256(data).hexdigest()
+    facts = {"seconds": sound.seconds, "sample_rate": sound.rate, "silent": sound.is_silent}
+    return Audio(sha256=hashlib.sha256(data).hexdigest(), size=len(data), **facts)
+
+
+def store_wav(data: bytes, sound: Sound | None = None) -> Audio:
+    row = audio_row(data, sound)
+    sha256 = row.sha256
     save_file(sha256, io.BytesIO(data))
-    facts = {
-        "size": len(data),
-        "seconds": sound.seconds,
-        "sample_rate": sound.rate,
-        "silent": sound.is_silent,
-    }
-    audio, is_new = Audio.objects.get_or_create(sha256=sha256, defaults=facts)
+    audio, is_new = Audio.objects.get_or_create(sha256=sha256, defaults=model_to_dict(row))
     if is_new:  # deleting another study may have taken the file since it was saved
         save_file(sha256, io.BytesIO(data))
     return audio

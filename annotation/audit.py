@@ -1,5 +1,8 @@
 """The log of who changed or excluded what in a study."""
 
+import re
+from collections.abc import Mapping
+
 from django.contrib.auth.models import AnonymousUser, User
 from django.forms import BaseForm
 from django.http import HttpRequest
@@ -41,6 +44,15 @@ def log_command(study: Study, action: str, subject: str, details: str = "") -> N
 
 def log_test(request: HttpRequest, test: ListeningTest, action: str, details: str = "") -> None:
     log(request, test.study, action, f"test/{test.pk} ({test.name})", details)
+
+
+def renumbered(subject: str, ids: Mapping[str, Mapping[int, int]]) -> str:
+    """A subject under the new ids of its "test" or "batch". One that is gone must name no other's id."""
+
+    def renumber(found: re.Match[str]) -> str:
+        return f"{found[1]}/{ids[found[1]].get(int(found[2]), '?')}"
+
+    return re.sub(r"^(test|batch)/(\d+)(?=/| \(|$)", renumber, subject)[:_LONGEST_SUBJECT]
 
 
 def changes(form: BaseForm) -> str:

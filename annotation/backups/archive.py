@@ -1,5 +1,6 @@
 """One study to a file that another installation can import."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
@@ -12,10 +13,13 @@ from annotation.backups.bundle import writing
 from annotation.backups.catalogue import IN_ARCHIVE, SHARED, is_withheld, of_study
 from annotation.backups.rows import Row, in_chunks, read_rows, snapshot
 from annotation.backups.schema import applied_state
-from annotation.models import Audio, Batch, Output, ScoringSettings, Study
+from annotation.models import Audio, Batch, Output, Recipe, Score, ScoringSettings, Study, StudyMetric
 from autometrics.errors import InputError
 
 __all__ = ["export_study", "portable_rows", "used_by"]
+
+_MAY_NAME_THE_JUDGE = {Recipe: "description", StudyMetric: "problem", Score: "error"}
+_AT_ADDRESS = re.compile(r" at https?://\S*[^\s,;.]", re.IGNORECASE)
 
 
 def export_study(study: Study, target: Path | IO[bytes]) -> None:
@@ -25,7 +29,9 @@ def export_study(study: Study, target: Path | IO[bytes]) -> None:
             for label in SHARED:
                 model = apps.get_model(label)
                 chunks = in_chunks(sorted(used_by(study, model)))
-                rows = (row for ids in chunks for row in read_rows(model._base_manager.filter(pk__in=ids)))
+                rows = (
+                    row for ids in chunks for row in portable_rows(model._base_manager.filter(pk__in=ids))
+                )
                 writer.add_table(label, _columns(model), rows)
             for label in IN_ARCHIVE:
                 model = apps.get_model(label)
@@ -70,6 +76,10 @@ def portable_rows(rows: "models.QuerySet[Any]") -> Iterator[Row]:
         if rows.model is ScoringSettings:
             # An address may hold a password, and a worker would send its own key there.
             row["options"].pop("judge_url", None)
+        elif rows.model is Recipe:
+            row["settings"].pop("endpoint", None)
+        if column := _MAY_NAME_THE_JUDGE.get(rows.model):
+            row[column] = _AT_ADDRESS.sub("", row[column])
         yield row
 
 

@@ -2,34 +2,53 @@
 
 Its rows first go into a scratch database of the version that wrote them. There every reference must be to
 a row of the archive itself, and there the migrations bring them up to date. Only then are they copied in,
-under new ids.
+under new ids, in short steps, into a study that stays hidden until it is whole.
 """
 
+import io
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
 from django.apps import apps
 from django.contrib.auth.models import User
+from django.core.files.storage import default_storage
 from django.db import DEFAULT_DB_ALIAS, connections, models, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.utils import ConnectionHandler
 
-from annotation.audio_store import store_wav
-from annotation.audit import record
+from annotation.audio_store import audio_row, save_file, storage_name
+from annotation.audit import record, renumbered
 from annotation.backups.archive import portable_rows
 from annotation.backups.bundle import Reader, reading
-from annotation.backups.catalogue import IN_ARCHIVE
-from annotation.backups.deletion import remove_unused_audio
-from annotation.backups.rows import Row, in_chunks, insert_rows, read_rows, reserve_ids
+from annotation.backups.catalogue import IN_ARCHIVE, audio_columns
+from annotation.backups.deletion import clear_hidden_study, clear_if_abandoned, put_off
+from annotation.backups.rows import Row, insert_rows, read_rows, reserve_ids
 from annotation.backups.schema import migrate_to, newest_state
+from annotation.backups.steps import Steps
 from annotation.jobs.queue import Queue, enqueue
 from annotation.listening.setup.lifecycle import prepare_test
-from annotation.models import Audio, Clip, ListeningTest, Rating, Recipe, Score, ScoringSettings, Study, Trial
-from annotation.studies.lifecycle import create_study
+from annotation.models import (
+    Audio,
+    AuditEntry,
+    Batch,
+    Clip,
+    ListeningTest,
+    Membership,
+    Rating,
+    Recipe,
+    Score,
+    ScoringSettings,
+    Study,
+    Trial,
+)
+from annotation.models.tokens import new_token
+from annotation.studies.lifecycle import free_slug
+from autometrics.errors import InputError
+from autometrics.languages import language_code
 from autometrics.manifests import LIMITS
 from autometrics.recipes import fingerprint
 
@@ -48,10 +67,28 @@ def import_study(source: Path | IO[bytes], *, name: str, admin: User | None = No
         migrate_to(scratch, reader.state)
         reader.load_tables(scratch)
         migrate_to(scratch, [key for key in newest_state() if key[0] == "annotation"])
-        with _audio_stored(reader), transaction.atomic():
-            study = _copy_rows(admin)
-            _settle(study)
-            record(study=study, user=admin, action="imported an archive", subject=name[:200])
+        audio = _checked_audio(reader)
+        (theirs,) = _checked(Study, read_rows(Study._base_manager.using(_SCRATCH)))
+        with transaction.atomic():
+            unseen = {"id": None, "slug": new_token(), "language": language_code(theirs["language"])}
+            study = Study.objects.create(**theirs | unseen | {"hidden": True})
+            clearing = clear_if_abandoned(study)
+        try:
+            _Copy(reader, audio, theirs["id"], study).copy_rows()
+            with transaction.atomic():
+                _keep_in_hand(study)
+                clearing.delete()
+                study.slug, study.created_at, study.hidden = (
+                    free_slug(study.name),
+                    theirs["created_at"],
+                    False,
+                )
+                study.save()
+                _settle(study, admin)
+                record(study=study, user=admin, action="imported an archive", subject=name[:200])
+        except Exception:
+            clear_hidden_study(study.pk)
+            raise
     return study
 
 
@@ -70,53 +107,69 @@ def _scratch_database() -> Iterator[BaseDatabaseWrapper]:
             del connections[_SCRATCH]
 
 
-@contextmanager
-def _audio_stored(reader: Reader) -> Iterator[None]:
+def _checked_audio(reader: Reader) -> dict[str, Audio]:
     """Knowing a hash is not enough to get its audio, and shared rows take their facts from the bytes."""
-    hashes = list(Audio.objects.using(_SCRATCH).values_list("pk", flat=True))
-    for sha256 in hashes:
+    rows = {}
+    for sha256 in Audio.objects.using(_SCRATCH).values_list("pk", flat=True):
         LIMITS.check_file(f"audio/{sha256}", reader.audio_size(sha256))
         reader.check_audio(sha256)
-    try:
+        with reader.open_audio(sha256) as member:
+            rows[sha256] = audio_row(member.read())
+    return rows
+
+
+def _keep_in_hand(study: Study) -> None:
+    if not put_off(study.pk):
+        raise InputError("The import stood still for so long that it was given up. Import the archive again.")
+
+
+class _Copy:
+    """The scratch database's rows, on their way into a hidden study."""
+
+    def __init__(self, reader: Reader, audio: dict[str, Audio], old_id: int, study: Study) -> None:
+        self._reader, self._audio, self._study, self._steps = reader, audio, study, Steps()
+        self._ids: _NewIds = defaultdict(dict, {Study: {old_id: study.pk}})
+
+    def copy_rows(self) -> None:
+        for row in _checked(Recipe, portable_rows(Recipe.objects.using(_SCRATCH))):
+            old = row.pop("id")
+            self._ids[Recipe][old] = _recipe_for(row).pk
+        for model in map(apps.get_model, IN_ARCHIVE):
+            if model is not Study:
+                self._copy_table(model)
+
+    def _copy_table(self, model: type[models.Model]) -> None:
+        columns = audio_columns(model)
+        for chunk in self._steps.chunks(_checked(model, portable_rows(model._base_manager.using(_SCRATCH)))):
+            hashes = {row[column] for row in chunk for column in columns} - {None}
+            self._save_files(hashes)
+            with self._steps.step():
+                _keep_in_hand(self._study)
+                Audio.objects.bulk_create([self._audio[each] for each in hashes], ignore_conflicts=True)
+                _insert(model, chunk, self._ids)
+            # Deleting another study may have taken a file between its saving and the making of its row.
+            self._save_files(each for each in hashes if not default_storage.exists(storage_name(each)))
+
+    def _save_files(self, hashes: Iterable[str]) -> None:
         for sha256 in hashes:
-            with reader.open_audio(sha256) as member:
-                store_wav(member.read())
-        yield
-    finally:  # after a failure, or where the archive holds audio that its study does not use
-        remove_unused_audio(hashes)
+            with self._reader.open_audio(sha256) as member:
+                save_file(sha256, io.BytesIO(member.read()))
 
 
-def _copy_rows(admin: User | None) -> Study:
-    (theirs,) = _checked(Study, read_rows(Study.objects.using(_SCRATCH)))
-    study = create_study(name=theirs["name"], language=theirs["language"], admin=admin)
-    Study.objects.filter(pk=study.pk).update(**theirs | {"id": study.pk, "slug": study.slug})
-    study.refresh_from_db()
-    ids: _NewIds = defaultdict(dict)
-    ids[Study][theirs["id"]] = study.pk
-    for row in _checked(Recipe, read_rows(Recipe.objects.using(_SCRATCH))):
-        old = row.pop("id")
-        ids[Recipe][old] = _recipe_for(row).pk
-    for model in map(apps.get_model, IN_ARCHIVE):
-        if model is not Study:
-            _copy_table(model, ids)
-    return study
-
-
-def _copy_table(model: type[models.Model], ids: _NewIds) -> None:
+def _insert(model: type[models.Model], chunk: list[Row], ids: _NewIds) -> None:
     references = [field for field in model._meta.concrete_fields if field.related_model not in (None, Audio)]
-    for chunk in in_chunks(_checked(model, portable_rows(model._base_manager.using(_SCRATCH)))):
-        for row, new in zip(chunk, reserve_ids(model, len(chunk)), strict=True):
-            if model is not Rating:  # nothing refers to them, and they are many
-                ids[model][row["id"]] = new
-            row["id"] = new
-            for field in references:
-                if row.get(field.attname) is not None:
-                    row[field.attname] = ids[field.related_model][row[field.attname]]
-            _renumber_inside_json(model, row, ids)
-        insert_rows(connections[DEFAULT_DB_ALIAS], model, chunk)
+    for row, new in zip(chunk, reserve_ids(model, len(chunk)), strict=True):
+        if model is not Rating:  # nothing refers to them, and they are many
+            ids[model][row["id"]] = new
+        row["id"] = new
+        for field in references:
+            if row.get(field.attname) is not None:
+                row[field.attname] = ids[field.related_model][row[field.attname]]
+        _renumber_inside_values(model, row, ids)
+    insert_rows(connections[DEFAULT_DB_ALIAS], model, chunk)
 
 
-def _renumber_inside_json(model: type[models.Model], row: Row, ids: _NewIds) -> None:
+def _renumber_inside_values(model: type[models.Model], row: Row, ids: _NewIds) -> None:
     if model is Trial:
         for heard in (*row["stimuli"], *row["context"]):
             if heard["clip"] not in ids[Clip]:
@@ -124,6 +177,8 @@ def _renumber_inside_json(model: type[models.Model], row: Row, ids: _NewIds) -> 
             heard["clip"] = ids[Clip][heard["clip"]]
     elif model is ListeningTest and (sampled := row["item_choice"].get("scores")) is not None:
         row["item_choice"]["scores"] = [ids[Score][old] for old in sampled if old in ids[Score]]
+    elif model is AuditEntry:
+        row["subject"] = renumbered(row["subject"], {"test": ids[ListeningTest], "batch": ids[Batch]})
 
 
 def _checked(model: type[models.Model], rows: Iterator[Row]) -> Iterator[Row]:
@@ -140,13 +195,15 @@ def _recipe_for(row: Row) -> Recipe:
     """Any other than an exact match is kept apart, so that it cannot describe the scores of other studies."""
     key = {"metric": row["metric"], "language": row["language"]}
     ours = Recipe.objects.filter(**key, fingerprint=row["fingerprint"]).first()
-    if ours and all(getattr(ours, name) == value for name, value in row.items()):
+    if ours and next(portable_rows(Recipe.objects.filter(pk=ours.pk))) == row | {"id": ours.pk}:
         return ours
     apart = {"fingerprint": fingerprint("archive", row)}
     return Recipe.objects.get_or_create(**key, **apart, defaults=row | apart)[0]
 
 
-def _settle(study: Study) -> None:
+def _settle(study: Study, admin: User | None) -> None:
+    if admin:
+        study.memberships.create(user=admin, role=Membership.Role.ADMIN)
     # No model that an archive names is loaded until an admin has resumed scoring.
     ScoringSettings.objects.update_or_create(study=study, defaults={"state": ScoringSettings.State.PAUSED})
     for test in study.tests.filter(status=ListeningTest.Status.PREPARING):

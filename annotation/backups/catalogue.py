@@ -4,6 +4,7 @@ from typing import Any
 
 from django.db import models
 
+from annotation.models import Audio
 from annotation.models.tokens import new_token
 
 __all__ = [
@@ -81,3 +82,7 @@ def is_withheld(field: "models.Field[Any, Any]") -> bool:
 
 def of_study(model: type[models.Model], study_id: int) -> "models.QuerySet[Any]":
     return model._base_manager.filter(**{IN_ARCHIVE[model._meta.label_lower]: study_id})
+
+
+def audio_columns(model: type[models.Model]) -> list[str]:
+    return [field.attname for field in model._meta.concrete_fields if field.related_model is Audio]

@@ -2,24 +2,29 @@
 
 import logging
 from collections.abc import Iterable
+from datetime import timedelta
 
+from django.apps import apps
 from django.contrib.auth.models import User
 from django.core.files.storage import default_storage
 from django.db import transaction
 from django.utils import timezone
 
 from annotation.audio_store import delete_file
-from annotation.backups.archive import used_by
-from annotation.backups.catalogue import of_study
+from annotation.backups.catalogue import IN_ARCHIVE, audio_columns, of_study
 from annotation.backups.rows import in_chunks
+from annotation.backups.steps import Steps
 from annotation.batches.staging import delete_staged
-from annotation.jobs.queue import Queue
-from annotation.models import Audio, Job, Output, Rater, Rating, Score, Study
+from annotation.jobs.queue import Queue, enqueue
+from annotation.models import Audio, Job, ListeningTest, Output, Rater, Rating, Score, ScoringSettings, Study
+from annotation.models.tokens import new_token
+from annotation.scoring.control import pause_scoring
 from autometrics.errors import InputError
 
 __all__ = ["delete_study", "losses", "remove_unused_audio"]
 
 _log = logging.getLogger(__name__)
+_ABANDONED_AFTER = timedelta(minutes=5)
 
 
 def losses(study: Study) -> dict[str, int]:
@@ -36,25 +41,59 @@ def losses(study: Study) -> dict[str, int]:
 
 
 def delete_study(study: Study, *, user: User) -> None:
+    """The study vanishes at once, and its rows go in short steps. If this is cut short, a worker ends it."""
+    lost = ", ".join(f"{what.lower()}: {count}" for what, count in losses(study).items())
     with transaction.atomic():
-        Study.objects.select_for_update().filter(pk=study.pk).first()
-        jobs = list(study.jobs.select_for_update().filter(queue=Queue.MEDIA))
-        if any(_is_running(job) for job in jobs):
+        if not Study.objects.select_for_update().filter(pk=study.pk).first():
+            return
+        if any(map(_is_running, study.jobs.select_for_update().filter(queue=Queue.MEDIA))):
             # It would go on storing audio that nothing would then remove.
             raise InputError("Audio is being imported or prepared for this study. Delete it once that ends.")
-        hashes, batches = used_by(study, Audio), list(study.batches.all())
-        lost = ", ".join(f"{what.lower()}: {count}" for what, count in losses(study).items())
-        # On their own these go in one statement; in a cascade each would be loaded first.
-        of_study(Rating, study.pk).delete()
-        Study.objects.filter(pk=study.pk).delete()
+        Study.objects.filter(pk=study.pk).update(hidden=True, slug=new_token())
+        study.memberships.all().delete()
+        study.invitations.all().delete()
+        study.tests.update(status=ListeningTest.Status.CLOSED)
+        study.jobs.update(status=Job.Status.FAILED)
+        pause_scoring(study)
+        clear_if_abandoned(study)
     _log.warning("%r deleted the study %r (%s)", user.get_username(), study.slug, lost)
-    for batch in batches:
+    clear_hidden_study(study.pk)
+
+
+def clear_if_abandoned(study: Study) -> Job:
+    """Leave a worker to clear a hidden study, unless `put_off` keeps saying that it is in hand."""
+    job = enqueue(clear_hidden_study, queue=Queue.MEDIA, study=study, study_id=study.pk)
+    put_off(study.pk)
+    return job
+
+
+def put_off(study_id: int) -> bool:
+    """False once a worker has begun to clear the study."""
+    waiting = Job.objects.filter(study=study_id, status=Job.Status.WAITING, attempts=0)
+    return bool(waiting.update(not_before=timezone.now() + _ABANDONED_AFTER))
+
+
+def clear_hidden_study(study_id: int) -> None:
+    hidden = Study._base_manager.filter(pk=study_id, hidden=True)
+    if not (study := hidden.first()):
+        return
+    for batch in study.batches.all():
         delete_staged(batch)
-    for job in jobs:
+    for job in study.jobs.all():
         for files in job.arguments.get("stored", {}).values():  # a benchmark run that was never imported
             for name in files.values():
                 default_storage.delete(name)
-    remove_unused_audio(hashes)
+    steps = Steps()
+    for model in map(apps.get_model, reversed(IN_ARCHIVE)):
+        if model in (Study, ScoringSettings):  # without its settings, a worker would score again
+            continue
+        rows = list(of_study(model, study_id).values_list("pk", *audio_columns(model)))
+        for chunk in steps.chunks(rows):
+            with steps.step():
+                put_off(study_id)
+                model._base_manager.filter(pk__in=[row[0] for row in chunk]).delete()
+                remove_unused_audio({sha256 for row in chunk for sha256 in row[1:] if sha256})
+    hidden.delete()
 
 
 def remove_unused_audio(hashes: Iterable[str]) -> None:

@@ -132,6 +132,10 @@ class Rating(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["trial", "slot", "question"], name="one_answer")]
+        # Without it, deleting each clip reads every rating of every study.
+        indexes = [
+            models.Index(fields=["versus"], condition=models.Q(versus__isnull=False), name="by_versus")
+        ]
 
     def __str__(self) -> str:
         return f"{self.question} = {self.value}"

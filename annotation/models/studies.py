@@ -7,6 +7,11 @@ from annotation.models.audio import Audio
 __all__ = ["Item", "Membership", "Output", "Study", "System", "Turn"]
 
 
+class _ShownStudies(models.Manager["Study"]):
+    def get_queryset(self) -> models.QuerySet["Study"]:
+        return super().get_queryset().filter(hidden=False)
+
+
 class Study(models.Model):
     name = models.CharField(max_length=200)
     slug = models.SlugField(max_length=80, unique=True, allow_unicode=True)
@@ -16,6 +21,9 @@ class Study(models.Model):
     suite = models.CharField(max_length=40, blank=True, help_text="The benchmark's key. Blank for TTS.")
     notes = models.JSONField(default=list, blank=True, help_text="Caveats of the benchmark's data.")
     created_at = models.DateTimeField(auto_now_add=True)
+    hidden = models.BooleanField(default=False, help_text="Only part of it is here: it is coming or going.")
+
+    objects = _ShownStudies()
 
     def __str__(self) -> str:
         return self.name

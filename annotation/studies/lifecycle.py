@@ -19,7 +19,7 @@ def create_study(
 ) -> Study:
     study = Study.objects.create(
         name=name,
-        slug=_free_slug(name),
+        slug=free_slug(name),
         language=language_code(language),
         description=description,
         simulated=simulated,
@@ -47,7 +47,7 @@ def get_study(name: str) -> Study:
     raise InputError(f"There is no study '{name}'. The studies here are: {known}.")
 
 
-def _free_slug(name: str) -> str:
+def free_slug(name: str) -> str:
     stem = slugify(name, allow_unicode=True)[:70] or "study"
     candidates = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
     return next(slug for slug in candidates if not Study.objects.filter(slug=slug).exists())

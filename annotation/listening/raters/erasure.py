@@ -3,7 +3,7 @@
 from django.db import connection, transaction
 
 from annotation import audit
-from annotation.listening.raters.exclusion import audit_subject, decisions
+from annotation.listening.raters.exclusion import audit_subject
 from annotation.listening.raters.recruiting import fingerprint
 from annotation.models import Rater, Sitting
 
@@ -30,7 +30,9 @@ def erase_rater(rater: Rater, *, user: audit.Actor = None) -> None:
             kept["prolific_fingerprint"] = fingerprint(rater.test, stored.prolific_pid)
         Rater(**kept, withdrawn=True, created_at=rater.test.created_at).save()
         subject = audit_subject(rater)
-        decisions(rater.test).filter(subject=subject).update(reason="")
+        # An entry from an old archive may have lost the number of its test.
+        subjects = [subject, f"test/?/rater/{rater.pseudonym}"]
+        rater.test.study.audit_entries.filter(subject__in=subjects).update(reason="")
         audit.record(
             study=rater.test.study, user=user, action="erased" if user else "withdrew", subject=subject
         )
