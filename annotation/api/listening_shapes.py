@@ -44,6 +44,10 @@ class NewTestSerializer(serializers.ModelSerializer[ListeningTest]):
         fields = [*TestForm.Meta.fields, "systems", "mode", "size", "tag", "keys"]
         extra_kwargs = {"name": {"required": False}}
 
+    def get_fields(self) -> dict[str, Any]:
+        # A kind may have been registered since this module was loaded.
+        return super().get_fields() | {"kind": serializers.ChoiceField(list(KINDS), required=False)}
+
 
 class ListeningTestSerializer(serializers.ModelSerializer[ListeningTest]):
     systems = serializers.ListField(source="systems.all", child=serializers.CharField())

@@ -11,7 +11,7 @@ from annotation.stats.planner import TYPICAL, Planner
 
 __all__ = ["Plan", "PlanForm", "make_plan", "scale_of"]
 
-_FIVE_POINTS = Scale("cmos", "CMOS", 1, 5)
+_FIVE_POINTS = Scale("ratings", "CMOS", 1, 5)
 _RATERS = (10, 15, 20, 30, 50, 100)
 _ITEMS = (10, 20, 30, 50, 100, 200)
 # With fewer, the estimated components are too rough to be better than typical ones.

@@ -5,11 +5,11 @@ from typing import Any
 
 from django.db import transaction
 from django.utils import translation
-from django.utils.translation import gettext as _
 
 from annotation import clock
-from annotation.listening.default_questions import page_language
-from annotation.listening.kinds import AUDIT, kind_of
+from annotation.listening.kinds import kind_of
+from annotation.listening.kinds.audit import AUDIT, CHECK_TEXT, audits_of, verdict_question
+from annotation.listening.kinds.questions import page_language
 from annotation.models import Clip, ListeningTest, Score, Study
 from autometrics.errors import InputError
 from autometrics.suites import find_suite
@@ -30,7 +30,9 @@ def judged_scores(study: Study) -> list[Score]:
 def points_for(study: Study, value: float) -> float:
     """A judge's value on the raters' scale, which counts from 1."""
     suite = find_suite(study.suite)
-    return 1 + (len(_labels(study)) - 1) * (value - suite.worst) / (suite.best - suite.worst)
+    return 1 + (len(verdict_question(study.suite, suite.best)["labels"]) - 1) * (value - suite.worst) / (
+        suite.best - suite.worst
+    )
 
 
 @transaction.atomic
@@ -42,17 +44,17 @@ def open_audit(study: Study, *, size: int, raters: int, seed: int) -> ListeningT
     sample = rng.sample(judged, min(size, len(judged)))
     with translation.override(page_language(study.language)):
         test = study.tests.create(
-            name=f"Audit of the judge {study.tests.filter(kind=AUDIT).count() + 1}",
+            name=f"Audit of the judge {audits_of(study).count() + 1}",
             kind=AUDIT,
             status=ListeningTest.Status.OPEN,
             opened_at=clock.now(),
             item_choice={"scores": [score.pk for score in sample]},
-            questions=[_question(study)],
+            questions=[verdict_question(study.suite, find_suite(study.suite).best)],
             target=raters,
             seed=seed,
             **dict.fromkeys(["volume_step", "training", "gold_checks", "repeats", "show_text"], False),
         )
-        instruction = _("This page checks that you are reading. Choose answer %(number)s.")
+        instruction = str(CHECK_TEXT)
     test.systems.set({score.output.system_id for score in sample})
     test.items.set({score.output.item_id for score in sample})
 
@@ -68,20 +70,3 @@ def open_audit(study: Study, *, size: int, raters: int, seed: int) -> ListeningT
     ]
     Clip.objects.bulk_create(clips)
     return test
-
-
-def _question(study: Study) -> dict[str, Any]:
-    return {
-        "key": "verdict",
-        "name": "Verdict",
-        "heading": _("Your verdict"),
-        "text": _("Is the response right, going by the reference? Judge its meaning, not its wording."),
-        "labels": {str(value): label for value, label in enumerate(_labels(study), 1)},
-    }
-
-
-def _labels(study: Study) -> list[str]:
-    if find_suite(study.suite).best == 10:
-        return [_("Wrong"), *[""] * 8, _("Correct")]
-    partly = [_("Partly correct")] if study.suite == "paralinguistic" else []
-    return [_("Wrong"), *partly, _("Correct")]

@@ -8,7 +8,7 @@ from annotation import audit
 from annotation.access import is_admin, study_admin, study_member
 from annotation.judge_audit.results import audit_result
 from annotation.judge_audit.sampling import open_audit
-from annotation.listening.kinds import AUDIT
+from annotation.listening.kinds.audit import audits_of
 from annotation.models import ListeningTest, Study
 from autometrics.errors import InputError
 
@@ -43,7 +43,7 @@ def start(request: HttpRequest, study: Study) -> HttpResponse:
 
 @study_member
 def download(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
-    test = get_object_or_404(study.tests, pk=pk, kind=AUDIT)
+    test = get_object_or_404(audits_of(study), pk=pk)
     if test.status != ListeningTest.Status.CLOSED and not is_admin(request.user, study):
         raise PermissionDenied("Until this audit closes, only admins can see its verdicts.")
     headers = {"Content-Disposition": f'attachment; filename="audit-{test.pk}.json"'}
@@ -53,6 +53,6 @@ def download(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
 
 
 def _page(request: HttpRequest, study: Study, form: _AuditForm) -> HttpResponse:
-    results = [audit_result(test) for test in study.tests.filter(kind=AUDIT).order_by("-pk")]
+    results = [audit_result(test) for test in audits_of(study).order_by("-pk")]
     context = {"study": study, "form": form, "results": results, "can_edit": is_admin(request.user, study)}
     return render(request, "judge_audit/audits.html", context)

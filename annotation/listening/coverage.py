@@ -1,7 +1,6 @@
 """How near a test is to its target."""
 
 import json
-import math
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -11,12 +10,10 @@ from django.db.models import Count, Q, QuerySet, TextField
 from django.db.models.functions import Cast, Collate
 
 from annotation.listening.counted_ratings import counting
+from annotation.listening.planning import design_of
 from annotation.models import Clip, ListeningTest, Output, Trial
 
 __all__ = ["Coverage", "Tally", "clip_target", "coverage", "outputs_of", "system_raters", "tally"]
-
-# Agreement between raters cannot be measured on a clip that has one.
-_FEWEST_WHEN_SPREAD = 2
 
 
 class Tally(NamedTuple):
@@ -25,7 +22,7 @@ class Tally(NamedTuple):
     pages: list[tuple[list[dict[str, Any]], int]]
     """Each distinct page's stimuli, and how many trials show it."""
     heard: Counter[tuple[int, int]]
-    """How often each rater has each system, in the spread design alone."""
+    """How often each rater has each system, where systems have a target."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +34,7 @@ class Coverage:
     collected: int
     """Ratings towards the target; those beyond it are left out."""
     system_target: int = 0
-    """Set in the spread design alone; in the other, the clips' target implies it."""
+    """Or 0, where the clips' target implies it."""
     fewest_on_a_system: int = 0
 
     @property
@@ -57,10 +54,7 @@ def outputs_of(test: ListeningTest) -> QuerySet[Output]:
 
 
 def clip_target(test: ListeningTest, items: int) -> int:
-    """The spread design shares out the effort of `target` raters on `items_per_rater` items."""
-    if test.design != ListeningTest.Design.SPREAD:
-        return test.target
-    return min(test.target, max(_FEWEST_WHEN_SPREAD, math.ceil(test.target * test.items_per_rater / items)))
+    return design_of(test).clip_target(items)
 
 
 def tally(test: ListeningTest, which: Q) -> Tally:
@@ -69,7 +63,7 @@ def tally(test: ListeningTest, which: Q) -> Tally:
     as_text = Collate(Cast("stimuli", TextField()), "C" if connection.vendor == "postgresql" else "BINARY")
     counted = trials.annotate(page=as_text).values_list("page").annotate(times=Count("*"))
     pages = [(json.loads(page), times) for page, times in counted]
-    if test.design != ListeningTest.Design.SPREAD:
+    if not design_of(test).system_target():
         return Tally(pages, Counter())
     system_of = dict(test.clips.filter(variant=Clip.Variant.PLAIN).values_list("pk", "output__system"))
     heard = Counter(
@@ -99,6 +93,6 @@ def coverage(test: ListeningTest) -> Coverage:
         fewest=min(counts, default=0),
         target=target,
         collected=sum(min(count, target) for count in counts),
-        system_target=test.target if test.design == ListeningTest.Design.SPREAD else 0,
+        system_target=design_of(test).system_target(),
         fewest_on_a_system=min((on_system[system] for system in system_of.values()), default=0),
     )

@@ -8,8 +8,10 @@ from typing import Any
 from django.db.models import QuerySet, Sum
 from django.db.models.functions import Coalesce
 
+from annotation.listening.checks import SCREENING
 from annotation.listening.coverage import clip_target
-from annotation.listening.kinds import AUDIT, Layout, kind_of
+from annotation.listening.kinds import kind_of
+from annotation.listening.planning import design_of
 from annotation.listening.planning.plans import ANCHOR, Playable, Pool
 from annotation.listening.planning.workload import ItemLength, Pace, Workload, workload
 from annotation.models import Clip, Item, ListeningTest, Output, Rater, Trial
@@ -17,9 +19,6 @@ from annotation.models import Clip, Item, ListeningTest, Output, Rater, Trial
 __all__ = ["clips_by_variant", "empty_pool", "rated_clips", "workload_of"]
 
 _READING_SECONDS = 15.0
-_VOLUME_SECONDS = 15
-_HEADPHONE_SECONDS = 60
-_DICTATION_SECONDS = 40
 
 
 def clips_by_variant(test: ListeningTest) -> defaultdict[str, list[Playable]]:
@@ -37,7 +36,7 @@ def empty_pool(test: ListeningTest, clips: defaultdict[str, list[Playable]]) -> 
     pool = Pool.of([*clips[Clip.Variant.PLAIN], *anchors], target=target, pace=_pace(test))
     for heard in (*clips[Clip.Variant.TURN], *clips[Clip.Variant.REFERENCE]):
         pool.context_seconds[heard.item] = pool.context_seconds.get(heard.item, 0) + heard.seconds
-    pool.system_target = test.target if test.design == ListeningTest.Design.SPREAD else 0
+    pool.system_target = design_of(test).system_target()
     return pool
 
 
@@ -49,17 +48,18 @@ def rated_clips(rater: Rater) -> set[int]:
 def workload_of(test: ListeningTest, outputs: QuerySet[Output]) -> Workload:
     """An estimate from the original audio, so that it serves a test that is not yet saved."""
     rows: Iterable[tuple[int, float]] = outputs.values_list("item", "audio__seconds")
+    kind = kind_of(test)
     clips: dict[int, list[float]] = {}
     for item, seconds in rows:
-        clips.setdefault(item, []).append(_READING_SECONDS if test.kind == AUDIT else seconds)
+        clips.setdefault(item, []).append(_READING_SECONDS if kind.is_read else seconds)
     items = Item.objects.filter(pk__in=outputs.values("item"))
     context = Counter(
         {pk: s or 0 for pk, s in items.values_list("pk").annotate(Sum("turns__audio__seconds"))}
     )
-    if test.kind == "similarity":
+    if kind.plays_prompt:
         context.update({pk: s or 0 for pk, s in items.values_list("pk", "prompt_audio__seconds")})
     real_clips = sum(map(len, clips.values()))
-    if kind_of(test).layout == Layout.ALL:
+    if kind.hidden_reference:
         for item, lengths in clips.items():
             lengths.append(lengths[0])
             context.update({item: lengths[0]})
@@ -71,7 +71,6 @@ def workload_of(test: ListeningTest, outputs: QuerySet[Output]) -> Workload:
 
 
 def _pace(test: ListeningTest) -> Pace:
-    dictation = bool(test.pk) and test.recordings.exclude(text="").exists()
     return Pace(
         questions=len(test.questions),
         sitting_minutes=test.sitting_minutes,
@@ -79,7 +78,5 @@ def _pace(test: ListeningTest) -> Pace:
         training=test.training,
         gold=test.gold_checks,
         repeats=test.repeats,
-        screening_seconds=test.volume_step * _VOLUME_SECONDS
-        + test.headphone_check * _HEADPHONE_SECONDS
-        + dictation * _DICTATION_SECONDS,
+        screening_seconds=sum(step.seconds for step in SCREENING.values() if step.is_on(test)),
     )

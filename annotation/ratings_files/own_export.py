@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from annotation.listening.kinds import KINDS
 from annotation.ratings_files.checking import checked_scores, refuse_rows, without_blanks
 from annotation.ratings_files.columns import Column, RatingColumns
 from annotation.ratings_files.options import Options
@@ -48,7 +49,7 @@ def read_own_export(read: RatingColumns, options: Options) -> tuple[Answers, Des
     scale_name, _, ends = _stated(whole, "scale").rpartition(", ")
     scores, (low, high) = checked_scores(read, options.scale or ends)
     kind = _stated(whole, "kind")
-    compares = kind in ("comparative", "preference")
+    compares = kind in KINDS and KINDS[kind].compares
     if compares:
         unpaired = read["versus"].where(lambda cell: not cell)
         refuse_rows(read, unpaired, lambda row: "has no 'versus'.", "Name the system on side A.")
@@ -118,7 +119,7 @@ def _setup(read: RatingColumns, asked: Column) -> tuple[list[Asked], list[str], 
             "The export's 'setup' cell is missing or damaged, so questions go by their keys."
         )
         questions, systems = [], []
-        headline = ["naturalness", "prosody"] if _stated(read, "kind") == "cmos" else []
+        headline = list(kind.headline) if (kind := KINDS.get(_stated(read, "kind"))) else []
     known = {question.key for question in questions}
     return (
         questions + [Asked(key, key.capitalize()) for key in asked.values if key not in known],

@@ -4,7 +4,7 @@ import shutil
 import subprocess
 import sys
 
-from annotation.listening.default_questions import default_questions
+from annotation.listening.kinds.questions import default_questions
 from annotation.listening.sitting.first_languages import OTHER, first_languages
 from tests.conftest import ROOT
 

@@ -46,7 +46,7 @@ class Pool:
     balance: Balance = field(default_factory=Balance)
     context_seconds: dict[int, float] = field(default_factory=dict)
     system_target: int = 0
-    """In the spread design, the raters that each system needs: more than any clip does."""
+    """The raters that each system needs, where that is more than any clip does."""
     system_raters: Counter[int] = field(default_factory=Counter)
 
     @classmethod

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from annotation.listening.kinds import KINDS, Kind, Layout
+from annotation.listening.kinds import Kind, Layout, cmos
 
 __all__ = ["ItemLength", "Pace", "Workload", "workload"]
 
@@ -29,7 +29,7 @@ class Pace:
 
     questions: int
     sitting_minutes: int
-    kind: Kind = KINDS["cmos"]
+    kind: Kind = cmos.KIND
     training: bool = False
     gold: bool = False
     repeats: bool = False

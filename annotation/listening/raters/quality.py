@@ -6,6 +6,8 @@ from statistics import median
 
 from django.db.models import Count, Q, QuerySet
 
+from annotation.listening import checks as all_checks
+from annotation.listening.kinds import kind_of
 from annotation.listening.raters.agreement import Consistency, agreement_and_consistency
 from annotation.listening.raters.progress import RaterProgress, rater_progress
 from annotation.models import Clip, ListeningTest, Rating, Trial
@@ -13,7 +15,7 @@ from annotation.stats.flags import Agreement
 
 __all__ = ["CHECKS", "HiddenReference", "Passes", "RaterQuality", "rater_quality"]
 
-CHECKS = (Trial.Purpose.ATTENTION, Trial.Purpose.GOLD, Trial.Purpose.HEADPHONES, Trial.Purpose.DICTATION)
+CHECKS = tuple(name for name, each in (all_checks.CHECKS | all_checks.SCREENING).items() if each.is_marked)
 # The post-screening rule of ITU-R BS.1534-3.
 _REFERENCE_SCORE = 90
 _REFERENCE_MISSES_PERCENT = 15
@@ -54,7 +56,7 @@ def rater_quality(test: ListeningTest) -> list[RaterQuality]:
     answered = Trial.objects.filter(sitting__rater__test=test, submitted_at__isnull=False)
     checks, seconds = _checks(answered), _median_seconds(answered)
     agreement, consistency = agreement_and_consistency(test)
-    hidden_reference = _hidden_reference(test) if test.kind == "mushra" else {}
+    hidden_reference = _hidden_reference(test) if kind_of(test).hidden_reference else {}
     return [
         RaterQuality(
             progress=progress,

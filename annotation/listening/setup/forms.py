@@ -5,8 +5,9 @@ from django import forms
 from django.db import transaction
 from django.forms.models import construct_instance
 
-from annotation.listening.default_questions import default_questions
 from annotation.listening.kinds import KINDS, kind_of
+from annotation.listening.kinds.questions import default_questions
+from annotation.listening.planning import DESIGNS
 from annotation.listening.planning.workload import Workload
 from annotation.listening.pool import workload_of
 from annotation.listening.setup.item_choice import ItemChoice, choose_items
@@ -23,7 +24,7 @@ _MOST_LINKS = 1000
 class TestForm(forms.ModelForm[ListeningTest]):
     """Sets up a draft. Its `instance` must already have a study."""
 
-    kind = forms.ChoiceField(label="Kind of test", choices=[(kind.key, kind.name) for kind in KINDS.values()])
+    kind = forms.ChoiceField(label="Kind of test", choices=lambda: [(k.key, k.name) for k in KINDS.values()])
     systems = forms.ModelMultipleChoiceField(
         System.objects.none(),
         widget=forms.CheckboxSelectMultiple,
@@ -46,10 +47,7 @@ class TestForm(forms.ModelForm[ListeningTest]):
     )
     design = forms.ChoiceField(
         widget=forms.RadioSelect,
-        choices=[
-            (ListeningTest.Design.FULL, "Full: every rater hears every item"),
-            (ListeningTest.Design.SPREAD, "Spread: each rater hears a share of the items"),
-        ],
+        choices=lambda: [(key, f"{design.name}: {design.summary}") for key, design in DESIGNS.items()],
     )
     items_per_rater = forms.IntegerField(
         label="Items for each rater", min_value=1, max_value=1000, required=False
@@ -129,7 +127,7 @@ class TestForm(forms.ModelForm[ListeningTest]):
         if data["mode"] == "sample" and not data["size"]:
             self.add_error("size", "Say how many items to sample.")
             return
-        if data["kind"] != "mushra":
+        if not KINDS[data["kind"]].hidden_reference:
             data["reference_system"] = None
         test = construct_instance(self, self.instance)
         if not test.questions or test.kind != self._saved_kind.key:
@@ -148,6 +146,9 @@ class TestForm(forms.ModelForm[ListeningTest]):
         if kind_of(test).check_answers != self._saved_kind.check_answers:
             test.recordings.filter(answer__isnull=False).delete()  # they ask for answers on another scale
         return test
+
+    def designs(self) -> list[tuple[str, str, list[forms.BoundField]]]:
+        return [(key, each.advice, [self[name] for name in each.fields]) for key, each in DESIGNS.items()]
 
     def workload(self) -> Workload:
         outputs = Output.objects.filter(system__in=self.cleaned_data["systems"], audio__isnull=False)

@@ -9,10 +9,11 @@ from django.db import transaction
 
 from annotation import clock
 from annotation.jobs.queue import Queue, enqueue
-from annotation.listening.default_questions import default_questions
-from annotation.listening.kinds import AUDIT
+from annotation.listening.kinds import kind_of
+from annotation.listening.kinds.questions import default_questions
+from annotation.listening.playback import playback_rate
 from annotation.listening.setup.item_choice import ItemChoice, choose_items
-from annotation.listening.setup.rendering import playback_rate, render_clips
+from annotation.listening.setup.rendering import render_clips
 from annotation.models import Job, ListeningTest, Study, System
 from autometrics.errors import InputError
 
@@ -77,8 +78,8 @@ def changing_draft(test: ListeningTest) -> Iterator[None]:
 @transaction.atomic
 def copy_test(test: ListeningTest) -> ListeningTest:
     """A draft with the same settings, questions and recordings, its own link, and no raters."""
-    if test.kind == AUDIT:
-        raise InputError("An audit is not copied. Start another, with the same seed for the same sample.")
+    if kind_of(test).own_page:
+        raise InputError("Such a test is not copied. Start another, with the same seed for the same sample.")
     fields = (field.attname for field in ListeningTest._meta.concrete_fields if field.name not in _NOT_COPIED)
     copy = ListeningTest.objects.create(
         name=f"{test.name[:190]} (copy)", **{name: getattr(test, name) for name in fields}

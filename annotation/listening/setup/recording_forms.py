@@ -6,7 +6,7 @@ from django import forms
 from django.db.models import QuerySet
 
 from annotation.audio_store import store_sound
-from annotation.listening.kinds import Layout, kind_of, questions_of
+from annotation.listening.kinds import kind_of, questions_of
 from annotation.listening.setup import lifecycle
 from annotation.models import ListeningTest, Recording
 from autometrics.audio import AUDIO_SUFFIXES, AudioError, Sound, decode
@@ -129,11 +129,6 @@ class DictationForm(_RecordingsForm):
 
 
 def _wording(test: ListeningTest, answer: int) -> str:
-    kind = kind_of(test)
-    if kind.layout == Layout.ALL:
-        return f"Set this clip to {answer}."
-    if kind.key == "preference":
-        return f"Choose {questions_of(test)[0].labels[answer]}."
-    if kind.compares:
-        return f"Choose {'minus ' if answer < 0 else 'plus ' if answer else ''}{abs(answer)}."
-    return f"Give this clip a {answer} on every question."
+    label = questions_of(test)[0].labels.get(answer, "")
+    signed = f"{'minus ' if answer < 0 else 'plus ' if answer else ''}{abs(answer)}"
+    return kind_of(test).check_wording.format(answer=answer, label=label, signed=signed)

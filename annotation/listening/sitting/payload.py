@@ -4,14 +4,12 @@ from typing import Any
 
 from django.urls import reverse
 
-from annotation.listening.kinds import AUDIT
+from annotation.listening.checks import SCREENING
+from annotation.listening.kinds import kind_of
 from annotation.listening.sitting.lookups import conversation, trial_at
 from annotation.models import Clip, Trial
 
 __all__ = ["trial_payload"]
-
-# Steps that a rater is told about. Every other trial is simply a page to rate.
-_ANNOUNCED = {Trial.Purpose.VOLUME, Trial.Purpose.HEADPHONES, Trial.Purpose.DICTATION}
 
 
 def trial_payload(trial: Trial) -> dict[str, Any]:
@@ -24,7 +22,8 @@ def trial_payload(trial: Trial) -> dict[str, Any]:
         "url": reverse("trial", args=[trial.token]),
         "number": trial.position + 1,
         "total": sitting.length,
-        "form": trial.purpose if trial.purpose in _ANNOUNCED else "rating",
+        # A rater is told of the screening. Every other trial is simply a page to rate.
+        "form": trial.purpose if trial.purpose in SCREENING else "rating",
         "practice": trial.purpose == Trial.Purpose.TRAINING,
         "break": trial.after_break,
         "turns": [
@@ -37,7 +36,7 @@ def trial_payload(trial: Trial) -> dict[str, Any]:
         "clips": urls[:rated],
         "preload": _audio_urls(following) if following else [],
     }
-    if item and sitting.rater.test.kind == AUDIT:
+    if item and kind_of(sitting.rater.test).is_read:
         response = Clip.objects.get(pk=trial.stimuli[0]["clip"]).text
         passages = {"question": item.question, "reference": item.reference, "response": response}
         return payload | {"turns": [], "clips": [], "preload": [], "passages": passages}

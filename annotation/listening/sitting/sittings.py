@@ -8,17 +8,17 @@ from random import Random
 
 from django.conf import settings
 from django.db import connection, transaction
-from django.db.models import Avg
 
 from annotation import clock
-from annotation.listening import checks
-from annotation.listening.checks.marking import HEADPHONE_TRIALS
-from annotation.listening.kinds import AUDIT
+from annotation.listening.checks import CHECKS, SCREENING
+from annotation.listening.checks.base import Draw
+from annotation.listening.checks.training import rank_systems
+from annotation.listening.kinds import kind_of
 from annotation.listening.live_pool import Stock, current_pool, stock_of
 from annotation.listening.planning.plans import PlannedTrial, Pool, plan_trials
 from annotation.listening.pool import rated_clips
 from annotation.listening.sitting.lookups import last_sitting, trial_at
-from annotation.models import Clip, ListeningTest, Rater, Score, Sitting, Trial
+from annotation.models import Clip, ListeningTest, Rater, Sitting, Trial
 from annotation.quick_sql import insert_rows
 
 __all__ = ["accepts_answers", "can_sit_again", "current_trial", "start_sitting"]
@@ -51,7 +51,7 @@ def start_sitting(rater: Rater) -> Sitting | None:
     """The rater's unfinished sitting, or else a new one; None when the test needs no more from them."""
     # Every rater who waits for their turn holds a web thread, so all that can be is read beforehand.
     stock = stock_of(rater.test)
-    ranked_systems = _ranked(stock)
+    ranked_systems = rank_systems(stock.test, stock.clips[Clip.Variant.PLAIN])
     with _turn_to_plan(rater.test_id):
         return _start(rater, stock, ranked_systems)
 
@@ -83,57 +83,32 @@ def _start(rater: Rater, stock: Stock, ranked_systems: Sequence[int]) -> Sitting
     scored = plan_trials(pool, rated=rated, rng=rng)
     if not scored:
         return None
-    planned = _with_checks(stock, pool, scored, rng, preview=rater.preview)
-    if number == 1:
-        items = {trial.item for trial in scored}
-        planned[:0] = checks.training_trials(pool, ranked_systems=ranked_systems, avoid=items, rng=rng)
+    draw = Draw(stock.test, pool, stock.clips, scored, ranked_systems, rng, number == 1, rater.preview)
+    planned = scored[:_PREVIEW_TRIALS] if rater.preview else scored
+    for check in CHECKS.values():
+        planned = check.place(planned, draw)
     trials = [*(_screening(stock, rng) if number == 1 else ()), *_pages(stock, pool, planned)]
     return _store(rater, number, trials)
 
 
 @transaction.atomic(savepoint=False)
 def _store(rater: Rater, number: int, trials: Sequence[Trial]) -> Sitting:
-    now = clock.now()
+    now, is_read = clock.now(), kind_of(rater.test).is_read
     sitting = rater.sittings.create(number=number, length=len(trials), started_at=now, active_at=now)
     for position, trial in enumerate(trials):
         trial.sitting_id, trial.position = sitting.pk, position
-        if rater.test.kind == AUDIT:  # its text comes with the page, and people read at their own pace
+        if is_read:  # its text comes with the page, and people read at their own pace
             trial.fetched, trial.fetched_at, trial.seconds = 1, now, _FASTEST_READING_SECONDS
     insert_rows(trials)
     return sitting
 
 
-def _with_checks(
-    stock: Stock, pool: Pool, scored: Sequence[PlannedTrial], rng: Random, *, preview: bool
-) -> list[PlannedTrial]:
-    cut_clips = stock.clips[Clip.Variant.ATTENTION]
-    scored, count = (scored[:_PREVIEW_TRIALS], 1) if preview else (scored, pool.pace.checks(len(scored)))
-    planned = checks.with_attention_checks(scored, count=count, cut_clips=cut_clips, pool=pool, rng=rng)
-    planned = checks.with_gold_check(planned, degraded=stock.clips[Clip.Variant.DEGRADED], pool=pool, rng=rng)
-    return checks.with_repeat(planned, rng=rng) if stock.test.repeats else planned
-
-
-def _ranked(stock: Stock) -> list[int]:
-    """The systems by mean error rate, the best guess at their quality before anyone has listened."""
-    test, systems = stock.test, sorted({clip.system for clip in stock.clips[Clip.Variant.PLAIN]})
-    if not test.training:
-        return systems
-    scores = Score.objects.filter(
-        output__clips__test=test, output__clips__variant="plain", recipe__metric="cer"
-    )
-    rates = dict(scores.values_list("output__system").annotate(Avg("value")))
-    return sorted(systems, key=lambda system: rates.get(system) or 0)
-
-
 def _screening(stock: Stock, rng: Random) -> Iterator[Trial]:
-    test = stock.test
-    counts = {"volume": int(test.volume_step), "headphones": HEADPHONE_TRIALS * test.headphone_check}
-    for step, count in {**counts, "dictation": 1}.items():
-        if count and (clips := stock.clips[step]):
-            for clip in rng.choices(clips, k=count):
-                yield Trial(
-                    purpose=step, stimuli=[{"clip": clip.clip, "counted": False}], seconds=clip.seconds
-                )
+    # Only the steps that are on were given clips.
+    for purpose, step in SCREENING.items():
+        for clip in rng.choices(clips, k=step.pages) if (clips := stock.clips[purpose]) else ():
+            stimuli = [{"clip": clip.clip, "counted": False}]
+            yield Trial(purpose=purpose, stimuli=stimuli, seconds=clip.seconds)
 
 
 def _pages(stock: Stock, pool: Pool, planned: Sequence[PlannedTrial]) -> Iterator[Trial]:

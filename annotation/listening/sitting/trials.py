@@ -8,12 +8,8 @@ from django.db import connection, transaction
 from django.utils.translation import gettext_lazy as _
 
 from annotation import clock
-from annotation.listening.checks.marking import (
-    FAILURES_THAT_EXCLUDE,
-    passes_check,
-    passes_dictation,
-    screening_failure,
-)
+from annotation.listening.checks import FAILURES_THAT_EXCLUDE, passes_check, screening_failure
+from annotation.listening.checks.dictation import passes_dictation
 from annotation.listening.kinds import kind_of
 from annotation.listening.sitting.lookups import locked_sitting
 from annotation.listening.sitting.sittings import current_trial

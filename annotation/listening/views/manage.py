@@ -15,10 +15,11 @@ from django.views.decorators.http import require_POST
 from annotation import audit
 from annotation.access import is_admin, study_admin, study_member
 from annotation.links import public_url
-from annotation.listening.checks.attention_audio import has_spoken_instructions
+from annotation.listening.checks.attention import has_spoken_instructions
 from annotation.listening.counted_ratings import rater_tally
 from annotation.listening.coverage import clip_target, coverage, outputs_of
 from annotation.listening.kinds import kind_of, questions_of
+from annotation.listening.planning import design_of
 from annotation.listening.pool import workload_of
 from annotation.listening.raters.progress import rater_progress
 from annotation.listening.raters.prolific import link_for_prolific
@@ -131,6 +132,8 @@ def _test_page(request: HttpRequest, test: ListeningTest, recruiting_form: Recru
         "questions": questions_of(test),
         "load": workload_of(test, outputs_of(test)),
         "item_count": item_count,
+        "design": design_of(test),
+        "design_warning": design_of(test).warning(item_count),
         "per_clip": clip_target(test, item_count),
         "other_languages": test.items.exclude(language=test.study.language).count(),
         "spoken": has_spoken_instructions(test),

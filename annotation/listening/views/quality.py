@@ -8,6 +8,7 @@ from django.views.decorators.http import require_POST
 from annotation.access import study_admin
 from annotation.listening.counted_ratings import rater_tally
 from annotation.listening.coverage import coverage
+from annotation.listening.kinds import kind_of
 from annotation.listening.raters.erasure import erase_rater
 from annotation.listening.raters.exclusion import LONGEST_REASON, decisions, exclude_rater, restore_rater
 from annotation.listening.raters.pay import pay_csv
@@ -29,6 +30,7 @@ def show_raters(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     context = {
         "study": study,
         "test": test,
+        "kind": kind_of(test),
         "checks": checks,
         "rows": [(rater, [rater.checks.get(check) for check in checks]) for rater in raters],
         "to_review": [r.progress.rater for r in raters if r.flagged and r.progress.can_be_excluded],

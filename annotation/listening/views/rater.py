@@ -8,10 +8,10 @@ from django.utils import translation
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
 
-from annotation.listening.checks.attention_audio import has_spoken_instructions
+from annotation.listening.checks.attention import has_spoken_instructions
 from annotation.listening.coverage import outputs_of
-from annotation.listening.default_questions import page_language
-from annotation.listening.kinds import AUDIT, Layout, kind_of, questions_of
+from annotation.listening.kinds import kind_of, questions_of
+from annotation.listening.kinds.questions import page_language
 from annotation.listening.pool import workload_of
 from annotation.listening.raters.erasure import erase_rater
 from annotation.listening.raters.prolific import read_prolific_ids
@@ -104,10 +104,9 @@ def _step_reached(rater: Rater, sitting: Sitting | None) -> tuple[str, dict[str,
         return "consent", {"minutes": _minutes(test)}
     if not rater.first_language:
         return "language", {"languages": _languages(test)}
-    if test.kind == AUDIT:
-        return "reading_instructions", {}
-    pairs = kind_of(test).layout == Layout.PAIR and test.systems.count() > 1
-    return "instructions", {"spoken": has_spoken_instructions(test), "pairs": pairs}
+    kind = kind_of(test)
+    page = "reading_instructions" if kind.is_read else "instructions"
+    return page, {"task": kind.instructions(test), "spoken": has_spoken_instructions(test)}
 
 
 def _take_step(request: HttpRequest, rater: Rater) -> None:

@@ -7,6 +7,7 @@ from django.views.decorators.http import require_POST
 from annotation import audit
 from annotation.listening.coverage import clip_target
 from annotation.listening.kinds import KINDS
+from annotation.listening.planning import design_of
 from annotation.listening.setup.forms import TestForm
 from annotation.listening.views.drafts import draft_page
 from annotation.models import ListeningTest
@@ -38,6 +39,7 @@ def estimate(request: HttpRequest, test: ListeningTest) -> HttpResponse:
         "load": form.workload(),
         "test": test,
         "item_count": count,
+        "design_warning": design_of(test).warning(count),
         "per_clip": clip_target(test, count),
     }
     return render(request, "listening/_estimate.html", context)

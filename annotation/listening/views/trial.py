@@ -9,8 +9,8 @@ from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_POST, require_safe
 
 from annotation.audio_response import audio_response, reaches_the_end
-from annotation.listening.default_questions import page_language
-from annotation.listening.kinds import AUDIT
+from annotation.listening.kinds import kind_of
+from annotation.listening.kinds.questions import page_language
 from annotation.listening.sitting.lookups import audio_of_clip, find_trial
 from annotation.listening.sitting.payload import trial_payload
 from annotation.listening.sitting.sittings import accepts_answers
@@ -48,7 +48,7 @@ def submit(request: HttpRequest, token: str) -> HttpResponse:
 def audio(request: HttpRequest, token: str, slot: int) -> HttpResponse:
     trial = _trial(token)
     clips = audio_of(trial)
-    if slot >= len(clips) or trial.sitting.rater.test.kind == AUDIT:
+    if slot >= len(clips) or kind_of(trial.sitting.rater.test).is_read:
         raise Http404
     if trial.submitted_at or not accepts_answers(trial.sitting.rater):
         return HttpResponse(status=410)

@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from annotation.listening.kinds import KINDS
+
 __all__ = ["ANCHOR", "HIDDEN_REFERENCE", "Asked", "Description", "RaterCounts", "Scale"]
 
 ANCHOR = "anchor"
@@ -21,7 +23,11 @@ class Scale:
 
     @property
     def is_share(self) -> bool:
-        return self.kind == "preference"
+        return self.kind in KINDS and KINDS[self.kind].is_share
+
+    @property
+    def note(self) -> str:
+        return KINDS[self.kind].report_note if self.kind in KINDS else ""
 
     @property
     def ends(self) -> tuple[float, float]:

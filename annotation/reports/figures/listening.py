@@ -37,7 +37,7 @@ def why_provisional(test: ListeningTest, reached: Coverage) -> str:
         f"{reached.complete:,} of {counted(reached.clips, 'clip')} have reached the target of "
         f"{counted(reached.target, 'counted rater')}; the least-rated clip has {reached.fewest}."
     )
-    if test.design != ListeningTest.Design.SPREAD:
+    if not reached.system_target:
         return clips
     return (
         f"Each system needs {counted(reached.system_target, 'counted rater')}; "

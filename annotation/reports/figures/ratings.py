@@ -7,7 +7,7 @@ from django.db.models import Case, F, IntegerField, When
 from django.db.models.functions import Coalesce
 
 from annotation.listening.counted_ratings import counting
-from annotation.listening.kinds import Layout, kind_of
+from annotation.listening.kinds import kind_of
 from annotation.models import Clip, ListeningTest, Rating, Sitting
 from annotation.reports.figures.description import ANCHOR, HIDDEN_REFERENCE
 from annotation.stats.answers import Answers
@@ -29,7 +29,7 @@ class SystemNames:
             self.anchor += "′"
         self.by_id[_ANCHOR_ID] = self.anchor
         self.roles: dict[str, str] = {}
-        if kind_of(test).layout == Layout.ALL and test.reference_system_id:
+        if kind_of(test).hidden_reference and test.reference_system_id:
             self.roles = {self.by_id[test.reference_system_id]: HIDDEN_REFERENCE, self.anchor: ANCHOR}
 
 

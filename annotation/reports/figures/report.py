@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from annotation.listening.kinds import AUDIT
+from annotation.listening.kinds import KINDS
 from annotation.models import ListeningTest, Rating, Study
 from annotation.reports.figures.findings import Findings
 from annotation.reports.figures.listening import findings_of
@@ -48,7 +48,7 @@ def build_report(study: Study, test: ListeningTest | None) -> Report:
 
 def choose_test(study: Study, wanted: str | None = None) -> ListeningTest | None:
     """The test with this id or name. By default, the newest that has ratings, or else the newest."""
-    tests = list(study.tests.exclude(kind=AUDIT).order_by("-pk"))
+    tests = list(study.tests.filter(kind__in=KINDS).order_by("-pk"))
     if not wanted:
         rated = (test for test in tests if Rating.objects.filter(clip__test=test).exists())
         return next(rated, tests[0] if tests else None)

@@ -3,10 +3,13 @@
 from collections.abc import Iterator, Sequence
 from importlib.metadata import version
 
-from annotation.listening.checks.marking import FAILURES_THAT_EXCLUDE, HEADPHONE_TRIALS
-from annotation.listening.kinds import Layout, kind_of, questions_of
+from annotation.listening.checks import FAILURES_THAT_EXCLUDE
+from annotation.listening.checks.headphones import HEADPHONE_TRIALS
+from annotation.listening.kinds import kind_of, questions_of
+from annotation.listening.kinds.base import Control
+from annotation.listening.planning import design_of
+from annotation.listening.playback import LUFS
 from annotation.listening.raters.exclusion import decisions
-from annotation.listening.setup.rendering import LUFS
 from annotation.models import Clip, ListeningTest
 from annotation.reports.figures.findings import Findings
 from annotation.reports.figures.report import Report
@@ -16,19 +19,6 @@ from annotation.reports.wording.sentences import counted
 from autometrics.languages import language_name
 
 __all__ = ["methods_paragraph"]
-
-_PAGES = {
-    "cmos": "a Conversational-style Mean Opinion Score (CMOS) test, in which each page held two systems' "
-    "clips of one item and each clip was scored",
-    "mos": "a mean opinion score (MOS) test, in which each page held one clip",
-    "comparative": "a comparative test, in which each page held two systems' clips of one item and raters "
-    "said how much better one was",
-    "preference": "a preference test, in which each page held two systems' clips of one item and raters "
-    "chose one or neither",
-    "similarity": "a speaker similarity test, in which each page held the speaker prompt and one clip",
-    "mushra": "a MUSHRA test, in which each page held the reference and every system's clip of one item, "
-    "with a hidden reference and a low-pass anchor",
-}
 
 
 def methods_paragraph(document: Document) -> str:
@@ -51,16 +41,12 @@ def methods_paragraph(document: Document) -> str:
 
 def _design(test: ListeningTest) -> Iterator[str]:
     systems, items = counted(test.systems.count(), "system"), counted(test.items.count(), "item")
-    yield f"We evaluated {systems} on {items} in {_PAGES[test.kind]}."
+    yield f"We evaluated {systems} on {items} in {kind_of(test).method}."
     if test.item_choice.get("mode") == "sample":
         yield f"The items were sampled from the study's with seed {test.seed}."
     elif test.item_choice.get("mode") == "tag":
         yield f"The items were those tagged “{test.item_choice['tag']}”."
-    target = counted(test.target, "rater")
-    if test.design == ListeningTest.Design.SPREAD:
-        aim = f"The items were spread over the raters, with a target of {target} for each system"
-    else:
-        aim = f"The target was {target} for each clip"
+    aim = design_of(test).aim()
     yield f"{aim}, in sittings planned to last at most {counted(test.sitting_minutes, 'minute')}."
 
 
@@ -68,7 +54,7 @@ def _questions(test: ListeningTest) -> Iterator[str]:
     kind = kind_of(test)
     for question in questions_of(test):
         labels = list(question.labels.items())
-        if kind.key == "preference":
+        if kind.control == Control.LABELS:
             answers = ", ".join(f"“{label}”" for _, label in labels)
         else:
             ends = [
@@ -112,7 +98,7 @@ def _screening(test: ListeningTest) -> Iterator[str]:
     yield f"Each sitting hid {checks}; a sitting with {FAILURES_THAT_EXCLUDE} failed checks was excluded."
     if test.repeats:
         yield "One trial in each sitting was repeated, unscored, to measure consistency."
-    if kind_of(test).layout == Layout.ALL and test.reference_system:
+    if kind_of(test).hidden_reference and test.reference_system:
         yield f"The reference was {test.reference_system.label}."
 
 

@@ -2,8 +2,8 @@ import random
 
 import pytest
 
-from annotation.listening.default_questions import default_questions
 from annotation.listening.kinds import KINDS
+from annotation.listening.kinds.questions import default_questions
 from annotation.models import Rating
 from annotation.ratings_files.options import Options
 from annotation.ratings_files.reading import analyze_file

@@ -3,7 +3,7 @@ from statistics import fmean
 import pytest
 from scipy import stats
 
-from annotation.listening.default_questions import default_questions
+from annotation.listening.kinds.questions import default_questions
 from annotation.models import Trial
 from annotation.reports.figures.listening import findings_of
 from tests.annotation.listening.helpers import make_open_test, rate

@@ -7,11 +7,13 @@ import pytest
 import soundfile
 
 from annotation.audio_store import load_sound, store_sound
-from annotation.listening.checks import check_audio
+from annotation.listening.checks.gold import degraded
+from annotation.listening.checks.headphones import headphone_tones
 from annotation.listening.counted_ratings import rater_tally
 from annotation.listening.coverage import coverage
 from annotation.listening.kinds import KINDS
 from annotation.listening.setup.lifecycle import copy_test, create_test, open_test
+from annotation.listening.setup.reference_audio import low_passed
 from annotation.listening.simulation import simulated_answers
 from annotation.models import Clip, Rating, Trial, Turn
 from autometrics.errors import InputError
@@ -105,7 +107,7 @@ def test_headphones_need_five_of_six(client, clock, wrong, turned_away):
 
 
 def test_over_loudspeakers_the_wrong_tone_is_the_softest():
-    for softest, wav in check_audio.headphone_tones(8000):
+    for softest, wav in headphone_tones(8000):
         stereo, rate = soundfile.read(io.BytesIO(wav))
         tones = [stereo[start : start + rate] for start in (0, 12000, 24000)]
         in_one_ear = [20 * np.log10(np.std(tone[:, 0])) for tone in tones]
@@ -149,7 +151,7 @@ def test_spoken_turns_and_the_reference_must_be_heard(client, clock):
 def test_the_anchor_keeps_3500_hertz_and_loses_4200():
     def gain(hertz):
         sound = tone(hertz, 1, 24000)
-        return 20 * np.log10(check_audio.low_passed(sound).samples[500:-500].std() / sound.samples.std())
+        return 20 * np.log10(low_passed(sound).samples[500:-500].std() / sound.samples.std())
 
     assert gain(3500) == pytest.approx(0, abs=0.1)
     assert gain(4200) < -50
@@ -162,7 +164,7 @@ def test_the_hidden_reference_is_not_the_references_bytes():
 
 def test_a_degraded_copy_keeps_its_length_and_little_of_its_sound():
     clip = tone(seconds=1)
-    spoiled = check_audio.degraded(clip, 1)
+    spoiled = degraded(clip, 1)
     assert len(spoiled.samples) == len(clip.samples)
     assert abs(np.corrcoef(spoiled.samples, clip.samples)[0, 1]) < 0.1
 

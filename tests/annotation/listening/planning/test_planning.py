@@ -4,7 +4,7 @@ from random import Random
 
 import pytest
 
-from annotation.listening.checks import with_attention_checks
+from annotation.listening.checks.attention import with_attention_checks
 from annotation.listening.planning.plans import Playable, Pool, plan_trials
 from annotation.listening.planning.workload import Pace
 

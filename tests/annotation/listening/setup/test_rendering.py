@@ -3,7 +3,7 @@ import pyloudnorm
 import pytest
 
 from annotation.audio_store import load_sound, store_sound
-from annotation.listening.checks.attention_audio import cut_by, instruction
+from annotation.listening.checks.attention import cut_by, instruction
 from annotation.listening.setup.lifecycle import create_test
 from annotation.models import Output
 from autometrics.audio import Sound

@@ -1,0 +1,83 @@
+"""The gold check: a badly degraded copy of a clip, which must score below the original."""
+
+from collections.abc import Sequence
+from random import Random
+
+import numpy as np
+
+from annotation.audio_store import load_sound
+from annotation.listening.checks.base import Check, Draw, full_page, insert
+from annotation.listening.kinds import Layout, kind_of
+from annotation.listening.planning.plans import PlannedTrial, Playable, Pool
+from annotation.listening.playback import Playback
+from annotation.models import Clip, ListeningTest, Rating, Trial
+from autometrics.audio import Sound
+from autometrics.loudness import levelled, loudness
+
+
+class Gold(Check):
+    is_marked = True
+
+    def render(self, playback: Playback) -> None:
+        test = playback.test
+        if not test.gold_checks:
+            return
+        audible = [clip for clip in playback.plain_clips() if not clip.silent]
+        if kind_of(test).hidden_reference:
+            audible = [clip for clip in audible if clip.system == test.reference_system_id]
+        for clip in playback.rng.sample(audible, min(len(audible), 3 * playback.sources)):
+            spoiled = degraded(load_sound(clip.audio), test.seed)
+            playback.add(Clip.Variant.DEGRADED, spoiled, item=clip.item, output=clip.output)
+
+    def place(self, planned: list[PlannedTrial], draw: Draw) -> list[PlannedTrial]:
+        spoiled = draw.clips[Clip.Variant.DEGRADED]
+        return with_gold_check(planned, degraded=spoiled, pool=draw.pool, rng=draw.rng)
+
+    def mark(self, test: ListeningTest, trial: Trial, ratings: Sequence[Rating]) -> bool | None:
+        kind = kind_of(test)
+        # An added question may have nothing to do with the sound's quality.
+        keys = kind.headline or (test.questions[0]["key"],)
+        earlier = Rating.objects.filter(trial__sitting=trial.sitting_id, trial__purpose=Trial.Purpose.GOLD)
+        answers = [rating for rating in (*earlier, *ratings) if rating.question in keys]
+        clips = Clip.objects.in_bulk([rating.clip_id for rating in answers])
+        spoiled = next((clip for clip in clips.values() if clip.variant == Clip.Variant.DEGRADED), None)
+        if kind.compares:
+            return answers[0].value < 0 if spoiled else answers[0].value > 0
+        if spoiled is None:
+            return None
+        of_pair = [rating for rating in answers if clips[rating.clip_id].output_id == spoiled.output_id]
+        source = [rating.value for rating in of_pair if rating.clip_id != spoiled.pk]
+        # Nothing can score below a clip that is itself at the bottom of the scale.
+        if all(value == kind.low for value in source):
+            return None
+        return sum(rating.value for rating in of_pair if rating.clip_id == spoiled.pk) < sum(source)
+
+
+def with_gold_check(
+    trials: Sequence[PlannedTrial], *, degraded: Sequence[Playable], pool: Pool, rng: Random
+) -> list[PlannedTrial]:
+    """A clip and its degraded copy: on one page, or on two where a page holds one clip."""
+    planned = list(trials)
+    if not degraded:
+        return planned
+    spoiled = rng.choice(degraded)
+    source = next(clip for clip in pool.items[spoiled.item] if clip.system == spoiled.system)
+    single = pool.pace.kind.layout == Layout.SINGLE
+    for clips in [[source], [spoiled]] if single else [[source, spoiled]]:
+        insert(planned, full_page(clips, Trial.Purpose.GOLD, pool, rng), earliest=1, rng=rng)
+    return planned
+
+
+def degraded(clip: Sound, seed: int) -> Sound:
+    """Robotic, broken up, distorted and noisy, at the clip's own length and loudness.
+
+    It must be worse on any question: noise alone would leave the voice and the prosody as they were.
+    """
+    rng = np.random.default_rng(seed)
+    time = np.arange(len(clip.samples)) / clip.rate
+    slices = (time / 0.07).astype(int)
+    kept = rng.random(slices[-1] + 1) > 0.3
+    robotic = clip.samples * np.sin(2 * np.pi * 130 * time) * kept[slices]
+    distorted = np.tanh(8 * robotic / max(clip.peak, 1e-6))
+    spoiled = Sound((0.2 * (distorted + rng.normal(0, 0.2, len(time)))).astype(np.float32), clip.rate)
+    return levelled(spoiled, loudness(clip) or -23)

@@ -1,0 +1,50 @@
+"""Practice pages that open a rater's first sitting, to show the range of quality."""
+
+from collections.abc import Sequence
+from random import Random
+
+from django.db.models import Avg
+
+from annotation.listening.checks.base import Check, Draw, full_page
+from annotation.listening.kinds import Layout
+from annotation.listening.planning.plans import PlannedTrial, Playable, Pool
+from annotation.models import ListeningTest, Score, Trial
+
+
+class Training(Check):
+    def place(self, planned: list[PlannedTrial], draw: Draw) -> list[PlannedTrial]:
+        if not draw.is_first:
+            return planned
+        ranked, items = draw.ranked_systems, {trial.item for trial in draw.scored}
+        return training_trials(draw.pool, ranked_systems=ranked, avoid=items, rng=draw.rng) + planned
+
+
+def training_trials(
+    pool: Pool, *, ranked_systems: Sequence[int], avoid: set[int], rng: Random
+) -> list[PlannedTrial]:
+    """Pages that cover the systems from best to worst, on items outside `avoid` where there are any."""
+    count, size = pool.pace.training_trials, 2 if pool.pace.kind.layout == Layout.PAIR else 1
+    places = count * size
+    systems = [
+        ranked_systems[round(n * (len(ranked_systems) - 1) / max(1, places - 1))] for n in range(places)
+    ]
+    used, planned = set(avoid), []
+    for page in rng.sample(range(count), count):
+        wanted = set(systems[page::count])
+        options = ([clip for clip in clips if clip.system in wanted] for clips in pool.items.values())
+        clips = min(filter(None, options), key=lambda each: (-len(each), each[0].item in used, rng.random()))
+        used.add(clips[0].item)
+        planned.append(full_page(clips, Trial.Purpose.TRAINING, pool, rng))
+    return planned
+
+
+def rank_systems(test: ListeningTest, clips: Sequence[Playable]) -> list[int]:
+    """The systems by mean error rate, the best guess at their quality before anyone has listened."""
+    systems = sorted({clip.system for clip in clips})
+    if not test.training:
+        return systems
+    scores = Score.objects.filter(
+        output__clips__test=test, output__clips__variant="plain", recipe__metric="cer"
+    )
+    rates = dict(scores.values_list("output__system").annotate(Avg("value")))
+    return sorted(systems, key=lambda system: rates.get(system) or 0)

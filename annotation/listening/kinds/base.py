@@ -1,0 +1,137 @@
+"""What a kind of test says about itself. Needs no database."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import TYPE_CHECKING, Any
+
+from django.utils.translation import gettext_lazy as _
+
+if TYPE_CHECKING:
+    from django.db.models import QuerySet
+    from django_stubs_ext import StrOrPromise
+
+    from annotation.models import Item, ListeningTest, System
+
+_BEEPS_BY_NUMBER = _(
+    "Now and then beeps interrupt a clip. Count them, and give that clip their number on every question: "
+    "three beeps mean 3."
+)
+
+
+class Layout(StrEnum):
+    """How many of an item's clips one page holds."""
+
+    SINGLE = "single"
+    PAIR = "pair"
+    ALL = "all"
+
+
+class Control(StrEnum):
+    """What a rater answers with: labelled numbers, the same with signs, labels alone, or a slider."""
+
+    POINTS = "points"
+    SIGNED = "signed"
+    LABELS = "labels"
+    SLIDER = "slider"
+
+
+@dataclass(frozen=True)
+class Kind:
+    """Its scale, page, questions, needs and checks, and how its answers are read."""
+
+    key: str
+    name: str
+    summary: str
+    low: int
+    high: int
+    layout: Layout
+    check_answers: tuple[int, ...] = (1, 2, 3, 4, 5)
+    """What an attention check can ask for. One beep means the first, two the second, and so on."""
+    compares: bool = False
+    """One answer is about the pair, and is positive when it favours B."""
+    has_reference: bool = False
+    """The item's speaker prompt is played first, unless the reference is a hidden one."""
+    fewest_checks: int = 4
+    headline: tuple[str, ...] = ()
+    """The questions whose mean is the kind's score. Without any, the first question is."""
+    questions: Sequence[dict[str, Any]] = field(default=(), compare=False)
+    control: Control = Control.POINTS
+    task: StrOrPromise = ""
+    """What raters are told of each page; `task_for_replies` if the clips are a benchmark's replies."""
+    task_for_replies: StrOrPromise = ""
+    hidden_reference: bool = False
+    """One system is the reference. It is also rated among the others, beside a low-passed anchor."""
+    is_read: bool = False
+    """Its stimuli are text, and nothing is played."""
+    nothing_to_play: str = "The chosen systems have no audio. Upload a batch first."
+    check_files: tuple[str, ...] = ()
+    """The spoken instructions for `check_answers`, where they are not named by the number."""
+    check_wording: str = "Give this clip a {answer} on every question."
+    """What an admin is asked to record. It may also use {label}, or {signed} for "minus 2"."""
+    check_tolerance: int = 0
+    beep_rule: StrOrPromise = _BEEPS_BY_NUMBER
+    is_share: bool = False
+    """Its answers are reported as a share of preferences, and not as a mean."""
+    method: str = "a listening test"
+    """Ends the methods paragraph's "We evaluated 3 systems on 30 items in"."""
+    report_note: str = ""
+    own_page: str = ""
+    """The URL name of a page that starts and reports such tests, in place of drafts and the report."""
+
+    def for_test(self, test: ListeningTest) -> Kind:
+        """Override this where the scale or the page depends on the test."""
+        return self
+
+    def instructions(self, test: ListeningTest) -> str:
+        return str((test.study.suite and self.task_for_replies) or self.task or self.summary)
+
+    def playable(self, test: ListeningTest, systems: Sequence[System]) -> QuerySet[Item]:
+        """The items that have what it needs besides outputs. Raises InputError if the draft cannot work."""
+        items = test.study.items.all()
+        return items.filter(prompt_audio__isnull=False) if self.plays_prompt else items
+
+    @property
+    def plays_prompt(self) -> bool:
+        return self.has_reference and not self.hidden_reference
+
+
+@dataclass(frozen=True)
+class Question:
+    """`name` is for reports; `heading`, `text` and `labels` are what raters read."""
+
+    key: str
+    name: str
+    heading: str
+    text: str
+    labels: dict[int, str]
+
+
+REGISTERED: dict[str, Kind] = {}
+# Those that a draft can have.
+KINDS: dict[str, Kind] = {}
+
+
+def register(kind: Kind) -> None:
+    if kind.key in REGISTERED:
+        raise ValueError(f"There is already a kind called '{kind.key}'.")
+    if not all(kind.low <= answer <= kind.high for answer in kind.check_answers):
+        raise ValueError(f"The check_answers of '{kind.key}' must lie on its scale.")
+    REGISTERED[kind.key] = kind
+    if not kind.own_page:
+        KINDS[kind.key] = kind
+
+
+def kind_of(test: ListeningTest) -> Kind:
+    return REGISTERED[test.kind].for_test(test)
+
+
+def questions_of(test: ListeningTest) -> list[Question]:
+    return [
+        Question(
+            **{**stored, "labels": dict(sorted((int(v), label) for v, label in stored["labels"].items()))}
+        )
+        for stored in test.questions
+    ]

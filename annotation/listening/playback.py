@@ -1,0 +1,73 @@
+"""A test's playback audio: one format, sample rate and loudness, so that none tells a system."""
+
+from random import Random
+from typing import NamedTuple
+
+from django.db.models import Max
+
+from annotation.audio_store import load_sound, store_sound
+from annotation.listening.coverage import outputs_of
+from annotation.models import Clip, ListeningTest
+from autometrics.audio import AudioError, Sound
+from autometrics.errors import InputError
+from autometrics.loudness import levelled, without_clipping
+
+LUFS = -23.0
+_HIGHEST_RATE = 48_000
+_LOWEST_RATE = 8_000  # Firefox plays nothing lower
+
+
+def playback_rate(test: ListeningTest) -> int:
+    highest: int = outputs_of(test).aggregate(rate=Max("audio__sample_rate"))["rate"]
+    return max(_LOWEST_RATE, min(highest, _HIGHEST_RATE))
+
+
+class Source(NamedTuple):
+    """A rendered clip that a check can be made from."""
+
+    audio: str
+    silent: bool
+    seconds: float
+    item: int
+    output: int
+    system: int
+
+
+class Playback:
+    """Adds the clips that a test lacks. A check makes its audio from a few `sources`, chosen by `rng`."""
+
+    def __init__(self, test: ListeningTest, sources: int) -> None:
+        self.test, self.sources, self.rate, self.rng = test, sources, playback_rate(test), Random(test.seed)
+        self._done = set(test.clips.values_list("variant", "output", "item", "turn", "answer"))
+
+    def plain_clips(self) -> list[Source]:
+        plain = self.test.clips.filter(variant=Clip.Variant.PLAIN).order_by("output")
+        fields = ["audio", "audio__silent", "audio__seconds", "item", "output", "output__system"]
+        return [Source(*row) for row in plain.values_list(*fields)]
+
+    def prepared(self, sha256: str, name: str) -> Sound:
+        try:
+            sound = load_sound(sha256).resampled(self.rate)
+        except (AudioError, OSError) as error:
+            raise InputError(f"The stored audio of {name} cannot be read: {error}") from error
+        return levelled(sound, LUFS) if self.test.level_loudness else without_clipping(sound)
+
+    def add(
+        self,
+        variant: str,
+        sound: Sound,
+        *,
+        item: int | None = None,
+        output: int | None = None,
+        turn: int | None = None,
+        answer: int | None = None,
+    ) -> None:
+        if (variant, output, item, turn, answer) not in self._done:
+            self.test.clips.create(
+                variant=variant,
+                output_id=output,
+                item_id=item,
+                turn=turn,
+                answer=answer,
+                audio=store_sound(sound),
+            )
