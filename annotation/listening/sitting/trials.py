@@ -8,12 +8,12 @@ from django.db import connection, transaction
 from django.utils.translation import gettext_lazy as _
 
 from annotation import clock
-from annotation.listening.checks import FAILURES_THAT_EXCLUDE, passes_check, screening_failure
-from annotation.listening.checks.dictation import passes_dictation
+from annotation.listening.checks import FAILURES_THAT_EXCLUDE, SCREENING, passes_check, screening_failure
+from annotation.listening.checks.base import whole_number
 from annotation.listening.kinds import kind_of
 from annotation.listening.sitting.lookups import locked_sitting
 from annotation.listening.sitting.sittings import current_trial
-from annotation.models import Clip, ListeningTest, Rater, Rating, Sitting, Trial
+from annotation.models import ListeningTest, Rater, Rating, Sitting, Trial
 from annotation.quick_sql import insert_rows, update_row
 from autometrics.errors import InputError
 
@@ -22,7 +22,6 @@ __all__ = ["NotHeardError", "audio_of", "note_fetch", "report_problem", "submit_
 _Purpose = Trial.Purpose
 _LONGEST_TEXT = 2000
 _UNSTORABLE = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
-_SCREENING = {_Purpose.VOLUME, _Purpose.HEADPHONES, _Purpose.DICTATION}
 
 
 class NotHeardError(InputError):
@@ -65,12 +64,10 @@ def receive_answers(*, trial: Trial, answers: Mapping[str, object]) -> tuple[Tri
     if trial.position != sitting.answered or sitting.finished_at:
         return current_trial(sitting), _are_stored(trial, answers)
     test, now = rater.test, clock.now()
-    is_screening = trial.purpose in _SCREENING
+    step = SCREENING.get(trial.purpose)
     comment = _read_comment(test, trial, answers)
-    ratings = [] if is_screening else _read_ratings(test, trial, answers)
-    passed = (
-        _mark_screening(test, trial, answers, comment) if is_screening else passes_check(test, trial, ratings)
-    )
+    ratings = [] if step else _read_ratings(test, trial, answers)
+    passed = step.mark(test, trial, answers, comment) if step else passes_check(test, trial, ratings)
     seconds_taken = _seconds_listened(trial, sitting, now)
     if not rater.preview:
         insert_rows(ratings)
@@ -84,7 +81,7 @@ def receive_answers(*, trial: Trial, answers: Mapping[str, object]) -> tuple[Tri
     failure = "" if rater.preview else screening_failure(trial, passed)
     if failure:
         Rater.objects.filter(pk=rater.pk).update(exclusion=rater.exclusion or failure, turned_away=True)
-    _advance(sitting, None if is_screening else passed, now, stop=bool(failure))
+    _advance(sitting, None if step else passed, now, stop=bool(failure))
     return current_trial(sitting), True
 
 
@@ -94,7 +91,7 @@ def _are_stored(trial: Trial, answers: Mapping[str, object]) -> bool:
         return False
     test = trial.sitting.rater.test
     try:
-        sent = [] if trial.purpose in _SCREENING else _read_ratings(test, trial, answers)
+        sent = [] if trial.purpose in SCREENING else _read_ratings(test, trial, answers)
     except InputError:
         return False
     stored = set(trial.ratings.values_list("slot", "question", "value"))
@@ -112,12 +109,6 @@ def _plain(text: object) -> str:
     return _UNSTORABLE.sub("", text[:_LONGEST_TEXT]).strip() if isinstance(text, str) else ""
 
 
-def _whole_number(value: object, low: int, high: int) -> int:
-    if type(value) is not int or not low <= value <= high:
-        raise InputError(_("Please answer every question."))
-    return value
-
-
 def _read_ratings(test: ListeningTest, trial: Trial, answers: Mapping[str, object]) -> list[Rating]:
     kind = kind_of(test)
     versus = trial.stimuli[0]["clip"] if kind.compares else None
@@ -129,26 +120,13 @@ def _read_ratings(test: ListeningTest, trial: Trial, answers: Mapping[str, objec
             clip_id=trial.stimuli[slot]["clip"],
             versus_id=versus,
             question=question["key"],
-            value=_whole_number(answers.get(f"{name}.{question['key']}"), kind.low, kind.high),
+            value=whole_number(answers.get(f"{name}.{question['key']}"), kind.low, kind.high),
             # A pair is new to the rater even when one of its clips is a filler.
             counted=trial.purpose == _Purpose.SCORED if kind.compares else trial.stimuli[slot]["counted"],
         )
         for slot, name in rated
         for question in test.questions
     ]
-
-
-def _mark_screening(
-    test: ListeningTest, trial: Trial, answers: Mapping[str, object], typed: str
-) -> bool | None:
-    if trial.purpose == _Purpose.HEADPHONES:
-        softest = Clip.objects.get(pk=trial.stimuli[0]["clip"]).answer
-        return _whole_number(answers.get("softest"), 1, 3) == softest
-    if trial.purpose == _Purpose.DICTATION:
-        if not typed:
-            raise InputError(_("Please answer every question."))
-        return passes_dictation(test, typed)
-    return None
 
 
 def _seconds_listened(trial: Trial, sitting: Sitting, now: datetime) -> float:
