@@ -36,6 +36,7 @@ def import_score_table(study: Study, path: Path, *, name: str, tool: str, better
     rows = list(read_table(path, columns=_COLUMNS, name=name))
     columns = _score_columns(rows, name)
     doubts = [doubt for column in columns if (doubt := _doubt_about_commas(rows, column, name))]
+    doubts += [doubt for column in columns if (doubt := _doubt_about_points(rows, column))]
     outputs = {
         (output.system.label, output.item.key): output
         for output in Output.objects.filter(system__study=study).select_related("system", "item")
@@ -82,6 +83,21 @@ def _doubt_about_commas(rows: Sequence[Row], column: str, name: str) -> str:
             "Save the table with no thousands separators."
         )
     return f"In {column}, '{cell}' was read as {parse_number(cell)}, with a decimal comma."
+
+
+def _doubt_about_points(rows: Sequence[Row], column: str) -> str:
+    """Beside 900, 1.200 is likelier a German thousand than a little over one."""
+    cells = [cell for row in rows if isinstance(cell := row.values.get(column), str)]
+    with_point = [cell for cell in cells if "." in cell]
+    if (
+        with_point
+        and all(_THOUSANDS.fullmatch(cell.replace(".", ",")) for cell in with_point)
+        and any(abs(parse_number(cell) or 0) >= 100 for cell in cells if "." not in cell)
+    ):
+        return (
+            f"In {column}, '{with_point[0]}' was read as {parse_number(with_point[0])}, with a decimal point."
+        )
+    return ""
 
 
 def _score_columns(rows: Sequence[Row], name: str) -> list[str]:

@@ -1,7 +1,10 @@
 """Benchmark suites. Each is a reader and a scoring rule; the rest of the pipeline is shared."""
 
 import importlib
+import unicodedata
 from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from autometrics.errors import InputError
@@ -34,4 +37,14 @@ def read_suite(
     [(commonest, count)] = Counter(item.key for item in dataset.items).most_common(1)
     if count > 1:
         raise InputError(f"{path} has {count} items with the id '{commonest}'. Give each its own.")
+    if doubts := list(_split_groups(dataset)):
+        dataset = replace(dataset, warnings=[*dataset.warnings, *doubts])
     return suite, dataset
+
+
+def _split_groups(dataset: Dataset) -> Iterator[str]:
+    spellings: dict[tuple[str, str], str] = {}
+    for field, name in dict.fromkeys(pair for item in dataset.items for pair in item.groups.items()):
+        folded = unicodedata.normalize("NFKC", name).casefold().strip(" .。")
+        if (first := spellings.setdefault((field, folded), name)) != name:
+            yield f"In {field}, '{first}' and '{name}' are counted apart. Spell them alike if they are one."

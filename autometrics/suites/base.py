@@ -3,7 +3,7 @@
 import statistics
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
@@ -65,7 +65,9 @@ class Suite(ABC):
         """The data as published. Raises InputError, naming the file, the line and the cure."""
 
     def read_with_hints(self, path: Path, language: str | None, hints: Hints) -> Dataset:
-        return self.read(path, language)
+        dataset = self.read(path, language)
+        unused = f"--encoding does not apply to the data of {self.key}. If that is garbled, save it as UTF-8."
+        return replace(dataset, warnings=[*dataset.warnings, unused]) if hints.encoding else dataset
 
     @abstractmethod
     def prompt(self, item: BenchItem) -> Prompt: ...

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
+from typing import NoReturn
 
 from autometrics.errors import InputError
 from autometrics.languages import language_code
@@ -33,8 +34,14 @@ def at_line(path: Path, line: int) -> Iterator[None]:
 def cell_text(cell: object) -> str:
     if cell is None:
         return ""
-    text = cell if isinstance(cell, str) else json.dumps(cell, ensure_ascii=False)
+    text = cell if isinstance(cell, str) else json.dumps(cell, ensure_ascii=False, default=_not_text)
     return unicodedata.normalize("NFC", _UNSTORABLE.sub("", text).replace("\xa0", " ")).strip()
+
+
+def _not_text(value: object) -> NoReturn:
+    raise InputError(
+        "holds a file's bytes where text or a path belongs. Save the audio as files, and name them."
+    )
 
 
 def cell_list(cell: object, separators: str = "") -> list[str]:

@@ -11,6 +11,7 @@ from autometrics.errors import InputError
 from autometrics.languages import language_name
 from autometrics.samples import Outcome
 from autometrics.suites.base import Extras, Graded, Prompt, TextTable
+from autometrics.suites.cells import cell_text
 from autometrics.suites.data import BenchItem, Dataset
 from autometrics.suites.judged import TenPointSuite
 from autometrics.suites.plain import read_plain, require_references
@@ -92,7 +93,8 @@ def _references(item: BenchItem) -> list[str]:
 def _figures(group: Sequence[Graded]) -> dict[str, Any]:
     from autometrics.suites.overlap import overlap_scores  # only scoring needs sacrebleu
 
-    translations = [each.measurement.details.get("translation", "") for each in group]
+    # Tidied as the references were, or an accent in another code would count as another letter.
+    translations = [cell_text(each.measurement.details.get("translation")) for each in group]
     references = [_references(each.item) for each in group]
     return {
         "judge": statistics.fmean(each.measurement.value for each in group),

@@ -97,7 +97,7 @@ def stated_encoding(written: str) -> str:
 
 def _detect(sample: bytes, own: str | None, western: str) -> str | None:
     """A language's `own` code page takes the place of those that it could be confused with."""
-    older = (own, "gb18030") if own else (*_EAST_ASIAN, western)
+    older: tuple[str, ...] = (own, "gb18030") if own else (*_EAST_ASIAN, western)
     if own in _SCRIPTS_THAT_GBK_LACKS:
         older = (own,)
     found = chardet.detect(

@@ -26,3 +26,8 @@ def test_a_decimal_comma_is_read_with_a_warning_if_nothing_settles_it(
     assert sorted(Score.objects.values_list("value", flat=True)) == [1.089, value]
     assert len(imported.warnings) == warnings
     assert str(imported) == "Added 2 scores. The metrics are: latency."
+
+
+@pytest.mark.parametrize(("other", "warnings"), [("868", 1), ("4", 0), ("868.5", 0)])
+def test_a_point_that_may_mark_thousands_gets_a_warning(study, tmp_path, other, warnings):
+    assert len(upload(study, tmp_path, "1.089", other).warnings) == warnings

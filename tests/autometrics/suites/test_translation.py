@@ -48,6 +48,13 @@ def test_each_direction_has_sacrebleus_figures_with_a_missing_reply_as_empty(tmp
     assert run.result.groups["direction"]["en-zh"].value == 5
 
 
+def test_accents_written_as_separate_characters_cost_nothing(tmp_path, judge):
+    judge.answer = lambda request: scored(7)
+    table = write_rows(tmp_path / "set.jsonl", [_row("a", "en", "fr", "Le café est très bon.")])
+    run = score("translation", table, {"a": "Le cafe\u0301 est tre\u0300s bon."})
+    assert run.as_dict()["directions"]["en-fr"]["bleu"]["value"] == pytest.approx(100)
+
+
 def test_any_of_several_references_counts(tmp_path, judge):
     judge.answer = lambda request: scored(7)
     rows = [_row("a", "zh", "en", ["A feline was seated there.", _ENGLISH]), _row("b", "zh", "en", _ENGLISH)]
