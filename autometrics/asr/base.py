@@ -7,9 +7,9 @@ from typing import TypeVar
 
 from autometrics.audio import Sound
 from autometrics.recipes import Recipe
-from autometrics.weights import ModelError, Weights, first_line, hold_model, torch_device
+from autometrics.weights import ModelError, Weights, first_line, hold_model
 
-__all__ = ["RATE", "WINDOW", "LocalRecogniser", "Recogniser", "torch_device", "unusable"]
+__all__ = ["RATE", "WINDOW", "LocalRecogniser", "Recogniser", "unusable"]
 
 RATE = 16000
 WINDOW = 30 * RATE

@@ -91,5 +91,6 @@ MOVED: dict[str, str] = {
     "annotation.reports.wording:side_bias_note why_no_scores": "annotation.reports.wording.sentences",
     "annotation.scoring.outside": "annotation.scoring.score_tables",
     "evalsite.cli.keeping": "evalsite.cli.backups",
+    "autometrics.asr.base:torch_device": "autometrics.weights",
     "autometrics.judge.metric": "autometrics.metrics.judge_score",
 }
