@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from annotation.ratings_files.options import Options
+from annotation.reports.wording.sentences import listed
 from autometrics.errors import InputError
 from autometrics.patterns import Pattern
 from autometrics.tables import Columns, column_key
@@ -179,7 +180,8 @@ class Roles(Columns):
         ]
         if not missing:
             return ""
-        cure = f"Or name the {' and the '.join(missing)} with {' and '.join(f'--{r}' for r in missing)}."
+        flags = listed([f"--{role.replace('_', '-')}" for role in missing])
+        cure = f"Or name {'them' if missing[1:] else 'it'} with {flags}."
         if self.wide or self.pattern:
             return cure
         if {"system", "item"}.intersection(missing) and ("score" not in missing or self.layout is MTURK):

@@ -74,7 +74,7 @@ def as_differences(read: RatingColumns, table: RatingTable, low: float, high: fl
         lambda row: f"the hidden reference's score '{column.at(row)[:40]}' is not from {low:g} to {high:g}.",
         "Correct it, or delete the row.",
     )
-    return replace(table, score=table.score - hidden).select(known)
+    return replace(table, score=(table.score - hidden).round(9)).select(known)
 
 
 def _lacks_reference(read: RatingColumns) -> NDArray[np.bool_]:

@@ -12,14 +12,14 @@ from django.core.files.uploadedfile import UploadedFile
 from annotation.models import RatingsFile
 from annotation.ratings_files.options import Options
 from annotation.ratings_files.reading import Analyzed, analyze_file
+from annotation.reports.wording.sentences import listed
 from autometrics.errors import InputError
 
 __all__ = ["analyze_kept", "in_form_words", "keep_upload"]
 
 _LARGEST_MB = 100
-_OPTION = re.compile(
-    rf"(?<= )--({'|'.join(each.name.replace('_', '-') for each in fields(Options))})(?![\w-])"
-)
+_OPTION = rf"--(?:{'|'.join(each.name.replace('_', '-') for each in fields(Options))})(?![\w-])"
+_OPTIONS = re.compile(rf"(?<= ){_OPTION}(?:(?:,| and) {_OPTION})*")
 
 
 def keep_upload(*, owner: User, upload: UploadedFile, options: Options) -> RatingsFile:
@@ -45,9 +45,12 @@ def analyze_kept(kept: RatingsFile) -> Analyzed:
 
 def in_form_words(message: str) -> str:
     """The reader's messages name the command's options, and the upload form has a field for each."""
-    return _OPTION.sub(
-        lambda found: f"the upload form’s “{found[1].replace('-', ' ').capitalize()}” field", message
-    )
+
+    def fields_of(found: re.Match[str]) -> str:
+        labels = [f"“{name[2:].replace('-', ' ').capitalize()}”" for name in re.findall(_OPTION, found[0])]
+        return f"the upload form’s {listed(labels)} field{'s' * (len(labels) > 1)}"
+
+    return _OPTIONS.sub(fields_of, message)
 
 
 def _analyze(content: bytes, name: str, options: Options) -> Analyzed:

@@ -61,7 +61,8 @@ def test_a_download_has_the_pages_warnings(admin_client):
 
 def test_the_form_reads_other_layouts_and_encodings(admin_client):
     wide = ["rater,Ω,old", "a,5,1", "b,4,2", "c,4,2"]
-    assert "“Wide” field" in upload(admin_client, wide, saved_as="cp737", encoding="cp737").text
+    refusal = upload(admin_client, wide, saved_as="cp737", encoding="cp737").text
+    assert all(words in refusal for words in ("“System”, “Item” and “Score” fields", "“Wide” field"))
     address = upload(admin_client, wide, saved_as="cp737", encoding="cp737", wide="{system}").url
     page = admin_client.get(address).text
     assert all(text in page for text in ("4.33", "(CSV, CP737)", "Ω", "clustered by rater only"))
