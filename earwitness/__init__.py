@@ -11,8 +11,8 @@ if TYPE_CHECKING:
     from autometrics.samples import Measurement, Sample
     from autometrics.toolkit import Toolkit
     from earwitness._client import Client, Study
-    from earwitness._commands import analyze
-    from earwitness._results import Analysis
+    from earwitness._commands import analyze, score
+    from earwitness._results import Analysis, Scores
 
 __all__ = [
     "Analysis",
@@ -23,9 +23,11 @@ __all__ = [
     "Metric",
     "Recipe",
     "Sample",
+    "Scores",
     "Study",
     "Toolkit",
     "analyze",
+    "score",
 ]
 
 # Each is imported on first use, so that a training job that wants the client loads no more than that.
@@ -35,8 +37,8 @@ _HOMES = {
     "autometrics.samples": "Measurement Sample",
     "autometrics.toolkit": "Toolkit",
     "earwitness._client": "Client Study",
-    "earwitness._commands": "analyze",
-    "earwitness._results": "Analysis",
+    "earwitness._commands": "analyze score",
+    "earwitness._results": "Analysis Scores",
 }
 
 if not TYPE_CHECKING:  # a type checker must still catch a misspelt name

@@ -3,13 +3,14 @@
 import logging
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from autometrics.errors import InputError
-from earwitness._results import Analysis
+from autometrics.options import Options
+from earwitness._results import Analysis, Scores
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -17,6 +18,71 @@ if TYPE_CHECKING:
 AnyPath = str | os.PathLike[str]
 
 _log = logging.getLogger("earwitness")
+
+
+def score(
+    batch: AnyPath | None = None,
+    metrics: str | Sequence[str] = ("cer", "wer"),
+    *,
+    language: str | None = None,
+    table: AnyPath | Sequence[AnyPath] = (),
+    audio: Mapping[str, AnyPath] | Sequence[str] = (),
+    pattern: str = "",
+    columns: str | Sequence[str] = "",
+    encoding: str = "",
+    out: AnyPath | None = None,
+    asr: AnyPath = "",
+    asr_zh: AnyPath = "",
+    normaliser: str = Options.normaliser,
+    keep_markup: bool = False,
+    precision: str = Options.precision,
+    speaker: AnyPath = "",
+    judge_model: str = "",
+    judge_url: str = "",
+    rubric: AnyPath | None = None,
+    judge_repeats: int = Options.judge_repeats,
+    judge_concurrency: int = Options.judge_concurrency,
+) -> Scores:
+    """Compute automatic metrics for a batch, as `earwitness score` does."""
+    from evalsite.cli import model_options, source_options
+    from evalsite.cli.score import closing_remarks, run_scoring
+
+    options = model_options.options_from(
+        asr=os.fspath(asr or ""),
+        asr_zh=os.fspath(asr_zh or ""),
+        normaliser=normaliser,
+        keep_markup=keep_markup,
+        precision=precision,
+        speaker=os.fspath(speaker or ""),
+        judge_model=judge_model,
+        judge_url=judge_url,
+        rubric=_path(rubric),
+        judge_repeats=judge_repeats,
+        judge_concurrency=judge_concurrency,
+    )
+    tables = [table] if isinstance(table, str | os.PathLike) else table
+    if isinstance(audio, Mapping):
+        audio = [f"{name}={_path(folder)}" for name, folder in audio.items()]
+    sources = source_options.sources_from(
+        [Path(each).expanduser() for each in tables],
+        [audio] if isinstance(audio, str) else audio,
+        pattern,
+        _with_commas(columns),
+        encoding,
+    )
+    scores, written = run_scoring(
+        _path(batch),
+        _with_commas(metrics),
+        language,
+        options,
+        sources,
+        out=_path(out),
+        as_json=True,
+        tell=_tell,
+    )
+    for line in closing_remarks(scores):
+        _tell(line)
+    return Scores(written)
 
 
 def analyze(
@@ -40,11 +106,11 @@ def analyze(
     chart: str | None = None,
 ) -> Analysis:
     """Report on a file or a data frame of ratings, as `earwitness analyze` does."""
-    from annotation.ratings_files.options import Options
+    from annotation.ratings_files.options import Options as Reading
     from annotation.ratings_files.summary import analyzed_as_json
     from evalsite.cli.analyze import run_analysis
 
-    options = Options(
+    options = Reading(
         scale=scale if isinstance(scale, str) else " to ".join(map(str, scale)),
         sheet=sheet,
         test=str(test),
@@ -82,6 +148,10 @@ def _as_file(table: "AnyPath | pd.DataFrame") -> Iterator[tuple[Path, str]]:
 
 def _path(path: AnyPath | None) -> Path | None:
     return None if path is None else Path(path).expanduser()
+
+
+def _with_commas(names: str | Sequence[str]) -> str:
+    return names if isinstance(names, str) else ",".join(names)
 
 
 def _tell(line: str) -> None:

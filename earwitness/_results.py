@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 Row = dict[str, Any]
 
+_INTERVAL = "low and high bound the 95% interval."
+
 
 class Result(ABC):
     def __init__(self, written: str) -> None:
@@ -41,8 +43,9 @@ class Result(ABC):
 
     def _table(self) -> tuple[list[list[str]], list[str]]:
         rows, remarks = self._shown(self.to_dict())
-        names = list(dict.fromkeys(name for row in rows for name in row if row[name] is not None))
-        return [names, *([_cell(row.get(name)) for name in names] for row in rows)], remarks
+        names = dict.fromkeys(name for row in rows for name in row)
+        filled = [name for name in names if any(row.get(name) is not None for row in rows)]
+        return [filled, *([_cell(row.get(name)) for name in filled] for row in rows)], remarks
 
     def __repr__(self) -> str:
         lines, remarks = self._table()
@@ -57,6 +60,32 @@ class Result(ABC):
         return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>{below}"
 
 
+class Scores(Result):
+    """What `score` found. The data frame has a row for each output; the table, each system's means."""
+
+    @property
+    def complete(self) -> bool:
+        """False where the command exits 1: an output is missing, or could not be scored."""
+        systems = self.to_dict()["systems"].values()
+        return not any(each["missing"] or each["failed"] for metrics in systems for each in metrics.values())
+
+    def _rows(self, figures: Row) -> list[Row]:
+        return [
+            {**_flat(row), "error": " ".join(dict.fromkeys(row["errors"].values())) or None}
+            for row in figures["items"]
+        ]
+
+    def _shown(self, figures: Row) -> tuple[list[Row], list[str]]:
+        rows = [
+            {"system": system, "metric": _title(figures["metrics"][key]), "language": language}
+            | {name: summary[name] for name in ("mean", "low", "high", "pooled", "n", "missing", "failed")}
+            for key in figures["metrics"]
+            for system, metrics in figures["systems"].items()
+            for language, summary in metrics[key]["languages"].items()
+        ]
+        return rows, [_INTERVAL, *(f"Warning: {problem}" for problem in figures["problems"])]
+
+
 class Analysis(Result):
     """What `analyze` found. It has a row for each system, or for each pair if the answers compare two."""
 
@@ -69,11 +98,15 @@ class Analysis(Result):
         labels = [
             f"{label.capitalize()} ratings." for label in ("simulated", "provisional") if figures[label]
         ]
-        remarks = ["low and high bound the 95% interval.", *labels, figures["read_as"], *figures["notes"]]
+        remarks = [_INTERVAL, *labels, figures["read_as"], *figures["notes"]]
         return (
             [{name: row.get(name) for name in names} for row in self._rows(figures)],
             [*remarks, *(f"Warning: {warning}" for warning in figures["warnings"])],
         )
+
+
+def _title(metric: Row) -> str:
+    return f"{metric['label']} ({metric['unit']})" if metric["unit"] else str(metric["label"])
 
 
 def _flat(row: Row) -> Row:

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
+from autometrics.errors import InputError
 from autometrics.judge.default import DEFAULT_JUDGE
 from autometrics.options import Options
 
@@ -24,6 +25,8 @@ __all__ = [
     "Speaker",
     "options_from",
 ]
+
+_MOST = {"judge_repeats": 20, "judge_concurrency": 64}
 
 
 def _option(text: str, metavar: str | None = None, *names: str, **limits: Any) -> Any:
@@ -49,8 +52,10 @@ Rubric = Annotated[
     Path | None,
     _option("A rubric file, in place of the built-in ones.", "FILE", "--rubric", "--judge-rubric"),
 ]
-JudgeRepeats = Annotated[int, _option("Ask this often, to show the judge's spread.", min=1, max=20)]
-JudgeConcurrency = Annotated[int, _option("Requests at a time.", min=1, max=64)]
+JudgeRepeats = Annotated[
+    int, _option("Ask this often, to show the judge's spread.", min=1, max=_MOST["judge_repeats"])
+]
+JudgeConcurrency = Annotated[int, _option("Requests at a time.", min=1, max=_MOST["judge_concurrency"])]
 _KeepMarkup = Annotated[
     bool, _option("Count tags such as [laughter] and <|en|> as speech.", None, "--keep-markup")
 ]
@@ -112,6 +117,9 @@ def options_from(*, rubric: Path | None = None, **chosen: Any) -> Options:
     """Takes the flags' names as keywords."""
     from autometrics.judge.rubrics import read_rubric_text
 
+    for name, most in _MOST.items():
+        if chosen.get(name, 1) not in range(1, most + 1):
+            raise InputError(f"{name} must be a whole number from 1 to {most}.")
     if rubric:
         chosen["judge_rubric"] = read_rubric_text(rubric)
     return Options(**chosen)

@@ -1,7 +1,7 @@
 """`earwitness score`: automatic metrics for a batch, with no server."""
 
 import json
-import sys
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,12 +12,13 @@ from autometrics.markup import markup_note
 from autometrics.options import Options
 from evalsite.cli import model_options as flags
 from evalsite.cli import source_options as files
-from evalsite.cli.output import check_json_out, write_whole
+from evalsite.cli.output import check_json_out, on_standard_error, write_whole
 from evalsite.cli.progress import progress
 
 if TYPE_CHECKING:
     from autometrics.batch_scores import BatchScores
     from autometrics.manifests import Batch
+    from autometrics.manifests.sources import Sources
     from autometrics.metrics import Metric, Summary
 
 __all__ = ["score"]
@@ -44,34 +45,50 @@ def score(
     encoding: files.Encoding = "",
 ) -> None:
     """Compute automatic metrics for a batch. Exits 1 if any output is missing or could not be scored."""
+    sources = files.sources_from(table, audio, pattern, columns, encoding)
+    scores, written = run_scoring(batch, metrics, language, options, sources, out=out, as_json=as_json)
+    if as_json:
+        print(written)
+    else:
+        _print_tables(scores)
+    for line in closing_remarks(scores):
+        on_standard_error(line)
+    if not scores.is_complete:
+        raise typer.Exit(1)
+
+
+def run_scoring(
+    batch: Path | None,
+    metrics: str,
+    language: str | None,
+    options: Options,
+    sources: "Sources",
+    *,
+    out: Path | None,
+    as_json: bool,
+    tell: Callable[[str], None] = on_standard_error,
+) -> tuple["BatchScores", str]:
+    """All of the command but its printing, for `earwitness.score` too. Gives the JSON if it is wanted."""
     from autometrics.batch_scores import warn_of_opposite_phase
     from autometrics.manifests import open_batch
     from autometrics.metrics import find_metrics
 
     chosen = find_metrics(metrics.replace(" ", ",").split(","))
     if out:
-        check_json_out(out, batch, *table or ())
-    sources = files.sources_from(table, audio, pattern, columns, encoding)
+        check_json_out(out, batch, *sources.tables)
     with open_batch(batch, language=language, sources=sources) as opened:
-        files.say_how_read(opened.read_as)
+        for line in opened.read_as:
+            tell(line)
         if opened.errors or not opened.systems:
             raise InputError("\n".join(map(str, opened.errors or opened.problems)))
         warn_of_opposite_phase(opened)
         for problem in opened.problems:
-            print(f"Warning: {problem}", file=sys.stderr)
+            tell(f"Warning: {problem}")
         scores = _score_with_progress(opened, chosen, options)
         written = json.dumps(scores.as_dict(), indent=2, ensure_ascii=False) if out or as_json else ""
     if out:
         write_whole(out, [written, "\n"])
-    if as_json:
-        print(written)
-    else:
-        _print_tables(scores)
-    if note := markup_note(scores.with_markup, kept=scores.keep_markup):
-        print(note if scores.keep_markup else f"{note} --keep-markup leaves it in.", file=sys.stderr)
-    _print_failures(scores)
-    if not scores.is_complete:
-        raise typer.Exit(1)
+    return scores, written
 
 
 def _score_with_progress(batch: "Batch", metrics: list["Metric"], options: Options) -> "BatchScores":
@@ -133,11 +150,13 @@ def _cells(summary: "Summary") -> dict[str, str]:
     return cells | {"Scored": str(summary.n), "Missing": str(summary.missing), "Failed": str(summary.failed)}
 
 
-def _print_failures(scores: "BatchScores") -> None:
+def closing_remarks(scores: "BatchScores") -> Iterator[str]:
+    if note := markup_note(scores.with_markup, kept=scores.keep_markup):
+        yield note if scores.keep_markup else f"{note} --keep-markup leaves it in."
     for (system, item), reasons in scores.failures.items():
         file = scores.batch.name_of(scores.batch.systems[system][item])
         for reason in dict.fromkeys(reasons.values()):
             if reason not in scores.problems:
-                print(f"Failed: {file}: {reason}", file=sys.stderr)
+                yield f"Failed: {file}: {reason}"
     for problem in scores.problems:
-        print(f"Error: {problem}", file=sys.stderr)
+        yield f"Error: {problem}"
