@@ -9,6 +9,8 @@ from autometrics.errors import InputError
 from evalsite.environment import public_site, whole_number
 from tests.conftest import ROOT
 
+pytestmark = pytest.mark.slow
+
 # Django's own test client, in a process that has the production settings.
 VISITS = """
 import json

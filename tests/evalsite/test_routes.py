@@ -170,6 +170,7 @@ def test_every_route_has_a_rule():
     assert {name for name, _ in routes()} == set(RULE_OF)
 
 
+@pytest.mark.slow
 def test_each_role_reaches_its_own_routes_and_no_others(world):
     wrong = []
     rater_links = [world.test.open_link_token, *world.test.raters.values_list("token", flat=True)]

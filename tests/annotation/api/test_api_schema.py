@@ -10,6 +10,8 @@ from schemathesis import GenerationMode
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import response_schema_conformance, status_code_conformance
 
+pytestmark = pytest.mark.slow
+
 BODIES_PER_ROUTE = 10
 CHECKS = [not_a_server_error, status_code_conformance, response_schema_conformance]
 

@@ -12,6 +12,8 @@ from django.conf import settings
 from benchmarks.services import new_database
 from tests.conftest import ROOT
 
+pytestmark = pytest.mark.slow
+
 STORED = Path(__file__).parent / "stored" / "first"
 MIGRATION = """
 from django.db import migrations

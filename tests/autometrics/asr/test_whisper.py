@@ -10,6 +10,8 @@ from autometrics.audio import Sound, decode
 from autometrics.weights import ModelError
 from tests.factories import tone
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.models
 @pytest.mark.realdata

@@ -10,6 +10,7 @@ from autometrics.samples import Failure, Sample, StoredAudio
 from autometrics.toolkit import Toolkit
 from autometrics.weights import ModelError
 from tests.mock_llm import Response, completion, error, scored
+from tests.servers import wait_for
 
 YES_OR_NO = 'name = "mine"\nversion = 2\ninstructions = "回答对吗？"\nlabels = { yes = 1, no = 0 }'
 
@@ -138,8 +139,12 @@ def test_equal_outputs_share_one_request(judge, llm):
 
 def test_a_reply_in_flight_is_kept_when_another_request_ends_the_run(judge, llm):
     spent = error(429, code="insufficient_quota")
-    spent.delay = 0.3
-    llm.answer = lambda request: scored(3, delay=0.6) if request.material["response"] == "slow" else spent
+
+    def answer(request):
+        wait_for(lambda: len(llm.requests) >= 2, seconds=30)
+        return scored(3, delay=0.6) if request.material["response"] == "slow" else spent
+
+    llm.answer = answer
     with pytest.raises(ModelError, match="quota"):
         judge("slow", "other")
     assert judge("slow")[0].value == 3
@@ -147,7 +152,11 @@ def test_a_reply_in_flight_is_kept_when_another_request_ends_the_run(judge, llm)
 
 
 def test_requests_fill_the_limit_and_outcomes_keep_their_order(judge, llm):
-    llm.answer = lambda request: scored(int(request.material["response"]), delay=0.25)
+    def answer(request):
+        wait_for(lambda: llm.most_at_once >= 3, seconds=30)
+        return scored(int(request.material["response"]), delay=0.25)
+
+    llm.answer = answer
     outcomes = judge(*"123456789", judge_concurrency=3)
     assert [outcome.value for outcome in outcomes] == list(range(1, 10))
     assert llm.most_at_once == 3

@@ -4,6 +4,8 @@ from autometrics.audio import Sound
 from tests.conftest import ROOT
 from tests.factories import tone
 
+pytestmark = pytest.mark.slow
+
 pytest.importorskip("speechmos")
 
 

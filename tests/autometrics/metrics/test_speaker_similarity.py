@@ -10,6 +10,8 @@ from autometrics.speaker import find_speaker_model, models
 from autometrics.weights import ModelError
 from tests.factories import tone
 
+pytestmark = pytest.mark.slow
+
 torch = pytest.importorskip("torch")
 
 

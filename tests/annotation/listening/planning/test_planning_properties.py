@@ -5,12 +5,15 @@ from dataclasses import replace
 from itertools import combinations
 from random import Random
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from annotation.listening.kinds import KINDS
 from annotation.listening.planning.plans import Playable, Pool, plan_trials
 from annotation.listening.planning.workload import Pace
+
+pytestmark = pytest.mark.slow
 
 seeded = settings(max_examples=25, derandomize=True, deadline=None, database=None)
 systems, items, seeds = st.integers(2, 12), st.integers(1, 8), st.integers(0, 999)
