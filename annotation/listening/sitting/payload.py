@@ -7,7 +7,8 @@ from django.urls import reverse
 from annotation.listening.checks import SCREENING
 from annotation.listening.kinds import kind_of
 from annotation.listening.sitting.lookups import conversation, trial_at
-from annotation.models import Clip, Trial
+from annotation.models import Clip, Item, Trial, Turn
+from autometrics.markup import spoken
 
 __all__ = ["trial_payload"]
 
@@ -27,11 +28,11 @@ def trial_payload(trial: Trial) -> dict[str, Any]:
         "practice": trial.purpose == Trial.Purpose.TRAINING,
         "break": trial.after_break,
         "turns": [
-            {"speaker": turn.speaker, "text": turn.text, "audio": context.get(turn.position)}
+            {"speaker": turn.speaker, "text": _said(turn, item), "audio": context.get(turn.position)}
             for turn in turns
-            if turn.text or turn.position in context
+            if _said(turn, item) or turn.position in context
         ],
-        "text": item.text if item and sitting.rater.test.show_text else "",
+        "text": spoken(item.text) if item and sitting.rater.test.show_text else "",
         "reference": context.get(None),
         "clips": urls[:rated],
         "preload": _audio_urls(following) if following else [],
@@ -41,6 +42,11 @@ def trial_payload(trial: Trial) -> dict[str, Any]:
         passages = {"question": item.question, "reference": item.reference, "response": response}
         return payload | {"turns": [], "clips": [], "preload": [], "passages": passages}
     return payload
+
+
+def _said(turn: Turn, item: Item | None) -> str:
+    # A benchmark's question is written, and may be about a tag.
+    return turn.text if item and turn.text == item.question else spoken(turn.text)
 
 
 def _audio_urls(trial: Trial) -> list[str]:
