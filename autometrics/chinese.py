@@ -126,7 +126,7 @@ def _money(match: re.Match[str]) -> str:
     amounts = [f"{whole}.{decimals}".rstrip("0").rstrip("."), f"{whole}.{decimals}"] if decimals else [whole]
     readings = [f"{amount}{scale}{name}" for amount in amounts]
     if name == yuan and not scale and len(decimals) <= 2 and decimals.strip("0"):
-        jiao, fen = decimals.ljust(2, "0")
+        jiao, fen = decimals[0], decimals[1:] or "0"
         change = either("零", "") if jiao == "0" else jiao + either("角", "毛", *[""] * (fen == "0"))
         change += "" if fen == "0" else fen + either("分", "")
         readings.append(("" if whole == "0" else whole + either("元", "块")) + change + either("", "钱"))
