@@ -11,10 +11,11 @@ from autometrics.layouts.recognition import Knows
 from autometrics.layouts.texts import AUDIO_NAMES, RECORDING, SPAN, Embedded, Texts
 from autometrics.tables import Columns, Row, Table
 from autometrics.tables.header import HEADER_WITHIN_LINES
+from autometrics.tables.text import JSON_OPENING
 
 
 def is_json(first_line: str) -> bool:
-    return bool(re.match(r'\s*(\{\s*("|$)|\[\s*(\{|$))', first_line))
+    return bool(JSON_OPENING.match(first_line.lstrip()))
 
 
 def has_header(lines: Sequence[str], known: Columns, knows: Knows) -> bool:

@@ -78,6 +78,7 @@ class ItemReader:
         self._batch, self._files, self._language = batch, files, language
         self._places, self._hints, self._known_keys = places or Places(batch, files), hints, known_keys
         self._stems = {_key(posixpath.basename(name)) for name in files if suffix_of(name) in AUDIO_SUFFIXES}
+        self._past_limits: set[Path] = set()
         self._recordings: dict[str, tuple[str, Path]] = {}
         self._embeddings: dict[Path, Embedding] = {}
         self._missing: dict[str, list[tuple[int, str]]] = defaultdict(list)
@@ -115,6 +116,8 @@ class ItemReader:
     def holds_items(self, path: Path) -> bool:
         """Whether a file that nobody pointed to is a table of items, and not of scores or transcripts."""
         texts, first = self._peek(path)
+        if path in self._past_limits:
+            return True  # so that reading it names the limit
         if texts and not texts.has_header and not self._hints.columns:
             has_words = bool(re.search(r"[^\W\d_]", first.get("text", "")))
             return has_words and (not texts.is_bare or not self._known_keys)
@@ -133,9 +136,13 @@ class ItemReader:
         return set()
 
     def _peek(self, path: Path) -> tuple[Texts | None, dict[str, Any]]:
-        with suppress(TableError):
-            texts = self._open(path, quietly=True)
-            return texts, next(texts.rows, Row(0, {})).values
+        if path not in self._past_limits:
+            try:
+                texts = self._open(path, quietly=True)
+                return texts, next(texts.rows, Row(0, {})).values
+            except TableError as error:
+                if error.is_past_limit:
+                    self._past_limits.add(path)
         return None, {}
 
     def _open(self, path: Path, *, quietly: bool = False) -> Texts:

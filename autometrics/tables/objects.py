@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import suppress
 from typing import Any, NoReturn
 
 from autometrics.tables.limits import LONGEST_CELL, TOO_LONG, holds_long_text
@@ -41,6 +42,16 @@ def json_array(text: str, start: int, refuse: _Refuse) -> Generator[tuple[int, o
             refuse(line, TOO_LONG)
         yield line, value
     return found.end() if found else position
+
+
+def json_members(text: str, start: int) -> Iterator[object]:
+    """For counting: faster than `json_array`, and it leaves any fault for that to report."""
+    decode, gap = json.JSONDecoder(strict=False).raw_decode, re.compile(r"[^\s,]").search
+    position = start + 1
+    with suppress(ValueError, RecursionError):
+        while found := gap(text, position):
+            value, position = decode(text, found.start())
+            yield value
 
 
 def json_wrapped(

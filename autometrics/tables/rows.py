@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, NoReturn
 
 from autometrics.tables.header import HEADER_WITHIN_LINES, Columns, Header, find_header
 from autometrics.tables.limits import MOST_ROWS
-from autometrics.tables.objects import json_array, json_lines, json_wrapped
+from autometrics.tables.objects import json_array, json_lines, json_members, json_wrapped
 from autometrics.tables.parquet import is_parquet, open_parquet
 from autometrics.tables.quoting import split_records
 from autometrics.tables.sheets import is_workbook, open_sheet
@@ -151,7 +151,7 @@ def _text_table(
     if opening:
         start = opening.end() - 1
         if whole.count("{") > most_rows:
-            text.check_rows(json_array(whole, start, refuse), most_rows)
+            text.check_rows(json_members(whole, start), most_rows)
         objects = json_array(whole, start, refuse) if is_array else json_wrapped(whole, start, refuse, beside)
     else:
         text.file.seek(0)

@@ -36,6 +36,10 @@ class TableError(InputError):
         super().__init__(f"{file}, line {line}: {reason}" if line else f"{file}: {reason}")
         self.file, self.line, self.reason = file, line, reason
 
+    @property
+    def is_past_limit(self) -> bool:
+        return "than the limit of" in self.reason
+
 
 class Text(NamedTuple):
     """An open file that decodes from end to end."""

@@ -7,6 +7,7 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 
+from autometrics.manifests import open_batch
 from autometrics.tables import Columns, TableError, limits, open_table, read_lines, read_table
 from autometrics.tables.parquet import is_parquet
 
@@ -104,3 +105,10 @@ def test_parquet_keeps_its_types_and_audio_of_any_size(path):
 def test_text_that_starts_like_parquet_is_text(path):
     path.write_text("PAR1\tHello\n")
     assert not is_parquet(path)
+
+
+@pytest.mark.parametrize(("name", "form"), [("items.json", "JSON"), ("mine.parquet", "Parquet")])
+def test_a_batch_names_the_limit_that_its_table_is_past(tmp_path, name, form):
+    write(tmp_path / name, form, ["a" * 2_000_000])
+    with open_batch(tmp_path) as batch:
+        assert [TOO_LONG in problem.message for problem in batch.errors] == [True]
