@@ -78,7 +78,7 @@ class ItemReader:
         self._batch, self._files, self._language = batch, files, language
         self._places, self._hints, self._known_keys = places or Places(batch, files), hints, known_keys
         self._stems = {_key(posixpath.basename(name)) for name in files if suffix_of(name) in AUDIO_SUFFIXES}
-        self._past_limits: set[Path] = set()
+        self._past_limits: dict[Path, tuple[int | None, str]] = {}
         self._recordings: dict[str, tuple[str, Path]] = {}
         self._embeddings: dict[Path, Embedding] = {}
         self._missing: dict[str, list[tuple[int, str]]] = defaultdict(list)
@@ -136,16 +136,17 @@ class ItemReader:
         return set()
 
     def _peek(self, path: Path) -> tuple[Texts | None, dict[str, Any]]:
-        if path not in self._past_limits:
-            try:
-                texts = self._open(path, quietly=True)
-                return texts, next(texts.rows, Row(0, {})).values
-            except TableError as error:
-                if error.is_past_limit:
-                    self._past_limits.add(path)
+        try:
+            texts = self._open(path, quietly=True)
+            return texts, next(texts.rows, Row(0, {})).values
+        except TableError as error:
+            if error.is_past_limit:
+                self._past_limits[path] = error.line, error.reason
         return None, {}
 
     def _open(self, path: Path, *, quietly: bool = False) -> Texts:
+        if path in self._past_limits:  # finding that out took seconds
+            raise TableError(self._batch.name_of(path), *self._past_limits[path])
         return TextFile(
             path,
             _KNOWN,
