@@ -150,7 +150,12 @@ def _warn_of_repeats(read: RatingColumns, question: Column) -> None:
 
 def _explain_comparisons(read: RatingColumns, findings: Findings, options: Options) -> None:
     kept = findings.headline.kept
-    if kept.differences and not any(pair.shared_items for pair in kept.differences):
+    if len(read["system"].values) == 1 and "{system}" in options.pattern + options.wide:
+        read.warnings.append(
+            f"The pattern gave only one system, '{read['system'].values[0]}'. If there are more, correct it: "
+            "a field takes as little as it can."
+        )
+    elif kept.differences and not any(pair.shared_items for pair in kept.differences):
         is_from_pattern = "{item}" in options.pattern + options.wide
         cure = "check the pattern" if is_from_pattern else "name the sentences' column with --item"
         read.warnings.append(

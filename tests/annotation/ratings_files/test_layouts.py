@@ -135,6 +135,14 @@ def test_a_column_for_each_system_and_item_does_too(analyze, plain):
     assert "each row was taken for one rater" in result["warnings"][1]
 
 
+def test_a_pattern_that_cuts_the_systems_names_short_is_noticed(analyze):
+    lines = ["rater,tts_a_u1,tts_b_u1,tts_a_u2,tts_b_u2", *SURVEY]
+    assert "only one system, 'tts'" in analyze(lines, wide="{system}_{item}")["warnings"][0]
+    assert list(analyze(lines, wide="{system}_u{item}")["systems"]) == ["tts_a", "tts_b"]
+    lines[0] = lines[0].replace("tts_b", "old")
+    assert "check the pattern" in analyze(lines, wide="{system}_{item}")["warnings"][0]
+
+
 def test_wide_workbooks_and_json_keep_the_systems_spelling(analyze):
     header, *rows = (line.split(",") for line in ["rater,item,VITS-2,Voice", *WIDE[1:]])
     book = Workbook()
