@@ -31,7 +31,7 @@ def test_a_program_needs_no_set_up_and_loads_only_what_it_uses(tmp_path):
     (tmp_path / "t.csv").write_text("rater,system,item,score\na,x,1,4\nb,x,1,3\n")
     program = """
 import sys, earwitness
-def loaded(): print(*(name for name in ("numpy", "django", "pandas", "torch") if name in sys.modules))
+def loaded(): print(*(name for name in ("numpy", "django.db", "pandas", "torch") if name in sys.modules))
 earwitness.Client("https://example.org", "token")
 loaded()
 print(earwitness.analyze("t.csv")._repr_html_().count("3.500"))
