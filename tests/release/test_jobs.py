@@ -68,7 +68,7 @@ def test_a_benchmarks_upload_is_seen_to_be_waiting_and_is_imported():
         "responses": ("r.csv", "id,response\nu1,day\n"),
     }
     stored = {
-        part: {name: default_storage.save(f"uploads/bench-{part}", ContentFile(text))}
+        part: {name: default_storage.save(f"uploads/bench-{part}", ContentFile(text.encode()))}
         for part, (name, text) in files.items()
     }
     options = {"system": "ours", "suite": "asr", "language": "en", "new_version": False}
