@@ -8,13 +8,13 @@ from django.urls import reverse
 from django.utils import formats, translation
 from django.utils.module_loading import import_string
 
-from autometrics.languages import language_name
-
 _PAGE_LANGUAGES = ("en", "zh-hans")
 
 
 def warm_up() -> None:
     """It opens no connection, so the process may fork afterwards."""
+    from annotation.listening.sitting.first_languages import first_languages
+
     engine = Engine.get_default()
     engine.get_template("rater/trial.html")
     engine.template_context_processors  # noqa: B018  Reading it imports them.
@@ -22,7 +22,7 @@ def warm_up() -> None:
         with translation.override(language):
             reverse("login")  # imports every view
             formats.get_format_modules(language)
-    language_name("en")
+    first_languages("en", written_in="zh")
     import_string(settings.MESSAGE_STORAGE)
     import_string(settings.SESSION_SERIALIZER)
     connection.ops.compiler("SQLCompiler")
