@@ -34,10 +34,10 @@ class Source(NamedTuple):
 
 
 class Playback:
-    """Adds the clips that a test lacks. A check makes its audio from a few `sources`, chosen by `rng`."""
+    """Adds the clips that a test lacks. A check chooses its sources by `rng`."""
 
-    def __init__(self, test: ListeningTest, sources: int) -> None:
-        self.test, self.sources, self.rate, self.rng = test, sources, playback_rate(test), Random(test.seed)
+    def __init__(self, test: ListeningTest) -> None:
+        self.test, self.rate, self.rng = test, playback_rate(test), Random(test.seed)
         self._done = set(test.clips.values_list("variant", "output", "item", "turn", "answer"))
 
     def plain_clips(self) -> list[Source]:

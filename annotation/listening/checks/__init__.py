@@ -12,10 +12,11 @@ FAILURES_THAT_EXCLUDE = 2
 
 # Each draws on the seed in turn, so another order gives other plans.
 CHECKS: dict[str, Check] = {
-    Trial.Purpose.ATTENTION: attention.Attention(),
     Trial.Purpose.GOLD: gold.Gold(),
     Trial.Purpose.REPEAT: repeat.Repeat(),
     Trial.Purpose.TRAINING: training.Training(),
+    # Last, as it blends in with all the pages before it.
+    Trial.Purpose.ATTENTION: attention.Attention(),
 }
 SCREENING: dict[str, Screening] = {
     Trial.Purpose.VOLUME: volume.Volume(),

@@ -1,15 +1,16 @@
 """The attention check: a real clip, cut by an instruction or by beeps that ask for a certain answer."""
 
 import itertools
-from collections import Counter
-from collections.abc import Sequence
+import math
+from collections.abc import Sequence, Set
 from pathlib import Path
 from random import Random
 
 import numpy as np
 
 from annotation.audio_store import load_sound
-from annotation.listening.checks.base import Check, Draw, full_page, neighbours
+from annotation.listening.checks.base import Check, Draw
+from annotation.listening.checks.blending import Disguise
 from annotation.listening.kinds import kind_of
 from annotation.listening.planning.plans import PlannedTrial, Playable, Pool
 from annotation.listening.playback import Playback, Source
@@ -24,25 +25,45 @@ _INSTRUCTIONS = Path(__file__).parent / "instructions"
 _FALLBACK_LUFS = -23.0
 _FADE_SECONDS = 0.01
 _GAP_SECONDS = 0.15
+_CUTS_TO_CHOOSE_FROM = 120
+# Halves catch a rater who tires. With a stretch for each check, the pages after one would be known as safe.
+_STRETCHES = 2
 
 
 class Attention(Check):
     is_marked = True
 
     def render(self, playback: Playback) -> None:
-        rng, plain = playback.rng, playback.plain_clips()
-        for answer in kind_of(playback.test).check_answers:
-            interruption = instruction(playback.test, answer, playback.rate)
-            room = interruption.seconds + LEAD_SECONDS + 0.3
-            best = sorted(plain, key=lambda clip: (clip.silent, max(0, room - clip.seconds), rng.random()))
-            for clip in _other_items_first(best)[: playback.sources]:
-                cut = cut_by(load_sound(clip.audio), interruption)
+        """Every item gets a cut clip, since checks that kept to some sentences would be known by them."""
+        test, rng = playback.test, playback.rng
+        interruptions = {each: instruction(test, each, playback.rate) for each in kind_of(test).check_answers}
+        plain = playback.plain_clips()
+        fair = [clip for clip in plain if clip.system != _hidden_reference(test)] or plain
+        by_item: dict[int, list[Source]] = {}
+        for clip in [clip for clip in fair if not clip.silent] or fair:
+            by_item.setdefault(clip.item, []).append(clip)
+        cuts_each = min(len(interruptions), math.ceil(_CUTS_TO_CHOOSE_FROM / len(by_item)))
+        answers = itertools.cycle(interruptions)
+        for clips in by_item.values():
+            for answer in itertools.islice(answers, cuts_each):
+                room = interruptions[answer].seconds + LEAD_SECONDS + 2 * _GAP_SECONDS
+                clip = min(clips, key=lambda clip: (max(0, room - clip.seconds), rng.random()))
+                cut = cut_by(load_sound(clip.audio), interruptions[answer])
                 playback.add(Clip.Variant.ATTENTION, cut, item=clip.item, output=clip.output, answer=answer)
 
     def place(self, planned: list[PlannedTrial], draw: Draw) -> list[PlannedTrial]:
-        count = 1 if draw.is_preview else draw.pool.pace.checks(len(draw.scored))
-        cut_clips = draw.clips[Clip.Variant.ATTENTION]
-        return with_attention_checks(planned, count=count, cut_clips=cut_clips, pool=draw.pool, rng=draw.rng)
+        # A test that is already open may have cuts of its hidden reference.
+        cuts, reference = draw.clips[Clip.Variant.ATTENTION], _hidden_reference(draw.test)
+        fair = [clip for clip in cuts if clip.system != reference]
+        return with_attention_checks(
+            planned,
+            count=1 if draw.is_preview else draw.pool.pace.checks(len(draw.scored)),
+            cut_clips=fair if len({clip.answer for clip in fair}) > 1 else cuts,
+            pool=draw.pool,
+            rng=draw.rng,
+            stretches=_STRETCHES,
+            earlier_items=draw.earlier_items,
+        )
 
     def mark(self, test: ListeningTest, trial: Trial, ratings: Sequence[Rating]) -> bool:
         kind, shown = kind_of(test), [each["clip"] for each in trial.stimuli]
@@ -52,32 +73,35 @@ class Attention(Check):
 
 
 def with_attention_checks(
-    trials: Sequence[PlannedTrial], *, count: int, cut_clips: Sequence[Playable], pool: Pool, rng: Random
+    trials: Sequence[PlannedTrial],
+    *,
+    count: int,
+    cut_clips: Sequence[Playable],
+    pool: Pool,
+    rng: Random,
+    stretches: int | None = None,
+    earlier_items: Set[int] = frozenset(),
 ) -> list[PlannedTrial]:
-    """Put one check at a random place in each of `count` equal stretches, with differing answers."""
-    answers = sorted({clip.answer or 0 for clip in cut_clips})
-    rng.shuffle(answers)
-    planned = list(trials)
+    """Share `count` checks with differing answers among equal stretches, by default one for each."""
+    planned, stretches = list(trials), stretches or count
+    start = sum(trial.purpose == Trial.Purpose.TRAINING for trial in trials)
+    shares = sorted((number % stretches + rng.random()) / stretches for number in range(count))
+    answers: set[int | None] = set()
     used: set[int] = set()
-    for stretch, answer in zip(reversed(range(count)), itertools.cycle(answers), strict=False):
-        place = max(1, round((stretch + rng.random()) * len(trials) / count))
-        fitting = [clip for clip in cut_clips if clip.answer == answer]
-        near = neighbours(planned, place)
-        cut = min(fitting, key=lambda clip: (clip.item in near, clip.item in used, rng.random()))
+    for inserted, share in enumerate(shares):
+        place = start + inserted + 1 + int(share * (len(trials) - start))
+        answers = answers or {clip.answer for clip in cut_clips}
+        disguise = Disguise(planned, place, pool, earlier_items)
+        cut = disguise.best_of([clip for clip in cut_clips if clip.answer in answers], rng, avoid=used)
+        answers.remove(cut.answer)
         used.add(cut.item)
-        planned.insert(place, full_page([cut], Trial.Purpose.ATTENTION, pool, rng))
+        planned.insert(place, disguise.page([cut], Trial.Purpose.ATTENTION, rng))
     return planned
 
 
-def _other_items_first(clips: Sequence[Source]) -> list[Source]:
-    """Checks that kept to a few sentences would be known by their text."""
-    taken: Counter[int] = Counter()
-
-    def rank(clip: Source) -> tuple[bool, int]:
-        taken[clip.item] += 1
-        return clip.silent, taken[clip.item]
-
-    return sorted(clips, key=rank)
+def _hidden_reference(test: ListeningTest) -> int | None:
+    """Raters are told that it deserves the top mark, so no check may ask them to give it another."""
+    return test.reference_system_id if kind_of(test).hidden_reference else None
 
 
 def has_spoken_instructions(test: ListeningTest) -> bool:

@@ -1,6 +1,6 @@
 """What a check does, and how its pages are made to look like any other."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 from random import Random
 
@@ -25,6 +25,8 @@ class Draw:
     rng: Random
     is_first: bool
     is_preview: bool
+    earlier_items: Set[int]
+    """Those that the rater has rated in earlier sittings."""
 
 
 class Check:
@@ -72,12 +74,14 @@ def whole_number(value: object, low: int, high: int) -> int:
     return value
 
 
-def full_page(clips: Sequence[Playable], purpose: str, pool: Pool, rng: Random) -> PlannedTrial:
+def full_page(
+    clips: Sequence[Playable], purpose: str, pool: Pool, rng: Random, *, last_resort: Set[int] = frozenset()
+) -> PlannedTrial:
     """These clips, and as many others of their item as its page would have anyway."""
     of_item = pool.items[clips[0].item]
     others = [clip for clip in of_item if clip.system not in {shown.system for shown in clips}]
     # On a full page, the anchor is the one to give way to a degraded copy.
-    others.sort(key=lambda clip: (clip.system == ANCHOR, rng.random()))
+    others.sort(key=lambda clip: (clip.system == ANCHOR, clip.system in last_resort, rng.random()))
     shown = [*clips, *others[: max(0, pool.pace.page_size(len(of_item)) - len(clips))]]
     return unscored(rng.sample(shown, len(shown)), purpose)
 

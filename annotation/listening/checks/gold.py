@@ -1,18 +1,21 @@
 """The gold check: a badly degraded copy of a clip, which must score below the original."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from random import Random
 
 import numpy as np
 
 from annotation.audio_store import load_sound
 from annotation.listening.checks.base import Check, Draw, full_page, insert
+from annotation.listening.checks.blending import Disguise
 from annotation.listening.kinds import Layout, kind_of
 from annotation.listening.planning.plans import PlannedTrial, Playable, Pool
 from annotation.listening.playback import Playback
 from annotation.models import Clip, ListeningTest, Rating, Trial
 from autometrics.audio import Sound
 from autometrics.loudness import levelled, loudness
+
+_COPIES = 18
 
 
 class Gold(Check):
@@ -25,13 +28,15 @@ class Gold(Check):
         audible = [clip for clip in playback.plain_clips() if not clip.silent]
         if kind_of(test).hidden_reference:
             audible = [clip for clip in audible if clip.system == test.reference_system_id]
-        for clip in playback.rng.sample(audible, min(len(audible), 3 * playback.sources)):
+        for clip in playback.rng.sample(audible, min(len(audible), _COPIES)):
             spoiled = degraded(load_sound(clip.audio), test.seed)
             playback.add(Clip.Variant.DEGRADED, spoiled, item=clip.item, output=clip.output)
 
     def place(self, planned: list[PlannedTrial], draw: Draw) -> list[PlannedTrial]:
         spoiled = draw.clips[Clip.Variant.DEGRADED]
-        return with_gold_check(planned, degraded=spoiled, pool=draw.pool, rng=draw.rng)
+        return with_gold_check(
+            planned, degraded=spoiled, pool=draw.pool, rng=draw.rng, earlier_items=draw.earlier_items
+        )
 
     def mark(self, test: ListeningTest, trial: Trial, ratings: Sequence[Rating]) -> bool | None:
         kind = kind_of(test)
@@ -54,17 +59,25 @@ class Gold(Check):
 
 
 def with_gold_check(
-    trials: Sequence[PlannedTrial], *, degraded: Sequence[Playable], pool: Pool, rng: Random
+    trials: Sequence[PlannedTrial],
+    *,
+    degraded: Sequence[Playable],
+    pool: Pool,
+    rng: Random,
+    earlier_items: Set[int] = frozenset(),
 ) -> list[PlannedTrial]:
     """A clip and its degraded copy: on one page, or on two where a page holds one clip."""
     planned = list(trials)
     if not degraded:
         return planned
-    spoiled = rng.choice(degraded)
+    place = rng.randint(1, len(planned))
+    disguise = Disguise(planned, place, pool, earlier_items)
+    spoiled = disguise.best_of(degraded, rng)
     source = next(clip for clip in pool.items[spoiled.item] if clip.system == spoiled.system)
     single = pool.pace.kind.layout == Layout.SINGLE
-    for clips in [[source], [spoiled]] if single else [[source, spoiled]]:
-        insert(planned, full_page(clips, Trial.Purpose.GOLD, pool, rng), earliest=1, rng=rng)
+    planned.insert(place, disguise.page([spoiled] if single else [source, spoiled], Trial.Purpose.GOLD, rng))
+    if single:
+        insert(planned, full_page([source], Trial.Purpose.GOLD, pool, rng), earliest=1, rng=rng)
     return planned
 
 

@@ -11,13 +11,12 @@ from annotation.models import Clip, Item, ListeningTest, Turn
 
 __all__ = ["render_clips"]
 
-_SOURCES_PER_CHECK = 6
 _SPOKEN_TURNS = 20
 
 
 def render_clips(test: ListeningTest, *, items: Sequence[int] | None = None) -> None:
     """Render whatever the test, or these items of it, still lacks."""
-    playback = Playback(test, _SOURCES_PER_CHECK if items is None else 1)
+    playback = Playback(test)
     chosen = test.items.order_by("pk")
     for item in chosen if items is None else chosen.filter(pk__in=items):
         _render_item(playback, item)

@@ -83,7 +83,10 @@ def _start(rater: Rater, stock: Stock, ranked_systems: Sequence[int]) -> Sitting
     scored = plan_trials(pool, rated=rated, rng=rng)
     if not scored:
         return None
-    draw = Draw(stock.test, pool, stock.clips, scored, ranked_systems, rng, number == 1, rater.preview)
+    earlier = {item for item, clips in pool.items.items() if any(clip.clip in rated for clip in clips)}
+    draw = Draw(
+        stock.test, pool, stock.clips, scored, ranked_systems, rng, number == 1, rater.preview, earlier
+    )
     planned = scored[:_PREVIEW_TRIALS] if rater.preview else scored
     for check in CHECKS.values():
         planned = check.place(planned, draw)
