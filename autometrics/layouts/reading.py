@@ -147,7 +147,11 @@ class TextFile:
         fields = {name: f"field {place}" for place, name in enumerate(names, 1)}
         is_text = not (is_parquet(self.path) or is_workbook(self.path))
         texts = Texts(
-            self.name, "the fields that --columns names", self._encoding if is_text else "", fields, iter(())
+            self.name,
+            "a file with the fields that you named",
+            self._encoding if is_text else "",
+            fields,
+            iter(()),
         )
         if len(names) == 1 and not self._is_typed:
             texts.layout, texts.fields = "lines without ids", {names[0]: "the whole line"}

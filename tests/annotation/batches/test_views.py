@@ -156,3 +156,31 @@ def test_a_browser_uploads_in_parts_and_survives_a_lost_one(
         admin_page.get_by_text("Added 2 items and 5 outputs").wait_for()
     assert Batch.objects.get().parts == 4
     assert [system.name for system in study.systems.all()] == ["a", "b", "模型"]
+
+
+@pytest.mark.browser
+def test_the_preview_settles_a_layout_and_a_pattern_with_no_second_upload(admin_page, study, tmp_path):
+    audio = {f"{system}/run/gen_{key}.wav": None for system in "ab" for key in ("u1", "u2")}
+    files = {"items.csv": "u1|anna|Good morning.\nu2|bo|Not yet.\n", **audio}
+    admin_page.set_viewport_size({"width": 390, "height": 800})
+    admin_page.goto(reverse("batch_upload", args=[study.slug]))
+    admin_page.get_by_label("Or a folder").set_input_files(write_files(tmp_path / "run", files))
+    with media_worker():
+        admin_page.get_by_role("button", name="Upload and check").click()
+        admin_page.get_by_text("more fields than an id and a text").wait_for()
+        admin_page.get_by_label("Columns").fill("id,speaker,text")
+        admin_page.get_by_role("button", name="Check again", exact=True).click()
+        admin_page.get_by_text("the text is field 3").wait_for()
+        admin_page.get_by_role("button", name="Check again with this pattern").click()
+        admin_page.get_by_text("will add 2 items and 4 outputs").wait_for()
+        admin_page.get_by_role("button", name="Import", exact=True).click()
+        admin_page.get_by_text("Added 2 items and 4 outputs").wait_for()
+    assert list(study.items.values_list("speaker", "text")) == [("anna", "Good morning."), ("bo", "Not yet.")]
+    assert Batch.objects.get().pattern == "{system}/run/gen_{item}.wav"
+
+
+def test_the_previews_encoding_overrules_the_guess(upload, press):
+    url = upload({"items.csv": "id,text,language\nu1,Żółć,pl\n".encode("cp1250"), "a/u1.wav": None})
+    assert "CP1250; the text is the column" in (page := press(url, "check", encoding="cp1250"))
+    assert "Żółć" in page
+    assert "is not an encoding" in press(url, "check", encoding="polish")
