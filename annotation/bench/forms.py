@@ -29,7 +29,7 @@ class RunForm(OptionsForm):
     """A study that has its suite already needs only the responses."""
 
     system = forms.CharField(label="Model name", max_length=200)
-    pattern = None
+    pattern = None  # type: ignore[assignment]  # how Django drops an inherited field
     suite = forms.ChoiceField(choices=[("", "Choose one"), *((key, key) for key in SUITES)])
     dataset = _FilesField(
         label="Data", help_text="The suite's file or files, or a zip of its folder. Input audio is optional."

@@ -57,7 +57,7 @@ class Text(NamedTuple):
         if self.long_line:
             raise TableError(self.name, self.long_line, limits.TOO_LONG)
         if self.lines > most_rows:
-            self.check_rows(itertools.filterfalse(str.isspace, self.file), most_rows)
+            self.check_rows((line for line in self.file if not line.isspace()), most_rows)
 
     def check_rows(self, rows: Iterable[object], most_rows: int) -> None:
         """Count `rows`, which may come from the file, and go back to its start."""
