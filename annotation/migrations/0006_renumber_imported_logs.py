@@ -5,19 +5,22 @@ One that cannot be told becomes "?", so that it names no other test or batch.
 """
 
 import re
+from typing import Any
 
 from django.db import migrations
 
 _SUBJECT = re.compile(r"(test|batch)/(\d+)(/rater/R\d+| \(.*|)$", re.DOTALL)
 _REMOVED = ("deleted", "discarded")
+_About = list[tuple[Any, int, str]]
+"""Entries, each with the old id in its subject and what follows that."""
 
 
-def renumber_logs(apps, editor):
-    def rows(model, **conditions):
+def renumber_logs(apps: Any, editor: Any) -> None:
+    def rows(model: str, **conditions: Any) -> Any:
         found = apps.get_model("annotation", model)._base_manager.using(editor.connection.alias)
         return found.filter(**conditions).order_by("pk")
 
-    starts = {}
+    starts: dict[int, int] = {}
     for arrival in list(rows("AuditEntry", action="imported an archive")):
         study = arrival.study_id
         entries = list(rows("AuditEntry", study=study, pk__gt=starts.get(study, 0), pk__lt=arrival.pk))
@@ -25,8 +28,8 @@ def renumber_logs(apps, editor):
         erased = rows("Rater", test__study=study, withdrawn=True).values_list("test", "number")
         erased = {f"test/{test}/rater/R{number:03}" for test, number in erased}
         for kind, model in (("test", "ListeningTest"), ("batch", "Batch")):
-            about = [(each, found) for each in entries if (found := _SUBJECT.match(each.subject))]
-            about = [(each, int(found[2]), found[3]) for each, found in about if found[1] == kind]
+            numbered = [(each, found) for each in entries if (found := _SUBJECT.match(each.subject))]
+            about = [(each, int(found[2]), found[3]) for each, found in numbered if found[1] == kind]
             present = list(rows(model, study=study, created_at__lte=arrival.time))
             ids = _by_name(about, present)
             if kind == "test":
@@ -38,10 +41,10 @@ def renumber_logs(apps, editor):
                 entry.save(update_fields=["subject", "reason"])
 
 
-def _by_name(about, present):
+def _by_name(about: _About, present: list[Any]) -> dict[int, int]:
     gone = {old for entry, old, rest in about if entry.action in _REMOVED and rest.startswith(" (")}
     names = {old: rest for _, old, rest in about if rest.startswith(" (") and old not in gone}
-    ids = {}
+    ids: dict[int, int] = {}
     for name in set(names.values()):
         olds = sorted(old for old in names if names[old] == name)
         # A long subject was cut short.
@@ -51,9 +54,9 @@ def _by_name(about, present):
     return ids
 
 
-def _by_raters(about, raters, known):
+def _by_raters(about: _About, raters: dict[int, dict[int, Any]], known: dict[int, int]) -> dict[int, int]:
     """For the tests left over: by their order if they pair up, or else by where the decisions left the raters."""
-    decided = {}
+    decided: dict[int, dict[int, Any]] = {}
     for entry, old, rest in about:
         if rest.startswith("/rater/") and old not in known:
             decided.setdefault(old, {})[int(rest.removeprefix("/rater/R"))] = entry
@@ -69,10 +72,10 @@ def _by_raters(about, raters, known):
     return {old: each[0] for old, each in fitting.items() if len(each) == 1}
 
 
-def _fits(decision, rater):
+def _fits(decision: Any, rater: Any) -> bool:
     if rater.withdrawn or decision.action in ("erased", "withdrew"):
-        return rater.withdrawn
-    return rater.exclusion == (decision.reason if decision.action == "excluded" else "")
+        return bool(rater.withdrawn)
+    return bool(rater.exclusion == (decision.reason if decision.action == "excluded" else ""))
 
 
 class Migration(migrations.Migration):
