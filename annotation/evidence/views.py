@@ -17,6 +17,7 @@ from annotation.listening.kinds import kind_of
 from annotation.models import Audio, Item, ListeningTest, Study
 from annotation.reports.figures.findings import Findings
 from annotation.reports.figures.listening import findings_of
+from annotation.reports.figures.report import NO_TEST
 from annotation.reports.views import chosen_test
 from annotation.scoring.results import metric_results
 
@@ -114,5 +115,6 @@ def _findings(test: ListeningTest | None) -> Findings | None:
 def _page(
     request: HttpRequest, name: str, study: Study, test: ListeningTest | None, **context: Any
 ) -> HttpResponse:
-    common = {"study": study, "test": test, "query": f"?test={test.pk}" if test else "?", "page_name": name}
+    query = f"?test={test.pk if test else NO_TEST}" if test or request.GET.get("test") else "?"
+    common = {"study": study, "test": test, "query": query, "page_name": name}
     return render(request, f"evidence/{name}.html", common | context)

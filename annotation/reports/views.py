@@ -10,7 +10,7 @@ from django.utils.http import content_disposition_header
 from annotation.access import study_member
 from annotation.blinding import must_stay_blind
 from annotation.models import ListeningTest, Study
-from annotation.reports.figures.report import build_report, choose_test
+from annotation.reports.figures.report import NO_TEST, build_report, choose_test
 from annotation.reports.figures.summary import summary_csv, summary_json
 from annotation.reports.formats.exports import CONTENT_TYPES, download_response
 from annotation.reports.formats.raw import may_read_raw_ratings, raw_csv, raw_json
@@ -25,7 +25,7 @@ def report(request: HttpRequest, study: Study) -> HttpResponse:
     if study.suite and "test" not in request.GET:
         return redirect("bench_report", study.slug)
     test = chosen_test(request, study)
-    query = f"?test={test.pk}" if test else ""
+    query = f"?test={test.pk if test else NO_TEST}" if test or request.GET.get("test") else ""
     context = {
         "study": study,
         "test": test,

@@ -21,7 +21,7 @@ _CHART = "The chart for an .svg, .png or .pdf: means (the default), distribution
 def report(
     study: Annotated[str, typer.Argument(help="The study's name, or the slug in its address.")],
     test: Annotated[
-        str | None, typer.Option(help="A listening test's id or name. Default: the newest with ratings.")
+        str | None, typer.Option(help="A test's id or name, or none. Default: the newest with ratings.")
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Give JSON instead of tables.")] = False,
     out: Annotated[Path | None, typer.Option(help=_OUT)] = None,

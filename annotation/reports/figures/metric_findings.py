@@ -1,7 +1,7 @@
 """What each automatic metric shows: on the items that were heard, pair by pair, and beside the listeners."""
 
 import statistics
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,7 +39,9 @@ def metric_findings(
     systems: Mapping[int, str],
     items: Mapping[int, str],
     findings: Findings | None,
+    uncompared: Collection[str] = (),
 ) -> list[MetricFindings]:
+    """The `uncompared` systems are in no pair, so they do not enlarge Holm's family."""
     rated = findings.headline if findings and findings.headline.kept.ratings else None
     ratings = rated.kept_ratings if rated else None
     heard_keys = {ratings.item_names[code] for code in np.unique(ratings.item)} if ratings else set()
@@ -55,6 +57,7 @@ def metric_findings(
             clips, of_clips = matched_clips(values, rated.kept_ratings)
             facts = (result.key, name, result.label, result.unit, result.lower_is_better, rated.name)
             comparison = Comparison(*facts, clips, of_clips) if clips else None
+        compared = {clip: value for clip, value in values.items() if clip[0] not in uncompared}
         return MetricFindings(
             result=result,
             name=name,
@@ -62,7 +65,7 @@ def metric_findings(
             items=len(scored),
             heard_items=len(heard) if rated else None,
             heard=_summaries_on(heard, values, result) if heard < scored else {},
-            differences=paired_differences(values, lower_is_better=bool(result.lower_is_better)),
+            differences=paired_differences(compared, lower_is_better=bool(result.lower_is_better)),
             comparison=comparison,
         )
 

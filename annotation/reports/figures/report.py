@@ -14,6 +14,9 @@ from autometrics.errors import InputError
 
 __all__ = ["Report", "build_report", "choose_test"]
 
+NO_TEST = "none"
+"""Asks for the automatic metrics alone, in which all of a study's systems are compared."""
+
 
 @dataclass(frozen=True)
 class Report:
@@ -25,11 +28,15 @@ class Report:
     scoring: Progress
     system_labels: dict[int, str]
     item_keys: dict[int, str]
+    outside_test: tuple[str, ...] = ()
+    """The systems that its test does not play. Importing one must not change the test's verdicts."""
 
     @cached_property
     def metric_findings(self) -> list[MetricFindings]:
         """One for each of `metrics`."""
-        return metric_findings(self.metrics, self.system_labels, self.item_keys, self.findings)
+        return metric_findings(
+            self.metrics, self.system_labels, self.item_keys, self.findings, self.outside_test
+        )
 
     @property
     def shown_metrics(self) -> list[MetricFindings]:
@@ -43,7 +50,10 @@ def build_report(study: Study, test: ListeningTest | None) -> Report:
     metrics = metric_results(study)
     labels = {system.pk: system.label for system in study.systems.all()}
     findings = findings_of(test) if test else None
-    return Report(study, findings, metrics, scoring, labels, dict(study.items.values_list("pk", "key")))
+    played = set(test.systems.values_list("pk", flat=True)) if test and test.opened_at else set(labels)
+    outside = tuple(label for pk, label in labels.items() if pk not in played)
+    item_keys = dict(study.items.values_list("pk", "key"))
+    return Report(study, findings, metrics, scoring, labels, item_keys, outside)
 
 
 def choose_test(study: Study, wanted: str | None = None) -> ListeningTest | None:
@@ -55,6 +65,8 @@ def choose_test(study: Study, wanted: str | None = None) -> ListeningTest | None
     found = [test for test in tests if str(test.pk) == wanted] or [t for t in tests if t.name == wanted]
     if len(found) == 1:
         return found[0]
+    if not found and wanted == NO_TEST:
+        return None
     problem = "several listening tests called" if found else "no listening test"
     known = ", ".join(f"{test.pk} ({test.name})" for test in reversed(tests))
     cure = f"Choose one by its id: {known}." if tests else "It has none yet."

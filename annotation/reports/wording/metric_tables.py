@@ -98,6 +98,16 @@ def metric_differences_table(metric: MetricFindings) -> Table:
     )
 
 
+def outside_note(report: Report) -> str:
+    if not report.outside_test or not report.shown_metrics:
+        return ""
+    others = listed(report.outside_test, "or")
+    return (
+        f"The metrics' verdicts and pairs cover this test's systems, and so not {others}. "
+        "The report of the metrics alone compares every system."
+    )
+
+
 def _main_notes(report: Report) -> list[str]:
     metrics = report.shown_metrics
     alike: dict[str, list[str]] = {}
@@ -120,7 +130,7 @@ def _main_notes(report: Report) -> list[str]:
     ]
     if any(s.missing or s.failed or s.pending for each in metrics for s in each.result.systems.values()):
         notes.append("Some outputs have no score, so the systems' metrics may cover different items.")
-    return notes
+    return [*notes, *filter(None, [outside_note(report)])]
 
 
 def _ranked(result: MetricResult) -> list[tuple[int, Summary]]:

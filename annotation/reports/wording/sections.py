@@ -35,6 +35,7 @@ class Sections:
     metric_differences: list[Table] = field(default_factory=list)
     metrics: list[Table] = field(default_factory=list)
     scoring_note: str = ""
+    metric_verdict_note: str = ""
 
 
 def lay_out(findings: Findings) -> Sections:

@@ -6,6 +6,7 @@ from annotation.reports.wording.correlation_table import correlations_table
 from annotation.reports.wording.metric_tables import (
     metric_differences_table,
     metric_tables,
+    outside_note,
     overview_table,
     with_metrics,
 )
@@ -18,7 +19,7 @@ __all__ = ["lay_out_report", "report_text"]
 
 def lay_out_report(report: Report) -> Sections:
     findings = report.findings
-    sections = lay_out(findings) if findings else Sections()
+    sections = lay_out(findings) if findings else Sections(why_no_scores=_why_no_test(report))
     sections.metrics, sections.scoring_note = metric_tables(report), _scoring_note(report)
     metrics = report.shown_metrics
     if findings and sections.scores and not findings.scale.compares:
@@ -27,6 +28,7 @@ def lay_out_report(report: Report) -> Sections:
         sections.overview = overview_table(report)
     sections.metric_differences = [metric_differences_table(each) for each in metrics if each.differences]
     sections.metric_verdict = metrics_verdict(metrics)
+    sections.metric_verdict_note = outside_note(report)
     if comparisons := [each.comparison for each in metrics if each.comparison]:
         sections.correlations = correlations_table(comparisons)
     elif findings and sections.scores and metrics:
@@ -45,13 +47,17 @@ def report_text(report: Report) -> list[str | Table]:
     if findings:
         parts = [f"{study.name}: {findings.about.title}", *findings_text(findings)]
     else:
-        parts = [study.name, SIMULATED if study.simulated else "", Sections.why_no_scores]
+        parts = [study.name, SIMULATED if study.simulated else "", _why_no_test(report)]
     metrics = report.shown_metrics
     parts += [_scoring_note(report), *report.scoring.problems, "\n".join(metrics_verdict(metrics))]
-    parts += metric_tables(report)
+    parts += [outside_note(report), *metric_tables(report)]
     if comparisons := [each.comparison for each in metrics if each.comparison]:
         parts.append(correlations_table(comparisons))
     return [part for part in parts if part]
+
+
+def _why_no_test(report: Report) -> str:
+    return "Listening tests are left out here." if report.study.tests.exists() else Sections.why_no_scores
 
 
 def _scoring_note(report: Report) -> str:

@@ -1,14 +1,23 @@
 import re
+from html import unescape
 from xml.etree import ElementTree
 
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
+from scipy import stats
 
-from annotation.listening.setup.lifecycle import create_test
+from annotation.listening.setup.lifecycle import create_test, open_test
 from annotation.scoring.control import request_scoring
 from tests.annotation.listening.helpers import make_open_test, rate
-from tests.annotation.reports.helpers import download, html_of, opinion, store_error_rates, text_of
+from tests.annotation.reports.helpers import (
+    download,
+    download_json,
+    html_of,
+    opinion,
+    store_error_rates,
+    text_of,
+)
 from tests.factories import make_study
 
 
@@ -76,6 +85,24 @@ def test_tests_are_chosen_one_at_a_time_and_never_pooled(admin_client, study):
     rate(second, lambda output, question: 4)
     assert "alpha 2.00" in text_of(admin_client, study, test=first.pk)
     assert "alpha 4.00" in text_of(admin_client, study)
+
+
+def test_a_system_outside_a_test_does_not_change_its_metric_verdict(admin_client, db):
+    study = make_study(systems=("alpha", "beta", "later"), items=6)
+    test = create_test(study=study, name="Two systems")
+    test.systems.set(study.systems.exclude(name="later"))
+    open_test(test, wait=True)
+    # A paired t test gives p = 0.030, which would not survive a family of three pairs.
+    rates = {"alpha": [10] * 6, "beta": [10, 12, 14, 16, 18, 22], "later": [30, 0, 0, 40, 0, 9]}
+    store_error_rates(study, "cer", rates)
+    (pair,) = download_json(admin_client, study, "summary.json")["metrics"][0]["differences"]
+    assert pair["p_holm"] == pytest.approx(stats.ttest_rel(rates["alpha"], rates["beta"]).pvalue)
+    text = text_of(admin_client, study)
+    assert "alpha has the best mean. It is reliably better than beta" in text
+    assert "cover this test's systems, and so not later" in unescape(text)
+    alone = download_json(admin_client, study, "summary.json", test="none")
+    assert [pair["reliable"] for pair in alone["metrics"][0]["differences"]] == [False] * 3
+    assert "means.svg?test=none" in html_of(admin_client, study, test="none")
 
 
 def test_a_test_that_is_not_the_studys_is_not_found(admin_client, study):
