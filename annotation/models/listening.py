@@ -59,6 +59,8 @@ class ListeningTest(models.Model):
     created_at = models.DateTimeField(auto_now_add=True)
     opened_at = models.DateTimeField(null=True, blank=True)
     closed_at = models.DateTimeField(null=True, blank=True)
+    sets = models.JSONField(default=list, blank=True, help_text="The test sets that its items come from.")
+    language = models.CharField(max_length=12, blank=True, help_text="The raters'. Blank for the study's.")
 
     def __str__(self) -> str:
         return self.name

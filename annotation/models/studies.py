@@ -3,6 +3,7 @@ from django.db import models
 from django.urls import reverse
 
 from annotation.models.audio import Audio
+from autometrics.layouts.sets import id_in_set
 
 __all__ = ["Item", "Membership", "Output", "Study", "System", "Turn"]
 
@@ -65,12 +66,17 @@ class Item(models.Model):
     input_audio = models.ForeignKey(Audio, models.PROTECT, null=True, blank=True, related_name="+")
     file_name = models.TextField(blank=True, help_text="A spoken reply may go by this name.")
     facts = models.JSONField(default=dict, blank=True, help_text="What a benchmark's rule needs to know.")
+    test_set = models.CharField(max_length=100, blank=True, help_text="If it has one, its key is SET/ID.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["study", "key"], name="one_item_per_key")]
 
     def __str__(self) -> str:
         return self.key
+
+    @property
+    def id_in_set(self) -> str:
+        return id_in_set(self.key, self.test_set)
 
 
 class Turn(models.Model):
@@ -97,6 +103,8 @@ class System(models.Model):
     name = models.CharField(max_length=200)
     version = models.PositiveIntegerField(default=1)
     retired = models.BooleanField(default=False)
+    run = models.CharField(max_length=200, blank=True, help_text="The training run of a checkpoint.")
+    step = models.PositiveBigIntegerField(null=True, blank=True)
 
     class Meta:
         ordering = ["name", "version"]
@@ -120,9 +128,10 @@ class Output(models.Model):
     audio = models.ForeignKey(Audio, models.PROTECT, null=True, blank=True, related_name="+")
     text = models.TextField(blank=True)
     file_name = models.TextField(blank=True)
+    take = models.CharField(max_length=60, blank=True, help_text="Such as its seed, if there are several.")
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["system", "item"], name="one_output_per_item")]
+        constraints = [models.UniqueConstraint(fields=["system", "item", "take"], name="one_output_per_take")]
 
     def __str__(self) -> str:
         return f"{self.system} on {self.item}"

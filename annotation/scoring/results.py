@@ -34,6 +34,7 @@ class MetricResult:
     systems: dict[int, Summary]
     values: dict[tuple[int, int], float]
     details: dict[tuple[int, int], dict[str, Any]]
+    test_set: str = ""
 
 
 def metric_results(study: Study, *, item_ids: Iterable[int] | None = None) -> list[MetricResult]:

@@ -1,4 +1,4 @@
-"""What to call the test sets of several tables."""
+"""Test sets: the keys of their items, and what to call those of several tables."""
 
 import os
 import re
@@ -7,6 +7,15 @@ from pathlib import Path
 
 TABLE_STEMS = ("meta", "items", "metadata", "manifest")
 _SHARD = re.compile(r"-\d+-of-\d+.*|^\d+$")
+
+
+def key_in_study(test_set: str, item: str) -> str:
+    """Ids are unique only within a set, so an item's key begins with its set."""
+    return f"{test_set}/{item}" if test_set else item
+
+
+def id_in_set(key: str, test_set: str) -> str:
+    return key.removeprefix(f"{test_set}/") if test_set else key
 
 
 def set_names(tables: Sequence[Path]) -> list[str]:
