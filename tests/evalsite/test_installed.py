@@ -30,7 +30,8 @@ def programs(tmp_path_factory):
 def command(request, programs, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("PYTHONPATH", raising=False)
-    source = f"earwitness @ git+{ROOT.as_uri()}"
+    # As the README has it. An older pip refuses this form without a host.
+    source = "earwitness @ git+" + ROOT.as_uri().replace("file://", "file://localhost")
     if request.param == "wheel":
         run(sys.executable, "-m", "build", "--outdir", tmp_path, ROOT)
         [source] = tmp_path.glob("*.whl")
