@@ -9,6 +9,7 @@ from autometrics.engine import chunk_size, in_stages, score_chunk, summarise
 from autometrics.manifests import Batch
 from autometrics.markup import has_markup
 from autometrics.metrics import Metric, Summary
+from autometrics.ordering import natural_order
 from autometrics.recipes import Recipe
 from autometrics.samples import AudioFile, Failure, Measurement, Outcome, Sample
 from autometrics.score_file import FORMAT, input_hashes
@@ -74,9 +75,12 @@ class BatchScores:
             },
             "systems": {
                 system: {metric.key: self._figures(system, metric) for metric in self.metrics}
-                for system in self.batch.systems
+                for system in sorted(self.batch.systems, key=natural_order)
             },
-            "items": [self._row(*pair) for pair in sorted(self.outcomes)],
+            "items": [
+                self._row(*pair)
+                for pair in sorted(self.outcomes, key=lambda pair: [*map(natural_order, pair)])
+            ],
             "recipes": {
                 key: {language: recipe.as_dict() for language, recipe in by_language.items()}
                 for key, by_language in self.recipes.items()

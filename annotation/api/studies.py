@@ -70,7 +70,7 @@ class Systems(StudyView):
     def get(self, request: Request, slug: str) -> Response:
         """Every version of every system."""
         systems = self.study.systems.annotate(output_count=Count("outputs"))
-        return self.reply_in_pages(systems.order_by("name", "version"))
+        return self.reply_in_pages(systems)
 
 
 @extend_schema(tags=["Studies"])

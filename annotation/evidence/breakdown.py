@@ -14,6 +14,7 @@ from annotation.scoring.results import MetricResult
 from annotation.stats.pairs import PairAnalysis
 from autometrics.intervals import mean_interval
 from autometrics.languages import language_name
+from autometrics.ordering import natural_order
 
 __all__ = ["Groups", "figure", "groupings", "human_breakdown", "metric_breakdown", "metric_name"]
 
@@ -43,7 +44,10 @@ def groupings(study: Study) -> dict[str, Groups]:
         found["language"] = {language_name(code): items for code, items in found["language"].items()}
     # Those that divide the items come first.
     fields = sorted(found, key=lambda field: (len(found[field]) < 2, field))
-    return {field: dict(sorted(found[field].items())) for field in fields}
+    return {
+        field: {name: found[field][name] for name in sorted(found[field], key=natural_order)}
+        for field in fields
+    }
 
 
 def human_breakdown(findings: Findings, field: str, groups: Groups) -> Table:

@@ -9,6 +9,7 @@ from annotation.evidence.grades import grade_text
 from annotation.listening.counted_ratings import counting
 from annotation.listening.kinds import questions_of
 from annotation.models import Item, ListeningTest, Output, Rating, Score
+from annotation.models.ordering import Natural
 from annotation.reports.wording.cells import decimal
 from annotation.scoring.stored import SUITE_PREFIX
 from autometrics.markup import markup_step
@@ -32,7 +33,7 @@ class Evidence:
 
 
 def evidence_for(item: Item, test: ListeningTest | None) -> list[Evidence]:
-    outputs = item.outputs.select_related("system").order_by("system__name", "system__version")
+    outputs = item.outputs.select_related("system").order_by(Natural("system__name"), "system__version")
     found = {output.pk: Evidence(output) for output in outputs}
     in_force = item.study.metrics.values("recipe")
     for score in (

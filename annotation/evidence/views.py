@@ -15,11 +15,13 @@ from annotation.evidence.notable import notable_clips
 from annotation.evidence.plan import PlanForm, make_plan, scale_of
 from annotation.listening.kinds import kind_of
 from annotation.models import Audio, Item, ListeningTest, Study
+from annotation.models.ordering import Natural
 from annotation.reports.figures.findings import Findings
 from annotation.reports.figures.listening import findings_of
 from annotation.reports.figures.report import NO_TEST
 from annotation.reports.views import chosen_test
 from annotation.scoring.results import metric_results
+from autometrics.ordering import natural_order
 
 __all__ = ["audio", "breakdown", "item", "item_list", "plan", "worst_clips"]
 
@@ -55,9 +57,7 @@ def worst_clips(request: HttpRequest, study: Study) -> HttpResponse:
 def item_list(request: HttpRequest, study: Study) -> HttpResponse:
     test, wanted = chosen_test(request, study), request.GET.get("q", "").replace("\0", "").strip()
     matching = Q(key__icontains=wanted) | Q(text__icontains=wanted) | Q(question__icontains=wanted)
-    items = (
-        _chosen_items(request, study).filter(matching).annotate(output_count=Count("outputs")).order_by("key")
-    )
+    items = _chosen_items(request, study).filter(matching).annotate(output_count=Count("outputs"))
     page = Paginator(items, _ITEMS_PER_PAGE).get_page(request.GET.get("page"))
     heard = set(test.items.values_list("pk", flat=True)) if test else set()
     return _page(request, "items", study, test, page=page, wanted=wanted, heard=heard, filters=FILTERS)
@@ -67,14 +67,14 @@ def item_list(request: HttpRequest, study: Study) -> HttpResponse:
 def item(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     shown, test = get_object_or_404(study.items, pk=pk), chosen_test(request, study)
     keep_blind(request, study, study.items.filter(pk=pk))
-    in_order = _chosen_items(request, study).order_by("key")
+    in_order, place = _chosen_items(request, study), natural_order(shown.key)
     context = {
         "item": shown,
         "evidence": evidence_for(shown, test),
         "unanswered": study.systems.filter(retired=False).exclude(outputs__item=shown),
         "kind": kind_of(test) if test else None,
-        "previous": in_order.filter(key__lt=shown.key).last(),
-        "following": in_order.filter(key__gt=shown.key).first(),
+        "previous": in_order.filter(Q(place__lt=place) | Q(place=place, pk__lt=pk)).last(),
+        "following": in_order.filter(Q(place__gt=place) | Q(place=place, pk__gt=pk)).first(),
     }
     return _page(request, "item", study, test, **context)
 
@@ -105,7 +105,8 @@ def plan(request: HttpRequest, study: Study) -> HttpResponse:
 
 
 def _chosen_items(request: HttpRequest, study: Study) -> QuerySet[Item]:
-    return filtered_items(study, request.GET.get("show", ""), request.GET.get("system", ""))
+    items = filtered_items(study, request.GET.get("show", ""), request.GET.get("system", ""))
+    return items.alias(place=Natural("key")).order_by("place", "pk")
 
 
 def _findings(test: ListeningTest | None) -> Findings | None:

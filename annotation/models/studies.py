@@ -3,6 +3,7 @@ from django.db import models
 from django.urls import reverse
 
 from annotation.models.audio import Audio
+from annotation.models.ordering import Natural
 from autometrics.layouts.sets import id_in_set
 
 __all__ = ["Item", "Membership", "Output", "Study", "System", "Turn"]
@@ -96,6 +97,11 @@ class Turn(models.Model):
         return self.text
 
 
+class _SystemsByName(models.Manager["System"]):
+    def get_queryset(self) -> models.QuerySet["System"]:
+        return super().get_queryset().order_by(Natural("name"), "name", "version")
+
+
 class System(models.Model):
     """One version of a model, a checkpoint or a set of human recordings."""
 
@@ -105,6 +111,8 @@ class System(models.Model):
     retired = models.BooleanField(default=False)
     run = models.CharField(max_length=200, blank=True, help_text="The training run of a checkpoint.")
     step = models.PositiveBigIntegerField(null=True, blank=True)
+
+    objects = _SystemsByName()
 
     class Meta:
         ordering = ["name", "version"]

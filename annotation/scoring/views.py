@@ -11,6 +11,7 @@ from django.views.decorators.http import require_GET, require_POST
 from annotation import audit
 from annotation.access import is_admin, study_admin, study_member
 from annotation.models import Score, Study
+from annotation.models.ordering import Natural
 from annotation.scoring import control
 from annotation.scoring.forms import ScoresForm, SettingsForm
 from annotation.scoring.importing import import_score_file
@@ -34,7 +35,7 @@ def panel_context(study: Study) -> dict[str, Any]:
         output__in=outputs_to_score(study), recipe__in=study.metrics.values("recipe"), value=None
     )
     reasons = failures.values("output__system__name", "output__system__version", "output__item__key", "error")
-    ordered = reasons.distinct().order_by("output__system__name", "output__item__key")
+    ordered = reasons.distinct().order_by(Natural("output__system__name"), Natural("output__item__key"))
     return {
         "scoring": progress,
         "scoring_failures": ordered[:_FAILURES_SHOWN],

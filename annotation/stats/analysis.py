@@ -10,6 +10,7 @@ from annotation.stats.alpha import Alpha, krippendorff_alpha
 from annotation.stats.holm import holm_adjusted
 from annotation.stats.intervals import ClusteredMeans, Estimate
 from annotation.stats.table import RatingTable
+from autometrics.ordering import natural_order
 
 __all__ = ["Analysis", "Difference", "SystemMean", "analyze"]
 
@@ -66,7 +67,9 @@ def analyze(table: RatingTable, *, on_shared_items: bool = False) -> Analysis:
     """With `on_shared_items`, two systems are compared only on the items that both have, if there are any."""
     means = ClusteredMeans(table)
     estimates = {code: means.mean(code) for code in np.flatnonzero(means.counts).tolist()}
-    ranked = sorted(estimates, key=lambda code: (-estimates[code].value, table.system_names[code]))
+    ranked = sorted(
+        estimates, key=lambda code: (-estimates[code].value, natural_order(table.system_names[code]))
+    )
     systems = {
         table.system_names[code]: SystemMean(
             int(means.counts[code]), int(means.raters[code]), int(means.items[code]), estimates[code]

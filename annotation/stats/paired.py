@@ -11,6 +11,7 @@ from annotation.stats.analysis import Difference
 from annotation.stats.holm import holm_adjusted
 from annotation.stats.intervals import Estimate, Interval
 from annotation.stats.table import Floats
+from autometrics.ordering import natural_order
 
 __all__ = ["paired_differences"]
 
@@ -24,7 +25,9 @@ def paired_differences(values: Mapping[tuple[str, str], float], *, lower_is_bett
     for (system, item), value in values.items():
         rows[system][items[item]] = value
     sign = -1 if lower_is_better else 1
-    ranked = sorted(rows, key=lambda system: (-sign * np.nanmean(rows[system]), system))
+    ranked = sorted(
+        rows, key=lambda system: (-sign * np.nanmean(rows[system]), natural_order(system), system)
+    )
     pairs = []
     for a, b in itertools.combinations(ranked, 2):
         pair = _difference(a, b, rows)

@@ -10,6 +10,7 @@ from annotation.stats.analysis import Analysis, Difference
 from annotation.stats.holm import holm_adjusted
 from annotation.stats.intervals import ClusteredMeans, Estimate, Interval
 from annotation.stats.table import Codes, RatingTable
+from autometrics.ordering import natural_order
 
 __all__ = ["PairAnalysis", "PairMean", "analyze_pairs", "pairs_as_systems"]
 
@@ -64,7 +65,7 @@ def analyze_pairs(table: RatingTable, *, as_share: bool = False) -> PairAnalysis
     ]
     residual = by_pair.score - np.array([each.estimate.value for each in pairs])[pair]
     lean = replace(by_pair, system=np.zeros_like(pair), system_names=("B",), score=sign * residual)
-    pairs.sort(key=lambda each: (-each.estimate.value, each.a, each.b))
+    pairs.sort(key=lambda each: (-each.estimate.value, natural_order(each.a), natural_order(each.b)))
     adjusted = holm_adjusted([each.p for each in pairs])
     return PairAnalysis(
         ratings=len(table),

@@ -1,7 +1,7 @@
 """A study's test sets."""
 
 from annotation.models import Study
-from autometrics.manifests.contents import natural_order
+from autometrics.ordering import natural_order
 
 
 def set_names(study: Study) -> list[str]:

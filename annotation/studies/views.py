@@ -51,7 +51,7 @@ def study_page(request: HttpRequest, study: Study) -> HttpResponse:
         "can_edit": is_admin(request.user, study),
         "language": language_name(study.language),
         "item_count": study.items.count(),
-        "systems": systems.order_by("name", "version"),
+        "systems": systems,
         "tests": study.tests.order_by("-created_at"),
     }
     return render(request, "studies/study.html", context | panel_context(study))

@@ -1,6 +1,5 @@
 """What a batch holds."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -92,8 +91,3 @@ def some_of(names: list[str], *, limit: int = 5) -> str:
     """The first few names, for a message."""
     rest = len(names) - limit
     return ", ".join(names[:limit]) + (f" and {rest:,} more" if rest > 0 else "")
-
-
-def natural_order(name: str) -> list[str | int]:
-    """A sort key that puts 900 before 1000."""
-    return [int(part) if place % 2 else part for place, part in enumerate(re.split("([0-9]{1,30})", name))]

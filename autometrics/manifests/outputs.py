@@ -9,13 +9,14 @@ from pathlib import Path
 from autometrics.audio import AUDIO_SUFFIXES
 from autometrics.errors import InputError
 from autometrics.layouts.ids import Names
-from autometrics.manifests.contents import Batch, natural_order
+from autometrics.manifests.contents import Batch
 from autometrics.manifests.files import list_files, suffix_of
 from autometrics.manifests.items import ItemReader, without_audio_suffix
 from autometrics.manifests.limits import Limits
 from autometrics.manifests.sources import Sources, item_pattern
 from autometrics.manifests.suggestion import suggest_pattern
 from autometrics.manifests.systems import add_outputs, find_systems, outside_input_folders
+from autometrics.ordering import natural_order
 from autometrics.patterns import Pattern
 
 

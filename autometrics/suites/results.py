@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from autometrics.ordering import natural_order
 from autometrics.samples import Failure, Outcome
 from autometrics.suites.base import Extras, Graded, Suite, TextTable
 from autometrics.suites.data import BenchItem
@@ -58,7 +59,7 @@ def summarise_suite(
         for field, name in _groups_of(item).items():
             members[field][name].append(item)
     groups = {
-        field: {name: _figure(suite, group, outcomes) for name, group in sorted(by_name.items())}
+        field: {name: _figure(suite, by_name[name], outcomes) for name in sorted(by_name, key=natural_order)}
         for field, by_name in members.items()
     }
     graded = grades_of(suite, items, outcomes)

@@ -10,6 +10,7 @@ import typer
 from autometrics.errors import InputError
 from autometrics.markup import markup_note
 from autometrics.options import Options
+from autometrics.ordering import natural_order
 from evalsite.cli import model_options as flags
 from evalsite.cli import source_options as files
 from evalsite.cli.output import check_json_out, on_standard_error, write_whole
@@ -117,7 +118,8 @@ def _print_tables(scores: "BatchScores") -> None:
             table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
             table.add_column("System", overflow="fold")
             summaries = {
-                name: scores.summary(name, metric, language) for name in sorted(scores.batch.systems)
+                name: scores.summary(name, metric, language)
+                for name in sorted(scores.batch.systems, key=natural_order)
             }
             rows = {system: _cells(summary) for system, summary in summaries.items()}
             headings = [*dict.fromkeys(h for cells in sorted(rows.values(), key=len)[::-1] for h in cells)]

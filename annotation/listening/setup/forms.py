@@ -14,6 +14,7 @@ from annotation.listening.setup.item_choice import ItemChoice, choose_items
 from annotation.listening.setup.lifecycle import save_draft
 from annotation.models import ListeningTest, Output, System
 from autometrics.errors import InputError
+from autometrics.ordering import natural_order
 
 __all__ = ["LinksForm", "TestForm"]
 
@@ -105,7 +106,7 @@ class TestForm(forms.ModelForm[ListeningTest]):
         assert isinstance(reference, forms.ModelChoiceField)
         reference.queryset, reference.empty_label = study.systems.all(), "Choose one"
         tags = {name for tags in study.items.values_list("tags", flat=True) for name in tags}
-        tag.choices = [(name, name) for name in sorted(tags)]
+        tag.choices = [(name, name) for name in sorted(tags, key=natural_order)]
         choice = test.item_choice or {"mode": "sample" if study.items.count() > _DEFAULT_SAMPLE else "all"}
         chosen = test.systems.all() if test.pk else study.systems.filter(retired=False)
         self.initial = {

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from annotation.reports.formats.charts.drawing import PICTURE_TYPES, draw
 from annotation.reports.formats.charts.layout import BLUE, GREY, ORANGE, Spec, field, layer, named_axis
 from autometrics.errors import InputError
+from autometrics.ordering import natural_order
 from autometrics.suites.base import Suite
 from autometrics.suites.paralinguistic.tasks import TASKS
 from autometrics.suites.results import BenchResult, Figure
@@ -119,7 +120,7 @@ def _rows(suite: Suite, groups: Mapping[str, Figure]) -> dict[str, str]:
     if suite.key == "paralinguistic" and groups.keys() <= TASKS.keys():
         return {task: column for task, column in TASKS.items() if task in groups}
     largest = sorted(groups, key=lambda name: -groups[name].n)[:_MOST_ROWS]
-    return {name: name if len(name) <= 40 else f"{name[:39]}…" for name in sorted(largest)}
+    return {name: name if len(name) <= 40 else f"{name[:39]}…" for name in sorted(largest, key=natural_order)}
 
 
 def _point(suite: Suite, figure: Figure) -> Spec:

@@ -16,6 +16,7 @@ from annotation.reports.formats.charts.layout import (
 )
 from annotation.reports.wording.cells import decimal
 from annotation.stats.analysis import Analysis
+from autometrics.ordering import natural_order
 
 __all__ = ["matrix_chart"]
 
@@ -73,7 +74,9 @@ def _ranked(analysis: Analysis) -> list[str]:
     """By mean, or else by the pairs won."""
     wins = Counter(pair.a for pair in analysis.differences)
     compared = {name for pair in analysis.differences for name in (pair.a, pair.b)}
-    return list(analysis.systems) or sorted(compared, key=lambda name: (-wins[name], name))
+    return list(analysis.systems) or sorted(
+        compared, key=lambda name: (-wins[name], natural_order(name), name)
+    )
 
 
 def _cell(row: int, column: int, value: float, outcome: str) -> Spec:
