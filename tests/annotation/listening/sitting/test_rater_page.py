@@ -20,6 +20,8 @@ pytestmark = [pytest.mark.browser, pytest.mark.django_db(transaction=True)]
 @pytest.fixture
 def link():
     study = make_study(items=8, seconds=0.45)
+    # A turn keeps its tags only if it is the item's question.
+    study.items.update(question="<b>Did you call?</b>")
     for item in study.items.all():
         Turn.objects.create(item=item, position=0, speaker="Sam", text="<b>Did you call?</b>")
     return reverse("join", args=[make_open_test(study).open_link_token])
