@@ -61,6 +61,8 @@ class ListeningTest(models.Model):
     closed_at = models.DateTimeField(null=True, blank=True)
     sets = models.JSONField(default=list, blank=True, help_text="The test sets that its items come from.")
     language = models.CharField(max_length=12, blank=True, help_text="The raters'. Blank for the study's.")
+    # With one, every page holds this system and one other.
+    baseline = models.ForeignKey(System, models.RESTRICT, null=True, blank=True, related_name="+")
 
     def __str__(self) -> str:
         return self.name
