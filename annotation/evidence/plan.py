@@ -1,13 +1,16 @@
 """Planning a listening test's size, as sentences and a table."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
 from django import forms
 
-from annotation.reports.figures.description import Scale
+from annotation.listening.coverage import clip_target
+from annotation.models import ListeningTest, Study
+from annotation.reports.figures.description import Scale, counted
 from annotation.reports.figures.findings import Findings
 from annotation.reports.wording.cells import Cell, Table
-from annotation.stats.planner import TYPICAL, Planner
+from annotation.stats.planner import TYPICAL, Planner, items_per_meeting
 
 __all__ = ["Plan", "PlanForm", "make_plan", "scale_of"]
 
@@ -22,6 +25,9 @@ class PlanForm(forms.Form):
     difference = forms.FloatField(label="Difference to detect", min_value=0.001, max_value=100)
     raters = forms.IntegerField(min_value=2, max_value=5000)
     items = forms.IntegerField(min_value=2, max_value=5000)
+    items_per_rater = forms.IntegerField(
+        min_value=1, max_value=5000, required=False, widget=forms.NumberInput({"placeholder": "All"})
+    )
     systems = forms.IntegerField(min_value=2, max_value=500)
 
 
@@ -36,8 +42,33 @@ def scale_of(findings: Findings | None) -> Scale:
     return findings.scale if findings else _FIVE_POINTS
 
 
-def make_plan(findings: Findings | None, *, difference: float, raters: int, items: int, systems: int) -> Plan:
+def planned_size(study: Study, test: ListeningTest | None) -> dict[str, int | None]:
+    """What the form starts from: the test as its design will run it."""
+    if test is None:
+        return {"raters": 15, "items": 30, "systems": max(2, study.systems.count())}
+    raters, items = max(2, test.target), min(5000, max(2, test.items.count()))
+    own_items = math.ceil(items * clip_target(test, items) / test.target)
+    return {
+        "raters": raters,
+        "items": items,
+        "items_per_rater": own_items if own_items < items else None,
+        "systems": max(2, test.systems.count()),
+    }
+
+
+def make_plan(
+    findings: Findings | None,
+    *,
+    difference: float,
+    raters: int,
+    items: int,
+    systems: int,
+    items_per_rater: int | None = None,
+) -> Plan:
     planner, basis = _planner(findings, systems)
+    planner = replace(planner, items_per_rater=items_per_rater)
+    share = f", {items_per_rater} for each rater," if items_per_rater and items_per_rater < items else ""
+    hearing = f"at most {counted(items_per_rater, 'item')}" if items_per_rater else "every item"
     now = planner.detectable(raters, items)
     more_raters, more_items = planner.detectable(2 * raters, items), planner.detectable(raters, 2 * items)
     enough_items, enough_raters = (
@@ -45,8 +76,9 @@ def make_plan(findings: Findings | None, *, difference: float, raters: int, item
         planner.raters_needed(difference, items),
     )
     answer = [
-        f"{raters} raters on {items} items can detect a difference of {now:.2f}, and give a difference an "
-        f"interval of about ± {planner.half_width(raters, items):.2f}.",
+        f"{raters} raters on {items} items{share} can detect a difference of {now:.2f}, and give a "
+        f"difference an interval of about ± {planner.half_width(raters, items):.2f}.",
+        *_so_far(findings),
         f"To detect {difference:g} with {raters} raters takes {enough_items} items."
         if enough_items
         else f"With {raters} raters, no number of items is enough to detect {difference:g}.",
@@ -67,12 +99,27 @@ def make_plan(findings: Findings | None, *, difference: float, raters: int, item
 
     table = Table(
         title="Detectable differences",
-        caption=f"On the {scale_of(findings).phrase}, when every rater hears every clip: the difference that "
-        f"can be detected, over its 95% half-width. Marked sizes are enough for {difference:g}.",
+        caption=f"On the {scale_of(findings).phrase}, when each rater hears {hearing}: the difference "
+        f"that can be detected, over its 95% half-width. Marked sizes are enough for {difference:g}.",
         columns=["Raters", *(f"{count} items" for count in _ITEMS)],
         rows=[[Cell(str(count)), *(cell(count, items) for items in _ITEMS)] for count in _RATERS],
     )
     return Plan(answer, basis, table)
+
+
+def _so_far(findings: Findings | None) -> list[str]:
+    """A test that is short of its plan, or past it, has other intervals than the plan's."""
+    if findings is None:
+        return []
+    kept = findings.headline.kept
+    widths = sorted(each.half_width for pair in kept.differences if (each := pair.estimate.interval))
+    if not widths:
+        return []
+    ends = " to ".join(dict.fromkeys(f"{width:.2f}" for width in (widths[0], widths[-1])))
+    items = counted(len(set(findings.headline.kept_ratings.item.tolist())), "item")
+    return [
+        f"So far this test has {counted(kept.raters, 'counted rater')} on {items}, and intervals of ± {ends}."
+    ]
 
 
 def _planner(findings: Findings | None, systems: int) -> tuple[Planner, str]:
@@ -80,10 +127,15 @@ def _planner(findings: Findings | None, systems: int) -> tuple[Planner, str]:
     # A pair's answer is itself a difference, so its scale spans two of a clip's.
     stretch = (scale.ends[1] - scale.ends[0]) / (8 if scale.compares else 4)
     typical = Planner.from_components(TYPICAL, systems=systems, stretch=stretch)
+    if scale.compares:
+        typical = replace(typical, noise=typical.noise * items_per_meeting(systems))
     ratings = findings.headline.kept_ratings if findings else None
     if ratings is not None and min(len(set(ratings.rater)), len(set(ratings.item))) >= _FEWEST_FOR_OWN:
         own = Planner.from_ratings(ratings, unit=0.5 if scale.is_share else 1)
         if own and own.noise:
+            if scale.compares:
+                tested = len(ratings.system_names)
+                own = replace(own, noise=own.noise * items_per_meeting(systems) / items_per_meeting(tested))
             variances = f"raters {own.by_rater:.3f}, items {own.by_item:.3f} and noise {own.noise:.3f}"
             basis = f"From this test's own ratings. A difference's variance components are: {variances}."
             return Planner(own.by_rater, own.by_item, own.noise, typical.pairs), basis

@@ -12,7 +12,7 @@ from annotation.evidence.breakdown import groupings, human_breakdown, metric_bre
 from annotation.evidence.grades import FILTERS, filtered_items
 from annotation.evidence.item import evidence_for
 from annotation.evidence.notable import notable_clips
-from annotation.evidence.plan import PlanForm, make_plan, scale_of
+from annotation.evidence.plan import PlanForm, make_plan, planned_size, scale_of
 from annotation.listening.kinds import kind_of
 from annotation.models import Audio, Item, ListeningTest, Study
 from annotation.models.ordering import Natural
@@ -93,12 +93,7 @@ def plan(request: HttpRequest, study: Study) -> HttpResponse:
     test = chosen_test(request, study)
     findings = _findings(test)
     low, high = scale_of(findings).ends
-    defaults = {
-        "difference": round(0.075 * (high - low), 2),
-        "raters": max(2, test.target) if test else 15,
-        "items": min(5000, max(2, test.items.count())) if test else 30,
-        "systems": max(2, (test or study).systems.count()),
-    }
+    defaults = {"difference": round(0.075 * (high - low), 2), **planned_size(study, test)}
     form = PlanForm(defaults | request.GET.dict())
     made = make_plan(findings, **form.cleaned_data) if form.is_valid() else None
     return _page(request, "plan", study, test, form=form, plan=made)

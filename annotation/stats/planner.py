@@ -28,6 +28,8 @@ class Planner:
     by_item: float
     noise: float
     pairs: int = 1
+    items_per_rater: int | None = None
+    """Where the items are spread over the raters. By default every rater hears every item."""
 
     @classmethod
     def from_components(cls, parts: Components, *, systems: int = 2, stretch: float = 1) -> Self:
@@ -48,13 +50,12 @@ class Planner:
         pair = np.unique(first * len(table.system_names) + second, return_inverse=True)[1]
         if (parts := variance_components(replace(table, system=pair, score=favour, versus=None))) is None:
             return None
-        # A rater meets only some of the pairs on each item.
         pairs = math.comb(systems, 2)
-        noise = parts.noise * pairs / math.ceil(systems / 2)
+        noise = parts.noise * items_per_meeting(systems)
         return cls(parts.rater + parts.rater_system, parts.item + parts.item_system, noise, pairs)
 
     def half_width(self, raters: int, items: int, per_clip: float | None = None) -> float:
-        """Of the 95% interval for a difference. By default every rater hears every clip."""
+        """Of the 95% interval for a difference. `per_clip` is the raters on each clip, if it is known."""
         return self._t(raters, items, 0.975) * self._error(raters, items, per_clip)
 
     def detectable(self, raters: int, items: int, per_clip: float | None = None) -> float:
@@ -70,12 +71,16 @@ class Planner:
         return _fewest(lambda raters: self.detectable(raters, items) <= difference)
 
     def _error(self, raters: int, items: int, per_clip: float | None) -> float:
-        return math.sqrt(
-            self.by_rater / raters + self.by_item / items + self.noise / items / (per_clip or raters)
-        )
+        ratings = items * per_clip if per_clip else raters * min(items, self.items_per_rater or items)
+        return math.sqrt(self.by_rater / raters + self.by_item / min(items, ratings) + self.noise / ratings)
 
     def _t(self, raters: int, items: int, level: float) -> float:
         return float(special.stdtrit(max(1, min(raters, items) - 1), level))
+
+
+def items_per_meeting(systems: int) -> float:
+    """How many items a rater hears for each answer about one pair: an item gives only some of the pairs."""
+    return math.comb(systems, 2) / math.ceil(systems / 2)
 
 
 def _fewest(is_enough: Callable[[int], bool]) -> int | None:
