@@ -35,7 +35,7 @@ def is_numbering(words: Sequence[str]) -> bool:
     numbers = [int(word) for word in words]
     return (
         (len({len(word) for word in words}) == 1 and (len(words[0]) > 4 or min(words)[0] == "0"))
-        or max(numbers) - min(numbers) < len(numbers)
+        or (max(numbers) - min(numbers) < len(numbers) and (min(numbers) < 2 or numbers == sorted(numbers)))
         or (len(numbers) > 4 and all(one < other for one, other in itertools.pairwise(numbers)))
     )
 

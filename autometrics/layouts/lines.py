@@ -1,6 +1,5 @@
 """The layouts that have no header. Each reads one line, and gives None for a line that is not in its form."""
 
-import difflib
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -74,22 +73,22 @@ def _says_it_twice(line: str) -> bool:
     fields = piped(line.rstrip("| "))
     if len(fields) != 3:
         return False
-    written, said = (re.findall(r"[^\W\d]", field[:300].casefold()) for field in fields[1:])
-    # Spelling out adds letters, and leaves those that were there in long runs.
-    runs = difflib.SequenceMatcher(None, written, said, autojunk=False).get_matching_blocks()
-    shared = sum(run.size for run in runs if run.size > 2 or run.size == len(written))
-    return fields[1] == fields[2] or (shared > 0.6 * len(written) and shared > 0.3 * len(said))
+    if fields[1] == fields[2] or re.fullmatch(r"LJ\d+-\d+", fields[0]):
+        return True
+    # Spelling out adds words or characters, and leaves those that were there.
+    written, said = (re.findall(r"[\u3040-\u9fff]|[^\W\d_]+", field.casefold()) for field in fields[1:])
+    kept = sum(word in set(said) for word in written[:50])
+    has_number = (
+        re.search(r"\d", fields[1])
+        and not (is_code(fields[1]) and fields[1].isascii())
+        and not fields[1].isdecimal()
+    )
+    return 2 * kept >= len(written[:50]) and bool(has_number or (kept > 1 and 2 * kept >= len(said[:50])))
 
 
 def _vits(line: str) -> Values | None:
     fields = piped(line)
-    if (
-        len(fields) < 3
-        or any(fields[3:])
-        or not fields[1].isdecimal()
-        or _is_number(fields[2])
-        or is_audio_path(fields[2])
-    ):
+    if len(fields) < 3 or any(fields[3:]) or not fields[1].isdecimal() or is_audio_path(fields[2]):
         return None
     return {"id": fields[0], "speaker": fields[1], "text": fields[2]}
 
@@ -122,7 +121,10 @@ def _id_and_tab(line: str) -> Values | None:
     if not rest and is_code((key.split() or [""])[0]):  # some editors turn the tab into spaces
         return _id_and_space(line)
     texts = [field for field in rest if field]
-    return None if len(texts) > 1 or (not rest and " " in key) else {"id": key, "text": "".join(texts)}
+    # Two tabs may line the texts up, but a number after them follows a text that is empty.
+    if len(texts) > 1 or (not rest and " " in key) or (rest[1:] and _is_number(rest[-1])):
+        return None
+    return {"id": key, "text": "".join(texts)}
 
 
 def _id_and(separator: str) -> Callable[[str], Values | None]:
@@ -135,7 +137,7 @@ def _id_and(separator: str) -> Callable[[str], Values | None]:
 
 def _id_and_space(line: str) -> Values:
     key, *rest = line.split(None, 1)
-    return {"id": key.strip('"'), "text": unquoted("".join(rest))}
+    return {"id": key.strip('"').rstrip(":."), "text": unquoted("".join(rest))}
 
 
 def _first_field_ends_at(separator: str) -> Callable[[str], bool]:
@@ -153,7 +155,13 @@ LAYOUTS = (
         _f5_tts,
     ),
     Layout("LJSpeech", "id|text|text as it is said", "field 3", _ljspeech, _says_it_twice),
-    Layout("a VITS file list", "audio|speaker's number|text", "field 3", _vits),
+    Layout(
+        "a VITS file list",
+        "audio|speaker's number|text",
+        "field 3",
+        _vits,
+        lambda line: not _is_number(piped(line)[2]),
+    ),
     Layout("a VITS file list", "audio|speaker|language|text", "field 4", _vits_with_language),
     Layout(
         "a Seed-TTS list",
@@ -183,6 +191,11 @@ LAYOUTS = (
         for name, separator in (("comma", ","), ("semicolon", ";"))
     ),
     Layout(
-        "lines of id and text", "an id, a space and a text", "all after the id", _id_and_space, separator=" "
+        "lines of id and text",
+        "an id, a space and a text",
+        "all after the id",
+        _id_and_space,
+        lambda line: not re.match(r"\s*\S+ *\t.", line),
+        " ",
     ),
 )

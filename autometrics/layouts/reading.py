@@ -29,11 +29,9 @@ def _raise(error: TableError) -> None:
 
 
 def _is_content(line: str) -> bool:
-    return (
-        bool(line.strip().strip(",;|\t "))
-        and not re.match(r'\s*("?sep=.|;;)', line)
-        and not line.lstrip().startswith(ASIDES)
-    )
+    text = line.strip()
+    is_remark = text.startswith((*ASIDES, ";;", "sep=", '"sep=')) and not re.match(r"#\d", text)
+    return bool(text.strip(",;|\t ")) and not is_remark
 
 
 @dataclass

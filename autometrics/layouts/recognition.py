@@ -12,7 +12,6 @@ Knows = Callable[[str], bool]
 """Whether an id is one that is expected."""
 
 BY_POSITION = "To pair lines that have no ids by their position, give --columns text"
-_NAMED = [layout for layout in LAYOUTS if not layout.separator]
 
 
 class UnknownLayoutError(TableError):
@@ -25,7 +24,9 @@ class UnknownLayoutError(TableError):
 def recognise(lines: Sequence[str], *, name: str, knows: Knows) -> Layout:
     """The layout that most of these lines speak for."""
     if (fields := _table_width(lines)) and not any(
-        _support(one, lines, knows, name) * 2 >= len(lines) for one in _NAMED
+        _support(one, lines, knows, name) * 2 > len(lines) - (not one.separator)
+        for one in LAYOUTS
+        if one.separator in ("", "\t")
     ):
         raise UnknownLayoutError(name, _too_many_fields(fields))
     layout = max(LAYOUTS, key=lambda one: _support(one, lines, knows, name))
@@ -36,6 +37,10 @@ def recognise(lines: Sequence[str], *, name: str, knows: Knows) -> Layout:
     if all(is_audio_path(row["text"]) for row in rows):
         raise UnknownLayoutError(
             name, "lists audio where the text should be. Name the fields with --columns."
+        )
+    if all(re.match(r"""\[?\{.*["']text["']: """, row["text"]) for row in rows):
+        raise TableError(
+            name, None, "has a whole result, not its text, after each id. Write out the text alone."
         )
     if layout.separator and (fields := _hidden_width(layout.separator, lines, rows)):
         raise UnknownLayoutError(name, _too_many_fields(fields))
@@ -51,6 +56,8 @@ def _support(layout: Layout, lines: Sequence[str], knows: Knows, name: str) -> i
     rows = [values for line in lines if (values := layout.parse(line)) and layout.is_typical(line)]
     if layout is TRN and name.lower().endswith(".trn"):
         return len(rows)
+    if layout is TRN and all(is_code(line.split()[0]) for line in lines):
+        return 0  # the ids come first, and the brackets are the texts' own
     if layout is not TRN and layout.separator in ("", "\t"):
         return sum(knows(row["id"]) or _could_be_id(row["id"]) for row in rows)
     if rows and (is_numbering([row["id"] for row in rows]) or _sentences_follow(rows)):
@@ -66,7 +73,7 @@ def _could_be_id(field: str) -> bool:
 def _sentences_follow(rows: Sequence[Values]) -> bool:
     """As in `picnic The weather held.`, where the capital shows that the sentence starts after the id."""
     return len(rows) > 1 and all(
-        row["id"].islower() and row["id"].isalpha() and re.match("[A-Z]([a-z]| )", row["text"])
+        row["id"].islower() and row["id"].isalpha() and re.fullmatch(r"[A-Z][a-z '].*[.?!]", row["text"])
         for row in rows
     )
 
@@ -74,7 +81,7 @@ def _sentences_follow(rows: Sequence[Values]) -> bool:
 def _table_width(lines: Sequence[str]) -> int:
     """The number of fields, if most lines are cut into more than two by tabs or bars."""
     for split in (lambda line: line.split("\t"), piped):
-        tables = [fields for line in lines if sum(map(bool, fields := split(line.strip()))) > 2]
+        tables = [fields for line in lines if any((fields := split(line.strip()))[2:])]
         tables = [fields for fields in tables if " " not in fields[0] or is_audio_path(fields[0])]
         if 2 * len(tables) > len(lines):
             return len(tables[0])
@@ -91,7 +98,9 @@ def _hidden_width(separator: str, lines: Sequence[str], rows: Sequence[Values]) 
         if 2 * len(said) <= len(cut):
             return 0
         edges = [[words[place] for words in said] for place in (0, -1)]
-        return 3 if any(_are_data(words, certain=len(said) > 2) for words in edges) else 0
+        return (
+            3 if any(_are_data(words, certain=len(said) > 1) for words in edges) or _is_labelled(said) else 0
+        )
     cut = [next(csv.reader([line.strip().rstrip(separator)], delimiter=separator))[1:] for line in lines]
     wide = [cells for cells in cut if len(cells) > 1]
     if 2 * len(wide) <= len(cut):
@@ -101,6 +110,11 @@ def _hidden_width(separator: str, lines: Sequence[str], rows: Sequence[Values]) 
     edges = [[cells[place].strip() for cells in wide] for place in (0, -1)]
     is_data = any(all(is_code(cell) or re.fullmatch(r"[\d.]+", cell) for cell in cells) for cells in edges)
     return 1 + len(wide[0]) if is_data or (is_cut and len({len(cells) for cells in wide}) == 1) else 0
+
+
+def _is_labelled(texts: Sequence[Sequence[str]]) -> bool:
+    """Whether each starts with a number, as of a speaker, and goes on in words."""
+    return len(texts) > 2 and all(words[0].isdecimal() and not words[1].isdecimal() for words in texts)
 
 
 def _are_data(words: Sequence[str], *, certain: bool) -> bool:

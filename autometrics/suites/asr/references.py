@@ -32,7 +32,8 @@ _REFERENCES = ("reference", "references", "reference_answer", "gold_answer", "go
 COLUMNS = Columns(
     {
         "id": ("item_id", "key", "utt", "utt_id", "utterance_id", "sid", *ID_NAMES),
-        "text": (*TEXT_NAMES, "ref", "ground_truth", "reference_text", "answer", "label"),
+        # In a translation corpus, what is said is the source.
+        "text": ("src_text", *TEXT_NAMES, "ref", "ground_truth", "reference_text", "answer", "label"),
         "reference": _REFERENCES[1:],
         "prediction": PREDICTION_NAMES,
         "question": ("instruction",),

@@ -87,6 +87,7 @@ UNCLEAR = [
     ("{id},anna{n},{text}", "id,_,text"),
     ("{id} a/{n}.wav 2.5 {text}", "id,_,_,text"),
     ("{id} {text} 0.93", "id,text,_"),
+    ("{id} spk{n} {text}", "id,_,text"),
     ("{text}\t{id}", "text,id"),
 ]
 
@@ -116,6 +117,8 @@ def test_further_fields_are_never_taken_for_speech(tmp_path, form, columns):
         "Well, open the door\nNow, shut the gate\n",
         "12 men came\n300 ships sailed\n",
         "1st prize went home\n2nd place stayed\n",
+        "well I think so\nso I left\n",
+        "10 green bottles\n9 green bottles\n",
         "a cat sat\ni stood up\n",
         "今天 天气 很好\n明天 有雨\n",
         "he left (quickly)\nshe stayed (sadly)\n",
@@ -255,3 +258,35 @@ def test_a_terminals_colours_are_not_words(tmp_path):
     assert (
         score("asr", write(tmp_path / "text", "u1 go on\n"), {"u1": "\x1b[1;32mgo on\x1b[0m"})["value"] == 0
     )
+
+
+@pytest.mark.parametrize(
+    ("content", "texts"),
+    [
+        (
+            "a1|In 1874.|In eighteen seventy-four.\na2|$5|five dollars\n",
+            ["In eighteen seventy-four.", "five dollars"],
+        ),
+        ("a1|今天3点|今天三点\n", ["今天三点"]),
+        ("a.wav|3|Go on.\nb.wav|3|1984\n", ["Go on.", "1984"]),
+        ("u1 go (take_1)\nu2 stop (take_2)\n", ["go (take_1)", "stop (take_2)"]),
+        ("#1 fan (a_1)\n# A remark\n3 men (a_2)\n", ["#1 fan", "3 men"]),
+        ("u1: go | on\nu2: stop, now\n", ["go | on", "stop, now"]),
+        ("u1\t\tgo on\nu2\t\tstop\n", ["go on", "stop"]),
+        ("dog The dog barked.\nmug I broke it.\n", ["The dog barked.", "I broke it."]),
+        ("id\tsrc_text\ttgt_text\nu1\tgo on\tweiter\n", ["go on"]),
+    ],
+)
+def test_lines_that_resemble_another_layout(tmp_path, content, texts):
+    assert [
+        item.reference for item in read_suite("asr", write(tmp_path / "r.txt", content))[1].items
+    ] == texts
+
+
+@pytest.mark.parametrize(
+    "content", ["u1\t\t0.2\nu2\tb\t0.3\n", "u1\t\nu2\tb\tanna\n", "u1 {'key': 'u1', 'text': 'a'}\n"]
+)
+def test_responses_with_more_than_a_text_are_refused_even_if_some_are_empty(tmp_path, content):
+    items = read_suite("asr", write(tmp_path / "ref", "u1 a\nu2 b\n"))[1].items
+    with pytest.raises(InputError, match=r"--columns|text alone"):
+        read_responses(write(tmp_path / "hyp", content), items)
