@@ -37,6 +37,7 @@ def empty_pool(test: ListeningTest, clips: defaultdict[str, list[Playable]]) -> 
     for heard in (*clips[Clip.Variant.TURN], *clips[Clip.Variant.REFERENCE]):
         pool.context_seconds[heard.item] = pool.context_seconds.get(heard.item, 0) + heard.seconds
     pool.system_target = design_of(test).system_target()
+    pool.baseline = test.baseline_id
     return pool
 
 
@@ -79,4 +80,5 @@ def _pace(test: ListeningTest) -> Pace:
         gold=test.gold_checks,
         repeats=test.repeats,
         screening_seconds=sum(step.seconds for step in SCREENING.values() if step.is_on(test)),
+        against_baseline=test.baseline_id is not None,
     )

@@ -82,6 +82,8 @@ def full_page(
     others = [clip for clip in of_item if clip.system not in {shown.system for shown in clips}]
     # On a full page, the anchor is the one to give way to a degraded copy.
     others.sort(key=lambda clip: (clip.system == ANCHOR, clip.system in last_resort, rng.random()))
+    # Where every other page holds the baseline, one without it would be known for a check.
+    others.sort(key=lambda clip: clip.system != pool.baseline)
     shown = [*clips, *others[: max(0, pool.pace.page_size(len(of_item)) - len(clips))]]
     return unscored(rng.sample(shown, len(shown)), purpose)
 

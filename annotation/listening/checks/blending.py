@@ -34,7 +34,7 @@ class Disguise:
         model, before = planned[at], planned[:at]
         self._times, self._recency = self._familiarity(model.item, at)
         voices = {clip.system for trial in before if trial.item == model.item for clip in trial.clips}
-        self._same_voice = any(clip.system in voices for clip in model.clips)
+        self._same_voice = any(clip.system in voices - {pool.baseline} for clip in model.clips)
 
     def best_of(self, clips: Sequence[Playable], rng: Random, *, avoid: Set[int] = frozenset()) -> Playable:
         """No item comes twice in a row, or is one to `avoid`, where there is a choice."""

@@ -28,6 +28,8 @@ class Gold(Check):
         audible = [clip for clip in playback.plain_clips() if not clip.silent]
         if kind_of(test).hidden_reference:
             audible = [clip for clip in audible if clip.system == test.reference_system_id]
+        # The baseline is on every other page, so it is on this one too.
+        audible = [clip for clip in audible if clip.system == test.baseline_id] or audible
         for clip in playback.rng.sample(audible, min(len(audible), _COPIES)):
             spoiled = degraded(load_sound(clip.audio), test.seed)
             playback.add(Clip.Variant.DEGRADED, spoiled, item=clip.item, output=clip.output)

@@ -23,7 +23,10 @@ def training_trials(
     pool: Pool, *, ranked_systems: Sequence[int], avoid: set[int], rng: Random
 ) -> list[PlannedTrial]:
     """Pages that cover the systems from best to worst, on items outside `avoid` where there are any."""
-    count, size = pool.pace.training_trials, 2 if pool.pace.kind.layout == Layout.PAIR else 1
+    # A baseline takes one of the two places on every page.
+    ranked_systems = [system for system in ranked_systems if system != pool.baseline]
+    size = 2 if pool.pace.kind.layout == Layout.PAIR and pool.baseline is None else 1
+    count = pool.pace.training_trials
     places = count * size
     systems = [
         ranked_systems[round(n * (len(ranked_systems) - 1) / max(1, places - 1))] for n in range(places)

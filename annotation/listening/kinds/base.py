@@ -94,6 +94,10 @@ class Kind:
         return items.filter(prompt_audio__isnull=False) if self.plays_prompt else items
 
     @property
+    def is_paired(self) -> bool:
+        return self.layout == Layout.PAIR
+
+    @property
     def plays_prompt(self) -> bool:
         return self.has_reference and not self.hidden_reference
 

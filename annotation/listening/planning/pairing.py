@@ -37,8 +37,12 @@ class Balance:
         rng.shuffle(rounds)
         use = partial(self._use, item)
         promising = sorted(rounds, key=use)[:_ROUNDS_IMPROVED]
+        return self.place(item, min((self._improved(item, pairs) for pairs in promising), key=use), rng)
+
+    def place(self, item: int, pairs: Sequence[_Pair], rng: Random) -> list[_Pair]:
+        """Give these pairs their sides, as (left, right), and record it."""
         placed = []
-        for pair in min((self._improved(item, pairs) for pairs in promising), key=use):
+        for pair in pairs:
             placed.append(self._choose_sides(item, pair, rng))
             self.record(item, *placed[-1])
         return placed

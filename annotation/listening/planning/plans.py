@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from random import Random
 
 from annotation.listening.kinds import Layout
+from annotation.listening.planning.comparisons import planned_pairs
 from annotation.listening.planning.pairing import Balance
 from annotation.listening.planning.workload import ItemLength, Pace, Workload, workload
 
@@ -48,6 +49,8 @@ class Pool:
     system_target: int = 0
     """The raters that each system needs, where that is more than any clip does."""
     system_raters: Counter[int] = field(default_factory=Counter)
+    baseline: int | None = None
+    """The system that is on every page, if the pace is against a baseline."""
 
     @classmethod
     def of(cls, clips: Iterable[Playable], *, target: int, pace: Pace) -> "Pool":
@@ -106,9 +109,10 @@ def plan_trials(pool: Pool, *, rated: Set[int], rng: Random) -> list[PlannedTria
         if len(chosen) >= load.trials_per_sitting:
             break
         spare = rated and max(map(pool.need, unrated)) <= 0
-        if spare or (chosen and len(chosen) + pool.pace.trials(len(unrated)) > load.most_trials):
+        clips = _baseline_first(pool, unrated)
+        if spare or (chosen and len(chosen) + pool.pace.trials(len(clips)) > load.most_trials):
             continue
-        chosen += _pages(pool, unrated[: pool.pace.page_size(len(unrated)) * load.most_trials], rng)
+        chosen += _pages(pool, clips[: pool.pace.clips_on(load.most_trials, len(clips))], rng)
     return _mark_fillers(_spread_out(chosen, rng), rated)
 
 
@@ -136,6 +140,12 @@ def _short_systems_first(pool: Pool, items: list[list[Playable]], rated: Set[int
     return first + rest
 
 
+def _baseline_first(pool: Pool, unrated: list[Playable]) -> list[Playable]:
+    """The baseline is heard again even by a rater who has rated it."""
+    baseline = [clip for clip in pool.items[unrated[0].item] if clip.system == pool.baseline]
+    return baseline + [clip for clip in unrated if clip.system != pool.baseline]
+
+
 def _pages(pool: Pool, clips: Sequence[Playable], rng: Random) -> list[tuple[Playable, ...]]:
     if pool.pace.kind.layout == Layout.SINGLE:
         return [(clip,) for clip in clips]
@@ -145,7 +155,11 @@ def _pages(pool: Pool, clips: Sequence[Playable], rng: Random) -> list[tuple[Pla
     by_system = {clip.system: clip for clip in pool.items[item]}
     if len(by_system) == 1:
         return [(clips[0],)]
-    pairs = pool.balance.pair_up(item, [clip.system for clip in clips], list(by_system), rng)
+    systems = [clip.system for clip in clips]
+    if pool.baseline in by_system:
+        pairs = pool.balance.place(item, planned_pairs(systems, pool.baseline), rng)
+    else:
+        pairs = pool.balance.pair_up(item, systems, list(by_system), rng)
     return [(by_system[left], by_system[right]) for left, right in pairs]
 
 

@@ -34,6 +34,7 @@ class Pace:
     gold: bool = False
     repeats: bool = False
     screening_seconds: float = 0
+    against_baseline: bool = False
 
     @property
     def training_trials(self) -> int:
@@ -44,7 +45,11 @@ class Pace:
         return min(clips, {Layout.SINGLE: 1, Layout.PAIR: 2, Layout.ALL: clips}[self.kind.layout])
 
     def trials(self, clips: int) -> int:
-        return math.ceil(clips / self.page_size(clips))
+        return max(1, clips - 1) if self.against_baseline else math.ceil(clips / self.page_size(clips))
+
+    def clips_on(self, trials: int, clips: int) -> int:
+        """How many of an item's clips so many pages can hold."""
+        return trials + 1 if self.against_baseline else trials * self.page_size(clips)
 
     def seconds(self, item: ItemLength) -> float:
         """One rater's time on one item."""
