@@ -157,8 +157,9 @@ def _as_form_data(study: Study, given: dict[str, Any]) -> dict[str, Any]:
     data = dict(given)
     if "systems" in given:
         data["systems"] = [id_of(label) for label in given["systems"]]
-    if "reference_system" in given:
-        data["reference_system"] = id_of(given["reference_system"])
+    for field in ("reference_system", "baseline"):
+        if given.get(field):
+            data[field] = id_of(given[field])
     if "keys" in given:
         data["keys"] = "\n".join(given["keys"])
     for field, mode in _MODES.items():

@@ -30,6 +30,9 @@ class NewTestSerializer(serializers.ModelSerializer[ListeningTest]):
         child=serializers.CharField(), required=False, help_text="Labels. By default, all but the retired."
     )
     reference_system = serializers.CharField(required=False, help_text="A label. For MUSHRA.")
+    baseline = serializers.CharField(
+        required=False, allow_null=True, help_text="A label. Each other system is paired with it alone."
+    )
     mode = serializers.ChoiceField(
         ["all", "sample", "tag", "list"],
         required=False,
@@ -52,6 +55,7 @@ class NewTestSerializer(serializers.ModelSerializer[ListeningTest]):
 class ListeningTestSerializer(serializers.ModelSerializer[ListeningTest]):
     systems = serializers.ListField(source="systems.all", child=serializers.CharField())
     reference_system = serializers.CharField(allow_null=True)
+    baseline = serializers.CharField(allow_null=True)
     items = serializers.IntegerField(source="items.count")
     problem = serializers.SerializerMethodField(help_text="Why its audio could not be prepared.")
     open_link = serializers.SerializerMethodField(help_text="One link for all raters. Admins see it.")

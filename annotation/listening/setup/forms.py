@@ -63,11 +63,12 @@ class TestForm(forms.ModelForm[ListeningTest]):
     class Meta:
         model = ListeningTest
         fields = [
-            *["name", "kind", "reference_system", "design", "items_per_rater", "target"],
+            *["name", "kind", "reference_system", "baseline", "design", "items_per_rater", "target"],
             *["volume_step", "headphone_check", "turn_away_non_native", "training", "gold_checks", "repeats"],
             *["show_text", "allow_comments", "level_loudness", "sitting_minutes", "consent_text", "seed"],
         ]
         labels = {
+            "baseline": "Pair each system with",
             "volume_step": "Begin by setting the volume",
             "headphone_check": "Require headphones",
             "turn_away_non_native": "Turn away raters with another first language",
@@ -83,6 +84,8 @@ class TestForm(forms.ModelForm[ListeningTest]):
             "name": "Raters never see it.",
             "reference_system": "Usually the human recordings. Raters hear it as the reference, and again "
             "hidden among the others.",
+            "baseline": "Choose a baseline, such as the model in production, to have it on every page. "
+            "That leaves fewer comparisons: the other systems are not compared with each other.",
             "volume_step": "Raters hear a sample and set a comfortable level.",
             "headphone_check": "Six short trials of tones that are hard to pass on loudspeakers. "
             "Whoever fails is turned away.",
@@ -102,9 +105,10 @@ class TestForm(forms.ModelForm[ListeningTest]):
         systems, tag = self.fields["systems"], self.fields["tag"]
         assert isinstance(systems, forms.ModelMultipleChoiceField) and isinstance(tag, forms.ChoiceField)
         systems.queryset = study.systems.all()
-        reference = self.fields["reference_system"]
-        assert isinstance(reference, forms.ModelChoiceField)
-        reference.queryset, reference.empty_label = study.systems.all(), "Choose one"
+        for name, if_none in {"reference_system": "Choose one", "baseline": "Every other system"}.items():
+            one = self.fields[name]
+            assert isinstance(one, forms.ModelChoiceField)
+            one.queryset, one.empty_label = study.systems.all(), if_none
         tags = {name for tags in study.items.values_list("tags", flat=True) for name in tags}
         tag.choices = [(name, name) for name in sorted(tags, key=natural_order)]
         choice = test.item_choice or {"mode": "sample" if study.items.count() > _DEFAULT_SAMPLE else "all"}

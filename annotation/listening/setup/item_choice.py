@@ -7,7 +7,7 @@ from random import Random
 from django.db.models import Count
 
 from annotation.listening.kinds import kind_of
-from annotation.models import Item, ListeningTest, System
+from annotation.models import Item, ListeningTest, Output, System
 from autometrics.errors import InputError
 
 __all__ = ["ItemChoice", "choose_items"]
@@ -25,6 +25,8 @@ class ItemChoice:
 def choose_items(test: ListeningTest, systems: Sequence[System], choice: ItemChoice) -> Sequence[Item]:
     study, kind = test.study, kind_of(test)
     spoken = kind.playable(test, systems).filter(outputs__system__in=systems, outputs__audio__isnull=False)
+    if test.baseline:
+        spoken = spoken.filter(pk__in=_beside_the_baseline(test, test.baseline, systems))
     fewest = 2 if kind.compares else 1
     items = list(spoken.annotate(systems=Count("outputs")).filter(systems__gte=fewest).order_by("key"))
     if not items:
@@ -40,6 +42,20 @@ def choose_items(test: ListeningTest, systems: Sequence[System], choice: ItemCho
         # Native raters need items in their language, and a comparison needs items that the systems share.
         return sorted(items, key=lambda item: (item.language != study.language, -item.systems))[: choice.size]
     return items
+
+
+def _beside_the_baseline(test: ListeningTest, baseline: System, systems: Sequence[System]) -> set[int]:
+    """The items for which the baseline and some other system have audio."""
+    if not kind_of(test).is_paired:
+        raise InputError("Only a test that plays two systems on a page can have a baseline.")
+    if baseline not in systems:
+        raise InputError(f"The baseline, {baseline}, must be one of the chosen systems.")
+    if len(systems) < 2:
+        raise InputError(f"Choose at least one system to compare with the baseline, {baseline}.")
+    spoken = Output.objects.filter(system__in=systems, audio__isnull=False).values_list("item", flat=True)
+    if shared := set(spoken.filter(system=baseline)) & set(spoken.exclude(system=baseline)):
+        return shared
+    raise InputError(f"The baseline, {baseline}, has audio for none of the other systems' items.")
 
 
 def _listed(items: Sequence[Item], keys: Sequence[str]) -> list[Item]:
