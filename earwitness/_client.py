@@ -100,6 +100,10 @@ class Study:
     def discard_batch(self, batch: int) -> None:
         self._api.send("DELETE", f"{self._at}batches/{batch}/")
 
+    def undo_import(self, batch: int) -> None:
+        """Delete what an imported batch added, unless a listening test that has opened uses it."""
+        self._api.send("POST", f"{self._at}batches/{batch}/undo/")
+
     def scores(self, system: str | None = None, *, wait: bool = True) -> list[Json]:
         """Each system's means with their intervals, once scoring has finished. Raises if it cannot."""
         if wait:

@@ -12,6 +12,7 @@ from rest_framework.response import Response
 
 from annotation.api.base import StudyView
 from annotation.api.inputs import checked, read
+from annotation.backups.undoing import undo_import
 from annotation.batches import uploads
 from annotation.batches.forms import OptionsForm, ZipForm
 from annotation.models import Batch
@@ -120,6 +121,15 @@ class Import(_BatchView):
         elif batch.is_stuck or batch.status not in {_Status.IMPORTING, _Status.IMPORTED}:
             raise InputError(_why_not_ready(batch))
         return self.reply(batch, 202)
+
+
+class Undo(_BatchView):
+    @extend_schema(operation_id="undo_import", request=None, responses={204: None})
+    def post(self, request: Request, **_: Any) -> Response:
+        """Delete an imported batch and what it added, unless a listening test that has opened uses it."""
+        undo_import(self.batch)
+        self.record(self.study, "undid import", f"batch/{self.batch.pk} ({self.batch})")
+        return Response(status=204)
 
 
 def _why_not_ready(batch: Batch) -> str:

@@ -11,6 +11,7 @@ _in_a_study = [
     path("batches/<int:batch>/", batches.OneBatch.as_view(), name="batch"),
     path("batches/<int:batch>/problems/", batches.Problems.as_view(), name="batch_problems"),
     path("batches/<int:batch>/import/", batches.Import.as_view(), name="batch_import"),
+    path("batches/<int:batch>/undo/", batches.Undo.as_view(), name="batch_undo"),
     path("scoring/", scoring.Scoring.as_view(), name="scoring"),
     path("scoring/settings/", scoring.Settings.as_view(), name="scoring_settings"),
     path("scoring/results/", scoring.Results.as_view(), name="scoring_results"),

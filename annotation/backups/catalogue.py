@@ -22,11 +22,11 @@ SHARED = ("annotation.audio", "annotation.recipe")
 # Each with its path to the study, and after every table that it refers to, inside JSON too.
 IN_ARCHIVE = {
     "annotation.study": "pk",
+    "annotation.batch": "study",
     "annotation.item": "study",
     "annotation.turn": "item__study",
     "annotation.system": "study",
     "annotation.output": "system__study",
-    "annotation.batch": "study",
     "annotation.scoringsettings": "study",
     "annotation.studymetric": "study",
     "annotation.score": "output__system__study",

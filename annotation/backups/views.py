@@ -5,7 +5,7 @@ from django.contrib import messages
 from django.contrib.auth.decorators import login_required
 from django.contrib.auth.models import User
 from django.http import FileResponse, HttpRequest, HttpResponse, HttpResponseBase
-from django.shortcuts import redirect, render
+from django.shortcuts import get_object_or_404, redirect, render
 
 from annotation.access import study_admin
 from annotation.audit import record
@@ -13,6 +13,7 @@ from annotation.backups.archive import export_study
 from annotation.backups.archive_import import import_study
 from annotation.backups.deletion import delete_study, losses
 from annotation.backups.forms import ArchiveForm, DeletionForm
+from annotation.backups.undoing import plan_undoing, undo_import
 from annotation.models import Study
 from autometrics.errors import InputError
 
@@ -59,3 +60,19 @@ def study_delete(request: HttpRequest, study: Study) -> HttpResponse:
             messages.success(request, f"Deleted “{study.name}”.")
             return redirect("study_list")
     return render(request, "backups/delete.html", {"study": study, "form": form, "losses": losses(study)})
+
+
+@study_admin
+def undo_batch(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
+    batch = get_object_or_404(study.batches, pk=pk)
+    try:
+        if request.method != "POST":
+            context = {"study": study, "batch": batch, "undoing": plan_undoing(batch)}
+            return render(request, "backups/undo.html", context)
+        undo_import(batch)
+    except InputError as error:
+        messages.error(request, str(error))
+    else:
+        record(study=study, user=request.user, action="undid import", subject=f"batch/{pk} ({batch})")
+        messages.success(request, f"The import of “{batch}” is undone.")
+    return redirect(study)

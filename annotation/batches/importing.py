@@ -10,6 +10,7 @@ from django.db import transaction
 from annotation.batches.checking import Facts, Progress, check_audio
 from annotation.batches.planning import Plan, plan_import
 from annotation.batches.writing import Rows, store_audio
+from annotation.listening.setup.lifecycle import update_drafts
 from annotation.models import Batch, Output, Study
 from annotation.scoring.control import request_scoring
 from annotation.studies.lifecycle import create_study
@@ -70,7 +71,10 @@ def open_plan(
     if not language and study and study.language not in _DETECTED_LANGUAGES:
         language = study.language
     keys = list(study.items.order_by("pk").values_list("key", flat=True)) if study else []
-    with open_batch(path, language, system=system, known_keys=keys, sources=sources) as batch:
+    prompts = set(study.items.exclude(prompt_audio=None).values_list("key", flat=True)) if study else set()
+    with open_batch(
+        path, language, system=system, known_keys=keys, sources=sources, known_prompts=prompts, alone=False
+    ) as batch:
         check_audio(batch, facts, progress)
         yield plan_import(study, batch, facts, new_version=new_version)
 
@@ -91,6 +95,7 @@ def apply_plan(plan: Plan, record: Batch, *, new_study: str = "", progress: Prog
         plan = fresh
         if is_stored and _commit(plan, record, new_study, state):
             request_scoring(record.study)
+            update_drafts(record.study)
             return plan
 
 
@@ -103,11 +108,11 @@ def _commit(plan: Plan, record: Batch, new_study: str, state: object) -> bool:
             record.study = create_study(name=new_study, language=language)
         elif _state(Study.objects.select_for_update(no_key=True).get(pk=record.study_id)) != state:
             return False
-        rows.write(record.study)
         if record.pk or plan.adds_something:
             record.status, record.summary, record.problems = Batch.Status.IMPORTED, summary, plan.problems
             record.name = record.name[:255]
             record.save()
+        rows.write(record.study, record.pk)
     return True
 
 

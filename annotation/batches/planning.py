@@ -8,8 +8,10 @@ from typing import Any
 
 from annotation import models
 from annotation.batches.checking import Facts
+from annotation.studies.labels import labels_of, name_clash, next_version
 from autometrics.languages import language_name
 from autometrics.manifests import Batch, Item, Problem, Severity, some_of
+from autometrics.manifests.reading import missing_audio
 
 __all__ = ["Plan", "SystemPlan", "plan_import"]
 
@@ -92,14 +94,21 @@ def plan_import(
     plan = Plan(batch, facts, list(batch.problems))
     _plan_items(plan, study)
     versions: dict[str, dict[int, _Hashes]] = defaultdict(dict)
-    for name, version in models.System.objects.filter(study=study).values_list("name", "version"):
-        versions[name][version] = {}
+    labels = labels_of(study)
+    for system in labels.values():
+        versions[system.name][system.version] = {}
     outputs = models.Output.objects.filter(system__study=study, system__name__in=batch.systems)
     for name, version, key, sha256 in outputs.values_list(
         "system__name", "system__version", "item__key", "audio_id"
     ).iterator():
         versions[name].setdefault(version, {})[key] = sha256 or ""
-    plan.systems = [_plan_system(plan, name, versions[name], new_version) for name in batch.systems]
+    plan.systems = [_plan_system(plan, name, versions[name], labels, new_version) for name in batch.systems]
+    expected = list(
+        batch.items or models.Item.objects.filter(study=study).order_by("pk").values_list("key", flat=True)
+    )
+    for one in plan.systems:
+        present = {*batch.systems[one.name], *versions[one.name].get(one.version, ())}
+        plan.problems += missing_audio(one.name, expected, present)
     if study is not None:
         _note_copies_in_study(plan, study)
         _note_other_languages(plan, study)
@@ -153,9 +162,17 @@ def _changed_details(
     return [detail for detail, (new, old) in pairs.items() if new and new != old]
 
 
-def _plan_system(plan: Plan, name: str, versions: Mapping[int, _Hashes], new_version: bool) -> SystemPlan:
+def _plan_system(
+    plan: Plan,
+    name: str,
+    versions: Mapping[int, _Hashes],
+    labels: Mapping[str, models.System],
+    new_version: bool,
+) -> SystemPlan:
     paths = plan.batch.systems[name]
     if not versions:
+        if clash := name_clash(name, labels):
+            plan.problems.append(Problem(Severity.ERROR, name, None, clash))
         return SystemPlan(name, 1, "new", paths)
     hashes = {key: sha256 for key, path in paths.items() if (sha256 := plan.hash_of(path))}
     shared = {version: held.keys() & hashes.keys() for version, held in versions.items()}
@@ -167,7 +184,9 @@ def _plan_system(plan: Plan, name: str, versions: Mapping[int, _Hashes], new_ver
     # Audio that agrees with a version belongs to it, however old: that is why a repeat adds nothing.
     agreeing = [version for version in versions if shared[version] and not clashes[version]]
     if not agreeing and new_version:
-        return SystemPlan(name, latest + 1, "new_version", paths)
+        return SystemPlan(
+            name, next_version(name, latest, {*labels, *plan.batch.systems}), "new_version", paths
+        )
     version = max(agreeing, key=lambda version: (len(shared[version]), version), default=latest)
     if clashes[version]:
         message = (

@@ -71,9 +71,10 @@ class Rows:
             if system.new_outputs
         }
 
-    def write(self, study: Study) -> None:
+    def write(self, study: Study, batch_id: int | None = None) -> None:
         """Call this inside a transaction."""
-        _insert(Item, [*_ITEM_TEXTS, "prompt_audio", "prompt_embedding", "tags"], self._items, study=study.pk)
+        columns = [*_ITEM_TEXTS, "prompt_audio", "prompt_embedding", "tags"]
+        _insert(Item, columns, self._items, study=study.pk, batch=batch_id)
         ids = dict(study.items.values_list("key", "pk"))
         for key, sha256 in self._prompts:
             Item.objects.filter(pk=ids[key]).update(prompt_audio=sha256)
@@ -84,11 +85,11 @@ class Rows:
         for (name, version), outputs in self._outputs.items():
             system = System.objects.get_or_create(study=study, name=name, version=version)[0]
             rows = ((ids[key], *rest) for key, *rest in outputs)
-            _insert(Output, ["item", "audio", "file_name"], rows, system=system.pk)
+            _insert(Output, ["item", "audio", "file_name"], rows, system=system.pk, batch=batch_id)
 
 
 def _insert(
-    model: type[models.Model], names: Sequence[str], rows: Iterable[Sequence[Any]], **same: int
+    model: type[models.Model], names: Sequence[str], rows: Iterable[Sequence[Any]], **same: int | None
 ) -> None:
     """As `bulk_create`, which spends most of its time, and so of the lock's, on building objects."""
     fields = {field.name: field for field in model._meta.concrete_fields if not field.primary_key}

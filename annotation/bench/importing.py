@@ -11,9 +11,11 @@ from django.db import transaction
 from annotation.audio_store import store_sound, store_wav
 from annotation.bench.items import item_fields
 from annotation.bench.source import Run
+from annotation.listening.setup.lifecycle import update_drafts
 from annotation.models import Audio, Batch, Item, Output, ScoringSettings, Study, System, Turn
 from annotation.scoring.control import request_scoring
 from annotation.scoring.shared_cache import storable
+from annotation.studies.labels import labels_of, name_clash, next_version
 from annotation.studies.lifecycle import create_study
 from autometrics.audio import AudioError, decode, file_hash
 from autometrics.errors import InputError
@@ -65,14 +67,13 @@ def import_run(
         _check_items(study, run)  # again, because another import may have finished meanwhile
         had_models = study.systems.exists()
         _adopt_suite(study, run)
-        new_items = _write_items(study, run, inputs)
-        chosen, new_outputs = _write_outputs(study, system, replies, new_version)
+        batch = study.batches.create(name=run.name[:255], status=Batch.Status.IMPORTED)
+        new_items = _write_items(batch, run, inputs)
+        chosen, new_outputs = _write_outputs(batch, system, replies, new_version)
         if new_items and had_models:
             warnings.append(f"The data adds items ({new_items:,}), which count as missing for other models.")
         if new_items or new_outputs:
-            study.batches.create(
-                name=run.name[:255],
-                status=Batch.Status.IMPORTED,
+            study.batches.filter(pk=batch.pk).update(
                 system=chosen.label[:_LONGEST_NAME],
                 summary={
                     "new_items": new_items,
@@ -81,8 +82,11 @@ def import_run(
                 },
                 problems=[Problem(Severity.WARNING, "", None, storable(warning)) for warning in warnings],
             )
+        else:
+            batch.delete()
         request_scoring(study)
         missing = study.items.count() - chosen.outputs.count()
+    update_drafts(study)
     return Imported(study, chosen, new_items, new_outputs, missing, warnings)
 
 
@@ -160,11 +164,13 @@ def _adopt_suite(study: Study, run: Run) -> None:
     study.save(update_fields=["suite", "notes"])
 
 
-def _write_items(study: Study, run: Run, inputs: Mapping[str, str]) -> int:
+def _write_items(batch: Batch, run: Run, inputs: Mapping[str, str]) -> int:
+    study = batch.study
     stored = {item.key: item for item in study.items.all()}
     new = Item.objects.bulk_create(
         Item(
             study=study,
+            batch=batch,
             key=item.key,
             file_name=item.file_name,
             input_audio_id=inputs.get(item.key),
@@ -192,8 +198,9 @@ def _write_items(study: Study, run: Run, inputs: Mapping[str, str]) -> int:
 
 
 def _write_outputs(
-    study: Study, name: str, replies: Mapping[str, _Reply], new_version: bool
+    batch: Batch, name: str, replies: Mapping[str, _Reply], new_version: bool
 ) -> tuple[System, int]:
+    study, labels = batch.study, labels_of(batch.study)
     versions = list(study.systems.filter(name=name).order_by("-version"))
     held = {
         system: {
@@ -210,14 +217,14 @@ def _write_outputs(
                 f"{system.label} already has other responses to {some_of(changed)}. Responses never change: "
                 "use another name, or import these as a new version (--new-version)."
             )
+    elif not versions and (clash := name_clash(name, labels)):
+        raise InputError(f"'{name}' {clash}")
     else:
-        system, known = (
-            study.systems.create(name=name, version=versions[0].version + 1 if versions else 1),
-            {},
-        )
+        version = next_version(name, versions[0].version, labels) if versions else 1
+        system, known = study.systems.create(name=name, version=version), {}
     ids = dict(study.items.values_list("key", "pk"))
     outputs = Output.objects.bulk_create(
-        Output(system=system, item_id=ids[key], text=reply.text, audio_id=reply.audio)
+        Output(system=system, item_id=ids[key], text=reply.text, audio_id=reply.audio, batch=batch)
         for key, reply in replies.items()
         if key not in known
     )

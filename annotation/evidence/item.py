@@ -33,11 +33,15 @@ class Evidence:
 
 
 def evidence_for(item: Item, test: ListeningTest | None) -> list[Evidence]:
-    outputs = item.outputs.select_related("system").order_by(Natural("system__name"), "system__version")
+    outputs = (
+        item.outputs.filter(system__study=item.study_id)
+        .select_related("system")
+        .order_by(Natural("system__name"), "system__version")
+    )
     found = {output.pk: Evidence(output) for output in outputs}
     in_force = item.study.metrics.values("recipe")
     for score in (
-        Score.objects.filter(output__item=item, recipe__in=in_force)
+        Score.objects.filter(output__in=outputs, recipe__in=in_force)
         .select_related("recipe")
         .order_by("recipe")
     ):

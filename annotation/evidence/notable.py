@@ -53,7 +53,7 @@ def notable_clips(study: Study, findings: Findings | None, metric: MetricResult 
             chosen.append((f"People and {metric.label} disagree", caption, apart))
 
     wanted = {item for *_, keys in chosen for _, item in keys[:_SHOWN]}
-    stored = Output.objects.filter(item__in=wanted).select_related("system", "item")
+    stored = Output.objects.filter(system__study=study, item__in=wanted).select_related("system", "item")
     outputs = {(output.system_id, output.item_id): output for output in stored}
     columns = [findings.headline.name, "Raters"] if findings and human else []
     columns += [metric_name(metric)] if metric else []

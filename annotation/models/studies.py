@@ -1,5 +1,6 @@
 from django.conf import settings
 from django.db import models
+from django.db.models.functions import Concat
 from django.urls import reverse
 
 from annotation.models.audio import Audio
@@ -7,6 +8,13 @@ from annotation.models.ordering import Natural
 from autometrics.layouts.sets import id_in_set
 
 __all__ = ["Item", "Membership", "Output", "Study", "System", "Turn"]
+
+_LABEL = models.Case(
+    models.When(version=1, then="name"),
+    default=Concat(
+        "name", models.Value(" (v"), "version", models.Value(")"), output_field=models.CharField()
+    ),
+)
 
 
 class _ShownStudies(models.Manager["Study"]):
@@ -68,6 +76,7 @@ class Item(models.Model):
     file_name = models.TextField(blank=True, help_text="A spoken reply may go by this name.")
     facts = models.JSONField(default=dict, blank=True, help_text="What a benchmark's rule needs to know.")
     test_set = models.CharField(max_length=100, blank=True, help_text="If it has one, its key is SET/ID.")
+    batch = models.ForeignKey("Batch", models.SET_NULL, null=True, blank=True, related_name="items")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["study", "key"], name="one_item_per_key")]
@@ -117,7 +126,8 @@ class System(models.Model):
     class Meta:
         ordering = ["name", "version"]
         constraints = [
-            models.UniqueConstraint(fields=["study", "name", "version"], name="one_system_per_version")
+            models.UniqueConstraint(fields=["study", "name", "version"], name="one_system_per_version"),
+            models.UniqueConstraint("study", _LABEL, name="one_system_per_label"),
         ]
 
     def __str__(self) -> str:
@@ -137,6 +147,7 @@ class Output(models.Model):
     text = models.TextField(blank=True)
     file_name = models.TextField(blank=True)
     take = models.CharField(max_length=60, blank=True, help_text="Such as its seed, if there are several.")
+    batch = models.ForeignKey("Batch", models.SET_NULL, null=True, blank=True, related_name="outputs")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["system", "item", "take"], name="one_output_per_take")]

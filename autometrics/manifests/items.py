@@ -67,6 +67,7 @@ class ItemReader:
         places: Places | None = None,
         hints: Hints = NO_HINTS,
         known_keys: Collection[str] = (),
+        known_prompts: Collection[str] = (),
     ) -> None:
         self.ground_truth: dict[str, Path] = {}
         self.inside: dict[str, Path] = {}
@@ -77,6 +78,7 @@ class ItemReader:
         self.by_position = False
         self._batch, self._files, self._language = batch, files, language
         self._places, self._hints, self._known_keys = places or Places(batch, files), hints, known_keys
+        self._known_prompts = known_prompts
         self._stems = {_key(posixpath.basename(name)) for name in files if suffix_of(name) in AUDIO_SUFFIXES}
         self._past_limits: dict[Path, tuple[int | None, str]] = {}
         self._recordings: dict[str, tuple[str, Path]] = {}
@@ -259,7 +261,9 @@ class ItemReader:
             language=_language_code(stated) if stated else self._language or "",
             speaker=speaker,
             prompt_text=cell_text(values.get("prompt_text")),
-            prompt_audio=self._file(values.get("prompt_audio"), "prompt audio", line),
+            prompt_audio=self._file(
+                values.get("prompt_audio"), "prompt audio", line, held=key in self._known_prompts
+            ),
             prompt_embedding=self._embedding(values.get("prompt_embedding"), line),
             turns=turns,
             question=question,
@@ -273,14 +277,16 @@ class ItemReader:
             self.ground_truth[key] = truth
         self.refused.discard(key)
 
-    def _file(self, value: object, role: str, line: int, *, needed: bool = False) -> Path | None:
+    def _file(
+        self, value: object, role: str, line: int, *, needed: bool = False, held: bool = False
+    ) -> Path | None:
         written = value if isinstance(value, Embedded) else cell_text(value).replace("\\", "/")
         if not written and not isinstance(written, Embedded):
             return None
         found = self._places.find(written, self._table, role)
         if found is None and needed:
             raise InputError(f"the {role} '{written}' is missing. Add the file, or correct the path.")
-        if found is None:
+        if found is None and not held:
             self._missing[role].append((line, written))
         return found
 

@@ -13,7 +13,7 @@ from autometrics.languages import language_code
 from autometrics.layouts.ids import Names
 from autometrics.layouts.sets import set_names
 from autometrics.manifests.choosing import choose_tables, lists_beside
-from autometrics.manifests.contents import Batch, some_of
+from autometrics.manifests.contents import Batch, Problem, Severity, some_of
 from autometrics.manifests.files import is_table_name, list_files, suffix_of, unpack
 from autometrics.manifests.items import ItemReader
 from autometrics.manifests.limits import LIMITS, Limits
@@ -35,10 +35,14 @@ def open_batch(
     known_keys: Collection[str] = (),
     limits: Limits = LIMITS,
     sources: Sources = AS_UPLOADED,
+    known_prompts: Collection[str] = (),
+    alone: bool = True,
 ) -> Iterator[Batch]:
     """Read the layout and the tables of a folder or zip, and of `sources`. No audio is decoded.
 
     `system` names a batch's only system. With `known_keys`, ids held elsewhere, it needs no table.
+    The prompts of `known_prompts` are held elsewhere too. Unless it stands `alone`, so may outputs be,
+    and `missing_audio` is left to the caller.
     A batch that cannot be opened raises InputError; every other fault is listed in `problems`.
     """
     path = None if path is None else Path(path).expanduser()
@@ -72,10 +76,20 @@ def open_batch(
             raise InputError(f"{path}: there is no such folder or zip.")
         batch = Batch(root, name=unicodedata.normalize("NFC", name))
         places = Places(batch, files, may_leave=sources.may_leave, scratch=scratch(), limits=limits)
-        reader = ItemReader(batch, files, code, places=places, hints=sources.hints, known_keys=known_keys)
+        reader = ItemReader(
+            batch,
+            files,
+            code,
+            places=places,
+            hints=sources.hints,
+            known_keys=known_keys,
+            known_prompts=known_prompts,
+        )
         _read(batch, reader, files, tables, known_keys, sources, limits)
         if system:
             _rename_only_system(batch, system)
+        for name, outputs in batch.systems.items() if alone else ():
+            batch.problems += missing_audio(name, list(batch.items or known_keys), outputs)
         yield batch
 
 
@@ -107,7 +121,7 @@ def _read(
     finder.find(audio, table_folders={posixpath.dirname(file) for file in inside})
     if reader.ground_truth:
         batch.systems[_GROUND_TRUTH] = batch.systems.get(_GROUND_TRUTH, {}) | reader.ground_truth
-    _note_missing(batch, list(batch.items or known_keys))
+    _order_outputs(batch, list(batch.items or known_keys))
 
 
 def _by_set(reader: ItemReader, tables: list[Path]) -> dict[Path, str]:
@@ -135,11 +149,18 @@ def _answered_lists(
     return answered
 
 
-def _note_missing(batch: Batch, expected: list[str]) -> None:
+def missing_audio(system: str, expected: Collection[str], present: Collection[str]) -> list[Problem]:
+    if not (missing := [key for key in expected if key not in present]):
+        return []
+    message = (
+        f"is missing audio for {len(missing):,} of {len(expected):,} items: {some_of(missing, limit=50)}."
+    )
+    return [Problem(Severity.WARNING, system, None, message)]
+
+
+def _order_outputs(batch: Batch, expected: list[str]) -> None:
+    """As their items are, or else say that there are none."""
     for system, outputs in batch.systems.items():
-        if missing := [key for key in expected if key not in outputs]:
-            share = f"{len(missing):,} of {len(expected):,} items"
-            batch.add_warning(system, f"is missing audio for {share}: {some_of(missing, limit=50)}.")
         order = [key for key in expected if key in outputs]
         batch.systems[system] = {key: outputs[key] for key in order} | outputs
     if not batch.systems and not batch.errors:

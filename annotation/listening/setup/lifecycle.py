@@ -1,11 +1,12 @@
 """A listening test from draft to closed."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from annotation import clock
 from annotation.jobs.queue import Queue, enqueue
@@ -14,7 +15,7 @@ from annotation.listening.kinds.questions import default_questions
 from annotation.listening.playback import playback_rate
 from annotation.listening.setup.item_choice import ItemChoice, choose_items
 from annotation.listening.setup.rendering import render_clips
-from annotation.models import Job, ListeningTest, Study, System
+from annotation.models import Item, Job, ListeningTest, Study, System
 from autometrics.errors import InputError
 
 __all__ = [
@@ -66,6 +67,35 @@ def save_draft(test: ListeningTest, *, systems: Sequence[System], items: ItemCho
     return test
 
 
+def update_drafts(study: Study) -> None:
+    """After an import, or its undoing. A draft left with nothing to play says so when it is opened."""
+    for pk in study.tests.filter(status=_Status.DRAFT).values_list("pk", flat=True):
+        with suppress(InputError), transaction.atomic():
+            if test := study.tests.select_for_update().filter(pk=pk, status=_Status.DRAFT).first():
+                _update_items(test)
+
+
+def _update_items(test: ListeningTest) -> None:
+    """A choice of all items, or by tag, follows the study. Any other keeps those that can still be played."""
+    choice, systems = ItemChoice(**test.item_choice), list(test.systems.all())
+    if choice.mode in ("all", "tag"):
+        test.items.set(choose_items(test, systems, choice))
+    else:
+        playable = [item.pk for item in choose_items(test, systems, ItemChoice())]
+        test.items.remove(*set(test.items.values_list("pk", flat=True)).difference(playable))
+        if not test.items.exists():
+            raise InputError("This draft's items are no longer in the study. Edit it to choose others.")
+
+
+def drop_from_draft(test: ListeningTest, *, systems: Sequence[System], items: QuerySet[Item]) -> None:
+    with changing_draft(test):
+        test.systems.remove(*systems)
+        ListeningTest.items.through.objects.filter(listeningtest=test, item__in=items).delete()
+        for role in ("reference_system", "baseline"):
+            if getattr(test, role) in systems:
+                _change(test, **{role: None})
+
+
 @contextmanager
 def changing_draft(test: ListeningTest) -> Iterator[None]:
     """For changes that `save_draft` does not cover, such as the test's recordings."""
@@ -88,6 +118,8 @@ def copy_test(test: ListeningTest) -> ListeningTest:
     copy.items.set(test.items.all())
     for recording in test.recordings.all():
         copy.recordings.create(audio_id=recording.audio_id, answer=recording.answer, text=recording.text)
+    with suppress(InputError):
+        _update_items(copy)
     return copy
 
 
@@ -104,6 +136,8 @@ def open_test(test: ListeningTest, *, wait: bool = False) -> None:
         if status == _Status.CLOSED:
             _change(test, status=_Status.OPEN, closed_at=None)
         elif status == _Status.DRAFT:
+            test.refresh_from_db()
+            _update_items(test)
             _discard_previews(test)
             job = (
                 None if wait else enqueue(prepare_test, queue=Queue.MEDIA, study=test.study, test_id=test.pk)

@@ -6,6 +6,7 @@ from django.db import transaction
 from django.db.models import Max
 
 from annotation import clock
+from annotation.listening.coverage import outputs_of
 from annotation.listening.setup.rendering import render_clips
 from annotation.models import ListeningTest, Rater
 from autometrics.errors import InputError
@@ -35,6 +36,8 @@ def start_preview(test: ListeningTest) -> Rater:
     if test.status == ListeningTest.Status.PREPARING:
         raise InputError("The audio is being prepared. Preview the test once it is open.")
     if test.status == ListeningTest.Status.DRAFT:
+        if not outputs_of(test).exists():
+            raise InputError("This draft has nothing left to play. Edit it to choose systems and items.")
         render_clips(
             test, items=list(test.items.order_by("pk").values_list("pk", flat=True)[:_PREVIEW_ITEMS])
         )

@@ -125,12 +125,12 @@ def download_links(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
 
 
 def _test_page(request: HttpRequest, test: ListeningTest, recruiting_form: RecruitingForm) -> HttpResponse:
-    item_count = test.items.count()
+    item_count = test.items.count() or 1
     open_link = public_url(request, reverse("join", args=[test.open_link_token]))
     context = _progress_context(request, test) | {
         "kind": kind_of(test),
         "questions": questions_of(test),
-        "load": workload_of(test, outputs_of(test)),
+        "load": workload_of(test, outputs_of(test)) if outputs_of(test).exists() else None,
         "item_count": item_count,
         "design": design_of(test),
         "design_warning": design_of(test).warning(item_count),

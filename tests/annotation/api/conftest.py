@@ -8,6 +8,7 @@ from django.db import connection
 from rest_framework.test import APIClient
 
 from annotation.api.tokens import make_token
+from annotation.batches.importing import import_folder
 from annotation.batches.uploads import upload_zip
 from annotation.jobs.runner import run_pending
 from annotation.listening.setup.lifecycle import create_test
@@ -88,4 +89,7 @@ def filled(study, checkpoint):
     run_pending()
     test = make_open_test(study)
     rate(test)
-    return SimpleNamespace(batch=batch, test=test, draft=create_test(study=study, name="Draft"))
+    draft = create_test(study=study, name="Draft")
+    import_folder(study=study, path=checkpoint, system="mistake")
+    run_pending()
+    return SimpleNamespace(batch=batch, test=test, draft=draft, imported=study.batches.first())

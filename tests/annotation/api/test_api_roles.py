@@ -18,6 +18,7 @@ EXPECTED = {
     "discard_batch": (204, 403),
     "list_batch_problems": (200, 200),
     "import_batch": (202, 403),
+    "undo_import": (204, 403),
     "get_scoring": (200, 200),
     "get_scoring_settings": (200, 403),
     "change_scoring_settings": (200, 403),
@@ -40,7 +41,7 @@ EXPECTED = {
 def send(client, name, method, path, filled, checkpoint):
     address = path.format(
         slug="voices",
-        batch=filled.batch.pk,
+        batch=(filled.imported if name == "undo_import" else filled.batch).pk,
         test=(filled.draft if name == "delete_draft" else filled.test).pk,
         step="pause" if name == "steer_scoring" else "close",
         suffix="csv",

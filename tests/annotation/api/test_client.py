@@ -52,6 +52,7 @@ def test_the_client_covers_every_route(
     unwanted = remote.upload_batch(checkpoint, system="unwanted")
     assert remote.batch(unwanted["id"])["status"] == "ready"
     remote.discard_batch(unwanted["id"])
+    remote.undo_import(remote.import_batch(checkpoint, system="mistake")["id"])
     assert remote.import_batch(checkpoint, system="new", new_version=False)["status"] == "imported"
     assert [batch["system"] for batch in remote.batches()] == ["new"]
     assert "new" in [system["label"] for system in remote.systems()]

@@ -174,3 +174,14 @@ def test_each_audio_format_is_imported(load, suffix, container, subtype, rate, c
     load({"meta.lst": "u1|One", f"a/u1.{suffix}": encoded(container, subtype, rate, channels)})
     audio = Output.objects.get().audio
     assert (audio.sample_rate, audio.seconds, audio.silent) == (rate, pytest.approx(1, abs=0.1), False)
+
+
+def test_no_warning_calls_audio_missing_that_the_study_has(load):
+    table = {"items.csv": "id,text,prompt_audio\nu1,One.,p.wav\nu2,Two.,p.wav\nu3,Three.,p.wav\n"}
+    load(table | dict.fromkeys(["p.wav", "a/u1.wav"]))
+    assert [str(each) for each in load(table | {"a/u2.wav": None}).problems] == [
+        "a: is missing audio for 1 of 3 items: u3."
+    ]
+    assert load({"a/u3.wav": None}).problems == []
+    [warning] = load({"a/u1.wav": wav("other")}, new_version=True).problems
+    assert "2 of 3 items" in warning.message
