@@ -11,6 +11,7 @@ from annotation.stats.analysis import Difference
 from annotation.stats.holm import holm_adjusted
 from annotation.stats.intervals import Estimate, Interval
 from annotation.stats.paired import paired_differences
+from annotation.stats.unanimous import steady_gap_p
 from autometrics.suites import Suite
 from autometrics.suites.base import Graded
 
@@ -62,7 +63,8 @@ def _compare(suite: Suite, a: str, b: str, models: Mapping[str, Mapping[str, Gra
     gaps = np.subtract(resample(suite, sides[a]), resample(suite, sides[b]))
     error = float(gaps.std(ddof=1))
     interval = Interval(gap, error, len(shared) - 1) if error > _NO_SPREAD else None
-    return Difference(a, b, Estimate(gap, interval, None), len(shared))
+    p = None if interval else steady_gap_p(gap, len(shared))
+    return Difference(a, b, Estimate(gap, interval, None, unanimous_p=p), len(shared))
 
 
 def _is_pooled(suite: Suite, graded: Sequence[Graded]) -> bool:

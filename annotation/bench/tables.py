@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from annotation.bench.results import StudyResults
-from annotation.reports.wording.cells import ABSENT, Cell, Table, reliability_cells
+from annotation.reports.wording.cells import ABSENT, Cell, Table, reliability_cells, steady_gap_notes
 from annotation.reports.wording.verdict import standing
 from annotation.stats.analysis import Difference
 from autometrics.suites import Suite
@@ -13,7 +13,6 @@ from autometrics.suites.results import Figure, result_tables
 __all__ = ["report_tables", "verdict"]
 
 _MOST_SCOPES_IN_VERDICT = 6
-_NO_TEST = "A gap that is the same on every item, or rests on one, has no interval and cannot be tested."
 
 
 def verdict(results: StudyResults) -> list[str]:
@@ -111,7 +110,6 @@ def _differences_table(results: StudyResults) -> Table:
         ]
 
     unit = " (percentage points)" if results.suite.format(1).endswith("%") else ""
-    any_untested = any(pair.p_holm is None for pairs in results.differences.values() for pair in pairs)
     return Table(
         "Differences",
         "Paired by item, with unadjusted 95% intervals. Reliable means a Holm-adjusted p under 0.05.",
@@ -119,7 +117,7 @@ def _differences_table(results: StudyResults) -> Table:
         [row(scope, pair) for scope, pairs in results.differences.items() for pair in pairs],
         [
             "A missing response counts at its worst. A pair leaves out the items that failed for either.",
-            *[_NO_TEST] * any_untested,
+            *steady_gap_notes(pair for pairs in results.differences.values() for pair in pairs),
         ],
     )
 

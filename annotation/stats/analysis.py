@@ -15,7 +15,6 @@ from autometrics.ordering import natural_order
 __all__ = ["Analysis", "Difference", "SystemMean", "analyze"]
 
 _SIGNIFICANCE = 0.05
-_NO_GAP = 1e-9
 
 
 @dataclass(frozen=True)
@@ -42,10 +41,7 @@ class Difference:
     def p(self) -> float | None:
         if self.estimate.interval:
             return self.estimate.interval.p_value(self.even)
-        # A gap that never varies has no t statistic, but a sign test holds, given enough signs to decide.
-        all_one_way = 2.0 ** (1 - self.estimate.unanimous)
-        is_gap = abs(self.estimate.value - self.even) > _NO_GAP
-        return all_one_way if is_gap and all_one_way < _SIGNIFICANCE else None
+        return self.estimate.unanimous_p
 
     @property
     def reliable(self) -> bool:

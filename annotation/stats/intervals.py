@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse, special
 
 from annotation.stats.table import Codes, Floats, RatingTable, first_rows, joint_codes
+from annotation.stats.unanimous import unanimous_p
 
 __all__ = ["Caveat", "ClusteredMeans", "Estimate", "Interval"]
 
@@ -55,6 +56,8 @@ class Estimate:
     caveat: Caveat | None = None
     unanimous: int = 0
     """Where nothing varies: the number of raters or of items that agree, whichever is smaller."""
+    unanimous_p: float | None = None
+    """Where a difference never varies: its p, had one answer been a step nearer even."""
 
 
 class _Grouping:
@@ -100,31 +103,40 @@ class ClusteredMeans:
             _Grouping(group, table.system, residual, self.counts)
             for group in (table.rater, table.item, joint_codes(table.rater, table.item))
         )
-        self._names_items = table.names_items
+        self._table = table
         self.raters = self._by_rater.clusters
         self.items = self._by_item.clusters
 
     def mean(self, system: int) -> Estimate:
         return self._estimate(float(self._means[system]), [system])
 
-    def difference(self, first: int, second: int) -> Estimate:
-        return self._estimate(float(self._means[first] - self._means[second]), [first, second])
+    def lead(self, system: int, *, even: float, step: float) -> Estimate:
+        """A mean of answers about a pair, which is tested against `even`."""
+        return self._estimate(float(self._means[system]), [system], even, step)
 
-    def _estimate(self, value: float, systems: Sequence[int]) -> Estimate:
+    def difference(self, first: int, second: int) -> Estimate:
+        return self._estimate(float(self._means[first] - self._means[second]), [first, second], 0)
+
+    def _estimate(
+        self, value: float, systems: Sequence[int], even: float | None = None, step: float = 1
+    ) -> Estimate:
         naive = self._naive(value, systems)
         if self._by_rater.is_single(systems):
             return Estimate(value, None, naive, Caveat.ONE_RATER)
         variance, df, caveat = self._by_rater.variance(systems), self._by_rater.df(systems), None
         clusters = self.raters[systems].min()
         if self._by_item.is_single(systems):
-            caveat = Caveat.ONE_ITEM if self._names_items else Caveat.NO_ITEMS
+            caveat = Caveat.ONE_ITEM if self._table.names_items else Caveat.NO_ITEMS
         else:
             by_item = self._by_item.variance(systems)
             variance = max(variance + by_item - self._by_both.variance(systems), variance, by_item)
             df = min(df, self._by_item.df(systems))
             clusters = min(clusters, self.items[systems].min())
         if variance < _NO_VARIANCE:
-            return Estimate(value, None, naive, Caveat.NO_VARIATION, int(clusters))
+            p = None
+            if even is not None:
+                p = unanimous_p(self._table, systems, gap=value - even, df=df, by_item=not caveat, step=step)
+            return Estimate(value, None, naive, Caveat.NO_VARIATION, int(clusters), p)
         return Estimate(value, Interval(value, math.sqrt(variance), df), naive, caveat)
 
     def _naive(self, value: float, systems: Sequence[int]) -> Interval | None:

@@ -11,6 +11,7 @@ from annotation.stats.analysis import Difference
 from annotation.stats.holm import holm_adjusted
 from annotation.stats.intervals import Estimate, Interval
 from annotation.stats.table import Floats
+from annotation.stats.unanimous import steady_gap_p
 from autometrics.ordering import natural_order
 
 __all__ = ["paired_differences"]
@@ -43,4 +44,5 @@ def _difference(a: str, b: str, rows: Mapping[str, Floats]) -> Difference:
     value = float(gaps.mean() if shared else np.nanmean(rows[a]) - np.nanmean(rows[b]))
     variance = float(gaps.var(ddof=1)) / shared if shared > 1 else 0.0
     interval = Interval(value, math.sqrt(variance), shared - 1) if variance >= _NO_VARIANCE else None
-    return Difference(a, b, Estimate(value, interval, None), shared)
+    p = None if interval else steady_gap_p(value, shared)
+    return Difference(a, b, Estimate(value, interval, None, unanimous_p=p), shared)

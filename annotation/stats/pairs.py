@@ -54,7 +54,7 @@ def analyze_pairs(table: RatingTable, *, as_share: bool = False) -> PairAnalysis
         PairMean(
             a,
             b,
-            means.mean(code),
+            means.lead(code, even=even, step=unit),
             int(means.items[code]),
             even=even,
             n=int(means.counts[code]),

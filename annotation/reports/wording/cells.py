@@ -66,6 +66,15 @@ def caveats(estimates: Iterable[Estimate]) -> list[str]:
     return list(dict.fromkeys(estimate.caveat.value for estimate in estimates if estimate.caveat))
 
 
+def steady_gap_notes(pairs: Iterable[Difference]) -> list[str]:
+    """For differences that are paired by item."""
+    note = (
+        "A gap that is the same on every item has no interval, and is tested as if one item were a step "
+        "nearer even. A gap on one item cannot be tested."
+    )
+    return [note] * any(pair.estimate.interval is None for pair in pairs)
+
+
 def figure_cell(value: float | None, low: float | None, high: float | None, places: int = 2) -> Cell:
     if value is None:
         return ABSENT

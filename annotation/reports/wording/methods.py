@@ -157,7 +157,7 @@ def _statistics(findings: Findings) -> Iterator[str]:
             f"over the {counted(pairs, 'pair')} of systems."
         )
     if any(pair.p and not pair.estimate.interval for pair in findings.headline.kept.differences):
-        yield "A difference that did not vary between raters or items was tested by a sign test."
+        yield "A unanimous difference was given the p of the same ratings with one answer a step nearer even."
     if (alpha := findings.headline.kept.alpha.ordinal) is not None:
         yield f"Krippendorff's ordinal alpha for {findings.headline.name} was {alpha:z.2f}."
 

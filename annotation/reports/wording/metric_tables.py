@@ -7,7 +7,15 @@ from functools import partial
 
 from annotation.reports.figures.metric_findings import MetricFindings
 from annotation.reports.figures.report import Report
-from annotation.reports.wording.cells import ABSENT, Cell, Table, figure_cell, reliability_cells, shown_ends
+from annotation.reports.wording.cells import (
+    ABSENT,
+    Cell,
+    Table,
+    figure_cell,
+    reliability_cells,
+    shown_ends,
+    steady_gap_notes,
+)
 from annotation.reports.wording.sentences import counted, listed
 from annotation.scoring.results import MetricResult, Summary
 from autometrics.languages import language_name
@@ -87,14 +95,13 @@ def metric_differences_table(metric: MetricFindings) -> Table:
         ]
         for pair in metric.differences
     ]
-    untested = any(pair.p is None for pair in metric.differences)
     return Table(
         title=f"Differences in {metric.name}",
         caption=f"{_direction(result).capitalize()}. Paired by item, on the items that both have, "
         "with unadjusted 95% intervals. Reliable means a Holm-adjusted p under 0.05.",
         columns=["Systems", "Difference", "Reliable", "Adjusted p", "Items"],
         rows=rows,
-        notes=["An interval needs two or more shared items, and a gap that varies between them."] * untested,
+        notes=steady_gap_notes(metric.differences),
     )
 
 

@@ -46,6 +46,7 @@ def lay_out(findings: Findings) -> Sections:
         sections.verdict_basis = verdict.basis(findings)
         sections.verdict = verdict.listeners_verdict(findings)
         sections.verdict_notes = caveats(pair.estimate for pair in kept.differences)
+        sections.verdict_notes += verdict.few_items_note(findings)
         sections.scores = tables.scores_table(findings)
     if kept.differences:
         # When answers compare, the headline's pairs are already the table of scores.

@@ -11,12 +11,24 @@ from annotation.stats.analysis import Difference
 __all__ = ["basis", "listeners_verdict", "standing"]
 
 _MOST_SYSTEMS_SPELLED_OUT = 4
+_ITEMS_ENOUGH = 6
 
 
 def basis(findings: Findings) -> str:
     kept = findings.headline.kept
     evidence = f"{counted(kept.ratings, 'rating')} by {counted(kept.raters, 'rater')}"
     return f"On {findings.headline.name} ({findings.scale.phrase}), from {evidence}:"
+
+
+def few_items_note(findings: Findings) -> list[str]:
+    """Answers that only take a side hide how far items differ, which the intervals rely on seeing."""
+    counts = [pair.shared_items for pair in findings.headline.kept.differences if pair.reliable]
+    if not findings.scale.compares or not any(1 < count < _ITEMS_ENOUGH for count in counts):
+        return []
+    return [
+        f"A verdict here rests on fewer than {_ITEMS_ENOUGH} items. Where raters agree closely, so few items "
+        "can all favour one system by chance: add items before you rely on it."
+    ]
 
 
 def listeners_verdict(findings: Findings) -> list[str]:

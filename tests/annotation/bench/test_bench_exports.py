@@ -90,7 +90,7 @@ def test_a_gap_that_never_varies_is_not_called_a_tie(command, tmp_path):
         responses=bad,
     )
     printed = command("Gap")
-    assert "It leads bad by a gap that cannot be tested." in printed and "the same on every item" in printed
+    assert "It is reliably better than bad." in printed and "the same on every item" in printed
 
 
 def test_the_methods_and_the_verdict_say_what_the_page_says_is_lacking(admin_client, tmp_path):

@@ -124,3 +124,12 @@ def test_the_raw_export_has_checks_and_comments_but_no_dictation_or_identity(adm
     assert {row["variant"] for row in rows if row["purpose"] == "gold"} == {"plain", "degraded"}
     exported = download(admin_client, study, "ratings.json").decode()
     assert not any(private in exported for private in ("Ada", "PID77", "ST77", "SE77", "secret"))
+
+
+@pytest.mark.parametrize(("items", "warns"), [(3, True), (6, False)])
+def test_a_unanimous_preference_on_few_items_gets_a_verdict_and_a_caution(admin_client, items, warns):
+    study = make_study(items=items, seconds=0.1)
+    rate_all(make_open_test(study, kind="preference", target=3), alpha=[5] * 3, beta=[1] * 3)
+    text = text_of(admin_client, study)
+    assert "alpha is reliably better than beta." in text
+    assert ("rests on fewer than 6 items" in text) == warns

@@ -8,6 +8,7 @@ from scipy import stats
 from annotation.stats.analysis import analyze
 from annotation.stats.holm import holm_adjusted
 from annotation.stats.intervals import Caveat
+from annotation.stats.paired import paired_differences
 from annotation.stats.table import RatingTable
 
 A = "5443 443. 32.. 5.42"
@@ -76,10 +77,42 @@ def test_an_interval_that_cannot_be_estimated_is_absent_with_its_reason(grid, ca
     assert (estimate.interval, estimate.caveat) == (None, caveat)
 
 
-@pytest.mark.parametrize(("other", "caveat"), [("21", Caveat.ONE_RATER), ("42 31", Caveat.NO_VARIATION)])
-def test_a_difference_with_no_interval_and_few_raters_is_not_tested(other, caveat):
-    [pair] = analyzed(rows("x", "53 42") + rows("y", other)).differences
-    assert (pair.estimate.caveat, pair.p_holm, pair.reliable) == (caveat, None, False)
+def test_a_difference_with_one_rater_is_not_tested():
+    [pair] = analyzed(rows("x", "53 42") + rows("y", "21")).differences
+    assert (pair.estimate.caveat, pair.p_holm, pair.reliable) == (Caveat.ONE_RATER, None, False)
+
+
+@pytest.mark.parametrize(
+    ("higher", "lower", "reliable"),
+    [
+        ("5555 " * 15, "3333 " * 15, True),
+        ("53 42", "42 31", False),
+        ("5 5 5 5", "3 3 3 3", True),
+        ("5555 555. 55.. 5.55", "33.3 3.3. 33.. ..3.", True),
+        ("543 435 354", "222 222 222", True),
+    ],
+)
+def test_a_unanimous_difference_takes_the_least_p_of_one_answer_a_step_nearer_even(higher, lower, reliable):
+    ratings = rows("x", higher) + rows("y", lower)
+    stepped = [
+        analyzed([*ratings[:at], (*row[:3], row[3] + (1 if row[1] == "y" else -1)), *ratings[at + 1 :]])
+        for at, row in enumerate(ratings)
+    ]
+    [pair] = analyzed(ratings).differences
+    assert (pair.estimate.interval, pair.reliable) == (None, reliable)
+    assert pair.p == pytest.approx(min(each.differences[0].p for each in stepped), rel=1e-6, abs=0)
+
+
+def test_unanimous_differences_survive_holm_among_four_systems():
+    ratings = [row for score in "5432" for row in rows(score, f"{score * 6} " * 15)]
+    assert [pair.reliable for pair in analyzed(ratings).differences] == [True] * 6
+
+
+@pytest.mark.parametrize(("gap", "nearer"), [(2, 1), (1, 0), (0.25, 0)])
+def test_a_metrics_steady_gap_is_tested_with_one_item_nearer_even(gap, nearer):
+    values = {(system, str(item)): item + gap * (system == "x") for system in "xy" for item in range(5)}
+    [pair] = paired_differences(values, lower_is_better=False)
+    assert pair.p == pytest.approx(stats.ttest_1samp([nearer, *[gap] * 4], 0).pvalue)
 
 
 def test_no_ratings_give_an_empty_analysis():
@@ -163,10 +196,3 @@ def test_real_listening_tests_give_their_expected_figures(real_data, name, colum
         assert pair.estimate.value == pytest.approx(want["estimate"], abs=1e-5)
         assert pair.estimate.interval.half_width == pytest.approx(want["half_width"], abs=1e-5)
         assert pair.p == pytest.approx(want["p"], rel=1e-4)
-
-
-@pytest.mark.parametrize(("raters", "p"), [(5, None), (6, 1 / 32)])
-def test_the_same_gap_from_six_raters_on_every_item_is_reliable(raters, p):
-    ratings = rows("x", " ".join(["54545454"] * raters)) + rows("y", " ".join(["32323232"] * raters))
-    [pair] = analyzed(ratings).differences
-    assert (pair.estimate.interval, pair.p_holm, pair.reliable) == (None, p, p is not None)

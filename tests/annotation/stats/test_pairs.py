@@ -76,12 +76,16 @@ def test_unanimous_answers_have_no_interval_and_no_answers_have_no_pairs():
     assert analyze_pairs(table([])).differences == []
 
 
-@pytest.mark.parametrize(("raters", "items", "signs"), [(15, 12, 12), (7, 20, 7), (9, 1, 9)])
-def test_a_unanimous_preference_is_reliable_by_a_sign_test(raters, items, signs):
-    answers = favouring("x", "y", " ".join(["1" * items] * raters))
-    [pair] = analyze_pairs(table(answers), as_share=True).differences
+@pytest.mark.parametrize("as_share", [True, False])
+@pytest.mark.parametrize(("raters", "items"), [(15, 12), (15, 4), (7, 20), (9, 1)])
+def test_a_unanimous_preference_is_as_reliable_as_with_one_tie(raters, items, as_share):
+    grid = " ".join(["1" * items] * raters)
+    [pair], [with_a_tie] = (
+        analyze_pairs(table(favouring("x", "y", each)), as_share=as_share).differences
+        for each in (grid, "0" + grid[1:])
+    )
     assert (pair.estimate.interval, pair.reliable) == (None, True)
-    assert pair.p == pytest.approx(stats.binomtest(signs, signs).pvalue)
+    assert pair.p == pytest.approx(with_a_tie.p, rel=1e-6, abs=0)
 
 
 def test_unanimous_indifference_is_no_difference():

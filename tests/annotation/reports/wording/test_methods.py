@@ -77,6 +77,6 @@ def test_ratings_from_elsewhere_are_described_only_as_far_as_the_file_goes():
 
 
 def test_a_sign_test_is_named_only_where_one_was_used():
-    assert "sign test" not in methods_paragraph(file_document())
+    assert "nearer even" not in methods_paragraph(file_document())
     unanimous = ["55555555"] * 6, ["33333333"] * 6
-    assert "sign test" in methods_paragraph(file_document(grids=unanimous))
+    assert "nearer even" in methods_paragraph(file_document(grids=unanimous))
