@@ -69,7 +69,7 @@ def read_own_export(read: RatingColumns, options: Options) -> tuple[Answers, Des
     hearing = table.rater
     for name in ("sitting", "trial", "position", "system", "item"):
         hearing = joint_codes(hearing, read[name].codes)
-    questions, headline, listed = _setup(whole, read["question"])
+    questions, headline, listed, baseline = _setup(whole, read["question"])
     keys = [question.key for question in questions]
     question = np.array([*map(keys.index, read["question"].values)])[read["question"].codes]
     roles = {system: role for system, role in _distinct(read, "system", "role") if role}
@@ -83,6 +83,7 @@ def read_own_export(read: RatingColumns, options: Options) -> tuple[Answers, Des
         roles=roles,
         simulated=any(map(is_true, whole["simulated"].values)),
         provisional=_stated(whole, "provisional"),
+        baseline=baseline,
     )
     read.notes.append(f"Read as an Earwitness export of the study '{_stated(whole, 'study')}'.")
     return Answers(table, keys, question, hearing, _flags(read, "counts")), about, blanks
@@ -106,25 +107,28 @@ def _distinct(read: RatingColumns, *names: str) -> list[tuple[str, ...]]:
     return [tuple(column.at(row) for column in columns) for row in np.unique(joint, return_index=True)[1]]
 
 
-def _setup(read: RatingColumns, asked: Column) -> tuple[list[Asked], list[str], list[str]]:
-    """The questions, the keys of the headline's, and the systems."""
+def _setup(read: RatingColumns, asked: Column) -> tuple[list[Asked], list[str], list[str], str]:
+    """The questions, the keys of the headline's, the systems and the baseline."""
     try:
         setup = json.loads(_stated(read, "setup"))
         questions = [
             Asked(str(each["key"]), str(each["name"]), str(each["text"])) for each in setup["questions"]
         ]
         headline, systems = [*map(str, setup["headline"])], [*map(str, setup["systems"])]
+        baseline = str(setup.get("baseline") or "")
     except (ValueError, KeyError, TypeError, RecursionError):
         read.warnings.append(
-            "The export's 'setup' cell is missing or damaged, so questions go by their keys."
+            "The export's 'setup' cell is missing or damaged, so questions go by their keys and any "
+            "baseline is treated like the other systems."
         )
-        questions, systems = [], []
+        questions, systems, baseline = [], [], ""
         headline = list(kind.headline) if (kind := KINDS.get(_stated(read, "kind"))) else []
     known = {question.key for question in questions}
     return (
         questions + [Asked(key, key.capitalize()) for key in asked.values if key not in known],
         headline,
         systems,
+        baseline,
     )
 
 

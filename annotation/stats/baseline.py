@@ -1,9 +1,14 @@
 """Comparing each system with one baseline, and not with every other."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any, TypeVar
 
-from annotation.stats.analysis import Analysis
+from annotation.stats.analysis import Analysis, Difference
 from annotation.stats.holm import holm_adjusted
+from annotation.stats.pairs import PairMean, mirrored
+
+_Pair = TypeVar("_Pair", bound=Difference)
 
 
 def only_against(baseline: str, analysis: Analysis) -> Analysis:
@@ -12,3 +17,16 @@ def only_against(baseline: str, analysis: Analysis) -> Analysis:
     adjusted = holm_adjusted([pair.p for pair in pairs])
     differences = [replace(pair, p_holm=p) for pair, p in zip(pairs, adjusted, strict=True)]
     return replace(analysis, differences=differences)
+
+
+def baseline_second(baseline: str, pairs: Sequence[_Pair]) -> Sequence[_Pair]:
+    """For showing. If there is a baseline, it is `b` even where it won, and the best system comes first."""
+    if not baseline:
+        return pairs
+    turned = (_turned(pair) if pair.a == baseline else pair for pair in pairs)
+    return sorted(turned, key=lambda pair: -pair.estimate.value)
+
+
+def _turned(pair: _Pair) -> _Pair:
+    shares: dict[str, Any] = {"shares": pair.shares[::-1]} if isinstance(pair, PairMean) else {}
+    return replace(pair, a=pair.b, b=pair.a, estimate=mirrored(pair.estimate, pair.even), **shares)

@@ -37,7 +37,7 @@ class PairAnalysis(Analysis):
         """How much `a` was favoured over `b`, whichever of them won."""
         for pair in self.differences:
             if {pair.a, pair.b} == {a, b}:
-                return pair.estimate if pair.a == a else _mirrored(pair.estimate, pair.even)
+                return pair.estimate if pair.a == a else mirrored(pair.estimate, pair.even)
         return None
 
 
@@ -99,7 +99,7 @@ def _favoured_first(table: RatingTable) -> tuple[list[tuple[str, str]], Codes, C
     return ordered, pair, np.where(swap[pair], -sign, sign)
 
 
-def _mirrored(estimate: Estimate, even: float) -> Estimate:
+def mirrored(estimate: Estimate, even: float) -> Estimate:
     value = 2 * even - estimate.value
 
     def moved(interval: Interval | None) -> Interval | None:

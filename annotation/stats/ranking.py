@@ -104,7 +104,9 @@ class _Fit:
     def figure(self, place: int) -> SystemMean:
         table, system = self._table, self._systems[place]
         own = (table.system == system) | (table.versus == system)
-        raters, items = (int(np.count_nonzero(np.bincount(codes[own]))) for codes in (table.rater, table.item))
+        raters, items = (
+            int(np.count_nonzero(np.bincount(codes[own]))) for codes in (table.rater, table.item)
+        )
         return SystemMean(int(own.sum()), raters, items, self._estimate(place, raters, items))
 
     def _estimate(self, place: int, raters: int, items: int) -> Estimate:

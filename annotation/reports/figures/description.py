@@ -79,6 +79,8 @@ class Description:
     simulated: bool = False
     provisional: str = ""
     """Why the results are not final."""
+    baseline: str = ""
+    """The one system that the others are compared with, if they are not compared with each other."""
 
 
 def counted(number: int, noun: str) -> str:

@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING
 from annotation.reports.figures.description import Asked, Description, Scale
 from annotation.stats.analysis import Analysis, analyze
 from annotation.stats.answers import Answers
+from annotation.stats.baseline import only_against
 from annotation.stats.flags import Agreement, flag_raters
 from annotation.stats.pairs import analyze_pairs, pairs_as_systems
+from annotation.stats.ranking import Ranking, rank_jointly
 from annotation.stats.reliability import Icc, intraclass_correlation, split_half
 from annotation.stats.table import RatingTable
 
@@ -72,6 +74,17 @@ class Findings:
         return list(dict.fromkeys([*self.headline.kept.systems, *self.about.systems, *rated]))
 
     @cached_property
+    def rankings(self) -> dict[str, Ranking]:
+        """By measure, where the answers are about several pairs and there is no baseline."""
+        if not self.scale.compares or self.about.baseline:
+            return {}
+        return {
+            measure.key: rank_jointly(measure.kept_ratings, as_share=self.scale.is_share)
+            for measure in self.measures
+            if len(measure.kept.differences) > 1
+        }
+
+    @cached_property
     def rater_agreement(self) -> dict[str, Agreement]:
         """By name, for the kept raters who share enough clips with others to be judged."""
         ratings = self.headline.kept_ratings
@@ -81,12 +94,16 @@ class Findings:
 
 
 def build_findings(answers: Answers, about: Description, *, on_shared_items: bool = True) -> Findings:
+    def analysis(ratings: RatingTable) -> Analysis:
+        of_all_pairs = analyze_on(about.scale, ratings, on_shared_items=on_shared_items)
+        return only_against(about.baseline, of_all_pairs) if about.baseline else of_all_pairs
+
     def measure(asked: Asked, keys: list[str]) -> Measure:
         kept_ratings = all_ratings = answers.scores(keys, kept_only=True)
-        kept = everyone = analyze_on(about.scale, kept_ratings, on_shared_items=on_shared_items)
+        kept = everyone = analysis(kept_ratings)
         if not answers.kept.all():
             all_ratings = answers.scores(keys, kept_only=False)
-            everyone = analyze_on(about.scale, all_ratings, on_shared_items=on_shared_items)
+            everyone = analysis(all_ratings)
         return Measure(asked.key, asked.name, asked.text, kept, everyone, kept_ratings, all_ratings)
 
     main = [question for question in about.questions if question.key in about.headline]

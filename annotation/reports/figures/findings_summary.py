@@ -5,8 +5,9 @@ from dataclasses import asdict
 from typing import Any
 
 from annotation.records import Record
-from annotation.reports.figures.findings import Findings, Reliability
-from annotation.stats.analysis import Analysis, Difference
+from annotation.reports.figures.findings import Findings, Measure, Reliability
+from annotation.stats.analysis import Analysis, Difference, SystemMean
+from annotation.stats.baseline import baseline_second
 from annotation.stats.intervals import Estimate, Interval
 from annotation.stats.pairs import PairAnalysis, PairMean
 
@@ -20,6 +21,10 @@ __all__ = [
 
 _INTERVAL = ("low", "high", "half_width", "se", "df")
 _SHARES = ("share_for", "share_neither", "share_against")
+_RANKING_SCALES = {
+    "least_squares": "Least squares, in points from the average system",
+    "bradley_terry": "Bradley-Terry, in log odds from the average system",
+}
 SUMMARY_COLUMNS = (
     *("row", "measure", "rater_set", "system", "versus", "estimate", *_INTERVAL, "p", "p_holm", "reliable"),
     *("naive_low", "naive_high", "pooled", "pooled_low", "pooled_high"),
@@ -37,6 +42,7 @@ def findings_as_dict(findings: Findings) -> dict[str, Any]:
             "description": measure.description,
             **analysis_as_dict(measure.kept),
             **_reliability_as_dict(measure.kept_reliability),
+            **_by_system(findings, measure),
             "all_raters": {
                 **analysis_as_dict(measure.everyone),
                 **_reliability_as_dict(measure.everyones_reliability),
@@ -51,6 +57,7 @@ def findings_as_dict(findings: Findings) -> dict[str, Any]:
         "status": test.status if test else None,
         "scale": {"name": about.scale.name, "low": low, "high": high},
         "roles": dict(about.roles),
+        "baseline": about.baseline or None,
         "provisional": bool(about.provisional),
         "coverage": asdict(findings.coverage) if findings.coverage else None,
         "raters": asdict(about.raters),
@@ -62,17 +69,33 @@ def findings_as_dict(findings: Findings) -> dict[str, Any]:
     }
 
 
-def analysis_as_dict(analysis: Analysis) -> dict[str, Any]:
-    systems = {
+def _by_system(findings: Findings, measure: Measure) -> dict[str, Any]:
+    """One figure for each system, against the baseline or from the joint ranking."""
+    if baseline := findings.about.baseline:
+        pairs = baseline_second(baseline, measure.kept.differences)
+        return {"against_baseline": {pair.a: difference_as_dict(pair) for pair in pairs}}
+    if ranking := findings.rankings.get(measure.key):
+        method = "bradley_terry" if ranking.is_bradley_terry else "least_squares"
+        unranked = {"above": ranking.above, "below": ranking.below, "unlinked": ranking.unlinked}
+        return {"ranking": {"method": method, "systems": _systems(ranking.systems, "estimate"), **unranked}}
+    return {}
+
+
+def _systems(systems: Mapping[str, SystemMean], figure: str) -> dict[str, Any]:
+    return {
         name: {
             "n": system.n,
             "raters": system.raters,
             "items": system.items,
-            "mean": system.estimate.value,
+            figure: system.estimate.value,
             **_uncertainty(system.estimate),
         }
-        for name, system in analysis.systems.items()
+        for name, system in systems.items()
     }
+
+
+def analysis_as_dict(analysis: Analysis) -> dict[str, Any]:
+    systems = _systems(analysis.systems, "mean")
     differences = [difference_as_dict(pair) for pair in analysis.differences]
     counts = {"ratings": analysis.ratings, "raters": analysis.raters}
     figures = {**counts, "alpha": asdict(analysis.alpha), "systems": systems, "differences": differences}
@@ -130,6 +153,9 @@ def findings_records(findings: Findings) -> Iterator[Record]:
             )
             for record in (*_analysis_records(measure.kept if kept else measure.everyone, roles), *figures):
                 yield {**record, **about, "measure": measure.key, "rater_set": rater_set, "scale": scale}
+    for measure in findings.measures:
+        for record in _by_system_records(_by_system(findings, measure)):
+            yield {"scale": scale, **record, **about, "measure": measure.key, "rater_set": "kept"}
     for rater_set, count in (
         ("kept", raters.kept),
         ("excluded", raters.excluded),
@@ -149,14 +175,26 @@ def findings_records(findings: Findings) -> Iterator[Record]:
             }
 
 
-def _analysis_records(analysis: Analysis, roles: Mapping[str, str]) -> Iterator[Record]:
-    def flat(figures: dict[str, Any]) -> Record:
-        return {**figures, "naive_low": figures["naive"]["low"], "naive_high": figures["naive"]["high"]}
+def _flat(figures: dict[str, Any]) -> Record:
+    return {**figures, "naive_low": figures["naive"]["low"], "naive_high": figures["naive"]["high"]}
 
+
+def _by_system_records(exported: dict[str, Any]) -> Iterator[Record]:
+    for name, pair in exported.get("against_baseline", {}).items():
+        yield {**_flat(pair), "row": "against_baseline", "system": name, "versus": pair["b"]}
+    if ranking := exported.get("ranking"):
+        about = {"row": "ranking", "scale": _RANKING_SCALES[ranking["method"]]}
+        for name, system in ranking["systems"].items():
+            yield {**system, **about, "system": name}
+        for place in ("above", "below", "unlinked"):
+            yield from ({**about, "system": name, "note": place} for name in ranking[place])
+
+
+def _analysis_records(analysis: Analysis, roles: Mapping[str, str]) -> Iterator[Record]:
     exported = analysis_as_dict(analysis)
     for name, system in exported["systems"].items():
         yield {
-            **flat(system),
+            **_flat(system),
             "row": "mean",
             "system": name,
             "estimate": system["mean"],
@@ -164,9 +202,9 @@ def _analysis_records(analysis: Analysis, roles: Mapping[str, str]) -> Iterator[
         }
     row = "pair" if isinstance(analysis, PairAnalysis) else "difference"
     for pair in exported["differences"]:
-        yield {**flat(pair), "row": row, "system": pair["a"], "versus": pair["b"]}
+        yield {**_flat(pair), "row": row, "system": pair["a"], "versus": pair["b"]}
     if "side_bias" in exported:
-        yield {**flat(exported["side_bias"]), "row": "side_bias"}
+        yield {**_flat(exported["side_bias"]), "row": "side_bias"}
     for level, alpha in exported["alpha"].items():
         yield {"row": f"alpha_{level}", "estimate": alpha, "n": analysis.ratings, "raters": analysis.raters}
 

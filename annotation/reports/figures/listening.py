@@ -25,6 +25,7 @@ def findings_of(test: ListeningTest) -> Findings:
         roles=names.roles,
         simulated=test.study.simulated,
         provisional=why_provisional(test, reached),
+        baseline=test.baseline.label if test.baseline else "",
     )
     answers = load_answers(test, [question.key for question in questions], names)
     return replace(build_findings(answers, about), test=test, coverage=reached)

@@ -69,6 +69,7 @@ def _setup(test: ListeningTest) -> Record:
         "questions": [{"key": each.key, "name": each.name, "text": each.text} for each in questions_of(test)],
         "headline": kind_of(test).headline,
         "systems": [system.label for system in test.systems.all()],
+        "baseline": test.baseline.label if test.baseline else "",
     }
 
 

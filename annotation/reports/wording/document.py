@@ -40,6 +40,7 @@ class Document:
         named = {
             "main": parts.scores or parts.overview,
             "metrics": parts.overview if parts.scores else None,
+            **{f"ranking-{number}": table for number, table in enumerate(parts.rankings, 1)},
             **{f"differences-{number}": table for number, table in enumerate(differences, 1)},
             "agreement": parts.agreement,
             "repeatability": parts.repeatability,

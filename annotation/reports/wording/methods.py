@@ -15,6 +15,7 @@ from annotation.reports.figures.findings import Findings
 from annotation.reports.figures.report import Report
 from annotation.reports.wording.document import Document
 from annotation.reports.wording.export_text import warnings
+from annotation.reports.wording.ranking_table import ranking_method
 from annotation.reports.wording.sentences import counted
 from autometrics.languages import language_name
 
@@ -140,12 +141,18 @@ def _restored(test: ListeningTest) -> int:
 
 
 def _statistics(findings: Findings) -> Iterator[str]:
+    compared = "Each pair of systems"
+    if baseline := findings.about.baseline:
+        yield f"Every page paired one system with the baseline, {baseline}; no other pairs were compared."
+        compared = "Each such pair"
+        if not findings.scale.compares:
+            yield "Only a rater's first rating of each of the baseline's clips was counted."
     if findings.scale.compares:
         ties = ", with no preference counting half" if findings.scale.is_share else ""
-        yield f"Each pair of systems has one mean, corrected for side{ties}."
+        yield f"{compared} has one mean, corrected for side{ties}."
     else:
         basis = "the items that both had" if findings.on_shared_items else "all of their ratings"
-        yield f"Each pair of systems was compared on {basis}."
+        yield f"{compared} was compared on {basis}."
     clusters = "both rater and item" if findings.headline.kept_ratings.names_items else "rater only"
     yield (
         f"The 95% confidence intervals are t intervals with standard errors clustered by {clusters} "
@@ -158,6 +165,7 @@ def _statistics(findings: Findings) -> Iterator[str]:
         )
     if any(pair.p and not pair.estimate.interval for pair in findings.headline.kept.differences):
         yield "A unanimous difference was given the p of the same ratings with one answer a step nearer even."
+    yield from ranking_method(findings)
     if (alpha := findings.headline.kept.alpha.ordinal) is not None:
         yield f"Krippendorff's ordinal alpha for {findings.headline.name} was {alpha:z.2f}."
 

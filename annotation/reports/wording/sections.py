@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from annotation.reports.figures.findings import Findings
 from annotation.reports.wording import reliability_tables, sentences, tables, verdict
 from annotation.reports.wording.cells import Table, caveats
+from annotation.reports.wording.ranking_table import ranking_tables
 
 __all__ = ["Sections", "findings_text", "lay_out"]
 
@@ -36,6 +37,7 @@ class Sections:
     metrics: list[Table] = field(default_factory=list)
     scoring_note: str = ""
     metric_verdict_note: str = ""
+    rankings: list[Table] = field(default_factory=list)
 
 
 def lay_out(findings: Findings) -> Sections:
@@ -48,6 +50,7 @@ def lay_out(findings: Findings) -> Sections:
         sections.verdict_notes = caveats(pair.estimate for pair in kept.differences)
         sections.verdict_notes += verdict.few_items_note(findings)
         sections.scores = tables.scores_table(findings)
+        sections.rankings = ranking_tables(findings)
     if kept.differences:
         # When answers compare, the headline's pairs are already the table of scores.
         measures = findings.measures[1:] if findings.scale.compares else findings.measures
@@ -71,6 +74,7 @@ def findings_text(findings: Findings) -> list[str | Table]:
         sections.provisional and f"Provisional. {sections.provisional}",
         sections.why_no_scores,
         "\n".join(filter(None, [sections.verdict_basis, *sections.verdict, *sections.verdict_notes])),
+        *sections.rankings,
         sections.scores,
         *map(_if_short, sections.differences if findings.scale.compares else sections.differences[:1]),
         _raters_paragraph(findings),

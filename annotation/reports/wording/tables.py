@@ -4,6 +4,7 @@ from annotation.reports.figures.findings import Findings, Measure
 from annotation.reports.wording.cells import ABSENT, Cell, Table, caveats, estimate_cell, reliability_cells
 from annotation.reports.wording.sentences import ceiling_note, how_to_read, role_notes, side_bias_note
 from annotation.stats.analysis import Analysis, Difference, SystemMean
+from annotation.stats.baseline import baseline_second
 from annotation.stats.pairs import PairAnalysis
 
 __all__ = ["differences_table", "exclusions_table", "scores_table"]
@@ -35,7 +36,7 @@ def scores_table(findings: Findings) -> Table:
 def differences_table(findings: Findings, measure: Measure) -> Table:
     if isinstance(measure.kept, PairAnalysis):
         return _pairs_table(findings, measure.name, measure.kept)
-    pairs = measure.kept.differences
+    pairs = baseline_second(findings.about.baseline, measure.kept.differences)
     notes = caveats(pair.estimate for pair in pairs)
     if any(not pair.shared_items for pair in pairs):
         notes.append("Systems with no item in common are compared on all their ratings.")
@@ -87,7 +88,8 @@ def exclusions_table(findings: Findings) -> Table:
 
 
 def _pairs_table(findings: Findings, name: str, analysis: PairAnalysis) -> Table:
-    pairs, scale = analysis.differences, findings.scale
+    baseline, scale = findings.about.baseline, findings.scale
+    pairs = baseline_second(baseline, analysis.differences)
     rows = [
         [
             Cell(pair.a, f"over {pair.b}"),
@@ -99,7 +101,7 @@ def _pairs_table(findings: Findings, name: str, analysis: PairAnalysis) -> Table
         for pair in pairs
     ]
     return Table(
-        title=f"{name} by pair",
+        title=f"{name} against {baseline}" if baseline else f"{name} by pair",
         caption=(
             f"Means on the {how_to_read(scale)}. Corrected for side, with unadjusted 95% intervals. "
             "Reliable means a Holm-adjusted p under 0.05."
@@ -128,12 +130,12 @@ def _side_by_side(findings: Findings, kept: Analysis, everyone: Analysis) -> lis
             Cell(pair.a, f"over {pair.b}"),
             *(estimate_cell(each.between(pair.a, pair.b), *findings.scale.ends) for each in (kept, everyone)),
         ]
-        for pair in [*kept.differences, *unkept]
+        for pair in baseline_second(findings.about.baseline, [*kept.differences, *unkept])
     ]
 
 
 def _name_cell(findings: Findings, system: str) -> Cell:
-    return Cell(system, findings.about.roles.get(system, ""))
+    return Cell(system, findings.about.roles.get(system, "baseline" * (system == findings.about.baseline)))
 
 
 def _mean_cell(findings: Findings, system: SystemMean | None) -> Cell:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from annotation.reports.figures.findings import Findings
+from annotation.reports.wording.baseline_verdict import baseline_verdict
 from annotation.reports.wording.cells import decimal
 from annotation.reports.wording.sentences import counted, listed
 from annotation.stats.analysis import Difference
@@ -39,6 +40,8 @@ def listeners_verdict(findings: Findings) -> list[str]:
     ranked = list(kept.systems) or sorted(named, key=lambda name: -wins[name])
     if not pairs:
         return [f"Only {name} has ratings, so there is nothing to compare it with." for name in ranked]
+    if findings.about.baseline:
+        return baseline_verdict(findings.about.baseline, pairs)
     if not wins:
         who = listed(ranked) if len(ranked) <= _MOST_SYSTEMS_SPELLED_OUT else f"The {len(ranked):,} systems"
         return [

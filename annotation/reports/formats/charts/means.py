@@ -14,6 +14,7 @@ from annotation.reports.formats.charts.layout import (
 )
 from annotation.reports.wording.cells import decimal, shown_ends
 from annotation.reports.wording.sentences import how_to_read
+from annotation.stats.baseline import baseline_second
 from annotation.stats.intervals import Estimate
 
 __all__ = ["means_chart"]
@@ -64,5 +65,6 @@ def means_chart(findings: Findings) -> Spec:
 def _labelled_estimates(findings: Findings) -> list[tuple[str, Estimate]]:
     kept = findings.headline.kept
     if findings.scale.compares:
-        return [(f"{pair.a} over {pair.b}", pair.estimate) for pair in kept.differences]
+        pairs = baseline_second(findings.about.baseline, kept.differences)
+        return [(f"{pair.a} over {pair.b}", pair.estimate) for pair in pairs]
     return [(system_label(findings, name), system.estimate) for name, system in kept.systems.items()]
