@@ -119,6 +119,8 @@ def _result(test: "ListeningTest", crowd: Sequence[Rater], tokens: Mapping[str, 
 def _run(size: int, seed: int) -> dict[str, Any]:
     with tempfile.TemporaryDirectory(prefix="earwitness-benchmark-") as home:
         test = _open_default_test(Path(home))
+        test.open_link_cap = size
+        test.save(update_fields=["open_link_cap"])
         link, crowd = reverse("join", args=[test.open_link_token]), _crowd(size, seed)
         tokens: dict[str, list[str]] = {}
         for name, rater in crowd:

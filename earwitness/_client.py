@@ -168,12 +168,17 @@ class Study:
     def progress(self, test: int) -> Json:
         return self._api.one("GET", f"{self._at}tests/{test}/progress/")
 
+    def recruiting(self, test: int, **changes: Any) -> Json:
+        """The open link's cap and Prolific's codes, after any changes."""
+        path = f"{self._at}tests/{test}/recruiting/"
+        return self._api.one("PATCH", path, json=changes) if changes else self._api.one("GET", path)
+
     def raters(self, test: int) -> list[Json]:
         return self._api.every(f"{self._at}tests/{test}/raters/")
 
     def make_links(self, test: int, raters: int | Sequence[str]) -> list[Json]:
-        """Personal links, for a number of raters or for their names."""
-        names = [raters] if isinstance(raters, str) else raters
+        """Personal links, for a number of raters or for their names, in a list or between commas."""
+        names = list(filter(None, map(str.strip, raters.split(",")))) if isinstance(raters, str) else raters
         given = {"count": names} if isinstance(names, int) else {"names": list(names)}
         return list(self._api.json("POST", f"{self._at}tests/{test}/links/", json=given))
 

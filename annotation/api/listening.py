@@ -5,7 +5,7 @@ from typing import Any
 
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import OpenApiParameter, extend_schema
-from rest_framework.exceptions import NotFound
+from rest_framework.exceptions import NotFound, ValidationError
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.serializers import BaseSerializer
@@ -17,11 +17,15 @@ from annotation.api.listening_shapes import (
     ListeningTestSerializer,
     NewTestSerializer,
     RaterSerializer,
+    RecruitingSerializer,
     TestProgressSerializer,
 )
 from annotation.listening.counted_ratings import rater_tally
 from annotation.listening.coverage import coverage
+from annotation.listening.kinds import KINDS, kind_of
+from annotation.listening.planning import DESIGNS, design_of
 from annotation.listening.raters.progress import RaterProgress, rater_progress
+from annotation.listening.raters.recruiting_form import RecruitingForm
 from annotation.listening.setup import lifecycle
 from annotation.listening.setup.forms import TestForm
 from annotation.listening.sitting.joining import add_raters
@@ -57,7 +61,11 @@ class Tests(ListeningView):
         """Make a draft."""
         draft = ListeningTest(study=self.study)
         given = _as_form_data(self.study, read(request, NewTestSerializer))
-        test = checked(TestForm(defaults_of(TestForm(instance=draft)) | given, instance=draft)).save_draft()
+        form = checked(
+            TestForm(defaults_of(TestForm(instance=draft)) | given, instance=draft, with_retired=True)
+        )
+        _refuse_unused(draft, given)
+        test = form.save_draft()
         self.record(self.study, "created", _subject(test))
         return self.reply(test, 201)
 
@@ -116,6 +124,28 @@ class Progress(ListeningView):
 
 
 @extend_schema(tags=["Raters"])
+class Recruiting(ListeningView):
+    serializer_class = RecruitingSerializer
+    admins_only = True
+
+    @extend_schema(operation_id="get_recruiting")
+    def get(self, request: Request, **_: Any) -> Response:
+        """The open link's cap, and Prolific's codes. For admins."""
+        return self.reply(self.test)
+
+    @extend_schema(operation_id="change_recruiting")
+    def patch(self, request: Request, **_: Any) -> Response:
+        """Change those that you name, even once the test has opened."""
+        given = read(request, RecruitingSerializer, partial=True)
+        form = checked(
+            RecruitingForm(defaults_of(RecruitingForm(instance=self.test)) | given, instance=self.test)
+        )
+        form.apply()
+        self.record(self.study, "changed recruiting", _subject(self.test), ", ".join(form.changed_data))
+        return self.reply(self.test)
+
+
+@extend_schema(tags=["Raters"])
 class Raters(ListeningView):
     serializer_class = RaterSerializer
     admins_only = True
@@ -144,6 +174,16 @@ class Links(ListeningView):
 
 def _subject(test: ListeningTest) -> str:
     return f"test/{test.pk} ({test.name})"
+
+
+def _refuse_unused(test: ListeningTest, given: dict[str, Any]) -> None:
+    """The page hides these fields where they do nothing. A program that sends one has made a mistake."""
+    if "reference_system" in given and not kind_of(test).hidden_reference:
+        kinds = " or ".join(key for key, kind in KINDS.items() if kind.hidden_reference)
+        raise ValidationError({"reference_system": [f"Only the kind {kinds} has one, not {test.kind}."]})
+    for key, design in DESIGNS.items():
+        for name in given.keys() & set(design.fields) - set(design_of(test).fields):
+            raise ValidationError({name: [f"It belongs to the design {key}, not {test.design}."]})
 
 
 def _as_form_data(study: Study, given: dict[str, Any]) -> dict[str, Any]:

@@ -9,6 +9,8 @@ from annotation.access import is_admin
 from annotation.links import public_url
 from annotation.listening.kinds import KINDS
 from annotation.listening.raters.progress import RaterProgress
+from annotation.listening.raters.recruiting import places_taken
+from annotation.listening.raters.recruiting_form import RecruitingForm
 from annotation.listening.setup.forms import TestForm
 from annotation.listening.setup.lifecycle import preparation_error
 from annotation.models import ListeningTest
@@ -87,6 +89,18 @@ class TestProgressSerializer(serializers.Serializer[dict[str, Any]]):
     raters_kept = serializers.IntegerField(source="raters.kept")
     raters_excluded = serializers.IntegerField(source="raters.excluded")
     raters_pending = serializers.IntegerField(source="raters.pending", help_text="Yet to pass a check.")
+
+
+class RecruitingSerializer(serializers.ModelSerializer[ListeningTest]):
+    places_taken = serializers.SerializerMethodField(help_text="By the open link.")
+
+    class Meta:
+        model = ListeningTest
+        fields = [*RecruitingForm.Meta.fields, "places_taken"]
+        extra_kwargs = {"open_link_cap": {"help_text": "Null is no limit or, in a draft, the plan's."}}
+
+    def get_places_taken(self, test: ListeningTest) -> int:
+        return places_taken(test)
 
 
 class LinksSerializer(serializers.Serializer[None]):

@@ -20,6 +20,7 @@ _in_a_study = [
     path("tests/<int:test>/", listening.OneTest.as_view(), name="test"),
     path("tests/<int:test>/progress/", listening.Progress.as_view(), name="test_progress"),
     path("tests/<int:test>/raters/", listening.Raters.as_view(), name="raters"),
+    path("tests/<int:test>/recruiting/", listening.Recruiting.as_view(), name="recruiting"),
     path("tests/<int:test>/links/", listening.Links.as_view(), name="links"),
     path("tests/<int:test>/ratings.<slug:suffix>", reports.Ratings.as_view(), name="ratings"),
     path("tests/<int:test>/<slug:step>/", listening.Step.as_view(), name="test_step"),

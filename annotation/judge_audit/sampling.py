@@ -10,6 +10,7 @@ from annotation import clock
 from annotation.listening.kinds import kind_of
 from annotation.listening.kinds.audit import AUDIT, CHECK_TEXT, audits_of, verdict_question
 from annotation.listening.kinds.questions import page_language
+from annotation.listening.setup.lifecycle import default_cap
 from annotation.models import Clip, ListeningTest, Score, Study
 from autometrics.errors import InputError
 from autometrics.suites import find_suite
@@ -23,7 +24,11 @@ def judged_scores(study: Study) -> list[Score]:
     """The suite's grades in force that a judge gave, and not a rule."""
     in_force = study.metrics.filter(metric=f"bench:{study.suite}").values("recipe")
     scores = Score.objects.filter(output__system__study=study, recipe__in=in_force, value__isnull=False)
-    ordered = scores.select_related("output").order_by("output__system__name", "output__item__key", "pk")
+    ordered = (
+        scores.filter(output__system__retired=False)
+        .select_related("output")
+        .order_by("output__system__name", "output__item__key", "pk")
+    )
     return [score for score in ordered if score.details.get("replies")]
 
 
@@ -69,4 +74,6 @@ def open_audit(study: Study, *, size: int, raters: int, seed: int) -> ListeningT
         for score in rng.sample(sample, min(_CHECKS_PER_ANSWER, len(sample)))
     ]
     Clip.objects.bulk_create(clips)
+    test.open_link_cap = default_cap(test)
+    test.save(update_fields=["open_link_cap"])
     return test

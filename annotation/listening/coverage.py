@@ -10,7 +10,9 @@ from django.db.models import Count, Q, QuerySet, TextField
 from django.db.models.functions import Cast, Collate
 
 from annotation.listening.counted_ratings import counting
+from annotation.listening.kinds import kind_of
 from annotation.listening.planning import design_of
+from annotation.listening.planning.workload import Pace
 from annotation.models import Clip, ListeningTest, Output, Trial
 
 __all__ = ["Coverage", "Tally", "clip_target", "coverage", "outputs_of", "system_raters", "tally"]
@@ -36,10 +38,13 @@ class Coverage:
     system_target: int = 0
     """Or 0, where the clips' target implies it."""
     fewest_on_a_system: int = 0
+    pairs: int = 0
+    """Where a rating is of a pair: how many it takes for one rater to hear every clip."""
+    surplus: int = 0
 
     @property
     def needed(self) -> int:
-        return self.clips * self.target
+        return (self.pairs or self.clips) * self.target
 
     @property
     def provisional(self) -> bool:
@@ -87,12 +92,34 @@ def coverage(test: ListeningTest) -> Coverage:
         raters.update({stimulus["clip"]: times for stimulus in stimuli if stimulus["counted"]})
     system_of = dict(test.clips.filter(variant=Clip.Variant.PLAIN).values_list("pk", "output__system"))
     counts, target = [raters[clip] for clip in system_of], clip_target(test, test.items.count() or 1)
+    pairs, collected, given = 0, sum(min(count, target) for count in counts), sum(counts)
+    if kind_of(test).compares:
+        pairs, collected, given = _in_pairs(test, pages, raters, target)
     return Coverage(
         clips=outputs_of(test).count(),
         complete=sum(count >= target for count in counts),
         fewest=min(counts, default=0),
         target=target,
-        collected=sum(min(count, target) for count in counts),
+        collected=collected,
         system_target=design_of(test).system_target(),
         fewest_on_a_system=min((on_system[system] for system in system_of.values()), default=0),
+        pairs=pairs,
+        surplus=given - collected,
     )
+
+
+def _in_pairs(
+    test: ListeningTest, pages: list[tuple[list[dict[str, Any]], int]], raters: Counter[int], target: int
+) -> tuple[int, int, int]:
+    """One answer rates two clips. The answers for each rater, those towards the target, and all given."""
+    pace = Pace(1, test.sitting_minutes, kind_of(test), against_baseline=test.baseline_id is not None)
+    item_of = dict(test.clips.filter(variant=Clip.Variant.PLAIN).values_list("pk", "item"))
+    given: Counter[int] = Counter()
+    reached: Counter[int] = Counter()
+    for stimuli, times in pages:
+        given[item_of[stimuli[0]["clip"]]] += times
+    for clip, item in item_of.items():
+        reached[item] += min(raters[clip], target)
+    sizes = Counter(item_of.values())
+    towards = (min(given[item], pace.trials(size) * reached[item] // size) for item, size in sizes.items())
+    return sum(map(pace.trials, sizes.values())), sum(towards), given.total()

@@ -13,6 +13,7 @@ _test_pages: list[URLPattern | URLResolver] = [
     path("<int:pk>/raters/", quality.show_raters, name="test_raters"),
     path("<int:pk>/raters/<int:number>/erase/", quality.erase, name="rater_erase"),
     path("<int:pk>/raters/<int:number>/<slug:decision>/", quality.decide, name="rater_decision"),
+    path("<int:pk>/delete/", manage.ask_to_delete, name="test_delete"),
     path("<int:pk>/do/<slug:action>/", manage.act, name="test_action"),
 ]
 

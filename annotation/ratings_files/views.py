@@ -6,7 +6,6 @@ from django.contrib.auth.models import User
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
-from django.views.decorators.http import require_POST
 
 from annotation.models import RatingsFile
 from annotation.ratings_files.documents import document_of
@@ -65,9 +64,10 @@ def download(request: HttpRequest, pk: int, name: str) -> HttpResponseBase:
 
 
 @login_required
-@require_POST
 def delete(request: HttpRequest, pk: int) -> HttpResponse:
     kept = get_object_or_404(_own(request).defer("content"), pk=pk)
+    if request.method != "POST":
+        return render(request, "ratings_files/delete.html", {"kept": kept})
     kept.delete()
     messages.success(request, f"Deleted {kept.name} and its report.")
     return redirect("outside_upload")

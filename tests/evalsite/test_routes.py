@@ -46,7 +46,7 @@ RULES = {
         batch_upload batch_start batch_part batch_finish batch_check batch_confirm batch_discard new_test
         test_estimate edit_test test_questions test_recordings test_recording test_links test_links_csv
         test_recruiting test_pay_csv test_raters rater_erase rater_decision test_action scoring_settings
-        scoring_upload scoring_action batch_undo bench_upload new_audit rename_study""",
+        scoring_upload scoring_action batch_undo test_delete bench_upload new_audit rename_study""",
 }
 RULE_OF = {name: rule for rule, names in RULES.items() for name in names.split()}
 # These name the system behind a clip, so researchers see them only once the test is closed.
@@ -109,7 +109,7 @@ def world(clock, bench_study):
     }
     special = {
         "batch.*": {"pk": Batch.objects.create(study=study, name="voices.zip").pk},
-        "edit_test|test_(estimate|questions|recordings?)": {"pk": draft.pk},
+        "edit_test|test_(delete|estimate|questions|recordings?)": {"pk": draft.pk},
         "item.*": {"pk": output.item_id},
         "outside.*": {"pk": kept.pk},
         "bench.*": {"slug": bench_study.slug, "name": "results.csv"},

@@ -1,6 +1,7 @@
 """How long a test takes, and how it is cut into sittings."""
 
 import math
+import operator
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -77,6 +78,8 @@ class Workload:
     seconds_per_trial: float
     most_trials: int
     """The scored trials that fit in a sitting."""
+    longest_trial: float = 0
+    """In seconds."""
 
     @property
     def sittings(self) -> int:
@@ -93,13 +96,22 @@ class Workload:
     @property
     def minutes_per_sitting(self) -> int:
         rating = self.pace.with_unscored(self.trials_per_sitting) * self.seconds_per_trial
-        return math.ceil((_INTRODUCTION_SECONDS + self.pace.screening_seconds + rating) / 60)
+        return self._minutes(rating)
+
+    @property
+    def fewest_minutes(self) -> int:
+        """Of a sitting that holds nothing but the longest trial, and the pages that every sitting has."""
+        return self._minutes(self.longest_trial + (self.pace.with_unscored(1) - 1) * self.seconds_per_trial)
+
+    def _minutes(self, rating_seconds: float) -> int:
+        return math.ceil((_INTRODUCTION_SECONDS + self.pace.screening_seconds + rating_seconds) / 60)
 
 
 def workload(items: Iterable[ItemLength], pace: Pace, *, clip_target: int, raters: int) -> Workload:
     items = list(items)
     trials = [pace.trials(len(item.clips)) for item in items]
-    seconds_per_trial = sum(map(pace.seconds, items)) / sum(trials)
+    seconds = [pace.seconds(item) for item in items]
+    seconds_per_trial = sum(seconds) / sum(trials)
     own_items = math.ceil(len(items) * clip_target / raters)
     own_trials = math.ceil(sum(trials) * own_items / len(items))
     budget = pace.sitting_minutes * 60 - _INTRODUCTION_SECONDS - pace.screening_seconds
@@ -109,4 +121,5 @@ def workload(items: Iterable[ItemLength], pace: Pace, *, clip_target: int, rater
     if max(trials) <= most < own_trials:
         most -= most % max(trials)
     clips = sum(len(item.clips) for item in items)
-    return Workload(pace, clips, own_items, own_trials, seconds_per_trial, most)
+    longest = max(map(operator.truediv, seconds, trials))
+    return Workload(pace, clips, own_items, own_trials, seconds_per_trial, most, longest)

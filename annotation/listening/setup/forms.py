@@ -3,16 +3,17 @@ from typing import Any
 
 from django import forms
 from django.db import transaction
+from django.db.models import Q
 from django.forms.models import construct_instance
 
 from annotation.listening.kinds import KINDS, kind_of
 from annotation.listening.kinds.questions import default_questions
 from annotation.listening.planning import DESIGNS
 from annotation.listening.planning.workload import Workload
-from annotation.listening.pool import workload_of
 from annotation.listening.setup.item_choice import ItemChoice, choose_items
 from annotation.listening.setup.lifecycle import save_draft
-from annotation.models import ListeningTest, Output, System
+from annotation.listening.setup.limits import bearable_workload
+from annotation.models import ListeningTest, System
 from autometrics.errors import InputError
 from autometrics.ordering import natural_order
 
@@ -59,6 +60,13 @@ class TestForm(forms.ModelForm[ListeningTest]):
     sitting_minutes = forms.IntegerField(
         label="Longest sitting, in minutes", min_value=3, max_value=60, help_text="Ears tire after about 20."
     )
+    open_link_cap = forms.IntegerField(
+        label="Most raters by the open link",
+        help_text="Empty means 1.5 times what the plan needs. You can change it while the test is open.",
+        min_value=1,
+        max_value=1_000_000,
+        required=False,
+    )
 
     class Meta:
         model = ListeningTest
@@ -66,6 +74,7 @@ class TestForm(forms.ModelForm[ListeningTest]):
             *["name", "kind", "reference_system", "baseline", "design", "items_per_rater", "target"],
             *["volume_step", "headphone_check", "turn_away_non_native", "training", "gold_checks", "repeats"],
             *["show_text", "allow_comments", "level_loudness", "sitting_minutes", "consent_text", "seed"],
+            "open_link_cap",
         ]
         labels = {
             "baseline": "Pair each system with",
@@ -98,21 +107,22 @@ class TestForm(forms.ModelForm[ListeningTest]):
             "seed": "The same seed gives the same sample and the same plan.",
         }
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
+    def __init__(self, *args: Any, with_retired: bool = False, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         test, study = self.instance, self.instance.study
         self._saved_kind = kind_of(test)
         systems, tag = self.fields["systems"], self.fields["tag"]
         assert isinstance(systems, forms.ModelMultipleChoiceField) and isinstance(tag, forms.ChoiceField)
-        systems.queryset = study.systems.all()
+        chosen = test.systems.all() if test.pk else study.systems.filter(retired=False)
+        offered = study.systems.filter(Q() if with_retired else Q(retired=False) | Q(pk__in=chosen))
+        systems.queryset = offered
         for name, if_none in {"reference_system": "Choose one", "baseline": "Every other system"}.items():
             one = self.fields[name]
             assert isinstance(one, forms.ModelChoiceField)
-            one.queryset, one.empty_label = study.systems.all(), if_none
+            one.queryset, one.empty_label = offered, if_none
         tags = {name for tags in study.items.values_list("tags", flat=True) for name in tags}
         tag.choices = [(name, name) for name in sorted(tags, key=natural_order)]
         choice = test.item_choice or {"mode": "sample" if study.items.count() > _DEFAULT_SAMPLE else "all"}
-        chosen = test.systems.all() if test.pk else study.systems.filter(retired=False)
         self.initial = {
             **self.initial,
             "size": _DEFAULT_SAMPLE,
@@ -142,6 +152,7 @@ class TestForm(forms.ModelForm[ListeningTest]):
         )
         try:
             self.items = choose_items(test, data["systems"], self._item_choice)
+            self._workload = bearable_workload(test, data["systems"], self.items)
         except InputError as error:
             raise forms.ValidationError(str(error)) from error
 
@@ -156,8 +167,7 @@ class TestForm(forms.ModelForm[ListeningTest]):
         return [(key, each.advice, [self[name] for name in each.fields]) for key, each in DESIGNS.items()]
 
     def workload(self) -> Workload:
-        outputs = Output.objects.filter(system__in=self.cleaned_data["systems"], audio__isnull=False)
-        return workload_of(self.instance, outputs.filter(item__in=self.items))
+        return self._workload
 
     def _keys(self) -> list[str]:
         """An id may itself hold a space or a comma, so a line is split only when it is no id."""
@@ -173,14 +183,17 @@ class TestForm(forms.ModelForm[ListeningTest]):
 
 class LinksForm(forms.Form):
     names = forms.CharField(
-        label="Names, one on each line, or just a number of links",
+        label="Names, on lines or between commas, or just a number of links",
         widget=forms.Textarea({"rows": 2}),
         help_text="Names are for you alone. Reports and exports use pseudonyms.",
     )
 
     def clean_names(self) -> list[str]:
         text: str = self.cleaned_data["names"]
-        names = [line.strip()[:200] for line in text.splitlines() if line.strip()]
+        lines = [line for line in text.splitlines() if line.strip()]
+        surname_first = len(lines) > 1 and all(re.fullmatch(r"[^,]+,[^,]*\w[^,]*", line) for line in lines)
+        parts = lines if surname_first else re.split(r"[\r\n,;，；、]", text)
+        names = [part.strip()[:200] for part in parts if part.strip()]
         numbered = text.isdecimal() and len(text) < 10
         if not 1 <= (int(text) if numbered else len(names)) <= _MOST_LINKS:
             raise forms.ValidationError(f"Make between 1 and {_MOST_LINKS} links at a time.")

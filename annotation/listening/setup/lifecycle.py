@@ -10,10 +10,13 @@ from django.db.models import QuerySet
 
 from annotation import clock
 from annotation.jobs.queue import Queue, enqueue
+from annotation.listening.coverage import outputs_of
 from annotation.listening.kinds import kind_of
 from annotation.listening.kinds.questions import default_questions
 from annotation.listening.playback import playback_rate
+from annotation.listening.pool import workload_of
 from annotation.listening.setup.item_choice import ItemChoice, choose_items
+from annotation.listening.setup.limits import bearable_workload, planned_cap
 from annotation.listening.setup.rendering import render_clips
 from annotation.models import Item, Job, ListeningTest, Study, System
 from autometrics.errors import InputError
@@ -61,6 +64,7 @@ def save_draft(test: ListeningTest, *, systems: Sequence[System], items: ItemCho
     chosen = choose_items(test, systems, items)
     test.item_choice = asdict(items)
     test.questions = test.questions or default_questions(test.kind, test.study.language)
+    bearable_workload(test, systems, chosen)
     test.save()
     test.systems.set(systems)
     test.items.set(chosen)
@@ -114,6 +118,8 @@ def copy_test(test: ListeningTest) -> ListeningTest:
     copy = ListeningTest.objects.create(
         name=f"{test.name[:190]} (copy)", **{name: getattr(test, name) for name in fields}
     )
+    if test.opened_at and test.open_link_cap == default_cap(test):  # the copy's plan may change
+        _change(copy, open_link_cap=None)
     copy.systems.set(test.systems.all())
     copy.items.set(test.items.all())
     for recording in test.recordings.all():
@@ -138,6 +144,7 @@ def open_test(test: ListeningTest, *, wait: bool = False) -> None:
         elif status == _Status.DRAFT:
             test.refresh_from_db()
             _update_items(test)
+            bearable_workload(test, test.systems.all(), test.items.all())
             _discard_previews(test)
             job = (
                 None if wait else enqueue(prepare_test, queue=Queue.MEDIA, study=test.study, test_id=test.pk)
@@ -152,7 +159,14 @@ def prepare_test(test_id: int) -> None:
     preparing = ListeningTest.objects.filter(pk=test_id, status=_Status.PREPARING)
     if test := preparing.first():
         render_clips(test)
-        preparing.update(status=_Status.OPEN, sample_rate=playback_rate(test), opened_at=clock.now())
+        cap = test.open_link_cap or default_cap(test)
+        preparing.update(
+            status=_Status.OPEN, sample_rate=playback_rate(test), opened_at=clock.now(), open_link_cap=cap
+        )
+
+
+def default_cap(test: ListeningTest) -> int:
+    return planned_cap(test, workload_of(test, outputs_of(test)))
 
 
 def preparation_error(test: ListeningTest) -> str:

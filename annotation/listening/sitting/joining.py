@@ -7,6 +7,7 @@ from django.db.models import Max
 
 from annotation import clock
 from annotation.listening.coverage import outputs_of
+from annotation.listening.setup.limits import bearable_workload
 from annotation.listening.setup.rendering import render_clips
 from annotation.models import ListeningTest, Rater
 from autometrics.errors import InputError
@@ -38,6 +39,7 @@ def start_preview(test: ListeningTest) -> Rater:
     if test.status == ListeningTest.Status.DRAFT:
         if not outputs_of(test).exists():
             raise InputError("This draft has nothing left to play. Edit it to choose systems and items.")
+        bearable_workload(test, test.systems.all(), test.items.all())
         render_clips(
             test, items=list(test.items.order_by("pk").values_list("pk", flat=True)[:_PREVIEW_ITEMS])
         )

@@ -10,7 +10,7 @@ from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
-from django.views.decorators.http import require_POST
+from django.views.decorators.http import require_GET, require_POST
 
 from annotation import audit
 from annotation.access import is_admin, study_admin, study_member
@@ -27,7 +27,9 @@ from annotation.listening.raters.recruiting import places_taken
 from annotation.listening.raters.recruiting_form import RecruitingForm
 from annotation.listening.setup import lifecycle
 from annotation.listening.setup.forms import LinksForm
+from annotation.listening.setup.limits import planned_cap
 from annotation.listening.sitting.joining import add_raters, start_preview
+from annotation.listening.views.drafts import draft_page
 from annotation.models import ListeningTest, Rater, Study, Trial
 from annotation.records import csv_pieces
 from autometrics.errors import InputError
@@ -82,6 +84,12 @@ def progress(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     return render(request, "listening/_progress.html", _progress_context(request, test))
 
 
+@require_GET
+@draft_page
+def ask_to_delete(request: HttpRequest, test: ListeningTest) -> HttpResponse:
+    return render(request, "listening/delete.html", {"study": test.study, "test": test})
+
+
 @require_POST
 @study_admin
 def act(request: HttpRequest, study: Study, pk: int, action: str) -> HttpResponse:
@@ -126,11 +134,13 @@ def download_links(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
 
 def _test_page(request: HttpRequest, test: ListeningTest, recruiting_form: RecruitingForm) -> HttpResponse:
     item_count = test.items.count() or 1
+    load = workload_of(test, outputs_of(test)) if outputs_of(test).exists() else None
     open_link = public_url(request, reverse("join", args=[test.open_link_token]))
     context = _progress_context(request, test) | {
         "kind": kind_of(test),
         "questions": questions_of(test),
-        "load": workload_of(test, outputs_of(test)) if outputs_of(test).exists() else None,
+        "load": load,
+        "cap": load and not test.opened_at and (test.open_link_cap or planned_cap(test, load)),
         "item_count": item_count,
         "design": design_of(test),
         "design_warning": design_of(test).warning(item_count),

@@ -9,6 +9,7 @@ from annotation.listening.coverage import clip_target
 from annotation.listening.kinds import KINDS
 from annotation.listening.planning import design_of
 from annotation.listening.setup.forms import TestForm
+from annotation.listening.setup.limits import planned_cap
 from annotation.listening.views.drafts import draft_page
 from annotation.models import ListeningTest
 
@@ -37,6 +38,7 @@ def estimate(request: HttpRequest, test: ListeningTest) -> HttpResponse:
     count = len(form.items)
     context = {
         "load": form.workload(),
+        "cap": test.open_link_cap or planned_cap(test, form.workload()),
         "test": test,
         "item_count": count,
         "design_warning": design_of(test).warning(count),

@@ -29,6 +29,8 @@ EXPECTED = {
     "get_test": (200, 200),
     "delete_draft": (204, 403),
     "get_test_progress": (200, 200),
+    "get_recruiting": (200, 403),
+    "change_recruiting": (200, 403),
     "list_raters": (200, 403),
     "make_links": (201, 403),
     "download_ratings": (200, 403),

@@ -64,9 +64,11 @@ def test_the_client_covers_every_route(
     remote.delete_test(remote.create_test(name="Unwanted")["id"])
     test = remote.create_test(name="Pilot", systems=["alpha", "new"])["id"]
     assert remote.open_test(test)["status"] == "open"
-    links = [*remote.make_links(test, 2), *remote.make_links(test, ["Ann"]), *remote.make_links(test, "Bo")]
+    assert remote.recruiting(test, open_link_cap=7) == remote.recruiting(test)
+    assert remote.test(test)["open_link_cap"] == 7
+    links = [*remote.make_links(test, 2), *remote.make_links(test, ["Ann"]), *remote.make_links(test, "B, C")]
     assert {row["link"] for row in remote.raters(test)} == {row["link"] for row in links}
-    assert (len(links), remote.progress(test)["ratings"], remote.ratings(test)["ratings"]) == (4, 0, [])
+    assert (len(links), remote.progress(test)["ratings"], remote.ratings(test)["ratings"]) == (5, 0, [])
     assert remote.close_test(test)["status"] == remote.test(test)["status"] == "closed"
     assert [each["name"] for each in remote.tests()] == ["Pilot"]
     assert "verdict" in remote.report(test)

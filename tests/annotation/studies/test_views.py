@@ -30,3 +30,9 @@ def test_namesakes_are_told_apart_until_one_is_renamed(admin_client):
     assert (renamed.context["study"].name, renamed.context["study"].language) == ("Winter", "en")
     assert "<code>" not in admin_client.get("/").text
     assert "Voices → Winter" in admin_client.get("/studies/voices-2/log/").text
+
+
+def test_a_studys_page_links_to_its_metrics_from_the_start_and_then_to_its_items(admin_client):
+    empty, full = make_study("Empty", systems=(), items=0), make_study()
+    assert reverse("scoring_settings", args=[empty.slug]) in admin_client.get(empty.get_absolute_url()).text
+    assert reverse("item_list", args=[full.slug]) in admin_client.get(full.get_absolute_url()).text
