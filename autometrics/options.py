@@ -23,3 +23,5 @@ class Options:
     judge_concurrency: int = 8
     keep_markup: bool = False
     """Counts tags and control tokens as speech."""
+    utmos: str = ""
+    """The checkpoint's file."""

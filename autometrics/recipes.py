@@ -20,6 +20,8 @@ class Recipe:
 
     settings: Mapping[str, Any]
     description: str
+    warning: str = ""
+    """Why its values may mislead. The description should say so too, since that is what is stored."""
 
     @property
     def fingerprint(self) -> str:

@@ -105,6 +105,15 @@ def find_weights(name: str, cache: Cache, configs: Sequence[str] = ("config.json
     return Weights(name, found.parent.name, read_config(found), found.parent, is_on_hub=True)
 
 
+def hash_weights(file: Path, cache: Cache) -> str:
+    """Gigabytes of weights are read again only when they change."""
+    status = file.stat()
+    key = fingerprint("file", str(file), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    if cache.get(key) is None:
+        cache.put(key, file_hash(file))
+    return str(cache.get(key))
+
+
 def hold_model(key: object, load: Callable[[], _Model]) -> _Model:
     """Keep the model for the next call, first letting go of any other."""
     if key not in _held:
@@ -175,10 +184,5 @@ def _hash_folder(folder: Path, cache: Cache) -> str:
         if (
             file.suffix in _MODEL_SUFFIXES or file.name in (*_FUNASR_FILES, *_WEIGHT_FILES)
         ) and file.is_file():
-            # Gigabytes of weights are read again only when they change.
-            status = file.stat()
-            key = fingerprint("file", str(file), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-            if cache.get(key) is None:
-                cache.put(key, file_hash(file))
-            hashes[file.name] = cache.get(key)
+            hashes[file.name] = hash_weights(file, cache)
     return fingerprint(hashes)

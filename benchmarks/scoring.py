@@ -15,6 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import soundfile
 
 _ROOT = Path(__file__).resolve().parents[1]
@@ -23,6 +24,7 @@ sys.path.insert(0, str(_ROOT))
 from benchmarks.real_data import DATA  # noqa: E402
 
 _SOURCE = DATA / "tts-en"
+_AUDIOBOX = "audiobox_ce,audiobox_cu,audiobox_pc,audiobox_pq"
 _Results = dict[str, dict[str, Any]]
 
 
@@ -140,6 +142,34 @@ def _similarity(work: Path, chosen: argparse.Namespace) -> _Results:
     return {"ss": {**ours.beside(loop, "loop"), **figures, "largest_difference": difference, "met": met}}
 
 
+def _audiobox(work: Path, chosen: argparse.Namespace) -> _Results:
+    from huggingface_hub import snapshot_download
+
+    folder = snapshot_download("facebook/audiobox-aesthetics", allow_patterns=["*.json", "*.safetensors"])
+    batch = _copy_batch(work, chosen.items)
+    ours = _run(work, "earwitness_score", batch, "--metrics", _AUDIOBOX)
+    loop = _run(work, "loop_audiobox", batch, folder)
+    expected = loop.column("audiobox_pq")
+    difference = max(abs(value - expected[key]) for key, value in ours.column("audiobox_pq").items())
+    figures = {"clips": len(expected), "largest_difference": difference}
+    met = ours.wall <= 1.1 * loop.wall and difference < 1e-3
+    return {"audiobox": {**ours.beside(loop, "loop"), **figures, "met": met}}
+
+
+def _long_clip(work: Path, chosen: argparse.Namespace) -> _Results:
+    speech, rate = soundfile.read(min((_SOURCE / "human").iterdir()))
+    peaks = {}
+    for seconds in (20, 300):
+        batch = work / str(seconds)
+        (batch / "system").mkdir(parents=True)
+        soundfile.write(batch / "system/long.wav", np.resize(speech, seconds * rate), rate)
+        (batch / "meta.lst").write_text("long|Some words.\n")
+        peaks[seconds] = _run(work, "earwitness_score", batch, "--metrics", _AUDIOBOX).peak_mb
+    ratio = peaks[300] / peaks[20]
+    figures = {f"peak_mb_at_{seconds}_s": round(peak) for seconds, peak in peaks.items()}
+    return {"long_clip": {**figures, "ratio": round(ratio, 3), "met": ratio <= 1.1}}
+
+
 def _memory(work: Path, chosen: argparse.Namespace) -> _Results:
     model, peaks = work / "small-whisper", {}
     _run(work, "make_small_whisper", model)
@@ -159,7 +189,13 @@ def _memory(work: Path, chosen: argparse.Namespace) -> _Results:
 
 
 def _main() -> int:
-    parts = {"asr": _error_rates, "ss": _similarity, "memory": _memory}
+    parts = {
+        "asr": _error_rates,
+        "ss": _similarity,
+        "audiobox": _audiobox,
+        "long_clip": _long_clip,
+        "memory": _memory,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--part", choices=parts, action="append", help="run only this part")
     parser.add_argument("--items", type=int, default=20, help="fewer items make start-up weigh more")

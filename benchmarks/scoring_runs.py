@@ -1,5 +1,5 @@
 """What benchmarks/scoring.py times, each in a process of its own. The plain loops share no code with
-Earwitness. Usage: python -m benchmarks.scoring_runs FUNCTION RESULT_FILE ARGUMENTS..."""
+Earwitness but the names of weights. Usage: python -m benchmarks.scoring_runs FUNCTION RESULT_FILE ARGS..."""
 
 import contextlib
 import io
@@ -63,6 +63,45 @@ def loop_similarity(batch: str, folder: str) -> dict[str, Any]:
         for key, _, *pair in _outputs(Path(batch)):
             inputs = [extractor(_read(path), sampling_rate=16000, return_tensors="pt") for path in pair]
             items[key] = {"ss": torch.cosine_similarity(*(model(**one).embeddings for one in inputs)).item()}
+    return {"items": items}
+
+
+def loop_audiobox(batch: str, folder: str) -> dict[str, Any]:
+    """Production quality alone, as its makers compute it: padded windows of 10 s, and a mask."""
+    import torch
+    from safetensors.torch import load_file
+    from torch import nn
+    from transformers import WavLMConfig, WavLMModel
+
+    from autometrics.speaker.fairseq_keys import encoder_tensors
+
+    tensors = load_file(Path(folder, "model.safetensors"))
+    scale = json.loads(Path(folder, "config.json").read_text())["target_transform"]["PQ"]
+    with torch.device("meta"):
+        wavlm = WavLMModel(WavLMConfig()).eval()
+    wavlm.load_state_dict(encoder_tensors(tensors, "wavlm_model."), assign=True)
+    blocks = [layer for _ in range(4) for layer in (nn.Linear(768, 768), nn.LayerNorm(768), nn.GELU())]
+    head = nn.Sequential(*blocks, nn.Linear(768, 1))
+    head.load_state_dict({name: tensors[f"proj_layer.PQ.{name}"] for name in head.state_dict()})
+    states: list[torch.Tensor] = []
+    for layer in wavlm.encoder.layers:
+        layer.register_forward_pre_hook(lambda _, given: states.append(given[0]))
+    items = {}
+    with torch.inference_mode():
+        for key, _, audio, _ in _outputs(Path(batch)):
+            clip, total = torch.tensor(_read(audio)), 0.0
+            for window in clip.split(160_000):
+                frames = wavlm.feature_extractor(
+                    nn.functional.pad(window, (0, 160_000 - len(window)))[None]
+                ).mT
+                real = torch.arange(frames.shape[1]) * (160_000 // frames.shape[1]) < len(window)
+                states.clear()
+                states.append(
+                    wavlm.encoder(wavlm.feature_projection(frames)[0], real[None]).last_hidden_state
+                )
+                mix = tensors["layer_weights.PQ"].softmax(0) @ torch.cat(states)[:, real].mean(dim=1)
+                total += head(mix / mix.norm()).item() * len(window)
+            items[key] = {"audiobox_pq": total / len(clip) * scale["std"] + scale["mean"]}
     return {"items": items}
 
 

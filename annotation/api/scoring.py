@@ -73,6 +73,7 @@ class Settings(StudyView):
         keep_markup = serializers.BooleanField(help_text="Count tags such as [laughter] as speech.")
         precision = serializers.ChoiceField(list(PRECISIONS))
         speaker = serializers.CharField(allow_blank=True, help_text="The speaker model.")
+        utmos = serializers.CharField(allow_blank=True, help_text="UTMOS's checkpoint, on the worker.")
         judge_model = serializers.CharField(allow_blank=True)
         judge_repeats = serializers.IntegerField()
         judge_concurrency = serializers.IntegerField()

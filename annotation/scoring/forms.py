@@ -41,6 +41,7 @@ class SettingsForm(forms.Form):
         help_text="Anything but float32 can change transcripts.",
     )
     speaker = _model_field("Speaker model", "microsoft/wavlm-base-plus-sv")
+    utmos = _model_field("UTMOS checkpoint", "the published one, fetched once")
     judge_model = _model_field("Judge model", DEFAULT_JUDGE)
     judge_repeats = forms.IntegerField(
         min_value=1, max_value=20, help_text="Over 1 shows the judge's spread."

@@ -6,27 +6,33 @@ from functools import cache
 from autometrics.errors import InputError
 from autometrics.metrics.acoustics import Clipping, Duration, Loudness, SpeakingRate
 from autometrics.metrics.audio_metric import AudioMetric
+from autometrics.metrics.audiobox import AXES
 from autometrics.metrics.base import Metric, Summary
 from autometrics.metrics.dnsmos import Dnsmos
 from autometrics.metrics.error_rates import CharacterErrorRate, WordErrorRate
 from autometrics.metrics.judge_score import JudgeScore
 from autometrics.metrics.plugins import load_plugins
 from autometrics.metrics.speaker_similarity import SpeakerSimilarity
+from autometrics.metrics.utmos import Utmos
 
 __all__ = ["DEFAULT_METRICS", "AudioMetric", "Metric", "Summary", "all_metrics", "find_metrics"]
 
 DEFAULT_METRICS = ("cer", "wer")
+# No other key was taken in the first release, so a plug-in that has one keeps it.
+_NEVER_A_PLUG_IN = frozenset(
+    {"cer", "wer", "ss", "judge", "dnsmos", "duration", "speaking_rate", "loudness", "clipping"}
+)
 
 
 def all_metrics() -> list[Metric]:
     """A plug-in that failed to load is here too; its `recipe` raises a ModelError with the reason."""
-    return [*_built_in().values(), *_plugins().values()]
+    return list((_built_in() | _plugins()).values())
 
 
 def find_metrics(keys: Iterable[str]) -> list[Metric]:
     wanted = dict.fromkeys(key.strip().lower() for key in keys if key.strip())
     known = _built_in()
-    if not wanted or not wanted.keys() <= known.keys():
+    if not wanted or not wanted.keys() <= _NEVER_A_PLUG_IN:
         known = known | _plugins()
     choices = f"Choose from: {', '.join(known)}."
     if not wanted:
@@ -43,6 +49,8 @@ def _built_in() -> dict[str, Metric]:
         WordErrorRate(),
         SpeakerSimilarity(),
         JudgeScore(),
+        Utmos(),
+        *(axis() for axis in AXES),
         Dnsmos(),
         Duration(),
         SpeakingRate(),
@@ -54,4 +62,4 @@ def _built_in() -> dict[str, Metric]:
 
 @cache
 def _plugins() -> dict[str, Metric]:
-    return load_plugins(taken=_built_in())
+    return load_plugins(taken=_NEVER_A_PLUG_IN)

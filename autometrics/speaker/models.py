@@ -8,11 +8,11 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from autometrics.audio import AudioError, Samples, file_hash
+from autometrics.audio import AudioError, Samples
 from autometrics.cache import Cache
 from autometrics.recipes import Recipe, fingerprint
 from autometrics.samples import AudioFile, StoredAudio
-from autometrics.weights import ModelError, find_weights, first_line, hold_model, require_extra
+from autometrics.weights import ModelError, find_weights, first_line, hash_weights, hold_model, require_extra
 
 __all__ = ["DEFAULT_MODEL", "Embed", "SpeakerModel", "find_speaker_model"]
 
@@ -112,16 +112,12 @@ def _checkpoint(path: Path, cache: Cache) -> SpeakerModel:
 
     if not path.is_file():
         raise OSError("there is no such file")
-    status = path.stat()
-    key = fingerprint("file", str(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-    if cache.get(key) is None:
-        cache.put(key, file_hash(path))
     caveat = "not the official checkpoint's size, so not comparable with papers"
     return SpeakerModel(
         name=path.name,
-        revision=cache.get(key),
+        revision=hash_weights(path, cache),
         architecture="WavLM + ECAPA",
-        caveat="" if status.st_size == _OFFICIAL_BYTES else caveat,
+        caveat="" if path.stat().st_size == _OFFICIAL_BYTES else caveat,
         shortest_seconds=0.05,
         read=read,
     )

@@ -1,4 +1,4 @@
-"""Running a speaker network on one clip at a time, since padding would change the result."""
+"""Running a network on one clip at a time, since padding would change the result."""
 
 from collections.abc import Callable
 

@@ -25,6 +25,7 @@ def doctor(
     judge_model: flags.JudgeModel = "",
     judge_url: flags.JudgeUrl = "",
     as_json: Annotated[bool, typer.Option("--json", help="Print the findings as JSON.")] = False,
+    utmos: flags.Utmos = "",
 ) -> None:
     """Show which models, devices and endpoints this machine can use."""
     from rich.console import Console
@@ -37,7 +38,7 @@ def doctor(
     from autometrics.toolkit import Toolkit
 
     options = flags.options_from(
-        asr=asr, asr_zh=asr_zh, speaker=speaker, judge_model=judge_model, judge_url=judge_url
+        asr=asr, asr_zh=asr_zh, speaker=speaker, judge_model=judge_model, judge_url=judge_url, utmos=utmos
     )
     languages = [language_code(code) for code in language.split(",")]
     clip = Path(str(files("annotation") / "listening/checks/instructions/en/1.flac")) if load else None

@@ -56,6 +56,7 @@ JudgeRepeats = Annotated[
     int, _option("Ask this often, to show the judge's spread.", min=1, max=_MOST["judge_repeats"])
 ]
 JudgeConcurrency = Annotated[int, _option("Requests at a time.", min=1, max=_MOST["judge_concurrency"])]
+Utmos = Annotated[str, _option("UTMOS's checkpoint. Default: the published one, fetched once.", "FILE")]
 _KeepMarkup = Annotated[
     bool, _option("Count tags such as [laughter] and <|en|> as speech.", None, "--keep-markup")
 ]
@@ -72,13 +73,14 @@ _FLAGS: dict[str, Any] = {
     "judge_repeats": JudgeRepeats,
     "judge_concurrency": JudgeConcurrency,
     "keep_markup": _KeepMarkup,
+    "utmos": Utmos,
 }
 # Programs may pass the others by position, so a new flag must not move them.
-_BY_KEYWORD = ("keep_markup",)
+_BY_KEYWORD = ("keep_markup", "utmos")
 
 DEFAULTS = Options()
 ALL = tuple(_FLAGS)
-FOR_SUITES = tuple(name for name in ALL if name not in ("precision", "speaker"))
+FOR_SUITES = tuple(name for name in ALL if name not in ("precision", "speaker", "utmos"))
 FOR_TRANSCRIPTS = ("asr", "asr_zh", "normaliser", "precision", "keep_markup")
 
 _Command = Callable[..., None]

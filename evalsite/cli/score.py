@@ -25,7 +25,8 @@ if TYPE_CHECKING:
 __all__ = ["score"]
 
 _METRICS_HELP = (
-    "Any of cer, wer, ss, judge, dnsmos, duration, speaking_rate, loudness, clipping, with commas."
+    "Any of cer, wer, ss, judge, utmos, audiobox_ce, audiobox_cu, audiobox_pc, audiobox_pq, dnsmos, "
+    "duration, speaking_rate, loudness, clipping, with commas."
 )
 
 
@@ -153,6 +154,8 @@ def _cells(summary: "Summary") -> dict[str, str]:
 
 
 def closing_remarks(scores: "BatchScores") -> Iterator[str]:
+    for by_language in scores.recipes.values():
+        yield from (f"Warning: {recipe.warning}" for recipe in by_language.values() if recipe.warning)
     if note := markup_note(scores.with_markup, kept=scores.keep_markup):
         yield note if scores.keep_markup else f"{note} --keep-markup leaves it in."
     for (system, item), reasons in scores.failures.items():

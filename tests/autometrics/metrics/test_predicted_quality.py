@@ -1,0 +1,169 @@
+import hashlib
+import json
+import math
+import threading
+import zlib
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import numpy as np
+import pytest
+
+import earwitness
+from autometrics import metrics
+from autometrics.audio import Sound, decode
+from autometrics.metrics import utmos
+from autometrics.metrics.acoustics import Duration
+from autometrics.samples import AudioFile
+from autometrics.weights import ModelError
+from tests.batch_files import write_files
+from tests.factories import tone
+
+torch = pytest.importorskip("torch")
+
+AXES = ("CE", "CU", "PC", "PQ")
+BODY = b"stands in for the checkpoint"
+
+
+@pytest.fixture(autouse=True)
+def _own_home(monkeypatch, tmp_path):
+    monkeypatch.setenv("EARWITNESS_HOME", str(tmp_path / "home"))
+    monkeypatch.delenv("EARWITNESS_UTMOS", raising=False)
+    monkeypatch.setattr("autometrics.weights._held", {})
+
+
+@pytest.fixture
+def expected(real_data):
+    return json.loads((real_data / "predicted-mos/expected.json").read_text())
+
+
+@pytest.fixture
+def batch(real_data, expected, tmp_path):
+    """Two of the makers' clips, and the joined one, which has several windows and a short last one."""
+    *names, joined = sorted(expected)
+    sounds = {name: decode(next(real_data.glob(f"tts-en/human/{name}.*"))) for name in names}
+    whole = Sound(np.concatenate([sounds[name].samples for name in names[:5]]), 16000)
+    chosen = {names[0]: sounds[names[0]], names[-1]: sounds[names[-1]], joined: whole}
+    files = {f"human/{name}.wav": sound.to_wav() for name, sound in chosen.items()}
+    return write_files(tmp_path / "batch", {"meta.lst": "".join(f"{name}|Hi\n" for name in chosen), **files})
+
+
+def _seeded(name, shape):
+    x = np.random.RandomState(zlib.crc32(name.encode())).standard_normal(shape)
+    if name.endswith("weight_g") or (len(shape) == 1 and name.endswith("weight")):
+        x = 1 + 0.1 * x
+    else:
+        x = 0.02 * x if len(shape) == 1 else x / math.sqrt(math.prod(shape[1:]))
+    return torch.tensor(x, dtype=torch.float32)
+
+
+@pytest.mark.realdata
+@pytest.mark.models
+def test_audiobox_matches_its_makers_code_from_one_pass_of_each_clip(batch, expected, monkeypatch):
+    loaded, load = [], AudioFile.load
+    monkeypatch.setattr(AudioFile, "load", lambda audio: loaded.append(audio) or load(audio))
+    scores = earwitness.score(batch, [f"audiobox_{axis.lower()}" for axis in AXES]).to_dict()
+    assert len(loaded) == len(scores["items"]) == 3
+    for row in scores["items"]:
+        found = {axis: row[f"audiobox_{axis.lower()}"] for axis in AXES}
+        assert found == pytest.approx({axis: expected[row["item"]][axis] for axis in AXES}, abs=1e-3)
+    assert scores["metrics"]["audiobox_pc"]["lower_is_better"] is None
+
+
+@pytest.mark.realdata
+@pytest.mark.slow
+def test_utmos_matches_its_makers_code_on_seeded_weights(batch, expected, real_data, tmp_path):
+    shapes = json.loads((real_data / "predicted-mos/utmos-shapes.json").read_text())
+    file = tmp_path / "seeded.pt"
+    torch.save({name: _seeded(name, shape) for name, shape in shapes.items()}, file)
+    scores = earwitness.score(batch, "utmos", utmos=file).to_dict()
+    file.unlink()
+    assert [row["utmos"] for row in scores["items"]] == pytest.approx(
+        [expected[row["item"]]["utmos"] for row in scores["items"]], abs=1e-3
+    )
+    assert "not the published checkpoint" in scores["recipes"]["utmos"]["en"]["description"]
+
+
+@pytest.fixture
+def release(monkeypatch):
+    """Serves UTMOS's file behind a redirect, as its host does. The network itself is replaced."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            is_first = self.path == "/release"
+            server.downloads += not is_first
+            self.send_response(302 if is_first else server.status)
+            self.send_header("Location", "/asset")
+            self.send_header("Content-Length", 0 if is_first else len(BODY))
+            self.end_headers()
+            self.wfile.write(b"" if is_first else server.body)
+
+        def log_message(self, *arguments):
+            pass
+
+    def read(file):
+        assert file.read_bytes() == BODY
+        return lambda samples: [len(samples) / 16000]
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.downloads, server.status, server.body = 0, 200, BODY
+        monkeypatch.setattr(utmos, "_ADDRESS", f"http://127.0.0.1:{server.server_port}/release")
+        monkeypatch.setattr(utmos, "_SHA256", hashlib.sha256(BODY).hexdigest())
+        monkeypatch.setattr("autometrics.metrics.quality_networks.read_utmos", read)
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def test_utmos_is_fetched_once(release, score, monkeypatch):
+    assert score("utmos", tone(seconds=2)).value == 2
+    monkeypatch.setattr("autometrics.weights._held", {})
+    assert (score("utmos", tone(seconds=3)).value, release.downloads) == (3, 1)
+
+
+@pytest.mark.parametrize(
+    ("status", "body", "cause"),
+    [(404, BODY, "HTTP 404"), (200, BODY[:5], "did not download"), (200, BODY.upper(), "SHA-256")],
+)
+def test_a_bad_download_is_tried_once_in_a_run_and_not_kept(release, score, tmp_path, status, body, cause):
+    release.status, release.body = status, body
+    for _ in range(2):
+        with pytest.raises(ModelError, match=f"{cause}.*--utmos"):
+            score("utmos", tone())
+    assert (release.downloads, list((tmp_path / "home/models").iterdir())) == (1, [])
+
+
+def test_utmos_fails_a_clip_past_its_limits_without_fetching_anything(release, score):
+    assert "takes 60 s at most" in score("utmos", tone(seconds=60.1)).reason
+    assert "needs 0.05 s" in score("utmos", tone(seconds=0.01)).reason
+    assert release.downloads == 0
+
+
+@pytest.mark.parametrize(("language", "warned"), [("en", False), ("zh", True)])
+def test_utmos_warns_outside_english(release, tmp_path, caplog, language, warned):
+    batch = write_files(tmp_path / "batch", {"meta.lst": "u1|Hi", "a/u1.wav": tone().to_wav()})
+    recipe = earwitness.score(batch, "utmos", language=language).to_dict()["recipes"]["utmos"][language]
+    assert ("trained on English" in caplog.text) == ("trained on English" in recipe["description"]) == warned
+    assert recipe["comparable_with_papers"]
+
+
+@pytest.mark.parametrize(
+    ("write", "cause"),
+    [
+        (lambda file: None, "no such file"),
+        (lambda file: file.mkdir(), "is a folder"),
+        (lambda file: file.write_text("<html>"), "not a checkpoint"),
+        (lambda file: torch.save({"state_dict": {}}, file), "its weights lack"),
+    ],
+)
+def test_a_wrong_utmos_file_is_named_with_its_fault(score, monkeypatch, tmp_path, write, cause):
+    write(tmp_path / "wrong.pt")
+    monkeypatch.setenv("EARWITNESS_UTMOS", str(tmp_path / "wrong.pt"))
+    with pytest.raises(ModelError, match=f"wrong.pt.*{cause}"):
+        score("utmos", tone())
+
+
+def test_a_plug_in_that_was_already_called_utmos_keeps_its_key(monkeypatch):
+    theirs = Duration()
+    monkeypatch.setattr(metrics, "_plugins", lambda: {"utmos": theirs})
+    assert metrics.find_metrics(["utmos"]) == [theirs]
+    assert "utmos" not in [metric.key for metric in metrics.all_metrics()]
