@@ -1,24 +1,28 @@
 """Scoring a batch with no study and no server."""
 
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from autometrics.audio import OPPOSITE_PHASE, is_in_opposite_phase
-from autometrics.engine import chunk_size, in_stages, score_chunk, summarise
+from autometrics.engine import chunk_size, in_stages, score_chunk
 from autometrics.manifests import Batch
 from autometrics.markup import has_markup
 from autometrics.metrics import Metric, Summary
 from autometrics.ordering import natural_order
 from autometrics.recipes import Recipe
 from autometrics.samples import AudioFile, Failure, Measurement, Outcome, Sample
-from autometrics.score_file import FORMAT, input_hashes
+from autometrics.score_file import FORMAT, WITH_SETS_OR_TAKES, input_hashes
+from autometrics.takes import summarise_takes, summary_as_dict
 from autometrics.toolkit import Toolkit
 from autometrics.weights import ModelError
 
 __all__ = ["BatchScores", "score_batch"]
 
-_Pair = tuple[str, str]  # system, item
+_Output = tuple[str, ...]  # its system, its item and, if it has one, its take
 
 
 @dataclass
@@ -27,8 +31,8 @@ class BatchScores:
 
     batch: Batch
     metrics: Sequence[Metric]
-    samples: dict[_Pair, Sample]
-    outcomes: dict[_Pair, dict[str, Outcome]]
+    samples: dict[_Output, Sample]
+    outcomes: dict[_Output, dict[str, Outcome]]
     recipes: dict[str, dict[str, Recipe]] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
     keep_markup: bool = False
@@ -38,7 +42,7 @@ class BatchScores:
         return sorted({item.language for item in self.batch.items.values()})
 
     @property
-    def failures(self) -> dict[_Pair, dict[str, str]]:
+    def failures(self) -> dict[_Output, dict[str, str]]:
         reasons = {
             pair: {key: outcome.reason for key, outcome in outcomes.items() if isinstance(outcome, Failure)}
             for pair, outcomes in self.outcomes.items()
@@ -47,7 +51,31 @@ class BatchScores:
 
     @property
     def is_complete(self) -> bool:
-        return not self.failures and len(self.outcomes) == len(self.batch.systems) * len(self.batch.items)
+        sizes = Counter(item.test_set for item in self.batch.items.values())
+        return not self.failures and all(
+            len(by_item) == sizes[test_set] and len(set(map(len, by_item.values()))) == 1
+            for (_, test_set), by_item in self._outputs.items()
+        )
+
+    @cached_property
+    def _outputs(self) -> dict[tuple[str, str], dict[str, dict[str, _Output]]]:
+        """By system and test set, then item, then take."""
+        outputs: dict[tuple[str, str], dict[str, dict[str, _Output]]] = defaultdict(lambda: defaultdict(dict))
+        for output in self.outcomes:
+            system, key, *take = output
+            outputs[system, self.batch.items[key].test_set][key]["".join(take)] = output
+        return dict(outputs)
+
+    def systems_in(self, test_set: str) -> list[str]:
+        """A system may lack a whole set."""
+        return sorted((system for system, its_set in self._outputs if its_set == test_set), key=natural_order)
+
+    def languages_in(self, test_set: str) -> list[str]:
+        return sorted({item.language for item in self.batch.items.values() if item.test_set == test_set})
+
+    def file_of(self, output: _Output) -> Path:
+        system, key, *take = output
+        return self.batch.takes[system][key, take[0]] if take else self.batch.systems[system][key]
 
     @property
     def with_markup(self) -> dict[str, int]:
@@ -61,25 +89,59 @@ class BatchScores:
             "transcript": sum(any(map(has_markup, transcripts)) for transcripts in heard),
         }
 
-    def summary(self, system: str, metric: Metric, language: str) -> Summary:
-        pairs = [(system, key) for key, item in self.batch.items.items() if item.language == language]
-        outcomes = [self.outcomes[pair][metric.key] for pair in pairs if pair in self.outcomes]
-        return summarise(metric, outcomes, missing=len(pairs) - len(outcomes))
+    def summary(self, system: str, metric: Metric, language: str, test_set: str | None = None) -> Summary:
+        """With no `test_set`, that of the system's only one in this language, or else the counts alone."""
+        if test_set is None:
+            sets = [name for name in self.batch.sets if language in self.languages_in(name)]
+            own = [name for name in sets if (system, name) in self._outputs]
+            return _alone_or_counted([self.summary(system, metric, language, name) for name in own])
+        items = self.batch.items
+        outcomes = {
+            key: {take: self.outcomes[output][metric.key] for take, output in takes.items()}
+            for key, takes in self._outputs.get((system, test_set), {}).items()
+            if items[key].language == language
+        }
+        size = sum((item.test_set, item.language) == (test_set, language) for item in items.values())
+        return summarise_takes(metric, outcomes, items=size)[0]
 
     def as_dict(self) -> dict[str, Any]:
+        batch, sets = self.batch, self.batch.sets
+        summaries = {
+            (name, system, metric.key): {
+                language: self.summary(system, metric, language, name) for language in languages
+            }
+            for name in sets
+            for languages in [self.languages_in(name)]
+            for system in self.systems_in(name)
+            for metric in self.metrics
+        }
+
+        def figures(systems: Sequence[str], over: Sequence[str]) -> dict[str, Any]:
+            return {
+                system: {
+                    metric.key: _figures([summaries.get((name, system, metric.key), {}) for name in over])
+                    for metric in self.metrics
+                }
+                for system in systems
+            }
+
+        extra = {
+            "sets": any(sets)
+            and {name: {"systems": figures(self.systems_in(name), [name])} for name in sets},
+            "checkpoints": {name: checkpoint._asdict() for name, checkpoint in batch.checkpoints.items()},
+        }
         return {
             **FORMAT,
+            **(WITH_SETS_OR_TAKES if any(sets) or batch.takes else {}),
             "metrics": {
                 metric.key: {name: getattr(metric, name) for name in ("label", "unit", "lower_is_better")}
                 for metric in self.metrics
             },
-            "systems": {
-                system: {metric.key: self._figures(system, metric) for metric in self.metrics}
-                for system in sorted(self.batch.systems, key=natural_order)
-            },
+            "systems": figures(sorted(batch.systems, key=natural_order), sets),
+            **{name: part for name, part in extra.items() if part},
             "items": [
-                self._row(*pair)
-                for pair in sorted(self.outcomes, key=lambda pair: [*map(natural_order, pair)])
+                self._row(output, in_sets=any(sets))
+                for output in sorted(self.outcomes, key=lambda output: [*map(natural_order, output)])
             ],
             "recipes": {
                 key: {language: recipe.as_dict() for language, recipe in by_language.items()}
@@ -89,26 +151,14 @@ class BatchScores:
             "problems": [*self.problems, *map(str, self.batch.problems)],
         }
 
-    def _figures(self, system: str, metric: Metric) -> dict[str, Any]:
-        by_language = {language: self.summary(system, metric, language) for language in self.languages}
-        summaries = list(by_language.values())
-        # A mean over several languages would mean nothing, so only their counts are added up.
-        counts = Summary(
-            n=sum(summary.n for summary in summaries),
-            missing=sum(summary.missing for summary in summaries),
-            failed=sum(summary.failed for summary in summaries),
-        )
-        return {
-            **asdict(summaries[0] if len(summaries) == 1 else counts),
-            "languages": {language: asdict(summary) for language, summary in by_language.items()},
-        }
-
-    def _row(self, system: str, key: str) -> dict[str, Any]:
+    def _row(self, output: _Output, *, in_sets: bool) -> dict[str, Any]:
+        system, key, *take = output
         item = self.batch.items[key]
-        row: dict[str, Any] = {"system": system, "item": key, "language": item.language, "text": item.text}
-        row["transcript"] = None
+        row: dict[str, Any] = {"system": system, **({"set": item.test_set} if in_sets else {})}
+        row |= {"item": item.id_in_set, **({"take": "".join(take)} if self.batch.takes else {})}
+        row |= {"language": item.language, "text": item.text, "transcript": None}
         details, errors = {}, {}
-        for metric, outcome in self.outcomes[system, key].items():
+        for metric, outcome in self.outcomes[output].items():
             details[metric] = dict(outcome.details)
             row["transcript"] = details[metric].get("transcript", row["transcript"])
             if isinstance(outcome, Measurement):
@@ -120,8 +170,33 @@ class BatchScores:
             **row,
             "details": details,
             "errors": errors,
-            "hashes": input_hashes(self.samples[system, key]),
+            "hashes": input_hashes(self.samples[output]),
         }
+
+
+def _figures(sets: Sequence[dict[str, Summary]]) -> dict[str, Any]:
+    """From each set's summaries by language. A mean over several of either would mean nothing."""
+    combine = _alone_or_counted if len(sets) == 1 else _counted
+    languages = {
+        language: combine([summaries[language] for summaries in sets if language in summaries])
+        for language in sorted({language for summaries in sets for language in summaries})
+    }
+    return {
+        **summary_as_dict(combine(list(languages.values()))),
+        "languages": {language: summary_as_dict(summary) for language, summary in languages.items()},
+    }
+
+
+def _alone_or_counted(summaries: Sequence[Summary]) -> Summary:
+    return summaries[0] if len(summaries) == 1 else _counted(summaries)
+
+
+def _counted(summaries: Sequence[Summary]) -> Summary:
+    return Summary(
+        n=sum(summary.n for summary in summaries),
+        missing=sum(summary.missing for summary in summaries),
+        failed=sum(summary.failed for summary in summaries),
+    )
 
 
 def score_batch(
@@ -151,31 +226,34 @@ def score_batch(
 
 def warn_of_opposite_phase(batch: Batch) -> None:
     paths = [item.prompt_audio for item in batch.items.values() if item.prompt_audio]
-    paths += [path for outputs in batch.systems.values() for path in outputs.values()]
+    paths += [path for system in batch.systems for path in batch.outputs(system).values()]
     for path in filter(is_in_opposite_phase, dict.fromkeys(paths)):
         batch.add_warning(batch.name_of(path), OPPOSITE_PHASE)
 
 
-def _samples(batch: Batch) -> dict[_Pair, Sample]:
-    samples = {}
+def _samples(batch: Batch) -> dict[_Output, Sample]:
+    by_item = defaultdict(list)
+    for system in batch.systems:
+        for (key, take), path in batch.outputs(system).items():
+            by_item[key].append(((system, key, take) if take else (system, key), path))
+    samples: dict[_Output, Sample] = {}
     for key, item in batch.items.items():
         prompt = AudioFile(item.prompt_audio) if item.prompt_audio else None
-        for system, outputs in batch.systems.items():
-            if key in outputs:
-                samples[system, key] = Sample(
-                    language=item.language,
-                    text=item.text,
-                    audio=AudioFile(outputs[key]),
-                    prompt_audio=prompt,
-                    prompt_embedding=item.prompt_embedding,
-                    question=item.question,
-                    reference=item.reference,
-                )
+        for output, path in by_item[key]:
+            samples[output] = Sample(
+                language=item.language,
+                text=item.text,
+                audio=AudioFile(path),
+                prompt_audio=prompt,
+                prompt_embedding=item.prompt_embedding,
+                question=item.question,
+                reference=item.reference,
+            )
     return samples
 
 
 def _add_chunk(
-    scores: BatchScores, metric: Metric, language: str, chunk: dict[_Pair, Sample], toolkit: Toolkit
+    scores: BatchScores, metric: Metric, language: str, chunk: dict[_Output, Sample], toolkit: Toolkit
 ) -> None:
     try:
         recipe = metric.recipe(language, toolkit)

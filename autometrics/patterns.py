@@ -25,9 +25,9 @@ class Pattern:
         if re.search(r"\}\{", text):
             raise InputError(f"The pattern '{written}' needs something between its fields, such as _ or /.")
         self.fields = tuple(dict.fromkeys(names))
-        self._depth = text.count("/") + 1
+        self._parts = text.split("/")
         seen: set[str] = set()
-        parts = (_expression(part, seen, repeats=len(names) > len(self.fields)) for part in text.split("/"))
+        parts = (_expression(part, seen, repeats=len(names) > len(self.fields)) for part in self._parts)
         self._regex = re.compile("/".join(parts), re.IGNORECASE)
 
     def match(self, text: str) -> dict[str, str] | None:
@@ -36,7 +36,12 @@ class Pattern:
 
     def match_ending(self, path: str) -> dict[str, str] | None:
         """Against as many of the path's last parts as the pattern has."""
-        return self.match("/".join(_tidy(path).split("/")[-self._depth :]))
+        return self.match("/".join(_tidy(path).split("/")[-len(self._parts) :]))
+
+    def folders_with(self, *fields: str) -> list[int]:
+        """The folders whose names hold any of these fields, counted up from the file's own, which is 0."""
+        folders = (re.sub(r"\s", "", part).lower() for part in reversed(self._parts[:-1]))
+        return [place for place, part in enumerate(folders) if any(f"{{{one}}}" in part for one in fields)]
 
 
 def _tidy(text: str) -> str:

@@ -2,7 +2,7 @@
 
 import json
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,8 @@ from autometrics.tables.text import open_text
 __all__ = ["FORMAT", "ScoreFile", "ScoredOutput", "input_hashes", "is_score_file", "read_score_file"]
 
 FORMAT = {"format": "earwitness-scores", "format_version": 1}
+# A reader that knows neither would pool the sets, and count takes as items.
+WITH_SETS_OR_TAKES = {"format_version": 2}
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,8 @@ class ScoredOutput:
     language: str
     hashes: dict[str, str | None]
     outcomes: dict[str, Outcome]
+    test_set: str = ""
+    take: str = ""
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,8 @@ class ScoreFile:
     metrics: dict[str, tuple[str, str, bool | None]]
     recipes: dict[tuple[str, str], Recipe]
     outputs: list[ScoredOutput]
+    checkpoints: dict[str, tuple[str, int]] = field(default_factory=dict)
+    """The run and step of each system that has them."""
 
 
 def input_hashes(sample: Sample) -> dict[str, str | None]:
@@ -57,7 +63,7 @@ def read_score_file(path: Path, name: str) -> ScoreFile:
     try:
         with open_text(path, name=name) as file:
             data = json.loads(file.read(), parse_constant=float)
-        if data["format_version"] > FORMAT["format_version"]:
+        if data["format_version"] > WITH_SETS_OR_TAKES["format_version"]:
             raise InputError(f"{name} was written by a newer Earwitness. Upgrade this one.")
         return _parse(data)
     except json.JSONDecodeError as error:
@@ -88,8 +94,14 @@ def _parse(data: dict[str, Any]) -> ScoreFile:
         tried = [key for key in metrics if row["errors"].get(key) not in problems]
         outcomes = {key: _outcome(row, key) for key in tried if (key, row["language"]) in recipes}
         hashes = {name: value and str(value) for name, value in row["hashes"].items()}
-        outputs.append(ScoredOutput(row["system"], str(row["item"]), row["language"], hashes, outcomes))
-    return ScoreFile(metrics, recipes, outputs)
+        place = str(row.get("set", "")), str(row.get("take", ""))
+        outputs.append(
+            ScoredOutput(row["system"], str(row["item"]), row["language"], hashes, outcomes, *place)
+        )
+    checkpoints = {
+        name: (str(one["run"]), int(one["step"])) for name, one in data.get("checkpoints", {}).items()
+    }
+    return ScoreFile(metrics, recipes, outputs, checkpoints)
 
 
 def _recipe(written: dict[str, Any]) -> Recipe:

@@ -43,6 +43,9 @@ def score(
     rubric: AnyPath | None = None,
     judge_repeats: int = Options.judge_repeats,
     judge_concurrency: int = Options.judge_concurrency,
+    set: str = "",
+    run: str = "",
+    step: int | None = None,
 ) -> Scores:
     """Compute automatic metrics for a batch, as `earwitness score` does."""
     from evalsite.cli import model_options, source_options
@@ -71,6 +74,9 @@ def score(
         pattern,
         _with_commas(columns),
         encoding,
+        set,
+        run,
+        step,
     )
     scores, written = run_scoring(
         _path(batch),

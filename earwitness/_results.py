@@ -77,10 +77,16 @@ class Scores(Result):
 
     def _shown(self, figures: Row) -> tuple[list[Row], list[str]]:
         rows = [
-            {"system": system, "metric": _title(figures["metrics"][key]), "language": language}
+            {"set": test_set or None, "system": system}
+            | {"metric": _title(figures["metrics"][key]), "language": language}
             | {name: summary[name] for name in ("mean", "low", "high", "pooled", "n", "missing", "failed")}
+            | {
+                name: summary.get("takes", {}).get(field)
+                for name, field in (("takes", "count"), ("take_sd", "sd"))
+            }
+            for test_set, of_set in figures.get("sets", {"": figures}).items()
             for key in figures["metrics"]
-            for system, metrics in figures["systems"].items()
+            for system, metrics in of_set["systems"].items()
             for language, summary in metrics[key]["languages"].items()
         ]
         return rows, [_INTERVAL, *(f"Warning: {problem}" for problem in figures["problems"])]

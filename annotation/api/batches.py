@@ -18,6 +18,7 @@ from annotation.batches.forms import OptionsForm, ZipForm
 from annotation.models import Batch
 from autometrics.errors import InputError
 from autometrics.manifests import Problem, Severity
+from autometrics.manifests.sources import LONGEST_SET
 
 __all__ = ["Batches", "Import", "OneBatch", "Problems"]
 
@@ -30,6 +31,7 @@ class _BatchView(StudyView):
     class BatchSerializer(serializers.ModelSerializer[Batch]):
         busy = serializers.BooleanField(source="is_busy", help_text="A worker is checking or importing it.")
         stuck = serializers.BooleanField(source="is_stuck", help_text="Its worker failed. Upload it again.")
+        set = serializers.CharField(source="test_set")
         summary = serializers.DictField(help_text="The items and systems that it holds.")
         problems = serializers.SerializerMethodField(help_text="How many errors and warnings it has.")
 
@@ -37,7 +39,7 @@ class _BatchView(StudyView):
             model = Batch
             fields = [
                 *["id", "name", "status", "busy", "stuck", "system", "language", "new_version"],
-                *["pattern", "columns", "encoding"],
+                *["pattern", "columns", "encoding", "set", "run", "step"],
                 *["files_done", "files_total", "summary", "problems", "created_at"],
             ]
 
@@ -60,6 +62,15 @@ class Batches(_BatchView):
         pattern = serializers.CharField(required=False, allow_blank=True, help_text=_HELP["pattern"])
         columns = serializers.CharField(required=False, allow_blank=True, help_text=_HELP["columns"])
         encoding = serializers.CharField(required=False, allow_blank=True, help_text=_HELP["encoding"])
+        set = serializers.CharField(
+            source="test_set",
+            required=False,
+            allow_blank=True,
+            max_length=LONGEST_SET,
+            help_text=_HELP["test_set"],
+        )
+        run = serializers.CharField(required=False, allow_blank=True, help_text=_HELP["run"])
+        step = serializers.IntegerField(required=False, allow_null=True, help_text=_HELP["step"])
 
     parser_classes = [MultiPartParser]
 

@@ -32,7 +32,7 @@ class Facts(NamedTuple):
 def check_audio(batch: Batch, facts: dict[str, Facts], progress: Progress) -> None:
     """Decode each file that `facts` lacks, one at a time, and add what is wrong to the batch's problems."""
     paths = {path: "input" for item in batch.items.values() for path in item.input_audio}
-    paths |= {path: "output" for outputs in batch.systems.values() for path in outputs.values()}
+    paths |= {path: "output" for system in batch.systems for path in batch.outputs(system).values()}
     for done, (path, role) in enumerate(paths.items()):
         progress("Checking", done, len(paths))
         name = batch.name_of(path)
@@ -61,8 +61,8 @@ def _measure(path: Path) -> Facts:
 def _note_duplicates(batch: Batch, facts: dict[str, Facts]) -> None:
     first: dict[str, str] = {}
     copies: dict[str, list[str]] = defaultdict(list)
-    for outputs in batch.systems.values():
-        for key, path in outputs.items():
+    for system in batch.systems:
+        for (key, _), path in batch.outputs(system).items():
             name = batch.name_of(path)
             if name not in facts:
                 continue

@@ -6,7 +6,8 @@ from django import forms
 
 from autometrics.errors import InputError
 from autometrics.languages import language_code
-from autometrics.manifests.sources import item_pattern
+from autometrics.manifests.checkpoints import LAST_STEP
+from autometrics.manifests.sources import LONGEST_SET, LONGEST_SYSTEM, item_pattern
 from autometrics.tables.encodings import stated_encoding
 
 __all__ = ["OptionsForm", "StartForm", "ZipForm"]
@@ -29,11 +30,26 @@ class OptionsForm(forms.Form):
         required=False,
         help_text="For other audio under an existing system's name. The earlier version keeps its results.",
     )
+    test_set = forms.CharField(
+        required=False,
+        max_length=LONGEST_SET,
+        help_text="Such as test-zh, if the study has several. Each has its own ids and its own figures.",
+    )
+    run = forms.CharField(
+        label="Training run",
+        required=False,
+        max_length=LONGEST_SYSTEM,
+        help_text="If the system is a checkpoint, to draw it on the run's curve.",
+    )
+    step = forms.IntegerField(
+        required=False, min_value=0, max_value=LAST_STEP, help_text="The checkpoint's step in that run."
+    )
     pattern = forms.CharField(
         label="Pattern of the audio's names",
         required=False,
         max_length=300,
-        help_text="If files are not simply named after their items: {system}/*/gen_{item}_24k.wav.",
+        help_text="If files are not simply named after their items: {system}/*/gen_{item}_24k.wav. "
+        "It may also hold {set}, {take}, {run} and {step}.",
     )
     columns = forms.CharField(
         required=False,

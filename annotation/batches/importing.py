@@ -16,6 +16,7 @@ from annotation.scoring.control import request_scoring
 from annotation.studies.lifecycle import create_study
 from autometrics.errors import InputError
 from autometrics.manifests import open_batch
+from autometrics.manifests.held import Held
 from autometrics.manifests.sources import AS_UPLOADED, Sources
 
 __all__ = ["RefusedError", "apply_plan", "import_folder", "open_plan"]
@@ -70,10 +71,11 @@ def open_plan(
     facts = {} if facts is None else facts
     if not language and study and study.language not in _DETECTED_LANGUAGES:
         language = study.language
-    keys = list(study.items.order_by("pk").values_list("key", flat=True)) if study else []
+    items = study.items.order_by("pk").values_list("key", "test_set", "text") if study else []
+    held = {key: Held(test_set, text) for key, test_set, text in items}
     prompts = set(study.items.exclude(prompt_audio=None).values_list("key", flat=True)) if study else set()
     with open_batch(
-        path, language, system=system, known_keys=keys, sources=sources, known_prompts=prompts, alone=False
+        path, language, system=system, held=held, sources=sources, known_prompts=prompts, alone=False
     ) as batch:
         check_audio(batch, facts, progress)
         yield plan_import(study, batch, facts, new_version=new_version)

@@ -153,7 +153,13 @@ def _open_staged(batch: Batch) -> Iterator[Plan]:
             new_version=batch.new_version,
             facts=staging.load_facts(batch),
             progress=_reporter(batch),
-            sources=Sources(pattern=batch.pattern, hints=Hints(batch.columns, batch.encoding or None)),
+            sources=Sources(
+                pattern=batch.pattern,
+                hints=Hints(batch.columns, batch.encoding or None),
+                test_set=batch.test_set,
+                run=batch.run,
+                step=batch.step,
+            ),
         ) as plan,
     ):
         yield plan

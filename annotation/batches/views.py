@@ -96,12 +96,13 @@ def preview(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
         "can_edit": is_admin(request.user, study),
         "form": OptionsForm(initial=options),
         "problems": found[:_PROBLEMS_ON_PAGE],
+        "sets": list(batch.summary.get("sets", {}).items()),
         "errors": errors,
         "warnings": len(found) - errors,
         "unlisted": len(found[_PROBLEMS_ON_PAGE:]),
         # The refusals name the options of the command, which the form has under the same names.
         "needs_options": any(
-            re.search("--(columns|encoding|language|pattern)", one.message) for one in found
+            re.search("--(columns|encoding|language|pattern|set|step)", one.message) for one in found
         ),
         "has_conflict": any(one["action"] == "conflict" for one in batch.summary.get("systems", [])),
     }

@@ -17,12 +17,12 @@ from autometrics.errors import InputError
 __all__ = ["Rows", "store_audio"]
 
 _AUDIO_ROWS_AT_ONCE = 250
-_ITEM_TEXTS = ("key", "text", "language", "speaker", "prompt_text", "question", "reference")
+_ITEM_TEXTS = ("key", "text", "language", "speaker", "prompt_text", "question", "reference", "test_set")
 
 
 def store_audio(plan: Plan, progress: Progress) -> None:
     paths: list[Path] = [path for item in (*plan.new_items, *plan.late_prompts) for path in item.input_audio]
-    paths += [path for system in plan.systems for path in system.new_outputs.values()]
+    paths += [path for system in plan.systems for path in system.added.values()]
     paths = list({plan.hash_of(path): path for path in paths}.values())
     for start in range(0, len(paths), _AUDIO_ROWS_AT_ONCE):
         rows = []
@@ -64,11 +64,14 @@ class Rows:
         ]
         self._outputs = {
             (system.name, system.version): [
-                (key, plan.hash_of(path), plan.batch.name_of(path))
-                for key, path in system.new_outputs.items()
+                (key, take, plan.hash_of(path), plan.batch.name_of(path))
+                for (key, take), path in system.added.items()
             ]
             for system in plan.systems
-            if system.new_outputs
+            if system.added
+        }
+        self._checkpoints = {
+            (one.name, one.version): one.checkpoint for one in plan.systems if one.checkpoint
         }
 
     def write(self, study: Study, batch_id: int | None = None) -> None:
@@ -85,7 +88,9 @@ class Rows:
         for (name, version), outputs in self._outputs.items():
             system = System.objects.get_or_create(study=study, name=name, version=version)[0]
             rows = ((ids[key], *rest) for key, *rest in outputs)
-            _insert(Output, ["item", "audio", "file_name"], rows, system=system.pk, batch=batch_id)
+            _insert(Output, ["item", "take", "audio", "file_name"], rows, system=system.pk, batch=batch_id)
+        for (name, version), (run, step) in self._checkpoints.items():
+            study.systems.filter(name=name, version=version).update(run=run, step=step)
 
 
 def _insert(

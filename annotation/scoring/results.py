@@ -8,18 +8,20 @@ from typing import Any
 from annotation.models import Output, Recipe, Score, Study
 from annotation.scoring.stored import SUITE_PREFIX, metric_of
 from autometrics import recipes
-from autometrics.engine import summarise
 from autometrics.metrics import Summary, all_metrics
+from autometrics.ordering import natural_order
 from autometrics.samples import Failure, Measurement, Outcome
+from autometrics.takes import summarise_takes
 
 __all__ = ["MetricResult", "Summary", "metric_results"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class MetricResult:
-    """One metric in one language under one recipe.
+    """One metric on one test set, in one language and under one recipe.
 
-    `systems` has every system of the study, by id. `values` and `details` are keyed by (system id, item id).
+    `systems` has the study's systems by id, less those that lack this set if there are several.
+    `values` and `details` are keyed by (system id, item id), with an item's takes averaged.
     `is_current` is false for a recipe that the study's settings have since replaced.
     """
 
@@ -37,63 +39,92 @@ class MetricResult:
     test_set: str = ""
 
 
+_Group = tuple[str, str]  # test set, language
+_Outputs = dict[int, dict[str, int]]  # ids, by item and take
+
+
 def metric_results(study: Study, *, item_ids: Iterable[int] | None = None) -> list[MetricResult]:
-    """One result for each recipe that has scores, those in force first, over all items or the given ones."""
-    languages = dict(study.items.values_list("pk", "language"))
-    if item_ids is not None:
-        languages = {item: languages[item] for item in item_ids if item in languages}
-    # Scores are read before outputs, so that an import in between cannot give a score with no output.
-    outcomes = _outcomes_by_recipe(study, languages)
-    item_counts = Counter(languages.values())
-    outputs = Output.objects.filter(system__study=study).values_list("system", "item")
-    output_counts = Counter((system, languages[item]) for system, item in outputs if item in languages)
+    """One for each test set and recipe that has scores, those in force first, over all items or these."""
+    # Scores are read first, so that an import in between cannot give a score with no output.
+    outcomes = _outcomes_by_recipe(study)
+    groups = {
+        pk: (name, language) for pk, name, language in study.items.values_list("pk", "test_set", "language")
+    }
+    outputs: dict[_Group, dict[int, _Outputs]] = defaultdict(lambda: defaultdict(lambda: defaultdict(dict)))
+    answering: dict[str, set[int]] = {test_set: set() for test_set, _ in groups.values()}
+    wanted = groups.keys() if item_ids is None else groups.keys() & item_ids
+    for pk, system, item, take in Output.objects.filter(system__study=study).values_list(
+        "pk", "system", "item", "take"
+    ):
+        if item in groups:
+            answering[groups[item][0]].add(system)
+        if item in wanted:
+            outputs[groups[item]][system][item][take] = pk
+    sizes = Counter(groups[item] for item in wanted)
     system_ids = list(study.systems.values_list("pk", flat=True))
     in_force = set(study.metrics.values_list("recipe", flat=True))
 
     results = []
     for recipe in Recipe.objects.filter(pk__in=list(outcomes)).order_by("language", "metric", "pk"):
-        metric = metric_of(recipe)
-        by_system = outcomes[recipe.pk]
-        summaries = {}
-        for system in system_ids:
-            present, tried = output_counts[system, recipe.language], list(by_system[system].values())
-            missing = item_counts[recipe.language] - present
-            summaries[system] = summarise(metric, tried, missing=missing, pending=present - len(tried))
-        measured = {
-            (system, item): outcome
-            for system, by_item in by_system.items()
-            for item, outcome in by_item.items()
-            if isinstance(outcome, Measurement)
-        }
-        results.append(
-            MetricResult(
-                key=metric.key,
-                label=metric.label,
-                unit=metric.unit,
-                lower_is_better=metric.lower_is_better,
-                language=recipe.language,
-                recipe=recipes.Recipe(recipe.settings, recipe.description).as_dict(),
-                description=recipe.description,
-                is_current=recipe.pk in in_force,
-                systems=summaries,
-                values={pair: measurement.value for pair, measurement in measured.items()},
-                details={pair: dict(measurement.details) for pair, measurement in measured.items()},
+        for test_set, present in answering.items():
+            group = test_set, recipe.language
+            systems = {pk: outputs[group][pk] for pk in system_ids if pk in present or len(answering) == 1}
+            result = _result(
+                recipe, test_set, systems, outcomes[recipe.pk], sizes[group], recipe.pk in in_force
             )
-        )
+            if any(summary.n or summary.failed for summary in result.systems.values()):
+                results.append(result)
     places = {metric.key: place for place, metric in enumerate(all_metrics())}
-    return sorted(results, key=lambda r: (not r.is_current, r.language, places.get(r.key, len(places))))
+    return sorted(
+        results,
+        key=lambda r: (
+            not r.is_current,
+            natural_order(r.test_set),
+            r.language,
+            places.get(r.key, len(places)),
+        ),
+    )
 
 
-def _outcomes_by_recipe(study: Study, items: dict[int, str]) -> dict[int, dict[int, dict[int, Outcome]]]:
-    outcomes: dict[int, dict[int, dict[int, Outcome]]] = defaultdict(lambda: defaultdict(dict))
+def _result(
+    recipe: Recipe,
+    test_set: str,
+    systems: dict[int, _Outputs],
+    outcomes: dict[int, Outcome],
+    items: int,
+    is_current: bool,
+) -> MetricResult:
+    metric, summaries, measured = metric_of(recipe), {}, {}
+    for system, outputs in systems.items():
+        own = {
+            item: {take: outcomes.get(pk) for take, pk in takes.items()} for item, takes in outputs.items()
+        }
+        summaries[system], by_item = summarise_takes(metric, own, items=items)
+        measured.update({(system, item): measurement for item, measurement in by_item.items()})
+    return MetricResult(
+        key=metric.key,
+        label=metric.label,
+        unit=metric.unit,
+        lower_is_better=metric.lower_is_better,
+        language=recipe.language,
+        recipe=recipes.Recipe(recipe.settings, recipe.description).as_dict(),
+        description=recipe.description,
+        is_current=is_current,
+        systems=summaries,
+        values={pair: measurement.value for pair, measurement in measured.items()},
+        details={pair: dict(measurement.details) for pair, measurement in measured.items()},
+        test_set=test_set,
+    )
+
+
+def _outcomes_by_recipe(study: Study) -> dict[int, dict[int, Outcome]]:
+    outcomes: dict[int, dict[int, Outcome]] = defaultdict(dict)
     # A suite has its own summary, in which missing responses count.
     scores = Score.objects.filter(output__system__study=study).exclude(
         recipe__metric__startswith=SUITE_PREFIX
     )
-    columns = scores.values_list("recipe", "output__system", "output__item", "value", "details", "error")
-    for recipe, system, item, value, details, error in columns:
-        if item in items:
-            outcomes[recipe][system][item] = (
-                Failure(error, details) if value is None else Measurement(value, details)
-            )
+    for recipe, output, value, details, error in scores.values_list(
+        "recipe", "output", "value", "details", "error"
+    ):
+        outcomes[recipe][output] = Failure(error, details) if value is None else Measurement(value, details)
     return outcomes

@@ -6,6 +6,9 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from autometrics.layouts.sets import id_in_set
+from autometrics.ordering import natural_order
+
 __all__ = ["Batch", "Item", "Problem", "Severity", "Turn", "some_of"]
 
 
@@ -52,8 +55,17 @@ class Item:
     """If it has one, its key is the set's name, a slash and its id."""
 
     @property
+    def id_in_set(self) -> str:
+        return id_in_set(self.key, self.test_set)
+
+    @property
     def input_audio(self) -> list[Path]:
         return [path for path in (self.prompt_audio, *(turn.audio for turn in self.turns)) if path]
+
+
+class Checkpoint(NamedTuple):
+    run: str
+    step: int
 
 
 @dataclass
@@ -71,6 +83,31 @@ class Batch:
     suggested_pattern: str = ""
     names: dict[Path, str] = field(default_factory=dict)
     """For audio that was taken out of a table."""
+    takes: dict[str, dict[tuple[str, str], Path]] = field(default_factory=dict)
+    """The outputs that are named takes, by system, then item and take. `systems` has the others."""
+    checkpoints: dict[str, Checkpoint] = field(default_factory=dict)
+
+    @property
+    def sets(self) -> list[str]:
+        return sorted({item.test_set for item in self.items.values()}, key=natural_order)
+
+    def outputs(self, system: str) -> dict[tuple[str, str], Path]:
+        """All of a system's, by item and take."""
+        return {(key, ""): path for key, path in self.systems[system].items()} | self.takes.get(system, {})
+
+    def add_output(self, system: str, key: str, take: str, path: Path) -> Path:
+        """Gives the file that is kept: this one, unless the output has one already."""
+        plain = self.systems.setdefault(system, {})
+        if take:
+            return self.takes.setdefault(system, {}).setdefault((key, take), path)
+        return plain.setdefault(key, path)
+
+    def rename_system(self, old: str, new: str) -> None:
+        self.systems[new] = self.systems.pop(old)
+        if old in self.takes:
+            self.takes[new] = self.takes.pop(old)
+        if old in self.checkpoints:
+            self.checkpoints[new] = self.checkpoints.pop(old)
 
     @property
     def errors(self) -> list[Problem]:

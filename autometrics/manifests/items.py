@@ -15,11 +15,14 @@ from autometrics.errors import InputError
 from autometrics.languages import language_code
 from autometrics.layouts.ids import Names
 from autometrics.layouts.reading import TextFile
+from autometrics.layouts.sets import key_in_study
 from autometrics.layouts.texts import ID_NAMES, NO_HINTS, RECORDING, SPAN, TEXT_NAMES, Embedded, Hints, Texts
 from autometrics.manifests.cells import cell_tags, cell_text, turn_fields, turns_written
+from autometrics.manifests.checkpoints import name_system
 from autometrics.manifests.contents import Batch, Item, Turn, some_of
 from autometrics.manifests.files import suffix_of
 from autometrics.manifests.places import Places
+from autometrics.manifests.sources import LONGEST_SET, LONGEST_SYSTEM
 from autometrics.scripts import languages_by_script
 from autometrics.speaker.embeddings import Embedding, checked_embedding, read_embedding
 from autometrics.tables import Columns, Row, TableError
@@ -43,6 +46,9 @@ _COLUMNS = {
 }
 _KNOWN = Columns(_COLUMNS, ["id"])
 _SYSTEM_NAMES = ("system", "system_name")
+_SET_NAMES = ("set", "test_set")
+_TAKE_NAMES = ("take", "seed")
+_OF_AN_OUTPUT = (*_SYSTEM_NAMES, *_TAKE_NAMES, "run", "step")
 _language_code = cache(language_code)
 
 
@@ -68,12 +74,15 @@ class ItemReader:
         hints: Hints = NO_HINTS,
         known_keys: Collection[str] = (),
         known_prompts: Collection[str] = (),
+        test_set: str = "",
+        run: str = "",
     ) -> None:
+        """`test_set` is that of every item, whatever the tables say."""
         self.ground_truth: dict[str, Path] = {}
         self.inside: dict[str, Path] = {}
         """The audio that rows hold, with no word of a system."""
-        self.outputs: dict[str, dict[str, Path]] = defaultdict(dict)
-        """By system, from tables that list them."""
+        self.outputs: dict[str, dict[tuple[str, str], Path]] = defaultdict(dict)
+        """By system, then item and take, from tables that list them."""
         self.refused: set[str] = set()
         self.by_position = False
         self._batch, self._files, self._language = batch, files, language
@@ -85,6 +94,7 @@ class ItemReader:
         self._embeddings: dict[Path, Embedding] = {}
         self._missing: dict[str, list[tuple[int, str]]] = defaultdict(list)
         self._table, self._set = batch.root, ""
+        self._stated_set, self._run = test_set, run
         self._elsewhere: Names | None = None
 
     def read(self) -> None:
@@ -105,6 +115,29 @@ class ItemReader:
             batch.add_warning(batch.table, message)
         if not batch.items and not self.outputs and not batch.errors:
             batch.add_error(batch.table, "lists no items. Add a row for each one.")
+
+    def regroup(self, sets: Mapping[str, Collection[str]]) -> None:
+        """Put the item with each of these keys into other test sets."""
+        items = self._batch.items
+        moves = {
+            key: {key_in_study(name, items[key].id_in_set): name for name in names}
+            for key, names in sets.items()
+        }
+        self._batch.items = {
+            new: replace(item, key=new, test_set=name)
+            for key, item in items.items()
+            for new, name in moves.get(key, {key: item.test_set}).items()
+        }
+
+        def moved(by_key: Mapping[str, Any]) -> dict[str, Any]:
+            return {new: value for key, value in by_key.items() for new in moves.get(key, [key])}
+
+        self.ground_truth, self.inside = moved(self.ground_truth), moved(self.inside)
+        self._recordings = moved(self._recordings)
+        for system, outputs in self.outputs.items():
+            self.outputs[system] = {
+                (new, take): path for (key, take), path in outputs.items() for new in moves.get(key, [key])
+            }
 
     def recordings(self) -> dict[str, Path]:
         """The audio that rows name as their own, with no word of a system."""
@@ -182,7 +215,7 @@ class ItemReader:
         batch.problems.sort(key=lambda problem: (problem.file, problem.line or 0))
         if added := list(batch.items.values())[before:]:
             column = "text" if added[0].text else "question"
-            first = added[0].key.removeprefix(f"{self._set}/")
+            first = added[0].id_in_set
             batch.read_as.append(texts.describe(column, first, added[0].text or added[0].question))
             self._settle_languages([item for item in added if not item.language], texts.name)
 
@@ -202,17 +235,28 @@ class ItemReader:
             written = posixpath.basename(written)  # the folder is the system's, not the item's
         if not written:
             raise InputError("has no id. Give it the name of its audio file.")
-        key = f"{self._set}/{written}" if self._set else written
+        key = key_in_study(self._set_of(values), written)
         if system:
-            self._add_output(system, key, row, texts)
+            fields = {"system": system, **{name: cell_text(values.get(name)) for name in ("run", "step")}}
+            self._add_output(name_system(self._batch, fields, run=self._run), key, row, texts)
         elif earlier := self._batch.items.get(key):
-            raise InputError(f"repeats the id '{written}' from line {earlier.line}. Give each item its own.")
+            cure = "Give each item its own"
+            if _first_of(values, _TAKE_NAMES):
+                cure = "A table of takes needs 'system' and 'audio' columns too"
+            place = "" if earlier.table == texts.name else f"{earlier.table}, "
+            raise InputError(f"repeats the id '{written}' from {place}line {earlier.line}. {cure}.")
         else:
             self._add_item(key, row, texts)
             if isinstance(recording := values.get(RECORDING), Embedded):
                 self.inside[key] = self._places.unpack(recording, self._table)
             elif recording and SPAN not in values:
                 self._recordings[key] = recording, self._table
+
+    def _set_of(self, values: Mapping[str, Any]) -> str:
+        name = self._stated_set or _first_of(values, _SET_NAMES) or self._set
+        if len(name) > LONGEST_SET:
+            raise InputError(f"a test set's name may have {LONGEST_SET} characters. Shorten it.")
+        return name
 
     def _add_output(self, system: str, key: str, row: Row, texts: Texts) -> None:
         """Such a table has an item once for each system."""
@@ -221,28 +265,40 @@ class ItemReader:
         shared = {
             name: value
             for name, value in values.items()
-            if name not in _SYSTEM_NAMES and value is not values[RECORDING]
+            if name not in _OF_AN_OUTPUT and value is not values[RECORDING]
         }
         if earlier and text and text != earlier.text:
             raise InputError(f"gives '{key}' other text than line {earlier.line} does. Give it another id.")
         if earlier and earlier.table == texts.name:
-            tags = set(cell_tags(shared, _COLUMNS))
+            tags = set(self._tags(shared))
             earlier.tags[:] = [tag for tag in earlier.tags if tag in tags]
         elif not earlier and text:
             self._add_item(key, Row(line, shared), texts)
         elif not earlier:
-            self._elsewhere = self._elsewhere or Names(
-                (one, one) for one in (*self._batch.items, *self._known_keys)
-            )
-            if (found := self._elsewhere.only(key)) is None:
-                raise InputError(
-                    f"'{key}' is no known item. Add a 'text' column, or give the items with --table."
-                )
-            key = found
-        if key in self.outputs.get(system, ()) or len(system) > 200:
-            raise InputError(f"needs a system of at most 200 characters that has no other audio for '{key}'.")
+            key = self._known_item(key, is_in_set=bool(self._set_of(values)))
+        take = _first_of(values, _TAKE_NAMES)
+        if (key, take) in self.outputs.get(system, ()):
+            raise InputError(f"gives {system} other audio for '{key}'. Tell them apart in a 'take' column.")
+        if len(system) > LONGEST_SYSTEM:
+            raise InputError(f"needs a system of at most {LONGEST_SYSTEM} characters.")
         if audio := self._file(values[RECORDING], "audio", line):
-            self.outputs[system][key] = audio
+            self.outputs[system][key, take] = audio
+
+    def _known_item(self, key: str, *, is_in_set: bool) -> str:
+        self._elsewhere = self._elsewhere or Names(
+            (one, one) for one in (*self._batch.items, *self._known_keys)
+        )
+        found = self._elsewhere.only(key)
+        if found is None or (is_in_set and "/" in found and found.casefold() != key.casefold()):
+            cure = "Add a 'text' column, or give the items with --table"
+            if found or self._elsewhere.candidates(key):
+                cure = "Name its test set in a 'set' column, or with --set"
+            raise InputError(f"'{key}' is no known item. {cure}.")
+        return found
+
+    def _tags(self, values: Mapping[str, Any]) -> list[str]:
+        is_named_here = bool(_first_of(values, _SET_NAMES))
+        return cell_tags(values if is_named_here else {**values, "set": self._set_of(values)}, _COLUMNS)
 
     def _add_item(self, key: str, row: Row, texts: Texts) -> None:
         line, values = row
@@ -268,10 +324,10 @@ class ItemReader:
             turns=turns,
             question=question,
             reference=cell_text(values.get("reference")),
-            tags=cell_tags({**values, "set": self._set} if self._set else values, _COLUMNS),
+            tags=self._tags(values),
             line=line,
             table=texts.name,
-            test_set=self._set,
+            test_set=self._set_of(values),
         )
         if truth := self._file(values.get("ground_truth"), "ground truth", line):
             self.ground_truth[key] = truth
@@ -317,8 +373,8 @@ def _key(value: object) -> str:
 
 def _system_of(values: Mapping[str, Any]) -> str:
     """For a row that names both a system and its audio."""
-    return (
-        next(filter(None, (cell_text(values.get(name)) for name in _SYSTEM_NAMES)), "")
-        if RECORDING in values
-        else ""
-    )
+    return _first_of(values, _SYSTEM_NAMES) if RECORDING in values else ""
+
+
+def _first_of(values: Mapping[str, Any], columns: Collection[str]) -> str:
+    return next(filter(None, (cell_text(values.get(name)) for name in columns)), "")

@@ -8,7 +8,8 @@ from autometrics.errors import InputError
 from autometrics.layouts.texts import NO_HINTS, Hints
 from autometrics.patterns import Pattern
 
-PATTERN_FIELDS = ("system", "item")
+PATTERN_FIELDS = ("system", "item", "set", "take", "run", "step")
+LONGEST_SET, LONGEST_TAKE, LONGEST_SYSTEM = 100, 60, 200
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,9 @@ class Sources:
     hints: Hints = NO_HINTS
     may_leave: bool = False
     """Whether links and paths may lead out of the batch: only if the caller owns the machine's files."""
+    test_set: str = ""
+    run: str = ""
+    step: int | None = None
 
 
 AS_UPLOADED = Sources()

@@ -9,6 +9,7 @@ from pathlib import Path
 from autometrics.layouts.ids import Names
 from autometrics.manifests.contents import Batch
 from autometrics.manifests.files import suffix_of
+from autometrics.manifests.sources import LONGEST_SYSTEM
 
 __all__ = ["find_systems"]
 
@@ -26,10 +27,11 @@ def find_systems(
     top: str,
     batch_name: str,
     answers: Mapping[str, str | None] | None = None,
+    takes: Mapping[str, str] | None = None,
 ) -> None:
     """Fill `batch.systems` from the audio under the folder `top`, which is the batch or its wrapper.
 
-    `answers` has each file's item, if that is not simply its name.
+    `answers` has each file's item, if that is not simply its name, and `takes` its take.
     """
     if answers is None:
         index = Names((key, key) for key in keys)
@@ -47,7 +49,8 @@ def find_systems(
         if system in batch.systems:
             batch.add_error(folder, "needs a name of its own. Rename the folder.")
         else:
-            add_outputs(batch, system, audio, {name: answers[name] for name in names}, has_items=bool(keys))
+            its_answers = {name: answers[name] for name in names}
+            add_outputs(batch, system, audio, its_answers, has_items=bool(keys), takes=takes)
 
 
 def add_outputs(
@@ -58,9 +61,12 @@ def add_outputs(
     *,
     has_items: bool,
     is_strict: bool = False,
+    takes: Mapping[str, str] | None = None,
 ) -> None:
     """With `is_strict`, two files for one item are an error unless they differ only in their suffix."""
-    outputs = batch.systems.get(system, {})
+    if len(system) > LONGEST_SYSTEM:
+        batch.add_error(system, f"needs a name of at most {LONGEST_SYSTEM} characters. Rename the folder.")
+        return
     for name in sorted(answers, key=lambda name: _PREFERRED_SUFFIXES.get(suffix_of(name), 2)):
         key, shown = answers[name], batch.name_of(audio[name])
         if key is None:
@@ -68,19 +74,15 @@ def add_outputs(
                 batch.add_warning(
                     shown, "is extra: its name fits no item, or several, so the file is left out."
                 )
-        elif key not in outputs:
-            outputs[key] = audio[name]
-        elif is_strict and outputs[key].with_suffix("") != audio[name].with_suffix(""):
-            cure = "Write the pattern so that it takes one of them, or tells them apart with {system}"
-            batch.add_error(
-                shown, f"answers '{key}' for {system}, as {batch.name_of(outputs[key])} does. {cure}."
+        elif (kept := batch.add_output(system, key, (takes or {}).get(name, ""), audio[name])) == audio[name]:
+            continue
+        elif is_strict and kept.with_suffix("") != audio[name].with_suffix(""):
+            cure = (
+                "Write the pattern so that it takes one of them, or tells them apart with {system} or {take}"
             )
+            batch.add_error(shown, f"answers '{key}' for {system}, as {batch.name_of(kept)} does. {cure}.")
         else:
-            batch.add_warning(shown, f"is a duplicate for '{key}'; {batch.name_of(outputs[key])} is used.")
-    if len(system) > 200:
-        batch.add_error(system, "needs a name of at most 200 characters. Rename the folder.")
-    elif outputs:
-        batch.systems[system] = outputs
+            batch.add_warning(shown, f"is a duplicate for '{key}'; {batch.name_of(kept)} is used.")
 
 
 def outside_input_folders(

@@ -22,9 +22,23 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
+class TakeSpread:
+    """How a system's takes differ. `means` has each take's mean over the items that have them all, and `sd`
+    is the standard deviation of those means. `item_sd` is that between the takes of one item."""
+
+    count: int
+    means: dict[str, float]
+    sd: float | None
+    item_sd: float
+
+
+@dataclass(frozen=True, kw_only=True)
 class Summary:
     """One system under one recipe. Of its items, `n` were scored, `missing` have no output, `failed` could
-    not be scored and `pending` have not been tried. `low` and `high` are the mean's 95% interval."""
+    not be scored and `pending` have not been tried. `low` and `high` are the mean's 95% interval.
+
+    With several takes, `n` still counts items, and the other three count outputs.
+    """
 
     mean: float | None = None
     low: float | None = None
@@ -37,6 +51,7 @@ class Summary:
     failed: int = 0
     pending: int = 0
     totals: dict[str, float] = field(default_factory=dict)
+    takes: TakeSpread | None = None
 
 
 class Metric(ABC):

@@ -19,7 +19,9 @@ __all__ = ["load_plugins"]
 _GROUP = "earwitness.metrics"
 _KEY = re.compile(r"[a-z][a-z0-9_-]{0,39}")
 # A row of the score command's JSON holds these beside the metrics' keys.
-_RESERVED = frozenset({"details", "errors", "item", "language", "system", "text", "transcript"})
+_RESERVED = frozenset(
+    {"details", "errors", "item", "language", "set", "system", "take", "text", "transcript"}
+)
 _log = logging.getLogger(__name__)
 
 

@@ -42,6 +42,9 @@ def import_batch(
     pattern: files.FilePattern = "",
     columns: files.Columns = "",
     encoding: files.Encoding = "",
+    test_set: files.TestSet = "",
+    run: files.Run = "",
+    step: files.Step = None,
 ) -> None:
     """Add a batch of items and audio to a study, or the file that `score --out` wrote."""
     from autometrics.score_file import is_score_file
@@ -49,12 +52,14 @@ def import_batch(
     if batch and is_score_file(batch):
         if dry_run:
             raise InputError(f"{batch} is a file of scores, and --dry-run is for batches. Leave it out.")
+        if test_set or run or step is not None:
+            raise InputError(f"{batch} is a file of scores. Give --set, --run and --step with its batch.")
         import_scores(study, batch, as_json=as_json)
         return
     name = study.strip()
     if not 0 < len(name) <= 200:
         raise InputError("A study's name needs 1 to 200 characters.")
-    sources = files.sources_from(table, audio, pattern, columns, encoding)
+    sources = files.sources_from(table, audio, pattern, columns, encoding, test_set, run, step)
     start_django()
     from annotation import audit
     from annotation.batches.importing import apply_plan, open_plan
@@ -101,11 +106,14 @@ def import_batch(
 
 def _print_summary(plan: "Plan", study: str, imported: bool) -> None:
     summary = plan.summary()
+    if sets := [f"{name or 'unnamed'} ({_count(size, 'item')})" for name, size in summary["sets"].items()]:
+        print(f"Test set{'s' * (len(sets) > 1)}: {', '.join(sets)}")
     for system in summary["systems"]:
         version = f" (v{system['version']})" if system["version"] > 1 else ""
-        print(
-            f"{system['name']}{version}: {_count(system['outputs'], 'output')}, {_ACTIONS[system['action']]}"
-        )
+        step = f", step {system['step']} of {system['run']}" if "run" in system else ""
+        takes = f" in {_count(system['takes'], 'take')}" if "takes" in system else ""
+        outputs = _count(system["outputs"], "output") + takes
+        print(f"{system['name']}{version}{step}: {outputs}, {_ACTIONS[system['action']]}")
     added = f"{_count(summary['new_items'], 'item')} and {_count(summary['new_outputs'], 'output')}"
     if not plan.adds_something:
         print(f"Nothing to add: '{study}' already holds this batch.")

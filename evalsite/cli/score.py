@@ -10,7 +10,6 @@ import typer
 from autometrics.errors import InputError
 from autometrics.markup import markup_note
 from autometrics.options import Options
-from autometrics.ordering import natural_order
 from evalsite.cli import model_options as flags
 from evalsite.cli import source_options as files
 from evalsite.cli.output import check_json_out, on_standard_error, write_whole
@@ -45,9 +44,12 @@ def score(
     pattern: files.FilePattern = "",
     columns: files.Columns = "",
     encoding: files.Encoding = "",
+    test_set: files.TestSet = "",
+    run: files.Run = "",
+    step: files.Step = None,
 ) -> None:
     """Compute automatic metrics for a batch. Exits 1 if any output is missing or could not be scored."""
-    sources = files.sources_from(table, audio, pattern, columns, encoding)
+    sources = files.sources_from(table, audio, pattern, columns, encoding, test_set, run, step)
     scores, written = run_scoring(batch, metrics, language, options, sources, out=out, as_json=as_json)
     if as_json:
         print(written)
@@ -103,6 +105,13 @@ def _score_with_progress(batch: "Batch", metrics: list["Metric"], options: Optio
 
 
 def _print_tables(scores: "BatchScores") -> None:
+    for test_set in scores.batch.sets:
+        for language in scores.languages_in(test_set) if scores.systems_in(test_set) else ():
+            for metric in scores.metrics:
+                _print_table(scores, test_set, language, metric)
+
+
+def _print_table(scores: "BatchScores", test_set: str, language: str, metric: "Metric") -> None:
     from rich import box
     from rich.console import Console
     from rich.table import Table
@@ -110,31 +119,32 @@ def _print_tables(scores: "BatchScores") -> None:
     from autometrics.languages import language_name
 
     console = Console(markup=False, highlight=False, emoji=False)
-    for language in scores.languages:
-        for metric in scores.metrics:
-            unit = f" ({metric.unit})" if metric.unit else ""
-            console.print(f"{metric.label}{unit}, {language_name(language)}", style="bold")
-            if recipe := scores.recipes.get(metric.key, {}).get(language):
-                console.print(recipe.description, soft_wrap=True)
-            table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-            table.add_column("System", overflow="fold")
-            summaries = {
-                name: scores.summary(name, metric, language)
-                for name in sorted(scores.batch.systems, key=natural_order)
-            }
-            rows = {system: _cells(summary) for system, summary in summaries.items()}
-            headings = [*dict.fromkeys(h for cells in sorted(rows.values(), key=len)[::-1] for h in cells)]
-            for heading in headings:
-                table.add_column(heading, justify="right", no_wrap=True)
-            for system, cells in rows.items():
-                table.add_row(system, *(cells.get(heading, "–") for heading in headings))
-            console.print(table)
-            for system, summary in summaries.items():
-                if runaway := summary.totals.get("runaway"):
-                    note = (
-                        f"{system}: {runaway} of {summary.n} rates are over 100%, and can swamp the mean.\n"
-                    )
-                    console.print(note, soft_wrap=True)
+    unit = f" ({metric.unit})" if metric.unit else ""
+    console.print(
+        ", ".join(filter(None, [metric.label + unit, test_set, language_name(language)])), style="bold"
+    )
+    if recipe := scores.recipes.get(metric.key, {}).get(language):
+        console.print(recipe.description, soft_wrap=True)
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    table.add_column("System", overflow="fold")
+    summaries = {
+        name: scores.summary(name, metric, language, test_set) for name in scores.systems_in(test_set)
+    }
+    rows = {system: _cells(summary) for system, summary in summaries.items()}
+    headings = [*dict.fromkeys(h for cells in sorted(rows.values(), key=len)[::-1] for h in cells)]
+    for heading in headings:
+        table.add_column(heading, justify="right", no_wrap=True)
+    for system, cells in rows.items():
+        table.add_row(system, *(cells.get(heading, "–") for heading in headings))
+    console.print(table)
+    for system, summary in summaries.items():
+        if takes := summary.takes:
+            between = "" if takes.sd is None else f"{takes.sd:.3g} between their means, and "
+            note = f"Their standard deviation is {between}{takes.item_sd:.3g} within an item."
+            console.print(f"{system}: {takes.count} takes are averaged. {note}\n", soft_wrap=True)
+        if runaway := summary.totals.get("runaway"):
+            share = f"{runaway} of the takes'" if takes else f"{runaway} of {summary.n}"
+            console.print(f"{system}: {share} rates are over 100%, and can swamp the mean.\n", soft_wrap=True)
 
 
 def _cells(summary: "Summary") -> dict[str, str]:
@@ -158,8 +168,8 @@ def closing_remarks(scores: "BatchScores") -> Iterator[str]:
         yield from (f"Warning: {recipe.warning}" for recipe in by_language.values() if recipe.warning)
     if note := markup_note(scores.with_markup, kept=scores.keep_markup):
         yield note if scores.keep_markup else f"{note} --keep-markup leaves it in."
-    for (system, item), reasons in scores.failures.items():
-        file = scores.batch.name_of(scores.batch.systems[system][item])
+    for output, reasons in scores.failures.items():
+        file = scores.batch.name_of(scores.file_of(output))
         for reason in dict.fromkeys(reasons.values()):
             if reason not in scores.problems:
                 yield f"Failed: {file}: {reason}"

@@ -39,12 +39,22 @@ FilePattern = Annotated[
 ]
 Columns = Annotated[str, _option("--columns", _COLUMNS, "NAMES")]
 Encoding = Annotated[str, _option("--encoding", _ENCODING, "NAME")]
+TestSet = Annotated[str, _option("--set", "The test set that the items belong to, such as test-zh.", "NAME")]
+Run = Annotated[str, _option("--run", "The training run that the system is a checkpoint of.", "NAME")]
+Step = Annotated[int | None, _option("--step", "The checkpoint's step in that run.", "N")]
 ColumnsOfEach = Annotated[list[str] | None, _option("--columns", _COLUMNS + _EACH, "NAMES")]
 EncodingOfEach = Annotated[list[str] | None, _option("--encoding", _ENCODING + _EACH, "NAME")]
 
 
 def sources_from(
-    tables: Sequence[Path] | None, audio: Sequence[str] | None, pattern: str, columns: str, encoding: str
+    tables: Sequence[Path] | None,
+    audio: Sequence[str] | None,
+    pattern: str,
+    columns: str,
+    encoding: str,
+    test_set: str = "",
+    run: str = "",
+    step: int | None = None,
 ) -> "Sources":
     """Whoever runs a command owns the machine's files, so links and absolute paths are followed."""
     from autometrics.layouts.texts import Hints
@@ -58,7 +68,10 @@ def sources_from(
                 f"--audio takes a system's name and its folder, as in ours=out/wavs, not '{written}'."
             )
         folders.append((name.strip(), Path(path)))
-    return Sources(tables or (), folders, pattern, Hints(columns, encoding or None), may_leave=True)
+    hints = Hints(columns, encoding or None)
+    return Sources(
+        tables or (), folders, pattern, hints, may_leave=True, test_set=test_set, run=run, step=step
+    )
 
 
 def say_how_read(lines: Iterable[str]) -> None:
