@@ -43,7 +43,7 @@ def score(
     rubric: AnyPath | None = None,
     judge_repeats: int = Options.judge_repeats,
     judge_concurrency: int = Options.judge_concurrency,
-    set: str = "",
+    test_set: str = "",
     run: str = "",
     step: int | None = None,
 ) -> Scores:
@@ -74,7 +74,7 @@ def score(
         pattern,
         _with_commas(columns),
         encoding,
-        set,
+        test_set,
         run,
         step,
     )

@@ -243,7 +243,7 @@ def _overlap(new: _Hashes, held: _Hashes) -> tuple[set[tuple[str, str]], list[st
     for (key, take), sha256 in held.items():
         if take:
             named[key].add(sha256)
-    unsure = set()
+    unsure: set[tuple[str, str]] = set()
     for (key, take), sha256 in new.items():
         if others := {held.get((key, ""), "")} - {""} if take else named.get(key):
             (shared if sha256 in others else unsure).add((key, take))

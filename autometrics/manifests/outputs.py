@@ -151,16 +151,17 @@ class OutputFinder:
     ) -> None:
         """`en/ours` and `zh/ours` are one system, and so are `ours/seed1` and `ours/seed2` as takes."""
         moved = {}
+        holding = self._pattern.folders_with("set", "take") if self._pattern else []
         for name, key in answers.items():
-            beside = next((one for one in table_folders if name.startswith(f"{one}/")), top)
-            *folders, base = name.removeprefix(f"{beside}/").split("/")
-            if self._pattern:
-                holding = [-1 - place for place in self._pattern.folders_with("set", "take")]
-                folders = [one for place, one in enumerate(folders, -len(folders)) if place not in holding]
-            if key and beside == top and (test_set := self._set_of.get(key)) in folders:
-                folders.remove(test_set)
-            place = posixpath.join(top, *folders, base)
-            moved[name] = name if place == name else posixpath.join(top, *folders, name.replace("/", " "))
+            beside = next((one for one in table_folders if name.startswith(f"{one}/")), None)
+            path = name if beside is None else posixpath.join(top, name.removeprefix(f"{beside}/"))
+            upwards = [one for place, one in enumerate(path.split("/")[-2::-1]) if place not in holding]
+            if key and (test_set := self._set_of.get(key)) in upwards:
+                upwards.remove(test_set)
+            folder = "/".join(reversed(upwards))
+            is_moved = folder != posixpath.dirname(name)
+            moved[name] = posixpath.join(folder, name.replace("/", " ")) if is_moved else name
+        top = posixpath.commonpath([top, *map(posixpath.dirname, moved.values())])
         find_systems(
             self._batch,
             {moved[name]: audio[name] for name in answers},

@@ -50,10 +50,9 @@ def import_batch(
     from autometrics.score_file import is_score_file
 
     if batch and is_score_file(batch):
-        if dry_run:
-            raise InputError(f"{batch} is a file of scores, and --dry-run is for batches. Leave it out.")
-        if test_set or run or step is not None:
-            raise InputError(f"{batch} is a file of scores. Give --set, --run and --step with its batch.")
+        given = {"--dry-run": dry_run, "--set": test_set, "--run": run, "--step": step is not None}
+        if flag := next(filter(given.get, given), None):
+            raise InputError(f"{batch} is a file of scores, and {flag} is for batches. Leave it out.")
         import_scores(study, batch, as_json=as_json)
         return
     name = study.strip()

@@ -81,6 +81,9 @@ class Description:
     """Why the results are not final."""
     baseline: str = ""
     """The one system that the others are compared with, if they are not compared with each other."""
+    test_set: str = ""
+    other_sets: Sequence[str] = ()
+    """Those that the same raters heard too. Each has findings of its own."""
 
 
 def counted(number: int, noun: str) -> str:

@@ -34,6 +34,10 @@ SUMMARY_COLUMNS = (
 )
 
 
+def summary_columns(*, in_sets: bool) -> tuple[str, ...]:
+    return ("set", *SUMMARY_COLUMNS) if in_sets else SUMMARY_COLUMNS
+
+
 def findings_as_dict(findings: Findings) -> dict[str, Any]:
     about, test, (low, high) = findings.about, findings.test, findings.scale.ends
     measures = {
@@ -53,6 +57,7 @@ def findings_as_dict(findings: Findings) -> dict[str, Any]:
     return {
         "id": test.pk if test else None,
         "name": about.title,
+        **({"set": about.test_set} if about.test_set else {}),
         "kind": about.scale.kind,
         "status": test.status if test else None,
         "scale": {"name": about.scale.name, "low": low, "high": high},
@@ -141,6 +146,7 @@ def findings_records(findings: Findings) -> Iterator[Record]:
     raters, roles, scale = findings.about.raters, findings.about.roles, findings.scale.label
     about = {
         "test": findings.about.title,
+        "set": findings.about.test_set,
         "provisional": bool(findings.about.provisional),
         "simulated": findings.about.simulated,
     }

@@ -5,15 +5,28 @@ from dataclasses import asdict, replace
 from annotation.listening.counted_ratings import rater_tally
 from annotation.listening.coverage import Coverage, coverage
 from annotation.listening.kinds import kind_of, questions_of
-from annotation.models import ListeningTest
+from annotation.models import ListeningTest, Output
 from annotation.reports.figures.description import Asked, Description, RaterCounts, Scale, counted
 from annotation.reports.figures.findings import Findings, build_findings
 from annotation.reports.figures.ratings import SystemNames, load_answers
+from annotation.studies.sets import sets_played
 
 __all__ = ["findings_of", "why_provisional"]
 
 
-def findings_of(test: ListeningTest) -> Findings:
+def findings_by_set(test: ListeningTest) -> dict[str, Findings]:
+    return {name: findings_of(test, name) for name in sets_played(test)}
+
+
+def findings_of(test: ListeningTest, test_set: str | None = None) -> Findings:
+    """On one of the test's sets, by default its first: sets are never pooled."""
+    sets, systems = sets_played(test), test.systems.all()
+    test_set = sets[0] if test_set is None else test_set
+    others = [name for name in sets if name != test_set]
+    if test_set or others:
+        systems = systems.filter(
+            pk__in=Output.objects.filter(item__tests=test, item__test_set=test_set).values("system")
+        )
     kind, questions, names, reached = kind_of(test), questions_of(test), SystemNames(test), coverage(test)
     about = Description(
         title=test.name,
@@ -21,13 +34,17 @@ def findings_of(test: ListeningTest) -> Findings:
         questions=[Asked(question.key, question.name, question.text) for question in questions],
         raters=RaterCounts(**asdict(rater_tally(test))),
         headline=kind.headline,
-        systems=list(dict.fromkeys([*(system.label for system in test.systems.all()), *names.roles])),
+        systems=list(dict.fromkeys([*(system.label for system in systems), *names.roles])),
         roles=names.roles,
         simulated=test.study.simulated,
         provisional=why_provisional(test, reached),
         baseline=test.baseline.label if test.baseline else "",
+        test_set=test_set,
+        other_sets=others,
     )
-    answers = load_answers(test, [question.key for question in questions], names)
+    answers = load_answers(
+        test, [question.key for question in questions], names, test_set if others else None
+    )
     return replace(build_findings(answers, about), test=test, coverage=reached)
 
 

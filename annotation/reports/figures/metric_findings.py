@@ -11,6 +11,7 @@ from annotation.reports.figures.findings import Findings
 from annotation.scoring.results import MetricResult, Summary
 from annotation.stats.analysis import Difference
 from annotation.stats.paired import paired_differences
+from annotation.studies.sets import UNNAMED_SET
 from autometrics.intervals import mean_interval
 from autometrics.languages import language_name
 
@@ -94,8 +95,17 @@ def _summary(values: list[float], *, is_rate: bool) -> Summary:
 
 def _name(result: MetricResult, results: list[MetricResult]) -> str:
     name = f"{result.label} ({result.unit})" if result.unit else result.label
-    several_languages = any(other.language != result.language for other in results)
-    return f"{name}, {language_name(result.language)}" if several_languages else name
+    several_languages = any(
+        other.language != result.language for other in results if other.test_set == result.test_set
+    )
+    return ", ".join(
+        filter(None, [name, set_label(result, results), language_name(result.language) * several_languages])
+    )
+
+
+def set_label(result: MetricResult, results: list[MetricResult]) -> str:
+    """The unnamed set needs a word only beside others."""
+    return result.test_set or (UNNAMED_SET if any(other.test_set for other in results) else "")
 
 
 def _repeats_cer(result: MetricResult, results: list[MetricResult]) -> bool:

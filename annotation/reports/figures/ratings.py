@@ -33,8 +33,12 @@ class SystemNames:
             self.roles = {self.by_id[test.reference_system_id]: HIDDEN_REFERENCE, self.anchor: ANCHOR}
 
 
-def load_answers(test: ListeningTest, question_keys: Sequence[str], names: SystemNames) -> Answers:
+def load_answers(
+    test: ListeningTest, question_keys: Sequence[str], names: SystemNames, test_set: str | None = None
+) -> Answers:
     stored = Rating.objects.filter(clip__test=test, counted=True, question__in=question_keys)
+    if test_set is not None:
+        stored = stored.filter(clip__output__item__test_set=test_set)
     rated = Case(
         When(clip__variant=Clip.Variant.ANCHOR, then=_ANCHOR_ID),
         default=F("clip__output__system"),

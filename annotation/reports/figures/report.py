@@ -1,5 +1,6 @@
 """Gathering a study's report: at most one listening test, and the automatic metrics."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,6 +11,7 @@ from annotation.reports.figures.listening import findings_of
 from annotation.reports.figures.metric_findings import MetricFindings, metric_findings
 from annotation.scoring.progress import Progress, scoring_progress
 from annotation.scoring.results import MetricResult, metric_results
+from annotation.studies.sets import set_names
 from autometrics.errors import InputError
 
 __all__ = ["Report", "build_report", "choose_test"]
@@ -30,6 +32,22 @@ class Report:
     item_keys: dict[int, str]
     outside_test: tuple[str, ...] = ()
     """The systems that its test does not play. Importing one must not change the test's verdicts."""
+    sets: Sequence[str] = ("",)
+    """The study's test sets. `metrics` covers them all."""
+    test_set: str | None = None
+    """The set that it is about: that of its findings, if it has any. None for all."""
+
+    @property
+    def has_sets(self) -> bool:
+        return any(self.sets)
+
+    @cached_property
+    def findings_by_set(self) -> dict[str, Findings]:
+        if not (own := self.findings):
+            return {}
+        others = {name: findings_of(own.test, name) for name in own.about.other_sets if own.test}
+        every = {own.about.test_set: own, **others}
+        return {name: every[name] for name in self.sets if name in every} or every
 
     @cached_property
     def metric_findings(self) -> list[MetricFindings]:
@@ -40,20 +58,22 @@ class Report:
 
     @property
     def shown_metrics(self) -> list[MetricFindings]:
-        """Those in force, less a WER that only repeats the CER."""
-        return [each for each in self.metric_findings if each.result.is_current and not each.repeats_cer]
+        """Those in force on its set, less a WER that only repeats the CER."""
+        own = (each for each in self.metric_findings if self.test_set in (None, each.result.test_set))
+        return [each for each in own if each.result.is_current and not each.repeats_cer]
 
 
-def build_report(study: Study, test: ListeningTest | None) -> Report:
+def build_report(study: Study, test: ListeningTest | None, test_set: str | None = None) -> Report:
     # Progress comes first, so that scores which were still arriving are never shown as final.
     scoring = scoring_progress(study)
     metrics = metric_results(study)
     labels = {system.pk: system.label for system in study.systems.all()}
-    findings = findings_of(test) if test else None
+    findings = findings_of(test, test_set) if test else None
     played = set(test.systems.values_list("pk", flat=True)) if test and test.opened_at else set(labels)
     outside = tuple(label for pk, label in labels.items() if pk not in played)
     item_keys = dict(study.items.values_list("pk", "key"))
-    return Report(study, findings, metrics, scoring, labels, item_keys, outside)
+    test_set = findings.about.test_set if findings else test_set
+    return Report(study, findings, metrics, scoring, labels, item_keys, outside, set_names(study), test_set)
 
 
 def choose_test(study: Study, wanted: str | None = None) -> ListeningTest | None:

@@ -4,7 +4,7 @@ import json
 
 from annotation.records import csv_pieces
 from annotation.reports.figures import summary
-from annotation.reports.figures.findings_summary import SUMMARY_COLUMNS, findings_as_dict, findings_records
+from annotation.reports.figures.findings_summary import findings_as_dict, findings_records, summary_columns
 from annotation.reports.wording.document import Document
 
 __all__ = ["figures_csv", "figures_json"]
@@ -14,7 +14,8 @@ def figures_csv(document: Document) -> str:
     if document.report:
         return summary.summary_csv(document.report)
     records = findings_records(document.findings) if document.findings else ()
-    return document.own_figures("csv") or "".join(csv_pieces(SUMMARY_COLUMNS, records))
+    columns = summary_columns(in_sets=bool(document.findings and document.findings.about.test_set))
+    return document.own_figures("csv") or "".join(csv_pieces(columns, records))
 
 
 def figures_json(document: Document) -> str:

@@ -10,6 +10,7 @@ from annotation.reports.figures.findings import Findings
 from annotation.reports.figures.report import Report, build_report
 from annotation.reports.wording.cells import Table
 from annotation.reports.wording.sections import Sections, lay_out
+from annotation.reports.wording.sentences import set_note
 from annotation.reports.wording.study_sections import lay_out_report
 
 __all__ = ["Document", "study_document"]
@@ -56,6 +57,13 @@ class Document:
         return [*self.sections.verdict, *self.sections.metric_verdict]
 
     @property
+    def test_set_note(self) -> str:
+        """Which set it is about, if it is about one."""
+        if self.findings:
+            return set_note(self.findings.about.test_set, self.findings.about.other_sets)
+        return set_note(self.report.test_set or "", ()) if self.report else ""
+
+    @property
     def own_methods(self) -> str:
         """The methods paragraph of a report that is not about listening."""
         return ""
@@ -80,6 +88,6 @@ class Document:
         return [each.comparison for each in metrics if each.comparison]
 
 
-def study_document(study: Study, test: ListeningTest | None) -> Document:
-    report = build_report(study, test)
+def study_document(study: Study, test: ListeningTest | None, test_set: str | None = None) -> Document:
+    report = build_report(study, test, test_set)
     return Document(study.name, study.slug, report.findings, report)

@@ -15,6 +15,8 @@ _SPACE = re.compile("[\\s\x00-\x1f\x7f\ufffe\uffff]+")
 def warnings(document: Document) -> list[str]:
     """What must travel with any part of the report."""
     marks = [SIMULATED] if document.simulated else []
+    if document.test_set_note:
+        marks.append(document.test_set_note)
     if document.findings and document.findings.about.provisional:
         marks.append("Provisional: more ratings are needed.")
     if document.report and document.report.scoring.is_active:

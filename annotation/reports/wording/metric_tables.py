@@ -40,7 +40,8 @@ def metric_tables(report: Report) -> list[Table]:
 
 def overview_table(report: Report) -> Table:
     """Every system on every metric in force, best first on the first of them."""
-    rows = [[Cell(report.system_labels[system])] for system, _ in _ranked(report.shown_metrics[0].result)]
+    ranked = dict.fromkeys(system for each in report.shown_metrics for system, _ in _ranked(each.result))
+    rows = [[Cell(report.system_labels[system])] for system in ranked]
     bare = Table("Automatic metrics", "Means with unadjusted 95% intervals over items.", ["System"], rows)
     return with_metrics(bare, report)
 
@@ -68,8 +69,8 @@ def with_metrics(scores: Table, report: Report) -> Table:
     present = {row[0].text for row in scores.rows}
     unrated = [
         [Cell(label), *[ABSENT] * (len(scores.columns) - 1)]
-        for label in report.system_labels.values()
-        if label not in present
+        for pk, label in report.system_labels.items()
+        if label not in present and any(pk in metric.result.systems for metric in metrics)
     ]
     rows = [
         [*row, *(column.get(row[0].text, ABSENT) for column in cells.values())]
@@ -128,13 +129,14 @@ def _main_notes(report: Report) -> list[str]:
     notes += [
         f"{metric.name} equals the CER, so it has no column."
         for metric in report.metric_findings
-        if metric.repeats_cer
+        if metric.repeats_cer and report.test_set in (None, metric.result.test_set)
     ]
+    notes += _takes_notes(metrics)
     notes += [note for metric in metrics for note in _runaway_notes(report, metric.result)]
     notes += dict.fromkeys(note for metric in metrics for note in _markup_notes(metric.result))
-    notes += [
+    notes += dict.fromkeys(
         f"{each.result.label}: {each.result.description}" for each in metrics if each.result.key == "ss"
-    ]
+    )
     if any(s.missing or s.failed or s.pending for each in metrics for s in each.result.systems.values()):
         notes.append("Some outputs have no score, so the systems' metrics may cover different items.")
     return [*notes, *filter(None, [outside_note(report)])]
@@ -155,6 +157,8 @@ def _metric_table(report: Report, metric: MetricFindings) -> Table:
         for name, title in _TOTALS.items()
         if any(name in summary.totals for _, summary in ranked)
     }
+    if any(summary.takes for _, summary in ranked):
+        columns |= {"Takes": _takes_cell, "SD between takes": partial(_spread_cell, result)}
     counts = {"Scored": "n", "Missing": "missing", "Failed": "failed"}
     if any(summary.pending for _, summary in ranked):
         counts["Waiting"] = "pending"
@@ -171,8 +175,29 @@ def _metric_table(report: Report, metric: MetricFindings) -> Table:
         caption=f"{_direction(result).capitalize()}. With 95% intervals over items.",
         columns=["System", *columns, *counts],
         rows=rows,
-        notes=[*_runaway_notes(report, result), *_markup_notes(result), f"Recipe: {result.description}"],
+        notes=[
+            *_takes_notes([metric]),
+            *_runaway_notes(report, result),
+            *_markup_notes(result),
+            f"Recipe: {result.description}",
+        ],
     )
+
+
+def _takes_cell(summary: Summary) -> Cell:
+    return Cell(str(summary.takes.count if summary.takes else 1))
+
+
+def _spread_cell(result: MetricResult, summary: Summary) -> Cell:
+    if not (takes := summary.takes):
+        return ABSENT
+    within = f"{_cell(result, takes.item_sd, None, None).text} within an item"
+    return Cell(_cell(result, takes.sd, None, None).text, within)
+
+
+def _takes_notes(metrics: list[MetricFindings]) -> list[str]:
+    note = "An item's takes are averaged first, so intervals are over items, and not over takes."
+    return [note] * any(summary.takes for each in metrics for summary in each.result.systems.values())
 
 
 def _total_cell(name: str, summary: Summary) -> Cell:
@@ -182,14 +207,15 @@ def _total_cell(name: str, summary: Summary) -> Cell:
 
 def _runaway_notes(report: Report, result: MetricResult) -> list[str]:
     affected = [
-        f"{report.system_labels[system]} ({runaway} of {summary.n})"
+        f"{report.system_labels[system]} ({runaway} of {'its takes' if summary.takes else summary.n})"
         for system, summary in result.systems.items()
         if (runaway := summary.totals.get("runaway"))
     ]
     if not affected:
         return []
+    where = f" in {result.test_set}" if result.test_set else ""
     return [
-        f"Some {result.label} values are over 100% for {listed(affected)}. "
+        f"Some {result.label} values{where} are over 100% for {listed(affected)}. "
         "They are kept, and one such runaway transcript can swamp a mean."
     ]
 

@@ -78,3 +78,11 @@ def listed(names: Sequence[str], conjunction: str = "and", most: int = 5) -> str
     if len(names) > most:
         names = [*names[: most - 1], f"{len(names) - most + 1:,} others"]
     return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} {conjunction} {names[-1]}"
+
+
+def set_note(test_set: str, others: Sequence[str]) -> str:
+    if not (test_set or others):
+        return ""
+    names = [name or "the unnamed set" for name in others]
+    rest = f" The ratings of {listed(names)} are reported apart." if others else ""
+    return f"Test set: {test_set or 'the unnamed one'}.{rest}"

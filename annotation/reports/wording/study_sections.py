@@ -12,7 +12,7 @@ from annotation.reports.wording.metric_tables import (
 )
 from annotation.reports.wording.metric_verdict import metrics_verdict
 from annotation.reports.wording.sections import Sections, findings_text, lay_out
-from annotation.reports.wording.sentences import SIMULATED
+from annotation.reports.wording.sentences import SIMULATED, set_note
 
 __all__ = ["lay_out_report", "report_text"]
 
@@ -45,7 +45,9 @@ def report_text(report: Report) -> list[str | Table]:
     study, findings = report.study, report.findings
     parts: list[str | Table]
     if findings:
-        parts = [f"{study.name}: {findings.about.title}", *findings_text(findings)]
+        parts = [f"{study.name}: {findings.about.title}"]
+        for name, each in report.findings_by_set.items():
+            parts += [set_note(name, each.about.other_sets), *findings_text(each)]
     else:
         parts = [study.name, SIMULATED if study.simulated else "", _why_no_test(report)]
     metrics = report.shown_metrics

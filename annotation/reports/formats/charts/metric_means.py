@@ -33,10 +33,11 @@ def metrics_with_means(report: "Report") -> list["MetricFindings"]:
 def metric_means_chart(report: "Report") -> Spec:
     """Every panel lists the systems in one order: best first on the first metric."""
     metrics = metrics_with_means(report)
-    first = metrics[0].result
-    sign = 1 if first.lower_is_better else -1
-    ranked = sorted(first.systems.items(), key=lambda s: (s[1].mean is None, sign * (s[1].mean or 0)))
-    labels = {system: report.system_labels[system] for system, _ in ranked}
+    labels: dict[int, str] = {}
+    for result in (metric.result for metric in metrics):
+        sign = 1 if result.lower_is_better else -1
+        ranked = sorted(result.systems.items(), key=lambda s: (s[1].mean is None, sign * (s[1].mean or 0)))
+        labels |= {system: report.system_labels[system] for system, _ in ranked}
     subtitle = ["Means with unadjusted 95% intervals over items."]
     if report.scoring.is_active:
         subtitle.append("Provisional: automatic scoring is under way.")
@@ -50,7 +51,7 @@ def _panel(metric: "MetricFindings", labels: Mapping[int, str]) -> Spec:
     result, names = metric.result, list(labels.values())
     places, crowded = 2 if result.unit == "%" else 3, is_crowded(names)
     points = [
-        {"row": row + 0.5, **_point(result.systems[system], places, metric.items)}
+        {"row": row + 0.5, **_point(result.systems.get(system), places, metric.items)}
         for row, system in enumerate(labels)
     ]
     y = named_axis("row", names, parameter="rows", grid=crowded, gridColor="#f0f0f0")
@@ -67,7 +68,9 @@ def _panel(metric: "MetricFindings", labels: Mapping[int, str]) -> Spec:
     return {"layer": layers, "width": _WIDTH, "height": len(names) * (13 if crowded else 24)}
 
 
-def _point(summary: "Summary", places: int, items: int) -> Spec:
+def _point(summary: "Summary | None", places: int, items: int) -> Spec:
+    if summary is None:
+        return {"text": "not in this set"}
     mean, low, high = summary.mean, summary.low, summary.high
     if mean is None:
         return {"text": "no scores"}
