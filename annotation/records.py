@@ -18,7 +18,7 @@ _LOOKS_LIKE_A_FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
 
 def csv_pieces(columns: Sequence[str], records: Iterable[Record]) -> Iterator[str]:
     # Without the byte order mark, Excel reads UTF-8 in the computer's legacy encoding.
-    yield "\ufeff" + _csv_lines([columns])
+    yield "\ufeff" + _csv_lines([map(_cell, columns)])
     for batch in _batches(records):
         yield _csv_lines([_cell(record.get(column)) for column in columns] for record in batch)
 

@@ -189,6 +189,17 @@ class Study:
     def report(self, test: int | str | None = None) -> Json:
         return self._api.one("GET", f"{self._at}report/", params=_choice(test))
 
+    def outputs(self, test: int | str | None = None) -> list[Json]:
+        """Each output's scores, transcript, tags and mean ratings: those of every test, or of one."""
+        return list(
+            self._api.one("GET", f"{self._at}report/files/outputs.json", params=_choice(test))["outputs"]
+        )
+
+    def breakdowns(self, test: int | str | None = None) -> list[Json]:
+        """The results by language, speaker and tag."""
+        path = f"{self._at}report/files/breakdowns.json"
+        return list(self._api.one("GET", path, params=_choice(test))["breakdowns"])
+
     def download(
         self, name: str, out: str | os.PathLike[str] = ".", *, test: int | str | None = None
     ) -> Path:

@@ -13,6 +13,7 @@ from rest_framework.response import Response
 from annotation.api.base import StudyView
 from annotation.api.listening import ListeningView
 from annotation.bench import views as bench_views
+from annotation.evidence.exports import EVIDENCE_FILES, evidence_response
 from annotation.reports.figures.report import choose_test
 from annotation.reports.formats.exports import CONTENT_TYPES, EXPORT_NAMES, download_response
 from annotation.reports.formats.raw import may_read_raw_ratings, raw_csv, raw_json
@@ -24,7 +25,7 @@ __all__ = ["Ratings", "Report", "ReportFile"]
 _TEST = OpenApiParameter(
     "test", description="A listening test's id or name. By default, the newest that has ratings."
 )
-_FILE_NAMES = list(dict.fromkeys([*EXPORT_NAMES, *bench_views.FILE_NAMES]))
+_FILE_NAMES = list(dict.fromkeys([*EXPORT_NAMES, *EVIDENCE_FILES, *bench_views.FILE_NAMES]))
 _RAW = {"csv": raw_csv, "json": raw_json}
 _FILE = {(200, "application/json"): OpenApiTypes.OBJECT, (200, "*/*"): OpenApiTypes.BINARY}
 
@@ -63,7 +64,11 @@ class ReportFile(_ReportView):
     )
     def get(self, request: Request, slug: str, name: str) -> HttpResponseBase:
         """A workbook, tables, a chart or the whole page. A chart with nothing to show is a 404.
-        A benchmark study, unless you name a test, has the files that its report's page lists."""
+        A benchmark study, unless you name a test, has the files that its report's page lists.
+        `outputs` has each output's scores, transcript, tags and mean ratings, and `breakdowns` every
+        breakdown. They hold every test unless you name one, and are for admins alone while one is open."""
+        if name in EVIDENCE_FILES:
+            return evidence_response(request, self.study, name)
         if self.is_of_benchmark:
             return bench_views.file_response(request, self.study, name)
         return download_response(self.document(), name)

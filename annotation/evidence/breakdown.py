@@ -2,15 +2,17 @@
 
 import statistics
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from annotation.models import Study
-from annotation.reports.figures.findings import Findings, analyze_on
+from annotation.reports.figures.findings import Findings, Measure, analyze_on
 from annotation.reports.wording.cells import ABSENT, Cell, Table, estimate_cell
 from annotation.scoring.results import MetricResult
+from annotation.stats.analysis import Analysis
 from annotation.stats.pairs import PairAnalysis
 from autometrics.intervals import mean_interval
 from autometrics.languages import language_name
@@ -50,23 +52,34 @@ def groupings(study: Study) -> dict[str, Groups]:
     }
 
 
-def human_breakdown(findings: Findings, field: str, groups: Groups) -> Table:
-    measure, (low, high) = findings.headline, findings.scale.ends
-    ratings, code_of = measure.kept_ratings, {key: n for n, key in enumerate(measure.kept_ratings.item_names)}
-    pairs = [(pair.a, pair.b) for pair in measure.kept.differences]
-    rows: list[list[Cell]] = []
+def analysis_within(
+    findings: Findings, measure: Measure, groups: Groups
+) -> Iterator[tuple[str, Analysis, int]]:
+    """Each group that was heard, with its analysis and how many of its items were heard."""
+    ratings = measure.kept_ratings
+    code_of = {key: code for code, key in enumerate(ratings.item_names)}
     for name, members in groups.items():
         codes = [code_of[member.key] for member in members if member.key in code_of]
-        subset = ratings.select(np.isin(ratings.item, codes))
-        if not len(subset) or len(rows) > _MOST_GROUPS:
-            continue
-        analysis = analyze_on(findings.scale, subset, on_shared_items=False)
+        if codes and len(subset := ratings.select(np.isin(ratings.item, codes))):
+            yield name, analyze_on(findings.scale, subset, on_shared_items=False), len(np.unique(subset.item))
+
+
+def mean_within(result: MetricResult, values: Sequence[float]) -> tuple[float, float | None, float | None]:
+    """With the ends of its interval."""
+    low, high = mean_interval(values)
+    return statistics.fmean(values), max(low, 0) if low and result.unit == "%" else low, high
+
+
+def human_breakdown(findings: Findings, field: str, groups: Groups) -> Table:
+    measure, (low, high) = findings.headline, findings.scale.ends
+    pairs = [(pair.a, pair.b) for pair in measure.kept.differences]
+    rows: list[list[Cell]] = []
+    for name, analysis, heard in islice(analysis_within(findings, measure, groups), _MOST_GROUPS + 1):
         if isinstance(analysis, PairAnalysis):
             estimates = [analysis.between(a, b) for a, b in pairs]
         else:
             means = (analysis.systems.get(system) for system in measure.kept.systems)
             estimates = [mean.estimate if mean else None for mean in means]
-        heard = len(np.unique(subset.item))
         rows.append([_group_cell(name, heard), *(estimate_cell(each, low, high) for each in estimates)])
     columns = [f"{a} over {b}" for a, b in pairs] if findings.scale.compares else list(measure.kept.systems)
     caption = f"Means on the {findings.scale.phrase}, with 95% intervals; one item's holds for it alone."
@@ -97,13 +110,12 @@ def figure(value: float, unit: str) -> str:
 def _mean_cell(result: MetricResult, values: Sequence[float], expected: int) -> Cell:
     if not values:
         return ABSENT
-    low, high = mean_interval(values)
+    mean, low, high = mean_within(result, values)
     detail = "no interval"
     if low is not None and high is not None:
-        low = max(low, 0) if result.unit == "%" else low
         detail = f"{figure(low, result.unit)} to {figure(high, result.unit)}"
     fewer = f" ({len(values)} scored)" if len(values) < expected else ""
-    return Cell(figure(statistics.fmean(values), result.unit), detail + fewer)
+    return Cell(figure(mean, result.unit), detail + fewer)
 
 
 def _group_cell(name: str, items: int) -> Cell:

@@ -4,6 +4,7 @@ from annotation.evidence import views
 
 _pages = [
     path("breakdown/", views.breakdown, name="breakdown"),
+    path("figures/<str:name>", views.evidence_file, name="evidence_file"),
     path("clips/", views.worst_clips, name="worst_clips"),
     path("items/", views.item_list, name="item_list"),
     path("items/<int:pk>/", views.item, name="item"),

@@ -2,13 +2,14 @@ from typing import Any
 
 from django.core.paginator import Paginator
 from django.db.models import Count, Q, QuerySet
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from annotation.access import study_member
 from annotation.audio_response import audio_response, media_type
 from annotation.blinding import keep_blind
 from annotation.evidence.breakdown import groupings, human_breakdown, metric_breakdown, metric_name
+from annotation.evidence.exports import evidence_response
 from annotation.evidence.grades import FILTERS, filtered_items
 from annotation.evidence.item import evidence_for
 from annotation.evidence.notable import notable_clips
@@ -40,6 +41,12 @@ def breakdown(request: HttpRequest, study: Study) -> HttpResponse:
     tables += [metric_breakdown(r, labels, field, groups) for r in metric_results(study) if r.is_current]
     shown = [table for table in tables if table.rows]
     return _page(request, "breakdown", study, test, fields=list(ways), field=field, tables=shown)
+
+
+@study_member
+def evidence_file(request: HttpRequest, study: Study, name: str) -> StreamingHttpResponse:
+    chosen_test(request, study)  # an unknown test is a 404
+    return evidence_response(request, study, name)
 
 
 @study_member

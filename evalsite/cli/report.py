@@ -17,6 +17,9 @@ __all__ = ["report"]
 _OUT = "Write to this file: .csv, .json, .xlsx, .tex, .md, .html, .txt (methods), .svg, .png or .pdf."
 _CHART = "The chart for an .svg, .png or .pdf: means (the default), distributions, matrix or metrics."
 
+_OUTPUTS = "Give every output's scores, transcript, tags and mean ratings instead."
+_BREAKDOWNS = "Give the results by language, speaker and tag instead."
+
 
 def report(
     study: Annotated[str, typer.Argument(help="The study's name, or the slug in its address.")],
@@ -27,9 +30,12 @@ def report(
     out: Annotated[Path | None, typer.Option(help=_OUT)] = None,
     chart: Annotated[str | None, typer.Option(help=_CHART)] = None,
     raw: Annotated[bool, typer.Option("--raw", help="Give every rating instead of the summary.")] = False,
+    outputs: Annotated[bool, typer.Option("--outputs", help=_OUTPUTS)] = False,
+    breakdowns: Annotated[bool, typer.Option("--breakdowns", help=_BREAKDOWNS)] = False,
 ) -> None:
     """Print a study's report, or export its tables, charts or raw ratings."""
     start_django()
+    from annotation.evidence.exports import evidence_pieces
     from annotation.reports.figures.report import build_report, choose_test
     from annotation.reports.formats.exports import export, file_for
     from annotation.reports.formats.raw import raw_csv, raw_json
@@ -37,8 +43,12 @@ def report(
     from annotation.reports.wording.document import study_document
     from annotation.studies.lifecycle import get_study
 
-    name = _export_wanted(out, chart, as_json=as_json, raw=raw)
+    instead = _at_most_one(raw=raw, outputs=outputs, breakdowns=breakdowns)
+    name = _export_wanted(out, chart, as_json=as_json, records=instead)
     found = get_study(study)
+    if outputs or breakdowns:
+        _write(evidence_pieces(found, f"{instead}.{'json' if name == 'summary.json' else 'csv'}", test), out)
+        return
     if found.suite and not (test or raw):
         _report_benchmark(found, out, chart, as_json=as_json)
         return
@@ -80,7 +90,14 @@ def _report_benchmark(study: "Study", out: Path | None, chart: str | None, *, as
         print_parts([document.title, *document.verdict, *document.tables.values()])
 
 
-def _export_wanted(out: Path | None, chart: str | None, *, as_json: bool, raw: bool) -> str:
+def _at_most_one(**flags: bool) -> str:
+    given = [name for name, is_on in flags.items() if is_on]
+    if len(given) > 1:
+        raise InputError(f"--{given[0]} and --{given[1]} each give a file of their own. Choose one.")
+    return "".join(given)
+
+
+def _export_wanted(out: Path | None, chart: str | None, *, as_json: bool, records: str) -> str:
     """Refuses options that do not go together, before any work. Empty when nothing names a format."""
     from annotation.reports.formats.exports import EXPORT_NAMES, export_name
 
@@ -90,8 +107,9 @@ def _export_wanted(out: Path | None, chart: str | None, *, as_json: bool, raw: b
         if suffix not in (".json", ".txt") and suffix in {Path(name).suffix for name in EXPORT_NAMES}:
             raise InputError(f"--json would write JSON into {out}. Leave it out, or name a .json file.")
         return "summary.json"
-    if raw and out and suffix not in (".csv", ".json"):
-        raise InputError(f"Raw ratings cannot be written into {out}. End its name with .csv or .json.")
+    if records and out and suffix not in (".csv", ".json"):
+        what = "Raw ratings" if records == "raw" else f"The {records}"
+        raise InputError(f"{what} cannot be written into {out}. End its name with .csv or .json.")
     return export_name(out, chart) if out else ""
 
 

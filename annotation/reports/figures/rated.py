@@ -1,0 +1,14 @@
+"""The findings of all of a study's listening tests, side by side and never pooled."""
+
+from annotation.listening.kinds import KINDS
+from annotation.models import Study
+from annotation.reports.figures.findings import Findings
+from annotation.reports.figures.listening import findings_of
+from annotation.reports.figures.report import choose_test
+
+
+def rated_findings(study: Study, wanted: str | None = None) -> list[Findings]:
+    """Of the tests that have ratings which count, or of the one with this id or name."""
+    opened = study.tests.filter(kind__in=KINDS).exclude(opened_at=None).order_by("pk")
+    tests = filter(None, [choose_test(study, wanted)]) if wanted else opened
+    return [findings for findings in map(findings_of, tests) if findings.headline.kept.ratings]
