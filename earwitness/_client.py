@@ -56,6 +56,13 @@ class Study:
     def systems(self) -> list[Json]:
         return self._api.every(f"{self._at}systems/")
 
+    def change_system(self, system: str, **fields: Any) -> Json:
+        """Give the system with this label another `name`, `run`, `step` or `retired`."""
+        ids = {each["label"]: each["id"] for each in self.systems()}
+        if system not in ids:
+            raise ApiError(f"'{self.slug}' has no system '{system}'. systems() lists their labels.")
+        return self._api.one("PATCH", f"{self._at}systems/{ids[system]}/", json=fields)
+
     def items(self) -> list[Json]:
         return self._api.every(f"{self._at}items/")
 
@@ -189,6 +196,14 @@ class Study:
     def report(self, test: int | str | None = None) -> Json:
         return self._api.one("GET", f"{self._at}report/", params=_choice(test))
 
+    def curves(self, run: str = "") -> Json:
+        """Each metric against step, with the best checkpoint and those that cannot be told from it."""
+        return self._api.one("GET", f"{self._at}curves.json", params={"run": run})
+
+    def draft_best(self, **fields: Any) -> Json:
+        """Draft a listening test of the best checkpoints on the first curve that fits the fields."""
+        return self._api.one("POST", f"{self._at}curves/draft/", json=fields)
+
     def outputs(self, test: int | str | None = None) -> list[Json]:
         """Each output's scores, transcript, tags and mean ratings: those of every test, or of one."""
         return list(
@@ -203,8 +218,10 @@ class Study:
     def download(
         self, name: str, out: str | os.PathLike[str] = ".", *, test: int | str | None = None
     ) -> Path:
-        """Save one of the report's files, or a test's ratings.csv or ratings.json, in or as `out`."""
-        if name not in ("ratings.csv", "ratings.json"):
+        """Save a report's file, the curves (curves.pdf) or a test's ratings.csv or .json, in or as `out`."""
+        if name.startswith("curves."):
+            path, params = quote(name, safe=""), _choice(test)
+        elif name not in ("ratings.csv", "ratings.json"):
             path, params = f"report/files/{quote(name, safe='')}", _choice(test)
         elif isinstance(test, int):
             path, params = f"tests/{test}/{name}", {}

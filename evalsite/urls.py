@@ -16,6 +16,7 @@ urlpatterns = [
     path("", include("annotation.ratings_files.urls")),
     path("", include("annotation.reports.export_urls")),
     path("", include("annotation.evidence.urls")),
+    path("", include("annotation.checkpoints.urls")),
     path("", include("annotation.bench.urls")),
     path("", include("annotation.judge_audit.urls")),
     path("", include("annotation.backups.urls")),

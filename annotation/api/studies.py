@@ -4,16 +4,18 @@ from typing import cast
 
 from django.contrib.auth.models import User
 from django.db.models import Count
+from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from annotation import audit
 from annotation.access import visible_studies
 from annotation.api.base import ApiView, StudyView
-from annotation.api.inputs import checked, read
+from annotation.api.inputs import checked, defaults_of, read
 from annotation.models import Item, Study, System
-from annotation.studies.forms import StudyForm
+from annotation.studies.forms import StudyForm, SystemForm
 from annotation.studies.lifecycle import create_study
 
 __all__ = ["Items", "OneStudy", "Studies", "Systems"]
@@ -62,7 +64,7 @@ class Systems(StudyView):
 
         class Meta:
             model = System
-            fields = ["label", "name", "version", "retired", "outputs"]
+            fields = ["label", "name", "version", "retired", "outputs", "id", "run", "step"]
 
     serializer_class = SystemSerializer
 
@@ -71,6 +73,25 @@ class Systems(StudyView):
         """Every version of every system."""
         systems = self.study.systems.annotate(output_count=Count("outputs"))
         return self.reply_in_pages(systems)
+
+
+@extend_schema(tags=["Studies"])
+class OneSystem(StudyView):
+    class SystemChangeSerializer(serializers.ModelSerializer[System]):
+        class Meta:
+            model = System
+            fields = SystemForm.Meta.fields
+
+    serializer_class = Systems.SystemSerializer
+
+    @extend_schema(operation_id="change_system", request=SystemChangeSerializer)
+    def patch(self, request: Request, slug: str, system: int) -> Response:
+        """Rename or retire a system, or make it a checkpoint by giving its run and step."""
+        found = get_object_or_404(self.study.systems.annotate(output_count=Count("outputs")), pk=system)
+        given = read(request, self.SystemChangeSerializer, partial=True)
+        form = checked(SystemForm(defaults_of(SystemForm(instance=found)) | given, instance=found))
+        self.record(self.study, "edited", f"system/{form.save()}", audit.changes(form))
+        return self.reply(found)
 
 
 @extend_schema(tags=["Studies"])

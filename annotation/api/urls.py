@@ -1,11 +1,12 @@
 from django.urls import URLPattern, URLResolver, include, path, re_path
 from drf_spectacular.views import SpectacularJSONAPIView
 
-from annotation.api import batches, listening, pages, reports, scoring, studies
+from annotation.api import batches, checkpoints, listening, pages, reports, scoring, studies
 
 _in_a_study = [
     path("", studies.OneStudy.as_view(), name="study"),
     path("systems/", studies.Systems.as_view(), name="systems"),
+    path("systems/<int:system>/", studies.OneSystem.as_view(), name="system"),
     path("items/", studies.Items.as_view(), name="items"),
     path("batches/", batches.Batches.as_view(), name="batches"),
     path("batches/<int:batch>/", batches.OneBatch.as_view(), name="batch"),
@@ -26,6 +27,8 @@ _in_a_study = [
     path("tests/<int:test>/<slug:step>/", listening.Step.as_view(), name="test_step"),
     path("report/", reports.Report.as_view(), name="report"),
     path("report/files/<str:name>", reports.ReportFile.as_view(), name="report_file"),
+    path("curves.<slug:suffix>", checkpoints.Curves.as_view(), name="curves"),
+    path("curves/draft/", checkpoints.DraftOfBest.as_view(), name="draft_best"),
 ]
 _version_1: list[URLPattern | URLResolver] = [
     path("docs/", pages.reference, name="docs"),

@@ -137,6 +137,10 @@ class System(models.Model):
     def label(self) -> str:
         return self.name if self.version == 1 else f"{self.name} (v{self.version})"
 
+    @property
+    def is_checkpoint(self) -> bool:
+        return bool(self.run) and self.step is not None
+
 
 class Output(models.Model):
     """What one system produced for one item. Immutable."""

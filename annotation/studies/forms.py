@@ -37,9 +37,19 @@ class RenameForm(forms.ModelForm[Study]):
 class SystemForm(forms.ModelForm[System]):
     class Meta:
         model = System
-        fields = ["name", "retired"]
+        fields = ["name", "run", "step", "retired"]
         labels = {"retired": "Retired: keep its results, but do not score it or offer it for new tests"}
-        help_texts = {"name": "Later batches must use the new name to add to this system."}
+        help_texts = {
+            "name": "Later batches must use the new name to add to this system.",
+            "run": "Only for a checkpoint: its training run. Checkpoints are drawn against their steps.",
+        }
+
+    def clean(self) -> None:
+        if self.errors:
+            return
+        run, step = self.cleaned_data["run"], self.cleaned_data["step"]
+        if bool(run) == (step is None):
+            self.add_error("step" if run else "run", "A checkpoint needs both a run and a step.")
 
     def clean_name(self) -> str:
         name: str = self.cleaned_data["name"]

@@ -14,6 +14,7 @@ from annotation.scoring.views import panel_context
 from annotation.studies.forms import RenameForm, StudyForm, SystemForm
 from annotation.studies.lifecycle import create_study
 from autometrics.languages import language_name
+from autometrics.ordering import natural_order
 
 __all__ = ["edit_system", "new_study", "rename_study", "study_list", "study_page"]
 
@@ -52,6 +53,11 @@ def study_page(request: HttpRequest, study: Study) -> HttpResponse:
         "language": language_name(study.language),
         "item_count": study.items.count(),
         "systems": systems,
+        "baselines": [system for system in systems if not system.is_checkpoint],
+        "checkpoints": sorted(
+            (system for system in systems if system.is_checkpoint),
+            key=lambda system: (natural_order(system.run), system.step),
+        ),
         "tests": study.tests.order_by("-created_at"),
     }
     return render(request, "studies/study.html", context | panel_context(study))

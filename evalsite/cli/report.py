@@ -19,6 +19,7 @@ _CHART = "The chart for an .svg, .png or .pdf: means (the default), distribution
 
 _OUTPUTS = "Give every output's scores, transcript, tags and mean ratings instead."
 _BREAKDOWNS = "Give the results by language, speaker and tag instead."
+_CURVES = "Give each metric against training step, and the best checkpoints, instead."
 
 
 def report(
@@ -32,6 +33,8 @@ def report(
     raw: Annotated[bool, typer.Option("--raw", help="Give every rating instead of the summary.")] = False,
     outputs: Annotated[bool, typer.Option("--outputs", help=_OUTPUTS)] = False,
     breakdowns: Annotated[bool, typer.Option("--breakdowns", help=_BREAKDOWNS)] = False,
+    curves: Annotated[bool, typer.Option("--curves", help=_CURVES)] = False,
+    run: Annotated[str, typer.Option(help="With --curves: one training run. Default: all.")] = "",
 ) -> None:
     """Print a study's report, or export its tables, charts or raw ratings."""
     start_django()
@@ -43,7 +46,11 @@ def report(
     from annotation.reports.wording.document import study_document
     from annotation.studies.lifecycle import get_study
 
-    instead = _at_most_one(raw=raw, outputs=outputs, breakdowns=breakdowns)
+    instead = _at_most_one(raw=raw, outputs=outputs, breakdowns=breakdowns, curves=curves)
+    _check_curve_options(curves=curves, run=run, test=test, chart=chart)
+    if curves:
+        _report_curves(get_study(study), run, out, as_json=as_json)
+        return
     name = _export_wanted(out, chart, as_json=as_json, records=instead)
     found = get_study(study)
     if outputs or breakdowns:
@@ -88,6 +95,32 @@ def _report_benchmark(study: "Study", out: Path | None, chart: str | None, *, as
     else:
         document = bench_document(results)
         print_parts([document.title, *document.verdict, *document.tables.values()])
+
+
+def _check_curve_options(*, curves: bool, run: str, test: str | None, chart: str | None) -> None:
+    if curves and (test or chart):
+        raise InputError("--curves has one chart, with every listening test. Leave out --test and --chart.")
+    if run and not curves:
+        raise InputError("--run chooses among the curves. Add --curves.")
+
+
+def _report_curves(study: "Study", run: str, out: Path | None, *, as_json: bool) -> None:
+    from annotation.checkpoints.curves import study_curves
+    from annotation.checkpoints.exports import CURVE_SUFFIXES, curves_file, curves_text
+    from annotation.reports.formats.console import print_parts
+
+    suffix = out.suffix.lower().removeprefix(".") if out else "json"
+    if suffix not in (allowed := ("json",) if as_json else CURVE_SUFFIXES):
+        raise InputError(
+            f"The curves cannot be written into {out}. End its name with .{', .'.join(allowed)}."
+        )
+    found = study_curves(study, run)
+    if out:
+        write_whole(out, [curves_file(found, suffix)])
+    elif as_json:
+        print(curves_file(found, suffix).decode(), end="")
+    else:
+        print_parts(curves_text(found))
 
 
 def _at_most_one(**flags: bool) -> str:

@@ -41,8 +41,9 @@ RULES = {
     "owner": "outside_report outside_file outside_delete",
     "member": """study batch batch_problems test test_progress scoring_panel report report_chart
         report_summary report_ratings report_file breakdown worst_clips item_list item item_audio plan
-        bench_report bench_panel bench_chart bench_file audits audit_json evidence_file""",
-    "admin": """members member invite cancel_invitation study_log study_archive study_delete edit_system
+        bench_report bench_panel bench_chart bench_file audits audit_json evidence_file curves curves_file""",
+    "admin": """draft_best
+        members member invite cancel_invitation study_log study_archive study_delete edit_system
         batch_upload batch_start batch_part batch_finish batch_check batch_confirm batch_discard new_test
         test_estimate edit_test test_questions test_recordings test_recording test_links test_links_csv
         test_recruiting test_pay_csv test_raters rater_erase rater_decision test_action scoring_settings
@@ -50,15 +51,7 @@ RULES = {
 }
 RULE_OF = {name: rule for rule, names in RULES.items() for name in names.split()}
 # These name the system behind a clip, so researchers see them only once the test is closed.
-UNBLINDING = {
-    "evidence_file",
-    "report_ratings",
-    "breakdown",
-    "worst_clips",
-    "item_list",
-    "item",
-    "item_audio",
-}
+UNBLINDING = {"report_ratings", "breakdown", "worst_clips", "item_list", "item", "item_audio"}
 
 
 def routes(patterns=None, parameters=()):
@@ -120,6 +113,7 @@ def world(clock, bench_study):
         "edit_test|test_(delete|estimate|questions|recordings?)": {"pk": draft.pk},
         "item.*": {"pk": output.item_id},
         "evidence_file": {"name": "outputs.csv"},
+        "curves_file": {"suffix": "json"},
         "outside.*": {"pk": kept.pk},
         "bench.*": {"slug": bench_study.slug, "name": "results.csv"},
         "audit_json": {"slug": bench_study.slug, "pk": audit.pk},
@@ -150,7 +144,7 @@ def world(clock, bench_study):
 def visit(world, role, method, name, url, **options):
     """The response and its body. Whatever the request changed is undone."""
     with transaction.atomic():
-        if name in UNBLINDING:
+        if name in {*UNBLINDING, "evidence_file"}:
             close_test(ListeningTest.objects.get(pk=world.test.pk))
         client = Client(**options)
         client.cookies.load(world.cookies[role])

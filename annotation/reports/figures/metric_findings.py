@@ -62,7 +62,7 @@ def metric_findings(
         return MetricFindings(
             result=result,
             name=name,
-            repeats_cer=_repeats_cer(result, results),
+            repeats_cer=repeats_cer(result, results),
             items=len(scored),
             heard_items=len(heard) if rated else None,
             heard=_summaries_on(heard, values, result) if heard < scored else {},
@@ -108,7 +108,7 @@ def set_label(result: MetricResult, results: list[MetricResult]) -> str:
     return result.test_set or (UNNAMED_SET if any(other.test_set for other in results) else "")
 
 
-def _repeats_cer(result: MetricResult, results: list[MetricResult]) -> bool:
+def repeats_cer(result: MetricResult, results: list[MetricResult]) -> bool:
     """In a language written without spaces, WER counts characters too."""
     return result.key == "wer" and any(
         (other.key, other.language, other.values) == ("cer", result.language, result.values)

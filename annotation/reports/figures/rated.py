@@ -3,12 +3,12 @@
 from annotation.listening.kinds import KINDS
 from annotation.models import Study
 from annotation.reports.figures.findings import Findings
-from annotation.reports.figures.listening import findings_of
+from annotation.reports.figures.listening import findings_by_set
 from annotation.reports.figures.report import choose_test
 
 
 def rated_findings(study: Study, wanted: str | None = None) -> list[Findings]:
-    """Of the tests that have ratings which count, or of the one with this id or name."""
+    """One for each test and set with ratings that count. `wanted` is one test's id or name."""
     opened = study.tests.filter(kind__in=KINDS).exclude(opened_at=None).order_by("pk")
     tests = filter(None, [choose_test(study, wanted)]) if wanted else opened
-    return [findings for findings in map(findings_of, tests) if findings.headline.kept.ratings]
+    return [each for test in tests for each in findings_by_set(test).values() if each.headline.kept.ratings]

@@ -3,6 +3,7 @@ from django.db import transaction
 from drf_spectacular.generators import SchemaGenerator
 
 from annotation.models import AuditEntry
+from tests.annotation.reports.helpers import store_error_rates
 
 BASE = "/api/v1/studies/"
 # Each operation, with what an admin and a researcher get.
@@ -11,6 +12,7 @@ EXPECTED = {
     "create_study": (201, 201),
     "get_study": (200, 200),
     "list_systems": (200, 200),
+    "change_system": (200, 403),
     "list_items": (200, 200),
     "list_batches": (200, 200),
     "upload_batch": (202, 403),
@@ -37,6 +39,8 @@ EXPECTED = {
     "move_test": (200, 403),
     "get_report": (200, 200),
     "download_report_file": (200, 200),
+    "download_curves": (200, 200),
+    "draft_best_checkpoints": (201, 403),
 }
 
 
@@ -46,6 +50,7 @@ def send(client, name, method, path, filled, checkpoint):
         batch=(filled.imported if name == "undo_import" else filled.batch).pk,
         test=(filled.draft if name == "delete_draft" else filled.test).pk,
         step="pause" if name == "steer_scoring" else "close",
+        system=filled.test.systems.first().pk,
         suffix="csv",
         name="summary.csv",
     )
@@ -60,6 +65,8 @@ def test_every_route_holds_each_role_to_its_rights_and_logs_each_change(study, f
     paths = SchemaGenerator().get_schema(public=True)["paths"]
     routes = {each["operationId"]: (method, path) for path in paths for method, each in paths[path].items()}
     assert routes.keys() == EXPECTED.keys()
+    study.systems.update(run="run", step=1)
+    store_error_rates(study, "wer", {"alpha": [0, 10]})
     secrets = [filled.test.open_link_token, filled.test.raters.get().token]
 
     for role in ["admin", "researcher", "stranger", "anonymous"]:

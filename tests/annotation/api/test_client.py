@@ -73,6 +73,13 @@ def test_the_client_covers_every_route(
     assert [each["name"] for each in remote.tests()] == ["Pilot"]
     assert "verdict" in remote.report(test)
     assert remote.download("summary.xlsx", tmp_path).read_bytes().startswith(b"PK")
+    assert [row["duration"] for row in remote.outputs() if row["system"] == "alpha"] == [0.5, 0.5]
+    assert {row["group"] for row in remote.breakdowns()} == {"English"}
+
+    assert remote.change_system("new", run="big", step=900)["step"] == 900
+    assert remote.curves("big")["curves"][0]["checkpoints"][0]["system"] == "new"
+    assert remote.download("curves.svg", tmp_path).read_text().startswith("<svg")
+    assert remote.draft_best(metric="clipping")["systems"] == ["alpha", "beta", "new"]
 
     routes = httpx2.get(f"{live_server.url}/api/v1/schema/").json()["paths"]
     for route, methods in routes.items():
