@@ -15,6 +15,11 @@ from autometrics.errors import InputError
 
 __all__ = ["BenchDocument", "bench_document"]
 
+_COMPARED = (
+    "Models were compared by a t test paired by item, with a bootstrap standard error for pooled rates and "
+    "with Holm's adjustment. An item that failed for either model was left out of that pair."
+)
+
 
 @dataclass(frozen=True, kw_only=True)
 class BenchDocument(Document):
@@ -45,8 +50,8 @@ class BenchDocument(Document):
             f"Each model was scored on the {results.suite.key} suite: {'; '.join(results.recipes)}.",
             *results.study.notes,
             *completeness(results),
-            "Intervals are 95%, over items. Differences are paired by item, leaving out any that failed for",
-            "either model, by a t test or, for a pooled rate, a bootstrap, with Holm's adjustment.",
+            "The 95% confidence intervals are over items.",
+            *[_COMPARED] * bool(results.differences),
             f"The analysis used Earwitness {version('earwitness')}.",
         ]
         return " ".join(sentences)

@@ -87,7 +87,8 @@ def figures_json(results: StudyResults, verdict: list[str], *, with_items: bool)
     return json.dumps(whole, indent=2, ensure_ascii=False) + "\n"
 
 
-def chart_file(results: StudyResults, suffix: str) -> bytes:
+def chart_file(results: StudyResults, suffix: str, *, narrow: bool = False) -> bytes:
     if not results.runs:
         raise InputError("No model is scored yet, so there is nothing to draw.")
-    return category_chart(results.suite, {name: run.result for name, run in results.runs.items()}, suffix)
+    by_model = {name: run.result for name, run in results.runs.items()}
+    return category_chart(results.suite, by_model, suffix, narrow=narrow)

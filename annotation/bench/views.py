@@ -14,6 +14,7 @@ from annotation.bench.results import StudyResults, study_results
 from annotation.bench.tables import report_tables, verdict
 from annotation.bench.uploads import upload_run
 from annotation.blinding import keep_blind
+from annotation.listening.kinds import KINDS
 from annotation.models import Study
 from annotation.reports.formats.bench_chart import can_draw
 from annotation.reports.formats.charts.drawing import PICTURE_TYPES
@@ -57,7 +58,7 @@ def report(request: HttpRequest, study: Study) -> HttpResponse:
         ],
         "has_chart": can_draw({name: run.result for name, run in results.runs.items()}),
         "tables": report_tables(results),
-        "tests": study.tests.exclude(opened_at=None).order_by("pk"),
+        "tests": study.tests.filter(kind__in=KINDS).exclude(opened_at=None).order_by("pk"),
         "files": list(FILES),
     }
     return render(request, "bench/report.html", context)
@@ -86,7 +87,8 @@ def file_response(request: HttpRequest, study: Study, name: str) -> HttpResponse
     if not results.runs:
         raise Http404("This report has no such chart.")
     try:
-        return _attachment(chart_file(results, suffix), PICTURE_TYPES[suffix], f"{study.slug}-{name}")
+        picture = chart_file(results, suffix, narrow="narrow" in request.GET)
+        return _attachment(picture, PICTURE_TYPES[suffix], f"{study.slug}-{name}")
     except InputError as error:
         return HttpResponse(str(error), content_type="text/plain; charset=utf-8", status=409)
 

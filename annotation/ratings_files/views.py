@@ -58,7 +58,7 @@ def download(request: HttpRequest, pk: int, name: str) -> HttpResponseBase:
     except InputError as error:
         return _refused(request, error)
     try:
-        return download_response(document_of(analyzed, in_form_words), name)
+        return download_response(document_of(analyzed, in_form_words), name, narrow="narrow" in request.GET)
     except KeyError:
         raise Http404("This report has no such file.") from None
 

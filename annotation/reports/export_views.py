@@ -12,4 +12,5 @@ __all__ = ["report_file"]
 
 @study_member
 def report_file(request: HttpRequest, study: Study, name: str) -> HttpResponseBase:
-    return download_response(study_document(study, chosen_test(request, study)), name)
+    document = study_document(study, chosen_test(request, study))
+    return download_response(document, name, narrow="narrow" in request.GET)

@@ -9,6 +9,7 @@ from django.utils.http import content_disposition_header
 
 from annotation.access import study_member
 from annotation.blinding import must_stay_blind
+from annotation.listening.kinds import KINDS
 from annotation.models import ListeningTest, Study
 from annotation.reports.figures.report import NO_TEST, build_report, choose_test
 from annotation.reports.figures.summary import summary_csv, summary_json
@@ -29,7 +30,7 @@ def report(request: HttpRequest, study: Study) -> HttpResponse:
     context = {
         "study": study,
         "test": test,
-        "tests": study.tests.order_by("pk"),
+        "tests": study.tests.filter(kind__in=KINDS).order_by("pk"),
         "document": study_document(study, test),
         "download_base": reverse("report", args=[study.slug]) + "files/",
         "download_query": query,

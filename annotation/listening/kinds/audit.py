@@ -49,5 +49,7 @@ def verdict_question(suite: str, best: float) -> dict[str, Any]:
     """In the active language. `best` is the judge's highest mark in this suite."""
     between = [""] * 8 if best == 10 else [_("Partly correct")] * (suite == "paralinguistic")
     text = _("Is the response right, going by the reference? Judge its meaning, not its wording.")
+    if suite == "instructions":
+        text = _("Does the response do all that a good response does? Overlook its spelling and punctuation.")
     labels = enumerate([_("Wrong"), *between, _("Correct")], 1)
     return translated(question("verdict", "Verdict", _("Your verdict"), text, labels))

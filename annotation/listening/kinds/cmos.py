@@ -35,7 +35,7 @@ KIND = _Cmos(
         "Rate each of them from 1 to 5."
     ),
     method="a Conversational-style Mean Opinion Score (CMOS) test, in which each page held two systems' "
-    "clips of one item and each clip was scored",
+    "clips of one item and raters scored both",
     report_note="CMOS here is the Conversational-style Mean Opinion Score, from 1 to 5. It is not the "
     "comparative score from −3 to +3 that many papers give the same name.",
 )

@@ -59,6 +59,6 @@ KIND = _Mushra(
         "Now and then beeps interrupt a clip. Count them, and give that clip 20 for each beep: "
         "three beeps mean 60."
     ),
-    method="a MUSHRA test, in which each page held the reference and every system's clip of one item, with "
-    "a hidden reference and a low-pass anchor",
+    method="a MUSHRA test, in which each page held the reference and, unlabelled, every system's clip of one "
+    "item, a hidden copy of the reference and a 3.5 kHz low-pass anchor",
 )

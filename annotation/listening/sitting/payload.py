@@ -39,7 +39,11 @@ def trial_payload(trial: Trial) -> dict[str, Any]:
     }
     if item and kind_of(sitting.rater.test).is_read:
         response = Clip.objects.get(pk=trial.stimuli[0]["clip"]).text
-        passages = {"question": item.question, "reference": item.reference, "response": response}
+        # The judge was given these too.
+        references = dict.fromkeys([item.reference, *item.facts.get("references", ())])
+        passages = {"question": item.question, "reference": "\n".join(references), "response": response}
+        if criterion := item.facts.get("criterion"):
+            passages["criterion"] = criterion
         return payload | {"turns": [], "clips": [], "preload": [], "passages": passages}
     return payload
 

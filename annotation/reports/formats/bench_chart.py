@@ -30,7 +30,9 @@ _CONFIG = {
 }
 
 
-def category_chart(suite: Suite, results: Mapping[str, BenchResult], suffix: str, *, by: str = "") -> bytes:
+def category_chart(
+    suite: Suite, results: Mapping[str, BenchResult], suffix: str, *, by: str = "", narrow: bool = False
+) -> bytes:
     """`by` is a field of the results' groups. By default, the categories or else the language."""
     if suffix not in PICTURE_TYPES:
         raise InputError(f"A chart cannot be saved as '{suffix}'. End its name in .svg, .png or .pdf.")
@@ -38,7 +40,7 @@ def category_chart(suite: Suite, results: Mapping[str, BenchResult], suffix: str
     if not can_draw(results, by=by):
         raise InputError(f"There is no figure by {by} to draw. Score some responses first.")
     figures = {system: result.groups.get(by, {}) for system, result in results.items()}
-    return draw(_specify(suite, figures, by), suffix)
+    return draw(_specify(suite, figures, by), suffix, narrow=narrow)
 
 
 def can_draw(results: Mapping[str, BenchResult], *, by: str = "") -> bool:

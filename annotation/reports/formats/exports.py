@@ -54,18 +54,19 @@ CONTENT_TYPES = {
 EXPORT_NAMES = (*WRITERS, *(f"{chart}.{suffix}" for chart in CHART_NAMES for suffix in PICTURE_TYPES))
 
 
-def export(document: Document, name: str) -> tuple[bytes, str]:
+def export(document: Document, name: str, *, narrow: bool = False) -> tuple[bytes, str]:
     """The file and its content type. KeyError if this report has no file of that name."""
     chart, _, suffix = name.partition(".")
-    content = draw_chart(document, chart, suffix) if suffix in PICTURE_TYPES else WRITERS[name](document)
+    is_chart = suffix in PICTURE_TYPES
+    content = draw_chart(document, chart, suffix, narrow=narrow) if is_chart else WRITERS[name](document)
     return content.encode() if isinstance(content, str) else content, CONTENT_TYPES[suffix]
 
 
-def download_response(document: Document, name: str) -> HttpResponseBase:
+def download_response(document: Document, name: str, *, narrow: bool = False) -> HttpResponseBase:
     if not _offers(document, name):
         raise Http404("This report has no such file.")
     try:
-        content, content_type = export(document, name)
+        content, content_type = export(document, name, narrow=narrow)
     except MissingFontError as error:
         return HttpResponse(str(error), content_type="text/plain; charset=utf-8", status=409)
     test = document.findings.test if document.findings else None

@@ -13,6 +13,7 @@ from annotation.listening.raters.exclusion import decisions
 from annotation.models import Clip, ListeningTest
 from annotation.reports.figures.findings import Findings
 from annotation.reports.figures.report import Report
+from annotation.reports.wording.cells import decimal
 from annotation.reports.wording.document import Document
 from annotation.reports.wording.export_text import warnings
 from annotation.reports.wording.ranking_table import ranking_method
@@ -43,30 +44,33 @@ def methods_paragraph(document: Document) -> str:
 def _design(test: ListeningTest) -> Iterator[str]:
     systems, items = counted(test.systems.count(), "system"), counted(test.items.count(), "item")
     yield f"We evaluated {systems} on {items} in {kind_of(test).method}."
+    if kind_of(test).hidden_reference and test.reference_system:
+        yield f"The reference was {test.reference_system.label}."
     if test.item_choice.get("mode") == "sample":
-        yield f"The items were sampled from the study's with seed {test.seed}."
+        yield f"The items were a random sample of those available (seed {test.seed})."
     elif test.item_choice.get("mode") == "tag":
         yield f"The items were those tagged “{test.item_choice['tag']}”."
-    aim = design_of(test).aim()
-    yield f"{aim}, in sittings planned to last at most {counted(test.sitting_minutes, 'minute')}."
+    yield f"{design_of(test).aim()}."
+    yield f"Each sitting was planned to last at most {counted(test.sitting_minutes, 'minute')}."
 
 
 def _questions(test: ListeningTest) -> Iterator[str]:
-    kind = kind_of(test)
-    for question in questions_of(test):
-        labels = list(question.labels.items())
+    kind, questions = kind_of(test), questions_of(test)
+    for question in questions:
         if kind.control == Control.LABELS:
-            answers = ", ".join(f"“{label}”" for _, label in labels)
+            answers = "chose " + _listed([f"“{label}”" for label in question.labels.values()], "or")
         else:
             ends = [
-                f"{value} (“{question.labels[value]}”)" if question.labels.get(value) else str(value)
+                f"{value:{'+' if kind.low < 0 else '-'}d}".replace("-", "−")
+                + (f" (“{question.labels[value]}”)" if question.labels.get(value) else "")
                 for value in (kind.low, kind.high)
             ]
-            answers = "from " + " to ".join(f"−{end[1:]}" if end[0] == "-" else end for end in ends)
-        yield f"For {question.name.lower()}, raters were asked “{question.text}” and answered {answers}."
+            answers = f"answered on a scale from {' to '.join(ends)}"
+        who = f"For {question.name.lower()}, raters" if questions[1:] else "Raters"
+        yield f"{who} were asked “{question.text}” and {answers}."
     if len(kind.headline) > 1:
-        names = [question.name.lower() for question in questions_of(test) if question.key in kind.headline]
-        yield f"{kind.name} is the mean of {_listed(names)}."
+        names = [question.name.lower() for question in questions if question.key in kind.headline]
+        yield f"{kind.name} was the mean of {_listed(names)}."
 
 
 def _playback(test: ListeningTest) -> Iterator[str]:
@@ -96,18 +100,19 @@ def _screening(test: ListeningTest) -> Iterator[str]:
     checks = "attention checks"
     if Clip.Variant.DEGRADED in made:
         checks += " and a gold check with a degraded clip"
-    yield f"Each sitting hid {checks}; a sitting with {FAILURES_THAT_EXCLUDE} failed checks was excluded."
+    yield f"Each sitting included {checks}, and was excluded if {FAILURES_THAT_EXCLUDE} checks were failed."
     if test.repeats:
         yield "One trial in each sitting was repeated, unscored, to measure consistency."
-    if kind_of(test).hidden_reference and test.reference_system:
-        yield f"The reference was {test.reference_system.label}."
 
 
 def _raters(findings: Findings) -> Iterator[str]:
     raters, kept = findings.about.raters, findings.headline.kept
     noun = "simulated rater" if findings.about.simulated else "rater"
     if raters.excluded:
-        reasons = "; ".join(f"{reason}: {count:,}" for reason, count in raters.reasons.items())
+        reasons = "; ".join(
+            f"{reason[:1].lower()}{reason[1:]}" + (f": {count:,}" if count != raters.excluded else "")
+            for reason, count in raters.reasons.items()
+        )
         total = counted(raters.kept + raters.excluded + raters.pending, noun)
         yield f"Of {total}, we excluded {raters.excluded:,}{f' ({reasons})' if reasons else ''}."
     elif findings.test:
@@ -141,16 +146,17 @@ def _restored(test: ListeningTest) -> int:
 
 
 def _statistics(findings: Findings) -> Iterator[str]:
-    compared = "Each pair of systems"
+    pairs, compared = len(findings.headline.kept.differences), "Each pair of systems"
     if baseline := findings.about.baseline:
         yield f"Every page paired one system with the baseline, {baseline}; no other pairs were compared."
         compared = "Each such pair"
         if not findings.scale.compares:
             yield "Only a rater's first rating of each of the baseline's clips was counted."
     if findings.scale.compares:
-        ties = ", with no preference counting half" if findings.scale.is_share else ""
-        yield f"{compared} has one mean, corrected for side{ties}."
-    else:
+        share = "share of preferences (a tie counting half)"
+        figure = share if findings.scale.is_share else "mean answer"
+        yield f"{compared} was scored by its {figure}, corrected for the side on which each was played."
+    elif pairs:
         basis = "the items that both had" if findings.on_shared_items else "all of their ratings"
         yield f"{compared} was compared on {basis}."
     clusters = "both rater and item" if findings.headline.kept_ratings.names_items else "rater only"
@@ -158,16 +164,18 @@ def _statistics(findings: Findings) -> Iterator[str]:
         f"The 95% confidence intervals are t intervals with standard errors clustered by {clusters} "
         "(CR2 correction), and are not adjusted for multiple comparisons."
     )
-    if pairs := len(findings.headline.kept.differences):
-        yield (
-            "A difference is called reliable when its two-sided p is under 0.05 after Holm's adjustment "
-            f"over the {counted(pairs, 'pair')} of systems."
+    if pairs:
+        roles = (
+            f", counting the {_listed(list(findings.about.roles.values()))}" if findings.about.roles else ""
         )
+        holm = f" after Holm's adjustment over the {pairs:,} pairs of systems{roles}" if pairs > 1 else ""
+        yield f"A difference was called reliable when its two-sided p was under 0.05{holm}."
     if any(pair.p and not pair.estimate.interval for pair in findings.headline.kept.differences):
         yield "A unanimous difference was given the p of the same ratings with one answer a step nearer even."
     yield from ranking_method(findings)
     if (alpha := findings.headline.kept.alpha.ordinal) is not None:
-        yield f"Krippendorff's ordinal alpha for {findings.headline.name} was {alpha:z.2f}."
+        measure = f" for {findings.headline.name}" if findings.measures[1:] else ""
+        yield f"Agreement between raters{measure} was {decimal(alpha)} (Krippendorff's ordinal alpha)."
 
 
 def _metrics(report: Report) -> Iterator[str]:
@@ -181,7 +189,12 @@ def _metrics(report: Report) -> Iterator[str]:
         yield f"For {_listed(labels)}, the recipe was: {description}."
     if current:
         yield "The automatic metrics' 95% intervals are over items."
+    if any(metric.differences for metric in report.shown_metrics):
+        holm = ", with Holm's adjustment within each metric" * any(
+            m.differences[1:] for m in report.shown_metrics
+        )
+        yield f"Systems were compared on a metric by a t test paired by item{holm}."
 
 
-def _listed(words: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+def _listed(words: Sequence[str], conjunction: str = "and") -> str:
+    return f" {conjunction} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))

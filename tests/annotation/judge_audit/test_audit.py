@@ -8,7 +8,7 @@ from annotation.models import Output, Rating, Recipe, Score
 from annotation.stats.judge_agreement import judge_agreement
 from autometrics.errors import InputError
 from tests.annotation.listening.browsing import begin, shown_trial
-from tests.annotation.listening.helpers import first_trial, honest_answers, rate, seat_rater
+from tests.annotation.listening.helpers import first_trial, honest_answers, make_open_test, rate, seat_rater
 from tests.factories import make_study
 
 pytestmark = pytest.mark.django_db
@@ -73,13 +73,31 @@ def test_a_rater_sees_neither_the_verdict_nor_the_model(client):
     assert not [secret for secret in ("alpha", "beta", "utt0", "utt1", "secretreason") if secret in page]
 
 
+def test_a_rater_is_given_the_criterion_and_the_references_that_the_judge_had(client):
+    study = judged_study("instructions")
+    study.items.update(facts={"criterion": "Answers in one word.", "references": ["A child.", "A kid."]})
+    passages = first_trial(client, seat_rater(open_audit(study, size=8, raters=2, seed=1)).rater)["passages"]
+    assert (passages["criterion"], passages["reference"]) == ("Answers in one word.", "A child.\nA kid.")
+
+
+def test_no_report_links_to_an_audit_as_if_it_were_a_listening_test(admin_client):
+    study = judged_study("qa", 10, 1)
+    audit, test = open_audit(study, size=2, raters=2, seed=1), make_open_test(study)
+    make_open_test(study, "Second")
+    for page in (reverse("bench_report", args=[study.slug]), f"/studies/{study.slug}/report/?test={test.pk}"):
+        html = admin_client.get(page).text
+        assert f'?test={test.pk}"' in html and f'?test={audit.pk}"' not in html
+
+
 @pytest.mark.browser
 @pytest.mark.django_db(transaction=True)
 def test_a_rater_reads_and_answers_in_the_browser(page, clock):
     test = open_audit(judged_study("qa", 10, 1), size=2, raters=2, seed=1)
+    test.items.update(facts={"criterion": "Names the speaker's age."})
     page.set_viewport_size({"width": 360, "height": 700})
     begin(page, reverse("join", args=[test.open_link_token]))
     expect(page.get_by_text("<i>reply")).to_be_visible()
+    expect(page.get_by_text("Names the speaker's age.")).to_be_visible()
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
     page.locator(f'input[value="{honest_answers(shown_trial(), 10)["0.verdict"]}"]').check()
     clock.advance(5)

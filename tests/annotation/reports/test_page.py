@@ -142,7 +142,8 @@ def test_more_raters_take_no_more_queries(admin_client, study):
 def test_the_report_fits_a_phone_and_downloads_its_summary(admin_page, study, rated_test):
     admin_page.set_viewport_size({"width": 360, "height": 700})
     admin_page.goto(f"/studies/{study.slug}/report/")
-    assert admin_page.locator(".chart img").first.is_visible()
+    chart = admin_page.locator(".chart img").first
+    assert 250 < chart.evaluate("async image => (await image.decode(), image.naturalWidth)") <= 320
     assert admin_page.evaluate("document.documentElement.scrollWidth") == 360
     with admin_page.expect_download() as started:
         admin_page.get_by_role("link", name="Summary CSV").click()

@@ -68,6 +68,6 @@ def _charts_without_ratings(document: "Document") -> dict[str, Chart]:
     return {"means": Chart(description, lambda: metric_means_chart(report))}
 
 
-def draw_chart(document: "Document", name: str, suffix: str) -> bytes:
+def draw_chart(document: "Document", name: str, suffix: str, *, narrow: bool = False) -> bytes:
     """KeyError if the report has no such chart."""
-    return draw(charts_of(document)[name].specify(), suffix)
+    return draw(charts_of(document)[name].specify(), suffix, narrow=narrow)

@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 import vl_convert
 
 from annotation.reports.formats.charts.layout import Spec, is_wide
+from annotation.reports.formats.charts.narrow import narrowed
 from autometrics.errors import InputError
 
 __all__ = ["PICTURE_TYPES", "MissingFontError", "draw"]
@@ -26,8 +27,9 @@ class MissingFontError(InputError):
     """The picture would have boxes in place of some characters."""
 
 
-def draw(chart: Spec, suffix: str) -> bytes:
+def draw(chart: Spec, suffix: str, *, narrow: bool = False) -> bytes:
     """An SVG's text is set by whatever shows it; the others need the fonts on this computer."""
+    chart = narrowed(chart) if narrow else chart
     chinese = any(map(is_wide, set(json.dumps(chart, ensure_ascii=False))))
     config = {**chart["config"], "font": _CHINESE if chinese else _LATIN}
     svg = _svg(json.dumps({**chart, "config": config}))

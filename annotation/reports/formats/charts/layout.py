@@ -42,6 +42,11 @@ def is_wide(character: str) -> bool:
     return unicodedata.east_asian_width(character) in ("W", "F")
 
 
+def text_width(text: str, size: int) -> int:
+    """A server with no Chinese font would measure Chinese too narrow, and cut it off."""
+    return sum(size if is_wide(each) else size // 2 for each in text)
+
+
 def system_label(findings: Findings, name: str) -> str:
     role = findings.about.roles.get(name)
     return f"{name} ({role})" if role else name
@@ -61,8 +66,7 @@ def named_axis(
     """Label number n runs from n to n + 1. The labels come from a parameter, so that none is ever code."""
     size = 10 if is_crowded(labels) else 12
     if not across:
-        # A server with no Chinese font would measure Chinese too narrow, and cut it off.
-        widest = max(sum(size if is_wide(each) else size // 2 for each in label) for label in labels)
+        widest = max(text_width(label, size) for label in labels)
         axis = {"minExtent": min(widest, _LABEL_LIMIT) + 8, **axis}
     return field(
         name,

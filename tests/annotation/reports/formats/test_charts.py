@@ -1,4 +1,5 @@
 import struct
+from xml.etree import ElementTree
 
 import pytest
 from django.http import Http404
@@ -13,6 +14,17 @@ from tests.annotation.reports.helpers import download, html_of, store_error_rate
 
 def test_the_means_chart_prints_each_mean_and_interval():
     assert {"A", "B", "3.58 [2.44, 4.73]", "2.55 [1.54, 3.55]"} <= set(chart_words(file_document(), "means"))
+
+
+@pytest.mark.parametrize("name", ["means", "distributions", "matrix"])
+def test_a_narrow_chart_fits_a_phone_with_its_text_at_full_size(name):
+    document = file_document(["ground truth", "baseline-step-90000", "语音合成", "ours"], simulated=True)
+    wide, narrow = (
+        ElementTree.fromstring(export(document, f"{name}.svg", narrow=n)[0]) for n in (False, True)
+    )
+    assert float(narrow.get("width")) <= 320 < float(wide.get("width"))
+    assert min(float(text.get("font-size")[:-2]) for text in narrow.iterfind(".//{*}text")) >= 10
+    assert {"ground truth", "语音合成", "ours"} <= set(narrow.itertext())
 
 
 def test_distributions_give_each_ratings_share():

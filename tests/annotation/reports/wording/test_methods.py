@@ -1,3 +1,5 @@
+import pytest
+
 from annotation.listening.raters.exclusion import restore_rater
 from annotation.listening.sitting.joining import add_raters, declare_language
 from annotation.reports.formats.exports import methods_paragraph
@@ -23,7 +25,7 @@ def test_a_plain_test_claims_no_check_that_was_off(study, rated_test):
         "levelled to −23 LUFS",
         "The text was shown",
         "not English were excluded",
-        "Of 5 raters, we excluded 1 (Failed two checks: 1)",
+        "Of 5 raters, we excluded 1 (failed two checks)",
         "48 ratings for each question, from 4 raters",
         "both rater and item (CR2",
         "For WER, the recipe was: whisper-test, float32.",
@@ -54,12 +56,13 @@ def test_a_screened_test_names_each_of_its_steps(study):
         *OPTIONAL,
         "Provisional",
         "a comparative test",
-        "answered from −3",
+        "Raters were asked",
+        "on a scale from −3 (“A is much better”) to +3",
         "15 raters for each system",
         "without loudness levelling",
         "The text was hidden",
         "a further 1 rater before any trial",
-        "corrected for side",
+        "corrected for the side",
     )
     assert "recipe" not in text
 
@@ -71,12 +74,30 @@ def test_an_exclusion_that_an_admin_lifted_is_disclosed(study, rated_test, admin
 
 def test_ratings_from_elsewhere_are_described_only_as_far_as_the_file_goes():
     text = methods_paragraph(file_document())
-    assert not missing_from(text, "1–5 scale", "23 ratings of 2 systems, from 4 raters on 4 items", "Holm")
+    assert not missing_from(
+        text, "1–5 scale", "23 ratings of 2 systems, from 4 raters on 4 items", "two-sided p"
+    )
     unknown = ["language", "check", "exclude", "browser", "LUFS"]
     assert missing_from(text, *unknown) == unknown
 
 
-def test_a_sign_test_is_named_only_where_one_was_used():
+@pytest.mark.parametrize(
+    ("kind", "phrase"),
+    [
+        ("preference", "and chose “Clip A”, “No preference” or “Clip B”."),
+        ("mushra", "over the 3 pairs of systems, counting the hidden reference and anchor."),
+        ("mos", "its two-sided p was under 0.05. "),
+    ],
+)
+def test_each_kind_is_described_in_words_that_fit_it(study, kind, phrase):
+    test = make_open_test(
+        study, kind=kind, reference_system=study.systems.first() if kind == "mushra" else None
+    )
+    rate(test, lambda output, question: 100 if kind == "mushra" else 3)
+    assert phrase in methods_paragraph(study_document(study, test))
+
+
+def test_the_rule_for_unanimity_is_named_only_where_it_was_used():
     assert "nearer even" not in methods_paragraph(file_document())
     unanimous = ["55555555"] * 6, ["33333333"] * 6
     assert "nearer even" in methods_paragraph(file_document(grids=unanimous))
