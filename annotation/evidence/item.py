@@ -5,9 +5,9 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from annotation.evidence.breakdown import figure
-from annotation.evidence.grades import grade_text
+from annotation.evidence.grades import grade_text, marked_errors
 from annotation.listening.counted_ratings import counting
-from annotation.listening.kinds import questions_of
+from annotation.listening.kinds import Kind, kind_of, questions_of
 from annotation.models import Item, ListeningTest, Output, Rating, Score
 from annotation.models.ordering import Natural
 from annotation.reports.wording.cells import decimal
@@ -17,6 +17,8 @@ from autometrics.suites import find_suite
 from autometrics.text import Stretch, align, is_unspaced, tokens_to_compare
 
 __all__ = ["Evidence", "evidence_for"]
+
+_PREFERENCES = {-1: "lost", 0: "tied", 1: "won"}
 
 
 @dataclass
@@ -78,6 +80,7 @@ def _add_grade(evidence: Evidence, score: Score, item: Item) -> None:
         evidence.remarks.append(("Why it failed", score.error))
     else:
         evidence.scores.append(("Grade", grade_text(suite, score.value)))
+        evidence.marked = marked_errors(suite, item, evidence.output.text, score)
     for name, detail in score.details.items():
         # A judge's other details are bookkeeping, such as its tokens.
         is_wanted = name == "reason" if suite.uses_judge else name != "transcript"
@@ -109,5 +112,13 @@ def _add_ratings(found: dict[int, Evidence], item: Item, test: ListeningTest) ->
     for question in questions_of(test):
         for pk, evidence in found.items():
             if answers := values.get((pk, question.key)):
-                spread = ", ".join(f"{value} (×{count})" for value, count in sorted(Counter(answers).items()))
-                evidence.ratings.append((question.name, decimal(statistics.fmean(answers)), spread))
+                evidence.ratings.append((question.name, *_summed_up(answers, kind_of(test))))
+
+
+def _summed_up(answers: list[int], kind: Kind) -> tuple[str, str]:
+    """On the report's scale."""
+    mean, words = statistics.fmean(answers), _PREFERENCES if kind.is_share else {}
+    spread = (
+        f"{words.get(value, decimal(value, 0))} (×{n})" for value, n in sorted(Counter(answers).items())
+    )
+    return decimal((mean + 1) / 2 if kind.is_share else mean), ", ".join(spread)

@@ -1,5 +1,7 @@
 """The clips worth a listen: the worst, and those where people and a metric disagree most."""
 
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,12 +11,12 @@ from annotation.models import Output, Study
 from annotation.reports.figures.findings import Findings
 from annotation.reports.wording.cells import decimal
 from annotation.scoring.results import MetricResult
-from annotation.stats.correlation import mid_ranks
-from annotation.stats.table import joint_codes
+from annotation.stats.table import Floats, joint_codes
 
 __all__ = ["ClipList", "notable_clips"]
 
 _SHOWN = 15
+_MOST_TIED = 3
 
 _Key = tuple[int, int]  # system id, item id
 
@@ -33,7 +35,7 @@ def notable_clips(study: Study, findings: Findings | None, metric: MetricResult 
     chosen: list[tuple[str, str, list[_Key]]] = []
     if findings and human:
         about = (
-            "on the pairs that they were in" if findings.scale.compares else f"on the {findings.scale.phrase}"
+            f"on the {findings.scale.phrase}" + ", over the pairs that each was in" * findings.scale.compares
         )
         chosen.append(
             ("Rated worst by people", f"Means {about}.", sorted(human, key=lambda key: human[key][0]))
@@ -47,9 +49,11 @@ def notable_clips(study: Study, findings: Findings | None, metric: MetricResult 
         chosen.append((f"Worst by {metric.label}", f"Recipe: {metric.description}", worst))
         if both := [key for key in human if key in values]:
             people, scores = np.array([(human[key][0], sign * values[key]) for key in both]).T
-            gaps = mid_ranks(people) - mid_ranks(scores)
-            apart = [both[index] for index in np.argsort(-np.abs(gaps), kind="stable") if gaps[index]]
-            caption = f"The clips whose ranks by people and by {metric.label} are furthest apart."
+            apart = [both[index] for index in _furthest_apart(people, scores)]
+            caption = (
+                f"The clips whose ranks by people and by {metric.label} are furthest apart, however ties are "
+                f"broken. At most {_MOST_TIED} share one value of {metric.label}."
+            )
             chosen.append((f"People and {metric.label} disagree", caption, apart))
 
     wanted = {item for *_, keys in chosen for _, item in keys[:_SHOWN]}
@@ -70,12 +74,28 @@ def notable_clips(study: Study, findings: Findings | None, metric: MetricResult 
     ]
 
 
+def _furthest_apart(people: Floats, scores: Floats) -> Iterator[int]:
+    """A tie spans many ranks, as when most clips have no error, and says nothing of their order."""
+    (first, last), (first_scored, last_scored) = (
+        (np.sort(each).searchsorted(each), np.sort(each).searchsorted(each, "right") - 1)
+        for each in (people, scores)
+    )
+    gaps = np.maximum(first - last_scored, first_scored - last)
+    shown: Counter[float] = Counter()
+    for index in np.argsort(-gaps, kind="stable")[: np.count_nonzero(gaps > 0)].tolist():
+        shown[scores[index]] += 1
+        if shown[scores[index]] <= _MOST_TIED:
+            yield index
+
+
 def _clip_means(study: Study, findings: Findings) -> dict[_Key, tuple[float, int]]:
     """Each clip's mean and count. An answer about a pair counts for one clip and against the other."""
     table = findings.headline.kept_ratings
     system, item, score = table.system, table.item, table.score
     if table.versus is not None:
         system, item, score = np.r_[system, table.versus], np.r_[item, item], np.r_[score, -score]
+    if findings.scale.is_share:
+        score = (score + 1) / 2
     _, first, clip = np.unique(joint_codes(system, item), return_index=True, return_inverse=True)
     counts = np.bincount(clip)
     systems = {each.label: each.pk for each in study.systems.all()}

@@ -2,7 +2,7 @@
 
 import statistics
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
@@ -12,6 +12,7 @@ from autometrics.layouts.texts import Hints
 from autometrics.recipes import Recipe
 from autometrics.samples import Measurement, Outcome
 from autometrics.suites.data import BenchItem, Dataset
+from autometrics.text import Stretch
 from autometrics.toolkit import Toolkit
 
 __all__ = ["Extras", "Graded", "Prompt", "Suite", "TextTable"]
@@ -115,6 +116,10 @@ class Suite(ABC):
             return pooled_interval(values, weights)
         low, high = mean_interval(values)
         return (None, None) if low is None or high is None else (max(low, self.worst), min(high, self.best))
+
+    def marked(self, item: BenchItem, response: str, settings: Mapping[str, Any]) -> list[Stretch]:
+        """Where errors are counted: the response beside the reference, under a recipe's settings."""
+        return []
 
     def extras(self, graded: Sequence[Graded], system: str) -> Extras:
         """`graded` has every item but those that failed; a missing response has `missing`'s measurement."""

@@ -6,6 +6,7 @@ from annotation.listening.setup.lifecycle import close_test, create_test
 from annotation.models import Membership, Output, Trial
 from annotation.scoring.worker import score_study
 from tests.annotation.listening.helpers import make_open_test, rate
+from tests.annotation.reports.helpers import store_error_rates
 from tests.factories import make_study
 from tests.recognisers import ScriptedRecogniser
 
@@ -57,6 +58,25 @@ def test_the_worst_and_the_most_disputed_clips_come_first(admin_client, monkeypa
     people, metric, disputed = get(admin_client, "worst_clips", rated_study(monkeypatch)).context["lists"]
     assert str(people.rows[0][0]) == str(disputed.rows[0][0]) == "beta on utt0"
     assert {output.item.key for output, _ in metric.rows} == {"utt1", "utt2"}  # utt0 has no error
+
+
+def test_clips_that_tie_at_no_error_do_not_fill_the_disagreements(admin_client):
+    study = make_study(items=20, seconds=0.05)
+    # People dislike all of beta, which has no error, and like two clips of alpha that have many.
+    rate(
+        make_open_test(study, kind="mos"), lambda output, question: 5 if output.system.name == "alpha" else 1
+    )
+    store_error_rates(study, "cer", {"alpha": [40, 50, *[0] * 18], "beta": [0] * 20})
+    disputed = get(admin_client, "worst_clips", study).context["lists"][-1]
+    assert {str(output) for output, _ in disputed.rows} == {"alpha on utt0", "alpha on utt1"}
+
+
+def test_a_preference_is_a_share_on_every_page(admin_client, monkeypatch):
+    study = rated_study(monkeypatch, "preference")
+    worst = get(admin_client, "worst_clips", study).context["lists"][0]
+    assert [cells[0] for _, cells in worst.rows] == ["0.00"] * 3 + ["1.00"] * 3
+    evidence = get(admin_client, "item", study, study.items.first().pk).context["evidence"]
+    assert [each.ratings[0][1:] for each in evidence] == [("1.00", "won (×1)"), ("0.00", "lost (×1)")]
 
 
 @pytest.mark.parametrize("kind", KINDS)
