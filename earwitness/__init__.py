@@ -11,8 +11,8 @@ if TYPE_CHECKING:
     from autometrics.samples import Measurement, Sample
     from autometrics.toolkit import Toolkit
     from earwitness._client import Client, Study
-    from earwitness._commands import analyze, score
-    from earwitness._results import Analysis, Scores
+    from earwitness._commands import analyze, plan, score
+    from earwitness._results import Analysis, Plan, Scores
 
 __all__ = [
     "Analysis",
@@ -21,12 +21,14 @@ __all__ = [
     "Error",
     "Measurement",
     "Metric",
+    "Plan",
     "Recipe",
     "Sample",
     "Scores",
     "Study",
     "Toolkit",
     "analyze",
+    "plan",
     "score",
 ]
 
@@ -37,8 +39,8 @@ _HOMES = {
     "autometrics.samples": "Measurement Sample",
     "autometrics.toolkit": "Toolkit",
     "earwitness._client": "Client Study",
-    "earwitness._commands": "analyze score",
-    "earwitness._results": "Analysis Scores",
+    "earwitness._commands": "analyze plan score",
+    "earwitness._results": "Analysis Plan Scores",
 }
 
 if not TYPE_CHECKING:  # a type checker must still catch a misspelt name

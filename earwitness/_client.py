@@ -168,6 +168,9 @@ class Study:
     def close_test(self, test: int) -> Json:
         return self._api.one("POST", f"{self._at}tests/{test}/close/")
 
+    def go_on(self, test: int) -> Json:
+        return self._api.one("POST", f"{self._at}tests/{test}/go-on/")
+
     def return_to_draft(self, test: int) -> Json:
         """After its audio could not be prepared."""
         return self._api.one("POST", f"{self._at}tests/{test}/draft/")

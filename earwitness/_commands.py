@@ -1,5 +1,6 @@
 """The commands as functions. Each hands its keywords to the function that its command calls."""
 
+import json
 import logging
 import os
 import tempfile
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from autometrics.errors import InputError
 from autometrics.options import Options
-from earwitness._results import Analysis, Scores
+from earwitness._results import Analysis, Plan, Scores
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -112,6 +113,8 @@ def analyze(
     encoding: str = "",
     out: AnyPath | None = None,
     chart: str | None = None,
+    plan: "AnyPath | Plan | None" = None,
+    baseline: str = "",
 ) -> Analysis:
     """Report on a file or a data frame of ratings, as `earwitness analyze` does."""
     from annotation.ratings_files.options import Options as Reading
@@ -134,9 +137,41 @@ def analyze(
         wide=wide,
         encoding=encoding,
     )
-    with _as_file(ratings) as (file, name):
-        analyzed = run_analysis(file, options, out=_path(out), chart=chart, name=name, tell=_tell)
+    with _as_file(ratings) as (file, name), _as_plan_file(plan) as planned:
+        analyzed = run_analysis(
+            file, options, out=_path(out), chart=chart, name=name, tell=_tell, plan=planned, baseline=baseline
+        )
     return Analysis(analyzed_as_json(analyzed))
+
+
+def plan(
+    systems: int,
+    difference: float,
+    items: int,
+    *,
+    against_baseline: bool = False,
+    kind: str = "",
+    clip_seconds: float = 5,
+    hourly_rate: float | None = None,
+    budget: float | None = None,
+    out: AnyPath | None = None,
+) -> Plan:
+    """Size a listening test that stops as soon as it knows, as `earwitness plan` does."""
+    from evalsite.cli.plan import run_planning
+
+    asked = (systems, difference, items, against_baseline, kind, clip_seconds, hourly_rate, budget)
+    return Plan(json.dumps(run_planning(*asked, _path(out))))
+
+
+@contextmanager
+def _as_plan_file(plan: "AnyPath | Plan | None") -> Iterator[Path | None]:
+    if not isinstance(plan, Plan):
+        yield _path(plan)
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "plan.json")
+        file.write_text(json.dumps(plan.to_dict()))
+        yield file
 
 
 @contextmanager

@@ -104,11 +104,28 @@ class Analysis(Result):
         labels = [
             f"{label.capitalize()} ratings." for label in ("simulated", "provisional") if figures[label]
         ]
+        if decision := figures.get("decision"):
+            basis = "low and high bound the interval of each comparison's look."
+            return decision["comparisons"], [basis, *labels, *map("Warning: {}".format, figures["warnings"])]
         remarks = [_INTERVAL, *labels, figures["read_as"], *figures["notes"]]
         return (
             [{name: row.get(name) for name in names} for row in self._rows(figures)],
             [*remarks, *(f"Warning: {warning}" for warning in figures["warnings"])],
         )
+
+
+class Plan(Result):
+    """What `plan` worked out. It has a row for each look."""
+
+    def _rows(self, figures: Row) -> list[Row]:
+        return [{"look": number, **look} for number, look in enumerate(figures["looks"], 1)]
+
+    def _shown(self, figures: Row) -> tuple[list[Row], list[str]]:
+        from annotation.reports.wording.plan import plan_sentence
+
+        minutes = "Minutes: {expected:,.0f} expected, {most:,.0f} at most; full design {full_design:,.0f}."
+        said = [*figures["notes"], plan_sentence(figures), minutes.format(**figures["minutes"])]
+        return [{**row, "level": f"{row['level']:.3g}"} for row in self._rows(figures)], said
 
 
 def _title(metric: Row) -> str:

@@ -20,10 +20,12 @@ from annotation.api.listening_shapes import (
     RecruitingSerializer,
     TestProgressSerializer,
 )
+from annotation.listening import looks
 from annotation.listening.counted_ratings import rater_tally
 from annotation.listening.coverage import coverage
 from annotation.listening.kinds import KINDS, kind_of
 from annotation.listening.planning import DESIGNS, design_of
+from annotation.listening.raters.look_progress import look_progress
 from annotation.listening.raters.progress import RaterProgress, rater_progress
 from annotation.listening.raters.recruiting_form import RecruitingForm
 from annotation.listening.setup import lifecycle
@@ -36,7 +38,12 @@ __all__ = ["Links", "ListeningView", "OneTest", "Progress", "Raters", "Step", "T
 
 _Status = ListeningTest.Status
 _MODES = {"keys": "list", "tag": "tag", "size": "sample"}
-_STEPS = {"open": "opened", "close": "closed", "draft": "returned to draft"}
+_STEPS = {
+    "open": "opened",
+    "close": "closed",
+    "draft": "returned to draft",
+    "go-on": "went on after its stop",
+}
 
 
 class ListeningView(StudyView):
@@ -95,19 +102,22 @@ class Step(ListeningView):
     )
     def post(self, request: Request, slug: str, test: int, step: str) -> Response:
         """`open` a draft, which is `preparing` until a worker has rendered its audio, or reopen a test;
-        `close` it; or return it to `draft` if its audio could not be prepared."""
+        `close` it; or return it to `draft` if its audio could not be prepared. A test that has stopped
+        early can `go-on` to its last look."""
         before = self.test.status
         if step == "open":
             lifecycle.open_test(self.test)
         elif step == "draft":
             lifecycle.return_to_draft(self.test)
+        elif step == "go-on":
+            looks.go_on(self.test)
         elif step != "close":
             raise NotFound(f"Choose one of: {', '.join(_STEPS)}.")
         elif before in {_Status.DRAFT, _Status.PREPARING}:
             raise InputError("This test is not open yet, so it cannot be closed.")
         else:
             lifecycle.close_test(self.test)
-        if self.test.status != before:
+        if self.test.status != before or step == "go-on":
             self.record(self.study, _STEPS[step], _subject(self.test))
         return self.reply(self.test)
 
@@ -120,7 +130,14 @@ class Progress(ListeningView):
     def get(self, request: Request, **_: Any) -> Response:
         """How near the test is to its target."""
         test = self.test
-        return self.reply({"status": test.status, "coverage": coverage(test), "raters": rater_tally(test)})
+        return self.reply(
+            {
+                "status": test.status,
+                "coverage": coverage(test),
+                "raters": rater_tally(test),
+                "looks": look_progress(test),
+            }
+        )
 
 
 @extend_schema(tags=["Raters"])
@@ -181,6 +198,8 @@ def _refuse_unused(test: ListeningTest, given: dict[str, Any]) -> None:
     if "reference_system" in given and not kind_of(test).hidden_reference:
         kinds = " or ".join(key for key, kind in KINDS.items() if kind.hidden_reference)
         raise ValidationError({"reference_system": [f"Only the kind {kinds} has one, not {test.kind}."]})
+    if "target" in given and design_of(test).has_looks:
+        raise ValidationError({"target": [f"The design {test.design} works it out from the difference."]})
     for key, design in DESIGNS.items():
         for name in given.keys() & set(design.fields) - set(design_of(test).fields):
             raise ValidationError({name: [f"It belongs to the design {key}, not {test.design}."]})

@@ -8,6 +8,7 @@ from rest_framework import serializers
 from annotation.access import is_admin
 from annotation.links import public_url
 from annotation.listening.kinds import KINDS
+from annotation.listening.raters.look_progress import LookProgress
 from annotation.listening.raters.progress import RaterProgress
 from annotation.listening.raters.recruiting import places_taken
 from annotation.listening.raters.recruiting_form import RecruitingForm
@@ -66,7 +67,7 @@ class ListeningTestSerializer(serializers.ModelSerializer[ListeningTest]):
         model = ListeningTest
         fields = [
             *["id", "status", "problem", "open_link", "systems", "items", *TestForm.Meta.fields],
-            *["created_at", "opened_at", "closed_at"],
+            *["created_at", "opened_at", "closed_at", "plan"],
         ]
 
     def get_problem(self, test: ListeningTest) -> str:
@@ -79,6 +80,13 @@ class ListeningTestSerializer(serializers.ModelSerializer[ListeningTest]):
         return public_url(request, reverse("join", args=[test.open_link_token]))
 
 
+class LooksSerializer(serializers.Serializer[LookProgress]):
+    taken = serializers.IntegerField(source="decision.look")
+    stopped = serializers.BooleanField(help_text="It takes no more raters. The report has the verdicts.")
+    raters_finished = serializers.IntegerField(source="finished", help_text="Those who count.")
+    raters_for_next = serializers.IntegerField(source="next_raters", allow_null=True)
+
+
 class TestProgressSerializer(serializers.Serializer[dict[str, Any]]):
     status = serializers.CharField()
     provisional = serializers.BooleanField(source="coverage.provisional", help_text="Short of its target.")
@@ -89,6 +97,7 @@ class TestProgressSerializer(serializers.Serializer[dict[str, Any]]):
     raters_kept = serializers.IntegerField(source="raters.kept")
     raters_excluded = serializers.IntegerField(source="raters.excluded")
     raters_pending = serializers.IntegerField(source="raters.pending", help_text="Yet to pass a check.")
+    looks = LooksSerializer(allow_null=True, help_text="For a test that stops early, in place of a target.")
 
 
 class RecruitingSerializer(serializers.ModelSerializer[ListeningTest]):

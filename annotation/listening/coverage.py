@@ -41,6 +41,8 @@ class Coverage:
     pairs: int = 0
     """Where a rating is of a pair: how many it takes for one rater to hear every clip."""
     surplus: int = 0
+    decided: bool | None = None
+    """Whether every comparison has its verdict, where looks end the test and no target does."""
 
     @property
     def needed(self) -> int:
@@ -48,6 +50,8 @@ class Coverage:
 
     @property
     def provisional(self) -> bool:
+        if self.decided is not None:
+            return not self.decided
         return self.complete < self.clips or not self.clips or self.fewest_on_a_system < self.system_target
 
 
@@ -105,6 +109,7 @@ def coverage(test: ListeningTest) -> Coverage:
         fewest_on_a_system=min((on_system[system] for system in system_of.values()), default=0),
         pairs=pairs,
         surplus=given - collected,
+        decided=not design_of(test).why_unfinished() if design_of(test).has_looks else None,
     )
 
 

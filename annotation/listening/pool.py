@@ -37,6 +37,7 @@ def empty_pool(test: ListeningTest, clips: defaultdict[str, list[Playable]]) -> 
     for heard in (*clips[Clip.Variant.TURN], *clips[Clip.Variant.REFERENCE]):
         pool.context_seconds[heard.item] = pool.context_seconds.get(heard.item, 0) + heard.seconds
     pool.system_target = design_of(test).system_target()
+    pool.fresh_items = design_of(test).own_items()
     pool.baseline = test.baseline_id
     return pool
 
@@ -66,7 +67,11 @@ def workload_of(test: ListeningTest, outputs: QuerySet[Output]) -> Workload:
             context.update({item: lengths[0]})
     lengths_by_item = (ItemLength(lengths, context[item]) for item, lengths in clips.items())
     load = workload(
-        lengths_by_item, _pace(test), clip_target=clip_target(test, len(clips)), raters=test.target
+        lengths_by_item,
+        _pace(test),
+        clip_target=clip_target(test, len(clips)),
+        raters=test.target,
+        fresh_items=design_of(test).own_items(),
     )
     return replace(load, clips=real_clips)
 

@@ -21,6 +21,7 @@ class ListeningTest(models.Model):
     class Design(models.TextChoices):
         FULL = "full"
         SPREAD = "spread"
+        SEQUENTIAL = "sequential"
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="tests")
     name = models.CharField(max_length=200)
@@ -63,6 +64,12 @@ class ListeningTest(models.Model):
     language = models.CharField(max_length=12, blank=True, help_text="The raters'. Blank for the study's.")
     # With one, every page holds this system and one other.
     baseline = models.ForeignKey(System, models.RESTRICT, null=True, blank=True, related_name="+")
+    difference = models.FloatField(
+        null=True, blank=True, help_text="The smallest that matters, to stop early."
+    )
+    # Empty unless the design has looks. See `question` and `history` in annotation.listening.planning.
+    plan = models.JSONField(default=dict, blank=True)
+    history = models.JSONField(default=dict, blank=True)
 
     def __str__(self) -> str:
         return self.name

@@ -5,11 +5,13 @@ from pathlib import Path, PurePath
 
 import numpy as np
 
+from annotation.listening.planning.question import Plan
 from annotation.ratings_files.checking import checked_scores, warn_of_lookalikes, without_blanks
 from annotation.ratings_files.columns import Column, RatingColumns, read_columns
 from annotation.ratings_files.layouts import as_differences, describe_reading, one_rating_a_row
 from annotation.ratings_files.options import Options
 from annotation.ratings_files.own_export import is_own_export, is_true, read_own_export
+from annotation.ratings_files.plans import carried_plan, with_decision
 from annotation.ratings_files.pooling import column_of_tests, one_test, warn_of_pooling
 from annotation.reports.figures.description import (
     ANCHOR,
@@ -44,17 +46,25 @@ class Analyzed:
     """Of a BS.1116 test: each grade less the hidden reference's."""
 
 
-def analyze_file(path: Path, options: Options, *, name: str | None = None) -> Analyzed:
-    """`name` stands for the path in messages."""
+def analyze_file(
+    path: Path, options: Options, *, name: str | None = None, plan: Plan | None = None, baseline: str = ""
+) -> Analyzed:
+    """`name` stands for the path in messages. `baseline` is the `plan`'s."""
     read = read_columns(path, name or str(path), options)
     if not is_own_export(read):
-        return _analyze_plain(one_rating_a_row(read), options)
+        return _analyze_plain(one_rating_a_row(read), options, plan, baseline)
     answers, about, blanks = read_own_export(read, options)
+    if (carried := carried_plan(read)) and (plan or baseline):
+        read.notes.append("The export carries the plan that its test ran by, so that one is used.")
+    if used := carried or plan:
+        about = with_decision(
+            about, answers, used, baseline="" if carried else baseline, on_shared_items=True
+        )
     read_as = describe_reading(read, answers.table, "Earwitness's raw ratings")
     return Analyzed(build_findings(answers, about), blanks, read.notes, read.warnings, read_as)
 
 
-def _analyze_plain(read: RatingColumns, options: Options) -> Analyzed:
+def _analyze_plain(read: RatingColumns, options: Options, plan: Plan | None, baseline: str) -> Analyzed:
     read, blanks = _ratings_of_one_test(read, options)
     scores, (low, high) = checked_scores(read, options.scale)
     warn_of_lookalikes(read)
@@ -70,6 +80,8 @@ def _analyze_plain(read: RatingColumns, options: Options) -> Analyzed:
     about = _description(read, scale, question, options)
     size = len(table)
     answers = Answers(table, question.values, question.codes, np.arange(size), np.ones(size, np.bool_))
+    if plan:
+        about = with_decision(about, answers, plan, baseline=baseline, on_shared_items=options.shared_items)
     findings = build_findings(answers, about, on_shared_items=options.shared_items)
     _explain_comparisons(read, findings, options)
     analyzed = Analyzed(findings, blanks, read.notes, read.warnings, read_as)

@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from annotation.ratings_files.reading import Analyzed
-from annotation.reports.figures.findings_summary import analysis_as_dict, findings_as_dict
+from annotation.reports.figures.findings_summary import analysis_as_dict, decision_figures, findings_as_dict
 
 __all__ = ["analyzed_as_json"]
 
@@ -19,6 +19,7 @@ def analyzed_as_dict(analyzed: Analyzed) -> dict[str, Any]:
     return {
         **analysis_as_dict(findings.headline.kept),
         **({"difference_grades": analysis_as_dict(grades)["systems"]} if grades else {}),
+        **decision_figures(findings),
         "flagged_raters": [name for name, each in findings.rater_agreement.items() if each.flagged],
         "blank_scores": analyzed.blank_scores,
         "simulated": findings.about.simulated,

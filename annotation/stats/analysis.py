@@ -9,6 +9,7 @@ import numpy as np
 from annotation.stats.alpha import Alpha, krippendorff_alpha
 from annotation.stats.holm import holm_adjusted
 from annotation.stats.intervals import ClusteredMeans, Estimate
+from annotation.stats.looks import Verdict
 from annotation.stats.table import RatingTable
 from autometrics.ordering import natural_order
 
@@ -36,15 +37,21 @@ class Difference:
     p_holm: float | None = None
     even: float = 0.0
     """What the estimate would be if the systems were equally good."""
+    verdict: str = ""
+    """In a test with planned looks, where it takes the place of every p."""
 
     @property
     def p(self) -> float | None:
+        if self.verdict:
+            return None
         if self.estimate.interval:
             return self.estimate.interval.p_value(self.even)
         return self.estimate.unanimous_p
 
     @property
     def reliable(self) -> bool:
+        if self.verdict:
+            return self.verdict in (Verdict.BETTER, Verdict.WORSE)
         return self.p_holm is not None and self.p_holm < _SIGNIFICANCE
 
 

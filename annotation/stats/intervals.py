@@ -28,10 +28,12 @@ class Interval:
     centre: float
     se: float
     df: float
+    level: float = 0.05
+    """Two-sided. Only a planned look has another."""
 
     @property
     def half_width(self) -> float:
-        return float(special.stdtrit(self.df, 0.975)) * self.se
+        return float(special.stdtrit(self.df, 1 - self.level / 2)) * self.se
 
     @property
     def low(self) -> float:

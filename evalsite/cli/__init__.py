@@ -17,6 +17,7 @@ from evalsite.cli.doctor import doctor
 from evalsite.cli.embed import embed
 from evalsite.cli.import_batch import import_batch
 from evalsite.cli.import_scores import import_scores
+from evalsite.cli.plan import plan
 from evalsite.cli.report import report
 from evalsite.cli.score import score
 from evalsite.cli.serve import serve
@@ -44,6 +45,7 @@ _app.command()(worker)
 _app.command("import")(import_batch)
 _app.command()(report)
 _app.command()(analyze)
+_app.command()(plan)
 _app.command()(user)
 _app.command()(users)
 _app.command()(score)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from autometrics.errors import InputError
 from evalsite.cli.output import check_chart_choice, check_writable, on_standard_error, write_whole
 from evalsite.startup import set_up_django
 
@@ -17,6 +18,7 @@ __all__ = ["analyze"]
 _COLUMNS = "Columns, if their names are not the usual ones"
 _LAYOUT = "If no column names the system"
 _WIDE = "The names of a column for each system: '{system}' or '{system}_{item}'."
+_PLAN = "From `earwitness plan`: take its looks, with raters in order of first appearance."
 _CHART = "The chart for an .svg, .png or .pdf: means (the default), distributions or matrix."
 
 
@@ -53,6 +55,8 @@ def analyze(
     ] = "",
     wide: Annotated[str, typer.Option(help=_WIDE, metavar="PATTERN", rich_help_panel=_LAYOUT)] = "",
     encoding: Annotated[str, typer.Option(help="The file's, such as cp1252.", metavar="NAME")] = "",
+    plan: Annotated[Path | None, typer.Option(help=_PLAN, metavar="PLAN.json")] = None,
+    baseline: Annotated[str, typer.Option(help="The plan's baseline system.", metavar="NAME")] = "",
 ) -> None:
     """Report on a file of ratings from any listening test. Needs no server and no study."""
     from annotation.ratings_files.options import Options
@@ -60,7 +64,14 @@ def analyze(
 
     check_chart_choice(chart, out, as_json=as_json)
     named = (rater, system, item, score, question, scale, sheet, test, shared_items, test_column)
-    analyzed = run_analysis(ratings, Options(*named, path, pattern, wide, encoding), out=out, chart=chart)
+    analyzed = run_analysis(
+        ratings,
+        Options(*named, path, pattern, wide, encoding),
+        out=out,
+        chart=chart,
+        plan=plan,
+        baseline=baseline,
+    )
     if as_json:
         sys.stdout.write(analyzed_as_json(analyzed))
     elif not out:
@@ -75,15 +86,22 @@ def run_analysis(
     chart: str | None,
     name: str | None = None,
     tell: Callable[[str], None] = on_standard_error,
+    plan: Path | None = None,
+    baseline: str = "",
 ) -> "Analyzed":
     """All of the command but its printing, for `earwitness.analyze` too."""
+    from annotation.ratings_files.plans import read_plan
     from annotation.ratings_files.reading import analyze_file
 
     check_chart_choice(chart, out, as_json=False)
     if out:
         _check_format(out, chart)
-        check_writable(out, ratings)
-    analyzed = analyze_file(ratings, options, name=name)
+        check_writable(out, ratings, plan)
+    if baseline and not plan:
+        raise InputError("--baseline names the baseline of a --plan. Give that too.")
+    analyzed = analyze_file(
+        ratings, options, name=name, plan=read_plan(plan) if plan else None, baseline=baseline
+    )
     for line in [analyzed.read_as, *analyzed.notes, *(f"Warning: {each}" for each in analyzed.warnings)]:
         tell(line)
     if out:

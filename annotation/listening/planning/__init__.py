@@ -4,12 +4,13 @@ from typing import TYPE_CHECKING
 
 from annotation.listening.planning.design import Design
 from annotation.listening.planning.full import Full
+from annotation.listening.planning.sequential import Sequential
 from annotation.listening.planning.spread import Spread
 
 if TYPE_CHECKING:
     from annotation.models import ListeningTest
 
-DESIGNS: dict[str, type[Design]] = {"full": Full, "spread": Spread}
+DESIGNS: dict[str, type[Design]] = {"full": Full, "spread": Spread, "sequential": Sequential}
 
 
 def design_of(test: "ListeningTest") -> Design:

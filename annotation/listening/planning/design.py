@@ -13,6 +13,8 @@ class Design:
     """When to choose it, for the form."""
     fields: tuple[str, ...] = ()
     """The form's fields that apply to it alone."""
+    has_looks = False
+    """Its size is planned from a difference, and its verdicts come from looks."""
 
     def __init__(self, test: "ListeningTest") -> None:
         self.test = test
@@ -23,6 +25,14 @@ class Design:
     def system_target(self) -> int:
         """Or 0, where the clips' target implies it."""
         return 0
+
+    def own_items(self) -> int:
+        """The fresh items of each rater's only sitting. Or 0, where the targets say who hears what."""
+        return 0
+
+    def why_unfinished(self) -> str:
+        """Where it has looks: what the next one waits for, if it lacks a verdict."""
+        return ""
 
     def rule(self) -> str:
         """For the test's page."""

@@ -9,6 +9,7 @@ from annotation.listening.kinds import Layout
 from annotation.listening.planning.comparisons import planned_pairs
 from annotation.listening.planning.pairing import Balance
 from annotation.listening.planning.workload import ItemLength, Pace, Workload, workload
+from annotation.stats.levels import SHARED
 
 __all__ = ["ANCHOR", "PlannedTrial", "Playable", "Pool", "plan_trials"]
 
@@ -51,6 +52,8 @@ class Pool:
     system_raters: Counter[int] = field(default_factory=Counter)
     baseline: int | None = None
     """The system that is on every page, if the pace is against a baseline."""
+    fresh_items: int = 0
+    """How many each rater hears, if they sit once and the test ends by its looks rather than by a target."""
 
     @classmethod
     def of(cls, clips: Iterable[Playable], *, target: int, pace: Pace) -> "Pool":
@@ -69,7 +72,10 @@ class Pool:
             ItemLength([clip.seconds for clip in clips], self.context_seconds.get(item, 0))
             for item, clips in self.items.items()
         )
-        return workload(lengths, self.pace, clip_target=self.target, raters=self.system_target or self.target)
+        raters = self.system_target or self.target
+        return workload(
+            lengths, self.pace, clip_target=self.target, raters=raters, fresh_items=self.fresh_items
+        )
 
     @property
     def short_systems(self) -> set[int]:
@@ -87,6 +93,8 @@ class Pool:
 
     def room_for(self, rated: Set[int]) -> int:
         """How many more items this rater may take. Keen raters must leave enough for those still needed."""
+        if self.fresh_items:
+            return 0 if rated else self.fresh_items
         if not self.short_systems:
             return len(self.items)
         return self.workload.items - sum(any(c.clip in rated for c in clips) for clips in self.items.values())
@@ -105,6 +113,8 @@ def plan_trials(pool: Pool, *, rated: Set[int], rng: Random) -> list[PlannedTria
     load = pool.workload
     chosen: list[tuple[Playable, ...]] = []
     items = _neediest_items(pool, rated, rng)
+    if pool.fresh_items:
+        items = _shared_items_first(pool, items)
     for unrated in _short_systems_first(pool, items, rated)[: pool.room_for(rated)]:
         if len(chosen) >= load.trials_per_sitting:
             break
@@ -125,6 +135,16 @@ def _neediest_items(pool: Pool, rated: Set[int], rng: Random) -> list[list[Playa
     ]
     rng.shuffle(items)
     return sorted(items, key=lambda clips: (-pool.need(clips[0]), -sum(map(pool.need, clips)) / len(clips)))
+
+
+def _shared_items_first(pool: Pool, items: list[list[Playable]]) -> list[list[Playable]]:
+    """Bring forward items that one rater has heard, so that agreement has something to compare."""
+    heard = [min(pool.raters[clip.clip] for clip in clips) for clips in items]
+    again = sum(heard) - sum(map(bool, heard))
+    # Hearing an item again makes it a shared one for both raters.
+    owed = round((sum(heard) + pool.fresh_items) * SHARED / 2) - again
+    due = {*[place for place, times in enumerate(heard) if times == 1][: max(0, owed)]}
+    return [items[place] for place in sorted(range(len(items)), key=lambda place: place not in due)]
 
 
 def _short_systems_first(pool: Pool, items: list[list[Playable]], rated: Set[int]) -> list[list[Playable]]:

@@ -95,28 +95,34 @@ class Workload:
 
     @property
     def minutes_per_sitting(self) -> int:
-        rating = self.pace.with_unscored(self.trials_per_sitting) * self.seconds_per_trial
-        return self._minutes(rating)
+        return math.ceil(self.seconds_for(self.trials_per_sitting) / 60)
 
     @property
     def fewest_minutes(self) -> int:
         """Of a sitting that holds nothing but the longest trial, and the pages that every sitting has."""
-        return self._minutes(self.longest_trial + (self.pace.with_unscored(1) - 1) * self.seconds_per_trial)
+        return math.ceil((self.seconds_for(1) - self.seconds_per_trial + self.longest_trial) / 60)
 
-    def _minutes(self, rating_seconds: float) -> int:
-        return math.ceil((_INTRODUCTION_SECONDS + self.pace.screening_seconds + rating_seconds) / 60)
+    def seconds_for(self, trials: int) -> float:
+        """A whole sitting with so many scored trials."""
+        rating = self.pace.with_unscored(trials) * self.seconds_per_trial
+        return _INTRODUCTION_SECONDS + self.pace.screening_seconds + rating
 
 
-def workload(items: Iterable[ItemLength], pace: Pace, *, clip_target: int, raters: int) -> Workload:
+def workload(
+    items: Iterable[ItemLength], pace: Pace, *, clip_target: int, raters: int, fresh_items: int = 0
+) -> Workload:
+    """With `fresh_items`, each rater hears so many, in one sitting."""
     items = list(items)
     trials = [pace.trials(len(item.clips)) for item in items]
     seconds = [pace.seconds(item) for item in items]
     seconds_per_trial = sum(seconds) / sum(trials)
-    own_items = math.ceil(len(items) * clip_target / raters)
+    own_items = fresh_items or math.ceil(len(items) * clip_target / raters)
     own_trials = math.ceil(sum(trials) * own_items / len(items))
     budget = pace.sitting_minutes * 60 - _INTRODUCTION_SECONDS - pace.screening_seconds
     fitting = int(budget / seconds_per_trial)
     most = next((n for n in range(fitting, 0, -1) if pace.with_unscored(n) <= fitting), 1)
+    if fresh_items:
+        most = max(most, own_trials)
     # Sittings hold whole items where they can, so that each rater hears every system on an item.
     if max(trials) <= most < own_trials:
         most -= most % max(trials)

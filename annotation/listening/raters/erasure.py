@@ -3,6 +3,7 @@
 from django.db import connection, transaction
 
 from annotation import audit
+from annotation.listening.looks import take_looks
 from annotation.listening.raters.exclusion import audit_subject
 from annotation.listening.raters.recruiting import fingerprint
 from annotation.models import Rater, Sitting
@@ -36,6 +37,7 @@ def erase_rater(rater: Rater, *, user: audit.Actor = None) -> None:
         audit.record(
             study=rater.test.study, user=user, action="erased" if user else "withdrew", subject=subject
         )
+        take_looks(rater.test_id)
         transaction.on_commit(_empty_write_ahead_log)
     rater.refresh_from_db()
 

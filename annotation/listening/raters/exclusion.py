@@ -4,6 +4,7 @@ from django.db import transaction
 from django.db.models import F, QuerySet
 
 from annotation import audit
+from annotation.listening.looks import take_looks
 from annotation.listening.raters.identities import without_identities
 from annotation.models import AuditEntry, ListeningTest, Rater, Sitting
 from autometrics.errors import InputError
@@ -18,6 +19,7 @@ def exclude_rater(rater: Rater, *, user: audit.Actor, reason: str) -> None:
     """Their ratings stay stored but stop counting, which returns their trials to the pool."""
     rater.exclusion = _decide(rater, user, "excluded", reason)
     rater.save(update_fields=["exclusion"])
+    take_looks(rater.test_id)
 
 
 @transaction.atomic
@@ -30,6 +32,7 @@ def restore_rater(rater: Rater, *, user: audit.Actor, reason: str) -> None:
     rater.exclusion, rater.turned_away = "", False
     rater.save(update_fields=["exclusion", "turned_away"])
     Sitting.objects.filter(rater=rater).update(exclusion="")
+    take_looks(rater.test_id)
 
 
 def audit_subject(rater: Rater) -> str:

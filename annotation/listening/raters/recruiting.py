@@ -7,6 +7,7 @@ from django.db import transaction
 from django.db.models import Q
 
 from annotation import clock
+from annotation.listening.looks import has_raters_for_next_look
 from annotation.listening.raters.prolific import ProlificIds, completion_url
 from annotation.listening.sitting.joining import add_raters
 from annotation.models import ListeningTest, Rater
@@ -52,7 +53,7 @@ def admit(test: ListeningTest, prolific: ProlificIds | None = None) -> Rater | N
     test = ListeningTest.objects.select_for_update().get(pk=test.pk)
     if prolific and (known := returning_rater(test, prolific)):
         return known
-    if is_full(test):
+    if is_full(test) or has_raters_for_next_look(test):
         return None
     rater = add_raters(test, [""])[0]
     rater.by_open_link, rater.consented_at = True, clock.now()

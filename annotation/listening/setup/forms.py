@@ -6,6 +6,7 @@ from django.db import transaction
 from django.db.models import Q
 from django.forms.models import construct_instance
 
+from annotation.listening.setup.sizing import size_draft
 from annotation.listening.kinds import KINDS, kind_of
 from annotation.listening.kinds.questions import default_questions
 from annotation.listening.planning import DESIGNS
@@ -54,8 +55,13 @@ class TestForm(forms.ModelForm[ListeningTest]):
     items_per_rater = forms.IntegerField(
         label="Items for each rater", min_value=1, max_value=1000, required=False
     )
+    difference = forms.FloatField(
+        label="Smallest difference that matters",
+        required=False,
+        help_text="In points of the scale, such as 0.25 on 1 to 5. For preferences, 0.1 is 60% to 40%.",
+    )
     target = forms.IntegerField(
-        label="Raters", min_value=1, max_value=500, help_text="The CMOS protocol asks for 15."
+        label="Raters", min_value=1, max_value=500, required=False, help_text="The CMOS protocol asks for 15."
     )
     sitting_minutes = forms.IntegerField(
         label="Longest sitting, in minutes", min_value=3, max_value=60, help_text="Ears tire after about 20."
@@ -72,6 +78,7 @@ class TestForm(forms.ModelForm[ListeningTest]):
         model = ListeningTest
         fields = [
             *["name", "kind", "reference_system", "baseline", "design", "items_per_rater", "target"],
+            "difference",
             *["volume_step", "headphone_check", "turn_away_non_native", "training", "gold_checks", "repeats"],
             *["show_text", "allow_comments", "level_loudness", "sitting_minutes", "consent_text", "seed"],
             "open_link_cap",
@@ -135,6 +142,12 @@ class TestForm(forms.ModelForm[ListeningTest]):
     def clean_items_per_rater(self) -> int:
         return int(self.cleaned_data["items_per_rater"] or self.instance.items_per_rater)
 
+    def clean_target(self) -> int:
+        design = DESIGNS.get(self.cleaned_data.get("design", ""))
+        if not (self.cleaned_data["target"] or (design and design.has_looks)):
+            raise forms.ValidationError(self.fields["target"].error_messages["required"], "required")
+        return int(self.cleaned_data["target"] or self.instance.target)
+
     def clean(self) -> None:
         if self.errors:
             return
@@ -152,6 +165,7 @@ class TestForm(forms.ModelForm[ListeningTest]):
         )
         try:
             self.items = choose_items(test, data["systems"], self._item_choice)
+            self.items = size_draft(test, data["systems"], self.items)
             self._workload = bearable_workload(test, data["systems"], self.items)
         except InputError as error:
             raise forms.ValidationError(str(error)) from error
@@ -165,6 +179,9 @@ class TestForm(forms.ModelForm[ListeningTest]):
 
     def designs(self) -> list[tuple[str, str, list[forms.BoundField]]]:
         return [(key, each.advice, [self[name] for name in each.fields]) for key, each in DESIGNS.items()]
+
+    def designs_with_a_target(self) -> str:
+        return "|".join(key for key, design in DESIGNS.items() if not design.has_looks)
 
     def workload(self) -> Workload:
         return self._workload

@@ -13,12 +13,16 @@ from annotation.jobs.queue import Queue, enqueue
 from annotation.listening.coverage import outputs_of
 from annotation.listening.kinds import kind_of
 from annotation.listening.kinds.questions import default_questions
+from annotation.listening.looks import decision_of, go_on, has_stopped
+from annotation.listening.planning import design_of
 from annotation.listening.playback import playback_rate
 from annotation.listening.pool import workload_of
 from annotation.listening.setup.item_choice import ItemChoice, choose_items
 from annotation.listening.setup.limits import bearable_workload, planned_cap
 from annotation.listening.setup.rendering import render_clips
+from annotation.listening.setup.sizing import size_draft
 from annotation.models import Item, Job, ListeningTest, Study, System
+from annotation.stats.looks import Verdict
 from autometrics.errors import InputError
 
 __all__ = [
@@ -38,7 +42,7 @@ __all__ = [
 _Status = ListeningTest.Status
 _NOT_COPIED = {
     *("id", "name", "status", "sample_rate", "preparation", "created_at", "opened_at", "closed_at"),
-    *("open_link_token", "completion_code", "screen_out_code"),
+    *("open_link_token", "completion_code", "screen_out_code", "history"),
 }
 
 
@@ -64,6 +68,7 @@ def save_draft(test: ListeningTest, *, systems: Sequence[System], items: ItemCho
     chosen = choose_items(test, systems, items)
     test.item_choice = asdict(items)
     test.questions = test.questions or default_questions(test.kind, test.study.language)
+    chosen = size_draft(test, systems, chosen)
     bearable_workload(test, systems, chosen)
     test.save()
     test.systems.set(systems)
@@ -89,6 +94,9 @@ def _update_items(test: ListeningTest) -> None:
         test.items.remove(*set(test.items.values_list("pk", flat=True)).difference(playable))
         if not test.items.exists():
             raise InputError("This draft's items are no longer in the study. Edit it to choose others.")
+    if design_of(test).has_looks:
+        test.items.set(size_draft(test, systems, list(test.items.all())))
+        test.save(update_fields=["plan", "target", "items_per_rater"])
 
 
 def drop_from_draft(test: ListeningTest, *, systems: Sequence[System], items: QuerySet[Item]) -> None:
@@ -130,6 +138,20 @@ def copy_test(test: ListeningTest) -> ListeningTest:
 
 
 @transaction.atomic
+def follow_up(test: ListeningTest) -> ListeningTest:
+    """A draft of the systems in its undecided comparisons, sized by the variances that it measured."""
+    decision = decision_of(test)
+    undecided = [each for each in decision.rulings if each.verdict == Verdict.UNDECIDED] if decision else []
+    if not undecided:
+        raise InputError("This test has no undecided comparison to follow up.")
+    labels = {label for each in undecided for label in (each.a, each.b)}
+    systems = [each for each in test.systems.all() if each.label in labels or each == test.reference_system]
+    draft = copy_test(test)
+    draft.name, draft.seed = f"{test.name[:185]} (follow-up)", test.seed + 1
+    return save_draft(draft, systems=systems, items=ItemChoice(**test.item_choice))
+
+
+@transaction.atomic
 def delete_draft(test: ListeningTest) -> None:
     _require(test, _Status.DRAFT, "Only a draft can be deleted.")
     test.delete()
@@ -141,6 +163,8 @@ def open_test(test: ListeningTest, *, wait: bool = False) -> None:
         status = _locked_status(test)
         if status == _Status.CLOSED:
             _change(test, status=_Status.OPEN, closed_at=None)
+            if has_stopped(test) and design_of(test).why_unfinished():
+                go_on(test)
         elif status == _Status.DRAFT:
             test.refresh_from_db()
             _update_items(test)

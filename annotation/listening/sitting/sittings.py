@@ -15,6 +15,7 @@ from annotation.listening.checks.base import Draw
 from annotation.listening.checks.training import rank_systems
 from annotation.listening.kinds import kind_of
 from annotation.listening.live_pool import Stock, current_pool, stock_of
+from annotation.listening.looks import came_too_late
 from annotation.listening.planning.plans import PlannedTrial, Pool, plan_trials
 from annotation.listening.pool import rated_clips
 from annotation.listening.sitting.lookups import last_sitting, trial_at
@@ -29,7 +30,7 @@ _LONGEST_STRETCH_SECONDS = 11 * 60
 
 
 def accepts_answers(rater: Rater) -> bool:
-    return rater.preview or rater.test.status == ListeningTest.Status.OPEN
+    return rater.preview or (rater.test.status == ListeningTest.Status.OPEN and not came_too_late(rater))
 
 
 def current_trial(sitting: Sitting) -> Trial | None:

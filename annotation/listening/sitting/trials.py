@@ -11,6 +11,7 @@ from annotation import clock
 from annotation.listening.checks import FAILURES_THAT_EXCLUDE, SCREENING, passes_check, screening_failure
 from annotation.listening.checks.base import whole_number
 from annotation.listening.kinds import kind_of
+from annotation.listening.looks import ask_for_look
 from annotation.listening.sitting.lookups import locked_sitting
 from annotation.listening.sitting.sittings import current_trial
 from annotation.models import ListeningTest, Rater, Rating, Sitting, Trial
@@ -149,3 +150,5 @@ def _advance(sitting: Sitting, passed: bool | None, now: datetime, *, stop: bool
     if stop or changes["answered"] == sitting.length:
         changes["finished_at"] = now
     update_row(sitting, **changes)
+    if sitting.finished_at and not sitting.rater.preview:
+        ask_for_look(sitting.rater.test)

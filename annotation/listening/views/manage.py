@@ -15,12 +15,14 @@ from django.views.decorators.http import require_GET, require_POST
 from annotation import audit
 from annotation.access import is_admin, study_admin, study_member
 from annotation.links import public_url
+from annotation.listening import looks
 from annotation.listening.checks.attention import has_spoken_instructions
 from annotation.listening.counted_ratings import rater_tally
 from annotation.listening.coverage import clip_target, coverage, outputs_of
 from annotation.listening.kinds import kind_of, questions_of
 from annotation.listening.planning import design_of
 from annotation.listening.pool import workload_of
+from annotation.listening.raters.look_progress import look_progress
 from annotation.listening.raters.progress import rater_progress
 from annotation.listening.raters.prolific import link_for_prolific
 from annotation.listening.raters.recruiting import places_taken
@@ -42,6 +44,8 @@ _ACTIONS: dict[str, Callable[[ListeningTest], Rater | ListeningTest | None]] = {
     "copy": lifecycle.copy_test,
     "open": lifecycle.open_test,
     "close": lifecycle.close_test,
+    "go-on": looks.go_on,
+    "follow-up": lifecycle.follow_up,
     "draft": lifecycle.return_to_draft,
     "delete": lifecycle.delete_draft,
     "enable-link": partial(lifecycle.set_open_link, enabled=True),
@@ -51,6 +55,8 @@ _LOGGED_AS = {
     "copy": "copied",
     "open": "opened",
     "close": "closed",
+    "go-on": "went on after its stop",
+    "follow-up": "drafted a follow-up",
     "draft": "returned to draft",
     "delete": "deleted",
     "enable-link": "turned open link on",
@@ -168,6 +174,7 @@ def _progress_context(request: HttpRequest, test: ListeningTest) -> dict[str, An
         "rendered": test.clips.filter(variant="plain").count(),
         "failure": lifecycle.preparation_error(test),
         "tally": rater_tally(test),
+        "looks": look_progress(test),
         "raters": rater_progress(test),
         "problems": problems.select_related("sitting__rater", "item"),
         "site": public_url(request, "/").rstrip("/"),

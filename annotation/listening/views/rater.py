@@ -12,6 +12,7 @@ from annotation.listening.checks.attention import has_spoken_instructions
 from annotation.listening.coverage import outputs_of
 from annotation.listening.kinds import kind_of, questions_of
 from annotation.listening.kinds.questions import page_language
+from annotation.listening.looks import has_raters_for_next_look, has_stopped
 from annotation.listening.pool import workload_of
 from annotation.listening.raters.erasure import erase_rater
 from annotation.listening.raters.prolific import read_prolific_ids
@@ -41,15 +42,17 @@ def join(request: HttpRequest, token: str) -> HttpResponse:
         return _page(request, "incomplete_link", test, status=400)
     if returning := returning_rater(test, prolific, request.COOKIES.get("rater", "")):
         return redirect(returning)
-    if test.status != ListeningTest.Status.OPEN or not test.open_link_enabled:
+    if test.status != ListeningTest.Status.OPEN or not test.open_link_enabled or has_stopped(test):
         return _page(request, "closed", test, from_prolific=bool(prolific))
-    if "consent" not in request.POST and not is_full(test):
+    if "consent" not in request.POST and not (is_full(test) or has_raters_for_next_look(test)):
         # The form posts to this same address, which carries Prolific's parameters along.
         return _page(request, "consent", test, minutes=_minutes(test), from_prolific=bool(prolific))
     if "consent" in request.POST and not allow_sign_up(request, test.pk):
         return _page(request, "busy", test, status=429)
     if "consent" not in request.POST or not (rater := admit(test, prolific)):
-        return _page(request, "closed", test, full=True, from_prolific=bool(prolific))
+        return _page(
+            request, "closed", test, full=True, come_back=not is_full(test), from_prolific=bool(prolific)
+        )
     response = redirect(rater)
     response.set_cookie(
         "rater", rater.token, _REMEMBER_SECONDS, path=request.path, secure=request.is_secure(), httponly=True

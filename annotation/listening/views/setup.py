@@ -10,6 +10,7 @@ from annotation.listening.kinds import KINDS
 from annotation.listening.planning import design_of
 from annotation.listening.setup.forms import TestForm
 from annotation.listening.setup.limits import planned_cap
+from annotation.listening.setup.sizing import saving_beside
 from annotation.listening.views.drafts import draft_page
 from annotation.models import ListeningTest
 
@@ -43,5 +44,6 @@ def estimate(request: HttpRequest, test: ListeningTest) -> HttpResponse:
         "item_count": count,
         "design_warning": design_of(test).warning(count),
         "per_clip": clip_target(test, count),
+        "saving": saving_beside(test, form.cleaned_data["systems"], form.items),
     }
     return render(request, "listening/_estimate.html", context)

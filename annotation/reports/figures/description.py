@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from annotation.listening.kinds import KINDS
+from annotation.listening.planning.history import PlannedDecision
 
 __all__ = ["ANCHOR", "HIDDEN_REFERENCE", "Asked", "Description", "RaterCounts", "Scale"]
 
@@ -63,6 +64,10 @@ class RaterCounts:
     pending: int = 0
     reasons: dict[str, int] = field(default_factory=dict)
 
+    @property
+    def everyone(self) -> int:
+        return self.kept + self.excluded + self.pending
+
 
 @dataclass(frozen=True)
 class Description:
@@ -84,6 +89,8 @@ class Description:
     test_set: str = ""
     other_sets: Sequence[str] = ()
     """Those that the same raters heard too. Each has findings of its own."""
+    decision: PlannedDecision | None = None
+    """Of a test with planned looks. Its verdicts then take the place of every p."""
 
 
 def counted(number: int, noun: str) -> str:

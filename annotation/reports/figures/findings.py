@@ -1,10 +1,11 @@
 """What ratings show: each measure, with and without the raters who do not count. Needs no database."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from annotation.reports.figures.description import Asked, Description, Scale
+from annotation.reports.figures.looks import as_ruled
 from annotation.stats.analysis import Analysis, analyze
 from annotation.stats.answers import Answers
 from annotation.stats.baseline import only_against
@@ -76,7 +77,9 @@ class Findings:
     @cached_property
     def rankings(self) -> dict[str, Ranking]:
         """By measure, where the answers are about several pairs and there is no baseline."""
-        if not self.scale.compares or self.about.baseline:
+        # Its intervals would be a running verdict by another name.
+        is_between_looks = self.about.decision and not self.about.decision.stop
+        if not self.scale.compares or self.about.baseline or is_between_looks:
             return {}
         return {
             measure.key: rank_jointly(measure.kept_ratings, as_share=self.scale.is_share)
@@ -115,6 +118,15 @@ def build_findings(answers: Answers, about: Description, *, on_shared_items: boo
             about.scale.kind, about.scale.name, f"The mean of {names}, one value for each rater and clip."
         )
         measures.insert(0, measure(mean, [question.key for question in main]))
+    if about.decision:
+        measures = [
+            replace(
+                each,
+                kept=as_ruled(each.kept, None if place else about.decision),
+                everyone=as_ruled(each.everyone, None),
+            )
+            for place, each in enumerate(measures)
+        ]
     return Findings(about, measures, on_shared_items=on_shared_items)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from typing import Any
 
+from annotation.reports.figures.looks import decision_as_dict
 from annotation.records import Record
 from annotation.reports.figures.findings import Findings, Measure, Reliability
 from annotation.stats.analysis import Analysis, Difference, SystemMean
@@ -31,6 +32,7 @@ SUMMARY_COLUMNS = (
     *("n", "raters", "items", "missing", "failed", "pending"),
     *("role", "tested_against", *_SHARES),
     *("scale", "language", "note", "study", "test", "provisional", "simulated"),
+    *("verdict", "level"),
 )
 
 
@@ -71,7 +73,13 @@ def findings_as_dict(findings: Findings) -> dict[str, Any]:
         },
         "headline": findings.headline.key,
         "measures": measures,
+        **decision_figures(findings),
     }
+
+
+def decision_figures(findings: Findings) -> dict[str, Any]:
+    about = findings.about
+    return {"decision": decision_as_dict(about.decision, about.raters.everyone)} if about.decision else {}
 
 
 def _by_system(findings: Findings, measure: Measure) -> dict[str, Any]:
@@ -110,6 +118,7 @@ def analysis_as_dict(analysis: Analysis) -> dict[str, Any]:
 
 
 def difference_as_dict(pair: Difference) -> dict[str, Any]:
+    interval = pair.estimate.interval
     return {
         "a": pair.a,
         "b": pair.b,
@@ -120,6 +129,7 @@ def difference_as_dict(pair: Difference) -> dict[str, Any]:
         "p_holm": pair.p_holm,
         "reliable": pair.reliable,
         **_pair_figures(pair),
+        **({"verdict": pair.verdict, "level": interval.level if interval else None} if pair.verdict else {}),
     }
 
 

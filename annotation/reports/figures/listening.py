@@ -2,6 +2,8 @@
 
 from dataclasses import asdict, replace
 
+from annotation.listening.looks import decision_of
+from annotation.listening.planning import design_of
 from annotation.listening.counted_ratings import rater_tally
 from annotation.listening.coverage import Coverage, coverage
 from annotation.listening.kinds import kind_of, questions_of
@@ -38,6 +40,7 @@ def findings_of(test: ListeningTest, test_set: str | None = None) -> Findings:
         roles=names.roles,
         simulated=test.study.simulated,
         provisional=why_provisional(test, reached),
+        decision=decision_of(test),
         baseline=test.baseline.label if test.baseline else "",
         test_set=test_set,
         other_sets=others,
@@ -51,6 +54,8 @@ def findings_of(test: ListeningTest, test_set: str | None = None) -> Findings:
 def why_provisional(test: ListeningTest, reached: Coverage) -> str:
     if not reached.provisional:
         return ""
+    if why := design_of(test).why_unfinished():
+        return why
     clips = (
         f"{reached.complete:,} of {counted(reached.clips, 'clip')} have reached the target of "
         f"{counted(reached.target, 'counted rater')}; the least-rated clip has {reached.fewest}."

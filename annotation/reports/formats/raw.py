@@ -12,6 +12,7 @@ from annotation.access import is_admin
 from annotation.listening.counted_ratings import why_not_counted
 from annotation.listening.coverage import coverage
 from annotation.listening.kinds import Layout, kind_of, questions_of
+from annotation.listening.looks import plan_as_run
 from annotation.models import Clip, ListeningTest, Rating, Sitting, Trial
 from annotation.records import Record, csv_pieces, json_pieces
 from annotation.reports.figures.listening import why_provisional
@@ -70,6 +71,7 @@ def _setup(test: ListeningTest) -> Record:
         "headline": kind_of(test).headline,
         "systems": [system.label for system in test.systems.all()],
         "baseline": test.baseline.label if test.baseline else "",
+        **({"plan": plan_as_run(test)} if test.plan else {}),
     }
 
 

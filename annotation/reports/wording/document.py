@@ -40,6 +40,7 @@ class Document:
         differences = [*parts.differences, *parts.metric_differences]
         named = {
             "main": parts.scores or parts.overview,
+            "verdicts": parts.verdicts,
             "metrics": parts.overview if parts.scores else None,
             **{f"ranking-{number}": table for number, table in enumerate(parts.rankings, 1)},
             **{f"differences-{number}": table for number, table in enumerate(differences, 1)},

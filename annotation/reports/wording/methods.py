@@ -17,6 +17,7 @@ from annotation.reports.wording.cells import decimal
 from annotation.reports.wording.document import Document
 from annotation.reports.wording.export_text import warnings
 from annotation.reports.wording.ranking_table import ranking_method
+from annotation.reports.wording.looks import method_sentences
 from annotation.reports.wording.sentences import counted
 from autometrics.languages import language_name
 
@@ -164,7 +165,9 @@ def _statistics(findings: Findings) -> Iterator[str]:
         f"The 95% confidence intervals are t intervals with standard errors clustered by {clusters} "
         "(CR2 correction), and are not adjusted for multiple comparisons."
     )
-    if pairs:
+    if findings.about.decision:
+        yield from method_sentences(findings, findings.about.decision)
+    elif pairs:
         roles = (
             f", counting the {_listed(list(findings.about.roles.values()))}" if findings.about.roles else ""
         )

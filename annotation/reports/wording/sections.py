@@ -1,9 +1,10 @@
 """Findings laid out as sentences and tables, for a page or a terminal. Needs no database."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+from annotation.listening.planning.history import PlannedDecision
 from annotation.reports.figures.findings import Findings
-from annotation.reports.wording import reliability_tables, sentences, tables, verdict
+from annotation.reports.wording import looks, reliability_tables, sentences, tables, verdict
 from annotation.reports.wording.cells import Table, caveats
 from annotation.reports.wording.ranking_table import ranking_tables
 
@@ -36,6 +37,8 @@ class Sections:
     metric_differences: list[Table] = field(default_factory=list)
     metrics: list[Table] = field(default_factory=list)
     scoring_note: str = ""
+    verdicts: Table | None = None
+    """Of a test with planned looks, in place of `differences`."""
     metric_verdict_note: str = ""
     rankings: list[Table] = field(default_factory=list)
 
@@ -63,7 +66,23 @@ def lay_out(findings: Findings) -> Sections:
     if kept.raters > 1:
         sections.flags = reliability_tables.flags_table(findings)
         sections.flags_note = reliability_tables.flags_note(findings)
+    if findings.about.decision and kept.ratings:
+        _with_looks(sections, findings, findings.about.decision)
     return sections
+
+
+def _with_looks(sections: Sections, findings: Findings, decision: PlannedDecision) -> None:
+    sections.verdict_basis = looks.basis(findings, decision)
+    sections.verdict = looks.verdict_sentences(decision)
+    sections.verdict_notes = list(looks.verdict_notes(findings, decision))
+    sections.verdicts, sections.differences = looks.verdicts_table(findings, decision), []
+    if findings.scale.compares:
+        sections.scores = looks.answers_table(findings)
+    if sections.exclusions:
+        # Only the raters who count are in a look, so there is no second set of verdicts to set beside them.
+        sections.exclusions = None if findings.scale.compares else replace(sections.exclusions, notes=[])
+    if sections.agreement and (note := looks.few_shared_clips(findings)):
+        sections.agreement.notes.append(note)
 
 
 def findings_text(findings: Findings) -> list[str | Table]:
@@ -74,6 +93,7 @@ def findings_text(findings: Findings) -> list[str | Table]:
         sections.provisional and f"Provisional. {sections.provisional}",
         sections.why_no_scores,
         "\n".join(filter(None, [sections.verdict_basis, *sections.verdict, *sections.verdict_notes])),
+        sections.verdicts,
         *sections.rankings,
         sections.scores,
         *map(_if_short, sections.differences if findings.scale.compares else sections.differences[:1]),

@@ -56,7 +56,8 @@ def matrix_chart(findings: Findings) -> Spec:
             size=_by_size(64 if crowded else 110),
         ),
     ]
-    explanation = "Reliable means a Holm-adjusted p under 0.05."
+    test = "a verdict at a planned look" if findings.about.decision else "a Holm-adjusted p under 0.05"
+    explanation = f"Reliable means {test}."
     if not crowded:
         layers.append(
             layer(cells, {"type": "text", "dy": 9, "fontSize": 11}, x=x, y=y, text={"field": "text"})

@@ -1,0 +1,211 @@
+"""Taking a test's planned looks, and who may still join it.
+
+The history is one row's field, written whole under the test's lock, and it follows from the order in which
+raters finished and from who counts. So a look that is killed, repeated or raced leaves the same history.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from datetime import datetime
+
+import numpy as np
+from django.db import transaction
+from django.db.models import Avg, Q, QuerySet
+
+from annotation import audit, clock
+from annotation.jobs.queue import Queue, enqueue
+from annotation.listening.counted_ratings import counting
+from annotation.listening.kinds import kind_of
+from annotation.listening.live_pool import IDLE_AFTER
+from annotation.listening.planning.history import (
+    History,
+    PlannedDecision,
+    read_ruling,
+    rule_of,
+    stored_ruling,
+)
+from annotation.listening.planning.question import Plan
+from annotation.models import Clip, ListeningTest, Rater, Rating, Sitting
+from annotation.stats.looks import Rule, decide
+from annotation.stats.table import Codes, RatingTable
+from autometrics.errors import InputError
+
+_Status = ListeningTest.Status
+# Some who join will leave or fail the checks, and the look should not wait for their places to come free.
+_SPARE_PLACES = 1.15
+
+
+def ask_for_look(test: ListeningTest) -> None:
+    """Call it in the transaction that finishes a sitting, so that neither is stored without the other."""
+    if test.plan:
+        enqueue(take_looks, queue=Queue.MEDIA, study=test.study, test_id=test.pk)
+
+
+@transaction.atomic
+def take_looks(test_id: int) -> None:
+    """Bring the history up to date with who has finished and who counts."""
+    planned = ListeningTest.objects.filter(pk=test_id, opened_at__isnull=False).exclude(plan={})
+    if not (test := planned.select_for_update(no_key=True).first()):
+        return
+    history = History(**test.history)
+    finished = Sitting.objects.filter(rater__test=test, rater__preview=False, finished_at__isnull=False)
+    # Someone who was turned away has not taken their turn: they may be restored, and carry on.
+    numbers = finished.filter(rater__turned_away=False).order_by("finished_at", "pk")
+    history.finished = list(
+        dict.fromkeys([*history.finished, *numbers.values_list("rater__number", flat=True)])
+    )
+    _update_looks(test, history)
+    is_over = history.is_decided and (
+        not history.to_last_look or len(history.looks) == len(test.plan["looks"])
+    )
+    if is_over and not history.stopped_at:
+        history.stopped_at = clock.now().isoformat()
+        _log(test, "stopped", f"Every comparison had its verdict at look {len(history.looks)}.")
+    test.history = asdict(history)
+    if is_over and test.status == _Status.OPEN and not _at_work(test).exists():
+        test.status, test.closed_at = _Status.CLOSED, clock.now()
+    test.save(update_fields=["history", "status", "closed_at"])
+
+
+@transaction.atomic
+def go_on(test: ListeningTest) -> None:
+    """Take raters again: to the last look if the verdicts are in, or until they are if a stop was undone."""
+    history = History(**ListeningTest.objects.select_for_update(no_key=True).get(pk=test.pk).history)
+    if not history.stopped_at:
+        raise InputError("Only a test that has stopped by itself can go on.")
+    if len(history.looks) == len(test.plan["looks"]):
+        raise InputError("This test has had its last look. More raters need a new test.")
+    history.stopped_at, history.to_last_look = "", history.to_last_look or history.is_decided
+    ListeningTest.objects.filter(pk=test.pk).update(
+        history=asdict(history), status=_Status.OPEN, closed_at=None
+    )
+    take_looks(test.pk)
+    test.refresh_from_db()
+
+
+def has_stopped(test: ListeningTest) -> bool:
+    return bool(test.history.get("stopped_at"))
+
+
+def came_too_late(rater: Rater) -> bool:
+    """Whoever had joined before the stop may still do their sitting."""
+    if rater.preview or not has_stopped(rater.test):
+        return False
+    stopped_at = datetime.fromisoformat(rater.test.history["stopped_at"])
+    return not rater.consented_at or rater.consented_at > stopped_at
+
+
+def raters_wanted(test: ListeningTest) -> int:
+    """How many more must finish for the next look."""
+    looks, taken = test.plan["looks"], len(History(**test.history).looks)
+    if has_stopped(test) or taken == len(looks):
+        return 0
+    return max(0, int(looks[taken]["raters"]) - len(finished_raters(test)))
+
+
+def has_raters_for_next_look(test: ListeningTest) -> bool:
+    if not test.plan:
+        return False
+    return _at_work(test).filter(exclusion="").count() >= math.ceil(raters_wanted(test) * _SPARE_PLACES)
+
+
+def decision_of(test: ListeningTest) -> PlannedDecision | None:
+    """As the last job stored it. None for a design that has no looks."""
+    if not test.plan:
+        return None
+    history, systems = History(**test.history), system_labels(test)
+    looks = [[read_ruling(each, systems) for each in look["rulings"]] for look in history.looks]
+    return PlannedDecision(_rule(test, systems), looks, test.plan, history.recomputed, history.to_last_look)
+
+
+def plan_as_run(test: ListeningTest) -> Plan:
+    """With all else that it takes to find the same verdicts from the ratings."""
+    history = History(**test.history)
+    ran = {
+        "systems": system_labels(test),
+        "finished": [Rater(number=number).pseudonym for number in history.finished],
+        "to_last_look": history.to_last_look,
+        "recomputed": history.recomputed,
+    }
+    return {**test.plan, "ran": ran}
+
+
+def system_labels(test: ListeningTest) -> list[str]:
+    return [system.label for system in test.systems.order_by("pk")]
+
+
+def headline_ratings(test: ListeningTest) -> RatingTable:
+    """The main score of each hearing that counts. Raters are named by their numbers."""
+    kind = kind_of(test)
+    asked = [question["key"] for question in test.questions]
+    keys = [key for key in asked if key in kind.headline] or asked[:1]
+    ratings = Rating.objects.filter(
+        counting("trial__sitting__"),
+        clip__test=test,
+        clip__variant=Clip.Variant.PLAIN,
+        counted=True,
+        question__in=keys,
+    )
+    named = ("trial__sitting__rater__number", "clip__output__system", "clip__output__item")
+    hearings = ratings.values_list(*named, "versus__output__system", "trial", "slot").annotate(Avg("value"))
+    rows = list(hearings.order_by("trial", "slot"))
+    table = RatingTable.from_rows((row[0], "", row[2], row[-1]) for row in rows)
+    place = {pk: code for code, pk in enumerate(test.systems.order_by("pk").values_list("pk", flat=True))}
+
+    def systems_in(column: int) -> Codes:
+        return np.array([place[row[column]] for row in rows], np.int64)
+
+    versus = systems_in(3) if kind.compares else None
+    return replace(table, system=systems_in(1), system_names=tuple(system_labels(test)), versus=versus)
+
+
+def _update_looks(test: ListeningTest, history: History) -> None:
+    counted = finished_raters(test)
+    order = [number for number in history.finished if number in counted]
+    sizes = [look["raters"] for look in test.plan["looks"]]
+    standing = [look for look in history.looks if look["raters"] == order[: len(look["raters"])]]
+    if len(standing) < len(history.looks):
+        history.recomputed = True
+        _log(test, "recomputed looks", f"From look {len(standing) + 1}, after a change in who counts.")
+    history.looks = standing
+    if len(standing) == len(sizes) or len(order) < sizes[len(standing)]:
+        return
+    table, systems = headline_ratings(test), system_labels(test)
+    code_of = {name: code for code, name in enumerate(table.rater_names)}
+    codes = [code_of.get(str(number), -1) for number in order]
+    taken = [[read_ruling(each, systems) for each in look["rulings"]] for look in standing]
+    decision = decide(table, codes, _rule(test, systems), to_last_look=history.to_last_look, taken=taken)
+    history.looks += [
+        {
+            "raters": order[:size],
+            "rulings": [stored_ruling(ruling, systems) for ruling in rulings],
+            "taken_at": clock.now().isoformat(),
+        }
+        for size, rulings in list(zip(sizes, decision.history, strict=False))[len(taken) :]
+    ]
+
+
+def _rule(test: ListeningTest, systems: Sequence[str]) -> Rule:
+    baseline = test.baseline.label if test.baseline else None
+    return rule_of(test.plan, systems, baseline, as_share=kind_of(test).is_share)
+
+
+def finished_raters(test: ListeningTest) -> set[int]:
+    """The numbers of those who count."""
+    finished = Sitting.objects.filter(counting(), rater__test=test, finished_at__isnull=False)
+    return set(finished.values_list("rater__number", flat=True))
+
+
+def _at_work(test: ListeningTest) -> QuerySet[Rater]:
+    """Those who have lately consented or answered, and have not finished."""
+    lately = clock.now() - IDLE_AFTER
+    rating = Q(sittings__finished_at=None, sittings__active_at__gt=lately)
+    return test.raters.filter(
+        rating | Q(sittings=None, consented_at__gt=lately), preview=False, turned_away=False
+    )
+
+
+def _log(test: ListeningTest, action: str, reason: str) -> None:
+    subject = f"test/{test.pk} ({test.name})"
+    audit.record(study=test.study, user=None, action=action, subject=subject, reason=reason)

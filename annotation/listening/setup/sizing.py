@@ -1,0 +1,90 @@
+"""Sizing a draft that stops early, from its own clips and from the study's earlier ratings."""
+
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import replace
+
+from annotation.listening.coverage import clip_target
+from annotation.listening.kinds import kind_of
+from annotation.listening.looks import headline_ratings
+from annotation.listening.planning import design_of
+from annotation.listening.planning.question import Plan, Question, answer, problem_of
+from annotation.listening.pool import workload_of
+from annotation.listening.setup.item_choice import ItemChoice, choose_items
+from annotation.models import Item, ListeningTest, Output, System
+from annotation.stats.planner import Planner, items_per_meeting
+from autometrics.errors import InputError
+
+# With fewer, the estimated components are too rough to be better than typical ones.
+_FEWEST_FOR_OWN = 5
+_WORTH_OFFERING = 0.9
+
+
+def size_draft(test: ListeningTest, systems: Sequence[System], items: Sequence[Item]) -> Sequence[Item]:
+    """Give an unsaved or draft test its plan, if its design has looks. Returns the items that it can use."""
+    if not design_of(test).has_looks:
+        test.plan, test.difference = {}, None
+        return items
+    items = shared_items(systems, items)
+    plan = answer(question_of(test, systems, items))
+    if plan["difference"] != test.difference:
+        raise InputError(f"{' '.join(plan['notes'])} Choose more items, or a larger difference.")
+    test.plan, test.target, test.items_per_rater = plan, plan["raters"], plan["items_per_rater"]
+    return items
+
+
+def shared_items(systems: Sequence[System], items: Sequence[Item]) -> list[Item]:
+    """An item that a system lacks would cost time, and leave some comparisons short of the plan."""
+    spoken = (each.outputs.filter(audio__isnull=False).values_list("item", flat=True) for each in systems)
+    shared = set.intersection(*map(set, spoken))
+    return [item for item in items if item.pk in shared]
+
+
+def question_of(test: ListeningTest, systems: Sequence[System], items: Sequence[Item]) -> Question:
+    if test.difference is None:
+        raise InputError("Give the smallest difference that matters: the test's size follows from it.")
+    if len({item.test_set for item in items}) > 1:
+        raise InputError("A test that stops early takes one test set, because sets are never pooled.")
+    outputs = Output.objects.filter(system__in=systems, item__in=items, audio__isnull=False)
+    if not items:
+        raise InputError("A test that stops early needs items that all of its systems have audio for.")
+    whole = copy(test)
+    whole.design = ListeningTest.Design.FULL
+    variances, source = _earlier_variances(test)
+    load = workload_of(whole, outputs)
+    return Question(len(systems), test.difference, len(items), load, bool(test.baseline), variances, source)
+
+
+def saving_beside(test: ListeningTest, systems: Sequence[System], items: Sequence[Item]) -> Plan | None:
+    """The plan that would find what this test can in fewer minutes, with this test's as `minutes_now`."""
+    if design_of(test).has_looks or clip_target(test, len(items)) < test.target:
+        return None
+    other = copy(test)
+    other.design, other.difference = ListeningTest.Design.SEQUENTIAL, 0.1
+    try:
+        question = question_of(
+            other, systems, shared_items(systems, choose_items(other, systems, ItemChoice()))
+        )
+        problem = problem_of(question)
+        found = problem.findable_in_full(len(items), test.target)
+        plan = answer(replace(question, difference=float(f"{found:.2g}")))
+    except InputError:
+        return None
+    now = problem.minutes_in_full(len(items), test.target)
+    is_same = plan["difference"] == plan["difference_asked"]
+    is_saving = is_same and plan["minutes"]["expected"] < _WORTH_OFFERING * now
+    return {**plan, "minutes_now": now, "saved": now - plan["minutes"]["expected"]} if is_saving else None
+
+
+def _earlier_variances(test: ListeningTest) -> tuple[Planner | None, str]:
+    """Of the newest test of the same kind that has enough ratings to say."""
+    kind = kind_of(test)
+    for earlier in test.study.tests.filter(kind=test.kind, opened_at__isnull=False).order_by("-opened_at"):
+        table = headline_ratings(earlier)
+        if min(len(table.rater_names), len(table.item_names)) < _FEWEST_FOR_OWN:
+            continue
+        if (own := Planner.from_ratings(table, unit=0.5 if kind.is_share else 1)) and own.noise:
+            # The planner allows for how often a pair meets by itself.
+            meetings = items_per_meeting(len(table.system_names)) if kind.compares else 1
+            return replace(own, noise=own.noise / meetings), earlier.name
+    return None, ""

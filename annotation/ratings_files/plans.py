@@ -1,0 +1,111 @@
+"""Applying a plan's looks to a file of ratings: the plan that `--plan` names, or the one in an export."""
+
+import json
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from annotation.listening.planning.history import PlannedDecision, rule_of
+from annotation.listening.planning.question import Plan
+from annotation.ratings_files.columns import RatingColumns
+from annotation.reports.figures.description import ANCHOR, Description
+from annotation.stats.answers import Answers
+from annotation.stats.looks import decide
+from annotation.stats.table import RatingTable
+from autometrics.errors import InputError
+
+_LARGEST_PLAN = 1_000_000
+_CURE = "Make one with `earwitness plan --json`."
+
+
+def read_plan(path: Path) -> Plan:
+    try:
+        if path.stat().st_size > _LARGEST_PLAN:
+            raise InputError(f"{path} is too large to be a plan. {_CURE}")
+        return checked_plan(json.loads(path.read_bytes()), str(path))
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. {_CURE}") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not JSON: {error}. {_CURE}") from None
+
+
+def carried_plan(read: RatingColumns) -> Plan | None:
+    """An export's. A damaged 'setup' cell is reported where the rest of it is read."""
+    try:
+        plan = json.loads(next(filter(None, read["setup"].values), "{}"))["plan"]
+    except (ValueError, KeyError, TypeError, RecursionError):
+        return None
+    return checked_plan(plan, f"The plan in {read.name}")
+
+
+def checked_plan(plan: Any, name: str) -> Plan:
+    looks = plan.get("looks") if isinstance(plan, dict) else None
+    if not (looks and isinstance(looks, list) and all(isinstance(look, dict) for look in looks)):
+        raise InputError(f"{name} is not a plan: it has no list of 'looks'. {_CURE}")
+    before = 1
+    for number, look in enumerate(looks, 1):
+        if not (isinstance(look.get("raters"), int) and look["raters"] > before):
+            raise InputError(f"{name}: look {number} needs a whole number of 'raters' over {before}. {_CURE}")
+        if not _is_between(look.get("level"), 0, 1):
+            raise InputError(f"{name}: look {number} needs a 'level' between 0 and 1. {_CURE}")
+        before = look["raters"]
+    if not _is_between(plan.get("difference"), 0, math.inf):
+        raise InputError(f"{name} has no 'difference' over 0, which is the margin of equivalence. {_CURE}")
+    minutes = plan["minutes"] if isinstance(plan.get("minutes"), dict) else {}
+    return {**plan, "minutes": {key: each for key, each in minutes.items() if _is_between(each, 0, math.inf)}}
+
+
+def with_decision(
+    about: Description, answers: Answers, plan: Plan, *, baseline: str, on_shared_items: bool
+) -> Description:
+    """An export's plan also says how its test ran. Otherwise raters are taken as they first appear."""
+    keys = [each.key for each in about.questions if each.key in about.headline] or [about.questions[0].key]
+    table = answers.scores(keys, kept_only=True)
+    ran = plan["ran"] if isinstance(plan.get("ran"), dict) else {}
+    systems = [*map(str, ran.get("systems", ()))] or _systems(about, table)
+    against = _baseline(plan, baseline or about.baseline, systems)
+    rule = rule_of(plan, systems, against, as_share=about.scale.is_share)
+    if len(rule.pairs) != plan.get("comparisons", len(rule.pairs)) or not rule.pairs:
+        raise InputError(
+            f"The plan is for {plan.get('systems', 'at least 2')} systems, and the ratings have "
+            f"{len(systems)}: {', '.join(systems[:10])}. Its levels hold only for the comparisons it planned."
+        )
+    if rule.margin > about.scale.ends[1] - about.scale.ends[0]:
+        raise InputError(f"The plan's difference, {rule.margin:g}, is too large for a {about.scale.phrase}.")
+    order = list(dict.fromkeys(table.rater.tolist()))
+    if ran:
+        code_of = {table.rater_names[code]: code for code in order}
+        order = [code_of[name] for name in map(str, ran.get("finished", ())) if name in code_of]
+    to_last_look, recomputed = bool(ran.get("to_last_look")), bool(ran.get("recomputed"))
+    found = decide(table, order, replace(rule, on_shared_items=on_shared_items), to_last_look=to_last_look)
+    decision = PlannedDecision(found.rule, found.history, plan, recomputed, to_last_look)
+    why = ""
+    if (look := decision.next_look) and not decision.stop:
+        why = f"Look {decision.look + 1} needs {look.raters} raters, and the file has {len(order)}."
+    return replace(about, baseline=against or "", decision=decision, provisional=(about.provisional if ran else "") or why)
+
+
+def _systems(about: Description, table: RatingTable) -> list[str]:
+    """In order of first appearance, without MUSHRA's anchors."""
+    codes = table.system if table.versus is None else np.concatenate([table.system, table.versus])
+    names = (table.system_names[code] for code in dict.fromkeys(codes.tolist()))
+    return [name for name in names if about.roles.get(name) != ANCHOR]
+
+
+def _baseline(plan: Plan, named: str, systems: Sequence[str]) -> str | None:
+    if not (named or plan.get("against_baseline")):
+        return None
+    if not named and len(systems) == 2 and "baseline" not in systems:
+        return None
+    if (named or "baseline") not in systems:
+        fault = f"There is no system '{named}'" if named else "The plan is against a baseline"
+        raise InputError(f"{fault}. Name the baseline with --baseline: one of {', '.join(systems[:10])}.")
+    return named or "baseline"
+
+
+def _is_between(value: object, low: float, high: float) -> bool:
+    return isinstance(value, int | float) and low < value < high

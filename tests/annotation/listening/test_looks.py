@@ -1,0 +1,182 @@
+import json
+import random
+from collections import Counter
+
+import pytest
+from django.urls import reverse
+
+import earwitness
+from annotation.jobs.runner import run_pending
+from annotation.listening import looks
+from annotation.listening.kinds import KINDS
+from annotation.listening.planning.plans import Playable, Pool, plan_trials
+from annotation.listening.planning.workload import Pace
+from annotation.listening.raters.erasure import erase_rater
+from annotation.listening.raters.exclusion import exclude_rater, restore_rater
+from annotation.listening.raters.recruiting import admit
+from annotation.listening.setup.lifecycle import create_test, follow_up, open_test
+from annotation.listening.simulation import answer_trial
+from annotation.listening.sitting.joining import add_raters
+from annotation.listening.sitting.sittings import current_trial
+from annotation.reports.figures.findings_summary import findings_as_dict
+from annotation.reports.figures.listening import findings_of
+from annotation.reports.formats.raw import raw_csv, raw_json
+from annotation.reports.wording.document import study_document
+from annotation.reports.wording.methods import methods_paragraph
+from autometrics.errors import InputError
+from tests.annotation.listening.helpers import make_open_test, rate, seat_rater
+from tests.factories import make_study
+
+pytestmark = pytest.mark.django_db
+
+
+def stopping_test(kind="cmos", systems=("alpha", "beta"), first=15, **fields):
+    """With three looks, two raters apart, and two items for each rater."""
+    study = make_study(systems=systems, items=12, seconds=0.4, prompts=KINDS[kind].plays_prompt)
+    if KINDS[kind].hidden_reference:
+        fields["reference_system"] = study.systems.first()
+    difference = {"preference": 0.3, "mushra": 25}.get(kind, 1)
+    test = make_open_test(study, kind=kind, design="sequential", difference=difference, **fields)
+    test.plan["looks"] = [{"raters": first + 2 * n, "level": 0.01 * (n + 1)} for n in range(3)]
+    test.target, test.items_per_rater = 19, 2
+    test.save()
+    return test
+
+
+def favouring(system, step=1):
+    noise = random.Random(system)
+    return lambda output, question: step * (1 + 3 * (output.system.name == system) + noise.randint(0, 1))
+
+
+def rated(test, *favourites, step=1):
+    scores = {name: favouring(name, step) for name in favourites}
+    raters = [rate(test, scores[name]) for name in favourites]
+    run_pending()
+    test.refresh_from_db()
+    return raters
+
+
+def verdicts(test):
+    test.refresh_from_db()
+    return [(each.verdict, each.look) for each in looks.decision_of(test).rulings]
+
+
+@pytest.mark.parametrize(("items", "each"), [(600, 12), (600, 7), (20, 12)])
+def test_raters_get_fresh_items_and_share_one_in_six(items, each):
+    clips = [Playable(2 * item + system, item, system, 5) for item in range(items) for system in (0, 1)]
+    pool = Pool.of(clips, target=1, pace=Pace(2, 20))
+    pool.fresh_items, heard = each, Counter()
+    for seed in range(36):
+        trials = plan_trials(pool, rated=set(), rng=random.Random(seed))
+        assert len({trial.item for trial in trials}) == len(trials) == each
+        heard.update(trial.item for trial in trials)
+        for trial in trials:
+            pool.record(trial)
+    assert max(heard.values()) - min(heard.values()) == 1
+    if items > 36 * each:
+        assert 2 * list(heard.values()).count(2) == 36 * each / 6
+    assert not pool.needs_more_from({0, 1})
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_kind_stops_at_its_first_look_and_its_export_gives_the_same_report(kind, tmp_path):
+    test = stopping_test(kind, first=5)
+    rated(test, *["beta"] * 5, step=20 if kind == "mushra" else 1)
+    assert verdicts(test) == [("worse", 1)] and test.status == "closed"
+    own = json.loads(json.dumps(findings_as_dict(findings_of(test))))
+    assert not own["provisional"]
+    for name, export in (("r.csv", raw_csv), ("r.json", raw_json)):
+        (tmp_path / name).write_text("".join(export(test)))
+        (again,) = earwitness.analyze(tmp_path / name).to_dict()["decision"]["comparisons"]
+        assert again == pytest.approx(own["decision"]["comparisons"][0])
+    pairs = [pair for each in own["measures"].values() for pair in each["differences"]]
+    assert {pair["p"] for pair in pairs} == {None}
+
+
+def test_a_test_runs_itself_and_keeps_one_history(admin_client, monkeypatch):
+    test = stopping_test()
+    slow, uninvited = seat_rater(test), add_raters(test, [""])[0]
+    rate(test, favouring("beta"), language="de")
+    rate(test, favouring("beta"), careless=True)
+    first = rated(test, *["alpha"] * 14)[0]
+    report = reverse("report", args=[test.study.slug])
+    page = admin_client.get(report).text
+    assert "no verdict before the first look" in page and "Holm" not in page and "reliably" not in page
+    assert "14 of 15" in admin_client.get(test.get_absolute_url()).text
+
+    # Two finish before the job runs, and the job dies after it has decided.
+    rate(test, favouring("alpha"))
+    spare = rate(test, favouring("alpha"))
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(looks, "_at_work", lambda test: 1 / 0)
+        looks.take_looks(test.pk)
+    assert verdicts(test) == [(None, 0)]
+    run_pending()
+    assert verdicts(test) == [("better", 1)] and spare.number not in test.history["looks"][0]["raters"]
+    assert test.study.audit_entries.filter(action="stopped").count() == 1
+    assert "stopped at look 1 of 3" in admin_client.get(test.get_absolute_url()).text
+    assert "is closed" in admin_client.get(reverse("join", args=[test.open_link_token])).text
+    assert "is closed" in admin_client.get(uninvited.get_absolute_url()).text
+
+    stored = test.history["looks"]
+    assert test.status == "open" and admin_client.get(slow.rater.get_absolute_url()).context["trial"]
+    trial = current_trial(slow)
+    while trial:
+        trial = answer_trial(trial, favouring("beta"))
+    rated(test)
+    assert test.status == "closed" and test.history["looks"] == stored
+    page = admin_client.get(report).text
+    assert "alpha is better than beta." in page and "99.00%" in page and "slightly too large" in page
+    assert "Holm" not in page and "The full design would take" in page
+    assert "after 15, 17 and 19 raters" in methods_paragraph(study_document(test.study, test))
+
+    exclude_rater(first, user=None, reason="Shared the link")
+    assert verdicts(test) == [("better", 1)] and spare.number in test.history["looks"][0]["raters"]
+    assert "recomputed" in admin_client.get(report).text
+    restore_rater(first, user=None, reason="A mistake")
+    test.refresh_from_db()
+    assert test.history["looks"][0]["raters"] == stored[0]["raters"]
+
+    admin_client.post(reverse("test_action", args=[test.study.slug, test.pk, "go-on"]))
+    test.refresh_from_db()
+    assert test.status == "open" and looks.raters_wanted(test) == 2
+    rated(test, "beta", "beta")
+    assert len(test.history["looks"]) == 3 and test.status == "closed" and verdicts(test) == [("better", 1)]
+
+
+def test_a_withdrawal_that_undoes_the_stop_leaves_it_provisional_until_reopened():
+    test = stopping_test(first=5)
+    erase_rater(rated(test, *["alpha"] * 5)[3])
+    assert verdicts(test) == [(None, 0)] and test.status == "closed"
+    assert "undid its stop" in findings_of(test).about.provisional
+    open_test(test)
+    rated(test, "alpha")
+    assert verdicts(test) == [("better", 1)] and not findings_of(test).about.provisional
+
+
+def test_the_open_link_admits_what_the_next_look_needs_and_idle_places_come_free(client, clock):
+    test = stopping_test()
+    assert len(list(iter(lambda: admit(test), None))) == 18
+    assert "try this link again later" in client.get(reverse("join", args=[test.open_link_token])).text
+    clock.advance(31 * 60)
+    assert admit(test)
+
+
+def test_undecided_comparisons_are_followed_up_with_the_variances_that_were_found():
+    test = stopping_test(systems=("alpha", "beta", "gamma"), first=5)
+    with pytest.raises(InputError, match="no undecided"):
+        follow_up(test)
+    test.plan["difference"] = 0.01
+    test.save()
+    rated(test, *["alpha"] * 9)
+    assert verdicts(test) == [("better", 1), ("better", 1), ("undecided", 3)]
+    with pytest.raises(InputError, match="last look"):
+        looks.go_on(test)
+    draft = follow_up(test)
+    assert [system.name for system in draft.systems.all()] == ["beta", "gamma"]
+    assert draft.history == {} and draft.plan["comparisons"] == 1 and test.name in draft.plan["basis"]
+
+
+def test_a_draft_whose_pool_is_too_small_says_what_it_could_find():
+    with pytest.raises(InputError, match=r"cannot find 0\.25\. A difference of .* is within reach"):
+        create_test(study=make_study(items=5), name="Few", design="sequential", difference=0.25)
