@@ -86,7 +86,12 @@ def with_decision(
     why = ""
     if (look := decision.next_look) and not decision.stop:
         why = f"Look {decision.look + 1} needs {look.raters} raters, and the file has {len(order)}."
-    return replace(about, baseline=against or "", decision=decision, provisional=(about.provisional if ran else "") or why)
+    return replace(
+        about,
+        baseline=against or "",
+        decision=decision,
+        provisional=(about.provisional if ran else "") or why,
+    )
 
 
 def _systems(about: Description, table: RatingTable) -> list[str]:

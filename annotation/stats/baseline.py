@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from annotation.stats.looks import Verdict
 from annotation.stats.analysis import Analysis, Difference
 from annotation.stats.holm import holm_adjusted
+from annotation.stats.looks import Verdict
 from annotation.stats.pairs import PairMean, mirrored
 
 _Pair = TypeVar("_Pair", bound=Difference)
@@ -31,4 +31,6 @@ def baseline_second(baseline: str, pairs: Sequence[_Pair]) -> Sequence[_Pair]:
 def _turned(pair: _Pair) -> _Pair:
     shares: dict[str, Any] = {"shares": pair.shares[::-1]} if isinstance(pair, PairMean) else {}
     verdict = Verdict.WORSE if pair.verdict == Verdict.BETTER else pair.verdict
-    return replace(pair, a=pair.b, b=pair.a, verdict=verdict, estimate=mirrored(pair.estimate, pair.even), **shares)
+    return replace(
+        pair, a=pair.b, b=pair.a, verdict=verdict, estimate=mirrored(pair.estimate, pair.even), **shares
+    )

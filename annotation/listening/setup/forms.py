@@ -6,7 +6,6 @@ from django.db import transaction
 from django.db.models import Q
 from django.forms.models import construct_instance
 
-from annotation.listening.setup.sizing import size_draft
 from annotation.listening.kinds import KINDS, kind_of
 from annotation.listening.kinds.questions import default_questions
 from annotation.listening.planning import DESIGNS
@@ -14,6 +13,7 @@ from annotation.listening.planning.workload import Workload
 from annotation.listening.setup.item_choice import ItemChoice, choose_items
 from annotation.listening.setup.lifecycle import save_draft
 from annotation.listening.setup.limits import bearable_workload
+from annotation.listening.setup.sizing import size_draft
 from annotation.models import ListeningTest, System
 from autometrics.errors import InputError
 from autometrics.ordering import natural_order

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from typing import Any
 
-from annotation.reports.figures.looks import decision_as_dict
 from annotation.records import Record
 from annotation.reports.figures.findings import Findings, Measure, Reliability
+from annotation.reports.figures.looks import decision_as_dict
 from annotation.stats.analysis import Analysis, Difference, SystemMean
 from annotation.stats.baseline import baseline_second
 from annotation.stats.intervals import Estimate, Interval

@@ -2,11 +2,11 @@
 
 from dataclasses import asdict, replace
 
-from annotation.listening.looks import decision_of
-from annotation.listening.planning import design_of
 from annotation.listening.counted_ratings import rater_tally
 from annotation.listening.coverage import Coverage, coverage
 from annotation.listening.kinds import kind_of, questions_of
+from annotation.listening.looks import decision_of
+from annotation.listening.planning import design_of
 from annotation.models import ListeningTest, Output
 from annotation.reports.figures.description import Asked, Description, RaterCounts, Scale, counted
 from annotation.reports.figures.findings import Findings, build_findings

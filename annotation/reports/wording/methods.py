@@ -16,8 +16,8 @@ from annotation.reports.figures.report import Report
 from annotation.reports.wording.cells import decimal
 from annotation.reports.wording.document import Document
 from annotation.reports.wording.export_text import warnings
-from annotation.reports.wording.ranking_table import ranking_method
 from annotation.reports.wording.looks import method_sentences
+from annotation.reports.wording.ranking_table import ranking_method
 from annotation.reports.wording.sentences import counted
 from autometrics.languages import language_name
 
