@@ -1,17 +1,20 @@
-"""The demo's two studies: one for people to rate, and one that simulated raters have finished."""
+"""The demo's studies: one for people to rate, one that simulated raters have finished, and a mock run."""
 
 import random
+import tempfile
 from pathlib import Path
 
 from django.db import transaction
 
-from annotation.batches.importing import import_folder
+from annotation.batches.importing import apply_plan, import_folder, open_plan
+from annotation.demo import mock_run
 from annotation.listening.coverage import coverage
 from annotation.listening.setup.lifecycle import close_test, create_test, open_test
 from annotation.listening.simulation import Score, simulate_rater
-from annotation.models import ListeningTest, Output, Study
+from annotation.models import Batch, ListeningTest, Output, Study
 from annotation.scoring.control import configure_scoring, request_scoring
 from annotation.studies.lifecycle import create_study
+from autometrics.manifests.sources import Sources
 
 __all__ = ["live_study", "simulated_study"]
 
@@ -45,6 +48,27 @@ def simulated_study() -> Study:
         simulate_rater(test, _invented_rater(number))
     close_test(test)
     return test.study
+
+
+@transaction.atomic
+def checkpoints_study() -> Study:
+    """The study with two test sets and a run, made on the first call."""
+    description = (
+        "No model was trained: each checkpoint is the same voice under less noise than the last, "
+        "and the steps are invented. The error rates are real."
+    )
+    if study := _resume(description):
+        return study
+    study = create_study(name="Demo with a mock training run", language="en", description=description)
+    configure_scoring(study, asr=_ASR)
+    with tempfile.TemporaryDirectory() as folder:
+        mock_run.write_mock_run(_BATCH, Path(folder))
+        with open_plan(study=study, path=folder, sources=Sources(pattern=mock_run.PATTERN)) as plan:
+            apply_plan(plan, Batch(study=study, name=mock_run.RUN))
+    for step in mock_run.SIGNAL_TO_NOISE_DB:
+        study.systems.filter(name=f"{mock_run.RUN}-{step}").update(run=mock_run.RUN, step=step)
+    request_scoring(study)
+    return study
 
 
 def _resume(description: str) -> Study | None:

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -19,8 +19,13 @@ __all__ = ["paired_differences"]
 _NO_VARIANCE = 1e-12
 
 
-def paired_differences(values: Mapping[tuple[str, str], float], *, lower_is_better: bool) -> list[Difference]:
-    """From values by (system, item). `a` is the better system, so its lead is negative if lower is better."""
+def paired_differences(
+    values: Mapping[tuple[str, str], float], *, lower_is_better: bool, baselines: Collection[str] = ()
+) -> list[Difference]:
+    """From values by (system, item). `a` is the better system, so its lead is negative if lower is better.
+
+    With `baselines`, only the pairs that hold one of them.
+    """
     items = {item: column for column, item in enumerate(sorted({item for _, item in values}))}
     rows = {system: np.full(len(items), np.nan) for system in {system for system, _ in values}}
     for (system, item), value in values.items():
@@ -31,6 +36,8 @@ def paired_differences(values: Mapping[tuple[str, str], float], *, lower_is_bett
     )
     pairs = []
     for a, b in itertools.combinations(ranked, 2):
+        if baselines and a not in baselines and b not in baselines:
+            continue
         pair = _difference(a, b, rows)
         pairs.append(pair if sign * pair.estimate.value >= 0 else _difference(b, a, rows))
     adjusted = holm_adjusted([pair.p for pair in pairs])

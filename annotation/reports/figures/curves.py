@@ -17,6 +17,7 @@ from autometrics.ordering import natural_order
 
 # A checkpoint must not win by having skipped the hard items.
 LEAST_SHARE_RANKED = 0.9
+MOST_CHECKPOINTS_PAIRED = 12
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,18 @@ def charted_systems(systems: Iterable[System], run: str = "") -> list[System]:
         *(system for system in in_use if not system.is_checkpoint),
         *sorted(newest.values(), key=lambda s: (natural_order(s.run), s.step, natural_order(s.name))),
     ]
+
+
+def baselines_among(systems: Sequence[System]) -> list[System]:
+    """What a long run is compared with, in place of every pair. Empty for a short one.
+
+    They are the systems that are not checkpoints, or else the latest step: no score has a say.
+    """
+    checkpoints = [system for system in systems if system.is_checkpoint]
+    if len(checkpoints) <= MOST_CHECKPOINTS_PAIRED:
+        return []
+    others = [system for system in systems if not (system.is_checkpoint or system.retired)]
+    return others or [max(checkpoints, key=lambda system: (not system.retired, system.step, system.version))]
 
 
 def metric_curve(result: MetricResult, systems: Sequence[System]) -> Curve | None:

@@ -1,12 +1,14 @@
 """What each automatic metric shows: on the items that were heard, pair by pair, and beside the listeners."""
 
 import statistics
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from annotation.models import System
 from annotation.reports.figures.comparisons import Comparison, matched_clips
+from annotation.reports.figures.curves import Curve, baselines_among, charted_systems, metric_curve
 from annotation.reports.figures.findings import Findings
 from annotation.scoring.results import MetricResult, Summary
 from annotation.stats.analysis import Difference
@@ -33,6 +35,10 @@ class MetricFindings:
     """By system. Empty unless some of the items were heard and some were not."""
     differences: list[Difference]
     comparison: Comparison | None
+    baselines: Sequence[str] = ()
+    """With many checkpoints, every pair holds one of these."""
+    curve: Curve | None = None
+    """Only with `baselines`."""
 
 
 def metric_findings(
@@ -41,6 +47,7 @@ def metric_findings(
     items: Mapping[int, str],
     findings: Findings | None,
     uncompared: Collection[str] = (),
+    checkpoints_among: Sequence[System] = (),
 ) -> list[MetricFindings]:
     """The `uncompared` systems are in no pair, so they do not enlarge Holm's family."""
     rated = findings.headline if findings and findings.headline.kept.ratings else None
@@ -59,6 +66,9 @@ def metric_findings(
             facts = (result.key, name, result.label, result.unit, result.lower_is_better, rated.name)
             comparison = Comparison(*facts, clips, of_clips) if clips else None
         compared = {clip: value for clip, value in values.items() if clip[0] not in uncompared}
+        labels = {system for system, _ in compared}
+        present = [system for system in checkpoints_among if system.label in labels]
+        baselines = [system.label for system in baselines_among(present)]
         return MetricFindings(
             result=result,
             name=name,
@@ -66,8 +76,12 @@ def metric_findings(
             items=len(scored),
             heard_items=len(heard) if rated else None,
             heard=_summaries_on(heard, values, result) if heard < scored else {},
-            differences=paired_differences(compared, lower_is_better=bool(result.lower_is_better)),
+            differences=paired_differences(
+                compared, lower_is_better=bool(result.lower_is_better), baselines=baselines
+            ),
             comparison=comparison,
+            baselines=baselines,
+            curve=metric_curve(result, charted_systems(present)) if baselines else None,
         )
 
     return [of(result) for result in results]

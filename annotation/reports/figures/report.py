@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from annotation.listening.kinds import KINDS
-from annotation.models import ListeningTest, Rating, Study
+from annotation.models import ListeningTest, Rating, Study, System
 from annotation.reports.figures.findings import Findings
 from annotation.reports.figures.listening import findings_of
 from annotation.reports.figures.metric_findings import MetricFindings, metric_findings
@@ -36,6 +36,11 @@ class Report:
     """The study's test sets. `metrics` covers them all."""
     test_set: str | None = None
     """The set that it is about: that of its findings, if it has any. None for all."""
+    systems: Sequence[System] = ()
+
+    @property
+    def has_checkpoints(self) -> bool:
+        return any(system.is_checkpoint for system in self.systems)
 
     @property
     def has_sets(self) -> bool:
@@ -53,7 +58,7 @@ class Report:
     def metric_findings(self) -> list[MetricFindings]:
         """One for each of `metrics`."""
         return metric_findings(
-            self.metrics, self.system_labels, self.item_keys, self.findings, self.outside_test
+            self.metrics, self.system_labels, self.item_keys, self.findings, self.outside_test, self.systems
         )
 
     @property
@@ -67,13 +72,16 @@ def build_report(study: Study, test: ListeningTest | None, test_set: str | None 
     # Progress comes first, so that scores which were still arriving are never shown as final.
     scoring = scoring_progress(study)
     metrics = metric_results(study)
-    labels = {system.pk: system.label for system in study.systems.all()}
+    systems = list(study.systems.all())
+    labels = {system.pk: system.label for system in systems}
     findings = findings_of(test, test_set) if test else None
     played = set(test.systems.values_list("pk", flat=True)) if test and test.opened_at else set(labels)
     outside = tuple(label for pk, label in labels.items() if pk not in played)
     item_keys = dict(study.items.values_list("pk", "key"))
     test_set = findings.about.test_set if findings else test_set
-    return Report(study, findings, metrics, scoring, labels, item_keys, outside, set_names(study), test_set)
+    return Report(
+        study, findings, metrics, scoring, labels, item_keys, outside, set_names(study), test_set, systems
+    )
 
 
 def choose_test(study: Study, wanted: str | None = None) -> ListeningTest | None:

@@ -60,6 +60,7 @@ def _metric_as_dict(report: Report, metric: MetricFindings) -> dict[str, Any]:
         },
         "heard": {system: summary_as_dict(summary) for system, summary in metric.heard.items()},
         "differences": [difference_as_dict(pair) for pair in metric.differences],
+        **({"baselines": metric.baselines} if metric.baselines else {}),
         "correlations": _correlations_as_dict(metric),
     }
 

@@ -102,8 +102,14 @@ def metric_differences_table(metric: MetricFindings) -> Table:
         "with unadjusted 95% intervals. Reliable means a Holm-adjusted p under 0.05.",
         columns=["Systems", "Difference", "Reliable", "Adjusted p", "Items"],
         rows=rows,
-        notes=steady_gap_notes(metric.differences),
+        notes=[*_baseline_notes(metric), *steady_gap_notes(metric.differences)],
     )
+
+
+def _baseline_notes(metric: MetricFindings) -> list[str]:
+    if not metric.baselines:
+        return []
+    return [f"There are many checkpoints, so each is compared with {listed(metric.baselines)} alone."]
 
 
 def outside_note(report: Report) -> str:

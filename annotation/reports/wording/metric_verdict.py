@@ -9,6 +9,7 @@ from annotation.reports.wording.verdict import standing
 __all__ = ["metrics_verdict"]
 
 _MOST_METRICS_SPELLED_OUT = 4
+_MOST_BASELINES_SPELLED_OUT = 3
 
 
 def metrics_verdict(metrics: list[MetricFindings]) -> list[str]:
@@ -18,16 +19,34 @@ def metrics_verdict(metrics: list[MetricFindings]) -> list[str]:
     sentences = [_leader(each) for each in deciding[:_MOST_METRICS_SPELLED_OUT]]
     if more := deciding[_MOST_METRICS_SPELLED_OUT:]:
         sentences.append(f"Some systems also differ reliably on {listed([_spoken(each) for each in more])}.")
-    if level := [_spoken(each) for each in ranking if not any(pair.reliable for pair in each.differences)]:
+    undecided = [each for each in ranking if not any(pair.reliable for pair in each.differences)]
+    if level := [_spoken(each) for each in undecided if not each.baselines]:
         sentences.append(f"On {listed(level, 'or')}, no system is reliably better than another.")
+    if level := [_spoken(each) for each in undecided if each.baselines]:
+        sentences.append(f"On {listed(level, 'or')}, no checkpoint differs reliably from a baseline.")
     return [*sentences, *_trust(metrics)]
 
 
 def _leader(metric: MetricFindings) -> str:
+    if metric.baselines:
+        return _against_baselines(metric)
     # Pairs come in the order of the systems' means, so the best system is in the first two.
     first, *rest = metric.differences
     best = first.b if rest and first.a not in (rest[0].a, rest[0].b) else first.a
     return f"On {_spoken(metric)}, {best} has the best mean. It {standing(best, metric.differences)}."
+
+
+def _against_baselines(metric: MetricFindings) -> str:
+    best = metric.curve.best if metric.curve else None
+    sentences = [f"On {_spoken(metric)}" + (f", {best.label} is the best checkpoint." if best else ":")]
+    for baseline in metric.baselines[:_MOST_BASELINES_SPELLED_OUT]:
+        pairs = [p for p in metric.differences if {p.a, p.b} & {*metric.baselines} == {baseline}]
+        better = sum(pair.reliable and pair.b == baseline for pair in pairs)
+        worse = sum(pair.reliable and pair.a == baseline for pair in pairs)
+        sentences.append(
+            f"Against {baseline}, {better:,} of {len(pairs):,} are reliably better, and {worse:,} worse."
+        )
+    return " ".join(sentences)
 
 
 def _spoken(metric: MetricFindings) -> str:

@@ -1,4 +1,4 @@
-from annotation.demo.studies import live_study, simulated_study
+from annotation.demo.studies import checkpoints_study, live_study, simulated_study
 from annotation.listening.counted_ratings import rater_tally
 from annotation.listening.coverage import coverage
 from annotation.models import Item, Job, Output, Rater, Rating, Study
@@ -34,3 +34,19 @@ def test_a_users_own_study_called_demo_is_left_alone(db):
     own = create_study(name="Demo", language="zh")
     assert live_study() != own
     assert not own.items.exists()
+
+
+def test_the_mock_run_has_two_sets_with_the_same_ids_and_says_that_it_is_no_real_run(admin_client):
+    study = checkpoints_study()
+    assert sorted(study.items.filter(key__endswith="/dog").values_list("test_set")) == [
+        ("uk-speaker",),
+        ("us-speaker",),
+    ]
+    assert [(system.run, system.step, system.outputs.count()) for system in study.systems.all()] == [
+        ("", None, 16),
+        *(("mock-run", step, 16) for step in (100, 300, 600, 1000, 1500)),
+    ]
+    assert b"No model was trained" in admin_client.get(f"/studies/{study.slug}/curves/").content
+    before = counts()
+    assert checkpoints_study() == study
+    assert counts() == before

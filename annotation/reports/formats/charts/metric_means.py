@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
+from annotation.reports.formats.charts.curves import curves_chart
 from annotation.reports.formats.charts.layout import (
     BLUE,
     Spec,
@@ -32,6 +33,8 @@ def metrics_with_means(report: "Report") -> list["MetricFindings"]:
 
 def metric_means_chart(report: "Report") -> Spec:
     """Every panel lists the systems in one order: best first on the first metric."""
+    from annotation.reports.figures.curves import charted_systems, metric_curve
+
     metrics = metrics_with_means(report)
     labels: dict[int, str] = {}
     for result in (metric.result for metric in metrics):
@@ -43,6 +46,11 @@ def metric_means_chart(report: "Report") -> Spec:
         subtitle.append("Provisional: automatic scoring is under way.")
     if report.study.simulated:
         subtitle.append(SIMULATED)
+    if any(metric.curve for metric in metrics):
+        # A row for each of many checkpoints would hide the one thing that orders them.
+        systems = charted_systems(report.systems)
+        curves = [metric.curve or metric_curve(metric.result, systems) for metric in metrics]
+        return curves_chart(list(filter(None, curves)), subtitle[1:])
     panels = {"vconcat": [_panel(metric, labels) for metric in metrics]}
     return finished(panels, "Automatic metrics by system", subtitle, rows=list(labels.values()))
 
