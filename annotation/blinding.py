@@ -1,18 +1,28 @@
 """Keeping an open listening test blind for those who may be among its raters."""
 
+from django.contrib.auth.models import AnonymousUser, User
 from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from annotation.access import is_admin
-from annotation.models import Item, Study
+from annotation.models import Item, ListeningTest, Study
 
 __all__ = ["keep_blind", "must_stay_blind"]
 
 
 def must_stay_blind(request: HttpRequest, study: Study, items: QuerySet[Item]) -> bool:
-    being_heard = study.tests.filter(status__in=["preparing", "open"], items__in=items)
-    return being_heard.exists() and not is_admin(request.user, study)
+    return _is_being_heard(study, items) and not is_admin(request.user, study)
+
+
+def may_see_answers(user: User | AnonymousUser, test: ListeningTest) -> bool:
+    """A test's answers name each clip's system, and another test may still be playing those clips."""
+    is_over = test.status == ListeningTest.Status.CLOSED and not _is_being_heard(test.study, test.items.all())
+    return is_over or is_admin(user, test.study)
+
+
+def _is_being_heard(study: Study, items: QuerySet[Item]) -> bool:
+    return study.tests.filter(status__in=["preparing", "open"], items__in=items).exists()
 
 
 def keep_blind(request: HttpRequest, study: Study, items: QuerySet[Item]) -> None:

@@ -1,4 +1,4 @@
-"""Import a large study's archive and delete the study, while another connection keeps writing as raters do.
+"""Import a large archive, delete its study and undo a large import, while another connection keeps writing.
 
     python -m benchmarks.large_study [--systems 20] [--items 2000]
 
@@ -27,32 +27,48 @@ _CLIP_SAMPLES = 1600
 _OTHER_RATINGS = 20_000
 
 
-def _make_archive(path: Path, systems: int, items: int) -> None:
-    """Every output is a different noise, with a score, a clip and a rating."""
+def _make_study(systems: int, items: int) -> None:
+    """Every output is a different noise, with a score. One batch added all but each system's first."""
     from django.db import transaction
 
     from annotation.audio_store import store_sound
-    from annotation.backups.archive import export_study
-    from annotation.models import Clip, Item, Output, Recipe, Score
+    from annotation.models import Item, Output, Recipe, Score
     from annotation.studies.lifecycle import create_study
 
     random = np.random.default_rng(1)
     with transaction.atomic():
         study = create_study(name="Large", language="en", simulated=True)
-        test = study.tests.create(name="All of it")
+        batch = study.batches.create(status="imported", summary={"new_outputs": systems * (items - 1)})
         recipe = Recipe.objects.create(metric="cer", language="en", settings={}, description="Simulated")
         made = Item.objects.bulk_create(Item(study=study, key=f"u{n}", language="en") for n in range(items))
         for number in range(systems):
             system = study.systems.create(name=f"system{number}")
             noises = (Sound(random.random(_CLIP_SAMPLES, dtype=np.float32) - 0.5, 16_000) for _ in made)
             outputs = Output.objects.bulk_create(
-                Output(system=system, item=item, audio=store_sound(noise))
+                Output(
+                    system=system,
+                    item=item,
+                    audio=store_sound(noise),
+                    batch=None if item is made[0] else batch,
+                )
                 for item, noise in zip(made, noises, strict=True)
             )
             Score.objects.bulk_create(Score(output=output, recipe=recipe, value=0) for output in outputs)
-            Clip.objects.bulk_create(Clip(test=test, output=o, item=o.item, audio=o.audio) for o in outputs)
-        _rate(test.pk, list(test.clips.values_list("pk", flat=True)))
-    export_study(study, path)
+
+
+def _make_archive(path: Path, systems: int, items: int) -> None:
+    """Every output has a clip and a rating too."""
+    from annotation.backups.archive import export_study
+    from annotation.models import Clip, Output
+    from annotation.studies.lifecycle import get_study
+
+    _make_study(systems, items)
+    test = get_study("Large").tests.create(name="All of it")
+    clips = Clip.objects.bulk_create(
+        Clip(test=test, output=o, item_id=o.item_id, audio_id=o.audio_id) for o in Output.objects.all()
+    )
+    _rate(test.pk, [clip.pk for clip in clips])
+    export_study(test.study, path)
 
 
 def _make_other_study() -> None:
@@ -94,6 +110,13 @@ def _delete() -> None:
     delete_study(get_study("Large"), user=User(username="benchmark"))
 
 
+def _undo() -> None:
+    from annotation.backups.undoing import undo_import
+    from annotation.studies.lifecycle import get_study
+
+    undo_import(get_study("Large").batches.get())
+
+
 def _run(home: Path, work: Callable[..., None], *arguments: object) -> tuple[float, float]:
     """In a process of its own. Returns how long it took, and the longest that a write waited."""
     os.environ.update(
@@ -122,6 +145,8 @@ def main() -> None:
         _run(Path(scratch) / "elsewhere", _make_archive, archive, options.systems, options.items)
         _run(home, _make_other_study)
         runs = {"Importing": _run(home, _import, archive), "Deleting": _run(home, _delete)}
+        _run(home, _make_study, options.systems, options.items)
+        runs["Undoing an import"] = _run(home, _undo)
     for name, (seconds, wait) in runs.items():
         print(f"{name}: {seconds:.1f} s; longest wait {wait:.2f} s, {wait / seconds:.1%} of the run")
     sys.exit(max(wait for _, wait in runs.values()) > _LONGEST_WAIT_SECONDS)

@@ -15,6 +15,7 @@ from annotation.api.inputs import checked, read
 from annotation.backups.undoing import undo_import
 from annotation.batches import uploads
 from annotation.batches.forms import OptionsForm, ZipForm
+from annotation.blinding import keep_blind, must_stay_blind
 from annotation.models import Batch
 from autometrics.errors import InputError
 from autometrics.manifests import Problem, Severity
@@ -45,6 +46,13 @@ class _BatchView(StudyView):
 
         def get_problems(self, batch: Batch) -> int:
             return len(batch.problems)
+
+        def to_representation(self, batch: Batch) -> dict[str, Any]:
+            shown = super().to_representation(batch)
+            if must_stay_blind(self.context["request"], batch.study, batch.study.items.all()):
+                # These quote the files, and so may tie a response to its model.
+                shown["summary"] |= {"read_as": [], "first_items": []}
+            return shown
 
     serializer_class: type[serializers.BaseSerializer[Any]] = BatchSerializer
 
@@ -116,7 +124,8 @@ class Problems(_BatchView):
 
     @extend_schema(operation_id="list_batch_problems", responses=ProblemSerializer(many=True))
     def get(self, request: Request, **_: Any) -> Response:
-        """Errors stop the import; warnings do not."""
+        """Errors stop the import; warnings do not. While a listening test is open, for admins."""
+        keep_blind(request, self.study, self.study.items.all())
         return self.reply_in_pages([Problem(*problem) for problem in self.batch.problems])
 
 

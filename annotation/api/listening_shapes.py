@@ -71,7 +71,8 @@ class ListeningTestSerializer(serializers.ModelSerializer[ListeningTest]):
         ]
 
     def get_problem(self, test: ListeningTest) -> str:
-        return preparation_error(test)
+        problem = preparation_error(test)  # it may name a clip's system
+        return problem if is_admin(self.context["request"].user, test.study) else problem and "Ask an admin."
 
     def get_open_link(self, test: ListeningTest) -> str | None:
         request = self.context["request"]

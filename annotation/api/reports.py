@@ -86,5 +86,5 @@ class Ratings(ListeningView):
         if suffix not in _RAW:
             raise NotFound("Ask for ratings.csv or ratings.json.")
         if not may_read_raw_ratings(request.user, self.test):
-            raise PermissionDenied("Raw ratings are for admins alone until this listening test closes.")
+            raise PermissionDenied("Raw ratings are for admins alone until every test of these items closes.")
         return StreamingHttpResponse(_RAW[suffix](self.test), content_type=CONTENT_TYPES[suffix])

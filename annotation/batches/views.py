@@ -12,6 +12,7 @@ from annotation.access import is_admin, study_admin, study_member
 from annotation.batches import uploads
 from annotation.batches.forms import OptionsForm, StartForm, ZipForm
 from annotation.batches.staging import PART_BYTES
+from annotation.blinding import keep_blind
 from annotation.models import Study
 from autometrics.audio import AUDIO_SUFFIXES
 from autometrics.errors import InputError
@@ -87,6 +88,7 @@ def finish(request: HttpRequest, study: Study, pk: int, parts: int) -> HttpRespo
 @study_member
 def preview(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     batch = get_object_or_404(study.batches, pk=pk)
+    keep_blind(request, study, study.items.all())
     found = [Problem(*problem) for problem in batch.problems]
     errors = sum(problem.severity == Severity.ERROR for problem in found)
     options = {name: getattr(batch, name) for name in OptionsForm.base_fields}
@@ -113,6 +115,7 @@ def preview(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
 @study_member
 def problems(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     found = (Problem(*problem) for problem in get_object_or_404(study.batches, pk=pk).problems)
+    keep_blind(request, study, study.items.all())
     text = "".join(f"{problem.severity}: {problem}\n" for problem in found)
     return HttpResponse(text, content_type="text/plain; charset=utf-8")
 

@@ -13,7 +13,7 @@ from annotation.bench.forms import RunForm
 from annotation.bench.results import StudyResults, study_results
 from annotation.bench.tables import report_tables, verdict
 from annotation.bench.uploads import upload_run
-from annotation.blinding import keep_blind
+from annotation.blinding import keep_blind, must_stay_blind
 from annotation.listening.kinds import KINDS
 from annotation.models import Study
 from annotation.reports.formats.bench_chart import can_draw
@@ -42,7 +42,9 @@ def upload(request: HttpRequest, study: Study) -> HttpResponse:
 @require_GET
 @study_member
 def panel(request: HttpRequest, study: Study) -> HttpResponse:
-    return render(request, "bench/_panel.html", {"study": study, "can_edit": is_admin(request.user, study)})
+    blind = must_stay_blind(request, study, study.items.all())
+    context = {"study": study, "can_edit": is_admin(request.user, study), "blind": blind}
+    return render(request, "bench/_panel.html", context)
 
 
 @study_member

@@ -63,6 +63,8 @@ def worst_clips(request: HttpRequest, study: Study) -> HttpResponse:
 @study_member
 def item_list(request: HttpRequest, study: Study) -> HttpResponse:
     test, wanted = chosen_test(request, study), request.GET.get("q", "").replace("\0", "").strip()
+    if study.suite or request.GET.get("system"):  # the list then says how a model did on each item
+        keep_blind(request, study, study.items.all())
     matching = Q(key__icontains=wanted) | Q(text__icontains=wanted) | Q(question__icontains=wanted)
     items = _chosen_items(request, study).filter(matching).annotate(output_count=Count("outputs"))
     page = Paginator(items, _ITEMS_PER_PAGE).get_page(request.GET.get("page"))

@@ -6,10 +6,11 @@ from django.views.decorators.http import require_POST
 
 from annotation import audit
 from annotation.access import is_admin, study_admin, study_member
+from annotation.blinding import may_see_answers
 from annotation.judge_audit.results import audit_result
 from annotation.judge_audit.sampling import open_audit
 from annotation.listening.kinds.audit import audits_of
-from annotation.models import ListeningTest, Study
+from annotation.models import Study
 from autometrics.errors import InputError
 
 __all__ = ["audits", "download", "start"]
@@ -44,8 +45,8 @@ def start(request: HttpRequest, study: Study) -> HttpResponse:
 @study_member
 def download(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     test = get_object_or_404(audits_of(study), pk=pk)
-    if test.status != ListeningTest.Status.CLOSED and not is_admin(request.user, study):
-        raise PermissionDenied("Until this audit closes, only admins can see its verdicts.")
+    if not may_see_answers(request.user, test):
+        raise PermissionDenied("Until every test of these items closes, only admins can see the verdicts.")
     headers = {"Content-Disposition": f'attachment; filename="audit-{test.pk}.json"'}
     return JsonResponse(
         audit_result(test).as_dict(), headers=headers, json_dumps_params={"ensure_ascii": False}
@@ -55,4 +56,5 @@ def download(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
 def _page(request: HttpRequest, study: Study, form: _AuditForm) -> HttpResponse:
     results = [audit_result(test) for test in audits_of(study).order_by("-pk")]
     context = {"study": study, "form": form, "results": results, "can_edit": is_admin(request.user, study)}
+    context["unblinded"] = [each.test for each in results if may_see_answers(request.user, each.test)]
     return render(request, "judge_audit/audits.html", context)

@@ -56,7 +56,9 @@ def summary(request: HttpRequest, study: Study, extension: str) -> StreamingHttp
 def ratings(request: HttpRequest, study: Study, extension: str) -> StreamingHttpResponse:
     test = _required_test(request, study)
     if not may_read_raw_ratings(request.user, test):
-        raise PermissionDenied("Until this listening test closes, only admins can download its raw ratings.")
+        raise PermissionDenied(
+            "Until every test of these items closes, only admins can download raw ratings."
+        )
     write = raw_csv if extension == "csv" else raw_json
     return _download(write(test), study, test, "ratings", extension)
 

@@ -8,6 +8,7 @@ from django.db import transaction
 
 from annotation.models import Job, Score, ScoringSettings, Study
 from annotation.scoring.progress import scoring_progress
+from annotation.scoring.reach import is_reached
 from annotation.scoring.worker import metric_keys, outputs_to_score, queue_scoring, scoring_jobs, settings_of
 from autometrics.metrics import find_metrics
 from autometrics.options import Options
@@ -41,13 +42,13 @@ def configure_scoring(study: Study, *, metrics: Sequence[str] | None = None, **o
     settings, _ = ScoringSettings.objects.get_or_create(study=study)
     if metrics is not None:
         settings.metrics = [metric.key for metric in find_metrics(metrics)] if metrics else []
-    chosen, defaults = asdict(Options(**settings.options | options)), asdict(Options())
-    changed = {name: value for name, value in chosen.items() if value != defaults[name]}
-    # The worker settles each recipe again, and keeps the scores of those that come out the same.
-    settled = study.metrics.filter(imported=False)
-    unwanted = settled.exclude(metric__in=metric_keys(study, settings))
-    (settled if changed != settings.options else unwanted).delete()
-    settings.options = changed
+    before, chosen = asdict(Options(**settings.options)), asdict(Options(**settings.options | options))
+    changed = {name for name, value in chosen.items() if value != before[name]}
+    # The worker settles these recipes again, and keeps the scores of those that come out the same.
+    for row in study.metrics.filter(imported=False).select_related("recipe"):
+        if row.metric not in metric_keys(study, settings) or is_reached(row, changed):
+            row.delete()
+    settings.options = {name: value for name, value in chosen.items() if value != getattr(Options(), name)}
     settings.save()
     request_scoring(study)
 

@@ -93,7 +93,10 @@ def scoring_progress(study: Study) -> Progress:
                     imported=key in imported,
                 )
             )
-            if row and row.problem:
+            if row and row.imported:
+                if tried < total and (row.problem or key not in settings.metrics):
+                    problems.append(_unfilled(metrics[-1], can_score_here=key in settings.metrics))
+            elif row and row.problem:
                 problems.append(row.problem)
     if last_job and last_job.status == Job.Status.FAILED:
         problems.append(f"The worker stopped: {last_job.error}")
@@ -104,6 +107,14 @@ def scoring_progress(study: Study) -> Progress:
         has_started=Job.Status.RUNNING in statuses,
         state=settings.state,
         can_score_here=any(row.imported and row.metric in settings.metrics for row in in_force.values()),
+    )
+
+
+def _unfilled(metric: MetricProgress, *, can_score_here: bool) -> str:
+    otherwise = ", or score here instead" if can_score_here else ""
+    return (
+        f"The {metric.label} scores in {metric.language_name} were imported, under a recipe not used here. "
+        f"Outputs that lack one: {metric.pending:,}. Upload their scores{otherwise}."
     )
 
 

@@ -10,7 +10,7 @@ from django.views.decorators.http import require_GET, require_POST
 
 from annotation import audit
 from annotation.access import is_admin, study_admin, study_member
-from annotation.models import Score, Study
+from annotation.models import Score, ScoringSettings, Study
 from annotation.models.ordering import Natural
 from annotation.scoring import control
 from annotation.scoring.forms import ScoresForm, SettingsForm
@@ -58,6 +58,7 @@ def act(request: HttpRequest, study: Study, action: str) -> HttpResponse:
     carry_out, done = control.ACTIONS[action]
     carry_out(study)
     audit.log(request, study, done, "scoring")
+    messages.info(request, _what_follows(study))
     return redirect(study)
 
 
@@ -69,7 +70,7 @@ def edit_settings(request: HttpRequest, study: Study) -> HttpResponse:
     if form.is_valid():
         control.configure_scoring(study, **form.cleaned_data)
         audit.log(request, study, "changed settings", "scoring", audit.changes(form))
-        messages.success(request, "The scoring settings are saved.")
+        messages.success(request, f"The scoring settings are saved. {_what_follows(study)}")
         return redirect(study)
     return render(request, "scoring/settings.html", {"study": study, "form": form})
 
@@ -94,3 +95,12 @@ def upload_scores(request: HttpRequest, study: Study) -> HttpResponse:
                 messages.warning(request, warning)
             return redirect(study)
     return render(request, "scoring/upload.html", {"study": study, "form": form})
+
+
+def _what_follows(study: Study) -> str:
+    progress = scoring_progress(study)
+    if not progress.pending:
+        return "Nothing is left to score." if progress.total else "There is nothing to score yet."
+    if progress.state != ScoringSettings.State.ON:
+        return f"Scoring is {progress.state}. Scores that wait until it goes on: {progress.pending:,}."
+    return " ".join(progress.problems) or f"Scores queued for the workers: {progress.pending:,}."

@@ -176,10 +176,9 @@ def _settle_recipe(study: Study, metric: Metric, language: str, toolkit: Toolkit
         )
         if not row.imported:
             row.recipe, row.problem = recipe, problem
-            row.save()
-        elif row.recipe != recipe:
-            # Not saved: it only keeps this worker from filling the gaps with unlike scores.
-            row.problem = "imported under another recipe"
+        else:  # the gaps must not be filled with unlike scores
+            row.problem = "" if row.recipe == recipe else "imported under another recipe"
+        row.save()
     return row
 
 

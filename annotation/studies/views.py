@@ -9,6 +9,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 
 from annotation import audit
 from annotation.access import is_admin, study_admin, study_member, visible_studies
+from annotation.blinding import must_stay_blind
 from annotation.models import Study
 from annotation.scoring.views import panel_context
 from annotation.studies.forms import RenameForm, StudyForm, SystemForm
@@ -50,6 +51,7 @@ def study_page(request: HttpRequest, study: Study) -> HttpResponse:
     context = {
         "study": study,
         "can_edit": is_admin(request.user, study),
+        "blind": must_stay_blind(request, study, study.items.all()),
         "language": language_name(study.language),
         "item_count": study.items.count(),
         "systems": systems,

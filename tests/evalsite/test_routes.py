@@ -51,7 +51,16 @@ RULES = {
 }
 RULE_OF = {name: rule for rule, names in RULES.items() for name in names.split()}
 # These name the system behind a clip, so researchers see them only once the test is closed.
-UNBLINDING = {"report_ratings", "breakdown", "worst_clips", "item_list", "item", "item_audio"}
+UNBLINDING = {
+    "batch",
+    "batch_problems",
+    "report_ratings",
+    "breakdown",
+    "worst_clips",
+    "item_list",
+    "item",
+    "item_audio",
+}
 
 
 def routes(patterns=None, parameters=()):

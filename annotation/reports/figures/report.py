@@ -62,6 +62,13 @@ class Report:
         )
 
     @property
+    def unfinished_scoring(self) -> str:
+        """What must travel with the metrics while some are not computed, however scoring stopped."""
+        if not (self.scoring.pending and (self.metrics or self.scoring.is_active)):
+            return ""
+        return f"Provisional: automatic scoring is {'under way' if self.scoring.is_active else 'unfinished'}."
+
+    @property
     def shown_metrics(self) -> list[MetricFindings]:
         """Those in force on its set, less a WER that only repeats the CER."""
         own = (each for each in self.metric_findings if self.test_set in (None, each.result.test_set))

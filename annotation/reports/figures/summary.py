@@ -26,6 +26,7 @@ def summary_json(report: Report) -> str:
         "study": study.name,
         "language": study.language,
         "simulated": study.simulated,
+        "unfinished_scoring": bool(report.unfinished_scoring),
         "test": findings_as_dict(report.findings) if report.findings else None,
         "metrics": [_metric_as_dict(report, metric) for metric in report.metric_findings],
     }
@@ -91,6 +92,7 @@ def _metric_records(report: Report) -> Iterator[Record]:
             "scale": result.unit,
             "language": result.language,
             "set": result.test_set,
+            "provisional": bool(report.unfinished_scoring),
         }
         row = "metric" if result.is_current else "earlier_metric"
         summaries = [(row, report.system_labels[pk], summary) for pk, summary in result.systems.items()]

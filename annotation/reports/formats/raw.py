@@ -8,7 +8,7 @@ from typing import Any
 
 from django.contrib.auth.models import AnonymousUser, User
 
-from annotation.access import is_admin
+from annotation.blinding import may_see_answers
 from annotation.listening.counted_ratings import why_not_counted
 from annotation.listening.coverage import coverage
 from annotation.listening.kinds import Layout, kind_of, questions_of
@@ -37,7 +37,7 @@ _SCREENING = (Trial.Purpose.HEADPHONES, Trial.Purpose.DICTATION)
 
 def may_read_raw_ratings(user: User | AnonymousUser, test: ListeningTest) -> bool:
     """Colleagues often rate, and these rows would tell them which system they had heard."""
-    return test.status == ListeningTest.Status.CLOSED or is_admin(user, test.study)
+    return may_see_answers(user, test)
 
 
 def raw_csv(test: ListeningTest) -> Iterator[str]:

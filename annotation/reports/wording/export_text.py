@@ -19,8 +19,8 @@ def warnings(document: Document) -> list[str]:
         marks.append(document.test_set_note)
     if document.findings and document.findings.about.provisional:
         marks.append("Provisional: more ratings are needed.")
-    if document.report and document.report.scoring.is_active:
-        marks.append("Provisional: automatic scoring is under way.")
+    if document.report and document.report.unfinished_scoring:
+        marks.append(document.report.unfinished_scoring)
     return marks
 
 

@@ -18,7 +18,7 @@ EXPECTED = {
     "upload_batch": (202, 403),
     "get_batch": (200, 200),
     "discard_batch": (204, 403),
-    "list_batch_problems": (200, 200),
+    "list_batch_problems": (200, 403),
     "import_batch": (202, 403),
     "undo_import": (204, 403),
     "get_scoring": (200, 200),

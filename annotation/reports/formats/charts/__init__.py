@@ -52,9 +52,10 @@ def charts_of(document: "Document") -> dict[str, Chart]:
             lambda: matrix_chart(findings),
         )
     if comparisons := [comparison for comparison in document.comparisons if comparison.clips]:
+        caution = document.report.unfinished_scoring if document.report else ""
         charts["metrics"] = Chart(
             f"{measure} against {', '.join(each.name for each in comparisons)}, by system and by clip.",
-            lambda: metrics_chart(findings, comparisons),
+            lambda: metrics_chart(findings, comparisons, caution),
         )
     return charts
 

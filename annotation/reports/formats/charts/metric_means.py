@@ -42,8 +42,8 @@ def metric_means_chart(report: "Report") -> Spec:
         ranked = sorted(result.systems.items(), key=lambda s: (s[1].mean is None, sign * (s[1].mean or 0)))
         labels |= {system: report.system_labels[system] for system, _ in ranked}
     subtitle = ["Means with unadjusted 95% intervals over items."]
-    if report.scoring.is_active:
-        subtitle.append("Provisional: automatic scoring is under way.")
+    if report.unfinished_scoring:
+        subtitle.append(report.unfinished_scoring)
     if report.study.simulated:
         subtitle.append(SIMULATED)
     if any(metric.curve for metric in metrics):

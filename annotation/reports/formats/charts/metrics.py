@@ -16,10 +16,12 @@ _LINE = 12
 _DIRECTIONS = {True: ", lower is better", False: ", higher is better", None: ""}
 
 
-def metrics_chart(findings: Findings, comparisons: Sequence[Comparison]) -> Spec:
+def metrics_chart(findings: Findings, comparisons: Sequence[Comparison], caution: str = "") -> Spec:
     rows = [{"hconcat": [_by_system(findings, each), _by_clip(findings, each)]} for each in comparisons]
     explanation = f"Listeners' means are on a {how_to_read(findings.scale)}."
-    return titled({"vconcat": rows}, findings, "Automatic metrics against listening scores", explanation)
+    chart = titled({"vconcat": rows}, findings, "Automatic metrics against listening scores", explanation)
+    chart["title"]["subtitle"] += [caution] if caution else []
+    return chart
 
 
 def _by_system(findings: Findings, comparison: Comparison) -> Spec:
