@@ -1,7 +1,7 @@
 """A benchmark study's figures, unrounded, and their chart."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, fields
 from typing import Any
 
@@ -44,7 +44,13 @@ def figures_csv(results: StudyResults) -> str:
                 for group, figure in figures.items():
                     yield {"system": system, "by": by, "group": group, **asdict(figure)}
 
-    return "".join(csv_pieces(["system", "by", "group", *(each.name for each in fields(Figure))], records()))
+    return _csv(results, ["system", "by", "group", *(each.name for each in fields(Figure))], records())
+
+
+def _csv(results: StudyResults, columns: list[str], records: Iterable[dict[str, Any]]) -> str:
+    """A model that is not scored in full has no rows, so the others' say that the file is provisional."""
+    marked = ({**record, "provisional": bool(results.unscored)} for record in records)
+    return "".join(csv_pieces([*columns, "provisional"], marked))
 
 
 def _differences(results: StudyResults) -> Iterator[dict[str, Any]]:
@@ -57,7 +63,7 @@ def _differences(results: StudyResults) -> Iterator[dict[str, Any]]:
 
 
 def differences_csv(results: StudyResults) -> str:
-    return "".join(csv_pieces(_DIFFERENCE_COLUMNS, _differences(results)))
+    return _csv(results, _DIFFERENCE_COLUMNS, _differences(results))
 
 
 def items_csv(results: StudyResults) -> str:
@@ -71,7 +77,7 @@ def items_csv(results: StudyResults) -> str:
         for system, run in results.runs.items()
         for item, row in zip(run.dataset.items, run.as_dict()["items"], strict=True)
     )
-    return "".join(csv_pieces([*_ITEM_COLUMNS, "reason"], records))
+    return _csv(results, [*_ITEM_COLUMNS, "reason"], records)
 
 
 def figures_json(results: StudyResults, verdict: list[str], *, with_items: bool) -> str:

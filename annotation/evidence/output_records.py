@@ -10,6 +10,7 @@ from annotation.models import Clip, ListeningTest, Output, Score, Study, System
 from annotation.models.ordering import Natural
 from annotation.records import Record
 from annotation.reports.figures.findings import Findings
+from annotation.scoring.progress import scoring_progress
 from annotation.scoring.stored import SUITE_PREFIX
 from annotation.stats.table import RatingTable
 
@@ -47,7 +48,8 @@ class OutputRecords:
 
     def __iter__(self) -> Iterator[Record]:
         blank = dict.fromkeys([*_ABOUT, *self._metric_columns.values(), *self._rating_columns])
-        blank |= {"simulated": self._study.simulated, "provisional": False}
+        is_unfinished = bool(self.recipes and scoring_progress(self._study).pending)
+        blank |= {"simulated": self._study.simulated, "provisional": is_unfinished}
         for system in self._systems:
             scores = self._scores(system)
             outputs = system.outputs.select_related("item").defer("item__prompt_embedding", "item__facts")

@@ -45,7 +45,7 @@ def scale_of(findings: Findings | None) -> Scale:
 def planned_size(study: Study, test: ListeningTest | None) -> dict[str, int | None]:
     """What the form starts from: the test as its design will run it."""
     if test is None:
-        return {"raters": 15, "items": 30, "systems": max(2, study.systems.count())}
+        return {"raters": 15, "items": 30, "systems": max(2, study.systems.filter(retired=False).count())}
     raters, items = max(2, test.target), min(5000, max(2, test.items.count()))
     own_items = math.ceil(items * clip_target(test, items) / test.target)
     return {

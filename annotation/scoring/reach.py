@@ -11,6 +11,7 @@ _JUDGING = {"judge_model", "judge_url", "judge_rubric", "judge_repeats"}
 _COUNTING = {"normaliser", "keep_markup"}
 _READS: dict[str, Set[str]] = {
     **dict.fromkeys(["duration", "loudness", "clipping", "dnsmos"], frozenset()),
+    **{f"audiobox_{axis}": frozenset() for axis in ("ce", "cu", "pc", "pq")},
     **dict.fromkeys(["cer", "wer"], _HEARING | _COUNTING),
     "speaking_rate": {"keep_markup"},
     "ss": {"speaker"},

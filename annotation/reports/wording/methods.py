@@ -5,10 +5,12 @@ from importlib.metadata import version
 
 from annotation.listening.checks import FAILURES_THAT_EXCLUDE
 from annotation.listening.checks.headphones import HEADPHONE_TRIALS
+from annotation.listening.coverage import outputs_of
 from annotation.listening.kinds import kind_of, questions_of
 from annotation.listening.kinds.base import Control
 from annotation.listening.planning import design_of
 from annotation.listening.playback import LUFS
+from annotation.listening.pool import workload_of
 from annotation.listening.raters.exclusion import decisions
 from annotation.models import Clip, ListeningTest
 from annotation.reports.figures.findings import Findings
@@ -52,7 +54,15 @@ def _design(test: ListeningTest) -> Iterator[str]:
     elif test.item_choice.get("mode") == "tag":
         yield f"The items were those tagged “{test.item_choice['tag']}”."
     yield f"{design_of(test).aim()}."
-    yield f"Each sitting was planned to last at most {counted(test.sitting_minutes, 'minute')}."
+    yield f"Each sitting was planned to last {_length(test)}."
+
+
+def _length(test: ListeningTest) -> str:
+    """Long clips can keep even the shortest sitting over the limit."""
+    outputs = outputs_of(test)
+    fewest = workload_of(test, outputs).fewest_minutes if outputs.exists() else 0
+    is_over = fewest > test.sitting_minutes
+    return f"{'up to about' if is_over else 'at most'} {counted(max(fewest, test.sitting_minutes), 'minute')}"
 
 
 def _questions(test: ListeningTest) -> Iterator[str]:

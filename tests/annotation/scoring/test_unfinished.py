@@ -8,6 +8,9 @@ import pytest
 from django.urls import reverse
 
 from annotation.batches.importing import import_folder
+from annotation.bench.figures import figures_csv
+from annotation.bench.results import study_results
+from annotation.evidence.exports import evidence_pieces
 from annotation.jobs.runner import run_pending
 from annotation.reports.formats.charts import charts_of
 from annotation.reports.formats.exports import export
@@ -16,6 +19,7 @@ from annotation.scoring.control import configure_scoring, pause_scoring, resume_
 from annotation.scoring.progress import scoring_progress
 from annotation.scoring.results import metric_results
 from annotation.scoring.score_tables import import_score_table
+from tests.annotation.bench import runs
 from tests.annotation.listening.helpers import make_open_test, rate
 from tests.batch_files import write_files
 
@@ -58,6 +62,7 @@ def test_every_export_is_marked_until_paused_scoring_has_finished(scored, clock,
             for name in ("tables.tex", "summary.csv", "summary.json")
         }
         rows = [row for row in csv.DictReader(io.StringIO(files["summary.csv"])) if row["row"] == "metric"]
+        rows += csv.DictReader(io.StringIO("".join(evidence_pieces(scored, "outputs.csv"))))
         charts = [charts_of(document)["metrics"], charts_of(study_document(scored, None))["means"]]
         return {
             "Provisional" in files["tables.tex"],
@@ -104,3 +109,16 @@ def test_each_button_says_what_follows(admin_client, scored, tmp_path):
     add_system(scored, tmp_path)
     assert "Scoring is paused. Scores that wait until it goes on: 2." in press("pause")
     assert "Scores queued for the workers: 2." in press("resume")
+
+
+def test_a_benchmarks_csv_files_are_provisional_while_a_model_waits(db, tmp_path):
+    data = runs.write_lines(
+        tmp_path / "items.jsonl", [{"id": f"secret{n}", "text": "One.", "language": "en"} for n in range(2)]
+    )
+    answers = runs.write_answers(tmp_path / "answers.jsonl", ["One.", "Two."])
+    study = runs.add("Heard", "first", suite="asr", data=data, responses=answers).study
+    runs.add(study, "second", responses=answers, score=False)
+    for expected in ("true", "false"):
+        rows = csv.DictReader(io.StringIO(figures_csv(study_results(study))))
+        assert {row["provisional"].lower() for row in rows} == {expected}
+        run_pending()

@@ -2,6 +2,7 @@ import pytest
 
 from annotation.listening.raters.exclusion import restore_rater
 from annotation.listening.sitting.joining import add_raters, declare_language
+from annotation.models import Audio
 from annotation.reports.formats.exports import methods_paragraph
 from annotation.reports.wording.document import study_document
 from tests.annotation.listening.helpers import make_open_test, rate
@@ -101,3 +102,10 @@ def test_the_rule_for_unanimity_is_named_only_where_it_was_used():
     assert "nearer even" not in methods_paragraph(file_document())
     unanimous = ["55555555"] * 6, ["33333333"] * 6
     assert "nearer even" in methods_paragraph(file_document(grids=unanimous))
+
+
+def test_the_paragraph_claims_no_limit_that_long_clips_broke(study, rated_test):
+    assert "last at most 20 minutes" in methods_paragraph(study_document(study, rated_test))
+    Audio.objects.update(seconds=600)
+    # 90 s of introduction, then one scored page and four checks, each 2 × 600 s and 11 s to answer.
+    assert "last up to about 103 minutes" in methods_paragraph(study_document(study, rated_test))
