@@ -9,6 +9,8 @@ from typing import Any
 
 from autometrics.audio import OPPOSITE_PHASE, is_in_opposite_phase
 from autometrics.engine import chunk_size, in_stages, score_chunk
+from autometrics.errors import InputError
+from autometrics.languages import language_name
 from autometrics.manifests import Batch
 from autometrics.markup import has_markup
 from autometrics.metrics import Metric, Summary
@@ -108,7 +110,9 @@ class BatchScores:
         batch, sets = self.batch, self.batch.sets
         summaries = {
             (name, system, metric.key): {
-                language: self.summary(system, metric, language, name) for language in languages
+                language: self.summary(system, metric, language, name)
+                for language in languages
+                if metric.covers(language)
             }
             for name in sets
             for languages in [self.languages_in(name)]
@@ -157,6 +161,7 @@ class BatchScores:
         row: dict[str, Any] = {"system": system, **({"set": item.test_set} if in_sets else {})}
         row |= {"item": item.id_in_set, **({"take": "".join(take)} if self.batch.takes else {})}
         row |= {"language": item.language, "text": item.text, "transcript": None}
+        row |= dict.fromkeys(metric.key for metric in self.metrics)
         details, errors = {}, {}
         for metric, outcome in self.outcomes[output].items():
             details[metric] = dict(outcome.details)
@@ -164,7 +169,6 @@ class BatchScores:
             if isinstance(outcome, Measurement):
                 row[metric] = outcome.value
             else:
-                row[metric] = None
                 errors[metric] = outcome.reason
         return {
             **row,
@@ -210,9 +214,16 @@ def score_batch(
     scores = BatchScores(
         batch, metrics, samples, {pair: {} for pair in samples}, keep_markup=toolkit.options.keep_markup
     )
-    done = 0
-    for stage in in_stages(metrics):
+    for metric in metrics:
+        if metric.only_language and metric.only_language not in scores.languages:
+            raise InputError(
+                f"'{metric.key}' is for {language_name(metric.only_language)}, and no item is in it."
+            )
+    done, total = 0, sum(metric.covers(each.language) for each in samples.values() for metric in metrics)
+    for whole_stage in in_stages(metrics):
         for language in scores.languages:
+            if not (stage := [metric for metric in whole_stage if metric.covers(language)]):
+                continue
             pairs = [pair for pair, sample in samples.items() if sample.language == language]
             size = chunk_size(stage, toolkit)
             for start in range(0, len(pairs), size):
@@ -220,7 +231,7 @@ def score_batch(
                 for metric in stage:
                     _add_chunk(scores, metric, language, chunk, toolkit)
                 done += len(chunk) * len(stage)
-                on_progress(done, len(samples) * len(metrics))
+                on_progress(done, total)
     return scores
 
 

@@ -32,7 +32,7 @@ def examine(toolkit: Toolkit, languages: Sequence[str], *, trial_clip: Path | No
             yield _judge(toolkit)
             continue
         by_result: dict[tuple[str, str], list[str]] = {}
-        for language in languages:
+        for language in filter(metric.covers, languages):
             by_result.setdefault(_try(metric, language, toolkit, trial_clip), []).append(
                 language_name(language)
             )

@@ -76,7 +76,8 @@ def scoring_progress(study: Study) -> Progress:
     metrics, problems = [], []
     for language, total in sorted(outputs.values_list("item__language").annotate(Count("pk"))):
         imported = [row.metric for row in in_force.values() if row.imported and row.language == language]
-        for key in dict.fromkeys([*metric_keys(study, settings), *imported]):
+        chosen = [key for key in metric_keys(study, settings) if metric_named(key).covers(language)]
+        for key in dict.fromkeys([*chosen, *imported]):
             row = in_force.get((key, language))
             recipe = row.recipe if row else None
             tried, scored = counts.get(recipe.pk, (0, 0)) if recipe else (0, 0)

@@ -28,6 +28,7 @@ __all__ = [
 ]
 
 SUITE_PREFIX = "bench:"
+_ERROR_RATES = ("cer", "wer", "pinyin")
 
 
 class _Absent(Metric):
@@ -95,9 +96,9 @@ def earlier_transcripts(outputs: Sequence[Output], recipe: Recipe) -> dict[int, 
 
     A study from an archive has these, though not the cache that they came from.
     """
-    if recipe.metric not in ("cer", "wer"):
+    if recipe.metric not in _ERROR_RATES:
         return {}
-    earlier = Score.objects.filter(output__in=outputs, recipe__metric=recipe.metric)
+    earlier = Score.objects.filter(output__in=outputs, recipe__metric__in=_ERROR_RATES)
     return {
         output: details["transcript"]
         for output, settings, details in earlier.values_list("output", "recipe__settings", "details")

@@ -126,7 +126,8 @@ def _run_services(study: Study, metrics: Sequence[Metric], toolkit: Toolkit) -> 
 
 def _score_stage(study: Study, stage: Sequence[Metric], toolkit: Toolkit) -> Iterator[None]:
     for language in _languages(study):
-        rows = {metric: _settle_recipe(study, metric, language, toolkit) for metric in stage}
+        covering = [metric for metric in stage if metric.covers(language)]
+        rows = {metric: _settle_recipe(study, metric, language, toolkit) for metric in covering}
         size = chunk_size(stage, toolkit)
         while usable := {metric: row for metric, row in rows.items() if not row.problem}:
             outputs = list(_unscored(study, language, list(usable.values()))[:size])

@@ -11,6 +11,7 @@ from autometrics.metrics.base import Metric, Summary
 from autometrics.metrics.dnsmos import Dnsmos
 from autometrics.metrics.error_rates import CharacterErrorRate, WordErrorRate
 from autometrics.metrics.judge_score import JudgeScore
+from autometrics.metrics.pinyin_rate import PinyinErrorRate
 from autometrics.metrics.plugins import load_plugins
 from autometrics.metrics.speaker_similarity import SpeakerSimilarity
 from autometrics.metrics.utmos import Utmos
@@ -47,6 +48,7 @@ def _built_in() -> dict[str, Metric]:
     metrics = [
         CharacterErrorRate(),
         WordErrorRate(),
+        PinyinErrorRate(),
         SpeakerSimilarity(),
         JudgeScore(),
         Utmos(),

@@ -65,6 +65,11 @@ class Metric(ABC):
     stage: ClassVar[str] = ""
     # A metric that waits on a remote service runs on a queue of its own.
     calls_api: ClassVar[bool] = False
+    # Items in any other language are passed over.
+    only_language: ClassVar[str] = ""
+
+    def covers(self, language: str) -> bool:
+        return self.only_language in ("", language)
 
     @abstractmethod
     def recipe(self, language: str, toolkit: Toolkit) -> Recipe:

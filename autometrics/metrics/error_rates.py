@@ -26,7 +26,7 @@ _NO_TEXT = "The item has no text to compare the transcript with."
 _ONLY_MARKUP = "The item's text is all markup, so nothing was to be said. Keep markup to score it."
 _MARKUP = ("markup_in_text", "markup_in_transcript")
 _RUNAWAY_RATE = 100
-_COUNTING_SETTINGS = ("metric", "normaliser", "normaliser_version", "tokens", "markup")
+_COUNTING_SETTINGS = ("metric", "normaliser", "normaliser_version", "tokens", "markup", "pinyin")
 
 
 def recogniser_settings(settings: Mapping[str, Any]) -> dict[str, Any]:

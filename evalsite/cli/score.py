@@ -24,8 +24,8 @@ if TYPE_CHECKING:
 __all__ = ["score"]
 
 _METRICS_HELP = (
-    "Any of cer, wer, ss, judge, utmos, audiobox_ce, audiobox_cu, audiobox_pc, audiobox_pq, dnsmos, "
-    "duration, speaking_rate, loudness, clipping, with commas."
+    "Any of cer, wer, pinyin, ss, judge, utmos, audiobox_ce, audiobox_cu, audiobox_pc, audiobox_pq, "
+    "dnsmos, duration, speaking_rate, loudness, clipping, with commas."
 )
 
 
@@ -108,7 +108,8 @@ def _print_tables(scores: "BatchScores") -> None:
     for test_set in scores.batch.sets:
         for language in scores.languages_in(test_set) if scores.systems_in(test_set) else ():
             for metric in scores.metrics:
-                _print_table(scores, test_set, language, metric)
+                if metric.covers(language):
+                    _print_table(scores, test_set, language, metric)
 
 
 def _print_table(scores: "BatchScores", test_set: str, language: str, metric: "Metric") -> None:
@@ -138,6 +139,11 @@ def _print_table(scores: "BatchScores", test_set: str, language: str, metric: "M
         table.add_row(system, *(cells.get(heading, "–") for heading in headings))
     console.print(table)
     for system, summary in summaries.items():
+        if "homophone" in (totals := summary.totals):
+            kinds = f"{totals['tone']} wrong tones, {totals['syllable']} other syllables"
+            console.print(
+                f"{system}: {kinds}, and {totals['homophone']} homophones left out.\n", soft_wrap=True
+            )
         if takes := summary.takes:
             between = "" if takes.sd is None else f"{takes.sd:.3g} between their means, and "
             note = f"Their standard deviation is {between}{takes.item_sd:.3g} within an item."

@@ -95,7 +95,7 @@ def _summaries_on(
         if item in items:
             by_system.setdefault(system, []).append(value)
     return {
-        system: _summary(of_system, is_rate=result.key in ("cer", "wer"))
+        system: _summary(of_system, is_rate=result.key in ("cer", "wer", "pinyin"))
         for system, of_system in by_system.items()
     }
 

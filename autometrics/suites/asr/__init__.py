@@ -1,5 +1,6 @@
 """Speech recognition: the pooled word error rate, or the character error rate for Chinese."""
 
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict
 from functools import partial
@@ -10,6 +11,7 @@ from autometrics.intervals import Interval
 from autometrics.layouts.texts import Hints
 from autometrics.markup import has_markup, markup_note, markup_step, spoken, with_markup_step
 from autometrics.options import Options
+from autometrics.pinyin import KINDS, count_kinds, pinyin_version, without_homophones
 from autometrics.readings import closest_readings
 from autometrics.recipes import Recipe
 from autometrics.samples import Failure, Measurement, Outcome
@@ -52,6 +54,8 @@ class _Asr(Suite):
         cleaning = "the lenient normaliser" if lenient else "case and punctuation removed"
         settings = {"rule": 1, "normaliser": "lenient" if lenient else "case and punctuation", "tokens": unit}
         settings |= normaliser_version(toolkit.options.normaliser, language)
+        if language == "zh":
+            settings["pinyin"] = pinyin_version()
         recipe = Recipe(settings, f"errors pooled over {unit}, with {cleaning}")
         return with_markup_step(recipe, toolkit.options.keep_markup)
 
@@ -107,7 +111,32 @@ class _Asr(Suite):
         kept = any("kept" in found for found in fates.values())
         notes = list(filter(None, [markup_note(marked, kept=kept)]))
         markup = {f"{side}s": count for side, count in marked.items()}
-        return Extras({"edits": edits, "markup": markup}, [TextTable("Edits", columns, rows, notes)])
+        by_sound = self._by_sound([each for each in graded if each.item.language == "zh"])
+        return Extras(
+            {"edits": edits, "markup": markup, **by_sound.figures},
+            [TextTable("Edits", columns, rows, notes), *by_sound.tables],
+        )
+
+    def _by_sound(self, mandarin: Sequence[Graded]) -> Extras:
+        by_corpus: dict[str, Counter[str]] = defaultdict(Counter)
+        for item, measurement in mandarin:
+            counts = {name: measurement.details.get(name, 0) for name in (*_COUNTS, *KINDS)}
+            if counts["substitutions"] != sum(counts[kind] for kind in KINDS):
+                return Extras()  # graded under a recipe that did not split them
+            by_corpus[item.groups.get("corpus", "")].update(counts)
+        if not by_corpus:
+            return Extras()
+        figures, rows = [], []
+        for corpus, total in sorted(by_corpus.items()):
+            rate = without_homophones(Edits(*(total[name] for name in _COUNTS)), total["homophone"]).rate
+            figures.append({"corpus": corpus, "value": rate, **{kind: total[kind] for kind in KINDS}})
+            rows.append([corpus, self.format(rate), *(f"{total[kind]:,}" for kind in KINDS)])
+        columns = ["Corpus", "Pinyin error rate", "Homophones", "Wrong tones", "Other syllables"]
+        kinds = {kind: sum(total[kind] for total in by_corpus.values()) for kind in KINDS}
+        table = TextTable(
+            "Mandarin substitutions", columns, rows, ["The pinyin error rate forgives homophones."]
+        )
+        return Extras({"substitution_kinds": kinds, "pinyin": figures}, [table])
 
 
 def _tokens(item: BenchItem, reference: str, response: str, *, lenient: bool) -> tuple[list[str], list[str]]:
@@ -130,9 +159,9 @@ def _compare(item: BenchItem, response: str, options: Options) -> Outcome:
     edits = count_edits(reference, heard) if reference else Edits(0, 0, len(heard), 0)
     fate = "kept" if options.keep_markup else "removed"
     sides = {"markup_in_reference": item.reference, "markup_in_response": response}
-    return Measurement(
-        edits.rate, asdict(edits) | {side: fate for side, text in sides.items() if has_markup(text)}
-    )
+    marked = {side: fate for side, text in sides.items() if has_markup(text)}
+    kinds = count_kinds(reference, heard) if item.language == "zh" else {}
+    return Measurement(edits.rate, asdict(edits) | kinds | marked)
 
 
 def _measurement(edits: Edits) -> Measurement:
