@@ -1,9 +1,11 @@
+from typing import Any
+
 import django.db.models.deletion
 from django.db import migrations, models
 
 
-def _batch_of(model):
-    field = models.ForeignKey(
+def _batch_of(model: str) -> migrations.AddField:
+    field: Any = models.ForeignKey(
         blank=True,
         null=True,
         on_delete=django.db.models.deletion.SET_NULL,

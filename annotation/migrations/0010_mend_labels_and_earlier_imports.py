@@ -2,21 +2,22 @@
 
 import itertools
 import re
+from typing import Any
 
 from django.db import migrations
 from django.utils import timezone
 
 
-def _rows(apps, editor, model, **conditions):
+def _rows(apps: Any, editor: Any, model: str, **conditions: Any) -> Any:
     found = apps.get_model("annotation", model)._base_manager.using(editor.connection.alias)
     return found.filter(**conditions).order_by("pk")
 
 
-def _label(name, version):
+def _label(name: str, version: int) -> str:
     return name if version == 1 else f"{name} (v{version})"
 
 
-def separate_labels(apps, editor):
+def separate_labels(apps: Any, editor: Any) -> None:
     """Of version 2 of 'ours' and a system called 'ours (v2)', the second becomes 'ours (v2) [2]'."""
     for later in list(_rows(apps, editor, "System", version__gt=1)):
         later.refresh_from_db()
@@ -36,14 +37,15 @@ def separate_labels(apps, editor):
             )
 
 
-def find_batches(apps, editor):
+def find_batches(apps: Any, editor: Any) -> None:
     """Imports wrote their rows one after another, and each counted them. Where that is unclear, none is named."""
     for study in _rows(apps, editor, "Study"):
         batches = list(_rows(apps, editor, "Batch", study=study, status="imported"))
         systems = {each.pk: each for each in _rows(apps, editor, "System", study=study)}
         outputs = _rows(apps, editor, "Output", system__study=study)
         left = list(outputs.values_list("pk", "system"))
-        waiting, order, seen = [each for each in batches if each.summary.get("new_outputs")], [], set()
+        waiting, order = [each for each in batches if each.summary.get("new_outputs")], []
+        seen: set[int] = set()
         while waiting:
             fits = {each: _fit(each, left, systems, seen) for each in waiting}
             best = [each for each in waiting if fits[each] == max(fits.values()) > 0]
@@ -66,7 +68,7 @@ def find_batches(apps, editor):
                 ids = ids[count:]
 
 
-def _fit(batch, left, systems, seen):
+def _fit(batch: Any, left: list[tuple[int, int]], systems: dict[int, Any], seen: set[int]) -> int:
     """2 if the next outputs are as the batch counted them, 1 if so but for renamed systems, or else 0."""
     count = batch.summary["new_outputs"]
     runs = [(pk, len(list(run))) for pk, run in itertools.groupby(system for _, system in left[:count])]
