@@ -49,6 +49,9 @@ class ScoredRun:
         outcome = self.outcomes.get(item.key) or self.suite.missing(item)
         return {
             "item": item.key,
+            "language": item.language,
+            "groups": dict(item.groups),
+            "reference": item.reference,
             "response": self.texts.get(item.key),
             "value": outcome.value if isinstance(outcome, Measurement) else None,
             "missing": item.key not in self.outcomes,

@@ -12,6 +12,7 @@ from evalsite.cli.analyze import analyze
 from evalsite.cli.backups import backup, export_archive, import_archive, restore
 from evalsite.cli.bench import bench
 from evalsite.cli.check_judge import check_judge
+from evalsite.cli.compare import compare
 from evalsite.cli.demo import demo
 from evalsite.cli.doctor import doctor
 from evalsite.cli.embed import embed
@@ -21,6 +22,7 @@ from evalsite.cli.plan import plan
 from evalsite.cli.report import report
 from evalsite.cli.score import score
 from evalsite.cli.serve import serve
+from evalsite.cli.table import table
 from evalsite.cli.user import user, users
 from evalsite.cli.worker import worker
 
@@ -46,6 +48,8 @@ _app.command("import")(import_batch)
 _app.command()(report)
 _app.command()(analyze)
 _app.command()(plan)
+_app.command()(compare)
+_app.command()(table)
 _app.command()(user)
 _app.command()(users)
 _app.command()(score)

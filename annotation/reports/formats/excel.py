@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from openpyxl import Workbook
-from openpyxl.styles import Alignment, Font
+from openpyxl.styles import Alignment, Border, Font, Side
 from openpyxl.utils import get_column_letter
 from openpyxl.worksheet.worksheet import Worksheet
 
@@ -57,6 +57,19 @@ def workbook(document: Document, *, figures: str = "") -> bytes:
         name = one_line(_NOT_IN_SHEET_NAMES.sub(" ", f"{number} {table.title}"))[:_LONGEST_SHEET_NAME]
         _write_table(book.create_sheet(name.strip()), table, marks)
     _write_figures(book.create_sheet("Unrounded"), figures or figures_csv(document))
+    return _saved(book)
+
+
+def table_workbook(table: Table, figures: str) -> bytes:
+    """One table as it reads, and then `figures`, a CSV file."""
+    book = Workbook()
+    book.worksheets[0].title = "Table"
+    _write_table(book.worksheets[0], table, [])
+    _write_figures(book.create_sheet("Unrounded"), figures)
+    return _saved(book)
+
+
+def _saved(book: Workbook) -> bytes:
     file = io.BytesIO()
     book.save(file)
     return file.getvalue()
@@ -65,19 +78,31 @@ def workbook(document: Document, *, figures: str = "") -> bytes:
 def _write_table(sheet: Worksheet, table: Table, marks: list[str]) -> None:
     _write(sheet, 1, [" ".join([full_stopped(table.title), *marks])], bold=True)
     _write(sheet, 2, [table.caption])
-    columns = [
-        column
-        for place, heading in enumerate(table.columns)
-        for column in _split(heading, [row[place] for row in table.rows], names=place == 0)
-    ]
+    columns: list[list[_Value]] = []
+    starts = []
+    for place, heading in enumerate(table.columns):
+        starts.append(len(columns) + 1)
+        columns += _split(heading, [row[place] for row in table.rows], names=place == 0)
     for row, values in enumerate(zip(*columns, strict=True), 4):
         _write(sheet, row, values, bold=row == 4)
+    _mark(sheet, table, starts)
     for row, note in enumerate(table.notes, len(table.rows) + 6):
         _write(sheet, row, [note])
     for place, column in enumerate(columns, 1):
         longest = max(len(value) for value in column if isinstance(value, str))
         sheet.column_dimensions[get_column_letter(place)].width = min(50, max(10, longest + 3))
     sheet.freeze_panes = "B5"
+
+
+def _mark(sheet: Worksheet, table: Table, starts: list[int]) -> None:
+    """Groups, bold cells and the rule below references. `starts` has each of the table's columns' first."""
+    _write(sheet, 3, [text for name, size in table.spans for text in (name, *[""] * (size - 1))], bold=True)
+    for row, cells in enumerate(table.rows, 5):
+        for start, cell in zip(starts, cells, strict=True):
+            if cell.strong:
+                sheet.cell(row, start).font = _BOLD
+            if row - 4 == table.apart:
+                sheet.cell(row, start).border = Border(bottom=Side("thin"))
 
 
 def _split(heading: str, cells: Sequence[Cell], *, names: bool) -> list[list[_Value]]:

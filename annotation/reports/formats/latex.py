@@ -1,5 +1,6 @@
 """A report's tables as a LaTeX document, from which each can be copied whole."""
 
+import itertools
 import re
 import textwrap
 from collections.abc import Iterator
@@ -15,6 +16,7 @@ __all__ = ["latex_tables"]
 _MATH = {
     **{"−": "-", "<": "<", ">": ">", "|": "|", "′": "'", "≤": r"\le", "≥": r"\ge", "≈": r"\approx"},
     **{"↑": r"\uparrow", "↓": r"\downarrow", "√": r"\surd", "α": r"\alpha", "β": r"\beta", "ρ": r"\rho"},
+    **{"±": r"\pm", "†": r"^\dagger"},
 }
 _ESCAPES = str.maketrans(
     {sign: f"\\{sign}" for sign in "&%$#_{}"}
@@ -29,6 +31,7 @@ _LAST_LATIN = "\u017f"
 _ROWS_IN_SMALL = 30
 _ROWS_ON_A_PAGE = 64
 _CHARACTERS_ON_A_LINE = 100
+_CHARACTERS_IN_A_COLUMN = 52
 
 
 def latex_tables(document: Document) -> str:
@@ -41,6 +44,20 @@ def latex_tables(document: Document) -> str:
     ]
     body = "\n\n".join(blocks)
     return "\n".join([*_preamble(body), r"\begin{document}", "", body, "", r"\end{document}", ""])
+
+
+def latex_table(table: Table) -> str:
+    """One float, for a paper to `\\input`. If it is wide, it spans both of a page's columns."""
+    kind = "table*" if _width(table) > _CHARACTERS_IN_A_COLUMN else "table"
+    rows = [_row(row, stacked=False) for row in table.rows]
+    if 0 < table.apart < len(rows):
+        rows.insert(table.apart, r"\midrule")
+    caption = _caption("-".join(table.title.split()[:4]), table, [])
+    body = "\n".join(_float(kind, "t", caption, table, rows))
+    needs = r"% Needs \usepackage{booktabs,graphicx}."
+    if any(character > _LAST_LATIN for character in body):
+        needs += " Some of its letters need XeLaTeX, with fontspec or, for Chinese, ctex."
+    return f"{needs}\n{body}\n"
 
 
 def _preamble(body: str) -> list[str]:
@@ -61,25 +78,53 @@ def _preamble(body: str) -> list[str]:
 
 
 def _table(name: str, table: Table, marks: list[str]) -> Iterator[str]:
-    words = _escaped(" ".join([full_stopped(table.title), table.caption, *marks]))
-    caption = f"\\caption{{{words}}}\\label{{tab:{re.sub('[^A-Za-z0-9]+', '-', name)}}}"
-    notes = _escaped(" ".join(table.notes))
-    alignment = "l" + "r" * (len(table.columns) - 1)
-    head = [r"\toprule", " & ".join(map(_heading, table.columns)) + r" \\", r"\midrule"]
+    caption = _caption(name, table, marks)
     stacked = len(table.rows) <= _ROWS_IN_SMALL and _width(table) > _CHARACTERS_ON_A_LINE
     rows = [_row(row, stacked=stacked) for row in table.rows]
-    if len(rows) > _ROWS_ON_A_PAGE:
-        yield from [r"\clearpage{\footnotesize", f"\\begin{{longtable}}{{{alignment}}}", caption + r" \\"]
-        yield from [*head, r"\endfirsthead", *head, r"\endhead", r"\bottomrule", r"\endfoot", *rows]
-        yield f"\\end{{longtable}}\n{notes}\\par}}"
+    if len(rows) <= _ROWS_ON_A_PAGE:
+        yield from _float("table", "htbp", caption, table, rows)
         return
-    yield from [r"\begin{table}[htbp]", caption, r"\smallskip\centering"]
+    head = _head(table)
+    yield from [r"\clearpage{\footnotesize", f"\\begin{{longtable}}{{{_alignment(table)}}}", caption + r" \\"]
+    yield from [*head, r"\endfirsthead", *head, r"\endhead", r"\bottomrule", r"\endfoot", *rows]
+    yield f"\\end{{longtable}}\n{_escaped(' '.join(table.notes))}\\par}}"
+
+
+def _caption(name: str, table: Table, marks: list[str]) -> str:
+    words = _escaped(" ".join([full_stopped(table.title), table.caption, *marks]))
+    return f"\\caption{{{words}}}\\label{{tab:{re.sub('[^A-Za-z0-9]+', '-', name.lower())}}}"
+
+
+def _float(kind: str, place: str, caption: str, table: Table, rows: list[str]) -> Iterator[str]:
+    yield from [f"\\begin{{{kind}}}[{place}]", caption, r"\smallskip\centering"]
     yield r"\small" if len(rows) <= _ROWS_IN_SMALL else r"\footnotesize"
     yield r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
-    yield from [f"\\begin{{tabular}}{{{alignment}}}", *head, *rows, r"\bottomrule", r"\end{tabular}}"]
-    if notes:
+    yield f"\\begin{{tabular}}{{{_alignment(table)}}}"
+    yield from [*_head(table), *rows, r"\bottomrule", r"\end{tabular}}"]
+    if notes := _escaped(" ".join(table.notes)):
         yield f"\\par\\smallskip\\parbox{{\\linewidth}}{{\\footnotesize {notes}}}"
-    yield r"\end{table}"
+    yield f"\\end{{{kind}}}"
+
+
+def _alignment(table: Table) -> str:
+    return "l" + "r" * (len(table.columns) - 1)
+
+
+def _head(table: Table) -> list[str]:
+    lines = [" & ".join(map(_heading, table.columns)) + r" \\"]
+    if spans := table.spans:
+        groups = (
+            f"\\multicolumn{{{size}}}{{c}}{{{_heading(name, max(16, 14 * size), 'c')}}}"
+            for name, size in spans
+        )
+        ends = itertools.accumulate(size for _, size in spans)
+        rules = (
+            f"\\cmidrule(lr){{{end - size + 1}-{end}}}"
+            for (name, size), end in zip(spans, ends, strict=True)
+            if name
+        )
+        lines = [" & ".join(groups) + r" \\", "".join(rules), *lines]
+    return [r"\toprule", *lines, r"\midrule"]
 
 
 def _width(table: Table) -> int:
@@ -87,9 +132,11 @@ def _width(table: Table) -> int:
     return sum(3 + max(len(cell.text) + len(cell.detail) for cell in column) for column in columns)
 
 
-def _heading(text: str) -> str:
-    lines = [_escaped(line) for line in textwrap.wrap(text, 16, break_long_words=False)]
-    return _stack(lines, "b") if len(lines) > 1 else "".join(lines)
+def _heading(text: str, width: int = 16, side: str = "r") -> str:
+    # An arrow stays with the word before it.
+    text = re.sub(" (?=[↑↓]$)", "\u00a0", text)
+    lines = [_escaped(line) for line in textwrap.wrap(text, width, break_long_words=False)]
+    return _stack(lines, "b", side) if len(lines) > 1 else "".join(lines)
 
 
 def _row(row: list[Cell], *, stacked: bool) -> str:
@@ -105,8 +152,8 @@ def _cell(cell: Cell, *, stacked: bool) -> str:
     return _stack([text, detail], "t") if stacked else f"{text} {detail}"
 
 
-def _stack(lines: list[str], position: str) -> str:
-    return f"\\begin{{tabular}}[{position}]{{@{{}}r@{{}}}}" + r"\\".join(lines) + r"\end{tabular}"
+def _stack(lines: list[str], position: str, side: str = "r") -> str:
+    return f"\\begin{{tabular}}[{position}]{{@{{}}{side}@{{}}}}" + r"\\".join(lines) + r"\end{tabular}"
 
 
 def _escaped(text: str) -> str:

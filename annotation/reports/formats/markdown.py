@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from annotation.reports.wording.cells import Cell, Table
 from annotation.reports.wording.document import Document
-from annotation.reports.wording.export_text import bracketed, cautions, one_line, warnings
+from annotation.reports.wording.export_text import bracketed, cautions, full_stopped, one_line, warnings
 from annotation.reports.wording.methods import methods_paragraph
 
 __all__ = ["markdown_tables"]
@@ -26,9 +26,17 @@ def markdown_tables(document: Document) -> str:
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
+def markdown_table(table: Table) -> str:
+    caption = _paragraph(f"{full_stopped(table.title)} {table.caption}")
+    return "\n\n".join([_grid(table), caption, *map(_paragraph, table.notes)]) + "\n"
+
+
 def _grid(table: Table) -> str:
-    head = [map(_escaped, table.columns), [":--", *["--:"] * (len(table.columns) - 1)]]
-    rows: list[Iterable[str]] = [*head, *(map(_cell, row) for row in table.rows)]
+    head = [map(_escaped, table.full_headings), [":--", *["--:"] * (len(table.columns) - 1)]]
+    body = [list(map(_cell, row)) for row in table.rows]
+    for row in body[: table.apart]:
+        row[0] = f"*{row[0]}*"
+    rows: list[Iterable[str]] = [*head, *body]
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from django.template import Context, Engine
 
 from annotation.reports.formats.charts import charts_of, draw_chart
+from annotation.reports.wording.cells import Table
 from annotation.reports.wording.document import Document
 from annotation.reports.wording.export_text import cautions, warnings
 from annotation.reports.wording.methods import methods_paragraph
@@ -24,11 +25,28 @@ def single_page(document: Document, *, charts: Mapping[str, bytes] | None = None
         charts |= document.own_charts()
     context = {
         "document": document,
+        "title": f"Report: {document.title}",
+        "tables": document.tables.values(),
         "warnings": [*warnings(document), *cautions(document)],
         "charts": [(description, base64.b64encode(svg).decode()) for description, svg in charts.items()],
         "methods": methods_paragraph(document),
         "folded_above": _FOLDED_ABOVE,
     }
+    return _rendered("webpage.html", context)
+
+
+def table_page(table: Table) -> str:
+    return _rendered(
+        "webpage.html", {"title": table.title, "tables": [table], "folded_above": len(table.rows)}
+    )
+
+
+def table_html(table: Table) -> str:
+    """Its grid alone, for a page that has its own style."""
+    return _rendered("table.html", {"table": table})
+
+
+def _rendered(name: str, context: dict[str, object]) -> str:
     # An engine of its own, so that a file of ratings can be reported on without a site's settings.
-    template = Engine(dirs=[str(Path(__file__).parent)]).get_template("webpage.html")
+    template = Engine(dirs=[str(Path(__file__).parent)]).get_template(name)
     return template.render(Context(context, use_l10n=False))

@@ -1,5 +1,6 @@
 """A table as text, ready for a page or a terminal, and how figures are written in it."""
 
+import itertools
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -37,6 +38,21 @@ class Table:
     notes: list[str] = field(default_factory=list)
     hints: dict[str, str] = field(default_factory=dict)
     """By column, small print for its heading on a page. The caption or the notes say it too."""
+    groups: list[str] = field(default_factory=list)
+    """Nothing, or for each column the heading that it shares with its neighbours."""
+    apart: int = 0
+    """How many of the first rows are there for reference."""
+
+    @property
+    def spans(self) -> list[tuple[str, int]]:
+        """Each group, with its number of columns."""
+        return [(name, len(list(run))) for name, run in itertools.groupby(self.groups)]
+
+    @property
+    def full_headings(self) -> list[str]:
+        """For a format with one row of headings."""
+        pairs = itertools.zip_longest(self.groups, self.columns)
+        return [f"{group}: {column}" if group else column for group, column in pairs]
 
 
 ABSENT = Cell("–")

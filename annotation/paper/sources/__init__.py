@@ -1,0 +1,1 @@
+"""Reading each SOURCE: a study, or the JSON that `score`, `analyze` or `bench` wrote."""

@@ -1,0 +1,120 @@
+"""A listening test's measures as columns."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from annotation.listening.kinds import KINDS
+from annotation.paper.columns import Column, Entry, Gap, Results
+from annotation.paper.sources.metrics import number
+from annotation.stats.analysis import Difference
+from annotation.stats.intervals import Estimate, Interval
+
+_METHOD = "interval clustered by rater and item"
+_NEAR_THE_TOP = 0.875
+
+
+@dataclass(kw_only=True, eq=False)
+class ListeningColumn(Column):
+    pairs: Sequence[Difference]
+
+    @property
+    def joins_others(self) -> bool:
+        # Raters stretch the scale over whatever range they hear.
+        return False
+
+    @cached_property
+    def differences(self) -> Sequence[Difference]:
+        return self.pairs
+
+    def gap(self, new: str, against: str) -> Gap:
+        for pair in self.pairs:
+            if {pair.a, pair.b} == {new, against}:
+                estimate = (pair.estimate.value - pair.even) * (1 if pair.a == new else -1)
+                if interval := pair.estimate.interval:
+                    low, high = estimate - interval.half_width, estimate + interval.half_width
+                    return Gap(estimate, low, high, pair.shared_items, _METHOD)
+                ends = (estimate, estimate) if pair.estimate.unanimous > 1 else (None, None)
+                return Gap(estimate, *ends, pair.shared_items, _METHOD)
+        return Gap()
+
+
+def from_analysis(data: Mapping[str, Any], source: str) -> Results:
+    """The JSON of `earwitness analyze`."""
+    return from_findings(data["test"], source, simulated=bool(data["simulated"]))
+
+
+def from_findings(
+    test: Mapping[str, Any], source: str, *, simulated: bool, test_set: str = "", baseline: str = ""
+) -> Results:
+    """`test` is as `findings_as_dict` gives it. Answers about pairs are shown against one `baseline`."""
+    columns: list[Column] = []
+    for key, measure in test["measures"].items():
+        is_headline = key == test["headline"]
+        column = ListeningColumn(
+            source=source,
+            test_set=test_set,
+            key=test["kind"] if is_headline and test["kind"] in KINDS else key,
+            label=str(test["scale"]["name"] if is_headline else measure["name"]),
+            subject=str(test["name"]),
+            aliases=[key, *(_headline_names(test) if is_headline else ())],
+            lower_is_better=False,
+            entries={name: _entry(each["mean"], each) for name, each in measure["systems"].items()},
+            pairs=[_difference(pair) for pair in measure["differences"]],
+            decimals=1 if test["scale"]["high"] - test["scale"]["low"] > 20 else 2,
+            by_default=is_headline,
+            simulated=simulated,
+            provisional=bool(test["provisional"]),
+        )
+        if column.entries:
+            _warn_near_the_top(column, test["scale"])
+        elif column.pairs:
+            _set_against_baseline(column, measure["differences"], baseline)
+        if column.entries:
+            columns.append(column)
+    return Results(columns, references=set(test["roles"]))
+
+
+def _headline_names(test: Mapping[str, Any]) -> list[str]:
+    names = [str(test["name"]), str(test["scale"]["name"]), "listening", "score"]
+    # Ratings from elsewhere do not say what kind of test they are from.
+    return names if test["kind"] in KINDS else [*names, "mos"]
+
+
+def _entry(value: float, figures: Mapping[str, Any]) -> Entry:
+    half = number(figures["half_width"])
+    low, high = (None, None) if half is None else (value - half, value + half)
+    return Entry(value=float(value), low=low, high=high, n=int(figures["n"]))
+
+
+def _difference(pair: Mapping[str, Any]) -> Difference:
+    value = float(pair["estimate"])
+    interval = None if pair["se"] is None else Interval(value, float(pair["se"]), float(pair["df"]))
+    # With no interval, either one rater answered or all agreed.
+    agreed = int(pair["items"]) if "do not vary" in (pair["note"] or "") else 0
+    estimate = Estimate(value, interval, None, unanimous=agreed)
+    even = float(pair.get("tested_against", 0))
+    return Difference(pair["a"], pair["b"], estimate, int(pair["items"]), number(pair["p_holm"]), even)
+
+
+def _warn_near_the_top(column: Column, scale: Mapping[str, Any]) -> None:
+    top = scale["low"] + _NEAR_THE_TOP * (scale["high"] - scale["low"])
+    if any(each.value is not None and each.value > top for each in column.entries.values()):
+        column.notes.append("Near the top of a rating scale, a mean's interval is somewhat too narrow.")
+
+
+def _set_against_baseline(column: ListeningColumn, pairs: Sequence[Mapping[str, Any]], baseline: str) -> None:
+    """Unless one is named, the baseline is in the most pairs, and then lost the most of them."""
+    met, lost = Counter(pair[side] for pair in pairs for side in "ab"), Counter(pair["b"] for pair in pairs)
+    if baseline not in met:
+        baseline = max(met, key=lambda name: (met[name], lost[name]))
+    even = column.pairs[0].even
+    column.label = f"{column.label} vs. {baseline}"
+    column.entries = {name: Entry(value=even if name == baseline else None) for name in met}
+    for pair in pairs:
+        if pair["b"] == baseline:
+            column.entries[pair["a"]] = _entry(pair["estimate"], pair)
+        elif pair["a"] == baseline:
+            column.entries[pair["b"]] = _entry(2 * even - pair["estimate"], pair)

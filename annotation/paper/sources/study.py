@@ -1,0 +1,108 @@
+"""A study's metrics, listening tests and benchmark as columns."""
+
+from collections import Counter, defaultdict
+from dataclasses import asdict, replace
+
+import numpy as np
+
+from annotation.bench.results import study_results
+from annotation.listening.kinds import KINDS
+from annotation.models import ListeningTest, Output, Study
+from annotation.paper.columns import Column, Entry, Results
+from annotation.paper.sources.listening import from_findings
+from annotation.paper.sources.metrics import metric_column, metric_entry
+from annotation.paper.sources.suites import from_suite
+from annotation.reports.figures.findings import Findings
+from annotation.reports.figures.findings_summary import findings_as_dict
+from annotation.reports.figures.listening import findings_of
+from annotation.scoring.results import metric_results
+from annotation.stats.table import RatingTable
+from autometrics.layouts.sets import id_in_set
+
+
+def from_study(study: Study) -> Results:
+    results = Results([*_metric_columns(study), *(_suite_columns(study) if study.suite else ())])
+    for test in study.tests.filter(kind__in=KINDS, opened_at__isnull=False).order_by("pk"):
+        heard = _listening(study, test, findings_of(test))
+        results.columns += heard.columns
+        results.references |= heard.references
+    results.retired = {system.label for system in study.systems.filter(retired=True)}
+    return results
+
+
+def _metric_columns(study: Study) -> list[Column]:
+    found = [result for result in metric_results(study) if result.is_current]
+    labels = {system.pk: system.label for system in study.systems.all()}
+    ids: dict[int, str] = {}
+    texts: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
+    for pk, key, name, language, text in study.items.values_list("pk", "key", "test_set", "language", "text"):
+        ids[pk] = id_in_set(key, name)
+        texts[name, language][ids[pk]] = text
+    columns = []
+    for result in found:
+        values: dict[int, dict[str, float]] = defaultdict(dict)
+        for (system, item), value in result.values.items():
+            values[system][ids[item]] = value
+        summaries = result.systems.items()
+        column = metric_column(
+            result.key,
+            result.label,
+            result.unit,
+            source=study.slug,
+            test_set=result.test_set,
+            language=result.language,
+            lower_is_better=result.lower_is_better,
+            entries={labels[pk]: metric_entry(asdict(summary), values[pk]) for pk, summary in summaries},
+            recipe={"metric": result.recipe},
+            texts=texts[result.test_set, result.language],
+            provisional=any(summary.pending for _, summary in summaries),
+        )
+        columns.append(column)
+    return columns
+
+
+def _suite_columns(study: Study) -> list[Column]:
+    results = study_results(study)
+    columns = [
+        each for run in results.runs.values() for each in from_suite(run.as_dict(), study.slug).columns
+    ]
+    for column in columns:
+        column.provisional = bool(results.unscored)
+        column.entries |= {name: Entry(value=None, absent=count) for name, count in results.unscored.items()}
+    return columns
+
+
+def _listening(study: Study, test: ListeningTest, findings: Findings) -> Results:
+    test_set = test.sets[0] if len(test.sets) == 1 else ""
+    results = from_findings(
+        findings_as_dict(findings),
+        study.slug,
+        simulated=study.simulated,
+        test_set=test_set,
+        baseline=test.reference_system.label if test.reference_system else "",
+    )
+    items = test.items.filter(test_set=test_set) if test_set else test.items.all()
+    made = Output.objects.filter(item__in=items).values_list("system", "item").distinct()
+    outputs, wanted = Counter(system for system, _ in made), items.count()
+    absent = {system.label: wanted - outputs[system.pk] for system in test.systems.all()}
+    ratings = {measure.key: measure.kept_ratings for measure in findings.measures}
+    for column in results.columns:
+        means = _item_means(ratings[column.aliases[0]], test_set)
+        column.entries = {
+            name: replace(entry, values=means.get(name, {}), absent=absent.get(name, 0))
+            for name, entry in column.entries.items()
+        }
+    return results
+
+
+def _item_means(ratings: RatingTable, test_set: str) -> dict[str, dict[str, float]]:
+    """By system and item. An answer about a pair is no one system's."""
+    means: dict[str, dict[str, float]] = defaultdict(dict)
+    if ratings.versus is None:
+        items = len(ratings.item_names)
+        clips, clip = np.unique(ratings.system * items + ratings.item, return_inverse=True)
+        of_clips = np.bincount(clip, ratings.score) / np.bincount(clip)
+        for code, mean in zip(clips.tolist(), of_clips.tolist(), strict=True):
+            item = id_in_set(ratings.item_names[code % items], test_set)
+            means[ratings.system_names[code // items]][item] = mean
+    return means
