@@ -18,7 +18,7 @@ def verdict_sentence(gate: Gate) -> str:
     return {
         Verdict.PASS: f"Pass: in every check, {new} is within the margin of {against}, or better.",
         Verdict.FAIL: f"Fail: in {share}, {new} is worse than {against} by more than the margin.",
-        Verdict.INCONCLUSIVE: f"Inconclusive: {share} cannot show {new} to be within the margin of {against}.",
+        Verdict.INCONCLUSIVE: f"Inconclusive: in {share}, {new} may or may not be within the margin.",
     }[gate.verdict]
 
 

@@ -18,7 +18,7 @@ from autometrics.weights import ModelError
 __all__ = ["api_model"]
 
 _KEY_VARIABLE = "EARWITNESS_MODEL_KEY"
-_CURE = f"Check --model, --dialect, --voice, --url (most end in /v1) and the key in {_KEY_VARIABLE}."
+_CURE = "Check --model, --dialect, --voice, --url (most end in /v1) and the key in {}."
 _OWN_FIELDS = ("model", "messages", "modalities", "stream")
 _NEEDS_AUDIO = "input content or output modality contain audio"
 _QUOTED_LETTERS = 200
@@ -35,15 +35,17 @@ def api_model(
     parameters: Mapping[str, Any],
     timeout: float,
     tries: int,
+    key_variable: str = "",
 ) -> Iterator[Model]:
     """Sends nothing yet. The key has one variable and no fallback, so it is never the judge's by accident."""
     if dialect not in DIALECTS:
         raise InputError(f"There is no dialect '{dialect}'. Choose from: {', '.join(DIALECTS)}.")
     if own := [field for field in _OWN_FIELDS if field in parameters]:
         raise InputError(f"--param cannot set '{own[0]}', which the suite and the dialect decide.")
-    key = os.environ.get(_KEY_VARIABLE, "").strip()
+    key_variable = key_variable or _KEY_VARIABLE
+    key = os.environ.get(key_variable, "").strip()
     try:
-        endpoint = Endpoint(model=name, url=url, key=key, role="model", cure=_CURE)
+        endpoint = Endpoint(model=name, url=url, key=key, role="model", cure=_CURE.format(key_variable))
     except ModelError as error:
         raise InputError(str(error)) from None
     with ChatClient(endpoint, timeout=timeout, attempts=tries) as client:

@@ -43,7 +43,8 @@ def is_same_measure(first: Column, second: Column) -> bool:
 def recipe_differences(first: Column, second: Column) -> list[str]:
     """Each setting that differs, with its two values."""
     return [
-        f"{name} is {ours.get(name, 'not set')} in {first.source} and {theirs.get(name, 'not set')} in {second.source}"
+        f"{name} is {ours.get(name, 'not set')} in {first.source} "
+        f"and {theirs.get(name, 'not set')} in {second.source}"
         for part, ours in first.recipe.items()
         if (theirs := second.recipe.get(part))
         for name in {**ours, **theirs}

@@ -2,6 +2,7 @@
 
 import typer
 
+from evalsite.cli.bench.all_suites import all_suites
 from evalsite.cli.bench.build import build
 from evalsite.cli.bench.collect import collect
 from evalsite.cli.bench.import_run import import_run
@@ -13,6 +14,7 @@ __all__ = ["bench"]
 
 bench = typer.Typer(help="Run benchmark suites on an audio-language model.", no_args_is_help=True)
 bench.command()(run)
+bench.command("all")(all_suites)
 bench.command()(collect)
 bench.command()(transcribe)
 bench.command()(score)

@@ -65,6 +65,7 @@ def chosen_model(
     parameters: Sequence[str] | None,
     tries: int,
     timeout: float,
+    key_variable: str = "",
 ) -> Iterator["Model"]:
     """Within the block, what a user's function prints goes to standard error, clear of any JSON."""
     from autometrics.collect.api import api_model
@@ -80,7 +81,7 @@ def chosen_model(
     if not (name and url):
         raise InputError("Name the model under test with --model and --url, or with --function.")
     with api_model(
-        name=name, url=url, dialect=dialect, voice=voice, parameters=values, timeout=timeout, tries=tries
+        name=name, url=url, dialect=dialect, voice=voice, parameters=values, timeout=timeout, tries=tries, key_variable=key_variable
     ) as model:
         yield model
 

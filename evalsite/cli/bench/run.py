@@ -1,9 +1,10 @@
 """`earwitness bench run`."""
 
 import sys
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import typer
@@ -19,12 +20,14 @@ from evalsite.cli.source_options import ColumnsOfEach, EncodingOfEach
 
 if TYPE_CHECKING:
     from autometrics.collect.folder import RunFolder
+    from autometrics.collect.model import Model
     from autometrics.suites import Suite
     from autometrics.suites.data import BenchItem, Dataset
+    from autometrics.suites.scoring import ScoredRun
 
 __all__ = ["run"]
 
-_RESULTS = "results.json"
+RESULTS = "results.json"
 
 
 @flags.takes(*flags.FOR_SUITES)
@@ -53,28 +56,59 @@ def run(
     encoding: EncodingOfEach = None,
 ) -> None:
     """Collect a model's replies, transcribe them and score them. It resumes where it stopped."""
-    from autometrics.collect.collecting import Plan
-    from autometrics.collect.folder import open_run
-
     if chart:
         check_chart(chart)
     found, dataset = open_suite(suite, data, language, columns, encoding)
-    spoken = found.wants_speech if speech is None else speech
+    chosen = choice.chosen_model(
+        name=model,
+        url=url,
+        dialect=dialect,
+        function=function,
+        voice=voice,
+        parameters=parameters,
+        tries=tries,
+        timeout=timeout,
+    )
+    with collected_and_scored(
+        found,
+        dataset,
+        out,
+        chosen,
+        options,
+        limit=limit,
+        speech=speech,
+        concurrency=concurrency,
+        per_minute=per_minute,
+        use_text=use_text,
+    ) as scored:
+        report_run(scored, as_json=as_json, out=out / RESULTS, chart=chart)
+
+
+@contextmanager
+def collected_and_scored(
+    suite: "Suite",
+    dataset: "Dataset",
+    out: Path,
+    model: AbstractContextManager["Model"],
+    options: Options,
+    *,
+    limit: int | None,
+    speech: bool | None,
+    concurrency: int | None,
+    per_minute: float | None,
+    use_text: bool,
+) -> Iterator["ScoredRun"]:
+    """The run's folder is held until the block ends. Exits if it was stopped, or has nothing to score."""
+    from autometrics.collect.collecting import Plan
+    from autometrics.collect.folder import open_run
+
+    spoken = suite.wants_speech if speech is None else speech
     with ExitStack() as held:
-        with choice.chosen_model(
-            name=model,
-            url=url,
-            dialect=dialect,
-            function=function,
-            voice=voice,
-            parameters=parameters,
-            tries=tries,
-            timeout=timeout,
-        ) as chosen:
+        with model as chosen:
             settings = {**chosen.settings, "speech": spoken}
-            folder = held.enter_context(open_run(out, found, dataset.items, settings))
+            folder = held.enter_context(open_run(out, suite, dataset.items, settings))
             if waiting := folder.waiting(dataset.items[:limit]):
-                _check_scorers(found, waiting, options, transcribes=spoken and not use_text)
+                _check_scorers(suite, waiting, options, transcribes=spoken and not use_text)
             at_once = concurrency or chosen.usual_concurrency
             plan = Plan(speech=spoken, concurrency=at_once, per_minute=per_minute)
             done = collect_into(folder, chosen, dataset.items[:limit], plan)
@@ -83,10 +117,9 @@ def run(
         if not done.records:
             raise typer.Exit(1)
         part = _part_to_score(dataset, folder, limit)
-        scored = score_run(
-            found, part, out, options, system=chosen.name, use_text=use_text, store_transcripts=True
+        yield score_run(
+            suite, part, out, options, system=chosen.name, use_text=use_text, store_transcripts=True
         )
-        report_run(scored, as_json=as_json, out=out / _RESULTS, chart=chart)
 
 
 def _check_scorers(

@@ -1,0 +1,162 @@
+"""`earwitness bench all`."""
+
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from autometrics.errors import InputError
+from evalsite.cli.bench import model_choice as choice
+from evalsite.cli.bench.arguments import open_suite
+from evalsite.cli.bench.run import RESULTS, collected_and_scored
+from evalsite.cli.bench.transcribe import print_failures
+from evalsite.cli.output import on_standard_error, write_whole
+from evalsite.cli.sources import file_of, read_sources
+from evalsite.cli.table import check_outs, make_table, print_table
+
+if TYPE_CHECKING:
+    from annotation.paper.columns import Results
+    from annotation.paper.layout import Choices
+    from autometrics.collect.model import Model
+    from autometrics.suites import Suite
+    from autometrics.suites.data import Dataset
+    from evalsite.cli.bench.all_plan import Plan, PlannedModel, PlannedSuite
+
+_INCOMPLETE, _BAD_INPUT = 1, 2
+
+
+def all_suites(
+    plan: Annotated[Path, typer.Argument(metavar="PLAN.toml", help="The models, the suites and the table.")],
+    limit: choice.Limit = None,
+    out: Annotated[Path | None, typer.Option(help="The table's file, in place of the plan's.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the table as JSON.")] = False,
+) -> None:
+    """Run several suites on several models, and make one table of them. It resumes where it stopped."""
+    from annotation.paper.columns import Results
+    from evalsite.cli.bench.all_plan import read_plan, texts
+
+    planned = read_plan(plan)
+    outs = [out] if out else [planned.beside(each) for each in texts(planned.table.out)]
+    # Whatever can be refused is refused before any reply is paid for.
+    check_outs(outs, plan)
+    choices, found = _choices(planned), list(_other_sources(planned))
+    opened = [(each, *_open(planned, each)) for each in planned.suites]
+    for model in planned.models:
+        if model.url:
+            with _chosen(model):
+                pass
+    status, measured = 0, []
+    for model in planned.models:
+        for part, suite, dataset in opened:
+            on_standard_error(f"{model.name} on {part.name or part.suite}:")
+            results, code = _run(planned, model, replace(part, limit=limit or part.limit), suite, dataset)
+            measured.append(results or Results([]))
+            status = max(status, code)
+    if any(each.columns for each in measured):
+        _add_unfinished(measured, planned)
+        rows = choices.rows or ([] if found else [model.name for model in planned.models])
+        print_table(make_table([*measured, *found], replace(choices, rows=rows), outs), as_json=as_json)
+    if status:
+        on_standard_error("Some results are missing or incomplete. Run this again to continue.")
+        raise typer.Exit(status)
+
+
+def _choices(plan: "Plan") -> "Choices":
+    from annotation.paper.layout import Choices
+    from evalsite.cli.bench.all_plan import texts
+
+    table = plan.table
+    decimals = table.decimals if isinstance(table.decimals, dict) else {"": table.decimals}
+    return Choices(
+        rows=texts(table.rows),
+        columns=texts(table.columns),
+        references=None if table.reference is None else texts(table.reference),
+        names={old: str(new) for old, new in table.rename.items()},
+        decimals={name: str(places) for name, places in decimals.items()},
+        caption=table.caption,
+    )
+
+
+def _other_sources(plan: "Plan") -> Iterator["Results"]:
+    from evalsite.cli.bench.all_plan import texts
+
+    for source in texts(plan.table.sources):
+        name, equals, rest = source.partition("=")
+        beside = f"{name}={plan.beside(rest)}" if equals else str(plan.beside(source))
+        yield read_sources([beside if file_of(beside) else source])
+
+
+def _open(plan: "Plan", part: "PlannedSuite") -> tuple["Suite", "Dataset"]:
+    hints = ([each] if each else [] for each in (part.columns, part.encoding))
+    try:
+        return open_suite(part.suite, plan.beside(part.data), part.language, *hints)
+    except InputError as error:
+        raise InputError(f"{plan.path}, suite '{part.name or part.suite}': {error}") from None
+
+
+def _chosen(model: "PlannedModel") -> AbstractContextManager["Model"]:
+    return choice.chosen_model(
+        name=model.model or model.name,
+        url=model.url,
+        dialect=model.dialect,
+        function=model.function,
+        voice=model.voice,
+        parameters=model.parameters,
+        tries=model.tries,
+        timeout=model.timeout,
+        key_variable=model.key_variable,
+    )
+
+
+def _run(
+    plan: "Plan", model: "PlannedModel", part: "PlannedSuite", suite: "Suite", dataset: "Dataset"
+) -> tuple["Results | None", int]:
+    """With its exit status. One run's trouble does not stop the others, though Ctrl-C does."""
+    from annotation.paper.sources.files import from_json
+    from annotation.paper.sources.joining import named_set
+    from autometrics.samples import Failure
+
+    folder = plan.folder_of(model, part)
+    try:
+        with collected_and_scored(
+            suite,
+            dataset,
+            folder,
+            _chosen(model),
+            plan.options,
+            limit=part.limit,
+            speech=part.speech if model.speech is None else model.speech,
+            concurrency=model.concurrency,
+            per_minute=model.per_minute,
+            use_text=part.use_text,
+        ) as run:
+            written = json.dumps(replace(run, system=model.name).as_dict(), indent=2, ensure_ascii=False)
+            write_whole(folder / RESULTS, [written, "\n"])
+    except InputError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        return None, _BAD_INPUT
+    except typer.Exit as stop:
+        if stop.exit_code != _INCOMPLETE:
+            raise
+        return None, _INCOMPLETE
+    print_failures({key: each for key, each in run.outcomes.items() if isinstance(each, Failure)}, run.problems)
+    results = from_json(written, str(folder / RESULTS))
+    is_whole = not any(entry.absent for column in results.columns for entry in column.entries.values())
+    return named_set(results, part.name) if part.name else results, 0 if is_whole else _INCOMPLETE
+
+
+def _add_unfinished(measured: list["Results"], plan: "Plan") -> None:
+    """A model with no results still has its row, and a column that lacks a model is provisional."""
+    from annotation.paper.columns import Entry
+
+    for place in range(len(plan.suites)):
+        of_suite = measured[place :: len(plan.suites)]
+        lacking = [model.name for model, each in zip(plan.models, of_suite, strict=True) if not each.columns]
+        for column in (column for each in of_suite for column in each.columns):
+            column.provisional = bool(lacking)
+            column.entries |= dict.fromkeys(lacking, Entry(value=None))
