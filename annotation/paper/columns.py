@@ -2,12 +2,9 @@
 
 import statistics
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
-from annotation.stats.analysis import Difference
-from annotation.stats.holm import holm_adjusted
 from annotation.stats.paired import paired_differences
 from annotation.stats.paired_rates import paired_score_interval
 from autometrics.errors import InputError
@@ -35,6 +32,12 @@ class Entry:
         if self.value is None or self.low is None or self.high is None:
             return None
         return max(self.high - self.value, self.value - self.low)
+
+
+class Lead(NamedTuple):
+    better: str
+    worse: str
+    reliable: bool
 
 
 @dataclass(frozen=True)
@@ -100,13 +103,13 @@ class Column:
         """Whether another source's systems may stand in it too."""
         return True
 
-    @cached_property
-    def differences(self) -> Sequence[Difference]:
-        """Every pair, with Holm's adjustment."""
+    def leads(self) -> list[Lead]:
+        """Every pair that was compared."""
         values = {
             (name, item): value for name, each in self.entries.items() for item, value in each.values.items()
         }
-        return with_sign_tests(paired_differences(values, lower_is_better=bool(self.lower_is_better)))
+        pairs = paired_differences(values, lower_is_better=bool(self.lower_is_better))
+        return [Lead(pair.a, pair.b, pair.reliable) for pair in pairs]
 
     def item_values(self, new: str, against: str) -> dict[str, tuple[float, float]]:
         ours, theirs = self.entries[new].values, self.entries[against].values
@@ -125,18 +128,6 @@ class Column:
         if low is None and items > 1:
             low = high = estimate
         return Gap(estimate, low, high, items, "paired t interval")
-
-
-def with_sign_tests(pairs: Sequence[Difference]) -> list[Difference]:
-    """A gap that is the same on every item has no t statistic, but can still be reliable."""
-    tested = [
-        pair
-        if pair.p is not None
-        else replace(pair, estimate=replace(pair.estimate, unanimous=pair.shared_items))
-        for pair in pairs
-    ]
-    adjusted = holm_adjusted([pair.p for pair in tested])
-    return [replace(pair, p_holm=p) for pair, p in zip(tested, adjusted, strict=True)]
 
 
 @dataclass

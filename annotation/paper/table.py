@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from annotation.paper.columns import Column, Entry
 from annotation.paper.headings import with_unit
@@ -15,14 +15,19 @@ _MARK = "†"
 _TIE = 1e-12
 
 
+class _Ranking(NamedTuple):
+    bold: set[str]
+    not_compared: set[str]
+
+
 @dataclass(frozen=True)
 class PaperTable:
     layout: Layout
 
     @cached_property
-    def bold(self) -> dict[Column, set[str]]:
+    def _rankings(self) -> dict[Column, _Ranking]:
         ranked = [name for name in self.layout.names if name not in self.layout.references]
-        return {each.column: _not_reliably_worse(each.column, ranked) for each in self.layout.headings}
+        return {each.column: _ranking(each.column, ranked) for each in self.layout.headings}
 
     @cached_property
     def shown(self) -> Table:
@@ -82,7 +87,7 @@ class PaperTable:
             # Rounding must not make a figure look certain.
             text += f" ± {decimal(max(scale * entry.half_width, 10**-places), places)}"
         text += _MARK if _is_partial(entry, heading.column) else ""
-        return Cell(text, strong=system in self.bold[heading.column])
+        return Cell(text, strong=system in self._rankings[heading.column].bold)
 
     def _caption(self, rows: list[list[Cell]]) -> Iterator[str]:
         layout, cells = self.layout, [cell for row in rows for cell in row[1:]]
@@ -112,6 +117,8 @@ class PaperTable:
 
     def _notes(self) -> Iterator[str]:
         headings = self.layout.headings
+        if partly := [each for each in headings if self._rankings[each.column].not_compared]:
+            yield f"A system that was never compared with the best is not bold: {_named(partly)}."
         for heading in headings:
             yield from heading.column.notes
             twins = [each for each in headings if is_same_measure(each.column, heading.column)]
@@ -141,16 +148,14 @@ def _is_lopsided(entry: Entry | None) -> bool:
     return 2 * entry.half_width - (entry.high - entry.low) > 1e-9
 
 
-def _not_reliably_worse(column: Column, ranked: list[str]) -> set[str]:
+def _ranking(column: Column, ranked: list[str]) -> _Ranking:
     sign = -1 if column.lower_is_better else 1
-    merits = {
-        name: sign * entry.value
-        for name in ranked
-        if (entry := column.entry(name)) and entry.value is not None
-    }
+    entries = {name: column.entry(name) for name in ranked}
+    merits = {name: sign * each.value for name, each in entries.items() if each and each.value is not None}
     if column.lower_is_better is None or not merits:
-        return set()
+        return _Ranking(set(), set())
     best = {name for name, merit in merits.items() if merit >= max(merits.values()) - _TIE}
-    return best | (
-        merits.keys() - {pair.b for pair in column.differences if pair.a in best and pair.reliable}
-    )
+    leads = [lead for lead in column.leads() if best & {lead.better, lead.worse}]
+    compared = merits.keys() & {name for lead in leads for name in (lead.better, lead.worse)}
+    worse = {lead.worse for lead in leads if lead.reliable and lead.better in best}
+    return _Ranking(best | (compared - worse), merits.keys() - compared - best)

@@ -3,14 +3,12 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 from annotation.listening.kinds import KINDS
-from annotation.paper.columns import Column, Entry, Gap, Results
+from annotation.paper.columns import Column, Entry, Gap, Lead, Results
 from annotation.paper.sources.metrics import number
-from annotation.stats.analysis import Difference
-from annotation.stats.intervals import Estimate, Interval
+from annotation.stats.intervals import Caveat
 
 _METHOD = "interval clustered by rater and item"
 _NEAR_THE_TOP = 0.875
@@ -18,26 +16,23 @@ _NEAR_THE_TOP = 0.875
 
 @dataclass(kw_only=True, eq=False)
 class ListeningColumn(Column):
-    pairs: Sequence[Difference]
+    pairs: Mapping[Lead, Gap]
 
     @property
     def joins_others(self) -> bool:
         # Raters stretch the scale over whatever range they hear.
         return False
 
-    @cached_property
-    def differences(self) -> Sequence[Difference]:
-        return self.pairs
+    def leads(self) -> list[Lead]:
+        return list(self.pairs)
 
     def gap(self, new: str, against: str) -> Gap:
-        for pair in self.pairs:
-            if {pair.a, pair.b} == {new, against}:
-                estimate = (pair.estimate.value - pair.even) * (1 if pair.a == new else -1)
-                if interval := pair.estimate.interval:
-                    low, high = estimate - interval.half_width, estimate + interval.half_width
-                    return Gap(estimate, low, high, pair.shared_items, _METHOD)
-                ends = (estimate, estimate) if pair.estimate.unanimous > 1 else (None, None)
-                return Gap(estimate, *ends, pair.shared_items, _METHOD)
+        for lead, gap in self.pairs.items():
+            if (lead.better, lead.worse) == (new, against):
+                return gap
+            if (lead.worse, lead.better) == (new, against):
+                estimate, high, low = (end and -end for end in (gap.estimate, gap.low, gap.high))
+                return Gap(estimate, low, high, gap.items, gap.method)
         return Gap()
 
 
@@ -62,7 +57,7 @@ def from_findings(
             aliases=[key, *(_headline_names(test) if is_headline else ())],
             lower_is_better=False,
             entries={name: _entry(each["mean"], each) for name, each in measure["systems"].items()},
-            pairs=[_difference(pair) for pair in measure["differences"]],
+            pairs=dict(map(_pair, measure["differences"])),
             decimals=1 if test["scale"]["high"] - test["scale"]["low"] > 20 else 2,
             by_default=is_headline,
             simulated=simulated,
@@ -89,14 +84,12 @@ def _entry(value: float, figures: Mapping[str, Any]) -> Entry:
     return Entry(value=float(value), low=low, high=high, n=int(figures["n"]))
 
 
-def _difference(pair: Mapping[str, Any]) -> Difference:
-    value = float(pair["estimate"])
-    interval = None if pair["se"] is None else Interval(value, float(pair["se"]), float(pair["df"]))
-    # With no interval, either one rater answered or all agreed.
-    agreed = int(pair["items"]) if "do not vary" in (pair["note"] or "") else 0
-    estimate = Estimate(value, interval, None, unanimous=agreed)
-    even = float(pair.get("tested_against", 0))
-    return Difference(pair["a"], pair["b"], estimate, int(pair["items"]), number(pair["p_holm"]), even)
+def _pair(pair: Mapping[str, Any]) -> tuple[Lead, Gap]:
+    value = float(pair["estimate"] - pair.get("tested_against", 0))
+    half = 0.0 if pair["note"] == Caveat.NO_VARIATION else number(pair["half_width"])
+    low, high = (None, None) if half is None else (value - half, value + half)
+    lead = Lead(str(pair["a"]), str(pair["b"]), bool(pair["reliable"]))
+    return lead, Gap(value, low, high, int(pair["items"]), _METHOD)
 
 
 def _warn_near_the_top(column: Column, scale: Mapping[str, Any]) -> None:
@@ -110,7 +103,7 @@ def _set_against_baseline(column: ListeningColumn, pairs: Sequence[Mapping[str, 
     met, lost = Counter(pair[side] for pair in pairs for side in "ab"), Counter(pair["b"] for pair in pairs)
     if baseline not in met:
         baseline = max(met, key=lambda name: (met[name], lost[name]))
-    even = column.pairs[0].even
+    even = float(pairs[0]["tested_against"])
     column.label = f"{column.label} vs. {baseline}"
     column.entries = {name: Entry(value=even if name == baseline else None) for name in met}
     for pair in pairs:

@@ -79,7 +79,7 @@ def _listening(study: Study, test: ListeningTest, findings: Findings) -> Results
         study.slug,
         simulated=study.simulated,
         test_set=test_set,
-        baseline=test.reference_system.label if test.reference_system else "",
+        baseline=test.baseline.label if test.baseline else "",
     )
     items = test.items.filter(test_set=test_set) if test_set else test.items.all()
     made = Output.objects.filter(item__in=items).values_list("system", "item").distinct()

@@ -4,13 +4,11 @@ import math
 import statistics
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 from annotation.bench.differences import compare_models
-from annotation.paper.columns import Column, Entry, Gap, Results, with_sign_tests
+from annotation.paper.columns import Column, Entry, Gap, Lead, Results
 from annotation.paper.sources.metrics import number
-from annotation.stats.analysis import Difference
 from autometrics.errors import InputError
 from autometrics.samples import Measurement
 from autometrics.suites import Suite, find_suite
@@ -18,16 +16,17 @@ from autometrics.suites.base import Graded
 from autometrics.suites.data import BenchItem
 
 _Row = Mapping[str, Any]
+_EDITS = ("substitutions", "deletions", "insertions", "reference_length")
 
 
 @dataclass(kw_only=True, eq=False)
 class SuiteColumn(Column):
     suite: Suite
 
-    @cached_property
-    def differences(self) -> Sequence[Difference]:
+    def leads(self) -> list[Lead]:
         grades = {name: each.grades for name, each in self.entries.items()}
-        return with_sign_tests(compare_models(self.suite, grades).get("", []))
+        scopes = compare_models(self.suite, grades).values()
+        return [Lead(pair.a, pair.b, pair.reliable) for pairs in scopes for pair in pairs]
 
     def gap(self, new: str, against: str) -> Gap:
         shared = self.item_values(new, against)
@@ -102,18 +101,38 @@ def _parts(
 ) -> Iterator[tuple[list[_Row], list[BenchItem], Mapping[str, Any]]]:
     """Rows, their items and their figure."""
     parts: dict[tuple[str | None, ...], list[tuple[_Row, BenchItem]]] = {}
-    for row in data["items"]:
+    for row in _with_corpora(data, source) if suite.never_mixed else data["items"]:
         item = _item(row, data)
         groups = {"language": item.language, **item.groups}
         parts.setdefault(tuple(map(groups.get, suite.never_mixed)), []).append((row, item))
-    if len(parts) == 1 and any(len(data["groups"].get(field, ())) > 1 for field in suite.never_mixed):
-        raise InputError(
-            f"{source} mixes corpora or languages, and is from a version that did not say which item is in "
-            "which. Write it again with `earwitness bench score --out`, which needs no new replies."
-        )
     for part in parts.values():
         rows, items = [row for row, _ in part], [item for _, item in part]
         yield rows, items, data if len(parts) == 1 else _figure(suite, rows, items)
+
+
+def _with_corpora(data: Mapping[str, Any], source: str) -> Iterator[_Row]:
+    """The first release did not say which item is in which corpus. But where a run of rows has a corpus's
+    size and all of its counts of edits, it is that corpus."""
+    rows, waiting = data["items"], list(data.get("edits", ()))
+    if "groups" in rows[0] or len(waiting) < 2:
+        yield from rows
+        return
+    while rows:
+        for each in waiting:
+            run = rows[: data["groups"]["corpus"][each["corpus"]]["n"]]
+            scored = [row["details"] for row in run if row["value"] is not None]
+            if run and all(sum(details[name] for details in scored) == each[name] for name in _EDITS):
+                break
+        else:
+            raise InputError(
+                f"{source} mixes corpora or languages, and does not say which item is in which. Write it "
+                "again with `earwitness bench score --out`, which needs no new replies."
+            )
+        waiting.remove(each)
+        yield from (
+            {**row, "language": each["language"], "groups": {"corpus": each["corpus"]}} for row in run
+        )
+        rows = rows[len(run) :]
 
 
 def _item(row: _Row, data: Mapping[str, Any]) -> BenchItem:

@@ -167,7 +167,9 @@ def _check_names(path: Path, what: str, names: Sequence[str]) -> None:
     folders = [_folder(name).casefold() for name in names]
     for name, folder in zip(names, folders, strict=True):
         if not folder or folders.count(folder) > 1:
-            raise InputError(f"{path}: give each of the {what} a 'name' of its own, for its folder: '{name}' is not.")
+            raise InputError(
+                f"{path}: give each of the {what} a 'name' of its own, for its folder: '{name}' is not."
+            )
 
 
 def _check_keys(path: Path, models: Sequence[PlannedModel]) -> None:
@@ -177,8 +179,8 @@ def _check_keys(path: Path, models: Sequence[PlannedModel]) -> None:
         raise InputError(f"{path}: a model's 'url' is no address ({error}).") from None
     if len(hosts) > 1 and os.environ.get("EARWITNESS_MODEL_KEY"):
         raise InputError(
-            f"{path}: the key in EARWITNESS_MODEL_KEY would go to {len(hosts)} hosts. Unset it, and give each "
-            "model that needs a key a 'key_variable'."
+            f"{path}: the key in EARWITNESS_MODEL_KEY would go to {len(hosts)} hosts. Unset it, and give "
+            "each model that needs a key a 'key_variable'."
         )
 
 

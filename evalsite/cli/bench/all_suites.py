@@ -144,7 +144,9 @@ def _run(
         if stop.exit_code != _INCOMPLETE:
             raise
         return None, _INCOMPLETE
-    print_failures({key: each for key, each in run.outcomes.items() if isinstance(each, Failure)}, run.problems)
+    print_failures(
+        {key: each for key, each in run.outcomes.items() if isinstance(each, Failure)}, run.problems
+    )
     results = from_json(written, str(folder / RESULTS))
     is_whole = not any(entry.absent for column in results.columns for entry in column.entries.values())
     return named_set(results, part.name) if part.name else results, 0 if is_whole else _INCOMPLETE

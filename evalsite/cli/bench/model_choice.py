@@ -81,7 +81,14 @@ def chosen_model(
     if not (name and url):
         raise InputError("Name the model under test with --model and --url, or with --function.")
     with api_model(
-        name=name, url=url, dialect=dialect, voice=voice, parameters=values, timeout=timeout, tries=tries, key_variable=key_variable
+        name=name,
+        url=url,
+        dialect=dialect,
+        voice=voice,
+        parameters=values,
+        timeout=timeout,
+        tries=tries,
+        key_variable=key_variable,
     ) as model:
         yield model
 
