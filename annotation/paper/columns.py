@@ -65,6 +65,8 @@ class Column:
     unit: str = ""
     subject: str = ""
     """What heads it where its set has no name, such as a suite's title."""
+    baseline: str = ""
+    """The system that its entries are measured against, if they have no meaning alone."""
     aliases: Sequence[str] = ()
     recipe: dict[str, Mapping[str, Any]] = field(default_factory=dict)
     """By part, such as the rule and the recogniser. Only parts that two sources both have must agree."""

@@ -1,4 +1,4 @@
-"""The fields of the gate's page and the table's. They depend on the results, and travel in the address."""
+"""The fields of the gate's page and the table's. They depend on the results."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -15,7 +15,9 @@ Field = dict[str, Any]
 
 
 def _typed(query: QueryDict, prefix: str) -> dict[str, str]:
-    named = ((name.removeprefix(prefix), query.get(name, "").strip()) for name in query if name.startswith(prefix))
+    named = (
+        (name.removeprefix(prefix), query.get(name, "").strip()) for name in query if name.startswith(prefix)
+    )
     return {name: value for name, value in named if value}
 
 
@@ -64,9 +66,14 @@ def choices_of(results: Results, query: QueryDict) -> Choices:
     )
 
 
-def _ticked(query: QueryDict, name: str, known: Sequence[str], usual: Iterable[str], seen: str = "") -> list[str]:
+def _ticked(
+    query: QueryDict, name: str, known: Sequence[str], usual: Iterable[str], seen: str = ""
+) -> list[str]:
     offered = query.getlist(f"seen-{seen or name}")
-    return [*(each for each in query.getlist(name) if each in known), *(each for each in usual if each not in offered)]
+    return [
+        *(each for each in query.getlist(name) if each in known),
+        *(each for each in usual if each not in offered),
+    ]
 
 
 def table_fields(results: Results, query: QueryDict) -> dict[str, list[Field]]:
@@ -75,7 +82,10 @@ def table_fields(results: Results, query: QueryDict) -> dict[str, list[Field]]:
     usual, columns = lay_out(results, Choices()), {each.id: each for each in results.columns}
     usual_ids = [each.column.id for each in usual.headings]
     systems = [*usual.names, *sorted(results.systems, key=natural_order)]
-    rows, ids = _ticked(query, "row", systems, usual.names), _ticked(query, "column", list(columns), usual_ids)
+    rows, ids = (
+        _ticked(query, "row", systems, usual.names),
+        _ticked(query, "column", list(columns), usual_ids),
+    )
     references = _ticked(query, "reference", systems, usual_references(results), seen="row")
     groups = dict.fromkeys(filter(None, (group_of(each, results.columns) for each in results.columns)))
     return {

@@ -167,10 +167,13 @@ def _heading(column: Column, columns: Sequence[Column], choices: Choices) -> Hea
         return by_name.get(column.id) or next(general, None)
 
     group = group_of(column, columns)
+    label = label_of(column, columns)
+    if column.baseline:
+        label += f" vs. {choices.names.get(column.baseline, column.baseline)}"
     places = chosen(choices.decimals) or choices.decimals.get(group) or choices.decimals.get("")
     return Heading(
         column,
         choices.names.get(group) or choices.names.get(column.test_set, group),
-        chosen(choices.names) or label_of(column, columns),
+        chosen(choices.names) or label,
         column.decimals if places is None else int(places),
     )

@@ -1,6 +1,6 @@
 """What the pages and the REST API share: a request's studies, its gate and a table's download."""
 
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, QueryDict
 from django.utils.http import content_disposition_header
 
 from annotation.access import visible_studies
@@ -15,9 +15,14 @@ from annotation.reports.formats.exports import CONTENT_TYPES
 from autometrics.errors import InputError
 
 
+def query_of(request: HttpRequest) -> QueryDict:
+    """The table's page posts its form, which can be too long for an address, and changes nothing."""
+    return request.POST or request.GET
+
+
 def studies_of(request: HttpRequest, study: Study) -> list[Study]:
     """The address's study, and those that `also` names."""
-    wanted = dict.fromkeys(slug for slug in request.GET.getlist("also") if slug != study.slug)
+    wanted = dict.fromkeys(slug for slug in query_of(request).getlist("also") if slug != study.slug)
     visible = {each.slug: each for each in visible_studies(request.user)} if wanted else {}
     if unknown := [slug for slug in wanted if slug not in visible]:
         raise InputError(f"You have no study '{unknown[0]}'. Name it as in its address.")

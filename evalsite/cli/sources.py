@@ -45,7 +45,7 @@ def _read(source: str) -> "Results":
     if file := file_of(source):
         results = from_file(file)
     elif "/" in source or source.lower().endswith(".json"):
-        raise InputError(f"There is no file of results at {source}. {_HELP}")
+        raise InputError(f"There is no file of results at {source}. Write one with --out or --json.")
     else:
         results = _study(rest if is_named else source)
     return named_set(results, name) if is_named else results

@@ -41,16 +41,14 @@ def from_analysis(data: Mapping[str, Any], source: str) -> Results:
     return from_findings(data["test"], source, simulated=bool(data["simulated"]))
 
 
-def from_findings(
-    test: Mapping[str, Any], source: str, *, simulated: bool, test_set: str = "", baseline: str = ""
-) -> Results:
-    """`test` is as `findings_as_dict` gives it. Answers about pairs are shown against one `baseline`."""
+def from_findings(test: Mapping[str, Any], source: str, *, simulated: bool) -> Results:
+    """`test` is as `findings_as_dict` gives it."""
     columns: list[Column] = []
     for key, measure in test["measures"].items():
         is_headline = key == test["headline"]
         column = ListeningColumn(
             source=source,
-            test_set=test_set,
+            test_set=str(test.get("set", "")),
             key=test["kind"] if is_headline and test["kind"] in KINDS else key,
             label=str(test["scale"]["name"] if is_headline else measure["name"]),
             subject=str(test["name"]),
@@ -66,7 +64,7 @@ def from_findings(
         if column.entries:
             _warn_near_the_top(column, test["scale"])
         elif column.pairs:
-            _set_against_baseline(column, measure["differences"], baseline)
+            _set_against_baseline(column, measure["differences"], test.get("baseline") or "")
         if column.entries:
             columns.append(column)
     return Results(columns, references=set(test["roles"]))
@@ -104,7 +102,7 @@ def _set_against_baseline(column: ListeningColumn, pairs: Sequence[Mapping[str, 
     if baseline not in met:
         baseline = max(met, key=lambda name: (met[name], lost[name]))
     even = float(pairs[0]["tested_against"])
-    column.label = f"{column.label} vs. {baseline}"
+    column.baseline = baseline
     column.entries = {name: Entry(value=even if name == baseline else None) for name in met}
     for pair in pairs:
         if pair["b"] == baseline:

@@ -14,7 +14,7 @@ from annotation.paper.sources.metrics import metric_column, metric_entry
 from annotation.paper.sources.suites import from_suite
 from annotation.reports.figures.findings import Findings
 from annotation.reports.figures.findings_summary import findings_as_dict
-from annotation.reports.figures.listening import findings_of
+from annotation.reports.figures.listening import findings_by_set
 from annotation.scoring.results import metric_results
 from annotation.stats.table import RatingTable
 from autometrics.layouts.sets import id_in_set
@@ -23,9 +23,10 @@ from autometrics.layouts.sets import id_in_set
 def from_study(study: Study) -> Results:
     results = Results([*_metric_columns(study), *(_suite_columns(study) if study.suite else ())])
     for test in study.tests.filter(kind__in=KINDS, opened_at__isnull=False).order_by("pk"):
-        heard = _listening(study, test, findings_of(test))
-        results.columns += heard.columns
-        results.references |= heard.references
+        for findings in findings_by_set(test).values():
+            heard = _listening(study, test, findings)
+            results.columns += heard.columns
+            results.references |= heard.references
     results.retired = {system.label for system in study.systems.filter(retired=True)}
     return results
 
@@ -73,24 +74,19 @@ def _suite_columns(study: Study) -> list[Column]:
 
 
 def _listening(study: Study, test: ListeningTest, findings: Findings) -> Results:
-    test_set = test.sets[0] if len(test.sets) == 1 else ""
-    results = from_findings(
-        findings_as_dict(findings),
-        study.slug,
-        simulated=study.simulated,
-        test_set=test_set,
-        baseline=test.baseline.label if test.baseline else "",
-    )
-    items = test.items.filter(test_set=test_set) if test_set else test.items.all()
+    test_set = findings.about.test_set
+    results = from_findings(findings_as_dict(findings), study.slug, simulated=study.simulated)
+    items = test.items.filter(test_set=test_set)
     made = Output.objects.filter(item__in=items).values_list("system", "item").distinct()
     outputs, wanted = Counter(system for system, _ in made), items.count()
     absent = {system.label: wanted - outputs[system.pk] for system in test.systems.all()}
     ratings = {measure.key: measure.kept_ratings for measure in findings.measures}
     for column in results.columns:
         means = _item_means(ratings[column.aliases[0]], test_set)
+        entries = dict.fromkeys(absent, Entry(value=None)) | column.entries
         column.entries = {
             name: replace(entry, values=means.get(name, {}), absent=absent.get(name, 0))
-            for name, entry in column.entries.items()
+            for name, entry in entries.items()
         }
     return results
 
