@@ -18,6 +18,7 @@ urlpatterns = [
     path("", include("annotation.evidence.urls")),
     path("", include("annotation.checkpoints.urls")),
     path("", include("annotation.bench.urls")),
+    path("", include("annotation.paper.urls")),
     path("", include("annotation.judge_audit.urls")),
     path("", include("annotation.backups.urls")),
     path("", include("annotation.api.urls")),

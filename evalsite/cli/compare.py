@@ -21,13 +21,13 @@ def compare(
     new: Annotated[str, typer.Option(metavar="NAME", help="The system that may ship.")],
     against: Annotated[str, typer.Option(metavar="NAME", help="The system that it must not fall behind.")],
     margin: Annotated[list[str], typer.Option(metavar="METRIC=AMOUNT", help=_MARGIN)],
-    sets: Annotated[
+    test_set: Annotated[
         list[str] | None, typer.Option("--set", metavar="NAME", help="Check only this test set. Repeat it.")
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Give JSON instead of tables.")] = False,
 ) -> None:
     """Check that a new system is no worse than another. Exits 0 for pass, 1 for fail, 3 for inconclusive."""
-    gate = run_comparison(sources, new, against, margin, sets or ())
+    gate = run_comparison(sources, new, against, margin, test_set or ())
     if as_json:
         print(gate_json(gate))
     else:

@@ -1,0 +1,154 @@
+import json
+
+import pytest
+from playwright.sync_api import expect
+
+from annotation.listening.setup.lifecycle import close_test
+from annotation.models import Membership, Output
+from annotation.paper.gate import run_gate
+from annotation.paper.layout import Choices, lay_out
+from annotation.paper.sources.joining import joined
+from annotation.paper.sources.study import from_study
+from annotation.paper.table import PaperTable
+from annotation.reports.figures.listening import findings_of
+from tests.annotation.listening.helpers import make_open_test, rate
+from tests.annotation.paper.files import run, write_scores
+from tests.annotation.reports.helpers import opinion, store_error_rates
+from tests.factories import make_study
+
+RATES = {"alpha": [10, 0, 10, 0, 10, 0], "beta": [30, 20, 30, 90, 30, 30]}
+GATE = {"new": "beta", "against": "alpha"}
+
+
+@pytest.fixture
+def study(db):
+    made = make_study(items=6, seconds=1.0)
+    store_error_rates(made, "wer", RATES)
+    return made
+
+
+def rated(study, **fields):
+    test = make_open_test(study, **fields)
+    for lean in (0, 1, 0, 1):
+        rate(test, opinion(lean))
+    return test
+
+
+@pytest.fixture
+def researcher(client, django_user_model, study):
+    user = django_user_model.objects.create_user("researcher")
+    study.memberships.create(user=user, role=Membership.Role.RESEARCHER)
+    client.force_login(user)
+    return client
+
+
+def table_of(study, **choices):
+    return PaperTable(lay_out(joined([from_study(study)]), Choices(**choices))).shown
+
+
+def texts(table):
+    return [["*" * cell.strong + cell.text.partition(" ±")[0] for cell in row] for row in table.rows]
+
+
+def test_a_studys_metrics_and_ratings_stand_together_with_their_warnings(study):
+    study.simulated = True
+    study.save()
+    rated(study)
+    table = table_of(study)
+    assert table.columns == ["System", "WER (%) ↓", "CMOS ↑"]
+    assert texts(table) == [["alpha", "*5.00", "*4.00"], ["beta", "38.33", "1.75"]]
+    assert "no person: CMOS. Provisional, as more ratings or scores are due: CMOS." in table.caption
+    assert texts(table_of(study, columns=["prosody"])) == [["alpha", "*3.50"], ["beta", "1.25"]]
+
+
+def test_a_test_over_two_sets_has_a_column_for_each(db):
+    study = make_study(items=6, seconds=1.0)
+    study.items.filter(key__lt="utt4").update(test_set="easy")
+    study.items.filter(key__gte="utt4").update(test_set="hard")
+    test = make_open_test(study)
+    for _ in range(2):
+        rate(test, lambda output, question: 2 if output.item.test_set == "hard" else 4)
+    table = table_of(study)
+    assert (table.groups, texts(table)[0]) == (["", "easy", "hard"], ["alpha", "*4.00", "*2.00"])
+
+
+def test_the_gate_takes_the_reports_difference_and_minds_a_missing_output(study):
+    [pair] = findings_of(rated(study)).headline.kept.differences
+    [check] = run_gate(joined([from_study(study)]), "alpha", "beta", ["cmos=0.1"]).checks
+    assert (check.verdict, check.gap.low) == ("pass", pytest.approx(pair.estimate.interval.low))
+    other = make_study("Gaps", items=6, seconds=1.0)
+    Output.objects.filter(system__study=other, system__name="alpha", item__key="utt0").delete()
+    test = rated(other)
+    test.items.set(other.items.all())
+    assert run_gate(joined([from_study(other)]), "alpha", "beta", ["cmos=0.1"]).verdict == "inconclusive"
+
+
+def test_answers_about_pairs_are_shown_against_one_system(study):
+    test = make_open_test(study, kind="comparative")
+    for _ in range(3):
+        rate(test, lambda output, question: 5 if output.system.name == "alpha" else 3)
+    [pair] = findings_of(test).headline.kept.differences
+    table = table_of(study, columns=["comparative"])
+    assert table.columns[1] == "Comparative score vs. beta ↑"
+    assert texts(table) == [["alpha", f"*{pair.estimate.value:.2f}"], ["beta", "0.00"]]
+
+
+def test_the_commands_take_a_study_beside_a_file(study, tmp_path, monkeypatch):
+    monkeypatch.setattr("evalsite.cli.sources.start_django", lambda: None)
+    write_scores(tmp_path / "s.json", {"": {"alpha": [0.5, 0.7]}}, metric="ss")
+    made = json.loads(run("table voices s.json --json").stdout)
+    assert [cell["value"] for cell in made["rows"][0]["cells"].values()] == [5, 0.6]
+    assert run("compare Voices --new beta --against alpha --margin wer=1").exit_code == 1
+
+
+def test_single_items_are_hidden_from_a_researcher_while_a_test_is_open(study, researcher):
+    def shown():
+        page = researcher.get("/studies/voices/compare/", {**GATE, "margin:wer": 1}).content.decode()
+        assert "Fail: in 1 of 1 check" in page
+        return "utt3" in page
+
+    assert shown()
+    test = rated(study)
+    assert not shown()
+    close_test(test)
+    assert shown()
+
+
+def test_another_study_joins_only_for_its_members(study, researcher):
+    store_error_rates(make_study("Secret", systems=["gamma"], items=6), "cer", {"gamma": RATES["alpha"]})
+    for path in ("table/", "table/table.md"):
+        page = researcher.get(f"/studies/voices/{path}", {"also": "secret"}).content.decode()
+        assert "You have no study" in page
+        assert "gamma" not in page
+
+
+def test_a_study_with_no_results_says_so(admin_client):
+    make_study()
+    assert "nothing to put in a table" in admin_client.get("/studies/voices/table/").content.decode()
+    assert "needs two systems" in admin_client.get("/studies/voices/compare/").content.decode()
+
+
+@pytest.mark.browser
+@pytest.mark.django_db(transaction=True)
+def test_the_preview_follows_the_choices_which_survive_a_reload(admin_page, study):
+    page = admin_page
+    page.goto("/studies/voices/")
+    page.get_by_role("link", name="Table for a paper").click()
+    names = page.locator("#preview tbody th")
+    page.get_by_label("Rename beta").fill("<Ours>")
+    page.get_by_label("Move beta up").click()
+    page.get_by_label("Decimals of WER").fill("1")
+    expect(names).to_have_text(["<Ours>", "alpha"])
+    expect(page.locator("#preview td strong")).to_have_text("5.0 ± 5.7")
+    store_error_rates(study, "cer", RATES)
+    page.reload()
+    expect(names).to_have_text(["<Ours>", "alpha"])
+    expect(page.locator("#preview td strong")).to_have_text(["5.0 ± 5.7", "5.00 ± 5.75"])
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Markdown").click()
+    assert "| &lt;Ours&gt; | 38.3 ±" in download.value.path().read_text()
+    page.context.set_offline(True)
+    page.get_by_label("alpha is a reference").check()
+    expect(page.get_by_text("The preview is out of date")).to_be_visible()
+    page.context.set_offline(False)
+    expect(names).to_have_text(["alpha", "<Ours>"])
