@@ -69,13 +69,14 @@ def from_scores(data: Mapping[str, Any], source: str) -> Results:
                     texts={str(row["item"]): str(row["text"]) for row in rows[test_set, language]},
                 )
                 columns.append(column)
-    return Results(columns)
+    # A metric may cover only some languages.
+    return Results([column for column in columns if column.entries])
 
 
 def _by_system(rows: list[Mapping[str, Any]], key: str) -> dict[str, dict[str, float]]:
     takes: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for row in rows:
-        if row[key] is not None:
+        if row.get(key) is not None:
             takes[row["system"]][str(row["item"])].append(float(row[key]))
     return {
         system: {item: statistics.fmean(values) for item, values in by_item.items()}
