@@ -23,7 +23,7 @@ def mean_interval(values: Sequence[float]) -> Interval:
     return float(mean - half_width), float(mean + half_width)
 
 
-def wilson_interval(right: int, total: int) -> Interval:
+def wilson_interval(right: float, total: int) -> Interval:
     """For right-or-wrong accuracy. Unlike Student's, it stays honest at 0% and 100%."""
     z = 1.959963984540054
     centre = (right + z**2 / 2) / (total + z**2)

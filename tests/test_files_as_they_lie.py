@@ -64,6 +64,7 @@ def test_scattered_and_tagged_files_give_the_clean_batchs_figures(real_data, tmp
     assert clean["test"]["measures"]["cmos"]["ratings"] == 80
     assert clean["test"]["measures"] == scattered["test"]["measures"]
     assert [figures["n"] for metric in clean["metrics"] for figures in metric["systems"].values()] == [20] * 8
-    assert [metric["systems"] for metric in clean["metrics"]] == [
-        one["systems"] for one in scattered["metrics"]
-    ]
+    for tagged, plain in zip(scattered["metrics"], clean["metrics"], strict=True):
+        for system, figures in tagged["systems"].items():
+            assert figures["totals"].pop("markup_in_text") == 12
+            assert figures == plain["systems"][system]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from annotation.models import Audio
 from autometrics.audio import OPPOSITE_PHASE, AudioError, decode, file_hash
+from autometrics.diagnosis.waveform import low_rate_warning
 from autometrics.manifests import LIMITS, Batch, some_of
 
 __all__ = ["Facts", "Progress", "check_audio"]
@@ -49,6 +50,10 @@ def check_audio(batch: Batch, facts: dict[str, Facts], progress: Progress) -> No
             batch.add_warning(name, "is silent, so it is of no use as a prompt or an earlier turn.")
     progress("Checking", len(paths), len(paths))
     _note_duplicates(batch, facts)
+    for system in batch.systems:
+        checked = (facts.get(batch.name_of(path)) for path in batch.outputs(system).values())
+        if low := low_rate_warning(each.sample_rate for each in checked if each):
+            batch.add_warning(system, low)
 
 
 def _measure(path: Path) -> Facts:

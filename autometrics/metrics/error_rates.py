@@ -9,12 +9,12 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from autometrics.asr.batching import chunk_size
+from autometrics.diagnosis.waveform import waveform_facts
 from autometrics.errors import InputError
 from autometrics.intervals import pooled_interval
 from autometrics.markup import has_markup, markup_step, with_markup_step
 from autometrics.metrics.base import Metric, Summary, failure_from
-from autometrics.options import Options
-from autometrics.recipes import Recipe
+from autometrics.recipes import Recipe, fingerprint
 from autometrics.samples import Measurement, Outcome, Sample
 from autometrics.text import count_edits, is_unspaced, normalise_seed, normaliser_version, tokens_to_compare
 from autometrics.toolkit import Toolkit
@@ -32,6 +32,16 @@ _COUNTING_SETTINGS = ("metric", "normaliser", "normaliser_version", "tokens", "m
 def recogniser_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
     """The part of an error rate's recipe that decides the transcript."""
     return {name: value for name, value in settings.items() if name not in _COUNTING_SETTINGS}
+
+
+def _waveform(sample: Sample, toolkit: Toolkit) -> dict[str, float]:
+    """Cached, so that CER and WER decode a clip once between them."""
+    assert sample.audio is not None  # `inputs` turns such samples away
+    key = fingerprint("waveform", sample.audio.sha256)
+    facts: dict[str, float] | None = toolkit.cache.get(key)
+    if facts is None:
+        toolkit.cache.put(key, facts := waveform_facts(sample.audio.load()))
+    return facts
 
 
 class _ErrorRate(Metric):
@@ -65,7 +75,7 @@ class _ErrorRate(Metric):
         transcript = sample.transcript
         if transcript is None:
             transcript = toolkit.transcript(sample.audio, sample.language)
-        return self._compare(sample, transcript, toolkit.options)
+        return self._compare(sample, transcript, toolkit)
 
     def chunk_size(self, toolkit: Toolkit) -> int:
         return chunk_size()
@@ -83,12 +93,13 @@ class _ErrorRate(Metric):
                 try:
                     if isinstance(heard, Exception):
                         raise heard
-                    outcomes[index] = self._compare(samples[index], heard, toolkit.options)
+                    outcomes[index] = self._compare(samples[index], heard, toolkit)
                 except Exception as error:  # one output's trouble is its own
                     outcomes[index] = failure_from(error)
         return [outcomes[index] for index in range(len(samples))]
 
-    def _compare(self, sample: Sample, transcript: str, options: Options) -> Measurement:
+    def _compare(self, sample: Sample, transcript: str, toolkit: Toolkit) -> Measurement:
+        options = toolkit.options
         said, language = markup_step(options.keep_markup), sample.language
         reference, heard = tokens_to_compare(
             said(sample.text),
@@ -101,6 +112,7 @@ class _ErrorRate(Metric):
             raise InputError(_ONLY_MARKUP if said(sample.text) != sample.text else _NO_TEXT)
         edits = count_edits(reference, heard)
         details = {"transcript": transcript, **asdict(edits), "runaway": edits.rate > _RUNAWAY_RATE}
+        details |= _waveform(sample, toolkit)
         marked = zip(_MARKUP, map(has_markup, (sample.text, transcript)), strict=True)
         return Measurement(edits.rate, details | {name: True for name, had in marked if had})
 

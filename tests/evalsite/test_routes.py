@@ -39,7 +39,8 @@ RULES = {
     "link": "invitation join rate withdraw trial trial_audio trial_problem",
     "account": "study_list new_study password api_tokens import_archive outside_upload",
     "owner": "outside_report outside_file outside_delete",
-    "member": """study batch batch_problems test test_progress scoring_panel report report_chart
+    "member": """failures failures_file
+        study batch batch_problems test test_progress scoring_panel report report_chart
         report_summary report_ratings report_file breakdown worst_clips item_list item item_audio plan
         compare paper_table paper_table_file
         bench_report bench_panel bench_chart bench_file audits audit_json evidence_file curves curves_file""",
@@ -55,6 +56,8 @@ RULE_OF = {name: rule for rule, names in RULES.items() for name in names.split()
 UNBLINDING = {
     "batch",
     "batch_problems",
+    "failures",
+    "failures_file",
     "report_ratings",
     "breakdown",
     "worst_clips",
@@ -123,7 +126,7 @@ def world(clock, bench_study):
         "edit_test|test_(delete|estimate|questions|recordings?)": {"pk": draft.pk},
         "item.*": {"pk": output.item_id},
         "evidence_file": {"name": "outputs.csv"},
-        "curves_file": {"suffix": "json"},
+        "(curves|failures)_file": {"suffix": "json"},
         "outside.*": {"pk": kept.pk},
         "bench.*": {"slug": bench_study.slug, "name": "results.csv"},
         "audit_json": {"slug": bench_study.slug, "pk": audit.pk},

@@ -1,0 +1,70 @@
+import csv
+import io
+
+import pytest
+from django.urls import reverse
+
+from annotation.audio_store import store_sound
+from annotation.models import Output, Score
+from annotation.scoring.worker import score_study
+from tests.factories import make_study, tone
+from tests.recognisers import ScriptedRecogniser
+
+pytestmark = pytest.mark.django_db
+TEXT = "We <b>walked</b> along the quiet river."
+HEARD = {
+    0.5: "We walked along the quiet giver.",
+    0.6: "We walked along",
+    0.7: "We talked along the quiet giver.",
+}
+
+
+@pytest.fixture
+def study(monkeypatch):
+    """`ours` is cut off once in four, at 8 kHz, and says one word badly. Nobody's "river" is heard."""
+    study = make_study(systems=("human", "ours"), items=4)
+    study.items.update(text=TEXT)
+    ours = Output.objects.filter(system__name="ours")
+    ours.filter(item__key="utt0").update(audio=store_sound(tone(seconds=0.6, rate=8000)))
+    ours.filter(item__key="utt1").update(audio=store_sound(tone(seconds=0.7)))
+    faded = lambda sound: {"seconds": sound.seconds, "sample_rate": sound.rate, "gap": 0, "last_level": -40}  # noqa: E731
+    monkeypatch.setattr("autometrics.metrics.error_rates.waveform_facts", faded)
+    ScriptedRecogniser(monkeypatch, lambda sound: HEARD[round(sound.seconds, 1)])
+    score_study(study.pk)
+    return study
+
+
+def test_the_export_has_each_rate_with_its_interval_and_sets_shared_misses_apart(admin_client, study):
+    ours = study.systems.get(name="ours")
+    response = admin_client.get(reverse("failures_file", args=[study.slug, "csv"]), {"system": ours.pk})
+    rows = list(csv.DictReader(io.StringIO(b"".join(response.streaming_content).decode("utf-8-sig"))))
+    lines = {(row["section"], row["line"]): row for row in rows}
+    cut = lines["failure", "cut_off"]
+    # Wilson's interval for 1 of 4.
+    assert [float(cut[name]) for name in ("percent", "low", "high")] == pytest.approx(
+        [25, 4.56, 69.94], abs=0.01
+    )
+    assert (cut["items"], cut["baseline"], cut["baseline_percent"]) == ("utt0", "human", "0.0")
+    assert (lines["shared", "river"]["count"], lines["token", "walked"]["items"]) == ("4", "utt1")
+    assert ("token", "river") not in lines
+
+
+def test_scores_with_no_facts_of_the_waveform_still_serve_and_say_so(admin_client, study):
+    for score in Score.objects.all():
+        score.details = {"transcript": score.details["transcript"]}
+        score.save()
+    page = admin_client.get(reverse("failures", args=[study.slug])).text
+    assert all(part in page for part in ("25.0%", "4 clips were made without a look", "down to 8 kHz"))
+
+
+@pytest.mark.browser
+def test_a_line_opens_its_clips_beside_the_baselines(admin_page, study):
+    admin_page.goto(reverse("breakdown", args=[study.slug]))
+    admin_page.get_by_role("link", name="What goes wrong").click()
+    admin_page.get_by_role("link", name="Cut off").click()
+    clips = admin_page.locator("#clips")
+    assert clips.locator("strong").all_inner_texts() == ["ours", "human"]
+    assert clips.locator(".columns del").all_inner_texts() == ["the quiet river", "river"]
+    assert admin_page.request.get(clips.locator("audio").first.get_attribute("src")).ok
+    admin_page.set_viewport_size({"width": 360, "height": 740})
+    assert admin_page.evaluate("document.documentElement.scrollWidth") == 360
