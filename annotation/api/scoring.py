@@ -108,6 +108,7 @@ class Settings(StudyView):
 class Results(StudyView):
     class ResultSerializer(serializers.Serializer[dict[str, Any]]):
         system = serializers.CharField()
+        set = serializers.CharField(source="test_set", help_text="Blank for items in no named test set.")
         metric = serializers.CharField()
         language = serializers.CharField()
         unit = serializers.CharField()
@@ -117,10 +118,11 @@ class Results(StudyView):
         low = serializers.FloatField(allow_null=True, help_text="With `high`, the mean's 95% interval.")
         high = serializers.FloatField(allow_null=True)
         pooled = serializers.FloatField(allow_null=True, help_text="An error rate over all the text.")
-        n = serializers.IntegerField(help_text="Outputs scored.")
+        n = serializers.IntegerField(help_text="Items scored. The takes of an item are averaged first.")
         missing = serializers.IntegerField()
         failed = serializers.IntegerField()
         pending = serializers.IntegerField()
+        takes = serializers.DictField(allow_null=True, help_text="With several, their number and spread.")
 
     serializer_class = ResultSerializer
 
@@ -130,7 +132,7 @@ class Results(StudyView):
         responses=ResultSerializer(many=True),
     )
     def get(self, request: Request, slug: str) -> Response:
-        """One row for each system, metric and language, under the settings in force."""
+        """One row for each test set, system, metric and language, under the settings in force."""
         results = [result for result in metric_results(self.study) if result.is_current]
         labels = {system.pk: system.label for system in self.study.systems.all()}
         wanted = request.query_params.get("system")

@@ -25,7 +25,7 @@ def simulate_rater(
     """Take a new rater through every sitting offered. A careless one gets every attention check wrong."""
     rater = add_raters(test, ["Simulated rater"])[0]
     give_consent(rater)
-    declare_language(rater, language or test.study.language)
+    declare_language(rater, language or test.raters_language)
     while sitting := start_sitting(rater):
         trial = current_trial(sitting)
         while trial:

@@ -77,6 +77,10 @@ class ListeningTest(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("test", args=[self.study.slug, self.pk])
 
+    @property
+    def raters_language(self) -> str:
+        return self.language or self.study.language
+
 
 class Clip(models.Model):
     """A stimulus of one test: audio rendered for playback, or text."""

@@ -46,7 +46,9 @@ def import_score_file(study: Study, path: Path, *, name: str) -> Imported:
     for scored in file.outputs:
         matches = by_inputs.get(frozenset(scored.hashes.items()), [])
         if not matches:
-            unmatched.append(f"{scored.system}/{scored.item}")
+            unmatched.append(
+                "/".join(filter(None, [scored.system, scored.test_set, scored.item, scored.take]))
+            )
         for key, outcome in scored.outcomes.items():
             outcomes[key, scored.language].update(dict.fromkeys(matches, outcome))
     if not any(outcomes.values()):

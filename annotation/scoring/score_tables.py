@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
@@ -15,6 +15,7 @@ from annotation.scoring.stored import absent_metric, store_recipe
 from autometrics import recipes
 from autometrics.audio import AUDIO_SUFFIXES
 from autometrics.errors import InputError
+from autometrics.manifests.cells import cell_text
 from autometrics.samples import Failure, Measurement, Outcome
 from autometrics.tables import Row, read_table
 from autometrics.tables.numbers import is_blank, parse_number
@@ -26,8 +27,11 @@ _COLUMNS = {
     "system": ["model", "system_name", "system_id", "condition"],
     "item": ["id", "item_id", "utt", "utt_id", "utterance", "key"],
     "file": ["path", "filename", "file_path", "wav", "audio", "deg"],
+    "set": ["test_set"],
+    "take": [],
 }
 _LONGEST_NAME = 30
+_BY_FILE = ""  # no system has this label
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
@@ -37,15 +41,13 @@ def import_score_table(study: Study, path: Path, *, name: str, tool: str, better
     columns = _score_columns(rows, name)
     doubts = [doubt for column in columns if (doubt := _doubt_about_commas(rows, column, name))]
     doubts += [doubt for column in columns if (doubt := _doubt_about_points(rows, column))]
-    outputs = {
-        (output.system.label, output.item.key): output
-        for output in Output.objects.filter(system__study=study).select_related("system", "item")
-    }
+    outputs = _by_name(study)
     matched: dict[Output, Row] = {}
     unmatched = []
     for row in rows:
         system, item = _names(row, name)
-        output = outputs.get((system, item)) or outputs.get((system, _without_suffix(item)))
+        named = outputs.get((system, item)) or outputs.get((system, _without_suffix(item)), [])
+        output = _meant(row, _by_path(row, outputs) or named, name)
         if output is None:
             unmatched.append(f"line {row.line} ({system}/{item})")
         elif (first := matched.setdefault(output, row)).values != row.values:
@@ -67,6 +69,19 @@ def import_score_table(study: Study, path: Path, *, name: str, tool: str, better
                     outcomes[recipe][output.pk] = _outcome(row, column, stored.get(output.pk), name)
     imported = store_imported(study, outcomes, unmatched=unmatched)
     return replace(imported, warnings=[*imported.warnings, *doubts], columns=columns)
+
+
+def _by_name(study: Study) -> dict[tuple[str, str], list[Output]]:
+    """By system and id and, where paths may hold more than those two, by their files' names."""
+    held = Output.objects.filter(system__study=study).select_related("system", "item")
+    has_more = any(one.take or one.item.test_set or one.system.run for one in held)
+    outputs = defaultdict(list)
+    for output in held:
+        for item in dict.fromkeys([output.item.id_in_set, output.item.key]):
+            outputs[output.system.label, item].append(output)
+        if has_more:
+            outputs[_BY_FILE, PurePosixPath(output.file_name).name].append(output)
+    return dict(outputs)
 
 
 def _doubt_about_commas(rows: Sequence[Row], column: str, name: str) -> str:
@@ -118,7 +133,7 @@ def _score_columns(rows: Sequence[Row], name: str) -> list[str]:
 
 
 def _names(row: Row, name: str) -> tuple[str, str]:
-    path = PurePosixPath(str(row.values.get("file", "")).replace("\\", "/"))
+    path = _path(row)
     system, item = row.values.get("system") or path.parent.name, row.values.get("item", path.name)
     if not system or item == "":
         raise InputError(
@@ -127,6 +142,39 @@ def _names(row: Row, name: str) -> tuple[str, str]:
         )
     # macOS writes accents in file names decomposed.
     return unicodedata.normalize("NFC", str(system)), unicodedata.normalize("NFC", str(item))
+
+
+def _path(row: Row) -> PurePosixPath:
+    return PurePosixPath(unicodedata.normalize("NFC", str(row.values.get("file", "")).replace("\\", "/")))
+
+
+def _by_path(row: Row, outputs: Mapping[tuple[str, str], list[Output]]) -> list[Output]:
+    """With sets, takes or steps in a path, its last folder is not its system. It ends as it was imported."""
+    if row.values.get("system"):
+        return []
+    parts = _path(row).parts
+    return [
+        output
+        for output in outputs.get((_BY_FILE, _path(row).name), [])
+        if len(own := PurePosixPath(output.file_name).parts) > 1 and own[-len(parts) :] == parts[-len(own) :]
+    ]
+
+
+def _meant(row: Row, outputs: list[Output], name: str) -> Output | None:
+    """Of a system's outputs for an id, the one in the row's test set and take."""
+    test_set, take = (cell_text(row.values.get(column)) for column in ("set", "take"))
+    if test_set and any(one.item.test_set for one in outputs):
+        outputs = [one for one in outputs if one.item.test_set == test_set]
+    if take and any(one.take for one in outputs):
+        outputs = [one for one in outputs if one.take == take]
+    if len(outputs) > 1:
+        outputs = [one for one in outputs if one.item.test_set in _path(row).parts] or outputs
+    if len(outputs) > 1:
+        column = "take" if len({one.item_id for one in outputs}) == 1 else "set"
+        if len({one.system_id for one in outputs}) > 1:
+            column = "system"
+        raise InputError(f"{name}, line {row.line}: fits several outputs. Say which in a '{column}' column.")
+    return outputs[0] if outputs else None
 
 
 def _without_suffix(item: str) -> str:

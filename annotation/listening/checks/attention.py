@@ -120,7 +120,7 @@ def instruction(test: ListeningTest, answer: int, rate: int) -> Sound:
 
 
 def _our_recordings(test: ListeningTest) -> list[Path]:
-    kind, folder = kind_of(test), _INSTRUCTIONS / test.study.language
+    kind, folder = kind_of(test), _INSTRUCTIONS / test.raters_language
     return [folder / f"{name}.flac" for name in kind.check_files or kind.check_answers]
 
 

@@ -33,7 +33,7 @@ class Dictation(Screening):
 
 
 def passes_dictation(test: ListeningTest, typed: str) -> bool:
-    language = test.study.language
+    language = test.raters_language
 
     def tokens(text: str) -> list[str]:
         words = normalise(text, language, "lenient").split()

@@ -1,13 +1,17 @@
 """Which of a study's items a test plays."""
 
-from collections.abc import Sequence
+import itertools
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from random import Random
+from typing import Any
 
 from django.db.models import Count
 
 from annotation.listening.kinds import kind_of
-from annotation.models import Item, ListeningTest, Output, System
+from annotation.models import Item, ListeningTest, Output, Study, System
+from annotation.studies.sets import set_names, sets_played
 from autometrics.errors import InputError
 
 __all__ = ["ItemChoice", "choose_items"]
@@ -23,12 +27,17 @@ class ItemChoice:
 
 
 def choose_items(test: ListeningTest, systems: Sequence[System], choice: ItemChoice) -> Sequence[Item]:
-    study, kind = test.study, kind_of(test)
+    kind = kind_of(test)
     spoken = kind.playable(test, systems).filter(outputs__system__in=systems, outputs__audio__isnull=False)
+    spoken = spoken.filter(test_set__in=chosen_sets(test))
     if test.baseline:
         spoken = spoken.filter(pk__in=_beside_the_baseline(test, test.baseline, systems))
     fewest = 2 if kind.compares else 1
-    items = list(spoken.annotate(systems=Count("outputs")).filter(systems__gte=fewest).order_by("key"))
+    items = list(
+        spoken.annotate(systems=Count("outputs__system", distinct=True))
+        .filter(systems__gte=fewest)
+        .order_by("key")
+    )
     if not items:
         raise InputError(kind.nothing_to_play)
     if choice.mode == "list":
@@ -38,10 +47,31 @@ def choose_items(test: ListeningTest, systems: Sequence[System], choice: ItemCho
             return tagged
         raise InputError(f"No item with audio from these systems has the tag '{choice.tag}'.")
     if choice.mode == "sample":
-        Random(test.seed).shuffle(items)
-        # Native raters need items in their language, and a comparison needs items that the systems share.
-        return sorted(items, key=lambda item: (item.language != study.language, -item.systems))[: choice.size]
+        return _sample(test, items, choice.size)
     return items
+
+
+def chosen_sets(test: ListeningTest) -> list[str]:
+    """A draft that never chose keeps to the sets that it has, whatever is imported later."""
+    if test.sets:
+        return list(test.sets)
+    return sets_played(test) if test.pk and test.items.exists() else set_names(test.study)
+
+
+def language_of_sets(study: Study, sets: Sequence[str]) -> str:
+    """The raters' language, unless the admin names one: that of most of these sets' items."""
+    counts = study.items.filter(test_set__in=sets).exclude(language="und").values_list("language")
+    ranked = sorted(counts.annotate(Count("pk")), key=lambda row: (-row[1], row[0] != study.language, row[0]))
+    return str(ranked[0][0]) if ranked and any(sets) else study.language
+
+
+def _sample(test: ListeningTest, items: list[Any], size: int) -> list[Item]:
+    Random(test.seed).shuffle(items)
+    # Native raters need items in their language, and a comparison needs items that the systems share.
+    ranked = sorted(items, key=lambda item: (item.language != test.raters_language, -item.systems))
+    turns: dict[str, Iterator[int]] = defaultdict(itertools.count)
+    # Each set is reported by itself, so each gets an even share.
+    return sorted(ranked, key=lambda item: next(turns[item.test_set]))[:size]
 
 
 def _beside_the_baseline(test: ListeningTest, baseline: System, systems: Sequence[System]) -> set[int]:
@@ -59,10 +89,14 @@ def _beside_the_baseline(test: ListeningTest, baseline: System, systems: Sequenc
 
 
 def _listed(items: Sequence[Item], keys: Sequence[str]) -> list[Item]:
-    by_key = {item.key: item for item in items}
+    """An id alone names its item in each of the sets."""
+    by_key = defaultdict(list)
+    for item in items:
+        for name in {item.key, item.id_in_set}:
+            by_key[name].append(item)
     if not keys:
         raise InputError("List at least one item id.")
     if unknown := [key for key in keys if key not in by_key]:
         more = f" and {len(unknown) - 10} more" if len(unknown) > 10 else ""
         raise InputError(f"These ids name no item that this test can play: {', '.join(unknown[:10])}{more}.")
-    return [by_key[key] for key in dict.fromkeys(keys)]
+    return list(dict.fromkeys(item for key in keys for item in by_key[key]))

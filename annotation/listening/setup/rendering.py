@@ -1,5 +1,6 @@
 """Rendering all that a test plays: its items' clips, and its checks."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from annotation.listening.checks import CHECKS, SCREENING
@@ -7,7 +8,7 @@ from annotation.listening.coverage import outputs_of
 from annotation.listening.kinds import kind_of
 from annotation.listening.playback import Playback
 from annotation.listening.setup.reference_audio import dithered, low_passed
-from annotation.models import Clip, Item, ListeningTest, Turn
+from annotation.models import Clip, Item, ListeningTest, Output, Turn
 
 __all__ = ["render_clips"]
 
@@ -18,8 +19,11 @@ def render_clips(test: ListeningTest, *, items: Sequence[int] | None = None) -> 
     """Render whatever the test, or these items of it, still lacks."""
     playback = Playback(test)
     chosen = test.items.order_by("pk")
+    outputs = defaultdict(list)
+    for output in outputs_of(test).select_related("system", "item").order_by("pk"):
+        outputs[output.item_id].append(output)
     for item in chosen if items is None else chosen.filter(pk__in=items):
-        _render_item(playback, item)
+        _render_item(playback, item, outputs[item.pk])
     for check in CHECKS.values():
         check.render(playback)
     for step in SCREENING.values():
@@ -27,9 +31,9 @@ def render_clips(test: ListeningTest, *, items: Sequence[int] | None = None) -> 
             step.render(playback)
 
 
-def _render_item(playback: Playback, item: Item) -> None:
+def _render_item(playback: Playback, item: Item, outputs: Sequence[Output]) -> None:
     test, kind = playback.test, kind_of(playback.test)
-    for output in outputs_of(test).filter(item=item).select_related("system", "item").order_by("pk"):
+    for output in outputs:
         sound = playback.prepared(str(output.audio_id), str(output))
         playback.add(Clip.Variant.PLAIN, sound, item=item.pk, output=output.pk)
         if kind.hidden_reference and output.system_id == test.reference_system_id:

@@ -53,7 +53,7 @@ def give_consent(rater: Rater) -> None:
 
 def declare_language(rater: Rater, language: str) -> None:
     """The first answer stands, so that nobody can go back and try another."""
-    wanted = rater.test.study.language
+    wanted = rater.test.raters_language
     fields: dict[str, object] = {"first_language": language}
     if language != wanted:
         fields["exclusion"] = rater.exclusion or f"First language is not {language_name(wanted)}"

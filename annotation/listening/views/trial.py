@@ -36,7 +36,7 @@ def submit(request: HttpRequest, token: str) -> HttpResponse:
     try:
         following, stand = receive_answers(trial=trial, answers=_json_object(request))
     except InputError as error:
-        with translation.override(page_language(trial.sitting.rater.test.study.language)):
+        with translation.override(page_language(trial.sitting.rater.test.raters_language)):
             return JsonResponse(
                 {"error": str(error)}, status=409 if isinstance(error, NotHeardError) else 400
             )
