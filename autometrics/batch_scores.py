@@ -17,7 +17,7 @@ from autometrics.metrics import Metric, Summary
 from autometrics.ordering import natural_order
 from autometrics.recipes import Recipe
 from autometrics.samples import AudioFile, Failure, Measurement, Outcome, Sample
-from autometrics.score_file import FORMAT, WITH_SETS_OR_TAKES, input_hashes
+from autometrics.score_file import FORMAT, input_hashes
 from autometrics.takes import summarise_takes, summary_as_dict
 from autometrics.toolkit import Toolkit
 from autometrics.weights import ModelError
@@ -136,7 +136,6 @@ class BatchScores:
         }
         return {
             **FORMAT,
-            **(WITH_SETS_OR_TAKES if any(sets) or batch.takes else {}),
             "metrics": {
                 metric.key: {name: getattr(metric, name) for name in ("label", "unit", "lower_is_better")}
                 for metric in self.metrics

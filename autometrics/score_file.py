@@ -14,8 +14,6 @@ from autometrics.tables.text import open_text
 __all__ = ["FORMAT", "ScoreFile", "ScoredOutput", "input_hashes", "is_score_file", "read_score_file"]
 
 FORMAT = {"format": "earwitness-scores", "format_version": 1}
-# A reader that knows neither would pool the sets, and count takes as items.
-WITH_SETS_OR_TAKES = {"format_version": 2}
 
 
 @dataclass(frozen=True)
@@ -63,7 +61,7 @@ def read_score_file(path: Path, name: str) -> ScoreFile:
     try:
         with open_text(path, name=name) as file:
             data = json.loads(file.read(), parse_constant=float)
-        if data["format_version"] > WITH_SETS_OR_TAKES["format_version"]:
+        if data["format_version"] > FORMAT["format_version"]:
             raise InputError(f"{name} was written by a newer Earwitness. Upgrade this one.")
         return _parse(data)
     except json.JSONDecodeError as error:

@@ -196,8 +196,8 @@ class Study:
         """Every answer, under `ratings`."""
         return self._api.one("GET", f"{self._at}tests/{test}/ratings.json")
 
-    def report(self, test: int | str | None = None) -> Json:
-        return self._api.one("GET", f"{self._at}report/", params=_choice(test))
+    def report(self, test: int | str | None = None, test_set: str | None = None) -> Json:
+        return self._api.one("GET", f"{self._at}report/", params=_choice(test, test_set))
 
     def curves(self, run: str = "") -> Json:
         """Each metric against step, with the best checkpoint and those that cannot be told from it."""
@@ -219,13 +219,13 @@ class Study:
         return list(self._api.one("GET", path, params=_choice(test))["breakdowns"])
 
     def download(
-        self, name: str, out: str | os.PathLike[str] = ".", *, test: int | str | None = None
+        self, name: str, out: str | os.PathLike[str] = ".", *, test: int | str | None = None, test_set: str | None = None
     ) -> Path:
         """Save a report's file, the curves (curves.pdf) or a test's ratings.csv or .json, in or as `out`."""
         if name.startswith("curves."):
             path, params = quote(name, safe=""), _choice(test)
         elif name not in ("ratings.csv", "ratings.json"):
-            path, params = f"report/files/{quote(name, safe='')}", _choice(test)
+            path, params = f"report/files/{quote(name, safe='')}", _choice(test, test_set)
         elif isinstance(test, int):
             path, params = f"tests/{test}/{name}", {}
         else:

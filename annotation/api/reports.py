@@ -19,12 +19,14 @@ from annotation.reports.formats.exports import CONTENT_TYPES, EXPORT_NAMES, down
 from annotation.reports.formats.raw import may_read_raw_ratings, raw_csv, raw_json
 from annotation.reports.formats.summary import figures_json
 from annotation.reports.wording.document import Document, study_document
+from annotation.studies.sets import choose_set
 
 __all__ = ["Ratings", "Report", "ReportFile"]
 
 _TEST = OpenApiParameter(
     "test", description="A listening test's id or name. By default, the newest that has ratings."
 )
+_SET = OpenApiParameter("set", description="A test set. By default, the first that the test plays.")
 _FILE_NAMES = list(dict.fromkeys([*EXPORT_NAMES, *EVIDENCE_FILES, *bench_views.FILE_NAMES]))
 _RAW = {"csv": raw_csv, "json": raw_json}
 _FILE = {(200, "application/json"): OpenApiTypes.OBJECT, (200, "*/*"): OpenApiTypes.BINARY}
@@ -37,11 +39,14 @@ class _ReportView(StudyView):
         return bool(self.study.suite) and "test" not in self.request.query_params
 
     def document(self) -> Document:
-        return study_document(self.study, choose_test(self.study, self.request.query_params.get("test")))
+        test = choose_test(self.study, self.request.query_params.get("test"))
+        return study_document(
+            self.study, test, choose_set(self.study, test, self.request.query_params.get("set"))
+        )
 
 
 class Report(_ReportView):
-    @extend_schema(operation_id="get_report", parameters=[_TEST], responses=OpenApiTypes.OBJECT)
+    @extend_schema(operation_id="get_report", parameters=[_TEST, _SET], responses=OpenApiTypes.OBJECT)
     def get(self, request: Request, slug: str) -> Response:
         """Every figure of the report, as in summary.json, and its `verdict` in sentences.
         For a benchmark study, unless you name a test, its results.json."""
@@ -56,7 +61,7 @@ class Report(_ReportView):
 class ReportFile(_ReportView):
     @extend_schema(
         operation_id="download_report_file",
-        parameters=[_TEST, OpenApiParameter("name", str, "path", enum=_FILE_NAMES)],
+        parameters=[_TEST, _SET, OpenApiParameter("name", str, "path", enum=_FILE_NAMES)],
         responses={
             **_FILE,
             (409, "text/plain"): OpenApiResponse(str, "The server has no font for a chart's text."),

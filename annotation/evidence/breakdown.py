@@ -45,7 +45,7 @@ def groupings(study: Study) -> dict[str, Groups]:
     if "language" in found:
         found["language"] = {language_name(code): items for code, items in found["language"].items()}
     # Those that divide the items come first.
-    fields = sorted(found, key=lambda field: (len(found[field]) < 2, field))
+    fields = sorted(found, key=lambda field: (len(found[field]) < 2, field == "set", field))
     return {
         field: {name: found[field][name] for name in sorted(found[field], key=natural_order)}
         for field in fields
@@ -83,7 +83,8 @@ def human_breakdown(findings: Findings, field: str, groups: Groups) -> Table:
         rows.append([_group_cell(name, heard), *(estimate_cell(each, low, high) for each in estimates)])
     columns = [f"{a} over {b}" for a, b in pairs] if findings.scale.compares else list(measure.kept.systems)
     caption = f"Means on the {findings.scale.phrase}, with 95% intervals; one item's holds for it alone."
-    return _table(f"{measure.name} by {field}", caption, [field.capitalize(), *columns], rows)
+    name = ", ".join(filter(None, [measure.name, findings.about.test_set]))
+    return _table(f"{name} by {field}", caption, [field.capitalize(), *columns], rows)
 
 
 def metric_breakdown(result: MetricResult, labels: dict[int, str], field: str, groups: Groups) -> Table:
@@ -100,7 +101,8 @@ def metric_breakdown(result: MetricResult, labels: dict[int, str], field: str, g
 
 
 def metric_name(result: MetricResult) -> str:
-    return f"{result.label}{f' ({result.unit})' if result.unit else ''}, {language_name(result.language)}"
+    name = f"{result.label} ({result.unit})" if result.unit else result.label
+    return ", ".join(filter(None, [name, result.test_set, language_name(result.language)]))
 
 
 def figure(value: float, unit: str) -> str:

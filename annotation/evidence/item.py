@@ -38,7 +38,7 @@ def evidence_for(item: Item, test: ListeningTest | None) -> list[Evidence]:
     outputs = (
         item.outputs.filter(system__study=item.study_id)
         .select_related("system")
-        .order_by(Natural("system__name"), "system__version")
+        .order_by(Natural("system__name"), "system__version", Natural("take"))
     )
     found = {output.pk: Evidence(output) for output in outputs}
     in_force = item.study.metrics.values("recipe")

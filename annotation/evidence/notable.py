@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from annotation.evidence.breakdown import figure, metric_name
+from annotation.listening.takes import takes_played
 from annotation.models import Output, Study
 from annotation.reports.figures.findings import Findings
 from annotation.reports.wording.cells import decimal
@@ -18,7 +19,7 @@ __all__ = ["ClipList", "notable_clips"]
 _SHOWN = 15
 _MOST_TIED = 3
 
-_Key = tuple[int, int]  # system id, item id
+_Key = tuple[int, int, str]  # system id, item id, take
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class ClipList:
 
 def notable_clips(study: Study, findings: Findings | None, metric: MetricResult | None) -> list[ClipList]:
     human = _clip_means(study, findings) if findings else {}
-    values = metric.values if metric else {}
+    values = metric.by_output() if metric else {}
     chosen: list[tuple[str, str, list[_Key]]] = []
     if findings and human:
         about = (
@@ -56,9 +57,9 @@ def notable_clips(study: Study, findings: Findings | None, metric: MetricResult 
             )
             chosen.append((f"People and {metric.label} disagree", caption, apart))
 
-    wanted = {item for *_, keys in chosen for _, item in keys[:_SHOWN]}
+    wanted = {item for *_, keys in chosen for _, item, _ in keys[:_SHOWN]}
     stored = Output.objects.filter(system__study=study, item__in=wanted).select_related("system", "item")
-    outputs = {(output.system_id, output.item_id): output for output in stored}
+    outputs = {(output.system_id, output.item_id, output.take): output for output in stored}
     columns = [findings.headline.name, "Raters"] if findings and human else []
     columns += [metric_name(metric)] if metric else []
 
@@ -100,8 +101,10 @@ def _clip_means(study: Study, findings: Findings) -> dict[_Key, tuple[float, int
     counts = np.bincount(clip)
     systems = {each.label: each.pk for each in study.systems.all()}
     items = dict(study.items.values_list("key", "pk"))
-    return {
+    means = {
         (systems[name], items[table.item_names[item[row]]]): (float(total / count), int(count))
         for row, total, count in zip(first, np.bincount(clip, score), counts, strict=True)
         if (name := table.system_names[system[row]]) in systems  # MUSHRA's anchor is no system
     }
+    takes = takes_played(findings.test)
+    return {(*pair, takes.get(pair, "")): mean for pair, mean in means.items()}

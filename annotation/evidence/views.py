@@ -1,4 +1,5 @@
 from typing import Any
+from urllib.parse import urlencode
 
 from django.core.paginator import Paginator
 from django.db.models import Count, Q, QuerySet
@@ -18,10 +19,11 @@ from annotation.listening.kinds import kind_of
 from annotation.models import Audio, Item, ListeningTest, Study
 from annotation.models.ordering import Natural
 from annotation.reports.figures.findings import Findings
-from annotation.reports.figures.listening import findings_of
+from annotation.reports.figures.listening import findings_by_set, findings_of
 from annotation.reports.figures.report import NO_TEST
-from annotation.reports.views import chosen_test
+from annotation.reports.views import chosen_set, chosen_test
 from annotation.scoring.results import metric_results
+from annotation.studies.sets import set_names
 from autometrics.ordering import natural_order
 
 __all__ = ["audio", "breakdown", "item", "item_list", "plan", "worst_clips"]
@@ -35,9 +37,9 @@ def breakdown(request: HttpRequest, study: Study) -> HttpResponse:
     # A group can be a single item, and then a row names a clip's system.
     keep_blind(request, study, study.items.all())
     field = request.GET.get("by", "") if request.GET.get("by") in ways else next(iter(ways), "")
-    findings, groups = _findings(test), ways.get(field, {})
+    groups = ways.get(field, {})
     labels = {system.pk: system.label for system in study.systems.all()}
-    tables = [human_breakdown(findings, field, groups)] if findings else []
+    tables = [human_breakdown(each, field, groups) for each in findings_by_set(test).values()] if test else []
     tables += [metric_breakdown(r, labels, field, groups) for r in metric_results(study) if r.is_current]
     shown = [table for table in tables if table.rows]
     return _page(request, "breakdown", study, test, fields=list(ways), field=field, tables=shown)
@@ -53,10 +55,12 @@ def evidence_file(request: HttpRequest, study: Study, name: str) -> StreamingHtt
 def worst_clips(request: HttpRequest, study: Study) -> HttpResponse:
     test = chosen_test(request, study)
     keep_blind(request, study, study.items.all())
+    findings = _findings(request, study, test)
+    test_set = findings.about.test_set if findings else chosen_set(request, study, test)
     directed = (r for r in metric_results(study) if r.is_current and r.lower_is_better is not None)
-    metrics = {metric_name(result): result for result in directed}
+    metrics = {metric_name(result): result for result in directed if test_set in (None, result.test_set)}
     name = request.GET.get("metric", "") if request.GET.get("metric") in metrics else next(iter(metrics), "")
-    lists = notable_clips(study, _findings(test), metrics.get(name))
+    lists = notable_clips(study, findings, metrics.get(name))
     return _page(request, "clips", study, test, metrics=list(metrics), metric=name, lists=lists)
 
 
@@ -100,7 +104,7 @@ def audio(request: HttpRequest, study: Study, pk: int, sha256: str) -> HttpRespo
 @study_member
 def plan(request: HttpRequest, study: Study) -> HttpResponse:
     test = chosen_test(request, study)
-    findings = _findings(test)
+    findings = _findings(request, study, test)
     low, high = scale_of(findings).ends
     defaults = {"difference": round(0.075 * (high - low), 2), **planned_size(study, test)}
     form = PlanForm(defaults | request.GET.dict())
@@ -113,13 +117,16 @@ def _chosen_items(request: HttpRequest, study: Study) -> QuerySet[Item]:
     return items.alias(place=Natural("key")).order_by("place", "pk")
 
 
-def _findings(test: ListeningTest | None) -> Findings | None:
-    return findings_of(test) if test else None
+def _findings(request: HttpRequest, study: Study, test: ListeningTest | None) -> Findings | None:
+    return findings_of(test, chosen_set(request, study, test)) if test else None
 
 
 def _page(
     request: HttpRequest, name: str, study: Study, test: ListeningTest | None, **context: Any
 ) -> HttpResponse:
     query = f"?test={test.pk if test else NO_TEST}" if test or request.GET.get("test") else "?"
+    if (test_set := chosen_set(request, study, test)) is not None:
+        query += "&" + urlencode({"set": test_set})
+    context["has_sets"] = any(set_names(study))
     common = {"study": study, "test": test, "query": query, "page_name": name}
     return render(request, f"evidence/{name}.html", common | context)

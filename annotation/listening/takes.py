@@ -32,3 +32,10 @@ def one_take_each(test: ListeningTest, outputs: QuerySet[Output]) -> QuerySet[Ou
             used[take] += 1
             drawn.append(takes[take])
     return Output.objects.filter(pk__in=drawn)
+
+
+def takes_played(test: ListeningTest | None) -> dict[tuple[int, int], str]:
+    """By system id and item id, for those that have names."""
+    clips = Clip.objects.filter(test=test, variant=Clip.Variant.PLAIN, output__take__gt="")
+    rows = clips.values_list("output__system", "output__item", "output__take") if test else ()
+    return {(system, item): take for system, item, take in rows}

@@ -4,13 +4,12 @@ from django.http.response import HttpResponseBase
 from annotation.access import study_member
 from annotation.models import Study
 from annotation.reports.formats.exports import download_response
-from annotation.reports.views import chosen_test
-from annotation.reports.wording.document import study_document
+from annotation.reports.views import chosen_document
 
 __all__ = ["report_file"]
 
 
 @study_member
 def report_file(request: HttpRequest, study: Study, name: str) -> HttpResponseBase:
-    document = study_document(study, chosen_test(request, study))
+    document = chosen_document(request, study)
     return download_response(document, name, narrow="narrow" in request.GET)

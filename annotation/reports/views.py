@@ -1,4 +1,5 @@
 from collections.abc import Iterable
+from urllib.parse import urlencode
 
 from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
@@ -15,7 +16,8 @@ from annotation.reports.figures.report import NO_TEST, build_report, choose_test
 from annotation.reports.figures.summary import summary_csv, summary_json
 from annotation.reports.formats.exports import CONTENT_TYPES, download_response
 from annotation.reports.formats.raw import may_read_raw_ratings, raw_csv, raw_json
-from annotation.reports.wording.document import study_document
+from annotation.reports.wording.document import Document, study_document
+from annotation.studies.sets import choose_set, set_names, sets_played
 from autometrics.errors import InputError
 
 __all__ = ["chart", "chosen_test", "ratings", "report", "summary"]
@@ -27,11 +29,15 @@ def report(request: HttpRequest, study: Study) -> HttpResponse:
         return redirect("bench_report", study.slug)
     test = chosen_test(request, study)
     query = f"?test={test.pk if test else NO_TEST}" if test or request.GET.get("test") else ""
+    test_set, sets = chosen_set(request, study, test), sets_played(test) if test else set_names(study)
+    if test_set is not None:
+        query += ("&" if query else "?") + urlencode({"set": test_set})
     context = {
+        "sets": sets if any(sets) else [],
         "study": study,
         "test": test,
         "tests": study.tests.filter(kind__in=KINDS).order_by("pk"),
-        "document": study_document(study, test),
+        "document": study_document(study, test, test_set),
         "download_base": reverse("report", args=[study.slug]) + "files/",
         "download_query": query,
         "blind": must_stay_blind(request, study, study.items.all()),
@@ -42,14 +48,20 @@ def report(request: HttpRequest, study: Study) -> HttpResponse:
 
 @study_member
 def chart(request: HttpRequest, study: Study) -> HttpResponseBase:
-    return download_response(study_document(study, chosen_test(request, study)), "means.svg")
+    return download_response(chosen_document(request, study), "means.svg")
 
 
 @study_member
 def summary(request: HttpRequest, study: Study, extension: str) -> StreamingHttpResponse:
     test = chosen_test(request, study)
     write = summary_csv if extension == "csv" else summary_json
-    return _download([write(build_report(study, test))], study, test, "summary", extension)
+    return _download(
+        [write(build_report(study, test, chosen_set(request, study, test)))],
+        study,
+        test,
+        "summary",
+        extension,
+    )
 
 
 @study_member
@@ -68,6 +80,18 @@ def chosen_test(request: HttpRequest, study: Study) -> ListeningTest | None:
         return choose_test(study, request.GET.get("test"))
     except InputError as error:
         raise Http404(str(error)) from None
+
+
+def chosen_set(request: HttpRequest, study: Study, test: ListeningTest | None) -> str | None:
+    try:
+        return choose_set(study, test, request.GET.get("set"))
+    except InputError as error:
+        raise Http404(str(error)) from None
+
+
+def chosen_document(request: HttpRequest, study: Study) -> Document:
+    test = chosen_test(request, study)
+    return study_document(study, test, chosen_set(request, study, test))
 
 
 def _required_test(request: HttpRequest, study: Study) -> ListeningTest:

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from annotation.models import Output, Recipe, Score, Study
@@ -37,6 +37,16 @@ class MetricResult:
     values: dict[tuple[int, int], float]
     details: dict[tuple[int, int], dict[str, Any]]
     test_set: str = ""
+    of_takes: dict[tuple[int, int], dict[str, float]] = field(default_factory=dict)
+    """Each scored take's own value, where the takes of an item have names."""
+
+    def by_output(self) -> dict[tuple[int, int, str], float]:
+        """By system id, item id and take."""
+        return {
+            (*pair, take): value
+            for pair, mean in self.values.items()
+            for take, value in self.of_takes.get(pair, {"": mean}).items()
+        }
 
 
 _Group = tuple[str, str]  # test set, language
@@ -95,12 +105,18 @@ def _result(
     is_current: bool,
 ) -> MetricResult:
     metric, summaries, measured = metric_of(recipe), {}, {}
+    of_takes: dict[tuple[int, int], dict[str, float]] = {}
     for system, outputs in systems.items():
         own = {
             item: {take: outcomes.get(pk) for take, pk in takes.items()} for item, takes in outputs.items()
         }
         summaries[system], by_item = summarise_takes(metric, own, items=items)
         measured.update({(system, item): measurement for item, measurement in by_item.items()})
+        of_takes |= {
+            (system, item): {take: one.value for take, one in takes.items() if isinstance(one, Measurement)}
+            for item, takes in own.items()
+            if any(takes)
+        }
     return MetricResult(
         key=metric.key,
         label=metric.label,
@@ -114,6 +130,7 @@ def _result(
         values={pair: measurement.value for pair, measurement in measured.items()},
         details={pair: dict(measurement.details) for pair, measurement in measured.items()},
         test_set=test_set,
+        of_takes=of_takes,
     )
 
 

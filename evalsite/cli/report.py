@@ -35,6 +35,9 @@ def report(
     breakdowns: Annotated[bool, typer.Option("--breakdowns", help=_BREAKDOWNS)] = False,
     curves: Annotated[bool, typer.Option("--curves", help=_CURVES)] = False,
     run: Annotated[str, typer.Option(help="With --curves: one training run. Default: all.")] = "",
+    test_set: Annotated[
+        str | None, typer.Option("--set", help="A test set. Default: the first that the test plays.")
+    ] = None,
 ) -> None:
     """Print a study's report, or export its tables, charts or raw ratings."""
     start_django()
@@ -45,8 +48,10 @@ def report(
     from annotation.reports.formats.terminal import print_report
     from annotation.reports.wording.document import study_document
     from annotation.studies.lifecycle import get_study
+    from annotation.studies.sets import choose_set
 
     instead = _at_most_one(raw=raw, outputs=outputs, breakdowns=breakdowns, curves=curves)
+    _check_set_option(test_set, instead)
     _check_curve_options(curves=curves, run=run, test=test, chart=chart)
     if curves:
         _report_curves(get_study(study), run, out, as_json=as_json)
@@ -60,6 +65,7 @@ def report(
         _report_benchmark(found, out, chart, as_json=as_json)
         return
     chosen = choose_test(found, test)
+    choose_set(found, chosen, test_set)
     if chosen and not test and found.tests.count() > 1:
         print(f"Reporting on test {chosen.pk}, '{chosen.name}'. Choose another with --test.", file=sys.stderr)
     if raw:
@@ -67,11 +73,11 @@ def report(
             raise InputError(f"'{found.name}' has no listening test yet, so it has no ratings.")
         _write((raw_json if name == "summary.json" else raw_csv)(chosen), out)
     elif as_json:
-        _write([export(study_document(found, chosen), name)[0].decode()], out)
+        _write([export(study_document(found, chosen, test_set), name)[0].decode()], out)
     elif out:
-        write_whole(out, [file_for(study_document(found, chosen), out, chart)])
+        write_whole(out, [file_for(study_document(found, chosen, test_set), out, chart)])
     else:
-        print_report(build_report(found, chosen))
+        print_report(build_report(found, chosen, test_set))
 
 
 def _report_benchmark(study: "Study", out: Path | None, chart: str | None, *, as_json: bool) -> None:
@@ -95,6 +101,11 @@ def _report_benchmark(study: "Study", out: Path | None, chart: str | None, *, as
     else:
         document = bench_document(results)
         print_parts([document.title, *document.verdict, *document.tables.values()])
+
+
+def _check_set_option(test_set: str | None, instead: str) -> None:
+    if test_set is not None and instead:
+        raise InputError(f"--{instead} gives every test set, each under its name. Leave --set out.")
 
 
 def _check_curve_options(*, curves: bool, run: str, test: str | None, chart: str | None) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 from django.http import Http404, HttpResponse, StreamingHttpResponse
 from django.http.response import HttpResponseBase
 from django.utils.http import content_disposition_header
+from django.utils.text import slugify
 
 from annotation.reports.formats.charts import CHART_NAMES, MissingFontError, charts_of, draw_chart
 from annotation.reports.formats.charts.drawing import PICTURE_TYPES
@@ -70,7 +71,14 @@ def download_response(document: Document, name: str, *, narrow: bool = False) ->
     except MissingFontError as error:
         return HttpResponse(str(error), content_type="text/plain; charset=utf-8", status=409)
     test = document.findings.test if document.findings else None
-    words = [document.slug, f"test{test.pk}" if test else "", "simulated" if document.simulated else "", name]
+    test_set = slugify(document.report.test_set or "", allow_unicode=True) if document.report else ""
+    words = [
+        document.slug,
+        f"test{test.pk}" if test else "",
+        test_set,
+        "simulated" if document.simulated else "",
+        name,
+    ]
     headers = {"Content-Disposition": content_disposition_header(True, "-".join(filter(None, words))) or ""}
     return StreamingHttpResponse([content], content_type=content_type, headers=headers)
 

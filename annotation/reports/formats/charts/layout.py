@@ -87,6 +87,8 @@ def named_axis(
 def titled(chart: Spec, findings: Findings, title: str, explanation: str, **labels: Sequence[str]) -> Spec:
     """A finished chart of ratings, which says if they are provisional or simulated."""
     subtitle = textwrap.wrap(explanation, 88)
+    if findings.about.test_set:
+        title += f", {findings.about.test_set}"
     if findings.about.provisional:
         subtitle.append("Provisional: more ratings are needed.")
     if findings.about.simulated:
