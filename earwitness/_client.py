@@ -77,6 +77,8 @@ class Study:
     def upload_batch(self, batch: str | os.PathLike[str], **fields: Any) -> Json:
         """Wait until it is checked, and import nothing."""
         given = {name: value for name, value in fields.items() if value is not None}
+        if "test_set" in given:
+            given["set"] = given.pop("test_set")
         with _zipped(Path(batch).expanduser()) as file:
             uploaded = self._api.one("POST", f"{self._at}batches/", files={"file": file}, data=given)
         return self._settled_batch(uploaded["id"])
@@ -219,7 +221,12 @@ class Study:
         return list(self._api.one("GET", path, params=_choice(test))["breakdowns"])
 
     def download(
-        self, name: str, out: str | os.PathLike[str] = ".", *, test: int | str | None = None, test_set: str | None = None
+        self,
+        name: str,
+        out: str | os.PathLike[str] = ".",
+        *,
+        test: int | str | None = None,
+        test_set: str | None = None,
     ) -> Path:
         """Save a report's file, the curves (curves.pdf) or a test's ratings.csv or .json, in or as `out`."""
         if name.startswith("curves."):
@@ -240,8 +247,8 @@ class Study:
         return file
 
 
-def _choice(test: int | str | None) -> Json:
-    return {} if test is None else {"test": test}
+def _choice(test: int | str | None, test_set: str | None = None) -> Json:
+    return {name: value for name, value in (("test", test), ("set", test_set)) if value is not None}
 
 
 def _problem_text(problem: Json) -> str:

@@ -115,6 +115,7 @@ def analyze(
     chart: str | None = None,
     plan: "AnyPath | Plan | None" = None,
     baseline: str = "",
+    test_set: str | None = None,
 ) -> Analysis:
     """Report on a file or a data frame of ratings, as `earwitness analyze` does."""
     from annotation.ratings_files.options import Options as Reading
@@ -132,6 +133,7 @@ def analyze(
         score=score,
         question=question,
         test_column=test_column,
+        test_set=test_set,
         path=path,
         pattern=pattern,
         wide=wide,

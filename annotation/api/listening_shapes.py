@@ -36,6 +36,14 @@ class NewTestSerializer(serializers.ModelSerializer[ListeningTest]):
     baseline = serializers.CharField(
         required=False, allow_null=True, help_text="A label. Each other system is paired with it alone."
     )
+    sets = serializers.ListField(
+        child=serializers.CharField(allow_blank=True),
+        required=False,
+        help_text="Test sets. By default, those in the study's language.",
+    )
+    language = serializers.CharField(
+        required=False, allow_blank=True, help_text="The raters'. By default, that of the sets or the study."
+    )
     mode = serializers.ChoiceField(
         ["all", "sample", "tag", "list"],
         required=False,
@@ -60,6 +68,8 @@ class ListeningTestSerializer(serializers.ModelSerializer[ListeningTest]):
     reference_system = serializers.CharField(allow_null=True)
     baseline = serializers.CharField(allow_null=True)
     items = serializers.IntegerField(source="items.count")
+    sets = serializers.ListField(child=serializers.CharField())
+    language = serializers.CharField(source="raters_language")
     problem = serializers.SerializerMethodField(help_text="Why its audio could not be prepared.")
     open_link = serializers.SerializerMethodField(help_text="One link for all raters. Admins see it.")
 

@@ -13,6 +13,7 @@ from annotation.listening.counted_ratings import counting
 from annotation.listening.kinds import kind_of
 from annotation.listening.planning import design_of
 from annotation.listening.planning.workload import Pace
+from annotation.listening.takes import one_take_each
 from annotation.models import Clip, ListeningTest, Output, Trial
 
 __all__ = ["Coverage", "Tally", "clip_target", "coverage", "outputs_of", "system_raters", "tally"]
@@ -59,7 +60,9 @@ def outputs_of(test: ListeningTest) -> QuerySet[Output]:
     """What the test plays. Fixed when it opens, so that a later import cannot move its target."""
     if test.opened_at:
         return Output.objects.filter(clips__test=test, clips__variant="plain")
-    return Output.objects.filter(system__tests=test, item__tests=test, audio__isnull=False)
+    return one_take_each(
+        test, Output.objects.filter(system__tests=test, item__tests=test, audio__isnull=False)
+    )
 
 
 def clip_target(test: ListeningTest, items: int) -> int:

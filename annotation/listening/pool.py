@@ -14,6 +14,7 @@ from annotation.listening.kinds import kind_of
 from annotation.listening.planning import design_of
 from annotation.listening.planning.plans import ANCHOR, Playable, Pool
 from annotation.listening.planning.workload import ItemLength, Pace, Workload, workload
+from annotation.listening.takes import one_take_each
 from annotation.models import Clip, Item, ListeningTest, Output, Rater, Trial
 
 __all__ = ["clips_by_variant", "empty_pool", "rated_clips", "workload_of"]
@@ -49,6 +50,7 @@ def rated_clips(rater: Rater) -> set[int]:
 
 def workload_of(test: ListeningTest, outputs: QuerySet[Output]) -> Workload:
     """An estimate from the original audio, so that it serves a test that is not yet saved."""
+    outputs = outputs if test.opened_at else one_take_each(test, outputs)
     rows: Iterable[tuple[int, float]] = outputs.values_list("item", "audio__seconds")
     kind = kind_of(test)
     clips: dict[int, list[float]] = {}

@@ -28,6 +28,9 @@ class RatingsForm(forms.Form):
     sheet = _optional("A workbook's sheet. Otherwise the first that has the columns is read.")
     test = _optional("The listening test, if the file holds several.")
     test_column = _optional("The column that names the listening test, if it is not called “test”.")
+    test_set = forms.CharField(
+        required=False, max_length=200, empty_value=None, help_text="The test set, if the file holds several."
+    )
     shared_items = forms.BooleanField(
         required=False, help_text="Compare two systems only on the items that both have."
     )

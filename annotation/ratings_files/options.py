@@ -23,3 +23,4 @@ class Options:
     pattern: str = ""
     wide: str = ""
     encoding: str = ""
+    test_set: str | None = None

@@ -12,7 +12,7 @@ from annotation.listening.kinds import KINDS
 from annotation.ratings_files.checking import checked_scores, refuse_rows, without_blanks
 from annotation.ratings_files.columns import Column, RatingColumns
 from annotation.ratings_files.options import Options
-from annotation.ratings_files.pooling import one_test
+from annotation.ratings_files.pooling import one_set, one_test
 from annotation.reports.figures.description import Asked, Description, RaterCounts, Scale
 from annotation.stats.answers import Answers
 from annotation.stats.table import RatingTable, joint_codes
@@ -45,7 +45,9 @@ def read_own_export(read: RatingColumns, options: Options) -> tuple[Answers, Des
         }
         read = replace(read, columns=columns)
     whole = one_test(read, "test_column" if options.test_column else "test", options.test)
-    read, blanks = without_blanks(whole.select(_flags(whole, "scored")))
+    scored = whole.select(_flags(whole, "scored"))
+    read, blanks = without_blanks(one_set(scored, options, is_export=True))
+    others = [name for name in scored["set"].values if name not in read["set"].values]
     scale_name, _, ends = _stated(whole, "scale").rpartition(", ")
     scores, (low, high) = checked_scores(read, options.scale or ends)
     kind = _stated(whole, "kind")
@@ -79,7 +81,9 @@ def read_own_export(read: RatingColumns, options: Options) -> tuple[Answers, Des
         questions=questions,
         raters=_rater_counts(whole),
         headline=headline,
-        systems=list(dict.fromkeys([*listed, *roles])),
+        systems=list(dict.fromkeys([*(systems if others else listed), *roles])),
+        test_set=_stated(read, "set"),
+        other_sets=others,
         roles=roles,
         simulated=any(map(is_true, whole["simulated"].values)),
         provisional=_stated(whole, "provisional"),

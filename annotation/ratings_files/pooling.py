@@ -52,6 +52,24 @@ def one_test(read: RatingColumns, column: str, wanted: str) -> RatingColumns:
     return read.select(read[column].where(lambda test: test == wanted)) if wanted else read
 
 
+def one_set(read: RatingColumns, options: Options, *, is_export: bool) -> RatingColumns:
+    """Elsewhere a column called 'set' may mean something else, so only an export must choose."""
+    sets, wanted = read["set"].values, options.test_set
+    if wanted is not None and wanted not in sets:
+        known = f"It has {_listed(sets)}." if any(sets) else "It has no 'set' column."
+        raise InputError(f"{read.name} has no test set '{wanted}'. {known}")
+    if wanted is not None:
+        return read.select(read["set"].where(lambda name: name == wanted))
+    if len(sets) > 1 and is_export:
+        raise InputError(f"{read.name} holds several test sets ({_listed(sets)}). Choose one with --set.")
+    if len(_named(read["set"])) > 1 and _unclaimed(["set"], options):
+        read.warnings.append(
+            f"The 'set' column has several values ({_listed(sets)}), which were pooled. "
+            "If these are test sets, choose one with --set."
+        )
+    return read
+
+
 def warn_of_pooling(read: RatingColumns, options: Options) -> None:
     """Of columns that may well name listening tests, but not so surely that the file is refused."""
     for name in _unclaimed((*TEST_NAMES, *STUDY_NAMES, *GROUP_NAMES), options):

@@ -12,7 +12,7 @@ from annotation.ratings_files.layouts import as_differences, describe_reading, o
 from annotation.ratings_files.options import Options
 from annotation.ratings_files.own_export import is_own_export, is_true, read_own_export
 from annotation.ratings_files.plans import carried_plan, with_decision
-from annotation.ratings_files.pooling import column_of_tests, one_test, warn_of_pooling
+from annotation.ratings_files.pooling import column_of_tests, one_set, one_test, warn_of_pooling
 from annotation.reports.figures.description import (
     ANCHOR,
     HIDDEN_REFERENCE,
@@ -95,6 +95,7 @@ def _description(read: RatingColumns, scale: Scale, question: Column, options: O
         scale=scale,
         questions=[Asked(key, key[:1].upper() + key[1:]) for key in question.values],
         raters=RaterCounts(len(read["rater"].values)),
+        test_set=options.test_set or "",
         roles={
             name: role
             for name, role in _WEBMUSHRA_ROLES.items()
@@ -124,6 +125,7 @@ def _ratings_of_one_test(read: RatingColumns, options: Options) -> tuple[RatingC
         # A row of totals must not pass for a second test.
         read, blanks = without_blanks(read)
         read = one_test(read, column_of_tests(read, options), "")
+    read = one_set(read, options, is_export=False)
     warn_of_pooling(read, options)
     return read, blanks
 

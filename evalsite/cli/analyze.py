@@ -57,6 +57,9 @@ def analyze(
     encoding: Annotated[str, typer.Option(help="The file's, such as cp1252.", metavar="NAME")] = "",
     plan: Annotated[Path | None, typer.Option(help=_PLAN, metavar="PLAN.json")] = None,
     baseline: Annotated[str, typer.Option(help="The plan's baseline system.", metavar="NAME")] = "",
+    test_set: Annotated[
+        str | None, typer.Option("--set", help="The test set, if the file holds several.", metavar="NAME")
+    ] = None,
 ) -> None:
     """Report on a file of ratings from any listening test. Needs no server and no study."""
     from annotation.ratings_files.options import Options
@@ -66,7 +69,7 @@ def analyze(
     named = (rater, system, item, score, question, scale, sheet, test, shared_items, test_column)
     analyzed = run_analysis(
         ratings,
-        Options(*named, path, pattern, wide, encoding),
+        Options(*named, path, pattern, wide, encoding, test_set),
         out=out,
         chart=chart,
         plan=plan,

@@ -3,16 +3,29 @@
 import csv
 import io
 import json
+from collections import Counter
 
 import pytest
+from django.urls import reverse
 
+from annotation.api.inputs import defaults_of
 from annotation.audio_store import store_sound
-from annotation.models import Item, Output, System
+from annotation.backups.archive import export_study
+from annotation.backups.archive_import import import_study
+from annotation.listening.setup import forms
+from annotation.listening.setup.lifecycle import create_test, open_test
+from annotation.listening.simulation import simulate_rater
+from annotation.models import Item, ListeningTest, Output, System
+from annotation.ratings_files.options import Options
+from annotation.ratings_files.reading import analyze_file
+from annotation.reports.figures.listening import findings_by_set
 from annotation.reports.formats.exports import EXPORT_NAMES, export
+from annotation.reports.formats.raw import raw_csv
 from annotation.reports.wording.document import study_document
 from annotation.scoring.results import metric_results
 from annotation.scoring.score_tables import import_score_table
 from annotation.studies.lifecycle import create_study
+from annotation.studies.sets import sets_played
 from autometrics.errors import InputError
 from tests.factories import tone
 
@@ -105,3 +118,100 @@ def test_every_export_of_the_metrics_names_the_sets(scored):
         ("en", "1.0"),
         ("zh", "1.0"),
     ]
+
+
+def draft(study, **fields):
+    test = ListeningTest(study=study)
+    form = forms.TestForm(defaults_of(forms.TestForm(instance=test)) | fields, instance=test)
+    assert form.is_valid(), form.errors
+    return form.save_draft()
+
+
+def test_a_test_takes_its_raters_language_from_its_sets_and_follows_a_change_of_them(study):
+    test = draft(study, kind="mos")
+    assert (sets_played(test), test.raters_language) == (["en"], "en")
+    form = forms.TestForm(defaults_of(forms.TestForm(instance=test)) | {"sets": ["zh"]}, instance=test)
+    assert form.is_valid()
+    form.save_draft().refresh_from_db()
+    assert (sets_played(test), test.raters_language, test.questions[0]["heading"]) == (["zh"], "zh", "自然度")
+    assert draft(study, sets=["zh"], language="English").raters_language == "en"
+
+
+def test_a_sample_is_even_over_sets_and_an_id_names_its_item_in_each(study):
+    sampled = draft(study, sets=["en", "zh"], mode="sample", size=6)
+    assert Counter(sampled.items.values_list("test_set", flat=True)) == {"en": 3, "zh": 3}
+    listed = draft(study, sets=["en", "zh"], mode="list", keys="00001\nzh/00002")
+    assert sorted(listed.items.values_list("key", flat=True)) == ["en/00001", "zh/00001", "zh/00002"]
+
+
+def test_takes_do_not_pass_for_a_second_system_in_a_comparison(study):
+    with pytest.raises(InputError, match="at least two"):
+        create_test(study=study, name="Pairs", kind="preference", systems=[study.systems.get(name="ours")])
+
+
+@pytest.fixture
+def rated(scored):
+    """Raters give 4 in English and 2 in Mandarin, and one more to an odd item of ours."""
+    test = create_test(study=scored, name="Both", kind="mos", target=2, gold_checks=False, training=False)
+    open_test(test, wait=True)
+    for _ in range(2):
+        simulate_rater(
+            test,
+            lambda output, _: (
+                {"en": 4, "zh": 2}[output.item.test_set]
+                + (output.system.name == "ours") * (output.item_id % 2)
+            ),
+        )
+    return test
+
+
+def test_a_test_draws_takes_evenly_and_reports_and_exports_each_set_apart(rated, tmp_path, admin_client):
+    played = rated.clips.filter(variant="plain", output__system__name="ours")
+    drawn = Counter(played.values_list("item__test_set", "output__take"))
+    assert drawn == {(name, take): 2 for name in ("en", "zh") for take in "123"}
+    expected = {"en": {"ours": 4.5, "base": 4, "solo": 4}, "zh": {"ours": 2.5, "base": 2}}
+
+    def means(findings):
+        return {name: findings.headline.kept.systems[name].estimate.value for name in findings.systems}
+
+    assert {name: means(findings) for name, findings in findings_by_set(rated).items()} == expected
+    path = tmp_path / "raw.csv"
+    path.write_text("".join(raw_csv(rated)), newline="")
+    rows = [
+        row for row in csv.DictReader(io.StringIO(path.read_text("utf-8-sig"))) if row["system"] == "ours"
+    ]
+    assert {(row["set"], row["take"]) for row in rows} == drawn.keys()
+    assert {row["item"] for row in rows} == set(IDS)
+    with pytest.raises(InputError, match="Choose one with --set"):
+        analyze_file(path, Options())
+    assert {name: means(analyze_file(path, Options(test_set=name)).findings) for name in expected} == expected
+
+    page = admin_client.get(reverse("report", args=[rated.study.slug]), {"set": "zh"})
+    assert means(page.context["document"].findings) == expected["zh"]
+    assert "set=zh" in page.context["download_query"]
+    assert admin_client.get(reverse("report", args=[rated.study.slug]), {"set": "fr"}).status_code == 404
+    tables = admin_client.get(reverse("breakdown", args=[rated.study.slug])).context["tables"]
+    assert [table.rows[0][1].text for table in tables[:2]] == ["4.50", "2.50"]
+    worst = admin_client.get(reverse("worst_clips", args=[rated.study.slug]), {"set": "zh"}).context["lists"][
+        0
+    ]
+    assert {output for output, _ in worst.rows} <= {
+        clip.output for clip in rated.clips.filter(item__test_set="zh")
+    }
+
+
+def test_an_archive_keeps_sets_takes_and_steps(study, tmp_path):
+    study.systems.filter(name="ours").update(run="big", step=900)
+    draft(study, sets=["zh"])
+    export_study(study, tmp_path / "it.zip")
+    copy = import_study(tmp_path / "it.zip", name="it.zip")
+
+    def held(of):
+        outputs = Output.objects.filter(system__study=of)
+        facts = outputs.values_list(
+            "system__name", "system__run", "system__step", "item__test_set", "item__key", "take"
+        )
+        return set(facts), list(of.tests.values_list("sets", "language"))
+
+    assert copy != study
+    assert held(copy) == held(study)

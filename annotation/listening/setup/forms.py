@@ -10,12 +10,21 @@ from annotation.listening.kinds import KINDS, kind_of
 from annotation.listening.kinds.questions import default_questions
 from annotation.listening.planning import DESIGNS
 from annotation.listening.planning.workload import Workload
-from annotation.listening.setup.item_choice import ItemChoice, choose_items
+from annotation.listening.setup.item_choice import (
+    ItemChoice,
+    choose_items,
+    chosen_sets,
+    language_of_sets,
+    settle_language,
+)
 from annotation.listening.setup.lifecycle import save_draft
 from annotation.listening.setup.limits import bearable_workload
 from annotation.listening.setup.sizing import size_draft
 from annotation.models import ListeningTest, System
+from annotation.studies.sets import set_names
 from autometrics.errors import InputError
+from autometrics.languages import language_code
+from autometrics.layouts.sets import id_in_set
 from autometrics.ordering import natural_order
 
 __all__ = ["LinksForm", "TestForm"]
@@ -32,6 +41,19 @@ class TestForm(forms.ModelForm[ListeningTest]):
         System.objects.none(),
         widget=forms.CheckboxSelectMultiple,
         error_messages={"required": "Choose at least one system."},
+    )
+    sets = forms.MultipleChoiceField(
+        label="Test sets",
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
+        help_text="Each is reported by itself, so each needs enough items.",
+    )
+    language = forms.CharField(
+        label="Raters' language",
+        required=False,
+        max_length=40,
+        help_text="Such as en or zh. Only native speakers of it count. Empty means that of the chosen test sets, "
+        "or else the study's.",
     )
     mode = forms.ChoiceField(
         label="Items",
@@ -81,7 +103,7 @@ class TestForm(forms.ModelForm[ListeningTest]):
             "difference",
             *["volume_step", "headphone_check", "turn_away_non_native", "training", "gold_checks", "repeats"],
             *["show_text", "allow_comments", "level_loudness", "sitting_minutes", "consent_text", "seed"],
-            "open_link_cap",
+            *["open_link_cap", "sets", "language"],
         ]
         labels = {
             "baseline": "Pair each system with",
@@ -138,6 +160,30 @@ class TestForm(forms.ModelForm[ListeningTest]):
             "systems": list(chosen),
             "name": test.name or f"Listening test {study.tests.count() + 1}",
         }
+        self._offer_sets()
+
+    def _offer_sets(self) -> None:
+        test, field = self.instance, self.fields["sets"]
+        assert isinstance(field, forms.MultipleChoiceField)
+        study, self._saved_language = test.study, test.raters_language
+        names = set_names(study)
+        field.choices = [(name, name or "Unnamed") for name in names]
+        self.has_sets = any(names)
+        native = [name for name in names if language_of_sets(study, [name]) == study.language] or names[:1]
+        self.initial["sets"] = (chosen_sets(test) if test.pk else native) if self.has_sets else []
+        if test.language == language_of_sets(study, self.initial["sets"]):
+            self.initial["language"] = ""  # so that it follows a change of sets
+
+    def clean_sets(self) -> list[str]:
+        if self.has_sets and not self.cleaned_data["sets"]:
+            raise forms.ValidationError("Choose at least one test set.")
+        return list(self.cleaned_data["sets"])
+
+    def clean_language(self) -> str:
+        try:
+            return language_code(written) if (written := self.cleaned_data["language"]) else ""
+        except InputError as error:
+            raise forms.ValidationError(str(error)) from error
 
     def clean_items_per_rater(self) -> int:
         return int(self.cleaned_data["items_per_rater"] or self.instance.items_per_rater)
@@ -158,8 +204,11 @@ class TestForm(forms.ModelForm[ListeningTest]):
         if not KINDS[data["kind"]].hidden_reference:
             data["reference_system"] = None
         test = construct_instance(self, self.instance)
-        if not test.questions or test.kind != self._saved_kind.key:
-            test.questions = default_questions(test.kind, test.study.language)
+        settle_language(test)
+        data["language"] = test.language
+        is_reworded = test.questions != default_questions(self._saved_kind.key, self._saved_language)
+        if not (test.questions and is_reworded) or test.kind != self._saved_kind.key:
+            test.questions = default_questions(test.kind, test.raters_language)
         self._item_choice = ItemChoice(
             data["mode"], self._keys(), data["tag"], data["size"] or _DEFAULT_SAMPLE
         )
@@ -188,7 +237,8 @@ class TestForm(forms.ModelForm[ListeningTest]):
 
     def _keys(self) -> list[str]:
         """An id may itself hold a space or a comma, so a line is split only when it is no id."""
-        known = set(self.instance.study.items.values_list("key", flat=True))
+        items = self.instance.study.items.values_list("key", "test_set")
+        known = {name for key, test_set in items for name in (key, id_in_set(key, test_set))}
         lines = [line.strip() for line in self.cleaned_data["keys"].splitlines()]
         return [
             key

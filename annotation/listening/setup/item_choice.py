@@ -58,6 +58,11 @@ def chosen_sets(test: ListeningTest) -> list[str]:
     return sets_played(test) if test.pk and test.items.exists() else set_names(test.study)
 
 
+def settle_language(test: ListeningTest) -> None:
+    if not test.language and any(sets := chosen_sets(test)):
+        test.language = language_of_sets(test.study, sets)
+
+
 def language_of_sets(study: Study, sets: Sequence[str]) -> str:
     """The raters' language, unless the admin names one: that of most of these sets' items."""
     counts = study.items.filter(test_set__in=sets).exclude(language="und").values_list("language")

@@ -17,7 +17,7 @@ from annotation.listening.looks import decision_of, go_on, has_stopped
 from annotation.listening.planning import design_of
 from annotation.listening.playback import playback_rate
 from annotation.listening.pool import workload_of
-from annotation.listening.setup.item_choice import ItemChoice, choose_items
+from annotation.listening.setup.item_choice import ItemChoice, choose_items, settle_language
 from annotation.listening.setup.limits import bearable_workload, planned_cap
 from annotation.listening.setup.rendering import render_clips
 from annotation.listening.setup.sizing import size_draft
@@ -65,9 +65,10 @@ def save_draft(test: ListeningTest, *, systems: Sequence[System], items: ItemCho
     if test.pk:
         _require(test, _Status.DRAFT, "A test is frozen once it opens. Copy it to change it.")
         _discard_previews(test)
+    settle_language(test)
     chosen = choose_items(test, systems, items)
     test.item_choice = asdict(items)
-    test.questions = test.questions or default_questions(test.kind, test.study.language)
+    test.questions = test.questions or default_questions(test.kind, test.raters_language)
     chosen = size_draft(test, systems, chosen)
     bearable_workload(test, systems, chosen)
     test.save()

@@ -34,7 +34,9 @@ from annotation.listening.sitting.joining import add_raters, start_preview
 from annotation.listening.views.drafts import draft_page
 from annotation.models import ListeningTest, Rater, Study, Trial
 from annotation.records import csv_pieces
+from annotation.studies.sets import sets_played
 from autometrics.errors import InputError
+from autometrics.languages import language_name
 
 __all__ = ["act", "add_links", "download_links", "progress", "set_recruiting", "show_test"]
 
@@ -151,7 +153,9 @@ def _test_page(request: HttpRequest, test: ListeningTest, recruiting_form: Recru
         "design": design_of(test),
         "design_warning": design_of(test).warning(item_count),
         "per_clip": clip_target(test, item_count),
-        "other_languages": test.items.exclude(language=test.study.language).count(),
+        "sets": sets if any(sets := sets_played(test)) else [],
+        "language": language_name(test.raters_language),
+        "other_languages": test.items.exclude(language=test.raters_language).count(),
         "spoken": has_spoken_instructions(test),
         "has_dictation": test.recordings.exclude(text="").exists(),
         "open_link": open_link,

@@ -123,9 +123,9 @@ def _take_step(request: HttpRequest, rater: Rater) -> None:
 
 
 def _languages(test: ListeningTest) -> list[tuple[str, str]]:
-    language = page_language(test.study.language)
+    language = page_language(test.raters_language)
     with translation.override(language):
-        return first_languages(test.study.language, written_in=language.partition("-")[0])
+        return first_languages(test.raters_language, written_in=language.partition("-")[0])
 
 
 def _minutes(test: ListeningTest) -> int:
@@ -135,7 +135,7 @@ def _minutes(test: ListeningTest) -> int:
 def _page(
     request: HttpRequest, name: str, test: ListeningTest, *, status: int = 200, **context: Any
 ) -> HttpResponse:
-    language = page_language(test.study.language)
+    language = page_language(test.raters_language)
     shared = {"test": test, "rater": None, "kind": kind_of(test), "questions": questions_of(test)}
     with translation.override(language):
         return render(

@@ -164,7 +164,7 @@ def listening_curve(findings: Findings, systems: Sequence[System]) -> Curve | No
         unit="",
         lower_is_better=False,
         test_set=findings.about.test_set,
-        language=test.language or test.study.language,
+        language=test.raters_language,
         checkpoints=checkpoints,
         baselines=baselines,
         # A lead over one system does not rank the others against each other.

@@ -13,10 +13,13 @@ from annotation.listening.counted_ratings import why_not_counted
 from annotation.listening.coverage import coverage
 from annotation.listening.kinds import Layout, kind_of, questions_of
 from annotation.listening.looks import plan_as_run
+from annotation.listening.takes import takes_played
 from annotation.models import Clip, ListeningTest, Rating, Sitting, Trial
 from annotation.records import Record, csv_pieces, json_pieces
 from annotation.reports.figures.listening import why_provisional
 from annotation.reports.figures.ratings import SystemNames
+from annotation.studies.sets import sets_played
+from autometrics.layouts.sets import id_in_set
 
 __all__ = ["may_read_raw_ratings", "raw_csv", "raw_json"]
 
@@ -29,6 +32,7 @@ _COLUMNS = (
 _FIELDS = (
     *("trial", "slot", "question", "value", "counted"),
     *("clip__variant", "clip__output__system", "clip__output__item__key"),
+    *("clip__output__item__test_set", "clip__output__take", "versus__output__take"),
     *("versus", "versus__variant", "versus__output__system"),
 )
 # These store no rating, so each gets one row with no score.
@@ -45,11 +49,17 @@ def raw_csv(test: ListeningTest) -> Iterator[str]:
     # The set-up is long, so the first row alone carries it.
     setups = itertools.chain([json.dumps(_setup(test), ensure_ascii=False)], itertools.repeat(""))
     records = ({**record, **about, "setup": next(setups)} for record in _records(test))
-    return csv_pieces([*_COLUMNS, *about, "setup"], records)
+    return csv_pieces([*_columns(test), *about, "setup"], records)
 
 
 def raw_json(test: ListeningTest) -> Iterator[str]:
     return json_pieces({**_about(test), "setup": _setup(test)}, "ratings", _records(test))
+
+
+def _columns(test: ListeningTest) -> list[str]:
+    """A test with no sets and no takes has no columns for them."""
+    sets = ["set"] * any(sets_played(test))
+    return [*_COLUMNS, *sets, *["take", "versus_take"] * bool(takes_played(test))]
 
 
 def _about(test: ListeningTest) -> Record:
@@ -83,6 +93,7 @@ def _standing(sitting: Sitting) -> Record:
 
 def _records(test: ListeningTest) -> Iterator[Record]:
     names, has_sides = SystemNames(test), kind_of(test).layout == Layout.PAIR
+    columns = _columns(test)
     sittings = Sitting.objects.filter(rater__test=test, rater__preview=False).select_related("rater")
     # Querying each sitting keeps memory flat, and no cursor open while a slow download waits.
     for sitting in sittings.order_by("rater__number", "number"):
@@ -91,15 +102,16 @@ def _records(test: ListeningTest) -> Iterator[Record]:
         for row in Rating.objects.filter(trial__sitting=sitting).order_by("slot", "pk").values(*_FIELDS):
             answers[row["trial"]].append(row)
         for trial in trials:
-            shared = {**dict.fromkeys(_COLUMNS), "rater": sitting.rater.pseudonym, "sitting": sitting.number}
+            shared = {**dict.fromkeys(columns), "rater": sitting.rater.pseudonym, "sitting": sitting.number}
             shared |= {**_about_trial(trial), **_standing(sitting)}
             if trial.purpose in _SCREENING:
                 yield {**shared, "counts": False, "why_not": _why_unscored(trial.purpose), "scored": False}
             for row in answers[trial.pk]:
                 reason = why_not_counted(sitting) if row["counted"] else _why_unscored(trial.purpose)
+                answer = _about_answer(row, names, has_sides)
                 yield {
                     **shared,
-                    **_about_answer(row, names, has_sides),
+                    **{name: value for name, value in answer.items() if name in shared},
                     "counts": not reason,
                     "why_not": reason,
                 }
@@ -120,10 +132,12 @@ def _about_trial(trial: Trial) -> dict[str, Any]:
 def _about_answer(row: Mapping[str, Any], names: SystemNames, has_sides: bool) -> Record:
     variant, versus = row["clip__variant"], names.by_id.get(row["versus__output__system"])
     system = names.anchor if variant == Clip.Variant.ANCHOR else names.by_id.get(row["clip__output__system"])
+    key, test_set = row["clip__output__item__key"], row["clip__output__item__test_set"]
     slot = 1 if row["versus"] else row["slot"]
     return {
         "system": system,
-        "item": row["clip__output__item__key"],
+        "item": key and id_in_set(key, test_set),
+        **{"set": test_set, "take": row["clip__output__take"], "versus_take": row["versus__output__take"]},
         "question": row["question"],
         "score": row["value"],
         "scored": row["counted"],

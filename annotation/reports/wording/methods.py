@@ -96,7 +96,7 @@ def _playback(test: ListeningTest) -> Iterator[str]:
 
 def _screening(test: ListeningTest) -> Iterator[str]:
     others = "turned away" if test.turn_away_non_native else "excluded"
-    language = language_name(test.study.language)
+    language = language_name(test.raters_language)
     yield f"Raters declared their first language, and those for whom it was not {language} were {others}."
     # The clips that were made when the test opened say what raters really met.
     made = set(test.clips.values_list("variant", flat=True).distinct())
