@@ -50,7 +50,7 @@ def in_form_words(message: str) -> str:
         labels = [f"“{name[2:].replace('-', ' ').capitalize()}”" for name in re.findall(_OPTION, found[0])]
         return f"the upload form’s {listed(labels)} field{'s' * (len(labels) > 1)}"
 
-    return _OPTIONS.sub(fields_of, message)
+    return _OPTIONS.sub(fields_of, re.sub(r"--set\b", "--test-set", message))
 
 
 def _analyze(content: bytes, name: str, options: Options) -> Analyzed:

@@ -7,6 +7,7 @@ from django.db.models import Count
 from annotation.models import Job, Score, ScoringSettings, Study
 from annotation.scoring.stored import metric_named, metric_of
 from annotation.scoring.worker import metric_keys, outputs_to_score, scoring_jobs, settings_of
+from annotation.studies.sets import outputs_expected
 from autometrics.asr import choose_recogniser
 from autometrics.languages import language_name
 from autometrics.options import Options
@@ -71,8 +72,8 @@ def scoring_progress(study: Study) -> Progress:
     counts = {
         recipe: (tried, scored) for recipe, tried, scored in scores.annotate(Count("pk"), Count("value"))
     }
-    items = dict(study.items.values_list("language").annotate(Count("pk")))
-    systems = study.systems.filter(retired=False).count()
+    expected = outputs_expected(study)
+    systems = list(study.systems.filter(retired=False).values_list("pk", flat=True))
     metrics, problems = [], []
     for language, total in sorted(outputs.values_list("item__language").annotate(Count("pk"))):
         imported = [row.metric for row in in_force.values() if row.imported and row.language == language]
@@ -90,7 +91,7 @@ def scoring_progress(study: Study) -> Progress:
                     outputs=total,
                     scored=scored,
                     failed=tried - scored,
-                    missing=systems * items[language] - total,
+                    missing=sum(expected[system, language] for system in systems) - total,
                     imported=key in imported,
                 )
             )

@@ -14,6 +14,7 @@ from annotation.models import Study
 from annotation.scoring.views import panel_context
 from annotation.studies.forms import RenameForm, StudyForm, SystemForm
 from annotation.studies.lifecycle import create_study
+from annotation.studies.sets import outputs_expected
 from autometrics.languages import language_name
 from autometrics.ordering import natural_order
 
@@ -48,7 +49,12 @@ def study_page(request: HttpRequest, study: Study) -> HttpResponse:
         silent=Count("outputs", filter=Q(outputs__audio__silent=True)),
         minutes=Sum("outputs__audio__seconds") / 60,
     )
+    expected = outputs_expected(study)
+    for system in systems:
+        system.expected = sum(count for (pk, _), count in expected.items() if pk == system.pk)  # type: ignore[attr-defined]
+    sizes = dict(study.items.order_by().values_list("test_set").annotate(Count("pk")))
     context = {
+        "sets": [(name, sizes[name]) for name in sorted(sizes, key=natural_order) if any(sizes)],
         "study": study,
         "can_edit": is_admin(request.user, study),
         "blind": must_stay_blind(request, study, study.items.all()),

@@ -22,6 +22,7 @@ from annotation.reports.figures.listening import findings_by_set
 from annotation.reports.formats.exports import EXPORT_NAMES, export
 from annotation.reports.formats.raw import raw_csv
 from annotation.reports.wording.document import study_document
+from annotation.scoring.progress import scoring_progress
 from annotation.scoring.results import metric_results
 from annotation.scoring.score_tables import import_score_table
 from annotation.studies.lifecycle import create_study
@@ -186,6 +187,12 @@ def test_a_test_draws_takes_evenly_and_reports_and_exports_each_set_apart(rated,
         analyze_file(path, Options())
     assert {name: means(analyze_file(path, Options(test_set=name)).findings) for name in expected} == expected
 
+    compared = study_document(rated.study, rated, "zh").comparisons[0]
+    heard = [
+        100 + int(clip.item.id_in_set) + int(clip.output.take) for clip in played.filter(item__test_set="zh")
+    ]
+    assert sorted(clip.metric for clip in compared.clips if clip.system == "ours") == sorted(heard)
+
     page = admin_client.get(reverse("report", args=[rated.study.slug]), {"set": "zh"})
     assert means(page.context["document"].findings) == expected["zh"]
     assert "set=zh" in page.context["download_query"]
@@ -215,3 +222,14 @@ def test_an_archive_keeps_sets_takes_and_steps(study, tmp_path):
 
     assert copy != study
     assert held(copy) == held(study)
+
+
+def test_only_a_gap_inside_a_set_is_missing(scored):
+    def missing():
+        return {each.language_name: each.missing for each in scoring_progress(scored).metrics}
+
+    assert missing() == {"English": 0, "Mandarin": 0}
+    Output.objects.get(system__name="ours", item__key="zh/00001", take="2").delete()
+    assert missing() == {"English": 0, "Mandarin": 1}
+    ours = metric_results(scored)[1].systems[scored.systems.get(name="ours").pk]
+    assert (ours.n, ours.missing) == (6, 1)

@@ -52,8 +52,8 @@ class TestForm(forms.ModelForm[ListeningTest]):
         label="Raters' language",
         required=False,
         max_length=40,
-        help_text="Such as en or zh. Only native speakers of it count. Empty means that of the chosen test sets, "
-        "or else the study's.",
+        help_text="Such as en or zh. Only native speakers of it count. Empty means that of the chosen "
+        "test sets, or else the study's.",
     )
     mode = forms.ChoiceField(
         label="Items",

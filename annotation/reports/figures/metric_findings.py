@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from annotation.listening.takes import takes_played
 from annotation.models import System
 from annotation.reports.figures.comparisons import Comparison, matched_clips
 from annotation.reports.figures.curves import Curve, baselines_among, charted_systems, metric_curve
@@ -53,6 +54,7 @@ def metric_findings(
     rated = findings.headline if findings and findings.headline.kept.ratings else None
     ratings = rated.kept_ratings if rated else None
     heard_keys = {ratings.item_names[code] for code in np.unique(ratings.item)} if ratings else set()
+    takes = takes_played(findings.test) if findings else {}
 
     def of(result: MetricResult) -> MetricFindings:
         name = _name(result, results)
@@ -62,7 +64,13 @@ def metric_findings(
             return MetricFindings(result, f"{name}, earlier recipe", False, len(scored), None, {}, [], None)
         heard, comparison = scored & heard_keys, None
         if rated and rated.kept_ratings.versus is None:
-            clips, of_clips = matched_clips(values, rated.kept_ratings)
+            # Listeners heard one take, so that take's own value stands beside their ratings.
+            of_heard = {
+                (systems[system], items[item]): value
+                for (system, item, take), value in result.by_output().items()
+                if take == takes.get((system, item), "")
+            }
+            clips, of_clips = matched_clips(of_heard, rated.kept_ratings)
             facts = (result.key, name, result.label, result.unit, result.lower_is_better, rated.name)
             comparison = Comparison(*facts, clips, of_clips) if clips else None
         compared = {clip: value for clip, value in values.items() if clip[0] not in uncompared}

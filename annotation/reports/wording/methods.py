@@ -12,6 +12,7 @@ from annotation.listening.planning import design_of
 from annotation.listening.playback import LUFS
 from annotation.listening.pool import workload_of
 from annotation.listening.raters.exclusion import decisions
+from annotation.listening.takes import takes_played
 from annotation.models import Clip, ListeningTest
 from annotation.reports.figures.findings import Findings
 from annotation.reports.figures.report import Report
@@ -21,6 +22,7 @@ from annotation.reports.wording.export_text import warnings
 from annotation.reports.wording.looks import method_sentences
 from annotation.reports.wording.ranking_table import ranking_method
 from annotation.reports.wording.sentences import counted
+from annotation.studies.sets import sets_played
 from autometrics.languages import language_name
 
 __all__ = ["methods_paragraph"]
@@ -47,6 +49,10 @@ def methods_paragraph(document: Document) -> str:
 def _design(test: ListeningTest) -> Iterator[str]:
     systems, items = counted(test.systems.count(), "system"), counted(test.items.count(), "item")
     yield f"We evaluated {systems} on {items} in {kind_of(test).method}."
+    if len(sets := sets_played(test)) > 1:
+        yield f"The items came from {counted(len(sets), 'test set')}, each of which was analysed by itself."
+    if takes_played(test):
+        yield "Where a system had several takes, one was drawn for each item, and each take equally often."
     if kind_of(test).hidden_reference and test.reference_system:
         yield f"The reference was {test.reference_system.label}."
     if test.item_choice.get("mode") == "sample":
@@ -199,9 +205,11 @@ def _metrics(report: Report) -> Iterator[str]:
         label = f"{result.label} in {language_name(result.language)}" if several_languages else result.label
         labels_by_recipe.setdefault(result.description.rstrip("."), []).append(label)
     for description, labels in labels_by_recipe.items():
-        yield f"For {_listed(labels)}, the recipe was: {description}."
+        yield f"For {_listed(list(dict.fromkeys(labels)))}, the recipe was: {description}."
     if current:
         yield "The automatic metrics' 95% intervals are over items."
+    if any(summary.takes for result in current for summary in result.systems.values()):
+        yield "The scores of an item's takes were averaged first."
     if any(metric.differences for metric in report.shown_metrics):
         holm = ", with Holm's adjustment within each metric" * any(
             m.differences[1:] for m in report.shown_metrics
