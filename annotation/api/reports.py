@@ -19,7 +19,7 @@ from annotation.reports.formats.exports import CONTENT_TYPES, EXPORT_NAMES, down
 from annotation.reports.formats.raw import may_read_raw_ratings, raw_csv, raw_json
 from annotation.reports.formats.summary import figures_json
 from annotation.reports.wording.document import Document, study_document
-from annotation.studies.sets import choose_set
+from annotation.sets import choose_set
 
 __all__ = ["Ratings", "Report", "ReportFile"]
 

@@ -23,7 +23,7 @@ from annotation.reports.figures.listening import findings_by_set, findings_of
 from annotation.reports.figures.report import NO_TEST
 from annotation.reports.views import chosen_set, chosen_test
 from annotation.scoring.results import metric_results
-from annotation.studies.sets import set_names
+from annotation.sets import set_names
 from autometrics.ordering import natural_order
 
 __all__ = ["audio", "breakdown", "item", "item_list", "plan", "worst_clips"]

@@ -17,7 +17,7 @@ from annotation.reports.figures.summary import summary_csv, summary_json
 from annotation.reports.formats.exports import CONTENT_TYPES, download_response
 from annotation.reports.formats.raw import may_read_raw_ratings, raw_csv, raw_json
 from annotation.reports.wording.document import Document, study_document
-from annotation.studies.sets import choose_set, set_names, sets_played
+from annotation.sets import choose_set, set_names, sets_played
 from autometrics.errors import InputError
 
 __all__ = ["chart", "chosen_test", "ratings", "report", "summary"]

@@ -12,9 +12,9 @@ from annotation.access import is_admin, study_admin, study_member, visible_studi
 from annotation.blinding import must_stay_blind
 from annotation.models import Study
 from annotation.scoring.views import panel_context
+from annotation.sets import outputs_expected
 from annotation.studies.forms import RenameForm, StudyForm, SystemForm
 from annotation.studies.lifecycle import create_study
-from annotation.studies.sets import outputs_expected
 from autometrics.languages import language_name
 from autometrics.ordering import natural_order
 

@@ -25,8 +25,8 @@ from annotation.reports.wording.document import study_document
 from annotation.scoring.progress import scoring_progress
 from annotation.scoring.results import metric_results
 from annotation.scoring.score_tables import import_score_table
+from annotation.sets import sets_played
 from annotation.studies.lifecycle import create_study
-from annotation.studies.sets import sets_played
 from autometrics.errors import InputError
 from tests.factories import tone
 

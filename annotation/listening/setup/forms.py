@@ -21,7 +21,7 @@ from annotation.listening.setup.lifecycle import save_draft
 from annotation.listening.setup.limits import bearable_workload
 from annotation.listening.setup.sizing import size_draft
 from annotation.models import ListeningTest, System
-from annotation.studies.sets import set_names
+from annotation.sets import set_names
 from autometrics.errors import InputError
 from autometrics.languages import language_code
 from autometrics.layouts.sets import id_in_set

@@ -34,7 +34,7 @@ from annotation.listening.sitting.joining import add_raters, start_preview
 from annotation.listening.views.drafts import draft_page
 from annotation.models import ListeningTest, Rater, Study, Trial
 from annotation.records import csv_pieces
-from annotation.studies.sets import sets_played
+from annotation.sets import sets_played
 from autometrics.errors import InputError
 from autometrics.languages import language_name
 

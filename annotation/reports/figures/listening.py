@@ -11,7 +11,7 @@ from annotation.models import ListeningTest, Output
 from annotation.reports.figures.description import Asked, Description, RaterCounts, Scale, counted
 from annotation.reports.figures.findings import Findings, build_findings
 from annotation.reports.figures.ratings import SystemNames, load_answers
-from annotation.studies.sets import sets_played
+from annotation.sets import sets_played
 
 __all__ = ["findings_of", "why_provisional"]
 

@@ -18,7 +18,7 @@ from annotation.models import Clip, ListeningTest, Rating, Sitting, Trial
 from annotation.records import Record, csv_pieces, json_pieces
 from annotation.reports.figures.listening import why_provisional
 from annotation.reports.figures.ratings import SystemNames
-from annotation.studies.sets import sets_played
+from annotation.sets import sets_played
 from autometrics.layouts.sets import id_in_set
 
 __all__ = ["may_read_raw_ratings", "raw_csv", "raw_json"]

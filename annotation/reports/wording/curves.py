@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from annotation.reports.figures.curves import LEAST_SHARE_RANKED, Curve, Reading
 from annotation.reports.wording.cells import ABSENT, Cell, Table, decimal, figure_cell, shown_ends
 from annotation.reports.wording.sentences import counted, listed
-from annotation.studies.sets import UNNAMED_SET
+from annotation.sets import UNNAMED_SET
 from autometrics.languages import language_name
 
 DIRECTIONS = {True: "Lower is better", False: "Higher is better", None: "Neither direction is better"}

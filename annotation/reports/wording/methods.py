@@ -22,7 +22,7 @@ from annotation.reports.wording.export_text import warnings
 from annotation.reports.wording.looks import method_sentences
 from annotation.reports.wording.ranking_table import ranking_method
 from annotation.reports.wording.sentences import counted
-from annotation.studies.sets import sets_played
+from annotation.sets import sets_played
 from autometrics.languages import language_name
 
 __all__ = ["methods_paragraph"]
