@@ -228,8 +228,8 @@ def test_only_a_gap_inside_a_set_is_missing(scored):
     def missing():
         return {each.language_name: each.missing for each in scoring_progress(scored).metrics}
 
-    assert missing() == {"English": 0, "Mandarin": 0}
+    assert missing() == {"English": 0, "Mandarin Chinese": 0}
     Output.objects.get(system__name="ours", item__key="zh/00001", take="2").delete()
-    assert missing() == {"English": 0, "Mandarin": 1}
+    assert missing() == {"English": 0, "Mandarin Chinese": 1}
     ours = metric_results(scored)[1].systems[scored.systems.get(name="ours").pk]
     assert (ours.n, ours.missing) == (6, 1)
