@@ -101,10 +101,14 @@ class _Comparer:
     def compare(self, a: int, b: int) -> Difference:
         is_shared = self._has_item[a] & self._has_item[b]
         shared = int(np.count_nonzero(is_shared))
-        means = self._means
+        means, names = self._means, self._table.system_names
         if self._rows is not None and 0 < shared < max(means.items[a], means.items[b]):
             rows = np.concatenate([self._rows[a], self._rows[b]])
-            means = ClusteredMeans(self._table.select(rows[is_shared[self._table.item[rows]]]))
+            pair, names = self._table.select(rows[is_shared[self._table.item[rows]]]), (names[a], names[b])
+            means = ClusteredMeans(
+                replace(pair, system=(pair.system == b).astype(np.int64), system_names=names)
+            )
+            a, b = 0, 1
         if (estimate := means.difference(a, b)).value < 0:
             a, b, estimate = b, a, means.difference(b, a)
-        return Difference(self._table.system_names[a], self._table.system_names[b], estimate, shared)
+        return Difference(names[a], names[b], estimate, shared)

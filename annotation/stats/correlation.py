@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import special
 
 from annotation.stats.table import Codes, Floats
@@ -24,7 +25,7 @@ FEWEST_ITEMS = 4
 _MOST_GROUPS = 50
 _PERFECT = 1 - 1e-12
 
-_Coefficient = Callable[[Floats, Floats], float | None]
+_Coefficient = Callable[[NDArray[np.bool_]], float | None]
 
 
 @dataclass(frozen=True)
@@ -62,14 +63,17 @@ def by_clip(x: Floats, y: Floats, item: Codes) -> Correlations:
     if len(items) < FEWEST_ITEMS:
         return Correlations(len(x))
     group = item % _MOST_GROUPS
-    return Correlations(len(x), _jackknifed(spearman, x, y, group), _jackknifed(_pearson, x, y, group))
+    # Sorted once. Ranks within any part of the clips then take only a count.
+    x_places, y_places = _places(x), _places(y)
+    rho = _jackknifed(lambda rows: _pearson(_ranks(x_places[rows]), _ranks(y_places[rows])), group)
+    return Correlations(len(x), rho, _jackknifed(lambda rows: _pearson(x[rows], y[rows]), group))
 
 
-def _jackknifed(coefficient: _Coefficient, x: Floats, y: Floats, group: Codes) -> Correlation | None:
-    if (value := coefficient(x, y)) is None:
+def _jackknifed(coefficient: _Coefficient, group: Codes) -> Correlation | None:
+    if (value := coefficient(np.ones(len(group), np.bool_))) is None:
         return None
     groups = int(group.max()) + 1
-    partial = [coefficient(x[group != each], y[group != each]) for each in range(groups)]
+    partial = [coefficient(group != each) for each in range(groups)]
     z = [math.atanh(r) for r in partial if r is not None and abs(r) < _PERFECT]
     if len(z) < groups:
         return Correlation(value)
@@ -87,11 +91,20 @@ def _pearson(x: Floats, y: Floats) -> float | None:
     if len(x) < 2 or min(np.ptp(x), np.ptp(y)) < 1e-12:
         return None
     x, y = x - x.mean(), y - y.mean()
-    return float(np.clip(x @ y / math.sqrt((x @ x) * (y @ y)), -1, 1))
+    # Not `@`, which hands long vectors to threads that spin while a busy machine keeps one of them waiting.
+    return float(np.clip((x * y).sum() / math.sqrt((x * x).sum() * (y * y).sum()), -1, 1))
 
 
 def mid_ranks(values: Floats) -> Floats:
+    return _ranks(_places(values))
+
+
+def _places(values: Floats) -> Codes:
     # Means that are equal on paper can differ in their last bits.
-    _, position, ties = np.unique(values.round(10), return_inverse=True, return_counts=True)
-    ranks: Floats = (np.cumsum(ties) - ties / 2)[position]
+    return np.unique(values.round(10), return_inverse=True)[1]
+
+
+def _ranks(places: Codes) -> Floats:
+    ties = np.bincount(places)
+    ranks: Floats = (np.cumsum(ties) - ties / 2)[places]
     return ranks

@@ -62,6 +62,16 @@ class Estimate:
     """Where a difference never varies: its p, had one answer been a step nearer even."""
 
 
+def _cross_products(values: Floats, places: tuple[Codes, Codes], shape: tuple[int, int]) -> Floats:
+    """Of a matrix's columns. For one pair of systems, a sparse matrix costs more to set up than to use."""
+    if shape[1] > 2:
+        matrix = sparse.csr_array((values, places), shape=shape)
+        return np.asarray((matrix.T @ matrix).toarray())
+    columns = np.zeros(shape[::-1])
+    columns[places[::-1]] = values
+    return np.asarray(np.einsum("ig,jg->ij", columns, columns))
+
+
 class _Grouping:
     """One way of clustering the ratings, reduced to a systems × systems covariance."""
 
@@ -73,8 +83,7 @@ class _Grouping:
         share = np.bincount(cell) / counts[owner]
         # A group that holds all of a system's ratings has a residual of zero and tells nothing.
         scaled = np.bincount(cell, residual) / counts[owner] / np.sqrt(np.where(share < 1, 1 - share, np.inf))
-        sums = sparse.csr_array((scaled, (group[first], owner)), shape=shape)
-        self._covariance = (sums.T @ sums).toarray()
+        self._covariance = _cross_products(scaled, (group[first], owner), shape)
         self._concentration = np.bincount(owner, share**2, len(counts))
         self.clusters = np.bincount(owner, minlength=len(counts))
 
