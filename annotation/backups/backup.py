@@ -17,6 +17,7 @@ from annotation.backups.rows import snapshot
 from annotation.backups.schema import State, applied_state, migrate_to, tables_at
 from annotation.backups.upgrading import schema_lock
 from annotation.backups.whole_file import whole_file
+from annotation.figure_cache.changes import stop_watching
 from autometrics.errors import InputError
 
 __all__ = ["Contents", "back_up", "restore"]
@@ -58,6 +59,7 @@ def restore(path: Path) -> Contents:
             hashes = {row["sha256"] for row in reader.rows(_AUDIO)} - set(reader.missing_audio)
             for sha256 in hashes:
                 reader.check_audio(sha256)
+            stop_watching(connection)
             if not set(applied) <= set(reader.state):
                 _drop_tables(applied)
             migrate_to(connection, reader.state)

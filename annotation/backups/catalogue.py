@@ -50,9 +50,11 @@ IN_BACKUP_ONLY = {
     "annotation.membership",
     "annotation.ratingsfile",
 }
-# Throttles, browser sessions, and Django's permission tables, which Earwitness does not use.
+# Throttles, cached figures, browser sessions, and Django's permission tables, which Earwitness does not use.
 IN_NEITHER = {
     "annotation.attemptcount",
+    "annotation.cachedfigures",
+    "annotation.changemark",
     "auth.group",
     "auth.group_permissions",
     "auth.permission",

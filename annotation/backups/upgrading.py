@@ -13,6 +13,7 @@ from django.utils import timezone
 
 from annotation.backups.schema import applied_state, newest_state
 from annotation.backups.whole_file import whole_file
+from annotation.figure_cache.changes import keep_watching
 
 __all__ = ["schema_lock", "upgrade_database"]
 
@@ -25,6 +26,7 @@ def upgrade_database() -> None:
     with schema_lock():
         applied = applied_state(connection)
         if applied == newest_state():
+            keep_watching()
             return
         if applied and connection.vendor == "sqlite":
             _copy_embedded_database()

@@ -1,3 +1,4 @@
+from annotation.models import figure_cache as figure_cache
 from annotation.models.accounts import AttemptCount, Invitation
 from annotation.models.api import ApiToken
 from annotation.models.audio import Audio

@@ -3,6 +3,7 @@
 from django.db import connection, transaction
 
 from annotation import audit
+from annotation.figure_cache.store import forget
 from annotation.listening.looks import take_looks
 from annotation.listening.raters.exclusion import audit_subject
 from annotation.listening.raters.recruiting import fingerprint
@@ -38,6 +39,7 @@ def erase_rater(rater: Rater, *, user: audit.Actor = None) -> None:
             study=rater.test.study, user=user, action="erased" if user else "withdrew", subject=subject
         )
         take_looks(rater.test_id)
+        forget(rater.test.study_id)
         transaction.on_commit(_empty_write_ahead_log)
     rater.refresh_from_db()
 

@@ -1,0 +1,12 @@
+from django.apps import AppConfig
+from django.db.models.signals import post_migrate, pre_migrate
+
+
+class AnnotationConfig(AppConfig):
+    name = "annotation"
+
+    def ready(self) -> None:
+        from annotation.figure_cache import changes
+
+        pre_migrate.connect(changes.before_migrating, sender=self)
+        post_migrate.connect(changes.after_migrating, sender=self)
