@@ -1,18 +1,15 @@
 """Which rows and columns the paper's table has, in what order and under what names."""
 
-import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from annotation.paper.columns import Column, Results
 from annotation.paper.headings import group_of, label_of
+from autometrics.diagnosis.humans import is_human
 from autometrics.errors import InputError
 from autometrics.ordering import natural_order
 
 MOST_DECIMALS = 6
-_HUMAN = re.compile(
-    r"(humans?|ground.?truth|gt|references?|ref|natural)(.(speech|recordings?))?|recordings?", re.I
-)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,7 +96,7 @@ def lay_out(results: Results, choices: Choices) -> Layout:
 
 
 def usual_references(results: Results) -> list[str]:
-    return [name for name in results.systems if name in results.references or _HUMAN.fullmatch(name)]
+    return [name for name in results.systems if name in results.references or is_human(name)]
 
 
 def _listed(written: Iterable[str], is_known: Callable[[str], bool]) -> list[str]:

@@ -1,6 +1,6 @@
 """One output as a recogniser heard it."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -13,8 +13,8 @@ from autometrics.text import Stretch, align, is_unspaced, tokens_to_compare
 class Heard:
     """`details` and `settings` are those of its CER or WER, and of that score's recipe."""
 
-    system: Hashable
-    item: Hashable
+    system: Any
+    item: Any
     language: str
     text: str
     details: Mapping[str, Any]

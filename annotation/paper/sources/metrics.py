@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from annotation.paper.columns import Column, Entry, Results
+from annotation.paper.sources.failures import error_rates, failure_columns
+from autometrics.diagnosis.heard import Heard
 
 # Any other metric whose values are all 0 or 1, or 0% or 100%, is a yes-or-no rate. These are so by chance.
 _AMOUNTS = ("cer", "wer", "ss", "judge", "dnsmos", "clipping")
@@ -69,6 +71,14 @@ def from_scores(data: Mapping[str, Any], source: str) -> Results:
                     texts={str(row["item"]): str(row["text"]) for row in rows[test_set, language]},
                 )
                 columns.append(column)
+    for place, rate in error_rates(columns).items():
+        clips = [
+            Heard(row["system"], str(row["item"]), rate.language, row["text"], details, rate.recipe["metric"])
+            for row in rows[place]
+            if row[rate.key] is not None
+            and "transcript" in (details := row.get("details", {}).get(rate.key, {}))
+        ]
+        columns += failure_columns(rate, clips)
     # A metric may cover only some languages.
     return Results([column for column in columns if column.entries])
 

@@ -9,12 +9,14 @@ from annotation.bench.results import study_results
 from annotation.listening.kinds import KINDS
 from annotation.models import ListeningTest, Output, Study
 from annotation.paper.columns import Column, Entry, Results
+from annotation.paper.sources.failures import error_rates, failure_columns
 from annotation.paper.sources.listening import from_findings
 from annotation.paper.sources.metrics import metric_column, metric_entry
 from annotation.paper.sources.suites import from_suite
 from annotation.reports.figures.findings import Findings
 from annotation.reports.figures.findings_summary import findings_as_dict
 from annotation.reports.figures.listening import findings_by_set
+from annotation.scoring.heard import heard_clips
 from annotation.scoring.results import metric_results
 from annotation.stats.table import RatingTable
 from autometrics.layouts.sets import id_in_set
@@ -59,6 +61,12 @@ def _metric_columns(study: Study) -> list[Column]:
             provisional=any(summary.pending for _, summary in summaries),
         )
         columns.append(column)
+    heard = heard_clips(study)
+    for place, rate in error_rates(columns).items():
+        clips = [
+            replace(clip, system=labels[clip.system], item=ids[clip.item]) for clip in heard.get(place, ())
+        ]
+        columns += failure_columns(rate, clips)
     return columns
 
 
