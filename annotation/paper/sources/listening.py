@@ -11,6 +11,11 @@ from annotation.paper.sources.metrics import number
 from annotation.stats.intervals import Caveat
 
 _METHOD = "interval clustered by rater and item"
+_RANKINGS = {"least_squares": ("least squares", "points"), "bradley_terry": ("Bradley–Terry", "log odds")}
+_UNRANKED = {
+    "below": "lost every answer against the ranked systems",
+    "unlinked": "is not linked to the ranked systems",
+}
 _NEAR_THE_TOP = 0.875
 
 
@@ -63,6 +68,9 @@ def from_findings(test: Mapping[str, Any], source: str, *, simulated: bool) -> R
         )
         if column.entries:
             _warn_near_the_top(column, test["scale"])
+        # A system that won every answer has no strength, and the runner-up would be shown as the best.
+        elif (ranking := measure.get("ranking")) and ranking["systems"] and not ranking["above"]:
+            _set_ranked(column, ranking)
         elif column.pairs:
             _set_against_baseline(column, measure["differences"], test.get("baseline") or "")
         if column.entries:
@@ -94,6 +102,18 @@ def _warn_near_the_top(column: Column, scale: Mapping[str, Any]) -> None:
     top = scale["low"] + _NEAR_THE_TOP * (scale["high"] - scale["low"])
     if any(each.value is not None and each.value > top for each in column.entries.values()):
         column.notes.append("Near the top of a rating scale, a mean's interval is somewhat too narrow.")
+
+
+def _set_ranked(column: ListeningColumn, ranking: Mapping[str, Any]) -> None:
+    method, unit = _RANKINGS[ranking["method"]]
+    column.notes.append(
+        f"{column.label} is a joint ranking from all pairs, in {unit} from the average system."
+    )
+    column.label += f" ({method})"
+    column.entries = {name: _entry(each["estimate"], each) for name, each in ranking["systems"].items()}
+    for place, reason in _UNRANKED.items():
+        column.entries |= {name: Entry(value=None) for name in ranking[place]}
+        column.notes += [f"{name} has no figure there: it {reason}." for name in ranking[place]]
 
 
 def _set_against_baseline(column: ListeningColumn, pairs: Sequence[Mapping[str, Any]], baseline: str) -> None:

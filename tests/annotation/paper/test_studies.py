@@ -93,6 +93,24 @@ def test_answers_about_pairs_are_shown_against_one_system(study):
     assert texts(table) == [["alpha", f"*{pair.estimate.value:.2f}"], ["beta", "0.00"]]
 
 
+@pytest.mark.parametrize(
+    ("kind", "baseline", "heading", "figures"),
+    [
+        ("comparative", None, "Comparative score (least squares) ↑", ["1.33", "0.33", "−1.67"]),
+        ("comparative", "b", "Comparative score vs. b ↑", ["1.00", "0.00", "−2.00"]),
+        ("preference", "b", "Preference vs. b ↑", ["1.00", "0.50", "0.00"]),
+        ("preference", None, "Preference vs. c ↑", ["1.00", "1.00", "0.50"]),
+    ],
+)
+def test_three_systems_are_ranked_jointly_or_shown_against_the_baseline(db, kind, baseline, heading, figures):
+    study = make_study(systems="abc", items=3)
+    test = make_open_test(study, kind=kind, baseline=study.systems.filter(name=baseline).first())
+    rate(test, lambda output, question: {"a": 4, "b": 3, "c": 1}[output.system.name])
+    table = table_of(study, columns=[kind])
+    assert table.columns[1] == heading
+    assert {name: text.strip("*") for name, text in texts(table)} == dict(zip("abc", figures, strict=True))
+
+
 def test_the_commands_take_a_study_beside_a_file(study, tmp_path, monkeypatch):
     monkeypatch.setattr("evalsite.cli.sources.start_django", lambda: None)
     write_scores(tmp_path / "s.json", {"": {"alpha": [0.5, 0.7]}}, metric="ss")
