@@ -12,12 +12,14 @@ if TYPE_CHECKING:
     from autometrics.toolkit import Toolkit
     from earwitness._client import Client, Study
     from earwitness._commands import analyze, plan, score
+    from earwitness._paper import Comparison, Table, compare, table
     from earwitness._results import Analysis, Plan, Scores
 
 __all__ = [
     "Analysis",
     "AudioMetric",
     "Client",
+    "Comparison",
     "Error",
     "Measurement",
     "Metric",
@@ -26,10 +28,13 @@ __all__ = [
     "Sample",
     "Scores",
     "Study",
+    "Table",
     "Toolkit",
     "analyze",
+    "compare",
     "plan",
     "score",
+    "table",
 ]
 
 # Each is imported on first use, so that a training job that wants the client loads no more than that.
@@ -40,6 +45,7 @@ _HOMES = {
     "autometrics.toolkit": "Toolkit",
     "earwitness._client": "Client Study",
     "earwitness._commands": "analyze plan score",
+    "earwitness._paper": "Comparison Table compare table",
     "earwitness._results": "Analysis Plan Scores",
 }
 

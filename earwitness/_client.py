@@ -4,13 +4,14 @@ import logging
 import os
 import tempfile
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, Literal
 from urllib.parse import quote
 
 from earwitness._connection import ApiError, Connection, Json
+from earwitness._keywords import Decimals, Names, listed, pairs
 
 _log = logging.getLogger("earwitness")
 
@@ -220,6 +221,37 @@ class Study:
         path = f"{self._at}report/files/breakdowns.json"
         return list(self._api.one("GET", path, params=_choice(test))["breakdowns"])
 
+    def compare(
+        self,
+        *,
+        new: str,
+        against: str,
+        margin: Mapping[str, float] | Names,
+        test_set: Names = (),
+        also: Names = (),
+    ) -> Json:
+        """The gate, on the scores so far. `also` names other studies, whose results join this one's."""
+        asked = {"new": new, "against": against, "margin": pairs(margin), "set": listed(test_set)}
+        return self._api.one("GET", f"{self._at}compare/", params={**asked, "also": listed(also)})
+
+    def table(
+        self,
+        out: str | os.PathLike[str] | None = None,
+        *,
+        rename: Mapping[str, str] | Names = (),
+        decimals: Decimals = (),
+        **fields: Any,
+    ) -> Json:
+        """The paper's table, which is also saved as `out`, in the format of its suffix."""
+        params = {**fields, "rename": pairs(rename), "decimals": pairs(decimals)}
+        if out is not None:
+            suffix = quote(Path(out).suffix.lower(), safe="")
+            _save(
+                self._api.send("GET", f"{self._at}table{suffix}", params=params).content,
+                Path(out).expanduser(),
+            )
+        return self._api.one("GET", f"{self._at}table.json", params=params)
+
     def download(
         self,
         name: str,
@@ -239,12 +271,15 @@ class Study:
             raise ApiError(f"{name} is of one listening test. Give its id as `test`.")
         content = self._api.send("GET", self._at + path, params=params).content
         file = Path(out).expanduser()
-        file = file / name if file.is_dir() else file
-        try:
-            file.write_bytes(content)
-        except OSError as error:
-            raise ApiError(f"Cannot write {file}: {error.strerror}.") from error
-        return file
+        return _save(content, file / name if file.is_dir() else file)
+
+
+def _save(content: bytes, file: Path) -> Path:
+    try:
+        file.write_bytes(content)
+    except OSError as error:
+        raise ApiError(f"Cannot write {file}: {error.strerror}.") from error
+    return file
 
 
 def _choice(test: int | str | None, test_set: str | None = None) -> Json:

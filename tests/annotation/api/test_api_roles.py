@@ -37,6 +37,8 @@ EXPECTED = {
     "make_links": (201, 403),
     "download_ratings": (200, 403),
     "move_test": (200, 403),
+    "compare": (200, 200),
+    "download_table": (200, 200),
     "get_report": (200, 200),
     "download_report_file": (200, 200),
     "download_curves": (200, 200),
@@ -58,6 +60,7 @@ def send(client, name, method, path, filled, checkpoint):
         with checkpoint.open("rb") as file:
             return client.post(address, {"file": file}, format="multipart")
     bodies = {"create_study": {"name": "New", "language": "en"}, "make_links": {"count": 1}}
+    bodies["compare"] = {"new": "alpha", "against": "beta", "margin": "wer=1"}
     return getattr(client, method)(address, bodies.get(name, {}))
 
 
