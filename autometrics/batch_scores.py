@@ -16,9 +16,9 @@ from autometrics.markup import has_markup
 from autometrics.metrics import Metric, Summary
 from autometrics.ordering import natural_order
 from autometrics.recipes import Recipe
-from autometrics.samples import AudioFile, Failure, Measurement, Outcome, Sample
+from autometrics.samples import AudioFile, EarlierTurn, Failure, Measurement, Outcome, Sample
 from autometrics.score_file import FORMAT, input_hashes
-from autometrics.takes import summarise_takes, summary_as_dict
+from autometrics.takes import same_take, summarise_takes, summary_as_dict
 from autometrics.toolkit import Toolkit
 from autometrics.weights import ModelError
 
@@ -209,7 +209,12 @@ def score_batch(
     on_progress: Callable[[int, int], object] = lambda done, total: None,
 ) -> BatchScores:
     """Score every output. `on_progress` is told how many scores are done, out of how many."""
-    samples = _samples(batch)
+    against = toolkit.options.audio_judge_against if any(metric.listens for metric in metrics) else ""
+    if against and against not in batch.systems:
+        raise InputError(
+            f"There is no system '{against}' to judge against. Choose from: {', '.join(batch.systems)}."
+        )
+    samples = _samples(batch, against)
     scores = BatchScores(
         batch, metrics, samples, {pair: {} for pair in samples}, keep_markup=toolkit.options.keep_markup
     )
@@ -241,7 +246,7 @@ def warn_of_opposite_phase(batch: Batch) -> None:
         batch.add_warning(batch.name_of(path), OPPOSITE_PHASE)
 
 
-def _samples(batch: Batch) -> dict[_Output, Sample]:
+def _samples(batch: Batch, against: str) -> dict[_Output, Sample]:
     by_item = defaultdict(list)
     for system in batch.systems:
         for (key, take), path in batch.outputs(system).items():
@@ -249,6 +254,12 @@ def _samples(batch: Batch) -> dict[_Output, Sample]:
     samples: dict[_Output, Sample] = {}
     for key, item in batch.items.items():
         prompt = AudioFile(item.prompt_audio) if item.prompt_audio else None
+        turns = tuple(
+            EarlierTurn(t.speaker, t.text, AudioFile(t.audio) if t.audio else None) for t in item.turns
+        )
+        rivals = {
+            "".join(output[2:]): AudioFile(path) for output, path in by_item[key] if output[0] == against
+        }
         for output, path in by_item[key]:
             samples[output] = Sample(
                 language=item.language,
@@ -258,6 +269,8 @@ def _samples(batch: Batch) -> dict[_Output, Sample]:
                 prompt_embedding=item.prompt_embedding,
                 question=item.question,
                 reference=item.reference,
+                turns=turns,
+                rival_audio=same_take(rivals, "".join(output[2:])),
             )
     return samples
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from autometrics.text import Edits
 
@@ -50,7 +50,8 @@ def read_aloud(tokens: Sequence[str]) -> list[str]:
     # The library's phrases are in simplified characters.
     if len(plain := convert(text, "zh-hans")) == len(text):
         text = plain
-    readings = lazy_pinyin(text, style=Style.TONE3, neutral_tone_with_five=True, errors=list)
+    one_by_one: Any = list  # for a run with no readings; the library's annotation leaves this form out
+    readings = lazy_pinyin(text, style=Style.TONE3, neutral_tone_with_five=True, errors=one_by_one)
     return [
         token.casefold() if character == "_" else reading
         for token, character, reading in zip(tokens, text, readings, strict=True)

@@ -43,6 +43,13 @@ class StoredAudio:
             raise AudioError(f"cannot be read from storage ({error.strerror or error})") from error
 
 
+@dataclass(frozen=True)
+class EarlierTurn:
+    speaker: str
+    text: str
+    audio: AudioFile | StoredAudio | None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Sample:
     """One output with the facts of its item."""
@@ -61,6 +68,10 @@ class Sample:
     """Stands in for the prompt audio: {"model", "revision", "vector"}."""
     transcript: str | None = None
     """What the recipe's recogniser heard, where an earlier score kept it."""
+    turns: tuple[EarlierTurn, ...] = ()
+    """The conversation so far. A study gives this and the next only to a metric that `listens`."""
+    rival_audio: AudioFile | StoredAudio | None = None
+    """The same item from the system that the audio judge compares with."""
 
 
 @dataclass(frozen=True)

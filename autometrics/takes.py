@@ -12,6 +12,7 @@ from autometrics.ordering import natural_order
 from autometrics.samples import Failure, Measurement, Outcome
 
 _Item = TypeVar("_Item")
+_Output = TypeVar("_Output")
 
 
 def summarise_takes(
@@ -76,3 +77,8 @@ def _spread(items: Sequence[Mapping[str, Measurement]], count: int) -> TakeSprea
 def _squares(values: Sequence[float]) -> float:
     mean = statistics.fmean(values)
     return sum((value - mean) ** 2 for value in values)
+
+
+def same_take(by_take: Mapping[str, _Output], take: str) -> _Output | None:
+    """Of another system's outputs for an item: this take's, or else its first."""
+    return by_take.get(take if take in by_take else min(by_take, key=natural_order, default=""))

@@ -44,6 +44,12 @@ def score(
     rubric: AnyPath | None = None,
     judge_repeats: int = Options.judge_repeats,
     judge_concurrency: int = Options.judge_concurrency,
+    audio_judge_model: str = "",
+    audio_judge_url: str = "",
+    audio_judge_dialect: str = "",
+    audio_judge_function: str = "",
+    audio_judge_rubric: AnyPath | None = None,
+    audio_judge_against: str = "",
     test_set: str = "",
     run: str = "",
     step: int | None = None,
@@ -65,6 +71,12 @@ def score(
         rubric=_path(rubric),
         judge_repeats=judge_repeats,
         judge_concurrency=judge_concurrency,
+        audio_judge_model=audio_judge_model,
+        audio_judge_url=audio_judge_url,
+        audio_judge_dialect=audio_judge_dialect,
+        audio_judge_function=audio_judge_function,
+        audio_judge_rubric=_path(audio_judge_rubric),
+        audio_judge_against=audio_judge_against,
     )
     tables = [table] if isinstance(table, str | os.PathLike) else table
     if isinstance(audio, Mapping):

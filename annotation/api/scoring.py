@@ -78,6 +78,12 @@ class Settings(StudyView):
         judge_repeats = serializers.IntegerField()
         judge_concurrency = serializers.IntegerField()
         judge_rubric = serializers.CharField(allow_blank=True, help_text="The text of a rubric file.")
+        audio_judge_model = serializers.CharField(allow_blank=True)
+        audio_judge_test = serializers.IntegerField(
+            write_only=True, help_text="The id of a listening test, whose questions replace the rubric."
+        )
+        audio_judge_rubric = serializers.CharField(allow_blank=True, help_text="The text of a rubric file.")
+        audio_judge_against = serializers.CharField(allow_blank=True, help_text="The system to compare with.")
 
     serializer_class = ScoringSettingsSerializer
     admins_only = True
@@ -94,7 +100,7 @@ class Settings(StudyView):
         if given.get("metrics"):  # its refusal lists the choices, which the form's does not
             given["metrics"] = [metric.key for metric in find_metrics(given["metrics"])]
         saved = self._saved()
-        form = checked(SettingsForm(saved | given, initial=saved))
+        form = checked(SettingsForm(saved | given, initial=saved, study=self.study))
         control.configure_scoring(self.study, **form.cleaned_data)
         self.record(self.study, "changed settings", "scoring", audit.changes(form))
         return self.reply(self._saved())

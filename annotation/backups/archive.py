@@ -74,8 +74,9 @@ def portable_rows(rows: "models.QuerySet[Any]") -> Iterator[Row]:
         rows = rows.filter(status=Batch.Status.IMPORTED)
     for row in read_rows(rows, _columns(rows.model)):
         if rows.model is ScoringSettings:
-            # An address may hold a password, and a worker would send its own key there.
-            row["options"].pop("judge_url", None)
+            # An address may hold a password, and a worker would send its own key there, or run the function.
+            for option in ("judge_url", "audio_judge_url", "audio_judge_function", "audio_judge_dialect"):
+                row["options"].pop(option, None)
         elif rows.model is Recipe:
             row["settings"].pop("endpoint", None)
         if column := _MAY_NAME_THE_JUDGE.get(rows.model):

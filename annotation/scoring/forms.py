@@ -2,8 +2,12 @@ from typing import Any
 
 from django import forms
 
+from annotation.listening.kinds import kind_of
+from annotation.models import ListeningTest, Study
+from annotation.scoring.audio_judge import options_from_test, tests_to_copy
 from annotation.scoring.score_tables import DIRECTIONS
 from autometrics.asr import PRECISIONS
+from autometrics.audio_judge.rubrics import choose_rubric
 from autometrics.errors import InputError
 from autometrics.judge.default import DEFAULT_JUDGE
 from autometrics.judge.rubrics import parse_rubric
@@ -53,6 +57,56 @@ class SettingsForm(forms.Form):
         help_text="Paste a rubric file to replace the built-in ones.",
     )
 
+    audio_judge_model = _model_field("Model", "the worker's EARWITNESS_AUDIO_JUDGE_MODEL")
+    audio_judge_test: "forms.ModelChoiceField[ListeningTest]" = forms.ModelChoiceField(
+        None,
+        label="Copy the questions of",
+        required=False,
+        empty_label="No test: keep the rubric below",
+        help_text="Replaces the rubric with this test's questions and scale, as they are now.",
+    )
+    audio_judge_rubric = forms.CharField(
+        label="Rubric",
+        required=False,
+        widget=forms.Textarea({"rows": 8}),
+        help_text="Left blank, it is copied from the newest listening test, or else is the built-in one.",
+    )
+    audio_judge_against = forms.CharField(
+        label="Compare with",
+        required=False,
+        help_text="A system's name. The judge hears each other system beside it, in both orders.",
+    )
+
+    def __init__(self, *args: Any, study: Study | None = None, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._study = study
+        self._tests = tests_to_copy(study) if study else ListeningTest.objects.none()
+        self.fields["audio_judge_test"].queryset = self._tests  # type: ignore[attr-defined]
+
+    def clean(self) -> dict[str, Any]:
+        chosen = self.cleaned_data
+        test, against = chosen.pop("audio_judge_test", None), chosen.get("audio_judge_against", "")
+        chosen["audio_judge_rubric"] = rubric = chosen.get("audio_judge_rubric", "").replace("\r\n", "\n")
+        is_on = "audio_judge" in chosen.get("metrics", ())
+        if is_on and not (test or rubric):
+            test = next((each for each in self._tests if not against or kind_of(each).compares), None)
+        if test:
+            chosen |= (copied := options_from_test(test, against))
+            # The log of changes lists what is stored, which the choice of test is not.
+            changed = [name for name in self.changed_data if name != "audio_judge_test"]
+            self.changed_data = list(dict.fromkeys([*changed, *copied]))
+        try:
+            if is_on or rubric:
+                choose_rubric(chosen["audio_judge_rubric"], chosen.get("audio_judge_against", ""))
+        except InputError as error:
+            self.add_error("audio_judge_rubric", str(error))
+        labels = [system.label for system in self._study.systems.all()] if self._study else [against]
+        if is_on and against and not test and against not in labels:
+            self.add_error(
+                "audio_judge_against", f"There is no such system. Choose from: {', '.join(labels)}."
+            )
+        return chosen
+
     def clean_judge_rubric(self) -> str:
         text: str = self.cleaned_data["judge_rubric"].replace("\r\n", "\n")
         try:
@@ -63,7 +117,10 @@ class SettingsForm(forms.Form):
         return text
 
     def model_fields(self) -> list[Any]:
-        return [field for field in self if field.name != "metrics"]
+        return [field for field in self if field.name != "metrics" and "audio_judge" not in field.name]
+
+    def audio_judge_fields(self) -> list[Any]:
+        return [field for field in self if "audio_judge" in field.name]
 
 
 class ScoresForm(forms.Form):

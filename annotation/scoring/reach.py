@@ -4,19 +4,23 @@ from collections.abc import Set
 
 from annotation.models import StudyMetric
 from annotation.scoring.stored import SUITE_PREFIX
+from autometrics.metrics.audiobox import AXES
 from autometrics.suites import find_suite
 
 _HEARING = {"asr", "asr_zh", "precision"}
 _JUDGING = {"judge_model", "judge_url", "judge_rubric", "judge_repeats"}
+_LISTENING = {f"audio_judge_{name}" for name in ("model", "url", "dialect", "function", "rubric", "against")}
 _COUNTING = {"normaliser", "keep_markup"}
 _READS: dict[str, Set[str]] = {
     **dict.fromkeys(["duration", "loudness", "clipping", "dnsmos"], frozenset()),
     **{f"audiobox_{axis}": frozenset() for axis in ("ce", "cu", "pc", "pq")},
-    **dict.fromkeys(["cer", "wer"], _HEARING | _COUNTING),
+    **dict.fromkeys(["cer", "wer", "pinyin"], _HEARING | _COUNTING),
     "speaking_rate": {"keep_markup"},
     "ss": {"speaker"},
+    **{axis.key: frozenset() for axis in AXES},
     "utmos": {"utmos"},
     "judge": _HEARING | _JUDGING | {"keep_markup"},
+    "audio_judge": _LISTENING | {"judge_repeats", "keep_markup"},
 }
 
 

@@ -66,7 +66,7 @@ def act(request: HttpRequest, study: Study, action: str) -> HttpResponse:
 def edit_settings(request: HttpRequest, study: Study) -> HttpResponse:
     settings = settings_of(study)
     initial = {"metrics": settings.metrics, **asdict(Options(**settings.options))}
-    form = SettingsForm(request.POST or None, initial=initial)
+    form = SettingsForm(request.POST or None, initial=initial, study=study)
     if form.is_valid():
         control.configure_scoring(study, **form.cleaned_data)
         audit.log(request, study, "changed settings", "scoring", audit.changes(form))

@@ -11,6 +11,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from annotation.jobs.queue import Queue, enqueue
 from annotation.models import Job, Output, Score, ScoringSettings, Study, StudyMetric
+from annotation.scoring.audio_judge import with_context
 from annotation.scoring.interruption import InterruptingCache, fetch_sound, interruptible
 from annotation.scoring.shared_cache import SharedCache
 from annotation.scoring.stored import (
@@ -142,7 +143,8 @@ def _transcribe_for(study: Study, remote: Sequence[Metric], toolkit: Toolkit) ->
     """Leave the transcripts in the cache, so that the worker that waits on services needs no model."""
     for language in _languages(study):
         rows = [_settle_recipe(study, metric, language, toolkit) for metric in remote]
-        if usable := [row for row in rows if not row.problem]:
+        reading = [row for row, metric in zip(rows, remote, strict=True) if not metric.listens]
+        if usable := [row for row in reading if not row.problem]:
             unscored = _unscored(study, language, usable)
             # A suite grades what a reply says aloud, even if it came with a text.
             hashes = (unscored if study.suite else unscored.filter(text="")).values_list("audio", flat=True)
@@ -199,6 +201,8 @@ def _score_and_store(metric: Metric, row: StudyMetric, outputs: Sequence[Output]
     outputs = [output for output in outputs if output.pk not in scored]
     heard = earlier_transcripts(outputs, row.recipe)
     samples = [replace(sample_of(each, fetch_sound), transcript=heard.get(each.pk)) for each in outputs]
+    if metric.listens:
+        samples = with_context(samples, outputs, row.study, toolkit.options.audio_judge_against, fetch_sound)
     try:
         outcomes = score_chunk(metric, recipe, samples, toolkit)
     except ModelError as error:

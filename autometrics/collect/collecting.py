@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from autometrics.audio import AudioError
+from autometrics.calling.model import Attempts, Model, NotSentError, Pace, Request
 from autometrics.collect.folder import RunFolder
-from autometrics.collect.model import Attempts, Model, NotSentError, Pace, Request
 from autometrics.judge.client import RequestError
 from autometrics.suites.data import BenchItem
 from autometrics.weights import ModelError

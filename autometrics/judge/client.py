@@ -214,18 +214,22 @@ def _read_reply(body: Any, parameters: dict[str, float]) -> Reply:
     if isinstance(content, list):
         content = "".join(part.get("text") or "" for part in content)
     return Reply(
-        text=_storable(content),
-        refusal=_storable(message.get("refusal")),
-        finish_reason=_storable(choice.get("finish_reason")),
-        model=_storable(body.get("model")),
-        prompt_tokens=int(usage.get("prompt_tokens") or 0),
-        completion_tokens=int(usage.get("completion_tokens") or 0),
-        reasoning_tokens=int((usage.get("completion_tokens_details") or {}).get("reasoning_tokens") or 0),
+        text=storable(content),
+        refusal=storable(message.get("refusal")),
+        finish_reason=storable(choice.get("finish_reason")),
+        model=storable(body.get("model")),
+        **token_counts(usage),
         parameters=parameters,
     )
 
 
-def _storable(value: object) -> str:
+def token_counts(usage: Mapping[str, Any]) -> dict[str, int]:
+    reasoning = (usage.get("completion_tokens_details") or {}).get("reasoning_tokens")
+    counts = {name: usage.get(name) for name in ("prompt_tokens", "completion_tokens")}
+    return {name: int(count or 0) for name, count in (counts | {"reasoning_tokens": reasoning}).items()}
+
+
+def storable(value: object) -> str:
     # PostgreSQL takes neither NUL nor half of a surrogate pair.
     return re.sub("[\0\ud800-\udfff]", "\ufffd", str(value or ""))
 

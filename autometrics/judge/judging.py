@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, Generic, Protocol, TypeVar
 
 from autometrics.cache import Cache
 from autometrics.judge.client import ChatClient, Reply, RequestError
@@ -17,7 +17,7 @@ from autometrics.weights import ModelError
 
 __all__ = ["Case", "judge_cases"]
 
-_TOKEN_COUNTS = ("prompt_tokens", "completion_tokens", "reasoning_tokens")
+TOKEN_COUNTS = ("prompt_tokens", "completion_tokens", "reasoning_tokens")
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,47 @@ class Case:
         context = {name: text for name, text in self.context.items() if text.strip()}
         return messages_for(self.rubric, {**context, "response": self.response})
 
+    @property
+    def cure_for_cut_off(self) -> str:
+        return f"Raise max_tokens in the rubric from {self.rubric.max_tokens}."
+
+
+_Case = TypeVar("_Case", bound=Case, contravariant=True)
+
+
+class Judge(Protocol[_Case]):
+    """Threads share one."""
+
+    name: str
+
+    def key(self, case: _Case, repeat: int) -> str:
+        """Under which its reply is cached."""
+
+    def ask(self, case: _Case) -> Reply:
+        """Raises RequestError for this request, or ModelError when none can succeed."""
+
+    def stop(self) -> None:
+        """Send nothing more."""
+
+
+class _TextJudge:
+    def __init__(self, client: ChatClient) -> None:
+        self._client = client
+        self.name = client.endpoint.model
+
+    def key(self, case: Case, repeat: int) -> str:
+        url = self._client.endpoint.public_url
+        return fingerprint("judge reply", url, self.name, case.messages, case.rubric.temperature, repeat)
+
+    def ask(self, case: Case) -> Reply:
+        rubric = case.rubric
+        return self._client.complete(
+            case.messages, max_tokens=rubric.max_tokens, temperature=rubric.temperature
+        )
+
+    def stop(self) -> None:
+        self._client.stop()
+
 
 def judge_cases(
     cases: Iterable[Case],
@@ -46,9 +87,25 @@ def judge_cases(
     """One outcome per case. Raises ModelError. A blank response gets the lowest value, with no request.
 
     Requests start while `cases` is still being read. Only the calling thread touches it and the cache."""
+    with ChatClient(endpoint) as client:
+        return judge_with(
+            cases, _TextJudge(client), cache, repeats=repeats, concurrency=concurrency, on_reply=on_reply
+        )
+
+
+def judge_with(
+    cases: Iterable[_Case],
+    judge: Judge[_Case],
+    cache: Cache | None,
+    *,
+    repeats: int,
+    concurrency: int,
+    on_reply: Callable[[], object] = lambda: None,
+) -> list[Outcome]:
+    """`judge_cases`, for any kind of judge."""
     asked: list[tuple[Case, list[str]]] = []
-    with ChatClient(endpoint) as client, ThreadPoolExecutor(concurrency) as pool:
-        requests = _Requests(client, pool, cache, on_reply)
+    with ThreadPoolExecutor(concurrency) as pool:
+        requests = _Requests(judge, pool, cache, on_reply)
         try:
             for case in cases:
                 count = repeats if case.response.strip() else 0
@@ -57,39 +114,34 @@ def judge_cases(
             requests.collect(wait=True)
         except (ModelError, KeyboardInterrupt):
             # Replies on their way are paid for, so they are kept.
-            client.stop()
+            judge.stop()
             requests.salvage()
             raise
         finally:
-            client.stop()
-    return [_outcome(case, [requests.records[key] for key in keys], endpoint) for case, keys in asked]
+            judge.stop()
+    return [_outcome(case, [requests.records[key] for key in keys], judge.name) for case, keys in asked]
 
 
-class _Requests:
+class _Requests(Generic[_Case]):
     def __init__(
         self,
-        client: ChatClient,
+        judge: Judge[_Case],
         pool: ThreadPoolExecutor,
         cache: Cache | None,
         on_reply: Callable[[], object],
     ) -> None:
-        self._client, self._pool, self._cache, self._on_reply = client, pool, cache, on_reply
+        self._judge, self._pool, self._cache, self._on_reply = judge, pool, cache, on_reply
         self._running: dict[Future[Reply], tuple[str, Case]] = {}
         self.records: dict[str, dict[str, Any]] = {}
 
-    def start(self, case: Case, repeat: int) -> str:
-        endpoint, messages = self._client.endpoint, case.messages
-        temperature, max_tokens = case.rubric.temperature, case.rubric.max_tokens
-        key = fingerprint("judge reply", endpoint.public_url, endpoint.model, messages, temperature, repeat)
+    def start(self, case: _Case, repeat: int) -> str:
+        key = self._judge.key(case, repeat)
         if key in self.records:
             return key
         cached = self._cache.get(key) if self._cache else None
         self.records[key] = _record(Reply(**cached), case) if cached else {}
         if self.records[key].get("value") is None:
-            future = self._pool.submit(
-                self._client.complete, messages, max_tokens=max_tokens, temperature=temperature
-            )
-            self._running[future] = key, case
+            self._running[self._pool.submit(self._judge.ask, case)] = key, case
         return key
 
     def collect(self, *, wait: bool) -> None:
@@ -120,9 +172,7 @@ def _record(reply: Reply, case: Case) -> dict[str, Any]:
     if reply.refusal or reply.finish_reason == "content_filter":
         problem = "The judge refused."
     elif reply.finish_reason == "length":
-        problem = (
-            f"The judge's reply was cut off. Raise max_tokens in the rubric from {case.rubric.max_tokens}."
-        )
+        problem = f"The judge's reply was cut off. {case.cure_for_cut_off}"
     else:
         try:
             return {**asdict(reply), **asdict(read_verdict(reply.text, case.rubric, judged=case.response))}
@@ -131,15 +181,15 @@ def _record(reply: Reply, case: Case) -> dict[str, Any]:
     return {**asdict(reply), "value": None, "problem": problem}
 
 
-def _outcome(case: Case, records: Sequence[dict[str, Any]], endpoint: Endpoint) -> Outcome:
+def _outcome(case: Case, records: Sequence[dict[str, Any]], model: str) -> Outcome:
     rubric = case.rubric
     details = {
-        "model": endpoint.model,
+        "model": model,
         "rubric": rubric.name,
         "rubric_version": rubric.version,
         "scale": [rubric.lowest, rubric.highest],
         "replies": list(records),
-        **{name: sum(record.get(name, 0) for record in records) for name in _TOKEN_COUNTS},
+        **{name: sum(record.get(name, 0) for record in records) for name in TOKEN_COUNTS},
     }
     if not records:
         label = min(rubric.labels, key=rubric.labels.__getitem__, default="")

@@ -63,7 +63,7 @@ def read_rubric_text(path: Path) -> str:
 
 def parse_rubric(text: str, *, source: str = "The rubric") -> Rubric:
     try:
-        return _rubric(tomllib.loads(re.sub(r"\r\n?", "\n", text).lstrip("\ufeff")))
+        return rubric_from(tomllib.loads(re.sub(r"\r\n?", "\n", text).lstrip("\ufeff")))
     except tomllib.TOMLDecodeError as error:
         raise InputError(
             f"{source} is not valid TOML: {error}. It needs name, version, instructions, and scale or labels."
@@ -72,7 +72,8 @@ def parse_rubric(text: str, *, source: str = "The rubric") -> Rubric:
         raise InputError(f"{source} {error}.") from error
 
 
-def _rubric(table: dict[str, Any]) -> Rubric:
+def rubric_from(table: dict[str, Any]) -> Rubric:
+    """Raises ValueError with the rest of a sentence about the rubric."""
     if unknown := [key for key in table if key not in _KEYS]:
         raise ValueError(f"has an unknown key, '{unknown[0]}'. The keys are: {', '.join(_KEYS)}")
     if ("scale" in table) == ("labels" in table):

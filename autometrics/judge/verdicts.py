@@ -36,19 +36,22 @@ class Verdict:
     reason: str
 
 
-def messages_for(rubric: Rubric, material: Mapping[str, str]) -> list[dict[str, str]]:
+def reply_form(rubric: Rubric) -> str:
     if rubric.labels:
         choices = ", ".join(json.dumps(label, ensure_ascii=False) for label in rubric.labels)
         form = f'"verdict": <one of {choices}>'
     else:
         form = f'"score": <a number from {rubric.lowest:g} to {rubric.highest:g}>'
-    reply = f'Reply with one JSON object and nothing else: {{"reason": "<one short sentence>", {form}}}'
+    return f'Reply with one JSON object and nothing else: {{"reason": "<one short sentence>", {form}}}'
+
+
+def messages_for(rubric: Rubric, material: Mapping[str, str]) -> list[dict[str, str]]:
     # JSON keeps text inside its quotes; the escape stops a server reading <|im_end|> as the turn's end.
     quoted = json.dumps(dict(material), ensure_ascii=False, indent=1).replace("<", "\\u003c")
     return [
         {"role": "system", "content": f"{rubric.instructions}\n\n{_DATA_ONLY}"},
         # The last word is ours, not the judged text's; without it, small models just echo the object.
-        {"role": "user", "content": f"{quoted}\n\nGrade the response above. {reply}"},
+        {"role": "user", "content": f"{quoted}\n\nGrade the response above. {reply_form(rubric)}"},
     ]
 
 

@@ -5,6 +5,7 @@ from functools import cache
 
 from autometrics.errors import InputError
 from autometrics.metrics.acoustics import Clipping, Duration, Loudness, SpeakingRate
+from autometrics.metrics.audio_judge_score import AudioJudgeScore
 from autometrics.metrics.audio_metric import AudioMetric
 from autometrics.metrics.audiobox import AXES
 from autometrics.metrics.base import Metric, Summary
@@ -51,6 +52,7 @@ def _built_in() -> dict[str, Metric]:
         PinyinErrorRate(),
         SpeakerSimilarity(),
         JudgeScore(),
+        AudioJudgeScore(),
         Utmos(),
         *(axis() for axis in AXES),
         Dnsmos(),

@@ -65,6 +65,8 @@ class Metric(ABC):
     stage: ClassVar[str] = ""
     # A metric that waits on a remote service runs on a queue of its own.
     calls_api: ClassVar[bool] = False
+    # It needs no transcript, and is given the earlier turns and the other system's clip.
+    listens: ClassVar[bool] = False
     # Items in any other language are passed over.
     only_language: ClassVar[str] = ""
 

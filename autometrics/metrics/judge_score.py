@@ -22,8 +22,8 @@ __all__ = ["JudgeScore"]
 
 # A chunk ends by waiting for its slowest request, so it holds several rounds of them.
 _ROUNDS_PER_CHUNK = 4
-# Why a run's endpoint failed, by the id of its toolkit, so that later chunks do not wait on it again.
-_given_up: dict[int, str] = {}
+# Why a run's endpoint failed, by its toolkit's id and its metric, so that later chunks do not wait on it.
+_given_up: dict[tuple[int, str], str] = {}
 
 
 class JudgeScore(Metric):
@@ -74,13 +74,14 @@ class JudgeScore(Metric):
     def measure_all(self, samples: Sequence[Sample], toolkit: Toolkit) -> list[Outcome]:
         if not samples:
             return []
-        if id(toolkit) in _given_up:
-            raise ModelError(_given_up[id(toolkit)])
+        run = id(toolkit), self.key
+        if run in _given_up:
+            raise ModelError(_given_up[run])
         try:
             return self._judge(samples, toolkit)
         except EndpointError as error:
-            _given_up[id(toolkit)] = str(error)
-            weakref.finalize(toolkit, _given_up.pop, id(toolkit))
+            _given_up[run] = str(error)
+            weakref.finalize(toolkit, _given_up.pop, run)
             raise
 
     def _judge(self, samples: Sequence[Sample], toolkit: Toolkit) -> list[Outcome]:

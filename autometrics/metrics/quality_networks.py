@@ -19,7 +19,7 @@ _STATES = 13
 _WINDOW_SAMPLES = 160_000
 
 
-class _UtmosHead(nn.Module):
+class _UtmosHead(nn.Module):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__()
         self.domain_emb, self.judge_emb = (nn.Parameter(torch.empty(1, 128)) for _ in range(2))
@@ -46,7 +46,7 @@ def read_utmos(path: Path) -> Callable[[Samples], list[float]]:
     return as_embedder(nn.ModuleList([encoder, head]), lambda clip: head(encoder(clip).last_hidden_state))
 
 
-class _AudioboxHeads(nn.Module):
+class _AudioboxHeads(nn.Module):  # type: ignore[misc]
     def __init__(self, axes: Sequence[str]) -> None:
         super().__init__()
         self.layer_weights = nn.ParameterDict({axis: nn.Parameter(torch.empty(_STATES)) for axis in axes})

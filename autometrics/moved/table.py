@@ -92,5 +92,9 @@ MOVED: dict[str, str] = {
     "annotation.scoring.outside": "annotation.scoring.score_tables",
     "evalsite.cli.keeping": "evalsite.cli.backups",
     "autometrics.asr.base:torch_device": "autometrics.weights",
+    "autometrics.collect.api": "autometrics.calling.api",
+    "autometrics.collect.dialects": "autometrics.calling.dialects",
+    "autometrics.collect.function": "autometrics.calling.function",
+    "autometrics.collect.model": "autometrics.calling.model",
     "autometrics.judge.metric": "autometrics.metrics.judge_score",
 }

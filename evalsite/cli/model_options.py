@@ -61,6 +61,25 @@ _KeepMarkup = Annotated[
     bool, _option("Count tags such as [laughter] and <|en|> as speech.", None, "--keep-markup")
 ]
 
+
+def _audio_judge(text: str, metavar: str) -> Any:
+    return typer.Option(help=text, metavar=metavar, rich_help_panel="The audio judge")
+
+
+_AUDIO_JUDGE: dict[str, Any] = {
+    "audio_judge_model": Annotated[str, _audio_judge("Its name at the endpoint.", "NAME")],
+    "audio_judge_url": Annotated[
+        str, _audio_judge("Its endpoint. The key is EARWITNESS_AUDIO_JUDGE_KEY.", "URL")
+    ],
+    "audio_judge_dialect": Annotated[
+        str, _audio_judge("openai (the default), qwen-omni or step-audio.", "NAME")
+    ],
+    "audio_judge_function": Annotated[str, _audio_judge("In place of an endpoint.", "FILE.py:NAME")],
+    "audio_judge_rubric": Annotated[Path | None, _audio_judge("Your own questions and scale.", "FILE")],
+    "audio_judge_against": Annotated[
+        str, _audio_judge("Compare the others with it, in both orders.", "SYSTEM")
+    ],
+}
 _FLAGS: dict[str, Any] = {
     "asr": Asr,
     "asr_zh": AsrZh,
@@ -74,13 +93,14 @@ _FLAGS: dict[str, Any] = {
     "judge_concurrency": JudgeConcurrency,
     "keep_markup": _KeepMarkup,
     "utmos": Utmos,
+    **_AUDIO_JUDGE,
 }
 # Programs may pass the others by position, so a new flag must not move them.
-_BY_KEYWORD = ("keep_markup", "utmos")
+_BY_KEYWORD = ("keep_markup", "utmos", *_AUDIO_JUDGE)
 
 DEFAULTS = Options()
 ALL = tuple(_FLAGS)
-FOR_SUITES = tuple(name for name in ALL if name not in ("precision", "speaker", "utmos"))
+FOR_SUITES = tuple(name for name in ALL if name not in ("precision", "speaker", "utmos", *_AUDIO_JUDGE))
 FOR_TRANSCRIPTS = ("asr", "asr_zh", "normaliser", "precision", "keep_markup")
 
 _Command = Callable[..., None]
@@ -112,11 +132,15 @@ def takes(*names: str) -> Callable[[_Command], _Command]:
 
 def _parameter(name: str) -> inspect.Parameter:
     kind = inspect.Parameter.KEYWORD_ONLY if name in _BY_KEYWORD else inspect.Parameter.POSITIONAL_OR_KEYWORD
-    return inspect.Parameter(name, kind, default=getattr(DEFAULTS, name, None), annotation=_FLAGS[name])
+    default = None if name.endswith("rubric") else getattr(DEFAULTS, name)
+    return inspect.Parameter(name, kind, default=default, annotation=_FLAGS[name])
 
 
-def options_from(*, rubric: Path | None = None, **chosen: Any) -> Options:
+def options_from(
+    *, rubric: Path | None = None, audio_judge_rubric: Path | None = None, **chosen: Any
+) -> Options:
     """Takes the flags' names as keywords."""
+    from autometrics.audio_judge.rubrics import read_audio_rubric_text
     from autometrics.judge.rubrics import read_rubric_text
 
     for name, most in _MOST.items():
@@ -124,4 +148,6 @@ def options_from(*, rubric: Path | None = None, **chosen: Any) -> Options:
             raise InputError(f"{name} must be a whole number from 1 to {most}.")
     if rubric:
         chosen["judge_rubric"] = read_rubric_text(rubric)
+    if audio_judge_rubric:
+        chosen["audio_judge_rubric"] = read_audio_rubric_text(audio_judge_rubric)
     return Options(**chosen)

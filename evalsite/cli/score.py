@@ -24,8 +24,8 @@ if TYPE_CHECKING:
 __all__ = ["score"]
 
 _METRICS_HELP = (
-    "Any of cer, wer, pinyin, ss, judge, utmos, audiobox_ce, audiobox_cu, audiobox_pc, audiobox_pq, "
-    "dnsmos, duration, speaking_rate, loudness, clipping, with commas."
+    "Any of cer, wer, pinyin, ss, judge, audio_judge, utmos, audiobox_ce, audiobox_cu, audiobox_pc, "
+    "audiobox_pq, dnsmos, duration, speaking_rate, loudness, clipping, with commas."
 )
 
 
@@ -164,6 +164,8 @@ def _cells(summary: "Summary") -> dict[str, str]:
     if summary.pooled is not None:
         edits = (str(summary.totals[name]) for name in ("substitutions", "deletions", "insertions"))
         cells |= {"Pooled": figure(summary.pooled), "S/D/I": "/".join(edits)}
+    if pairs := summary.totals.get("pairs"):
+        cells["Order mattered"] = f"{summary.totals['order_changed']} of {pairs}"
     if "spread" in summary.totals:
         cells["Spread"] = figure(summary.totals["spread"])
     return cells | {"Scored": str(summary.n), "Missing": str(summary.missing), "Failed": str(summary.failed)}

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -85,6 +85,21 @@ def matched_clips(
         Point(*name, values[name], mean) for name, mean in zip(names, means, strict=True) if name in values
     ]
     return points, ratings.select(np.array([name in values for name in names], dtype=np.bool_)[clip])
+
+
+def beside_rival(ratings: RatingTable, rival: str) -> RatingTable:
+    """What people said of the other systems. Of pairs, those with the rival, as the other system's lead."""
+    code = ratings.system_names.index(rival) if rival in ratings.system_names else -1
+    is_rival = ratings.system == code
+    if ratings.versus is None:
+        return ratings.select(~is_rival)
+    system, score = (
+        np.where(is_rival, ratings.versus, ratings.system),
+        np.where(is_rival, -1, 1) * ratings.score,
+    )
+    return replace(ratings, system=system, score=score, versus=None).select(
+        is_rival ^ (ratings.versus == code)
+    )
 
 
 def _sides(points: list[Point]) -> tuple[Floats, Floats]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from annotation.listening.takes import takes_played
 from annotation.models import System
-from annotation.reports.figures.comparisons import Comparison, matched_clips
+from annotation.reports.figures.comparisons import Comparison, beside_rival, matched_clips
 from annotation.reports.figures.curves import Curve, baselines_among, charted_systems, metric_curve
 from annotation.reports.figures.findings import Findings
 from annotation.scoring.results import MetricResult, Summary
@@ -63,14 +63,16 @@ def metric_findings(
         if not result.is_current:
             return MetricFindings(result, f"{name}, earlier recipe", False, len(scored), None, {}, [], None)
         heard, comparison = scored & heard_keys, None
-        if rated and rated.kept_ratings.versus is None:
+        rival = result.recipe.get("against") if result.recipe.get("hears") == "pair" else None
+        if rated and (rival or rated.kept_ratings.versus is None):
             # Listeners heard one take, so that take's own value stands beside their ratings.
             of_heard = {
                 (systems[system], items[item]): value
                 for (system, item, take), value in result.by_output().items()
                 if take == takes.get((system, item), "")
             }
-            clips, of_clips = matched_clips(of_heard, rated.kept_ratings)
+            table = beside_rival(rated.kept_ratings, rival) if rival else rated.kept_ratings
+            clips, of_clips = matched_clips(of_heard, table)
             facts = (result.key, name, result.label, result.unit, result.lower_is_better, rated.name)
             comparison = Comparison(*facts, clips, of_clips) if clips else None
         compared = {clip: value for clip, value in values.items() if clip[0] not in uncompared}

@@ -31,6 +31,8 @@ _TOTALS = {
     "tone": "Wrong tones",
     "syllable": "Other syllables",
     "homophone": "Homophones, not counted",
+    "pairs": "Pairs heard both ways",
+    "order_changed": "The order changed the answer",
     "spread": "Spread of repeats",
     "prompt_tokens": "Tokens in",
     "completion_tokens": "Tokens out",
@@ -144,7 +146,9 @@ def _main_notes(report: Report) -> list[str]:
     notes += [note for metric in metrics for note in _runaway_notes(report, metric.result)]
     notes += dict.fromkeys(note for metric in metrics for note in _markup_notes(metric.result))
     notes += dict.fromkeys(
-        f"{each.result.label}: {each.result.description}" for each in metrics if each.result.key == "ss"
+        f"{each.result.label}: {each.result.description}"
+        for each in metrics
+        if each.result.key in ("ss", "utmos", "audio_judge")
     )
     if any(s.missing or s.failed or s.pending for each in metrics for s in each.result.systems.values()):
         notes.append("Some outputs have no score, so the systems' metrics may cover different items.")

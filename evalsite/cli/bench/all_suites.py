@@ -22,7 +22,7 @@ from evalsite.cli.table import check_outs, make_table, print_table
 if TYPE_CHECKING:
     from annotation.paper.columns import Results
     from annotation.paper.layout import Choices
-    from autometrics.collect.model import Model
+    from autometrics.calling.model import Model
     from autometrics.suites import Suite
     from autometrics.suites.data import Dataset
     from evalsite.cli.bench.all_plan import Plan, PlannedModel, PlannedSuite

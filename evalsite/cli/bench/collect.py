@@ -15,9 +15,9 @@ from evalsite.cli.progress import progress
 from evalsite.cli.source_options import ColumnsOfEach, EncodingOfEach
 
 if TYPE_CHECKING:
+    from autometrics.calling.model import Model
     from autometrics.collect.collecting import Collected, Plan
     from autometrics.collect.folder import RunFolder
-    from autometrics.collect.model import Model
     from autometrics.suites.data import BenchItem
 
 __all__ = ["collect", "collect_into", "exit_if_stopped", "summary"]

@@ -12,7 +12,7 @@ import typer
 from autometrics.errors import InputError
 
 if TYPE_CHECKING:
-    from autometrics.collect.model import Model
+    from autometrics.calling.model import Model
 
 __all__ = [
     "Concurrency",
@@ -68,8 +68,8 @@ def chosen_model(
     key_variable: str = "",
 ) -> Iterator["Model"]:
     """Within the block, what a user's function prints goes to standard error, clear of any JSON."""
-    from autometrics.collect.api import api_model
-    from autometrics.collect.function import FunctionModel
+    from autometrics.calling.api import api_model
+    from autometrics.calling.function import FunctionModel
 
     values = dict(map(_parameter, parameters or ()))
     if function and (url or voice or dialect != "openai"):

@@ -19,8 +19,8 @@ from evalsite.cli.output import check_chart
 from evalsite.cli.source_options import ColumnsOfEach, EncodingOfEach
 
 if TYPE_CHECKING:
+    from autometrics.calling.model import Model
     from autometrics.collect.folder import RunFolder
-    from autometrics.collect.model import Model
     from autometrics.suites import Suite
     from autometrics.suites.data import BenchItem, Dataset
     from autometrics.suites.scoring import ScoredRun

@@ -15,6 +15,7 @@ def test_doctor_tells_usable_parts_from_those_that_need_supplying(earwitness, tm
         "pinyin",
         "ss",
         "judge",
+        "audio_judge",
         "utmos",
         *(f"audiobox_{axis}" for axis in ("ce", "cu", "pc", "pq")),
     }

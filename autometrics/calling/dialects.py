@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from autometrics.audio import AudioError, Sound, decode
-from autometrics.collect.model import Answer, Request
+from autometrics.calling.model import Answer, Request
 from autometrics.judge.client import RequestError
 
 __all__ = ["DIALECTS", "Dialect", "read_answer"]

@@ -8,8 +8,8 @@ from typing import Any
 
 import openai
 
-from autometrics.collect.dialects import DIALECTS, read_answer
-from autometrics.collect.model import Answer, Attempts, Model, Request
+from autometrics.calling.dialects import DIALECTS, read_answer
+from autometrics.calling.model import Answer, Attempts, Model, Request
 from autometrics.errors import InputError
 from autometrics.judge.client import ChatClient, RequestError
 from autometrics.judge.endpoint import Endpoint
@@ -38,10 +38,6 @@ def api_model(
     key_variable: str = "",
 ) -> Iterator[Model]:
     """Sends nothing yet. The key has one variable and no fallback, so it is never the judge's by accident."""
-    if dialect not in DIALECTS:
-        raise InputError(f"There is no dialect '{dialect}'. Choose from: {', '.join(DIALECTS)}.")
-    if own := [field for field in _OWN_FIELDS if field in parameters]:
-        raise InputError(f"--param cannot set '{own[0]}', which the suite and the dialect decide.")
     key_variable = key_variable or _KEY_VARIABLE
     key = os.environ.get(key_variable, "").strip()
     try:
@@ -52,10 +48,23 @@ def api_model(
         yield _ApiModel(client, dialect, voice, parameters)
 
 
+@contextmanager
+def model_at(
+    endpoint: Endpoint, *, dialect: str, parameters: Mapping[str, Any], tries: int
+) -> Iterator[Model]:
+    """For a judge, which has its own key and time-out, and needs no voice."""
+    with ChatClient(endpoint, attempts=tries) as client:
+        yield _ApiModel(client, dialect, "", parameters)
+
+
 class _ApiModel(Model):
     usual_concurrency = 4
 
     def __init__(self, client: ChatClient, dialect: str, voice: str, parameters: Mapping[str, Any]) -> None:
+        if dialect not in DIALECTS:
+            raise InputError(f"There is no dialect '{dialect}'. Choose from: {', '.join(DIALECTS)}.")
+        if own := [field for field in _OWN_FIELDS if field in parameters]:
+            raise InputError(f"--param cannot set '{own[0]}', which the suite and the dialect decide.")
         self._client, self._endpoint = client, client.endpoint
         self._dialect = DIALECTS[dialect]
         self._voice = voice or self._dialect.voice_for(self._endpoint.model)
@@ -95,6 +104,8 @@ class _ApiModel(Model):
         try:
             body = self._client.send(lambda sdk: attempts.make(lambda: post(sdk)))
         except (ModelError, RequestError) as error:
+            if self._endpoint.role != "model":
+                raise
             raise type(error)(str(error).replace("EARWITNESS_JUDGE_TIMEOUT", "--timeout")) from None
         return self._read(body)
 

@@ -1,0 +1,1 @@
+"""A judge that listens: an audio model that answers the questions of a listening test."""

@@ -1,0 +1,1 @@
+"""Calling an audio model: one behind an endpoint, or a Python function."""

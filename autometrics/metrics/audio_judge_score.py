@@ -1,0 +1,112 @@
+"""The judge that listens, as a metric."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from autometrics.audio import AudioError
+from autometrics.audio_judge.listener import find_listener
+from autometrics.audio_judge.rubrics import AudioRubric, Hears, choose_rubric
+from autometrics.errors import InputError
+from autometrics.markup import markup_step, with_markup_step
+from autometrics.metrics.base import Summary
+from autometrics.metrics.judge_score import JudgeScore
+from autometrics.options import Options
+from autometrics.recipes import Recipe, fingerprint
+from autometrics.samples import AudioFile, Failure, Measurement, Outcome, Sample, StoredAudio
+from autometrics.toolkit import Toolkit
+from autometrics.weights import ModelError
+
+# Part of the recipe: raise it with any change to the prompt, the recording or how replies are read.
+_PROMPT_VERSION = 1
+
+
+class AudioJudgeScore(JudgeScore):
+    key = "audio_judge"
+    label = "Audio judge (a model)"
+    stage = "audio_judge"
+    listens = True
+
+    def recipe(self, language: str, toolkit: Toolkit) -> Recipe:
+        options = toolkit.options
+        listener, rubric, against = find_listener(options), _rubric(options), options.audio_judge_against
+        settings = {
+            "metric": self.key,
+            **listener.settings,
+            "rubric": rubric.identity,
+            "hears": rubric.hears.value,
+            "against": against,
+            "prompt": _PROMPT_VERSION,
+            "repeats": options.judge_repeats,
+        }
+        first = rubric.first
+        other = {
+            Hears.PROMPT: "beside the speaker prompt",
+            Hears.REFERENCE: f"beside {against} as the reference",
+            Hears.PAIR: f"against {against}, which is 0, in both orders",
+        }
+        parts = [
+            f"Rated by a model, not by people: {listener}, rubric {first}",
+            f"{' and '.join(rubric.headline)} from {first.lowest:g} to {first.highest:g}",
+            other.get(rubric.hears, ""),
+            f"mean of {options.judge_repeats} repeats" if options.judge_repeats > 1 else "",
+        ]
+        return with_markup_step(Recipe(settings, "; ".join(filter(None, parts))), options.keep_markup)
+
+    def inputs(self, sample: Sample) -> Sequence[str]:
+        if sample.audio is None:
+            raise InputError("The output has no audio to listen to.")
+        turns = [(turn.speaker, turn.text, _hash(turn.audio)) for turn in sample.turns]
+        others = _hash(sample.prompt_audio), _hash(sample.rival_audio)
+        return sample.audio.sha256, fingerprint(sample.text, sample.question, turns, *others)
+
+    def _judge(self, samples: Sequence[Sample], toolkit: Toolkit) -> list[Outcome]:
+        from autometrics.audio_judge.asking import judge_samples  # the openai library is slow to import
+
+        options, rubric = toolkit.options, _rubric(toolkit.options)
+        lacks = [_lack(sample, rubric, options.audio_judge_against) for sample in samples]
+        judged = judge_samples(
+            [sample for sample, lack in zip(samples, lacks, strict=True) if not lack],
+            find_listener(options),
+            rubric,
+            toolkit.cache,
+            said=markup_step(options.keep_markup),
+            repeats=options.judge_repeats,
+            concurrency=options.judge_concurrency,
+        )
+        rest = iter(judged)
+        return [Failure(lack) if lack else next(rest) for lack in lacks]
+
+    def estimate(self, measurements: Sequence[Measurement]) -> Summary:
+        summary = super().estimate(measurements)
+        totals = dict(summary.totals)
+        if rivals := sum(each.details.get("is_rival", 0) for each in measurements):
+            totals["empty"] = max(totals["empty"] - rivals, 0)
+        if changes := [
+            each.details["order_changed"] for each in measurements if "order_changed" in each.details
+        ]:
+            totals |= {"pairs": len(changes), "order_changed": sum(changes)}
+        return replace(summary, totals=totals)
+
+
+def _rubric(options: Options) -> AudioRubric:
+    if min(options.judge_repeats, options.judge_concurrency) < 1:
+        raise ModelError("The judge's repeats and concurrency must each be 1 or more.")
+    try:
+        return choose_rubric(options.audio_judge_rubric, options.audio_judge_against)
+    except InputError as error:
+        raise ModelError(str(error)) from error
+
+
+def _hash(audio: AudioFile | StoredAudio | None) -> str:
+    try:
+        return audio.sha256 if audio else ""
+    except AudioError:  # the output fails for it only if the judge is to hear it
+        return "unreadable"
+
+
+def _lack(sample: Sample, rubric: AudioRubric, against: str) -> str:
+    if rubric.hears == Hears.PROMPT and not sample.prompt_audio:
+        return "The item has no speaker prompt for the audio judge to hear."
+    if rubric.needs_another_system and not sample.rival_audio:
+        return f"'{against}' has no audio for this item, so the audio judge has nothing to set beside it."
+    return ""

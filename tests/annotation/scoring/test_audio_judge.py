@@ -1,0 +1,120 @@
+import pytest
+from django.urls import reverse
+
+from annotation.backups.archive import portable_rows
+from annotation.jobs.runner import run_pending
+from annotation.models import ScoringSettings, Turn
+from annotation.reports.figures.comparisons import beside_rival
+from annotation.reports.figures.report import build_report
+from annotation.scoring.control import configure_scoring
+from annotation.scoring.results import metric_results
+from annotation.stats.table import RatingTable
+from tests.annotation.listening.helpers import make_open_test, rate
+from tests.annotation.reports.helpers import text_of
+from tests.audio_judge_mock import guide_in, pitches_in, point_at, text_in
+from tests.factories import make_study
+from tests.mock_llm import MockLlm, scored
+
+SETTINGS = {"normaliser": "seed", "precision": "float32", "judge_repeats": 1, "judge_concurrency": 4}
+
+
+@pytest.fixture(autouse=True)
+def llm(monkeypatch, recogniser):
+    with MockLlm(lambda request: scored(1)) as mock:
+        point_at(mock, monkeypatch)
+        yield mock
+
+
+def switch_on(client, study, **fields):
+    reply = client.post(
+        reverse("scoring_settings", args=[study.slug]), SETTINGS | {"metrics": "audio_judge"} | fields
+    )
+    run_pending()
+    return reply
+
+
+def test_it_asks_the_tests_own_question_and_stands_beside_the_raters(admin_client, study, llm, recogniser):
+    test = make_open_test(study, kind="mos")
+    test.questions[0] |= {"text": 'Is it "warm"?\n很暖', "labels": {"1": "Icy", "5": "Cosy"}}
+    test.save()
+    rate(test, lambda output, question: 5 if output.system.name == "alpha" else 2)
+    Turn.objects.create(item=study.items.get(key="utt0"), position=0, text="Hello there.")
+    switch_on(admin_client, study)
+    assert (len(llm.requests), recogniser.calls) == (6, 0)
+    assert all('Is it "warm"?\n很暖 1: Icy. 5: Cosy.' in text_in(request) for request in llm.requests)
+    assert sum("earlier_turns" in guide_in(request) for request in llm.requests) == 2
+    [findings] = build_report(study, test).shown_metrics
+    assert (findings.comparison.label, len(findings.comparison.clips)) == ("Audio judge (a model)", 6)
+    assert "Rated by a model, not by people" in text_of(admin_client, study)
+
+
+@pytest.mark.parametrize(
+    ("kind", "parts", "scale"),
+    [
+        ("similarity", ["reference", "clip"], "1 to 5"),
+        ("mushra", ["reference", "clip"], "0 to 100"),
+        ("preference", ["A", "B"], "-1 to 1"),
+    ],
+)
+def test_each_kind_lends_its_scale_and_what_is_heard(admin_client, llm, kind, parts, scale):
+    study = make_study(prompts=True, items=2)
+    reference = study.systems.get(name="alpha") if kind == "mushra" else None
+    test = make_open_test(study, kind=kind, reference_system=reference)
+    make_open_test(study, kind="mos")
+    switch_on(admin_client, study, audio_judge_test=test.pk)
+    assert {(*pitches_in(request), scale in text_in(request)) for request in llm.requests} == {(*parts, True)}
+    assert len(metric_results(study)[0].values) == 4
+
+
+def test_a_comparison_reports_how_often_the_order_mattered(admin_client, study):
+    test = make_open_test(study, kind="comparative")
+    rate(test, lambda output, question: 1 if output.system.name == "alpha" else -1)
+    switch_on(admin_client, study, audio_judge_against="beta")
+    totals = metric_results(study)[0].systems[study.systems.get(name="alpha").pk].totals
+    assert (totals["pairs"], totals["order_changed"]) == (3, 3)
+    clips = build_report(study, test).shown_metrics[0].comparison.clips
+    assert [(clip.system, clip.metric, clip.human) for clip in clips] == [("alpha", 0, 2)] * 3
+    assert "The order changed the answer" in text_of(admin_client, study)
+
+
+def test_peoples_answers_about_pairs_become_each_systems_lead_over_the_rival():
+    table = RatingTable.from_rows([(1, "base", "u", 2), (2, "new", "u", 3), (3, "other", "u", 1)])
+    paired = type(table)(**vars(table) | {"versus": table.system[[1, 0, 1]]})
+    found = beside_rival(paired, "base")
+    assert ([found.system_names[code] for code in found.system], list(found.score)) == (["new"] * 2, [-2, 3])
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"audio_judge_against": "gamma"}, "Choose from: alpha, beta"),
+        ({"audio_judge_rubric": "?"}, "not valid TOML"),
+    ],
+)
+def test_settings_that_cannot_work_are_refused(admin_client, study, llm, fields, cause):
+    assert cause in switch_on(admin_client, study, **fields).text
+    assert llm.requests == []
+
+
+def test_an_archive_carries_no_address_or_function(study):
+    configure_scoring(
+        study,
+        metrics=[],
+        audio_judge_url="http://127.0.0.1/v1",
+        audio_judge_function="a:b",
+        audio_judge_model="m",
+    )
+    assert [row["options"] for row in portable_rows(ScoringSettings.objects.all())] == [
+        {"audio_judge_model": "m"}
+    ]
+
+
+@pytest.mark.parametrize(("kind", "against"), [("cmos", ""), ("comparative", "alpha")])
+def test_the_built_in_questions_are_a_default_tests_so_copying_it_costs_nothing(
+    admin_client, study, llm, kind, against
+):
+    switch_on(admin_client, study, audio_judge_against=against)
+    paid = len(llm.requests)
+    make_open_test(study, kind=kind)
+    switch_on(admin_client, study, audio_judge_against=against)
+    assert (len(metric_results(study)), len(llm.requests)) == (2, paid)
