@@ -14,11 +14,11 @@ from annotation.api.base import StudyView
 from annotation.api.listening import ListeningView
 from annotation.bench import views as bench_views
 from annotation.evidence.exports import EVIDENCE_FILES, evidence_response
+from annotation.reports.current import CurrentReport
 from annotation.reports.figures.report import choose_test
-from annotation.reports.formats.exports import CONTENT_TYPES, EXPORT_NAMES, download_response
+from annotation.reports.formats.exports import CONTENT_TYPES, EXPORT_NAMES
 from annotation.reports.formats.raw import may_read_raw_ratings, raw_csv, raw_json
 from annotation.reports.formats.summary import figures_json
-from annotation.reports.wording.document import Document, study_document
 from annotation.sets import choose_set
 
 __all__ = ["Ratings", "Report", "ReportFile"]
@@ -38,9 +38,9 @@ class _ReportView(StudyView):
     def is_of_benchmark(self) -> bool:
         return bool(self.study.suite) and "test" not in self.request.query_params
 
-    def document(self) -> Document:
+    def report(self) -> CurrentReport:
         test = choose_test(self.study, self.request.query_params.get("test"))
-        return study_document(
+        return CurrentReport(
             self.study, test, choose_set(self.study, test, self.request.query_params.get("set"))
         )
 
@@ -54,8 +54,8 @@ class Report(_ReportView):
             return Response(
                 json.loads(bench_views.file_response(request, self.study, "results.json").content)
             )
-        document = self.document()
-        return Response({"verdict": document.verdict, **json.loads(figures_json(document))})
+        verdict, figures = self.report().made("api", lambda each: (each.verdict, figures_json(each)))
+        return Response({"verdict": verdict, **json.loads(figures)})
 
 
 class ReportFile(_ReportView):
@@ -76,7 +76,7 @@ class ReportFile(_ReportView):
             return evidence_response(request, self.study, name)
         if self.is_of_benchmark:
             return bench_views.file_response(request, self.study, name)
-        return download_response(self.document(), name)
+        return self.report().download(name)
 
 
 @extend_schema(tags=["Reports"])

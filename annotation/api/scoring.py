@@ -15,7 +15,7 @@ from annotation.api.inputs import checked, read
 from annotation.scoring import control
 from annotation.scoring.forms import SettingsForm
 from annotation.scoring.progress import Progress, scoring_progress
-from annotation.scoring.results import metric_results
+from annotation.scoring.results import current_results
 from annotation.scoring.worker import settings_of
 from autometrics.asr import PRECISIONS
 from autometrics.metrics import find_metrics
@@ -139,7 +139,7 @@ class Results(StudyView):
     )
     def get(self, request: Request, slug: str) -> Response:
         """One row for each test set, system, metric and language, under the settings in force."""
-        results = [result for result in metric_results(self.study) if result.is_current]
+        results = current_results(self.study)
         labels = {system.pk: system.label for system in self.study.systems.all()}
         wanted = request.query_params.get("system")
         if wanted and wanted not in labels.values():

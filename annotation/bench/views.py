@@ -14,6 +14,7 @@ from annotation.bench.results import StudyResults, study_results
 from annotation.bench.tables import report_tables, verdict
 from annotation.bench.uploads import upload_run
 from annotation.blinding import keep_blind, must_stay_blind
+from annotation.figure_cache.store import remembered
 from annotation.listening.kinds import KINDS
 from annotation.models import Study
 from annotation.reports.formats.bench_chart import can_draw
@@ -98,7 +99,13 @@ def file_response(request: HttpRequest, study: Study, name: str) -> HttpResponse
 def _results(study: Study) -> StudyResults:
     if not study.suite:
         raise Http404("This study holds no benchmark.")
-    return study_results(study)
+
+    def compute(study: Study) -> StudyResults:
+        results = study_results(study)
+        _ = results.differences  # they wait to be asked for
+        return results
+
+    return remembered(study, "benchmark", compute)
 
 
 def _attachment(content: str | bytes, content_type: str, name: str) -> HttpResponse:

@@ -12,6 +12,7 @@ from annotation.access import is_admin, study_admin, study_member
 from annotation.checkpoints.curves import StudyCurves, study_curves
 from annotation.checkpoints.drafting import draft_of_best, shortlist
 from annotation.checkpoints.exports import CURVE_SUFFIXES, curves_file
+from annotation.figure_cache.store import remembered
 from annotation.models import Study
 from annotation.reports.figures.curves import Curve
 from annotation.reports.formats.charts.curves import KEY, curve_chart
@@ -66,7 +67,8 @@ def file_response(request: HttpRequest, study: Study, suffix: str) -> HttpRespon
 
 def _chosen_curves(request: HttpRequest, study: Study) -> StudyCurves:
     try:
-        return study_curves(study, request.GET.get("run", ""))
+        run = request.GET.get("run", "")
+        return remembered(study, ("curves", run), lambda study: study_curves(study, run))
     except InputError as error:
         raise Http404(str(error)) from None
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from annotation.models import Study
 from annotation.reports.figures.findings import Findings, Measure, analyze_on
+from annotation.reports.figures.report import Report
 from annotation.reports.wording.cells import ABSENT, Cell, Table, estimate_cell
 from annotation.scoring.results import MetricResult
 from annotation.stats.analysis import Analysis
@@ -70,25 +71,38 @@ def mean_within(result: MetricResult, values: Sequence[float]) -> tuple[float, f
     return statistics.fmean(values), max(low, 0) if low and result.unit == "%" else low, high
 
 
-def human_breakdown(findings: Findings, field: str, groups: Groups) -> Table:
+def breakdown_tables(report: Report, field: str) -> list[Table]:
+    """Every table lists the systems in one order, which is the study's and does not move with the scores."""
+    groups, labels = groupings(report.study).get(field, {}), report.system_labels
+    tables = [
+        human_breakdown(each, field, groups, [*labels.values()]) for each in report.findings_by_set.values()
+    ]
+    tables += [metric_breakdown(each, labels, field, groups) for each in report.metrics if each.is_current]
+    return [table for table in tables if table.rows]
+
+
+def human_breakdown(findings: Findings, field: str, groups: Groups, order: Sequence[str] = ()) -> Table:
     measure, (low, high) = findings.headline, findings.scale.ends
     pairs = [(pair.a, pair.b) for pair in measure.kept.differences]
+    systems = [
+        name for name in dict.fromkeys([*order, *measure.kept.systems]) if name in measure.kept.systems
+    ]
     rows: list[list[Cell]] = []
     for name, analysis, heard in islice(analysis_within(findings, measure, groups), _MOST_GROUPS + 1):
         if isinstance(analysis, PairAnalysis):
             estimates = [analysis.between(a, b) for a, b in pairs]
         else:
-            means = (analysis.systems.get(system) for system in measure.kept.systems)
+            means = (analysis.systems.get(system) for system in systems)
             estimates = [mean.estimate if mean else None for mean in means]
         rows.append([_group_cell(name, heard), *(estimate_cell(each, low, high) for each in estimates)])
-    columns = [f"{a} over {b}" for a, b in pairs] if findings.scale.compares else list(measure.kept.systems)
+    columns = [f"{a} over {b}" for a, b in pairs] if findings.scale.compares else systems
     caption = f"Means on the {findings.scale.phrase}, with 95% intervals; one item's holds for it alone."
     name = ", ".join(filter(None, [measure.name, findings.about.test_set]))
     return _table(f"{name} by {field}", caption, [field.capitalize(), *columns], rows)
 
 
 def metric_breakdown(result: MetricResult, labels: dict[int, str], field: str, groups: Groups) -> Table:
-    systems = [pk for pk, summary in result.systems.items() if summary.n]
+    systems = [pk for pk in labels if pk in result.systems and result.systems[pk].n]
     rows = []
     for name, members in groups.items():
         values = [[result.values[pk, m.pk] for m in members if (pk, m.pk) in result.values] for pk in systems]

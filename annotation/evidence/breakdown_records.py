@@ -6,7 +6,7 @@ from annotation.evidence.breakdown import Groups, analysis_within, groupings, me
 from annotation.models import Study
 from annotation.records import Record
 from annotation.reports.figures.findings import Findings
-from annotation.scoring.results import MetricResult, metric_results
+from annotation.scoring.results import MetricResult, current_results
 from annotation.sets import set_names
 from annotation.stats.intervals import Estimate
 from annotation.stats.pairs import PairAnalysis
@@ -18,7 +18,7 @@ BREAKDOWN_COLUMNS = (
 
 
 def breakdown_records(study: Study, rated: Sequence[Findings]) -> Iterator[Record]:
-    metrics = [result for result in metric_results(study) if result.is_current]
+    metrics = current_results(study)
     ways, sets = groupings(study), dict(study.items.values_list("pk", "test_set"))
     labels = {system.pk: system.label for system in study.systems.all()}
     for test_set in set_names(study):

@@ -1,3 +1,5 @@
+import json
+from itertools import zip_longest
 from typing import Any
 from urllib.parse import urlencode
 
@@ -9,20 +11,19 @@ from django.shortcuts import get_object_or_404, render
 from annotation.access import study_member
 from annotation.audio_response import audio_response, media_type
 from annotation.blinding import keep_blind
-from annotation.evidence.breakdown import groupings, human_breakdown, metric_breakdown, metric_name
+from annotation.evidence.breakdown import breakdown_tables, groupings, metric_name
 from annotation.evidence.exports import evidence_response
-from annotation.evidence.grades import FILTERS, filtered_items
+from annotation.evidence.grades import FILTERS, chosen_systems, filtered_items, grades_of
 from annotation.evidence.item import evidence_for
 from annotation.evidence.notable import notable_clips
 from annotation.evidence.plan import PlanForm, make_plan, planned_size, scale_of
 from annotation.listening.kinds import kind_of
 from annotation.models import Audio, Item, ListeningTest, Study
 from annotation.models.ordering import Natural
+from annotation.reports.current import CurrentReport
 from annotation.reports.figures.findings import Findings
-from annotation.reports.figures.listening import findings_by_set, findings_of
 from annotation.reports.figures.report import NO_TEST
-from annotation.reports.views import chosen_set, chosen_test
-from annotation.scoring.results import metric_results
+from annotation.reports.views import chosen_report, chosen_set, chosen_test
 from annotation.sets import set_names
 from autometrics.ordering import natural_order
 
@@ -37,11 +38,8 @@ def breakdown(request: HttpRequest, study: Study) -> HttpResponse:
     # A group can be a single item, and then a row names a clip's system.
     keep_blind(request, study, study.items.all())
     field = request.GET.get("by", "") if request.GET.get("by") in ways else next(iter(ways), "")
-    groups = ways.get(field, {})
-    labels = {system.pk: system.label for system in study.systems.all()}
-    tables = [human_breakdown(each, field, groups) for each in findings_by_set(test).values()] if test else []
-    tables += [metric_breakdown(r, labels, field, groups) for r in metric_results(study) if r.is_current]
-    shown = [table for table in tables if table.rows]
+    report = CurrentReport(study, test)
+    shown = report.made(("breakdown", field), lambda document: breakdown_tables(report.figures, field))
     return _page(request, "breakdown", study, test, fields=list(ways), field=field, tables=shown)
 
 
@@ -55,9 +53,9 @@ def evidence_file(request: HttpRequest, study: Study, name: str) -> StreamingHtt
 def worst_clips(request: HttpRequest, study: Study) -> HttpResponse:
     test = chosen_test(request, study)
     keep_blind(request, study, study.items.all())
-    findings = _findings(request, study, test)
-    test_set = findings.about.test_set if findings else chosen_set(request, study, test)
-    directed = (r for r in metric_results(study) if r.is_current and r.lower_is_better is not None)
+    figures = chosen_report(request, study).figures
+    findings, test_set = figures.findings, figures.test_set
+    directed = (r for r in figures.metrics if r.is_current and r.lower_is_better is not None)
     metrics = {metric_name(result): result for result in directed if test_set in (None, result.test_set)}
     name = request.GET.get("metric", "") if request.GET.get("metric") in metrics else next(iter(metrics), "")
     lists = notable_clips(study, findings, metrics.get(name))
@@ -70,10 +68,14 @@ def item_list(request: HttpRequest, study: Study) -> HttpResponse:
     if study.suite or request.GET.get("system"):  # the list then says how a model did on each item
         keep_blind(request, study, study.items.all())
     matching = Q(key__icontains=wanted) | Q(text__icontains=wanted) | Q(question__icontains=wanted)
+    matching |= Q(reference__icontains=wanted) | _tagged(wanted, whole=False)
     items = _chosen_items(request, study).filter(matching).annotate(output_count=Count("outputs"))
     page = Paginator(items, _ITEMS_PER_PAGE).get_page(request.GET.get("page"))
     heard = set(test.items.values_list("pk", flat=True)) if test else set()
-    return _page(request, "items", study, test, page=page, wanted=wanted, heard=heard, filters=FILTERS)
+    graded = chosen_systems(study, request.GET.get("system", "")) if study.suite else []
+    rows = list(zip_longest(page, grades_of(study, list(page), graded) if graded else ()))
+    context = {"page": page, "rows": rows, "graded": graded, "wanted": wanted, "heard": heard}
+    return _page(request, "items", study, test, filters=FILTERS, **context)
 
 
 @study_member
@@ -114,11 +116,20 @@ def plan(request: HttpRequest, study: Study) -> HttpResponse:
 
 def _chosen_items(request: HttpRequest, study: Study) -> QuerySet[Item]:
     items = filtered_items(study, request.GET.get("show", ""), request.GET.get("system", ""))
+    if tag := request.GET.get("tag", "").replace("\0", ""):
+        items = items.filter(_tagged(tag, whole=True))
     return items.alias(place=Natural("key")).order_by("place", "pk")
 
 
+def _tagged(text: str, *, whole: bool) -> Q:
+    """Tags are searched as JSON, in which SQLite has escaped what is not ASCII and PostgreSQL has not."""
+    quoted = (json.dumps(text, ensure_ascii=each) for each in (True, False))
+    escaped, plain = (each if whole else each[1:-1] for each in quoted)
+    return Q(tags__icontains=escaped) | Q(tags__icontains=plain)
+
+
 def _findings(request: HttpRequest, study: Study, test: ListeningTest | None) -> Findings | None:
-    return findings_of(test, chosen_set(request, study, test)) if test else None
+    return chosen_report(request, study).made("findings", lambda each: each.findings) if test else None
 
 
 def _page(

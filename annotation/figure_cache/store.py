@@ -31,29 +31,35 @@ _POLL_SECONDS = 0.05
 _LIBRARIES = ("django", "numpy", "scipy", "krippendorff", "vl-convert-python")
 
 
-def remembered(study: Study, name: object, compute: Callable[[Study], _T]) -> _T:
+def remembered(study: Study, name: object, compute: Callable[[Study], _T], *, state: str | None = None) -> _T:
     """`name`'s repr must hold all that `compute` depends on besides the study's rows.
 
-    It is given the study afresh, and must read afresh too: what was read earlier may be of another state.
+    It is given the study afresh, and must read afresh too: what was read earlier may be of another state,
+    unless it was read after `state`.
     """
-    state = _state_of(study.pk)
+    state = state_of(study) if state is None else state
     if not state:
         return compute(study)
     key = {"study_id": study.pk, "state": state, "name": _digest(name)}
     entry = CachedFigures.objects.filter(**key)
-    if (content := _await(entry, key)) is not None:
+    if (content := _await(entry, lambda: _claim(study, key))) is not None:
         return cast(_T, pickle.loads(zlib.decompress(content)))
     try:
         result = compute(Study._base_manager.filter(pk=study.pk).first() or study)
-        if _state_of(study.pk) == state:
+        if state_of(study) == state:
             # Packed before the write begins, which on SQLite holds up raters.
             content = zlib.compress(pickle.dumps(result, pickle.HIGHEST_PROTOCOL), 1)
             _write(lambda: entry.update(content=content))
     finally:
         # Checked after the write, because an erasure that committed just before it would not have seen it.
-        unwanted = entry.filter(content=None) if _state_of(study.pk) == state else entry
+        unwanted = entry.filter(content=None) if state_of(study) == state else entry
         _write(unwanted.delete)
     return result
+
+
+def state_of(study: Study) -> str:
+    marks = marks_of(study.pk)
+    return _digest((marks, _software())) if marks else ""
 
 
 def forget(study_id: int) -> None:
@@ -63,7 +69,7 @@ def forget(study_id: int) -> None:
     transaction.on_commit(entries.delete)
 
 
-def _await(entry: QuerySet[CachedFigures], key: dict[str, Any]) -> bytes | None:
+def _await(entry: QuerySet[CachedFigures], claim: Callable[[], bool]) -> bytes | None:
     """Its content, as soon as any process has it. None means that it falls to this one."""
     while True:
         claimed_at, content = entry.values_list("claimed_at", "content").first() or (None, None)
@@ -72,13 +78,15 @@ def _await(entry: QuerySet[CachedFigures], key: dict[str, Any]) -> bytes | None:
             return bytes(content)
         if claimed_at and abs(now - claimed_at) < _PATIENCE:
             time.sleep(_POLL_SECONDS)
-        elif claimed_at or _write(lambda: _claim(key)) is not False:
+        elif claimed_at or _write(claim) is not False:
             return None
 
 
-def _claim(key: dict[str, Any]) -> bool:
+def _claim(study: Study, key: dict[str, Any]) -> bool:
     """False if another process was quicker."""
-    CachedFigures.objects.filter(study=key["study_id"]).exclude(state=key["state"]).delete()
+    if state_of(study) != key["state"]:
+        return True
+    CachedFigures.objects.filter(study=study).exclude(state=key["state"]).delete()
     return CachedFigures.objects.get_or_create(**key, defaults={"claimed_at": timezone.now()})[1]
 
 
@@ -90,11 +98,6 @@ def _write(change: Callable[[], _T]) -> _T | None:
     except DatabaseError as error:
         _log.warning("Could not keep a report's figures: %s", error)
         return None
-
-
-def _state_of(study_id: int) -> str:
-    marks = marks_of(study_id)
-    return _digest((marks, _software())) if marks else ""
 
 
 @cache

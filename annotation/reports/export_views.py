@@ -3,13 +3,11 @@ from django.http.response import HttpResponseBase
 
 from annotation.access import study_member
 from annotation.models import Study
-from annotation.reports.formats.exports import download_response
-from annotation.reports.views import chosen_document
+from annotation.reports.views import chosen_report
 
 __all__ = ["report_file"]
 
 
 @study_member
 def report_file(request: HttpRequest, study: Study, name: str) -> HttpResponseBase:
-    document = chosen_document(request, study)
-    return download_response(document, name, narrow="narrow" in request.GET)
+    return chosen_report(request, study).download(name, narrow="narrow" in request.GET)

@@ -12,11 +12,11 @@ from annotation.access import study_member
 from annotation.blinding import must_stay_blind
 from annotation.listening.kinds import KINDS
 from annotation.models import ListeningTest, Study
-from annotation.reports.figures.report import NO_TEST, build_report, choose_test
-from annotation.reports.figures.summary import summary_csv, summary_json
-from annotation.reports.formats.exports import CONTENT_TYPES, download_response
+from annotation.reports.current import CurrentReport
+from annotation.reports.figures.report import NO_TEST, choose_test
+from annotation.reports.formats.exports import CONTENT_TYPES
 from annotation.reports.formats.raw import may_read_raw_ratings, raw_csv, raw_json
-from annotation.reports.wording.document import Document, study_document
+from annotation.reports.formats.summary import figures_csv, figures_json
 from annotation.sets import choose_set, set_names, sets_played
 from autometrics.errors import InputError
 
@@ -32,36 +32,35 @@ def report(request: HttpRequest, study: Study) -> HttpResponse:
     test_set, sets = chosen_set(request, study, test), sets_played(test) if test else set_names(study)
     if test_set is not None:
         query += ("&" if query else "?") + urlencode({"set": test_set})
+    for_reader: dict[str, str | bool] = {
+        "download_base": reverse("report", args=[study.slug]) + "files/",
+        "download_query": query,
+        "blind": must_stay_blind(request, study, study.items.all()),
+        "may_read_raw": bool(test and may_read_raw_ratings(request.user, test)),
+    }
     context = {
         "sets": sets if any(sets) else [],
         "study": study,
         "test": test,
         "tests": study.tests.filter(kind__in=KINDS).order_by("pk"),
-        "document": study_document(study, test, test_set),
-        "download_base": reverse("report", args=[study.slug]) + "files/",
-        "download_query": query,
-        "blind": must_stay_blind(request, study, study.items.all()),
-        "may_read_raw": test and may_read_raw_ratings(request.user, test),
+        "page": CurrentReport(study, test, test_set).page(for_reader),
     }
     return render(request, "reports/report.html", context)
 
 
 @study_member
 def chart(request: HttpRequest, study: Study) -> HttpResponseBase:
-    return download_response(chosen_document(request, study), "means.svg")
+    return chosen_report(request, study).download("means.svg")
 
 
 @study_member
 def summary(request: HttpRequest, study: Study, extension: str) -> StreamingHttpResponse:
     test = chosen_test(request, study)
-    write = summary_csv if extension == "csv" else summary_json
-    return _download(
-        [write(build_report(study, test, chosen_set(request, study, test)))],
-        study,
-        test,
-        "summary",
-        extension,
+    content = chosen_report(request, study).made(
+        ("summary", extension),
+        lambda document: (figures_csv if extension == "csv" else figures_json)(document),
     )
+    return _download([content], study, test, "summary", extension)
 
 
 @study_member
@@ -89,9 +88,9 @@ def chosen_set(request: HttpRequest, study: Study, test: ListeningTest | None) -
         raise Http404(str(error)) from None
 
 
-def chosen_document(request: HttpRequest, study: Study) -> Document:
+def chosen_report(request: HttpRequest, study: Study) -> CurrentReport:
     test = chosen_test(request, study)
-    return study_document(study, test, chosen_set(request, study, test))
+    return CurrentReport(study, test, chosen_set(request, study, test))
 
 
 def _required_test(request: HttpRequest, study: Study) -> ListeningTest:

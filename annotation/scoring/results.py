@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+from annotation.figure_cache.store import remembered
 from annotation.models import Output, Recipe, Score, Study
 from annotation.scoring.stored import SUITE_PREFIX, metric_of
 from autometrics import recipes
@@ -51,6 +52,11 @@ class MetricResult:
 
 _Group = tuple[str, str]  # test set, language
 _Outputs = dict[int, dict[str, int]]  # ids, by item and take
+
+
+def current_results(study: Study) -> list[MetricResult]:
+    """Those in force, computed once for each state of the study."""
+    return remembered(study, "metrics", lambda study: [r for r in metric_results(study) if r.is_current])
 
 
 def metric_results(study: Study, *, item_ids: Iterable[int] | None = None) -> list[MetricResult]:

@@ -42,11 +42,11 @@ def report(
     """Print a study's report, or export its tables, charts or raw ratings."""
     start_django()
     from annotation.evidence.exports import evidence_pieces
-    from annotation.reports.figures.report import build_report, choose_test
+    from annotation.reports.current import CurrentReport
+    from annotation.reports.figures.report import choose_test
     from annotation.reports.formats.exports import export, file_for
     from annotation.reports.formats.raw import raw_csv, raw_json
     from annotation.reports.formats.terminal import print_report
-    from annotation.reports.wording.document import study_document
     from annotation.sets import choose_set
     from annotation.studies.lifecycle import get_study
 
@@ -73,11 +73,11 @@ def report(
             raise InputError(f"'{found.name}' has no listening test yet, so it has no ratings.")
         _write((raw_json if name == "summary.json" else raw_csv)(chosen), out)
     elif as_json:
-        _write([export(study_document(found, chosen, test_set), name)[0].decode()], out)
+        _write([export(CurrentReport(found, chosen, test_set).document, name)[0].decode()], out)
     elif out:
-        write_whole(out, [file_for(study_document(found, chosen, test_set), out, chart)])
+        write_whole(out, [file_for(CurrentReport(found, chosen, test_set).document, out, chart)])
     else:
-        print_report(build_report(found, chosen, test_set))
+        print_report(CurrentReport(found, chosen, test_set).figures)
 
 
 def _report_benchmark(study: "Study", out: Path | None, chart: str | None, *, as_json: bool) -> None:

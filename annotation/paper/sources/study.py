@@ -17,7 +17,7 @@ from annotation.reports.figures.findings import Findings
 from annotation.reports.figures.findings_summary import findings_as_dict
 from annotation.reports.figures.listening import findings_by_set
 from annotation.scoring.heard import heard_clips
-from annotation.scoring.results import metric_results
+from annotation.scoring.results import current_results
 from annotation.stats.table import RatingTable
 from autometrics.layouts.sets import id_in_set
 
@@ -34,7 +34,7 @@ def from_study(study: Study) -> Results:
 
 
 def _metric_columns(study: Study) -> list[Column]:
-    found = [result for result in metric_results(study) if result.is_current]
+    found = current_results(study)
     labels = {system.pk: system.label for system in study.systems.all()}
     ids: dict[int, str] = {}
     texts: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)

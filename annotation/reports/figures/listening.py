@@ -2,12 +2,13 @@
 
 from dataclasses import asdict, replace
 
+from annotation.figure_cache.store import remembered
 from annotation.listening.counted_ratings import rater_tally
 from annotation.listening.coverage import Coverage, coverage
 from annotation.listening.kinds import kind_of, questions_of
 from annotation.listening.looks import decision_of
 from annotation.listening.planning import design_of
-from annotation.models import ListeningTest, Output
+from annotation.models import ListeningTest, Output, Study
 from annotation.reports.figures.description import Asked, Description, RaterCounts, Scale, counted
 from annotation.reports.figures.findings import Findings, build_findings
 from annotation.reports.figures.ratings import SystemNames, load_answers
@@ -17,7 +18,12 @@ __all__ = ["findings_of", "why_provisional"]
 
 
 def findings_by_set(test: ListeningTest) -> dict[str, Findings]:
-    return {name: findings_of(test, name) for name in sets_played(test)}
+
+    def compute(study: Study) -> dict[str, Findings]:
+        stored = study.tests.get(pk=test.pk)
+        return {name: findings_of(stored, name) for name in sets_played(stored)}
+
+    return remembered(test.study, ("findings", test.pk), compute)
 
 
 def findings_of(test: ListeningTest, test_set: str | None = None) -> Findings:

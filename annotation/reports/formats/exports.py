@@ -64,23 +64,29 @@ def export(document: Document, name: str, *, narrow: bool = False) -> tuple[byte
 
 
 def download_response(document: Document, name: str, *, narrow: bool = False) -> HttpResponseBase:
-    if not _offers(document, name):
-        raise Http404("This report has no such file.")
-    try:
-        content, content_type = export(document, name, narrow=narrow)
-    except MissingFontError as error:
-        return HttpResponse(str(error), content_type="text/plain; charset=utf-8", status=409)
+    def content() -> bytes | None:
+        return export(document, name, narrow=narrow)[0] if _offers(document, name) else None
+
+    return attachment(file_prefix(document), name, content)
+
+
+def file_prefix(document: Document) -> str:
     test = document.findings.test if document.findings else None
     test_set = slugify(document.report.test_set or "", allow_unicode=True) if document.report else ""
-    words = [
-        document.slug,
-        f"test{test.pk}" if test else "",
-        test_set,
-        "simulated" if document.simulated else "",
-        name,
-    ]
-    headers = {"Content-Disposition": content_disposition_header(True, "-".join(filter(None, words))) or ""}
-    return StreamingHttpResponse([content], content_type=content_type, headers=headers)
+    words = [document.slug, f"test{test.pk}" if test else "", test_set, "simulated" * document.simulated]
+    return "-".join(filter(None, words))
+
+
+def attachment(prefix: str, name: str, content: Callable[[], bytes | None]) -> HttpResponseBase:
+    """`content` gives None if the report has no such file."""
+    try:
+        made = content()
+    except MissingFontError as error:
+        return HttpResponse(str(error), content_type="text/plain; charset=utf-8", status=409)
+    if made is None:
+        raise Http404("This report has no such file.")
+    headers = {"Content-Disposition": content_disposition_header(True, f"{prefix}-{name}".lstrip("-")) or ""}
+    return StreamingHttpResponse([made], content_type=CONTENT_TYPES[name.partition(".")[2]], headers=headers)
 
 
 def export_name(path: Path, chart: str | None = None) -> str:

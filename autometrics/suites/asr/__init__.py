@@ -1,10 +1,11 @@
 """Speech recognition: the pooled word error rate, or the character error rate for Chinese."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from autometrics.alternations import alternation_readings
 from autometrics.intervals import Interval
@@ -19,7 +20,7 @@ from autometrics.suites.asr.reading import read_corpora
 from autometrics.suites.asr.tokens import cleaned, split_tokens
 from autometrics.suites.base import Extras, Graded, Prompt, Suite, TextTable
 from autometrics.suites.data import BenchItem, Dataset
-from autometrics.text import Edits, count_edits, is_unspaced, normaliser_version
+from autometrics.text import Edits, Stretch, align, count_edits, is_unspaced, normaliser_version
 from autometrics.toolkit import Toolkit
 
 __all__ = ["SUITE"]
@@ -88,6 +89,11 @@ class _Asr(Suite):
         # An alternation can leave a reference with no words, and so with no rate to resample.
         worded = [each for each in graded if self.weight(each)]
         return super().interval(worded) if worded else (None, None)
+
+    def marked(self, item: BenchItem, response: str, settings: Mapping[str, Any]) -> list[Stretch]:
+        said, lenient = markup_step("markup" not in settings), settings.get("normaliser") == "lenient"
+        reference, heard = _tokens(item, said(item.reference), said(response), lenient=lenient)
+        return align(reference, heard, joiner=" ") if reference else []
 
     def extras(self, graded: Sequence[Graded], system: str) -> Extras:
         totals: dict[tuple[str, str], dict[str, int]] = {}

@@ -108,6 +108,24 @@ def test_items_are_filtered_by_grade(tmp_path, admin_client, show, numbers):
     assert [item.key for item in page.context["page"]] == [f"secret{n}" for n in numbers]
 
 
+def test_the_list_of_items_has_every_models_grade(tmp_path, admin_client):
+    page = admin_client.get(reverse("item_list", args=[two_models(tmp_path).slug]))
+    assert [system.label for system in page.context["graded"]] == ["good", "poor"]
+    poor = [grades[1].text for _, grades in page.context["rows"]]
+    assert poor == ["10 out of 10"] * 2 + ["2 out of 10"] * 2 + ["Failed", "Missing"]
+
+
+def test_a_transcripts_errors_are_marked_in_the_list_and_on_its_page(tmp_path, admin_client):
+    (data := tmp_path / "text").write_text("u1 The cat sat.\nu2 A dog ran.\n")
+    (heard := tmp_path / "hyp.txt").write_text("u1 the hat sat\nu2 a dog ran\n")
+    study = add("Words", "a", suite="asr", language="en", data=data, responses=heard).study
+    for address in (
+        reverse("item_list", args=[study.slug]),
+        reverse("item", args=[study.slug, study.items.first().pk]),
+    ):
+        assert admin_client.get(address).text.count("<del>cat</del> <ins>hat</ins>") == 1
+
+
 def test_an_item_shows_its_audio_grades_and_reasons(tmp_path, admin_client):
     study = two_models(tmp_path)
     item = study.items.get(key="secret2")

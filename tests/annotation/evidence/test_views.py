@@ -45,6 +45,26 @@ def test_results_break_down_by_a_tag(admin_client, monkeypatch):
     assert [row[1].text for row in wer.rows] == ["33.3", "0.0"]
 
 
+def test_every_breakdown_has_its_systems_in_one_order(admin_client):
+    study = make_study(items=2, seconds=0.05)
+    rate(make_open_test(study, kind="mos"), lambda output, question: 5 if output.system.name == "beta" else 1)
+    store_error_rates(study, "wer", {"alpha": [0, 10], "beta": [20, 40]})
+    tables = get(admin_client, "breakdown", study).context["tables"]
+    assert [table.columns[1:] for table in tables] == [["alpha", "beta"]] * 2
+    assert [cell.text for cell in tables[0].rows[0][1:]] == ["1.00", "5.00"]
+
+
+@pytest.mark.parametrize(
+    ("query", "numbers"), [({"q": "level=1"}, [0, 1]), ({"tag": "level=1"}, [0]), ({"q": "难过"}, [2])]
+)
+def test_items_are_found_by_tag(admin_client, query, numbers):
+    study = make_study(seconds=0.05)
+    for number, tag in enumerate(["level=1", "level=10", "情绪=难过"]):
+        study.items.filter(key=f"utt{number}").update(tags=["other", tag])
+    page = get(admin_client, "item_list", study, **query).context["page"]
+    assert [item.key for item in page] == [f"utt{number}" for number in numbers]
+
+
 def test_an_item_shows_ratings_comments_and_the_transcripts_errors(admin_client, monkeypatch):
     study = rated_study(monkeypatch)
     Trial.objects.filter(purpose="scored", sitting__exclusion="").update(comment="<b>hiss</b>")
