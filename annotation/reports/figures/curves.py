@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from annotation.models import ListeningTest, System
-from annotation.reports.figures.findings import Findings
+from annotation.reports.figures.findings import Findings, analyze_on
 from annotation.scoring.results import MetricResult
 from annotation.stats.analysis import Difference
 from annotation.stats.intervals import Estimate
@@ -169,11 +169,18 @@ def listening_curve(findings: Findings, systems: Sequence[System]) -> Curve | No
         baselines=baselines,
         # A lead over one system does not rank the others against each other.
         ranking=[] if versus else [each.system for each in sorted(checkpoints, key=lambda each: -each.mean)],
-        compare=lambda: kept.differences,
+        compare=lambda: _among_all(findings),
         provisional=bool(findings.about.provisional),
         test=test,
         versus=versus,
     )
+
+
+def _among_all(findings: Findings) -> Sequence[Difference]:
+    """The report of a long run has only the pairs with a baseline. Planned looks allow no fresh test."""
+    if findings.about.baseline and not findings.about.decision:
+        return analyze_on(findings.scale, findings.headline.kept_ratings).differences
+    return findings.headline.kept.differences
 
 
 def _rated(system: System, estimate: Estimate, items: int, ends: tuple[float, float]) -> Reading:

@@ -9,6 +9,7 @@ from annotation.listening.kinds import kind_of, questions_of
 from annotation.listening.looks import decision_of
 from annotation.listening.planning import design_of
 from annotation.models import ListeningTest, Output, Study
+from annotation.reports.figures.curves import baselines_among
 from annotation.reports.figures.description import Asked, Description, RaterCounts, Scale, counted
 from annotation.reports.figures.findings import Findings, build_findings
 from annotation.reports.figures.ratings import SystemNames, load_answers
@@ -36,6 +37,9 @@ def findings_of(test: ListeningTest, test_set: str | None = None) -> Findings:
             pk__in=Output.objects.filter(item__tests=test, item__test_set=test_set).values("system")
         )
     kind, questions, names, reached = kind_of(test), questions_of(test), SystemNames(test), coverage(test)
+    decision, baseline = decision_of(test), test.baseline
+    if not (baseline or decision or kind.compares):
+        baseline = next(iter(baselines_among(list(systems))), None)
     about = Description(
         title=test.name,
         scale=Scale(kind.key, kind.name, kind.low, kind.high, kind.compares),
@@ -46,8 +50,8 @@ def findings_of(test: ListeningTest, test_set: str | None = None) -> Findings:
         roles=names.roles,
         simulated=test.study.simulated,
         provisional=why_provisional(test, reached),
-        decision=decision_of(test),
-        baseline=test.baseline.label if test.baseline else "",
+        decision=decision,
+        baseline=baseline.label if baseline else "",
         test_set=test_set,
         other_sets=others,
     )

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.annotation.checkpoints.runs import long_run, scored_study
+from tests.annotation.listening.helpers import make_open_test, rate
 from tests.annotation.reports.helpers import download, download_json, text_of
 
 pytestmark = pytest.mark.django_db
@@ -31,3 +32,18 @@ def test_with_no_baseline_the_latest_step_is_one(admin_client):
 def test_a_short_run_keeps_every_pair(admin_client):
     baselines, pairs = pairs_of(admin_client, scored_study(long_run(12, items=3)))
     assert (baselines, len(pairs)) == (None, 66)
+
+
+def test_a_listening_test_of_a_long_run_is_reported_against_the_baseline(admin_client):
+    study = scored_study({"shipped": [5, 6], **long_run(13, items=2)})
+    test = make_open_test(study, kind="mos")
+    for _ in range(3):
+        rate(test, lambda output, question: 5 if output.system.step == 700 else 2)
+    heard = download_json(admin_client, study, "summary.json")["test"]
+    assert (heard["baseline"], len(heard["measures"][heard["headline"]]["differences"])) == ("shipped", 13)
+    methods = download(admin_client, study, "files/methods.txt").decode()
+    assert "Each pair of a system and the baseline, shipped, was compared" in methods
+    assert "Every page paired" not in methods
+    curve = admin_client.get(f"/studies/{study.slug}/curves/curves.json").json()["curves"][-1]
+    assert curve["best"] == "big-700"
+    assert [row["minus_best"] for row in curve["checkpoints"] if row["step"] != 700] == [-3] * 12

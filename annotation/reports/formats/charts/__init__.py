@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from annotation.reports.formats.charts.distributions import distributions_chart
 from annotation.reports.formats.charts.drawing import MissingFontError, draw
-from annotation.reports.formats.charts.layout import Spec
+from annotation.reports.formats.charts.layout import Spec, is_crowded
 from annotation.reports.formats.charts.matrix import matrix_chart
 from annotation.reports.formats.charts.means import means_chart
 from annotation.reports.formats.charts.metric_means import metric_means_chart, metrics_with_means
@@ -45,7 +45,8 @@ def charts_of(document: "Document") -> dict[str, Chart]:
             f"Histograms of how often each {unit} got each rating of {measure}.",
             lambda: distributions_chart(findings),
         )
-    if pairs:
+    # Against a baseline, a large grid would be empty but for one row and column.
+    if pairs and not (findings.about.baseline and is_crowded(pairs)):
         charts["matrix"] = Chart(
             f"A grid of which systems are reliably better on {measure}: "
             f"{sum(pair.reliable for pair in pairs):,} of {len(pairs):,} pairs can be told apart.",
