@@ -22,6 +22,7 @@ from autometrics.ordering import natural_order
 __all__ = ["Groups", "figure", "groupings", "human_breakdown", "metric_breakdown", "metric_name"]
 
 _MOST_GROUPS = 60
+_MOST_ACROSS = 12
 _CAUTION = "Intervals are unadjusted. Among many groups, some will look different by chance."
 
 
@@ -140,4 +141,10 @@ def _group_cell(name: str, items: int) -> Cell:
 
 def _table(title: str, caption: str, columns: list[str], rows: list[list[Cell]]) -> Table:
     cut = [f"Only the first {_MOST_GROUPS} groups are shown."] if len(rows) > _MOST_GROUPS else []
-    return Table(title, caption, columns, rows[:_MOST_GROUPS], [_CAUTION, *cut])
+    rows, notes = rows[:_MOST_GROUPS], [_CAUTION, *cut]
+    if len(columns) - 1 <= max(_MOST_ACROSS, len(rows)):
+        return Table(title, caption, columns, rows, notes)
+    # A long run of checkpoints reads better down the page.
+    turned = [[Cell(name), *(row[place] for row in rows)] for place, name in enumerate(columns) if place]
+    hints = {row[0].text: row[0].detail for row in rows}
+    return Table(title, caption, ["System", *hints], turned, notes, hints)

@@ -44,12 +44,12 @@ RULES = {
         report_summary report_ratings report_file breakdown worst_clips item_list item item_audio plan
         compare paper_table paper_table_file
         bench_report bench_panel bench_chart bench_file audits audit_json evidence_file curves curves_file""",
-    "admin": """draft_best
-        members member invite cancel_invitation study_log study_archive study_delete edit_system
+    "admin": """members member invite cancel_invitation study_log study_archive study_delete edit_system
         batch_upload batch_start batch_part batch_finish batch_check batch_confirm batch_discard new_test
         test_estimate edit_test test_questions test_recordings test_recording test_links test_links_csv
         test_recruiting test_pay_csv test_raters rater_erase rater_decision test_action scoring_settings
-        scoring_upload scoring_action batch_undo test_delete bench_upload new_audit rename_study""",
+        scoring_upload scoring_action batch_undo test_delete bench_upload new_audit rename_study
+        draft_best""",
 }
 RULE_OF = {name: rule for rule, names in RULES.items() for name in names.split()}
 # These name the system behind a clip, so researchers see them only once the test is closed.
@@ -60,6 +60,7 @@ UNBLINDING = {
     "failures_file",
     "report_ratings",
     "breakdown",
+    "evidence_file",
     "worst_clips",
     "item_list",
     "item",
@@ -157,7 +158,7 @@ def world(clock, bench_study):
 def visit(world, role, method, name, url, **options):
     """The response and its body. Whatever the request changed is undone."""
     with transaction.atomic():
-        if name in {*UNBLINDING, "evidence_file"}:
+        if name in UNBLINDING:
             close_test(ListeningTest.objects.get(pk=world.test.pk))
         client = Client(**options)
         client.cookies.load(world.cookies[role])

@@ -122,7 +122,8 @@ def test_a_system_becomes_a_checkpoint_on_its_page(admin_client):
     assert (
         b"needs both a run and a step" in admin_client.post(address, {"name": "first", "run": "big"}).content
     )
-    admin_client.post(address, {"name": "first", "run": "big", "step": 0})
+    saved = admin_client.post(address, {"name": "first", "run": "big", "step": 0}, follow=True)
+    assert b"Run big" in saved.content
     assert curves_of(admin_client, study)["curves"][0]["best"] == "first"
 
 
@@ -156,4 +157,4 @@ def test_each_set_has_its_own_curve_and_draft(admin_client):
     assert found["leading_everywhere"] == ["big-10000"]
     admin_client.post(f"/studies/{study.slug}/curves/draft/", {"metric": "wer", "test_set": "hard"})
     test = study.tests.get()
-    assert test.sets == ["hard"]
+    assert (test.sets, {item.test_set for item in test.items.all()}) == (["hard"], {"hard"})

@@ -47,3 +47,16 @@ def test_a_listening_test_of_a_long_run_is_reported_against_the_baseline(admin_c
     curve = admin_client.get(f"/studies/{study.slug}/curves/curves.json").json()["curves"][-1]
     assert curve["best"] == "big-700"
     assert [row["minus_best"] for row in curve["checkpoints"] if row["step"] != 700] == [-3] * 12
+
+
+def test_a_long_run_is_folded_on_the_studys_page_and_goes_down_a_breakdown(admin_client):
+    study = scored_study({"shipped": [5, 7], **long_run(13, items=2)})
+    page = admin_client.get(study.get_absolute_url()).content.decode()
+    shown, _, folded = page.partition("<details>")
+    assert ("shipped" in shown, "big-900" in shown) == (True, False)
+    assert (
+        folded.index("13 checkpoints, up to step 1,300") < folded.index("big-900") < folded.index("big-1000")
+    )
+    [table] = admin_client.get(f"/studies/{study.slug}/breakdown/").context["tables"]
+    assert (table.columns, len(table.rows)) == (["System", "English"], 14)
+    assert [cell.text for cell in table.rows[-1]] == ["shipped", "6.0"]

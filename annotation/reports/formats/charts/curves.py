@@ -14,6 +14,7 @@ _WIDTH, _HEIGHT = 290, 190
 _COLOURS = [BLUE, "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"]
 _SHAPES = ["circle", "square", "triangle-up", "diamond", "triangle-down", "cross", "triangle-left"]
 _DASHES = [[7, 3], [2, 2], [9, 3, 2, 3], [1, 0], [4, 6], [14, 3]]
+_STEP_LABEL = "format(datum.value, '~s')"
 _LOG_TICKS = [0, 1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000]
 # Early checkpoints can err so much that, on an even scale, the later ones would lie flat.
 _LOG_BEYOND = 8
@@ -57,10 +58,10 @@ def _panel(curve: "Curve", among: Sequence["Curve"]) -> Spec:
     x = field(
         "step",
         scale={"domain": [min(steps) - margin, max(steps) + margin], "nice": False, "zero": False},
-        axis={"title": "Step", "tickCount": 5, "format": "~s", "tickMinStep": 1, "grid": False},
+        axis={"title": "Step", "tickCount": 5, "labelExpr": _STEP_LABEL, "tickMinStep": 1, "grid": False},
     )
     y = _height(curve)
-    legend = {"columns": 2, "labelLimit": 130, "symbolOpacity": 1}
+    legend = {"direction": "vertical", "labelLimit": 130, "symbolOpacity": 1}
     by_run = {"field": "run", "type": "nominal", "legend": legend}
     colour = by_run | {"scale": {"domain": runs, "range": _COLOURS}}
     shape = by_run | {"scale": {"domain": runs, "range": _SHAPES}}
@@ -109,7 +110,7 @@ def _height(curve: "Curve") -> Spec:
 
 def _baselines(curve: "Curve", y: Spec) -> list[Spec]:
     names = [each.system.label for each in curve.baselines]
-    legend = {"columns": 1, "labelLimit": 130, "symbolStrokeColor": GREY, "symbolSize": 500}
+    legend = {"direction": "vertical", "labelLimit": 130, "symbolStrokeColor": GREY, "symbolSize": 500}
     dash = {
         "field": "name",
         "type": "nominal",
