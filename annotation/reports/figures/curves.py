@@ -2,7 +2,7 @@
 
 import statistics
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -46,7 +46,8 @@ class Curve:
     baselines: list[Reading]
     ranking: list[System]
     """Best first. Empty if the measure has no better direction."""
-    compare: Callable[[], Sequence[Difference]]
+    against_best: dict[str, Difference]
+    """By the other system's label. The data chose the best, so all pairs are in Holm's family."""
     provisional: bool
     test: ListeningTest | None = None
     versus: str = ""
@@ -55,12 +56,6 @@ class Curve:
     @property
     def best(self) -> System | None:
         return self.ranking[0] if self.ranking else None
-
-    @cached_property
-    def against_best(self) -> dict[str, Difference]:
-        """By the other system's label. The data chose the best, so all pairs are in Holm's family."""
-        best = self.best.label if self.best else None
-        return {p.b if p.a == best else p.a: p for p in self.compare() if best in (p.a, p.b)} if best else {}
 
     @cached_property
     def level_with_best(self) -> list[System]:
@@ -108,13 +103,14 @@ def metric_curve(result: MetricResult, systems: Sequence[System]) -> Curve | Non
     enough = LEAST_SHARE_RANKED * max(each.items for each in checkpoints)
     ranked = {each.system.pk: each.system for each in checkpoints if each.items >= enough}
     values = {pair: value for pair, value in result.values.items() if pair[0] in ranked}
-
-    def compare() -> list[Difference]:
-        named = {(ranked[system].label, str(item)): value for (system, item), value in values.items()}
-        return paired_differences(named, lower_is_better=bool(result.lower_is_better))
-
     leads, sign = _leads(values), 1 if result.lower_is_better else -1
     ranking = sorted(ranked.values(), key=lambda s: (round(sign * leads[s.pk], 9), -(s.step or 0)))
+    pairs: Sequence[Difference] = []
+    if result.lower_is_better is None:
+        ranking = []
+    else:
+        named = {(ranked[system].label, str(item)): value for (system, item), value in values.items()}
+        pairs = paired_differences(named, lower_is_better=result.lower_is_better)
     return Curve(
         key=result.key,
         label=result.label,
@@ -124,8 +120,8 @@ def metric_curve(result: MetricResult, systems: Sequence[System]) -> Curve | Non
         language=result.language,
         checkpoints=checkpoints,
         baselines=[each for each in readings if not each.system.is_checkpoint],
-        ranking=[] if result.lower_is_better is None else ranking,
-        compare=compare,
+        ranking=ranking,
+        against_best=_against_best(ranking, pairs),
         provisional=any(summary.pending for s in systems if (summary := result.systems.get(s.pk))),
     )
 
@@ -158,6 +154,8 @@ def listening_curve(findings: Findings, systems: Sequence[System]) -> Curve | No
     baselines = [each for each in readings if not each.system.is_checkpoint]
     if versus:
         baselines.insert(0, Reading(other, sum(findings.scale.ends) / 2, None, None, max(items.values())))
+    # A lead over one system does not rank the others against each other.
+    ranking = [] if versus else [each.system for each in sorted(checkpoints, key=lambda each: -each.mean)]
     return Curve(
         key=findings.headline.key,
         label=findings.headline.name,
@@ -167,13 +165,17 @@ def listening_curve(findings: Findings, systems: Sequence[System]) -> Curve | No
         language=test.raters_language,
         checkpoints=checkpoints,
         baselines=baselines,
-        # A lead over one system does not rank the others against each other.
-        ranking=[] if versus else [each.system for each in sorted(checkpoints, key=lambda each: -each.mean)],
-        compare=lambda: _among_all(findings),
+        ranking=ranking,
+        against_best=_against_best(ranking, _among_all(findings)),
         provisional=bool(findings.about.provisional),
         test=test,
         versus=versus,
     )
+
+
+def _against_best(ranking: Sequence[System], pairs: Sequence[Difference]) -> dict[str, Difference]:
+    best = ranking[0].label if ranking else None
+    return {pair.b if pair.a == best else pair.a: pair for pair in pairs if best in (pair.a, pair.b)}
 
 
 def _among_all(findings: Findings) -> Sequence[Difference]:

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import pickle
 import sys
 
 import pytest
@@ -8,6 +9,7 @@ from scipy import stats
 from typer import Typer
 from typer.testing import CliRunner
 
+from annotation.checkpoints.curves import study_curves
 from annotation.models import ListeningTest, System
 from autometrics.errors import InputError
 from evalsite.cli.report import report
@@ -158,3 +160,9 @@ def test_each_set_has_its_own_curve_and_draft(admin_client):
     admin_client.post(f"/studies/{study.slug}/curves/draft/", {"metric": "wer", "test_set": "hard"})
     test = study.tests.get()
     assert (test.sets, {item.test_set for item in test.items.all()}) == (["hard"], {"hard"})
+
+
+def test_the_curves_can_be_kept_between_requests(study):
+    rate(make_open_test(study, kind="mos"))
+    kept = pickle.loads(pickle.dumps(study_curves(study)))
+    assert kept.curves[0].level_with_best == [study.systems.get(step=10000)]
