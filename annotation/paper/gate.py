@@ -101,7 +101,8 @@ def run_gate(
         for column in _columns_for(name, columns, new, against):
             wanted[column] = (name.rpartition("/")[2], _margin(name, amount, column))
     checks = [_check(each, *wanted[each], new, against, blind=blind) for each in columns if each in wanted]
-    return Gate(new, against, checks)
+    order = [column.test_set for column in columns]
+    return Gate(new, against, sorted(checks, key=lambda check: order.index(check.column.test_set)))
 
 
 def _in_sets(columns: list[Column], sets: Sequence[str]) -> list[Column]:

@@ -111,19 +111,25 @@ class PaperTable:
         if any(cell.text.endswith(_MARK) for cell in cells):
             yield f"{_MARK} Some outputs are missing or have no score."
         if simulated := [each for each in layout.headings if each.column.simulated]:
-            yield f"Simulated ratings, which a program gave and no person: {_named(simulated)}."
+            yield f"Simulated ratings, not by people: {self._named(simulated)}."
         if provisional := [each for each in layout.headings if each.column.provisional]:
-            yield f"Provisional, as more ratings or scores are due: {_named(provisional)}."
+            yield f"Provisional, as more ratings or scores are due: {self._named(provisional)}."
+
+    def _named(self, headings: list[Heading]) -> str:
+        """With their sets, unless every column of that name is meant."""
+        others = {each.label for each in self.layout.headings if each not in headings}
+        names = (f"{h.label} on {h.group}" if h.group and h.label in others else h.label for h in headings)
+        return "; ".join(dict.fromkeys(names))
 
     def _notes(self) -> Iterator[str]:
         headings = self.layout.headings
         if partly := [each for each in headings if self._rankings[each.column].not_compared]:
-            yield f"A system that was never compared with the best is not bold: {_named(partly)}."
+            yield f"A system that was never compared with the best is not bold: {self._named(partly)}."
         for heading in headings:
             yield from heading.column.notes
             twins = [each for each in headings if is_same_measure(each.column, heading.column)]
             if len(twins) > 1:
-                yield f"These come from different recipes, and cannot be compared: {_named(twins)}."
+                yield f"These come from different recipes, and cannot be compared: {self._named(twins)}."
 
 
 _FACTS = ("language", "unit", "lower_is_better", "simulated", "provisional")
@@ -132,10 +138,6 @@ _FACTS = ("language", "unit", "lower_is_better", "simulated", "provisional")
 def _title(heading: Heading) -> str:
     column = heading.column
     return with_unit(heading.label, "%" if column.is_fraction else column.unit, column.lower_is_better)
-
-
-def _named(headings: list[Heading]) -> str:
-    return "; ".join(f"{each.label} on {each.group}" if each.group else each.label for each in headings)
 
 
 def _is_partial(entry: Entry, column: Column) -> bool:

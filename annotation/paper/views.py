@@ -27,7 +27,7 @@ def compare(request: HttpRequest, study: Study) -> HttpResponse:
         results, blind = results_of(request, study), is_blind(request, study)
         systems = sorted(results.systems, key=natural_order)
         context |= {"systems": systems, "margins": margin_fields(results, query), "blind": blind}
-        context["sets"] = list(dict.fromkeys(each.test_set for each in results.columns if each.test_set))
+        context["sets"] = list(dict.fromkeys(each.test_set for each in results.columns))
         context["chosen_sets"] = query.getlist("set")
         if "new" in query:
             new, against = query.get("new", ""), query.get("against", "")

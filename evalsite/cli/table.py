@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from annotation.paper.table import PaperTable
 
 _OUT = "Write to this file: .tex, .md, .csv, .xlsx, .html or .json."
+_PRINTED_AT_ONCE = 5
 _Texts = list[str] | None
 
 
@@ -87,5 +88,10 @@ def print_table(made: "PaperTable", *, as_json: bool) -> None:
     shown = made.shown
     # Bold does not survive a pipe or a log.
     rows = [[replace(each, text="*" * each.strong + each.text) for each in row] for row in shown.rows]
-    caption = shown.caption.replace("Bold marks", "* marks")
-    print_parts([replace(shown, caption=caption, columns=shown.full_headings, rows=rows)])
+    flat = replace(shown, columns=shown.full_headings, rows=rows, notes=[], title="", caption="")
+    places = list(range(1, len(shown.columns)))
+    parts = [
+        flat.part([0, *places[n : n + _PRINTED_AT_ONCE]]) for n in range(0, len(places), _PRINTED_AT_ONCE)
+    ]
+    caption = f"{shown.title}. {shown.caption.replace('Bold marks', '* marks')}"
+    print_parts([caption, *parts, *shown.notes])

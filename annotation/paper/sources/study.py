@@ -6,6 +6,7 @@ from dataclasses import asdict, replace
 import numpy as np
 
 from annotation.bench.results import study_results
+from annotation.figure_cache.store import remembered
 from annotation.listening.kinds import KINDS
 from annotation.models import ListeningTest, Output, Study
 from annotation.paper.columns import Column, Entry, Results
@@ -23,7 +24,8 @@ from autometrics.layouts.sets import id_in_set
 
 
 def from_study(study: Study) -> Results:
-    results = Results([*_metric_columns(study), *(_suite_columns(study) if study.suite else ())])
+    of_suite = remembered(study, "suite columns", _suite_columns) if study.suite else []
+    results = Results([*_metric_columns(study), *of_suite])
     for test in study.tests.filter(kind__in=KINDS, opened_at__isnull=False).order_by("pk"):
         for findings in findings_by_set(test).values():
             heard = _listening(study, test, findings)

@@ -18,8 +18,9 @@ def print_parts(parts: Iterable[str | Table]) -> None:
         console.width = max(console.width, 120)
     for part in parts:
         if isinstance(part, Table):
-            console.print(part.title, style="bold")
-            console.print(part.caption, _as_rich(part), *part.notes, sep="\n")
+            if part.title:
+                console.print(part.title, style="bold")
+            console.print(*filter(None, [part.caption]), _as_rich(part), *part.notes, sep="\n")
         else:
             console.print(part)
         console.print()

@@ -1,7 +1,9 @@
 """A report's tables as a LaTeX document, from which each can be copied whole."""
 
 import itertools
+import math
 import re
+import statistics
 import textwrap
 from collections.abc import Iterator
 
@@ -32,6 +34,8 @@ _ROWS_IN_SMALL = 30
 _ROWS_ON_A_PAGE = 64
 _CHARACTERS_ON_A_LINE = 100
 _CHARACTERS_IN_A_COLUMN = 52
+_CHARACTERS_ON_A_PAGE = 115
+_LINES_OF_PANELS = 48
 
 
 def latex_tables(document: Document) -> str:
@@ -49,11 +53,13 @@ def latex_tables(document: Document) -> str:
 def latex_table(table: Table) -> str:
     """One float, for a paper to `\\input`. If it is wide, it spans both of a page's columns."""
     kind = "table*" if _width(table) > _CHARACTERS_IN_A_COLUMN else "table"
-    rows = [_row(row, stacked=False) for row in table.rows]
-    if 0 < table.apart < len(rows):
-        rows.insert(table.apart, r"\midrule")
+    panels = _panels(table)
+    grids = [_tabular(panel, [_row(row, stacked=False) for row in panel.rows]) for panel in panels]
+    if len(grids) > 1:
+        parted = [line for grid in grids for line in (r"\\ \addlinespace[1.5ex]", *grid)][1:]
+        grids = [[r"\begin{tabular}{@{}c@{}}", *parted, r"\end{tabular}"]]
     caption = _caption("-".join(table.title.split()[:4]), table, [])
-    body = "\n".join(_float(kind, "t", caption, table, rows))
+    body = "\n".join(_float(kind, "t", caption, table, grids[0]))
     needs = r"% Needs \usepackage{booktabs,graphicx}."
     if any(character > _LAST_LATIN for character in body):
         needs += " Some of its letters need XeLaTeX, with fontspec or, for Chinese, ctex."
@@ -82,7 +88,7 @@ def _table(name: str, table: Table, marks: list[str]) -> Iterator[str]:
     stacked = len(table.rows) <= _ROWS_IN_SMALL and _width(table) > _CHARACTERS_ON_A_LINE
     rows = [_row(row, stacked=stacked) for row in table.rows]
     if len(rows) <= _ROWS_ON_A_PAGE:
-        yield from _float("table", "htbp", caption, table, rows)
+        yield from _float("table", "htbp", caption, table, _tabular(table, rows))
         return
     head = _head(table)
     yield from [r"\clearpage{\footnotesize", f"\\begin{{longtable}}{{{_alignment(table)}}}", caption + r" \\"]
@@ -95,15 +101,39 @@ def _caption(name: str, table: Table, marks: list[str]) -> str:
     return f"\\caption{{{words}}}\\label{{tab:{re.sub('[^A-Za-z0-9]+', '-', name.lower())}}}"
 
 
-def _float(kind: str, place: str, caption: str, table: Table, rows: list[str]) -> Iterator[str]:
+def _float(kind: str, place: str, caption: str, table: Table, grid: list[str]) -> Iterator[str]:
     yield from [f"\\begin{{{kind}}}[{place}]", caption, r"\smallskip\centering"]
-    yield r"\small" if len(rows) <= _ROWS_IN_SMALL else r"\footnotesize"
+    yield r"\small" if len(table.rows) <= _ROWS_IN_SMALL else r"\footnotesize"
     yield r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
-    yield f"\\begin{{tabular}}{{{_alignment(table)}}}"
-    yield from [*_head(table), *rows, r"\bottomrule", r"\end{tabular}}"]
+    yield "\n".join(grid) + "}"
     if notes := _escaped(" ".join(table.notes)):
         yield f"\\par\\smallskip\\parbox{{\\linewidth}}{{\\footnotesize {notes}}}"
     yield f"\\end{{{kind}}}"
+
+
+def _tabular(table: Table, rows: list[str]) -> list[str]:
+    if 0 < table.apart < len(rows):
+        rows = [*rows[: table.apart], r"\midrule", *rows[table.apart :]]
+    return [
+        f"\\begin{{tabular}}{{{_alignment(table)}}}",
+        *_head(table),
+        *rows,
+        r"\bottomrule",
+        r"\end{tabular}",
+    ]
+
+
+def _panels(table: Table) -> list[Table]:
+    """Columns too many to read across a page go one part below another, as far as the page is long."""
+    wanted = math.ceil(_width(table) / _CHARACTERS_ON_A_PAGE)
+    count = max(1, min(wanted, _LINES_OF_PANELS // (len(table.rows) + 5)))
+    rest = range(1, len(table.columns))
+    runs = [list(run) for _, run in itertools.groupby(rest, lambda n: table.groups[n] if table.groups else n)]
+    parts: dict[int, list[int]] = {}
+    for run in runs:
+        # A group stays whole, in the part where its middle falls.
+        parts.setdefault(int((statistics.fmean(run) - 0.5) * count / len(rest)), [0]).extend(run)
+    return [table.part(places) for places in parts.values()]
 
 
 def _alignment(table: Table) -> str:

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from annotation.stats.analysis import Difference
 from annotation.stats.intervals import Estimate
@@ -42,6 +42,15 @@ class Table:
     """Nothing, or for each column the heading that it shares with its neighbours."""
     apart: int = 0
     """How many of the first rows are there for reference."""
+
+    def part(self, places: list[int]) -> "Table":
+        """With only these columns."""
+        return replace(
+            self,
+            columns=[self.columns[place] for place in places],
+            groups=[self.groups[place] for place in places if self.groups],
+            rows=[[row[place] for place in places] for row in self.rows],
+        )
 
     @property
     def spans(self) -> list[tuple[str, int]]:

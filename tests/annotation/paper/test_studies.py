@@ -57,7 +57,7 @@ def test_a_studys_metrics_and_ratings_stand_together_with_their_warnings(study):
     table = table_of(study)
     assert table.columns == ["System", "WER (%) ↓", "CMOS ↑"]
     assert texts(table) == [["alpha", "*5.00", "*4.00"], ["beta", "38.33", "1.75"]]
-    assert "no person: CMOS. Provisional, as more ratings or scores are due: CMOS." in table.caption
+    assert "not by people: CMOS. Provisional, as more ratings or scores are due: CMOS." in table.caption
     assert texts(table_of(study, columns=["prosody"])) == [["alpha", "*3.50"], ["beta", "1.25"]]
 
 

@@ -138,7 +138,7 @@ def test_every_format_has_the_cells_and_the_caption_and_keeps_names_as_text(tmp_
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="Needs pdflatex.")
-@pytest.mark.parametrize("sets", [1, 2, 9])
+@pytest.mark.parametrize("sets", [1, 2, 12])
 def test_the_latex_fits_a_two_column_article(tmp_path, sets):
     write_scores(tmp_path / "s.json", {f"set_{n}": SETS["test-en"] for n in range(sets)})
     run("table s.json --out t.tex")
@@ -147,7 +147,9 @@ def test_the_latex_fits_a_two_column_article(tmp_path, sets):
     )
     log = subprocess.check_output(["pdflatex", "-halt-on-error", "-draftmode", "paper"], text=True)
     assert "Overfull" not in log
-    assert ("table*" in (tmp_path / "t.tex").read_text()) == (sets == 9)
+    written = (tmp_path / "t.tex").read_text()
+    assert ("table*" in written, written.count("toprule")) == ((True, 2) if sets == 12 else (False, 1))
+    assert written.count("15.33") == sets
 
 
 @pytest.mark.parametrize(

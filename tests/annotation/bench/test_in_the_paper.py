@@ -1,0 +1,48 @@
+import json
+import statistics
+
+import pytest
+
+from annotation.paper.gate import run_gate
+from annotation.paper.layout import Choices, lay_out
+from annotation.paper.sources.files import from_json
+from annotation.paper.sources.joining import joined
+from annotation.paper.sources.study import from_study
+from annotation.paper.table import PaperTable
+from autometrics.samples import Measurement
+from autometrics.suites import find_suite
+from autometrics.suites.data import BenchItem, Dataset
+from autometrics.suites.scoring import ScoredRun
+from tests.annotation.bench.runs import two_models
+
+
+@pytest.mark.django_db
+def test_a_benchmark_study_gives_the_table_and_the_gate(llm, tmp_path):
+    study = two_models(tmp_path)
+    for _ in ("computed", "remembered"):
+        results = joined([from_study(study)])
+        table = PaperTable(lay_out(results, Choices())).shown
+        assert table.full_headings == ["System", "Question answering: Score ↑"]
+        assert table.rows[0][1].strong
+        assert [row[1].text.endswith("†") for row in table.rows] == [False, True]
+        [check] = run_gate(results, "poor", "good", ["qa=20"]).checks
+        assert (check.verdict, check.absent, check.gap.items) == ("inconclusive", 2, 5)
+
+
+@pytest.mark.parametrize("as_released", [False, True])
+def test_the_gate_weighs_stepevals_tasks_equally(as_released):
+    credits = {"old": {"age": [1, 1], "pitch": [1] * 6}, "new": {"age": [0, 0.5], "pitch": [1] * 6}}
+    sources = []
+    for system, tasks in credits.items():
+        scored = {f"{task}/{n}": (task, value) for task in tasks for n, value in enumerate(tasks[task])}
+        items = [
+            BenchItem(key=key, language="zh", facts={"task": task}, groups={"category": task})
+            for key, (task, _) in scored.items()
+        ]
+        outcomes = {key: Measurement(value) for key, (_, value) in scored.items()}
+        written = ScoredRun(find_suite("paralinguistic"), Dataset(items), system, {}, outcomes).as_dict()
+        for row in written["items"] if as_released else ():
+            del row["groups"], row["language"], row["reference"]
+        sources.append(from_json(json.dumps(written), system))
+    [check] = run_gate(joined(sources), "new", "old", ["paralinguistic=0.1"]).checks
+    assert check.gap.estimate == pytest.approx(statistics.fmean([0.25 - 1, 0]))
