@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Case, Exists, OuterRef, Q, QuerySet, Subquery, When
 
 from annotation.backups.deletion import clear_hidden_study, clear_if_abandoned
 from annotation.listening.coverage import outputs_of
@@ -87,7 +87,8 @@ def _move(undoing: Undoing, hidden: Study) -> None:
     heirs = Output.objects.filter(~Q(batch=batch), item=OuterRef("pk")).order_by("pk").values("batch")
     batch.items.exclude(study=hidden).update(batch=Subquery(heirs[:1]))
     System.objects.filter(pk__in=[system.pk for system in undoing.systems]).update(study=hidden)
-    for system in list(batch.study.systems.filter(pk__in=batch.outputs.values("system"))):
-        part = System.objects.create(study=hidden, name=system.name, version=system.version)
-        batch.outputs.filter(system=system).update(system=part)
+    if extended := list(batch.study.systems.filter(pk__in=batch.outputs.values("system"))):
+        parts = [hidden.systems.create(name=each.name, version=each.version) for each in extended]
+        moves = (When(system=each, then=part.pk) for each, part in zip(extended, parts, strict=True))
+        batch.outputs.filter(system__in=extended).update(system=Case(*moves))
     Batch.objects.filter(pk=batch.pk).update(study=hidden)
