@@ -3,12 +3,14 @@
 import random
 import tempfile
 from pathlib import Path
+from typing import Any
 
 from django.db import transaction
 
 from annotation.batches.importing import apply_plan, import_folder, open_plan
 from annotation.demo import mock_run
 from annotation.listening.coverage import coverage
+from annotation.listening.looks import has_stopped, take_looks
 from annotation.listening.setup.lifecycle import close_test, create_test, open_test
 from annotation.listening.simulation import Score, simulate_rater
 from annotation.models import Batch, ListeningTest, Output, Study
@@ -31,7 +33,7 @@ def live_study() -> Study:
     description = "Four voices speak eight replies from everyday conversations. Rate them yourself."
     if study := _resume(description):
         return study
-    return _open_study("Demo", description, simulated=False).study
+    return _open_test(_new_study("Demo", description, simulated=False)).study
 
 
 @transaction.atomic
@@ -40,7 +42,10 @@ def simulated_study() -> Study:
     description = "The demo's audio, rated by programs with invented preferences. The error rates are real."
     if study := _resume(description):
         return study
-    test = _open_study("Demo with simulated raters", description, simulated=True)
+    study = _new_study("Demo with simulated raters", description, simulated=True)
+    # It comes first because a report opens at the newest test.
+    _stop_early(study)
+    test = _open_test(study)
     simulate_rater(test, _invented_rater(0), careless=True)
     for number in range(1, _MOST_SIMULATED_RATERS):
         if not coverage(test).provisional:
@@ -78,14 +83,31 @@ def _resume(description: str) -> Study | None:
     return study
 
 
-def _open_study(name: str, description: str, *, simulated: bool) -> ListeningTest:
+def _new_study(name: str, description: str, *, simulated: bool) -> Study:
     study = create_study(name=name, language="en", description=description, simulated=simulated)
     configure_scoring(study, asr=_ASR)
     import_folder(study=study, path=_BATCH)
     request_scoring(study)
-    test = create_test(study=study, name="Conversational replies")
+    return study
+
+
+def _open_test(study: Study, name: str = "Conversational replies", **settings: Any) -> ListeningTest:
+    test = create_test(study=study, name=name, **settings)
     open_test(test, wait=True)
     return test
+
+
+def _stop_early(study: Study) -> None:
+    """Eight items can find only a large difference."""
+    systems = list(study.systems.filter(name__in=["piper-cori", "piper-john"]))
+    design = {"design": ListeningTest.Design.SEQUENTIAL, "difference": 0.9}
+    test = _open_test(study, "Stopped as soon as it knew", systems=systems, training=False, **design)
+    for number in range(test.target):
+        simulate_rater(test, _invented_rater(_MOST_SIMULATED_RATERS + number))
+        take_looks(test.pk)
+        test.refresh_from_db()
+        if has_stopped(test):
+            break
 
 
 def _invented_rater(seed: int) -> Score:

@@ -6,11 +6,13 @@ from dataclasses import dataclass, replace
 from django import forms
 
 from annotation.listening.coverage import clip_target
+from annotation.listening.kinds import KINDS, cmos
+from annotation.listening.planning.question import typical_variances
 from annotation.models import ListeningTest, Study
 from annotation.reports.figures.description import Scale, counted
 from annotation.reports.figures.findings import Findings
 from annotation.reports.wording.cells import Cell, Table
-from annotation.stats.planner import TYPICAL, Planner, items_per_meeting
+from annotation.stats.planner import Planner, items_per_meeting
 
 __all__ = ["Plan", "PlanForm", "make_plan", "scale_of"]
 
@@ -124,9 +126,7 @@ def _so_far(findings: Findings | None) -> list[str]:
 
 def _planner(findings: Findings | None, systems: int) -> tuple[Planner, str]:
     scale = scale_of(findings)
-    # A pair's answer is itself a difference, so its scale spans two of a clip's.
-    stretch = (scale.ends[1] - scale.ends[0]) / (8 if scale.compares else 4)
-    typical = Planner.from_components(TYPICAL, systems=systems, stretch=stretch)
+    typical = replace(typical_variances(KINDS.get(scale.kind, cmos.KIND)), pairs=math.comb(systems, 2))
     if scale.compares:
         typical = replace(typical, noise=typical.noise * items_per_meeting(systems))
     ratings = findings.headline.kept_ratings if findings else None
@@ -139,7 +139,7 @@ def _planner(findings: Findings | None, systems: int) -> tuple[Planner, str]:
             variances = f"raters {own.by_rater:.3f}, items {own.by_item:.3f} and noise {own.noise:.3f}"
             basis = f"From this test's own ratings. A difference's variance components are: {variances}."
             return Planner(own.by_rater, own.by_item, own.noise, typical.pairs), basis
-    rescaled = "" if stretch == 1 else ", rescaled from 1–5, so only a rough guide"
+    rescaled = "" if scale.ends == (1, 5) else ", rescaled from 1–5, so only a rough guide"
     return typical, (
         f"From the variances of typical listening tests{rescaled}. Once a test has {_FEWEST_FOR_OWN} counted "
         f"raters on {_FEWEST_FOR_OWN} items, its own are used."

@@ -8,7 +8,7 @@ from django.db.models import Count, Q, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, render
 
-from annotation.access import study_member
+from annotation.access import is_admin, study_member
 from annotation.audio_response import audio_response, media_type
 from annotation.blinding import keep_blind
 from annotation.evidence.breakdown import breakdown_tables, groupings, metric_name
@@ -18,6 +18,7 @@ from annotation.evidence.item import evidence_for
 from annotation.evidence.notable import notable_clips
 from annotation.evidence.plan import PlanForm, make_plan, planned_size, scale_of
 from annotation.listening.kinds import kind_of
+from annotation.listening.setup.planning_form import PlanningForm
 from annotation.models import Audio, Item, ListeningTest, Study
 from annotation.models.ordering import Natural
 from annotation.reports.current import CurrentReport
@@ -111,7 +112,9 @@ def plan(request: HttpRequest, study: Study) -> HttpResponse:
     defaults = {"difference": round(0.075 * (high - low), 2), **planned_size(study, test)}
     form = PlanForm(defaults | request.GET.dict())
     made = make_plan(findings, **form.cleaned_data) if form.is_valid() else None
-    return _page(request, "plan", study, test, form=form, plan=made)
+    question = PlanningForm(study, test, request.GET)
+    draft = question.draft_form() if question.is_valid() and is_admin(request.user, study) else None
+    return _page(request, "plan", study, test, form=form, plan=made, question=question, draft=draft)
 
 
 def _chosen_items(request: HttpRequest, study: Study) -> QuerySet[Item]:

@@ -90,7 +90,7 @@ def decide(
     """Take the looks that are due after those `taken`. `order` is the raters who count, as they finished."""
     decision = Decision(rule, taken)
     while (look := decision.next_look) and look.raters <= len(order) and (to_last_look or not decision.stop):
-        seen = _Seen(table.select(np.isin(table.rater, order[: look.raters])), rule)
+        seen = _Seen(table.select(np.isin(table.rater, order[: look.raters], kind="table")), rule)
         rulings = [
             each if each.verdict else seen.ruling(each.a, each.b, decision.look + 1)
             for each in decision.rulings
@@ -141,6 +141,7 @@ class _Seen:
         if not (is_a.any() and is_b.any()):
             return None
         rows = is_a | is_b
-        if self._rule.on_shared_items and len(shared := np.intersect1d(table.item[is_a], table.item[is_b])):
-            rows &= np.isin(table.item, shared)
+        in_both = np.bincount(table.item, is_a) * np.bincount(table.item, is_b) > 0
+        if self._rule.on_shared_items and in_both.any():
+            rows &= in_both[table.item]
         return ClusteredMeans(replace(table, system=is_b.astype(np.int64), system_names=(a, b)).select(rows))

@@ -13,12 +13,12 @@ from annotation.stats.planner import Planner
 
 MOST_RATERS = 500
 _POWER = 0.8
-# What the looks cost in precision, against a single one.
-_FOR_LOOKS = 1.08
+# The looks cost 8% in precision against a single one, and the interval's variance errs a little high.
+_FOR_LOOKS = 1.1
 _RATERS_ON_A_CLIP = 15
 _PATHS = 4000
 # A longer search for the items of each rater finds nothing better.
-_COUNTS_TRIED = 24
+_COUNTS_TRIED = 12
 
 
 @dataclass(frozen=True)
@@ -83,22 +83,19 @@ class Size:
         return self.looks[-1].raters * self.minutes_each
 
 
-def best_size(problem: Problem, *, most_minutes: float = math.inf) -> Size | None:
-    """The one with the least expected minutes. None if no size within the limits is enough."""
-    sizes = [_size(problem, raters, each) for raters, each in _enough(problem, most_minutes)]
+def best_size(problem: Problem) -> Size | None:
+    """The one with the least expected minutes. None if the pool is too small for any."""
+    sizes = [_size(problem, raters, each) for raters, each in _enough(problem)]
     if not sizes:
         return None
     return replace(min(sizes, key=lambda size: size.expected), full_design=_minutes_in_full(problem))
 
 
 def smallest_difference(problem: Problem, *, most_raters: int, most_minutes: float) -> float | None:
-    """Rounded up to two figures. None if the minutes do not pay for the first look."""
+    """None if the minutes do not pay for the first look."""
     afforded = ((int(min(most_raters, most_minutes / minutes)), n) for n, minutes in _sittings(problem))
     found = [problem.findable(raters, each) for raters, each in afforded if raters >= FEWEST_RATERS]
-    if not found:
-        return None
-    places = 1 - math.floor(math.log10(min(found)))
-    return round(math.ceil(min(found) * 10.0**places) / 10.0**places, places)
+    return min(found, default=None)
 
 
 def _minutes_in_full(problem: Problem) -> float:
@@ -116,7 +113,7 @@ def _sittings(problem: Problem) -> list[tuple[int, float]]:
     return list(enumerate(problem.sitting_minutes[: problem.items], 1))
 
 
-def _enough(problem: Problem, most_minutes: float) -> list[tuple[int, int]]:
+def _enough(problem: Problem) -> list[tuple[int, int]]:
     """Raters, and items for each, that find the difference; those with the fewest minutes at most."""
 
     def raters_for(each: int) -> int | None:
@@ -125,7 +122,7 @@ def _enough(problem: Problem, most_minutes: float) -> list[tuple[int, int]]:
 
     sizes = ((raters_for(each), each, minutes) for each, minutes in _sittings(problem))
     priced = sorted((raters * minutes, raters, each) for raters, each, minutes in sizes if raters)
-    return [(raters, each) for minutes, raters, each in priced[:_COUNTS_TRIED] if minutes <= most_minutes]
+    return [(raters, each) for _, raters, each in priced[:_COUNTS_TRIED]]
 
 
 def _size(problem: Problem, raters: int, each: int) -> Size:

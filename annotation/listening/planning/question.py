@@ -63,8 +63,8 @@ def answer(question: Question) -> Plan:
     problem, rate = problem_of(question), question.hourly_rate
     minutes = 60 * question.budget / rate if question.budget and rate else math.inf
     notes = []
-    if not (size := best_size(problem, most_minutes=minutes)):
-        size, why = _within_reach(problem, minutes, span_of(question.load.pace.kind))
+    if not (size := best_size(problem)) or size.most > minutes:
+        size, why = _within_reach(problem, size, minutes, span_of(question.load.pace.kind))
         notes.append(f"{why} A difference of {size.difference:g} is within reach.")
     notes += _more_items(problem, size, minutes)
     spent = {
@@ -126,32 +126,36 @@ def _check(question: Question) -> None:
         raise InputError("A budget needs an hourly rate, to say how many minutes it buys.")
 
 
-def _within_reach(problem: Problem, minutes: float, span: float) -> tuple[Size, str]:
-    unlimited = best_size(problem)
-    raters = MOST_RATERS if unlimited else _RATERS_ON_A_SMALL_POOL
-    found = smallest_difference(problem, most_raters=raters, most_minutes=minutes)
-    size = best_size(replace(problem, difference=found), most_minutes=minutes) if found else None
-    if unlimited:
-        why = (
-            f"The budget buys {minutes:,.0f} minutes, and finding {problem.difference:g} can take "
-            f"{unlimited.most:,.0f}."
-        )
+def _within_reach(problem: Problem, wanted: Size | None, minutes: float, span: float) -> tuple[Size, str]:
+    """The best size for the smallest round difference that fits, which a draft for it will have too."""
+    if wanted:
+        why = f"The budget buys {minutes:,.0f} minutes, and finding {problem.difference:g} can take "
+        why += f"{wanted.most:,.0f}."
     else:
         why = f"On {problem.items:,} items, even {MOST_RATERS} raters cannot find {problem.difference:g}."
-    if not size or size.difference > span:
-        cure = "Add items." if found and minutes == math.inf else "Raise the budget."
-        raise InputError(f"{why} No difference on this scale is within reach. {cure}")
-    return size, why
+    raters = MOST_RATERS if wanted else _RATERS_ON_A_SMALL_POOL
+    difference = smallest_difference(problem, most_raters=raters, most_minutes=minutes)
+    while difference and (difference := _next_round(difference)) <= span:
+        if (size := best_size(replace(problem, difference=difference))) and size.most <= minutes:
+            return size, why
+    cure = "Add items." if difference and not wanted else "Raise the budget."
+    raise InputError(f"{why} No difference on this scale is within reach. {cure}")
+
+
+def _next_round(difference: float) -> float:
+    """The next above it that has two figures."""
+    places = 1 - math.floor(math.log10(difference))
+    return round((math.floor(round(difference * 10.0**places, 6)) + 1) / 10.0**places, places)
 
 
 def _more_items(problem: Problem, size: Size, minutes: float) -> list[str]:
     def fresh_items(size: Size) -> int:
         return math.ceil(size.looks[-1].raters * size.items_per_rater * (1 - SHARED / 2))
 
-    if problem.items >= fresh_items(size):
+    ample = best_size(replace(problem, items=_ENDLESS_POOL))
+    if not ample or ample.most > minutes or problem.items >= fresh_items(ample):
         return []
-    ample = best_size(replace(problem, items=_ENDLESS_POOL), most_minutes=minutes)
-    if not ample or (ample.difference == size.difference and ample.expected > _WORTH_SAYING * size.expected):
+    if ample.difference == size.difference and ample.expected > _WORTH_SAYING * size.expected:
         return []
     return [
         f"More items would help: with {fresh_items(ample):,}, finding {problem.difference:g} is expected to "

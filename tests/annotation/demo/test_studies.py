@@ -20,7 +20,8 @@ def test_the_live_study_is_open_unrated_and_queued_for_scoring_and_is_made_once(
 
 def test_the_simulated_study_is_complete_and_excludes_its_careless_rater(db):
     study = simulated_study()
-    test = study.tests.get()
+    early, test = study.tests.order_by("pk")
+    assert early.status == "closed" and 0 < len(early.history["looks"]) < len(early.plan["looks"])
     assert (study.simulated, test.status) == (True, "closed")
     assert coverage(test).fewest >= 15
     assert rater_tally(test).excluded == 1

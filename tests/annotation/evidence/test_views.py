@@ -121,8 +121,8 @@ def test_the_planner_starts_from_a_spread_tests_share_of_the_items(admin_client)
 def test_the_planner_knows_that_a_rater_meets_only_some_pairs_on_an_item(admin_client):
     study = make_study(systems=list("abcdef"), seconds=0.1)
     create_test(study=study, name="Pairs", kind="comparative")
-    # It meets 3 of 15 pairs: t(0.975, 9) · 0.75 · sqrt(2 · (0.08 / 10 + 0.22 / 10 + 5 · 0.58 / 100)).
-    assert get(admin_client, "plan", study, raters=10, items=10).context["plan"].answer[0].endswith("± 0.58.")
+    # It meets 3 of 15 pairs: t(0.975, 9) · sqrt(2 · (0.08 / 10 + 0.22 / 10 + 5 · 0.58 / 100)).
+    assert get(admin_client, "plan", study, raters=10, items=10).context["plan"].answer[0].endswith("± 0.78.")
 
 
 def test_a_researcher_cannot_tie_clips_to_systems_until_the_test_closes(

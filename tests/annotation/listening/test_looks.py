@@ -1,6 +1,7 @@
 import json
 import random
-from collections import Counter
+import re
+from collections import Counter, defaultdict
 
 import pytest
 from django.urls import reverse
@@ -180,3 +181,28 @@ def test_undecided_comparisons_are_followed_up_with_the_variances_that_were_foun
 def test_a_draft_whose_pool_is_too_small_says_what_it_could_find():
     with pytest.raises(InputError, match=r"cannot find 0\.25\. A difference of .* is within reach"):
         create_test(study=make_study(items=5), name="Few", design="sequential", difference=0.25)
+
+
+def test_one_click_makes_the_draft_that_the_planner_showed(admin_client):
+    study = make_study(systems=("alpha", "beta", "gamma"), items=12, seconds=0.1)
+    alpha, beta, _ = study.systems.all()
+    asked = {"systems": [alpha.pk, beta.pk], "kind": "mos", "difference": 0.25, "hourly_rate": 12}
+    page = admin_client.get(reverse("plan", args=[study.slug]), {f"ask-{k}": v for k, v in asked.items()})
+    plan = page.context["question"].plan
+    assert "cannot find 0.25" in page.text and "More items would help" in page.text and plan["cost"]
+    sent = defaultdict(list)
+    for name, value in re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', page.text):
+        sent[name].append(value)
+    admin_client.post(reverse("new_test", args=[study.slug]), sent)
+    draft = study.tests.get()
+    assert (draft.kind, draft.systems.count(), draft.items.count(), draft.training) == ("mos", 2, 12, True)
+    assert not draft.headphone_check
+    assert [draft.plan[key] for key in ("looks", "minutes")] == [plan["looks"], plan["minutes"]]
+
+
+def test_the_form_offers_the_saving_beside_the_full_design(admin_client):
+    study = make_study(items=60, seconds=0.1)
+    form = {"name": "A", "kind": "cmos", "systems": [each.pk for each in study.systems.all()], "seed": 1}
+    form |= {"mode": "sample", "size": 20, "design": "full", "target": 15, "sitting_minutes": 20}
+    shown = admin_client.post(reverse("test_estimate", args=[study.slug]), form)
+    assert shown.context["saving"]["saved"] > 0 and "not single clips" in shown.text
