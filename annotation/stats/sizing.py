@@ -13,8 +13,8 @@ from annotation.stats.planner import Planner
 
 MOST_RATERS = 500
 _POWER = 0.8
-# The looks cost 8% in precision against a single one, and the interval's variance errs a little high.
-_FOR_LOOKS = 1.1
+# What the looks cost in precision, against a single one.
+_FOR_LOOKS = 1.08
 _RATERS_ON_A_CLIP = 15
 _PATHS = 4000
 # A longer search for the items of each rater finds nothing better.
