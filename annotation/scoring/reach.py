@@ -13,7 +13,6 @@ _LISTENING = {f"audio_judge_{name}" for name in ("model", "url", "dialect", "fun
 _COUNTING = {"normaliser", "keep_markup"}
 _READS: dict[str, Set[str]] = {
     **dict.fromkeys(["duration", "loudness", "clipping", "dnsmos"], frozenset()),
-    **{f"audiobox_{axis}": frozenset() for axis in ("ce", "cu", "pc", "pq")},
     **dict.fromkeys(["cer", "wer", "pinyin"], _HEARING | _COUNTING),
     "speaking_rate": {"keep_markup"},
     "ss": {"speaker"},
