@@ -1,8 +1,10 @@
 """95% intervals over items, for figures that have no raters."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 __all__ = ["Interval", "mean_interval", "pooled_interval", "wilson_interval"]
 
@@ -11,6 +13,7 @@ Interval = tuple[float, float] | tuple[None, None]
 _RESAMPLES = 2000
 _DRAWS_AT_ONCE = 100_000
 _NO_SPREAD = 1e-12
+_MOST_ITEMS_KEPT = 5000  # 10 MB
 
 
 def mean_interval(values: Sequence[float]) -> Interval:
@@ -37,11 +40,23 @@ def pooled_interval(values: Sequence[float], weights: Sequence[float]) -> Interv
         return None, None
     # Sorted, so that the order in which items arrive cannot move the interval.
     value, weight = np.array(sorted(zip(values, weights, strict=True))).T
-    amount = value * weight
-    random = np.random.default_rng(0)
-    at_once = max(1, _DRAWS_AT_ONCE // len(value))
-    sizes = [(min(at_once, _RESAMPLES - done), len(value)) for done in range(0, _RESAMPLES, at_once)]
-    draws = (random.integers(len(value), size=size) for size in sizes)
-    means = [amount[drawn].sum(axis=1) / weight[drawn].sum(axis=1) for drawn in draws]
-    low, high = np.percentile(np.concatenate(means), [2.5, 97.5])
+    sides = np.array([value * weight, weight])
+    resamples = (_kept_resamples if len(value) <= _MOST_ITEMS_KEPT else _resamples)(len(value))
+    amounts, totals = np.hstack([np.einsum("si,ri->sr", sides, times.astype(float)) for times in resamples])
+    low, high = np.percentile(amounts / totals, [2.5, 97.5])
     return float(low), float(high)
+
+
+def _resamples(items: int) -> Iterator[NDArray[np.uint8]]:
+    """How often each resample draws each item, some resamples at a time."""
+    random, at_once = np.random.default_rng(0), max(1, _DRAWS_AT_ONCE // items)
+    for done in range(0, _RESAMPLES, at_once):
+        drawn = random.integers(items, size=(min(at_once, _RESAMPLES - done), items))
+        drawn += items * np.arange(len(drawn))[:, None]
+        yield np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape).astype(np.uint8)
+
+
+@lru_cache(maxsize=2)
+def _kept_resamples(items: int) -> list[NDArray[np.uint8]]:
+    """Systems mostly have the same number of items, and so the same draws."""
+    return list(_resamples(items))

@@ -20,6 +20,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from autometrics.audio import Sound
 from evalsite.startup import start_django
 
 if TYPE_CHECKING:
@@ -36,16 +37,18 @@ _random = np.random.default_rng(1)
 def _make_study(systems: int, items: int, ratings: int) -> "ListeningTest":
     from django.db import transaction
 
+    from annotation.audio_store import store_sound
     from annotation.models import Item, Output
     from annotation.studies.lifecycle import create_study
 
     with transaction.atomic():
         study = create_study(name=f"Study of {items}", language="en", simulated=True)
+        audio = store_sound(Sound(_random.random(4 * 16_000, dtype=np.float32) - 0.5, 16_000))
         made = Item.objects.bulk_create(
             Item(study=study, key=f"u{n}", language="en", tags=[f"topic={n % 10}"]) for n in range(items)
         )
         outputs = [
-            Output.objects.bulk_create(Output(system=system, item=item) for item in made)
+            Output.objects.bulk_create(Output(system=system, item=item, audio=audio) for item in made)
             for system in [study.systems.create(name=f"system{n}") for n in range(systems)]
         ]
         _score(study, outputs)

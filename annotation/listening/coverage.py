@@ -74,7 +74,8 @@ def tally(test: ListeningTest, which: Q) -> Tally:
     # PostgreSQL sorts JSON several times more slowly than its bytes.
     as_text = Collate(Cast("stimuli", TextField()), "C" if connection.vendor == "postgresql" else "BINARY")
     counted = trials.annotate(page=as_text).values_list("page").annotate(times=Count("*"))
-    pages = [(json.loads(page), times) for page, times in counted]
+    # Parsed in one call, which is several times quicker.
+    pages = [(page, times) for page, times in json.loads(f"[{','.join(f'[{p},{n}]' for p, n in counted)}]")]
     if not design_of(test).system_target():
         return Tally(pages, Counter())
     system_of = dict(test.clips.filter(variant=Clip.Variant.PLAIN).values_list("pk", "output__system"))
@@ -96,7 +97,8 @@ def coverage(test: ListeningTest) -> Coverage:
     on_system = system_raters(heard)
     raters: Counter[int] = Counter()
     for stimuli, times in pages:
-        raters.update({stimulus["clip"]: times for stimulus in stimuli if stimulus["counted"]})
+        for stimulus in stimuli:
+            raters[stimulus["clip"]] += times * stimulus["counted"]
     system_of = dict(test.clips.filter(variant=Clip.Variant.PLAIN).values_list("pk", "output__system"))
     counts, target = [raters[clip] for clip in system_of], clip_target(test, test.items.count() or 1)
     pairs, collected, given = 0, sum(min(count, target) for count in counts), sum(counts)

@@ -1,9 +1,13 @@
 """A study's scores, summed up for the report."""
 
+import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
+
+from django.db.models import TextField
+from django.db.models.functions import Cast
 
 from annotation.figure_cache.store import remembered
 from annotation.models import Output, Recipe, Score, Study
@@ -146,8 +150,9 @@ def _outcomes_by_recipe(study: Study) -> dict[int, dict[int, Outcome]]:
     scores = Score.objects.filter(output__system__study=study).exclude(
         recipe__metric__startswith=SUITE_PREFIX
     )
-    for recipe, output, value, details, error in scores.values_list(
-        "recipe", "output", "value", "details", "error"
-    ):
+    rows = list(scores.values_list("recipe", "output", "value", "error", Cast("details", TextField())))
+    # Parsed in one call, which is several times quicker, and lets all the rows share their keys.
+    parsed = json.loads(f"[{','.join(row[-1] for row in rows)}]")
+    for (recipe, output, value, error, _), details in zip(rows, parsed, strict=True):
         outcomes[recipe][output] = Failure(error, details) if value is None else Measurement(value, details)
     return outcomes

@@ -14,6 +14,7 @@ from django.views.decorators.http import require_GET, require_POST
 
 from annotation import audit
 from annotation.access import is_admin, study_admin, study_member
+from annotation.figure_cache.store import remembered
 from annotation.links import public_url
 from annotation.listening import looks
 from annotation.listening.checks.attention import has_spoken_instructions
@@ -174,7 +175,9 @@ def _progress_context(request: HttpRequest, test: ListeningTest) -> dict[str, An
         "study": test.study,
         "test": test,
         "can_edit": is_admin(request.user, test.study),
-        "coverage": coverage(test),
+        "coverage": remembered(
+            test.study, ("coverage", test.pk), lambda study: coverage(study.tests.get(pk=test.pk))
+        ),
         "rendered": test.clips.filter(variant="plain").count(),
         "failure": lifecycle.preparation_error(test),
         "tally": rater_tally(test),

@@ -34,7 +34,8 @@ def test_the_page_gives_the_verdict_the_scores_and_the_raters(admin_client, stud
     assert "Raters kept4 Excluded1" in text
     assert rated_test.raters.first().sittings.first().exclusion in text
     assert re.search(rf"All raters \(5\) alpha 4.00 {ends} 3.40", text)
-    assert "Provisional" not in text
+    # The ratings are complete, but only one of the study's metrics is scored.
+    assert re.findall(r"Provisional.{0,33}", text) == ["Provisional: automatic scoring is unfinished"]
     assert "Simulated" not in text
 
 
