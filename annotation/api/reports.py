@@ -19,6 +19,7 @@ from annotation.reports.figures.report import choose_test
 from annotation.reports.formats.exports import CONTENT_TYPES, EXPORT_NAMES
 from annotation.reports.formats.raw import may_read_raw_ratings, raw_csv, raw_json
 from annotation.reports.formats.summary import figures_json
+from annotation.reports.wording.document import Document
 from annotation.sets import choose_set
 
 __all__ = ["Ratings", "Report", "ReportFile"]
@@ -37,6 +38,9 @@ class _ReportView(StudyView):
     @property
     def is_of_benchmark(self) -> bool:
         return bool(self.study.suite) and "test" not in self.request.query_params
+
+    def document(self) -> Document:
+        return self.report().document
 
     def report(self) -> CurrentReport:
         test = choose_test(self.study, self.request.query_params.get("test"))
