@@ -15,7 +15,7 @@ from annotation.models import Output, Study, System
 from annotation.records import Record, csv_pieces, json_pieces
 from annotation.reports.formats.exports import CONTENT_TYPES
 from annotation.scoring.heard import heard_clips
-from annotation.studies.sets import set_names
+from annotation.sets import set_names
 from autometrics.diagnosis.heard import Heard
 from autometrics.diagnosis.humans import is_human
 from autometrics.languages import language_name

@@ -1,1 +1,0 @@
-from annotation.sets import set_names as set_names
