@@ -10,6 +10,7 @@ import numpy as np
 
 from annotation.models import Study
 from annotation.reports.figures.findings import Findings, Measure, analyze_on
+from annotation.reports.figures.looks import as_ruled
 from annotation.reports.figures.report import Report
 from annotation.reports.wording.cells import ABSENT, Cell, Table, estimate_cell
 from annotation.scoring.results import MetricResult
@@ -63,7 +64,10 @@ def analysis_within(
     for name, members in groups.items():
         codes = [code_of[member.key] for member in members if member.key in code_of]
         if codes and len(subset := ratings.select(np.isin(ratings.item, codes))):
-            yield name, analyze_on(findings.scale, subset, on_shared_items=False), len(np.unique(subset.item))
+            analysis = analyze_on(findings.scale, subset, on_shared_items=False)
+            # Only a look may test a difference of such a test.
+            described = as_ruled(analysis, None) if findings.about.decision else analysis
+            yield name, described, len(np.unique(subset.item))
 
 
 def mean_within(result: MetricResult, values: Sequence[float]) -> tuple[float, float | None, float | None]:

@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
+from functools import lru_cache
 
+from annotation.listening.counted_ratings import counting
 from annotation.listening.coverage import clip_target
 from annotation.listening.kinds import kind_of
 from annotation.listening.looks import headline_ratings
@@ -11,13 +13,14 @@ from annotation.listening.planning import design_of
 from annotation.listening.planning.question import Plan, Question, answer, problem_of
 from annotation.listening.pool import workload_of
 from annotation.listening.setup.item_choice import ItemChoice, choose_items
-from annotation.models import Item, ListeningTest, Output, System
+from annotation.models import Item, ListeningTest, Output, Sitting, System
 from annotation.stats.planner import Planner, items_per_meeting
 from autometrics.errors import InputError
 
 # With fewer, the estimated components are too rough to be better than typical ones.
 _FEWEST_FOR_OWN = 5
 _WORTH_OFFERING = 0.9
+_TESTS_REMEMBERED = 16
 
 
 def size_draft(test: ListeningTest, systems: Sequence[System], items: Sequence[Item]) -> Sequence[Item]:
@@ -78,13 +81,21 @@ def saving_beside(test: ListeningTest, systems: Sequence[System], items: Sequenc
 
 def _earlier_variances(test: ListeningTest) -> tuple[Planner | None, str]:
     """Of the newest test of the same kind that has enough ratings to say."""
-    kind = kind_of(test)
     for earlier in test.study.tests.filter(kind=test.kind, opened_at__isnull=False).order_by("-opened_at"):
-        table = headline_ratings(earlier)
-        if min(len(table.rater_names), len(table.item_names)) < _FEWEST_FOR_OWN:
-            continue
-        if (own := Planner.from_ratings(table, unit=0.5 if kind.is_share else 1)) and own.noise:
-            # The planner allows for how often a pair meets by itself.
-            meetings = items_per_meeting(len(table.system_names)) if kind.compares else 1
-            return replace(own, noise=own.noise / meetings), earlier.name
+        counted = Sitting.objects.filter(counting(), rater__test=earlier).values_list("pk", "answered")
+        if own := _variances(earlier, earlier.open_link_token, frozenset(counted)):
+            return own, earlier.name
     return None, ""
+
+
+@lru_cache(_TESTS_REMEMBERED)
+def _variances(test: ListeningTest, token: str, counted: frozenset[tuple[int, int]]) -> Planner | None:
+    """The form asks at every change. The last two arguments tell when the ratings are other ones."""
+    kind, table = kind_of(test), headline_ratings(test)
+    if min(len(table.rater_names), len(table.item_names)) < _FEWEST_FOR_OWN:
+        return None
+    if not ((own := Planner.from_ratings(table, unit=0.5 if kind.is_share else 1)) and own.noise):
+        return None
+    # The planner allows for how often a pair meets by itself.
+    meetings = items_per_meeting(len(table.system_names)) if kind.compares else 1
+    return replace(own, noise=own.noise / meetings)

@@ -11,6 +11,11 @@ from annotation.paper.sources.metrics import number
 from annotation.stats.intervals import Caveat
 
 _METHOD = "interval clustered by rater and item"
+_BY_LOOKS = (
+    "The listening test had planned looks: its verdicts take the place of Holm's p, and a figure for a pair "
+    "has the wider interval of its look."
+)
+_UNTESTED = "The listening test had planned looks, which tested its main score alone."
 _RANKINGS = {"least_squares": ("least squares", "points"), "bradley_terry": ("Bradley–Terry", "log odds")}
 _UNRANKED = {
     "below": "lost every answer against the ranked systems",
@@ -73,6 +78,8 @@ def from_findings(test: Mapping[str, Any], source: str, *, simulated: bool) -> R
             _set_ranked(column, ranking)
         elif column.pairs:
             _set_against_baseline(column, measure["differences"], test.get("baseline") or "")
+        if column.entries and "decision" in test:
+            column.notes.append(_BY_LOOKS if is_headline else _UNTESTED)
         if column.entries:
             columns.append(column)
     return Results(columns, references=set(test["roles"]))
@@ -94,8 +101,9 @@ def _pair(pair: Mapping[str, Any]) -> tuple[Lead, Gap]:
     value = float(pair["estimate"] - pair.get("tested_against", 0))
     half = 0.0 if pair["note"] == Caveat.NO_VARIATION else number(pair["half_width"])
     low, high = (None, None) if half is None else (value - half, value + half)
+    method = "interval of its planned look" if "verdict" in pair else _METHOD
     lead = Lead(str(pair["a"]), str(pair["b"]), bool(pair["reliable"]))
-    return lead, Gap(value, low, high, int(pair["items"]), _METHOD)
+    return lead, Gap(value, low, high, int(pair["items"]), method)
 
 
 def _warn_near_the_top(column: Column, scale: Mapping[str, Any]) -> None:

@@ -122,7 +122,7 @@ def method_sentences(findings: Findings, decision: PlannedDecision) -> Iterator[
     )
     yield (
         "At each look we formed a repeated confidence interval (Jennison and Turnbull, 1989) for each "
-        f"comparison of {findings.headline.name}. It was called better or worse if the interval excluded "
+        f"comparison of {findings.headline.name}, clustered alike. It was better or worse if that excluded "
         f"{rule.even:g}, equivalent if it lay within ±{rule.margin:g} of that, and undecided if neither held "
         "at the last look. A comparison's first verdict and interval stood."
     )

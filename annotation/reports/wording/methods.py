@@ -179,8 +179,9 @@ def _statistics(findings: Findings) -> Iterator[str]:
         basis = "the items that both had" if findings.on_shared_items else "all of their ratings"
         yield f"{compared} was compared on {basis}."
     clusters = "both rater and item" if findings.headline.kept_ratings.names_items else "rater only"
+    which = "The descriptive" if findings.about.decision else "The"
     yield (
-        f"The 95% confidence intervals are t intervals with standard errors clustered by {clusters} "
+        f"{which} 95% confidence intervals are t intervals with standard errors clustered by {clusters} "
         "(CR2 correction), and are not adjusted for multiple comparisons."
     )
     if findings.about.decision:

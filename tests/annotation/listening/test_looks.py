@@ -7,6 +7,9 @@ import pytest
 from django.urls import reverse
 
 import earwitness
+from annotation.backups.archive import export_study
+from annotation.backups.archive_import import import_study
+from annotation.evidence.breakdown import groupings, human_breakdown
 from annotation.jobs.runner import run_pending
 from annotation.listening import looks
 from annotation.listening.kinds import KINDS
@@ -21,6 +24,7 @@ from annotation.listening.sitting.joining import add_raters
 from annotation.listening.sitting.sittings import current_trial
 from annotation.reports.figures.findings_summary import findings_as_dict
 from annotation.reports.figures.listening import findings_of
+from annotation.reports.formats.exports import file_for
 from annotation.reports.formats.raw import raw_csv, raw_json
 from annotation.reports.wording.document import study_document
 from annotation.reports.wording.methods import methods_paragraph
@@ -31,11 +35,12 @@ from tests.factories import make_study
 pytestmark = pytest.mark.django_db
 
 
-def stopping_test(kind="cmos", systems=("alpha", "beta"), first=15, **fields):
+def stopping_test(kind="cmos", systems=("alpha", "beta"), first=15, baseline="", **fields):
     """With three looks, two raters apart, and two items for each rater."""
     study = make_study(systems=systems, items=12, seconds=0.4, prompts=KINDS[kind].plays_prompt)
     if KINDS[kind].hidden_reference:
         fields["reference_system"] = study.systems.first()
+    fields["baseline"] = study.systems.filter(name=baseline).first()
     difference = {"preference": 0.3, "mushra": 25}.get(kind, 1)
     test = make_open_test(study, kind=kind, design="sequential", difference=difference, **fields)
     test.plan["looks"] = [{"raters": first + 2 * n, "level": 0.01 * (n + 1)} for n in range(3)]
@@ -206,3 +211,35 @@ def test_the_form_offers_the_saving_beside_the_full_design(admin_client):
     form |= {"mode": "sample", "size": 20, "design": "full", "target": 15, "sitting_minutes": 20}
     shown = admin_client.post(reverse("test_estimate", args=[study.slug]), form)
     assert shown.context["saving"]["saved"] > 0 and "not single clips" in shown.text
+
+
+def test_verdicts_against_a_baseline_keep_their_systems_through_a_rename_and_an_archive(tmp_path):
+    test = stopping_test("comparative", ("alpha", "beta", "gamma"), first=6, baseline="beta")
+    rated(test, *["beta"] * 6)
+    test.study.systems.filter(name="alpha").update(name="zeta")
+    export_study(test.study, tmp_path / "study.zip")
+    twin = import_study(tmp_path / "study.zip", name="Twin").tests.get()
+    looks.take_looks(twin.pk)
+    twin.refresh_from_db()
+    assert twin.history == test.history
+    figures = findings_as_dict(findings_of(twin))
+    found = {(each["a"], each["b"]): each["verdict"] for each in figures["decision"]["comparisons"]}
+    assert found == {("zeta", "beta"): "worse", ("gamma", "beta"): "worse"}
+    zeta = figures["measures"]["comparison"]["against_baseline"]["zeta"]
+    assert (zeta["verdict"], zeta["reliable"], zeta["level"]) == ("worse", True, 0.01) and zeta["high"] < 0
+
+
+def test_between_looks_no_export_or_table_of_pairs_has_an_interval(admin_client, tmp_path):
+    test = stopping_test("preference", ("alpha", "beta", "gamma"))
+    test.study.items.update(tags=["all"])
+    rated(test, *["alpha", "beta"] * 2)
+    findings = findings_of(test)
+    measure = findings_as_dict(findings)["measures"]["preference"]
+    pairs = [*measure["differences"], *measure["all_raters"]["differences"]]
+    assert {(pair["p"], pair["se"], pair["naive"]["se"]) for pair in pairs} == {(None, None, None)}
+    assert "ranking" not in measure
+    (row,) = human_breakdown(findings, "tag", groupings(test.study)["tag"]).rows
+    assert {cell.detail for cell in row[1:]} == {"no interval"}
+    for suffix in ("html", "md", "tex", "xlsx", "csv"):
+        written = file_for(study_document(test.study, test), tmp_path / f"report.{suffix}", None)
+        assert written and b"Holm" not in written

@@ -38,7 +38,9 @@ def charts_of(document: "Document") -> dict[str, Chart]:
     charts = {}
     if not findings.scale.compares or len(pairs) <= _MOST_PAIRS:
         charts["means"] = Chart(
-            f"{measure} by {unit}, with 95% intervals. The main table has the same figures.",
+            f"{measure} by pair, as in the table of verdicts."
+            if findings.about.decision and findings.scale.compares
+            else f"{measure} by {unit}, with 95% intervals. The main table has the same figures.",
             lambda: means_chart(findings),
         )
         charts["distributions"] = Chart(

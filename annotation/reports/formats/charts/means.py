@@ -53,11 +53,13 @@ def means_chart(findings: Findings) -> Spec:
         ),
         layer(points, figures, x={"value": _WIDTH + 12}, y=y, text={"field": "text"}),
     ]
+    has_looks = findings.about.decision and scale.compares
+    intervals = "the intervals of their looks" if has_looks else "unadjusted 95% intervals"
     return titled(
         {"layer": layers, "width": _WIDTH, "height": len(labels) * (13 if crowded else 30)},
         findings,
         f"{measure.name} by {'pair' if scale.compares else 'system'}",
-        f"Means and unadjusted 95% intervals on a {how_to_read(scale)}.",
+        f"Means and {intervals} on a {how_to_read(scale)}.",
         rows=labels,
     )
 
