@@ -12,9 +12,9 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from django.conf import settings
 from django.db import DatabaseError, transaction
 from django.db.models import QuerySet
+from django.template import engines
 from django.utils import timezone
 
 import annotation
@@ -106,7 +106,7 @@ def _software() -> str:
     from autometrics.metrics import all_metrics  # it brings NumPy, which an erasure does not need
 
     digest = hashlib.sha256()
-    folders = [*annotation.__path__, *autometrics.__path__, *settings.TEMPLATES[0]["DIRS"]]
+    folders = [*annotation.__path__, *autometrics.__path__, *engines["django"].template_dirs]
     for folder in folders:
         for file in sorted(path for path in Path(folder).rglob("*") if path.suffix in (".py", ".html")):
             digest.update(file.read_bytes())

@@ -14,9 +14,9 @@ _GRID_LABELS = 84
 _ROOM_FOR_FIGURES = 32
 
 
-def narrowed(chart: Spec) -> Spec:
+def narrowed(wide: Spec) -> Spec:
     # Layers share their parts, and each must be changed once.
-    chart = json.loads(json.dumps(chart))
+    chart: Spec = json.loads(json.dumps(wide))
     title = chart["title"]
     title["text"] = textwrap.wrap(title["text"], 36)
     title["subtitle"] = textwrap.wrap(" ".join(title["subtitle"]), 52)
