@@ -198,6 +198,8 @@ def _refuse_unused(test: ListeningTest, given: dict[str, Any]) -> None:
     if "reference_system" in given and not kind_of(test).hidden_reference:
         kinds = " or ".join(key for key, kind in KINDS.items() if kind.hidden_reference)
         raise ValidationError({"reference_system": [f"Only the kind {kinds} has one, not {test.kind}."]})
+    if "causes" in given and not test.allow_marks:
+        raise ValidationError({"causes": ["Raters choose among them only with allow_marks."]})
     if "target" in given and design_of(test).has_looks:
         raise ValidationError({"target": [f"The design {test.design} works it out from the difference."]})
     for key, design in DESIGNS.items():

@@ -51,6 +51,11 @@ class NewTestSerializer(serializers.ModelSerializer[ListeningTest]):
     )
     size = serializers.IntegerField(required=False, help_text="How many items to sample.")
     tag = serializers.CharField(required=False)
+    causes = serializers.ListField(
+        child=serializers.CharField(),
+        required=False,
+        help_text="With `allow_marks`. By default, six usual ones.",
+    )
     keys = serializers.ListField(child=serializers.CharField(), required=False, help_text="Items' keys.")
 
     class Meta:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from annotation.evidence.breakdown import figure
 from annotation.evidence.grades import grade_text, marked_errors
+from annotation.evidence.marked_words import MarkedText, marked_texts
 from annotation.listening.counted_ratings import counting
 from annotation.listening.kinds import Kind, kind_of, questions_of
 from annotation.models import Item, ListeningTest, Output, Rating, Score
@@ -32,6 +33,7 @@ class Evidence:
     remarks: list[tuple[str, str]] = field(default_factory=list)
     transcript: str | None = None
     marked: list[Stretch] = field(default_factory=list)
+    raters_marks: MarkedText | None = None
 
 
 def evidence_for(item: Item, test: ListeningTest | None) -> list[Evidence]:
@@ -50,6 +52,8 @@ def evidence_for(item: Item, test: ListeningTest | None) -> list[Evidence]:
         _add_score(found[score.output_id], score, item)
     if test:
         _add_ratings(found, item, test)
+        for output, text in marked_texts(item, test).items():
+            found[output].raters_marks = text
     return list(found.values())
 
 

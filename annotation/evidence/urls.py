@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from annotation.evidence import failure_views, views
+from annotation.evidence import failure_views, marks_views, views
 
 _pages = [
     path("breakdown/", views.breakdown, name="breakdown"),
@@ -8,6 +8,7 @@ _pages = [
     path("clips/", views.worst_clips, name="worst_clips"),
     path("failures/", failure_views.failures, name="failures"),
     path("failures.<slug:suffix>", failure_views.failures_file, name="failures_file"),
+    path("marks/", marks_views.marked_words, name="marked_words"),
     path("items/", views.item_list, name="item_list"),
     path("items/<int:pk>/", views.item, name="item"),
     path("items/<int:pk>/audio/<slug:sha256>", views.audio, name="item_audio"),

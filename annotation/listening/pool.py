@@ -88,4 +88,5 @@ def _pace(test: ListeningTest) -> Pace:
         repeats=test.repeats,
         screening_seconds=sum(step.seconds for step in SCREENING.values() if step.is_on(test)),
         against_baseline=test.baseline_id is not None,
+        marks=test.allow_marks,
     )

@@ -70,6 +70,12 @@ class ListeningTest(models.Model):
     # Empty unless the design has looks. See `question` and `history` in annotation.listening.planning.
     plan = models.JSONField(default=dict, blank=True)
     history = models.JSONField(default=dict, blank=True)
+    allow_marks = models.BooleanField(
+        default=False, help_text="Raters may say where and why it sounds wrong."
+    )
+    causes = models.JSONField(
+        default=list, blank=True, help_text="Those that raters can choose, in their words."
+    )
 
     def __str__(self) -> str:
         return self.name

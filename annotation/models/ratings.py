@@ -103,6 +103,8 @@ class Trial(models.Model):
     passed = models.BooleanField(null=True, blank=True)
     comment = models.TextField(blank=True, help_text="The rater's remark, or what they typed in a dictation.")
     problem = models.TextField(blank=True, help_text="The rater's report of audio that would not play.")
+    # Where and why its clips sounded wrong: a list of annotation.listening.marks.Mark, or null.
+    marks = models.JSONField(null=True, blank=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["sitting", "position"], name="one_trial_per_position")]

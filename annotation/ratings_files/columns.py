@@ -28,6 +28,7 @@ _SCORE_LIKE = re.compile(
 _OF_EXPORTS = (
     *("session_test_id", "counts", "scored", "versus", "role", "sitting", "trial", "position"),
     *("standing", "exclusion", "study", "test", "kind", "scale", "simulated", "provisional", "setup"),
+    *("causes", "marked_places", "versus_causes", "versus_marked_places"),
     "set",
 )
 _OF_OTHER_TOOLS = ("assignment_status", "reject", "status", "rating_reference_score")

@@ -12,6 +12,7 @@ from annotation.listening.kinds import KINDS
 from annotation.ratings_files.checking import checked_scores, refuse_rows, without_blanks
 from annotation.ratings_files.columns import Column, RatingColumns
 from annotation.ratings_files.options import Options
+from annotation.ratings_files.own_marks import read_causes
 from annotation.ratings_files.pooling import one_set, one_test
 from annotation.reports.figures.description import Asked, Description, RaterCounts, Scale
 from annotation.stats.answers import Answers
@@ -88,6 +89,7 @@ def read_own_export(read: RatingColumns, options: Options) -> tuple[Answers, Des
         simulated=any(map(is_true, whole["simulated"].values)),
         provisional=_stated(whole, "provisional"),
         baseline=baseline,
+        causes=read_causes(read, _flags(read, "counts").tolist(), _stated(whole, "setup")),
     )
     read.notes.append(f"Read as an Earwitness export of the study '{_stated(whole, 'study')}'.")
     return Answers(table, keys, question, hearing, _flags(read, "counts")), about, blanks

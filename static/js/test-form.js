@@ -13,7 +13,8 @@ async function estimate() {
 function update() {
   for (const part of form.querySelectorAll("[data-when]")) {
     const [name, values] = part.dataset.when.split("=");
-    part.hidden = !values.split("|").includes(form.elements[name].value);
+    const { type, checked, value } = form.elements[name];
+    part.hidden = !values.split("|").includes(type === "checkbox" ? String(checked) : value);
     // A bad value in a hidden field would block the form with no visible cause.
     for (const field of part.querySelectorAll("input, select, textarea")) field.disabled = part.hidden;
   }

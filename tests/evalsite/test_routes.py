@@ -41,7 +41,8 @@ RULES = {
     "owner": "outside_report outside_file outside_delete",
     "member": """failures failures_file
         study batch batch_problems test test_progress scoring_panel report report_chart
-        report_summary report_ratings report_file breakdown worst_clips item_list item item_audio plan
+        report_summary report_ratings report_file breakdown worst_clips
+        marked_words item_list item item_audio plan
         compare paper_table paper_table_file
         bench_report bench_panel bench_chart bench_file audits audit_json evidence_file curves curves_file""",
     "admin": """members member invite cancel_invitation study_log study_archive study_delete edit_system

@@ -13,6 +13,7 @@ __all__ = ["ItemLength", "Pace", "Workload", "workload"]
 _INTRODUCTION_SECONDS = 90
 _SECONDS_PER_ANSWER = 2
 _SECONDS_BETWEEN_TRIALS = 3
+_SECONDS_TO_MARK_A_CLIP = 4
 _TRIALS_PER_CHECK = 10
 _TRAINING_TRIALS = {Layout.SINGLE: 5, Layout.PAIR: 3, Layout.ALL: 1}
 
@@ -36,6 +37,7 @@ class Pace:
     repeats: bool = False
     screening_seconds: float = 0
     against_baseline: bool = False
+    marks: bool = False
 
     @property
     def training_trials(self) -> int:
@@ -57,6 +59,7 @@ class Pace:
         size = self.page_size(len(item.clips))
         listening = item.context + size * sum(item.clips) / len(item.clips)
         answering = (1 if self.kind.compares else size) * self.questions * _SECONDS_PER_ANSWER
+        answering += self.marks * size * _SECONDS_TO_MARK_A_CLIP
         return self.trials(len(item.clips)) * (listening + answering + _SECONDS_BETWEEN_TRIALS)
 
     def checks(self, trials: int) -> int:

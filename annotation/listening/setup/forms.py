@@ -8,8 +8,10 @@ from django.forms.models import construct_instance
 
 from annotation.listening.kinds import KINDS, kind_of
 from annotation.listening.kinds.questions import default_questions
+from annotation.listening.marks import causes_to_offer
 from annotation.listening.planning import DESIGNS
 from annotation.listening.planning.workload import Workload
+from annotation.listening.setup.causes_field import CausesField
 from annotation.listening.setup.item_choice import (
     ItemChoice,
     choose_items,
@@ -95,6 +97,11 @@ class TestForm(forms.ModelForm[ListeningTest]):
         max_value=1_000_000,
         required=False,
     )
+    causes = CausesField(
+        required=False,
+        label="Causes to choose from",
+        help_text="One on each line, in the raters' language. Name no system.",
+    )
 
     class Meta:
         model = ListeningTest
@@ -103,6 +110,7 @@ class TestForm(forms.ModelForm[ListeningTest]):
             "difference",
             *["volume_step", "headphone_check", "turn_away_non_native", "training", "gold_checks", "repeats"],
             *["show_text", "allow_comments", "level_loudness", "sitting_minutes", "consent_text", "seed"],
+            *["allow_marks", "causes"],
             *["open_link_cap", "sets", "language"],
         ]
         labels = {
@@ -115,6 +123,7 @@ class TestForm(forms.ModelForm[ListeningTest]):
             "repeats": "Repeated trials",
             "show_text": "Show the text",
             "allow_comments": "Let raters comment on each trial",
+            "allow_marks": "Let raters say where and why a clip sounded wrong",
             "level_loudness": "Play every clip equally loud (−23 LUFS)",
         }
         widgets = {"consent_text": forms.Textarea({"rows": 3})}
@@ -132,6 +141,8 @@ class TestForm(forms.ModelForm[ListeningTest]):
             "gold_checks": "A badly degraded copy of a clip, which must score below the original.",
             "repeats": "An earlier trial comes again, to measure how consistent each rater is.",
             "show_text": "Raters read what the clips should say.",
+            "allow_marks": "After rating a clip they may tap its words and choose causes. This takes longer, "
+            "and draws their ear to faults. If the text is hidden, they choose causes only.",
             "consent_text": "Added to the consent page: who you are, the pay, a contact. Name no system.",
             "seed": "The same seed gives the same sample and the same plan.",
         }
@@ -158,6 +169,7 @@ class TestForm(forms.ModelForm[ListeningTest]):
             **choice,
             "keys": "\n".join(choice.get("keys", [])),
             "systems": list(chosen),
+            "causes": causes_to_offer(test.causes, test.raters_language),
             "name": test.name or f"Listening test {study.tests.count() + 1}",
         }
         self._offer_sets()

@@ -14,6 +14,7 @@ from annotation.listening.coverage import outputs_of
 from annotation.listening.kinds import kind_of
 from annotation.listening.kinds.questions import default_questions
 from annotation.listening.looks import decision_of, go_on, has_stopped
+from annotation.listening.marks import causes_to_offer
 from annotation.listening.planning import design_of
 from annotation.listening.playback import playback_rate
 from annotation.listening.pool import workload_of
@@ -71,6 +72,7 @@ def save_draft(test: ListeningTest, *, systems: Sequence[System], items: ItemCho
     test.questions = test.questions or default_questions(test.kind, test.raters_language)
     chosen = size_draft(test, systems, chosen)
     bearable_workload(test, systems, chosen)
+    test.causes = causes_to_offer(test.causes, test.raters_language) if test.allow_marks else []
     test.save()
     test.systems.set(systems)
     test.items.set(chosen)

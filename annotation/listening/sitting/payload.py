@@ -6,6 +6,7 @@ from django.urls import reverse
 
 from annotation.listening.checks import SCREENING
 from annotation.listening.kinds import kind_of
+from annotation.listening.marks import words_to_mark
 from annotation.listening.sitting.lookups import conversation, trial_at
 from annotation.models import Clip, Item, Trial, Turn
 from autometrics.markup import spoken
@@ -37,6 +38,8 @@ def trial_payload(trial: Trial) -> dict[str, Any]:
         "clips": urls[:rated],
         "preload": _audio_urls(following) if following else [],
     }
+    if sitting.rater.test.allow_marks:
+        payload["words"] = words_to_mark(sitting.rater.test, item)
     if item and kind_of(sitting.rater.test).is_read:
         response = Clip.objects.get(pk=trial.stimuli[0]["clip"]).text
         # The judge was given these too.

@@ -12,7 +12,8 @@ from annotation.listening.checks import FAILURES_THAT_EXCLUDE, SCREENING, passes
 from annotation.listening.checks.base import whole_number
 from annotation.listening.kinds import kind_of
 from annotation.listening.looks import ask_for_look
-from annotation.listening.sitting.lookups import locked_sitting
+from annotation.listening.marks import Mark, read_marks, words_to_mark
+from annotation.listening.sitting.lookups import conversation, locked_sitting
 from annotation.listening.sitting.sittings import current_trial
 from annotation.models import ListeningTest, Rater, Rating, Sitting, Trial
 from annotation.quick_sql import insert_rows, update_row
@@ -68,6 +69,7 @@ def receive_answers(*, trial: Trial, answers: Mapping[str, object]) -> tuple[Tri
     step = SCREENING.get(trial.purpose)
     comment = _read_comment(test, trial, answers)
     ratings = [] if step else _read_ratings(test, trial, answers)
+    marks = _read_marks(test, trial, answers)
     passed = step.mark(test, trial, answers, comment) if step else passes_check(test, trial, ratings)
     seconds_taken = _seconds_listened(trial, sitting, now)
     if not rater.preview:
@@ -78,6 +80,7 @@ def receive_answers(*, trial: Trial, answers: Mapping[str, object]) -> tuple[Tri
         seconds_taken=seconds_taken,
         passed=passed,
         comment="" if rater.preview else comment,
+        marks=None if rater.preview else marks,
     )
     failure = "" if rater.preview else screening_failure(trial, passed)
     if failure:
@@ -93,16 +96,28 @@ def _are_stored(trial: Trial, answers: Mapping[str, object]) -> bool:
     test = trial.sitting.rater.test
     try:
         sent = [] if trial.purpose in SCREENING else _read_ratings(test, trial, answers)
+        marks = _read_marks(test, trial, answers)
     except InputError:
         return False
     stored = set(trial.ratings.values_list("slot", "question", "value"))
-    same_text = Trial.objects.filter(pk=trial.pk, comment=_read_comment(test, trial, answers)).exists()
+    remarks = Trial.objects.filter(pk=trial.pk).values_list("comment", "marks").first()
+    same_text = remarks == (_read_comment(test, trial, answers), marks)
     return same_text and stored == {(rating.slot, rating.question, rating.value) for rating in sent}
 
 
 def _read_comment(test: ListeningTest, trial: Trial, answers: Mapping[str, object]) -> str:
     takes_text = trial.purpose == _Purpose.DICTATION or test.allow_comments
     return _plain(answers.get("comment")) if takes_text else ""
+
+
+def _read_marks(test: ListeningTest, trial: Trial, answers: Mapping[str, object]) -> list[Mark] | None:
+    """Checks and practice take them like any other page, or a refusal would tell them apart."""
+    if not (test.allow_marks and trial.item_id and answers.get("marks")):
+        return None
+    words = words_to_mark(test, conversation(trial.item_id)[0])
+    return (
+        read_marks(answers["marks"], clips=len(trial.stimuli), words=words, causes=len(test.causes)) or None
+    )
 
 
 def _plain(text: object) -> str:

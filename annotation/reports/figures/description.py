@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from annotation.listening.kinds import KINDS
 from annotation.listening.planning.history import PlannedDecision
+from annotation.reports.figures.causes import Causes
 
 __all__ = ["ANCHOR", "HIDDEN_REFERENCE", "Asked", "Description", "RaterCounts", "Scale"]
 
@@ -91,6 +92,8 @@ class Description:
     """Those that the same raters heard too. Each has findings of its own."""
     decision: PlannedDecision | None = None
     """Of a test with planned looks. Its verdicts then take the place of every p."""
+    causes: Causes | None = None
+    """What raters marked as wrong, if they could."""
 
 
 def counted(number: int, noun: str) -> str:

@@ -5,6 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from annotation.records import Record
+from annotation.reports.figures.causes import Causes, Share
 from annotation.reports.figures.findings import Findings, Measure, Reliability
 from annotation.reports.figures.looks import decision_as_dict
 from annotation.stats.analysis import Analysis, Difference, SystemMean
@@ -73,6 +74,7 @@ def findings_as_dict(findings: Findings) -> dict[str, Any]:
         },
         "headline": findings.headline.key,
         "measures": measures,
+        **({"marks": _causes_as_dict(about.causes)} if about.causes else {}),
         **decision_figures(findings),
     }
 
@@ -80,6 +82,29 @@ def findings_as_dict(findings: Findings) -> dict[str, Any]:
 def decision_figures(findings: Findings) -> dict[str, Any]:
     about = findings.about
     return {"decision": decision_as_dict(about.decision, about.raters.everyone)} if about.decision else {}
+
+
+def _causes_as_dict(causes: Causes) -> dict[str, Any]:
+    def figures(share: Share) -> dict[str, Any]:
+        return {"marked": share.marked, "estimate": share.estimate.value, **_uncertainty(share.estimate)}
+
+    systems = {
+        name: {
+            "n": system.n,
+            "any": figures(system.any_mark),
+            "causes": {cause: figures(share) for cause, share in system.by_cause.items()},
+        }
+        for name, system in causes.systems.items()
+    }
+    return {"raters": causes.raters, "marking_raters": causes.marking_raters, "systems": systems}
+
+
+def _cause_records(causes: Causes | None) -> Iterator[Record]:
+    for name, system in _causes_as_dict(causes)["systems"].items() if causes else ():
+        about = {"system": name, "n": system["n"], "rater_set": "kept", "scale": "Share of hearings, 0 to 1"}
+        yield {**_flat(system["any"]), **about, "row": "marked"}
+        for cause, share in system["causes"].items():
+            yield {**_flat(share), **about, "row": "cause", "measure": cause}
 
 
 def _by_system(findings: Findings, measure: Measure) -> dict[str, Any]:
@@ -172,6 +197,7 @@ def findings_records(findings: Findings) -> Iterator[Record]:
     for measure in findings.measures:
         for record in _by_system_records(_by_system(findings, measure)):
             yield {"scale": scale, **record, **about, "measure": measure.key, "rater_set": "kept"}
+    yield from ({**record, **about} for record in _cause_records(findings.about.causes))
     for rater_set, count in (
         ("kept", raters.kept),
         ("excluded", raters.excluded),

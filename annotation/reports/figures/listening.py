@@ -12,6 +12,7 @@ from annotation.models import ListeningTest, Output, Study
 from annotation.reports.figures.curves import baselines_among
 from annotation.reports.figures.description import Asked, Description, RaterCounts, Scale, counted
 from annotation.reports.figures.findings import Findings, build_findings
+from annotation.reports.figures.marks import causes_of
 from annotation.reports.figures.ratings import SystemNames, load_answers
 from annotation.sets import sets_played
 
@@ -53,6 +54,7 @@ def findings_of(test: ListeningTest, test_set: str | None = None) -> Findings:
         decision=decision,
         baseline=baseline.label if baseline else "",
         test_set=test_set,
+        causes=causes_of(test, names, test_set),
         other_sets=others,
     )
     answers = load_answers(

@@ -3,7 +3,7 @@
 import itertools
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from django.contrib.auth.models import AnonymousUser, User
@@ -13,6 +13,7 @@ from annotation.listening.counted_ratings import why_not_counted
 from annotation.listening.coverage import coverage
 from annotation.listening.kinds import Layout, kind_of, questions_of
 from annotation.listening.looks import plan_as_run
+from annotation.listening.marks import cause_names
 from annotation.listening.takes import takes_played
 from annotation.models import Clip, ListeningTest, Rating, Sitting, Trial
 from annotation.records import Record, csv_pieces, json_pieces
@@ -29,6 +30,9 @@ _COLUMNS = (
     *("sitting", "trial", "position", "purpose", "passed", "comment", "seconds_taken", "submitted_at"),
     *("standing", "exclusion"),
 )
+_MARK_COLUMNS = [
+    side + name for side in ("", "versus_") for name in ("marked_words", "marked_places", "causes")
+]
 _FIELDS = (
     *("trial", "slot", "question", "value", "counted"),
     *("clip__variant", "clip__output__system", "clip__output__item__key"),
@@ -57,9 +61,14 @@ def raw_json(test: ListeningTest) -> Iterator[str]:
 
 
 def _columns(test: ListeningTest) -> list[str]:
-    """A test with no sets and no takes has no columns for them."""
+    """A test with no sets, takes or marks has no columns for them."""
     sets = ["set"] * any(sets_played(test))
-    return [*_COLUMNS, *sets, *["take", "versus_take"] * bool(takes_played(test))]
+    return [
+        *_COLUMNS,
+        *sets,
+        *["take", "versus_take"] * bool(takes_played(test)),
+        *_MARK_COLUMNS * test.allow_marks,
+    ]
 
 
 def _about(test: ListeningTest) -> Record:
@@ -81,6 +90,7 @@ def _setup(test: ListeningTest) -> Record:
         "headline": kind_of(test).headline,
         "systems": [system.label for system in test.systems.all()],
         "baseline": test.baseline.label if test.baseline else "",
+        **({"causes": cause_names(test.causes)} if test.allow_marks else {}),
         **({"plan": plan_as_run(test)} if test.plan else {}),
     }
 
@@ -94,6 +104,7 @@ def _standing(sitting: Sitting) -> Record:
 def _records(test: ListeningTest) -> Iterator[Record]:
     names, has_sides = SystemNames(test), kind_of(test).layout == Layout.PAIR
     columns = _columns(test)
+    causes = cause_names(test.causes)
     sittings = Sitting.objects.filter(rater__test=test, rater__preview=False).select_related("rater")
     # Querying each sitting keeps memory flat, and no cursor open while a slow download waits.
     for sitting in sittings.order_by("rater__number", "number"):
@@ -108,7 +119,7 @@ def _records(test: ListeningTest) -> Iterator[Record]:
                 yield {**shared, "counts": False, "why_not": _why_unscored(trial.purpose), "scored": False}
             for row in answers[trial.pk]:
                 reason = why_not_counted(sitting) if row["counted"] else _why_unscored(trial.purpose)
-                answer = _about_answer(row, names, has_sides)
+                answer = {**_about_answer(row, names, has_sides), **_about_marks(trial, row, causes)}
                 yield {
                     **shared,
                     **{name: value for name, value in answer.items() if name in shared},
@@ -148,6 +159,17 @@ def _about_answer(row: Mapping[str, Any], names: SystemNames, has_sides: bool) -
         "variant": variant,
         "versus_variant": row["versus__variant"],
     }
+
+
+def _about_marks(trial: Trial, row: Mapping[str, Any], causes: Sequence[str]) -> Record:
+    sides = {0: "versus_", 1: ""} if row["versus"] else {row["slot"]: ""}
+    cells = dict.fromkeys(_MARK_COLUMNS, "")
+    for mark in trial.marks or ():
+        if (side := sides.get(mark["slot"])) is not None:
+            cells[f"{side}marked_words"] = " ".join(mark["words"])
+            cells[f"{side}marked_places"] = " ".join(str(place + 1) for place in mark["places"])
+            cells[f"{side}causes"] = "; ".join(causes[place] for place in mark["causes"])
+    return cells
 
 
 def _why_unscored(purpose: str) -> str:

@@ -44,6 +44,7 @@ class Document:
             "metrics": parts.overview if parts.scores else None,
             **{f"ranking-{number}": table for number, table in enumerate(parts.rankings, 1)},
             **{f"differences-{number}": table for number, table in enumerate(differences, 1)},
+            "causes": parts.causes,
             "agreement": parts.agreement,
             "repeatability": parts.repeatability,
             "exclusions": parts.exclusions,

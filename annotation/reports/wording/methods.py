@@ -16,6 +16,7 @@ from annotation.listening.takes import takes_played
 from annotation.models import Clip, ListeningTest
 from annotation.reports.figures.findings import Findings
 from annotation.reports.figures.report import Report
+from annotation.reports.wording.causes_table import marks_method
 from annotation.reports.wording.cells import decimal
 from annotation.reports.wording.document import Document
 from annotation.reports.wording.export_text import warnings
@@ -38,6 +39,7 @@ def methods_paragraph(document: Document) -> str:
             sentences += [*_design(test), *_questions(test), *_playback(test), *_screening(test)]
         else:
             sentences.append(f"Ratings on a {findings.scale.phrase} were read from a file.")
+        sentences += marks_method(findings)
         sentences += [*_raters(findings), *_statistics(findings)]
     else:
         sentences.append("There are no listening results yet.")

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from annotation.listening.planning.history import PlannedDecision
 from annotation.reports.figures.findings import Findings
 from annotation.reports.wording import looks, reliability_tables, sentences, tables, verdict
+from annotation.reports.wording.causes_table import causes_table
 from annotation.reports.wording.cells import Table, caveats
 from annotation.reports.wording.ranking_table import ranking_tables
 
@@ -41,6 +42,7 @@ class Sections:
     """Of a test with planned looks, in place of `differences`."""
     metric_verdict_note: str = ""
     rankings: list[Table] = field(default_factory=list)
+    causes: Table | None = None
 
 
 def lay_out(findings: Findings) -> Sections:
@@ -54,6 +56,7 @@ def lay_out(findings: Findings) -> Sections:
         sections.verdict_notes += verdict.few_items_note(findings)
         sections.scores = tables.scores_table(findings)
         sections.rankings = ranking_tables(findings)
+        sections.causes = causes_table(findings)
     if kept.differences:
         # When answers compare, the headline's pairs are already the table of scores.
         measures = findings.measures[1:] if findings.scale.compares else findings.measures
@@ -97,6 +100,7 @@ def findings_text(findings: Findings) -> list[str | Table]:
         *sections.rankings,
         sections.scores,
         *map(_if_short, sections.differences if findings.scale.compares else sections.differences[:1]),
+        sections.causes,
         _raters_paragraph(findings),
         sections.exclusions,
         sections.agreement,

@@ -48,6 +48,8 @@ function play(matching) {
 }
 
 function answer(digit, focused) {
+  // Among the marks, a digit must not change a rating that may be out of sight.
+  if (!unanswered() && focused.closest(".marks")) return;
   const question = unanswered() ?? focused.closest(".question") ?? questions().pop();
   if (!question || question.disabled) return;
   const slider = question.querySelector("[type=range]");

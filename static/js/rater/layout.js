@@ -1,4 +1,5 @@
 // Builds one trial's page from the templates in _parts.html.
+import { setUpMarks } from "./marks.js";
 import { Player } from "./player.js";
 import { setUpQuestion } from "./questions.js";
 
@@ -56,12 +57,18 @@ function showClips(trial, addPlayer) {
     parent.append(copyOf(`${trial.form}-questions`));
     for (const question of parent.querySelectorAll(".question")) setUpQuestion(question, prefix, label);
   };
+  const marks = [];
   const cards = trial.clips.map((url, slot) => {
     const card = copyOf("clip");
     const letter = String.fromCharCode(65 + slot);
     const label = trial.clips.length > 1 ? letter : "";
     addPlayer(card, url, label, letter.toLowerCase());
     if (!compares) addQuestions(card, rating ? `${slot}.` : "", label);
+    if (rating && trial.words) {
+      marks.push(copyOf("marks"));
+      setUpMarks(marks[slot], trial.words, label);
+      if (!compares) card.append(marks[slot]);
+    }
     card.classList.toggle("with-slider", Boolean(card.querySelector(".slider")));
     return card;
   });
@@ -77,5 +84,7 @@ function showClips(trial, addPlayer) {
   byId("clips").replaceChildren(...cards);
   byId("pair").replaceChildren();
   byId("pair").hidden = !compares;
-  if (compares) addQuestions(byId("pair"), "pair.", "");
+  if (!compares) return;
+  addQuestions(byId("pair"), "pair.", "");
+  byId("pair").append(...marks);
 }

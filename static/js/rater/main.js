@@ -2,6 +2,7 @@
 import { download } from "./downloads.js";
 import { listenToKeys } from "./keys.js";
 import { byId, layOut } from "./layout.js";
+import { lockMarks, readMarks, showMarks } from "./marks.js";
 import { questions, readAnswers, showAnswers, unanswered } from "./questions.js";
 import { leaveAnsweredPage, send, unsent } from "./send.js";
 
@@ -31,6 +32,7 @@ function whatIsMissing() {
 function update(urgent = false) {
   // What is on its way can no longer be changed, so the page must not let it seem to be.
   for (const question of questions()) question.disabled = sending || unheard().length > 0;
+  lockMarks((card) => sending || Boolean(unanswered(card)));
   if (comment) comment.disabled = sending;
   const missing = whatIsMissing();
   byId("next").setAttribute("aria-disabled", sending || Boolean(missing));
@@ -61,7 +63,8 @@ function goOn() {
   if (form.hidden) return setResting(false);
   if (sending) return;
   if (!update(true)) return (unheard()[0]?.button ?? unanswered().elements[0]).focus();
-  submit({ url: trial.url, answers: { comment: comment?.value.trim() || undefined, ...readAnswers() } });
+  const remarks = { comment: comment?.value.trim() || undefined, marks: readMarks() };
+  submit({ url: trial.url, answers: { ...remarks, ...readAnswers() } });
 }
 
 async function submit(page) {
@@ -84,6 +87,7 @@ function resume(page) {
   if (page.url === trial.url) {
     setResting(false);
     showAnswers(page.answers);
+    showMarks(page.answers.marks);
     if (comment) comment.value = page.answers.comment ?? "";
   }
   submit(page);

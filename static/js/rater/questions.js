@@ -4,7 +4,8 @@ import { setSlider, setUpSlider } from "./slider.js";
 const controlsOf = (question) => [...question.querySelectorAll("input, textarea")];
 
 export const questions = () => [...document.querySelectorAll(".question")];
-export const unanswered = () => questions().find((question) => answerTo(question) === undefined);
+export const unanswered = (within = document) =>
+  questions().find((question) => within.contains(question) && answerTo(question) === undefined);
 
 export function setUpQuestion(question, prefix, label) {
   const owner = label && `${label}: `;

@@ -33,3 +33,11 @@ def test_the_cap_is_set_in_the_draft_and_changed_or_lifted_later(api):
         "screen_out_code": "",
         "places_taken": 0,
     }
+
+
+def test_a_draft_takes_a_baseline_and_causes_to_mark(api):
+    draft = api.post(TESTS, {"baseline": "beta", "allow_marks": True, "causes": ["Accent"]}).json()
+    assert (draft["baseline"], draft["allow_marks"], draft["causes"]) == ("beta", True, ["Accent"])
+    assert len(api.post(TESTS, {"allow_marks": True}).json()["causes"]) == 6
+    for unusable in ({"causes": ["Accent"]}, {"baseline": "gamma"}, {"baseline": "beta", "kind": "mos"}):
+        assert api.post(TESTS, unusable).status_code == 400
