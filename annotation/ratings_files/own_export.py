@@ -72,7 +72,7 @@ def read_own_export(read: RatingColumns, options: Options) -> tuple[Answers, Des
     hearing = table.rater
     for name in ("sitting", "trial", "position", "system", "item"):
         hearing = joint_codes(hearing, read[name].codes)
-    questions, headline, listed, baseline = _setup(whole, read["question"])
+    questions, headline, listed, baseline = _setup(whole, read["question"], _stated(read, "set"))
     keys = [question.key for question in questions]
     question = np.array([*map(keys.index, read["question"].values)])[read["question"].codes]
     roles = {system: role for system, role in _distinct(read, "system", "role") if role}
@@ -113,15 +113,17 @@ def _distinct(read: RatingColumns, *names: str) -> list[tuple[str, ...]]:
     return [tuple(column.at(row) for column in columns) for row in np.unique(joint, return_index=True)[1]]
 
 
-def _setup(read: RatingColumns, asked: Column) -> tuple[list[Asked], list[str], list[str], str]:
-    """The questions, the keys of the headline's, the systems and the baseline."""
+def _setup(
+    read: RatingColumns, asked: Column, test_set: str
+) -> tuple[list[Asked], list[str], list[str], str]:
+    """The questions, the keys of the headline's, the systems and the set's baseline."""
     try:
         setup = json.loads(_stated(read, "setup"))
         questions = [
             Asked(str(each["key"]), str(each["name"]), str(each["text"])) for each in setup["questions"]
         ]
         headline, systems = [*map(str, setup["headline"])], [*map(str, setup["systems"])]
-        baseline = str(setup.get("baseline") or "")
+        baseline = str(dict(setup.get("baselines", {})).get(test_set, ""))
     except (ValueError, KeyError, TypeError, RecursionError):
         read.warnings.append(
             "The export's 'setup' cell is missing or damaged, so questions go by their keys and any "

@@ -8,7 +8,7 @@ from annotation.listening.coverage import Coverage, coverage
 from annotation.listening.kinds import kind_of, questions_of
 from annotation.listening.looks import decision_of
 from annotation.listening.planning import design_of
-from annotation.models import ListeningTest, Output, Study
+from annotation.models import ListeningTest, Output, Study, System
 from annotation.reports.figures.curves import baselines_among
 from annotation.reports.figures.description import Asked, Description, RaterCounts, Scale, counted
 from annotation.reports.figures.findings import Findings, build_findings
@@ -30,17 +30,11 @@ def findings_by_set(test: ListeningTest) -> dict[str, Findings]:
 
 def findings_of(test: ListeningTest, test_set: str | None = None) -> Findings:
     """On one of the test's sets, by default its first: sets are never pooled."""
-    sets, systems = sets_played(test), test.systems.all()
+    sets = sets_played(test)
     test_set = sets[0] if test_set is None else test_set
     others = [name for name in sets if name != test_set]
-    if test_set or others:
-        systems = systems.filter(
-            pk__in=Output.objects.filter(item__tests=test, item__test_set=test_set).values("system")
-        )
+    systems = _systems_in(test, test_set)
     kind, questions, names, reached = kind_of(test), questions_of(test), SystemNames(test), coverage(test)
-    decision, baseline = decision_of(test), test.baseline
-    if not (baseline or decision or kind.compares):
-        baseline = next(iter(baselines_among(list(systems))), None)
     about = Description(
         title=test.name,
         scale=Scale(kind.key, kind.name, kind.low, kind.high, kind.compares),
@@ -51,8 +45,8 @@ def findings_of(test: ListeningTest, test_set: str | None = None) -> Findings:
         roles=names.roles,
         simulated=test.study.simulated,
         provisional=why_provisional(test, reached),
-        decision=decision,
-        baseline=baseline.label if baseline else "",
+        decision=decision_of(test),
+        baseline=reported_baseline(test, test_set),
         test_set=test_set,
         causes=causes_of(test, names, test_set),
         other_sets=others,
@@ -61,6 +55,21 @@ def findings_of(test: ListeningTest, test_set: str | None = None) -> Findings:
         test, [question.key for question in questions], names, test_set if others else None
     )
     return replace(build_findings(answers, about), test=test, coverage=reached)
+
+
+def reported_baseline(test: ListeningTest, test_set: str) -> str:
+    """The test's own, or else what a long run of checkpoints is compared with."""
+    baseline = test.baseline
+    if not (baseline or design_of(test).has_looks or kind_of(test).compares):
+        baseline = next(iter(baselines_among(_systems_in(test, test_set))), None)
+    return baseline.label if baseline else ""
+
+
+def _systems_in(test: ListeningTest, test_set: str) -> list[System]:
+    if sets_played(test) == [""]:
+        return list(test.systems.all())
+    played = Output.objects.filter(item__tests=test, item__test_set=test_set)
+    return list(test.systems.filter(pk__in=played.values("system")))
 
 
 def why_provisional(test: ListeningTest, reached: Coverage) -> str:

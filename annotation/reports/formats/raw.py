@@ -17,7 +17,7 @@ from annotation.listening.marks import cause_names
 from annotation.listening.takes import takes_played
 from annotation.models import Clip, ListeningTest, Rating, Sitting, Trial
 from annotation.records import Record, csv_pieces, json_pieces
-from annotation.reports.figures.listening import why_provisional
+from annotation.reports.figures.listening import reported_baseline, why_provisional
 from annotation.reports.figures.ratings import SystemNames
 from annotation.sets import sets_played
 from autometrics.layouts.sets import id_in_set
@@ -89,7 +89,7 @@ def _setup(test: ListeningTest) -> Record:
         "questions": [{"key": each.key, "name": each.name, "text": each.text} for each in questions_of(test)],
         "headline": kind_of(test).headline,
         "systems": [system.label for system in test.systems.all()],
-        "baseline": test.baseline.label if test.baseline else "",
+        "baselines": {name: reported_baseline(test, name) for name in sets_played(test)},
         **({"causes": cause_names(test.causes)} if test.allow_marks else {}),
         **({"plan": plan_as_run(test)} if test.plan else {}),
     }

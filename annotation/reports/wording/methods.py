@@ -166,7 +166,7 @@ def _restored(test: ListeningTest) -> int:
 
 def _statistics(findings: Findings) -> Iterator[str]:
     pairs, compared = len(findings.headline.kept.differences), "Each pair of systems"
-    if (baseline := findings.about.baseline) and findings.test and not findings.test.baseline:
+    if (baseline := findings.about.baseline) and not (findings.test and findings.test.baseline):
         compared = f"Each pair of a system and the baseline, {baseline},"
     elif baseline:
         yield f"Every page paired one system with the baseline, {baseline}; no other pairs were compared."

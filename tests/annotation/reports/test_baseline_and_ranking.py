@@ -1,7 +1,13 @@
+import io
 import random
 
 import pytest
 
+from annotation.backups.archive import export_study
+from annotation.backups.archive_import import import_study
+from annotation.backups.deletion import delete_study
+from annotation.jobs.runner import run_pending
+from annotation.models import System
 from annotation.ratings_files.options import Options
 from annotation.ratings_files.reading import analyze_file
 from annotation.reports.figures.findings_summary import findings_as_dict, findings_records
@@ -56,6 +62,29 @@ def test_each_system_has_one_figure_against_the_baseline(admin_client, tmp_path,
         (tmp_path / "export").write_text("".join(write(test)), newline="")
         read_back = findings_as_dict(analyze_file(tmp_path / "export", Options()).findings)
         assert figures(read_back) == pytest.approx(figures(exported | only_in_a_study))
+
+
+def test_the_baseline_of_a_long_run_is_in_the_raw_export_too(db, tmp_path, monkeypatch):
+    monkeypatch.setattr("annotation.reports.figures.curves.MOST_CHECKPOINTS_PAIRED", 1)
+    study = make_study(systems=QUALITY, items=2)
+    for step, name in enumerate(["bad", "new"]):
+        study.systems.filter(name=name).update(run="big", step=step)
+    test = make_open_test(study, kind="mos")
+    rate(test)
+    (tmp_path / "export").write_text("".join(raw_csv(test)), newline="")
+    for findings in (findings_of(test), analyze_file(tmp_path / "export", Options()).findings):
+        assert (findings.about.baseline, len(findings.headline.kept.differences)) == ("old", 2)
+
+
+def test_an_archive_keeps_the_baseline_and_the_study_can_be_deleted(admin_user):
+    study = make_study(systems=QUALITY, items=2)
+    rate(make_open_test(study, kind="preference", baseline=study.systems.get(name="old")))
+    export_study(study, file := io.BytesIO())
+    copy = import_study(file, name="study.zip")
+    delete_study(study, user=admin_user)
+    run_pending()
+    assert System.objects.count() == 3
+    assert copy.tests.get().baseline == copy.systems.get(name="old")
 
 
 def test_all_pairs_of_comparative_scores_are_ranked_jointly(admin_client):
