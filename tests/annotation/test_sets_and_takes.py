@@ -198,7 +198,7 @@ def test_a_test_draws_takes_evenly_and_reports_and_exports_each_set_apart(rated,
     assert "set=zh" in page.context["download_query"]
     assert admin_client.get(reverse("report", args=[rated.study.slug]), {"set": "fr"}).status_code == 404
     tables = admin_client.get(reverse("breakdown", args=[rated.study.slug])).context["tables"]
-    assert [table.rows[0][1].text for table in tables[:2]] == ["4.50", "2.50"]
+    assert [table.rows[0][table.columns.index("ours")].text for table in tables[:2]] == ["4.50", "2.50"]
     worst = admin_client.get(reverse("worst_clips", args=[rated.study.slug]), {"set": "zh"}).context["lists"][
         0
     ]

@@ -1,6 +1,12 @@
+import shutil
+from pathlib import Path
+
 import pytest
+from rest_framework.test import APIClient
 
 from annotation.batches.importing import RefusedError, apply_plan, open_plan
+from annotation.jobs.queue import Queue
+from annotation.jobs.runner import run_pending
 from annotation.models import Batch, Item, Output
 from annotation.studies.lifecycle import create_study
 from autometrics.manifests.sources import Sources
@@ -102,3 +108,16 @@ def test_each_step_of_a_training_job_becomes_a_checkpoint(load, study):
         ("big-900", "big", 900),
         ("big-1000", "big", 1000),
     ]
+
+
+def test_an_upload_by_the_api_carries_its_set_run_and_step(study, tmp_path, admin_user):
+    zipped = shutil.make_archive(tmp_path / "step", "zip", write_files(tmp_path / "batch", ENGLISH))
+    client, url = APIClient(), f"/api/v1/studies/{study.slug}/batches/"
+    client.force_authenticate(admin_user)
+    with Path(zipped).open("rb") as file:
+        batch = client.post(url, {"file": file, "set": "en", "run": "big", "step": 0}).json()
+    assert (batch["set"], batch["run"], batch["step"]) == ("en", "big", 0)
+    run_pending(Queue.MEDIA)
+    client.post(f"{url}{batch['id']}/import/")
+    run_pending(Queue.MEDIA)
+    assert outputs(system__run="big", system__step=0) == [("big-0", "en", "1", ""), ("big-0", "en", "2", "")]
