@@ -121,6 +121,13 @@ def is_in_opposite_phase(path: Path) -> bool:
         return False
 
 
+def stated_rate(path: Path) -> int | None:
+    """From the header, where that can be read with no decoding."""
+    with suppress(soundfile.SoundFileError, OSError), path.open("rb") as file:
+        return int(soundfile.info(file).samplerate)
+    return None
+
+
 class _Block(NamedTuple):
     frames: Samples
     """A column for each channel."""

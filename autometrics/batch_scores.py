@@ -7,7 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from autometrics.audio import OPPOSITE_PHASE, is_in_opposite_phase
+from autometrics.audio import OPPOSITE_PHASE, is_in_opposite_phase, stated_rate
+from autometrics.diagnosis.waveform import low_rate_warning
 from autometrics.engine import chunk_size, in_stages, score_chunk
 from autometrics.errors import InputError
 from autometrics.languages import language_name
@@ -244,6 +245,12 @@ def warn_of_opposite_phase(batch: Batch) -> None:
     paths += [path for system in batch.systems for path in batch.outputs(system).values()]
     for path in filter(is_in_opposite_phase, dict.fromkeys(paths)):
         batch.add_warning(batch.name_of(path), OPPOSITE_PHASE)
+
+
+def warn_of_low_rates(batch: Batch) -> None:
+    for system in batch.systems:
+        if low := low_rate_warning(filter(None, map(stated_rate, batch.outputs(system).values()))):
+            batch.add_warning(system, low)
 
 
 def _samples(batch: Batch, against: str) -> dict[_Output, Sample]:

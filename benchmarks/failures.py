@@ -78,7 +78,7 @@ def main() -> None:
         files = {(system, key): path for system, its in batch.systems.items() for key, path in its.items()}
         clean = _heard(toolkit, files, batch.items)
         flags = dict(zip(clean, find_failures(list(clean.values())), strict=True))
-        found = {}
+        found, noticed = {}, 0
         for number, (failure, plant) in enumerate(_PLANTS.items()):
             planted = {}
             for place, (key, item) in enumerate(batch.items.items()):
@@ -90,15 +90,18 @@ def main() -> None:
                 planted[pair] = Path(scratch, f"{failure}-{place}.wav")
                 planted[pair].write_bytes(Sound(plant(speech, prompt), _RATE).to_wav())
             # Each is judged among clean clips, as a rare failure would be.
-            found[failure] = sum(
-                failure in find_failures([clip, *(other for name, other in clean.items() if name != pair)])[0]
+            verdicts = [
+                find_failures([clip, *(other for name, other in clean.items() if name != pair)])[0]
                 for pair, clip in _heard(toolkit, planted, batch.items).items()
-            )
+            ]
+            found[failure] = sum(failure in its for its in verdicts)
+            noticed += sum(map(bool, verdicts))
     flagged = Counter(system for (system, _), its in flags.items() if its)
     result = {
         "planted_of_each": len(batch.items),
         "found": found,
         "found_share": sum(found.values()) / (len(found) * len(batch.items)),
+        "flagged_under_any_name": noticed,
         "clean_flagged": {system: flagged[system] for system in batch.systems},
         "clean_flagged_share": flagged.total() / len(clean),
     }

@@ -1,11 +1,12 @@
 """Failures that a mean error rate hides."""
 
+import re
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 
 from autometrics.diagnosis.heard import Heard
-from autometrics.text import is_unspaced
+from autometrics.text import Stretch, is_unspaced
 
 FAILURES = {
     "cut_off": "Cut off",
@@ -19,6 +20,7 @@ FAILURES = {
 RULES = 1
 _LONG_GAP_SECONDS = 1.5
 _ABRUPT_END_DECIBELS = -10
+_LETTERS_IN_A_PASSAGE = 5
 _ODD_RATIO = 1.6
 # Every clip has some silence at its ends, however short its text.
 _PADDING_SECONDS = 0.5
@@ -68,13 +70,7 @@ def _own_failures(clip: Heard) -> Iterator[str]:
 def _misreadings(clip: Heard) -> Iterator[str]:
     reference, transcript = clip.tokens
     size = _passage(clip)
-    # Letters too, as "every one" for "everyone" is a word more and no more speech.
-    surpluses = [
-        len(each.heard.split()) - len(each.said.split())
-        if abs(len(each.heard.replace(" ", "")) - len(each.said.replace(" ", ""))) >= (3 if size == 3 else 5)
-        else 0
-        for each in clip.stretches
-    ]
+    surpluses = [_surplus(stretch, clip.language) for stretch in clip.stretches]
     ends_wrongly = clip.stretches[-1].said != clip.stretches[-1].heard and bool(clip.stretches[-1].said)
     is_abrupt = clip.details.get("last_level", -100) > _ABRUPT_END_DECIBELS
     if surpluses[-1] <= -size or (ends_wrongly and is_abrupt):
@@ -82,11 +78,22 @@ def _misreadings(clip: Heard) -> Iterator[str]:
     if any(surplus <= -size for surplus in surpluses[:-1]):
         yield "skipped"
     expected = _runs(reference, size)
-    again = any(count > max(expected[run], 1) for run, count in _runs(transcript, size).items())
-    if again and len(transcript) > len(reference):
+    again = sum(max(count - max(expected[run], 1), 0) for run, count in _runs(transcript, size).items())
+    added = len(transcript) - len(reference)
+    if added > 0 and again and 2 * (again + size - 1) >= added:
         yield "repeated"
     elif max(surpluses) >= size:
         yield "extra_speech"
+
+
+def _surplus(stretch: Stretch, language: str) -> int:
+    """The tokens added, or lost if negative. Letters count too: "every one" is no more than "everyone"."""
+    tokens = len(stretch.heard.split()) - len(stretch.said.split())
+    letters = len(stretch.heard.replace(" ", "")) - len(stretch.said.replace(" ", ""))
+    # A numeral is far shorter than its words, and nothing is lost.
+    is_numeral = re.search(r"\d", stretch.said + stretch.heard) and stretch.said and stretch.heard
+    is_speech = is_unspaced(language) or abs(letters) >= _LETTERS_IN_A_PASSAGE
+    return tokens if is_speech and not is_numeral else 0
 
 
 def _odd_durations(clips: Sequence[Heard]) -> set[Heard]:

@@ -73,7 +73,7 @@ def run_scoring(
     tell: Callable[[str], None] = on_standard_error,
 ) -> tuple["BatchScores", str]:
     """All of the command but its printing, for `earwitness.score` too. Gives the JSON if it is wanted."""
-    from autometrics.batch_scores import warn_of_opposite_phase
+    from autometrics.batch_scores import warn_of_low_rates, warn_of_opposite_phase
     from autometrics.manifests import open_batch
     from autometrics.metrics import find_metrics
 
@@ -86,6 +86,7 @@ def run_scoring(
         if opened.errors or not opened.systems:
             raise InputError("\n".join(map(str, opened.errors or opened.problems)))
         warn_of_opposite_phase(opened)
+        warn_of_low_rates(opened)
         for problem in opened.problems:
             tell(f"Warning: {problem}")
         scores = _score_with_progress(opened, chosen, options)

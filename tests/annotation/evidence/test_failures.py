@@ -4,9 +4,14 @@ import io
 import pytest
 from django.urls import reverse
 
+import earwitness
 from annotation.audio_store import store_sound
 from annotation.models import Output, Score
+from annotation.paper.sources.joining import joined
+from annotation.paper.sources.metrics import from_scores
+from annotation.paper.sources.study import from_study
 from annotation.scoring.worker import score_study
+from tests.batch_files import write_files
 from tests.factories import make_study, tone
 from tests.recognisers import ScriptedRecogniser
 
@@ -68,3 +73,22 @@ def test_a_line_opens_its_clips_beside_the_baselines(admin_page, study):
     assert admin_page.request.get(clips.locator("audio").first.get_attribute("src")).ok
     admin_page.set_viewport_size({"width": 360, "height": 740})
     assert admin_page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_a_failures_rate_serves_the_gate_and_the_table(study):
+    results = joined([from_study(study)])
+    [column] = [each for each in results.columns if each.is_called("cut_off")]
+    assert {name: entry.value for name, entry in column.entries.items()} == {"human": 0, "ours": 25}
+    gap = column.gap("ours", "human")
+    assert (gap.estimate, gap.method) == (25, "paired score interval")
+
+
+def test_a_scored_batch_gives_the_same_rates_and_warns_of_a_low_sample_rate(monkeypatch, tmp_path):
+    monkeypatch.setenv("EARWITNESS_HOME", str(tmp_path / "home"))
+    ScriptedRecogniser(monkeypatch, lambda sound: HEARD[round(sound.seconds, 1)].replace("giver", "river"))
+    clips = {"ours/u1.wav": tone(seconds=0.6, rate=8000), "ours/u2.wav": tone()}
+    files = {"meta.lst": f"u1|{TEXT}\nu2|{TEXT}\n"} | {name: clip.to_wav() for name, clip in clips.items()}
+    scores = earwitness.score(write_files(tmp_path / "batch", files)).to_dict()
+    assert "down to 8 kHz" in scores["problems"][0]
+    [column] = [each for each in from_scores(scores, "").columns if each.key == "cut_off"]
+    assert column.entries["ours"].values == {"u1": 100, "u2": 0}

@@ -24,6 +24,7 @@ def heard(transcript, system="a", item=1, text=TEXT, language="en", **details):
         ("Everyone walked slowly along the river with", {}, ["cut_off"]),
         ("Everyone walked slowly along the river with Anna for 20 men", {"last_level": 0}, ["cut_off"]),
         (TEXT, {"last_level": 0}, []),
+        ("Everyone walked slowly along the river with Anna for two and twenty minutes.", {}, []),
         ("Everyone walked with Anna for 20 minutes.", {}, ["skipped"]),
         (
             "Everyone walked slowly along the river the river the river with Anna for 20 minutes.",
