@@ -69,7 +69,7 @@ class PlanningForm(forms.Form):
     def draft_form(self) -> TestForm:
         """The draft's own form, filled in so that sending it makes the test that was planned."""
         form = TestForm(instance=self._draft(self.plan["difference"]), auto_id=False)
-        form.initial |= {"mode": "all", "systems": list(self.cleaned_data["systems"])}
+        form.initial.update({"mode": "all", "systems": list(self.cleaned_data["systems"])})
         return form
 
     def _draft(self, difference: float) -> ListeningTest:
