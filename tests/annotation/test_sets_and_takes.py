@@ -135,6 +135,7 @@ def test_a_test_takes_its_raters_language_from_its_sets_and_follows_a_change_of_
     assert form.is_valid()
     form.save_draft().refresh_from_db()
     assert (sets_played(test), test.raters_language, test.questions[0]["heading"]) == (["zh"], "zh", "自然度")
+    assert [system.name for system in test.systems.all()] == ["base", "ours"]
     assert draft(study, sets=["zh"], language="English").raters_language == "en"
 
 

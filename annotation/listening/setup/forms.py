@@ -18,6 +18,7 @@ from annotation.listening.setup.item_choice import (
     chosen_sets,
     language_of_sets,
     settle_language,
+    systems_in_sets,
 )
 from annotation.listening.setup.lifecycle import save_draft
 from annotation.listening.setup.limits import bearable_workload
@@ -226,6 +227,7 @@ class TestForm(forms.ModelForm[ListeningTest]):
         )
         try:
             self.items = choose_items(test, data["systems"], self._item_choice)
+            data["systems"] = systems_in_sets(test, data["systems"])
             self.items = size_draft(test, data["systems"], self.items)
             self._workload = bearable_workload(test, data["systems"], self.items)
         except InputError as error:

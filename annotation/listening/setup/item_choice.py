@@ -58,6 +58,15 @@ def chosen_sets(test: ListeningTest) -> list[str]:
     return sets_played(test) if test.pk and test.items.exists() else set_names(test.study)
 
 
+def systems_in_sets(test: ListeningTest, systems: Sequence[System]) -> list[System]:
+    """One that lacks all of the test's sets would be counted among its systems, and never be played."""
+    if not any(sets := chosen_sets(test)):
+        return list(systems)
+    outputs = Output.objects.filter(system__in=systems, item__test_set__in=sets)
+    answering = set(outputs.values_list("system", flat=True).distinct())
+    return [system for system in systems if system.pk in answering]
+
+
 def settle_language(test: ListeningTest) -> None:
     if not test.language and any(sets := chosen_sets(test)):
         test.language = language_of_sets(test.study, sets)

@@ -18,7 +18,7 @@ from annotation.listening.marks import causes_to_offer
 from annotation.listening.planning import design_of
 from annotation.listening.playback import playback_rate
 from annotation.listening.pool import workload_of
-from annotation.listening.setup.item_choice import ItemChoice, choose_items, settle_language
+from annotation.listening.setup.item_choice import ItemChoice, choose_items, settle_language, systems_in_sets
 from annotation.listening.setup.limits import bearable_workload, planned_cap
 from annotation.listening.setup.rendering import render_clips
 from annotation.listening.setup.sizing import size_draft
@@ -68,6 +68,7 @@ def save_draft(test: ListeningTest, *, systems: Sequence[System], items: ItemCho
         _discard_previews(test)
     settle_language(test)
     chosen = choose_items(test, systems, items)
+    systems = systems_in_sets(test, systems)
     test.item_choice = asdict(items)
     test.questions = test.questions or default_questions(test.kind, test.raters_language)
     chosen = size_draft(test, systems, chosen)
