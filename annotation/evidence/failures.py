@@ -8,7 +8,15 @@ from typing import NamedTuple
 from annotation.records import Record
 from autometrics.diagnosis.failures import FAILURES, failure_shares, find_failures, leaks_prompt
 from autometrics.diagnosis.heard import Heard
-from autometrics.diagnosis.misses import KINDS, Tally, is_shared, tally_kinds, tally_tokens
+from autometrics.diagnosis.misses import (
+    KINDS,
+    SOUNDS,
+    Tally,
+    is_shared,
+    tally_kinds,
+    tally_sounds,
+    tally_tokens,
+)
 from autometrics.diagnosis.waveform import low_rate_warning
 from autometrics.intervals import wilson_interval
 from autometrics.text import is_unspaced
@@ -63,6 +71,7 @@ def diagnose(
     own, other = ([clip for clip in clips if clip.system == one] for one in (system, baseline))
     unit = "characters" if is_unspaced(own[0].language) else "words"
     kinds, other_kinds = tally_kinds(own), tally_kinds(other)
+    sounds, other_sounds = tally_sounds(own), tally_sounds(other)
     tallies = tally_tokens(clips)
     missed = sorted(
         (token for token, tally in tallies[system].items() if tally.missed),
@@ -84,6 +93,15 @@ def diagnose(
             "Kinds of token",
             f"The share of the texts' {unit} that were not heard.",
             [_tally_line(kind, KINDS[kind], tally, other_kinds.get(kind)) for kind, tally in kinds.items()],
+        ),
+        Section(
+            "sound",
+            "Wrong characters, by sound",
+            "Shares of the substitutions. A homophone was said rightly, and only written wrongly.",
+            [
+                _tally_line(kind, SOUNDS[kind], tally, other_sounds.get(kind))
+                for kind, tally in sounds.items()
+            ],
         ),
         Section(
             "token", f"The {unit} most missed", "Other systems say these better.", lists[False][:_MOST_TOKENS]
@@ -142,7 +160,9 @@ def _failure_lines(clips: Sequence[Heard], system: Hashable, baseline: Hashable 
 
 
 def _tally_line(key: str, label: str, own: Tally, other: Tally | None) -> Line:
-    return Line(key, label, Rate(own.missed, own.said), other and Rate(other.missed, other.said), own.clips)
+    return Line(
+        key, label, Rate(own.missed, own.said), Rate(other.missed, other.said) if other else None, own.clips
+    )
 
 
 def _warnings(own: Sequence[Heard]) -> Iterator[str]:

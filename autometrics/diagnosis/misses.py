@@ -6,9 +6,11 @@ from collections.abc import Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from autometrics.diagnosis.heard import Heard
+from autometrics.pinyin import substitutions
 from autometrics.text import is_unspaced
 
 KINDS = {"number": "Numbers", "name": "Names", "latin": "Latin letters", "other": "All other words"}
+SOUNDS = {"homophone": "Homophones", "tone": "Wrong tones", "syllable": "Other syllables"}
 _NUMBER = re.compile(
     r".*\d.*|[〇零一二两三四五六七八九十百千万亿]|zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|"
     r"twelve|(thir|four|fif|six|seven|eigh|nine)teen|(twen|thir|for|fif|six|seven|eigh|nine)ty\w*|"
@@ -56,6 +58,18 @@ def tally_kinds(clips: Sequence[Heard]) -> dict[str, Tally]:
         for token, was_missed in _fates(clip):
             tallies[_kind(token, names, clip.language)].add(clip, was_missed)
     return {kind: tallies[kind] for kind in KINDS if kind in tallies}
+
+
+def tally_sounds(clips: Sequence[Heard]) -> dict[str, Tally]:
+    """Of one system's substitutions in Mandarin, those of each kind in SOUNDS."""
+    found = [
+        (clip, each.kind) for clip in clips if clip.language == "zh" for each in substitutions(*clip.tokens)
+    ]
+    tallies = {kind: Tally() for kind in SOUNDS if found}
+    for clip, its_kind in found:
+        for kind, tally in tallies.items():
+            tally.add(clip, kind == its_kind)
+    return tallies
 
 
 def is_shared(

@@ -4,7 +4,7 @@ import pytest
 from autometrics.audio import Sound
 from autometrics.diagnosis.failures import failure_shares, find_failures, leaks_prompt
 from autometrics.diagnosis.heard import Heard
-from autometrics.diagnosis.misses import is_shared, tally_kinds, tally_tokens
+from autometrics.diagnosis.misses import is_shared, tally_kinds, tally_sounds, tally_tokens
 from autometrics.diagnosis.waveform import waveform_facts
 from tests.factories import tone
 
@@ -97,3 +97,15 @@ def test_a_miss_that_humans_or_all_systems_share_is_set_apart():
     assert kinds == {"number": (1, 1), "name": (1, 1), "other": (1, 9)}
     latin = tally_kinds([heard("打开外发", text="打开WiFi", language="zh")])["latin"]
     assert (latin.missed, latin.said) == (4, 4)
+
+
+def test_mandarin_substitutions_are_split_by_sound():
+    sounds = tally_sounds(
+        [heard("她想卖一本书", text="他想买一本树", language="zh"), heard("喝水", text="喝茶", language="zh")]
+    )
+    assert {kind: (tally.missed, tally.said) for kind, tally in sounds.items()} == {
+        "homophone": (1, 4),
+        "tone": (2, 4),
+        "syllable": (1, 4),
+    }
+    assert tally_sounds([heard("one word")]) == {}
