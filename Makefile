@@ -12,7 +12,7 @@ TORCH := torch==2.13.0
 # Without bytecode, every process compiles its modules again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help install demo chromium firefox gettext fonts servers messages test test-quick test-services lint format lock
+.PHONY: help install demo chromium firefox gettext fonts latex servers messages test test-quick test-services lint format lock
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile
@@ -33,6 +33,9 @@ gettext: ## Get the translation tools
 
 fonts: ## Get a Chinese font for the chart tests
 	@sh scripts/get_chinese_font.sh
+
+latex: ## Get LaTeX for the test that compiles a table
+	@sh scripts/get_program.sh texlive-latex-recommended pdflatex
 
 servers: ## Get PostgreSQL, Redis and nginx for test-services
 	@ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || sh scripts/get_program.sh postgresql initdb
