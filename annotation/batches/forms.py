@@ -13,7 +13,9 @@ from autometrics.tables.encodings import stated_encoding
 __all__ = ["OptionsForm", "StartForm", "ZipForm"]
 
 
-class OptionsForm(forms.Form):
+class UploadForm(forms.Form):
+    """What a batch and a benchmark's run both take."""
+
     system = forms.CharField(
         label="System name",
         required=False,
@@ -30,6 +32,30 @@ class OptionsForm(forms.Form):
         required=False,
         help_text="For other audio under an existing system's name. The earlier version keeps its results.",
     )
+    columns = forms.CharField(
+        required=False,
+        max_length=300,
+        help_text="The fields of a table with no header, with _ for one to skip: id,_,text.",
+    )
+    encoding = forms.CharField(
+        required=False, max_length=40, help_text="Such as cp949, if the text comes out garbled."
+    )
+
+    def clean_encoding(self) -> str:
+        return self._checked("encoding", stated_encoding)
+
+    def clean_language(self) -> str:
+        return self._checked("language", language_code)
+
+    def _checked(self, field: str, check: Callable[[str], str]) -> str:
+        written = self.cleaned_data[field]
+        try:
+            return check(written) if written else ""
+        except InputError as error:
+            raise forms.ValidationError(str(error)) from error
+
+
+class OptionsForm(UploadForm):
     test_set = forms.CharField(
         required=False,
         max_length=LONGEST_SET,
@@ -51,30 +77,10 @@ class OptionsForm(forms.Form):
         help_text="If files are not simply named after their items: {system}/*/gen_{item}_24k.wav. "
         "It may also hold {set}, {take}, {run} and {step}.",
     )
-    columns = forms.CharField(
-        required=False,
-        max_length=300,
-        help_text="The fields of a table with no header, with _ for one to skip: id,_,text.",
-    )
-    encoding = forms.CharField(
-        required=False, max_length=40, help_text="Such as cp949, if the text comes out garbled."
-    )
+    field_order = ["system", "language", "new_version", "test_set", "run", "step", "pattern"]
 
     def clean_pattern(self) -> str:
         return self._checked("pattern", lambda written: item_pattern(written).written)
-
-    def clean_encoding(self) -> str:
-        return self._checked("encoding", stated_encoding)
-
-    def clean_language(self) -> str:
-        return self._checked("language", language_code)
-
-    def _checked(self, field: str, check: Callable[[str], str]) -> str:
-        written = self.cleaned_data[field]
-        try:
-            return check(written) if written else ""
-        except InputError as error:
-            raise forms.ValidationError(str(error)) from error
 
 
 class StartForm(OptionsForm):

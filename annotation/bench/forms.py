@@ -2,7 +2,7 @@ from typing import Any
 
 from django import forms
 
-from annotation.batches.forms import OptionsForm
+from annotation.batches.forms import UploadForm
 from annotation.models import Study
 from autometrics.suites import SUITES
 
@@ -25,11 +25,10 @@ def _inside_field(label: str) -> forms.CharField:
     return forms.CharField(label=label, required=False, max_length=200)
 
 
-class RunForm(OptionsForm):
+class RunForm(UploadForm):
     """A study that has its suite already needs only the responses."""
 
     system = forms.CharField(label="Model name", max_length=200)
-    pattern = None  # type: ignore[assignment]  # how Django drops an inherited field
     suite = forms.ChoiceField(choices=[("", "Choose one"), *((key, key) for key in SUITES)])
     dataset = _FilesField(
         label="Data", help_text="The suite's file or files, or a zip of its folder. Input audio is optional."
