@@ -45,7 +45,7 @@ class Curve:
     """By run and step."""
     baselines: list[Reading]
     ranking: list[System]
-    """Best first. Empty if the measure has no better direction."""
+    """Best first. Empty if the measure has no better direction, or scoring has left the leader no rival."""
     against_best: dict[str, Difference]
     """By the other system's label. The data chose the best, so all pairs are in Holm's family."""
     provisional: bool
@@ -106,7 +106,7 @@ def metric_curve(result: MetricResult, systems: Sequence[System]) -> Curve | Non
     leads, sign = _leads(values), 1 if result.lower_is_better else -1
     ranking = sorted(ranked.values(), key=lambda s: (round(sign * leads[s.pk], 9), -(s.step or 0)))
     pairs: Sequence[Difference] = []
-    if result.lower_is_better is None:
+    if result.lower_is_better is None or len(ranked) == 1 < len(checkpoints):
         ranking = []
     else:
         named = {(ranked[system].label, str(item)): value for (system, item), value in values.items()}

@@ -22,8 +22,12 @@ def curve_title(curve: Curve, among: Sequence[Curve]) -> str:
 
 
 def curve_verdict(curve: Curve) -> list[str]:
+    if curve.versus:
+        return ["The test's report compares the pairs."]
     if not curve.best:
-        return ["The test's report compares every pair."] if curve.versus else []
+        return ["Too few checkpoints have enough scores to name a best."] * (
+            curve.lower_is_better is not None
+        )
     mean = next(each.mean for each in curve.checkpoints if each.system == curve.best)
     figure, level = decimal(mean, _places(curve)), [system.label for system in curve.level_with_best]
     if len(curve.ranking) == 1:

@@ -166,3 +166,10 @@ def test_the_curves_can_be_kept_between_requests(study):
     rate(make_open_test(study, kind="mos"))
     kept = pickle.loads(pickle.dumps(study_curves(study)))
     assert kept.curves[0].level_with_best == [study.systems.get(step=10000)]
+
+
+def test_the_first_checkpoint_to_be_scored_is_not_called_the_best(admin_client):
+    study = scored_study({"r-1": [40, 50, 60], "r-2": [0, None, None]})
+    [curve] = curves_of(admin_client, study)["curves"]
+    assert (curve["best"], curve["shortlist"]) == (None, [])
+    assert curve["verdict"] == ["Too few checkpoints have enough scores to name a best."]

@@ -18,6 +18,7 @@ _STEP_LABEL = "format(datum.value, '~s')"
 _LOG_TICKS = [0, 1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000]
 # Early checkpoints can err so much that, on an even scale, the later ones would lie flat.
 _LOG_BEYOND = 8
+_FEW_POINTS = 12
 
 
 def curves_chart(curves: Sequence["Curve"], cautions: Sequence[str]) -> Spec:
@@ -68,8 +69,9 @@ def _panel(curve: "Curve", among: Sequence["Curve"]) -> Spec:
     size = 16 if len(points) > 25 else 45
     dot = {"type": "point", "size": size, "opacity": 1, "strokeWidth": 1}
     spread = {"type": "rule", "strokeWidth": 1.8} if curve.test else {"type": "area", "opacity": 0.16}
-    if not curve.test and len(points) == len({point["run"] for point in points}):
-        spread = {"type": "rule"}
+    # A band would hide a lone interval, and suggest one where a point has none.
+    if not curve.test and (len(points) <= _FEW_POINTS or not all("low" in point for point in points)):
+        spread = {"type": "rule", "opacity": 0.6}
     ends = {"y": y | {"field": "low"}, "y2": {"field": "high"}}
     ring = {"type": "point", "size": 200, "color": ORANGE, "strokeWidth": 2, "opacity": 1}
     layers = [
