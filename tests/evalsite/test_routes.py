@@ -59,6 +59,7 @@ UNBLINDING = {
     "batch_problems",
     "failures",
     "failures_file",
+    "marked_words",
     "report_ratings",
     "breakdown",
     "evidence_file",
