@@ -14,6 +14,7 @@ from annotation.stats.looks import Ruling, Verdict
 from annotation.stats.pairs import PairMean
 from annotation.stats.table import joint_codes
 
+_OPEN = (None, Verdict.UNDECIDED)
 _MOST_SPELLED_OUT = 6
 _FEWEST_SHARED_CLIPS = 30
 
@@ -55,7 +56,7 @@ def verdicts_table(findings: Findings, decision: PlannedDecision) -> Table | Non
     rows = [
         [
             Cell(ruling.a, f"{joiner} {ruling.b}"),
-            Cell((ruling.verdict or NO_VERDICT_YET).capitalize(), strong=bool(ruling.verdict)),
+            Cell((ruling.verdict or NO_VERDICT_YET).capitalize(), strong=ruling.verdict not in _OPEN),
             _estimate_cell(ruling, "†" * decision.is_early(ruling)),
             Cell(str(ruling.look), f"{rule.looks[ruling.look - 1].raters} raters"),
             Cell(f"{1 - rule.looks[ruling.look - 1].level:.2%}"),
