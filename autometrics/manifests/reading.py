@@ -121,7 +121,7 @@ def _read(
         cure = "Choose 'Import an archive', or run `earwitness import-archive` or `earwitness restore`"
         raise InputError(f"{batch.name} is an Earwitness archive or backup, not a batch. {cure}.")
     if not tables:
-        chosen = choose_tables(batch, others, holds_items=reader.holds_items, is_needed=not held)
+        chosen = choose_tables(batch, others, holds_items=reader.tables.holds_items, is_needed=not held)
         chosen += _answered_lists(batch, reader, chosen, others, audio, held)
         tables = [others[file] for file in chosen]
     if tables:
@@ -162,7 +162,7 @@ def _join_held_sets(
 def _by_set(reader: ItemReader, tables: list[Path]) -> dict[Path, str]:
     """A table that only lists outputs is no test set, and comes after the items that it answers."""
     tables = list(dict.fromkeys(tables))
-    of_items = [table for table in tables if len(tables) == 1 or not reader.lists_only_outputs(table)]
+    of_items = [table for table in tables if len(tables) == 1 or not reader.tables.lists_only_outputs(table)]
     sets = dict(zip(of_items, set_names(of_items), strict=False))
     return sets | {table: "" for table in tables if table not in sets}
 
@@ -177,15 +177,19 @@ def _answered_lists(
 ) -> list[str]:
     """The further lists whose own items the batch has audio for."""
     beside, answered = lists_beside(chosen, others), []
-    listed = {key for file in chosen for key in reader.keys_of(others[file])} if beside else set()
+    listed = {key for file in chosen for key in reader.tables.keys_of(others[file])} if beside else set()
     # Repeating an import adds nothing, also where the first read one list alone.
     is_repeat = bool(listed) and all(key in held and not held[key].test_set for key in listed)
     for file in beside:
-        own = Names((key, key) for key in reader.keys_of(others[file]) - listed)
+        own = Names((key, key) for key in reader.tables.keys_of(others[file]) - listed)
         if is_repeat and Path(file).stem not in {item.test_set for item in held.values()}:
             cure = "To add it, give it with --table and --set, or upload it as a batch of its own"
             batch.add_warning(file, f"is left out, as the study holds this batch without it. {cure}.")
-        elif any(own.candidates(name) for name in audio) or not audio or reader.has_own_audio(others[file]):
+        elif (
+            any(own.candidates(name) for name in audio)
+            or not audio
+            or reader.tables.has_own_audio(others[file])
+        ):
             answered.append(file)
         else:
             batch.add_warning(
