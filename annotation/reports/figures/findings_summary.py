@@ -1,6 +1,6 @@
 """Every figure of a set of findings, unrounded and unclipped, for export. Needs no database."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -33,12 +33,13 @@ SUMMARY_COLUMNS = (
     *("n", "raters", "items", "missing", "failed", "pending"),
     *("role", "tested_against", *_SHARES),
     *("scale", "language", "note", "study", "test", "provisional", "simulated"),
-    *("verdict", "level"),
 )
 
 
-def summary_columns(*, in_sets: bool) -> tuple[str, ...]:
-    return ("set", *SUMMARY_COLUMNS) if in_sets else SUMMARY_COLUMNS
+def summary_columns(records: Sequence[Record], *, in_sets: bool) -> tuple[str, ...]:
+    """A plain study's file has no column that only test sets or looks would fill."""
+    has_looks = any("verdict" in record for record in records)
+    return ("set",) * in_sets + SUMMARY_COLUMNS + ("verdict", "level") * has_looks
 
 
 def findings_as_dict(findings: Findings) -> dict[str, Any]:

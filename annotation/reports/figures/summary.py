@@ -42,7 +42,8 @@ def summary_json(report: Report) -> str:
 def summary_csv(report: Report) -> str:
     about = {"study": report.study.name, "simulated": report.study.simulated}
     heard = (record for findings in report.findings_by_set.values() for record in findings_records(findings))
-    records, columns = [*heard, *_metric_records(report)], summary_columns(in_sets=report.has_sets)
+    records = [*heard, *_metric_records(report)]
+    columns = summary_columns(records, in_sets=report.has_sets)
     return "".join(csv_pieces(columns, ({**record, **about} for record in records)))
 
 

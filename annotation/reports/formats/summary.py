@@ -13,8 +13,8 @@ __all__ = ["figures_csv", "figures_json"]
 def figures_csv(document: Document) -> str:
     if document.report:
         return summary.summary_csv(document.report)
-    records = findings_records(document.findings) if document.findings else ()
-    columns = summary_columns(in_sets=bool(document.findings and document.findings.about.test_set))
+    records = list(findings_records(document.findings)) if document.findings else []
+    columns = summary_columns(records, in_sets=bool(document.findings and document.findings.about.test_set))
     return document.own_figures("csv") or "".join(csv_pieces(columns, records))
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from annotation.listening.raters.exclusion import restore_rater
 from annotation.listening.sitting.joining import add_raters, declare_language
-from annotation.models import Audio
+from annotation.models import Audio, ScoringSettings
 from annotation.reports.formats.exports import methods_paragraph
 from annotation.reports.wording.document import study_document
 from tests.annotation.listening.helpers import make_open_test, rate
@@ -17,6 +17,7 @@ def missing_from(text, *phrases):
 
 
 def test_a_plain_test_claims_no_check_that_was_off(study, rated_test):
+    ScoringSettings.objects.create(study=study, metrics=["wer"])  # or CER would be unfinished
     store_error_rates(study, "wer", {"alpha": [0] * 6, "beta": [40] * 6})
     text = methods_paragraph(study_document(study, rated_test))
     assert not missing_from(
