@@ -30,7 +30,9 @@ class NewTestSerializer(serializers.ModelSerializer[ListeningTest]):
 
     kind = serializers.ChoiceField(list(KINDS), required=False)
     systems = serializers.ListField(
-        child=serializers.CharField(), required=False, help_text="Labels. By default, all but the retired."
+        child=serializers.CharField(),
+        required=False,
+        help_text="Labels. By default, all but the retired; of over eight checkpoints, each run's latest.",
     )
     reference_system = serializers.CharField(required=False, help_text="A label. For MUSHRA.")
     baseline = serializers.CharField(

@@ -23,7 +23,7 @@ from annotation.listening.setup.item_choice import (
 from annotation.listening.setup.lifecycle import save_draft
 from annotation.listening.setup.limits import bearable_workload
 from annotation.listening.setup.sizing import size_draft
-from annotation.models import ListeningTest, System
+from annotation.models import ListeningTest, Study, System
 from annotation.sets import set_names
 from autometrics.errors import InputError
 from autometrics.languages import language_code
@@ -34,6 +34,17 @@ __all__ = ["LinksForm", "TestForm"]
 
 _DEFAULT_SAMPLE = 30
 _MOST_LINKS = 1000
+_MOST_CHECKPOINTS_TICKED = 8
+
+
+def usual_systems(study: Study) -> list[System]:
+    """Those in use. No one can listen to every step of a long run, so its latest stands for it."""
+    systems = list(study.systems.filter(retired=False))
+    checkpoints = [system for system in systems if system.is_checkpoint]
+    if len(checkpoints) <= _MOST_CHECKPOINTS_TICKED:
+        return systems
+    latest = {system.run: system for system in sorted(checkpoints, key=lambda s: (s.step, s.version))}
+    return [system for system in systems if not system.is_checkpoint or system in latest.values()]
 
 
 class TestForm(forms.ModelForm[ListeningTest]):
@@ -154,8 +165,9 @@ class TestForm(forms.ModelForm[ListeningTest]):
         self._saved_kind = kind_of(test)
         systems, tag = self.fields["systems"], self.fields["tag"]
         assert isinstance(systems, forms.ModelMultipleChoiceField) and isinstance(tag, forms.ChoiceField)
-        chosen = test.systems.all() if test.pk else study.systems.filter(retired=False)
-        offered = study.systems.filter(Q() if with_retired else Q(retired=False) | Q(pk__in=chosen))
+        chosen = list(test.systems.all()) if test.pk else usual_systems(study)
+        in_use = Q(retired=False) | Q(pk__in=[system.pk for system in chosen])
+        offered = study.systems.filter(Q() if with_retired else in_use)
         systems.queryset = offered
         for name, if_none in {"reference_system": "Choose one", "baseline": "Every other system"}.items():
             one = self.fields[name]
@@ -169,7 +181,7 @@ class TestForm(forms.ModelForm[ListeningTest]):
             "size": _DEFAULT_SAMPLE,
             **choice,
             "keys": "\n".join(choice.get("keys", [])),
-            "systems": list(chosen),
+            "systems": chosen,
             "causes": causes_to_offer(test.causes, test.raters_language),
             "name": test.name or f"Listening test {study.tests.count() + 1}",
         }

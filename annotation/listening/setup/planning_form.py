@@ -8,7 +8,7 @@ from django import forms
 from annotation.listening.kinds import KINDS, kind_of
 from annotation.listening.kinds.questions import default_questions
 from annotation.listening.planning.question import Plan, answer, span_of
-from annotation.listening.setup.forms import TestForm
+from annotation.listening.setup.forms import TestForm, usual_systems
 from annotation.listening.setup.item_choice import ItemChoice, choose_items
 from annotation.listening.setup.sizing import question_of, shared_items
 from annotation.models import ListeningTest, Study, System
@@ -88,10 +88,10 @@ class PlanningForm(forms.Form):
 
 def _usual(study: Study, like: ListeningTest | None, sets: list[str]) -> dict[str, Any]:
     kind = kind_of(like or ListeningTest())
-    systems = (like or study).systems.filter(retired=False)
+    systems = like.systems.filter(retired=False) if like else usual_systems(study)
     difference = _USUAL_SHARE if kind.is_share else float(f"{_USUAL_DIFFERENCE * span_of(kind):.2g}")
     return {
-        "systems": list(systems.values_list("pk", flat=True)),
+        "systems": [system.pk for system in systems],
         "kind": kind.key,
         "test_set": next(iter(like.sets if like and like.sets else sets), ""),
         "baseline": (like.baseline_id or like.reference_system_id) if like else None,

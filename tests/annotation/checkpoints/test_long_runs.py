@@ -1,4 +1,5 @@
 import pytest
+from django.urls import reverse
 
 from tests.annotation.checkpoints.runs import long_run, scored_study
 from tests.annotation.listening.helpers import make_open_test, rate
@@ -60,3 +61,17 @@ def test_a_long_run_is_folded_on_the_studys_page_and_goes_down_a_breakdown(admin
     [table] = admin_client.get(f"/studies/{study.slug}/breakdown/").context["tables"]
     assert (table.columns, len(table.rows)) == (["System", "English"], 14)
     assert [cell.text for cell in table.rows[-1]] == ["shipped", "6.0"]
+
+
+@pytest.mark.parametrize(
+    ("steps", "ticked"),
+    [
+        (2, ["big-100", "big-200", "shipped", "small-100", "small-200"]),
+        (10, ["big-1000", "shipped", "small-1000"]),
+    ],
+)
+def test_a_new_listening_test_ticks_only_the_latest_steps_of_long_runs(admin_client, steps, ticked):
+    study = scored_study({"shipped": [5, 7], **long_run(steps, 2), **long_run(steps, 2, run="small")})
+    form = admin_client.get(reverse("new_test", args=[study.slug])).context["form"]
+    assert [box.choice_label for box in form["systems"] if box.data["selected"]] == ticked
+    assert len(form["systems"].subwidgets) == 2 * steps + 1
