@@ -5,9 +5,9 @@ from django.db import connection, transaction
 from annotation import audit
 from annotation.figure_cache.store import forget
 from annotation.listening.looks import take_looks
-from annotation.listening.raters.exclusion import audit_subject
+from annotation.listening.raters.exclusion import audit_subject, locked_rater
 from annotation.listening.raters.recruiting import fingerprint
-from annotation.models import Rater, Sitting
+from annotation.models import Rater
 
 __all__ = ["erase_rater"]
 
@@ -20,11 +20,9 @@ def erase_rater(rater: Rater, *, user: audit.Actor = None) -> None:
     Someone who was turned away stays so, or they could join again and give other answers to the screening.
     """
     with transaction.atomic():
-        stored = Rater.objects.select_for_update().get(pk=rater.pk)
+        stored = locked_rater(rater)
         if stored.withdrawn:
             return
-        # A submission holds its sitting's lock, so none can add a rating behind the deletion.
-        list(Sitting.objects.select_for_update().filter(rater=rater))
         rater.sittings.all().delete()
         # Saving a blank rater over the row also clears any field that is added to the model later.
         kept = {name: getattr(stored, name) for name in _KEPT}

@@ -26,6 +26,7 @@ def exclude_rater(rater: Rater, *, user: audit.Actor, reason: str) -> None:
 def restore_rater(rater: Rater, *, user: audit.Actor, reason: str) -> None:
     """Lift every exclusion, automatic ones too. Someone who was turned away may then rate."""
     _decide(rater, user, "restored", reason)
+    rater.refresh_from_db(fields=["turned_away"])
     if rater.turned_away:
         # The screening cut the sitting short; they carry on from where it stopped them.
         rater.sittings.filter(answered__lt=F("length")).update(finished_at=None)
@@ -33,6 +34,14 @@ def restore_rater(rater: Rater, *, user: audit.Actor, reason: str) -> None:
     rater.save(update_fields=["exclusion", "turned_away"])
     Sitting.objects.filter(rater=rater).update(exclusion="")
     take_looks(rater.test_id)
+
+
+def locked_rater(rater: Rater) -> Rater:
+    """As stored. The locks come in the order in which a rater's own requests take them, or both could wait."""
+    ListeningTest.objects.select_for_update(no_key=True).only("pk").get(pk=rater.test_id)
+    # A submission holds its sitting's lock, so none can add a rating behind the decision.
+    list(Sitting.objects.select_for_update().filter(rater=rater).only("pk"))
+    return Rater.objects.select_for_update().get(pk=rater.pk)
 
 
 def audit_subject(rater: Rater) -> str:
@@ -49,7 +58,7 @@ def _subject_prefix(test_id: int) -> str:
 
 
 def _decide(rater: Rater, user: audit.Actor, action: str, reason: str) -> str:
-    if Rater.objects.select_for_update().get(pk=rater.pk).withdrawn:
+    if locked_rater(rater).withdrawn:
         raise InputError(f"{rater} has withdrawn, so there are no ratings to decide on.")
     reason = " ".join(reason.replace("\0", " ").split())
     if not reason:
