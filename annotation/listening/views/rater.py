@@ -4,6 +4,7 @@ from typing import Any
 
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.utils import translation
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
@@ -40,7 +41,8 @@ def join(request: HttpRequest, token: str) -> HttpResponse:
         prolific = read_prolific_ids(request.GET)
     except InputError:
         return _page(request, "incomplete_link", test, status=400)
-    if returning := returning_rater(test, prolific, request.COOKIES.get("rater", "")):
+    remembered = request.COOKIES.get(_turned_away_cookie(test)) or request.COOKIES.get("rater", "")
+    if returning := returning_rater(test, prolific, remembered):
         return redirect(returning)
     if test.status != ListeningTest.Status.OPEN or not test.open_link_enabled or has_stopped(test):
         return _page(request, "closed", test, from_prolific=bool(prolific))
@@ -53,11 +55,7 @@ def join(request: HttpRequest, token: str) -> HttpResponse:
         return _page(
             request, "closed", test, full=True, come_back=not is_full(test), from_prolific=bool(prolific)
         )
-    response = redirect(rater)
-    response.set_cookie(
-        "rater", rater.token, _REMEMBER_SECONDS, path=request.path, secure=request.is_secure(), httponly=True
-    )
-    return response
+    return _remembering(request, redirect(rater), "rater", rater, path=request.path)
 
 
 @csrf_exempt
@@ -73,7 +71,12 @@ def rate(request: HttpRequest, token: str) -> HttpResponse:
     sitting = last_sitting(rater)
     name, context = _step_reached(rater, sitting)
     context |= {"sitting": sitting, "completion": _earned(rater, sitting)}
-    return _page(request, name, rater.test, rater=rater, from_prolific=bool(rater.prolific_pid), **context)
+    page = _page(request, name, rater.test, rater=rater, from_prolific=bool(rater.prolific_pid), **context)
+    if rater.turned_away and not (rater.by_open_link or rater.preview):
+        # For every open link, since the path of this test's would give its secret away.
+        links = reverse("join", args=["x"]).removesuffix("x/")
+        return _remembering(request, page, _turned_away_cookie(rater.test), rater, path=links)
+    return page
 
 
 @csrf_exempt
@@ -85,6 +88,19 @@ def withdraw(request: HttpRequest, token: str) -> HttpResponse:
         erase_rater(rater)
         return redirect(rater)
     return _page(request, "withdraw", rater.test, rater=rater, completion=_earned(rater, last_sitting(rater)))
+
+
+def _turned_away_cookie(test: ListeningTest) -> str:
+    return f"turned-away-{test.pk}"
+
+
+def _remembering(
+    request: HttpRequest, response: HttpResponse, cookie: str, rater: Rater, *, path: str
+) -> HttpResponse:
+    response.set_cookie(
+        cookie, rater.token, _REMEMBER_SECONDS, path=path, secure=request.is_secure(), httponly=True
+    )
+    return response
 
 
 def _earned(rater: Rater, last: Sitting | None) -> Completion | None:

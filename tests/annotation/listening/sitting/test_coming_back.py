@@ -8,6 +8,7 @@ from annotation.listening.raters.erasure import erase_rater
 from annotation.listening.setup.lifecycle import close_test
 from annotation.listening.simulation import answer_trial
 from annotation.listening.sitting.first_languages import first_languages
+from annotation.listening.sitting.joining import add_raters
 from annotation.listening.sitting.sittings import current_trial
 from annotation.models import Rater
 from tests.annotation.listening.browsing import link_to, make_test_of_kind
@@ -76,6 +77,18 @@ def test_withdrawing_does_not_undo_being_turned_away(client, query):
         *(["prolific_fingerprint"] if query else []),
     }
     assert PID not in repr(kept)
+
+
+def test_someone_turned_away_on_a_personal_link_cannot_use_that_tests_open_link(client):
+    study = make_study()
+    test, other = (make_open_test(study, name, turn_away_non_native=True) for name in ("First", "Second"))
+    own_link = add_raters(test, ["Ann"])[0].get_absolute_url()
+    client.post(own_link, {"consent": "on"})
+    refusal = client.post(own_link, {"language": "de"}, follow=True)
+    assert test.open_link_token not in refusal.text + str(refusal.cookies)
+    assert link_to(test).startswith(*{cookie["path"] for cookie in refusal.cookies.values()})
+    assert client.post(link_to(test), {"consent": "on"}).url == own_link
+    assert "first language?" in client.post(link_to(other), {"consent": "on"}, follow=True).text
 
 
 def test_nothing_is_kept_to_know_any_other_rater_who_withdraws(client):
