@@ -30,6 +30,7 @@ from annotation.backups.rows import Row, insert_rows, read_rows, reserve_ids
 from annotation.backups.schema import migrate_to, newest_state
 from annotation.backups.steps import Steps
 from annotation.jobs.queue import Queue, enqueue
+from annotation.listening.looks import ask_for_look
 from annotation.listening.setup.lifecycle import prepare_test
 from annotation.models import (
     Audio,
@@ -209,3 +210,5 @@ def _settle(study: Study, admin: User | None) -> None:
     for test in study.tests.filter(status=ListeningTest.Status.PREPARING):
         test.preparation = enqueue(prepare_test, queue=Queue.MEDIA, study=study, test_id=test.pk)
         test.save(update_fields=["preparation"])
+    for test in study.tests.filter(status=ListeningTest.Status.OPEN):  # an archive holds no jobs
+        ask_for_look(test)

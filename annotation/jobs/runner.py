@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from django.db import Error, close_old_connections, connection
+from django.utils import timezone
 from django.utils.module_loading import import_string
 
 from annotation.jobs import leases
@@ -22,8 +23,9 @@ _BEATS_PER_LEASE = 6
 
 
 def run_pending(queue: Queue | None = None) -> None:
-    """Run waiting jobs in this process until none is left. Retries follow at once, with no pause."""
+    """Run waiting jobs in this process, all but those that they set for later. Retries follow at once."""
     jobs = Job.objects.all() if queue is None else Job.objects.filter(queue=queue)
+    jobs = jobs.exclude(created_at__gte=timezone.now(), attempts=0, not_before__isnull=False)
     while job := leases.claim(jobs):
         _run(job)
 

@@ -7,11 +7,13 @@ raters finished and from who counts. So a look that is killed, repeated or raced
 import math
 from collections.abc import Sequence
 from dataclasses import asdict, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import numpy as np
 from django.db import transaction
-from django.db.models import Avg, Q, QuerySet
+from django.db.models import Avg, Max, Q, QuerySet
+from django.db.models.functions import Coalesce
+from django.utils import timezone
 
 from annotation import audit, clock
 from annotation.jobs.queue import Queue, enqueue
@@ -36,10 +38,13 @@ _Status = ListeningTest.Status
 _SPARE_PLACES = 1.15
 
 
-def ask_for_look(test: ListeningTest) -> None:
+def ask_for_look(test: ListeningTest, *, after: timedelta | None = None) -> None:
     """Call it in the transaction that finishes a sitting, so that neither is stored without the other."""
     if test.plan:
-        enqueue(take_looks, queue=Queue.MEDIA, study=test.study, test_id=test.pk)
+        job = enqueue(take_looks, queue=Queue.MEDIA, study=test.study, test_id=test.pk)
+        if after:
+            job.not_before = timezone.now() + after
+            job.save(update_fields=["not_before"])
 
 
 @transaction.atomic
@@ -63,8 +68,12 @@ def take_looks(test_id: int) -> None:
         history.stopped_at = clock.now().isoformat()
         _log(test, "stopped", f"Every comparison had its verdict at look {len(history.looks)}.")
     test.history = asdict(history)
-    if is_over and test.status == _Status.OPEN and not _at_work(test).exists():
-        test.status, test.closed_at = _Status.CLOSED, clock.now()
+    if is_over and test.status == _Status.OPEN:
+        if seen := _at_work(test).aggregate(at=Max(Coalesce("sittings__active_at", "consented_at")))["at"]:
+            # Nothing announces that a rater has left.
+            ask_for_look(test, after=seen + IDLE_AFTER - clock.now())
+        else:
+            test.status, test.closed_at = _Status.CLOSED, clock.now()
     test.save(update_fields=["history", "status", "closed_at"])
 
 

@@ -13,7 +13,8 @@ from annotation.jobs.queue import Queue, enqueue
 from annotation.listening.coverage import outputs_of
 from annotation.listening.kinds import kind_of
 from annotation.listening.kinds.questions import default_questions
-from annotation.listening.looks import decision_of, go_on, has_stopped
+from annotation.listening.live_pool import IDLE_AFTER
+from annotation.listening.looks import ask_for_look, decision_of, go_on, has_stopped
 from annotation.listening.marks import causes_to_offer
 from annotation.listening.planning import design_of
 from annotation.listening.playback import playback_rate
@@ -169,6 +170,8 @@ def open_test(test: ListeningTest, *, wait: bool = False) -> None:
             _change(test, status=_Status.OPEN, closed_at=None)
             if has_stopped(test) and design_of(test).why_unfinished():
                 go_on(test)
+            elif has_stopped(test):  # only those who had joined can finish, and they may not come
+                ask_for_look(test, after=IDLE_AFTER)
         elif status == _Status.DRAFT:
             test.refresh_from_db()
             _update_items(test)

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 
 import pytest
 from django.urls import reverse
+from django.utils import timezone
 
 import earwitness
 from annotation.backups.archive import export_study
@@ -148,6 +149,32 @@ def test_a_test_runs_itself_and_keeps_one_history(admin_client, monkeypatch):
     assert test.status == "open" and looks.raters_wanted(test) == 2
     rated(test, "beta", "beta")
     assert len(test.history["looks"]) == 3 and test.status == "closed" and verdicts(test) == [("better", 1)]
+
+
+def test_a_stopped_test_closes_by_itself_once_its_last_rater_is_idle(clock):
+    def minutes_until_it_looks_again():
+        (job,) = test.study.jobs.filter(status="waiting")
+        return round((job.not_before - timezone.now()).total_seconds() / 60)
+
+    test = stopping_test(first=5)
+    slow = seat_rater(test)
+    clock.advance(10 * 60)
+    rated(test, *["alpha"] * 5)
+    test.study.jobs.filter(pk__lt=test.study.jobs.latest("pk").pk).delete()
+    assert (test.status, minutes_until_it_looks_again()) == ("open", 20)
+    clock.advance(15 * 60)
+    answer_trial(current_trial(slow), favouring("beta"))
+    clock.advance(5 * 60)
+    rated(test)
+    assert (test.status, minutes_until_it_looks_again()) == ("open", 25)
+    clock.advance(25 * 60)
+    rated(test)
+    assert test.status == "closed"
+
+    open_test(test)
+    assert (test.status, minutes_until_it_looks_again()) == ("open", 30)
+    rated(test)
+    assert test.status == "closed" and not test.study.jobs.filter(status="waiting").exists()
 
 
 def test_a_withdrawal_that_undoes_the_stop_leaves_it_provisional_until_reopened():
