@@ -7,6 +7,7 @@ from annotation.reports.figures.curves import Curve, charted_systems, listening_
 from annotation.reports.figures.metric_findings import repeats_cer
 from annotation.reports.figures.rated import rated_findings
 from annotation.reports.wording.sentences import SIMULATED, listed
+from annotation.scoring.progress import scoring_progress
 from annotation.scoring.results import metric_results
 from autometrics.errors import InputError
 from autometrics.ordering import natural_order
@@ -20,13 +21,13 @@ class StudyCurves:
     runs: list[str]
     run: str
     curves: list[Curve]
+    has_unscored: bool = False
+    """A set that scoring has not reached has no curve to say so."""
 
     @property
     def cautions(self) -> list[str]:
         cautions = {
-            "Provisional: some outputs are not scored yet.": (
-                c.provisional and not c.test for c in self.curves
-            ),
+            "Provisional: some outputs are not scored yet.": [self.has_unscored],
             "Provisional: more ratings are needed.": (c.provisional and c.test for c in self.curves),
             SIMULATED: (self.study.simulated and c.test for c in self.curves),
         }
@@ -62,8 +63,9 @@ def study_curves(study: Study, run: str = "") -> StudyCurves:
         raise InputError(f"'{study.name}' has no run '{run}'. {cure}")
     if not runs:
         return StudyCurves(study, [], "", [])
+    pending = scoring_progress(study).pending
     systems, results = charted_systems(everyone, run), metric_results(study)
     found = [metric_curve(r, systems) for r in results if r.is_current and not repeats_cer(r, results)]
     found += [listening_curve(findings, systems) for findings in rated_findings(study)]
     curves = sorted(filter(None, found), key=lambda curve: natural_order(curve.test_set))
-    return StudyCurves(study, runs, run, curves)
+    return StudyCurves(study, runs, run, curves, has_unscored=bool(pending and results))

@@ -43,6 +43,7 @@ def curves_as_dict(found: StudyCurves) -> dict[str, Any]:
     return {
         "study": found.study.name,
         "simulated": found.study.simulated,
+        "cautions": found.cautions,
         "runs": [found.run] if found.run else found.runs,
         "leading_everywhere": [system.label for system in found.leading_everywhere],
         "curves": [

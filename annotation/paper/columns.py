@@ -145,6 +145,10 @@ class Results:
     def systems(self) -> list[str]:
         return list(dict.fromkeys(system for column in self.columns for system in column.entries))
 
+    @property
+    def is_empty(self) -> bool:
+        return not any(column.by_default for column in self.columns)
+
     def check_system(self, name: str) -> None:
         if name not in self.systems:
             raise InputError(f"There is no system '{name}'. The systems are: {', '.join(self.systems)}.")

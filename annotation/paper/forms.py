@@ -77,7 +77,7 @@ def _ticked(
 
 
 def table_fields(results: Results, query: QueryDict) -> dict[str, list[Field]]:
-    if not results.columns:
+    if results.is_empty:
         return {}
     usual, columns = lay_out(results, Choices()), {each.id: each for each in results.columns}
     usual_ids = [each.column.id for each in usual.headings]

@@ -101,6 +101,9 @@ def run_gate(
         for column in _columns_for(name, columns, new, against):
             wanted[column] = (name.rpartition("/")[2], _margin(name, amount, column))
     checks = [_check(each, *wanted[each], new, against, blind=blind) for each in columns if each in wanted]
+    # A job that imports each candidate under one name would otherwise judge the first for ever.
+    if later := [name for name in results.systems if name.startswith(f"{new} (v") and name != against]:
+        checks[0].notes.append(f"'{new}' is the first version. The newest is '{later[-1]}'.")
     order = [column.test_set for column in columns]
     return Gate(new, against, sorted(checks, key=lambda check: order.index(check.column.test_set)))
 

@@ -73,7 +73,7 @@ class Layout:
 
 
 def lay_out(results: Results, choices: Choices) -> Layout:
-    if not results.columns:
+    if results.is_empty:
         raise InputError("There are no scores or counted ratings yet, so there is nothing to put in a table.")
     _check_names(results, choices)
     systems = _systems(results, choices.rows)

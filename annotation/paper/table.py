@@ -100,9 +100,10 @@ class PaperTable:
             + (" (its longer side, where the two differ)." if lopsided else ".")
         )
         if any(cell.strong for cell in cells):
+            has_more = any(each.entries.keys() - layout.names.keys() for each in columns)
             yield (
-                "Bold marks the best in a column, and any that is not reliably worse "
-                "(paired, Holm-adjusted p ≥ 0.05)."
+                "Bold marks the best in a column, and any that is not reliably worse (paired, Holm-adjusted "
+                f"p ≥ 0.05{', adjusting for systems that are not shown too' * has_more})."
             )
         if references := [layout.names[name] for name in layout.references]:
             yield f"For reference, and not ranked: {', '.join(references)}."

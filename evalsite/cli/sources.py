@@ -56,6 +56,6 @@ def _study(name: str) -> "Results":
     from annotation.paper.sources.study import from_study
     from annotation.studies.lifecycle import get_study
 
-    if not (results := from_study(get_study(name))).columns:
+    if (results := from_study(get_study(name))).is_empty:
         raise InputError(f"The study '{name}' has no scores or counted ratings yet.")
     return results

@@ -17,6 +17,7 @@ def failure_columns(error_rate: Column, clips: Sequence[Heard]) -> list[Column]:
         found[clip.system][clip] = its
     # Without the waveform's facts a rule sees less, and its rate would pass for a lower one.
     needs = {"cut_off": "gap", "long_silence": "gap", "odd_duration": "seconds"}
+    is_unscored = not any(each.values for each in error_rate.entries.values())
     return [
         replace(
             error_rate,
@@ -32,7 +33,7 @@ def failure_columns(error_rate: Column, clips: Sequence[Heard]) -> list[Column]:
             entries={name: _entry(each, found[name], key) for name, each in error_rate.entries.items()},
         )
         for key, label in FAILURES.items()
-        if clips and all(needs.get(key, "transcript") in clip.details for clip in clips)
+        if (clips or is_unscored) and all(needs.get(key, "transcript") in clip.details for clip in clips)
     ]
 
 

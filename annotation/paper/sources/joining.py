@@ -7,6 +7,7 @@ from pathlib import PurePath
 
 from annotation.paper.columns import Column, Entry, Results
 from autometrics.errors import InputError
+from autometrics.text import is_unspaced
 
 
 def named_set(results: Results, name: str) -> Results:
@@ -30,6 +31,7 @@ def joined(sources: Sequence[Results]) -> Results:
         else:
             columns.append(column)
     _give_ids(columns)
+    _hide_repeats_of_cer(columns)
     retired = {name for source in sources for name in source.retired}
     in_use = {name for source in sources for name in source.systems if name not in source.retired}
     return Results(columns, {name for source in sources for name in source.references}, retired - in_use)
@@ -114,6 +116,18 @@ def _is_same(first: Entry, second: Entry) -> bool:
     return first.values.keys() == second.values.keys() and all(
         math.isclose(value, second.values[item], abs_tol=1e-4) for item, value in first.values.items()
     )
+
+
+def _hide_repeats_of_cer(columns: Sequence[Column]) -> None:
+    """In a language written without spaces, WER counts characters too."""
+    for wer in (each for each in columns if each.key == "wer" and is_unspaced(each.language)):
+        wer.by_default = not any(
+            (cer.key, cer.test_set, cer.language) == ("cer", wer.test_set, wer.language)
+            and all(
+                name in cer.entries and _is_same(cer.entries[name], own) for name, own in wer.entries.items()
+            )
+            for cer in columns
+        )
 
 
 def _give_ids(columns: Sequence[Column]) -> None:

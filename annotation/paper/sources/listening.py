@@ -51,8 +51,8 @@ def from_analysis(data: Mapping[str, Any], source: str) -> Results:
     return from_findings(data["test"], source, simulated=bool(data["simulated"]))
 
 
-def from_findings(test: Mapping[str, Any], source: str, *, simulated: bool) -> Results:
-    """`test` is as `findings_as_dict` gives it."""
+def from_findings(test: Mapping[str, Any], source: str, *, simulated: bool, is_open: bool = False) -> Results:
+    """`test` is as `findings_as_dict` gives it. An open one has columns before it is rated: a gate waits."""
     columns: list[Column] = []
     for key, measure in test["measures"].items():
         is_headline = key == test["headline"]
@@ -67,7 +67,6 @@ def from_findings(test: Mapping[str, Any], source: str, *, simulated: bool) -> R
             entries={name: _entry(each["mean"], each) for name, each in measure["systems"].items()},
             pairs=dict(map(_pair, measure["differences"])),
             decimals=1 if test["scale"]["high"] - test["scale"]["low"] > 20 else 2,
-            by_default=is_headline,
             simulated=simulated,
             provisional=bool(test["provisional"]),
         )
@@ -80,7 +79,8 @@ def from_findings(test: Mapping[str, Any], source: str, *, simulated: bool) -> R
             _set_against_baseline(column, measure["differences"], test.get("baseline") or "")
         if column.entries and "decision" in test:
             column.notes.append(_BY_LOOKS if is_headline else _UNTESTED)
-        if column.entries:
+        column.by_default = is_headline and bool(column.entries)
+        if column.entries or is_open:
             columns.append(column)
     return Results(columns, references=set(test["roles"]))
 

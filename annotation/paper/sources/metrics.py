@@ -10,7 +10,7 @@ from annotation.paper.sources.failures import error_rates, failure_columns
 from autometrics.diagnosis.heard import Heard
 
 # Any other metric whose values are all 0 or 1, or 0% or 100%, is a yes-or-no rate. These are so by chance.
-_AMOUNTS = ("cer", "wer", "ss", "judge", "dnsmos", "clipping")
+_AMOUNTS = ("cer", "wer", "pinyin", "ss", "judge", "audio_judge", "dnsmos", "clipping")
 _SHORT_LABELS = {"ss": "SIM"}
 _DECIMALS = {"ss": 3}
 

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from dataclasses import asdict, replace
 
 import numpy as np
+from django.db.models import Count
 
 from annotation.bench.results import study_results
 from annotation.figure_cache.store import remembered
@@ -18,14 +19,20 @@ from annotation.reports.figures.findings import Findings
 from annotation.reports.figures.findings_summary import findings_as_dict
 from annotation.reports.figures.listening import findings_by_set
 from annotation.scoring.heard import heard_clips
-from annotation.scoring.results import current_results
+from annotation.scoring.results import MetricResult, Summary, current_results
+from annotation.scoring.stored import metric_named
+from annotation.scoring.worker import outputs_to_score, settings_of
 from annotation.stats.table import RatingTable
 from autometrics.layouts.sets import id_in_set
+from autometrics.ordering import natural_order
 
 
 def from_study(study: Study) -> Results:
-    of_suite = remembered(study, "suite columns", _suite_columns) if study.suite else []
-    results = Results([*_metric_columns(study), *of_suite])
+    return remembered(study, "columns", _results)
+
+
+def _results(study: Study) -> Results:
+    results = Results([*_metric_columns(study), *(_suite_columns(study) if study.suite else ())])
     for test in study.tests.filter(kind__in=KINDS, opened_at__isnull=False).order_by("pk"):
         for findings in findings_by_set(test).values():
             heard = _listening(study, test, findings)
@@ -36,8 +43,9 @@ def from_study(study: Study) -> Results:
 
 
 def _metric_columns(study: Study) -> list[Column]:
-    found = current_results(study)
+    found = _with_unscored(study, current_results(study))
     labels = {system.pk: system.label for system in study.systems.all()}
+    in_use = set(study.systems.filter(retired=False).values_list("pk", flat=True))
     ids: dict[int, str] = {}
     texts: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
     for pk, key, name, language, text in study.items.values_list("pk", "key", "test_set", "language", "text"):
@@ -58,9 +66,9 @@ def _metric_columns(study: Study) -> list[Column]:
             language=result.language,
             lower_is_better=result.lower_is_better,
             entries={labels[pk]: metric_entry(asdict(summary), values[pk]) for pk, summary in summaries},
-            recipe={"metric": result.recipe},
+            recipe={"metric": result.recipe} if result.recipe else {},
             texts=texts[result.test_set, result.language],
-            provisional=any(summary.pending for _, summary in summaries),
+            provisional=any(summary.pending for pk, summary in summaries if pk in in_use),
         )
         columns.append(column)
     heard = heard_clips(study)
@@ -70,6 +78,24 @@ def _metric_columns(study: Study) -> list[Column]:
         ]
         columns += failure_columns(rate, clips)
     return columns
+
+
+def _with_unscored(study: Study, found: list[MetricResult]) -> list[MetricResult]:
+    """Scoring goes set by set. One that it has not reached must not drop out of a gate, which would pass."""
+    waiting: dict[tuple[str, str], dict[int, Summary]] = defaultdict(dict)
+    outputs = outputs_to_score(study).order_by().values_list("item__test_set", "item__language", "system")
+    for test_set, language, system, count in outputs.annotate(Count("pk")):
+        waiting[test_set, language][system] = Summary(pending=count)
+    begun = {(result.key, result.test_set, result.language) for result in found}
+    chosen, imported = settings_of(study).metrics, set(study.metrics.values_list("metric", "language"))
+    unscored = [
+        replace(like, test_set=name, language=language, systems=systems, values={}, recipe={})
+        for key, like in {result.key: result for result in found}.items()
+        for (name, language), systems in waiting.items()
+        if (key, name, language) not in begun
+        and ((key, language) in imported or (key in chosen and metric_named(key).covers(language)))
+    ]
+    return sorted([*found, *unscored], key=lambda result: (natural_order(result.test_set), result.language))
 
 
 def _suite_columns(study: Study) -> list[Column]:
@@ -85,7 +111,10 @@ def _suite_columns(study: Study) -> list[Column]:
 
 def _listening(study: Study, test: ListeningTest, findings: Findings) -> Results:
     test_set = findings.about.test_set
-    results = from_findings(findings_as_dict(findings), study.slug, simulated=study.simulated)
+    is_open = test.status == ListeningTest.Status.OPEN
+    results = from_findings(
+        findings_as_dict(findings), study.slug, simulated=study.simulated, is_open=is_open
+    )
     items = test.items.filter(test_set=test_set)
     made = Output.objects.filter(item__in=items).values_list("system", "item").distinct()
     outputs, wanted = Counter(system for system, _ in made), items.count()

@@ -10,7 +10,7 @@ from typer import Typer
 from typer.testing import CliRunner
 
 from annotation.checkpoints.curves import study_curves
-from annotation.models import ListeningTest, System
+from annotation.models import ListeningTest, ScoringSettings, System
 from autometrics.errors import InputError
 from evalsite.cli.report import report
 from tests.annotation.checkpoints.runs import scored_study
@@ -72,6 +72,14 @@ def test_no_checkpoint_wins_by_missing_the_hard_items(admin_client):
     assert column(curve, "standing") == ["best", "worse", "unranked"]
     assert curve["provisional"]
     assert "Not ranked" in curve["verdict"][-1]
+
+
+def test_curves_are_provisional_while_a_whole_set_waits_to_be_scored(admin_client):
+    study = scored_study(RATES, test_set="easy")
+    ScoringSettings.objects.create(study=study, metrics=["wer"])
+    assert curves_of(admin_client, study)["cautions"] == []
+    scored_study({name: [None] for name in RATES}, study=study, test_set="hard")
+    assert curves_of(admin_client, study)["cautions"] == ["Provisional: some outputs are not scored yet."]
 
 
 def test_one_run_can_be_chosen_and_retired_or_replaced_checkpoints_drop_out(admin_client, study):

@@ -4,13 +4,14 @@ import pytest
 from playwright.sync_api import expect
 
 from annotation.listening.setup.lifecycle import close_test
-from annotation.models import Membership, Output
+from annotation.models import Membership, Output, Recipe
 from annotation.paper.gate import run_gate
 from annotation.paper.layout import Choices, lay_out
 from annotation.paper.sources.joining import joined
 from annotation.paper.sources.study import from_study
 from annotation.paper.table import PaperTable
 from annotation.reports.figures.listening import findings_of
+from tests.annotation.checkpoints.runs import scored_study
 from tests.annotation.listening.helpers import make_open_test, rate
 from tests.annotation.paper.files import run, write_scores
 from tests.annotation.reports.helpers import opinion, store_error_rates
@@ -81,6 +82,54 @@ def test_the_gate_takes_the_reports_difference_and_minds_a_missing_output(study)
     test = rated(other)
     test.items.set(other.items.all())
     assert run_gate(joined([from_study(other)]), "alpha", "beta", ["cmos=0.1"]).verdict == "inconclusive"
+
+
+def test_a_set_that_scoring_has_not_reached_keeps_the_gate_from_passing(db):
+    study = scored_study({"alpha": [1, 2, 1], "beta": [1, 2, 1]}, test_set="easy")
+    scored_study({"alpha": [None] * 3, "beta": [None] * 3}, study=study, test_set="hard")
+    gate = run_gate(joined([from_study(study)]), **GATE, margins=["wer=1"])
+    assert [(check.column.test_set, check.verdict, check.absent) for check in gate.checks] == [
+        ("easy", "pass", 0),
+        ("hard", "inconclusive", 3),
+    ]
+    table = table_of(study)
+    assert (table.groups, texts(table)[0]) == (["", "easy", "hard"], ["alpha", "*1.33", "–"])
+    assert "Provisional" in table.caption
+
+
+def test_a_test_that_nobody_has_rated_yet_keeps_the_gate_waiting_and_stays_out_of_the_table(study):
+    make_open_test(study)
+    assert run_gate(joined([from_study(study)]), **GATE, margins=["cmos=0.1"]).verdict == "inconclusive"
+    assert table_of(study).columns == ["System", "WER (%) ↓"]
+
+
+def test_unscored_outputs_of_a_retired_system_leave_a_column_final(db):
+    study = scored_study({"alpha": [1, 2, 1], "beta": [2, 2, 1], "old": [1, 2, None]})
+    assert "Provisional" in table_of(study).caption
+    study.systems.filter(name="old").update(retired=True)
+    caption = table_of(study).caption
+    assert "Provisional" not in caption
+    assert "adjusting for systems that are not shown too" in caption
+
+
+def test_the_gate_says_when_the_new_system_has_a_later_version(db):
+    study = scored_study({"alpha": [1, 2, 1], "beta": [1, 2, 1], "newer": [9, 9, 8]})
+    study.systems.filter(name="newer").update(name="beta", version=2)
+    [check] = run_gate(joined([from_study(study)]), **GATE, margins=["wer=1"]).checks
+    assert check.notes == ["'beta' is the first version. The newest is 'beta (v2)'."]
+
+
+@pytest.mark.parametrize(
+    ("language", "wer", "shown"),
+    [("zh", [1, 2], ["CER"]), ("zh", [1, 3], ["CER", "WER"]), ("en", [1, 2], ["CER", "WER"])],
+)
+def test_wer_is_not_shown_where_it_only_repeats_cer(db, language, wer, shown):
+    study = scored_study({"alpha": [1, 2]}, metric="cer")
+    scored_study({"alpha": wer}, study=study)
+    for rows in (study.items, study.metrics, Recipe.objects):
+        rows.update(language=language)
+    assert [heading[:3] for heading in table_of(study).columns[1:]] == shown
+    assert table_of(study, columns=["wer"]).columns[1].startswith("WER")
 
 
 def test_answers_about_pairs_are_shown_against_one_system(study):
