@@ -221,6 +221,11 @@ class Study:
         path = f"{self._at}report/files/breakdowns.json"
         return list(self._api.one("GET", path, params=_choice(test))["breakdowns"])
 
+    def failures(self, system: str = "", baseline: str = "") -> list[Json]:
+        """Every line of what goes wrong in the system with this label, or in all, beside a baseline."""
+        asked = {"system": system, "baseline": baseline}
+        return list(self._api.one("GET", f"{self._at}report/files/failures.json", params=asked)["lines"])
+
     def compare(
         self,
         *,

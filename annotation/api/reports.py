@@ -65,7 +65,13 @@ class Report(_ReportView):
 class ReportFile(_ReportView):
     @extend_schema(
         operation_id="download_report_file",
-        parameters=[_TEST, _SET, OpenApiParameter("name", str, "path", enum=_FILE_NAMES)],
+        parameters=[
+            _TEST,
+            _SET,
+            OpenApiParameter("name", str, "path", enum=_FILE_NAMES),
+            OpenApiParameter("system", description="For `failures`: one system's label. By default, all."),
+            OpenApiParameter("baseline", description="For `failures`: the system to set beside it."),
+        ],
         responses={
             **_FILE,
             (409, "text/plain"): OpenApiResponse(str, "The server has no font for a chart's text."),
@@ -75,7 +81,8 @@ class ReportFile(_ReportView):
         """A workbook, tables, a chart or the whole page. A chart with nothing to show is a 404.
         A benchmark study, unless you name a test, has the files that its report's page lists.
         `outputs` has each output's scores, transcript, tags and mean ratings, and `breakdowns` every
-        breakdown. They hold every test unless you name one, and are for admins alone while one is open."""
+        breakdown. They hold every test unless you name one, and are for admins alone while one is open.
+        So is `failures`, which has every line of what goes wrong, for all test sets."""
         if name in EVIDENCE_FILES:
             return evidence_response(request, self.study, name)
         if self.is_of_benchmark:

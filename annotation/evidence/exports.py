@@ -8,6 +8,7 @@ from django.utils.http import content_disposition_header
 
 from annotation.blinding import keep_blind
 from annotation.evidence.breakdown_records import BREAKDOWN_COLUMNS, breakdown_records
+from annotation.evidence.failure_records import FAILURE_COLUMNS, chosen_systems, failure_records
 from annotation.evidence.output_records import OutputRecords, rating_column
 from annotation.models import Study
 from annotation.records import Record, csv_pieces, json_pieces
@@ -15,11 +16,13 @@ from annotation.reports.figures.findings import Findings
 from annotation.reports.figures.rated import rated_findings
 from annotation.reports.formats.exports import CONTENT_TYPES
 
-EVIDENCE_FILES = ("outputs.csv", "outputs.json", "breakdowns.csv", "breakdowns.json")
+EVIDENCE_FILES = tuple(
+    f"{name}.{suffix}" for name in ("outputs", "breakdowns", "failures") for suffix in ("csv", "json")
+)
 
 
 def evidence_pieces(study: Study, name: str, test: str | None = None) -> Iterator[str]:
-    """One of `EVIDENCE_FILES`. It has the ratings of every test, unless `test` gives one's id or name."""
+    """The outputs or breakdowns, with the ratings of every test, unless `test` gives one's id or name."""
     rated = rated_findings(study, test)
     head = {"study": study.name, "simulated": study.simulated, "tests": _tests(rated)}
     if name == "breakdowns.csv":
@@ -41,10 +44,19 @@ def evidence_response(request: HttpRequest, study: Study, name: str) -> Streamin
     keep_blind(request, study, study.items.all())
     file_name = "-".join([study.slug, *["simulated"] * study.simulated, name])
     return StreamingHttpResponse(
-        evidence_pieces(study, name, request.GET.get("test")),
+        _failure_pieces(study, name, request.GET.dict())
+        if name.startswith("failures.")
+        else evidence_pieces(study, name, request.GET.get("test")),
         content_type=CONTENT_TYPES[name.partition(".")[2]],
         headers={"Content-Disposition": content_disposition_header(True, file_name) or ""},
     )
+
+
+def _failure_pieces(study: Study, name: str, asked: dict[str, str]) -> Iterator[str]:
+    records = failure_records(study, chosen_systems(study, asked))
+    if name == "failures.csv":
+        return csv_pieces(FAILURE_COLUMNS, (_flat(record, "items") for record in records))
+    return json_pieces({"study": study.name, "simulated": study.simulated}, "lines", records)
 
 
 def _tests(rated: list[Findings]) -> list[Record]:
@@ -58,11 +70,11 @@ def _tests(rated: list[Findings]) -> list[Record]:
     ]
 
 
-def _flat(record: Record) -> Record:
-    tags = record["tags"]
+def _flat(record: Record, listed: str = "tags") -> Record:
+    names = record[listed]
     nested = {
         name: json.dumps(value, ensure_ascii=False)
         for name, value in record.items()
         if isinstance(value, list | dict)
     }
-    return {**record, **nested, "tags": "; ".join(tags) if isinstance(tags, list) else tags}
+    return {**record, **nested, listed: "; ".join(names) if isinstance(names, list) else names}

@@ -1,13 +1,17 @@
-"""What goes wrong in one system, beside a baseline: failures, kinds of token, and the tokens most missed."""
+"""What goes wrong in each system: failures, kinds of token, and the tokens most missed."""
 
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
-from annotation.records import Record
+from annotation.figure_cache.store import remembered
+from annotation.models import Study
+from annotation.scoring.heard import heard_clips
 from autometrics.diagnosis.failures import FAILURES, failure_shares, find_failures, leaks_prompt
 from autometrics.diagnosis.heard import Heard
+from autometrics.diagnosis.humans import is_human
 from autometrics.diagnosis.misses import (
     KINDS,
     SOUNDS,
@@ -21,16 +25,32 @@ from autometrics.diagnosis.waveform import low_rate_warning
 from autometrics.intervals import wilson_interval
 from autometrics.text import is_unspaced
 
-COLUMNS = (
-    *("set", "language", "system", "section", "line", "count", "of", "percent", "low", "high"),
-    *("baseline", "baseline_count", "baseline_of", "baseline_percent", "items"),
-)
 _MOST_TOKENS = 20
+_LABELS = {
+    "failure": {**FAILURES, "prompt_leak": "Extra speech from the prompt"},
+    "kind": KINDS,
+    "sound": SOUNDS,
+}
+_HEADINGS = {
+    "failure": ("Failures", "The share of items, with its 95% interval."),
+    "kind": ("Kinds of token", "The share of the texts' {} that were not heard."),
+    "sound": (
+        "Wrong characters, by sound",
+        "Shares of the substitutions. A homophone was said rightly, and only written wrongly.",
+    ),
+    "token": ("The {} most missed", "Of the times that each was to be said."),
+    "shared": (
+        "Missed by others too",
+        "Human recordings or all other systems miss these too, so look to the recogniser or the text.",
+    ),
+}
 
 
 class Rate(NamedTuple):
     hits: float
     of: int
+    clips: list[tuple[int, int]]
+    """The ids of each one's item and output."""
     low: float | None = None
     high: float | None = None
 
@@ -39,17 +59,14 @@ class Rate(NamedTuple):
         return 100 * self.hits / self.of
 
 
-@dataclass(frozen=True)
-class Line:
+class Line(NamedTuple):
     key: str
     label: str
     own: Rate
     baseline: Rate | None
-    clips: Sequence[Heard]
 
 
-@dataclass(frozen=True)
-class Section:
+class Section(NamedTuple):
     key: str
     title: str
     caption: str
@@ -58,114 +75,96 @@ class Section:
 
 @dataclass(frozen=True)
 class Diagnosis:
-    """Of one test set in one language."""
+    """Of one system, on one test set in one language."""
 
-    sections: list[Section]
-    warnings: list[str] = field(default_factory=list)
+    language: str
+    rates: Mapping[str, Mapping[str, Rate]]
+    """By section and line. Those of tokens include any that another system lists."""
+    listed: Mapping[str, Sequence[str]]
+    items_left_out: int
+    warnings: list[str]
 
-
-def diagnose(
-    clips: Sequence[Heard], system: Hashable, baseline: Hashable | None, humans: Collection[Hashable]
-) -> Diagnosis:
-    """`clips` are every system's, and hold some of this one's."""
-    own, other = ([clip for clip in clips if clip.system == one] for one in (system, baseline))
-    unit = "characters" if is_unspaced(own[0].language) else "words"
-    kinds, other_kinds = tally_kinds(own), tally_kinds(other)
-    sounds, other_sounds = tally_sounds(own), tally_sounds(other)
-    tallies = tally_tokens(clips)
-    missed = sorted(
-        (token for token, tally in tallies[system].items() if tally.missed),
-        key=lambda token: (-tallies[system][token].missed, -tallies[system][token].share, token),
-    )
-    lists: dict[bool, list[Line]] = defaultdict(list)
-    for token in missed:
-        line = _tally_line(token, token, tallies[system][token], tallies.get(baseline, {}).get(token))
-        lists[is_shared(token, system, tallies, humans)].append(line)
-    sections = [
-        Section(
-            "failure",
-            "Failures",
-            "The share of items, with its 95% interval.",
-            _failure_lines(clips, system, baseline),
-        ),
-        Section(
-            "kind",
-            "Kinds of token",
-            f"The share of the texts' {unit} that were not heard.",
-            [_tally_line(kind, KINDS[kind], tally, other_kinds.get(kind)) for kind, tally in kinds.items()],
-        ),
-        Section(
-            "sound",
-            "Wrong characters, by sound",
-            "Shares of the substitutions. A homophone was said rightly, and only written wrongly.",
-            [
-                _tally_line(kind, SOUNDS[kind], tally, other_sounds.get(kind))
-                for kind, tally in sounds.items()
-            ],
-        ),
-        Section(
-            "token", f"The {unit} most missed", "Other systems say these better.", lists[False][:_MOST_TOKENS]
-        ),
-        Section(
-            "shared",
-            "Missed by others too",
-            "Human recordings or all other systems miss these too, so look to the recogniser or the text.",
-            lists[True][:_MOST_TOKENS],
-        ),
-    ]
-    return Diagnosis([section for section in sections if section.lines], list(_warnings(own)))
+    def sections(self, baseline: "Diagnosis | None") -> Iterator[Section]:
+        unit = "characters" if is_unspaced(self.language) else "words"
+        for section, (title, caption) in _HEADINGS.items():
+            own, labels = self.rates[section], _LABELS.get(section, {})
+            other = baseline.rates[section] if baseline else {}
+            keys = self.listed.get(section, own)
+            if lines := [Line(key, labels.get(key, key), own[key], other.get(key)) for key in keys]:
+                yield Section(section, title.format(unit), caption.format(unit), lines)
 
 
-def diagnosis_records(diagnosis: Diagnosis, about: Record, item_ids: dict[Hashable, str]) -> Iterator[Record]:
-    for section in diagnosis.sections:
-        for line in section.lines:
-            own, other = line.own, line.baseline
-            yield {
-                **about,
-                **{"section": section.key, "line": line.key, "count": own.hits, "of": own.of},
-                **{"percent": own.percent, "low": own.low, "high": own.high},
-                "baseline_count": other and other.hits,
-                "baseline_of": other and other.of,
-                "baseline_percent": other and other.percent,
-                "items": " ".join(dict.fromkeys(item_ids[clip.item] for clip in line.clips)),
-            }
+def diagnoses(study: Study, test_set: str) -> dict[str, dict[Hashable, Diagnosis]]:
+    """By language and system id. All are made at once, since each system is judged beside the others."""
+    return remembered(study, ("diagnoses", test_set), partial(_diagnoses, test_set=test_set))
 
 
-def _failure_lines(clips: Sequence[Heard], system: Hashable, baseline: Hashable | None) -> list[Line]:
-    found = dict(zip(clips, find_failures(clips), strict=True))
-    for clip, its in found.items():
-        if "extra_speech" in its and leaks_prompt(clip):
-            its.append("prompt_leak")
-    labels = {
-        **FAILURES,
-        **({"prompt_leak": "Extra speech from the prompt"} if any(c.prompt_text for c in clips) else {}),
+def _diagnoses(study: Study, test_set: str) -> dict[str, dict[Hashable, Diagnosis]]:
+    humans = {system.pk for system in study.systems.all() if is_human(system.name)}
+    items = study.items.filter(test_set=test_set)
+    return {
+        language: _diagnose(clips, humans, items.filter(language=language).count())
+        for (_, language), clips in sorted(heard_clips(study, test_set).items())
     }
 
-    def rate(failure: str, of: Hashable) -> Rate | None:
-        shares = failure_shares({clip: its for clip, its in found.items() if clip.system == of}, failure)
-        if not shares:
-            return None
-        low, high = wilson_interval(sum(shares.values()), len(shares))
-        return Rate(
-            sum(shares.values()), len(shares), *(None if end is None else 100 * end for end in (low, high))
-        )
 
-    return [
-        Line(
-            key, label, own, rate(key, baseline), [c for c in clips if c.system == system and key in found[c]]
-        )
-        for key, label in labels.items()
-        if (own := rate(key, system))
+def _diagnose(clips: Sequence[Heard], humans: Collection[Hashable], items: int) -> dict[Hashable, Diagnosis]:
+    found: dict[Hashable, dict[Heard, list[str]]] = defaultdict(dict)
+    for clip, its in zip(clips, find_failures(clips), strict=True):
+        found[clip.system][clip] = its + ["prompt_leak"] * ("extra_speech" in its and leaks_prompt(clip))
+    failures = [*FAILURES, *["prompt_leak"] * any(clip.prompt_text for clip in clips)]
+    tallies = tally_tokens(clips)
+    listed = {system: _most_missed(system, tallies, humans) for system in found}
+    shown = {token for lists in listed.values() for tokens in lists.values() for token in tokens}
+
+    def diagnosis(system: Hashable) -> Diagnosis:
+        own = list(found[system])
+        tokens = _rates({token: tallies[system][token] for token in shown if token in tallies[system]})
+        rates = {
+            "failure": {failure: _failure_rate(found[system], failure) for failure in failures},
+            "kind": _rates(tally_kinds(own)),
+            "sound": _rates(tally_sounds(own)),
+            "token": tokens,
+            "shared": tokens,
+        }
+        left_out = items - len({clip.item for clip in own})
+        return Diagnosis(own[0].language, rates, listed[system], left_out, list(_warnings(own, left_out)))
+
+    return {system: diagnosis(system) for system in found}
+
+
+def _most_missed(
+    system: Hashable, tallies: dict[Hashable, dict[str, Tally]], humans: Collection[Hashable]
+) -> dict[str, list[str]]:
+    missed = [
+        (-tally.missed, -tally.share, token) for token, tally in tallies[system].items() if tally.missed
     ]
+    lists: dict[str, list[str]] = {"token": [], "shared": []}
+    for _, _, token in sorted(missed):
+        lists["shared" if is_shared(token, system, tallies, humans) else "token"].append(token)
+    return {section: tokens[:_MOST_TOKENS] for section, tokens in lists.items()}
 
 
-def _tally_line(key: str, label: str, own: Tally, other: Tally | None) -> Line:
-    return Line(
-        key, label, Rate(own.missed, own.said), Rate(other.missed, other.said) if other else None, own.clips
-    )
+def _failure_rate(found: Mapping[Heard, Sequence[str]], failure: str) -> Rate:
+    shares = failure_shares(found, failure).values()
+    low, high = (None if end is None else 100 * end for end in wilson_interval(sum(shares), len(shares)))
+    clips = [(clip.item, clip.output) for clip, its in found.items() if failure in its]
+    return Rate(sum(shares), len(shares), clips, low, high)
 
 
-def _warnings(own: Sequence[Heard]) -> Iterator[str]:
+def _rates(tallies: Mapping[str, Tally]) -> dict[str, Rate]:
+    return {
+        key: Rate(tally.missed, tally.said, [(clip.item, clip.output) for clip in tally.clips])
+        for key, tally in tallies.items()
+    }
+
+
+def _warnings(own: Sequence[Heard], left_out: int) -> Iterator[str]:
+    if left_out:
+        yield (
+            f"These figures leave out {left_out:,} of the items: this system's audio for them is missing, "
+            "could not be scored, or has not been scored yet."
+        )
     if low := low_rate_warning(clip.details["sample_rate"] for clip in own):
         yield f"This system {low}"
     if unmeasured := sum("gap" not in clip.details for clip in own):

@@ -7,7 +7,6 @@ _pages = [
     path("figures/<str:name>", views.evidence_file, name="evidence_file"),
     path("clips/", views.worst_clips, name="worst_clips"),
     path("failures/", failure_views.failures, name="failures"),
-    path("failures.<slug:suffix>", failure_views.failures_file, name="failures_file"),
     path("marks/", marks_views.marked_words, name="marked_words"),
     path("items/", views.item_list, name="item_list"),
     path("items/<int:pk>/", views.item, name="item"),

@@ -39,7 +39,7 @@ RULES = {
     "link": "invitation join rate withdraw trial trial_audio trial_problem",
     "account": "study_list new_study password api_tokens import_archive outside_upload",
     "owner": "outside_report outside_file outside_delete",
-    "member": """failures failures_file
+    "member": """failures
         study batch batch_problems test test_progress scoring_panel report report_chart
         report_summary report_ratings report_file breakdown worst_clips
         marked_words item_list item item_audio plan
@@ -58,7 +58,6 @@ UNBLINDING = {
     "batch",
     "batch_problems",
     "failures",
-    "failures_file",
     "marked_words",
     "report_ratings",
     "breakdown",
@@ -129,7 +128,7 @@ def world(clock, bench_study):
         "edit_test|test_(delete|estimate|questions|recordings?)": {"pk": draft.pk},
         "item.*": {"pk": output.item_id},
         "evidence_file": {"name": "outputs.csv"},
-        "(curves|failures)_file": {"suffix": "json"},
+        "curves_file": {"suffix": "json"},
         "outside.*": {"pk": kept.pk},
         "bench.*": {"slug": bench_study.slug, "name": "results.csv"},
         "audit_json": {"slug": bench_study.slug, "pk": audit.pk},

@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 
 import pytest
 from django.urls import reverse
@@ -40,8 +41,9 @@ def study(monkeypatch):
 
 
 def test_the_export_has_each_rate_with_its_interval_and_sets_shared_misses_apart(admin_client, study):
-    ours = study.systems.get(name="ours")
-    response = admin_client.get(reverse("failures_file", args=[study.slug, "csv"]), {"system": ours.pk})
+    response = admin_client.get(
+        reverse("evidence_file", args=[study.slug, "failures.csv"]), {"system": "ours"}
+    )
     rows = list(csv.DictReader(io.StringIO(b"".join(response.streaming_content).decode("utf-8-sig"))))
     lines = {(row["section"], row["line"]): row for row in rows}
     cut = lines["failure", "cut_off"]
@@ -52,6 +54,24 @@ def test_the_export_has_each_rate_with_its_interval_and_sets_shared_misses_apart
     assert (cut["items"], cut["baseline"], cut["baseline_percent"]) == ("utt0", "human", "0.0")
     assert (lines["shared", "river"]["count"], lines["token", "walked"]["items"]) == ("4", "utt1")
     assert ("token", "river") not in lines
+
+
+def test_items_with_no_transcript_are_counted_apart_and_said_to_be(admin_client, study):
+    page, file = (
+        reverse("failures", args=[study.slug]),
+        reverse("evidence_file", args=[study.slug, "failures.json"]),
+    )
+    assert "leave out" not in admin_client.get(page).text
+    Score.objects.filter(output__system__name="ours", output__item__key="utt3").delete()
+    assert "leave out 1 of the items" in admin_client.get(page).text
+    lines = json.loads(admin_client.get(file).getvalue())["lines"]
+    cut = [line for line in lines if line["line"] == "cut_off"]
+    assert [
+        (row["system"], row["baseline"], row["items"], row["of"], row["items_left_out"]) for row in cut
+    ] == [
+        ("ours", "human", ["utt0"], 3, 1),
+        ("human", "ours", [], 4, 0),
+    ]
 
 
 def test_scores_with_no_facts_of_the_waveform_still_serve_and_say_so(admin_client, study):
