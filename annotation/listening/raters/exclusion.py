@@ -37,7 +37,7 @@ def restore_rater(rater: Rater, *, user: audit.Actor, reason: str) -> None:
 
 
 def locked_rater(rater: Rater) -> Rater:
-    """As stored. The locks come in the order in which a rater's own requests take them, or both could wait."""
+    """As stored. Locks come in the order in which a rater's requests take them, or the two could deadlock."""
     ListeningTest.objects.select_for_update(no_key=True).only("pk").get(pk=rater.test_id)
     # A submission holds its sitting's lock, so none can add a rating behind the decision.
     list(Sitting.objects.select_for_update().filter(rater=rater).only("pk"))

@@ -80,7 +80,7 @@ def test_the_client_covers_every_route(
     assert [row["duration"] for row in remote.outputs() if row["system"] == "alpha"] == [0.5, 0.5]
     assert {row["group"] for row in remote.breakdowns()} == {"English"}
     assert remote.failures("new", baseline="alpha") == []  # nothing was transcribed
-    with pytest.raises(earwitness.Error, match="no system 'old'. Choose from: alpha, beta, new"):
+    with pytest.raises(earwitness.Error, match=r"no system 'old'\. Choose from: alpha, beta, new"):
         remote.failures("old")
 
     assert remote.change_system("new", run="big", step=900)["step"] == 900
