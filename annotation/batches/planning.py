@@ -13,6 +13,7 @@ from autometrics.languages import language_name
 from autometrics.manifests import Batch, Item, Problem, Severity, some_of
 from autometrics.manifests.contents import Checkpoint
 from autometrics.manifests.reading import missing_audio
+from autometrics.markup import has_markup
 from autometrics.ordering import natural_order
 
 __all__ = ["Plan", "SystemPlan", "plan_import"]
@@ -76,6 +77,7 @@ class Plan:
             "suggested_pattern": self.batch.suggested_pattern,
             "items": len(items),
             "new_items": len(self.new_items),
+            "texts_with_markup": sum(has_markup(item.text) for item in items),
             "new_outputs": sum(len(system.added) for system in self.systems),
             "adds_something": self.adds_something,
             "languages": dict(Counter(item.language for item in items).most_common()),

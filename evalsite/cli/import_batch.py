@@ -107,6 +107,8 @@ def _print_summary(plan: "Plan", study: str, imported: bool) -> None:
     summary = plan.summary()
     if sets := [f"{name or 'unnamed'} ({_count(size, 'item')})" for name, size in summary["sets"].items()]:
         print(f"Test set{'s' * (len(sets) > 1)}: {', '.join(sets)}")
+    if marked := summary["texts_with_markup"]:
+        print(f"Markup in {_count(marked, 'text')}: it is stored, but raters see only what is spoken.")
     for system in summary["systems"]:
         version = f" (v{system['version']})" if system["version"] > 1 else ""
         step = f", step {system['step']} of {system['run']}" if "run" in system else ""

@@ -13,7 +13,7 @@ from autometrics.suites.layout import audio_root, files_under, left_out, reply_n
 from autometrics.suites.mentions import words_of
 from autometrics.suites.messages import unwrapped
 from autometrics.suites.plain import PREDICTION_NAMES
-from autometrics.tables import TableError, read_table
+from autometrics.tables import TableError, column_key, read_table
 from autometrics.tables.text import open_text
 
 __all__ = ["read_emobox"]
@@ -48,7 +48,7 @@ def read_emobox(path: Path, language: str | None) -> Dataset:
                 unmapped.append(f"{record['key']} ({record['emo']})")
                 continue
             dataset, label = str(record.get("dataset") or file.stem), label_map[words_of(record["emo"])]
-            spoken = language or _LANGUAGES.get(re.sub(r"[\W_]", "", dataset.lower()))
+            spoken = language or _LANGUAGES.get(re.sub(r"[\W_]", "", column_key(dataset)))
             unknown |= set() if spoken else {dataset}
             item = BenchItem(
                 key=record["key"],

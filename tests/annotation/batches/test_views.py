@@ -63,6 +63,12 @@ def test_nothing_is_added_until_the_preview_is_confirmed(admin_client, upload, p
     assert Output.objects.count() == 4 and not stored("uploads")
 
 
+def test_the_preview_counts_the_texts_with_markup(admin_client, upload):
+    assert "Markup in" not in admin_client.get(upload(two_systems())).text
+    tagged = two_systems() | {"items.csv": "id,text\nu1,[laughs] Well.\nu2,Is 3 < 5?\n"}
+    assert "Markup in 1 text:" in admin_client.get(upload(tagged)).text
+
+
 def test_discarding_removes_the_upload(upload, press):
     press(upload(two_systems()), "discard")
     assert not Batch.objects.exists() and not any(map(stored, stored()))

@@ -135,6 +135,13 @@ def test_emodbs_folds_load_under_either_pair_of_names(tmp_path):
         assert (item.reference, item.audio) == ("Angry", tmp_path / "wav/a.wav")
 
 
+@pytest.mark.parametrize("written", ["CASIA", "ｃａｓｉａ", "MER 2023"])
+def test_a_corpus_keeps_its_language_however_its_name_is_typed(tmp_path, written):
+    rows = [{"key": "a", "wav": "a.wav", "emo": "sad", "dataset": written}]
+    dataset = read_suite("emotion", write_rows(tmp_path / "test_fold_1.jsonl", rows))[1]
+    assert (dataset.items[0].language, dataset.warnings) == ("zh", [])
+
+
 def test_the_sound_of_an_avi_film_is_read(tmp_path):
     with av.open(tmp_path / "an_1.avi", "w") as film:
         picture = film.add_stream("mpeg4", rate=25, width=16, height=16)
