@@ -3,6 +3,7 @@
 import hashlib
 import io
 import sys
+from contextlib import suppress
 from typing import IO
 
 from django.core.files import File
@@ -23,7 +24,7 @@ def save_file(sha256: str, file: IO[bytes]) -> None:
     """Put the bytes in storage. Do this before making their row, so that no row lacks its file."""
     name = storage_name(sha256)
     content = File(file)
-    if default_storage.exists(name):
+    with suppress(FileNotFoundError):
         if default_storage.size(name) == content.size:
             return
         default_storage.delete(name)  # cut short by a crash or a full disk

@@ -126,7 +126,9 @@ def s3() -> Iterator[Service]:
         "AWS_CONFIG_FILE": os.devnull,
         "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
     }
-    command = [sys.executable, "-m", "moto.server", "--host=127.0.0.1", f"--port={port}"]
+    # moto's own server spends much of each request on finding which of its services is meant.
+    app = "moto.moto_server.werkzeug_app:create_backend_app('s3')"
+    command = [sys.executable, "-m", "flask", f"--app={app}", "run", "--host=127.0.0.1", f"--port={port}"]
     with (
         tempfile.TemporaryDirectory(prefix="earwitness-s3-") as folder,
         _running(Service(environment, command, Path(folder), lambda: _listens(port))) as service,
