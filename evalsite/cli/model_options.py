@@ -58,7 +58,7 @@ JudgeRepeats = Annotated[
 JudgeConcurrency = Annotated[int, _option("Requests at a time.", min=1, max=_MOST["judge_concurrency"])]
 Utmos = Annotated[str, _option("UTMOS's checkpoint. Default: the published one, fetched once.", "FILE")]
 _KeepMarkup = Annotated[
-    bool, _option("Count tags such as [laughter] and <|en|> as speech.", None, "--keep-markup")
+    bool, _option(r"Count tags such as \[laughter] and <|en|> as speech.", None, "--keep-markup")
 ]
 
 
