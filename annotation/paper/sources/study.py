@@ -9,7 +9,7 @@ from django.db.models import Count
 from annotation.bench.results import study_results
 from annotation.figure_cache.store import remembered
 from annotation.listening.kinds import KINDS
-from annotation.models import ListeningTest, Output, Study
+from annotation.models import ListeningTest, Output, Study, System
 from annotation.paper.columns import Column, Entry, Results
 from annotation.paper.sources.failures import error_rates, failure_columns
 from annotation.paper.sources.listening import from_findings
@@ -32,20 +32,21 @@ def from_study(study: Study) -> Results:
 
 
 def _results(study: Study) -> Results:
-    results = Results([*_metric_columns(study), *(_suite_columns(study) if study.suite else ())])
+    systems = list(study.systems.all())
+    results = Results([*_metric_columns(study, systems), *(_suite_columns(study) if study.suite else ())])
     for test in study.tests.filter(kind__in=KINDS, opened_at__isnull=False).order_by("pk"):
         for findings in findings_by_set(test).values():
             heard = _listening(study, test, findings)
             results.columns += heard.columns
             results.references |= heard.references
-    results.retired = {system.label for system in study.systems.filter(retired=True)}
+    results.retired = {system.label for system in systems if system.retired}
     return results
 
 
-def _metric_columns(study: Study) -> list[Column]:
+def _metric_columns(study: Study, systems: list[System]) -> list[Column]:
     found = _with_unscored(study, current_results(study))
-    labels = {system.pk: system.label for system in study.systems.all()}
-    in_use = set(study.systems.filter(retired=False).values_list("pk", flat=True))
+    labels = {system.pk: system.label for system in systems}
+    in_use = {system.pk for system in systems if not system.retired}
     ids: dict[int, str] = {}
     texts: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
     for pk, key, name, language, text in study.items.values_list("pk", "key", "test_set", "language", "text"):
@@ -87,13 +88,13 @@ def _with_unscored(study: Study, found: list[MetricResult]) -> list[MetricResult
     for test_set, language, system, count in outputs.annotate(Count("pk")):
         waiting[test_set, language][system] = Summary(pending=count)
     begun = {(result.key, result.test_set, result.language) for result in found}
-    chosen, imported = settings_of(study).metrics, set(study.metrics.values_list("metric", "language"))
+    chosen, in_force = settings_of(study).metrics, set(study.metrics.values_list("metric", "language"))
     unscored = [
         replace(like, test_set=name, language=language, systems=systems, values={}, recipe={})
         for key, like in {result.key: result for result in found}.items()
         for (name, language), systems in waiting.items()
         if (key, name, language) not in begun
-        and ((key, language) in imported or (key in chosen and metric_named(key).covers(language)))
+        and ((key, language) in in_force or (key in chosen and metric_named(key).covers(language)))
     ]
     return sorted([*found, *unscored], key=lambda result: (natural_order(result.test_set), result.language))
 
