@@ -2,10 +2,7 @@
 
 import itertools
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, TypeVar
-
-if TYPE_CHECKING:
-    from annotation.models import ListeningTest, System
+from typing import TypeVar
 
 _System = TypeVar("_System")
 
@@ -15,7 +12,3 @@ def planned_pairs(systems: Iterable[_System], baseline: _System | None) -> list[
     if baseline is None:
         return list(itertools.combinations(systems, 2))
     return [(system, baseline) for system in systems if system != baseline]
-
-
-def planned_comparisons(test: "ListeningTest") -> list[tuple["System", "System"]]:
-    return planned_pairs(test.systems.all(), test.baseline)

@@ -3,7 +3,7 @@ from collections import Counter
 import pytest
 
 from annotation.listening.coverage import coverage, outputs_of
-from annotation.listening.planning.comparisons import planned_comparisons, planned_pairs
+from annotation.listening.planning.comparisons import planned_pairs
 from annotation.listening.pool import workload_of
 from annotation.listening.setup.forms import TestForm as DraftForm
 from annotation.listening.setup.lifecycle import copy_test, create_test
@@ -39,7 +39,8 @@ def test_every_page_holds_the_baseline_and_sides_are_even(db, kind):
     sides = {page: 3 for other in "abz" for page in [(other, "old"), ("old", other)]}
     assert Counter(shown(test, purpose="scored")) == sides
     assert workload_of(test, outputs_of(test)).trials == 9
-    assert [(a.name, b.name) for a, b in planned_comparisons(test)] == [(name, "old") for name in "abz"]
+    pairs = planned_pairs(test.systems.all(), test.baseline)
+    assert [(a.name, b.name) for a, b in pairs] == [(name, "old") for name in "abz"]
     # Scored alone, the baseline counts once for each rater and item; an answer about a pair always counts.
     counted = Rating.objects.filter(counted=True, question=test.questions[0]["key"])
     assert counted.count() == 2 * 3 * (4 if kind == "cmos" else 3)
