@@ -28,7 +28,7 @@ def gate_tables(gate: Gate) -> list[Table]:
     checks = Table(
         "Checks",
         f"'{gate.new}' less '{gate.against}' on the items that both have, with its paired 95% interval.",
-        ["Check", "Difference", "Passes if", "Items", "Verdict"],
+        ["Check", "Verdict", "Difference", "Passes if", "Items"],
         [[Cell(name), *_cells(check)] for name, check in zip(names, gate.checks, strict=True)],
         [f"{name}: {note}" for name, check in zip(names, gate.checks, strict=True) for note in check.notes],
     )
@@ -64,8 +64,8 @@ def _cells(check: Check) -> list[Cell]:
     lower = check.column.lower_is_better
     limit = decimal(check.margin if lower else -check.margin, places)
     return [
+        Cell(check.verdict.capitalize(), strong=check.verdict == Verdict.PASS),
         figure_cell(gap.estimate, gap.low, gap.high, places),
         Cell(f"all {'below' if lower else 'above'} {limit}"),
         Cell(f"{gap.items:,}"),
-        Cell(check.verdict.capitalize(), strong=check.verdict == Verdict.PASS),
     ]

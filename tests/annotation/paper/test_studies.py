@@ -219,3 +219,16 @@ def test_the_preview_follows_the_choices_which_survive_a_reload(admin_page, stud
     expect(page.get_by_text("The preview is out of date")).to_be_visible()
     page.context.set_offline(False)
     expect(names).to_have_text(["alpha", "<Ours>"])
+
+
+@pytest.mark.browser
+@pytest.mark.django_db(transaction=True)
+def test_a_checks_verdict_is_in_view_on_a_phone(admin_page, study):
+    admin_page.set_viewport_size({"width": 360, "height": 740})
+    admin_page.goto("/studies/voices/compare/")
+    admin_page.get_by_label("New system").select_option("beta")
+    admin_page.get_by_label("Against").select_option("alpha")
+    admin_page.get_by_label("WER").fill("1")
+    admin_page.get_by_role("button", name="Compare").click()
+    verdict = admin_page.get_by_role("columnheader", name="Verdict").bounding_box()
+    assert verdict["x"] + verdict["width"] <= 360
