@@ -20,7 +20,8 @@ def response_text(cell: object) -> str:
     """Numbers and lists of labels stay as JSON. Raises InputError, worded to follow a file and a line."""
     if (said := unwrapped(cell)) is None:
         return ""
-    return said if isinstance(said, str) else json.dumps(said, ensure_ascii=False)
+    # Fixed-width exports pad with NULs, which would count as wrong characters.
+    return said.replace("\0", "") if isinstance(said, str) else json.dumps(said, ensure_ascii=False)
 
 
 def unwrapped(cell: object) -> object:

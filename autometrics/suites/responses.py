@@ -137,7 +137,7 @@ def _run_folder(folder: Path, names: _Names, responses: Responses) -> Iterator[_
                     "Name the data that this run was collected on."
                 )
             audio = folder / record["audio"] if record.get("audio") else None
-            yield str(folder / RESPONSES), key, Response(record["text"] or "", audio)
+            yield str(folder / RESPONSES), key, Response(response_text(record["text"]), audio)
 
 
 def _file(path: Path, names: _Names, hints: Hints, responses: Responses) -> Iterator[_Found]:

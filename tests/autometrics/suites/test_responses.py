@@ -18,6 +18,8 @@ ITEMS = [BenchItem(key=key, language="en") for key in ("u1", "u2", "u3")]
         "u1 Yes, it is.\nu2\n",
         "u1\tYes, it is.\r\nu2\t\r\n",
         'u1,"Yes, it is."\nu2,\n',
+        "u1\tYes, it is.\0\nu2\t\n",
+        '{"id": "u1", "response": "Yes, it is.\\u0000\\u0000"}\n{"id": "u2", "response": "\\u0000"}',
         'ID;Prediction\nu1.wav;"Yes, it is."\nu2.wav;\n',
         '{"key": "u1", "model_output": "Yes, it is."}\n{"key": "u2", "model_output": ""}\n'
         '{"key": "u3", "model_output": null}',
