@@ -122,6 +122,18 @@ LOGINS_PER_ACCOUNT = whole_number("EARWITNESS_LOGINS_PER_ACCOUNT", 10)
 LOGINS_PER_ADDRESS = whole_number("EARWITNESS_LOGINS_PER_ADDRESS", 30)
 SIGN_UPS_PER_ADDRESS = whole_number("EARWITNESS_SIGN_UPS_PER_ADDRESS", 500)
 
+# Jobs are stored with these keys, so a key never changes. Its function can move.
+JOB_HANDLERS = {
+    "call_services": "annotation.scoring.worker.call_services",
+    "clear_hidden_study": "annotation.backups.deletion.clear_hidden_study",
+    "import_upload": "annotation.bench.uploads.import_upload",
+    "prepare_test": "annotation.listening.setup.lifecycle.prepare_test",
+    "run_check": "annotation.batches.uploads.run_check",
+    "run_import": "annotation.batches.uploads.run_import",
+    "score_study": "annotation.scoring.worker.score_study",
+    "take_looks": "annotation.listening.looks.take_looks",
+}
+
 LOGIN_URL = "login"
 LOGIN_REDIRECT_URL = "study_list"
 LOGOUT_REDIRECT_URL = "login"

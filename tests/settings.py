@@ -11,8 +11,8 @@ os.environ["EARWITNESS_HOME"] = _home
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
 
-from evalsite.settings import *  # noqa: E402, F403
 from evalsite.settings import DATABASES, HOME  # noqa: E402
+from tests.annotation.jobs.settings import *  # noqa: E402, F403
 
 # The tests themselves use these. A command that a test starts keeps its data in its own home folder.
 SERVICES = {

@@ -31,7 +31,6 @@ from annotation.backups.schema import migrate_to, newest_state
 from annotation.backups.steps import Steps
 from annotation.jobs.queue import Queue, enqueue
 from annotation.listening.looks import ask_for_look
-from annotation.listening.setup.lifecycle import prepare_test
 from annotation.models import (
     Audio,
     AuditEntry,
@@ -208,7 +207,7 @@ def _settle(study: Study, admin: User | None) -> None:
     # No model that an archive names is loaded until an admin has resumed scoring.
     ScoringSettings.objects.update_or_create(study=study, defaults={"state": ScoringSettings.State.PAUSED})
     for test in study.tests.filter(status=ListeningTest.Status.PREPARING):
-        test.preparation = enqueue(prepare_test, queue=Queue.MEDIA, study=study, test_id=test.pk)
+        test.preparation = enqueue("prepare_test", queue=Queue.MEDIA, study=study, test_id=test.pk)
         test.save(update_fields=["preparation"])
     for test in study.tests.filter(status=ListeningTest.Status.OPEN):  # an archive holds no jobs
         ask_for_look(test)

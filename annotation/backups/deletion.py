@@ -62,7 +62,7 @@ def delete_study(study: Study, *, user: User) -> None:
 
 def clear_if_abandoned(study: Study) -> Job:
     """Leave a worker to clear a hidden study, unless `put_off` keeps saying that it is in hand."""
-    job = enqueue(clear_hidden_study, queue=Queue.MEDIA, study=study, study_id=study.pk)
+    job = enqueue("clear_hidden_study", queue=Queue.MEDIA, study=study, study_id=study.pk)
     put_off(study.pk)
     return job
 

@@ -1,7 +1,7 @@
 """A browser upload's life: receive, check, then import or discard. Workers do the slow steps."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any
@@ -66,7 +66,7 @@ def finish_upload(batch: Batch, parts: int) -> None:
         return
     if not parts or not all(staging.has_part(batch, number) for number in range(parts)):
         raise InputError("Part of the upload did not arrive. Upload it again.")
-    _start(batch, run_check, _Status.CHECKING, when=Q(status=_Status.UPLOADING), parts=parts)
+    _start(batch, "run_check", _Status.CHECKING, when=Q(status=_Status.UPLOADING), parts=parts)
 
 
 def upload_zip(*, study: Study, file: UploadedFile, **options: Any) -> Batch:
@@ -83,11 +83,11 @@ def upload_zip(*, study: Study, file: UploadedFile, **options: Any) -> Batch:
 
 def check_again(batch: Batch, **options: Any) -> None:
     """Check the same upload under other options, or after its job failed."""
-    _start(batch, run_check, _Status.CHECKING, when=_is_idle(), **options)
+    _start(batch, "run_check", _Status.CHECKING, when=_is_idle(), **options)
 
 
 def confirm(batch: Batch) -> None:
-    _start(batch, run_import, _Status.IMPORTING, when=Q(status=_Status.READY))
+    _start(batch, "run_import", _Status.IMPORTING, when=Q(status=_Status.READY))
 
 
 def discard(batch: Batch) -> None:
@@ -135,7 +135,7 @@ def _file_name(name: str) -> str:
 
 
 @transaction.atomic
-def _start(batch: Batch, handler: Callable[[int], None], status: str, *, when: Q, **fields: Any) -> None:
+def _start(batch: Batch, handler: str, status: str, *, when: Q, **fields: Any) -> None:
     # The condition makes a double click start one job.
     if _row(batch).filter(when).update(status=status, files_done=0, files_total=0, **fields):
         _row(batch).update(job=enqueue(handler, queue=Queue.MEDIA, study=batch.study, batch_id=batch.pk))

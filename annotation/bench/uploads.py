@@ -41,12 +41,14 @@ def upload_run(
         part: {file.name: default_storage.save(f"uploads/bench-{new_token()}", file) for file in files}
         for part, files in parts.items()
     }
-    return enqueue(import_upload, queue=Queue.MEDIA, study=study, study_id=study.pk, stored=stored, **options)
+    return enqueue(
+        "import_upload", queue=Queue.MEDIA, study=study, study_id=study.pk, stored=stored, **options
+    )
 
 
 def unfinished_uploads(study: Study) -> list[Job]:
     """Those under way, and the newest if it failed."""
-    jobs: QuerySet[Job] = study.jobs.filter(handler=f"{__name__}.import_upload").order_by("-pk")
+    jobs: QuerySet[Job] = study.jobs.filter(handler="import_upload").order_by("-pk")
     return [
         job
         for place, job in enumerate(jobs)

@@ -1,6 +1,5 @@
 """Asking for background work."""
 
-from collections.abc import Callable
 from enum import StrEnum
 
 from django.db import transaction
@@ -19,13 +18,12 @@ class Queue(StrEnum):
     API = "api"
 
 
-def enqueue(handler: Callable[..., None], *, queue: Queue, study: Study, **arguments: object) -> Job:
-    """Have a worker call `handler(**arguments)`.
+def enqueue(handler: str, *, queue: Queue, study: Study, **arguments: object) -> Job:
+    """Have a worker call the function that has this key in `settings.JOB_HANDLERS`.
 
-    The handler is a module-level function that is safe to run twice, and its arguments are JSON values.
+    The function must be safe to run twice, and its arguments are JSON values.
     An InputError fails the job at once with that message; any other error is tried again, up to a limit.
     """
-    path = f"{handler.__module__}.{handler.__qualname__}"
-    job = Job.objects.create(study=study, queue=queue, handler=path, arguments=arguments)
+    job = Job.objects.create(study=study, queue=queue, handler=handler, arguments=arguments)
     transaction.on_commit(lambda: wake_soon(queue), robust=True)
     return job

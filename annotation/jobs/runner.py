@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from django.conf import settings
 from django.db import Error, close_old_connections, connection
 from django.utils import timezone
 from django.utils.module_loading import import_string
@@ -44,7 +45,7 @@ def _run(job: Job) -> str:
     """Returns how it went, in words for the log."""
     try:
         with _heartbeat(job):
-            import_string(job.handler)(**job.arguments)
+            import_string(settings.JOB_HANDLERS[job.handler])(**job.arguments)
     except InputError as error:
         leases.fail(job, str(error))
         return "refused its input"

@@ -41,7 +41,7 @@ _SPARE_PLACES = 1.15
 def ask_for_look(test: ListeningTest, *, after: timedelta | None = None) -> None:
     """Call it in the transaction that finishes a sitting, so that neither is stored without the other."""
     if test.plan:
-        job = enqueue(take_looks, queue=Queue.MEDIA, study=test.study, test_id=test.pk)
+        job = enqueue("take_looks", queue=Queue.MEDIA, study=test.study, test_id=test.pk)
         if after:
             job.not_before = timezone.now() + after
             job.save(update_fields=["not_before"])

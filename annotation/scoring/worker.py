@@ -64,14 +64,14 @@ def outputs_to_score(study: Study) -> QuerySet[Output]:
 
 
 def scoring_jobs(study: Study) -> QuerySet[Job]:
-    return study.jobs.filter(handler__startswith=f"{__name__}.")
+    return study.jobs.filter(handler__in=["score_study", "call_services"])
 
 
 @transaction.atomic
 def queue_scoring(study: Study, queue: Queue = Queue.MODELS) -> None:
     # A running job is not enough: it may already have looked for work.
     if not scoring_jobs(study).filter(queue=queue, status=Job.Status.WAITING).exists():
-        handler = call_services if queue == Queue.API else score_study
+        handler = "call_services" if queue == Queue.API else "score_study"
         enqueue(handler, queue=queue, study=study, study_id=study.pk)
 
 

@@ -17,6 +17,8 @@ from tests.servers import log_in, printed, running_server, server_log, wait_for
 
 pytestmark = pytest.mark.slow
 
+WITH_HANDLERS = {"DJANGO_SETTINGS_MODULE": "tests.annotation.jobs.settings"}
+
 
 @pytest.fixture(scope="module")
 def home(tmp_path_factory):
@@ -25,7 +27,7 @@ def home(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def server(home):
-    with running_server(home) as running:
+    with running_server(home, env=WITH_HANDLERS) as running:
         yield running
 
 
@@ -47,7 +49,7 @@ def add_job(home, handler, queue="media", **arguments):
         "INSERT INTO annotation_job (study_id, queue, handler, arguments, status, attempts, excused, error, "
         "created_at) VALUES (1, ?, ?, ?, 'waiting', 0, 0, '', datetime()) RETURNING id",
         queue,
-        f"{handlers.__name__}.{handler.__name__}",
+        handler,
         dumps(arguments, default=str),
     )
     return job
@@ -98,11 +100,11 @@ def test_a_killed_web_server_comes_back(server):
 def test_a_stuck_model_job_holds_up_no_media_and_is_finished_after_its_worker_is_killed(
     server, home, tmp_path
 ):
-    slow = add_job(home, handlers.hang_the_first_time, "models", path=tmp_path / "slow")
+    slow = add_job(home, "hang_the_first_time", "models", path=tmp_path / "slow")
     [worker] = map(int, wait_for(lambda: handlers.notes(tmp_path / "slow")))
     assert worker in children(server.process.pid)
     assert os.getpriority(os.PRIO_PROCESS, worker) > os.getpriority(os.PRIO_PROCESS, server.process.pid)
-    quick = add_job(home, handlers.note, path=tmp_path / "quick")
+    quick = add_job(home, "note", path=tmp_path / "quick")
     wait_for(lambda: job_state(home, quick) == ("done", 1))
     assert job_state(home, slow) == ("running", 1)
 
@@ -115,8 +117,8 @@ def test_a_stuck_model_job_holds_up_no_media_and_is_finished_after_its_worker_is
     ("number", "status"), [(signal.SIGINT, 0), (signal.SIGTERM, 0), (signal.SIGKILL, -9)]
 )
 def test_no_process_outlives_the_server_and_the_running_job_is_handed_back(tmp_path, number, status):
-    with running_server(migrated_home(tmp_path)) as (_, process):
-        job = add_job(tmp_path, handlers.hang_the_first_time, path=tmp_path / "slow")
+    with running_server(migrated_home(tmp_path), env=WITH_HANDLERS) as (_, process):
+        job = add_job(tmp_path, "hang_the_first_time", path=tmp_path / "slow")
         wait_for(lambda: handlers.notes(tmp_path / "slow"))
         services = children(process.pid)
         family = {*services, *(pid for service in services for pid in children(service))}
@@ -155,10 +157,12 @@ def test_an_unknown_queue_is_a_clear_error(earwitness):
 
 def test_a_lone_worker_runs_the_jobs_of_its_queue_alone(tmp_path):
     home = migrated_home(tmp_path / "home")
-    other = add_job(home, handlers.note, "models", path=tmp_path / "log")
-    own = add_job(home, handlers.note, "media", path=tmp_path / "log")
+    other = add_job(home, "note", "models", path=tmp_path / "log")
+    own = add_job(home, "note", "media", path=tmp_path / "log")
     env = {**os.environ, "EARWITNESS_HOME": str(home), "DJANGO_SETTINGS_MODULE": "evalsite.settings"}
-    with subprocess.Popen([sys.executable, "-m", "evalsite", "worker", "--queue=media"], env=env) as worker:
+    with subprocess.Popen(
+        [sys.executable, "-m", "evalsite", "worker", "--queue=media"], env=env | WITH_HANDLERS
+    ) as worker:
         try:
             wait_for(lambda: job_state(home, own) == ("done", 1))
         finally:

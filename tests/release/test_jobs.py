@@ -1,13 +1,17 @@
-"""Jobs as release 0c45f1d left them in the database: a handler's path and its arguments are stored data."""
+"""Jobs as the releases left them in the database, with a handler's path in place of its key."""
+
+from importlib import import_module
 
 import pytest
+from django.apps import apps
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
+from django.db import connection
 
 from annotation.batches.staging import save_part
 from annotation.bench.uploads import unfinished_uploads
 from annotation.jobs.runner import run_pending
-from annotation.listening.lifecycle import create_test
+from annotation.listening.setup.lifecycle import create_test
 from annotation.models import Batch, Job, ListeningTest, Output, Score
 from annotation.scoring.worker import scoring_jobs
 from annotation.studies.lifecycle import create_study
@@ -25,7 +29,10 @@ def _recogniser(monkeypatch, tmp_path):
 
 
 def queued(study, queue, handler, **arguments):
-    return Job.objects.create(study=study, queue=queue, handler=handler, arguments=arguments)
+    job = Job.objects.create(study=study, queue=queue, handler=handler, arguments=arguments)
+    import_module("annotation.migrations.0015_stable_job_keys").keep_the_key(apps, connection.schema_editor())
+    job.refresh_from_db()
+    return job
 
 
 def run(job):

@@ -12,11 +12,11 @@ import pytest
 
 from annotation.judge_audit.results import audit_result
 from annotation.judge_audit.sampling import open_audit
-from annotation.listening.lifecycle import create_test, open_test
+from annotation.listening.setup.lifecycle import create_test, open_test
 from annotation.listening.simulation import simulate_rater
 from annotation.models import Clip, Output, Recipe, Score, Trial
-from annotation.reports.report import build_report
-from annotation.reports.summary import summary_json
+from annotation.reports.figures.report import build_report
+from annotation.reports.figures.summary import summary_json
 from tests.factories import make_study
 
 pytestmark = pytest.mark.django_db

@@ -178,7 +178,9 @@ def open_test(test: ListeningTest, *, wait: bool = False) -> None:
             bearable_workload(test, test.systems.all(), test.items.all())
             _discard_previews(test)
             job = (
-                None if wait else enqueue(prepare_test, queue=Queue.MEDIA, study=test.study, test_id=test.pk)
+                None
+                if wait
+                else enqueue("prepare_test", queue=Queue.MEDIA, study=test.study, test_id=test.pk)
             )
             _change(test, status=_Status.PREPARING, preparation=job)
     if wait:

@@ -9,7 +9,6 @@ from annotation.jobs.queue import Queue, enqueue
 from annotation.jobs.sweeper import sweep
 from annotation.models import Job
 from annotation.studies.lifecycle import create_study
-from tests.annotation.jobs import handlers
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -30,7 +29,7 @@ def messages(settings, tmp_path):
 
 
 def add_job():
-    return enqueue(handlers.refuse, queue=Queue.MEDIA, study=create_study(name="Voices", language="en"))
+    return enqueue("refuse", queue=Queue.MEDIA, study=create_study(name="Voices", language="en"))
 
 
 def test_a_worker_is_woken_only_after_the_commit(messages):

@@ -37,9 +37,9 @@ def expire():
 
 
 def test_jobs_run_once_in_order_and_only_from_the_chosen_queue(add, log):
-    add(handlers.note, path=log, word="first")
-    add(handlers.note, Queue.MODELS, path=log, word="model")
-    add(handlers.note, path=log, word="second")
+    add("note", path=log, word="first")
+    add("note", Queue.MODELS, path=log, word="model")
+    add("note", path=log, word="second")
     run_pending(Queue.MEDIA)
     assert handlers.notes(log) == ["first", "second"]
     run_pending()
@@ -47,7 +47,7 @@ def test_jobs_run_once_in_order_and_only_from_the_chosen_queue(add, log):
 
 
 def test_bad_input_fails_at_once_with_its_message(add):
-    add(handlers.refuse)
+    add("refuse")
     run_pending()
     assert state() == ("failed", 1, "meta.lst, line 3: the text is empty.")
 
@@ -55,9 +55,9 @@ def test_bad_input_fails_at_once_with_its_message(add):
 @pytest.mark.parametrize(
     ("handler", "times", "expected"),
     [
-        (handlers.crash, 2, ("done", 3, "")),
-        (handlers.crash, 99, ("failed", 5, "RuntimeError: out of cheese")),
-        (handlers.fill_disk, 12, ("done", 13, "")),
+        ("crash", 2, ("done", 3, "")),
+        ("crash", 99, ("failed", 5, "RuntimeError: out of cheese")),
+        ("fill_disk", 12, ("done", 13, "")),
     ],
 )
 def test_errors_are_retried_up_to_a_limit_that_outages_do_not_use_up(add, log, handler, times, expected):
@@ -67,8 +67,8 @@ def test_errors_are_retried_up_to_a_limit_that_outages_do_not_use_up(add, log, h
 
 
 def test_a_worker_pauses_before_a_retry_and_does_other_jobs_meanwhile(add, log):
-    add(handlers.crash, path=log, times=1)
-    add(handlers.note, path=log, word="other")
+    add("crash", path=log, times=1)
+    add("note", path=log, word="other")
     run_due(Queue.MEDIA)
     assert handlers.notes(log) == ["ran", "other"]
     Job.objects.update(not_before=timezone.now())
@@ -77,7 +77,7 @@ def test_a_worker_pauses_before_a_retry_and_does_other_jobs_meanwhile(add, log):
 
 
 def test_shutting_down_hands_the_job_back_however_often(add):
-    add(handlers.exit_process)
+    add("exit_process")
     for _ in range(7):
         with pytest.raises(SystemExit):
             run_pending()
@@ -85,7 +85,7 @@ def test_shutting_down_hands_the_job_back_however_often(add):
 
 
 def test_a_live_lease_is_left_alone_and_an_expired_one_is_requeued(add):
-    add(handlers.refuse)
+    add("refuse")
     leases.claim(Job.objects.all())
     leases.requeue_expired()
     assert state()[0] == "running"
@@ -94,14 +94,14 @@ def test_a_live_lease_is_left_alone_and_an_expired_one_is_requeued(add):
 
 
 def test_a_job_that_keeps_killing_its_worker_fails(add):
-    add(handlers.refuse)
+    add("refuse")
     while leases.claim(Job.objects.all()):
         expire()
     assert state()[:2] == ("failed", 5)
 
 
 def test_a_worker_that_lost_its_lease_cannot_change_the_job(add):
-    add(handlers.refuse)
+    add("refuse")
     stale = leases.claim(Job.objects.all())
     expire()
     leases.claim(Job.objects.all())
@@ -128,7 +128,7 @@ def test_the_heartbeat_keeps_a_slow_job_leased(add, monkeypatch):
 @pytest.mark.django_db(transaction=True)
 def test_competing_workers_run_each_job_once(add, log):
     for number in range(30):
-        add(handlers.note, path=log, word=number)
+        add("note", path=log, word=number)
 
     def work(_):
         run_pending()

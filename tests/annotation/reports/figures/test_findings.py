@@ -3,11 +3,11 @@ import sys
 
 SCRIPT = """
 import json
-from annotation.reports.console import print_parts
-from annotation.reports.description import Asked, Description, RaterCounts, Scale
-from annotation.reports.findings import build_findings
-from annotation.reports.findings_summary import findings_as_dict
-from annotation.reports.sections import findings_text
+from annotation.reports.formats.console import print_parts
+from annotation.reports.figures.description import Asked, Description, RaterCounts, Scale
+from annotation.reports.figures.findings import build_findings
+from annotation.reports.figures.findings_summary import findings_as_dict
+from annotation.reports.wording.sections import findings_text
 from annotation.stats.answers import Answers
 from annotation.stats.table import RatingTable
 
