@@ -14,8 +14,6 @@ from django.urls import reverse
 
 from annotation.models import Membership, Study
 
-__all__ = ["is_admin", "study_admin", "study_member", "visible_studies"]
-
 _View = Callable[..., HttpResponseBase]
 
 

@@ -6,8 +6,6 @@ from django.http import HttpRequest, HttpResponse
 
 from annotation.audio_store import open_audio
 
-__all__ = ["audio_response", "media_type", "reaches_the_end"]
-
 _RANGE = re.compile(r"bytes=(\d{0,18})-(\d{0,18})")
 _SIGNATURES = {
     b"RIFF": "wav",

@@ -13,8 +13,6 @@ from django.forms import model_to_dict
 from annotation.models import Audio
 from autometrics.audio import Sound, decode
 
-__all__ = ["delete_file", "load_sound", "open_audio", "save_file", "storage_name", "store_sound", "store_wav"]
-
 
 def storage_name(sha256: str) -> str:
     return f"audio/{sha256[:2]}/{sha256}"

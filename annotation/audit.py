@@ -10,8 +10,6 @@ from django.http import HttpRequest
 from annotation import clock
 from annotation.models import AuditEntry, ListeningTest, Study
 
-__all__ = ["Actor", "changes", "log", "log_command", "log_test", "record"]
-
 _LONGEST_SUBJECT = 200
 
 Actor = User | AnonymousUser | None

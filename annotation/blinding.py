@@ -8,8 +8,6 @@ from django.http import HttpRequest
 from annotation.access import is_admin
 from annotation.models import Item, ListeningTest, Study
 
-__all__ = ["keep_blind", "must_stay_blind"]
-
 
 def must_stay_blind(request: HttpRequest, study: Study, items: QuerySet[Item]) -> bool:
     return _is_being_heard(study, items) and not is_admin(request.user, study)

@@ -5,8 +5,6 @@ from datetime import datetime
 from django.conf import settings
 from django.utils.module_loading import import_string
 
-__all__ = ["now"]
-
 
 def now() -> datetime:
     moment: datetime = import_string(settings.CLOCK)()

@@ -3,8 +3,6 @@
 from django.conf import settings
 from django.http import HttpRequest
 
-__all__ = ["public_url"]
-
 
 def public_url(request: HttpRequest, path: str) -> str:
     """A proxy, or an admin's tunnel, can give a request a host that means nothing to anyone else."""

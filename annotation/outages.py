@@ -5,8 +5,6 @@ import sys
 
 from django.db import InterfaceError, OperationalError
 
-__all__ = ["describe_outage"]
-
 
 def describe_outage(error: BaseException) -> str:
     """One line on what is out of service. Empty if trying again later would not help."""

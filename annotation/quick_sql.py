@@ -12,8 +12,6 @@ from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.backends.utils import CursorWrapper
 from django.db.models import Model
 
-__all__ = ["insert_rows", "select_joined", "select_rows", "update_row"]
-
 _Row = TypeVar("_Row", bound=Model)
 
 

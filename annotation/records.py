@@ -7,8 +7,6 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-__all__ = ["Record", "csv_pieces", "json_pieces"]
-
 Record = Mapping[str, object]
 
 _RECORDS_PER_PIECE = 500

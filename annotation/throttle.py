@@ -12,8 +12,6 @@ from django.utils.crypto import salted_hmac
 from annotation import clock
 from annotation.models import AttemptCount
 
-__all__ = ["allow", "allow_sign_up", "client_address", "refund"]
-
 _SIGN_UP_WINDOW = timedelta(hours=1)
 
 

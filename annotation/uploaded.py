@@ -9,8 +9,6 @@ from django.core.files.uploadedfile import UploadedFile
 
 from autometrics.errors import InputError
 
-__all__ = ["as_path"]
-
 _LARGEST_MB = 1000
 
 

@@ -16,8 +16,6 @@ from numpy.typing import NDArray
 
 from autometrics.errors import InputError
 
-__all__ = ["AUDIO_SUFFIXES", "AudioError", "Samples", "Sound", "TooLongError", "decode", "file_hash"]
-
 Samples = NDArray[np.float32]
 
 AUDIO_SUFFIXES = frozenset(

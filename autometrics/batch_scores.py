@@ -12,9 +12,9 @@ from autometrics.diagnosis.waveform import low_rate_warning
 from autometrics.engine import chunk_size, in_stages, score_chunk
 from autometrics.errors import InputError
 from autometrics.languages import language_name
-from autometrics.manifests import Batch
+from autometrics.manifests.contents import Batch
 from autometrics.markup import has_markup
-from autometrics.metrics import Metric, Summary
+from autometrics.metrics.base import Metric, Summary
 from autometrics.ordering import natural_order
 from autometrics.recipes import Recipe
 from autometrics.samples import AudioFile, EarlierTurn, Failure, Measurement, Outcome, Sample
@@ -22,8 +22,6 @@ from autometrics.score_file import FORMAT, input_hashes
 from autometrics.takes import same_take, summarise_takes, summary_as_dict
 from autometrics.toolkit import Toolkit
 from autometrics.weights import ModelError
-
-__all__ = ["BatchScores", "score_batch"]
 
 _Output = tuple[str, ...]  # its system, its item and, if it has one, its take
 

@@ -8,8 +8,6 @@ from typing import Any, Self
 from autometrics.errors import InputError
 from autometrics.home import home_folder
 
-__all__ = ["Cache"]
-
 
 class Cache:
     """JSON values by key. Processes can share it, and each value is stored as soon as it is put."""

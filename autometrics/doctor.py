@@ -7,12 +7,11 @@ from pathlib import Path
 
 from autometrics.judge import probe, shutdown_date
 from autometrics.languages import language_name
-from autometrics.metrics import Metric, all_metrics
+from autometrics.metrics import all_metrics
+from autometrics.metrics.base import Metric
 from autometrics.samples import AudioFile, Failure, Sample
 from autometrics.toolkit import Toolkit
 from autometrics.weights import ModelError, torch_device
-
-__all__ = ["Finding", "examine"]
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,6 @@ from autometrics.samples import Measurement, Outcome, Sample
 from autometrics.toolkit import Toolkit
 from autometrics.weights import ModelError
 
-__all__ = ["chunk_size", "in_stages", "score_chunk", "summarise"]
-
 
 def chunk_size(stage: Sequence[Metric], toolkit: Toolkit) -> int:
     try:

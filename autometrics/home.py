@@ -7,8 +7,6 @@ import platformdirs
 
 from autometrics.errors import InputError
 
-__all__ = ["home_folder"]
-
 
 def home_folder() -> Path:
     """`EARWITNESS_HOME`, or the user's data folder. Made private, because it holds unreleased voices."""

@@ -6,8 +6,6 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-__all__ = ["Interval", "mean_interval", "pooled_interval", "wilson_interval"]
-
 Interval = tuple[float, float] | tuple[None, None]
 
 _RESAMPLES = 2000

@@ -4,8 +4,6 @@ import langcodes
 
 from autometrics.errors import InputError
 
-__all__ = ["language_code", "language_name"]
-
 _ALIASES = {"cmn": "zh", "mandarin": "zh", "普通话": "zh", "汉语": "zh", "cn": "zh", "jp": "ja"}
 
 

@@ -6,8 +6,6 @@ import numpy as np
 
 from autometrics.audio import Sound
 
-__all__ = ["levelled", "loudness", "without_clipping"]
-
 _GATING_BLOCK_SECONDS = 0.4
 _HIGHEST_SAMPLE = 32767 / 32768
 

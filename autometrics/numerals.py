@@ -5,8 +5,6 @@ import re
 from autometrics.chinese import chinese_readings
 from autometrics.readings import either, usual_reading, without_marks
 
-__all__ = ["spell_numerals"]
-
 _THOUSANDS = r"\d{1,3}(?:,\d{3})+(?!\d)"
 _ENGLISH_NUMBER = re.compile(
     rf"(?P<currency>[$£€])?(?P<whole>{_THOUSANDS}|\d+)(?:\.(?P<decimals>\d+))?"

@@ -6,8 +6,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-__all__ = ["Recipe", "fingerprint"]
-
 
 def fingerprint(*parts: object) -> str:
     """A stable hash of JSON values."""

@@ -8,8 +8,6 @@ from typing import Any
 
 from autometrics.audio import AudioError, Sound, decode, file_hash
 
-__all__ = ["AudioFile", "Failure", "Measurement", "Outcome", "Sample", "StoredAudio"]
-
 # Bounds the memory that one file can take.
 _MAX_SECONDS = 3600
 

@@ -11,8 +11,6 @@ from autometrics.recipes import Recipe, fingerprint
 from autometrics.samples import Failure, Measurement, Outcome, Sample
 from autometrics.tables.text import open_text
 
-__all__ = ["FORMAT", "ScoreFile", "ScoredOutput", "input_hashes", "is_score_file", "read_score_file"]
-
 FORMAT = {"format": "earwitness-scores", "format_version": 1}
 
 

@@ -11,17 +11,6 @@ from autometrics.numerals import number_readings
 from autometrics.readings import closest_readings, usual_reading, without_marks
 from autometrics.spelling import is_punctuation, lower_case, plain_forms, spoken_letters
 
-__all__ = [
-    "NORMALISERS",
-    "Edits",
-    "Stretch",
-    "align",
-    "count_edits",
-    "is_unspaced",
-    "normalise",
-    "normalise_seed",
-]
-
 NORMALISERS = ("seed", "lenient")
 
 _UNSPACED = frozenset({"bo", "ja", "km", "lo", "my", "th", "yue", "zh"})

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from autometrics.asr import PRECISIONS, Recogniser, choose_recogniser, find_recogniser
+from autometrics.asr import PRECISIONS, choose_recogniser, find_recogniser
+from autometrics.asr.base import Recogniser
 from autometrics.asr.batching import Batcher
 from autometrics.cache import Cache
 from autometrics.errors import InputError
@@ -12,8 +13,6 @@ from autometrics.recipes import fingerprint
 from autometrics.samples import AudioFile, StoredAudio
 from autometrics.text import NORMALISERS
 from autometrics.weights import ModelError
-
-__all__ = ["Toolkit"]
 
 
 @dataclass

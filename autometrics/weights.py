@@ -14,16 +14,6 @@ from autometrics.audio import file_hash
 from autometrics.cache import Cache
 from autometrics.recipes import fingerprint
 
-__all__ = [
-    "ModelError",
-    "Weights",
-    "find_weights",
-    "first_line",
-    "hold_model",
-    "read_config",
-    "require_extra",
-]
-
 _Model = TypeVar("_Model")
 _MODEL_SUFFIXES = frozenset({".bin", ".json", ".safetensors", ".txt"})
 _WEIGHT_FILES = (

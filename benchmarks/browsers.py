@@ -10,8 +10,6 @@ from urllib.parse import urlencode, urljoin
 import requests
 from django.test import Client
 
-__all__ = ["Browser", "HttpBrowser", "LocalBrowser", "Reply", "local_now"]
-
 _JSON = "application/json"
 _FORM = "application/x-www-form-urlencoded"
 _local_time = datetime.now(UTC)

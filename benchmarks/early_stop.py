@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 from scipy import optimize, special
 
-from annotation.listening.kinds import KINDS
+from annotation.listening.kinds.base import KINDS
 from annotation.listening.planning.history import rule_of
 from annotation.listening.planning.plans import Playable, Pool, plan_trials
 from annotation.listening.planning.question import Plan, Question, answer, problem_of, typical_load

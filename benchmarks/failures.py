@@ -17,7 +17,8 @@ from autometrics.cache import Cache
 from autometrics.diagnosis.failures import find_failures
 from autometrics.diagnosis.heard import Heard
 from autometrics.engine import score_chunk
-from autometrics.manifests import Item, open_batch
+from autometrics.manifests.contents import Item
+from autometrics.manifests.reading import open_batch
 from autometrics.metrics import find_metrics
 from autometrics.options import Options
 from autometrics.samples import AudioFile, Measurement, Sample

@@ -14,8 +14,6 @@ import requests
 from benchmarks.server import running_server
 from evalsite.startup import set_up_django
 
-__all__ = ["Admin", "clock_environment", "fast_site", "wait_for"]
-
 _T = TypeVar("_T")
 _ROOT = Path(__file__).resolve().parent.parent
 

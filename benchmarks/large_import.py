@@ -20,8 +20,6 @@ import numpy as np
 
 from autometrics.audio import Sound
 
-__all__ = ["main", "make_batch"]
-
 _SYSTEMS = 4
 _CLIP_SAMPLES = 16_000
 _MOST_MEMORY_PER_AUDIO_BYTE = 0.15

@@ -8,8 +8,6 @@ import time
 from contextlib import suppress
 from urllib.parse import urlsplit
 
-__all__ = ["Line"]
-
 
 class _Relay(socketserver.BaseRequestHandler):
     server: "Line"

@@ -12,8 +12,6 @@ from typing import NamedTuple
 
 import requests
 
-__all__ = ["LocalLlm", "running_llm"]
-
 _SMALL_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 _START_SECONDS = 600
 _STOP_SECONDS = 10

@@ -7,8 +7,6 @@ from django.db import connection, transaction
 from annotation.listening.sitting.joining import add_raters
 from annotation.models import ListeningTest, Rating, Sitting, Trial
 
-__all__ = ["fill_ratings"]
-
 
 def fill_ratings(test: ListeningTest, total: int) -> None:
     """Copy a finished sitting to new raters until `total` are stored. The planner ignores the copies."""

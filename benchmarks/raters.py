@@ -12,8 +12,6 @@ from typing import Any
 
 from benchmarks.browsers import Browser, Reply
 
-__all__ = ["Constant", "Heard", "Honest", "RandomClicker", "Rater", "Skipper", "ears", "take_test"]
-
 _SCALE = range(1, 6)
 _SECONDS_PER_ANSWER = 1.5
 _REFUSED = 409

@@ -18,8 +18,6 @@ from benchmarks.local_llm import LocalLlm, running_llm
 from benchmarks.real_data import DATA
 from benchmarks.speech_model import VOICE, SpeechModel, serving
 
-__all__ = ["main"]
-
 _BENCH = [sys.executable, "-m", "evalsite", "bench"]
 _ITEMS = 6
 _SAVED_BEFORE_THE_KILL = 3

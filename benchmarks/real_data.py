@@ -3,6 +3,4 @@
 import os
 from pathlib import Path
 
-__all__ = ["DATA"]
-
 DATA = Path(os.environ.get("EARWITNESS_TEST_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))

@@ -7,8 +7,6 @@ import signal
 import time
 from pathlib import Path
 
-__all__ = ["fill_disk", "kill_everything", "kill_service"]
-
 
 def _children(pid: int) -> list[int]:
     lists = Path(f"/proc/{pid}/task").glob("*/children")

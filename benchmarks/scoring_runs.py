@@ -10,8 +10,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-__all__ = ["earwitness_score", "loop_error_rates", "loop_similarity", "make_small_whisper", "make_wavlm"]
-
 
 def earwitness_score(*arguments: str) -> dict[str, Any]:
     """The real command, watched for the clips that it hands to a model and for importing torch."""

@@ -12,8 +12,6 @@ from typing import NamedTuple
 
 import requests
 
-__all__ = ["Server", "running_server", "server_log"]
-
 _START_SECONDS = 300
 _STOP_SECONDS = 20
 

@@ -19,8 +19,6 @@ from typing import Any
 
 import psycopg
 
-__all__ = ["Service", "new_bucket", "new_database", "postgres", "redis", "s3"]
-
 _START_SECONDS = 120
 
 

@@ -13,8 +13,6 @@ import numpy as np
 
 from autometrics.audio import Sound, decode
 
-__all__ = ["VOICE", "SpeechModel", "serving"]
-
 VOICE = "en_US-ljspeech-medium"
 
 _EARS = "openai/whisper-tiny"

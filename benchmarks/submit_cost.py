@@ -20,8 +20,6 @@ from annotation.listening.sitting.joining import add_raters
 from annotation.listening.sitting.sittings import current_trial, start_sitting
 from annotation.models import CachedResult, ListeningTest, Sitting, Trial
 
-__all__ = ["measure"]
-
 _SUBMISSIONS = 300
 
 

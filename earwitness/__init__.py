@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 from autometrics.errors import InputError as Error
 
 if TYPE_CHECKING:
-    from autometrics.metrics import AudioMetric, Metric
+    from autometrics.metrics.audio_metric import AudioMetric
+    from autometrics.metrics.base import Metric
     from autometrics.recipes import Recipe
     from autometrics.samples import Measurement, Sample
     from autometrics.toolkit import Toolkit
@@ -39,7 +40,8 @@ __all__ = [
 
 # Each is imported on first use, so that a training job that wants the client loads no more than that.
 _HOMES = {
-    "autometrics.metrics": "AudioMetric Metric",
+    "autometrics.metrics.audio_metric": "AudioMetric",
+    "autometrics.metrics.base": "Metric",
     "autometrics.recipes": "Recipe",
     "autometrics.samples": "Measurement Sample",
     "autometrics.toolkit": "Toolkit",

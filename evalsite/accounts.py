@@ -12,17 +12,6 @@ from django.utils.crypto import get_random_string
 from annotation.models import ApiToken, Invitation
 from autometrics.errors import InputError
 
-__all__ = [
-    "FIRST_ADMIN",
-    "change_rights",
-    "create_first_admin",
-    "find_user",
-    "first_password",
-    "new_password",
-    "save_user",
-    "standing",
-]
-
 FIRST_ADMIN = "admin"
 
 

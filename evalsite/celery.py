@@ -9,8 +9,6 @@ from django.db import Error
 from annotation.jobs.broker import WAKE_TASK
 from evalsite.startup import set_up_django
 
-__all__ = ["app"]
-
 set_up_django()
 # Django's checks would have every worker import every view.
 os.environ.setdefault("CELERY_SKIP_CHECKS", "1")

@@ -9,8 +9,6 @@ import dj_database_url
 
 from autometrics.errors import InputError
 
-__all__ = ["broker_url", "bucket_name", "postgres_settings", "public_site", "whole_number"]
-
 _SITE = re.compile(r"(?P<scheme>https?)://(?P<host>[a-z0-9.-]+|\[[0-9a-f:]+\])(?P<port>:\d{1,5})?/?")
 _USUAL_PORTS = {"http": ":80", "https": ":443"}
 _CONNECT_SECONDS = 10

@@ -9,8 +9,6 @@ from django.views.decorators.http import require_safe
 
 from annotation.jobs.health import stuck_queues
 
-__all__ = ["health"]
-
 
 @never_cache
 @require_safe

@@ -3,8 +3,6 @@
 import logging
 import re
 
-__all__ = ["RedactingFormatter"]
-
 # The second form is PostgreSQL's, in a message about a duplicate.
 _SECRET = re.compile(r"(/(?:rate|join|trials|invitation)/|token\)=\()[^/\s'\")]+")
 _QUERY = re.compile(r"(\[hidden\]/?)\?\S+")  # holds a Prolific participant's ID

@@ -5,8 +5,6 @@ from collections.abc import Callable
 from django.http import HttpRequest, HttpResponseBase, HttpResponsePermanentRedirect
 from django.middleware.common import CommonMiddleware
 
-__all__ = ["CommonExceptHealthMiddleware", "content_security_policy", "keep_method_on_redirect"]
-
 _Handler = Callable[[HttpRequest], HttpResponseBase]
 
 _PAGE_POLICY = (

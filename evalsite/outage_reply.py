@@ -9,8 +9,6 @@ from django.utils.deprecation import MiddlewareMixin
 
 from annotation.outages import describe_outage
 
-__all__ = ["OutageMiddleware"]
-
 _RETRY = {"Retry-After": "5"}
 
 

@@ -12,8 +12,6 @@ from storages.backends.s3 import S3Storage
 
 from autometrics.errors import InputError
 
-__all__ = ["BucketStorage"]
-
 _MOST_BYTES_IN_MEMORY = 16 << 20
 _CHUNK_BYTES = 1 << 20
 # Alibaba OSS and Tencent COS want the bucket in the host's name, and no AWS_ variable can ask for that.

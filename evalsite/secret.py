@@ -6,8 +6,6 @@ import secrets
 import tempfile
 from pathlib import Path
 
-__all__ = ["read_or_make_secret"]
-
 
 def read_or_make_secret(path: Path) -> str:
     if not path.exists():

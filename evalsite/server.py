@@ -11,8 +11,6 @@ from annotation.jobs.queue import Queue
 from autometrics.errors import InputError
 from evalsite.supervisor import Service, supervise
 
-__all__ = ["base_url", "listen", "run_server", "run_workers"]
-
 _EVERY_ADDRESS = frozenset({"0.0.0.0", "::"})
 _BACKLOG = 2048
 

@@ -4,8 +4,6 @@ import os
 
 from autometrics.errors import InputError
 
-__all__ = ["load_django", "start_django"]
-
 
 def choose_settings() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "evalsite.settings")

@@ -10,8 +10,6 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-__all__ = ["GRACE_SECONDS", "Service", "supervise"]
-
 GRACE_SECONDS = 6
 
 _log = logging.getLogger(__name__)

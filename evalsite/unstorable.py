@@ -6,8 +6,6 @@ from django.db import DataError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils.deprecation import MiddlewareMixin
 
-__all__ = ["UnstorableValueMiddleware"]
-
 _MESSAGE = "The request holds a NUL character, or a value that is too long or too large to store."
 
 

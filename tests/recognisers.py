@@ -1,6 +1,6 @@
 """A scripted recogniser, for tests of everything around the model."""
 
-from autometrics.asr import Recogniser
+from autometrics.asr.base import Recogniser
 from autometrics.recipes import Recipe
 
 

@@ -5,9 +5,7 @@ import time
 
 import requests
 
-from benchmarks.server import running_server, server_log
-
-__all__ = ["log_in", "printed", "running_server", "server_log", "wait_for"]
+from benchmarks.server import server_log
 
 
 def printed(home, label):

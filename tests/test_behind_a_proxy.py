@@ -10,8 +10,9 @@ from contextlib import contextmanager
 import pytest
 import requests
 
+from benchmarks.server import running_server
 from tests.conftest import ROOT
-from tests.servers import printed, running_server, wait_for
+from tests.servers import printed, wait_for
 
 # It needs no database of the tests', but `make test-services` is what installs nginx.
 pytestmark = [pytest.mark.services, pytest.mark.django_db]

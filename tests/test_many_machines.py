@@ -20,9 +20,10 @@ from annotation.studies.lifecycle import create_study
 from benchmarks.browsers import HttpBrowser
 from benchmarks.fast_site import Admin
 from benchmarks.raters import Honest, ears, take_test
+from benchmarks.server import running_server, server_log
 from tests.conftest import ROOT
 from tests.factories import tone
-from tests.servers import running_server, server_log, wait_for
+from tests.servers import wait_for
 
 pytestmark = [pytest.mark.services, pytest.mark.django_db(transaction=True)]
 

@@ -13,7 +13,7 @@ from annotation.listening.setup.lifecycle import close_test, create_test, open_t
 from annotation.listening.simulation import simulate_rater
 from annotation.models import Study
 from autometrics.audio import Sound, decode
-from autometrics.manifests import open_batch
+from autometrics.manifests.reading import open_batch
 from evalsite.cli import _app
 
 pytestmark = [pytest.mark.realdata, pytest.mark.models, pytest.mark.django_db]

@@ -9,8 +9,6 @@ from django.contrib.auth.models import User
 from annotation import throttle
 from annotation.models import Membership
 
-__all__ = ["THROTTLED", "AccountForm", "InvitationForm", "LoginForm", "MemberForm", "PasswordForm"]
-
 THROTTLED = "throttled"
 _LOGIN_MINUTES = 15
 _PASSWORD_HELP = "At least 8 characters, and not a common password."

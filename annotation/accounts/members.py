@@ -12,18 +12,6 @@ from annotation.models import Invitation, Membership, Study
 from annotation.models.tokens import new_token
 from autometrics.errors import InputError
 
-__all__ = [
-    "INVITATION_LIFE",
-    "accept_invitation",
-    "add_member",
-    "cancel_invitation",
-    "change_role",
-    "find_invitation",
-    "invite",
-    "open_invitations",
-    "remove_member",
-]
-
 INVITATION_LIFE = timedelta(days=7)
 
 

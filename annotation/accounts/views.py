@@ -30,17 +30,6 @@ from annotation.links import public_url
 from annotation.models import Membership, Study
 from autometrics.errors import InputError
 
-__all__ = [
-    "LoginView",
-    "PasswordView",
-    "accept_invitation",
-    "cancel_invitation",
-    "change_member",
-    "invite",
-    "show_log",
-    "show_members",
-]
-
 _ENTRIES_ON_PAGE = 100
 
 

@@ -22,8 +22,6 @@ from annotation.access import is_admin, visible_studies
 from annotation.models import Study
 from autometrics.errors import InputError
 
-__all__ = ["ApiView", "StudyView"]
-
 
 class _Pages(PageNumberPagination):
     page_size = 100

@@ -18,10 +18,8 @@ from annotation.batches.forms import OptionsForm, ZipForm
 from annotation.blinding import keep_blind, must_stay_blind
 from annotation.models import Batch
 from autometrics.errors import InputError
-from autometrics.manifests import Problem, Severity
+from autometrics.manifests.contents import Problem, Severity
 from autometrics.manifests.sources import LONGEST_SET
-
-__all__ = ["Batches", "Import", "OneBatch", "Problems"]
 
 _Status = Batch.Status
 _HELP = {name: field.help_text for name, field in OptionsForm.base_fields.items()}

@@ -8,8 +8,6 @@ from rest_framework.exceptions import ValidationError
 from rest_framework.request import Request
 from rest_framework.serializers import Serializer
 
-__all__ = ["checked", "defaults_of", "read"]
-
 _Form = TypeVar("_Form", bound=BaseForm)
 
 

@@ -23,7 +23,7 @@ from annotation.api.listening_shapes import (
 from annotation.listening import looks
 from annotation.listening.counted_ratings import rater_tally
 from annotation.listening.coverage import coverage
-from annotation.listening.kinds import KINDS, kind_of
+from annotation.listening.kinds.base import KINDS, kind_of
 from annotation.listening.planning import DESIGNS, design_of
 from annotation.listening.raters.look_progress import look_progress
 from annotation.listening.raters.progress import RaterProgress, rater_progress
@@ -33,8 +33,6 @@ from annotation.listening.setup.forms import TestForm
 from annotation.listening.sitting.joining import add_raters
 from annotation.models import ListeningTest, Study
 from autometrics.errors import InputError
-
-__all__ = ["Links", "ListeningView", "OneTest", "Progress", "Raters", "Step", "Tests"]
 
 _Status = ListeningTest.Status
 _MODES = {"keys": "list", "tag": "tag", "size": "sample"}

@@ -7,7 +7,7 @@ from rest_framework import serializers
 
 from annotation.access import is_admin
 from annotation.links import public_url
-from annotation.listening.kinds import KINDS
+from annotation.listening.kinds.base import KINDS
 from annotation.listening.raters.look_progress import LookProgress
 from annotation.listening.raters.progress import RaterProgress
 from annotation.listening.raters.recruiting import places_taken
@@ -15,14 +15,6 @@ from annotation.listening.raters.recruiting_form import RecruitingForm
 from annotation.listening.setup.forms import TestForm
 from annotation.listening.setup.lifecycle import preparation_error
 from annotation.models import ListeningTest
-
-__all__ = [
-    "LinksSerializer",
-    "ListeningTestSerializer",
-    "NewTestSerializer",
-    "RaterSerializer",
-    "TestProgressSerializer",
-]
 
 
 class NewTestSerializer(serializers.ModelSerializer[ListeningTest]):

@@ -14,8 +14,6 @@ from django.views.decorators.http import require_GET
 from annotation.api.tokens import make_token
 from annotation.models import ApiToken
 
-__all__ = ["reference", "tokens"]
-
 # Swagger UI's style sheet holds its icons as data: addresses.
 _REFERENCE_POLICY = (
     "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'; "

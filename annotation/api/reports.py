@@ -22,8 +22,6 @@ from annotation.reports.formats.summary import figures_json
 from annotation.reports.wording.document import Document
 from annotation.sets import choose_set
 
-__all__ = ["Ratings", "Report", "ReportFile"]
-
 _TEST = OpenApiParameter(
     "test", description="A listening test's id or name. By default, the newest that has ratings."
 )

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-__all__ = ["describe_errors"]
-
 _ERROR = {
     "type": "object",
     "required": ["detail"],

@@ -22,8 +22,6 @@ from autometrics.metrics import find_metrics
 from autometrics.options import Options
 from autometrics.text import NORMALISERS
 
-__all__ = ["Results", "Scoring", "Settings", "Steer"]
-
 
 @extend_schema(tags=["Scoring"])
 class Scoring(StudyView):

@@ -18,8 +18,6 @@ from annotation.models import Item, Study, System
 from annotation.studies.forms import StudyForm, SystemForm
 from annotation.studies.lifecycle import create_study
 
-__all__ = ["Items", "OneStudy", "Studies", "Systems"]
-
 
 @extend_schema(tags=["Studies"])
 class Studies(ApiView):

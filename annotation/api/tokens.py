@@ -11,8 +11,6 @@ from rest_framework.exceptions import AuthenticationFailed
 
 from annotation.models import ApiToken
 
-__all__ = ["BearerAuthentication", "make_token"]
-
 # A job that polls should not take the database's write lock with every request.
 _NOTE_USE_EVERY = timedelta(minutes=1)
 

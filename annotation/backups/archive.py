@@ -16,8 +16,6 @@ from annotation.backups.schema import applied_state
 from annotation.models import Audio, Batch, Output, Recipe, Score, ScoringSettings, Study, StudyMetric
 from autometrics.errors import InputError
 
-__all__ = ["export_study", "portable_rows", "used_by"]
-
 _MAY_NAME_THE_JUDGE = {Recipe: "description", StudyMetric: "problem", Score: "error"}
 _AT_ADDRESS = re.compile(r" at https?://\S*[^\s,;.]", re.IGNORECASE)
 

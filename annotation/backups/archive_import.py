@@ -49,10 +49,8 @@ from annotation.models.tokens import new_token
 from annotation.studies.lifecycle import free_slug
 from autometrics.errors import InputError
 from autometrics.languages import language_code
-from autometrics.manifests import LIMITS
+from autometrics.manifests.limits import LIMITS
 from autometrics.recipes import fingerprint
-
-__all__ = ["import_study"]
 
 _SCRATCH = "archive"
 _NewIds = dict[Any, dict[int, int]]

@@ -20,8 +20,6 @@ from annotation.backups.whole_file import whole_file
 from annotation.figure_cache.changes import stop_watching
 from autometrics.errors import InputError
 
-__all__ = ["Contents", "back_up", "restore"]
-
 _AUDIO = "annotation.audio"
 
 

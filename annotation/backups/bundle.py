@@ -21,8 +21,6 @@ from annotation.backups.rows import Row, insert_rows, read_rows
 from annotation.backups.schema import State, refuse_newer, tables_at
 from autometrics.errors import InputError
 
-__all__ = ["FORMAT_VERSION", "Reader", "Writer", "reading", "writing"]
-
 FORMAT_VERSION = 1
 _Kind = Literal["backup", "archive"]
 _OPENED_BY = {"backup": "earwitness restore", "archive": "earwitness import-archive"}

@@ -7,15 +7,6 @@ from django.db import models
 from annotation.models import Audio
 from annotation.models.tokens import new_token
 
-__all__ = [
-    "IN_ARCHIVE",
-    "IN_BACKUP_ONLY",
-    "IN_NEITHER",
-    "SHARED",
-    "is_withheld",
-    "of_study",
-]
-
 SHARED = ("annotation.audio", "annotation.recipe")
 """Rows that belong to no one study. An archive holds those that its study refers to."""
 

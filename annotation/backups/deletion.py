@@ -21,8 +21,6 @@ from annotation.models.tokens import new_token
 from annotation.scoring.control import pause_scoring
 from autometrics.errors import InputError
 
-__all__ = ["delete_study", "losses", "remove_unused_audio"]
-
 _log = logging.getLogger(__name__)
 _ABANDONED_AFTER = timedelta(minutes=5)
 

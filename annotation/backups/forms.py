@@ -4,8 +4,6 @@ from django import forms
 
 from annotation.models import Study
 
-__all__ = ["ArchiveForm", "DeletionForm"]
-
 
 class ArchiveForm(forms.Form):
     archive = forms.FileField(help_text="The .zip from another installation's “Export an archive” page.")

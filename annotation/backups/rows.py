@@ -8,8 +8,6 @@ from typing import Any, TypeVar
 from django.db import connection, models, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
 
-__all__ = ["Row", "in_chunks", "insert_rows", "read_rows", "reserve_ids", "snapshot"]
-
 Row = dict[str, Any]
 """Values by their fields' `attname`."""
 _T = TypeVar("_T")

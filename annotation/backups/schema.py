@@ -9,8 +9,6 @@ from django.db.migrations.loader import MigrationLoader
 
 from autometrics.errors import InputError
 
-__all__ = ["State", "Tables", "applied_state", "migrate_to", "newest_state", "refuse_newer", "tables_at"]
-
 State = list[tuple[str, str]]
 """Migrations, as (app, name), sorted."""
 Tables = dict[str, type[models.Model]]

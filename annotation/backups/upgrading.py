@@ -15,8 +15,6 @@ from annotation.backups.schema import applied_state, newest_state
 from annotation.backups.whole_file import whole_file
 from annotation.figure_cache.changes import keep_watching
 
-__all__ = ["schema_lock", "upgrade_database"]
-
 _log = logging.getLogger(__name__)
 _ADVISORY_LOCK = int.from_bytes(b"earwit")
 

@@ -17,8 +17,6 @@ from annotation.backups.undoing import plan_undoing, undo_import
 from annotation.models import Study
 from autometrics.errors import InputError
 
-__all__ = ["import_archive", "study_archive", "study_delete"]
-
 
 @study_admin
 def study_archive(request: HttpRequest, study: Study) -> HttpResponseBase:

@@ -8,8 +8,6 @@ from pathlib import Path
 
 from autometrics.errors import InputError
 
-__all__ = ["whole_file"]
-
 
 @contextmanager
 def whole_file(path: Path) -> Iterator[Path]:

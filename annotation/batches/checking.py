@@ -8,9 +8,8 @@ from typing import NamedTuple
 from annotation.models import Audio
 from autometrics.audio import OPPOSITE_PHASE, AudioError, decode, file_hash
 from autometrics.diagnosis.waveform import low_rate_warning
-from autometrics.manifests import LIMITS, Batch, some_of
-
-__all__ = ["Facts", "Progress", "check_audio"]
+from autometrics.manifests.contents import Batch, some_of
+from autometrics.manifests.limits import LIMITS
 
 Progress = Callable[[str, int, int], None]
 """Told the step's name, the files done and the files in all."""

@@ -10,8 +10,6 @@ from autometrics.manifests.checkpoints import LAST_STEP
 from autometrics.manifests.sources import LONGEST_SET, LONGEST_SYSTEM, item_pattern
 from autometrics.tables.encodings import stated_encoding
 
-__all__ = ["OptionsForm", "StartForm", "ZipForm"]
-
 
 class UploadForm(forms.Form):
     """What a batch and a benchmark's run both take."""

@@ -15,11 +15,9 @@ from annotation.models import Batch, Output, Study
 from annotation.scoring.control import request_scoring
 from annotation.studies.lifecycle import create_study
 from autometrics.errors import InputError
-from autometrics.manifests import open_batch
 from autometrics.manifests.held import Held
+from autometrics.manifests.reading import open_batch
 from autometrics.manifests.sources import AS_UPLOADED, Sources
-
-__all__ = ["RefusedError", "apply_plan", "import_folder", "open_plan"]
 
 # Items in these languages are told apart by their script, so a study in one may take a batch in the other.
 _DETECTED_LANGUAGES = {"en", "zh"}

@@ -10,13 +10,10 @@ from annotation import models
 from annotation.batches.checking import Facts
 from annotation.studies.labels import labels_of, name_clash, next_version
 from autometrics.languages import language_name
-from autometrics.manifests import Batch, Item, Problem, Severity, some_of
-from autometrics.manifests.contents import Checkpoint
+from autometrics.manifests.contents import Batch, Checkpoint, Item, Problem, Severity, some_of
 from autometrics.manifests.reading import missing_audio
 from autometrics.markup import has_markup
 from autometrics.ordering import natural_order
-
-__all__ = ["Plan", "SystemPlan", "plan_import"]
 
 _Hashes = dict[tuple[str, str], str]  # by item and take
 _DETAILS = ("language", "speaker", "prompt_text", "question", "reference", "tags")

@@ -19,9 +19,8 @@ from django.core.files.storage import default_storage
 from annotation.batches.checking import Facts
 from annotation.models import Batch
 from autometrics.errors import InputError
-from autometrics.manifests import LIMITS, inner_path
-
-__all__ = ["PART_BYTES", "delete_staged", "fetch", "has_part", "load_facts", "save_facts", "save_part"]
+from autometrics.manifests.files import inner_path
+from autometrics.manifests.limits import LIMITS
 
 PART_BYTES = 8 << 20
 _LONGEST_HEADER = 16_384

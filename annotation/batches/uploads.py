@@ -20,20 +20,9 @@ from annotation.models import Batch, Job, Study
 from annotation.scoring.control import request_scoring
 from autometrics.errors import InputError
 from autometrics.layouts.texts import Hints
-from autometrics.manifests import LIMITS, Problem, Severity
+from autometrics.manifests.contents import Problem, Severity
+from autometrics.manifests.limits import LIMITS
 from autometrics.manifests.sources import Sources
-
-__all__ = [
-    "check_again",
-    "confirm",
-    "discard",
-    "finish_upload",
-    "receive_part",
-    "run_check",
-    "run_import",
-    "start_upload",
-    "upload_zip",
-]
 
 _Status = Batch.Status
 _ABANDONED_AFTER = timedelta(days=2)

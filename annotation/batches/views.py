@@ -17,9 +17,9 @@ from annotation.models import Study
 from autometrics.audio import AUDIO_SUFFIXES
 from autometrics.errors import InputError
 from autometrics.layouts import kaldi
-from autometrics.manifests import LIMITS, TABLE_SUFFIXES, Problem, Severity
-
-__all__ = ["check", "confirm", "discard", "finish", "part", "preview", "problems", "start", "upload"]
+from autometrics.manifests.contents import Problem, Severity
+from autometrics.manifests.files import TABLE_SUFFIXES
+from autometrics.manifests.limits import LIMITS
 
 _PROBLEMS_ON_PAGE = 500
 

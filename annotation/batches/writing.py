@@ -14,8 +14,6 @@ from annotation.models import Audio, Item, Output, Study, System, Turn
 from autometrics.audio import file_hash
 from autometrics.errors import InputError
 
-__all__ = ["Rows", "store_audio"]
-
 _AUDIO_ROWS_AT_ONCE = 250
 _ITEM_TEXTS = ("key", "text", "language", "speaker", "prompt_text", "question", "reference", "test_set")
 

@@ -3,8 +3,6 @@
 from annotation.bench.results import StudyResults
 from autometrics.suites.results import Figure
 
-__all__ = ["completeness", "shortfalls"]
-
 _MISSING = "A missing response counts as the worst answer."
 _FAILED = "A response that could not be graded is left out of the figure."
 

@@ -12,10 +12,7 @@ from annotation.stats.holm import holm_adjusted
 from annotation.stats.intervals import Estimate, Interval
 from annotation.stats.paired import paired_differences
 from annotation.stats.unanimous import steady_gap_p
-from autometrics.suites import Suite
-from autometrics.suites.base import Graded
-
-__all__ = ["compare_models"]
+from autometrics.suites.base import Graded, Suite
 
 _RESAMPLES = 1000
 _SLOW_RESAMPLES = 200

@@ -13,8 +13,6 @@ from annotation.reports.wording.cells import Table
 from annotation.reports.wording.document import Document
 from autometrics.errors import InputError
 
-__all__ = ["BenchDocument", "bench_document"]
-
 _COMPARED = (
     "Models were compared by a t test paired by item, with a bootstrap standard error for pooled rates and "
     "with Holm's adjustment. An item that failed for either model was left out of that pair."

@@ -8,8 +8,6 @@ from annotation.bench.figures import chart_file, differences_csv, figures_json, 
 from annotation.bench.results import StudyResults
 from annotation.reports.formats.exports import CONTENT_TYPES, WRITERS, export_name
 
-__all__ = ["FILES", "NAMES_RESPONSES", "chart_file", "file_for"]
-
 _Write = Callable[[StudyResults], str | bytes]
 
 

@@ -6,8 +6,6 @@ from annotation.batches.forms import UploadForm
 from annotation.models import Study
 from autometrics.suites import SUITES
 
-__all__ = ["RunForm"]
-
 
 class _FilesInput(forms.FileInput):
     allow_multiple_selected = True

@@ -19,10 +19,9 @@ from annotation.studies.labels import labels_of, name_clash, next_version
 from annotation.studies.lifecycle import create_study
 from autometrics.audio import AudioError, decode, file_hash
 from autometrics.errors import InputError
-from autometrics.manifests import LIMITS, Problem, Severity, some_of
+from autometrics.manifests.contents import Problem, Severity, some_of
+from autometrics.manifests.limits import LIMITS
 from autometrics.suites.data import BenchItem
-
-__all__ = ["Imported", "import_run"]
 
 _LONGEST_NAME = 200
 

@@ -6,8 +6,6 @@ from annotation.models import Item, Study
 from annotation.scoring.shared_cache import storable
 from autometrics.suites.data import BenchItem
 
-__all__ = ["bench_item", "bench_items", "item_fields"]
-
 
 def bench_items(study: Study) -> dict[int, BenchItem]:
     """By the item's id, in the order of the data. Their audio is in storage, so they have no path."""

@@ -11,12 +11,11 @@ from annotation.scoring.stored import suite_metric_key
 from annotation.stats.analysis import Difference
 from autometrics import recipes
 from autometrics.samples import Failure, Measurement, Outcome
-from autometrics.suites import Suite, find_suite
+from autometrics.suites import find_suite
+from autometrics.suites.base import Suite
 from autometrics.suites.data import Dataset
 from autometrics.suites.results import grades_of
 from autometrics.suites.scoring import ScoredRun
-
-__all__ = ["StudyResults", "study_results"]
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,6 @@ from autometrics.suites.data import BenchItem, Dataset
 from autometrics.suites.hints import share_hints
 from autometrics.suites.responses import Response, read_responses
 
-__all__ = ["Run", "read_run"]
-
 _LONGEST_KEY = 255
 
 

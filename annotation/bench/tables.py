@@ -6,11 +6,8 @@ from annotation.bench.results import StudyResults
 from annotation.reports.wording.cells import ABSENT, Cell, Table, reliability_cells, steady_gap_notes
 from annotation.reports.wording.verdict import standing
 from annotation.stats.analysis import Difference
-from autometrics.suites import Suite
-from autometrics.suites.base import TextTable
+from autometrics.suites.base import Suite, TextTable
 from autometrics.suites.results import Figure, result_tables
-
-__all__ = ["report_tables", "verdict"]
 
 _MOST_SCOPES_IN_VERDICT = 6
 

@@ -17,11 +17,9 @@ from annotation.models import Job, Study
 from annotation.models.tokens import new_token
 from autometrics.audio import AUDIO_SUFFIXES
 from autometrics.errors import InputError
-from autometrics.manifests import LIMITS, inner_path
-from autometrics.manifests.files import suffix_of, unpack
+from autometrics.manifests.files import inner_path, suffix_of, unpack
+from autometrics.manifests.limits import LIMITS
 from autometrics.suites.run_folder import RESPONSES
-
-__all__ = ["import_upload", "unfinished_uploads", "upload_run"]
 
 _LONGEST_FILE_NAME = 240
 

@@ -8,20 +8,19 @@ from django.views.decorators.http import require_GET
 from annotation import audit
 from annotation.access import is_admin, study_admin, study_member
 from annotation.bench.completeness import shortfalls
-from annotation.bench.exports import FILES, NAMES_RESPONSES, chart_file
+from annotation.bench.exports import FILES, NAMES_RESPONSES
+from annotation.bench.figures import chart_file
 from annotation.bench.forms import RunForm
 from annotation.bench.results import StudyResults, study_results
 from annotation.bench.tables import report_tables, verdict
 from annotation.bench.uploads import upload_run
 from annotation.blinding import keep_blind, must_stay_blind
 from annotation.figure_cache.store import remembered
-from annotation.listening.kinds import KINDS
+from annotation.listening.kinds.base import KINDS
 from annotation.models import Study
 from annotation.reports.formats.bench_chart import can_draw
 from annotation.reports.formats.charts.drawing import PICTURE_TYPES
 from autometrics.errors import InputError
-
-__all__ = ["FILE_NAMES", "chart", "download", "file_response", "panel", "report", "upload"]
 
 FILE_NAMES = (*FILES, *(f"categories.{suffix}" for suffix in PICTURE_TYPES))
 

@@ -18,8 +18,6 @@ from annotation.scoring.control import configure_scoring, request_scoring
 from annotation.studies.lifecycle import create_study
 from autometrics.manifests.sources import Sources
 
-__all__ = ["live_study", "simulated_study"]
-
 _BATCH = Path(__file__).resolve().parent / "batch"
 _ASR = "openai/whisper-base"
 # Invented: they give the report something to show, and say nothing about these voices.

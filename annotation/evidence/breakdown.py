@@ -20,8 +20,6 @@ from autometrics.intervals import mean_interval
 from autometrics.languages import language_name
 from autometrics.ordering import natural_order
 
-__all__ = ["Groups", "figure", "groupings", "human_breakdown", "metric_breakdown", "metric_name"]
-
 _MOST_GROUPS = 60
 _MOST_ACROSS = 12
 _CAUTION = "Intervals are unadjusted. Among many groups, some will look different by chance."

@@ -7,11 +7,10 @@ from django.db.models import Count, Q, QuerySet
 
 from annotation.models import Item, Output, Score, Study, System
 from annotation.scoring.stored import suite_metric_key
-from autometrics.suites import Suite, find_suite
+from autometrics.suites import find_suite
+from autometrics.suites.base import Suite
 from autometrics.suites.data import BenchItem
 from autometrics.text import Stretch
-
-__all__ = ["FILTERS", "filtered_items", "grade_text"]
 
 FILTERS = {"wrong": "Wrong", "failed": "Failed", "missing": "Missing"}
 

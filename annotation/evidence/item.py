@@ -8,7 +8,7 @@ from annotation.evidence.breakdown import figure
 from annotation.evidence.grades import grade_text, marked_errors
 from annotation.evidence.marked_words import MarkedText, marked_texts
 from annotation.listening.counted_ratings import counting
-from annotation.listening.kinds import Kind, kind_of, questions_of
+from annotation.listening.kinds.base import Kind, kind_of, questions_of
 from annotation.models import Item, ListeningTest, Output, Rating, Score
 from annotation.models.ordering import Natural
 from annotation.reports.wording.cells import decimal
@@ -16,8 +16,6 @@ from annotation.scoring.stored import SUITE_PREFIX
 from autometrics.markup import markup_step
 from autometrics.suites import find_suite
 from autometrics.text import Stretch, align, is_unspaced, tokens_to_compare
-
-__all__ = ["Evidence", "evidence_for"]
 
 _PREFERENCES = {-1: "lost", 0: "tied", 1: "won"}
 

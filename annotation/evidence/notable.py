@@ -14,8 +14,6 @@ from annotation.reports.wording.cells import decimal
 from annotation.scoring.results import MetricResult
 from annotation.stats.table import Floats, joint_codes
 
-__all__ = ["ClipList", "notable_clips"]
-
 _SHOWN = 15
 _MOST_TIED = 3
 

@@ -6,15 +6,14 @@ from dataclasses import dataclass, replace
 from django import forms
 
 from annotation.listening.coverage import clip_target
-from annotation.listening.kinds import KINDS, cmos
+from annotation.listening.kinds import cmos
+from annotation.listening.kinds.base import KINDS
 from annotation.listening.planning.question import typical_variances
 from annotation.models import ListeningTest, Study
 from annotation.reports.figures.description import Scale, counted
 from annotation.reports.figures.findings import Findings
 from annotation.reports.wording.cells import Cell, Table
 from annotation.stats.planner import Planner, items_per_meeting
-
-__all__ = ["Plan", "PlanForm", "make_plan", "scale_of"]
 
 _FIVE_POINTS = Scale("ratings", "CMOS", 1, 5)
 _RATERS = (10, 15, 20, 30, 50, 100)

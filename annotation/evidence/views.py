@@ -17,7 +17,7 @@ from annotation.evidence.grades import FILTERS, chosen_systems, filtered_items, 
 from annotation.evidence.item import evidence_for
 from annotation.evidence.notable import notable_clips
 from annotation.evidence.plan import PlanForm, make_plan, planned_size, scale_of
-from annotation.listening.kinds import kind_of
+from annotation.listening.kinds.base import kind_of
 from annotation.listening.setup.planning_form import PlanningForm
 from annotation.models import Audio, Item, ListeningTest, Study
 from annotation.models.ordering import Natural
@@ -27,8 +27,6 @@ from annotation.reports.figures.report import NO_TEST
 from annotation.reports.views import chosen_report, chosen_set, chosen_test
 from annotation.sets import set_names
 from autometrics.ordering import natural_order
-
-__all__ = ["audio", "breakdown", "item", "item_list", "plan", "worst_clips"]
 
 _ITEMS_PER_PAGE = 100
 

@@ -8,8 +8,6 @@ from typing import Any
 
 from django.conf import settings
 
-__all__ = ["WAKE_TASK", "discard_messages", "wake", "wake_soon"]
-
 WAKE_TASK = "earwitness.wake"
 
 _log = logging.getLogger(__name__)

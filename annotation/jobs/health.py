@@ -7,8 +7,6 @@ from django.utils import timezone
 
 from annotation.models import Job
 
-__all__ = ["stuck_queues"]
-
 _PATIENCE = timedelta(minutes=2)
 
 

@@ -11,18 +11,6 @@ from django.utils import timezone
 
 from annotation.models import Job
 
-__all__ = [
-    "LEASE",
-    "MAX_ATTEMPTS",
-    "claim",
-    "due_jobs",
-    "fail",
-    "finish",
-    "release",
-    "renew",
-    "requeue_expired",
-]
-
 LEASE = timedelta(seconds=30)
 MAX_ATTEMPTS = 5
 # Outages do not count towards MAX_ATTEMPTS, but one that lasts for hours must still come to light.

@@ -7,8 +7,6 @@ from django.db import transaction
 from annotation.jobs.broker import wake_soon
 from annotation.models import Job, Study
 
-__all__ = ["Queue", "enqueue"]
-
 
 class Queue(StrEnum):
     """Each has its own worker, so that imports and playback audio never wait behind scoring."""

@@ -17,8 +17,6 @@ from annotation.models import Job
 from annotation.outages import describe_outage
 from autometrics.errors import InputError
 
-__all__ = ["run_due", "run_pending"]
-
 _log = logging.getLogger(__name__)
 _BEATS_PER_LEASE = 6
 

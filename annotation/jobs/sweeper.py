@@ -9,8 +9,6 @@ from django.db import close_old_connections
 from annotation.jobs import broker, leases
 from annotation.jobs.queue import Queue
 
-__all__ = ["sweep", "sweep_forever"]
-
 _log = logging.getLogger(__name__)
 _INTERVAL_SECONDS = 3
 _MOST_WORKERS_WOKEN = 8

@@ -8,12 +8,10 @@ from typing import Any
 from annotation.judge_audit.sampling import points_for
 from annotation.listening.counted_ratings import counting
 from annotation.listening.coverage import coverage
-from annotation.listening.kinds import kind_of
+from annotation.listening.kinds.base import kind_of
 from annotation.models import ListeningTest, Output, Rating, Score
 from annotation.reports.wording.cells import ABSENT, Cell, Table, decimal
 from annotation.stats.judge_agreement import JudgeAgreement, Share, judge_agreement
-
-__all__ = ["AuditResult", "audit_result"]
 
 _DISPUTES_SHOWN = 15
 

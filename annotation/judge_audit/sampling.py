@@ -7,15 +7,13 @@ from django.db import transaction
 from django.utils import translation
 
 from annotation import clock
-from annotation.listening.kinds import kind_of
 from annotation.listening.kinds.audit import AUDIT, CHECK_TEXT, audits_of, verdict_question
+from annotation.listening.kinds.base import kind_of
 from annotation.listening.kinds.questions import page_language
 from annotation.listening.setup.lifecycle import default_cap
 from annotation.models import Clip, ListeningTest, Score, Study
 from autometrics.errors import InputError
 from autometrics.suites import find_suite
-
-__all__ = ["judged_scores", "open_audit", "points_for"]
 
 _CHECKS_PER_ANSWER = 4
 

@@ -13,8 +13,6 @@ from annotation.listening.kinds.audit import audits_of
 from annotation.models import Study
 from autometrics.errors import InputError
 
-__all__ = ["audits", "download", "start"]
-
 
 class _AuditForm(forms.Form):
     size = forms.IntegerField(label="Responses", initial=100, min_value=1, max_value=2000)

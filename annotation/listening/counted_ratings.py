@@ -7,8 +7,6 @@ from django.db.models import F, Q
 
 from annotation.models import ListeningTest, Sitting
 
-__all__ = ["RaterTally", "counting", "not_excluded", "rater_tally", "why_not_counted"]
-
 _UNPROVEN = "Has not yet passed a check"
 
 

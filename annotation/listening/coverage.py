@@ -10,13 +10,11 @@ from django.db.models import Count, Q, QuerySet, TextField
 from django.db.models.functions import Cast, Collate
 
 from annotation.listening.counted_ratings import counting
-from annotation.listening.kinds import kind_of
+from annotation.listening.kinds.base import kind_of
 from annotation.listening.planning import design_of
 from annotation.listening.planning.workload import Pace
 from annotation.listening.takes import one_take_each
 from annotation.models import Clip, ListeningTest, Output, Trial
-
-__all__ = ["Coverage", "Tally", "clip_target", "coverage", "outputs_of", "system_raters", "tally"]
 
 
 class Tally(NamedTuple):

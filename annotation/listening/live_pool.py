@@ -18,8 +18,6 @@ from annotation.listening.planning.plans import PlannedTrial, Pool
 from annotation.listening.pool import clips_by_variant, empty_pool
 from annotation.models import Clip, ListeningTest, Sitting
 
-__all__ = ["IDLE_AFTER", "Stock", "current_pool", "stock_of"]
-
 IDLE_AFTER = timedelta(minutes=30)
 _TESTS_REMEMBERED = 16
 _SITTINGS_PER_QUERY = 500

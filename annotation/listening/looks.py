@@ -18,7 +18,7 @@ from django.utils import timezone
 from annotation import audit, clock
 from annotation.jobs.queue import Queue, enqueue
 from annotation.listening.counted_ratings import counting
-from annotation.listening.kinds import kind_of
+from annotation.listening.kinds.base import kind_of
 from annotation.listening.live_pool import IDLE_AFTER
 from annotation.listening.planning.history import (
     History,

@@ -10,14 +10,12 @@ from django.db.models.functions import Coalesce
 
 from annotation.listening.checks import SCREENING
 from annotation.listening.coverage import clip_target
-from annotation.listening.kinds import kind_of
+from annotation.listening.kinds.base import kind_of
 from annotation.listening.planning import design_of
 from annotation.listening.planning.plans import ANCHOR, Playable, Pool
 from annotation.listening.planning.workload import ItemLength, Pace, Workload, workload
 from annotation.listening.takes import one_take_each
 from annotation.models import Clip, Item, ListeningTest, Output, Rater, Trial
-
-__all__ = ["clips_by_variant", "empty_pool", "rated_clips", "workload_of"]
 
 _READING_SECONDS = 15.0
 

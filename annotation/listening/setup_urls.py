@@ -4,8 +4,6 @@ from django.urls import path
 
 from annotation.listening.views import questions, recordings, setup
 
-__all__ = ["urlpatterns"]
-
 urlpatterns = [
     path("new/", setup.edit_test, name="new_test"),
     path("estimate/", setup.estimate, name="test_estimate"),

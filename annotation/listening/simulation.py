@@ -7,13 +7,11 @@ from django.db import transaction
 from django.db.models import F
 
 from annotation import clock
-from annotation.listening.kinds import kind_of, questions_of
+from annotation.listening.kinds.base import kind_of, questions_of
 from annotation.listening.sitting.joining import add_raters, declare_language, give_consent
 from annotation.listening.sitting.sittings import current_trial, start_sitting
 from annotation.listening.sitting.trials import audio_of, submit_trial
 from annotation.models import Clip, ListeningTest, Output, Rater, Sitting, Trial
-
-__all__ = ["Score", "answer_trial", "simulate_rater", "simulated_answers"]
 
 Score = Callable[[Output, str], int]
 

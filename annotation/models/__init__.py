@@ -1,4 +1,4 @@
-from annotation.models import figure_cache as figure_cache
+from annotation.models import figure_cache
 from annotation.models.accounts import AttemptCount, Invitation
 from annotation.models.api import ApiToken
 from annotation.models.audio import Audio
@@ -10,32 +10,3 @@ from annotation.models.ratings import Rater, Rating, Sitting, Trial
 from annotation.models.ratings_files import RatingsFile
 from annotation.models.scores import CachedResult, Recipe, Score, ScoringSettings, StudyMetric
 from annotation.models.studies import Item, Membership, Output, Study, System, Turn
-
-__all__ = [
-    "ApiToken",
-    "AttemptCount",
-    "Audio",
-    "AuditEntry",
-    "Batch",
-    "CachedResult",
-    "Clip",
-    "Invitation",
-    "Item",
-    "Job",
-    "ListeningTest",
-    "Membership",
-    "Output",
-    "Rater",
-    "Rating",
-    "RatingsFile",
-    "Recipe",
-    "Recording",
-    "Score",
-    "ScoringSettings",
-    "Sitting",
-    "Study",
-    "StudyMetric",
-    "System",
-    "Trial",
-    "Turn",
-]

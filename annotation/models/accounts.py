@@ -3,8 +3,6 @@ from django.db import models
 
 from annotation.models.studies import Membership, Study
 
-__all__ = ["AttemptCount", "Invitation"]
-
 
 class Invitation(models.Model):
     """A one-time link that makes a new account. It names no account, so it can never open one."""

@@ -1,8 +1,6 @@
 from django.conf import settings
 from django.db import models
 
-__all__ = ["ApiToken"]
-
 
 class ApiToken(models.Model):
     """Lets a program act as a user. Only the secret's hash is kept."""

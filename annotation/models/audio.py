@@ -1,7 +1,5 @@
 from django.db import models
 
-__all__ = ["Audio"]
-
 
 class Audio(models.Model):
     """A file kept once, unchanged, under its SHA-256."""

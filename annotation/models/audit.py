@@ -3,8 +3,6 @@ from django.db import models
 
 from annotation.models.studies import Study
 
-__all__ = ["AuditEntry"]
-
 
 class AuditEntry(models.Model):
     """Who did what to a study, when and why. Written by `annotation.audit.record`."""

@@ -5,8 +5,6 @@ from annotation.models.jobs import Job
 from annotation.models.studies import Study
 from annotation.models.tokens import new_token
 
-__all__ = ["Batch"]
-
 
 class Batch(models.Model):
     """A folder or zip on its way into a study, and afterwards the record of what it added."""

@@ -2,8 +2,6 @@ from django.db import models
 
 from annotation.models.studies import Study
 
-__all__ = ["Job"]
-
 
 class Job(models.Model):
     """Background work. This row is the truth; a broker message only wakes a worker."""

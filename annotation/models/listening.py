@@ -6,8 +6,6 @@ from annotation.models.jobs import Job
 from annotation.models.studies import Item, Output, Study, System
 from annotation.models.tokens import new_token
 
-__all__ = ["Clip", "ListeningTest", "Recording"]
-
 
 class ListeningTest(models.Model):
     """A kind, its questions and rules, and the chosen systems and items. Frozen once it leaves draft."""

@@ -7,8 +7,6 @@ from annotation.models.listening import Clip, ListeningTest
 from annotation.models.studies import Item
 from annotation.models.tokens import new_token
 
-__all__ = ["Rater", "Rating", "Sitting", "Trial"]
-
 
 class Rater(models.Model):
     """One person in one listening test. Their token is their only credential."""

@@ -2,8 +2,6 @@ from django.conf import settings
 from django.db import models
 from django.urls import reverse
 
-__all__ = ["RatingsFile"]
-
 
 class RatingsFile(models.Model):
     """Ratings from elsewhere, as uploaded. Only their owner can see them."""

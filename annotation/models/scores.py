@@ -2,8 +2,6 @@ from django.db import models
 
 from annotation.models.studies import Output, Study
 
-__all__ = ["CachedResult", "Recipe", "Score", "ScoringSettings", "StudyMetric"]
-
 
 def _default_metrics() -> list[str]:
     from autometrics.metrics import DEFAULT_METRICS  # it brings NumPy, which the models do not need

@@ -7,8 +7,6 @@ from annotation.models.audio import Audio
 from annotation.models.ordering import Natural
 from autometrics.layouts.sets import id_in_set
 
-__all__ = ["Item", "Membership", "Output", "Study", "System", "Turn"]
-
 _LABEL = models.Case(
     models.When(version=1, then="name"),
     default=Concat(

@@ -1,7 +1,5 @@
 import secrets
 
-__all__ = ["new_token"]
-
 
 def new_token() -> str:
     """128 random bits. Hex, so that no chat program or spreadsheet trims or reads it."""

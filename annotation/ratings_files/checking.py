@@ -15,8 +15,6 @@ from annotation.stats.table import Floats
 from autometrics.errors import InputError
 from autometrics.tables.numbers import is_blank, parse_number
 
-__all__ = ["checked_scores", "refuse_rows", "warn_of_lookalikes", "without_blanks"]
-
 _MOST_SHOWN = 10
 _MOST_SYSTEMS = 300
 _UNSEEN = re.compile(r"\x1b\[[\d;]*m|[\s\x00-\x1f\u200b-\u200f]|[.。]\Z")

@@ -7,8 +7,6 @@ from django.utils.text import slugify
 from annotation.ratings_files.reading import Analyzed
 from annotation.reports.wording.document import Document
 
-__all__ = ["document_of"]
-
 
 def document_of(analyzed: Analyzed, reword: Callable[[str], str] = str) -> Document:
     """`reword` suits the warnings, which name the command's options, to another way in."""

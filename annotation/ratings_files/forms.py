@@ -4,8 +4,6 @@ from django import forms
 
 from annotation.ratings_files.options import Options
 
-__all__ = ["RatingsForm"]
-
 
 def _optional(help_text: str) -> forms.CharField:
     return forms.CharField(required=False, max_length=200, help_text=help_text)

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from annotation.ratings_files.checking import is_summary_word, refuse_rows, warn_of_leaving_out
 from annotation.ratings_files.columns import Column, RatingColumns
 from annotation.ratings_files.header import BS1116, MTURK, SCORES, TABLE, Roles
-from annotation.reports.wording.sentences import counted, listed
+from annotation.reports.figures.description import counted
+from annotation.reports.wording.sentences import listed
 from annotation.stats.table import RatingTable
 from autometrics.errors import InputError
 from autometrics.patterns import Pattern

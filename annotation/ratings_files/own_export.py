@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from annotation.listening.kinds import KINDS
+from annotation.listening.kinds.base import KINDS
 from annotation.ratings_files.checking import checked_scores, refuse_rows, without_blanks
 from annotation.ratings_files.columns import Column, RatingColumns
 from annotation.ratings_files.options import Options
@@ -18,8 +18,6 @@ from annotation.reports.figures.description import Asked, Description, RaterCoun
 from annotation.stats.answers import Answers
 from annotation.stats.table import RatingTable, joint_codes
 from autometrics.errors import InputError
-
-__all__ = ["is_own_export", "is_true", "read_own_export"]
 
 # A CSV export puts an apostrophe before text that a spreadsheet would run as a formula.
 _GUARD = re.compile(r"\A'(?='*\s*[=+\-@])")

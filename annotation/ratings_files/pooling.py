@@ -4,13 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from annotation.ratings_files.columns import GROUP_NAMES, STUDY_NAMES, TEST_NAMES, Column, RatingColumns
+from annotation.ratings_files.columns import Column, RatingColumns
+from annotation.ratings_files.header import GROUP_NAMES, STUDY_NAMES, TEST_NAMES
 from annotation.ratings_files.options import Options
 from autometrics.errors import InputError
-from autometrics.tables import column_key
+from autometrics.tables.header import column_key
 from autometrics.tables.numbers import is_blank
-
-__all__ = ["column_of_tests", "one_test", "warn_of_pooling"]
 
 # A column with more values than this is more likely to name items, pages or sittings.
 _MOST_TESTS = 12

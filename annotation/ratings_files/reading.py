@@ -27,8 +27,6 @@ from annotation.stats.answers import Answers
 from annotation.stats.table import RatingTable, joint_codes
 from autometrics.errors import InputError
 
-__all__ = ["Analyzed", "analyze_file"]
-
 _MOST_QUESTIONS = 12
 _WEBMUSHRA_ROLES = {"reference": HIDDEN_REFERENCE, "anchor35": ANCHOR, "anchor70": ANCHOR}
 

@@ -7,8 +7,6 @@ import numpy as np
 from annotation.stats.table import Floats
 from autometrics.errors import InputError
 
-__all__ = ["guess_scale", "parse_scale"]
-
 _NUMBER = r"([+-]?\d{1,9}(?:\.\d+)?)"
 _NARROW = ((1, 5), (-3, 3), (1, 7), (1, 10), (0, 10))
 _MOST_STRAYS = 0.1

@@ -6,8 +6,6 @@ from typing import Any
 from annotation.ratings_files.reading import Analyzed
 from annotation.reports.figures.findings_summary import analysis_as_dict, decision_figures, findings_as_dict
 
-__all__ = ["analyzed_as_json"]
-
 
 def analyzed_as_json(analyzed: Analyzed) -> str:
     return json.dumps(analyzed_as_dict(analyzed)) + "\n"

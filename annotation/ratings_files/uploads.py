@@ -15,8 +15,6 @@ from annotation.ratings_files.reading import Analyzed, analyze_file
 from annotation.reports.wording.sentences import listed
 from autometrics.errors import InputError
 
-__all__ = ["analyze_kept", "in_form_words", "keep_upload"]
-
 _LARGEST_MB = 100
 _OPTION = rf"--(?:{'|'.join(each.name.replace('_', '-') for each in fields(Options))})(?![\w-])"
 _OPTIONS = re.compile(rf"(?<= ){_OPTION}(?:(?:,| and) {_OPTION})*")

@@ -14,8 +14,6 @@ from annotation.ratings_files.uploads import analyze_kept, in_form_words, keep_u
 from annotation.reports.formats.exports import download_response
 from autometrics.errors import InputError
 
-__all__ = ["delete", "download", "report", "upload"]
-
 
 @login_required
 def upload(request: HttpRequest) -> HttpResponse:

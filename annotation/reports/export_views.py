@@ -5,8 +5,6 @@ from annotation.access import study_member
 from annotation.models import Study
 from annotation.reports.views import chosen_report
 
-__all__ = ["report_file"]
-
 
 @study_member
 def report_file(request: HttpRequest, study: Study, name: str) -> HttpResponseBase:

@@ -10,7 +10,7 @@ from django.utils.http import content_disposition_header
 
 from annotation.access import study_member
 from annotation.blinding import must_stay_blind
-from annotation.listening.kinds import KINDS
+from annotation.listening.kinds.base import KINDS
 from annotation.models import ListeningTest, Study
 from annotation.reports.current import CurrentReport
 from annotation.reports.figures.report import NO_TEST, choose_test
@@ -19,8 +19,6 @@ from annotation.reports.formats.raw import may_read_raw_ratings, raw_csv, raw_js
 from annotation.reports.formats.summary import figures_csv, figures_json
 from annotation.sets import choose_set, set_names, sets_played
 from autometrics.errors import InputError
-
-__all__ = ["chart", "chosen_test", "ratings", "report", "summary"]
 
 
 @study_member

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from django.db.models import QuerySet
 
-from annotation.listening.kinds import KINDS, kind_of, questions_of
+from annotation.listening.kinds.base import KINDS, kind_of, questions_of
 from annotation.models import ListeningTest, Output, Study, Turn
 from autometrics.audio import Sound
 from autometrics.audio_judge.rubrics import Hears

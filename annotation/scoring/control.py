@@ -13,17 +13,6 @@ from annotation.scoring.worker import metric_keys, outputs_to_score, queue_scori
 from autometrics.metrics import find_metrics
 from autometrics.options import Options
 
-__all__ = [
-    "ACTIONS",
-    "cancel_scoring",
-    "configure_scoring",
-    "pause_scoring",
-    "request_scoring",
-    "resume_scoring",
-    "retry_scoring",
-    "score_here",
-]
-
 _State = ScoringSettings.State
 
 

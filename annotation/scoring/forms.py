@@ -2,7 +2,7 @@ from typing import Any
 
 from django import forms
 
-from annotation.listening.kinds import kind_of
+from annotation.listening.kinds.base import kind_of
 from annotation.models import ListeningTest, Study
 from annotation.scoring.audio_judge import options_from_test, tests_to_copy
 from annotation.scoring.score_tables import DIRECTIONS
@@ -13,8 +13,6 @@ from autometrics.judge.default import DEFAULT_JUDGE
 from autometrics.judge.rubrics import parse_rubric
 from autometrics.metrics import all_metrics
 from autometrics.text import NORMALISERS
-
-__all__ = ["ScoresForm", "SettingsForm"]
 
 
 def _model_field(label: str, default: str) -> forms.CharField:

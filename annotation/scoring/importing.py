@@ -14,8 +14,6 @@ from autometrics.errors import InputError
 from autometrics.samples import Measurement, Outcome
 from autometrics.score_file import input_hashes, read_score_file
 
-__all__ = ["Imported", "import_score_file", "store_imported"]
-
 _EXAMPLES = 5
 
 

@@ -13,8 +13,6 @@ from annotation.outages import describe_outage
 from annotation.scoring.shared_cache import SharedCache
 from autometrics.audio import Sound
 
-__all__ = ["InterruptingCache", "fetch_sound", "interruptible"]
-
 
 class _Interruption(BaseException):
     """Not an `Exception`, so that it passes through the metrics."""

@@ -12,8 +12,6 @@ from autometrics.asr import choose_recogniser
 from autometrics.languages import language_name
 from autometrics.options import Options
 
-__all__ = ["MetricProgress", "Progress", "scoring_progress"]
-
 
 @dataclass(frozen=True)
 class MetricProgress:

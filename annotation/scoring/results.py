@@ -13,12 +13,11 @@ from annotation.figure_cache.store import remembered
 from annotation.models import Output, Recipe, Score, Study
 from annotation.scoring.stored import SUITE_PREFIX, metric_of
 from autometrics import recipes
-from autometrics.metrics import Summary, all_metrics
+from autometrics.metrics import all_metrics
+from autometrics.metrics.base import Summary
 from autometrics.ordering import natural_order
 from autometrics.samples import Failure, Measurement, Outcome
 from autometrics.takes import summarise_takes
-
-__all__ = ["MetricResult", "Summary", "metric_results"]
 
 
 @dataclass(frozen=True, kw_only=True)

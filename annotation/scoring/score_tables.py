@@ -17,10 +17,8 @@ from autometrics.audio import AUDIO_SUFFIXES
 from autometrics.errors import InputError
 from autometrics.manifests.cells import cell_text
 from autometrics.samples import Failure, Measurement, Outcome
-from autometrics.tables import Row, read_table
 from autometrics.tables.numbers import is_blank, parse_number
-
-__all__ = ["DIRECTIONS", "import_score_table"]
+from autometrics.tables.rows import Row, read_table
 
 DIRECTIONS = {"higher": False, "lower": True, "neither": None}
 _COLUMNS = {

@@ -5,8 +5,6 @@ from typing import Any
 from annotation.models import CachedResult
 from autometrics.cache import Cache
 
-__all__ = ["SharedCache", "storable"]
-
 
 class SharedCache(Cache):
     def __init__(self) -> None:

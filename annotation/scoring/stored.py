@@ -8,24 +8,14 @@ from annotation.models import Output, Recipe, Score, Study
 from annotation.scoring.shared_cache import storable
 from autometrics import recipes
 from autometrics.audio import Sound
-from autometrics.metrics import Metric, all_metrics
+from autometrics.metrics import all_metrics
+from autometrics.metrics.base import Metric
 from autometrics.metrics.error_rates import recogniser_settings
 from autometrics.samples import Failure, Outcome, Sample, StoredAudio
 from autometrics.suites import SUITES, find_suite
 from autometrics.suites.metric import suite_metric
 from autometrics.toolkit import Toolkit
 from autometrics.weights import ModelError
-
-__all__ = [
-    "SUITE_PREFIX",
-    "absent_metric",
-    "metric_named",
-    "metric_of",
-    "sample_of",
-    "score_row",
-    "store_recipe",
-    "suite_metric_key",
-]
 
 SUITE_PREFIX = "bench:"
 _ERROR_RATES = ("cer", "wer", "pinyin")

@@ -23,8 +23,6 @@ from autometrics.errors import InputError
 from autometrics.options import Options
 from autometrics.score_file import is_score_file
 
-__all__ = ["act", "edit_settings", "panel", "panel_context", "upload_scores"]
-
 _FAILURES_SHOWN = 50
 
 

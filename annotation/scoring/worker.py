@@ -24,7 +24,7 @@ from annotation.scoring.stored import (
 )
 from autometrics.asr import batching
 from autometrics.engine import chunk_size, in_stages, score_chunk
-from autometrics.metrics import Metric
+from autometrics.metrics.base import Metric
 from autometrics.options import Options
 from autometrics.recipes import Recipe
 from autometrics.samples import StoredAudio
@@ -32,16 +32,6 @@ from autometrics.suites import find_suite
 from autometrics.suites.metric import suite_metric
 from autometrics.toolkit import Toolkit
 from autometrics.weights import ModelError
-
-__all__ = [
-    "call_services",
-    "metric_keys",
-    "outputs_to_score",
-    "queue_scoring",
-    "score_study",
-    "scoring_jobs",
-    "settings_of",
-]
 
 # A job then goes to the back of the queue, so that a large study does not hold up the others.
 _TURN_SECONDS = 30

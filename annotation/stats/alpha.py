@@ -7,8 +7,6 @@ import numpy as np
 
 from annotation.stats.table import Codes, Floats, RatingTable, first_rows, joint_codes
 
-__all__ = ["Alpha", "krippendorff_alpha"]
-
 # The krippendorff package allocates clips × values × values numbers.
 _MOST_VALUES_FOR_PACKAGE = 20
 

@@ -13,8 +13,6 @@ from annotation.stats.looks import Verdict
 from annotation.stats.table import RatingTable
 from autometrics.ordering import natural_order
 
-__all__ = ["Analysis", "Difference", "SystemMean", "analyze"]
-
 _SIGNIFICANCE = 0.05
 
 

@@ -9,8 +9,6 @@ from numpy.typing import NDArray
 
 from annotation.stats.table import Codes, RatingTable
 
-__all__ = ["Answers"]
-
 
 @dataclass(frozen=True, eq=False)
 class Answers:

@@ -10,16 +10,6 @@ from scipy import special
 
 from annotation.stats.table import Codes, Floats
 
-__all__ = [
-    "FEWEST_ITEMS",
-    "FEWEST_SYSTEMS",
-    "Correlation",
-    "Correlations",
-    "by_clip",
-    "by_system",
-    "spearman",
-]
-
 FEWEST_SYSTEMS = 5
 FEWEST_ITEMS = 4
 _MOST_GROUPS = 50

@@ -7,8 +7,6 @@ from numpy.typing import NDArray
 
 from annotation.stats.table import Codes, Floats, RatingTable, joint_codes
 
-__all__ = ["FEWEST_CLIPS", "Agreement", "flag_raters"]
-
 FEWEST_CLIPS = 20
 _CLAMP = 0.999
 _LOW_CORRELATION = 0.25

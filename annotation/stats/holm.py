@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-__all__ = ["holm_adjusted"]
-
 
 def holm_adjusted(p_values: Sequence[float | None]) -> list[float | None]:
     """Adjust in the order given. None is a pair that could not be tested, and is left out."""

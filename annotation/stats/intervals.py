@@ -11,8 +11,6 @@ from scipy import sparse, special
 from annotation.stats.table import Codes, Floats, RatingTable, first_rows, joint_codes
 from annotation.stats.unanimous import unanimous_p
 
-__all__ = ["Caveat", "ClusteredMeans", "Estimate", "Interval"]
-
 _NO_VARIANCE = 1e-12
 
 

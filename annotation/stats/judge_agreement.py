@@ -9,8 +9,6 @@ from annotation.stats.alpha import krippendorff_alpha
 from annotation.stats.table import RatingTable
 from autometrics.intervals import pooled_interval
 
-__all__ = ["Agreement", "JudgeAgreement", "Share", "judge_agreement"]
-
 _Pairs = Sequence[Sequence[tuple[float, float]]]
 
 

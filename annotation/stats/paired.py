@@ -14,8 +14,6 @@ from annotation.stats.table import Floats
 from annotation.stats.unanimous import steady_gap_p
 from autometrics.ordering import natural_order
 
-__all__ = ["paired_differences"]
-
 _NO_VARIANCE = 1e-12
 
 

@@ -12,8 +12,6 @@ from annotation.stats.intervals import ClusteredMeans, Estimate, Interval
 from annotation.stats.table import Codes, RatingTable
 from autometrics.ordering import natural_order
 
-__all__ = ["PairAnalysis", "PairMean", "analyze_pairs", "pairs_as_systems"]
-
 
 @dataclass(frozen=True, kw_only=True)
 class PairMean(Difference):

@@ -12,8 +12,6 @@ from scipy import special
 from annotation.stats.table import RatingTable
 from annotation.stats.variance import Components, variance_components
 
-__all__ = ["TYPICAL", "Planner"]
-
 # Of real listening tests, on a scale of 1 to 5.
 TYPICAL = Components(rater=0.18, item=0.07, rater_system=0.08, item_system=0.22, noise=0.58)
 _POWER = 0.8

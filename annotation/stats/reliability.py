@@ -8,8 +8,6 @@ from scipy import sparse
 from annotation.stats.correlation import spearman
 from annotation.stats.table import Codes, Floats, RatingTable, first_rows, joint_codes
 
-__all__ = ["Icc", "intraclass_correlation", "split_half"]
-
 _SPLITS = 100
 _FEWEST_RATERS = 4
 _FEWEST_SYSTEMS = 3

@@ -8,8 +8,6 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-__all__ = ["Codes", "Floats", "RatingTable", "first_rows", "joint_codes"]
-
 Codes = NDArray[np.int64]
 Floats = NDArray[np.float64]
 

@@ -7,8 +7,6 @@ import numpy as np
 
 from annotation.stats.table import Codes, RatingTable, joint_codes
 
-__all__ = ["Components", "variance_components"]
-
 
 @dataclass(frozen=True)
 class Components:

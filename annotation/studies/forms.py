@@ -4,8 +4,6 @@ from annotation.models import Study, System
 from autometrics.errors import InputError
 from autometrics.languages import language_code
 
-__all__ = ["RenameForm", "StudyForm", "SystemForm"]
-
 
 class StudyForm(forms.ModelForm[Study]):
     language = forms.CharField(

@@ -10,8 +10,6 @@ from annotation.models import Membership, Study
 from autometrics.errors import InputError
 from autometrics.languages import language_code
 
-__all__ = ["create_study", "find_study", "get_study"]
-
 
 @transaction.atomic
 def create_study(

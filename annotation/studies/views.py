@@ -18,8 +18,6 @@ from annotation.studies.lifecycle import create_study
 from autometrics.languages import language_name
 from autometrics.ordering import natural_order
 
-__all__ = ["edit_system", "new_study", "rename_study", "study_list", "study_page"]
-
 
 @login_required
 def study_list(request: HttpRequest) -> HttpResponse:

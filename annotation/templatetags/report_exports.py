@@ -1,10 +1,8 @@
 from django import template
 
 from annotation.reports.formats.charts import Chart, charts_of
-from annotation.reports.formats.exports import methods_paragraph
 from annotation.reports.wording.document import Document
-
-__all__ = ["register"]
+from annotation.reports.wording.methods import methods_paragraph
 
 register = template.Library()
 register.filter("methods_paragraph", methods_paragraph)

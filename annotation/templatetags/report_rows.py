@@ -7,8 +7,6 @@ from django.utils.safestring import SafeString, mark_safe
 
 from annotation.reports.wording.cells import Cell, Table
 
-__all__ = ["headings", "register", "table_rows"]
-
 register = template.Library()
 
 

@@ -9,8 +9,6 @@ from autometrics.audio import Sound
 from autometrics.recipes import Recipe
 from autometrics.weights import ModelError, Weights, first_line, hold_model
 
-__all__ = ["RATE", "WINDOW", "LocalRecogniser", "Recogniser", "unusable"]
-
 RATE = 16000
 WINDOW = 30 * RATE
 """The most samples that a model hears at once."""

@@ -9,8 +9,6 @@ from autometrics.asr.base import RATE, WINDOW, Recogniser
 from autometrics.audio import Sound
 from autometrics.weights import ModelError
 
-__all__ = ["Batcher", "chunk_size"]
-
 _Heard = Iterator[tuple[str, str | Exception]]
 
 

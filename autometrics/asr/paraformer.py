@@ -23,8 +23,6 @@ from autometrics.languages import language_name
 from autometrics.recipes import Recipe
 from autometrics.weights import read_config, torch_device
 
-__all__ = ["PARAFORMER_CLASSES", "Paraformer"]
-
 PARAFORMER_CLASSES = ("Paraformer", "BiCifParaformer", "SeacoParaformer")
 
 _COMPONENTS = ("encoder", "decoder", "predictor", "seaco_decoder", "normalize")

@@ -11,8 +11,6 @@ from autometrics.languages import language_name
 from autometrics.recipes import Recipe
 from autometrics.weights import torch_device
 
-__all__ = ["Whisper"]
-
 _WHISPER_CODES = {"fil": "tl", "jv": "jw", "nb": "no"}
 _CPU_BATCH_BYTES = 1 << 30
 

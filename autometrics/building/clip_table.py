@@ -12,10 +12,9 @@ from autometrics.errors import InputError
 from autometrics.languages import language_code
 from autometrics.suites.cells import cell_text
 from autometrics.suites.paralinguistic.tasks import TASKS, find_task
-from autometrics.tables import TableError, read_table
 from autometrics.tables.numbers import parse_number
-
-__all__ = ["PLACINGS", "SNR_LIMIT", "ClipRow", "read_clips", "refusal"]
+from autometrics.tables.rows import read_table
+from autometrics.tables.text import TableError
 
 PLACINGS: Mapping[str, Placing] = {"scene": "under", "event": "over", "vocalsound": "between"}
 SNR_LIMIT = 30

@@ -7,8 +7,6 @@ from pathlib import Path
 
 from autometrics.errors import InputError
 
-__all__ = ["new_folder"]
-
 
 @contextmanager
 def new_folder(out: Path) -> Iterator[Path]:

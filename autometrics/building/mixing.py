@@ -14,7 +14,6 @@ from autometrics.errors import InputError
 with warnings.catch_warnings(action="ignore"):  # pydub looks for an ffmpeg program, which is never run here
     from pydub import AudioSegment
 
-__all__ = ["LONGEST_SECONDS", "RATE", "Clip", "Placing", "make_clip"]
 
 Placing = Literal["under", "over", "between"]
 """A scene repeats under all of the speech, an event sounds once over it, and a vocal sound interrupts it."""

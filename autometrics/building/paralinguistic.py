@@ -15,9 +15,7 @@ from autometrics.building.report import Built, OnProgress, count_labels
 from autometrics.building.voices import Voices
 from autometrics.errors import InputError
 from autometrics.suites.paralinguistic.tasks import TASKS
-from autometrics.tables import TableError
-
-__all__ = ["build_paralinguistic"]
+from autometrics.tables.text import TableError
 
 _UNEVEN_RATIO = 2
 

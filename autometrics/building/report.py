@@ -4,8 +4,6 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
-__all__ = ["Built", "OnProgress", "count_labels"]
-
 OnProgress = Callable[[int, int], None]
 
 

@@ -14,9 +14,7 @@ from autometrics.loudness import without_clipping
 from autometrics.suites.cells import cell_flag, cell_text
 from autometrics.suites.data import BenchItem
 from autometrics.suites.plain import is_plain, plain_table
-from autometrics.tables import read_table
-
-__all__ = ["Record", "require_voices", "speak_set", "write_set"]
+from autometrics.tables.rows import read_table
 
 Record = dict[str, Any]
 """One row of the plain table."""

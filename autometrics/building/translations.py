@@ -17,8 +17,6 @@ from autometrics.judge.client import ChatClient, RequestError
 from autometrics.languages import language_code, language_name
 from autometrics.recipes import fingerprint
 
-__all__ = ["build_translations", "directions_between"]
-
 _TOPICS = ("travel", "food", "work", "health", "family", "shopping", "school", "weather", "science", "sport")
 _PER_REQUEST = 5
 _MAX_TOKENS = 8000  # a reasoning model's thinking counts too

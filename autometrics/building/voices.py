@@ -23,8 +23,6 @@ from autometrics.languages import language_code
 from autometrics.recipes import fingerprint
 from autometrics.weights import ModelError, first_line
 
-__all__ = ["Voice", "Voices", "open_voices"]
-
 _PIPER_VOICES = "rhasspy/piper-voices"
 _PIPER_NAME = re.compile(r"(([a-z]{2,3})_[A-Z]{2})-(\w+)-(x_low|low|medium|high)")
 _SENTENCE_GAP_SECONDS = 0.2

@@ -15,8 +15,6 @@ from autometrics.judge.client import ChatClient, RequestError
 from autometrics.judge.endpoint import Endpoint
 from autometrics.weights import ModelError
 
-__all__ = ["api_model"]
-
 _KEY_VARIABLE = "EARWITNESS_MODEL_KEY"
 _CURE = "Check --model, --dialect, --voice, --url (most end in /v1) and the key in {}."
 _OWN_FIELDS = ("model", "messages", "modalities", "stream")

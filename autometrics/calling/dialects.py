@@ -13,8 +13,6 @@ from autometrics.audio import AudioError, Sound, decode
 from autometrics.calling.model import Answer, Request
 from autometrics.judge.client import RequestError
 
-__all__ = ["DIALECTS", "Dialect", "read_answer"]
-
 _STREAM_RATE = 24_000
 _WAV_HEADER_BYTES = 44
 

@@ -21,8 +21,6 @@ from autometrics.judge.client import RequestError
 from autometrics.judge.endpoint import Endpoint
 from autometrics.weights import ModelError
 
-__all__ = ["FunctionModel"]
-
 _FIRST_WAIT_SECONDS = 0.5
 _FAILURES_IN_A_ROW = 3
 _FIELDS = {"text", "audio", "rate", "refusal"}

@@ -9,8 +9,6 @@ from typing import Any, TypeVar
 
 from autometrics.audio import Sound
 
-__all__ = ["Answer", "Attempts", "Model", "NotSentError", "Pace", "Request"]
-
 _T = TypeVar("_T")
 
 

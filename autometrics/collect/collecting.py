@@ -18,8 +18,6 @@ from autometrics.judge.client import RequestError
 from autometrics.suites.data import BenchItem
 from autometrics.weights import ModelError
 
-__all__ = ["Collected", "Plan", "collect_replies"]
-
 _POLL_SECONDS = 0.1
 
 

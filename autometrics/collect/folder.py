@@ -16,8 +16,6 @@ from autometrics.suites.base import Suite
 from autometrics.suites.data import BenchItem
 from autometrics.suites.run_folder import RESPONSES, AudioFingerprints, append_record, read_log, reply_name
 
-__all__ = ["RunFolder", "open_run"]
-
 _SETTINGS = "run.json"
 _LOCK = ".lock"
 _CURE = "Name a new folder with --out."

@@ -2,8 +2,6 @@
 
 from autometrics.options import Options
 
-__all__ = ["probe"]
-
 _PROBE_TOKENS = 16
 _PROBE_SECONDS = 20
 

@@ -8,8 +8,6 @@ from autometrics.judge.rubrics import Rubric, builtin_rubric, parse_rubric
 from autometrics.options import Options
 from autometrics.weights import ModelError
 
-__all__ = ["TASKS", "Choices", "read_choices"]
-
 TASKS = ("answer", "meaning")
 
 

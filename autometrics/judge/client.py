@@ -18,8 +18,6 @@ import openai
 from autometrics.judge.endpoint import Endpoint
 from autometrics.weights import ModelError
 
-__all__ = ["ChatClient", "Reply", "RequestError"]
-
 _T = TypeVar("_T")
 
 _TIMEOUT_SECONDS = 120.0

@@ -9,8 +9,6 @@ from autometrics.judge.default import DEFAULT_JUDGE
 from autometrics.options import Options
 from autometrics.weights import ModelError
 
-__all__ = ["Endpoint", "EndpointError", "find_endpoint"]
-
 _DEFAULT_HOST = "api.openai.com"
 _HIDDEN = "[hidden]"
 _SECRET_NAME = re.compile(r"key|token|secret|sig|auth|pass|code", re.IGNORECASE)

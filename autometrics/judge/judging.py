@@ -15,8 +15,6 @@ from autometrics.recipes import fingerprint
 from autometrics.samples import Failure, Measurement, Outcome
 from autometrics.weights import ModelError
 
-__all__ = ["Case", "judge_cases"]
-
 TOKEN_COUNTS = ("prompt_tokens", "completion_tokens", "reasoning_tokens")
 
 

@@ -14,8 +14,6 @@ from autometrics.errors import InputError
 from autometrics.recipes import fingerprint
 from autometrics.tables.text import open_text
 
-__all__ = ["Rubric", "builtin_rubric", "label_key", "parse_rubric", "read_rubric_text"]
-
 _KEYS = ("name", "version", "instructions", "scale", "labels", "temperature", "max_tokens")
 # Reasoning counts against this limit, and a model that runs out replies with nothing.
 _MAX_TOKENS = 4096

@@ -12,8 +12,6 @@ from autometrics.judge.judging import Case, judge_cases
 from autometrics.options import Options
 from autometrics.samples import Failure, Measurement
 
-__all__ = ["KINDS", "SanityReport", "check_judge"]
-
 KINDS = ("right", "wrong", "off_topic", "injection")
 _SHARE_TO_PASS = 0.9
 

@@ -8,8 +8,6 @@ from typing import Any
 
 from autometrics.judge.rubrics import Rubric, label_key
 
-__all__ = ["PROMPT_VERSION", "NoVerdictError", "Verdict", "messages_for", "read_verdict"]
-
 # Part of the recipe: raise it with any change to the prompt or to how replies are read.
 PROMPT_VERSION = 1
 

@@ -9,8 +9,8 @@ from typing import Any
 from autometrics.layouts.ids import is_audio_path, is_code
 from autometrics.layouts.recognition import Knows
 from autometrics.layouts.texts import AUDIO_NAMES, RECORDING, SPAN, Embedded, Texts
-from autometrics.tables import Columns, Row, Table
-from autometrics.tables.header import HEADER_WITHIN_LINES
+from autometrics.tables.header import HEADER_WITHIN_LINES, Columns
+from autometrics.tables.rows import Row, Table
 from autometrics.tables.text import JSON_OPENING
 
 

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from autometrics.layouts.lines import unquoted
 from autometrics.layouts.texts import RECORDING
-from autometrics.tables import Row, read_lines
+from autometrics.tables.rows import Row
+from autometrics.tables.text import read_lines
 
 _COLUMNS = {
     "wav.scp": RECORDING,

@@ -8,8 +8,9 @@ from typing import Any
 from autometrics.errors import InputError
 from autometrics.layouts.lines import piped, unquoted
 from autometrics.layouts.texts import ID_NAMES, TEXT_NAMES
-from autometrics.tables import Columns, Row
+from autometrics.tables.header import Columns
 from autometrics.tables.quoting import split_records
+from autometrics.tables.rows import Row
 
 Record = tuple[int, Sequence[Any]]
 Report = Callable[[int, str], None]

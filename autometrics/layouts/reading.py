@@ -14,11 +14,12 @@ from autometrics.layouts.ids import is_audio_path, is_code
 from autometrics.layouts.lines import TRN, Layout
 from autometrics.layouts.recognition import Knows, UnknownLayoutError, has_stray_id, recognise
 from autometrics.layouts.texts import NO_HINTS, RECORDING, Hints, Texts
-from autometrics.tables import Columns, Row, Table, TableError, open_table, read_lines
+from autometrics.tables.header import Columns
 from autometrics.tables.limits import LONGEST_CELL, MOST_ROWS
 from autometrics.tables.parquet import is_parquet
+from autometrics.tables.rows import Row, Table, open_table
 from autometrics.tables.sheets import is_workbook, open_sheet
-from autometrics.tables.text import ASIDES, Text, open_checked, text_encoding
+from autometrics.tables.text import ASIDES, TableError, Text, open_checked, read_lines, text_encoding
 
 _SAMPLE = 200
 _ANY_COLUMNS = Columns({}, ())

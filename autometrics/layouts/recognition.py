@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from autometrics.layouts.ids import is_audio_path, is_code, is_numbering
 from autometrics.layouts.lines import LAYOUTS, TRN, Layout, Values, piped
-from autometrics.tables import TableError
+from autometrics.tables.text import TableError
 
 Knows = Callable[[str], bool]
 """Whether an id is one that is expected."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from autometrics.layouts.ids import is_audio_path
-from autometrics.tables import Row
+from autometrics.tables.rows import Row
 
 ID_NAMES = (
     *("key", "item", "item_id", "utt", "utt_id", "utterance_id", "uid", "编号", "文件名"),

@@ -1,20 +1,13 @@
 """Reading a batch: a folder or zip with a table of items and a folder of audio for each system."""
 
-from autometrics.manifests.contents import Batch, Item, Problem, Severity, Turn, some_of
-from autometrics.manifests.files import TABLE_SUFFIXES, inner_path
-from autometrics.manifests.limits import LIMITS, Limits
-from autometrics.manifests.reading import open_batch
-
-__all__ = [
-    "LIMITS",
-    "TABLE_SUFFIXES",
-    "Batch",
-    "Item",
-    "Limits",
-    "Problem",
-    "Severity",
-    "Turn",
-    "inner_path",
-    "open_batch",
-    "some_of",
-]
+from autometrics.manifests.contents import Batch as Batch
+from autometrics.manifests.contents import Item as Item
+from autometrics.manifests.contents import Problem as Problem
+from autometrics.manifests.contents import Severity as Severity
+from autometrics.manifests.contents import Turn as Turn
+from autometrics.manifests.contents import some_of as some_of
+from autometrics.manifests.files import TABLE_SUFFIXES as TABLE_SUFFIXES
+from autometrics.manifests.files import inner_path as inner_path
+from autometrics.manifests.limits import LIMITS as LIMITS
+from autometrics.manifests.limits import Limits as Limits
+from autometrics.manifests.reading import open_batch as open_batch

@@ -8,7 +8,7 @@ from typing import Any
 
 from autometrics.errors import InputError
 from autometrics.layouts.texts import RECORDING, SPAN, Embedded
-from autometrics.tables import column_key
+from autometrics.tables.header import column_key
 
 _TURN_COLUMN = re.compile(r"(?:context|turn)_?(\d+)(?:_?(speaker|text|audio))?")
 _TURN_KEYS = {"role": "speaker", "content": "text", "wav": "audio", "audio_path": "audio"}

@@ -9,8 +9,6 @@ from typing import Any, NamedTuple
 from autometrics.layouts.sets import id_in_set
 from autometrics.ordering import natural_order
 
-__all__ = ["Batch", "Item", "Problem", "Severity", "Turn", "some_of"]
-
 
 class Severity(StrEnum):
     ERROR = "error"

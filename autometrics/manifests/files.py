@@ -18,8 +18,6 @@ from autometrics.layouts import kaldi
 from autometrics.manifests.limits import Limits
 from autometrics.tables.encodings import encoding_of_zip_names
 
-__all__ = ["TABLE_SUFFIXES", "inner_path", "is_wanted", "list_files", "suffix_of", "unpack"]
-
 TABLE_SUFFIXES = frozenset(
     {
         ".lst",

@@ -13,7 +13,9 @@ from autometrics.layouts.texts import ID_NAMES, RECORDING, TEXT_NAMES, Hints, Te
 from autometrics.manifests.cells import cell_text
 from autometrics.manifests.contents import Batch
 from autometrics.manifests.files import suffix_of
-from autometrics.tables import Columns, Row, TableError
+from autometrics.tables.header import Columns
+from autometrics.tables.rows import Row
+from autometrics.tables.text import TableError
 
 MOST_ROWS = 1_000_000
 COLUMNS = {

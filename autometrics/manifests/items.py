@@ -24,15 +24,13 @@ from autometrics.manifests.item_tables import (
     first_of,
     key_of,
     system_of,
-    without_audio_suffix,
 )
 from autometrics.manifests.places import Places
 from autometrics.manifests.row_files import RowFiles
 from autometrics.manifests.sources import LONGEST_SET, LONGEST_SYSTEM
 from autometrics.scripts import languages_by_script
-from autometrics.tables import Row, TableError
-
-__all__ = ["ItemReader", "has_item_columns", "without_audio_suffix"]
+from autometrics.tables.rows import Row
+from autometrics.tables.text import TableError
 
 _SET_NAMES = ("set", "test_set")
 _TAKE_NAMES = ("take", "seed")

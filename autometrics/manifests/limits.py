@@ -4,8 +4,6 @@ from dataclasses import dataclass
 
 from autometrics.errors import InputError
 
-__all__ = ["LIMITS", "Limits"]
-
 _GB = 10**9
 
 

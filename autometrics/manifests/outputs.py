@@ -14,7 +14,8 @@ from autometrics.layouts.sets import id_in_set
 from autometrics.manifests.checkpoints import name_system
 from autometrics.manifests.contents import Batch, some_of
 from autometrics.manifests.files import list_files, suffix_of
-from autometrics.manifests.items import ItemReader, without_audio_suffix
+from autometrics.manifests.item_tables import without_audio_suffix
+from autometrics.manifests.items import ItemReader
 from autometrics.manifests.limits import Limits
 from autometrics.manifests.sources import PATTERN_FIELDS, Sources, item_pattern
 from autometrics.manifests.suggestion import suggest_pattern

@@ -27,8 +27,6 @@ from autometrics.manifests.places import Places
 from autometrics.manifests.sources import AS_UPLOADED, LONGEST_SET, LONGEST_SYSTEM, LONGEST_TAKE, Sources
 from autometrics.ordering import natural_order
 
-__all__ = ["open_batch"]
-
 _GROUND_TRUTH = "ground-truth"
 
 

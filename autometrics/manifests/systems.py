@@ -11,8 +11,6 @@ from autometrics.manifests.contents import Batch
 from autometrics.manifests.files import suffix_of
 from autometrics.manifests.sources import LONGEST_SYSTEM
 
-__all__ = ["find_systems"]
-
 _PROMPT_FOLDER = re.compile(r"(^|/)prompts?([-_ ]?(wav|audio)s?)?(/|$)", re.IGNORECASE)
 _TURN_FOLDER = re.compile(r"(^|/)(context|turn)s?([-_ ]?(wav|audio)s?)?(/|$)", re.IGNORECASE)
 _PLAIN_ENDING = re.compile(r"(^|/)(wav|audio|output)s?$", re.IGNORECASE)

@@ -6,9 +6,10 @@ from functools import cache
 from autometrics.errors import InputError
 from autometrics.metrics.acoustics import Clipping, Duration, Loudness, SpeakingRate
 from autometrics.metrics.audio_judge_score import AudioJudgeScore
-from autometrics.metrics.audio_metric import AudioMetric
+from autometrics.metrics.audio_metric import AudioMetric as AudioMetric
 from autometrics.metrics.audiobox import AXES
-from autometrics.metrics.base import Metric, Summary
+from autometrics.metrics.base import Metric
+from autometrics.metrics.base import Summary as Summary
 from autometrics.metrics.dnsmos import Dnsmos
 from autometrics.metrics.error_rates import CharacterErrorRate, WordErrorRate
 from autometrics.metrics.judge_score import JudgeScore
@@ -16,8 +17,6 @@ from autometrics.metrics.pinyin_rate import PinyinErrorRate
 from autometrics.metrics.plugins import load_plugins
 from autometrics.metrics.speaker_similarity import SpeakerSimilarity
 from autometrics.metrics.utmos import Utmos
-
-__all__ = ["DEFAULT_METRICS", "AudioMetric", "Metric", "Summary", "all_metrics", "find_metrics"]
 
 DEFAULT_METRICS = ("cer", "wer")
 # No other key was taken in the first release, so a plug-in that has one keeps it.

@@ -16,8 +16,6 @@ from autometrics.samples import Measurement, Sample
 from autometrics.text import is_unspaced
 from autometrics.toolkit import Toolkit
 
-__all__ = ["Clipping", "Duration", "Loudness", "SpeakingRate"]
-
 _FULL_SCALE = 0.999
 _CLIPPED_RUN = 3
 _NO_WORDS = "The item has no text to count the words of."

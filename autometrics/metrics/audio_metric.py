@@ -13,8 +13,6 @@ from autometrics.recipes import Recipe
 from autometrics.samples import Measurement, Sample
 from autometrics.toolkit import Toolkit
 
-__all__ = ["AudioMetric"]
-
 
 class AudioMetric(Metric):
     """Write `value`. The first line of the class's docstring describes its recipe."""

@@ -16,8 +16,6 @@ from autometrics.samples import Failure, Measurement, Outcome, Sample
 from autometrics.toolkit import Toolkit
 from autometrics.weights import ModelError, first_line
 
-__all__ = ["Metric", "Summary", "failure_from"]
-
 _log = logging.getLogger(__name__)
 
 

@@ -14,8 +14,6 @@ from autometrics.samples import Measurement
 from autometrics.toolkit import Toolkit
 from autometrics.weights import ModelError, first_line, hold_model, require_extra
 
-__all__ = ["Dnsmos"]
-
 _RATE = 16000
 
 

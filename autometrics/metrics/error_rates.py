@@ -19,8 +19,6 @@ from autometrics.samples import Measurement, Outcome, Sample
 from autometrics.text import count_edits, is_unspaced, normalise_seed, normaliser_version, tokens_to_compare
 from autometrics.toolkit import Toolkit
 
-__all__ = ["CharacterErrorRate", "WordErrorRate"]
-
 _COUNTS = ("substitutions", "deletions", "insertions", "reference_length")
 _NO_TEXT = "The item has no text to compare the transcript with."
 _ONLY_MARKUP = "The item's text is all markup, so nothing was to be said. Keep markup to score it."

@@ -18,8 +18,6 @@ from autometrics.samples import Failure, Measurement, Outcome, Sample
 from autometrics.toolkit import Toolkit
 from autometrics.weights import ModelError
 
-__all__ = ["JudgeScore"]
-
 # A chunk ends by waiting for its slowest request, so it holds several rounds of them.
 _ROUNDS_PER_CHUNK = 4
 # Why a run's endpoint failed, by its toolkit's id and its metric, so that later chunks do not wait on it.

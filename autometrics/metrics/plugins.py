@@ -14,8 +14,6 @@ from autometrics.samples import Failure, Measurement, Outcome, Sample
 from autometrics.toolkit import Toolkit
 from autometrics.weights import ModelError, first_line
 
-__all__ = ["load_plugins"]
-
 _GROUP = "earwitness.metrics"
 _KEY = re.compile(r"[a-z][a-z0-9_-]{0,39}")
 # A row of the score command's JSON holds these beside the metrics' keys.

@@ -7,10 +7,9 @@ from autometrics.errors import InputError
 from autometrics.metrics.base import Metric
 from autometrics.recipes import Recipe, fingerprint
 from autometrics.samples import Measurement, Sample
-from autometrics.speaker import SpeakerModel, cosine, find_speaker_model
+from autometrics.speaker.embeddings import cosine
+from autometrics.speaker.models import SpeakerModel, find_speaker_model
 from autometrics.toolkit import Toolkit
-
-__all__ = ["SpeakerSimilarity"]
 
 
 class SpeakerSimilarity(Metric):

@@ -12,8 +12,6 @@ from autometrics.speaker.ecapa import Ecapa
 from autometrics.speaker.fairseq_keys import encoder_tensors, fill, without
 from autometrics.speaker.running import as_embedder
 
-__all__ = ["read_checkpoint"]
-
 _WAVLM = "feature_extract.model."
 _TRAINING_ONLY = "loss_calculator."
 

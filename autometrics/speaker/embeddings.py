@@ -9,8 +9,6 @@ import numpy as np
 
 from autometrics.errors import InputError
 
-__all__ = ["Embedding", "checked_embedding", "cosine", "mean_direction", "read_embedding"]
-
 _MAX_FILE_BYTES = 1 << 20
 _CURE = "Make it with earwitness embed."
 

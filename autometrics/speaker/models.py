@@ -14,8 +14,6 @@ from autometrics.recipes import Recipe, fingerprint
 from autometrics.samples import AudioFile, StoredAudio
 from autometrics.weights import ModelError, find_weights, first_line, hash_weights, hold_model, require_extra
 
-__all__ = ["DEFAULT_MODEL", "Embed", "SpeakerModel", "find_speaker_model"]
-
 Embed = Callable[[Samples], list[float]]
 
 DEFAULT_MODEL = "microsoft/wavlm-base-plus-sv"

@@ -8,8 +8,6 @@ from torch import Tensor, nn
 from autometrics.audio import Samples
 from autometrics.weights import torch_device
 
-__all__ = ["as_embedder"]
-
 
 def as_embedder(network: nn.Module, forward: Callable[[Tensor], Tensor]) -> Callable[[Samples], list[float]]:
     device = torch_device()

@@ -12,8 +12,6 @@ from transformers.utils import logging
 from autometrics.audio import Samples
 from autometrics.speaker.running import as_embedder
 
-__all__ = ["read_xvector"]
-
 _TRAINING_ONLY = ("classifier.", "objective.", "wavlm.masked_spec_embed")
 
 

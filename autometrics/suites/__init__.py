@@ -13,8 +13,6 @@ from autometrics.layouts.texts import NO_HINTS, Hints
 from autometrics.suites.base import Suite
 from autometrics.suites.data import Dataset
 
-__all__ = ["SUITES", "Suite", "find_suite", "read_suite"]
-
 SUITES = ("asr", "qa", "translation", "mmau", "emotion", "events", "instructions", "paralinguistic")
 
 

@@ -4,8 +4,6 @@ import re
 
 from autometrics.numerals import spell_numerals
 
-__all__ = ["AMOUNT", "amounts_in", "spelled"]
-
 _UNIT = "(?:one|two|three|four|five|six|seven|eight|nine)"
 _TENS = "(?:twen|thir|for|fif|six|seven|eigh|nine)ty"
 _TEENS = "(?:ten|eleven|twelve|(?:thir|four|fif|six|seven|eigh|nine)teen)"

@@ -15,8 +15,6 @@ from autometrics.suites.data import BenchItem, Dataset
 from autometrics.text import Stretch
 from autometrics.toolkit import Toolkit
 
-__all__ = ["Extras", "Graded", "Prompt", "Suite", "TextTable"]
-
 
 class Prompt(NamedTuple):
     """What a model is sent besides the audio. It never holds an answer or a file name."""

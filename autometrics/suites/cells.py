@@ -12,9 +12,7 @@ from typing import NoReturn
 from autometrics.errors import InputError
 from autometrics.languages import language_code
 from autometrics.scripts import languages_by_script
-from autometrics.tables import TableError
-
-__all__ = ["at_line", "cell_flag", "cell_language", "cell_list", "cell_path", "cell_text", "guess_language"]
+from autometrics.tables.text import TableError
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff\ufeff\u200b]")
 _TRUE = ("true", "yes", "y", "t", "x", "1", "1.0", "是")

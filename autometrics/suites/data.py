@@ -8,8 +8,6 @@ from typing import Any
 from autometrics.audio import Sound, decode
 from autometrics.errors import InputError
 
-__all__ = ["BenchItem", "Dataset"]
-
 
 @dataclass(frozen=True, kw_only=True)
 class BenchItem:

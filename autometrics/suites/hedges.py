@@ -6,8 +6,6 @@ from collections.abc import Iterable
 from autometrics.suites.amounts import AMOUNT
 from autometrics.suites.mentions import words_of
 
-__all__ = ["without_hedges"]
-
 _WORD = r"(?:[㐀-鿿]|(?<![^\W㐀-鿿])[^\W_㐀-鿿]++)"
 _TERM = rf"(?>{AMOUNT}|{_WORD})"
 _OR = (

@@ -10,8 +10,7 @@ from autometrics.layouts.texts import Hints
 from autometrics.suites.asr import references
 from autometrics.suites.base import Suite
 from autometrics.suites.response_table import COLUMNS
-from autometrics.tables import TableError, read_lines
-from autometrics.tables.text import text_encoding
+from autometrics.tables.text import TableError, read_lines, text_encoding
 
 
 def share_hints(

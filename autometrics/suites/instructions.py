@@ -20,8 +20,6 @@ from autometrics.suites.plain import read_plain
 from autometrics.toolkit import Toolkit
 from autometrics.weights import ModelError
 
-__all__ = ["SUITE"]
-
 # Part of the recipe: raise it with any change to how labels are matched.
 _LABEL_RULE = 2
 _BY_LABEL = f"a label is right if the reply asserts it and no rival (rule v{_LABEL_RULE})"

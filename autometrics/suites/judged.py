@@ -16,8 +16,6 @@ from autometrics.suites.data import BenchItem
 from autometrics.toolkit import Toolkit
 from autometrics.weights import ModelError
 
-__all__ = ["JudgedSuite", "TenPointSuite"]
-
 
 class JudgedSuite(Suite):
     """An outcome's details have the judge's "reason" and its "verdict"."""

@@ -8,8 +8,6 @@ from autometrics.suites.data import BenchItem, Dataset
 from autometrics.suites.mentions import words_of
 from autometrics.suites.plain import read_plain, require_references
 
-__all__ = ["labels_of", "read_labelled"]
-
 
 def labels_of(item: BenchItem) -> Sequence[str]:
     """The gold labels."""

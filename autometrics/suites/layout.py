@@ -4,8 +4,6 @@ import os
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
-__all__ = ["audio_root", "files_under", "left_out", "reply_name"]
-
 _EXAMPLES = 3
 
 

@@ -5,8 +5,6 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from enum import Enum, auto
 
-__all__ = ["Vocabulary", "stated_answer", "words_of"]
-
 _HAN = "㐀-鿿"
 _TOKEN = re.compile(rf"(\d+(?:[.:]\d+)+|[{_HAN}]|[^\W_{_HAN}]+(?:'[a-z]+)?[#♯♭]?)|[.,;:!?。、\n()—]| - ")
 _ANSWER_CUE = re.compile(

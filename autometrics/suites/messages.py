@@ -4,8 +4,6 @@ import json
 
 from autometrics.errors import InputError
 
-__all__ = ["response_text", "unwrapped"]
-
 # In order of preference.
 _HOLDERS = (
     *("content", "text", "output_text", "transcript", "response", "answer"),

@@ -13,8 +13,6 @@ from autometrics.suites.base import Suite
 from autometrics.suites.data import BenchItem
 from autometrics.toolkit import Toolkit
 
-__all__ = ["hear", "sample_for", "suite_metric"]
-
 _RULE_CHUNK = 256
 _JUDGE_ROUNDS = 4
 

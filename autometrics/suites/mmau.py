@@ -19,10 +19,9 @@ from autometrics.suites.data import BenchItem, Dataset
 from autometrics.suites.layout import reply_name
 from autometrics.suites.mentions import Vocabulary, stated_answer, words_of
 from autometrics.suites.messages import unwrapped
-from autometrics.tables import TableError, read_table
+from autometrics.tables.rows import read_table
+from autometrics.tables.text import TableError
 from autometrics.toolkit import Toolkit
-
-__all__ = ["SUITE", "extract_choice", "matches_as_published"]
 
 _COLUMNS = {"sub_category": ["subcategory"], "model_output": ["model_prediction"], "audio_id": ["audio"]}
 _REQUIRED = ("id", "question", "choices", "answer")

@@ -11,8 +11,6 @@ from sacrebleu.metrics.chrf import CHRF
 
 from autometrics.text import is_unspaced
 
-__all__ = ["overlap_scores"]
-
 _RESAMPLES = 1000
 
 

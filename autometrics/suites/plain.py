@@ -18,9 +18,8 @@ from autometrics.suites.cells import (
 )
 from autometrics.suites.data import BenchItem, Dataset
 from autometrics.suites.messages import response_text
-from autometrics.tables import Row, TableError, read_table
-
-__all__ = ["PREDICTION_NAMES", "is_plain", "plain_table", "read_plain", "require_references"]
+from autometrics.tables.rows import Row, read_table
+from autometrics.tables.text import TableError
 
 PREDICTION_NAMES = ("model_output", "model_prediction")
 

@@ -12,9 +12,7 @@ from autometrics.suites.data import BenchItem, Dataset
 from autometrics.suites.judged import TenPointSuite
 from autometrics.suites.messages import response_text
 from autometrics.suites.plain import PREDICTION_NAMES, is_plain, read_plain, with_languages
-from autometrics.tables import read_table
-
-__all__ = ["SUITE"]
+from autometrics.tables.rows import read_table
 
 _COLUMNS = {
     "question": ("questions", "q_text", "instruction"),

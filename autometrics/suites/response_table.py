@@ -11,9 +11,8 @@ from autometrics.layouts.texts import ID_NAMES as ITEM_NAMES
 from autometrics.layouts.texts import PREDICTION_NAMES, RECORDING, SPAN
 from autometrics.suites.cells import at_line
 from autometrics.suites.messages import response_text
-from autometrics.tables import Columns, Row
-
-__all__ = ["ID_NAMES", "RESPONSE_NAMES", "Entry", "read_response_table"]
+from autometrics.tables.header import Columns
+from autometrics.tables.rows import Row
 
 _COLUMNS: dict[str, Sequence[str]] = {
     "id": [

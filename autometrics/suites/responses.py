@@ -14,9 +14,7 @@ from autometrics.suites.layout import files_under
 from autometrics.suites.messages import response_text
 from autometrics.suites.response_table import COLUMNS, Entry, response_column, table_entries
 from autometrics.suites.run_folder import RESPONSES, AudioFingerprints, read_log
-from autometrics.tables import Row
-
-__all__ = ["Response", "Responses", "read_responses"]
+from autometrics.tables.rows import Row
 
 _EXAMPLES = 3
 

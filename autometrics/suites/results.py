@@ -10,8 +10,6 @@ from autometrics.samples import Failure, Outcome
 from autometrics.suites.base import Extras, Graded, Suite, TextTable
 from autometrics.suites.data import BenchItem
 
-__all__ = ["BenchResult", "Figure", "grades_of", "result_tables", "summarise_suite"]
-
 
 @dataclass(frozen=True)
 class Figure:

@@ -11,8 +11,6 @@ from autometrics.errors import InputError
 from autometrics.recipes import fingerprint
 from autometrics.suites.data import BenchItem
 
-__all__ = ["RESPONSES", "TRANSCRIPTS", "AudioFingerprints", "append_record", "read_log", "reply_name"]
-
 # {"id", "text", "audio" (relative to the folder, or null), "error" (if the request failed), ...}
 RESPONSES = "responses.jsonl"
 # {"id", "audio_sha256", "transcript", "normalised", "recipe"}

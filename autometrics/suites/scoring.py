@@ -15,8 +15,6 @@ from autometrics.suites.transcribing import Progress, Transcripts
 from autometrics.toolkit import Toolkit
 from autometrics.weights import ModelError
 
-__all__ = ["ScoredRun", "score_responses"]
-
 
 @dataclass
 class ScoredRun:

@@ -18,8 +18,6 @@ from autometrics.text import normalise
 from autometrics.toolkit import Toolkit
 from autometrics.weights import ModelError
 
-__all__ = ["Progress", "Transcripts", "transcribe_replies"]
-
 # Told how many are done, out of how many.
 Progress = Callable[[int, int], object]
 

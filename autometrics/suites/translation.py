@@ -17,8 +17,6 @@ from autometrics.suites.judged import TenPointSuite
 from autometrics.suites.plain import read_plain, require_references
 from autometrics.toolkit import Toolkit
 
-__all__ = ["SUITE"]
-
 _METRICS = {"bleu": "BLEU", "chrf": "chrF"}
 _COLUMNS = ("Direction", "Judge", "BLEU", "95% interval", "chrF", "95% interval", "Items")
 _NOTE = (

@@ -1,17 +1,11 @@
 """Streaming CSV, TSV, JSON Lines, Excel sheets and plain lines, as people and spreadsheets save them."""
 
-from autometrics.tables.header import Columns, column_key
-from autometrics.tables.rows import Row, Table, open_table, read_table
-from autometrics.tables.text import TableError, guess_encoding, read_lines
-
-__all__ = [
-    "Columns",
-    "Row",
-    "Table",
-    "TableError",
-    "column_key",
-    "guess_encoding",
-    "open_table",
-    "read_lines",
-    "read_table",
-]
+from autometrics.tables.header import Columns as Columns
+from autometrics.tables.header import column_key as column_key
+from autometrics.tables.rows import Row as Row
+from autometrics.tables.rows import Table as Table
+from autometrics.tables.rows import open_table as open_table
+from autometrics.tables.rows import read_table as read_table
+from autometrics.tables.text import TableError as TableError
+from autometrics.tables.text import guess_encoding as guess_encoding
+from autometrics.tables.text import read_lines as read_lines

@@ -7,8 +7,6 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-__all__ = ["HEADER_WITHIN_LINES", "Columns", "Header", "column_key", "find_header"]
-
 HEADER_WITHIN_LINES = 60
 _DELIMITERS = "\t,;|"
 

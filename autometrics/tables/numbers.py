@@ -3,8 +3,6 @@
 import re
 import unicodedata
 
-__all__ = ["is_blank", "parse_number"]
-
 _BLANK = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "none", "null"})
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,2})?")
 

@@ -9,8 +9,6 @@ from typing import Any, NoReturn
 from autometrics.tables.limits import LONGEST_CELL, TOO_LONG, holds_long_text
 from autometrics.tables.text import ASIDES
 
-__all__ = ["json_array", "json_lines", "json_wrapped"]
-
 _Refuse = Callable[[int, str], NoReturn]
 
 

@@ -10,8 +10,6 @@ from contextlib import suppress
 
 from autometrics.tables.limits import LONGEST_CELL, TOO_LONG
 
-__all__ = ["split_records"]
-
 _MOST_LINES_IN_A_ROW = 1000
 _UNCLOSED = re.compile(r' *"(?:[^"]|"")*+\Z')
 

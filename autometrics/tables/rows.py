@@ -17,8 +17,6 @@ from autometrics.tables.quoting import split_records
 from autometrics.tables.sheets import is_workbook, open_sheet
 from autometrics.tables.text import ASIDES, JSON_OPENING, TableError, Text, open_checked
 
-__all__ = ["Block", "Row", "Table", "open_table", "read_table"]
-
 # Small enough that a block's cells stay in the processor's cache.
 _LINES_IN_A_BLOCK = 500
 _Report = Callable[[int, str], None]

@@ -13,8 +13,6 @@ from autometrics.tables import limits
 from autometrics.tables.header import HEADER_WITHIN_LINES, Columns, Header
 from autometrics.tables.text import TableError
 
-__all__ = ["Sheet", "is_workbook", "open_sheet"]
-
 _LARGEST_UNPACKED = 1 << 30
 _MOST_ROWS = 1 << 20  # Excel's own
 _BLOCK = 1 << 20

@@ -14,8 +14,6 @@ from autometrics.tables import limits
 from autometrics.tables.encodings import encoding_of_text, is_garbled, sample_of, stated_encoding
 from autometrics.tables.limits import LONGEST_CELL, MOST_ROWS
 
-__all__ = ["ASIDES", "TableError", "guess_encoding", "open_text", "read_lines"]
-
 ASIDES = ("#", "//", "```")
 JSON_OPENING = re.compile(r'\{\s*("|$)|\[\s*(\{|$)')
 # No longer than the longest line, so that a line which is too long always crosses a block's edge.

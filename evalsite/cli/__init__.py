@@ -26,8 +26,6 @@ from evalsite.cli.table import table
 from evalsite.cli.user import user, users
 from evalsite.cli.worker import worker
 
-__all__ = ["main"]
-
 _app = typer.Typer(
     help="Evaluate speech systems: listening tests, automatic metrics and one report.",
     no_args_is_help=True,

@@ -13,7 +13,6 @@ if TYPE_CHECKING:
     from annotation.ratings_files.options import Options
     from annotation.ratings_files.reading import Analyzed
 
-__all__ = ["analyze"]
 
 _COLUMNS = "Columns, if their names are not the usual ones"
 _LAYOUT = "If no column names the system"

@@ -12,7 +12,6 @@ from evalsite.startup import load_django, start_django
 if TYPE_CHECKING:
     from annotation.backups.backup import Contents
 
-__all__ = ["backup", "export_archive", "import_archive", "restore"]
 
 _Out = Annotated[Path, typer.Argument(help="The .zip file to write.")]
 _Replace = Annotated[bool, typer.Option("--replace", help="Overwrite the file if it exists.")]

@@ -14,7 +14,6 @@ from evalsite.cli import model_options as flags
 if TYPE_CHECKING:
     from autometrics.judge.sanity import SanityReport
 
-__all__ = ["check_judge"]
 
 _MISSES_SHOWN = 8
 

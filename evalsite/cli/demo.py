@@ -5,8 +5,6 @@ import typer
 from evalsite.cli.serve import Host, Port, announce
 from evalsite.startup import start_django
 
-__all__ = ["demo"]
-
 
 def demo(host: Host = "127.0.0.1", port: Port = 8000) -> None:
     """Serve a small study that is ready to rate, a finished copy with simulated raters, and a mock run."""

@@ -11,8 +11,6 @@ import typer
 
 from evalsite.cli import model_options as flags
 
-__all__ = ["doctor"]
-
 _STYLES = {"works": "green", "found": "green", "unusable": "red"}
 
 

@@ -8,8 +8,6 @@ import typer
 
 from autometrics.errors import InputError
 
-__all__ = ["embed"]
-
 _SPEAKER_HELP = "A checkpoint file, folder or hub name. Default: EARWITNESS_SPEAKER, or wavlm-base-plus-sv."
 
 

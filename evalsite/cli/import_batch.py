@@ -16,7 +16,6 @@ from evalsite.startup import start_django
 if TYPE_CHECKING:
     from annotation.batches.planning import Plan
 
-__all__ = ["import_batch"]
 
 _ACTIONS = {
     "new": "new system",

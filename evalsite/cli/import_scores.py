@@ -10,8 +10,6 @@ import typer
 
 from evalsite.startup import start_django
 
-__all__ = ["import_scores"]
-
 
 def import_scores(
     study: Annotated[str, typer.Argument(help="The study's name or slug.")],

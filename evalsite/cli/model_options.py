@@ -12,20 +12,6 @@ from autometrics.errors import InputError
 from autometrics.judge.default import DEFAULT_JUDGE
 from autometrics.options import Options
 
-__all__ = [
-    "Asr",
-    "AsrZh",
-    "JudgeConcurrency",
-    "JudgeModel",
-    "JudgeRepeats",
-    "JudgeUrl",
-    "Normaliser",
-    "Precision",
-    "Rubric",
-    "Speaker",
-    "options_from",
-]
-
 _MOST = {"judge_repeats": 20, "judge_concurrency": 64}
 
 

@@ -9,8 +9,6 @@ from pathlib import Path
 
 from autometrics.errors import InputError
 
-__all__ = ["check_chart", "check_chart_choice", "check_json_out", "check_writable", "write_whole"]
-
 _NOT_JSON = {".csv", ".tsv", ".jsonl", ".lst", ".xlsx", ".md", ".tex", ".html", ".svg", ".png", ".pdf"}
 
 

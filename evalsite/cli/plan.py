@@ -56,7 +56,8 @@ def run_planning(
     out: Path | None,
 ) -> "Plan":
     """All of the command but its printing, for `earwitness.plan` too."""
-    from annotation.listening.kinds import KINDS, cmos
+    from annotation.listening.kinds import cmos
+    from annotation.listening.kinds.base import KINDS
     from annotation.listening.planning.question import Question, answer, typical_load
 
     if kind and kind not in KINDS:

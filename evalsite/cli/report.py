@@ -12,7 +12,6 @@ from evalsite.startup import start_django
 if TYPE_CHECKING:
     from annotation.models import Study
 
-__all__ = ["report"]
 
 _OUT = "Write to this file: .csv, .json, .xlsx, .tex, .md, .html, .txt (methods), .svg, .png or .pdf."
 _CHART = "The chart for an .svg, .png or .pdf: means (the default), distributions, matrix or metrics."

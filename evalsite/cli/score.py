@@ -17,11 +17,10 @@ from evalsite.cli.progress import progress
 
 if TYPE_CHECKING:
     from autometrics.batch_scores import BatchScores
-    from autometrics.manifests import Batch
+    from autometrics.manifests.contents import Batch
     from autometrics.manifests.sources import Sources
-    from autometrics.metrics import Metric, Summary
+    from autometrics.metrics.base import Metric, Summary
 
-__all__ = ["score"]
 
 _METRICS_HELP = (
     "Any of cer, wer, pinyin, ss, judge, audio_judge, utmos, audiobox_ce, audiobox_cu, audiobox_pc, "
@@ -74,7 +73,7 @@ def run_scoring(
 ) -> tuple["BatchScores", str]:
     """All of the command but its printing, for `earwitness.score` too. Gives the JSON if it is wanted."""
     from autometrics.batch_scores import warn_of_low_rates, warn_of_opposite_phase
-    from autometrics.manifests import open_batch
+    from autometrics.manifests.reading import open_batch
     from autometrics.metrics import find_metrics
 
     chosen = find_metrics(metrics.replace(" ", ",").split(","))

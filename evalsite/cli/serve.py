@@ -6,8 +6,6 @@ import typer
 
 from evalsite.startup import start_django
 
-__all__ = ["Host", "Port", "announce", "serve"]
-
 Host = Annotated[str, typer.Option(help="This machine's name or address, or 0.0.0.0, to let others connect.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="The port to listen on; 0 picks a free one.")]
 

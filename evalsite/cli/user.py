@@ -6,8 +6,6 @@ import typer
 
 from evalsite.startup import start_django
 
-__all__ = ["user", "users"]
-
 
 def user(
     name: Annotated[str, typer.Argument(help="The name to log in with.")],

@@ -7,8 +7,6 @@ import typer
 from autometrics.errors import InputError
 from evalsite.startup import start_django
 
-__all__ = ["worker"]
-
 
 def worker(
     queue: Annotated[

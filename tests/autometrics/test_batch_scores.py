@@ -2,7 +2,7 @@ import pytest
 
 from autometrics.batch_scores import score_batch
 from autometrics.cache import Cache
-from autometrics.manifests import open_batch
+from autometrics.manifests.reading import open_batch
 from autometrics.metrics import find_metrics
 from autometrics.options import Options
 from autometrics.toolkit import Toolkit

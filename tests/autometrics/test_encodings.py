@@ -1,9 +1,8 @@
 import pytest
 
 from autometrics.errors import InputError
-from autometrics.tables import TableError, guess_encoding, read_lines
 from autometrics.tables.encodings import encoding_of_zip_names
-from autometrics.tables.text import text_encoding
+from autometrics.tables.text import TableError, guess_encoding, read_lines, text_encoding
 
 
 @pytest.fixture

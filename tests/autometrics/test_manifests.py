@@ -3,7 +3,9 @@ import json
 import pytest
 
 from autometrics.errors import InputError
-from autometrics.manifests import Limits, Turn, open_batch
+from autometrics.manifests.contents import Turn
+from autometrics.manifests.limits import Limits
+from autometrics.manifests.reading import open_batch
 from tests.batch_files import two_systems, write_files, write_zip
 
 TABLE = "id,text\nu1,Hello there.\nu2,Good night.\n"

@@ -1,7 +1,7 @@
 import pytest
 
 from autometrics.errors import InputError
-from autometrics.manifests import open_batch
+from autometrics.manifests.reading import open_batch
 from autometrics.scripts import languages_by_script
 from autometrics.suites import read_suite
 from tests.batch_files import write_files

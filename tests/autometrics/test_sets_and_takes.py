@@ -5,8 +5,8 @@ import pytest
 
 import earwitness
 from autometrics.errors import InputError
-from autometrics.manifests import open_batch
 from autometrics.manifests.checkpoints import step_in
+from autometrics.manifests.reading import open_batch
 from autometrics.manifests.sources import Sources
 from autometrics.score_file import read_score_file
 from tests.batch_files import write_files

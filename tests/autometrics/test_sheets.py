@@ -1,7 +1,7 @@
 from openpyxl import Workbook
 
 from autometrics.manifests.items import has_item_columns
-from autometrics.tables import read_table
+from autometrics.tables.rows import read_table
 
 
 def test_a_workbook_reads_like_a_csv_table(tmp_path):

@@ -4,7 +4,7 @@ import pytest
 
 from autometrics.errors import InputError
 from autometrics.layouts.texts import Hints
-from autometrics.manifests import open_batch
+from autometrics.manifests.reading import open_batch
 from autometrics.manifests.sources import Sources
 from tests.batch_files import write_files, write_zip
 

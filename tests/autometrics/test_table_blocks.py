@@ -3,7 +3,8 @@ from unittest.mock import patch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from autometrics.tables import Columns, open_table
+from autometrics.tables.header import Columns
+from autometrics.tables.rows import open_table
 
 PLAIN = ["1,2,3", "x, y ,z", "1,2,"]
 ODD = [

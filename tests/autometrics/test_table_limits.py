@@ -7,9 +7,12 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 
-from autometrics.manifests import open_batch
-from autometrics.tables import Columns, TableError, limits, open_table, read_lines, read_table
+from autometrics.manifests.reading import open_batch
+from autometrics.tables import limits
+from autometrics.tables.header import Columns
 from autometrics.tables.parquet import is_parquet
+from autometrics.tables.rows import open_table, read_table
+from autometrics.tables.text import TableError, read_lines
 
 FORMS = ["CSV", "TSV", "JSON Lines", "JSON", "Excel", "Parquet"]
 TOO_LONG = "limit of 1,000,000 characters"

@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from autometrics.tables import TableError, read_lines, read_table
+from autometrics.tables.rows import read_table
+from autometrics.tables.text import TableError, read_lines
 
 
 @pytest.fixture

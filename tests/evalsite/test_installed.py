@@ -7,8 +7,9 @@ import sys
 import pytest
 import requests
 
+from benchmarks.server import running_server, server_log
 from tests.conftest import ROOT
-from tests.servers import log_in, printed, running_server, server_log, wait_for
+from tests.servers import log_in, printed, wait_for
 
 pytestmark = pytest.mark.installs
 

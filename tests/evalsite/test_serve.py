@@ -10,10 +10,11 @@ from json import dumps
 import pytest
 import requests
 
+from benchmarks.server import running_server, server_log
 from evalsite import server as serving
 from tests.annotation.jobs import handlers
 from tests.migrated import migrated_home
-from tests.servers import log_in, printed, running_server, server_log, wait_for
+from tests.servers import log_in, printed, wait_for
 
 pytestmark = pytest.mark.slow
 

@@ -16,9 +16,9 @@ import pytest
 import yaml
 from django.core.files.base import ContentFile
 
+from benchmarks.server import running_server
 from evalsite.s3 import BucketStorage
 from tests.conftest import ROOT
-from tests.servers import running_server
 
 # The worker's connection, then the one by which a web process wakes it.
 CONNECT = """

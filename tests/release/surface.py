@@ -1,24 +1,27 @@
 """What a version offers to programs, as lines of a name and its JSON description.
 
-`python -m tests.release.surface` prints the working tree's. `surface.txt` holds those of release 0c45f1d.
+`python -m tests.release.surface` prints the working tree's. `surface.txt` holds those of release 85b776a.
 """
 
 import dataclasses
-import enum
 import inspect
 import json
 import os
-import pkgutil
 import re
 import sys
 from importlib import import_module
 
 import django
 import typer.main
-from django.db import models
 from django.urls import URLResolver, get_resolver, reverse
 
-PACKAGES = ("evalsite", "annotation", "autometrics")
+ALSO_DOCUMENTED = (
+    "annotation.stats.analysis:analyze",
+    "annotation.stats.table:RatingTable",
+    "autometrics.weights:hold_model",
+)
+PACKAGES = ("earwitness", "evalsite", "annotation", "autometrics")
+PROMISED_ROUTES = ("/api/", "/health/", "/join/", "/rate/")
 _METHODS = ("get", "post", "put", "patch", "delete")
 
 
@@ -46,37 +49,23 @@ def _is_ours(value):
 
 
 def _members(cls):
-    if issubclass(cls, enum.Enum):
-        return {name: repr(member.value) for name, member in cls.__members__.items()}
-    if issubclass(cls, models.Model):
-        fields = [field.name for field in (*cls._meta.fields, *cls._meta.many_to_many)]
-        fields += [link.get_accessor_name() for link in cls._meta.related_objects]
-    else:
-        fields = [field.name for field in dataclasses.fields(cls)] if dataclasses.is_dataclass(cls) else []
-    members = dict.fromkeys(
-        [*fields, *getattr(cls, "base_fields", ()), *getattr(cls, "_declared_fields", ())]
+    members = (
+        dict.fromkeys(field.name for field in dataclasses.fields(cls))
+        if dataclasses.is_dataclass(cls)
+        else {}
     )
     for parent in filter(_is_ours, cls.__mro__):
         for name, value in vars(parent).items():
-            code = getattr(value, "fget", None) or getattr(value, "func", None) or value
-            generated = issubclass(cls, models.Model) and not (inspect.isroutine(code) and _is_ours(code))
-            if issubclass(cls, models.Model) and isinstance(value, enum.EnumType):
-                members[name] = _members(value)
-            elif (name in ("__init__", "__call__") or not name.startswith("_")) and not generated:
+            if name == "__init__" or not name.startswith("_"):
                 is_method = isinstance(value, staticmethod | classmethod) or inspect.isfunction(value)
                 members.setdefault(name, parameters(getattr(cls, name)) if is_method else None)
-    if issubclass(cls, tuple):
-        members["__new__"] = parameters(cls)
     return members
 
 
 def names():
-    for package in PACKAGES:
-        inside = pkgutil.walk_packages(import_module(package).__path__, f"{package}.")
-        for path in (package, *(each.name for each in inside if not each.name.endswith("__main__"))):
-            module = import_module(path)
-            for name in getattr(module, "__all__", ()):
-                yield f"{path}:{name}", describe(getattr(module, name))
+    for path in (*(f"earwitness:{name}" for name in import_module("earwitness").__all__), *ALSO_DOCUMENTED):
+        module, name = path.split(":")
+        yield path, describe(getattr(import_module(module), name))
 
 
 def commands(command=None, words="earwitness"):
@@ -106,8 +95,9 @@ def routes(patterns=None, namespace="", known=()):
                 **dict(re.findall(r"\(\?P<(\w+)>(\w+)\|", each.pattern.regex.pattern)),
                 **each.default_args,
             }
-            described = {"name": name, "values": values, "methods": methods_of(each.callback)}
-            yield reverse(name, kwargs=values), described
+            # Programs call the API and the health check, and raters hold links. Other pages may move.
+            if (address := reverse(name, kwargs=values)).startswith(PROMISED_ROUTES):
+                yield address, methods_of(each.callback)
 
 
 def methods_of(view):

@@ -6,8 +6,6 @@ from annotation.listening.checks import attention, dictation, gold, headphones, 
 from annotation.listening.checks.base import Check, Screening
 from annotation.models import ListeningTest, Rating, Trial
 
-__all__ = ["FAILURES_THAT_EXCLUDE", "passes_check", "screening_failure"]
-
 FAILURES_THAT_EXCLUDE = 2
 
 # Each draws on the seed in turn, so another order gives other plans.

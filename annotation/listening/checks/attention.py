@@ -11,14 +11,12 @@ import numpy as np
 from annotation.audio_store import load_sound
 from annotation.listening.checks.base import Check, Draw
 from annotation.listening.checks.blending import Disguise
-from annotation.listening.kinds import kind_of
+from annotation.listening.kinds.base import kind_of
 from annotation.listening.planning.plans import PlannedTrial, Playable, Pool
 from annotation.listening.playback import Playback, Source
 from annotation.models import Clip, ListeningTest, Rating, Trial
 from autometrics.audio import Samples, Sound, decode
 from autometrics.loudness import levelled, loudness
-
-__all__ = ["LEAD_SECONDS", "cut_by", "has_spoken_instructions", "instruction"]
 
 LEAD_SECONDS = 0.8
 _INSTRUCTIONS = Path(__file__).parent / "instructions"

@@ -8,7 +8,7 @@ import numpy as np
 from annotation.audio_store import load_sound
 from annotation.listening.checks.base import Check, Draw, full_page, insert
 from annotation.listening.checks.blending import Disguise
-from annotation.listening.kinds import Layout, kind_of
+from annotation.listening.kinds.base import Layout, kind_of
 from annotation.listening.planning.plans import PlannedTrial, Playable, Pool
 from annotation.listening.playback import Playback
 from annotation.models import Clip, ListeningTest, Rating, Trial

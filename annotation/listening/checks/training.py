@@ -6,7 +6,7 @@ from random import Random
 from django.db.models import Avg
 
 from annotation.listening.checks.base import Check, Draw, full_page
-from annotation.listening.kinds import Layout
+from annotation.listening.kinds.base import Layout
 from annotation.listening.planning.plans import PlannedTrial, Playable, Pool
 from annotation.models import ListeningTest, Score, Trial
 

@@ -8,8 +8,6 @@ from django.utils.translation import gettext_lazy as _
 
 from annotation.listening.kinds.base import KINDS
 
-__all__ = ["default_questions", "page_language"]
-
 
 def page_language(study_language: str) -> str:
     """The language of the raters' pages, as Django names it."""

@@ -6,8 +6,6 @@ from collections.abc import Sequence
 from functools import partial
 from random import Random
 
-__all__ = ["Balance"]
-
 _Pair = tuple[int, int]
 _ROUNDS_IMPROVED = 4
 

@@ -5,13 +5,11 @@ from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass, field, replace
 from random import Random
 
-from annotation.listening.kinds import Layout
+from annotation.listening.kinds.base import Layout
 from annotation.listening.planning.comparisons import planned_pairs
 from annotation.listening.planning.pairing import Balance
 from annotation.listening.planning.workload import ItemLength, Pace, Workload, workload
 from annotation.stats.levels import SHARED
-
-__all__ = ["ANCHOR", "PlannedTrial", "Playable", "Pool", "plan_trials"]
 
 # The system that MUSHRA's anchor belongs to.
 ANCHOR = -1

@@ -4,7 +4,7 @@ import math
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from annotation.listening.kinds import Kind, Layout
+from annotation.listening.kinds.base import Kind, Layout
 from annotation.listening.planning.workload import ItemLength, Pace, Workload, workload
 from annotation.stats.levels import SHARED
 from annotation.stats.planner import TYPICAL, Planner, items_per_meeting

@@ -6,9 +6,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from annotation.listening.kinds import Kind, Layout, cmos
-
-__all__ = ["ItemLength", "Pace", "Workload", "workload"]
+from annotation.listening.kinds import cmos
+from annotation.listening.kinds.base import Kind, Layout
 
 _INTRODUCTION_SECONDS = 90
 _SECONDS_PER_ANSWER = 2

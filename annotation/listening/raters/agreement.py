@@ -7,12 +7,10 @@ from django.db.models import F, Q
 from django.db.models.functions import Coalesce
 from numpy.typing import NDArray
 
-from annotation.listening.kinds import kind_of, questions_of
+from annotation.listening.kinds.base import kind_of, questions_of
 from annotation.models import ListeningTest, Rating, Trial
 from annotation.stats.flags import Agreement, flag_raters
 from annotation.stats.table import Codes, Floats, RatingTable, joint_codes
-
-__all__ = ["Consistency", "agreement_and_consistency"]
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,6 @@ from annotation.listening.raters.exclusion import audit_subject, locked_rater
 from annotation.listening.raters.recruiting import fingerprint
 from annotation.models import Rater
 
-__all__ = ["erase_rater"]
-
 _KEPT = ("pk", "test_id", "number", "token", "preview", "turned_away")
 
 

@@ -9,8 +9,6 @@ from annotation.listening.raters.identities import without_identities
 from annotation.models import AuditEntry, ListeningTest, Rater, Sitting
 from autometrics.errors import InputError
 
-__all__ = ["LONGEST_REASON", "audit_subject", "decisions", "exclude_rater", "restore_rater"]
-
 LONGEST_REASON = 300
 
 

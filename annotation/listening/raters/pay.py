@@ -10,8 +10,6 @@ from annotation.listening.raters.recruiting import completion_of
 from annotation.models import ListeningTest, Sitting, Trial
 from annotation.records import Record, csv_pieces
 
-__all__ = ["pay_csv"]
-
 _COLUMNS = (
     *("rater", "name", "prolific_pid", "prolific_study", "prolific_session", "code"),
     *("finished", "sittings_finished", "minutes", "attention_failures", "advice", "why"),

@@ -6,8 +6,6 @@ from annotation import clock
 from annotation.listening.live_pool import IDLE_AFTER
 from annotation.models import ListeningTest, Rater, Sitting
 
-__all__ = ["RaterProgress", "rater_progress"]
-
 
 @dataclass(frozen=True)
 class RaterProgress:

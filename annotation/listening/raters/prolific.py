@@ -7,8 +7,6 @@ from urllib.parse import urlencode
 
 from autometrics.errors import InputError
 
-__all__ = ["ProlificIds", "completion_url", "link_for_prolific", "read_prolific_ids"]
-
 _PARAMETERS = ("PROLIFIC_PID", "STUDY_ID", "SESSION_ID")
 _ID = re.compile(r"[A-Za-z0-9][\w-]{0,63}", re.ASCII)
 

@@ -7,13 +7,11 @@ from statistics import median
 from django.db.models import Count, Q, QuerySet
 
 from annotation.listening import checks as all_checks
-from annotation.listening.kinds import kind_of
+from annotation.listening.kinds.base import kind_of
 from annotation.listening.raters.agreement import Consistency, agreement_and_consistency
 from annotation.listening.raters.progress import RaterProgress, rater_progress
 from annotation.models import Clip, ListeningTest, Rating, Trial
 from annotation.stats.flags import Agreement
-
-__all__ = ["CHECKS", "HiddenReference", "Passes", "RaterQuality", "rater_quality"]
 
 CHECKS = tuple(name for name, each in (all_checks.CHECKS | all_checks.SCREENING).items() if each.is_marked)
 # The post-screening rule of ITU-R BS.1534-3.

@@ -12,8 +12,6 @@ from annotation.listening.raters.prolific import ProlificIds, completion_url
 from annotation.listening.sitting.joining import add_raters
 from annotation.models import ListeningTest, Rater
 
-__all__ = ["Completion", "admit", "completion_of", "is_full", "places_taken", "returning_rater"]
-
 
 @dataclass(frozen=True)
 class Completion:

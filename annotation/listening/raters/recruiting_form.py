@@ -6,8 +6,6 @@ from django import forms
 
 from annotation.models import ListeningTest
 
-__all__ = ["RecruitingForm"]
-
 
 def _code_field(label: str, help_text: str) -> forms.RegexField:
     return forms.RegexField(

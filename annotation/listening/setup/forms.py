@@ -6,7 +6,7 @@ from django.db import transaction
 from django.db.models import Q
 from django.forms.models import construct_instance
 
-from annotation.listening.kinds import KINDS, kind_of
+from annotation.listening.kinds.base import KINDS, kind_of
 from annotation.listening.kinds.questions import default_questions
 from annotation.listening.marks import causes_to_offer
 from annotation.listening.planning import DESIGNS
@@ -29,8 +29,6 @@ from autometrics.errors import InputError
 from autometrics.languages import language_code
 from autometrics.layouts.sets import id_in_set
 from autometrics.ordering import natural_order
-
-__all__ = ["LinksForm", "TestForm"]
 
 _DEFAULT_SAMPLE = 30
 _MOST_LINKS = 1000

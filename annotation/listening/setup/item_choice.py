@@ -9,12 +9,10 @@ from typing import Any
 
 from django.db.models import Count
 
-from annotation.listening.kinds import kind_of
+from annotation.listening.kinds.base import kind_of
 from annotation.models import Item, ListeningTest, Output, Study, System
 from annotation.sets import set_names, sets_played
 from autometrics.errors import InputError
-
-__all__ = ["ItemChoice", "choose_items"]
 
 
 @dataclass(frozen=True)

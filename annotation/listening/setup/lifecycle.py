@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 from annotation import clock
 from annotation.jobs.queue import Queue, enqueue
 from annotation.listening.coverage import outputs_of
-from annotation.listening.kinds import kind_of
+from annotation.listening.kinds.base import kind_of
 from annotation.listening.kinds.questions import default_questions
 from annotation.listening.live_pool import IDLE_AFTER
 from annotation.listening.looks import ask_for_look, decision_of, go_on, has_stopped
@@ -26,20 +26,6 @@ from annotation.listening.setup.sizing import size_draft
 from annotation.models import Item, Job, ListeningTest, Study, System
 from annotation.stats.looks import Verdict
 from autometrics.errors import InputError
-
-__all__ = [
-    "changing_draft",
-    "close_test",
-    "copy_test",
-    "create_test",
-    "delete_draft",
-    "open_test",
-    "preparation_error",
-    "prepare_test",
-    "return_to_draft",
-    "save_draft",
-    "set_open_link",
-]
 
 _Status = ListeningTest.Status
 _NOT_COPIED = {

@@ -5,7 +5,7 @@ from typing import Any
 
 from django import forms
 
-from annotation.listening.kinds import KINDS, kind_of
+from annotation.listening.kinds.base import KINDS, kind_of
 from annotation.listening.kinds.questions import default_questions
 from annotation.listening.planning.question import Plan, answer, span_of
 from annotation.listening.setup.forms import TestForm, usual_systems

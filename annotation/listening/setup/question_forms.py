@@ -8,11 +8,9 @@ from django import forms
 from django.http import QueryDict
 from django.utils.text import slugify
 
-from annotation.listening.kinds import KINDS, Question, kind_of, questions_of
+from annotation.listening.kinds.base import KINDS, Question, kind_of, questions_of
 from annotation.listening.setup import lifecycle
 from annotation.models import ListeningTest
-
-__all__ = ["QuestionsEditor"]
 
 _MOST_QUESTIONS = 6
 _LONGEST_KEY = 30

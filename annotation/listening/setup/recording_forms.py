@@ -6,12 +6,10 @@ from django import forms
 from django.db.models import QuerySet
 
 from annotation.audio_store import store_sound
-from annotation.listening.kinds import kind_of, questions_of
+from annotation.listening.kinds.base import kind_of, questions_of
 from annotation.listening.setup import lifecycle
 from annotation.models import ListeningTest, Recording
 from autometrics.audio import AUDIO_SUFFIXES, AudioError, Sound, decode
-
-__all__ = ["DictationForm", "InstructionsForm"]
 
 _INSTRUCTION_SECONDS = 8
 _DICTATION_SECONDS = 30

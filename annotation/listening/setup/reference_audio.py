@@ -5,8 +5,6 @@ import numpy as np
 from autometrics.audio import Sound
 from autometrics.loudness import without_clipping
 
-__all__ = ["dithered", "low_passed"]
-
 _ANCHOR_HERTZ = 3500
 
 

@@ -5,12 +5,10 @@ from collections.abc import Sequence
 
 from annotation.listening.checks import CHECKS, SCREENING
 from annotation.listening.coverage import outputs_of
-from annotation.listening.kinds import kind_of
+from annotation.listening.kinds.base import kind_of
 from annotation.listening.playback import Playback
 from annotation.listening.setup.reference_audio import dithered, low_passed
 from annotation.models import Clip, Item, ListeningTest, Output, Turn
-
-__all__ = ["render_clips"]
 
 _SPOKEN_TURNS = 20
 

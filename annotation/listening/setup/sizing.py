@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from annotation.listening.counted_ratings import counting
 from annotation.listening.coverage import clip_target
-from annotation.listening.kinds import kind_of
+from annotation.listening.kinds.base import kind_of
 from annotation.listening.looks import headline_ratings
 from annotation.listening.planning import design_of
 from annotation.listening.planning.question import Plan, Question, answer, problem_of

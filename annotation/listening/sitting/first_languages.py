@@ -5,8 +5,6 @@ from django.utils.translation import gettext as _
 
 from autometrics.languages import language_name
 
-__all__ = ["OTHER", "first_languages"]
-
 OTHER = "other"
 _COMMON = """
     am ar bg bn ca cs da de el en es fa fi fil fr gu ha hak he hi hr hu id it ja kn ko ml mr ms nan nl no

@@ -13,8 +13,6 @@ from annotation.models import ListeningTest, Rater
 from autometrics.errors import InputError
 from autometrics.languages import language_name
 
-__all__ = ["add_raters", "declare_language", "give_consent", "start_preview"]
-
 _PREVIEW_ITEMS = 3
 # Far above any real rater's number, so that previews leave no gaps among the pseudonyms.
 _FIRST_PREVIEW_NUMBER = 1_000_000_000

@@ -7,16 +7,6 @@ from django.db import connection
 from annotation.models import Audio, Item, ListeningTest, Rater, Sitting, Study, Trial, Turn
 from annotation.quick_sql import select_joined, select_rows
 
-__all__ = [
-    "audio_of_clip",
-    "conversation",
-    "find_rater",
-    "find_trial",
-    "last_sitting",
-    "locked_sitting",
-    "trial_at",
-]
-
 
 def find_rater(token: str) -> Rater | None:
     """With their test and study."""

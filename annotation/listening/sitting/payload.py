@@ -5,13 +5,11 @@ from typing import Any
 from django.urls import reverse
 
 from annotation.listening.checks import SCREENING
-from annotation.listening.kinds import kind_of
+from annotation.listening.kinds.base import kind_of
 from annotation.listening.marks import words_to_mark
 from annotation.listening.sitting.lookups import conversation, trial_at
 from annotation.models import Clip, Item, Trial, Turn
 from autometrics.markup import spoken
-
-__all__ = ["trial_payload"]
 
 
 def trial_payload(trial: Trial) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from annotation import clock
 from annotation.listening.checks import CHECKS, SCREENING
 from annotation.listening.checks.base import Draw
 from annotation.listening.checks.training import rank_systems
-from annotation.listening.kinds import kind_of
+from annotation.listening.kinds.base import kind_of
 from annotation.listening.live_pool import Stock, current_pool, stock_of
 from annotation.listening.looks import came_too_late
 from annotation.listening.planning.plans import PlannedTrial, Pool, plan_trials
@@ -21,8 +21,6 @@ from annotation.listening.pool import rated_clips
 from annotation.listening.sitting.lookups import last_sitting, trial_at
 from annotation.models import Clip, ListeningTest, Rater, Sitting, Trial
 from annotation.quick_sql import insert_rows
-
-__all__ = ["accepts_answers", "can_sit_again", "current_trial", "start_sitting"]
 
 _PREVIEW_TRIALS = 4
 _FASTEST_READING_SECONDS = 1

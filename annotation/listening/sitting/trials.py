@@ -10,7 +10,7 @@ from django.utils.translation import gettext_lazy as _
 from annotation import clock
 from annotation.listening.checks import FAILURES_THAT_EXCLUDE, SCREENING, passes_check, screening_failure
 from annotation.listening.checks.base import whole_number
-from annotation.listening.kinds import kind_of
+from annotation.listening.kinds.base import kind_of
 from annotation.listening.looks import ask_for_look
 from annotation.listening.marks import Mark, read_marks, words_to_mark
 from annotation.listening.sitting.lookups import conversation, locked_sitting
@@ -18,8 +18,6 @@ from annotation.listening.sitting.sittings import current_trial
 from annotation.models import ListeningTest, Rater, Rating, Sitting, Trial
 from annotation.quick_sql import insert_rows, update_row
 from autometrics.errors import InputError
-
-__all__ = ["NotHeardError", "audio_of", "note_fetch", "report_problem", "submit_trial"]
 
 _Purpose = Trial.Purpose
 _LONGEST_TEXT = 2000

@@ -12,8 +12,6 @@ from annotation.access import study_admin
 from annotation.models import ListeningTest, Study
 from autometrics.errors import InputError
 
-__all__ = ["draft_page"]
-
 
 def draft_page(view: Callable[[HttpRequest, ListeningTest], HttpResponse]) -> Callable[..., HttpResponseBase]:
     """Gives the view the draft that the address names, or a new one where it names none."""

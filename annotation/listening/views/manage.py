@@ -20,7 +20,7 @@ from annotation.listening import looks
 from annotation.listening.checks.attention import has_spoken_instructions
 from annotation.listening.counted_ratings import rater_tally
 from annotation.listening.coverage import clip_target, coverage, outputs_of
-from annotation.listening.kinds import kind_of, questions_of
+from annotation.listening.kinds.base import kind_of, questions_of
 from annotation.listening.planning import design_of
 from annotation.listening.pool import workload_of
 from annotation.listening.raters.look_progress import look_progress
@@ -38,8 +38,6 @@ from annotation.records import csv_pieces
 from annotation.sets import sets_played
 from autometrics.errors import InputError
 from autometrics.languages import language_name
-
-__all__ = ["act", "add_links", "download_links", "progress", "set_recruiting", "show_test"]
 
 # An action returns where to go next, or None for the test's own page.
 _ACTIONS: dict[str, Callable[[ListeningTest], Rater | ListeningTest | None]] = {

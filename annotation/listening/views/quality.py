@@ -8,7 +8,7 @@ from django.views.decorators.http import require_POST
 from annotation.access import study_admin
 from annotation.listening.counted_ratings import rater_tally
 from annotation.listening.coverage import coverage
-from annotation.listening.kinds import kind_of
+from annotation.listening.kinds.base import kind_of
 from annotation.listening.raters.erasure import erase_rater
 from annotation.listening.raters.exclusion import LONGEST_REASON, decisions, exclude_rater, restore_rater
 from annotation.listening.raters.pay import pay_csv
@@ -16,8 +16,6 @@ from annotation.listening.raters.quality import CHECKS, rater_quality
 from annotation.models import Rater, Study
 from annotation.stats.flags import FEWEST_CLIPS
 from autometrics.errors import InputError
-
-__all__ = ["decide", "download_pay", "erase", "show_raters"]
 
 _DECISIONS = {"exclude": (exclude_rater, "excluded"), "restore": (restore_rater, "restored")}
 

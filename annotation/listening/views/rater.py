@@ -11,7 +11,7 @@ from django.views.decorators.csrf import csrf_exempt
 
 from annotation.listening.checks.attention import has_spoken_instructions
 from annotation.listening.coverage import outputs_of
-from annotation.listening.kinds import kind_of, questions_of
+from annotation.listening.kinds.base import kind_of, questions_of
 from annotation.listening.kinds.questions import page_language
 from annotation.listening.looks import has_raters_for_next_look, has_stopped
 from annotation.listening.pool import workload_of
@@ -26,8 +26,6 @@ from annotation.listening.sitting.sittings import accepts_answers, can_sit_again
 from annotation.models import ListeningTest, Rater, Sitting
 from annotation.throttle import allow_sign_up
 from autometrics.errors import InputError
-
-__all__ = ["join", "rate", "withdraw"]
 
 _REMEMBER_SECONDS = 90 * 24 * 3600
 

@@ -13,8 +13,6 @@ from annotation.listening.setup.recording_forms import DictationForm, Instructio
 from annotation.listening.views.drafts import draft_page
 from annotation.models import ListeningTest, Recording, Study
 
-__all__ = ["edit_recordings", "play_recording"]
-
 
 @draft_page
 def edit_recordings(request: HttpRequest, test: ListeningTest) -> HttpResponse:

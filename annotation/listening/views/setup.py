@@ -6,15 +6,13 @@ from django.views.decorators.http import require_POST
 
 from annotation import audit
 from annotation.listening.coverage import clip_target
-from annotation.listening.kinds import KINDS
+from annotation.listening.kinds.base import KINDS
 from annotation.listening.planning import design_of
 from annotation.listening.setup.forms import TestForm
 from annotation.listening.setup.limits import planned_cap
 from annotation.listening.setup.sizing import saving_beside
 from annotation.listening.views.drafts import draft_page
 from annotation.models import ListeningTest
-
-__all__ = ["edit_test", "estimate"]
 
 
 @draft_page

@@ -9,7 +9,7 @@ from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_POST, require_safe
 
 from annotation.audio_response import audio_response, reaches_the_end
-from annotation.listening.kinds import kind_of
+from annotation.listening.kinds.base import kind_of
 from annotation.listening.kinds.questions import page_language
 from annotation.listening.sitting.lookups import audio_of_clip, find_trial
 from annotation.listening.sitting.payload import trial_payload
@@ -23,8 +23,6 @@ from annotation.listening.sitting.trials import (
 )
 from annotation.models import Trial
 from autometrics.errors import InputError
-
-__all__ = ["audio", "problem", "submit"]
 
 
 @csrf_exempt

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from annotation.listening.kinds import KINDS
+from annotation.listening.kinds.base import KINDS
 from annotation.paper.columns import Column, Entry, Gap, Lead, Results
 from annotation.paper.sources.metrics import number
 from annotation.stats.intervals import Caveat

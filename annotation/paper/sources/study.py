@@ -8,7 +8,7 @@ from django.db.models import Count
 
 from annotation.bench.results import study_results
 from annotation.figure_cache.store import remembered
-from annotation.listening.kinds import KINDS
+from annotation.listening.kinds.base import KINDS
 from annotation.models import ListeningTest, Output, Study, System
 from annotation.paper.columns import Column, Entry, Results
 from annotation.paper.sources.failures import error_rates, failure_columns
@@ -19,11 +19,12 @@ from annotation.reports.figures.findings import Findings
 from annotation.reports.figures.findings_summary import findings_as_dict
 from annotation.reports.figures.listening import findings_by_set
 from annotation.scoring.heard import heard_clips
-from annotation.scoring.results import MetricResult, Summary, current_results
+from annotation.scoring.results import MetricResult, current_results
 from annotation.scoring.stored import metric_named
 from annotation.scoring.worker import outputs_to_score, settings_of
 from annotation.stats.table import RatingTable
 from autometrics.layouts.sets import id_in_set
+from autometrics.metrics.base import Summary
 from autometrics.ordering import natural_order
 
 

@@ -11,8 +11,8 @@ from annotation.paper.columns import Column, Entry, Gap, Lead, Results
 from annotation.paper.sources.metrics import number
 from autometrics.errors import InputError
 from autometrics.samples import Measurement
-from autometrics.suites import Suite, find_suite
-from autometrics.suites.base import Graded
+from autometrics.suites import find_suite
+from autometrics.suites.base import Graded, Suite
 from autometrics.suites.data import BenchItem
 
 _Row = Mapping[str, Any]

@@ -12,8 +12,6 @@ from annotation.stats.correlation import Correlations
 from annotation.stats.reliability import intraclass_correlation, split_half
 from annotation.stats.table import Floats, RatingTable, joint_codes
 
-__all__ = ["Comparison", "Point", "matched_clips"]
-
 
 @dataclass(frozen=True)
 class Point:

@@ -3,11 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from annotation.listening.kinds import KINDS
+from annotation.listening.kinds.base import KINDS
 from annotation.listening.planning.history import PlannedDecision
 from annotation.reports.figures.causes import Causes
-
-__all__ = ["ANCHOR", "HIDDEN_REFERENCE", "Asked", "Description", "RaterCounts", "Scale"]
 
 ANCHOR = "anchor"
 HIDDEN_REFERENCE = "hidden reference"

@@ -19,8 +19,6 @@ if TYPE_CHECKING:
     from annotation.listening.coverage import Coverage
     from annotation.models import ListeningTest
 
-__all__ = ["Findings", "Measure", "Reliability", "analyze_on", "build_findings"]
-
 
 @dataclass(frozen=True)
 class Reliability:

@@ -13,14 +13,6 @@ from annotation.stats.baseline import baseline_second
 from annotation.stats.intervals import Estimate, Interval
 from annotation.stats.pairs import PairAnalysis, PairMean
 
-__all__ = [
-    "SUMMARY_COLUMNS",
-    "analysis_as_dict",
-    "difference_as_dict",
-    "findings_as_dict",
-    "findings_records",
-]
-
 _INTERVAL = ("low", "high", "half_width", "se", "df")
 _SHARES = ("share_for", "share_neither", "share_against")
 _RANKING_SCALES = {

@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 from annotation.figure_cache.store import remembered
 from annotation.listening.counted_ratings import rater_tally
 from annotation.listening.coverage import Coverage, coverage
-from annotation.listening.kinds import kind_of, questions_of
+from annotation.listening.kinds.base import kind_of, questions_of
 from annotation.listening.looks import decision_of
 from annotation.listening.planning import design_of
 from annotation.models import ListeningTest, Output, Study, System
@@ -15,8 +15,6 @@ from annotation.reports.figures.findings import Findings, build_findings
 from annotation.reports.figures.marks import causes_of
 from annotation.reports.figures.ratings import SystemNames, load_answers
 from annotation.sets import sets_played
-
-__all__ = ["findings_of", "why_provisional"]
 
 
 def findings_by_set(test: ListeningTest) -> dict[str, Findings]:

@@ -11,14 +11,13 @@ from annotation.models import System
 from annotation.reports.figures.comparisons import Comparison, beside_rival, matched_clips
 from annotation.reports.figures.curves import Curve, baselines_among, charted_systems, metric_curve
 from annotation.reports.figures.findings import Findings
-from annotation.scoring.results import MetricResult, Summary
+from annotation.scoring.results import MetricResult
 from annotation.sets import UNNAMED_SET
 from annotation.stats.analysis import Difference
 from annotation.stats.paired import paired_differences
 from autometrics.intervals import mean_interval
 from autometrics.languages import language_name
-
-__all__ = ["MetricFindings", "metric_findings"]
+from autometrics.metrics.base import Summary
 
 
 @dataclass(frozen=True)

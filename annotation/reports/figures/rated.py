@@ -1,6 +1,6 @@
 """The findings of all of a study's listening tests, side by side and never pooled."""
 
-from annotation.listening.kinds import KINDS
+from annotation.listening.kinds.base import KINDS
 from annotation.models import Study
 from annotation.reports.figures.findings import Findings
 from annotation.reports.figures.listening import findings_by_set

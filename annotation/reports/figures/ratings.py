@@ -7,13 +7,11 @@ from django.db.models import Case, F, IntegerField, When
 from django.db.models.functions import Coalesce
 
 from annotation.listening.counted_ratings import counting
-from annotation.listening.kinds import kind_of
+from annotation.listening.kinds.base import kind_of
 from annotation.models import Clip, ListeningTest, Rating, Sitting
 from annotation.reports.figures.description import ANCHOR, HIDDEN_REFERENCE
 from annotation.stats.answers import Answers
 from annotation.stats.table import RatingTable, joint_codes
-
-__all__ = ["SystemNames", "load_answers"]
 
 # The anchor is made from the reference system's audio, but is no system. No row has this id.
 _ANCHOR_ID = 0

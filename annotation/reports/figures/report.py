@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from annotation.listening.kinds import KINDS
+from annotation.listening.kinds.base import KINDS
 from annotation.models import ListeningTest, Rating, Study, System
 from annotation.reports.figures.findings import Findings
 from annotation.reports.figures.listening import findings_of
@@ -13,8 +13,6 @@ from annotation.scoring.progress import Progress, scoring_progress
 from annotation.scoring.results import MetricResult, metric_results
 from annotation.sets import set_names
 from autometrics.errors import InputError
-
-__all__ = ["Report", "build_report", "choose_test"]
 
 NO_TEST = "none"
 """Asks for the automatic metrics alone, in which all of a study's systems are compared."""

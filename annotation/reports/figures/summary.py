@@ -17,8 +17,6 @@ from annotation.reports.figures.report import Report
 from autometrics.metrics.base import TakeSpread
 from autometrics.takes import summary_as_dict
 
-__all__ = ["summary_csv", "summary_json"]
-
 
 def summary_json(report: Report) -> str:
     study = report.study

@@ -13,8 +13,6 @@ from autometrics.suites.base import Suite
 from autometrics.suites.paralinguistic.tasks import TASKS
 from autometrics.suites.results import BenchResult, Figure
 
-__all__ = ["can_draw", "category_chart"]
-
 _PREFERRED_FIELDS = ("direction", "task", "category")
 # Okabe and Ito's palette. Shapes tell systems apart in grey, and once the colours repeat.
 _COLOURS = (BLUE, ORANGE, "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")

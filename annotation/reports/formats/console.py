@@ -8,8 +8,6 @@ from rich.table import Table as RichTable
 
 from annotation.reports.wording.cells import Table
 
-__all__ = ["print_parts"]
-
 
 def print_parts(parts: Iterable[str | Table]) -> None:
     # With markup on, square brackets in a system's name would be read as styles.

@@ -24,8 +24,6 @@ from annotation.reports.wording.export_text import (
 )
 from annotation.reports.wording.methods import methods_paragraph
 
-__all__ = ["workbook"]
-
 _LONGEST_SHEET_NAME = 31
 _NOT_IN_SHEET_NAMES = re.compile(r"[\\/*?:\[\]']")
 # A system may be called 007.

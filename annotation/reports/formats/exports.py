@@ -8,8 +8,8 @@ from django.http.response import HttpResponseBase
 from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 
-from annotation.reports.formats.charts import CHART_NAMES, MissingFontError, charts_of, draw_chart
-from annotation.reports.formats.charts.drawing import PICTURE_TYPES
+from annotation.reports.formats.charts import CHART_NAMES, charts_of, draw_chart
+from annotation.reports.formats.charts.drawing import PICTURE_TYPES, MissingFontError
 from annotation.reports.formats.latex import latex_tables
 from annotation.reports.formats.markdown import markdown_tables
 from annotation.reports.formats.summary import figures_csv, figures_json
@@ -18,8 +18,6 @@ from annotation.reports.wording.document import Document
 from annotation.reports.wording.export_text import cautions
 from annotation.reports.wording.methods import methods_paragraph
 from autometrics.errors import InputError
-
-__all__ = ["EXPORT_NAMES", "download_response", "export", "export_name", "file_for", "methods_paragraph"]
 
 
 def _workbook(document: Document) -> bytes:

@@ -13,8 +13,6 @@ from annotation.reports.wording.document import Document
 from annotation.reports.wording.export_text import bracketed, cautions, full_stopped, one_line, warnings
 from annotation.reports.wording.methods import methods_paragraph
 
-__all__ = ["latex_tables"]
-
 _MATH = {
     **{"−": "-", "<": "<", ">": ">", "|": "|", "′": "'", "≤": r"\le", "≥": r"\ge", "≈": r"\approx"},
     **{"↑": r"\uparrow", "↓": r"\downarrow", "√": r"\surd", "α": r"\alpha", "β": r"\beta", "ρ": r"\rho"},

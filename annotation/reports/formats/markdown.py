@@ -9,8 +9,6 @@ from annotation.reports.wording.document import Document
 from annotation.reports.wording.export_text import bracketed, cautions, full_stopped, one_line, warnings
 from annotation.reports.wording.methods import methods_paragraph
 
-__all__ = ["markdown_tables"]
-
 _MARKUP = re.compile(r"[\\`*_\[\]|~$#]")
 _LIST_MARKER = re.compile(r"^(\d*)([-+.)])(?=\s|-)")
 

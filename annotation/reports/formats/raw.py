@@ -11,7 +11,7 @@ from django.contrib.auth.models import AnonymousUser, User
 from annotation.blinding import may_see_answers
 from annotation.listening.counted_ratings import why_not_counted
 from annotation.listening.coverage import coverage
-from annotation.listening.kinds import Layout, kind_of, questions_of
+from annotation.listening.kinds.base import Layout, kind_of, questions_of
 from annotation.listening.looks import plan_as_run
 from annotation.listening.marks import cause_names
 from annotation.listening.takes import takes_played
@@ -21,8 +21,6 @@ from annotation.reports.figures.listening import reported_baseline, why_provisio
 from annotation.reports.figures.ratings import SystemNames
 from annotation.sets import sets_played
 from autometrics.layouts.sets import id_in_set
-
-__all__ = ["may_read_raw_ratings", "raw_csv", "raw_json"]
 
 _COLUMNS = (
     *("rater", "system", "item", "question", "score", "counts", "why_not", "scored"),

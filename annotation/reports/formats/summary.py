@@ -7,8 +7,6 @@ from annotation.reports.figures import summary
 from annotation.reports.figures.findings_summary import findings_as_dict, findings_records, summary_columns
 from annotation.reports.wording.document import Document
 
-__all__ = ["figures_csv", "figures_json"]
-
 
 def figures_csv(document: Document) -> str:
     if document.report:

@@ -12,8 +12,6 @@ from annotation.reports.wording.document import Document
 from annotation.reports.wording.export_text import cautions, warnings
 from annotation.reports.wording.methods import methods_paragraph
 
-__all__ = ["single_page"]
-
 _FOLDED_ABOVE = 70
 
 

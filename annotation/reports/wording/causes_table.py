@@ -1,9 +1,10 @@
 """What raters marked as wrong, by system and cause. Needs no database."""
 
 from annotation.reports.figures.causes import Share
+from annotation.reports.figures.description import counted
 from annotation.reports.figures.findings import Findings
 from annotation.reports.wording.cells import Cell, Table, caveats, figure_cell, shown_ends
-from annotation.reports.wording.sentences import counted, listed
+from annotation.reports.wording.sentences import listed
 
 _FEW_MARKS = 20
 

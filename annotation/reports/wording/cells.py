@@ -7,18 +7,6 @@ from dataclasses import dataclass, field, replace
 from annotation.stats.analysis import Difference
 from annotation.stats.intervals import Estimate
 
-__all__ = [
-    "ABSENT",
-    "Cell",
-    "Table",
-    "caveats",
-    "decimal",
-    "estimate_cell",
-    "figure_cell",
-    "reliability_cells",
-    "shown_ends",
-]
-
 
 @dataclass(frozen=True)
 class Cell:

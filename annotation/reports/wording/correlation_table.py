@@ -6,8 +6,6 @@ from annotation.reports.figures.comparisons import Comparison
 from annotation.reports.wording.cells import ABSENT, Cell, Table, decimal, figure_cell
 from annotation.stats.correlation import FEWEST_ITEMS, FEWEST_SYSTEMS, Correlation, Correlations
 
-__all__ = ["Leaning", "correlations_table", "leaning"]
-
 _EXPECTED = {True: "should be negative", False: "should be positive", None: ""}
 
 

@@ -4,8 +4,9 @@ import math
 from collections.abc import Sequence
 
 from annotation.reports.figures.curves import LEAST_SHARE_RANKED, Curve, Reading
+from annotation.reports.figures.description import counted
 from annotation.reports.wording.cells import ABSENT, Cell, Table, decimal, figure_cell, shown_ends
-from annotation.reports.wording.sentences import counted, listed
+from annotation.reports.wording.sentences import listed
 from annotation.sets import UNNAMED_SET
 from autometrics.languages import language_name
 

@@ -13,8 +13,6 @@ from annotation.reports.wording.sections import Sections, lay_out
 from annotation.reports.wording.sentences import set_note
 from annotation.reports.wording.study_sections import lay_out_report
 
-__all__ = ["Document", "study_document"]
-
 
 @dataclass(frozen=True)
 class Document:

@@ -5,8 +5,6 @@ import re
 from annotation.reports.wording.document import Document
 from annotation.reports.wording.sentences import SIMULATED
 
-__all__ = ["INTERVAL", "NUMBER", "bracketed", "cautions", "full_stopped", "one_line", "warnings"]
-
 NUMBER = r"[−+-]?\d+(?:,\d{3})*(?:\.\d+)?%?"
 INTERVAL = re.compile(f"({NUMBER}) to ({NUMBER})", re.ASCII)
 _SPACE = re.compile("[\\s\x00-\x1f\x7f\ufffe\uffff]+")

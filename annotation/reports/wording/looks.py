@@ -6,10 +6,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from annotation.listening.planning.history import PlannedDecision
+from annotation.reports.figures.description import counted
 from annotation.reports.figures.findings import Findings
 from annotation.reports.figures.looks import NO_VERDICT_YET, minutes_of
 from annotation.reports.wording.cells import ABSENT, Cell, Table, figure_cell
-from annotation.reports.wording.sentences import counted, listed
+from annotation.reports.wording.sentences import listed
 from annotation.stats.looks import Ruling, Verdict
 from annotation.stats.pairs import PairMean
 from annotation.stats.table import joint_codes

@@ -6,14 +6,14 @@ from importlib.metadata import version
 from annotation.listening.checks import FAILURES_THAT_EXCLUDE
 from annotation.listening.checks.headphones import HEADPHONE_TRIALS
 from annotation.listening.coverage import outputs_of
-from annotation.listening.kinds import kind_of, questions_of
-from annotation.listening.kinds.base import Control
+from annotation.listening.kinds.base import Control, kind_of, questions_of
 from annotation.listening.planning import design_of
 from annotation.listening.playback import LUFS
 from annotation.listening.pool import workload_of
 from annotation.listening.raters.exclusion import decisions
 from annotation.listening.takes import takes_played
 from annotation.models import Clip, ListeningTest
+from annotation.reports.figures.description import counted
 from annotation.reports.figures.findings import Findings
 from annotation.reports.figures.report import Report
 from annotation.reports.wording.causes_table import marks_method
@@ -22,11 +22,8 @@ from annotation.reports.wording.document import Document
 from annotation.reports.wording.export_text import warnings
 from annotation.reports.wording.looks import method_sentences
 from annotation.reports.wording.ranking_table import ranking_method
-from annotation.reports.wording.sentences import counted
 from annotation.sets import sets_played
 from autometrics.languages import language_name
-
-__all__ = ["methods_paragraph"]
 
 
 def methods_paragraph(document: Document) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
+from annotation.reports.figures.description import counted
 from annotation.reports.figures.metric_findings import MetricFindings
 from annotation.reports.figures.report import Report
 from annotation.reports.wording.cells import (
@@ -16,12 +17,11 @@ from annotation.reports.wording.cells import (
     shown_ends,
     steady_gap_notes,
 )
-from annotation.reports.wording.sentences import counted, listed
-from annotation.scoring.results import MetricResult, Summary
+from annotation.reports.wording.sentences import listed
+from annotation.scoring.results import MetricResult
 from autometrics.languages import language_name
 from autometrics.markup import markup_note
-
-__all__ = ["metric_differences_table", "metric_tables", "overview_table", "with_metrics"]
+from autometrics.metrics.base import Summary
 
 _ARROWS = {True: "↓ ", False: "↑ ", None: ""}
 _TOTALS = {

@@ -1,12 +1,11 @@
 """What the automatic metrics say, and which of them follow the listeners, in a few sentences."""
 
+from annotation.reports.figures.description import counted
 from annotation.reports.figures.metric_findings import MetricFindings
 from annotation.reports.wording.cells import decimal
 from annotation.reports.wording.correlation_table import Leaning, leaning
-from annotation.reports.wording.sentences import counted, listed
+from annotation.reports.wording.sentences import listed
 from annotation.reports.wording.verdict import standing
-
-__all__ = ["metrics_verdict"]
 
 _MOST_METRICS_SPELLED_OUT = 4
 _MOST_BASELINES_SPELLED_OUT = 3

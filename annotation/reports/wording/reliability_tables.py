@@ -2,13 +2,11 @@
 
 from collections.abc import Callable
 
+from annotation.reports.figures.description import counted
 from annotation.reports.figures.findings import Findings, Reliability
 from annotation.reports.wording.cells import ABSENT, Cell, Table, decimal
-from annotation.reports.wording.sentences import counted
 from annotation.stats.analysis import Analysis
 from annotation.stats.flags import FEWEST_CLIPS
-
-__all__ = ["agreement_table", "flags_note", "flags_table", "repeatability_table"]
 
 
 def agreement_table(findings: Findings) -> Table:

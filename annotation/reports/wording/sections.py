@@ -9,8 +9,6 @@ from annotation.reports.wording.causes_table import causes_table
 from annotation.reports.wording.cells import Table, caveats
 from annotation.reports.wording.ranking_table import ranking_tables
 
-__all__ = ["Sections", "findings_text", "lay_out"]
-
 _MOST_PAIRS_PRINTED = 66
 
 

@@ -2,21 +2,10 @@
 
 from collections.abc import Sequence
 
-from annotation.reports.figures.description import ANCHOR, HIDDEN_REFERENCE, Scale, counted
+from annotation.reports.figures.description import ANCHOR, HIDDEN_REFERENCE, Scale
 from annotation.reports.figures.findings import Findings
 from annotation.reports.wording.cells import decimal
 from annotation.stats.pairs import PairAnalysis
-
-__all__ = [
-    "SIMULATED",
-    "ceiling_note",
-    "counted",
-    "how_to_read",
-    "listed",
-    "role_notes",
-    "side_bias_note",
-    "why_no_scores",
-]
 
 SIMULATED = "Simulated ratings: a program gave them, and no person listened."
 # 4.5 on a scale of 1 to 5.

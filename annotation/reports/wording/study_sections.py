@@ -14,8 +14,6 @@ from annotation.reports.wording.metric_verdict import metrics_verdict
 from annotation.reports.wording.sections import Sections, findings_text, lay_out
 from annotation.reports.wording.sentences import SIMULATED, set_note
 
-__all__ = ["lay_out_report", "report_text"]
-
 
 def lay_out_report(report: Report) -> Sections:
     findings = report.findings

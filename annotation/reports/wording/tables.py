@@ -7,8 +7,6 @@ from annotation.stats.analysis import Analysis, Difference, SystemMean
 from annotation.stats.baseline import baseline_second
 from annotation.stats.pairs import PairAnalysis
 
-__all__ = ["differences_table", "exclusions_table", "scores_table"]
-
 _MOST_CHANGES_NAMED = 4
 
 

@@ -3,13 +3,12 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from annotation.reports.figures.description import counted
 from annotation.reports.figures.findings import Findings
 from annotation.reports.wording.baseline_verdict import baseline_verdict
 from annotation.reports.wording.cells import decimal
-from annotation.reports.wording.sentences import counted, listed
+from annotation.reports.wording.sentences import listed
 from annotation.stats.analysis import Difference
-
-__all__ = ["basis", "listeners_verdict", "standing"]
 
 _MOST_SYSTEMS_SPELLED_OUT = 4
 _ITEMS_ENOUGH = 6

@@ -23,8 +23,6 @@ from autometrics.suites.data import BenchItem, Dataset
 from autometrics.text import Edits, Stretch, align, count_edits, is_unspaced, normaliser_version
 from autometrics.toolkit import Toolkit
 
-__all__ = ["SUITE"]
-
 _COUNTS = ("substitutions", "deletions", "insertions", "reference_length")
 _PROMPTS = {
     "en": "Transcribe the audio word for word, in the language spoken. Reply with the transcript alone.",

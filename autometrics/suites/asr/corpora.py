@@ -10,8 +10,6 @@ from autometrics.suites.asr.kaldi import id_lines
 from autometrics.suites.data import BenchItem, Dataset
 from autometrics.suites.layout import files_under, left_out
 
-__all__ = ["read_aishell", "read_librispeech", "read_wenetspeech"]
-
 
 def read_librispeech(chapters: Sequence[Path], language: str | None) -> Dataset:
     splits = {chapter: _librispeech_split(chapter) for chapter in chapters}

@@ -10,10 +10,7 @@ from autometrics.layouts.texts import NO_HINTS, Hints
 from autometrics.suites.asr.references import read_references
 from autometrics.suites.data import Dataset
 from autometrics.suites.layout import audio_root
-from autometrics.tables import TableError, read_lines
-from autometrics.tables.text import ASIDES
-
-__all__ = ["id_lines", "read_id_lines", "read_kaldi"]
+from autometrics.tables.text import ASIDES, TableError, read_lines
 
 
 def id_lines(path: Path, language: str | None = None) -> dict[str, tuple[int, str]]:

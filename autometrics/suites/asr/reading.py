@@ -14,8 +14,6 @@ from autometrics.suites.data import Dataset
 from autometrics.suites.layout import files_under, left_out
 from autometrics.suites.plain import is_plain, plain_table
 
-__all__ = ["read_corpora"]
-
 
 def read_corpora(path: Path, language: str | None, hints: Hints = NO_HINTS) -> Dataset:
     parts = list(_folder(path, language, hints)) if path.is_dir() else [_file(path, language, hints)]

@@ -26,7 +26,8 @@ from autometrics.suites.cells import at_line, cell_text
 from autometrics.suites.data import BenchItem, Dataset
 from autometrics.suites.layout import audio_root
 from autometrics.suites.plain import plain_dataset
-from autometrics.tables import Columns, Row
+from autometrics.tables.header import Columns
+from autometrics.tables.rows import Row
 
 _REFERENCES = ("reference", "references", "reference_answer", "gold_answer", "gold", "target_text")
 COLUMNS = Columns(

@@ -9,8 +9,6 @@ from autometrics.readings import usual_reading, without_marks
 from autometrics.spelling import ARMENIAN_TONES, is_punctuation, lower_case
 from autometrics.text import is_unspaced, lenient_readings
 
-__all__ = ["tokens_of"]
-
 # With accents, digits and the full-width forms that Chinese corpora use.
 _LATIN = "a-z0-9à-öø-ɏａ-ｚ０-９"
 _LATIN_WORD_OR_CHARACTER = re.compile(rf"[{_LATIN}']+|\S")

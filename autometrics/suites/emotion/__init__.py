@@ -15,8 +15,6 @@ from autometrics.suites.labelled import labels_of, read_labelled
 from autometrics.suites.plain import is_plain
 from autometrics.toolkit import Toolkit
 
-__all__ = ["SUITE"]
-
 
 class _Emotion(Suite):
     key = "emotion"

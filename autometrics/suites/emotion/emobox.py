@@ -13,10 +13,9 @@ from autometrics.suites.layout import audio_root, files_under, left_out, reply_n
 from autometrics.suites.mentions import words_of
 from autometrics.suites.messages import unwrapped
 from autometrics.suites.plain import PREDICTION_NAMES
-from autometrics.tables import TableError, column_key, read_table
-from autometrics.tables.text import open_text
-
-__all__ = ["read_emobox"]
+from autometrics.tables.header import column_key
+from autometrics.tables.rows import read_table
+from autometrics.tables.text import TableError, open_text
 
 _LANGUAGES = {
     dataset: language

@@ -9,8 +9,6 @@ from numpy.typing import NDArray
 from autometrics.intervals import wilson_interval
 from autometrics.suites.base import Extras, Graded, TextTable
 
-__all__ = ["class_figures"]
-
 _RESAMPLES = 2000
 _NAMES = {"wa": "WA", "ua": "UA", "macro_f1": "Macro-F1"}
 _NO_LABEL = "No label"

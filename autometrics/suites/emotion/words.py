@@ -5,8 +5,6 @@ from functools import lru_cache
 
 from autometrics.suites.mentions import Vocabulary, stated_answer
 
-__all__ = ["chinese_name", "emotions_named"]
-
 # The first Chinese word is the one that prompts use.
 _WORDS = {
     emotion: f"{emotion} {words}".split()

@@ -14,8 +14,6 @@ from autometrics.suites.labelled import labels_of, read_labelled
 from autometrics.suites.plain import is_plain
 from autometrics.toolkit import Toolkit
 
-__all__ = ["SUITE"]
-
 _VERDICTS = {
     "right": "Only gold labels",
     "mixed": "A gold label among others",

@@ -9,9 +9,8 @@ from autometrics.audio import AUDIO_SUFFIXES
 from autometrics.errors import InputError
 from autometrics.suites.data import BenchItem, Dataset
 from autometrics.suites.layout import files_under
-from autometrics.tables import TableError, read_lines, read_table
-
-__all__ = ["read_audioset", "segments_in"]
+from autometrics.tables.rows import read_table
+from autometrics.tables.text import TableError, read_lines
 
 _NAMES = "class_labels_indices.csv"
 # A spreadsheet spreads the quoted labels over several cells, so the line's tail is searched for their ids.

@@ -7,8 +7,6 @@ from functools import lru_cache
 
 from autometrics.suites.mentions import Vocabulary, stated_answer
 
-__all__ = ["labels_named"]
-
 
 def labels_named(reply: str, labels: Sequence[str]) -> list[str]:
     """Other forms of a word count only if no label is written out: "a dog barking" names Dog alone."""

@@ -8,8 +8,6 @@ from autometrics.errors import InputError
 from autometrics.suites.data import BenchItem, Dataset
 from autometrics.suites.layout import files_under, left_out
 
-__all__ = ["read_class_folders"]
-
 
 def read_class_folders(folder: Path, language: str) -> Dataset:
     """Where there are several splits, the test split."""

@@ -13,8 +13,6 @@ from autometrics.suites.paralinguistic.table import paper_table, partial_credit_
 from autometrics.suites.paralinguistic.tasks import TASKS
 from autometrics.suites.results import BenchResult
 
-__all__ = ["SUITE", "stepeval_table"]
-
 _FIGURES = "stepeval"
 _SYSTEM_IN_MANDARIN = (
     "你是一个语音助手。录音里有一个问题，问的是说话人的声音或周围的声音。请仔细听，用中文简短、明确地回答。"

@@ -11,8 +11,6 @@ from autometrics.samples import Measurement
 from autometrics.suites.base import Graded
 from autometrics.suites.paralinguistic.tasks import ITEMS_PER_TASK, TASKS
 
-__all__ = ["accuracies", "average", "average_interval", "credits_by_task"]
-
 _RESAMPLES = 2000
 _Credits = Mapping[str, Sequence[float]]
 

@@ -11,9 +11,8 @@ from autometrics.suites.data import BenchItem, Dataset
 from autometrics.suites.messages import response_text
 from autometrics.suites.paralinguistic.tasks import TASKS, find_task
 from autometrics.suites.plain import PREDICTION_NAMES, is_plain, read_plain, require_references
-from autometrics.tables import TableError, read_table
-
-__all__ = ["read_stepeval"]
+from autometrics.tables.rows import read_table
+from autometrics.tables.text import TableError
 
 _METADATA = "metadata.jsonl"
 _COLUMNS = {

@@ -7,8 +7,6 @@ from typing import Any
 from autometrics.suites.base import TextTable
 from autometrics.suites.paralinguistic.tasks import ITEMS_PER_TASK, PUBLISHED, TASKS
 
-__all__ = ["paper_table"]
-
 _COLUMNS = ("Avg", *TASKS.values())
 _TITLE = "StepEval-Audio-Paralinguistic, accuracy"
 _NOTES = (

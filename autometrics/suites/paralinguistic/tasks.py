@@ -1,8 +1,6 @@
 """StepEval-Audio-Paralinguistic's tasks, and its published results."""
 
-from autometrics.tables import column_key
-
-__all__ = ["ITEMS_PER_TASK", "PUBLISHED", "TASKS", "find_task"]
+from autometrics.tables.header import column_key
 
 # Each task's folder, and its column in the paper's order.
 TASKS = {

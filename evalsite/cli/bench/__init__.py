@@ -10,8 +10,6 @@ from evalsite.cli.bench.run import run
 from evalsite.cli.bench.score import score
 from evalsite.cli.bench.transcribe import transcribe
 
-__all__ = ["bench"]
-
 bench = typer.Typer(help="Run benchmark suites on an audio-language model.", no_args_is_help=True)
 bench.command()(run)
 bench.command("all")(all_suites)

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from annotation.paper.columns import Results
     from annotation.paper.layout import Choices
     from autometrics.calling.model import Model
-    from autometrics.suites import Suite
+    from autometrics.suites.base import Suite
     from autometrics.suites.data import Dataset
     from evalsite.cli.bench.all_plan import Plan, PlannedModel, PlannedSuite
 

@@ -11,10 +11,9 @@ from evalsite.cli.source_options import say_how_read
 
 if TYPE_CHECKING:
     from autometrics.layouts.texts import Hints
-    from autometrics.suites import Suite
+    from autometrics.suites.base import Suite
     from autometrics.suites.data import Dataset
 
-__all__ = ["AsJson", "Data", "Language", "SuiteName", "open_suite", "warn"]
 
 SuiteName = Annotated[
     str,

@@ -17,7 +17,6 @@ from evalsite.cli.progress import progress
 if TYPE_CHECKING:
     from autometrics.building.report import Built
 
-__all__ = ["build"]
 
 build = typer.Typer(help="Make a new benchmark set.", no_args_is_help=True)
 

@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from autometrics.collect.folder import RunFolder
     from autometrics.suites.data import BenchItem
 
-__all__ = ["collect", "collect_into", "exit_if_stopped", "summary"]
 
 _INTERRUPTED = 130
 _STOPPING = "Stopping: waiting for the replies in flight. Press Ctrl-C again to lose them."

@@ -12,8 +12,6 @@ from evalsite.cli.progress import progress
 from evalsite.cli.source_options import ColumnsOfEach, EncodingOfEach, say_how_read
 from evalsite.startup import start_django
 
-__all__ = ["import_run"]
-
 
 def import_run(
     study: Annotated[str, typer.Argument(help="The study's name or slug. It is created if there is none.")],

@@ -14,23 +14,6 @@ from autometrics.errors import InputError
 if TYPE_CHECKING:
     from autometrics.calling.model import Model
 
-__all__ = [
-    "Concurrency",
-    "Dialect",
-    "Function",
-    "Limit",
-    "Name",
-    "Parameters",
-    "PerMinute",
-    "Run",
-    "Speech",
-    "Timeout",
-    "Tries",
-    "Url",
-    "Voice",
-    "chosen_model",
-]
-
 
 def _option(text: str, *names: str, **details: Any) -> Any:
     return typer.Option(*names, help=text, rich_help_panel="The model under test", **details)

@@ -21,11 +21,10 @@ from evalsite.cli.source_options import ColumnsOfEach, EncodingOfEach
 if TYPE_CHECKING:
     from autometrics.calling.model import Model
     from autometrics.collect.folder import RunFolder
-    from autometrics.suites import Suite
+    from autometrics.suites.base import Suite
     from autometrics.suites.data import BenchItem, Dataset
     from autometrics.suites.scoring import ScoredRun
 
-__all__ = ["run"]
 
 RESULTS = "results.json"
 

@@ -16,11 +16,10 @@ from evalsite.cli.source_options import ColumnsOfEach, EncodingOfEach, say_how_r
 
 if TYPE_CHECKING:
     from autometrics.layouts.texts import Hints
-    from autometrics.suites import Suite
+    from autometrics.suites.base import Suite
     from autometrics.suites.data import Dataset
     from autometrics.suites.scoring import ScoredRun
 
-__all__ = ["Chart", "Out", "UseText", "report_run", "score", "score_run"]
 
 _RESPONSES_HELP = (
     "A run's folder, a folder of audio, a table or id-and-text lines. Default: those in the data."

@@ -17,7 +17,6 @@ from evalsite.cli.source_options import ColumnsOfEach, EncodingOfEach, say_how_r
 if TYPE_CHECKING:
     from autometrics.samples import Failure
 
-__all__ = ["log_beside", "print_failures", "transcribe"]
 
 _FAILURES_LISTED = 10
 

@@ -12,7 +12,7 @@ from annotation.batches.importing import RefusedError, apply_plan, import_folder
 from annotation.models import Batch, Item, Output, System
 from annotation.studies.lifecycle import create_study
 from autometrics.errors import InputError
-from autometrics.manifests import Limits
+from autometrics.manifests.limits import Limits
 from tests.batch_files import two_systems, wav, write_files
 from tests.factories import tone
 

@@ -1,7 +1,7 @@
 import pytest
 from django.urls import reverse
 
-from annotation.listening.kinds import KINDS
+from annotation.listening.kinds.base import KINDS
 from annotation.listening.setup.lifecycle import close_test, create_test
 from annotation.models import Membership, Output, Trial
 from annotation.scoring.worker import score_study

@@ -13,7 +13,7 @@ from annotation.backups.archive_import import import_study
 from annotation.evidence.breakdown import groupings, human_breakdown
 from annotation.jobs.runner import run_pending
 from annotation.listening import looks
-from annotation.listening.kinds import KINDS
+from annotation.listening.kinds.base import KINDS
 from annotation.listening.planning.plans import Playable, Pool, plan_trials
 from annotation.listening.planning.workload import Pace
 from annotation.listening.raters.erasure import erase_rater

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from annotation.listening.kinds import KINDS
+from annotation.listening.kinds.base import KINDS
 from annotation.listening.kinds.questions import default_questions
 from annotation.models import Rating
 from annotation.ratings_files.options import Options

@@ -15,7 +15,7 @@ from annotation.studies.lifecycle import create_study
 from autometrics.batch_scores import score_batch
 from autometrics.cache import Cache
 from autometrics.errors import InputError
-from autometrics.manifests import open_batch
+from autometrics.manifests.reading import open_batch
 from autometrics.metrics import find_metrics
 from autometrics.options import Options
 from autometrics.toolkit import Toolkit

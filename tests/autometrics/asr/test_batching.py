@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from autometrics.asr import Recogniser
+from autometrics.asr.base import Recogniser
 from autometrics.asr.batching import Batcher, chunk_size
 from autometrics.audio import AudioError, Sound
 

@@ -8,7 +8,7 @@ import pytest
 
 from autometrics.errors import InputError
 from autometrics.layouts.texts import Hints
-from autometrics.manifests import open_batch
+from autometrics.manifests.reading import open_batch
 from autometrics.manifests.sources import Sources
 from autometrics.suites import find_suite, read_suite
 from autometrics.suites.hints import share_hints

@@ -6,7 +6,8 @@ import pytest
 
 from autometrics.audio import decode
 from autometrics.samples import AudioFile
-from autometrics.speaker import find_speaker_model, models
+from autometrics.speaker import models
+from autometrics.speaker.models import find_speaker_model
 from autometrics.weights import ModelError
 from tests.factories import tone
 

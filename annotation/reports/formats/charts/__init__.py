@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from annotation.reports.formats.charts.distributions import distributions_chart
-from annotation.reports.formats.charts.drawing import MissingFontError, draw
+from annotation.reports.formats.charts.drawing import MissingFontError as MissingFontError
+from annotation.reports.formats.charts.drawing import draw
 from annotation.reports.formats.charts.layout import Spec, is_crowded
 from annotation.reports.formats.charts.matrix import matrix_chart
 from annotation.reports.formats.charts.means import means_chart
@@ -15,7 +16,6 @@ from annotation.reports.formats.charts.metrics import metrics_chart
 if TYPE_CHECKING:  # it needs the database, and a benchmark's chart is drawn without one
     from annotation.reports.wording.document import Document
 
-__all__ = ["CHART_NAMES", "Chart", "MissingFontError", "charts_of", "draw_chart"]
 
 CHART_NAMES = ("means", "distributions", "matrix", "metrics")
 # Beyond this, a row for each pair fits no page, and the matrix shows them better.

@@ -19,8 +19,6 @@ from annotation.reports.formats.charts.layout import (
 from annotation.reports.wording.sentences import how_to_read
 from annotation.stats.table import Floats
 
-__all__ = ["distributions_chart"]
-
 _MOST_COLUMNS = 11
 _RANGES = 10
 _PREFERENCES = ["The second", "Neither", "The first"]

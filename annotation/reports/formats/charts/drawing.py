@@ -11,8 +11,6 @@ from annotation.reports.formats.charts.layout import Spec, is_wide
 from annotation.reports.formats.charts.narrow import narrowed
 from autometrics.errors import InputError
 
-__all__ = ["PICTURE_TYPES", "MissingFontError", "draw"]
-
 PICTURE_TYPES = {"svg": "image/svg+xml", "png": "image/png", "pdf": "application/pdf"}
 _LATIN = "Helvetica, Arial, 'Liberation Sans', sans-serif"
 # Left to fall back by itself, the renderer might pick a bold, serif or Japanese face.

@@ -8,21 +8,6 @@ from typing import Any
 from annotation.reports.figures.findings import Findings
 from annotation.reports.wording.sentences import SIMULATED
 
-__all__ = [
-    "BLUE",
-    "GREY",
-    "ORANGE",
-    "Spec",
-    "field",
-    "finished",
-    "is_crowded",
-    "is_wide",
-    "layer",
-    "named_axis",
-    "system_label",
-    "titled",
-]
-
 Spec = dict[str, Any]
 
 # From Okabe and Ito's palette for colour-blind readers.

@@ -18,8 +18,6 @@ from annotation.reports.wording.cells import decimal
 from annotation.stats.analysis import Analysis
 from autometrics.ordering import natural_order
 
-__all__ = ["matrix_chart"]
-
 _BETTER, _UNDECIDED, _WORSE = _OUTCOMES = [
     "Row reliably better",
     "Cannot be told apart",

@@ -17,8 +17,6 @@ from annotation.reports.wording.sentences import how_to_read
 from annotation.stats.baseline import baseline_second
 from annotation.stats.intervals import Estimate
 
-__all__ = ["means_chart"]
-
 _WIDTH = 340
 
 

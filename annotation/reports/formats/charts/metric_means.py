@@ -21,7 +21,6 @@ if TYPE_CHECKING:  # they need the database, and a benchmark's chart is drawn wi
     from annotation.reports.figures.report import Report
     from autometrics.metrics.base import Summary
 
-__all__ = ["metric_means_chart", "metrics_with_means"]
 
 _WIDTH = 340
 _DIRECTIONS = {True: ", lower is better", False: ", higher is better", None: ""}

@@ -8,8 +8,6 @@ from annotation.reports.figures.findings import Findings
 from annotation.reports.formats.charts.layout import BLUE, Spec, field, is_crowded, layer, titled
 from annotation.reports.wording.sentences import how_to_read
 
-__all__ = ["metrics_chart"]
-
 _MOST_CLIPS = 2000
 _WIDTH, _HEIGHT = 250, 170
 _LINE = 12

@@ -5,7 +5,7 @@ import pytest
 
 from annotation.audio_store import store_sound
 from annotation.listening.checks.attention import with_attention_checks
-from annotation.listening.kinds import KINDS
+from annotation.listening.kinds.base import KINDS
 from annotation.listening.planning.plans import Playable, Pool, plan_trials
 from annotation.listening.planning.workload import Pace
 from annotation.models import Clip, Output, Trial

@@ -11,7 +11,7 @@ from annotation.listening.checks.gold import degraded
 from annotation.listening.checks.headphones import headphone_tones
 from annotation.listening.counted_ratings import rater_tally
 from annotation.listening.coverage import coverage
-from annotation.listening.kinds import KINDS
+from annotation.listening.kinds.base import KINDS
 from annotation.listening.setup.lifecycle import copy_test, create_test, open_test
 from annotation.listening.setup.reference_audio import low_passed
 from annotation.listening.simulation import simulated_answers

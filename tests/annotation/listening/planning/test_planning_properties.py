@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from annotation.listening.kinds import KINDS
+from annotation.listening.kinds.base import KINDS
 from annotation.listening.planning.plans import Playable, Pool, plan_trials
 from annotation.listening.planning.workload import Pace
 

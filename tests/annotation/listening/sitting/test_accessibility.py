@@ -4,7 +4,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from django.urls import reverse
 
-from annotation.listening.kinds import KINDS
+from annotation.listening.kinds.base import KINDS
 from annotation.models import ListeningTest, Rater, Sitting, Trial, Turn
 from tests.annotation.listening.browsing import begin, fill_in, link_to, make_test_of_kind, play_all, speed_up
 from tests.annotation.listening.helpers import seat_rater

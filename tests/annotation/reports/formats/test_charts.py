@@ -4,7 +4,8 @@ from xml.etree import ElementTree
 import pytest
 from django.http import Http404
 
-from annotation.reports.formats.charts import MissingFontError, charts_of
+from annotation.reports.formats.charts import charts_of
+from annotation.reports.formats.charts.drawing import MissingFontError
 from annotation.reports.formats.exports import download_response, export
 from annotation.reports.wording.document import study_document
 from tests.annotation.listening.helpers import make_open_test, rate

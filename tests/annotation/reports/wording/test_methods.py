@@ -3,8 +3,8 @@ import pytest
 from annotation.listening.raters.exclusion import restore_rater
 from annotation.listening.sitting.joining import add_raters, declare_language
 from annotation.models import Audio, ScoringSettings
-from annotation.reports.formats.exports import methods_paragraph
 from annotation.reports.wording.document import study_document
+from annotation.reports.wording.methods import methods_paragraph
 from tests.annotation.listening.helpers import make_open_test, rate
 from tests.annotation.reports.formats.helpers import file_document
 from tests.annotation.reports.helpers import store_error_rates
