@@ -11,7 +11,7 @@ from django.core.files.storage import default_storage
 from django.forms import model_to_dict
 
 from annotation.models import Audio
-from autometrics.audio import Sound, decode
+from autometrics.audio.sound import Sound, decode
 
 
 def storage_name(sha256: str) -> str:

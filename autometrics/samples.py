@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from autometrics.audio import AudioError, Sound, decode, file_hash
+from autometrics.audio.sound import AudioError, Sound, decode, file_hash
 
 # Bounds the memory that one file can take.
 _MAX_SECONDS = 3600

@@ -11,7 +11,7 @@ from autometrics.errors import InputError
 from autometrics.options import Options
 from autometrics.recipes import fingerprint
 from autometrics.samples import AudioFile, StoredAudio
-from autometrics.text import NORMALISERS
+from autometrics.text.edits import NORMALISERS
 from autometrics.weights import ModelError
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from autometrics.audio import file_hash
+from autometrics.audio.sound import file_hash
 from autometrics.cache import Cache
 from autometrics.recipes import fingerprint
 

@@ -21,7 +21,7 @@ from django.conf import settings
 from django.db.models import Count, Q
 from django.urls import reverse
 
-from autometrics.audio import Sound
+from autometrics.audio.sound import Sound
 from benchmarks.browsers import LocalBrowser
 from benchmarks.raters import Constant, Honest, RandomClicker, Rater, Skipper, ears, take_test
 from evalsite.startup import start_django
@@ -54,7 +54,7 @@ def _open_default_test(home: Path) -> "ListeningTest":
     start_django()
     settings.CLOCK = "benchmarks.browsers.local_now"
     logging.getLogger("django.request").setLevel(logging.ERROR)  # every refused skip is a warning
-    from annotation.batches.importing import import_folder
+    from annotation.imports.batches.importing import import_folder
     from annotation.listening.setup.lifecycle import create_test, open_test
     from annotation.studies.lifecycle import create_study
 

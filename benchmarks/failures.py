@@ -12,16 +12,16 @@ from pathlib import Path
 
 import numpy as np
 
-from autometrics.audio import Samples, Sound, decode
+from autometrics.audio.sound import Samples, Sound, decode
 from autometrics.cache import Cache
-from autometrics.diagnosis.failures import find_failures
-from autometrics.diagnosis.heard import Heard
-from autometrics.engine import score_chunk
-from autometrics.manifests.contents import Item
-from autometrics.manifests.reading import open_batch
 from autometrics.metrics import find_metrics
+from autometrics.metrics.diagnosis.alignment import Heard
+from autometrics.metrics.diagnosis.failures import find_failures
 from autometrics.options import Options
+from autometrics.reading.batches.contents import Item
+from autometrics.reading.batches.reading import open_batch
 from autometrics.samples import AudioFile, Measurement, Sample
+from autometrics.scoring.engine import score_chunk
 from autometrics.toolkit import Toolkit
 from benchmarks.real_data import DATA
 

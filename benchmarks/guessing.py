@@ -18,7 +18,7 @@ import numpy as np
 from django.db.models import F
 from scipy.stats import mannwhitneyu
 
-from autometrics.audio import Sound
+from autometrics.audio.sound import Sound
 from evalsite.startup import start_django
 
 if TYPE_CHECKING:

@@ -18,7 +18,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from autometrics.audio import Sound
+from autometrics.audio.sound import Sound
 
 _SYSTEMS = 4
 _CLIP_SAMPLES = 16_000

@@ -19,7 +19,7 @@ from pathlib import Path
 
 import numpy as np
 
-from autometrics.audio import Sound
+from autometrics.audio.sound import Sound
 from evalsite.startup import start_django
 
 _LONGEST_WAIT_SECONDS = 1

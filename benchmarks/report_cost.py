@@ -20,7 +20,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from autometrics.audio import Sound
+from autometrics.audio.sound import Sound
 from evalsite.startup import start_django
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from autometrics.audio import Sound, decode
+from autometrics.audio.sound import Sound, decode
 
 VOICE = "en_US-ljspeech-medium"
 

@@ -126,10 +126,10 @@ SIGN_UPS_PER_ADDRESS = whole_number("EARWITNESS_SIGN_UPS_PER_ADDRESS", 500)
 JOB_HANDLERS = {
     "call_services": "annotation.scoring.worker.call_services",
     "clear_hidden_study": "annotation.backups.deletion.clear_hidden_study",
-    "import_upload": "annotation.bench.uploads.import_upload",
+    "import_upload": "annotation.imports.bench.uploads.import_upload",
     "prepare_test": "annotation.listening.setup.lifecycle.prepare_test",
-    "run_check": "annotation.batches.uploads.run_check",
-    "run_import": "annotation.batches.uploads.run_import",
+    "run_check": "annotation.imports.batches.uploads.run_check",
+    "run_import": "annotation.imports.batches.uploads.run_import",
     "score_study": "annotation.scoring.worker.score_study",
     "take_looks": "annotation.listening.looks.take_looks",
 }

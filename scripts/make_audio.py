@@ -17,7 +17,7 @@ from huggingface_hub import hf_hub_download
 from piper import PiperVoice
 from transformers import pipeline
 
-from autometrics.audio import Sound, decode
+from autometrics.audio.sound import Sound, decode
 
 _ANNOTATION = Path(__file__).resolve().parent.parent / "annotation"
 _PEAK = 0.5

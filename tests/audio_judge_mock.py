@@ -5,7 +5,7 @@ import json
 
 import numpy as np
 
-from autometrics.audio import decode
+from autometrics.audio.sound import decode
 
 VARIABLES = [f"EARWITNESS_AUDIO_JUDGE_{name}" for name in ("MODEL", "URL", "DIALECT", "FUNCTION", "KEY")]
 

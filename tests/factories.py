@@ -7,7 +7,7 @@ import numpy as np
 from annotation.audio_store import store_sound
 from annotation.models import Item, Output, System
 from annotation.studies.lifecycle import create_study
-from autometrics.audio import Sound
+from autometrics.audio.sound import Sound
 
 
 def tone(hertz=440.0, seconds=0.5, rate=16000, amplitude=0.3):

@@ -12,8 +12,8 @@ from annotation.jobs.runner import run_pending
 from annotation.listening.setup.lifecycle import close_test, create_test, open_test
 from annotation.listening.simulation import simulate_rater
 from annotation.models import Study
-from autometrics.audio import Sound, decode
-from autometrics.manifests.reading import open_batch
+from autometrics.audio.sound import Sound, decode
+from autometrics.reading.batches.reading import open_batch
 from evalsite.cli import _app
 
 pytestmark = [pytest.mark.realdata, pytest.mark.models, pytest.mark.django_db]

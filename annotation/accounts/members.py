@@ -7,9 +7,10 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import QuerySet
 
-from annotation import audit, clock
+from annotation import clock
 from annotation.models import Invitation, Membership, Study
 from annotation.models.tokens import new_token
+from annotation.studies import audit
 from autometrics.errors import InputError
 
 INVITATION_LIFE = timedelta(days=7)

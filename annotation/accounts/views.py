@@ -16,7 +16,6 @@ from django.urls import reverse, reverse_lazy
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from annotation.access import is_admin, study_admin
 from annotation.accounts import members
 from annotation.accounts.forms import (
     THROTTLED,
@@ -28,6 +27,7 @@ from annotation.accounts.forms import (
 )
 from annotation.links import public_url
 from annotation.models import Membership, Study
+from annotation.studies.access import is_admin, study_admin
 from autometrics.errors import InputError
 
 _ENTRIES_ON_PAGE = 100

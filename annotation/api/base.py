@@ -17,9 +17,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.throttling import UserRateThrottle
 
-from annotation import audit
-from annotation.access import is_admin, visible_studies
 from annotation.models import Study
+from annotation.studies import audit
+from annotation.studies.access import is_admin, visible_studies
 from autometrics.errors import InputError
 
 

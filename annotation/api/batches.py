@@ -13,13 +13,13 @@ from rest_framework.response import Response
 from annotation.api.base import StudyView
 from annotation.api.inputs import checked, read
 from annotation.backups.undoing import undo_import
-from annotation.batches import uploads
-from annotation.batches.forms import OptionsForm, ZipForm
-from annotation.blinding import keep_blind, must_stay_blind
+from annotation.imports.batches import uploads
+from annotation.imports.batches.forms import OptionsForm, ZipForm
 from annotation.models import Batch
+from annotation.studies.blinding import keep_blind, must_stay_blind
 from autometrics.errors import InputError
-from autometrics.manifests.contents import Problem, Severity
-from autometrics.manifests.sources import LONGEST_SET
+from autometrics.reading.batches.contents import Problem, Severity
+from autometrics.reading.batches.sources import LONGEST_SET
 
 _Status = Batch.Status
 _HELP = {name: field.help_text for name, field in OptionsForm.base_fields.items()}

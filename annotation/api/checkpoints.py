@@ -12,7 +12,7 @@ from annotation.api.inputs import read
 from annotation.api.listening_shapes import ListeningTestSerializer
 from annotation.checkpoints.drafting import draft_of_best
 from annotation.checkpoints.exports import CURVE_SUFFIXES
-from annotation.checkpoints.views import file_response
+from annotation.pages.curves import file_response
 
 
 @extend_schema(tags=["Checkpoints"])

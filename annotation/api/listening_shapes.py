@@ -5,7 +5,6 @@ from typing import Any
 from django.urls import reverse
 from rest_framework import serializers
 
-from annotation.access import is_admin
 from annotation.links import public_url
 from annotation.listening.kinds.base import KINDS
 from annotation.listening.raters.look_progress import LookProgress
@@ -15,6 +14,7 @@ from annotation.listening.raters.recruiting_form import RecruitingForm
 from annotation.listening.setup.forms import TestForm
 from annotation.listening.setup.lifecycle import preparation_error
 from annotation.models import ListeningTest
+from annotation.studies.access import is_admin
 
 
 class NewTestSerializer(serializers.ModelSerializer[ListeningTest]):

@@ -12,15 +12,15 @@ from rest_framework.response import Response
 
 from annotation.api.base import StudyView
 from annotation.api.listening import ListeningView
-from annotation.bench import views as bench_views
 from annotation.evidence.exports import EVIDENCE_FILES, evidence_response
+from annotation.pages import bench as bench_views
 from annotation.reports.current import CurrentReport
 from annotation.reports.figures.report import choose_test
 from annotation.reports.formats.exports import CONTENT_TYPES, EXPORT_NAMES
 from annotation.reports.formats.raw import may_read_raw_ratings, raw_csv, raw_json
 from annotation.reports.formats.summary import figures_json
 from annotation.reports.wording.document import Document
-from annotation.sets import choose_set
+from annotation.studies.sets import choose_set
 
 _TEST = OpenApiParameter(
     "test", description="A listening test's id or name. By default, the newest that has ratings."

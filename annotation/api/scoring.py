@@ -9,7 +9,6 @@ from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotation import audit
 from annotation.api.base import StudyView
 from annotation.api.inputs import checked, read
 from annotation.scoring import control
@@ -17,10 +16,11 @@ from annotation.scoring.forms import SettingsForm
 from annotation.scoring.progress import Progress, scoring_progress
 from annotation.scoring.results import current_results
 from annotation.scoring.worker import settings_of
+from annotation.studies import audit
 from autometrics.asr import PRECISIONS
 from autometrics.metrics import find_metrics
 from autometrics.options import Options
-from autometrics.text import NORMALISERS
+from autometrics.text.edits import NORMALISERS
 
 
 @extend_schema(tags=["Scoring"])

@@ -10,11 +10,11 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotation import audit
-from annotation.access import visible_studies
 from annotation.api.base import ApiView, StudyView
 from annotation.api.inputs import checked, defaults_of, read
 from annotation.models import Item, Study, System
+from annotation.studies import audit
+from annotation.studies.access import visible_studies
 from annotation.studies.forms import StudyForm, SystemForm
 from annotation.studies.lifecycle import create_study
 

@@ -21,7 +21,6 @@ from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.utils import ConnectionHandler
 
 from annotation.audio_store import audio_row, save_file, storage_name
-from annotation.audit import record, renumbered
 from annotation.backups.archive import portable_rows
 from annotation.backups.bundle import Reader, reading
 from annotation.backups.catalogue import IN_ARCHIVE, audio_columns
@@ -46,11 +45,12 @@ from annotation.models import (
     Trial,
 )
 from annotation.models.tokens import new_token
+from annotation.studies.audit import record, renumbered
 from annotation.studies.lifecycle import free_slug
 from autometrics.errors import InputError
-from autometrics.languages import language_code
-from autometrics.manifests.limits import LIMITS
+from autometrics.reading.batches.limits import LIMITS
 from autometrics.recipes import fingerprint
+from autometrics.text.languages import language_code
 
 _SCRATCH = "archive"
 _NewIds = dict[Any, dict[int, int]]

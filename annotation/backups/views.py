@@ -7,14 +7,14 @@ from django.contrib.auth.models import User
 from django.http import FileResponse, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 
-from annotation.access import study_admin
-from annotation.audit import record
 from annotation.backups.archive import export_study
 from annotation.backups.archive_import import import_study
 from annotation.backups.deletion import delete_study, losses
 from annotation.backups.forms import ArchiveForm, DeletionForm
 from annotation.backups.undoing import plan_undoing, undo_import
 from annotation.models import Study
+from annotation.studies.access import study_admin
+from annotation.studies.audit import record
 from autometrics.errors import InputError
 
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from annotation.bench.differences import compare_models
-from annotation.bench.items import bench_items
 from annotation.models import Output, Score, Study
+from annotation.scoring.bench_items import bench_items
 from annotation.scoring.progress import Progress, scoring_progress
 from annotation.scoring.stored import suite_metric_key
 from annotation.stats.analysis import Difference

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from autometrics.audio import Sound, decode
+from autometrics.audio.sound import Sound, decode
 
 PATTERN = "{set}/{system}/{item}.*"
 RUN = "mock-run"

@@ -7,8 +7,8 @@ from typing import Any
 
 from django.db import transaction
 
-from annotation.batches.importing import apply_plan, import_folder, open_plan
 from annotation.demo import mock_run
+from annotation.imports.batches.importing import apply_plan, import_folder, open_plan
 from annotation.listening.coverage import coverage
 from annotation.listening.looks import has_stopped, take_looks
 from annotation.listening.setup.lifecycle import close_test, create_test, open_test
@@ -16,7 +16,7 @@ from annotation.listening.simulation import Score, simulate_rater
 from annotation.models import Batch, ListeningTest, Output, Study
 from annotation.scoring.control import configure_scoring, request_scoring
 from annotation.studies.lifecycle import create_study
-from autometrics.manifests.sources import Sources
+from autometrics.reading.batches.sources import Sources
 
 _BATCH = Path(__file__).resolve().parent / "batch"
 _ASR = "openai/whisper-base"

@@ -17,8 +17,8 @@ from annotation.scoring.results import MetricResult
 from annotation.stats.analysis import Analysis
 from annotation.stats.pairs import PairAnalysis
 from autometrics.intervals import mean_interval
-from autometrics.languages import language_name
 from autometrics.ordering import natural_order
+from autometrics.text.languages import language_name
 
 _MOST_GROUPS = 60
 _MOST_ACROSS = 12

@@ -7,9 +7,9 @@ from annotation.models import Study
 from annotation.records import Record
 from annotation.reports.figures.findings import Findings
 from annotation.scoring.results import MetricResult, current_results
-from annotation.sets import set_names
 from annotation.stats.intervals import Estimate
 from annotation.stats.pairs import PairAnalysis
+from annotation.studies.sets import set_names
 
 BREAKDOWN_COLUMNS = (
     *("by", "group", "set", "test", "measure", "scale", "language", "system", "versus"),

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from django.http import Http404, HttpRequest, StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
-from annotation.blinding import keep_blind
 from annotation.evidence.breakdown_records import BREAKDOWN_COLUMNS, breakdown_records
 from annotation.evidence.failure_records import FAILURE_COLUMNS, chosen_systems, failure_records
 from annotation.evidence.output_records import OutputRecords, rating_column
@@ -15,6 +14,7 @@ from annotation.records import Record, csv_pieces, json_pieces
 from annotation.reports.figures.findings import Findings
 from annotation.reports.figures.rated import rated_findings
 from annotation.reports.formats.exports import CONTENT_TYPES
+from annotation.studies.blinding import keep_blind
 
 EVIDENCE_FILES = tuple(
     f"{name}.{suffix}" for name in ("outputs", "breakdowns", "failures") for suffix in ("csv", "json")

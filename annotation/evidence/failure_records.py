@@ -7,8 +7,8 @@ from django.http import Http404
 from annotation.evidence.failures import diagnoses
 from annotation.models import Study, System
 from annotation.records import Record
-from annotation.sets import set_names
-from autometrics.diagnosis.humans import is_human
+from annotation.studies.sets import set_names
+from autometrics.metrics.diagnosis.humans import is_human
 
 FAILURE_COLUMNS = (
     *("set", "language", "system", "section", "line", "count", "of", "percent", "low", "high"),

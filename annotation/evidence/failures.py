@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 from annotation.figure_cache.store import remembered
 from annotation.models import Study
-from annotation.scoring.heard import heard_clips
-from autometrics.diagnosis.failures import FAILURES, failure_shares, find_failures, leaks_prompt
-from autometrics.diagnosis.heard import Heard
-from autometrics.diagnosis.humans import is_human
-from autometrics.diagnosis.misses import (
+from annotation.scoring.transcripts import heard_clips
+from autometrics.intervals import wilson_interval
+from autometrics.metrics.diagnosis.alignment import Heard
+from autometrics.metrics.diagnosis.failures import FAILURES, failure_shares, find_failures, leaks_prompt
+from autometrics.metrics.diagnosis.humans import is_human
+from autometrics.metrics.diagnosis.misses import (
     KINDS,
     SOUNDS,
     Tally,
@@ -21,9 +22,8 @@ from autometrics.diagnosis.misses import (
     tally_sounds,
     tally_tokens,
 )
-from autometrics.diagnosis.waveform import low_rate_warning
-from autometrics.intervals import wilson_interval
-from autometrics.text import is_unspaced
+from autometrics.metrics.diagnosis.waveform import low_rate_warning
+from autometrics.text.edits import is_unspaced
 
 _MOST_TOKENS = 20
 _LABELS = {

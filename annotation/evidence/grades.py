@@ -10,7 +10,7 @@ from annotation.scoring.stored import suite_metric_key
 from autometrics.suites import find_suite
 from autometrics.suites.base import Suite
 from autometrics.suites.data import BenchItem
-from autometrics.text import Stretch
+from autometrics.text.edits import Stretch
 
 FILTERS = {"wrong": "Wrong", "failed": "Failed", "missing": "Missing"}
 

@@ -13,9 +13,9 @@ from annotation.models import Item, ListeningTest, Output, Rating, Score
 from annotation.models.ordering import Natural
 from annotation.reports.wording.cells import decimal
 from annotation.scoring.stored import SUITE_PREFIX
-from autometrics.markup import markup_step
 from autometrics.suites import find_suite
-from autometrics.text import Stretch, align, is_unspaced, tokens_to_compare
+from autometrics.text.edits import Stretch, align, is_unspaced, tokens_to_compare
+from autometrics.text.markup import markup_step
 
 _PREFERENCES = {-1: "lost", 0: "tied", 1: "won"}
 

@@ -15,7 +15,7 @@ from django.db.models import Avg, Max, Q, QuerySet
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
-from annotation import audit, clock
+from annotation import clock
 from annotation.jobs.queue import Queue, enqueue
 from annotation.listening.counted_ratings import counting
 from annotation.listening.kinds.base import kind_of
@@ -31,6 +31,7 @@ from annotation.listening.planning.question import Plan
 from annotation.models import Clip, ListeningTest, Rater, Rating, Sitting
 from annotation.stats.looks import Rule, decide
 from annotation.stats.table import Codes, RatingTable
+from annotation.studies import audit
 from autometrics.errors import InputError
 
 _Status = ListeningTest.Status

@@ -10,7 +10,7 @@ from django.utils.translation import gettext, gettext_lazy, gettext_noop
 from annotation.listening.kinds.questions import page_language
 from annotation.models import Item, ListeningTest
 from autometrics.errors import InputError
-from autometrics.markup import spoken
+from autometrics.text.markup import spoken
 
 MOST_CAUSES = 12
 LONGEST_CAUSE = 60

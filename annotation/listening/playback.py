@@ -8,9 +8,9 @@ from django.db.models import Max
 from annotation.audio_store import load_sound, store_sound
 from annotation.listening.coverage import outputs_of
 from annotation.models import Clip, ListeningTest
-from autometrics.audio import AudioError, Sound
+from autometrics.audio.loudness import levelled, without_clipping
+from autometrics.audio.sound import AudioError, Sound
 from autometrics.errors import InputError
-from autometrics.loudness import levelled, without_clipping
 
 LUFS = -23.0
 _HIGHEST_RATE = 48_000

@@ -5,7 +5,7 @@ from annotation.models.studies import Study
 
 
 class AuditEntry(models.Model):
-    """Who did what to a study, when and why. Written by `annotation.audit.record`."""
+    """Who did what to a study, when and why. Written by `annotation.studies.audit.record`."""
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="audit_entries")
     user = models.ForeignKey(

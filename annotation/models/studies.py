@@ -5,7 +5,7 @@ from django.urls import reverse
 
 from annotation.models.audio import Audio
 from annotation.models.ordering import Natural
-from autometrics.layouts.sets import id_in_set
+from autometrics.reading.layouts.sets import id_in_set
 
 _LABEL = models.Case(
     models.When(version=1, then="name"),

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import PurePath
 
 from annotation.paper.columns import Column
-from autometrics.languages import language_name
+from autometrics.text.languages import language_name
 
 
 def group_of(column: Column, columns: Sequence[Column]) -> str:

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 from annotation.paper.columns import Column, Results
 from annotation.paper.headings import group_of, label_of
-from autometrics.diagnosis.humans import is_human
 from autometrics.errors import InputError
+from autometrics.metrics.diagnosis.humans import is_human
 from autometrics.ordering import natural_order
 
 MOST_DECIMALS = 6

@@ -3,8 +3,6 @@
 from django.http import Http404, HttpRequest, HttpResponse, QueryDict
 from django.utils.http import content_disposition_header
 
-from annotation.access import visible_studies
-from annotation.blinding import must_stay_blind
 from annotation.models import Study
 from annotation.paper.columns import Results
 from annotation.paper.files import WRITERS, table_file
@@ -12,6 +10,8 @@ from annotation.paper.sources.joining import joined
 from annotation.paper.sources.study import from_study
 from annotation.paper.table import PaperTable
 from annotation.reports.formats.exports import CONTENT_TYPES
+from annotation.studies.access import visible_studies
+from annotation.studies.blinding import must_stay_blind
 from autometrics.errors import InputError
 
 

@@ -13,7 +13,7 @@ from annotation.ratings_files.header import SUMMARY_WORDS
 from annotation.ratings_files.scales import guess_scale, parse_scale
 from annotation.stats.table import Floats
 from autometrics.errors import InputError
-from autometrics.tables.numbers import is_blank, parse_number
+from autometrics.reading.tables.numbers import is_blank, parse_number
 
 _MOST_SHOWN = 10
 _MOST_SYSTEMS = 300

@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 from annotation.ratings_files.header import GROUP_NAMES, SCORES, STUDY_NAMES, TEST_NAMES, AnyLayout, Roles
 from annotation.ratings_files.options import Options
 from annotation.stats.table import Codes
-from autometrics.tables.header import column_key
-from autometrics.tables.rows import Table, open_table
+from autometrics.reading.tables.header import column_key
+from autometrics.reading.tables.rows import Table, open_table
 
 # Too particular to be taken for the score unasked, but someone who has two should know which was read.
 _SCORE_LIKE = re.compile(

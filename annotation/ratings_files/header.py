@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from annotation.ratings_files.options import Options
 from annotation.reports.wording.sentences import listed
 from autometrics.errors import InputError
-from autometrics.patterns import Pattern
-from autometrics.tables.header import Columns, column_key
+from autometrics.reading.patterns import Pattern
+from autometrics.reading.tables.header import Columns, column_key
 
 # Where a file has several of one column's names, the earliest wins.
 _USUAL = {

@@ -16,8 +16,8 @@ from annotation.reports.figures.description import counted
 from annotation.reports.wording.sentences import listed
 from annotation.stats.table import RatingTable
 from autometrics.errors import InputError
-from autometrics.patterns import Pattern
-from autometrics.tables.numbers import is_blank, parse_number
+from autometrics.reading.patterns import Pattern
+from autometrics.reading.tables.numbers import is_blank, parse_number
 
 # MTurk's template for naturalness answers in ITU-T P.800's words, as in "Good - Mostly natural speech".
 _CATEGORIES = {"excellent": "5", "good": "4", "fair": "3", "poor": "2", "bad": "1"}

@@ -8,8 +8,8 @@ from annotation.ratings_files.columns import Column, RatingColumns
 from annotation.ratings_files.header import GROUP_NAMES, STUDY_NAMES, TEST_NAMES
 from annotation.ratings_files.options import Options
 from autometrics.errors import InputError
-from autometrics.tables.header import column_key
-from autometrics.tables.numbers import is_blank
+from autometrics.reading.tables.header import column_key
+from autometrics.reading.tables.numbers import is_blank
 
 # A column with more values than this is more likely to name items, pages or sittings.
 _MOST_TESTS = 12

@@ -9,10 +9,10 @@ from django.db.models import QuerySet
 
 from annotation.listening.kinds.base import KINDS, kind_of, questions_of
 from annotation.models import ListeningTest, Output, Study, Turn
-from autometrics.audio import Sound
-from autometrics.audio_judge.rubrics import Hears
+from autometrics.audio.sound import Sound
+from autometrics.metrics.audio_judge.rubrics import Hears
 from autometrics.samples import EarlierTurn, Sample, StoredAudio
-from autometrics.takes import same_take
+from autometrics.scoring.takes import same_take
 
 
 def tests_to_copy(study: Study) -> QuerySet[ListeningTest]:

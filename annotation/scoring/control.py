@@ -7,8 +7,8 @@ from typing import Any
 from django.db import transaction
 
 from annotation.models import Job, Score, ScoringSettings, Study
+from annotation.scoring.affected_recipes import is_reached
 from annotation.scoring.progress import scoring_progress
-from annotation.scoring.reach import is_reached
 from annotation.scoring.worker import metric_keys, outputs_to_score, queue_scoring, scoring_jobs, settings_of
 from autometrics.metrics import find_metrics
 from autometrics.options import Options

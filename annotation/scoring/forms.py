@@ -5,14 +5,13 @@ from django import forms
 from annotation.listening.kinds.base import kind_of
 from annotation.models import ListeningTest, Study
 from annotation.scoring.audio_judge import options_from_test, tests_to_copy
-from annotation.scoring.score_tables import DIRECTIONS
 from autometrics.asr import PRECISIONS
-from autometrics.audio_judge.rubrics import choose_rubric
 from autometrics.errors import InputError
 from autometrics.judge.default import DEFAULT_JUDGE
 from autometrics.judge.rubrics import parse_rubric
 from autometrics.metrics import all_metrics
-from autometrics.text import NORMALISERS
+from autometrics.metrics.audio_judge.rubrics import choose_rubric
+from autometrics.text.edits import NORMALISERS
 
 
 def _model_field(label: str, default: str) -> forms.CharField:
@@ -119,16 +118,3 @@ class SettingsForm(forms.Form):
 
     def audio_judge_fields(self) -> list[Any]:
         return [field for field in self if "audio_judge" in field.name]
-
-
-class ScoresForm(forms.Form):
-    file = forms.FileField()
-    tool = forms.CharField(
-        label="For a table: the tool and its version",
-        required=False,
-        max_length=200,
-        help_text="The report names it. Scores from different tools are never averaged.",
-    )
-    better = forms.ChoiceField(
-        label="For a table: which is better", choices=[(name, name.capitalize()) for name in DIRECTIONS]
-    )

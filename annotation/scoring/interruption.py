@@ -11,7 +11,7 @@ from typing import Any
 from annotation.audio_store import load_sound
 from annotation.outages import describe_outage
 from annotation.scoring.shared_cache import SharedCache
-from autometrics.audio import Sound
+from autometrics.audio.sound import Sound
 
 
 class _Interruption(BaseException):

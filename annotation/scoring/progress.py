@@ -7,10 +7,10 @@ from django.db.models import Count
 from annotation.models import Job, Score, ScoringSettings, Study
 from annotation.scoring.stored import metric_named, metric_of
 from annotation.scoring.worker import metric_keys, outputs_to_score, scoring_jobs, settings_of
-from annotation.sets import outputs_expected
+from annotation.studies.sets import outputs_expected
 from autometrics.asr import choose_recogniser
-from autometrics.languages import language_name
 from autometrics.options import Options
+from autometrics.text.languages import language_name
 
 
 @dataclass(frozen=True)

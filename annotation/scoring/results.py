@@ -17,7 +17,7 @@ from autometrics.metrics import all_metrics
 from autometrics.metrics.base import Summary
 from autometrics.ordering import natural_order
 from autometrics.samples import Failure, Measurement, Outcome
-from autometrics.takes import summarise_takes
+from autometrics.scoring.takes import summarise_takes
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,7 +7,7 @@ from annotation.audio_store import load_sound
 from annotation.models import Output, Recipe, Score, Study
 from annotation.scoring.shared_cache import storable
 from autometrics import recipes
-from autometrics.audio import Sound
+from autometrics.audio.sound import Sound
 from autometrics.metrics import all_metrics
 from autometrics.metrics.base import Metric
 from autometrics.metrics.error_rates import recogniser_settings

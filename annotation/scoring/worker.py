@@ -23,11 +23,11 @@ from annotation.scoring.stored import (
     suite_metric_key,
 )
 from autometrics.asr import batching
-from autometrics.engine import chunk_size, in_stages, score_chunk
 from autometrics.metrics.base import Metric
 from autometrics.options import Options
 from autometrics.recipes import Recipe
 from autometrics.samples import StoredAudio
+from autometrics.scoring.engine import chunk_size, in_stages, score_chunk
 from autometrics.suites import find_suite
 from autometrics.suites.metric import suite_metric
 from autometrics.toolkit import Toolkit

@@ -2,7 +2,7 @@ from django import forms
 
 from annotation.models import Study, System
 from autometrics.errors import InputError
-from autometrics.languages import language_code
+from autometrics.text.languages import language_code
 
 
 class StudyForm(forms.ModelForm[Study]):

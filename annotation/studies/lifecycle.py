@@ -8,7 +8,7 @@ from django.utils.text import slugify
 
 from annotation.models import Membership, Study
 from autometrics.errors import InputError
-from autometrics.languages import language_code
+from autometrics.text.languages import language_code
 
 
 @transaction.atomic

@@ -1,6 +1,6 @@
 from django import template
 
-from annotation.bench.uploads import unfinished_uploads
+from annotation.imports.bench.uploads import unfinished_uploads
 
 register = template.Library()
 register.filter(unfinished_uploads)

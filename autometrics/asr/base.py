@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from autometrics.audio import Sound
+from autometrics.audio.sound import Sound
 from autometrics.recipes import Recipe
 from autometrics.weights import ModelError, Weights, first_line, hold_model
 

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Iterator, Mapping
 
 from autometrics.asr.base import RATE, WINDOW, Recogniser
-from autometrics.audio import Sound
+from autometrics.audio.sound import Sound
 from autometrics.weights import ModelError
 
 _Heard = Iterator[tuple[str, str | Exception]]

@@ -18,9 +18,9 @@ from typing import Any
 import numpy as np
 
 from autometrics.asr.base import RATE, WINDOW, LocalRecogniser, unusable
-from autometrics.audio import Samples, Sound
-from autometrics.languages import language_name
+from autometrics.audio.sound import Samples, Sound
 from autometrics.recipes import Recipe
+from autometrics.text.languages import language_name
 from autometrics.weights import read_config, torch_device
 
 PARAFORMER_CLASSES = ("Paraformer", "BiCifParaformer", "SeacoParaformer")

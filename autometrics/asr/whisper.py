@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from autometrics.asr.base import RATE, WINDOW, LocalRecogniser, unusable
-from autometrics.audio import Samples, Sound
-from autometrics.languages import language_name
+from autometrics.audio.sound import Samples, Sound
 from autometrics.recipes import Recipe
+from autometrics.text.languages import language_name
 from autometrics.weights import torch_device
 
 _WHISPER_CODES = {"fil": "tl", "jv": "jw", "nb": "no"}

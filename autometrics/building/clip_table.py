@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from autometrics.audio import AudioError, decode
+from autometrics.audio.sound import AudioError, decode
 from autometrics.building.mixing import LONGEST_SECONDS, Placing
 from autometrics.errors import InputError
-from autometrics.languages import language_code
+from autometrics.reading.tables.numbers import parse_number
+from autometrics.reading.tables.rows import read_table
+from autometrics.reading.tables.text import TableError
 from autometrics.suites.cells import cell_text
 from autometrics.suites.paralinguistic.tasks import TASKS, find_task
-from autometrics.tables.numbers import parse_number
-from autometrics.tables.rows import read_table
-from autometrics.tables.text import TableError
+from autometrics.text.languages import language_code
 
 PLACINGS: Mapping[str, Placing] = {"scene": "under", "event": "over", "vocalsound": "between"}
 SNR_LIMIT = 30

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from autometrics.audio import Sound
+from autometrics.audio.sound import Sound
 from autometrics.errors import InputError
 
 with warnings.catch_warnings(action="ignore"):  # pydub looks for an ffmpeg program, which is never run here

@@ -7,15 +7,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from autometrics.audio import decode
+from autometrics.audio.sound import decode
 from autometrics.building.clip_table import PLACINGS, ClipRow, read_clips, refusal
 from autometrics.building.destination import new_folder
 from autometrics.building.mixing import LONGEST_SECONDS, Clip, make_clip
 from autometrics.building.report import Built, OnProgress, count_labels
 from autometrics.building.voices import Voices
 from autometrics.errors import InputError
+from autometrics.reading.tables.text import TableError
 from autometrics.suites.paralinguistic.tasks import TASKS
-from autometrics.tables.text import TableError
 
 _UNEVEN_RATIO = 2
 

@@ -5,16 +5,16 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from autometrics.audio.loudness import without_clipping
 from autometrics.building.destination import new_folder
 from autometrics.building.mixing import LONGEST_SECONDS, RATE
 from autometrics.building.report import Built, OnProgress, count_labels
 from autometrics.building.voices import Voices
 from autometrics.errors import InputError
-from autometrics.loudness import without_clipping
+from autometrics.reading.tables.rows import read_table
 from autometrics.suites.cells import cell_flag, cell_text
 from autometrics.suites.data import BenchItem
 from autometrics.suites.plain import is_plain, plain_table
-from autometrics.tables.rows import read_table
 
 Record = dict[str, Any]
 """One row of the plain table."""

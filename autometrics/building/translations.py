@@ -14,8 +14,8 @@ from autometrics.building.voices import Voices
 from autometrics.cache import Cache
 from autometrics.errors import InputError
 from autometrics.judge.client import ChatClient, RequestError
-from autometrics.languages import language_code, language_name
 from autometrics.recipes import fingerprint
+from autometrics.text.languages import language_code, language_name
 
 _TOPICS = ("travel", "food", "work", "health", "family", "shopping", "school", "weather", "science", "sport")
 _PER_REQUEST = 5

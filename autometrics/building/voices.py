@@ -14,13 +14,13 @@ from urllib.parse import urlsplit
 
 import numpy as np
 
-from autometrics.audio import AudioError, Sound, decode, file_hash
+from autometrics.audio.sound import AudioError, Sound, decode, file_hash
 from autometrics.errors import InputError
 from autometrics.home import home_folder
 from autometrics.judge.client import ChatClient, RequestError
 from autometrics.judge.endpoint import Endpoint
-from autometrics.languages import language_code
 from autometrics.recipes import fingerprint
+from autometrics.text.languages import language_code
 from autometrics.weights import ModelError, first_line
 
 _PIPER_VOICES = "rhasspy/piper-voices"

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from autometrics.audio import AudioError, Sound, decode
+from autometrics.audio.sound import AudioError, Sound, decode
 from autometrics.calling.model import Answer, Request
 from autometrics.judge.client import RequestError
 

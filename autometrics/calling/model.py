@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from autometrics.audio import Sound
+from autometrics.audio.sound import Sound
 
 _T = TypeVar("_T")
 

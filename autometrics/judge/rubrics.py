@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from autometrics.errors import InputError
+from autometrics.reading.tables.text import open_text
 from autometrics.recipes import fingerprint
-from autometrics.tables.text import open_text
 
 _KEYS = ("name", "version", "instructions", "scale", "labels", "temperature", "max_tokens")
 # Reasoning counts against this limit, and a model that runs out replies with nothing.

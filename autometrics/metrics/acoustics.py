@@ -5,15 +5,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from autometrics.audio import AudioError, Sound
+from autometrics.audio.loudness import loudness
+from autometrics.audio.sound import AudioError, Sound
 from autometrics.errors import InputError
-from autometrics.loudness import loudness
-from autometrics.markup import markup_step, with_markup_step
 from autometrics.metrics.audio_metric import AudioMetric
 from autometrics.metrics.base import Metric
 from autometrics.recipes import Recipe
 from autometrics.samples import Measurement, Sample
-from autometrics.text import is_unspaced
+from autometrics.text.edits import is_unspaced
+from autometrics.text.markup import markup_step, with_markup_step
 from autometrics.toolkit import Toolkit
 
 _FULL_SCALE = 0.999

@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from autometrics.audio import AudioError
-from autometrics.audio_judge.listener import find_listener
-from autometrics.audio_judge.rubrics import AudioRubric, Hears, choose_rubric
+from autometrics.audio.sound import AudioError
 from autometrics.errors import InputError
-from autometrics.markup import markup_step, with_markup_step
+from autometrics.metrics.audio_judge.listener import find_listener
+from autometrics.metrics.audio_judge.rubrics import AudioRubric, Hears, choose_rubric
 from autometrics.metrics.base import Summary
 from autometrics.metrics.judge_score import JudgeScore
 from autometrics.options import Options
 from autometrics.recipes import Recipe, fingerprint
 from autometrics.samples import AudioFile, Failure, Measurement, Outcome, Sample, StoredAudio
+from autometrics.text.markup import markup_step, with_markup_step
 from autometrics.toolkit import Toolkit
 from autometrics.weights import ModelError
 
@@ -60,7 +60,9 @@ class AudioJudgeScore(JudgeScore):
         return sample.audio.sha256, fingerprint(sample.text, sample.question, turns, *others)
 
     def _judge(self, samples: Sequence[Sample], toolkit: Toolkit) -> list[Outcome]:
-        from autometrics.audio_judge.asking import judge_samples  # the openai library is slow to import
+        from autometrics.metrics.audio_judge.asking import (
+            judge_samples,  # the openai library is slow to import
+        )
 
         options, rubric = toolkit.options, _rubric(toolkit.options)
         lacks = [_lack(sample, rubric, options.audio_judge_against) for sample in samples]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import ClassVar
 
-from autometrics.audio import Sound, file_hash
+from autometrics.audio.sound import Sound, file_hash
 from autometrics.errors import InputError
 from autometrics.metrics.base import Metric
 from autometrics.recipes import Recipe

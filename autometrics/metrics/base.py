@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar
 
-from autometrics.audio import AudioError
+from autometrics.audio.sound import AudioError
 from autometrics.errors import InputError
 from autometrics.intervals import mean_interval
 from autometrics.recipes import Recipe

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from autometrics.audio import Sound
+from autometrics.audio.sound import Sound
 from autometrics.metrics.audio_metric import AudioMetric
 from autometrics.recipes import Recipe
 from autometrics.samples import Measurement

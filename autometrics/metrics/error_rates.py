@@ -9,14 +9,20 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from autometrics.asr.batching import chunk_size
-from autometrics.diagnosis.waveform import waveform_facts
 from autometrics.errors import InputError
 from autometrics.intervals import pooled_interval
-from autometrics.markup import has_markup, markup_step, with_markup_step
 from autometrics.metrics.base import Metric, Summary, failure_from
+from autometrics.metrics.diagnosis.waveform import waveform_facts
 from autometrics.recipes import Recipe, fingerprint
 from autometrics.samples import Measurement, Outcome, Sample
-from autometrics.text import count_edits, is_unspaced, normalise_seed, normaliser_version, tokens_to_compare
+from autometrics.text.edits import (
+    count_edits,
+    is_unspaced,
+    normalise_seed,
+    normaliser_version,
+    tokens_to_compare,
+)
+from autometrics.text.markup import has_markup, markup_step, with_markup_step
 from autometrics.toolkit import Toolkit
 
 _COUNTS = ("substitutions", "deletions", "insertions", "reference_length")

@@ -11,10 +11,10 @@ from autometrics.errors import InputError
 from autometrics.judge.choices import read_choices
 from autometrics.judge.endpoint import EndpointError
 from autometrics.judge.verdicts import PROMPT_VERSION
-from autometrics.markup import markup_step, with_markup_step
 from autometrics.metrics.base import Metric, Summary, failure_from
 from autometrics.recipes import Recipe
 from autometrics.samples import Failure, Measurement, Outcome, Sample
+from autometrics.text.markup import markup_step, with_markup_step
 from autometrics.toolkit import Toolkit
 from autometrics.weights import ModelError
 

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import asdict, fields, replace
 
-from autometrics.markup import markup_step
 from autometrics.metrics.base import Summary
 from autometrics.metrics.error_rates import CharacterErrorRate
 from autometrics.options import Options
-from autometrics.pinyin import KINDS, count_kinds, pinyin_version, without_homophones
 from autometrics.recipes import Recipe
 from autometrics.samples import Measurement, Outcome, Sample
-from autometrics.text import Edits, tokens_to_compare
+from autometrics.text.edits import Edits, tokens_to_compare
+from autometrics.text.markup import markup_step
+from autometrics.text.pinyin import KINDS, count_kinds, pinyin_version, without_homophones
 from autometrics.toolkit import Toolkit
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from autometrics.audio import AudioError, Samples
+from autometrics.audio.sound import AudioError, Samples
 from autometrics.cache import Cache
 from autometrics.recipes import fingerprint
 from autometrics.samples import AudioFile, StoredAudio

@@ -10,7 +10,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from transformers import Wav2Vec2Config, Wav2Vec2Model, WavLMConfig, WavLMModel
 
-from autometrics.audio import Samples
+from autometrics.audio.sound import Samples
 from autometrics.speaker.fairseq_keys import encoder_tensors, fill, without
 from autometrics.speaker.running import as_embedder
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from autometrics.audio import AudioError
+from autometrics.audio.sound import AudioError
 from autometrics.errors import InputError
 from autometrics.metrics.base import Metric
+from autometrics.reading.embeddings import cosine
 from autometrics.recipes import Recipe, fingerprint
 from autometrics.samples import Measurement, Sample
-from autometrics.speaker.embeddings import cosine
 from autometrics.speaker.models import SpeakerModel, find_speaker_model
 from autometrics.toolkit import Toolkit
 

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from autometrics.errors import InputError
 from autometrics.home import home_folder
-from autometrics.languages import language_name
 from autometrics.metrics.base import Metric
 from autometrics.metrics.predictors import Predict, Predictor, find_predictor
 from autometrics.recipes import Recipe
 from autometrics.samples import Measurement, Sample
+from autometrics.text.languages import language_name
 from autometrics.toolkit import Toolkit
 from autometrics.weights import ModelError, first_line, hash_weights
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from transformers import WavLMConfig, WavLMModel
 
-from autometrics.audio import Samples
+from autometrics.audio.sound import Samples
 from autometrics.speaker.ecapa import Ecapa
 from autometrics.speaker.fairseq_keys import encoder_tensors, fill, without
 from autometrics.speaker.running import as_embedder

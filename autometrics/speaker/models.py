@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from autometrics.audio import AudioError, Samples
+from autometrics.audio.sound import AudioError, Samples
 from autometrics.cache import Cache
 from autometrics.recipes import Recipe, fingerprint
 from autometrics.samples import AudioFile, StoredAudio

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
-from autometrics.audio import Samples
+from autometrics.audio.sound import Samples
 from autometrics.weights import torch_device
 
 

@@ -9,7 +9,7 @@ from torch import Tensor
 from transformers import WavLMForXVector
 from transformers.utils import logging
 
-from autometrics.audio import Samples
+from autometrics.audio.sound import Samples
 from autometrics.speaker.running import as_embedder
 
 _TRAINING_ONLY = ("classifier.", "objective.", "wavlm.masked_spec_embed")

@@ -8,10 +8,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from autometrics.errors import InputError
-from autometrics.languages import language_code
-from autometrics.layouts.texts import NO_HINTS, Hints
+from autometrics.reading.layouts.texts import NO_HINTS, Hints
 from autometrics.suites.base import Suite
 from autometrics.suites.data import Dataset
+from autometrics.text.languages import language_code
 
 SUITES = ("asr", "qa", "translation", "mmau", "emotion", "events", "instructions", "paralinguistic")
 

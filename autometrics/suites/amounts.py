@@ -2,7 +2,7 @@
 
 import re
 
-from autometrics.numerals import spell_numerals
+from autometrics.text.numerals import spell_numerals
 
 _UNIT = "(?:one|two|three|four|five|six|seven|eight|nine)"
 _TENS = "(?:twen|thir|for|fif|six|seven|eigh|nine)ty"

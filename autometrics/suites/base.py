@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
 from autometrics.intervals import Interval, mean_interval, pooled_interval, wilson_interval
-from autometrics.layouts.texts import Hints
+from autometrics.reading.layouts.texts import Hints
 from autometrics.recipes import Recipe
 from autometrics.samples import Measurement, Outcome
 from autometrics.suites.data import BenchItem, Dataset
-from autometrics.text import Stretch
+from autometrics.text.edits import Stretch
 from autometrics.toolkit import Toolkit
 
 

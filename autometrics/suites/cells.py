@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import NoReturn
 
 from autometrics.errors import InputError
-from autometrics.languages import language_code
-from autometrics.scripts import languages_by_script
-from autometrics.tables.text import TableError
+from autometrics.reading.tables.text import TableError
+from autometrics.text.languages import language_code
+from autometrics.text.scripts import languages_by_script
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff\ufeff\u200b]")
 _TRUE = ("true", "yes", "y", "t", "x", "1", "1.0", "是")

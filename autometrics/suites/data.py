@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from autometrics.audio import Sound, decode
+from autometrics.audio.sound import Sound, decode
 from autometrics.errors import InputError
 
 

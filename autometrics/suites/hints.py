@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from autometrics.errors import InputError
-from autometrics.layouts.reading import TextFile
-from autometrics.layouts.recognition import UnknownLayoutError
-from autometrics.layouts.texts import Hints
+from autometrics.reading.layouts.reading import TextFile
+from autometrics.reading.layouts.recognition import UnknownLayoutError
+from autometrics.reading.layouts.texts import Hints
+from autometrics.reading.tables.text import TableError, read_lines, text_encoding
 from autometrics.suites.asr import references
 from autometrics.suites.base import Suite
 from autometrics.suites.response_table import COLUMNS
-from autometrics.tables.text import TableError, read_lines, text_encoding
 
 
 def share_hints(

@@ -10,6 +10,8 @@ from typing import Any
 
 from autometrics.errors import InputError
 from autometrics.intervals import wilson_interval
+from autometrics.reading.tables.rows import read_table
+from autometrics.reading.tables.text import TableError
 from autometrics.recipes import Recipe
 from autometrics.samples import Measurement, Outcome
 from autometrics.suites.base import Extras, Graded, Prompt, Suite, TextTable
@@ -19,8 +21,6 @@ from autometrics.suites.data import BenchItem, Dataset
 from autometrics.suites.layout import reply_name
 from autometrics.suites.mentions import Vocabulary, stated_answer, words_of
 from autometrics.suites.messages import unwrapped
-from autometrics.tables.rows import read_table
-from autometrics.tables.text import TableError
 from autometrics.toolkit import Toolkit
 
 _COLUMNS = {"sub_category": ["subcategory"], "model_output": ["model_prediction"], "audio_id": ["audio"]}

@@ -9,7 +9,7 @@ from sacrebleu.metrics.base import Metric
 from sacrebleu.metrics.bleu import BLEU
 from sacrebleu.metrics.chrf import CHRF
 
-from autometrics.text import is_unspaced
+from autometrics.text.edits import is_unspaced
 
 _RESAMPLES = 1000
 

@@ -7,7 +7,8 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from autometrics.errors import InputError
-from autometrics.scripts import languages_by_script
+from autometrics.reading.tables.rows import Row, read_table
+from autometrics.reading.tables.text import TableError
 from autometrics.suites.cells import (
     at_line,
     cell_flag,
@@ -18,8 +19,7 @@ from autometrics.suites.cells import (
 )
 from autometrics.suites.data import BenchItem, Dataset
 from autometrics.suites.messages import response_text
-from autometrics.tables.rows import Row, read_table
-from autometrics.tables.text import TableError
+from autometrics.text.scripts import languages_by_script
 
 PREDICTION_NAMES = ("model_output", "model_prediction")
 

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from autometrics.errors import InputError
-from autometrics.layouts.reading import TextFile
-from autometrics.layouts.texts import ID_NAMES as ITEM_NAMES
-from autometrics.layouts.texts import PREDICTION_NAMES, RECORDING, SPAN
+from autometrics.reading.layouts.reading import TextFile
+from autometrics.reading.layouts.texts import ID_NAMES as ITEM_NAMES
+from autometrics.reading.layouts.texts import PREDICTION_NAMES, RECORDING, SPAN
+from autometrics.reading.tables.header import Columns
+from autometrics.reading.tables.rows import Row
 from autometrics.suites.cells import at_line
 from autometrics.suites.messages import response_text
-from autometrics.tables.header import Columns
-from autometrics.tables.rows import Row
 
 _COLUMNS: dict[str, Sequence[str]] = {
     "id": [

@@ -4,17 +4,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from autometrics.audio import AUDIO_SUFFIXES
+from autometrics.audio.sound import AUDIO_SUFFIXES
 from autometrics.errors import InputError
-from autometrics.layouts.ids import Names
-from autometrics.layouts.reading import TextFile
-from autometrics.layouts.texts import NO_HINTS, Hints
+from autometrics.reading.layouts.ids import Names
+from autometrics.reading.layouts.reading import TextFile
+from autometrics.reading.layouts.texts import NO_HINTS, Hints
+from autometrics.reading.tables.rows import Row
 from autometrics.suites.data import BenchItem
 from autometrics.suites.layout import files_under
 from autometrics.suites.messages import response_text
 from autometrics.suites.response_table import COLUMNS, Entry, response_column, table_entries
 from autometrics.suites.run_folder import RESPONSES, AudioFingerprints, read_log
-from autometrics.tables.rows import Row
 
 _EXAMPLES = 3
 

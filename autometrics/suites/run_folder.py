@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from autometrics.audio import file_hash
+from autometrics.audio.sound import file_hash
 from autometrics.errors import InputError
 from autometrics.recipes import fingerprint
 from autometrics.suites.data import BenchItem

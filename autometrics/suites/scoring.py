@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from autometrics.engine import chunk_size, score_chunk
 from autometrics.samples import Failure, Measurement, Outcome
+from autometrics.scoring.engine import chunk_size, score_chunk
 from autometrics.suites.base import Suite
 from autometrics.suites.data import BenchItem, Dataset
 from autometrics.suites.metric import sample_for, suite_metric

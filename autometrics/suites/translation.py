@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from autometrics.errors import InputError
-from autometrics.languages import language_name
 from autometrics.samples import Outcome
 from autometrics.suites.base import Extras, Graded, Prompt, TextTable
 from autometrics.suites.cells import cell_text
 from autometrics.suites.data import BenchItem, Dataset
 from autometrics.suites.judged import TenPointSuite
 from autometrics.suites.plain import read_plain, require_references
+from autometrics.text.languages import language_name
 from autometrics.toolkit import Toolkit
 
 _METRICS = {"bleu": "BLEU", "chrf": "chrF"}

@@ -42,9 +42,9 @@ def export_archive(
     """Save one study in a file that another installation can import."""
     _refuse_to_overwrite(file, replace=replace)
     start_django()
-    from annotation.audit import log_command
     from annotation.backups.archive import export_study
     from annotation.backups.whole_file import whole_file
+    from annotation.studies.audit import log_command
     from annotation.studies.lifecycle import get_study
 
     found = get_study(study)

@@ -64,7 +64,7 @@ def _print_report(report: "SanityReport") -> None:
     from rich.table import Table
 
     from autometrics.judge.sanity import KINDS
-    from autometrics.languages import language_name
+    from autometrics.text.languages import language_name
 
     console = Console(markup=False, highlight=False, emoji=False)
     console.print(f"{report.judge}, rubric {' and '.join(report.rubrics)}", style="bold", soft_wrap=True)

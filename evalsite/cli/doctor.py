@@ -31,8 +31,8 @@ def doctor(
     from rich.text import Text
 
     from autometrics.cache import Cache
-    from autometrics.doctor import examine
-    from autometrics.languages import language_code
+    from autometrics.scoring.doctor import examine
+    from autometrics.text.languages import language_code
     from autometrics.toolkit import Toolkit
 
     options = flags.options_from(

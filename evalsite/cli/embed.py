@@ -17,10 +17,10 @@ def embed(
     speaker: Annotated[str, typer.Option(metavar="MODEL", help=_SPEAKER_HELP)] = "",
 ) -> None:
     """Store one speaker's embedding, for a batch's prompt_embedding column."""
-    from autometrics.audio import AudioError
+    from autometrics.audio.sound import AudioError
     from autometrics.cache import Cache
+    from autometrics.reading.embeddings import Embedding, mean_direction
     from autometrics.samples import AudioFile
-    from autometrics.speaker.embeddings import Embedding, mean_direction
     from autometrics.speaker.models import find_speaker_model
     from autometrics.weights import ModelError
 

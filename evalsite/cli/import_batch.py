@@ -14,7 +14,7 @@ from evalsite.cli.import_scores import import_scores
 from evalsite.startup import start_django
 
 if TYPE_CHECKING:
-    from annotation.batches.planning import Plan
+    from annotation.imports.batches.planning import Plan
 
 
 _ACTIONS = {
@@ -46,7 +46,7 @@ def import_batch(
     step: files.Step = None,
 ) -> None:
     """Add a batch of items and audio to a study, or the file that `score --out` wrote."""
-    from autometrics.score_file import is_score_file
+    from autometrics.scoring.score_file import is_score_file
 
     if batch and is_score_file(batch):
         given = {"--dry-run": dry_run, "--set": test_set, "--run": run, "--step": step is not None}
@@ -59,9 +59,9 @@ def import_batch(
         raise InputError("A study's name needs 1 to 200 characters.")
     sources = files.sources_from(table, audio, pattern, columns, encoding, test_set, run, step)
     start_django()
-    from annotation import audit
-    from annotation.batches.importing import apply_plan, open_plan
+    from annotation.imports.batches.importing import apply_plan, open_plan
     from annotation.models import Batch
+    from annotation.studies import audit
     from annotation.studies.lifecycle import find_study
 
     found = find_study(name)

@@ -22,11 +22,11 @@ def import_scores(
 ) -> None:
     """Add scores that were computed elsewhere to a study."""
     start_django()
-    from annotation import audit
-    from annotation.scoring.importing import import_score_file
-    from annotation.scoring.score_tables import import_score_table
+    from annotation.imports.score_files import import_score_file
+    from annotation.imports.score_tables import import_score_table
+    from annotation.studies import audit
     from annotation.studies.lifecycle import get_study
-    from autometrics.score_file import is_score_file
+    from autometrics.scoring.score_file import is_score_file
 
     found = get_study(study)
     if is_score_file(file):

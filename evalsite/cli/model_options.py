@@ -126,8 +126,8 @@ def options_from(
     *, rubric: Path | None = None, audio_judge_rubric: Path | None = None, **chosen: Any
 ) -> Options:
     """Takes the flags' names as keywords."""
-    from autometrics.audio_judge.rubrics import read_audio_rubric_text
     from autometrics.judge.rubrics import read_rubric_text
+    from autometrics.metrics.audio_judge.rubrics import read_audio_rubric_text
 
     for name, most in _MOST.items():
         if chosen.get(name, 1) not in range(1, most + 1):

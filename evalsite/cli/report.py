@@ -46,8 +46,8 @@ def report(
     from annotation.reports.formats.exports import export, file_for
     from annotation.reports.formats.raw import raw_csv, raw_json
     from annotation.reports.formats.terminal import print_report
-    from annotation.sets import choose_set
     from annotation.studies.lifecycle import get_study
+    from annotation.studies.sets import choose_set
 
     instead = _at_most_one(raw=raw, outputs=outputs, breakdowns=breakdowns, curves=curves)
     _check_set_option(test_set, instead)

@@ -8,18 +8,18 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from autometrics.errors import InputError
-from autometrics.markup import markup_note
 from autometrics.options import Options
+from autometrics.text.markup import markup_note
 from evalsite.cli import model_options as flags
 from evalsite.cli import source_options as files
 from evalsite.cli.output import check_json_out, on_standard_error, write_whole
 from evalsite.cli.progress import progress
 
 if TYPE_CHECKING:
-    from autometrics.batch_scores import BatchScores
-    from autometrics.manifests.contents import Batch
-    from autometrics.manifests.sources import Sources
     from autometrics.metrics.base import Metric, Summary
+    from autometrics.reading.batches.contents import Batch
+    from autometrics.reading.batches.sources import Sources
+    from autometrics.scoring.batch import BatchScores
 
 
 _METRICS_HELP = (
@@ -72,9 +72,9 @@ def run_scoring(
     tell: Callable[[str], None] = on_standard_error,
 ) -> tuple["BatchScores", str]:
     """All of the command but its printing, for `earwitness.score` too. Gives the JSON if it is wanted."""
-    from autometrics.batch_scores import warn_of_low_rates, warn_of_opposite_phase
-    from autometrics.manifests.reading import open_batch
     from autometrics.metrics import find_metrics
+    from autometrics.reading.batches.reading import open_batch
+    from autometrics.scoring.batch import warn_of_low_rates, warn_of_opposite_phase
 
     chosen = find_metrics(metrics.replace(" ", ",").split(","))
     if out:
@@ -96,8 +96,8 @@ def run_scoring(
 
 
 def _score_with_progress(batch: "Batch", metrics: list["Metric"], options: Options) -> "BatchScores":
-    from autometrics.batch_scores import score_batch
     from autometrics.cache import Cache
+    from autometrics.scoring.batch import score_batch
     from autometrics.toolkit import Toolkit
 
     with Cache() as cache, progress("Scoring") as show:
@@ -117,7 +117,7 @@ def _print_table(scores: "BatchScores", test_set: str, language: str, metric: "M
     from rich.console import Console
     from rich.table import Table
 
-    from autometrics.languages import language_name
+    from autometrics.text.languages import language_name
 
     console = Console(markup=False, highlight=False, emoji=False)
     unit = f" ({metric.unit})" if metric.unit else ""

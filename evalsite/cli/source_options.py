@@ -10,7 +10,7 @@ import typer
 from autometrics.errors import InputError
 
 if TYPE_CHECKING:
-    from autometrics.manifests.sources import Sources
+    from autometrics.reading.batches.sources import Sources
 
 
 def _option(name: str, text: str, metavar: str) -> Any:
@@ -57,8 +57,8 @@ def sources_from(
     step: int | None = None,
 ) -> "Sources":
     """Whoever runs a command owns the machine's files, so links and absolute paths are followed."""
-    from autometrics.layouts.texts import Hints
-    from autometrics.manifests.sources import Sources
+    from autometrics.reading.batches.sources import Sources
+    from autometrics.reading.layouts.texts import Hints
 
     folders = []
     for written in audio or ():

@@ -12,6 +12,7 @@ from annotation.api.inputs import defaults_of
 from annotation.audio_store import store_sound
 from annotation.backups.archive import export_study
 from annotation.backups.archive_import import import_study
+from annotation.imports.score_tables import import_score_table
 from annotation.listening.setup import forms
 from annotation.listening.setup.lifecycle import create_test, open_test
 from annotation.listening.simulation import simulate_rater
@@ -24,9 +25,8 @@ from annotation.reports.formats.raw import raw_csv
 from annotation.reports.wording.document import study_document
 from annotation.scoring.progress import scoring_progress
 from annotation.scoring.results import metric_results
-from annotation.scoring.score_tables import import_score_table
-from annotation.sets import sets_played
 from annotation.studies.lifecycle import create_study
+from annotation.studies.sets import sets_played
 from autometrics.errors import InputError
 from tests.factories import tone
 

@@ -8,7 +8,7 @@ from annotation.listening.checks.base import Screening
 from annotation.listening.playback import Playback
 from annotation.models import Clip, ListeningTest, Trial
 from autometrics.errors import InputError
-from autometrics.text import count_edits, is_unspaced, normalise
+from autometrics.text.edits import count_edits, is_unspaced, normalise
 
 _MOST_ERROR_RATE = 20
 

@@ -12,8 +12,8 @@ from annotation.listening.kinds.base import Layout, kind_of
 from annotation.listening.planning.plans import PlannedTrial, Playable, Pool
 from annotation.listening.playback import Playback
 from annotation.models import Clip, ListeningTest, Rating, Trial
-from autometrics.audio import Sound
-from autometrics.loudness import levelled, loudness
+from autometrics.audio.loudness import levelled, loudness
+from autometrics.audio.sound import Sound
 
 _COPIES = 18
 

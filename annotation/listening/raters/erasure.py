@@ -2,12 +2,12 @@
 
 from django.db import connection, transaction
 
-from annotation import audit
 from annotation.figure_cache.store import forget
 from annotation.listening.looks import take_looks
 from annotation.listening.raters.exclusion import audit_subject, locked_rater
 from annotation.listening.raters.recruiting import fingerprint
 from annotation.models import Rater
+from annotation.studies import audit
 
 _KEPT = ("pk", "test_id", "number", "token", "preview", "turned_away")
 

@@ -3,10 +3,10 @@
 from django.db import transaction
 from django.db.models import F, QuerySet
 
-from annotation import audit
 from annotation.listening.looks import take_looks
 from annotation.listening.raters.identities import without_identities
 from annotation.models import AuditEntry, ListeningTest, Rater, Sitting
+from annotation.studies import audit
 from autometrics.errors import InputError
 
 LONGEST_REASON = 300

@@ -24,11 +24,11 @@ from annotation.listening.setup.lifecycle import save_draft
 from annotation.listening.setup.limits import bearable_workload
 from annotation.listening.setup.sizing import size_draft
 from annotation.models import ListeningTest, Study, System
-from annotation.sets import set_names
+from annotation.studies.sets import set_names
 from autometrics.errors import InputError
-from autometrics.languages import language_code
-from autometrics.layouts.sets import id_in_set
 from autometrics.ordering import natural_order
+from autometrics.reading.layouts.sets import id_in_set
+from autometrics.text.languages import language_code
 
 _DEFAULT_SAMPLE = 30
 _MOST_LINKS = 1000

@@ -11,7 +11,7 @@ from django.db.models import Count
 
 from annotation.listening.kinds.base import kind_of
 from annotation.models import Item, ListeningTest, Output, Study, System
-from annotation.sets import set_names, sets_played
+from annotation.studies.sets import set_names, sets_played
 from autometrics.errors import InputError
 
 

@@ -12,7 +12,7 @@ from annotation.listening.setup.forms import TestForm, usual_systems
 from annotation.listening.setup.item_choice import ItemChoice, choose_items
 from annotation.listening.setup.sizing import question_of, shared_items
 from annotation.models import ListeningTest, Study, System
-from annotation.sets import set_names
+from annotation.studies.sets import set_names
 from autometrics.errors import InputError
 
 # A quarter of a point on a scale of 1 to 5.

@@ -9,7 +9,7 @@ from annotation.audio_store import store_sound
 from annotation.listening.kinds.base import kind_of, questions_of
 from annotation.listening.setup import lifecycle
 from annotation.models import ListeningTest, Recording
-from autometrics.audio import AUDIO_SUFFIXES, AudioError, Sound, decode
+from autometrics.audio.sound import AUDIO_SUFFIXES, AudioError, Sound, decode
 
 _INSTRUCTION_SECONDS = 8
 _DICTATION_SECONDS = 30

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from autometrics.audio import Sound
-from autometrics.loudness import without_clipping
+from autometrics.audio.loudness import without_clipping
+from autometrics.audio.sound import Sound
 
 _ANCHOR_HERTZ = 3500
 

@@ -3,7 +3,7 @@
 from django.utils.text import slugify
 from django.utils.translation import gettext as _
 
-from autometrics.languages import language_name
+from autometrics.text.languages import language_name
 
 OTHER = "other"
 _COMMON = """

@@ -11,7 +11,7 @@ from annotation.listening.setup.limits import bearable_workload
 from annotation.listening.setup.rendering import render_clips
 from annotation.models import ListeningTest, Rater
 from autometrics.errors import InputError
-from autometrics.languages import language_name
+from autometrics.text.languages import language_name
 
 _PREVIEW_ITEMS = 3
 # Far above any real rater's number, so that previews leave no gaps among the pseudonyms.

@@ -9,7 +9,7 @@ from annotation.listening.kinds.base import kind_of
 from annotation.listening.marks import words_to_mark
 from annotation.listening.sitting.lookups import conversation, trial_at
 from annotation.models import Clip, Item, Trial, Turn
-from autometrics.markup import spoken
+from autometrics.text.markup import spoken
 
 
 def trial_payload(trial: Trial) -> dict[str, Any]:

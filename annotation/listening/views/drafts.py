@@ -8,8 +8,8 @@ from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
 
-from annotation.access import study_admin
 from annotation.models import ListeningTest, Study
+from annotation.studies.access import study_admin
 from autometrics.errors import InputError
 
 

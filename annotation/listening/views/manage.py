@@ -12,8 +12,6 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_GET, require_POST
 
-from annotation import audit
-from annotation.access import is_admin, study_admin, study_member
 from annotation.figure_cache.store import remembered
 from annotation.links import public_url
 from annotation.listening import looks
@@ -35,9 +33,11 @@ from annotation.listening.sitting.joining import add_raters, start_preview
 from annotation.listening.views.drafts import draft_page
 from annotation.models import ListeningTest, Rater, Study, Trial
 from annotation.records import csv_pieces
-from annotation.sets import sets_played
+from annotation.studies import audit
+from annotation.studies.access import is_admin, study_admin, study_member
+from annotation.studies.sets import sets_played
 from autometrics.errors import InputError
-from autometrics.languages import language_name
+from autometrics.text.languages import language_name
 
 # An action returns where to go next, or None for the test's own page.
 _ACTIONS: dict[str, Callable[[ListeningTest], Rater | ListeningTest | None]] = {

@@ -5,7 +5,6 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from annotation.access import study_admin
 from annotation.listening.counted_ratings import rater_tally
 from annotation.listening.coverage import coverage
 from annotation.listening.kinds.base import kind_of
@@ -15,6 +14,7 @@ from annotation.listening.raters.pay import pay_csv
 from annotation.listening.raters.quality import CHECKS, rater_quality
 from annotation.models import Rater, Study
 from annotation.stats.flags import FEWEST_CLIPS
+from annotation.studies.access import study_admin
 from autometrics.errors import InputError
 
 _DECISIONS = {"exclude": (exclude_rater, "excluded"), "restore": (restore_rater, "restored")}

@@ -4,11 +4,11 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
-from annotation import audit
 from annotation.listening.kinds.base import kind_of
 from annotation.listening.setup.question_forms import QuestionsEditor
 from annotation.listening.views.drafts import draft_page
 from annotation.models import ListeningTest
+from annotation.studies import audit
 
 
 @draft_page

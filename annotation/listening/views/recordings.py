@@ -5,13 +5,13 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_safe
 
-from annotation import audit
-from annotation.access import study_admin
 from annotation.audio_response import audio_response
 from annotation.listening.checks.attention import has_spoken_instructions
 from annotation.listening.setup.recording_forms import DictationForm, InstructionsForm
 from annotation.listening.views.drafts import draft_page
 from annotation.models import ListeningTest, Recording, Study
+from annotation.studies import audit
+from annotation.studies.access import study_admin
 
 
 @draft_page

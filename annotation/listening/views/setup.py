@@ -4,7 +4,6 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
-from annotation import audit
 from annotation.listening.coverage import clip_target
 from annotation.listening.kinds.base import KINDS
 from annotation.listening.planning import design_of
@@ -13,6 +12,7 @@ from annotation.listening.setup.limits import planned_cap
 from annotation.listening.setup.sizing import saving_beside
 from annotation.listening.views.drafts import draft_page
 from annotation.models import ListeningTest
+from annotation.studies import audit
 
 
 @draft_page

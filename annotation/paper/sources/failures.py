@@ -5,9 +5,9 @@ from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
 from annotation.paper.columns import Column, Entry
-from autometrics.diagnosis.failures import FAILURES, RULES, failure_shares, find_failures
-from autometrics.diagnosis.heard import Heard
 from autometrics.intervals import wilson_interval
+from autometrics.metrics.diagnosis.alignment import Heard
+from autometrics.metrics.diagnosis.failures import FAILURES, RULES, failure_shares, find_failures
 
 
 def failure_columns(error_rate: Column, clips: Sequence[Heard]) -> list[Column]:

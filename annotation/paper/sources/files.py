@@ -10,7 +10,7 @@ from annotation.paper.sources.listening import from_analysis
 from annotation.paper.sources.metrics import from_scores
 from annotation.paper.sources.suites import from_suite
 from autometrics.errors import InputError
-from autometrics.tables.text import open_text
+from autometrics.reading.tables.text import open_text
 
 _CURE = "Give a study, or the JSON that `earwitness score`, `analyze` or `bench` wrote."
 _NEWEST_SCORES = 2

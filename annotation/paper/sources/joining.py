@@ -7,7 +7,7 @@ from pathlib import PurePath
 
 from annotation.paper.columns import Column, Entry, Results
 from autometrics.errors import InputError
-from autometrics.text import is_unspaced
+from autometrics.text.edits import is_unspaced
 
 
 def named_set(results: Results, name: str) -> Results:

@@ -7,7 +7,7 @@ from typing import Any
 
 from annotation.paper.columns import Column, Entry, Results
 from annotation.paper.sources.failures import error_rates, failure_columns
-from autometrics.diagnosis.heard import Heard
+from autometrics.metrics.diagnosis.alignment import Heard
 
 # Any other metric whose values are all 0 or 1, or 0% or 100%, is a yes-or-no rate. These are so by chance.
 _AMOUNTS = ("cer", "wer", "pinyin", "ss", "judge", "audio_judge", "dnsmos", "clipping")

@@ -18,14 +18,14 @@ from annotation.paper.sources.suites import from_suite
 from annotation.reports.figures.findings import Findings
 from annotation.reports.figures.findings_summary import findings_as_dict
 from annotation.reports.figures.listening import findings_by_set
-from annotation.scoring.heard import heard_clips
 from annotation.scoring.results import MetricResult, current_results
 from annotation.scoring.stored import metric_named
+from annotation.scoring.transcripts import heard_clips
 from annotation.scoring.worker import outputs_to_score, settings_of
 from annotation.stats.table import RatingTable
-from autometrics.layouts.sets import id_in_set
 from autometrics.metrics.base import Summary
 from autometrics.ordering import natural_order
+from autometrics.reading.layouts.sets import id_in_set
 
 
 def from_study(study: Study) -> Results:

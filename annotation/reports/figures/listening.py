@@ -14,7 +14,7 @@ from annotation.reports.figures.description import Asked, Description, RaterCoun
 from annotation.reports.figures.findings import Findings, build_findings
 from annotation.reports.figures.marks import causes_of
 from annotation.reports.figures.ratings import SystemNames, load_answers
-from annotation.sets import sets_played
+from annotation.studies.sets import sets_played
 
 
 def findings_by_set(test: ListeningTest) -> dict[str, Findings]:

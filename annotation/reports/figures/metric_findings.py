@@ -12,12 +12,12 @@ from annotation.reports.figures.comparisons import Comparison, beside_rival, mat
 from annotation.reports.figures.curves import Curve, baselines_among, charted_systems, metric_curve
 from annotation.reports.figures.findings import Findings
 from annotation.scoring.results import MetricResult
-from annotation.sets import UNNAMED_SET
 from annotation.stats.analysis import Difference
 from annotation.stats.paired import paired_differences
+from annotation.studies.sets import UNNAMED_SET
 from autometrics.intervals import mean_interval
-from autometrics.languages import language_name
 from autometrics.metrics.base import Summary
+from autometrics.text.languages import language_name
 
 
 @dataclass(frozen=True)

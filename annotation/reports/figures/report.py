@@ -11,7 +11,7 @@ from annotation.reports.figures.listening import findings_of
 from annotation.reports.figures.metric_findings import MetricFindings, metric_findings
 from annotation.scoring.progress import Progress, scoring_progress
 from annotation.scoring.results import MetricResult, metric_results
-from annotation.sets import set_names
+from annotation.studies.sets import set_names
 from autometrics.errors import InputError
 
 NO_TEST = "none"

@@ -15,7 +15,7 @@ from annotation.reports.figures.findings_summary import (
 from annotation.reports.figures.metric_findings import MetricFindings
 from annotation.reports.figures.report import Report
 from autometrics.metrics.base import TakeSpread
-from autometrics.takes import summary_as_dict
+from autometrics.scoring.takes import summary_as_dict
 
 
 def summary_json(report: Report) -> str:

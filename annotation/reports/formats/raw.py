@@ -8,7 +8,6 @@ from typing import Any
 
 from django.contrib.auth.models import AnonymousUser, User
 
-from annotation.blinding import may_see_answers
 from annotation.listening.counted_ratings import why_not_counted
 from annotation.listening.coverage import coverage
 from annotation.listening.kinds.base import Layout, kind_of, questions_of
@@ -19,8 +18,9 @@ from annotation.models import Clip, ListeningTest, Rating, Sitting, Trial
 from annotation.records import Record, csv_pieces, json_pieces
 from annotation.reports.figures.listening import reported_baseline, why_provisional
 from annotation.reports.figures.ratings import SystemNames
-from annotation.sets import sets_played
-from autometrics.layouts.sets import id_in_set
+from annotation.studies.blinding import may_see_answers
+from annotation.studies.sets import sets_played
+from autometrics.reading.layouts.sets import id_in_set
 
 _COLUMNS = (
     *("rater", "system", "item", "question", "score", "counts", "why_not", "scored"),

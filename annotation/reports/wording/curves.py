@@ -7,8 +7,8 @@ from annotation.reports.figures.curves import LEAST_SHARE_RANKED, Curve, Reading
 from annotation.reports.figures.description import counted
 from annotation.reports.wording.cells import ABSENT, Cell, Table, decimal, figure_cell, shown_ends
 from annotation.reports.wording.sentences import listed
-from annotation.sets import UNNAMED_SET
-from autometrics.languages import language_name
+from annotation.studies.sets import UNNAMED_SET
+from autometrics.text.languages import language_name
 
 DIRECTIONS = {True: "Lower is better", False: "Higher is better", None: "Neither direction is better"}
 

@@ -22,8 +22,8 @@ from annotation.reports.wording.document import Document
 from annotation.reports.wording.export_text import warnings
 from annotation.reports.wording.looks import method_sentences
 from annotation.reports.wording.ranking_table import ranking_method
-from annotation.sets import sets_played
-from autometrics.languages import language_name
+from annotation.studies.sets import sets_played
+from autometrics.text.languages import language_name
 
 
 def methods_paragraph(document: Document) -> str:

@@ -19,9 +19,9 @@ from annotation.reports.wording.cells import (
 )
 from annotation.reports.wording.sentences import listed
 from annotation.scoring.results import MetricResult
-from autometrics.languages import language_name
-from autometrics.markup import markup_note
 from autometrics.metrics.base import Summary
+from autometrics.text.languages import language_name
+from autometrics.text.markup import markup_note
 
 _ARROWS = {True: "↓ ", False: "↑ ", None: ""}
 _TOTALS = {

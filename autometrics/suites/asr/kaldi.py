@@ -5,12 +5,12 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from autometrics.layouts.lines import unquoted
-from autometrics.layouts.texts import NO_HINTS, Hints
+from autometrics.reading.layouts.lines import unquoted
+from autometrics.reading.layouts.texts import NO_HINTS, Hints
+from autometrics.reading.tables.text import ASIDES, TableError, read_lines
 from autometrics.suites.asr.references import read_references
 from autometrics.suites.data import Dataset
 from autometrics.suites.layout import audio_root
-from autometrics.tables.text import ASIDES, TableError, read_lines
 
 
 def id_lines(path: Path, language: str | None = None) -> dict[str, tuple[int, str]]:

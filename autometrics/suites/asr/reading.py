@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from autometrics.errors import InputError
-from autometrics.layouts.sets import set_names
-from autometrics.layouts.texts import NO_HINTS, Hints
+from autometrics.reading.layouts.sets import set_names
+from autometrics.reading.layouts.texts import NO_HINTS, Hints
 from autometrics.suites.asr.corpora import read_aishell, read_librispeech, read_wenetspeech
 from autometrics.suites.asr.kaldi import read_kaldi
 from autometrics.suites.asr.references import read_references

@@ -7,11 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from autometrics import alternations
 from autometrics.errors import InputError
 from autometrics.home import home_folder
-from autometrics.layouts.reading import TextFile
-from autometrics.layouts.texts import (
+from autometrics.reading.layouts.reading import TextFile
+from autometrics.reading.layouts.texts import (
     ID_NAMES,
     NO_HINTS,
     PREDICTION_NAMES,
@@ -22,12 +21,13 @@ from autometrics.layouts.texts import (
     Hints,
     Texts,
 )
+from autometrics.reading.tables.header import Columns
+from autometrics.reading.tables.rows import Row
 from autometrics.suites.cells import at_line, cell_text
 from autometrics.suites.data import BenchItem, Dataset
 from autometrics.suites.layout import audio_root
 from autometrics.suites.plain import plain_dataset
-from autometrics.tables.header import Columns
-from autometrics.tables.rows import Row
+from autometrics.text import alternations
 
 _REFERENCES = ("reference", "references", "reference_answer", "gold_answer", "gold", "target_text")
 COLUMNS = Columns(

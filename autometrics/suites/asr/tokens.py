@@ -4,10 +4,10 @@ import re
 import string
 import unicodedata
 
-from autometrics.markup import spoken
-from autometrics.readings import usual_reading, without_marks
-from autometrics.spelling import ARMENIAN_TONES, is_punctuation, lower_case
-from autometrics.text import is_unspaced, lenient_readings
+from autometrics.text.edits import is_unspaced, lenient_readings
+from autometrics.text.markup import spoken
+from autometrics.text.spelling import ARMENIAN_TONES, is_punctuation, lower_case
+from autometrics.text.ways_to_read import usual_reading, without_marks
 
 # With accents, digits and the full-width forms that Chinese corpora use.
 _LATIN = "a-z0-9à-öø-ɏａ-ｚ０-９"

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from autometrics.audio import AUDIO_SUFFIXES
+from autometrics.audio.sound import AUDIO_SUFFIXES
 from autometrics.errors import InputError
 from autometrics.suites.data import BenchItem, Dataset
 from autometrics.suites.layout import files_under, left_out

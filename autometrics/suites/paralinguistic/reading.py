@@ -6,13 +6,13 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from autometrics.errors import InputError
+from autometrics.reading.tables.rows import read_table
+from autometrics.reading.tables.text import TableError
 from autometrics.suites.cells import at_line, cell_language, cell_path, cell_text
 from autometrics.suites.data import BenchItem, Dataset
 from autometrics.suites.messages import response_text
 from autometrics.suites.paralinguistic.tasks import TASKS, find_task
 from autometrics.suites.plain import PREDICTION_NAMES, is_plain, read_plain, require_references
-from autometrics.tables.rows import read_table
-from autometrics.tables.text import TableError
 
 _METADATA = "metadata.jsonl"
 _COLUMNS = {

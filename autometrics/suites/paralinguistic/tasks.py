@@ -1,6 +1,6 @@
 """StepEval-Audio-Paralinguistic's tasks, and its published results."""
 
-from autometrics.tables.header import column_key
+from autometrics.reading.tables.header import column_key
 
 # Each task's folder, and its column in the paper's order.
 TASKS = {

@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 
 from autometrics.errors import InputError
 from autometrics.options import Options
-from autometrics.tables.text import open_text
+from autometrics.reading.tables.text import open_text
 from evalsite.cli import model_options
 
 _Part = TypeVar("_Part", "_File", "PlannedModel", "PlannedSuite", "PlannedTable")

@@ -10,7 +10,7 @@ import typer
 from evalsite.cli.source_options import say_how_read
 
 if TYPE_CHECKING:
-    from autometrics.layouts.texts import Hints
+    from autometrics.reading.layouts.texts import Hints
     from autometrics.suites.base import Suite
     from autometrics.suites.data import Dataset
 

@@ -16,8 +16,8 @@ from evalsite.cli.source_options import ColumnsOfEach, EncodingOfEach
 
 if TYPE_CHECKING:
     from autometrics.calling.model import Model
-    from autometrics.collect.collecting import Collected, Plan
-    from autometrics.collect.folder import RunFolder
+    from autometrics.suites.collected import RunFolder
+    from autometrics.suites.collecting import Collected, Plan
     from autometrics.suites.data import BenchItem
 
 
@@ -47,8 +47,8 @@ def collect(
     encoding: EncodingOfEach = None,
 ) -> None:
     """Send each item to a model and save its reply. It resumes, and exits 1 if any item has none."""
-    from autometrics.collect.collecting import Plan
-    from autometrics.collect.folder import open_run
+    from autometrics.suites.collected import open_run
+    from autometrics.suites.collecting import Plan
 
     found, dataset = open_suite(suite, data, language, columns, encoding)
     spoken = found.wants_speech if speech is None else speech
@@ -80,8 +80,8 @@ def collect_into(
     folder: "RunFolder", model: "Model", items: Sequence["BenchItem"], plan: "Plan"
 ) -> "Collected":
     """Collect with progress, and say on standard error what went wrong."""
-    from autometrics.collect.collecting import collect_replies
     from autometrics.samples import Failure
+    from autometrics.suites.collecting import collect_replies
 
     if unspoken := sum(not item.audio for item in folder.waiting(items)):
         warn([f"The data names no audio for {unspoken:,} of the items, so they are asked in text."])

@@ -34,9 +34,9 @@ def import_run(
     if responses and responses_alone:
         raise InputError("Name the responses once: after the data, or with --responses.")
     start_django()
-    from annotation import audit
-    from annotation.bench import importing
-    from annotation.bench.source import read_run
+    from annotation.imports.bench import importing
+    from annotation.imports.bench.source import read_run
+    from annotation.studies import audit
     from annotation.studies.lifecycle import find_study, get_study
 
     # Only a first import, with the data, makes a study.

@@ -20,8 +20,8 @@ from evalsite.cli.source_options import ColumnsOfEach, EncodingOfEach
 
 if TYPE_CHECKING:
     from autometrics.calling.model import Model
-    from autometrics.collect.folder import RunFolder
     from autometrics.suites.base import Suite
+    from autometrics.suites.collected import RunFolder
     from autometrics.suites.data import BenchItem, Dataset
     from autometrics.suites.scoring import ScoredRun
 
@@ -98,8 +98,8 @@ def collected_and_scored(
     use_text: bool,
 ) -> Iterator["ScoredRun"]:
     """The run's folder is held until the block ends. Exits if it was stopped, or has nothing to score."""
-    from autometrics.collect.collecting import Plan
-    from autometrics.collect.folder import open_run
+    from autometrics.suites.collected import open_run
+    from autometrics.suites.collecting import Plan
 
     spoken = suite.wants_speech if speech is None else speech
     with ExitStack() as held:
@@ -128,7 +128,7 @@ def _check_scorers(
     import numpy as np
 
     from autometrics.asr.base import RATE
-    from autometrics.audio import Sound
+    from autometrics.audio.sound import Sound
     from autometrics.cache import Cache
     from autometrics.judge import probe
     from autometrics.toolkit import Toolkit

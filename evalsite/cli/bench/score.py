@@ -15,7 +15,7 @@ from evalsite.cli.progress import progress
 from evalsite.cli.source_options import ColumnsOfEach, EncodingOfEach, say_how_read
 
 if TYPE_CHECKING:
-    from autometrics.layouts.texts import Hints
+    from autometrics.reading.layouts.texts import Hints
     from autometrics.suites.base import Suite
     from autometrics.suites.data import Dataset
     from autometrics.suites.scoring import ScoredRun
@@ -68,7 +68,7 @@ def score_run(
 ) -> "ScoredRun":
     """Transcribes any spoken replies that have no stored transcript, and then scores."""
     from autometrics.cache import Cache
-    from autometrics.layouts.texts import NO_HINTS
+    from autometrics.reading.layouts.texts import NO_HINTS
     from autometrics.suites.responses import Response, read_responses
     from autometrics.suites.scoring import score_responses
     from autometrics.suites.transcribing import transcribe_replies

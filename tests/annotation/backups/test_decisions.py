@@ -9,13 +9,13 @@ import pytest
 from django.apps import apps
 from django.db import connection
 
-from annotation import audit
 from annotation.backups import archive, archive_import
 from annotation.backups.archive_import import import_study
 from annotation.listening.raters.erasure import erase_rater
 from annotation.listening.raters.exclusion import decisions, exclude_rater, restore_rater
 from annotation.listening.setup.lifecycle import copy_test, open_test
 from annotation.models import AuditEntry, Recipe, Score, Study
+from annotation.studies import audit
 from tests.annotation.backups.samples import rated_study
 from tests.annotation.listening.helpers import rate
 from tests.conftest import ROOT

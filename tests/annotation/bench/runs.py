@@ -2,8 +2,8 @@
 
 import json
 
-from annotation.bench.importing import import_run
-from annotation.bench.source import read_run
+from annotation.imports.bench.importing import import_run
+from annotation.imports.bench.source import read_run
 from annotation.jobs.runner import run_pending
 from tests.factories import tone
 

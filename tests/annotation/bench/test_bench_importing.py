@@ -7,11 +7,11 @@ from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
-from annotation.batches.importing import import_folder
-from annotation.bench.items import bench_items
 from annotation.bench.results import study_results
+from annotation.imports.batches.importing import import_folder
 from annotation.jobs.runner import run_pending
 from annotation.models import Output, Study
+from annotation.scoring.bench_items import bench_items
 from annotation.studies.lifecycle import create_study
 from autometrics.errors import InputError
 from tests.annotation.bench.runs import (

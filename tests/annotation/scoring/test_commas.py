@@ -1,7 +1,7 @@
 import pytest
 
+from annotation.imports.score_tables import import_score_table
 from annotation.models import Score
-from annotation.scoring.score_tables import import_score_table
 from autometrics.errors import InputError
 
 

@@ -4,20 +4,20 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
-from annotation.batches.importing import import_folder
+from annotation.imports.batches.importing import import_folder
+from annotation.imports.score_files import import_score_file
+from annotation.imports.score_tables import import_score_table
 from annotation.jobs.runner import run_pending
 from annotation.models import Score
 from annotation.scoring.control import request_scoring, score_here
-from annotation.scoring.importing import import_score_file
 from annotation.scoring.results import metric_results
-from annotation.scoring.score_tables import import_score_table
 from annotation.studies.lifecycle import create_study
-from autometrics.batch_scores import score_batch
 from autometrics.cache import Cache
 from autometrics.errors import InputError
-from autometrics.manifests.reading import open_batch
 from autometrics.metrics import find_metrics
 from autometrics.options import Options
+from autometrics.reading.batches.reading import open_batch
+from autometrics.scoring.batch import score_batch
 from autometrics.toolkit import Toolkit
 from tests.batch_files import two_systems, wav, write_files
 

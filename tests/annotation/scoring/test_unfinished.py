@@ -7,10 +7,11 @@ import json
 import pytest
 from django.urls import reverse
 
-from annotation.batches.importing import import_folder
 from annotation.bench.figures import figures_csv
 from annotation.bench.results import study_results
 from annotation.evidence.exports import evidence_pieces
+from annotation.imports.batches.importing import import_folder
+from annotation.imports.score_tables import import_score_table
 from annotation.jobs.runner import run_pending
 from annotation.reports.formats.charts import charts_of
 from annotation.reports.formats.exports import export
@@ -18,7 +19,6 @@ from annotation.reports.wording.document import study_document
 from annotation.scoring.control import configure_scoring, pause_scoring, resume_scoring
 from annotation.scoring.progress import scoring_progress
 from annotation.scoring.results import metric_results
-from annotation.scoring.score_tables import import_score_table
 from tests.annotation.bench import runs
 from tests.annotation.listening.helpers import make_open_test, rate
 from tests.batch_files import write_files

@@ -4,7 +4,7 @@ from django.db.migrations.loader import MigrationLoader
 
 from annotation.backups.archive_import import _scratch_database
 from annotation.backups.schema import migrate_to, newest_state
-from annotation.batches.importing import import_folder
+from annotation.imports.batches.importing import import_folder
 from annotation.models import AuditEntry, System
 from annotation.studies.lifecycle import create_study
 from autometrics.errors import InputError

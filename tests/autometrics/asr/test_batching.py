@@ -3,7 +3,7 @@ import pytest
 
 from autometrics.asr.base import Recogniser
 from autometrics.asr.batching import Batcher, chunk_size
-from autometrics.audio import AudioError, Sound
+from autometrics.audio.sound import AudioError, Sound
 
 
 class SmallGpu(Recogniser):

@@ -11,7 +11,7 @@ import yaml
 
 from autometrics.asr import find_recogniser
 from autometrics.asr import paraformer as adapter
-from autometrics.audio import Sound, decode
+from autometrics.audio.sound import Sound, decode
 from autometrics.weights import ModelError
 
 pytestmark = pytest.mark.realdata

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from autometrics.asr import find_recogniser
-from autometrics.audio import Sound, decode
+from autometrics.audio.sound import Sound, decode
 from autometrics.weights import ModelError
 from tests.factories import tone
 

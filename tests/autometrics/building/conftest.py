@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-from autometrics.audio import Sound
+from autometrics.audio.sound import Sound
 from evalsite.cli.bench import bench
 
 

@@ -5,7 +5,7 @@ import random
 import numpy as np
 import pytest
 
-from autometrics.audio import Sound, decode
+from autometrics.audio.sound import Sound, decode
 from autometrics.building.mixing import make_clip
 from autometrics.errors import InputError
 

@@ -1,10 +1,10 @@
 import pytest
 
 from autometrics.cache import Cache
-from autometrics.engine import score_chunk
 from autometrics.metrics.judge_score import JudgeScore
 from autometrics.options import Options
 from autometrics.samples import Sample
+from autometrics.scoring.engine import score_chunk
 from autometrics.toolkit import Toolkit
 from tests.mock_llm import JUDGE_VARIABLES, MockLlm
 from tests.recognisers import ScriptedRecogniser

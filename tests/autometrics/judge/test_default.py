@@ -4,9 +4,9 @@ import typing
 import pytest
 from openai.types.shared import chat_model
 
-from autometrics import doctor
 from autometrics.judge.default import DEFAULT_JUDGE
 from autometrics.options import Options
+from autometrics.scoring import doctor
 from autometrics.toolkit import Toolkit
 from tests.conftest import ROOT
 from tests.mock_llm import Response, error

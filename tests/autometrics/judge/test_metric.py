@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from autometrics.audio import Sound
+from autometrics.audio.sound import Sound
 from autometrics.judge.default import DEFAULT_JUDGE
 from autometrics.metrics import find_metrics
 from autometrics.metrics.judge_score import JudgeScore

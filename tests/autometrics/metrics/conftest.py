@@ -2,10 +2,10 @@ import pytest
 import soundfile
 
 from autometrics.cache import Cache
-from autometrics.engine import score_chunk
 from autometrics.metrics import find_metrics
 from autometrics.options import Options
 from autometrics.samples import AudioFile, Sample
+from autometrics.scoring.engine import score_chunk
 from autometrics.toolkit import Toolkit
 
 

@@ -4,7 +4,7 @@ import sys
 import numpy as np
 import pytest
 
-from autometrics.audio import Sound
+from autometrics.audio.sound import Sound
 from autometrics.metrics.acoustics import Clipping, Duration, SpeakingRate
 from autometrics.metrics.dnsmos import Dnsmos
 from autometrics.metrics.speaker_similarity import SpeakerSimilarity

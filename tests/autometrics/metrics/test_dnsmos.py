@@ -1,6 +1,6 @@
 import pytest
 
-from autometrics.audio import Sound
+from autometrics.audio.sound import Sound
 from tests.conftest import ROOT
 from tests.factories import tone
 

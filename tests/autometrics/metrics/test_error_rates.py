@@ -1,11 +1,11 @@
 import pytest
 
 from autometrics.cache import Cache
-from autometrics.engine import score_chunk
 from autometrics.errors import InputError
 from autometrics.metrics.error_rates import WordErrorRate
 from autometrics.options import Options
 from autometrics.samples import AudioFile, Sample
+from autometrics.scoring.engine import score_chunk
 from autometrics.toolkit import Toolkit
 from tests.factories import tone
 from tests.recognisers import ScriptedRecogniser

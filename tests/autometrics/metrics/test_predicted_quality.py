@@ -10,7 +10,7 @@ import pytest
 
 import earwitness
 from autometrics import metrics
-from autometrics.audio import Sound, decode
+from autometrics.audio.sound import Sound, decode
 from autometrics.metrics import utmos
 from autometrics.metrics.acoustics import Duration
 from autometrics.samples import AudioFile

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from autometrics.audio import decode
+from autometrics.audio.sound import decode
 from autometrics.samples import AudioFile
 from autometrics.speaker import models
 from autometrics.speaker.models import find_speaker_model

@@ -4,13 +4,13 @@ from types import SimpleNamespace
 
 import pytest
 
-from autometrics.alternations import parse
 from autometrics.errors import InputError
 from autometrics.options import Options
 from autometrics.suites import find_suite
 from autometrics.suites.data import BenchItem
 from autometrics.suites.results import summarise_suite
-from autometrics.text import count_edits
+from autometrics.text.alternations import parse
+from autometrics.text.edits import count_edits
 
 SUITE = find_suite("asr")
 

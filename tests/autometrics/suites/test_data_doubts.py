@@ -3,7 +3,7 @@ import pyarrow.parquet
 import pytest
 
 from autometrics.errors import InputError
-from autometrics.layouts.texts import Hints
+from autometrics.reading.layouts.texts import Hints
 from autometrics.suites import read_suite
 
 

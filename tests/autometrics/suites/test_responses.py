@@ -1,8 +1,8 @@
 import pytest
 
-from autometrics.collect.folder import open_run
 from autometrics.errors import InputError
 from autometrics.suites import find_suite, read_suite
+from autometrics.suites.collected import open_run
 from autometrics.suites.data import BenchItem
 from autometrics.suites.responses import read_responses
 from autometrics.suites.run_folder import append_record, read_log, reply_name

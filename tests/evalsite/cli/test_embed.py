@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from autometrics.speaker.embeddings import mean_direction
+from autometrics.reading.embeddings import mean_direction
 from tests.batch_files import write_files
 
 

@@ -6,7 +6,7 @@ from annotation.audio_store import load_sound, store_sound
 from annotation.listening.checks.attention import cut_by, instruction
 from annotation.listening.setup.lifecycle import create_test
 from annotation.models import Output
-from autometrics.audio import Sound
+from autometrics.audio.sound import Sound
 from tests.annotation.listening.helpers import make_open_test
 from tests.factories import make_study, tone
 

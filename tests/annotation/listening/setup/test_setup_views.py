@@ -4,7 +4,7 @@ from django.urls import reverse
 
 from annotation.listening.setup.lifecycle import create_test
 from annotation.models import Audio, ListeningTest, Membership, Recording
-from autometrics.audio import decode
+from autometrics.audio.sound import decode
 from tests.annotation.listening.helpers import make_open_test
 from tests.annotation.listening.test_admin_views import form
 from tests.factories import make_study, tone

@@ -1,0 +1,286 @@
+"""Working out what a batch would add to a study. Nothing here writes."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from annotation import models
+from annotation.imports.batches.checking import Facts
+from annotation.studies.labels import labels_of, name_clash, next_version
+from autometrics.ordering import natural_order
+from autometrics.reading.batches.contents import Batch, Checkpoint, Item, Problem, Severity, some_of
+from autometrics.reading.batches.reading import missing_audio
+from autometrics.text.languages import language_name
+from autometrics.text.markup import has_markup
+
+_Hashes = dict[tuple[str, str], str]  # by item and take
+_DETAILS = ("language", "speaker", "prompt_text", "question", "reference", "tags")
+
+
+@dataclass
+class SystemPlan:
+    name: str
+    version: int
+    action: str
+    """One of: new, new_version, extend, unchanged, conflict."""
+    new_outputs: dict[str, Path]
+    new_takes: dict[tuple[str, str], Path] = field(default_factory=dict)
+    """The new outputs that are named takes, by item and take. `new_outputs` has the others."""
+    checkpoint: Checkpoint | None = None
+    """Its run and step, unless the study already has them."""
+
+    @property
+    def added(self) -> dict[tuple[str, str], Path]:
+        return {(key, ""): path for key, path in self.new_outputs.items()} | self.new_takes
+
+
+@dataclass
+class Plan:
+    batch: Batch
+    facts: Mapping[str, Facts]
+    problems: list[Problem]
+    new_items: list[Item] = field(default_factory=list)
+    late_prompts: list[Item] = field(default_factory=list)
+    """Items that the study holds without the prompt audio that this batch brings."""
+    new_embeddings: list[Item] = field(default_factory=list)
+    """Items that the study holds with no prompt embedding, or with one from another model."""
+    systems: list[SystemPlan] = field(default_factory=list)
+
+    @property
+    def errors(self) -> list[Problem]:
+        return [problem for problem in self.problems if problem.severity == Severity.ERROR]
+
+    @property
+    def adds_something(self) -> bool:
+        items = self.new_items or self.late_prompts or self.new_embeddings
+        return bool(items or any(one.added or one.checkpoint for one in self.systems))
+
+    def facts_of(self, path: Path | None) -> Facts | None:
+        return None if path is None else self.facts.get(self.batch.name_of(path))
+
+    def hash_of(self, path: Path | None) -> str | None:
+        facts = self.facts_of(path)
+        return facts.sha256 if facts else None
+
+    def summary(self) -> dict[str, Any]:
+        """The figures that the preview shows and `--json` prints."""
+        items = list(self.batch.items.values())
+        sizes = Counter(item.test_set for item in items)
+        return {
+            "table": self.batch.table,
+            "read_as": self.batch.read_as,
+            "suggested_pattern": self.batch.suggested_pattern,
+            "items": len(items),
+            "new_items": len(self.new_items),
+            "texts_with_markup": sum(has_markup(item.text) for item in items),
+            "new_outputs": sum(len(system.added) for system in self.systems),
+            "adds_something": self.adds_something,
+            "languages": dict(Counter(item.language for item in items).most_common()),
+            "sets": {name: sizes[name] for name in self.batch.sets if any(sizes)},
+            "systems": [self._system_summary(system) for system in self.systems],
+            "first_items": [
+                {"id": item.id_in_set, "text": item.text or item.question, "turns": len(item.turns)}
+                | ({"set": item.test_set} if any(sizes) else {})
+                for item in items[:5]
+            ],
+        }
+
+    def _system_summary(self, system: SystemPlan) -> dict[str, Any]:
+        outputs, checkpoint = self.batch.outputs(system.name), self.batch.checkpoints.get(system.name)
+        paths, takes = outputs.values(), max(Counter(key for key, _ in outputs).values())
+        return {
+            "name": system.name,
+            "version": system.version,
+            "action": system.action,
+            "outputs": len(paths),
+            "new_outputs": len(system.added),
+            "seconds": round(sum(facts.seconds for facts in map(self.facts_of, paths) if facts), 1),
+            **({"takes": takes} if system.name in self.batch.takes else {}),
+            **(checkpoint._asdict() if checkpoint else {}),
+        }
+
+
+def plan_import(
+    study: models.Study | None, batch: Batch, facts: Mapping[str, Facts], *, new_version: bool
+) -> Plan:
+    """Compare a checked batch with the study, or with an empty one if there is none yet."""
+    plan = Plan(batch, facts, list(batch.problems))
+    _plan_items(plan, study)
+    versions: dict[str, dict[int, _Hashes]] = defaultdict(dict)
+    labels = labels_of(study)
+    for system in labels.values():
+        versions[system.name][system.version] = {}
+    outputs = models.Output.objects.filter(system__study=study, system__name__in=batch.systems)
+    for name, version, key, take, sha256 in outputs.values_list(
+        "system__name", "system__version", "item__key", "take", "audio_id"
+    ).iterator():
+        versions[name].setdefault(version, {})[key, take] = sha256 or ""
+    sets = {key: item.test_set for key, item in batch.items.items()}
+    held_sets = dict(models.Item.objects.filter(study=study).order_by("pk").values_list("key", "test_set"))
+    for name in batch.systems:
+        one = _plan_system(plan, name, versions[name], labels, new_version, held_sets | sets)
+        one.checkpoint = _new_checkpoint(plan, one, labels.values())
+        plan.systems.append(one)
+        held = versions[name].get(one.version, {})
+        present = batch.outputs(name) if one.action == "conflict" else {*one.added, *held}
+        plan.problems += missing_audio(name, sets or held_sets, present)
+    if study is not None:
+        _note_copies_in_study(plan, study)
+        _note_other_languages(plan, study)
+    plan.problems.sort(key=lambda problem: (problem.severity, problem.file, problem.line or 0))
+    return plan
+
+
+def _plan_items(plan: Plan, study: models.Study | None) -> None:
+    table, unseen = plan.batch.table, dict(plan.batch.items)
+    turns: dict[str, list[tuple[str, str, str | None]]] = defaultdict(list)
+    held_turns = models.Turn.objects.filter(item__study=study)
+    for key, speaker, text, sha256 in held_turns.values_list("item__key", "speaker", "text", "audio_id"):
+        turns[key].append((speaker, text, sha256))
+    changed: dict[str, list[str]] = defaultdict(list)
+    for held in models.Item.objects.filter(study=study).iterator():
+        item = unseen.pop(held.key, None)
+        if item is None:
+            continue
+        if item.text != held.text:
+            message = f"'{item.key}' is in the study with other text: “{held.text[:200]}”. Give it a new id."
+            plan.problems.append(Problem(Severity.ERROR, item.table or table, item.line, message))
+        for detail in _changed_details(plan, item, held, turns[held.key]):
+            changed[detail].append(item.key)
+        if item.prompt_audio and held.prompt_audio_id is None:
+            plan.late_prompts.append(item)
+        if _brings_new_embedding(item, held):
+            plan.new_embeddings.append(item)
+    for detail, keys in changed.items():
+        message = (
+            f"differs from the study in the {detail} of {some_of(keys)}. The study's items stay as they are."
+        )
+        plan.problems.append(Problem(Severity.WARNING, table, None, message))
+    plan.new_items = list(unseen.values())
+
+
+def _brings_new_embedding(item: Item, held: models.Item) -> bool:
+    # One from another model belongs to another recipe, so taking it changes no stored score's meaning.
+    new, old = item.prompt_embedding, held.prompt_embedding
+    return new is not None and (old is None or new["revision"] != old["revision"])
+
+
+def _changed_details(
+    plan: Plan, item: Item, held: models.Item, held_turns: list[tuple[str, str, str | None]]
+) -> list[str]:
+    pairs = {name.replace("_", " "): (getattr(item, name), getattr(held, name)) for name in _DETAILS}
+    pairs["tags"] = (_without_set(item.tags), _without_set(held.tags))
+    pairs["prompt audio"] = (held.prompt_audio_id and plan.hash_of(item.prompt_audio), held.prompt_audio_id)
+    if not _brings_new_embedding(item, held):
+        pairs["prompt embedding"] = (item.prompt_embedding, held.prompt_embedding)
+    turns = [(turn.speaker, turn.text, plan.hash_of(turn.audio)) for turn in item.turns]
+    pairs["earlier turns"] = (turns, held_turns)
+    return [detail for detail, (new, old) in pairs.items() if new and new != old]
+
+
+def _without_set(tags: list[str]) -> list[str]:
+    return [tag for tag in tags if not tag.startswith("set=")]
+
+
+def _plan_system(
+    plan: Plan,
+    name: str,
+    versions: Mapping[int, _Hashes],
+    labels: Mapping[str, models.System],
+    new_version: bool,
+    sets: Mapping[str, str],
+) -> SystemPlan:
+    paths = plan.batch.outputs(name)
+    if not versions:
+        if clash := name_clash(name, labels):
+            plan.problems.append(Problem(Severity.ERROR, name, None, clash))
+        return _adding(name, 1, "new", paths)
+    hashes = {output: sha256 for output, path in paths.items() if (sha256 := plan.hash_of(path))}
+    shared, clashes = {}, {}
+    for version, held in versions.items():
+        shared[version], clashes[version] = _overlap(hashes, held)
+    latest = max(versions)
+    # Audio that agrees with a version belongs to it, however old: that is why a repeat adds nothing.
+    agreeing = [version for version in versions if shared[version] and not clashes[version]]
+    # A new version may come one test set at a time.
+    is_awaited = any(clashes.values()) and {sets.get(key) for key, _ in hashes}.isdisjoint(
+        sets.get(key) for key, _ in versions[latest]
+    )
+    if not agreeing and new_version and not is_awaited:
+        return _adding(name, next_version(name, latest, {*labels, *plan.batch.systems}), "new_version", paths)
+    version = max(agreeing, key=lambda version: (len(shared[version]), version), default=latest)
+    if clashes[version]:
+        message = (
+            f"is already in the study, with other audio for {some_of(clashes[version])}. "
+            "Import it as a new version (--new-version), or under another name."
+        )
+        plan.problems.append(Problem(Severity.ERROR, name, None, message))
+        return SystemPlan(name, version, "conflict", {})
+    added = {
+        output: path
+        for output, path in paths.items()
+        if output not in shared[version] and output not in versions[version]
+    }
+    return _adding(name, version, "extend" if added else "unchanged", added)
+
+
+def _adding(name: str, version: int, action: str, paths: Mapping[tuple[str, str], Path]) -> SystemPlan:
+    plain = {key: path for (key, take), path in paths.items() if not take}
+    return SystemPlan(name, version, action, plain, {one: path for one, path in paths.items() if one[1]})
+
+
+def _overlap(new: _Hashes, held: _Hashes) -> tuple[set[tuple[str, str]], list[str]]:
+    """The new outputs that are already held, and the items for which other audio is.
+
+    An output with no take's name is the take that has its audio. If none has, it may be another model's.
+    """
+    shared = {output for output, sha256 in new.items() if held.get(output) == sha256}
+    clashes = {output[0] for output in new.keys() & held.keys() - shared}
+    named: dict[str, set[str]] = defaultdict(set)
+    for (key, take), sha256 in held.items():
+        if take:
+            named[key].add(sha256)
+    unsure: set[tuple[str, str]] = set()
+    for (key, take), sha256 in new.items():
+        if others := {held.get((key, ""), "")} - {""} if take else named.get(key):
+            (shared if sha256 in others else unsure).add((key, take))
+    clashes |= {key for key, _ in unsure} - {key for key, _ in shared}
+    return shared, sorted(clashes, key=natural_order)
+
+
+def _new_checkpoint(plan: Plan, system: SystemPlan, held: Iterable[models.System]) -> Checkpoint | None:
+    stated = plan.batch.checkpoints.get(system.name)
+    same = (one for one in held if (one.name, one.version) == (system.name, system.version))
+    known = next((Checkpoint(one.run, one.step) for one in same if one.step is not None), None)
+    if stated and known and stated != known:
+        message = (
+            f"is in the study as step {known.step} of the run '{known.run}'. Give this one another name."
+        )
+        plan.problems.append(Problem(Severity.ERROR, system.name, None, message))
+    return None if known else stated
+
+
+def _note_copies_in_study(plan: Plan, study: models.Study) -> None:
+    owners = {plan.hash_of(path): one.name for one in plan.systems for path in one.added.values()}
+    held = models.Output.objects.filter(system__study=study, audio__isnull=False)
+    copies: dict[tuple[str, str], set[str]] = defaultdict(set)
+    for sha256, name, key in held.values_list("audio_id", "system__name", "item__key").iterator():
+        if sha256 in owners and name not in plan.batch.systems:
+            copies[owners[sha256], name].add(key)
+    for (owner, name), keys in copies.items():
+        message = f"duplicates the audio of the study's system '{name}' for {some_of(sorted(keys))}."
+        plan.problems.append(Problem(Severity.WARNING, owner, None, message))
+
+
+def _note_other_languages(plan: Plan, study: models.Study) -> None:
+    """A named test set has a language of its own."""
+    unnamed = [item for item in plan.new_items if not item.test_set]
+    for code in sorted({item.language for item in unnamed} - {study.language, "und"}):
+        keys = [item.key for item in unnamed if item.language == code]
+        message = (
+            f"has items in {language_name(code)} ({some_of(keys)}), but the study is in "
+            f"{language_name(study.language)}. If that is wrong, state the batch's language."
+        )
+        plan.problems.append(Problem(Severity.WARNING, plan.batch.table, None, message))

@@ -1,0 +1,188 @@
+"""A browser upload's life: receive, check, then import or discard. Workers do the slow steps."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import Any
+
+from django.core.files.uploadedfile import UploadedFile
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from annotation.imports.batches import staging
+from annotation.imports.batches.checking import Progress
+from annotation.imports.batches.importing import RefusedError, apply_plan, open_plan
+from annotation.imports.batches.planning import Plan
+from annotation.jobs.queue import Queue, enqueue
+from annotation.models import Batch, Job, Study
+from annotation.scoring.control import request_scoring
+from autometrics.errors import InputError
+from autometrics.reading.batches.contents import Problem, Severity
+from autometrics.reading.batches.limits import LIMITS
+from autometrics.reading.batches.sources import Sources
+from autometrics.reading.layouts.texts import Hints
+
+_Status = Batch.Status
+_ABANDONED_AFTER = timedelta(days=2)
+_FILES_IN_SMALLEST_PART = 100
+_MOST_PARTS = LIMITS.total_bytes // staging.PART_BYTES + LIMITS.files // _FILES_IN_SMALLEST_PART + 2
+
+
+def start_upload(*, study: Study, name: str, size: int, count: int, is_folder: bool, **options: Any) -> Batch:
+    """Refuse an upload that is past the limits before any of it is sent."""
+    LIMITS.check_batch(files=count, size=size)
+    abandoned = Batch.objects.filter(
+        status=_Status.UPLOADING, created_at__lt=timezone.now() - _ABANDONED_AFTER
+    )
+    for batch in abandoned:
+        discard(batch)
+    return Batch.objects.create(study=study, name=_file_name(name), is_folder=is_folder, **options)
+
+
+def receive_part(batch: Batch, number: int, data: bytes) -> None:
+    """A part may be sent again after a lost reply."""
+    if batch.status != _Status.UPLOADING:
+        raise InputError("This upload is already complete.")
+    if len(data) > staging.PART_BYTES or number >= _MOST_PARTS:
+        raise InputError("The upload is larger than the limits allow. Split it into several batches.")
+    staging.save_part(batch, number, data)
+
+
+def finish_upload(batch: Batch, parts: int) -> None:
+    if batch.status != _Status.UPLOADING:
+        return
+    if not parts or not all(staging.has_part(batch, number) for number in range(parts)):
+        raise InputError("Part of the upload did not arrive. Upload it again.")
+    _start(batch, "run_check", _Status.CHECKING, when=Q(status=_Status.UPLOADING), parts=parts)
+
+
+def upload_zip(*, study: Study, file: UploadedFile, **options: Any) -> Batch:
+    """Take a whole zip from one ordinary form."""
+    name, size = file.name or "", file.size or 0
+    batch = start_upload(study=study, name=name, size=size, count=1, is_folder=False, **options)
+    parts = 0
+    while data := file.read(staging.PART_BYTES):
+        receive_part(batch, parts, data)
+        parts += 1
+    finish_upload(batch, parts)
+    return batch
+
+
+def check_again(batch: Batch, **options: Any) -> None:
+    """Check the same upload under other options, or after its job failed."""
+    _start(batch, "run_check", _Status.CHECKING, when=_is_idle(), **options)
+
+
+def confirm(batch: Batch) -> None:
+    _start(batch, "run_import", _Status.IMPORTING, when=Q(status=_Status.READY))
+
+
+def discard(batch: Batch) -> None:
+    unfinished = Q(status__in=[_Status.UPLOADING, _Status.CHECKING])
+    if not _row(batch).filter(unfinished | _is_idle()).delete()[0]:
+        raise InputError("This batch is imported, or being imported, so it can no longer be discarded.")
+    staging.delete_staged(batch)
+
+
+def run_check(batch_id: int) -> None:
+    batch = Batch.objects.filter(pk=batch_id, status=_Status.CHECKING).first()
+    if batch is None:
+        return
+    with _refusing(batch), _open_staged(batch) as plan:
+        staging.save_facts(batch, dict(plan.facts))
+        _show(batch, plan)
+    if not _row(batch).exists():
+        staging.delete_staged(batch)
+
+
+def run_import(batch_id: int) -> None:
+    batch = Batch.objects.filter(pk=batch_id).first()
+    if batch and batch.status == _Status.IMPORTING:
+        with _refusing(batch), _open_staged(batch) as plan:
+            apply_plan(plan, batch, progress=_reporter(batch))
+    elif batch and batch.status == _Status.IMPORTED:  # an earlier attempt died just after committing
+        request_scoring(batch.study)
+    if batch and batch.status == _Status.IMPORTED:
+        staging.delete_staged(batch)
+
+
+def _row(batch: Batch) -> QuerySet[Batch]:
+    return Batch.objects.filter(pk=batch.pk)
+
+
+def _is_idle() -> Q:
+    job_is_lost = Q(job=None) | Q(job__status=Job.Status.FAILED)
+    stuck = Q(status__in=[_Status.CHECKING, _Status.IMPORTING]) & job_is_lost
+    return Q(status__in=[_Status.READY, _Status.REFUSED]) | stuck
+
+
+def _file_name(name: str) -> str:
+    base = "".join(filter(str.isprintable, name.replace("\\", "/").rpartition("/")[2])).strip(". ")
+    return base.encode()[-240:].decode(errors="ignore") or "batch"
+
+
+@transaction.atomic
+def _start(batch: Batch, handler: str, status: str, *, when: Q, **fields: Any) -> None:
+    # The condition makes a double click start one job.
+    if _row(batch).filter(when).update(status=status, files_done=0, files_total=0, **fields):
+        _row(batch).update(job=enqueue(handler, queue=Queue.MEDIA, study=batch.study, batch_id=batch.pk))
+
+
+@contextmanager
+def _open_staged(batch: Batch) -> Iterator[Plan]:
+    with (
+        staging.fetch(batch) as path,
+        open_plan(
+            study=batch.study,
+            path=path,
+            language=batch.language,
+            system=batch.system,
+            new_version=batch.new_version,
+            facts=staging.load_facts(batch),
+            progress=_reporter(batch),
+            sources=Sources(
+                pattern=batch.pattern,
+                hints=Hints(batch.columns, batch.encoding or None),
+                test_set=batch.test_set,
+                run=batch.run,
+                step=batch.step,
+            ),
+        ) as plan,
+    ):
+        yield plan
+
+
+@contextmanager
+def _refusing(batch: Batch) -> Iterator[None]:
+    """Bad input is the batch's result, not its job's failure."""
+    try:
+        yield
+    except RefusedError as error:
+        _show(batch, error.plan)
+    except InputError as error:
+        if batch.status == _Status.IMPORTED:
+            raise
+        problems = [Problem(Severity.ERROR, "", None, str(error))]
+        _row(batch).filter(status=batch.status).update(status=_Status.REFUSED, summary={}, problems=problems)
+
+
+def _show(batch: Batch, plan: Plan) -> None:
+    status = _Status.REFUSED if plan.errors else _Status.READY
+    _row(batch).filter(status=batch.status).update(
+        status=status, summary=plan.summary(), problems=plan.problems
+    )
+
+
+def _reporter(batch: Batch) -> Progress:
+    due = 0.0
+
+    def report(step: str, done: int, total: int) -> None:
+        nonlocal due
+        if time.monotonic() >= due:
+            due = time.monotonic() + 1
+            if not _row(batch).update(files_done=done, files_total=total):
+                raise InputError("The batch was discarded.")
+
+    return report

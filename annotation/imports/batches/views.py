@@ -1,0 +1,159 @@
+"""Uploading a batch, and its preview."""
+
+import re
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_GET, require_POST
+
+from annotation.imports.batches import uploads
+from annotation.imports.batches.forms import OptionsForm, StartForm, ZipForm
+from annotation.imports.batches.staging import PART_BYTES
+from annotation.models import Study
+from annotation.studies import audit
+from annotation.studies.access import is_admin, study_admin, study_member
+from annotation.studies.blinding import keep_blind
+from autometrics.audio.sound import AUDIO_SUFFIXES
+from autometrics.errors import InputError
+from autometrics.reading.batches.contents import Problem, Severity
+from autometrics.reading.batches.files import TABLE_SUFFIXES
+from autometrics.reading.batches.limits import LIMITS
+from autometrics.reading.layouts import kaldi
+
+_PROBLEMS_ON_PAGE = 500
+
+
+@study_admin
+def upload(request: HttpRequest, study: Study) -> HttpResponse:
+    form = ZipForm(request.POST, request.FILES) if request.method == "POST" else ZipForm()
+    if form.is_valid():
+        try:
+            return redirect(uploads.upload_zip(study=study, **form.cleaned_data))
+        except InputError as error:
+            form.add_error("file", str(error))
+    context = {
+        "study": study,
+        "form": form,
+        "limits": LIMITS,
+        "total_gb": LIMITS.total_bytes // 10**9,
+        "file_gb": LIMITS.file_bytes // 10**9,
+        "clip_minutes": round(LIMITS.clip_seconds / 60),
+        "part_bytes": PART_BYTES,
+        "suffixes": " ".join(
+            [*sorted(AUDIO_SUFFIXES | TABLE_SUFFIXES), *(f"/{name}" for name in kaldi.FILE_NAMES)]
+        ),
+    }
+    return render(request, "batches/upload.html", context)
+
+
+@require_POST
+@study_admin
+def start(request: HttpRequest, study: Study) -> HttpResponse:
+    form = StartForm(request.POST)
+    if not form.is_valid():
+        return _refusal(" ".join(str(error) for errors in form.errors.values() for error in errors))
+    try:
+        batch = uploads.start_upload(study=study, **form.cleaned_data)
+    except InputError as error:
+        return _refusal(str(error))
+    return JsonResponse({"url": batch.get_absolute_url()}, status=201)
+
+
+@require_POST
+@study_admin
+def part(request: HttpRequest, study: Study, pk: int, number: int) -> HttpResponse:
+    batch = get_object_or_404(study.batches, pk=pk)
+    data = request.read(PART_BYTES + 1)
+    if len(data) < min(int(request.headers.get("Content-Length") or 0), PART_BYTES):
+        return _refusal("Part of the upload was cut short. Upload it again.")
+    try:
+        uploads.receive_part(batch, number, data)
+    except InputError as error:
+        return _refusal(str(error))
+    return JsonResponse({})
+
+
+@require_POST
+@study_admin
+def finish(request: HttpRequest, study: Study, pk: int, parts: int) -> HttpResponse:
+    try:
+        uploads.finish_upload(get_object_or_404(study.batches, pk=pk), parts)
+    except InputError as error:
+        return _refusal(str(error))
+    return JsonResponse({})
+
+
+@require_GET
+@study_member
+def preview(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
+    batch = get_object_or_404(study.batches, pk=pk)
+    keep_blind(request, study, study.items.all())
+    found = [Problem(*problem) for problem in batch.problems]
+    errors = sum(problem.severity == Severity.ERROR for problem in found)
+    options = {name: getattr(batch, name) for name in OptionsForm.base_fields}
+    context = {
+        "study": study,
+        "batch": batch,
+        "can_edit": is_admin(request.user, study),
+        "form": OptionsForm(initial=options),
+        "problems": found[:_PROBLEMS_ON_PAGE],
+        "sets": list(batch.summary.get("sets", {}).items()),
+        "errors": errors,
+        "warnings": len(found) - errors,
+        "unlisted": len(found[_PROBLEMS_ON_PAGE:]),
+        # The refusals name the options of the command, which the form has under the same names.
+        "needs_options": any(
+            re.search("--(columns|encoding|language|pattern|set|step)", one.message) for one in found
+        ),
+        "has_conflict": any(one["action"] == "conflict" for one in batch.summary.get("systems", [])),
+    }
+    return render(request, "batches/preview.html", context)
+
+
+@require_GET
+@study_member
+def problems(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
+    found = (Problem(*problem) for problem in get_object_or_404(study.batches, pk=pk).problems)
+    keep_blind(request, study, study.items.all())
+    text = "".join(f"{problem.severity}: {problem}\n" for problem in found)
+    return HttpResponse(text, content_type="text/plain; charset=utf-8")
+
+
+@require_POST
+@study_admin
+def check(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
+    batch, form = get_object_or_404(study.batches, pk=pk), OptionsForm(request.POST)
+    if form.is_valid():
+        uploads.check_again(batch, **form.cleaned_data)
+    for errors in form.errors.values():
+        messages.error(request, str(errors[0]))
+    return redirect(batch)
+
+
+@require_POST
+@study_admin
+def confirm(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
+    batch = get_object_or_404(study.batches, pk=pk)
+    was_ready = batch.status == batch.Status.READY
+    uploads.confirm(batch)
+    if was_ready:
+        audit.log(request, study, "started import", f"batch/{pk} ({batch})")
+    return redirect(batch)
+
+
+@require_POST
+@study_admin
+def discard(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
+    batch = get_object_or_404(study.batches, pk=pk)
+    try:
+        uploads.discard(batch)
+    except InputError as error:
+        messages.error(request, str(error))
+        return redirect(batch)
+    audit.log(request, study, "discarded", f"batch/{pk} ({batch})")
+    return redirect(study)
+
+
+def _refusal(message: str) -> JsonResponse:
+    return JsonResponse({"error": message}, status=400)

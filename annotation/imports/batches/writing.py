@@ -1,0 +1,109 @@
+"""Carrying out a plan: first the audio, which no study sees yet, then every row at once."""
+
+import json
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from django.db import connection, models
+
+from annotation.audio_store import save_file
+from annotation.imports.batches.checking import Progress
+from annotation.imports.batches.planning import Plan
+from annotation.models import Audio, Item, Output, Study, System, Turn
+from autometrics.audio.sound import file_hash
+from autometrics.errors import InputError
+
+_AUDIO_ROWS_AT_ONCE = 250
+_ITEM_TEXTS = ("key", "text", "language", "speaker", "prompt_text", "question", "reference", "test_set")
+
+
+def store_audio(plan: Plan, progress: Progress) -> None:
+    paths: list[Path] = [path for item in (*plan.new_items, *plan.late_prompts) for path in item.input_audio]
+    paths += [path for system in plan.systems for path in system.added.values()]
+    paths = list({plan.hash_of(path): path for path in paths}.values())
+    for start in range(0, len(paths), _AUDIO_ROWS_AT_ONCE):
+        rows = []
+        for done, path in enumerate(paths[start : start + _AUDIO_ROWS_AT_ONCE], start + 1):
+            name = plan.batch.name_of(path)
+            facts = plan.facts[name]
+            if not path.is_file() or file_hash(path) != facts.sha256:
+                raise InputError(f"{name}: changed during the import. Import again once it is complete.")
+            with path.open("rb") as file:
+                save_file(facts.sha256, file)
+            rows.append(facts.as_row())
+            progress("Storing", done, len(paths))
+        Audio.objects.bulk_create(rows, ignore_conflicts=True)
+        # Deleting another study may have taken a file between its saving and the making of its row.
+        for path in paths[start : start + _AUDIO_ROWS_AT_ONCE]:
+            with path.open("rb") as file:
+                save_file(plan.facts[plan.batch.name_of(path)].sha256, file)
+
+
+class Rows:
+    """A plan's rows, made ready beforehand: while they are written, raters wait for SQLite's one lock."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._items = [
+            (
+                *(getattr(item, name) for name in _ITEM_TEXTS),
+                plan.hash_of(item.prompt_audio),
+                json.dumps(item.prompt_embedding) if item.prompt_embedding else None,
+                json.dumps(item.tags),
+            )
+            for item in plan.new_items
+        ]
+        self._prompts = [(item.key, plan.hash_of(item.prompt_audio)) for item in plan.late_prompts]
+        self._embeddings = [(item.key, item.prompt_embedding) for item in plan.new_embeddings]
+        self._turns = [
+            (item.key, position, turn.speaker, turn.text, plan.hash_of(turn.audio))
+            for item in plan.new_items
+            for position, turn in enumerate(item.turns)
+        ]
+        self._outputs = {
+            (system.name, system.version): [
+                (key, take, plan.hash_of(path), plan.batch.name_of(path))
+                for (key, take), path in system.added.items()
+            ]
+            for system in plan.systems
+            if system.added
+        }
+        self._checkpoints = {
+            (one.name, one.version): one.checkpoint for one in plan.systems if one.checkpoint
+        }
+
+    def write(self, study: Study, batch_id: int | None = None) -> None:
+        """Call this inside a transaction."""
+        columns = [*_ITEM_TEXTS, "prompt_audio", "prompt_embedding", "tags"]
+        _insert(Item, columns, self._items, study=study.pk, batch=batch_id)
+        ids = dict(study.items.values_list("key", "pk"))
+        for key, sha256 in self._prompts:
+            Item.objects.filter(pk=ids[key]).update(prompt_audio=sha256)
+        for key, embedding in self._embeddings:
+            Item.objects.filter(pk=ids[key]).update(prompt_embedding=embedding)
+        turns = ((ids[key], *rest) for key, *rest in self._turns)
+        _insert(Turn, ["item", "position", "speaker", "text", "audio"], turns)
+        for (name, version), outputs in self._outputs.items():
+            system = System.objects.get_or_create(study=study, name=name, version=version)[0]
+            rows = ((ids[key], *rest) for key, *rest in outputs)
+            _insert(Output, ["item", "take", "audio", "file_name"], rows, system=system.pk, batch=batch_id)
+        for (name, version), (run, step) in self._checkpoints.items():
+            study.systems.filter(name=name, version=version).update(run=run, step=step)
+
+
+def _insert(
+    model: type[models.Model], names: Sequence[str], rows: Iterable[Sequence[Any]], **same: int | None
+) -> None:
+    """As `bulk_create`, which spends most of its time, and so of the lock's, on building objects."""
+    fields = {field.name: field for field in model._meta.concrete_fields if not field.primary_key}
+    constants = {
+        name: field.get_db_prep_save(same.get(name, field.get_default()), connection)
+        for name, field in fields.items()
+        if name not in names
+    }
+    quote = connection.ops.quote_name
+    columns = [quote(str(fields[name].column)) for name in (*names, *constants)]
+    marks = ", ".join(["%s"] * len(columns))
+    statement = f"INSERT INTO {quote(model._meta.db_table)} ({', '.join(columns)}) VALUES ({marks})"
+    with connection.cursor() as cursor:
+        cursor.executemany(statement, [(*row, *constants.values()) for row in rows])

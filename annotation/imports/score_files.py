@@ -1,0 +1,100 @@
+"""Filling a study in from the file that `earwitness score --out` writes."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from django.db import transaction
+
+from annotation.models import Output, Recipe, Score, Study, StudyMetric
+from annotation.scoring.stored import metric_named, sample_of, score_row, store_recipe
+from autometrics.errors import InputError
+from autometrics.samples import Measurement, Outcome
+from autometrics.scoring.engine import summarise
+from autometrics.scoring.score_file import input_hashes, read_score_file
+
+_EXAMPLES = 5
+
+
+@dataclass(frozen=True)
+class Imported:
+    added: int
+    known: int
+    warnings: list[str]
+    columns: Sequence[str] = ()
+    """Of a table: those that became metrics."""
+
+    def __str__(self) -> str:
+        known = f" The study already had {self.known:,}." if self.known else ""
+        columns = f" The metrics are: {', '.join(self.columns)}." if self.columns else ""
+        return f"Added {self.added:,} score{'' if self.added == 1 else 's'}.{known}{columns}"
+
+
+@transaction.atomic
+def import_score_file(study: Study, path: Path, *, name: str) -> Imported:
+    """Outputs are matched by the hashes of their audio and text, so names may differ but inputs cannot."""
+    file = read_score_file(path, name)
+    by_inputs = defaultdict(list)
+    for output in Output.objects.filter(system__study=study).select_related("item").iterator():
+        by_inputs[frozenset(input_hashes(sample_of(output)).items())].append(output.pk)
+    metrics = {key: metric_named(key, *facts) for key, facts in file.metrics.items()}
+    outcomes: dict[tuple[str, str], dict[int, Outcome]] = defaultdict(dict)
+    unmatched = []
+    for scored in file.outputs:
+        matches = by_inputs.get(frozenset(scored.hashes.items()), [])
+        if not matches:
+            unmatched.append(
+                "/".join(filter(None, [scored.system, scored.test_set, scored.item, scored.take]))
+            )
+        for key, outcome in scored.outcomes.items():
+            outcomes[key, scored.language].update(dict.fromkeys(matches, outcome))
+    if not any(outcomes.values()):
+        raise InputError(
+            f"{name} has no scores for the audio, text and language of any output in '{study.name}'. "
+            "Import the batch first, and score that same batch with the same language."
+        )
+    by_recipe = {}
+    for (key, language), by_output in outcomes.items():
+        try:  # what the report could not sum up must not get in
+            summarise(metrics[key], list(by_output.values()), missing=0)
+        except (KeyError, TypeError) as error:
+            raise InputError(f"{name} lacks the details of its {key} scores. Write it again.") from error
+        if by_output:
+            by_recipe[store_recipe(metrics[key], language, file.recipes[key, language])] = by_output
+    return store_imported(study, by_recipe, unmatched=unmatched)
+
+
+def store_imported(
+    study: Study, outcomes: Mapping[Recipe, Mapping[int, Outcome]], *, unmatched: Iterable[str] = ()
+) -> Imported:
+    """Store outcomes by output id and put their recipes in force. A value replaces only a failure."""
+    added = known = 0
+    for recipe, by_output in outcomes.items():
+        stored = Score.objects.filter(recipe=recipe, output__system__study=study)
+        values = dict(stored.values_list("output", "value"))
+        new = [
+            score_row(pk, recipe, outcome)
+            for pk, outcome in by_output.items()
+            if pk not in values or (values[pk] is None and isinstance(outcome, Measurement))
+        ]
+        Score.objects.bulk_create(
+            new,
+            update_conflicts=True,
+            update_fields=["value", "details", "error"],
+            unique_fields=["output", "recipe"],
+        )
+        added, known = added + len(new), known + len(by_output) - len(new)
+        StudyMetric.objects.update_or_create(
+            study=study,
+            metric=recipe.metric,
+            language=recipe.language,
+            defaults={"recipe": recipe, "imported": True, "problem": ""},
+        )
+    warnings = []
+    if left_out := list(unmatched):
+        examples = ", ".join(left_out[:_EXAMPLES]) + (", …" if len(left_out) > _EXAMPLES else "")
+        warnings.append(
+            f"Left out, because they match no output of the study ({len(left_out):,}): {examples}"
+        )
+    return Imported(added, known, warnings)

@@ -1,0 +1,194 @@
+"""Per-output scores from another tool, as a table with a column for each metric."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+
+from django.db import transaction
+
+from annotation.imports.score_files import Imported, store_imported
+from annotation.models import Output, Recipe, Study
+from annotation.scoring.stored import absent_metric, store_recipe
+from autometrics import recipes
+from autometrics.audio.sound import AUDIO_SUFFIXES
+from autometrics.errors import InputError
+from autometrics.reading.batches.cells import cell_text
+from autometrics.reading.tables.numbers import is_blank, parse_number
+from autometrics.reading.tables.rows import Row, read_table
+from autometrics.samples import Failure, Measurement, Outcome
+
+DIRECTIONS = {"higher": False, "lower": True, "neither": None}
+_COLUMNS = {
+    "system": ["model", "system_name", "system_id", "condition"],
+    "item": ["id", "item_id", "utt", "utt_id", "utterance", "key"],
+    "file": ["path", "filename", "file_path", "wav", "audio", "deg"],
+    "set": ["test_set"],
+    "take": [],
+}
+_LONGEST_NAME = 30
+_BY_FILE = ""  # no system has this label
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+
+
+@transaction.atomic
+def import_score_table(study: Study, path: Path, *, name: str, tool: str, better: str) -> Imported:
+    rows = list(read_table(path, columns=_COLUMNS, name=name))
+    columns = _score_columns(rows, name)
+    doubts = [doubt for column in columns if (doubt := _doubt_about_commas(rows, column, name))]
+    doubts += [doubt for column in columns if (doubt := _doubt_about_points(rows, column))]
+    outputs = _by_name(study)
+    matched: dict[Output, Row] = {}
+    unmatched = []
+    for row in rows:
+        system, item = _names(row, name)
+        named = outputs.get((system, item)) or outputs.get((system, _without_suffix(item)), [])
+        output = _meant(row, _by_path(row, outputs) or named, name)
+        if output is None:
+            unmatched.append(f"line {row.line} ({system}/{item})")
+        elif (first := matched.setdefault(output, row)).values != row.values:
+            raise InputError(f"{name}, line {row.line}: scores the output of line {first.line} again.")
+    if not matched:
+        example = "/".join(next(iter(outputs), ("system", "item")))
+        raise InputError(f"{name} names no output of this study, such as {example}; see {unmatched[0]}.")
+
+    outcomes: dict[Recipe, dict[int, Outcome]] = defaultdict(dict)
+    for column in columns:
+        metric = absent_metric(f"outside:{column}", column, lower_is_better=DIRECTIONS[better])
+        settings = {"metric": column, "tool": tool, "better": better}
+        made = recipes.Recipe(settings, f"uploaded from {tool or 'another tool'}, not computed here")
+        for language in {output.item.language for output in matched}:
+            recipe = store_recipe(metric, language, made)
+            stored = dict(recipe.scores.filter(output__system__study=study).values_list("output", "value"))
+            for output, row in matched.items():
+                if output.item.language == language:
+                    outcomes[recipe][output.pk] = _outcome(row, column, stored.get(output.pk), name)
+    imported = store_imported(study, outcomes, unmatched=unmatched)
+    return replace(imported, warnings=[*imported.warnings, *doubts], columns=columns)
+
+
+def _by_name(study: Study) -> dict[tuple[str, str], list[Output]]:
+    """By system and id and, where paths may hold more than those two, by their files' names."""
+    held = Output.objects.filter(system__study=study).select_related("system", "item")
+    has_more = any(one.take or one.item.test_set or one.system.run for one in held)
+    outputs = defaultdict(list)
+    for output in held:
+        for item in dict.fromkeys([output.item.id_in_set, output.item.key]):
+            outputs[output.system.label, item].append(output)
+        if has_more:
+            outputs[_BY_FILE, PurePosixPath(output.file_name).name].append(output)
+    return dict(outputs)
+
+
+def _doubt_about_commas(rows: Sequence[Row], column: str, name: str) -> str:
+    """1,089 can be a little over one, or over a thousand. Other cells may show which."""
+    cells = {row.line: str(row.values.get(column, "")).strip() for row in rows}
+    with_comma = {line: cell for line, cell in cells.items() if "," in cell}
+    if not with_comma or not all(map(_THOUSANDS.fullmatch, with_comma.values())):
+        return ""
+    line, cell = next(iter(with_comma.items()))
+    others = [other for other in cells.values() if "," not in other and parse_number(other) is not None]
+    if any("." in other or abs(parse_number(other) or 0) >= 100 for other in others):
+        raise InputError(
+            f"{name}, line {line}: {column} is '{cell}', and its comma seems to mark thousands. "
+            "Save the table with no thousands separators."
+        )
+    return f"In {column}, '{cell}' was read as {parse_number(cell)}, with a decimal comma."
+
+
+def _doubt_about_points(rows: Sequence[Row], column: str) -> str:
+    """Beside 900, 1.200 is likelier a German thousand than a little over one."""
+    cells = [cell for row in rows if isinstance(cell := row.values.get(column), str)]
+    with_point = [cell for cell in cells if "." in cell]
+    if (
+        with_point
+        and all(_THOUSANDS.fullmatch(cell.replace(".", ",")) for cell in with_point)
+        and any(abs(parse_number(cell) or 0) >= 100 for cell in cells if "." not in cell)
+    ):
+        return (
+            f"In {column}, '{with_point[0]}' was read as {parse_number(with_point[0])}, with a decimal point."
+        )
+    return ""
+
+
+def _score_columns(rows: Sequence[Row], name: str) -> list[str]:
+    """Those that hold a number anywhere. Other columns are remarks."""
+    if not rows:
+        raise InputError(f"{name} has no rows under its header.")
+    numeric = dict.fromkeys(
+        column
+        for row in rows
+        for column, cell in row.values.items()
+        if column not in _COLUMNS and not column.startswith("unnamed") and parse_number(cell) is not None
+    )
+    if not numeric:
+        raise InputError(f"{name} has no column of numbers. Add one for each metric, named after it.")
+    if long := [column for column in numeric if len(column) > _LONGEST_NAME]:
+        raise InputError(f"{name}: shorten the column name '{long[0]}' to {_LONGEST_NAME} characters.")
+    return list(numeric)
+
+
+def _names(row: Row, name: str) -> tuple[str, str]:
+    path = _path(row)
+    system, item = row.values.get("system") or path.parent.name, row.values.get("item", path.name)
+    if not system or item == "":
+        raise InputError(
+            f"{name}, line {row.line}: names no output. Give 'system' and 'item' columns, "
+            "or a 'file' column that ends in system/item.wav."
+        )
+    # macOS writes accents in file names decomposed.
+    return unicodedata.normalize("NFC", str(system)), unicodedata.normalize("NFC", str(item))
+
+
+def _path(row: Row) -> PurePosixPath:
+    return PurePosixPath(unicodedata.normalize("NFC", str(row.values.get("file", "")).replace("\\", "/")))
+
+
+def _by_path(row: Row, outputs: Mapping[tuple[str, str], list[Output]]) -> list[Output]:
+    """With sets, takes or steps in a path, its last folder is not its system. It ends as it was imported."""
+    if row.values.get("system"):
+        return []
+    parts = _path(row).parts
+    return [
+        output
+        for output in outputs.get((_BY_FILE, _path(row).name), [])
+        if len(own := PurePosixPath(output.file_name).parts) > 1 and own[-len(parts) :] == parts[-len(own) :]
+    ]
+
+
+def _meant(row: Row, outputs: list[Output], name: str) -> Output | None:
+    """Of a system's outputs for an id, the one in the row's test set and take."""
+    test_set, take = (cell_text(row.values.get(column)) for column in ("set", "take"))
+    if test_set and any(one.item.test_set for one in outputs):
+        outputs = [one for one in outputs if one.item.test_set == test_set]
+    if take and any(one.take for one in outputs):
+        outputs = [one for one in outputs if one.take == take]
+    if len(outputs) > 1:
+        outputs = [one for one in outputs if one.item.test_set in _path(row).parts] or outputs
+    if len(outputs) > 1:
+        column = "take" if len({one.item_id for one in outputs}) == 1 else "set"
+        if len({one.system_id for one in outputs}) > 1:
+            column = "system"
+        raise InputError(f"{name}, line {row.line}: fits several outputs. Say which in a '{column}' column.")
+    return outputs[0] if outputs else None
+
+
+def _without_suffix(item: str) -> str:
+    suffix = PurePosixPath(item).suffix
+    return item.removesuffix(suffix) if suffix.lower() in AUDIO_SUFFIXES else item
+
+
+def _outcome(row: Row, column: str, stored: float | None, name: str) -> Outcome:
+    cell = row.values.get(column, "")
+    if is_blank(cell):
+        return Failure("The uploaded table has no value for it.")
+    if (value := parse_number(cell)) is None:
+        raise InputError(f"{name}, line {row.line}: {column} is '{cell}'. Write a number, or leave it blank.")
+    if stored not in (None, value):
+        raise InputError(
+            f"{name}, line {row.line}: {column} is {value:g}, but the study has {stored:g} from the same "
+            "tool. Name the tool differently, with its version, to keep both."
+        )
+    return Measurement(value)

@@ -1,0 +1,58 @@
+from django import forms
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from annotation.judge_audit.results import audit_result
+from annotation.judge_audit.sampling import open_audit
+from annotation.listening.kinds.audit import audits_of
+from annotation.models import Study
+from annotation.studies import audit
+from annotation.studies.access import is_admin, study_admin, study_member
+from annotation.studies.blinding import may_see_answers
+from autometrics.errors import InputError
+
+
+class _AuditForm(forms.Form):
+    size = forms.IntegerField(label="Responses", initial=100, min_value=1, max_value=2000)
+    raters = forms.IntegerField(label="Raters for each", initial=3, min_value=2, max_value=50)
+    seed = forms.IntegerField(initial=1, min_value=0, max_value=2**31 - 1)
+
+
+@study_member
+def audits(request: HttpRequest, study: Study) -> HttpResponse:
+    return _page(request, study, _AuditForm())
+
+
+@require_POST
+@study_admin
+def start(request: HttpRequest, study: Study) -> HttpResponse:
+    form = _AuditForm(request.POST)
+    if form.is_valid():
+        try:
+            test = open_audit(study, **form.cleaned_data)
+        except InputError as error:
+            form.add_error(None, str(error))
+        else:
+            audit.log_test(request, test, "opened")
+            return redirect(test)
+    return _page(request, study, form)
+
+
+@study_member
+def download(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
+    test = get_object_or_404(audits_of(study), pk=pk)
+    if not may_see_answers(request.user, test):
+        raise PermissionDenied("Until every test of these items closes, only admins can see the verdicts.")
+    headers = {"Content-Disposition": f'attachment; filename="audit-{test.pk}.json"'}
+    return JsonResponse(
+        audit_result(test).as_dict(), headers=headers, json_dumps_params={"ensure_ascii": False}
+    )
+
+
+def _page(request: HttpRequest, study: Study, form: _AuditForm) -> HttpResponse:
+    results = [audit_result(test) for test in audits_of(study).order_by("-pk")]
+    context = {"study": study, "form": form, "results": results, "can_edit": is_admin(request.user, study)}
+    context["unblinded"] = [each.test for each in results if may_see_answers(request.user, each.test)]
+    return render(request, "judge_audit/audits.html", context)

@@ -1,0 +1,118 @@
+"""The scoring card on a study's page, its settings, and uploading scores."""
+
+from dataclasses import asdict
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_GET, require_POST
+
+from annotation.imports.score_files import import_score_file
+from annotation.imports.score_tables import DIRECTIONS, import_score_table
+from annotation.models import Score, ScoringSettings, Study
+from annotation.models.ordering import Natural
+from annotation.scoring import control
+from annotation.scoring.forms import SettingsForm
+from annotation.scoring.progress import scoring_progress
+from annotation.scoring.worker import outputs_to_score, settings_of
+from annotation.studies import audit
+from annotation.studies.access import is_admin, study_admin, study_member
+from annotation.uploaded import as_path
+from autometrics.errors import InputError
+from autometrics.options import Options
+from autometrics.scoring.score_file import is_score_file
+
+_FAILURES_SHOWN = 50
+
+
+class ScoresForm(forms.Form):
+    file = forms.FileField()
+    tool = forms.CharField(
+        label="For a table: the tool and its version",
+        required=False,
+        max_length=200,
+        help_text="The report names it. Scores from different tools are never averaged.",
+    )
+    better = forms.ChoiceField(
+        label="For a table: which is better", choices=[(name, name.capitalize()) for name in DIRECTIONS]
+    )
+
+
+def panel_context(study: Study) -> dict[str, Any]:
+    """What scoring/_panel.html needs besides `study` and `can_edit`."""
+    progress = scoring_progress(study)
+    failures = Score.objects.filter(
+        output__in=outputs_to_score(study), recipe__in=study.metrics.values("recipe"), value=None
+    )
+    reasons = failures.values("output__system__name", "output__system__version", "output__item__key", "error")
+    ordered = reasons.distinct().order_by(Natural("output__system__name"), Natural("output__item__key"))
+    return {
+        "scoring": progress,
+        "scoring_failures": ordered[:_FAILURES_SHOWN],
+        "scoring_failures_shown": _FAILURES_SHOWN,
+    }
+
+
+@require_GET
+@study_member
+def panel(request: HttpRequest, study: Study) -> HttpResponse:
+    context = {"study": study, "can_edit": is_admin(request.user, study), **panel_context(study)}
+    return render(request, "scoring/_panel.html", context)
+
+
+@require_POST
+@study_admin
+def act(request: HttpRequest, study: Study, action: str) -> HttpResponse:
+    if action not in control.ACTIONS:
+        raise Http404
+    carry_out, done = control.ACTIONS[action]
+    carry_out(study)
+    audit.log(request, study, done, "scoring")
+    messages.info(request, _what_follows(study))
+    return redirect(study)
+
+
+@study_admin
+def edit_settings(request: HttpRequest, study: Study) -> HttpResponse:
+    settings = settings_of(study)
+    initial = {"metrics": settings.metrics, **asdict(Options(**settings.options))}
+    form = SettingsForm(request.POST or None, initial=initial, study=study)
+    if form.is_valid():
+        control.configure_scoring(study, **form.cleaned_data)
+        audit.log(request, study, "changed settings", "scoring", audit.changes(form))
+        messages.success(request, f"The scoring settings are saved. {_what_follows(study)}")
+        return redirect(study)
+    return render(request, "scoring/settings.html", {"study": study, "form": form})
+
+
+@study_admin
+def upload_scores(request: HttpRequest, study: Study) -> HttpResponse:
+    form = ScoresForm(request.POST or None, request.FILES or None)
+    if form.is_valid():
+        file = form.cleaned_data.pop("file")
+        try:
+            with as_path(file) as path:
+                if is_score_file(path):
+                    imported = import_score_file(study, path, name=file.name)
+                else:
+                    imported = import_score_table(study, path, name=file.name, **form.cleaned_data)
+        except InputError as error:
+            form.add_error("file", str(error))
+        else:
+            audit.log(request, study, "imported scores", "scoring", file.name)
+            messages.success(request, str(imported))
+            for warning in imported.warnings:
+                messages.warning(request, warning)
+            return redirect(study)
+    return render(request, "scoring/upload.html", {"study": study, "form": form})
+
+
+def _what_follows(study: Study) -> str:
+    progress = scoring_progress(study)
+    if not progress.pending:
+        return "Nothing is left to score." if progress.total else "There is nothing to score yet."
+    if progress.state != ScoringSettings.State.ON:
+        return f"Scoring is {progress.state}. Scores that wait until it goes on: {progress.pending:,}."
+    return " ".join(progress.problems) or f"Scores queued for the workers: {progress.pending:,}."

@@ -1,0 +1,30 @@
+"""A study's outputs as its recogniser heard them."""
+
+from collections import defaultdict
+from collections.abc import Collection
+
+from annotation.models import Score, Study
+from autometrics.metrics.diagnosis.alignment import Heard
+
+
+def heard_clips(
+    study: Study, test_set: str | None = None, items: Collection[int] | None = None
+) -> dict[tuple[str, str], list[Heard]]:
+    """By test set and language, from the error rates in force. Systems, items and outputs go by their ids."""
+    in_force = study.metrics.filter(metric__in=["cer", "wer"], recipe__isnull=False).order_by("metric")
+    recipes = {row.language: row.recipe for row in in_force.select_related("recipe") if row.recipe}
+    chosen = study.items.all() if test_set is None else study.items.filter(test_set=test_set)
+    chosen = chosen if items is None else chosen.filter(pk__in=items)
+    by_id = {row.pk: row for row in chosen.only("study", "test_set", "language", "text", "prompt_text")}
+    scores = Score.objects.filter(recipe__in=recipes.values(), output__item__in=chosen, value__isnull=False)
+    facts = ("output__audio__seconds", "output__audio__sample_rate")
+    rows = scores.values_list("output", "output__system", "output__item", "details", *facts)
+    clips = defaultdict(list)
+    for output, system, pk, details, seconds, rate in rows.order_by("output__item", "output").iterator():
+        if (item := by_id.get(pk)) and "transcript" in details and seconds is not None:
+            # Scores that an earlier version made, or another tool, lack the facts of the waveform.
+            known = {"seconds": seconds, "sample_rate": rate, **details}
+            settings = recipes[item.language].settings
+            clip = Heard(system, pk, item.language, item.text, known, settings, item.prompt_text, output)
+            clips[item.test_set, item.language].append(clip)
+    return dict(clips)

@@ -1,0 +1,128 @@
+"""What a batch holds."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from autometrics.ordering import natural_order
+from autometrics.reading.layouts.sets import id_in_set
+
+
+class Severity(StrEnum):
+    ERROR = "error"
+    WARNING = "warning"
+
+
+class Problem(NamedTuple):
+    severity: Severity
+    file: str
+    line: int | None
+    message: str
+
+    def __str__(self) -> str:
+        place = f"{self.file}, line {self.line}" if self.line else self.file
+        return f"{place}: {self.message}" if place else self.message
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    speaker: str = ""
+    text: str = ""
+    audio: Path | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    key: str
+    text: str
+    language: str
+    speaker: str = ""
+    prompt_text: str = ""
+    prompt_audio: Path | None = None
+    prompt_embedding: Mapping[str, Any] | None = None
+    turns: tuple[Turn, ...] = ()
+    question: str = ""
+    reference: str = ""
+    tags: list[str] = field(default_factory=list)
+    line: int | None = None
+    table: str = ""
+    """The file that `line` is in."""
+    test_set: str = ""
+    """If it has one, its key is the set's name, a slash and its id."""
+
+    @property
+    def id_in_set(self) -> str:
+        return id_in_set(self.key, self.test_set)
+
+    @property
+    def input_audio(self) -> list[Path]:
+        return [path for path in (self.prompt_audio, *(turn.audio for turn in self.turns)) if path]
+
+
+class Checkpoint(NamedTuple):
+    run: str
+    step: int
+
+
+@dataclass
+class Batch:
+    """Paths are valid only while the batch is open."""
+
+    root: Path
+    table: str = ""
+    items: dict[str, Item] = field(default_factory=dict)
+    systems: dict[str, dict[str, Path]] = field(default_factory=dict)
+    problems: list[Problem] = field(default_factory=list)
+    name: str = ""
+    read_as: list[str] = field(default_factory=list)
+    """For each table, one line that says how it was read."""
+    suggested_pattern: str = ""
+    names: dict[Path, str] = field(default_factory=dict)
+    """For audio that was taken out of a table."""
+    takes: dict[str, dict[tuple[str, str], Path]] = field(default_factory=dict)
+    """The outputs that are named takes, by system, then item and take. `systems` has the others."""
+    checkpoints: dict[str, Checkpoint] = field(default_factory=dict)
+
+    @property
+    def sets(self) -> list[str]:
+        return sorted({item.test_set for item in self.items.values()}, key=natural_order)
+
+    def outputs(self, system: str) -> dict[tuple[str, str], Path]:
+        """All of a system's, by item and take."""
+        return {(key, ""): path for key, path in self.systems[system].items()} | self.takes.get(system, {})
+
+    def add_output(self, system: str, key: str, take: str, path: Path) -> Path:
+        """Gives the file that is kept: this one, unless the output has one already."""
+        plain = self.systems.setdefault(system, {})
+        if take:
+            return self.takes.setdefault(system, {}).setdefault((key, take), path)
+        return plain.setdefault(key, path)
+
+    def rename_system(self, old: str, new: str) -> None:
+        self.systems[new] = self.systems.pop(old)
+        if old in self.takes:
+            self.takes[new] = self.takes.pop(old)
+        if old in self.checkpoints:
+            self.checkpoints[new] = self.checkpoints.pop(old)
+
+    @property
+    def errors(self) -> list[Problem]:
+        return [problem for problem in self.problems if problem.severity == Severity.ERROR]
+
+    def name_of(self, path: Path) -> str:
+        """A file's path as its owner knows it."""
+        return self.names.get(path) or str(path).removeprefix(f"{self.root}/")
+
+    def add_error(self, file: str, message: str, line: int | None = None) -> None:
+        self.problems.append(Problem(Severity.ERROR, file, line, message))
+
+    def add_warning(self, file: str, message: str, line: int | None = None) -> None:
+        self.problems.append(Problem(Severity.WARNING, file, line, message))
+
+
+def some_of(names: list[str], *, limit: int = 5) -> str:
+    """The first few names, for a message."""
+    rest = len(names) - limit
+    return ", ".join(names[:limit]) + (f" and {rest:,} more" if rest > 0 else "")

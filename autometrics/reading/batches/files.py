@@ -1,0 +1,184 @@
+"""Listing a folder and unpacking a zip, without leaving the batch unless that is allowed."""
+
+import lzma
+import os
+import re
+import shutil
+import stat
+import struct
+import unicodedata
+import zipfile
+import zlib
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+
+from autometrics.audio.sound import AUDIO_SUFFIXES
+from autometrics.errors import InputError
+from autometrics.reading.batches.limits import Limits
+from autometrics.reading.layouts import kaldi
+from autometrics.reading.tables.encodings import encoding_of_zip_names
+
+TABLE_SUFFIXES = frozenset(
+    {
+        ".lst",
+        ".list",
+        ".csv",
+        ".tsv",
+        ".jsonl",
+        ".ndjson",
+        ".txt",
+        ".json",
+        ".xlsx",
+        ".xls",
+        ".trn",
+        ".scp",
+        ".parquet",
+    }
+)
+_UTF8_FLAG = 0x800
+_UNICODE_PATH_FIELD = 0x7075
+_ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, UnicodeError, struct.error)
+
+
+def suffix_of(name: str) -> str:
+    base = name.rpartition("/")[2]
+    return base[base.rfind(".") :].lower() if "." in base else ""
+
+
+def is_table_name(name: str) -> bool:
+    return suffix_of(name) in TABLE_SUFFIXES or name.rpartition("/")[2] in kaldi.FILE_NAMES
+
+
+def inner_path(written: str) -> str:
+    """A path from a zip or an upload, tidied. One that leads outside is refused."""
+    text = unicodedata.normalize("NFC", written).replace("\\", "/")
+    parts = PurePosixPath(text).parts
+    if ".." in parts or re.match(r"/|[A-Za-z]:/", text) or "\0" in text:
+        raise InputError(
+            f"{written!r}: this path leaves the batch. Pack the batch again from its own folder."
+        )
+    return "/".join(parts)
+
+
+def is_wanted(name: str) -> bool:
+    """Whether a file could be audio or a table, and is no operating system's litter."""
+    is_of_use = suffix_of(name) in AUDIO_SUFFIXES or is_table_name(name)
+    return is_of_use and not any(map(_is_litter, name.split("/")))
+
+
+def list_files(root: Path, limits: Limits, *, may_leave: bool = False) -> dict[str, Path]:
+    """The wanted files, sorted, by their path in the batch. Only with `may_leave` are links out followed."""
+    files: dict[str, Path] = {}
+    size = 0
+    try:
+        for name, entry in _walk(root, root, "", (), may_leave):
+            if not name.isprintable() and re.search("[\ud800-\udfff]", name):
+                raise InputError(
+                    f"{name!a}: this name is not UTF-8. Rename the file, or import the zip itself."
+                )
+            file_size = entry.stat().st_size
+            size += file_size
+            files[unicodedata.normalize("NFC", name)] = Path(entry.path)
+            limits.check_file(name, file_size)
+            limits.check_batch(files=len(files), size=size)
+    except OSError as error:
+        raise InputError(f"{error.filename}: cannot be read ({error.strerror}).") from error
+    return dict(sorted(files.items()))
+
+
+def unpack(path: Path, into: Path, limits: Limits, *, language: str | None, any_suffix: bool = False) -> None:
+    """Audio and tables; with `any_suffix`, every other file too."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            for name, member in _members(archive, into, limits, language, any_suffix).items():
+                _extract(archive, member, name, into)
+    except (*_ZIP_FAULTS, NotImplementedError) as error:
+        raise InputError(
+            f"{path.name}: is not a zip, or is damaged or cut short. Give a folder or a complete .zip file."
+        ) from error
+    except OSError as error:
+        raise InputError(f"{path.name}: cannot be unpacked ({error.strerror}).") from error
+
+
+def _is_litter(part: str) -> bool:
+    return part.startswith((".", "~$")) or part in {"__MACOSX", "$RECYCLE.BIN", "@eaDir"}
+
+
+def _walk(
+    root: Path, folder: Path, prefix: str, above: tuple[Path, ...], may_leave: bool
+) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            name = prefix + entry.name
+            if _is_litter(entry.name) or not (entry.is_dir() or is_wanted(entry.name)):
+                continue
+            if (
+                entry.is_symlink()
+                and not may_leave
+                and not Path(os.path.realpath(entry.path)).is_relative_to(root)
+            ):
+                raise InputError(f"{name}: this link leaves the batch. Put a copy in its place (cp -rL).")
+            if entry.is_dir():
+                real = Path(entry.path).resolve()
+                if not any(outer.is_relative_to(real) for outer in (*above, root)):  # a link back up
+                    yield from _walk(root, Path(entry.path), f"{name}/", (*above, real), may_leave)
+            elif entry.is_file():
+                yield name, entry
+
+
+def _members(
+    archive: zipfile.ZipFile, into: Path, limits: Limits, language: str | None, any_suffix: bool
+) -> dict[str, zipfile.ZipInfo]:
+    members: dict[str, zipfile.ZipInfo] = {}
+    encoding = _name_encoding(archive.infolist(), language)
+    for member in archive.infolist():
+        name = inner_path(_member_name(member, encoding))
+        is_litter = any(map(_is_litter, name.split("/")))
+        if stat.S_ISLNK(member.external_attr >> 16) and not is_litter:
+            raise InputError(f"{name}: is a link, which could leave the batch. Zip the file itself.")
+        if member.is_dir() or is_litter or not (any_suffix or is_wanted(name)):
+            continue
+        if member.flag_bits & 1:
+            raise InputError(f"{name}: is protected by a password. Make the zip again without one.")
+        if name in members and members[name].CRC != member.CRC:
+            raise InputError(f"{name}: the zip holds two different files of this name. Make the zip again.")
+        limits.check_file(name, member.file_size)
+        members[name] = member
+    # zipfile never yields more than the declared size, so these checks also stop a zip bomb.
+    size = sum(member.file_size for member in members.values())
+    limits.check_batch(files=len(members), size=size)
+    if size > shutil.disk_usage(into).free:
+        raise InputError(
+            f"Unpacking needs {size / 1e9:.1f} GB. Free some space, or point TMPDIR at a larger disk."
+        )
+    return members
+
+
+def _name_encoding(members: list[zipfile.ZipInfo], language: str | None) -> str:
+    names = b"\n".join(one.orig_filename.encode("cp437") for one in members if not one.flag_bits & _UTF8_FLAG)
+    return encoding_of_zip_names(names, language) or "cp437"
+
+
+def _member_name(member: zipfile.ZipInfo, encoding: str) -> str:
+    if member.flag_bits & _UTF8_FLAG:
+        return member.orig_filename
+    extra = member.extra
+    while len(extra) >= 4:
+        kind, size = struct.unpack("<HH", extra[:4])
+        if kind == _UNICODE_PATH_FIELD and size > 5:
+            return extra[9 : 4 + size].decode()
+        extra = extra[4 + size :]
+    return member.orig_filename.encode("cp437").decode(encoding)
+
+
+def _extract(archive: zipfile.ZipFile, member: zipfile.ZipInfo, name: str, into: Path) -> None:
+    target = into / name
+    target.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with archive.open(member) as source, target.open("wb") as copy:
+            shutil.copyfileobj(source, copy)
+    except NotImplementedError as error:
+        cure = "Give the folder instead, or zip it with plain Deflate"
+        raise InputError(f"{name}: is compressed in a way that cannot be read. {cure}.") from error
+    except _ZIP_FAULTS as error:
+        raise InputError(f"{name}: is damaged inside the zip. Make the zip again.") from error

@@ -1,0 +1,110 @@
+"""Opening a batch's tables, and telling from their first rows what they hold."""
+
+import posixpath
+import re
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from autometrics.audio.sound import AUDIO_SUFFIXES
+from autometrics.reading.batches.cells import cell_text
+from autometrics.reading.batches.contents import Batch
+from autometrics.reading.batches.files import suffix_of
+from autometrics.reading.layouts.reading import TextFile
+from autometrics.reading.layouts.texts import ID_NAMES, RECORDING, TEXT_NAMES, Hints, Texts
+from autometrics.reading.tables.header import Columns
+from autometrics.reading.tables.rows import Row
+from autometrics.reading.tables.text import TableError
+
+MOST_ROWS = 1_000_000
+COLUMNS = {
+    "id": ID_NAMES,
+    "text": TEXT_NAMES,
+    "language": ("lang", "locale", "语言"),
+    "speaker": ("speaker_id", "spk", "voice", "说话人"),
+    "prompt_text": ("prompt_transcript", "ref_text"),
+    "prompt_audio": ("prompt_wav", "prompt_path", "prompt_speech", "ref_audio", "ref_wav"),
+    "prompt_embedding": ("speaker_embedding",),
+    "ground_truth": ("ground_truth_audio", "gt_wav", "gt_audio"),
+    "context": ("turns", "history", "上下文"),
+    "question": (),
+    "reference": ("reference_answer", "answer"),
+    "tags": ("tag", "标签"),
+}
+_KNOWN = Columns(COLUMNS, ["id"])
+SYSTEM_NAMES = ("system", "system_name")
+
+
+class ItemTables:
+    def __init__(
+        self, batch: Batch, files: Collection[str], language: str | None, hints: Hints, *, knows_items: bool
+    ) -> None:
+        self._batch, self._language, self._hints, self._knows_items = batch, language, hints, knows_items
+        self._stems = {
+            key_of(posixpath.basename(name)) for name in files if suffix_of(name) in AUDIO_SUFFIXES
+        }
+        self._past_limits: dict[Path, tuple[int | None, str]] = {}
+
+    def holds_items(self, path: Path) -> bool:
+        """Whether a file that nobody pointed to is a table of items, and not of scores or transcripts."""
+        texts, first = self._peek(path)
+        if path in self._past_limits:
+            return True  # so that reading it names the limit
+        if texts and not texts.has_header and not self._hints.columns:
+            has_words = bool(re.search(r"[^\W\d_]", first.get("text", "")))
+            return has_words and (not texts.is_bare or not self._knows_items)
+        return "text" in first or "question" in first or bool(system_of(first))
+
+    def lists_only_outputs(self, path: Path) -> bool:
+        first = self._peek(path)[1]
+        return bool(system_of(first)) and "text" not in first
+
+    def has_own_audio(self, path: Path) -> bool:
+        return bool(self._peek(path)[1].get("ground_truth"))
+
+    def keys_of(self, path: Path) -> set[str]:
+        with suppress(TableError):
+            return {key_of(values["id"]) for _, values in self.open(path).rows}
+        return set()
+
+    def _peek(self, path: Path) -> tuple[Texts | None, dict[str, Any]]:
+        try:
+            texts = self.open(path)
+            return texts, next(texts.rows, Row(0, {})).values
+        except TableError as error:
+            if error.is_past_limit:
+                self._past_limits[path] = error.line, error.reason
+        return None, {}
+
+    def open(self, path: Path, on_error: Callable[[TableError], None] = lambda error: None) -> Texts:
+        if path in self._past_limits:  # finding that out took seconds
+            raise TableError(self._batch.name_of(path), *self._past_limits[path])
+        return TextFile(
+            path,
+            _KNOWN,
+            self._batch.name_of(path),
+            self._hints,
+            self._language,
+            knows=self._stems.__contains__,
+            on_error=on_error,
+            most_rows=MOST_ROWS,
+        ).read()
+
+
+def without_audio_suffix(name: str) -> str:
+    suffix = suffix_of(name)
+    return name[: -len(suffix)] if suffix in AUDIO_SUFFIXES else name
+
+
+def key_of(value: object) -> str:
+    return without_audio_suffix(cell_text(value).replace("\\", "/"))
+
+
+def system_of(values: Mapping[str, Any]) -> str:
+    """For a row that names both a system and its audio."""
+    return first_of(values, SYSTEM_NAMES) if RECORDING in values else ""
+
+
+def first_of(values: Mapping[str, Any], columns: Collection[str]) -> str:
+    return next(filter(None, (cell_text(values.get(name)) for name in columns)), "")

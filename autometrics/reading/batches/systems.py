@@ -1,0 +1,131 @@
+"""Telling which folders are systems, and which item each file answers."""
+
+import posixpath
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
+
+from autometrics.reading.batches.contents import Batch
+from autometrics.reading.batches.files import suffix_of
+from autometrics.reading.batches.sources import LONGEST_SYSTEM
+from autometrics.reading.layouts.ids import Names
+
+_PROMPT_FOLDER = re.compile(r"(^|/)prompts?([-_ ]?(wav|audio)s?)?(/|$)", re.IGNORECASE)
+_TURN_FOLDER = re.compile(r"(^|/)(context|turn)s?([-_ ]?(wav|audio)s?)?(/|$)", re.IGNORECASE)
+_PLAIN_ENDING = re.compile(r"(^|/)(wav|audio|output)s?$", re.IGNORECASE)
+_PREFERRED_SUFFIXES = {".wav": 0, ".flac": 1}
+
+
+def find_systems(
+    batch: Batch,
+    audio: Mapping[str, Path],
+    *,
+    keys: Collection[str],
+    top: str,
+    batch_name: str,
+    answers: Mapping[str, str | None] | None = None,
+    takes: Mapping[str, str] | None = None,
+) -> None:
+    """Fill `batch.systems` from the audio under the folder `top`, which is the batch or its wrapper.
+
+    `answers` has each file's item, if that is not simply its name, and `takes` its take.
+    """
+    if answers is None:
+        index = Names((key, key) for key in keys)
+        answers = {name: index.only(name) for name in audio}
+    answers = outside_input_folders(batch, audio, answers, len(keys), top)
+    folders = dict(_system_folders(top, answers, split=True))
+    endings = Counter(posixpath.basename(folder) or batch_name for folder in folders)
+    for folder, names in folders.items():
+        # A lone `wavs` says nothing; the folder around it does.
+        system = (
+            posixpath.basename(_PLAIN_ENDING.sub("", folder) if len(folders) == 1 else folder) or batch_name
+        )
+        if endings[system] > 1 and folder != top:
+            system = folder.removeprefix(f"{top}/")
+        if system in batch.systems:
+            batch.add_error(folder, "needs a name of its own. Rename the folder.")
+        else:
+            its_answers = {name: answers[name] for name in names}
+            add_outputs(batch, system, audio, its_answers, has_items=bool(keys), takes=takes)
+
+
+def add_outputs(
+    batch: Batch,
+    system: str,
+    audio: Mapping[str, Path],
+    answers: Mapping[str, str | None],
+    *,
+    has_items: bool,
+    is_strict: bool = False,
+    takes: Mapping[str, str] | None = None,
+) -> None:
+    """With `is_strict`, two files for one item are an error unless they differ only in their suffix."""
+    if len(system) > LONGEST_SYSTEM:
+        batch.add_error(system, f"needs a name of at most {LONGEST_SYSTEM} characters. Rename the folder.")
+        return
+    for name in sorted(answers, key=lambda name: _PREFERRED_SUFFIXES.get(suffix_of(name), 2)):
+        key, shown = answers[name], batch.name_of(audio[name])
+        if key is None:
+            if has_items:
+                batch.add_warning(
+                    shown, "is extra: its name fits no item, or several, so the file is left out."
+                )
+        elif (kept := batch.add_output(system, key, (takes or {}).get(name, ""), audio[name])) == audio[name]:
+            continue
+        elif is_strict and kept.with_suffix("") != audio[name].with_suffix(""):
+            cure = (
+                "Write the pattern so that it takes one of them, or tells them apart with {system} or {take}"
+            )
+            batch.add_error(shown, f"answers '{key}' for {system}, as {batch.name_of(kept)} does. {cure}.")
+        else:
+            batch.add_warning(shown, f"is a duplicate for '{key}'; {batch.name_of(kept)} is used.")
+
+
+def outside_input_folders(
+    batch: Batch, audio: Mapping[str, Path], answers: Mapping[str, str | None], items: int, top: str
+) -> dict[str, str | None]:
+    """The answers, less those in folders that only hold prompts or earlier turns."""
+    users: dict[Path, set[str]] = defaultdict(set)
+    for item in batch.items.values():
+        for path in item.input_audio:
+            users[path].add(item.key)
+    folders: dict[str, list[str]] = defaultdict(list)
+    for name in answers:
+        folders[posixpath.dirname(name)].append(name)
+    kept: list[str] = []
+    for folder, names in folders.items():
+        inner, holds_inputs = folder.removeprefix(top), any(audio[name] in users for name in names)
+        if _PROMPT_FOLDER.search(inner) or (holds_inputs and _TURN_FOLDER.search(inner)):
+            continue
+        if not holds_inputs:
+            kept += names
+            continue
+        # Human recordings often serve as other items' prompts and earlier turns, and are outputs too.
+        outputs = [
+            name for name in names if answers[name] and answers[name] not in users.get(audio[name], ())
+        ]
+        if 2 * len(outputs) >= items or any(audio[name] not in users for name in outputs):
+            kept += [*outputs, *(name for name in names if audio[name] not in users)]
+    return {name: answers[name] for name in kept}
+
+
+def _system_folders(
+    folder: str, answers: Mapping[str, str | None], *, split: bool
+) -> Iterator[tuple[str, list[str]]]:
+    """A folder is one system, unless its subfolders answer the same items."""
+    prefix = f"{folder}/" if folder else ""
+    children: dict[str, dict[str, str | None]] = defaultdict(dict)
+    for name, key in answers.items():
+        child, is_deeper, _ = name.removeprefix(prefix).partition("/")
+        children[prefix + child if is_deeper else folder][name] = key
+    answered = {(posixpath.dirname(name), key) for name, key in answers.items() if key}
+    if not split and len(answered) < 1.5 * max(len({key for _, key in answered}), 1):
+        yield folder, list(answers)
+        return
+    for child, inside in children.items():
+        if child == folder:
+            yield folder, list(inside)
+        else:
+            yield from _system_folders(child, inside, split=False)

@@ -1,0 +1,182 @@
+"""Reading a file of texts in whichever layout it has."""
+
+import itertools
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from autometrics.reading.layouts import kaldi, named
+from autometrics.reading.layouts.headed import has_header, is_json, plain, read_headed, with_recording
+from autometrics.reading.layouts.ids import is_audio_path, is_code
+from autometrics.reading.layouts.lines import TRN, Layout
+from autometrics.reading.layouts.recognition import Knows, UnknownLayoutError, has_stray_id, recognise
+from autometrics.reading.layouts.texts import NO_HINTS, RECORDING, Hints, Texts
+from autometrics.reading.tables.header import Columns
+from autometrics.reading.tables.limits import LONGEST_CELL, MOST_ROWS
+from autometrics.reading.tables.parquet import is_parquet
+from autometrics.reading.tables.rows import Row, Table, open_table
+from autometrics.reading.tables.sheets import is_workbook, open_sheet
+from autometrics.reading.tables.text import ASIDES, TableError, Text, open_checked, read_lines, text_encoding
+
+_SAMPLE = 200
+_ANY_COLUMNS = Columns({}, ())
+
+
+def _raise(error: TableError) -> None:
+    raise error
+
+
+def _is_content(line: str) -> bool:
+    text = line.strip()
+    is_remark = text.startswith((*ASIDES, ";;", "sep=", '"sep=')) and not re.match(r"#\d", text)
+    return bool(text.strip(",;|\t ")) and not is_remark
+
+
+@dataclass
+class TextFile:
+    """`known` names the columns that a header may have, and `knows` the ids that are expected.
+
+    A file in no known layout raises UnknownLayoutError. A bad row goes to `on_error`.
+    """
+
+    path: Path
+    known: Columns
+    name: str
+    hints: Hints = NO_HINTS
+    language: str | None = None
+    knows: Knows = lambda key: False
+    on_error: Callable[[TableError], None] = _raise
+    most_rows: int = MOST_ROWS
+
+    def read(self) -> Texts:
+        if self.hints.columns:
+            return self._named(named.column_names(self.hints.columns, self.known))
+        if self._is_typed or has_header(self.sample, self.known, self.knows):
+            return self._headed()
+        is_kaldi = bool(kaldi.companions(self.path))
+        knows = (lambda key: " " not in key) if is_kaldi else self.knows
+        layout = recognise(self.sample, name=self.name, knows=knows)
+        rows = self._by_layout(layout, knows)
+        if is_kaldi:
+            rows = kaldi.with_companions(
+                rows, self.path, name=self.name, language=self.language, encoding=self.hints.encoding
+            )
+        name = "a Kaldi folder's text" if is_kaldi else layout.name
+        return Texts(
+            self.name,
+            name,
+            self._encoding,
+            {"text": layout.text_field},
+            rows,
+            has_alternations=layout is TRN,
+            is_bare=bool(layout.separator),
+        )
+
+    def has_width(self, width: int) -> bool:
+        """Whether --columns with this many names would fit the file as it is cut."""
+        return self._is_typed or width == 1 or bool(named.separator_for(self.sample, width))
+
+    @cached_property
+    def sample(self) -> list[str]:
+        """The first lines that hold anything."""
+        with self._open() as text:
+            pieces = iter(lambda: text.file.readline(LONGEST_CELL), "")
+            stripped = (line.lstrip("\ufeff").rstrip("\n\x1a") for line in pieces)
+            lines = list(itertools.islice(filter(_is_content, stripped), 1 if text.long_line else _SAMPLE))
+            if text.long_line and not is_json(lines[0]):  # only JSON may be all one line
+                text.check_lines(self.most_rows)
+        if not lines:
+            raise TableError(self.name, None, "is empty.")
+        return lines
+
+    @cached_property
+    def _is_typed(self) -> bool:
+        return is_parquet(self.path) or is_workbook(self.path) or is_json(self.sample[0])
+
+    @cached_property
+    def _encoding(self) -> str:
+        return text_encoding(self.path, name=self.name, language=self.language, encoding=self.hints.encoding)
+
+    def _open(self) -> AbstractContextManager[Text]:
+        return open_checked(self.path, name=self.name, language=self.language, encoding=self._encoding)
+
+    def _lines(self) -> Iterator[tuple[int, str]]:
+        lines = read_lines(self.path, name=self.name, encoding=self._encoding, most_rows=self.most_rows)
+        return ((number, line) for number, line in lines if _is_content(line))
+
+    def _table(self, known: Columns) -> AbstractContextManager[Table]:
+        return open_table(
+            self.path,
+            known,
+            name=self.name,
+            language=self.language,
+            on_error=self.on_error,
+            encoding=self.hints.encoding,
+            most_rows=self.most_rows,
+        )
+
+    def _report(self, line: int, reason: str) -> None:
+        self.on_error(TableError(self.name, line, reason))
+
+    def _headed(self) -> Texts:
+        try:
+            return read_headed(lambda: self._table(self.known), self.name)
+        except TableError as error:
+            if not error.reason.startswith("no column is named"):
+                raise
+            reason = f"{error.reason} Or name the fields in their order, as in --columns id,_,text."
+            raise UnknownLayoutError(error.file, reason, error.line) from error
+
+    def _by_layout(self, layout: Layout, knows: Knows) -> Iterator[Row]:
+        ids = [values["id"] for line in self.sample if (values := layout.parse(line))]
+        codes = 2 * sum(map(is_code, ids)) > len(ids)
+        for number, line in self._lines():
+            values = layout.parse(line)
+            if values is None or has_stray_id(layout, values, ids_are_codes=codes, knows=knows):
+                self._report(number, f"is not {layout.form}. Correct it, or name the fields with --columns.")
+            else:
+                yield Row(
+                    number, {RECORDING: values["id"], **values} if is_audio_path(values["id"]) else values
+                )
+
+    def _named(self, names: Sequence[str]) -> Texts:
+        fields = {name: f"field {place}" for place, name in enumerate(names, 1)}
+        is_text = not (is_parquet(self.path) or is_workbook(self.path))
+        texts = Texts(
+            self.name,
+            "a file with the fields that you named",
+            self._encoding if is_text else "",
+            fields,
+            iter(()),
+        )
+        if len(names) == 1 and not self._is_typed:
+            texts.layout, texts.fields = "lines without ids", {names[0]: "the whole line"}
+            records: Iterator[named.Record] = self._every_line()
+        elif self._is_typed:
+            records = self._typed_records()
+        else:
+            records = named.records_of(self._lines(), self.sample, names, self._report)
+        rows = (
+            Row(line, with_recording(values, line))
+            for line, values in named.named_rows(records, names, self._report)
+        )
+        return replace(texts, rows=rows, has_ids="id" in names)
+
+    def _every_line(self) -> Iterator[named.Record]:
+        """A blank line is an empty text, and dropping it would shift every pair after it."""
+        with self._open() as text:
+            text.check_lines(self.most_rows)
+            for number, line in enumerate(text.file, 1):
+                yield number, [line.strip().strip("\ufeff\x1a")]
+
+    def _typed_records(self) -> Iterator[named.Record]:
+        if is_workbook(self.path):
+            with open_sheet(self.path, _ANY_COLUMNS, name=self.name, most_rows=self.most_rows) as sheet:
+                yield sheet.header.line, sheet.header.cells
+                yield from ((line, cells) for line, cells in sheet.records if any(cells))
+        else:
+            with self._table(_ANY_COLUMNS) as table:
+                yield from ((line, [plain(cell) for cell in values.values()]) for line, values in table.rows)

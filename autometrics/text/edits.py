@@ -1,0 +1,121 @@
+"""Normalising a text and its transcript, and counting the edits between them."""
+
+import string
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from autometrics.text.alternations import alternation_readings, has_alternations
+from autometrics.text.chinese import simplified
+from autometrics.text.numerals import number_readings
+from autometrics.text.spelling import is_punctuation, lower_case, plain_forms, spoken_letters
+from autometrics.text.ways_to_read import closest_readings, usual_reading, without_marks
+
+NORMALISERS = ("seed", "lenient")
+
+_UNSPACED = frozenset({"bo", "ja", "km", "lo", "my", "th", "yue", "zh"})
+# The languages that Seed-TTS-Eval defines its rules for.
+_SEED_LANGUAGES = ("en", "zh")
+
+
+@dataclass(frozen=True)
+class Edits:
+    substitutions: int
+    deletions: int
+    insertions: int
+    reference_length: int
+
+    @property
+    def rate(self) -> float:
+        """A percentage, which insertions can take past 100."""
+        return 100 * (self.substitutions + self.deletions + self.insertions) / max(self.reference_length, 1)
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """A run of the reference, and what was heard in its place. They are equal where there is no error."""
+
+    said: str
+    heard: str
+
+
+def is_unspaced(language: str) -> bool:
+    """Whether the language is written with no spaces between words."""
+    return language in _UNSPACED
+
+
+def normalise(text: str, language: str, normaliser: str, *, is_transcript: bool = False) -> str:
+    """Words with single spaces between them, by the rules of one of `NORMALISERS`."""
+    if normaliser == "lenient":
+        return " ".join(usual_reading(lenient_readings(text, language)).split())
+    return normalise_seed(text, language, is_transcript=is_transcript)
+
+
+def normaliser_version(normaliser: str, language: str) -> dict[str, int]:
+    """For a recipe's settings. Raise it with any change of rule; the first version is not stated."""
+    return {} if normaliser != "lenient" and language in _SEED_LANGUAGES else {"normaliser_version": 2}
+
+
+def tokens_to_compare(
+    text: str, transcript: str, language: str, normaliser: str, *, words: bool
+) -> tuple[list[str], list[str]]:
+    """Both sides normalised, as words or characters. Of a numeral's readings, the closest is taken."""
+
+    def tokenise(normalised: str) -> list[str]:
+        return normalised.split() if words else list("".join(normalised.split()))
+
+    lenient = normaliser == "lenient"
+    clean = partial(lenient_readings if lenient else normalise_seed, language=language)
+    heard = clean(transcript) if lenient else normalise_seed(transcript, language, is_transcript=True)
+    if has_alternations(text):
+        return closest_readings(
+            alternation_readings(text, clean), heard if lenient else without_marks(heard), tokenise
+        )
+    return (
+        closest_readings(clean(text), heard, tokenise)
+        if lenient
+        else (tokenise(clean(text)), tokenise(heard))
+    )
+
+
+def normalise_seed(text: str, language: str, *, is_transcript: bool = False) -> str:
+    """Seed-TTS-Eval's rules, quirks included, so that rates compare with published ones."""
+    from zhon.hanzi import punctuation
+
+    if language == "zh" and is_transcript:
+        from zhconv import convert
+
+        text = convert(text, "zh-cn")
+    text = text.translate(str.maketrans("", "", punctuation + string.punctuation.replace("'", "")))
+    if language not in _SEED_LANGUAGES:
+        text = "".join(each for each in text if each == "'" or not is_punctuation(each))
+    return " ".join((text if language == "zh" else lower_case(text, language)).split())
+
+
+def lenient_readings(text: str, language: str) -> str:
+    text = plain_forms(without_marks(text), language)
+    if language in ("zh", "yue"):
+        text = simplified(text)
+    return spoken_letters(number_readings(text, language), language)
+
+
+def count_edits(reference: Sequence[str], hypothesis: Sequence[str]) -> Edits:
+    """Align two lists of tokens, none of which holds a space."""
+    import jiwer
+
+    aligned = jiwer.process_words(" ".join(reference), " ".join(hypothesis))
+    return Edits(aligned.substitutions, aligned.deletions, aligned.insertions, len(reference))
+
+
+def align(reference: Sequence[str], hypothesis: Sequence[str], *, joiner: str) -> list[Stretch]:
+    """The alignment that `count_edits` counts."""
+    import jiwer
+
+    [chunks] = jiwer.process_words(" ".join(reference), " ".join(hypothesis)).alignments
+    return [
+        Stretch(
+            joiner.join(reference[chunk.ref_start_idx : chunk.ref_end_idx]),
+            joiner.join(hypothesis[chunk.hyp_start_idx : chunk.hyp_end_idx]),
+        )
+        for chunk in chunks
+    ]

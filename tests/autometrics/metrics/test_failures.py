@@ -1,0 +1,111 @@
+import numpy as np
+import pytest
+
+from autometrics.audio.sound import Sound
+from autometrics.metrics.diagnosis.alignment import Heard
+from autometrics.metrics.diagnosis.failures import failure_shares, find_failures, leaks_prompt
+from autometrics.metrics.diagnosis.misses import is_shared, tally_kinds, tally_sounds, tally_tokens
+from autometrics.metrics.diagnosis.waveform import waveform_facts
+from tests.factories import tone
+
+TEXT = "Everyone walked slowly along the river with Anna for 20 minutes."
+
+
+def heard(transcript, system="a", item=1, text=TEXT, language="en", **details):
+    facts = {"transcript": transcript, "seconds": 4.0, "gap": 0.2, "last_level": -40, **details}
+    return Heard(system, item, language, text, facts, {"normaliser": "seed"}, "My garden needs rain.")
+
+
+@pytest.mark.parametrize(
+    ("transcript", "details", "failures"),
+    [
+        (TEXT, {}, []),
+        ("Every one walked slowly a long the liver with Hannah for 20 minutes.", {}, []),
+        ("Everyone walked slowly along the river with", {}, ["cut_off"]),
+        ("Everyone walked slowly along the river with Anna for 20 men", {"last_level": 0}, ["cut_off"]),
+        (TEXT, {"last_level": 0}, []),
+        ("Everyone walked slowly along the river with Anna for two and twenty minutes.", {}, []),
+        ("Everyone walked with Anna for 20 minutes.", {}, ["skipped"]),
+        (
+            "Everyone walked slowly along the river the river the river with Anna for 20 minutes.",
+            {},
+            ["repeated"],
+        ),
+        (f"{TEXT} Thank you for watching.", {}, ["extra_speech"]),
+        (TEXT, {"gap": 2.0}, ["long_silence"]),
+        ("Thank you.", {"gap": 4.0}, ["long_silence"]),
+    ],
+)
+def test_each_failure_is_told_from_the_others_and_from_a_slip(transcript, details, failures):
+    assert find_failures([heard(transcript, **details)]) == [failures]
+
+
+@pytest.mark.parametrize(
+    ("transcript", "failures"),
+    [
+        ("他把雨伞忘在车上了", []),
+        ("他把雨衣忘在车上", []),
+        ("他把雨伞忘", ["cut_off"]),
+        ("他把雨伞把雨伞忘在车上了", ["repeated"]),
+    ],
+)
+def test_mandarin_goes_by_characters(transcript, failures):
+    assert find_failures([heard(transcript, text="他把雨伞忘在车上了。", language="zh")]) == [failures]
+
+
+def test_a_repeat_that_the_text_asks_for_is_none_and_the_prompts_words_are_a_leak():
+    text = "Row your boat, row your boat."
+    assert find_failures([heard("Row your boat row your boat now", text=text)]) == [[]]
+    assert leaks_prompt(heard(f"needs rain. {TEXT}"))
+    assert not leaks_prompt(heard(f"{TEXT} Thank you."))
+
+
+def test_a_duration_is_odd_only_if_the_text_and_the_other_systems_both_say_so():
+    usual = [heard(TEXT, system, item) for system in "abc" for item in (1, 2, 3)]
+    slow_for_all = [heard(TEXT, system, 4, seconds=9.0) for system in "abc"]
+    odd = [heard(TEXT, "d", 1, seconds=9.0), heard(TEXT, "d", 2, seconds=1.5)]
+    assert find_failures([*usual, *slow_for_all, *odd]) == [[]] * 12 + [["odd_duration"]] * 2
+
+
+def test_takes_of_an_item_share_its_weight():
+    found = {heard(TEXT, item=1): ["cut_off"], heard(TEXT, item=1): [], heard(TEXT, item=2): ["cut_off"]}
+    assert failure_shares(found, "cut_off") == {1: 0.5, 2: 1}
+
+
+def test_the_waveform_shows_its_longest_gap_and_how_it_ends():
+    sound = tone(seconds=1).samples
+    facts = waveform_facts(Sound(np.concatenate([sound, np.zeros(32_000, np.float32), sound]), 16_000))
+    assert (facts["gap"], facts["last_level"]) == (2.0, pytest.approx(0, abs=0.5))
+    assert waveform_facts(Sound(np.concatenate([sound, sound[:8000] / 1000]), 16_000))["last_level"] < -50
+    assert waveform_facts(Sound(np.zeros(8000, np.float32), 8000))["gap"] == 1
+
+
+def test_a_miss_that_humans_or_all_systems_share_is_set_apart():
+    clips = [
+        heard(TEXT.replace("Anna", "Hannah").replace("river", "liver").replace("20", "twenty"), "ours"),
+        heard(TEXT.replace("Anna", "Hannah").replace("20", "twenty"), "human"),
+        heard(TEXT.replace("20", "twenty"), "theirs"),
+    ]
+    tallies = tally_tokens(clips)
+    assert [is_shared(word, "ours", tallies, {"human"}) for word in ("anna", "river", "20")] == [
+        True,
+        False,
+        True,
+    ]
+    assert not is_shared("anna", "ours", tallies, set())
+    kinds = {kind: (tally.missed, tally.said) for kind, tally in tally_kinds(clips[:1]).items()}
+    assert kinds == {"number": (1, 1), "name": (1, 1), "other": (1, 9)}
+    latin = tally_kinds([heard("打开外发", text="打开WiFi", language="zh")])["latin"]
+    assert (latin.missed, latin.said) == (4, 4)
+
+
+def test_mandarin_substitutions_are_split_by_sound():
+    sounds = tally_sounds(
+        [heard("她想卖一本书", text="他想买一本树", language="zh"), heard("喝水", text="喝茶", language="zh")]
+    )
+    assert {kind: (tally.missed, tally.said) for kind, tally in sounds.items()} == {
+        "homophone": (1, 4),
+        "tone": (2, 4),
+        "syllable": (1, 4),
+    }
+    assert tally_sounds([heard("one word")]) == {}
