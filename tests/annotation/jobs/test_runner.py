@@ -118,9 +118,10 @@ def outlast_the_lease():
 
 
 @pytest.mark.django_db(transaction=True)
-def test_the_heartbeat_keeps_a_slow_job_leased(add, monkeypatch):
+def test_the_heartbeat_keeps_a_slow_job_leased(add, monkeypatch, settings):
+    settings.JOB_HANDLERS = {"outlast": f"{__name__}.outlast_the_lease"}
     monkeypatch.setattr(leases, "LEASE", timedelta(seconds=1.5))
-    add(outlast_the_lease)
+    add("outlast")
     run_pending()
     assert state() == ("done", 1, "")
 
