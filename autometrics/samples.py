@@ -48,6 +48,15 @@ class EarlierTurn:
     audio: AudioFile | StoredAudio | None
 
 
+@dataclass(frozen=True)
+class SpeakerPrompt:
+    """The voice of one speaker in a dialogue. `speaker` is the 1 of `[S1]`."""
+
+    speaker: int
+    text: str
+    audio: AudioFile | StoredAudio
+
+
 @dataclass(frozen=True, kw_only=True)
 class Sample:
     """One output with the facts of its item."""
@@ -56,6 +65,12 @@ class Sample:
     text: str = ""
     audio: AudioFile | StoredAudio | None = None
     prompt_audio: AudioFile | StoredAudio | None = None
+    speaker_prompts: tuple[SpeakerPrompt, ...] = ()
+    """In the speakers' order. Only an item whose text is a script of turns has them."""
+    instruction: str = ""
+    """How the text was to be said. It is not to be spoken itself."""
+    tags: tuple[str, ...] = ()
+    """The item's tags. One that came from a column is `name=value`."""
     question: str = ""
     reference: str = ""
     facts: Mapping[str, Any] = field(default_factory=dict)

@@ -12,11 +12,12 @@ from rest_framework.response import Response
 
 from annotation.api.base import ApiView, StudyView
 from annotation.api.inputs import checked, defaults_of, read
-from annotation.models import Item, Study, System
+from annotation.models import Item, SpeakerPrompt, Study, System
 from annotation.studies import audit
 from annotation.studies.access import visible_studies
 from annotation.studies.forms import StudyForm, SystemForm
 from annotation.studies.lifecycle import create_study
+from autometrics.text.dialogue import ScriptTurn
 
 
 @extend_schema(tags=["Studies"])
@@ -95,15 +96,27 @@ class OneSystem(StudyView):
 @extend_schema(tags=["Studies"])
 class Items(StudyView):
     class ItemSerializer(serializers.ModelSerializer[Item]):
+        class SpeakerPromptSerializer(serializers.ModelSerializer[SpeakerPrompt]):
+            class Meta:
+                model = SpeakerPrompt
+                fields = ["speaker", "text"]
+
+        class ScriptTurnSerializer(serializers.Serializer[ScriptTurn]):
+            speaker = serializers.IntegerField()
+            text = serializers.CharField()
+
         tags = serializers.ListField(child=serializers.CharField())
+        script = ScriptTurnSerializer(many=True, help_text="The text's turns. Empty unless it is a dialogue.")
+        speaker_prompts = SpeakerPromptSerializer(many=True)
 
         class Meta:
             model = Item
             fields = ["key", "text", "language", "speaker", "prompt_text", "question", "tags"]
+            fields += ["instruction", "script", "speaker_prompts"]
 
     serializer_class = ItemSerializer
 
     @extend_schema(operation_id="list_items", responses=ItemSerializer(many=True))
     def get(self, request: Request, slug: str) -> Response:
         """What a new system has to say. Name each audio file after its item's key."""
-        return self.reply_in_pages(self.study.items.order_by("pk"))
+        return self.reply_in_pages(self.study.items.order_by("pk").prefetch_related("speaker_prompts"))

@@ -15,6 +15,7 @@ IN_ARCHIVE = {
     "annotation.study": "pk",
     "annotation.batch": "study",
     "annotation.item": "study",
+    "annotation.speakerprompt": "item__study",
     "annotation.turn": "item__study",
     "annotation.system": "study",
     "annotation.output": "system__study",

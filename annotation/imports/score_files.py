@@ -12,7 +12,7 @@ from annotation.scoring.stored import metric_named, sample_of, score_row, store_
 from autometrics.errors import InputError
 from autometrics.samples import Measurement, Outcome
 from autometrics.scoring.engine import summarise
-from autometrics.scoring.score_file import input_hashes, read_score_file
+from autometrics.scoring.score_file import OPTIONAL_HASHES, input_hashes, read_score_file
 
 _EXAMPLES = 5
 
@@ -37,7 +37,9 @@ def import_score_file(study: Study, path: Path, *, name: str) -> Imported:
     file = read_score_file(path, name)
     by_inputs = defaultdict(list)
     for output in Output.objects.filter(system__study=study).select_related("item").iterator():
-        by_inputs[frozenset(input_hashes(sample_of(output)).items())].append(output.pk)
+        hashes = frozenset(input_hashes(sample_of(output)).items())
+        for each in {hashes, frozenset(pair for pair in hashes if pair[0] not in OPTIONAL_HASHES)}:
+            by_inputs[each].append(output.pk)
     metrics = {key: metric_named(key, *facts) for key, facts in file.metrics.items()}
     outcomes: dict[tuple[str, str], dict[int, Outcome]] = defaultdict(dict)
     unmatched = []

@@ -9,4 +9,4 @@ from annotation.models.listening import Clip, ListeningTest, Recording
 from annotation.models.ratings import Rater, Rating, Sitting, Trial
 from annotation.models.ratings_files import RatingsFile
 from annotation.models.scores import CachedResult, Recipe, Score, ScoringSettings, StudyMetric
-from annotation.models.studies import Item, Membership, Output, Study, System, Turn
+from annotation.models.studies import Item, Membership, Output, SpeakerPrompt, Study, System, Turn

@@ -6,6 +6,7 @@ from django.urls import reverse
 from annotation.models.audio import Audio
 from annotation.models.ordering import Natural
 from autometrics.reading.layouts.sets import id_in_set
+from autometrics.text.dialogue import ScriptTurn, script_turns
 
 _LABEL = models.Case(
     models.When(version=1, then="name"),
@@ -67,6 +68,7 @@ class Item(models.Model):
     prompt_text = models.TextField(blank=True)
     prompt_audio = models.ForeignKey(Audio, models.PROTECT, null=True, blank=True, related_name="+")
     prompt_embedding = models.JSONField(null=True, blank=True)
+    instruction = models.TextField(blank=True, help_text="How the text is to be said. It is not spoken.")
     question = models.TextField(blank=True)
     reference = models.TextField(blank=True)
     tags = models.JSONField(default=list, blank=True)
@@ -85,6 +87,27 @@ class Item(models.Model):
     @property
     def id_in_set(self) -> str:
         return id_in_set(self.key, self.test_set)
+
+    @property
+    def script(self) -> tuple[ScriptTurn, ...]:
+        """Its text's turns. Empty unless it is a dialogue."""
+        return script_turns(self.text)
+
+
+class SpeakerPrompt(models.Model):
+    """The voice of one speaker in an item whose text is a script of turns."""
+
+    item = models.ForeignKey(Item, models.CASCADE, related_name="speaker_prompts")
+    speaker = models.PositiveSmallIntegerField(help_text="The 1 of [S1].")
+    text = models.TextField(blank=True)
+    audio = models.ForeignKey(Audio, models.PROTECT, related_name="+")
+
+    class Meta:
+        ordering = ["speaker"]
+        constraints = [models.UniqueConstraint(fields=["item", "speaker"], name="one_prompt_per_speaker")]
+
+    def __str__(self) -> str:
+        return f"S{self.speaker} of {self.item}"
 
 
 class Turn(models.Model):

@@ -96,6 +96,7 @@ def item(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
 @study_member
 def audio(request: HttpRequest, study: Study, pk: int, sha256: str) -> HttpResponse:
     owns = Q(prompt_audio=sha256) | Q(outputs__audio=sha256) | Q(turns__audio=sha256)
+    owns |= Q(speaker_prompts__audio=sha256)
     if not study.items.filter(owns, pk=pk).exists():
         raise Http404
     keep_blind(request, study, study.items.filter(pk=pk))

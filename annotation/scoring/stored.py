@@ -11,7 +11,7 @@ from autometrics.audio.sound import Sound
 from autometrics.metrics import all_metrics
 from autometrics.metrics.base import Metric
 from autometrics.metrics.error_rates import recogniser_settings
-from autometrics.samples import Failure, Outcome, Sample, StoredAudio
+from autometrics.samples import Failure, Outcome, Sample, SpeakerPrompt, StoredAudio
 from autometrics.suites import SUITES, find_suite
 from autometrics.suites.metric import suite_metric
 from autometrics.toolkit import Toolkit
@@ -68,12 +68,18 @@ def store_recipe(metric: Metric, language: str, recipe: recipes.Recipe) -> Recip
 
 def sample_of(output: Output, fetch: Callable[[str], Sound] = load_sound) -> Sample:
     item = output.item
+    prompts = item.speaker_prompts.all() if item.script else ()
     return Sample(
         language=item.language,
         text=item.text,
         audio=StoredAudio(output.audio_id, fetch) if output.audio_id else None,
         prompt_audio=StoredAudio(item.prompt_audio_id, fetch) if item.prompt_audio_id else None,
         prompt_embedding=item.prompt_embedding or None,
+        speaker_prompts=tuple(
+            SpeakerPrompt(each.speaker, each.text, StoredAudio(each.audio_id, fetch)) for each in prompts
+        ),
+        instruction=item.instruction,
+        tags=tuple(item.tags),
         question=item.question,
         reference=item.reference,
         facts=item.facts,

@@ -14,7 +14,7 @@ from autometrics.metrics.diagnosis.waveform import low_rate_warning
 from autometrics.ordering import natural_order
 from autometrics.reading.batches.contents import Batch
 from autometrics.recipes import Recipe
-from autometrics.samples import AudioFile, EarlierTurn, Failure, Measurement, Outcome, Sample
+from autometrics.samples import AudioFile, EarlierTurn, Failure, Measurement, Outcome, Sample, SpeakerPrompt
 from autometrics.scoring.engine import chunk_size, in_stages, score_chunk
 from autometrics.scoring.score_file import FORMAT, input_hashes
 from autometrics.scoring.takes import same_take, summarise_takes, summary_as_dict
@@ -239,7 +239,7 @@ def score_batch(
 
 
 def warn_of_opposite_phase(batch: Batch) -> None:
-    paths = [item.prompt_audio for item in batch.items.values() if item.prompt_audio]
+    paths = [path for item in batch.items.values() for path in item.all_prompt_audio]
     paths += [path for system in batch.systems for path in batch.outputs(system).values()]
     for path in filter(is_in_opposite_phase, dict.fromkeys(paths)):
         batch.add_warning(batch.name_of(path), OPPOSITE_PHASE)
@@ -259,6 +259,7 @@ def _samples(batch: Batch, against: str) -> dict[_Output, Sample]:
     samples: dict[_Output, Sample] = {}
     for key, item in batch.items.items():
         prompt = AudioFile(item.prompt_audio) if item.prompt_audio else None
+        voices = tuple(SpeakerPrompt(p.speaker, p.text, AudioFile(p.audio)) for p in item.speaker_prompts)
         turns = tuple(
             EarlierTurn(t.speaker, t.text, AudioFile(t.audio) if t.audio else None) for t in item.turns
         )
@@ -272,6 +273,9 @@ def _samples(batch: Batch, against: str) -> dict[_Output, Sample]:
                 audio=AudioFile(path),
                 prompt_audio=prompt,
                 prompt_embedding=item.prompt_embedding,
+                speaker_prompts=voices,
+                instruction=item.instruction,
+                tags=tuple(item.tags),
                 question=item.question,
                 reference=item.reference,
                 turns=turns,

@@ -12,6 +12,8 @@ from autometrics.recipes import Recipe, fingerprint
 from autometrics.samples import Failure, Measurement, Outcome, Sample
 
 FORMAT = {"format": "earwitness-scores", "format_version": 1}
+# A file holds these only for items that have such inputs, and older files never do.
+OPTIONAL_HASHES = ("speaker_prompts", "instruction")
 
 
 @dataclass(frozen=True)
@@ -40,10 +42,13 @@ def input_hashes(sample: Sample) -> dict[str, str | None]:
     """Two outputs with the same hashes get the same scores. Unreadable audio has none."""
     try:
         audio, prompt = (each.sha256 if each else None for each in (sample.audio, sample.prompt_audio))
+        voices = [(each.speaker, each.audio.sha256) for each in sample.speaker_prompts]
     except InputError:
-        audio = prompt = None
+        audio, prompt, voices = None, None, []
     texts = (sample.language, sample.text, sample.question, sample.reference, sample.reply)
-    return {"audio": audio, "prompt_audio": prompt, "item": fingerprint(*texts, sample.prompt_embedding)}
+    hashes = {"audio": audio, "prompt_audio": prompt, "item": fingerprint(*texts, sample.prompt_embedding)}
+    optional = zip(OPTIONAL_HASHES, (voices, sample.instruction), strict=True)
+    return hashes | {name: fingerprint(value) for name, value in optional if value}
 
 
 def is_score_file(path: Path) -> bool:

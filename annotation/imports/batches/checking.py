@@ -73,8 +73,8 @@ def _note_duplicates(batch: Batch, facts: dict[str, Facts]) -> None:
             sha256, item = facts[name].sha256, batch.items.get(key)
             if (original := first.setdefault(sha256, name)) != name:
                 copies[original].append(name)
-            prompt = item and item.prompt_audio and facts.get(batch.name_of(item.prompt_audio))
-            if prompt and prompt.sha256 == sha256:
+            prompts = (facts.get(batch.name_of(path)) for path in (item.all_prompt_audio if item else ()))
+            if any(prompt and prompt.sha256 == sha256 for prompt in prompts):
                 batch.add_warning(name, "is a duplicate of its item's prompt audio. It is still imported.")
     for original, names in copies.items():
         batch.add_warning(original, f"has exact duplicates, still imported: {some_of(names, limit=50)}.")

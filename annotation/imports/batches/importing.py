@@ -6,12 +6,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from django.db import transaction
+from django.db.models import Q
 
 from annotation.imports.batches.checking import Facts, Progress, check_audio
 from annotation.imports.batches.planning import Plan, plan_import
 from annotation.imports.batches.writing import Rows, store_audio
 from annotation.listening.setup.lifecycle import update_drafts
-from annotation.models import Batch, Output, Study
+from annotation.models import Batch, Item, Output, Study
 from annotation.scoring.control import request_scoring
 from annotation.studies.lifecycle import create_study
 from autometrics.errors import InputError
@@ -71,7 +72,8 @@ def open_plan(
         language = study.language
     items = study.items.order_by("pk").values_list("key", "test_set", "text") if study else []
     held = {key: Held(test_set, text) for key, test_set, text in items}
-    prompts = set(study.items.exclude(prompt_audio=None).values_list("key", flat=True)) if study else set()
+    prompted = Item.objects.filter(Q(prompt_audio__isnull=False) | Q(speaker_prompts__isnull=False))
+    prompts = set(prompted.filter(study=study).values_list("key", flat=True))
     with open_batch(
         path, language, system=system, held=held, sources=sources, known_prompts=prompts, alone=False
     ) as batch:

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ from autometrics.text.languages import language_name
 from autometrics.text.markup import has_markup
 
 _Hashes = dict[tuple[str, str], str]  # by item and take
-_DETAILS = ("language", "speaker", "prompt_text", "question", "reference", "tags")
+_DETAILS = ("language", "speaker", "prompt_text", "instruction", "question", "reference", "tags")
 
 
 @dataclass
@@ -44,6 +44,8 @@ class Plan:
     new_items: list[Item] = field(default_factory=list)
     late_prompts: list[Item] = field(default_factory=list)
     """Items that the study holds without the prompt audio that this batch brings."""
+    late_speaker_prompts: list[Item] = field(default_factory=list)
+    """Dialogues that the study holds. Each has only the speakers' prompts that the study lacks."""
     new_embeddings: list[Item] = field(default_factory=list)
     """Items that the study holds with no prompt embedding, or with one from another model."""
     systems: list[SystemPlan] = field(default_factory=list)
@@ -54,7 +56,7 @@ class Plan:
 
     @property
     def adds_something(self) -> bool:
-        items = self.new_items or self.late_prompts or self.new_embeddings
+        items = self.new_items or self.late_prompts or self.late_speaker_prompts or self.new_embeddings
         return bool(items or any(one.added or one.checkpoint for one in self.systems))
 
     def facts_of(self, path: Path | None) -> Facts | None:
@@ -108,6 +110,7 @@ def plan_import(
     """Compare a checked batch with the study, or with an empty one if there is none yet."""
     plan = Plan(batch, facts, list(batch.problems))
     _plan_items(plan, study)
+    _plan_speaker_prompts(plan, study)
     versions: dict[str, dict[int, _Hashes]] = defaultdict(dict)
     labels = labels_of(study)
     for system in labels.values():
@@ -154,11 +157,29 @@ def _plan_items(plan: Plan, study: models.Study | None) -> None:
         if _brings_new_embedding(item, held):
             plan.new_embeddings.append(item)
     for detail, keys in changed.items():
-        message = (
-            f"differs from the study in the {detail} of {some_of(keys)}. The study's items stay as they are."
-        )
-        plan.problems.append(Problem(Severity.WARNING, table, None, message))
+        _note_difference(plan, detail, keys)
     plan.new_items = list(unseen.values())
+
+
+def _plan_speaker_prompts(plan: Plan, study: models.Study | None) -> None:
+    prompts = models.SpeakerPrompt.objects.filter(item__study=study)
+    held = {(key, n): sha256 for key, n, sha256 in prompts.values_list("item__key", "speaker", "audio_id")}
+    new, changed = {item.key for item in plan.new_items}, []
+    for key, item in plan.batch.items.items():
+        late = tuple(one for one in item.speaker_prompts if (key, one.speaker) not in held)
+        if late and key not in new:
+            plan.late_speaker_prompts.append(replace(item, speaker_prompts=late))
+        if any(held.get((key, n)) not in (None, plan.hash_of(audio)) for n, _, audio in item.speaker_prompts):
+            changed.append(key)
+    if changed:
+        _note_difference(plan, "speakers' prompts", changed)
+
+
+def _note_difference(plan: Plan, detail: str, keys: list[str]) -> None:
+    message = (
+        f"differs from the study in the {detail} of {some_of(keys)}. The study's items stay as they are."
+    )
+    plan.problems.append(Problem(Severity.WARNING, plan.batch.table, None, message))
 
 
 def _brings_new_embedding(item: Item, held: models.Item) -> bool:
@@ -171,7 +192,7 @@ def _changed_details(
     plan: Plan, item: Item, held: models.Item, held_turns: list[tuple[str, str, str | None]]
 ) -> list[str]:
     pairs = {name.replace("_", " "): (getattr(item, name), getattr(held, name)) for name in _DETAILS}
-    pairs["tags"] = (_without_set(item.tags), _without_set(held.tags))
+    pairs["tags"] = (_own_tags(item.tags), _own_tags(held.tags))
     pairs["prompt audio"] = (held.prompt_audio_id and plan.hash_of(item.prompt_audio), held.prompt_audio_id)
     if not _brings_new_embedding(item, held):
         pairs["prompt embedding"] = (item.prompt_embedding, held.prompt_embedding)
@@ -180,8 +201,9 @@ def _changed_details(
     return [detail for detail, (new, old) in pairs.items() if new and new != old]
 
 
-def _without_set(tags: list[str]) -> list[str]:
-    return [tag for tag in tags if not tag.startswith("set=")]
+def _own_tags(tags: list[str]) -> list[str]:
+    """Without those of columns that are compared for themselves, which older studies hold as tags."""
+    return [tag for tag in tags if not tag.startswith(("set=", "instruct", "base_path=", "prompt_"))]
 
 
 def _plan_system(

@@ -10,16 +10,20 @@ from django.db import connection, models
 from annotation.audio_store import save_file
 from annotation.imports.batches.checking import Progress
 from annotation.imports.batches.planning import Plan
-from annotation.models import Audio, Item, Output, Study, System, Turn
+from annotation.models import Audio, Item, Output, SpeakerPrompt, Study, System, Turn
 from autometrics.audio.sound import file_hash
 from autometrics.errors import InputError
 
 _AUDIO_ROWS_AT_ONCE = 250
-_ITEM_TEXTS = ("key", "text", "language", "speaker", "prompt_text", "question", "reference", "test_set")
+_ITEM_TEXTS = (
+    *("key", "text", "language", "speaker", "prompt_text", "instruction"),
+    *("question", "reference", "test_set"),
+)
 
 
 def store_audio(plan: Plan, progress: Progress) -> None:
-    paths: list[Path] = [path for item in (*plan.new_items, *plan.late_prompts) for path in item.input_audio]
+    items = (*plan.new_items, *plan.late_prompts, *plan.late_speaker_prompts)
+    paths: list[Path] = [path for item in items for path in item.input_audio]
     paths += [path for system in plan.systems for path in system.added.values()]
     paths = list({plan.hash_of(path): path for path in paths}.values())
     for start in range(0, len(paths), _AUDIO_ROWS_AT_ONCE):
@@ -55,6 +59,11 @@ class Rows:
         ]
         self._prompts = [(item.key, plan.hash_of(item.prompt_audio)) for item in plan.late_prompts]
         self._embeddings = [(item.key, item.prompt_embedding) for item in plan.new_embeddings]
+        self._speaker_prompts = [
+            (item.key, speaker, text, plan.hash_of(audio))
+            for item in (*plan.new_items, *plan.late_speaker_prompts)
+            for speaker, text, audio in item.speaker_prompts
+        ]
         self._turns = [
             (item.key, position, turn.speaker, turn.text, plan.hash_of(turn.audio))
             for item in plan.new_items
@@ -81,6 +90,8 @@ class Rows:
             Item.objects.filter(pk=ids[key]).update(prompt_audio=sha256)
         for key, embedding in self._embeddings:
             Item.objects.filter(pk=ids[key]).update(prompt_embedding=embedding)
+        prompts = ((ids[key], *rest) for key, *rest in self._speaker_prompts)
+        _insert(SpeakerPrompt, ["item", "speaker", "text", "audio"], prompts)
         turns = ((ids[key], *rest) for key, *rest in self._turns)
         _insert(Turn, ["item", "position", "speaker", "text", "audio"], turns)
         for (name, version), outputs in self._outputs.items():

@@ -11,6 +11,7 @@ from autometrics.reading.layouts.texts import RECORDING, SPAN, Embedded
 from autometrics.reading.tables.header import column_key
 
 _TURN_COLUMN = re.compile(r"(?:context|turn)_?(\d+)(?:_?(speaker|text|audio))?")
+_PROMPT_COLUMN = re.compile(r"prompt_?(audio|wav|text)_?(?:speaker|spk|s)?_?(\d+)")
 _TURN_KEYS = {"role": "speaker", "content": "text", "wav": "audio", "audio_path": "audio"}
 _SPOKEN_BY = re.compile(r"(\w+(?: \w+)?)(?:: +|：)(.+)", re.DOTALL)
 _UNSTORABLE = re.compile("[\0\ud800-\udfff\ufeff\u200b]")
@@ -55,11 +56,22 @@ def turns_written(values: Mapping[str, Any]) -> list[object]:
     return [*_as_list(values.get("context"), r"\n|\|\|"), *(numbered[n] for n in sorted(numbered))]
 
 
+def speaker_prompts_written(values: Mapping[str, Any]) -> dict[int, dict[str, object]]:
+    """The `audio` and `text` of each speaker, from columns such as `prompt_audio_speaker1`."""
+    prompts: dict[int, dict[str, object]] = {}
+    for column, value in values.items():
+        if (match := _PROMPT_COLUMN.fullmatch(column)) and (isinstance(value, Embedded) or cell_text(value)):
+            prompts.setdefault(int(match[2]), {})["text" if match[1] == "text" else "audio"] = value
+    return dict(sorted(prompts.items()))
+
+
 def cell_tags(values: Mapping[str, Any], known: Collection[str]) -> list[str]:
     """Those in the `tags` cell, and one for each column that is not `known`."""
     tags = [cell_text(tag) for tag in _as_list(values.get("tags"), "[,;|，；、]")]
     for column, value in values.items():
         is_taken = column in known or column in (RECORDING, SPAN) or _TURN_COLUMN.fullmatch(column)
-        if not is_taken and not isinstance(value, Embedded) and (text := cell_text(value)):
+        if is_taken or _PROMPT_COLUMN.fullmatch(column) or isinstance(value, Embedded):
+            continue
+        if text := cell_text(value):
             tags.append(f"{column}={text}")
     return list(dict.fromkeys(filter(None, tags)))

@@ -33,6 +33,12 @@ class Turn:
     audio: Path | None = None
 
 
+class SpeakerPrompt(NamedTuple):
+    speaker: int
+    text: str
+    audio: Path
+
+
 @dataclass(frozen=True, slots=True)
 class Item:
     key: str
@@ -42,6 +48,8 @@ class Item:
     prompt_text: str = ""
     prompt_audio: Path | None = None
     prompt_embedding: Mapping[str, Any] | None = None
+    speaker_prompts: tuple[SpeakerPrompt, ...] = ()
+    instruction: str = ""
     turns: tuple[Turn, ...] = ()
     question: str = ""
     reference: str = ""
@@ -58,7 +66,11 @@ class Item:
 
     @property
     def input_audio(self) -> list[Path]:
-        return [path for path in (self.prompt_audio, *(turn.audio for turn in self.turns)) if path]
+        return [*self.all_prompt_audio, *(turn.audio for turn in self.turns if turn.audio)]
+
+    @property
+    def all_prompt_audio(self) -> list[Path]:
+        return [path for path in (self.prompt_audio, *(one.audio for one in self.speaker_prompts)) if path]
 
 
 class Checkpoint(NamedTuple):

@@ -26,6 +26,8 @@ COLUMNS = {
     "prompt_text": ("prompt_transcript", "ref_text"),
     "prompt_audio": ("prompt_wav", "prompt_path", "prompt_speech", "ref_audio", "ref_wav"),
     "prompt_embedding": ("speaker_embedding",),
+    "base_path": (),
+    "instruction": ("instruct", "instructions", "指令"),
     "ground_truth": ("ground_truth_audio", "gt_wav", "gt_audio"),
     "context": ("turns", "history", "上下文"),
     "question": (),

@@ -29,6 +29,7 @@ from autometrics.reading.layouts.sets import key_in_study
 from autometrics.reading.layouts.texts import NO_HINTS, RECORDING, SPAN, Embedded, Hints, Texts
 from autometrics.reading.tables.rows import Row
 from autometrics.reading.tables.text import TableError
+from autometrics.text.dialogue import script_turns
 from autometrics.text.languages import language_code
 from autometrics.text.scripts import languages_by_script
 
@@ -239,16 +240,28 @@ class ItemReader:
         turns = self._named.turns(values, line)
         if len(key) > 255 or any(len(name) > 200 for name in (speaker, *(turn.speaker for turn in turns))):
             raise InputError("an id may have 255 characters, and a speaker 200. Shorten it.")
-        stated = cell_text(values.get("language"))
+        stated, held = cell_text(values.get("language")), key in self._known_prompts
+        prompt_text = cell_text(values.get("prompt_text"))
+        prompt_audio = self._named.prompt(values.get("prompt_audio"), values, line, held=held)
+        prompts = self._named.speaker_prompts(values, line, held=held)
+        if prompts and not script_turns(text):
+            if len(prompts) > 1:
+                raise InputError(
+                    f"'{key}' has prompts for {len(prompts)} speakers, but its text does not say who speaks. "
+                    "Start each turn with its speaker, as in [S1]Hello.[S2]Hi."
+                )
+            if not prompt_audio:  # a monologue in a table of dialogues
+                _, prompt_text, prompt_audio = prompts[0]
+            prompts = ()
         self._batch.items[key] = Item(
             key=key,
             text=text,
             language=_language_code(stated) if stated else self._language or "",
             speaker=speaker,
-            prompt_text=cell_text(values.get("prompt_text")),
-            prompt_audio=self._named.file(
-                values.get("prompt_audio"), "prompt audio", line, held=key in self._known_prompts
-            ),
+            prompt_text=prompt_text,
+            prompt_audio=prompt_audio,
+            speaker_prompts=prompts,
+            instruction=cell_text(values.get("instruction")),
             prompt_embedding=self._named.embedding(values.get("prompt_embedding"), line),
             turns=turns,
             question=question,

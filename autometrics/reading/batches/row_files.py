@@ -1,17 +1,19 @@
 """The files that a table's rows name: prompts, embeddings, earlier turns and outputs."""
 
+import posixpath
 from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from autometrics.errors import InputError
-from autometrics.reading.batches.cells import cell_text, turn_fields, turns_written
-from autometrics.reading.batches.contents import Batch, Turn
+from autometrics.reading.batches.cells import cell_text, speaker_prompts_written, turn_fields, turns_written
+from autometrics.reading.batches.contents import Batch, SpeakerPrompt, Turn
 from autometrics.reading.batches.files import suffix_of
 from autometrics.reading.batches.places import Places
 from autometrics.reading.embeddings import Embedding, checked_embedding, read_embedding
 from autometrics.reading.layouts.texts import Embedded
+from autometrics.text.dialogue import MOST_SPEAKERS
 
 
 class RowFiles:
@@ -32,6 +34,25 @@ class RowFiles:
         if found is None and not held:
             self._missing[role].append((line, written))
         return found
+
+    def prompt(self, value: object, values: Mapping[str, Any], line: int, *, held: bool) -> Path | None:
+        """It lies in the row's `base_path`, if there is one."""
+        if (folder := cell_text(values.get("base_path"))) and not isinstance(value, Embedded) and value:
+            value = posixpath.join(folder, cell_text(value))
+        return self.file(value, "prompt audio", line, held=held)
+
+    def speaker_prompts(
+        self, values: Mapping[str, Any], line: int, *, held: bool
+    ) -> tuple[SpeakerPrompt, ...]:
+        prompts = []
+        for speaker, cells in speaker_prompts_written(values).items():
+            if not 1 <= speaker <= MOST_SPEAKERS:
+                raise InputError(
+                    f"has a prompt for speaker {speaker}. Number the speakers from 1 to {MOST_SPEAKERS}."
+                )
+            if audio := self.prompt(cells.get("audio"), values, line, held=held):
+                prompts.append(SpeakerPrompt(speaker, cell_text(cells.get("text")), audio))
+        return tuple(prompts)
 
     def embedding(self, value: object, line: int) -> Embedding | None:
         if isinstance(value, dict):
