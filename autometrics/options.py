@@ -1,33 +1,273 @@
-"""A user's choices for a scoring run."""
+"""A user's choices. Each is declared once here, and drives its flag, keyword, form field and API field."""
 
-from dataclasses import dataclass
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any, get_type_hints
+
+from autometrics.errors import InputError
+
+# OpenAI's successor to GPT-5, which judged Hello-Chat.
+DEFAULT_JUDGE = "gpt-6.2-sol"
+NORMALISERS = ("seed", "lenient")
+PRECISIONS = ("float32", "float16", "bfloat16")
+LONGEST_SET, LONGEST_SYSTEM, LAST_STEP = 100, 200, 10**15
+
+
+@dataclass(frozen=True)
+class Option:
+    """How a field of `Options` or `BatchOptions` is offered."""
+
+    help: str
+    label: str = ""
+    """Its name on pages. With no label, only those who run commands can set it: pages and the API cannot."""
+    part: str = ""
+    """What it configures. This decides which commands take it, and which scores a change of it outdates."""
+    metavar: str = "NAME"
+    flags: tuple[str, ...] = ()
+    """By default, the field's name with dashes."""
+    keyword: str = ""
+    """In Python and in plans. By default, the field's name."""
+    choices: tuple[str, ...] = ()
+    least: int = 0
+    most: int = 500
+    """The largest number, or the length of the longest text on a page."""
+    is_file_text: bool = False
+    """Whether it holds a file's text. Commands take the file's path, and pages take the text."""
+    # `declared` fills these in from the field.
+    name: str = ""
+    default: Any = None
+
+    def checked(self, value: object) -> Any:
+        """A keyword's value in the form that the field holds. Raises InputError for the wrong shape."""
+        if value is None:
+            return self.default
+        if isinstance(self.default, tuple):
+            return self._listed(value)
+        if isinstance(self.default, bool):
+            if value not in (True, False):
+                raise self._refusal("True or False", value)
+            return bool(value)
+        if isinstance(self.default, str):
+            text = self._text(",".join(self._listed(value)) if self.metavar == "NAMES" else value)
+            if self.choices and text not in self.choices:
+                raise InputError(f"There is no {self.name} '{text}'. Choose from: {', '.join(self.choices)}.")
+            return text
+        index = getattr(value, "__index__", None)
+        if not index or not self.least <= index() <= self.most:
+            raise self._refusal(f"a whole number from {self.least} to {self.most:,}", value)
+        return index()
+
+    def _listed(self, value: object) -> tuple[str, ...]:
+        if isinstance(value, Mapping) and "=" in self.metavar:
+            return tuple(f"{name}={Path(self._text(path)).expanduser()}" for name, path in value.items())
+        is_list = isinstance(value, Sequence) and not isinstance(value, str | bytes)
+        return tuple(map(self._text, value if is_list else [value]))  # type: ignore[arg-type]
+
+    def _text(self, value: object) -> str:
+        if not isinstance(value, str | os.PathLike):
+            raise self._refusal("text or a path", value)
+        return os.fsdecode(value)
+
+    def _refusal(self, wanted: str, value: object) -> InputError:
+        return InputError(f"{self.keyword} must be {wanted}, not {value!r:.60}.")
+
+
+@cache
+def declared(choices: type) -> dict[str, Option]:
+    """The options of `Options` or `BatchOptions`, by their fields' names."""
+    found = {}
+    for name, hint in get_type_hints(choices, include_extras=True).items():
+        [option] = hint.__metadata__
+        flags, keyword = option.flags or (f"--{name.replace('_', '-')}",), option.keyword or name
+        found[name] = replace(option, name=name, default=getattr(choices, name), flags=flags, keyword=keyword)
+    return found
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """A blank model falls back on its environment variable, and then on the protocol's default."""
+    """How to score. A blank model falls back on its environment variable, then on the protocol's default."""
 
-    asr: str = ""
-    asr_zh: str = ""
-    """For Mandarin alone; it wins over `asr`."""
-    normaliser: str = "seed"
-    precision: str = "float32"
-    speaker: str = ""
-    judge_model: str = ""
-    judge_url: str = ""
-    judge_rubric: str = ""
-    """The text of a rubric file, in place of the built-in ones."""
-    judge_repeats: int = 1
-    judge_concurrency: int = 8
-    keep_markup: bool = False
-    """Counts tags and control tokens as speech."""
-    utmos: str = ""
-    """The checkpoint's file."""
-    audio_judge_model: str = ""
-    audio_judge_url: str = ""
-    audio_judge_dialect: str = ""
-    audio_judge_function: str = ""
-    audio_judge_rubric: str = ""
-    """The text of a rubric file, in place of the built-in ones."""
-    audio_judge_against: str = ""
-    """The system whose clips the audio judge hears beside each of the others'."""
+    asr: Annotated[
+        str,
+        Option(
+            "A hub name or folder. Default: Paraformer for Mandarin, and whisper-large-v3 for the rest.",
+            "Recogniser",
+            "recogniser",
+            "MODEL",
+        ),
+    ] = ""
+    asr_zh: Annotated[
+        str, Option("The recogniser for Mandarin alone.", "Recogniser for Mandarin", "recogniser", "MODEL")
+    ] = ""
+    normaliser: Annotated[
+        str,
+        Option(
+            "seed is Seed-TTS-Eval's. lenient also forgives other ways of writing the same speech.",
+            "Normaliser",
+            "normaliser",
+            choices=NORMALISERS,
+        ),
+    ] = "seed"
+    keep_markup: Annotated[
+        bool, Option("Count tags such as [laughter] and <|en|> as speech.", "Keep markup", "markup")
+    ] = False
+    precision: Annotated[
+        str,
+        Option(
+            "float32, float16 or bfloat16, for the recogniser. Anything but float32 can change transcripts.",
+            "Precision",
+            "recogniser",
+            choices=PRECISIONS,
+        ),
+    ] = "float32"
+    speaker: Annotated[
+        str,
+        Option("The WavLM + ECAPA checkpoint, a hub name or a folder.", "Speaker model", "speaker", "MODEL"),
+    ] = ""
+    utmos: Annotated[
+        str, Option("Default: the published checkpoint, fetched once.", "UTMOS checkpoint", "utmos", "FILE")
+    ] = ""
+    judge_model: Annotated[
+        str, Option(f"Default: EARWITNESS_JUDGE_MODEL, or else {DEFAULT_JUDGE}.", "Judge model", "judge")
+    ] = ""
+    # Addresses and functions have no label: whoever could set one could collect the worker's key.
+    judge_url: Annotated[
+        str,
+        Option(
+            "An OpenAI-compatible endpoint. Default: EARWITNESS_JUDGE_URL, OPENAI_BASE_URL, or else OpenAI.",
+            part="judge",
+            metavar="URL",
+        ),
+    ] = ""
+    judge_repeats: Annotated[
+        int,
+        Option(
+            "How many times to ask. More than 1 shows the judge's spread.",
+            "Judge repeats",
+            "judge",
+            least=1,
+            most=20,
+        ),
+    ] = 1
+    judge_concurrency: Annotated[
+        int, Option("The most requests at a time.", "Judge requests at a time", "judge", least=1, most=64)
+    ] = 8
+    judge_rubric: Annotated[
+        str,
+        Option(
+            "Your own rubric, in place of the built-in ones.",
+            "Judge rubric",
+            "judge",
+            flags=("--rubric", "--judge-rubric"),
+            keyword="rubric",
+            is_file_text=True,
+        ),
+    ] = ""
+    audio_judge_model: Annotated[
+        str,
+        Option("Its name at the endpoint. Default: EARWITNESS_AUDIO_JUDGE_MODEL.", "Model", "audio_judge"),
+    ] = ""
+    audio_judge_url: Annotated[
+        str, Option("Its endpoint. The key is EARWITNESS_AUDIO_JUDGE_KEY.", part="audio_judge", metavar="URL")
+    ] = ""
+    audio_judge_dialect: Annotated[
+        str, Option("openai (the default), qwen-omni or step-audio.", part="audio_judge")
+    ] = ""
+    audio_judge_function: Annotated[
+        str, Option("A function to call in place of an endpoint.", part="audio_judge", metavar="FILE.py:NAME")
+    ] = ""
+    audio_judge_rubric: Annotated[
+        str,
+        Option(
+            "Your own questions and scale. Default: a study's newest listening test, or the built-in ones.",
+            "Rubric",
+            "audio_judge",
+            is_file_text=True,
+        ),
+    ] = ""
+    audio_judge_against: Annotated[
+        str,
+        Option(
+            "A system's name. The judge hears each other system beside it, in both orders.",
+            "Compare with",
+            "audio_judge",
+            "SYSTEM",
+        ),
+    ] = ""
+
+    def __post_init__(self) -> None:
+        for name, option in declared(Options).items():
+            if option.choices:
+                option.checked(getattr(self, name))
+
+
+@dataclass(frozen=True, kw_only=True)
+class BatchOptions:
+    """How to read a batch, and what to call its system in a study."""
+
+    system: Annotated[
+        str,
+        Option(
+            "A name for the batch's only system. By default, each system is named after its folder.",
+            "System name",
+            "study",
+            most=LONGEST_SYSTEM,
+        ),
+    ] = ""
+    language: Annotated[
+        str,
+        Option("Such as en or zh, for items whose table does not say.", "Language", metavar="CODE", most=40),
+    ] = ""
+    new_version: Annotated[
+        bool,
+        Option(
+            "Accept other outputs under an existing system's name. The earlier version keeps its results.",
+            "Import as a new version",
+            "study",
+        ),
+    ] = False
+    table: Annotated[tuple[str, ...], Option("A table of items, anywhere. Repeatable.", metavar="FILE")] = ()
+    audio: Annotated[
+        tuple[str, ...],
+        Option("A system's folder, anywhere. It may end in a pattern. Repeatable.", metavar="NAME=PATH"),
+    ] = ()
+    test_set: Annotated[
+        str,
+        Option(
+            "The test set of the items, such as test-zh. Each set has its own ids and its own figures.",
+            "Test set",
+            flags=("--set",),
+            most=LONGEST_SET,
+        ),
+    ] = ""
+    run: Annotated[
+        str,
+        Option("The training run that the system is a checkpoint of.", "Training run", most=LONGEST_SYSTEM),
+    ] = ""
+    step: Annotated[int | None, Option("The checkpoint's step in that run.", "Step", most=LAST_STEP)] = None
+    pattern: Annotated[
+        str,
+        Option(
+            "How the audio is named, if not simply after its items: {system}/*/gen_{item}_24k.wav. "
+            "It may also hold {set}, {take}, {run} and {step}.",
+            "Pattern of the audio's names",
+            metavar="PATTERN",
+            most=300,
+        ),
+    ] = ""
+    columns: Annotated[
+        str,
+        Option(
+            "The fields of a table with no header, with _ for one to skip: id,_,text. "
+            "text alone pairs lines by position.",
+            "Columns",
+            metavar="NAMES",
+            most=300,
+        ),
+    ] = ""
+    encoding: Annotated[
+        str, Option("The text's encoding, such as cp949, if it comes out garbled.", "Encoding", most=40)
+    ] = ""

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from autometrics.asr import PRECISIONS, choose_recogniser, find_recogniser
+from autometrics.asr import choose_recogniser, find_recogniser
 from autometrics.asr.base import Recogniser
 from autometrics.asr.batching import Batcher
 from autometrics.cache import Cache
@@ -11,7 +11,6 @@ from autometrics.errors import InputError
 from autometrics.options import Options
 from autometrics.recipes import fingerprint
 from autometrics.samples import AudioFile, StoredAudio
-from autometrics.text.edits import NORMALISERS
 from autometrics.weights import ModelError
 
 
@@ -22,11 +21,6 @@ class Toolkit:
     cache: Cache
     options: Options = field(default_factory=Options)
     _batchers: dict[str, Batcher | ModelError] = field(default_factory=dict, init=False)
-
-    def __post_init__(self) -> None:
-        for option, choices in (("normaliser", NORMALISERS), ("precision", PRECISIONS)):
-            if (chosen := getattr(self.options, option)) not in choices:
-                raise InputError(f"There is no {option} '{chosen}'. Choose from: {', '.join(choices)}.")
 
     def recogniser(self, language: str) -> Recogniser:
         return self._batcher(language).recogniser

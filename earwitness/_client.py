@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import IO, Any, Literal
 from urllib.parse import quote
 
+from autometrics.storing import write_whole
 from earwitness._connection import ApiError, Connection, Json
 from earwitness._keywords import Decimals, Names, listed, pairs
 
@@ -280,10 +281,7 @@ class Study:
 
 
 def _save(content: bytes, file: Path) -> Path:
-    try:
-        file.write_bytes(content)
-    except OSError as error:
-        raise ApiError(f"Cannot write {file}: {error.strerror}.") from error
+    write_whole(file, [content])
     return file
 
 

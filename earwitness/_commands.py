@@ -4,14 +4,15 @@ import json
 import logging
 import os
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from autometrics.errors import InputError
-from autometrics.options import Options
+from autometrics.options import BatchOptions, Options
 from earwitness._results import Analysis, Plan, Scores
+from evalsite.cli import flags
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,85 +22,20 @@ AnyPath = str | os.PathLike[str]
 _log = logging.getLogger("earwitness")
 
 
+@flags.takes(*flags.ALL, *flags.FOR_READING)
 def score(
     batch: AnyPath | None = None,
     metrics: str | Sequence[str] = ("cer", "wer"),
     *,
-    language: str | None = None,
-    table: AnyPath | Sequence[AnyPath] = (),
-    audio: Mapping[str, AnyPath] | Sequence[str] = (),
-    pattern: str = "",
-    columns: str | Sequence[str] = "",
-    encoding: str = "",
     out: AnyPath | None = None,
-    asr: AnyPath = "",
-    asr_zh: AnyPath = "",
-    normaliser: str = Options.normaliser,
-    keep_markup: bool = False,
-    precision: str = Options.precision,
-    speaker: AnyPath = "",
-    utmos: AnyPath = "",
-    judge_model: str = "",
-    judge_url: str = "",
-    rubric: AnyPath | None = None,
-    judge_repeats: int = Options.judge_repeats,
-    judge_concurrency: int = Options.judge_concurrency,
-    audio_judge_model: str = "",
-    audio_judge_url: str = "",
-    audio_judge_dialect: str = "",
-    audio_judge_function: str = "",
-    audio_judge_rubric: AnyPath | None = None,
-    audio_judge_against: str = "",
-    test_set: str = "",
-    run: str = "",
-    step: int | None = None,
+    options: Options,
+    reading: BatchOptions,
 ) -> Scores:
     """Compute automatic metrics for a batch, as `earwitness score` does."""
-    from evalsite.cli import model_options, source_options
     from evalsite.cli.score import closing_remarks, run_scoring
 
-    options = model_options.options_from(
-        asr=os.fspath(asr or ""),
-        asr_zh=os.fspath(asr_zh or ""),
-        normaliser=normaliser,
-        keep_markup=keep_markup,
-        precision=precision,
-        speaker=os.fspath(speaker or ""),
-        utmos=os.fspath(utmos or ""),
-        judge_model=judge_model,
-        judge_url=judge_url,
-        rubric=_path(rubric),
-        judge_repeats=judge_repeats,
-        judge_concurrency=judge_concurrency,
-        audio_judge_model=audio_judge_model,
-        audio_judge_url=audio_judge_url,
-        audio_judge_dialect=audio_judge_dialect,
-        audio_judge_function=audio_judge_function,
-        audio_judge_rubric=_path(audio_judge_rubric),
-        audio_judge_against=audio_judge_against,
-    )
-    tables = [table] if isinstance(table, str | os.PathLike) else table
-    if isinstance(audio, Mapping):
-        audio = [f"{name}={_path(folder)}" for name, folder in audio.items()]
-    sources = source_options.sources_from(
-        [Path(each).expanduser() for each in tables],
-        [audio] if isinstance(audio, str) else audio,
-        pattern,
-        _with_commas(columns),
-        encoding,
-        test_set,
-        run,
-        step,
-    )
     scores, written = run_scoring(
-        _path(batch),
-        _with_commas(metrics),
-        language,
-        options,
-        sources,
-        out=_path(out),
-        as_json=True,
-        tell=_tell,
+        _path(batch), _with_commas(metrics), options, reading, out=_path(out), as_json=True, tell=_tell
     )
     for line in closing_remarks(scores):
         _tell(line)
@@ -204,11 +140,16 @@ def _as_file(table: "AnyPath | pd.DataFrame") -> Iterator[tuple[Path, str]]:
 
 
 def _path(path: AnyPath | None) -> Path | None:
+    if not isinstance(path, str | os.PathLike | None):
+        raise InputError(f"Give a path, not {path!r:.60}.")
     return None if path is None else Path(path).expanduser()
 
 
 def _with_commas(names: str | Sequence[str]) -> str:
-    return names if isinstance(names, str) else ",".join(names)
+    listed = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+    if not all(isinstance(name, str) for name in listed):
+        raise InputError(f"Give a name or a list of names, not {names!r:.60}.")
+    return ",".join(map(str, listed))
 
 
 def _tell(line: str) -> None:

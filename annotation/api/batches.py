@@ -14,15 +14,15 @@ from annotation.api.base import StudyView
 from annotation.api.inputs import checked, read
 from annotation.backups.undoing import undo_import
 from annotation.imports.batches import uploads
-from annotation.imports.batches.forms import OptionsForm, ZipForm
+from annotation.imports.batches.forms import ZipForm
 from annotation.models import Batch
+from annotation.option_fields import api_fields
 from annotation.studies.blinding import keep_blind, must_stay_blind
 from autometrics.errors import InputError
+from autometrics.options import BatchOptions
 from autometrics.reading.batches.contents import Problem, Severity
-from autometrics.reading.batches.sources import LONGEST_SET
 
 _Status = Batch.Status
-_HELP = {name: field.help_text for name, field in OptionsForm.base_fields.items()}
 
 
 @extend_schema(tags=["Batches"])
@@ -62,21 +62,9 @@ class _BatchView(StudyView):
 class Batches(_BatchView):
     class UploadSerializer(serializers.Serializer[None]):
         file = serializers.FileField(help_text="A zip.")
-        system = serializers.CharField(required=False, allow_blank=True, help_text=_HELP["system"])
-        language = serializers.CharField(required=False, allow_blank=True, help_text=_HELP["language"])
-        new_version = serializers.BooleanField(required=False, help_text=_HELP["new_version"])
-        pattern = serializers.CharField(required=False, allow_blank=True, help_text=_HELP["pattern"])
-        columns = serializers.CharField(required=False, allow_blank=True, help_text=_HELP["columns"])
-        encoding = serializers.CharField(required=False, allow_blank=True, help_text=_HELP["encoding"])
-        set = serializers.CharField(
-            source="test_set",
-            required=False,
-            allow_blank=True,
-            max_length=LONGEST_SET,
-            help_text=_HELP["test_set"],
-        )
-        run = serializers.CharField(required=False, allow_blank=True, help_text=_HELP["run"])
-        step = serializers.IntegerField(required=False, allow_null=True, help_text=_HELP["step"])
+
+        def get_fields(self) -> dict[str, Any]:
+            return {**super().get_fields(), **api_fields(BatchOptions)}
 
     parser_classes = [MultiPartParser]
 

@@ -11,16 +11,15 @@ from rest_framework.response import Response
 
 from annotation.api.base import StudyView
 from annotation.api.inputs import checked, read
+from annotation.option_fields import api_fields
 from annotation.scoring import control
 from annotation.scoring.forms import SettingsForm
 from annotation.scoring.progress import Progress, scoring_progress
 from annotation.scoring.results import current_results
 from annotation.scoring.worker import settings_of
 from annotation.studies import audit
-from autometrics.asr import PRECISIONS
 from autometrics.metrics import find_metrics
 from autometrics.options import Options
-from autometrics.text.edits import NORMALISERS
 
 
 @extend_schema(tags=["Scoring"])
@@ -65,23 +64,12 @@ class Steer(StudyView):
 class Settings(StudyView):
     class ScoringSettingsSerializer(serializers.Serializer[dict[str, Any]]):
         metrics = serializers.ListField(child=serializers.CharField(), help_text="Such as cer and dnsmos.")
-        asr = serializers.CharField(allow_blank=True, help_text="The recogniser. Blank is the default.")
-        asr_zh = serializers.CharField(allow_blank=True, help_text="The recogniser for Mandarin.")
-        normaliser = serializers.ChoiceField(list(NORMALISERS))
-        keep_markup = serializers.BooleanField(help_text="Count tags such as [laughter] as speech.")
-        precision = serializers.ChoiceField(list(PRECISIONS))
-        speaker = serializers.CharField(allow_blank=True, help_text="The speaker model.")
-        utmos = serializers.CharField(allow_blank=True, help_text="UTMOS's checkpoint, on the worker.")
-        judge_model = serializers.CharField(allow_blank=True)
-        judge_repeats = serializers.IntegerField()
-        judge_concurrency = serializers.IntegerField()
-        judge_rubric = serializers.CharField(allow_blank=True, help_text="The text of a rubric file.")
-        audio_judge_model = serializers.CharField(allow_blank=True)
         audio_judge_test = serializers.IntegerField(
             write_only=True, help_text="The id of a listening test, whose questions replace the rubric."
         )
-        audio_judge_rubric = serializers.CharField(allow_blank=True, help_text="The text of a rubric file.")
-        audio_judge_against = serializers.CharField(allow_blank=True, help_text="The system to compare with.")
+
+        def get_fields(self) -> dict[str, Any]:
+            return {**super().get_fields(), **api_fields(Options)}
 
     serializer_class = ScoringSettingsSerializer
     admins_only = True

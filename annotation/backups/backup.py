@@ -16,9 +16,9 @@ from annotation.backups.catalogue import IN_NEITHER
 from annotation.backups.rows import snapshot
 from annotation.backups.schema import State, applied_state, migrate_to, tables_at
 from annotation.backups.upgrading import schema_lock
-from annotation.backups.whole_file import whole_file
 from annotation.figure_cache.changes import stop_watching
 from autometrics.errors import InputError
+from autometrics.storing import whole_file
 
 _AUDIO = "annotation.audio"
 
@@ -35,7 +35,7 @@ def back_up(path: Path) -> Contents:
     tables = tables_at(state) if state else {}
     if _AUDIO not in tables:
         raise InputError("There is no data to back up. Check EARWITNESS_HOME and DATABASE_URL.")
-    with whole_file(path) as draft, writing(draft, "backup", state) as writer:
+    with whole_file(path, private=True) as draft, writing(draft, "backup", state) as writer:
         with snapshot():
             for label, model in tables.items():
                 if label not in IN_NEITHER:

@@ -8,6 +8,8 @@ from typing import Any, TypeVar
 from django.db import connection, models, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
 
+from autometrics.storing import storable
+
 Row = dict[str, Any]
 """Values by their fields' `attname`."""
 _T = TypeVar("_T")
@@ -73,5 +75,5 @@ def _stored(database: BaseDatabaseWrapper, field: "models.Field[Any, Any]", row:
     if value is None and field.null:
         return None
     if isinstance(value, str) and database.vendor == "postgresql":
-        value = value.replace("\0", "\ufffd")  # SQLite can hold it and PostgreSQL cannot
+        value = storable(value)  # SQLite can hold NUL and PostgreSQL cannot
     return field.get_db_prep_value(value, database)

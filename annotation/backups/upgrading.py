@@ -12,8 +12,8 @@ from django.db import connection
 from django.utils import timezone
 
 from annotation.backups.schema import applied_state, newest_state
-from annotation.backups.whole_file import whole_file
 from annotation.figure_cache.changes import keep_watching
+from autometrics.storing import whole_file
 
 _log = logging.getLogger(__name__)
 _ADVISORY_LOCK = int.from_bytes(b"earwit")
@@ -49,7 +49,7 @@ def schema_lock() -> Iterator[None]:
 
 def _copy_embedded_database() -> None:
     path = settings.HOME / "backups" / f"before-upgrade-{timezone.now():%Y%m%d-%H%M%S}.sqlite3"
-    with whole_file(path) as draft, closing(sqlite3.connect(draft)) as copy:
+    with whole_file(path, private=True) as draft, closing(sqlite3.connect(draft)) as copy:
         try:
             connection.connection.backup(copy)
         except sqlite3.OperationalError as error:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from annotation.models import Item, Study
-from annotation.scoring.shared_cache import storable
+from autometrics.storing import storable
 from autometrics.suites.data import BenchItem
 
 

@@ -4,57 +4,21 @@ from django import forms
 
 from annotation.listening.kinds.base import kind_of
 from annotation.models import ListeningTest, Study
+from annotation.option_fields import form_fields
 from annotation.scoring.audio_judge import options_from_test, tests_to_copy
-from autometrics.asr import PRECISIONS
 from autometrics.errors import InputError
-from autometrics.judge.default import DEFAULT_JUDGE
 from autometrics.judge.rubrics import parse_rubric
 from autometrics.metrics import all_metrics
 from autometrics.metrics.audio_judge.rubrics import choose_rubric
-from autometrics.text.edits import NORMALISERS
-
-
-def _model_field(label: str, default: str) -> forms.CharField:
-    widget = forms.TextInput({"placeholder": default})
-    return forms.CharField(label=label, required=False, max_length=500, widget=widget)
+from autometrics.options import Options
 
 
 class SettingsForm(forms.Form):
-    """The judge's address is not here: whoever could set it could collect the worker's key."""
-
     metrics = forms.MultipleChoiceField(
         required=False,
         widget=forms.CheckboxSelectMultiple,
         choices=lambda: [(metric.key, metric.label) for metric in all_metrics()],
     )
-    asr = _model_field("Recogniser", "openai/whisper-large-v3")
-    asr_zh = _model_field("Recogniser for Mandarin", "the one above if set, else funasr/paraformer-zh")
-    normaliser = forms.ChoiceField(
-        choices=[(name, name) for name in NORMALISERS],
-        help_text="seed is Seed-TTS-Eval's. lenient also forgives other ways of writing the same speech.",
-    )
-    keep_markup = forms.BooleanField(
-        required=False,
-        help_text="Counts tags such as [laughter] and <break/> as speech. Raters never see them.",
-    )
-    precision = forms.ChoiceField(
-        choices=[(name, name) for name in PRECISIONS],
-        help_text="Anything but float32 can change transcripts.",
-    )
-    speaker = _model_field("Speaker model", "microsoft/wavlm-base-plus-sv")
-    utmos = _model_field("UTMOS checkpoint", "the published one, fetched once")
-    judge_model = _model_field("Judge model", DEFAULT_JUDGE)
-    judge_repeats = forms.IntegerField(
-        min_value=1, max_value=20, help_text="Over 1 shows the judge's spread."
-    )
-    judge_concurrency = forms.IntegerField(label="Judge requests at a time", min_value=1, max_value=64)
-    judge_rubric = forms.CharField(
-        required=False,
-        widget=forms.Textarea({"rows": 5}),
-        help_text="Paste a rubric file to replace the built-in ones.",
-    )
-
-    audio_judge_model = _model_field("Model", "the worker's EARWITNESS_AUDIO_JUDGE_MODEL")
     audio_judge_test: "forms.ModelChoiceField[ListeningTest]" = forms.ModelChoiceField(
         None,
         label="Copy the questions of",
@@ -62,20 +26,10 @@ class SettingsForm(forms.Form):
         empty_label="No test: keep the rubric below",
         help_text="Replaces the rubric with this test's questions and scale, as they are now.",
     )
-    audio_judge_rubric = forms.CharField(
-        label="Rubric",
-        required=False,
-        widget=forms.Textarea({"rows": 8}),
-        help_text="Left blank, it is copied from the newest listening test, or else is the built-in one.",
-    )
-    audio_judge_against = forms.CharField(
-        label="Compare with",
-        required=False,
-        help_text="A system's name. The judge hears each other system beside it, in both orders.",
-    )
 
     def __init__(self, *args: Any, study: Study | None = None, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        self.fields |= form_fields(Options)
         self._study = study
         self._tests = tests_to_copy(study) if study else ListeningTest.objects.none()
         self.fields["audio_judge_test"].queryset = self._tests  # type: ignore[attr-defined]
@@ -117,4 +71,7 @@ class SettingsForm(forms.Form):
         return [field for field in self if field.name != "metrics" and "audio_judge" not in field.name]
 
     def audio_judge_fields(self) -> list[Any]:
-        return [field for field in self if "audio_judge" in field.name]
+        return sorted(
+            (field for field in self if "audio_judge" in field.name),
+            key=lambda field: field.name != "audio_judge_model",
+        )

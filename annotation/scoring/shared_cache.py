@@ -4,6 +4,7 @@ from typing import Any
 
 from annotation.models import CachedResult
 from autometrics.cache import Cache
+from autometrics.storing import storable
 
 
 class SharedCache(Cache):
@@ -24,12 +25,3 @@ class SharedCache(Cache):
             update_fields=["value"],
             unique_fields=["key"],
         )
-
-
-def storable(value: Any) -> Any:
-    """A model can emit NUL, which PostgreSQL's JSON cannot hold."""
-    if isinstance(value, str):
-        return value.replace("\0", "\ufffd")
-    if isinstance(value, dict):
-        return {key: storable(inner) for key, inner in value.items()}
-    return [storable(inner) for inner in value] if isinstance(value, list | tuple) else value

@@ -5,13 +5,13 @@ from typing import NoReturn
 
 from annotation.audio_store import load_sound
 from annotation.models import Output, Recipe, Score, Study
-from annotation.scoring.shared_cache import storable
 from autometrics import recipes
 from autometrics.audio.sound import Sound
 from autometrics.metrics import all_metrics
 from autometrics.metrics.base import Metric
 from autometrics.metrics.error_rates import recogniser_settings
 from autometrics.samples import Failure, Outcome, Sample, SpeakerPrompt, StoredAudio
+from autometrics.storing import storable
 from autometrics.suites import SUITES, find_suite
 from autometrics.suites.metric import suite_metric
 from autometrics.toolkit import Toolkit

@@ -8,8 +8,6 @@ from autometrics.asr.whisper import Whisper
 from autometrics.cache import Cache
 from autometrics.weights import find_weights, first_line, require_extra
 
-PRECISIONS = ("float32", "float16", "bfloat16")
-
 _DEFAULT = "openai/whisper-large-v3"
 _DEFAULT_FOR_MANDARIN = "funasr/paraformer-zh"
 

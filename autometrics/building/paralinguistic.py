@@ -9,12 +9,12 @@ from typing import Any
 
 from autometrics.audio.sound import decode
 from autometrics.building.clip_table import PLACINGS, ClipRow, read_clips, refusal
-from autometrics.building.destination import new_folder
 from autometrics.building.mixing import LONGEST_SECONDS, Clip, make_clip
 from autometrics.building.report import Built, OnProgress, count_labels
 from autometrics.building.voices import Voices
 from autometrics.errors import InputError
 from autometrics.reading.tables.text import TableError
+from autometrics.storing import whole_folder
 from autometrics.suites.paralinguistic.tasks import TASKS
 
 _UNEVEN_RATIO = 2
@@ -31,7 +31,7 @@ def build_paralinguistic(
     on_progress: OnProgress = lambda done, total: None,
 ) -> Built:
     """Nothing is synthesised until the whole table is sound. Raises InputError or ModelError."""
-    with new_folder(out) as draft:
+    with whole_folder(out) as draft:
         rows = read_clips(table, language=language, can_speak=lambda code: bool(voices.find(code)))
         records: dict[str, list[dict[str, Any]]] = {}
         sources, problems = [], []

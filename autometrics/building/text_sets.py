@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from autometrics.audio.loudness import without_clipping
-from autometrics.building.destination import new_folder
 from autometrics.building.mixing import LONGEST_SECONDS, RATE
 from autometrics.building.report import Built, OnProgress, count_labels
 from autometrics.building.voices import Voices
 from autometrics.errors import InputError
 from autometrics.reading.tables.rows import read_table
+from autometrics.storing import whole_folder
 from autometrics.suites.cells import cell_flag, cell_text
 from autometrics.suites.data import BenchItem
 from autometrics.suites.plain import is_plain, plain_table
@@ -29,7 +29,7 @@ def speak_set(
     on_progress: OnProgress = lambda done, total: None,
 ) -> Built:
     """`items` were read from `source`. Raises InputError or ModelError."""
-    with new_folder(out) as draft:
+    with whole_folder(out) as draft:
         if bare := [item.key for item in items if not item.question]:
             raise InputError(f"{source} has no text to speak for these items: {', '.join(bare)}.")
         generated = _generated_ids(source)

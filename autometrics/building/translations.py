@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from autometrics.building.destination import new_folder
 from autometrics.building.report import Built, OnProgress
 from autometrics.building.text_sets import Record, require_voices, write_set
 from autometrics.building.voices import Voices
@@ -15,6 +14,7 @@ from autometrics.cache import Cache
 from autometrics.errors import InputError
 from autometrics.judge.client import ChatClient, RequestError
 from autometrics.recipes import fingerprint
+from autometrics.storing import whole_folder
 from autometrics.text.languages import language_code, language_name
 
 _TOPICS = ("travel", "food", "work", "health", "family", "shopping", "school", "weather", "science", "sport")
@@ -65,7 +65,7 @@ def build_translations(
     on_progress: OnProgress = lambda done, total: None,
 ) -> Built:
     """`count` sentences in each direction, spoken if there are voices. Raises InputError or ModelError."""
-    with new_folder(out) as draft:
+    with whole_folder(out) as draft:
         if voices:
             require_voices((source for source, _ in directions), voices)
         records: list[Record] = []

@@ -3,7 +3,6 @@
 import importlib.util
 import os
 import re
-import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -20,6 +19,7 @@ from autometrics.home import home_folder
 from autometrics.judge.client import ChatClient, RequestError
 from autometrics.judge.endpoint import Endpoint
 from autometrics.recipes import fingerprint
+from autometrics.storing import write_whole
 from autometrics.text.languages import language_code
 from autometrics.weights import ModelError, first_line
 
@@ -42,10 +42,7 @@ class Voice(ABC):
             sound = self._synthesise(text)
             if sound.is_silent:
                 raise InputError(f"{self.name} gave only silence for '{text[:60]}'.")
-            file.parent.mkdir(exist_ok=True)
-            with tempfile.NamedTemporaryFile(dir=file.parent, delete=False) as draft:
-                draft.write(sound.to_wav())
-            Path(draft.name).replace(file)
+            write_whole(file, [sound.to_wav()])
         try:
             return decode(file)
         except AudioError as error:

@@ -16,6 +16,7 @@ from typing import Any, Self, TypeVar
 import openai
 
 from autometrics.judge.endpoint import Endpoint
+from autometrics.storing import storable
 from autometrics.weights import ModelError
 
 _T = TypeVar("_T")
@@ -212,10 +213,10 @@ def _read_reply(body: Any, parameters: dict[str, float]) -> Reply:
     if isinstance(content, list):
         content = "".join(part.get("text") or "" for part in content)
     return Reply(
-        text=storable(content),
-        refusal=storable(message.get("refusal")),
-        finish_reason=storable(choice.get("finish_reason")),
-        model=storable(body.get("model")),
+        text=storable(str(content or "")),
+        refusal=storable(str(message.get("refusal") or "")),
+        finish_reason=storable(str(choice.get("finish_reason") or "")),
+        model=storable(str(body.get("model") or "")),
         **token_counts(usage),
         parameters=parameters,
     )
@@ -225,11 +226,6 @@ def token_counts(usage: Mapping[str, Any]) -> dict[str, int]:
     reasoning = (usage.get("completion_tokens_details") or {}).get("reasoning_tokens")
     counts = {name: usage.get(name) for name in ("prompt_tokens", "completion_tokens")}
     return {name: int(count or 0) for name, count in (counts | {"reasoning_tokens": reasoning}).items()}
-
-
-def storable(value: object) -> str:
-    # PostgreSQL takes neither NUL nor half of a surrogate pair.
-    return re.sub("[\0\ud800-\udfff]", "\ufffd", str(value or ""))
 
 
 def _asked_wait(headers: Mapping[str, str], body: str) -> float:

@@ -5,8 +5,7 @@ import re
 from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
-from autometrics.judge.default import DEFAULT_JUDGE
-from autometrics.options import Options
+from autometrics.options import DEFAULT_JUDGE, Options
 from autometrics.weights import ModelError
 
 _DEFAULT_HOST = "api.openai.com"

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from autometrics.judge.rubrics import Rubric, label_key
+from autometrics.storing import storable
 
 # Part of the recipe: raise it with any change to the prompt or to how replies are read.
 PROMPT_VERSION = 1
@@ -86,7 +87,7 @@ def _json_verdicts(text: str) -> Iterator[tuple[str, Any, str]]:
             end = start + 1
             continue
         fields = {name.casefold(): value for name, value in found.items()}
-        reason = re.sub("[\0\ud800-\udfff]", "\ufffd", str(fields.get("reason") or ""))
+        reason = storable(str(fields.get("reason") or ""))
         if name := next((name for name in _NAMES if name in fields), None):
             yield text[start:end], fields[name], reason
 

@@ -2,7 +2,6 @@
 
 import fcntl
 import json
-import os
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -12,6 +11,7 @@ from typing import Any
 from autometrics.audio.sound import Sound
 from autometrics.errors import InputError
 from autometrics.recipes import fingerprint
+from autometrics.storing import write_whole
 from autometrics.suites.base import Suite
 from autometrics.suites.data import BenchItem
 from autometrics.suites.run_folder import RESPONSES, AudioFingerprints, append_record, read_log, reply_name
@@ -51,7 +51,7 @@ class RunFolder:
     def save(self, item: BenchItem, record: Mapping[str, Any], sound: Sound | None = None) -> None:
         """The audio is written first, so that a line in the log always has its file."""
         if sound:
-            _write(self.path / reply_name(item), sound.to_wav())
+            write_whole(self.path / reply_name(item), [sound.to_wav()])
         whole = {"id": item.key, "text": "", "audio": reply_name(item) if sound else None, **record}
         with self._lock:
             append_record(self.path / RESPONSES, whole)
@@ -82,7 +82,7 @@ def open_run(
             _check_settings(path, wanted)
             _check_inputs(folder, items)
         else:  # nothing can be mixed yet, so a mistyped model may be put right
-            _write(path / _SETTINGS, json.dumps(wanted, indent=2).encode() + b"\n")
+            write_whole(path / _SETTINGS, [json.dumps(wanted, indent=2), "\n"])
         yield folder
 
 
@@ -130,16 +130,3 @@ def _check_inputs(folder: RunFolder, items: Sequence[BenchItem]) -> None:
         for part, now in folder.inputs(by_key[key]).items():
             if sent.get(part) != now:
                 raise InputError(f"The {part} of {key} has changed since its reply in {folder.path}. {_CURE}")
-
-
-def _write(path: Path, data: bytes) -> None:
-    draft = path.with_name(f".{path.stem}.tmp")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with draft.open("wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from None

@@ -3,6 +3,7 @@
 import json
 
 from autometrics.errors import InputError
+from autometrics.storing import storable
 
 # In order of preference.
 _HOLDERS = (
@@ -19,7 +20,7 @@ def response_text(cell: object) -> str:
     if (said := unwrapped(cell)) is None:
         return ""
     # Fixed-width exports pad with NULs, which would count as wrong characters.
-    return said.replace("\0", "") if isinstance(said, str) else json.dumps(said, ensure_ascii=False)
+    return storable(said, "") if isinstance(said, str) else json.dumps(said, ensure_ascii=False)
 
 
 def unwrapped(cell: object) -> object:

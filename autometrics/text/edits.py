@@ -11,8 +11,6 @@ from autometrics.text.numerals import number_readings
 from autometrics.text.spelling import is_punctuation, lower_case, plain_forms, spoken_letters
 from autometrics.text.ways_to_read import closest_readings, usual_reading, without_marks
 
-NORMALISERS = ("seed", "lenient")
-
 _UNSPACED = frozenset({"bo", "ja", "km", "lo", "my", "th", "yue", "zh"})
 # The languages that Seed-TTS-Eval defines its rules for.
 _SEED_LANGUAGES = ("en", "zh")
@@ -45,7 +43,7 @@ def is_unspaced(language: str) -> bool:
 
 
 def normalise(text: str, language: str, normaliser: str, *, is_transcript: bool = False) -> str:
-    """Words with single spaces between them, by the rules of one of `NORMALISERS`."""
+    """Words with single spaces between them, by the rules of the seed or the lenient normaliser."""
     if normaliser == "lenient":
         return " ".join(usual_reading(lenient_readings(text, language)).split())
     return normalise_seed(text, language, is_transcript=is_transcript)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from autometrics.options import Options
-from evalsite.cli import model_options as flags
+from evalsite.cli import flags
 
 if TYPE_CHECKING:
     from autometrics.judge.sanity import SanityReport

@@ -9,21 +9,18 @@ from typing import Annotated
 
 import typer
 
-from evalsite.cli import model_options as flags
+from autometrics.options import Options
+from evalsite.cli import flags
 
 _STYLES = {"works": "green", "found": "green", "unusable": "red"}
 
 
+@flags.takes(*flags.of_parts("recogniser", "speaker", "utmos"), "judge_model", "judge_url")
 def doctor(
     language: Annotated[str, typer.Option(help="Languages, separated by commas.")] = "en,zh",
     load: Annotated[bool, typer.Option("--load", help="Also download and run each model.")] = False,
-    asr: flags.Asr = "",
-    asr_zh: flags.AsrZh = "",
-    speaker: flags.Speaker = "",
-    judge_model: flags.JudgeModel = "",
-    judge_url: flags.JudgeUrl = "",
+    options: Options = flags.DEFAULTS,
     as_json: Annotated[bool, typer.Option("--json", help="Print the findings as JSON.")] = False,
-    utmos: flags.Utmos = "",
 ) -> None:
     """Show which models, devices and endpoints this machine can use."""
     from rich.console import Console
@@ -35,9 +32,6 @@ def doctor(
     from autometrics.text.languages import language_code
     from autometrics.toolkit import Toolkit
 
-    options = flags.options_from(
-        asr=asr, asr_zh=asr_zh, speaker=speaker, judge_model=judge_model, judge_url=judge_url, utmos=utmos
-    )
     languages = [language_code(code) for code in language.split(",")]
     clip = Path(str(files("annotation") / "listening/checks/instructions/en/1.flac")) if load else None
     # An empty cache, or a remembered result would pass for a working model.

@@ -7,14 +7,16 @@ from typing import Annotated
 import typer
 
 from autometrics.errors import InputError
+from autometrics.options import Options
+from autometrics.storing import write_whole
+from evalsite.cli import flags
 
-_SPEAKER_HELP = "A checkpoint file, folder or hub name. Default: EARWITNESS_SPEAKER, or wavlm-base-plus-sv."
 
-
+@flags.takes(*flags.of_parts("speaker"))
 def embed(
     audio: Annotated[list[Path], typer.Argument(help="Clips of one speaker. Several are averaged.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The .json file to write.")],
-    speaker: Annotated[str, typer.Option(metavar="MODEL", help=_SPEAKER_HELP)] = "",
+    options: Options,
 ) -> None:
     """Store one speaker's embedding, for a batch's prompt_embedding column."""
     from autometrics.audio.sound import AudioError
@@ -29,7 +31,7 @@ def embed(
     vectors = []
     try:
         with Cache() as cache:
-            model = find_speaker_model(speaker, cache)
+            model = find_speaker_model(options.speaker, cache)
             for path in audio:
                 try:
                     vectors.append(model.embed_prompt(AudioFile(path), cache))
@@ -38,9 +40,5 @@ def embed(
     except ModelError as error:
         raise InputError(str(error)) from error
     embedding = Embedding(model=model.name, revision=model.revision, vector=mean_direction(vectors))
-    try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        out.write_text(json.dumps(embedding) + "\n")
-    except OSError as error:
-        raise InputError(f"{out}: cannot be written ({error.strerror}).") from error
+    write_whole(out, [json.dumps(embedding), "\n"])
     print(f"Wrote {out}: {len(audio)} {'clip' if len(audio) == 1 else 'clips'}, embedded by {model.label}.")

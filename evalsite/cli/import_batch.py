@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from autometrics.errors import InputError
-from evalsite.cli import source_options as files
+from autometrics.options import BatchOptions
+from evalsite.cli import flags
 from evalsite.cli.import_scores import import_scores
+from evalsite.cli.output import say_how_read
 from evalsite.startup import start_django
 
 if TYPE_CHECKING:
@@ -26,30 +28,25 @@ _ACTIONS = {
 }
 
 
+@flags.takes(*flags.FOR_IMPORT)
 def import_batch(
     study: Annotated[str, typer.Argument(help="The study's name or slug. It is created if there is none.")],
-    batch: files.BatchPath = None,
-    language: Annotated[str | None, typer.Option(help="For items whose table does not say.")] = None,
-    system: Annotated[str | None, typer.Option(help="A name for the batch's only system.")] = None,
-    new_version: Annotated[
-        bool, typer.Option("--new-version", help="Accept other audio under an existing system's name.")
-    ] = False,
+    batch: flags.BatchPath = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Check the batch, and import nothing.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
-    table: files.Tables = None,
-    audio: files.Audio = None,
-    pattern: files.FilePattern = "",
-    columns: files.Columns = "",
-    encoding: files.Encoding = "",
-    test_set: files.TestSet = "",
-    run: files.Run = "",
-    step: files.Step = None,
+    options: BatchOptions = flags.AS_LAID_OUT,
 ) -> None:
     """Add a batch of items and audio to a study, or the file that `score --out` wrote."""
+    from autometrics.reading.batches.sources import sources_from
     from autometrics.scoring.score_file import is_score_file
 
     if batch and is_score_file(batch):
-        given = {"--dry-run": dry_run, "--set": test_set, "--run": run, "--step": step is not None}
+        given = {
+            "--dry-run": dry_run,
+            "--set": options.test_set,
+            "--run": options.run,
+            "--step": options.step is not None,
+        }
         if flag := next(filter(given.get, given), None):
             raise InputError(f"{batch} is a file of scores, and {flag} is for batches. Leave it out.")
         import_scores(study, batch, as_json=as_json)
@@ -57,7 +54,7 @@ def import_batch(
     name = study.strip()
     if not 0 < len(name) <= 200:
         raise InputError("A study's name needs 1 to 200 characters.")
-    sources = files.sources_from(table, audio, pattern, columns, encoding, test_set, run, step)
+    sources = sources_from(options, may_leave=True)
     start_django()
     from annotation.imports.batches.importing import apply_plan, open_plan
     from annotation.models import Batch
@@ -70,9 +67,9 @@ def import_batch(
         open_plan(
             study=found,
             path=batch,
-            language=language,
-            system=system,
-            new_version=new_version,
+            language=options.language or None,
+            system=options.system or None,
+            new_version=options.new_version,
             progress=progress,
             sources=sources,
         ) as plan,
@@ -80,13 +77,15 @@ def import_batch(
         imported = not (dry_run or plan.errors)
         if imported:
             record = Batch(
-                study=found, name=batch.resolve().name if batch else plan.batch.name, new_version=new_version
+                study=found,
+                name=batch.resolve().name if batch else plan.batch.name,
+                new_version=options.new_version,
             )
             plan = apply_plan(plan, record, new_study="" if found else name, progress=progress)
             found = record.study
             if plan.adds_something:
                 audit.log_command(record.study, "imported", f"batch/{record.pk} ({record})")
-    files.say_how_read(plan.batch.read_as)
+    say_how_read(plan.batch.read_as)
     # Errors come last, where a long list leaves them on the screen.
     for problem in sorted(plan.problems, key=lambda problem: problem.severity == "error"):
         print(f"{problem.severity.capitalize()}: {problem}", file=sys.stderr)

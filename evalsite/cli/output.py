@@ -1,12 +1,11 @@
 """Writing a command's --out file."""
 
-import os
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
 
+from autometrics import storing
 from autometrics.errors import InputError
 
 _NOT_JSON = {".csv", ".tsv", ".jsonl", ".lst", ".xlsx", ".md", ".tex", ".html", ".svg", ".png", ".pdf"}
@@ -38,31 +37,20 @@ def check_writable(out: Path, *inputs: Path | None) -> None:
             raise InputError(f"--out would overwrite {read}, which this command reads. Name another file.")
     if out.is_dir():
         raise InputError(f"Cannot write {out}: it is a folder. Name a file with --out.")
-    with _explained(out), tempfile.TemporaryFile(dir=out.parent):
-        pass
+    with storing.explaining_failure(out):
+        out.parent.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=out.parent).close()
 
 
 def on_standard_error(line: str) -> None:
     print(line, file=sys.stderr)
 
 
-def write_whole(out: Path, pieces: Iterable[str] | Iterable[bytes]) -> None:
-    """An earlier file of that name survives a failure."""
-    draft = out.with_name(f".{out.name}.{os.getpid()}")
-    with _explained(out):
-        try:
-            with draft.open("wb") as file:
-                file.writelines(piece.encode() if isinstance(piece, str) else piece for piece in pieces)
-            draft.replace(out)
-        finally:
-            draft.unlink(missing_ok=True)
-    print(f"Wrote {out}.", file=sys.stderr)
+def say_how_read(lines: Iterable[str]) -> None:
+    for line in lines:
+        on_standard_error(line)
 
 
-@contextmanager
-def _explained(out: Path) -> Iterator[None]:
-    try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        yield
-    except OSError as error:
-        raise InputError(f"Cannot write {out}: {error.strerror}. Choose another file with --out.") from None
+def write_whole(out: Path, pieces: Iterable[str | bytes]) -> None:
+    storing.write_whole(out, pieces)
+    on_standard_error(f"Wrote {out}.")

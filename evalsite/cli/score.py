@@ -8,17 +8,15 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from autometrics.errors import InputError
-from autometrics.options import Options
+from autometrics.options import BatchOptions, Options
 from autometrics.text.markup import markup_note
-from evalsite.cli import model_options as flags
-from evalsite.cli import source_options as files
+from evalsite.cli import flags
 from evalsite.cli.output import check_json_out, on_standard_error, write_whole
 from evalsite.cli.progress import progress
 
 if TYPE_CHECKING:
     from autometrics.metrics.base import Metric, Summary
     from autometrics.reading.batches.contents import Batch
-    from autometrics.reading.batches.sources import Sources
     from autometrics.scoring.batch import BatchScores
 
 
@@ -28,28 +26,19 @@ _METRICS_HELP = (
 )
 
 
-@flags.takes(*flags.ALL)
+@flags.takes(*flags.ALL, *flags.FOR_READING)
 def score(
-    batch: files.BatchPath = None,
+    batch: flags.BatchPath = None,
     metrics: Annotated[str, typer.Option(help=_METRICS_HELP)] = "cer,wer",
-    language: Annotated[str | None, typer.Option(help="The items' language, such as en or zh.")] = None,
     out: Annotated[
         Path | None, typer.Option(help="Also write the JSON here, for `earwitness import`.")
     ] = None,
-    options: Options = flags.DEFAULTS,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, with every output's scores.")] = False,
-    table: files.Tables = None,
-    audio: files.Audio = None,
-    pattern: files.FilePattern = "",
-    columns: files.Columns = "",
-    encoding: files.Encoding = "",
-    test_set: files.TestSet = "",
-    run: files.Run = "",
-    step: files.Step = None,
+    options: Options = flags.DEFAULTS,
+    reading: BatchOptions = flags.AS_LAID_OUT,
 ) -> None:
     """Compute automatic metrics for a batch. Exits 1 if any output is missing or could not be scored."""
-    sources = files.sources_from(table, audio, pattern, columns, encoding, test_set, run, step)
-    scores, written = run_scoring(batch, metrics, language, options, sources, out=out, as_json=as_json)
+    scores, written = run_scoring(batch, metrics, options, reading, out=out, as_json=as_json)
     if as_json:
         print(written)
     else:
@@ -63,9 +52,8 @@ def score(
 def run_scoring(
     batch: Path | None,
     metrics: str,
-    language: str | None,
     options: Options,
-    sources: "Sources",
+    reading: BatchOptions,
     *,
     out: Path | None,
     as_json: bool,
@@ -74,12 +62,15 @@ def run_scoring(
     """All of the command but its printing, for `earwitness.score` too. Gives the JSON if it is wanted."""
     from autometrics.metrics import find_metrics
     from autometrics.reading.batches.reading import open_batch
+    from autometrics.reading.batches.sources import sources_from
     from autometrics.scoring.batch import warn_of_low_rates, warn_of_opposite_phase
 
     chosen = find_metrics(metrics.replace(" ", ",").split(","))
+    # Whoever runs a command owns the machine's files, so links and absolute paths are followed.
+    sources = sources_from(reading, may_leave=True)
     if out:
         check_json_out(out, batch, *sources.tables)
-    with open_batch(batch, language=language, sources=sources) as opened:
+    with open_batch(batch, language=reading.language or None, sources=sources) as opened:
         for line in opened.read_as:
             tell(line)
         if opened.errors or not opened.systems:

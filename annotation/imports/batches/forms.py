@@ -1,43 +1,28 @@
 """The upload page's forms."""
 
 from collections.abc import Callable
+from typing import Any
 
 from django import forms
 
+from annotation.option_fields import form_fields
 from autometrics.errors import InputError
-from autometrics.reading.batches.checkpoints import LAST_STEP
-from autometrics.reading.batches.sources import LONGEST_SET, LONGEST_SYSTEM, item_pattern
+from autometrics.options import BatchOptions
+from autometrics.reading.batches.sources import item_pattern
 from autometrics.reading.tables.encodings import stated_encoding
 from autometrics.text.languages import language_code
 
 
-class UploadForm(forms.Form):
-    """What a batch and a benchmark's run both take."""
+class OptionsForm(forms.Form):
+    offered: tuple[str, ...] = ()
+    """The names of the options that the form has, if not all."""
 
-    system = forms.CharField(
-        label="System name",
-        required=False,
-        max_length=200,
-        help_text="For a batch with one system. Left empty, each system is named after its folder.",
-    )
-    language = forms.CharField(
-        required=False,
-        max_length=40,
-        help_text="Such as en or zh, for items whose table does not say.",
-    )
-    new_version = forms.BooleanField(
-        label="Import as a new version",
-        required=False,
-        help_text="For other audio under an existing system's name. The earlier version keeps its results.",
-    )
-    columns = forms.CharField(
-        required=False,
-        max_length=300,
-        help_text="The fields of a table with no header, with _ for one to skip: id,_,text.",
-    )
-    encoding = forms.CharField(
-        required=False, max_length=40, help_text="Such as cp949, if the text comes out garbled."
-    )
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields = form_fields(BatchOptions, *self.offered) | self.fields
+
+    def clean_pattern(self) -> str:
+        return self._checked("pattern", lambda written: item_pattern(written).written)
 
     def clean_encoding(self) -> str:
         return self._checked("encoding", stated_encoding)
@@ -51,34 +36,6 @@ class UploadForm(forms.Form):
             return check(written) if written else ""
         except InputError as error:
             raise forms.ValidationError(str(error)) from error
-
-
-class OptionsForm(UploadForm):
-    test_set = forms.CharField(
-        required=False,
-        max_length=LONGEST_SET,
-        help_text="Such as test-zh, if the study has several. Each has its own ids and its own figures.",
-    )
-    run = forms.CharField(
-        label="Training run",
-        required=False,
-        max_length=LONGEST_SYSTEM,
-        help_text="If the system is a checkpoint, to draw it on the run's curve.",
-    )
-    step = forms.IntegerField(
-        required=False, min_value=0, max_value=LAST_STEP, help_text="The checkpoint's step in that run."
-    )
-    pattern = forms.CharField(
-        label="Pattern of the audio's names",
-        required=False,
-        max_length=300,
-        help_text="If files are not simply named after their items: {system}/*/gen_{item}_24k.wav. "
-        "It may also hold {set}, {take}, {run} and {step}.",
-    )
-    field_order = ["system", "language", "new_version", "test_set", "run", "step", "pattern"]
-
-    def clean_pattern(self) -> str:
-        return self._checked("pattern", lambda written: item_pattern(written).written)
 
 
 class StartForm(OptionsForm):

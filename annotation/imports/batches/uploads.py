@@ -19,10 +19,10 @@ from annotation.jobs.queue import Queue, enqueue
 from annotation.models import Batch, Job, Study
 from annotation.scoring.control import request_scoring
 from autometrics.errors import InputError
+from autometrics.options import BatchOptions, declared
 from autometrics.reading.batches.contents import Problem, Severity
 from autometrics.reading.batches.limits import LIMITS
-from autometrics.reading.batches.sources import Sources
-from autometrics.reading.layouts.texts import Hints
+from autometrics.reading.batches.sources import sources_from
 
 _Status = Batch.Status
 _ABANDONED_AFTER = timedelta(days=2)
@@ -132,6 +132,9 @@ def _start(batch: Batch, handler: str, status: str, *, when: Q, **fields: Any) -
 
 @contextmanager
 def _open_staged(batch: Batch) -> Iterator[Plan]:
+    options = BatchOptions(
+        **{name: getattr(batch, name) for name, each in declared(BatchOptions).items() if each.label}
+    )
     with (
         staging.fetch(batch) as path,
         open_plan(
@@ -142,13 +145,7 @@ def _open_staged(batch: Batch) -> Iterator[Plan]:
             new_version=batch.new_version,
             facts=staging.load_facts(batch),
             progress=_reporter(batch),
-            sources=Sources(
-                pattern=batch.pattern,
-                hints=Hints(batch.columns, batch.encoding or None),
-                test_set=batch.test_set,
-                run=batch.run,
-                step=batch.step,
-            ),
+            sources=sources_from(options, may_leave=False),
         ) as plan,
     ):
         yield plan

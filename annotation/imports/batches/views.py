@@ -91,7 +91,7 @@ def preview(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     keep_blind(request, study, study.items.all())
     found = [Problem(*problem) for problem in batch.problems]
     errors = sum(problem.severity == Severity.ERROR for problem in found)
-    options = {name: getattr(batch, name) for name in OptionsForm.base_fields}
+    options = {name: getattr(batch, name) for name in OptionsForm().fields}
     context = {
         "study": study,
         "batch": batch,

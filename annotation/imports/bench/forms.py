@@ -2,7 +2,7 @@ from typing import Any
 
 from django import forms
 
-from annotation.imports.batches.forms import UploadForm
+from annotation.imports.batches.forms import OptionsForm
 from annotation.models import Study
 from autometrics.suites import SUITES
 
@@ -23,9 +23,10 @@ def _inside_field(label: str) -> forms.CharField:
     return forms.CharField(label=label, required=False, max_length=200)
 
 
-class RunForm(UploadForm):
+class RunForm(OptionsForm):
     """A study that has its suite already needs only the responses."""
 
+    offered = ("language", "new_version", "columns", "encoding")
     system = forms.CharField(label="Model name", max_length=200)
     suite = forms.ChoiceField(choices=[("", "Choose one"), *((key, key) for key in SUITES)])
     dataset = _FilesField(

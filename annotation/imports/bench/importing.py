@@ -14,13 +14,13 @@ from annotation.listening.setup.lifecycle import update_drafts
 from annotation.models import Audio, Batch, Item, Output, ScoringSettings, Study, System, Turn
 from annotation.scoring.bench_items import item_fields
 from annotation.scoring.control import request_scoring
-from annotation.scoring.shared_cache import storable
 from annotation.studies.labels import labels_of, name_clash, next_version
 from annotation.studies.lifecycle import create_study
 from autometrics.audio.sound import AudioError, decode, file_hash
 from autometrics.errors import InputError
 from autometrics.reading.batches.contents import Problem, Severity, some_of
 from autometrics.reading.batches.limits import LIMITS
+from autometrics.storing import storable
 from autometrics.suites.data import BenchItem
 
 _LONGEST_NAME = 200

@@ -8,6 +8,7 @@ from annotation.listening.raters.identities import without_identities
 from annotation.models import AuditEntry, ListeningTest, Rater, Sitting
 from annotation.studies import audit
 from autometrics.errors import InputError
+from autometrics.storing import storable
 
 LONGEST_REASON = 300
 
@@ -58,7 +59,7 @@ def _subject_prefix(test_id: int) -> str:
 def _decide(rater: Rater, user: audit.Actor, action: str, reason: str) -> str:
     if locked_rater(rater).withdrawn:
         raise InputError(f"{rater} has withdrawn, so there are no ratings to decide on.")
-    reason = " ".join(reason.replace("\0", " ").split())
+    reason = " ".join(storable(reason, " ").split())
     if not reason:
         raise InputError("Give a reason, so that others can follow the decision.")
     if len(reason) > LONGEST_REASON:

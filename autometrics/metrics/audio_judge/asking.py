@@ -8,7 +8,7 @@ from typing import Any
 from autometrics.cache import Cache
 from autometrics.calling.model import Attempts, Model, NotSentError, Pace, Request
 from autometrics.errors import InputError
-from autometrics.judge.client import Reply, RequestError, storable, token_counts
+from autometrics.judge.client import Reply, RequestError, token_counts
 from autometrics.judge.judging import TOKEN_COUNTS, Case, judge_with
 from autometrics.judge.verdicts import reply_form
 from autometrics.metrics.audio_judge.listener import Listener
@@ -16,6 +16,7 @@ from autometrics.metrics.audio_judge.recording import Part, Recording, earlier_p
 from autometrics.metrics.audio_judge.rubrics import AudioRubric, Hears
 from autometrics.recipes import fingerprint
 from autometrics.samples import Failure, Measurement, Outcome, Sample
+from autometrics.storing import storable
 
 _SYSTEM = (
     "You are a listener in a test of speech. You get one recording and a JSON object. In the object, "
@@ -64,10 +65,10 @@ class _ModelJudge:
             raise RequestError("The request was not sent, because the run had stopped.") from None
         usage = answer.details.get("usage") or {}
         return Reply(
-            text=storable(answer.text),
-            refusal=storable(answer.refusal),
-            finish_reason=storable(answer.details.get("finish_reason")),
-            model=storable(answer.details.get("model")),
+            text=storable(str(answer.text or "")),
+            refusal=storable(str(answer.refusal or "")),
+            finish_reason=storable(str(answer.details.get("finish_reason") or "")),
+            model=storable(str(answer.details.get("model") or "")),
             **token_counts(usage),
             parameters=self._settings["parameters"],
         )

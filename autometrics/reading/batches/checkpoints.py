@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from decimal import Decimal
 
 from autometrics.errors import InputError
+from autometrics.options import LAST_STEP
 from autometrics.reading.batches.contents import Batch, Checkpoint, some_of
 
-LAST_STEP = 10**15
 _STEP = re.compile(r"\D*([0-9]{1,15}(?:\.[0-9]{1,6})?)(?:([km])(?![a-z]))?\D*", re.IGNORECASE)
 _TIMES = {"": 1, "k": 1000, "m": 1_000_000}
 

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from autometrics.audio.sound import AUDIO_SUFFIXES
 from autometrics.errors import InputError
+from autometrics.options import LONGEST_SET, LONGEST_SYSTEM
 from autometrics.ordering import natural_order
 from autometrics.reading.batches.cells import cell_text
 from autometrics.reading.batches.checkpoints import place_in_run
@@ -24,8 +25,6 @@ from autometrics.reading.batches.outputs import OutputFinder
 from autometrics.reading.batches.places import Places
 from autometrics.reading.batches.sources import (
     AS_UPLOADED,
-    LONGEST_SET,
-    LONGEST_SYSTEM,
     LONGEST_TAKE,
     Sources,
 )

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from autometrics.errors import InputError
+from autometrics.options import BatchOptions
 from autometrics.reading.layouts.texts import NO_HINTS, Hints
 from autometrics.reading.patterns import Pattern
 
 PATTERN_FIELDS = ("system", "item", "set", "take", "run", "step")
-LONGEST_SET, LONGEST_TAKE, LONGEST_SYSTEM = 100, 60, 200
+LONGEST_TAKE = 60
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,27 @@ class Sources:
 
 
 AS_UPLOADED = Sources()
+
+
+def sources_from(options: BatchOptions, *, may_leave: bool) -> Sources:
+    folders = []
+    for written in options.audio:
+        name, _, path = written.partition("=")
+        if not name.strip() or not path:
+            raise InputError(
+                f"--audio takes a system's name and its folder, as in ours=out/wavs, not '{written}'."
+            )
+        folders.append((name.strip(), Path(path)))
+    return Sources(
+        tables=[Path(table).expanduser() for table in options.table],
+        audio=folders,
+        pattern=options.pattern,
+        hints=Hints(options.columns, options.encoding or None),
+        may_leave=may_leave,
+        test_set=options.test_set,
+        run=options.run,
+        step=options.step,
+    )
 
 
 def item_pattern(written: str, fields: Sequence[str] = PATTERN_FIELDS) -> Pattern:

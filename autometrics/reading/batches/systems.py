@@ -6,9 +6,9 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
+from autometrics.options import LONGEST_SYSTEM
 from autometrics.reading.batches.contents import Batch
 from autometrics.reading.batches.files import suffix_of
-from autometrics.reading.batches.sources import LONGEST_SYSTEM
 from autometrics.reading.layouts.ids import Names
 
 _PROMPT_FOLDER = re.compile(r"(^|/)prompts?([-_ ]?(wav|audio)s?)?(/|$)", re.IGNORECASE)

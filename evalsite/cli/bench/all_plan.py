@@ -15,7 +15,7 @@ from urllib.parse import urlsplit
 from autometrics.errors import InputError
 from autometrics.options import Options
 from autometrics.reading.tables.text import open_text
-from evalsite.cli import model_options
+from evalsite.cli import flags
 
 _Part = TypeVar("_Part", "_File", "PlannedModel", "PlannedSuite", "PlannedTable")
 _MOST = {"concurrency": 256, "tries": 10, "timeout": 86_400}
@@ -185,9 +185,9 @@ def _check_keys(path: Path, models: Sequence[PlannedModel]) -> None:
 
 
 def _options(written: dict[str, Any], plan: Path) -> Options:
-    types = {name: type(getattr(Options, name, "")) for name in model_options.FOR_SUITES}
+    types = {name: type(getattr(Options, name, "")) for name in flags.FOR_SUITES}
     _check_settings(written, types, f"{plan}, [options]")
     files = {name: _beside(plan, written[name]) for name in ("rubric", "asr", "asr_zh") if written.get(name)}
     rubric = files.pop("rubric", None)
     local = {name: str(file) for name, file in files.items() if file.exists()}
-    return model_options.options_from(**{**written, **local, "rubric": rubric})
+    return flags.options_from(**{**written, **local, "rubric": rubric})

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from evalsite.cli.source_options import say_how_read
+from evalsite.cli.output import say_how_read
 
 if TYPE_CHECKING:
     from autometrics.reading.layouts.texts import Hints

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from autometrics.errors import InputError
-from evalsite.cli import model_options as flags
+from autometrics.options import Options
+from evalsite.cli import flags
 from evalsite.cli.bench.arguments import AsJson, Data, Language, open_suite, warn
 from evalsite.cli.progress import progress
 
@@ -88,14 +89,14 @@ def _speak(
 
 
 @build.command("translation")
+@flags.takes("judge_model", "judge_url")
 def _translation(
     out: _Out,
     sources: Annotated[list[str], typer.Option("--from", help="Source languages, such as en,zh.")],
     targets: Annotated[list[str], typer.Option("--to", help="Target languages, such as en,fr,ja.")],
     count: Annotated[int, typer.Option(min=1, help="Sentences in each direction.")] = 50,
     seed: Annotated[int, typer.Option(help="Another seed asks for other sentences.")] = 0,
-    judge_model: flags.JudgeModel = "",
-    judge_url: flags.JudgeUrl = "",
+    options: Options = flags.DEFAULTS,
     voice: _Voice = None,
     speech_url: _SpeechUrl = "",
     speech_model: _SpeechModel = "",
@@ -111,7 +112,7 @@ def _translation(
     directions = directions_between(sources, targets)
     with (
         _explained(),
-        ChatClient(find_endpoint(flags.options_from(judge_model=judge_model, judge_url=judge_url))) as client,
+        ChatClient(find_endpoint(options)) as client,
         open_voices(voice or [], url=speech_url, model=speech_model) as voices,
         Cache() as cache,
         progress("Writing") as show,

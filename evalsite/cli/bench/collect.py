@@ -11,8 +11,8 @@ import typer
 from evalsite.cli.bench import model_choice as choice
 from evalsite.cli.bench.arguments import AsJson, Data, Language, SuiteName, open_suite, warn
 from evalsite.cli.bench.transcribe import print_failures
+from evalsite.cli.flags import ColumnsOfEach, EncodingOfEach
 from evalsite.cli.progress import progress
-from evalsite.cli.source_options import ColumnsOfEach, EncodingOfEach
 
 if TYPE_CHECKING:
     from autometrics.calling.model import Model

@@ -8,8 +8,9 @@ import typer
 
 from autometrics.errors import InputError
 from evalsite.cli.bench.arguments import AsJson, Language, warn
+from evalsite.cli.flags import ColumnsOfEach, EncodingOfEach
+from evalsite.cli.output import say_how_read
 from evalsite.cli.progress import progress
-from evalsite.cli.source_options import ColumnsOfEach, EncodingOfEach, say_how_read
 from evalsite.startup import start_django
 
 

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING
 import typer
 
 from autometrics.options import Options
-from evalsite.cli import model_options as flags
+from evalsite.cli import flags
 from evalsite.cli.bench import model_choice as choice
 from evalsite.cli.bench.arguments import AsJson, Data, Language, SuiteName, open_suite
 from evalsite.cli.bench.collect import collect_into, exit_if_stopped, summary
 from evalsite.cli.bench.score import Chart, UseText, report_run, score_run
+from evalsite.cli.flags import ColumnsOfEach, EncodingOfEach
 from evalsite.cli.output import check_chart
-from evalsite.cli.source_options import ColumnsOfEach, EncodingOfEach
 
 if TYPE_CHECKING:
     from autometrics.calling.model import Model

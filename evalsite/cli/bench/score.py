@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from autometrics.options import Options
-from evalsite.cli import model_options as flags
+from evalsite.cli import flags
 from evalsite.cli.bench.arguments import AsJson, Data, Language, SuiteName, open_run_data, warn
 from evalsite.cli.bench.transcribe import log_beside, print_failures
-from evalsite.cli.output import check_chart, check_json_out, write_whole
+from evalsite.cli.flags import ColumnsOfEach, EncodingOfEach
+from evalsite.cli.output import check_chart, check_json_out, say_how_read, write_whole
 from evalsite.cli.progress import progress
-from evalsite.cli.source_options import ColumnsOfEach, EncodingOfEach, say_how_read
 
 if TYPE_CHECKING:
     from autometrics.reading.layouts.texts import Hints

@@ -4,8 +4,7 @@ import typing
 import pytest
 from openai.types.shared import chat_model
 
-from autometrics.judge.default import DEFAULT_JUDGE
-from autometrics.options import Options
+from autometrics.options import DEFAULT_JUDGE, Options
 from autometrics.scoring import doctor
 from autometrics.toolkit import Toolkit
 from tests.conftest import ROOT

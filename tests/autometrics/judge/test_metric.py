@@ -2,10 +2,9 @@ import numpy as np
 import pytest
 
 from autometrics.audio.sound import Sound
-from autometrics.judge.default import DEFAULT_JUDGE
 from autometrics.metrics import find_metrics
 from autometrics.metrics.judge_score import JudgeScore
-from autometrics.options import Options
+from autometrics.options import DEFAULT_JUDGE, Options
 from autometrics.samples import Failure, Sample, StoredAudio
 from autometrics.toolkit import Toolkit
 from autometrics.weights import ModelError

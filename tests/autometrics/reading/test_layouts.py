@@ -7,13 +7,14 @@ import pyarrow.parquet
 import pytest
 
 from autometrics.errors import InputError
+from autometrics.options import NORMALISERS
 from autometrics.reading.batches.reading import open_batch
 from autometrics.reading.batches.sources import Sources
 from autometrics.reading.layouts.texts import Hints
 from autometrics.suites import find_suite, read_suite
 from autometrics.suites.hints import share_hints
 from autometrics.suites.responses import read_responses
-from autometrics.text.edits import NORMALISERS, tokens_to_compare
+from autometrics.text.edits import tokens_to_compare
 from tests.autometrics.suites.by_rule import score, write
 from tests.batch_files import write_files
 

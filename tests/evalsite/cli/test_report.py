@@ -61,7 +61,7 @@ def test_bad_options_are_refused_with_the_cure(run, tmp_path):
         (["--chart", "matrix", "--out", tmp_path / "chart.tex"], ".svg, .png or .pdf"),
         (["--out", tmp_path / "metrics.svg"], "It has: means"),
         (["--json", "--out", tmp_path / "report.csv"], "name a .json file"),
-        (["--out", tmp_path / "folder.csv"], "Choose another file"),
+        (["--out", tmp_path / "folder.csv"], "it is a folder"),
     ]:
         with pytest.raises(InputError, match=cure):
             run(*words)

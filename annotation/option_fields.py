@@ -1,0 +1,51 @@
+"""The options of autometrics/options.py as the fields of a form, and of the API."""
+
+from typing import Any
+
+from django import forms
+from rest_framework import serializers
+
+from autometrics.options import Option, declared
+
+
+def form_fields(choices: type, *names: str) -> dict[str, forms.Field]:
+    """For those of `Options` or `BatchOptions` that pages offer, or only for the named ones."""
+    offered = [option for option in declared(choices).values() if option.label]
+    return {option.name: _form_field(option) for option in offered if not names or option.name in names}
+
+
+def _form_field(option: Option) -> forms.Field:
+    common: dict[str, Any] = {"label": option.label, "help_text": option.help, "required": False}
+    if option.choices:
+        return forms.ChoiceField(
+            choices=[(name, name) for name in option.choices], **common | {"required": True}
+        )
+    if option.is_file_text:
+        return forms.CharField(widget=forms.Textarea({"rows": 6}), **common)
+    if isinstance(option.default, bool):
+        return forms.BooleanField(**common)
+    if isinstance(option.default, str):
+        return forms.CharField(max_length=option.most, **common)
+    common["required"] = option.default is not None
+    return forms.IntegerField(min_value=option.least, max_value=option.most, **common)
+
+
+def api_fields(choices: type) -> dict[str, "serializers.Field[Any, Any, Any, Any]"]:
+    """They check only the types. The form then applies the rules."""
+    fields: dict[str, serializers.Field[Any, Any, Any, Any]] = {}
+    for name, option in declared(choices).items():
+        if not option.label:
+            continue
+        common: dict[str, Any] = {"help_text": option.help, "required": False}
+        if name == "test_set":
+            name, common["source"] = "set", name
+        if option.choices:
+            fields[name] = serializers.ChoiceField(option.choices, **common)
+        elif isinstance(option.default, bool):
+            fields[name] = serializers.BooleanField(**common)
+        elif isinstance(option.default, str):
+            most = None if option.is_file_text else option.most
+            fields[name] = serializers.CharField(allow_blank=True, max_length=most, **common)
+        else:
+            fields[name] = serializers.IntegerField(allow_null=option.default is None, **common)
+    return fields

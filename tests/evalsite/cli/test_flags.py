@@ -1,0 +1,52 @@
+import inspect
+from pathlib import Path
+
+import pytest
+
+import earwitness
+from annotation.option_fields import api_fields, form_fields
+from autometrics.options import BatchOptions, Options, declared
+from evalsite.cli import flags
+
+
+def test_flags_arrive_as_one_object_of_each_kind():
+    @flags.takes("asr", "judge_repeats", "audio", "columns")
+    def command(batch: str, options: Options, reading: BatchOptions):
+        return batch, options, reading
+
+    assert command("a", asr=Path("tiny"), judge_repeats=3, audio={"x": "/w"}, columns=["id", "text"]) == (
+        "a",
+        Options(asr="tiny", judge_repeats=3),
+        BatchOptions(audio=("x=/w",), columns="id,text"),
+    )
+    with pytest.raises(earwitness.Error, match="speaker"):
+        command("a", speaker="wavlm")
+
+
+def test_every_scoring_option_is_a_keyword_and_only_harmless_ones_are_on_pages_and_in_the_api():
+    keywords = inspect.signature(earwitness.score).parameters
+    assert all(option.keyword in keywords for option in declared(Options).values())
+    assert list(form_fields(Options)) == list(api_fields(Options))
+    assert "keep_markup" in form_fields(Options)
+    assert not [name for name in form_fields(Options) if name.endswith(("url", "function"))]
+    assert not {"table", "audio"} & {*form_fields(BatchOptions), *api_fields(BatchOptions)}
+
+
+@pytest.mark.parametrize(
+    ("given", "said"),
+    [
+        ({"asr": ["a"]}, "asr must be text or a path"),
+        ({"step": "100"}, "step must be a whole number"),
+        ({"judge_repeats": 0}, "from 1 to 20"),
+        ({"keep_markup": "no"}, "True or False"),
+        ({"table": 3}, "table must be text or a path"),
+        ({"audio": {"ours": 3}}, "audio must be text or a path"),
+        ({"normaliser": "kind"}, "Choose from: seed, lenient"),
+        ({"metrics": 3}, "a list of names, not 3"),
+        ({"batch": ["a", "b"]}, "Give a path"),
+        ({"metric": "wer"}, "metric"),
+    ],
+)
+def test_an_argument_of_the_wrong_shape_is_an_error_that_names_it(given, said):
+    with pytest.raises(earwitness.Error, match=said):
+        earwitness.score(**given)
