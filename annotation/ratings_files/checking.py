@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from annotation.ratings_files.columns import RatingColumns
 from annotation.ratings_files.header import SUMMARY_WORDS
-from annotation.ratings_files.scales import guess_scale, parse_scale
 from annotation.stats.table import Floats
 from autometrics.errors import InputError
 from autometrics.reading.tables.numbers import is_blank, parse_number
@@ -18,6 +17,9 @@ from autometrics.reading.tables.numbers import is_blank, parse_number
 _MOST_SHOWN = 10
 _MOST_SYSTEMS = 300
 _UNSEEN = re.compile(r"\x1b\[[\d;]*m|[\s\x00-\x1f\u200b-\u200f]|[.。]\Z")
+_NUMBER = r"([+-]?\d{1,9}(?:\.\d+)?)"
+_NARROW = ((1, 5), (-3, 3), (1, 7), (1, 10), (0, 10))
+_MOST_STRAYS = 0.1
 
 
 def refuse_rows(
@@ -126,3 +128,32 @@ def warn_of_lookalikes(read: RatingColumns) -> None:
                 f"These {role}s differ only in case, spacing or a full stop, and were kept apart: "
                 f"{'; '.join(groups[:_MOST_SHOWN])}{more}. If they are the same, spell them alike."
             )
+
+
+def parse_scale(text: str) -> tuple[float, float]:
+    found = re.fullmatch(rf"\s*{_NUMBER}\s*(?:to|\.\.|[-–:,\s])\s*{_NUMBER}\s*", text.replace("−", "-"))
+    if not found or float(found[1]) >= float(found[2]):
+        raise InputError(
+            f"'{text}' is not a scale. Give the lowest and highest score, as in 1-5 or '-3 to 3'."
+        )
+    return float(found[1]), float(found[2])
+
+
+def guess_scale(scores: Floats) -> tuple[float, float]:
+    """Strays stay outside the guess, so that a mistyped 55 is refused and does not widen it."""
+    if 0 <= scores.min() < 1 and scores.max() <= 1:
+        return 0, 1
+    if np.count_nonzero(scores > 10) * 2 > len(scores):
+        return 0, 100
+    for low, high in _NARROW:
+        if _are_strays(scores[(scores < low) | (scores > high)], len(scores)):
+            is_from_zero = high == 10 and (scores == 0).any()
+            return (0, high) if is_from_zero else (low, high)
+    # A harshly rated MUSHRA test still spreads over the scale; typing slips repeat a few values.
+    return (0, 100) if len(np.unique(scores[scores > 10])) > 10 else (1, 5)
+
+
+def _are_strays(outside: Floats, total: int) -> bool:
+    """Few, or all one value, as when 0, 9 or 99 stands for no answer."""
+    is_minority = len(outside) * 2 <= total
+    return is_minority and (len(outside) <= max(2, _MOST_STRAYS * total) or outside.min() == outside.max())

@@ -11,9 +11,8 @@ from autometrics.metrics.audiobox import AXES
 from autometrics.metrics.base import Metric
 from autometrics.metrics.base import Summary as Summary
 from autometrics.metrics.dnsmos import Dnsmos
-from autometrics.metrics.error_rates import CharacterErrorRate, WordErrorRate
+from autometrics.metrics.error_rates import CharacterErrorRate, PinyinErrorRate, WordErrorRate
 from autometrics.metrics.judge_score import JudgeScore
-from autometrics.metrics.pinyin_rate import PinyinErrorRate
 from autometrics.metrics.plugins import load_plugins
 from autometrics.metrics.speaker_similarity import SpeakerSimilarity
 from autometrics.metrics.utmos import Utmos

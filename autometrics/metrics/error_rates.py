@@ -1,11 +1,11 @@
-"""Character and word error rates of a transcript against the text that was to be spoken."""
+"""Error rates of a transcript against the text that was to be spoken."""
 
 import math
 import statistics
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict, fields, replace
 from typing import Any
 
 from autometrics.asr.batching import chunk_size
@@ -13,9 +13,11 @@ from autometrics.errors import InputError
 from autometrics.intervals import pooled_interval
 from autometrics.metrics.base import Metric, Summary, failure_from
 from autometrics.metrics.diagnosis.waveform import waveform_facts
+from autometrics.options import Options
 from autometrics.recipes import Recipe, fingerprint
 from autometrics.samples import Measurement, Outcome, Sample
 from autometrics.text.edits import (
+    Edits,
     count_edits,
     is_unspaced,
     normalise_seed,
@@ -23,6 +25,7 @@ from autometrics.text.edits import (
     tokens_to_compare,
 )
 from autometrics.text.markup import has_markup, markup_step, with_markup_step
+from autometrics.text.pinyin import KINDS, count_kinds, pinyin_version, without_homophones
 from autometrics.toolkit import Toolkit
 
 _COUNTS = ("substitutions", "deletions", "insertions", "reference_length")
@@ -151,3 +154,38 @@ class WordErrorRate(_ErrorRate):
     def _counts_words(self, language: str) -> bool:
         # Seed-TTS-Eval's "WER" for Mandarin takes each character as a word.
         return not is_unspaced(language)
+
+
+class PinyinErrorRate(CharacterErrorRate):
+    key = "pinyin"
+    label = "Pinyin error rate"
+    only_language = "zh"
+
+    def recipe(self, language: str, toolkit: Toolkit) -> Recipe:
+        by_character = super().recipe(language, toolkit)
+        return Recipe(
+            {**by_character.settings, "pinyin": pinyin_version()},
+            f"{by_character.description}; homophones are no error ({pinyin_version()})",
+        )
+
+    def measure(self, sample: Sample, toolkit: Toolkit) -> Measurement:
+        return _by_sound(super().measure(sample, toolkit), sample, toolkit.options)
+
+    def measure_all(self, samples: Sequence[Sample], toolkit: Toolkit) -> list[Outcome]:
+        return [
+            _by_sound(outcome, sample, toolkit.options) if isinstance(outcome, Measurement) else outcome
+            for sample, outcome in zip(samples, super().measure_all(samples, toolkit), strict=True)
+        ]
+
+    def estimate(self, measurements: Sequence[Measurement]) -> Summary:
+        summary = super().estimate(measurements)
+        kinds = {kind: sum(each.details[kind] for each in measurements) for kind in KINDS}
+        return replace(summary, totals=summary.totals | kinds)
+
+
+def _by_sound(by_character: Measurement, sample: Sample, options: Options) -> Measurement:
+    details, said = by_character.details, markup_step(options.keep_markup)
+    texts = said(sample.text), said(details["transcript"])
+    kinds = count_kinds(*tokens_to_compare(*texts, sample.language, options.normaliser, words=False))
+    edits = without_homophones(Edits(*(details[each.name] for each in fields(Edits))), kinds["homophone"])
+    return Measurement(edits.rate, {**details, **asdict(edits), **kinds, "runaway": edits.rate > 100})

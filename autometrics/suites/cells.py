@@ -1,4 +1,4 @@
-"""A benchmark table's cells as text, lists, flags and languages, however they were saved."""
+"""A benchmark table's cells as text, lists, flags, languages and responses, however they were saved."""
 
 import json
 import re
@@ -11,13 +11,21 @@ from typing import NoReturn
 
 from autometrics.errors import InputError
 from autometrics.reading.tables.text import TableError
+from autometrics.storing import storable
 from autometrics.text.languages import language_code
-from autometrics.text.scripts import languages_by_script
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff\ufeff\u200b]")
 _TRUE = ("true", "yes", "y", "t", "x", "1", "1.0", "是")
 _FALSE = ("", "false", "no", "n", "f", "0", "0.0", "否", "-", "n/a", "na", "null", "none")
 _language_code = cache(language_code)
+# In order of preference.
+_HOLDERS = (
+    *("content", "text", "output_text", "transcript", "response", "answer"),
+    *("message", "messages", "parts"),
+)
+_ALTERNATIVES = ("choices", "candidates")
+_MODEL_ROLES = ("assistant", "model")
+_NOT_SAID = ("thinking", "redacted_thinking", "reasoning")
 
 
 @contextmanager
@@ -70,6 +78,39 @@ def cell_path(cell: object) -> str:
     return cell_text(cell).replace("\\", "/")
 
 
-def guess_language(text: str) -> str:
-    """By script alone: Latin letters are taken for English, and a script that tells nothing is an error."""
-    return languages_by_script([text])[0]
+def response_text(cell: object) -> str:
+    """Numbers and lists of labels stay as JSON. Raises InputError, worded to follow a file and a line."""
+    if (said := unwrapped(cell)) is None:
+        return ""
+    # Fixed-width exports pad with NULs, which would count as wrong characters.
+    return storable(said, "") if isinstance(said, str) else json.dumps(said, ensure_ascii=False)
+
+
+def unwrapped(cell: object) -> object:
+    """A message's text, or else the cell as it is. Raises as `response_text` does."""
+    if isinstance(cell, dict):
+        return _of_object(cell)
+    if isinstance(cell, list) and any(isinstance(each, dict) for each in cell):
+        turns = [each for each in cell if isinstance(each, dict) and "role" in each]
+        return _of_object(turns[-1]) if turns else " ".join(filter(None, map(response_text, cell)))
+    return cell
+
+
+def _of_object(message: dict[str, object]) -> str:
+    if (role := message.get("role", "assistant")) not in _MODEL_ROLES:
+        raise InputError(f"has a response whose role is '{role}'. Give the assistant's message or its text.")
+    if message.get("type") in _NOT_SAID or message.get("thought") is True:
+        return ""
+    held = [message[key] for key in _HOLDERS if key in message]
+    # A spoken chat message has no content.
+    if isinstance(audio := message.get("audio"), dict) and "transcript" in audio:
+        held.append(audio["transcript"])
+    for key in _ALTERNATIVES:
+        if isinstance(offered := message.get(key), list) and offered and isinstance(offered[0], dict):
+            held.append(offered[0])
+    if not held:
+        raise InputError(
+            f"has a response that is a JSON object with no text in it (its keys: {', '.join(message)[:80]}). "
+            "Give the response as a string, or put it under 'text'."
+        )
+    return next(filter(None, map(response_text, held)), "")

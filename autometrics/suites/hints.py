@@ -10,7 +10,7 @@ from autometrics.reading.layouts.texts import Hints
 from autometrics.reading.tables.text import TableError, read_lines, text_encoding
 from autometrics.suites.asr import references
 from autometrics.suites.base import Suite
-from autometrics.suites.response_table import COLUMNS
+from autometrics.suites.responses import COLUMNS
 
 
 def share_hints(

@@ -10,10 +10,9 @@ from autometrics.errors import InputError
 from autometrics.judge.choices import read_choices
 from autometrics.recipes import Recipe
 from autometrics.samples import Failure, Measurement, Outcome
-from autometrics.suites.amounts import amounts_in, spelled
+from autometrics.suites.amounts import amounts_in, spelled, without_hedges
 from autometrics.suites.base import Prompt
 from autometrics.suites.data import BenchItem, Dataset
-from autometrics.suites.hedges import without_hedges
 from autometrics.suites.judged import JudgedSuite
 from autometrics.suites.mentions import Vocabulary, stated_answer, words_of
 from autometrics.suites.plain import read_plain

@@ -15,12 +15,10 @@ from autometrics.reading.tables.text import TableError
 from autometrics.recipes import Recipe
 from autometrics.samples import Measurement, Outcome
 from autometrics.suites.base import Extras, Graded, Prompt, Suite, TextTable
-from autometrics.suites.boxed import last_boxes
-from autometrics.suites.cells import at_line
+from autometrics.suites.cells import at_line, unwrapped
 from autometrics.suites.data import BenchItem, Dataset
 from autometrics.suites.layout import reply_name
 from autometrics.suites.mentions import Vocabulary, stated_answer, words_of
-from autometrics.suites.messages import unwrapped
 from autometrics.toolkit import Toolkit
 
 _COLUMNS = {"sub_category": ["subcategory"], "model_output": ["model_prediction"], "audio_id": ["audio"]}
@@ -29,6 +27,11 @@ _GROUPS = ("task", "difficulty", "category", "sub-category")
 _LETTER = re.compile(
     r"\W*(?:(?i:option|choice)\s+\(?([A-Za-z])\b|([A-Za-z])\s*(?:[.):\]*]+(?=\s|$)|$))(.*)", re.DOTALL
 )
+# A "\b" that was written into JSON unescaped is read as a backspace.
+_BOX = re.compile(r"(?:\\boxed|\x08oxed|\\fbox)\s*\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*)\}")
+_STYLE = re.compile(r"(?:\\t|\t)ext[a-z]*|\\(?:math[a-z]+|mbox|bf|rm|it|displaystyle|left|right)\b|[{}$]")
+_SPACE = re.compile(r"\\(?:q?quad\b|[ ,;:!])|~")
+_BETWEEN_ALTERNATIVES = re.compile(r"(?:[\s$,/、]|\\[()]|or|and|maybe|或者?|和)*")
 
 
 def matches_as_published(response: str, answer: str, choices: Sequence[str]) -> bool:
@@ -185,3 +188,17 @@ def _careful(graded: Sequence[Graded]) -> dict[str, float]:
 
 
 SUITE = _Mmau()
+
+
+def last_boxes(reply: str) -> tuple[list[str], str]:
+    """The last box's plain text, with that of any boxes offered beside it; and what follows them."""
+    texts: list[str] = []
+    end = 0
+    for box in _BOX.finditer(reply):
+        text = _SPACE.sub(" ", _STYLE.sub("", box[1])).replace("\\sharp", "#").replace("\\", "").strip()
+        if text:  # an empty one only repeats the instruction
+            if not _BETWEEN_ALTERNATIVES.fullmatch(reply[end : box.start()]):
+                texts = []
+            texts.append(text)
+            end = box.end()
+    return texts, reply[end:]

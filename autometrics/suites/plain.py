@@ -1,7 +1,7 @@
 """Our own table of items, which `bench build` writes and which is easy to make in a spreadsheet."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -16,10 +16,11 @@ from autometrics.suites.cells import (
     cell_list,
     cell_path,
     cell_text,
+    response_text,
 )
 from autometrics.suites.data import BenchItem, Dataset
-from autometrics.suites.messages import response_text
-from autometrics.text.scripts import languages_by_script
+from autometrics.suites.mentions import words_of
+from autometrics.text.languages import languages_by_script
 
 PREDICTION_NAMES = ("model_output", "model_prediction")
 
@@ -144,3 +145,32 @@ def _evened(items: list[BenchItem]) -> list[BenchItem]:
         replace(item, groups=item.groups or rest, file_name=item.file_name if owners[stem] == 1 else "")
         for item, stem in zip(items, stems, strict=True)
     ]
+
+
+def labels_of(item: BenchItem) -> Sequence[str]:
+    """The gold labels."""
+    labels: Sequence[str] = item.facts.get("references", [item.reference])
+    return labels
+
+
+def read_labelled(path: Path, language: str | None) -> Dataset:
+    """A plain table. `dog` and `Dog` are one label, and it is the category of an item that has none."""
+    table = require_references(read_plain(path, language), path)
+    spellings: dict[tuple[str, ...], str] = {}
+    by_language: dict[str, set[str]] = {}
+    for item in table.items:
+        for label in (*labels_of(item), *item.facts.get("choices", ())):
+            by_language.setdefault(item.language, set()).add(spellings.setdefault(words_of(label), label))
+    choices = {code: sorted(labels) for code, labels in by_language.items()}
+    items = []
+    for item in table.items:
+        gold, own = (
+            [spellings[words_of(label)] for label in labels]
+            for labels in (labels_of(item), item.facts.get("choices", ()))
+        )
+        offered = list(dict.fromkeys([*own, *gold])) if own else choices[item.language]
+        facts = {**item.facts, "references": gold, "choices": offered}
+        items.append(
+            replace(item, reference="; ".join(gold), facts=facts, groups={"category": gold[0], **item.groups})
+        )
+    return replace(table, items=items)

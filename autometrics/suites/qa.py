@@ -8,10 +8,9 @@ from typing import Any
 from autometrics.errors import InputError
 from autometrics.reading.tables.rows import read_table
 from autometrics.suites.base import Prompt
-from autometrics.suites.cells import at_line, cell_language, cell_list, cell_path, cell_text
+from autometrics.suites.cells import at_line, cell_language, cell_list, cell_path, cell_text, response_text
 from autometrics.suites.data import BenchItem, Dataset
 from autometrics.suites.judged import TenPointSuite
-from autometrics.suites.messages import response_text
 from autometrics.suites.plain import PREDICTION_NAMES, is_plain, read_plain, with_languages
 
 _COLUMNS = {

@@ -5,11 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from autometrics.text.alternations import alternation_readings, has_alternations
 from autometrics.text.chinese import simplified
 from autometrics.text.numerals import number_readings
 from autometrics.text.spelling import is_punctuation, lower_case, plain_forms, spoken_letters
-from autometrics.text.ways_to_read import closest_readings, usual_reading, without_marks
+from autometrics.text.ways_to_read import (
+    alternation_readings,
+    closest_readings,
+    has_alternations,
+    usual_reading,
+    without_marks,
+)
 
 _UNSPACED = frozenset({"bo", "ja", "km", "lo", "my", "th", "yue", "zh"})
 # The languages that Seed-TTS-Eval defines its rules for.

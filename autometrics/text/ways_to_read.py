@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from autometrics.errors import InputError
+
 # Unicode keeps these code points for a program's own use, so no real text holds them.
 OPEN, OR, CLOSE = MARKS = "\ufdd0\ufdd1\ufdd2"
 _MARK = re.compile(f"([{MARKS}])")
@@ -13,6 +15,7 @@ _MARK = re.compile(f"([{MARKS}])")
 _ORIGIN_BITS = 32
 
 Tokeniser = Callable[[str], list[str]]
+_MARKS = {"{": OPEN, "/": OR, "}": CLOSE}
 
 
 def either(*readings: str) -> str:
@@ -94,3 +97,28 @@ class _Row:
             new if won else old for old, new, won in zip(self.trails, rival.trails, better, strict=True)
         ]
         return _Row(self.other, self.errors.clip(max=rival.errors), trails)
+
+
+def has_alternations(text: str) -> bool:
+    """For a text from any file: only sclite's own spacing counts, as braces can be a text's own."""
+    return bool(re.search(r"\{ [^{}]+ / [^{}]+ \}", text))
+
+
+def parse_alternations(text: str) -> list[str]:
+    """sclite's `{ a / b / @ }` stands for a, b or nothing. Gives text and marks, or raises InputError."""
+    # Where the line spaces its slashes, as sclite asks, "and/or" is a word.
+    slash = r"(?<!\S)/|/(?!\S)" if " / " in text else "/"
+    pieces, depth = [], 0
+    for piece in re.split(f"([{{}}]|{slash})", without_marks(text)):
+        depth += (piece == "{") - (piece == "}")
+        if depth < 0:
+            break
+        pieces.append(piece if piece == "/" and not depth else _MARKS.get(piece, piece))
+    if depth:
+        raise InputError("has an alternation whose braces do not pair up. Write it as { a / b / @ }.")
+    return pieces
+
+
+def alternation_readings(text: str, clean: Callable[[str], str]) -> str:
+    """`clean` must drop the @, as it does any punctuation."""
+    return " ".join(piece if piece in _MARKS.values() else clean(piece) for piece in parse_alternations(text))

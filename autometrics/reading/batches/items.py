@@ -30,8 +30,7 @@ from autometrics.reading.layouts.texts import NO_HINTS, RECORDING, SPAN, Embedde
 from autometrics.reading.tables.rows import Row
 from autometrics.reading.tables.text import TableError
 from autometrics.text.dialogue import script_turns
-from autometrics.text.languages import language_code
-from autometrics.text.scripts import languages_by_script
+from autometrics.text.languages import language_code, languages_by_script
 
 _SET_NAMES = ("set", "test_set")
 _TAKE_NAMES = ("take", "seed")

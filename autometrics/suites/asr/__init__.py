@@ -12,15 +12,14 @@ from autometrics.options import Options
 from autometrics.reading.layouts.texts import Hints
 from autometrics.recipes import Recipe
 from autometrics.samples import Failure, Measurement, Outcome
-from autometrics.suites.asr.reading import read_corpora
+from autometrics.suites.asr.corpora import read_corpora
 from autometrics.suites.asr.tokens import cleaned, split_tokens
 from autometrics.suites.base import Extras, Graded, Prompt, Suite, TextTable
 from autometrics.suites.data import BenchItem, Dataset
-from autometrics.text.alternations import alternation_readings
 from autometrics.text.edits import Edits, Stretch, align, count_edits, is_unspaced, normaliser_version
 from autometrics.text.markup import has_markup, markup_note, markup_step, spoken, with_markup_step
 from autometrics.text.pinyin import KINDS, count_kinds, pinyin_version, without_homophones
-from autometrics.text.ways_to_read import closest_readings
+from autometrics.text.ways_to_read import alternation_readings, closest_readings
 from autometrics.toolkit import Toolkit
 
 _COUNTS = ("substitutions", "deletions", "insertions", "reference_length")

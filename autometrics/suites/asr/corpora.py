@@ -1,14 +1,103 @@
-"""LibriSpeech, AIShell-1 and WenetSpeech, as they unpack. Where there are test splits, only they are read."""
+"""Recognition corpora as they unpack: LibriSpeech, AIShell-1, WenetSpeech and Kaldi's folders.
+
+Where there are test splits, only they are read.
+"""
 
 import codecs
+import math
+import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from autometrics.errors import InputError
-from autometrics.suites.asr.kaldi import id_lines
+from autometrics.reading.layouts.lines import unquoted
+from autometrics.reading.layouts.sets import set_names
+from autometrics.reading.layouts.texts import NO_HINTS, Hints
+from autometrics.reading.tables.text import ASIDES, TableError, read_lines
+from autometrics.suites.asr.references import read_references
+from autometrics.suites.asr.tokens import tokens_of
 from autometrics.suites.data import BenchItem, Dataset
-from autometrics.suites.layout import files_under, left_out
+from autometrics.suites.layout import audio_root, files_under, left_out
+from autometrics.suites.plain import is_plain, plain_table
+
+
+def read_corpora(path: Path, language: str | None, hints: Hints = NO_HINTS) -> Dataset:
+    parts = list(_folder(path, language, hints)) if path.is_dir() else [_file(path, language, hints)]
+    if not parts:
+        raise InputError(
+            f"{path} holds no LibriSpeech *.trans.txt, AIShell transcript, WenetSpeech.json, Kaldi 'text', "
+            "Parquet, metadata.csv or items.jsonl. Name a corpus's folder, or its list of references."
+        )
+    items, wordless = [], []
+    for item in (item for part in parts for item in part.items):
+        if tokens_of(item.reference, item.language):
+            items.append(item)
+        else:
+            wordless.append(item.key)
+    warnings = [warning for part in parts for warning in part.warnings]
+    notes = [note for part in parts for note in part.notes]
+    read_as = [line for part in parts for line in part.read_as]
+    listed = [item.key for part in parts for item in part.items] if wordless else []
+    return Dataset(
+        items, [*warnings, *left_out("their reference has no words", wordless)], notes, read_as, listed
+    )
+
+
+def _file(path: Path, language: str | None, hints: Hints = NO_HINTS) -> Dataset:
+    if path.name.endswith(".trans.txt"):
+        return read_librispeech([path], language)
+    if path.name.startswith("aishell_transcript"):
+        return read_aishell(path, language)
+    if path.name in ("text", "wav.scp", "segments"):
+        return read_kaldi(path.parent, language, hints)
+    if _is_wenetspeech(path):
+        return read_wenetspeech(path, language)
+    return read_references(path, language, hints)
+
+
+def _folder(folder: Path, language: str | None, hints: Hints) -> Iterator[Dataset]:
+    if is_plain(folder):
+        yield read_references(plain_table(folder), language, hints, corpus=folder.resolve().stem)
+        return
+    whole = folder.absolute()
+    if whole.parent.name == "wav" and (above := sorted(whole.parents[1].glob("transcript/aishell_*.txt"))):
+        yield read_aishell(above[0], language, split=whole.name)
+        return
+    files = files_under(folder)
+    if chapters := [file for file in files if file.name.endswith(".trans.txt")]:
+        yield read_librispeech(chapters, language)
+    for file in files:
+        if file.name.lower().startswith(("aishell_transcript", "wenetspeech")) and file.suffix in (
+            ".txt",
+            ".json",
+        ):
+            yield _file(file, language)
+        elif file.name == "text" and (file.parent == folder or not (folder / "text").is_file()):
+            yield read_kaldi(file.parent, language, hints)
+    if not chapters and not any(file.name == "text" for file in files):
+        yield from _lists(folder, files, language)
+
+
+def _lists(folder: Path, files: list[Path], language: str | None) -> Iterator[Dataset]:
+    """Hugging Face's shards, of the test splits if there are any, or LJSpeech's or Seed-TTS's list."""
+    shards = [file for file in files if file.suffix == ".parquet"]
+    tests = [file for file in shards if "test" in file.relative_to(folder).as_posix()] or shards
+    for shard, name in zip(tests, set_names(tests), strict=True):
+        yield read_references(shard, language, corpus=name or folder.resolve().name)
+    for name in () if shards else ("metadata.csv", "meta.lst"):
+        if (folder / name).is_file():
+            yield read_references(folder / name, language, corpus=folder.resolve().name)
+
+
+def _is_wenetspeech(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            head = file.read(1 << 16)
+    except OSError as error:
+        raise InputError(f"{path} cannot be read ({error.strerror}).") from error
+    return b'"audios"' in head.replace(b"\0", b"")
 
 
 def read_librispeech(chapters: Sequence[Path], language: str | None) -> Dataset:
@@ -59,7 +148,7 @@ def read_wenetspeech(path: Path, language: str | None) -> Dataset:
     """Streams the file, and keeps the segments of its TEST subsets, or else of DEV."""
     tests: list[BenchItem] = []
     development: list[BenchItem] = []
-    for number, recording in enumerate(_recordings(path), 1):
+    for number, recording in enumerate(_wenetspeech_recordings(path), 1):
         try:
             for segment in recording.get("segments") or ():
                 for subset in segment.get("subsets") or ():
@@ -85,7 +174,7 @@ def _librispeech_split(chapter: Path) -> str:
     return next((name for name in folders if name.startswith(("test-", "dev-", "train-"))), "")
 
 
-def _recordings(path: Path) -> Iterator[Any]:
+def _wenetspeech_recordings(path: Path) -> Iterator[Any]:
     import ijson
 
     with path.open("rb") as file:
@@ -111,3 +200,65 @@ def _segment(segment: dict[str, Any], audio: Path, subset: str, language: str) -
         audio=audio,
         span=(start, end),
     )
+
+
+def id_lines(path: Path, language: str | None = None) -> dict[str, tuple[int, str]]:
+    """Each id, with its line's number and the rest of that line: for a file that is known to be such."""
+    lines = [(n, line.strip()) for n, line in read_lines(path, language=language)]
+    lines = [(n, line) for n, line in lines if not line.startswith(ASIDES) and line.strip(",;|")]
+    separator = next(
+        (mark for mark in "\t|,;" if all(re.match(rf"[^\s{mark}]+ *[{mark}]", line) for _, line in lines)),
+        None,
+    )
+    found: dict[str, tuple[int, str]] = {}
+    for number, line in lines:
+        key, *rest = (unquoted(cell) for cell in line.split(separator, 1))
+        if key in found:
+            raise TableError(str(path), number, f"repeats the id '{key}' of line {found[key][0]}. Keep one.")
+        found[key] = number, "".join(rest)
+    return found
+
+
+def read_kaldi(folder: Path, language: str | None, hints: Hints = NO_HINTS) -> Dataset:
+    dataset = read_references(folder / "text", language, hints, corpus=folder.resolve().name)
+    if not (folder / "wav.scp").exists():
+        return dataset
+    recordings = _recordings(folder / "wav.scp")
+    segments = _segments(folder / "segments") if (folder / "segments").exists() else {}
+    placed = []
+    for item in dataset.items:
+        recording, span = segments.get(item.key, (item.key, None))
+        placed.append(replace(item, audio=recordings.get(recording), span=span, file_name=""))
+    silent = [item.key for item in placed if item.audio is None]
+    warnings = [f"wav.scp has no audio for {len(silent):,}, such as {silent[0]}."] if silent else []
+    return replace(dataset, items=placed, warnings=warnings)
+
+
+def _recordings(path: Path) -> dict[str, Path]:
+    entries = id_lines(path)
+    for number, written in entries.values():
+        if "|" in (written[:1], written[-1:]) or written == "-":
+            reason = "is a command, and Earwitness runs none. Convert the audio, and give each file's path."
+            raise TableError(str(path), number, reason)
+        if not written or re.search(r"\.ark:\d+$", written):
+            raise TableError(str(path), number, "names no audio file. Give an id, then one file's path.")
+    # Kaldi's paths are relative to the recipe's folder, which is above the data's.
+    relative = next((written for _, written in entries.values() if not Path(written).is_absolute()), ".")
+    root = audio_root(path, relative)
+    return {key: root / written for key, (_, written) in entries.items()}
+
+
+def _segments(path: Path) -> dict[str, tuple[str, tuple[float, float] | None]]:
+    found: dict[str, tuple[str, tuple[float, float] | None]] = {}
+    for key, (number, rest) in id_lines(path).items():
+        try:
+            recording, first, last, *_ = rest.split()
+            start, end = float(first), float(last)
+        except ValueError:
+            recording, start, end = "", math.nan, math.nan
+        whole = (start, end) == (0, -1)
+        if not whole and not 0 <= start < end < math.inf:
+            reason = "needs an id, a recording, a start and a later end in seconds, such as 'a1 a 0.5 2.0'."
+            raise TableError(str(path), number, reason)
+        found[key] = recording, None if whole else (start, end)
+    return found

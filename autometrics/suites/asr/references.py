@@ -27,7 +27,7 @@ from autometrics.suites.cells import at_line, cell_text
 from autometrics.suites.data import BenchItem, Dataset
 from autometrics.suites.layout import audio_root
 from autometrics.suites.plain import plain_dataset
-from autometrics.text import alternations
+from autometrics.text.ways_to_read import parse_alternations
 
 _REFERENCES = ("reference", "references", "reference_answer", "gold_answer", "gold", "target_text")
 COLUMNS = Columns(
@@ -126,5 +126,5 @@ def _facts(texts: Texts, item: BenchItem, path: Path, line: int) -> Mapping[str,
     if not texts.has_alternations or "{" not in item.reference:
         return item.facts
     with at_line(path, line):
-        alternations.parse(item.reference)
+        parse_alternations(item.reference)
     return {**item.facts, "alternations": True}

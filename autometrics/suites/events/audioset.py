@@ -1,4 +1,4 @@
-"""AudioSet's lists of segments, with the label names that come beside them."""
+"""AudioSet's lists of segments, and sets such as CochlScene that have a folder of clips for each class."""
 
 import re
 from collections import Counter
@@ -10,7 +10,7 @@ from autometrics.errors import InputError
 from autometrics.reading.tables.rows import read_table
 from autometrics.reading.tables.text import TableError, read_lines
 from autometrics.suites.data import BenchItem, Dataset
-from autometrics.suites.layout import files_under
+from autometrics.suites.layout import files_under, left_out
 
 _NAMES = "class_labels_indices.csv"
 # A spreadsheet spreads the quoted labels over several cells, so the line's tail is searched for their ids.
@@ -100,3 +100,35 @@ def _branches(names: Mapping[str, str]) -> dict[str, str]:
     for label_id, name in names.items():
         current = branches[label_id] = _BRANCHES.get(name, current)
     return branches
+
+
+def read_class_folders(folder: Path, language: str) -> Dataset:
+    """Where there are several splits, the test split."""
+    clips = [file for file in files_under(folder) if file.suffix.lower() in AUDIO_SUFFIXES]
+    splits = sorted({clip.parent.parent for clip in clips if clip.parent != folder})
+    chosen = [split for split in splits if split.name.lower() == "test"] or splits
+    if len(chosen) > 1:
+        raise InputError(f"{folder} has both {chosen[0]} and {chosen[1]}. Name the split to use.")
+    clips = [clip for clip in clips if clip.parent.parent in chosen]
+    labels = {name: re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", name) for name in {c.parent.name for c in clips}}
+    if len(labels) < 2:
+        raise InputError(
+            f"{folder} holds no AudioSet segments, no items.jsonl, and no folder of clips for each class, "
+            "such as CochlScene's Test/Bus and Test/Cafe."
+        )
+    facts = {"choices": sorted(labels.values())}
+    items = [
+        BenchItem(
+            key=f"{clip.parent.name}/{clip.stem}",
+            language=language,
+            reference=labels[clip.parent.name],
+            facts=facts,
+            groups={"category": labels[clip.parent.name]},
+            audio=clip,
+            file_name=f"{clip.parent.name}/{clip.name}",
+        )
+        for clip in clips
+    ]
+    return Dataset(
+        items, left_out("they are not the test split", [s.name for s in splits if s not in chosen])
+    )

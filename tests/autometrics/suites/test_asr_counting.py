@@ -9,8 +9,8 @@ from autometrics.options import Options
 from autometrics.suites import find_suite
 from autometrics.suites.data import BenchItem
 from autometrics.suites.results import summarise_suite
-from autometrics.text.alternations import parse
 from autometrics.text.edits import count_edits
+from autometrics.text.ways_to_read import parse_alternations
 
 SUITE = find_suite("asr")
 
@@ -103,4 +103,4 @@ def test_hundreds_of_alternations_are_no_trouble():
 @pytest.mark.parametrize("text", ["a { b / c", "a } b {"])
 def test_unpaired_braces_are_refused(text):
     with pytest.raises(InputError, match="braces"):
-        parse(text)
+        parse_alternations(text)

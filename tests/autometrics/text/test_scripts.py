@@ -3,7 +3,7 @@ import pytest
 from autometrics.errors import InputError
 from autometrics.reading.batches.reading import open_batch
 from autometrics.suites import read_suite
-from autometrics.text.scripts import languages_by_script
+from autometrics.text.languages import languages_by_script
 from tests.batch_files import write_files
 
 
