@@ -14,19 +14,23 @@ _USUAL_PORTS = {"http": ":80", "https": ":443"}
 _CONNECT_SECONDS = 10
 
 
-def public_site() -> tuple[str, str]:
-    """The origin and the host in EARWITNESS_URL, both blank if it is not set."""
-    url = os.environ.get("EARWITNESS_URL", "").strip()
-    if not url:
-        return "", ""
+def origin_of(url: str, name: str) -> str:
+    """As a browser would send it, or blank for no address. `name` is the variable or option that gave it."""
+    if not (url := url.strip()):
+        return ""
     site = _SITE.fullmatch(url.lower())
     if site is None:
-        raise InputError(
-            f"EARWITNESS_URL must look like https://listen.example.org, with no path, not '{url}'."
-        )
+        raise InputError(f"{name} must look like https://listen.example.org, with no path, not '{url}'.")
     # Browsers leave the usual port out of the origin that they send.
     port = (site["port"] or "") if site["port"] != _USUAL_PORTS[site["scheme"]] else ""
-    return f"{site['scheme']}://{site['host']}{port}", site["host"]
+    return f"{site['scheme']}://{site['host']}{port}"
+
+
+def public_site() -> tuple[str, str]:
+    """The origin and the host in EARWITNESS_URL, both blank if it is not set."""
+    origin = origin_of(os.environ.get("EARWITNESS_URL", ""), "EARWITNESS_URL")
+    site = _SITE.fullmatch(origin)
+    return origin, site["host"] if site else ""
 
 
 def whole_number(name: str, default: int) -> int:

@@ -4,6 +4,7 @@ import errno
 import os
 import socket
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from django.conf import settings
 
@@ -15,7 +16,13 @@ _EVERY_ADDRESS = frozenset({"0.0.0.0", "::"})
 _BACKLOG = 2048
 
 
-def listen(host: str, port: int) -> socket.socket:
+class RatersPort(NamedTuple):
+    listener: socket.socket
+    origin: str
+    """What raters' links begin with."""
+
+
+def listen(host: str, port: int, option: str = "--port") -> socket.socket:
     """The supervisor holds the socket, so visitors wait rather than fail while the web process restarts."""
     host = host.strip("[]")
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
@@ -24,10 +31,10 @@ def listen(host: str, port: int) -> socket.socket:
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
             raise InputError(
-                f"Port {port} is in use. Stop what uses it, or choose another with --port."
+                f"Port {port} is in use. Stop what uses it, or choose another with {option}."
             ) from error
         if error.errno == errno.EACCES:
-            raise InputError(f"You may not use port {port}. Choose one above 1023 with --port.") from error
+            raise InputError(f"You may not use port {port}. Choose one above 1023 with {option}.") from error
         raise InputError(
             f"Cannot listen on '{host}' ({error.strerror}). Give --host this machine's own name or address, "
             "or 0.0.0.0 for all of them."
@@ -38,14 +45,26 @@ def base_url(host: str, listener: socket.socket) -> str:
     return f"http://{_name_in_urls(host)}:{listener.getsockname()[1]}"
 
 
-def run_server(host: str, listener: socket.socket, *, workers: bool = True) -> None:
+def run_server(
+    host: str, listener: socket.socket, raters: RatersPort | None = None, *, workers: bool = True
+) -> None:
     environment = {
         "EARWITNESS_HOSTS": ",".join(_allowed_hosts(host)),
+        "EARWITNESS_RATERS_URL": raters.origin if raters else "",
         # gunicorn forks, which macOS otherwise punishes with a crash once a thread is running.
         "OBJC_DISABLE_INITIALIZE_FORK_SAFETY": "YES",
     }
-    web = Service("web server", ["web", str(listener.fileno())], [listener.fileno()], environment)
-    _supervise_with_workers([web], Queue if workers else [])
+    servers = [_web_server("web server", listener, environment)]
+    if raters:
+        # Its own processes, which load no other page. Tunnels differ in the host that they pass on, and
+        # no rater's page makes an address from it.
+        only = {"EARWITNESS_RATERS_ONLY": "1", "EARWITNESS_HOSTS": "*", "EARWITNESS_URL": ""}
+        servers.append(_web_server("raters' web server", raters.listener, environment | only))
+    _supervise_with_workers(servers, Queue if workers else [])
+
+
+def _web_server(name: str, listener: socket.socket, environment: dict[str, str]) -> Service:
+    return Service(name, ["web", str(listener.fileno())], [listener.fileno()], environment)
 
 
 def run_workers(queues: Iterable[Queue]) -> None:

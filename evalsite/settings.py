@@ -116,6 +116,15 @@ if _HTTPS:
     SECURE_REDIRECT_EXEMPT = [r"^health/$"]
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+# `serve --raters-port` sets these two: the address in raters' links, and whether this is that port's server.
+RATERS_ORIGIN = os.environ.get("EARWITNESS_RATERS_URL", "")
+RATERS_ONLY = os.environ.get("EARWITNESS_RATERS_ONLY") == "1"
+if RATERS_ONLY:
+    # No HSTS and no redirect: a tunnel's host is seldom ours alone, and may not say which scheme was used.
+    _HTTPS = RATERS_ORIGIN.startswith("https:")
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    # Browsers send a login's cookie to every port of its host, and it must count for nothing here.
+    MIDDLEWARE = [name for name in MIDDLEWARE if not name.startswith("django.contrib.")]
 # How many proxies in front of us append to X-Forwarded-For.
 PROXY_COUNT = whole_number("EARWITNESS_PROXIES", 1 if _HTTPS else 0)
 LOGINS_PER_ACCOUNT = whole_number("EARWITNESS_LOGINS_PER_ACCOUNT", 10)

@@ -20,7 +20,7 @@ def warm_up() -> None:
     engine.template_context_processors  # noqa: B018  Reading it imports them.
     for language in _PAGE_LANGUAGES:
         with translation.override(language):
-            reverse("login")  # imports every view
+            reverse("rate", args=["x"])  # imports every view
             formats.get_format_modules(language)
     first_languages("en", written_in="zh")
     import_string(settings.MESSAGE_STORAGE)

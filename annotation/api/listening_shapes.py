@@ -5,7 +5,7 @@ from typing import Any
 from django.urls import reverse
 from rest_framework import serializers
 
-from annotation.links import public_url
+from annotation.links import rater_url
 from annotation.listening.kinds.base import KINDS
 from annotation.listening.raters.look_progress import LookProgress
 from annotation.listening.raters.progress import RaterProgress
@@ -87,7 +87,7 @@ class ListeningTestSerializer(serializers.ModelSerializer[ListeningTest]):
         request = self.context["request"]
         if not (test.open_link_enabled and is_admin(request.user, test.study)):
             return None
-        return public_url(request, reverse("join", args=[test.open_link_token]))
+        return rater_url(request, reverse("join", args=[test.open_link_token]))
 
 
 class LooksSerializer(serializers.Serializer[LookProgress]):
@@ -146,5 +146,5 @@ class RaterSerializer(serializers.Serializer[RaterProgress]):
     exclusion = serializers.CharField()
 
     def get_link(self, row: RaterProgress) -> str | None:
-        link = public_url(self.context["request"], row.rater.get_absolute_url())
+        link = rater_url(self.context["request"], row.rater.get_absolute_url())
         return None if row.rater.withdrawn else link

@@ -1,33 +1,61 @@
 """`earwitness serve`."""
 
+import os
+from contextlib import ExitStack
 from typing import Annotated
 
 import typer
 
+from autometrics.errors import InputError
+from evalsite.environment import origin_of
 from evalsite.startup import start_django
 
 Host = Annotated[str, typer.Option(help="This machine's name or address, or 0.0.0.0, to let others connect.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="The port to listen on; 0 picks a free one.")]
+RatersPort = Annotated[
+    int | None,
+    typer.Option(
+        min=0, max=65535, help="A second port that serves only the raters' pages. Point a tunnel at it."
+    ),
+]
+PublicUrl = Annotated[
+    str,
+    typer.Option(
+        metavar="URL",
+        help="The address that other people open, such as https://listen.example.org. With --raters-port it "
+        "is for raters only. Without, it is the address of the whole site.",
+    ),
+]
 
 
 def serve(
     host: Host = "127.0.0.1",
     port: Port = 8000,
+    raters_port: RatersPort = None,
+    public_url: PublicUrl = "",
     workers: Annotated[bool, typer.Option(help="Run the workers here too.")] = True,
 ) -> None:
     """Run the web app and its workers."""
+    public = origin_of(public_url, "--public-url")
+    if raters_port and raters_port == port:
+        raise InputError(f"--raters-port must differ from --port. Try --raters-port {port + 1}.")
+    if public and raters_port is None:
+        os.environ["EARWITNESS_URL"] = public
     start_django()
     from evalsite import accounts, server
 
-    with server.listen(host, port) as listener:
-        first_run = accounts.create_first_admin()
-        login = (
-            {"Username": accounts.FIRST_ADMIN, "Password": str(accounts.first_password())}
-            if first_run
-            else {}
-        )
-        announce(server.base_url(host, listener), login)
-        server.run_server(host, listener, workers=workers)
+    with ExitStack() as sockets:
+        listener = sockets.enter_context(server.listen(host, port))
+        facts, raters = {}, None
+        if raters_port is not None:
+            second = sockets.enter_context(server.listen(host, raters_port, "--raters-port"))
+            raters = server.RatersPort(second, public or server.base_url(host, second))
+            facts["Raters' port"] = f"{server.base_url(host, second)}/"
+            facts["Raters' links"] = f"{raters.origin}/"
+        if accounts.create_first_admin():
+            facts |= {"Username": accounts.FIRST_ADMIN, "Password": str(accounts.first_password())}
+        announce(server.base_url(host, listener), facts)
+        server.run_server(host, listener, raters, workers=workers)
 
 
 def announce(url: str, facts: dict[str, str]) -> None:
@@ -41,5 +69,5 @@ def announce(url: str, facts: dict[str, str]) -> None:
         typer.echo(f"{error} Listening tests work without it.\n", err=True)
     public = {"Public URL": f"{settings.PUBLIC_ORIGIN}/"} if settings.PUBLIC_ORIGIN else {}
     shown = {**public, **facts, "Data folder": settings.HOME}
-    rows = [f"  {name + ':':<15}{value}" for name, value in shown.items()]
+    rows = [f"  {name + ':':<16}{value}" for name, value in shown.items()]
     typer.echo("\n".join([f"Earwitness is running at {url}/", "", *rows, "", "Press Ctrl-C to stop."]))

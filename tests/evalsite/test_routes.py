@@ -36,7 +36,7 @@ ALLOWED = {
 }
 RULES = {
     "public": "health login logout",
-    "link": "invitation join rate withdraw trial trial_audio trial_problem",
+    "link": "invitation join join_check rate withdraw trial trial_audio trial_problem",
     "account": "study_list new_study password api_tokens import_archive outside_upload",
     "owner": "outside_report outside_file outside_delete",
     "member": """failures
@@ -50,7 +50,7 @@ RULES = {
         test_estimate edit_test test_questions test_recordings test_recording test_links test_links_csv
         test_recruiting test_pay_csv test_raters rater_erase rater_decision test_action scoring_settings
         scoring_upload scoring_action batch_undo test_delete bench_upload new_audit rename_study
-        draft_best""",
+        draft_best test_link_check""",
 }
 RULE_OF = {name: rule for rule, names in RULES.items() for name in names.split()}
 # These name the system behind a clip, so researchers see them only once the test is closed.
@@ -138,7 +138,7 @@ def world(clock, bench_study):
         "test_action": {"action": "close"},
         "scoring_action": {"action": "pause"},
         "invitation": {"token": invitation},
-        "join": {"token": test.open_link_token},
+        "join(_check)?": {"token": test.open_link_token},
         "rate|withdraw": {"token": trial.sitting.rater.token},
         "trial.*": {"token": trial.token},
     }

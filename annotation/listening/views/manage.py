@@ -4,7 +4,6 @@ from collections.abc import Callable
 from copy import copy
 from functools import partial
 from typing import Any
-from urllib.parse import urlsplit
 
 from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
@@ -13,7 +12,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_GET, require_POST
 
 from annotation.figure_cache.store import remembered
-from annotation.links import public_url
+from annotation.links import address_to_check, check_rater_link, is_local, rater_url
 from annotation.listening import looks
 from annotation.listening.checks.attention import has_spoken_instructions
 from annotation.listening.counted_ratings import rater_tally
@@ -128,11 +127,22 @@ def add_links(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     return redirect(test)
 
 
+@require_POST
+@study_admin
+def check_link(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
+    test = get_object_or_404(study.tests, pk=pk)
+    try:
+        messages.success(request, check_rater_link(test.open_link_token))
+    except InputError as error:
+        messages.error(request, str(error))
+    return redirect(test)
+
+
 @study_admin
 def download_links(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     raters = get_object_or_404(study.tests, pk=pk).raters.filter(preview=False, withdrawn=False)
     rows = (
-        {"rater": r.pseudonym, "name": r.label, "link": public_url(request, r.get_absolute_url())}
+        {"rater": r.pseudonym, "name": r.label, "link": rater_url(request, r.get_absolute_url())}
         for r in raters
     )
     headers = {"Content-Disposition": 'attachment; filename="rater-links.csv"'}
@@ -142,7 +152,7 @@ def download_links(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
 def _test_page(request: HttpRequest, test: ListeningTest, recruiting_form: RecruitingForm) -> HttpResponse:
     item_count = test.items.count() or 1
     load = workload_of(test, outputs_of(test)) if outputs_of(test).exists() else None
-    open_link = public_url(request, reverse("join", args=[test.open_link_token]))
+    open_link = rater_url(request, reverse("join", args=[test.open_link_token]))
     context = _progress_context(request, test) | {
         "kind": kind_of(test),
         "questions": questions_of(test),
@@ -160,7 +170,8 @@ def _test_page(request: HttpRequest, test: ListeningTest, recruiting_form: Recru
         "open_link": open_link,
         "prolific_link": link_for_prolific(open_link),
         "places_taken": places_taken(test),
-        "is_local": urlsplit(open_link).netloc.startswith(("localhost", "127.", "[::1]")),
+        "is_local": is_local(open_link),
+        "can_check": bool(address_to_check()),
         "links_form": LinksForm(),
         "recruiting_form": recruiting_form,
     }
@@ -182,5 +193,5 @@ def _progress_context(request: HttpRequest, test: ListeningTest) -> dict[str, An
         "looks": look_progress(test),
         "raters": rater_progress(test),
         "problems": problems.select_related("sitting__rater", "item"),
-        "site": public_url(request, "/").rstrip("/"),
+        "site": rater_url(request, "/").rstrip("/"),
     }

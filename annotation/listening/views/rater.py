@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.conf import settings
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -9,6 +10,7 @@ from django.utils import translation
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
 
+from annotation.links import proof_of_identity
 from annotation.listening.checks.attention import has_spoken_instructions
 from annotation.listening.coverage import outputs_of
 from annotation.listening.kinds.base import kind_of, questions_of
@@ -86,6 +88,14 @@ def withdraw(request: HttpRequest, token: str) -> HttpResponse:
         erase_rater(rater)
         return redirect(rater)
     return _page(request, "withdraw", rater.test, rater=rater, completion=_earned(rater, last_sitting(rater)))
+
+
+@never_cache
+def answer_check(request: HttpRequest, token: str) -> HttpResponse:
+    """Tells the admin's "Check the link" that it reached this server, and on which port."""
+    get_object_or_404(ListeningTest, open_link_token=token)
+    port = "raters" if settings.RATERS_ONLY else "main"
+    return HttpResponse(f"{proof_of_identity(token)} {port}", "text/plain")
 
 
 def _turned_away_cookie(test: ListeningTest) -> str:
