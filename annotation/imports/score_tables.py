@@ -5,6 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path, PurePosixPath
 
 from django.db import transaction
@@ -12,6 +13,7 @@ from django.db import transaction
 from annotation.imports.score_files import Imported, store_imported
 from annotation.models import Output, Recipe, Study
 from annotation.scoring.stored import absent_metric, store_recipe
+from annotation.studies.labels import labels_of
 from autometrics import recipes
 from autometrics.audio.sound import AUDIO_SUFFIXES
 from autometrics.errors import InputError
@@ -19,6 +21,7 @@ from autometrics.reading.batches.cells import cell_text
 from autometrics.reading.tables.numbers import is_blank, parse_number
 from autometrics.reading.tables.rows import Row, read_table
 from autometrics.samples import Failure, Measurement, Outcome
+from autometrics.scoring.system_labels import label_meant
 
 DIRECTIONS = {"higher": False, "lower": True, "neither": None}
 _COLUMNS = {
@@ -39,21 +42,7 @@ def import_score_table(study: Study, path: Path, *, name: str, tool: str, better
     columns = _score_columns(rows, name)
     doubts = [doubt for column in columns if (doubt := _doubt_about_commas(rows, column, name))]
     doubts += [doubt for column in columns if (doubt := _doubt_about_points(rows, column))]
-    outputs = _by_name(study)
-    matched: dict[Output, Row] = {}
-    unmatched = []
-    for row in rows:
-        system, item = _names(row, name)
-        named = outputs.get((system, item)) or outputs.get((system, _without_suffix(item)), [])
-        output = _meant(row, _by_path(row, outputs) or named, name)
-        if output is None:
-            unmatched.append(f"line {row.line} ({system}/{item})")
-        elif (first := matched.setdefault(output, row)).values != row.values:
-            raise InputError(f"{name}, line {row.line}: scores the output of line {first.line} again.")
-    if not matched:
-        example = "/".join(next(iter(outputs), ("system", "item")))
-        raise InputError(f"{name} names no output of this study, such as {example}; see {unmatched[0]}.")
-
+    matched, unmatched = _match(study, rows, name)
     outcomes: dict[Recipe, dict[int, Outcome]] = defaultdict(dict)
     for column in columns:
         metric = absent_metric(f"outside:{column}", column, lower_is_better=DIRECTIONS[better])
@@ -67,6 +56,31 @@ def import_score_table(study: Study, path: Path, *, name: str, tool: str, better
                     outcomes[recipe][output.pk] = _outcome(row, column, stored.get(output.pk), name)
     imported = store_imported(study, outcomes, unmatched=unmatched)
     return replace(imported, warnings=[*imported.warnings, *doubts], columns=columns)
+
+
+def _match(study: Study, rows: Sequence[Row], name: str) -> tuple[dict[Output, Row], list[str]]:
+    """Each output's row, and the rows that name no output."""
+    outputs, labels = _by_name(study), labels_of(study)
+    written = [_names(row, name) for row in rows]
+    systems = {system for system, _ in written}
+    meant = cache(lambda system: label_meant(system, labels, named_too=systems))
+    matched: dict[Output, Row] = {}
+    unmatched = []
+    for row, (system, item) in zip(rows, written, strict=True):
+        if not (found := _by_path(row, outputs)):
+            try:
+                label = meant(system) or system
+            except InputError as error:
+                raise InputError(f"{name}, line {row.line}: {error}") from error
+            found = outputs.get((label, item)) or outputs.get((label, _without_suffix(item)), [])
+        if (output := _meant(row, found, name)) is None:
+            unmatched.append(f"line {row.line} ({system}/{item})")
+        elif (first := matched.setdefault(output, row)).values != row.values:
+            raise InputError(f"{name}, line {row.line}: scores the output of line {first.line} again.")
+    if not matched:
+        example = "/".join(next(iter(outputs), ("system", "item")))
+        raise InputError(f"{name} names no output of this study, such as {example}; see {unmatched[0]}.")
+    return matched, unmatched
 
 
 def _by_name(study: Study) -> dict[tuple[str, str], list[Output]]:
@@ -169,9 +183,10 @@ def _meant(row: Row, outputs: list[Output], name: str) -> Output | None:
         outputs = [one for one in outputs if one.item.test_set in _path(row).parts] or outputs
     if len(outputs) > 1:
         column = "take" if len({one.item_id for one in outputs}) == 1 else "set"
-        if len({one.system_id for one in outputs}) > 1:
-            column = "system"
-        raise InputError(f"{name}, line {row.line}: fits several outputs. Say which in a '{column}' column.")
+        cure = f"Say which in a '{column}' column."
+        if len(systems := {f"'{one.system.name} (v{one.system.version})'" for one in outputs}) > 1:
+            cure = f"Say which in a 'system' column: {', '.join(sorted(systems))}."
+        raise InputError(f"{name}, line {row.line}: fits several outputs. {cure}")
     return outputs[0] if outputs else None
 
 

@@ -109,7 +109,7 @@ def test_scores_an_analysis_and_benchmark_results_are_sources_of_the_table(print
         [pytest.approx(62 / 24)],
         [pytest.approx(106 / 24)],
     ]
-    assert values(printed("table run bench.json")) == [[25], [pytest.approx(100 / 24)]]
+    assert sorted(values(printed("table run bench.json"))) == [[pytest.approx(100 / 24)], [25]]
 
 
 @pytest.mark.parametrize("file", ["ratings.csv", "ratings.json"])

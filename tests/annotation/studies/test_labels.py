@@ -5,11 +5,13 @@ from django.db.migrations.loader import MigrationLoader
 from annotation.backups.archive_import import _scratch_database
 from annotation.backups.schema import migrate_to, newest_state
 from annotation.imports.batches.importing import import_folder
-from annotation.models import AuditEntry, System
+from annotation.imports.score_tables import import_score_table
+from annotation.models import AuditEntry, Score, System
 from annotation.studies.lifecycle import create_study
 from autometrics.errors import InputError
 from tests.annotation.bench import runs
 from tests.batch_files import wav, write_files
+from tests.factories import make_study
 
 
 @pytest.fixture
@@ -70,3 +72,20 @@ def test_upgrading_parts_two_systems_that_shared_a_label(db):
         labels = [system.label for system in System.objects.using(old.alias).order_by("pk")]
         assert labels == ["ours", "ours (v2)", "ours (v2) [2]", "ours (v2) [2] (v2)"]
         assert "ours (v2) → ours (v2) [2]" in AuditEntry.objects.using(old.alias).get().reason
+
+
+@pytest.mark.parametrize(
+    ("names", "scored"),
+    [(["a (v1)"], ["a"]), (["a (v2)"], ["a (v2)"]), (["a", "a (v2)"], ["a", "a (v2)"]), (["a"], None)],
+)
+def test_a_table_of_scores_must_say_which_version_it_means(db, tmp_path, names, scored):
+    study = make_study(systems=("a", "b"), items=1)
+    study.systems.filter(name="b").update(name="a", version=2)
+    (table := tmp_path / "t.csv").write_text("system,item,pesq\n" + "".join(f"{n},utt0,3\n" for n in names))
+    given = {"name": "t.csv", "tool": "", "better": "higher"}
+    if scored is None:
+        with pytest.raises(InputError, match=r"t.csv, line 2: .* 'a \(v1\)', 'a \(v2\)'"):
+            import_score_table(study, table, **given)
+    else:
+        import_score_table(study, table, **given)
+    assert sorted(score.output.system.label for score in Score.objects.all()) == (scored or [])
