@@ -54,7 +54,7 @@ def _open_default_test(home: Path) -> "ListeningTest":
     start_django()
     settings.CLOCK = "benchmarks.browsers.local_now"
     logging.getLogger("django.request").setLevel(logging.ERROR)  # every refused skip is a warning
-    from annotation.imports.batches.importing import import_folder
+    from annotation.imports.importing import import_folder
     from annotation.listening.setup.lifecycle import create_test, open_test
     from annotation.studies.lifecycle import create_study
 

@@ -85,7 +85,7 @@ class _PatientBrowser(HttpBrowser):
 
 
 def _prepare(folder: Path) -> list[str]:
-    from annotation.imports.batches.importing import import_folder
+    from annotation.imports.importing import import_folder
     from annotation.listening.setup.item_choice import ItemChoice
     from annotation.listening.setup.lifecycle import create_test, open_test
     from annotation.listening.sitting.joining import add_raters

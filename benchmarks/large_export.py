@@ -38,7 +38,7 @@ def _export(out: Path) -> dict[str, Any]:
 
 def _fill(folder: Path, ratings: int) -> None:
     start_django()
-    from annotation.imports.batches.importing import import_folder
+    from annotation.imports.importing import import_folder
     from annotation.listening.setup.lifecycle import create_test, open_test
     from annotation.listening.simulation import simulate_rater
     from annotation.models import ListeningTest

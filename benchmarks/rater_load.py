@@ -82,7 +82,7 @@ def _run(raters: int, arrival: float, together: float, environment: Mapping[str,
     with fast_site(1, EARWITNESS_ASR=_ASR, **environment) as admin:
         from django.db import connection
 
-        from annotation.imports.batches.importing import import_folder
+        from annotation.imports.importing import import_folder
         from annotation.listening.setup.lifecycle import create_test, open_test
         from annotation.listening.sitting.joining import add_raters
         from annotation.models import Rating, Score

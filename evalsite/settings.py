@@ -137,8 +137,8 @@ JOB_HANDLERS = {
     "clear_hidden_study": "annotation.backups.deletion.clear_hidden_study",
     "import_upload": "annotation.imports.bench.uploads.import_upload",
     "prepare_test": "annotation.listening.setup.lifecycle.prepare_test",
-    "run_check": "annotation.imports.batches.uploads.run_check",
-    "run_import": "annotation.imports.batches.uploads.run_import",
+    "run_check": "annotation.imports.uploads.run_check",
+    "run_import": "annotation.imports.uploads.run_import",
     "score_study": "annotation.scoring.worker.score_study",
     "take_looks": "annotation.listening.looks.take_looks",
 }

@@ -13,8 +13,8 @@ from rest_framework.response import Response
 from annotation.api.base import StudyView
 from annotation.api.inputs import checked, read
 from annotation.backups.undoing import undo_import
-from annotation.imports.batches import uploads
-from annotation.imports.batches.forms import ZipForm
+from annotation.imports import uploads
+from annotation.imports.forms import ZipForm
 from annotation.models import Batch
 from annotation.option_fields import api_fields
 from annotation.studies.blinding import keep_blind, must_stay_blind

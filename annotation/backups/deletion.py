@@ -14,7 +14,7 @@ from annotation.audio_store import delete_file
 from annotation.backups.catalogue import IN_ARCHIVE, audio_columns, of_study
 from annotation.backups.rows import in_chunks
 from annotation.backups.steps import Steps
-from annotation.imports.batches.staging import delete_staged
+from annotation.imports.staging import delete_staged
 from annotation.jobs.queue import Queue, enqueue
 from annotation.models import Audio, Job, ListeningTest, Output, Rater, Rating, Score, ScoringSettings, Study
 from annotation.models.tokens import new_token

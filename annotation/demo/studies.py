@@ -8,7 +8,7 @@ from typing import Any
 from django.db import transaction
 
 from annotation.demo import mock_run
-from annotation.imports.batches.importing import apply_plan, import_folder, open_plan
+from annotation.imports.importing import apply_plan, import_folder, open_plan
 from annotation.listening.coverage import coverage
 from annotation.listening.looks import has_stopped, take_looks
 from annotation.listening.setup.lifecycle import close_test, create_test, open_test

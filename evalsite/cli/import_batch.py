@@ -16,7 +16,7 @@ from evalsite.cli.output import say_how_read
 from evalsite.startup import start_django
 
 if TYPE_CHECKING:
-    from annotation.imports.batches.planning import Plan
+    from annotation.imports.planning import Plan
 
 
 _ACTIONS = {
@@ -56,7 +56,7 @@ def import_batch(
         raise InputError("A study's name needs 1 to 200 characters.")
     sources = sources_from(options, may_leave=True)
     start_django()
-    from annotation.imports.batches.importing import apply_plan, open_plan
+    from annotation.imports.importing import apply_plan, open_plan
     from annotation.models import Batch
     from annotation.studies import audit
     from annotation.studies.lifecycle import find_study

@@ -1,5 +1,5 @@
 // Sends a zip or a folder in parts of a few megabytes, so that a dropped connection costs one part.
-// annotation/batches/staging.py describes the format.
+// annotation/imports/staging.py describes the format.
 const FILES_PER_PART = 100; // a browser holds a part's files open while it sends them
 const RETRY_SECONDS = [1, 2, 4, 8, 15, 30];
 

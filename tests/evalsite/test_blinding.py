@@ -13,7 +13,7 @@ from django.test import Client
 from drf_spectacular.generators import SchemaGenerator
 
 from annotation.api.tokens import make_token
-from annotation.imports.batches.importing import import_folder
+from annotation.imports.importing import import_folder
 from annotation.jobs.runner import run_pending
 from annotation.judge_audit.sampling import open_audit
 from annotation.listening.setup.lifecycle import close_test, create_test, open_test

@@ -8,8 +8,8 @@ from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.db import connection
 
-from annotation.imports.batches.staging import save_part
 from annotation.imports.bench.uploads import unfinished_uploads
+from annotation.imports.staging import save_part
 from annotation.jobs.runner import run_pending
 from annotation.listening.setup.lifecycle import create_test
 from annotation.models import Batch, Job, ListeningTest, Output, Score

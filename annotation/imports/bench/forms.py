@@ -2,7 +2,7 @@ from typing import Any
 
 from django import forms
 
-from annotation.imports.batches.forms import OptionsForm
+from annotation.imports.forms import OptionsForm
 from annotation.models import Study
 from autometrics.suites import SUITES
 

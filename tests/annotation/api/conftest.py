@@ -8,8 +8,8 @@ from django.db import connection
 from rest_framework.test import APIClient
 
 from annotation.api.tokens import make_token
-from annotation.imports.batches.importing import import_folder
-from annotation.imports.batches.uploads import upload_zip
+from annotation.imports.importing import import_folder
+from annotation.imports.uploads import upload_zip
 from annotation.jobs.runner import run_pending
 from annotation.listening.setup.lifecycle import create_test
 from annotation.scoring.control import configure_scoring

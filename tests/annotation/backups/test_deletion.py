@@ -8,7 +8,7 @@ from django.utils import timezone
 from annotation.audio_store import load_sound
 from annotation.backups.archive import used_by
 from annotation.backups.deletion import delete_study
-from annotation.imports.batches import staging, uploads
+from annotation.imports import staging, uploads
 from annotation.jobs.runner import run_pending
 from annotation.models import Audio, Job, Study
 from autometrics.errors import InputError

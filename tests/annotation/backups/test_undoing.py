@@ -14,7 +14,7 @@ from annotation.backups import undoing
 from annotation.backups.archive import export_study
 from annotation.backups.archive_import import import_study
 from annotation.backups.undoing import undo_import
-from annotation.imports.batches.importing import import_folder
+from annotation.imports.importing import import_folder
 from annotation.jobs.runner import run_pending
 from annotation.listening.setup.item_choice import ItemChoice
 from annotation.listening.setup.lifecycle import close_test, create_test, open_test

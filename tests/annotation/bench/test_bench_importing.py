@@ -8,7 +8,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
 from annotation.bench.results import study_results
-from annotation.imports.batches.importing import import_folder
+from annotation.imports.importing import import_folder
 from annotation.jobs.runner import run_pending
 from annotation.models import Output, Study
 from annotation.scoring.bench_items import bench_items

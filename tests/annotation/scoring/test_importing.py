@@ -4,7 +4,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
-from annotation.imports.batches.importing import import_folder
+from annotation.imports.importing import import_folder
 from annotation.imports.score_files import import_score_file
 from annotation.imports.score_tables import import_score_table
 from annotation.jobs.runner import run_pending

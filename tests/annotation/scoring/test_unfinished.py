@@ -10,7 +10,7 @@ from django.urls import reverse
 from annotation.bench.figures import figures_csv
 from annotation.bench.results import study_results
 from annotation.evidence.exports import evidence_pieces
-from annotation.imports.batches.importing import import_folder
+from annotation.imports.importing import import_folder
 from annotation.imports.score_tables import import_score_table
 from annotation.jobs.runner import run_pending
 from annotation.reports.formats.charts import charts_of

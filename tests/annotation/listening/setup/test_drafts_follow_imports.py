@@ -1,6 +1,6 @@
 import pytest
 
-from annotation.imports.batches.importing import import_folder
+from annotation.imports.importing import import_folder
 from annotation.listening.setup.item_choice import ItemChoice
 from annotation.listening.setup.lifecycle import copy_test, create_test, open_test
 from tests.annotation.listening.helpers import make_open_test

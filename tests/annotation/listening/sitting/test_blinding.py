@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 import soundfile
 
-from annotation.imports.batches.importing import import_folder
+from annotation.imports.importing import import_folder
 from annotation.models import Audio, Trial
 from annotation.studies.lifecycle import create_study
 from tests.annotation.listening.browsing import begin, link_to, make_test_of_kind, rate_to_the_end, speed_up

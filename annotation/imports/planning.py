@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from annotation import models
-from annotation.imports.batches.checking import Facts
+from annotation.imports.checking import Facts
 from annotation.studies.labels import labels_of, name_clash, next_version
 from autometrics.ordering import natural_order
 from autometrics.reading.batches.contents import Batch, Checkpoint, Item, Problem, Severity, some_of

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from annotation.imports.batches import views
+from annotation.imports import views
 
 _BATCHES = "studies/<str:slug>/batches/"
 _BATCH = _BATCHES + "<int:pk>/"

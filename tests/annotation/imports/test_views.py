@@ -6,7 +6,7 @@ from django.core.files.storage import default_storage
 from django.db import connection
 from django.urls import reverse
 
-from annotation.imports.batches import uploads
+from annotation.imports import uploads
 from annotation.jobs.queue import Queue
 from annotation.jobs.runner import run_pending
 from annotation.models import Batch, Membership, Output
@@ -151,7 +151,7 @@ def media_worker():
 def test_a_browser_uploads_in_parts_and_survives_a_lost_one(
     admin_page, study, tmp_path, monkeypatch, label, write
 ):
-    monkeypatch.setattr("annotation.imports.batches.views.PART_BYTES", 5000)
+    monkeypatch.setattr("annotation.imports.views.PART_BYTES", 5000)
     files = two_systems() | {"模型/u1.wav": None, ".DS_Store": b"x"}
     admin_page.route("**/parts/1/", lambda route: route.abort(), times=1)
     admin_page.goto(reverse("batch_upload", args=[study.slug]))

@@ -8,8 +8,8 @@ from typing import Any
 from django.db import connection, models
 
 from annotation.audio_store import save_file
-from annotation.imports.batches.checking import Progress
-from annotation.imports.batches.planning import Plan
+from annotation.imports.checking import Progress
+from annotation.imports.planning import Plan
 from annotation.models import Audio, Item, Output, SpeakerPrompt, Study, System, Turn
 from autometrics.audio.sound import file_hash
 from autometrics.errors import InputError

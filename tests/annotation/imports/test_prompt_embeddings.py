@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from annotation.imports.batches.importing import RefusedError, import_folder
+from annotation.imports.importing import RefusedError, import_folder
 from annotation.studies.lifecycle import create_study
 from tests.batch_files import write_files
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from rest_framework.test import APIClient
 
-from annotation.imports.batches.importing import RefusedError, apply_plan, open_plan
+from annotation.imports.importing import RefusedError, apply_plan, open_plan
 from annotation.jobs.queue import Queue
 from annotation.jobs.runner import run_pending
 from annotation.models import Batch, Item, Output

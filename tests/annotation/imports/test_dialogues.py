@@ -9,7 +9,7 @@ from django.db import connection
 from annotation.api.studies import Items
 from annotation.backups.archive import export_study
 from annotation.backups.archive_import import import_study
-from annotation.imports.batches.importing import RefusedError, import_folder
+from annotation.imports.importing import RefusedError, import_folder
 from annotation.models import Output
 from annotation.scoring.stored import sample_of
 from annotation.studies.lifecycle import create_study

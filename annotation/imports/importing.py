@@ -8,9 +8,9 @@ from pathlib import Path
 from django.db import transaction
 from django.db.models import Q
 
-from annotation.imports.batches.checking import Facts, Progress, check_audio
-from annotation.imports.batches.planning import Plan, plan_import
-from annotation.imports.batches.writing import Rows, store_audio
+from annotation.imports.checking import Facts, Progress, check_audio
+from annotation.imports.planning import Plan, plan_import
+from annotation.imports.writing import Rows, store_audio
 from annotation.listening.setup.lifecycle import update_drafts
 from annotation.models import Batch, Item, Output, Study
 from annotation.scoring.control import request_scoring

@@ -7,8 +7,8 @@ import pytest
 import soundfile
 
 from annotation.audio_store import load_sound, open_audio
-from annotation.imports.batches import checking, writing
-from annotation.imports.batches.importing import RefusedError, apply_plan, import_folder, open_plan
+from annotation.imports import checking, writing
+from annotation.imports.importing import RefusedError, apply_plan, import_folder, open_plan
 from annotation.models import Batch, Item, Output, System
 from annotation.studies.lifecycle import create_study
 from autometrics.errors import InputError

@@ -16,7 +16,7 @@ from typing import IO, Any
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 
-from annotation.imports.batches.checking import Facts
+from annotation.imports.checking import Facts
 from annotation.models import Batch
 from autometrics.errors import InputError
 from autometrics.reading.batches.files import inner_path

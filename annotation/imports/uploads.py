@@ -11,10 +11,10 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from annotation.imports.batches import staging
-from annotation.imports.batches.checking import Progress
-from annotation.imports.batches.importing import RefusedError, apply_plan, open_plan
-from annotation.imports.batches.planning import Plan
+from annotation.imports import staging
+from annotation.imports.checking import Progress
+from annotation.imports.importing import RefusedError, apply_plan, open_plan
+from annotation.imports.planning import Plan
 from annotation.jobs.queue import Queue, enqueue
 from annotation.models import Batch, Job, Study
 from annotation.scoring.control import request_scoring

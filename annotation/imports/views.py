@@ -7,9 +7,9 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_GET, require_POST
 
-from annotation.imports.batches import uploads
-from annotation.imports.batches.forms import OptionsForm, StartForm, ZipForm
-from annotation.imports.batches.staging import PART_BYTES
+from annotation.imports import uploads
+from annotation.imports.forms import OptionsForm, StartForm, ZipForm
+from annotation.imports.staging import PART_BYTES
 from annotation.models import Study
 from annotation.studies import audit
 from annotation.studies.access import is_admin, study_admin, study_member
