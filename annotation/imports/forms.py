@@ -9,7 +9,7 @@ from annotation.option_fields import form_fields
 from autometrics.errors import InputError
 from autometrics.options import BatchOptions
 from autometrics.reading.batches.sources import item_pattern
-from autometrics.reading.tables.encodings import stated_encoding
+from autometrics.reading.tables.text import stated_encoding
 from autometrics.text.languages import language_code
 
 

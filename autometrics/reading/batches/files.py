@@ -16,7 +16,7 @@ from autometrics.audio.sound import AUDIO_SUFFIXES
 from autometrics.errors import InputError
 from autometrics.reading.batches.limits import Limits
 from autometrics.reading.layouts import kaldi
-from autometrics.reading.tables.encodings import encoding_of_zip_names
+from autometrics.reading.tables.text import encoding_of_zip_names
 
 TABLE_SUFFIXES = frozenset(
     {

@@ -12,7 +12,6 @@ from typing import Any
 from autometrics.errors import InputError
 from autometrics.options import LONGEST_SET, LONGEST_SYSTEM
 from autometrics.reading.batches.cells import cell_tags, cell_text
-from autometrics.reading.batches.checkpoints import name_system
 from autometrics.reading.batches.contents import Batch, Item, some_of
 from autometrics.reading.batches.item_tables import (
     COLUMNS,
@@ -22,8 +21,8 @@ from autometrics.reading.batches.item_tables import (
     key_of,
     system_of,
 )
-from autometrics.reading.batches.places import Places
-from autometrics.reading.batches.row_files import RowFiles
+from autometrics.reading.batches.row_files import Places, RowFiles
+from autometrics.reading.batches.systems import name_system
 from autometrics.reading.layouts.ids import Names
 from autometrics.reading.layouts.sets import key_in_study
 from autometrics.reading.layouts.texts import NO_HINTS, RECORDING, SPAN, Embedded, Hints, Texts

@@ -14,20 +14,20 @@ from autometrics.errors import InputError
 from autometrics.options import LONGEST_SET, LONGEST_SYSTEM
 from autometrics.ordering import natural_order
 from autometrics.reading.batches.cells import cell_text
-from autometrics.reading.batches.checkpoints import place_in_run
-from autometrics.reading.batches.choosing import choose_tables, lists_beside
 from autometrics.reading.batches.contents import Batch, Problem, Severity, some_of
 from autometrics.reading.batches.existing_items import Held, sets_held_as
 from autometrics.reading.batches.files import is_table_name, list_files, suffix_of, unpack
+from autometrics.reading.batches.item_tables import choose_tables, lists_beside
 from autometrics.reading.batches.items import ItemReader
 from autometrics.reading.batches.limits import LIMITS, Limits
 from autometrics.reading.batches.outputs import OutputFinder
-from autometrics.reading.batches.places import Places
+from autometrics.reading.batches.row_files import Places
 from autometrics.reading.batches.sources import (
     AS_UPLOADED,
     LONGEST_TAKE,
     Sources,
 )
+from autometrics.reading.batches.systems import place_in_run
 from autometrics.reading.layouts.ids import Names
 from autometrics.reading.layouts.sets import id_in_set, set_names
 from autometrics.text.languages import language_code

@@ -1,8 +1,13 @@
 import pytest
 
 from autometrics.errors import InputError
-from autometrics.reading.tables.encodings import encoding_of_zip_names
-from autometrics.reading.tables.text import TableError, guess_encoding, read_lines, text_encoding
+from autometrics.reading.tables.text import (
+    TableError,
+    encoding_of_zip_names,
+    guess_encoding,
+    read_lines,
+    text_encoding,
+)
 
 
 @pytest.fixture

@@ -5,9 +5,9 @@ import pytest
 
 import earwitness
 from autometrics.errors import InputError
-from autometrics.reading.batches.checkpoints import step_in
 from autometrics.reading.batches.reading import open_batch
 from autometrics.reading.batches.sources import Sources
+from autometrics.reading.batches.systems import step_in
 from autometrics.scoring.score_file import read_score_file
 from tests.batch_files import write_files
 from tests.factories import tone
