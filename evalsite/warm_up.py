@@ -13,7 +13,7 @@ _PAGE_LANGUAGES = ("en", "zh-hans")
 
 def warm_up() -> None:
     """It opens no connection, so the process may fork afterwards."""
-    from annotation.listening.sitting.first_languages import first_languages
+    from annotation.listening.sitting.joining import first_languages
 
     engine = Engine.get_default()
     engine.get_template("rater/trial.html")

@@ -7,10 +7,8 @@ from rest_framework import serializers
 
 from annotation.links import rater_url
 from annotation.listening.kinds.base import KINDS
-from annotation.listening.raters.look_progress import LookProgress
-from annotation.listening.raters.progress import RaterProgress
-from annotation.listening.raters.recruiting import places_taken
-from annotation.listening.raters.recruiting_form import RecruitingForm
+from annotation.listening.raters.progress import LookProgress, RaterProgress
+from annotation.listening.raters.recruiting import RecruitingForm, places_taken
 from annotation.listening.setup.forms import TestForm
 from annotation.listening.setup.lifecycle import preparation_error
 from annotation.models import ListeningTest

@@ -19,7 +19,6 @@ from annotation import clock
 from annotation.jobs.queue import Queue, enqueue
 from annotation.listening.counted_ratings import counting
 from annotation.listening.kinds.base import kind_of
-from annotation.listening.live_pool import IDLE_AFTER
 from annotation.listening.planning.history import (
     History,
     PlannedDecision,
@@ -28,6 +27,7 @@ from annotation.listening.planning.history import (
     stored_ruling,
 )
 from annotation.listening.planning.question import Plan
+from annotation.listening.pool import IDLE_AFTER
 from annotation.models import Clip, ListeningTest, Rater, Rating, Sitting
 from annotation.stats.looks import Rule, decide
 from annotation.stats.table import Codes, RatingTable

@@ -1,9 +1,15 @@
-from django.urls import URLPattern, URLResolver, include, path
+from django.urls import include, path
 
-from annotation.listening.views import manage, quality, rater, trial
+from annotation.listening.views import drafts, manage, quality, rater
 
-_test_pages: list[URLPattern | URLResolver] = [
-    path("", include("annotation.listening.setup_urls")),
+_test_pages = [
+    path("new/", drafts.edit_test, name="new_test"),
+    path("estimate/", drafts.estimate, name="test_estimate"),
+    path("<int:pk>/estimate/", drafts.estimate, name="test_estimate"),
+    path("<int:pk>/edit/", drafts.edit_test, name="edit_test"),
+    path("<int:pk>/questions/", drafts.edit_questions, name="test_questions"),
+    path("<int:pk>/recordings/", drafts.edit_recordings, name="test_recordings"),
+    path("<int:pk>/recordings/<int:recording>", drafts.play_recording, name="test_recording"),
     path("<int:pk>/", manage.show_test, name="test"),
     path("<int:pk>/progress/", manage.progress, name="test_progress"),
     path("<int:pk>/links/", manage.add_links, name="test_links"),
@@ -20,9 +26,9 @@ _test_pages: list[URLPattern | URLResolver] = [
 
 # All that `serve --raters-port` opens to the world.
 rater_pages = [
-    path("trials/<slug:token>/", trial.submit, name="trial"),
-    path("trials/<slug:token>/audio/<int:slot>", trial.audio, name="trial_audio"),
-    path("trials/<slug:token>/problem/", trial.problem, name="trial_problem"),
+    path("trials/<slug:token>/", rater.submit, name="trial"),
+    path("trials/<slug:token>/audio/<int:slot>", rater.audio, name="trial_audio"),
+    path("trials/<slug:token>/problem/", rater.problem, name="trial_problem"),
     path("rate/<slug:token>/", rater.rate, name="rate"),
     path("rate/<slug:token>/withdraw/", rater.withdraw, name="withdraw"),
     path("join/<slug:token>/", rater.join, name="join"),

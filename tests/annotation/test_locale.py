@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 from annotation.listening.kinds.questions import default_questions
-from annotation.listening.sitting.first_languages import OTHER, first_languages
+from annotation.listening.sitting.joining import OTHER, first_languages
 from tests.conftest import ROOT
 
 CATALOGUE = "annotation/locale/zh_Hans/LC_MESSAGES/django"

@@ -5,7 +5,7 @@ import pytest
 from django.db import OperationalError, connection
 from django.utils import timezone
 
-from annotation.listening.views import trial as trial_views
+from annotation.listening.views import rater as trial_views
 from annotation.models import Job
 from annotation.studies.lifecycle import create_study
 from evalsite.logs import RedactingFormatter

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from annotation.listening.checks import attention, dictation, gold, headphones, repeat, training, volume
+from annotation.listening.checks import attention, dictation, gold, headphones, unmarked, volume
 from annotation.listening.checks.base import Check, Screening
 from annotation.models import ListeningTest, Rating, Trial
 
@@ -11,8 +11,8 @@ FAILURES_THAT_EXCLUDE = 2
 # Each draws on the seed in turn, so another order gives other plans.
 CHECKS: dict[str, Check] = {
     Trial.Purpose.GOLD: gold.Gold(),
-    Trial.Purpose.REPEAT: repeat.Repeat(),
-    Trial.Purpose.TRAINING: training.Training(),
+    Trial.Purpose.REPEAT: unmarked.Repeat(),
+    Trial.Purpose.TRAINING: unmarked.Training(),
     # Last, as it blends in with all the pages before it.
     Trial.Purpose.ATTENTION: attention.Attention(),
 }

@@ -9,8 +9,7 @@ from random import Random
 import numpy as np
 
 from annotation.audio_store import load_sound
-from annotation.listening.checks.base import Check, Draw
-from annotation.listening.checks.blending import Disguise
+from annotation.listening.checks.base import Check, Disguise, Draw
 from annotation.listening.kinds.base import kind_of
 from annotation.listening.planning.plans import PlannedTrial, Playable, Pool
 from annotation.listening.playback import Playback, Source

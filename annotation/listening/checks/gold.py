@@ -6,8 +6,7 @@ from random import Random
 import numpy as np
 
 from annotation.audio_store import load_sound
-from annotation.listening.checks.base import Check, Draw, full_page, insert
-from annotation.listening.checks.blending import Disguise
+from annotation.listening.checks.base import Check, Disguise, Draw, full_page, insert
 from annotation.listening.kinds.base import Layout, kind_of
 from annotation.listening.planning.plans import PlannedTrial, Playable, Pool
 from annotation.listening.playback import Playback

@@ -2,10 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from annotation.listening.planning.design import Design
-from annotation.listening.planning.full import Full
-from annotation.listening.planning.sequential import Sequential
-from annotation.listening.planning.spread import Spread
+from annotation.listening.planning.designs import Design, Full, Sequential, Spread
 
 if TYPE_CHECKING:
     from annotation.models import ListeningTest

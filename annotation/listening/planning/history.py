@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from annotation.listening.planning.comparisons import planned_pairs
+from annotation.listening.planning.pairing import planned_pairs
 from annotation.listening.planning.question import Plan
 from annotation.stats.intervals import Interval
 from annotation.stats.levels import Look

@@ -2,12 +2,21 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from random import Random
+from typing import TypeVar
 
+_System = TypeVar("_System")
 _Pair = tuple[int, int]
 _ROUNDS_IMPROVED = 4
+
+
+def planned_pairs(systems: Iterable[_System], baseline: _System | None) -> list[tuple[_System, _System]]:
+    """Each system and then the baseline; without one, every pair in the order given."""
+    if baseline is None:
+        return list(itertools.combinations(systems, 2))
+    return [(system, baseline) for system in systems if system != baseline]
 
 
 class Balance:

@@ -6,8 +6,7 @@ from dataclasses import dataclass, field, replace
 from random import Random
 
 from annotation.listening.kinds.base import Layout
-from annotation.listening.planning.comparisons import planned_pairs
-from annotation.listening.planning.pairing import Balance
+from annotation.listening.planning.pairing import Balance, planned_pairs
 from annotation.listening.planning.workload import ItemLength, Pace, Workload, workload
 from annotation.stats.levels import SHARED
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from django.db.models import Count, Q, Sum
 
-from annotation.listening.live_pool import IDLE_AFTER
+from annotation.listening.pool import IDLE_AFTER
 from annotation.listening.raters.progress import RaterProgress, rater_progress
 from annotation.listening.raters.recruiting import completion_of
 from annotation.models import ListeningTest, Sitting, Trial

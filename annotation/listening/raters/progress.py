@@ -1,10 +1,14 @@
-"""Where each rater of a test stands, for its admins."""
+"""Where a test's raters and its looks stand, for its admins."""
 
 from dataclasses import dataclass
 
 from annotation import clock
-from annotation.listening.live_pool import IDLE_AFTER
+from annotation.listening import looks
+from annotation.listening.planning.history import PlannedDecision
+from annotation.listening.pool import IDLE_AFTER
 from annotation.models import ListeningTest, Rater, Sitting
+from annotation.stats.levels import Look
+from annotation.stats.looks import Ruling
 
 
 @dataclass(frozen=True)
@@ -60,3 +64,40 @@ class RaterProgress:
 def rater_progress(test: ListeningTest) -> list[RaterProgress]:
     raters = test.raters.filter(preview=False).prefetch_related("sittings")
     return [RaterProgress(rater, list(rater.sittings.all())) for rater in raters]
+
+
+@dataclass(frozen=True)
+class LookRow:
+    look: Look
+    state: str
+    verdicts: list[Ruling]
+    """Those that this look gave."""
+
+
+@dataclass(frozen=True)
+class LookProgress:
+    decision: PlannedDecision
+    stopped: bool
+    finished: int
+
+    @property
+    def next_raters(self) -> int | None:
+        look = self.decision.next_look
+        return look.raters if look and not self.stopped else None
+
+    @property
+    def rows(self) -> list[LookRow]:
+        planned, taken = self.decision.rule.looks, self.decision.look
+        later = ["Not taken"] * len(planned) if self.stopped else ["Next", *["Planned"] * len(planned)]
+        states = ["Taken"] * taken + later
+        decided = [ruling for ruling in self.decision.rulings if ruling.verdict]
+        return [
+            LookRow(look, states[place], [ruling for ruling in decided if ruling.look == place + 1])
+            for place, look in enumerate(planned)
+        ]
+
+
+def look_progress(test: ListeningTest) -> LookProgress | None:
+    if not (decision := looks.decision_of(test)):
+        return None
+    return LookProgress(decision, looks.has_stopped(test), len(looks.finished_raters(test)))

@@ -1,16 +1,51 @@
-"""Joining by the open link, and the code that a rater leaves with."""
+"""Joining by the open link or from Prolific, and the code that a rater leaves with."""
 
 import hmac
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlencode
 
+from django import forms
 from django.db import transaction
 from django.db.models import Q
 
 from annotation import clock
 from annotation.listening.looks import has_raters_for_next_look
-from annotation.listening.raters.prolific import ProlificIds, completion_url
 from annotation.listening.sitting.joining import add_raters
 from annotation.models import ListeningTest, Rater
+from autometrics.errors import InputError
+
+_PARAMETERS = ("PROLIFIC_PID", "STUDY_ID", "SESSION_ID")
+_ID = re.compile(r"[A-Za-z0-9][\w-]{0,63}", re.ASCII)
+
+
+@dataclass(frozen=True)
+class ProlificIds:
+    participant: str
+    study: str
+    session: str
+
+
+def read_prolific_ids(query: Mapping[str, object]) -> ProlificIds | None:
+    """None for a link that is not Prolific's. A placeholder is no id: all who used it would be one rater."""
+    if not any(name in query for name in _PARAMETERS):
+        return None
+    given = [str(query.get(name, "")).strip() for name in _PARAMETERS]
+    ids = ProlificIds(*(text if _ID.fullmatch(text) and text not in _PARAMETERS else "" for text in given))
+    if not ids.participant:
+        raise InputError("The link has no Prolific ID.")
+    return ids
+
+
+def link_for_prolific(open_link: str) -> str:
+    """The study URL, with the placeholders that Prolific fills in for each participant."""
+    return open_link + "?" + "&".join(name + "={{%" + name + "%}}" for name in _PARAMETERS)
+
+
+def completion_url(code: str) -> str:
+    return "https://app.prolific.com/submissions/complete?" + urlencode({"cc": code})
 
 
 @dataclass(frozen=True)
@@ -71,3 +106,45 @@ def completion_of(rater: Rater, *, finished: bool) -> Completion | None:
     if not code:
         return None
     return Completion(code, completion_url(code) if rater.prolific_pid and prolifics_own else "")
+
+
+def _code_field(label: str, help_text: str) -> forms.RegexField:
+    return forms.RegexField(
+        r"^[A-Za-z0-9][A-Za-z0-9_-]*\Z",
+        label=label,
+        help_text=help_text,
+        max_length=64,
+        required=False,
+        strip=True,
+        error_messages={"invalid": "Give the code alone, such as C1A2B3C4, without the address around it."},
+    )
+
+
+class RecruitingForm(forms.ModelForm[ListeningTest]):
+    open_link_cap = forms.IntegerField(
+        label="Most raters by the open link",
+        help_text="Empty means no limit. Those who are turned away or withdraw give their place back.",
+        min_value=1,
+        max_value=1_000_000,
+        required=False,
+    )
+    completion_code = _code_field(
+        "Completion code", "Copy it from Prolific. Without one, each rater gets a code of their own."
+    )
+    screen_out_code = _code_field(
+        "Screen-out code", "Prolific's code for those whom the screening turns away."
+    )
+
+    class Meta:
+        model = ListeningTest
+        fields = ["open_link_cap", "completion_code", "screen_out_code"]
+
+    def clean(self) -> dict[str, Any]:
+        code = self.cleaned_data.get("screen_out_code")
+        if code and code == self.cleaned_data.get("completion_code"):
+            self.add_error("screen_out_code", "Use a different code, or those turned away count as finished.")
+        return self.cleaned_data
+
+    def apply(self) -> None:
+        """Saves these fields alone, so that it cannot undo an opening or closing made meanwhile."""
+        self.instance.save(update_fields=self.Meta.fields)

@@ -1,3 +1,5 @@
+"""The form that sets up a draft, and the one that makes personal links."""
+
 import re
 from typing import Any
 
@@ -8,10 +10,9 @@ from django.forms.models import construct_instance
 
 from annotation.listening.kinds.base import KINDS, kind_of
 from annotation.listening.kinds.questions import default_questions
-from annotation.listening.marks import causes_to_offer
+from annotation.listening.marks import causes_to_offer, check_causes
 from annotation.listening.planning import DESIGNS
 from annotation.listening.planning.workload import Workload
-from annotation.listening.setup.causes_field import CausesField
 from annotation.listening.setup.item_choice import (
     ItemChoice,
     choose_items,
@@ -21,8 +22,7 @@ from annotation.listening.setup.item_choice import (
     systems_in_sets,
 )
 from annotation.listening.setup.lifecycle import save_draft
-from annotation.listening.setup.limits import bearable_workload
-from annotation.listening.setup.sizing import size_draft
+from annotation.listening.setup.sizing import bearable_workload, size_draft
 from annotation.models import ListeningTest, Study, System
 from annotation.studies.sets import set_names
 from autometrics.errors import InputError
@@ -33,6 +33,24 @@ from autometrics.text.languages import language_code
 _DEFAULT_SAMPLE = 30
 _MOST_LINKS = 1000
 _MOST_CHECKPOINTS_TICKED = 8
+
+
+class CausesField(forms.Field):
+    """A list, which a page shows and sends as lines."""
+
+    widget = forms.Textarea({"rows": 6})
+
+    def prepare_value(self, value: object) -> object:
+        return "\n".join(value) if isinstance(value, list) else value
+
+    def to_python(self, value: object) -> list[str]:
+        text = forms.CharField(required=False).clean(self.prepare_value(value))
+        causes = [" ".join(line.split()) for line in text.splitlines() if line.strip()]
+        try:
+            check_causes(causes)
+        except InputError as error:
+            raise forms.ValidationError(str(error)) from error
+        return causes
 
 
 def usual_systems(study: Study) -> list[System]:

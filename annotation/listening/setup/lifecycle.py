@@ -13,16 +13,14 @@ from annotation.jobs.queue import Queue, enqueue
 from annotation.listening.coverage import outputs_of
 from annotation.listening.kinds.base import kind_of
 from annotation.listening.kinds.questions import default_questions
-from annotation.listening.live_pool import IDLE_AFTER
 from annotation.listening.looks import ask_for_look, decision_of, go_on, has_stopped
 from annotation.listening.marks import causes_to_offer
 from annotation.listening.planning import design_of
 from annotation.listening.playback import playback_rate
-from annotation.listening.pool import workload_of
+from annotation.listening.pool import IDLE_AFTER, workload_of
 from annotation.listening.setup.item_choice import ItemChoice, choose_items, settle_language, systems_in_sets
-from annotation.listening.setup.limits import bearable_workload, planned_cap
 from annotation.listening.setup.rendering import render_clips
-from annotation.listening.setup.sizing import size_draft
+from annotation.listening.setup.sizing import bearable_workload, planned_cap, size_draft
 from annotation.models import Item, Job, ListeningTest, Study, System
 from annotation.stats.looks import Verdict
 from autometrics.errors import InputError

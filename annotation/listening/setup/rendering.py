@@ -3,14 +3,18 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+import numpy as np
+
 from annotation.listening.checks import CHECKS, SCREENING
 from annotation.listening.coverage import outputs_of
 from annotation.listening.kinds.base import kind_of
 from annotation.listening.playback import Playback
-from annotation.listening.setup.reference_audio import dithered, low_passed
 from annotation.models import Clip, Item, ListeningTest, Output, Turn
+from autometrics.audio.loudness import without_clipping
+from autometrics.audio.sound import Sound
 
 _SPOKEN_TURNS = 20
+_ANCHOR_HERTZ = 3500
 
 
 def render_clips(test: ListeningTest, *, items: Sequence[int] | None = None) -> None:
@@ -43,3 +47,18 @@ def _render_item(playback: Playback, item: Item, outputs: Sequence[Output]) -> N
     for turn in Turn.objects.filter(item=item, audio__isnull=False).reverse()[:_SPOKEN_TURNS]:
         spoken = playback.prepared(str(turn.audio_id), f"a turn of {item}")
         playback.add(Clip.Variant.TURN, spoken, item=item.pk, turn=turn.position)
+
+
+def low_passed(clip: Sound) -> Sound:
+    """ITU-R BS.1534's anchor: flat to 3.5 kHz, and gone by 4 kHz."""
+    from scipy import signal  # slow to import, and the web process makes no anchor
+
+    taps = signal.firwin(clip.rate // 100 | 1, _ANCHOR_HERTZ + 250, fs=clip.rate, window=("kaiser", 7))
+    filtered = signal.fftconvolve(clip.samples, taps, mode="same")
+    return without_clipping(Sound(filtered.astype(np.float32), clip.rate))
+
+
+def dithered(clip: Sound, seed: int) -> Sound:
+    """Inaudibly different, so that comparing bytes does not give the hidden reference away."""
+    steps = np.random.default_rng(seed).integers(-1, 2, len(clip.samples))
+    return Sound((clip.samples + steps / 32768).astype(np.float32), clip.rate)

@@ -1,6 +1,7 @@
-"""Sizing a draft that stops early, from its own clips and from the study's earlier ratings."""
+"""A draft's size: what a sitting can hold, how many may join, and the plan of a test that stops early."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import lru_cache
@@ -11,16 +12,43 @@ from annotation.listening.kinds.base import kind_of
 from annotation.listening.looks import headline_ratings
 from annotation.listening.planning import design_of
 from annotation.listening.planning.question import Plan, Question, answer, problem_of
+from annotation.listening.planning.workload import Workload
 from annotation.listening.pool import workload_of
 from annotation.listening.setup.item_choice import ItemChoice, choose_items
 from annotation.models import Item, ListeningTest, Output, Sitting, System
 from annotation.stats.planner import Planner, items_per_meeting
 from autometrics.errors import InputError
 
+_FAR_OVER = 1.5
+# A sitting this short tires nobody, and the pages that every sitting has can fill it.
+_ALWAYS_ALLOWED_MINUTES = 10
+# Some who join are excluded, or stop halfway, and keep their place.
+_PLACES_PER_SITTING = 1.5
 # With fewer, the estimated components are too rough to be better than typical ones.
 _FEWEST_FOR_OWN = 5
 _WORTH_OFFERING = 0.9
 _TESTS_REMEMBERED = 16
+
+
+def bearable_workload(test: ListeningTest, systems: Iterable[System], items: Iterable[Item]) -> Workload:
+    """InputError if the clips are so long that no plan can come near the limit on a sitting."""
+    outputs = Output.objects.filter(system__in=systems, item__in=items, audio__isnull=False)
+    load = workload_of(test, outputs)
+    if load.fewest_minutes > max(_FAR_OVER * test.sitting_minutes, _ALWAYS_ALLOWED_MINUTES):
+        longest = outputs.select_related("audio", "item").latest("audio__seconds")
+        seconds = longest.audio.seconds if longest.audio else 0
+        raise InputError(
+            f"Even the shortest sitting would take {load.fewest_minutes:,} minutes with its checks, far over "
+            f"the limit of {test.sitting_minutes}. The longest clip, of the item '{longest.item}', lasts "
+            f"{seconds:,.0f} seconds. Choose shorter items, turn off the practice trials, or allow a longer "
+            "sitting."
+        )
+    return load
+
+
+def planned_cap(test: ListeningTest, load: Workload) -> int:
+    """A crowd that arrives at once sits once each, and every one of them is paid."""
+    return math.ceil(_PLACES_PER_SITTING * test.target * load.sittings)
 
 
 def size_draft(test: ListeningTest, systems: Sequence[System], items: Sequence[Item]) -> Sequence[Item]:

@@ -4,11 +4,13 @@ from collections.abc import Sequence
 
 from django.db import transaction
 from django.db.models import Max
+from django.utils.text import slugify
+from django.utils.translation import gettext as _
 
 from annotation import clock
 from annotation.listening.coverage import outputs_of
-from annotation.listening.setup.limits import bearable_workload
 from annotation.listening.setup.rendering import render_clips
+from annotation.listening.setup.sizing import bearable_workload
 from annotation.models import ListeningTest, Rater
 from autometrics.errors import InputError
 from autometrics.text.languages import language_name
@@ -16,6 +18,11 @@ from autometrics.text.languages import language_name
 _PREVIEW_ITEMS = 3
 # Far above any real rater's number, so that previews leave no gaps among the pseudonyms.
 _FIRST_PREVIEW_NUMBER = 1_000_000_000
+OTHER = "other"
+_COMMON = """
+    am ar bg bn ca cs da de el en es fa fi fil fr gu ha hak he hi hr hu id it ja kn ko ml mr ms nan nl no
+    pa pl pt ro ru sk sr sv sw ta te th tr uk ur vi wuu yo yue zh zu
+"""
 
 
 @transaction.atomic
@@ -58,3 +65,14 @@ def declare_language(rater: Rater, language: str) -> None:
         fields["turned_away"] = rater.test.turn_away_non_native
     Rater.objects.filter(pk=rater.pk, first_language="", withdrawn=False).update(**fields)
     rater.refresh_from_db(fields=list(fields))
+
+
+def first_languages(wanted: str, *, written_in: str) -> list[tuple[str, str]]:
+    """Codes and names in one alphabetical list, which gives no hint of the language that is wanted."""
+    named = {code: language_name(code, written_in=written_in) for code in {*_COMMON.split(), wanted}}
+    if written_in == "zh":
+        # Unicode's tables have no Chinese name for Mandarin.
+        named["zh"] = "普通话"
+    # GB 18030 has the common characters in the order of their pinyin, and a slug has no accents or case.
+    order = sorted(named, key=lambda code: (slugify(named[code]), named[code].encode("gb18030")))
+    return [*((code, named[code]) for code in order), (OTHER, _("Another language"))]

@@ -12,12 +12,11 @@ from django.db import connection, transaction
 from annotation import clock
 from annotation.listening.checks import CHECKS, SCREENING
 from annotation.listening.checks.base import Draw
-from annotation.listening.checks.training import rank_systems
+from annotation.listening.checks.unmarked import rank_systems
 from annotation.listening.kinds.base import kind_of
-from annotation.listening.live_pool import Stock, current_pool, stock_of
 from annotation.listening.looks import came_too_late
 from annotation.listening.planning.plans import PlannedTrial, Pool, plan_trials
-from annotation.listening.pool import rated_clips
+from annotation.listening.pool import Stock, current_pool, rated_clips, stock_of
 from annotation.listening.sitting.lookups import last_sitting, trial_at
 from annotation.models import Clip, ListeningTest, Rater, Sitting, Trial
 from annotation.quick_sql import insert_rows

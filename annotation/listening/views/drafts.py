@@ -1,4 +1,4 @@
-"""The guard on every page that changes a draft."""
+"""The pages that set up a draft: its form, its questions and its recordings."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -6,9 +6,20 @@ from functools import wraps
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
-from django.shortcuts import get_object_or_404, redirect
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST, require_safe
 
-from annotation.models import ListeningTest, Study
+from annotation.audio_response import audio_response
+from annotation.listening.checks.attention import has_spoken_instructions
+from annotation.listening.coverage import clip_target
+from annotation.listening.kinds.base import KINDS, kind_of
+from annotation.listening.planning import design_of
+from annotation.listening.setup.forms import TestForm
+from annotation.listening.setup.question_forms import QuestionsEditor
+from annotation.listening.setup.recording_forms import DictationForm, InstructionsForm
+from annotation.listening.setup.sizing import planned_cap, saving_beside
+from annotation.models import ListeningTest, Recording, Study
+from annotation.studies import audit
 from annotation.studies.access import study_admin
 from autometrics.errors import InputError
 
@@ -29,3 +40,76 @@ def draft_page(view: Callable[[HttpRequest, ListeningTest], HttpResponse]) -> Ca
             return redirect(test if test.pk else study)
 
     return guarded
+
+
+@draft_page
+def edit_test(request: HttpRequest, test: ListeningTest) -> HttpResponse:
+    form = TestForm(request.POST or None, instance=test)
+    if form.is_valid():
+        action = "edited" if test.pk else "created"
+        saved = form.save_draft()
+        audit.log_test(request, saved, action)
+        return redirect(saved)
+    context = {"study": test.study, "test": test, "form": form, "kinds": KINDS.values()}
+    return render(request, "listening/form.html", context)
+
+
+@require_POST
+@draft_page
+def estimate(request: HttpRequest, test: ListeningTest) -> HttpResponse:
+    """The raters and minutes that the form, as filled in so far, would take."""
+    form = TestForm(request.POST, instance=test)
+    if not form.is_valid():
+        return render(request, "listening/_estimate.html", {"form": form})
+    count = len(form.items)
+    context = {
+        "load": form.workload(),
+        "cap": test.open_link_cap or planned_cap(test, form.workload()),
+        "test": test,
+        "item_count": count,
+        "design_warning": design_of(test).warning(count),
+        "per_clip": clip_target(test, count),
+        "saving": saving_beside(test, form.cleaned_data["systems"], form.items),
+    }
+    return render(request, "listening/_estimate.html", context)
+
+
+@draft_page
+def edit_questions(request: HttpRequest, test: ListeningTest) -> HttpResponse:
+    editor = QuestionsEditor(test, request.POST or None)
+    if editor.is_valid():
+        editor.save()
+        audit.log_test(request, test, "edited questions")
+        messages.success(request, "The questions are saved.")
+        return redirect("test_questions", test.study.slug, test.pk)
+    context = {"study": test.study, "test": test, "kind": kind_of(test), "editor": editor}
+    return render(request, "listening/questions.html", context)
+
+
+@draft_page
+def edit_recordings(request: HttpRequest, test: ListeningTest) -> HttpResponse:
+    saving, removing = request.POST.get("save", ""), request.POST.get("remove", "")
+    sent = {saving: (request.POST, request.FILES)}
+    forms: dict[str, InstructionsForm | DictationForm] = {
+        "instructions": InstructionsForm(test, *sent.get("instructions", ())),
+        "dictation": DictationForm(test, *sent.get("dictation", ())),
+    }
+    if removing in forms:
+        forms[removing].remove()
+        audit.log_test(request, test, f"removed {removing}")
+        messages.success(request, f"Removed the {removing}.")
+    elif saving in forms and forms[saving].is_valid():
+        forms[saving].save()
+        audit.log_test(request, test, f"saved {saving}")
+        messages.success(request, f"Saved the {saving}. Listen below to be sure that all is as you meant.")
+    else:
+        context = {"study": test.study, "test": test, "spoken": has_spoken_instructions(test), **forms}
+        return render(request, "listening/recordings.html", context)
+    return redirect("test_recordings", test.study.slug, test.pk)
+
+
+@require_safe
+@study_admin
+def play_recording(request: HttpRequest, study: Study, pk: int, recording: int) -> HttpResponse:
+    audio = get_object_or_404(Recording, test__study=study, test=pk, pk=recording).audio
+    return audio_response(request, audio.sha256, audio.size)

@@ -20,14 +20,11 @@ from annotation.listening.coverage import clip_target, coverage, outputs_of
 from annotation.listening.kinds.base import kind_of, questions_of
 from annotation.listening.planning import design_of
 from annotation.listening.pool import workload_of
-from annotation.listening.raters.look_progress import look_progress
-from annotation.listening.raters.progress import rater_progress
-from annotation.listening.raters.prolific import link_for_prolific
-from annotation.listening.raters.recruiting import places_taken
-from annotation.listening.raters.recruiting_form import RecruitingForm
+from annotation.listening.raters.progress import look_progress, rater_progress
+from annotation.listening.raters.recruiting import RecruitingForm, link_for_prolific, places_taken
 from annotation.listening.setup import lifecycle
 from annotation.listening.setup.forms import LinksForm
-from annotation.listening.setup.limits import planned_cap
+from annotation.listening.setup.sizing import planned_cap
 from annotation.listening.sitting.joining import add_raters, start_preview
 from annotation.listening.views.drafts import draft_page
 from annotation.models import ListeningTest, Rater, Study, Trial

@@ -1,15 +1,21 @@
-"""The rater's pages. The secret in the address is the only credential, so they need no CSRF token."""
+"""The rater's pages, and what their script calls.
 
+The secret in the address is the only credential, so they need no CSRF token.
+"""
+
+import json
 from typing import Any
 
 from django.conf import settings
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils import translation
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
+from django.views.decorators.http import require_POST, require_safe
 
+from annotation.audio_response import audio_response, reaches_the_end
 from annotation.links import proof_of_identity
 from annotation.listening.checks.attention import has_spoken_instructions
 from annotation.listening.coverage import outputs_of
@@ -18,14 +24,26 @@ from annotation.listening.kinds.questions import page_language
 from annotation.listening.looks import has_raters_for_next_look, has_stopped
 from annotation.listening.pool import workload_of
 from annotation.listening.raters.erasure import erase_rater
-from annotation.listening.raters.prolific import read_prolific_ids
-from annotation.listening.raters.recruiting import Completion, admit, completion_of, is_full, returning_rater
-from annotation.listening.sitting.first_languages import first_languages
-from annotation.listening.sitting.joining import declare_language, give_consent
-from annotation.listening.sitting.lookups import find_rater, last_sitting
+from annotation.listening.raters.recruiting import (
+    Completion,
+    admit,
+    completion_of,
+    is_full,
+    read_prolific_ids,
+    returning_rater,
+)
+from annotation.listening.sitting.joining import declare_language, first_languages, give_consent
+from annotation.listening.sitting.lookups import audio_of_clip, find_rater, find_trial, last_sitting
 from annotation.listening.sitting.payload import trial_payload
 from annotation.listening.sitting.sittings import accepts_answers, can_sit_again, current_trial, start_sitting
-from annotation.models import ListeningTest, Rater, Sitting
+from annotation.listening.sitting.trials import (
+    NotHeardError,
+    audio_of,
+    note_fetch,
+    receive_answers,
+    report_problem,
+)
+from annotation.models import ListeningTest, Rater, Sitting, Trial
 from annotation.throttle import allow_sign_up
 from autometrics.errors import InputError
 
@@ -165,3 +183,58 @@ def _page(
         return render(
             request, f"rater/{name}.html", {**shared, "page_language": language, **context}, status=status
         )
+
+
+@csrf_exempt
+@require_POST
+def submit(request: HttpRequest, token: str) -> HttpResponse:
+    trial = _trial(token)
+    if not accepts_answers(trial.sitting.rater):
+        return JsonResponse({"error": "This test is closed."}, status=410)
+    try:
+        following, stand = receive_answers(trial=trial, answers=_json_object(request))
+    except InputError as error:
+        with translation.override(page_language(trial.sitting.rater.test.raters_language)):
+            return JsonResponse(
+                {"error": str(error)}, status=409 if isinstance(error, NotHeardError) else 400
+            )
+    headers = {} if stand else {"Already-Answered": "true"}
+    return JsonResponse({"next": trial_payload(following) if following else None}, headers=headers)
+
+
+@require_safe
+def audio(request: HttpRequest, token: str, slot: int) -> HttpResponse:
+    trial = _trial(token)
+    clips = audio_of(trial)
+    if slot >= len(clips) or kind_of(trial.sitting.rater.test).is_read:
+        raise Http404
+    if trial.submitted_at or not accepts_answers(trial.sitting.rater):
+        return HttpResponse(status=410)
+    stored = audio_of_clip(clips[slot])
+    response = audio_response(request, stored.sha256, stored.size)
+    if reaches_the_end(request, stored.size):
+        note_fetch(trial, slot)
+    return response
+
+
+@csrf_exempt
+@require_POST
+def problem(request: HttpRequest, token: str) -> HttpResponse:
+    report_problem(_trial(token), request.POST.get("problem", ""))
+    return HttpResponse(status=204)
+
+
+def _trial(token: str) -> Trial:
+    if trial := find_trial(token):
+        return trial
+    raise Http404
+
+
+def _json_object(request: HttpRequest) -> dict[str, Any]:
+    try:
+        body = json.loads(request.body)
+    except (ValueError, RecursionError):
+        body = None
+    if not isinstance(body, dict):
+        raise InputError("The answers must be a JSON object.")
+    return body

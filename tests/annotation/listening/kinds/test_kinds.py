@@ -13,7 +13,7 @@ from annotation.listening.counted_ratings import rater_tally
 from annotation.listening.coverage import coverage
 from annotation.listening.kinds.base import KINDS
 from annotation.listening.setup.lifecycle import copy_test, create_test, open_test
-from annotation.listening.setup.reference_audio import low_passed
+from annotation.listening.setup.rendering import low_passed
 from annotation.listening.simulation import simulated_answers
 from annotation.models import Clip, Rating, Trial, Turn
 from autometrics.errors import InputError

@@ -3,7 +3,7 @@ from collections import Counter
 import pytest
 
 from annotation.listening.coverage import coverage, outputs_of
-from annotation.listening.planning.comparisons import planned_pairs
+from annotation.listening.planning.pairing import planned_pairs
 from annotation.listening.pool import workload_of
 from annotation.listening.setup.forms import TestForm as DraftForm
 from annotation.listening.setup.lifecycle import copy_test, create_test

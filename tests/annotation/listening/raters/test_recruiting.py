@@ -8,8 +8,7 @@ from django.test import Client
 from django.urls import reverse
 
 from annotation.listening.raters.exclusion import restore_rater
-from annotation.listening.raters.prolific import ProlificIds
-from annotation.listening.raters.recruiting import admit
+from annotation.listening.raters.recruiting import ProlificIds, admit
 from annotation.listening.setup.lifecycle import close_test
 from annotation.listening.simulation import answer_trial
 from annotation.listening.sitting.sittings import current_trial

@@ -7,8 +7,7 @@ from django.urls import reverse
 from annotation.listening.raters.erasure import erase_rater
 from annotation.listening.setup.lifecycle import close_test
 from annotation.listening.simulation import answer_trial
-from annotation.listening.sitting.first_languages import first_languages
-from annotation.listening.sitting.joining import add_raters
+from annotation.listening.sitting.joining import add_raters, first_languages
 from annotation.listening.sitting.sittings import current_trial
 from annotation.models import Rater
 from tests.annotation.listening.browsing import link_to, make_test_of_kind

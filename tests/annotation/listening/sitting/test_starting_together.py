@@ -4,7 +4,7 @@ from threading import Barrier
 import pytest
 from django.db import connection
 
-from annotation.listening.live_pool import current_pool
+from annotation.listening.pool import current_pool
 from annotation.listening.sitting import sittings
 from annotation.listening.sitting.joining import add_raters
 from annotation.models import Sitting

@@ -2,7 +2,7 @@ import pytest
 
 from annotation.listening.counted_ratings import rater_tally
 from annotation.listening.coverage import coverage
-from annotation.listening.live_pool import current_pool
+from annotation.listening.pool import current_pool
 from annotation.listening.setup.lifecycle import close_test
 from annotation.listening.simulation import answer_trial
 from annotation.listening.sitting.sittings import current_trial, start_sitting

@@ -1,11 +1,11 @@
-"""Practice pages that open a rater's first sitting, to show the range of quality."""
+"""Pages that are neither scored nor marked: practice, and a trial that comes twice."""
 
 from collections.abc import Sequence
 from random import Random
 
 from django.db.models import Avg
 
-from annotation.listening.checks.base import Check, Draw, full_page
+from annotation.listening.checks.base import Check, Draw, full_page, insert, unscored
 from annotation.listening.kinds.base import Layout
 from annotation.listening.planning.plans import PlannedTrial, Playable, Pool
 from annotation.models import ListeningTest, Score, Trial
@@ -51,3 +51,17 @@ def rank_systems(test: ListeningTest, clips: Sequence[Playable]) -> list[int]:
     )
     rates = dict(scores.values_list("output__system").annotate(Avg("value")))
     return sorted(systems, key=lambda system: rates.get(system) or 0)
+
+
+class Repeat(Check):
+    def place(self, planned: list[PlannedTrial], draw: Draw) -> list[PlannedTrial]:
+        return with_repeat(planned, rng=draw.rng) if draw.test.repeats else planned
+
+
+def with_repeat(trials: Sequence[PlannedTrial], *, rng: Random) -> list[PlannedTrial]:
+    """A trial from the first half again in the second, with its sides swapped."""
+    planned = list(trials)
+    half = (len(planned) + 1) // 2
+    first = rng.choice([trial for trial in planned[:half] if trial.purpose == Trial.Purpose.SCORED])
+    insert(planned, unscored(first.clips[::-1], Trial.Purpose.REPEAT), earliest=half, rng=rng)
+    return planned

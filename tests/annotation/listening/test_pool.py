@@ -4,8 +4,8 @@ from random import Random
 import pytest
 from django.db import OperationalError
 
-from annotation.listening import live_pool
-from annotation.listening.live_pool import IDLE_AFTER, Stock, current_pool
+from annotation.listening import pool as pools
+from annotation.listening.pool import IDLE_AFTER, Stock, current_pool
 from annotation.listening.raters.erasure import erase_rater
 from annotation.listening.setup.item_choice import ItemChoice
 from annotation.listening.setup.lifecycle import create_test, save_draft
@@ -76,8 +76,8 @@ def test_a_new_rater_costs_only_the_trials_planned_since_the_last(monkeypatch):
     test = make_open_test(make_study(items=5))
     for _ in range(6):
         seat_rater(test)
-    read, tally = [], live_pool.tally
-    monkeypatch.setattr(live_pool, "tally", lambda *asked: read.append(tally(*asked)) or read[-1])
+    read, tally = [], pools.tally
+    monkeypatch.setattr(pools, "tally", lambda *asked: read.append(tally(*asked)) or read[-1])
     seat_rater(test)
     assert sum(times for trials in read for _, times in trials.pages) == 5
 
@@ -86,7 +86,7 @@ def test_a_process_that_starts_late_counts_more_sittings_than_fit_in_one_query(m
     test = make_open_test(make_study())
     for _ in range(5):
         seat_rater(test)
-    monkeypatch.setattr(live_pool, "_SITTINGS_PER_QUERY", 2)
+    monkeypatch.setattr(pools, "_SITTINGS_PER_QUERY", 2)
     assert list(Stock(test.pk).pool().raters.values()) == [5] * 6
 
 
@@ -95,15 +95,15 @@ def test_a_database_error_while_counting_leaves_nothing_counted_twice(monkeypatc
     late = Stock(test.pk)
     for _ in range(3):
         seat_rater(test)
-    calls, tally = iter(range(2)), live_pool.tally
+    calls, tally = iter(range(2)), pools.tally
 
     def fail_the_second_time(*asked):
         if next(calls, 0):
             raise OperationalError("The server closed the connection.")
         return tally(*asked)
 
-    monkeypatch.setattr(live_pool, "_SITTINGS_PER_QUERY", 1)
-    monkeypatch.setattr(live_pool, "tally", fail_the_second_time)
+    monkeypatch.setattr(pools, "_SITTINGS_PER_QUERY", 1)
+    monkeypatch.setattr(pools, "tally", fail_the_second_time)
     with pytest.raises(OperationalError):
         late.pool()
     assert list(late.pool().raters.values()) == [3] * 6

@@ -1,0 +1,151 @@
+"""What a design decides: how many raters each clip and each system needs, and how that is said."""
+
+import math
+from typing import TYPE_CHECKING
+
+from annotation.listening.planning.history import History
+from annotation.stats.levels import SHARED
+
+if TYPE_CHECKING:
+    from annotation.models import ListeningTest
+# Agreement between raters cannot be measured on a clip that has one.
+_FEWEST_ON_A_CLIP = 2
+
+
+class Design:
+    name: str
+    summary: str
+    advice: str
+    """When to choose it, for the form."""
+    fields: tuple[str, ...] = ()
+    """The form's fields that apply to it alone."""
+    has_looks = False
+    """Its size is planned from a difference, and its verdicts come from looks."""
+
+    def __init__(self, test: "ListeningTest") -> None:
+        self.test = test
+
+    def clip_target(self, items: int) -> int:
+        return self.test.target
+
+    def system_target(self) -> int:
+        """Or 0, where the clips' target implies it."""
+        return 0
+
+    def own_items(self) -> int:
+        """The fresh items of each rater's only sitting. Or 0, where the targets say who hears what."""
+        return 0
+
+    def why_unfinished(self) -> str:
+        """Where it has looks: what the next one waits for, if it lacks a verdict."""
+        return ""
+
+    def rule(self) -> str:
+        """For the test's page."""
+        raise NotImplementedError
+
+    def aim(self) -> str:
+        """Begins a sentence of the methods paragraph."""
+        raise NotImplementedError
+
+    def warning(self, items: int) -> str:
+        """Why it gains nothing with so many items, if so."""
+        return ""
+
+    @property
+    def raters(self) -> str:
+        return f"{self.test.target:,} rater{'s' * (self.test.target != 1)}"
+
+
+class Full(Design):
+    name = "Full"
+    summary = "every rater hears every item"
+    advice = (
+        "Every clip gets the number of raters below. Choose this to follow a published protocol, or to "
+        "trust the score of each single clip."
+    )
+
+    def rule(self) -> str:
+        return f"Each clip gets {self.raters}."
+
+    def aim(self) -> str:
+        return f"The target was {self.raters} for each clip"
+
+
+class Spread(Design):
+    """Shares out the effort of `target` raters on `items_per_rater` items."""
+
+    name = "Spread"
+    summary = "each rater hears a share of the items"
+    advice = (
+        "Every system gets at least the number of raters below, but each clip gets fewer. The same effort "
+        "covers more items, which narrows the systems' intervals. Choose many more items than one rater "
+        "hears."
+    )
+    fields = ("items_per_rater",)
+
+    def clip_target(self, items: int) -> int:
+        share = math.ceil(self.test.target * self.test.items_per_rater / items)
+        return min(self.test.target, max(_FEWEST_ON_A_CLIP, share))
+
+    def system_target(self) -> int:
+        return self.test.target
+
+    def rule(self) -> str:
+        items = self.test.items_per_rater
+        return f"Each rater hears about {items} items, and each system gets at least {self.raters}."
+
+    def aim(self) -> str:
+        return f"The items were spread over the raters, with a target of {self.raters} for each system"
+
+    def warning(self, items: int) -> str:
+        cure = "Choose more items, or fewer for each rater."
+        is_full = self.clip_target(items) >= self.test.target
+        return f"Every rater would hear every item, as in the full design. {cure}" if is_full else ""
+
+
+class Sequential(Design):
+    """Its `target` and `items_per_rater` are not chosen, but come from its `plan`."""
+
+    name = "Stop early"
+    summary = "each rater hears fresh items, and the test stops as soon as it knows"
+    advice = (
+        "Say what difference matters, and the raters, their items and up to five looks are worked out for "
+        "you. It estimates systems, not single clips. Choose all the items that you have: most of the saving "
+        "comes from them."
+    )
+    fields = ("difference",)
+    has_looks = True
+
+    def clip_target(self, items: int) -> int:
+        return max(1, math.floor(self.test.target * self.own_items() / items))
+
+    def own_items(self) -> int:
+        return self.test.items_per_rater
+
+    def why_unfinished(self) -> str:
+        history, looks = History(**self.test.history), self.test.plan["looks"]
+        if history.is_decided:
+            return ""
+        taken = len(history.looks)
+        undone = "A change in who counts undid its stop. " if history.stopped_at else ""
+        return (
+            f"The test has had {taken} of up to {len(looks)} look{'s' * (len(looks) > 1)}. {undone}"
+            f"The next needs {looks[taken]['raters']} raters who count and have finished."
+        )
+
+    def rule(self) -> str:
+        return (
+            f"Each rater sits once and hears {self._items}. The test stops at the first look that gives "
+            "every comparison a verdict. It estimates systems, not single clips."
+        )
+
+    def aim(self) -> str:
+        return (
+            f"Each of at most {self.raters} heard {self._items}, the least heard so far, of which about one "
+            f"in {1 / SHARED:.0f} or more was shared with another rater"
+        )
+
+    @property
+    def _items(self) -> str:
+        return f"{self.own_items()} item{'s' * (self.own_items() != 1)}"
