@@ -23,10 +23,11 @@ _ANNOTATION = Path(__file__).resolve().parent.parent / "annotation"
 _PEAK = 0.5
 _SENTENCE_GAP_SECONDS = 0.2
 _TAKES = 8
-# File name: the words, and a pattern that Whisper's transcript of a good take matches.
+# File name: the words, and a pattern that Whisper's transcript of a good take matches. The words are few,
+# because an instruction that is longer than the clip which it cuts gives the check away.
 _INSTRUCTIONS = {
     **{
-        str(number): (f"Give this clip a {word} on every question.", f"clip a ({word}|{number}) on")
+        str(number): (f"Choose number {word}.", rf"choose number ({word}|{number})\b")
         for number, word in enumerate(["one", "two", "three", "four", "five"], start=1)
     },
     "a": ("Choose clip A.", r"choose clip a\b"),
@@ -38,7 +39,7 @@ _INSTRUCTIONS = {
     "zero": ("Choose zero.", r"choose (zero|0)\b"),
     "plus1": ("Choose plus one.", r"choose (plus |\+)(one|1)\b"),
     **{
-        f"slider{number}": (f"Set this clip to {words}.", rf"set this clip to ({words}|{number})\b")
+        f"slider{number}": (f"Set it to {words}.", rf"set it to ({words}|{number})\b")
         for number, words in {
             20: "twenty",
             40: "forty",
@@ -86,7 +87,7 @@ def _make_instructions() -> None:
         if path.exists():
             continue
         for _ in range(_TAKES):
-            take = _piper("en_US-ljspeech-medium", f"Attention check. {text}")
+            take = _piper("en_US-ljspeech-medium", text)
             heard = whisper(take.resampled(16000).samples, generate_kwargs={"language": "en", "num_beams": 1})
             print(f"{name}.flac:{heard['text']}")
             if re.search(expected, heard["text"].lower()):
