@@ -74,6 +74,12 @@ class ListeningTest(models.Model):
     causes = models.JSONField(
         default=list, blank=True, help_text="Those that raters can choose, in their words."
     )
+    mid_anchor = models.BooleanField(default=False, help_text="In MUSHRA, add the 7 kHz anchor.")
+    whole_clips = models.BooleanField(default=False, help_text="Play long outputs whole, not as excerpts.")
+    options = models.JSONField(default=list, blank=True, help_text="Those of a choice, as reports name them.")
+    answer_tag = models.CharField(max_length=100, blank=True, help_text="The tag with the right option.")
+    hourly_rate = models.FloatField(null=True, blank=True, help_text="What raters are paid, to stop early.")
+    budget = models.FloatField(null=True, blank=True, help_text="The most that it may cost, to stop early.")
 
     def __str__(self) -> str:
         return self.name
@@ -92,6 +98,8 @@ class Clip(models.Model):
     class Variant(models.TextChoices):
         PLAIN = "plain"
         ANCHOR = "anchor"
+        MID_ANCHOR = "mid_anchor"
+        PRACTICE = "practice"
         REFERENCE = "reference"
         TURN = "turn"
         ATTENTION = "attention"
@@ -108,6 +116,9 @@ class Clip(models.Model):
     audio = models.ForeignKey(Audio, models.PROTECT, null=True, blank=True, related_name="+")
     text = models.TextField(blank=True, help_text="In place of audio, in an audit of the judge.")
     answer = models.SmallIntegerField(null=True, blank=True, help_text="What a check asks for.")
+    excerpt = models.PositiveSmallIntegerField(default=0, help_text="Which of its item's, counted from 0.")
+    # Where it lies in its output, if it is an excerpt: an annotation.listening.excerpts.Cut.
+    cut = models.JSONField(null=True, blank=True)
 
     def __str__(self) -> str:
         return f"{self.variant} clip {self.pk}"

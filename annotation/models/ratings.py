@@ -99,10 +99,12 @@ class Trial(models.Model):
     submitted_at = models.DateTimeField(null=True, blank=True)
     seconds_taken = models.FloatField(null=True, blank=True)
     passed = models.BooleanField(null=True, blank=True)
-    comment = models.TextField(blank=True, help_text="The rater's remark, or what they typed in a dictation.")
+    comment = models.TextField(blank=True, help_text="The rater's remark, or their answer in a screening.")
     problem = models.TextField(blank=True, help_text="The rater's report of audio that would not play.")
     # Where and why its clips sounded wrong: a list of annotation.listening.marks.Mark, or null.
     marks = models.JSONField(null=True, blank=True)
+    # If its clips are excerpts: an annotation.listening.excerpts.Cut, which says what text to show.
+    cut = models.JSONField(null=True, blank=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["sitting", "position"], name="one_trial_per_position")]
@@ -129,6 +131,9 @@ class Rating(models.Model):
     question = models.CharField(max_length=40)
     value = models.SmallIntegerField()
     counted = models.BooleanField(help_text="False for checks, training, repeats and fillers.")
+    choice = models.SmallIntegerField(
+        null=True, blank=True, help_text="The option picked, from 1, where `value` says whether it scores."
+    )
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["trial", "slot", "question"], name="one_answer")]
@@ -139,3 +144,8 @@ class Rating(models.Model):
 
     def __str__(self) -> str:
         return f"{self.question} = {self.value}"
+
+    @property
+    def answer(self) -> int:
+        """What the rater sent."""
+        return self.value if self.choice is None else self.choice
