@@ -1,6 +1,7 @@
-"""A dialogue's script: one text that holds several speakers' turns."""
+"""The parts of a text: the turns of a dialogue's script, and sentences."""
 
 import re
+import textwrap
 from typing import NamedTuple
 
 from autometrics.text.markup import spoken
@@ -8,6 +9,12 @@ from autometrics.text.markup import spoken
 MOST_SPEAKERS = 5
 # `[S1]` anywhere, or VibeVoice's `Speaker 1:` at the start of a line.
 _SPEAKER_MARK = re.compile(r"\[[Ss](\d\d?)\]:?|^Speaker (\d\d?):", re.MULTILINE)
+_SENTENCE = re.compile(
+    r""".+?(?:(?<!\b[A-Z])(?<!\b(?:Mr|Ms|Dr|St))(?<!\bMrs)[.!?…।؟]+["'”’»)]*(?=\s)|[。！？]+[”’」』）]*|$)""",
+    re.MULTILINE,
+)
+# In characters: about 20 s of speech, in a script with spaces and in one without.
+_LONGEST_SPACED, _LONGEST_UNSPACED = 300, 80
 
 
 class ScriptTurn(NamedTuple):
@@ -15,6 +22,14 @@ class ScriptTurn(NamedTuple):
     """Counted from 1."""
     text: str
     """As written, with any markup but the speaker's mark."""
+
+
+class Sentence(NamedTuple):
+    turn: int
+    """Its turn's place in the script, from 0. A text that is no script is one turn, of speaker 1."""
+    speaker: int
+    text: str
+    """Without markup."""
 
 
 def script_turns(text: str) -> tuple[ScriptTurn, ...]:
@@ -30,3 +45,13 @@ def script_turns(text: str) -> tuple[ScriptTurn, ...]:
         for number, mark, end in zip(numbers, marks, ends, strict=True)
     )
     return tuple(turn for turn in turns if turn.text)
+
+
+def sentences(text: str) -> list[Sentence]:
+    """All that is to be said, in order. A sentence that runs on and on is cut into several."""
+    return [
+        Sentence(place, speaker, part.strip())
+        for place, (speaker, written) in enumerate(script_turns(text) or [ScriptTurn(1, text)])
+        for whole in _SENTENCE.findall(spoken(written))
+        for part in textwrap.wrap(whole, _LONGEST_SPACED if whole.count(" ") > 9 else _LONGEST_UNSPACED)
+    ]

@@ -1,6 +1,6 @@
 import pytest
 
-from autometrics.text.dialogue import script_turns
+from autometrics.text.dialogue import script_turns, sentences
 
 
 @pytest.mark.parametrize(
@@ -17,3 +17,18 @@ from autometrics.text.dialogue import script_turns
 )
 def test_a_script_is_cut_into_turns(text, turns):
     assert list(script_turns(text)) == turns
+
+
+@pytest.mark.parametrize(
+    ("text", "parts"),
+    [
+        (
+            'Dr. Li paid 3.50. "Why?" he said',
+            [(0, 1, "Dr. Li paid 3.50."), (0, 1, '"Why?"'), (0, 1, "he said")],
+        ),
+        ("[S2]好。“走吧！”[S1][laughs][S3]嗯", [(0, 2, "好。"), (0, 2, "“走吧！”"), (2, 3, "嗯")]),
+        ("word " * 70, [(0, 1, " ".join(["word"] * 60)), (0, 1, " ".join(["word"] * 10))]),
+    ],
+)
+def test_a_text_is_cut_into_sentences_that_know_their_turn(text, parts):
+    assert sentences(text) == parts
