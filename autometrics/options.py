@@ -93,7 +93,7 @@ class Options:
     asr: Annotated[
         str,
         Option(
-            "A hub name or folder. Default: Paraformer for Mandarin, and whisper-large-v3 for the rest.",
+            "A hub name or folder. Default: SeACo-Paraformer for Mandarin, and otherwise whisper-large-v3.",
             "Recogniser",
             "recogniser",
             "MODEL",
@@ -125,7 +125,12 @@ class Options:
     ] = "float32"
     speaker: Annotated[
         str,
-        Option("The WavLM + ECAPA checkpoint, a hub name or a folder.", "Speaker model", "speaker", "MODEL"),
+        Option(
+            "A checkpoint, hub name or folder. Default: wavlm_large_finetune.pth, fetched once.",
+            "Speaker model",
+            "speaker",
+            "MODEL",
+        ),
     ] = ""
     utmos: Annotated[
         str, Option("Default: the published checkpoint, fetched once.", "UTMOS checkpoint", "utmos", "FILE")

@@ -1,18 +1,29 @@
 """Finding a model's files without loading them, and holding one loaded model at a time."""
 
 import fnmatch
+import functools
 import gc
 import importlib.util
 import json
+import logging
 import os
-from collections.abc import Callable, Sequence
+import re
+import shutil
+import subprocess
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from autometrics.audio.sound import file_hash
 from autometrics.cache import Cache
+from autometrics.errors import first_line
+from autometrics.home import home_folder
+from autometrics.published import PUBLISHED, Published, ask_hugging_face, fetch_published
 from autometrics.recipes import fingerprint
+from autometrics.storing import whole_file, write_whole
+
+CHECKPOINT_SUFFIXES = (".ckpt", ".pt", ".pth")
 
 _Model = TypeVar("_Model")
 _MODEL_SUFFIXES = frozenset({".bin", ".json", ".safetensors", ".txt"})
@@ -23,7 +34,12 @@ _WEIGHT_FILES = (
     "pytorch_model-*.bin",
     "model.pt",
 )
-_FUNASR_FILES = ("am.mvn", "config.yaml")
+# With the weights, these decide what a model gives.
+_FUNASR_FILES = ("am.mvn", "config.yaml", "tokens.json")
+_CONFIG_FILES = ("config.json", "generation_config.json", "preprocessor_config.json")
+_STAGED_COMMIT = "commit"
+
+_log = logging.getLogger(__name__)
 _held: dict[object, object] = {}
 
 
@@ -31,26 +47,48 @@ class ModelError(Exception):
     """A model cannot be used, so its metrics fail for every output. Other metrics go on."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Weights:
-    """A hub repository at one commit, or a folder with a hash of its files as the revision."""
+    """A model's file or folder, which may not have been downloaded yet."""
 
     name: str
     revision: str
-    config: dict[str, Any]
-    folder: Path
-    is_on_hub: bool = False
+    """A hub's commit, or a hash of the file or of the whole folder."""
+    sha256: str
+    """The same for every copy of the model. Empty if its weights are absent and the hub does not answer."""
+    published_as: str
+    """The name of the model from papers that these weights are, if they are one."""
+    path: Path
+    config: Mapping[str, Any]
+    prepare: Callable[[], None] | None = None
+    """Fetches what is absent, and checks it."""
+    repair: Callable[[], None] | None = None
+    """Fetches what a hub's cache may lack, if the model does not load from what it has."""
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} ({self.revision[:7]})"
+
+    def settings(self, protocols: str) -> dict[str, Any]:
+        """Its part of a recipe. `protocols` names the model that papers use for the job."""
+        settings: dict[str, Any] = {"model": self.name, "revision": self.revision}
+        if self.sha256:
+            settings["weights_sha256"] = self.sha256
+            settings["comparable_with_papers"] = self.published_as == protocols
+        return settings
 
     def load(self, read: Callable[[Path], _Model]) -> _Model:
-        """Call `read` on a folder of the model's files, going online only if those here are not enough."""
+        """Call `read` on the model's file or folder, going online only if what is here is not enough."""
+        _check_gpu_once()
+        if self.prepare:
+            self.prepare()
         try:
-            return read(self.folder)
+            return read(self.path)
         except (OSError, ValueError):
-            if not self.is_on_hub:
+            if not self.repair:
                 raise
-        config_file = "config.json" if (self.folder / "config.json").exists() else "config.yaml"
-        _download(self.name, self.revision, config_file)
-        return read(self.folder)
+        self.repair()
+        return read(self.path)
 
 
 def require_extra(*packages: str) -> None:
@@ -69,39 +107,56 @@ def torch_device() -> str:
     device = os.environ.get("EARWITNESS_DEVICE", "").strip().lower() or ("cuda" if found["cuda"] else "cpu")
     if not found.get(device):
         choices = " or ".join(name for name in found if found[name])
-        raise ModelError(f"EARWITNESS_DEVICE is '{device}', which PyTorch lacks here. Set it to {choices}.")
+        raise ModelError(
+            f"EARWITNESS_DEVICE is '{device}', which PyTorch lacks here. Set it to {choices}. "
+            f"{_card_out_of_reach()}".strip()
+        )
     return device
 
 
-def first_line(error: BaseException) -> str:
-    return next(iter(str(error).strip().splitlines()), type(error).__name__)
+def check_gpu() -> str:
+    """Run one operation on the device. Raises ModelError if that fails, and says if a card goes unused."""
+    import torch
+
+    device = torch_device()
+    if device == "cpu":
+        is_chosen = os.environ.get("EARWITNESS_DEVICE", "").strip()
+        unused = "" if is_chosen else _card_out_of_reach()
+        return unused and f"{unused} Until then, models run on the CPU, which is far slower."
+    try:
+        (torch.ones(2, 2, device=device) @ torch.ones(2, 2, device=device)).sum().item()
+    except (AssertionError, RuntimeError) as error:
+        raise ModelError(
+            f"PyTorch {torch.__version__} sees a GPU, but cannot compute on it ({first_line(error)}). If the "
+            "card is an older one, install PyTorch's cu126 build. EARWITNESS_DEVICE=cpu does without it."
+        ) from error
+    return ""
 
 
-def find_weights(name: str, cache: Cache, configs: Sequence[str] = ("config.json",)) -> Weights:
-    """Pin down a hub name or a folder that holds one of `configs`. Raises OSError or ValueError."""
-    wanted = " or ".join(configs)
-    path = Path(name).expanduser()
-    if path.is_dir():
-        folder = path.resolve()
-        for config in configs:
-            if (folder / config).is_file():
-                return Weights(folder.name, _hash_folder(folder, cache), read_config(folder / config), folder)
-        raise OSError(f"the folder has no {wanted}")
-    if path.exists():
-        raise OSError(f"it is a file; name the folder that holds {wanted} and the weights")
-    if name.startswith(("/", ".", "~")):
-        raise OSError("there is no such folder")
-    found = _hub_config(name, configs)
-    return Weights(name, found.parent.name, read_config(found), found.parent, is_on_hub=True)
+@functools.cache
+def _check_gpu_once() -> None:
+    if warning := check_gpu():
+        _log.warning("Warning: %s", warning)
 
 
-def hash_weights(file: Path, cache: Cache) -> str:
-    """Gigabytes of weights are read again only when they change."""
-    status = file.stat()
-    key = fingerprint("file", str(file), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-    if cache.get(key) is None:
-        cache.put(key, file_hash(file))
-    return str(cache.get(key))
+def _card_out_of_reach() -> str:
+    import torch
+
+    if torch.cuda.is_available() or os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
+        return ""
+    query = ["nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader"]
+    try:
+        listed = subprocess.run(query, capture_output=True, text=True, timeout=20, check=True).stdout
+    except (OSError, subprocess.SubprocessError):
+        return ""
+    if not (cards := listed.strip().splitlines()):
+        return ""
+    card = cards[0].replace(", ", " with driver ", 1)
+    cause = f"is built for CUDA {torch.version.cuda}" if torch.version.cuda else "is built without CUDA"
+    return (
+        f"nvidia-smi sees a GPU ({card}), but PyTorch {torch.__version__} {cause} and cannot use it. "
+        "Install a build of PyTorch that suits the driver: the cu126 build suits those before 580."
+    )
 
 
 def hold_model(key: object, load: Callable[[], _Model]) -> _Model:
@@ -111,6 +166,104 @@ def hold_model(key: object, load: Callable[[], _Model]) -> _Model:
         gc.collect()
         _held[key] = load()
     return cast(_Model, _held[key])
+
+
+def choose_model(choices: Iterable[str], default: str) -> str:
+    """The first choice that is not blank. A user's own file is told from the default of the same name."""
+    chosen = next(filter(None, map(str.strip, choices)), "")
+    return f"./{chosen}" if chosen == default and Path(chosen).exists() else chosen or default
+
+
+def models_folder() -> Path:
+    """Where published models are downloaded to, and where `earwitness models fetch` stages any."""
+    named = os.environ.get("EARWITNESS_MODELS", "").strip()
+    return Path(named).expanduser().resolve() if named else home_folder() / "models"
+
+
+def is_local_path(name: str) -> bool:
+    is_path = name.startswith(("/", ".", "~")) or name.endswith(CHECKPOINT_SUFFIXES)
+    return not _with_sources(name) and (is_path or os.path.exists(name))  # noqa: PTH110 - it never raises
+
+
+def needs_download(name: str) -> bool:
+    """Found out with no network."""
+    if published := _with_sources(name):
+        return bool(published.lacking_in(_folder_of(published)))
+    if is_local_path(name):
+        return False
+    try:
+        config = _config_here(name, ("config.json", "config.yaml"))
+    except ValueError:  # no hub could have this name
+        return False
+    return not (config and _weight_files(file.name for file in config.parent.iterdir()))
+
+
+def find_checkpoint(name: str, cache: Cache) -> Weights:
+    """Pin down a model that is one file. Raises OSError."""
+    if published := _with_sources(name):
+        return _published(published, cache)
+    path = Path(os.path.expanduser(name)).resolve()  # noqa: PTH111 - it never raises
+    if not path.is_file():
+        raise OSError("it is a folder" if path.is_dir() else "there is no such file")
+    sha256 = _hash_file(path, cache)
+    published_as = next((model.name for model in PUBLISHED.values() if model.sha256 == sha256), "")
+    return Weights(
+        name=path.name, revision=sha256, sha256=sha256, published_as=published_as, path=path, config={}
+    )
+
+
+def find_weights(name: str, cache: Cache, configs: Sequence[str] = ("config.json",)) -> Weights:
+    """Pin down a hub name or a folder that holds one of `configs`. Raises OSError or ValueError."""
+    if published := _with_sources(name):
+        return _published(published, cache)
+    if not is_local_path(name):
+        return _on_hub(name, _config_here(name, configs) or _download_config(name, configs), cache)
+    folder, wanted = Path(os.path.expanduser(name)).resolve(), " or ".join(configs)  # noqa: PTH111
+    if folder.is_file():
+        raise OSError(f"it is a file; name the folder that holds {wanted} and the weights")
+    if not (config := next((folder / each for each in configs if (folder / each).is_file()), None)):
+        raise OSError(f"the folder has no {wanted}" if folder.is_dir() else "there is no such folder")
+    hashes = {
+        file.name: _hash_file(file, cache)
+        for file in folder.iterdir()
+        if (file.suffix in _MODEL_SUFFIXES or file.name in (*_FUNASR_FILES, *_WEIGHT_FILES))
+        and file.is_file()
+    }
+    sha256, published_as = _identify(folder, {file: hashes[file] for file in _weight_files(hashes)})
+    return Weights(
+        name=folder.name,
+        revision=fingerprint(hashes),
+        sha256=sha256,
+        published_as=published_as,
+        path=folder,
+        config=read_config(config),
+    )
+
+
+def fetch_model(name: str, cache: Cache, into: Path | None) -> Path:
+    """Have all of a model's files here, or in a folder to stage. Raises OSError or ValueError."""
+    if published := _with_sources(name):
+        here = _folder_of(published)
+        if into and not published.lacking_in(here):
+            _check_published(published, here, cache)
+            for file, target in published.lacking_in(into).items():
+                _copy(published.files_in(here)[file], target)
+        _check_published(published, into or here, cache)
+        return published.path_in(into or here)
+    weights = find_weights(name, cache, ("config.json", "config.yaml"))
+    if weights.repair:
+        try:
+            weights.repair()
+        except OSError:
+            if needs_download(name):
+                raise
+    if not into or weights.path == into / name:
+        return weights.path
+    (into / name / _STAGED_COMMIT).unlink(missing_ok=True)
+    for file in _needed(file.name for file in weights.path.iterdir() if file.is_file()):
+        _copy(weights.path / file, into / name / file)
+    write_whole(into / name / _STAGED_COMMIT, [weights.revision])
+    return into / name
 
 
 def read_config(path: Path) -> dict[str, Any]:
@@ -129,18 +282,89 @@ def read_config(path: Path) -> dict[str, Any]:
     return config
 
 
-def _hub_config(name: str, configs: Sequence[str]) -> Path:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-    from huggingface_hub.errors import EntryNotFoundError
+def _with_sources(name: str) -> Published | None:
+    return PUBLISHED[name] if name in PUBLISHED and PUBLISHED[name].sources else None
 
-    # The copy on this machine wins, so a new commit on the hub cannot change a recipe midway.
+
+def _folder_of(model: Published) -> Path:
+    """A model that was fetched before EARWITNESS_MODELS was set still serves."""
+    folders = (models_folder(), home_folder() / "models")
+    return next((folder for folder in folders if not model.lacking_in(folder)), folders[0])
+
+
+def _published(model: Published, cache: Cache) -> Weights:
+    folder = _folder_of(model)
+    return Weights(
+        name=model.name,
+        revision=model.sha256,
+        sha256=model.sha256,
+        published_as=model.name,
+        path=model.path_in(folder),
+        config={},
+        prepare=lambda: _check_published(model, folder, cache),
+    )
+
+
+def _check_published(model: Published, folder: Path, cache: Cache) -> None:
+    if model.lacking_in(folder):
+        fetch_published(model, folder)
+    for file, path in model.files_in(folder).items():
+        if model.files[file] and _hash_file(path, cache) != model.files[file]:
+            raise ValueError(f"{path} does not have the published SHA-256. Delete it to fetch it again")
+
+
+def _on_hub(name: str, config: Path, cache: Cache) -> Weights:
+    folder = config.parent
+    is_staged = (folder / _STAGED_COMMIT).is_file()
+    commit = (folder / _STAGED_COMMIT).read_text().strip() if is_staged else folder.name
+    key = fingerprint("hub weights", name, commit)
+    if files := _weight_files(file.name for file in folder.iterdir()):
+        identity = _identify(folder, {file: _hash_file(folder / file, cache) for file in files})
+    elif not (identity := cache.get(key)):
+        # The hub tells the hashes, so a recipe that never runs its model costs no gigabytes.
+        try:
+            cache.put(key, identity := _identify(folder, _download(name, commit, config.name, weights=False)))
+        except OSError:
+            identity = "", ""
+
+    def repair() -> None:
+        _download(name, commit, config.name, weights=True)
+
+    return Weights(
+        name=name,
+        revision=commit,
+        sha256=identity[0],
+        published_as=identity[1],
+        path=folder,
+        config=read_config(config),
+        repair=None if is_staged else repair,
+    )
+
+
+def _config_here(name: str, configs: Sequence[str]) -> Path | None:
+    """The copy on this machine wins, so a new commit on the hub cannot change a recipe midway."""
+    from huggingface_hub import try_to_load_from_cache
+
+    staged = models_folder() / name
     for config in configs:
+        if (staged / _STAGED_COMMIT).is_file() and (staged / config).is_file():
+            return staged / config
         if isinstance(cached := try_to_load_from_cache(name, config), str):
             return Path(cached)
-    absent = OSError("it is not a folder here, and it did not download from the Hugging Face hub")
+    return None
+
+
+def _download_config(name: str, configs: Sequence[str]) -> Path:
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import EntryNotFoundError
+
+    absent = OSError(
+        "it is not a folder here, and it did not download from the Hugging Face hub. For a machine with no "
+        "network, run `earwitness models fetch --to DIR` on another, and set EARWITNESS_MODELS to DIR"
+    )
     for config in configs:
         try:
-            _check_hub(name, config)
+            ask_hugging_face(name, config)
             return Path(hf_hub_download(name, config))
         except EntryNotFoundError:
             continue
@@ -149,30 +373,81 @@ def _hub_config(name: str, configs: Sequence[str]) -> Path:
     raise absent
 
 
-def _check_hub(name: str, file: str) -> None:
-    from huggingface_hub import get_hf_file_metadata, hf_hub_url
-
-    # One request, because a download retries for half a minute or more when there is no network.
-    get_hf_file_metadata(hf_hub_url(name, file), timeout=10)
-
-
-def _download(name: str, revision: str, config_file: str) -> None:
+def _download(name: str, commit: str, config: str, *, weights: bool) -> dict[str, str]:
+    """Fetch a hub model's small files, and its weights if asked. Gives the SHA-256 of the weights' files."""
     from huggingface_hub import hf_hub_download, list_repo_files
 
-    _check_hub(name, config_file)
-    files = [file for file in list_repo_files(name, revision=revision) if "/" not in file]
-    # A repository often holds the same weights in several formats; one is enough.
-    weights = next(filter(None, (fnmatch.filter(files, pattern) for pattern in _WEIGHT_FILES)), [])
-    # The weights come last, so an interrupted download never passes for a whole model.
-    for file in [*(file for file in files if file.endswith((".json", ".txt", *_FUNASR_FILES))), *weights]:
-        hf_hub_download(name, file, revision=revision)
+    try:
+        ask_hugging_face(name, config)
+        files = _needed(file for file in list_repo_files(name, revision=commit) if "/" not in file)
+        hashes = {file: ask_hugging_face(name, file, commit) for file in _weight_files(files)}
+        for file in files:
+            # Only a large file's ETag is its SHA-256.
+            if weights or not _is_sha256(hashes.get(file, "")):
+                path = Path(hf_hub_download(name, file, revision=commit))
+                if file in hashes and not _is_sha256(hashes[file]):
+                    hashes[file] = file_hash(path)
+    except Exception as error:  # the hub client also lets its HTTP library's errors through
+        raise OSError(f"it did not download from the Hugging Face hub ({first_line(error)})") from error
+    return hashes
 
 
-def _hash_folder(folder: Path, cache: Cache) -> str:
-    hashes = {}
-    for file in folder.iterdir():
-        if (
-            file.suffix in _MODEL_SUFFIXES or file.name in (*_FUNASR_FILES, *_WEIGHT_FILES)
-        ) and file.is_file():
-            hashes[file.name] = hash_weights(file, cache)
-    return fingerprint(hashes)
+def _needed(files: Iterable[str]) -> list[str]:
+    """The weights come last, so that an interrupted download never passes for a whole model."""
+    files = list(files)
+    return [
+        *(file for file in files if file.endswith((".json", ".txt", *_FUNASR_FILES))),
+        *_weight_files(files),
+    ]
+
+
+def _weight_files(files: Iterable[str]) -> list[str]:
+    """A model often has the same weights in several formats; one is enough, if all its shards are there."""
+    files = sorted(files)
+    for pattern in _WEIGHT_FILES:
+        if found := fnmatch.filter(files, pattern):
+            shards = re.search(r"-of-(\d+)\.", found[0])
+            if not shards or int(shards[1]) == len(found):
+                return found
+    return []
+
+
+def _identify(folder: Path, weight_hashes: Mapping[str, str]) -> tuple[str, str]:
+    """A hash that is the same for every copy of a model, and its name if it is a published one."""
+    hashes = {file: file_hash(folder / file) for file in _FUNASR_FILES if (folder / file).is_file()}
+    published = next((each for each in PUBLISHED.values() if each.is_among(hashes | weight_hashes)), None)
+    if published and published.sources:
+        return published.sha256, published.name
+    configs = [read_config(folder / file) for file in _CONFIG_FILES if (folder / file).is_file()]
+    # Saving a model again stamps it with a path and a version.
+    stamps = ("_name_or_path", "transformers_version")
+    settings = [{name: value for name, value in each.items() if name not in stamps} for each in configs]
+    return fingerprint(hashes | weight_hashes, settings), published.name if published else ""
+
+
+def _hash_file(file: Path, cache: Cache) -> str:
+    """Gigabytes of weights are read again only when they change."""
+    stored = file.resolve()
+    if stored.parent.name == "blobs" and _is_sha256(stored.name):  # so the hub's cache names a large file
+        return stored.name
+    status = file.stat()
+    key = fingerprint("file", str(file), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    if cache.get(key) is None:
+        cache.put(key, file_hash(file))
+    return str(cache.get(key))
+
+
+def _is_sha256(text: str) -> bool:
+    return bool(re.fullmatch("[0-9a-f]{64}", text))
+
+
+def _copy(source: Path, target: Path) -> None:
+    """A plain file, where the hub's cache has a link, so that the folder can be moved."""
+    status = source.stat()
+    if not target.is_file() or (target.stat().st_size, target.stat().st_mtime) != (
+        status.st_size,
+        status.st_mtime,
+    ):
+        with whole_file(target) as draft:
+            shutil.copyfile(source, draft)
+            os.utime(draft, ns=(status.st_atime_ns, status.st_mtime_ns))

@@ -52,9 +52,11 @@ def _run() -> dict[str, Any]:
     expected = json.loads((_BATCH / "whisper-base.expected.json").read_text())
     with fast_site(_CLOCK_SPEED, EARWITNESS_ASR=expected["model"]) as admin:
         from annotation.models import Sitting, Study
+        from annotation.scoring.control import configure_scoring
 
         study = admin.post("/new-study/", {"name": "Full study", "language": "en"})
         Study.objects.update(simulated=True)
+        configure_scoring(Study.objects.get(), metrics=["cer", "wer"])
         admin.upload(study, _zipped(_BATCH))
         link, sounds = admin.open_test(study), ears()
         honest = (Honest(seed, sounds, _TRUE_QUALITY, slip=0) for seed in range(1, _HONEST_RATERS + 1))

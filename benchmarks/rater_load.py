@@ -86,13 +86,14 @@ def _run(raters: int, arrival: float, together: float, environment: Mapping[str,
         from annotation.listening.setup.lifecycle import create_test, open_test
         from annotation.listening.sitting.joining import add_raters
         from annotation.models import Rating, Score
-        from annotation.scoring.control import cancel_scoring
+        from annotation.scoring.control import cancel_scoring, configure_scoring
         from annotation.scoring.progress import scoring_progress
         from annotation.studies.lifecycle import create_study
         from benchmarks.many_ratings import fill_ratings
         from benchmarks.submit_cost import measure
 
         study = create_study(name="Load", language="en", simulated=True)
+        configure_scoring(study, metrics=["cer", "wer"])
         import_folder(study=study, path=DATA / "tts-en")
         test = create_test(study=study, name="Default settings")
         open_test(test, wait=True)

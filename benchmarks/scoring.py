@@ -94,7 +94,7 @@ def _error_rates(work: Path, chosen: argparse.Namespace) -> _Results:
     batch = _copy_batch(work, chosen.items)
     score = ("earwitness_score", batch, "--metrics", "cer,wer", "--asr", chosen.asr)
     cold = _run(work, *score)
-    loop = _run(work, "loop_error_rates", batch, weights.folder)
+    loop = _run(work, "loop_error_rates", batch, weights.path)
     repeated = _run(work, *score)
     lenient = _run(work, *score, "--normaliser", "lenient")
     for audio in (batch / "human").iterdir():

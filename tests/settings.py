@@ -7,6 +7,8 @@ import tempfile
 _home = tempfile.mkdtemp(prefix="earwitness-test-")
 atexit.register(shutil.rmtree, _home, ignore_errors=True)
 os.environ["EARWITNESS_HOME"] = _home
+# A folder that cannot be written, so that no test starts to download a published model of a gigabyte.
+os.environ["EARWITNESS_MODELS"] = os.devnull
 # Without bytecode, every command that a test starts compiles its modules again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False

@@ -87,7 +87,8 @@ class Settings(StudyView):
             given["metrics"] = [metric.key for metric in find_metrics(given["metrics"])]
         saved = self._saved()
         form = checked(SettingsForm(saved | given, initial=saved, study=self.study))
-        control.configure_scoring(self.study, **form.cleaned_data)
+        unnamed = {} if "metrics" in given else {"metrics": None}
+        control.configure_scoring(self.study, **form.cleaned_data | unnamed)
         self.record(self.study, "changed settings", "scoring", audit.changes(form))
         return self.reply(self._saved())
 

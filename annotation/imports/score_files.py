@@ -63,7 +63,7 @@ def import_score_file(study: Study, path: Path, *, name: str) -> Imported:
         except (KeyError, TypeError) as error:
             raise InputError(f"{name} lacks the details of its {key} scores. Write it again.") from error
         if by_output:
-            by_recipe[store_recipe(metrics[key], language, file.recipes[key, language])] = by_output
+            by_recipe[store_recipe(metrics[key], language, file.recipes[key, language], study)] = by_output
     return store_imported(study, by_recipe, unmatched=unmatched)
 
 

@@ -19,6 +19,9 @@ class ScoringSettings(models.Model):
 
     study = models.OneToOneField(Study, models.CASCADE, related_name="scoring_settings")
     metrics = models.JSONField(default=_default_metrics)
+    metrics_chosen = models.BooleanField(
+        default=False, help_text="Until then, the metrics follow the study's items."
+    )
     options = models.JSONField(default=dict, help_text="Fields of autometrics.options.Options.")
     state = models.CharField(max_length=10, choices=State, default=State.ON)
 

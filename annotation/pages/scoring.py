@@ -80,7 +80,8 @@ def edit_settings(request: HttpRequest, study: Study) -> HttpResponse:
     initial = {"metrics": settings.metrics, **asdict(Options(**settings.options))}
     form = SettingsForm(request.POST or None, initial=initial, study=study)
     if form.is_valid():
-        control.configure_scoring(study, **form.cleaned_data)
+        untouched = {} if "metrics" in form.changed_data else {"metrics": None}
+        control.configure_scoring(study, **form.cleaned_data | untouched)
         audit.log(request, study, "changed settings", "scoring", audit.changes(form))
         messages.success(request, f"The scoring settings are saved. {_what_follows(study)}")
         return redirect(study)

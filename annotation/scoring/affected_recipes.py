@@ -4,7 +4,7 @@ from collections.abc import Set
 
 from annotation.models import StudyMetric
 from annotation.scoring.stored import SUITE_PREFIX
-from autometrics.metrics.audiobox import AXES
+from autometrics.metrics.predicted_quality import AXES
 from autometrics.options import Options, declared
 from autometrics.suites import find_suite
 

@@ -5,12 +5,13 @@ from dataclasses import asdict
 from typing import Any
 
 from django.db import transaction
+from django.db.models import Q
 
 from annotation.models import Job, Score, ScoringSettings, Study
 from annotation.scoring.affected_recipes import is_reached
 from annotation.scoring.progress import scoring_progress
 from annotation.scoring.worker import metric_keys, outputs_to_score, queue_scoring, scoring_jobs, settings_of
-from autometrics.metrics import find_metrics
+from autometrics.metrics import DEFAULT_METRICS, find_metrics
 from autometrics.options import Options
 
 _State = ScoringSettings.State
@@ -19,6 +20,7 @@ _State = ScoringSettings.State
 @transaction.atomic
 def request_scoring(study: Study) -> None:
     """Have the workers score whatever is unscored, unless paused. Calling this again adds nothing."""
+    _follow_the_items(study)
     if settings_of(study).state != _State.PAUSED and scoring_progress(study).pending:
         _set_state(study, _State.ON)
         study.metrics.update(problem="")
@@ -31,6 +33,7 @@ def configure_scoring(study: Study, *, metrics: Sequence[str] | None = None, **o
     settings, _ = ScoringSettings.objects.get_or_create(study=study)
     if metrics is not None:
         settings.metrics = [metric.key for metric in find_metrics(metrics)] if metrics else []
+        settings.metrics_chosen = True
     before, chosen = asdict(Options(**settings.options)), asdict(Options(**settings.options | options))
     changed = {name for name, value in chosen.items() if value != before[name]}
     # The worker settles these recipes again, and keeps the scores of those that come out the same.
@@ -71,6 +74,20 @@ def score_here(study: Study) -> None:
     """Put the study's own settings in force in place of imported scores, which are kept apart."""
     study.metrics.filter(imported=True, metric__in=settings_of(study).metrics).delete()
     resume_scoring(study)
+
+
+def _follow_the_items(study: Study) -> None:
+    """Until someone chooses the metrics, a study whose items have a voice to match gets similarity."""
+    settings = settings_of(study)
+    if settings.metrics_chosen or study.suite:
+        return
+    prompted = (
+        Q(prompt_audio__isnull=False) | Q(prompt_embedding__isnull=False) | Q(speaker_prompts__isnull=False)
+    )
+    metrics = [*DEFAULT_METRICS, *(["ss"] if study.items.filter(prompted).exists() else [])]
+    if metrics != settings.metrics:
+        ScoringSettings.objects.update_or_create(study=study, defaults={"metrics": metrics})
+        study.metrics.filter(imported=False).exclude(metric__in=metrics).delete()
 
 
 @transaction.atomic

@@ -56,7 +56,15 @@ def metric_of(recipe: Recipe) -> Metric:
     return metric_named(recipe.metric, recipe.label, recipe.unit, recipe.lower_is_better)
 
 
-def store_recipe(metric: Metric, language: str, recipe: recipes.Recipe) -> Recipe:
+def store_recipe(metric: Metric, language: str, recipe: recipes.Recipe, study: Study | None = None) -> Recipe:
+    """A study keeps the row that it has scores under, even if that calls the same weights by another name."""
+    stored = Recipe.objects.filter(metric=metric.key, language=language).order_by("-pk") if study else []
+    alike = [row for row in stored if not recipes.differences(row.settings, recipe.settings)]
+    if study and any(row.fingerprint != recipe.fingerprint for row in alike):
+        in_force = set(study.metrics.values_list("recipe", flat=True))
+        for row in sorted(alike, key=lambda row: row.pk not in in_force):
+            if row.scores.filter(output__system__study=study).exists():
+                return row
     facts = {"label": metric.label, "unit": metric.unit, "lower_is_better": metric.lower_is_better}
     return Recipe.objects.get_or_create(
         fingerprint=recipe.fingerprint,
@@ -99,7 +107,7 @@ def earlier_transcripts(outputs: Sequence[Output], recipe: Recipe) -> dict[int, 
         output: details["transcript"]
         for output, settings, details in earlier.values_list("output", "recipe__settings", "details")
         if isinstance(details.get("transcript"), str)
-        and recogniser_settings(settings) == recogniser_settings(recipe.settings)
+        and not recipes.differences(recogniser_settings(settings), recogniser_settings(recipe.settings))
     }
 
 

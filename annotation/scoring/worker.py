@@ -160,7 +160,7 @@ def _languages(study: Study) -> list[str]:
 def _settle_recipe(study: Study, metric: Metric, language: str, toolkit: Toolkit) -> StudyMetric:
     recipe, problem = None, ""
     try:
-        recipe = store_recipe(metric, language, metric.recipe(language, toolkit))
+        recipe = store_recipe(metric, language, metric.recipe(language, toolkit), study)
     except ModelError as error:
         problem = str(error)
     with transaction.atomic():

@@ -19,6 +19,7 @@ import numpy as np
 
 from autometrics.asr.base import RATE, WINDOW, LocalRecogniser, unusable
 from autometrics.audio.sound import Samples, Sound
+from autometrics.published import SEACO
 from autometrics.recipes import Recipe
 from autometrics.text.languages import language_name
 from autometrics.weights import read_config, torch_device
@@ -42,9 +43,9 @@ class Paraformer(LocalRecogniser):
     def recipe(self, language: str) -> Recipe:
         self._check_language(language)
         recipe = self._recipe(language, long_audio="split at pauses", dither=0)
-        if self._weights.config["model"] == "SeacoParaformer":
+        if self._weights.published_as == SEACO:
             return recipe
-        return replace(recipe, description=f"{recipe.description}; not the SeACo variant of Seed-TTS-Eval")
+        return replace(recipe, description=f"{recipe.description}; not Seed-TTS-Eval's SeACo-Paraformer")
 
     def batch_size(self) -> int:
         # With no step-by-step decoder, a CPU would gain nothing and still pay for the padding.

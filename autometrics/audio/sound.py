@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from fractions import Fraction
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -68,6 +69,18 @@ class Sound:
         if rate == self.rate:
             return self
         return Sound(soxr.resample(self.samples, self.rate, rate), rate)
+
+    def resampled_as_torchaudio(self, rate: int) -> "Sound":
+        """By its default: a Hann-windowed sinc with 6 zero crossings, and a roll-off of 0.99."""
+        if rate == self.rate:
+            return self
+        from scipy.signal import resample_poly  # slow to import
+
+        up, down = Fraction(rate, self.rate).as_integer_ratio()
+        step = 0.99 / max(up, down)
+        crossings = np.arange(-int(6 / step), int(6 / step) + 1) * step
+        taps = step * np.sinc(crossings) * np.cos(crossings * np.pi / 12) ** 2
+        return Sound(resample_poly(self.samples, up, down, window=taps).astype(np.float32), rate)
 
     def to_wav(self) -> bytes:
         """16-bit PCM with a bare 44-byte header: no metadata."""

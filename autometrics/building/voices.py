@@ -14,14 +14,14 @@ from urllib.parse import urlsplit
 import numpy as np
 
 from autometrics.audio.sound import AudioError, Sound, decode, file_hash
-from autometrics.errors import InputError
+from autometrics.errors import InputError, first_line
 from autometrics.home import home_folder
 from autometrics.judge.client import ChatClient, RequestError
 from autometrics.judge.endpoint import Endpoint
 from autometrics.recipes import fingerprint
 from autometrics.storing import write_whole
 from autometrics.text.languages import language_code
-from autometrics.weights import ModelError, first_line
+from autometrics.weights import ModelError
 
 _PIPER_VOICES = "rhasspy/piper-voices"
 _PIPER_NAME = re.compile(r"(([a-z]{2,3})_[A-Z]{2})-(\w+)-(x_low|low|medium|high)")

@@ -7,15 +7,13 @@ from autometrics.errors import InputError
 from autometrics.metrics.acoustics import Clipping, Duration, Loudness, SpeakingRate
 from autometrics.metrics.audio_judge_score import AudioJudgeScore
 from autometrics.metrics.audio_metric import AudioMetric as AudioMetric
-from autometrics.metrics.audiobox import AXES
 from autometrics.metrics.base import Metric
 from autometrics.metrics.base import Summary as Summary
-from autometrics.metrics.dnsmos import Dnsmos
 from autometrics.metrics.error_rates import CharacterErrorRate, PinyinErrorRate, WordErrorRate
 from autometrics.metrics.judge_score import JudgeScore
 from autometrics.metrics.plugins import load_plugins
+from autometrics.metrics.predicted_quality import AXES, Dnsmos, Utmos
 from autometrics.metrics.speaker_similarity import SpeakerSimilarity
-from autometrics.metrics.utmos import Utmos
 
 DEFAULT_METRICS = ("cer", "wer")
 # No other key was taken in the first release, so a plug-in that has one keeps it.

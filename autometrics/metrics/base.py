@@ -9,12 +9,12 @@ from dataclasses import dataclass, field
 from typing import ClassVar
 
 from autometrics.audio.sound import AudioError
-from autometrics.errors import InputError
+from autometrics.errors import InputError, first_line
 from autometrics.intervals import mean_interval
 from autometrics.recipes import Recipe
 from autometrics.samples import Failure, Measurement, Outcome, Sample
 from autometrics.toolkit import Toolkit
-from autometrics.weights import ModelError, first_line
+from autometrics.weights import ModelError
 
 _log = logging.getLogger(__name__)
 

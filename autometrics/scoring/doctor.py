@@ -1,22 +1,35 @@
-"""Finding out which models, devices and endpoints this machine can use."""
+"""Which models, devices and endpoints this machine can use, and fetching the models ahead of time."""
 
 import importlib.util
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from autometrics.asr import choose_recogniser
+from autometrics.errors import first_line
 from autometrics.judge import probe, shutdown_date
 from autometrics.metrics import all_metrics
 from autometrics.metrics.base import Metric
+from autometrics.metrics.predicted_quality import choose_audiobox, choose_utmos
+from autometrics.options import Options
 from autometrics.samples import AudioFile, Failure, Sample
+from autometrics.speaker import choose_speaker_model
 from autometrics.text.languages import language_name
 from autometrics.toolkit import Toolkit
-from autometrics.weights import ModelError, torch_device
+from autometrics.weights import (
+    ModelError,
+    check_gpu,
+    fetch_model,
+    is_local_path,
+    needs_download,
+    require_extra,
+    torch_device,
+)
 
 
 @dataclass(frozen=True)
 class Finding:
-    """`status` is `works` (it ran), `found` (its files are there or on the hub, untried) or `unusable`."""
+    """`status` is `works` (it ran), `found` (it is here, untried), `absent` (not fetched) or `unusable`."""
 
     part: str
     status: str
@@ -24,7 +37,7 @@ class Finding:
 
 
 def examine(toolkit: Toolkit, languages: Sequence[str], *, trial_clip: Path | None) -> Iterator[Finding]:
-    """With a clip, each model is also loaded and run on it."""
+    """With a clip, each model is also fetched, loaded and run on it. Without one, nothing is downloaded."""
     yield _device()
     for metric in all_metrics():
         if metric.key == "judge":
@@ -39,15 +52,52 @@ def examine(toolkit: Toolkit, languages: Sequence[str], *, trial_clip: Path | No
             yield Finding(f"{metric.key}, {', '.join(names)}" if len(by_result) > 1 else metric.key, *result)
 
 
+def fetch_models(
+    metrics: Sequence[Metric], languages: Sequence[str], toolkit: Toolkit, into: Path | None
+) -> Iterator[Finding]:
+    """One finding for each model that the metrics need. With no folder, each goes where scoring puts it."""
+    names = [
+        _model_name(metric, language, toolkit.options)
+        for metric in metrics
+        for language in filter(metric.covers, languages)
+    ]
+    for name in filter(None, dict.fromkeys(names)):
+        try:
+            require_extra("huggingface_hub")
+            if not is_local_path(name):
+                yield Finding(name, "found", f"is in {fetch_model(name, toolkit.cache, into)}")
+            elif Path(name).expanduser().exists():
+                yield Finding(name, "found", "is your own file or folder, and stays where it is")
+            else:
+                raise OSError("there is no such file or folder")
+        except (ModelError, OSError, ValueError) as error:
+            yield Finding(name, "unusable", f"cannot be used: {first_line(error).rstrip('.')}")
+
+
+def _model_name(metric: Metric, language: str, options: Options) -> str:
+    """Empty for a metric that needs no model, or whose model comes with its package."""
+    recogniser = choose_recogniser(options.asr, language, options.asr_zh)
+    by_stage = {
+        "asr": recogniser,
+        "judge": recogniser,
+        "speaker": choose_speaker_model(options.speaker),
+        "utmos": choose_utmos(options.utmos),
+        "audiobox": choose_audiobox(),
+    }
+    return by_stage.get(metric.stage, "")
+
+
 def _device() -> Finding:
     if importlib.util.find_spec("torch") is None:
         return Finding("device", "unusable", 'PyTorch is absent. In a clone, run pip install ".[metrics]".')
     import torch
 
     try:
-        device = torch_device()
+        device, unused_card = torch_device(), check_gpu()
     except ModelError as error:
         return Finding("device", "unusable", str(error))
+    if unused_card:
+        return Finding("device", "unusable", unused_card)
     if device == "cuda":
         gpu = torch.cuda.get_device_properties(0)
         return Finding("device", "works", f"{gpu.name}, {gpu.total_memory / 2**30:.0f} GiB")
@@ -73,6 +123,10 @@ def _judge(toolkit: Toolkit) -> Finding:
 
 def _try(metric: Metric, language: str, toolkit: Toolkit, clip: Path | None) -> tuple[str, str]:
     try:
+        if name := _model_name(metric, language, toolkit.options):
+            require_extra("torch", "transformers")
+            if clip is None and needs_download(name):
+                return "absent", f"{name} is not on this machine yet"
         description = metric.recipe(language, toolkit).description
         if clip is None or metric.calls_api:
             return "found", description

@@ -14,10 +14,9 @@ from evalsite.cli.bench import bench
 from evalsite.cli.check_judge import check_judge
 from evalsite.cli.compare import compare
 from evalsite.cli.demo import demo
-from evalsite.cli.doctor import doctor
-from evalsite.cli.embed import embed
 from evalsite.cli.import_batch import import_batch
 from evalsite.cli.import_scores import import_scores
+from evalsite.cli.models import doctor, embed, models
 from evalsite.cli.plan import plan
 from evalsite.cli.report import report
 from evalsite.cli.score import score
@@ -59,6 +58,7 @@ _app.command()(restore)
 _app.command()(export_archive)
 _app.command()(import_archive)
 _app.command()(doctor)
+_app.add_typer(models, name="models")
 _app.add_typer(bench, name="bench")
 
 

@@ -80,7 +80,7 @@ def test_an_archive_opens(tmp_path):
 
 
 def test_the_metrics_cache_spares_the_recogniser(printed, stored):
-    scored = printed(f"score batch --pattern {PATTERN} --metrics cer,wer")
+    scored = printed(f"score batch --pattern {PATTERN} --metrics cer,wer --asr-zh funasr/paraformer-zh")
     assert {name: each["cer"]["mean"] for name, each in scored["sets"]["test-zh"]["systems"].items()} == RATES
     assert stored.calls == 0
 

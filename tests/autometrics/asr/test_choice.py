@@ -2,11 +2,13 @@ import pytest
 
 from autometrics.asr import choose_recogniser
 
+SEACO = "iic/speech_seaco_paraformer_large_asr_nat-zh-cn-16k-common-vocab8404-pytorch"
+
 
 @pytest.mark.parametrize(
     ("asr", "asr_zh", "variable", "variable_zh", "english", "mandarin"),
     [
-        ("", "", "", "", "openai/whisper-large-v3", "funasr/paraformer-zh"),
+        ("", "", "", "", "openai/whisper-large-v3", SEACO),
         ("", "", "c", "", "c", "c"),
         ("", "", "", "d", "openai/whisper-large-v3", "d"),
         ("", "", "c", "d", "c", "d"),

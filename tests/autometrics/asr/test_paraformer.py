@@ -12,7 +12,9 @@ import yaml
 from autometrics.asr import find_recogniser
 from autometrics.asr import paraformer as adapter
 from autometrics.audio.sound import Sound, decode
+from autometrics.published import SEACO
 from autometrics.weights import ModelError
+from tests.mock_hubs import MockHubs
 
 pytestmark = pytest.mark.realdata
 
@@ -91,9 +93,17 @@ def test_the_seaco_variant_that_modelscope_serves_also_equals_funasr(variant, ca
     assert heard == funasr_transcripts(variant, sounds[:2])
 
 
-def test_a_recipe_says_when_the_model_is_not_seed_tts_evals_variant(paraformer, variant, cache):
-    assert "not the SeACo variant" in paraformer.recipe("zh").description
-    assert "not the" not in find_recogniser(str(variant), cache).recipe("zh").description
+def test_the_default_is_fetched_and_run_and_only_its_weights_pass_for_it(
+    variant, cache, sounds, monkeypatch, tmp_path
+):
+    assert "not Seed-TTS-Eval's" in find_recogniser(str(variant), cache).recipe("zh").description
+    files = {file.name: file.read_bytes() for file in variant.iterdir()}
+    with MockHubs(monkeypatch, tmp_path) as hubs:
+        hubs.stand_in(SEACO, files)
+        hubs.serve(f"ms/{SEACO}", files)
+        default, copy = (find_recogniser(name, cache) for name in (SEACO, str(variant)))
+        assert [default.transcribe(sounds[0], "zh")] == funasr_transcripts(variant, sounds[:1])
+        assert "not Seed" not in copy.recipe("zh").description
 
 
 @pytest.mark.parametrize("place", [1, 10])
@@ -171,13 +181,15 @@ def test_bad_weights_are_refused_and_never_run(folder, cache, sounds, tmp_path, 
     assert not (tmp_path / "ran").exists()
 
 
-def test_a_hub_copy_loads_by_the_default_name_and_prints_json_alone(earwitness, folder, real_data, tmp_path):
+def test_a_hub_copy_loads_by_its_name_and_prints_json_alone(earwitness, folder, real_data, tmp_path):
     repository, commit = tmp_path / "hub/models--funasr--paraformer-zh", "a" * 40
     shutil.copytree(folder, repository / "snapshots" / commit)
     (repository / "refs").mkdir()
     (repository / "refs/main").write_text(commit)
     hub = {"HF_HUB_CACHE": str(tmp_path / "hub"), "HF_HUB_OFFLINE": "1"}
-    result = earwitness("score", real_data / "tts-zh", "--metrics", "cer", "--json", **hub)
+    result = earwitness(
+        "score", real_data / "tts-zh", "--metrics", "cer", "--json", "--asr-zh", "funasr/paraformer-zh", **hub
+    )
     assert result.returncode == 0, result.stderr
     scores = json.loads(result.stdout)
     assert scores["recipes"]["cer"]["zh"]["model"] == "funasr/paraformer-zh"

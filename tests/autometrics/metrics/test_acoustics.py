@@ -6,7 +6,7 @@ import pytest
 
 from autometrics.audio.sound import Sound
 from autometrics.metrics.acoustics import Clipping, Duration, SpeakingRate
-from autometrics.metrics.dnsmos import Dnsmos
+from autometrics.metrics.predicted_quality import Dnsmos
 from autometrics.metrics.speaker_similarity import SpeakerSimilarity
 from autometrics.samples import Measurement
 from tests.factories import tone
@@ -74,5 +74,5 @@ def test_what_cannot_be_measured_says_why(score, key, audio, text, reason):
 def test_listing_the_metrics_imports_no_model_library():
     code = "import sys, autometrics.metrics as m; m.all_metrics(); print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
-    assert "autometrics.metrics.dnsmos" in loaded
+    assert "autometrics.metrics.predicted_quality" in loaded
     assert not loaded & {"torch", "transformers", "librosa", "onnxruntime"}

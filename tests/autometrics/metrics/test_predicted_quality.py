@@ -1,9 +1,6 @@
-import hashlib
 import json
 import math
-import threading
 import zlib
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import numpy as np
 import pytest
@@ -11,7 +8,6 @@ import pytest
 import earwitness
 from autometrics import metrics
 from autometrics.audio.sound import Sound, decode
-from autometrics.metrics import utmos
 from autometrics.metrics.acoustics import Duration
 from autometrics.samples import AudioFile
 from autometrics.weights import ModelError
@@ -21,7 +17,6 @@ from tests.factories import tone
 torch = pytest.importorskip("torch")
 
 AXES = ("CE", "CU", "PC", "PQ")
-BODY = b"stands in for the checkpoint"
 
 
 @pytest.fixture(autouse=True)
@@ -83,63 +78,14 @@ def test_utmos_matches_its_makers_code_on_seeded_weights(batch, expected, real_d
     assert "not the published checkpoint" in scores["recipes"]["utmos"]["en"]["description"]
 
 
-@pytest.fixture
-def release(monkeypatch):
-    """Serves UTMOS's file behind a redirect, as its host does. The network itself is replaced."""
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            is_first = self.path == "/release"
-            server.downloads += not is_first
-            self.send_response(302 if is_first else server.status)
-            self.send_header("Location", "/asset")
-            self.send_header("Content-Length", 0 if is_first else len(BODY))
-            self.end_headers()
-            self.wfile.write(b"" if is_first else server.body)
-
-        def log_message(self, *arguments):
-            pass
-
-    def read(file):
-        assert file.read_bytes() == BODY
-        return lambda samples: [len(samples) / 16000]
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.downloads, server.status, server.body = 0, 200, BODY
-        monkeypatch.setattr(utmos, "_ADDRESS", f"http://127.0.0.1:{server.server_port}/release")
-        monkeypatch.setattr(utmos, "_SHA256", hashlib.sha256(BODY).hexdigest())
-        monkeypatch.setattr("autometrics.metrics.quality_networks.read_utmos", read)
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        yield server
-        server.shutdown()
-
-
-def test_utmos_is_fetched_once(release, score, monkeypatch):
-    assert score("utmos", tone(seconds=2)).value == 2
-    monkeypatch.setattr("autometrics.weights._held", {})
-    assert (score("utmos", tone(seconds=3)).value, release.downloads) == (3, 1)
-
-
-@pytest.mark.parametrize(
-    ("status", "body", "cause"),
-    [(404, BODY, "HTTP 404"), (200, BODY[:5], "did not download"), (200, BODY.upper(), "SHA-256")],
-)
-def test_a_bad_download_is_tried_once_in_a_run_and_not_kept(release, score, tmp_path, status, body, cause):
-    release.status, release.body = status, body
-    for _ in range(2):
-        with pytest.raises(ModelError, match=f"{cause}.*--utmos"):
-            score("utmos", tone())
-    assert (release.downloads, list((tmp_path / "home/models").iterdir())) == (1, [])
-
-
-def test_utmos_fails_a_clip_past_its_limits_without_fetching_anything(release, score):
+def test_utmos_fails_a_clip_past_its_limits_without_fetching_anything(score):
     assert "takes 60 s at most" in score("utmos", tone(seconds=60.1)).reason
     assert "needs 0.05 s" in score("utmos", tone(seconds=0.01)).reason
-    assert release.downloads == 0
 
 
 @pytest.mark.parametrize(("language", "warned"), [("en", False), ("zh", True)])
-def test_utmos_warns_outside_english(release, tmp_path, caplog, language, warned):
+def test_utmos_warns_outside_english(monkeypatch, tmp_path, caplog, language, warned):
+    monkeypatch.setattr("autometrics.clip_models.ClipModel.run", lambda model, sound: [3.0])
     batch = write_files(tmp_path / "batch", {"meta.lst": "u1|Hi", "a/u1.wav": tone().to_wav()})
     recipe = earwitness.score(batch, "utmos", language=language).to_dict()["recipes"]["utmos"][language]
     assert ("trained on English" in caplog.text) == ("trained on English" in recipe["description"]) == warned

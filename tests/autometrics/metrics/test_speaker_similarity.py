@@ -4,10 +4,10 @@ import shutil
 
 import pytest
 
+from autometrics import clip_models as models
 from autometrics.audio.sound import decode
 from autometrics.samples import AudioFile
-from autometrics.speaker import models
-from autometrics.speaker.models import find_speaker_model
+from autometrics.speaker import embed_prompt, find_speaker_model, speaker_recipe
 from autometrics.weights import ModelError
 from tests.factories import tone
 
@@ -48,8 +48,8 @@ def test_the_checkpoint_gives_what_seed_tts_eval_gives(score, cache, clips, chec
         assert found.value == pytest.approx(value, abs=1e-4)
     model = find_speaker_model(str(checkpoint), cache)
     for name, vector in expected["embedding"].items():
-        assert model.embed_prompt(AudioFile(clips / name), cache) == pytest.approx(vector, abs=1e-4)
-    assert "not comparable with papers" in model.recipe().description
+        assert embed_prompt(model, AudioFile(clips / name), cache) == pytest.approx(vector, abs=1e-4)
+    assert "not comparable with papers" in speaker_recipe(model).description
 
 
 def test_an_xvector_model_embeds_as_transformers_does_and_is_marked(xvector, cache, tmp_path, monkeypatch):
@@ -63,8 +63,8 @@ def test_an_xvector_model_embeds_as_transformers_does_and_is_marked(xvector, cac
     expected = WavLMForXVector.from_pretrained(xvector)(**features).embeddings[0].tolist()
     monkeypatch.setenv("EARWITNESS_SPEAKER", str(xvector))
     model = find_speaker_model("", cache)
-    assert model.embed_prompt(AudioFile(clip), cache) == pytest.approx(expected, abs=1e-4 * max(expected))
-    assert "on another scale" in model.recipe().description
+    assert embed_prompt(model, AudioFile(clip), cache) == pytest.approx(expected, abs=1e-4 * max(expected))
+    assert "on another scale" in speaker_recipe(model).description
 
 
 def test_a_prompt_is_embedded_once_and_a_known_clip_needs_no_model(score, xvector, monkeypatch):
@@ -82,7 +82,7 @@ def test_short_long_and_silent_clips_get_a_value_or_a_reason(score, request, cli
     assert -1 <= score("ss", tone(seconds=shortest), voice, speaker=speaker).value < 1
     assert score("ss", tone(amplitude=0), voice, speaker=speaker).details["silent"]
     assert "audio lasts 0.010 s" in score("ss", tone(seconds=0.01), voice, speaker=speaker).reason
-    assert "to 90 s" in score("ss", tone(seconds=91), voice, speaker=speaker).reason
+    assert "takes 90 s at most" in score("ss", tone(seconds=91), voice, speaker=speaker).reason
     assert "prompt audio is silent" in score("ss", voice, tone(amplitude=0), speaker=speaker).reason
     assert "prompt_audio or prompt_embedding" in score("ss", voice, speaker=speaker).reason
 
@@ -92,7 +92,7 @@ def test_a_stored_embedding_works_only_with_its_own_weights(
     score, cache, clips, checkpoint, xvector, tmp_path
 ):
     expected = json.loads((clips / "expected.json").read_text())
-    revision = find_speaker_model(str(checkpoint), cache).revision
+    revision = find_speaker_model(str(checkpoint), cache).weights.revision
     stored = {"model": "mine.pth", "revision": revision, "vector": expected["embedding"]["b.wav"]}
     renamed = shutil.copy(checkpoint, tmp_path / "renamed.pth")
     found = score("ss", clips / "a.wav", speaker=renamed, prompt_embedding=stored)

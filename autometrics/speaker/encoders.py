@@ -1,9 +1,13 @@
-"""Putting the weights of a fairseq-style speech encoder into transformers' classes."""
+"""Putting a fairseq-style speech encoder's weights into transformers' classes, and running the network."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
+import torch
 from torch import Tensor, nn
+
+from autometrics.audio.sound import Samples
+from autometrics.weights import torch_device
 
 _RENAMES = {
     r"(conv_layers\.\d+)\.0\.": r"\1.conv.",
@@ -45,6 +49,19 @@ def fill(module: nn.Module, tensors: Mapping[str, Tensor], architecture: str) ->
     if misshapen := [key for key in wanted if wanted[key].shape != tensors[key].shape]:
         raise ValueError(f"its {misshapen[0]} has the wrong shape")
     module.load_state_dict(tensors, assign=True)
+
+
+def as_embedder(network: nn.Module, forward: Callable[[Tensor], Tensor]) -> Callable[[Samples], list[float]]:
+    """It takes one clip at a time, since padding would change the result."""
+    device = torch_device()
+    network.to(device, torch.float32).eval()
+
+    def embed(samples: Samples) -> list[float]:
+        # Left alone, cuDNN runs float32 convolutions at a lower precision.
+        with torch.inference_mode(), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+            return list(forward(torch.tensor(samples, device=device)[None])[0].tolist())
+
+    return embed
 
 
 def _renamed(key: str) -> str:

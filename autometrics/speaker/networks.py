@@ -1,11 +1,87 @@
-"""The ECAPA-TDNN that turns WavLM's states into one vector. Attributes are named as the checkpoint's keys."""
+"""The speaker networks: Seed-TTS-Eval's WavLM + ECAPA-TDNN, and transformers' WavLM x-vector.
 
-from collections.abc import Mapping
+The ECAPA-TDNN's attributes are named as the checkpoint's keys.
+"""
+
+import json
+from collections.abc import Callable, Mapping
+from pathlib import Path
 
 import torch
 from torch import Tensor, nn
+from transformers import WavLMConfig, WavLMForXVector, WavLMModel
+from transformers.utils import logging
 
+from autometrics.audio.sound import Samples
+from autometrics.speaker.encoders import as_embedder, encoder_tensors, fill, without
+
+_WAVLM = "feature_extract.model."
+_CHECKPOINT_TRAINING_ONLY = "loss_calculator."
+_XVECTOR_TRAINING_ONLY = ("classifier.", "objective.", "wavlm.masked_spec_embed")
 _SLICES = 8
+
+
+def read_xvector(folder: Path) -> Callable[[Samples], list[float]]:
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    model, loading = WavLMForXVector.from_pretrained(
+        folder, dtype=torch.float32, local_files_only=True, output_loading_info=True
+    )
+    if missing := [key for key in loading["missing_keys"] if not key.startswith(_XVECTOR_TRAINING_ONLY)]:
+        raise ValueError(f"its weights lack {min(missing)}")
+    preprocessor = folder / "preprocessor_config.json"
+    normalises = preprocessor.is_file() and json.loads(preprocessor.read_bytes()).get("do_normalize", True)
+
+    def forward(clip: Tensor) -> Tensor:
+        if normalises:
+            clip = torch.nn.functional.layer_norm(clip, clip.shape, eps=1e-7)
+        return model(clip).embeddings
+
+    return as_embedder(model, forward)
+
+
+def read_checkpoint(path: Path) -> Callable[[Samples], list[float]]:
+    """Raises ValueError with the cause if the file is not in the official layout."""
+    tensors = _read_tensors(path)
+    body, rest = encoder_tensors(tensors, _WAVLM), without(tensors, _WAVLM, _CHECKPOINT_TRAINING_ONLY)
+    try:
+        # With no storage of their own the layers take the checkpoint's, which halves the peak memory.
+        with torch.device("meta"):
+            wavlm, head = WavLMModel(_config(body)), _Ecapa(rest)
+    except KeyError as error:
+        raise ValueError(f"it is not a WavLM + ECAPA checkpoint (it lacks {error.args[0]})") from error
+    fill(wavlm, body, "WavLM + ECAPA")
+    fill(head, rest, "WavLM + ECAPA")
+
+    def forward(clip: Tensor) -> Tensor:
+        output = wavlm(nn.functional.layer_norm(clip, clip.shape, eps=1e-5), output_hidden_states=True)
+        # The last of `hidden_states` may come before the encoder's final norm, where the head needs it after.
+        return head(torch.stack([*output.hidden_states[:-1], output.last_hidden_state]))
+
+    return as_embedder(nn.ModuleList([wavlm, head]), forward)
+
+
+def _read_tensors(path: Path) -> dict[str, Tensor]:
+    try:
+        return dict(torch.load(path, map_location="cpu", weights_only=True)["model"])
+    except Exception as error:  # torch's own message advises turning off the check against running code
+        raise ValueError("it is cut short, or is not a checkpoint of plain tensors under 'model'") from error
+
+
+def _config(body: Mapping[str, Tensor]) -> WavLMConfig:
+    width, group_width, kernel = body["encoder.pos_conv_embed.conv.parametrizations.weight.original1"].shape
+    return WavLMConfig(
+        hidden_size=width,
+        num_hidden_layers=sum(key.endswith(".intermediate_dense.weight") for key in body),
+        num_attention_heads=body["encoder.layers.0.attention.rel_attn_embed.weight"].shape[1],
+        intermediate_size=len(body["encoder.layers.0.feed_forward.intermediate_dense.weight"]),
+        conv_dim=[len(body[f"feature_extractor.conv_layers.{index}.conv.weight"]) for index in range(7)],
+        num_conv_pos_embeddings=kernel,
+        num_conv_pos_embedding_groups=width // group_width,
+        feat_extract_norm="layer",
+        do_stable_layer_norm=True,
+        conv_bias=False,
+    )
 
 
 class _Unit(nn.Module):  # type: ignore[misc]
@@ -70,7 +146,7 @@ class _AttentivePooling(nn.Module):  # type: ignore[misc]
         return torch.cat([mean, variance.clamp(min=1e-9).sqrt()], dim=1)
 
 
-class Ecapa(nn.Module):  # type: ignore[misc]
+class _Ecapa(nn.Module):  # type: ignore[misc]
     def __init__(self, tensors: Mapping[str, Tensor]) -> None:
         """Only the tensors' shapes are read."""
         super().__init__()

@@ -1,0 +1,130 @@
+"""The commands about models: `doctor`, `models fetch` and `embed`."""
+
+import json
+import os
+import tempfile
+from dataclasses import asdict
+from importlib.resources import files
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from autometrics.errors import InputError
+from autometrics.options import Options
+from autometrics.storing import write_whole
+from evalsite.cli import flags
+
+models = typer.Typer(help="Download the metrics' models ahead of time.", no_args_is_help=True)
+
+_Languages = Annotated[str, typer.Option(metavar="CODE", help="Languages, separated by commas.")]
+_MODEL_FLAGS = flags.of_parts("recogniser", "speaker", "utmos")
+_STYLES = {"works": "green", "found": "green", "absent": "yellow", "unusable": "red"}
+
+
+@flags.takes(*_MODEL_FLAGS, "judge_model", "judge_url")
+def doctor(
+    language: _Languages = "en,zh",
+    load: Annotated[bool, typer.Option("--load", help="Also download and run each model.")] = False,
+    options: Options = flags.DEFAULTS,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the findings as JSON.")] = False,
+) -> None:
+    """Show which models, devices and endpoints this machine can use."""
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    from autometrics.cache import Cache
+    from autometrics.scoring.doctor import examine
+    from autometrics.text.languages import language_code
+    from autometrics.toolkit import Toolkit
+
+    languages = [language_code(code) for code in language.split(",")]
+    clip = Path(str(files("annotation") / "listening/checks/instructions/en/1.flac")) if load else None
+    # An empty cache, or a remembered result would pass for a working model.
+    with tempfile.TemporaryDirectory() as scratch, Cache(Path(scratch, "cache") if load else None) as cache:
+        findings = list(examine(Toolkit(cache, options), languages, trial_clip=clip))
+    if as_json:
+        print(json.dumps([asdict(finding) for finding in findings], indent=2, ensure_ascii=False))
+        return
+    table = Table("Part", "Status", Column("Detail", overflow="fold"), box=None, pad_edge=False)
+    for finding in findings:
+        table.add_row(finding.part, Text(finding.status, _STYLES[finding.status]), finding.detail)
+    console = Console(markup=False, highlight=False, emoji=False)
+    console.print(table)
+    if not load:
+        console.print(
+            "\nNo model was downloaded or run: add --load to do both. "
+            "An absent model is fetched when it is first needed, or by `earwitness models fetch`."
+        )
+
+
+@models.command()
+@flags.takes(*(flag for flag in _MODEL_FLAGS if flag != "precision"))
+def fetch(
+    metrics: Annotated[str, typer.Option(metavar="NAMES", help="Separated by commas.")] = "cer,wer,ss",
+    language: _Languages = "en,zh",
+    to: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="A folder for machines with no network to use.")
+    ] = None,
+    options: Options = flags.DEFAULTS,
+) -> None:
+    """Download all that the metrics need. Exits 1 if a model could not be fetched."""
+    from autometrics.cache import Cache
+    from autometrics.metrics import find_metrics
+    from autometrics.scoring.doctor import fetch_models
+    from autometrics.text.languages import language_code
+    from autometrics.toolkit import Toolkit
+    from autometrics.weights import models_folder
+
+    chosen = find_metrics(metrics.replace(" ", ",").split(","))
+    languages = [language_code(code) for code in language.split(",")]
+    into = to.expanduser().resolve() if to else None
+    if not to and os.environ.get("EARWITNESS_MODELS"):
+        into = models_folder()
+    statuses = set()
+    with Cache() as cache:
+        for finding in fetch_models(chosen, languages, Toolkit(cache, options), into):
+            statuses.add(finding.status)
+            typer.echo(f"{finding.part} {finding.detail}.", err=finding.status == "unusable")
+    if "unusable" in statuses:
+        raise typer.Exit(1)
+    if not statuses:
+        print("These metrics need no download.")
+    elif to:
+        print(f"On a machine with no network, set EARWITNESS_MODELS={into}")
+
+
+@flags.takes(*flags.of_parts("speaker"))
+def embed(
+    audio: Annotated[list[Path], typer.Argument(help="Clips of one speaker. Several are averaged.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The .json file to write.")],
+    options: Options,
+) -> None:
+    """Store one speaker's embedding, for a batch's prompt_embedding column."""
+    from autometrics.audio.sound import AudioError
+    from autometrics.cache import Cache
+    from autometrics.reading.embeddings import Embedding, mean_direction
+    from autometrics.samples import AudioFile
+    from autometrics.speaker import embed_prompt, find_speaker_model
+    from autometrics.weights import ModelError
+
+    if out.suffix.lower() != ".json":
+        raise InputError(f"{out}: a batch can hold an embedding only as a .json file. Give it that suffix.")
+    vectors = []
+    try:
+        with Cache() as cache:
+            model = find_speaker_model(options.speaker, cache)
+            for path in audio:
+                try:
+                    vectors.append(embed_prompt(model, AudioFile(path), cache))
+                except AudioError as error:
+                    raise InputError(f"{path}: {error}. Give another clip.") from error
+    except ModelError as error:
+        raise InputError(str(error)) from error
+    weights = model.weights
+    embedding = Embedding(
+        model=weights.name, revision=weights.sha256 or weights.revision, vector=mean_direction(vectors)
+    )
+    write_whole(out, [json.dumps(embedding), "\n"])
+    print(f"Wrote {out}: {len(audio)} {'clip' if len(audio) == 1 else 'clips'}, embedded by {weights.label}.")
