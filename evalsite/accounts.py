@@ -9,7 +9,7 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils.crypto import get_random_string
 
-from annotation.models import ApiToken, Invitation
+from annotation.models import ApiToken, Invitation, ReadOnlyLink
 from autometrics.errors import InputError
 
 FIRST_ADMIN = "admin"
@@ -78,6 +78,7 @@ def change_rights(name: str, *, superuser: bool | None, enabled: bool | None) ->
     if not user.is_active:
         # Otherwise they could come back by a link of their own making, or a leaked token could.
         Invitation.objects.filter(invited_by=user).delete()
+        ReadOnlyLink.objects.filter(made_by=user).delete()
         ApiToken.objects.filter(user=user).delete()
     return user
 

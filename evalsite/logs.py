@@ -1,10 +1,10 @@
-"""Log lines without the secrets that raters' links and invitations hold."""
+"""Log lines without the secrets that raters' links, invitations and read-only links hold."""
 
 import logging
 import re
 
 # The second form is PostgreSQL's, in a message about a duplicate.
-_SECRET = re.compile(r"(/(?:rate|join|trials|invitation)/|token\)=\()[^/\s'\")]+")
+_SECRET = re.compile(r"(/(?:rate|join|trials|invitation|shared)/|token\)=\()[^/\s'\")]+")
 _QUERY = re.compile(r"(\[hidden\]/?)\?\S+")  # holds a Prolific participant's ID
 
 

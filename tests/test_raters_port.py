@@ -25,7 +25,7 @@ def assert_only_raters_pages_answer(site, admin, test):
     closed = [
         reverse(name, kwargs={key: values.get(key, test.pk) for key in keys})
         for name, keys in routes()
-        if RULE_OF[name] != "link" or name == "invitation"
+        if RULE_OF[name] != "link" or name in ("invitation", "read_only_link")
     ]
     assert {"/login/", f"/studies/{test.study.slug}/"} < set(closed)
     with requests.Session() as visitor:

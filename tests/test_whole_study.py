@@ -60,6 +60,7 @@ def test_a_batch_is_uploaded_rated_across_a_reload_and_reported(admin_page, brow
     admin.get_by_text("Waiting for a worker").wait_for()
     run_pending(Queue.MEDIA)
     admin.get_by_role("link", name="Back to the study").click()
+    admin.get_by_role("link", name="Listening tests").click()
     admin.get_by_role("link", name="New listening test").click()
     expect(admin.locator("#estimate")).to_contain_text("Minutes a sitting")
     admin.get_by_role("button", name="Save draft").click()

@@ -1,6 +1,5 @@
-"""A study's admins and researchers, and the invitations that bring new ones."""
+"""A study's admins and researchers, the invitations that bring new ones, and its read-only links."""
 
-import hashlib
 from datetime import timedelta
 
 from django.contrib.auth.models import User
@@ -8,8 +7,8 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from annotation import clock
-from annotation.models import Invitation, Membership, Study
-from annotation.models.tokens import new_token
+from annotation.models import Invitation, Membership, ReadOnlyLink, Study
+from annotation.models.tokens import digest_of, new_token
 from annotation.studies import audit
 from autometrics.errors import InputError
 
@@ -52,7 +51,7 @@ def invite(study: Study, *, colleague: str, role: str, by: User) -> str:
         invited_by=by,
         colleague=colleague,
         role=role,
-        digest=_digest(token),
+        digest=digest_of(token),
         expires_at=clock.now() + INVITATION_LIFE,
     )
     audit.record(study=study, user=by, action=f"invited {role}", subject=f"invitation/{colleague}")
@@ -64,7 +63,7 @@ def open_invitations() -> QuerySet[Invitation]:
 
 
 def find_invitation(token: str) -> Invitation | None:
-    return open_invitations().filter(digest=_digest(token)).first()
+    return open_invitations().filter(digest=digest_of(token)).first()
 
 
 @transaction.atomic
@@ -89,6 +88,22 @@ def accept_invitation(invitation: Invitation, newcomer: User) -> None:
     )
 
 
+@transaction.atomic
+def make_read_only_link(study: Study, *, label: str, days: int, by: User) -> str:
+    """The link's secret, which is not stored."""
+    token, ends = new_token(), clock.now() + timedelta(days=days)
+    link = study.read_only_links.create(made_by=by, label=label, digest=digest_of(token), expires_at=ends)
+    until = f"It works until {ends:%Y-%m-%d}."
+    audit.record(study=study, user=by, action="made", subject=f"read-only link/{link}", reason=until)
+    return token
+
+
+@transaction.atomic
+def revoke_read_only_link(link: ReadOnlyLink, *, by: audit.Actor) -> None:
+    audit.record(study=link.study, user=by, action="revoked", subject=f"read-only link/{link}")
+    link.delete()
+
+
 def _step_down(member: Membership) -> None:
     # The lock keeps two admins from removing each other at the same moment.
     study = Study.objects.select_for_update().get(pk=member.study_id)
@@ -97,7 +112,4 @@ def _step_down(member: Membership) -> None:
         raise InputError(f"{member.user} is this study's only admin. Make someone else an admin first.")
     # Otherwise they could come back through a link of their own making.
     study.invitations.filter(invited_by=member.user).delete()
-
-
-def _digest(token: str) -> str:
-    return hashlib.sha256(token.encode()).hexdigest()
+    study.read_only_links.filter(made_by=member.user).delete()

@@ -41,6 +41,7 @@ IN_BACKUP_ONLY = {
     "annotation.job",
     "annotation.membership",
     "annotation.ratingsfile",
+    "annotation.readonlylink",
 }
 # Throttles, cached figures, browser sessions, and Django's permission tables, which Earwitness does not use.
 IN_NEITHER = {

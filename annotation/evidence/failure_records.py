@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 
 from django.http import Http404
 
-from annotation.evidence.failures import diagnoses
 from annotation.models import Study, System
 from annotation.records import Record
+from annotation.scoring.failures import diagnoses
 from annotation.studies.sets import set_names
 from autometrics.metrics.diagnosis.humans import is_human
 

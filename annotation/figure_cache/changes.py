@@ -19,7 +19,7 @@ _PREFIX = "earwitness_change_"
 _MARKS = ChangeMark._meta.db_table
 _STUDIES = Study._meta.db_table
 # Who may read a study is no part of its figures.
-_UNWATCHED = {"cachedfigures", "invitation", "membership"}
+_UNWATCHED = {"cachedfigures", "invitation", "membership", "readonlylink"}
 _EVENTS = {"INSERT": "NEW", "UPDATE": "NEW", "DELETE": "OLD"}
 _WRITER_AND_MARK = {"sqlite": "0, random()", "postgresql": "pg_backend_pid(), (random() * 9e18)::bigint"}
 

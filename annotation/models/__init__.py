@@ -1,5 +1,5 @@
 from annotation.models import figure_cache
-from annotation.models.accounts import AttemptCount, Invitation
+from annotation.models.accounts import AttemptCount, Invitation, ReadOnlyLink
 from annotation.models.api import ApiToken
 from annotation.models.audio import Audio
 from annotation.models.audit import AuditEntry

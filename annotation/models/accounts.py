@@ -18,6 +18,19 @@ class Invitation(models.Model):
         return self.colleague
 
 
+class ReadOnlyLink(models.Model):
+    """Shows a study's results and audio to whoever holds it, with no account."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="read_only_links")
+    made_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
+    label = models.CharField(max_length=150, blank=True, help_text="Whom it is for.")
+    digest = models.CharField(max_length=64, unique=True, help_text="SHA-256 of the link's secret.")
+    expires_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return self.label or f"Link {self.pk}"
+
+
 class AttemptCount(models.Model):
     """Recent attempts from one address or at one account. Written by `annotation.throttle`."""
 

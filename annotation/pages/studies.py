@@ -1,20 +1,31 @@
 from collections import Counter
 from typing import cast
 
+from django.contrib import messages
 from django.contrib.auth.decorators import login_required
 from django.contrib.auth.models import User
 from django.db.models import Count, Q, Sum
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 
+from annotation.listening.counted_ratings import rater_tally
+from annotation.listening.kinds.base import REGISTERED
 from annotation.models import Study
+from annotation.pages.navigation import choice_of
 from annotation.pages.scoring import panel_context
 from annotation.studies import audit
-from annotation.studies.access import is_admin, study_admin, study_member, visible_studies
+from annotation.studies.access import (
+    is_admin,
+    is_visitor,
+    study_admin,
+    study_member,
+    study_reader,
+    visible_studies,
+)
 from annotation.studies.blinding import must_stay_blind
-from annotation.studies.forms import RenameForm, StudyForm, SystemForm
+from annotation.studies.forms import RenameForm, StudyForm
 from annotation.studies.lifecycle import create_study
-from annotation.studies.sets import outputs_expected
+from annotation.studies.sets import outputs_expected, set_names, sets_played
 from autometrics.ordering import natural_order
 from autometrics.text.languages import language_name
 
@@ -40,7 +51,7 @@ def new_study(request: HttpRequest) -> HttpResponse:
     return render(request, "studies/new.html", {"form": form})
 
 
-@study_member
+@study_reader
 def study_page(request: HttpRequest, study: Study) -> HttpResponse:
     systems = study.systems.annotate(
         output_count=Count("outputs"),
@@ -64,29 +75,28 @@ def study_page(request: HttpRequest, study: Study) -> HttpResponse:
             (system for system in systems if system.is_checkpoint),
             key=lambda system: (natural_order(system.run), system.step),
         ),
-        "tests": study.tests.order_by("-created_at"),
+        "choice": choice_of(request, study),
+        "is_visitor": is_visitor(request, study),
     }
     return render(request, "studies/study.html", context | panel_context(study))
 
 
 @study_admin
-def rename_study(request: HttpRequest, study: Study) -> HttpResponse:
+def study_settings(request: HttpRequest, study: Study) -> HttpResponse:
     # On a copy, so that a refused name stays out of the page's heading.
     form = RenameForm(request.POST or None, instance=Study.objects.get(pk=study.pk))
     if form.is_valid():
         if form.has_changed():
             form.save(commit=False).save(update_fields=form.changed_data)
             audit.log(request, study, "edited", "study", audit.changes(form))
-        return redirect(study)
-    return render(request, "studies/edit.html", {"study": study, "form": form})
+        messages.success(request, "The name and description are saved.")
+        return redirect("study_settings", study.slug)
+    return render(request, "studies/settings.html", {"study": study, "form": form})
 
 
-@study_admin
-def edit_system(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
-    form = SystemForm(request.POST or None, instance=get_object_or_404(study.systems, pk=pk))
-    if form.is_valid():
-        system = form.save()
-        if form.has_changed():
-            audit.log(request, study, "edited", f"system/{system}", audit.changes(form))
-        return redirect(study)
-    return render(request, "studies/system.html", {"study": study, "form": form})
+@study_member
+def test_list(request: HttpRequest, study: Study) -> HttpResponse:
+    tests = list(study.tests.order_by("-created_at"))
+    rows = [(test, REGISTERED.get(test.kind), sets_played(test), rater_tally(test).kept) for test in tests]
+    context = {"study": study, "rows": rows, "can_edit": is_admin(request.user, study)}
+    return render(request, "studies/tests.html", context | {"has_sets": any(set_names(study))})

@@ -12,7 +12,11 @@ from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import get_object_or_404
 from django.urls import reverse
 
-from annotation.models import Membership, Study
+from annotation import clock
+from annotation.models import Membership, ReadOnlyLink, Study
+from annotation.models.tokens import digest_of
+
+READ_ONLY_COOKIE = "read-only"
 
 _View = Callable[..., HttpResponseBase]
 
@@ -27,6 +31,29 @@ def is_admin(user: User | AnonymousUser, study: Study) -> bool:
     if not isinstance(user, User):
         return False
     return user.is_superuser or study.memberships.filter(user=user, role=Membership.Role.ADMIN).exists()
+
+
+def is_visitor(request: HttpRequest, study: Study) -> bool:
+    """Of someone who was let in: true if only a read-only link admits them."""
+    return not visible_studies(request.user).filter(pk=study.pk).exists()
+
+
+def live_links() -> QuerySet[ReadOnlyLink]:
+    return ReadOnlyLink.objects.filter(expires_at__gt=clock.now(), study__hidden=False)
+
+
+def study_reader(view: _View) -> _View:
+    """As `study_member`, but a read-only link opens it too. It must show visitors nothing about a rater."""
+    for_members = study_member(view)
+
+    @wraps(view)
+    def guarded(request: HttpRequest, slug: str, **arguments: Any) -> HttpResponseBase:
+        token = request.COOKIES.get(READ_ONLY_COOKIE) if request.method in ("GET", "HEAD") else None
+        if token and (link := live_links().filter(digest=digest_of(token), study__slug=slug).first()):
+            return view(request, link.study, **arguments)
+        return for_members(request, slug, **arguments)
+
+    return guarded
 
 
 def study_member(view: _View) -> _View:

@@ -19,8 +19,19 @@ def may_see_answers(user: User | AnonymousUser, test: ListeningTest) -> bool:
     return is_over or is_admin(user, test.study)
 
 
+def items_open_to(user: User | AnonymousUser, study: Study) -> QuerySet[Item]:
+    """Those whose clips this reader may hear together with their systems' names."""
+    if is_admin(user, study):
+        return study.items.all()
+    return study.items.exclude(pk__in=Item.objects.filter(tests__in=_unfinished_tests(study)))
+
+
+def _unfinished_tests(study: Study) -> QuerySet[ListeningTest]:
+    return study.tests.filter(status__in=["preparing", "open"])
+
+
 def _is_being_heard(study: Study, items: QuerySet[Item]) -> bool:
-    return study.tests.filter(status__in=["preparing", "open"], items__in=items).exists()
+    return _unfinished_tests(study).filter(items__in=items).exists()
 
 
 def keep_blind(request: HttpRequest, study: Study, items: QuerySet[Item]) -> None:

@@ -200,12 +200,9 @@ def test_a_test_draws_takes_evenly_and_reports_and_exports_each_set_apart(rated,
     assert admin_client.get(reverse("report", args=[rated.study.slug]), {"set": "fr"}).status_code == 404
     tables = admin_client.get(reverse("breakdown", args=[rated.study.slug])).context["tables"]
     assert [table.rows[0][table.columns.index("ours")].text for table in tables[:2]] == ["4.50", "2.50"]
-    worst = admin_client.get(reverse("worst_clips", args=[rated.study.slug]), {"set": "zh"}).context["lists"][
-        0
-    ]
-    assert {output for output, _ in worst.rows} <= {
-        clip.output for clip in rated.clips.filter(item__test_set="zh")
-    }
+    rows = admin_client.get(reverse("listen", args=[rated.study.slug]), {"set": "zh"}).context["rows"]
+    shown = {clip.output for _, cells in rows for _, takes in cells for clip in takes if clip.ratings}
+    assert shown == {clip.output for clip in rated.clips.filter(item__test_set="zh", variant="plain")}
 
 
 def test_an_archive_keeps_sets_takes_and_steps(study, tmp_path):

@@ -61,7 +61,7 @@ def pages(world, studies):  # noqa: F811
     """Every route that a researcher may use, and whatever an admin's pages link to, such as each file."""
     admin, named = (
         Client(),
-        [(name, keys) for name, keys in routes() if RULE_OF[name] in ("member", "account")],
+        [(name, keys) for name, keys in routes() if RULE_OF[name] in ("reader", "member", "account")],
     )
     admin.cookies.load(world.cookies["admin"])
     waiting = {world.address(name, keys) for name, keys in named} | {s.get_absolute_url() for s in studies}
@@ -100,6 +100,10 @@ def test_no_page_file_or_reply_ties_a_clip_to_its_system(world, studies):  # noq
     researcher.cookies.load(world.cookies["researcher"])
     as_admin = pages(world, studies)
     seen = {url: text_of(researcher.get(url)) for url in as_admin}
+    for slug, secret in world.read_only.items():
+        visitor = Client()
+        visitor.get(f"/shared/{secret}/")
+        seen |= {f"visitor {url}": text_of(visitor.get(url)) for url in as_admin if f"/{slug}/" in url}
     token = make_token(User.objects.get(username="researcher"), "tests")
     api = Client(headers={"Authorization": f"Bearer {token}"})
     seen |= {url: text_of(api.get(url)) for url in api_addresses(studies)}

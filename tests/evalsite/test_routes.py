@@ -10,7 +10,7 @@ from django.db import transaction
 from django.test import Client
 from django.urls import URLResolver, get_resolver, reverse
 
-from annotation.accounts.members import invite
+from annotation.accounts.members import invite, make_read_only_link
 from annotation.judge_audit.sampling import open_audit
 from annotation.listening.setup.lifecycle import close_test, create_test
 from annotation.listening.sitting.sittings import current_trial
@@ -25,31 +25,33 @@ from tests.mock_llm import JUDGE_VARIABLES, MockLlm, scored
 
 pytestmark = pytest.mark.django_db
 
-ROLES = ["anonymous", "rater", "outsider", "researcher", "admin"]
+ROLES = ["anonymous", "rater", "visitor", "outsider", "researcher", "admin"]
 ALLOWED = {
     "public": ROLES,
     "link": ROLES,
-    "account": ROLES[2:],
-    "member": ROLES[3:],
-    "admin": ROLES[4:],
-    "owner": ROLES[4:],
+    "account": ROLES[3:],
+    "reader": ["visitor", *ROLES[4:]],
+    "member": ROLES[4:],
+    "admin": ROLES[5:],
+    "owner": ROLES[5:],
 }
 RULES = {
     "public": "health login logout",
-    "link": "invitation join join_check rate withdraw trial trial_audio trial_problem",
+    "link": "read_only_link invitation join join_check rate withdraw trial trial_audio trial_problem",
     "account": "study_list new_study password api_tokens import_archive outside_upload",
     "owner": "outside_report outside_file outside_delete",
-    "member": """failures
-        study batch batch_problems test test_progress scoring_panel report report_chart
-        report_summary report_ratings report_file breakdown worst_clips
-        marked_words item_list item item_audio plan
+    "reader": "study system listen item item_audio",
+    "member": """test_list share
+        batch batch_problems test test_progress scoring_panel report report_chart
+        report_summary report_ratings report_file breakdown plan
         compare paper_table paper_table_file
         bench_report bench_panel bench_chart bench_file audits audit_json evidence_file curves curves_file""",
     "admin": """members member invite cancel_invitation study_log study_archive study_delete edit_system
         batch_upload batch_start batch_part batch_finish batch_check batch_confirm batch_discard new_test
         test_estimate edit_test test_questions test_recordings test_recording test_links test_links_csv
         test_recruiting test_pay_csv test_raters rater_erase rater_decision test_action scoring_settings
-        scoring_upload scoring_action batch_undo test_delete bench_upload new_audit rename_study
+        scoring_upload scoring_action batch_undo test_delete bench_upload new_audit study_settings
+        make_read_only_link revoke_read_only_link
         draft_best test_link_check""",
 }
 RULE_OF = {name: rule for rule, names in RULES.items() for name in names.split()}
@@ -57,13 +59,9 @@ RULE_OF = {name: rule for rule, names in RULES.items() for name in names.split()
 UNBLINDING = {
     "batch",
     "batch_problems",
-    "failures",
-    "marked_words",
     "report_ratings",
     "breakdown",
     "evidence_file",
-    "worst_clips",
-    "item_list",
     "item",
     "item_audio",
 }
@@ -105,6 +103,8 @@ def world(clock, bench_study):
     close_test(audit)
     output = study.systems.first().outputs.first()
     invitation = invite(study, colleague="Mei", role="admin", by=users["admin"])
+    shared = make_read_only_link(study, label="", days=1, by=users["admin"])
+    bench_shared = make_read_only_link(bench_study, label="", days=1, by=users["admin"])
     lines = "".join(f"r{r},{s},i{i},{1 + (r + i) % 5}\n" for r in range(3) for s in "ab" for i in range(3))
     upload = SimpleUploadedFile("ratings.csv", f"rater,system,item,score\n{lines}".encode())
     kept = keep_upload(owner=users["admin"], upload=upload, options=Options())
@@ -132,11 +132,13 @@ def world(clock, bench_study):
         "outside.*": {"pk": kept.pk},
         "bench.*": {"slug": bench_study.slug, "name": "results.csv"},
         "audit_json": {"slug": bench_study.slug, "pk": audit.pk},
-        "edit_system": {"pk": output.system_id},
+        "(edit_)?system": {"pk": output.system_id},
         "member": {"pk": member.pk},
         "cancel_invitation": {"pk": study.invitations.get().pk},
         "test_action": {"action": "close"},
         "scoring_action": {"action": "pause"},
+        "read_only_link": {"token": shared},
+        "revoke_read_only_link": {"pk": study.read_only_links.get().pk},
         "invitation": {"token": invitation},
         "join(_check)?": {"token": test.open_link_token},
         "rate|withdraw": {"token": trial.sitting.rater.token},
@@ -148,12 +150,14 @@ def world(clock, bench_study):
         return reverse(name, kwargs={key: (usual | own | others)[key] for key in parameters})
 
     cookies = {"anonymous": {}, "rater": {"rater": trial.sitting.rater.token}}
+    cookies["visitor"] = {}
+    read_only = {study.slug: shared, bench_study.slug: bench_shared}
     for role, user in users.items():
         client = Client()
         client.force_login(user)
         cookies[role] = {"sessionid": client.session.session_key}
     create_study(name="Theirs", language="en", admin=users["outsider"])
-    return SimpleNamespace(cookies=cookies, test=test, trial=trial, address=address)
+    return SimpleNamespace(cookies=cookies, read_only=read_only, test=test, trial=trial, address=address)
 
 
 def visit(world, role, method, name, url, **options):
@@ -163,6 +167,10 @@ def visit(world, role, method, name, url, **options):
             close_test(ListeningTest.objects.get(pk=world.test.pk))
         client = Client(**options)
         client.cookies.load(world.cookies[role])
+        for slug, token in world.read_only.items():
+            # A browser sends each study's cookie to that study alone. Other addresses get one too, to no use.
+            if role == "visitor" and (f"/{slug}/" in url or "read-only" not in client.cookies):
+                client.cookies["read-only"] = token
         response = client.generic(method, url)
         body = response.getvalue()
         transaction.set_rollback(True)
@@ -176,10 +184,10 @@ def outcome(response):
     return named.get(response.status_code, "let in" if response.status_code < 500 else "crashed")
 
 
-def expected(rule, role):
-    if role in ALLOWED[rule]:
+def expected(rule, role, method):
+    if role in ALLOWED[rule] and (rule, role, method) != ("reader", "visitor", "POST"):
         return "let in"
-    if role in ("anonymous", "rater"):
+    if role in ("anonymous", "rater", "visitor"):
         return "sent to log in"
     return "forbidden" if (rule, role) == ("admin", "researcher") else "not found"
 
@@ -194,18 +202,20 @@ def test_each_role_reaches_its_own_routes_and_no_others(world):
     rater_links = [world.test.open_link_token, *world.test.raters.values_list("token", flat=True)]
     for name, parameters in routes():
         for role in ROLES:
-            seen, wanted = set(), expected(RULE_OF[name], role)
+            seen = {}
             for method in ("GET", "POST"):
                 response, body = visit(world, role, method, name, world.address(name, parameters))
-                seen.add(outcome(response))
+                seen[method] = outcome(response), expected(RULE_OF[name], role, method)
                 secrets = [] if role == "admin" or RULE_OF[name] == "link" else rater_links
-                if role not in ALLOWED["member"] and name != "invitation":
+                is_reader = role in ALLOWED["member"] or (role, RULE_OF[name]) == ("visitor", "reader")
+                if not is_reader and name != "invitation":
                     secrets = [*secrets, "Unreleased", "alpha"]
                 wrong += [(name, role, "shows", text) for text in secrets if text.encode() in body]
                 if "default-src 'none'" not in response["Content-Security-Policy"]:
                     wrong.append((name, role, "has no policy"))
-            if seen - {"wrong method"} != {wanted}:
-                wrong.append((name, role, wanted, seen))
+            answered = [pair for pair in seen.values() if pair[0] != "wrong method"]
+            if not answered or any(got != wanted for got, wanted in answered):
+                wrong.append((name, role, seen))
     assert wrong == []
 
 

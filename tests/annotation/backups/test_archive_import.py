@@ -58,7 +58,7 @@ def test_an_archive_that_finder_zipped_again_opens(tmp_path):
                 again.writestr(f"研究/{name}", file.read(name))
     with pytest.raises(InputError, match="zip it"):
         import_study(tmp_path / "研究", name="研究")
-    with pytest.raises(InputError, match="Import an archive"):
+    with pytest.raises(InputError, match="Import an exported study"):
         import_folder(study=make_study("Other", systems=[]), path=tmp_path / "again.zip")
     copy = import_study(tmp_path / "again.zip", name="again.zip")
     assert Rating.objects.filter(clip__test__study=copy, counted=True).count() == 16

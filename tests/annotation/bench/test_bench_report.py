@@ -104,14 +104,14 @@ def test_the_page_offers_a_chart_only_once_something_is_graded(tmp_path, admin_c
 
 @pytest.mark.parametrize(("show", "numbers"), [("wrong", [2, 3]), ("failed", [4]), ("missing", [5])])
 def test_items_are_filtered_by_grade(tmp_path, admin_client, show, numbers):
-    page = admin_client.get(reverse("item_list", args=[two_models(tmp_path).slug]), {"show": show})
-    assert [item.key for item in page.context["page"]] == [f"secret{n}" for n in numbers]
+    page = admin_client.get(reverse("listen", args=[two_models(tmp_path).slug]), {"show": show})
+    assert [item.key for item, _ in page.context["rows"]] == [f"secret{n}" for n in numbers]
 
 
 def test_the_list_of_items_has_every_models_grade(tmp_path, admin_client):
-    page = admin_client.get(reverse("item_list", args=[two_models(tmp_path).slug]))
-    assert [system.label for system in page.context["graded"]] == ["good", "poor"]
-    poor = [grades[1].text for _, grades in page.context["rows"]]
+    page = admin_client.get(reverse("listen", args=[two_models(tmp_path).slug]))
+    assert [system.label for system in page.context["form"].columns] == ["good", "poor"]
+    poor = [cells[1][1][0].scores[0].value if cells[1][1] else "Missing" for _, cells in page.context["rows"]]
     assert poor == ["10 out of 10"] * 2 + ["2 out of 10"] * 2 + ["Failed", "Missing"]
 
 
@@ -120,7 +120,7 @@ def test_a_transcripts_errors_are_marked_in_the_list_and_on_its_page(tmp_path, a
     (heard := tmp_path / "hyp.txt").write_text("u1 the hat sat\nu2 a dog ran\n")
     study = add("Words", "a", suite="asr", language="en", data=data, responses=heard).study
     for address in (
-        reverse("item_list", args=[study.slug]),
+        reverse("listen", args=[study.slug]),
         reverse("item", args=[study.slug, study.items.first().pk]),
     ):
         assert admin_client.get(address).text.count("<del>cat</del> <ins>hat</ins>") == 1

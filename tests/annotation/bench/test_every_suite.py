@@ -14,7 +14,7 @@ DIRECTION = {"source_language": "de", "target_language": "en"}
 
 
 def assert_every_page_opens(client, study):
-    pages = [reverse(name, args=[study.slug]) for name in ("bench_report", "item_list")]
+    pages = [reverse(name, args=[study.slug]) for name in ("bench_report", "listen")]
     pages.append(reverse("item", args=[study.slug, study.items.first().pk]))
     pages += [reverse("bench_file", args=[study.slug, name]) for name in FILES]
     assert {page: client.get(page).status_code for page in pages} == dict.fromkeys(pages, 200)

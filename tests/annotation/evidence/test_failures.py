@@ -40,6 +40,20 @@ def study(monkeypatch):
     return study
 
 
+def page_of_ours(study):
+    return reverse("system", args=[study.slug, study.systems.get(name="ours").pk])
+
+
+def test_the_worst_failure_comes_first_and_is_named(admin_client, study):
+    for score in Score.objects.filter(output__system__name="ours").exclude(output__item__key="utt0"):
+        score.details["gap"] = 2
+        score.save()
+    page = admin_client.get(page_of_ours(study))
+    lines = page.context["parts"][0]["faults"][0]["sections"][0].lines
+    assert [(line.key, line.own.percent) for line in lines[:2]] == [("long_silence", 75), ("cut_off", 25)]
+    assert "silence or a long gap</strong>, in 75% of items, against 0% for human." in page.text
+
+
 def test_the_export_has_each_rate_with_its_interval_and_sets_shared_misses_apart(admin_client, study):
     response = admin_client.get(
         reverse("evidence_file", args=[study.slug, "failures.csv"]), {"system": "ours"}
@@ -58,7 +72,7 @@ def test_the_export_has_each_rate_with_its_interval_and_sets_shared_misses_apart
 
 def test_items_with_no_transcript_are_counted_apart_and_said_to_be(admin_client, study):
     page, file = (
-        reverse("failures", args=[study.slug]),
+        page_of_ours(study),
         reverse("evidence_file", args=[study.slug, "failures.json"]),
     )
     assert "leave out" not in admin_client.get(page).text
@@ -78,19 +92,18 @@ def test_scores_with_no_facts_of_the_waveform_still_serve_and_say_so(admin_clien
     for score in Score.objects.all():
         score.details = {"transcript": score.details["transcript"]}
         score.save()
-    page = admin_client.get(reverse("failures", args=[study.slug])).text
+    page = admin_client.get(page_of_ours(study)).text
     assert all(part in page for part in ("25.0%", "4 clips were made without a look", "down to 8 kHz"))
 
 
 @pytest.mark.browser
 def test_a_line_opens_its_clips_beside_the_baselines(admin_page, study):
-    admin_page.goto(reverse("breakdown", args=[study.slug]))
-    admin_page.get_by_role("link", name="What goes wrong").click()
+    admin_page.goto(page_of_ours(study))
     admin_page.get_by_role("link", name="Cut off").click()
-    clips = admin_page.locator("#clips")
-    assert clips.locator("strong").all_inner_texts() == ["ours", "human"]
-    assert clips.locator(".columns del").all_inner_texts() == ["the quiet river", "river"]
-    assert admin_page.request.get(clips.locator("audio").first.get_attribute("src")).ok
+    clips = admin_page.get_by_role("region", name="Clips")
+    assert clips.locator("thead a").all_inner_texts() == ["ours", "human"]
+    assert clips.locator("del").all_inner_texts() == ["the quiet river", "river"]
+    assert admin_page.request.get(clips.locator(".play").first.get_attribute("data-audio")).ok
     admin_page.set_viewport_size({"width": 360, "height": 740})
     assert admin_page.evaluate("document.documentElement.scrollWidth") == 360
 

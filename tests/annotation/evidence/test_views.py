@@ -3,7 +3,7 @@ from django.urls import reverse
 
 from annotation.listening.kinds.base import KINDS
 from annotation.listening.setup.lifecycle import close_test, create_test
-from annotation.models import Membership, Output, Trial
+from annotation.models import Membership, Output
 from annotation.scoring.worker import score_study
 from tests.annotation.listening.helpers import make_open_test, rate
 from tests.annotation.reports.helpers import store_error_rates
@@ -54,57 +54,12 @@ def test_every_breakdown_has_its_systems_in_one_order(admin_client):
     assert [cell.text for cell in tables[0].rows[0][1:]] == ["1.00", "5.00"]
 
 
-@pytest.mark.parametrize(
-    ("query", "numbers"), [({"q": "level=1"}, [0, 1]), ({"tag": "level=1"}, [0]), ({"q": "难过"}, [2])]
-)
-def test_items_are_found_by_tag(admin_client, query, numbers):
-    study = make_study(seconds=0.05)
-    for number, tag in enumerate(["level=1", "level=10", "情绪=难过"]):
-        study.items.filter(key=f"utt{number}").update(tags=["other", tag])
-    page = get(admin_client, "item_list", study, **query).context["page"]
-    assert [item.key for item in page] == [f"utt{number}" for number in numbers]
-
-
-def test_an_item_shows_ratings_comments_and_the_transcripts_errors(admin_client, monkeypatch):
-    study = rated_study(monkeypatch)
-    Trial.objects.filter(purpose="scored", sitting__exclusion="").update(comment="<b>hiss</b>")
-    page = get(admin_client, "item", study, study.items.get(key="utt1").pk)
-    assert page.context["evidence"][0].ratings[0] == ("Naturalness", "5.00", "5 (×1)")
-    assert "<del>1</del> <ins>0</ins>" in page.text
-    assert page.text.count("&lt;b&gt;hiss") == 2
-
-
-def test_the_worst_and_the_most_disputed_clips_come_first(admin_client, monkeypatch):
-    people, metric, disputed = get(admin_client, "worst_clips", rated_study(monkeypatch)).context["lists"]
-    assert str(people.rows[0][0]) == str(disputed.rows[0][0]) == "beta on utt0"
-    assert {output.item.key for output, _ in metric.rows} == {"utt1", "utt2"}  # utt0 has no error
-
-
-def test_clips_that_tie_at_no_error_do_not_fill_the_disagreements(admin_client):
-    study = make_study(items=20, seconds=0.05)
-    # People dislike all of beta, which has no error, and like two clips of alpha that have many.
-    rate(
-        make_open_test(study, kind="mos"), lambda output, question: 5 if output.system.name == "alpha" else 1
-    )
-    store_error_rates(study, "cer", {"alpha": [40, 50, *[0] * 18], "beta": [0] * 20})
-    disputed = get(admin_client, "worst_clips", study).context["lists"][-1]
-    assert {str(output) for output, _ in disputed.rows} == {"alpha on utt0", "alpha on utt1"}
-
-
-def test_a_preference_is_a_share_on_every_page(admin_client, monkeypatch):
-    study = rated_study(monkeypatch, "preference")
-    worst = get(admin_client, "worst_clips", study).context["lists"][0]
-    assert [cells[0] for _, cells in worst.rows] == ["0.00"] * 3 + ["1.00"] * 3
-    evidence = get(admin_client, "item", study, study.items.first().pk).context["evidence"]
-    assert [each.ratings[0][1:] for each in evidence] == [("1.00", "won (×1)"), ("0.00", "lost (×1)")]
-
-
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_page_serves_every_kind(admin_client, monkeypatch, kind):
     study = rated_study(monkeypatch, kind)
     assert "alpha" in get(admin_client, "breakdown", study).context["tables"][0].columns[1]
-    assert get(admin_client, "worst_clips", study).context["lists"][0].rows
-    assert get(admin_client, "item", study, study.items.first().pk).context["evidence"][1].ratings
+    assert "Sorted by Listening score" in get(admin_client, "listen", study, sort="rating").text
+    assert get(admin_client, "item", study, study.items.first().pk).context["clips"][1].ratings
     assert "typical listening tests" in get(admin_client, "plan", study).text
 
 
@@ -135,7 +90,6 @@ def test_a_researcher_cannot_tie_clips_to_systems_until_the_test_closes(
     output = Output.objects.first()
     pages = [
         ("breakdown",),
-        ("worst_clips",),
         ("item", output.item_id),
         ("item_audio", output.item_id, output.audio_id),
     ]

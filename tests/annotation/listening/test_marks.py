@@ -8,7 +8,6 @@ from django.urls import reverse
 
 from annotation.backups.archive import export_study
 from annotation.backups.archive_import import import_study
-from annotation.evidence.marked_words import marked_texts
 from annotation.listening.coverage import outputs_of
 from annotation.listening.marks import words_of
 from annotation.listening.pool import workload_of
@@ -19,6 +18,7 @@ from annotation.listening.sitting.payload import trial_payload
 from annotation.listening.sitting.sittings import current_trial
 from annotation.listening.sitting.trials import note_fetch, submit_trial
 from annotation.models import Clip, ListeningTest, Membership, Rater, Score, Trial
+from annotation.pages.clips import marked_texts
 from annotation.ratings_files.options import Options
 from annotation.ratings_files.reading import analyze_file
 from annotation.reports.figures.findings_summary import findings_as_dict, findings_records
@@ -186,21 +186,21 @@ def test_the_report_shows_causes_and_shades_words_beside_the_recognisers_errors(
     document = markdown_tables(study_document(test.study, test))
     assert "What sounded wrong" in document and "did not have to, mark the words" in document
     assert sum(row["row"] == "cause" for row in findings_records(findings_of(test))) == 12
-    address = reverse("marked_words", args=[test.study.slug])
+    address = reverse("listen", args=[test.study.slug]) + "?sort=marks"
     item = reverse("item", args=[test.study.slug, test.items.get(key="utt0").pk])
     for page in (admin_client.get(address).text, admin_client.get(item).text):
         assert '"shade-3" title="Marked by 2 of 3">number' in page and "<ins>lumber</ins>" in page
     researcher = django_user_model.objects.create_user("colleague")
     test.study.memberships.create(user=researcher, role=Membership.Role.RESEARCHER)
     client.force_login(researcher)
-    assert client.get(address).status_code == 403
+    assert "Marked by" not in client.get(address).text
 
 
 def test_marks_travel_in_an_archive_and_are_erased_with_their_rater(clock):
     test, raters = marked_test(clock)
 
     def raters_by_word(test):
-        texts = marked_texts(test.items.get(key="utt0"), test)
+        texts = marked_texts(test.items.filter(key="utt0"), test)
         return sorted([word.raters for word in text.words] for text in texts.values())
 
     export_study(test.study, file := io.BytesIO())
@@ -217,6 +217,8 @@ def test_a_test_in_which_nobody_marked_anything_says_so(admin_client, clock, tmp
     assert "What sounded wrong" not in text_of(admin_client, test.study)
     sit(test, clock, lambda clip: None)
     assert "0 of 1 rater marked something" in text_of(admin_client, test.study)
-    assert "No rater who counts" in admin_client.get(reverse("marked_words", args=[test.study.slug])).text
+    assert (
+        "Marked by" not in admin_client.get(reverse("listen", args=[test.study.slug]), {"sort": "marks"}).text
+    )
     (tmp_path / "export").write_text("".join(raw_csv(test)), newline="")
     assert analyze_file(tmp_path / "export", Options()).findings.about.causes.raters == 1

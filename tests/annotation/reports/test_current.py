@@ -17,7 +17,7 @@ def test_the_page_its_charts_breakdowns_and_exports_share_one_computation(
     assert "alpha is reliably better" in text_of(admin_client, study)
     for name in ("files/means.svg", "chart.svg", "files/tables.tex", "summary.json", "summary.csv"):
         assert b"alpha" in download(admin_client, study, name)
-    for page in ("breakdown", "worst_clips", "plan"):
+    for page in ("breakdown", "plan"):
         assert admin_client.get(reverse(page, args=[study.slug])).status_code == 200
     assert build.call_count == 1
 

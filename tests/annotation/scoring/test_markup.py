@@ -2,9 +2,9 @@ import json
 
 from django.urls import reverse
 
-from annotation.evidence.item import evidence_for
 from annotation.jobs.runner import run_pending
 from annotation.models import CachedResult
+from annotation.pages.clips import clip_facts
 from annotation.scoring.control import configure_scoring
 from annotation.scoring.results import metric_results
 from tests.mock_llm import MockLlm
@@ -27,7 +27,9 @@ def test_a_study_counts_what_was_said_and_its_report_says_so(admin_client, study
     assert "Markup was removed from 3 texts and 6 transcripts." in page
     item = study.items.first()
     assert item.text == _TAGGED
-    assert [(each.said, each.heard) for each in evidence_for(item, None)[0].marked] == [("well done",) * 2]
+    assert [(each.said, each.heard) for each in clip_facts(study, [item], None)[0].marked] == [
+        ("well done",) * 2
+    ]
 
 
 def test_keeping_markup_is_another_recipe_and_needs_no_cache_for_its_transcripts(

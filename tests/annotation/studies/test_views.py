@@ -24,9 +24,9 @@ def test_namesakes_are_told_apart_until_one_is_renamed(admin_client):
         admin_client.post("/new-study/", {"name": "Voices", "language": "en"})
     assert "<code>voices-2</code>" in admin_client.get("/").text
     renamed = admin_client.post(
-        "/studies/voices-2/rename/", {"name": "Winter", "language": "zh"}, follow=True
+        "/studies/voices-2/settings/", {"name": "Winter", "language": "zh"}, follow=True
     )
-    assert renamed.request["PATH_INFO"] == "/studies/voices-2/"
+    assert renamed.request["PATH_INFO"] == "/studies/voices-2/settings/"
     assert (renamed.context["study"].name, renamed.context["study"].language) == ("Winter", "en")
     assert "<code>" not in admin_client.get("/").text
     assert "Voices → Winter" in admin_client.get("/studies/voices-2/log/").text
@@ -35,4 +35,4 @@ def test_namesakes_are_told_apart_until_one_is_renamed(admin_client):
 def test_a_studys_page_links_to_its_metrics_from_the_start_and_then_to_its_items(admin_client):
     empty, full = make_study("Empty", systems=(), items=0), make_study()
     assert reverse("scoring_settings", args=[empty.slug]) in admin_client.get(empty.get_absolute_url()).text
-    assert reverse("item_list", args=[full.slug]) in admin_client.get(full.get_absolute_url()).text
+    assert reverse("listen", args=[full.slug]) in admin_client.get(full.get_absolute_url()).text

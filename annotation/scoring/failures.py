@@ -7,7 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 from annotation.figure_cache.store import remembered
-from annotation.models import Study
+from annotation.models import Study, System
 from annotation.scoring.transcripts import heard_clips
 from autometrics.intervals import wilson_interval
 from autometrics.metrics.diagnosis.alignment import Heard
@@ -36,12 +36,15 @@ _HEADINGS = {
     "kind": ("Kinds of token", "The share of the texts' {} that were not heard."),
     "sound": (
         "Wrong characters, by sound",
-        "Shares of the substitutions. A homophone was said rightly, and only written wrongly.",
+        "Shares of the substitutions. A homophone was said correctly: only its spelling is wrong.",
     ),
-    "token": ("The {} most missed", "Of the times that each was to be said."),
+    "token": (
+        "The {} most missed",
+        "How often the recogniser missed each, out of the times that it appears in the texts.",
+    ),
     "shared": (
         "Missed by others too",
-        "Human recordings or all other systems miss these too, so look to the recogniser or the text.",
+        "Human recordings or all other systems miss these too, so suspect the recogniser or the text.",
     ),
 }
 
@@ -89,9 +92,23 @@ class Diagnosis:
         for section, (title, caption) in _HEADINGS.items():
             own, labels = self.rates[section], _LABELS.get(section, {})
             other = baseline.rates[section] if baseline else {}
-            keys = self.listed.get(section, own)
+            keys = self.listed[section] if section in self.listed else _worst_first(own)
             if lines := [Line(key, labels.get(key, key), own[key], other.get(key)) for key in keys]:
                 yield Section(section, title.format(unit), caption.format(unit), lines)
+
+
+def _worst_first(rates: Mapping[str, Rate]) -> list[str]:
+    return sorted(rates, key=lambda key: -rates[key].percent)
+
+
+def line_label(section: str, key: str) -> str:
+    return _LABELS[section].get(key, key) if section in _LABELS else f"“{key}” was missed"
+
+
+def usual_baseline(system: System, systems: Sequence[System]) -> System | None:
+    """Human recordings if there are any, or else the first other system in use."""
+    others = [other for other in systems if other != system and not other.retired]
+    return min(others, key=lambda other: not is_human(other.name), default=None)
 
 
 def diagnoses(study: Study, test_set: str) -> dict[str, dict[Hashable, Diagnosis]]:

@@ -1,0 +1,184 @@
+"""What every page of a study shares: its tabs, and the chosen test set and listening test."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+from urllib.parse import urlencode
+
+from django import template
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+
+from annotation.listening.kinds.base import KINDS
+from annotation.models import ListeningTest, Rating, Study
+from annotation.reports.figures.report import NO_TEST, choose_test
+from annotation.studies.access import is_admin, is_visitor
+from annotation.studies.sets import choose_set, set_names
+from autometrics.errors import InputError
+
+register = template.Library()
+
+# The tab that a page lies under, by the first part of its address after the study's.
+_TAB_OF = {
+    **dict.fromkeys(["", "systems", "batches", "scoring"], "Overview"),
+    **dict.fromkeys(["listen", "items"], "Listen"),
+    **dict.fromkeys(["report", "breakdown", "benchmark"], "Report"),
+    **dict.fromkeys(["tests", "audits"], "Listening tests"),
+    "curves": "Training run",
+    **dict.fromkeys(["settings", "members", "invitations", "log", "archive", "delete"], "Settings"),
+    "compare": "Compare two systems",
+    "table": "Table for a paper",
+    "plan": "Plan a test",
+    "share": "Share",
+}
+
+
+class Link(NamedTuple):
+    text: str
+    url: str
+    is_current: bool = False
+
+
+@dataclass(frozen=True)
+class Choice:
+    """What the reader chose. It travels in the address, so that one address always shows one thing."""
+
+    study: Study
+    test: ListeningTest | None = None
+    test_set: str | None = None
+    metrics_alone: bool = False
+
+    @cached_property
+    def all_sets(self) -> list[str]:
+        return set_names(self.study)
+
+    @cached_property
+    def sets_by_test(self) -> dict[ListeningTest, set[str]]:
+        """Newest first."""
+        tests = self.study.tests.filter(kind__in=KINDS).order_by("-pk")
+        played = list(tests.order_by().values_list("pk", "items__test_set").distinct())
+        return {test: {name for pk, name in played if pk == test.pk} for test in tests}
+
+    @property
+    def sets(self) -> list[str]:
+        return self.all_sets if self.test_set is None else [self.test_set]
+
+    @property
+    def first_set(self) -> str:
+        """For a page that shows one set at a time."""
+        played = self.sets_by_test[self.test] if self.test else ()
+        return next((name for name in self.sets if name in played), self.sets[0])
+
+    def test_for(self, test_set: str) -> ListeningTest | None:
+        """The chosen test if it plays this set. Otherwise the set's newest with ratings, or its newest."""
+        tests = [test for test, sets in self.sets_by_test.items() if test_set in sets]
+        if self.metrics_alone or self.test in tests:
+            return self.test
+        rated = (test for test in tests if Rating.objects.filter(clip__test=test).exists())
+        return next(rated, tests[0] if tests else None)
+
+    @property
+    def parameters(self) -> dict[str, str]:
+        test = NO_TEST if self.metrics_alone else self.test and str(self.test.pk)
+        return {name: value for name, value in (("test", test), ("set", self.test_set)) if value is not None}
+
+    def url(self, page: str, *arguments: object, **more: object) -> str:
+        """The address of one of the study's pages, with this choice."""
+        query = urlencode({k: v for k, v in (self.parameters | more).items() if v is not None}, doseq=True)
+        return reverse(page, args=[self.study.slug, *arguments]) + (f"?{query}" if query else "")
+
+
+def choice_of(request: HttpRequest, study: Study) -> Choice:
+    try:
+        return _choice(study, request.GET.get("test"), request.GET.get("set"))
+    except InputError as error:
+        raise Http404(str(error)) from None
+
+
+def _choice(study: Study, test: str | None, test_set: str | None) -> Choice:
+    chosen = choose_test(study, test) if test else None
+    return Choice(study, chosen, choose_set(study, None, test_set), bool(test) and chosen is None)
+
+
+def render_with_choice(request: HttpRequest, name: str, choice: Choice, **context: Any) -> HttpResponse:
+    return render(request, name, {"study": choice.study, "choice": choice, **context})
+
+
+def _choice_for_links(context: template.RequestContext) -> Choice:
+    """The session carries it across pages that have no use for it, such as Settings."""
+    request, study = context.request, context["study"]
+    key, choice = f"choice in study {study.pk}", context.get("choice")
+    if not isinstance(choice, Choice):
+        asked = request.GET if {"test", "set"} & {*request.GET} else request.session.get(key, {})
+        try:
+            choice = _choice(study, asked.get("test"), asked.get("set"))
+        except InputError:  # deleted since
+            choice = Choice(study)
+    if request.session.get(key, {}) != choice.parameters:
+        request.session[key] = choice.parameters
+    return choice
+
+
+@register.inclusion_tag("studies/_navigation.html", takes_context=True)
+def study_navigation(context: template.RequestContext) -> dict[str, Any]:
+    request, study = context.request, context["study"]
+    choice = _choice_for_links(context)
+    member, admin = not is_visitor(request, study), is_admin(request.user, study)
+    current = _TAB_OF.get([*request.path_info.split("/"), "", ""][3])
+    has_systems = study.systems.exists()
+
+    def links(*pages: tuple[str, str, bool]) -> list[Link]:
+        return [Link(text, choice.url(page), text == current) for text, page, shown in pages if shown]
+
+    return {
+        "tabs": links(
+            ("Overview", "study", True),
+            ("Listen", "listen", True),
+            ("Report", "report", member),
+            ("Listening tests", "test_list", member),
+            ("Training run", "curves", member and study.systems.exclude(run="").exclude(step=None).exists()),
+            ("Settings", "study_settings", admin),
+        ),
+        "tools": links(
+            ("Compare two systems", "compare", member and has_systems),
+            ("Table for a paper", "paper_table", member and has_systems),
+            ("Plan a test", "plan", member and has_systems),
+            ("Share", "share", member and has_systems),
+        ),
+    }
+
+
+@register.inclusion_tag("studies/_choice.html", takes_context=True)
+def set_and_test(context: template.RequestContext, shown_set: str | None = None) -> dict[str, Any]:
+    """The buttons that change the choice. A page that shows one set at a time says which."""
+    request, choice = context.request, context["choice"]
+
+    def link(text: str, is_current: bool, test: object, test_set: str | None) -> Link:
+        # A tag, or a line of what goes wrong, may mean nothing in another set.
+        own = {"page", "test", "set", *(("tag", "failure", "language") * (test_set != choice.test_set))}
+        query = {name: values for name, values in request.GET.lists() if name not in own}
+        query |= {name: [value] for name, value in (("test", test), ("set", test_set)) if value is not None}
+        return Link(text, f"?{urlencode(query, doseq=True)}", is_current)
+
+    test_set = choice.test_set if shown_set is None else shown_set
+    wanted, sets = choice.parameters.get("test"), []
+    if len(choice.all_sets) > 1:
+        sets = [link("All", test_set is None, wanted, None)] if shown_set is None else []
+        sets += [link(name or "Unnamed", name == test_set, wanted, name) for name in choice.all_sets]
+    in_sight = choice.all_sets if test_set is None else [test_set]
+    used = {choice.test_for(name) for name in in_sight}
+    tests = [
+        link(test.name, test in used, test.pk, choice.test_set if shown_set is None else shown_set or None)
+        for test, played in reversed(choice.sets_by_test.items())
+        if test.opened_at and played.intersection(in_sight)
+    ]
+    if tests and not choice.study.suite:
+        tests.append(link("None: metrics only", choice.metrics_alone, NO_TEST, choice.test_set))
+    return {"sets": sets, "tests": tests}
+
+
+@register.simple_tag(takes_context=True)
+def page_url(context: template.RequestContext, page: str, *arguments: object, **more: object) -> str:
+    """As `url`, for one of this study's pages, with the reader's choice."""
+    return _choice_for_links(context).url(page, *arguments, **more)

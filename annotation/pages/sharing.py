@@ -1,0 +1,77 @@
+"""Showing a study to people who have no account."""
+
+from typing import Any, cast
+
+from django import forms
+from django.contrib import messages
+from django.contrib.auth.models import User
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST, require_safe
+
+from annotation.accounts.members import make_read_only_link, revoke_read_only_link
+from annotation.links import is_local, public_url
+from annotation.models import Study
+from annotation.models.tokens import digest_of
+from annotation.studies.access import READ_ONLY_COOKIE, is_admin, live_links, study_admin, study_member
+
+
+class LinkForm(forms.Form):
+    label = forms.CharField(label="Whom it is for", max_length=150, required=False, help_text="Optional.")
+    days = forms.IntegerField(label="Days until it expires", min_value=1, max_value=366, initial=30)
+
+
+@study_member
+def share(request: HttpRequest, study: Study) -> HttpResponse:
+    return _share_page(request, study)
+
+
+@require_POST
+@never_cache
+@study_admin
+def make_link(request: HttpRequest, study: Study) -> HttpResponse:
+    form = LinkForm(request.POST)
+    if not form.is_valid():
+        return _share_page(request, study, link_form=form)
+    token = make_read_only_link(study, by=cast(User, request.user), **form.cleaned_data)
+    return _share_page(request, study, link=public_url(request, reverse("read_only_link", args=[token])))
+
+
+@require_POST
+@study_admin
+def revoke_link(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
+    revoke_read_only_link(get_object_or_404(study.read_only_links, pk=pk), by=request.user)
+    messages.success(request, "The link is revoked. It has stopped working, for those who opened it too.")
+    return redirect("share", study.slug)
+
+
+@require_safe
+@never_cache
+def open_link(request: HttpRequest, token: str) -> HttpResponse:
+    """The secret moves into a cookie, so visitors read the members' own pages, and no address holds it."""
+    if not (link := live_links().filter(digest=digest_of(token)).first()):
+        return render(request, "studies/dead_link.html", status=404)
+    response = redirect(link.study)
+    response.set_cookie(
+        READ_ONLY_COOKIE,
+        token,
+        expires=link.expires_at,
+        path=link.study.get_absolute_url(),
+        secure=request.is_secure(),
+        httponly=True,
+        samesite="Lax",
+    )
+    return response
+
+
+def _share_page(request: HttpRequest, study: Study, **context: Any) -> HttpResponse:
+    usual = {
+        "study": study,
+        "can_edit": is_admin(request.user, study),
+        "links": live_links().filter(study=study).select_related("made_by").order_by("pk"),
+        "link_form": LinkForm(),
+        "is_local": is_local(public_url(request, "/")),
+    }
+    return render(request, "studies/share.html", usual | context)
