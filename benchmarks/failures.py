@@ -1,10 +1,12 @@
 """How many planted failures are found, and how many clean clips are flagged, with a real recogniser.
 
 python -m benchmarks.failures [--asr openai/whisper-base]
+python -m benchmarks.failures --passages    # false alarms by length alone, which needs no model
 """
 
 import argparse
 import json
+import random
 import tempfile
 from collections import Counter
 from collections.abc import Callable
@@ -17,6 +19,7 @@ from autometrics.cache import Cache
 from autometrics.metrics import find_metrics
 from autometrics.metrics.diagnosis.alignment import Heard
 from autometrics.metrics.diagnosis.failures import find_failures
+from autometrics.metrics.diagnosis.waveform import waveform_facts
 from autometrics.options import Options
 from autometrics.reading.batches.contents import Item
 from autometrics.reading.batches.reading import open_batch
@@ -27,6 +30,7 @@ from benchmarks.real_data import DATA
 
 _RATE = 16_000
 _VOICES = ("human", "piper-john", "piper-ljspeech")
+_WORDS_A_MINUTE = 162  # LibriSpeech's test-clean
 
 
 def _at(speech: Samples, share: float) -> int:
@@ -69,11 +73,54 @@ def _heard(
     }
 
 
+def _transcripts(path: Path) -> dict[str, str]:
+    return dict(line.partition("\t")[::2] for line in path.read_text().splitlines())
+
+
+def passages(data: Path, minutes: float, count: int = 200) -> dict[str, dict[str, float]]:
+    """The share of passages with each failure. They join two recognisers' transcripts of LibriSpeech.
+
+    Gaps come from real clips, joined to the same length. One sentence is then skipped, or said twice."""
+    draw, reference = random.Random(0), _transcripts(data / "asr-outputs" / "reference.tsv")
+    sounds = [decode(path).samples for path in sorted((data / "librispeech").rglob("*.flac"))]
+    gaps = []
+    for _ in range(20):
+        speech = np.concatenate(draw.choices(sounds, k=int(30 * minutes) + 2))[: int(minutes * 60 * _RATE)]
+        gaps.append(waveform_facts(Sound(speech, _RATE))["gap"])
+    shares = {}
+    for recogniser in ("rnnt", "rnnt-nnlm"):
+        transcript = _transcripts(data / "asr-outputs" / f"{recogniser}.tsv")
+        flagged: Counter[str] = Counter()
+        for number in range(count):
+            keys, words, unused = [], 0, draw.sample(list(reference), len(reference))
+            while words < minutes * _WORDS_A_MINUTE:
+                keys.append(unused.pop())
+                words += len(reference[keys[-1]].split())
+            at = draw.randrange(max(len(keys) - 1, 1))
+            spoken = {"": keys, "repeated": keys[: at + 1] + keys[at:]}
+            spoken |= {"skipped": keys[:at] + keys[at + 1 :]} if keys[1:] else {}
+            for planted, order in spoken.items():
+                details = {
+                    "transcript": " ".join(map(transcript.__getitem__, order)),
+                    "gap": gaps[number % 20],
+                }
+                [its] = find_failures(
+                    [Heard(0, 0, "en", " ".join(map(reference.__getitem__, keys)), details, {})]
+                )
+                flagged.update({f"planted_{planted}_found": planted in its} if planted else its)
+        shares[recogniser] = {name: flagged[name] / count for name in sorted(flagged)}
+    return shares
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--asr", default="openai/whisper-base")
     parser.add_argument("--turn", type=int, default=0, help="1 or 2 plants each failure in other clips")
+    parser.add_argument("--passages", action="store_true")
     given = parser.parse_args()
+    if given.passages:
+        print(json.dumps({minutes: passages(DATA, minutes) for minutes in (0.25, 1, 3, 10, 30)}, indent=2))
+        return
     with open_batch(DATA / "tts-en") as batch, Cache() as cache, tempfile.TemporaryDirectory() as scratch:
         toolkit = Toolkit(cache, Options(asr=given.asr))
         files = {(system, key): path for system, its in batch.systems.items() for key, path in its.items()}

@@ -1,9 +1,11 @@
 """Failures that a mean error rate hides."""
 
+import math
 import re
-import statistics
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
+from statistics import fmean, median
+from typing import NamedTuple
 
 from autometrics.metrics.diagnosis.alignment import Heard
 from autometrics.text.edits import Stretch, is_unspaced
@@ -17,19 +19,34 @@ FAILURES = {
     "odd_duration": "Odd duration",
 }
 # Raise this with any change of rule: rates under different rules are not compared.
-RULES = 1
+RULES = 2
+# A longer text gives a recogniser more chances to slip and a reader more to pause. Past each of these numbers
+# of words, a passage needs one word more and a gap half a second more.
+_LONGER_TEXTS = (50, 250, 1250)
+_WORDS_IN_A_PASSAGE = 2
+_CHARACTERS_IN_A_WORD = 1.5  # where a language has no spaces
+_LETTERS_IN_A_PASSAGE = 5
 _LONG_GAP_SECONDS = 1.5
 _ABRUPT_END_DECIBELS = -10
-_LETTERS_IN_A_PASSAGE = 5
 _ODD_RATIO = 1.6
+_SHORT_RATIO = 1.3
 # Every clip has some silence at its ends, however short its text.
 _PADDING_SECONDS = 0.5
+_CLIPS_FOR_A_HABIT = 5
+
+
+class _Duration(NamedTuple):
+    """A clip's length over what is expected: of any system, and of its own, which may always be quick."""
+
+    in_general: float = 1
+    for_its_system: float = 1
 
 
 def find_failures(clips: Sequence[Heard]) -> list[list[str]]:
     """For each clip, its keys of FAILURES. Give all systems' clips of one test set in one language."""
-    odd = _odd_durations(clips)
-    return [[*_own_failures(clip), *(["odd_duration"] if clip in odd else [])] for clip in clips]
+    durations = _durations(clips)
+    found = (set(_failures(clip, durations.get(clip, _Duration()))) for clip in clips)
+    return [[failure for failure in FAILURES if failure in its] for its in found]
 
 
 def failure_shares(found: Mapping[Heard, Sequence[str]], failure: str) -> dict[Hashable, float]:
@@ -37,7 +54,7 @@ def failure_shares(found: Mapping[Heard, Sequence[str]], failure: str) -> dict[H
     takes = defaultdict(list)
     for clip, its in found.items():
         takes[clip.item].append(failure in its)
-    return {item: statistics.fmean(flags) for item, flags in takes.items()}
+    return {item: fmean(flags) for item, flags in takes.items()}
 
 
 def leaks_prompt(clip: Heard) -> bool:
@@ -48,74 +65,115 @@ def leaks_prompt(clip: Heard) -> bool:
     return bool((prompt.keys() - _runs(reference, size).keys()) & _runs(transcript, size).keys())
 
 
+def _in_tokens(words: int, language: str) -> int:
+    return math.ceil(words * _CHARACTERS_IN_A_WORD) if is_unspaced(language) else words
+
+
+def _length_class(clip: Heard) -> int:
+    return sum(len(clip.tokens[0]) > _in_tokens(words, clip.language) for words in _LONGER_TEXTS)
+
+
 def _passage(clip: Heard) -> int:
     """The fewest tokens that are more than a recogniser's slip."""
-    return 3 if is_unspaced(clip.language) else 2
+    return _in_tokens(_WORDS_IN_A_PASSAGE + _length_class(clip), clip.language)
 
 
 def _runs(tokens: Sequence[str], size: int) -> Counter[tuple[str, ...]]:
     return Counter(zip(*(tokens[start:] for start in range(size)), strict=False))
 
 
-def _own_failures(clip: Heard) -> Iterator[str]:
+def _failures(clip: Heard, duration: _Duration) -> Iterator[str]:
     reference, transcript = clip.tokens
     gap = clip.details.get("gap", 0)
     is_silent = gap >= clip.details.get("seconds", float("inf")) or not transcript
     if reference != transcript and not is_silent:  # a recogniser invents words for silence
-        yield from _misreadings(clip)
-    if is_silent or gap >= _LONG_GAP_SECONDS:
+        yield from _losses(clip, is_short=duration.for_its_system * _SHORT_RATIO <= 1)
+        yield from _additions(clip)
+    if is_silent or gap >= _LONG_GAP_SECONDS + _length_class(clip) / 2:
         yield "long_silence"
+    if not all(1 / _ODD_RATIO < ratio < _ODD_RATIO for ratio in duration):
+        yield "odd_duration"
 
 
-def _misreadings(clip: Heard) -> Iterator[str]:
-    reference, transcript = clip.tokens
-    size = _passage(clip)
-    surpluses = [_surplus(stretch, clip.language) for stretch in clip.stretches]
-    ends_wrongly = clip.stretches[-1].said != clip.stretches[-1].heard and bool(clip.stretches[-1].said)
-    is_abrupt = clip.details.get("last_level", -100) > _ABRUPT_END_DECIBELS
-    if surpluses[-1] <= -size or (ends_wrongly and is_abrupt):
+def _losses(clip: Heard, *, is_short: bool) -> Iterator[str]:
+    """In a clip that is too short for its text, a smaller loss is no slip of the recogniser's."""
+    size, letters = (_passage(clip) - 1, 1) if is_short else (_passage(clip), _LETTERS_IN_A_PASSAGE)
+    stretches = _with_gaps_closed(clip.stretches)
+    *within, last = (-_surplus(stretch, clip.language, letters) for stretch in stretches)
+    ends_wrongly = stretches[-1].said != stretches[-1].heard and bool(stretches[-1].said)
+    if last >= size or (ends_wrongly and clip.details.get("last_level", -100) > _ABRUPT_END_DECIBELS):
         yield "cut_off"
-    if any(surplus <= -size for surplus in surpluses[:-1]):
+    if any(lost >= size for lost in within):
         yield "skipped"
-    expected = _runs(reference, size)
-    again = sum(max(count - max(expected[run], 1), 0) for run, count in _runs(transcript, size).items())
-    added = len(transcript) - len(reference)
-    if added > 0 and again and 2 * (again + size - 1) >= added:
-        yield "repeated"
-    elif max(surpluses) >= size:
-        yield "extra_speech"
 
 
-def _surplus(stretch: Stretch, language: str) -> int:
+def _additions(clip: Heard) -> Iterator[str]:
+    size, run = _passage(clip), _in_tokens(_WORDS_IN_A_PASSAGE, clip.language)
+    expected, heard = (_runs(tokens, run) for tokens in clip.tokens)
+    end = 0
+    for stretch in _with_gaps_closed(clip.stretches):
+        tokens = stretch.heard.split()
+        start, end = end, end + len(tokens)
+        added = _surplus(stretch, clip.language, _LETTERS_IN_A_PASSAGE)
+        # Recognisers stick on one word too, so in a long text that has to go on for longer.
+        if added < size or (len(set(tokens)) == 1 and added < size * (size - run + 1)):
+            continue
+        around = _runs(clip.tokens[1][max(start - 1, 0) : end + 1], run)
+        again = sum(count for each, count in around.items() if heard[each] > max(expected[each], 1))
+        yield "repeated" if again and 2 * (again + run - 1) >= added else "extra_speech"
+
+
+def _with_gaps_closed(stretches: Sequence[Stretch]) -> list[Stretch]:
+    """A passage that was lost or added often aligns in two parts, around one word that matches by chance."""
+    closed: list[Stretch] = []
+    for stretch in stretches:
+        closed.append(stretch)
+        if len(closed) < 3 or closed[-2].said != closed[-2].heard or " " in closed[-2].said:
+            continue
+        before, word, after = closed[-3:]
+        is_one_sided = not (before.said or after.said) or not (before.heard or after.heard)
+        if is_one_sided and any(" " in part for part in (before.said, before.heard, after.said, after.heard)):
+            said, heard = (
+                f"{before.said} {word.said} {after.said}",
+                f"{before.heard} {word.heard} {after.heard}",
+            )
+            closed[-3:] = [Stretch(said.strip(), heard.strip())]
+    return closed
+
+
+def _surplus(stretch: Stretch, language: str, least_letters: int) -> int:
     """The tokens added, or lost if negative. Letters count too: "every one" is no more than "everyone"."""
     tokens = len(stretch.heard.split()) - len(stretch.said.split())
     letters = len(stretch.heard.replace(" ", "")) - len(stretch.said.replace(" ", ""))
     # A numeral is far shorter than its words, and nothing is lost.
     is_numeral = re.search(r"\d", stretch.said + stretch.heard) and stretch.said and stretch.heard
-    is_speech = is_unspaced(language) or abs(letters) >= _LETTERS_IN_A_PASSAGE
+    is_speech = is_unspaced(language) or abs(letters) >= least_letters
     return tokens if is_speech and not is_numeral else 0
 
 
-def _odd_durations(clips: Sequence[Heard]) -> set[Heard]:
-    """Those far, in one direction, from both the text's length at the usual pace and the other systems."""
-    timed = [clip for clip in clips if "seconds" in clip.details and clip.tokens[0]]
-    letters = {clip: len("".join(clip.tokens[0])) for clip in timed}
+def _durations(clips: Sequence[Heard]) -> dict[Heard, _Duration]:
+    """A ratio is only as far from 1 as the text's length and the other systems' clips both make it."""
+    timed = [clip for clip in clips if clip.details.get("seconds") and clip.tokens[0]]
     if not timed:
-        return set()
-    pace = statistics.median(
-        max(clip.details["seconds"] - _PADDING_SECONDS, 0) / letters[clip] for clip in timed
-    )
-    by_item: dict[Hashable, list[Heard]] = defaultdict(list)
+        return {}
+    seconds = {clip: clip.details["seconds"] for clip in timed}
+    letters = {clip: len("".join(clip.tokens[0])) for clip in timed}
+    pace = median(max(seconds[clip] - _PADDING_SECONDS, 0) / letters[clip] for clip in timed)
+    by_item, by_system = defaultdict(list), defaultdict(list)
     for clip in timed:
         by_item[clip.item].append(clip)
+        by_system[clip.system].append(clip)
 
-    def is_odd(clip: Heard) -> bool:
-        seconds = clip.details["seconds"]
-        ratio = seconds / (_PADDING_SECONDS + pace * letters[clip])
-        if 1 / _ODD_RATIO < ratio < _ODD_RATIO:
-            return False
-        others = [other.details["seconds"] for other in by_item[clip.item] if other.system != clip.system]
-        usual = statistics.median(others) if others else seconds / max(ratio, 1e-9)
-        return bool(seconds >= _ODD_RATIO * usual if ratio > 1 else seconds * _ODD_RATIO <= usual)
+    def ratios(clip: Heard) -> tuple[float, float]:
+        by_text = _PADDING_SECONDS + pace * letters[clip]
+        others = [seconds[other] for other in by_item[clip.item] if other.system != clip.system]
+        return seconds[clip] / by_text, seconds[clip] / median(others or [by_text])
 
-    return set(filter(is_odd, timed))
+    durations = {}
+    for own in by_system.values():
+        pairs = [*map(ratios, own)]
+        habits = [median(each) if len(own) >= _CLIPS_FOR_A_HABIT else 1 for each in zip(*pairs, strict=True)]
+        for clip, pair in zip(own, pairs, strict=True):
+            for_its_system = (ratio / habit for ratio, habit in zip(pair, habits, strict=True))
+            durations[clip] = _Duration(median([1, *pair]), median([1, *for_its_system]))
+    return durations

@@ -6,6 +6,7 @@ from autometrics.metrics.diagnosis.alignment import Heard
 from autometrics.metrics.diagnosis.failures import failure_shares, find_failures, leaks_prompt
 from autometrics.metrics.diagnosis.misses import is_shared, tally_kinds, tally_sounds, tally_tokens
 from autometrics.metrics.diagnosis.waveform import waveform_facts
+from benchmarks.failures import passages
 from tests.factories import tone
 
 TEXT = "Everyone walked slowly along the river with Anna for 20 minutes."
@@ -65,6 +66,46 @@ def test_a_duration_is_odd_only_if_the_text_and_the_other_systems_both_say_so():
     slow_for_all = [heard(TEXT, system, 4, seconds=9.0) for system in "abc"]
     odd = [heard(TEXT, "d", 1, seconds=9.0), heard(TEXT, "d", 2, seconds=1.5)]
     assert find_failures([*usual, *slow_for_all, *odd]) == [[]] * 12 + [["odd_duration"]] * 2
+
+
+def test_a_clip_is_also_judged_by_its_own_systems_pace():
+    usual = [heard(TEXT, system, item) for system in "ab" for item in range(7)]
+    quick = [heard(TEXT, "c", item, seconds=3.0) for item in range(4)]
+    one_word_lost = TEXT.replace("slowly ", "")
+    odd = [
+        heard(TEXT, "c", 4, seconds=5.5),
+        heard(one_word_lost, "c", 5, seconds=3.0),
+        heard(one_word_lost, "c", 6, seconds=2.2),
+    ]
+    assert find_failures([*usual, *quick, *odd])[-3:] == [["odd_duration"], [], ["skipped", "odd_duration"]]
+
+
+@pytest.mark.parametrize(
+    ("changes", "failures"),
+    [
+        ({10: "of the", 50: "of the", 90: "w90 a"}, []),
+        ({10: "", 11: ""}, []),
+        ({10: "w10 w10 w10 w10"}, []),
+        ({10: "w10 w8 w9 w10"}, ["repeated"]),
+        ({10: "w10" + " w10" * 9}, ["repeated"]),
+        ({10: "", 11: "", 12: ""}, ["skipped"]),
+    ],
+)
+def test_a_long_text_allows_for_more_slips(changes, failures):
+    words = [f"w{n}" for n in range(100)]
+    text, transcript = (
+        " ".join(each).translate(str.maketrans("0123456789", "abcdefghij"))
+        for each in (words, [changes.get(n, word) for n, word in enumerate(words)])
+    )
+    assert find_failures([heard(transcript, text=text, gap=1.8)]) == [failures]
+
+
+@pytest.mark.realdata
+@pytest.mark.parametrize(("minutes", "count"), [(1, 100), (10, 30)])
+def test_clean_passages_are_seldom_flagged_at_any_length(real_data, minutes, count):
+    for shares in passages(real_data, minutes, count).values():
+        assert min(shares.pop("planted_repeated_found"), shares.pop("planted_skipped_found")) >= 0.9
+        assert max(shares.values(), default=0) < 0.05
 
 
 def test_takes_of_an_item_share_its_weight():
