@@ -30,15 +30,16 @@ def _form_field(option: Option) -> forms.Field:
     return forms.IntegerField(min_value=option.least, max_value=option.most, **common)
 
 
-def api_fields(choices: type) -> dict[str, "serializers.Field[Any, Any, Any, Any]"]:
-    """They check only the types. The form then applies the rules."""
+def api_fields(choices: type, within: str = "") -> dict[str, "serializers.Field[Any, Any, Any, Any]"]:
+    """They check only the types. The form then applies the rules. `within` is the attribute to read."""
     fields: dict[str, serializers.Field[Any, Any, Any, Any]] = {}
     for name, option in declared(choices).items():
         if not option.label:
             continue
         common: dict[str, Any] = {"help_text": option.help, "required": False}
-        if name == "test_set":
-            name, common["source"] = "set", name
+        if within or name == "test_set":
+            common["source"] = f"{within}.{name}".lstrip(".")
+        name = "set" if name == "test_set" else name
         if option.choices:
             fields[name] = serializers.ChoiceField(option.choices, **common)
         elif isinstance(option.default, bool):

@@ -276,3 +276,7 @@ class BatchOptions:
     encoding: Annotated[
         str, Option("The text's encoding, such as cp949, if it comes out garbled.", "Encoding", most=40)
     ] = ""
+
+    def on_pages(self) -> dict[str, Any]:
+        """Those that pages offer, which name none of this machine's files."""
+        return {name: getattr(self, name) for name, option in declared(BatchOptions).items() if option.label}

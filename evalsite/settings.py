@@ -136,7 +136,7 @@ SIGN_UPS_PER_ADDRESS = whole_number("EARWITNESS_SIGN_UPS_PER_ADDRESS", 500)
 JOB_HANDLERS = {
     "call_services": "annotation.scoring.worker.call_services",
     "clear_hidden_study": "annotation.backups.deletion.clear_hidden_study",
-    "import_upload": "annotation.imports.bench.uploads.import_upload",
+    "import_upload": "annotation.imports.uploads.import_released_upload",
     "prepare_test": "annotation.listening.setup.lifecycle.prepare_test",
     "run_check": "annotation.imports.uploads.run_check",
     "run_import": "annotation.imports.uploads.run_import",

@@ -13,7 +13,7 @@ if not settings.RATERS_ONLY:
         path("health/", health, name="health"),
         path("", include("annotation.accounts.urls")),
         path("", include("annotation.pages.urls")),
-        path("", include("annotation.imports.urls")),
+        path("", include("annotation.imports.views")),
         path("", include("annotation.listening.urls")),
         path("", include("annotation.backups.urls")),
         path("", include("annotation.api.urls")),

@@ -30,17 +30,18 @@ class _BatchView(StudyView):
     class BatchSerializer(serializers.ModelSerializer[Batch]):
         busy = serializers.BooleanField(source="is_busy", help_text="A worker is checking or importing it.")
         stuck = serializers.BooleanField(source="is_stuck", help_text="Its worker failed. Upload it again.")
-        set = serializers.CharField(source="test_set")
         summary = serializers.DictField(help_text="The items and systems that it holds.")
         problems = serializers.SerializerMethodField(help_text="How many errors and warnings it has.")
 
         class Meta:
             model = Batch
             fields = [
-                *["id", "name", "status", "busy", "stuck", "system", "language", "new_version"],
-                *["pattern", "columns", "encoding", "set", "run", "step"],
+                *["id", "name", "status", "busy", "stuck"],
                 *["files_done", "files_total", "summary", "problems", "created_at"],
             ]
+
+        def get_fields(self) -> dict[str, Any]:
+            return {**super().get_fields(), **api_fields(BatchOptions, within="chosen")}
 
         def get_problems(self, batch: Batch) -> int:
             return len(batch.problems)

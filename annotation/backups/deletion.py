@@ -78,7 +78,7 @@ def clear_hidden_study(study_id: int) -> None:
     for batch in study.batches.all():
         delete_staged(batch)
     for job in study.jobs.all():
-        for files in job.arguments.get("stored", {}).values():  # a benchmark run that was never imported
+        for files in job.arguments.get("stored", {}).values():  # a run that an earlier release queued
             for name in files.values():
                 default_storage.delete(name)
     steps = Steps()

@@ -23,6 +23,8 @@ class Undoing:
     items: QuerySet[Item]
     """Those that it brought, and that no other import has answered."""
     drafts: list[ListeningTest]
+    checkpoints: list[System]
+    """Those that stay, and lose the run and step that it gave them."""
 
     def losses(self) -> dict[str, int]:
         return {
@@ -42,7 +44,13 @@ def plan_undoing(batch: Batch) -> Undoing:
     answering = batch.study.systems.filter(pk__in=batch.outputs.values("system"))
     systems = list(answering.exclude(Exists(others.filter(system=OuterRef("pk")))))
     items = batch.items.exclude(Exists(others.filter(item=OuterRef("pk"))))
-    if not (batch.outputs.exists() or items.exists()):
+    placed = batch.summary.get("new_checkpoints", [])
+    checkpoints = [
+        system
+        for system in batch.study.systems.filter(step__isnull=False)
+        if [system.name, system.version] in placed and system not in systems
+    ]
+    if not (batch.outputs.exists() or items.exists() or checkpoints):
         raise InputError("This import added no outputs, and no items that later imports do not use.")
     using = [
         test
@@ -56,7 +64,7 @@ def plan_undoing(batch: Batch) -> Undoing:
             f"This import cannot be undone, because a listening test that has opened uses it: "
             f"{', '.join(opened)}. Retire its systems instead."
         )
-    return Undoing(batch, systems, items, using)
+    return Undoing(batch, systems, items, using, checkpoints)
 
 
 def undo_import(batch: Batch) -> None:
@@ -69,6 +77,7 @@ def undo_import(batch: Batch) -> None:
         undoing = plan_undoing(batch)
         for draft in undoing.drafts:
             drop_from_draft(draft, systems=undoing.systems, items=undoing.items)
+        study.systems.filter(pk__in=[system.pk for system in undoing.checkpoints]).update(run="", step=None)
         hidden = Study.objects.create(slug=new_token(), hidden=True)
         _move(undoing, hidden)
         if study.suite and not study.items.exists():  # it is no longer a benchmark

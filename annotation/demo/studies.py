@@ -16,7 +16,7 @@ from annotation.listening.simulation import Score, simulate_rater
 from annotation.models import Batch, ListeningTest, Output, Study
 from annotation.scoring.control import configure_scoring, request_scoring
 from annotation.studies.lifecycle import create_study
-from autometrics.reading.batches.sources import Sources
+from autometrics.options import BatchOptions
 
 _BATCH = Path(__file__).resolve().parent / "batch"
 _ASR = "openai/whisper-base"
@@ -66,7 +66,7 @@ def checkpoints_study() -> Study:
     configure_scoring(study, asr=_ASR)
     with tempfile.TemporaryDirectory() as folder:
         mock_run.write_mock_run(_BATCH, Path(folder))
-        with open_plan(study=study, path=folder, sources=Sources(pattern=mock_run.PATTERN)) as plan:
+        with open_plan(study, folder, BatchOptions(pattern=mock_run.PATTERN)) as plan:
             apply_plan(plan, Batch(study=study, name=mock_run.RUN))
     for step in mock_run.SIGNAL_TO_NOISE_DB:
         study.systems.filter(name=f"{mock_run.RUN}-{step}").update(run=mock_run.RUN, step=step)

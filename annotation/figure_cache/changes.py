@@ -20,7 +20,8 @@ _MARKS = ChangeMark._meta.db_table
 _STUDIES = Study._meta.db_table
 # Who may read a study is no part of its figures.
 _UNWATCHED = {"cachedfigures", "invitation", "membership", "readonlylink"}
-_EVENTS = {"INSERT": "NEW", "UPDATE": "NEW", "DELETE": "OLD"}
+# An update can move a row from one study to another, and changes both.
+_SIDES = {"INSERT": ["NEW"], "UPDATE": ["OLD", "NEW"], "DELETE": ["OLD"]}
 _WRITER_AND_MARK = {"sqlite": "0, random()", "postgresql": "pg_backend_pid(), (random() * 9e18)::bigint"}
 
 
@@ -80,23 +81,29 @@ def _triggers(vendor: str, apps: Apps) -> Iterator[str]:
     tables = [model for model in tables if model._meta.model_name not in _UNWATCHED]
     owned = {model: path for model in tables if (path := _path_to_study(model)) is not None}
     for model, path in owned.items():
-        for event, side in _EVENTS.items():
-            row, rows = (side, "") if vendor == "sqlite" else ("changed", " FROM changed")
-            study = f'{row}."{path[0].column if path else "id"}"'
-            for link in path[1:]:
-                key = link.model._meta.pk.column
-                study = f'(SELECT "{link.column}" FROM {link.model._meta.db_table} WHERE "{key}" = {study})'
-            action = _marking(vendor, f"SELECT DISTINCT {study} AS id{rows}")
+        for event, sides in _SIDES.items():
+            studies = " UNION ".join(_studies_of(vendor, side, path) for side in sides)
+            action = _marking(vendor, studies)
             if not path and event == "DELETE":
-                action = f"DELETE FROM {_MARKS} WHERE study_id IN (SELECT {study}{rows})"
+                action = f"DELETE FROM {_MARKS} WHERE study_id IN ({studies})"
             yield from _trigger(vendor, model, event, action)
     # Rows that studies share, such as recipes, matter to one only once its own rows refer to them.
     referred = {link.related_model for model in owned for link in _links(model)}
     for model in tables:
         if model in referred and model not in owned:
             studies = f"SELECT id FROM {_STUDIES}"
-            studies += "" if vendor == "sqlite" else " WHERE EXISTS (SELECT FROM changed)"
+            studies += "" if vendor == "sqlite" else " WHERE EXISTS (SELECT FROM NEW_rows)"
             yield from _trigger(vendor, model, "UPDATE", _marking(vendor, studies))
+
+
+def _studies_of(vendor: str, side: str, path: list[Any]) -> str:
+    """A query for the studies of the OLD or NEW rows."""
+    row, rows = (side, "") if vendor == "sqlite" else (f"{side}_rows", f" FROM {side}_rows")
+    study = f'{row}."{path[0].column if path else "id"}"'
+    for link in path[1:]:
+        key = link.model._meta.pk.column
+        study = f'(SELECT "{link.column}" FROM {link.model._meta.db_table} WHERE "{key}" = {study})'
+    return f"SELECT DISTINCT {study} AS id{rows}"
 
 
 def _links(model: type[models.Model]) -> list[Any]:
@@ -129,7 +136,8 @@ def _trigger(vendor: str, model: type[models.Model], event: str, action: str) ->
         yield f"CREATE TRIGGER {name} AFTER {when} BEGIN {action}; END"
         return
     yield f"CREATE FUNCTION {name}() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN {action}; RETURN NULL; END$$"
+    tables = " ".join(f"{side} TABLE AS {side}_rows" for side in _SIDES[event])
     yield (
-        f"CREATE TRIGGER {name} AFTER {when} REFERENCING {_EVENTS[event]} TABLE AS changed "
+        f"CREATE TRIGGER {name} AFTER {when} REFERENCING {tables} "
         f"FOR EACH STATEMENT EXECUTE FUNCTION {name}()"
     )

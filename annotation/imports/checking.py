@@ -11,8 +11,8 @@ from autometrics.metrics.diagnosis.waveform import low_rate_warning
 from autometrics.reading.batches.contents import Batch, some_of
 from autometrics.reading.batches.limits import LIMITS
 
-Progress = Callable[[str, int, int], None]
-"""Told the step's name, the files done and the files in all."""
+Progress = Callable[[int, int, str], None]
+"""Told the files done, the files in all and the step's name."""
 
 
 class Facts(NamedTuple):
@@ -34,12 +34,15 @@ def check_audio(batch: Batch, facts: dict[str, Facts], progress: Progress) -> No
     paths = {path: "input" for item in batch.items.values() for path in item.input_audio}
     paths |= {path: "output" for system in batch.systems for path in batch.outputs(system).values()}
     for done, (path, role) in enumerate(paths.items()):
-        progress("Checking", done, len(paths))
+        progress(done, len(paths), "Checking")
         name = batch.name_of(path)
         try:
             facts[name] = facts.get(name) or _measure(path)
         except AudioError as error:
-            batch.add_error(name, f"{error}. Replace the file, or leave it out.")
+            if batch.suite and role == "input":  # scoring does not need it
+                batch.add_warning(name, f"{error}, so it is left out.")
+            else:
+                batch.add_error(name, f"{error}. Replace the file, or leave it out.")
             continue
         if facts[name].opposite_phase:
             batch.add_warning(name, OPPOSITE_PHASE)
@@ -47,7 +50,7 @@ def check_audio(batch: Batch, facts: dict[str, Facts], progress: Progress) -> No
             batch.add_warning(name, "is silent. It is still scored and rated, as the system's answer.")
         elif facts[name].silent:
             batch.add_warning(name, "is silent, so it is of no use as a prompt or an earlier turn.")
-    progress("Checking", len(paths), len(paths))
+    progress(len(paths), len(paths), "Checking")
     _note_duplicates(batch, facts)
     for system in batch.systems:
         checked = (facts.get(batch.name_of(path)) for path in batch.outputs(system).values())

@@ -1,15 +1,17 @@
-"""The upload page's forms."""
+"""The forms that upload a batch or a benchmark run."""
 
 from collections.abc import Callable
 from typing import Any
 
 from django import forms
 
+from annotation.models import Study
 from annotation.option_fields import form_fields
 from autometrics.errors import InputError
-from autometrics.options import BatchOptions
+from autometrics.options import LONGEST_SYSTEM, BatchOptions
 from autometrics.reading.batches.sources import item_pattern
 from autometrics.reading.tables.text import stated_encoding
+from autometrics.suites import SUITES
 from autometrics.text.languages import language_code
 
 
@@ -49,3 +51,43 @@ class StartForm(OptionsForm):
 
 class ZipForm(OptionsForm):
     file = forms.FileField()
+
+
+class RunOptionsForm(OptionsForm):
+    offered = ("system", "language", "new_version", "columns", "encoding")
+    system = forms.CharField(label="Model name", max_length=LONGEST_SYSTEM)
+    suite = forms.ChoiceField(choices=[("", "Choose one"), *((key, key) for key in SUITES)])
+    data_inside = forms.CharField(label="The data's file or folder", required=False, max_length=200)
+    responses_inside = forms.CharField(label="The responses' file or folder", required=False, max_length=200)
+
+
+class _FilesInput(forms.FileInput):
+    allow_multiple_selected = True
+
+
+class _FilesField(forms.FileField):
+    widget = _FilesInput
+
+    def clean(self, data: Any, initial: Any = None) -> list[Any]:
+        clean_one = super().clean
+        return list(filter(None, (clean_one(file) for file in data or [None])))
+
+
+class RunForm(RunOptionsForm):
+    """A study that has its suite already needs only the responses."""
+
+    dataset = _FilesField(
+        label="Data", help_text="The suite's file or files, or a zip of its folder. Input audio is optional."
+    )
+    responses = _FilesField(
+        required=False,
+        help_text="A table, id-and-text lines, or a zip of a run's folder or of spoken replies. "
+        "Leave it empty if the predictions are inside the data.",
+    )
+
+    def __init__(self, *args: Any, study: Study, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if study.suite:
+            suite, dataset = self.fields["suite"], self.fields["dataset"]
+            suite.disabled, suite.initial, dataset.required = True, study.suite, False
+            dataset.help_text = "Only to add items or input audio, or if it holds the predictions."

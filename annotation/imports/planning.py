@@ -9,13 +9,16 @@ from typing import Any
 from annotation import models
 from annotation.imports.checking import Facts
 from annotation.studies.labels import labels_of, name_clash, next_version
+from autometrics.errors import InputError
 from autometrics.ordering import natural_order
 from autometrics.reading.batches.contents import Batch, Checkpoint, Item, Problem, Severity, some_of
 from autometrics.reading.batches.reading import missing_audio
 from autometrics.text.languages import language_name
 from autometrics.text.markup import has_markup
 
-_Hashes = dict[tuple[str, str], str]  # by item and take
+_Place = tuple[str, str]  # an output's item and take
+_Hashes = dict[_Place, str]  # of each output's audio, followed by its text
+_GRADED_DETAILS = ("language", "question", "reference", "facts", "tags")
 _DETAILS = ("language", "speaker", "prompt_text", "instruction", "question", "reference", "tags")
 
 
@@ -25,25 +28,26 @@ class SystemPlan:
     version: int
     action: str
     """One of: new, new_version, extend, unchanged, conflict."""
-    new_outputs: dict[str, Path]
-    new_takes: dict[tuple[str, str], Path] = field(default_factory=dict)
-    """The new outputs that are named takes, by item and take. `new_outputs` has the others."""
+    added: list[_Place]
     checkpoint: Checkpoint | None = None
     """Its run and step, unless the study already has them."""
 
     @property
-    def added(self) -> dict[tuple[str, str], Path]:
-        return {(key, ""): path for key, path in self.new_outputs.items()} | self.new_takes
+    def label(self) -> str:
+        return models.System(name=self.name, version=self.version).label
 
 
 @dataclass
-class Plan:
+class ImportPlan:
     batch: Batch
     facts: Mapping[str, Facts]
     problems: list[Problem]
+    new_version: bool
     new_items: list[Item] = field(default_factory=list)
     late_prompts: list[Item] = field(default_factory=list)
     """Items that the study holds without the prompt audio that this batch brings."""
+    late_inputs: list[Item] = field(default_factory=list)
+    """A benchmark's items that the study holds without their input audio."""
     late_speaker_prompts: list[Item] = field(default_factory=list)
     """Dialogues that the study holds. Each has only the speakers' prompts that the study lacks."""
     new_embeddings: list[Item] = field(default_factory=list)
@@ -55,8 +59,12 @@ class Plan:
         return [problem for problem in self.problems if problem.severity == Severity.ERROR]
 
     @property
+    def items_to_store(self) -> list[Item]:
+        return [*self.new_items, *self.late_prompts, *self.late_inputs, *self.late_speaker_prompts]
+
+    @property
     def adds_something(self) -> bool:
-        items = self.new_items or self.late_prompts or self.late_speaker_prompts or self.new_embeddings
+        items = self.items_to_store or self.new_embeddings
         return bool(items or any(one.added or one.checkpoint for one in self.systems))
 
     def facts_of(self, path: Path | None) -> Facts | None:
@@ -65,6 +73,18 @@ class Plan:
     def hash_of(self, path: Path | None) -> str | None:
         facts = self.facts_of(path)
         return facts.sha256 if facts else None
+
+    def input_hash(self, item: Item) -> str | None:
+        """A benchmark's input audio is its item's only turn."""
+        return self.hash_of(item.turns[0].audio) if self.batch.suite and item.turns else None
+
+    def outputs(self, system: str) -> dict[_Place, Path | None]:
+        """With no path for a response that is only text."""
+        return {(key, ""): None for key in self.batch.replies} | self.batch.outputs(system)
+
+    def added(self, system: SystemPlan) -> dict[_Place, Path | None]:
+        outputs = self.outputs(system.name)
+        return {place: outputs[place] for place in system.added}
 
     def summary(self) -> dict[str, Any]:
         """The figures that the preview shows and `--json` prints."""
@@ -78,6 +98,7 @@ class Plan:
             "new_items": len(self.new_items),
             "texts_with_markup": sum(has_markup(item.text) for item in items),
             "new_outputs": sum(len(system.added) for system in self.systems),
+            "new_checkpoints": [[one.name, one.version] for one in self.systems if one.checkpoint],
             "adds_something": self.adds_something,
             "languages": dict(Counter(item.language for item in items).most_common()),
             "sets": {name: sizes[name] for name in self.batch.sets if any(sizes)},
@@ -90,8 +111,9 @@ class Plan:
         }
 
     def _system_summary(self, system: SystemPlan) -> dict[str, Any]:
-        outputs, checkpoint = self.batch.outputs(system.name), self.batch.checkpoints.get(system.name)
-        paths, takes = outputs.values(), max(Counter(key for key, _ in outputs).values())
+        outputs = self.outputs(system.name)
+        checkpoint = system.checkpoint or self.batch.checkpoints.get(system.name)
+        paths, takes = outputs.values(), max(Counter(key for key, _ in outputs).values(), default=0)
         return {
             "name": system.name,
             "version": system.version,
@@ -104,39 +126,53 @@ class Plan:
         }
 
 
+def check_kind(study: models.Study | None, suite: str) -> None:
+    """A study holds either batches of speech or runs of one suite."""
+    if study is None or study.suite == suite or not (study.suite or study.items.exists()):
+        return
+    if not suite:
+        raise InputError(f"'{study}' holds a benchmark. Add a model to it with `earwitness bench import`.")
+    holds = f"the {study.suite} suite" if study.suite else "batches of speech"
+    raise InputError(f"'{study}' holds {holds}. Import the {suite} suite into a new study.")
+
+
 def plan_import(
     study: models.Study | None, batch: Batch, facts: Mapping[str, Facts], *, new_version: bool
-) -> Plan:
+) -> ImportPlan:
     """Compare a checked batch with the study, or with an empty one if there is none yet."""
-    plan = Plan(batch, facts, list(batch.problems))
-    _plan_items(plan, study)
+    check_kind(study, batch.suite)
+    plan = ImportPlan(batch, facts, list(batch.problems), new_version)
+    (_plan_benchmark_items if batch.suite else _plan_items)(plan, study)
     _plan_speaker_prompts(plan, study)
     versions: dict[str, dict[int, _Hashes]] = defaultdict(dict)
     labels = labels_of(study)
     for system in labels.values():
         versions[system.name][system.version] = {}
     outputs = models.Output.objects.filter(system__study=study, system__name__in=batch.systems)
-    for name, version, key, take, sha256 in outputs.values_list(
-        "system__name", "system__version", "item__key", "take", "audio_id"
+    for name, version, key, take, sha256, text in outputs.values_list(
+        "system__name", "system__version", "item__key", "take", "audio_id", "text"
     ).iterator():
-        versions[name].setdefault(version, {})[key, take] = sha256 or ""
+        versions[name].setdefault(version, {})[key, take] = f"{sha256 or ''}:{text}"
     sets = {key: item.test_set for key, item in batch.items.items()}
     held_sets = dict(models.Item.objects.filter(study=study).order_by("pk").values_list("key", "test_set"))
     for name in batch.systems:
-        one = _plan_system(plan, name, versions[name], labels, new_version, held_sets | sets)
+        one = _plan_system(plan, name, versions[name], labels, held_sets | sets)
         one.checkpoint = _new_checkpoint(plan, one, labels.values())
         plan.systems.append(one)
         held = versions[name].get(one.version, {})
         present = batch.outputs(name) if one.action == "conflict" else {*one.added, *held}
-        plan.problems += missing_audio(name, sets or held_sets, present)
-    if study is not None:
+        plan.problems += [] if batch.suite else missing_audio(name, sets or held_sets, present)
+    if batch.suite and plan.new_items and labels:
+        message = f"The data adds items ({len(plan.new_items):,}), which count as missing for other models."
+        plan.problems.append(Problem(Severity.WARNING, "", None, message))
+    elif study is not None and not batch.suite:
         _note_copies_in_study(plan, study)
         _note_other_languages(plan, study)
     plan.problems.sort(key=lambda problem: (problem.severity, problem.file, problem.line or 0))
     return plan
 
 
-def _plan_items(plan: Plan, study: models.Study | None) -> None:
+def _plan_items(plan: ImportPlan, study: models.Study | None) -> None:
     table, unseen = plan.batch.table, dict(plan.batch.items)
     turns: dict[str, list[tuple[str, str, str | None]]] = defaultdict(list)
     held_turns = models.Turn.objects.filter(item__study=study)
@@ -161,7 +197,28 @@ def _plan_items(plan: Plan, study: models.Study | None) -> None:
     plan.new_items = list(unseen.values())
 
 
-def _plan_speaker_prompts(plan: Plan, study: models.Study | None) -> None:
+def _plan_benchmark_items(plan: ImportPlan, study: models.Study | None) -> None:
+    """Any difference is an error, since it could change a grade."""
+    unseen, changed = dict(plan.batch.items), defaultdict(list)
+    for held in models.Item.objects.filter(study=study).iterator() if unseen else ():
+        if item := unseen.pop(held.key, None):
+            details = [name for name in _GRADED_DETAILS if getattr(item, name) != getattr(held, name)]
+            if (sha256 := plan.input_hash(item)) and not held.input_audio_id:
+                plan.late_inputs.append(item)
+            elif sha256 and sha256 != held.input_audio_id:
+                details.append("input audio")
+            for detail in details:
+                changed["choices, labels or other details" if detail == "facts" else detail].append(item.key)
+    for detail, keys in changed.items():
+        message = (
+            f"differs from the study in the {detail} of {some_of(keys)}. Items never change: "
+            "import this data into a new study, or give the responses alone."
+        )
+        plan.problems.append(Problem(Severity.ERROR, plan.batch.table, None, message))
+    plan.new_items = list(unseen.values())
+
+
+def _plan_speaker_prompts(plan: ImportPlan, study: models.Study | None) -> None:
     prompts = models.SpeakerPrompt.objects.filter(item__study=study)
     held = {(key, n): sha256 for key, n, sha256 in prompts.values_list("item__key", "speaker", "audio_id")}
     new, changed = {item.key for item in plan.new_items}, []
@@ -175,7 +232,7 @@ def _plan_speaker_prompts(plan: Plan, study: models.Study | None) -> None:
         _note_difference(plan, "speakers' prompts", changed)
 
 
-def _note_difference(plan: Plan, detail: str, keys: list[str]) -> None:
+def _note_difference(plan: ImportPlan, detail: str, keys: list[str]) -> None:
     message = (
         f"differs from the study in the {detail} of {some_of(keys)}. The study's items stay as they are."
     )
@@ -189,7 +246,7 @@ def _brings_new_embedding(item: Item, held: models.Item) -> bool:
 
 
 def _changed_details(
-    plan: Plan, item: Item, held: models.Item, held_turns: list[tuple[str, str, str | None]]
+    plan: ImportPlan, item: Item, held: models.Item, held_turns: list[tuple[str, str, str | None]]
 ) -> list[str]:
     pairs = {name.replace("_", " "): (getattr(item, name), getattr(held, name)) for name in _DETAILS}
     pairs["tags"] = (_own_tags(item.tags), _own_tags(held.tags))
@@ -207,53 +264,51 @@ def _own_tags(tags: list[str]) -> list[str]:
 
 
 def _plan_system(
-    plan: Plan,
+    plan: ImportPlan,
     name: str,
     versions: Mapping[int, _Hashes],
     labels: Mapping[str, models.System],
-    new_version: bool,
     sets: Mapping[str, str],
 ) -> SystemPlan:
-    paths = plan.batch.outputs(name)
+    paths, replies = plan.outputs(name), plan.batch.replies
     if not versions:
         if clash := name_clash(name, labels):
             plan.problems.append(Problem(Severity.ERROR, name, None, clash))
-        return _adding(name, 1, "new", paths)
-    hashes = {output: sha256 for output, path in paths.items() if (sha256 := plan.hash_of(path))}
+        return SystemPlan(name, 1, "new", list(paths))
+    hashes = {
+        (key, take): f"{plan.hash_of(path) or ''}:{replies.get(key, '')}"
+        for (key, take), path in paths.items()
+        if not path or plan.hash_of(path)
+    }
     shared, clashes = {}, {}
     for version, held in versions.items():
         shared[version], clashes[version] = _overlap(hashes, held)
     latest = max(versions)
     # Audio that agrees with a version belongs to it, however old: that is why a repeat adds nothing.
     agreeing = [version for version in versions if shared[version] and not clashes[version]]
+    if plan.batch.suite and plan.new_version:  # two models' texts can agree by chance
+        agreeing = [version for version in agreeing if len(shared[version]) == len(hashes)]
     # A new version may come one test set at a time.
     is_awaited = any(clashes.values()) and {sets.get(key) for key, _ in hashes}.isdisjoint(
         sets.get(key) for key, _ in versions[latest]
     )
-    if not agreeing and new_version and not is_awaited:
-        return _adding(name, next_version(name, latest, {*labels, *plan.batch.systems}), "new_version", paths)
+    if not agreeing and plan.new_version and not is_awaited:
+        version = next_version(name, latest, {*labels, *plan.batch.systems})
+        return SystemPlan(name, version, "new_version", list(paths))
     version = max(agreeing, key=lambda version: (len(shared[version]), version), default=latest)
     if clashes[version]:
+        others = "responses to" if plan.batch.suite else "audio for"
         message = (
-            f"is already in the study, with other audio for {some_of(clashes[version])}. "
+            f"is already in the study, with other {others} {some_of(clashes[version])}. "
             "Import it as a new version (--new-version), or under another name."
         )
         plan.problems.append(Problem(Severity.ERROR, name, None, message))
-        return SystemPlan(name, version, "conflict", {})
-    added = {
-        output: path
-        for output, path in paths.items()
-        if output not in shared[version] and output not in versions[version]
-    }
-    return _adding(name, version, "extend" if added else "unchanged", added)
+        return SystemPlan(name, version, "conflict", [])
+    added = [place for place in paths if place not in shared[version] and place not in versions[version]]
+    return SystemPlan(name, version, "extend" if added else "unchanged", added)
 
 
-def _adding(name: str, version: int, action: str, paths: Mapping[tuple[str, str], Path]) -> SystemPlan:
-    plain = {key: path for (key, take), path in paths.items() if not take}
-    return SystemPlan(name, version, action, plain, {one: path for one, path in paths.items() if one[1]})
-
-
-def _overlap(new: _Hashes, held: _Hashes) -> tuple[set[tuple[str, str]], list[str]]:
+def _overlap(new: _Hashes, held: _Hashes) -> tuple[set[_Place], list[str]]:
     """The new outputs that are already held, and the items for which other audio is.
 
     An output with no take's name is the take that has its audio. If none has, it may be another model's.
@@ -264,7 +319,7 @@ def _overlap(new: _Hashes, held: _Hashes) -> tuple[set[tuple[str, str]], list[st
     for (key, take), sha256 in held.items():
         if take:
             named[key].add(sha256)
-    unsure: set[tuple[str, str]] = set()
+    unsure: set[_Place] = set()
     for (key, take), sha256 in new.items():
         if others := {held.get((key, ""), "")} - {""} if take else named.get(key):
             (shared if sha256 in others else unsure).add((key, take))
@@ -272,20 +327,23 @@ def _overlap(new: _Hashes, held: _Hashes) -> tuple[set[tuple[str, str]], list[st
     return shared, sorted(clashes, key=natural_order)
 
 
-def _new_checkpoint(plan: Plan, system: SystemPlan, held: Iterable[models.System]) -> Checkpoint | None:
+def _new_checkpoint(plan: ImportPlan, system: SystemPlan, held: Iterable[models.System]) -> Checkpoint | None:
     stated = plan.batch.checkpoints.get(system.name)
-    same = (one for one in held if (one.name, one.version) == (system.name, system.version))
+    versions = [one for one in held if one.name == system.name]
+    same = (one for one in versions if one.version == system.version)
     known = next((Checkpoint(one.run, one.step) for one in same if one.step is not None), None)
     if stated and known and stated != known:
         message = (
             f"is in the study as step {known.step} of the run '{known.run}'. Give this one another name."
         )
         plan.problems.append(Problem(Severity.ERROR, system.name, None, message))
+    if system.action == "new_version" and not stated:  # it takes the place of the one before on the curve
+        return next((Checkpoint(one.run, one.step) for one in versions[::-1] if one.step is not None), None)
     return None if known else stated
 
 
-def _note_copies_in_study(plan: Plan, study: models.Study) -> None:
-    owners = {plan.hash_of(path): one.name for one in plan.systems for path in one.added.values()}
+def _note_copies_in_study(plan: ImportPlan, study: models.Study) -> None:
+    owners = {plan.hash_of(path): one.name for one in plan.systems for path in plan.added(one).values()}
     held = models.Output.objects.filter(system__study=study, audio__isnull=False)
     copies: dict[tuple[str, str], set[str]] = defaultdict(set)
     for sha256, name, key in held.values_list("audio_id", "system__name", "item__key").iterator():
@@ -296,7 +354,7 @@ def _note_copies_in_study(plan: Plan, study: models.Study) -> None:
         plan.problems.append(Problem(Severity.WARNING, owner, None, message))
 
 
-def _note_other_languages(plan: Plan, study: models.Study) -> None:
+def _note_other_languages(plan: ImportPlan, study: models.Study) -> None:
     """A named test set has a language of its own."""
     unnamed = [item for item in plan.new_items if not item.test_set]
     for code in sorted({item.language for item in unnamed} - {study.language, "und"}):

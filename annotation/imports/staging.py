@@ -2,18 +2,19 @@
 
 Joined, the parts are either a zip or a folder. A folder is sent as one stream, so that no request
 carries thousands of fields: for each file, a line of JSON `[path, size]` and then its bytes.
+A benchmark run is such a folder, with its files or zips in `data` and `responses`.
 """
 
 import io
 import json
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
-from django.core.files.base import ContentFile
+from django.core.files.base import ContentFile, File
 from django.core.files.storage import default_storage
 
 from annotation.imports.checking import Facts
@@ -29,6 +30,25 @@ _CUT_SHORT = "The upload was cut short or damaged. Upload it again."
 
 def save_part(batch: Batch, number: int, data: bytes) -> None:
     _replace(f"{_folder(batch)}/{number}", data)
+
+
+def save_parts(batch: Batch, chunks: Iterable[bytes]) -> int:
+    """Stage a whole upload. Gives the number of its parts."""
+    parts, pending = 0, bytearray()
+    for chunk in chunks:
+        pending += chunk
+        if len(pending) >= PART_BYTES:
+            save_part(batch, parts, bytes(pending))
+            parts, pending = parts + 1, bytearray()
+    save_part(batch, parts, bytes(pending))
+    return parts + 1
+
+
+def as_folder(files: Mapping[str, "File[bytes]"]) -> Iterator[bytes]:
+    """The stream of a folder that has these files, by their paths."""
+    for path, file in files.items():
+        yield json.dumps([path, file.size]).encode() + b"\n"
+        yield from file.chunks()
 
 
 def has_part(batch: Batch, number: int) -> bool:
@@ -64,9 +84,11 @@ def fetch(batch: Batch) -> Iterator[Path]:
         tempfile.TemporaryDirectory(prefix="earwitness-") as scratch,
         io.BufferedReader(_Parts(batch)) as stream,
     ):
-        path = Path(scratch) / batch.name
+        # Deep enough that a reader which looks beside its folder still finds only the upload.
+        path = Path(scratch, "upload", batch.name).resolve()
+        path.parent.mkdir()
         if batch.is_folder:
-            _unpack_folder(stream, path)
+            _unpack_folder(stream, path, holds_zips=batch.is_run)
         else:
             with path.open("wb") as copy:
                 shutil.copyfileobj(stream, copy)
@@ -100,13 +122,14 @@ class _Parts(io.RawIOBase):
         return count
 
 
-def _unpack_folder(stream: IO[bytes], into: Path) -> None:
+def _unpack_folder(stream: IO[bytes], into: Path, *, holds_zips: bool) -> None:
     into.mkdir()
     count = total = 0
     while header := stream.readline(_LONGEST_HEADER):
         name, size = _parse_header(header)
         count, total = count + 1, total + size
-        LIMITS.check_file(name, size)
+        if not holds_zips:
+            LIMITS.check_file(name, size)
         LIMITS.check_batch(files=count, size=total)
         target = into / name
         try:

@@ -1,11 +1,14 @@
 """A browser upload's life: receive, check, then import or discard. Workers do the slow steps."""
 
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from datetime import timedelta
+from pathlib import Path
 from typing import Any
 
+from django.core.files import File
+from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
 from django.db.models import Q, QuerySet
@@ -14,17 +17,17 @@ from django.utils import timezone
 from annotation.imports import staging
 from annotation.imports.checking import Progress
 from annotation.imports.importing import RefusedError, apply_plan, open_plan
-from annotation.imports.planning import Plan
+from annotation.imports.planning import ImportPlan
+from annotation.imports.runs import RunFiles, uploaded_path
 from annotation.jobs.queue import Queue, enqueue
 from annotation.models import Batch, Job, Study
 from annotation.scoring.control import request_scoring
 from autometrics.errors import InputError
-from autometrics.options import BatchOptions, declared
 from autometrics.reading.batches.contents import Problem, Severity
 from autometrics.reading.batches.limits import LIMITS
-from autometrics.reading.batches.sources import sources_from
 
 _Status = Batch.Status
+_LONGEST_FILE_NAME = 240
 _ABANDONED_AFTER = timedelta(days=2)
 _FILES_IN_SMALLEST_PART = 100
 _MOST_PARTS = LIMITS.total_bytes // staging.PART_BYTES + LIMITS.files // _FILES_IN_SMALLEST_PART + 2
@@ -38,7 +41,7 @@ def start_upload(*, study: Study, name: str, size: int, count: int, is_folder: b
     )
     for batch in abandoned:
         discard(batch)
-    return Batch.objects.create(study=study, name=_file_name(name), is_folder=is_folder, **options)
+    return Batch.objects.create(study=study, name=_file_name(name), is_folder=is_folder, options=options)
 
 
 def receive_part(batch: Batch, number: int, data: bytes) -> None:
@@ -62,17 +65,58 @@ def upload_zip(*, study: Study, file: UploadedFile, **options: Any) -> Batch:
     """Take a whole zip from one ordinary form."""
     name, size = file.name or "", file.size or 0
     batch = start_upload(study=study, name=name, size=size, count=1, is_folder=False, **options)
-    parts = 0
-    while data := file.read(staging.PART_BYTES):
-        receive_part(batch, parts, data)
-        parts += 1
+    finish_upload(batch, staging.save_parts(batch, file.chunks()))
+    return batch
+
+
+def upload_run(
+    study: Study, *, dataset: Sequence["File[bytes]"], responses: Sequence["File[bytes]"], **options: Any
+) -> Batch:
+    """Take a benchmark run from one ordinary form. `options` are the rest of its fields."""
+    batch, parts = _stage_run(study, dataset, responses, options)
     finish_upload(batch, parts)
     return batch
 
 
+def _stage_run(
+    study: Study, data: Sequence["File[bytes]"], responses: Sequence["File[bytes]"], options: dict[str, Any]
+) -> tuple[Batch, int]:
+    sent = [*data, *responses]
+    files = {
+        f"{part}/{_file_name(file.name or '')}": file
+        for part, its in {"data": data, "responses": responses}.items()
+        for file in its
+    }
+    if len(files) < len(sent):
+        raise InputError("Give each file a name of its own, or put them in a zip.")
+    name, size = " and ".join(str(file.name) for file in sent), sum(file.size for file in sent)
+    batch = start_upload(study=study, name=name, size=size, count=len(sent), is_folder=True, **options)
+    return batch, staging.save_parts(batch, staging.as_folder(files))
+
+
+def import_released_upload(*, study_id: int, stored: Mapping[str, Mapping[str, str]], **options: Any) -> None:
+    """The job in which earlier releases queued a run. `stored` has each part's files and where they are."""
+    names = [name for files in stored.values() for name in files.values()]
+    study = Study.objects.filter(pk=study_id).first()
+    # They are gone if an earlier attempt staged them and died before the job was marked done.
+    if study and all(map(default_storage.exists, names)):
+        with ExitStack() as opened:
+            data, responses = (
+                [
+                    File(opened.enter_context(default_storage.open(at)), own)
+                    for own, at in stored[part].items()
+                ]
+                for part in ("data", "responses")
+            )
+            batch, parts = _stage_run(study, data, responses, {"suite": study.suite, **options})
+        _start(batch, "run_import", _Status.IMPORTING, when=Q(status=_Status.UPLOADING), parts=parts)
+    for name in names:
+        default_storage.delete(name)
+
+
 def check_again(batch: Batch, **options: Any) -> None:
     """Check the same upload under other options, or after its job failed."""
-    _start(batch, "run_check", _Status.CHECKING, when=_is_idle(), **options)
+    _start(batch, "run_check", _Status.CHECKING, when=_is_idle(), options=options)
 
 
 def confirm(batch: Batch) -> None:
@@ -120,7 +164,7 @@ def _is_idle() -> Q:
 
 def _file_name(name: str) -> str:
     base = "".join(filter(str.isprintable, name.replace("\\", "/").rpartition("/")[2])).strip(". ")
-    return base.encode()[-240:].decode(errors="ignore") or "batch"
+    return base.encode()[-_LONGEST_FILE_NAME:].decode(errors="ignore") or "batch"
 
 
 @transaction.atomic
@@ -131,24 +175,35 @@ def _start(batch: Batch, handler: str, status: str, *, when: Q, **fields: Any) -
 
 
 @contextmanager
-def _open_staged(batch: Batch) -> Iterator[Plan]:
-    options = BatchOptions(
-        **{name: getattr(batch, name) for name, each in declared(BatchOptions).items() if each.label}
-    )
-    with (
-        staging.fetch(batch) as path,
-        open_plan(
-            study=batch.study,
-            path=path,
-            language=batch.language,
-            system=batch.system,
-            new_version=batch.new_version,
-            facts=staging.load_facts(batch),
-            progress=_reporter(batch),
-            sources=sources_from(options, may_leave=False),
-        ) as plan,
-    ):
+def _open_staged(batch: Batch) -> Iterator[ImportPlan]:
+    with staging.fetch(batch) as path, ExitStack() as opened:
+        try:
+            source = _run_files(batch, path) if batch.is_run else path
+            known = staging.load_facts(batch)
+            plan = opened.enter_context(
+                open_plan(batch.study, source, batch.chosen, facts=known, progress=_reporter(batch))
+            )
+        except InputError as error:
+            raise InputError(str(error).replace(f"{path}/", "")) from error
         yield plan
+
+
+def _run_files(batch: Batch, folder: Path) -> RunFiles:
+    chosen = batch.chosen
+    data, responses = (
+        uploaded_path(folder / part, batch.options.get(f"{part}_inside", ""), chosen.language)
+        for part in ("data", "responses")
+    )
+    return RunFiles(
+        system=chosen.system,
+        suite=batch.options["suite"],
+        data=data,
+        responses=responses,
+        language=chosen.language,
+        columns=[chosen.columns] if chosen.columns else [],
+        encodings=[chosen.encoding] if chosen.encoding else [],
+        within=folder,
+    )
 
 
 @contextmanager
@@ -165,7 +220,7 @@ def _refusing(batch: Batch) -> Iterator[None]:
         _row(batch).filter(status=batch.status).update(status=_Status.REFUSED, summary={}, problems=problems)
 
 
-def _show(batch: Batch, plan: Plan) -> None:
+def _show(batch: Batch, plan: ImportPlan) -> None:
     status = _Status.REFUSED if plan.errors else _Status.READY
     _row(batch).filter(status=batch.status).update(
         status=status, summary=plan.summary(), problems=plan.problems
@@ -175,7 +230,7 @@ def _show(batch: Batch, plan: Plan) -> None:
 def _reporter(batch: Batch) -> Progress:
     due = 0.0
 
-    def report(step: str, done: int, total: int) -> None:
+    def report(done: int, total: int, step: str) -> None:
         nonlocal due
         if time.monotonic() >= due:
             due = time.monotonic() + 1

@@ -1,16 +1,15 @@
-"""Uploading a batch, and its preview."""
-
-import re
+"""Uploading a batch or a benchmark run, and its preview."""
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import path
 from django.views.decorators.http import require_GET, require_POST
 
 from annotation.imports import uploads
-from annotation.imports.forms import OptionsForm, StartForm, ZipForm
+from annotation.imports.forms import OptionsForm, RunForm, RunOptionsForm, StartForm, ZipForm
 from annotation.imports.staging import PART_BYTES
-from annotation.models import Study
+from annotation.models import Batch, Study
 from annotation.studies import audit
 from annotation.studies.access import is_admin, study_admin, study_member
 from annotation.studies.blinding import keep_blind
@@ -45,6 +44,17 @@ def upload(request: HttpRequest, study: Study) -> HttpResponse:
         ),
     }
     return render(request, "batches/upload.html", context)
+
+
+@study_admin
+def upload_run(request: HttpRequest, study: Study) -> HttpResponse:
+    form = RunForm(request.POST or None, request.FILES or None, study=study)
+    if form.is_valid():
+        try:
+            return redirect(uploads.upload_run(study, **form.cleaned_data))
+        except InputError as error:
+            form.add_error(None, str(error))
+    return render(request, "batches/upload_run.html", {"study": study, "form": form})
 
 
 @require_POST
@@ -91,21 +101,16 @@ def preview(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     keep_blind(request, study, study.items.all())
     found = [Problem(*problem) for problem in batch.problems]
     errors = sum(problem.severity == Severity.ERROR for problem in found)
-    options = {name: getattr(batch, name) for name in OptionsForm().fields}
     context = {
         "study": study,
         "batch": batch,
         "can_edit": is_admin(request.user, study),
-        "form": OptionsForm(initial=options),
+        "form": _form_of(batch)(initial=batch.options),
         "problems": found[:_PROBLEMS_ON_PAGE],
         "sets": list(batch.summary.get("sets", {}).items()),
         "errors": errors,
         "warnings": len(found) - errors,
         "unlisted": len(found[_PROBLEMS_ON_PAGE:]),
-        # The refusals name the options of the command, which the form has under the same names.
-        "needs_options": any(
-            re.search("--(columns|encoding|language|pattern|set|step)", one.message) for one in found
-        ),
         "has_conflict": any(one["action"] == "conflict" for one in batch.summary.get("systems", [])),
     }
     return render(request, "batches/preview.html", context)
@@ -123,7 +128,8 @@ def problems(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
 @require_POST
 @study_admin
 def check(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
-    batch, form = get_object_or_404(study.batches, pk=pk), OptionsForm(request.POST)
+    batch = get_object_or_404(study.batches, pk=pk)
+    form = _form_of(batch)(request.POST)
     if form.is_valid():
         uploads.check_again(batch, **form.cleaned_data)
     for errors in form.errors.values():
@@ -155,5 +161,26 @@ def discard(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     return redirect(study)
 
 
+def _form_of(batch: Batch) -> type[OptionsForm]:
+    return RunOptionsForm if batch.is_run else OptionsForm
+
+
 def _refusal(message: str) -> JsonResponse:
     return JsonResponse({"error": message}, status=400)
+
+
+_BATCHES = "studies/<str:slug>/batches/"
+_BATCH = _BATCHES + "<int:pk>/"
+
+urlpatterns = [
+    path("studies/<str:slug>/benchmark/upload/", upload_run, name="bench_upload"),
+    path(_BATCHES + "new/", upload, name="batch_upload"),
+    path(_BATCHES + "start/", start, name="batch_start"),
+    path(_BATCH, preview, name="batch"),
+    path(_BATCH + "parts/<int:number>/", part, name="batch_part"),
+    path(_BATCH + "finish/<int:parts>/", finish, name="batch_finish"),
+    path(_BATCH + "problems.txt", problems, name="batch_problems"),
+    path(_BATCH + "check/", check, name="batch_check"),
+    path(_BATCH + "confirm/", confirm, name="batch_confirm"),
+    path(_BATCH + "discard/", discard, name="batch_discard"),
+]

@@ -9,23 +9,23 @@ from django.db import connection, models
 
 from annotation.audio_store import save_file
 from annotation.imports.checking import Progress
-from annotation.imports.planning import Plan
-from annotation.models import Audio, Item, Output, SpeakerPrompt, Study, System, Turn
+from annotation.imports.planning import ImportPlan
+from annotation.models import Audio, Item, Output, ScoringSettings, SpeakerPrompt, Study, System, Turn
 from autometrics.audio.sound import file_hash
 from autometrics.errors import InputError
+from autometrics.reading.batches.contents import Batch
 
 _AUDIO_ROWS_AT_ONCE = 250
 _ITEM_TEXTS = (
     *("key", "text", "language", "speaker", "prompt_text", "instruction"),
-    *("question", "reference", "test_set"),
+    *("question", "reference", "test_set", "file_name"),
 )
 
 
-def store_audio(plan: Plan, progress: Progress) -> None:
-    items = (*plan.new_items, *plan.late_prompts, *plan.late_speaker_prompts)
-    paths: list[Path] = [path for item in items for path in item.input_audio]
-    paths += [path for system in plan.systems for path in system.added.values()]
-    paths = list({plan.hash_of(path): path for path in paths}.values())
+def store_audio(plan: ImportPlan, progress: Progress) -> None:
+    wanted: list[Path | None] = [path for item in plan.items_to_store for path in item.input_audio]
+    wanted += [path for system in plan.systems for path in plan.added(system).values()]
+    paths = list({sha256: path for path in wanted if path and (sha256 := plan.hash_of(path))}.values())
     for start in range(0, len(paths), _AUDIO_ROWS_AT_ONCE):
         rows = []
         for done, path in enumerate(paths[start : start + _AUDIO_ROWS_AT_ONCE], start + 1):
@@ -36,7 +36,7 @@ def store_audio(plan: Plan, progress: Progress) -> None:
             with path.open("rb") as file:
                 save_file(facts.sha256, file)
             rows.append(facts.as_row())
-            progress("Storing", done, len(paths))
+            progress(done, len(paths), "Storing")
         Audio.objects.bulk_create(rows, ignore_conflicts=True)
         # Deleting another study may have taken a file between its saving and the making of its row.
         for path in paths[start : start + _AUDIO_ROWS_AT_ONCE]:
@@ -47,17 +47,21 @@ def store_audio(plan: Plan, progress: Progress) -> None:
 class Rows:
     """A plan's rows, made ready beforehand: while they are written, raters wait for SQLite's one lock."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: ImportPlan) -> None:
+        self._batch = batch = plan.batch
         self._items = [
             (
                 *(getattr(item, name) for name in _ITEM_TEXTS),
                 plan.hash_of(item.prompt_audio),
                 json.dumps(item.prompt_embedding) if item.prompt_embedding else None,
                 json.dumps(item.tags),
+                json.dumps(item.facts),
+                plan.input_hash(item),
             )
             for item in plan.new_items
         ]
         self._prompts = [(item.key, plan.hash_of(item.prompt_audio)) for item in plan.late_prompts]
+        self._inputs = [(item.key, item.question, plan.input_hash(item)) for item in plan.late_inputs]
         self._embeddings = [(item.key, item.prompt_embedding) for item in plan.new_embeddings]
         self._speaker_prompts = [
             (item.key, speaker, text, plan.hash_of(audio))
@@ -71,8 +75,14 @@ class Rows:
         ]
         self._outputs = {
             (system.name, system.version): [
-                (key, take, plan.hash_of(path), plan.batch.name_of(path))
-                for (key, take), path in system.added.items()
+                (
+                    key,
+                    take,
+                    plan.hash_of(path),
+                    batch.name_of(path) if path and not batch.suite else "",
+                    batch.replies.get(key, ""),
+                )
+                for (key, take), path in plan.added(system).items()
             ]
             for system in plan.systems
             if system.added
@@ -83,11 +93,18 @@ class Rows:
 
     def write(self, study: Study, batch_id: int | None = None) -> None:
         """Call this inside a transaction."""
-        columns = [*_ITEM_TEXTS, "prompt_audio", "prompt_embedding", "tags"]
+        if self._batch.suite:
+            _adopt_suite(study, self._batch)
+        columns = [*_ITEM_TEXTS, "prompt_audio", "prompt_embedding", "tags", "facts", "input_audio"]
         _insert(Item, columns, self._items, study=study.pk, batch=batch_id)
         ids = dict(study.items.values_list("key", "pk"))
         for key, sha256 in self._prompts:
             Item.objects.filter(pk=ids[key]).update(prompt_audio=sha256)
+        for key, text, sha256 in self._inputs:
+            Item.objects.filter(pk=ids[key]).update(input_audio=sha256)
+            Turn.objects.update_or_create(
+                item_id=ids[key], position=0, defaults={"text": text, "audio_id": sha256}
+            )
         for key, embedding in self._embeddings:
             Item.objects.filter(pk=ids[key]).update(prompt_embedding=embedding)
         prompts = ((ids[key], *rest) for key, *rest in self._speaker_prompts)
@@ -97,9 +114,19 @@ class Rows:
         for (name, version), outputs in self._outputs.items():
             system = System.objects.get_or_create(study=study, name=name, version=version)[0]
             rows = ((ids[key], *rest) for key, *rest in outputs)
-            _insert(Output, ["item", "take", "audio", "file_name"], rows, system=system.pk, batch=batch_id)
+            _insert(
+                Output, ["item", "take", "audio", "file_name", "text"], rows, system=system.pk, batch=batch_id
+            )
         for (name, version), (run, step) in self._checkpoints.items():
             study.systems.filter(name=name, version=version).update(run=run, step=step)
+
+
+def _adopt_suite(study: Study, run: Batch) -> None:
+    if not study.suite:
+        # CER and WER need a text that the reply should say, and a benchmark has none.
+        ScoringSettings.objects.update_or_create(study=study, defaults={"metrics": []})
+    study.suite, study.notes = run.suite, list(dict.fromkeys([*study.notes, *run.notes]))
+    study.save(update_fields=["suite", "notes"])
 
 
 def _insert(

@@ -4,10 +4,11 @@ from django.urls import reverse
 from annotation.models.jobs import Job
 from annotation.models.studies import Study
 from annotation.models.tokens import new_token
+from autometrics.options import BatchOptions
 
 
 class Batch(models.Model):
-    """A folder or zip on its way into a study, and afterwards the record of what it added."""
+    """A folder, zip or benchmark run on its way into a study, and afterwards the record of what it added."""
 
     class Status(models.TextChoices):
         UPLOADING = "uploading", "Upload unfinished"
@@ -23,15 +24,7 @@ class Batch(models.Model):
     is_folder = models.BooleanField(default=False)
     storage_key = models.CharField(max_length=64, default=new_token)
     parts = models.PositiveIntegerField(default=0)
-    language = models.CharField(max_length=12, blank=True)
-    system = models.CharField(max_length=200, blank=True)
-    new_version = models.BooleanField(default=False)
-    pattern = models.CharField(max_length=300, blank=True)
-    columns = models.CharField(max_length=300, blank=True)
-    encoding = models.CharField(max_length=40, blank=True)
-    test_set = models.CharField(max_length=100, blank=True)
-    run = models.CharField(max_length=200, blank=True)
-    step = models.PositiveBigIntegerField(null=True, blank=True)
+    options = models.JSONField(default=dict, blank=True)
     job = models.ForeignKey(Job, models.SET_NULL, null=True, blank=True, related_name="+")
     files_done = models.PositiveIntegerField(default=0)
     files_total = models.PositiveIntegerField(default=0)
@@ -47,6 +40,21 @@ class Batch(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("batch", args=[self.study.slug, self.pk])
+
+    @property
+    def is_run(self) -> bool:
+        return "suite" in self.options
+
+    @property
+    def chosen(self) -> BatchOptions:
+        """Only those that pages offer, because a row can come from someone's archive."""
+        offered = BatchOptions().on_pages()
+        return BatchOptions(**{name: self.options.get(name, default) for name, default in offered.items()})
+
+    @property
+    def can_be_undone(self) -> bool:
+        added = any(map(self.summary.get, ["new_items", "new_outputs", "new_checkpoints"]))
+        return self.status == self.Status.IMPORTED and added
 
     @property
     def is_stuck(self) -> bool:

@@ -1,9 +1,8 @@
-"""Uploading a benchmark run, and a benchmark study's report."""
+"""A benchmark study's report."""
 
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import render
 from django.utils.http import content_disposition_header
-from django.views.decorators.http import require_GET
 
 from annotation.bench.completeness import shortfalls
 from annotation.bench.exports import FILES, NAMES_RESPONSES
@@ -11,40 +10,15 @@ from annotation.bench.figures import chart_file
 from annotation.bench.results import StudyResults, study_results
 from annotation.bench.tables import report_tables, verdict
 from annotation.figure_cache.store import remembered
-from annotation.imports.bench.forms import RunForm
-from annotation.imports.bench.uploads import upload_run
 from annotation.listening.kinds.base import KINDS
 from annotation.models import Study
 from annotation.reports.formats.bench_chart import can_draw
 from annotation.reports.formats.charts.drawing import PICTURE_TYPES
-from annotation.studies import audit
-from annotation.studies.access import is_admin, study_admin, study_member
-from annotation.studies.blinding import keep_blind, must_stay_blind
+from annotation.studies.access import study_member
+from annotation.studies.blinding import keep_blind
 from autometrics.errors import InputError
 
 FILE_NAMES = (*FILES, *(f"categories.{suffix}" for suffix in PICTURE_TYPES))
-
-
-@study_admin
-def upload(request: HttpRequest, study: Study) -> HttpResponse:
-    form = RunForm(request.POST or None, request.FILES or None, study=study)
-    if form.is_valid():
-        try:
-            upload_run(study, **form.cleaned_data)
-        except InputError as error:
-            form.add_error(None, str(error))
-        else:
-            audit.log(request, study, "uploaded a run", "benchmark", form.cleaned_data["system"])
-            return redirect(study)
-    return render(request, "bench/upload.html", {"study": study, "form": form})
-
-
-@require_GET
-@study_member
-def panel(request: HttpRequest, study: Study) -> HttpResponse:
-    blind = must_stay_blind(request, study, study.items.all())
-    context = {"study": study, "can_edit": is_admin(request.user, study), "blind": blind}
-    return render(request, "bench/_panel.html", context)
 
 
 @study_member

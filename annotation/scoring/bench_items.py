@@ -1,9 +1,6 @@
 """A study's items as the suites know them."""
 
-from typing import Any
-
 from annotation.models import Item, Study
-from autometrics.storing import storable
 from autometrics.suites.data import BenchItem
 
 
@@ -22,15 +19,3 @@ def bench_item(item: Item) -> BenchItem:
         groups=dict(tag.split("=", 1) for tag in item.tags if "=" in tag),
         file_name=item.file_name,
     )
-
-
-def item_fields(item: BenchItem) -> dict[str, Any]:
-    """What decides an item's grade and groups, as the database gives it back."""
-    fields = {
-        "language": item.language,
-        "question": item.question,
-        "reference": item.reference,
-        "facts": dict(item.facts),
-        "tags": [f"{name}={value}" for name, value in item.groups.items()],
-    }
-    return {name: storable(value) for name, value in fields.items()}

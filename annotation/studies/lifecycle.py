@@ -3,7 +3,7 @@
 import itertools
 
 from django.contrib.auth.models import User
-from django.db import transaction
+from django.db import connection, transaction
 from django.utils.text import slugify
 
 from annotation.models import Membership, Study
@@ -36,6 +36,14 @@ def find_study(name: str) -> Study | None:
         slugs = ", ".join(study.slug for study in named)
         raise InputError(f"Several studies are called '{name}'. Use one of these instead: {slugs}.")
     return named[0] if named else None
+
+
+def claim_name(name: str) -> bool:
+    """Whether no study has this name. If so, none can claim it until the transaction ends."""
+    if connection.vendor == "postgresql":  # SQLite has one writer at a time
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_xact_lock(hashtext(lower(%s)))", [name])
+    return find_study(name) is None
 
 
 def get_study(name: str) -> Study:

@@ -14,8 +14,7 @@ from evalsite.cli.bench import bench
 from evalsite.cli.check_judge import check_judge
 from evalsite.cli.compare import compare
 from evalsite.cli.demo import demo
-from evalsite.cli.import_batch import import_batch
-from evalsite.cli.import_scores import import_scores
+from evalsite.cli.imports import import_batch, import_scores
 from evalsite.cli.models import doctor, embed, models
 from evalsite.cli.plan import plan
 from evalsite.cli.report import report

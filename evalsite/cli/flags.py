@@ -26,6 +26,7 @@ FOR_SUITES = (*FOR_TRANSCRIPTS, *of_parts("judge"))
 FOR_IMPORT = tuple(declared(BatchOptions))
 FOR_READING = tuple(name for name in FOR_IMPORT if name not in of_parts("study"))
 
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 BatchPath = Annotated[
     Path | None,
     typer.Argument(help="A folder or zip: a table of items and a folder per system.", show_default=False),

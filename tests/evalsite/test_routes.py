@@ -45,7 +45,7 @@ RULES = {
         batch batch_problems test test_progress scoring_panel report report_chart
         report_summary report_ratings report_file breakdown plan
         compare paper_table paper_table_file
-        bench_report bench_panel bench_chart bench_file audits audit_json evidence_file curves curves_file""",
+        bench_report bench_chart bench_file audits audit_json evidence_file curves curves_file""",
     "admin": """members member invite cancel_invitation study_log study_archive study_delete edit_system
         batch_upload batch_start batch_part batch_finish batch_check batch_confirm batch_discard new_test
         test_estimate edit_test test_questions test_recordings test_recording test_links test_links_csv

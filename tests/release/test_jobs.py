@@ -8,7 +8,6 @@ from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.db import connection
 
-from annotation.imports.bench.uploads import unfinished_uploads
 from annotation.imports.staging import save_part
 from annotation.jobs.runner import run_pending
 from annotation.listening.setup.lifecycle import create_test
@@ -68,7 +67,7 @@ def test_scoring_is_seen_to_be_waiting_and_runs():
     assert Score.objects.filter(recipe__metric="cer").count() == 4
 
 
-def test_a_benchmarks_upload_is_seen_to_be_waiting_and_is_imported():
+def test_a_benchmarks_upload_is_imported():
     study = create_study(name="Words", language="en")
     files = {
         "data": ("items.csv", "id,reference\nu1,good day\n"),
@@ -81,6 +80,6 @@ def test_a_benchmarks_upload_is_seen_to_be_waiting_and_is_imported():
     options = {"system": "ours", "suite": "asr", "language": "en", "new_version": False}
     options |= {"data_inside": "", "responses_inside": "", "stored": stored}
     job = queued(study, "media", "annotation.bench.uploads.import_upload", study_id=study.pk, **options)
-    assert unfinished_uploads(study) == [job]
     run(job)
+    run_pending()
     assert Output.objects.get().text == "day"

@@ -19,7 +19,7 @@ import pytest
 
 from annotation.imports.score_files import import_score_file
 from annotation.models import Score, Study
-from evalsite.cli.import_batch import import_batch
+from evalsite.cli.imports import import_batch
 from tests.conftest import ROOT
 from tests.release.opening import STORED
 
@@ -87,7 +87,7 @@ def test_the_metrics_cache_spares_the_recogniser(printed, stored):
 
 @pytest.mark.django_db
 def test_a_score_file_fills_in_the_study_of_its_batch(stored, monkeypatch):
-    monkeypatch.setitem(import_batch.__wrapped__.__globals__, "start_django", lambda: None)
+    monkeypatch.setattr("evalsite.cli.imports.start_django", lambda: None)
     import_batch("Again", Path("batch"), pattern=PATTERN)
     assert not import_score_file(Study.objects.get(), Path("scores.json"), name="scores.json").warnings
     for name, rate in RATES.items():

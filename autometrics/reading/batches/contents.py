@@ -59,6 +59,9 @@ class Item:
     """The file that `line` is in."""
     test_set: str = ""
     """If it has one, its key is the set's name, a slash and its id."""
+    facts: Mapping[str, Any] = field(default_factory=dict)
+    """With `file_name`, as in a benchmark's BenchItem."""
+    file_name: str = ""
 
     @property
     def id_in_set(self) -> str:
@@ -96,6 +99,11 @@ class Batch:
     takes: dict[str, dict[tuple[str, str], Path]] = field(default_factory=dict)
     """The outputs that are named takes, by system, then item and take. `systems` has the others."""
     checkpoints: dict[str, Checkpoint] = field(default_factory=dict)
+    suite: str = ""
+    """If it is a benchmark run. It then has one system, and may have the data's `notes`."""
+    notes: list[str] = field(default_factory=list)
+    replies: dict[str, str] = field(default_factory=dict)
+    """The text of each of a run's responses, by item. Those that were spoken are in `systems` too."""
 
     @property
     def sets(self) -> list[str]:

@@ -1,10 +1,13 @@
 """A small set of spoken questions, and responses to it."""
 
 import json
+from types import SimpleNamespace
 
-from annotation.imports.bench.importing import import_run
-from annotation.imports.bench.source import read_run
+from annotation.imports.importing import apply_plan, open_plan
+from annotation.imports.runs import RunFiles
 from annotation.jobs.runner import run_pending
+from annotation.models import Batch
+from autometrics.options import BatchOptions
 from tests.factories import tone
 
 CITIES = ["Paris", "Rome", "Oslo", "Bern", "Lima", "Kyiv"]
@@ -47,11 +50,16 @@ def write_speech(folder, hertz):
 
 def add(study, system, *, new_version=False, score=True, **files):
     """`study` may be a new study's name."""
-    run = read_run(None if isinstance(study, str) else study, **files)
-    imported = import_run(study, run, system=system, new_version=new_version)
+    found, name = (None, study) if isinstance(study, str) else (study, "")
+    with open_plan(found, RunFiles(system=system, **files), BatchOptions(new_version=new_version)) as plan:
+        record = Batch(
+            study=found, name=plan.batch.name, options={"suite": plan.batch.suite, "system": system}
+        )
+        [model] = apply_plan(plan, record, new_study=name).systems
     if score:
         run_pending()
-    return imported
+    stored = record.study.systems.get(name=model.name, version=model.version)
+    return SimpleNamespace(study=record.study, system=stored, new_outputs=len(model.added))
 
 
 def two_models(folder):

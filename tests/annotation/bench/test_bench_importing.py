@@ -48,7 +48,7 @@ def test_responses_never_change_but_can_be_repeated_extended_or_versioned(tmp_pa
     study = add("S", "a", suite="qa", data=data, responses=write_answers(file, CITIES[:2])).study
     assert add(study, "a", data=data, responses=file, new_version=True).new_outputs == 0
     assert add(study, "a", responses=write_answers(file, CITIES[:3])).new_outputs == 1
-    with pytest.raises(InputError, match="already has other responses to secret0"):
+    with pytest.raises(InputError, match="with other responses to secret0"):
         add(study, "a", responses=write_answers(file, ["Nice"]))
     assert add(study, "a", responses=file, new_version=True).system.label == "a (v2)"
     assert Output.objects.count() == 4
@@ -71,7 +71,7 @@ def test_changed_items_and_other_kinds_of_study_are_refused(tmp_path):
         import_folder(study=study, path=tmp_path / "set")
     table = tmp_path / "set" / "items.jsonl"
     table.write_text(table.read_text().replace("Rome", "Milan"))
-    with pytest.raises(InputError, match="secret1 differs from the study's in its reference"):
+    with pytest.raises(InputError, match="in the reference of secret1"):
         add(study, "c", **files)
 
 
@@ -87,12 +87,14 @@ def upload(client, suite, data, responses):
     study = create_study(name="Uploaded", language="en")
     sent = SimpleUploadedFile(responses.name, responses.read_bytes())
     fields = {"suite": suite, "system": "a", "language": "en", "dataset": zipped(data), "responses": sent}
-    assert (
-        "waiting for a worker"
-        in client.post(reverse("bench_upload", args=[study.slug]), fields, follow=True).text
-    )
+    page = client.post(reverse("bench_upload", args=[study.slug]), fields, follow=True)
+    assert "Waiting for a worker" in page.text
     run_pending()
-    assert default_storage.listdir("uploads") == ([], [])
+    assert not study.items.exists()
+    if (batch := study.batches.get()).status == "ready":
+        client.post(reverse("batch_confirm", args=[study.slug, batch.pk]))
+        run_pending()
+        assert default_storage.listdir("uploads") == ([], [])
     study.refresh_from_db()
     return study
 
@@ -119,5 +121,35 @@ def test_uploaded_responses_cannot_name_audio_outside_the_upload(admin_client, t
     (outside := tmp_path / "private.wav").write_bytes(tone().to_wav())
     answers = write_lines(tmp_path / "a.jsonl", [{"id": "secret0", "reply_audio": "../" * 20 + str(outside)}])
     study = upload(admin_client, "qa", write_set(tmp_path / "set"), answers)
-    assert "names audio outside the upload" in admin_client.get(study.get_absolute_url()).text
+    assert "names audio outside the upload" in admin_client.get(study.batches.get().get_absolute_url()).text
     assert not study.items.exists()
+
+
+def test_a_refused_upload_is_checked_again_as_a_new_version_and_can_be_undone(admin_client, tmp_path):
+    study = upload(
+        admin_client, "qa", write_set(tmp_path / "set"), write_answers(tmp_path / "a.jsonl", CITIES)
+    )
+    other = SimpleUploadedFile("b.jsonl", write_answers(tmp_path / "b.jsonl", ["Nice"]).read_bytes())
+    admin_client.post(reverse("bench_upload", args=[study.slug]), {"system": "a", "responses": other})
+    run_pending()
+    batch = study.batches.first()
+    page = admin_client.get(batch.get_absolute_url())
+    assert "Preview as a new version" in page.text
+    fields = {field.name: field.value() or "" for field in page.context["form"]} | {"new_version": "on"}
+    for step in ("batch_check", "batch_confirm"):
+        admin_client.post(reverse(step, args=[study.slug, batch.pk]), fields)
+        run_pending()
+    assert [system.label for system in study.systems.all()] == ["a", "a (v2)"]
+    admin_client.post(reverse("batch_undo", args=[study.slug, batch.pk]))
+    assert [system.label for system in study.systems.all()] == ["a"]
+
+
+def test_a_later_import_fills_in_input_audio_and_leaves_out_what_cannot_be_read(tmp_path):
+    data, answers = write_set(tmp_path / "set"), write_answers(tmp_path / "a.jsonl", CITIES)
+    (data / "input0.wav").write_bytes(b"not audio")
+    study = add("S", "a", suite="qa", data=data, responses=answers).study
+    assert [item.key for item in study.items.filter(input_audio=None)] == ["secret0"]
+    add(study, "a", data=write_set(data), responses=answers)
+    first = study.items.get(key="secret0")
+    assert first.input_audio_id
+    assert (first.turns.get().audio_id, first.turns.get().text) == (first.input_audio_id, first.question)

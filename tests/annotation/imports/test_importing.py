@@ -7,11 +7,14 @@ import pytest
 import soundfile
 
 from annotation.audio_store import load_sound, open_audio
+from annotation.backups.undoing import undo_import
+from annotation.figure_cache.changes import marks_of
 from annotation.imports import checking, writing
 from annotation.imports.importing import RefusedError, apply_plan, import_folder, open_plan
-from annotation.models import Batch, Item, Output, System
+from annotation.models import Batch, Item, Output, Study, System
 from annotation.studies.lifecycle import create_study
 from autometrics.errors import InputError
+from autometrics.options import BatchOptions
 from autometrics.reading.batches.limits import Limits
 from tests.batch_files import two_systems, wav, write_files
 from tests.factories import tone
@@ -132,14 +135,14 @@ def test_a_failure_while_writing_leaves_nothing_behind(load, monkeypatch):
 
 
 def test_an_import_that_another_overtakes_adds_only_the_rest(study, load, tmp_path):
-    with open_plan(study=study, path=write_files(tmp_path, two_systems())) as plan:
+    with open_plan(study, write_files(tmp_path, two_systems()), BatchOptions()) as plan:
         load({"items.csv": "id,text\nu1,Hello there.", "a/u1.wav": None})
         assert apply_plan(plan, Batch(study=study, name="slow")).summary()["new_outputs"] == 3
     assert len(outputs()) == 4
 
 
 def test_a_file_rewritten_after_its_check_is_not_stored_under_the_old_hash(study, tmp_path):
-    with open_plan(study=study, path=write_files(tmp_path, two_systems())) as plan:
+    with open_plan(study, write_files(tmp_path, two_systems()), BatchOptions()) as plan:
         write_files(tmp_path, {"a/u1.wav": wav("still being synthesised")})
         with pytest.raises(InputError, match="changed during the import"):
             apply_plan(plan, Batch(study=study, name="early"))
@@ -185,3 +188,46 @@ def test_no_warning_calls_audio_missing_that_the_study_has(load):
     assert load({"a/u3.wav": None}).problems == []
     [warning] = load({"a/u1.wav": wav("other")}, new_version=True).problems
     assert "2 of 3 items" in warning.message
+
+
+@pytest.mark.parametrize("second", ["a", "c"])
+def test_two_imports_at_once_into_a_new_study_make_one_study(db, tmp_path, second):
+    files = {"items.csv": two_systems()["items.csv"]}
+    one = write_files(tmp_path / "1", files | dict.fromkeys(["a/u1.wav", "a/u2.wav"]))
+    two = write_files(tmp_path / "2", files | dict.fromkeys([f"{second}/u1.wav", f"{second}/u2.wav"]))
+    with open_plan(None, one, BatchOptions()) as first, open_plan(None, two, BatchOptions()) as other:
+        apply_plan(first, Batch(name="1"), new_study="Run 7")
+        apply_plan(other, Batch(name="2"), new_study="run 7")
+    study = Study.objects.get(name__iexact="run 7")
+    assert ({system.name for system in study.systems.all()}, study.items.count()) == ({"a", second}, 2)
+
+
+def test_a_new_version_of_a_checkpoint_keeps_its_run_and_step(db, tmp_path):
+    study, items = create_study(name="Run", language="en"), {"items.csv": two_systems()["items.csv"]}
+    first = write_files(tmp_path / "1", items | {"a/u1.wav": None})
+    import_folder(study=study, path=first, system="a", run="exp", step=100)
+    import_folder(study=study, path=write_files(tmp_path / "2", {"a/u1.wav": wav("other")}), new_version=True)
+    assert list(study.systems.values_list("version", "run", "step")) == [(1, "exp", 100), (2, "exp", 100)]
+
+
+def test_an_import_that_only_sets_a_run_and_step_can_be_undone(db, tmp_path):
+    study = create_study(name="Run", language="en")
+    folder = write_files(tmp_path, {"items.csv": two_systems()["items.csv"], "a/u1.wav": None})
+    import_folder(study=study, path=folder)
+    import_folder(study=study, path=folder, system="a", run="exp", step=100)
+    assert study.systems.get().step == 100
+    assert study.batches.first().can_be_undone
+    undo_import(study.batches.first())
+    system = study.systems.get()
+    assert (system.run, system.step, system.outputs.count(), study.batches.count()) == ("", None, 1, 1)
+
+
+def test_a_killed_undo_still_marks_the_study_as_changed(db, tmp_path, monkeypatch):
+    study = create_study(name="Run", language="en")
+    import_folder(study=study, path=write_files(tmp_path, two_systems()))
+    before = marks_of(study.pk)
+    monkeypatch.setattr("annotation.backups.undoing.update_drafts", lambda study: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        undo_import(study.batches.get())
+    assert not study.systems.exists()
+    assert marks_of(study.pk) != before

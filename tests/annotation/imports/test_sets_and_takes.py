@@ -9,7 +9,7 @@ from annotation.jobs.queue import Queue
 from annotation.jobs.runner import run_pending
 from annotation.models import Batch, Item, Output
 from annotation.studies.lifecycle import create_study
-from autometrics.reading.batches.sources import Sources
+from autometrics.options import BatchOptions
 from tests.batch_files import wav, write_files
 
 ENGLISH = {"meta.lst": "1|One.\n2|Two.\n", "a/1.wav": None, "a/2.wav": None}
@@ -25,8 +25,8 @@ def study(db):
 def load(study, tmp_path_factory):
     def run(files, new_version=False, **sources):
         path = write_files(tmp_path_factory.mktemp("batch"), files)
-        with open_plan(study=study, path=path, sources=Sources(**sources), new_version=new_version) as plan:
-            return apply_plan(plan, Batch(study=study, new_version=new_version))
+        with open_plan(study, path, BatchOptions(**sources, new_version=new_version)) as plan:
+            return apply_plan(plan, Batch(study=study))
 
     return run
 

@@ -1,0 +1,160 @@
+"""Reading a benchmark run as a batch: the suite's data, one model's responses, or both."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from annotation.models import Study
+from annotation.scoring.bench_items import bench_items
+from autometrics.audio.sound import AUDIO_SUFFIXES, AudioError
+from autometrics.errors import InputError
+from autometrics.options import LONGEST_SYSTEM
+from autometrics.reading.batches.contents import Batch, Item, Turn
+from autometrics.reading.batches.files import inner_path, suffix_of, unpack
+from autometrics.reading.batches.limits import LIMITS
+from autometrics.storing import storable
+from autometrics.suites import find_suite, read_suite
+from autometrics.suites.data import BenchItem, Dataset
+from autometrics.suites.hints import share_hints
+from autometrics.suites.responses import read_responses
+from autometrics.suites.run_folder import RESPONSES
+
+_LONGEST_KEY = 255
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunFiles:
+    """With no `data`, the responses are to the study's items."""
+
+    system: str
+    suite: str = ""
+    data: Path | None = None
+    responses: Path | None = None
+    language: str | None = None
+    columns: Sequence[str] = ()
+    encodings: Sequence[str] = ()
+    within: Path | None = None
+    """For an upload, its folder. No audio outside it is ever opened."""
+
+    def may_open(self, audio: Path) -> bool:
+        root = self.within
+        return not root or ("\0" not in str(audio) and audio.resolve().is_relative_to(root.resolve()))
+
+
+@contextmanager
+def open_run(study: Study | None, files: RunFiles) -> Iterator[Batch]:
+    system, suite = files.system.strip(), files.suite or (study.suite if study else "")
+    if not 0 < len(system) <= LONGEST_SYSTEM:
+        raise InputError(f"A model's name needs 1 to {LONGEST_SYSTEM} characters.")
+    if not (files.data and suite) and not (study and study.suite):
+        raise InputError("The first import into a benchmark study needs the suite and its data.")
+    if not (files.data or files.responses):
+        raise InputError("Give the model's responses.")
+    given = {"columns": files.columns, "encodings": files.encodings}
+    for_data, for_responses = share_hints(
+        find_suite(suite), files.data, files.responses, language=files.language, **given
+    )
+    if files.data:
+        _, dataset = read_suite(suite, files.data, files.language or None, for_data)
+    else:
+        dataset = Dataset(list(bench_items(study).values()) if study else [])
+    found = read_responses(files.responses, dataset.items, for_responses, dataset.listed)
+    batch = Batch(
+        root=files.within or Path(),
+        name=" and ".join(path.resolve().name for path in (files.data, files.responses) if path),
+        table=files.data.name if files.data else "",
+        systems={system: {}},
+        suite=suite,
+        notes=list(dataset.notes),
+        replies={key: storable(response.text) for key, response in found.by_item.items()},
+        read_as=[_as_uploaded(line, files) for line in (*dataset.read_as, *found.read_as)],
+    )
+    for warning in (*dataset.warnings, *found.warnings):
+        batch.add_warning("", _as_uploaded(warning, files))
+    for key, response in found.by_item.items():
+        if response.audio and not files.may_open(response.audio):
+            raise InputError(f"The reply to {key} names audio outside the upload. Use a relative path.")
+        if response.audio:
+            batch.add_output(system, key, "", response.audio)
+    with tempfile.TemporaryDirectory(prefix="earwitness-") as scratch:
+        if files.data:
+            _add_items(batch, dataset.items, files, Path(scratch))
+        yield batch
+
+
+def _as_uploaded(line: str, files: RunFiles) -> str:
+    return str(storable(line.replace(f"{files.within}/", "") if files.within else line))
+
+
+def _add_items(batch: Batch, items: Sequence[BenchItem], files: RunFiles, scratch: Path) -> None:
+    absent = 0
+    for number, item in enumerate(items):
+        if len(item.key) > _LONGEST_KEY:
+            raise InputError(f"The id '{item.key[:60]}…' is over {_LONGEST_KEY} characters. Shorten it.")
+        # Published data often names audio by its path on the author's machine, so that is no error.
+        audio = item.audio if item.audio and (item.was_embedded or files.may_open(item.audio)) else None
+        if not (audio and _is_there(audio)):
+            audio, absent = None, absent + 1
+        elif item.span:
+            audio = _cut_out(batch, item, scratch / f"{number}.wav")
+        question = storable(item.question)
+        batch.items[item.key] = Item(
+            key=item.key,
+            text="",
+            language=item.language,
+            question=question,
+            reference=storable(item.reference),
+            facts=storable(dict(item.facts)),
+            tags=[storable(f"{name}={value}") for name, value in item.groups.items()],
+            file_name=item.file_name,
+            # In a listening test, what the model was asked is the earlier turn.
+            turns=(Turn(text=question, audio=audio),) if question or audio else (),
+        )
+    if 0 < absent < len(items):
+        batch.add_warning("", f"Items whose input audio is not there: {absent:,}. They are still scored.")
+
+
+def _cut_out(batch: Batch, item: BenchItem, path: Path) -> Path | None:
+    batch.names[path] = f"The input audio of {item.key}"
+    try:
+        path.write_bytes(item.sound().to_wav())
+    except AudioError as error:
+        batch.add_warning(batch.names[path], f"{error}, so it is left out.")
+        return None
+    return path
+
+
+def _is_there(path: Path) -> bool:
+    try:
+        return path.is_file()
+    except OSError:  # such as a name that is too long
+        return False
+
+
+def uploaded_path(folder: Path, inside: str, language: str) -> Path | None:
+    """Unpacks a folder's zips, and gives the file or folder that the user would have named in a command."""
+    if not folder.is_dir():
+        return None
+    for file in sorted(folder.iterdir()):
+        if suffix_of(file.name) == ".zip":
+            with tempfile.TemporaryDirectory(dir=folder.parent) as aside:
+                packed = file.rename(Path(aside, file.name))
+                unpack(packed, folder, LIMITS, language=language or None, any_suffix=True)
+    top = only if (only := _only_entry(folder)) and only.is_dir() else folder
+    if inside:
+        for path in (start / inner_path(inside) for start in (folder, top)):
+            if path.exists():
+                return path
+        raise InputError(f"The upload holds no '{inside}'. Write its path as the zip has it.")
+    only = _only_entry(top)
+    is_table = (
+        only and only.is_file() and only.name != RESPONSES and suffix_of(only.name) not in AUDIO_SUFFIXES
+    )
+    return only if is_table else top
+
+
+def _only_entry(folder: Path) -> Path | None:
+    entries = list(folder.iterdir())
+    return entries[0] if len(entries) == 1 else None
