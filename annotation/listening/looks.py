@@ -68,6 +68,8 @@ def take_looks(test_id: int) -> None:
     if is_over and not history.stopped_at:
         history.stopped_at = clock.now().isoformat()
         _log(test, "stopped", f"Every comparison had its verdict at look {len(history.looks)}.")
+    if not is_over and test.status == _Status.OPEN:  # a change in who counts may have undone the stop
+        history.stopped_at = ""
     test.history = asdict(history)
     if is_over and test.status == _Status.OPEN:
         if seen := _at_work(test).aggregate(at=Max(Coalesce("sittings__active_at", "consented_at")))["at"]:
@@ -145,7 +147,7 @@ def system_labels(test: ListeningTest) -> list[str]:
     return [system.label for system in test.systems.order_by("pk")]
 
 
-def headline_ratings(test: ListeningTest) -> RatingTable:
+def headline_ratings(test: ListeningTest, test_set: str | None = None) -> RatingTable:
     """The main score of each hearing that counts. Raters are named by their numbers."""
     kind = kind_of(test)
     asked = [question["key"] for question in test.questions]
@@ -157,6 +159,8 @@ def headline_ratings(test: ListeningTest) -> RatingTable:
         counted=True,
         question__in=keys,
     )
+    if test_set is not None:
+        ratings = ratings.filter(clip__item__test_set=test_set)
     named = ("trial__sitting__rater__number", "clip__output__system", "clip__output__item")
     hearings = ratings.values_list(*named, "versus__output__system", "trial", "slot").annotate(Avg("value"))
     rows = list(hearings.order_by("trial", "slot"))

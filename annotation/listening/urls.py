@@ -35,4 +35,7 @@ rater_pages = [
     path("join/<slug:token>/check/", rater.answer_check, name="join_check"),
 ]
 
-urlpatterns = [path("studies/<str:slug>/tests/", include(_test_pages))]
+urlpatterns = [
+    path("studies/<str:slug>/tests/", include(_test_pages)),
+    path("studies/<str:slug>/plan/", drafts.plan_test, name="plan"),
+]

@@ -91,6 +91,12 @@ class ListeningTest(models.Model):
     def raters_language(self) -> str:
         return self.language or self.study.language
 
+    @property
+    def stopped_by_itself(self) -> bool:
+        """False again once a change in who counts has taken a verdict away."""
+        looks = self.history.get("looks") if self.history.get("stopped_at") else None
+        return bool(looks and all(ruling["verdict"] for ruling in looks[-1]["rulings"]))
+
 
 class Clip(models.Model):
     """A stimulus of one test: audio rendered for playback, or text."""

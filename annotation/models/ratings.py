@@ -45,6 +45,10 @@ class Rater(models.Model):
         return f"R{self.number:03}"
 
     @property
+    def is_from_prolific(self) -> bool:
+        return bool(self.prolific_pid or self.prolific_fingerprint)
+
+    @property
     def completion_code(self) -> str:
         """The test's own, or else one that is this rater's and gives nothing of their link away."""
         return self.test.completion_code or hashlib.sha256(self.token.encode()).hexdigest()[:8].upper()

@@ -6,14 +6,11 @@ from django.shortcuts import render
 
 from annotation.evidence.breakdown import breakdown_tables, groupings
 from annotation.evidence.exports import evidence_response
-from annotation.evidence.plan import PlanForm, make_plan, planned_size, scale_of
-from annotation.listening.setup.planning_form import PlanningForm
 from annotation.models import ListeningTest, Study
-from annotation.pages.report import chosen_report, chosen_set, chosen_test
+from annotation.pages.report import chosen_set, chosen_test
 from annotation.reports.current import CurrentReport
-from annotation.reports.figures.findings import Findings
 from annotation.reports.figures.report import NO_TEST
-from annotation.studies.access import is_admin, study_member
+from annotation.studies.access import study_member
 from annotation.studies.blinding import keep_blind
 
 
@@ -32,23 +29,6 @@ def breakdown(request: HttpRequest, study: Study) -> HttpResponse:
 def evidence_file(request: HttpRequest, study: Study, name: str) -> StreamingHttpResponse:
     chosen_test(request, study)  # an unknown test is a 404
     return evidence_response(request, study, name)
-
-
-@study_member
-def plan(request: HttpRequest, study: Study) -> HttpResponse:
-    test = chosen_test(request, study)
-    findings = _findings(request, study, test)
-    low, high = scale_of(findings).ends
-    defaults = {"difference": round(0.075 * (high - low), 2), **planned_size(study, test)}
-    form = PlanForm(defaults | request.GET.dict())
-    made = make_plan(findings, **form.cleaned_data) if form.is_valid() else None
-    question = PlanningForm(study, test, request.GET)
-    draft = question.draft_form() if question.is_valid() and is_admin(request.user, study) else None
-    return _page(request, "plan", study, test, form=form, plan=made, question=question, draft=draft)
-
-
-def _findings(request: HttpRequest, study: Study, test: ListeningTest | None) -> Findings | None:
-    return chosen_report(request, study).made("findings", lambda each: each.findings) if test else None
 
 
 def _page(

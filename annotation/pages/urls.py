@@ -38,7 +38,6 @@ _of_a_study = [
     path("listen/", listen.listen, name="listen"),
     path("items/<int:pk>/", listen.item, name="item"),
     path("items/<int:pk>/audio/<slug:sha256>", listen.audio, name="item_audio"),
-    path("plan/", evidence.plan, name="plan"),
     path("curves/", curves.curves, name="curves"),
     path("curves/curves.<slug:suffix>", curves.curves_download, name="curves_file"),
     path("curves/draft/", curves.draft_best, name="draft_best"),

@@ -23,4 +23,10 @@ function update() {
 }
 
 form.addEventListener("input", update);
+form.addEventListener("click", ({ target }) => {
+  if (!target.dataset.kind) return;
+  form.elements.kind.value = target.dataset.kind;
+  form.elements.kind.focus();
+  update();
+});
 update();

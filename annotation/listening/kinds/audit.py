@@ -3,18 +3,44 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from django.utils.translation import get_language
 from django.utils.translation import gettext_lazy as _
 
 from annotation.listening.kinds.base import Kind, Layout
-from annotation.listening.kinds.questions import question, translated
+from annotation.listening.kinds.questions import language_for_raters, question, translated
 
 if TYPE_CHECKING:
     from django.db.models import QuerySet
 
-    from annotation.models import ListeningTest, Study
+    from annotation.models import Item, ListeningTest, Study
 
 AUDIT = "audit"
 CHECK_TEXT = _("This page checks that you are reading. Choose answer %(number)s.")
+# By the keys of a suite's `context`, which is all that its judge is told.
+_PASSAGES = {
+    "task": _("What is asked about"),
+    "source_language": _("Translated from"),
+    "target_language": _("Translated into"),
+    "question": _("Question"),
+    "instruction": _("Instruction"),
+    "source": _("Text to translate"),
+    "criterion": _("What a good response does"),
+    "label": _("Label of the recording"),
+    "reference": _("Reference answer"),
+}
+_TASKS = {
+    "Gender": _("Gender"),
+    "Age": _("Age"),
+    "Timbre": _("Timbre"),
+    "Scenario": _("Scenario"),
+    "Event": _("Event"),
+    "Emotion": _("Emotion"),
+    "Pitch": _("Pitch"),
+    "Rhythm": _("Rhythm"),
+    "Speed": _("Speed"),
+    "Style": _("Style"),
+    "Vocal": _("Vocal sound"),
+}
 
 
 class _Audit(Kind):
@@ -43,6 +69,30 @@ KIND = _Audit(
 
 def audits_of(study: "Study") -> "QuerySet[ListeningTest]":
     return study.tests.filter(kind=AUDIT)
+
+
+def told_to_the_judge(item: "Item") -> list[tuple[str, str]]:
+    """Headings and texts, in the active language, from the very record that the judge's prompt is made of."""
+    from autometrics.suites import find_suite
+    from autometrics.suites.data import BenchItem
+    from autometrics.suites.judged import JudgedSuite
+
+    if not (item.study.suite and isinstance(suite := find_suite(item.study.suite), JudgedSuite)):
+        return []
+    asked = BenchItem(
+        key=item.key,
+        language=item.language,
+        question=item.question,
+        reference=item.reference,
+        facts=item.facts,
+    )
+    told = dict(suite.context(asked))
+    codes = {"source_language": item.facts.get("source_language"), "target_language": item.language}
+    for key in told.keys() & codes:
+        told[key] = language_for_raters(codes[key], get_language()[:2])
+    if "task" in told:
+        told["task"] = str(_TASKS.get(told["task"], told["task"]))
+    return [(str(_PASSAGES.get(key, key)), text) for key, text in told.items() if text]
 
 
 def verdict_question(suite: str, best: float) -> dict[str, Any]:

@@ -78,6 +78,8 @@ class Kind:
     method: str = "a listening test"
     """Ends the methods paragraph's "We evaluated 3 systems on 30 items in"."""
     report_note: str = ""
+    often_mistaken_for: str = ""
+    """The key of another kind, which the form offers beside this one."""
     own_page: str = ""
     """The URL name of a page that starts and reports such tests, in place of drafts and the report."""
 

@@ -38,4 +38,5 @@ KIND = _Cmos(
     "clips of one item and raters scored both",
     report_note="CMOS here is the Conversational-style Mean Opinion Score, from 1 to 5. It is not the "
     "comparative score from −3 to +3 that many papers give the same name.",
+    often_mistaken_for="comparative",
 )

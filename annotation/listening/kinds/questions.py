@@ -7,11 +7,17 @@ from django.utils import translation
 from django.utils.translation import gettext_lazy as _
 
 from annotation.listening.kinds.base import KINDS
+from autometrics.text.languages import language_name
 
 
 def page_language(study_language: str) -> str:
     """The language of the raters' pages, as Django names it."""
     return "zh-hans" if study_language == "zh" else "en"
+
+
+def language_for_raters(code: str, written_in: str) -> str:
+    # Unicode's tables have no Chinese name for Mandarin.
+    return "普通话" if code == written_in == "zh" else language_name(code, written_in=written_in)
 
 
 def default_questions(kind: str, study_language: str) -> list[dict[str, Any]]:

@@ -114,7 +114,7 @@ class Sequential(Design):
         "you. It estimates systems, not single clips. Choose all the items that you have: most of the saving "
         "comes from them."
     )
-    fields = ("difference",)
+    fields = ("difference", "hourly_rate", "budget")
     has_looks = True
 
     def clip_target(self, items: int) -> int:

@@ -4,7 +4,7 @@ from django.db import connection, transaction
 
 from annotation.figure_cache.store import forget
 from annotation.listening.looks import take_looks
-from annotation.listening.raters.exclusion import audit_subject, locked_rater
+from annotation.listening.raters.exclusion import audit_subject, erase_from_reasons, locked_rater
 from annotation.listening.raters.recruiting import fingerprint
 from annotation.models import Rater
 from annotation.studies import audit
@@ -27,13 +27,9 @@ def erase_rater(rater: Rater, *, user: audit.Actor = None) -> None:
         if stored.turned_away and stored.prolific_pid:
             kept["prolific_fingerprint"] = fingerprint(rater.test, stored.prolific_pid)
         Rater(**kept, withdrawn=True, created_at=rater.test.created_at).save()
-        subject = audit_subject(rater)
-        # An entry from an old archive may have lost the number of its test.
-        subjects = [subject, f"test/?/rater/{rater.pseudonym}"]
-        rater.test.study.audit_entries.filter(subject__in=subjects).update(reason="")
-        audit.record(
-            study=rater.test.study, user=user, action="erased" if user else "withdrew", subject=subject
-        )
+        erase_from_reasons(stored)
+        action = "erased" if user else "withdrew"
+        audit.record(study=rater.test.study, user=user, action=action, subject=audit_subject(rater))
         take_looks(rater.test_id)
         forget(rater.test.study_id)
         transaction.on_commit(_empty_write_ahead_log)

@@ -1,6 +1,7 @@
 """An admin's decisions on whose ratings count, and their reasons, which name raters only by pseudonym."""
 
 import re
+from collections.abc import Mapping
 
 from django.db import transaction
 from django.db.models import F, QuerySet
@@ -86,25 +87,59 @@ def _decide(rater: Rater, user: audit.Actor, action: str, reason: str) -> str:
 
 
 def without_identities(text: str, rater: Rater) -> str:
-    """This rater's in any case, and those of the test's other raters where they are written exactly."""
+    """This rater's in any case. Another's too, unless it is one word in lower case, such as "pilot"."""
     owners: dict[str, set[Rater]] = {}
     for each in rater.test.raters.filter(preview=False):
-        for identity in (each.prolific_pid, each.prolific_session, " ".join(each.label.split())):
-            is_serial = identity.isdigit() and len(identity) <= _LONGEST_SERIAL_NUMBER
-            if identity and not is_serial and identity.lower() in text.lower():
-                owners.setdefault(identity, set()).add(each)
+        for identity in _identities(each):
+            owners.setdefault(identity, set()).add(each)
     for identity in sorted(owners, key=lambda identity: (-len(identity), rater not in owners[identity])):
-        if rater in owners[identity]:
-            text = _replaced(text, identity, rater.pseudonym, re.IGNORECASE)
-        else:
-            only, *others = owners[identity]
-            text = _replaced(text, identity, "another rater" if others else only.pseudonym, re.NOFLAG)
+        only, *others = owners[identity]
+        is_theirs = rater in owners[identity]
+        pseudonym = rater.pseudonym if is_theirs else "another rater" if others else only.pseudonym
+        words = _NAMES_THAT_ARE_WORDS.split()
+        if not is_theirs and identity.isalpha() and identity != identity.lower():
+            words.append(identity.lower())
+        text = _replaced(text, identity, pseudonym, {word: word for word in words})
     return text
 
 
-def _replaced(text: str, identity: str, pseudonym: str, flags: re.RegexFlag) -> str:
+def erase_from_reasons(rater: Rater) -> None:
+    """Remove the rater from every reason in the study, in any letter case, whoever it is about."""
+    study, subject = rater.test.study, audit_subject(rater)
+    entries = study.audit_entries.filter(subject__contains="/rater/").exclude(reason="")
+    # An entry from an old archive may have lost the number of its test.
+    entries.filter(subject__in=[subject, f"test/?/rater/{rater.pseudonym}"]).update(reason="")
+    # "will" may be the name or the word. The pseudonym in place of the word would tell the name.
+    gaps = {word: "…" if len(word) > 1 else word for word in _NAMES_THAT_ARE_WORDS.split()}
+
+    def cleaned(text: str, *, in_their_test: bool) -> str:
+        for identity in _identities(rater):
+            text = _replaced(text, identity, rater.pseudonym if in_their_test else "another rater", gaps)
+        return text
+
+    for entry in entries.all():
+        in_their_test = entry.subject.startswith(_subject_prefix(rater.test_id))
+        if (reason := cleaned(entry.reason, in_their_test=in_their_test)) != entry.reason:
+            entries.filter(pk=entry.pk).update(reason=reason)
+    excluded = Rater.objects.filter(test__study=study).exclude(exclusion="")
+    for other in excluded.all():
+        if (
+            reason := cleaned(other.exclusion, in_their_test=other.test_id == rater.test_id)
+        ) != other.exclusion:
+            excluded.filter(pk=other.pk).update(exclusion=reason)
+
+
+def _identities(rater: Rater) -> list[str]:
+    known = (rater.prolific_pid, rater.prolific_session, " ".join(rater.label.split()))
+    return [each for each in known if each and not (each.isdigit() and len(each) <= _LONGEST_SERIAL_NUMBER)]
+
+
+def _replaced(text: str, identity: str, pseudonym: str, exceptions: Mapping[str, str]) -> str:
+    """In any case. `exceptions` says what certain spellings become instead."""
+    # In upper case too, where "Straßer" becomes "STRASSER".
+    if identity.upper() not in text.upper():
+        return text
     before = f"(?<!{_LETTER})" if re.match(_LETTER, identity) else ""
     after = rf"(?!{_LETTER}|['’]t\b)" if re.match(_LETTER, identity[-1]) else ""
-    words = _NAMES_THAT_ARE_WORDS.split()
-    pattern = before + re.escape(identity) + after
-    return re.sub(pattern, lambda found: found[0] if found[0] in words else pseudonym, text, flags=flags)
+    pattern = f"{before}(?:{re.escape(identity)}|{re.escape(identity.upper())}){after}"
+    return re.sub(pattern, lambda found: exceptions.get(found[0], pseudonym), text, flags=re.IGNORECASE)

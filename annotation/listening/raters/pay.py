@@ -4,9 +4,11 @@ from collections.abc import Iterator
 
 from django.db.models import Count, Q, Sum
 
+from annotation.listening.checks.attention import has_spoken_instructions
+from annotation.listening.kinds.base import kind_of
 from annotation.listening.pool import IDLE_AFTER
 from annotation.listening.raters.progress import RaterProgress, rater_progress
-from annotation.listening.raters.recruiting import completion_of
+from annotation.listening.raters.recruiting import completion_of, was_cut_off
 from annotation.models import ListeningTest, Sitting, Trial
 from annotation.records import Record, csv_pieces
 
@@ -30,17 +32,19 @@ def pay_csv(test: ListeningTest) -> Iterator[str]:
     work = {
         pk: (seconds, failures) for pk, seconds, failures in sittings.values_list("pk", "seconds", "failures")
     }
-    return csv_pieces(_COLUMNS, (_record(progress, work) for progress in raters))
+    # Prolific wants the instruction in the question itself, and the rule for beeps stands above the page.
+    may_reject = kind_of(test).is_read or has_spoken_instructions(test)
+    return csv_pieces(_COLUMNS, (_record(progress, work, may_reject=may_reject) for progress in raters))
 
 
-def _record(progress: RaterProgress, work: dict[int, tuple[float, int]]) -> Record:
+def _record(progress: RaterProgress, work: dict[int, tuple[float, int]], *, may_reject: bool) -> Record:
     rater = progress.rater
     done = [work[sitting.pk] for sitting in progress.sittings if sitting.pk in work]
     finished = 0 if rater.turned_away else sum(bool(sitting.finished_at) for sitting in progress.sittings)
-    completion = completion_of(rater, finished=bool(finished))
+    completion = completion_of(rater, progress.last_sitting)
     # An admin who restored a sitting has accepted its failures.
     unforgiven = (work[each.pk][1] for each in progress.sittings if each.exclusion and each.pk in work)
-    advice, why = _advice(progress, finished=bool(finished), failures=max(unforgiven, default=0))
+    advice, why = _advice(progress, finished=bool(finished), failures=max(unforgiven, default=0) * may_reject)
     return {
         "rater": rater.pseudonym,
         "name": rater.label,
@@ -63,7 +67,10 @@ def _advice(progress: RaterProgress, *, finished: bool, failures: int) -> tuple[
     if failures >= _FAILURES_THAT_ALLOW_REJECTION:
         return "may reject", f"Failed {failures} attention checks in one sitting"
     if not finished:
-        return "not finished", f"Answered {progress.answered} of {progress.planned} trials"
+        answered, last = f"Answered {progress.answered} of {progress.planned} trials", progress.last_sitting
+        if last and was_cut_off(progress.rater, last):
+            return "pay", f"{answered} before the test closed"
+        return "not finished", answered
     if progress.exclusion:
         return "pay", f"Ratings are excluded, which is no ground for rejection: {progress.exclusion}"
     return "pay", "Finished"

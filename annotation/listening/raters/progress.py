@@ -17,6 +17,10 @@ class RaterProgress:
     sittings: list[Sitting]
 
     @property
+    def last_sitting(self) -> Sitting | None:
+        return self.sittings[-1] if self.sittings else None
+
+    @property
     def answered(self) -> int:
         return sum(sitting.answered for sitting in self.sittings)
 
@@ -53,11 +57,12 @@ class RaterProgress:
             return "Withdrawn"
         if self.rater.turned_away:
             return "Turned away"
-        if not self.sittings:
+        if not (last := self.last_sitting):
             return "Not started"
-        last = self.sittings[-1]
         if last.finished_at:
             return "Finished"
+        if self.rater.test.status == ListeningTest.Status.CLOSED:
+            return "Unfinished"
         return "Idle" if clock.now() - last.active_at > IDLE_AFTER else "Rating"
 
 

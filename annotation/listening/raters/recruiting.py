@@ -2,7 +2,7 @@
 
 import hmac
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlencode
@@ -13,8 +13,9 @@ from django.db.models import Q
 
 from annotation import clock
 from annotation.listening.looks import has_raters_for_next_look
+from annotation.listening.pool import IDLE_AFTER
 from annotation.listening.sitting.joining import add_raters
-from annotation.models import ListeningTest, Rater
+from annotation.models import ListeningTest, Rater, Sitting
 from autometrics.errors import InputError
 
 _PARAMETERS = ("PROLIFIC_PID", "STUDY_ID", "SESSION_ID")
@@ -64,14 +65,28 @@ def is_full(test: ListeningTest) -> bool:
     return test.open_link_cap is not None and places_taken(test) >= test.open_link_cap
 
 
-def returning_rater(test: ListeningTest, prolific: ProlificIds | None, remembered: str = "") -> Rater | None:
-    """A Prolific id wins over the token that a browser remembers, because people share computers."""
-    if prolific:
-        pid = prolific.participant
-        return test.raters.filter(
-            Q(prolific_pid=pid) | Q(prolific_fingerprint=fingerprint(test, pid))
-        ).first()
-    return test.raters.filter(Q(withdrawn=False) | Q(turned_away=True), token=remembered).first()
+def prolific_rater(test: ListeningTest, prolific: ProlificIds) -> Rater | None:
+    pid = prolific.participant
+    return test.raters.filter(Q(prolific_pid=pid) | Q(prolific_fingerprint=fingerprint(test, pid))).first()
+
+
+def is_proven(rater: Rater, prolific: ProlificIds, remembered: Collection[str]) -> bool:
+    """Many researchers know a Prolific id, so it takes their session's id too, or their browser."""
+    same_session = bool(prolific.session) and hmac.compare_digest(prolific.session, rater.prolific_session)
+    return same_session or rater.token in remembered
+
+
+def remembered_rater(test: ListeningTest, remembered: Collection[str]) -> Rater | None:
+    """Of the tokens that a browser holds: someone who was turned away, or else the last to join."""
+    raters = test.raters.filter(Q(withdrawn=False) | Q(turned_away=True), token__in=remembered)
+    return raters.order_by("turned_away", "by_open_link").last()
+
+
+def may_have_left(rater: Rater) -> bool:
+    """Whether someone else may be at their computer by now."""
+    last = rater.sittings.last()
+    seen = last.active_at if last else rater.consented_at
+    return bool(last and last.finished_at) or not seen or clock.now() - seen > IDLE_AFTER
 
 
 def fingerprint(test: ListeningTest, prolific_pid: str) -> str:
@@ -81,10 +96,10 @@ def fingerprint(test: ListeningTest, prolific_pid: str) -> str:
 
 @transaction.atomic
 def admit(test: ListeningTest, prolific: ProlificIds | None = None) -> Rater | None:
-    """The rater for someone who has just consented; None when the link is full."""
+    """The rater for someone who has just consented, or who has that Prolific id. None if the link is full."""
     # Under the lock, two people cannot take the last place, nor one person two places.
     test = ListeningTest.objects.select_for_update().get(pk=test.pk)
-    if prolific and (known := returning_rater(test, prolific)):
+    if prolific and (known := prolific_rater(test, prolific)):
         return known
     if is_full(test) or has_raters_for_next_look(test):
         return None
@@ -97,15 +112,20 @@ def admit(test: ListeningTest, prolific: ProlificIds | None = None) -> Rater | N
     return rater
 
 
-def completion_of(rater: Rater, *, finished: bool) -> Completion | None:
-    """The code that the rater has earned, if any. `finished` says whether they completed a sitting."""
+def completion_of(rater: Rater, last: Sitting | None) -> Completion | None:
+    """The code that the rater has earned: by finishing a sitting, or by working until the test closed."""
     if rater.turned_away:
         code = prolifics_own = rater.test.screen_out_code
     else:
-        code, prolifics_own = rater.completion_code if finished else "", rater.test.completion_code
+        has_earned = last and (last.finished_at or last.number > 1 or was_cut_off(rater, last))
+        code, prolifics_own = rater.completion_code if has_earned else "", rater.test.completion_code
     if not code:
         return None
-    return Completion(code, completion_url(code) if rater.prolific_pid and prolifics_own else "")
+    return Completion(code, completion_url(code) if rater.is_from_prolific and prolifics_own else "")
+
+
+def was_cut_off(rater: Rater, last: Sitting) -> bool:
+    return rater.test.status == ListeningTest.Status.CLOSED and last.answered > 0 and not last.finished_at
 
 
 def _code_field(label: str, help_text: str) -> forms.RegexField:

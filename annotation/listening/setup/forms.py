@@ -15,13 +15,11 @@ from annotation.listening.planning import DESIGNS
 from annotation.listening.planning.workload import Workload
 from annotation.listening.setup.item_choice import (
     ItemChoice,
-    choose_items,
     chosen_sets,
     language_of_sets,
     settle_language,
-    systems_in_sets,
 )
-from annotation.listening.setup.lifecycle import save_draft
+from annotation.listening.setup.lifecycle import save_draft, settle_draft
 from annotation.listening.setup.sizing import bearable_workload, size_draft
 from annotation.models import ListeningTest, Study, System
 from annotation.studies.sets import set_names
@@ -135,7 +133,7 @@ class TestForm(forms.ModelForm[ListeningTest]):
         model = ListeningTest
         fields = [
             *["name", "kind", "reference_system", "baseline", "design", "items_per_rater", "target"],
-            "difference",
+            *["difference", "hourly_rate", "budget"],
             *["volume_step", "headphone_check", "turn_away_non_native", "training", "gold_checks", "repeats"],
             *["show_text", "allow_comments", "level_loudness", "sitting_minutes", "consent_text", "seed"],
             *["allow_marks", "causes"],
@@ -172,6 +170,8 @@ class TestForm(forms.ModelForm[ListeningTest]):
             "allow_marks": "After rating a clip they may tap its words and choose causes. This takes longer, "
             "and draws their ear to faults. If the text is hidden, they choose causes only.",
             "consent_text": "Added to the consent page: who you are, the pay, a contact. Name no system.",
+            "hourly_rate": "Optional. What raters are paid, to work out the cost.",
+            "budget": "Optional. The open link admits no more raters than it pays for.",
             "seed": "The same seed gives the same sample and the same plan.",
         }
 
@@ -254,8 +254,7 @@ class TestForm(forms.ModelForm[ListeningTest]):
             data["mode"], self._keys(), data["tag"], data["size"] or _DEFAULT_SAMPLE
         )
         try:
-            self.items = choose_items(test, data["systems"], self._item_choice)
-            data["systems"] = systems_in_sets(test, data["systems"])
+            data["systems"], self.items = settle_draft(test, data["systems"], self._item_choice)
             self.items = size_draft(test, data["systems"], self.items)
             self._workload = bearable_workload(test, data["systems"], self.items)
         except InputError as error:

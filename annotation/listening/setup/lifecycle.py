@@ -13,11 +13,11 @@ from annotation.jobs.queue import Queue, enqueue
 from annotation.listening.coverage import outputs_of
 from annotation.listening.kinds.base import kind_of
 from annotation.listening.kinds.questions import default_questions
-from annotation.listening.looks import ask_for_look, decision_of, go_on, has_stopped
+from annotation.listening.looks import decision_of, go_on, has_stopped
 from annotation.listening.marks import causes_to_offer
 from annotation.listening.planning import design_of
 from annotation.listening.playback import playback_rate
-from annotation.listening.pool import IDLE_AFTER, workload_of
+from annotation.listening.pool import workload_of
 from annotation.listening.setup.item_choice import ItemChoice, choose_items, settle_language, systems_in_sets
 from annotation.listening.setup.rendering import render_clips
 from annotation.listening.setup.sizing import bearable_workload, planned_cap, size_draft
@@ -51,11 +51,7 @@ def save_draft(test: ListeningTest, *, systems: Sequence[System], items: ItemCho
     if test.pk:
         _require(test, _Status.DRAFT, "A test is frozen once it opens. Copy it to change it.")
         _discard_previews(test)
-    settle_language(test)
-    chosen = choose_items(test, systems, items)
-    systems = systems_in_sets(test, systems)
-    test.item_choice = asdict(items)
-    test.questions = test.questions or default_questions(test.kind, test.raters_language)
+    systems, chosen = settle_draft(test, systems, items)
     chosen = size_draft(test, systems, chosen)
     bearable_workload(test, systems, chosen)
     test.causes = causes_to_offer(test.causes, test.raters_language) if test.allow_marks else []
@@ -63,6 +59,17 @@ def save_draft(test: ListeningTest, *, systems: Sequence[System], items: ItemCho
     test.systems.set(systems)
     test.items.set(chosen)
     return test
+
+
+def settle_draft(
+    test: ListeningTest, systems: Sequence[System], items: ItemChoice
+) -> tuple[Sequence[System], Sequence[Item]]:
+    """Fill in what follows from its settings, without saving. Returns the systems and items that it plays."""
+    settle_language(test)
+    test.item_choice = asdict(items)
+    test.questions = test.questions or default_questions(test.kind, test.raters_language)
+    chosen = choose_items(test, systems, items)
+    return systems_in_sets(test, systems), chosen
 
 
 def update_drafts(study: Study) -> None:
@@ -150,12 +157,10 @@ def open_test(test: ListeningTest, *, wait: bool = False) -> None:
     """Open a draft once a worker, or with `wait` this process, has rendered its audio; or reopen a test."""
     with transaction.atomic():
         status = _locked_status(test)
-        if status == _Status.CLOSED:
+        if status == _Status.CLOSED and has_stopped(test):
+            go_on(test)
+        elif status == _Status.CLOSED:
             _change(test, status=_Status.OPEN, closed_at=None)
-            if has_stopped(test) and design_of(test).why_unfinished():
-                go_on(test)
-            elif has_stopped(test):  # only those who had joined can finish, and they may not come
-                ask_for_look(test, after=IDLE_AFTER)
         elif status == _Status.DRAFT:
             test.refresh_from_db()
             _update_items(test)

@@ -48,18 +48,24 @@ def bearable_workload(test: ListeningTest, systems: Iterable[System], items: Ite
 
 def planned_cap(test: ListeningTest, load: Workload) -> int:
     """A crowd that arrives at once sits once each, and every one of them is paid."""
-    return math.ceil(_PLACES_PER_SITTING * test.target * load.sittings)
+    cap = math.ceil(_PLACES_PER_SITTING * test.target * load.sittings)
+    if not (test.budget and test.hourly_rate):
+        return cap
+    paid = int(60 * test.budget / test.hourly_rate / test.plan["minutes"]["each_rater"])
+    # The plan's own raters fit the budget, and the rounding of its minutes must not cost the last of them.
+    return max(test.target, min(cap, paid))
 
 
 def size_draft(test: ListeningTest, systems: Sequence[System], items: Sequence[Item]) -> Sequence[Item]:
     """Give an unsaved or draft test its plan, if its design has looks. Returns the items that it can use."""
     if not design_of(test).has_looks:
-        test.plan, test.difference = {}, None
+        test.plan, test.difference, test.hourly_rate, test.budget = {}, None, None, None
         return items
     items = shared_items(systems, items)
     plan = answer(question_of(test, systems, items))
     if plan["difference"] != test.difference:
-        raise InputError(f"{' '.join(plan['notes'])} Choose more items, or a larger difference.")
+        cure = "more items, a larger budget" if test.budget else "more items"
+        raise InputError(f"{' '.join(plan['notes'])} Choose {cure}, or a larger difference.")
     test.plan, test.target, test.items_per_rater = plan, plan["raters"], plan["items_per_rater"]
     return items
 
@@ -81,9 +87,10 @@ def question_of(test: ListeningTest, systems: Sequence[System], items: Sequence[
         raise InputError("A test that stops early needs items that all of its systems have audio for.")
     whole = copy(test)
     whole.design = ListeningTest.Design.FULL
-    variances, source = _earlier_variances(test)
+    variances, source = earlier_variances(test, items[0].test_set)
     load = workload_of(whole, outputs)
-    return Question(len(systems), test.difference, len(items), load, bool(test.baseline), variances, source)
+    asked = (len(systems), test.difference, len(items), load, bool(test.baseline))
+    return Question(*asked, variances, source, test.hourly_rate, test.budget)
 
 
 def saving_beside(test: ListeningTest, systems: Sequence[System], items: Sequence[Item]) -> Plan | None:
@@ -107,19 +114,21 @@ def saving_beside(test: ListeningTest, systems: Sequence[System], items: Sequenc
     return {**plan, "minutes_now": now, "saved": now - plan["minutes"]["expected"]} if is_saving else None
 
 
-def _earlier_variances(test: ListeningTest) -> tuple[Planner | None, str]:
-    """Of the newest test of the same kind that has enough ratings to say."""
+def earlier_variances(test: ListeningTest, test_set: str) -> tuple[Planner | None, str]:
+    """Of the newest test of the same kind that has enough ratings on this set to say."""
     for earlier in test.study.tests.filter(kind=test.kind, opened_at__isnull=False).order_by("-opened_at"):
         counted = Sitting.objects.filter(counting(), rater__test=earlier).values_list("pk", "answered")
-        if own := _variances(earlier, earlier.open_link_token, frozenset(counted)):
+        if own := _variances(earlier, test_set, earlier.open_link_token, frozenset(counted)):
             return own, earlier.name
     return None, ""
 
 
 @lru_cache(_TESTS_REMEMBERED)
-def _variances(test: ListeningTest, token: str, counted: frozenset[tuple[int, int]]) -> Planner | None:
+def _variances(
+    test: ListeningTest, test_set: str, token: str, counted: frozenset[tuple[int, int]]
+) -> Planner | None:
     """The form asks at every change. The last two arguments tell when the ratings are other ones."""
-    kind, table = kind_of(test), headline_ratings(test)
+    kind, table = kind_of(test), headline_ratings(test, test_set)
     if min(len(table.rater_names), len(table.item_names)) < _FEWEST_FOR_OWN:
         return None
     if not ((own := Planner.from_ratings(table, unit=0.5 if kind.is_share else 1)) and own.noise):

@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 
 from annotation import clock
 from annotation.listening.coverage import outputs_of
+from annotation.listening.kinds.questions import language_for_raters
 from annotation.listening.setup.rendering import render_clips
 from annotation.listening.setup.sizing import bearable_workload
 from annotation.models import ListeningTest, Rater
@@ -69,10 +70,7 @@ def declare_language(rater: Rater, language: str) -> None:
 
 def first_languages(wanted: str, *, written_in: str) -> list[tuple[str, str]]:
     """Codes and names in one alphabetical list, which gives no hint of the language that is wanted."""
-    named = {code: language_name(code, written_in=written_in) for code in {*_COMMON.split(), wanted}}
-    if written_in == "zh":
-        # Unicode's tables have no Chinese name for Mandarin.
-        named["zh"] = "普通话"
+    named = {code: language_for_raters(code, written_in) for code in {*_COMMON.split(), wanted}}
     # GB 18030 has the common characters in the order of their pinyin, and a slug has no accents or case.
     order = sorted(named, key=lambda code: (slugify(named[code]), named[code].encode("gb18030")))
     return [*((code, named[code]) for code in order), (OTHER, _("Another language"))]

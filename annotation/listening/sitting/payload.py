@@ -3,9 +3,12 @@
 from typing import Any
 
 from django.urls import reverse
+from django.utils import translation
 
 from annotation.listening.checks import SCREENING
+from annotation.listening.kinds.audit import told_to_the_judge
 from annotation.listening.kinds.base import kind_of
+from annotation.listening.kinds.questions import page_language
 from annotation.listening.marks import words_to_mark
 from annotation.listening.sitting.lookups import conversation, trial_at
 from annotation.models import Clip, Item, Trial, Turn
@@ -39,13 +42,10 @@ def trial_payload(trial: Trial) -> dict[str, Any]:
     if sitting.rater.test.allow_marks:
         payload["words"] = words_to_mark(sitting.rater.test, item)
     if item and kind_of(sitting.rater.test).is_read:
+        with translation.override(page_language(sitting.rater.test.raters_language)):
+            passages = told_to_the_judge(item)
         response = Clip.objects.get(pk=trial.stimuli[0]["clip"]).text
-        # The judge was given these too.
-        references = dict.fromkeys([item.reference, *item.facts.get("references", ())])
-        passages = {"question": item.question, "reference": "\n".join(references), "response": response}
-        if criterion := item.facts.get("criterion"):
-            passages["criterion"] = criterion
-        return payload | {"turns": [], "clips": [], "preload": [], "passages": passages}
+        return payload | {"turns": [], "clips": [], "preload": [], "passages": passages, "response": response}
     return payload
 
 

@@ -39,10 +39,8 @@ def can_sit_again(rater: Rater) -> bool:
 
 
 def _may_return(rater: Rater) -> bool:
-    # Prolific pays a fixed sum for one sitting.
-    if rater.preview or rater.prolific_pid or rater.exclusion:
-        return False
-    return not rater.sittings.exclude(exclusion="").exists()
+    # Prolific pays a fixed sum for one sitting. Exclusion plays no part, or the last page would tell of it.
+    return not (rater.preview or rater.prolific_pid)
 
 
 def start_sitting(rater: Rater) -> Sitting | None:

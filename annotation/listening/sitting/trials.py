@@ -1,6 +1,5 @@
 """Hearing and answering a trial."""
 
-import re
 from collections.abc import Mapping
 from datetime import datetime
 
@@ -18,10 +17,10 @@ from annotation.listening.sitting.sittings import current_trial
 from annotation.models import ListeningTest, Rater, Rating, Sitting, Trial
 from annotation.quick_sql import insert_rows, update_row
 from autometrics.errors import InputError
+from autometrics.storing import storable
 
 _Purpose = Trial.Purpose
 _LONGEST_TEXT = 2000
-_UNSTORABLE = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 class NotHeardError(InputError):
@@ -88,9 +87,8 @@ def receive_answers(*, trial: Trial, answers: Mapping[str, object]) -> tuple[Tri
 
 
 def _are_stored(trial: Trial, answers: Mapping[str, object]) -> bool:
-    # Only the mark of a choice of tone is stored, and comparing marks would give the right answer away.
-    if trial.purpose == _Purpose.HEADPHONES:
-        return False
+    if trial.sitting.rater.preview:  # nothing is, so nothing can have been lost
+        return True
     test = trial.sitting.rater.test
     try:
         sent = [] if trial.purpose in SCREENING else _read_ratings(test, trial, answers)
@@ -104,6 +102,8 @@ def _are_stored(trial: Trial, answers: Mapping[str, object]) -> bool:
 
 
 def _read_comment(test: ListeningTest, trial: Trial, answers: Mapping[str, object]) -> str:
+    if trial.purpose == _Purpose.HEADPHONES:
+        return _plain(str(answers.get("softest")))
     takes_text = trial.purpose == _Purpose.DICTATION or test.allow_comments
     return _plain(answers.get("comment")) if takes_text else ""
 
@@ -119,8 +119,7 @@ def _read_marks(test: ListeningTest, trial: Trial, answers: Mapping[str, object]
 
 
 def _plain(text: object) -> str:
-    """Without the control characters and lone surrogates that a database would refuse."""
-    return _UNSTORABLE.sub("", text[:_LONGEST_TEXT]).strip() if isinstance(text, str) else ""
+    return storable(text[:_LONGEST_TEXT], "").strip() if isinstance(text, str) else ""
 
 
 def _read_ratings(test: ListeningTest, trial: Trial, answers: Mapping[str, object]) -> list[Rating]:

@@ -1,9 +1,10 @@
-"""The pages that set up a draft: its form, its questions and its recordings."""
+"""The pages that set up a draft: its form, its questions, its recordings and the planner."""
 
 from collections.abc import Callable
 from functools import wraps
 
 from django.contrib import messages
+from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
@@ -15,12 +16,13 @@ from annotation.listening.coverage import clip_target
 from annotation.listening.kinds.base import KINDS, kind_of
 from annotation.listening.planning import design_of
 from annotation.listening.setup.forms import TestForm
+from annotation.listening.setup.planner import PlannerForm
 from annotation.listening.setup.question_forms import QuestionsEditor
 from annotation.listening.setup.recording_forms import DictationForm, InstructionsForm
 from annotation.listening.setup.sizing import planned_cap, saving_beside
 from annotation.models import ListeningTest, Recording, Study
 from annotation.studies import audit
-from annotation.studies.access import study_admin
+from annotation.studies.access import is_admin, study_admin, study_member
 from autometrics.errors import InputError
 
 
@@ -113,3 +115,24 @@ def edit_recordings(request: HttpRequest, test: ListeningTest) -> HttpResponse:
 def play_recording(request: HttpRequest, study: Study, pk: int, recording: int) -> HttpResponse:
     audio = get_object_or_404(Recording, test__study=study, test=pk, pk=recording).audio
     return audio_response(request, audio.sha256, audio.size)
+
+
+@study_member
+def plan_test(request: HttpRequest, study: Study) -> HttpResponse:
+    """Starts from the test that `?test=` names, or else the newest. Posting to it makes the draft."""
+    tests, named = study.tests.filter(kind__in=KINDS).order_by("pk"), request.GET.get("test", "")
+    like = (tests.filter(pk=named) if named.isdecimal() and len(named) < 10 else tests).last()
+    form, can_edit = PlannerForm(study, like, request.GET), is_admin(request.user, study)
+    context = {"study": study, "test": like, "form": form, "can_edit": can_edit}
+    if request.method == "POST" and not can_edit:
+        raise PermissionDenied
+    if form.is_valid():
+        context["fixed"] = form.fixed_size()
+        try:
+            if request.method == "POST":
+                audit.log_test(request, draft := form.save_draft(), "created")
+                return redirect(draft)
+            context["plan"] = form.stopping_plan()
+        except InputError as error:
+            context["problem"] = str(error)
+    return render(request, "listening/plan.html", context)

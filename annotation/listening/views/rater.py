@@ -25,12 +25,15 @@ from annotation.listening.looks import has_raters_for_next_look, has_stopped
 from annotation.listening.pool import workload_of
 from annotation.listening.raters.erasure import erase_rater
 from annotation.listening.raters.recruiting import (
-    Completion,
+    ProlificIds,
     admit,
     completion_of,
     is_full,
+    is_proven,
+    may_have_left,
+    prolific_rater,
     read_prolific_ids,
-    returning_rater,
+    remembered_rater,
 )
 from annotation.listening.sitting.joining import declare_language, first_languages, give_consent
 from annotation.listening.sitting.lookups import audio_of_clip, find_rater, find_trial, last_sitting
@@ -59,9 +62,8 @@ def join(request: HttpRequest, token: str) -> HttpResponse:
         prolific = read_prolific_ids(request.GET)
     except InputError:
         return _page(request, "incomplete_link", test, status=400)
-    remembered = request.COOKIES.get(_turned_away_cookie(test)) or request.COOKIES.get("rater", "")
-    if returning := returning_rater(test, prolific, remembered):
-        return redirect(returning)
+    if known := _coming_back(request, test, prolific):
+        return known
     if test.status != ListeningTest.Status.OPEN or not test.open_link_enabled or has_stopped(test):
         return _page(request, "closed", test, from_prolific=bool(prolific))
     if "consent" not in request.POST and not (is_full(test) or has_raters_for_next_look(test)):
@@ -73,7 +75,25 @@ def join(request: HttpRequest, token: str) -> HttpResponse:
         return _page(
             request, "closed", test, full=True, come_back=not is_full(test), from_prolific=bool(prolific)
         )
+    if prolific and prolific.session != rater.prolific_session:  # another joined with this id just now
+        return _page(request, "already_joined", test, status=403)
     return _remembering(request, redirect(rater), "rater", rater, path=request.path)
+
+
+def _coming_back(
+    request: HttpRequest, test: ListeningTest, prolific: ProlificIds | None
+) -> HttpResponse | None:
+    """None for a newcomer. A Prolific id wins over a cookie, because people share computers."""
+    remembered = [request.COOKIES.get(name, "") for name in ("rater", _turned_away_cookie(test))]
+    if not (rater := prolific_rater(test, prolific) if prolific else remembered_rater(test, remembered)):
+        return None
+    if prolific and rater.withdrawn:  # their session's id is erased, and so is all that could be seen
+        return _own_page(request, rater)
+    if prolific and not is_proven(rater, prolific, remembered):
+        return _page(request, "already_joined", test, status=403)
+    if prolific or rater.turned_away or "same" in request.GET or not may_have_left(rater):
+        return redirect(rater)
+    return None if "new" in request.GET else _page(request, "who", test)
 
 
 @csrf_exempt
@@ -86,10 +106,7 @@ def rate(request: HttpRequest, token: str) -> HttpResponse:
         if accepts_answers(rater) and not (rater.withdrawn or rater.turned_away):
             _take_step(request, rater)
         return redirect(rater)
-    sitting = last_sitting(rater)
-    name, context = _step_reached(rater, sitting)
-    context |= {"sitting": sitting, "completion": _earned(rater, sitting)}
-    page = _page(request, name, rater.test, rater=rater, from_prolific=bool(rater.prolific_pid), **context)
+    page = _own_page(request, rater)
     if rater.turned_away and not (rater.by_open_link or rater.preview):
         # For every open link, since the path of this test's would give its secret away.
         links = reverse("join", args=["x"]).removesuffix("x/")
@@ -103,9 +120,12 @@ def withdraw(request: HttpRequest, token: str) -> HttpResponse:
     """Asks first, and works whether or not the test is open."""
     rater = get_object_or_404(Rater.objects.select_related("test__study"), token=token, preview=False)
     if "erase" in request.POST:
+        # Nothing stored will say where they came from, and they still need the way back.
+        query = "?from-prolific" if rater.is_from_prolific else ""
         erase_rater(rater)
-        return redirect(rater)
-    return _page(request, "withdraw", rater.test, rater=rater, completion=_earned(rater, last_sitting(rater)))
+        return redirect(rater.get_absolute_url() + query)
+    completion = completion_of(rater, last_sitting(rater))
+    return _page(request, "withdraw", rater.test, rater=rater, completion=completion)
 
 
 @never_cache
@@ -129,8 +149,13 @@ def _remembering(
     return response
 
 
-def _earned(rater: Rater, last: Sitting | None) -> Completion | None:
-    return completion_of(rater, finished=bool(last and (last.finished_at or last.number > 1)))
+def _own_page(request: HttpRequest, rater: Rater) -> HttpResponse:
+    sitting = last_sitting(rater)
+    with _in_raters_language(rater.test):
+        name, context = _step_reached(rater, sitting)
+    context |= {"sitting": sitting, "completion": completion_of(rater, sitting)}
+    from_prolific = rater.is_from_prolific or "from-prolific" in request.GET
+    return _page(request, name, rater.test, rater=rater, from_prolific=from_prolific, **context)
 
 
 def _step_reached(rater: Rater, sitting: Sitting | None) -> tuple[str, dict[str, Any]]:
@@ -165,9 +190,7 @@ def _take_step(request: HttpRequest, rater: Rater) -> None:
 
 
 def _languages(test: ListeningTest) -> list[tuple[str, str]]:
-    language = page_language(test.raters_language)
-    with translation.override(language):
-        return first_languages(test.raters_language, written_in=language.partition("-")[0])
+    return first_languages(test.raters_language, written_in=page_language(test.raters_language)[:2])
 
 
 def _minutes(test: ListeningTest) -> int:
@@ -177,12 +200,18 @@ def _minutes(test: ListeningTest) -> int:
 def _page(
     request: HttpRequest, name: str, test: ListeningTest, *, status: int = 200, **context: Any
 ) -> HttpResponse:
-    language = page_language(test.raters_language)
-    shared = {"test": test, "rater": None, "kind": kind_of(test), "questions": questions_of(test)}
-    with translation.override(language):
-        return render(
-            request, f"rater/{name}.html", {**shared, "page_language": language, **context}, status=status
-        )
+    shared: dict[str, Any] = {
+        "test": test,
+        "rater": None,
+        "kind": kind_of(test),
+        "questions": questions_of(test),
+    }
+    with _in_raters_language(test):
+        return render(request, f"rater/{name}.html", shared | context, status=status)
+
+
+def _in_raters_language(test: ListeningTest) -> translation.override:
+    return translation.override(page_language(test.raters_language))
 
 
 @csrf_exempt
@@ -194,7 +223,7 @@ def submit(request: HttpRequest, token: str) -> HttpResponse:
     try:
         following, stand = receive_answers(trial=trial, answers=_json_object(request))
     except InputError as error:
-        with translation.override(page_language(trial.sitting.rater.test.raters_language)):
+        with _in_raters_language(trial.sitting.rater.test):
             return JsonResponse(
                 {"error": str(error)}, status=409 if isinstance(error, NotHeardError) else 400
             )

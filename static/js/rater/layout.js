@@ -74,10 +74,13 @@ function showClips(trial, addPlayer) {
   });
   if (trial.passages) {
     cards.push(copyOf("passages"));
-    for (const [name, text] of Object.entries(trial.passages)) {
-      const passage = cards[0].querySelector(`[data-passage="${name}"]`);
-      passage.hidden = !text;
+    const response = cards[0].querySelector(".response");
+    response.querySelector("dd").textContent = trial.response;
+    for (const [heading, text] of trial.passages) {
+      const passage = copyOf("passage");
+      passage.querySelector("dt").textContent = heading;
       passage.querySelector("dd").textContent = text;
+      response.before(passage);
     }
     addQuestions(cards[0], "0.", "");
   }

@@ -9,11 +9,18 @@ const STORAGE_KEY = `unsent ${location.pathname}`;
 export const unsent = () => withStorage((storage) => JSON.parse(storage.getItem(STORAGE_KEY)));
 
 // `onWaiting` is told why each attempt failed: "offline" or "faulty".
-export async function send({ url, answers }, onWaiting) {
-  const kept = JSON.stringify({ url, answers });
+export async function send(page, onWaiting) {
+  // Another tab's answers may be waiting. They were first, so they go first, and are never written over.
+  const earlier = unsent();
+  if (earlier && JSON.stringify(earlier) !== JSON.stringify(page)) await deliver(earlier, onWaiting);
+  return deliver(page, onWaiting);
+}
+
+async function deliver(page, onWaiting) {
+  const kept = JSON.stringify(page);
   withStorage((storage) => storage.setItem(STORAGE_KEY, kept));
   for (let wait = 500; ; wait = Math.min(2 * wait, LONGEST_WAIT_MS)) {
-    const reply = await post(url, answers);
+    const reply = await post(page.url, page.answers);
     if (!reply.failure) {
       // Another tab may have put its own answers there since.
       withStorage((storage) => storage.getItem(STORAGE_KEY) === kept && storage.removeItem(STORAGE_KEY));

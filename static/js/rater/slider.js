@@ -2,6 +2,7 @@
 const DECIDING_PX = 10;
 const THUMB_PX = 16;
 const COASTING_MS = 100;
+const ECHO_MS = 400;
 
 // A page that coasts scrolls in every frame, and the finger that stops it means no answer.
 let lastTwoScrolls = [-Infinity, -Infinity];
@@ -12,6 +13,7 @@ export function setUpSlider(slider, owner) {
   slider.setAttribute("aria-label", owner + slider.getAttribute("aria-label"));
   // Browsers move the thumb as soon as a finger lands, before it is known whether the finger means to scroll.
   let touch = null;
+  let liftedAt = -Infinity;
   const listen = (type, listener) => slider.addEventListener(type, listener, { passive: true });
   listen("touchstart", ({ changedTouches: [{ clientX, clientY }] }) => {
     touch = { clientX, clientY, value: slider.value, slides: isCoasting() ? false : undefined };
@@ -23,10 +25,12 @@ export function setUpSlider(slider, owner) {
   });
   // The browser has taken the touch for a scroll or a zoom.
   listen("pointercancel", () => touch && (touch.slides = false));
-  listen("touchend", () => {
-    const tap = touch?.slides === undefined && touch;
+  // Browsers report no move for a nudge of a few pixels, so the answer is where the finger lifts.
+  listen("touchend", ({ changedTouches: [{ clientX }] }) => {
+    const isAnswer = touch && touch.slides !== false;
     touch = null;
-    if (tap) setSlider(slider, valueAt(slider, tap.clientX));
+    if (isAnswer) setSlider(slider, valueAt(slider, clientX));
+    liftedAt = performance.now();
   });
   listen("touchcancel", () => (touch = null));
   // Some browsers turn the wheel into steps of the slider that has the focus.
@@ -36,6 +40,8 @@ export function setUpSlider(slider, owner) {
     if (touch && !touch.slides) slider.value = touch.value;
     else showAnswer(slider);
   });
+  // They then repeat it as a click where the finger landed.
+  slider.addEventListener("mousedown", (event) => performance.now() - liftedAt < ECHO_MS && event.preventDefault());
   // A click on the resting thumb chooses that value, though it changes nothing.
   slider.addEventListener("click", () => setSlider(slider, slider.value));
 }

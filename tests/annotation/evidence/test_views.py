@@ -2,7 +2,7 @@ import pytest
 from django.urls import reverse
 
 from annotation.listening.kinds.base import KINDS
-from annotation.listening.setup.lifecycle import close_test, create_test
+from annotation.listening.setup.lifecycle import close_test
 from annotation.models import Membership, Output
 from annotation.scoring.worker import score_study
 from tests.annotation.listening.helpers import make_open_test, rate
@@ -61,23 +61,6 @@ def test_every_page_serves_every_kind(admin_client, monkeypatch, kind):
     assert "Sorted by Listening score" in get(admin_client, "listen", study, sort="rating").text
     assert get(admin_client, "item", study, study.items.first().pk).context["clips"][1].ratings
     assert "typical listening tests" in get(admin_client, "plan", study).text
-
-
-def test_the_planner_starts_from_a_spread_tests_share_of_the_items(admin_client):
-    study = make_study(items=40, seconds=0.1)
-    create_test(study=study, name="Spread", design="spread", target=10, items_per_rater=8)
-    # t(0.975, 9) · sqrt(2 · (0.08 / 10 + 0.22 / 40 + 0.58 / ratings)), for 80 ratings and for 400.
-    answer = get(admin_client, "plan", study).context["plan"].answer[0]
-    assert "10 raters on 40 items, 8 for each rater," in answer
-    assert answer.endswith("± 0.46.")
-    assert get(admin_client, "plan", study, items_per_rater="").context["plan"].answer[0].endswith("± 0.39.")
-
-
-def test_the_planner_knows_that_a_rater_meets_only_some_pairs_on_an_item(admin_client):
-    study = make_study(systems=list("abcdef"), seconds=0.1)
-    create_test(study=study, name="Pairs", kind="comparative")
-    # It meets 3 of 15 pairs: t(0.975, 9) · sqrt(2 · (0.08 / 10 + 0.22 / 10 + 5 · 0.58 / 100)).
-    assert get(admin_client, "plan", study, raters=10, items=10).context["plan"].answer[0].endswith("± 0.78.")
 
 
 def test_a_researcher_cannot_tie_clips_to_systems_until_the_test_closes(

@@ -19,7 +19,7 @@ def judged_study(suite="paralinguistic", right=1, wrong=0):
     study = make_study(items=4, seconds=0.05)
     study.suite = suite
     study.save()
-    study.items.update(question="Who is it?", reference="A child.")
+    study.items.update(question="Who is it?", reference="A child.", facts={"task": "age"})
     recipe = Recipe.objects.create(metric=f"bench:{suite}", language="en", settings={}, description="a judge")
     study.metrics.create(metric=recipe.metric, language="en", recipe=recipe)
     for output in Output.objects.all():
@@ -68,16 +68,27 @@ def test_raters_who_agree_with_each_other_expose_a_harsh_judge(admin_client, sui
 
 def test_a_rater_sees_neither_the_verdict_nor_the_model(client):
     rater = seat_rater(open_audit(judged_study(), size=8, raters=2, seed=1)).rater
-    assert set(first_trial(client, rater)["passages"]) == {"question", "reference", "response"}
     page = client.get(rater.get_absolute_url()).text
     assert not [secret for secret in ("alpha", "beta", "utt0", "utt1", "secretreason") if secret in page]
 
 
-def test_a_rater_is_given_the_criterion_and_the_references_that_the_judge_had(client):
-    study = judged_study("instructions")
-    study.items.update(facts={"criterion": "Answers in one word.", "references": ["A child.", "A kid."]})
+@pytest.mark.parametrize(
+    ("suite", "facts", "shown"),
+    [
+        ("instructions", {"criterion": "Names the age."}, ["Who is it?", "Names the age.", "A child."]),
+        ("paralinguistic", {"task": "age", "label": "child"}, ["Age", "Who is it?", "child", "A child."]),
+        (
+            "translation",
+            {"source_language": "de", "references": ["A child.", "A kid."]},
+            ["German", "English", "Who is it?", "A child.\nOr: A kid."],
+        ),
+    ],
+)
+def test_a_rater_is_told_all_that_the_judge_was(client, suite, facts, shown):
+    study = judged_study(suite)
+    study.items.update(facts=facts)
     passages = first_trial(client, seat_rater(open_audit(study, size=8, raters=2, seed=1)).rater)["passages"]
-    assert (passages["criterion"], passages["reference"]) == ("Answers in one word.", "A child.\nA kid.")
+    assert [text for _, text in passages] == shown
 
 
 def test_no_report_links_to_an_audit_as_if_it_were_a_listening_test(admin_client):
@@ -92,15 +103,15 @@ def test_no_report_links_to_an_audit_as_if_it_were_a_listening_test(admin_client
 @pytest.mark.browser
 @pytest.mark.django_db(transaction=True)
 def test_a_rater_reads_and_answers_in_the_browser(page, clock):
-    test = open_audit(judged_study("qa", 10, 1), size=2, raters=2, seed=1)
+    test = open_audit(judged_study("instructions"), size=2, raters=2, seed=1)
     test.items.update(facts={"criterion": "Names the speaker's age."})
     page.set_viewport_size({"width": 360, "height": 700})
     begin(page, reverse("join", args=[test.open_link_token]))
     expect(page.get_by_text("<i>reply")).to_be_visible()
     expect(page.get_by_text("Names the speaker's age.")).to_be_visible()
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
-    page.locator(f'input[value="{honest_answers(shown_trial(), 10)["0.verdict"]}"]').check()
+    page.locator(f'input[value="{honest_answers(shown_trial(), 2)["0.verdict"]}"]').check()
     clock.advance(5)
     page.get_by_role("button", name="Next").click()
     expect(page.locator("#position")).to_contain_text("Page 2")
-    assert Rating.objects.get().value == 10
+    assert Rating.objects.get().value == 2

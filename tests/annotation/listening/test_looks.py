@@ -1,9 +1,10 @@
 import json
 import random
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 
 import pytest
+from django.test import Client
 from django.urls import reverse
 from django.utils import timezone
 
@@ -18,6 +19,7 @@ from annotation.listening.planning.plans import Playable, Pool, plan_trials
 from annotation.listening.planning.workload import Pace
 from annotation.listening.raters.erasure import erase_rater
 from annotation.listening.raters.exclusion import exclude_rater, restore_rater
+from annotation.listening.raters.progress import rater_progress
 from annotation.listening.raters.recruiting import admit
 from annotation.listening.setup.lifecycle import create_test, follow_up, open_test
 from annotation.listening.simulation import answer_trial
@@ -31,6 +33,7 @@ from annotation.reports.wording.document import study_document
 from annotation.reports.wording.methods import methods_paragraph
 from autometrics.errors import InputError
 from tests.annotation.listening.helpers import make_open_test, rate, seat_rater
+from tests.annotation.listening.raters.test_recruiting import pay_rows
 from tests.factories import make_study
 
 pytestmark = pytest.mark.django_db
@@ -151,7 +154,7 @@ def test_a_test_runs_itself_and_keeps_one_history(admin_client, monkeypatch):
     assert len(test.history["looks"]) == 3 and test.status == "closed" and verdicts(test) == [("better", 1)]
 
 
-def test_a_stopped_test_closes_by_itself_once_its_last_rater_is_idle(clock):
+def test_a_stopped_test_closes_by_itself_once_its_last_rater_is_idle(clock, admin_client):
     def minutes_until_it_looks_again():
         (job,) = test.study.jobs.filter(status="waiting")
         return round((job.not_before - timezone.now()).total_seconds() / 60)
@@ -171,10 +174,39 @@ def test_a_stopped_test_closes_by_itself_once_its_last_rater_is_idle(clock):
     rated(test)
     assert test.status == "closed"
 
+    assert not test.study.jobs.filter(status="waiting").exists()
+
+    # The rater who paused has worked, so is paid.
+    assert slow.rater.completion_code in admin_client.get(slow.rater.get_absolute_url()).text
+    row = pay_rows(admin_client, test)[0]
+    assert (row["advice"], row["code"]) == ("pay", slow.rater.completion_code)
+    assert row["why"] == "Answered 1 of 6 trials before the test closed"
+    assert rater_progress(test)[0].state == "Unfinished"
+
+
+def shown_state(client, test):
+    """The badges of its page, and whether its link takes raters."""
+    heading = re.search(r"<h1>(.*?)</h1>", client.get(test.get_absolute_url()).text, re.DOTALL)[1]
+    link = Client().get(reverse("join", args=[test.open_link_token])).text
+    return re.findall(r">([^<]+)</span>", heading), "agree to take part" in link
+
+
+def test_a_tests_badges_agree_with_its_link(admin_client):
+    test = stopping_test(first=5)
+    slow = seat_rater(test)
+    first, second, *_ = rated(test, *["alpha"] * 5)
+    assert shown_state(admin_client, test) == (["Finishing", "Stopped by itself"], False)
+    exclude_rater(first, user=None, reason="Shared the link")
+    assert shown_state(admin_client, test) == (["Open"], True)
+    exclude_rater(slow.rater, user=None, reason="Left")
+    slow.rater.sittings.update(finished_at=timezone.now())
+    rated(test, "alpha")
+    assert shown_state(admin_client, test) == (["Closed", "Stopped by itself"], False)
+    exclude_rater(second, user=None, reason="Shared the link")
+    assert shown_state(admin_client, test) == (["Closed"], False)
+    restore_rater(second, user=None, reason="A mistake")
     open_test(test)
-    assert (test.status, minutes_until_it_looks_again()) == ("open", 30)
-    rated(test)
-    assert test.status == "closed" and not test.study.jobs.filter(status="waiting").exists()
+    assert shown_state(admin_client, test) == (["Open"], True)
 
 
 def test_a_withdrawal_that_undoes_the_stop_leaves_it_provisional_until_reopened():
@@ -213,23 +245,6 @@ def test_undecided_comparisons_are_followed_up_with_the_variances_that_were_foun
 def test_a_draft_whose_pool_is_too_small_says_what_it_could_find():
     with pytest.raises(InputError, match=r"cannot find 0\.25\. A difference of .* is within reach"):
         create_test(study=make_study(items=5), name="Few", design="sequential", difference=0.25)
-
-
-def test_one_click_makes_the_draft_that_the_planner_showed(admin_client):
-    study = make_study(systems=("alpha", "beta", "gamma"), items=12, seconds=0.1)
-    alpha, beta, _ = study.systems.all()
-    asked = {"systems": [alpha.pk, beta.pk], "kind": "mos", "difference": 0.25, "hourly_rate": 12}
-    page = admin_client.get(reverse("plan", args=[study.slug]), {f"ask-{k}": v for k, v in asked.items()})
-    plan = page.context["question"].plan
-    assert "cannot find 0.25" in page.text and "More items would help" in page.text and plan["cost"]
-    sent = defaultdict(list)
-    for name, value in re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', page.text):
-        sent[name].append(value)
-    admin_client.post(reverse("new_test", args=[study.slug]), sent)
-    draft = study.tests.get()
-    assert (draft.kind, draft.systems.count(), draft.items.count(), draft.training) == ("mos", 2, 12, True)
-    assert not draft.headphone_check
-    assert [draft.plan[key] for key in ("looks", "minutes")] == [plan["looks"], plan["minutes"]]
 
 
 def test_the_form_offers_the_saving_beside_the_full_design(admin_client):

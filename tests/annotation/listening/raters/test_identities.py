@@ -1,8 +1,9 @@
 import pytest
 
+from annotation.listening.raters.erasure import erase_rater
 from annotation.listening.raters.exclusion import exclude_rater
 from annotation.listening.sitting.joining import add_raters
-from annotation.models import ListeningTest
+from annotation.models import ListeningTest, Rater
 from tests.factories import make_study
 
 
@@ -28,3 +29,25 @@ def test_a_reason_loses_raters_names_and_nothing_else(label, written, stored):
     rater = add_raters(test, [label, "Ann Lee", "Pilot"])[0]
     exclude_rater(rater, user=None, reason=written)
     assert rater.exclusion == stored
+
+
+@pytest.mark.django_db
+@pytest.mark.parametrize(
+    ("label", "written", "left"),
+    [
+        ("Ann Lee", "Sat with ann LEE", "Sat with R002"),
+        ("Wilhelmina", "Copied wilhelmina and WILHELMINA", "Copied R002 and R002"),
+        ("Straßer", "Copied STRASSER", "Copied R002"),
+        ("Bob", "Sat with bob", "Sat with …"),
+    ],
+)
+def test_an_erased_rater_leaves_other_raters_reasons_in_any_case(label, written, left):
+    study = make_study(systems=[])
+    test, other_test = (ListeningTest.objects.create(study=study, name=name) for name in ("First", "Second"))
+    (neighbour, erased), (stranger,) = add_raters(test, ["", label]), add_raters(other_test, [""])
+    for rater in (neighbour, stranger):
+        exclude_rater(rater, user=None, reason=written)
+    erase_rater(erased)
+    expected = [left, left.replace("R002", "another rater")]
+    assert [Rater.objects.get(pk=rater.pk).exclusion for rater in (neighbour, stranger)] == expected
+    assert [entry.reason for entry in study.audit_entries.filter(action="excluded").reverse()] == expected

@@ -7,7 +7,8 @@ from django.db import connection
 from django.test import Client
 from django.urls import reverse
 
-from annotation.listening.raters.exclusion import restore_rater
+from annotation.listening.counted_ratings import rater_tally
+from annotation.listening.raters.exclusion import exclude_rater, restore_rater
 from annotation.listening.raters.recruiting import ProlificIds, admit
 from annotation.listening.setup.lifecycle import close_test
 from annotation.listening.simulation import answer_trial
@@ -222,11 +223,90 @@ def test_a_restored_rater_who_fails_again_is_excluded_again_and_only_then_may_be
     assert [pay_rows(admin_client, test)[0][key] for key in ("advice", "attention_failures")] == ["pay", "4"]
 
 
-def test_a_prolific_rater_who_is_cut_off_by_the_closing_is_told_how_to_ask_for_pay(client):
-    test = make_open_test(make_study())
-    rater = join(test, ANNA)
-    answer_trial(current_trial(rater.sittings.get()), lambda output, question: 3)
+def test_a_prolific_rater_who_is_cut_off_by_the_closing_gets_the_code(client):
+    test = make_open_test(make_study(), completion_code="C1")
+    worked, waited = join(test, ANNA), join(test, BEN)
+    answer_trial(current_trial(worked.sittings.get()), lambda output, question: 3)
     close_test(test)
-    page = client.get(rater.get_absolute_url()).text
-    assert "message the researcher on Prolific" in page
-    assert "return your submission" not in page
+    page, other = (client.get(rater.get_absolute_url()).text for rater in (worked, waited))
+    assert "complete?cc=C1" in page and "return your submission" not in page
+    assert "C1" not in other and "return your submission" in other
+
+
+@pytest.mark.parametrize("session", ["", "&SESSION_ID=", "&SESSION_ID=88session"])
+@pytest.mark.parametrize("joined_with", [ANNA, "?PROLIFIC_PID=5f1a00anna"])
+def test_a_prolific_id_alone_opens_nobodys_pages(client, joined_with, session):
+    test = make_open_test(make_study())
+    anna = join(test, joined_with, client=client)
+    link = open_link(test, f"?PROLIFIC_PID=5f1a00anna{session}")
+    for page in (Client().get(link), Client().post(link, {"consent": "on"})):
+        assert page.status_code == 403 and anna.token not in page.text + str(page.cookies)
+    assert client.get(link).url == anna.get_absolute_url() and test.raters.count() == 1
+
+
+def test_someone_turned_away_keeps_the_screen_out_code_and_the_way_back_after_withdrawing(client):
+    test = make_open_test(make_study(), turn_away_non_native=True, screen_out_code="OUT1")
+    rater = join(test, ANNA, language="de")
+    withdrawal = reverse("withdraw", args=[rater.token])
+    before = [client.get(rater.get_absolute_url()), client.get(withdrawal)]
+    after = [client.post(withdrawal, {"erase": ""}, follow=True), client.get(open_link(test, ANNA))]
+    assert all(
+        "screen-out code" in page.text and "completion code" not in page.text for page in before + after
+    )
+    assert all("complete?cc=OUT1" in page.text for page in after)
+
+
+def test_any_prolific_rater_who_withdraws_is_told_the_way_back(client):
+    rater = join(make_open_test(make_study()), ANNA)
+    page = client.post(reverse("withdraw", args=[rater.token]), {"erase": ""}, follow=True)
+    assert "return your submission" in page.text
+
+
+def test_missed_beeps_are_no_ground_for_rejection(admin_client):
+    test = make_open_test(make_study(language="zh"))
+    finish(join(test, ANNA, language="zh"), careless=True)
+    (row,) = pay_rows(admin_client, test)
+    assert (row["attention_failures"], row["advice"]) == ("4", "pay")
+
+
+@pytest.mark.parametrize("how", [{"careless": True}, {"language": "de"}])
+def test_an_excluded_raters_last_page_offers_more_clips_like_anyones(how):
+    test = make_open_test(make_study(items=8), sitting_minutes=3)
+    kept, excluded = join(test), join(test, language=how.get("language", "en"))
+    pages = [finish(kept), finish(excluded, careless="careless" in how)]
+    assert rater_tally(test).excluded == 1 and "Rate more clips" in pages[0]
+    assert (
+        pages[1].replace(excluded.token, kept.token).replace(excluded.completion_code, kept.completion_code)
+        == pages[0]
+    )
+
+
+def test_the_count_of_the_excluded_is_that_of_the_rows(admin_client):
+    test = make_open_test(make_study(), turn_away_non_native=True)
+    finish(join(test), careless=True)
+    join(test, language="de")
+    exclude_rater(join(test), user=None, reason="Built a system")
+    for url in (test.get_absolute_url(), reverse("test_raters", args=[test.study.slug, test.pk])):
+        page = admin_client.get(url).text
+        assert page.count('error">Excluded</span>') == 3 and "<dt>Excluded</dt><dd>3</dd>" in page
+
+
+@pytest.mark.parametrize("has_finished", [True, False])
+def test_a_second_person_at_a_shared_computer_is_asked_who_they_are(client, clock, has_finished):
+    test = make_open_test(make_study())
+    first = join(test, client=client)
+    assert client.get(open_link(test)).url == first.get_absolute_url()
+    finish(first) if has_finished else clock.advance(31 * 60)
+    page = client.get(open_link(test))
+    assert "Is this you, or someone new?" in page.text and first.token not in page.text
+    assert client.get(open_link(test, "?same=")).url == first.get_absolute_url()
+    assert "agree to take part" in client.get(open_link(test, "?new=")).text
+    second = join(test, "?new=", client=client)
+    assert second != first and client.get(open_link(test, "?new=")).url == second.get_absolute_url()
+
+
+def test_someone_turned_away_cannot_come_back_as_someone_new(client, clock):
+    test = make_open_test(make_study(), turn_away_non_native=True)
+    rater = join(test, client=client, language="de")
+    clock.advance(24 * 3600)
+    assert join(test, "?new=", client=client) == rater

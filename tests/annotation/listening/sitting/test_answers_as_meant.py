@@ -170,6 +170,56 @@ def test_a_second_tab_is_told_that_its_page_was_already_answered(page, open_page
     expect(other.get_by_text(ALREADY_ANSWERED)).to_be_hidden()
 
 
+def test_a_second_tab_that_is_offline_too_does_not_replace_the_first_ones_answers(page, open_page):
+    trial = open_page(page)
+    other = page.context.new_page()
+    other.goto(page.url)
+    page.context.route(f"**/{trial.token}/", lambda route: route.abort())
+    for tab, value in ((page, 2), (other, 5)):
+        play_all(tab)
+        fill_in(tab, value)
+        tab.locator("#next").click()
+        expect(tab.locator("#status")).to_contain_text("No connection")
+    page.close()
+    other.context.unroute(f"**/{trial.token}/")
+    expect(other.get_by_text(ALREADY_ANSWERED)).to_be_visible()
+    assert stored(trial) == [2, 2, 2, 2]
+
+
+def test_a_small_sideways_nudge_moves_a_slider(phone, open_page):
+    open_page(phone, "mushra")
+    play_all(phone)
+    slider = phone.get_by_role("slider").first
+    for by in (5, 8, 13):
+        slider.fill("50")
+        swipe(phone, slider, start=0.5, by=(by, 0))
+        phone.wait_for_timeout(100)
+        assert int(slider.input_value()) == pytest.approx(
+            50 + 100 * by / (slider.bounding_box()["width"] - 16), abs=1
+        )
+
+
+def test_numbers_go_to_the_sliders_that_were_meant_at_any_pace(page, open_page):
+    open_page(page, "mushra", study=make_study(systems="abcd", items=1, seconds=0.45))
+    values = page.locator(".value")
+    # Milliseconds within a number and between two, and what is typed between them.
+    for within, between, separator in [(150, 700, ""), (500, 1300, ""), (100, 100, " "), (100, 100, ",")]:
+        page.reload()
+        play_all(page)
+        page.evaluate("moment = 1e6; performance.now = () => moment; 0")
+        for number in ("5", "60", "10", "0", "100"):
+            for place, digit in enumerate(number):
+                page.evaluate(f"moment += {within if place else between}")
+                page.keyboard.press(digit)
+            page.keyboard.type(separator)
+        expect(values).to_have_text(["5", "60", "10", "0", "100"])
+    page.reload()
+    play_all(page)
+    page.get_by_role("button", name="Play C").click()
+    page.keyboard.type("90")
+    expect(values).to_have_text(["–", "–", "90", "–", "–"])
+
+
 def test_a_lost_reply_is_not_taken_for_a_second_tab(page, open_page):
     trial = open_page(page)
     page.route(f"**/{trial.token}/", lambda route: (route.fetch(), route.abort()), times=1)

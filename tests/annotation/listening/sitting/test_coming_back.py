@@ -137,3 +137,10 @@ def test_the_rule_of_the_attention_check_is_on_the_page_that_is_rated(client, ki
     page = client.get(rater.get_absolute_url())
     assert page.context["trial"]
     assert rule in page.text
+
+
+def test_a_resent_choice_of_tone_is_not_taken_for_another_tabs(client, clock):
+    page = first_trial(client, seat_rater(make_open_test(make_study(), headphone_check=True)).rater)
+    listen(client, clock, page)
+    told = ["Already-Answered" in send(client, page, {"softest": tone}) for tone in (2, 2, 1, 3)]
+    assert told == [False, False, True, True]
