@@ -1,7 +1,9 @@
 """A user's choices. Each is declared once here, and drives its flag, keyword, form field and API field."""
 
+import json
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -18,7 +20,7 @@ LONGEST_SET, LONGEST_SYSTEM, LAST_STEP = 100, 200, 10**15
 
 @dataclass(frozen=True)
 class Option:
-    """How a field of `Options` or `BatchOptions` is offered."""
+    """How a field of `Options`, `BatchOptions` or `ModelOptions` is offered."""
 
     help: str
     label: str = ""
@@ -31,7 +33,8 @@ class Option:
     keyword: str = ""
     """In Python and in plans. By default, the field's name."""
     choices: tuple[str, ...] = ()
-    least: int = 0
+    least: float = 0
+    """The smallest number. If it is a float, the option takes decimals."""
     most: int = 500
     """The largest number, or the length of the longest text on a page."""
     is_file_text: bool = False
@@ -55,12 +58,18 @@ class Option:
             if self.choices and text not in self.choices:
                 raise InputError(f"There is no {self.name} '{text}'. Choose from: {', '.join(self.choices)}.")
             return text
+        if isinstance(self.least, float):
+            if not isinstance(value, int | float) or not self.least <= value <= self.most:
+                raise self._refusal(f"a number from {self.least:g} to {self.most:,}", value)
+            return value
         index = getattr(value, "__index__", None)
         if not index or not self.least <= index() <= self.most:
             raise self._refusal(f"a whole number from {self.least} to {self.most:,}", value)
         return index()
 
     def _listed(self, value: object) -> tuple[str, ...]:
+        if isinstance(value, Mapping) and self.metavar == "NAME=VALUE":
+            return tuple(f"{name}={json.dumps(each, default=str)}" for name, each in value.items())
         if isinstance(value, Mapping) and "=" in self.metavar:
             return tuple(f"{name}={Path(self._text(path)).expanduser()}" for name, path in value.items())
         is_list = isinstance(value, Sequence) and not isinstance(value, str | bytes)
@@ -77,7 +86,7 @@ class Option:
 
 @cache
 def declared(choices: type) -> dict[str, Option]:
-    """The options of `Options` or `BatchOptions`, by their fields' names."""
+    """The options of one of the classes below, by their fields' names."""
     found = {}
     for name, hint in get_type_hints(choices, include_extras=True).items():
         [option] = hint.__metadata__
@@ -179,7 +188,7 @@ class Options:
         str, Option("Its endpoint. The key is EARWITNESS_AUDIO_JUDGE_KEY.", part="audio_judge", metavar="URL")
     ] = ""
     audio_judge_dialect: Annotated[
-        str, Option("openai (the default), qwen-omni or step-audio.", part="audio_judge")
+        str, Option("openai (the default), qwen-omni, step-audio or vllm-omni.", part="audio_judge")
     ] = ""
     audio_judge_function: Annotated[
         str, Option("A function to call in place of an endpoint.", part="audio_judge", metavar="FILE.py:NAME")
@@ -207,6 +216,17 @@ class Options:
         for name, option in declared(Options).items():
             if option.choices:
                 option.checked(getattr(self, name))
+
+    @classmethod
+    def of_study(cls, stored: Mapping[str, Any]) -> "Options":
+        """A study never decides where a worker's keys go or which code it runs, whatever it has stored."""
+        return cls(
+            **{
+                name: stored[name]
+                for name, option in declared(cls).items()
+                if option.label and name in stored
+            }
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -280,3 +300,54 @@ class BatchOptions:
     def on_pages(self) -> dict[str, Any]:
         """Those that pages offer, which name none of this machine's files."""
         return {name: getattr(self, name) for name, option in declared(BatchOptions).items() if option.label}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelOptions:
+    """How to call the model under test. The parts "chat" and "speech" are for that kind of model alone."""
+
+    model: Annotated[str, Option("Its name at the endpoint, or your own name for it.", part="model")] = ""
+    url: Annotated[
+        str, Option("Its endpoint. The key is read from EARWITNESS_MODEL_KEY.", part="model", metavar="URL")
+    ] = ""
+    dialect: Annotated[str, Option("openai, qwen-omni, step-audio or vllm-omni.", part="chat")] = "openai"
+    function: Annotated[
+        str, Option("A Python function, in place of an endpoint.", part="model", metavar="FILE.py:NAME")
+    ] = ""
+    command: Annotated[
+        str, Option("A program, such as 'piper -m v.onnx -f {out}'.", part="speech", metavar="TEMPLATE")
+    ] = ""
+    voice: Annotated[str, Option("The endpoint's voice.", part="model")] = ""
+    param: Annotated[
+        tuple[str, ...],
+        Option("Sent with each request, such as temperature=0.", part="model", metavar="NAME=VALUE"),
+    ] = ()
+    rate: Annotated[
+        int | None,
+        Option("The sample rate of audio that does not state one.", part="speech", least=1000, most=768_000),
+    ] = None
+    concurrency: Annotated[
+        int | None,
+        Option("Requests at a time. Default: 1, or 4 for a chat endpoint.", part="model", least=1, most=256),
+    ] = None
+    per_minute: Annotated[
+        float | None,
+        Option("The most requests a minute, retries included.", part="model", least=0.01, most=10**6),
+    ] = None
+    tries: Annotated[int, Option("The most tries for one item.", part="model", least=1, most=10)] = 6
+    timeout: Annotated[
+        float | None,
+        Option("Seconds to wait. Default: 120, or 600 for synth.", part="model", least=0.01, most=86_400),
+    ] = None
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """Each value is JSON, or else plain text."""
+        values = {}
+        for name, equals, value in (written.partition("=") for written in self.param):
+            if not (name and equals):
+                raise InputError("Write each --param as NAME=VALUE, such as temperature=0.")
+            values[name] = value
+            with suppress(ValueError):
+                values[name] = json.loads(value, parse_constant=str)
+        return values

@@ -1,9 +1,10 @@
-"""Keeping things safely: files that are complete or absent, and text that any database can hold."""
+"""Keeping things safely: files that are complete or absent, logs, and text that any database can hold."""
 
+import json
 import os
 import re
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -51,6 +52,30 @@ def whole_folder(path: Path) -> Iterator[Path]:
     with _draft_of(path.resolve()) as draft:
         draft.mkdir()
         yield draft
+
+
+def read_log(path: Path) -> dict[str, dict[str, Any]]:
+    """The last record for each id. A line that a kill cut short is passed over."""
+    records: dict[str, dict[str, Any]] = {}
+    if path.is_file():
+        with path.open("rb") as file:
+            for line in file:
+                try:
+                    record = json.loads(line)
+                    records[str(record["id"])] = record
+                except (KeyError, TypeError, ValueError):
+                    continue
+    return records
+
+
+def append_record(path: Path, record: Mapping[str, Any]) -> None:
+    """Adds a line to a log. A kill loses that line at most."""
+    with explaining_failure(path), path.open("a+b") as file:
+        file.seek(max(0, file.tell() - 1))
+        start = b"" if file.read(1) in (b"", b"\n") else b"\n"
+        file.write(start + json.dumps(record, ensure_ascii=False).encode(errors="replace") + b"\n")
+        file.flush()
+        os.fsync(file.fileno())
 
 
 @contextmanager

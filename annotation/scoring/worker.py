@@ -78,7 +78,7 @@ def _take_turn(study_id: int, queue: Queue, work: _Work) -> None:
     study = Study.objects.filter(pk=study_id).first()
     if study is None or not (settings := settings_of(study)).is_on:
         return
-    toolkit = Toolkit(InterruptingCache(), Options(**settings.options))
+    toolkit = Toolkit(InterruptingCache(), Options.of_study(settings.options))
     turn_ends = time.monotonic() + _TURN_SECONDS
     for _ in work(study, _metrics(study, settings), toolkit):
         now = settings_of(study)

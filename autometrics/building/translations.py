@@ -11,8 +11,9 @@ from autometrics.building.report import Built, OnProgress
 from autometrics.building.text_sets import Record, require_voices, write_set
 from autometrics.building.voices import Voices
 from autometrics.cache import Cache
+from autometrics.calling.chat import TextClient
+from autometrics.calling.model import RequestError
 from autometrics.errors import InputError
-from autometrics.judge.client import ChatClient, RequestError
 from autometrics.recipes import fingerprint
 from autometrics.storing import whole_folder
 from autometrics.text.languages import language_code, language_name
@@ -56,7 +57,7 @@ def directions_between(sources: Sequence[str], targets: Sequence[str]) -> list[t
 def build_translations(
     directions: Sequence[tuple[str, str]],
     out: Path,
-    client: ChatClient,
+    client: TextClient,
     cache: Cache,
     voices: Voices,
     *,
@@ -85,7 +86,7 @@ def build_translations(
     return built
 
 
-def _written(source: str, target: str, client: ChatClient, cache: Cache, seed: int) -> Iterator[Record]:
+def _written(source: str, target: str, client: TextClient, cache: Cache, seed: int) -> Iterator[Record]:
     seen: set[str] = set()
     useless = 0
     for batch in itertools.count():
@@ -120,7 +121,7 @@ def _written(source: str, target: str, client: ChatClient, cache: Cache, seed: i
             )
 
 
-def _ask(prompt: str, client: ChatClient, cache: Cache) -> tuple[str, bool]:
+def _ask(prompt: str, client: TextClient, cache: Cache) -> tuple[str, bool]:
     """The reply, and whether it took a request."""
     key = fingerprint("translation set", client.endpoint.public_url, client.endpoint.model, prompt)
     if (kept := cache.get(key)) is not None:

@@ -1,7 +1,6 @@
 """Speaking text with Piper or an OpenAI-style speech endpoint, once for each sentence."""
 
 import importlib.util
-import os
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -9,15 +8,16 @@ from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 import numpy as np
 
 from autometrics.audio.sound import AudioError, Sound, decode, file_hash
+from autometrics.calling.client import ApiClient
+from autometrics.calling.endpoint import endpoint_at
+from autometrics.calling.model import Attempts, RequestError
+from autometrics.calling.speech import ServedSpeech
 from autometrics.errors import InputError, first_line
 from autometrics.home import home_folder
-from autometrics.judge.client import ChatClient, RequestError
-from autometrics.judge.endpoint import Endpoint
 from autometrics.recipes import fingerprint
 from autometrics.storing import write_whole
 from autometrics.text.languages import language_code
@@ -27,7 +27,8 @@ _PIPER_VOICES = "rhasspy/piper-voices"
 _PIPER_NAME = re.compile(r"(([a-z]{2,3})_[A-Z]{2})-(\w+)-(x_low|low|medium|high)")
 _SENTENCE_GAP_SECONDS = 0.2
 _ANY_LANGUAGE = ""
-_CURE = "Check --speech-url (most end in /v1), --speech-model, --voice and the key (EARWITNESS_SPEECH_KEY)."
+_KEY_VARIABLE = "EARWITNESS_SPEECH_KEY"
+_CURE = f"Check --speech-url (most end in /v1), --speech-model, --voice and the key ({_KEY_VARIABLE})."
 
 
 class Voice(ABC):
@@ -73,7 +74,10 @@ def open_voices(chosen: Sequence[str], *, url: str = "", model: str = "") -> Ite
         raise InputError("--speech-model needs --speech-url. For Piper, pass only --voice.")
     voices = Voices()
     with ExitStack() as stack:
-        client = stack.enter_context(ChatClient(_endpoint(url, model))) if url else None
+        client = None
+        if url:
+            endpoint = endpoint_at(url, model, key_variable=_KEY_VARIABLE, role="speech endpoint", cure=_CURE)
+            client = stack.enter_context(ApiClient(endpoint))
         for choice in chosen:
             found = re.fullmatch(r"([A-Za-z_-]+)=(.+)", choice)
             language, name = (language_code(found[1]), found[2]) if found else (_ANY_LANGUAGE, choice)
@@ -86,37 +90,22 @@ def open_voices(chosen: Sequence[str], *, url: str = "", model: str = "") -> Ite
         yield voices
 
 
-def _endpoint(url: str, model: str) -> Endpoint:
-    def with_key(variable: str) -> Endpoint:
-        key = os.environ.get(variable, "").strip()
-        return Endpoint(model=model, url=url, key=key, role="speech endpoint", cure=_CURE)
-
-    endpoint = with_key("EARWITNESS_SPEECH_KEY")
-    # OpenAI's key goes to no one else.
-    is_openai = urlsplit(url).hostname == "api.openai.com"
-    return with_key("OPENAI_API_KEY") if is_openai and not endpoint.key else endpoint
-
-
 class _ServedVoice(Voice):
-    def __init__(self, client: ChatClient, voice: str) -> None:
-        self._client, self._voice = client, voice
+    def __init__(self, client: ApiClient, voice: str) -> None:
+        self._client, self._model = client, ServedSpeech(client, voice, {})
         self.name = f"{voice} ({client.endpoint})"
         self.identity = fingerprint(client.endpoint.public_url, client.endpoint.model, voice)
 
     def _synthesise(self, text: str) -> Sound:
-        model = self._client.endpoint.model
         try:
-            reply = self._client.send(
-                lambda sdk: sdk.audio.speech.create(
-                    model=model, voice=self._voice, input=text, response_format="wav"
-                )
-            )
-            return decode(reply.content)
+            if not (speech := self._model.speak({"text": text}, Attempts())):
+                raise AudioError("holds no audio")
         except RequestError as error:
             raise InputError(str(error)) from None
         except AudioError as error:
             # Such a reply may be billed, and the next is unlikely to be better.
-            raise self._client.endpoint.unusable(f"its reply {error}") from None
+            raise self._client.give_up(f"its reply {error}") from None
+        return speech.sound
 
 
 class _PiperVoice(Voice):

@@ -1,1 +1,1 @@
-"""Calling an audio model: one behind an endpoint, or a Python function."""
+"""Calling someone's model, by HTTP, function or command: retries, pacing and resuming."""

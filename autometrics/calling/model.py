@@ -5,11 +5,12 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 from autometrics.audio.sound import Sound
 
 _T = TypeVar("_T")
+_Asked = TypeVar("_Asked")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,8 +39,13 @@ class Answer:
     details: Mapping[str, Any] = field(default_factory=dict)
 
 
-class NotSentError(Exception):
-    """The run stopped while this request waited for its turn."""
+class RequestError(Exception):
+    """One request failed, and others may yet succeed."""
+
+
+class NotSentError(RequestError):
+    def __str__(self) -> str:
+        return "The request was not sent, because the run had stopped."
 
 
 class Pace:
@@ -64,32 +70,44 @@ class Pace:
 class Attempts:
     """One item's tries. `seconds` times the last of them, without any wait before it."""
 
-    pace: Pace
+    pace: Pace = field(default_factory=Pace)
     count: int = 0
     seconds: float = 0.0
+    _started: float = 0.0
 
     def make(self, call: Callable[[], _T]) -> _T:
         self.pace.wait_for_turn()
         self.count += 1
-        started = time.perf_counter()
+        self.start_clock()
         try:
             return call()
         finally:
-            self.seconds = time.perf_counter() - started
+            self.seconds = self.elapsed()
+
+    def start_clock(self) -> None:
+        self._started = time.perf_counter()
+
+    def elapsed(self) -> float:
+        """Since this try began."""
+        return time.perf_counter() - self._started
 
 
-class Model(ABC):
+class Model(ABC, Generic[_Asked, _T]):
     """Threads share one."""
 
     name: str
     settings: dict[str, Any]
     """What tells this model from another, as JSON values with no secret."""
-    usual_concurrency: int
+    usual_concurrency = 1
+    is_live = False
+    """Whether it is an object in the caller's memory, which may have changed since any earlier call."""
 
     @abstractmethod
-    def ask(self, request: Request, attempts: Attempts) -> Answer:
+    def ask(self, request: _Asked, attempts: Attempts) -> _T:
         """Raises RequestError for this request, or ModelError when none can succeed."""
 
-    @abstractmethod
     def stop(self) -> None:
         """Try nothing again. Requests in flight may finish."""
+
+
+ChatModel = Model[Request, Answer]

@@ -1,20 +1,67 @@
-"""An LLM as judge, behind any OpenAI-compatible endpoint."""
+"""An LLM as judge, behind any OpenAI-compatible endpoint: choosing it, and seeing that it is there."""
 
-from autometrics.options import Options
+import json
+from dataclasses import dataclass
 
+from autometrics.calling.chat import TextClient
+from autometrics.calling.endpoint import OPENAI_URL, Endpoint, endpoint_at, from_environment
+from autometrics.calling.model import RequestError
+from autometrics.errors import InputError
+from autometrics.judge.rubrics import Rubric, builtin_rubric, parse_rubric
+from autometrics.options import DEFAULT_JUDGE, Options
+from autometrics.weights import ModelError
+
+TASKS = ("answer", "meaning")
 _PROBE_TOKENS = 16
 _PROBE_SECONDS = 20
+_CURE = (
+    "Check the model (--judge-model, the study's setting or EARWITNESS_JUDGE_MODEL), the URL (--judge-url or "
+    "EARWITNESS_JUDGE_URL; most end in /v1) and the key (EARWITNESS_JUDGE_KEY). OPENAI_API_KEY is sent only "
+    "to OpenAI and to OPENAI_BASE_URL."
+)
+
+
+@dataclass(frozen=True)
+class Choices:
+    """`rubrics` is by task: "answer" for an item with a question or a reference, else "meaning"."""
+
+    endpoint: Endpoint
+    rubrics: dict[str, Rubric]
+    repeats: int
+    concurrency: int
+
+
+def read_choices(options: Options) -> Choices:
+    """Raises ModelError, since a bad choice fails the metric for every output."""
+    if min(options.judge_repeats, options.judge_concurrency) < 1:
+        raise ModelError("The judge's repeats and concurrency must each be 1 or more.")
+    try:
+        own = parse_rubric(options.judge_rubric) if options.judge_rubric.strip() else None
+    except InputError as error:
+        raise ModelError(str(error)) from error
+    rubrics = {task: own or builtin_rubric(task) for task in TASKS}
+    return Choices(find_endpoint(options), rubrics, options.judge_repeats, options.judge_concurrency)
+
+
+def find_endpoint(options: Options) -> Endpoint:
+    """The user's choice, then the environment's, then the default. Raises ModelError, and sends nothing."""
+    url = options.judge_url.strip() or from_environment("EARWITNESS_JUDGE_URL", "OPENAI_BASE_URL")
+    model = options.judge_model.strip() or from_environment("EARWITNESS_JUDGE_MODEL") or DEFAULT_JUDGE
+    endpoint = endpoint_at(
+        url or OPENAI_URL, model, key_variable="EARWITNESS_JUDGE_KEY", role="judge", cure=_CURE
+    )
+    if not endpoint.key and endpoint.base_url == OPENAI_URL:
+        raise ModelError(
+            f"The judge {endpoint} needs a key. Set EARWITNESS_JUDGE_KEY or OPENAI_API_KEY, or name another "
+            "OpenAI-compatible endpoint with --judge-url or EARWITNESS_JUDGE_URL."
+        )
+    return endpoint
 
 
 def probe(options: Options) -> str:
     """Send one tiny request, and say who answered. Raises ModelError if the judge is unusable."""
-    from autometrics.judge.endpoint import find_endpoint
-    from autometrics.weights import ModelError
-
     endpoint = find_endpoint(options)
-    from autometrics.judge.client import ChatClient, RequestError
-
-    with ChatClient(endpoint, timeout=_PROBE_SECONDS, attempts=1) as client:
+    with TextClient(endpoint, timeout=_PROBE_SECONDS, tries=1) as client:
         try:
             client.complete([{"role": "user", "content": "Say OK."}], max_tokens=_PROBE_TOKENS)
         except RequestError as error:
@@ -26,18 +73,9 @@ def probe(options: Options) -> str:
 
 def shutdown_date(options: Options) -> str:
     """The day on which the judge is withdrawn, if the endpoint's list of models gives one."""
-    from autometrics.judge.endpoint import find_endpoint
-    from autometrics.weights import ModelError
-
     try:
-        endpoint = find_endpoint(options)
-    except ModelError:
+        with TextClient(find_endpoint(options), timeout=_PROBE_SECONDS, tries=1) as client:
+            listed = {each["id"]: each for each in json.loads(client.text("models"))["data"]}
+            return str(listed[client.endpoint.model]["shutdown_date"] or "")
+    except (ModelError, RequestError, LookupError, TypeError, ValueError):  # few endpoints give dates
         return ""
-    from autometrics.judge.client import ChatClient, RequestError
-
-    with ChatClient(endpoint, timeout=_PROBE_SECONDS, attempts=1) as client:
-        try:
-            listed = client.send(lambda sdk: sdk.models.with_raw_response.list().http_response.json())
-            return str({each["id"]: each for each in listed["data"]}[endpoint.model]["shutdown_date"] or "")
-        except (ModelError, RequestError, LookupError, TypeError, ValueError):  # few endpoints give dates
-            return ""

@@ -7,12 +7,14 @@ from dataclasses import asdict, dataclass
 from typing import Any, Generic, Protocol, TypeVar
 
 from autometrics.cache import Cache
-from autometrics.judge.client import ChatClient, Reply, RequestError
-from autometrics.judge.endpoint import Endpoint
+from autometrics.calling.chat import TextClient
+from autometrics.calling.endpoint import Endpoint
+from autometrics.calling.model import Answer, RequestError
 from autometrics.judge.rubrics import Rubric
 from autometrics.judge.verdicts import NoVerdictError, messages_for, read_verdict
 from autometrics.recipes import fingerprint
 from autometrics.samples import Failure, Measurement, Outcome
+from autometrics.storing import storable
 from autometrics.weights import ModelError
 
 TOKEN_COUNTS = ("prompt_tokens", "completion_tokens", "reasoning_tokens")
@@ -47,7 +49,7 @@ class Judge(Protocol[_Case]):
     def key(self, case: _Case, repeat: int) -> str:
         """Under which its reply is cached."""
 
-    def ask(self, case: _Case) -> Reply:
+    def ask(self, case: _Case) -> Answer:
         """Raises RequestError for this request, or ModelError when none can succeed."""
 
     def stop(self) -> None:
@@ -55,7 +57,7 @@ class Judge(Protocol[_Case]):
 
 
 class _TextJudge:
-    def __init__(self, client: ChatClient) -> None:
+    def __init__(self, client: TextClient) -> None:
         self._client = client
         self.name = client.endpoint.model
 
@@ -63,7 +65,7 @@ class _TextJudge:
         url = self._client.endpoint.public_url
         return fingerprint("judge reply", url, self.name, case.messages, case.rubric.temperature, repeat)
 
-    def ask(self, case: Case) -> Reply:
+    def ask(self, case: Case) -> Answer:
         rubric = case.rubric
         return self._client.complete(
             case.messages, max_tokens=rubric.max_tokens, temperature=rubric.temperature
@@ -85,7 +87,7 @@ def judge_cases(
     """One outcome per case. Raises ModelError. A blank response gets the lowest value, with no request.
 
     Requests start while `cases` is still being read. Only the calling thread touches it and the cache."""
-    with ChatClient(endpoint) as client:
+    with TextClient(endpoint) as client:
         return judge_with(
             cases, _TextJudge(client), cache, repeats=repeats, concurrency=concurrency, on_reply=on_reply
         )
@@ -129,7 +131,7 @@ class _Requests(Generic[_Case]):
         on_reply: Callable[[], object],
     ) -> None:
         self._judge, self._pool, self._cache, self._on_reply = judge, pool, cache, on_reply
-        self._running: dict[Future[Reply], tuple[str, Case]] = {}
+        self._running: dict[Future[Answer], tuple[str, Case]] = {}
         self.records: dict[str, dict[str, Any]] = {}
 
     def start(self, case: _Case, repeat: int) -> str:
@@ -137,7 +139,7 @@ class _Requests(Generic[_Case]):
         if key in self.records:
             return key
         cached = self._cache.get(key) if self._cache else None
-        self.records[key] = _record(Reply(**cached), case) if cached else {}
+        self.records[key] = _record(cached, case) if cached else {}
         if self.records[key].get("value") is None:
             self._running[self._pool.submit(self._judge.ask, case)] = key, case
         return key
@@ -152,31 +154,47 @@ class _Requests(Generic[_Case]):
             if not future.exception():
                 self._keep(future)
 
-    def _keep(self, future: Future[Reply]) -> None:
+    def _keep(self, future: Future[Answer]) -> None:
         key, case = self._running.pop(future)
         try:
-            reply = future.result()
+            reply = _reply(future.result())
         except RequestError as error:
             self.records[key] = {"value": None, "problem": str(error)}
         else:
             self.records[key] = _record(reply, case)
             # A reply with no verdict is left out, so that a retry asks again.
             if self._cache and self.records[key]["value"] is not None:
-                self._cache.put(key, asdict(reply))
+                self._cache.put(key, reply)
         self._on_reply()
 
 
-def _record(reply: Reply, case: Case) -> dict[str, Any]:
-    if reply.refusal or reply.finish_reason == "content_filter":
+def _reply(answer: Answer) -> dict[str, Any]:
+    """As it is cached. `model` is the name that the server gave, and `parameters` those that it accepted."""
+    usage = answer.details.get("usage") or {}
+    usage = {**(usage.get("completion_tokens_details") or {}), **usage}
+    reply: dict[str, Any] = storable(
+        {
+            "text": answer.text,
+            "refusal": answer.refusal,
+            **{name: str(answer.details.get(name) or "") for name in ("finish_reason", "model")},
+            **{name: int(usage.get(name) or 0) for name in TOKEN_COUNTS},
+            "parameters": dict(answer.details["parameters"]),
+        }
+    )
+    return reply
+
+
+def _record(reply: Mapping[str, Any], case: Case) -> dict[str, Any]:
+    if reply["refusal"]:
         problem = "The judge refused."
-    elif reply.finish_reason == "length":
+    elif reply["finish_reason"] == "length":
         problem = f"The judge's reply was cut off. {case.cure_for_cut_off}"
     else:
         try:
-            return {**asdict(reply), **asdict(read_verdict(reply.text, case.rubric, judged=case.response))}
+            return {**reply, **asdict(read_verdict(reply["text"], case.rubric, judged=case.response))}
         except NoVerdictError as error:
             problem = str(error)
-    return {**asdict(reply), "value": None, "problem": problem}
+    return {**reply, "value": None, "problem": problem}
 
 
 def _outcome(case: Case, records: Sequence[dict[str, Any]], model: str) -> Outcome:

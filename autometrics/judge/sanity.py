@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 from importlib.resources import files
 from typing import Any
 
-from autometrics.judge.choices import TASKS, read_choices
+from autometrics.judge import TASKS, read_choices
 from autometrics.judge.judging import Case, judge_cases
 from autometrics.options import Options
 from autometrics.samples import Failure, Measurement

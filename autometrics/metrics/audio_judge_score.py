@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from autometrics.audio.sound import AudioError
 from autometrics.errors import InputError
+from autometrics.metrics.audio_judge.asking import judge_samples
 from autometrics.metrics.audio_judge.listener import find_listener
 from autometrics.metrics.audio_judge.rubrics import AudioRubric, Hears, choose_rubric
 from autometrics.metrics.base import Summary
@@ -60,10 +61,6 @@ class AudioJudgeScore(JudgeScore):
         return sample.audio.sha256, fingerprint(sample.text, sample.question, turns, *others)
 
     def _judge(self, samples: Sequence[Sample], toolkit: Toolkit) -> list[Outcome]:
-        from autometrics.metrics.audio_judge.asking import (
-            judge_samples,  # the openai library is slow to import
-        )
-
         options, rubric = toolkit.options, _rubric(toolkit.options)
         lacks = [_lack(sample, rubric, options.audio_judge_against) for sample in samples]
         judged = judge_samples(

@@ -7,9 +7,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+from autometrics.calling.endpoint import EndpointError
 from autometrics.errors import InputError
-from autometrics.judge.choices import read_choices
-from autometrics.judge.endpoint import EndpointError
+from autometrics.judge import read_choices
+from autometrics.judge.judging import Case, judge_cases
 from autometrics.judge.verdicts import PROMPT_VERSION
 from autometrics.metrics.base import Metric, Summary, failure_from
 from autometrics.recipes import Recipe
@@ -83,8 +84,6 @@ class JudgeScore(Metric):
             raise
 
     def _judge(self, samples: Sequence[Sample], toolkit: Toolkit) -> list[Outcome]:
-        from autometrics.judge.judging import Case, judge_cases  # the openai library is slow to import
-
         choices, said = read_choices(toolkit.options), markup_step(toolkit.options.keep_markup)
         outcomes: dict[int, Outcome] = {}
         sources: dict[int, dict[str, str]] = {}

@@ -1,169 +1,173 @@
-"""Asking a model for every reply that a run's folder lacks."""
+"""Collecting a model's replies to a suite, in a folder that holds one model and one set of inputs."""
 
-import queue
-import threading
-from collections import deque
-from collections.abc import Callable, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field
-from datetime import UTC, datetime
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from autometrics.audio.sound import AudioError
-from autometrics.calling.model import Attempts, Model, NotSentError, Pace, Request
-from autometrics.judge.client import RequestError
-from autometrics.suites.collected import RunFolder
+from autometrics.audio.sound import AudioError, Sound
+from autometrics.calling.chat import ServedChatModel
+from autometrics.calling.client import ApiClient
+from autometrics.calling.collecting import Collected, Job, Record, ReplyLog, holding
+from autometrics.calling.endpoint import model_under_test
+from autometrics.calling.function import FunctionChatModel
+from autometrics.calling.model import Attempts, ChatModel, Request, RequestError
+from autometrics.errors import InputError
+from autometrics.options import ModelOptions
+from autometrics.recipes import fingerprint
+from autometrics.storing import write_whole
+from autometrics.suites.base import Suite
 from autometrics.suites.data import BenchItem
-from autometrics.weights import ModelError
+from autometrics.suites.run_folder import RESPONSES, AudioFingerprints, reply_name
 
-_POLL_SECONDS = 0.1
-
-
-@dataclass(frozen=True, kw_only=True)
-class Plan:
-    speech: bool
-    concurrency: int
-    per_minute: float | None = None
+_SETTINGS = "run.json"
+_CURE = "Name a new folder with --out."
+_NAMED = 5
+_TIMEOUT_SECONDS = 120
 
 
-@dataclass(frozen=True, kw_only=True)
-class Collected:
-    """`records` are the replies to the items, `kept` of them from before. `problems` stopped the run."""
-
-    items: int
-    kept: int
-    records: Sequence[dict[str, Any]]
-    failures: dict[str, str] = field(default_factory=dict)
-    problems: Sequence[str] = ()
-    interrupted: bool = False
-
-    def as_dict(self) -> dict[str, Any]:
-        answered = [record for record in self.records if not record.get("refusal")]
-        seconds = [record["latency_seconds"] for record in self.records if "latency_seconds" in record]
-        median, slow = np.percentile(seconds, [50, 95]).round(3).tolist() if seconds else (None, None)
-        return {
-            "items": self.items,
-            "collected": len(self.records) - self.kept,
-            "kept": self.kept,
-            "failed": len(self.failures),
-            "not_sent": self.items - len(self.records) - len(self.failures),
-            "refused": len(self.records) - len(answered),
-            "empty": sum(not (record["audio"] or record["text"].strip()) for record in answered),
-            "text_only": sum(bool(record["text"].strip()) and not record["audio"] for record in answered),
-            "cut_off": sum(record.get("finish_reason") == "length" for record in self.records),
-            "latency_seconds": {"median": median, "p95": slow},
-            "failures": self.failures,
-            "problems": list(self.problems),
-            "interrupted": self.interrupted,
-        }
+@contextmanager
+def open_chat_model(options: ModelOptions, key_variable: str = "") -> Iterator[ChatModel]:
+    """Sends nothing yet."""
+    parameters, tries = options.parameters, options.tries
+    if options.function and (options.url or options.voice or options.dialect != ModelOptions.dialect):
+        raise InputError("--function takes the place of --url, --dialect and --voice. Give one or the other.")
+    if options.function:
+        yield FunctionChatModel(options.function, name=options.model, parameters=parameters, tries=tries)
+        return
+    if not (options.model and options.url):
+        raise InputError("Name the model under test with --model and --url, or with --function.")
+    endpoint = model_under_test(options, key_variable)
+    with ApiClient(endpoint, timeout=options.timeout or _TIMEOUT_SECONDS, tries=tries) as client:
+        yield ServedChatModel(client, options.dialect, options.voice, parameters)
 
 
-def collect_replies(
-    model: Model,
-    folder: RunFolder,
-    items: Sequence[BenchItem],
-    plan: Plan,
-    *,
-    on_progress: Callable[[int, int], object] = lambda done, total: None,
-    on_interrupt: Callable[[], object] = lambda: None,
-) -> Collected:
-    """At Ctrl-C it sends no more, and waits for the replies in flight. A second one is raised."""
-    run = _Run(model, folder, plan, folder.waiting(items))
-    kept, interrupted = len(items) - len(run.waiting), False
-    # Daemons, so that a second Ctrl-C need not wait for them.
-    workers = [threading.Thread(target=run.work, daemon=True) for _ in range(plan.concurrency)]
-    for worker in workers:
-        worker.start()
-    while len(run.ended) < len(workers):
-        try:
-            on_progress(kept + len(run.tried), len(items))
-            run.wait_for_news()
-        except KeyboardInterrupt:
-            run.stop()
-            if interrupted:
-                raise
-            interrupted = True
-            on_interrupt()
-    if run.crash:
-        raise run.crash
-    return Collected(
-        items=len(items),
-        kept=kept,
-        records=[folder.records[item.key] for item in items if folder.has_reply(item.key)],
-        failures={key: folder.records[key]["error"] for key in run.tried if not folder.has_reply(key)},
-        problems=run.problems[:1],
-        interrupted=interrupted,
-    )
+class RunFolder(ReplyLog):
+    def __init__(self, path: Path, suite: Suite) -> None:
+        super().__init__(path / RESPONSES)
+        self.suite, self._fingerprints = suite, AudioFingerprints()
 
+    def waiting(self, items: Sequence[BenchItem]) -> list[BenchItem]:
+        """Those with no reply yet. Raises InputError if any lacks its audio."""
+        waiting = [item for item in items if not self.has_reply(item.key)]
+        _check_audio([item for item in waiting if not self._is_text_only(item)])
+        return waiting
 
-class _Run:
-    """The workers save their own replies, so that nothing which interrupts the main thread can lose one."""
+    def inputs(self, item: BenchItem) -> dict[str, str]:
+        """Fingerprints of what the item sends, by which a later run knows it for the same."""
+        inputs = {"prompt": fingerprint(*self.suite.prompt(item))}
+        if audio := self._fingerprints.of(item):
+            inputs["audio"] = audio
+        return inputs
 
-    def __init__(self, model: Model, folder: RunFolder, plan: Plan, waiting: Sequence[BenchItem]) -> None:
-        self._model, self._folder, self._plan = model, folder, plan
-        self._pace = Pace(plan.per_minute)
-        self._news: queue.SimpleQueue[None] = queue.SimpleQueue()
-        self.waiting = deque(waiting)
-        self.tried: list[str] = []
-        self.problems: list[str] = []
-        self.ended: list[int] = []
-        self.crash: Exception | None = None
-
-    def stop(self) -> None:
-        self._pace.stopped.set()
-        self._model.stop()
-
-    def wait_for_news(self) -> None:
-        with suppress(queue.Empty):
-            self._news.get(timeout=_POLL_SECONDS)
-
-    def work(self) -> None:
-        try:
-            while item := self._next():
-                self._collect(item)
-        except Exception as error:  # such as a full disk: paying for more replies would lose them too
-            self.crash = error
-            self.stop()
-        finally:
-            self.ended.append(threading.get_ident())
-            self._news.put(None)
-
-    def _next(self) -> BenchItem | None:
-        try:
-            return None if self._pace.stopped.is_set() else self.waiting.popleft()
-        except IndexError:
-            return None
-
-    def _collect(self, item: BenchItem) -> None:
-        attempts, prompt, sound = Attempts(self._pace), self._folder.suite.prompt(item), None
-        record: dict[str, Any]
-        try:
-            request = Request(
-                sound=item.sound() if item.audio else None,
-                system=prompt.system,
-                text=prompt.text,
-                wants_speech=self._plan.speech,
-            )
-            inputs = self._folder.inputs(item)
-            answer = self._model.ask(request, attempts)
-        except NotSentError:
-            return
-        except AudioError as error:
-            record = {"error": f"Not sent: {item.audio} {error}."}
-        except RequestError as error:
-            if self._pace.stopped.is_set() and not attempts.count:
-                return
-            record = {"error": str(error)}
-        except ModelError as error:
-            self.problems.append(str(error))
-            self.stop()
-            record = {"error": str(error)}
-        else:
-            sound = answer.sound
+    def job(self, item: BenchItem, model: ChatModel, *, speech: bool) -> Job:
+        def ask(attempts: Attempts) -> tuple[Record, Sound | None]:
+            try:
+                sound = item.sound() if item.audio else None
+            except AudioError as error:
+                raise RequestError(f"Not sent: {item.audio} {error}.") from None
+            prompt, inputs = self.suite.prompt(item), self.inputs(item)
+            request = Request(sound=sound, system=prompt.system, text=prompt.text, wants_speech=speech)
+            answer = model.ask(request, attempts)
             record = {"text": answer.text, "refusal": answer.refusal, **answer.details, "inputs": inputs}
-            record["latency_seconds"] = round(attempts.seconds, 3)
-        at = datetime.now(UTC).isoformat(timespec="seconds")
-        self._folder.save(item, {**record, "attempts": attempts.count, "at": at}, sound)
-        self.tried.append(item.key)
+            return {**record, "latency_seconds": round(attempts.seconds, 3)}, answer.sound
+
+        return Job(item.key, {"text": ""}, ask, reply_name(item))
+
+    def _is_text_only(self, item: BenchItem) -> bool:
+        return not item.audio and bool(item.question) and item.question in self.suite.prompt(item).text
+
+
+def reply_figures(done: Collected) -> dict[str, Any]:
+    answered = [record for record in done.records if not record.get("refusal")]
+    seconds = [record["latency_seconds"] for record in done.records if "latency_seconds" in record]
+    median, slow = np.percentile(seconds, [50, 95]).round(3).tolist() if seconds else (None, None)
+    return {
+        "items": done.jobs,
+        **done.as_dict(),
+        "refused": len(done.records) - len(answered),
+        "empty": sum(not (record["audio"] or record["text"].strip()) for record in answered),
+        "text_only": sum(bool(record["text"].strip()) and not record["audio"] for record in answered),
+        "cut_off": sum(record.get("finish_reason") == "length" for record in done.records),
+        "latency_seconds": {"median": median, "p95": slow},
+    }
+
+
+@contextmanager
+def open_run(
+    path: Path, suite: Suite, items: Sequence[BenchItem], settings: Mapping[str, Any]
+) -> Iterator[RunFolder]:
+    """Holds the folder until the block ends. `items` is the whole data set, whatever part of it is sent."""
+    _check_reply_names(items)
+    if not (path / _SETTINGS).exists() and any((path / name).exists() for name in (RESPONSES, "audio")):
+        raise InputError(f"{path} holds audio or responses that were not collected into it. {_CURE}")
+    with holding(path):
+        folder, wanted = RunFolder(path, suite), {"suite": suite.key, **settings}
+        # Until there is a reply nothing can be mixed, so a mistyped model may be put right.
+        if any(map(folder.has_reply, folder.records)):
+            _check_settings(path, wanted)
+            _check_inputs(folder, items)
+        write_whole(path / _SETTINGS, [json.dumps(wanted, indent=2), "\n"])
+        yield folder
+
+
+def _check_audio(items: Sequence[BenchItem]) -> None:
+    missing = [item for item in items if not (item.audio and item.audio.is_file())]
+    if not missing:
+        return
+    lines = [f"  {item.key}: {item.audio or 'the data names no file'}" for item in missing[:_NAMED]]
+    if len(missing) > _NAMED:
+        lines.append(f"  and {len(missing) - _NAMED:,} more")
+    cure = "Put the files there, or speak a set that is only text with `earwitness bench build`."
+    start = f"Nothing was sent: audio is missing for {len(missing):,} of {len(items):,} items."
+    raise InputError("\n".join([start, *lines, cure]))
+
+
+def _check_reply_names(items: Sequence[BenchItem]) -> None:
+    owners: dict[str, str] = {}
+    for item in items:
+        # Some file systems ignore case.
+        if (owner := owners.setdefault(reply_name(item).casefold(), item.key)) != item.key:
+            raise InputError(f"The replies to {owner} and {item.key} would share a file. Rename one of them.")
+
+
+def _check_settings(path: Path, wanted: Mapping[str, Any]) -> None:
+    try:
+        stored = dict(json.loads((path / _SETTINGS).read_bytes()))
+    except (OSError, TypeError, ValueError):
+        raise InputError(f"{path / _SETTINGS} is damaged, so the model is unknown. {_CURE}") from None
+    # Earlier releases kept no hash, so such a folder takes that of the file as it is now.
+    hashes = {each.get("function_sha256") for each in (stored, wanted)} - {None}
+    if len(hashes) > 1 and stored.get("function") == wanted.get("function"):
+        raise InputError(
+            f"The file of {wanted['function']} has changed since the replies in {path} were collected. "
+            f"{_CURE} If the change cannot alter a reply, delete 'function_sha256' from {path / _SETTINGS}."
+        )
+    for name in {**stored, **wanted}:
+        if name == "function_sha256" and len(hashes) == 1:
+            continue
+        if stored.get(name) != wanted.get(name) and (name != "voice" or wanted.get("speech", True)):
+            was, now = (json.dumps(each.get(name), ensure_ascii=False) for each in (stored, wanted))
+            moved = f" If the same model has only moved, change '{name}' in {path / _SETTINGS}."
+            raise InputError(
+                f"{path} holds replies collected with {name} {was}, not {now}. {_CURE}"
+                + (moved if name in ("url", "function") and name in stored and name in wanted else "")
+            )
+
+
+def _check_inputs(folder: RunFolder, items: Sequence[BenchItem]) -> None:
+    by_key = {item.key: item for item in items}
+    for key in filter(folder.has_reply, folder.records):
+        if key not in by_key:
+            raise InputError(
+                f"{folder.folder} holds a reply to {key}, which is not in this data set. {_CURE}"
+            )
+        sent = folder.records[key].get("inputs") or {}
+        for part, now in folder.inputs(by_key[key]).items():
+            if sent.get(part) != now:
+                raise InputError(
+                    f"The {part} of {key} has changed since its reply in {folder.folder}. {_CURE}"
+                )

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from autometrics.errors import InputError
-from autometrics.judge.choices import read_choices
+from autometrics.judge import read_choices
 from autometrics.recipes import Recipe
 from autometrics.samples import Failure, Measurement, Outcome
 from autometrics.suites.amounts import amounts_in, spelled, without_hedges

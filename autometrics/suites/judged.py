@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import ClassVar
 
-from autometrics.judge.choices import read_choices
+from autometrics.judge import read_choices
+from autometrics.judge.judging import Case, judge_cases
 from autometrics.judge.rubrics import Rubric, builtin_rubric
 from autometrics.judge.verdicts import PROMPT_VERSION
 from autometrics.options import Options
@@ -58,8 +59,6 @@ class JudgedSuite(Suite):
         return Recipe(settings, description + repeats)
 
     def grade(self, items: Sequence[BenchItem], responses: Sequence[str], toolkit: Toolkit) -> list[Outcome]:
-        from autometrics.judge.judging import Case, judge_cases  # the openai library is slow to import
-
         choices, rubrics = read_choices(toolkit.options), self.rubrics(toolkit.options)
         cases = [
             Case(rubrics[self.rubric_name(item)], response, self.context(item))

@@ -13,10 +13,11 @@ from autometrics.reading.layouts.reading import TextFile
 from autometrics.reading.layouts.texts import ID_NAMES, NO_HINTS, PREDICTION_NAMES, RECORDING, SPAN, Hints
 from autometrics.reading.tables.header import Columns
 from autometrics.reading.tables.rows import Row
+from autometrics.storing import read_log
 from autometrics.suites.cells import at_line, response_text
 from autometrics.suites.data import BenchItem
 from autometrics.suites.layout import files_under
-from autometrics.suites.run_folder import RESPONSES, AudioFingerprints, read_log
+from autometrics.suites.run_folder import RESPONSES, AudioFingerprints
 
 _EXAMPLES = 3
 _COLUMNS: dict[str, Sequence[str]] = {

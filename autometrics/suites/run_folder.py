@@ -1,10 +1,6 @@
 """What each phase of a run leaves for the next. Logs are append-only, so a kill loses one line at most."""
 
-import json
-import os
-from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
-from typing import Any
 
 from autometrics.audio.sound import file_hash
 from autometrics.errors import InputError
@@ -40,29 +36,3 @@ def reply_name(item: BenchItem) -> str:
     written = PurePosixPath((item.file_name or f"{item.key}.wav").replace("\\", "/"))
     parts = [part.replace("\0", "") for part in written.parts if part not in ("/", "..")]
     return str(PurePosixPath("audio", *parts).with_suffix(".wav"))
-
-
-def read_log(path: Path) -> dict[str, dict[str, Any]]:
-    """The last record for each id. A line that a kill cut short is passed over."""
-    records: dict[str, dict[str, Any]] = {}
-    if path.is_file():
-        with path.open("rb") as file:
-            for line in file:
-                try:
-                    record = json.loads(line)
-                    records[str(record["id"])] = record
-                except (KeyError, TypeError, ValueError):
-                    continue
-    return records
-
-
-def append_record(path: Path, record: Mapping[str, Any]) -> None:
-    try:
-        with path.open("a+b") as file:
-            file.seek(max(0, file.tell() - 1))
-            start = b"" if file.read(1) in (b"", b"\n") else b"\n"
-            file.write(start + json.dumps(record, ensure_ascii=False).encode(errors="replace") + b"\n")
-            file.flush()
-            os.fsync(file.fileno())
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from error

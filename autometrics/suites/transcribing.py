@@ -9,10 +9,10 @@ from autometrics.asr import batching
 from autometrics.errors import InputError
 from autometrics.metrics.base import failure_from
 from autometrics.samples import AudioFile, Failure
+from autometrics.storing import append_record, read_log
 from autometrics.suites.data import BenchItem
 from autometrics.suites.metric import hear
 from autometrics.suites.responses import Responses
-from autometrics.suites.run_folder import append_record, read_log
 from autometrics.text.edits import normalise
 from autometrics.text.markup import markup_step
 from autometrics.toolkit import Toolkit

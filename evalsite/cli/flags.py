@@ -9,20 +9,22 @@ from typing import Annotated, Any, TypeVar
 import typer
 
 from autometrics.errors import InputError
-from autometrics.options import BatchOptions, Option, Options, declared
+from autometrics.options import BatchOptions, ModelOptions, Option, Options, declared
 
 _Result = TypeVar("_Result")
-_OPTIONS = {each.keyword: each for kind in (Options, BatchOptions) for each in declared(kind).values()}
+_KINDS = (Options, BatchOptions, ModelOptions)
+_OPTIONS = {each.keyword: each for kind in _KINDS for each in declared(kind).values()}
 
 
 def of_parts(*parts: str) -> tuple[str, ...]:
     return tuple(keyword for keyword, option in _OPTIONS.items() if option.part in parts)
 
 
-DEFAULTS, AS_LAID_OUT = Options(), BatchOptions()
+DEFAULTS, AS_LAID_OUT, NO_MODEL = Options(), BatchOptions(), ModelOptions()
 ALL = tuple(option.keyword for option in declared(Options).values())
 FOR_TRANSCRIPTS = of_parts("recogniser", "normaliser", "markup")
 FOR_SUITES = (*FOR_TRANSCRIPTS, *of_parts("judge"))
+FOR_COLLECTING, FOR_SYNTH = of_parts("model", "chat"), of_parts("model", "speech")
 FOR_IMPORT = tuple(declared(BatchOptions))
 FOR_READING = tuple(name for name in FOR_IMPORT if name not in of_parts("study"))
 
@@ -34,12 +36,12 @@ BatchPath = Annotated[
 
 
 def takes(*keywords: str) -> Callable[[Callable[..., _Result]], Callable[..., _Result]]:
-    """Offers these options in place of a function's parameters of the types `Options` and `BatchOptions`."""
+    """Offers these options in place of a function's parameters that have one of their types."""
 
     def decorate(function: Callable[..., _Result]) -> Callable[..., _Result]:
         own = inspect.signature(function)
         kinds = {name: each.annotation for name, each in own.parameters.items()}
-        gathered = {name: kind for name, kind in kinds.items() if kind in (Options, BatchOptions)}
+        gathered = {name: kind for name, kind in kinds.items() if kind in _KINDS}
         kept = [each for name, each in own.parameters.items() if name not in gathered]
         offered = own.replace(parameters=[*kept, *(_parameter(_OPTIONS[keyword]) for keyword in keywords)])
 
@@ -94,7 +96,7 @@ def _parameter(option: Option) -> inspect.Parameter:
     elif kind is bool:
         settings = {}
     elif kind is not str:
-        kind, settings = int | None, {"metavar": "N"}
+        kind, settings = type(option.least) | None, {"metavar": "N"}
     annotation = Annotated[kind, _flag(option, option.help, **settings)]
     return inspect.Parameter(
         option.keyword, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation
@@ -103,10 +105,12 @@ def _parameter(option: Option) -> inspect.Parameter:
 
 def _flag(option: Option, text: str, **settings: Any) -> Any:
     panel = "The audio judge" if option.part == "audio_judge" else "Models"
+    if option.keyword not in ALL:
+        panel = "Reading the files" if option.name in FOR_IMPORT else "The model under test"
     return typer.Option(
         *option.flags,
         help=text.replace("[", r"\["),  # Rich would take it for a style
-        rich_help_panel=panel if option.keyword in ALL else "Reading the files",
+        rich_help_panel=panel,
         show_default=bool(option.default),
         **settings,
     )

@@ -2,13 +2,12 @@
 
 import statistics
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from autometrics.cache import Cache
-from autometrics.calling.model import Attempts, Model, NotSentError, Pace, Request
+from autometrics.calling.model import Answer, Attempts, ChatModel, Pace, Request
 from autometrics.errors import InputError
-from autometrics.judge.client import Reply, RequestError, token_counts
 from autometrics.judge.judging import TOKEN_COUNTS, Case, judge_with
 from autometrics.judge.verdicts import reply_form
 from autometrics.metrics.audio_judge.listener import Listener
@@ -16,7 +15,6 @@ from autometrics.metrics.audio_judge.recording import Part, Recording, earlier_p
 from autometrics.metrics.audio_judge.rubrics import AudioRubric, Hears
 from autometrics.recipes import fingerprint
 from autometrics.samples import Failure, Measurement, Outcome, Sample
-from autometrics.storing import storable
 
 _SYSTEM = (
     "You are a listener in a test of speech. You get one recording and a JSON object. In the object, "
@@ -49,7 +47,7 @@ class _AudioCase(Case):
 
 
 class _ModelJudge:
-    def __init__(self, model: Model, settings: Mapping[str, Any]) -> None:
+    def __init__(self, model: ChatModel, settings: Mapping[str, Any]) -> None:
         self._model, self._settings, self._pace = model, settings, Pace()
         self.name = model.name
 
@@ -58,20 +56,9 @@ class _ModelJudge:
         asked = (case.recording.identity, request.system, request.text)
         return fingerprint("audio judge reply", self._settings, *asked, repeat)
 
-    def ask(self, case: _AudioCase) -> Reply:
-        try:
-            answer = self._model.ask(case.request, Attempts(self._pace))
-        except NotSentError:
-            raise RequestError("The request was not sent, because the run had stopped.") from None
-        usage = answer.details.get("usage") or {}
-        return Reply(
-            text=storable(str(answer.text or "")),
-            refusal=storable(str(answer.refusal or "")),
-            finish_reason=storable(str(answer.details.get("finish_reason") or "")),
-            model=storable(str(answer.details.get("model") or "")),
-            **token_counts(usage),
-            parameters=self._settings["parameters"],
-        )
+    def ask(self, case: _AudioCase) -> Answer:
+        answer = self._model.ask(case.request, Attempts(self._pace))
+        return replace(answer, details={**answer.details, "parameters": self._settings["parameters"]})
 
     def stop(self) -> None:
         self._pace.stopped.set()

@@ -1,19 +1,19 @@
 """The model that listens: choosing it, and putting one question to it."""
 
-import os
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from autometrics.calling.chat import ServedChatModel
+from autometrics.calling.client import ApiClient
+from autometrics.calling.endpoint import Endpoint, endpoint_at, from_environment
+from autometrics.calling.function import FunctionChatModel, function_settings
+from autometrics.calling.model import ChatModel
 from autometrics.errors import InputError
-from autometrics.judge.endpoint import Endpoint
 from autometrics.options import Options
 from autometrics.weights import ModelError
-
-if TYPE_CHECKING:
-    from autometrics.calling.model import Model
 
 _KEY_VARIABLE = "EARWITNESS_AUDIO_JUDGE_KEY"
 _CURE = (
@@ -38,25 +38,23 @@ class Listener:
 
     @property
     def settings(self) -> dict[str, str]:
-        place = self.endpoint.public_url if self.endpoint else self.function
-        return {"model": self.name, "endpoint": place, "dialect": self.dialect}
+        if self.endpoint:
+            return {"model": self.name, "endpoint": self.endpoint.public_url, "dialect": self.dialect}
+        code = function_settings(self.function)["function_sha256"]
+        return {"model": self.name, "endpoint": self.function, "function_sha256": code}
 
     @contextmanager
-    def connected(self, parameters: Mapping[str, Any]) -> Iterator["Model"]:
+    def connected(self, parameters: Mapping[str, Any]) -> Iterator[ChatModel]:
         """Sends nothing yet. Within the block, what a function prints stays clear of any JSON."""
-        # The openai library is slow to import.
-        from autometrics.calling.api import model_at
-        from autometrics.calling.function import FunctionModel
-
         try:
             if self.endpoint:
-                with model_at(
-                    self.endpoint, dialect=self.dialect, parameters=parameters, tries=_TRIES
-                ) as model:
-                    yield model
+                with ApiClient(self.endpoint, tries=_TRIES) as client:
+                    yield ServedChatModel(client, self.dialect, "", parameters)
             else:
                 with redirect_stdout(sys.stderr):
-                    yield FunctionModel(self.function, name=self.name, parameters=parameters, tries=_TRIES)
+                    yield FunctionChatModel(
+                        self.function, name=self.name, parameters=parameters, tries=_TRIES
+                    )
         except InputError as error:
             cause = (
                 str(error).replace("--function", "--audio-judge-function").replace("--param", "A parameter")
@@ -69,7 +67,7 @@ def find_listener(options: Options) -> Listener:
 
     def chosen(name: str) -> str:
         given: str = getattr(options, f"audio_judge_{name}")
-        return given.strip() or os.environ.get(f"EARWITNESS_AUDIO_JUDGE_{name.upper()}", "").strip()
+        return given.strip() or from_environment(f"EARWITNESS_AUDIO_JUDGE_{name.upper()}")
 
     if options.audio_judge_url and options.audio_judge_function:
         raise ModelError(
@@ -82,6 +80,5 @@ def find_listener(options: Options) -> Listener:
         )
     if not (name and url):
         raise ModelError(f"The audio judge has no default: it needs a model and its URL. {_CURE}")
-    key = os.environ.get(_KEY_VARIABLE, "").strip()
-    endpoint = Endpoint(model=name, url=url, key=key, role="audio judge", cure=_CURE)
+    endpoint = endpoint_at(url, name, key_variable=_KEY_VARIABLE, role="audio judge", cure=_CURE)
     return Listener(name=name, endpoint=endpoint, dialect=chosen("dialect") or "openai", function="")

@@ -4,8 +4,7 @@ import typer
 
 from evalsite.cli.bench.all_suites import all_suites
 from evalsite.cli.bench.build import build
-from evalsite.cli.bench.collect import collect
-from evalsite.cli.bench.run import run
+from evalsite.cli.bench.collect import collect, run
 from evalsite.cli.bench.score import score
 from evalsite.cli.bench.transcribe import transcribe
 from evalsite.cli.imports import import_run

@@ -1,6 +1,5 @@
 """Reading the PLAN.toml of `bench all`. Its settings are the flags of `bench run` and `table`."""
 
-import json
 import math
 import os
 import re
@@ -13,7 +12,7 @@ from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 from urllib.parse import urlsplit
 
 from autometrics.errors import InputError
-from autometrics.options import Options
+from autometrics.options import ModelOptions, Options, declared
 from autometrics.reading.tables.text import open_text
 from evalsite.cli import flags
 
@@ -46,8 +45,10 @@ class PlannedModel:
     timeout: float | int = 120
 
     @property
-    def parameters(self) -> list[str]:
-        return [f"{name}={json.dumps(value, default=str)}" for name, value in self.param.items()]
+    def options(self) -> ModelOptions:
+        chosen = {name: getattr(self, name) for name in flags.FOR_COLLECTING}
+        param = declared(ModelOptions)["param"].checked(self.param)
+        return ModelOptions(**chosen | {"model": self.model or self.name, "param": param})
 
 
 @dataclass(frozen=True, kw_only=True)

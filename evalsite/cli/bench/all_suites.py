@@ -3,7 +3,6 @@
 import json
 import sys
 from collections.abc import Iterator
-from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -11,9 +10,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from autometrics.errors import InputError
-from evalsite.cli.bench import model_choice as choice
-from evalsite.cli.bench.arguments import open_suite
-from evalsite.cli.bench.run import RESULTS, collected_and_scored
+from evalsite.cli.bench.arguments import Limit, open_suite
+from evalsite.cli.bench.collect import RESULTS, collected_and_scored
 from evalsite.cli.bench.transcribe import print_failures
 from evalsite.cli.output import on_standard_error, write_whole
 from evalsite.cli.sources import file_of, read_sources
@@ -22,7 +20,6 @@ from evalsite.cli.table import check_outs, make_table, print_table
 if TYPE_CHECKING:
     from annotation.paper.columns import Results
     from annotation.paper.layout import Choices
-    from autometrics.calling.model import Model
     from autometrics.suites.base import Suite
     from autometrics.suites.data import Dataset
     from evalsite.cli.bench.all_plan import Plan, PlannedModel, PlannedSuite
@@ -32,12 +29,13 @@ _INCOMPLETE, _BAD_INPUT = 1, 2
 
 def all_suites(
     plan: Annotated[Path, typer.Argument(metavar="PLAN.toml", help="The models, the suites and the table.")],
-    limit: choice.Limit = None,
+    limit: Limit = None,
     out: Annotated[Path | None, typer.Option(help="The table's file, in place of the plan's.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the table as JSON.")] = False,
 ) -> None:
     """Run several suites on several models, and make one table of them. It resumes where it stopped."""
     from annotation.paper.columns import Results
+    from autometrics.suites.collecting import open_chat_model
     from evalsite.cli.bench.all_plan import read_plan, texts
 
     planned = read_plan(plan)
@@ -47,8 +45,8 @@ def all_suites(
     choices, found = _choices(planned), list(_other_sources(planned))
     opened = [(each, *_open(planned, each)) for each in planned.suites]
     for model in planned.models:
-        if model.url:
-            with _chosen(model):
+        if model.options.url:
+            with open_chat_model(model.options, model.key_variable):
                 pass
     status, measured = 0, []
     for model in planned.models:
@@ -99,20 +97,6 @@ def _open(plan: "Plan", part: "PlannedSuite") -> tuple["Suite", "Dataset"]:
         raise InputError(f"{plan.path}, suite '{part.name or part.suite}': {error}") from None
 
 
-def _chosen(model: "PlannedModel") -> AbstractContextManager["Model"]:
-    return choice.chosen_model(
-        name=model.model or model.name,
-        url=model.url,
-        dialect=model.dialect,
-        function=model.function,
-        voice=model.voice,
-        parameters=model.parameters,
-        tries=model.tries,
-        timeout=model.timeout,
-        key_variable=model.key_variable,
-    )
-
-
 def _run(
     plan: "Plan", model: "PlannedModel", part: "PlannedSuite", suite: "Suite", dataset: "Dataset"
 ) -> tuple["Results | None", int]:
@@ -127,12 +111,11 @@ def _run(
             suite,
             dataset,
             folder,
-            _chosen(model),
+            model.options,
             plan.options,
             limit=part.limit,
             speech=part.speech if model.speech is None else model.speech,
-            concurrency=model.concurrency,
-            per_minute=model.per_minute,
+            key_variable=model.key_variable,
             use_text=part.use_text,
         ) as run:
             written = json.dumps(replace(run, system=model.name).as_dict(), indent=2, ensure_ascii=False)

@@ -12,7 +12,7 @@ import typer
 from autometrics.errors import InputError
 from autometrics.options import Options
 from evalsite.cli import flags
-from evalsite.cli.bench.arguments import AsJson, Data, Language, open_suite, warn
+from evalsite.cli.bench.arguments import AsJson, Data, Language, Limit, open_suite, warn
 from evalsite.cli.progress import progress
 
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ def _speak(
     data: Data,
     out: _Out,
     language: Language = None,
-    limit: Annotated[int | None, typer.Option(min=1, help="Take only the first items.")] = None,
+    limit: Limit = None,
     voice: _Voice = None,
     speech_url: _SpeechUrl = "",
     speech_model: _SpeechModel = "",
@@ -106,13 +106,13 @@ def _translation(
     from autometrics.building.translations import build_translations, directions_between
     from autometrics.building.voices import open_voices
     from autometrics.cache import Cache
-    from autometrics.judge.client import ChatClient
-    from autometrics.judge.endpoint import find_endpoint
+    from autometrics.calling.chat import TextClient
+    from autometrics.judge import find_endpoint
 
     directions = directions_between(sources, targets)
     with (
         _explained(),
-        ChatClient(find_endpoint(options)) as client,
+        TextClient(find_endpoint(options)) as client,
         open_voices(voice or [], url=speech_url, model=speech_model) as voices,
         Cache() as cache,
         progress("Writing") as show,

@@ -1,122 +1,231 @@
-"""`earwitness bench collect`."""
+"""`earwitness bench collect`, and `bench run`, which goes on to score what it has collected."""
 
 import json
 import signal
 import sys
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, redirect_stdout
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from evalsite.cli.bench import model_choice as choice
-from evalsite.cli.bench.arguments import AsJson, Data, Language, SuiteName, open_suite, warn
+from autometrics.options import ModelOptions, Options
+from evalsite.cli import flags
+from evalsite.cli.bench.arguments import AsJson, Data, Language, Limit, SuiteName, open_suite, warn
+from evalsite.cli.bench.score import Chart, UseText, report_run, score_run
 from evalsite.cli.bench.transcribe import print_failures
 from evalsite.cli.flags import ColumnsOfEach, EncodingOfEach
+from evalsite.cli.output import check_chart
 from evalsite.cli.progress import progress
 
 if TYPE_CHECKING:
-    from autometrics.calling.model import Model
-    from autometrics.suites.collected import RunFolder
-    from autometrics.suites.collecting import Collected, Plan
-    from autometrics.suites.data import BenchItem
+    from autometrics.calling.collecting import Watcher
+    from autometrics.suites.base import Suite
+    from autometrics.suites.collecting import RunFolder
+    from autometrics.suites.data import BenchItem, Dataset
+    from autometrics.suites.scoring import ScoredRun
 
-
+RESULTS = "results.json"
 _INTERRUPTED = 130
 _STOPPING = "Stopping: waiting for the replies in flight. Press Ctrl-C again to lose them."
 
+_Run = Annotated[
+    Path, typer.Option("--out", metavar="RUN", help="The run's folder. Name it again to resume.")
+]
+_Speech = Annotated[bool | None, typer.Option(help="Ask for spoken replies. Default: as the protocol does.")]
 
+
+@flags.takes(*flags.FOR_COLLECTING)
 def collect(
     suite: SuiteName,
     data: Data,
-    out: choice.Run,
+    out: _Run,
     language: Language = None,
-    limit: choice.Limit = None,
-    model: choice.Name = "",
-    url: choice.Url = "",
-    dialect: choice.Dialect = "openai",
-    function: choice.Function = "",
-    speech: choice.Speech = None,
-    voice: choice.Voice = "",
-    parameters: choice.Parameters = None,
-    concurrency: choice.Concurrency = None,
-    per_minute: choice.PerMinute = None,
-    tries: choice.Tries = 6,
-    timeout: choice.Timeout = 120,
+    limit: Limit = None,
+    model: ModelOptions = flags.NO_MODEL,
+    speech: _Speech = None,
     as_json: AsJson = False,
     columns: ColumnsOfEach = None,
     encoding: EncodingOfEach = None,
 ) -> None:
     """Send each item to a model and save its reply. It resumes, and exits 1 if any item has none."""
-    from autometrics.suites.collected import open_run
-    from autometrics.suites.collecting import Plan
-
     found, dataset = open_suite(suite, data, language, columns, encoding)
-    spoken = found.wants_speech if speech is None else speech
-    with (
-        choice.chosen_model(
-            name=model,
-            url=url,
-            dialect=dialect,
-            function=function,
-            voice=voice,
-            parameters=parameters,
-            tries=tries,
-            timeout=timeout,
-        ) as chosen,
-        open_run(out, found, dataset.items, {**chosen.settings, "speech": spoken}) as folder,
-    ):
-        plan = Plan(speech=spoken, concurrency=concurrency or chosen.usual_concurrency, per_minute=per_minute)
-        done = collect_into(folder, chosen, dataset.items[:limit], plan)
-    if as_json:
-        print(json.dumps({**done.as_dict(), "folder": str(out)}, indent=2, ensure_ascii=False))
-    else:
-        print(f"{summary(done)} In {out}.")
-    exit_if_stopped(done)
-    if done.failures:
+    with _collected(found, dataset, out, model, limit=limit, speech=speech) as (_, _, figures):
+        written = json.dumps({**figures, "folder": str(out)}, indent=2, ensure_ascii=False)
+        print(written if as_json else f"{_summary(figures)} In {out}.")
+    exit_if_stopped(figures)
+    if figures["failed"]:
         raise typer.Exit(1)
 
 
-def collect_into(
-    folder: "RunFolder", model: "Model", items: Sequence["BenchItem"], plan: "Plan"
-) -> "Collected":
-    """Collect with progress, and say on standard error what went wrong."""
-    from autometrics.samples import Failure
-    from autometrics.suites.collecting import collect_replies
+@flags.takes(*flags.FOR_COLLECTING, *flags.FOR_SUITES)
+def run(
+    suite: SuiteName,
+    data: Data,
+    out: _Run,
+    language: Language = None,
+    limit: Limit = None,
+    model: ModelOptions = flags.NO_MODEL,
+    speech: _Speech = None,
+    use_text: UseText = False,
+    chart: Chart = None,
+    options: Options = flags.DEFAULTS,
+    as_json: AsJson = False,
+    columns: ColumnsOfEach = None,
+    encoding: EncodingOfEach = None,
+) -> None:
+    """Collect a model's replies, transcribe them and score them. It resumes where it stopped."""
+    if chart:
+        check_chart(chart)
+    found, dataset = open_suite(suite, data, language, columns, encoding)
+    with collected_and_scored(
+        found, dataset, out, model, options, limit=limit, speech=speech, use_text=use_text
+    ) as scored:
+        report_run(scored, as_json=as_json, out=out / RESULTS, chart=chart)
 
-    if unspoken := sum(not item.audio for item in folder.waiting(items)):
-        warn([f"The data names no audio for {unspoken:,} of the items, so they are asked in text."])
+
+@contextmanager
+def collected_and_scored(
+    suite: "Suite",
+    dataset: "Dataset",
+    out: Path,
+    model: ModelOptions,
+    options: Options,
+    *,
+    use_text: bool,
+    limit: int | None,
+    speech: bool | None,
+    key_variable: str = "",
+) -> Iterator["ScoredRun"]:
+    """The run's folder is held until the block ends. Exits if it was stopped, or has nothing to score."""
+
+    def check(waiting: Sequence["BenchItem"], spoken: bool) -> None:
+        _check_scorers(suite, waiting, options, transcribes=spoken and not use_text)
+
+    with _collected(
+        suite, dataset, out, model, limit=limit, speech=speech, key_variable=key_variable, check=check
+    ) as (folder, name, figures):
+        print(_summary(figures), file=sys.stderr)
+        exit_if_stopped(figures)
+        if not figures["collected"] + figures["kept"]:
+            raise typer.Exit(1)
+        part = _part_to_score(dataset, folder, limit)
+        yield score_run(suite, part, out, options, system=name, use_text=use_text, store_transcripts=True)
+
+
+@contextmanager
+def _collected(
+    suite: "Suite",
+    dataset: "Dataset",
+    out: Path,
+    options: ModelOptions,
+    *,
+    limit: int | None,
+    speech: bool | None,
+    key_variable: str = "",
+    check: Callable[[Sequence["BenchItem"], bool], None] = lambda waiting, spoken: None,
+) -> Iterator[tuple["RunFolder", str, dict[str, Any]]]:
+    """Gives the folder, still held, the model's name and the counts. `check` precedes any request."""
+    from autometrics.calling import collecting
+    from autometrics.suites.collecting import open_chat_model, open_run, reply_figures
+
+    spoken, items = suite.wants_speech if speech is None else speech, dataset.items[:limit]
+    with ExitStack() as held:
+        with watching("Collecting") as watcher, open_chat_model(options, key_variable) as model:
+            settings = {**model.settings, "speech": spoken}
+            folder = held.enter_context(open_run(out, suite, dataset.items, settings))
+            if waiting := folder.waiting(items):
+                check(waiting, spoken)
+            if unspoken := sum(not item.audio for item in waiting):
+                warn([f"The data names no audio for {unspoken:,} of the items, so they are asked in text."])
+            jobs = [folder.job(item, model, speech=spoken) for item in items]
+            figures = reply_figures(collecting.collect(model, folder, jobs, options, watcher))
+        if spoken and (count := figures["text_only"]):
+            warn(
+                [f"Speech was asked for, but {count:,} of the replies have only text, which will be scored."]
+            )
+        say_what_failed(figures)
+        yield folder, model.name, figures
+
+
+@contextmanager
+def watching(doing: str) -> Iterator["Watcher"]:
+    """Shows progress. What a user's function prints goes to standard error, clear of any JSON."""
+    from autometrics.calling.collecting import Watcher
+
     # Schedulers and containers stop a job with SIGTERM.
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        with progress("Collecting") as show:
-            done = collect_replies(
-                model, folder, items, plan, on_progress=show, on_interrupt=lambda: warn([_STOPPING])
-            )
+        with redirect_stdout(sys.stderr), progress(doing) as show:
+            yield Watcher(show, lambda: warn([_STOPPING]))
     finally:
         signal.signal(signal.SIGTERM, previous)
-    if plan.speech and (count := done.as_dict()["text_only"]):
-        warn([f"Speech was asked for, but {count:,} of the replies have only text, which will be scored."])
-    print_failures({key: Failure(reason) for key, reason in done.failures.items()}, done.problems)
-    return done
 
 
-def summary(done: "Collected") -> str:
-    figures = done.as_dict()
+def say_what_failed(figures: Mapping[str, Any]) -> None:
+    from autometrics.samples import Failure
 
-    def counted(*names: str) -> str:
-        return ", ".join(f"{figures[name]:,} {name.replace('_', ' ')}" for name in names if figures[name])
+    print_failures({key: Failure(reason) for key, reason in figures["failures"].items()}, figures["problems"])
 
-    sentences = [f"Replies: {counted('collected', 'kept', 'failed', 'not_sent')}."]
-    if unusual := counted("empty", "refused", "cut_off"):
+
+def exit_if_stopped(figures: Mapping[str, Any]) -> None:
+    if figures["interrupted"] or figures["problems"]:
+        print("Run this again to continue. No reply that was saved is asked for twice.", file=sys.stderr)
+        raise typer.Exit(_INTERRUPTED if figures["interrupted"] else 1)
+
+
+def counted(figures: Mapping[str, Any], *names: str) -> str:
+    return ", ".join(f"{figures[name]:,} {name.replace('_', ' ')}" for name in names if figures[name])
+
+
+def _summary(figures: Mapping[str, Any]) -> str:
+    sentences = [f"Replies: {counted(figures, 'collected', 'kept', 'failed', 'not_sent')}."]
+    if unusual := counted(figures, "empty", "refused", "cut_off"):
         sentences.append(f"Among them: {unusual}.")
-    if done.records:
-        sentences.append(
-            "Latency: median {median} s, 95th percentile {p95} s.".format(**figures["latency_seconds"])
-        )
+    if (latency := figures["latency_seconds"])["median"] is not None:
+        sentences.append(f"Latency: median {latency['median']} s, 95th percentile {latency['p95']} s.")
     return " ".join(sentences)
 
 
-def exit_if_stopped(done: "Collected") -> None:
-    if done.interrupted or done.problems:
-        print("Run this again to continue. No reply that was saved is asked for twice.", file=sys.stderr)
-        raise typer.Exit(_INTERRUPTED if done.interrupted else 1)
+def _check_scorers(
+    suite: "Suite", items: Sequence["BenchItem"], options: Options, *, transcribes: bool
+) -> None:
+    """Replies are not paid for until the later phases are known to work."""
+    import numpy as np
+
+    from autometrics.asr.base import RATE
+    from autometrics.audio.sound import Sound
+    from autometrics.cache import Cache
+    from autometrics.judge import probe
+    from autometrics.toolkit import Toolkit
+    from autometrics.weights import ModelError
+
+    languages = sorted({item.language for item in items})
+    with Cache() as cache:
+        toolkit = Toolkit(cache, options)
+        try:
+            for language in languages:
+                suite.recipe(language, toolkit)
+            if suite.needs_judge(items):
+                probe(options)
+            for language in languages if transcribes else ():
+                # Only hearing something shows that the weights load and know the language.
+                toolkit.recogniser(language).transcribe(Sound(np.zeros(RATE, np.float32), RATE), language)
+        except ModelError as error:
+            print(f"Error: {error}\nNothing was sent to the model under test.", file=sys.stderr)
+            raise typer.Exit(1) from None
+
+
+def _part_to_score(dataset: "Dataset", folder: "RunFolder", limit: int | None) -> "Dataset":
+    """The first `limit` items, and any others that the folder has a reply to."""
+    items = [
+        item
+        for place, item in enumerate(dataset.items)
+        if limit is None or place < limit or folder.has_reply(item.key)
+    ]
+    if len(items) == len(dataset.items):
+        return dataset
+    note = f"Only {len(items):,} of the {len(dataset.items):,} items were run (--limit)."
+    return replace(dataset, items=items, notes=[*dataset.notes, note])

@@ -118,3 +118,16 @@ def test_the_built_in_questions_are_a_default_tests_so_copying_it_costs_nothing(
     make_open_test(study, kind=kind)
     switch_on(admin_client, study, audio_judge_against=against)
     assert (len(metric_results(study)), len(llm.requests)) == (2, paid)
+
+
+def test_no_stored_setting_sends_a_workers_keys_to_another_server(study, llm, monkeypatch):
+    monkeypatch.setenv("EARWITNESS_JUDGE_URL", llm.url)
+    for name in ("EARWITNESS_JUDGE_KEY", "EARWITNESS_AUDIO_JUDGE_KEY"):
+        monkeypatch.setenv(name, "the-secret")
+    with MockLlm() as other:
+        configure_scoring(
+            study, metrics=["judge", "audio_judge"], judge_url=other.url, audio_judge_url=other.url
+        )
+        run_pending()
+    assert not other.requests
+    assert {request.body["model"] for request in llm.requests} > {"ears"}

@@ -32,7 +32,7 @@ def llm(monkeypatch):
 def score_then_upgrade(study, recogniser, llm, monkeypatch):
     def run():
         with monkeypatch.context() as before:
-            before.setattr("autometrics.judge.endpoint.DEFAULT_JUDGE", "gpt-5")
+            before.setattr("autometrics.judge.DEFAULT_JUDGE", "gpt-5")
             configure_scoring(study, metrics=["judge"])
             run_pending()
         [name] = [each.name for each in pkgutil.iter_modules(migrations.__path__) if "gpt5" in each.name]

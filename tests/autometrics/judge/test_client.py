@@ -2,8 +2,7 @@ import logging
 
 import pytest
 
-from autometrics.judge import probe
-from autometrics.judge.endpoint import find_endpoint
+from autometrics.judge import find_endpoint, probe
 from autometrics.metrics.judge_score import JudgeScore
 from autometrics.options import Options
 from autometrics.toolkit import Toolkit
@@ -26,6 +25,45 @@ def test_options_win_over_our_variables_which_win_over_openais(monkeypatch, llm)
     monkeypatch.setenv("EARWITNESS_JUDGE_MODEL", "ignored")
     assert probe(Options(judge_model="chosen")) == f"chosen at {llm.url} answers"
     assert llm.requests[0].headers["authorization"] == f"Bearer {KEY}"
+
+
+@pytest.mark.parametrize(
+    ("url", "base", "is_sent"),
+    [
+        ("https://api.openai.com/v1", "", True),
+        ("https://API.openai.com:443/v1/chat/completions", "http://127.0.0.1:9/v1", True),
+        ("http://127.0.0.1:9/v1/", "http://127.0.0.1:9/v1", True),
+        ("http://127.0.0.1:8/v1", "http://127.0.0.1:9/v1", False),
+        ("http://api.openai.com/v1", "", False),
+        ("https://api.openai.com.example/v1", "", False),
+        ("https://api.openai.com@judge.example/v1", "not an address", False),
+    ],
+)
+def test_openais_key_is_only_for_openai_and_its_base_url(monkeypatch, url, base, is_sent):
+    monkeypatch.setenv("OPENAI_BASE_URL", base)
+    for name in ("OPENAI_API_KEY", "OPENAI_ORG_ID"):
+        monkeypatch.setenv(name, KEY)
+    headers = find_endpoint(Options(judge_url=url)).headers
+    assert str(headers).count(KEY) == 2 * is_sent
+
+
+def test_another_judge_gets_nothing_of_openais_account(monkeypatch, llm):
+    for name in ("OPENAI_API_KEY", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID"):
+        monkeypatch.setenv(name, KEY)
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", f"api-key: {KEY}")
+    probe(Options())
+    assert KEY not in repr(llm.requests)
+    monkeypatch.setenv("OPENAI_BASE_URL", llm.url)
+    probe(Options())
+    assert llm.requests[1].headers["authorization"] == f"Bearer {KEY}"
+
+
+def test_a_key_does_not_follow_a_redirect_to_another_server(monkeypatch, llm):
+    monkeypatch.setenv("EARWITNESS_JUDGE_KEY", KEY)
+    with MockLlm() as other:
+        llm.queue = [Response("", 307, {"Location": f"{other.url}/chat/completions"})]
+        probe(Options())
+    assert (KEY in repr(llm.requests), len(other.requests), KEY in repr(other.requests)) == (True, 1, False)
 
 
 def test_a_429_is_retried_after_the_wait_that_it_asks_for(judge, llm):
@@ -126,7 +164,7 @@ def test_the_key_is_never_shown_stored_or_logged(
     judge, llm, cache, tmp_path, caplog, monkeypatch, in_environment, url
 ):
     caplog.set_level(logging.DEBUG)
-    monkeypatch.setenv("OPENAI_API_KEY", in_environment)
+    monkeypatch.setenv("EARWITNESS_JUDGE_KEY", in_environment)
     url = url.format(llm.url.split("/")[2])
     llm.queue = [
         scored(5, f"You sent {KEY}"),

@@ -4,8 +4,9 @@ import threading
 
 import pytest
 
-from autometrics.judge.client import ChatClient, RequestError
-from autometrics.judge.endpoint import Endpoint
+from autometrics.calling.chat import TextClient
+from autometrics.calling.endpoint import Endpoint
+from autometrics.calling.model import RequestError
 from autometrics.weights import ModelError
 from tests.mock_llm import Response, error, scored
 
@@ -26,10 +27,10 @@ def clock():
 
 @pytest.fixture
 def connect(llm, clock, monkeypatch):
-    monkeypatch.setattr("autometrics.judge.client._FIRST_WAIT_SECONDS", 0.5)
+    monkeypatch.setattr("autometrics.calling.client._FIRST_WAIT_SECONDS", 0.5)
 
     def client(path="/v1", **options):
-        made = ChatClient(Endpoint(model="m", url=llm.url.removesuffix("/v1") + path), **options)
+        made = TextClient(Endpoint(model="m", url=llm.url.removesuffix("/v1") + path), **options)
         made._stopped = clock
         return made
 
@@ -61,7 +62,7 @@ def like_gemini(quota, delay):
 )
 def test_a_limit_that_lasts_a_minute_is_outlasted(llm, clock, connect, path, refusal, tries):
     llm.answer = lambda request: refusal if clock.seconds < 60 else scored(8)
-    with connect(path, attempts=tries) as client:
+    with connect(path, tries=tries) as client:
         assert ask(client).text
     assert len(llm.requests) <= tries
 
@@ -97,12 +98,13 @@ def test_a_limit_that_never_lifts_is_given_up(llm, clock, connect):
 
 
 def test_a_request_that_only_loses_its_turn_to_others_keeps_trying(llm, connect):
-    with connect(attempts=2) as client:
+    with connect(tries=2) as client:
 
         def limited_while_another_passes(request):
             if len(llm.requests) > 8:
                 return scored(8)
-            client.send(lambda sdk: "another thread's reply")
+            llm.models = Response("another thread's reply")
+            client.text("models")
             return error(429)
 
         llm.answer = limited_while_another_passes

@@ -1,5 +1,6 @@
 import json
 import re
+import sys
 
 import pytest
 
@@ -132,6 +133,16 @@ def test_the_manuals_rubric_works_with_a_function(judge, tmp_path):
         "audio_judge_rubric": tmp_path / "rubric.toml",
     }
     assert judge({"a": tone()}, **options)["items"][0]["audio_judge"] == 3
+
+
+@pytest.mark.parametrize("place", ["edited_ears.py", "edited_ears"])
+def test_an_edited_function_is_asked_again(judge, tmp_path, monkeypatch, place):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sys.path", [*sys.path])
+    for answer in ("2", "4.5"):
+        (tmp_path / "edited_ears.py").write_text(f"def hear(request): return '{answer}'")
+        [row] = judge({"a": tone()}, audio_judge_function=f"{place}:hear")["items"]
+        assert row["audio_judge"] == float(answer)
 
 
 def test_a_wrong_key_fails_the_metric_and_is_not_shown(judge, llm, monkeypatch):

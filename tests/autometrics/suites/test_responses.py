@@ -1,11 +1,12 @@
 import pytest
 
 from autometrics.errors import InputError
+from autometrics.storing import append_record, read_log
 from autometrics.suites import find_suite, read_suite
-from autometrics.suites.collected import open_run
+from autometrics.suites.collecting import open_run
 from autometrics.suites.data import BenchItem
 from autometrics.suites.responses import read_responses
-from autometrics.suites.run_folder import append_record, read_log, reply_name
+from autometrics.suites.run_folder import reply_name
 from tests.autometrics.suites.judged_helpers import write_rows
 from tests.batch_files import write_files
 
@@ -141,7 +142,7 @@ def test_a_run_is_scored_only_on_the_audio_that_it_was_sent(tmp_path):
     (audio := tmp_path / "u1.wav").write_bytes(b"first")
     item = BenchItem(key="u1", language="en", audio=audio)
     with open_run(tmp_path / "run", find_suite("qa"), [item], {}) as folder:
-        folder.save(item, {"text": "Yes.", "inputs": folder.inputs(item)})
+        folder.save({"id": "u1", "text": "Yes.", "inputs": folder.inputs(item)})
     assert read_responses(tmp_path / "run", [item]).by_item["u1"].text == "Yes."
     audio.write_bytes(b"second")
     with pytest.raises(InputError, match="not what the model was sent"):

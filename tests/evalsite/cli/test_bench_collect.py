@@ -1,4 +1,5 @@
 import json
+import shutil
 import signal
 import subprocess
 import sys
@@ -9,10 +10,11 @@ import pytest
 from typer.testing import CliRunner
 
 from autometrics.errors import InputError
+from autometrics.storing import read_log
 from autometrics.suites import find_suite
 from autometrics.suites.base import Prompt
-from autometrics.suites.run_folder import read_log
 from evalsite.cli.bench import bench
+from tests.conftest import ROOT
 from tests.mock_audio_model import (
     SPEECH,
     delta,
@@ -301,6 +303,7 @@ def test_replies_in_flight_at_an_interruption_are_kept(model, data, out, stop):
 def test_each_key_goes_only_to_its_own_endpoint_and_is_never_kept(run, model, judge, tmp_path, monkeypatch):
     monkeypatch.setenv("EARWITNESS_MODEL_KEY", MODEL_KEY)
     monkeypatch.setenv("OPENAI_API_KEY", JUDGE_KEY)
+    monkeypatch.setenv("OPENAI_BASE_URL", judge.url)
     model.queue = [error(400, f"Bad {MODEL_KEY}"), Response(f"? {MODEL_KEY}"), completion(f"Hi {MODEL_KEY}")]
     result = run()
     assert {each.headers["authorization"] for each in model.requests} == {f"Bearer {MODEL_KEY}"}
@@ -414,3 +417,48 @@ def test_a_voice_that_the_model_lacks_stops_the_run_at_once(collect, model):
 def test_a_run_in_text_resumes_whatever_the_voice(collect):
     collect("--no-speech", "--voice=Cherry", "--limit=1")
     assert figures(collect("--no-speech", "--voice=Tina"), "kept", "collected") == [1, 4]
+
+
+@pytest.mark.parametrize("dialect", ["openai", "vllm-omni", "qwen-omni"])
+def test_vllm_omnis_speech_is_saved_and_never_taken_for_text(collect, model, out, dialect):
+    def audio(pcm, finish_reason=None):
+        return {"modality": "audio", **delta(finish_reason, content=encoded(wav(pcm, 16_000)))}
+
+    whole = completion("Paris.")
+    whole.body["choices"].append(
+        {"message": {"content": None, "audio": {"data": encoded(wav(SPEECH, 16_000))}}}
+    )
+    chunks = [
+        delta(content="Par"),
+        audio(SPEECH[:1000]),
+        delta("stop", content="is."),
+        audio(SPEECH[1000:2000]),
+    ]
+    model.queue = [whole if dialect == "openai" else stream(*chunks, audio(SPEECH[2000:], "stop"))]
+    model.queue.append(stream(*chunks, ends=False))
+    collect(f"--dialect={dialect}", "--speech", "--limit=2")
+    assert log(out)["q0"]["text"] == "Paris."
+    assert (out / "audio/paris_0.wav").read_bytes() == wav(SPEECH, 16_000)
+    assert "the stream ended early" in log(out)["q1"]["error"]
+
+
+@pytest.mark.parametrize("place", ["edited_model.py", "edited_model"])
+def test_replies_are_not_reused_after_the_functions_file_has_changed(collect, tmp_path, monkeypatch, place):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "edited_model.py").write_text("def reply(request): return 'Paris'")
+    collect(function=f"{place}:reply")
+    assert figures(collect(function=f"{place}:reply"), "kept") == [5]
+    (tmp_path / "edited_model.py").write_text("def reply(request): return 'Perth'")
+    with pytest.raises(InputError, match="has changed since the replies"):
+        collect(function=f"{place}:reply")
+
+
+def test_a_released_run_of_a_function_resumes_and_then_knows_its_file(collect, data, out, tmp_path):
+    shutil.copytree(ROOT / "tests/release/stored/function-run", out)
+    shutil.move(out / "items.jsonl", data / "items.jsonl")
+    (file := tmp_path / "my_model.py").write_text("def reply(request): return 'Paris.'")
+    (out / "run.json").write_text((out / "run.json").read_text().replace("/tmp/run-sample", str(tmp_path)))
+    assert figures(collect(function=f"{file}:reply"), "kept", "collected") == [1, 1]
+    file.write_text("def reply(request): return 'Perth.'")
+    with pytest.raises(InputError, match="has changed since the replies"):
+        collect(function=f"{file}:reply")
