@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from annotation.models import Audio
-from autometrics.audio.sound import OPPOSITE_PHASE, AudioError, decode, file_hash
+from autometrics.audio.sound import AudioError, decode, file_hash
 from autometrics.metrics.diagnosis.waveform import low_rate_warning
 from autometrics.reading.batches.contents import Batch, some_of
 from autometrics.reading.batches.limits import LIMITS
@@ -23,10 +23,10 @@ class Facts(NamedTuple):
     seconds: float
     sample_rate: int
     silent: bool
-    opposite_phase: bool = False
+    warning: str
 
     def as_row(self) -> Audio:
-        return Audio(**{name: value for name, value in self._asdict().items() if name != "opposite_phase"})
+        return Audio(**{name: value for name, value in self._asdict().items() if name != "warning"})
 
 
 def check_audio(batch: Batch, facts: dict[str, Facts], progress: Progress) -> None:
@@ -44,8 +44,8 @@ def check_audio(batch: Batch, facts: dict[str, Facts], progress: Progress) -> No
             else:
                 batch.add_error(name, f"{error}. Replace the file, or leave it out.")
             continue
-        if facts[name].opposite_phase:
-            batch.add_warning(name, OPPOSITE_PHASE)
+        if facts[name].warning:
+            batch.add_warning(name, facts[name].warning)
         elif facts[name].silent and role == "output":
             batch.add_warning(name, "is silent. It is still scored and rated, as the system's answer.")
         elif facts[name].silent:
@@ -61,7 +61,7 @@ def check_audio(batch: Batch, facts: dict[str, Facts], progress: Progress) -> No
 def _measure(path: Path) -> Facts:
     sound = decode(path, max_seconds=LIMITS.clip_seconds)
     return Facts(
-        file_hash(path), path.stat().st_size, sound.seconds, sound.rate, sound.is_silent, sound.opposite_phase
+        file_hash(path), path.stat().st_size, sound.seconds, sound.rate, sound.is_silent, sound.warning
     )
 
 

@@ -56,13 +56,13 @@ def has_part(batch: Batch, number: int) -> bool:
 
 
 def save_facts(batch: Batch, facts: dict[str, Facts]) -> None:
-    _replace(f"{_folder(batch)}/facts.json", json.dumps(facts).encode())
+    _replace(f"{_folder(batch)}/audio-facts.json", json.dumps(facts).encode())
 
 
 def load_facts(batch: Batch) -> dict[str, Facts]:
     """What an earlier check learnt, if there was one. Losing it costs only time."""
     try:
-        with default_storage.open(f"{_folder(batch)}/facts.json") as file:
+        with default_storage.open(f"{_folder(batch)}/audio-facts.json") as file:
             return {name: Facts(*values) for name, values in json.load(file).items()}
     except (FileNotFoundError, ValueError):
         return {}

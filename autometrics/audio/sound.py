@@ -2,19 +2,24 @@
 
 import hashlib
 import io
+import os
+import re
 import sys
-from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import partial
+from itertools import chain
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 import soundfile
 import soxr
 from numpy.typing import NDArray
 
+from autometrics.audio.streams import whole_streams
 from autometrics.errors import InputError
 
 Samples = NDArray[np.float32]
@@ -29,6 +34,12 @@ OPPOSITE_PHASE = (
 )
 # Averaging keeps all the energy of equal channels, and half that of unrelated ones.
 _LEFT_BY_CANCELLING = 0.1
+# Float samples go a little past 1, or far past it for an instant. Not this far, one time in a hundred.
+_FAR_PAST_FULL_SCALE, _TOO_OFTEN = 32, 0.01
+_MOST_STREAMS = 10_000
+_MPEG_OPENING = re.compile(rb"ID3|\xff[\xe0-\xff]")
+# Decoders differ by this much in what they make of an MP3 encoder's delay.
+_MPEG_DELAY_SAMPLES = 1200
 _UNKNOWN_LENGTH = 1 << 62
 _SILENT_PEAK = 10 ** (-60 / 20)
 _BLOCK_SAMPLES = 1 << 18
@@ -50,8 +61,10 @@ class Sound:
 
     samples: Samples
     rate: int
-    opposite_phase: bool = False
-    """Whether this is one channel of a file whose two channels cancel."""
+    warning: str = ""
+    """What had to be done to its file to make it usable, in words that follow the file's name."""
+    was_misread: Callable[[], bool] = bool
+    """Tells whether earlier versions made another sound of its file, so that their scores are wrong."""
 
     @property
     def seconds(self) -> float:
@@ -104,7 +117,8 @@ def decode(
 ) -> Sound:
     """Decode by content, whatever the file is called, and average the channels. `span` is in seconds.
 
-    Of two channels in opposite phase, whose average would be silence, the first is taken.
+    The file is read to its end, whatever its header counts. Of two channels in opposite phase, whose
+    average would be silence, the first is taken.
     """
     if isinstance(source, Path):
         try:
@@ -112,31 +126,62 @@ def decode(
                 return decode(opened, max_seconds=max_seconds, span=span, most_samples=most_samples)
         except OSError as error:
             raise AudioError(f"cannot be read ({error.strerror})") from error
-    file = io.BytesIO(source) if isinstance(source, bytes) else source
+    file = _Bytes(source) if isinstance(source, bytes) else source
     limit = _Limit(max_seconds, most_samples)
-    with suppress(soundfile.SoundFileError):
-        return _mixed_down(_libsndfile_blocks(file, span, limit), limit)
+    if span and (sound := _sought(file, span, limit)):
+        return sound
     file.seek(0)
-    blocks = _ffmpeg_blocks(file)
-    return _mixed_down(_within(blocks, span) if span else blocks, limit)
+    if not _MPEG_OPENING.match(file.read(3)) and not span:
+        limit.check_header(file)
+    file.seek(0)
+    return _decoded(file.read(), span, limit)
+
+
+def decoding_warning(path: Path) -> str:
+    """Most files are mono integers, which need no warning, and their header shows that with no decoding."""
+    if (header := _header(path)) and header.channels != 2 and not header.is_float:
+        return ""
+    try:
+        return decode(path).warning
+    except AudioError:
+        return ""
 
 
 def is_in_opposite_phase(path: Path) -> bool:
-    """Most files are mono, which their header shows with no decoding."""
-    with suppress(soundfile.SoundFileError, OSError), path.open("rb") as file:
-        if soundfile.info(file).channels != 2:
-            return False
-    try:
-        return decode(path).opposite_phase
-    except AudioError:
-        return False
+    return OPPOSITE_PHASE in decoding_warning(path)
 
 
 def stated_rate(path: Path) -> int | None:
     """From the header, where that can be read with no decoding."""
-    with suppress(soundfile.SoundFileError, OSError), path.open("rb") as file:
-        return int(soundfile.info(file).samplerate)
+    return header.rate if (header := _header(path)) else None
+
+
+class _Header(NamedTuple):
+    rate: int
+    channels: int
+    is_float: bool
+
+
+def _header(path: Path) -> _Header | None:
+    with suppress(soundfile.SoundFileError, OSError, AudioError), path.open("rb") as file:
+        is_mpeg = _MPEG_OPENING.match(file.read(3))
+        file.seek(0)
+        if is_mpeg:  # libsndfile's decoder prints warnings that name no file
+            with _opened_by_ffmpeg(file) as container:
+                track = container.streams.audio[0]
+                return _Header(track.rate, track.channels, is_float=False)
+        info = soundfile.info(file)
+        return _Header(info.samplerate, info.channels, info.subtype in ("FLOAT", "DOUBLE"))
     return None
+
+
+class _Bytes(io.BytesIO):
+    def seek(self, offset: int, whence: int = os.SEEK_SET, /) -> int:
+        """A streamed header can send libsndfile out of range, and an error here would print a traceback."""
+        try:
+            return super().seek(offset, whence)
+        except (OverflowError, ValueError):
+            return super().seek(0, os.SEEK_END)
 
 
 class _Block(NamedTuple):
@@ -159,12 +204,80 @@ class _Limit(NamedTuple):
                 f"of {'mono' if channels == 1 else f'{channels} channels'} at {rate / 1000:g} kHz"
             )
 
+    def check_header(self, file: IO[bytes]) -> None:
+        """Refuses a long file before any of it is read."""
+        file.seek(0)
+        with suppress(soundfile.SoundFileError), soundfile.SoundFile(file) as reader:
+            if reader.format != "MP3" and reader.frames < _UNKNOWN_LENGTH:  # an MP3's length is an estimate
+                self.check(reader.frames, reader.channels, reader.samplerate)
 
-def _mixed_down(blocks: Iterator[_Block], limit: _Limit) -> Sound:
+
+def _sought(file: IO[bytes], span: tuple[float, float], limit: _Limit) -> Sound | None:
+    """A span that lies within what the header counts, without reading the hours around it."""
+    with suppress(soundfile.SoundFileError), soundfile.SoundFile(file) as reader:
+        if span[1] * reader.samplerate <= reader.frames < _UNKNOWN_LENGTH:
+            start, end = (round(seconds * reader.samplerate) for seconds in span)
+            return _mixed_down(_read_blocks(reader, end - reader.seek(min(start, end))), limit)
+    return None
+
+
+def _decoded(data: bytes, span: tuple[float, float] | None, limit: _Limit) -> Sound:
+    streams = whole_streams(data)
+    if len(streams) > _MOST_STREAMS:
+        raise TooLongError(f"joins more than the limit of {_MOST_STREAMS:,} streams")
+
+    def read_with(decoder: Callable[[bytes], Iterator[_Block]]) -> Sound:
+        blocks = chain.from_iterable(map(decoder, streams))
+        return _mixed_down(_within(blocks, span) if span else blocks, limit)
+
+    sound = None
+    with suppress(soundfile.SoundFileError):
+        if all(map(_libsndfile_reads_whole, streams)):
+            sound = read_with(_libsndfile_blocks)
+    is_plain = sound is not None and streams == [data]
+    sound = sound or read_with(_ffmpeg_blocks)
+    if is_plain and not sound.warning:
+        return sound
+    return replace(sound, was_misread=partial(_was_misread, data, sound.seconds, sound.warning))
+
+
+def _libsndfile_reads_whole(stream: bytes) -> bool:
+    """It is the quicker decoder, but it stops at the length that a header states, or that it estimates."""
+    if _MPEG_OPENING.match(stream):
+        return False
+    info = soundfile.info(_Bytes(stream))
+    if info.format not in ("FLAC", "OGG"):
+        return bool(info.frames) and not info.subtype.startswith("MPEG")
+    with suppress(AudioError), _opened_by_ffmpeg(_Bytes(stream)) as container:
+        track = container.streams.audio[0]
+        seconds = sum(packet.duration or 0 for packet in container.demux(track)) * track.time_base
+        padding = 0.1 if info.format == "OGG" else 1e-6
+        return bool(seconds <= info.duration + padding)
+    return True
+
+
+def _was_misread(data: bytes, seconds: float, warning: str) -> bool:
+    """Earlier versions gave the bytes as they are to libsndfile, and to ffmpeg only if that failed."""
+    if warning:
+        return True
+    for decoder in (_libsndfile_blocks, _ffmpeg_blocks):
+        with suppress(soundfile.SoundFileError, AudioError):
+            lengths = [(len(block), rate) for block, rate in decoder(data)]
+            slack = (
+                (_MPEG_DELAY_SAMPLES if _MPEG_OPENING.match(data) else 1) / lengths[0][1] if lengths else 0
+            )
+            return abs(sum(frames / rate for frames, rate in lengths) - seconds) > slack
+    return True
+
+
+def _mixed_down(blocks: Iterable[_Block], limit: _Limit) -> Sound:
     # These grow in place, where joining a list of blocks would hold the clip twice.
-    average, first = bytearray(), bytearray()
+    average, first, shapes = bytearray(), bytearray(), set()
     frames, rate, channels_energy, average_energy = 0, 0, 0.0, 0.0
     for block, rate in blocks:
+        shapes.add((rate, block.shape[1]))
+        if len(shapes) > 1:
+            raise AudioError("joins streams that differ in their sample rate or number of channels")
         frames += len(block)
         limit.check(frames, block.shape[1], rate)
         mono = block[:, 0] if block.shape[1] == 1 else np.mean(list(block.T), axis=0)
@@ -178,46 +291,82 @@ def _mixed_down(blocks: Iterator[_Block], limit: _Limit) -> Sound:
     if not frames:
         raise AudioError("holds no audio samples")
     if average_energy < _LEFT_BY_CANCELLING * channels_energy:
-        channel = Sound(np.frombuffer(first, np.float32), rate, opposite_phase=True)
+        channel = Sound(np.frombuffer(first, np.float32), rate, OPPOSITE_PHASE)
         if not channel.is_silent:
-            return channel
-    return Sound(np.frombuffer(average, np.float32), rate)
+            return _within_full_scale(channel)
+    return _within_full_scale(Sound(np.frombuffer(average, np.float32), rate))
 
 
-def _libsndfile_blocks(file: IO[bytes], span: tuple[float, float] | None, limit: _Limit) -> Iterator[_Block]:
-    with soundfile.SoundFile(file) as reader:
-        left = sys.maxsize
-        if span:
-            start, end = (min(reader.frames, round(seconds * reader.samplerate)) for seconds in span)
-            left = max(0, end - reader.seek(start))
-        elif reader.format != "MP3" and reader.frames < _UNKNOWN_LENGTH:  # an MP3's length is an estimate
-            limit.check(reader.frames, reader.channels, reader.samplerate)
-        frames = _BLOCK_SAMPLES // reader.channels
-        while len(block := reader.read(min(left, frames), dtype="float32", always_2d=True)):
-            left -= len(block)
-            yield _Block(block, reader.samplerate)
+def _within_full_scale(sound: Sound) -> Sound:
+    """A float file can hold the numbers of an integer one, if its writer forgot to divide them."""
+    peak = sound.peak
+    if peak < _FAR_PAST_FULL_SCALE or np.mean(np.abs(sound.samples) > _FAR_PAST_FULL_SCALE) < _TOO_OFTEN:
+        return sound
+    bits = next((bits for bits in (16, 24) if peak <= 2**bits), 32)
+    warning = (
+        f"has float samples of up to {peak:,.0f} times full scale. They are taken for {bits}-bit "
+        f"values, and divided by {2 ** (bits - 1):,} before they are scored and played."
+    )
+    samples = sound.samples / np.float32(2 ** (bits - 1))
+    return Sound(samples, sound.rate, " It also ".join(filter(None, [sound.warning, warning])))
+
+
+def _libsndfile_blocks(stream: bytes) -> Iterator[_Block]:
+    with soundfile.SoundFile(_Bytes(stream)) as reader:
+        yield from _read_blocks(reader, sys.maxsize)
+
+
+def _read_blocks(reader: soundfile.SoundFile, left: int) -> Iterator[_Block]:
+    frames = _BLOCK_SAMPLES // reader.channels
+    while len(block := reader.read(min(left, frames), dtype="float32", always_2d=True)):
+        left -= len(block)
+        yield _Block(block, reader.samplerate)
 
 
 def _within(blocks: Iterator[_Block], span: tuple[float, float]) -> Iterator[_Block]:
     passed = 0
     for block, rate in blocks:
-        start, end = (max(0, round(seconds * rate) - passed) for seconds in span)
+        start, end = (max(0, round(min(seconds * rate, sys.maxsize)) - passed) for seconds in span)
         if not end:
             return
         yield _Block(block[start:end], rate)
         passed += len(block)
 
 
-def _ffmpeg_blocks(file: IO[bytes]) -> Iterator[_Block]:
-    import av  # slow to import, and most files never need it
+@contextmanager
+def _opened_by_ffmpeg(file: IO[bytes]) -> Iterator[Any]:
+    import av  # slow to import, and WAV files never need it
 
     try:
-        with av.open(file, mode="r", options={"format_whitelist": _CONTAINERS}) as container:
-            if not container.streams.audio:
+        options = {"format_whitelist": _CONTAINERS}
+        with av.open(file, mode="r", options=options, metadata_errors="ignore") as container:
+            if not container.streams.audio or not container.streams.audio[0].codec_context:
                 raise AudioError("has no audio track")
-            to_float = av.AudioResampler(format="fltp")
-            for frame in container.decode(audio=0):
-                for converted in to_float.resample(frame):
-                    yield _Block(np.asarray(converted.to_ndarray(), np.float32).T, converted.sample_rate)
+            yield container
     except (av.FFmpegError, OSError, ValueError) as error:
         raise AudioError("is damaged, or is not WAV, FLAC, MP3, Ogg or M4A audio") from error
+
+
+def _ffmpeg_blocks(stream: bytes) -> Iterator[_Block]:
+    import av
+
+    with _opened_by_ffmpeg(_Bytes(stream)) as container:
+        is_mp3, damage = container.format.name == "mp3", None
+        to_float: dict[tuple[int, str], av.AudioResampler] = {}
+        for packet in container.demux(audio=0):
+            if damage and packet.size:
+                raise damage
+            try:
+                frames = packet.decode()
+            except av.InvalidDataError as error:
+                if not is_mp3:
+                    raise
+                # Tags lie between the frames of joined MP3s, and anything may lie after the last frame.
+                damage = None if re.search(rb"ID3|TAG", bytes(packet)) else error
+                continue
+            for frame in frames:
+                shape = frame.sample_rate, frame.layout.name
+                if shape not in to_float:
+                    to_float[shape] = av.AudioResampler(format="fltp")
+                for converted in to_float[shape].resample(frame):
+                    yield _Block(np.asarray(converted.to_ndarray(), np.float32).T, converted.sample_rate)

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from autometrics.audio.sound import TooLongError, decode, is_in_opposite_phase
+from autometrics.audio.sound import Sound, TooLongError, decode, decoding_warning
 
 RATE = 16_000
 TONE = (0.4 * np.sin(2 * np.pi * 440 * np.arange(RATE) / RATE)).astype(np.float32)
@@ -41,7 +41,7 @@ def write(request, tmp_path):
 def test_channels_are_averaged_unless_they_cancel(write, left, right, expected, opposite):
     path = write(left, right)
     assert np.abs(decode(path).samples - expected).max() < 1e-4
-    assert is_in_opposite_phase(path) == opposite
+    assert ("opposite phase" in decoding_warning(path)) == opposite
 
 
 def test_the_limit_counts_every_channel_and_only_the_span(write):
@@ -51,3 +51,17 @@ def test_the_limit_counts_every_channel_and_only_the_span(write):
         decode(path, most_samples=31_999)
     part = decode(path, span=(0.3, 0.8), most_samples=16_000)
     assert np.abs(part.samples - TONE[4800:12_800]).max() < 1e-4
+
+
+@pytest.mark.parametrize(
+    ("rate", "length", "ending"),
+    [
+        (24_000, 20, [-1.00123, 0.08518, 0.97947, -0.55058, -0.53105, 0.8946]),
+        (22_050, 22, [-0.40323, 0.91551, 0.32423, -1.00701, 0.17726, 0.81813]),
+    ],
+)
+def test_resampling_for_a_model_gives_what_torchaudio_gives(rate, length, ending):
+    """The values are those of torchaudio 2.11's `Resample(rate, 16000)`."""
+    chirp = Sound(np.sin(np.arange(30) ** 2 / 40).astype(np.float32), rate)
+    samples = chirp.resampled_as_torchaudio(16_000).samples
+    assert (len(samples), samples[-6:]) == (length, pytest.approx(ending, abs=2e-5))
