@@ -1,39 +1,88 @@
-"""Results kept on disk under the hashes of their inputs and recipe."""
+"""Results kept on disk under the hashes of their inputs and recipe.
+
+Jobs on many machines may share the folder over a network file system, whose locks cannot be trusted. So
+there are none: each value is one line, with a checksum, appended to one of a fixed number of files.
+Two machines that append at the same moment can lose a line, which is then computed again.
+"""
 
 import json
+import logging
 import sqlite3
+import zlib
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
-from autometrics.errors import InputError
 from autometrics.home import home_folder
+
+_FILES = 4096
+_log = logging.getLogger(__name__)
 
 
 class Cache:
-    """JSON values by key. Processes can share it, and each value is stored as soon as it is put."""
+    """JSON values by key. Each is stored as soon as it is put."""
 
-    def __init__(self, path: Path | None = None) -> None:
-        path = path or home_folder() / "metrics-cache.sqlite3"
-        self._database = sqlite3.connect(path, timeout=30, isolation_level=None)
-        try:
-            self._database.executescript(
-                "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL;"
-                "CREATE TABLE IF NOT EXISTS results (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID"
-            )
-        except sqlite3.DatabaseError as error:
-            self._database.close()
-            raise InputError(f"The cache {path} is unusable ({error}). It is safe to delete.") from error
+    def __init__(self, folder: Path | None = None) -> None:
+        self._folder = folder or home_folder() / "metrics-cache"
+        self._released = _open_released(self._folder.with_suffix(".sqlite3"))
+        self._unwritten: dict[str, bytes] = {}
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._database.close()
+        if self._released:
+            self._released.close()
 
     def get(self, key: str) -> Any:
         """The value, or None if there is none."""
-        row = self._database.execute("SELECT value FROM results WHERE key = ?", [key]).fetchone()
-        return json.loads(row[0]) if row else None
+        found = self._unwritten.get(key) or self._read(key) or self._read_released(key)
+        return json.loads(found) if found else None
 
     def put(self, key: str, value: object) -> None:
-        self._database.execute("INSERT OR REPLACE INTO results VALUES (?, ?)", [key, json.dumps(value)])
+        written = json.dumps(value).encode()
+        try:
+            self._folder.mkdir(exist_ok=True)
+            with self._file(key).open("ab", buffering=0) as file:
+                # The first line break ends whatever a killed job left unfinished.
+                file.write(b"\n%s %08x %s\n" % (key.encode(), zlib.crc32(written), written))
+        except OSError as error:
+            if not self._unwritten:
+                _log.warning(
+                    "Warning: cannot write to the cache in %s: %s. This run goes on, but the next one will "
+                    "repeat its work.",
+                    self._folder,
+                    error.strerror,
+                )
+            self._unwritten[key] = written
+
+    def _file(self, key: str) -> Path:
+        return self._folder / f"{zlib.crc32(key.encode()) % _FILES:03x}"
+
+    def _read(self, key: str) -> bytes | None:
+        try:
+            lines = self._file(key).read_bytes()
+        except OSError:
+            return None
+        for after_key in reversed(lines.split(b"\n%s " % key.encode())[1:]):
+            checksum, _, written = after_key.partition(b"\n")[0].partition(b" ")
+            if checksum == b"%08x" % zlib.crc32(written):
+                return written
+        return None
+
+    def _read_released(self, key: str) -> str | None:
+        with suppress(sqlite3.Error):
+            query = "SELECT value FROM results WHERE key = ?"
+            if self._released and (row := self._released.execute(query, [key]).fetchone()):
+                return str(row[0])
+        return None
+
+
+def _open_released(file: Path) -> sqlite3.Connection | None:
+    """Earlier releases kept the cache in SQLite. It is still read, and never written."""
+    # An immutable database needs no locks, but it would hide the log that a killed job left.
+    mode = "mode=ro" if file.with_name(f"{file.name}-wal").exists() else "immutable=1"
+    with suppress(sqlite3.Error):
+        if file.is_file():
+            return sqlite3.connect(f"{file.resolve().as_uri()}?{mode}", uri=True)
+    return None

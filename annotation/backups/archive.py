@@ -15,6 +15,7 @@ from annotation.backups.rows import Row, in_chunks, read_rows, snapshot
 from annotation.backups.schema import applied_state
 from annotation.models import Audio, Batch, Output, Recipe, Score, ScoringSettings, Study, StudyMetric
 from autometrics.errors import InputError
+from autometrics.options import Options, declared
 
 _MAY_NAME_THE_JUDGE = {Recipe: "description", StudyMetric: "problem", Score: "error"}
 _AT_ADDRESS = re.compile(r" at https?://\S*[^\s,;.]", re.IGNORECASE)
@@ -73,8 +74,8 @@ def portable_rows(rows: "models.QuerySet[Any]") -> Iterator[Row]:
     for row in read_rows(rows, _columns(rows.model)):
         if rows.model is ScoringSettings:
             # An address may hold a password, and a worker would send its own key there, or run the function.
-            for option in ("judge_url", "audio_judge_url", "audio_judge_function", "audio_judge_dialect"):
-                row["options"].pop(option, None)
+            offered = [name for name, option in declared(Options).items() if option.label]
+            row["options"] = {name: value for name, value in row["options"].items() if name in offered}
         elif rows.model is Recipe:
             row["settings"].pop("endpoint", None)
         if column := _MAY_NAME_THE_JUDGE.get(rows.model):

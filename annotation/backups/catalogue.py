@@ -37,6 +37,7 @@ IN_BACKUP_ONLY = {
     "auth.user",
     "annotation.apitoken",
     "annotation.cachedresult",
+    "annotation.cachedresult_studies",
     "annotation.invitation",
     "annotation.job",
     "annotation.membership",

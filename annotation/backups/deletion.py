@@ -16,9 +16,21 @@ from annotation.backups.rows import in_chunks
 from annotation.backups.steps import Steps
 from annotation.imports.staging import delete_staged
 from annotation.jobs.queue import Queue, enqueue
-from annotation.models import Audio, Job, ListeningTest, Output, Rater, Rating, Score, ScoringSettings, Study
+from annotation.models import (
+    Audio,
+    CachedResult,
+    Job,
+    ListeningTest,
+    Output,
+    Rater,
+    Rating,
+    Score,
+    ScoringSettings,
+    Study,
+)
 from annotation.models.tokens import new_token
 from annotation.scoring.control import pause_scoring
+from annotation.studies.traces import empty_write_ahead_log
 from autometrics.errors import InputError
 
 _log = logging.getLogger(__name__)
@@ -91,7 +103,19 @@ def clear_hidden_study(study_id: int) -> None:
                 put_off(study_id)
                 model._base_manager.filter(pk__in=[row[0] for row in chunk]).delete()
                 remove_unused_audio({sha256 for row in chunk for sha256 in row[1:] if sha256})
+    if study.name:  # an undone import has none, and its study goes on using the cache
+        _clear_cache(study_id, steps)
     hidden.delete()
+    transaction.on_commit(empty_write_ahead_log)
+
+
+def _clear_cache(study_id: int, steps: Steps) -> None:
+    """Transcripts, voices and replies that no other study has used. Earlier releases did not note who had."""
+    unused = CachedResult.objects.exclude(studies__hidden=False)
+    for keys in steps.chunks(list(unused.values_list("pk", flat=True))):
+        with steps.step():
+            put_off(study_id)
+            CachedResult.objects.filter(pk__in=keys).delete()
 
 
 def remove_unused_audio(hashes: Iterable[str]) -> None:

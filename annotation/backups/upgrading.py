@@ -13,6 +13,7 @@ from django.utils import timezone
 
 from annotation.backups.schema import applied_state, newest_state
 from annotation.figure_cache.changes import keep_watching
+from annotation.studies.traces import copy_before_upgrade
 from autometrics.storing import whole_file
 
 _log = logging.getLogger(__name__)
@@ -48,7 +49,7 @@ def schema_lock() -> Iterator[None]:
 
 
 def _copy_embedded_database() -> None:
-    path = settings.HOME / "backups" / f"before-upgrade-{timezone.now():%Y%m%d-%H%M%S}.sqlite3"
+    path = copy_before_upgrade(f"{timezone.now():%Y%m%d-%H%M%S}")
     with whole_file(path, private=True) as draft, closing(sqlite3.connect(draft)) as copy:
         try:
             connection.connection.backup(copy)

@@ -18,8 +18,15 @@ from annotation.models.figure_cache import CachedFigures, ChangeMark
 _PREFIX = "earwitness_change_"
 _MARKS = ChangeMark._meta.db_table
 _STUDIES = Study._meta.db_table
-# Who may read a study is no part of its figures.
-_UNWATCHED = {"cachedfigures", "invitation", "membership", "readonlylink"}
+# Caches, and who may read a study, are no part of its figures.
+_UNWATCHED = {
+    "cachedfigures",
+    "cachedresult",
+    "cachedresult_studies",
+    "invitation",
+    "membership",
+    "readonlylink",
+}
 # An update can move a row from one study to another, and changes both.
 _SIDES = {"INSERT": ["NEW"], "UPDATE": ["OLD", "NEW"], "DELETE": ["OLD"]}
 _WRITER_AND_MARK = {"sqlite": "0, random()", "postgresql": "pg_backend_pid(), (random() * 9e18)::bigint"}

@@ -91,7 +91,13 @@ def store_imported(
             study=study,
             metric=recipe.metric,
             language=recipe.language,
-            defaults={"recipe": recipe, "imported": True, "problem": ""},
+            defaults={
+                "recipe": recipe,
+                "imported": True,
+                "problem": "",
+                "replacement": None,
+                "outdated": False,
+            },
         )
     warnings = []
     if left_out := list(unmatched):

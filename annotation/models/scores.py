@@ -61,6 +61,15 @@ class StudyMetric(models.Model):
     metric = models.CharField(max_length=40)
     language = models.CharField(max_length=12)
     recipe = models.ForeignKey(Recipe, models.PROTECT, null=True, blank=True, related_name="+")
+    replacement = models.ForeignKey(
+        Recipe,
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="+",
+        help_text="It comes into force once its scores are complete.",
+    )
+    outdated = models.BooleanField(default=False, help_text="No worker has seen the present settings.")
     problem = models.TextField(blank=True)
     imported = models.BooleanField(default=False, help_text="The recipe came with scores made elsewhere.")
 
@@ -71,6 +80,11 @@ class StudyMetric(models.Model):
 
     def __str__(self) -> str:
         return f"{self.metric} ({self.language})"
+
+    @property
+    def wanted(self) -> Recipe | None:
+        """The recipe that new scores are made under, if it is known."""
+        return None if self.outdated else self.replacement or self.recipe
 
 
 class Score(models.Model):
@@ -94,6 +108,8 @@ class CachedResult(models.Model):
 
     key = models.CharField(max_length=64, primary_key=True)
     value = models.JSONField()
+    # Those that have used it. It goes with the last of them.
+    studies = models.ManyToManyField(Study, related_name="cached_results", db_constraint=False)
 
     def __str__(self) -> str:
         return self.key

@@ -44,7 +44,9 @@ def panel_context(study: Study) -> dict[str, Any]:
     """What scoring/_panel.html needs besides `study` and `can_edit`."""
     progress = scoring_progress(study)
     failures = Score.objects.filter(
-        output__in=outputs_to_score(study), recipe__in=study.metrics.values("recipe"), value=None
+        output__in=outputs_to_score(study),
+        recipe__in=[row.wanted for row in study.metrics.all() if row.wanted],
+        value=None,
     )
     reasons = failures.values("output__system__name", "output__system__version", "output__item__key", "error")
     ordered = reasons.distinct().order_by(Natural("output__system__name"), Natural("output__item__key"))

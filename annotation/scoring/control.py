@@ -1,27 +1,41 @@
 """Starting and steering a study's scoring."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import asdict
 from typing import Any
 
 from django.db import transaction
 from django.db.models import Q
 
-from annotation.models import Job, Score, ScoringSettings, Study
-from annotation.scoring.affected_recipes import is_reached
+from annotation.models import Job, Score, ScoringSettings, Study, StudyMetric
 from annotation.scoring.progress import scoring_progress
+from annotation.scoring.stored import SUITE_PREFIX
 from annotation.scoring.worker import metric_keys, outputs_to_score, queue_scoring, scoring_jobs, settings_of
 from autometrics.metrics import DEFAULT_METRICS, find_metrics
-from autometrics.options import Options
+from autometrics.metrics.predicted_quality import AXES
+from autometrics.options import Options, declared
+from autometrics.suites import find_suite
 
 _State = ScoringSettings.State
+_COUNTING = {"normaliser", "markup"}
+_PARTS_READ: dict[str, Set[str]] = {
+    **dict.fromkeys(["duration", "loudness", "clipping", "dnsmos"], frozenset()),
+    **dict.fromkeys(["cer", "wer", "pinyin"], _COUNTING | {"recogniser"}),
+    "speaking_rate": {"markup"},
+    "ss": {"speaker"},
+    **{axis.key: frozenset() for axis in AXES},
+    "utmos": {"utmos"},
+    "judge": {"recogniser", "judge", "markup"},
+    "audio_judge": {"audio_judge", "judge_repeats", "markup"},
+}
 
 
 @transaction.atomic
 def request_scoring(study: Study) -> None:
     """Have the workers score whatever is unscored, unless paused. Calling this again adds nothing."""
     _follow_the_items(study)
-    if settings_of(study).state != _State.PAUSED and scoring_progress(study).pending:
+    has_work = scoring_progress(study).pending or study.metrics.exclude(replacement=None).exists()
+    if has_work and settings_of(study).state != _State.PAUSED:
         _set_state(study, _State.ON)
         study.metrics.update(problem="")
         queue_scoring(study)
@@ -38,11 +52,26 @@ def configure_scoring(study: Study, *, metrics: Sequence[str] | None = None, **o
     changed = {name for name, value in chosen.items() if value != before[name]}
     # The worker settles these recipes again, and keeps the scores of those that come out the same.
     for row in study.metrics.filter(imported=False).select_related("recipe"):
-        if row.metric not in metric_keys(study, settings) or is_reached(row, changed):
+        if row.metric not in metric_keys(study, settings):
             row.delete()
+        elif _is_affected(row, changed):
+            study.metrics.filter(pk=row.pk).update(outdated=True, replacement=None, problem="")
     settings.options = {name: value for name, value in chosen.items() if value != getattr(Options(), name)}
     settings.save()
     request_scoring(study)
+
+
+def _is_affected(row: StudyMetric, changed: Set[str]) -> bool:
+    """Whether these options may alter a recipe. Only a worker can tell for sure, and it may be paused.
+
+    A metric that is not listed, such as a plug-in, may read any.
+    """
+    changed = changed - {"judge_concurrency"} - (set() if row.language == "zh" else {"asr_zh"})
+    parts = {declared(Options)[name].part for name in changed} | changed
+    if row.metric.startswith(SUITE_PREFIX) and row.recipe:
+        judged = "judge" in parts and find_suite(row.metric.removeprefix(SUITE_PREFIX)).uses_judge
+        return bool(parts & _COUNTING or judged or ("recogniser" in parts and "asr" in row.recipe.settings))
+    return bool(parts & _PARTS_READ.get(row.metric, parts))
 
 
 def pause_scoring(study: Study) -> None:
@@ -64,15 +93,16 @@ def resume_scoring(study: Study) -> None:
 @transaction.atomic
 def retry_scoring(study: Study) -> None:
     """Forget the failures and try them again."""
-    in_force = study.metrics.filter(imported=False).values("recipe")
-    Score.objects.filter(output__in=outputs_to_score(study), recipe__in=in_force, value=None).delete()
+    wanted = [row.wanted for row in study.metrics.filter(imported=False) if row.wanted]
+    Score.objects.filter(output__in=outputs_to_score(study), recipe__in=wanted, value=None).delete()
     resume_scoring(study)
 
 
 @transaction.atomic
 def score_here(study: Study) -> None:
-    """Put the study's own settings in force in place of imported scores, which are kept apart."""
-    study.metrics.filter(imported=True, metric__in=settings_of(study).metrics).delete()
+    """Score under the study's own settings. Imported scores stay in force until those are complete."""
+    imported = study.metrics.filter(imported=True, metric__in=settings_of(study).metrics)
+    imported.update(imported=False, outdated=True, problem="")
     resume_scoring(study)
 
 

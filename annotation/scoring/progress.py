@@ -18,7 +18,8 @@ class MetricProgress:
     label: str
     language_name: str
     description: str
-    recipe_id: int | None
+    meanwhile: str
+    """The recipe that stays in force until these scores are complete, if it is another."""
     outputs: int
     scored: int
     failed: int
@@ -65,7 +66,9 @@ def scoring_progress(study: Study) -> Progress:
 
     settings = settings_of(study)
     outputs = outputs_to_score(study)
-    in_force = {(row.metric, row.language): row for row in study.metrics.select_related("recipe")}
+    in_force = {
+        (row.metric, row.language): row for row in study.metrics.select_related("recipe", "replacement")
+    }
     scores = Score.objects.filter(output__in=outputs).values_list("recipe")
     counts = {
         recipe: (tried, scored) for recipe, tried, scored in scores.annotate(Count("pk"), Count("value"))
@@ -78,14 +81,14 @@ def scoring_progress(study: Study) -> Progress:
         chosen = [key for key in metric_keys(study, settings) if metric_named(key).covers(language)]
         for key in dict.fromkeys([*chosen, *imported]):
             row = in_force.get((key, language))
-            recipe = row.recipe if row else None
+            recipe = row.wanted if row else None
             tried, scored = counts.get(recipe.pk, (0, 0)) if recipe else (0, 0)
             metrics.append(
                 MetricProgress(
                     label=(metric_of(recipe) if recipe else metric_named(key)).label,
                     language_name=language_name(language),
                     description=recipe.description if recipe else _chosen_model(key, settings, language),
-                    recipe_id=recipe.pk if recipe else None,
+                    meanwhile=row.recipe.description if row and row.recipe and row.recipe != recipe else "",
                     outputs=total,
                     scored=scored,
                     failed=tried - scored,

@@ -10,8 +10,8 @@ from django.db.models import TextField
 from django.db.models.functions import Cast
 
 from annotation.figure_cache.store import remembered
-from annotation.models import Output, Recipe, Score, Study
-from annotation.scoring.stored import SUITE_PREFIX, metric_of
+from annotation.models import Output, Recipe, Study
+from annotation.scoring.stored import SUITE_PREFIX, metric_of, reported_scores
 from autometrics import recipes
 from autometrics.metrics import all_metrics
 from autometrics.metrics.base import Summary
@@ -146,9 +146,7 @@ def _result(
 def _outcomes_by_recipe(study: Study) -> dict[int, dict[int, Outcome]]:
     outcomes: dict[int, dict[int, Outcome]] = defaultdict(dict)
     # A suite has its own summary, in which missing responses count.
-    scores = Score.objects.filter(output__system__study=study).exclude(
-        recipe__metric__startswith=SUITE_PREFIX
-    )
+    scores = reported_scores(study).exclude(recipe__metric__startswith=SUITE_PREFIX)
     rows = list(scores.values_list("recipe", "output", "value", "error", Cast("details", TextField())))
     # Parsed in one call, which is several times quicker, and lets all the rows share their keys.
     parsed = json.loads(f"[{','.join(row[-1] for row in rows)}]")

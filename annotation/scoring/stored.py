@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import NoReturn
 
+from django.db.models import Exists, OuterRef, QuerySet
+
 from annotation.audio_store import load_sound
 from annotation.models import Output, Recipe, Score, Study
 from autometrics import recipes
@@ -54,6 +56,13 @@ def suite_metric_key(study: Study) -> str:
 
 def metric_of(recipe: Recipe) -> Metric:
     return metric_named(recipe.metric, recipe.label, recipe.unit, recipe.lower_is_better)
+
+
+def reported_scores(study: Study) -> QuerySet[Score]:
+    """Those in force and those that they replaced. None is of a metric that is off, or still to come."""
+    is_on = study.metrics.filter(metric=OuterRef("recipe__metric"), language=OuterRef("recipe__language"))
+    unfinished = study.metrics.exclude(replacement=None).values("replacement")
+    return Score.objects.filter(Exists(is_on), output__system__study=study).exclude(recipe__in=unfinished)
 
 
 def store_recipe(metric: Metric, language: str, recipe: recipes.Recipe, study: Study | None = None) -> Recipe:

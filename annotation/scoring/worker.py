@@ -11,9 +11,8 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from annotation.jobs.queue import Queue, enqueue
 from annotation.models import Job, Output, Score, ScoringSettings, Study, StudyMetric
+from annotation.models import Recipe as StoredRecipe
 from annotation.scoring.audio_judge import with_context
-from annotation.scoring.interruption import InterruptingCache, fetch_sound, interruptible
-from annotation.scoring.shared_cache import SharedCache
 from annotation.scoring.stored import (
     earlier_transcripts,
     metric_named,
@@ -22,6 +21,7 @@ from annotation.scoring.stored import (
     store_recipe,
     suite_metric_key,
 )
+from annotation.scoring.worker_cache import SharedCache, fetch_sound, interruptible
 from autometrics.asr import batching
 from autometrics.metrics.base import Metric
 from autometrics.options import Options
@@ -78,7 +78,7 @@ def _take_turn(study_id: int, queue: Queue, work: _Work) -> None:
     study = Study.objects.filter(pk=study_id).first()
     if study is None or not (settings := settings_of(study)).is_on:
         return
-    toolkit = Toolkit(InterruptingCache(), Options.of_study(settings.options))
+    toolkit = Toolkit(SharedCache(study), Options.of_study(settings.options))
     turn_ends = time.monotonic() + _TURN_SECONDS
     for _ in work(study, _metrics(study, settings), toolkit):
         now = settings_of(study)
@@ -122,10 +122,12 @@ def _score_stage(study: Study, stage: Sequence[Metric], toolkit: Toolkit) -> Ite
         size = chunk_size(stage, toolkit)
         while usable := {metric: row for metric, row in rows.items() if not row.problem}:
             outputs = list(_unscored(study, language, list(usable.values()))[:size])
+            for metric, row in usable.items():
+                if outputs:
+                    _score_and_store(metric, row, outputs, toolkit)
+                _replace_if_complete(row)
             if not outputs:
                 break
-            for metric, row in usable.items():
-                _score_and_store(metric, row, outputs, toolkit)
             yield
 
 
@@ -167,29 +169,45 @@ def _settle_recipe(study: Study, metric: Metric, language: str, toolkit: Toolkit
         row, _ = StudyMetric.objects.select_for_update().get_or_create(
             study=study, metric=metric.key, language=language
         )
-        if not row.imported:
-            row.recipe, row.problem = recipe, problem
-        else:  # the gaps must not be filled with unlike scores
+        row.problem = problem
+        if row.imported:  # the gaps must not be filled with unlike scores
             row.problem = "" if row.recipe == recipe else "imported under another recipe"
+        elif recipe:
+            waits = row.recipe not in (None, recipe) and _has_values(study, row.recipe)
+            row.recipe, row.replacement = (row.recipe, recipe) if waits else (recipe, None)
+            row.outdated = False
         row.save()
     return row
+
+
+def _replace_if_complete(row: StudyMetric) -> None:
+    """Until then the report keeps the earlier scores. So it does if every new one failed."""
+    new, study = row.replacement, row.study
+    if new and not _unscored(study, row.language, [row]).exists() and _has_values(study, new):
+        row.recipe, row.replacement = new, None
+        StudyMetric.objects.filter(pk=row.pk, replacement=new).update(recipe=new, replacement=None)
+
+
+def _has_values(study: Study, recipe: StoredRecipe | None) -> bool:
+    return Score.objects.filter(recipe=recipe, output__system__study=study, value__isnull=False).exists()
 
 
 def _unscored(study: Study, language: str, rows: Sequence[StudyMetric]) -> QuerySet[Output]:
     unscored = Q()
     for row in rows:
-        unscored |= ~Q(Exists(Score.objects.filter(output=OuterRef("pk"), recipe=row.recipe)))
+        unscored |= ~Q(Exists(Score.objects.filter(output=OuterRef("pk"), recipe=row.wanted)))
     outputs = outputs_to_score(study).filter(unscored, item__language=language).select_related("item")
     # Item by item, so that a report read midway compares the systems on the same items.
     return outputs.order_by("item_id", "system_id")
 
 
 def _score_and_store(metric: Metric, row: StudyMetric, outputs: Sequence[Output], toolkit: Toolkit) -> None:
-    assert row.recipe is not None  # a row without one has a problem
-    recipe = Recipe(row.recipe.settings, row.recipe.description)
-    scored = set(row.recipe.scores.filter(output__in=outputs).values_list("output", flat=True))
+    stored = row.wanted
+    assert stored is not None  # a row without one has a problem
+    recipe = Recipe(stored.settings, stored.description)
+    scored = set(stored.scores.filter(output__in=outputs).values_list("output", flat=True))
     outputs = [output for output in outputs if output.pk not in scored]
-    heard = earlier_transcripts(outputs, row.recipe)
+    heard = earlier_transcripts(outputs, stored)
     samples = [replace(sample_of(each, fetch_sound), transcript=heard.get(each.pk)) for each in outputs]
     if metric.listens:
         samples = with_context(samples, outputs, row.study, toolkit.options.audio_judge_against, fetch_sound)
@@ -199,5 +217,10 @@ def _score_and_store(metric: Metric, row: StudyMetric, outputs: Sequence[Output]
         row.problem = str(error)
         StudyMetric.objects.filter(pk=row.pk).update(problem=row.problem)
         return
-    scores = [score_row(out.pk, row.recipe, outcome) for out, outcome in zip(outputs, outcomes, strict=True)]
-    Score.objects.bulk_create(scores, ignore_conflicts=True)
+    scores = [score_row(out.pk, stored, outcome) for out, outcome in zip(outputs, outcomes, strict=True)]
+    with transaction.atomic():
+        # An import may have been undone meanwhile. Under this lock, no other can be.
+        list(Study.objects.select_for_update(no_key=True).filter(pk=row.study_id))
+        present = Output.objects.filter(pk__in=[output.pk for output in outputs], system__study=row.study_id)
+        kept = set(present.values_list("pk", flat=True))
+        Score.objects.bulk_create([each for each in scores if each.output_id in kept], ignore_conflicts=True)

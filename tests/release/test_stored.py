@@ -9,18 +9,26 @@ which `short` missed 6 words of 24. Four jobs were left in the queue: one upload
 import csv
 import json
 import os
+import sqlite3
 import statistics
 import subprocess
 import sys
 import zipfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from annotation.imports.score_files import import_score_file
+from annotation.listening.raters.erasure import erase_rater
+from annotation.listening.raters.exclusion import exclude_rater
+from annotation.listening.sitting.joining import add_raters
 from annotation.models import Score, Study
+from annotation.studies.traces import copy_before_upgrade
 from evalsite.cli.imports import import_batch
+from tests.annotation.listening.helpers import make_open_test
 from tests.conftest import ROOT
+from tests.factories import make_study
 from tests.release.opening import STORED
 
 PATTERN = "{run}/{step}/{set}/{item}_{take}.wav"
@@ -143,3 +151,25 @@ def test_an_embedding_stands_in_for_its_prompt(printed, real_data):
     scored = printed(f"score voice --language en --metrics ss --speaker {clips / 'tiny_wavlm_ecapa.pth'}")
     expected = json.loads((clips / "expected.json").read_text())["cosine"]["a.wav|b.wav"]
     assert scored["items"][0]["ss"] == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.django_db
+def test_an_erased_rater_leaves_the_copy_that_was_made_before_an_upgrade(settings, tmp_path):
+    settings.HOME = tmp_path
+    path = copy_before_upgrade("20270101")
+    with zipfile.ZipFile(STORED / "data-folder.zip") as folder:
+        Path(folder.extract("earwitness.sqlite3", path.parent)).rename(path)
+    test = make_open_test(make_study())
+    rater, other = add_raters(test, ["Wilhelmina", "Other"])
+    exclude_rater(other, reason="sat beside WILHELMINA", user=None)
+    with closing(sqlite3.connect(path)) as copy, copy:
+        change = "UPDATE annotation_rater SET token = ?, label = ?, exclusion = ? WHERE id = ?"
+        copy.execute(change, [rater.token, "Wilhelmina", "", rater.pk])
+        copy.execute(change, [other.token, "Other", "sat beside WILHELMINA", other.pk])
+        [(before,)] = copy.execute("SELECT count(*) FROM annotation_rating")
+    erase_rater(rater)
+    assert b"wilhelmina" not in path.read_bytes().lower()
+    with closing(sqlite3.connect(path)) as copy:
+        assert copy.execute("SELECT id FROM annotation_rater WHERE withdrawn").fetchall() == [(rater.pk,)]
+        assert 0 < copy.execute("SELECT count(*) FROM annotation_rating").fetchone()[0] < before
+        assert copy.execute("PRAGMA foreign_key_check").fetchall() == []

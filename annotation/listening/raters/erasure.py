@@ -1,6 +1,6 @@
 """Erasing a rater, when they withdraw or ask an admin to."""
 
-from django.db import connection, transaction
+from django.db import transaction
 
 from annotation.figure_cache.store import forget
 from annotation.listening.looks import take_looks
@@ -8,6 +8,7 @@ from annotation.listening.raters.exclusion import audit_subject, erase_from_reas
 from annotation.listening.raters.recruiting import fingerprint
 from annotation.models import Rater
 from annotation.studies import audit
+from annotation.studies.traces import empty_write_ahead_log, erase_from_copies
 
 _KEPT = ("pk", "test_id", "number", "token", "preview", "turned_away")
 
@@ -32,12 +33,6 @@ def erase_rater(rater: Rater, *, user: audit.Actor = None) -> None:
         audit.record(study=rater.test.study, user=user, action=action, subject=audit_subject(rater))
         take_looks(rater.test_id)
         forget(rater.test.study_id)
-        transaction.on_commit(_empty_write_ahead_log)
+        erase_from_copies(Rater.objects.get(pk=rater.pk))
+        transaction.on_commit(empty_write_ahead_log)
     rater.refresh_from_db()
-
-
-def _empty_write_ahead_log() -> None:
-    """SQLite's `secure_delete` zeroes the rows in the database, but its log still holds the old pages."""
-    if connection.vendor == "sqlite":
-        with connection.cursor() as cursor:
-            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")

@@ -4,9 +4,9 @@ from django.db import OperationalError
 
 from annotation.jobs.runner import run_pending
 from annotation.models import Job, Score
-from annotation.scoring import interruption
+from annotation.scoring import worker_cache
 from annotation.scoring.control import configure_scoring
-from annotation.scoring.shared_cache import SharedCache
+from annotation.scoring.worker_cache import SharedCache
 
 
 def refusal(status):
@@ -28,9 +28,9 @@ def failing_at_first(real, error, times):
 @pytest.mark.parametrize(
     ("owner", "name", "error"),
     [
-        (interruption, "load_sound", EndpointConnectionError(endpoint_url="http://127.0.0.1")),
-        (interruption, "load_sound", refusal(503)),
-        (SharedCache, "put", OperationalError("the server closed the connection")),
+        (worker_cache, "load_sound", EndpointConnectionError(endpoint_url="http://127.0.0.1")),
+        (worker_cache, "load_sound", refusal(503)),
+        (SharedCache, "_note_use", OperationalError("the server closed the connection")),
     ],
 )
 def test_scoring_outlasts_an_outage_with_no_failed_output(
@@ -46,7 +46,7 @@ def test_scoring_outlasts_an_outage_with_no_failed_output(
 
 def test_a_file_that_the_bucket_refuses_fails_alone(study, recogniser, monkeypatch):
     monkeypatch.setattr(
-        interruption, "load_sound", failing_at_first(interruption.load_sound, refusal(403), 1)
+        worker_cache, "load_sound", failing_at_first(worker_cache.load_sound, refusal(403), 1)
     )
     configure_scoring(study, metrics=["duration"])
     run_pending()

@@ -3,25 +3,31 @@
 import csv
 import io
 import json
+from collections import Counter
 
 import pytest
+from django.db import connection
 from django.urls import reverse
 
+from annotation.backups.deletion import delete_study
+from annotation.backups.undoing import undo_import
 from annotation.bench.figures import figures_csv
 from annotation.bench.results import study_results
 from annotation.evidence.exports import evidence_pieces
 from annotation.imports.importing import import_folder
 from annotation.imports.score_tables import import_score_table
 from annotation.jobs.runner import run_pending
+from annotation.models import CachedResult
 from annotation.reports.formats.charts import charts_of
 from annotation.reports.formats.exports import export
 from annotation.reports.wording.document import study_document
-from annotation.scoring.control import configure_scoring, pause_scoring, resume_scoring
+from annotation.scoring.control import configure_scoring, pause_scoring, resume_scoring, retry_scoring
 from annotation.scoring.progress import scoring_progress
-from annotation.scoring.results import metric_results
+from annotation.scoring.stored import reported_scores
 from tests.annotation.bench import runs
 from tests.annotation.listening.helpers import make_open_test, rate
 from tests.batch_files import write_files
+from tests.factories import make_study
 
 
 @pytest.fixture
@@ -35,20 +41,88 @@ def add_system(study, folder):
     import_folder(study=study, path=write_files(folder / "late", {"gamma/utt0.wav": None}))
 
 
+def in_force(study):
+    return {row.metric: row.recipe_id for row in study.metrics.all()}
+
+
+def reported(study):
+    return Counter(reported_scores(study).values_list("recipe", flat=True))
+
+
 @pytest.mark.parametrize(
-    ("change", "shown"),
+    ("change", "pending"),
     [
-        ({"judge_concurrency": 2}, {"wer", "duration"}),
-        ({"judge_model": "other", "speaker": "other", "asr_zh": "other"}, {"wer", "duration"}),
-        ({"normaliser": "lenient"}, {"duration"}),
-        ({"asr": "other"}, {"duration"}),
+        ({"judge_concurrency": 2}, 0),
+        ({"judge_model": "other", "speaker": "other", "asr_zh": "other"}, 0),
+        ({"normaliser": "lenient"}, 6),
+        ({"asr": "other"}, 6),
     ],
 )
-def test_while_paused_a_setting_withdraws_only_the_scores_that_it_affects(scored, change, shown):
+def test_while_paused_a_changed_setting_withdraws_no_score(scored, change, pending):
+    before = in_force(scored)
     pause_scoring(scored)
     configure_scoring(scored, **change)
-    assert {result.key for result in metric_results(scored) if result.is_current} == shown
-    assert (b"Provisional" in export(study_document(scored, None), "tables.md")[0]) == (len(shown) == 1)
+    assert (in_force(scored), scoring_progress(scored).pending) == (before, pending)
+    assert reported(scored) == dict.fromkeys(before.values(), 6)
+
+
+def test_scores_stay_in_force_until_their_replacements_are_complete(scored, recogniser, monkeypatch):
+    before, seen = in_force(scored), []
+    monkeypatch.setattr("annotation.scoring.worker.chunk_size", lambda *_: 2)
+    recogniser.hear = lambda sound: seen.append((in_force(scored), reported(scored))) or "Other words."
+    configure_scoring(scored, asr="other")
+    run_pending()
+    assert seen == [(before, dict.fromkeys(before.values(), 6))] * 6
+    assert in_force(scored)["wer"] != before["wer"]
+    assert reported(scored) == dict.fromkeys([*before.values(), in_force(scored)["wer"]], 6)
+
+    pause_scoring(scored)
+    configure_scoring(scored, asr="")
+    resume_scoring(scored)
+    run_pending()
+    assert (in_force(scored), len(seen)) == (before, 6)
+
+
+def test_replacements_that_all_fail_do_not_come_into_force_until_they_are_retried(scored, recogniser):
+    before, recogniser.hear = in_force(scored), lambda sound: 1 / 0
+    configure_scoring(scored, asr="other")
+    run_pending()
+    assert (in_force(scored), scoring_progress(scored).failed) == (before, 6)
+    recogniser.hear = lambda sound: "Words."
+    retry_scoring(scored)
+    run_pending()
+    assert in_force(scored)["wer"] != before["wer"]
+
+
+def test_a_metric_that_is_switched_off_is_not_reported(scored):
+    configure_scoring(scored, metrics=["duration"])
+    assert reported(scored) == {in_force(scored)["duration"]: 6}
+
+
+def test_an_import_that_is_undone_while_it_is_scored_fails_no_job(scored, recogniser, tmp_path):
+    add_system(scored, tmp_path)
+    recogniser.hear = lambda sound: undo_import(scored.batches.get()) or "Words."
+    run_pending()
+    connection.check_constraints()
+    assert not scored.batches.exists()
+    assert set(scored.jobs.values_list("status", "error")) == {("done", "")}
+
+
+def test_deleting_a_study_clears_from_the_cache_what_no_other_study_used(scored, recogniser, admin_user):
+    def transcripts():
+        return Counter(row.value for row in CachedResult.objects.all() if isinstance(row.value, str))
+
+    CachedResult.objects.create(key="from an earlier release", value="Whose?")
+    other = make_study("Other", systems=("alpha", "delta"), items=1)
+    recogniser.hear = lambda sound: "Only in the other."
+    configure_scoring(other, metrics=["wer"])
+    run_pending()
+    assert transcripts().total() == 8
+    delete_study(scored, user=admin_user)
+    assert transcripts() == {"Sentence number 0.": 1, "Only in the other.": 1}
+    delete_study(other, user=admin_user)
+    assert not CachedResult.objects.exists()
+    assert not CachedResult.studies.through.objects.exists()
 
 
 def test_every_export_is_marked_until_paused_scoring_has_finished(scored, clock, tmp_path):
