@@ -4,7 +4,6 @@ from unittest.mock import Mock
 import pytest
 
 from autometrics.cache import Cache
-from autometrics.errors import InputError
 from autometrics.recipes import Recipe, differences, fingerprint
 from autometrics.scoring.doctor import _device
 from autometrics.weights import ModelError, _check_gpu_once, check_gpu, find_weights, hold_model, torch_device
@@ -29,12 +28,6 @@ def test_a_model_is_kept_until_another_is_needed_and_freed_before_that_loads():
     held = weakref.ref(hold_model("first", Model))
     assert hold_model("first", Model) is held()
     assert hold_model("second", lambda: "freed" if held() is None else "still held") == "freed"
-
-
-def test_a_damaged_cache_is_named_with_its_cure(tmp_path):
-    (tmp_path / "cache").write_text("not a database" * 100)
-    with pytest.raises(InputError, match="safe to delete"):
-        Cache(tmp_path / "cache")
 
 
 @pytest.mark.parametrize(

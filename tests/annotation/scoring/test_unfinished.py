@@ -109,17 +109,18 @@ def test_an_import_that_is_undone_while_it_is_scored_fails_no_job(scored, recogn
 
 
 def test_deleting_a_study_clears_from_the_cache_what_no_other_study_used(scored, recogniser, admin_user):
-    def transcripts():
-        return Counter(row.value for row in CachedResult.objects.all() if isinstance(row.value, str))
+    def holding(text):
+        return sum(text in json.dumps(row.value) for row in CachedResult.objects.all())
 
     CachedResult.objects.create(key="from an earlier release", value="Whose?")
     other = make_study("Other", systems=("alpha", "delta"), items=1)
     recogniser.hear = lambda sound: "Only in the other."
     configure_scoring(other, metrics=["wer"])
     run_pending()
-    assert transcripts().total() == 8
+    texts = ("Whose?", "Sentence number 0.", "Only in the other.")
+    assert list(map(holding, texts)) == [1, 12, 2]  # in a transcript and in a score, for each clip
     delete_study(scored, user=admin_user)
-    assert transcripts() == {"Sentence number 0.": 1, "Only in the other.": 1}
+    assert list(map(holding, texts)) == [0, 1, 2]
     delete_study(other, user=admin_user)
     assert not CachedResult.objects.exists()
     assert not CachedResult.studies.through.objects.exists()
