@@ -72,16 +72,21 @@ def _open(
     study: Study | None, path: Path | None, options: BatchOptions, may_leave: bool
 ) -> AbstractContextManager[contents.Batch]:
     check_kind(study, suite="")
-    language = options.language or None
-    if not language and study and study.language not in _DETECTED_LANGUAGES:
-        language = study.language
+    usual = study.language if study and study.language not in _DETECTED_LANGUAGES else ""
     items = study.items.order_by("pk").values_list("key", "test_set", "text") if study else []
     held = {key: Held(test_set, text) for key, test_set, text in items}
     prompted = Item.objects.filter(Q(prompt_audio__isnull=False) | Q(speaker_prompts__isnull=False))
     prompts = set(prompted.filter(study=study).values_list("key", flat=True))
     sources, system = sources_from(options, may_leave=may_leave), options.system or None
     return open_batch(
-        path, language, system=system, held=held, sources=sources, known_prompts=prompts, alone=False
+        path,
+        options.language,
+        system=system,
+        held=held,
+        sources=sources,
+        known_prompts=prompts,
+        alone=False,
+        usual_language=usual,
     )
 
 

@@ -17,9 +17,8 @@ from annotation.studies.labels import labels_of
 from autometrics import recipes
 from autometrics.audio.sound import AUDIO_SUFFIXES
 from autometrics.errors import InputError
-from autometrics.reading.batches.cells import cell_text
 from autometrics.reading.tables.numbers import is_blank, parse_number
-from autometrics.reading.tables.rows import Row, read_table
+from autometrics.reading.tables.rows import Row, cell_text, read_table
 from autometrics.samples import Failure, Measurement, Outcome
 from autometrics.scoring.system_labels import label_meant
 

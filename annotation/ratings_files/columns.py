@@ -73,6 +73,8 @@ class RatingColumns:
     """How the file spells each of its columns."""
     form: str = ""
     """The file's format and encoding."""
+    doubt: str = ""
+    """Set where the encoding is a guess."""
     has_items: bool = True
 
     def __getitem__(self, name: str) -> Column:
@@ -100,7 +102,7 @@ def read_columns(path: Path, name: str, options: Options) -> RatingColumns:
         columns[key] = Column(np.zeros_like(lines), [_as_text(table.beside[key])])
     written = {key: cell.strip() for key, cell in table.written.items() if key} or {k: k for k in present}
     form = ", ".join(filter(None, [table.form, table.encoding]))
-    read = RatingColumns(name, lines, columns, bool(table.written), [], [], roles, written, form)
+    read = RatingColumns(name, lines, columns, bool(table.written), [], [], roles, written, form, table.doubt)
     _explain_choices(read, table, roles)
     _warn_of_rivals(read, roles, options)
     return read

@@ -57,7 +57,7 @@ def describe_reading(read: RatingColumns, table: RatingTable, layout: str = "") 
     return (
         f"Read {read.name} as {layout} ({read.form}), with the score in {score}. First rating: rater "
         f"'{table.rater_names[table.rater[0]]}', system '{table.system_names[table.system[0]]}'{item}, "
-        f"score {table.score[0]:g}."
+        f"score {table.score[0]:g}.{read.doubt}"
     )
 
 

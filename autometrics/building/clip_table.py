@@ -10,9 +10,8 @@ from autometrics.audio.sound import AudioError, decode
 from autometrics.building.mixing import LONGEST_SECONDS, Placing
 from autometrics.errors import InputError
 from autometrics.reading.tables.numbers import parse_number
-from autometrics.reading.tables.rows import read_table
+from autometrics.reading.tables.rows import cell_text, read_table
 from autometrics.reading.tables.text import TableError
-from autometrics.suites.cells import cell_text
 from autometrics.suites.paralinguistic.tasks import TASKS, find_task
 from autometrics.text.languages import language_code
 

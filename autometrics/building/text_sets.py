@@ -10,9 +10,9 @@ from autometrics.building.mixing import LONGEST_SECONDS, RATE
 from autometrics.building.report import Built, OnProgress, count_labels
 from autometrics.building.voices import Voices
 from autometrics.errors import InputError
-from autometrics.reading.tables.rows import read_table
+from autometrics.reading.tables.rows import cell_text, read_table
 from autometrics.storing import whole_folder
-from autometrics.suites.cells import cell_flag, cell_text
+from autometrics.suites.cells import cell_flag
 from autometrics.suites.data import BenchItem
 from autometrics.suites.plain import is_plain, plain_table
 

@@ -2,19 +2,17 @@
 
 import json
 import re
-import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import NoReturn
 
 from autometrics.errors import InputError
+from autometrics.reading.tables.rows import cell_text
 from autometrics.reading.tables.text import TableError
 from autometrics.storing import storable
 from autometrics.text.languages import language_code
 
-_UNSTORABLE = re.compile("[\0\ud800-\udfff\ufeff\u200b]")
 _TRUE = ("true", "yes", "y", "t", "x", "1", "1.0", "是")
 _FALSE = ("", "false", "no", "n", "f", "0", "0.0", "否", "-", "n/a", "na", "null", "none")
 _language_code = cache(language_code)
@@ -35,19 +33,6 @@ def at_line(path: Path, line: int) -> Iterator[None]:
         yield
     except InputError as error:
         raise TableError(str(path), line, str(error)) from error
-
-
-def cell_text(cell: object) -> str:
-    if cell is None:
-        return ""
-    text = cell if isinstance(cell, str) else json.dumps(cell, ensure_ascii=False, default=_not_text)
-    return unicodedata.normalize("NFC", _UNSTORABLE.sub("", text).replace("\xa0", " ")).strip()
-
-
-def _not_text(value: object) -> NoReturn:
-    raise InputError(
-        "holds a file's bytes where text or a path belongs. Save the audio as files, and name them."
-    )
 
 
 def cell_list(cell: object, separators: str = "") -> list[str]:

@@ -7,7 +7,9 @@ from autometrics.errors import InputError
 from autometrics.reading.layouts.reading import TextFile
 from autometrics.reading.layouts.recognition import UnknownLayoutError
 from autometrics.reading.layouts.texts import Hints
-from autometrics.reading.tables.text import TableError, read_lines, text_encoding
+from autometrics.reading.tables.parquet import is_parquet
+from autometrics.reading.tables.sheets import is_workbook
+from autometrics.reading.tables.text import TableError, open_checked
 from autometrics.suites.asr import references
 from autometrics.suites.base import Suite
 from autometrics.suites.responses import COLUMNS
@@ -30,11 +32,10 @@ def share_hints(
 
     def needs_encoding(side: int, path: Path, _: str) -> int:
         try:
-            return not text_encoding(path, name=str(path), language=language).startswith(
-                "UTF-"
-            ) or not _reads(path)
+            with open_checked(path, name=str(path), language=language, encoding=None) as text:
+                return not text.encoding.startswith("UTF")
         except TableError:
-            return False
+            return not (is_parquet(path) or is_workbook(path))
 
     codes = _shared("--encoding", encodings, paths, needs_encoding)
 
@@ -65,11 +66,3 @@ def _shared(
         return values
     needs = [need(side, path, values[0]) if path else -1 for side, path in enumerate(paths)]
     return [values[0] if each == max(needs) else "" for each in needs]
-
-
-def _reads(path: Path) -> bool:
-    try:
-        next(read_lines(path), None)
-    except TableError:
-        return False
-    return True

@@ -7,7 +7,8 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from autometrics.errors import InputError
-from autometrics.reading.tables.rows import Row, read_table
+from autometrics.reading.layouts.sets import names_around
+from autometrics.reading.tables.rows import Row, cell_text, read_table
 from autometrics.reading.tables.text import TableError
 from autometrics.suites.cells import (
     at_line,
@@ -15,12 +16,11 @@ from autometrics.suites.cells import (
     cell_language,
     cell_list,
     cell_path,
-    cell_text,
     response_text,
 )
 from autometrics.suites.data import BenchItem, Dataset
 from autometrics.suites.mentions import words_of
-from autometrics.text.languages import languages_by_script
+from autometrics.text.languages import language_in_names, language_note, languages_of
 
 PREDICTION_NAMES = ("model_output", "model_prediction")
 
@@ -84,18 +84,20 @@ def plain_dataset(rows: Iterable[Row], table: Path, language: str | None) -> Dat
         lines[item.key] = line
         items.append(item)
     note = f"{generated:,} of {len(items):,} items are model-generated, so their references may be wrong."
-    return Dataset(_evened(with_languages(items, table)), notes=[note] if generated else [])
+    return replace(with_languages(_evened(items), table), notes=[note] if generated else [])
 
 
-def with_languages(items: list[BenchItem], table: Path) -> list[BenchItem]:
-    """Those with no language get the one that the table's script suggests."""
+def with_languages(items: list[BenchItem], table: Path) -> Dataset:
+    """Those with no language get the one that the table's folder or its texts suggest."""
     unstated = (item for item in items if not item.language)
-    texts = [("" if "source_language" in item.facts else item.question) + item.reference for item in unstated]
+    texts = [f"{'' if 'source_language' in one.facts else one.question} {one.reference}" for one in unstated]
     try:
-        codes = iter(languages_by_script(texts))
+        codes = languages_of(texts, language_in_names(names_around(table))) if texts else []
     except InputError as error:
         raise InputError(f"{table}: {error}") from error
-    return [item if item.language else replace(item, language=next(codes)) for item in items]
+    left = iter(codes)
+    items = [item if item.language else replace(item, language=next(left)) for item in items]
+    return Dataset(items, read_as=[f"{table}: {note}" for note in language_note(codes)])
 
 
 def require_references(dataset: Dataset, path: Path) -> Dataset:

@@ -6,9 +6,9 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from autometrics.errors import InputError
-from autometrics.reading.tables.rows import read_table
+from autometrics.reading.tables.rows import cell_text, read_table
 from autometrics.suites.base import Prompt
-from autometrics.suites.cells import at_line, cell_language, cell_list, cell_path, cell_text, response_text
+from autometrics.suites.cells import at_line, cell_language, cell_list, cell_path, response_text
 from autometrics.suites.data import BenchItem, Dataset
 from autometrics.suites.judged import TenPointSuite
 from autometrics.suites.plain import PREDICTION_NAMES, is_plain, read_plain, with_languages
@@ -35,7 +35,7 @@ class _Questions(TenPointSuite):
 
     def read(self, path: Path, language: str | None) -> Dataset:
         if not is_plain(path):
-            return _read_folder(path, language) if path.is_dir() else Dataset(_read_file(path, language))
+            return _read_folder(path, language) if path.is_dir() else _read_file(path, language)
         dataset = read_plain(path, language)
         if bare := next((item for item in dataset.items if not (item.question or item.reference)), None):
             raise InputError(f"{path} has no question or reference to judge '{bare.key}' by. Give it one.")
@@ -66,10 +66,11 @@ def _read_folder(folder: Path, language: str | None) -> Dataset:
     if not sets:
         raise InputError(f"{folder} holds no table of questions and answers. Name the file itself.")
     if len(sets) == 1:
-        return Dataset(sets.popitem()[1], warnings)
+        return replace(sets.popitem()[1], warnings=warnings)
     stems_differ = len({table.stem for table in sets}) == len(sets)
     names = {table: table.stem if stems_differ else table.relative_to(folder).as_posix() for table in sets}
-    return Dataset([_in_set(item, names[table]) for table in sets for item in sets[table]], warnings)
+    items = [_in_set(item, names[table]) for table in sets for item in sets[table].items]
+    return Dataset(items, warnings, read_as=[line for one in sets.values() for line in one.read_as])
 
 
 def _in_set(item: BenchItem, name: str) -> BenchItem:
@@ -78,7 +79,7 @@ def _in_set(item: BenchItem, name: str) -> BenchItem:
     return replace(item, key=f"{name}/{item.key}", file_name=file_name, groups={"category": name})
 
 
-def _read_file(table: Path, language: str | None) -> list[BenchItem]:
+def _read_file(table: Path, language: str | None) -> Dataset:
     items: list[BenchItem] = []
     for line, values in read_table(table, columns=_COLUMNS, required=["question"], language=language):
         with at_line(table, line):

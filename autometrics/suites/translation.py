@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from autometrics.errors import InputError
+from autometrics.reading.tables.rows import cell_text
 from autometrics.samples import Outcome
 from autometrics.suites.base import Extras, Graded, Prompt, TextTable
-from autometrics.suites.cells import cell_text
 from autometrics.suites.data import BenchItem, Dataset
 from autometrics.suites.judged import TenPointSuite
 from autometrics.suites.plain import read_plain, require_references

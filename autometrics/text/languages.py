@@ -3,13 +3,22 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import cache
 
 import langcodes
 
 from autometrics.errors import InputError
 
-_ALIASES = {"cmn": "zh", "mandarin": "zh", "普通话": "zh", "汉语": "zh", "cn": "zh", "jp": "ja"}
+_ALIASES = {
+    "cmn": "zh",
+    "mandarin": "zh",
+    "普通话": "zh",
+    "汉语": "zh",
+    "cn": "zh",
+    "chinese": "zh",
+    "jp": "ja",
+}
 _HAN = re.compile("[\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003134f]")
 _OWN_SCRIPTS = {
     "ja": re.compile("[\u3041-\u3096\u30a1-\u30fa\uff66-\uff9d]"),
@@ -17,12 +26,25 @@ _OWN_SCRIPTS = {
     "th": re.compile("[\u0e01-\u0e3a\u0e40-\u0e4e]"),
 }
 _LETTER = re.compile(r"[^\W\d_]")
+# A whole name: `de`, `to_hard_zh` and `en_rhyme` (CV3-Eval), `cmn_hans_cn` (FLEURS), `mls_dutch`, `test-fr`.
+_PARTS = "(?:to|hard|rhyme|test|dev|eval|valid|val|train|meta|items|mls|fleurs|cv)"
+_NAMED = re.compile(
+    rf"(?:{_PARTS}[-_])*([a-z]{{2}}|cmn|yue|fil|ceb|ckb|[a-z]{{4,12}})(?:[-_]han[st])?"
+    rf"(?:[-_](?:[a-z]{{2}}|419))?(?:[-_]{_PARTS})*"
+)
+# Fewer letters than this may be only a name, such as Rio de Janeiro.
+_ENOUGH_LETTERS = 40
+_MOST_IDENTIFIED = 400
+# What English is mistaken for: Scots, Latin and Pig Latin.
+_AS_ENGLISH = ("sco", "la", "zzp")
 _TAG = re.compile(r"<[^<>]*>|\[[^\[\]]*\]")
 
 
 def language_code(written: str) -> str:
     """`en-US`, `English` and `eng` all give `en`. Mandarin is `zh`; Cantonese is `yue`."""
     text = written.strip().lower()
+    if text.endswith(" chinese"):  # "Cantonese Chinese", as in FLEURS
+        return "yue" if "cantonese" in text or "yue" in text else "zh"
     if text in _ALIASES:
         return _ALIASES[text]
     try:
@@ -38,11 +60,88 @@ def language_name(code: str, *, written_in: str = "en") -> str:
     return langcodes.get("cmn" if code == "zh" else code, normalize=False).display_name(written_in)
 
 
-def languages_by_script(texts: Sequence[str]) -> list[str]:
-    """Latin is taken for English and Han for Mandarin, unless Hangul, kana or Thai settles the whole list.
+def language_in_names(names: Iterable[str]) -> str:
+    """The language that the first such name of a set, a file or a folder states, or nothing."""
+    for name in names:
+        if found := _NAMED.fullmatch(name.lower()):
+            word = found[1]
+            if len(word) > 3:
+                if code := _codes_by_name().get(word):
+                    return code
+            elif word != "to" and (word in _ALIASES or langcodes.tag_is_valid(word)):
+                return language_code(word)
+    return ""
 
-    A script that serves several languages raises InputError.
+
+@cache
+def _codes_by_name() -> dict[str, str]:
+    import pycld2
+
+    return {name.lower(): code for name, code in pycld2.LANGUAGES if len(code) == 2} | _ALIASES
+
+
+def languages_of(texts: Sequence[str], expected: str = "") -> list[str]:
+    """For one test set. `expected`, from its folder or its study, holds unless the texts rule it out.
+
+    Raises InputError where the user must say.
     """
+    if expected not in ("", "en") and _fits(texts, expected):
+        return [expected] * len(texts)
+    codes = _by_script(texts)
+    latin = [text for text, code in zip(texts, codes, strict=True) if code == "en"]
+    shares = _identified(latin, "en")
+    if len(shares) > 1 and sum(map(len, latin)) > 10 * _ENOUGH_LETTERS:
+        raise InputError(
+            f"The texts seem to be in {' and '.join(map(language_name, shares))}. Give each item's language "
+            "in a 'language' column, or one for all with --language."
+        )
+    return [shares[0] if code == "en" else code for code in codes] if shares else codes
+
+
+def language_note(codes: Iterable[str]) -> list[str]:
+    """A line for the user, if a language that nobody stated is neither English nor Mandarin."""
+    names = " and ".join(map(language_name, sorted({*codes} - {"en", "zh", "und"})))
+    return [f"The language was taken to be {names}. If that is wrong, give --language."] if names else []
+
+
+def _fits(texts: Sequence[str], language: str) -> bool:
+    """A folder called `it` or `no` need not be Italian or Norwegian."""
+    sample = _sample(texts)
+    scripts = Counter(map(_script, _LETTER.findall("".join(sample))))
+    own = {_script(letter) for letter in _LETTER.findall(langcodes.get(language).autonym())}
+    if "LATIN" not in own:  # such texts may well be full of Latin words
+        return 10 * sum(scripts[name] for name in own) >= scripts.total()
+    found = _identified(sample, language)[:1]
+    # The library knows fewer languages than there are, and gives the nearest one for the others.
+    is_other = found == ["en"] or (language in _codes_by_name().values() and found not in ([], [language]))
+    return 2 * scripts["LATIN"] >= scripts.total() and not is_other
+
+
+def _script(letter: str) -> str:
+    return unicodedata.name(letter, "LATIN").partition(" ")[0]
+
+
+def _sample(texts: Sequence[str]) -> list[str]:
+    return [_TAG.sub(" ", text)[:500] for text in dict.fromkeys(texts[:: 1 + len(texts) // _MOST_IDENTIFIED])]
+
+
+def _identified(texts: Sequence[str], likely: str) -> list[str]:
+    """The languages that texts in Latin script clearly have, the main one first."""
+    import pycld2
+
+    words = re.findall(r"[^\W\d_]+", " ".join(_sample(texts)))
+    if sum(map(len, words)) < _ENOUGH_LETTERS:
+        return []
+    hint = likely if likely in _codes_by_name().values() else None
+    is_reliable, _, best = pycld2.detect(" ".join(words), isPlainText=True, hintLanguage=hint)
+    found = [
+        "en" if code in _AS_ENGLISH else code for _, code, percent, _ in best if is_reliable and percent >= 25
+    ]
+    return list(dict.fromkeys(map(language_code, found)))
+
+
+def _by_script(texts: Sequence[str]) -> list[str]:
+    """Latin gives `en` and Han `zh`, unless Hangul, kana or Thai settles the whole list."""
     found = [_language(text) for text in texts]
     counts = Counter(filter(None, found))
     own = max(_OWN_SCRIPTS, key=counts.__getitem__)
@@ -73,10 +172,7 @@ def _language(text: str) -> str:
             return code
     if han:
         return "zh"
-    scripts = Counter(
-        unicodedata.name(letter, "LATIN").partition(" ")[0]
-        for letter in unicodedata.normalize("NFKC", written)
-    )
+    scripts = Counter(map(_script, unicodedata.normalize("NFKC", written)))
     shared = [(count, name) for name, count in scripts.items() if name not in ("LATIN", "MODIFIER")]
     if shared and max(shared)[0] > 1 and 3 * max(shared)[0] >= len(letters):
         raise InputError(

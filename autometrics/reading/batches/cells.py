@@ -2,26 +2,18 @@
 
 import json
 import re
-import unicodedata
 from collections.abc import Collection, Mapping
 from typing import Any
 
 from autometrics.errors import InputError
 from autometrics.reading.layouts.texts import RECORDING, SPAN, Embedded
 from autometrics.reading.tables.header import column_key
+from autometrics.reading.tables.rows import cell_text
 
 _TURN_COLUMN = re.compile(r"(?:context|turn)_?(\d+)(?:_?(speaker|text|audio))?")
 _PROMPT_COLUMN = re.compile(r"prompt_?(audio|wav|text)_?(?:speaker|spk|s)?_?(\d+)")
 _TURN_KEYS = {"role": "speaker", "content": "text", "wav": "audio", "audio_path": "audio"}
 _SPOKEN_BY = re.compile(r"(\w+(?: \w+)?)(?:: +|：)(.+)", re.DOTALL)
-_UNSTORABLE = re.compile("[\0\ud800-\udfff\ufeff\u200b]")
-
-
-def cell_text(value: object) -> str:
-    if value is None:
-        return ""
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    return unicodedata.normalize("NFC", _UNSTORABLE.sub("", text).replace("\xa0", " ")).strip()
 
 
 def _as_list(value: object, separator: str) -> list[object]:

@@ -156,7 +156,7 @@ def _members(
 
 def _name_encoding(members: list[zipfile.ZipInfo], language: str | None) -> str:
     names = b"\n".join(one.orig_filename.encode("cp437") for one in members if not one.flag_bits & _UTF8_FLAG)
-    return encoding_of_zip_names(names, language) or "cp437"
+    return encoding_of_zip_names(names, language)
 
 
 def _member_name(member: zipfile.ZipInfo, encoding: str) -> str:

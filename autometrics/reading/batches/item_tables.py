@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from autometrics.audio.sound import AUDIO_SUFFIXES, file_hash
-from autometrics.reading.batches.cells import cell_text
 from autometrics.reading.batches.contents import Batch, some_of
 from autometrics.reading.batches.files import suffix_of
 from autometrics.reading.layouts import kaldi
@@ -17,8 +16,8 @@ from autometrics.reading.layouts.reading import TextFile
 from autometrics.reading.layouts.sets import TABLE_STEMS
 from autometrics.reading.layouts.texts import ID_NAMES, RECORDING, TEXT_NAMES, Hints, Texts
 from autometrics.reading.tables.header import Columns
-from autometrics.reading.tables.rows import Row
-from autometrics.reading.tables.text import TableError
+from autometrics.reading.tables.rows import Row, cell_text
+from autometrics.reading.tables.text import LimitError, TableError
 
 MOST_ROWS = 1_000_000
 COLUMNS = {
@@ -51,7 +50,7 @@ class ItemTables:
         self._stems = {
             key_of(posixpath.basename(name)) for name in files if suffix_of(name) in AUDIO_SUFFIXES
         }
-        self._past_limits: dict[Path, tuple[int | None, str]] = {}
+        self._past_limits: dict[Path, LimitError] = {}
 
     def holds_items(self, path: Path) -> bool:
         """Whether a file that nobody pointed to is a table of items, and not of scores or transcripts."""
@@ -79,14 +78,15 @@ class ItemTables:
         try:
             texts = self.open(path)
             return texts, next(texts.rows, Row(0, {})).values
-        except TableError as error:
-            if error.is_past_limit:
-                self._past_limits[path] = error.line, error.reason
+        except LimitError as error:
+            self._past_limits[path] = error
+        except TableError:
+            pass
         return None, {}
 
     def open(self, path: Path, on_error: Callable[[TableError], None] = lambda error: None) -> Texts:
         if path in self._past_limits:  # finding that out took seconds
-            raise TableError(self._batch.name_of(path), *self._past_limits[path])
+            raise self._past_limits[path]
         return TextFile(
             path,
             _KNOWN,

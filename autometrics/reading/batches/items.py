@@ -11,7 +11,7 @@ from typing import Any
 
 from autometrics.errors import InputError
 from autometrics.options import LONGEST_SET, LONGEST_SYSTEM
-from autometrics.reading.batches.cells import cell_tags, cell_text
+from autometrics.reading.batches.cells import cell_tags
 from autometrics.reading.batches.contents import Batch, Item, some_of
 from autometrics.reading.batches.item_tables import (
     COLUMNS,
@@ -24,21 +24,17 @@ from autometrics.reading.batches.item_tables import (
 from autometrics.reading.batches.row_files import Places, RowFiles
 from autometrics.reading.batches.systems import name_system
 from autometrics.reading.layouts.ids import Names
-from autometrics.reading.layouts.sets import key_in_study
+from autometrics.reading.layouts.sets import key_in_study, names_around
 from autometrics.reading.layouts.texts import NO_HINTS, RECORDING, SPAN, Embedded, Hints, Texts
-from autometrics.reading.tables.rows import Row
+from autometrics.reading.tables.rows import Row, cell_text
 from autometrics.reading.tables.text import TableError
 from autometrics.text.dialogue import script_turns
-from autometrics.text.languages import language_code, languages_by_script
+from autometrics.text.languages import language_code, language_in_names, language_note, languages_of
 
 _SET_NAMES = ("set", "test_set")
 _TAKE_NAMES = ("take", "seed")
 _OF_AN_OUTPUT = (*SYSTEM_NAMES, *_TAKE_NAMES, "run", "step")
 _language_code = cache(language_code)
-
-
-def has_item_columns(path: Path) -> bool:
-    return ItemReader(Batch(path.parent), {}, None).tables.holds_items(path)
 
 
 class ItemReader:
@@ -50,12 +46,13 @@ class ItemReader:
         files: Mapping[str, Path],
         language: str | None,
         *,
-        places: Places | None = None,
+        places: Places,
         hints: Hints = NO_HINTS,
         known_keys: Collection[str] = (),
         known_prompts: Collection[str] = (),
         test_set: str = "",
         run: str = "",
+        usual_language: str = "",
     ) -> None:
         """`test_set` is that of every item, whatever the tables say."""
         self.ground_truth: dict[str, Path] = {}
@@ -66,17 +63,16 @@ class ItemReader:
         self.refused: set[str] = set()
         self.by_position = False
         self._batch, self._files, self._language = batch, files, language
-        self._places, self._known_keys = places or Places(batch, files), known_keys
+        self._places, self._known_keys = places, known_keys
         self._named = RowFiles(self._places, batch.root)
-        self.tables = ItemTables(batch, files, language, hints, knows_items=bool(known_keys))
+        self.tables = ItemTables(
+            batch, files, language or usual_language, hints, knows_items=bool(known_keys)
+        )
         self._known_prompts = known_prompts
         self._recordings: dict[str, tuple[str, Path]] = {}
         self._table, self._set = batch.root, ""
-        self._stated_set, self._run = test_set, run
+        self._stated_set, self._run, self._usual_language = test_set, run, usual_language
         self._elsewhere: Names | None = None
-
-    def read(self) -> None:
-        self.read_tables({self._files[self._batch.table]: ""})
 
     def read_tables(self, tables: Mapping[Path, str]) -> None:
         """Each table, with the name of its test set."""
@@ -148,13 +144,22 @@ class ItemReader:
             self._settle_languages([item for item in added if not item.language], texts.name)
 
     def _settle_languages(self, items: list[Item], table: str) -> None:
-        try:
-            codes = languages_by_script([item.text or item.question for item in items])
-        except InputError as error:
-            self._batch.add_error(table, str(error))
-            codes = ["und"] * len(items)
-        for item, code in zip(items, codes, strict=True):
-            self._batch.items[item.key] = replace(item, language=code)
+        """Each test set has its own."""
+        batch, by_set = self._batch, defaultdict(list)
+        for item in items:
+            by_set[item.test_set].append(item)
+        for test_set, its in by_set.items():
+            named = language_in_names([test_set, *names_around(self._table), batch.name])
+            try:
+                codes = languages_of(
+                    [item.text or item.question for item in its], named or self._usual_language
+                )
+            except InputError as error:
+                batch.add_error(table, str(error))
+                codes = ["und"] * len(its)
+            batch.read_as += [f"{test_set or table}: {note}" for note in language_note(codes)]
+            for item, code in zip(its, codes, strict=True):
+                batch.items[item.key] = replace(item, language=code)
 
     def _add(self, row: Row, texts: Texts) -> None:
         values = row.values

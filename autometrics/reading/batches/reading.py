@@ -13,7 +13,6 @@ from autometrics.audio.sound import AUDIO_SUFFIXES
 from autometrics.errors import InputError
 from autometrics.options import LONGEST_SET, LONGEST_SYSTEM
 from autometrics.ordering import natural_order
-from autometrics.reading.batches.cells import cell_text
 from autometrics.reading.batches.contents import Batch, Problem, Severity, some_of
 from autometrics.reading.batches.existing_items import Held, sets_held_as
 from autometrics.reading.batches.files import is_table_name, list_files, suffix_of, unpack
@@ -30,6 +29,7 @@ from autometrics.reading.batches.sources import (
 from autometrics.reading.batches.systems import place_in_run
 from autometrics.reading.layouts.ids import Names
 from autometrics.reading.layouts.sets import id_in_set, set_names
+from autometrics.reading.tables.rows import cell_text
 from autometrics.text.languages import language_code
 
 _GROUND_TRUTH = "ground-truth"
@@ -47,13 +47,14 @@ def open_batch(
     known_prompts: Collection[str] = (),
     alone: bool = True,
     held: Mapping[str, Held] | None = None,
+    usual_language: str = "",
 ) -> Iterator[Batch]:
     """Read the layout and the tables of a folder or zip, and of `sources`. No audio is decoded.
 
     `system` names a batch's only system. With `known_keys`, ids held elsewhere, it needs no table.
     The prompts of `known_prompts` are held elsewhere too. Unless it stands `alone`, so may outputs be,
     and `missing_audio` is left to the caller.
-    `held` gives such keys with their test sets and texts.
+    `held` gives such keys with their test sets and texts. `usual_language` is for texts that could be in it.
     A batch that cannot be opened raises InputError; every other fault is listed in `problems`.
     """
     path = None if path is None else Path(path).expanduser()
@@ -84,7 +85,7 @@ def open_batch(
             tables.insert(0, path.absolute())
         elif path.is_file():
             root, name = scratch(), path.stem
-            unpack(path, root, limits, language=code)
+            unpack(path, root, limits, language=code or usual_language)
             files = list_files(root, limits)
         else:
             raise InputError(f"{path}: there is no such folder or zip.")
@@ -100,6 +101,7 @@ def open_batch(
             known_prompts=known_prompts,
             test_set=sources.test_set,
             run=sources.run,
+            usual_language=usual_language,
         )
         _read(batch, reader, files, tables, held, sources, limits)
         _name_systems(batch, system, sources)

@@ -10,12 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from autometrics.errors import InputError
-from autometrics.reading.batches.cells import cell_text, speaker_prompts_written, turn_fields, turns_written
+from autometrics.reading.batches.cells import speaker_prompts_written, turn_fields, turns_written
 from autometrics.reading.batches.contents import Batch, SpeakerPrompt, Turn
 from autometrics.reading.batches.files import suffix_of
 from autometrics.reading.batches.limits import LIMITS, Limits
 from autometrics.reading.embeddings import Embedding, checked_embedding, read_embedding
 from autometrics.reading.layouts.texts import Embedded
+from autometrics.reading.tables.rows import cell_text
 from autometrics.text.dialogue import MOST_SPEAKERS
 
 

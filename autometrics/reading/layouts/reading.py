@@ -13,7 +13,16 @@ from autometrics.reading.layouts import kaldi, named
 from autometrics.reading.layouts.ids import is_audio_path, is_code
 from autometrics.reading.layouts.lines import TRN, Layout
 from autometrics.reading.layouts.recognition import Knows, UnknownLayoutError, has_stray_id, recognise
-from autometrics.reading.layouts.texts import AUDIO_NAMES, NO_HINTS, RECORDING, SPAN, Embedded, Hints, Texts
+from autometrics.reading.layouts.texts import (
+    AUDIO_NAMES,
+    NAME_THE_FIELDS,
+    NO_HINTS,
+    RECORDING,
+    SPAN,
+    Embedded,
+    Hints,
+    Texts,
+)
 from autometrics.reading.tables.header import HEADER_WITHIN_LINES, Columns
 from autometrics.reading.tables.limits import LONGEST_CELL, MOST_ROWS
 from autometrics.reading.tables.parquet import is_parquet
@@ -22,11 +31,11 @@ from autometrics.reading.tables.sheets import is_workbook, open_sheet
 from autometrics.reading.tables.text import (
     ASIDES,
     JSON_OPENING,
+    HeaderError,
     TableError,
     Text,
     open_checked,
     read_lines,
-    text_encoding,
 )
 
 _SAMPLE = 200
@@ -59,7 +68,15 @@ class TextFile:
     on_error: Callable[[TableError], None] = _raise
     most_rows: int = MOST_ROWS
 
+    def __post_init__(self) -> None:
+        # Opening a text file settles these.
+        self._encoding, self._doubt = self.hints.encoding or "", ""
+
     def read(self) -> Texts:
+        texts = self._read()
+        return replace(texts, doubt=self._doubt)
+
+    def _read(self) -> Texts:
         if self.hints.columns:
             return self._named(named.column_names(self.hints.columns, self.known))
         if self._is_typed or has_header(self.sample, self.known, self.knows):
@@ -91,6 +108,7 @@ class TextFile:
     def sample(self) -> list[str]:
         """The first lines that hold anything."""
         with self._open() as text:
+            self._encoding, self._doubt = text.encoding, text.doubt
             pieces = iter(lambda: text.file.readline(LONGEST_CELL), "")
             stripped = (line.lstrip("\ufeff").rstrip("\n\x1a") for line in pieces)
             lines = list(itertools.islice(filter(_is_content, stripped), 1 if text.long_line else _SAMPLE))
@@ -103,10 +121,6 @@ class TextFile:
     @cached_property
     def _is_typed(self) -> bool:
         return is_parquet(self.path) or is_workbook(self.path) or is_json(self.sample[0])
-
-    @cached_property
-    def _encoding(self) -> str:
-        return text_encoding(self.path, name=self.name, language=self.language, encoding=self.hints.encoding)
 
     def _open(self) -> AbstractContextManager[Text]:
         return open_checked(self.path, name=self.name, language=self.language, encoding=self._encoding)
@@ -122,7 +136,7 @@ class TextFile:
             name=self.name,
             language=self.language,
             on_error=self.on_error,
-            encoding=self.hints.encoding,
+            encoding=self._encoding,
             most_rows=self.most_rows,
         )
 
@@ -132,10 +146,8 @@ class TextFile:
     def _headed(self) -> Texts:
         try:
             return read_headed(lambda: self._table(self.known), self.name)
-        except TableError as error:
-            if not error.reason.startswith("no column is named"):
-                raise
-            reason = f"{error.reason} Or name the fields in their order, as in --columns id,_,text."
+        except HeaderError as error:
+            reason = f"{error.reason} Or {NAME_THE_FIELDS}."
             raise UnknownLayoutError(error.file, reason, error.line) from error
 
     def _by_layout(self, layout: Layout, knows: Knows) -> Iterator[Row]:
@@ -152,16 +164,9 @@ class TextFile:
 
     def _named(self, names: Sequence[str]) -> Texts:
         fields = {name: f"field {place}" for place, name in enumerate(names, 1)}
-        is_text = not (is_parquet(self.path) or is_workbook(self.path))
-        texts = Texts(
-            self.name,
-            "a file with the fields that you named",
-            self._encoding if is_text else "",
-            fields,
-            iter(()),
-        )
+        layout = "a file with the fields that you named"
         if len(names) == 1 and not self._is_typed:
-            texts.layout, texts.fields = "lines without ids", {names[0]: "the whole line"}
+            layout, fields = "lines without ids", {names[0]: "the whole line"}
             records: Iterator[named.Record] = self._every_line()
         elif self._is_typed:
             records = self._typed_records()
@@ -171,7 +176,7 @@ class TextFile:
             Row(line, with_recording(values, line))
             for line, values in named.named_rows(records, names, self._report)
         )
-        return replace(texts, rows=rows, has_ids="id" in names)
+        return Texts(self.name, layout, self._encoding, fields, rows, has_ids="id" in names)
 
     def _every_line(self) -> Iterator[named.Record]:
         """A blank line is an empty text, and dropping it would shift every pair after it."""

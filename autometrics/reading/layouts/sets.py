@@ -34,3 +34,8 @@ def set_names(tables: Sequence[Path]) -> list[str]:
         return names
     shared = len(Path(os.path.commonpath([place.parent for place in places])).parts)
     return ["-".join(place.parts[shared:]) for place in places]
+
+
+def names_around(table: Path) -> list[str]:
+    """Those that may state a table's language, the nearest first."""
+    return [table.stem, *(folder.name for folder in table.absolute().parents[:2])]

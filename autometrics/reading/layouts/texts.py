@@ -28,6 +28,10 @@ AUDIO_NAMES = (
 )
 # No header can give these names, as a column's name never holds a space.
 RECORDING, SPAN = "own audio", "own span"
+# With no example, since one that put the text in the wrong field would be copied.
+NAME_THE_FIELDS = (
+    "name each field in order with --columns, with commas between: id, text, or _ for one to skip"
+)
 _SHOWN = 60
 
 
@@ -74,11 +78,17 @@ class Texts:
     is_bare: bool = False
     """Whether its lines are no more than an id and a text, as a recogniser's transcripts are too."""
 
+    doubt: str = ""
+    """Set where the encoding is a guess."""
+
     def describe(self, column: str, key: str, text: str) -> str:
         """One line that lets a person see whether the file was read as they meant."""
         how = ", ".join(filter(None, [self.layout, self.encoding]))
         field = self.fields.get(column, f"the column '{column}'")
-        return f"Read {self.name} as {how}; the text is {field}; first item: {_shown(key)}, {_shown(text)}"
+        if "prediction" in self.fields:
+            field += f"; predictions are in {self.fields['prediction']}"
+        said = f"Read {self.name} as {how}; the text is {field}; first item: {_shown(key)}, {_shown(text)}"
+        return f"{said}.{self.doubt}" if self.doubt else said
 
 
 def _shown(text: str) -> str:

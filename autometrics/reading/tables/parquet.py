@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from autometrics.reading.tables import limits
-from autometrics.reading.tables.text import TableError
+from autometrics.reading.tables.text import LimitError, TableError
 
 _MARK = b"PAR1"
 # Few, because each row may hold a whole recording.
@@ -53,7 +53,7 @@ def _explained(name: str) -> Iterator[None]:
 def _check_size(metadata: Any, name: str, most_rows: int) -> None:
     """From the sizes that the file declares, before anything is unpacked."""
     if metadata.num_rows > most_rows:
-        raise TableError(name, None, limits.too_many_rows(most_rows))
+        raise LimitError(name, None, limits.too_many_rows(most_rows))
     text_columns = [
         position
         for position in range(metadata.num_columns)
@@ -62,10 +62,10 @@ def _check_size(metadata: Any, name: str, most_rows: int) -> None:
     groups = [metadata.row_group(number) for number in range(metadata.num_row_groups)]
     chunks = [group.column(position) for group in groups for position in text_columns]
     if sum(chunk.total_uncompressed_size for chunk in chunks) > limits.MOST_BYTES:
-        raise TableError(name, None, limits.TOO_LARGE)
+        raise LimitError(name, None, limits.TOO_LARGE)
     for chunk in chunks:
         if chunk.total_uncompressed_size > 5 * limits.LONGEST_CELL * max(chunk.num_values, 1):
-            raise TableError(name, None, f"a cell of '{chunk.path_in_schema}' {limits.TOO_LONG}")
+            raise LimitError(name, None, f"a cell of '{chunk.path_in_schema}' {limits.TOO_LONG}")
 
 
 def _records(file: Any, name: str) -> Iterator[tuple[int, list[Any]]]:
@@ -79,7 +79,7 @@ def _records(file: Any, name: str) -> Iterator[tuple[int, list[Any]]]:
         for values in map(list, zip(*columns, strict=True)):
             number += 1
             if limits.holds_long_text(values):
-                raise TableError(name, number, limits.TOO_LONG)
+                raise LimitError(name, number, limits.TOO_LONG)
             yield number, values
 
 

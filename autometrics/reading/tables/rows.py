@@ -2,25 +2,34 @@
 
 import csv
 import itertools
-import re
+import json
+import unicodedata
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
+from autometrics.errors import InputError
 from autometrics.reading.tables.header import HEADER_WITHIN_LINES, Columns, Header, find_header
 from autometrics.reading.tables.limits import MOST_ROWS
-from autometrics.reading.tables.objects import json_array, json_lines, json_members, json_wrapped
+from autometrics.reading.tables.objects import (
+    json_array,
+    json_lines,
+    json_members,
+    json_wrapped,
+    rows_in_object,
+)
 from autometrics.reading.tables.parquet import is_parquet, open_parquet
 from autometrics.reading.tables.quoting import split_records
 from autometrics.reading.tables.sheets import is_workbook, open_sheet
-from autometrics.reading.tables.text import ASIDES, JSON_OPENING, TableError, Text, open_checked
+from autometrics.reading.tables.text import ASIDES, JSON_OPENING, HeaderError, TableError, Text, open_checked
+from autometrics.storing import storable
 
 # Small enough that a block's cells stay in the processor's cache.
 _LINES_IN_A_BLOCK = 500
+_UNSEEN = str.maketrans("\xa0", " ", "\ufeff\u200b")
 _Report = Callable[[int, str], None]
-_Refuse = Callable[[int | None, str], NoReturn]
 
 csv.field_size_limit(1 << 24)
 
@@ -51,10 +60,28 @@ class Table:
     """The other keys of a JSON object that holds the rows, once they have been read."""
     encoding: str = ""
     """As `text_encoding` names it. Workbooks and Parquet have none."""
+    doubt: str = ""
+    """As `Text.doubt`."""
     form: str = ""
     """CSV, TSV, JSON Lines, JSON, Excel or Parquet."""
     keys: dict[str, str] = field(default_factory=dict)
     """How the JSON objects read so far spell each column."""
+
+
+def cell_text(cell: object) -> str:
+    """Any cell as tidy text, which a database can store."""
+    if cell is None:
+        return ""
+    text = cell if isinstance(cell, str) else json.dumps(cell, ensure_ascii=False, default=_not_text)
+    if text.isascii() and "\0" not in text:
+        return text.strip()
+    return unicodedata.normalize("NFC", storable(text, "").translate(_UNSEEN)).strip()
+
+
+def _not_text(value: object) -> NoReturn:
+    raise InputError(
+        "holds a file's bytes where text or a path belongs. Save the audio as files, and name them."
+    )
 
 
 def read_table(
@@ -102,20 +129,17 @@ def open_table(
     encoding: str | None = None,
     most_rows: int = MOST_ROWS,
 ) -> Iterator[Table]:
-    """As `read_table`. `rows_key` is where a JSON object may keep its list of rows."""
-
-    def refuse(line: int | None, reason: str) -> NoReturn:
-        raise TableError(name, line, reason)
+    """As `read_table`. `rows_key` is where a JSON object usually keeps its list of rows."""
 
     def report(line: int, reason: str) -> None:
         if on_error is None:
-            refuse(line, reason)
+            raise TableError(name, line, reason)
         on_error(TableError(name, line, reason))
 
     if is_parquet(path):
         with open_parquet(path, name=name, most_rows=most_rows) as (titles, records):
             if fault := known.fault(titles):
-                refuse(None, fault)
+                raise HeaderError(name, None, fault)
             names = known.names(titles)
             typed = (Row(line, dict(zip(names, values, strict=True))) for line, values in records)
             yield Table(typed, _gathered(typed), dict(zip(names, titles, strict=True)), form="Parquet")
@@ -127,53 +151,49 @@ def open_table(
             yield Table(rows, _gathered(rows), written, found.titles, form="Excel")
     else:
         with open_checked(path, name=name, language=language, encoding=encoding) as text:
-            yield _text_table(text, known, rows_key, most_rows, refuse, report)
+            yield _text_table(text, known, rows_key, most_rows, report)
 
 
-def _text_table(
-    text: Text, known: Columns, rows_key: str, most_rows: int, refuse: _Refuse, report: _Report
-) -> Table:
+def _text_table(text: Text, known: Columns, rows_key: str, most_rows: int, report: _Report) -> Table:
     head = [line.lstrip("\ufeff") for line in itertools.islice(text.file, HEADER_WITHIN_LINES)]
-    first = next((line for line in map(str.strip, head) if line and not line.startswith(ASIDES)), "")
     if not any(map(str.strip, head)):
-        refuse(None, "is empty.")
+        raise TableError(text.name, None, "is empty.")
     text.file.seek(0)
+    first, *more = [line for line in map(str.strip, head) if line and not line.startswith(ASIDES)] or [""]
     if not JSON_OPENING.match(first):
-        return _delimited_table(text, head, known, most_rows, refuse, report)
+        return _delimited_table(text, head, known, most_rows, report)
     is_array = first.startswith("[")
+    # Each of JSON Lines starts an object, and so may the lines after one that opens a list.
+    is_one_value = is_array or first.endswith("[") or not any(line[0] == "{" for line in more[:1])
     del head, first  # one line may be the whole file
     beside: dict[str, Any] = {}
-    whole = text.whole() if is_array or rows_key else ""
-    opening = re.search(r"\[" if is_array else rf'"{re.escape(rows_key)}"\s*:\s*\[', whole)
+    whole = text.whole() if is_one_value else ""
+    start = (
+        whole.index("[") if is_array else rows_in_object(whole, known, text.name, rows_key) if whole else None
+    )
     objects: Iterator[tuple[int, object]]
-    if opening:
-        start = opening.end() - 1
-        if whole.count("{") > most_rows:
-            text.check_rows(json_members(whole, start), most_rows)
-        objects = json_array(whole, start, refuse) if is_array else json_wrapped(whole, start, refuse, beside)
-    else:
+    if start is None:
         text.file.seek(0)
         text.check_lines(most_rows)
         objects = json_lines(text.file, report)
+    else:
+        if whole.count("{") > most_rows:
+            text.check_rows(json_members(whole, start), most_rows)
+        objects = (
+            json_array(whole, start, text.name) if is_array else json_wrapped(whole, start, text.name, beside)
+        )
     keys: dict[str, str] = {}
-    rows = _named(objects, known, report, keys)
+    rows, form = _named(objects, known, report, keys), "JSON Lines" if start is None else "JSON"
     return Table(
-        rows,
-        _gathered(rows),
-        beside=beside,
-        encoding=text.encoding,
-        form="JSON" if opening else "JSON Lines",
-        keys=keys,
+        rows, _gathered(rows), beside=beside, encoding=text.encoding, doubt=text.doubt, form=form, keys=keys
     )
 
 
-def _delimited_table(
-    text: Text, head: list[str], known: Columns, most_rows: int, refuse: _Refuse, report: _Report
-) -> Table:
+def _delimited_table(text: Text, head: list[str], known: Columns, most_rows: int, report: _Report) -> Table:
     text.check_lines(MOST_ROWS)
     header = find_header(head, known)
     if fault := known.fault(header.cells):
-        refuse(header.line, fault)
+        raise HeaderError(text.name, header.line, fault)
     names = known.names(header.cells)
     if text.lines - header.line > most_rows:
         below = itertools.islice(text.file, header.line, None)
@@ -188,6 +208,7 @@ def _delimited_table(
         _delimited_blocks(lines, header, names, report),
         dict(zip(names, header.cells, strict=True)),
         encoding=text.encoding,
+        doubt=text.doubt,
         form="TSV" if header.delimiter == "\t" else "CSV",
     )
 

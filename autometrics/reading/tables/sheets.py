@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from autometrics.reading.tables import limits
 from autometrics.reading.tables.header import HEADER_WITHIN_LINES, Columns, Header
-from autometrics.reading.tables.text import TableError
+from autometrics.reading.tables.text import HeaderError, LimitError, TableError
 
 _LARGEST_UNPACKED = 1 << 30
 _MOST_ROWS = 1 << 20  # Excel's own
@@ -44,12 +44,12 @@ def open_sheet(
     with zipfile.ZipFile(path) as archive:
         if sum(member.file_size for member in archive.infolist()) > _LARGEST_UNPACKED:
             reason = f"unpacks to more than the limit of {_LARGEST_UNPACKED >> 30} GiB for a workbook."
-            raise TableError(name, None, f"{reason} Save the sheet as CSV.")
+            raise LimitError(name, None, f"{reason} Save the sheet as CSV.")
         with _explained(name):
             parts = [part for part in archive.namelist() if part.endswith(".xml")]
             fault = next(filter(None, (_past_limit(archive, part, most_rows) for part in parts)), None)
     if fault:
-        raise TableError(name, None, fault)
+        raise LimitError(name, None, fault)
     with path.open("rb") as file:
         with _explained(name), warnings.catch_warnings(action="ignore"):
             book = load_workbook(file, read_only=True, data_only=True)
@@ -68,7 +68,7 @@ def open_sheet(
             header = headers[(usable or titles)[0]]
             if not usable:
                 fault = known.fault(header.cells) or "is empty."
-                raise TableError(f"{name}, sheet '{titles[0]}'", header.line, fault)
+                raise HeaderError(f"{name}, sheet '{titles[0]}'", header.line, fault)
             below = itertools.islice(_records(sheets[usable[0]], name), header.line, None)
             # Cells to the right of the table are remarks: no delimiter can have pushed them there.
             records = ((line, cells[: len(header.cells)]) for line, cells in below)
@@ -83,9 +83,9 @@ def _within_limits(
     for line, cells in records:
         rows += any(cells)
         if rows > most_rows or line > _MOST_ROWS:
-            raise TableError(name, None, limits.too_many_rows(min(most_rows, _MOST_ROWS)))
+            raise LimitError(name, None, limits.too_many_rows(min(most_rows, _MOST_ROWS)))
         if limits.holds_long_text(cells):
-            raise TableError(name, line, limits.TOO_LONG)
+            raise LimitError(name, line, limits.TOO_LONG)
         yield line, cells
 
 

@@ -4,12 +4,12 @@ import codecs
 import io
 import itertools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, NamedTuple
 
-import chardet
+from charset_normalizer import from_bytes
 
 from autometrics.errors import InputError
 from autometrics.reading.tables import limits
@@ -25,13 +25,16 @@ _NOT_TEXT = {
     b"\x1f\x8b": "is compressed with gzip",
     b"PAR1\x15": "is a Parquet file, not text",
 }
+_OUTSIDE_ASCII = re.compile(r'[^,;|\t"\n]{0,20}[^\0-\x7f][^,;|\t"\n]{0,20}')
 _CURE = "Save the file again as UTF-8 or, for import, score, analyze or bench score asr, give --encoding."
-_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
-_EAST_ASIAN = ("gb18030", "big5hkscs", "cp932", "cp949")
+_UNICODE = ("ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be")
+_EAST_ASIAN = ("gb18030", "cp950", "cp932", "cp949")
+# A language's own code page takes the place of those that it could be confused with.
 _WINDOWS = {
-    language: encoding
-    for encoding, languages in {
-        "cp932": "ja",
+    language: tuple(encodings.split())
+    for encodings, languages in {
+        "gb18030 cp950": "zh yue",
+        "cp932 gb18030": "ja",
         "cp949": "ko",
         "cp874": "th",
         "cp1250": "pl cs sk hu ro hr sl",
@@ -44,10 +47,12 @@ _WINDOWS = {
     }.items()
     for language in languages.split()
 }
-_SCRIPTS_THAT_GBK_LACKS = ("cp949", "cp874", "cp1255")
-_ASCII = bytes(range(128))
-_ENOUGH_BYTES = 100_000
-_GBK_PUNCTUATION = re.compile(rb"[\xa1\xa3\xa8][\xa1-\xfe]")
+# For the names in a zip, which Windows writes in its DOS code page.
+_DOS = {
+    language: ("cp866",) if own == ("cp1251",) else own
+    for language, own in _WINDOWS.items()
+    if own[0] in ("cp1251", *_EAST_ASIAN)
+}
 
 
 class TableError(InputError):
@@ -57,9 +62,13 @@ class TableError(InputError):
         super().__init__(f"{file}, line {line}: {reason}" if line else f"{file}: {reason}")
         self.file, self.line, self.reason = file, line, reason
 
-    @property
-    def is_past_limit(self) -> bool:
-        return "than the limit of" in self.reason
+
+class HeaderError(TableError):
+    """The columns are not those that are needed."""
+
+
+class LimitError(TableError):
+    """The file is larger than a stated limit."""
 
 
 class Text(NamedTuple):
@@ -73,60 +82,76 @@ class Text(NamedTuple):
     long_line: int | None
     """The first line past the limit of length. Only JSON, which may be all one line, is opened with one."""
 
+    doubt: str
+    """For the line that says how the file was read, where its encoding is a guess."""
+
     def check_lines(self, most_rows: int) -> None:
         """For a file with a row on each line."""
         if self.long_line:
-            raise TableError(self.name, self.long_line, limits.TOO_LONG)
+            raise LimitError(self.name, self.long_line, limits.TOO_LONG)
         if self.lines > most_rows:
             self.check_rows((line for line in self.file if not line.isspace()), most_rows)
 
     def check_rows(self, rows: Iterable[object], most_rows: int) -> None:
         """Count `rows`, which may come from the file, and go back to its start."""
         for _ in itertools.islice(rows, most_rows, None):
-            raise TableError(self.name, None, limits.too_many_rows(most_rows))
+            raise LimitError(self.name, None, limits.too_many_rows(most_rows))
         self.file.seek(0)
 
     def whole(self) -> str:
         if self.size > limits.MOST_BYTES_READ_WHOLE:
-            raise TableError(self.name, None, limits.TOO_LARGE_TO_READ_WHOLE)
+            raise LimitError(self.name, None, limits.TOO_LARGE_TO_READ_WHOLE)
         self.file.seek(0)
         return self.file.read().lstrip("\ufeff")
-
-
-def guess_encoding(data: bytes, *, language: str | None = None) -> str | None:
-    """The older encoding of bytes that are not UTF-8, or None where no guess is safe."""
-    sample = sample_of([data])
-    found = encoding_of_text(sample, language)
-    return None if found is None or is_garbled(sample, found) else found
 
 
 def text_encoding(path: Path, *, name: str, language: str | None = None, encoding: str | None = None) -> str:
     """The encoding that the file is read in, named so that it can be shown, or given back as `encoding`."""
     with _explained(name), path.open("rb") as file:
         if path.stat().st_size > limits.MOST_BYTES:
-            raise TableError(name, None, limits.TOO_LARGE)
+            raise LimitError(name, None, limits.TOO_LARGE)
         start = file.read(8)
         for mark, what in _NOT_TEXT.items():
             if start.startswith(mark):
                 raise TableError(name, None, f"{what}. Save it as plain UTF-8 text, such as CSV.")
-        file.seek(0)
-        blocks = iter(lambda: file.read(_BLOCK) + file.readline(_BLOCK), b"")
-        # Where there is no safe answer, reading the file as UTF-8 names the line at fault.
-        found = (
-            stated_encoding(encoding)
-            if encoding
-            else guess_encoding(sample_of(blocks), language=language) or "utf-8"
-        )
-    return found.removesuffix("-sig").upper()
+        if encoding:
+            return stated_encoding(encoding).removesuffix("-sig").upper()
+        # Where there is no answer, reading the file as UTF-8 names the line at fault.
+        found = _detect(path.read_bytes(), _WINDOWS.get(language or "", (*_EAST_ASIAN, "cp1252"))) or "utf_8"
+    return found.replace("ascii", "utf_8").replace("_", "-").upper()
+
+
+def encoding_of_zip_names(names: bytes, language: str | None) -> str:
+    """macOS writes UTF-8 names without saying so."""
+    return _detect(names, _DOS.get(language or "", (*_EAST_ASIAN, "cp850")), unicode=("utf_8",)) or "cp437"
+
+
+def _detect(data: bytes, older: Sequence[str], unicode: Sequence[str] = _UNICODE) -> str | None:
+    # The usual five samples miss the few curly quotes of an English table, or Mandarin at its end.
+    best = from_bytes(data, steps=64, cp_isolation=[*unicode, *older], preemptive_behaviour=False).best()
+    return best.encoding if best else None
+
+
+def _doubt(file: IO[str]) -> str:
+    """A few names can pass for another encoding's letters, and only a person can tell."""
+    line = next(itertools.filterfalse(str.isascii, file), "")
+    file.seek(0)
+    found = _OUTSIDE_ASCII.search(line)
+    return (
+        f" Its first value outside ASCII reads “{found[0]}”. If that is wrong, give --encoding."
+        if found
+        else ""
+    )
 
 
 @contextmanager
 def open_checked(path: Path, *, name: str, language: str | None, encoding: str | None) -> Iterator[Text]:
-    encoding = text_encoding(path, name=name, language=language, encoding=encoding)
+    is_stated, encoding = bool(encoding), text_encoding(path, name=name, language=language, encoding=encoding)
     with _explained(name):
         lines, long_line = _measure(path, name, encoding)
         with path.open(encoding="utf-8-sig" if encoding == "UTF-8" else encoding) as file:
-            yield Text(file, name, encoding, path.stat().st_size, lines, long_line)
+            doubt = "" if is_stated or encoding.startswith("UTF") else _doubt(file)
+            yield Text(file, name, encoding, path.stat().st_size, lines, long_line, doubt)
 
 
 @contextmanager
@@ -189,66 +214,15 @@ def _measure(path: Path, name: str, encoding: str) -> tuple[int, int | None]:
             if unended + (len(text) if first_end < 0 else first_end) > LONGEST_CELL:
                 long_line = long_line or ended + 1
                 if not JSON_OPENING.match(opening):
-                    raise TableError(name, long_line, limits.TOO_LONG)
+                    raise LimitError(name, long_line, limits.TOO_LONG)
                 if size > limits.MOST_BYTES_READ_WHOLE:
                     reason = limits.TOO_LONG if ended else limits.TOO_LARGE_TO_READ_WHOLE
-                    raise TableError(name, long_line, reason)
+                    raise LimitError(name, long_line, reason)
             unended = unended + len(text) if first_end < 0 else len(text) - text.rfind("\n") - 1
             ended += text.count("\n")
             if ended > MOST_ROWS:
-                raise TableError(name, None, limits.TOO_MANY_LINES)
+                raise LimitError(name, None, limits.TOO_MANY_LINES)
     return ended + bool(unended), long_line
-
-
-def sample_of(blocks: Iterable[bytes]) -> bytes:
-    """The lines that tell encodings apart, however late they come: not plain ASCII, and no repeats.
-
-    chardet reads only the start of what it is given, and takes a few Chinese names, repeated, for accents.
-    """
-    lines: dict[bytes, bytes] = {}
-    size = 0
-    for block in blocks:
-        if b"\0" in block and not size:  # UTF-16 and UTF-32 cannot be cut at a byte
-            return block
-        if not block.isascii():
-            for line in itertools.filterfalse(bytes.isascii, block.splitlines(keepends=True)):
-                lines.setdefault(line.translate(None, _ASCII), line)
-                size += len(line)
-        if size > _ENOUGH_BYTES:
-            break
-    return b"".join(lines.values())
-
-
-def encoding_of_text(sample: bytes, language: str | None) -> str | None:
-    own = _WINDOWS.get(language or "")
-    # chardet rules GBK out where there are no Chinese words, as in English that Excel saved in China.
-    if own is None and _GBK_PUNCTUATION.sub(b"", sample).isascii():
-        own = "gb18030"
-    return _detect(sample, own, "cp1252")
-
-
-def encoding_of_zip_names(names: bytes, language: str | None) -> str | None:
-    """macOS writes UTF-8 names without saying so, and Windows writes its DOS code page."""
-    own = _WINDOWS.get(language or "")
-    own = "cp866" if own == "cp1251" else own if own in _EAST_ASIAN else None
-    return _detect(sample_of([names.replace(b"/", b"\n") + b"\n"]), own, "cp850")
-
-
-def is_garbled(sample: bytes, encoding: str) -> bool:
-    """Older encodings accept almost any bytes: damaged UTF-8, or a script that was no candidate."""
-    if encoding.startswith("utf"):
-        return False
-    as_utf8 = sample.decode(errors="replace")
-    broken = as_utf8.count("\ufffd")
-    whole = len(as_utf8) - len(as_utf8.encode("ascii", "ignore")) - broken
-    accents_and_quotes = len(re.findall("[\xa0-\xff\u2010-\u2026]", as_utf8))
-    if whole > 2 * broken or accents_and_quotes >= broken or "’" in as_utf8:
-        return True
-    # No Western text has Ã© or â€œ in it, or is mostly words made of accents alone.
-    in_words = sum(map(len, re.findall(rb"[\x80-\xff]{4,}", sample)))
-    return encoding == "cp1252" and (
-        accents_and_quotes > 0 or 2 * in_words > len(sample.translate(None, _ASCII))
-    )
 
 
 def stated_encoding(written: str) -> str:
@@ -260,15 +234,3 @@ def stated_encoding(written: str) -> str:
             f"--encoding: {written!r} is not an encoding. Give one such as utf-8, gb18030 or cp1252."
         ) from error
     return codecs.lookup(written.strip()).name
-
-
-def _detect(sample: bytes, own: str | None, western: str) -> str | None:
-    """A language's `own` code page takes the place of those that it could be confused with."""
-    older: tuple[str, ...] = (own, "gb18030") if own else (*_EAST_ASIAN, western)
-    if own in _SCRIPTS_THAT_GBK_LACKS:
-        older = (own,)
-    found = chardet.detect(
-        sample, include_encodings=_UNICODE + older, no_match_encoding=own, compat_names=False
-    )
-    # chardet knows Big5 only in its Hong Kong form. Windows writes its own, with other punctuation.
-    return "cp950" if found["encoding"] == "big5hkscs" else found["encoding"]

@@ -22,8 +22,8 @@ from autometrics.reading.layouts.texts import (
     Texts,
 )
 from autometrics.reading.tables.header import Columns
-from autometrics.reading.tables.rows import Row
-from autometrics.suites.cells import at_line, cell_text
+from autometrics.reading.tables.rows import Row, cell_text
+from autometrics.suites.cells import at_line
 from autometrics.suites.data import BenchItem, Dataset
 from autometrics.suites.layout import audio_root
 from autometrics.suites.plain import plain_dataset
@@ -74,9 +74,7 @@ def read_references(
     ]
     column = "reference" if "reference" in texts.fields else "text"
     said = texts.describe(column, items[0].key, items[0].reference)
-    if "prediction" in texts.fields:
-        said += f"; predictions are in {texts.fields['prediction']}"
-    return replace(dataset, items=items, read_as=[said])
+    return replace(dataset, items=items, read_as=[said, *dataset.read_as])
 
 
 def _rows(path: Path, texts: Texts) -> Iterator[Row]:

@@ -7,10 +7,10 @@ from typing import Any
 
 from autometrics.errors import InputError
 from autometrics.intervals import Interval
-from autometrics.reading.tables.rows import read_table
+from autometrics.reading.tables.rows import cell_text, read_table
 from autometrics.reading.tables.text import TableError
 from autometrics.suites.base import Extras, Graded, Prompt, TextTable
-from autometrics.suites.cells import at_line, cell_language, cell_path, cell_text, response_text
+from autometrics.suites.cells import at_line, cell_language, cell_path, response_text
 from autometrics.suites.data import BenchItem, Dataset
 from autometrics.suites.judged import JudgedSuite
 from autometrics.suites.paralinguistic.accuracy import accuracies, average, average_interval, credits_by_task

@@ -1,13 +1,15 @@
 import pytest
 
+from annotation.ratings_files.columns import read_columns
+from annotation.ratings_files.options import Options
 from autometrics.errors import InputError
-from autometrics.reading.tables.text import (
-    TableError,
-    encoding_of_zip_names,
-    guess_encoding,
-    read_lines,
-    text_encoding,
-)
+from autometrics.reading.batches.reading import open_batch
+from autometrics.reading.batches.sources import Sources
+from autometrics.reading.layouts.texts import Hints
+from autometrics.reading.tables.text import TableError, encoding_of_zip_names, read_lines, text_encoding
+
+MANDARIN = ["a,今天天气很好，我们一起去公园散步。", "b,他说这个问题不是一天就能解决的。"]
+ENGLISH = [f"u{n},The kettle is on the stove and the gate is closed." for n in range(3000)]
 
 
 @pytest.fixture
@@ -27,15 +29,16 @@ def read(path, content, **options):
         (["a,今日は天気がいいですね。", "b,駅まで歩きます。"], "cp932", None),
         (["a,テンプレート", "b,リダイレクト"], "cp932", "ja"),
         (["a,Ağustos ayında"], "cp1254", "tr"),
-        (["a,สวัสดี"], "cp874", "th"),
+        (["a,สวัสดี", "b,วันนี้อากาศดี"], "cp874", "th"),
         (["a,今日は天気がいいですね。"], "gb18030", "ja"),
+        (["id,text", "a,今天天气很好。"], "gb18030", "zh"),
         (["a,Il file è vuoto."], "cp1252", None),
         (["a,„Viel Spaß“, sagte er"], "cp1252", None),
         (["a,價格是五百～六百元，對嗎？"], "cp950", None),
-        (["a,It’s “late”", "b,We’ll go—now…"] * 20, "gb18030", None),
-        ([f"r{n},模型{'ABCD'[n % 4]},4" for n in range(200)], "gb18030", None),
-        (["a,plain words"] * 100_000 + ["b,今天天气很好。"], "gb18030", None),
-        (["MZ01|Ça va"], "cp1252", None),
+        ([*ENGLISH[:40], "b,It’s “late”, isn’t it?", *ENGLISH[:40]], "cp1252", None),
+        (MANDARIN, "gb18030", None),
+        (ENGLISH + MANDARIN * 20, "gb18030", None),
+        (ENGLISH + MANDARIN, "utf-8", None),
         (['a,<?xml version="1.0" encoding="gb2312"?>你好'], "utf-8", None),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -49,16 +52,32 @@ def test_text_is_read_as_it_was_saved_and_again_under_the_name_shown(path, lines
 @pytest.mark.parametrize(
     ("content", "line"),
     [
-        ("a,café\nb,".encode() + "it’s\n".encode("cp1252"), 2),
-        ("a,fine\nb,it’s\nc,".encode() + "你好\n".encode("gbk"), 3),
-        ("a,你好世界\nb,再见".encode()[:-1], 2),
-        ("a,fine\rb,Größe\rc,Köln".encode().replace(b"\xc3\xb6l", b"\xc3l"), 3),
+        ("\n".join(MANDARIN).encode()[:-1], 2),
+        ("\n".join(MANDARIN).encode() + "\nc,你好".encode("gbk"), 3),
+        ("\r".join(MANDARIN * 9).encode().replace("题".encode(), b"\xe9\xa2", 1), 2),
         ("id,text\na,Добрый вечер и до свидания\n".encode("cp1251"), 2),
     ],
 )
 def test_damaged_utf8_and_unlisted_scripts_do_not_pass_as_another_encoding(path, content, line):
     with pytest.raises(TableError, match=f"line {line}: is not UTF-8.*--encoding"):
         read(path, content)
+
+
+def test_a_guess_that_is_not_unicode_shows_a_value_to_check(path):
+    def how_read(encoding, stated=None):
+        path.write_bytes("id,text\nu1,Plain words.\nu2,Größe und Grüße\n".encode(encoding))
+        with open_batch(path.parent, "de", sources=Sources(hints=Hints(encoding=stated))) as batch:
+            return batch.read_as[0]
+
+    assert "“Größe und Grüße”. If that is wrong, give --encoding." in how_read("cp1252")
+    assert "--encoding" not in how_read("utf-8") + how_read("utf-16") + how_read("cp1252", "cp1252")
+
+
+def test_a_few_chinese_names_among_ratings_are_shown_however_they_were_read(path):
+    path.write_bytes("rater,system,item,score\nr1,base,u1,3\nr1,模型,u1,4\n".encode("gbk"))
+    read = read_columns(path, "t.csv", Options())
+    assert f"“{read['system'].at(1)}”" in read.doubt
+    assert read_columns(path, "t.csv", Options(encoding="gbk"))["system"].at(1) == "模型"
 
 
 def test_a_stated_encoding_overrides_the_guess(path):
@@ -73,15 +92,15 @@ def test_a_name_that_is_no_encoding_is_refused(path, name):
         read(path, b"a", encoding=name)
 
 
-def test_guess_encoding_still_names_a_codec():
-    assert guess_encoding("今天天气很好".encode("gbk")) == "gb18030"
-    assert guess_encoding("Добрый вечер".encode("cp1251"), language="ru") == "cp1251"
-    assert guess_encoding("Добрый вечер и до свидания".encode("cp1251")) is None
-
-
 @pytest.mark.parametrize(
     ("folder", "encoding", "language"),
-    [("模型", "gbk", None), ("새로운 모델", "cp949", None), ("модель", "cp866", "ru")],
+    [
+        ("模型", "utf-8", None),
+        ("模型", "gbk", None),
+        ("模型", "gbk", "zh"),
+        ("새로운 모델", "cp949", None),
+        ("модель", "cp866", "ru"),
+    ],
 )
 def test_one_folder_name_repeated_through_a_zip_is_read(folder, encoding, language):
     names = "\n".join(f"{folder}/u{n}.wav" for n in range(300))

@@ -1,6 +1,6 @@
 from openpyxl import Workbook
 
-from autometrics.reading.batches.items import has_item_columns
+from autometrics.reading.batches.reading import open_batch
 from autometrics.reading.tables.rows import read_table
 
 
@@ -19,4 +19,5 @@ def test_a_workbook_reads_like_a_csv_table(tmp_path):
         (3, {"id": "7", "text": "你好", "utmos": "0.3"}),
         (5, {"id": "007", "text": "Hi", "utmos": ""}),
     ]
-    assert has_item_columns(tmp_path / "items.xlsx")
+    with open_batch(tmp_path) as batch:
+        assert list(batch.items) == ["7", "007"]

@@ -28,7 +28,7 @@ def read(tmp_path):
             ("今天天气很好。", name, None)
             for name in ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
         ),
-        ("今天天气很好。", "gb18030", None),
+        ("今天天气很好，我们一起去公园散步。", "gb18030", None),
         ("今天天氣很好，我們去公園。", "gb18030", None),
         ("今天天氣很好，我們去公園。", "big5", None),
         ("Don’t say “no” here", "gb18030", None),
