@@ -11,7 +11,10 @@ _WILDCARD = re.compile(r"(\{[^{}/]*\}|\*+)")
 
 
 class Pattern:
-    """A field takes as little as it can. Neither a field nor `*` crosses a `/`. Letter case is ignored."""
+    """A field takes as little as it can. Neither a field nor `*` crosses a `/`. Letter case is ignored.
+
+    A field that is repeated takes the same text each time if it can, and otherwise joins its parts with `/`.
+    """
 
     def __init__(self, written: str, allowed: Sequence[str] = ("system", "item")) -> None:
         self.written = written
@@ -26,13 +29,22 @@ class Pattern:
             raise InputError(f"The pattern '{written}' needs something between its fields, such as _ or /.")
         self.fields = tuple(dict.fromkeys(names))
         self._parts = text.split("/")
-        seen: set[str] = set()
-        parts = (_expression(part, seen, repeats=len(names) > len(self.fields)) for part in self._parts)
-        self._regex = re.compile("/".join(parts), re.IGNORECASE)
+        self._names = names
+        self._apart = self._compiled(None)
+        self._alike = self._compiled(set()) if len(names) > len(self.fields) else None
+
+    def _compiled(self, seen: set[str] | None) -> re.Pattern[str]:
+        return re.compile("/".join(_expression(part, seen) for part in self._parts), re.IGNORECASE)
 
     def match(self, text: str) -> dict[str, str] | None:
-        found = self._regex.fullmatch(_tidy(text))
-        return found.groupdict() if found else None
+        if self._alike and (found := self._alike.fullmatch(_tidy(text))):
+            return found.groupdict()
+        if not (found := self._apart.fullmatch(_tidy(text))):
+            return None
+        fields: dict[str, str] = {}
+        for name, part in zip(self._names, found.groups(), strict=True):
+            fields[name] = f"{fields[name]}/{part}" if name in fields else part
+        return fields
 
     def match_ending(self, path: str) -> dict[str, str] | None:
         """Against as many of the path's last parts as the pattern has."""
@@ -48,17 +60,20 @@ def _tidy(text: str) -> str:
     return unicodedata.normalize("NFC", text.strip()).replace("\\", "/")
 
 
-def _expression(part: str, seen: set[str], *, repeats: bool) -> str:
+def _expression(part: str, seen: set[str] | None) -> str:
+    """With `seen`, the fields so far, a field that comes again must be the same text."""
     first, *rest = _WILDCARD.split(part)
     steps = []
     for wildcard, after in zip(rest[::2], rest[1::2], strict=True):
         name = wildcard[1:-1].strip().lower()
         if wildcard[0] == "*":
             taken = "[^/]*?"
+        elif seen is None:
+            taken = "([^/]+?)"
         else:
             taken = f"(?P={name})" if name in seen else f"(?P<{name}>[^/]+?)"
             seen.add(name)
         steps.append(taken + re.escape(after))
     # The earliest match of each step is the best, so none is tried again: that would take exponential time.
-    settled = steps[:-1] if repeats else [f"(?>{step})" for step in steps[:-1]]
+    settled = steps[:-1] if seen is not None else [f"(?>{step})" for step in steps[:-1]]
     return re.escape(first) + "".join(settled + steps[-1:])

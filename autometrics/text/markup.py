@@ -10,6 +10,8 @@ from autometrics.text import markup_words as known
 
 # Raise this with any change of rule: it tells new scores from stored ones.
 _VERSION = 1
+# SentencePiece's mark for a space.
+WORD_START = "▁"
 # Where a tag stood, until the spaces around it are settled.
 _GAP = "\ufdd3"
 _UNSPACED = "\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef"

@@ -94,6 +94,8 @@ class Batch:
     read_as: list[str] = field(default_factory=list)
     """For each table, one line that says how it was read."""
     suggested_pattern: str = ""
+    extra_files: list[str] = field(default_factory=list)
+    """Audio that answers no item."""
     names: dict[Path, str] = field(default_factory=dict)
     """For audio that was taken out of a table."""
     takes: dict[str, dict[tuple[str, str], Path]] = field(default_factory=dict)

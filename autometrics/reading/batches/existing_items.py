@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from autometrics.errors import InputError
 from autometrics.reading.batches.contents import Batch, some_of
+from autometrics.reading.batches.item_tables import mostly_agree
 from autometrics.reading.layouts.sets import id_in_set
 
 
@@ -24,11 +25,16 @@ def sets_held_as(batch: Batch, held: Mapping[str, Held]) -> dict[str, str]:
         ours[item.test_set][item.id_in_set] = item.text
     names, taken = {}, set(ours.get("", ()))
     for name, texts in ours.items():
-        if name and name not in theirs and taken.isdisjoint(texts) and _agree(texts, theirs.get("", {})):
+        if (
+            name
+            and name not in theirs
+            and taken.isdisjoint(texts)
+            and mostly_agree(texts, theirs.get("", {}))
+        ):
             names[name] = ""
             taken.update(texts)
-        elif not name and len(ours) == 1 and not _agree(texts, theirs.get("", {})):
-            alike = sorted(other for other in theirs if _agree(texts, theirs[other]))
+        elif not name and len(ours) == 1 and not mostly_agree(texts, theirs.get("", {})):
+            alike = sorted(other for other in theirs if mostly_agree(texts, theirs[other]))
             if len(alike) > 1:
                 raise InputError(
                     f"{batch.table} lists the items of several test sets ({some_of(alike)}). "
@@ -37,8 +43,3 @@ def sets_held_as(batch: Batch, held: Mapping[str, Held]) -> dict[str, str]:
             if alike:
                 names[""] = alike[0]
     return names
-
-
-def _agree(ours: Mapping[str, str], theirs: Mapping[str, str]) -> bool:
-    same = sum(theirs.get(item) == text for item, text in ours.items())
-    return 2 * same > min(len(ours), len(theirs)) > 0

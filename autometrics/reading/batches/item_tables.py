@@ -4,17 +4,18 @@ import posixpath
 import re
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
-from itertools import groupby
-from pathlib import Path
+from itertools import combinations, groupby
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from autometrics.audio.sound import AUDIO_SUFFIXES, file_hash
-from autometrics.reading.batches.contents import Batch, some_of
+from autometrics.errors import InputError
+from autometrics.reading.batches.contents import Batch
 from autometrics.reading.batches.files import suffix_of
 from autometrics.reading.layouts import kaldi
 from autometrics.reading.layouts.reading import TextFile
 from autometrics.reading.layouts.sets import TABLE_STEMS
-from autometrics.reading.layouts.texts import ID_NAMES, RECORDING, TEXT_NAMES, Hints, Texts
+from autometrics.reading.layouts.texts import ID_NAMES, LANGUAGE_NAMES, RECORDING, TEXT_NAMES, Hints, Texts
 from autometrics.reading.tables.header import Columns
 from autometrics.reading.tables.rows import Row, cell_text
 from autometrics.reading.tables.text import LimitError, TableError
@@ -23,7 +24,7 @@ MOST_ROWS = 1_000_000
 COLUMNS = {
     "id": ID_NAMES,
     "text": TEXT_NAMES,
-    "language": ("lang", "locale", "语言"),
+    "language": LANGUAGE_NAMES,
     "speaker": ("speaker_id", "spk", "voice", "说话人"),
     "prompt_text": ("prompt_transcript", "ref_text"),
     "prompt_audio": ("prompt_wav", "prompt_path", "prompt_speech", "ref_audio", "ref_wav"),
@@ -69,10 +70,10 @@ class ItemTables:
     def has_own_audio(self, path: Path) -> bool:
         return bool(self._peek(path)[1].get("ground_truth"))
 
-    def keys_of(self, path: Path) -> set[str]:
-        with suppress(TableError):
-            return {key_of(values["id"]) for _, values in self.open(path).rows}
-        return set()
+    def texts_of(self, path: Path) -> dict[str, str]:
+        with suppress(InputError):
+            return {key_of(values["id"]): cell_text(values.get("text")) for _, values in self.open(path).rows}
+        return {}
 
     def _peek(self, path: Path) -> tuple[Texts | None, dict[str, Any]]:
         try:
@@ -118,16 +119,24 @@ def first_of(values: Mapping[str, Any], columns: Collection[str]) -> str:
 
 
 def choose_tables(
-    batch: Batch, others: Mapping[str, Path], *, holds_items: Callable[[Path], bool], is_needed: bool
+    batch: Batch, others: Mapping[str, Path], tables: ItemTables, *, is_needed: bool, sets: Collection[str]
 ) -> list[str]:
     """The shallowest files that hold items. Among equals, a customary name wins.
 
     `is_needed` says that no items are known without one, so that less likely files are tried too.
+    `sets` are the test sets that the audio's paths name, and tables named after them come first.
     """
+    holds_items = tables.holds_items
+    of_sets = {file: path for file, path in others.items() if _set_name(file) in sets and holds_items(path)}
+    others, is_needed = of_sets or others, is_needed or bool(of_sets)
+
+    def distinct(chosen: list[str]) -> list[str]:
+        return chosen if of_sets else _distinct(batch, chosen, others, tables)
+
     files = sorted((file for file in others if not _is_companion(file)), key=_rank)
     for _, equals in groupby(files, key=_rank):
         if chosen := [file for file in equals if _is_table(file, others[file], holds_items)]:
-            return _distinct(batch, chosen, others)
+            return distinct(chosen)
     loose = [
         file
         for file in files
@@ -138,7 +147,7 @@ def choose_tables(
         and len(loose) <= _MOST_TRIED
         and (chosen := [file for file in loose if holds_items(others[file])])
     ):
-        return _distinct(batch, chosen, others)
+        return distinct(chosen)
     # Reading the table that is probably meant explains what is wrong with it.
     likely = [file for file in files if suffix_of(file) not in _LOOSE_SUFFIXES] or [
         file
@@ -173,13 +182,27 @@ def _is_table(file: str, path: Path, holds_items: Callable[[Path], bool]) -> boo
     return (is_customary or suffix not in _LOOSE_SUFFIXES) and holds_items(path)
 
 
-def _distinct(batch: Batch, chosen: list[str], others: Mapping[str, Path]) -> list[str]:
-    """Lists, folders and shards come in several. Of other tables, one is probably an old copy."""
+def _set_name(file: str) -> str:
+    path = PurePosixPath(file)
+    return path.parent.name if path.stem.lower() in (*TABLE_STEMS, "text") else path.stem
+
+
+def _distinct(batch: Batch, chosen: list[str], others: Mapping[str, Path], tables: ItemTables) -> list[str]:
+    """Lists, folders and shards come in several. Of other tables with the same items, one is an old copy."""
     by_content = {file_hash(others[file]): file for file in reversed(chosen)}
     chosen = [file for file in chosen if file in by_content.values()]
-    kinds = {suffix_of(file) for file in chosen}
-    if len(chosen) > 1 and kinds not in ({".lst"}, {".parquet"}, {""}):
-        cure = "Name those to read with --table, keep one at the top of the batch, or call it items.csv"
-        batch.add_error(chosen[0], f"is one of several tables of items ({some_of(chosen)}). {cure}.")
-        return chosen[:1]
+    if len(chosen) < 2 or {suffix_of(file) for file in chosen} in ({".lst"}, {".parquet"}, {""}):
+        return chosen
+    texts = {file: tables.texts_of(others[file]) for file in chosen}
+    for one, other in combinations(chosen, 2):
+        if mostly_agree(texts[one], texts[other]):
+            cure = "If one is an old copy, remove it. If both are test sets, put {set} in --pattern"
+            batch.add_error(one, f"is one of several tables of the same items, as is {other}. {cure}.")
+            return [one]
     return chosen
+
+
+def mostly_agree(ours: Mapping[str, str], theirs: Mapping[str, str]) -> bool:
+    """Whether two lists of texts, by id, are one test set."""
+    same = sum(theirs.get(item) == text for item, text in ours.items())
+    return 2 * same > min(len(ours), len(theirs)) > 0

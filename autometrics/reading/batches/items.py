@@ -2,12 +2,12 @@
 
 import posixpath
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from autometrics.errors import InputError
 from autometrics.options import LONGEST_SET, LONGEST_SYSTEM
@@ -23,7 +23,7 @@ from autometrics.reading.batches.item_tables import (
 )
 from autometrics.reading.batches.row_files import Places, RowFiles
 from autometrics.reading.batches.systems import name_system
-from autometrics.reading.layouts.ids import Names
+from autometrics.reading.layouts.ids import Names, stretch_of
 from autometrics.reading.layouts.sets import key_in_study, names_around
 from autometrics.reading.layouts.texts import NO_HINTS, RECORDING, SPAN, Embedded, Hints, Texts
 from autometrics.reading.tables.rows import Row, cell_text
@@ -35,6 +35,12 @@ _SET_NAMES = ("set", "test_set")
 _TAKE_NAMES = ("take", "seed")
 _OF_AN_OUTPUT = (*SYSTEM_NAMES, *_TAKE_NAMES, "run", "step")
 _language_code = cache(language_code)
+
+
+class _Recording(NamedTuple):
+    written: str
+    table: Path
+    span: Sequence[float] | None
 
 
 class ItemReader:
@@ -69,7 +75,7 @@ class ItemReader:
             batch, files, language or usual_language, hints, knows_items=bool(known_keys)
         )
         self._known_prompts = known_prompts
-        self._recordings: dict[str, tuple[str, Path]] = {}
+        self._recordings: dict[str, _Recording] = {}
         self._table, self._set = batch.root, ""
         self._stated_set, self._run, self._usual_language = test_set, run, usual_language
         self._elsewhere: Names | None = None
@@ -113,14 +119,30 @@ class ItemReader:
                 (new, take): path for (key, take), path in outputs.items() for new in moves.get(key, [key])
             }
 
-    def recordings(self) -> dict[str, Path]:
+    def recordings(self, *, of_stretches: bool = False) -> dict[str, Path]:
         """The audio that rows name as their own, with no word of a system."""
         found = {}
-        for key, (written, table) in self._recordings.items():
+        for key, (written, table, span) in self._recordings.items():
             with suppress(InputError):  # a manifest often names audio where its author had it
-                if path := self._places.find(written, table, "audio"):
+                if (span or not of_stretches) and (path := self._places.find(written, table, "audio")):
                     found[key] = path
         return found
+
+    def long_recordings(self) -> set[Path]:
+        """Those that hold several items, and so are no output, whatever they are called."""
+        stretches = self.recordings(of_stretches=True).items()
+        return {path for key, path in stretches if (self._recordings[key].span or [0])[0]}
+
+    def cut_stretches(self) -> None:
+        """Where an item's output is a recording of which its row names a part, keep that part."""
+        for key, whole in self.recordings(of_stretches=True).items():
+            for outputs in self._batch.systems.values():
+                if outputs.get(key) == whole and (span := self._recordings[key].span):
+                    try:
+                        outputs[key] = self._places.cut(whole, span)
+                    except InputError as error:
+                        item = self._batch.items[key]
+                        self._batch.add_error(item.table, str(error), item.line)
 
     def _note(self, error: TableError) -> None:
         self._batch.add_error(error.file, error.reason, error.line)
@@ -164,7 +186,7 @@ class ItemReader:
     def _add(self, row: Row, texts: Texts) -> None:
         values = row.values
         system, written = system_of(values), key_of(values["id"])
-        if system and values["id"] is values[RECORDING]:
+        if system and stretch_of(written)[0] == key_of(values[RECORDING]):
             written = posixpath.basename(written)  # the folder is the system's, not the item's
         if not written:
             raise InputError("has no id. Give it the name of its audio file.")
@@ -182,8 +204,8 @@ class ItemReader:
             self._add_item(key, row, texts)
             if isinstance(recording := values.get(RECORDING), Embedded):
                 self.inside[key] = self._places.unpack(recording, self._table)
-            elif recording and SPAN not in values:
-                self._recordings[key] = recording, self._table
+            elif recording:
+                self._recordings[key] = _Recording(recording, self._table, values.get(SPAN))
 
     def _set_of(self, values: Mapping[str, Any]) -> str:
         name = self._stated_set or first_of(values, _SET_NAMES) or self._set
@@ -215,7 +237,9 @@ class ItemReader:
         if len(system) > LONGEST_SYSTEM:
             raise InputError(f"needs a system of at most {LONGEST_SYSTEM} characters.")
         if audio := self._named.file(values[RECORDING], "audio", line):
-            self.outputs[system][key, take] = audio
+            self.outputs[system][key, take] = (
+                self._places.cut(audio, values[SPAN]) if SPAN in values else audio
+            )
 
     def _known_item(self, key: str, *, is_in_set: bool) -> str:
         self._elsewhere = self._elsewhere or Names(

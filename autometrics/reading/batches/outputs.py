@@ -21,6 +21,7 @@ from autometrics.reading.batches.systems import add_outputs, find_systems, name_
 from autometrics.reading.layouts.ids import Names
 from autometrics.reading.layouts.sets import id_in_set
 from autometrics.reading.patterns import Pattern
+from autometrics.text.languages import language_in_names
 
 _Fields = dict[str, str]
 
@@ -56,7 +57,9 @@ class OutputFinder:
     def find(self, audio: Mapping[str, Path], *, table_folders: Collection[str]) -> None:
         """`audio` is the batch's own, by its path in the batch."""
         batch, reader = self._batch, self._reader
-        taken = set(reader.ground_truth.values()).union(*(one.audio.values() for one in self._folders))
+        taken = reader.long_recordings().union(
+            reader.ground_truth.values(), *(one.audio.values() for one in self._folders)
+        )
         audio = {} if reader.outputs else {name: path for name, path in audio.items() if path not in taken}
         top = posixpath.commonpath([*map(posixpath.dirname, audio), *table_folders] or [""])
         matches = self._matches(audio, top)
@@ -68,13 +71,14 @@ class OutputFinder:
             for (key, take), path in outputs.items():
                 batch.add_output(system, key, take, path)
         self._from_batch(audio, matches, table_folders, top)
-        self._note_unplaced()
         # A manifest's own audio is often the human original, so it is not added to systems that were named.
         is_alone = not (batch.systems or self._pattern or self._sources.audio)
         if own := reader.inside or (reader.recordings() if is_alone else {}):
             listed = {batch.name_of(path) for path in own.values()}
-            batch.problems[:] = [one for one in batch.problems if one.file not in listed]
+            batch.extra_files = [file for file in batch.extra_files if file not in listed]
             batch.systems.setdefault(batch.name, {}).update(own)
+        reader.cut_stretches()
+        self._note_unplaced()
 
     def _index_items(self) -> None:
         """Another set may use the same ids, so a batch with a table answers only the sets in that table."""
@@ -100,12 +104,29 @@ class OutputFinder:
             if key := names.only(fields["item"]):
                 sets[key].add(fields["set"])
         every = set().union(*sets.values())
+        if own := every & {Path(batch.table).stem, Path(batch.table).parent.name}:
+            self._reader.regroup(
+                dict.fromkeys(batch.items, (min(own),))
+            )  # the others have tables of their own
+            return
+        self._check_languages(sets)
         if len(every) > 1 and (unplaced := [key for key in batch.items if key not in sets]):
             message = f"has items that no audio puts in a test set, which are left out: {some_of(unplaced)}."
             batch.add_warning(batch.table, message)
         if every:
             rest = every if len(every) == 1 else ()
             self._reader.regroup({key: sorted(sets.get(key, rest)) for key in batch.items})
+
+    def _check_languages(self, sets: Mapping[str, Collection[str]]) -> None:
+        """Sets in two languages may share their ids, but not their texts."""
+        for names in {tuple(sorted(names)) for names in sets.values()}:
+            if len({language_in_names([name]) for name in names} - {""}) > 1:
+                message = (
+                    f"would give the same texts to test sets in different languages ({some_of([*names])})."
+                )
+                cure = f"Give each set a table of its own, such as {names[-1]}.csv, or add a 'set' column."
+                self._batch.add_error(self._batch.table, f"{message} {cure}")
+                return
 
     def _note_unplaced(self) -> None:
         if self._unknown_sets:
@@ -114,8 +135,13 @@ class OutputFinder:
             self._batch.add_warning("The pattern", f"{message} The known sets are: {known}.")
         if files := self._in_several_sets:
             cure = "Say which with --set, or with {set} in --pattern"
-            self._batch.problems[:] = [one for one in self._batch.problems if "is extra" not in one.message]
             self._batch.add_error(files[0], f"is named after an item of several test sets. {cure}.")
+        elif (
+            extra := sorted(self._batch.extra_files, key=natural_order)
+        ) and not self._batch.suggested_pattern:
+            message = "is extra: its name fits no item, or several, so the file is left out."
+            more = f" So are {len(extra) - 1:,} more: {some_of(extra[1:])}." if extra[1:] else ""
+            self._batch.add_warning(extra[0], message + more.replace("are 1 more", "is one more"))
 
     def _matches(self, audio: Collection[str], top: str) -> dict[str, _Fields]:
         if self._pattern is None or "system" not in self._pattern.fields:
@@ -137,9 +163,6 @@ class OutputFinder:
             return
         unmatched = outside_input_folders(self._batch, audio, dict.fromkeys(audio), len(self._keys), top)
         self._batch.suggested_pattern = suggest_pattern(list(unmatched), self._names)
-        if self._batch.suggested_pattern:
-            # One warning with the cure is better than one for every file.
-            self._batch.problems[:] = [one for one in self._batch.problems if one.file not in audio]
 
     def _by_folder(
         self,
@@ -167,7 +190,6 @@ class OutputFinder:
             {moved[name]: audio[name] for name in answers},
             keys=self._keys,
             top=top,
-            batch_name=self._batch.name,
             answers={moved[name]: key for name, key in answers.items()},
             takes={moved[name]: fields.get("take", "") for name, fields in matches.items()},
         )
@@ -268,6 +290,16 @@ class OutputFinder:
                     folder or self._batch.name, f"{counts}, so they cannot be paired by position."
                 )
         return answers
+
+
+def sets_named(sources: Sources, audio: Collection[str]) -> set[str]:
+    """What the pattern's `{set}` finds."""
+    pattern = item_pattern(sources.pattern) if sources.pattern else None
+    return (
+        {one["set"] for one in _matching(pattern, audio).values()}
+        if pattern and "set" in pattern.fields
+        else set()
+    )
 
 
 def _matching(

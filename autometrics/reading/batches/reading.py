@@ -19,7 +19,7 @@ from autometrics.reading.batches.files import is_table_name, list_files, suffix_
 from autometrics.reading.batches.item_tables import choose_tables, lists_beside
 from autometrics.reading.batches.items import ItemReader
 from autometrics.reading.batches.limits import LIMITS, Limits
-from autometrics.reading.batches.outputs import OutputFinder
+from autometrics.reading.batches.outputs import OutputFinder, sets_named
 from autometrics.reading.batches.row_files import Places
 from autometrics.reading.batches.sources import (
     AS_UPLOADED,
@@ -126,7 +126,9 @@ def _read(
         cure = "Choose 'Import an archive', or run `earwitness import-archive` or `earwitness restore`"
         raise InputError(f"{batch.name} is an Earwitness archive or backup, not a batch. {cure}.")
     if not tables:
-        chosen = choose_tables(batch, others, holds_items=reader.tables.holds_items, is_needed=not held)
+        chosen = choose_tables(
+            batch, others, reader.tables, is_needed=not held, sets=sets_named(sources, audio)
+        )
         chosen += _answered_lists(batch, reader, chosen, others, audio, held)
         tables = [others[file] for file in chosen]
     if tables:
@@ -182,11 +184,11 @@ def _answered_lists(
 ) -> list[str]:
     """The further lists whose own items the batch has audio for."""
     beside, answered = lists_beside(chosen, others), []
-    listed = {key for file in chosen for key in reader.tables.keys_of(others[file])} if beside else set()
+    listed = {key for file in chosen for key in reader.tables.texts_of(others[file])} if beside else set()
     # Repeating an import adds nothing, also where the first read one list alone.
     is_repeat = bool(listed) and all(key in held and not held[key].test_set for key in listed)
     for file in beside:
-        own = Names((key, key) for key in reader.tables.keys_of(others[file]) - listed)
+        own = Names((key, key) for key in reader.tables.texts_of(others[file]).keys() - listed)
         if is_repeat and Path(file).stem not in {item.test_set for item in held.values()}:
             cure = "To add it, give it with --table and --set, or upload it as a batch of its own"
             batch.add_warning(file, f"is left out, as the study holds this batch without it. {cure}.")

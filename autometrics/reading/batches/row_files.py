@@ -4,11 +4,13 @@ import os
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from autometrics.audio.sound import AudioError, decode
 from autometrics.errors import InputError
 from autometrics.reading.batches.cells import speaker_prompts_written, turn_fields, turns_written
 from autometrics.reading.batches.contents import Batch, SpeakerPrompt, Turn
@@ -18,6 +20,9 @@ from autometrics.reading.embeddings import Embedding, checked_embedding, read_em
 from autometrics.reading.layouts.texts import Embedded
 from autometrics.reading.tables.rows import cell_text
 from autometrics.text.dialogue import MOST_SPEAKERS
+
+# Manifests round a recording's length, in seconds.
+_ROUNDING = 0.02
 
 
 class Places:
@@ -81,6 +86,19 @@ class Places:
     @cached_property
     def _by_target(self) -> dict[Path, Path]:
         return {path.resolve(): path for path in self._files.values()}
+
+    def cut(self, recording: Path, span: Sequence[float]) -> Path:
+        """A file that holds only this stretch."""
+        start, end = span
+        name = self._batch.name_of(recording)
+        try:
+            sound = decode(recording, span=(start, end + _ROUNDING))
+        except AudioError as error:
+            raise InputError(f"'{name}' from {start:g} s {error}. Correct the times or the file.") from error
+        if not start and sound.seconds < end + _ROUNDING / 2:
+            return recording
+        wav = replace(sound, samples=sound.samples[: round((end - start) * sound.rate)]).to_wav()
+        return self.unpack(Embedded(f"from {start:g} s.wav", wav), recording)
 
     def unpack(self, audio: Embedded, table: Path) -> Path:
         names = self._batch.names

@@ -11,7 +11,6 @@ from autometrics.errors import InputError
 from autometrics.options import LAST_STEP, LONGEST_SYSTEM
 from autometrics.reading.batches.contents import Batch, Checkpoint, some_of
 from autometrics.reading.batches.files import suffix_of
-from autometrics.reading.layouts.ids import Names
 
 _PROMPT_FOLDER = re.compile(r"(^|/)prompts?([-_ ]?(wav|audio)s?)?(/|$)", re.IGNORECASE)
 _TURN_FOLDER = re.compile(r"(^|/)(context|turn)s?([-_ ]?(wav|audio)s?)?(/|$)", re.IGNORECASE)
@@ -27,24 +26,20 @@ def find_systems(
     *,
     keys: Collection[str],
     top: str,
-    batch_name: str,
-    answers: Mapping[str, str | None] | None = None,
-    takes: Mapping[str, str] | None = None,
+    answers: Mapping[str, str | None],
+    takes: Mapping[str, str],
 ) -> None:
     """Fill `batch.systems` from the audio under the folder `top`, which is the batch or its wrapper.
 
-    `answers` has each file's item, if that is not simply its name, and `takes` its take.
+    `answers` has each file's item, and `takes` its take.
     """
-    if answers is None:
-        index = Names((key, key) for key in keys)
-        answers = {name: index.only(name) for name in audio}
     answers = outside_input_folders(batch, audio, answers, len(keys), top)
     folders = dict(_system_folders(top, answers, split=True))
-    endings = Counter(posixpath.basename(folder) or batch_name for folder in folders)
+    endings = Counter(posixpath.basename(folder) or batch.name for folder in folders)
     for folder, names in folders.items():
         # A lone `wavs` says nothing; the folder around it does.
         system = (
-            posixpath.basename(_PLAIN_ENDING.sub("", folder) if len(folders) == 1 else folder) or batch_name
+            posixpath.basename(_PLAIN_ENDING.sub("", folder) if len(folders) == 1 else folder) or batch.name
         )
         if endings[system] > 1 and folder != top:
             system = folder.removeprefix(f"{top}/")
@@ -63,7 +58,7 @@ def add_outputs(
     *,
     has_items: bool,
     is_strict: bool = False,
-    takes: Mapping[str, str] | None = None,
+    takes: Mapping[str, str],
 ) -> None:
     """With `is_strict`, two files for one item are an error unless they differ only in their suffix."""
     if len(system) > LONGEST_SYSTEM:
@@ -73,10 +68,8 @@ def add_outputs(
         key, shown = answers[name], batch.name_of(audio[name])
         if key is None:
             if has_items:
-                batch.add_warning(
-                    shown, "is extra: its name fits no item, or several, so the file is left out."
-                )
-        elif (kept := batch.add_output(system, key, (takes or {}).get(name, ""), audio[name])) == audio[name]:
+                batch.extra_files.append(shown)
+        elif (kept := batch.add_output(system, key, takes.get(name, ""), audio[name])) == audio[name]:
             continue
         elif is_strict and kept.with_suffix("") != audio[name].with_suffix(""):
             cure = (

@@ -80,3 +80,14 @@ def _endings(name: str) -> list[str]:
     stem = last.rpartition(".")[0] if is_audio_path(last) else last
     parts = [*(folder for folder in folders if folder not in ("", ".", "audio")), stem]
     return ["/".join(parts[start:]) for start in range(len(parts))] if stem else []
+
+
+def stretch_id(recording: str, start: float) -> str:
+    """For a part of a longer recording."""
+    return f"{recording}@{start:.3f}" if start else recording
+
+
+def stretch_of(key: str) -> tuple[str, float]:
+    """The reverse of `stretch_id`."""
+    found = re.fullmatch(r"(.+)@(\d+\.\d{3})", key)
+    return (found[1], float(found[2])) if found else (key, 0)

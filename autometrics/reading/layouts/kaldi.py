@@ -1,12 +1,14 @@
 """Kaldi's and CV3-Eval's folders: a file called `text`, and files beside it that add to its lines by id."""
 
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from autometrics.reading.layouts.lines import unquoted
-from autometrics.reading.layouts.texts import RECORDING
+from autometrics.reading.layouts.texts import RECORDING, SPAN, TO_THE_END
+from autometrics.reading.tables.numbers import parse_number
 from autometrics.reading.tables.rows import Row
-from autometrics.reading.tables.text import read_lines
+from autometrics.reading.tables.text import ASIDES, TableError, read_lines
 
 _COLUMNS = {
     "wav.scp": RECORDING,
@@ -26,14 +28,45 @@ def companions(path: Path) -> list[Path]:
 def with_companions(
     rows: Iterable[Row], path: Path, *, name: str, language: str | None, encoding: str | None
 ) -> Iterator[Row]:
-    columns = {}
-    for file in companions(path):
-        # With `segments`, wav.scp lists whole recordings, which are no item's own audio.
-        if file.name != "wav.scp" or not path.with_name("segments").exists():
-            shown = name.removesuffix("text") + file.name
-            lines = read_lines(file, name=shown, language=language, encoding=encoding)
-            cut = (line.split(None, 1) for _, line in lines)
-            columns[_COLUMNS[file.name]] = {key: unquoted("".join(rest)) for key, *rest in cut}
+    def lines_of(file: Path) -> dict[str, tuple[int, str]]:
+        return id_lines(file, name.removesuffix("text") + file.name, language=language, encoding=encoding)
+
+    columns = {_COLUMNS[file.name]: lines_of(file) for file in companions(path)}
+    segments = lines_of(path.with_name("segments")) if path.with_name("segments").is_file() else {}
     for line, values in rows:
-        added = {column: cells[values["id"]] for column, cells in columns.items() if values["id"] in cells}
-        yield Row(line, added | values)
+        keys, added = dict.fromkeys(columns, values["id"]), {}
+        if segment := segments.get(values["id"]):
+            keys[RECORDING], added[SPAN] = _segment(name.removesuffix("text") + "segments", *segment)
+        found = {column: cells[keys[column]][1] for column, cells in columns.items() if keys[column] in cells}
+        yield Row(line, added | found | values)
+
+
+def id_lines(
+    path: Path, name: str = "", *, language: str | None = None, encoding: str | None = None
+) -> dict[str, tuple[int, str]]:
+    """Each id, with its line's number and the rest of that line: for a file that is known to be such."""
+    name = name or str(path)
+    lines = [
+        (n, line.strip()) for n, line in read_lines(path, name=name, language=language, encoding=encoding)
+    ]
+    lines = [(n, line) for n, line in lines if not line.startswith(ASIDES) and line.strip(",;|")]
+    separator = next(
+        (mark for mark in "\t|,;" if all(re.match(rf"[^\s{mark}]+ *[{mark}]", line) for _, line in lines)),
+        None,
+    )
+    found: dict[str, tuple[int, str]] = {}
+    for number, line in lines:
+        key, *rest = (unquoted(cell) for cell in line.split(separator, 1))
+        if found.setdefault(key, (number, "".join(rest)))[1] != "".join(rest):
+            raise TableError(name, number, f"repeats the id '{key}' of line {found[key][0]}. Keep one.")
+    return found
+
+
+def _segment(name: str, line: int, written: str) -> tuple[str, list[float]]:
+    """An end of -1 is the end of the recording."""
+    recording, first, last, *_ = [*written.split(), "", "", ""]
+    start, end = parse_number(first), TO_THE_END if parse_number(last) == -1 else parse_number(last)
+    if start is None or end is None or not 0 <= start < end:
+        reason = "needs an id, a recording, a start and a later end in seconds, such as 'a1 a 0.5 2.0'."
+        raise TableError(name, line, reason)
+    return recording, [start, end]

@@ -3,11 +3,19 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
-from autometrics.reading.layouts.ids import is_audio_path, is_code
-from autometrics.reading.layouts.texts import RECORDING
+from autometrics.reading.layouts.ids import is_audio_path, is_code, stretch_id
+from autometrics.reading.layouts.texts import RECORDING, SPAN
 
-Values = dict[str, str]
+Values = dict[str, Any]
+_SECONDS = r"(\d{1,7}(?:\.\d+)?)"
+# A recording and its channel. NIST's tools take 1 and A for the first.
+_CHANNEL = r"\s*(\S+)\s+(\d|[A-Za-z]|NA)\s+"
+_STM = re.compile(rf"{_CHANNEL}\S+\s+{_SECONDS}\s+{_SECONDS}(?:\s+<[^<>\s]*>)?(?:\s(.*))?")
+_CTM = re.compile(rf"{_CHANNEL}{_SECONDS}\s+{_SECONDS}\s+(\S+)(?:\s+(?:-?[\d.]+|NA))?\s*")
+_QUOTED = re.compile(r"'[^']*'" + r'|"[^"]*"')
+_RECOGS = re.compile(r"\s*(\S+):\s+(ref|hyp|timestamp_ref|timestamp_hyp)=(.*)")
 
 
 @dataclass(frozen=True)
@@ -109,6 +117,55 @@ def _f5_tts(line: str) -> Values | None:
     return {"id": fields[3], "text": fields[5], "prompt_text": fields[2], "prompt_audio": prompt}
 
 
+def _zipvoice(line: str) -> Values | None:
+    fields = [unquoted(field) for field in line.strip().split("\t")]
+    if len(fields) != 4 or not is_audio_path(fields[2]) or is_audio_path(fields[1]) or _is_number(fields[3]):
+        return None
+    return dict(zip(_SEED_FIELDS[4], fields, strict=True))
+
+
+def _fleurs(line: str) -> Values | None:
+    """The first field names the sentence, which several people read."""
+    fields = line.strip().split("\t")
+    if len(fields) != 7 or not is_audio_path(fields[1]) or not (fields[0] + fields[5]).isdecimal():
+        return None
+    return {"id": fields[1], "text": fields[3]}
+
+
+def _stm(line: str) -> Values | None:
+    found = _STM.fullmatch(line)
+    if not found or float(found[3]) > float(found[4]):
+        return None
+    return _timed(found[1], found[2], float(found[3]), float(found[4]), found[5] or "")
+
+
+def _ctm(line: str) -> Values | None:
+    found = _CTM.fullmatch(line)
+    return found and _timed(found[1], found[2], float(found[3]), float(found[3]) + float(found[4]), found[5])
+
+
+def _timed(recording: str, channel: str, start: float, end: float, text: str) -> Values:
+    name = recording.rpartition(".")[0] if is_audio_path(recording) else recording
+    key = name if channel.upper() in ("0", "1", "A", "NA") else f"{name}-{channel.upper()}"
+    audio = recording if name != recording else f"{name}.wav"
+    return {"id": stretch_id(key, start), "text": text.strip(), RECORDING: audio, SPAN: [start, end]}
+
+
+def _has_times(line: str) -> bool:
+    """Whole numbers alone could be words that were said."""
+    return any(re.fullmatch(r"\d+\.\d+", field) for field in line.split()[2:5])
+
+
+def _recogs(line: str) -> Values | None:
+    if not (found := _RECOGS.fullmatch(line)):
+        return None
+    key, side, said = found.groups()
+    if said.startswith("["):  # a list of words, as Python prints it
+        said = " ".join(word[1:-1] for word in _QUOTED.findall(said))
+    column = {"ref": "text", "hyp": "prediction"}.get(side)
+    return {"id": key, column: said.strip()} if column else {"id": key}
+
+
 def _trn(line: str) -> Values | None:
     text, bracket, rest = line.strip().rpartition("(")
     # Some decoders put their score after the id.
@@ -145,9 +202,27 @@ def _first_field_ends_at(separator: str) -> Callable[[str], bool]:
 
 
 TRN = Layout("sclite's trn", "a text and then its id in round brackets", "all before the id", _trn)
+STM = Layout(
+    "sclite's stm",
+    "a recording, a channel, a speaker, a start, an end and a text",
+    "all after the times",
+    _stm,
+    _has_times,
+)
+CTM = Layout(
+    "sclite's ctm", "a recording, a channel, a start, a duration and a word", "field 5", _ctm, _has_times
+)
+RECOGS = Layout("icefall's recogs", "an id and a colon, then ref= or hyp=", "on the ref= lines", _recogs)
 
 # Where several fit equally well, the earliest is taken.
 LAYOUTS = (
+    RECOGS,
+    CTM,
+    STM,
+    Layout("FLEURS' list", "seven fields with tabs between, the audio second", "field 4", _fleurs),
+    Layout(
+        "ZipVoice's list", "id, prompt text, prompt audio and text, with tabs between", "field 4", _zipvoice
+    ),
     Layout(
         "F5-TTS's list",
         "a prompt's id, seconds and text, and then the item's, with tabs between",

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from autometrics.reading.layouts import kaldi, named
-from autometrics.reading.layouts.ids import is_audio_path, is_code
-from autometrics.reading.layouts.lines import TRN, Layout
+from autometrics.reading.layouts.ids import is_audio_path, is_code, stretch_id
+from autometrics.reading.layouts.lines import CTM, RECOGS, STM, TRN, Layout
 from autometrics.reading.layouts.recognition import Knows, UnknownLayoutError, has_stray_id, recognise
 from autometrics.reading.layouts.texts import (
     AUDIO_NAMES,
@@ -19,12 +19,14 @@ from autometrics.reading.layouts.texts import (
     NO_HINTS,
     RECORDING,
     SPAN,
+    TO_THE_END,
     Embedded,
     Hints,
     Texts,
 )
 from autometrics.reading.tables.header import HEADER_WITHIN_LINES, Columns
 from autometrics.reading.tables.limits import LONGEST_CELL, MOST_ROWS
+from autometrics.reading.tables.numbers import parse_number
 from autometrics.reading.tables.parquet import is_parquet
 from autometrics.reading.tables.rows import Row, Table, open_table
 from autometrics.reading.tables.sheets import is_workbook, open_sheet
@@ -85,6 +87,9 @@ class TextFile:
         knows = (lambda key: " " not in key) if is_kaldi else self.knows
         layout = recognise(self.sample, name=self.name, knows=knows)
         rows = self._by_layout(layout, knows)
+        fields = {"text": layout.text_field}
+        if layout is RECOGS:
+            rows, fields["prediction"] = _joined(rows), "the hyp= lines"
         if is_kaldi:
             rows = kaldi.with_companions(
                 rows, self.path, name=self.name, language=self.language, encoding=self.hints.encoding
@@ -94,9 +99,10 @@ class TextFile:
             self.name,
             name,
             self._encoding,
-            {"text": layout.text_field},
+            fields,
             rows,
-            has_alternations=layout is TRN,
+            has_alternations=layout in (TRN, STM),
+            is_timed=layout in (STM, CTM),
             is_bare=bool(layout.separator),
         )
 
@@ -195,6 +201,20 @@ class TextFile:
                 yield from ((line, [plain(cell) for cell in values.values()]) for line, values in table.rows)
 
 
+def _joined(rows: Iterator[Row]) -> Iterator[Row]:
+    """Neighbouring lines with one id make one row, until a column comes a second time."""
+    last = None
+    for line, values in rows:
+        if last and last.values["id"] == values["id"] and last.values.keys() & values.keys() == {"id"}:
+            last.values.update(values)
+            continue
+        if last:
+            yield last
+        last = Row(line, values)
+    if last:
+        yield last
+
+
 def is_json(first_line: str) -> bool:
     return bool(JSON_OPENING.match(first_line.lstrip()))
 
@@ -262,12 +282,15 @@ def with_recording(values: dict[str, Any], line: int) -> dict[str, Any]:
     if (recording := next(itertools.chain(inside, named), None)) is None:
         return values
     values[RECORDING] = recording
-    if values["id"] is recording and not recording:
+    if "raw_transcription" in values:  # FLEURS' id names the sentence, which several people read
+        name = (recording or str(values.get("path") or "")).rpartition("/")[2]
+        values["id"] = name.rpartition(".")[0] or str(line)
+    elif values["id"] is recording and not recording:
         values["id"] = str(line)
     # NeMo names one long recording on several lines, each with its own stretch.
-    start, seconds = values.get("offset"), values.get("duration")
-    if isinstance(start, int | float) and isinstance(seconds, int | float) and seconds > 0:
-        values[SPAN] = [start, start + seconds]
+    if "offset" in values and (start := parse_number(values["offset"])) is not None and start >= 0:
+        seconds = parse_number(values.get("duration"))
+        values[SPAN] = [start, start + seconds if seconds and seconds > 0 else TO_THE_END]
         if start and values["id"] is recording:
-            values["id"] = f"{recording.rpartition('.')[0]}@{start:.3f}"
+            values["id"] = stretch_id(recording.rpartition(".")[0], start)
     return values

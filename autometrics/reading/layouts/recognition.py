@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 
 from autometrics.reading.layouts.ids import is_audio_path, is_code, is_numbering
 from autometrics.reading.layouts.lines import LAYOUTS, TRN, Layout, Values, piped
+from autometrics.reading.layouts.texts import NAME_THE_FIELDS
 from autometrics.reading.tables.text import TableError
 
 Knows = Callable[[str], bool]
@@ -23,27 +24,27 @@ class UnknownLayoutError(TableError):
 
 def recognise(lines: Sequence[str], *, name: str, knows: Knows) -> Layout:
     """The layout that most of these lines speak for."""
-    if (fields := _table_width(lines)) and not any(
+    if _is_table(lines) and not any(
         _support(one, lines, knows, name) * 2 > len(lines) - (not one.separator)
         for one in LAYOUTS
         if one.separator in ("", "\t")
     ):
-        raise UnknownLayoutError(name, _too_many_fields(fields))
+        raise UnknownLayoutError(name, _too_many_fields(lines[0]))
     layout = max(LAYOUTS, key=lambda one: _support(one, lines, knows, name))
     if _support(layout, lines, knows, name) * 2 < len(lines):
         cure = "If the first word of each line is its id, give --columns id,text"
         raise UnknownLayoutError(name, f"has lines that seem to have no ids. {BY_POSITION}. {cure}.")
-    rows = [values for line in lines if (values := layout.parse(line))]
+    rows = [{"text": "", **values} for line in lines if (values := layout.parse(line))]
     if all(is_audio_path(row["text"]) for row in rows):
         raise UnknownLayoutError(
-            name, "lists audio where the text should be. Name the fields with --columns."
+            name, f"lists audio where the text should be. If it has a text, {NAME_THE_FIELDS}."
         )
     if all(re.match(r"""\[?\{.*["']text["']: """, row["text"]) for row in rows):
         raise TableError(
             name, None, "has a whole result, not its text, after each id. Write out the text alone."
         )
-    if layout.separator and (fields := _hidden_width(layout.separator, lines, rows)):
-        raise UnknownLayoutError(name, _too_many_fields(fields))
+    if layout.separator and _hides_fields(layout.separator, lines, rows):
+        raise UnknownLayoutError(name, _too_many_fields(lines[0]))
     return layout
 
 
@@ -78,38 +79,36 @@ def _sentences_follow(rows: Sequence[Values]) -> bool:
     )
 
 
-def _table_width(lines: Sequence[str]) -> int:
-    """The number of fields, if most lines are cut into more than two by tabs or bars."""
+def _is_table(lines: Sequence[str]) -> bool:
+    """Whether most lines are cut into more than two by tabs or bars."""
     for split in (lambda line: line.split("\t"), piped):
         tables = [fields for line in lines if any((fields := split(line.strip()))[2:])]
         tables = [fields for fields in tables if " " not in fields[0] or is_audio_path(fields[0])]
         if 2 * len(tables) > len(lines):
-            return len(tables[0])
-    return 0
+            return True
+    return False
 
 
-def _hidden_width(separator: str, lines: Sequence[str], rows: Sequence[Values]) -> int:
-    """The number of fields, if what follows the id is plainly more than a text."""
+def _hides_fields(separator: str, lines: Sequence[str], rows: Sequence[Values]) -> bool:
+    """Whether what follows the id is plainly more than a text."""
     if separator == "\t":
-        return 0
+        return False
     if separator == " ":
         cut = [row["text"].split() for row in rows]
         said = [words for words in cut if len(words) > 1]
         if 2 * len(said) <= len(cut):
-            return 0
+            return False
         edges = [[words[place] for words in said] for place in (0, -1)]
-        return (
-            3 if any(_are_data(words, certain=len(said) > 1) for words in edges) or _is_labelled(said) else 0
-        )
+        return any(_are_data(words, certain=len(said) > 1) for words in edges) or _is_labelled(said)
     cut = [next(csv.reader([line.strip().rstrip(separator)], delimiter=separator))[1:] for line in lines]
     wide = [cells for cells in cut if len(cells) > 1]
     if 2 * len(wide) <= len(cut):
-        return 0
+        return False
     # A text's own comma has a space after it, or stands in a number.
     is_cut = all(any(not re.match(r" |\d{3}\b", cell) for cell in cells[1:]) for cells in wide)
     edges = [[cells[place].strip() for cells in wide] for place in (0, -1)]
     is_data = any(all(is_code(cell) or re.fullmatch(r"[\d.]+", cell) for cell in cells) for cells in edges)
-    return 1 + len(wide[0]) if is_data or (is_cut and len({len(cells) for cells in wide}) == 1) else 0
+    return is_data or (is_cut and len({len(cells) for cells in wide}) == 1)
 
 
 def _is_labelled(texts: Sequence[Sequence[str]]) -> bool:
@@ -124,9 +123,8 @@ def _are_data(words: Sequence[str], *, certain: bool) -> bool:
     return certain and all(word.isascii() and is_code(word) for word in words)
 
 
-def _too_many_fields(count: int) -> str:
-    example = ",".join(["id", "text", *["_"] * min(count - 2, 8)])
+def _too_many_fields(first: str) -> str:
     return (
         "has more fields than an id and a text, and no header to say which is the text. "
-        f"Add a header, or name the fields in their order, with _ for one to skip: --columns {example}."
+        f"It starts: {first[:200]!r}. Add a header, or {NAME_THE_FIELDS}."
     )

@@ -17,6 +17,7 @@ TEXT_NAMES = (
     *("target_text", "gen_text", "infer_text", "sentence", "transcript", "transcription", "文本"),
     *("tgt_text", "target", "txt", "normalized_text", "text_normalized", "wrd"),
 )
+LANGUAGE_NAMES = ("lang", "locale", "language_id", "language_code", "language_name", "语言")
 PREDICTION_NAMES = (
     *("model_output", "model_prediction", "model_response", "model_answer"),
     *("prediction", "pred", "pred_text", "predicted", "hypothesis", "hyp", "reply"),
@@ -28,6 +29,8 @@ AUDIO_NAMES = (
 )
 # No header can give these names, as a column's name never holds a space.
 RECORDING, SPAN = "own audio", "own span"
+# As a span's end. It is past the end of any recording, and unlike infinity it can be stored in JSON.
+TO_THE_END = 1e7
 # With no example, since one that put the text in the wrong field would be copied.
 NAME_THE_FIELDS = (
     "name each field in order with --columns, with commas between: id, text, or _ for one to skip"
@@ -75,6 +78,8 @@ class Texts:
     has_ids: bool = True
     """If not, rows are numbered from 1."""
     has_alternations: bool = False
+    is_timed: bool = False
+    """Whether each id is a recording's and a time, as `stretch_id` writes them."""
     is_bare: bool = False
     """Whether its lines are no more than an id and a text, as a recogniser's transcripts are too."""
 

@@ -4,7 +4,6 @@ Where there are test splits, only they are read.
 """
 
 import codecs
-import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -12,15 +11,18 @@ from pathlib import Path
 from typing import Any
 
 from autometrics.errors import InputError
-from autometrics.reading.layouts.lines import unquoted
+from autometrics.reading.layouts.kaldi import id_lines
 from autometrics.reading.layouts.sets import set_names
 from autometrics.reading.layouts.texts import NO_HINTS, Hints
-from autometrics.reading.tables.text import ASIDES, TableError, read_lines
+from autometrics.reading.tables.text import TableError
 from autometrics.suites.asr.references import read_references
-from autometrics.suites.asr.tokens import tokens_of
+from autometrics.suites.asr.tokens import has_words
 from autometrics.suites.data import BenchItem, Dataset
-from autometrics.suites.layout import audio_root, files_under, left_out
+from autometrics.suites.layout import files_under, left_out
 from autometrics.suites.plain import is_plain, plain_table
+
+# What sclite and Kaldi put in place of a segment's text.
+_IGNORED = "ignore_time_segment_in_scoring"
 
 
 def read_corpora(path: Path, language: str | None, hints: Hints = NO_HINTS) -> Dataset:
@@ -30,19 +32,23 @@ def read_corpora(path: Path, language: str | None, hints: Hints = NO_HINTS) -> D
             f"{path} holds no LibriSpeech *.trans.txt, AIShell transcript, WenetSpeech.json, Kaldi 'text', "
             "Parquet, metadata.csv or items.jsonl. Name a corpus's folder, or its list of references."
         )
-    items, wordless = [], []
+    items: list[BenchItem] = []
+    wordless, ignored = [], []
     for item in (item for part in parts for item in part.items):
-        if tokens_of(item.reference, item.language):
+        if _IGNORED in item.reference.lower():
+            ignored.append(item.key)
+        elif has_words(item.reference, item.language):
             items.append(item)
         else:
             wordless.append(item.key)
     warnings = [warning for part in parts for warning in part.warnings]
+    warnings += left_out("their reference has no words", wordless) + left_out(
+        f"they are marked {_IGNORED}", ignored
+    )
     notes = [note for part in parts for note in part.notes]
     read_as = [line for part in parts for line in part.read_as]
-    listed = [item.key for part in parts for item in part.items] if wordless else []
-    return Dataset(
-        items, [*warnings, *left_out("their reference has no words", wordless)], notes, read_as, listed
-    )
+    listed = [item.key for part in parts for item in part.items] if wordless or ignored else []
+    return Dataset(items, warnings, notes, read_as, listed)
 
 
 def _file(path: Path, language: str | None, hints: Hints = NO_HINTS) -> Dataset:
@@ -121,7 +127,7 @@ def read_librispeech(chapters: Sequence[Path], language: str | None) -> Dataset:
 
 def read_aishell(transcript: Path, language: str | None, *, split: str = "") -> Dataset:
     """One transcript covers every split, and only the audio's folders tell them apart."""
-    texts = {key: text for key, (_, text) in id_lines(transcript, "zh").items()}
+    texts = {key: text for key, (_, text) in id_lines(transcript, language="zh").items()}
     wav = transcript.absolute().parent.parent / "wav"
     present = [name for name in ("test", "dev", "train") if (wav / name).is_dir()]
     split = split or next(iter(present), "")
@@ -202,63 +208,17 @@ def _segment(segment: dict[str, Any], audio: Path, subset: str, language: str) -
     )
 
 
-def id_lines(path: Path, language: str | None = None) -> dict[str, tuple[int, str]]:
-    """Each id, with its line's number and the rest of that line: for a file that is known to be such."""
-    lines = [(n, line.strip()) for n, line in read_lines(path, language=language)]
-    lines = [(n, line) for n, line in lines if not line.startswith(ASIDES) and line.strip(",;|")]
-    separator = next(
-        (mark for mark in "\t|,;" if all(re.match(rf"[^\s{mark}]+ *[{mark}]", line) for _, line in lines)),
-        None,
-    )
-    found: dict[str, tuple[int, str]] = {}
-    for number, line in lines:
-        key, *rest = (unquoted(cell) for cell in line.split(separator, 1))
-        if key in found:
-            raise TableError(str(path), number, f"repeats the id '{key}' of line {found[key][0]}. Keep one.")
-        found[key] = number, "".join(rest)
-    return found
-
-
 def read_kaldi(folder: Path, language: str | None, hints: Hints = NO_HINTS) -> Dataset:
-    dataset = read_references(folder / "text", language, hints, corpus=folder.resolve().name)
-    if not (folder / "wav.scp").exists():
-        return dataset
-    recordings = _recordings(folder / "wav.scp")
-    segments = _segments(folder / "segments") if (folder / "segments").exists() else {}
-    placed = []
-    for item in dataset.items:
-        recording, span = segments.get(item.key, (item.key, None))
-        placed.append(replace(item, audio=recordings.get(recording), span=span, file_name=""))
-    silent = [item.key for item in placed if item.audio is None]
-    warnings = [f"wav.scp has no audio for {len(silent):,}, such as {silent[0]}."] if silent else []
-    return replace(dataset, items=placed, warnings=warnings)
-
-
-def _recordings(path: Path) -> dict[str, Path]:
-    entries = id_lines(path)
-    for number, written in entries.values():
+    recordings = folder / "wav.scp"
+    for number, written in id_lines(recordings).values() if recordings.exists() else ():
         if "|" in (written[:1], written[-1:]) or written == "-":
             reason = "is a command, and Earwitness runs none. Convert the audio, and give each file's path."
-            raise TableError(str(path), number, reason)
+            raise TableError(str(recordings), number, reason)
         if not written or re.search(r"\.ark:\d+$", written):
-            raise TableError(str(path), number, "names no audio file. Give an id, then one file's path.")
-    # Kaldi's paths are relative to the recipe's folder, which is above the data's.
-    relative = next((written for _, written in entries.values() if not Path(written).is_absolute()), ".")
-    root = audio_root(path, relative)
-    return {key: root / written for key, (_, written) in entries.items()}
-
-
-def _segments(path: Path) -> dict[str, tuple[str, tuple[float, float] | None]]:
-    found: dict[str, tuple[str, tuple[float, float] | None]] = {}
-    for key, (number, rest) in id_lines(path).items():
-        try:
-            recording, first, last, *_ = rest.split()
-            start, end = float(first), float(last)
-        except ValueError:
-            recording, start, end = "", math.nan, math.nan
-        whole = (start, end) == (0, -1)
-        if not whole and not 0 <= start < end < math.inf:
-            reason = "needs an id, a recording, a start and a later end in seconds, such as 'a1 a 0.5 2.0'."
-            raise TableError(str(path), number, reason)
-        found[key] = recording, None if whole else (start, end)
-    return found
+            raise TableError(
+                str(recordings), number, "names no audio file. Give an id, then one file's path."
+            )
+    dataset = read_references(folder / "text", language, hints, corpus=folder.resolve().name)
+    silent = [item.key for item in dataset.items if item.audio is None and recordings.exists()]
+    warnings = [f"wav.scp has no audio for {len(silent):,}, such as {silent[0]}."] if silent else []
+    return replace(dataset, items=[replace(item, file_name="") for item in dataset.items], warnings=warnings)

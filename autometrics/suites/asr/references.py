@@ -9,9 +9,12 @@ from typing import Any
 
 from autometrics.errors import InputError
 from autometrics.home import home_folder
+from autometrics.reading.layouts.lines import CTM
 from autometrics.reading.layouts.reading import TextFile
 from autometrics.reading.layouts.texts import (
     ID_NAMES,
+    LANGUAGE_NAMES,
+    NAME_THE_FIELDS,
     NO_HINTS,
     PREDICTION_NAMES,
     RECORDING,
@@ -27,6 +30,7 @@ from autometrics.suites.cells import at_line
 from autometrics.suites.data import BenchItem, Dataset
 from autometrics.suites.layout import audio_root
 from autometrics.suites.plain import plain_dataset
+from autometrics.text.markup import WORD_START
 from autometrics.text.ways_to_read import parse_alternations
 
 _REFERENCES = ("reference", "references", "reference_answer", "gold_answer", "gold", "target_text")
@@ -38,7 +42,7 @@ COLUMNS = Columns(
         "reference": _REFERENCES[1:],
         "prediction": PREDICTION_NAMES,
         "question": ("instruction",),
-        "language": ("lang",),
+        "language": LANGUAGE_NAMES,
     },
     ["id"],
 )
@@ -51,6 +55,10 @@ def read_references(
     path: Path, language: str | None, hints: Hints = NO_HINTS, *, corpus: str = ""
 ) -> Dataset:
     texts = TextFile(path, COLUMNS, str(path), hints, language).read()
+    if texts.layout == CTM.name:
+        raise InputError(
+            f"{path} has one word on each line, as a recogniser writes. Name the references first."
+        )
     rows = list(_rows(path, texts))
     while not texts.has_ids and rows and not rows[-1].values["reference"]:
         rows.pop()
@@ -84,9 +92,10 @@ def _rows(path: Path, texts: Texts) -> Iterator[Row]:
         if "reference" not in values and "text" not in values:
             found = ", ".join(name for name in values if name not in (RECORDING, SPAN))
             with at_line(path, line):
+                if "prediction" in values and not texts.has_header:
+                    raise InputError("has a hypothesis and no reference. Name the file of references first.")
                 raise InputError(
-                    f"has no column named 'text' (found: {found}). Rename one, or name the fields in their "
-                    "order, as in --columns id,_,text."
+                    f"has no column named 'text' (found: {found}). Rename one, or {NAME_THE_FIELDS}."
                 )
         audio = values.get(RECORDING, values.get("audio"))
         own = {
@@ -100,6 +109,7 @@ def _rows(path: Path, texts: Texts) -> Iterator[Row]:
             audio = root / audio
         kept = {name: values[name] for name in _KEPT if name in values}
         text = values.get("reference", values.get("text"))
+        text = text.replace(WORD_START, " ") if isinstance(text, str) else text
         yield Row(line, kept | {"reference": text, "audio": str(audio), "own": own})
 
 

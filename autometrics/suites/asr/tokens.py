@@ -7,7 +7,7 @@ import unicodedata
 from autometrics.text.edits import is_unspaced, lenient_readings
 from autometrics.text.markup import spoken
 from autometrics.text.spelling import ARMENIAN_TONES, is_punctuation, lower_case
-from autometrics.text.ways_to_read import usual_reading, without_marks
+from autometrics.text.ways_to_read import without_marks
 
 # With accents, digits and the full-width forms that Chinese corpora use.
 _LATIN = "a-z0-9à-öø-ɏａ-ｚ０-９"
@@ -18,9 +18,9 @@ _QUOTATION = re.compile(rf"(?<![{_LETTER}])'(.+?)'(?![{_LETTER}])")
 _LONE_APOSTROPHE = re.compile(rf"(?<![{_LETTER}])'(?![{_LETTER}])")
 
 
-def tokens_of(text: str, language: str, *, lenient: bool = False) -> list[str]:
-    """Words or, in a language with no spaces, each character and each Latin word. Markup is none of these."""
-    return split_tokens(usual_reading(cleaned(spoken(text), language, lenient=lenient)), language)
+def has_words(text: str, language: str) -> bool:
+    said = spoken(text)
+    return bool(re.search("[A-Za-z0-9]", said) or cleaned(said, language, lenient=False).split())
 
 
 def cleaned(text: str, language: str, *, lenient: bool) -> str:
