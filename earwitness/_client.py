@@ -1,5 +1,6 @@
 """The REST API, a method for each route."""
 
+import io
 import logging
 import os
 import tempfile
@@ -10,7 +11,7 @@ from pathlib import Path
 from typing import IO, Any, Literal
 from urllib.parse import quote
 
-from autometrics.storing import write_whole
+from autometrics.storing import whole_folder, write_whole
 from earwitness._connection import ApiError, Connection, Json
 from earwitness._keywords import Decimals, Names, listed, pairs
 
@@ -257,6 +258,17 @@ class Study:
                 Path(out).expanduser(),
             )
         return self._api.one("GET", f"{self._at}table.json", params=params)
+
+    def samples(
+        self, out: str | os.PathLike[str], *, rename: Mapping[str, str] | Names = (), **fields: Any
+    ) -> Path:
+        """Write the page of `earwitness samples` into the new folder `out`, and return the page's path."""
+        site, params = Path(out).expanduser(), {**fields, "rename": pairs(rename)}
+        with whole_folder(site) as folder:
+            content = self._api.send("GET", f"{self._at}samples.zip", params=params).content
+            with zipfile.ZipFile(io.BytesIO(content)) as archive:
+                archive.extractall(folder)
+        return site / "index.html"
 
     def download(
         self,

@@ -4,7 +4,9 @@ from typing import cast
 
 from django.contrib.auth.models import User
 from django.db.models import Count
+from django.http import FileResponse
 from django.shortcuts import get_object_or_404
+from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -13,6 +15,8 @@ from rest_framework.response import Response
 from annotation.api.base import ApiView, StudyView
 from annotation.api.inputs import checked, defaults_of, read
 from annotation.models import Item, SpeakerPrompt, Study, System
+from annotation.pages.samples import SampleOptions, renames_from
+from annotation.pages.sharing import samples_response
 from annotation.studies import audit
 from annotation.studies.access import visible_studies
 from annotation.studies.forms import StudyForm, SystemForm
@@ -120,3 +124,37 @@ class Items(StudyView):
     def get(self, request: Request, slug: str) -> Response:
         """What a new system has to say. Name each audio file after its item's key."""
         return self.reply_in_pages(self.study.items.order_by("pk").prefetch_related("speaker_prompts"))
+
+
+@extend_schema(tags=["Studies"])
+class Samples(StudyView):
+    class SamplesSerializer(serializers.Serializer[None]):
+        items = serializers.IntegerField(default=10, min_value=1, help_text="How many to draw from each set.")
+        seed = serializers.IntegerField(default=1)
+        item = serializers.ListField(
+            child=serializers.CharField(), default=list, help_text="Items to show instead of a draw."
+        )
+        systems = serializers.ListField(
+            child=serializers.CharField(), default=list, help_text="The systems, in order."
+        )
+        sets = serializers.ListField(
+            child=serializers.CharField(), default=list, help_text="Only these test sets."
+        )
+        rename = serializers.ListField(
+            child=serializers.CharField(), default=list, help_text="OLD=NEW, for a system or a set."
+        )
+        title = serializers.CharField(default="", allow_blank=True)
+        anonymous = serializers.BooleanField(default=False)
+
+    @extend_schema(
+        operation_id="download_samples",
+        parameters=[SamplesSerializer],
+        responses={(200, "application/zip"): OpenApiTypes.BINARY},
+    )
+    def get(self, request: Request, slug: str) -> FileResponse:
+        """The folder of `earwitness samples`, zipped. For admins only while a listening test is open."""
+        asked = self.SamplesSerializer(data=request.query_params)
+        asked.is_valid(raise_exception=True)
+        given = asked.validated_data
+        options = SampleOptions(**given | {"rename": renames_from(given["rename"])})
+        return samples_response(request, self.study, options)

@@ -8,6 +8,7 @@ _in_a_study = [
     path("systems/", studies.Systems.as_view(), name="systems"),
     path("systems/<int:system>/", studies.OneSystem.as_view(), name="system"),
     path("items/", studies.Items.as_view(), name="items"),
+    path("samples.zip", studies.Samples.as_view(), name="samples"),
     path("batches/", batches.Batches.as_view(), name="batches"),
     path("batches/<int:batch>/", batches.OneBatch.as_view(), name="batch"),
     path("batches/<int:batch>/problems/", batches.Problems.as_view(), name="batch_problems"),

@@ -1,11 +1,12 @@
-"""Showing a study to people who have no account."""
+"""Showing a study to people who have no account: a read-only link, or a page of samples."""
 
+import tempfile
 from typing import Any, cast
 
 from django import forms
 from django.contrib import messages
 from django.contrib.auth.models import User
-from django.http import HttpRequest, HttpResponse
+from django.http import FileResponse, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.cache import never_cache
@@ -15,7 +16,10 @@ from annotation.accounts.members import make_read_only_link, revoke_read_only_li
 from annotation.links import is_local, public_url
 from annotation.models import Study
 from annotation.models.tokens import digest_of
+from annotation.pages.samples import SampleOptions, SamplePage, renames_from
 from annotation.studies.access import READ_ONLY_COOKIE, is_admin, live_links, study_admin, study_member
+from annotation.studies.blinding import keep_blind, must_stay_blind
+from autometrics.errors import InputError
 
 
 class LinkForm(forms.Form):
@@ -23,9 +27,70 @@ class LinkForm(forms.Form):
     days = forms.IntegerField(label="Days until it expires", min_value=1, max_value=366, initial=30)
 
 
+class SamplesForm(forms.Form):
+    items = forms.IntegerField(label="Items to draw from each test set", min_value=1, initial=10)
+    anonymous = forms.BooleanField(
+        label="Anonymous, for blind review",
+        required=False,
+        help_text="Leaves out the study's name and the items' ids. Systems become System 1, System 2 and so "
+        "on, in the order of the Listen page, unless you give them names below.",
+    )
+    title = forms.CharField(required=False, help_text="Leave empty to use the study's name.")
+    systems = forms.MultipleChoiceField(
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
+        help_text="Leave empty to show all that are in use.",
+    )
+    rename = forms.CharField(
+        label="Names to show",
+        required=False,
+        widget=forms.Textarea({"rows": 2}),
+        help_text="One on each line, such as run7-40k=Ours.",
+    )
+    item = forms.CharField(
+        label="Items to show instead of a draw",
+        required=False,
+        widget=forms.Textarea({"rows": 2}),
+        help_text="One id on each line. The page then says that you chose them.",
+    )
+    seed = forms.IntegerField(label="Seed of the draw", initial=1)
+
+    def __init__(self, study: Study, *data: Any) -> None:
+        super().__init__(*data)
+        # A name alone could mean a later version too.
+        choices = [(f"{system.name} (v{system.version})", system.label) for system in study.systems.all()]
+        cast(forms.MultipleChoiceField, self.fields["systems"]).choices = choices
+
+    def options(self) -> SampleOptions:
+        given = self.cleaned_data
+        item, rename = (
+            [*filter(None, map(str.strip, given[name].splitlines()))] for name in ("item", "rename")
+        )
+        return SampleOptions(**given | {"item": item, "rename": renames_from(rename)})
+
+
 @study_member
 def share(request: HttpRequest, study: Study) -> HttpResponse:
     return _share_page(request, study)
+
+
+@study_member
+def download_samples(request: HttpRequest, study: Study) -> HttpResponseBase:
+    form = SamplesForm(study, request.GET)
+    try:
+        if form.is_valid():
+            return samples_response(request, study, form.options())
+    except InputError as error:
+        form.add_error(None, str(error))
+    return _share_page(request, study, samples_form=form)
+
+
+def samples_response(request: HttpRequest, study: Study, options: SampleOptions) -> FileResponse:
+    keep_blind(request, study, study.items.all())
+    page, file = SamplePage(study, options), tempfile.TemporaryFile()  # noqa: SIM115  The response closes it.
+    page.write_zip(file)
+    file.seek(0)
+    return FileResponse(file, as_attachment=True, filename="samples.zip")
 
 
 @require_POST
@@ -72,6 +137,8 @@ def _share_page(request: HttpRequest, study: Study, **context: Any) -> HttpRespo
         "can_edit": is_admin(request.user, study),
         "links": live_links().filter(study=study).select_related("made_by").order_by("pk"),
         "link_form": LinkForm(),
+        "samples_form": SamplesForm(study),
+        "blind": must_stay_blind(request, study, study.items.all()),
         "is_local": is_local(public_url(request, "/")),
     }
     return render(request, "studies/share.html", usual | context)

@@ -20,6 +20,7 @@ _of_a_study = [
     path("settings/", studies.study_settings, name="study_settings"),
     path("tests/", studies.test_list, name="test_list"),
     path("share/", sharing.share, name="share"),
+    path("share/samples.zip", sharing.download_samples, name="samples"),
     path("share/links/", sharing.make_link, name="make_read_only_link"),
     path("share/links/<int:pk>/revoke/", sharing.revoke_link, name="revoke_read_only_link"),
     path("systems/<int:pk>/", systems.system_page, name="system"),

@@ -18,6 +18,7 @@ from evalsite.cli.imports import import_batch, import_scores
 from evalsite.cli.models import doctor, embed, models
 from evalsite.cli.plan import plan
 from evalsite.cli.report import report
+from evalsite.cli.samples import samples
 from evalsite.cli.score import score
 from evalsite.cli.serve import serve
 from evalsite.cli.table import table
@@ -46,6 +47,7 @@ _app.command()(analyze)
 _app.command()(plan)
 _app.command()(compare)
 _app.command()(table)
+_app.command()(samples)
 _app.command()(user)
 _app.command()(users)
 _app.command()(score)

@@ -41,7 +41,7 @@ RULES = {
     "account": "study_list new_study password api_tokens import_archive outside_upload",
     "owner": "outside_report outside_file outside_delete",
     "reader": "study system listen item item_audio",
-    "member": """test_list share
+    "member": """test_list share samples
         batch batch_problems test test_progress scoring_panel report report_chart
         report_summary report_ratings report_file breakdown plan
         compare paper_table paper_table_file

@@ -14,6 +14,7 @@ EXPECTED = {
     "list_systems": (200, 200),
     "change_system": (200, 403),
     "list_items": (200, 200),
+    "download_samples": (200, 403),
     "list_batches": (200, 200),
     "upload_batch": (202, 403),
     "get_batch": (200, 200),
@@ -80,7 +81,7 @@ def test_every_route_holds_each_role_to_its_rights_and_logs_each_change(study, f
             expected = {"admin": admin, "researcher": researcher, "stranger": stranger}.get(role, 401)
             with transaction.atomic():
                 response = send(client, name, method, path, filled, checkpoint)
-                body = response.getvalue().decode()
+                body = response.getvalue().decode(errors="ignore")
                 logged = AuditEntry.objects.filter(username=role).count()
                 transaction.set_rollback(True)
             assert response.status_code == expected, (role, name, body)

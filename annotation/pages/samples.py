@@ -1,0 +1,169 @@
+"""The page of audio samples that goes with a paper: a static folder that needs no server."""
+
+import zipfile
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from random import Random
+from typing import IO, Any
+
+from django.template.loader import render_to_string
+
+from annotation.audio_store import load_sound
+from annotation.models import Item, Output, Study, System
+from annotation.models.ordering import Natural
+from annotation.studies.sets import choose_set, set_names
+from autometrics.audio.loudness import without_clipping
+from autometrics.errors import InputError
+from autometrics.metrics.diagnosis.humans import is_human
+from autometrics.ordering import natural_order
+from autometrics.scoring.system_labels import label_meant
+
+MOST_CLIPS = 2000
+
+
+@dataclass(frozen=True)
+class SampleOptions:
+    items: int = 10
+    """How many to draw from each test set."""
+    seed: int = 1
+    item: Sequence[str] = ()
+    """Ids, in place of a draw."""
+    systems: Sequence[str] = ()
+    sets: Sequence[str] = ()
+    rename: Mapping[str, str] = field(default_factory=dict)
+    title: str = ""
+    anonymous: bool = False
+
+
+class SamplePage:
+    """Its constructor checks the options, so nothing is written for a page that cannot be made."""
+
+    def __init__(self, study: Study, options: SampleOptions) -> None:
+        self.study, self.options = study, options
+        sets = [str(choose_set(study, None, name)) for name in options.sets] or set_names(study)
+        self._keys = {name: self._keys_of(name) for name in sets}
+        chosen = self._named_items() if options.item else self._drawn_items()
+        self.systems = self._chosen_systems()
+        if not (chosen and self.systems):
+            raise InputError(f"'{study.name}' has no outputs to make samples of. Import some first.")
+        if len(chosen) * len(self.systems) > MOST_CLIPS:
+            raise InputError(
+                f"{len(chosen):,} items by {len(self.systems):,} systems is more than the limit of "
+                f"{MOST_CLIPS:,} clips. Choose fewer items or systems."
+            )
+        by_id = study.items.prefetch_related("speaker_prompts").in_bulk(chosen)
+        self.items = [by_id[pk] for pk in chosen]
+        self.names = self._shown_names()
+        """What the page calls each system and test set."""
+
+    def _keys_of(self, test_set: str) -> dict[str, int]:
+        keys = self.study.items.filter(test_set=test_set).values_list("key", "pk")
+        return dict(sorted(keys, key=lambda pair: (natural_order(pair[0]), pair[0])))
+
+    def _drawn_items(self) -> list[int]:
+        """From all items: leaving out those that a system failed on would flatter it."""
+        if self.options.items < 1:
+            raise InputError("The number of items must be at least 1.")
+        drawn: list[int] = []
+        for keys in self._keys.values():
+            ids = list(keys.values())
+            # One shuffle, so that asking for more items keeps those of before.
+            Random(self.options.seed).shuffle(places := list(range(len(ids))))
+            drawn += [ids[place] for place in sorted(places[: self.options.items])]
+        return drawn
+
+    def _named_items(self) -> list[int]:
+        found: list[int] = []
+        for name in self.options.item:
+            fitting = [
+                keys[key]
+                for test_set, keys in self._keys.items()
+                for key in {name, f"{test_set}/{name}"} & {*keys}
+            ]
+            if not fitting:
+                raise InputError(f"'{self.study.name}' has no item '{name}'. Its Listen page shows the ids.")
+            if len(fitting) > 1:
+                raise InputError(f"Several test sets have an item '{name}'. Write it as SET/{name}.")
+            found += fitting
+        return list(dict.fromkeys(found))
+
+    def _chosen_systems(self) -> list[System]:
+        known = {system.label: system for system in self.study.systems.all()}
+        if not (names := self.options.systems):
+            in_use = (system for system in known.values() if not system.retired)
+            return sorted(in_use, key=lambda system: not is_human(system.name))
+        labels = {name: label_meant(name, known, named_too=names) for name in names}
+        if unknown := [name for name, label in labels.items() if label is None]:
+            raise InputError(f"There is no system '{unknown[0]}'. Choose from: {', '.join(known)}.")
+        return [known[str(label)] for label in dict.fromkeys(labels.values())]
+
+    def _shown_names(self) -> dict[str, str]:
+        """A system's or a set's name can give a lab away, so an anonymous page shows only given ones."""
+        labels, sets = [system.label for system in self.systems], [name for name in self._keys if name]
+        names = {name: name for name in (*labels, *sets)}
+        if unknown := [name for name in self.options.rename if name not in names]:
+            raise InputError(f"Cannot rename '{unknown[0]}'. The page has: {', '.join(names)}.")
+        if self.options.anonymous:
+            hidden = [name for name in labels if not is_human(name) and name not in self.options.rename]
+            names |= {name: f"System {number}" for number, name in enumerate(hidden, 1)}
+            names |= {name: f"Test set {number}" for number, name in enumerate(sets, 1)}
+        return names | dict(self.options.rename)
+
+    def files(self) -> Iterator[tuple[str, bytes]]:
+        """Each file's path in the folder, and its content."""
+        paths: dict[str, str] = {}
+
+        def path_of(sha256: str | None) -> str:
+            return paths.setdefault(sha256, f"audio/{len(paths) + 1}.wav") if sha256 else ""
+
+        takes: dict[tuple[int, int], list[Output]] = defaultdict(list)
+        for output in Output.objects.filter(item__in=self.items, system__in=self.systems).order_by(
+            Natural("take")
+        ):
+            takes[output.item_id, output.system_id].append(output)
+
+        def row(item: Item, systems: list[System]) -> dict[str, Any]:
+            prompts = [("Input", item.input_audio_id), ("Prompt", item.prompt_audio_id)]
+            prompts += [(f"Prompt S{each.speaker}", each.audio_id) for each in item.speaker_prompts.all()]
+            firsts = [(system, next(iter(takes[item.pk, system.pk]), None)) for system in systems]
+            return {
+                "item": item,
+                "prompts": [(name, path_of(audio)) for name, audio in prompts if audio],
+                "cells": [
+                    (self.names[system.label], one, one and path_of(one.audio_id)) for system, one in firsts
+                ],
+            }
+
+        sections = []
+        for test_set, keys in self._keys.items():
+            if items := [item for item in self.items if item.test_set == test_set]:
+                answering = Output.objects.filter(item__study=self.study, item__test_set=test_set)
+                present = set(answering.order_by().values_list("system", flat=True).distinct())
+                rows = [row(item, [each for each in self.systems if each.pk in present]) for item in items]
+                section = {"name": self.names.get(test_set), "size": len(keys), "rows": rows}
+                sections.append(section | {"has_prompts": any(each["prompts"] for each in rows)})
+        context = {
+            "options": self.options,
+            "study": None if self.options.anonymous else self.study,
+            "sections": sections,
+            "has_takes": any(len(own) > 1 for own in takes.values()),
+        }
+        yield "index.html", render_to_string("studies/samples.html", context).encode()
+        for sha256, path in paths.items():
+            # Written afresh, which drops every tag of the uploaded file and plays in every browser.
+            yield path, without_clipping(load_sound(sha256)).to_wav()
+
+    def write_zip(self, file: IO[bytes]) -> None:
+        with zipfile.ZipFile(file, "w") as archive:
+            for path, content in self.files():
+                entry = zipfile.ZipInfo(path)  # dated 1980, so no time zone shows
+                entry.external_attr = 0o644 << 16
+                archive.writestr(entry, content)
+
+
+def renames_from(pairs: Sequence[str]) -> dict[str, str]:
+    """From OLD=NEW. A checkpoint's name may hold an equals sign of its own."""
+    if bad := [pair for pair in pairs if not all(pair.rpartition("=")[::2])]:
+        raise InputError(f"Write a new name as OLD=NEW, not '{bad[0]}'.")
+    return {old.strip(): new.strip() for old, _, new in (pair.rpartition("=") for pair in pairs)}
