@@ -32,8 +32,12 @@ class Toolkit:
             raise heard
         return heard
 
-    def transcripts(self, audios: Sequence[AudioFile | StoredAudio], language: str) -> list[str | Exception]:
-        """Each clip's transcript, or the error that it raised, made in batches. Raises ModelError."""
+    def transcripts(
+        self, audios: Sequence[AudioFile | StoredAudio], language: str, texts: Sequence[str] = ()
+    ) -> list[str | Exception]:
+        """Each clip's transcript, or the error that it raised, made in batches. Raises ModelError.
+
+        `texts` are what the clips were meant to say. They only save time, so they are not in the key."""
         batcher = self._batcher(language)
         recipe = batcher.recogniser.recipe(language).fingerprint
         heard: dict[str, str | Exception] = {}
@@ -46,7 +50,7 @@ class Toolkit:
                 heard[keys[-1]] = error
                 continue
             if (cached := self.cache.get(keys[-1])) is None:
-                uncached[keys[-1]] = audio.load
+                uncached[keys[-1]] = audio.load, texts[index] if texts else ""
             else:
                 heard[keys[-1]] = cached
         for key, transcript in batcher.transcribe(uncached, language):

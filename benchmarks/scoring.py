@@ -1,9 +1,11 @@
 """The speed and memory of `earwitness score`, beside plain loops that take one file or pair at a time.
 
 Every figure is of a whole process, from its start to its exit. Exits 1 if a target is missed.
+faster-whisper is timed too if it is installed: pip install faster-whisper.
 """
 
 import argparse
+import importlib.util
 import json
 import os
 import shutil
@@ -25,6 +27,8 @@ from benchmarks.real_data import DATA  # noqa: E402
 
 _SOURCE = DATA / "tts-en"
 _AUDIOBOX = "audiobox_ce,audiobox_cu,audiobox_pc,audiobox_pq"
+_SHARE_OF_LOOP = {"float32": 0.6, "bfloat16": 0.4}
+_PEER_PRECISIONS = {"float32": "float32", "bfloat16": "int8"}
 _Results = dict[str, dict[str, Any]]
 
 
@@ -37,6 +41,9 @@ class _Run:
 
     def column(self, name: str) -> dict[str, Any]:
         return {key: row[name] for key, row in self.result["items"].items()}
+
+    def same_transcripts(self, other: "_Run") -> int:
+        return len(self.column("transcript").items() & other.column("transcript").items())
 
     def beside(self, other: "_Run", name: str) -> dict[str, float]:
         return {
@@ -78,6 +85,13 @@ def _copy_batch(work: Path, items: int) -> Path:
     return batch
 
 
+def _add_copies(batch: Path, copies: int) -> None:
+    """More systems, each at a gain of its own, or the cache would spare the work."""
+    for audio in sorted(batch.glob("*/*")):
+        for copy in range(1, copies) if audio.parent.name != "prompts" else ():
+            _write_quieter(audio, batch / f"{audio.parent.name}-{copy}/{audio.stem}.wav", 1 - copy / 100)
+
+
 def _write_quieter(source: Path, target: Path, gain: float) -> None:
     samples, rate = soundfile.read(source)
     target.parent.mkdir(parents=True, exist_ok=True)
@@ -92,16 +106,18 @@ def _error_rates(work: Path, chosen: argparse.Namespace) -> _Results:
         weights = find_weights(chosen.asr, cache)
         weights.load(lambda folder: (folder / "model.safetensors").stat())
     batch = _copy_batch(work, chosen.items)
+    _add_copies(batch, chosen.copies)
     score = ("earwitness_score", batch, "--metrics", "cer,wer", "--asr", chosen.asr)
     cold = _run(work, *score)
     loop = _run(work, "loop_error_rates", batch, weights.path)
+    ours = {"float32": cold, "bfloat16": _run(work, *score, "--precision", "bfloat16")}
+    peers = _faster_whisper(work, batch, weights.path)
     repeated = _run(work, *score)
     lenient = _run(work, *score, "--normaliser", "lenient")
     for audio in (batch / "human").iterdir():
         _write_quieter(audio, batch / "new-system" / f"{audio.stem}.wav", 0.9)
     extended = _run(work, *score)
-    expected = loop.column("transcript")
-    same = sum(expected[key] == transcript for key, transcript in cold.column("transcript").items())
+    expected, same = loop.column("transcript"), cold.same_transcripts(loop)
     new_clips = len(extended.result["items"]) - len(expected)
     return {
         "cold": {
@@ -110,6 +126,7 @@ def _error_rates(work: Path, chosen: argparse.Namespace) -> _Results:
             "same_transcripts": same,
             "met": cold.wall <= 1.1 * loop.wall and same == len(expected),
         },
+        **{precision: _speed(precision, run, loop, peers.get(precision)) for precision, run in ours.items()},
         "repeated": {
             **repeated.beside(cold, "cold"),
             "times_as_fast": round(cold.wall / repeated.wall, 1),
@@ -127,6 +144,32 @@ def _error_rates(work: Path, chosen: argparse.Namespace) -> _Results:
             "clips_transcribed": extended.result["clips_loaded"],
             "met": extended.result["clips_loaded"] == new_clips,
         },
+    }
+
+
+def _faster_whisper(work: Path, batch: Path, folder: Path) -> dict[str, _Run]:
+    """Its run for each of our precisions. Converting the model is not timed."""
+    if not importlib.util.find_spec("faster_whisper"):
+        return {}
+    _run(work, "make_faster_whisper", folder, work / "converted")
+    return {
+        precision: _run(work, "loop_faster_whisper", batch, work / "converted", its_own)
+        for precision, its_own in _PEER_PRECISIONS.items()
+    }
+
+
+def _speed(precision: str, run: _Run, loop: _Run, peer: _Run | None) -> dict[str, Any]:
+    figures = {**run.beside(loop, "loop"), "same_transcripts": run.same_transcripts(loop)}
+    met = run.wall <= _SHARE_OF_LOOP[precision] * loop.wall
+    if peer is None:
+        return {**figures, "met": met}
+    return {
+        **figures,
+        "faster_whisper_precision": _PEER_PRECISIONS[precision],
+        "faster_whisper_wall_s": round(peer.wall, 2),
+        "faster_whisper_wall_ratio": round(peer.wall / loop.wall, 3),
+        "faster_whisper_same_transcripts": peer.same_transcripts(loop),
+        "met": met and run.wall < peer.wall,
     }
 
 
@@ -199,6 +242,7 @@ def _main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--part", choices=parts, action="append", help="run only this part")
     parser.add_argument("--items", type=int, default=20, help="fewer items make start-up weigh more")
+    parser.add_argument("--copies", type=int, default=1, help="take each clip this often in the asr part")
     parser.add_argument("--asr", default="openai/whisper-base", help="a Whisper model with safetensors")
     parser.add_argument("--json", action="store_true")
     chosen = parser.parse_args()

@@ -4,9 +4,10 @@ Earwitness but the names of weights. Usage: python -m benchmarks.scoring_runs FU
 import contextlib
 import io
 import json
+import os
 import string
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -31,21 +32,57 @@ def earwitness_score(*arguments: str) -> dict[str, Any]:
             if stop.code:
                 raise
     items = {f"{row['system']}/{row['item']}": row for row in json.loads(printed.getvalue())["items"]}
-    return {"items": items, "clips_loaded": len(loaded), "imported_torch": "torch" in sys.modules}
+    return {"items": items, "clips_loaded": len(set(loaded)), "imported_torch": "torch" in sys.modules}
 
 
 def loop_error_rates(batch: str, name: str) -> dict[str, Any]:
-    import jiwer
+    """Seed-TTS-Eval's way: one clip at a time in float32, on the GPU if there is one."""
+    import torch
     from transformers import WhisperForConditionalGeneration, WhisperProcessor
 
     processor = WhisperProcessor.from_pretrained(name, local_files_only=True)
     model = WhisperForConditionalGeneration.from_pretrained(name, dtype="float32", local_files_only=True)
+    model.to("cuda" if torch.cuda.is_available() else "cpu")
+
+    def transcribe(samples: Any) -> str:
+        features = processor(samples, sampling_rate=16000, return_tensors="pt").input_features.to(
+            model.device
+        )
+        tokens = model.generate(features, language="en", task="transcribe", do_sample=False, num_beams=1)
+        return str(processor.batch_decode(tokens, skip_special_tokens=True)[0])
+
+    return _error_rates(batch, transcribe)
+
+
+def loop_faster_whisper(batch: str, folder: str, precision: str) -> dict[str, Any]:
+    """With the same greedy decoding, which is faster than its default beam search."""
+    # CTranslate2 imports these for its converters if they are there, which its own users do not wait for.
+    sys.modules.update(dict.fromkeys(("torch", "transformers")))  # type: ignore[arg-type]
+    from faster_whisper import WhisperModel
+
+    model = WhisperModel(folder, compute_type=precision, cpu_threads=os.cpu_count())
+
+    def transcribe(samples: Any) -> str:
+        segments, _ = model.transcribe(samples, "en", beam_size=1, temperature=0, without_timestamps=True)
+        return "".join(segment.text for segment in segments)
+
+    return _error_rates(batch, transcribe)
+
+
+def make_faster_whisper(source: str, folder: str) -> dict[str, Any]:
+    from ctranslate2.converters import TransformersConverter
+
+    TransformersConverter(source, copy_files=["tokenizer.json", "preprocessor_config.json"]).convert(folder)
+    return {}
+
+
+def _error_rates(batch: str, transcribe: Callable[[Any], str]) -> dict[str, Any]:
+    import jiwer
+
     unpunctuated = str.maketrans("", "", string.punctuation.replace("'", ""))
     items = {}
     for key, text, audio, _ in _outputs(Path(batch)):
-        features = processor(_read(audio), sampling_rate=16000, return_tensors="pt").input_features
-        tokens = model.generate(features, language="en", task="transcribe", do_sample=False, num_beams=1)
-        transcript = processor.batch_decode(tokens, skip_special_tokens=True)[0].strip()
+        transcript = transcribe(_read(audio)).strip()
         said, heard = (side.translate(unpunctuated).lower() for side in (text, transcript))
         items[key] = {"transcript": transcript, "wer": jiwer.wer(said, heard), "cer": jiwer.cer(said, heard)}
     return {"items": items}
@@ -131,6 +168,42 @@ def make_small_whisper(folder: str) -> dict[str, Any]:
     model = WhisperForConditionalGeneration(config)
     model.generation_config = GenerationConfig.from_pretrained(source, max_length=8)
     model.generation_config.suppress_tokens = list(range(config.eos_token_id + 1, config.vocab_size))
+    model.save_pretrained(folder)
+    WhisperProcessor.from_pretrained(source).save_pretrained(folder)
+    return {"parameters": model.num_parameters()}
+
+
+def make_wide_whisper(
+    folder: str, width: str = "1280", layers: str = "32", source: str = "openai/whisper-tiny"
+) -> dict[str, Any]:
+    """whisper-tiny inside random weights of whisper-large's size, for a machine that cannot download that.
+
+    It costs as much to run and still hears words, where random weights alone would never stop writing.
+    Tiny's states are repeated to fill the width, and nothing that the random part computes is read."""
+    import torch
+    from transformers import WhisperConfig, WhisperForConditionalGeneration, WhisperProcessor
+
+    tiny = WhisperForConditionalGeneration.from_pretrained(source, dtype="float32")
+    config = WhisperConfig.from_pretrained(source, d_model=int(width))
+    sizes = {"layers": int(layers), "attention_heads": int(width) // 64, "ffn_dim": 4 * int(width)}
+    config.update({f"{side}_{name}": size for side in ("encoder", "decoder") for name, size in sizes.items()})
+    with torch.device("cuda" if torch.cuda.is_available() else "cpu"):
+        model = WhisperForConditionalGeneration(config)
+    copies, rest = divmod(int(width), tiny.config.d_model)
+    trained = tiny.model.state_dict()
+    for name, tensor in model.model.state_dict().items():
+        writes_states = any(part in name for part in ("conv2", "embed_", "out_proj", "fc2"))
+        if writes_states or "layer_norm" in name:
+            tensor.zero_()
+        if (part := trained.get(name)) is None:
+            continue
+        if writes_states:  # what is left of the width holds the mean, so that layer norms see the same one
+            axis = int("embed_" in name)
+            part = torch.cat([*[part] * copies, *[part.mean(axis, keepdim=True)] * rest], axis)
+        elif name.endswith("layer_norm.weight"):
+            part = part * (1 - rest / int(width)) ** 0.5
+        tensor[tuple(map(slice, part.shape))] = part
+    model.generation_config = tiny.generation_config
     model.save_pretrained(folder)
     WhisperProcessor.from_pretrained(source).save_pretrained(folder)
     return {"parameters": model.num_parameters()}

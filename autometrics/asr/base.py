@@ -22,8 +22,12 @@ class Recogniser(ABC):
         """All that decides a transcript. This must not load the model."""
 
     @abstractmethod
-    def transcribe_batch(self, sounds: Sequence[Sound], language: str) -> list[str]:
-        """The transcripts that the sounds would each get alone."""
+    def transcribe_batch(
+        self, sounds: Sequence[Sound], language: str, texts: Sequence[str] = ()
+    ) -> list[str]:
+        """The transcripts that the sounds would each get alone.
+
+        `texts` are what they were meant to say, where known. That may save time, and changes no word."""
 
     def transcribe(self, sound: Sound, language: str) -> str:
         return self.transcribe_batch([sound], language)[0]

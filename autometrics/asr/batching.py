@@ -9,6 +9,7 @@ from autometrics.asr.base import RATE, WINDOW, Recogniser
 from autometrics.audio.sound import Sound
 from autometrics.weights import ModelError
 
+_Clip = tuple[Sound, str]
 _Heard = Iterator[tuple[str, str | Exception]]
 
 
@@ -25,27 +26,29 @@ class Batcher:
         self.recogniser = recogniser
         self._limit = sys.maxsize
 
-    def transcribe(self, clips: Mapping[str, Callable[[], Sound]], language: str) -> _Heard:
-        """Each key with its transcript, or with the error that its clip raised, as soon as it is known."""
-        short: dict[str, Sound] = {}
-        for key, load in clips.items():
+    def transcribe(self, clips: Mapping[str, tuple[Callable[[], Sound], str]], language: str) -> _Heard:
+        """Each key with its transcript, or with the error that its clip raised, as soon as it is known.
+
+        A clip is the function that loads it, and the text that it was meant to say."""
+        short: dict[str, _Clip] = {}
+        for key, (load, text) in clips.items():
             try:
                 sound = load().resampled(RATE)
             except Exception as error:  # one bad file must not fail its neighbours
                 yield key, error
                 continue
             if len(sound.samples) > WINDOW:
-                yield from self._in_batches({key: sound}, language)
+                yield from self._in_batches({key: (sound, text)}, language)
             else:
-                short[key] = sound
+                short[key] = sound, text
         yield from self._in_batches(short, language)
 
-    def _in_batches(self, sounds: Mapping[str, Sound], language: str) -> _Heard:
+    def _in_batches(self, clips: Mapping[str, _Clip], language: str) -> _Heard:
         # Clips of like length finish together, and with the longest first a lack of memory shows at once.
-        waiting = sorted(sounds, key=lambda key: -sounds[key].seconds)
+        waiting = sorted(clips, key=lambda key: -clips[key][0].seconds)
         while waiting:
             keys = waiting[: min(self._limit, self.recogniser.batch_size())]
-            heard = self._attempt([sounds[key] for key in keys], language)
+            heard = self._attempt([clips[key] for key in keys], language)
             if isinstance(heard, list):
                 yield from zip(keys, heard, strict=True)
             elif len(keys) == 1:
@@ -56,12 +59,13 @@ class Batcher:
                 continue
             else:
                 for key in keys:
-                    yield from self._in_batches({key: sounds[key]}, language)
+                    yield from self._in_batches({key: clips[key]}, language)
             del waiting[: len(keys)]
 
-    def _attempt(self, sounds: list[Sound], language: str) -> list[str] | Exception:
+    def _attempt(self, clips: list[_Clip], language: str) -> list[str] | Exception:
+        sounds, texts = zip(*clips, strict=True)
         try:
-            return self.recogniser.transcribe_batch(sounds, language)
+            return self.recogniser.transcribe_batch(sounds, language, texts)
         except ModelError:
             raise
         except Exception as error:

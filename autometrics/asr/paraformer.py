@@ -19,6 +19,7 @@ import numpy as np
 
 from autometrics.asr.base import RATE, WINDOW, LocalRecogniser, unusable
 from autometrics.audio.sound import Samples, Sound
+from autometrics.devices import inference, tune_for_cpu, working_precision
 from autometrics.published import SEACO
 from autometrics.recipes import Recipe
 from autometrics.text.languages import language_name
@@ -51,7 +52,9 @@ class Paraformer(LocalRecogniser):
         # With no step-by-step decoder, a CPU would gain nothing and still pay for the padding.
         return 32 if torch_device() == "cuda" else 1
 
-    def transcribe_batch(self, sounds: Sequence[Sound], language: str) -> list[str]:
+    def transcribe_batch(
+        self, sounds: Sequence[Sound], language: str, texts: Sequence[str] = ()
+    ) -> list[str]:
         self._check_language(language)
         parts = self._hold(_read_folder)
         clips = [sound.resampled(RATE).samples for sound in sounds]
@@ -80,7 +83,7 @@ def _infer(parts: _Parts, clips: list[Samples]) -> list[str]:
 
     # The filter bank needs one whole frame.
     padded = [torch.from_numpy(np.pad(clip, (0, max(0, _FRAME - len(clip))))) for clip in clips]
-    with torch.no_grad():
+    with inference():
         answer = parts.model.inference(
             padded,
             key=[str(index) for index in range(len(clips))],
@@ -106,6 +109,9 @@ def _read_folder(folder: Path, precision: str) -> _Parts:
         raise ValueError(f"its weights lack {min(missing)}")
     parts.model.calc_predictor = partial(_predict, copy.deepcopy(parts.model.predictor).eval())
     parts.model.to(torch_device()).eval()
+    precision = working_precision(precision, torch_device())
+    if precision == "float32":
+        tune_for_cpu(parts.model)
     parts.model.encode = partial(_encode, parts.model.encode, precision)
     return parts
 

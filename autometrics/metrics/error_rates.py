@@ -24,7 +24,7 @@ from autometrics.text.edits import (
     normaliser_version,
     tokens_to_compare,
 )
-from autometrics.text.markup import has_markup, markup_step, with_markup_step
+from autometrics.text.markup import has_markup, markup_step, spoken, with_markup_step
 from autometrics.text.pinyin import KINDS, count_kinds, pinyin_version, without_homophones
 from autometrics.toolkit import Toolkit
 
@@ -95,7 +95,8 @@ class _ErrorRate(Metric):
             audios = {
                 index: each.audio for index, each in own.items() if each.audio and each.transcript is None
             }
-            made = zip(audios, toolkit.transcripts(list(audios.values()), language), strict=True)
+            texts = [spoken(own[index].text) for index in audios]
+            made = zip(audios, toolkit.transcripts(list(audios.values()), language, texts), strict=True)
             for index, heard in (*known, *made):
                 try:
                     if isinstance(heard, Exception):

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from autometrics.audio.sound import Samples
+from autometrics.devices import inference, tune_for_cpu
 from autometrics.weights import torch_device
 
 _RENAMES = {
@@ -54,11 +55,10 @@ def fill(module: nn.Module, tensors: Mapping[str, Tensor], architecture: str) ->
 def as_embedder(network: nn.Module, forward: Callable[[Tensor], Tensor]) -> Callable[[Samples], list[float]]:
     """It takes one clip at a time, since padding would change the result."""
     device = torch_device()
-    network.to(device, torch.float32).eval()
+    tune_for_cpu(network.to(device, torch.float32).eval())
 
     def embed(samples: Samples) -> list[float]:
-        # Left alone, cuDNN runs float32 convolutions at a lower precision.
-        with torch.inference_mode(), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+        with inference():
             return list(forward(torch.tensor(samples, device=device)[None])[0].tolist())
 
     return embed

@@ -18,9 +18,10 @@ class SmallGpu(Recogniser):
     def batch_size(self):
         return 8
 
-    def transcribe_batch(self, sounds, language):
+    def transcribe_batch(self, sounds, language, texts):
         lengths = [round(sound.seconds) for sound in sounds]
         self.batches.append(lengths)
+        assert list(texts) == [f"text {length}" for length in lengths]
         if len(sounds) > self.room:
             import torch
 
@@ -31,7 +32,7 @@ class SmallGpu(Recogniser):
 
 
 def clips(*lengths):
-    return {str(n): lambda n=n: Sound(np.zeros(n * 16000, np.float32), 16000) for n in lengths}
+    return {str(n): (lambda n=n: Sound(np.zeros(n * 16000, np.float32), 16000), f"text {n}") for n in lengths}
 
 
 def test_batches_are_sorted_by_length_and_long_clips_go_alone():
@@ -57,7 +58,7 @@ def test_a_bad_clip_fails_alone():
     def unreadable():
         raise AudioError("is damaged")
 
-    heard = Batcher(SmallGpu(chokes_on=2)).transcribe({"bad": unreadable, **clips(1, 2, 3)}, "en")
+    heard = Batcher(SmallGpu(chokes_on=2)).transcribe({"bad": (unreadable, ""), **clips(1, 2, 3)}, "en")
     assert {key: str(text) for key, text in heard} == {"bad": "is damaged", "1": "1", "2": "choked", "3": "3"}
 
 

@@ -11,6 +11,7 @@ from autometrics.weights import ModelError
 from tests.factories import tone
 
 pytestmark = pytest.mark.slow
+TINY = "openai/whisper-tiny"
 
 
 @pytest.mark.models
@@ -42,6 +43,61 @@ def test_reduced_precision_still_hears_the_words_under_its_own_recipe(real_data,
     whisper = find_recogniser("openai/whisper-tiny", cache, "bfloat16")
     assert "silly" in whisper.transcribe(decode(min((real_data / "tts-en/human").iterdir())), "en")
     assert whisper.recipe("en").settings["precision"] == "bfloat16"
+
+
+def plain_loop(sounds):
+    """transformers alone, one clip at a time."""
+    from transformers import WhisperForConditionalGeneration, WhisperProcessor
+
+    processor = WhisperProcessor.from_pretrained(TINY)
+    model = WhisperForConditionalGeneration.from_pretrained(TINY)
+    for sound in sounds:
+        is_long = sound.seconds > 30
+        padding = "longest" if is_long else "max_length"
+        features = processor(
+            sound.samples, sampling_rate=16000, return_tensors="pt", truncation=False, padding=padding
+        )
+        tokens = model.generate(**features, language="en", task="transcribe", return_timestamps=is_long)
+        yield processor.batch_decode(tokens, skip_special_tokens=True)[0].strip()
+
+
+@pytest.mark.models
+@pytest.mark.realdata
+def test_the_text_never_changes_a_transcript_of_faulty_speech(real_data, cache):
+    lines = (real_data / "tts-en/meta.lst").read_text().splitlines()
+    said, other = (decode(real_data / f"tts-en/human/{lines[n].split('|')[0]}.wav").samples for n in (1, 0))
+    text, third = lines[1].split("|")[-1], len(said) // 3
+    cases = {
+        "right": (said, text),
+        "skipped": (np.concatenate([said[:third], said[-third:]]), text),
+        "cut off": (said[:third], text),
+        "looping": (np.concatenate([said, *[said[-third:]] * 6]), text),
+        "wrong": (other, text),
+        "one word wrong": (said, text.replace("best", "least")),
+        "silent": (np.zeros(16000, np.float32), text),
+        "odd text": (said, "<|endoftext|> <|30.00|> \ud800 " + "la " * 600),
+        "over 30 seconds": (np.concatenate([said, np.zeros(27 * 16000, np.float32), other]), text),
+    }
+    sounds, texts = [Sound(samples, 16000) for samples, _ in cases.values()], [t for _, t in cases.values()]
+    whisper = find_recogniser(TINY, cache)
+    heard = whisper.transcribe_batch(sounds[:-1], "en", texts[:-1])
+    heard += whisper.transcribe_batch(sounds[-1:], "en", texts[-1:])
+    assert dict(zip(cases, heard, strict=True)) == dict(zip(cases, plain_loop(sounds), strict=True))
+    assert len(set(heard)) >= 6
+
+
+@pytest.mark.models
+@pytest.mark.realdata
+def test_a_right_text_spares_most_passes_of_the_decoder(real_data, cache, monkeypatch):
+    from transformers.models.whisper.modeling_whisper import WhisperDecoder
+
+    passes, forward = [], WhisperDecoder.forward
+    monkeypatch.setattr(WhisperDecoder, "forward", lambda *a, **k: passes.append(1) or forward(*a, **k))
+    whisper = find_recogniser(TINY, cache)
+    sound = decode(real_data / "tts-en/human/1688-142285-0004.wav")
+    transcript, without = whisper.transcribe(sound, "en"), len(passes)
+    assert whisper.transcribe_batch([sound], "en", [transcript]) == [transcript]
+    assert len(passes) - without <= without / 3
 
 
 @pytest.mark.models
