@@ -14,6 +14,7 @@ from autometrics.reading.batches.contents import Batch
 from autometrics.reading.batches.files import suffix_of
 from autometrics.reading.layouts import kaldi
 from autometrics.reading.layouts.reading import TextFile
+from autometrics.reading.layouts.scripts import ONE_SCRIPT, read_items
 from autometrics.reading.layouts.sets import TABLE_STEMS
 from autometrics.reading.layouts.texts import ID_NAMES, LANGUAGE_NAMES, RECORDING, TEXT_NAMES, Hints, Texts
 from autometrics.reading.tables.header import Columns
@@ -67,6 +68,10 @@ class ItemTables:
         first = self._peek(path)[1]
         return bool(system_of(first)) and "text" not in first
 
+    def is_one_script(self, path: Path) -> bool:
+        texts = self._peek(path)[0]
+        return texts is not None and texts.layout in ONE_SCRIPT
+
     def has_own_audio(self, path: Path) -> bool:
         return bool(self._peek(path)[1].get("ground_truth"))
 
@@ -88,7 +93,7 @@ class ItemTables:
     def open(self, path: Path, on_error: Callable[[TableError], None] = lambda error: None) -> Texts:
         if path in self._past_limits:  # finding that out took seconds
             raise self._past_limits[path]
-        return TextFile(
+        file = TextFile(
             path,
             _KNOWN,
             self._batch.name_of(path),
@@ -97,7 +102,8 @@ class ItemTables:
             knows=self._stems.__contains__,
             on_error=on_error,
             most_rows=MOST_ROWS,
-        ).read()
+        )
+        return read_items(file)
 
 
 def without_audio_suffix(name: str) -> str:
@@ -144,7 +150,7 @@ def choose_tables(
     ]
     if (
         is_needed
-        and len(loose) <= _MOST_TRIED
+        and (len(loose) <= _MOST_TRIED or tables.is_one_script(others[loose[len(loose) // 2]]))
         and (chosen := [file for file in loose if holds_items(others[file])])
     ):
         return distinct(chosen)
@@ -192,6 +198,8 @@ def _distinct(batch: Batch, chosen: list[str], others: Mapping[str, Path], table
     by_content = {file_hash(others[file]): file for file in reversed(chosen)}
     chosen = [file for file in chosen if file in by_content.values()]
     if len(chosen) < 2 or {suffix_of(file) for file in chosen} in ({".lst"}, {".parquet"}, {""}):
+        return chosen
+    if all(tables.is_one_script(others[file]) for file in chosen):
         return chosen
     texts = {file: tables.texts_of(others[file]) for file in chosen}
     for one, other in combinations(chosen, 2):

@@ -167,10 +167,13 @@ def _join_held_sets(
 
 
 def _by_set(reader: ItemReader, tables: list[Path]) -> dict[Path, str]:
-    """A table that only lists outputs is no test set, and comes after the items that it answers."""
+    """A table that only lists outputs is no test set, and comes after the items that it answers.
+
+    Nor is a file that holds one script."""
     tables = list(dict.fromkeys(tables))
     of_items = [table for table in tables if len(tables) == 1 or not reader.tables.lists_only_outputs(table)]
-    sets = dict(zip(of_items, set_names(of_items), strict=False))
+    lists = [table for table in of_items if len(tables) == 1 or not reader.tables.is_one_script(table)]
+    sets = dict.fromkeys(of_items, "") | dict(zip(lists, set_names(lists), strict=False))
     return sets | {table: "" for table in tables if table not in sets}
 
 

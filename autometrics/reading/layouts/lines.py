@@ -124,6 +124,14 @@ def _zipvoice(line: str) -> Values | None:
     return dict(zip(_SEED_FIELDS[4], fields, strict=True))
 
 
+def _zipvoice_dialog(line: str) -> Values | None:
+    fields = [unquoted(field) for field in line.strip().split("\t")]
+    if len(fields) != 6 or not (is_audio_path(fields[3]) and is_audio_path(fields[4])):
+        return None
+    prompts = (f"prompt_{part}_speaker{speaker}" for part in ("text", "audio") for speaker in (1, 2))
+    return dict(zip(("id", *prompts, "text"), fields, strict=True))
+
+
 def _fleurs(line: str) -> Values | None:
     """The first field names the sentence, which several people read."""
     fields = line.strip().split("\t")
@@ -228,6 +236,12 @@ LAYOUTS = (
         "a prompt's id, seconds and text, and then the item's, with tabs between",
         "field 6",
         _f5_tts,
+    ),
+    Layout(
+        "ZipVoice-Dialog's list",
+        "an id, two prompts' texts, their audio and a script, with tabs between",
+        "field 6",
+        _zipvoice_dialog,
     ),
     Layout("LJSpeech", "id|text|text as it is said", "field 3", _ljspeech, _says_it_twice),
     Layout(

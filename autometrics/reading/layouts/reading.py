@@ -124,6 +124,11 @@ class TextFile:
             raise TableError(self.name, None, "is empty.")
         return lines
 
+    @property
+    def opening(self) -> list[str]:
+        """As `sample`, of any file. A workbook or Parquet has no lines."""
+        return [] if is_parquet(self.path) or is_workbook(self.path) else self.sample
+
     @cached_property
     def _is_typed(self) -> bool:
         return is_parquet(self.path) or is_workbook(self.path) or is_json(self.sample[0])
@@ -285,12 +290,12 @@ def with_recording(values: dict[str, Any], line: int) -> dict[str, Any]:
     if "raw_transcription" in values:  # FLEURS' id names the sentence, which several people read
         name = (recording or str(values.get("path") or "")).rpartition("/")[2]
         values["id"] = name.rpartition(".")[0] or str(line)
-    elif values["id"] is recording and not recording:
+    elif values.get("id") is recording and not recording:
         values["id"] = str(line)
     # NeMo names one long recording on several lines, each with its own stretch.
     if "offset" in values and (start := parse_number(values["offset"])) is not None and start >= 0:
         seconds = parse_number(values.get("duration"))
         values[SPAN] = [start, start + seconds if seconds and seconds > 0 else TO_THE_END]
-        if start and values["id"] is recording:
+        if start and values.get("id") is recording:
             values["id"] = stretch_id(recording.rpartition(".")[0], start)
     return values
