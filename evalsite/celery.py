@@ -6,7 +6,7 @@ import os
 from celery import Celery, signals
 from django.db import Error
 
-from annotation.jobs.broker import WAKE_TASK
+from annotation.jobs.queue import WAKE_TASK
 from evalsite.startup import set_up_django
 
 set_up_django()

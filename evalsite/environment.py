@@ -1,8 +1,12 @@
-"""Reading settings from environment variables, with errors that name the variable."""
+"""Settings from environment variables, with errors that name the variable, and the secret key."""
 
+import contextlib
 import os
 import re
+import secrets
+import tempfile
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 import dj_database_url
@@ -81,3 +85,14 @@ def bucket_name() -> str:
 def _require(module: str, variable: str) -> None:
     if find_spec(module) is None:
         raise InputError(f'{variable} needs the services extra: pip install ".[services]" in a clone.')
+
+
+def read_or_make_secret(path: Path) -> str:
+    if not path.exists():
+        # Linking a finished 0600 file means processes that start together agree on one key.
+        with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft:
+            draft.write(secrets.token_urlsafe(50))
+            draft.flush()
+            with contextlib.suppress(FileExistsError):
+                os.link(draft.name, path)
+    return path.read_text().strip()

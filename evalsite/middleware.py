@@ -1,9 +1,21 @@
 """What every request passes through. Raters wait on it, so it touches no database."""
 
+import logging
 from collections.abc import Callable
 
-from django.http import HttpRequest, HttpResponseBase, HttpResponsePermanentRedirect
+from django.db import DatabaseError, DataError, connection
+from django.http import (
+    HttpRequest,
+    HttpResponse,
+    HttpResponseBase,
+    HttpResponsePermanentRedirect,
+    JsonResponse,
+)
 from django.middleware.common import CommonMiddleware
+from django.template.loader import render_to_string
+from django.utils.deprecation import MiddlewareMixin
+
+from annotation.outages import describe_outage
 
 _Handler = Callable[[HttpRequest], HttpResponseBase]
 
@@ -16,6 +28,8 @@ _FILE_POLICY = (
     "default-src 'none'; style-src 'unsafe-inline'; img-src data:; "
     "form-action 'none'; base-uri 'none'; frame-ancestors 'none'"
 )
+_RETRY = {"Retry-After": "5"}
+_UNSTORABLE = "The request holds a NUL character, or a value that is too long or too large to store."
 
 
 def content_security_policy(get_response: _Handler) -> _Handler:
@@ -51,3 +65,30 @@ class CommonExceptHealthMiddleware(CommonMiddleware):
 
     def process_request(self, request: HttpRequest) -> HttpResponsePermanentRedirect | None:
         return None if request.path_info == "/health/" else super().process_request(request)
+
+
+class OutageMiddleware(MiddlewareMixin):
+    """While a service is down, every request fails alike: each gets a 503, and one line in the log."""
+
+    def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
+        # SQLite reports a mistake in a query as it does an outage, and a mistake needs its traceback.
+        may_be_a_mistake = connection.vendor == "sqlite" and isinstance(exception, DatabaseError)
+        if may_be_a_mistake or not (outage := describe_outage(exception)):
+            return None
+        logging.getLogger(__name__).warning("%s", outage)
+        if request.path.startswith("/api/"):
+            detail = {"detail": "The server's database or storage is unavailable. Try again shortly."}
+            return JsonResponse(detail, status=503, headers=_RETRY)
+        return HttpResponse(render_to_string("500.html"), status=503, headers=_RETRY)
+
+
+class UnstorableValueMiddleware(MiddlewareMixin):
+    """PostgreSQL refuses text that SQLite takes: a NUL character, or more than a column's length."""
+
+    def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
+        if not isinstance(exception, DataError):
+            return None
+        logging.getLogger(__name__).warning("The database refused a value in %r: %s", request.path, exception)
+        if request.accepts("text/html"):
+            return HttpResponse(_UNSTORABLE, content_type="text/plain", status=400)
+        return JsonResponse({"detail": _UNSTORABLE}, status=400)

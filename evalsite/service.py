@@ -100,7 +100,7 @@ def _run_worker(queue: str) -> None:
 
 def _run_sweeper() -> None:
     set_up_django()
-    from annotation.jobs.sweeper import sweep_forever
+    from annotation.jobs.runner import sweep_forever
 
     _make_embedded_broker()
     sweep_forever()

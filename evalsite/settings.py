@@ -6,8 +6,14 @@ from pathlib import Path
 import django_stubs_ext
 
 from autometrics.home import home_folder
-from evalsite.environment import broker_url, bucket_name, postgres_settings, public_site, whole_number
-from evalsite.secret import read_or_make_secret
+from evalsite.environment import (
+    broker_url,
+    bucket_name,
+    postgres_settings,
+    public_site,
+    read_or_make_secret,
+    whole_number,
+)
 
 # Lets annotations such as ModelForm[Study] be evaluated.
 django_stubs_ext.monkeypatch()
@@ -43,7 +49,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "evalsite.outage_reply.OutageMiddleware",
+    "evalsite.middleware.OutageMiddleware",
 ]
 ROOT_URLCONF = "evalsite.urls"
 WSGI_APPLICATION = "evalsite.wsgi.application"
@@ -65,7 +71,7 @@ TEMPLATES = [
 
 if os.environ.get("DATABASE_URL"):
     DATABASES = {"default": postgres_settings()}
-    MIDDLEWARE.append("evalsite.unstorable.UnstorableValueMiddleware")
+    MIDDLEWARE.append("evalsite.middleware.UnstorableValueMiddleware")
 else:
     DATABASES = {
         "default": {
@@ -170,7 +176,7 @@ SPECTACULAR_SETTINGS = {
     "SERVE_INCLUDE_SCHEMA": False,
     "SORT_OPERATIONS": False,
     "COMPONENT_SPLIT_REQUEST": True,
-    "POSTPROCESSING_HOOKS": ["annotation.api.schema.describe_errors"],
+    "POSTPROCESSING_HOOKS": ["annotation.api.base.describe_errors"],
 }
 
 LANGUAGE_CODE = "en"

@@ -7,12 +7,13 @@ from django.contrib.auth import login
 from django.contrib.auth import views as auth_views
 from django.contrib.auth.forms import AuthenticationForm
 from django.contrib.auth.models import User
+from django.contrib.auth.views import LogoutView
 from django.contrib.messages.views import SuccessMessageMixin
 from django.core.exceptions import NON_FIELD_ERRORS
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import reverse, reverse_lazy
+from django.urls import include, path, reverse, reverse_lazy
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
@@ -131,3 +132,20 @@ def _members_page(request: HttpRequest, study: Study, **context: Any) -> HttpRes
         "invitation_form": InvitationForm(prefix="invite"),
     }
     return render(request, "accounts/members.html", usual | context)
+
+
+_study_pages = [
+    path("members/", show_members, name="members"),
+    path("members/<int:pk>/", change_member, name="member"),
+    path("invitations/", invite, name="invite"),
+    path("invitations/<int:pk>/cancel/", cancel_invitation, name="cancel_invitation"),
+    path("log/", show_log, name="study_log"),
+]
+
+urlpatterns = [
+    path("login/", LoginView.as_view(), name="login"),
+    path("logout/", LogoutView.as_view(), name="logout"),
+    path("password/", PasswordView.as_view(), name="password"),
+    path("invitation/<slug:token>/", accept_invitation, name="invitation"),
+    path("studies/<str:slug>/", include(_study_pages)),
+]

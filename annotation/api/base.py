@@ -1,10 +1,12 @@
-"""What every API view shares: roles, pages, the rate limit and the form of errors."""
+"""What every API view shares: roles, pages, the rate limit, reading a request, and the form of errors."""
 
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 from django.conf import settings
+from django.core.exceptions import NON_FIELD_ERRORS
+from django.forms import BaseForm
 from django.http import Http404
 from django.shortcuts import get_object_or_404
 from rest_framework.exceptions import NotFound, PermissionDenied, ValidationError
@@ -15,12 +17,30 @@ from rest_framework.permissions import SAFE_METHODS
 from rest_framework.renderers import BaseRenderer
 from rest_framework.request import Request
 from rest_framework.response import Response
+from rest_framework.serializers import Serializer
 from rest_framework.throttling import UserRateThrottle
 
 from annotation.models import Study
 from annotation.studies import audit
 from annotation.studies.access import is_admin, visible_studies
 from autometrics.errors import InputError
+
+_Form = TypeVar("_Form", bound=BaseForm)
+_ERROR = {
+    "type": "object",
+    "required": ["detail"],
+    "properties": {
+        "detail": {"type": "string", "description": "What went wrong, for a person to read."},
+        "fields": {"type": "object", "description": "The same by field, when the input was refused."},
+    },
+}
+_MEANINGS = {
+    "400": "The input is refused, or the step is not possible now.",
+    "401": "The token is missing or revoked.",
+    "403": "Only the study's admins may do this.",
+    "404": "It does not exist, or you are not a member of its study.",
+    "429": "Too many requests. Wait for the seconds in Retry-After.",
+}
 
 
 class _Pages(PageNumberPagination):
@@ -94,3 +114,37 @@ def _sentences(detail: object, prefix: str = "") -> Iterable[str]:
             yield from _sentences(inner, prefix)
     else:
         yield f"{prefix}{detail}"
+
+
+def read(request: Request, shape: type[Serializer[Any]], *, partial: bool = False) -> dict[str, Any]:
+    """A misspelt field is refused: ignored, it would leave a default in force unnoticed."""
+    given = shape(data=request.data, partial=partial)
+    given.is_valid(raise_exception=True)
+    known = [name for name, field in given.fields.items() if not field.read_only]
+    if unknown := [name for name in request.data if name not in known]:
+        raise ValidationError({unknown[0]: [f"There is no such field. Choose from: {', '.join(known)}."]})
+    return dict(given.validated_data)
+
+
+def defaults_of(form: BaseForm) -> dict[str, Any]:
+    """What the form's page would send if nothing on it were changed."""
+    return {field.name: field.value() for field in form}
+
+
+def checked(form: _Form) -> _Form:
+    """A serializer checks only the types. The web page's own form then applies the rules."""
+    if form.is_valid():
+        return form
+    names: dict[str, str] = {NON_FIELD_ERRORS: "non_field_errors"}
+    raise ValidationError({names.get(name, name): list(map(str, said)) for name, said in form.errors.items()})
+
+
+def describe_errors(result: dict[str, Any], **_: object) -> dict[str, Any]:
+    """Finishes the OpenAPI schema."""
+    result["components"]["schemas"]["Error"] = _ERROR
+    for operations in result["paths"].values():
+        for operation in operations.values():
+            for status, meaning in _MEANINGS.items():
+                content = {"application/json": {"schema": {"$ref": "#/components/schemas/Error"}}}
+                operation["responses"][status] = {"description": meaning, "content": content}
+    return result

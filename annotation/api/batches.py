@@ -10,8 +10,7 @@ from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotation.api.base import StudyView
-from annotation.api.inputs import checked, read
+from annotation.api.base import StudyView, checked, read
 from annotation.backups.undoing import undo_import
 from annotation.imports import uploads
 from annotation.imports.forms import ZipForm

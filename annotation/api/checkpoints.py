@@ -7,8 +7,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotation.api.base import StudyView
-from annotation.api.inputs import read
+from annotation.api.base import StudyView, read
 from annotation.api.listening_shapes import ListeningTestSerializer
 from annotation.checkpoints.drafting import draft_of_best
 from annotation.checkpoints.exports import CURVE_SUFFIXES

@@ -10,8 +10,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.serializers import BaseSerializer
 
-from annotation.api.base import StudyView
-from annotation.api.inputs import checked, defaults_of, read
+from annotation.api.base import StudyView, checked, defaults_of, read
 from annotation.api.listening_shapes import (
     LinksSerializer,
     ListeningTestSerializer,

@@ -9,8 +9,7 @@ from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotation.api.base import StudyView
-from annotation.api.inputs import checked, read
+from annotation.api.base import StudyView, checked, read
 from annotation.option_fields import api_fields
 from annotation.scoring import control
 from annotation.scoring.forms import SettingsForm

@@ -12,8 +12,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotation.api.base import ApiView, StudyView
-from annotation.api.inputs import checked, defaults_of, read
+from annotation.api.base import ApiView, StudyView, checked, defaults_of, read
 from annotation.models import Item, SpeakerPrompt, Study, System
 from annotation.pages.samples import SampleOptions, renames_from
 from annotation.pages.sharing import samples_response

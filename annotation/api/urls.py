@@ -1,7 +1,7 @@
 from django.urls import URLPattern, URLResolver, include, path, re_path
 from drf_spectacular.views import SpectacularJSONAPIView
 
-from annotation.api import batches, checkpoints, listening, pages, paper, reports, scoring, studies
+from annotation.api import batches, checkpoints, listening, paper, reports, scoring, studies, tokens
 
 _in_a_study = [
     path("", studies.OneStudy.as_view(), name="study"),
@@ -34,13 +34,13 @@ _in_a_study = [
     path("curves/draft/", checkpoints.DraftOfBest.as_view(), name="draft_best"),
 ]
 _version_1: list[URLPattern | URLResolver] = [
-    path("docs/", pages.reference, name="docs"),
+    path("docs/", tokens.reference, name="docs"),
     path("schema/", SpectacularJSONAPIView.as_view(), name="schema"),
     path("studies/", studies.Studies.as_view(), name="studies"),
     re_path(r"^studies/(?P<slug>[-\w]+)/", include(_in_a_study)),
 ]
 
 urlpatterns = [
-    path("account/tokens/", pages.tokens, name="api_tokens"),
+    path("account/tokens/", tokens.tokens, name="api_tokens"),
     path("api/v1/", include((_version_1, "api"))),
 ]

@@ -25,9 +25,8 @@ from annotation.backups.archive import portable_rows
 from annotation.backups.bundle import Reader, reading
 from annotation.backups.catalogue import IN_ARCHIVE, audio_columns
 from annotation.backups.deletion import clear_hidden_study, clear_if_abandoned, put_off
-from annotation.backups.rows import Row, insert_rows, read_rows, reserve_ids
-from annotation.backups.schema import migrate_to, newest_state
-from annotation.backups.steps import Steps
+from annotation.backups.rows import Row, Steps, insert_rows, read_rows, reserve_ids
+from annotation.backups.upgrading import migrate_to, newest_state
 from annotation.jobs.queue import Queue, enqueue
 from annotation.listening.looks import ask_for_look
 from annotation.models import (

@@ -14,8 +14,7 @@ from annotation.audio_store import save_file
 from annotation.backups.bundle import Reader, reading, writing
 from annotation.backups.catalogue import IN_NEITHER
 from annotation.backups.rows import snapshot
-from annotation.backups.schema import State, applied_state, migrate_to, tables_at
-from annotation.backups.upgrading import schema_lock
+from annotation.backups.upgrading import State, applied_state, migrate_to, schema_lock, tables_at
 from annotation.figure_cache.changes import stop_watching
 from autometrics.errors import InputError
 from autometrics.storing import whole_file

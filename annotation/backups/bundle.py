@@ -18,7 +18,7 @@ from django.utils import timezone
 
 from annotation.audio_store import open_audio
 from annotation.backups.rows import Row, insert_rows, read_rows
-from annotation.backups.schema import State, refuse_newer, tables_at
+from annotation.backups.upgrading import State, refuse_newer, tables_at
 from autometrics.errors import InputError
 
 FORMAT_VERSION = 1

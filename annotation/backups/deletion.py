@@ -12,8 +12,7 @@ from django.utils import timezone
 
 from annotation.audio_store import delete_file
 from annotation.backups.catalogue import IN_ARCHIVE, audio_columns, of_study
-from annotation.backups.rows import in_chunks
-from annotation.backups.steps import Steps
+from annotation.backups.rows import Steps, in_chunks
 from annotation.imports.staging import delete_staged
 from annotation.jobs.queue import Queue, enqueue
 from annotation.models import (

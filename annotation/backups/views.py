@@ -1,21 +1,44 @@
-import tempfile
-from typing import cast
+"""The pages that export, import and delete a study, and undo an import."""
 
+import tempfile
+from typing import Any, cast
+
+from django import forms
 from django.contrib import messages
 from django.contrib.auth.decorators import login_required
 from django.contrib.auth.models import User
 from django.http import FileResponse, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import path
 
 from annotation.backups.archive import export_study
 from annotation.backups.archive_import import import_study
 from annotation.backups.deletion import delete_study, losses
-from annotation.backups.forms import ArchiveForm, DeletionForm
 from annotation.backups.undoing import plan_undoing, undo_import
 from annotation.models import Study
 from annotation.studies.access import study_admin
 from annotation.studies.audit import record
 from autometrics.errors import InputError
+
+
+class ArchiveForm(forms.Form):
+    archive = forms.FileField(help_text="The .zip from another installation's “Export an archive” page.")
+
+
+class DeletionForm(forms.Form):
+    name = forms.CharField(
+        label="To confirm, type the study's name", widget=forms.TextInput({"autocomplete": "off"})
+    )
+
+    def __init__(self, *args: Any, study: Study) -> None:
+        super().__init__(*args)
+        self._study = study
+
+    def clean_name(self) -> str:
+        name: str = self.cleaned_data["name"]
+        if name.split() != self._study.name.split():
+            raise forms.ValidationError("That is not this study's name. Nothing was deleted.")
+        return name
 
 
 @study_admin
@@ -74,3 +97,11 @@ def undo_batch(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
         record(study=study, user=request.user, action="undid import", subject=f"batch/{pk} ({batch})")
         messages.success(request, f"The import of “{batch}” is undone.")
     return redirect(study)
+
+
+urlpatterns = [
+    path("import-archive/", import_archive, name="import_archive"),
+    path("studies/<str:slug>/archive/", study_archive, name="study_archive"),
+    path("studies/<str:slug>/delete/", study_delete, name="study_delete"),
+    path("studies/<str:slug>/batches/<int:pk>/undo/", undo_batch, name="batch_undo"),
+]

@@ -5,9 +5,8 @@ from functools import cached_property
 
 from annotation.bench.differences import compare_models
 from annotation.models import Output, Score, Study
-from annotation.scoring.bench_items import bench_items
 from annotation.scoring.progress import Progress, scoring_progress
-from annotation.scoring.stored import suite_metric_key
+from annotation.scoring.stored import bench_items, suite_metric_key
 from annotation.stats.analysis import Difference
 from autometrics import recipes
 from autometrics.samples import Failure, Measurement, Outcome

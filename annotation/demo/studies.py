@@ -66,7 +66,7 @@ def checkpoints_study() -> Study:
     configure_scoring(study, asr=_ASR)
     with tempfile.TemporaryDirectory() as folder:
         mock_run.write_mock_run(_BATCH, Path(folder))
-        with open_plan(study, folder, BatchOptions(pattern=mock_run.PATTERN)) as plan:
+        with open_plan(study, Path(folder), BatchOptions(pattern=mock_run.PATTERN)) as plan:
             apply_plan(plan, Batch(study=study, name=mock_run.RUN))
     for step in mock_run.SIGNAL_TO_NOISE_DB:
         study.systems.filter(name=f"{mock_run.RUN}-{step}").update(run=mock_run.RUN, step=step)

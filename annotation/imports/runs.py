@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from annotation.models import Study
-from annotation.scoring.bench_items import bench_items
+from annotation.scoring.stored import bench_items
 from autometrics.audio.sound import AUDIO_SUFFIXES, AudioError
 from autometrics.errors import InputError
 from autometrics.options import LONGEST_SYSTEM

@@ -16,6 +16,7 @@ MAX_ATTEMPTS = 5
 # Outages do not count towards MAX_ATTEMPTS, but one that lasts for hours must still come to light.
 _MAX_EXCUSED = 200
 _LONGEST_PAUSE_SECONDS = 60
+_PATIENCE = timedelta(minutes=2)
 
 
 def due_jobs() -> QuerySet[Job]:
@@ -81,3 +82,18 @@ def _release(row: QuerySet[Job], job: Job, error: str, *, excused: bool, pause: 
     row.update(
         status=Job.Status.WAITING, error=error, excused=excuses, lease_until=None, not_before=not_before
     )
+
+
+def stuck_queues() -> list[str]:
+    """Queues with overdue work and no sign of a worker. Waiting behind a long job is not being stuck."""
+    now = timezone.now()
+    earlier = now - _PATIENCE
+    waited = Q(not_before=None, created_at__lt=earlier) | Q(not_before__lt=earlier)
+    overdue = Job.objects.filter(
+        Q(waited, status=Job.Status.WAITING) | Q(status=Job.Status.RUNNING, lease_until__lt=earlier)
+    )
+    working = Job.objects.filter(
+        Q(status=Job.Status.RUNNING, lease_until__gte=now) | Q(finished_at__gte=earlier)
+    )
+    queues = overdue.order_by("queue").values_list("queue", flat=True).distinct()
+    return [queue for queue in queues if not working.filter(queue=queue).exists()]

@@ -1,10 +1,11 @@
-"""Running jobs."""
+"""Running jobs, and picking up those that a dead worker or a lost message left behind."""
 
 import logging
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NoReturn
 
 from django.conf import settings
 from django.db import Error, close_old_connections, connection
@@ -12,13 +13,15 @@ from django.utils import timezone
 from django.utils.module_loading import import_string
 
 from annotation.jobs import leases
-from annotation.jobs.queue import Queue
+from annotation.jobs.queue import Queue, discard_messages, wake
 from annotation.models import Job
 from annotation.outages import describe_outage
 from autometrics.errors import InputError
 
 _log = logging.getLogger(__name__)
 _BEATS_PER_LEASE = 6
+_INTERVAL_SECONDS = 3
+_MOST_WORKERS_WOKEN = 8
 
 
 def run_pending(queue: Queue | None = None) -> None:
@@ -88,3 +91,29 @@ def _keep_lease(job: Job, finished: threading.Event) -> None:
             _log.warning("Could not renew the lease on job %s: %s", job.pk, error)
         finally:
             connection.close()
+
+
+def sweep() -> None:
+    """Requeue expired leases, and make the broker's messages match the jobs that are due."""
+    leases.requeue_expired()
+    for queue in Queue:
+        # Counting after the purge means that any job whose message was dropped is counted.
+        discard_messages(queue)
+        if due := leases.due_jobs().filter(queue=queue)[:_MOST_WORKERS_WOKEN].count():
+            wake(queue, workers=due)
+
+
+def sweep_forever() -> NoReturn:
+    """Outlast any outage of the database or the broker, and report it once."""
+    failing = False
+    while True:
+        try:
+            close_old_connections()
+            sweep()
+        except Exception as error:
+            if not failing:
+                _log.warning("Background jobs are held up, and will resume by themselves: %s", error)
+            failing = True
+        else:
+            failing = False
+        time.sleep(_INTERVAL_SECONDS)

@@ -1,9 +1,8 @@
 from django.db import models
 from django.urls import reverse
 
-from annotation.models.audio import Audio
 from annotation.models.jobs import Job
-from annotation.models.studies import Item, Output, Study, System
+from annotation.models.studies import Audio, Item, Output, Study, System
 from annotation.models.tokens import new_token
 
 

@@ -3,7 +3,6 @@ from django.db import models
 from django.db.models.functions import Concat
 from django.urls import reverse
 
-from annotation.models.audio import Audio
 from annotation.models.ordering import Natural
 from autometrics.reading.layouts.sets import id_in_set
 from autometrics.text.dialogue import ScriptTurn, script_turns
@@ -14,6 +13,19 @@ _LABEL = models.Case(
         "name", models.Value(" (v"), "version", models.Value(")"), output_field=models.CharField()
     ),
 )
+
+
+class Audio(models.Model):
+    """A file kept once, unchanged, under its SHA-256."""
+
+    sha256 = models.CharField(max_length=64, primary_key=True)
+    size = models.PositiveBigIntegerField()
+    seconds = models.FloatField()
+    sample_rate = models.PositiveIntegerField()
+    silent = models.BooleanField(default=False)
+
+    def __str__(self) -> str:
+        return self.sha256
 
 
 class _ShownStudies(models.Manager["Study"]):

@@ -7,7 +7,7 @@ from django.db.models import Q
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 
-from annotation.audio_response import audio_response, media_type
+from annotation.audio_store import audio_response, media_type
 from annotation.listening.kinds.base import kind_of
 from annotation.models import Audio, Study
 from annotation.pages.clips import ClipFacts, add_comments, clip_facts

@@ -6,7 +6,7 @@ from typing import NoReturn
 from django.db.models import Exists, OuterRef, QuerySet
 
 from annotation.audio_store import load_sound
-from annotation.models import Output, Recipe, Score, Study
+from annotation.models import Item, Output, Recipe, Score, Study
 from autometrics import recipes
 from autometrics.audio.sound import Sound
 from autometrics.metrics import all_metrics
@@ -15,6 +15,7 @@ from autometrics.metrics.error_rates import recogniser_settings
 from autometrics.samples import Failure, Outcome, Sample, SpeakerPrompt, StoredAudio
 from autometrics.storing import storable
 from autometrics.suites import SUITES, find_suite
+from autometrics.suites.data import BenchItem
 from autometrics.suites.metric import suite_metric
 from autometrics.toolkit import Toolkit
 from autometrics.weights import ModelError
@@ -123,3 +124,20 @@ def earlier_transcripts(outputs: Sequence[Output], recipe: Recipe) -> dict[int, 
 def score_row(output_id: int, recipe: Recipe, outcome: Outcome) -> Score:
     result = {"error": storable(outcome.reason)} if isinstance(outcome, Failure) else {"value": outcome.value}
     return Score(output_id=output_id, recipe=recipe, details=storable(dict(outcome.details)), **result)
+
+
+def bench_items(study: Study) -> dict[int, BenchItem]:
+    """By the item's id, in the order of the data. Their audio is in storage, so they have no path."""
+    return {item.pk: bench_item(item) for item in study.items.order_by("pk")}
+
+
+def bench_item(item: Item) -> BenchItem:
+    return BenchItem(
+        key=item.key,
+        language=item.language,
+        question=item.question,
+        reference=item.reference,
+        facts=item.facts,
+        groups=dict(tag.split("=", 1) for tag in item.tags if "=" in tag),
+        file_name=item.file_name,
+    )

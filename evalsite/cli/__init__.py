@@ -4,63 +4,74 @@ import codecs
 import io
 import json
 import sys
+from collections.abc import Callable
+from typing import Annotated, Any
 
 import typer
 
 from autometrics.errors import InputError
+from evalsite.cli.admin import backup, export_archive, import_archive, restore, studies, user, users
 from evalsite.cli.analyze import analyze
-from evalsite.cli.backups import backup, export_archive, import_archive, restore
 from evalsite.cli.bench import bench
 from evalsite.cli.check_judge import check_judge
 from evalsite.cli.compare import compare
-from evalsite.cli.demo import demo
 from evalsite.cli.imports import import_batch, import_scores
 from evalsite.cli.models import doctor, embed, models
 from evalsite.cli.plan import plan
 from evalsite.cli.report import report
 from evalsite.cli.samples import samples
 from evalsite.cli.score import score
-from evalsite.cli.serve import serve
+from evalsite.cli.serve import demo, serve, worker
 from evalsite.cli.table import table
-from evalsite.cli.user import user, users
-from evalsite.cli.worker import worker
 
 _app = typer.Typer(
-    help="Evaluate speech systems: listening tests, automatic metrics and one report.",
+    help="Find out which speech system is better, and how sure you can be. Try `earwitness demo` first.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"earwitness {version('earwitness')}")
+        raise typer.Exit
+
+
 @_app.callback()
-def _root() -> None:
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
     pass
 
 
-_app.command()(demo)
-_app.command()(serve)
-_app.command()(worker)
-_app.command("import")(import_batch)
-_app.command()(report)
-_app.command()(analyze)
-_app.command()(plan)
-_app.command()(compare)
-_app.command()(table)
-_app.command()(samples)
-_app.command()(user)
-_app.command()(users)
-_app.command()(score)
-_app.command("check-judge")(check_judge)
-_app.command()(embed)
-_app.command()(import_scores)
-_app.command()(backup)
-_app.command()(restore)
-_app.command()(export_archive)
-_app.command()(import_archive)
-_app.command()(doctor)
-_app.add_typer(models, name="models")
-_app.add_typer(bench, name="bench")
+# In the order of --help.
+_COMMANDS: dict[str, list[Callable[..., None]]] = {
+    "Start here": [demo, serve, import_batch, report],
+    "Score and compare systems": [score, compare, table, analyze, plan],
+    "Benchmarks and models": [doctor, check_judge, embed],
+    "Studies": [studies, import_scores, samples, export_archive, import_archive],
+    "Run a server": [worker, user, users, backup, restore],
+}
+for _panel, _commands in _COMMANDS.items():
+    for _command in _commands:
+        _app.command("import" if _command is import_batch else None, rich_help_panel=_panel)(_command)
+_app.add_typer(bench, name="bench", rich_help_panel="Benchmarks and models")
+_app.add_typer(models, name="models", rich_help_panel="Benchmarks and models")
+
+
+def _with_plain_switches(command: Any) -> Any:
+    """Typer would write <bool> after each, as if it took a value."""
+    for parameter in command.get_params(command.context_class(command)):
+        if getattr(parameter, "is_flag", False):
+            parameter.metavar = ""
+    for child in getattr(command, "commands", {}).values():
+        _with_plain_switches(child)
+    return command
 
 
 def _as_json_escapes(error: UnicodeError) -> tuple[str, int]:
@@ -80,7 +91,7 @@ def _prepare_output() -> None:
 def main() -> None:
     _prepare_output()
     try:
-        _app(prog_name="earwitness")
+        _with_plain_switches(typer.main.get_command(_app))(prog_name="earwitness")
     except InputError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
@@ -89,4 +100,4 @@ def main() -> None:
 
         if not (outage := describe_outage(error)):
             raise
-        sys.exit(f"Error: {outage.rstrip('.')}. Run this again once that is mended.")
+        sys.exit(f"Error: {outage.rstrip('.')}. Fix that, then run this again.")

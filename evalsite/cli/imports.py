@@ -12,8 +12,7 @@ from autometrics.errors import InputError
 from autometrics.options import BatchOptions
 from evalsite.cli import flags
 from evalsite.cli.flags import AsJson, ColumnsOfEach, EncodingOfEach
-from evalsite.cli.output import on_standard_error, say_how_read
-from evalsite.cli.progress import progress
+from evalsite.cli.output import on_standard_error, progress, say_how_read
 from evalsite.startup import start_django
 
 if TYPE_CHECKING:

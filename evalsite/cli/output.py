@@ -1,14 +1,17 @@
-"""Writing a command's --out file."""
+"""A command's --out file, and what it says on standard error."""
 
 import sys
 import tempfile
-from collections.abc import Iterable
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from autometrics import storing
 from autometrics.errors import InputError
 
 _NOT_JSON = {".csv", ".tsv", ".jsonl", ".lst", ".xlsx", ".md", ".tex", ".html", ".svg", ".png", ".pdf"}
+_SECONDS_BETWEEN_LOG_LINES = 10
 
 
 def check_json_out(out: Path, *inputs: Path | None) -> None:
@@ -54,3 +57,25 @@ def say_how_read(lines: Iterable[str]) -> None:
 def write_whole(out: Path, pieces: Iterable[str | bytes]) -> None:
     storing.write_whole(out, pieces)
     on_standard_error(f"Wrote {out}.")
+
+
+@contextmanager
+def progress(doing: str) -> Iterator[Callable[..., None]]:
+    """A bar in a terminal, or a line now and then in a log. Call it with how many are done, of how many."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    bar = Progress(console=console, transient=True, disable=not console.is_terminal)
+    task = bar.add_task(doing, total=None)
+    logged_at = time.monotonic()
+
+    def show(done: int, total: int, doing: str = doing) -> None:
+        nonlocal logged_at
+        bar.update(task, description=doing, completed=done, total=total)
+        if not console.is_terminal and time.monotonic() - logged_at > _SECONDS_BETWEEN_LOG_LINES:
+            logged_at = time.monotonic()
+            print(f"{doing}: {done:,} of {total:,}", file=sys.stderr)
+
+    with bar:
+        yield show

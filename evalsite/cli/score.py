@@ -11,8 +11,7 @@ from autometrics.errors import InputError
 from autometrics.options import BatchOptions, Options
 from autometrics.text.markup import markup_note
 from evalsite.cli import flags
-from evalsite.cli.output import check_json_out, on_standard_error, write_whole
-from evalsite.cli.progress import progress
+from evalsite.cli.output import check_json_out, on_standard_error, progress, write_whole
 
 if TYPE_CHECKING:
     from autometrics.metrics.base import Metric, Summary

@@ -1,4 +1,4 @@
-"""`earwitness serve`."""
+"""`earwitness serve`, `demo` and `worker`."""
 
 import os
 from contextlib import ExitStack
@@ -42,7 +42,8 @@ def serve(
     if public and raters_port is None:
         os.environ["EARWITNESS_URL"] = public
     start_django()
-    from evalsite import accounts, server
+    from annotation.accounts import users as accounts
+    from evalsite import server
 
     with ExitStack() as sockets:
         listener = sockets.enter_context(server.listen(host, port))
@@ -71,3 +72,48 @@ def announce(url: str, facts: dict[str, str]) -> None:
     shown = {**public, **facts, "Data folder": settings.HOME}
     rows = [f"  {name + ':':<16}{value}" for name, value in shown.items()]
     typer.echo("\n".join([f"Earwitness is running at {url}/", "", *rows, "", "Press Ctrl-C to stop."]))
+
+
+def demo(host: Host = "127.0.0.1", port: Port = 8000) -> None:
+    """Serve a small study that is ready to rate, a finished copy with simulated raters, and a mock run."""
+    typer.echo("Setting up the demo...", err=True)
+    start_django()
+    from django.urls import reverse
+
+    from annotation.accounts import users as accounts
+    from annotation.demo.studies import checkpoints_study, live_study, simulated_study
+    from evalsite import server
+
+    with server.listen(host, port) as listener:
+        url = server.base_url(host, listener)
+        accounts.create_first_admin()
+        test = live_study().tests.order_by("pk").first()
+        reset = f"the one you set (`earwitness user {accounts.FIRST_ADMIN}` resets it)"
+        facts = {
+            "Username": accounts.FIRST_ADMIN,
+            "Password": accounts.first_password() or reset,
+            "Rater link": url + reverse("join", args=[test.open_link_token]) if test else "none yet",
+            "Full report": url + reverse("report", args=[simulated_study().slug]) + " (simulated raters)",
+            "Checkpoints": url + reverse("curves", args=[checkpoints_study().slug]) + " (a mock run)",
+        }
+        announce(url, facts)
+        server.run_server(host, listener)
+
+
+def worker(
+    queue: Annotated[
+        list[str] | None,
+        typer.Option(help="Work on this queue alone: media, models or api. May be repeated."),
+    ] = None,
+) -> None:
+    """Run workers without the web app."""
+    start_django()
+    from annotation.jobs.queue import Queue
+    from evalsite.server import run_workers
+
+    for name in queue or []:
+        if name not in list(Queue):
+            raise InputError(f"There is no queue '{name}'. The queues are: {', '.join(Queue)}.")
+    queues = [known for known in Queue if not queue or known in queue]
+    typer.echo(f"Working on: {', '.join(queues)}. Press Ctrl-C to stop.")
+    run_workers(queues)

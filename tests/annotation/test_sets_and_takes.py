@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 from django.urls import reverse
 
-from annotation.api.inputs import defaults_of
+from annotation.api.base import defaults_of
 from annotation.audio_store import store_sound
 from annotation.backups.archive import export_study
 from annotation.backups.archive_import import import_study

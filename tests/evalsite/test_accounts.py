@@ -3,10 +3,10 @@ from django.contrib.auth import authenticate
 from django.contrib.auth.models import User
 
 from annotation.accounts.members import invite
+from annotation.accounts.users import change_rights, create_first_admin, first_password, save_user
 from annotation.api.tokens import make_token
 from annotation.models import Invitation
 from autometrics.errors import InputError
-from evalsite.accounts import change_rights, create_first_admin, first_password, save_user
 from tests.factories import make_study
 
 

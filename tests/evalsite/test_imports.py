@@ -21,7 +21,7 @@ STARTS = {
     "command": "import evalsite.cli",
     "supervisor": "startup.start_django(); import evalsite.server",
     "worker": "from evalsite.celery import app; app.loader.init_worker(); import annotation.jobs.runner",
-    "sweeper": "startup.set_up_django(); import annotation.jobs.sweeper",
+    "sweeper": "startup.set_up_django(); import annotation.jobs.runner",
 }
 OPEN_TESTS = """
 from evalsite.startup import start_django

@@ -5,7 +5,7 @@ from botocore.exceptions import EndpointConnectionError
 from django.conf import settings
 from django.db import OperationalError, connection
 
-from annotation import audio_response
+from annotation import audio_store
 from annotation.api.tokens import make_token
 from tests.annotation.listening.helpers import first_trial, listen, make_open_test, seat_rater, send
 from tests.factories import make_study
@@ -71,7 +71,7 @@ def test_a_rater_is_told_to_retry_while_the_bucket_is_down_and_then_carries_on(c
 
     trial = first_trial(client, seat_rater(make_open_test(make_study())).rater)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(audio_response, "open_audio", unreachable)
+        patch.setattr(audio_store, "open_audio", unreachable)
         response = listen(client, clock, trial)[0]
     assert (response.status_code, response["Retry-After"]) == (503, "5")
     assert "lab.example" not in response.text

@@ -25,7 +25,7 @@ CONNECT = """
 import contextlib, django
 from evalsite.celery import app
 django.setup()
-from annotation.jobs.broker import wake
+from annotation.jobs.queue import wake
 for use in (lambda: app.connection_for_read().connect(), lambda: wake("media")):
     with contextlib.suppress(Exception):
         use()

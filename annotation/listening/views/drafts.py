@@ -10,7 +10,7 @@ from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
-from annotation.audio_response import audio_response
+from annotation.audio_store import audio_response
 from annotation.listening.checks.attention import has_spoken_instructions
 from annotation.listening.coverage import clip_target
 from annotation.listening.kinds.base import KINDS, kind_of

@@ -15,7 +15,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_POST, require_safe
 
-from annotation.audio_response import audio_response, reaches_the_end
+from annotation.audio_store import audio_response, reaches_the_end
 from annotation.links import proof_of_identity
 from annotation.listening.checks.attention import has_spoken_instructions
 from annotation.listening.coverage import outputs_of

@@ -13,7 +13,7 @@ from autometrics.errors import InputError
 from autometrics.options import Options
 from evalsite.cli import flags
 from evalsite.cli.bench.arguments import AsJson, Data, Language, Limit, open_suite, warn
-from evalsite.cli.progress import progress
+from evalsite.cli.output import progress
 
 if TYPE_CHECKING:
     from autometrics.building.report import Built

@@ -17,8 +17,7 @@ from evalsite.cli.bench.arguments import AsJson, Data, Language, Limit, SuiteNam
 from evalsite.cli.bench.score import Chart, UseText, report_run, score_run
 from evalsite.cli.bench.transcribe import print_failures
 from evalsite.cli.flags import ColumnsOfEach, EncodingOfEach
-from evalsite.cli.output import check_chart
-from evalsite.cli.progress import progress
+from evalsite.cli.output import check_chart, progress
 
 if TYPE_CHECKING:
     from autometrics.calling.collecting import Watcher

@@ -11,8 +11,7 @@ from evalsite.cli import flags
 from evalsite.cli.bench.arguments import AsJson, Data, Language, SuiteName, open_run_data, warn
 from evalsite.cli.bench.transcribe import log_beside, print_failures
 from evalsite.cli.flags import ColumnsOfEach, EncodingOfEach
-from evalsite.cli.output import check_chart, check_json_out, say_how_read, write_whole
-from evalsite.cli.progress import progress
+from evalsite.cli.output import check_chart, check_json_out, progress, say_how_read, write_whole
 
 if TYPE_CHECKING:
     from autometrics.reading.layouts.texts import Hints

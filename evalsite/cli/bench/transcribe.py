@@ -12,8 +12,7 @@ from autometrics.options import Options
 from evalsite.cli import flags
 from evalsite.cli.bench.arguments import AsJson, Data, Language, SuiteName, open_run_data, warn
 from evalsite.cli.flags import ColumnsOfEach, EncodingOfEach
-from evalsite.cli.output import say_how_read
-from evalsite.cli.progress import progress
+from evalsite.cli.output import progress, say_how_read
 
 if TYPE_CHECKING:
     from autometrics.samples import Failure

@@ -9,7 +9,7 @@ from django.core.files.storage import default_storage
 from django.urls import reverse
 
 from annotation.audio_store import storage_name
-from annotation.backups import steps
+from annotation.backups import rows as steps
 from annotation.backups.archive import export_study, used_by
 from annotation.backups.archive_import import import_study
 from annotation.backups.catalogue import IN_ARCHIVE

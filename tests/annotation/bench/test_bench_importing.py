@@ -11,7 +11,7 @@ from annotation.bench.results import study_results
 from annotation.imports.importing import import_folder
 from annotation.jobs.runner import run_pending
 from annotation.models import Output, Study
-from annotation.scoring.bench_items import bench_items
+from annotation.scoring.stored import bench_items
 from annotation.studies.lifecycle import create_study
 from autometrics.errors import InputError
 from tests.annotation.bench.runs import (

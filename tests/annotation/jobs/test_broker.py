@@ -4,9 +4,9 @@ import pytest
 from django.db import transaction
 from kombu import Connection
 
-from annotation.jobs import broker
+from annotation.jobs import queue as broker
 from annotation.jobs.queue import Queue, enqueue
-from annotation.jobs.sweeper import sweep
+from annotation.jobs.runner import sweep
 from annotation.models import Job
 from annotation.studies.lifecycle import create_study
 

@@ -3,7 +3,7 @@ from django.db import IntegrityError
 from django.db.migrations.loader import MigrationLoader
 
 from annotation.backups.archive_import import _scratch_database
-from annotation.backups.schema import migrate_to, newest_state
+from annotation.backups.upgrading import migrate_to, newest_state
 from annotation.imports.importing import import_folder
 from annotation.imports.score_tables import import_score_table
 from annotation.models import AuditEntry, Score, System
