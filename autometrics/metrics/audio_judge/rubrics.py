@@ -1,19 +1,19 @@
 """What an audio judge hears, and the questions that it is asked."""
 
-import tomllib
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from enum import StrEnum
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
+
+from pydantic import Field, JsonValue, model_validator
 
 from autometrics.errors import InputError
-from autometrics.judge.rubrics import Rubric, rubric_from
+from autometrics.judge.rubrics import Line, Rubric, RubricHead
+from autometrics.reading.own_files import parse_toml
 from autometrics.reading.tables.text import open_text
 from autometrics.recipes import fingerprint
-
-_KEYS = ("name", "version", "scale", "hears", "headline", "questions", "parameters")
 
 
 class Hears(StrEnum):
@@ -73,43 +73,38 @@ def read_audio_rubric_text(path: Path) -> str:
 
 
 def parse_audio_rubric(text: str, *, source: str = "The audio judge's rubric") -> AudioRubric:
-    try:
-        return _rubric(tomllib.loads(text.replace("\r\n", "\n").lstrip("\ufeff")))
-    except tomllib.TOMLDecodeError as error:
-        needs = "It needs name, version, scale and [questions]"
-        raise InputError(f"{source} is not valid TOML: {error}. {needs}.") from error
-    except ValueError as error:
-        raise InputError(f"{source} {error}.") from error
-
-
-def _rubric(table: dict[str, Any]) -> AudioRubric:
-    if unknown := [key for key in table if key not in _KEYS]:
-        raise ValueError(f"has an unknown key, '{unknown[0]}'. The keys are: {', '.join(_KEYS)}")
-    asked, hears = table.get("questions"), table.get("hears", Hears.CLIP)
-    if not (
-        isinstance(asked, dict) and asked and all(isinstance(q, str) and q.strip() for q in asked.values())
-    ):
-        raise ValueError(
-            'needs a [questions] heading at its end, over lines such as naturalness = "How ...?"'
-        )
-    if misplaced := [key for key in asked if key in _KEYS]:
-        raise ValueError(f"has '{misplaced[0]}' among its questions. Move it above the [questions] heading")
-    if hears not in list(Hears):
-        raise ValueError(f"needs one of these for hears: {', '.join(Hears)}")
-    headline, parameters = table.get("headline", list(asked)), table.get("parameters", {})
-    if not (isinstance(headline, list) and headline and all(key in list(asked) for key in headline)):
-        raise ValueError(f"needs its headline as a list of some of its questions: {', '.join(asked)}")
-    try:
-        fingerprint(dict(**parameters))
-    except TypeError:
-        raise ValueError(
-            "needs its parameters as in parameters = { temperature = 0 }, with no dates"
-        ) from None
-    shared = {key: table.get(key) for key in ("name", "version", "scale")}
-    questions = {key: rubric_from(shared | {"instructions": text}) for key, text in asked.items()}
-    rubric = AudioRubric(
-        questions=questions, headline=tuple(headline), hears=Hears(hears), parameters=parameters
+    written = parse_toml(_AudioRubricFile, text, source)
+    return AudioRubric(
+        questions={key: written.rubric(question) for key, question in written.questions.items()},
+        headline=tuple(written.headline or written.questions),
+        hears=written.hears,
+        parameters=written.parameters,
     )
-    if rubric.hears == Hears.PAIR and rubric.first.lowest != -rubric.first.highest:
-        raise ValueError("compares a pair, so it needs a scale such as [-3, 3], on which B is above 0")
-    return rubric
+
+
+class _AudioRubricFile(RubricHead):
+    questions: dict[str, Line] = Field(
+        min_length=1,
+        description='End the file with a [questions] heading, over lines such as naturalness = "How ...?".',
+    )
+    hears: Hears = Field(Hears.CLIP, strict=False, description=f"Choose from: {', '.join(Hears)}.")
+    headline: list[str] | None = Field(None, min_length=1)
+    parameters: dict[str, JsonValue] = Field(
+        {}, description="Write them as in parameters = { temperature = 0 }, with no dates."
+    )
+
+    @model_validator(mode="after")
+    def _fits_together(self) -> Self:
+        if misplaced := [key for key in self.questions if key in _AudioRubricFile.model_fields]:
+            raise ValueError(
+                f"has '{misplaced[0]}' among its questions. Move it above the [questions] heading"
+            )
+        if not self.scale:
+            raise ValueError("needs its scale, such as scale = [1, 5]")
+        if not set(self.headline or ()) <= self.questions.keys():
+            raise ValueError(
+                f"needs its headline as a list of some of its questions: {', '.join(self.questions)}"
+            )
+        if self.hears == Hears.PAIR and self.scale[0] != -self.scale[1]:
+            raise ValueError("compares a pair, so it needs a scale such as [-3, 3], on which B is above 0")
+        return self

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from annotation.paper.layout import Choices
     from autometrics.suites.base import Suite
     from autometrics.suites.data import Dataset
-    from evalsite.cli.bench.all_plan import Plan, PlannedModel, PlannedSuite
+    from evalsite.cli.bench.paper_plan import PaperPlan, PlannedModel, PlannedSuite
 
 _INCOMPLETE, _BAD_INPUT = 1, 2
 
@@ -36,7 +36,7 @@ def all_suites(
     """Run several suites on several models, and make one table of them. It resumes where it stopped."""
     from annotation.paper.columns import Results
     from autometrics.suites.collecting import open_chat_model
-    from evalsite.cli.bench.all_plan import read_plan, texts
+    from evalsite.cli.bench.paper_plan import read_plan, texts
 
     planned = read_plan(plan)
     outs = [out] if out else [planned.beside(each) for each in texts(planned.table.out)]
@@ -52,7 +52,9 @@ def all_suites(
     for model in planned.models:
         for part, suite, dataset in opened:
             on_standard_error(f"{model.name} on {part.name or part.suite}:")
-            results, code = _run(planned, model, replace(part, limit=limit or part.limit), suite, dataset)
+            results, code = _run(
+                planned, model, part.model_copy(update={"limit": limit or part.limit}), suite, dataset
+            )
             measured.append(results or Results([]))
             status = max(status, code)
     if any(each.columns for each in measured):
@@ -64,9 +66,9 @@ def all_suites(
         raise typer.Exit(status)
 
 
-def _choices(plan: "Plan") -> "Choices":
+def _choices(plan: "PaperPlan") -> "Choices":
     from annotation.paper.layout import Choices
-    from evalsite.cli.bench.all_plan import texts
+    from evalsite.cli.bench.paper_plan import texts
 
     table = plan.table
     decimals = table.decimals if isinstance(table.decimals, dict) else {"": table.decimals}
@@ -80,8 +82,8 @@ def _choices(plan: "Plan") -> "Choices":
     )
 
 
-def _other_sources(plan: "Plan") -> Iterator["Results"]:
-    from evalsite.cli.bench.all_plan import texts
+def _other_sources(plan: "PaperPlan") -> Iterator["Results"]:
+    from evalsite.cli.bench.paper_plan import texts
 
     for source in texts(plan.table.sources):
         name, equals, rest = source.partition("=")
@@ -89,7 +91,7 @@ def _other_sources(plan: "Plan") -> Iterator["Results"]:
         yield read_sources([beside if file_of(beside) else source])
 
 
-def _open(plan: "Plan", part: "PlannedSuite") -> tuple["Suite", "Dataset"]:
+def _open(plan: "PaperPlan", part: "PlannedSuite") -> tuple["Suite", "Dataset"]:
     hints = ([each] if each else [] for each in (part.columns, part.encoding))
     try:
         return open_suite(part.suite, plan.beside(part.data), part.language, *hints)
@@ -98,7 +100,7 @@ def _open(plan: "Plan", part: "PlannedSuite") -> tuple["Suite", "Dataset"]:
 
 
 def _run(
-    plan: "Plan", model: "PlannedModel", part: "PlannedSuite", suite: "Suite", dataset: "Dataset"
+    plan: "PaperPlan", model: "PlannedModel", part: "PlannedSuite", suite: "Suite", dataset: "Dataset"
 ) -> tuple["Results | None", int]:
     """With its exit status. One run's trouble does not stop the others, though Ctrl-C does."""
     from annotation.paper.sources.files import from_json
@@ -135,7 +137,7 @@ def _run(
     return named_set(results, part.name) if part.name else results, 0 if is_whole else _INCOMPLETE
 
 
-def _add_unfinished(measured: list["Results"], plan: "Plan") -> None:
+def _add_unfinished(measured: list["Results"], plan: "PaperPlan") -> None:
     """A model with no results still has its row, and a column that lacks a model is provisional."""
     from annotation.paper.columns import Entry
 

@@ -30,7 +30,7 @@ def test_a_rubric_saved_on_windows_is_the_same_rubric(tmp_path, encoding):
         (f"{HEAD}labels = {{ yes = 1 }}", "at least two"),
         (f"{HEAD}labels = {{ yes = 1, Yes = 0 }}", "differ only in case"),
         (f"{HEAD}scale = [1, 10]\nmax_tokens = 0", "max_tokens"),
-        (f"{HEAD}scales = [1, 10]", "unknown key, 'scales'"),
+        (f"{HEAD}scales = [1, 10]", "no setting 'scales'"),
         ('name = "mine"\ninstructions = "Grade."\nscale = [1, 10]', "version"),
     ],
 )

@@ -163,7 +163,7 @@ def test_a_wrong_key_fails_the_metric_and_is_not_shown(judge, llm, monkeypatch):
         ('scale = [1, 5]\nhears = "pair"\n[questions]\nq = "?"', r"such as \[-3, 3\]"),
         ('scale = [1, 5]\nhears = "both"\n[questions]\nq = "?"', "clip, prompt"),
         ('scale = [1, 5]\nheadline = ["x"]\n[questions]\nq = "?"', "some of its questions: q"),
-        ('scale = [1, 5]\nparameters = 0\n[questions]\nq = "?"', "needs its parameters"),
+        ('scale = [1, 5]\nparameters = 0\n[questions]\nq = "?"', "'parameters' cannot be 0"),
     ],
 )
 def test_a_faulty_rubric_is_refused_with_its_cause(lines, cause):

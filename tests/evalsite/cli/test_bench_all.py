@@ -4,7 +4,7 @@ import pytest
 
 from autometrics.errors import InputError
 from autometrics.suites import SUITES
-from evalsite.cli.bench.all_plan import read_plan
+from evalsite.cli.bench.paper_plan import read_plan
 from tests.annotation.paper.files import run
 from tests.conftest import ROOT
 from tests.mock_audio_model import write_set
@@ -105,8 +105,8 @@ def test_a_model_that_fails_leaves_dashes_until_it_is_run_again(server):
     [
         ("[table]", "[table", r"not valid TOML.*line \d+"),
         ("tries", "trys", "model 1: there is no setting 'trys'"),
-        ("tries = 1", 'tries = "1"', "must be a whole number"),
-        ("tries = 1", "tries = 0", "above 0"),
+        ("tries = 1", 'tries = "1"', "'tries' cannot be '1'.*integer"),
+        ("tries = 1", "tries = 0", "greater than 0"),
         ("THEIR_KEY", "UNSET_KEY", "is not set"),
         ('"Ours, v2"', '"theirs"', "a 'name' of its own"),
         ('function = "mine.py:reply"', "", "model 2: give either"),
