@@ -9,6 +9,7 @@ from weakref import WeakKeyDictionary
 
 from autometrics.audio.sound import AudioError, Samples, Sound
 from autometrics.cache import Cache
+from autometrics.devices import warn_of_unused_gpu
 from autometrics.errors import first_line
 from autometrics.recipes import Recipe, fingerprint
 from autometrics.samples import AudioFile, StoredAudio
@@ -62,6 +63,7 @@ class ClipModel:
 
     def _load(self) -> Network:
         if self._load_error is None:
+            warn_of_unused_gpu()
             try:
                 return self.weights.load(self.read)
             except ModelError:

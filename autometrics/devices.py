@@ -4,13 +4,79 @@ import contextlib
 import ctypes
 import functools
 import logging
+import os
 import platform
+import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from autometrics.errors import first_line
+from autometrics.weights import ModelError
+
 _log = logging.getLogger(__name__)
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+
+def torch_device() -> str:
+    """The one that EARWITNESS_DEVICE names, or else CUDA if there is one. Raises ModelError."""
+    import torch
+
+    found = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    device = os.environ.get("EARWITNESS_DEVICE", "").strip().lower() or ("cuda" if found["cuda"] else "cpu")
+    if not found.get(device):
+        choices = " or ".join(name for name in found if found[name])
+        raise ModelError(
+            f"EARWITNESS_DEVICE is '{device}', which PyTorch lacks here. Set it to {choices}. "
+            f"{_card_out_of_reach()}".strip()
+        )
+    return device
+
+
+def check_gpu() -> str:
+    """Run one operation on the device. Raises ModelError if that fails, and says if a card goes unused."""
+    import torch
+
+    device = torch_device()
+    if device == "cpu":
+        is_chosen = os.environ.get("EARWITNESS_DEVICE", "").strip()
+        unused = "" if is_chosen else _card_out_of_reach()
+        return unused and f"{unused} Until then, models run on the CPU, which is far slower."
+    try:
+        (torch.ones(2, 2, device=device) @ torch.ones(2, 2, device=device)).sum().item()
+    except (AssertionError, RuntimeError) as error:
+        raise ModelError(
+            f"PyTorch {torch.__version__} sees a GPU, but cannot compute on it ({first_line(error)}). If the "
+            "card is an older one, install PyTorch's cu126 build. EARWITNESS_DEVICE=cpu does without it."
+        ) from error
+    return ""
+
+
+@functools.cache
+def warn_of_unused_gpu() -> None:
+    """Once, before a model loads. Raises ModelError if the device does not work."""
+    if warning := check_gpu():
+        _log.warning("Warning: %s", warning)
+
+
+def _card_out_of_reach() -> str:
+    import torch
+
+    if torch.cuda.is_available() or os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
+        return ""
+    query = ["nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader"]
+    try:
+        listed = subprocess.run(query, capture_output=True, text=True, timeout=20, check=True).stdout
+    except (OSError, subprocess.SubprocessError):
+        return ""
+    if not (cards := listed.strip().splitlines()):
+        return ""
+    card = cards[0].replace(", ", " with driver ", 1)
+    cause = f"is built for CUDA {torch.version.cuda}" if torch.version.cuda else "is built without CUDA"
+    return (
+        f"nvidia-smi sees a GPU ({card}), but PyTorch {torch.__version__} {cause} and cannot use it. "
+        "Install a build of PyTorch that suits the driver: the cu126 build suits those before 580."
+    )
 
 
 @functools.cache

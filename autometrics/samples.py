@@ -1,5 +1,6 @@
 """What a metric is given, and what it gives back."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,8 +13,21 @@ from autometrics.audio.sound import AudioError, Sound, decode, file_hash
 _MAX_SECONDS = 3600
 
 
+class _Audio(ABC):
+    @abstractmethod
+    def load(self) -> Sound: ...
+
+    @cached_property
+    def was_misread(self) -> bool:
+        """Whether what earlier versions computed from it is wrong."""
+        try:
+            return self.load().was_misread()
+        except AudioError:
+            return True
+
+
 @dataclass(frozen=True)
-class AudioFile:
+class AudioFile(_Audio):
     path: Path
 
     @cached_property
@@ -28,7 +42,7 @@ class AudioFile:
 
 
 @dataclass(frozen=True)
-class StoredAudio:
+class StoredAudio(_Audio):
     """Audio whose hash is known already, fetched only if a model needs it."""
 
     sha256: str

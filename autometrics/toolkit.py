@@ -1,7 +1,8 @@
 """The models that a scoring run may use."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from autometrics.asr import choose_recogniser, find_recogniser
 from autometrics.asr.base import Recogniser
@@ -9,7 +10,7 @@ from autometrics.asr.batching import Batcher
 from autometrics.cache import Cache
 from autometrics.errors import InputError
 from autometrics.options import Options
-from autometrics.recipes import fingerprint
+from autometrics.recipes import Recipe, fingerprint
 from autometrics.samples import AudioFile, StoredAudio
 from autometrics.weights import ModelError
 
@@ -39,25 +40,45 @@ class Toolkit:
 
         `texts` are what the clips were meant to say. They only save time, so they are not in the key."""
         batcher = self._batcher(language)
-        recipe = batcher.recogniser.recipe(language).fingerprint
+        recipe = batcher.recogniser.recipe(language)
         heard: dict[str, str | Exception] = {}
         keys, uncached = [], {}
         for index, audio in enumerate(audios):
             try:
-                keys.append(fingerprint("transcript", audio.sha256, recipe))
+                key, cached = self.recall("transcript", audio.sha256, recipe, made_from=[audio])
             except InputError as error:
                 keys.append(f"unreadable {index}")
                 heard[keys[-1]] = error
                 continue
-            if (cached := self.cache.get(keys[-1])) is None:
-                uncached[keys[-1]] = audio.load, texts[index] if texts else ""
+            keys.append(key)
+            if cached is None:
+                uncached[key] = audio.load, texts[index] if texts else ""
             else:
-                heard[keys[-1]] = cached
+                heard[key] = cached
         for key, transcript in batcher.transcribe(uncached, language):
             heard[key] = transcript
             if isinstance(transcript, str):
                 self.cache.put(key, transcript)
         return [heard[key] for key in keys]
+
+    def recall(
+        self,
+        kind: str,
+        subject: str,
+        recipe: Recipe,
+        *inputs: object,
+        made_from: Iterable[AudioFile | StoredAudio],
+    ) -> tuple[str, Any]:
+        """A value's key in the cache, and the value if there is one.
+
+        Earlier versions had other keys. Their value is taken over, unless they misread its audio.
+        """
+        key = fingerprint(kind, subject, recipe.fingerprint, *inputs, "of whole audio")
+        if (value := self.cache.get(key)) is None:
+            former = self.cache.get(fingerprint(kind, subject, recipe.former_fingerprint, *inputs))
+            if former is not None and not any(audio.was_misread for audio in made_from):
+                self.cache.put(key, value := former)
+        return key, value
 
     def _batcher(self, language: str) -> Batcher:
         name = choose_recogniser(self.options.asr, language, self.options.asr_zh)

@@ -144,6 +144,7 @@ JOB_HANDLERS = {
     "clear_hidden_study": "annotation.backups.deletion.clear_hidden_study",
     "import_upload": "annotation.imports.uploads.import_released_upload",
     "prepare_test": "annotation.listening.setup.lifecycle.prepare_test",
+    "reread_audio": "annotation.scoring.rereading.reread_audio",
     "run_check": "annotation.imports.uploads.run_check",
     "run_import": "annotation.imports.uploads.run_import",
     "score_study": "annotation.scoring.worker.score_study",

@@ -34,6 +34,7 @@ from annotation.models import (
     AuditEntry,
     Batch,
     Clip,
+    Job,
     ListeningTest,
     Membership,
     Rating,
@@ -44,6 +45,7 @@ from annotation.models import (
     Trial,
 )
 from annotation.models.tokens import new_token
+from annotation.scoring.rereading import ask_to_reread
 from annotation.studies.audit import record, renumbered
 from annotation.studies.lifecycle import free_slug
 from autometrics.errors import InputError
@@ -82,6 +84,9 @@ def import_study(source: Path | IO[bytes], *, name: str, admin: User | None = No
                 )
                 study.save()
                 _settle(study, admin)
+                # A migration asked for this, if the archive is from a version that cut audio short.
+                if Job.objects.using(_SCRATCH).filter(handler="reread_audio").exists():
+                    ask_to_reread(study)
                 record(study=study, user=admin, action="imported an archive", subject=name[:200])
         except Exception:
             clear_hidden_study(study.pk)

@@ -8,6 +8,7 @@ from pathlib import Path
 from django.db import transaction
 
 from annotation.models import Output, Recipe, Score, Study, StudyMetric
+from annotation.scoring.rereading import ask_to_reread
 from annotation.scoring.stored import metric_named, sample_of, score_row, store_recipe
 from autometrics.errors import InputError
 from autometrics.samples import Measurement, Outcome
@@ -35,11 +36,7 @@ class Imported:
 def import_score_file(study: Study, path: Path, *, name: str) -> Imported:
     """Outputs are matched by the hashes of their audio and text, so names may differ but inputs cannot."""
     file = read_score_file(path, name)
-    by_inputs = defaultdict(list)
-    for output in Output.objects.filter(system__study=study).select_related("item").iterator():
-        hashes = frozenset(input_hashes(sample_of(output)).items())
-        for each in {hashes, frozenset(pair for pair in hashes if pair[0] not in OPTIONAL_HASHES)}:
-            by_inputs[each].append(output.pk)
+    by_inputs = _outputs_by_inputs(study)
     metrics = {key: metric_named(key, *facts) for key, facts in file.metrics.items()}
     outcomes: dict[tuple[str, str], dict[int, Outcome]] = defaultdict(dict)
     unmatched = []
@@ -64,7 +61,18 @@ def import_score_file(study: Study, path: Path, *, name: str) -> Imported:
             raise InputError(f"{name} lacks the details of its {key} scores. Write it again.") from error
         if by_output:
             by_recipe[store_recipe(metrics[key], language, file.recipes[key, language], study)] = by_output
+    if not file.whole_audio:
+        ask_to_reread(study)
     return store_imported(study, by_recipe, unmatched=unmatched)
+
+
+def _outputs_by_inputs(study: Study) -> dict[frozenset[tuple[str, str | None]], list[int]]:
+    by_inputs = defaultdict(list)
+    for output in Output.objects.filter(system__study=study).select_related("item").iterator():
+        hashes = frozenset(input_hashes(sample_of(output)).items())
+        for each in {hashes, frozenset(pair for pair in hashes if pair[0] not in OPTIONAL_HASHES)}:
+            by_inputs[each].append(output.pk)
+    return by_inputs
 
 
 def store_imported(

@@ -1,4 +1,7 @@
-"""The default models and metrics changed. What a study was scored with must not change with them."""
+"""The default models and metrics changed. What a study was scored with must not change with them.
+
+What it made of misread audio must. A worker finds those files, since reading all would hold up the upgrade.
+"""
 
 from typing import Any
 
@@ -35,6 +38,13 @@ def name_former_defaults(apps: Any, schema_editor: Any) -> None:
         settings.save()
 
 
+def ask_to_reread(apps: Any, schema_editor: Any) -> None:
+    alias = schema_editor.connection.alias
+    outputs, jobs = (apps.get_model("annotation", model).objects.using(alias) for model in ("Output", "Job"))
+    for study in outputs.filter(audio__isnull=False).values_list("system__study", flat=True).order_by().distinct():
+        jobs.create(study_id=study, queue="media", handler="reread_audio", arguments={"study_id": study})
+
+
 class Migration(migrations.Migration):
     dependencies = [("annotation", "0017_excerpts_choices_and_budgets")]
 
@@ -45,4 +55,5 @@ class Migration(migrations.Migration):
             models.BooleanField(default=False, help_text="Until then, the metrics follow the study's items."),
         ),
         migrations.RunPython(name_former_defaults, migrations.RunPython.noop),
+        migrations.RunPython(ask_to_reread, migrations.RunPython.noop),
     ]

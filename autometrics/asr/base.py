@@ -6,8 +6,11 @@ from pathlib import Path
 from typing import TypeVar
 
 from autometrics.audio.sound import Sound
+from autometrics.devices import warn_of_unused_gpu
+from autometrics.errors import first_line
+from autometrics.published import protocol_recogniser
 from autometrics.recipes import Recipe
-from autometrics.weights import ModelError, Weights, first_line, hold_model
+from autometrics.weights import ModelError, Weights, hold_model
 
 RATE = 16000
 WINDOW = 30 * RATE
@@ -46,20 +49,19 @@ class LocalRecogniser(Recogniser):
         self._load_error: ModelError | None = None
 
     def _recipe(self, language: str, **particulars: object) -> Recipe:
-        name, revision = self._weights.name, self._weights.revision
         settings = {
-            "model": name,
-            "revision": revision,
+            **self._weights.settings(protocol_recogniser(language)),
             "precision": self._precision,
             "decoding": "greedy",
             **particulars,
             "resampler": "soxr",
             "language": language,
         }
-        return Recipe(settings, f"{name} ({revision[:7]}), {self._precision}, greedy")
+        return Recipe(settings, f"{self._weights.label}, {self._precision}, greedy")
 
     def _hold(self, read: Callable[[Path, str], _Model]) -> _Model:
         def load() -> _Model:
+            warn_of_unused_gpu()
             try:
                 return self._weights.load(lambda folder: read(folder, self._precision))
             except ModelError:

@@ -8,11 +8,10 @@ from typing import Any, NamedTuple
 
 from autometrics.asr.base import RATE, WINDOW, LocalRecogniser, unusable
 from autometrics.audio.sound import Samples, Sound
-from autometrics.devices import inference, tune_for_cpu, working_precision
+from autometrics.devices import inference, torch_device, tune_for_cpu, working_precision
 from autometrics.recipes import Recipe
 from autometrics.text.edits import is_unspaced
 from autometrics.text.languages import language_name
-from autometrics.weights import torch_device
 
 _WHISPER_CODES = {"fil": "tl", "jv": "jw", "nb": "no"}
 

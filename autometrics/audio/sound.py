@@ -29,7 +29,7 @@ AUDIO_SUFFIXES = frozenset(
 )
 # In all channels together: an hour of mono or half an hour of stereo at 48 kHz, and 720 MB decoded.
 MOST_SAMPLES = 180_000_000
-OPPOSITE_PHASE = (
+_OPPOSITE_PHASE = (
     "has two channels in opposite phase, which cancel in mono. Only the first is scored and played."
 )
 # Averaging keeps all the energy of equal channels, and half that of unrelated ones.
@@ -145,10 +145,6 @@ def decoding_warning(path: Path) -> str:
         return decode(path).warning
     except AudioError:
         return ""
-
-
-def is_in_opposite_phase(path: Path) -> bool:
-    return OPPOSITE_PHASE in decoding_warning(path)
 
 
 def stated_rate(path: Path) -> int | None:
@@ -291,7 +287,7 @@ def _mixed_down(blocks: Iterable[_Block], limit: _Limit) -> Sound:
     if not frames:
         raise AudioError("holds no audio samples")
     if average_energy < _LEFT_BY_CANCELLING * channels_energy:
-        channel = Sound(np.frombuffer(first, np.float32), rate, OPPOSITE_PHASE)
+        channel = Sound(np.frombuffer(first, np.float32), rate, _OPPOSITE_PHASE)
         if not channel.is_silent:
             return _within_full_scale(channel)
     return _within_full_scale(Sound(np.frombuffer(average, np.float32), rate))

@@ -44,7 +44,7 @@ def recogniser_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
 def _waveform(sample: Sample, toolkit: Toolkit) -> dict[str, float]:
     """Cached, so that CER and WER decode a clip once between them."""
     assert sample.audio is not None  # `inputs` turns such samples away
-    key = fingerprint("waveform", sample.audio.sha256)
+    key = fingerprint("whole waveform", sample.audio.sha256)
     facts: dict[str, float] | None = toolkit.cache.get(key)
     if facts is None:
         toolkit.cache.put(key, facts := waveform_facts(sample.audio.load()))

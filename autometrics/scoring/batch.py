@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from autometrics.audio.sound import OPPOSITE_PHASE, is_in_opposite_phase, stated_rate
+from autometrics.audio.sound import decoding_warning, stated_rate
 from autometrics.errors import InputError
 from autometrics.metrics.base import Metric, Summary
 from autometrics.metrics.diagnosis.waveform import low_rate_warning
@@ -241,8 +241,9 @@ def score_batch(
 def warn_of_opposite_phase(batch: Batch) -> None:
     paths = [path for item in batch.items.values() for path in item.all_prompt_audio]
     paths += [path for system in batch.systems for path in batch.outputs(system).values()]
-    for path in filter(is_in_opposite_phase, dict.fromkeys(paths)):
-        batch.add_warning(batch.name_of(path), OPPOSITE_PHASE)
+    for path in dict.fromkeys(paths):
+        if warning := decoding_warning(path):
+            batch.add_warning(batch.name_of(path), warning)
 
 
 def warn_of_low_rates(batch: Batch) -> None:

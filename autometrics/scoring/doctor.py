@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from autometrics.asr import choose_recogniser
+from autometrics.devices import check_gpu, torch_device
 from autometrics.errors import first_line
 from autometrics.judge import probe, shutdown_date
 from autometrics.metrics import all_metrics
@@ -18,12 +19,10 @@ from autometrics.text.languages import language_name
 from autometrics.toolkit import Toolkit
 from autometrics.weights import (
     ModelError,
-    check_gpu,
     fetch_model,
     is_local_path,
     needs_download,
     require_extra,
-    torch_device,
 )
 
 

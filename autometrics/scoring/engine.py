@@ -1,12 +1,13 @@
 """The steps of scoring that the command and the worker share."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from autometrics.errors import InputError
 from autometrics.metrics.base import Metric, Summary, failure_from
-from autometrics.recipes import Recipe, fingerprint
-from autometrics.samples import Measurement, Outcome, Sample
+from autometrics.recipes import Recipe
+from autometrics.samples import AudioFile, Measurement, Outcome, Sample, StoredAudio
 from autometrics.toolkit import Toolkit
 from autometrics.weights import ModelError
 
@@ -32,11 +33,14 @@ def score_chunk(metric: Metric, recipe: Recipe, samples: Sequence[Sample], toolk
     uncached: dict[int, str] = {}
     for index, sample in enumerate(samples):
         try:
-            key = fingerprint("score", metric.key, recipe.fingerprint, list(metric.inputs(sample)))
+            inputs = list(metric.inputs(sample))
+            key, cached = toolkit.recall(
+                "score", metric.key, recipe, inputs, made_from=_heard(metric, sample, inputs)
+            )
         except InputError as error:
             outcomes[index] = failure_from(error)
             continue
-        if cached := toolkit.cache.get(key):
+        if cached:
             outcomes[index] = Measurement(*cached)
         else:
             uncached[index] = key
@@ -46,6 +50,19 @@ def score_chunk(metric: Metric, recipe: Recipe, samples: Sequence[Sample], toolk
         if isinstance(outcome, Measurement):
             toolkit.cache.put(key, [outcome.value, dict(outcome.details)])
     return [outcomes[index] for index in range(len(samples))]
+
+
+def _heard(metric: Metric, sample: Sample, inputs: Sequence[str]) -> Iterator[AudioFile | StoredAudio]:
+    """The audio that a score is made from. A metric that listens gives one hash for all that it hears."""
+    for audio in (
+        sample.audio,
+        sample.prompt_audio,
+        sample.rival_audio,
+        *(turn.audio for turn in sample.turns),
+    ):
+        with suppress(InputError):  # audio that cannot be read is among no score's inputs
+            if audio and (metric.listens or audio.sha256 in inputs):
+                yield audio
 
 
 def summarise(metric: Metric, outcomes: Sequence[Outcome], *, missing: int, pending: int = 0) -> Summary:

@@ -11,7 +11,7 @@ from autometrics.reading.tables.text import open_text
 from autometrics.recipes import Recipe, fingerprint
 from autometrics.samples import Failure, Measurement, Outcome, Sample
 
-FORMAT = {"format": "earwitness-scores", "format_version": 1}
+FORMAT = {"format": "earwitness-scores", "format_version": 1, "whole_audio": True}
 # A file holds these only for items that have such inputs, and older files never do.
 OPTIONAL_HASHES = ("speaker_prompts", "instruction")
 
@@ -36,6 +36,8 @@ class ScoreFile:
     outputs: list[ScoredOutput]
     checkpoints: dict[str, tuple[str, int]] = field(default_factory=dict)
     """The run and step of each system that has them."""
+    whole_audio: bool = True
+    """False if it is from a version that cut some audio short."""
 
 
 def input_hashes(sample: Sample) -> dict[str, str | None]:
@@ -102,7 +104,7 @@ def _parse(data: dict[str, Any]) -> ScoreFile:
     checkpoints = {
         name: (str(one["run"]), int(one["step"])) for name, one in data.get("checkpoints", {}).items()
     }
-    return ScoreFile(metrics, recipes, outputs, checkpoints)
+    return ScoreFile(metrics, recipes, outputs, checkpoints, bool(data.get("whole_audio")))
 
 
 def _recipe(written: dict[str, Any]) -> Recipe:

@@ -7,8 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from autometrics.audio.sound import Samples
-from autometrics.devices import inference, tune_for_cpu
-from autometrics.weights import torch_device
+from autometrics.devices import inference, torch_device, tune_for_cpu
 
 _RENAMES = {
     r"(conv_layers\.\d+)\.0\.": r"\1.conv.",

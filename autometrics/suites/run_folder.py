@@ -9,7 +9,7 @@ from autometrics.suites.data import BenchItem
 
 # {"id", "text", "audio" (relative to the folder, or null), "error" (if the request failed), ...}
 RESPONSES = "responses.jsonl"
-# {"id", "audio_sha256", "transcript", "normalised", "recipe"}
+# {"id", "audio_sha256", "transcript", "normalised", "recipe", "whole" (absent if the audio may be cut)}
 TRANSCRIPTS = "transcripts.jsonl"
 
 

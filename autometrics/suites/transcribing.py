@@ -8,6 +8,7 @@ from typing import Any
 from autometrics.asr import batching
 from autometrics.errors import InputError
 from autometrics.metrics.base import failure_from
+from autometrics.recipes import differences
 from autometrics.samples import AudioFile, Failure
 from autometrics.storing import append_record, read_log
 from autometrics.suites.data import BenchItem
@@ -75,17 +76,19 @@ def _records(
     known = {}
     for key, audio in audios.items():
         try:
-            if audio.sha256 == stored.get(key, {}).get("audio_sha256"):
-                known[key] = stored[key]
+            record = stored.get(key, {})
+            if audio.sha256 == record.get("audio_sha256") and (record.get("whole") or not audio.was_misread):
+                known[key] = record
         except InputError as error:
             result.failures[key] = failure_from(error)
     readable = [key for key in audios if key not in result.failures]
     # Transcripts from two recognisers are never mixed in one figure.
-    if any_recipe and len(known) == len(readable) and len({r["recipe"]["id"] for r in known.values()}) <= 1:
+    first, *others = {record["recipe"]["id"]: record["recipe"] for record in known.values()}.values() or [{}]
+    if any_recipe and len(known) == len(readable) and not any(differences(first, each) for each in others):
         yield from known.values()
         return
     recipe = toolkit.recogniser(language).recipe(language).as_dict()
-    known = {key: record for key, record in known.items() if record["recipe"] == recipe}
+    known = {key: record for key, record in known.items() if not differences(record["recipe"], recipe)}
     yield from known.values()
     waiting, size = [key for key in readable if key not in known], batching.chunk_size()
     for start in range(0, len(waiting), size):
@@ -97,4 +100,4 @@ def _records(
             said = markup_step(toolkit.options.keep_markup)(heard)
             normalised = normalise(said, language, toolkit.options.normaliser, is_transcript=True)
             text = {"transcript": heard, "normalised": normalised}
-            yield {"id": key, **text, "audio_sha256": audios[key].sha256, "recipe": recipe}
+            yield {"id": key, **text, "audio_sha256": audios[key].sha256, "whole": True, "recipe": recipe}

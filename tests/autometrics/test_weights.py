@@ -3,10 +3,13 @@ from unittest.mock import Mock
 
 import pytest
 
+from autometrics.asr import find_recogniser
 from autometrics.cache import Cache
+from autometrics.devices import check_gpu, torch_device, warn_of_unused_gpu
 from autometrics.recipes import Recipe, differences, fingerprint
 from autometrics.scoring.doctor import _device
-from autometrics.weights import ModelError, _check_gpu_once, check_gpu, find_weights, hold_model, torch_device
+from autometrics.weights import ModelError, find_weights, hold_model
+from tests.factories import tone
 
 
 def test_a_folders_revision_follows_its_files(tmp_path):
@@ -62,11 +65,14 @@ def card(monkeypatch, tmp_path):
 
 
 def test_a_card_that_torch_cannot_use_is_told_before_a_model_loads(card, tmp_path, caplog, monkeypatch):
-    monkeypatch.setattr("autometrics.weights._check_gpu_once", _check_gpu_once.__wrapped__)
-    (tmp_path / "config.json").write_text("{}")
-    with Cache(tmp_path / "cache") as cache:
-        told = find_weights(str(tmp_path), cache).load(lambda folder: caplog.text)
-    assert "Tesla V100 with driver 535.10" in told
+    monkeypatch.setattr("autometrics.asr.base.warn_of_unused_gpu", warn_of_unused_gpu.__wrapped__)
+    monkeypatch.setattr(
+        "autometrics.asr.whisper._read_folder", Mock(side_effect=OSError("it has no weights"))
+    )
+    (tmp_path / "config.json").write_text('{"model_type": "whisper"}')
+    with Cache(tmp_path / "cache") as cache, pytest.raises(ModelError, match="no weights"):
+        find_recogniser(str(tmp_path), cache).transcribe(tone(), "en")
+    assert "Tesla V100 with driver 535.10" in caplog.text
     assert _device().status == "unusable"
 
 

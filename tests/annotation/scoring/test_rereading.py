@@ -1,0 +1,89 @@
+"""A study from a version that cut streamed audio short."""
+
+from importlib import import_module
+from types import SimpleNamespace
+
+import pytest
+from django.apps import apps
+from django.db import connection
+
+from annotation.audio_store import store_wav
+from annotation.imports.score_tables import import_score_table
+from annotation.jobs.runner import run_pending
+from annotation.listening.setup.lifecycle import create_test, open_test
+from annotation.models import Audio, CachedResult, Job, Output, Score
+from annotation.scoring.control import configure_scoring, pause_scoring
+from autometrics.audio.sound import decode
+from tests.factories import make_study
+from tests.streamed_audio import joined, saved, speech_like
+
+JOINED = joined(saved, speech_like())
+
+
+def upgrade():
+    migration = import_module("annotation.migrations.0018_keep_former_models")
+    migration.ask_to_reread(apps, SimpleNamespace(connection=connection))
+    run_pending()
+    assert not Job.objects.exclude(status="done").exists()
+
+
+@pytest.fixture
+def cut(db, recogniser, monkeypatch):
+    """One of four outputs is three joined seconds, of which the first was scored."""
+    study = make_study(items=2)
+    output = Output.objects.first()
+    with monkeypatch.context() as before:
+        before.setattr("autometrics.audio.sound.whole_streams", lambda data: [data])
+        Output.objects.filter(pk=output.pk).update(audio=store_wav(JOINED))
+        recogniser.hear = lambda sound: f"{sound.seconds:g} seconds"
+        configure_scoring(study, metrics=["wer", "duration"])
+        run_pending()
+    CachedResult.objects.all().delete()  # the command's tests cover what that version cached
+    recogniser.calls = 0
+    output.refresh_from_db()
+    assert (output.audio.seconds, output.scores.get(recipe__metric="duration").value) == (1, 1)
+    return output
+
+
+def test_its_scores_are_computed_again_and_no_others(cut, recogniser, tmp_path, monkeypatch):
+    monkeypatch.setattr("annotation.scoring.rereading._TURN_SECONDS", 0)
+    study = cut.system.study
+    (tmp_path / "mos.csv").write_text(f"system,item,theirs\n{cut.system.name},{cut.item.key},4\n")
+    import_score_table(study, tmp_path / "mos.csv", name="mos.csv", tool="another", better="higher")
+    others = set(Score.objects.exclude(output=cut, recipe__metric__in=["wer", "duration"]))
+    upgrade()
+    scores = {score.recipe.metric: score for score in cut.scores.all()}
+    assert (scores["duration"].value, scores["wer"].details["transcript"]) == (3, "3 seconds")
+    assert (recogniser.calls, Audio.objects.get(pk=cut.audio_id).seconds) == (1, 3)
+    assert set(Score.objects.all()) - others == {scores["duration"], scores["wer"]}
+    assert (len(others), Score.objects.count()) == (7, 9)
+
+
+def test_a_paused_study_loses_the_wrong_scores_and_its_log_names_the_tests_that_played_them(cut):
+    study = cut.system.study
+    open_test(create_test(study=study, name="First round", kind="mos"), wait=True)
+    pause_scoring(study)
+    upgrade()
+    assert (cut.scores.count(), Score.objects.count()) == (0, 6)
+    assert "First round" in study.audit_entries.get(action="found").reason
+
+
+def test_raters_hear_all_of_a_joined_file(cut):
+    test = create_test(study=cut.system.study, name="Whole", kind="mos")
+    open_test(test, wait=True)
+    assert test.clips.get(output=cut, variant="plain").audio.seconds == decode(JOINED).seconds == 3
+
+
+def test_a_misread_prompt_costs_only_the_similarity_scores_of_its_item(cut, monkeypatch):
+    study = cut.system.study
+    monkeypatch.setattr("autometrics.clip_models.ClipModel.run", lambda model, sound: [1, sound.seconds])
+    study.items.update(prompt_audio=Output.objects.last().audio)
+    other = study.items.exclude(pk=cut.item_id)
+    other.update(prompt_audio=cut.audio)
+    configure_scoring(study, metrics=["ss", "duration"])
+    run_pending()
+    pause_scoring(study)
+    upgrade()
+    left = Score.objects.filter(output__item__in=other).values_list("recipe__metric", flat=True)
+    assert set(left) == {"wer", "duration"}
+    assert Score.objects.filter(recipe__metric="ss").count() == 1
