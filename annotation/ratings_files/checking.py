@@ -12,7 +12,7 @@ from annotation.ratings_files.columns import RatingColumns
 from annotation.ratings_files.header import SUMMARY_WORDS
 from annotation.stats.table import Floats
 from autometrics.errors import InputError
-from autometrics.reading.tables.numbers import is_blank, parse_number
+from autometrics.reading.tables.numbers import is_blank
 
 _MOST_SHOWN = 10
 _MOST_SYSTEMS = 300
@@ -90,7 +90,7 @@ def _refuse_unnamed(read: RatingColumns, role: str) -> None:
 
 def checked_scores(read: RatingColumns, stated_scale: str) -> tuple[Floats, tuple[float, float]]:
     column = read["score"]
-    scores = np.array([parse_number(cell) for cell in column.values], np.float64)[column.codes]
+    scores = column.numbers()
     numbers = scores[~np.isnan(scores)]
     low, high = (
         parse_scale(stated_scale) if stated_scale else guess_scale(numbers) if len(numbers) else (1, 5)

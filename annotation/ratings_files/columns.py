@@ -13,10 +13,20 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from annotation.ratings_files.header import GROUP_NAMES, SCORES, STUDY_NAMES, TEST_NAMES, AnyLayout, Roles
+from annotation.ratings_files.header import (
+    GROUP_NAMES,
+    MTURK_PAGES,
+    NUMBERED,
+    SCORES,
+    STUDY_NAMES,
+    TEST_NAMES,
+    AnyLayout,
+    Roles,
+)
 from annotation.ratings_files.options import Options
-from annotation.stats.table import Codes
+from annotation.stats.table import Codes, Floats
 from autometrics.reading.tables.header import column_key
+from autometrics.reading.tables.numbers import parse_number
 from autometrics.reading.tables.rows import Table, open_table
 
 # Too particular to be taken for the score unasked, but someone who has two should know which was read.
@@ -30,7 +40,11 @@ _OF_EXPORTS = (
     *("causes", "marked_places", "versus_causes", "versus_marked_places"),
     "set",
 )
-_OF_OTHER_TOOLS = ("assignment_status", "reject", "status", "rating_reference_score")
+_OF_OTHER_TOOLS = (
+    *("assignment_status", "reject", "status", "rating_reference_score"),
+    *("start_date", "response_type", "distribution_channel"),
+    *("input_tp", "input_tp_ans", "input_gold_clips", "input_gold_clips_ans", "answer_q_order"),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,8 +68,22 @@ class Column:
         values = list(itertools.compress(self.values, is_used))
         return replace(self, codes=(np.cumsum(is_used) - 1)[codes], values=values)
 
+    def numbers(self) -> Floats:
+        """NaN where a cell is no number."""
+        return np.array([parse_number(cell) for cell in self.values], np.float64)[self.codes]
+
+    def repeated(self, times: int) -> Self:
+        return replace(self, codes=np.repeat(self.codes, times))
+
     def at(self, row: int) -> str:
         return self.values[int(self.codes[row])]
+
+
+def interleaved(columns: Sequence[Column]) -> Column:
+    """The first row of each, then the second row of each, and so on."""
+    starts = np.cumsum([0, *(len(column.values) for column in columns)])
+    codes = np.column_stack([column.codes for column in columns]) + starts[:-1]
+    return Column(codes.ravel(), [cell for column in columns for cell in column.values]).mapped(str)
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,6 +123,9 @@ def read_columns(path: Path, name: str, options: Options) -> RatingColumns:
     ) as table:
         lines, coded, present = _coded(table, known)
     roles = known.found
+    if roles.layout is MTURK_PAGES:
+        lines, coded = _one_clip_a_row(lines, coded)
+        table.written = {key.partition(NUMBERED)[0]: cell for key, cell in reversed(table.written.items())}
     keys = {role: names[0] for role, names in roles.names_of.items()}
     kept = {key: key for key in coded if key not in roles.names_of} | keys
     columns = {role: coded[key] for role, key in kept.items() if key in coded}
@@ -125,8 +156,9 @@ def _coded(table: Table, known: AnyLayout) -> tuple[Codes, dict[str, Column], li
         if not present and known.found.wide:
             extras.add(next(iter(block.columns)))  # where a row of totals has its label
         for key in block.columns:
+            plain = key.partition(NUMBERED)[0]
             if key not in present and (
-                key in extras or key in known.found.spellings or key.startswith(SCORES)
+                plain in extras or plain in known.found.spellings or key.startswith(SCORES)
             ):
                 codes[key] = blanks(key, sum(map(len, lines)))
             present[key] = None
@@ -144,6 +176,18 @@ def _coded(table: Table, known: AnyLayout) -> tuple[Codes, dict[str, Column], li
         if any(coders[key]) or key.startswith(SCORES)
     }
     return np.concatenate(lines), columns, list(present)
+
+
+def _one_clip_a_row(lines: Codes, coded: Mapping[str, Column]) -> tuple[Codes, dict[str, Column]]:
+    numbers = sorted({key.partition(NUMBERED)[2] for key in coded} - {""}, key=int) or [""]
+    empty = Column(np.zeros_like(lines), [""])
+    columns = {
+        name: interleaved(
+            [coded.get(f"{name}{NUMBERED}{number}", coded.get(name, empty)) for number in numbers]
+        )
+        for name in dict.fromkeys(key.partition(NUMBERED)[0] for key in coded)
+    }
+    return np.repeat(lines, len(numbers)), columns
 
 
 def _as_text(value: object) -> str:

@@ -1,5 +1,7 @@
 """Which of a file's columns holds what."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -25,6 +27,10 @@ _RATERS_OF_SURVEYS = "email_address name response_id 姓名"
 
 SCORES = "scores of "
 """Starts the name of each column of scores, where a row holds several ratings."""
+NUMBERED = " #"
+"""Parts a column's name from its number, where a row holds several clips and an answer for each."""
+_NUMBER = re.compile(r"((?:input|answer)_[^\d]*?)_?(\d{1,3})(\D*)")
+_OF_CLIPS = re.compile("audio|wav|url|clip|file|path|stimul|sample|system|model")
 # As the score of a BS.1116 export, this asks for difference grades.
 _DIFFERENCE = "difference"
 
@@ -51,7 +57,11 @@ _NO_SYSTEMS = frozenset(
         *with_endings(
             "id no index row order position age gender sex date time timestamp start_time end_time "
             "completion_time duration duration_(in_seconds) seconds progress finished status native "
-            "headphones comment comments note notes remark remarks feedback unnamed:_0 序号 年龄 性别 备注"
+            "headphones comment comments note notes remark remarks feedback unnamed:_0 序号 年龄 性别 备注 "
+            # Qualtrics' own.
+            "start_date end_date recorded_date response_type distribution_channel ipaddress ip_address "
+            "user_language recipient_first_name recipient_last_name recipient_email external_reference "
+            "external_data_reference location_latitude location_longitude q_recaptcha_score"
         ),
     ]
 )
@@ -66,12 +76,21 @@ class Layout:
     rater: str = ""
     system: str = ""
     score: str = ""
-    """These three add to the usual names."""
+    path: str = ""
+    """These four add to the usual names."""
     prefixes: tuple[str, ...] = ("",)
 
 
 TABLE = Layout("a table with one rating in each row")
 MTURK = Layout("MTurk's results", ("assignment_status",), prefixes=("", "input_", "answer_"))
+# The names are those of the P.808 toolkit, whose pages shuffle the clips and send back each one's URL.
+MTURK_PAGES = Layout(
+    "MTurk's results with several clips in each row",
+    score="answer_q answer_q_ovrl",
+    path="answer_q_url audio_file wav_url clip_url",
+    prefixes=MTURK.prefixes,
+)
+QUALTRICS = Layout("Qualtrics' export", ("start_date", "response_id"), "response_id")
 # Only webMUSHRA's MUSHRA export has a session's id. Otherwise the closing questionnaire names the rater.
 _ASKED = "name nickname id"
 BS1116 = Layout(
@@ -84,6 +103,7 @@ BS1116 = Layout(
 LIKERT_SCALES = Layout("webMUSHRA's Likert export", ("session_test_id", "stimuli_rating1"), _ASKED)
 _LAYOUTS = (
     MTURK,
+    QUALTRICS,
     BS1116,
     LIKERT_SCALES,
     Layout(LIKERT_SCALES.name, ("session_test_id", "stimuli_rating"), _ASKED),
@@ -97,13 +117,13 @@ class Roles(Columns):
     """The columns of one layout, given what the user said of them."""
 
     def __init__(self, layout: Layout, options: Options) -> None:
-        self.layout = layout
+        self.layout, self.is_mturk = layout, layout in (MTURK, MTURK_PAGES)
         self.wide = _pattern(options.wide)
         self.pattern = _pattern(options.pattern)
         self.wants_differences = layout is BS1116 and column_key(options.score) == _DIFFERENCE
         self._has_scales = layout is LIKERT_SCALES and not options.score
         self.chosen = {
-            role: column_key(named)
+            role: _unnumbered(named)[0] if layout is MTURK_PAGES else column_key(named)
             for role in (*_USUAL, "test_column")
             if (named := getattr(options, role)) and not (role == "score" and self.wants_differences)
         }
@@ -113,7 +133,7 @@ class Roles(Columns):
             needed.remove("rater" if "item" in self.wide.fields else "item")
         required = [names[0] for role, names in self.names_of.items() if role in {*needed, *self.chosen}]
         aliases = {names[0]: names[1:] for names in self.names_of.values()}
-        super().__init__(aliases | ({"assignment_status": []} if layout is MTURK else {}), required)
+        super().__init__(aliases | ({"assignment_status": []} if self.is_mturk else {}), required)
 
     def _names_of_roles(self) -> dict[str, list[str]]:
         if len(set(self.chosen.values())) < len(self.chosen):
@@ -141,7 +161,7 @@ class Roles(Columns):
     def names(self, cells: Iterable[str]) -> list[str]:
         cells = [cell.strip().strip("\ufeff") for cell in cells]
         names = super().names(cells)
-        if self.layout is MTURK and "score" in self.required and "score" not in names:
+        if self.is_mturk and "score" in self.required and "score" not in names:
             answers = [name for name in names if name.startswith("answer_") and not _is_remark(name)]
             if len(answers) == 1 and "score" not in self.chosen:
                 names[names.index(answers[0])] = "score"
@@ -184,17 +204,51 @@ class Roles(Columns):
         cure = f"Or name {'them' if missing[1:] else 'it'} with {flags}."
         if self.wide or self.pattern:
             return cure
-        if {"system", "item"}.intersection(missing) and ("score" not in missing or self.layout is MTURK):
+        if {"system", "item"}.intersection(missing) and ("score" not in missing or self.is_mturk):
             cure += (
                 " If a file's name holds the system and the item, name its column with --path and describe "
                 "it with --pattern, such as '{system}/{item}.wav'."
             )
-        if "score" in missing:
+        if "score" in missing and self.layout is not MTURK_PAGES:
             cure += (
                 " If each system has a column of its own, describe their names with --wide, such as "
                 "'{system}' or '{system}_{item}'."
             )
         return cure
+
+
+class _PageRoles(Roles):
+    """`Input.audio1` and `Input.audio2` have the role that `Input.audio` would have."""
+
+    def names(self, cells: Iterable[str]) -> list[str]:
+        split = [_unnumbered(cell) for cell in cells]
+        plain = list(dict.fromkeys(key for key, _ in split))
+        name_of = dict(zip(plain, super().names(plain), strict=True))
+        return [name_of[key] + (f"{NUMBERED}{number}" if number else "") for key, number in split]
+
+    def recognises(self, cells: Iterable[str]) -> tuple[int, int]:
+        return super().recognises(dict.fromkeys(_unnumbered(cell)[0] for cell in cells))
+
+    def fault(self, cells: Sequence[str]) -> str | None:
+        plain = list(dict.fromkeys(_unnumbered(cell)[0] for cell in cells))
+        return super().fault(sorted(plain, key=lambda key: not key.startswith(("input_", "answer_"))))
+
+
+def _unnumbered(cell: str) -> tuple[str, str]:
+    """`Answer.Q1_URL` gives `answer_q_url` and `1`."""
+    found = _NUMBER.fullmatch(key := column_key(cell))
+    return (found[1].rstrip("_") + found[3], str(int(found[2]))) if found else (key, "")
+
+
+def _has_numbered_pairs(cells: Sequence[str]) -> bool:
+    numbers = defaultdict(set)
+    for key, number in map(_unnumbered, cells):
+        numbers[key].add(number)
+    clips = [key for key in numbers if _OF_CLIPS.search(key)]
+    answers = [key for key in numbers if key.startswith("answer_")]
+    return any(
+        len(numbers[clip] & numbers[answer]) > 1 for clip in clips for answer in answers if clip != answer
+    )
 
 
 class AnyLayout(Columns):
@@ -211,8 +265,10 @@ class AnyLayout(Columns):
     def _of(self, cells: Sequence[str]) -> Roles:
         keys = set(_MARKS.names(cells))
         layout = next(layout for layout in _LAYOUTS if keys.issuperset(layout.marks))
+        if "worker_id" in keys and not self._options.wide and _has_numbered_pairs(cells):
+            layout = MTURK_PAGES
         if layout not in self._roles:
-            self._roles[layout] = Roles(layout, self._options)
+            self._roles[layout] = (_PageRoles if layout is MTURK_PAGES else Roles)(layout, self._options)
         return self._roles[layout]
 
     def names(self, cells: Iterable[str]) -> list[str]:

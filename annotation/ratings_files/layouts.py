@@ -1,6 +1,7 @@
 """Bringing every layout to one rating in each row, with its rater, system and item."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -10,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from annotation.ratings_files.checking import is_summary_word, refuse_rows, warn_of_leaving_out
-from annotation.ratings_files.columns import Column, RatingColumns
-from annotation.ratings_files.header import BS1116, MTURK, SCORES, TABLE, Roles
+from annotation.ratings_files.columns import Column, RatingColumns, interleaved
+from annotation.ratings_files.header import BS1116, MTURK_PAGES, QUALTRICS, SCORES, TABLE, Roles
 from annotation.reports.figures.description import counted
 from annotation.reports.wording.sentences import listed
 from annotation.stats.table import RatingTable
@@ -21,26 +22,45 @@ from autometrics.reading.tables.numbers import is_blank, parse_number
 
 # MTurk's template for naturalness answers in ITU-T P.800's words, as in "Good - Mostly natural speech".
 _CATEGORIES = {"excellent": "5", "good": "4", "fair": "3", "poor": "2", "bad": "1"}
+_CATEGORIES |= {"优": "5", "良": "4", "中": "3", "差": "2", "劣": "1"}
+_SCORE = r"([+-]?\d{1,3}(?:\.\d+)?)"
+_LABEL = r"[^\W\d_]\D{0,200}"
+_NUMBER_FIRST = re.compile(
+    rf"\(?{_SCORE}(?:\)? ?(?:[-–—:=(、)]|\. ) ?{_LABEL}| ?(?:分\D*|stars?|{'|'.join(_CATEGORIES)}))",
+    re.IGNORECASE,
+)
+_NUMBER_LAST = re.compile(rf"{_LABEL}(?:\(|[:=] ?| [-–] ){_SCORE}分?\)?")
+_WRAPPED = re.compile(
+    r'[\[{\s]+(?:"(?:rating|number|score|value|choices)"\s*:[\[\s]*)?("[^"]*"|[\d.-]+)[\]}\s]+'
+)
+# As numbers and as words.
+_NO_RESPONSE = {"1", "2", "8", "9", "12", "17", "preview", "test", "spam"}
+_NO_RESPONSE |= {"survey preview", "survey test", "offline survey preview", "imported spam"}
 _MOST_NAMED = 8
 
 
 def one_rating_a_row(read: RatingColumns) -> RatingColumns:
     if not (roles := read.roles) or not len(read.lines):
         return read
-    if roles.layout is MTURK:
+    if roles.layout is QUALTRICS:
+        read = _only_responses(read)
+    if roles.is_mturk:
         read = _without_rejected(read)
     elif rejected := np.count_nonzero(read["status"].where(lambda cell: cell.casefold() == "rejected")):
         read.warnings.append(
             f"Rows whose status is 'rejected': {rejected:,}. They were kept. To leave them out, delete them, "
             "or rename that column AssignmentStatus."
         )
+    read = _with_labels_as_numbers(read)
+    if roles.layout is MTURK_PAGES:
+        read = _without_checks(read)
     if roles.wants_differences:
         read = read.select(~_lacks_reference(read))
     if roles.pattern:
         read = _with_names_from_paths(read, roles.pattern)
     if any(name.startswith(SCORES) for name in read.columns):
         read = _stacked(read, roles)
-    return _with_categories_as_numbers(read) if roles.layout is MTURK else read
+    return read
 
 
 def describe_reading(read: RatingColumns, table: RatingTable, layout: str = "") -> str:
@@ -68,7 +88,7 @@ def as_differences(read: RatingColumns, table: RatingTable, low: float, high: fl
         return None
     known = ~_lacks_reference(read)
     column = read["rating_reference_score"]
-    hidden = np.array([parse_number(cell) for cell in column.values], np.float64)[column.codes]
+    hidden = column.numbers()
     refuse_rows(
         read,
         known & ~((hidden >= low) & (hidden <= high)),
@@ -101,15 +121,63 @@ def _without_rejected(read: RatingColumns) -> RatingColumns:
     return read.select(~rejected & ~marked)
 
 
-def _with_categories_as_numbers(read: RatingColumns) -> RatingColumns:
-    def number(cell: str) -> str:
-        return _CATEGORIES.get(re.sub(r" +[-–] \D+", "", cell).casefold(), "")
+def _without_checks(read: RatingColumns) -> RatingColumns:
+    """P.808's trapping and gold clips test the rater. As in its toolkit, work that fails one is not used."""
+    if any(read["answer_q_order"].values):
+        raise InputError(
+            f"{read.name} is of a comparison test (CCR), whose answers are no scores of one system. "
+            "Use the votes that the P.808 toolkit's result parser writes."
+        )
+    scores, clips = read["score"].numbers(), np.array(read["path"].values)[read["path"].codes]
+    is_check, failed = np.zeros((2, len(clips)), np.bool_)
+    for name, tolerance in ("input_tp", 0), ("input_gold_clips", 1):
+        is_this = (np.array(read[name].values)[read[name].codes] == clips) & (clips != "")
+        is_check |= is_this
+        failed |= np.isin(
+            read.lines, read.lines[is_this & (abs(scores - read[f"{name}_ans"].numbers()) > tolerance)]
+        )
+    warn_of_leaving_out(read, failed & ~is_check, "from work that failed its trapping or gold clip", "rating")
+    if checks := np.count_nonzero(is_check):
+        read.notes.append(f"Left out {counted(int(checks), 'rating')} of trapping and gold clips.")
+    return read.select(~is_check & ~failed)
 
-    given = [cell for cell in read["score"].values if not is_blank(cell)]
-    if not given or not all(map(number, given)):
-        return read
-    read.notes.append("Read Excellent, Good, Fair, Poor and Bad as 5, 4, 3, 2 and 1.")
-    return replace(read, columns={**read.columns, "score": read["score"].mapped(number)})
+
+def _only_responses(read: RatingColumns) -> RatingColumns:
+    """Qualtrics writes two more rows of titles, and exports the author's previews with the rest."""
+    read = read.select(~read["start_date"].where(lambda cell: cell == "Start Date" or "ImportId" in cell))
+    marks = [read[name].mapped(str.casefold) for name in ("status", "response_type", "distribution_channel")]
+    unreal = np.any([mark.where(_NO_RESPONSE.__contains__) for mark in marks], axis=0)
+    warn_of_leaving_out(read, unreal, "that Qualtrics marks as a preview, a test or spam")
+    if unreal.all():
+        raise InputError(
+            f"{read.name} holds no responses but previews and tests, so there is nothing to report."
+        )
+    return read.select(~unreal)
+
+
+def _with_labels_as_numbers(read: RatingColumns) -> RatingColumns:
+    scores = {name: each for name, each in read.columns.items() if name == "score" or name.startswith(SCORES)}
+    scores = {name: each.mapped(_unlabelled) for name, each in scores.items()}
+    given = [cell.casefold() for each in scores.values() for cell in each.values if not is_blank(cell)]
+    # Beside numbers, "Good" is more likely a remark.
+    if any(map(_category, given)) and all(parse_number(cell) is None for cell in given):
+        read.notes.append("Read Excellent, Good, Fair, Poor and Bad as 5, 4, 3, 2 and 1.")
+        scores = {name: each.mapped(lambda cell: _category(cell) or cell) for name, each in scores.items()}
+    return replace(read, columns={**read.columns, **scores})
+
+
+def _unlabelled(cell: str) -> str:
+    """The number in `4 - Good`, `Good (4)` or Label Studio's `[{"rating": 4}]`. Any other cell stays."""
+    text = unicodedata.normalize("NFKC", cell).replace("−", "-")
+    if wrapped := _WRAPPED.fullmatch(text):
+        text = wrapped[1].strip('"')
+    if labelled := _NUMBER_FIRST.fullmatch(text) or _NUMBER_LAST.fullmatch(text):
+        return labelled[1]
+    return text if wrapped else cell
+
+
+def _category(cell: str) -> str:
+    return _CATEGORIES.get(re.sub(r" +[-–] \D+", "", cell).casefold(), "")
 
 
 def _with_names_from_paths(read: RatingColumns, pattern: Pattern) -> RatingColumns:
@@ -148,7 +216,8 @@ def _warn_of_merged_files(read: RatingColumns, found: Mapping[str, Mapping[str, 
     if merged := next((list(paths) for paths in files.values() if len(paths) > 1), None):
         read.warnings.append(
             f"Different files, such as {_quoted(merged[:2])}, were read as one system and item. "
-            "If they are of different systems, items or tests, change the pattern or split the file."
+            "If they are of different systems, items or tests, change the pattern or split the file. "
+            "A field may be repeated, as in '{system}/{system}/{item}.wav', to take several folders."
         )
 
 
@@ -161,15 +230,10 @@ def _stacked(read: RatingColumns, roles: Roles) -> RatingColumns:
         _note_unread(read, roles)
     size, width = len(read.lines), len(scores)
     title = Column(np.tile(np.arange(width), size), list(scores))
-    cells = [cell for column in scores.values() for cell in column.values]
-    starts = np.cumsum([0, *(len(column.values) for column in scores.values())])
-    codes = np.column_stack([column.codes for column in scores.values()]) + starts[:-1]
     columns = {
-        name: replace(column, codes=np.repeat(column.codes, width))
-        for name, column in read.columns.items()
-        if not name.startswith(SCORES)
+        name: column.repeated(width) for name, column in read.columns.items() if not name.startswith(SCORES)
     }
-    columns |= {"column": title, "score": Column(codes.ravel(), cells).mapped(str)}
+    columns |= {"column": title, "score": interleaved(list(scores.values()))}
     if wide := roles.wide:
         fields = {name: wide.match(name) or {} for name in scores}
         for field in wide.fields:

@@ -65,6 +65,8 @@ class Metric(ABC):
     calls_api: ClassVar[bool] = False
     # It needs no transcript, and is given the earlier turns and the other system's clip.
     listens: ClassVar[bool] = False
+    # If not, a value is quicker to work out than to look up.
+    worth_caching: ClassVar[bool] = True
     # Items in any other language are passed over.
     only_language: ClassVar[str] = ""
 

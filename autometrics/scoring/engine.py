@@ -29,6 +29,8 @@ def in_stages(metrics: Sequence[Metric]) -> list[list[Metric]]:
 
 def score_chunk(metric: Metric, recipe: Recipe, samples: Sequence[Sample], toolkit: Toolkit) -> list[Outcome]:
     """One outcome per sample, from the cache where it can be. Raises ModelError; failures are not cached."""
+    if not metric.worth_caching:
+        return metric.measure_all(samples, toolkit)
     outcomes: dict[int, Outcome] = {}
     uncached: dict[int, str] = {}
     for index, sample in enumerate(samples):

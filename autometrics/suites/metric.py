@@ -11,6 +11,7 @@ from autometrics.recipes import Recipe, fingerprint
 from autometrics.samples import AudioFile, Failure, Measurement, Outcome, Sample, StoredAudio
 from autometrics.suites.base import Suite
 from autometrics.suites.data import BenchItem
+from autometrics.text.markup import answer_in
 from autometrics.toolkit import Toolkit
 
 _RULE_CHUNK = 256
@@ -27,6 +28,7 @@ def suite_metric(suite: Suite, *, spoken: bool) -> Metric:
         "stage": f"bench:{suite.key}",
         "lower_is_better": suite.best < suite.worst,
         "calls_api": suite.uses_judge,
+        "worth_caching": spoken or suite.uses_judge,
     }
     metric: Metric = type("SuiteMetric", (_SuiteMetric,), facts)()
     return metric
@@ -75,7 +77,7 @@ class _SuiteMetric(Metric):
         return batching.chunk_size() if self.spoken else _RULE_CHUNK
 
     def inputs(self, sample: Sample) -> Sequence[str]:
-        response = sample.audio.sha256 if self.spoken and sample.audio else sample.reply
+        response = sample.audio.sha256 if self.spoken and sample.audio else answer_in(sample.reply)
         return [fingerprint(sample.language, sample.question, sample.reference, dict(sample.facts)), response]
 
     def measure(self, sample: Sample, toolkit: Toolkit) -> Measurement:
@@ -89,7 +91,7 @@ class _SuiteMetric(Metric):
         for language in {sample.language for sample in samples} if self.spoken else ():
             audios = {n: s.audio for n, s in enumerate(samples) if s.audio and s.language == language}
             heard.update(zip(audios, hear(list(audios.values()), language, toolkit), strict=True))
-        responses = {n: heard.get(n, sample.reply) for n, sample in enumerate(samples)}
+        responses = {n: heard.get(n, answer_in(sample.reply)) for n, sample in enumerate(samples)}
         texts = {n: response for n, response in responses.items() if isinstance(response, str)}
         items = [
             BenchItem(key="", language=s.language, question=s.question, reference=s.reference, facts=s.facts)

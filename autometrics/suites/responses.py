@@ -1,6 +1,10 @@
 """A model's responses, from `bench collect` or made elsewhere."""
 
+import bisect
+import itertools
+import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,9 +12,18 @@ from typing import NamedTuple
 
 from autometrics.audio.sound import AUDIO_SUFFIXES
 from autometrics.errors import InputError
-from autometrics.reading.layouts.ids import Names
+from autometrics.reading.layouts.ids import Names, stretch_of
+from autometrics.reading.layouts.lines import CTM
 from autometrics.reading.layouts.reading import TextFile
-from autometrics.reading.layouts.texts import ID_NAMES, NO_HINTS, PREDICTION_NAMES, RECORDING, SPAN, Hints
+from autometrics.reading.layouts.texts import (
+    ID_NAMES,
+    NAME_THE_FIELDS,
+    NO_HINTS,
+    PREDICTION_NAMES,
+    RECORDING,
+    SPAN,
+    Hints,
+)
 from autometrics.reading.tables.header import Columns
 from autometrics.reading.tables.rows import Row
 from autometrics.storing import read_log
@@ -18,8 +31,10 @@ from autometrics.suites.cells import at_line, response_text
 from autometrics.suites.data import BenchItem
 from autometrics.suites.layout import files_under
 from autometrics.suites.run_folder import RESPONSES, AudioFingerprints
+from autometrics.text.markup import answer_in, spoken
 
 _EXAMPLES = 3
+_WORD = re.compile(r"[\u3400-\u9fff]|[^\W\u3400-\u9fff]+")
 _COLUMNS: dict[str, Sequence[str]] = {
     "id": [
         *("key", "item", "item_id", "utt", "utt_id", "sid", "qid"),
@@ -65,7 +80,7 @@ def read_responses(
             raise InputError(
                 "The data holds no predictions. Name the responses after it: a folder or a file."
             )
-        return _with_doubts(Responses(inside), "The data", len(items), unknown=0)
+        return _with_doubts(Responses(inside), "The data", items, unknown=0)
     if not path.exists():
         raise InputError(f"{path} does not exist. Name a folder of replies, or a file of responses.")
     names, responses, unknown = _Names(items, listed), Responses(), []
@@ -74,7 +89,7 @@ def read_responses(
     for place, name, response in _read(path, names, hints, responses):
         has_zero |= name.strip() == "0"
         if (key := names.find(name, place)) is None:
-            unknown.append(f"'{name[:60]}' ({place})")
+            unknown += [] if name in names.left_out else [f"'{name[:60]}' ({place})"]
         elif responses.by_item.setdefault(key, response) != response:
             raise InputError(f"{place} gives a second response to {key}, after {first_seen[key]}. Keep one.")
         else:
@@ -91,25 +106,49 @@ def read_responses(
         raise InputError(f"{path} has no response to any item, such as '{items[0].key}'. {found}.")
     if unknown:
         responses.warnings.append(f"Left out, because they name no item ({len(unknown):,}): {examples}")
-    return _with_doubts(responses, str(path), len(items), unknown=len(unknown))
+    return _with_doubts(responses, str(path), items, unknown=len(unknown))
 
 
-def _with_doubts(responses: Responses, source: str, items: int, *, unknown: int) -> Responses:
+def _with_doubts(responses: Responses, source: str, items: Sequence[BenchItem], *, unknown: int) -> Responses:
     found = responses.by_item.values()
     if not any(response.text.strip() or response.audio for response in found):
         responses.warnings.append(f"{source} gives only empty responses: it has ids and no text.")
-    if unknown > len(found) or 2 * len(found) < items:
+    if unknown > len(found) or 2 * len(found) < len(items):
         responses.warnings.append(
-            f"{source} is mostly unmatched: {len(found):,} of {items:,} items have a response, and "
+            f"{source} is mostly unmatched: {len(found):,} of {len(items):,} items have a response, and "
             f"{unknown:,} responses have no item. Check that it belongs to this data, and that the ids agree."
         )
+    if opening := _shared_opening(responses, items):
+        responses.warnings.append(
+            f"{source}: the replies open with the same words, “{opening}”, which the references lack. "
+            "They count as errors. Remove them, or ask the model for the transcript alone."
+        )
     return responses
+
+
+def _shared_opening(responses: Responses, items: Sequence[BenchItem]) -> str:
+    """Of transcripts: words such as "The recording says", with which at least a third begin."""
+    openings: dict[str, list[tuple[list[str], list[str]]]] = defaultdict(list)
+    answered = [item for item in items if "corpus" in item.groups and item.key in responses.by_item][:1000]
+    for item in answered:
+        heard, said = (
+            _WORD.findall(spoken(text).lower())
+            for text in (answer_in(responses.by_item[item.key].text), item.reference)
+        )
+        if len(heard) > len(said) and heard[:2] != said[:2]:
+            openings[heard[0]].append((heard, said))
+    alike = max(openings.values(), key=len, default=[])
+    columns = zip(*(heard for heard, _ in alike), strict=False)
+    opening = [words[0] for words in itertools.takewhile(lambda words: len(set(words)) == 1, columns)]
+    unsaid = sum(said[: len(opening)] != opening for _, said in alike)
+    return " ".join(opening)[:100] if unsaid >= max(2, len(answered) / 3) else ""
 
 
 class _Names:
     def __init__(self, items: Sequence[BenchItem], listed: Sequence[str]) -> None:
         self.items = {item.key: item for item in items}
         self.order = listed or list(self.items)
+        self.left_out = set(listed) - self.items.keys()
         self._names = Names((item.key, name) for item in items for name in (item.key, item.file_name))
 
     def knows(self, name: str) -> bool:
@@ -164,6 +203,8 @@ def _file(path: Path, names: _Names, hints: Hints, responses: Responses) -> Iter
     column = response_column(rows)
     if not texts.has_ids:
         rows = _by_position(path, rows, column, names)
+    elif texts.is_timed:
+        rows = _by_time(rows, names, by_word=texts.layout == CTM.name)
     if texts.has_header or column != "text":
         entries = list(table_entries(path, rows, reference_of, responses.warnings))
     else:
@@ -174,6 +215,26 @@ def _file(path: Path, names: _Names, hints: Hints, responses: Responses) -> Iter
     if entries and column:
         responses.read_as.append(texts.describe(column, entries[0].name, entries[0].text))
     return ((place, name, Response(text, audio)) for place, name, text, audio in entries)
+
+
+def _by_time(rows: list[Row], names: _Names, *, by_word: bool) -> list[Row]:
+    """As in sclite, each word or segment belongs to the reference's segment in which its middle lies."""
+    segments: dict[str, list[tuple[float, str]]] = defaultdict(list)
+    for key in sorted(names.order, key=stretch_of):
+        segments[stretch_of(key)[0]].append((stretch_of(key)[1], key))
+    joined: dict[str, Row] = {}
+    for line, values in sorted(rows, key=lambda row: stretch_of(row.values["id"])):
+        key, middle = values["id"], sum(values[SPAN]) / 2
+        if key not in names.items and (its := segments.get(stretch_of(key)[0])):
+            key = its[max(bisect.bisect(its, (middle, "")) - 1, 0)][1]
+        row = joined.setdefault(key, Row(line, {"id": key, "text": ""})).values
+        row["text"] = f"{row['text']} {values['text']}".strip()
+    if by_word:  # a segment in which nothing was heard has no line
+        for recording in {stretch_of(key)[0] for key in joined}:
+            joined |= {
+                key: Row(0, {"id": key, "text": ""}) for _, key in segments[recording] if key not in joined
+            }
+    return list(joined.values())
 
 
 def _by_position(path: Path, rows: list[Row], column: str, names: _Names) -> list[Row]:
@@ -197,7 +258,10 @@ class Entry(NamedTuple):
 
 def response_column(rows: Sequence[Row]) -> str:
     """One column serves the whole table, so that a row with no response cannot fall back on its answer."""
-    return next((name for name in ("response", *_DOUBTFUL) if any(name in row.values for row in rows)), "")
+    return next(
+        (name for name in ("response", "prediction", *_DOUBTFUL) if any(name in row.values for row in rows)),
+        "",
+    )
 
 
 def table_entries(
@@ -206,7 +270,7 @@ def table_entries(
     present = dict.fromkeys(name for row in rows for name in row.values if name not in (RECORDING, SPAN))
     column = response_column(rows)
     if rows and not column and "reply_audio" not in present:
-        cure = "Add or rename one, or name the fields in their order, as in --columns id,_,text"
+        cure = f"Add or rename one, or {NAME_THE_FIELDS}"
         raise InputError(f"{path} has no 'response' or 'reply_audio' column. {cure}.")
     texts = [_written(path, row, column) for row in rows]
     others = [name for name in present if name not in ("id", column)]

@@ -56,6 +56,8 @@ def normalise(text: str, language: str, normaliser: str, *, is_transcript: bool 
 
 def normaliser_version(normaliser: str, language: str) -> dict[str, int]:
     """For a recipe's settings. Raise it with any change of rule; the first version is not stated."""
+    if normaliser == "lenient" and language == "en":
+        return {"normaliser_version": 3}
     return {} if normaliser != "lenient" and language in _SEED_LANGUAGES else {"normaliser_version": 2}
 
 

@@ -20,6 +20,25 @@ _ATTRIBUTES = r"""(?:\s+[\w:.-]+\s*=\s*(?:"[^"<]*"|'[^'<]*'|“[^”<]*”|[^\s"
 # Its emotions and events, once formatted.
 _SENSEVOICE = "😊😔😡😰🤢😮🎼👏😀😭🤧😷❓"
 
+_THOUGHT = "(?:\\w+:)?(?:think|thinking|thought|thoughts|reason|reasoning|analysis|reflection|scratchpad)"
+# After the usual tags come those of Kimi, Magistral, OpenThoughts, gpt-oss and Gemma.
+_THOUGHT_OPENS = (
+    rf"(?i:<\|?{_THOUGHT}\|?>)|◁think▷|\[THINK\]|<\|begin_of_thought\|>"
+    r"|<\|channel\|>analysis|<\|channel>thought"
+)
+_THOUGHT_CLOSES = (
+    rf"(?i:<\|?/{_THOUGHT}\|?>)|◁/think▷|\[/THINK\]|<\|end_of_thought\|>"
+    r"|<\|channel\|>final<\|message\|>|<channel\|>"
+)
+_REASONING = [
+    re.compile(pattern, re.DOTALL)
+    for pattern in (
+        f"(?:{_THOUGHT_OPENS})(?:(?!{_THOUGHT_OPENS}).)*?(?:{_THOUGHT_CLOSES})",
+        rf"\A.*(?:{_THOUGHT_CLOSES})",  # a chat template opened it, in the prompt
+        rf"(?:{_THOUGHT_OPENS}).*?(?=<answer>|\Z)",  # the model ran out of tokens
+    )
+]
+
 _SIGN_OF_MARKUP = re.compile(rf"[<\[［{{(（【*#&+!%:{_SENSEVOICE}]")
 _CERTAIN = re.compile(
     "|".join(
@@ -71,6 +90,15 @@ def spoken(text: str) -> str:
         bare = _PROSODY.sub("", bare)
     bare = _ENTITY.sub(lambda match: html.unescape(match[0]), bare)
     return text if bare == text else re.sub(rf"[\s{_GAP}]+", _close_gap, bare).strip()
+
+
+def answer_in(reply: str) -> str:
+    """A model's reply without its reasoning, which names wrong answers on its way to one."""
+    answer = reply.replace(WORD_START, " ")
+    if re.search(r"[<◁\[]", answer):
+        for pattern in _REASONING:
+            answer = pattern.sub("\n", answer)
+    return reply if answer == reply else answer.strip()
 
 
 def has_markup(text: str) -> bool:

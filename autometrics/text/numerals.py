@@ -11,6 +11,8 @@ _ENGLISH_NUMBER = re.compile(
     r"(?:(?P<suffix>st|nd|rd|th|'?s)\b|(?P<scale> (?:thousand|[mb]illion|trillion))\b)?",
     re.ASCII,
 )
+_TIME_OF_DAY = re.compile(r"(?<=\d) ?([ap])\.? ?m\b")
+_ON_THE_HOUR = "o'clock"
 _CURRENCIES = {"$": "dollar", "£": "pound", "€": "euro"}
 _AND_WITHIN_A_NUMBER = re.compile(
     r"(hundred|thousand|illion),? and (?=(?:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
@@ -101,7 +103,8 @@ def _digits_or_words(digits: str, language: str) -> str:
 
 
 def _spell_english(text: str) -> str:
-    text = re.sub(r"(?<=\d):00\b", "", text)
+    text = _TIME_OF_DAY.sub(lambda half: f" {either(f'{half[1]}m', f'{half[1]} m')} ", text)
+    text = re.sub(r"(?<=\d):00\b", f" {either('', _ON_THE_HOUR)} ", text)
     text = re.sub(r"(?<=\d):0(?=\d\b)", " oh ", text)
     text = re.sub(r"(?<=\d) ?°([cf]\b)?", _degrees, text)
     text = _ENGLISH_NUMBER.sub(_english_number, text).replace("%", " percent ")
@@ -122,22 +125,40 @@ def _english_number(match: re.Match[str]) -> str:
     digits = written.replace(",", "")
     longest = 15 if "," in written else _LONGEST_AMOUNT
     if len(digits) > longest or (len(digits) > 1 and digits.startswith("0")):
-        words = _english_digits(digits)
+        words = _as_code(digits)
     elif suffix in ("st", "nd", "rd", "th"):
         words = num2words(int(digits), to="ordinal")
     else:
         is_year = match[0].removesuffix(suffix) == digits and 1100 <= int(digits) < 2100
         words = num2words(int(digits), to="year" if is_year else "cardinal")
+        # A bare number may name a room, a flight or a telephone. A round one is an amount.
+        if match[0] == digits and len(digits) > 2 and not digits.endswith("00"):
+            words = either(words, num2words(int(digits)), _as_code(digits), *_in_pairs(digits))
     if suffix in ("s", "'s"):
         words = f"{words[:-1]}ies" if words.endswith("y") else words + suffix
     unit = _CURRENCIES.get(match["currency"], "")
     if unit and decimals and len(decimals) == 2 and not match["scale"]:
-        change = f"{num2words(int(decimals))} {'pence' if unit == 'pound' else 'cents'}"
-        return f" {words} {unit}{'s' * (digits != '1')} {change if int(decimals) else ''} "
+        whole, cents = f"{words} {unit}{'s' * (digits != '1')}", num2words(int(decimals))
+        change = f"{cents} {'pence' if unit == 'pound' else 'cents'}"
+        readings = [f"{whole} {either('', 'and')} {change}", f"{either(whole, words)} {cents}"]
+        readings += [change] * (digits == "0")
+        return f" {either(*readings) if int(decimals) else whole} "
     if decimals:
         words += f" point {_english_digits(decimals)}"
     words += match["scale"] or ""
     return f" {words} {unit}{'s' * (words != 'one')} " if unit else f" {words} "
+
+
+def _as_code(digits: str) -> str:
+    return _english_digits(digits).replace("zero", either("zero", "oh", "o"))
+
+
+def _in_pairs(digits: str) -> list[str]:
+    """As in "seven forty-seven" and "twelve oh five"."""
+    from num2words import num2words
+
+    last = _as_code(digits[-2:]) if digits[-2] == "0" else num2words(int(digits[-2:]))
+    return [f"{num2words(int(digits[:-2]))} {last}"] if len(digits) < 5 else []
 
 
 def _english_digits(digits: str) -> str:

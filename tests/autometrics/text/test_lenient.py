@@ -120,3 +120,25 @@ def test_a_single_reading_is_plain_text():
 )
 def test_seed_removes_other_languages_punctuation_and_keeps_its_own_rules(language, text, expected):
     assert normalise_seed(text, language) == expected
+
+
+@pytest.mark.parametrize(
+    ("said", "written", "is_same"),
+    [
+        ("three dollars and twenty cents", "$3.20", True),
+        ("ninety nine cents", "$0.99", True),
+        ("five five five oh one nine eight", "555-0198", True),
+        ("room two oh four", "Room 204.", True),
+        ("a seven forty seven", "a 747", True),
+        ("two thousand nineteen", "2019", True),
+        ("nine a m", "9:00 AM", True),
+        ("nine o'clock", "9:00", True),
+        ("one two", "12", False),
+        ("five zero zero", "500", False),
+        ("two four", "204", False),
+        ("nine p m", "9 a.m.", False),
+    ],
+)
+def test_an_english_numeral_matches_each_usual_way_to_say_it(said, written, is_same):
+    reference, heard = tokens_to_compare(said, written, "en", "lenient", words=True)
+    assert (reference == heard) is is_same
