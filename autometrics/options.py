@@ -102,7 +102,8 @@ class Options:
     asr: Annotated[
         str,
         Option(
-            "A hub name or folder. Default: SeACo-Paraformer for Mandarin, and otherwise whisper-large-v3.",
+            "The speech recogniser, as a hub name or a folder. Default: SeACo-Paraformer for Mandarin, "
+            "and otherwise whisper-large-v3.",
             "Recogniser",
             "recogniser",
             "MODEL",
@@ -114,7 +115,8 @@ class Options:
     normaliser: Annotated[
         str,
         Option(
-            "seed is Seed-TTS-Eval's. lenient also forgives other ways of writing the same speech.",
+            "How texts are tidied before errors are counted: seed, as in Seed-TTS-Eval, or lenient, "
+            "which also accepts other spellings, such as 10 for ten.",
             "Normaliser",
             "normaliser",
             choices=NORMALISERS,
@@ -135,17 +137,25 @@ class Options:
     speaker: Annotated[
         str,
         Option(
-            "A checkpoint, hub name or folder. Default: wavlm_large_finetune.pth, fetched once.",
+            "For speaker similarity: a model's file, folder or hub name. Default: wavlm_large_finetune.pth.",
             "Speaker model",
             "speaker",
             "MODEL",
         ),
     ] = ""
     utmos: Annotated[
-        str, Option("Default: the published checkpoint, fetched once.", "UTMOS checkpoint", "utmos", "FILE")
+        str,
+        Option(
+            "UTMOS's weights. Default: the published file, fetched once.", "UTMOS checkpoint", "utmos", "FILE"
+        ),
     ] = ""
     judge_model: Annotated[
-        str, Option(f"Default: EARWITNESS_JUDGE_MODEL, or else {DEFAULT_JUDGE}.", "Judge model", "judge")
+        str,
+        Option(
+            f"The language model that grades text. Default: EARWITNESS_JUDGE_MODEL, or else {DEFAULT_JUDGE}.",
+            "Judge model",
+            "judge",
+        ),
     ] = ""
     # Addresses and functions have no label: whoever could set one could collect the worker's key.
     judge_url: Annotated[
@@ -182,13 +192,24 @@ class Options:
     ] = ""
     audio_judge_model: Annotated[
         str,
-        Option("Its name at the endpoint. Default: EARWITNESS_AUDIO_JUDGE_MODEL.", "Model", "audio_judge"),
+        Option(
+            "The model that listens to clips. Default: EARWITNESS_AUDIO_JUDGE_MODEL.", "Model", "audio_judge"
+        ),
     ] = ""
     audio_judge_url: Annotated[
-        str, Option("Its endpoint. The key is EARWITNESS_AUDIO_JUDGE_KEY.", part="audio_judge", metavar="URL")
+        str,
+        Option(
+            "That model's endpoint. Its key is read from EARWITNESS_AUDIO_JUDGE_KEY.",
+            part="audio_judge",
+            metavar="URL",
+        ),
     ] = ""
     audio_judge_dialect: Annotated[
-        str, Option("openai (the default), qwen-omni, step-audio or vllm-omni.", part="audio_judge")
+        str,
+        Option(
+            "The endpoint's kind of API: openai (the default), qwen-omni, step-audio or vllm-omni.",
+            part="audio_judge",
+        ),
     ] = ""
     audio_judge_function: Annotated[
         str, Option("A function to call in place of an endpoint.", part="audio_judge", metavar="FILE.py:NAME")
@@ -244,7 +265,12 @@ class BatchOptions:
     ] = ""
     language: Annotated[
         str,
-        Option("Such as en or zh, for items whose table does not say.", "Language", metavar="CODE", most=40),
+        Option(
+            "The items' language, such as en or zh, if their table does not say.",
+            "Language",
+            metavar="CODE",
+            most=40,
+        ),
     ] = ""
     new_version: Annotated[
         bool,
@@ -254,10 +280,17 @@ class BatchOptions:
             "study",
         ),
     ] = False
-    table: Annotated[tuple[str, ...], Option("A table of items, anywhere. Repeatable.", metavar="FILE")] = ()
+    table: Annotated[
+        tuple[str, ...],
+        Option("A table of items that is not inside the batch. You may repeat it.", metavar="FILE"),
+    ] = ()
     audio: Annotated[
         tuple[str, ...],
-        Option("A system's folder, anywhere. It may end in a pattern. Repeatable.", metavar="NAME=PATH"),
+        Option(
+            "A system's name and folder, such as ours=out/wavs. The folder may end in a pattern. "
+            "You may repeat it.",
+            metavar="NAME=PATH",
+        ),
     ] = ()
     test_set: Annotated[
         str,
@@ -286,8 +319,8 @@ class BatchOptions:
     columns: Annotated[
         str,
         Option(
-            "The fields of a table with no header, with _ for one to skip: id,_,text. "
-            "text alone pairs lines by position.",
+            "Names for the columns of a table with no header, such as id,_,text, where _ skips one. "
+            "With only text, the first line goes with the first file, and so on.",
             "Columns",
             metavar="NAMES",
             most=300,

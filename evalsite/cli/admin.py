@@ -119,7 +119,8 @@ def user(
         bool, typer.Option("--ask-password", help="Type a password instead of getting a random one.")
     ] = False,
     enabled: Annotated[
-        bool | None, typer.Option("--enable/--disable", help="Disabling ends their logins and API tokens.")
+        bool | None,
+        typer.Option("--enable/--disable", help="A disabled user is logged out, and loses their API tokens."),
     ] = None,
 ) -> None:
     """Add a user, reset their password, or change what they may do."""

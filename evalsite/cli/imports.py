@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from annotation.models import Study
 
 
-_NewOrOld = Annotated[str, typer.Argument(help="The study's name or slug. It is created if there is none.")]
+_NewOrOld = Annotated[str, typer.Argument(help="The study's name. A new name makes a new study.")]
 _ACTIONS = {
     "new": "new system",
     "new_version": "new version",
@@ -66,13 +66,17 @@ def import_batch(
 def import_run(
     study: _NewOrOld,
     system: Annotated[str, typer.Option(help="The model's name.")],
-    suite: Annotated[str, typer.Argument(help="As for `bench score`.", show_default=False)] = "",
+    suite: Annotated[str, typer.Argument(help="The suite, such as asr or qa.", show_default=False)] = "",
     data: Annotated[Path | None, typer.Argument(help="The suite's folder or file, as published.")] = None,
-    responses: Annotated[Path | None, typer.Argument(help="Default: those in the data.")] = None,
+    responses: Annotated[
+        Path | None, typer.Argument(help="The model's responses, unless they are inside the data.")
+    ] = None,
     responses_alone: Annotated[
         Path | None, typer.Option("--responses", help="Responses to the items that the study has already.")
     ] = None,
-    language: Annotated[str | None, typer.Option(help="For items whose data does not say.")] = None,
+    language: Annotated[
+        str | None, typer.Option(help="The items' language, if the data does not say.")
+    ] = None,
     new_version: Annotated[
         bool, typer.Option("--new-version", help="Accept other responses under an existing model's name.")
     ] = False,
@@ -121,11 +125,11 @@ def import_run(
 
 
 def import_scores(
-    study: Annotated[str, typer.Argument(help="The study's name or slug.")],
+    study: Annotated[str, typer.Argument(help="The study's name, as `earwitness studies` lists it.")],
     file: Annotated[Path, typer.Argument(help="What `score --out` wrote, or a table from another tool.")],
     tool: Annotated[str, typer.Option(help="For a table: the tool and its version.")] = "",
     better: Annotated[
-        Literal["higher", "lower", "neither"], typer.Option(help="For a table: which is better.")
+        Literal["higher", "lower", "neither"], typer.Option(help="For a table: which values are better.")
     ] = "higher",
     as_json: AsJson = False,
 ) -> None:

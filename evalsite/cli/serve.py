@@ -75,7 +75,7 @@ def announce(url: str, facts: dict[str, str]) -> None:
 
 
 def demo(host: Host = "127.0.0.1", port: Port = 8000) -> None:
-    """Serve a small study that is ready to rate, a finished copy with simulated raters, and a mock run."""
+    """Try Earwitness in your browser, on a small study that is ready to rate and two finished ones."""
     typer.echo("Setting up the demo...", err=True)
     start_django()
     from django.urls import reverse
