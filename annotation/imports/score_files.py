@@ -37,16 +37,19 @@ def import_score_file(study: Study, path: Path, *, name: str) -> Imported:
     """Outputs are matched by the hashes of their audio and text, so names may differ but inputs cannot."""
     file = read_score_file(path, name)
     by_inputs = _outputs_by_inputs(study)
-    metrics = {key: metric_named(key, *facts) for key, facts in file.metrics.items()}
+    metrics = {
+        key: metric_named(key, facts.label, facts.unit, facts.lower_is_better)
+        for key, facts in file.metrics.items()
+    }
     outcomes: dict[tuple[str, str], dict[int, Outcome]] = defaultdict(dict)
     unmatched = []
-    for scored in file.outputs:
+    for scored in file.items:
         matches = by_inputs.get(frozenset(scored.hashes.items()), [])
         if not matches:
             unmatched.append(
                 "/".join(filter(None, [scored.system, scored.test_set, scored.item, scored.take]))
             )
-        for key, outcome in scored.outcomes.items():
+        for key, outcome in file.outcomes(scored).items():
             outcomes[key, scored.language].update(dict.fromkeys(matches, outcome))
     if not any(outcomes.values()):
         raise InputError(
@@ -60,7 +63,9 @@ def import_score_file(study: Study, path: Path, *, name: str) -> Imported:
         except (KeyError, TypeError) as error:
             raise InputError(f"{name} lacks the details of its {key} scores. Write it again.") from error
         if by_output:
-            by_recipe[store_recipe(metrics[key], language, file.recipes[key, language], study)] = by_output
+            by_recipe[store_recipe(metrics[key], language, file.recipes[key][language].recipe, study)] = (
+                by_output
+            )
     if not file.whole_audio:
         ask_to_reread(study)
     return store_imported(study, by_recipe, unmatched=unmatched)

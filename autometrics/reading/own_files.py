@@ -37,7 +37,7 @@ def checked(shape: type[_Shape], data: object, source: str, cure: str = "") -> _
     except ValidationError as error:
         # A misspelt setting is also a missing one, and its spelling is the cause.
         first = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
-        raise InputError(f"{_in_words(first, shape, source)} {cure}".strip()) from None
+        raise InputError(f"{_in_words(first, shape, source).strip()} {cure}".strip()) from None
 
 
 def _in_words(error: ErrorDetails, shape: type[BaseModel], place: str) -> str:
@@ -56,7 +56,7 @@ def _in_words(error: ErrorDetails, shape: type[BaseModel], place: str) -> str:
         case "extra_forbidden":
             return f"{place}: there is no setting '{steps[0]}'. There are: {', '.join(shape.model_fields)}."
         case "missing":
-            return f"{place}: has no '{name}'. {advice or 'Add it.'}"
+            return f"{place}: has no '{name}'. {advice}"
         case "value_error":
             return f"{place}: {error['ctx']['error']}."
     what = f"'{name}' cannot be" if name else "cannot hold"

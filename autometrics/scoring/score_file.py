@@ -2,42 +2,89 @@
 
 import json
 import math
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from autometrics.errors import InputError
+from autometrics.reading.own_files import checked
 from autometrics.reading.tables.text import open_text
 from autometrics.recipes import Recipe, fingerprint
 from autometrics.samples import Failure, Measurement, Outcome, Sample
 
-FORMAT = {"format": "earwitness-scores", "format_version": 1, "whole_audio": True}
+_VERSION = 1
+FORMAT = {"format": "earwitness-scores", "format_version": _VERSION, "whole_audio": True}
 # A file holds these only for items that have such inputs, and older files never do.
 OPTIONAL_HASHES = ("speaker_prompts", "instruction")
+_CURE = "Write it again with `earwitness score --out`."
 
 
-@dataclass(frozen=True)
-class ScoredOutput:
+class _Part(BaseModel):
+    """A field's default is what an older file means by not having it."""
+
+    model_config = ConfigDict(extra="allow", coerce_numbers_to_str=True)
+
+
+class MetricFacts(_Part):
+    label: str
+    unit: str
+    lower_is_better: bool | None
+
+
+class WrittenRecipe(_Part):
+    id: str
+    description: str
+
+    @property
+    def recipe(self) -> Recipe:
+        return Recipe(self.model_extra or {}, self.description)
+
+    @model_validator(mode="after")
+    def _is_unchanged(self) -> Self:
+        if self.recipe.as_dict()["id"] != self.id:
+            raise ValueError("a recipe was edited")
+        return self
+
+
+class ScoredOutput(_Part):
+    """It also has each metric's value, under the metric's key."""
+
     system: str
     item: str
     language: str
     hashes: dict[str, str | None]
-    outcomes: dict[str, Outcome]
-    test_set: str = ""
+    details: dict[str, dict[str, Any]]
+    errors: dict[str, str]
+    test_set: str = Field("", alias="set")
     take: str = ""
 
+    def outcome(self, metric: str) -> Outcome:
+        value, details = (self.model_extra or {}).get(metric), self.details.get(metric, {})
+        if value is None and metric in self.errors:
+            return Failure(self.errors[metric], details)
+        if not (isinstance(value, int | float) and math.isfinite(value)):
+            raise InputError(f"The {metric} of {self.system} for {self.item} is not a number. {_CURE}")
+        return Measurement(float(value), details)
 
-@dataclass(frozen=True)
-class ScoreFile:
-    """`metrics` holds each one's label, unit and direction. `recipes` is by metric and language."""
 
-    metrics: dict[str, tuple[str, str, bool | None]]
-    recipes: dict[tuple[str, str], Recipe]
-    outputs: list[ScoredOutput]
-    checkpoints: dict[str, tuple[str, int]] = field(default_factory=dict)
-    """The run and step of each system that has them."""
-    whole_audio: bool = True
+class ScoreFile(_Part):
+    format_version: int
+    whole_audio: bool = False
     """False if it is from a version that cut some audio short."""
+    metrics: dict[str, MetricFacts]
+    recipes: dict[str, dict[str, WrittenRecipe]]
+    """By metric and language."""
+    items: list[ScoredOutput]
+    problems: frozenset[str]
+
+    def outcomes(self, output: ScoredOutput) -> dict[str, Outcome]:
+        """By metric. A model that could not be loaded says nothing about an output."""
+        return {
+            key: output.outcome(key)
+            for key in self.metrics
+            if output.language in self.recipes.get(key, {}) and output.errors.get(key) not in self.problems
+        }
 
 
 def input_hashes(sample: Sample) -> dict[str, str | None]:
@@ -65,60 +112,12 @@ def is_score_file(path: Path) -> bool:
 def read_score_file(path: Path, name: str) -> ScoreFile:
     try:
         with open_text(path, name=name) as file:
-            data = json.loads(file.read(), parse_constant=float)
-        if data["format_version"] > FORMAT["format_version"]:
-            raise InputError(f"{name} was written by a newer Earwitness. Upgrade this one.")
-        return _parse(data)
+            data = json.loads(file.read())
     except json.JSONDecodeError as error:
-        cause = f"{name}, line {error.lineno}: is cut short or damaged ({error.msg})."
-    except (AttributeError, KeyError, TypeError, ValueError) as error:
-        cause = f"{name} is not as `earwitness score` writes it ({type(error).__name__}: {error})."
-    raise InputError(f"{cause} Write it again with `earwitness score --out`.")
-
-
-def _parse(data: dict[str, Any]) -> ScoreFile:
-    metrics = {
-        key: (
-            str(facts["label"]),
-            str(facts["unit"]),
-            {True: True, False: False}.get(facts["lower_is_better"]),
-        )
-        for key, facts in data["metrics"].items()
-    }
-    recipes = {
-        (key, language): _recipe(written)
-        for key in metrics
-        for language, written in data["recipes"].get(key, {}).items()
-    }
-    problems = set(data["problems"])
-    outputs = []
-    for row in data["items"]:
-        # A model that could not be loaded says nothing about an output.
-        tried = [key for key in metrics if row["errors"].get(key) not in problems]
-        outcomes = {key: _outcome(row, key) for key in tried if (key, row["language"]) in recipes}
-        hashes = {name: value and str(value) for name, value in row["hashes"].items()}
-        place = str(row.get("set", "")), str(row.get("take", ""))
-        outputs.append(
-            ScoredOutput(row["system"], str(row["item"]), row["language"], hashes, outcomes, *place)
-        )
-    checkpoints = {
-        name: (str(one["run"]), int(one["step"])) for name, one in data.get("checkpoints", {}).items()
-    }
-    return ScoreFile(metrics, recipes, outputs, checkpoints, bool(data.get("whole_audio")))
-
-
-def _recipe(written: dict[str, Any]) -> Recipe:
-    settings = {name: value for name, value in written.items() if name not in ("id", "description")}
-    recipe = Recipe(settings, str(written["description"]))
-    if recipe.as_dict()["id"] != written["id"]:
-        raise ValueError("a recipe was edited")
-    return recipe
-
-
-def _outcome(row: dict[str, Any], key: str) -> Outcome:
-    details = dict(row["details"].get(key, {}))
-    if row[key] is None:
-        return Failure(str(row["errors"][key]), details)
-    if not math.isfinite(row[key]):
-        raise ValueError(f"{key} of {row['item']} is not finite")
-    return Measurement(float(row[key]), details)
+        raise InputError(
+            f"{name}, line {error.lineno}: is cut short or damaged ({error.msg}). {_CURE}"
+        ) from None
+    match data:
+        case {"format_version": int(version)} if version > _VERSION:
+            raise InputError(f"{name} was written by a newer Earwitness. Upgrade this one.")
+    return checked(ScoreFile, data, name, _CURE)

@@ -73,6 +73,11 @@ def test_workers_do_not_mix_their_own_recipe_into_imported_scores(tmp_path, scor
     ("damage", "cause"),
     [
         (lambda text: text[:-20], "cut short"),
+        (lambda text: text.replace('"hashes"', '"x"'), "scores.json, item 1: has no 'hashes'"),
+        (
+            lambda text: text.replace('"wer": 0.0', '"wer": NaN').replace('"wer": 1', '"wer": NaN, "x": 1'),
+            "not a number",
+        ),
         (lambda text: text.replace('"large"', '"small"'), "recipe was edited"),
         (lambda text: text.replace('"reference_length"', '"x"'), "lacks the details"),
         (lambda text: text.replace('"format_version": 1', '"format_version": 2'), "newer Earwitness"),

@@ -156,5 +156,5 @@ def test_takes_are_averaged_first_and_sets_are_never_pooled(tmp_path, monkeypatc
         assert (overall["mean"], overall["languages"]["en"]["mean"], overall["n"]) == (None, None, n)
     assert scores.complete
     assert "hard" in repr(scores)
-    read_back = [f"{o.system}/{o.test_set}/{o.item}_{o.take}" for o in read_score_file(out, "it").outputs]
+    read_back = [f"{o.system}/{o.test_set}/{o.item}_{o.take}" for o in read_score_file(out, "it").items]
     assert read_back == list(wrong)
