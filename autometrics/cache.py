@@ -13,7 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
-from autometrics.home import home_folder
+from autometrics.storing import home_folder
 
 _FILES = 4096
 _log = logging.getLogger(__name__)

@@ -1,4 +1,4 @@
-"""Keeping things safely: files that are complete or absent, logs, and text that any database can hold."""
+"""Keeping things safely: the data folder, whole files, logs, and text that any database can hold."""
 
 import json
 import os
@@ -9,10 +9,25 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import platformdirs
+
 from autometrics.errors import InputError
 
 # PostgreSQL takes neither NUL nor half of a surrogate pair.
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+
+def home_folder() -> Path:
+    """`EARWITNESS_HOME`, or the user's data folder. Made private, because it holds unreleased voices."""
+    folder = Path(os.environ.get("EARWITNESS_HOME") or platformdirs.user_data_dir("earwitness"))
+    folder = folder.expanduser().resolve()
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"Cannot make the data folder {folder}: {error.strerror}. Set EARWITNESS_HOME to another."
+        ) from error
+    return folder
 
 
 def storable(value: Any, replacement: str = "\ufffd") -> Any:

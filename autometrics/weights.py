@@ -15,10 +15,9 @@ from typing import Any, TypeVar, cast
 from autometrics.audio.sound import file_hash
 from autometrics.cache import Cache
 from autometrics.errors import first_line
-from autometrics.home import home_folder
 from autometrics.published import PUBLISHED, Published, ask_hugging_face, fetch_published
 from autometrics.recipes import fingerprint
-from autometrics.storing import whole_file, write_whole
+from autometrics.storing import home_folder, whole_file, write_whole
 
 CHECKPOINT_SUFFIXES = (".ckpt", ".pt", ".pth")
 

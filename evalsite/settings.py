@@ -5,7 +5,7 @@ from pathlib import Path
 
 import django_stubs_ext
 
-from autometrics.home import home_folder
+from autometrics.storing import home_folder
 from evalsite.environment import (
     broker_url,
     bucket_name,

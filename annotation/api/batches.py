@@ -12,10 +12,10 @@ from rest_framework.response import Response
 
 from annotation.api.base import StudyView, checked, read
 from annotation.backups.undoing import undo_import
+from annotation.form_parts import api_fields
 from annotation.imports import uploads
 from annotation.imports.forms import ZipForm
 from annotation.models import Batch
-from annotation.option_fields import api_fields
 from annotation.studies.blinding import keep_blind, must_stay_blind
 from autometrics.errors import InputError
 from autometrics.options import BatchOptions

@@ -10,7 +10,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from annotation.api.base import StudyView, checked, read
-from annotation.option_fields import api_fields
+from annotation.form_parts import api_fields
 from annotation.scoring import control
 from annotation.scoring.forms import SettingsForm
 from annotation.scoring.progress import Progress, scoring_progress

@@ -5,8 +5,8 @@ from typing import Any
 
 from django import forms
 
+from annotation.form_parts import form_fields, naming_fields
 from annotation.models import Study
-from annotation.option_fields import form_fields
 from autometrics.errors import InputError
 from autometrics.options import LONGEST_SYSTEM, BatchOptions
 from autometrics.reading.batches.sources import item_pattern
@@ -37,7 +37,7 @@ class OptionsForm(forms.Form):
         try:
             return check(written) if written else ""
         except InputError as error:
-            raise forms.ValidationError(str(error)) from error
+            raise forms.ValidationError(naming_fields(str(error), self)) from error
 
 
 class StartForm(OptionsForm):

@@ -6,6 +6,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path
 from django.views.decorators.http import require_GET, require_POST
 
+from annotation.form_parts import naming_fields
 from annotation.imports import uploads
 from annotation.imports.forms import OptionsForm, RunForm, RunOptionsForm, StartForm, ZipForm
 from annotation.imports.staging import PART_BYTES
@@ -99,14 +100,17 @@ def finish(request: HttpRequest, study: Study, pk: int, parts: int) -> HttpRespo
 def preview(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     batch = get_object_or_404(study.batches, pk=pk)
     keep_blind(request, study, study.items.all())
+    form = _form_of(batch)(initial=batch.options)
     found = [Problem(*problem) for problem in batch.problems]
+    shown = [one._replace(message=naming_fields(one.message, form)) for one in found[:_PROBLEMS_ON_PAGE]]
     errors = sum(problem.severity == Severity.ERROR for problem in found)
     context = {
         "study": study,
         "batch": batch,
         "can_edit": is_admin(request.user, study),
-        "form": _form_of(batch)(initial=batch.options),
-        "problems": found[:_PROBLEMS_ON_PAGE],
+        "form": form,
+        "problems": shown,
+        "read_as": [naming_fields(line, form) for line in batch.summary.get("read_as", [])],
         "sets": list(batch.summary.get("sets", {}).items()),
         "errors": errors,
         "warnings": len(found) - errors,

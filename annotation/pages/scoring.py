@@ -9,6 +9,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_GET, require_POST
 
+from annotation.form_parts import as_path
 from annotation.imports.score_files import import_score_file
 from annotation.imports.score_tables import DIRECTIONS, import_score_table
 from annotation.models import Score, ScoringSettings, Study
@@ -19,7 +20,6 @@ from annotation.scoring.progress import scoring_progress
 from annotation.scoring.worker import outputs_to_score, settings_of
 from annotation.studies import audit
 from annotation.studies.access import is_admin, study_admin, study_member
-from annotation.uploaded import as_path
 from autometrics.errors import InputError
 from autometrics.options import Options
 from autometrics.scoring.score_file import is_score_file

@@ -2,9 +2,9 @@ from typing import Any
 
 from django import forms
 
+from annotation.form_parts import form_fields
 from annotation.listening.kinds.base import kind_of
 from annotation.models import ListeningTest, Study
-from annotation.option_fields import form_fields
 from annotation.scoring.audio_judge import options_from_test, tests_to_copy
 from autometrics.errors import InputError
 from autometrics.judge.rubrics import parse_rubric

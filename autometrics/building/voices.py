@@ -17,9 +17,8 @@ from autometrics.calling.endpoint import endpoint_at
 from autometrics.calling.model import Attempts, RequestError
 from autometrics.calling.speech import ServedSpeech
 from autometrics.errors import InputError, first_line
-from autometrics.home import home_folder
 from autometrics.recipes import fingerprint
-from autometrics.storing import write_whole
+from autometrics.storing import home_folder, write_whole
 from autometrics.text.languages import language_code
 from autometrics.weights import ModelError
 

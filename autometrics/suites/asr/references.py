@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from autometrics.errors import InputError
-from autometrics.home import home_folder
 from autometrics.reading.layouts.lines import CTM
 from autometrics.reading.layouts.reading import TextFile
 from autometrics.reading.layouts.texts import (
@@ -26,6 +25,7 @@ from autometrics.reading.layouts.texts import (
 )
 from autometrics.reading.tables.header import Columns
 from autometrics.reading.tables.rows import Row, cell_text
+from autometrics.storing import home_folder
 from autometrics.suites.cells import at_line
 from autometrics.suites.data import BenchItem, Dataset
 from autometrics.suites.layout import audio_root

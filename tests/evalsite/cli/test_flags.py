@@ -4,7 +4,8 @@ from pathlib import Path
 import pytest
 
 import earwitness
-from annotation.option_fields import api_fields, form_fields
+from annotation.form_parts import api_fields, form_fields, naming_fields
+from annotation.imports.forms import OptionsForm
 from autometrics.options import BatchOptions, Options, declared
 from evalsite.cli import flags
 
@@ -50,3 +51,11 @@ def test_every_scoring_option_is_a_keyword_and_only_harmless_ones_are_on_pages_a
 def test_an_argument_of_the_wrong_shape_is_an_error_that_names_it(given, said):
     with pytest.raises(earwitness.Error, match=said):
         earwitness.score(**given)
+
+
+def test_on_a_page_an_error_names_the_forms_fields_and_not_the_commands_flags():
+    said = naming_fields("Say which with --set, or give --table. a--set.wav and --other stay.", OptionsForm())
+    assert said == (
+        "Say which with the option “Test set”, or give `earwitness import --table`. "
+        "a--set.wav and --other stay."
+    )

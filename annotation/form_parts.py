@@ -1,11 +1,20 @@
-"""The options of autometrics/options.py as the fields of a form, and of the API."""
+"""What forms share: the declared options as fields, on pages and in the API, and uploaded files."""
 
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from django import forms
+from django.core.files.uploadedfile import UploadedFile
 from rest_framework import serializers
 
-from autometrics.options import Option, declared
+from autometrics.errors import InputError
+from autometrics.options import BatchOptions, Option, declared
+
+_LARGEST_MB = 1000
 
 
 def form_fields(choices: type, *names: str) -> dict[str, forms.Field]:
@@ -30,6 +39,18 @@ def _form_field(option: Option) -> forms.Field:
     return forms.IntegerField(min_value=option.least, max_value=option.most, **common)
 
 
+def naming_fields(message: str, form: forms.BaseForm) -> str:
+    """Errors about a batch name the command's flags. On a page, they name the form's fields instead."""
+    options = {option.flags[0]: name for name, option in declared(BatchOptions).items()}
+
+    def field(flag: re.Match[str]) -> str:
+        if (name := options.get(flag[0])) in form.fields:
+            return f"the option “{form.fields[name].label}”"
+        return f"`earwitness import {flag[0]}`" if name else flag[0]
+
+    return re.sub(r"(?<![\w-])--[a-z]+(-[a-z]+)*", field, message)
+
+
 def api_fields(choices: type, within: str = "") -> dict[str, "serializers.Field[Any, Any, Any, Any]"]:
     """They check only the types. The form then applies the rules. `within` is the attribute to read."""
     fields: dict[str, serializers.Field[Any, Any, Any, Any]] = {}
@@ -50,3 +71,14 @@ def api_fields(choices: type, within: str = "") -> dict[str, "serializers.Field[
         else:
             fields[name] = serializers.IntegerField(allow_null=option.default is None, **common)
     return fields
+
+
+@contextmanager
+def as_path(upload: UploadedFile) -> Iterator[Path]:
+    """For readers that take a path."""
+    if (upload.size or 0) > _LARGEST_MB * 10**6:
+        raise InputError(f"{upload.name} is over the limit of {_LARGEST_MB} MB. Use the command line.")
+    with tempfile.NamedTemporaryFile() as copy:
+        copy.writelines(upload.chunks())
+        copy.flush()
+        yield Path(copy.name)
