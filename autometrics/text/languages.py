@@ -68,7 +68,7 @@ def language_in_names(names: Iterable[str]) -> str:
             if len(word) > 3:
                 if code := _codes_by_name().get(word):
                     return code
-            elif word != "to" and (word in _ALIASES or langcodes.tag_is_valid(word)):
+            elif word not in ("to", "in") and (word in _ALIASES or langcodes.tag_is_valid(word)):
                 return language_code(word)
     return ""
 
@@ -130,14 +130,13 @@ def _identified(texts: Sequence[str], likely: str) -> list[str]:
     import pycld2
 
     words = re.findall(r"[^\W\d_]+", " ".join(_sample(texts)))
-    if sum(map(len, words)) < _ENOUGH_LETTERS:
-        return []
+    is_enough = sum(map(len, words)) >= _ENOUGH_LETTERS
     hint = likely if likely in _codes_by_name().values() else None
     is_reliable, _, best = pycld2.detect(" ".join(words), isPlainText=True, hintLanguage=hint)
     found = [
         "en" if code in _AS_ENGLISH else code for _, code, percent, _ in best if is_reliable and percent >= 25
     ]
-    return list(dict.fromkeys(map(language_code, found)))
+    return list(dict.fromkeys(language_code(code) for code in found if is_enough or code == "en"))
 
 
 def _by_script(texts: Sequence[str]) -> list[str]:

@@ -1,5 +1,7 @@
 """Recognition results as other toolkits write them. Most have one wrong word in ten."""
 
+import json
+
 import pyarrow
 import pyarrow.parquet
 import pytest
@@ -84,8 +86,14 @@ def test_icefalls_recogs_hold_both_sides(tmp_path):
 
 
 def test_word_pieces_and_reasoning_are_not_words(tmp_path):
-    heard = "a_1 ▁WE▁SAT▁BY▁A▁FIRE\na_2 Perhaps it says stories.</think>And told some old stories.\n"
-    files = {"ref": "\ufeff" + PLAIN.replace(" sat", "▁sat"), "hyp": "\ufeff" + heard}
+    sides = {
+        "ref": ["we▁sat by the fire", "and told some old stories"],
+        "hyp": ["▁WE▁SAT▁BY▁A▁FIRE", "Perhaps it says stories.</think>And told some old stories."],
+    }
+    files = {
+        side: json.dumps([{"id": f"a_{n}", "text": text} for n, text in enumerate(texts)])
+        for side, texts in sides.items()
+    }
     assert scored(tmp_path, files) == ((1, 10), "")
 
 

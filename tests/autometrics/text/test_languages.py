@@ -50,7 +50,9 @@ ENGLISH = ["We will fetch the children from the station tomorrow.", "Sunday shou
     {
         **{"de": "de", "hard_zh": "zh", "to_hard_en": "en", "to_ko": "ko", "zh_rhyme": "zh", "test-fr": "fr"},
         **{"cmn_hans_cn": "zh", "yue_hant_hk": "yue", "es_419": "es", "sv-SE": "sv", "mls_dutch": "nl"},
-        **dict.fromkeys(["to", "tts", "dev", "test", "data", "my_data", "de-noised", "zero_shot", "v2"], ""),
+        **dict.fromkeys(
+            ["to", "in", "tts", "dev", "test", "data", "my_data", "de-noised", "zero_shot", "v2"], ""
+        ),
     }.items(),
 )
 def test_a_whole_name_states_a_language(name, code):
@@ -70,6 +72,7 @@ def test_a_whole_name_states_a_language(name, code):
         (["打开 GitHub", "Thank you."], "zh", "zh"),
         (ENGLISH, "it", "en"),
         (ENGLISH, "ml", "en"),
+        (["Thank you very much."], "no", "en"),
         (FRENCH, "de", "fr"),
         (["今天天气很好"], "de", "zh"),
         (["\0\x85 Good\ud800 morning to all of you, and welcome to the show. \uffff"], "", "en"),
