@@ -193,7 +193,7 @@ def _answered_lists(
     for file in beside:
         own = Names((key, key) for key in reader.tables.texts_of(others[file]).keys() - listed)
         if is_repeat and Path(file).stem not in {item.test_set for item in held.values()}:
-            cure = "To add it, give it with --table and --set, or upload it as a batch of its own"
+            cure = "To add it, import it as a batch of its own, or give it with --table and --set"
             batch.add_warning(file, f"is left out, as the study holds this batch without it. {cure}.")
         elif (
             any(own.candidates(name) for name in audio)
@@ -202,9 +202,8 @@ def _answered_lists(
         ):
             answered.append(file)
         else:
-            batch.add_warning(
-                file, "is left out, as no audio is named after its items. Name it with --table."
-            )
+            cure = "To add it, import it as a batch of its own, or give it with --table"
+            batch.add_warning(file, f"is left out, as no audio is named after its items. {cure}.")
     return answered
 
 

@@ -26,7 +26,7 @@ _NOT_TEXT = {
     b"PAR1\x15": "is a Parquet file, not text",
 }
 _OUTSIDE_ASCII = re.compile(r'[^,;|\t"\n]{0,20}[^\0-\x7f][^,;|\t"\n]{0,20}')
-_CURE = "Save the file again as UTF-8 or, for import, score, analyze or bench score asr, give --encoding."
+_CURE = "Save the file again as UTF-8, or give --encoding."
 _UNICODE = ("ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be")
 _EAST_ASIAN = ("gb18030", "cp950", "cp932", "cp949")
 # A language's own code page takes the place of those that it could be confused with.
@@ -231,6 +231,6 @@ def stated_encoding(written: str) -> str:
         "a".encode(written.strip())
     except (LookupError, ValueError) as error:
         raise InputError(
-            f"--encoding: {written!r} is not an encoding. Give one such as utf-8, gb18030 or cp1252."
+            f"{written!r} is not an encoding. Give one such as utf-8, gb18030 or cp1252."
         ) from error
     return codecs.lookup(written.strip()).name

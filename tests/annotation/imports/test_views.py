@@ -190,3 +190,31 @@ def test_the_previews_encoding_overrules_the_guess(upload, press):
     assert "CP1250; the text is the column" in (page := press(url, "check", encoding="cp1250"))
     assert "Żółć" in page
     assert "is not an encoding" in press(url, "check", encoding="polish")
+
+
+def test_a_zip_with_a_table_for_each_set_is_imported_set_by_set(admin_client, study, upload, press):
+    tables = {"test-en.csv": "id,text\n1,Good morning.\n", "test-zh.csv": "id,text\n1,早上好。\n"}
+    url = upload({**tables, "ours/test-en/gen_1.wav": wav("200"), "ours/test-zh/gen_1.wav": wav("300")})
+    assert "in the “Pattern of the audio&#x27;s names” field" in admin_client.get(url).text
+    press(url, "check", pattern="{system}/{set}/gen_{item}.wav")
+    press(url, "confirm")
+    assert set(Output.objects.values_list("system__name", "item__key", "item__text", "item__language")) == {
+        ("ours", "test-en/1", "Good morning.", "en"),
+        ("ours", "test-zh/1", "早上好。", "zh"),
+    }
+
+
+@pytest.mark.parametrize(
+    ("table", "advice"),
+    [
+        ({"items.csv": "id,text\n1,Добрый день\n"}, "with the “Language” field"),
+        ({"items.txt": "Good morning to you.\nGood night.\n"}, "write text in the “Columns” field"),
+        ({"items.csv": "id,text\n1,Größe und Grüße\n".encode("cp1252")}, "fill in the “Encoding” field"),
+        ({}, "with the columns &#x27;id&#x27; and &#x27;text&#x27;."),
+    ],
+)
+def test_advice_on_the_page_names_its_fields_and_no_flag(admin_client, upload, table, advice):
+    url = upload({**table, "ours/1.wav": wav("200")})
+    page = admin_client.get(url).text
+    assert advice in page
+    assert " --" not in page + admin_client.get(f"{url}problems.txt").text
