@@ -123,9 +123,10 @@ def preview(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
 @require_GET
 @study_member
 def problems(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
-    found = (Problem(*problem) for problem in get_object_or_404(study.batches, pk=pk).problems)
+    batch = get_object_or_404(study.batches, pk=pk)
+    found, form = (Problem(*problem) for problem in batch.problems), _form_of(batch)()
     keep_blind(request, study, study.items.all())
-    text = "".join(f"{problem.severity}: {problem}\n" for problem in found)
+    text = "".join(f"{problem.severity}: {naming_fields(str(problem), form)}\n" for problem in found)
     return HttpResponse(text, content_type="text/plain; charset=utf-8")
 
 

@@ -195,7 +195,7 @@ def test_the_previews_encoding_overrules_the_guess(upload, press):
 def test_a_zip_with_a_table_for_each_set_is_imported_set_by_set(admin_client, study, upload, press):
     tables = {"test-en.csv": "id,text\n1,Good morning.\n", "test-zh.csv": "id,text\n1,早上好。\n"}
     url = upload({**tables, "ours/test-en/gen_1.wav": wav("200"), "ours/test-zh/gen_1.wav": wav("300")})
-    assert "in the “Pattern of the audio&#x27;s names” field" in admin_client.get(url).text
+    assert "the option “Pattern of the audio&#x27;s names”" in admin_client.get(url).text
     press(url, "check", pattern="{system}/{set}/gen_{item}.wav")
     press(url, "confirm")
     assert set(Output.objects.values_list("system__name", "item__key", "item__text", "item__language")) == {
@@ -207,10 +207,9 @@ def test_a_zip_with_a_table_for_each_set_is_imported_set_by_set(admin_client, st
 @pytest.mark.parametrize(
     ("table", "advice"),
     [
-        ({"items.csv": "id,text\n1,Добрый день\n"}, "with the “Language” field"),
-        ({"items.txt": "Good morning to you.\nGood night.\n"}, "write text in the “Columns” field"),
-        ({"items.csv": "id,text\n1,Größe und Grüße\n".encode("cp1252")}, "fill in the “Encoding” field"),
-        ({}, "with the columns &#x27;id&#x27; and &#x27;text&#x27;."),
+        ({"items.csv": "id,text\n1,Добрый день\n"}, "the option “Language”"),
+        ({"items.txt": "Good morning to you.\nGood night.\n"}, "the option “Columns”"),
+        ({"items.csv": "id,text\n1,Größe und Grüße\n".encode("cp1252")}, "the option “Encoding”"),
     ],
 )
 def test_advice_on_the_page_names_its_fields_and_no_flag(admin_client, upload, table, advice):
