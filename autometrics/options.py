@@ -232,6 +232,15 @@ class Options:
             "SYSTEM",
         ),
     ] = ""
+    timed_at: Annotated[
+        int | None,
+        Option(
+            "Report the times that synth took at this concurrency. Default: the lowest.",
+            part="timing",
+            least=1,
+            most=256,
+        ),
+    ] = None
 
     def __post_init__(self) -> None:
         for name, option in declared(Options).items():
@@ -257,7 +266,7 @@ class BatchOptions:
     system: Annotated[
         str,
         Option(
-            "A name for the batch's only system. By default, each system is named after its folder.",
+            "A name for the only system. By default, a system is named after its folder or its model.",
             "System name",
             "study",
             most=LONGEST_SYSTEM,

@@ -99,6 +99,8 @@ class Sample:
     """The conversation so far. A study gives this and the next only to a metric that `listens`."""
     rival_audio: AudioFile | StoredAudio | None = None
     """The same item from the system that the audio judge compares with."""
+    synthesis: Mapping[str, Any] = field(default_factory=dict)
+    """What `earwitness synth` logged: the times, or the `error` that left the output with no audio."""
 
 
 @dataclass(frozen=True)

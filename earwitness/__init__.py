@@ -12,9 +12,9 @@ if TYPE_CHECKING:
     from autometrics.samples import Measurement, Sample
     from autometrics.toolkit import Toolkit
     from earwitness._client import Client, Study
-    from earwitness._commands import analyze, plan, score
+    from earwitness._commands import analyze, plan, score, synth
     from earwitness._paper import Comparison, Table, compare, table
-    from earwitness._results import Analysis, Plan, Scores
+    from earwitness._results import Analysis, Plan, Scores, Synthesis
 
 __all__ = [
     "Analysis",
@@ -29,12 +29,14 @@ __all__ = [
     "Sample",
     "Scores",
     "Study",
+    "Synthesis",
     "Table",
     "Toolkit",
     "analyze",
     "compare",
     "plan",
     "score",
+    "synth",
     "table",
 ]
 
@@ -46,9 +48,9 @@ _HOMES = {
     "autometrics.samples": "Measurement Sample",
     "autometrics.toolkit": "Toolkit",
     "earwitness._client": "Client Study",
-    "earwitness._commands": "analyze plan score",
+    "earwitness._commands": "analyze plan score synth",
     "earwitness._paper": "Comparison Table compare table",
-    "earwitness._results": "Analysis Plan Scores",
+    "earwitness._results": "Analysis Plan Scores Synthesis",
 }
 
 if not TYPE_CHECKING:  # a type checker must still catch a misspelt name

@@ -4,14 +4,15 @@ import json
 import logging
 import os
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from autometrics.errors import InputError
-from autometrics.options import BatchOptions, Options
-from earwitness._results import Analysis, Plan, Scores
+from autometrics.options import BatchOptions, ModelOptions, Options, declared
+from earwitness._results import Analysis, Plan, Scores, Synthesis
 from evalsite.cli import flags
 
 if TYPE_CHECKING:
@@ -40,6 +41,35 @@ def score(
     for line in closing_remarks(scores):
         _tell(line)
     return Scores(written)
+
+
+@flags.takes(*(name for name in flags.FOR_SYNTH if name != "function"), *flags.FOR_A_LIST)
+def synth(
+    test_list: AnyPath,
+    out: AnyPath,
+    function: str | Callable[..., object] = "",
+    *,
+    takes: int = 1,
+    limit: int | None = None,
+    calling: ModelOptions,
+    reading: BatchOptions,
+) -> Synthesis:
+    """Speak a test list into a batch, as `earwitness synth` does. `function` may be your live model."""
+    from autometrics.calling.collecting import Watcher
+    from evalsite.cli.synth import speak_list
+
+    live = function if callable(function) else None
+    if not live:
+        calling = replace(calling, function=declared(ModelOptions)["function"].checked(function))
+    paths = (_path(test_list) or Path(), _path(out) or Path())
+    figures = speak_list(*paths, calling, reading, takes, limit, Watcher(), live=live, tell=_tell)
+    if figures["interrupted"]:
+        raise KeyboardInterrupt
+    for key, reason in figures["failures"].items():
+        _tell(f"Failed: {key}: {reason}")
+    for problem in figures["problems"]:
+        _tell(f"Error: {problem}")
+    return Synthesis(json.dumps(figures))
 
 
 def analyze(

@@ -12,6 +12,15 @@ if TYPE_CHECKING:
 
 Row = dict[str, Any]
 
+# What `flat` gives, and what each figure adds to the metric's name.
+_FLAT = {
+    "mean": "",
+    "pooled": "_pooled",
+    "p50": "_p50",
+    "p95": "_p95",
+    "missing": "_missing",
+    "failed": "_failed",
+}
 _INTERVAL = "low and high bound the 95% interval."
 
 
@@ -69,6 +78,23 @@ class Scores(Result):
         systems = self.to_dict()["systems"].values()
         return not any(each["missing"] or each["failed"] for metrics in systems for each in metrics.values())
 
+    def flat(self, system: str | None = None) -> dict[str, float]:
+        """Each mean under a name such as "ours/wer", for any logger. A test set or one of several languages
+        follows the metric: "ours/wer/test-zh". With `system`, its figures alone, with no name before them."""
+        figures, flat = self.to_dict(), {}
+        if system is not None and system not in figures["systems"]:
+            raise InputError(f"There is no system '{system}'. Choose from: {', '.join(figures['systems'])}.")
+        for test_set, of_set in figures.get("sets", {"": figures}).items():
+            for name in of_set["systems"].keys() & ([system] if system else figures["systems"]):
+                for key, metric in of_set["systems"][name].items():
+                    for language, summary in metric["languages"].items():
+                        place = [test_set, language if len(metric["languages"]) > 1 else ""]
+                        for figure, label in _FLAT.items():
+                            if summary.get(figure) is not None:
+                                parts = ["" if system else name, key + label, *place]
+                                flat["/".join(filter(None, parts))] = float(summary[figure])
+        return dict(sorted(flat.items()))
+
     def _rows(self, figures: Row) -> list[Row]:
         return [
             {**_flat(row), "error": " ".join(dict.fromkeys(row["errors"].values())) or None}
@@ -90,6 +116,29 @@ class Scores(Result):
             for language, summary in metrics[key]["languages"].items()
         ]
         return rows, [_INTERVAL, *(f"Warning: {problem}" for problem in figures["problems"])]
+
+
+class Synthesis(Result):
+    """What `synth` did, in one row."""
+
+    @property
+    def system(self) -> str:
+        """Its name in the batch, which for a checkpoint ends in the step."""
+        return str(self.to_dict()["system"])
+
+    @property
+    def complete(self) -> bool:
+        """False where the command exits 1: an output failed, or the model could not be used."""
+        figures = self.to_dict()
+        return not (figures["failed"] or figures["not_sent"])
+
+    def _rows(self, figures: Row) -> list[Row]:
+        times = {f"{key}_{name}": value for key in ("ttfa", "rtf") for name, value in figures[key].items()}
+        return [_flat(figures) | times]
+
+    def _shown(self, figures: Row) -> tuple[list[Row], list[str]]:
+        remarks = [f"Warning: {each}" for each in (*figures["warnings"], *figures["problems"])]
+        return [row | {"interrupted": None, "run": None} for row in self._rows(figures)], remarks
 
 
 class Analysis(Result):

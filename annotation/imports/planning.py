@@ -19,6 +19,7 @@ from autometrics.text.markup import has_markup
 _Place = tuple[str, str]  # an output's item and take
 _Hashes = dict[_Place, str]  # of each output's audio, followed by its text
 _GRADED_DETAILS = ("language", "question", "reference", "facts", "tags")
+_FAILED = "failed"  # in place of a hash
 _DETAILS = ("language", "speaker", "prompt_text", "instruction", "question", "reference", "tags")
 
 
@@ -79,8 +80,9 @@ class ImportPlan:
         return self.hash_of(item.turns[0].audio) if self.batch.suite and item.turns else None
 
     def outputs(self, system: str) -> dict[_Place, Path | None]:
-        """With no path for a response that is only text."""
-        return {(key, ""): None for key in self.batch.replies} | self.batch.outputs(system)
+        """With no path for a response that is only text, or for an output that failed."""
+        places = [*((key, "") for key in self.batch.replies), *self.batch.failed(system)]
+        return dict.fromkeys(places) | self.batch.outputs(system)
 
     def added(self, system: SystemPlan) -> dict[_Place, Path | None]:
         outputs = self.outputs(system.name)
@@ -121,6 +123,7 @@ class ImportPlan:
             "outputs": len(paths),
             "new_outputs": len(system.added),
             "seconds": round(sum(facts.seconds for facts in map(self.facts_of, paths) if facts), 1),
+            **({"failed": len(failed)} if (failed := self.batch.failed(system.name)) else {}),
             **({"takes": takes} if system.name in self.batch.takes else {}),
             **(checkpoint._asdict() if checkpoint else {}),
         }
@@ -152,7 +155,9 @@ def plan_import(
     for name, version, key, take, sha256, text in outputs.values_list(
         "system__name", "system__version", "item__key", "take", "audio_id", "text"
     ).iterator():
-        versions[name].setdefault(version, {})[key, take] = f"{sha256 or ''}:{text}"
+        versions[name].setdefault(version, {})[key, take] = (
+            f"{sha256 or ''}:{text}" if sha256 or batch.suite else _FAILED
+        )
     sets = {key: item.test_set for key, item in batch.items.items()}
     held_sets = dict(models.Item.objects.filter(study=study).order_by("pk").values_list("key", "test_set"))
     for name in batch.systems:
@@ -162,6 +167,11 @@ def plan_import(
         held = versions[name].get(one.version, {})
         present = batch.outputs(name) if one.action == "conflict" else {*one.added, *held}
         plan.problems += [] if batch.suite else missing_audio(name, sets or held_sets, present)
+        if failed := [key for key, _ in batch.failed(name)]:
+            message = (
+                f"failed on {some_of(failed)}. Run `earwitness synth` and this import again to mend that."
+            )
+            plan.problems.append(Problem(Severity.WARNING, name, None, message))
     if batch.suite and plan.new_items and labels:
         message = f"The data adds items ({len(plan.new_items):,}), which count as missing for other models."
         plan.problems.append(Problem(Severity.WARNING, "", None, message))
@@ -278,11 +288,13 @@ def _plan_system(
     hashes = {
         (key, take): f"{plan.hash_of(path) or ''}:{replies.get(key, '')}"
         for (key, take), path in paths.items()
-        if not path or plan.hash_of(path)
+        if (plan.hash_of(path) if path else plan.batch.suite)
     }
     shared, clashes = {}, {}
     for version, held in versions.items():
-        shared[version], clashes[version] = _overlap(hashes, held)
+        shared[version], clashes[version] = _overlap(
+            hashes, {place: each for place, each in held.items() if each != _FAILED}
+        )
     latest = max(versions)
     # Audio that agrees with a version belongs to it, however old: that is why a repeat adds nothing.
     agreeing = [version for version in versions if shared[version] and not clashes[version]]
@@ -304,7 +316,9 @@ def _plan_system(
         )
         plan.problems.append(Problem(Severity.ERROR, name, None, message))
         return SystemPlan(name, version, "conflict", [])
-    added = [place for place in paths if place not in shared[version] and place not in versions[version]]
+    # Audio takes the place of a failure, and a failure takes the place of nothing.
+    taken = {place for place, each in versions[version].items() if each != _FAILED or not paths.get(place)}
+    added = [place for place in paths if place not in shared[version] and place not in taken]
     return SystemPlan(name, version, "extend" if added else "unchanged", added)
 
 

@@ -81,6 +81,9 @@ class Rows:
                     plan.hash_of(path),
                     batch.name_of(path) if path and not batch.suite else "",
                     batch.replies.get(key, ""),
+                    json.dumps(facts)
+                    if (facts := batch.synthesis.get(system.name, {}).get((key, take)))
+                    else None,
                 )
                 for (key, take), path in plan.added(system).items()
             ]
@@ -113,12 +116,24 @@ class Rows:
         _insert(Turn, ["item", "position", "speaker", "text", "audio"], turns)
         for (name, version), outputs in self._outputs.items():
             system = System.objects.get_or_create(study=study, name=name, version=version)[0]
-            rows = ((ids[key], *rest) for key, *rest in outputs)
-            _insert(
-                Output, ["item", "take", "audio", "file_name", "text"], rows, system=system.pk, batch=batch_id
-            )
+            rows = [(ids[key], *rest) for key, *rest in outputs]
+            if not self._batch.suite:
+                _delete_failures(system, {(item, take) for item, take, *_ in rows})
+            columns = ["item", "take", "audio", "file_name", "text", "synthesis"]
+            _insert(Output, columns, rows, system=system.pk, batch=batch_id)
         for (name, version), (run, step) in self._checkpoints.items():
             study.systems.filter(name=name, version=version).update(run=run, step=step)
+
+
+def _delete_failures(system: System, added: set[tuple[int, str]]) -> None:
+    """Those whose places are about to be taken. One with no take's name gives way to any take."""
+    items = {item for item, _ in added}
+    for failed in system.outputs.filter(audio=None):
+        if (failed.item_id, failed.take) in added or (not failed.take and failed.item_id in items):
+            failed.delete()
+            if failed.batch:  # undoing it checks this count
+                failed.batch.summary["new_outputs"] -= 1
+                failed.batch.save(update_fields=["summary"])
 
 
 def _adopt_suite(study: Study, run: Batch) -> None:

@@ -176,7 +176,7 @@ class System(models.Model):
 
 
 class Output(models.Model):
-    """What one system produced for one item. Immutable."""
+    """What one system produced for one item. Immutable, but a failed one gives way to later audio."""
 
     system = models.ForeignKey(System, models.CASCADE, related_name="outputs")
     item = models.ForeignKey(Item, models.CASCADE, related_name="outputs")
@@ -185,6 +185,7 @@ class Output(models.Model):
     file_name = models.TextField(blank=True)
     take = models.CharField(max_length=60, blank=True, help_text="Such as its seed, if there are several.")
     batch = models.ForeignKey("Batch", models.SET_NULL, null=True, blank=True, related_name="outputs")
+    synthesis = models.JSONField(null=True, blank=True, help_text="Its times, or why it has no audio.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["system", "item", "take"], name="one_output_per_take")]

@@ -13,20 +13,23 @@ from annotation.scoring.stored import SUITE_PREFIX
 from annotation.scoring.worker import metric_keys, outputs_to_score, queue_scoring, scoring_jobs, settings_of
 from autometrics.metrics import DEFAULT_METRICS, find_metrics
 from autometrics.metrics.predicted_quality import AXES
+from autometrics.metrics.timing import TIMINGS
 from autometrics.options import Options, declared
 from autometrics.suites import find_suite
 
 _State = ScoringSettings.State
 _COUNTING = {"normaliser", "markup"}
 _PARTS_READ: dict[str, Set[str]] = {
-    **dict.fromkeys(["duration", "loudness", "clipping", "dnsmos"], frozenset()),
+    **dict.fromkeys(["duration", "loudness", "clipping", "dnsmos", "ttfa", "rtf", "stalls"], frozenset()),
     **dict.fromkeys(["cer", "wer", "pinyin"], _COUNTING | {"recogniser"}),
     "speaking_rate": {"markup"},
     "ss": {"speaker"},
     **{axis.key: frozenset() for axis in AXES},
     "utmos": {"utmos"},
     "judge": {"recogniser", "judge", "markup"},
-    "audio_judge": {"audio_judge", "judge_repeats", "markup"},
+    **dict.fromkeys(
+        ["audio_judge", "instruction_following"], frozenset({"audio_judge", "judge_repeats", "markup"})
+    ),
 }
 
 
@@ -107,7 +110,8 @@ def score_here(study: Study) -> None:
 
 
 def _follow_the_items(study: Study) -> None:
-    """Until someone chooses the metrics, a study whose items have a voice to match gets similarity."""
+    """Until someone chooses the metrics, a study whose items have a voice to match gets similarity,
+    and one whose outputs were timed gets their times."""
     settings = settings_of(study)
     if settings.metrics_chosen or study.suite:
         return
@@ -115,6 +119,8 @@ def _follow_the_items(study: Study) -> None:
         Q(prompt_audio__isnull=False) | Q(prompt_embedding__isnull=False) | Q(speaker_prompts__isnull=False)
     )
     metrics = [*DEFAULT_METRICS, *(["ss"] if study.items.filter(prompted).exists() else [])]
+    if outputs_to_score(study).filter(synthesis__isnull=False).exists():
+        metrics += [timing.key for timing in TIMINGS]
     if metrics != settings.metrics:
         ScoringSettings.objects.update_or_create(study=study, defaults={"metrics": metrics})
         study.metrics.filter(imported=False).exclude(metric__in=metrics).delete()

@@ -8,8 +8,9 @@ from annotation.models import ListeningTest, Study
 from annotation.scoring.audio_judge import options_from_test, tests_to_copy
 from autometrics.errors import InputError
 from autometrics.judge.rubrics import parse_rubric
-from autometrics.metrics import all_metrics
+from autometrics.metrics import all_metrics, find_metrics
 from autometrics.metrics.audio_judge.rubrics import choose_rubric
+from autometrics.metrics.judge_score import check_rubrics
 from autometrics.options import Options
 
 
@@ -56,7 +57,20 @@ class SettingsForm(forms.Form):
             self.add_error(
                 "audio_judge_against", f"There is no such system. Choose from: {', '.join(labels)}."
             )
+        self._check_placeholders()
         return chosen
+
+    def _check_placeholders(self) -> None:
+        """A study with no items yet may get any. A benchmark's worker checks its own."""
+        if not (self._study and self._study.items.exists()) or self._study.suite:
+            return
+        for metric in find_metrics(["judge", "audio_judge"]):
+            field = f"{metric.key}_rubric"
+            try:
+                options = Options(**{field: self.cleaned_data.get(field, "")})
+                check_rubrics([metric], options, self._study.items.values_list("instruction", "tags"))
+            except InputError as error:
+                self.add_error(field, str(error))
 
     def clean_judge_rubric(self) -> str:
         text: str = self.cleaned_data["judge_rubric"].replace("\r\n", "\n")

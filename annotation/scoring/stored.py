@@ -102,6 +102,7 @@ def sample_of(output: Output, fetch: Callable[[str], Sound] = load_sound) -> Sam
         reference=item.reference,
         facts=item.facts,
         reply=output.text,
+        synthesis=output.synthesis or {},
     )
 
 

@@ -24,6 +24,7 @@ from annotation.scoring.stored import (
 from annotation.scoring.worker_cache import SharedCache, fetch_sound, interruptible
 from autometrics.asr import batching
 from autometrics.metrics.base import Metric
+from autometrics.metrics.timing import TIMINGS, timed_like
 from autometrics.options import Options
 from autometrics.recipes import Recipe
 from autometrics.samples import StoredAudio
@@ -78,7 +79,11 @@ def _take_turn(study_id: int, queue: Queue, work: _Work) -> None:
     study = Study.objects.filter(pk=study_id).first()
     if study is None or not (settings := settings_of(study)).is_on:
         return
-    toolkit = Toolkit(SharedCache(study), Options.of_study(settings.options))
+    options = Options.of_study(settings.options)
+    if any(timing.key in settings.metrics for timing in TIMINGS):
+        timed = outputs_to_score(study).order_by().values_list("synthesis__concurrency", flat=True)
+        options = timed_like(options, timed.distinct())
+    toolkit = Toolkit(SharedCache(study), options)
     turn_ends = time.monotonic() + _TURN_SECONDS
     for _ in work(study, _metrics(study, settings), toolkit):
         now = settings_of(study)

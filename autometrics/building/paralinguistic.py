@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from autometrics.audio.sound import decode
+from autometrics.building import Built, OnProgress, count_labels
 from autometrics.building.clip_table import PLACINGS, ClipRow, read_clips, refusal
 from autometrics.building.mixing import LONGEST_SECONDS, Clip, make_clip
-from autometrics.building.report import Built, OnProgress, count_labels
 from autometrics.building.voices import Voices
 from autometrics.errors import InputError
 from autometrics.reading.tables.text import TableError

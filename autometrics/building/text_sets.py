@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from autometrics.audio.loudness import without_clipping
+from autometrics.building import Built, OnProgress, count_labels
 from autometrics.building.mixing import LONGEST_SECONDS, RATE
-from autometrics.building.report import Built, OnProgress, count_labels
 from autometrics.building.voices import Voices
 from autometrics.errors import InputError
 from autometrics.reading.tables.rows import cell_text, read_table

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from autometrics.building.report import Built, OnProgress
+from autometrics.building import Built, OnProgress
 from autometrics.building.text_sets import Record, require_voices, write_set
 from autometrics.building.voices import Voices
 from autometrics.cache import Cache

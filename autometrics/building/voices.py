@@ -114,7 +114,7 @@ class _PiperVoice(Voice):
                 "Piper is not installed. It is a separate extra because its licence is the GPL: run "
                 'pip install ".[piper]" in a clone of Earwitness, or use recordings or --speech-url.'
             )
-        self._model, self._config = _piper_files(name)
+        self._model, self._config = piper_files(name)
         self.name = f"Piper {self._model.name.removesuffix('.onnx')}"
         self.identity = fingerprint(file_hash(self._model), file_hash(self._config))
         self.language = language_code(self._voice.config.espeak_voice.split("-")[0])
@@ -139,7 +139,7 @@ class _PiperVoice(Voice):
         return Sound(np.concatenate(parts[:-1] or [gap]), rate)
 
 
-def _piper_files(name: str) -> tuple[Path, Path]:
+def piper_files(name: str) -> tuple[Path, Path]:
     if Path(name).is_file():
         if not Path(f"{name}.json").is_file():
             raise ModelError(f"The Piper voice {name} needs its settings beside it, as {name}.json.")

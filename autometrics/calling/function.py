@@ -179,7 +179,7 @@ def sound_of(audio: Any, rate: Any) -> Sound:
     except (TypeError, ValueError):
         raise AudioError("is not samples with their rate") from None
     if rate <= 0:
-        raise AudioError("has samples but no 'rate'")
+        raise AudioError("has no sample rate: give it with the samples")
     if samples.dtype == np.int16:
         samples = samples / 32768
     if samples.dtype.kind != "f" or not np.abs(samples).max(initial=0) < _LOUDEST_SAMPLE:

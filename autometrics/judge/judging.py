@@ -3,7 +3,7 @@
 import statistics
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Generic, Protocol, TypeVar
 
 from autometrics.cache import Cache
@@ -15,6 +15,7 @@ from autometrics.judge.verdicts import NoVerdictError, messages_for, read_verdic
 from autometrics.recipes import fingerprint
 from autometrics.samples import Failure, Measurement, Outcome
 from autometrics.storing import storable
+from autometrics.text.placeholders import fill_placeholders
 from autometrics.weights import ModelError
 
 TOKEN_COUNTS = ("prompt_tokens", "completion_tokens", "reasoning_tokens")
@@ -36,6 +37,12 @@ class Case:
     @property
     def cure_for_cut_off(self) -> str:
         return f"Raise max_tokens in the rubric from {self.rubric.max_tokens}."
+
+
+def filled(rubric: Rubric, values: Mapping[str, str]) -> Rubric:
+    """With an item's values in place of its placeholders. Raises InputError if one has none."""
+    text = fill_placeholders(rubric.instructions, values, source=f"The rubric {rubric}")
+    return replace(rubric, instructions=text)
 
 
 _Case = TypeVar("_Case", bound=Case, contravariant=True)

@@ -8,7 +8,7 @@ from importlib.resources import files
 from typing import Any
 
 from autometrics.judge import TASKS, read_choices
-from autometrics.judge.judging import Case, judge_cases
+from autometrics.judge.judging import Case, filled, judge_cases
 from autometrics.options import Options
 from autometrics.samples import Failure, Measurement
 
@@ -86,7 +86,7 @@ def check_judge(
     choices = read_choices(options)
     text = files(__package__).joinpath("data", "sanity.toml").read_text(encoding="utf-8")
     planned = [
-        (group["language"], kind, Case(choices.rubrics[task], group[kind], group["context"]))
+        (group["language"], kind, Case(filled(choices.rubrics[task], {}), group[kind], group["context"]))
         for group in tomllib.loads(text)["groups"]
         if (task := "meaning" if "text" in group["context"] else "answer") in tasks
         for kind in KINDS

@@ -5,7 +5,7 @@ from functools import cache
 
 from autometrics.errors import InputError
 from autometrics.metrics.acoustics import Clipping, Duration, Loudness, SpeakingRate
-from autometrics.metrics.audio_judge_score import AudioJudgeScore
+from autometrics.metrics.audio_judge import AudioJudgeScore, InstructionFollowing
 from autometrics.metrics.audio_metric import AudioMetric as AudioMetric
 from autometrics.metrics.base import Metric
 from autometrics.metrics.base import Summary as Summary
@@ -14,6 +14,7 @@ from autometrics.metrics.judge_score import JudgeScore
 from autometrics.metrics.plugins import load_plugins
 from autometrics.metrics.predicted_quality import AXES, Dnsmos, Utmos
 from autometrics.metrics.speaker_similarity import SpeakerSimilarity
+from autometrics.metrics.timing import TIMINGS
 
 DEFAULT_METRICS = ("cer", "wer")
 # No other key was taken in the first release, so a plug-in that has one keeps it.
@@ -49,6 +50,7 @@ def _built_in() -> dict[str, Metric]:
         SpeakerSimilarity(),
         JudgeScore(),
         AudioJudgeScore(),
+        InstructionFollowing(),
         Utmos(),
         *(axis() for axis in AXES),
         Dnsmos(),
@@ -56,6 +58,7 @@ def _built_in() -> dict[str, Metric]:
         SpeakingRate(),
         Loudness(),
         Clipping(),
+        *(timing() for timing in TIMINGS),
     ]
     return {metric.key: metric for metric in metrics}
 

@@ -3,19 +3,22 @@
 import math
 import statistics
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 from autometrics.calling.endpoint import EndpointError
 from autometrics.errors import InputError
 from autometrics.judge import read_choices
-from autometrics.judge.judging import Case, judge_cases
+from autometrics.judge.judging import Case, filled, judge_cases
+from autometrics.judge.rubrics import Rubric, parse_rubric
 from autometrics.judge.verdicts import PROMPT_VERSION
 from autometrics.metrics.base import Metric, Summary, failure_from
-from autometrics.recipes import Recipe
+from autometrics.options import Options
+from autometrics.recipes import Recipe, fingerprint
 from autometrics.samples import Failure, Measurement, Outcome, Sample
 from autometrics.text.markup import markup_step, with_markup_step
+from autometrics.text.placeholders import check_placeholders, item_values, placeholders_in
 from autometrics.toolkit import Toolkit
 from autometrics.weights import ModelError
 
@@ -34,6 +37,10 @@ class JudgeScore(Metric):
     def chunk_size(self, toolkit: Toolkit) -> int:
         return _ROUNDS_PER_CHUNK * max(toolkit.options.judge_concurrency, 1)
 
+    def templates(self, options: Options) -> list[Rubric]:
+        """The user's own rubrics, which may hold placeholders. Raises InputError."""
+        return [parse_rubric(options.judge_rubric)] if options.judge_rubric.strip() else []
+
     def recipe(self, language: str, toolkit: Toolkit) -> Recipe:
         choices = read_choices(toolkit.options)
         try:
@@ -50,9 +57,11 @@ class JudgeScore(Metric):
             "asr": dict(asr.settings) if asr else None,
         }
         rubric = choices.rubrics["answer"]
-        names = " or ".join(dict.fromkeys(map(str, choices.rubrics.values())))
+        # Earlier releases sent placeholders as they were written, and those scores must not be reused.
+        settings |= {"placeholders": names} if (names := placeholders_in(rubric.instructions)) else {}
+        rubrics = " or ".join(dict.fromkeys(map(str, choices.rubrics.values())))
         parts = [
-            f"{choices.endpoint}, rubric {names}, from {rubric.lowest:g} to {rubric.highest:g}",
+            f"{choices.endpoint}, rubric {rubrics}, from {rubric.lowest:g} to {rubric.highest:g}",
             f"mean of {choices.repeats} repeats" if choices.repeats > 1 else "",
             f"speech transcribed by {asr.description}" if asr else "no recogniser, so text only",
         ]
@@ -62,7 +71,14 @@ class JudgeScore(Metric):
         if _task(sample) == "meaning" and not sample.text.strip():
             raise InputError("The item has no question, reference answer or text to judge the output by.")
         audio = sample.audio.sha256 if sample.audio and not sample.reply.strip() else ""
-        return audio, sample.reply, sample.question, sample.reference, sample.text
+        return (
+            audio,
+            sample.reply,
+            sample.question,
+            sample.reference,
+            sample.text,
+            *placeholder_inputs(sample),
+        )
 
     def measure(self, sample: Sample, toolkit: Toolkit) -> Measurement:
         (outcome,) = self.measure_all([sample], toolkit)
@@ -91,6 +107,9 @@ class JudgeScore(Metric):
         def cases() -> Iterator[Case]:
             for index, sample in enumerate(samples):
                 try:
+                    rubric = filled(
+                        choices.rubrics[_task(sample)], item_values(sample.instruction, sample.tags)
+                    )
                     source, response = _response(sample, toolkit)
                 except Exception as error:  # whatever one file does to a model, the others are still judged
                     outcomes[index] = _unheard(error, samples)
@@ -102,7 +121,7 @@ class JudgeScore(Metric):
                 # In a written answer, such as one about HTML, a tag can be the point.
                 if source == "transcript" or _task(sample) == "meaning":
                     response = said(response)
-                yield Case(choices.rubrics[_task(sample)], response, context)
+                yield Case(rubric, response, context)
 
         judged = judge_cases(
             cases(), choices.endpoint, toolkit.cache, repeats=choices.repeats, concurrency=choices.concurrency
@@ -133,6 +152,24 @@ class JudgeScore(Metric):
             high=None if summary.high is None else min(summary.high, highest),
             totals=totals,
         )
+
+
+def check_rubrics(
+    metrics: Iterable[Metric], options: Options, items: Iterable[tuple[str, Sequence[str]]]
+) -> None:
+    """Refuses a placeholder that none of the items fills in. Each item is its instruction and its tags."""
+    rubrics = [
+        each for metric in metrics if isinstance(metric, JudgeScore) for each in metric.templates(options)
+    ]
+    if rubrics := [rubric for rubric in rubrics if placeholders_in(rubric.instructions)]:
+        known = {name for instruction, tags in items for name in item_values(instruction, tags)}
+        for rubric in rubrics:
+            check_placeholders(rubric.instructions, known, source=f"The rubric {rubric}")
+
+
+def placeholder_inputs(sample: Sample) -> list[str]:
+    """For the cache. An item that has nothing to fill in has none, so its old entries still count."""
+    return [fingerprint(values)] if (values := item_values(sample.instruction, sample.tags)) else []
 
 
 def _task(sample: Sample) -> str:

@@ -4,13 +4,14 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 from autometrics.audio.sound import decoding_warning, stated_rate
 from autometrics.errors import InputError
 from autometrics.metrics.base import Metric, Summary
 from autometrics.metrics.diagnosis.waveform import low_rate_warning
+from autometrics.metrics.judge_score import check_rubrics
+from autometrics.metrics.timing import timed_like
 from autometrics.ordering import natural_order
 from autometrics.reading.batches.contents import Batch
 from autometrics.recipes import Recipe
@@ -74,9 +75,10 @@ class BatchScores:
     def languages_in(self, test_set: str) -> list[str]:
         return sorted({item.language for item in self.batch.items.values() if item.test_set == test_set})
 
-    def file_of(self, output: _Output) -> Path:
-        system, key, *take = output
-        return self.batch.takes[system][key, take[0]] if take else self.batch.systems[system][key]
+    def name_of(self, output: _Output) -> str:
+        """Its file's, if it has one."""
+        audio = self.samples[output].audio
+        return self.batch.name_of(audio.path) if isinstance(audio, AudioFile) else "/".join(output)
 
     @property
     def with_markup(self) -> dict[str, int]:
@@ -214,6 +216,10 @@ def score_batch(
             f"There is no system '{against}' to judge against. Choose from: {', '.join(batch.systems)}."
         )
     samples = _samples(batch, against)
+    check_rubrics(metrics, toolkit.options, ((item.instruction, item.tags) for item in batch.items.values()))
+    toolkit.options = timed_like(
+        toolkit.options, (each.synthesis.get("concurrency") for each in samples.values())
+    )
     scores = BatchScores(
         batch, metrics, samples, {pair: {} for pair in samples}, keep_markup=toolkit.options.keep_markup
     )
@@ -255,7 +261,7 @@ def warn_of_low_rates(batch: Batch) -> None:
 def _samples(batch: Batch, against: str) -> dict[_Output, Sample]:
     by_item = defaultdict(list)
     for system in batch.systems:
-        for (key, take), path in batch.outputs(system).items():
+        for (key, take), path in (dict.fromkeys(batch.failed(system)) | batch.outputs(system)).items():
             by_item[key].append(((system, key, take) if take else (system, key), path))
     samples: dict[_Output, Sample] = {}
     for key, item in batch.items.items():
@@ -265,13 +271,15 @@ def _samples(batch: Batch, against: str) -> dict[_Output, Sample]:
             EarlierTurn(t.speaker, t.text, AudioFile(t.audio) if t.audio else None) for t in item.turns
         )
         rivals = {
-            "".join(output[2:]): AudioFile(path) for output, path in by_item[key] if output[0] == against
+            "".join(output[2:]): AudioFile(path)
+            for output, path in by_item[key]
+            if path and output[0] == against
         }
         for output, path in by_item[key]:
             samples[output] = Sample(
                 language=item.language,
                 text=item.text,
-                audio=AudioFile(path),
+                audio=AudioFile(path) if path else None,
                 prompt_audio=prompt,
                 prompt_embedding=item.prompt_embedding,
                 speaker_prompts=voices,
@@ -280,6 +288,7 @@ def _samples(batch: Batch, against: str) -> dict[_Output, Sample]:
                 question=item.question,
                 reference=item.reference,
                 turns=turns,
+                synthesis=batch.synthesis.get(output[0], {}).get((key, "".join(output[2:])), {}),
                 rival_audio=same_take(rivals, "".join(output[2:])),
             )
     return samples

@@ -7,7 +7,7 @@ from dataclasses import replace
 from autometrics.errors import InputError
 from autometrics.metrics.base import Metric, Summary, failure_from
 from autometrics.recipes import Recipe
-from autometrics.samples import AudioFile, Measurement, Outcome, Sample, StoredAudio
+from autometrics.samples import AudioFile, Failure, Measurement, Outcome, Sample, StoredAudio
 from autometrics.toolkit import Toolkit
 from autometrics.weights import ModelError
 
@@ -29,6 +29,14 @@ def in_stages(metrics: Sequence[Metric]) -> list[list[Metric]]:
 
 def score_chunk(metric: Metric, recipe: Recipe, samples: Sequence[Sample], toolkit: Toolkit) -> list[Outcome]:
     """One outcome per sample, from the cache where it can be. Raises ModelError; failures are not cached."""
+    errors = [sample.synthesis.get("error") for sample in samples]
+    rest = iter(_scored(metric, recipe, [s for s in samples if "error" not in s.synthesis], toolkit))
+    return [
+        next(rest) if error is None else Failure(f"The model gave no output. {error}") for error in errors
+    ]
+
+
+def _scored(metric: Metric, recipe: Recipe, samples: Sequence[Sample], toolkit: Toolkit) -> list[Outcome]:
     if not metric.worth_caching:
         return metric.measure_all(samples, toolkit)
     outcomes: dict[int, Outcome] = {}

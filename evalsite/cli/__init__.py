@@ -22,6 +22,7 @@ from evalsite.cli.report import report
 from evalsite.cli.samples import samples
 from evalsite.cli.score import score
 from evalsite.cli.serve import demo, serve, worker
+from evalsite.cli.synth import synth
 from evalsite.cli.table import table
 
 _app = typer.Typer(
@@ -52,7 +53,7 @@ def _root(
 # In the order of --help.
 _COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Start here": [demo, serve, import_batch, report],
-    "Score and compare systems": [score, compare, table, analyze, plan],
+    "Score and compare systems": [synth, score, compare, table, analyze, plan],
     "Benchmarks and models": [doctor, check_judge, embed],
     "Studies": [studies, import_scores, samples, export_archive, import_archive],
     "Run a server": [worker, user, users, backup, restore],

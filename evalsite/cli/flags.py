@@ -27,6 +27,7 @@ FOR_SUITES = (*FOR_TRANSCRIPTS, *of_parts("judge"))
 FOR_COLLECTING, FOR_SYNTH = of_parts("model", "chat"), of_parts("model", "speech")
 FOR_IMPORT = tuple(declared(BatchOptions))
 FOR_READING = tuple(name for name in FOR_IMPORT if name not in of_parts("study"))
+FOR_A_LIST = ("system", "run", "step", "language", "test_set", "columns", "encoding")
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 BatchPath = Annotated[

@@ -167,7 +167,7 @@ def closing_remarks(scores: "BatchScores") -> Iterator[str]:
     if note := markup_note(scores.with_markup, kept=scores.keep_markup):
         yield note if scores.keep_markup else f"{note} --keep-markup leaves it in."
     for output, reasons in scores.failures.items():
-        file = scores.batch.name_of(scores.file_of(output))
+        file = scores.name_of(output)
         for reason in dict.fromkeys(reasons.values()):
             if reason not in scores.problems:
                 yield f"Failed: {file}: {reason}"

@@ -73,6 +73,7 @@ def record(sample: Sample, parts: list[Part], said: Callable[[str], str]) -> Rec
         "earlier_turns": turns,
         "question": sample.question,
         "text": said(sample.text),
+        "instruction": sample.instruction,
     }
     material = {name: value for name, value in material.items() if value} | {"recording": timeline}
     # JSON keeps text inside its quotes; the escape stops a server reading <|im_end|> as the turn's end.

@@ -101,6 +101,8 @@ class Batch:
     takes: dict[str, dict[tuple[str, str], Path]] = field(default_factory=dict)
     """The outputs that are named takes, by system, then item and take. `systems` has the others."""
     checkpoints: dict[str, Checkpoint] = field(default_factory=dict)
+    synthesis: dict[str, dict[tuple[str, str], dict[str, Any]]] = field(default_factory=dict)
+    """What `earwitness synth` logged, by system, then item and take: the times, or an `error`."""
     suite: str = ""
     """If it is a benchmark run. It then has one system, and may have the data's `notes`."""
     notes: list[str] = field(default_factory=list)
@@ -115,6 +117,10 @@ class Batch:
         """All of a system's, by item and take."""
         return {(key, ""): path for key, path in self.systems[system].items()} | self.takes.get(system, {})
 
+    def failed(self, system: str) -> list[tuple[str, str]]:
+        """The items and takes for which the system was asked, and gave no audio."""
+        return [place for place, facts in self.synthesis.get(system, {}).items() if "error" in facts]
+
     def add_output(self, system: str, key: str, take: str, path: Path) -> Path:
         """Gives the file that is kept: this one, unless the output has one already."""
         plain = self.systems.setdefault(system, {})
@@ -126,6 +132,8 @@ class Batch:
         self.systems[new] = self.systems.pop(old)
         if old in self.takes:
             self.takes[new] = self.takes.pop(old)
+        if old in self.synthesis:
+            self.synthesis[new] = self.synthesis.pop(old)
         if old in self.checkpoints:
             self.checkpoints[new] = self.checkpoints.pop(old)
 

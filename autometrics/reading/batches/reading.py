@@ -26,6 +26,7 @@ from autometrics.reading.batches.sources import (
     LONGEST_TAKE,
     Sources,
 )
+from autometrics.reading.batches.synthesised import SYNTH_LOG, add_synthesised
 from autometrics.reading.batches.systems import place_in_run
 from autometrics.reading.layouts.ids import Names
 from autometrics.reading.layouts.sets import id_in_set, set_names
@@ -46,6 +47,7 @@ def open_batch(
     sources: Sources = AS_UPLOADED,
     known_prompts: Collection[str] = (),
     alone: bool = True,
+    items_only: bool = False,
     held: Mapping[str, Held] | None = None,
     usual_language: str = "",
 ) -> Iterator[Batch]:
@@ -55,6 +57,7 @@ def open_batch(
     The prompts of `known_prompts` are held elsewhere too. Unless it stands `alone`, so may outputs be,
     and `missing_audio` is left to the caller.
     `held` gives such keys with their test sets and texts. `usual_language` is for texts that could be in it.
+    With `items_only`, no outputs are looked for.
     A batch that cannot be opened raises InputError; every other fault is listed in `problems`.
     """
     path = None if path is None else Path(path).expanduser()
@@ -103,11 +106,11 @@ def open_batch(
             run=sources.run,
             usual_language=usual_language,
         )
-        _read(batch, reader, files, tables, held, sources, limits)
+        _read(batch, reader, files, tables, held, sources, limits, items_only=items_only)
         _name_systems(batch, system, sources)
         expected = {key: item.test_set for key, item in (batch.items or held).items()}
         for name in batch.systems if alone else ():
-            batch.problems += missing_audio(name, expected, batch.outputs(name))
+            batch.problems += missing_audio(name, expected, [*batch.outputs(name), *batch.failed(name)])
         yield batch
 
 
@@ -119,9 +122,12 @@ def _read(
     held: Mapping[str, Held],
     sources: Sources,
     limits: Limits,
+    *,
+    items_only: bool,
 ) -> None:
     audio = {file: path for file, path in files.items() if suffix_of(file) in AUDIO_SUFFIXES}
-    others = {file: path for file, path in files.items() if file not in audio}
+    logs = [file for file in files if posixpath.basename(file) == SYNTH_LOG]
+    others = {file: path for file, path in files.items() if file not in audio and file not in logs}
     if any(file.endswith("tables/annotation.study.jsonl") for file in others):
         cure = "Choose 'Import an archive', or run `earwitness import-archive` or `earwitness restore`"
         raise InputError(f"{batch.name} is an Earwitness archive or backup, not a batch. {cure}.")
@@ -136,11 +142,19 @@ def _read(
     elif not held and not batch.errors:
         cure = "Add a meta.lst, or a CSV, TSV or JSONL file with the columns 'id' and 'text', or give --table"
         batch.add_error(batch.name, f"has no table of items. {cure}.")
+    if items_only:
+        return
     inside = [file for file, path in others.items() if path in tables]
     held_as = {} if sources.test_set else _join_held_sets(batch, reader, held, sources)
     known = {key: item.test_set for key, item in held.items()}
     finder = OutputFinder(batch, reader, known, sources, limits, held_as)
-    finder.find(audio, table_folders={posixpath.dirname(file) for file in inside})
+    logged = tuple(log.removesuffix(SYNTH_LOG) for log in logs)
+    unlogged = {file: path for file, path in audio.items() if not file.startswith(logged)}
+    finder.find(unlogged, table_folders={posixpath.dirname(file) for file in inside})
+    for log in logs:
+        add_synthesised(
+            batch, log, files, {key: item.test_set for key, item in (batch.items or held).items()}
+        )
     if reader.ground_truth:
         batch.systems[_GROUND_TRUTH] = batch.systems.get(_GROUND_TRUTH, {}) | reader.ground_truth
     _order_outputs(batch, list(batch.items or held))

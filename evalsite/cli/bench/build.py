@@ -16,7 +16,7 @@ from evalsite.cli.bench.arguments import AsJson, Data, Language, Limit, open_sui
 from evalsite.cli.output import progress
 
 if TYPE_CHECKING:
-    from autometrics.building.report import Built
+    from autometrics.building import Built
 
 
 build = typer.Typer(help="Make a new benchmark set.", no_args_is_help=True)

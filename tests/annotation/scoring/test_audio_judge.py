@@ -120,6 +120,24 @@ def test_the_built_in_questions_are_a_default_tests_so_copying_it_costs_nothing(
     assert (len(metric_results(study)), len(llm.requests)) == (2, paid)
 
 
+@pytest.mark.parametrize(
+    ("field", "line"),
+    [("judge_rubric", 'instructions = "{}"'), ("audio_judge_rubric", '[questions]\nq = "{}"')],
+)
+def test_the_page_refuses_a_placeholder_that_no_item_fills(admin_client, study, llm, field, line):
+    def save(question):
+        return switch_on(
+            admin_client,
+            study,
+            **{field: 'name = "n"\nversion = 1\nscale = [1, 5]\n' + line.format(question)},
+        )
+
+    study.items.update(tags=["emotion=sad"])
+    assert "holds {mood}" in save("Is it {mood}?").context["form"].errors[field][0]
+    assert not llm.requests
+    assert save("Is it {emotion}?").status_code == 302
+
+
 def test_no_stored_setting_sends_a_workers_keys_to_another_server(study, llm, monkeypatch):
     monkeypatch.setenv("EARWITNESS_JUDGE_URL", llm.url)
     for name in ("EARWITNESS_JUDGE_KEY", "EARWITNESS_AUDIO_JUDGE_KEY"):

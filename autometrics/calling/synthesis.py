@@ -1,0 +1,305 @@
+"""Speaking a test list into a folder that is a batch: one table of items, and a folder for each system.
+
+A system's folder has its audio and a log. Audio that no longer answers to the model or the text moves to
+`.replaced`, and comes back from there if they are changed back.
+"""
+
+import hashlib
+import json
+import re
+import shutil
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from autometrics.audio.sound import Sound, file_hash
+from autometrics.calling.collecting import Job, Record, ReplyLog, Watcher, collect, holding
+from autometrics.calling.model import Attempts
+from autometrics.calling.speech import Inputs, SpeechModel
+from autometrics.errors import InputError
+from autometrics.options import LONGEST_SYSTEM, BatchOptions, ModelOptions
+from autometrics.reading.batches.contents import Batch, Item, some_of
+from autometrics.reading.batches.synthesised import SYNTH_LOG
+from autometrics.reading.batches.systems import name_system
+from autometrics.reading.layouts.sets import TABLE_STEMS, key_in_study
+from autometrics.recipes import fingerprint
+from autometrics.storing import explaining_failure, whole_file, write_whole
+
+_ITEMS, _PROMPTS, _REPLACED = "items.jsonl", "prompts", ".replaced"
+_CURE = "Name a new folder with --out."
+
+
+def synthesise(
+    listed: Sequence[Item],
+    out: Path,
+    model: SpeechModel,
+    options: ModelOptions,
+    naming: BatchOptions,
+    *,
+    takes: int,
+    limit: int | None,
+    watcher: Watcher,
+) -> dict[str, Any]:
+    """Speaks what `out` lacks of the first `limit` items, and gives what `synth --json` prints."""
+    if bare := [item.key for item in listed if not item.text]:
+        raise InputError(f"These items have no text to speak: {some_of(bare)}.")
+    system = _system(naming, model)
+    _check_folder(out, folder := out / _file_name(system["system"].replace("/", "\\")))
+    with holding(folder):
+        with explaining_failure(folder):
+            (folder / SYNTH_LOG).touch()
+        items, inputs, outdated = _update_items(out, listed, limit)
+        run = _SystemRun(folder, model, system, inputs, options.concurrency or 1)
+        jobs = [
+            run.job(item, name, seed)
+            for seed in range(takes)
+            for item, name in zip(items, _audio_names(items, run.log), strict=True)
+        ]
+        outdated += run.withdraw_outdated()
+        run.bring_back(jobs)
+        waiting = {job.facts["key"] for job in jobs if not run.log.has_reply(job.key)}
+        shortest = min(
+            (item for item in items if item.key in waiting), key=lambda i: len(i.text), default=None
+        )
+        done = collect(model, run.log, jobs, options, watcher, warm_up=partial(run.warm_up, shortest))
+    timings = [record["timing"] for record in done.records]
+    timed = [timing for timing in timings if timing["concurrency"] == run.concurrency]
+    warnings = [
+        f"The model or the list has changed, so the earlier audio of {count:,} of {name}'s outputs is out of "
+        f"the batch. It is kept in the system's {_REPLACED} folder."
+        for name, count in outdated.items()
+    ]
+    if len(timed) < len(timings):
+        warnings.append(
+            f"{len(timings) - len(timed):,} outputs were kept that were timed at another concurrency. "
+            f"To time them all at {run.concurrency}, name another system with --system."
+        )
+    return {
+        **system,
+        "folder": str(out),
+        "outputs": done.jobs,
+        **done.as_dict(),
+        "concurrency": run.concurrency,
+        **{name: _percentiles([each[name] for each in timed if name in each]) for name in ("ttfa", "rtf")},
+        "stalled": sum(bool(timing["stalls"]) for timing in timed),
+        "warnings": warnings,
+    }
+
+
+def _system(naming: BatchOptions, model: SpeechModel) -> dict[str, Any]:
+    """Its name, and its run and step if it is a checkpoint."""
+    if naming.run and naming.step is None:
+        raise InputError(f"The run '{naming.run}' needs a step. Give --step.")
+    scratch, own = Batch(Path()), " ".join((naming.system or ("" if naming.run else model.name)).split())
+    name = name_system(
+        scratch, {"system": own, "step": "" if naming.step is None else str(naming.step)}, run=naming.run
+    )
+    if not 0 < len(name) <= LONGEST_SYSTEM:
+        raise InputError(
+            f"A system's name may have 1 to {LONGEST_SYSTEM} characters. Give one with --system."
+        )
+    run, step = scratch.checkpoints.get(name, ("", None))
+    return {"system": name, "run": run, "step": step}
+
+
+def _check_folder(out: Path, folder: Path) -> None:
+    if (folder / SYNTH_LOG).exists():
+        return
+    if folder.name == _PROMPTS or any(folder.glob("[!.]*")):
+        raise InputError(f"{folder} is taken by other files. Give another name with --system.")
+    has_table = any(file.name.partition(".")[0].lower() in TABLE_STEMS for file in out.glob("*.*"))
+    if has_table and not any(out.glob(f"*/{SYNTH_LOG}")):
+        raise InputError(f"{out} holds a table of items that `earwitness synth` did not write. {_CURE}")
+
+
+def _update_items(
+    out: Path, listed: Sequence[Item], limit: int | None
+) -> tuple[Sequence[Item], dict[str, str], Counter[str]]:
+    """Adds the items to the folder's table, and withdraws every system's audio for those that have changed.
+
+    Gives the items to speak, a fingerprint of each item's inputs, and each system's withdrawn count."""
+    table, items, withdrawn = out / _ITEMS, listed[:limit], Counter[str]()
+    with holding(out, wait=True):
+        try:
+            lines = table.read_bytes().splitlines() if table.exists() else []
+            rows = {key_in_study(row.get("set", ""), row["id"]): row for row in map(json.loads, lines)}
+        except (OSError, AttributeError, LookupError, ValueError):
+            raise InputError(f"{table} is not as `earwitness synth` writes it. {_CURE}") from None
+        copy = cache(partial(_copy_of, out))
+        new = {
+            item.key: _row(item, copy)
+            for item in (*items, *(i for i in listed[len(items) :] if i.key in rows))
+        }
+        inputs = {key: _inputs_of(row) for key, row in new.items()}
+        if changed := {key for key in new.keys() & rows.keys() if inputs[key] != _inputs_of(rows[key])}:
+            for log in map(ReplyLog, out.glob(f"*/{SYNTH_LOG}")):
+                withdrawn += _withdraw(log, lambda record: record["key"] in changed)
+        if rows | new != rows:
+            write_whole(table, (json.dumps(row, ensure_ascii=False) + "\n" for row in (rows | new).values()))
+    return items, inputs, withdrawn
+
+
+def _row(item: Item, copy: Callable[[Path | None], str]) -> Record:
+    """In the columns that `import` reads."""
+    same = ("text", "language", "speaker", "instruction", "question", "reference", "prompt_embedding", "tags")
+    row = {
+        "id": item.id_in_set,
+        "set": item.test_set,
+        **{name: getattr(item, name) for name in same},
+        **_prompts(item, copy),
+        "context": [{"speaker": t.speaker, "text": t.text, "audio": copy(t.audio)} for t in item.turns],
+    }
+    return {name: value for name, value in row.items() if value}
+
+
+def _prompts(item: Item, name: Callable[[Path], str]) -> dict[str, str]:
+    own = [("", item.prompt_text, item.prompt_audio)]
+    prompts = {}
+    for suffix, text, audio in own + [
+        (f"_speaker{n}", text, audio) for n, text, audio in item.speaker_prompts
+    ]:
+        prompts |= {f"prompt_text{suffix}": text, f"prompt_audio{suffix}": name(audio) if audio else ""}
+    return prompts
+
+
+def _inputs_of(row: Record) -> str:
+    """A prompt's name is the hash of its audio, so that counts too."""
+    spoken = ("text", "language", "instruction", "prompt_text", "prompt_audio")
+    return fingerprint({name: value for name, value in row.items() if name.startswith(spoken)})
+
+
+def _copy_of(out: Path, audio: Path | None) -> str:
+    """The folder holds its own prompts, so that it can be moved, zipped or uploaded."""
+    if not audio:
+        return ""
+    try:
+        name = f"{_PROMPTS}/{file_hash(audio)[:24]}{audio.suffix.lower()}"
+    except OSError as error:
+        raise InputError(f"Cannot read {audio}: {error.strerror}.") from None
+    if not (out / name).exists():
+        with whole_file(out / name) as draft:
+            shutil.copyfile(audio, draft)
+    return name
+
+
+def _audio_names(items: Sequence[Item], log: ReplyLog) -> list[str]:
+    """Some file systems ignore case, so ids that differ only in it are told apart by a hash."""
+    keys = {item.key for item in items} | {record["key"] for record in log.records.values()}
+    alike = Counter(key.casefold() for key in keys)
+    return [_file_name(item.key, marked=alike[item.key.casefold()] > 1) for item in items]
+
+
+def _file_name(name: str, *, marked: bool = False) -> str:
+    safe = "/".join(re.sub(r"[^\w.+@=-]|^[._]|^$", "-", part)[:64] for part in name.split("/"))
+    return name if safe == name and not marked else f"{safe}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+
+
+class _SystemRun:
+    def __init__(
+        self, folder: Path, model: SpeechModel, system: Record, inputs: Mapping[str, str], concurrency: int
+    ) -> None:
+        self.log, self.concurrency = ReplyLog(folder / SYNTH_LOG), concurrency
+        self._model, self._system, self._inputs = model, system, inputs
+        self._settings = fingerprint(model.settings)
+        self._files = _states(model.files)
+        if others := {record.get("system") for record in self.log.records.values()} - {system["system"]}:
+            raise InputError(f"{folder} holds the system '{others.pop()}'. Give another name with --system.")
+
+    def job(self, item: Item, name: str, seed: int) -> Job:
+        def ask(attempts: Attempts) -> tuple[Record, Sound]:
+            speech = self._model.ask(_speech_inputs(item, seed), attempts)
+            timing = {**speech.timing(), "concurrency": self.concurrency}
+            return {"timing": timing, "files": self._files}, speech.sound
+
+        place = {"key": item.key, "set": item.test_set, "item": item.id_in_set, "seed": seed}
+        facts = {**self._system, **place, "model": self._model.settings, "inputs": self._inputs[item.key]}
+        if seed:
+            return Job(f"{item.key} (seed {seed})", facts, ask, f"seed-{seed}/{name}.wav")
+        return Job(item.key, facts, ask, f"{name}.wav")
+
+    def warm_up(self, item: Item | None, attempts: Attempts) -> None:
+        assert item  # nothing is warmed up unless something waits
+        try:
+            self._model.ask(_speech_inputs(item, 0), attempts)
+        finally:  # a file that the model itself writes to, such as a log, is not its weights
+            self._files = dict(self._files.items() & _states(self._files).items())
+
+    def withdraw_outdated(self) -> Counter[str]:
+        return _withdraw(
+            self.log, lambda record: record["key"] in self._inputs and not self._is_current(record, self.log)
+        )
+
+    def bring_back(self, jobs: Iterable[Job]) -> None:
+        replaced = ReplyLog(self.log.folder / _REPLACED / SYNTH_LOG)
+        for job in jobs if replaced.records else ():
+            record = replaced.records.get(_replaced_key({"id": job.key, **job.facts}))
+            if record and not self.log.has_reply(job.key) and self._is_current(record, replaced):
+                _move(record, replaced, self.log, key=job.key, name=job.audio_name)
+
+    def _is_current(self, record: Record, log: ReplyLog) -> bool:
+        with suppress(OSError):
+            return (
+                not self._model.is_live
+                and (fingerprint(record["model"]), record["inputs"])
+                == (self._settings, self._inputs[record["key"]])
+                and record["files"].items() <= self._files.items()
+                and record["audio_sha256"] == file_hash(log.folder / record["audio"])
+            )
+        return False
+
+
+def _speech_inputs(item: Item, seed: int) -> Inputs:
+    inputs: dict[str, Any] = {"text": item.text, "language": item.language, "instruction": item.instruction}
+    inputs |= _prompts(item, str)
+    if prompts := item.speaker_prompts:
+        inputs |= {
+            "prompt_audio": [str(each.audio) for each in prompts],
+            "prompt_text": [p.text for p in prompts],
+        }
+    return {name: value for name, value in inputs.items() if value} | {"seed": seed}
+
+
+def _states(paths: Collection[str]) -> dict[str, str]:
+    """For those that exist: a file's hash, or the sizes and times of the files in a folder."""
+    states = {}
+    for written in filter(None, paths):
+        with suppress(OSError, ValueError):
+            if (path := Path(written)).is_file():
+                states[written] = file_hash(path)
+            elif path.resolve() != Path.cwd():
+                files = [(file.name, file.stat()) for file in sorted(path.iterdir()) if file.is_file()]
+                states[written] = fingerprint([(name, s.st_size, s.st_mtime_ns) for name, s in files])
+    return states
+
+
+def _withdraw(log: ReplyLog, is_outdated: Callable[[Record], bool]) -> Counter[str]:
+    """An output whose file is gone counts as missing. Gives the number that were moved, by system."""
+    moved: Counter[str] = Counter()
+    replaced = ReplyLog(log.folder / _REPLACED / SYNTH_LOG)
+    for record in [each for key, each in log.records.items() if log.has_reply(key) and is_outdated(each)]:
+        if (log.folder / record["audio"]).exists():
+            _move(record, log, replaced, key=_replaced_key(record), name=f"{fingerprint(record)[:24]}.wav")
+            moved[record["system"]] += 1
+        del log.records[record["id"]]
+    return moved
+
+
+def _replaced_key(record: Record) -> str:
+    return fingerprint(record["id"], record["model"], record["inputs"])
+
+
+def _move(record: Record, source: ReplyLog, target: ReplyLog, *, key: str, name: str) -> None:
+    with explaining_failure(target.folder / name):
+        (target.folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (source.folder / record["audio"]).replace(target.folder / name)
+    target.save({**record, "id": key, "audio": name})
+
+
+def _percentiles(values: Sequence[float]) -> dict[str, float | None]:
+    p50, p95 = np.percentile(values, [50, 95]).round(4).tolist() if values else (None, None)
+    return {"p50": p50, "p95": p95}

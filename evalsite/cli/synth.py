@@ -1,0 +1,94 @@
+"""`earwitness synth`: have a model speak a test list."""
+
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from autometrics.errors import InputError
+from autometrics.options import BatchOptions, ModelOptions
+from evalsite.cli import flags
+from evalsite.cli.bench.arguments import Limit
+from evalsite.cli.bench.collect import counted, exit_if_stopped, say_what_failed, watching
+from evalsite.cli.output import on_standard_error
+
+if TYPE_CHECKING:
+    from autometrics.calling.collecting import Watcher
+
+_MOST_TAKES = 100
+
+
+@flags.takes(*flags.FOR_SYNTH, *flags.FOR_A_LIST)
+def synth(
+    test_list: Annotated[Path, typer.Argument(metavar="LIST", help="In any layout that `import` reads.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The batch to make or add to. It resumes.")],
+    takes: Annotated[int, typer.Option(metavar="N", help="Speak each item with the seeds 0 to N-1.")] = 1,
+    limit: Limit = None,
+    as_json: flags.AsJson = False,
+    model: ModelOptions = flags.NO_MODEL,
+    reading: BatchOptions = flags.AS_LAID_OUT,
+) -> None:
+    """Speak a test list with a model, and time it. Exits 1 if any output failed."""
+    with watching("Speaking") as watcher:
+        figures = speak_list(test_list, out, model, reading, takes, limit, watcher)
+    print(json.dumps(figures, indent=2, ensure_ascii=False) if as_json else summary(figures))
+    say_what_failed(figures)
+    exit_if_stopped(figures)
+    if figures["failed"]:
+        raise typer.Exit(1)
+
+
+def speak_list(
+    test_list: Path,
+    out: Path,
+    options: ModelOptions,
+    reading: BatchOptions,
+    takes: int,
+    limit: int | None,
+    watcher: "Watcher",
+    *,
+    live: Callable[..., object] | None = None,
+    tell: Callable[[str], None] = on_standard_error,
+) -> dict[str, Any]:
+    """All of the command but its printing, for `earwitness.synth` too."""
+    from autometrics.calling.speech import open_speech_model
+    from autometrics.calling.synthesis import synthesise
+    from autometrics.reading.batches.reading import open_batch
+    from autometrics.reading.batches.sources import sources_from
+
+    if takes not in range(1, _MOST_TAKES + 1) or not (
+        limit is None or (isinstance(limit, int) and limit > 0)
+    ):
+        raise InputError(f"--takes must be from 1 to {_MOST_TAKES}, and any --limit 1 or more.")
+    sources = sources_from(replace(reading, run="", step=None), may_leave=True)
+    with open_batch(test_list, reading.language or None, sources=sources, items_only=True) as batch:
+        for line in batch.read_as:
+            tell(line)
+        if batch.errors:
+            raise InputError("\n".join(map(str, batch.errors)))
+        for problem in batch.problems:
+            tell(f"Warning: {problem}")
+        with open_speech_model(options, live) as model:
+            items = list(batch.items.values())
+            figures = synthesise(
+                items, out, model, options, reading, takes=takes, limit=limit, watcher=watcher
+            )
+    for warning in figures["warnings"]:
+        tell(f"Warning: {warning}")
+    return figures
+
+
+def summary(figures: Mapping[str, Any]) -> str:
+    counts = counted(figures, "collected", "kept", "failed", "not_sent")
+    lines = [f"{figures['system']}: {counts}, in {figures['folder']}."]
+    for key, name, unit in ("ttfa", "Time to first audio", " s"), ("rtf", "Real-time factor", ""):
+        if (times := figures[key])["p50"] is not None:
+            lines.append(
+                f"{name}: median {times['p50']:.3f}{unit}, 95th percentile {times['p95']:.3f}{unit}."
+            )
+    if figures["stalled"]:
+        lines.append(f"A listener would hear a stall in {figures['stalled']:,} of the outputs.")
+    return "\n".join(lines)
