@@ -191,9 +191,9 @@ def _subject(test: ListeningTest) -> str:
 
 def _refuse_unused(test: ListeningTest, given: dict[str, Any]) -> None:
     """The page hides these fields where they do nothing. A program that sends one has made a mistake."""
-    if "reference_system" in given and not kind_of(test).hidden_reference:
-        kinds = " or ".join(key for key, kind in KINDS.items() if kind.hidden_reference)
-        raise ValidationError({"reference_system": [f"Only the kind {kinds} has one, not {test.kind}."]})
+    for name in given.keys() - set(kind_of(test).fields):
+        if kinds := " or ".join(key for key, kind in KINDS.items() if name in kind.fields):
+            raise ValidationError({name: [f"Only the kind {kinds} has one, not {test.kind}."]})
     if "causes" in given and not test.allow_marks:
         raise ValidationError({"causes": ["Raters choose among them only with allow_marks."]})
     if "target" in given and design_of(test).has_looks:

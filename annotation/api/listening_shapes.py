@@ -7,10 +7,12 @@ from rest_framework import serializers
 
 from annotation.links import rater_url
 from annotation.listening.kinds.base import KINDS
+from annotation.listening.kinds.questions import READY_QUESTIONS
 from annotation.listening.raters.progress import LookProgress, RaterProgress
 from annotation.listening.raters.recruiting import RecruitingForm, places_taken
 from annotation.listening.setup.forms import TestForm
 from annotation.listening.setup.lifecycle import preparation_error
+from annotation.listening.setup.question_forms import PLACEHOLDER_HELP
 from annotation.models import ListeningTest
 from annotation.studies.access import is_admin
 
@@ -24,7 +26,7 @@ class NewTestSerializer(serializers.ModelSerializer[ListeningTest]):
         required=False,
         help_text="Labels. By default, all but the retired; of over eight checkpoints, each run's latest.",
     )
-    reference_system = serializers.CharField(required=False, help_text="A label. For MUSHRA.")
+    reference_system = serializers.CharField(required=False, help_text="A label. For MUSHRA and DMOS.")
     baseline = serializers.CharField(
         required=False, allow_null=True, help_text="A label. Each other system is paired with it alone."
     )
@@ -48,11 +50,29 @@ class NewTestSerializer(serializers.ModelSerializer[ListeningTest]):
         required=False,
         help_text="With `allow_marks`. By default, six usual ones.",
     )
+    options = serializers.ListField(
+        child=serializers.CharField(),
+        required=False,
+        help_text="For `choice`. By default, the values of `answer_tag`, or else person and machine.",
+    )
+    question = serializers.CharField(required=False, help_text=f"The first question. {PLACEHOLDER_HELP}")
+    extra_questions = serializers.ListField(
+        child=serializers.ChoiceField(list(READY_QUESTIONS)), required=False, help_text="Reported apart."
+    )
     keys = serializers.ListField(child=serializers.CharField(), required=False, help_text="Items' keys.")
 
     class Meta:
         model = ListeningTest
-        fields = [*TestForm.Meta.fields, "systems", "mode", "size", "tag", "keys"]
+        fields = [
+            *TestForm.Meta.fields,
+            "systems",
+            "mode",
+            "size",
+            "tag",
+            "keys",
+            "question",
+            "extra_questions",
+        ]
         extra_kwargs = {"name": {"required": False}}
 
     def get_fields(self) -> dict[str, Any]:
@@ -74,7 +94,7 @@ class ListeningTestSerializer(serializers.ModelSerializer[ListeningTest]):
         model = ListeningTest
         fields = [
             *["id", "status", "problem", "open_link", "systems", "items", *TestForm.Meta.fields],
-            *["created_at", "opened_at", "closed_at", "plan"],
+            *["created_at", "opened_at", "closed_at", "plan", "questions"],
         ]
 
     def get_problem(self, test: ListeningTest) -> str:

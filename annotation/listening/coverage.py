@@ -10,6 +10,7 @@ from django.db.models import Count, Q, QuerySet, TextField
 from django.db.models.functions import Cast, Collate
 
 from annotation.listening.counted_ratings import counting
+from annotation.listening.excerpts import passage_number
 from annotation.listening.kinds.base import kind_of
 from annotation.listening.planning import design_of
 from annotation.listening.planning.workload import Pace
@@ -57,7 +58,7 @@ class Coverage:
 def outputs_of(test: ListeningTest) -> QuerySet[Output]:
     """What the test plays. Fixed when it opens, so that a later import cannot move its target."""
     if test.opened_at:
-        return Output.objects.filter(clips__test=test, clips__variant="plain")
+        return Output.objects.filter(clips__test=test, clips__variant="plain", clips__excerpt=0)
     return one_take_each(
         test, Output.objects.filter(system__tests=test, item__tests=test, audio__isnull=False)
     )
@@ -103,7 +104,7 @@ def coverage(test: ListeningTest) -> Coverage:
     if kind_of(test).compares:
         pairs, collected, given = _in_pairs(test, pages, raters, target)
     return Coverage(
-        clips=outputs_of(test).count(),
+        clips=len(system_of) if test.opened_at else outputs_of(test).count(),
         complete=sum(count >= target for count in counts),
         fewest=min(counts, default=0),
         target=target,
@@ -121,7 +122,8 @@ def _in_pairs(
 ) -> tuple[int, int, int]:
     """One answer rates two clips. The answers for each rater, those towards the target, and all given."""
     pace = Pace(1, test.sitting_minutes, kind_of(test), against_baseline=test.baseline_id is not None)
-    item_of = dict(test.clips.filter(variant=Clip.Variant.PLAIN).values_list("pk", "item"))
+    plain = test.clips.filter(variant=Clip.Variant.PLAIN).values_list("pk", "item", "excerpt")
+    item_of = {clip: passage_number(item, excerpt) for clip, item, excerpt in plain}
     given: Counter[int] = Counter()
     reached: Counter[int] = Counter()
     for stimuli, times in pages:

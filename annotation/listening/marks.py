@@ -7,9 +7,11 @@ from typing import Any, TypedDict
 from django.utils import translation
 from django.utils.translation import gettext, gettext_lazy, gettext_noop
 
+from annotation.listening.excerpts import Cut
 from annotation.listening.kinds.questions import page_language
 from annotation.models import Item, ListeningTest
 from autometrics.errors import InputError
+from autometrics.text.dialogue import sentences
 from autometrics.text.markup import spoken
 
 MOST_CAUSES = 12
@@ -52,7 +54,19 @@ def words_of(text: str) -> list[str]:
 
 def words_to_mark(test: ListeningTest, item: Item | None) -> list[str]:
     """The item's, never an output's, which would tell the system. A hidden text stays hidden."""
-    return words_of(spoken(item.text)) if item and test.show_text else []
+    if not (item and test.show_text):
+        return []
+    return words_of(" ".join(spoken(turn.text) for turn in item.script) or spoken(item.text))
+
+
+def words_of_page(test: ListeningTest, item: Item | None, cut: Cut | None) -> list[tuple[int, str]]:
+    """Those that the page shows, each with its place in the whole text."""
+    words = list(enumerate(words_to_mark(test, item)))
+    if not (item and cut):
+        return words
+    texts = [sentence.text for sentence in sentences(item.text)]
+    first, last = (len(words_of(" ".join(texts[:place]))) for place in cut["sentences"] or (0, 0))
+    return words[first:last]
 
 
 def default_causes(language: str) -> list[str]:
@@ -83,7 +97,7 @@ def check_causes(causes: Sequence[str]) -> None:
         raise InputError("A cause is listed twice.")
 
 
-def read_marks(sent: object, *, clips: int, words: Sequence[str], causes: int) -> list[Mark]:
+def read_marks(sent: object, *, clips: int, words: Sequence[tuple[int, str]], causes: int) -> list[Mark]:
     """From a browser's list, which has the places of the words and causes for each clip."""
     if not isinstance(sent, list) or len(sent) > clips:
         raise _unreadable()
@@ -93,7 +107,8 @@ def read_marks(sent: object, *, clips: int, words: Sequence[str], causes: int) -
             raise _unreadable()
         places, chosen = _places(each, "words", len(words)), _places(each, "causes", causes)
         if places or chosen:
-            marks.append(Mark(slot=slot, places=places, words=[words[n] for n in places], causes=chosen))
+            marked = dict(words[place] for place in places)
+            marks.append(Mark(slot=slot, places=list(marked), words=list(marked.values()), causes=chosen))
     return marks
 
 

@@ -7,6 +7,7 @@ from django.db.models import Max
 
 from annotation.audio_store import load_sound, store_sound
 from annotation.listening.coverage import outputs_of
+from annotation.listening.excerpts import Cut
 from annotation.models import Clip, ListeningTest
 from autometrics.audio.loudness import levelled, without_clipping
 from autometrics.audio.sound import AudioError, Sound
@@ -31,6 +32,7 @@ class Source(NamedTuple):
     item: int
     output: int
     system: int
+    excerpt: int
 
 
 class Playback:
@@ -38,19 +40,27 @@ class Playback:
 
     def __init__(self, test: ListeningTest) -> None:
         self.test, self.rate, self.rng = test, playback_rate(test), Random(test.seed)
-        self._done = set(test.clips.values_list("variant", "output", "item", "turn", "answer"))
+        self._done = set(test.clips.values_list("variant", "output", "item", "turn", "answer", "excerpt"))
 
     def plain_clips(self) -> list[Source]:
-        plain = self.test.clips.filter(variant=Clip.Variant.PLAIN).order_by("output")
-        fields = ["audio", "audio__silent", "audio__seconds", "item", "output", "output__system"]
+        plain = self.test.clips.filter(variant=Clip.Variant.PLAIN).order_by("output", "excerpt")
+        fields = ["audio", "audio__silent", "audio__seconds", "item", "output", "output__system", "excerpt"]
         return [Source(*row) for row in plain.values_list(*fields)]
 
-    def prepared(self, sha256: str, name: str) -> Sound:
+    def loaded(self, sha256: str, name: str) -> Sound:
         try:
-            sound = load_sound(sha256).resampled(self.rate)
+            return load_sound(sha256)
         except (AudioError, OSError) as error:
             raise InputError(f"The stored audio of {name} cannot be read: {error}") from error
+
+    def prepared(self, original: Sound) -> Sound:
+        sound = original.resampled(self.rate)
         return levelled(sound, LUFS) if self.test.level_loudness else without_clipping(sound)
+
+    def add_made_from(self, source: Source, variant: str, sound: Sound, answer: int | None = None) -> None:
+        self.add(
+            variant, sound, item=source.item, output=source.output, answer=answer, excerpt=source.excerpt
+        )
 
     def add(
         self,
@@ -61,13 +71,17 @@ class Playback:
         output: int | None = None,
         turn: int | None = None,
         answer: int | None = None,
+        excerpt: int = 0,
+        cut: Cut | None = None,
     ) -> None:
-        if (variant, output, item, turn, answer) not in self._done:
+        if (variant, output, item, turn, answer, excerpt) not in self._done:
             self.test.clips.create(
                 variant=variant,
                 output_id=output,
                 item_id=item,
                 turn=turn,
                 answer=answer,
+                excerpt=excerpt,
+                cut=cut,
                 audio=store_sound(sound),
             )

@@ -2,7 +2,6 @@
 
 import threading
 from collections import Counter, defaultdict
-from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import lru_cache
@@ -14,10 +13,11 @@ from django.db.models.functions import Coalesce
 from annotation import clock
 from annotation.listening.checks import SCREENING
 from annotation.listening.counted_ratings import counting, not_excluded
-from annotation.listening.coverage import Tally, clip_target, system_raters, tally
+from annotation.listening.coverage import Tally, clip_target, outputs_of, system_raters, tally
+from annotation.listening.excerpts import EXCERPT_SECONDS, Cut, excerpt_counts, is_long, passage_number
 from annotation.listening.kinds.base import kind_of
 from annotation.listening.planning import design_of
-from annotation.listening.planning.plans import ANCHOR, PlannedTrial, Playable, Pool
+from annotation.listening.planning.plans import ANCHORS, PlannedTrial, Playable, Pool
 from annotation.listening.planning.workload import ItemLength, Pace, Workload, workload
 from annotation.listening.takes import one_take_each
 from annotation.models import Clip, Item, ListeningTest, Output, Rater, Sitting, Trial
@@ -30,17 +30,18 @@ _SITTINGS_PER_QUERY = 500
 
 def clips_by_variant(test: ListeningTest) -> defaultdict[str, list[Playable]]:
     seconds = Coalesce("audio__seconds", _READING_SECONDS)
-    fields: list[Any] = ["variant", "pk", "item", "output__system", seconds, "answer"]
+    fields: list[Any] = ["variant", "pk", "item", "excerpt", "output__system", seconds, "answer"]
     clips: defaultdict[str, list[Playable]] = defaultdict(list)
-    for variant, *row in test.clips.order_by("output", "answer", "pk").values_list(*fields):
-        clips[variant].append(Playable(*row))
+    rows = test.clips.order_by("output", "answer", "pk").values_list(*fields)
+    for variant, pk, item, excerpt, *facts in rows:
+        clips[variant].append(Playable(pk, passage_number(item or 0, excerpt), *facts))
     return clips
 
 
 def empty_pool(test: ListeningTest, clips: defaultdict[str, list[Playable]]) -> Pool:
-    anchors = [replace(clip, system=ANCHOR) for clip in clips[Clip.Variant.ANCHOR]]
-    target = clip_target(test, test.items.count())
-    pool = Pool.of([*clips[Clip.Variant.PLAIN], *anchors], target=target, pace=_pace(test))
+    anchors = [replace(clip, system=system) for variant, system in ANCHORS.items() for clip in clips[variant]]
+    target, pace = clip_target(test, test.items.count()), _pace(test, _lengths(test, outputs_of(test)))
+    pool = Pool.of([*clips[Clip.Variant.PLAIN], *anchors], target=target, pace=pace)
     for heard in (*clips[Clip.Variant.TURN], *clips[Clip.Variant.REFERENCE]):
         pool.context_seconds[heard.item] = pool.context_seconds.get(heard.item, 0) + heard.seconds
     pool.system_target = design_of(test).system_target()
@@ -57,34 +58,39 @@ def rated_clips(rater: Rater) -> set[int]:
 def workload_of(test: ListeningTest, outputs: QuerySet[Output]) -> Workload:
     """An estimate from the original audio, so that it serves a test that is not yet saved."""
     outputs = outputs if test.opened_at else one_take_each(test, outputs)
-    rows: Iterable[tuple[int, float]] = outputs.values_list("item", "audio__seconds")
-    kind = kind_of(test)
-    clips: dict[int, list[float]] = {}
-    for item, seconds in rows:
-        clips.setdefault(item, []).append(_READING_SECONDS if kind.is_read else seconds)
+    kind, lengths = kind_of(test), _lengths(test, outputs)
     items = Item.objects.filter(pk__in=outputs.values("item"))
-    context = Counter(
-        {pk: s or 0 for pk, s in items.values_list("pk").annotate(Sum("turns__audio__seconds"))}
-    )
-    if kind.plays_prompt:
-        context.update({pk: s or 0 for pk, s in items.values_list("pk", "prompt_audio__seconds")})
-    real_clips = sum(map(len, clips.values()))
-    if kind.hidden_reference:
-        for item, lengths in clips.items():
-            lengths.append(lengths[0])
-            context.update({item: lengths[0]})
-    lengths_by_item = (ItemLength(lengths, context[item]) for item, lengths in clips.items())
+    context: Counter[int] = Counter()
+    prompts = ["prompt_audio", "speaker_prompts__audio"] if kind.plays_prompt else []
+    for audio in ("turns__audio", *prompts):
+        context.update({pk: s or 0 for pk, s in items.values_list("pk").annotate(Sum(f"{audio}__seconds"))})
+    counts, passages, rated = excerpt_counts(test, lengths), [], 0
+    for item, whole in lengths.items():
+        clips = [min(seconds, EXCERPT_SECONDS) for seconds in whole] if item in counts else whole
+        anchors = clips[:1] * (kind.hidden_reference + test.mid_anchor)
+        before = context[item] + clips[0] * kind.plays_reference_system
+        passages += [ItemLength(clips + anchors, before)] * counts.get(item, 1)
+        rated += len(clips) * counts.get(item, 1)
     load = workload(
-        lengths_by_item,
-        _pace(test),
-        clip_target=clip_target(test, len(clips)),
+        passages,
+        _pace(test, lengths),
+        clip_target=clip_target(test, len(lengths)),
         raters=test.target,
         fresh_items=design_of(test).own_items(),
     )
-    return replace(load, clips=real_clips)
+    return replace(load, clips=rated)
 
 
-def _pace(test: ListeningTest) -> Pace:
+def _lengths(test: ListeningTest, outputs: QuerySet[Output]) -> dict[int, list[float]]:
+    """In seconds, by item."""
+    lengths: dict[int, list[float]] = {}
+    is_read = kind_of(test).is_read
+    for item, seconds in outputs.values_list("item", "audio__seconds"):
+        lengths.setdefault(item, []).append(_READING_SECONDS if is_read else seconds)
+    return lengths
+
+
+def _pace(test: ListeningTest, lengths: dict[int, list[float]]) -> Pace:
     return Pace(
         questions=len(test.questions),
         sitting_minutes=test.sitting_minutes,
@@ -95,6 +101,7 @@ def _pace(test: ListeningTest) -> Pace:
         screening_seconds=sum(step.seconds for step in SCREENING.values() if step.is_on(test)),
         against_baseline=test.baseline_id is not None,
         marks=test.allow_marks,
+        long_clips=any(map(is_long, lengths.values())),
     )
 
 
@@ -107,10 +114,16 @@ class Stock:
     def __init__(self, test_id: int) -> None:
         self.test = ListeningTest.objects.get(pk=test_id)
         self.clips = clips_by_variant(self.test)
+        # Both are by passage, as a trial stores them.
         self.context: dict[int, list[dict[str, int | None]]] = {}
         heard_first = self.test.clips.filter(variant__in=[Clip.Variant.TURN, Clip.Variant.REFERENCE])
-        for clip, item, turn in heard_first.order_by("pk").values_list("pk", "item", "turn"):
-            self.context.setdefault(item, []).append({"clip": clip, "turn": turn})
+        rows = heard_first.order_by("pk").values_list("variant", "pk", "item", "excerpt", "turn")
+        for variant, clip, item, excerpt, number in rows:
+            is_voice = variant == Clip.Variant.REFERENCE and number
+            role = {"turn": None, "speaker": number} if is_voice else {"turn": number}
+            self.context.setdefault(passage_number(item, excerpt), []).append({"clip": clip, **role})
+        cuts = self.test.clips.filter(cut__isnull=False).values_list("item", "excerpt", "cut")
+        self.cuts: dict[int, Cut] = {passage_number(item, excerpt): cut for item, excerpt, cut in cuts}
         self._lock = threading.Lock()
         self._start_afresh()
 

@@ -10,7 +10,7 @@ from annotation import clock
 from annotation.listening.kinds.base import kind_of, questions_of
 from annotation.listening.sitting.joining import add_raters, declare_language, give_consent
 from annotation.listening.sitting.sittings import current_trial, start_sitting
-from annotation.listening.sitting.trials import audio_of, submit_trial
+from annotation.listening.sitting.trials import audio_of, read_ratings, submit_trial
 from annotation.models import Clip, ListeningTest, Output, Rater, Sitting, Trial
 
 Score = Callable[[Output, str], int]
@@ -37,9 +37,11 @@ def answer_trial(trial: Trial, score: Score, *, careless: bool = False) -> Trial
 
 
 def simulated_answers(trial: Trial, score: Score, *, careless: bool = False) -> dict[str, object]:
-    """For a pair, the answer is the difference of the two scores, within the scale."""
+    """For a pair, the answer is the nearest to the difference of the two scores. Where answers are right or
+    wrong, a score of 3 or more gives a right one."""
     test = trial.sitting.rater.test
     kind = kind_of(test)
+    valid = kind.valid_answers
     found = Clip.objects.select_related("output__system", "output__item").in_bulk(audio_of(trial))
     clips = [found[stimulus["clip"]] for stimulus in trial.stimuli]
     if trial.purpose == Trial.Purpose.DICTATION:
@@ -49,19 +51,27 @@ def simulated_answers(trial: Trial, score: Score, *, careless: bool = False) -> 
 
     def opinion(clip: Clip, question: str) -> int:
         if clip.answer is not None:
-            wrong = kind.low if clip.answer == kind.high else kind.high
+            wrong = valid[0] if clip.answer == valid[-1] else valid[-1]
             return wrong if careless else clip.answer
-        if clip.variant != Clip.Variant.PLAIN:
+        if clip.variant not in (Clip.Variant.PLAIN, Clip.Variant.PRACTICE):
             return -1000 if kind.compares else kind.low
         assert clip.output is not None
         return int(score(clip.output, question))
 
+    cut = next((clip for clip in clips if clip.answer is not None), None)
+
     def about_pair(question: str) -> int:
-        if cut := next((clip for clip in clips if clip.answer is not None), None):
+        if cut:
             return opinion(cut, question)
-        return min(kind.high, max(kind.low, opinion(clips[1], question) - opinion(clips[0], question)))
+        gap = opinion(clips[1], question) - opinion(clips[0], question)
+        return min(valid, key=lambda answer: (abs(answer - gap), answer * (-1) ** trial.position))
 
     keys = [question.key for question in questions_of(test)]
+    if kind.is_keyed and not cut:
+        picks = [{f"{'pair' if kind.compares else 0}.{keys[0]}": answer} for answer in valid]
+        scored = [(pick, read_ratings(test, trial, pick)[0]) for pick in picks]
+        is_right = trial.purpose == Trial.Purpose.GOLD or opinion(found[scored[0][1].clip_id], keys[0]) >= 3
+        return next({**pick} for pick, rating in scored if (rating.value == kind.high) == is_right)
     if kind.compares:
         return {f"pair.{key}": about_pair(key) for key in keys}
     return {f"{slot}.{key}": opinion(clip, key) for slot, clip in enumerate(clips) for key in keys}

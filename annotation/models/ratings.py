@@ -96,6 +96,7 @@ class Trial(models.Model):
     # [{"clip": id, "counted": bool}] in page order. Inline, so that a submission reads one row.
     stimuli = models.JSONField()
     # [{"clip": id, "turn": position or null}]: earlier turns and the reference, heard but not rated.
+    # A speaker's prompt also has "speaker": number, and ABX's X is {"clip": id, "x": true}.
     context = models.JSONField(default=list)
     after_break = models.BooleanField(default=False)
     seconds = models.FloatField(help_text="How long the clips last together.")

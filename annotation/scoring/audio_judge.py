@@ -16,8 +16,9 @@ from autometrics.scoring.takes import same_take
 
 
 def tests_to_copy(study: Study) -> QuerySet[ListeningTest]:
-    """The newest first."""
-    return study.tests.filter(kind__in=KINDS).order_by("-pk")
+    """The newest first. The judge picks no option, and hears no prompt beside a pair."""
+    kinds = [key for key, kind in KINDS.items() if not kind.answers]
+    return study.tests.filter(kind__in=kinds).order_by("-pk")
 
 
 def options_from_test(test: ListeningTest, against: str = "") -> dict[str, str]:
@@ -30,7 +31,7 @@ def options_from_test(test: ListeningTest, against: str = "") -> dict[str, str]:
         labels = [system.label for system in test.systems.all()]
         usual = test.baseline.label if test.baseline else next(iter(labels), "")
         hears, other = Hears.PAIR, against if against in labels else usual
-    elif kind.hidden_reference:
+    elif kind.plays_reference_system:
         hears, other = Hears.REFERENCE, test.reference_system.label if test.reference_system else ""
     keys = [question.key for question in questions]
     facts = {

@@ -12,11 +12,11 @@ _PLACEHOLDER = re.compile(r"\{\{([^\W\d][\w-]*)\}\}|\{ *([^\W\d][\w-]*) *\}")
 def item_values(instruction: str, tags: Iterable[str]) -> dict[str, str]:
     """What an item's placeholders stand for: its instruction, and each tag that is written NAME=VALUE."""
     pairs = [tag.partition("=")[::2] for tag in tags] + [("instruction", instruction)]
-    return {_key(name): value.strip() for name, value in pairs if value.strip()}
+    return {placeholder_name(name): value.strip() for name, value in pairs if value.strip()}
 
 
 def placeholders_in(template: str) -> list[str]:
-    return list(dict.fromkeys(_key(name) for _, name in _PLACEHOLDER.findall(template) if name))
+    return list(dict.fromkeys(placeholder_name(name) for _, name in _PLACEHOLDER.findall(template) if name))
 
 
 def check_placeholders(template: str, known: Collection[str], *, source: str) -> None:
@@ -33,8 +33,11 @@ def check_placeholders(template: str, known: Collection[str], *, source: str) ->
 def fill_placeholders(template: str, values: Mapping[str, str], *, source: str = "The text") -> str:
     """In one pass, so that braces in a value stay text. Raises as `check_placeholders` does."""
     check_placeholders(template, values, source=source)
-    return _PLACEHOLDER.sub(lambda found: f"{{{found[1]}}}" if found[1] else values[_key(found[2])], template)
+    return _PLACEHOLDER.sub(
+        lambda found: f"{{{found[1]}}}" if found[1] else values[placeholder_name(found[2])], template
+    )
 
 
-def _key(name: str) -> str:
+def placeholder_name(name: str) -> str:
+    """A tag's name, as `item_values` has it."""
     return re.sub(r"[\s-]+", "_", name.strip().casefold())

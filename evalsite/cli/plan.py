@@ -67,6 +67,7 @@ def run_planning(
     if out:
         check_json_out(out)
     chosen = KINDS.get(kind, cmos.KIND)
+    against_baseline = against_baseline or chosen.replays_one
     load = typical_load(chosen, systems, clip_seconds, against_baseline=against_baseline and bool(kind))
     made = answer(
         Question(systems, difference, items, load, against_baseline, hourly_rate=hourly_rate, budget=budget)

@@ -17,14 +17,12 @@ from annotation.models import Clip, ListeningTest, Rating, Trial
 from autometrics.audio.loudness import levelled, loudness
 from autometrics.audio.sound import Samples, Sound, decode
 
-LEAD_SECONDS = 0.8
+LEAD_SECONDS = 0.4
 _INSTRUCTIONS = Path(__file__).parent / "instructions"
 _FALLBACK_LUFS = -23.0
 _FADE_SECONDS = 0.01
-_GAP_SECONDS = 0.15
+_GAP_SECONDS = 0.1
 _CUTS_TO_CHOOSE_FROM = 120
-# Halves catch a rater who tires. With a stretch for each check, the pages after one would be known as safe.
-_STRETCHES = 2
 
 
 class Attention(Check):
@@ -36,9 +34,9 @@ class Attention(Check):
         interruptions = {each: instruction(test, each, playback.rate) for each in kind_of(test).check_answers}
         plain = playback.plain_clips()
         fair = [clip for clip in plain if clip.system != _hidden_reference(test)] or plain
-        by_item: dict[int, list[Source]] = {}
+        by_item: dict[tuple[int, int], list[Source]] = {}
         for clip in [clip for clip in fair if not clip.silent] or fair:
-            by_item.setdefault(clip.item, []).append(clip)
+            by_item.setdefault((clip.item, clip.excerpt), []).append(clip)
         cuts_each = min(len(interruptions), math.ceil(_CUTS_TO_CHOOSE_FROM / len(by_item)))
         answers = itertools.cycle(interruptions)
         for clips in by_item.values():
@@ -46,7 +44,7 @@ class Attention(Check):
                 room = interruptions[answer].seconds + LEAD_SECONDS + 2 * _GAP_SECONDS
                 clip = min(clips, key=lambda clip: (max(0, room - clip.seconds), rng.random()))
                 cut = cut_by(load_sound(clip.audio), interruptions[answer])
-                playback.add(Clip.Variant.ATTENTION, cut, item=clip.item, output=clip.output, answer=answer)
+                playback.add_made_from(clip, Clip.Variant.ATTENTION, cut, answer)
 
     def place(self, planned: list[PlannedTrial], draw: Draw) -> list[PlannedTrial]:
         # A test that is already open may have cuts of its hidden reference.
@@ -58,7 +56,6 @@ class Attention(Check):
             cut_clips=fair if len({clip.answer for clip in fair}) > 1 else cuts,
             pool=draw.pool,
             rng=draw.rng,
-            stretches=_STRETCHES,
             earlier_items=draw.earlier_items,
         )
 
@@ -66,7 +63,7 @@ class Attention(Check):
         kind, shown = kind_of(test), [each["clip"] for each in trial.stimuli]
         cut = Clip.objects.get(pk__in=shown, variant=Clip.Variant.ATTENTION)
         asked = [rating for rating in ratings if kind.compares or rating.clip_id == cut.pk]
-        return all(abs(rating.value - (cut.answer or 0)) <= kind.check_tolerance for rating in asked)
+        return all(abs(rating.answer - (cut.answer or 0)) <= kind.check_tolerance for rating in asked)
 
 
 def with_attention_checks(
@@ -76,17 +73,21 @@ def with_attention_checks(
     cut_clips: Sequence[Playable],
     pool: Pool,
     rng: Random,
-    stretches: int | None = None,
     earlier_items: Set[int] = frozenset(),
 ) -> list[PlannedTrial]:
-    """Share `count` checks with differing answers among equal stretches, by default one for each."""
-    planned, stretches = list(trials), stretches or count
-    start = sum(trial.purpose == Trial.Purpose.TRAINING for trial in trials)
-    shares = sorted((number % stretches + rng.random()) / stretches for number in range(count))
+    """Add `count` checks with differing answers."""
+    planned = list(trials)
+    # A rater has seen an ordinary page, or practice, before any check.
+    first = max(1, sum(trial.purpose == Trial.Purpose.TRAINING for trial in trials))
+    # Any rule of spacing would tell which pages are safe. Only a half with no check is drawn again, since
+    # it would miss a rater who tires.
+    slots = range(first, len(trials) + count)
+    middle = slots[len(slots) // 2]
+    draws = (sorted(rng.sample(slots, count)) for _ in itertools.count())
+    places = next(each for each in draws if count == 1 or each[0] < middle <= each[-1])
     answers: set[int | None] = set()
     used: set[int] = set()
-    for inserted, share in enumerate(shares):
-        place = start + inserted + 1 + int(share * (len(trials) - start))
+    for place in places:
         answers = answers or {clip.answer for clip in cut_clips}
         disguise = Disguise(planned, place, pool, earlier_items)
         cut = disguise.best_of([clip for clip in cut_clips if clip.answer in answers], rng, avoid=used)

@@ -7,7 +7,7 @@ from random import Random
 
 from django.utils.translation import gettext_lazy as _
 
-from annotation.listening.planning.plans import ANCHOR, PlannedTrial, Playable, Pool
+from annotation.listening.planning.plans import ANCHORS, PlannedTrial, Playable, Pool
 from annotation.listening.playback import Playback
 from annotation.models import ListeningTest, Rating, Trial
 from autometrics.errors import InputError
@@ -74,8 +74,8 @@ class Screening:
         return ""
 
 
-def whole_number(value: object, low: int, high: int) -> int:
-    if type(value) is not int or not low <= value <= high:
+def one_of(value: object, valid: Sequence[int]) -> int:
+    if type(value) is not int or value not in valid:
         raise InputError(_("Please answer every question."))
     return value
 
@@ -86,8 +86,8 @@ def full_page(
     """These clips, and as many others of their item as its page would have anyway."""
     of_item = pool.items[clips[0].item]
     others = [clip for clip in of_item if clip.system not in {shown.system for shown in clips}]
-    # On a full page, the anchor is the one to give way to a degraded copy.
-    others.sort(key=lambda clip: (clip.system == ANCHOR, clip.system in last_resort, rng.random()))
+    # On a full page, an anchor is the one to give way to a degraded copy.
+    others.sort(key=lambda clip: (clip.system in ANCHORS.values(), clip.system in last_resort, rng.random()))
     # Where every other page holds the baseline, one without it would be known for a check.
     others.sort(key=lambda clip: clip.system != pool.baseline)
     shown = [*clips, *others[: max(0, pool.pace.page_size(len(of_item)) - len(clips))]]

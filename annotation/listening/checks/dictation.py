@@ -21,7 +21,8 @@ class Dictation(Screening):
 
     def render(self, playback: Playback) -> None:
         recording = playback.test.recordings.exclude(text="").earliest("pk")
-        playback.add(Clip.Variant.DICTATION, playback.prepared(recording.audio_id, "the dictation"))
+        sound = playback.prepared(playback.loaded(recording.audio_id, "the dictation"))
+        playback.add(Clip.Variant.DICTATION, sound)
 
     def mark(self, test: ListeningTest, trial: Trial, answers: Mapping[str, object], typed: str) -> bool:
         if not typed:

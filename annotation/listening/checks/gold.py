@@ -31,10 +31,10 @@ class Gold(Check):
         audible = [clip for clip in audible if clip.system == test.baseline_id] or audible
         for clip in playback.rng.sample(audible, min(len(audible), _COPIES)):
             spoiled = degraded(load_sound(clip.audio), test.seed)
-            playback.add(Clip.Variant.DEGRADED, spoiled, item=clip.item, output=clip.output)
+            playback.add_made_from(clip, Clip.Variant.DEGRADED, spoiled)
 
     def place(self, planned: list[PlannedTrial], draw: Draw) -> list[PlannedTrial]:
-        spoiled = draw.clips[Clip.Variant.DEGRADED]
+        spoiled = draw.clips[Clip.Variant.DEGRADED] if draw.pool.pace.gold_pages(len(draw.scored)) else ()
         return with_gold_check(
             planned, degraded=spoiled, pool=draw.pool, rng=draw.rng, earlier_items=draw.earlier_items
         )
@@ -47,6 +47,8 @@ class Gold(Check):
         answers = [rating for rating in (*earlier, *ratings) if rating.question in keys]
         clips = Clip.objects.in_bulk([rating.clip_id for rating in answers])
         spoiled = next((clip for clip in clips.values() if clip.variant == Clip.Variant.DEGRADED), None)
+        if kind.is_keyed:
+            return answers[0].value == kind.high
         if kind.compares:
             return answers[0].value < 0 if spoiled else answers[0].value > 0
         if spoiled is None:

@@ -8,7 +8,7 @@ import numpy as np
 import soundfile
 
 from annotation.audio_store import store_wav
-from annotation.listening.checks.base import Screening, whole_number
+from annotation.listening.checks.base import Screening, one_of
 from annotation.listening.playback import Playback
 from annotation.models import Clip, ListeningTest, Trial
 
@@ -35,7 +35,7 @@ class Headphones(Screening):
 
     def mark(self, test: ListeningTest, trial: Trial, answers: Mapping[str, object], typed: str) -> bool:
         softest = Clip.objects.get(pk=trial.stimuli[0]["clip"]).answer
-        return whole_number(answers.get("softest"), 1, 3) == softest
+        return one_of(answers.get("softest"), (1, 2, 3)) == softest
 
     def failure(self, trial: Trial, passed: bool | None) -> str:
         tones = Trial.objects.filter(sitting=trial.sitting_id, purpose=trial.purpose)

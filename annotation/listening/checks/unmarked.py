@@ -1,6 +1,7 @@
 """Pages that are neither scored nor marked: practice, and a trial that comes twice."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from random import Random
 
 from django.db.models import Avg
@@ -8,7 +9,7 @@ from django.db.models import Avg
 from annotation.listening.checks.base import Check, Draw, full_page, insert, unscored
 from annotation.listening.kinds.base import Layout
 from annotation.listening.planning.plans import PlannedTrial, Playable, Pool
-from annotation.models import ListeningTest, Score, Trial
+from annotation.models import Clip, ListeningTest, Score, Trial
 
 
 class Training(Check):
@@ -16,7 +17,11 @@ class Training(Check):
         if not draw.is_first:
             return planned
         ranked, items = draw.ranked_systems, {trial.item for trial in draw.scored}
-        return training_trials(draw.pool, ranked_systems=ranked, avoid=items, rng=draw.rng) + planned
+        pool = draw.pool
+        if short := draw.clips[Clip.Variant.PRACTICE]:
+            pool = replace(Pool.of(short, target=1, pace=pool.pace), baseline=pool.baseline)
+            ranked = [system for system in ranked if system in {clip.system for clip in short}]
+        return training_trials(pool, ranked_systems=ranked, avoid=items, rng=draw.rng) + planned
 
 
 def training_trials(
@@ -55,7 +60,8 @@ def rank_systems(test: ListeningTest, clips: Sequence[Playable]) -> list[int]:
 
 class Repeat(Check):
     def place(self, planned: list[PlannedTrial], draw: Draw) -> list[PlannedTrial]:
-        return with_repeat(planned, rng=draw.rng) if draw.test.repeats else planned
+        has_repeat = draw.pool.pace.has_repeat(len(draw.scored))
+        return with_repeat(planned, rng=draw.rng) if has_repeat else planned
 
 
 def with_repeat(trials: Sequence[PlannedTrial], *, rng: Random) -> list[PlannedTrial]:

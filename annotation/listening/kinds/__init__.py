@@ -11,7 +11,7 @@ from annotation.listening.kinds.base import kind_of as kind_of
 from annotation.listening.kinds.base import questions_of as questions_of
 from annotation.listening.kinds.base import register
 
-_OFFERED_FIRST = ("cmos", "mos", "comparative", "preference", "similarity", "mushra")
+_OFFERED_FIRST = ("cmos", "mos", "comparative", "preference", "similarity", "mushra", "choice")
 
 for _name in dict.fromkeys([*_OFFERED_FIRST, *(module.name for module in iter_modules(__path__))]):
     if _kind := getattr(import_module(f"{__name__}.{_name}"), "KIND", None):

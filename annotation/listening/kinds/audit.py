@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from django.utils.translation import get_language
 from django.utils.translation import gettext_lazy as _
 
-from annotation.listening.kinds.base import Kind, Layout
+from annotation.listening.kinds.base import Kind, Layout, checks_for
 from annotation.listening.kinds.questions import language_for_raters, question, translated
 
 if TYPE_CHECKING:
@@ -47,8 +47,7 @@ class _Audit(Kind):
     def for_test(self, test: "ListeningTest") -> Kind:
         points = len(test.questions[0]["labels"])
         answers = tuple(range(1, min(points, 5) + 1))
-        # The fewer the answers, the more checks it takes to catch a guesser.
-        return replace(self, high=points, check_answers=answers, fewest_checks=max(4, 10 - 2 * points))
+        return replace(self, high=points, check_answers=answers, fewest_checks=checks_for(points))
 
 
 KIND = _Audit(

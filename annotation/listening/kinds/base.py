@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 from django.utils.translation import gettext_lazy as _
 
+from autometrics.errors import InputError
+
 if TYPE_CHECKING:
     from django.db.models import QuerySet
     from django_stubs_ext import StrOrPromise
 
-    from annotation.models import Item, ListeningTest, System
+    from annotation.models import Item, ListeningTest, Rating, System, Trial
 
 _BEEPS_BY_NUMBER = _(
     "Now and then beeps interrupt a clip. Count them, and give that clip their number on every question: "
@@ -30,10 +32,11 @@ class Layout(StrEnum):
 
 
 class Control(StrEnum):
-    """What a rater answers with: labelled numbers, the same with signs, labels alone, or a slider."""
+    """What a rater answers with: labelled numbers (plain, signed or wrapped), labels alone, or a slider."""
 
     POINTS = "points"
     SIGNED = "signed"
+    OPTIONS = "options"
     LABELS = "labels"
     SLIDER = "slider"
 
@@ -50,10 +53,20 @@ class Kind:
     layout: Layout
     check_answers: tuple[int, ...] = (1, 2, 3, 4, 5)
     """What an attention check can ask for. One beep means the first, two the second, and so on."""
+    answers: tuple[int, ...] = ()
+    """What a rater can send, if that is not every number from `low` to `high`."""
+    is_keyed: bool = False
+    """An answer is a pick, which `score` turns into `high` or `low`. Such a test has one question."""
     compares: bool = False
     """One answer is about the pair, and is positive when it favours B."""
     has_reference: bool = False
-    """The item's speaker prompt is played first, unless the reference is a hidden one."""
+    """The item's speaker prompts are played first, or else the clip of the `reference_system`."""
+    replays_one: bool = False
+    """One of the page's clips is played again after them, as X."""
+    has_gold: bool = True
+    """False where no answer is sure to be right for a degraded clip."""
+    fields: tuple[str, ...] = ()
+    """The draft's settings that only some kinds have, such as "reference_system"."""
     fewest_checks: int = 4
     headline: tuple[str, ...] = ()
     """The questions whose mean is the kind's score. Without any, the first question is."""
@@ -63,13 +76,13 @@ class Kind:
     """What raters are told of each page; `task_for_replies` if the clips are a benchmark's replies."""
     task_for_replies: StrOrPromise = ""
     hidden_reference: bool = False
-    """One system is the reference. It is also rated among the others, beside a low-passed anchor."""
+    """The reference is also rated among the other clips of its page, beside low-passed anchors."""
     is_read: bool = False
     """Its stimuli are text, and nothing is played."""
     nothing_to_play: str = "The chosen systems have no audio. Upload a batch first."
     check_files: tuple[str, ...] = ()
     """The spoken instructions for `check_answers`, where they are not named by the number."""
-    check_wording: str = "Give this clip a {answer} on every question."
+    check_wording: str = "Choose number {answer}."
     """What an admin is asked to record. It may also use {label}, or {signed} for "minus 2"."""
     check_tolerance: int = 0
     beep_rule: StrOrPromise = _BEEPS_BY_NUMBER
@@ -90,10 +103,28 @@ class Kind:
     def instructions(self, test: ListeningTest) -> str:
         return str((test.study.suite and self.task_for_replies) or self.task or self.summary)
 
+    def settle(self, test: ListeningTest, systems: Sequence[System]) -> None:
+        """Fill in the settings that a draft left empty."""
+
     def playable(self, test: ListeningTest, systems: Sequence[System]) -> QuerySet[Item]:
         """The items that have what it needs besides outputs. Raises InputError if the draft cannot work."""
         items = test.study.items.all()
-        return items.filter(prompt_audio__isnull=False) if self.plays_prompt else items
+        if self.plays_prompt:
+            return items.exclude(prompt_audio=None, speaker_prompts=None)
+        if not self.plays_reference_system:
+            return items
+        if not test.reference_system or test.reference_system not in list(systems):
+            raise InputError(
+                f"{self.name} needs a reference: choose one of the test's systems, such as the recordings."
+            )
+        return items.filter(pk__in=test.reference_system.outputs.filter(audio__isnull=False).values("item"))
+
+    def score(self, rating: Rating, trial: Trial) -> None:
+        """In a keyed kind, set the unsaved rating's `value` from its `choice`."""
+
+    @property
+    def valid_answers(self) -> Sequence[int]:
+        return self.answers or range(self.low, self.high + 1)
 
     @property
     def is_paired(self) -> bool:
@@ -101,7 +132,11 @@ class Kind:
 
     @property
     def plays_prompt(self) -> bool:
-        return self.has_reference and not self.hidden_reference
+        return self.has_reference and not self.plays_reference_system
+
+    @property
+    def plays_reference_system(self) -> bool:
+        return "reference_system" in self.fields
 
 
 @dataclass(frozen=True)
@@ -115,6 +150,11 @@ class Question:
     labels: dict[int, str]
 
 
+def checks_for(answers: int) -> int:
+    """The fewer the answers, the more attention checks it takes to catch a guesser."""
+    return max(4, 10 - 2 * answers)
+
+
 REGISTERED: dict[str, Kind] = {}
 # Those that a draft can have.
 KINDS: dict[str, Kind] = {}
@@ -123,7 +163,7 @@ KINDS: dict[str, Kind] = {}
 def register(kind: Kind) -> None:
     if kind.key in REGISTERED:
         raise ValueError(f"There is already a kind called '{kind.key}'.")
-    if not all(kind.low <= answer <= kind.high for answer in kind.check_answers):
+    if not set(kind.check_answers) <= set(kind.valid_answers):
         raise ValueError(f"The check_answers of '{kind.key}' must lie on its scale.")
     REGISTERED[kind.key] = kind
     if not kind.own_page:

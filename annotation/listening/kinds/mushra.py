@@ -1,4 +1,5 @@
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from django.utils.translation import gettext_lazy as _
@@ -13,22 +14,24 @@ if TYPE_CHECKING:
     from annotation.models import Item, ListeningTest, System
 
 _MOST_SYSTEMS = 12
+_BOTH_ANCHORS = "low-pass anchors of 3.5 and 7 kHz"
 _OVERALL = _("How good does it sound, compared with the reference?")
 _BANDS = zip(range(10, 100, 20), QUALITY, strict=True)
 
 
 class _Mushra(Kind):
+    def for_test(self, test: "ListeningTest") -> Kind:
+        if not test.mid_anchor:
+            return self
+        return replace(self, method=self.method.replace("a 3.5 kHz low-pass anchor", _BOTH_ANCHORS))
+
     def playable(self, test: "ListeningTest", systems: "Sequence[System]") -> "QuerySet[Item]":
-        if not test.reference_system or test.reference_system not in list(systems):
-            raise InputError(
-                "MUSHRA needs a reference: choose one of the test's systems, such as the recordings."
-            )
+        items = super().playable(test, systems)
         if not 2 <= len(systems) <= _MOST_SYSTEMS:
             raise InputError(
                 f"A MUSHRA page holds from 2 to {_MOST_SYSTEMS} systems, the reference among them."
             )
-        references = test.reference_system.outputs.filter(audio__isnull=False)
-        return test.study.items.filter(pk__in=references.values("item"))
+        return items
 
 
 KIND = _Mushra(
@@ -40,6 +43,7 @@ KIND = _Mushra(
     layout=Layout.ALL,
     has_reference=True,
     hidden_reference=True,
+    fields=("reference_system",),
     questions=[question("quality", "Quality", _("Quality"), _OVERALL, _BANDS)],
     control=Control.SLIDER,
     task=_(
@@ -53,7 +57,7 @@ KIND = _Mushra(
     nothing_to_play="The reference system has no audio.",
     check_answers=(20, 40, 60, 80, 100),
     check_files=("slider20", "slider40", "slider60", "slider80", "slider100"),
-    check_wording="Set this clip to {answer}.",
+    check_wording="Set it to {answer}.",
     check_tolerance=5,
     beep_rule=_(
         "Now and then beeps interrupt a clip. Count them, and give that clip 20 for each beep: "

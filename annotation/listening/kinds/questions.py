@@ -1,13 +1,36 @@
 """Questions as a test stores them, and the words that several kinds share."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Collection, Iterable
+from typing import TYPE_CHECKING, Any
 
 from django.utils import translation
 from django.utils.translation import gettext_lazy as _
 
-from annotation.listening.kinds.base import KINDS
+from annotation.listening.kinds.base import KINDS, kind_of
+from autometrics.errors import InputError
 from autometrics.text.languages import language_name
+from autometrics.text.placeholders import fill_placeholders, placeholders_in
+
+if TYPE_CHECKING:
+    from annotation.models import ListeningTest
+
+INSTRUCTION_FOLLOWING = "instruction_following"
+TURN_TAKING = "turn_taking"
+# Ready to add to a test: the name in reports, the heading, and the wording for one clip and for a pair.
+READY_QUESTIONS = {
+    INSTRUCTION_FOLLOWING: (
+        "Instruction following",
+        _("Following the instruction"),
+        _("How well does the way of speaking follow the instruction?"),
+        _("Which follows the instruction better?"),
+    ),
+    TURN_TAKING: (
+        "Turn-taking",
+        _("Turn-taking"),
+        _("How natural are the pauses and timing when the speaker changes?"),
+        _("In which are the pauses and timing more natural when the speaker changes?"),
+    ),
+}
 
 
 def page_language(study_language: str) -> str:
@@ -24,6 +47,27 @@ def default_questions(kind: str, study_language: str) -> list[dict[str, Any]]:
     """As a test stores them, so that a later rewording leaves old tests as their raters saw them."""
     with translation.override(page_language(study_language)):
         return [translated(each) for each in KINDS[kind].questions]
+
+
+def usual_questions(test: "ListeningTest", ready: Collection[str] = ()) -> list[dict[str, Any]]:
+    """Its kind's, and these of `READY_QUESTIONS`, on its scale and in its raters' language."""
+    kind = kind_of(test)
+    if ready and kind.is_keyed:
+        raise InputError(f"A test of the kind {kind.name} has only its one question.")
+    labels = enumerate(QUALITY, 1) if (kind.low, kind.high) == (1, 5) else kind.questions[0]["labels"].items()
+    scale = list(labels)
+    added = [
+        question(key, name, heading, of_pair if kind.compares else of_clip, scale)
+        for key, (name, heading, of_clip, of_pair) in READY_QUESTIONS.items()
+        if key in ready
+    ]
+    with translation.override(page_language(test.raters_language)):
+        return [translated(each) for each in (*kind.questions, *added)]
+
+
+def filled(text: str, values: dict[str, str]) -> str:
+    """A page about no item in particular has a gap for each placeholder."""
+    return fill_placeholders(text, dict.fromkeys(placeholders_in(text), "…") | values)
 
 
 def question(

@@ -19,6 +19,8 @@ class Design:
     """When to choose it, for the form."""
     fields: tuple[str, ...] = ()
     """The form's fields that apply to it alone."""
+    plays_every_item = False
+    """To every rater."""
     has_looks = False
     """Its size is planned from a difference, and its verdicts come from looks."""
 
@@ -59,6 +61,7 @@ class Design:
 
 class Full(Design):
     name = "Full"
+    plays_every_item = True
     summary = "every rater hears every item"
     advice = (
         "Every clip gets the number of raters below. Choose this to follow a published protocol, or to "

@@ -10,14 +10,15 @@ from annotation.listening.planning.pairing import Balance, planned_pairs
 from annotation.listening.planning.workload import ItemLength, Pace, Workload, workload
 from annotation.stats.levels import SHARED
 
-# The system that MUSHRA's anchor belongs to.
-ANCHOR = -1
+# The systems that MUSHRA's anchors belong to, by their clips' variant.
+ANCHORS = {"anchor": -1, "mid_anchor": -2}
 
 
 @dataclass(frozen=True)
 class Playable:
     clip: int
     item: int
+    """To the planner, each excerpt of an item is an item: see `excerpts.passage_number`."""
     system: int
     seconds: float
     answer: int | None = None
@@ -76,7 +77,7 @@ class Pool:
 
     @property
     def short_systems(self) -> set[int]:
-        systems = {clip.system for clips in self.items.values() for clip in clips} - {ANCHOR}
+        systems = {clip.system for clips in self.items.values() for clip in clips} - {*ANCHORS.values()}
         return {system for system in systems if self.system_raters[system] < self.system_target}
 
     def record(self, trial: PlannedTrial, times: int = 1) -> None:

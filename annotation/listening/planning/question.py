@@ -16,6 +16,8 @@ Plan = dict[str, Any]
 MOST_SYSTEMS = 100
 # What the typical variances become when raters say only which of two clips they prefer.
 _TYPICAL_OF_A_SHARE = Planner(by_rater=0.0125, by_item=0.035, noise=0.15)
+# And when each answer is right or wrong, with about three in four right.
+_TYPICAL_OF_A_PICK = Planner(by_rater=0.015, by_item=0.06, noise=0.3)
 # Where a pool is too small, its last gains in precision take hundreds of raters.
 _RATERS_ON_A_SMALL_POOL = 100
 _ENDLESS_POOL = 100_000
@@ -45,6 +47,8 @@ def span_of(kind: Kind) -> float:
 def typical_variances(kind: Kind) -> Planner:
     if kind.is_share:
         return _TYPICAL_OF_A_SHARE
+    if kind.is_keyed:
+        return _TYPICAL_OF_A_PICK
     # A comparative answer is about the difference of two scores from 1 to 5.
     return Planner.from_components(TYPICAL, stretch=1 if kind.compares else span_of(kind) / 4)
 
@@ -52,7 +56,7 @@ def typical_variances(kind: Kind) -> Planner:
 def typical_load(kind: Kind, systems: int, clip_seconds: float, *, against_baseline: bool) -> Workload:
     """Of one item, with a new draft's settings."""
     paired = against_baseline and kind.layout == Layout.PAIR
-    pace = Pace(len(kind.questions), 20, kind, True, True, True, against_baseline=paired)
+    pace = Pace(len(kind.questions), 20, kind, True, kind.has_gold, True, against_baseline=paired)
     clips = min(max(2, systems), MOST_SYSTEMS) + kind.hidden_reference
     item = ItemLength([clip_seconds] * clips, clip_seconds * kind.has_reference)
     return workload([item], pace, clip_target=1, raters=1)

@@ -14,6 +14,9 @@ _SECONDS_PER_ANSWER = 2
 _SECONDS_BETWEEN_TRIALS = 3
 _SECONDS_TO_MARK_A_CLIP = 4
 _TRIALS_PER_CHECK = 10
+# Two failures exclude a sitting, so no fewer will do.
+_FEWEST_CHECKS_OF_LONG_CLIPS = 2
+_SHORT_PRACTICE_SECONDS = 20
 _TRAINING_TRIALS = {Layout.SINGLE: 5, Layout.PAIR: 3, Layout.ALL: 1}
 
 
@@ -37,6 +40,8 @@ class Pace:
     screening_seconds: float = 0
     against_baseline: bool = False
     marks: bool = False
+    long_clips: bool = False
+    """Practice then has short clips, and a sitting has no more checks than leave half of it scored."""
 
     @property
     def training_trials(self) -> int:
@@ -56,17 +61,46 @@ class Pace:
     def seconds(self, item: ItemLength) -> float:
         """One rater's time on one item."""
         size = self.page_size(len(item.clips))
-        listening = item.context + size * sum(item.clips) / len(item.clips)
+        listening = item.context + (size + self.kind.replays_one) * sum(item.clips) / len(item.clips)
         answering = (1 if self.kind.compares else size) * self.questions * _SECONDS_PER_ANSWER
         answering += self.marks * size * _SECONDS_TO_MARK_A_CLIP
         return self.trials(len(item.clips)) * (listening + answering + _SECONDS_BETWEEN_TRIALS)
 
     def checks(self, trials: int) -> int:
-        return max(self.kind.fewest_checks, round(trials / _TRIALS_PER_CHECK))
+        usual = max(self.kind.fewest_checks, round(trials / _TRIALS_PER_CHECK))
+        return int(
+            min(usual, max(_FEWEST_CHECKS_OF_LONG_CLIPS, self._room(trials) - self.gold_pages(trials)))
+        )
+
+    def gold_pages(self, trials: int) -> int:
+        pages = self.gold * (2 if self.kind.layout == Layout.SINGLE else 1)
+        return pages if self._room(trials) >= _FEWEST_CHECKS_OF_LONG_CLIPS + pages else 0
+
+    def has_repeat(self, trials: int) -> bool:
+        return self.repeats and self._room(trials) > self.checks(trials) + self.gold_pages(trials)
 
     def with_unscored(self, trials: int) -> int:
-        gold_pages = self.gold * (2 if self.kind.layout == Layout.SINGLE else 1)
-        return trials + self.checks(trials) + self.training_trials + gold_pages + self.repeats
+        """The pages that are as long as a scored one."""
+        practice = 0 if self.long_clips else self.training_trials
+        return trials + self.checks(trials) + self.gold_pages(trials) + self.has_repeat(trials) + practice
+
+    @property
+    def fixed_seconds(self) -> float:
+        practice = self.long_clips * self.training_trials * _SHORT_PRACTICE_SECONDS
+        return _INTRODUCTION_SECONDS + self.screening_seconds + practice
+
+    @property
+    def fewest_trials(self) -> int:
+        return _FEWEST_CHECKS_OF_LONG_CLIPS + self._practice_in_pages if self.long_clips else 1
+
+    def _room(self, trials: int) -> float:
+        """For checks, beside so many scored trials."""
+        return trials - self._practice_in_pages if self.long_clips else math.inf
+
+    @property
+    def _practice_in_pages(self) -> int:
+        """The short clips of the practice and the volume step last no longer than so many long pages."""
+        return 2 if self.kind.layout == Layout.SINGLE else 1
 
 
 @dataclass(frozen=True)
@@ -101,13 +135,13 @@ class Workload:
 
     @property
     def fewest_minutes(self) -> int:
-        """Of a sitting that holds nothing but the longest trial, and the pages that every sitting has."""
-        return math.ceil((self.seconds_for(1) - self.seconds_per_trial + self.longest_trial) / 60)
+        """Of the shortest sitting that holds the longest trial."""
+        shortest = self.seconds_for(min(self.trials, self.pace.fewest_trials))
+        return math.ceil((shortest - self.seconds_per_trial + self.longest_trial) / 60)
 
     def seconds_for(self, trials: int) -> float:
         """A whole sitting with so many scored trials."""
-        rating = self.pace.with_unscored(trials) * self.seconds_per_trial
-        return _INTRODUCTION_SECONDS + self.pace.screening_seconds + rating
+        return self.pace.fixed_seconds + self.pace.with_unscored(trials) * self.seconds_per_trial
 
 
 def workload(
@@ -120,7 +154,7 @@ def workload(
     seconds_per_trial = sum(seconds) / sum(trials)
     own_items = fresh_items or math.ceil(len(items) * clip_target / raters)
     own_trials = math.ceil(sum(trials) * own_items / len(items))
-    budget = pace.sitting_minutes * 60 - _INTRODUCTION_SECONDS - pace.screening_seconds
+    budget = pace.sitting_minutes * 60 - pace.fixed_seconds
     fitting = int(budget / seconds_per_trial)
     most = next((n for n in range(fitting, 0, -1) if pace.with_unscored(n) <= fitting), 1)
     if fresh_items:
@@ -128,6 +162,7 @@ def workload(
     # Sittings hold whole items where they can, so that each rater hears every system on an item.
     if max(trials) <= most < own_trials:
         most -= most % max(trials)
+    most = max(most, pace.fewest_trials)
     clips = sum(len(item.clips) for item in items)
     longest = max(map(operator.truediv, seconds, trials))
     return Workload(pace, clips, own_items, own_trials, seconds_per_trial, most, longest)

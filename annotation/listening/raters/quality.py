@@ -47,13 +47,19 @@ def agreement_and_consistency(test: ListeningTest) -> tuple[dict[int, Agreement]
     one_system = np.zeros_like(answers.unit)
     table = RatingTable(answers.rater, one_system, answers.unit, answers.score, system_names=("",))
     scored = ~answers.repeated & np.isin(answers.question, headline)
-    return flag_raters(table.select(scored)), _consistency(answers)
+    return flag_raters(table.select(scored)), _consistency(answers, 1 if _is_choice(test) else np.inf)
+
+
+def _is_choice(test: ListeningTest) -> bool:
+    return kind_of(test).is_keyed and not kind_of(test).compares
 
 
 def _load(test: ListeningTest, keys: list[str]) -> _Answers:
     wanted = Q(counted=True) | Q(trial__purpose=Trial.Purpose.REPEAT)
     stored = Rating.objects.filter(wanted, clip__test=test).annotate(other=Coalesce(F("versus"), F("clip")))
-    rows = stored.values_list("trial__sitting__rater", "clip", "other", "value", "counted", "question")
+    # Raters who are always right have equal scores, so in a choice it is their picks that must agree.
+    answer = "choice" if _is_choice(test) else "value"
+    rows = stored.values_list("trial__sitting__rater", "clip", "other", answer, "counted", "question")
     coded = ((*row[:-1], keys.index(row[-1])) for row in rows.iterator(10_000))
     rater, clip, other, value, counted, question = np.fromiter(coded, dtype=np.dtype((np.int64, 6))).T
     unit = joint_codes(np.minimum(clip, other), np.maximum(clip, other))
@@ -65,13 +71,13 @@ def _load(test: ListeningTest, keys: list[str]) -> _Answers:
     return _Answers(rater, unit, question, score, repeated=counted == 0)
 
 
-def _consistency(answers: _Answers) -> dict[int, Consistency]:
+def _consistency(answers: _Answers, widest_gap: float) -> dict[int, Consistency]:
     asked = joint_codes(joint_codes(answers.rater, answers.unit), answers.question)
     first = np.full(len(asked), np.nan)
     first[asked[~answers.repeated]] = answers.score[~answers.repeated]
     again = answers.repeated & ~np.isnan(first[asked])
     raters, rater, counts = np.unique(answers.rater[again], return_inverse=True, return_counts=True)
-    totals = np.bincount(rater, np.abs(answers.score[again] - first[asked[again]]))
+    totals = np.bincount(rater, np.abs(answers.score[again] - first[asked[again]]).clip(max=widest_gap))
     return {
         int(pk): Consistency(int(count), float(total / count))
         for pk, count, total in zip(raters, counts, totals, strict=True)

@@ -8,8 +8,9 @@ from django.db import transaction
 from django.db.models import Q
 from django.forms.models import construct_instance
 
+from annotation.listening.excerpts import LONG_SECONDS
 from annotation.listening.kinds.base import KINDS, kind_of
-from annotation.listening.kinds.questions import default_questions
+from annotation.listening.kinds.questions import READY_QUESTIONS, usual_questions
 from annotation.listening.marks import causes_to_offer, check_causes
 from annotation.listening.planning import DESIGNS
 from annotation.listening.planning.workload import Workload
@@ -18,8 +19,10 @@ from annotation.listening.setup.item_choice import (
     chosen_sets,
     language_of_sets,
     settle_language,
+    systems_in_sets,
 )
 from annotation.listening.setup.lifecycle import save_draft, settle_draft
+from annotation.listening.setup.question_forms import PLACEHOLDER_HELP
 from annotation.listening.setup.sizing import bearable_workload, size_draft
 from annotation.models import ListeningTest, Study, System
 from annotation.studies.sets import set_names
@@ -30,10 +33,11 @@ from autometrics.text.languages import language_code
 
 _DEFAULT_SAMPLE = 30
 _MOST_LINKS = 1000
+_LONGEST_OPTION = 60
 _MOST_CHECKPOINTS_TICKED = 8
 
 
-class CausesField(forms.Field):
+class _LinesField(forms.Field):
     """A list, which a page shows and sends as lines."""
 
     widget = forms.Textarea({"rows": 6})
@@ -43,12 +47,7 @@ class CausesField(forms.Field):
 
     def to_python(self, value: object) -> list[str]:
         text = forms.CharField(required=False).clean(self.prepare_value(value))
-        causes = [" ".join(line.split()) for line in text.splitlines() if line.strip()]
-        try:
-            check_causes(causes)
-        except InputError as error:
-            raise forms.ValidationError(str(error)) from error
-        return causes
+        return [" ".join(line.split()) for line in text.splitlines() if line.strip()]
 
 
 def usual_systems(study: Study) -> list[System]:
@@ -123,7 +122,20 @@ class TestForm(forms.ModelForm[ListeningTest]):
         max_value=1_000_000,
         required=False,
     )
-    causes = CausesField(
+    options = _LinesField(
+        required=False,
+        help_text="One on each line. Leave empty to use the tag's values or, with no tag, to ask “Person or "
+        "machine?”. With no tag, a system's score is how often raters pick the first option.",
+    )
+    question = forms.CharField(required=False, max_length=400, help_text=f"Optional. {PLACEHOLDER_HELP}")
+    extra_questions = forms.MultipleChoiceField(
+        label="Also ask about",
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
+        choices=[(key, name) for key, (name, *_) in READY_QUESTIONS.items()],
+        help_text="Each is reported by itself. Only items that it suits are played.",
+    )
+    causes = _LinesField(
         required=False,
         label="Causes to choose from",
         help_text="One on each line, in the raters' language. Name no system.",
@@ -136,11 +148,14 @@ class TestForm(forms.ModelForm[ListeningTest]):
             *["difference", "hourly_rate", "budget"],
             *["volume_step", "headphone_check", "turn_away_non_native", "training", "gold_checks", "repeats"],
             *["show_text", "allow_comments", "level_loudness", "sitting_minutes", "consent_text", "seed"],
-            *["allow_marks", "causes"],
+            *["allow_marks", "causes", "whole_clips", "options", "answer_tag"],
             *["open_link_cap", "sets", "language"],
         ]
         labels = {
             "baseline": "Pair each system with",
+            "mid_anchor": "Add the 7 kHz anchor",
+            "whole_clips": "Play long outputs whole",
+            "answer_tag": "Tag with the right answer",
             "volume_step": "Begin by setting the volume",
             "headphone_check": "Require headphones",
             "turn_away_non_native": "Turn away raters with another first language",
@@ -155,8 +170,11 @@ class TestForm(forms.ModelForm[ListeningTest]):
         widgets = {"consent_text": forms.Textarea({"rows": 3})}
         help_texts = {
             "name": "Raters never see it.",
-            "reference_system": "Usually the human recordings. Raters hear it as the reference, and again "
-            "hidden among the others.",
+            "reference_system": "Usually the human recordings. Raters hear it as the reference, and also "
+            "rate it unlabelled among the others.",
+            "mid_anchor": "ITU-R BS.1534-3 asks for it beside the 3.5 kHz anchor.",
+            "whole_clips": f"Otherwise raters hear matched excerpts of outputs over {LONG_SECONDS} seconds.",
+            "answer_tag": "Optional, such as emotion. The report then gives accuracy and a confusion matrix.",
             "baseline": "Choose a baseline, such as the model in production, to have it on every page. "
             "That leaves fewer comparisons: the other systems are not compared with each other.",
             "volume_step": "Raters hear a sample and set a comfortable level.",
@@ -202,11 +220,23 @@ class TestForm(forms.ModelForm[ListeningTest]):
             "name": test.name or f"Listening test {study.tests.count() + 1}",
         }
         self._offer_sets()
+        self._offer_questions()
+
+    def _offer_questions(self) -> None:
+        test, items = self.instance, self.instance.study.items
+        asked = [each["key"] for each in test.questions if each["key"] in READY_QUESTIONS]
+        usual = usual_questions(test, asked)
+        self._is_reworded, self._saved_options = test.questions != usual, test.options
+        self.initial["extra_questions"] = asked
+        if test.questions and test.questions[0]["text"] != usual[0]["text"] and kind_of(test).is_keyed:
+            self.initial["question"] = test.questions[0]["text"]
+        has_scripts = items.filter(Q(text__icontains="[S") | Q(text__contains="Speaker ")).exists()
+        self.has_extra_questions = bool(asked) or has_scripts or items.exclude(instruction="").exists()
 
     def _offer_sets(self) -> None:
         test, field = self.instance, self.fields["sets"]
         assert isinstance(field, forms.MultipleChoiceField)
-        study, self._saved_language = test.study, test.raters_language
+        study = test.study
         names = set_names(study)
         field.choices = [(name, name or "Unnamed") for name in names]
         self.has_sets = any(names)
@@ -226,6 +256,22 @@ class TestForm(forms.ModelForm[ListeningTest]):
         except InputError as error:
             raise forms.ValidationError(str(error)) from error
 
+    def clean_causes(self) -> list[str]:
+        causes: list[str] = self.cleaned_data["causes"]
+        try:
+            check_causes(causes)
+        except InputError as error:
+            raise forms.ValidationError(str(error)) from error
+        return causes
+
+    def clean_options(self) -> list[str]:
+        options: list[str] = self.cleaned_data["options"]
+        if len({option.casefold() for option in options}) < len(options):
+            raise forms.ValidationError("An option is listed twice.")
+        if any(len(option) > _LONGEST_OPTION for option in options):
+            raise forms.ValidationError(f"Write one option on each line, in {_LONGEST_OPTION} characters.")
+        return options
+
     def clean_items_per_rater(self) -> int:
         return int(self.cleaned_data["items_per_rater"] or self.instance.items_per_rater)
 
@@ -242,23 +288,36 @@ class TestForm(forms.ModelForm[ListeningTest]):
         if data["mode"] == "sample" and not data["size"]:
             self.add_error("size", "Say how many items to sample.")
             return
-        if not KINDS[data["kind"]].hidden_reference:
-            data["reference_system"] = None
+        for name in {name for kind in KINDS.values() for name in kind.fields} - {*KINDS[data["kind"]].fields}:
+            data[name] = ListeningTest._meta.get_field(name).get_default()  # type: ignore[union-attr]
+            setattr(self.instance, name, data[name])
         test = construct_instance(self, self.instance)
-        settle_language(test)
-        data["language"] = test.language
-        is_reworded = test.questions != default_questions(self._saved_kind.key, self._saved_language)
-        if not (test.questions and is_reworded) or test.kind != self._saved_kind.key:
-            test.questions = default_questions(test.kind, test.raters_language)
         self._item_choice = ItemChoice(
             data["mode"], self._keys(), data["tag"], data["size"] or _DEFAULT_SAMPLE
         )
         try:
+            self._settle_questions(test)
             data["systems"], self.items = settle_draft(test, data["systems"], self._item_choice)
             self.items = size_draft(test, data["systems"], self.items)
             self._workload = bearable_workload(test, data["systems"], self.items)
         except InputError as error:
             raise forms.ValidationError(str(error)) from error
+        # The form is about to write its data on the instance again.
+        data.update({name: getattr(test, name) for name in self.Meta.fields})
+
+    def _settle_questions(self, test: ListeningTest) -> None:
+        """Reworded questions stay, unless the kind or its options change."""
+        settle_language(test)
+        kind_of(test).settle(test, systems_in_sets(test, self.cleaned_data["systems"]))
+        ready = self.cleaned_data["extra_questions"]
+        usual = usual_questions(test, ready)
+        is_same = (test.kind, test.options) == (self._saved_kind.key, self._saved_options)
+        own = test.questions if self._is_reworded and is_same else []
+        kept = [each for each in own if each["key"] in ready or each["key"] not in READY_QUESTIONS]
+        added = {*ready} - {each["key"] for each in kept}
+        test.questions = kept + [each for each in usual if each["key"] in added] if kept else usual
+        if wording := self.cleaned_data["question"]:
+            test.questions[0]["text"] = wording
 
     @transaction.atomic
     def save_draft(self) -> ListeningTest:
@@ -266,6 +325,11 @@ class TestForm(forms.ModelForm[ListeningTest]):
         if kind_of(test).check_answers != self._saved_kind.check_answers:
             test.recordings.filter(answer__isnull=False).delete()  # they ask for answers on another scale
         return test
+
+    def kinds_fields(self) -> list[tuple[str, forms.BoundField]]:
+        """Each field that only some kinds have, after the keys of those kinds."""
+        names = dict.fromkeys(name for kind in KINDS.values() for name in kind.fields)
+        return [("|".join(k.key for k in KINDS.values() if name in k.fields), self[name]) for name in names]
 
     def designs(self) -> list[tuple[str, str, list[forms.BoundField]]]:
         return [(key, each.advice, [self[name] for name in each.fields]) for key, each in DESIGNS.items()]

@@ -10,9 +10,11 @@ from typing import Any
 from django.db.models import Count
 
 from annotation.listening.kinds.base import kind_of
+from annotation.listening.kinds.questions import INSTRUCTION_FOLLOWING, TURN_TAKING
 from annotation.models import Item, ListeningTest, Output, Study, System
 from annotation.studies.sets import set_names, sets_played
 from autometrics.errors import InputError
+from autometrics.text.placeholders import check_placeholders, item_values, placeholder_name, placeholders_in
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ def choose_items(test: ListeningTest, systems: Sequence[System], choice: ItemCho
     )
     if not items:
         raise InputError(kind.nothing_to_play)
+    items = _fit_for_the_questions(test, items)
     if choice.mode == "list":
         return _listed(items, choice.keys)
     if choice.mode == "tag":
@@ -47,6 +50,25 @@ def choose_items(test: ListeningTest, systems: Sequence[System], choice: ItemCho
     if choice.mode == "sample":
         return _sample(test, items, choice.size)
     return items
+
+
+def _fit_for_the_questions(test: ListeningTest, items: list[Item]) -> list[Item]:
+    """Those that have all that the questions ask about."""
+    keys, texts = [each["key"] for each in test.questions], [each["text"] for each in test.questions]
+    if TURN_TAKING in keys and not (items := [item for item in items if item.script]):
+        raise InputError("The question on turn-taking needs dialogues, and none of these items is one.")
+    needed = placeholders_in(" ".join(texts) + " {instruction}" * (INSTRUCTION_FOLLOWING in keys))
+    if not needed:
+        return items
+    if test.answer_tag and {placeholder_name(test.answer_tag), "instruction"} & set(needed):
+        raise InputError("The question would give the right answer away. Remove its placeholder.")
+    values = {item: item_values(item.instruction, item.tags) for item in items}
+    if INSTRUCTION_FOLLOWING in keys and not any(item.instruction for item in items):
+        raise InputError("The question on following the instruction needs items that have an instruction.")
+    check_placeholders(" ".join(texts), set().union(*values.values()), source="The question")
+    if fit := [item for item in items if values[item].keys() >= set(needed)]:
+        return fit
+    raise InputError(f"No item has all that the questions name: {', '.join(needed)}.")
 
 
 def chosen_sets(test: ListeningTest) -> list[str]:

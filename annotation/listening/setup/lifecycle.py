@@ -12,7 +12,7 @@ from annotation import clock
 from annotation.jobs.queue import Queue, enqueue
 from annotation.listening.coverage import outputs_of
 from annotation.listening.kinds.base import kind_of
-from annotation.listening.kinds.questions import default_questions
+from annotation.listening.kinds.questions import usual_questions
 from annotation.listening.looks import decision_of, go_on, has_stopped
 from annotation.listening.marks import causes_to_offer
 from annotation.listening.planning import design_of
@@ -67,7 +67,9 @@ def settle_draft(
     """Fill in what follows from its settings, without saving. Returns the systems and items that it plays."""
     settle_language(test)
     test.item_choice = asdict(items)
-    test.questions = test.questions or default_questions(test.kind, test.raters_language)
+    kind_of(test).settle(test, systems_in_sets(test, systems))
+    test.gold_checks = test.gold_checks and kind_of(test).has_gold
+    test.questions = test.questions or usual_questions(test)
     chosen = choose_items(test, systems, items)
     return systems_in_sets(test, systems), chosen
 
@@ -93,6 +95,14 @@ def _update_items(test: ListeningTest) -> None:
     if design_of(test).has_looks:
         test.items.set(size_draft(test, systems, list(test.items.all())))
         test.save(update_fields=["plan", "target", "items_per_rater"])
+
+
+def set_questions(test: ListeningTest, questions: list[dict[str, Any]]) -> None:
+    """The items follow, since a question may name a tag that only some of them have."""
+    with changing_draft(test):
+        test.questions = questions
+        test.save(update_fields=["questions"])
+        _update_items(test)
 
 
 def drop_from_draft(test: ListeningTest, *, systems: Sequence[System], items: QuerySet[Item]) -> None:

@@ -150,7 +150,7 @@ class PlannerForm(forms.Form):
 
     def _draft(self) -> ListeningTest:
         data = self.cleaned_data
-        role = "reference_system" if KINDS[data["kind"]].hidden_reference else "baseline"
+        role = "reference_system" if KINDS[data["kind"]].plays_reference_system else "baseline"
         return ListeningTest(
             study=self.study,
             name=f"Listening test {self.study.tests.count() + 1}",
@@ -168,7 +168,9 @@ def _usual(study: Study, like: ListeningTest | None, sets: list[str]) -> dict[st
     native = [name for name in sets if language_of_sets(study, [name]) == study.language]
     items = min(_MOST, max(2, like.items.count())) if like else 30
     own_items = math.ceil(items * clip_target(test, items) / test.target)
-    difference = _USUAL_SHARE if kind.is_share else float(f"{_USUAL_DIFFERENCE * span_of(kind):.2g}")
+    difference = (
+        _USUAL_SHARE if kind.is_share or kind.is_keyed else float(f"{_USUAL_DIFFERENCE * span_of(kind):.2g}")
+    )
     return {
         "systems": [system.pk for system in systems],
         "kind": kind.key,

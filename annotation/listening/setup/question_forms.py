@@ -9,16 +9,22 @@ from django.http import QueryDict
 from django.utils.text import slugify
 
 from annotation.listening.kinds.base import KINDS, Question, kind_of, questions_of
+from annotation.listening.kinds.questions import READY_QUESTIONS
 from annotation.listening.setup import lifecycle
 from annotation.models import ListeningTest
+from autometrics.errors import InputError
+from autometrics.text.placeholders import placeholders_in
 
 _MOST_QUESTIONS = 6
 _LONGEST_KEY = 30
+PLACEHOLDER_HELP = "It can hold {instruction}, or a tag's name such as {emotion}. Each item fills them in."
 
 
 class _QuestionForm(forms.Form):
     heading = forms.CharField(max_length=80, help_text="A word or two, in the raters' language.")
-    text = forms.CharField(label="Question", max_length=400, widget=forms.Textarea({"rows": 2}))
+    text = forms.CharField(
+        label="Question", max_length=400, widget=forms.Textarea({"rows": 2}), help_text=PLACEHOLDER_HELP
+    )
     name = forms.CharField(label="Name in reports", max_length=60, help_text="Raters never see it.")
     remove = forms.BooleanField(label="Remove this question", required=False)
 
@@ -35,6 +41,11 @@ class _QuestionForm(forms.Form):
             del self.fields["remove"]
         for value, label in question.labels.items():
             self.fields[f"label{value}"] = forms.CharField(label=str(value), initial=label, max_length=60)
+
+    def clean(self) -> None:
+        for name, text in list(self.cleaned_data.items()):
+            if name not in ("text", "name", "remove") and placeholders_in(text):
+                self.add_error(name, "A placeholder works only in the question itself.")
 
     def scale(self) -> list[forms.BoundField]:
         return [self[f"label{value}"] for value in self.question.labels]
@@ -62,7 +73,8 @@ class QuestionsEditor:
             for question in questions
         ]
         blank = Question("", "", "", "", questions[0].labels)
-        self.new = _QuestionForm(data, blank, removable=False) if len(questions) < _MOST_QUESTIONS else None
+        has_room = len(questions) < _MOST_QUESTIONS and not kind_of(test).is_keyed
+        self.new = _QuestionForm(data, blank, removable=False) if has_room else None
 
     def is_valid(self) -> bool:
         if not self._is_bound:
@@ -77,14 +89,16 @@ class QuestionsEditor:
         return not self.error
 
     def save(self) -> None:
+        """Sets `error` if the items do not allow these questions."""
         # Reports keep a kind's own score under the kind's key, beside the questions.
-        taken = {*KINDS, *(form.question.key for form in self.existing)}
-        with lifecycle.changing_draft(self._test):
-            self._test.questions = [
-                form.stored(form.question.key or _new_key(form.cleaned_data["name"], taken))
-                for form in self._wanted()
-            ]
-            self._test.save(update_fields=["questions"])
+        taken = {*KINDS, *READY_QUESTIONS, *(form.question.key for form in self.existing)}
+        keyed = (
+            (form, form.question.key or _new_key(form.cleaned_data["name"], taken)) for form in self._wanted()
+        )
+        try:
+            lifecycle.set_questions(self._test, [form.stored(key) for form, key in keyed])
+        except InputError as error:
+            self.error = str(error)
 
     def _wanted(self) -> list[_QuestionForm]:
         return [form for form in [*self.existing, self.new] if form is not None and form.is_wanted()]

@@ -56,7 +56,7 @@ class InstructionsForm(_RecordingsForm):
         self._answers = {f"answer{answer}": answer for answer in kind_of(test).check_answers}
         for name, answer in self._answers.items():
             self.fields[name] = _SoundField(
-                label=f"“Attention check. {_wording(test, answer)}”",
+                label=f"“{_wording(test, answer)}”",
                 max_seconds=_INSTRUCTION_SECONDS,
                 required=answer not in self._recordings,
                 error_messages={"required": "This one is missing. Upload them all together."},

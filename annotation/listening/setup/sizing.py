@@ -36,12 +36,14 @@ def bearable_workload(test: ListeningTest, systems: Iterable[System], items: Ite
     load = workload_of(test, outputs)
     if load.fewest_minutes > max(_FAR_OVER * test.sitting_minutes, _ALWAYS_ALLOWED_MINUTES):
         longest = outputs.select_related("audio", "item").latest("audio__seconds")
+        cure = (
+            "Play excerpts, not whole clips" if test.whole_clips else "Choose fewer systems or shorter items"
+        )
         seconds = longest.audio.seconds if longest.audio else 0
         raise InputError(
             f"Even the shortest sitting would take {load.fewest_minutes:,} minutes with its checks, far over "
             f"the limit of {test.sitting_minutes}. The longest clip, of the item '{longest.item}', lasts "
-            f"{seconds:,.0f} seconds. Choose shorter items, turn off the practice trials, or allow a longer "
-            "sitting."
+            f"{seconds:,.0f} seconds. {cure}, or allow a longer sitting."
         )
     return load
 

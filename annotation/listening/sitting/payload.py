@@ -1,27 +1,39 @@
 """All that a rater's browser is told about a trial. Nothing here may tell a system, a file or a check."""
 
+from itertools import groupby
 from typing import Any
 
 from django.urls import reverse
 from django.utils import translation
 
 from annotation.listening.checks import SCREENING
+from annotation.listening.excerpts import Cut
 from annotation.listening.kinds.audit import told_to_the_judge
 from annotation.listening.kinds.base import kind_of
-from annotation.listening.kinds.questions import page_language
-from annotation.listening.marks import words_to_mark
+from annotation.listening.kinds.questions import filled, page_language
+from annotation.listening.marks import words_of_page
 from annotation.listening.sitting.lookups import conversation, trial_at
-from annotation.models import Clip, Item, Trial, Turn
+from annotation.models import Clip, Item, ListeningTest, Trial, Turn
+from autometrics.text.dialogue import sentences
+from autometrics.text.edits import is_unspaced
 from autometrics.text.markup import spoken
+from autometrics.text.placeholders import item_values, placeholders_in
 
 
 def trial_payload(trial: Trial) -> dict[str, Any]:
-    sitting = trial.sitting
+    sitting, test = trial.sitting, trial.sitting.rater.test
     item, turns = conversation(trial.item_id) if trial.item_id else (None, [])
     following = trial_at(sitting, trial.position + 1)
     urls, rated = _audio_urls(trial), len(trial.stimuli)
-    context = {heard["turn"]: url for heard, url in zip(trial.context, urls[rated:], strict=True)}
-    payload = {
+    context, voices, x = {}, [], None
+    for heard, url in zip(trial.context, urls[rated:], strict=True):
+        if "speaker" in heard:
+            voices.append({"speaker": heard["speaker"], "audio": url})
+        elif "x" in heard:
+            x = url
+        else:
+            context[heard["turn"]] = url
+    payload: dict[str, Any] = {
         "url": reverse("trial", args=[trial.token]),
         "number": trial.position + 1,
         "total": sitting.length,
@@ -34,19 +46,44 @@ def trial_payload(trial: Trial) -> dict[str, Any]:
             for turn in turns
             if _said(turn, item) or turn.position in context
         ],
-        "text": spoken(item.text) if item and sitting.rater.test.show_text else "",
+        "text": "",
         "reference": context.get(None),
         "clips": urls[:rated],
         "preload": _audio_urls(following) if following else [],
     }
-    if sitting.rater.test.allow_marks:
-        payload["words"] = words_to_mark(sitting.rater.test, item)
-    if item and kind_of(sitting.rater.test).is_read:
-        with translation.override(page_language(sitting.rater.test.raters_language)):
+    extras = {"voices": voices, "x": x, **(_to_read(test, item, trial.cut) if item else {})}
+    payload |= {name: value for name, value in extras.items() if value}
+    if test.allow_marks:
+        payload["words"] = [word for _, word in words_of_page(test, item, trial.cut)]
+    if item and kind_of(test).is_read:
+        with translation.override(page_language(test.raters_language)):
             passages = told_to_the_judge(item)
         response = Clip.objects.get(pk=trial.stimuli[0]["clip"]).text
         return payload | {"turns": [], "clips": [], "preload": [], "passages": passages, "response": response}
     return payload
+
+
+def _to_read(test: ListeningTest, item: Item, cut: Cut | None) -> dict[str, Any]:
+    values = item_values(item.instruction, item.tags)
+    shown: dict[str, Any] = {
+        "questions": {
+            q["key"]: filled(q["text"], values) for q in test.questions if placeholders_in(q["text"])
+        },
+        # Where raters must guess a tag, the instruction would tell it.
+        "instruction": "" if test.answer_tag else item.instruction,
+        "excerpt": cut and ("rough" if test.show_text and cut["sentences"] and not cut["timed"] else "exact"),
+    }
+    if not test.show_text:
+        return shown
+    turns = [(turn.speaker, spoken(turn.text)) for turn in item.script] or [(1, spoken(item.text))]
+    if cut:
+        heard = sentences(item.text)[slice(*cut["sentences"] or (0, 0))]
+        space = "" if is_unspaced(item.language) else " "
+        by_turn = groupby(heard, key=lambda sentence: (sentence.turn, sentence.speaker))
+        turns = [(speaker, space.join(each.text for each in said)) for (_, speaker), said in by_turn]
+    if item.script:
+        return shown | {"script": [{"speaker": speaker, "text": text} for speaker, text in turns if text]}
+    return shown | {"text": turns[0][1] if turns else ""}
 
 
 def _said(turn: Turn, item: Item | None) -> str:

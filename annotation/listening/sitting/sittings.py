@@ -13,6 +13,7 @@ from annotation import clock
 from annotation.listening.checks import CHECKS, SCREENING
 from annotation.listening.checks.base import Draw
 from annotation.listening.checks.unmarked import rank_systems
+from annotation.listening.excerpts import item_of_passage
 from annotation.listening.kinds.base import kind_of
 from annotation.listening.looks import came_too_late
 from annotation.listening.planning.plans import PlannedTrial, Pool, plan_trials
@@ -86,7 +87,7 @@ def _start(rater: Rater, stock: Stock, ranked_systems: Sequence[int]) -> Sitting
     planned = scored[:_PREVIEW_TRIALS] if rater.preview else scored
     for check in CHECKS.values():
         planned = check.place(planned, draw)
-    trials = [*(_screening(stock, rng) if number == 1 else ()), *_pages(stock, pool, planned)]
+    trials = [*(_screening(stock, rng) if number == 1 else ()), *_pages(stock, pool, planned, rng)]
     return _store(rater, number, trials)
 
 
@@ -110,16 +111,21 @@ def _screening(stock: Stock, rng: Random) -> Iterator[Trial]:
             yield Trial(purpose=purpose, stimuli=stimuli, seconds=clip.seconds)
 
 
-def _pages(stock: Stock, pool: Pool, planned: Sequence[PlannedTrial]) -> Iterator[Trial]:
+def _pages(stock: Stock, pool: Pool, planned: Sequence[PlannedTrial], rng: Random) -> Iterator[Trial]:
     stretches = math.ceil(len(planned) * pool.workload.seconds_per_trial / _LONGEST_STRETCH_SECONDS)
     breaks = {len(planned) * number // stretches for number in range(1, stretches)}
     for place, trial in enumerate(planned):
         stimuli = zip(trial.clips, trial.counted, strict=True)
+        # Never a clip that a check has cut, whose instruction would be heard twice.
+        uncut = [clip for clip in trial.clips if clip.answer is None]
+        replayed = [rng.choice(uncut)] if pool.pace.kind.replays_one else []
+        heard = sum(clip.seconds for clip in (*trial.clips, *replayed))
         yield Trial(
             purpose=trial.purpose,
-            item_id=trial.item,
+            item_id=item_of_passage(trial.item),
+            cut=stock.cuts.get(trial.item),
             stimuli=[{"clip": clip.clip, "counted": counted} for clip, counted in stimuli],
-            context=stock.context.get(trial.item, []),
+            context=[*stock.context.get(trial.item, []), *({"clip": x.clip, "x": True} for x in replayed)],
             after_break=place in breaks,
-            seconds=sum(clip.seconds for clip in trial.clips) + pool.context_seconds.get(trial.item, 0),
+            seconds=heard + pool.context_seconds.get(trial.item, 0),
         )

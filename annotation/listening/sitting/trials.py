@@ -8,10 +8,10 @@ from django.utils.translation import gettext_lazy as _
 
 from annotation import clock
 from annotation.listening.checks import FAILURES_THAT_EXCLUDE, SCREENING, passes_check, screening_failure
-from annotation.listening.checks.base import whole_number
+from annotation.listening.checks.base import one_of
 from annotation.listening.kinds.base import kind_of
 from annotation.listening.looks import ask_for_look
-from annotation.listening.marks import Mark, read_marks, words_to_mark
+from annotation.listening.marks import Mark, read_marks, words_of_page
 from annotation.listening.sitting.lookups import conversation, locked_sitting
 from annotation.listening.sitting.sittings import current_trial
 from annotation.models import ListeningTest, Rater, Rating, Sitting, Trial
@@ -65,7 +65,7 @@ def receive_answers(*, trial: Trial, answers: Mapping[str, object]) -> tuple[Tri
     test, now = rater.test, clock.now()
     step = SCREENING.get(trial.purpose)
     comment = _read_comment(test, trial, answers)
-    ratings = [] if step else _read_ratings(test, trial, answers)
+    ratings = [] if step else read_ratings(test, trial, answers)
     marks = _read_marks(test, trial, answers)
     passed = step.mark(test, trial, answers, comment) if step else passes_check(test, trial, ratings)
     seconds_taken = _seconds_listened(trial, sitting, now)
@@ -91,14 +91,14 @@ def _are_stored(trial: Trial, answers: Mapping[str, object]) -> bool:
         return True
     test = trial.sitting.rater.test
     try:
-        sent = [] if trial.purpose in SCREENING else _read_ratings(test, trial, answers)
+        sent = [] if trial.purpose in SCREENING else read_ratings(test, trial, answers)
         marks = _read_marks(test, trial, answers)
     except InputError:
         return False
-    stored = set(trial.ratings.values_list("slot", "question", "value"))
+    stored = set(trial.ratings.values_list("slot", "question", "value", "choice"))
     remarks = Trial.objects.filter(pk=trial.pk).values_list("comment", "marks").first()
     same_text = remarks == (_read_comment(test, trial, answers), marks)
-    return same_text and stored == {(rating.slot, rating.question, rating.value) for rating in sent}
+    return same_text and stored == {(each.slot, each.question, each.value, each.choice) for each in sent}
 
 
 def _read_comment(test: ListeningTest, trial: Trial, answers: Mapping[str, object]) -> str:
@@ -112,7 +112,7 @@ def _read_marks(test: ListeningTest, trial: Trial, answers: Mapping[str, object]
     """Checks and practice take them like any other page, or a refusal would tell them apart."""
     if not (test.allow_marks and trial.item_id and answers.get("marks")):
         return None
-    words = words_to_mark(test, conversation(trial.item_id)[0])
+    words = words_of_page(test, conversation(trial.item_id)[0], trial.cut)
     return (
         read_marks(answers["marks"], clips=len(trial.stimuli), words=words, causes=len(test.causes)) or None
     )
@@ -122,24 +122,28 @@ def _plain(text: object) -> str:
     return storable(text[:_LONGEST_TEXT], "").strip() if isinstance(text, str) else ""
 
 
-def _read_ratings(test: ListeningTest, trial: Trial, answers: Mapping[str, object]) -> list[Rating]:
+def read_ratings(test: ListeningTest, trial: Trial, answers: Mapping[str, object]) -> list[Rating]:
     kind = kind_of(test)
     versus = trial.stimuli[0]["clip"] if kind.compares else None
     rated = [(1, "pair")] if kind.compares else [(slot, str(slot)) for slot in range(len(trial.stimuli))]
-    return [
+    ratings = [
         Rating(
             trial_id=trial.pk,
             slot=slot,
             clip_id=trial.stimuli[slot]["clip"],
             versus_id=versus,
             question=question["key"],
-            value=whole_number(answers.get(f"{name}.{question['key']}"), kind.low, kind.high),
+            value=one_of(answers.get(f"{name}.{question['key']}"), kind.valid_answers),
             # A pair is new to the rater even when one of its clips is a filler.
             counted=trial.purpose == _Purpose.SCORED if kind.compares else trial.stimuli[slot]["counted"],
         )
         for slot, name in rated
         for question in test.questions
     ]
+    for rating in ratings if kind.is_keyed else ():
+        rating.choice = rating.value
+        kind.score(rating, trial)
+    return ratings
 
 
 def _seconds_listened(trial: Trial, sitting: Sitting, now: datetime) -> float:

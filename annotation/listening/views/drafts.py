@@ -81,6 +81,7 @@ def edit_questions(request: HttpRequest, test: ListeningTest) -> HttpResponse:
     editor = QuestionsEditor(test, request.POST or None)
     if editor.is_valid():
         editor.save()
+    if request.POST and not editor.error:
         audit.log_test(request, test, "edited questions")
         messages.success(request, "The questions are saved.")
         return redirect("test_questions", test.study.slug, test.pk)

@@ -17,6 +17,7 @@ from annotation.listening import looks
 from annotation.listening.checks.attention import has_spoken_instructions
 from annotation.listening.counted_ratings import rater_tally
 from annotation.listening.coverage import clip_target, coverage, outputs_of
+from annotation.listening.excerpts import excerpts_note
 from annotation.listening.kinds.base import kind_of, questions_of
 from annotation.listening.planning import design_of
 from annotation.listening.pool import workload_of
@@ -163,6 +164,7 @@ def _test_page(request: HttpRequest, test: ListeningTest, recruiting_form: Recru
         "language": language_name(test.raters_language),
         "other_languages": test.items.exclude(language=test.raters_language).count(),
         "spoken": has_spoken_instructions(test),
+        "excerpts": excerpts_note(test) if test.opened_at else "",
         "has_dictation": test.recordings.exclude(text="").exists(),
         "open_link": open_link,
         "prolific_link": link_for_prolific(open_link),
@@ -184,7 +186,7 @@ def _progress_context(request: HttpRequest, test: ListeningTest) -> dict[str, An
         "coverage": remembered(
             test.study, ("coverage", test.pk), lambda study: coverage(study.tests.get(pk=test.pk))
         ),
-        "rendered": test.clips.filter(variant="plain").count(),
+        "rendered": test.clips.filter(variant="plain", excerpt=0).count(),
         "failure": lifecycle.preparation_error(test),
         "tally": rater_tally(test),
         "looks": look_progress(test),

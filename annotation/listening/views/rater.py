@@ -4,6 +4,7 @@ The secret in the address is the only credential, so they need no CSRF token.
 """
 
 import json
+from dataclasses import replace
 from typing import Any
 
 from django.conf import settings
@@ -20,7 +21,7 @@ from annotation.links import proof_of_identity
 from annotation.listening.checks.attention import has_spoken_instructions
 from annotation.listening.coverage import outputs_of
 from annotation.listening.kinds.base import kind_of, questions_of
-from annotation.listening.kinds.questions import page_language
+from annotation.listening.kinds.questions import filled, page_language
 from annotation.listening.looks import has_raters_for_next_look, has_stopped
 from annotation.listening.pool import workload_of
 from annotation.listening.raters.erasure import erase_rater
@@ -204,7 +205,7 @@ def _page(
         "test": test,
         "rater": None,
         "kind": kind_of(test),
-        "questions": questions_of(test),
+        "questions": [replace(each, text=filled(each.text, {})) for each in questions_of(test)],
     }
     with _in_raters_language(test):
         return render(request, f"rater/{name}.html", shared | context, status=status)

@@ -8,6 +8,7 @@ const ONE_NUMBER_MS = 450;
 const NUMBER_ENDS_MS = 1500;
 
 let lastKey = "";
+let lastPlayed = null;
 // The control that a pointer or a number gave the focus to. Whoever then presses ↓ means to scroll.
 let pointedAt = null;
 // The slider that the rater last chose, by playing its clip or by reaching it.
@@ -49,7 +50,9 @@ export function listenToKeys({ players, goOn }) {
 const enterPresses = (target) => target.closest("button, a") && (questions().length || !target.matches(".heard .play"));
 
 function play(matching) {
-  const player = matching.find((each) => !each.heard) ?? matching[0];
+  // Once all that share a key are heard, it takes them in turn.
+  const player = matching.find((each) => !each.heard) ?? matching[(matching.indexOf(lastPlayed) + 1) % matching.length];
+  lastPlayed = player ?? lastPlayed;
   player?.toggle();
   if (player) focus(choose(player.element));
 }

@@ -5,6 +5,7 @@ import { setUpQuestion } from "./questions.js";
 
 export const byId = (id) => document.getElementById(id);
 const copyOf = (id) => byId(id).content.firstElementChild.cloneNode(true);
+const speakerName = (number) => byId("script").dataset.speaker.replace("{number}", number);
 
 // Returns the players in page order. Each has the key that plays it.
 export function layOut(trial, onHeard) {
@@ -18,8 +19,13 @@ export function layOut(trial, onHeard) {
   byId("practice").hidden = !trial.practice;
   for (const part of document.querySelectorAll("[data-form]")) part.hidden = part.dataset.form !== trial.form;
   showConversation(trial, addPlayer);
-  showReference(trial, addPlayer);
+  showOnePlayer(byId("reference"), trial.reference, byId("reference").dataset.label, "r", addPlayer);
+  showVoices(trial, addPlayer);
   showClips(trial, addPlayer);
+  showOnePlayer(byId("x"), trial.x, "X", "x", addPlayer);
+  for (const asks of document.querySelectorAll("[data-asks]")) {
+    asks.textContent = trial.questions?.[asks.dataset.asks] ?? asks.textContent;
+  }
   return players;
 }
 
@@ -40,14 +46,37 @@ function showConversation(trial, addPlayer) {
   byId("turn-key").hidden = !trial.turns.some((turn) => turn.audio);
   byId("text").textContent = trial.text;
   byId("spoken").hidden = !trial.text;
-  byId("conversation").hidden = !trial.text && !turns.length;
+  byId("instruction").hidden = !trial.instruction;
+  byId("instruction").querySelector(".said").textContent = trial.instruction ?? "";
+  byId("excerpt").hidden = !trial.excerpt;
+  byId("excerpt").textContent = byId("excerpt").dataset[trial.excerpt] ?? "";
+  showScript(trial.script ?? []);
+  byId("conversation").hidden = !(trial.text || turns.length || trial.script || trial.instruction || trial.excerpt);
 }
 
-function showReference(trial, addPlayer) {
-  const card = byId("reference");
+function showScript(script) {
+  const turns = script.map(({ speaker, text }) => {
+    const turn = copyOf("turn");
+    turn.classList.toggle("right", speaker % 2 === 0);
+    turn.querySelector(".who").textContent = speakerName(speaker);
+    turn.querySelector(".said").textContent = text;
+    return turn;
+  });
+  byId("script").replaceChildren(...turns);
+  byId("script").hidden = !turns.length;
+}
+
+function showOnePlayer(card, url, label, key, addPlayer) {
   card.replaceChildren();
-  card.hidden = !trial.reference;
-  if (trial.reference) addPlayer(card, trial.reference, card.dataset.label, "r");
+  card.hidden = !url;
+  if (url) addPlayer(card, url, label, key);
+}
+
+function showVoices({ voices = [] }, addPlayer) {
+  const list = byId("voices").lastElementChild;
+  list.replaceChildren();
+  byId("voices").hidden = !voices.length;
+  for (const { speaker, audio } of voices) addPlayer(list, audio, speakerName(speaker), "r");
 }
 
 function showClips(trial, addPlayer) {

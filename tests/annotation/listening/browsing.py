@@ -5,6 +5,7 @@ import re
 from django.urls import reverse
 from playwright.sync_api import expect
 
+from annotation.listening.kinds.base import KINDS
 from annotation.listening.sitting.sittings import current_trial
 from annotation.models import Sitting
 from tests import clocks
@@ -19,7 +20,7 @@ HTMLMediaElement.prototype.play = function () { this.playbackRate = 16; return p
 
 def make_test_of_kind(kind, *, language="en", items=2, study=None, **fields):
     study = study or make_study(kind, items=items, seconds=0.45, language=language, prompts=True)
-    reference = study.systems.first() if kind == "mushra" else None
+    reference = study.systems.first() if KINDS[kind].plays_reference_system else None
     return make_open_test(study, kind=kind, reference_system=reference, **fields)
 
 

@@ -39,7 +39,8 @@ def honest_answers(trial, value=3):
 
 
 def listen(client, clock, payload):
-    context = [payload["reference"], *(turn["audio"] for turn in payload["turns"])]
+    spoken = (each["audio"] for each in (*payload["turns"], *payload.get("voices", ())))
+    context = [payload["reference"], payload.get("x"), *spoken]
     responses = [client.get(url) for url in [*payload["clips"], *filter(None, context)]]
     clock.advance(stored_trial(payload).seconds + 1)
     return responses

@@ -42,10 +42,10 @@ pytestmark = pytest.mark.django_db
 def stopping_test(kind="cmos", systems=("alpha", "beta"), first=15, baseline="", **fields):
     """With three looks, two raters apart, and two items for each rater."""
     study = make_study(systems=systems, items=12, seconds=0.4, prompts=KINDS[kind].plays_prompt)
-    if KINDS[kind].hidden_reference:
+    if KINDS[kind].plays_reference_system:
         fields["reference_system"] = study.systems.first()
     fields["baseline"] = study.systems.filter(name=baseline).first()
-    difference = {"preference": 0.3, "mushra": 25}.get(kind, 1)
+    difference = 0.4 if KINDS[kind].answers else {"preference": 0.3, "mushra": 25}.get(kind, 1)
     test = make_open_test(study, kind=kind, design="sequential", difference=difference, **fields)
     test.plan["looks"] = [{"raters": first + 2 * n, "level": 0.01 * (n + 1)} for n in range(3)]
     test.target, test.items_per_rater = 19, 2
@@ -90,9 +90,10 @@ def test_raters_get_fresh_items_and_share_one_in_six(items, each):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_kind_stops_at_its_first_look_and_its_export_gives_the_same_report(kind, tmp_path):
-    test = stopping_test(kind, first=5)
-    rated(test, *["beta"] * 5, step=20 if kind == "mushra" else 1)
-    assert verdicts(test) == [("worse", 1)] and test.status == "closed"
+    test = stopping_test(kind, first=9)
+    rated(test, *["beta"] * 9, step=20 if kind == "mushra" else 1)
+    # In ABX the second system is told from the first.
+    assert verdicts(test) == [("better" if kind == "abx" else "worse", 1)] and test.status == "closed"
     own = json.loads(json.dumps(findings_as_dict(findings_of(test))))
     assert not own["provisional"]
     for name, export in (("r.csv", raw_csv), ("r.json", raw_json)):

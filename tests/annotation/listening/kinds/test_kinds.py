@@ -16,6 +16,7 @@ from annotation.listening.setup.lifecycle import copy_test, create_test, open_te
 from annotation.listening.setup.rendering import low_passed
 from annotation.listening.simulation import simulated_answers
 from annotation.models import Clip, Rating, Trial, Turn
+from autometrics.audio.sound import Sound
 from autometrics.errors import InputError
 from tests.annotation.listening.helpers import (
     first_trial,
@@ -30,12 +31,14 @@ from tests.factories import make_study, tone
 
 pytestmark = pytest.mark.django_db
 
+NOISE = np.random.default_rng(1).normal(0, 0.1, 24000).astype(np.float32)
 EVERYTHING = dict.fromkeys(["volume_step", "headphone_check", "training", "gold_checks", "repeats"], True)
 
 
 def open_kind(kind, **fields):
     study = make_study(systems=("alpha", "beta", "gamma"), items=2, prompts=True, seconds=0.1)
-    reference = study.systems.first() if kind == "mushra" else None
+    reference = study.systems.first() if KINDS[kind].plays_reference_system else None
+    fields["baseline"] = study.systems.first() if kind == "abx" else None
     return make_open_test(study, kind=kind, reference_system=reference, **fields)
 
 
@@ -59,14 +62,18 @@ def sit(client, clock, test, change=lambda trial, answers: answers):
 def test_an_attentive_rater_passes_every_check_and_only_scored_trials_count(client, clock, kind):
     test = open_kind(kind, target=1, **EVERYTHING)
     sitting = sit(client, clock, test)
-    assert (sitting.checks_passed, sitting.checks_failed) == (6 if kind == "preference" else 5, 0)
-    assert set(Trial.objects.values_list("purpose", flat=True)) == set(Trial.Purpose) - {"dictation"}
+    assert (sitting.checks_passed, sitting.checks_failed) == (
+        {"preference": 6, "choice": 6, "xab": 7, "abx": 7}.get(kind, 5),
+        0,
+    )
+    absent = {"dictation", "gold"} if kind == "choice" else {"dictation"}
+    assert set(Trial.objects.values_list("purpose", flat=True)) == set(Trial.Purpose) - absent
     assert set(Rating.objects.filter(counted=True).values_list("trial__purpose", flat=True)) == {"scored"}
     assert len({len(t.stimuli) for t in Trial.objects.exclude(item=None)}) == 1
     assert not coverage(test).provisional
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [key for key, kind in KINDS.items() if not kind.answers])
 def test_a_constant_rater_fails_gold_and_is_excluded(client, clock, kind):
     middle = (KINDS[kind].low + KINDS[kind].high) // 2
     sitting = sit(client, clock, open_kind(kind, gold_checks=True), lambda t, a: dict.fromkeys(a, middle))
@@ -157,6 +164,23 @@ def test_the_anchor_keeps_3500_hertz_and_loses_4200():
     assert gain(4200) < -50
 
 
+def test_the_second_anchor_keeps_7000_hertz_and_is_on_every_page():
+    study = make_study(items=1)
+    study.systems.first().outputs.update(audio=store_sound(Sound(NOISE, 24000)))
+    test = make_open_test(study, kind="mushra", reference_system=study.systems.first(), mid_anchor=True)
+
+    def gain(variant, hertz):
+        clips = test.clips.filter(output__system=test.reference_system)
+        levels = [
+            np.abs(np.fft.rfft(load_sound(clips.get(variant=v).audio_id).samples)) for v in (variant, "plain")
+        ]
+        return 20 * np.log10(np.divide(*(level[hertz - 100 : hertz].mean() for level in levels)))
+
+    assert gain("mid_anchor", 7000) == pytest.approx(0, abs=0.1) and gain("mid_anchor", 8000) < -40
+    assert gain("anchor", 7000) < -40
+    assert {len(trial.stimuli) for trial in seat_rater(test).trials.all()} == {4}
+
+
 def test_the_hidden_reference_is_not_the_references_bytes():
     test = open_kind("mushra")
     assert test.clips.values("audio").distinct().count() == test.clips.count()
@@ -171,7 +195,14 @@ def test_a_degraded_copy_keeps_its_length_and_little_of_its_sound():
 
 @pytest.mark.parametrize(
     ("kind", "cause"),
-    [("similarity", "speaker prompt"), ("preference", "two of the chosen"), ("mushra", "reference")],
+    [
+        ("similarity", "speaker prompt"),
+        ("preference", "two of the chosen"),
+        ("mushra", "reference"),
+        ("dmos", "reference"),
+        ("xab", "speaker prompt"),
+        ("abx", "two of the chosen"),
+    ],
 )
 def test_a_kind_that_cannot_be_played_says_why(kind, cause):
     with pytest.raises(InputError, match=cause):

@@ -46,6 +46,8 @@ def stored(trial):
         ("preference", "zh", 2),
         ("similarity", "en", 4),
         ("mushra", "en", 6),
+        ("choice", "zh", 4),
+        ("abx", "en", 2),
     ],
 )
 def test_each_kind_leads_from_the_link_to_the_completion_code(page, kind, language, ratings):
