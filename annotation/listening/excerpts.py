@@ -18,8 +18,10 @@ from autometrics.text.dialogue import sentences
 
 LONG_SECONDS = 45
 EXCERPT_SECONDS = 25
-# The start, the middle and the end. The next number is that of an item's practice clips.
-_THIRDS = PRACTICE = 3
+# The start, the middle and the end.
+_THIRDS = 3
+# The number of an item's practice clips, after those of its excerpts.
+PRACTICE = _THIRDS
 _SHORTEST_EXCERPT_SECONDS = 20
 _SHORT_SECONDS = 5
 # However long a system takes over the stretch, as when it loops.

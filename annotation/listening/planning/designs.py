@@ -139,8 +139,8 @@ class Sequential(Design):
 
     def rule(self) -> str:
         return (
-            f"Each rater sits once and hears {self._items}. The test stops at the first look that gives "
-            "every comparison a verdict. It estimates systems, not single clips."
+            f"Each rater does one session and hears {self._items}. The test stops at the first look that "
+            "gives every comparison a verdict. It estimates systems, not single clips."
         )
 
     def aim(self) -> str:

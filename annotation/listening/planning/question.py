@@ -106,8 +106,8 @@ def problem_of(question: Question) -> Problem:
     fitting = range(1, int(load.most_trials / pages) + 1)
     if not fitting:
         raise InputError(
-            f"One item's {math.ceil(pages)} pages do not fit in a sitting of {load.pace.sitting_minutes} "
-            "minutes. Allow a longer sitting, or choose fewer systems."
+            f"One item's {math.ceil(pages)} pages do not fit in a session of {load.pace.sitting_minutes} "
+            "minutes. Allow a longer session, or choose fewer systems."
         )
     minutes = [load.seconds_for(math.ceil(items * pages)) / 60 for items in fitting]
     meetings = items_per_meeting(systems) if kind.compares and not question.against_baseline else 1

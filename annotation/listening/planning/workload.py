@@ -113,7 +113,7 @@ class Workload:
     trials: int
     seconds_per_trial: float
     most_trials: int
-    """The scored trials that fit in a sitting."""
+    """The scored trials that fit in a session."""
     longest_trial: float = 0
     """In seconds."""
 

@@ -65,7 +65,7 @@ def _advice(progress: RaterProgress, *, finished: bool, failures: int) -> tuple[
     if progress.rater.turned_away:
         return "screened out", "Turned away before rating: pay for the screening, and do not reject"
     if failures >= _FAILURES_THAT_ALLOW_REJECTION:
-        return "may reject", f"Failed {failures} attention checks in one sitting"
+        return "may reject", f"Failed {failures} attention checks in one session"
     if not finished:
         answered, last = f"Answered {progress.answered} of {progress.planned} trials", progress.last_sitting
         if last and was_cut_off(progress.rater, last):

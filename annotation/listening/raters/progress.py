@@ -43,7 +43,7 @@ class RaterProgress:
     @property
     def exclusion_label(self) -> str:
         numbers = [str(sitting.number) for sitting in self.sittings if sitting.exclusion]
-        return f"Sitting {', '.join(numbers)} excluded" if self.can_be_excluded else "Excluded"
+        return f"Session {', '.join(numbers)} excluded" if self.can_be_excluded else "Excluded"
 
     @property
     def can_be_excluded(self) -> bool:

@@ -113,7 +113,7 @@ class TestForm(forms.ModelForm[ListeningTest]):
         label="Raters", min_value=1, max_value=500, required=False, help_text="The CMOS protocol asks for 15."
     )
     sitting_minutes = forms.IntegerField(
-        label="Longest sitting, in minutes", min_value=3, max_value=60, help_text="Ears tire after about 20."
+        label="Longest session, in minutes", min_value=3, max_value=60, help_text="Ears tire after about 20."
     )
     open_link_cap = forms.IntegerField(
         label="Most raters by the open link",

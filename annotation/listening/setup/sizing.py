@@ -41,9 +41,9 @@ def bearable_workload(test: ListeningTest, systems: Iterable[System], items: Ite
         )
         seconds = longest.audio.seconds if longest.audio else 0
         raise InputError(
-            f"Even the shortest sitting would take {load.fewest_minutes:,} minutes with its checks, far over "
+            f"Even the shortest session would take {load.fewest_minutes:,} minutes with its checks, far over "
             f"the limit of {test.sitting_minutes}. The longest clip, of the item '{longest.item}', lasts "
-            f"{seconds:,.0f} seconds. {cure}, or allow a longer sitting."
+            f"{seconds:,.0f} seconds. {cure}, or allow a longer session."
         )
     return load
 

@@ -143,4 +143,4 @@ def test_a_rater_with_one_bad_sitting_is_not_shown_as_wholly_excluded(admin_clie
     test = make_open_test(make_study(items=30), sitting_minutes=5)
     rate(test).sittings.filter(number=2).update(exclusion="Failed two checks")
     for url in (test.get_absolute_url(), reverse("test_raters", args=[test.study.slug, test.pk])):
-        assert '<span class="badge error">Sitting 2 excluded</span>' in admin_client.get(url).text
+        assert '<span class="badge error">Session 2 excluded</span>' in admin_client.get(url).text

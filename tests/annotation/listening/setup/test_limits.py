@@ -34,17 +34,21 @@ def lengthen(seconds, **outputs):
     Audio.objects.filter(**outputs).update(seconds=seconds)
 
 
-def test_a_draft_of_ten_minute_clips_is_refused_with_the_cause(admin_client, study):
+def test_a_draft_of_whole_ten_minute_clips_is_refused_with_the_cause(admin_client, study):
     lengthen(600)
     for name in ("test_estimate", "new_test"):
-        page = admin_client.post(reverse(name, args=[study.slug]), filled(study)).text
+        page = admin_client.post(reverse(name, args=[study.slug]), filled(study, whole_clips=True)).text
         assert "far over the limit of 20" in page and "lasts 600 seconds" in page
     assert not study.tests.exists()
+    assert (
+        "matched excerpts"
+        in admin_client.post(reverse("test_estimate", args=[study.slug]), filled(study)).text
+    )
 
 
 def test_one_very_long_item_among_short_ones_is_refused_before_anything_is_rendered(db):
     study = make_study(items=40, seconds=0.05)
-    draft = create_test(study=study, name="Made before the import")
+    draft = create_test(study=study, name="Made before the import", whole_clips=True)
     lengthen(1200, pk__in=study.items.get(key="utt7").outputs.values("audio"))
     with pytest.raises(InputError, match="of the item 'utt7'"):
         open_test(draft)
@@ -66,9 +70,9 @@ def test_the_open_link_admits_half_as_many_again_as_the_plan_needs(admin_client,
 
 
 def test_the_cap_counts_each_of_a_raters_sittings(study):
-    # A page takes over 2 minutes, so 15 hold the checks and only one of the 3 items.
-    draft = create_test(study=study, name="Three sittings", target=4, sitting_minutes=15, training=False)
-    lengthen(60)
+    # A page takes a minute and a half, so 13 hold the checks and only one of the 3 items.
+    draft = create_test(study=study, name="Three sittings", target=4, sitting_minutes=13, training=False)
+    lengthen(40)
     open_test(draft, wait=True)
     assert draft.open_link_cap == 18
 

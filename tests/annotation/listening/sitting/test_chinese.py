@@ -18,7 +18,7 @@ pytestmark = pytest.mark.django_db
 
 # "return" is the word on Prolific's own button, given beside its translation.
 _NAMES = {"return", "Earwitness", "Prolific", "JavaScript", "Cookie", "cookie", "Enter"}
-_WORDING = r"(?:aria-label|aria-valuetext|data-(?!key|form|reloads|shortcut|middle)[\w-]+)=\"([^\"]*)\""
+_WORDING = r"(?:aria-label|aria-valuetext|data-(?!key|asks|form|reloads|shortcut|middle)[\w-]+)=\"([^\"]*)\""
 
 
 def english_in(page):
