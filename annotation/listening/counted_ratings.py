@@ -12,7 +12,7 @@ _UNPROVEN = "Has not yet passed a check"
 
 @dataclass(frozen=True)
 class RaterTally:
-    """Raters who answered a trial, or were excluded first. One sitting that counts keeps a rater."""
+    """Raters who answered at least one trial. A rater is kept if any of their sittings counts."""
 
     kept: int
     excluded: int
@@ -42,10 +42,6 @@ def why_not_counted(sitting: Sitting) -> str:
 
 def rater_tally(test: ListeningTest) -> RaterTally:
     reasons_by_rater: dict[int, set[str]] = {}
-    for rater, reason in (
-        test.raters.filter(preview=False).exclude(exclusion="").values_list("pk", "exclusion")
-    ):
-        reasons_by_rater[rater] = {reason}
     sittings = Sitting.objects.filter(rater__test=test, rater__preview=False, answered__gt=0)
     for sitting in sittings.select_related("rater"):
         reasons_by_rater.setdefault(sitting.rater_id, set()).add(why_not_counted(sitting))

@@ -125,7 +125,8 @@ class TestForm(forms.ModelForm[ListeningTest]):
     options = _LinesField(
         required=False,
         help_text="One on each line. Leave empty to use the tag's values or, with no tag, to ask “Person or "
-        "machine?”. With no tag, a system's score is how often raters pick the first option.",
+        "machine?”. With no tag, a system's score is how often raters pick the first option, so put "
+        "the best first.",
     )
     question = forms.CharField(required=False, max_length=400, help_text=f"Optional. {PLACEHOLDER_HELP}")
     extra_questions = forms.MultipleChoiceField(

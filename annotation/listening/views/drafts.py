@@ -17,8 +17,7 @@ from annotation.listening.kinds.base import KINDS, kind_of
 from annotation.listening.planning import design_of
 from annotation.listening.setup.forms import TestForm
 from annotation.listening.setup.planner import PlannerForm
-from annotation.listening.setup.question_forms import QuestionsEditor
-from annotation.listening.setup.recording_forms import DictationForm, InstructionsForm
+from annotation.listening.setup.question_forms import DictationForm, InstructionsForm, QuestionsEditor
 from annotation.listening.setup.sizing import planned_cap, saving_beside
 from annotation.models import ListeningTest, Recording, Study
 from annotation.studies import audit

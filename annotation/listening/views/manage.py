@@ -21,7 +21,7 @@ from annotation.listening.excerpts import excerpts_note
 from annotation.listening.kinds.base import kind_of, questions_of
 from annotation.listening.planning import design_of
 from annotation.listening.pool import workload_of
-from annotation.listening.raters.progress import look_progress, rater_progress
+from annotation.listening.raters.progress import count_excluded, look_progress, rater_progress
 from annotation.listening.raters.recruiting import RecruitingForm, link_for_prolific, places_taken
 from annotation.listening.setup import lifecycle
 from annotation.listening.setup.forms import LinksForm
@@ -190,7 +190,8 @@ def _progress_context(request: HttpRequest, test: ListeningTest) -> dict[str, An
         "failure": lifecycle.preparation_error(test),
         "tally": rater_tally(test),
         "looks": look_progress(test),
-        "raters": rater_progress(test),
+        "raters": (raters := rater_progress(test)),
+        "excluded": count_excluded(raters),
         "problems": problems.select_related("sitting__rater", "item"),
         "site": rater_url(request, "/").rstrip("/"),
     }

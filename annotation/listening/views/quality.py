@@ -10,7 +10,7 @@ from annotation.listening.coverage import coverage
 from annotation.listening.kinds.base import kind_of
 from annotation.listening.raters.erasure import erase_rater
 from annotation.listening.raters.exclusion import LONGEST_REASON, decisions, exclude_rater, restore_rater
-from annotation.listening.raters.pay import pay_csv
+from annotation.listening.raters.progress import count_excluded, pay_csv
 from annotation.listening.raters.quality import CHECKS, rater_quality
 from annotation.models import Rater, Study
 from annotation.stats.flags import FEWEST_CLIPS
@@ -33,6 +33,7 @@ def show_raters(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
         "rows": [(rater, [rater.checks.get(check) for check in checks]) for rater in raters],
         "to_review": [r.progress.rater for r in raters if r.flagged and r.progress.can_be_excluded],
         "tally": rater_tally(test),
+        "excluded": count_excluded(each.progress for each in raters),
         "turned_away": sum(r.progress.rater.turned_away and not r.progress.rater.withdrawn for r in raters),
         "coverage": coverage(test),
         "decisions": [(entry, entry.subject.rpartition("/")[2]) for entry in decisions(test)],
