@@ -24,11 +24,13 @@ def form_fields(choices: type, *names: str) -> dict[str, forms.Field]:
 
 
 def _form_field(option: Option) -> forms.Field:
-    common: dict[str, Any] = {"label": option.label, "help_text": option.help, "required": False}
+    common: dict[str, Any] = {
+        "label": option.label,
+        "help_text": option.help,
+        "required": bool(option.choices),
+    }
     if option.choices:
-        return forms.ChoiceField(
-            choices=[(name, name) for name in option.choices], **common | {"required": True}
-        )
+        return forms.ChoiceField(choices=[(name, name) for name in option.choices], **common)
     if option.is_file_text:
         return forms.CharField(widget=forms.Textarea({"rows": 6}), **common)
     if isinstance(option.default, bool):
@@ -36,7 +38,7 @@ def _form_field(option: Option) -> forms.Field:
     if isinstance(option.default, str):
         return forms.CharField(max_length=option.most, **common)
     common["required"] = option.default is not None
-    return forms.IntegerField(min_value=option.least, max_value=option.most, **common)
+    return forms.IntegerField(min_value=int(option.least), max_value=option.most, **common)
 
 
 def naming_fields(message: str, form: forms.BaseForm) -> str:
@@ -66,8 +68,8 @@ def api_fields(choices: type, within: str = "") -> dict[str, "serializers.Field[
         elif isinstance(option.default, bool):
             fields[name] = serializers.BooleanField(**common)
         elif isinstance(option.default, str):
-            most = None if option.is_file_text else option.most
-            fields[name] = serializers.CharField(allow_blank=True, max_length=most, **common)
+            common |= {} if option.is_file_text else {"max_length": option.most}
+            fields[name] = serializers.CharField(allow_blank=True, **common)
         else:
             fields[name] = serializers.IntegerField(allow_null=option.default is None, **common)
     return fields

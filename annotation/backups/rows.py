@@ -12,16 +12,13 @@ from django.db.backends.base.base import BaseDatabaseWrapper
 from autometrics.storing import storable
 
 Row = dict[str, Any]
+"""Values by their fields' `attname`."""
 _T = TypeVar("_T")
 _STEP_SECONDS = 0.15
 # A writer that has waited a while asks for SQLite's lock only ten times a second.
 _PAUSE_SECONDS = 0.11
 _FIRST_ROWS = 50
 _MOST_ROWS = 2000
-
-
-"""Values by their fields' `attname`."""
-_T = TypeVar("_T")
 _AT_ONCE = 500
 
 

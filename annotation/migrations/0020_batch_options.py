@@ -1,9 +1,11 @@
+from typing import Any
+
 from django.db import migrations, models
 
 OPTIONS = ["language", "system", "new_version", "pattern", "columns", "encoding", "test_set", "run", "step"]
 
 
-def gather_options(apps, schema_editor):
+def gather_options(apps: Any, schema_editor: Any) -> None:
     batches = apps.get_model("annotation", "Batch").objects.using(schema_editor.connection.alias)
     for batch in batches.select_related("study"):
         batch.options = {name: getattr(batch, name) for name in OPTIONS}
@@ -13,7 +15,7 @@ def gather_options(apps, schema_editor):
         batch.save(update_fields=["options", "summary"])
 
 
-def pass_steps_on_to_new_versions(apps, schema_editor):
+def pass_steps_on_to_new_versions(apps: Any, schema_editor: Any) -> None:
     """A new version of a checkpoint lost its run and step, so curves showed the audio that it replaced."""
     systems = apps.get_model("annotation", "System").objects.using(schema_editor.connection.alias)
     for system in list(systems.filter(step__isnull=False).order_by("-version")):

@@ -47,7 +47,8 @@ class PlannedModel(Written):
     def options(self) -> ModelOptions:
         chosen = {name: getattr(self, name) for name in flags.FOR_COLLECTING}
         param = declared(ModelOptions)["param"].checked(self.param)
-        return ModelOptions(**chosen | {"model": self.model or self.name, "param": param})
+        chosen |= {"model": self.model or self.name, "param": param}
+        return ModelOptions(**chosen)
 
 
 class PlannedSuite(Written):
