@@ -4,9 +4,9 @@ import logging
 import os
 
 from celery import Celery, signals
+from django.conf import settings
 from django.db import Error
 
-from annotation.jobs.queue import WAKE_TASK
 from evalsite.startup import set_up_django
 
 set_up_django()
@@ -41,5 +41,5 @@ def _keep_django_logging(**_: object) -> None:
     """Celery leaves logging alone when its signal has a receiver."""
 
 
-app.task(_wake, name=WAKE_TASK)
+app.task(_wake, name=settings.WAKE_TASK)
 signals.setup_logging.connect(_keep_django_logging)

@@ -138,6 +138,7 @@ LOGINS_PER_ACCOUNT = whole_number("EARWITNESS_LOGINS_PER_ACCOUNT", 10)
 LOGINS_PER_ADDRESS = whole_number("EARWITNESS_LOGINS_PER_ADDRESS", 30)
 SIGN_UPS_PER_ADDRESS = whole_number("EARWITNESS_SIGN_UPS_PER_ADDRESS", 500)
 
+WAKE_TASK = "earwitness.wake"
 # Jobs are stored with these keys, so a key never changes. Its function can move.
 JOB_HANDLERS = {
     "call_services": "annotation.scoring.worker.call_services",

@@ -22,6 +22,9 @@ from autometrics.storing import whole_file
 _log = logging.getLogger(__name__)
 _ADVISORY_LOCK = int.from_bytes(b"earwit")
 State = list[tuple[str, str]]
+"""Migrations, as (app, name), sorted."""
+Tables = dict[str, type[models.Model]]
+"""Models by their label in lower case."""
 
 
 def upgrade_database() -> None:
@@ -60,11 +63,6 @@ def _copy_embedded_database() -> None:
         except sqlite3.OperationalError as error:
             raise OSError(None, str(error)) from error
     _log.warning("Upgrading the database. A copy of it as it was is in %s", path)
-
-
-"""Migrations, as (app, name), sorted."""
-Tables = dict[str, type[models.Model]]
-"""Models by their label in lower case."""
 
 
 def applied_state(connection: BaseDatabaseWrapper) -> State:

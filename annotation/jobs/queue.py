@@ -15,8 +15,6 @@ from django.db import transaction
 
 from annotation.models import Job, Study
 
-WAKE_TASK = "earwitness.wake"
-
 _log = logging.getLogger(__name__)
 _senders: dict[str, threading.Thread] = {}
 _senders_lock = threading.Lock()
@@ -44,7 +42,9 @@ def enqueue(handler: str, *, queue: Queue, study: Study, **arguments: object) ->
 def wake(queue: str, *, workers: int = 1) -> None:
     with _connect() as connection:
         for _ in range(workers):
-            _client().send_task(WAKE_TASK, [str(queue)], queue=str(queue), connection=connection, retry=False)
+            _client().send_task(
+                settings.WAKE_TASK, [str(queue)], queue=str(queue), connection=connection, retry=False
+            )
 
 
 def wake_soon(queue: str) -> None:
