@@ -42,11 +42,11 @@ class ListenForm(forms.Form):
     q = forms.CharField(label="Search", widget=forms.SearchInput({"placeholder": "Id, text or tag"}))
     tag = forms.CharField(label="Tag")
     sort = forms.ChoiceField(label="Sort by")
-    of = forms.TypedChoiceField(label="System", coerce=int, empty_value=None)
-    against = forms.TypedChoiceField(label="Other system", coerce=int, empty_value=None)
+    of = forms.TypedChoiceField(label="System", empty_value=None)
+    against = forms.TypedChoiceField(label="Other system", empty_value=None)
     order = forms.ChoiceField(label="Order", choices=_ORDERS)
     show = forms.ChoiceField(label="Outcome")
-    system = forms.TypedMultipleChoiceField(label="Columns", coerce=int, widget=forms.CheckboxSelectMultiple)
+    system = forms.TypedMultipleChoiceField(label="Columns", widget=forms.CheckboxSelectMultiple)
     # Other pages link to the clips behind a figure with these.
     speaker = forms.CharField(widget=forms.HiddenInput)
     language = forms.CharField(widget=forms.HiddenInput)
@@ -61,7 +61,8 @@ class ListenForm(forms.Form):
         answers = Output.objects.filter(system=OuterRef("pk"), item__test_set=test_set)
         self.systems = {system.pk: system for system in study.systems.filter(Exists(answers))}
         self.keys = self._sort_keys()
-        named = [(pk, system.label) for pk, system in self.systems.items()]
+        ids = {system.label: pk for pk, system in self.systems.items()}
+        named = [(label, label) for label in ids]
         tags = sorted(
             {tag for tags in items.values_list("tags", flat=True) for tag in tags}, key=natural_order
         )
@@ -77,6 +78,8 @@ class ListenForm(forms.Form):
         }
         for name, field in self.fields.items():
             field.required = False
+            if isinstance(field, forms.TypedChoiceField | forms.TypedMultipleChoiceField):
+                field.coerce = ids.__getitem__
             if isinstance(field, forms.ChoiceField):
                 field.choices = choices[name]
                 field.error_messages["invalid_choice"] = f"{field.label}: this test set has no such choice."

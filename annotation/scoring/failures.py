@@ -33,7 +33,7 @@ _LABELS = {
 }
 _HEADINGS = {
     "failure": ("Failures", "The share of items, with its 95% interval."),
-    "kind": ("Kinds of token", "The share of the texts' {} that were not heard."),
+    "kind": ("Numbers, names and other {}", "The share of the texts' {} that were not heard."),
     "sound": (
         "Wrong characters, by sound",
         "Shares of the substitutions. A homophone was said correctly: only its spelling is wrong.",

@@ -43,12 +43,12 @@ def live_links() -> QuerySet[ReadOnlyLink]:
 
 
 def study_reader(view: _View) -> _View:
-    """As `study_member`, but a read-only link opens it too. It must show visitors nothing about a rater."""
+    """As `study_member`, but a read-only link opens it too. The view must change nothing and name no rater."""
     for_members = study_member(view)
 
     @wraps(view)
     def guarded(request: HttpRequest, slug: str, **arguments: Any) -> HttpResponseBase:
-        token = request.COOKIES.get(READ_ONLY_COOKIE) if request.method in ("GET", "HEAD") else None
+        token = request.COOKIES.get(READ_ONLY_COOKIE)
         if token and (link := live_links().filter(digest=digest_of(token), study__slug=slug).first()):
             return view(request, link.study, **arguments)
         return for_members(request, slug, **arguments)

@@ -17,8 +17,10 @@ async function refresh(element) {
 }
 
 async function tick() {
+  const started = performance.now();
   if (!document.hidden) await Promise.all([...document.querySelectorAll("[data-refresh]")].map(refresh));
-  setTimeout(tick, INTERVAL_MS);
+  // A large study's figures take seconds to compute, and asking for them must not keep the server busy.
+  setTimeout(tick, Math.max(INTERVAL_MS, 5 * (performance.now() - started)));
 }
 
 setTimeout(tick, INTERVAL_MS);

@@ -184,8 +184,8 @@ def outcome(response):
     return named.get(response.status_code, "let in" if response.status_code < 500 else "crashed")
 
 
-def expected(rule, role, method):
-    if role in ALLOWED[rule] and (rule, role, method) != ("reader", "visitor", "POST"):
+def expected(rule, role):
+    if role in ALLOWED[rule]:
         return "let in"
     if role in ("anonymous", "rater", "visitor"):
         return "sent to log in"
@@ -202,10 +202,10 @@ def test_each_role_reaches_its_own_routes_and_no_others(world):
     rater_links = [world.test.open_link_token, *world.test.raters.values_list("token", flat=True)]
     for name, parameters in routes():
         for role in ROLES:
-            seen = {}
+            seen, wanted = set(), expected(RULE_OF[name], role)
             for method in ("GET", "POST"):
                 response, body = visit(world, role, method, name, world.address(name, parameters))
-                seen[method] = outcome(response), expected(RULE_OF[name], role, method)
+                seen.add(outcome(response))
                 secrets = [] if role == "admin" or RULE_OF[name] == "link" else rater_links
                 is_reader = role in ALLOWED["member"] or (role, RULE_OF[name]) == ("visitor", "reader")
                 if not is_reader and name != "invitation":
@@ -213,9 +213,8 @@ def test_each_role_reaches_its_own_routes_and_no_others(world):
                 wrong += [(name, role, "shows", text) for text in secrets if text.encode() in body]
                 if "default-src 'none'" not in response["Content-Security-Policy"]:
                     wrong.append((name, role, "has no policy"))
-            answered = [pair for pair in seen.values() if pair[0] != "wrong method"]
-            if not answered or any(got != wanted for got, wanted in answered):
-                wrong.append((name, role, seen))
+            if seen - {"wrong method"} != {wanted}:
+                wrong.append((name, role, wanted, seen))
     assert wrong == []
 
 

@@ -29,7 +29,7 @@ def two_sets(db, monkeypatch):
         for output in item.outputs.all():
             is_cut = output.system.name == "poor" and number in (2, 3, 7)
             heard[output.pk] = (MISHEARD if is_cut else TEXTS)[language]
-    by_samples = {_fingerprint(output): heard[output.pk] for output in Output.objects.all()}
+    by_samples = {_fingerprint(output): heard[output.pk] for output in Output.objects.filter(pk__in=heard)}
     ScriptedRecogniser(monkeypatch, lambda sound: by_samples[round(float(sound.samples[1:9].sum()), 5)])
     score_study(study.pk)
     for language, name in (("en", "English MOS"), ("zh", "普通话")):

@@ -13,8 +13,6 @@ pytestmark = pytest.mark.django_db
 
 
 def listen(client, study, **query):
-    ids = dict(study.systems.values_list("name", "pk"))
-    query |= {name: ids[query[name]] for name in ("of", "against") if name in query}
     return client.get(reverse("listen", args=[study.slug]), query)
 
 
