@@ -43,7 +43,7 @@ def live_links() -> QuerySet[ReadOnlyLink]:
 
 
 def study_reader(view: _View) -> _View:
-    """As `study_member`, but a read-only link opens it too. The view must change nothing and name no rater."""
+    """As `study_member`, but a read-only link opens it too. It must change nothing and name no rater."""
     for_members = study_member(view)
 
     @wraps(view)
