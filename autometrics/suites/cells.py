@@ -37,18 +37,22 @@ def at_line(path: Path, line: int) -> Iterator[None]:
 
 def cell_list(cell: object, separators: str = "") -> list[str]:
     """A JSON list, even inside a CSV cell, or text cut at any of `separators`."""
-    if isinstance(cell, str) and re.match(r'\s*\[\s*["\]]', cell):
+    if cell is None:
+        return []
+    if isinstance(cell, str) and "[" in cell and re.match(r'\s*\[\s*["\]]', cell):
         with suppress(ValueError):
             cell = json.loads(cell)
     if not isinstance(cell, list):
         text = cell_text(cell)
-        cell = re.split(f"[{re.escape(separators)}]", text) if separators else [text]
+        if not separators:
+            return [text] if text else []
+        cell = re.split(f"[{re.escape(separators)}]", text)
     return list(dict.fromkeys(filter(None, map(cell_text, cell))))
 
 
 def cell_flag(cell: object, column: str) -> bool:
     text = cell_text(cell).casefold()
-    if text not in (*_TRUE, *_FALSE):
+    if text not in _TRUE and text not in _FALSE:
         raise InputError(f"'{column}' is '{text[:40]}'. Write true or false.")
     return text in _TRUE
 

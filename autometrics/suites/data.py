@@ -9,8 +9,10 @@ from autometrics.audio.sound import Sound, decode
 from autometrics.errors import InputError
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True, slots=True)
 class BenchItem:
+    """Only its reader changes it, as copying each item would double the time to read a corpus."""
+
     key: str
     language: str
     """Of the response that is wanted."""

@@ -1,9 +1,10 @@
 """Our own table of items, which `bench build` writes and which is easy to make in a spreadsheet."""
 
+import posixpath
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 from autometrics.errors import InputError
@@ -73,11 +74,11 @@ def read_plain(path: Path, language: str | None) -> Dataset:
 
 
 def plain_dataset(rows: Iterable[Row], table: Path, language: str | None) -> Dataset:
-    items, generated = [], 0
+    items, generated, folder = [], 0, table.parent
     lines: dict[str, int] = {}
     for line, values in rows:
         with at_line(table, line):
-            item = _item(values, table.parent, language)
+            item = _item(values, folder, language)
             if item.key in lines:
                 raise InputError(f"repeats the id '{item.key}' from line {lines[item.key]}. Change one.")
             generated += cell_flag(values.get("model_generated"), "model_generated")
@@ -89,14 +90,14 @@ def plain_dataset(rows: Iterable[Row], table: Path, language: str | None) -> Dat
 
 def with_languages(items: list[BenchItem], table: Path) -> Dataset:
     """Those with no language get the one that the table's folder or its texts suggest."""
-    unstated = (item for item in items if not item.language)
+    unstated = [item for item in items if not item.language]
     texts = [f"{'' if 'source_language' in one.facts else one.question} {one.reference}" for one in unstated]
     try:
         codes = languages_of(texts, language_in_names(names_around(table))) if texts else []
     except InputError as error:
         raise InputError(f"{table}: {error}") from error
-    left = iter(codes)
-    items = [item if item.language else replace(item, language=next(left)) for item in items]
+    for item, code in zip(unstated, codes, strict=True):
+        item.language = code
     return Dataset(items, read_as=[f"{table}: {note}" for note in language_note(codes)])
 
 
@@ -131,7 +132,7 @@ def _item(values: Mapping[str, Any], folder: Path, language: str | None) -> Benc
         facts={name: fact for name, fact in facts.items() if fact},
         groups={"category": category} if category else {},
         audio=folder / audio if audio else None,
-        file_name=PurePosixPath(audio).name,
+        file_name=audio.rstrip("/").rpartition("/")[2],
         prediction=None if prediction is None else cell_text(response_text(prediction)),
     )
 
@@ -139,14 +140,13 @@ def _item(values: Mapping[str, Any], folder: Path, language: str | None) -> Benc
 def _evened(items: list[BenchItem]) -> list[BenchItem]:
     """No item drops out of the breakdown, and no two spoken replies get one file."""
     rest = {"category": "(none)"} if any(item.groups for item in items) else {}
-    stems = [PurePosixPath(item.file_name).stem.casefold() for item in items]
+    stems = [posixpath.splitext(item.file_name)[0].casefold() for item in items]
     owners = Counter(
         name for item, stem in zip(items, stems, strict=True) for name in {stem, item.key.casefold()}
     )
-    return [
-        replace(item, groups=item.groups or rest, file_name=item.file_name if owners[stem] == 1 else "")
-        for item, stem in zip(items, stems, strict=True)
-    ]
+    for item, stem in zip(items, stems, strict=True):
+        item.groups, item.file_name = item.groups or rest, item.file_name if owners[stem] == 1 else ""
+    return items
 
 
 def labels_of(item: BenchItem) -> Sequence[str]:

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from rapidfuzz.distance import Levenshtein
+
 from autometrics.text.chinese import simplified
 from autometrics.text.numerals import number_readings
 from autometrics.text.spelling import is_punctuation, lower_case, plain_forms, spoken_letters
@@ -105,22 +107,14 @@ def lenient_readings(text: str, language: str) -> str:
 
 
 def count_edits(reference: Sequence[str], hypothesis: Sequence[str]) -> Edits:
-    """Align two lists of tokens, none of which holds a space."""
-    import jiwer
-
-    aligned = jiwer.process_words(" ".join(reference), " ".join(hypothesis))
-    return Edits(aligned.substitutions, aligned.deletions, aligned.insertions, len(reference))
+    """By the aligner that jiwer uses, so the counts are the same as jiwer's."""
+    kinds = [kind for kind, _, _ in Levenshtein.editops(reference, hypothesis).as_list()]
+    return Edits(kinds.count("replace"), kinds.count("delete"), kinds.count("insert"), len(reference))
 
 
 def align(reference: Sequence[str], hypothesis: Sequence[str], *, joiner: str) -> list[Stretch]:
     """The alignment that `count_edits` counts."""
-    import jiwer
-
-    [chunks] = jiwer.process_words(" ".join(reference), " ".join(hypothesis)).alignments
     return [
-        Stretch(
-            joiner.join(reference[chunk.ref_start_idx : chunk.ref_end_idx]),
-            joiner.join(hypothesis[chunk.hyp_start_idx : chunk.hyp_end_idx]),
-        )
-        for chunk in chunks
+        Stretch(joiner.join(reference[start:end]), joiner.join(hypothesis[its_start:its_end]))
+        for _, start, end, its_start, its_end in Levenshtein.opcodes(reference, hypothesis).as_list()
     ]

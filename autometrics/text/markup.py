@@ -95,7 +95,7 @@ def spoken(text: str) -> str:
 def answer_in(reply: str) -> str:
     """A model's reply without its reasoning, which names wrong answers on its way to one."""
     answer = reply.replace(WORD_START, " ")
-    if re.search(r"[<◁\[]", answer):
+    if "<" in answer or "[" in answer or "◁" in answer:
         for pattern in _REASONING:
             answer = pattern.sub("\n", answer)
     return reply if answer == reply else answer.strip()

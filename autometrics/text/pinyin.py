@@ -9,6 +9,8 @@ from functools import cache
 from itertools import groupby
 from typing import Any, NamedTuple
 
+from rapidfuzz.distance import Levenshtein
+
 from autometrics.text.edits import Edits
 
 KINDS = ("homophone", "tone", "syllable")
@@ -60,22 +62,20 @@ def read_aloud(tokens: Sequence[str]) -> list[str]:
 
 def substitutions(reference: Sequence[str], hypothesis: Sequence[str]) -> list[Substitution]:
     """As many as `count_edits` counts. Beside a gap, the characters that sound most alike are paired."""
-    import jiwer
-
     if not reference or list(reference) == list(hypothesis):
         return []
     said, heard = (
         [_Token(place, *both) for place, both in enumerate(zip(side, read_aloud(side), strict=True))]
         for side in (reference, hypothesis)
     )
-    [chunks] = jiwer.process_words(" ".join(reference), " ".join(hypothesis)).alignments
-    runs = [list(run) for is_same, run in groupby(chunks, lambda chunk: chunk.type == "equal") if not is_same]
+    chunks = Levenshtein.opcodes(reference, hypothesis)
+    runs = [list(run) for is_same, run in groupby(chunks, lambda chunk: chunk.tag == "equal") if not is_same]
     return [
         Substitution(one.place, one.text, other.text, one.reading, other.reading, _kind(one, other))
         for run in runs
         for one, other in _closest_pairs(
-            said[run[0].ref_start_idx : run[-1].ref_end_idx],
-            heard[run[0].hyp_start_idx : run[-1].hyp_end_idx],
+            said[run[0].src_start : run[-1].src_end],
+            heard[run[0].dest_start : run[-1].dest_end],
         )
     ]
 

@@ -43,6 +43,8 @@ def usual_reading(text: str) -> str:
 
 def closest_readings(reference: str, hypothesis: str, tokenise: Tokeniser) -> tuple[list[str], list[str]]:
     """The tokens of each side, read so as to make the fewest errors against the other."""
+    if OPEN not in reference and OPEN not in hypothesis:
+        return tokenise(reference), tokenise(hypothesis)
     said = _closest(reference, tokenise(usual_reading(hypothesis)), tokenise)
     heard = _closest(hypothesis, said, tokenise)
     return (_closest(reference, heard, tokenise) if OPEN in hypothesis else said), heard

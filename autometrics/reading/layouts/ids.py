@@ -6,6 +6,7 @@ import string
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 from autometrics.audio.sound import AUDIO_SUFFIXES
 
@@ -45,14 +46,16 @@ class Names:
 
     def __init__(self, names: Iterable[tuple[str, str]]) -> None:
         """Pairs of a key and a name that it goes by."""
-        self._exact: dict[str, str] = {}
-        self._by_ending: dict[str, list[str]] = defaultdict(list)
-        for key, name in names:
-            endings = _endings(name)
-            if name == key:
-                self._exact[_composed(key)] = key
-            for ending in endings:
-                self._by_ending[ending.casefold()].append(key)
+        self._names = list(names)
+        self._exact = {_composed(key): key for key, name in self._names if name == key}
+
+    @cached_property
+    def _by_ending(self) -> dict[str, list[str]]:
+        keys = defaultdict(list)
+        for key, name in self._names:
+            for ending in _endings(name):
+                keys[ending.casefold()].append(key)
+        return keys
 
     def candidates(self, name: str) -> list[str]:
         """None, one, or two of those that it could be. Letter case counts only where keys differ in it."""

@@ -34,7 +34,9 @@ class Layout:
 def unquoted(cell: str) -> str:
     """Without the quotes that a CSV writer adds. Those of `"Hi," she said, "go."` are the text's own."""
     text = cell.strip()
-    return text[1:-1].replace('""', '"') if re.fullmatch(r'"(?:[^"]|"")*+"', text) else text
+    return (
+        text[1:-1].replace('""', '"') if text[:1] == '"' and re.fullmatch(r'"(?:[^"]|"")*+"', text) else text
+    )
 
 
 def piped(line: str) -> list[str]:

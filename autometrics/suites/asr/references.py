@@ -46,7 +46,7 @@ COLUMNS = Columns(
     },
     ["id"],
 )
-_KEPT = ("id", "prediction", "question", "language", "category", "model_generated")
+_KEPT = ("id", "prediction", "question", "language", "category", "model_generated", SPAN)
 # A Chinese corpus has a few lines that are all English, and they belong in its figure.
 _ONE_LANGUAGE_SHARE = 0.9
 
@@ -72,17 +72,14 @@ def read_references(
     dataset = plain_dataset(rows, path, language)
     items = dataset.items
     if not language and not any(values.get("language") for _, values in rows):
-        items = _in_one_language(items)
+        _put_in_one_language(items)
     groups = {"corpus": corpus or path.resolve().stem, "category": "all"}
-    items = [
-        replace(
-            item, groups=groups | dict(item.groups), facts=_facts(texts, item, path, line), **values["own"]
-        )
-        for item, (line, values) in zip(items, rows, strict=True)
-    ]
+    for item, (line, values) in zip(items, rows, strict=True):
+        item.groups, item.facts = {**groups, **item.groups}, _facts(texts, item, path, line)
+        item.span, item.was_embedded = tuple(values[SPAN]) if SPAN in values else None, values["was_embedded"]
     column = "reference" if "reference" in texts.fields else "text"
     said = texts.describe(column, items[0].key, items[0].reference)
-    return replace(dataset, items=items, read_as=[said, *dataset.read_as])
+    return replace(dataset, read_as=[said, *dataset.read_as])
 
 
 def _rows(path: Path, texts: Texts) -> Iterator[Row]:
@@ -98,19 +95,16 @@ def _rows(path: Path, texts: Texts) -> Iterator[Row]:
                     f"has no column named 'text' (found: {found}). Rename one, or {NAME_THE_FIELDS}."
                 )
         audio = values.get(RECORDING, values.get("audio"))
-        own = {
-            "span": tuple(values[SPAN]) if SPAN in values else None,
-            "was_embedded": isinstance(audio, Embedded),
-        }
+        kept = {name: values[name] for name in _KEPT if name in values}
+        kept["was_embedded"] = isinstance(audio, Embedded)
         if isinstance(audio, Embedded):
             audio = _unpacked(audio)
         elif audio := cell_text(audio).replace("\\", "/"):
             root = root or audio_root(path, audio)
             audio = root / audio
-        kept = {name: values[name] for name in _KEPT if name in values}
         text = values.get("reference", values.get("text"))
         text = text.replace(WORD_START, " ") if isinstance(text, str) else text
-        yield Row(line, kept | {"reference": text, "audio": str(audio), "own": own})
+        yield Row(line, kept | {"reference": text, "audio": str(audio)})
 
 
 def _unpacked(audio: Embedded) -> Path:
@@ -124,10 +118,10 @@ def _unpacked(audio: Embedded) -> Path:
     return path
 
 
-def _in_one_language(items: Sequence[BenchItem]) -> Sequence[BenchItem]:
+def _put_in_one_language(items: Sequence[BenchItem]) -> None:
     [(commonest, count)] = Counter(item.language for item in items).most_common(1)
-    is_one = _ONE_LANGUAGE_SHARE * len(items) <= count < len(items)
-    return [replace(item, language=commonest) for item in items] if is_one else items
+    for item in items if count >= _ONE_LANGUAGE_SHARE * len(items) else ():
+        item.language = commonest
 
 
 def _facts(texts: Texts, item: BenchItem, path: Path, line: int) -> Mapping[str, Any]:

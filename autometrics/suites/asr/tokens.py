@@ -15,21 +15,26 @@ _LATIN_WORD_OR_CHARACTER = re.compile(rf"[{_LATIN}']+|\S")
 # An apostrophe is spelling, as in boys' and 'em, unless it is one of a pair or touches no word.
 _LETTER = f"{_LATIN}\u0370-\u05ff"
 _QUOTATION = re.compile(rf"(?<![{_LETTER}])'(.+?)'(?![{_LETTER}])")
+_BARE = re.compile("[A-Za-z0-9 ]*")
+_ALPHANUMERIC = re.compile("[A-Za-z0-9]")
+_MARK = re.compile(r"[^a-z0-9\s']")
 _LONE_APOSTROPHE = re.compile(rf"(?<![{_LETTER}])'(?![{_LETTER}])")
 
 
 def has_words(text: str, language: str) -> bool:
     said = spoken(text)
-    return bool(re.search("[A-Za-z0-9]", said) or cleaned(said, language, lenient=False).split())
+    return bool(_ALPHANUMERIC.search(said) or cleaned(said, language, lenient=False).split())
 
 
 def cleaned(text: str, language: str, *, lenient: bool) -> str:
     """With `lenient`, it may have several readings."""
     if lenient:
         return lenient_readings(text, language)
+    if _BARE.fullmatch(text):
+        return lower_case(text, language)
     lowered = lower_case(unicodedata.normalize("NFC", without_marks(text)), language)
     lowered = lowered.replace("’", "'").replace("‘", "'")
-    spaced = re.sub(r"[^a-z0-9\s']", lambda mark: _replacement(mark[0]), lowered)
+    spaced = _MARK.sub(lambda mark: _replacement(mark[0]), lowered)
     return _LONE_APOSTROPHE.sub(" ", _QUOTATION.sub(r" \1 ", spaced))
 
 

@@ -1,3 +1,7 @@
+import random
+from dataclasses import astuple
+
+import jiwer
 import pytest
 
 from autometrics.text.edits import Edits, count_edits, normalise, normalise_seed
@@ -78,3 +82,12 @@ def test_the_lenient_normaliser_equates_ways_of_writing_the_same_speech(language
 )
 def test_the_lenient_normaliser_keeps_what_is_spoken(language, text, expected):
     assert normalise(text, language, "lenient") == expected
+
+
+def test_edits_are_counted_as_jiwer_counts_them():
+    rng = random.Random(0)
+    for _ in range(300):
+        said, heard = (rng.choices(["a", "b", "cat", "的"], k=rng.randint(1, 80)) for _ in range(2))
+        theirs = jiwer.process_words(" ".join(said), " ".join(heard))
+        expected = theirs.substitutions, theirs.deletions, theirs.insertions, len(said)
+        assert astuple(count_edits(said, heard)) == expected
