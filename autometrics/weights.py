@@ -346,7 +346,7 @@ def _weight_files(files: Iterable[str]) -> list[str]:
     return []
 
 
-def _identify(folder: Path, weight_hashes: Mapping[str, str]) -> tuple[str, str]:
+def _identify(folder: Path, weight_hashes: dict[str, str]) -> tuple[str, str]:
     """A hash that is the same for every copy of a model, and its name if it is a published one."""
     hashes = {file: file_hash(folder / file) for file in _FUNASR_FILES if (folder / file).is_file()}
     published = next((each for each in PUBLISHED.values() if each.is_among(hashes | weight_hashes)), None)

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import partial
-from itertools import chain
+from itertools import chain, groupby
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -347,22 +347,23 @@ def _ffmpeg_blocks(stream: bytes) -> Iterator[_Block]:
     import av
 
     with _opened_by_ffmpeg(_Bytes(stream)) as container:
-        is_mp3, damage = container.format.name == "mp3", None
-        to_float: dict[tuple[int, str], av.AudioResampler] = {}
-        for packet in container.demux(audio=0):
-            if damage and packet.size:
-                raise damage
-            try:
-                frames = packet.decode()
-            except av.InvalidDataError as error:
-                if not is_mp3:
-                    raise
-                # Tags lie between the frames of joined MP3s, and anything may lie after the last frame.
-                damage = None if re.search(rb"ID3|TAG", bytes(packet)) else error
-                continue
-            for frame in frames:
-                shape = frame.sample_rate, frame.layout.name
-                if shape not in to_float:
-                    to_float[shape] = av.AudioResampler(format="fltp")
-                for converted in to_float[shape].resample(frame):
-                    yield _Block(np.asarray(converted.to_ndarray(), np.float32).T, converted.sample_rate)
+        for _, frames in groupby(_frames(container), lambda frame: (frame.sample_rate, frame.layout.name)):
+            to_float = av.AudioResampler(format="fltp", frame_size=_BLOCK_SAMPLES // 8)
+            for block in chain.from_iterable(map(to_float.resample, chain(frames, [None]))):
+                yield _Block(np.asarray(block.to_ndarray(), np.float32).T, block.sample_rate)
+
+
+def _frames(container: Any) -> Iterator[Any]:
+    import av
+
+    damage = None
+    for packet in container.demux(audio=0):
+        if damage and packet.size:
+            raise damage
+        try:
+            yield from packet.decode()
+        except av.InvalidDataError as error:
+            if container.format.name != "mp3":
+                raise
+            # Tags lie between the frames of joined MP3s, and anything may lie after the last frame.
+            damage = None if re.search(rb"ID3|TAG", bytes(packet)) else error

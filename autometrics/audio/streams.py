@@ -13,6 +13,7 @@ _OPENINGS = [
         rb"RF64....WAVE",
         rb"riff\x2e\x91\xcf\x11",
         rb"FORM....AIF[FC]",
+        rb"\.snd\0\0\0",
         rb"caff\0\x01\0\0desc",
         rb"fLaC[\0\x80]\0\0\x22",
         rb"OggS\0\x02\0{8}",

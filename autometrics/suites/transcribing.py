@@ -83,8 +83,12 @@ def _records(
             result.failures[key] = failure_from(error)
     readable = [key for key in audios if key not in result.failures]
     # Transcripts from two recognisers are never mixed in one figure.
-    first, *others = {record["recipe"]["id"]: record["recipe"] for record in known.values()}.values() or [{}]
-    if any_recipe and len(known) == len(readable) and not any(differences(first, each) for each in others):
+    recipes = list({record["recipe"]["id"]: record["recipe"] for record in known.values()}.values())
+    if (
+        any_recipe
+        and len(known) == len(readable)
+        and not any(differences(recipes[0], each) for each in recipes)
+    ):
         yield from known.values()
         return
     recipe = toolkit.recogniser(language).recipe(language).as_dict()
