@@ -48,6 +48,7 @@ from annotation.models.tokens import new_token
 from annotation.scoring.rereading import ask_to_reread
 from annotation.studies.audit import record, renumbered
 from annotation.studies.lifecycle import free_slug
+from autometrics.audio.sound import AudioError
 from autometrics.errors import InputError
 from autometrics.reading.batches.limits import LIMITS
 from autometrics.recipes import fingerprint
@@ -84,8 +85,7 @@ def import_study(source: Path | IO[bytes], *, name: str, admin: User | None = No
                 )
                 study.save()
                 _settle(study, admin)
-                # A migration asked for this, if the archive is from a version that cut audio short.
-                if Job.objects.using(_SCRATCH).filter(handler="reread_audio").exists():
+                if _may_hold_misread_audio():
                     ask_to_reread(study)
                 record(study=study, user=admin, action="imported an archive", subject=name[:200])
         except Exception:
@@ -115,9 +115,20 @@ def _checked_audio(reader: Reader) -> dict[str, Audio]:
     for sha256 in Audio.objects.using(_SCRATCH).values_list("pk", flat=True):
         LIMITS.check_file(f"audio/{sha256}", reader.audio_size(sha256))
         reader.check_audio(sha256)
-        with reader.open_audio(sha256) as member:
-            rows[sha256] = audio_row(member.read())
+        try:
+            with reader.open_audio(sha256) as member:
+                rows[sha256] = audio_row(member.read())
+        except AudioError:
+            if not _may_hold_misread_audio():
+                raise
+            # Its version read a part of it. No import accepts these bytes now, so no study shares the row.
+            rows[sha256] = Audio(**Audio.objects.using(_SCRATCH).values().get(pk=sha256))
     return rows
+
+
+def _may_hold_misread_audio() -> bool:
+    """A migration leaves this job if the archive is from a version that cut audio short."""
+    return Job.objects.using(_SCRATCH).filter(handler="reread_audio").exists()
 
 
 def _keep_in_hand(study: Study) -> None:

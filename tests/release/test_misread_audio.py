@@ -1,0 +1,41 @@
+"""A Mandarin study of release 85b776a, which read 0.2 s of `joined` and only the first stream of `mixed`.
+
+Each file lasts 0.6 s or more, and `mixed` joins two sample rates. A scripted recogniser, under the name of
+that release's default, heard one character of two.
+"""
+
+import pytest
+
+from annotation.backups.archive_import import import_study
+from annotation.imports.score_files import import_score_file
+from annotation.jobs.runner import run_pending
+from annotation.models import Score
+from annotation.scoring.control import resume_scoring
+from annotation.scoring.worker import settings_of
+from tests.recognisers import ScriptedRecogniser
+from tests.release.opening import STORED
+
+
+@pytest.fixture
+def study(db):
+    imported = import_study(STORED / "misread-archive.zip", name="archive.zip")
+    run_pending()
+    return imported
+
+
+def values(metric):
+    return dict(Score.objects.filter(recipe__metric=metric).values_list("output__item__key", "value"))
+
+
+def test_its_archive_keeps_its_recogniser_and_the_scores_of_whole_audio(study, monkeypatch):
+    assert (settings_of(study).options, values("cer")) == ({"asr_zh": "funasr/paraformer-zh"}, {"sound": 50})
+    recogniser = ScriptedRecogniser(monkeypatch, lambda sound: "你好")
+    resume_scoring(study)
+    run_pending()
+    assert (values("cer"), recogniser.calls) == ({"sound": 50, "joined": 0, "mixed": None}, 1)
+
+
+def test_its_score_file_does_not_bring_the_wrong_scores_back(study):
+    import_score_file(study, STORED / "misread-scores.json", name="scores.json")
+    run_pending()
+    assert values("duration") == {"sound": 0.6}
