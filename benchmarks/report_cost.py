@@ -143,13 +143,13 @@ def _seconds(work: Callable[[], object]) -> float:
 def _rounds(client: "Client", test: "ListeningTest") -> Iterator[dict[str, float]]:
     from django.urls import reverse
 
-    from annotation.reports.figures.report import build_report
-    from annotation.reports.figures.summary import summary_json
+    from annotation.reports.current import build_report
+    from annotation.results.writers import write
 
     study = test.study
     breakdown = reverse("breakdown", args=[study.slug])
     work: dict[str, Callable[[], object]] = {
-        "summary_s": lambda: summary_json(build_report(study, test)),
+        "summary_s": lambda: write(build_report(study, test), "json"),
         "first_view_s": lambda: _view(client, study),
         "repeat_view_s": lambda: _view(client, study),
         "first_breakdown_s": lambda: _fetch(client, breakdown),

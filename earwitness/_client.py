@@ -235,11 +235,14 @@ class Study:
         against: str,
         margin: Mapping[str, float] | Names,
         test_set: Names = (),
+        shared_items: bool = False,
         also: Names = (),
     ) -> Json:
         """The gate, on the scores so far. `also` names other studies, whose results join this one's."""
         asked = {"new": new, "against": against, "margin": pairs(margin), "set": listed(test_set)}
-        return self._api.one("GET", f"{self._at}compare/", params={**asked, "also": listed(also)})
+        return self._api.one(
+            "GET", f"{self._at}compare/", params={**asked, "shared_items": shared_items, "also": listed(also)}
+        )
 
     def table(
         self,

@@ -35,7 +35,7 @@ def score(
     """Compute automatic metrics for a batch, as `earwitness score` does."""
     from evalsite.cli.score import closing_remarks, run_scoring
 
-    scores, written = run_scoring(
+    scores, _, written = run_scoring(
         _path(batch), _with_commas(metrics), options, reading, out=_path(out), as_json=True, tell=_tell
     )
     for line in closing_remarks(scores):
@@ -78,7 +78,8 @@ def analyze(
     scale: str | tuple[float, float] = "",
     sheet: str = "",
     test: str | int = "",
-    shared_items: bool = False,
+    shared_items: bool = True,
+    all_items: bool = False,
     rater: str = "",
     system: str = "",
     item: str = "",
@@ -97,14 +98,13 @@ def analyze(
 ) -> Analysis:
     """Report on a file or a data frame of ratings, as `earwitness analyze` does."""
     from annotation.ratings_files.options import Options as Reading
-    from annotation.ratings_files.summary import analyzed_as_json
     from evalsite.cli.analyze import run_analysis
 
     options = Reading(
         scale=scale if isinstance(scale, str) else " to ".join(map(str, scale)),
         sheet=sheet,
         test=str(test),
-        shared_items=shared_items,
+        all_items=all_items or not shared_items,
         rater=rater,
         system=system,
         item=item,
@@ -121,7 +121,7 @@ def analyze(
         analyzed = run_analysis(
             file, options, out=_path(out), chart=chart, name=name, tell=_tell, plan=planned, baseline=baseline
         )
-    return Analysis(analyzed_as_json(analyzed))
+    return Analysis(json.dumps(analyzed.as_dict()))
 
 
 def plan(

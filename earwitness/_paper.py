@@ -11,7 +11,7 @@ from earwitness._keywords import Decimals, Names, listed, pairs
 from earwitness._results import Analysis, Result, Row, Scores
 
 if TYPE_CHECKING:
-    from annotation.paper.columns import Results
+    from annotation.results.observations import Source as Observed
 
 Source = str | os.PathLike[str] | Scores | Analysis
 
@@ -35,7 +35,7 @@ class Comparison(Result):
     def _shown(self, figures: Row) -> tuple[list[Row], list[str]]:
         notes = [f"{check['column']}: {note}" for check in figures["checks"] for note in check["notes"]]
         rows = [{**row, "set": None, "metric": None} for row in self._rows(figures)]
-        meaning = f"{figures['new']} less {figures['against']}; low and high bound the 95% interval."
+        meaning = f"{figures['new']} minus {figures['against']}; low and high bound the 95% interval."
         return rows, [meaning, *notes, f"Verdict: {figures['verdict']}."]
 
 
@@ -59,7 +59,7 @@ class Table(Result):
             }
             for row in figures["rows"]
         ]
-        return rows, [figures["caption"].replace("Bold marks", "* marks"), *figures["notes"]]
+        return rows, ["* stands for bold.", figures["caption"], *figures["notes"]]
 
 
 def compare(
@@ -68,13 +68,15 @@ def compare(
     against: str,
     margin: Mapping[str, float] | Names,
     test_set: Names = (),
+    shared_items: bool = False,
 ) -> Comparison:
     """Check that a new system is no worse than another, as `earwitness compare` does."""
-    from evalsite.cli.compare import gate_json, run_comparison
+    from evalsite.cli.table import run_comparison
 
-    return Comparison(
-        gate_json(run_comparison(_read(sources), new, against, pairs(margin), listed(test_set)))
+    gate = run_comparison(
+        _read(sources), new, against, pairs(margin), listed(test_set), shared_items=shared_items
     )
+    return Comparison(json.dumps(gate.as_dict()))
 
 
 def table(
@@ -88,7 +90,7 @@ def table(
     caption: str = "",
 ) -> Table:
     """Make a paper's table, as `earwitness table` does."""
-    from annotation.paper.layout import choices_from
+    from annotation.results.paper_layout import choices_from
     from evalsite.cli.table import make_table
 
     choices = choices_from(
@@ -103,10 +105,10 @@ def table(
     return Table(json.dumps(made.as_dict()))
 
 
-def _read(sources: Sequence[Source | Sequence[Source]]) -> list["str | Results"]:
-    from annotation.paper.sources.files import from_json
+def _read(sources: Sequence[Source | Sequence[Source]]) -> list["str | Observed"]:
+    from annotation.results.sources import from_json
 
-    read: list[str | Results] = []
+    read: list[str | Observed] = []
     for place, source in enumerate(sources, 1):
         if isinstance(source, str | os.PathLike):
             read.append(os.fspath(source))

@@ -170,7 +170,7 @@ class Plan(Result):
         return [{"look": number, **look} for number, look in enumerate(figures["looks"], 1)]
 
     def _shown(self, figures: Row) -> tuple[list[Row], list[str]]:
-        from annotation.reports.wording.plan import plan_sentence
+        from annotation.results.wording.plan import plan_sentence
 
         minutes = "Minutes: {expected:,.0f} expected, {most:,.0f} at most; full design {full_design:,.0f}."
         said = [*figures["notes"], plan_sentence(figures), minutes.format(**figures["minutes"])]

@@ -1,6 +1,6 @@
 """A study's checkpoints: their curves, and a listening test of the best."""
 
-from django.http import HttpResponse
+from django.http.response import HttpResponseBase
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, OpenApiResponse, extend_schema
 from rest_framework import serializers
@@ -9,9 +9,9 @@ from rest_framework.response import Response
 
 from annotation.api.base import StudyView, read
 from annotation.api.listening_shapes import ListeningTestSerializer
-from annotation.checkpoints.drafting import draft_of_best
-from annotation.checkpoints.exports import CURVE_SUFFIXES
 from annotation.pages.curves import file_response
+from annotation.reports.current import draft_of_best
+from annotation.results import curves
 
 
 @extend_schema(tags=["Checkpoints"])
@@ -19,7 +19,7 @@ class Curves(StudyView):
     @extend_schema(
         operation_id="download_curves",
         parameters=[
-            OpenApiParameter("suffix", str, "path", enum=list(CURVE_SUFFIXES)),
+            OpenApiParameter("suffix", str, "path", enum=list(curves.Curves.suffixes)),
             OpenApiParameter("run", description="One training run. By default, all."),
         ],
         responses={
@@ -28,7 +28,7 @@ class Curves(StudyView):
             (409, "text/plain"): OpenApiResponse(str, "The picture cannot be drawn, and why."),
         },
     )
-    def get(self, request: Request, slug: str, suffix: str) -> HttpResponse:
+    def get(self, request: Request, slug: str, suffix: str) -> HttpResponseBase:
         """Each metric and listening score against step, by set, with the best checkpoint and those that
         cannot be told from it."""
         return file_response(request, self.study, suffix)

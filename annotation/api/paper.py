@@ -1,17 +1,16 @@
 """The gate and the paper's table."""
 
-from django.http import HttpResponse
+from django.http.response import HttpResponseBase
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from annotation.api.base import StudyView
-from annotation.paper.files import WRITERS
-from annotation.paper.gate import run_gate
-from annotation.paper.layout import choices_from, lay_out
-from annotation.paper.requests import is_blind, results_of, table_download
-from annotation.paper.table import PaperTable
+from annotation.pages.paper import chosen_results, is_blind, table_download
+from annotation.results.gate import run_gate
+from annotation.results.paper import PaperTable
+from annotation.results.paper_layout import choices_from, lay_out_paper
 
 
 def _repeated(name: str, description: str, *, required: bool = False) -> OpenApiParameter:
@@ -30,6 +29,9 @@ class Compare(StudyView):
             OpenApiParameter("against", required=True, description="The one that it must not fall behind."),
             _repeated("margin", "METRIC=AMOUNT: how much worse it may be, such as wer=0.3.", required=True),
             _repeated("set", "Check only these test sets."),
+            OpenApiParameter(
+                "shared_items", bool, description="Allow a pass though `against` lacks many of the items."
+            ),
             _ALSO,
         ],
         responses=OpenApiTypes.OBJECT,
@@ -39,11 +41,12 @@ class Compare(StudyView):
         only admins get `worst_items`."""
         query = request.query_params
         gate = run_gate(
-            results_of(request, self.study),
+            chosen_results(request, self.study),
             query.get("new", ""),
             query.get("against", ""),
             query.getlist("margin"),
             sets=query.getlist("set"),
+            shared_items=query.get("shared_items", "").lower() in ("true", "1"),
             blind=is_blind(request, self.study),
         )
         return Response(gate.as_dict())
@@ -54,7 +57,7 @@ class Table(StudyView):
     @extend_schema(
         operation_id="download_table",
         parameters=[
-            OpenApiParameter("suffix", str, "path", enum=list(WRITERS)),
+            OpenApiParameter("suffix", str, "path", enum=list(PaperTable.suffixes)),
             _repeated("rows", "The systems, in order."),
             _repeated("columns", "Metrics, sets or SET/METRIC, in order."),
             _repeated("reference", "Systems that stand apart, unranked. Blank for none."),
@@ -65,7 +68,7 @@ class Table(StudyView):
         ],
         responses={(200, "application/json"): OpenApiTypes.OBJECT, (200, "*/*"): OpenApiTypes.BINARY},
     )
-    def get(self, request: Request, slug: str, suffix: str) -> HttpResponse:
+    def get(self, request: Request, slug: str, suffix: str) -> HttpResponseBase:
         """The paper's table, as `earwitness table` writes it."""
         query = request.query_params
         choices = choices_from(
@@ -77,5 +80,5 @@ class Table(StudyView):
             caption=query.get("caption", ""),
         )
         return table_download(
-            PaperTable(lay_out(results_of(request, self.study), choices)), self.study, suffix
+            request, self.study, lay_out_paper(chosen_results(request, self.study), choices), suffix
         )

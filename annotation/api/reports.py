@@ -1,7 +1,5 @@
 """A study's report, its files and a test's raw ratings."""
 
-import json
-
 from django.http import StreamingHttpResponse
 from django.http.response import HttpResponseBase
 from drf_spectacular.types import OpenApiTypes
@@ -12,21 +10,26 @@ from rest_framework.response import Response
 
 from annotation.api.base import StudyView
 from annotation.api.listening import ListeningView
-from annotation.evidence.exports import EVIDENCE_FILES, evidence_response
-from annotation.pages import bench as bench_views
-from annotation.reports.current import CurrentReport
-from annotation.reports.figures.report import choose_test
-from annotation.reports.formats.exports import CONTENT_TYPES, EXPORT_NAMES
-from annotation.reports.formats.raw import may_read_raw_ratings, raw_csv, raw_json
-from annotation.reports.formats.summary import figures_json
-from annotation.reports.wording.document import Document
+from annotation.pages.downloads import (
+    BENCHMARK_CHARTS,
+    BENCHMARK_FILES,
+    REPORT_FILES,
+    benchmark_download,
+    evidence_download,
+    report_download,
+)
+from annotation.reports.current import CurrentReport, current_benchmark
+from annotation.reports.listening import choose_test
+from annotation.reports.raw import may_read_raw_ratings, raw_csv, raw_json
+from annotation.reports.records import EVIDENCE_FILES
+from annotation.results.writers import CONTENT_TYPES
 from annotation.studies.sets import choose_set
 
 _TEST = OpenApiParameter(
     "test", description="A listening test's id or name. By default, the newest that has ratings."
 )
 _SET = OpenApiParameter("set", description="A test set. By default, the first that the test plays.")
-_FILE_NAMES = list(dict.fromkeys([*EXPORT_NAMES, *EVIDENCE_FILES, *bench_views.FILE_NAMES]))
+_FILE_NAMES = list(dict.fromkeys([*REPORT_FILES, *EVIDENCE_FILES, *BENCHMARK_FILES, *BENCHMARK_CHARTS]))
 _RAW = {"csv": raw_csv, "json": raw_json}
 _FILE = {(200, "application/json"): OpenApiTypes.OBJECT, (200, "*/*"): OpenApiTypes.BINARY}
 
@@ -36,9 +39,6 @@ class _ReportView(StudyView):
     @property
     def is_of_benchmark(self) -> bool:
         return bool(self.study.suite) and "test" not in self.request.query_params
-
-    def document(self) -> Document:
-        return self.report().document
 
     def report(self) -> CurrentReport:
         test = choose_test(self.study, self.request.query_params.get("test"))
@@ -53,11 +53,8 @@ class Report(_ReportView):
         """Every figure of the report, as in summary.json, and its `verdict` in sentences.
         For a benchmark study, unless you name a test, its results.json."""
         if self.is_of_benchmark:
-            return Response(
-                json.loads(bench_views.file_response(request, self.study, "results.json").content)
-            )
-        verdict, figures = self.report().made("api", lambda each: (each.verdict, figures_json(each)))
-        return Response({"verdict": verdict, **json.loads(figures)})
+            return Response(current_benchmark(self.study).as_dict())
+        return Response(self.report().made("api", lambda each: {"verdict": each.verdict, **each.as_dict()}))
 
 
 class ReportFile(_ReportView):
@@ -82,10 +79,10 @@ class ReportFile(_ReportView):
         breakdown. They hold every test unless you name one, and are for admins alone while one is open.
         So is `failures`, which has every line of what goes wrong, for all test sets."""
         if name in EVIDENCE_FILES:
-            return evidence_response(request, self.study, name)
+            return evidence_download(request, self.study, name)
         if self.is_of_benchmark:
-            return bench_views.file_response(request, self.study, name)
-        return self.report().download(name)
+            return benchmark_download(request, self.study, name)
+        return report_download(request, self.report(), name)
 
 
 @extend_schema(tags=["Reports"])

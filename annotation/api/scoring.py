@@ -11,10 +11,11 @@ from rest_framework.response import Response
 
 from annotation.api.base import StudyView, checked, read
 from annotation.form_parts import api_fields
+from annotation.reports.current import source_of
+from annotation.results.joining import results_of
 from annotation.scoring import control
 from annotation.scoring.forms import SettingsForm
 from annotation.scoring.progress import Progress, scoring_progress
-from annotation.scoring.results import current_results
 from annotation.scoring.worker import settings_of
 from annotation.studies import audit
 from autometrics.metrics import find_metrics
@@ -125,17 +126,18 @@ class Results(StudyView):
     )
     def get(self, request: Request, slug: str) -> Response:
         """One row for each test set, system, metric and language, under the settings in force."""
-        results = current_results(self.study)
-        labels = {system.pk: system.label for system in self.study.systems.all()}
+        results = [
+            each
+            for each in results_of(source_of(self.study)).scored
+            if each.was_tried and not each.measure.suite
+        ]
         wanted = request.query_params.get("system")
-        if wanted and wanted not in labels.values():
+        if wanted and wanted not in (system.label for system in self.study.systems.all()):
             raise NotFound(f"There is no system '{wanted}'.")
         rows = [
-            vars(result)
-            | asdict(summary)
-            | {"system": labels[system], "metric": result.key, "recipe": result.description}
+            {**vars(result.measure), **asdict(summary), "test_set": result.test_set, "system": system}
+            | {"metric": result.measure.key, "recipe": result.measure.description}
             for result in results
-            for system, summary in result.systems.items()
-            if not wanted or wanted == labels[system]
+            for system, summary in (result.among([wanted]) if wanted else result).estimates.items()
         ]
         return self.reply_in_pages(rows)

@@ -10,8 +10,8 @@ from annotation.listening.counted_ratings import counting
 from annotation.listening.coverage import coverage
 from annotation.listening.kinds.base import kind_of
 from annotation.models import ListeningTest, Output, Rating, Score
-from annotation.reports.wording.cells import ABSENT, Cell, Table, decimal
 from annotation.stats.judge_agreement import JudgeAgreement, Share, judge_agreement
+from autometrics.scoring.tables import ABSENT, Cell, Table, figure_cell, number_cell
 
 _DISPUTES_SHOWN = 15
 
@@ -69,7 +69,7 @@ class AuditResult:
                 Cell(name),
                 _cell(side.agree, 100),
                 _cell(side.distance),
-                ABSENT if side.alpha is None else Cell(decimal(side.alpha)),
+                number_cell(side.alpha, 2),
             ]
             for name, side in sides.items()
         ]
@@ -86,7 +86,7 @@ class AuditResult:
                 "Alpha",
             ],
             rows=rows,
-            notes=[f"The judge's score less the raters' mean: {lean.text} ({lean.detail})."],
+            notes=[f"The judge's score minus the raters' mean: {lean.text} ({lean.detail})."],
         )
 
     def as_dict(self) -> dict[str, Any]:
@@ -130,8 +130,5 @@ def audit_result(test: ListeningTest) -> AuditResult:
 
 
 def _cell(share: Share, factor: float = 1) -> Cell:
-    if share.low is None or share.high is None:
-        return Cell(decimal(factor * share.value), "no interval")
-    return Cell(
-        decimal(factor * share.value), f"{decimal(factor * share.low)} to {decimal(factor * share.high)}"
-    )
+    value, low, high = (each and factor * each for each in (share.value, share.low, share.high))
+    return figure_cell(value, low, high)

@@ -15,29 +15,47 @@ def copy_from_tags(apps: Any, editor: Any) -> None:
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('annotation', '0015_stable_job_keys'),
+        ("annotation", "0015_stable_job_keys"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='item',
-            name='instruction',
-            field=models.TextField(blank=True, help_text='How the text is to be said. It is not spoken.'),
+            model_name="item",
+            name="instruction",
+            field=models.TextField(blank=True, help_text="How the text is to be said. It is not spoken."),
         ),
         migrations.CreateModel(
-            name='SpeakerPrompt',
+            name="SpeakerPrompt",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('speaker', models.PositiveSmallIntegerField(help_text='The 1 of [S1].')),
-                ('text', models.TextField(blank=True)),
-                ('audio', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to='annotation.audio')),
-                ('item', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='speaker_prompts', to='annotation.item')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("speaker", models.PositiveSmallIntegerField(help_text="The 1 of [S1].")),
+                ("text", models.TextField(blank=True)),
+                (
+                    "audio",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to="annotation.audio"
+                    ),
+                ),
+                (
+                    "item",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="speaker_prompts",
+                        to="annotation.item",
+                    ),
+                ),
             ],
             options={
-                'ordering': ['speaker'],
-                'constraints': [models.UniqueConstraint(fields=('item', 'speaker'), name='one_prompt_per_speaker')],
+                "ordering": ["speaker"],
+                "constraints": [
+                    models.UniqueConstraint(fields=("item", "speaker"), name="one_prompt_per_speaker")
+                ],
             },
         ),
         migrations.RunPython(copy_from_tags, migrations.RunPython.noop),

@@ -41,7 +41,9 @@ def name_former_defaults(apps: Any, schema_editor: Any) -> None:
 def ask_to_reread(apps: Any, schema_editor: Any) -> None:
     alias = schema_editor.connection.alias
     outputs, jobs = (apps.get_model("annotation", model).objects.using(alias) for model in ("Output", "Job"))
-    for study in outputs.filter(audio__isnull=False).values_list("system__study", flat=True).order_by().distinct():
+    for study in (
+        outputs.filter(audio__isnull=False).values_list("system__study", flat=True).order_by().distinct()
+    ):
         jobs.create(study_id=study, queue="media", handler="reread_audio", arguments={"study_id": study})
 
 

@@ -14,7 +14,7 @@ from annotation.listening.kinds.base import Kind, kind_of, questions_of
 from annotation.listening.marks import Mark, cause_names, words_to_mark
 from annotation.models import Clip, Item, ListeningTest, Output, Rating, Recipe, Score, Study, System
 from annotation.models.ordering import Natural
-from annotation.reports.figures.marks import counted_marks
+from annotation.reports.listening import counted_marks
 from annotation.scoring.stored import SUITE_PREFIX, metric_of
 from autometrics.metrics import all_metrics
 from autometrics.suites import find_suite

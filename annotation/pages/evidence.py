@@ -4,12 +4,12 @@ from urllib.parse import urlencode
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
 
-from annotation.evidence.breakdown import breakdown_tables, groupings
-from annotation.evidence.exports import evidence_response
 from annotation.models import ListeningTest, Study
+from annotation.pages.downloads import evidence_download
 from annotation.pages.report import chosen_set, chosen_test
+from annotation.reports.breakdowns import breakdown_tables, groupings
 from annotation.reports.current import CurrentReport
-from annotation.reports.figures.report import NO_TEST
+from annotation.reports.listening import NO_TEST
 from annotation.studies.access import study_member
 from annotation.studies.blinding import keep_blind
 
@@ -20,15 +20,16 @@ def breakdown(request: HttpRequest, study: Study) -> HttpResponse:
     # A group can be a single item, and then a row names a clip's system.
     keep_blind(request, study, study.items.all())
     field = request.GET.get("by", "") if request.GET.get("by") in ways else next(iter(ways), "")
-    report = CurrentReport(study, test)
-    shown = report.made(("breakdown", field), lambda document: breakdown_tables(report.figures, field))
+    shown = CurrentReport(study, test).made(
+        ("breakdown", field), lambda report: breakdown_tables(report, field, groupings(study).get(field, {}))
+    )
     return _page(request, "breakdown", study, test, fields=list(ways), field=field, tables=shown)
 
 
 @study_member
 def evidence_file(request: HttpRequest, study: Study, name: str) -> StreamingHttpResponse:
     chosen_test(request, study)  # an unknown test is a 404
-    return evidence_response(request, study, name)
+    return evidence_download(request, study, name)
 
 
 def _page(

@@ -12,7 +12,7 @@ from django.urls import reverse
 
 from annotation.listening.kinds.base import KINDS
 from annotation.models import ListeningTest, Rating, Study
-from annotation.reports.figures.report import NO_TEST, choose_test
+from annotation.reports.listening import NO_TEST, choose_test
 from annotation.studies.access import is_admin, is_visitor
 from annotation.studies.sets import choose_set, set_names
 from autometrics.errors import InputError

@@ -1,18 +1,20 @@
 from typing import Any
 
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.http.response import HttpResponseBase
 from django.shortcuts import render
 
 from annotation.models import Study
+from annotation.pages.downloads import download
 from annotation.pages.paper_forms import choices_of, margin_fields, margins_from, table_fields
-from annotation.paper.gate import run_gate
-from annotation.paper.gate_wording import gate_tables, verdict_sentence
-from annotation.paper.layout import MOST_DECIMALS, lay_out
-from annotation.paper.requests import is_blind, query_of, results_of, table_download
-from annotation.paper.table import PaperTable
-from annotation.reports.formats.latex import latex_table
-from annotation.reports.formats.webpage import table_html
+from annotation.reports.current import source_of
+from annotation.results.gate import run_gate
+from annotation.results.joining import Results, results_of
+from annotation.results.paper import PaperTable
+from annotation.results.paper_layout import MOST_DECIMALS, Layout, lay_out_paper
+from annotation.results.writers.latex import latex
 from annotation.studies.access import study_member, visible_studies
+from annotation.studies.blinding import must_stay_blind
 from autometrics.errors import InputError
 from autometrics.ordering import natural_order
 
@@ -24,17 +26,23 @@ def compare(request: HttpRequest, study: Study) -> HttpResponse:
     query = request.GET
     context: dict[str, Any] = {"study": study}
     try:
-        results, blind = results_of(request, study), is_blind(request, study)
+        results, blind = chosen_results(request, study), is_blind(request, study)
         systems = sorted(results.systems, key=natural_order)
         context |= {"systems": systems, "margins": margin_fields(results, query), "blind": blind}
-        context["sets"] = list(dict.fromkeys(each.test_set for each in results.columns))
+        context["sets"] = list(dict.fromkeys(each.test_set for each in results.results))
         context["chosen_sets"] = query.getlist("set")
         if "new" in query:
             new, against = query.get("new", ""), query.get("against", "")
             gate = run_gate(
-                results, new, against, margins_from(query), sets=query.getlist("set"), blind=blind
+                results,
+                new,
+                against,
+                margins_from(query),
+                sets=query.getlist("set"),
+                shared_items="shared_items" in query,
+                blind=blind,
             )
-            context |= {"gate": gate, "verdict": verdict_sentence(gate), "tables": gate_tables(gate)}
+            context |= {"gate": gate}
     except InputError as error:
         context["error"] = str(error)
     return render(request, "paper/compare.html", context)
@@ -55,20 +63,48 @@ def _table_page(request: HttpRequest, study: Study) -> HttpResponse:
         "also": query.getlist("also"),
     }
     try:
-        results = results_of(request, study)
+        results = chosen_results(request, study)
         context |= {**table_fields(results, query), "most_decimals": MOST_DECIMALS}
-        shown = PaperTable(lay_out(results, choices_of(results, query))).shown
-        context |= {"table": shown, "grid": table_html(shown), "latex": latex_table(shown)}
+        made = PaperTable(lay_out_paper(results, choices_of(results, query)))
+        context |= {"table": made.shown, "latex": latex(made)}
     except InputError as error:
         context["error"] = str(error)
     return render(request, "paper/table.html", {**context, "downloads": _DOWNLOADS})
 
 
 @study_member
-def table_file(request: HttpRequest, study: Study, extension: str) -> HttpResponse:
+def table_file(request: HttpRequest, study: Study, extension: str) -> HttpResponseBase:
     query = query_of(request)
     try:
-        results = results_of(request, study)
-        return table_download(PaperTable(lay_out(results, choices_of(results, query))), study, extension)
+        results = chosen_results(request, study)
+        return table_download(request, study, lay_out_paper(results, choices_of(results, query)), extension)
     except InputError:
         return _table_page(request, study)
+
+
+def query_of(request: HttpRequest) -> QueryDict:
+    """The table's page posts its form, which can be too long for an address, and changes nothing."""
+    return request.POST or request.GET
+
+
+def studies_of(request: HttpRequest, study: Study) -> list[Study]:
+    """The address's study, and those that `also` names."""
+    wanted = dict.fromkeys(slug for slug in query_of(request).getlist("also") if slug != study.slug)
+    visible = {each.slug: each for each in visible_studies(request.user)} if wanted else {}
+    if unknown := [slug for slug in wanted if slug not in visible]:
+        raise InputError(f"You have no study '{unknown[0]}'. Name it as in its address.")
+    return [study, *(visible[slug] for slug in wanted)]
+
+
+def chosen_results(request: HttpRequest, study: Study) -> Results:
+    return results_of(*map(source_of, studies_of(request, study)))
+
+
+def is_blind(request: HttpRequest, study: Study) -> bool:
+    """An item that got worse, named with its system, would give that system's clip away."""
+    return any(must_stay_blind(request, each, each.items.all()) for each in studies_of(request, study))
+
+
+def table_download(request: HttpRequest, study: Study, layout: Layout, suffix: str) -> HttpResponseBase:
+    offered = [f"table.{each}" for each in PaperTable.suffixes]
+    return download(request, PaperTable(layout, study.slug), f"table.{suffix}", offered)

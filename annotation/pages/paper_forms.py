@@ -5,9 +5,17 @@ from typing import Any
 
 from django.http import QueryDict
 
-from annotation.paper.columns import Column, Results
-from annotation.paper.headings import group_of, label_of, with_unit
-from annotation.paper.layout import Choices, lay_out, usual_references
+from annotation.results.joining import Results
+from annotation.results.paper_layout import (
+    Choices,
+    group_of,
+    label_of,
+    lay_out_paper,
+    paper_places,
+    usual_references,
+    with_unit,
+)
+from annotation.results.result import Result
 from autometrics.errors import InputError
 from autometrics.ordering import natural_order
 
@@ -26,14 +34,15 @@ def margins_from(query: QueryDict) -> list[str]:
 
 
 def margin_fields(results: Results, query: QueryDict) -> list[Field]:
-    directed = {each.key: each for each in results.columns if each.lower_is_better is not None}
+    usable = (each for each in results.results if each.measure.lower_is_better is not None)
+    directed = {} if results.is_empty else {each.measure.called: each.measure for each in usable}
     return [
         {
             "key": key,
             "label": with_unit(
-                f"{each.subject}: {each.label}" if each.subject and each.joins_others else each.label,
+                f"{each.subject}: {each.heading}" if each.suite else each.heading,
                 "fraction" if each.is_fraction else each.unit,
-                each.lower_is_better,
+                each,
             ),
             "value": query.get(f"margin:{key}", ""),
         }
@@ -45,9 +54,9 @@ def choices_of(results: Results, query: QueryDict) -> Choices:
     """The form names every row and column that it knew, so those that came since are ticked as usual."""
     if "seen-row" not in query:
         return Choices()
-    usual, columns = lay_out(results, Choices()), results.columns
+    usual, columns = lay_out_paper(results, Choices()), results.results
     rows = _ticked(query, "row", results.systems, usual.names)
-    ids = _ticked(query, "column", [each.id for each in columns], [each.column.id for each in usual.headings])
+    ids = _ticked(query, "column", [each.id for each in columns], [each.result.id for each in usual.headings])
     if not (rows and ids):
         raise InputError("Tick at least one row and one column.")
     references = _ticked(query, "reference", results.systems, usual_references(results), seen="row")
@@ -79,22 +88,22 @@ def _ticked(
 def table_fields(results: Results, query: QueryDict) -> dict[str, list[Field]]:
     if results.is_empty:
         return {}
-    usual, columns = lay_out(results, Choices()), {each.id: each for each in results.columns}
-    usual_ids = [each.column.id for each in usual.headings]
+    usual, columns = lay_out_paper(results, Choices()), {each.id: each for each in results.results}
+    usual_ids = [each.result.id for each in usual.headings]
     systems = [*usual.names, *sorted(results.systems, key=natural_order)]
     rows, ids = (
         _ticked(query, "row", systems, usual.names),
         _ticked(query, "column", list(columns), usual_ids),
     )
     references = _ticked(query, "reference", systems, usual_references(results), seen="row")
-    groups = dict.fromkeys(filter(None, (group_of(each, results.columns) for each in results.columns)))
+    groups = dict.fromkeys(filter(None, (group_of(each, results.results) for each in results.results)))
     return {
         "rows": [
             {**_field(name, name, query), "ticked": name in rows, "reference": name in references}
             for name in _in_order(query.getlist("seen-row"), systems)
         ],
         "columns": [
-            {**_column_field(columns[name], results.columns, query), "ticked": name in ids}
+            {**_column_field(columns[name], results.results, query), "ticked": name in ids}
             for name in _in_order(query.getlist("seen-column"), [*usual_ids, *columns])
         ],
         "groups": [_field(name, name, query) for name in groups],
@@ -109,7 +118,10 @@ def _field(key: str, label: str, query: QueryDict) -> Field:
     return {"key": key, "label": label, "name": query.get(f"name:{key}", "")}
 
 
-def _column_field(column: Column, columns: Sequence[Column], query: QueryDict) -> Field:
+def _column_field(column: Result, columns: Sequence[Result], query: QueryDict) -> Field:
     label = ": ".join(filter(None, [group_of(column, columns), label_of(column, columns)]))
-    decimals = {"decimals": query.get(f"decimals:{column.id}", ""), "usual_decimals": column.decimals}
+    decimals = {
+        "decimals": query.get(f"decimals:{column.id}", ""),
+        "usual_decimals": paper_places(column.measure),
+    }
     return {**_field(column.id, label, query), **decimals}

@@ -27,10 +27,10 @@ class RatingsForm(forms.Form):
     test = _optional("The listening test, if the file holds several.")
     test_column = _optional("The column that names the listening test, if it is not called “test”.")
     test_set = forms.CharField(
-        required=False, max_length=200, empty_value=None, help_text="The test set, if the file holds several."
+        required=False, max_length=200, empty_value=None, help_text="Report only this test set."
     )
-    shared_items = forms.BooleanField(
-        required=False, help_text="Compare two systems only on the items that both have."
+    all_items = forms.BooleanField(
+        required=False, help_text="Compare two systems on all their items, not only those that both have."
     )
 
     def options(self) -> Options:

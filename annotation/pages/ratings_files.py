@@ -1,17 +1,19 @@
+from dataclasses import replace
 from typing import cast
+from urllib.parse import urlencode
 
 from django.contrib import messages
 from django.contrib.auth.decorators import login_required
 from django.contrib.auth.models import User
 from django.db.models import QuerySet
-from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 
 from annotation.models import RatingsFile
+from annotation.pages import downloads
 from annotation.pages.ratings_file_forms import RatingsForm
-from annotation.ratings_files.documents import document_of
+from annotation.ratings_files.reading import Analyzed
 from annotation.ratings_files.uploads import analyze_kept, in_form_words, keep_upload
-from annotation.reports.formats.exports import download_response
 from autometrics.errors import InputError
 
 
@@ -38,11 +40,14 @@ def report(request: HttpRequest, pk: int) -> HttpResponse:
         analyzed = analyze_kept(kept)
     except InputError as error:
         return _refused(request, error)
+    sets = list(analyzed.by_set)
+    test_set = _chosen_set(request, analyzed, sets[0])
     context = {
         "kept": kept,
-        "document": document_of(analyzed, in_form_words),
+        "document": replace(analyzed.report, test_set=test_set),
+        "sets": sets if sets[1:] else [],
         "download_base": f"{kept.get_absolute_url()}files/",
-        "download_query": "",
+        "download_query": "?" + urlencode({"set": test_set}) if sets[1:] else "",
         "read_as": analyzed.read_as,
         "notes": [in_form_words(note) for note in analyzed.notes],
     }
@@ -55,10 +60,12 @@ def download(request: HttpRequest, pk: int, name: str) -> HttpResponseBase:
         analyzed = analyze_kept(get_object_or_404(_own(request), pk=pk))
     except InputError as error:
         return _refused(request, error)
-    try:
-        return download_response(document_of(analyzed, in_form_words), name, narrow="narrow" in request.GET)
-    except KeyError:
-        raise Http404("This report has no such file.") from None
+    return downloads.download(
+        request,
+        replace(analyzed.report, test_set=_chosen_set(request, analyzed, None)),
+        name,
+        downloads.REPORT_FILES,
+    )
 
 
 @login_required
@@ -79,3 +86,8 @@ def _refused(request: HttpRequest, error: InputError) -> HttpResponse:
 
 def _own(request: HttpRequest) -> QuerySet[RatingsFile]:
     return RatingsFile.objects.filter(owner=cast(User, request.user))
+
+
+def _chosen_set(request: HttpRequest, analyzed: Analyzed, otherwise: str | None) -> str | None:
+    wanted = request.GET.get("set")
+    return wanted if wanted in analyzed.by_set else otherwise

@@ -1,24 +1,31 @@
-from collections.abc import Iterable
+from collections.abc import Mapping
+from typing import NamedTuple
 from urllib.parse import urlencode
 
 from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import redirect, render
+from django.template.loader import render_to_string
 from django.urls import reverse
-from django.utils.http import content_disposition_header
 
 from annotation.listening.kinds.base import KINDS
 from annotation.models import ListeningTest, Study
+from annotation.pages.downloads import attachment, report_download
 from annotation.reports.current import CurrentReport
-from annotation.reports.figures.report import NO_TEST, choose_test
-from annotation.reports.formats.exports import CONTENT_TYPES
-from annotation.reports.formats.raw import may_read_raw_ratings, raw_csv, raw_json
-from annotation.reports.formats.summary import figures_csv, figures_json
+from annotation.reports.listening import NO_TEST, choose_test
+from annotation.reports.raw import may_read_raw_ratings, raw_csv, raw_json
+from annotation.results.report import Report
 from annotation.studies.access import study_member
 from annotation.studies.blinding import must_stay_blind
 from annotation.studies.sets import choose_set, set_names, sets_played
 from autometrics.errors import InputError
+
+
+class _Page(NamedTuple):
+    body: str
+    test_set: str | None
+    leaves_out_systems: bool
 
 
 @study_member
@@ -41,24 +48,19 @@ def report(request: HttpRequest, study: Study) -> HttpResponse:
         "study": study,
         "test": test,
         "tests": study.tests.filter(kind__in=KINDS).order_by("pk"),
-        "page": CurrentReport(study, test, test_set).page(for_reader),
+        "page": _page(CurrentReport(study, test, test_set), study, test, for_reader),
     }
     return render(request, "reports/report.html", context)
 
 
 @study_member
 def chart(request: HttpRequest, study: Study) -> HttpResponseBase:
-    return chosen_report(request, study).download("means.svg")
+    return report_download(request, chosen_report(request, study), "means.svg")
 
 
 @study_member
-def summary(request: HttpRequest, study: Study, extension: str) -> StreamingHttpResponse:
-    test = chosen_test(request, study)
-    content = chosen_report(request, study).made(
-        ("summary", extension),
-        lambda document: (figures_csv if extension == "csv" else figures_json)(document),
-    )
-    return _download([content], study, test, "summary", extension)
+def summary(request: HttpRequest, study: Study, extension: str) -> HttpResponseBase:
+    return report_download(request, chosen_report(request, study), f"summary.{extension}")
 
 
 @study_member
@@ -69,7 +71,9 @@ def ratings(request: HttpRequest, study: Study, extension: str) -> StreamingHttp
             "Until every test of these items closes, only admins can download raw ratings."
         )
     write = raw_csv if extension == "csv" else raw_json
-    return _download(write(test), study, test, "ratings", extension)
+    return attachment(
+        write(test), study.slug, f"test{test.pk}", "simulated" * study.simulated, f"ratings.{extension}"
+    )
 
 
 def chosen_test(request: HttpRequest, study: Study) -> ListeningTest | None:
@@ -97,15 +101,21 @@ def _required_test(request: HttpRequest, study: Study) -> ListeningTest:
     raise Http404("This study has no listening test yet.")
 
 
-def _download(
-    pieces: Iterable[str], study: Study, test: ListeningTest | None, what: str, extension: str
-) -> StreamingHttpResponse:
-    words = [study.slug, f"test{test.pk}" if test else "", "simulated" if study.simulated else "", what]
-    name = f"{'-'.join(filter(None, words))}.{extension}"
-    headers = {"Content-Disposition": content_disposition_header(True, name) or ""}
-    return StreamingHttpResponse(pieces, content_type=CONTENT_TYPES[extension], headers=headers)
+def _page(
+    current: CurrentReport, study: Study, test: ListeningTest | None, context: Mapping[str, str | bool]
+) -> _Page:
+    """Rendered with no request, so it can differ between readers only by `context`."""
+
+    def render_body(report: Report) -> _Page:
+        _ = current.outline  # the browser asks for the charts next
+        body = render_to_string(
+            "reports/_body.html", {**context, "study": study, "test": test, "document": report}
+        )
+        return _Page(body, report.test_set, bool(report.study and report.study.leaves_out_systems))
+
+    return current.made(("page", sorted(context.items())), render_body)
 
 
 @study_member
 def report_file(request: HttpRequest, study: Study, name: str) -> HttpResponseBase:
-    return chosen_report(request, study).download(name, narrow="narrow" in request.GET)
+    return report_download(request, chosen_report(request, study), name)

@@ -40,6 +40,7 @@ _OF_EXPORTS = (
     *("causes", "marked_places", "versus_causes", "versus_marked_places"),
     "set",
 )
+SET_NAMES = ("set", "test_set", "testset")
 _OF_OTHER_TOOLS = (
     *("assignment_status", "reject", "status", "rating_reference_score"),
     *("start_date", "response_type", "distribution_channel"),
@@ -141,7 +142,7 @@ def read_columns(path: Path, name: str, options: Options) -> RatingColumns:
 
 def _coded(table: Table, known: AnyLayout) -> tuple[Codes, dict[str, Column], list[str]]:
     """The lines, the columns of any use, and the key of every column."""
-    extras = {*_OF_EXPORTS, *_OF_OTHER_TOOLS, *TEST_NAMES, *STUDY_NAMES, *GROUP_NAMES}
+    extras = {*_OF_EXPORTS, *SET_NAMES, *_OF_OTHER_TOOLS, *TEST_NAMES, *STUDY_NAMES, *GROUP_NAMES}
     coders: dict[str, dict[str, int]] = defaultdict(lambda: defaultdict(itertools.count().__next__))
     codes: dict[str, list[Codes]] = {}
     lines = [np.empty(0, np.int64)]

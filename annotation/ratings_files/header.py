@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from annotation.ratings_files.options import Options
-from annotation.reports.wording.sentences import listed
+from annotation.results.result import listed
 from autometrics.errors import InputError
 from autometrics.reading.patterns import Pattern
 from autometrics.reading.tables.header import Columns, column_key

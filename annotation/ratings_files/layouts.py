@@ -13,8 +13,7 @@ from numpy.typing import NDArray
 from annotation.ratings_files.checking import is_summary_word, refuse_rows, warn_of_leaving_out
 from annotation.ratings_files.columns import Column, RatingColumns, interleaved
 from annotation.ratings_files.header import BS1116, MTURK_PAGES, QUALTRICS, SCORES, TABLE, Roles
-from annotation.reports.figures.description import counted
-from annotation.reports.wording.sentences import listed
+from annotation.results.result import counted, listed
 from annotation.stats.table import RatingTable
 from autometrics.errors import InputError
 from autometrics.reading.patterns import Pattern

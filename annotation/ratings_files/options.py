@@ -15,7 +15,7 @@ class Options:
     scale: str = ""
     sheet: str = ""
     test: str = ""
-    shared_items: bool = False
+    all_items: bool = False
     test_column: str = ""
     path: str = ""
     pattern: str = ""

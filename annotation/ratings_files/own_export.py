@@ -3,6 +3,7 @@
 import json
 import re
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,11 +13,10 @@ from annotation.listening.kinds.base import KINDS
 from annotation.ratings_files.checking import checked_scores, refuse_rows, without_blanks
 from annotation.ratings_files.columns import Column, RatingColumns
 from annotation.ratings_files.options import Options
-from annotation.ratings_files.own_marks import read_causes
-from annotation.ratings_files.pooling import one_set, one_test
-from annotation.reports.figures.description import Asked, Description, RaterCounts, Scale
-from annotation.stats.answers import Answers
-from annotation.stats.table import RatingTable, joint_codes
+from annotation.ratings_files.pooling import chosen_set, one_test, test_sets
+from annotation.results.findings import Asked, Causes, Description, Hearing, RaterCounts, count_causes
+from annotation.results.observations import FROM_ELSEWHERE, Scale
+from annotation.stats.table import Answers, RatingTable, joint_codes
 from autometrics.errors import InputError
 
 # A CSV export puts an apostrophe before text that a spreadsheet would run as a formula.
@@ -32,8 +32,8 @@ def is_true(cell: str) -> bool:
     return cell.casefold() in ("true", "1", "yes")
 
 
-def read_own_export(read: RatingColumns, options: Options) -> tuple[Answers, Description, int]:
-    """The answers, their description and the number of blank scores."""
+def read_own_export(read: RatingColumns, options: Options) -> tuple[list[tuple[Answers, Description]], int]:
+    """Each test set's answers and their description, and the number of blank scores."""
     if missing := [name for name in _NEEDED if not any(read[name].values)]:
         raise InputError(
             f"{read.name} is an Earwitness export without its '{missing[0]}' column. Export it again."
@@ -45,12 +45,27 @@ def read_own_export(read: RatingColumns, options: Options) -> tuple[Answers, Des
         read = replace(read, columns=columns)
     whole = one_test(read, "test_column" if options.test_column else "test", options.test)
     scored = whole.select(_flags(whole, "scored"))
-    read, blanks = without_blanks(one_set(scored, options, is_export=True))
+    chosen, blanks = without_blanks(chosen_set(scored, options))
+    parts = [
+        _one_set(chosen.select(rows), scored, whole, options) for rows in test_sets(chosen, options).values()
+    ]
+    read.notes.append(f"Read as an Earwitness export of the study '{_stated(whole, 'study')}'.")
+    return parts, blanks
+
+
+def _one_set(
+    read: RatingColumns, scored: RatingColumns, whole: RatingColumns, options: Options
+) -> tuple[Answers, Description]:
     others = [name for name in scored["set"].values if name not in read["set"].values]
     scale_name, _, ends = _stated(whole, "scale").rpartition(", ")
     scores, (low, high) = checked_scores(read, options.scale or ends)
     kind = _stated(whole, "kind")
-    compares = kind in KINDS and KINDS[kind].compares
+    scale = (
+        replace(Scale.of(KINDS[kind]), name=scale_name, low=low, high=high)
+        if kind in KINDS
+        else Scale(FROM_ELSEWHERE, scale_name, low, high)
+    )
+    compares = scale.compares
     if compares:
         unpaired = read["versus"].where(lambda cell: not cell)
         refuse_rows(read, unpaired, lambda row: "has no 'versus'.", "Name the system on side A.")
@@ -76,21 +91,20 @@ def read_own_export(read: RatingColumns, options: Options) -> tuple[Answers, Des
     roles = {system: role for system, role in _distinct(read, "system", "role") if role}
     about = Description(
         title=_stated(whole, "test"),
-        scale=Scale(kind, scale_name, low, high, compares),
+        scale=scale,
         questions=questions,
         raters=_rater_counts(whole),
         headline=headline,
-        systems=list(dict.fromkeys([*(systems if others else listed), *roles])),
+        systems=dict.fromkeys(roles, 0) | listed,
         test_set=_stated(read, "set"),
         other_sets=others,
         roles=roles,
         simulated=any(map(is_true, whole["simulated"].values)),
         provisional=_stated(whole, "provisional"),
         baseline=baseline,
-        causes=read_causes(read, _flags(read, "counts").tolist(), _stated(whole, "setup")),
+        causes=_read_causes(read, _flags(read, "counts").tolist(), _stated(whole, "setup")),
     )
-    read.notes.append(f"Read as an Earwitness export of the study '{_stated(whole, 'study')}'.")
-    return Answers(table, keys, question, hearing, _flags(read, "counts")), about, blanks
+    return Answers(table, keys, question, hearing, _flags(read, "counts")), about
 
 
 def _stated(read: RatingColumns, name: str) -> str:
@@ -113,21 +127,25 @@ def _distinct(read: RatingColumns, *names: str) -> list[tuple[str, ...]]:
 
 def _setup(
     read: RatingColumns, asked: Column, test_set: str
-) -> tuple[list[Asked], list[str], list[str], str]:
-    """The questions, the keys of the headline's, the systems and the set's baseline."""
+) -> tuple[list[Asked], list[str], dict[str, int], str]:
+    """The questions, the headline's keys, how many items each system lacks, and the set's baseline."""
     try:
         setup = json.loads(_stated(read, "setup"))
         questions = [
             Asked(str(each["key"]), str(each["name"]), str(each["text"])) for each in setup["questions"]
         ]
-        headline, systems = [*map(str, setup["headline"])], [*map(str, setup["systems"])]
+        headline = [*map(str, setup["headline"])]
+        # An earlier version's export lists the systems of all its sets together.
+        of_only_set = {} if len(read["set"].values) > 1 else dict.fromkeys(setup["systems"], 0)
+        unplayed = dict(setup.get("unplayed", {})).get(test_set, of_only_set)
+        systems = {str(name): int(count) for name, count in dict(unplayed).items()}
         baseline = str(dict(setup.get("baselines", {})).get(test_set, ""))
     except (ValueError, KeyError, TypeError, RecursionError):
         read.warnings.append(
             "The export's 'setup' cell is missing or damaged, so questions go by their keys and any "
             "baseline is treated like the other systems."
         )
-        questions, systems, baseline = [], [], ""
+        questions, systems, baseline = [], {}, ""
         headline = list(kind.headline) if (kind := KINDS.get(_stated(read, "kind"))) else []
     known = {question.key for question in questions}
     return (
@@ -149,3 +167,23 @@ def _rater_counts(read: RatingColumns) -> RaterCounts:
     reasons = Counter(min(reasons) for rater, reasons in exclusions.items() if rater not in kept)
     pending = len(read["rater"].values) - len(kept) - reasons.total()
     return RaterCounts(len(kept), reasons.total(), pending, dict(reasons))
+
+
+def _read_causes(read: RatingColumns, kept: Sequence[bool], setup: str) -> Causes | None:
+    """From the scored rows, in which each rater's hearings are in order. None if raters could not mark."""
+    try:
+        names = [*map(str, json.loads(setup)["causes"])]
+    except (ValueError, KeyError, TypeError, RecursionError):
+        return None
+    if not {"marked_places", "causes"} <= read.written.keys():
+        read.warnings.append("The export has lost its columns of marks, so their causes are left out.")
+        return None
+    first: dict[tuple[str, str, str], Hearing | None] = {}
+    for row, counts in enumerate(kept):
+        for side, prefix in (("system", ""), ("versus", "versus_")):
+            if system := read[side].at(row):
+                clip = (read["rater"].at(row), system, read["item"].at(row))
+                causes, words = (read[prefix + name].at(row) for name in ("causes", "marked_places"))
+                hearing = Hearing(*clip, [*filter(None, causes.split("; "))], has_words=bool(words))
+                first.setdefault(clip, hearing if counts else None)
+    return count_causes([hearing for hearing in first.values() if hearing], names)

@@ -12,10 +12,9 @@ import numpy as np
 from annotation.listening.planning.history import PlannedDecision, rule_of
 from annotation.listening.planning.question import Plan
 from annotation.ratings_files.columns import RatingColumns
-from annotation.reports.figures.description import ANCHOR, Description
-from annotation.stats.answers import Answers
+from annotation.results.findings import ANCHOR, Description
 from annotation.stats.looks import decide
-from annotation.stats.table import RatingTable
+from annotation.stats.table import Answers, RatingTable
 from autometrics.errors import InputError
 
 _LARGEST_PLAN = 1_000_000

@@ -3,16 +3,20 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
-from annotation.ratings_files.columns import Column, RatingColumns
+from annotation.ratings_files.columns import SET_NAMES, Column, RatingColumns
 from annotation.ratings_files.header import GROUP_NAMES, STUDY_NAMES, TEST_NAMES
 from annotation.ratings_files.options import Options
+from annotation.stats.table import joint_codes
 from autometrics.errors import InputError
+from autometrics.ordering import natural_order
 from autometrics.reading.tables.header import column_key
 from autometrics.reading.tables.numbers import is_blank
 
 # A column with more values than this is more likely to name items, pages or sittings.
 _MOST_TESTS = 12
+_MOST_SETS = 50
 
 
 def column_of_tests(read: RatingColumns, options: Options) -> str:
@@ -51,29 +55,41 @@ def one_test(read: RatingColumns, column: str, wanted: str) -> RatingColumns:
     return read.select(read[column].where(lambda test: test == wanted)) if wanted else read
 
 
-def one_set(read: RatingColumns, options: Options, *, is_export: bool) -> RatingColumns:
-    """Elsewhere a column called 'set' may mean something else, so only an export must choose."""
-    sets, wanted = read["set"].values, options.test_set
-    if wanted is not None and wanted not in sets:
-        known = f"It has {_listed(sets)}." if any(sets) else "It has no 'set' column."
+def chosen_set(read: RatingColumns, options: Options) -> RatingColumns:
+    sets, wanted = set_column(read, options), options.test_set
+    if wanted is None:
+        return read
+    if wanted not in sets.values:
+        known = f"It has {_listed(sets.values)}." if any(sets.values) else "It has no 'set' column."
         raise InputError(f"{read.name} has no test set '{wanted}'. {known}")
-    if wanted is not None:
-        return read.select(read["set"].where(lambda name: name == wanted))
-    if len(sets) > 1 and is_export:
-        raise InputError(f"{read.name} holds several test sets ({_listed(sets)}). Choose one with --set.")
-    if len(_named(read["set"])) > 1 and _unclaimed(["set"], options):
-        read.warnings.append(
-            f"The 'set' column has several values ({_listed(sets)}), which were pooled. "
-            "If these are test sets, choose one with --set."
+    return read.select(sets.where(lambda name: name == wanted))
+
+
+def test_sets(read: RatingColumns, options: Options) -> dict[str, NDArray[np.bool_]]:
+    """Each set's rows. Figures are never pooled across sets."""
+    sets = set_column(read, options)
+    if len(sets.values) > _MOST_SETS:
+        raise InputError(
+            f"{read.name} names {len(sets.values):,} test sets, and at most {_MOST_SETS} can be "
+            "reported. Choose "
+            "one with --set. If that column means something else, rename it, or name it with --item."
         )
-    return read
+    return {name: sets.codes == sets.values.index(name) for name in sorted(sets.values, key=natural_order)}
 
 
-def warn_of_pooling(read: RatingColumns, options: Options) -> None:
+def set_column(read: RatingColumns, options: Options) -> Column:
+    named = (read[name] for name in _unclaimed(SET_NAMES, options) if any(read[name].values))
+    return next(named, read[""])
+
+
+def pooling_warnings(read: RatingColumns, options: Options) -> list[str]:
     """Of columns that may well name listening tests, but not so surely that the file is refused."""
+    warnings = []
+    sets = set_column(read, options).codes
     for name in _unclaimed((*TEST_NAMES, *STUDY_NAMES, *GROUP_NAMES), options):
         values = _named(read[name])
-        if len(values) < 2:
+        # One that has a single value in each test set splits nothing more.
+        if len(values) < 2 or joint_codes(sets, read[name].codes).max() == sets.max():
             continue
         if _splits_raters(read[name], read["rater"]):
             found = "splits the raters into separate groups"
@@ -81,11 +97,12 @@ def warn_of_pooling(read: RatingColumns, options: Options) -> None:
             found = f"has {len(values):,} values"
         else:
             continue
-        read.warnings.append(
+        warnings.append(
             f"The '{name}' column {found} ({_listed(values)}), which were pooled. Ratings from different "
             "listening tests cannot be compared: if these are such, name that column with --test-column and "
             "choose one with --test. If they are different questions, name it with --question."
         )
+    return warnings
 
 
 def _splits_raters(column: Column, rater: Column) -> bool:

@@ -1,7 +1,10 @@
 """Analysing a file of ratings from elsewhere. Needs no database."""
 
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
+from typing import Any
 
 import numpy as np
 
@@ -12,19 +15,29 @@ from annotation.ratings_files.layouts import as_differences, describe_reading, o
 from annotation.ratings_files.options import Options
 from annotation.ratings_files.own_export import is_own_export, is_true, read_own_export
 from annotation.ratings_files.plans import carried_plan, with_decision
-from annotation.ratings_files.pooling import column_of_tests, one_set, one_test, warn_of_pooling
-from annotation.reports.figures.description import (
+from annotation.ratings_files.pooling import (
+    chosen_set,
+    column_of_tests,
+    one_test,
+    pooling_warnings,
+    set_column,
+    test_sets,
+)
+from annotation.results.figures import analysis_as_dict, decision_figures, findings_as_dict
+from annotation.results.findings import (
     ANCHOR,
     HIDDEN_REFERENCE,
     Asked,
     Description,
+    Findings,
     RaterCounts,
-    Scale,
+    build_findings,
 )
-from annotation.reports.figures.findings import Findings, build_findings
+from annotation.results.observations import FROM_ELSEWHERE, Caveat, Doubt, Scale
+from annotation.results.report import Report, slug_of
+from annotation.results.result import caveats_json, gathered, listed
 from annotation.stats.analysis import Analysis, analyze
-from annotation.stats.answers import Answers
-from annotation.stats.table import RatingTable, joint_codes
+from annotation.stats.table import Answers, Floats, RatingTable, joint_codes
 from autometrics.errors import InputError
 
 _MOST_QUESTIONS = 12
@@ -35,55 +48,165 @@ _WEBMUSHRA_ROLES = {"reference": HIDDEN_REFERENCE, "anchor35": ANCHOR, "anchor70
 class Analyzed:
     """`read_as` and `notes` say how the file was read, and `warnings` what its owner should check."""
 
-    findings: Findings
+    by_set: dict[str, Findings]
     blank_scores: int
     notes: list[str]
     warnings: list[str]
     read_as: str = ""
-    difference_grades: Analysis | None = None
-    """Of a BS.1116 test: each grade less the hidden reference's."""
+    difference_grades: Mapping[str, Analysis] = field(default_factory=dict)
+    """Of a BS.1116 test, by set: each grade minus the hidden reference's."""
+
+    @property
+    def report(self) -> Report:
+        title = next(iter(self.by_set.values())).about.title
+        return Report(
+            title,
+            slug_of(title) or "ratings",
+            self.by_set,
+            None if len(self.by_set) > 1 else next(iter(self.by_set)),
+        )
+
+    def as_dict(self) -> dict[str, Any]:
+        """The JSON of `earwitness analyze`. Several sets leave only counts outside `sets`."""
+        sets = {name: self._figures(name) for name in self.by_set}
+        first, *others = sets.values()
+        if not others:
+            return first | ({"sets": sets} if any(sets) else {})
+        counts: Counter[str] = Counter()
+        for each in sets.values():
+            counts.update({name: system["n"] for name, system in each["systems"].items()})
+        headlines = [findings.headline for findings in self.by_set.values()]
+        return {
+            **{key: first[key] for key in ("blank_scores", "simulated", "read_as", "notes", "warnings")},
+            "ratings": sum(each["ratings"] for each in sets.values()),
+            "raters": len(
+                {
+                    each.ratings.rater_names[code]
+                    for each in headlines
+                    for code in np.unique(each.ratings.rater)
+                }
+            ),
+            "alpha": dict.fromkeys(first["alpha"]),
+            "systems": {name: {"n": count} for name, count in counts.items()},
+            "differences": [],
+            "flagged_raters": sorted({name for each in sets.values() for name in each["flagged_raters"]}),
+            "provisional": any(each["provisional"] for each in sets.values()),
+            "caveats": caveats_json(
+                gathered([each for findings in self.by_set.values() for each in findings.results])
+            ),
+            "test": None,
+            "sets": sets,
+        }
+
+    def _figures(self, test_set: str) -> dict[str, Any]:
+        """The headline's come first; `test` is what a study's summary has under that key."""
+        findings, grades = self.by_set[test_set], self.difference_grades.get(test_set)
+        test = findings_as_dict(findings)
+        return {
+            **analysis_as_dict(findings.headline.analysis),
+            **({"difference_grades": analysis_as_dict(grades)["systems"]} if grades else {}),
+            **decision_figures(findings),
+            "flagged_raters": list(test["flagged_raters"]),
+            "blank_scores": self.blank_scores,
+            "simulated": findings.about.simulated,
+            "provisional": bool(findings.about.provisional),
+            "read_as": self.read_as,
+            "notes": self.notes,
+            "warnings": self.warnings,
+            "caveats": test["caveats"],
+            "test": test,
+        }
 
 
 def analyze_file(
-    path: Path, options: Options, *, name: str | None = None, plan: Plan | None = None, baseline: str = ""
+    path: Path,
+    options: Options,
+    *,
+    name: str | None = None,
+    plan: Plan | None = None,
+    baseline: str = "",
+    reword: Callable[[str], str] = str,
 ) -> Analyzed:
-    """`name` stands for the path in messages. `baseline` is the `plan`'s."""
+    """`name` stands for the path in messages. `reword` suits the caveats, which name options, to a page."""
     read = read_columns(path, name or str(path), options)
-    if not is_own_export(read):
-        return _analyze_plain(one_rating_a_row(read), options, plan, baseline)
-    answers, about, blanks = read_own_export(read, options)
-    if (carried := carried_plan(read)) and (plan or baseline):
-        read.notes.append("The export carries the plan that its test ran by, so that one is used.")
-    if used := carried or plan:
-        about = with_decision(
-            about, answers, used, baseline="" if carried else baseline, on_shared_items=True
+    is_export, pooled, grades = is_own_export(read), list[str](), dict[str, Analysis]()
+    if is_export:
+        parts, blanks = read_own_export(read, options)
+        if (carried := carried_plan(read)) and (plan or baseline):
+            read.notes.append("The export carries the plan that its test ran by, so that one is used.")
+        plan, baseline = carried or plan, "" if carried else baseline
+        read_as = describe_reading(read, parts[0][0].table, "Earwitness's raw ratings")
+    else:
+        read, blanks = _ratings_of_one_test(one_rating_a_row(read), options)
+        pooled = pooling_warnings(read, options)
+        parts, read_as, grades = _read_plain(read, options)
+    if plan and parts[1:]:
+        raise InputError(f"A plan is for one test set, and {read.name} holds several. Choose one with --set.")
+    on_shared_items = not options.all_items
+    caveats = [Caveat(Doubt.SEVERAL_EXPERIMENTS, reword(text), blocks=True) for text in pooled]
+    caveats += [Caveat(Doubt.FROM_SOURCE, reword(text)) for text in read.warnings]
+    by_set = {}
+    for answers, about in parts:
+        about = replace(
+            about,
+            caveats=caveats,
+            source=read.name,
+            other_sets=about.other_sets or [other.test_set for _, other in parts if other is not about],
         )
-    read_as = describe_reading(read, answers.table, "Earwitness's raw ratings")
-    return Analyzed(build_findings(answers, about), blanks, read.notes, read.warnings, read_as)
+        if plan:
+            about = with_decision(about, answers, plan, baseline=baseline, on_shared_items=on_shared_items)
+        elif baseline:
+            about = replace(about, baseline=_known_system(baseline, answers.table))
+        by_set[about.test_set] = build_findings(answers, about, on_shared_items=on_shared_items)
+    return Analyzed(by_set, blanks, read.notes, [*pooled, *read.warnings], read_as, grades)
 
 
-def _analyze_plain(read: RatingColumns, options: Options, plan: Plan | None, baseline: str) -> Analyzed:
-    read, blanks = _ratings_of_one_test(read, options)
+def _known_system(name: str, table: RatingTable) -> str:
+    if name not in table.system_names:
+        raise InputError(
+            f"There is no system '{name}' to be the baseline. Choose {listed(table.system_names, 'or', 10)}."
+        )
+    return name
+
+
+def _read_plain(
+    read: RatingColumns, options: Options
+) -> tuple[list[tuple[Answers, Description]], str, dict[str, Analysis]]:
+    """Each test set's answers, how the file was read, and any difference grades."""
     scores, (low, high) = checked_scores(read, options.scale)
     warn_of_lookalikes(read)
-    rater, system, item, question = read["rater"], read["system"], read["item"], _questions(read, options)
+    question = _questions(read, options)
+    read_as = describe_reading(read, _table(read, scores))
+    _warn_of_repeats(read, question, options)
+    _warn_of_no_comparison(read, options)
+    parts, grades = [], {}
+    for name, rows in test_sets(read, options).items():
+        own, asked = read.select(rows), question.select(rows)
+        table, scale = _table(own, scores[rows]), Scale(FROM_ELSEWHERE, "Score", low, high)
+        if differences := as_differences(own, table, low, high):
+            grades[name] = analyze(differences)
+            if read.roles and read.roles.wants_differences:
+                table, scale = differences, Scale(FROM_ELSEWHERE, "Difference grade", low - high, high - low)
+                asked = asked.mapped(lambda cell: "difference grade" if cell == "score" else cell)
+            else:
+                means = ", ".join(
+                    f"{system} {each.estimate.value:+.2f}" for system, each in grades[name].systems.items()
+                )
+                read.notes.append(
+                    f"As difference grades from the hidden reference, the means are {means}. "
+                    "For a report on those, give 'difference' with --score."
+                )
+        answers = Answers(
+            table, asked.values, asked.codes, np.arange(len(table)), np.ones(len(table), np.bool_)
+        )
+        parts.append((answers, replace(_description(own, scale, asked, options), test_set=name)))
+    return parts, read_as, grades
+
+
+def _table(read: RatingColumns, scores: Floats) -> RatingTable:
+    rater, system, item = read["rater"], read["system"], read["item"]
     names = tuple(system.values), tuple(rater.values), tuple(item.values)
-    table = RatingTable(rater.codes, system.codes, item.codes, scores, *names)
-    read_as = describe_reading(read, table)
-    _warn_of_repeats(read, question)
-    scale, differences = Scale("ratings", "Score", low, high), as_differences(read, table, low, high)
-    if differences and read.roles and read.roles.wants_differences:
-        table, scale = differences, Scale("ratings", "Difference grade", low - high, high - low)
-        question = question.mapped(lambda cell: "difference grade" if cell == "score" else cell)
-    about = _description(read, scale, question, options)
-    size = len(table)
-    answers = Answers(table, question.values, question.codes, np.arange(size), np.ones(size, np.bool_))
-    if plan:
-        about = with_decision(about, answers, plan, baseline=baseline, on_shared_items=options.shared_items)
-    findings = build_findings(answers, about, on_shared_items=options.shared_items)
-    _explain_comparisons(read, findings, options)
-    analyzed = Analyzed(findings, blanks, read.notes, read.warnings, read_as)
-    return _with_difference_grades(analyzed, differences) if differences else analyzed
+    return RatingTable(rater.codes, system.codes, item.codes, scores, *names)
 
 
 def _description(read: RatingColumns, scale: Scale, question: Column, options: Options) -> Description:
@@ -93,7 +216,6 @@ def _description(read: RatingColumns, scale: Scale, question: Column, options: O
         scale=scale,
         questions=[Asked(key, key[:1].upper() + key[1:]) for key in question.values],
         raters=RaterCounts(len(read["rater"].values)),
-        test_set=options.test_set or "",
         roles={
             name: role
             for name, role in _WEBMUSHRA_ROLES.items()
@@ -104,17 +226,6 @@ def _description(read: RatingColumns, scale: Scale, question: Column, options: O
     )
 
 
-def _with_difference_grades(analyzed: Analyzed, differences: RatingTable) -> Analyzed:
-    grades = analyze(differences)
-    if analyzed.findings.scale.name == "Score":
-        means = ", ".join(f"{name} {each.estimate.value:+.2f}" for name, each in grades.systems.items())
-        analyzed.notes.append(
-            f"As difference grades from the hidden reference, the means are {means}. "
-            "For a report on those, give 'difference' with --score."
-        )
-    return replace(analyzed, difference_grades=grades)
-
-
 def _ratings_of_one_test(read: RatingColumns, options: Options) -> tuple[RatingColumns, int]:
     if options.test:
         # Another test's blanks are not this report's concern.
@@ -123,9 +234,7 @@ def _ratings_of_one_test(read: RatingColumns, options: Options) -> tuple[RatingC
         # A row of totals must not pass for a second test.
         read, blanks = without_blanks(read)
         read = one_test(read, column_of_tests(read, options), "")
-    read = one_set(read, options, is_export=False)
-    warn_of_pooling(read, options)
-    return read, blanks
+    return chosen_set(read, options), blanks
 
 
 def _questions(read: RatingColumns, options: Options) -> Column:
@@ -146,8 +255,9 @@ def _questions(read: RatingColumns, options: Options) -> Column:
     return question.mapped(lambda cell: "score")
 
 
-def _warn_of_repeats(read: RatingColumns, question: Column) -> None:
-    clip = joint_codes(joint_codes(read["system"].codes, question.codes), read["item"].codes)
+def _warn_of_repeats(read: RatingColumns, question: Column, options: Options) -> None:
+    item = joint_codes(set_column(read, options).codes, read["item"].codes)
+    clip = joint_codes(joint_codes(read["system"].codes, question.codes), item)
     keys = np.sort(clip * len(read["rater"].values) + read["rater"].codes)
     repeats = np.count_nonzero(keys[1:] == keys[:-1])
     if not read.has_items:
@@ -160,25 +270,17 @@ def _warn_of_repeats(read: RatingColumns, question: Column) -> None:
         )
 
 
-def _explain_comparisons(read: RatingColumns, findings: Findings, options: Options) -> None:
-    kept = findings.headline.kept
-    if len(read["system"].values) == 1 and "{system}" in options.pattern + options.wide:
+def _warn_of_no_comparison(read: RatingColumns, options: Options) -> None:
+    system, item = read["system"], read["item"]
+    if len(system.values) == 1 and "{system}" in options.pattern + options.wide:
         read.warnings.append(
-            f"The pattern gave only one system, '{read['system'].values[0]}'. If there are more, correct it: "
+            f"The pattern gave only one system, '{system.values[0]}'. If there are more, correct it: "
             "a field takes as little as it can."
         )
-    elif kept.differences and not any(pair.shared_items for pair in kept.differences):
+    elif len(system.values) > 1 and joint_codes(item.codes, system.codes).max() < len(item.values):
         is_from_pattern = "{item}" in options.pattern + options.wide
         cure = "check the pattern" if is_from_pattern else "name the sentences' column with --item"
         read.warnings.append(
             "No two systems share an item, which widens the intervals of differences. "
             f"If they spoke the same sentences, {cure}."
-        )
-    elif not options.shared_items and any(
-        pair.shared_items < max(kept.systems[pair.a].items, kept.systems[pair.b].items)
-        for pair in kept.differences
-    ):
-        read.notes.append(
-            "The systems were not all rated on the same items, and each difference uses all of both systems' "
-            "ratings. To compare on the items that both have, use --shared-items."
         )

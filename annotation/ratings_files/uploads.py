@@ -12,7 +12,7 @@ from django.core.files.uploadedfile import UploadedFile
 from annotation.models import RatingsFile
 from annotation.ratings_files.options import Options
 from annotation.ratings_files.reading import Analyzed, analyze_file
-from annotation.reports.wording.sentences import listed
+from annotation.results.result import listed
 from autometrics.errors import InputError
 
 _LARGEST_MB = 100
@@ -26,14 +26,14 @@ def keep_upload(*, owner: User, upload: UploadedFile, options: Options) -> Ratin
     if (upload.size or 0) > _LARGEST_MB * 10**6:
         raise InputError(f"{name} is over the limit of {_LARGEST_MB} MB. Use `earwitness analyze`.")
     content = upload.read()
-    findings = _analyze(content, name, options).findings
+    found = _analyze(content, name, options).by_set.values()
     return RatingsFile.objects.create(
         owner=owner,
         name=name,
         content=zlib.compress(content, 1),
         options=asdict(options),
-        ratings=findings.headline.kept.ratings,
-        simulated=findings.about.simulated,
+        ratings=sum(len(each.headline.ratings) for each in found),
+        simulated=any(each.about.simulated for each in found),
     )
 
 
@@ -55,4 +55,4 @@ def _analyze(content: bytes, name: str, options: Options) -> Analyzed:
     with tempfile.NamedTemporaryFile() as copy:
         copy.write(content)
         copy.flush()
-        return analyze_file(Path(copy.name), options, name=name)
+        return analyze_file(Path(copy.name), options, name=name, reword=in_form_words)

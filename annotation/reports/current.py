@@ -1,97 +1,214 @@
-"""A study's report and its files as they stand now, each computed once for each state of the data."""
+"""A study's results, report and curves as they stand now, each computed once for each state of its data."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
-from django.http.response import HttpResponseBase
-from django.template.loader import render_to_string
+from django.db import transaction
 
 from annotation.figure_cache.store import remembered, state_of
-from annotation.models import ListeningTest, Study
-from annotation.reports.figures.report import Report
-from annotation.reports.formats.charts import charts_of
-from annotation.reports.formats.charts.drawing import PICTURE_TYPES, draw
-from annotation.reports.formats.charts.layout import Spec
-from annotation.reports.formats.exports import EXPORT_NAMES, attachment, export, file_prefix
-from annotation.reports.wording.document import Document, study_document
+from annotation.listening.setup.item_choice import ItemChoice
+from annotation.listening.setup.lifecycle import create_test
+from annotation.listening.takes import takes_played
+from annotation.models import ListeningTest, Study, System
+from annotation.reports.listening import findings_by_set, opened_tests, rated_findings, read_findings
+from annotation.reports.methods import design_sentences, screening_sentences
+from annotation.reports.scores import benchmark_of, score_observations
+from annotation.results.benchmark import Benchmark
+from annotation.results.charts.drawing import PICTURE_TYPES, draw
+from annotation.results.curves import Curve, Curves, curve_of
+from annotation.results.document import Spec
+from annotation.results.joining import results_of
+from annotation.results.observations import SCORES_DUE, Checkpoint, Observations, Source
+from annotation.results.report import Report, StudyFacts
+from annotation.results.result import listed
+from annotation.results.writers import write
+from annotation.scoring.progress import scoring_progress
+from annotation.studies.sets import set_names
+from autometrics.errors import InputError
+from autometrics.ordering import natural_order
 
 _T = TypeVar("_T")
 
 
-class Page(NamedTuple):
-    body: str
-    test_set: str | None
-    leaves_out_systems: bool
+def source_of(study: Study) -> Source:
+    """Its metrics, its benchmark and each of its listening tests, for `results_of`."""
+    return remembered(study, "observations", _source)
 
 
-class _Outline(NamedTuple):
-    """All that drawing a chart needs, so that the page's charts need not load every figure."""
+def _source(study: Study) -> Source:
+    systems = list(study.systems.all())
+    observations: list[Observations] = [*score_observations(study, systems)[0]]
+    observations += benchmark_of(study).source.observations if study.suite else []
+    references: set[str] = set()
+    for test in opened_tests(study):
+        for findings in findings_by_set(test).values():
+            # An open test counts before it is rated, so that a gate waits for it.
+            if len(findings.headline.ratings) or test.status == ListeningTest.Status.OPEN:
+                observations += [each.observed for each in findings.results]
+                references |= findings.about.roles.keys()
+    return Source(
+        observations, references, {each.label for each in systems if each.retired}, _charted(systems)[0]
+    )
+
+
+def current_benchmark(study: Study) -> Benchmark:
+    def compute(study: Study) -> Benchmark:
+        benchmark = benchmark_of(study)
+        _ = benchmark.tables  # laying them out computes the figures that wait to be asked for
+        return benchmark
+
+    return remembered(study, "benchmark", compute)
+
+
+def build_report(study: Study, test: ListeningTest | None, test_set: str | None = None) -> Report:
+    """A test's report has the test's systems alone, so that importing another changes nothing in it."""
+    # Progress comes first, so that scores which were still arriving are never shown as final.
+    scoring = scoring_progress(study)
+    everyone = list(study.systems.all())
+    systems = list(test.systems.all()) if test and test.opened_at else everyone
+    current, earlier = score_observations(study, systems)
+    findings = read_findings(test) if test else {}
+    steps, others = _charted(systems)
+    facts = StudyFacts(
+        language=study.language,
+        simulated=study.simulated,
+        sets=set_names(study),
+        has_tests=study.tests.exists(),
+        leaves_out_systems=len(systems) < len(everyone),
+        is_scoring=scoring.is_active,
+        scoring_problems=scoring.problems,
+        earlier=[each for old in earlier for each in results_of(Source([old])).scored if each.was_tried],
+        steps=steps,
+        others=others,
+        takes_heard=_takes_heard(test, systems) if test else {},
+        design=design_sentences(test) if test and test.opened_at else [],
+        screening=list(screening_sentences(test)) if test else [],
+    )
+    test_set = next(iter(findings), None) if test_set is None else test_set
+    return Report(study.name, study.slug, findings, test_set, results_of(Source([*current])).scored, facts)
+
+
+def _takes_heard(test: ListeningTest, systems: Sequence[System]) -> dict[str, dict[tuple[str, str], str]]:
+    takes, labels = takes_played(test), {system.pk: system.label for system in systems}
+    items = {item.pk: item for item in test.items.only("study", "key", "test_set")} if takes else {}
+    found: dict[str, dict[tuple[str, str], str]] = {}
+    for (system, pk), take in takes.items():
+        found.setdefault(items[pk].test_set, {})[labels[system], items[pk].id_in_set] = take
+    return found
+
+
+class Outline(NamedTuple):
+    """All that a download needs besides its content, so that a page's charts need not load every figure."""
 
     file_prefix: str
     charts: dict[str, Spec]
 
 
 class CurrentReport:
-    """For one request. What is made from the document is kept by itself, being far quicker to load."""
+    """For one request. What is made from the report is kept by itself, being far quicker to load."""
 
     def __init__(self, study: Study, test: ListeningTest | None, test_set: str | None = None) -> None:
         self._study, self._test_id, self._test_set = study, test.pk if test else None, test_set
         self._state = state_of(study)
 
     @cached_property
-    def document(self) -> Document:
-        def compute(study: Study) -> Document:
+    def report(self) -> Report:
+        def compute(study: Study) -> Report:
             test = study.tests.get(pk=self._test_id) if self._test_id else None
-            document = study_document(study, test, self._test_set)
-            _ = document.tables  # laying them out computes the figures that wait to be asked for
-            return document
+            report = build_report(study, test, self._test_set)
+            _ = report.tables  # laying them out computes the figures that wait to be asked for
+            return report
 
-        return self._remembered("document", compute)
+        return self._remembered("report", compute)
 
-    @property
-    def figures(self) -> Report:
-        assert self.document.report
-        return self.document.report
-
-    def made(self, name: object, make: Callable[[Document], _T]) -> _T:
+    def made(self, name: object, make: Callable[[Report], _T]) -> _T:
         """`name`'s repr must hold all that `make` depends on besides the study's rows."""
-        return self._remembered(name, lambda study: make(self.document))
+        return self._remembered(name, lambda study: make(self.report))
 
-    def page(self, context: Mapping[str, str | bool]) -> Page:
-        """Rendered with no request, so it can differ between readers only by `context`."""
+    @cached_property
+    def outline(self) -> Outline:
+        return self.made(
+            "outline",
+            lambda each: Outline(
+                each.file_prefix, {name: chart.specify() for name, chart in each.charts.items()}
+            ),
+        )
 
-        def render(document: Document) -> Page:
-            self._outline()
-            report = self.figures
-            about = {"study": report.study, "test": document.findings and document.findings.test}
-            body = render_to_string("reports/_body.html", {**context, **about, "document": document})
-            return Page(body, report.test_set, bool(report.outside_test))
-
-        return self.made(("page", sorted(context.items())), render)
-
-    def download(self, name: str, *, narrow: bool = False) -> HttpResponseBase:
-        outline, (chart, _, suffix) = self._outline(), name.partition(".")
-
-        def content() -> bytes | None:
-            if name not in EXPORT_NAMES:
-                return None
-            if suffix not in PICTURE_TYPES:
-                return self.made(name, lambda document: export(document, name)[0])
-            if chart not in outline.charts:
-                return None
-            return self._remembered(
-                (name, narrow), lambda study: draw(outline.charts[chart], suffix, narrow=narrow)
-            )
-
-        return attachment(outline.file_prefix, name, content)
-
-    def _outline(self) -> _Outline:
-        def make(document: Document) -> _Outline:
-            charts = {name: chart.specify() for name, chart in charts_of(document).items()}
-            return _Outline(file_prefix(document), charts)
-
-        return self.made("outline", make)
+    def file(self, suffix: str, part: str = "", *, narrow: bool = False) -> bytes:
+        if suffix in PICTURE_TYPES and (chart := self.outline.charts.get(part)):
+            return self._remembered((part, suffix, narrow), lambda study: draw(chart, suffix, narrow=narrow))
+        return self.made(("file", suffix), lambda report: write(report, suffix, part))
 
     def _remembered(self, name: object, compute: Callable[[Study], _T]) -> _T:
         return remembered(self._study, (name, self._test_id, self._test_set), compute, state=self._state)
+
+
+def current_curves(study: Study, run: str = "") -> Curves:
+    def compute(study: Study) -> Curves:
+        curves = _curves(study, run)
+        _ = curves.as_dict()  # this computes the figures that wait to be asked for
+        return curves
+
+    return remembered(study, ("curves", run), compute)
+
+
+def _curves(study: Study, run: str) -> Curves:
+    everyone = list(study.systems.all())
+    runs = list(dict.fromkeys(each.run for each in _charted(everyone)[0].values()))
+    if run and run not in runs:
+        cure = f"Choose {listed(runs, 'or', 20)}." if runs else "It has no checkpoints."
+        raise InputError(f"'{study.name}' has no run '{run}'. {cure}")
+    if not runs:
+        return Curves(study.name, study.slug, study.simulated, [], "", [])
+    steps, others = _charted(everyone, run)
+    shown = [each for each in everyone if each.label in steps or each.label in others]
+    metrics = results_of(Source([*score_observations(study, shown)[0]])).scored
+    found = [curve_of(each, steps, others) for each in metrics if each.by_default]
+    found += [curve_of(each.headline, steps, others, each.about.test) for each in rated_findings(study)]
+    curves = sorted(filter(None, found), key=lambda curve: natural_order(curve.result.test_set))
+    is_due = any(each.was_tried for each in metrics) and any(each.progress[0] for each in metrics)
+    return Curves(study.name, study.slug, study.simulated, runs, run, curves, [SCORES_DUE] * is_due)
+
+
+def _charted(systems: Iterable[System], run: str = "") -> tuple[dict[str, Checkpoint], list[str]]:
+    """The checkpoints by run and step, each in its newest version in use, and then the other systems."""
+    in_use = [system for system in systems if not system.retired]
+    by_version = sorted((s for s in in_use if s.is_checkpoint), key=lambda system: system.version)
+    newest = {(s.name, s.run, s.step): s for s in by_version if not run or s.run == run}
+    ordered = sorted(newest.values(), key=lambda s: (natural_order(s.run), s.step, natural_order(s.name)))
+    return {s.label: Checkpoint(s.run, s.step or 0) for s in ordered}, [
+        s.label for s in in_use if not s.is_checkpoint
+    ]
+
+
+def draft_of_best(
+    study: Study, *, metric: str = "", test_set: str = "", language: str = "", run: str = ""
+) -> ListeningTest:
+    """Of the checkpoints that lead the first curve that fits. Asked again, it gives the same draft."""
+    found = current_curves(study, run)
+    ranked = {(c.result.measure.key, c.result.test_set, c.language): c for c in found.curves if c.shortlist}
+    for facts, curve in ranked.items():
+        if all(
+            wanted in ("", fact) for wanted, fact in zip((metric, test_set, language), facts, strict=True)
+        ):
+            return _draft(study, curve, f"Best checkpoints on {curve.title}"[:200])
+    known = "; ".join(", ".join(filter(None, facts)) for facts in ranked)
+    cure = f"These do: {known}." if known else " ".join(found.verdict)
+    raise InputError(f"No such curve has a best checkpoint. {cure}".strip())
+
+
+@transaction.atomic
+def _draft(study: Study, curve: Curve, name: str) -> ListeningTest:
+    systems = [system for system in study.systems.all() if system.label in curve.shortlist]
+    for draft in study.tests.filter(name=name, status=ListeningTest.Status.DRAFT):
+        if set(draft.systems.all()) == set(systems):
+            return draft
+    return create_test(
+        study=study,
+        name=name,
+        systems=systems,
+        items=ItemChoice(mode="sample"),
+        sets=[curve.result.test_set] if curve.result.test_set else [],
+        language="" if curve.language == study.language else curve.language,
+    )

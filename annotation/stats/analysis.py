@@ -3,17 +3,18 @@
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Self, TypeVar
 
 import numpy as np
 
 from annotation.stats.alpha import Alpha, krippendorff_alpha
-from annotation.stats.holm import holm_adjusted
-from annotation.stats.intervals import ClusteredMeans, Estimate
+from annotation.stats.intervals import FEWEST_SHARED, ClusteredMeans, Estimate
 from annotation.stats.looks import Verdict
 from annotation.stats.table import RatingTable
 from autometrics.ordering import natural_order
 
-_SIGNIFICANCE = 0.05
+SIGNIFICANCE = 0.05
+_Pair = TypeVar("_Pair", bound="Difference")
 
 
 @dataclass(frozen=True)
@@ -37,20 +38,30 @@ class Difference:
     """What the estimate would be if the systems were equally good."""
     verdict: str = ""
     """In a test with planned looks, where it takes the place of every p."""
+    of_items: int = 0
+    """How many items either system has."""
+    least_p: float = 0.0
 
     @property
     def p(self) -> float | None:
         if self.verdict:
             return None
-        if self.estimate.interval:
-            return self.estimate.interval.p_value(self.even)
-        return self.estimate.unanimous_p
+        p = self.estimate.interval.p_value(self.even) if self.estimate.interval else self.estimate.unanimous_p
+        return None if p is None else max(p, self.least_p)
 
     @property
     def reliable(self) -> bool:
         if self.verdict:
             return self.verdict in (Verdict.BETTER, Verdict.WORSE)
-        return self.p_holm is not None and self.p_holm < _SIGNIFICANCE
+        return self.p_holm is not None and self.p_holm < SIGNIFICANCE
+
+    def seen_from(self, system: str) -> Self:
+        """With this system as `a`, even if it lost."""
+        if system == self.a:
+            return self
+        opposite: dict[str, str] = {Verdict.BETTER: Verdict.WORSE, Verdict.WORSE: Verdict.BETTER}
+        verdict = opposite.get(self.verdict, self.verdict)
+        return replace(self, a=self.b, b=self.a, verdict=verdict, estimate=self.estimate.mirrored(self.even))
 
 
 @dataclass(frozen=True)
@@ -64,43 +75,67 @@ class Analysis:
     alpha: Alpha
 
 
-def analyze(table: RatingTable, *, on_shared_items: bool = False) -> Analysis:
-    """With `on_shared_items`, two systems are compared only on the items that both have, if there are any."""
+def analyze(
+    table: RatingTable, *, on_shared_items: bool = False, scale: tuple[float, float] | None = None
+) -> Analysis:
+    """With `on_shared_items`, two systems are compared only on the items that both have.
+
+    With the `scale`'s two ends, the interval of a mean near one of them reaches further towards the middle.
+    """
     means = ClusteredMeans(table)
-    estimates = {code: means.mean(code) for code in np.flatnonzero(means.counts).tolist()}
-    ranked = sorted(
-        estimates, key=lambda code: (-estimates[code].value, natural_order(table.system_names[code]))
-    )
-    systems = {
-        table.system_names[code]: SystemMean(
-            int(means.counts[code]), int(means.raters[code]), int(means.items[code]), estimates[code]
-        )
-        for code in ranked
-    }
+    systems = system_means(means, table.system_names, scale)
     comparer = _Comparer(table, means, on_shared_items)
-    pairs = [comparer.compare(a, b) for a, b in itertools.combinations(ranked, 2)]
-    adjusted = holm_adjusted([pair.p for pair in pairs])
+    ranked = [table.system_names.index(name) for name in systems]
     return Analysis(
         ratings=len(table),
         raters=int(np.count_nonzero(np.bincount(table.rater))),
         systems=systems,
-        differences=[replace(pair, p_holm=p) for pair, p in zip(pairs, adjusted, strict=True)],
+        differences=holm_adjusted([comparer.compare(a, b) for a, b in itertools.combinations(ranked, 2)]),
         alpha=krippendorff_alpha(table),
     )
+
+
+def system_means(
+    means: ClusteredMeans, names: Sequence[str], scale: tuple[float, float] | None
+) -> dict[str, SystemMean]:
+    """Of the systems that have ratings, highest first."""
+    found = {}
+    for code in np.flatnonzero(means.counts).tolist():
+        estimate = means.mean(code).on_scale(*scale) if scale else means.mean(code)
+        n, raters, items = (int(each[code]) for each in (means.counts, means.raters, means.items))
+        found[names[code]] = SystemMean(n, raters, items, estimate)
+    return dict(sorted(found.items(), key=lambda each: (-each[1].estimate.value, natural_order(each[0]))))
+
+
+def holm_adjusted(pairs: Sequence[_Pair]) -> list[_Pair]:
+    """Keeps the chance of any false claim in this family under 5%. A pair with no p is not counted."""
+    ranked = sorted((p, place) for place, pair in enumerate(pairs) if (p := pair.p) is not None)
+    adjusted, highest = list(pairs), 0.0
+    for rank, (p, place) in enumerate(ranked):
+        highest = max(highest, min(1.0, p * (len(ranked) - rank)))
+        adjusted[place] = replace(pairs[place], p_holm=highest)
+    return adjusted
+
+
+def baseline_second(baseline: str, pairs: Sequence[_Pair]) -> Sequence[_Pair]:
+    """For showing. If there is a baseline, it is `b` even where it won, and the best system comes first."""
+    if not baseline:
+        return pairs
+    turned = (pair.seen_from(pair.b) if pair.a == baseline else pair for pair in pairs)
+    return sorted(turned, key=lambda pair: -pair.estimate.value)
 
 
 class _Comparer:
     def __init__(self, table: RatingTable, means: ClusteredMeans, on_shared_items: bool) -> None:
         self._table, self._means = table, means
-        self._has_item = np.zeros((len(table.system_names), table.item.max(initial=0) + 1), dtype=np.bool_)
-        self._has_item[table.system, table.item] = True
         self._rows = np.split(np.argsort(table.system), means.counts.cumsum()) if on_shared_items else None
 
     def compare(self, a: int, b: int) -> Difference:
-        is_shared = self._has_item[a] & self._has_item[b]
-        shared = int(np.count_nonzero(is_shared))
         means, names = self._means, self._table.system_names
-        if self._rows is not None and 0 < shared < max(means.items[a], means.items[b]):
+        is_shared = means.has_item[a] & means.has_item[b]
+        shared = int(np.count_nonzero(is_shared))
+        either = int(means.items[a] + means.items[b]) - shared
+        if self._rows is not None and FEWEST_SHARED <= shared < either:
             rows = np.concatenate([self._rows[a], self._rows[b]])
             pair, names = self._table.select(rows[is_shared[self._table.item[rows]]]), (names[a], names[b])
             means = ClusteredMeans(
@@ -109,4 +144,4 @@ class _Comparer:
             a, b = 0, 1
         if (estimate := means.difference(a, b)).value < 0:
             a, b, estimate = b, a, means.difference(b, a)
-        return Difference(names[a], names[b], estimate, shared)
+        return Difference(names[a], names[b], estimate, shared, of_items=either)

@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
+from typing import Self
 
 import numpy as np
 from scipy import sparse, special
@@ -11,14 +12,19 @@ from scipy import sparse, special
 from annotation.stats.table import Codes, Floats, RatingTable, first_rows, joint_codes
 from annotation.stats.unanimous import unanimous_p
 
-_NO_VARIANCE = 1e-12
+NO_VARIANCE = 1e-12
+FEWEST_SHARED = 2
+"""Two systems that share fewer items are compared on all of theirs."""
 
 
-class Caveat(StrEnum):
+class Limitation(StrEnum):
     ONE_RATER = "No interval: it needs at least two raters."
     NO_VARIATION = "No interval: the ratings do not vary between raters or items."
     ONE_ITEM = "Only one item was rated, so the interval holds for that item only."
     NO_ITEMS = "The ratings name no items, so the interval allows for raters only."
+    ONE_SCORE = "No interval: it needs scores for at least two items."
+    NO_SPREAD = "No interval: the scores do not vary between items."
+    STEADY_GAP = "No interval: the difference is the same on every item, and there are fewer than 20."
 
 
 @dataclass(frozen=True)
@@ -53,11 +59,41 @@ class Estimate:
     value: float
     interval: Interval | None
     naive: Interval | None
-    caveat: Caveat | None = None
-    unanimous: int = 0
-    """Where nothing varies: the number of raters or of items that agree, whichever is smaller."""
+    caveat: Limitation | None = None
     unanimous_p: float | None = None
     """Where a difference never varies: its p, had one answer been a step nearer even."""
+    lopsided: tuple[float, float] | None = None
+    """The ends, where they are not those of `interval`, which still gives the p."""
+    is_resampled: bool = False
+
+    @property
+    def ends(self) -> tuple[float | None, float | None]:
+        if self.lopsided:
+            return self.lopsided
+        return (self.interval.low, self.interval.high) if self.interval else (None, None)
+
+    def mirrored(self, even: float = 0) -> Self:
+        """The same comparison, seen from the other system."""
+        value = 2 * even - self.value
+        interval, naive = (each and replace(each, centre=value) for each in (self.interval, self.naive))
+        ends = self.lopsided and (2 * even - self.lopsided[1], 2 * even - self.lopsided[0])
+        return replace(self, value=value, interval=interval, naive=naive, lopsided=ends)
+
+    def on_scale(self, low: float, high: float) -> Self:
+        """For a mean. Near an end of its scale, the t interval is too short on the side of the middle."""
+        place = (self.value - low) / (high - low)
+        if not (interval := self.interval) or not 0 < place < 1 or 0.25 <= place <= 0.75:
+            return self
+        reach = interval.half_width / ((high - low) * place * (1 - place))
+        inner = low + (high - low) * float(
+            special.expit(special.logit(place) + math.copysign(reach, 0.5 - place))
+        )
+        return replace(self, lopsided=(min(interval.low, inner), max(interval.high, inner)))
+
+
+def least_preference_p(items: int) -> float:
+    """Raters who agree say no more about an item than which side it favours, as a tossed coin might."""
+    return 2.0 ** (1 - items)
 
 
 def _cross_products(values: Floats, places: tuple[Codes, Codes], shape: tuple[int, int]) -> Floats:
@@ -95,6 +131,12 @@ class _Grouping:
     def df(self, systems: Sequence[int]) -> float:
         return max(1.0, min(1 / float(self._concentration[system]) - 1 for system in systems))
 
+    def welch_df(self, systems: Sequence[int]) -> float:
+        """For systems that have no cluster in common, and so each bring their own."""
+        parts = [(self.variance([system]), self.df([system])) for system in systems]
+        spread = sum(variance**2 / df for variance, df in parts)
+        return sum(variance for variance, _ in parts) ** 2 / spread if spread else 1.0
+
     def is_single(self, systems: Sequence[int]) -> bool:
         return any(self.clusters[system] == 1 for system in systems)
 
@@ -115,6 +157,8 @@ class ClusteredMeans:
         self._table = table
         self.raters = self._by_rater.clusters
         self.items = self._by_item.clusters
+        self.has_item = np.zeros((size, table.item.max(initial=0) + 1), dtype=np.bool_)
+        self.has_item[table.system, table.item] = True
 
     def mean(self, system: int) -> Estimate:
         return self._estimate(float(self._means[system]), [system])
@@ -131,21 +175,22 @@ class ClusteredMeans:
     ) -> Estimate:
         naive = self._naive(value, systems)
         if self._by_rater.is_single(systems):
-            return Estimate(value, None, naive, Caveat.ONE_RATER)
+            return Estimate(value, None, naive, Limitation.ONE_RATER)
         variance, df, caveat = self._by_rater.variance(systems), self._by_rater.df(systems), None
-        clusters = self.raters[systems].min()
         if self._by_item.is_single(systems):
-            caveat = Caveat.ONE_ITEM if self._table.names_items else Caveat.NO_ITEMS
+            caveat = Limitation.ONE_ITEM if self._table.names_items else Limitation.NO_ITEMS
         else:
             by_item = self._by_item.variance(systems)
             variance = max(variance + by_item - self._by_both.variance(systems), variance, by_item)
-            df = min(df, self._by_item.df(systems))
-            clusters = min(clusters, self.items[systems].min())
-        if variance < _NO_VARIANCE:
+            item_df = self._by_item.df(systems)
+            if len(systems) == 2 and not (self.has_item[systems[0]] & self.has_item[systems[1]]).any():
+                item_df = max(item_df, self._by_item.welch_df(systems))
+            df = min(df, item_df)
+        if variance < NO_VARIANCE:
             p = None
             if even is not None:
                 p = unanimous_p(self._table, systems, gap=value - even, df=df, by_item=not caveat, step=step)
-            return Estimate(value, None, naive, Caveat.NO_VARIATION, int(clusters), p)
+            return Estimate(value, None, naive, Limitation.NO_VARIATION, p)
         return Estimate(value, Interval(value, math.sqrt(variance), df), naive, caveat)
 
     def _naive(self, value: float, systems: Sequence[int]) -> Interval | None:
@@ -155,6 +200,6 @@ class ClusteredMeans:
             return None
         parts = self._squares[systems] / (counts - 1) / counts
         variance = float(parts.sum())
-        if variance < _NO_VARIANCE:
+        if variance < NO_VARIANCE:
             return None
         return Interval(value, math.sqrt(variance), variance**2 / float((parts**2 / (counts - 1)).sum()))

@@ -6,7 +6,14 @@ from enum import StrEnum
 
 import numpy as np
 
-from annotation.stats.intervals import Caveat, ClusteredMeans, Estimate, Interval
+from annotation.stats.intervals import (
+    FEWEST_SHARED,
+    ClusteredMeans,
+    Estimate,
+    Interval,
+    Limitation,
+    least_preference_p,
+)
 from annotation.stats.levels import Look
 from annotation.stats.table import RatingTable
 
@@ -114,8 +121,10 @@ class _Seen:
         is_pair = self._table.versus is not None
         estimate = means.lead(0, even=self._rule.even, step=step) if is_pair else means.difference(0, 1)
         interval = replace(estimate.interval, level=level) if estimate.interval else None
-        verdict = self._verdict(estimate, interval, level) or otherwise
-        return Ruling(a, b, number, estimate.value, interval, int(means.items.min()), verdict)
+        items = int(means.items.min())
+        is_enough = not self._rule.as_share or least_preference_p(items) < level
+        verdict = self._verdict(estimate, interval, level if is_enough else 0) or otherwise
+        return Ruling(a, b, number, estimate.value, interval, items, verdict)
 
     def _verdict(self, estimate: Estimate, interval: Interval | None, level: float) -> Verdict | None:
         even, gap = self._rule.even, estimate.value - self._rule.even
@@ -124,7 +133,7 @@ class _Seen:
             return Verdict.BETTER if gap > 0 else Verdict.WORSE
         if interval:
             return Verdict.EQUIVALENT if abs(gap) + interval.half_width < self._rule.margin else None
-        all_tied = estimate.caveat == Caveat.NO_VARIATION and abs(gap) < _NO_GAP
+        all_tied = estimate.caveat == Limitation.NO_VARIATION and abs(gap) < _NO_GAP
         return Verdict.EQUIVALENT if all_tied else None
 
     def _means(self, a: str, b: str) -> ClusteredMeans | None:
@@ -142,6 +151,6 @@ class _Seen:
             return None
         rows = is_a | is_b
         in_both = np.bincount(table.item, is_a) * np.bincount(table.item, is_b) > 0
-        if self._rule.on_shared_items and in_both.any():
+        if self._rule.on_shared_items and np.count_nonzero(in_both) >= FEWEST_SHARED:
             rows &= in_both[table.item]
         return ClusteredMeans(replace(table, system=is_b.astype(np.int64), system_names=(a, b)).select(rows))

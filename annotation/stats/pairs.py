@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from annotation.stats.alpha import krippendorff_alpha
-from annotation.stats.analysis import Analysis, Difference
-from annotation.stats.holm import holm_adjusted
-from annotation.stats.intervals import ClusteredMeans, Estimate, Interval
+from annotation.stats.analysis import Analysis, Difference, holm_adjusted
+from annotation.stats.intervals import ClusteredMeans, Estimate, least_preference_p
 from annotation.stats.table import Codes, RatingTable
 from autometrics.ordering import natural_order
 
@@ -22,6 +22,9 @@ class PairMean(Difference):
     shares: tuple[float, float, float]
     """Of the answers that favoured `a`, neither and `b`."""
 
+    def seen_from(self, system: str) -> Self:
+        return self if system == self.a else replace(super().seen_from(system), shares=self.shares[::-1])
+
 
 @dataclass(frozen=True)
 class PairAnalysis(Analysis):
@@ -30,13 +33,6 @@ class PairAnalysis(Analysis):
     differences: Sequence[PairMean]
     side_bias: Estimate | None
     """How far answers leaned towards side B, beyond what their pairs' means explain."""
-
-    def between(self, a: str, b: str) -> Estimate | None:
-        """How much `a` was favoured over `b`, whichever of them won."""
-        for pair in self.differences:
-            if {pair.a, pair.b} == {a, b}:
-                return pair.estimate if pair.a == a else mirrored(pair.estimate, pair.even)
-        return None
 
 
 def analyze_pairs(table: RatingTable, *, as_share: bool = False) -> PairAnalysis:
@@ -55,6 +51,8 @@ def analyze_pairs(table: RatingTable, *, as_share: bool = False) -> PairAnalysis
             means.lead(code, even=even, step=unit),
             int(means.items[code]),
             even=even,
+            of_items=int(means.items[code]),
+            least_p=least_preference_p(int(means.items[code])) if as_share else 0,
             n=int(means.counts[code]),
             raters=int(means.raters[code]),
             shares=tuple((outcomes[:, code] / means.counts[code]).tolist()),
@@ -64,12 +62,11 @@ def analyze_pairs(table: RatingTable, *, as_share: bool = False) -> PairAnalysis
     residual = by_pair.score - np.array([each.estimate.value for each in pairs])[pair]
     lean = replace(by_pair, system=np.zeros_like(pair), system_names=("B",), score=sign * residual)
     pairs.sort(key=lambda each: (-each.estimate.value, natural_order(each.a), natural_order(each.b)))
-    adjusted = holm_adjusted([each.p for each in pairs])
     return PairAnalysis(
         ratings=len(table),
         raters=len(np.unique(table.rater)),
         systems={},
-        differences=[replace(each, p_holm=p) for each, p in zip(pairs, adjusted, strict=True)],
+        differences=holm_adjusted(pairs),
         alpha=krippendorff_alpha(by_pair),
         side_bias=ClusteredMeans(lean).mean(0) if pairs else None,
     )
@@ -95,12 +92,3 @@ def _favoured_first(table: RatingTable) -> tuple[list[tuple[str, str]], Codes, C
     swap = np.array([(-total, a) > (0, b) for total, (a, b) in zip(totals, names, strict=True)], np.bool_)
     ordered = [(b, a) if swapped else (a, b) for swapped, (a, b) in zip(swap, names, strict=True)]
     return ordered, pair, np.where(swap[pair], -sign, sign)
-
-
-def mirrored(estimate: Estimate, even: float) -> Estimate:
-    value = 2 * even - estimate.value
-
-    def moved(interval: Interval | None) -> Interval | None:
-        return replace(interval, centre=value) if interval else None
-
-    return replace(estimate, value=value, interval=moved(estimate.interval), naive=moved(estimate.naive))

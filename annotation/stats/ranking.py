@@ -9,11 +9,10 @@ from scipy import sparse, special
 from scipy.sparse import csgraph
 
 from annotation.stats.analysis import SystemMean
-from annotation.stats.intervals import Caveat, Estimate, Interval
+from annotation.stats.intervals import NO_VARIANCE, Estimate, Interval, Limitation
 from annotation.stats.table import Codes, Floats, RatingTable, first_rows, joint_codes
 from autometrics.ordering import natural_order
 
-_NO_VARIANCE = 1e-12
 _MOST_STEPS = 100
 
 
@@ -112,13 +111,13 @@ class _Fit:
     def _estimate(self, place: int, raters: int, items: int) -> Estimate:
         value, weight = float(self.strengths[place]), self._weights[place]
         if raters == 1:
-            return Estimate(value, None, None, Caveat.ONE_RATER)
+            return Estimate(value, None, None, Limitation.ONE_RATER)
         (variance, df), (by_item, item_df), (by_both, _) = (
             each.variance_and_df(weight, weight**2 * self._slope) for each in self._clusters
         )
         if items > 1:
             variance, df = max(variance + by_item - by_both, variance, by_item), min(df, item_df)
-        if variance < _NO_VARIANCE:
-            return Estimate(value, None, None, Caveat.NO_VARIATION)
+        if variance < NO_VARIANCE:
+            return Estimate(value, None, None, Limitation.NO_VARIATION)
         interval = Interval(value, math.sqrt(variance), df)
-        return Estimate(value, interval, None, None if items > 1 else Caveat.ONE_ITEM)
+        return Estimate(value, interval, None, None if items > 1 else Limitation.ONE_ITEM)

@@ -1,7 +1,7 @@
 """Ratings as columns of integer codes: what every analysis reads, wherever the ratings came from."""
 
 from array import array
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -59,6 +59,20 @@ class RatingTable:
         """Ratings that do not say what was spoken share one item with no name."""
         return self.item_names != ("",)
 
+    def clip_means(self) -> dict[tuple[str, str], tuple[float, int]]:
+        """By system and item, with the count. A pair's answer is for one clip and against the other."""
+        system, item, score = self.system, self.item, self.score
+        if self.versus is not None:
+            system, item, score = np.r_[system, self.versus], np.r_[item, item], np.r_[score, -score]
+        clip = joint_codes(system, item)
+        first, counts = first_rows(clip), np.bincount(clip)
+        clips = zip(system[first].tolist(), item[first].tolist(), strict=True)
+        means = zip((np.bincount(clip, score) / counts).tolist(), counts.tolist(), strict=True)
+        return {
+            (self.system_names[s], self.item_names[i]): mean
+            for (s, i), mean in zip(clips, means, strict=True)
+        }
+
     def select(self, rows: NDArray[np.bool_] | Codes) -> Self:
         """The rows picked by a mask or by position. Codes keep their meaning."""
         return replace(
@@ -99,3 +113,29 @@ def _ranks(keys: Codes, size: int) -> Codes:
     ordered, ranks = packed >> bits, np.empty_like(keys)
     ranks[packed & ((1 << bits) - 1)] = np.cumsum(np.diff(ordered, prepend=ordered[:1]) > 0)
     return ranks
+
+
+@dataclass(frozen=True, eq=False)
+class Answers:
+    """Every answer to a scored clip or pair, from any rater. The arrays run beside the table's rows."""
+
+    table: RatingTable
+    question_keys: Sequence[str]
+    question: Codes
+    hearing: Codes
+    """Shared by the answers that a rater gave about one clip or pair on one page."""
+    kept: NDArray[np.bool_]
+
+    @classmethod
+    def to_one_question(cls, table: RatingTable, key: str) -> Self:
+        """Each row is a hearing of its own, and every rater is kept."""
+        size = len(table)
+        return cls(table, [key], np.zeros(size, np.int64), np.arange(size), np.ones(size, np.bool_))
+
+    def scores(self, keys: Sequence[str], *, kept_only: bool) -> RatingTable:
+        """One value for each hearing: the mean of its answers to these questions."""
+        wanted = np.isin(self.question, [self.question_keys.index(key) for key in keys])
+        rows = np.flatnonzero(wanted & self.kept if kept_only else wanted)
+        _, first, hearing = np.unique(self.hearing[rows], return_index=True, return_inverse=True)
+        means = np.bincount(hearing, self.table.score[rows]) / np.bincount(hearing)
+        return replace(self.table.select(rows[first]), score=means)

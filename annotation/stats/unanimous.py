@@ -32,13 +32,6 @@ def unanimous_p(
     return 2 * float(special.stdtr(df, -strongest))
 
 
-def steady_gap_p(gap: float, items: int) -> float | None:
-    """For a metric's gap that is the same on every item: a paired t test, with one moved towards 0."""
-    if items < 2 or abs(gap) < _NO_GAP:
-        return None
-    return 2 * float(special.stdtr(items - 1, 1 - items * abs(gap) / min(1, abs(gap))))
-
-
 def _variances(table: RatingTable, group: Codes, systems: Sequence[int], moved: int, move: float) -> Floats:
     """One grouping's variance, for each of `moved`'s answers that might shift the estimate by `move`."""
     size = int(group.max()) + 1

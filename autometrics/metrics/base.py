@@ -5,8 +5,10 @@ import math
 import statistics
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import ClassVar
+
+import numpy as np
 
 from autometrics.audio.sound import AudioError
 from autometrics.errors import InputError, first_line
@@ -50,6 +52,8 @@ class Summary:
     pending: int = 0
     totals: dict[str, float] = field(default_factory=dict)
     takes: TakeSpread | None = None
+    p50: float | None = None
+    p95: float | None = None
 
 
 class Metric(ABC):
@@ -67,6 +71,8 @@ class Metric(ABC):
     listens: ClassVar[bool] = False
     # If not, a value is quicker to work out than to look up.
     worth_caching: ClassVar[bool] = True
+    # Its figures include the median and the 95th percentile over items, as those of a latency should.
+    quantiles: ClassVar[bool] = False
     # Items in any other language are passed over.
     only_language: ClassVar[str] = ""
 
@@ -103,13 +109,20 @@ class Metric(ABC):
 
     def estimate(self, measurements: Sequence[Measurement]) -> Summary:
         """The figures for one or more measurements, each of a different item."""
-        values = [measurement.value for measurement in measurements]
-        mean, (low, high) = statistics.fmean(values), mean_interval(values)
-        if low is not None and high is not None:
-            # A model's guess can stray off its scale, and the interval must still hold the mean.
-            least, most = min(self.limits[0], mean), max(self.limits[1], mean)
-            low, high = max(low, least), min(high, most)
-        return Summary(mean=mean, low=low, high=high, n=len(values))
+        summary = mean_summary(measurements, limits=self.limits)
+        if not self.quantiles:
+            return summary
+        p50, p95 = np.percentile([each.value for each in measurements], [50, 95]).tolist()
+        return replace(summary, p50=p50, p95=p95)
+
+
+def mean_summary(measurements: Sequence[Measurement], limits: tuple[float, float] = Metric.limits) -> Summary:
+    values = [measurement.value for measurement in measurements]
+    mean, (low, high) = statistics.fmean(values), mean_interval(values)
+    if low is not None and high is not None:
+        # A model's guess can stray off its scale, and the interval must still hold the mean.
+        low, high = max(low, min(limits[0], mean)), min(high, max(limits[1], mean))
+    return Summary(mean=mean, low=low, high=high, n=len(values))
 
 
 def failure_from(error: Exception) -> Failure:

@@ -126,6 +126,8 @@ class _ErrorRate(Metric):
 
     def estimate(self, measurements: Sequence[Measurement]) -> Summary:
         summary = super().estimate(measurements)
+        if not all("reference_length" in each.details for each in measurements):
+            return summary  # another tool's scores
         rates = [measurement.value for measurement in measurements]
         lengths = [measurement.details["reference_length"] for measurement in measurements]
         pooled_low, pooled_high = pooled_interval(rates, lengths)

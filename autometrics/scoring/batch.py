@@ -18,7 +18,7 @@ from autometrics.recipes import Recipe
 from autometrics.samples import AudioFile, EarlierTurn, Failure, Measurement, Outcome, Sample, SpeakerPrompt
 from autometrics.scoring.engine import chunk_size, in_stages, score_chunk
 from autometrics.scoring.score_file import FORMAT, input_hashes
-from autometrics.scoring.takes import same_take, summarise_takes, summary_as_dict
+from autometrics.scoring.takes import average_takes, count_absent, same_take, summarise_takes, summary_as_dict
 from autometrics.text.languages import language_name
 from autometrics.text.markup import has_markup
 from autometrics.toolkit import Toolkit
@@ -105,7 +105,9 @@ class BatchScores:
             if items[key].language == language
         }
         size = sum((item.test_set, item.language) == (test_set, language) for item in items.values())
-        return summarise_takes(metric, outcomes, items=size)[0]
+        return summarise_takes(
+            metric.estimate, outcomes, average_takes(outcomes), count_absent(outcomes, items=size)
+        )
 
     def as_dict(self) -> dict[str, Any]:
         batch, sets = self.batch, self.batch.sets

@@ -2,47 +2,68 @@
 
 import math
 import statistics
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, replace
 from typing import Any, TypeVar
 
-from autometrics.metrics.base import Metric, Summary, TakeSpread
+from autometrics.metrics.base import Summary, TakeSpread
 from autometrics.ordering import natural_order
 from autometrics.samples import Failure, Measurement, Outcome
-from autometrics.scoring.engine import summarise
 
 _Item = TypeVar("_Item")
 _Output = TypeVar("_Output")
+_RARE = ("takes", "p50", "p95")
+
+
+def average_takes(outcomes: Mapping[_Item, Mapping[str, Outcome | None]]) -> dict[_Item, Measurement]:
+    """One system's value for each item that has one. `outcomes` is by item and take."""
+    averaged = {}
+    for item, takes in outcomes.items():
+        if len(takes) > 1 and (scored := _scored(takes)):
+            averaged[item] = _average(scored)
+        elif isinstance(only := next(iter(takes.values())), Measurement):
+            averaged[item] = only
+    return averaged
+
+
+def count_absent(outcomes: Mapping[_Item, Mapping[str, Outcome | None]], *, items: int) -> Summary:
+    """The counts alone, on a set of so many `items`. None is an output that has not been tried."""
+    kinds = Counter(type(outcome) for takes in outcomes.values() for outcome in takes.values())
+    most = max(map(len, outcomes.values()), default=1)
+    return Summary(missing=items * most - kinds.total(), failed=kinds[Failure], pending=kinds[type(None)])
 
 
 def summarise_takes(
-    metric: Metric, outcomes: Mapping[_Item, Mapping[str, Outcome | None]], *, items: int
-) -> tuple[Summary, dict[_Item, Measurement]]:
-    """One system's figures on a set of so many `items`, and its value for each of them.
-
-    `outcomes` is by item and take, with None for an output that has not been tried.
-    """
-    every = [outcome for takes in outcomes.values() for outcome in takes.values()]
-    most = max(map(len, outcomes.values()), default=1)
-    scored = {
-        item: {take: one for take, one in takes.items() if isinstance(one, Measurement)}
-        for item, takes in outcomes.items()
-    }
-    averaged = {item: _average(takes) for item, takes in scored.items() if takes}
+    estimate: Callable[[Sequence[Measurement]], Summary],
+    outcomes: Mapping[_Item, Mapping[str, Outcome | None]],
+    averaged: Mapping[_Item, Measurement],
+    absent: Summary,
+) -> Summary:
+    """One system's figures, from what the two functions above give."""
+    if not averaged:
+        return absent
     summary = replace(
-        summarise(metric, list(averaged.values()), missing=items * most - len(every)),
-        failed=sum(isinstance(outcome, Failure) for outcome in every),
-        pending=sum(outcome is None for outcome in every),
+        estimate(list(averaged.values())),
+        missing=absent.missing,
+        failed=absent.failed,
+        pending=absent.pending,
     )
-    if spread := most > 1 and _spread(list(scored.values()), most):
+    most = max(map(len, outcomes.values()))
+    scored = [_scored(takes) for takes in outcomes.values()] if most > 1 else []
+    if spread := _spread(scored, most):
         # Counts, such as of edits or of tokens, are over all outputs.
-        totals = metric.estimate([one for one in every if isinstance(one, Measurement)]).totals
+        totals = estimate([one for takes in scored for one in takes.values()]).totals
         summary = replace(summary, totals=totals, takes=spread)
-    return summary, averaged
+    return summary
 
 
 def summary_as_dict(summary: Summary) -> dict[str, Any]:
-    return {name: value for name, value in asdict(summary).items() if name != "takes" or value}
+    return {name: value for name, value in asdict(summary).items() if value is not None or name not in _RARE}
+
+
+def _scored(takes: Mapping[str, Outcome | None]) -> dict[str, Measurement]:
+    return {take: one for take, one in takes.items() if isinstance(one, Measurement)}
 
 
 def _average(takes: Mapping[str, Measurement]) -> Measurement:

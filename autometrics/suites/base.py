@@ -11,6 +11,7 @@ from autometrics.intervals import Interval, mean_interval, pooled_interval, wils
 from autometrics.reading.layouts.texts import Hints
 from autometrics.recipes import Recipe
 from autometrics.samples import Measurement, Outcome
+from autometrics.scoring.tables import ABSENT, Cell, Table
 from autometrics.suites.data import BenchItem, Dataset
 from autometrics.text.edits import Stretch
 from autometrics.toolkit import Toolkit
@@ -29,19 +30,11 @@ class Graded(NamedTuple):
 
 
 @dataclass(frozen=True)
-class TextTable:
-    title: str
-    columns: Sequence[str]
-    rows: Sequence[Sequence[str]]
-    notes: Sequence[str] = ()
-
-
-@dataclass(frozen=True)
 class Extras:
     """What a suite reports beside its headline: keys to add to the JSON, and the same for reading."""
 
     figures: dict[str, Any] = field(default_factory=dict)
-    tables: Sequence[TextTable] = ()
+    tables: Sequence[Table] = ()
 
 
 class Suite(ABC):
@@ -51,6 +44,7 @@ class Suite(ABC):
     title: ClassVar[str]
     best: ClassVar[float] = 1
     worst: ClassVar[float] = 0
+    places: ClassVar[int] = 2
     uses_judge: ClassVar[bool] = False
     wants_speech: ClassVar[bool] = False
     """Whether the protocol asks for a spoken reply."""
@@ -85,8 +79,22 @@ class Suite(ABC):
     def metric_name(self, items: Sequence[BenchItem]) -> str:
         return "accuracy"
 
+    @property
+    def is_fraction(self) -> bool:
+        return (self.worst, self.best) == (0, 1)
+
+    def cell(self, value: float | None, low: float | None = None, high: float | None = None) -> Cell:
+        """A fraction is shown as a percentage."""
+        value, low, high = (each and each * (100 if self.is_fraction else 1) for each in (value, low, high))
+        percent = self.is_fraction or self.worst == 100
+        return (
+            ABSENT
+            if value is None
+            else Cell(value=value, low=low, high=high, places=self.places, percent=percent)
+        )
+
     def format(self, value: float) -> str:
-        return f"{100 * value:.2f}%"
+        return self.cell(value).text
 
     def group_label(self, field: str, name: str) -> str:
         """What tables call one group of a breakdown."""
@@ -103,12 +111,16 @@ class Suite(ABC):
     def weight(self, graded: Graded) -> float:
         return 1
 
+    def stratum(self, item: BenchItem) -> str:
+        """Strata weigh alike in `value`, however many items each has."""
+        return ""
+
     def value(self, graded: Sequence[Graded]) -> float:
         return statistics.fmean([each.measurement.value for each in graded], list(map(self.weight, graded)))
 
     def interval(self, graded: Sequence[Graded]) -> Interval:
         values, weights = [each.measurement.value for each in graded], list(map(self.weight, graded))
-        if (self.worst, self.best) == (0, 1) and set(values) <= {0, 1}:
+        if self.is_fraction and set(values) <= {0, 1}:
             return wilson_interval(int(sum(values)), len(values))
         if (self.worst, self.best) != (1, 10):
             return pooled_interval(values, weights)
@@ -119,6 +131,10 @@ class Suite(ABC):
         """Where errors are counted: the response beside the reference, under a recipe's settings."""
         return []
 
-    def extras(self, graded: Sequence[Graded], system: str) -> Extras:
+    def extras(self, graded: Sequence[Graded]) -> Extras:
         """`graded` has every item but those that failed; a missing response has `missing`'s measurement."""
         return Extras()
+
+    def joint_tables(self, figures: Mapping[str, Mapping[str, Any]]) -> list[Table]:
+        """Tables with a row for each model, from the figures of each one's `extras`."""
+        return []

@@ -81,6 +81,3 @@ class TenPointSuite(JudgedSuite):
 
     def metric_name(self, items: Sequence[BenchItem]) -> str:
         return "score"
-
-    def format(self, value: float) -> str:
-        return f"{value:.2f}"

@@ -14,7 +14,8 @@ from autometrics.reading.tables.rows import read_table
 from autometrics.reading.tables.text import TableError
 from autometrics.recipes import Recipe
 from autometrics.samples import Measurement, Outcome
-from autometrics.suites.base import Extras, Graded, Prompt, Suite, TextTable
+from autometrics.scoring.tables import Cell, Table, number_cell
+from autometrics.suites.base import Extras, Graded, Prompt, Suite
 from autometrics.suites.cells import at_line, unwrapped
 from autometrics.suites.data import BenchItem, Dataset
 from autometrics.suites.layout import reply_name
@@ -100,22 +101,21 @@ class _Mmau(Suite):
     def grade(self, items: Sequence[BenchItem], responses: Sequence[str], toolkit: Toolkit) -> list[Outcome]:
         return [_grade(item, response) for item, response in zip(items, responses, strict=True)]
 
-    def extras(self, graded: Sequence[Graded], system: str) -> Extras:
+    def extras(self, graded: Sequence[Graded]) -> Extras:
         tasks = sorted({each.item.groups["task"] for each in graded})
         by_task = {task: _careful([g for g in graded if g.item.groups["task"] == task]) for task in tasks}
         overall = _careful(graded)
         rows = [
             [
-                name,
-                self.format(figure["value"]),
-                f"{self.format(figure['low'])} to {self.format(figure['high'])}",
-                *(f"{figure[count]:,}" for count in ("n", "no_choice", "gained", "lost")),
+                Cell(name),
+                self.cell(figure["value"], figure["low"], figure["high"]),
+                *(number_cell(figure[count]) for count in ("n", "no_choice", "gained", "lost")),
             ]
             for name, figure in [("All", overall), *by_task.items()]
         ]
-        columns = ["", "Value", "95% interval", "Items", "No single choice", "Gained", "Lost"]
+        columns = ["Task", "Value", "Items", "No single choice", "Gained", "Lost"]
         note = "This extraction is Earwitness's own. Compare only the published rule's figures with papers."
-        table = TextTable("With careful extraction", columns, rows, [note])
+        table = Table("With careful extraction", "With 95% intervals.", columns, rows, [note])
         return Extras({"careful": {**overall, "by_task": by_task}}, [table])
 
 

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sacrebleu.metrics.base import Metric
 from sacrebleu.metrics.bleu import BLEU
 from sacrebleu.metrics.chrf import CHRF
 
+from autometrics.intervals import percentile_interval, resampled_sums
 from autometrics.text.edits import is_unspaced
-
-_RESAMPLES = 1000
 
 
 def overlap_scores(
@@ -35,15 +35,13 @@ def _score(metric: Metric, translations: Sequence[str], streams: Sequence[Sequen
     # sacreBLEU's own bootstrap holds every resample at once, which is a gigabyte for a large test set.
     counts = np.array(metric._extract_corpus_statistics(translations, streams))
 
-    def score(times: Any) -> float:
-        return float(metric._compute_score_from_stats((times @ counts).tolist()).score)
+    def score(sums: NDArray[Any]) -> float:
+        return float(metric._compute_score_from_stats(sums.astype(int).tolist()).score)
 
-    random, size = np.random.default_rng(0), len(counts)
-    draws = [score(np.bincount(random.integers(size, size=size), minlength=size)) for _ in range(_RESAMPLES)]
-    low, high = map(float, np.percentile(draws, [2.5, 97.5]))
+    low, high = percentile_interval([score(sums) for sums in resampled_sums(counts.T).T])
     return {
-        "value": score(np.ones(size, dtype=int)),
-        "low": low if low < high else None,
-        "high": high if low < high else None,
+        "value": score(counts.sum(axis=0)),
+        "low": low,
+        "high": high,
         "signature": str(metric.get_signature()),
     }

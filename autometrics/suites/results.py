@@ -7,7 +7,7 @@ from typing import Any
 
 from autometrics.ordering import natural_order
 from autometrics.samples import Failure, Outcome
-from autometrics.suites.base import Extras, Graded, Suite, TextTable
+from autometrics.suites.base import Extras, Graded, Suite
 from autometrics.suites.data import BenchItem
 
 
@@ -49,51 +49,33 @@ def grades_of(suite: Suite, items: Sequence[BenchItem], outcomes: Mapping[str, O
     return [Graded(item, outcome) for item, outcome in found if not isinstance(outcome, Failure)]
 
 
-def summarise_suite(
-    suite: Suite, items: Sequence[BenchItem], outcomes: Mapping[str, Outcome], *, system: str = "This model"
-) -> BenchResult:
+def summarise_suite(suite: Suite, items: Sequence[BenchItem], outcomes: Mapping[str, Outcome]) -> BenchResult:
     members: dict[str, dict[str, list[BenchItem]]] = defaultdict(lambda: defaultdict(list))
     for item in items:
-        for field, name in _groups_of(item).items():
+        for field, name in groups_of(item).items():
             members[field][name].append(item)
     groups = {
-        field: {name: _figure(suite, by_name[name], outcomes) for name in sorted(by_name, key=natural_order)}
+        field: {
+            name: suite_figure(suite, by_name[name], outcomes) for name in sorted(by_name, key=natural_order)
+        }
         for field, by_name in members.items()
     }
     graded = grades_of(suite, items, outcomes)
     return BenchResult(
-        _figure(suite, items, outcomes), groups, suite.extras(graded, system) if graded else Extras()
+        suite_figure(suite, items, outcomes), groups, suite.extras(graded) if graded else Extras()
     )
 
 
-def result_tables(suite: Suite, result: BenchResult) -> list[TextTable]:
-    """The headline, the suite's own tables, then each breakdown."""
-    notes = []
-    if result.overall.missing:
-        notes.append("A missing response counts as the worst answer.")
-    if result.overall.failed:
-        notes.append("Failures are left out of the value. The last column is the range that they allow.")
-    if result.overall.value is None and result.overall.failed < result.overall.n:
-        notes.append(
-            f"There is no single figure across {' or '.join(suite.never_mixed)}: see the breakdowns."
-        )
-    breakdowns = (
-        _table(suite, f"By {field}", {suite.group_label(field, name): each for name, each in figures.items()})
-        for field, figures in result.groups.items()
-    )
-    return [_table(suite, suite.title, {"All": result.overall}, notes), *result.extras.tables, *breakdowns]
-
-
-def _groups_of(item: BenchItem) -> dict[str, str]:
+def groups_of(item: BenchItem) -> dict[str, str]:
     return {"language": item.language, **item.groups}
 
 
-def _figure(suite: Suite, items: Sequence[BenchItem], outcomes: Mapping[str, Outcome]) -> Figure:
+def suite_figure(suite: Suite, items: Sequence[BenchItem], outcomes: Mapping[str, Outcome]) -> Figure:
     graded = grades_of(suite, items, outcomes)
     failed = [item for item in items if isinstance(outcomes.get(item.key), Failure)]
     counts = (len(items), sum(item.key not in outcomes for item in items), len(failed))
     name = suite.metric_name(items)
-    if any(len({_groups_of(item).get(field) for item in items}) > 1 for field in suite.never_mixed):
+    if any(len({groups_of(item).get(field) for item in items}) > 1 for field in suite.never_mixed):
         return Figure(name, None, None, None, *counts, None, None)
     ends = [
         suite.value([*graded, *(Graded(item, hidden(item)) for item in failed)])
@@ -103,23 +85,3 @@ def _figure(suite: Suite, items: Sequence[BenchItem], outcomes: Mapping[str, Out
         return Figure(name, None, None, None, *counts, min(ends), max(ends))
     low, high = suite.interval(graded)
     return Figure(name, suite.value(graded), low, high, *counts, min(ends), max(ends))
-
-
-def _table(suite: Suite, title: str, figures: Mapping[str, Figure], notes: Sequence[str] = ()) -> TextTable:
-    def span(low: float | None, high: float | None) -> str:
-        return "–" if low is None or high is None else f"{suite.format(low)} to {suite.format(high)}"
-
-    any_failed = any(figure.failed for figure in figures.values())
-    rows = [
-        [
-            name,
-            figure.metric,
-            "–" if figure.value is None else suite.format(figure.value),
-            span(figure.low, figure.high),
-            *(f"{count:,}" for count in (figure.n, figure.missing, figure.failed)),
-            *([span(figure.lowest, figure.highest)] if any_failed else []),
-        ]
-        for name, figure in figures.items()
-    ]
-    columns = ["", "Metric", "Value", "95% interval", "Items", "Missing", "Failed"]
-    return TextTable(title, [*columns, "Could be"] if any_failed else columns, rows, notes)

@@ -30,7 +30,7 @@ class ScoredRun:
 
     @cached_property
     def result(self) -> BenchResult:
-        return summarise_suite(self.suite, self.dataset.items, self.outcomes, system=self.system)
+        return summarise_suite(self.suite, self.dataset.items, self.outcomes)
 
     def as_dict(self) -> dict[str, Any]:
         return {

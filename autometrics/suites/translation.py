@@ -10,7 +10,8 @@ from typing import Any
 from autometrics.errors import InputError
 from autometrics.reading.tables.rows import cell_text
 from autometrics.samples import Outcome
-from autometrics.suites.base import Extras, Graded, Prompt, TextTable
+from autometrics.scoring.tables import Cell, Table, figure_cell, number_cell
+from autometrics.suites.base import Extras, Graded, Prompt
 from autometrics.suites.data import BenchItem, Dataset
 from autometrics.suites.judged import TenPointSuite
 from autometrics.suites.plain import read_plain, require_references
@@ -18,7 +19,6 @@ from autometrics.text.languages import language_name
 from autometrics.toolkit import Toolkit
 
 _METRICS = {"bleu": "BLEU", "chrf": "chrF"}
-_COLUMNS = ("Direction", "Judge", "BLEU", "95% interval", "chrF", "95% interval", "Items")
 _NOTE = (
     "Here a missing response is an empty translation, and a failed item is left out of every column. "
     "BLEU and chrF count case and punctuation, which a transcript may lack."
@@ -53,16 +53,25 @@ class _Translation(TenPointSuite):
             for outcome, response in zip(super().grade(items, responses, toolkit), responses, strict=True)
         ]
 
-    def extras(self, graded: Sequence[Graded], system: str) -> Extras:
+    def extras(self, graded: Sequence[Graded]) -> Extras:
         by_direction: dict[str, list[Graded]] = defaultdict(list)
         for each in graded:
             by_direction[_direction(each.item)].append(each)
         figures = {direction: _figures(group) for direction, group in sorted(by_direction.items())}
         rows = [
-            [direction, self.format(found["judge"]), *_cells(found), f"{found['n']:,}"]
+            [
+                Cell(direction),
+                self.cell(found["judge"]),
+                *(
+                    figure_cell(found[name]["value"], found[name]["low"], found[name]["high"])
+                    for name in _METRICS
+                ),
+                number_cell(found["n"]),
+            ]
             for direction, found in figures.items()
         ]
-        table = TextTable("BLEU and chrF", _COLUMNS, rows, [_NOTE, *_signatures(figures)])
+        columns = ["Direction", "Judge", *_METRICS.values(), "Items"]
+        table = Table("BLEU and chrF", "With 95% intervals.", columns, rows, [_NOTE, *_signatures(figures)])
         return Extras({"directions": figures}, [table])
 
 
@@ -99,14 +108,6 @@ def _figures(group: Sequence[Graded]) -> dict[str, Any]:
         **overlap_scores(translations, references, group[0].item.language),
         "n": len(group),
     }
-
-
-def _cells(figures: Mapping[str, Any]) -> list[str]:
-    cells = []
-    for score in (figures[name] for name in _METRICS):
-        interval = "–" if score["low"] is None else f"{score['low']:.2f} to {score['high']:.2f}"
-        cells += [f"{score['value']:.2f}", interval]
-    return cells
 
 
 def _signatures(figures: Mapping[str, Mapping[str, Any]]) -> list[str]:

@@ -14,7 +14,6 @@ from evalsite.cli.admin import backup, export_archive, import_archive, restore, 
 from evalsite.cli.analyze import analyze
 from evalsite.cli.bench import bench
 from evalsite.cli.check_judge import check_judge
-from evalsite.cli.compare import compare
 from evalsite.cli.imports import import_batch, import_scores
 from evalsite.cli.models import doctor, embed, models
 from evalsite.cli.plan import plan
@@ -23,7 +22,7 @@ from evalsite.cli.samples import samples
 from evalsite.cli.score import score
 from evalsite.cli.serve import demo, serve, worker
 from evalsite.cli.synth import synth
-from evalsite.cli.table import table
+from evalsite.cli.table import compare, table
 
 _app = typer.Typer(
     help="Find out which speech system is better, and how sure you can be. Try `earwitness demo` first.",

@@ -1,13 +1,11 @@
-import sys
+import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from autometrics.errors import InputError
 from evalsite.cli.output import check_chart_choice, check_writable, on_standard_error, write_whole
-from evalsite.startup import set_up_django
 
 if TYPE_CHECKING:
     from annotation.ratings_files.options import Options
@@ -17,6 +15,7 @@ if TYPE_CHECKING:
 _COLUMNS = "Columns, if their names are not the usual ones"
 _LAYOUT = "If no column names the system"
 _WIDE = "The names of a column for each system: '{system}' or '{system}_{item}'."
+_ALL_ITEMS = "Compare two systems on all their items, or only on those that both have."
 _PLAN = "From `earwitness plan`: take its looks, with raters in order of first appearance."
 _CHART = "The chart for an .svg, .png or .pdf: means (the default), distributions or matrix."
 
@@ -33,9 +32,7 @@ def analyze(
     scale: Annotated[str, typer.Option(help="The lowest and highest score, such as 1-5 or 0-100.")] = "",
     sheet: Annotated[str, typer.Option(help="A workbook's sheet. Default: the first with the columns.")] = "",
     test: Annotated[str, typer.Option(help="The listening test, if the file holds several.")] = "",
-    shared_items: Annotated[
-        bool, typer.Option("--shared-items", help="Compare two systems only on items that both have.")
-    ] = False,
+    all_items: Annotated[bool, typer.Option("--all-items/--shared-items", help=_ALL_ITEMS)] = False,
     rater: Annotated[str, typer.Option(help="Who rated.", rich_help_panel=_COLUMNS)] = "",
     system: Annotated[str, typer.Option(help="What made the audio.", rich_help_panel=_COLUMNS)] = "",
     item: Annotated[str, typer.Option(help="The sentence or other input.", rich_help_panel=_COLUMNS)] = "",
@@ -55,17 +52,18 @@ def analyze(
     wide: Annotated[str, typer.Option(help=_WIDE, metavar="PATTERN", rich_help_panel=_LAYOUT)] = "",
     encoding: Annotated[str, typer.Option(help="The file's, such as cp1252.", metavar="NAME")] = "",
     plan: Annotated[Path | None, typer.Option(help=_PLAN, metavar="PLAN.json")] = None,
-    baseline: Annotated[str, typer.Option(help="The plan's baseline system.", metavar="NAME")] = "",
+    baseline: Annotated[
+        str, typer.Option(help="Compare each system with this one alone.", metavar="NAME")
+    ] = "",
     test_set: Annotated[
-        str | None, typer.Option("--set", help="The test set, if the file holds several.", metavar="NAME")
+        str | None, typer.Option("--set", help="Report only this test set.", metavar="NAME")
     ] = None,
 ) -> None:
     """Report on a file of ratings from any listening test. Needs no server and no study."""
     from annotation.ratings_files.options import Options
-    from annotation.ratings_files.summary import analyzed_as_json
 
     check_chart_choice(chart, out, as_json=as_json)
-    named = (rater, system, item, score, question, scale, sheet, test, shared_items, test_column)
+    named = (rater, system, item, score, question, scale, sheet, test, all_items, test_column)
     analyzed = run_analysis(
         ratings,
         Options(*named, path, pattern, wide, encoding, test_set),
@@ -75,9 +73,11 @@ def analyze(
         baseline=baseline,
     )
     if as_json:
-        sys.stdout.write(analyzed_as_json(analyzed))
+        print(json.dumps(analyzed.as_dict()))
     elif not out:
-        _print(analyzed)
+        from annotation.results.writers.text import print_parts
+
+        print_parts(analyzed.report.in_reading_order())
 
 
 def run_analysis(
@@ -97,10 +97,10 @@ def run_analysis(
 
     check_chart_choice(chart, out, as_json=False)
     if out:
-        _check_format(out, chart)
+        from annotation.results.writers import chart_for
+
+        chart_for(out, chart)  # before a long file is read
         check_writable(out, ratings, plan)
-    if baseline and not plan:
-        raise InputError("--baseline names the baseline of a --plan. Give that too.")
     analyzed = analyze_file(
         ratings, options, name=name, plan=read_plan(plan) if plan else None, baseline=baseline
     )
@@ -111,33 +111,9 @@ def run_analysis(
     return analyzed
 
 
-def _check_format(out: Path, chart: str | None) -> None:
-    """Before a long file is read."""
-    if chart or not _is_json(out):
-        set_up_django()  # exports use its templates
-        from annotation.reports.formats.exports import export_name
-
-        export_name(out, chart)
-
-
 def _file(analyzed: "Analyzed", out: Path, chart: str | None) -> bytes:
-    from annotation.ratings_files.summary import analyzed_as_json
+    from annotation.results.writers import chart_for, format_of, write
 
-    if _is_json(out):
-        return analyzed_as_json(analyzed).encode()
-    set_up_django()  # exports use its templates
-    from annotation.ratings_files.documents import document_of
-    from annotation.reports.formats.exports import file_for
-
-    return file_for(document_of(analyzed), out, chart)
-
-
-def _is_json(out: Path) -> bool:
-    return out.suffix.lower() == ".json"
-
-
-def _print(analyzed: "Analyzed") -> None:
-    from annotation.reports.formats.console import print_parts
-    from annotation.reports.wording.sections import findings_text
-
-    print_parts(findings_text(analyzed.findings))
+    if (suffix := format_of(out)) == "json":
+        return (json.dumps(analyzed.as_dict()) + "\n").encode()
+    return write(analyzed.report, suffix, chart_for(out, chart))

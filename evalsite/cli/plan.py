@@ -38,8 +38,8 @@ def plan(
     if as_json:
         print(json.dumps(made))
     else:
-        from annotation.reports.formats.console import print_parts
-        from annotation.reports.wording.plan import plan_text
+        from annotation.results.wording.plan import plan_text
+        from annotation.results.writers.text import print_parts
 
         print_parts(plan_text(made))
 

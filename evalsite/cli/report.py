@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from autometrics.errors import InputError
-from evalsite.cli.output import check_chart_choice, write_whole
+from evalsite.cli.output import check_chart_choice, on_standard_error, write_whole
 from evalsite.startup import start_django
 
 if TYPE_CHECKING:
     from annotation.models import Study
+    from annotation.results.document import Document
 
 
 _OUT = "Write to this file: .csv, .json, .xlsx, .tex, .md, .html, .txt (methods), .svg, .png or .pdf."
@@ -40,66 +41,61 @@ def report(
 ) -> None:
     """Print a study's report, or export its tables, charts or raw ratings."""
     start_django()
-    from annotation.evidence.exports import evidence_pieces
-    from annotation.reports.current import CurrentReport
-    from annotation.reports.figures.report import choose_test
-    from annotation.reports.formats.exports import export, file_for
-    from annotation.reports.formats.raw import raw_csv, raw_json
-    from annotation.reports.formats.terminal import print_report
+    from annotation.reports.current import CurrentReport, current_benchmark, current_curves
+    from annotation.reports.listening import choose_test
+    from annotation.reports.raw import raw_csv, raw_json
+    from annotation.reports.records import evidence_pieces
+    from annotation.results.writers import chart_for
     from annotation.studies.lifecycle import get_study
     from annotation.studies.sets import choose_set
 
     instead = _at_most_one(raw=raw, outputs=outputs, breakdowns=breakdowns, curves=curves)
     _check_set_option(test_set, instead)
     _check_curve_options(curves=curves, run=run, test=test, chart=chart)
-    if curves:
-        _report_curves(get_study(study), run, out, as_json=as_json)
-        return
-    name = _export_wanted(out, chart, as_json=as_json, records=instead)
+    suffix = _format_wanted(out, chart, as_json=as_json, instead=instead)
     found = get_study(study)
-    if outputs or breakdowns:
-        _write(evidence_pieces(found, f"{instead}.{'json' if name == 'summary.json' else 'csv'}", test), out)
-        return
-    if found.suite and not (test or raw):
-        _report_benchmark(found, out, chart, as_json=as_json)
-        return
-    chosen = choose_test(found, test)
-    choose_set(found, chosen, test_set)
-    if chosen and not test and found.tests.count() > 1:
-        print(f"Reporting on test {chosen.pk}, '{chosen.name}'. Choose another with --test.", file=sys.stderr)
-    if raw:
-        if chosen is None:
-            raise InputError(f"'{found.name}' has no listening test yet, so it has no ratings.")
-        _write((raw_json if name == "summary.json" else raw_csv)(chosen), out)
-    elif as_json:
-        _write([export(CurrentReport(found, chosen, test_set).document, name)[0].decode()], out)
-    elif out:
-        write_whole(out, [file_for(CurrentReport(found, chosen, test_set).document, out, chart)])
+    if curves:
+        _show(current_curves(found, run), suffix, "", out)
+    elif outputs or breakdowns:
+        _write(evidence_pieces(found, f"{instead}.{suffix or 'csv'}", test), out)
+    elif found.suite and not (test or raw):
+        _show(current_benchmark(found), suffix, _part_of_benchmark(found, out, chart), out)
     else:
-        print_report(CurrentReport(found, chosen, test_set).figures)
+        chosen = choose_test(found, test)
+        choose_set(found, chosen, test_set)
+        if chosen and not test and found.tests.count() > 1:
+            on_standard_error(f"Reporting on test {chosen.pk}, '{chosen.name}'. Choose another with --test.")
+        if not raw:
+            part = chart_for(out, chart) if out and not as_json else ""
+            _show(CurrentReport(found, chosen, test_set).report, suffix, part, out)
+        elif chosen:
+            _write((raw_json if suffix == "json" else raw_csv)(chosen), out)
+        else:
+            raise InputError(f"'{found.name}' has no listening test yet, so it has no ratings.")
 
 
-def _report_benchmark(study: "Study", out: Path | None, chart: str | None, *, as_json: bool) -> None:
-    from annotation.bench.document import bench_document
-    from annotation.bench.exports import file_for
-    from annotation.bench.results import study_results
-    from annotation.reports.formats.console import print_parts
+def _show(document: "Document", suffix: str, part: str, out: Path | None) -> None:
+    from annotation.results.writers import write
+    from annotation.results.writers.text import print_parts
 
+    if out:
+        write_whole(out, [write(document, suffix, part)])
+    elif suffix:
+        sys.stdout.write(write(document, suffix).decode())
+    else:
+        print_parts(document.in_reading_order())
+
+
+def _part_of_benchmark(study: "Study", out: Path | None, chart: str | None) -> str:
+    """The one that the file's name ends with."""
     if chart:
         raise InputError(
             "A benchmark has one chart. Leave out --chart, or name a listening test with --test."
         )
     if study.tests.exists():
-        print("Reporting on the benchmark. Choose a listening test with --test.", file=sys.stderr)
-    results = study_results(study)
-    if out:
-        content = file_for(results, out.with_suffix(".json") if as_json else out)
-        write_whole(out, [content.encode() if isinstance(content, str) else content])
-    elif as_json:
-        print(file_for(results, Path("results.json")), end="")
-    else:
-        document = bench_document(results)
-        print_parts([document.title, *document.verdict, *document.tables.values()])
+        on_standard_error("Reporting on the benchmark. Choose a listening test with --test.")
+    parts = ("differences.csv", "items.csv", "items.json")
+    return next((name.partition(".")[0] for name in parts if out and out.name.lower().endswith(name)), "")
 
 
 def _check_set_option(test_set: str | None, instead: str) -> None:
@@ -114,25 +110,6 @@ def _check_curve_options(*, curves: bool, run: str, test: str | None, chart: str
         raise InputError("--run chooses among the curves. Add --curves.")
 
 
-def _report_curves(study: "Study", run: str, out: Path | None, *, as_json: bool) -> None:
-    from annotation.checkpoints.curves import study_curves
-    from annotation.checkpoints.exports import CURVE_SUFFIXES, curves_file, curves_text
-    from annotation.reports.formats.console import print_parts
-
-    suffix = out.suffix.lower().removeprefix(".") if out else "json"
-    if suffix not in (allowed := ("json",) if as_json else CURVE_SUFFIXES):
-        raise InputError(
-            f"The curves cannot be written into {out}. End its name with .{', .'.join(allowed)}."
-        )
-    found = study_curves(study, run)
-    if out:
-        write_whole(out, [curves_file(found, suffix)])
-    elif as_json:
-        print(curves_file(found, suffix).decode(), end="")
-    else:
-        print_parts(curves_text(found))
-
-
 def _at_most_one(**flags: bool) -> str:
     given = [name for name, is_on in flags.items() if is_on]
     if len(given) > 1:
@@ -140,20 +117,26 @@ def _at_most_one(**flags: bool) -> str:
     return "".join(given)
 
 
-def _export_wanted(out: Path | None, chart: str | None, *, as_json: bool, records: str) -> str:
+def _format_wanted(out: Path | None, chart: str | None, *, as_json: bool, instead: str) -> str:
     """Refuses options that do not go together, before any work. Empty when nothing names a format."""
-    from annotation.reports.formats.exports import EXPORT_NAMES, export_name
+    from annotation.results.curves import Curves
+    from annotation.results.document import Document
+    from annotation.results.writers import chart_for, format_of
 
-    suffix = out.suffix.lower() if out else ""
+    suffix = out.suffix.lower().removeprefix(".") if out else ""
     check_chart_choice(chart, out, as_json=as_json)
     if as_json:
-        if suffix not in (".json", ".txt") and suffix in {Path(name).suffix for name in EXPORT_NAMES}:
+        if suffix not in ("json", "txt") and suffix in Document.suffixes:
             raise InputError(f"--json would write JSON into {out}. Leave it out, or name a .json file.")
-        return "summary.json"
-    if records and out and suffix not in (".csv", ".json"):
-        what = "Raw ratings" if records == "raw" else f"The {records}"
-        raise InputError(f"{what} cannot be written into {out}. End its name with .csv or .json.")
-    return export_name(out, chart) if out else ""
+        return "json"
+    if not out:
+        return ""
+    allowed = Curves.suffixes if instead == "curves" else ("csv", "json")
+    if instead and suffix not in allowed:
+        what = "Raw ratings" if instead == "raw" else f"The {instead}"
+        raise InputError(f"{what} cannot be written into {out}. End its name with .{' or .'.join(allowed)}.")
+    chart_for(out, chart)
+    return format_of(out)
 
 
 def _write(pieces: Iterable[str], out: Path | None) -> None:

@@ -17,18 +17,18 @@ from annotation.listening.setup import forms
 from annotation.listening.setup.lifecycle import create_test, open_test
 from annotation.listening.simulation import simulate_rater
 from annotation.models import Item, ListeningTest, Output, System
+from annotation.pages.downloads import REPORT_FILES
 from annotation.ratings_files.options import Options
 from annotation.ratings_files.reading import analyze_file
-from annotation.reports.figures.listening import findings_by_set
-from annotation.reports.formats.exports import EXPORT_NAMES, export
-from annotation.reports.formats.raw import raw_csv
-from annotation.reports.wording.document import study_document
+from annotation.reports.current import build_report
+from annotation.reports.listening import findings_by_set
+from annotation.reports.raw import raw_csv
 from annotation.scoring.progress import scoring_progress
-from annotation.scoring.results import metric_results
 from annotation.studies.lifecycle import create_study
 from annotation.studies.sets import sets_played
 from autometrics.errors import InputError
 from tests.factories import tone
+from tests.reports import exported, metric_results
 
 IDS = [f"{number:05}" for number in range(6)]
 TAKES = {
@@ -108,13 +108,13 @@ def test_a_score_that_fits_several_outputs_is_refused(study, tmp_path, row, colu
 
 
 def test_every_export_of_the_metrics_names_the_sets(scored):
-    document = study_document(scored, None)
+    document = build_report(scored, None)
     for name in "tables.tex", "tables.md", "report.html", "means.svg":
-        assert name in EXPORT_NAMES
-        assert all(f"quality, {each}" in export(document, name)[0].decode() for each in ("en", "zh"))
-    summary = json.loads(export(document, "summary.json")[0])
+        assert name in REPORT_FILES
+        assert all(f"quality, {each}" in exported(document, name).decode() for each in ("en", "zh"))
+    summary = json.loads(exported(document, "summary.json"))
     assert [(each["set"], len(each["systems"])) for each in summary["metrics"]] == [("en", 3), ("zh", 2)]
-    rows = csv.DictReader(io.StringIO(export(document, "summary.csv")[0].decode("utf-8-sig")))
+    rows = csv.DictReader(io.StringIO(exported(document, "summary.csv").decode("utf-8-sig")))
     assert [(row["set"], row["estimate"]) for row in rows if row["row"] == "sd_between_takes"] == [
         ("en", "1.0"),
         ("zh", "1.0"),
@@ -174,7 +174,7 @@ def test_a_test_draws_takes_evenly_and_reports_and_exports_each_set_apart(rated,
     expected = {"en": {"ours": 4.5, "base": 4, "solo": 4}, "zh": {"ours": 2.5, "base": 2}}
 
     def means(findings):
-        return {name: findings.headline.kept.systems[name].estimate.value for name in findings.systems}
+        return {name: findings.headline.analysis.systems[name].estimate.value for name in findings.systems}
 
     assert {name: means(findings) for name, findings in findings_by_set(rated).items()} == expected
     path = tmp_path / "raw.csv"
@@ -186,9 +186,11 @@ def test_a_test_draws_takes_evenly_and_reports_and_exports_each_set_apart(rated,
     assert {row["item"] for row in rows} == set(IDS)
     with pytest.raises(InputError, match="Choose one with --set"):
         analyze_file(path, Options())
-    assert {name: means(analyze_file(path, Options(test_set=name)).findings) for name in expected} == expected
+    assert {
+        name: means(analyze_file(path, Options(test_set=name)).report.findings) for name in expected
+    } == expected
 
-    compared = study_document(rated.study, rated, "zh").comparisons[0]
+    compared = build_report(rated.study, rated, "zh").comparisons[0]
     heard = [
         100 + int(clip.item.id_in_set) + int(clip.output.take) for clip in played.filter(item__test_set="zh")
     ]

@@ -3,7 +3,7 @@ import json
 import pytest
 
 import earwitness
-from tests.annotation.paper.files import run, write_scores
+from tests.annotation.results.files import run, write_scores
 from tests.batch_files import two_systems, write_files
 
 

@@ -15,8 +15,8 @@ from annotation.judge_audit.sampling import open_audit
 from annotation.listening.setup.lifecycle import create_test, open_test
 from annotation.listening.simulation import simulate_rater
 from annotation.models import Clip, Output, Recipe, Score, Trial
-from annotation.reports.figures.report import build_report
-from annotation.reports.figures.summary import summary_json
+from annotation.reports.current import build_report
+from annotation.results.writers import write
 from tests.factories import make_study
 
 pytestmark = pytest.mark.django_db
@@ -124,7 +124,7 @@ def test_a_seeded_test_is_planned_and_reported_as_in_the_release(kind, design):
     test = create_test(study=study, name="Pinned", kind=kind, design=design, **settings)
     open_test(test, wait=True)
     rate(test, *_SCALES.get(kind, (1, 5)))
-    check(f"{kind}-{design}", test, json.loads(summary_json(build_report(study, test))))
+    check(f"{kind}-{design}", test, json.loads(write(build_report(study, test), "json")))
 
 
 def test_a_seeded_audit_is_planned_and_reported_as_in_the_release():

@@ -12,9 +12,10 @@ from autometrics.options import Options
 from autometrics.reading.layouts.texts import Hints
 from autometrics.recipes import Recipe
 from autometrics.samples import Failure, Measurement, Outcome
+from autometrics.scoring.tables import Cell, Table, number_cell
 from autometrics.suites.asr.corpora import read_corpora
 from autometrics.suites.asr.tokens import cleaned, split_tokens
-from autometrics.suites.base import Extras, Graded, Prompt, Suite, TextTable
+from autometrics.suites.base import Extras, Graded, Prompt, Suite
 from autometrics.suites.data import BenchItem, Dataset
 from autometrics.text.edits import Edits, Stretch, align, count_edits, is_unspaced, normaliser_version
 from autometrics.text.markup import has_markup, markup_note, markup_step, spoken, with_markup_step
@@ -34,6 +35,7 @@ class _Asr(Suite):
     title = "Speech recognition"
     best = 0
     worst = 100
+    places = 4
     never_mixed = ("language", "corpus")
     takes_hints = True
 
@@ -66,9 +68,6 @@ class _Asr(Suite):
         names = {"CER" if is_unspaced(item.language) else "WER" for item in items}
         return " and ".join(sorted(names, reverse=True))
 
-    def format(self, value: float) -> str:
-        return f"{value:.4f}%"
-
     def missing(self, item: BenchItem) -> Measurement:
         length = _least_length(item)
         return _measurement(Edits(0, length, 0, length))
@@ -92,7 +91,7 @@ class _Asr(Suite):
         reference, heard = _tokens(item, said(item.reference), said(response), lenient=lenient)
         return align(reference, heard, joiner=" ") if reference else []
 
-    def extras(self, graded: Sequence[Graded], system: str) -> Extras:
+    def extras(self, graded: Sequence[Graded]) -> Extras:
         totals: dict[tuple[str, str], dict[str, int]] = {}
         for item, measurement in graded:
             counts = totals.setdefault(
@@ -104,7 +103,7 @@ class _Asr(Suite):
         for (corpus, language), counts in sorted(totals.items()):
             rate = Edits(**counts).rate
             edits.append({"corpus": corpus, "language": language, "value": rate, **counts})
-            rows.append([corpus, language, self.format(rate), *(f"{count:,}" for count in counts.values())])
+            rows.append([Cell(corpus), Cell(language), self.cell(rate), *map(number_cell, counts.values())])
         columns = ["Corpus", "Language", "Value", "Substituted", "Deleted", "Inserted", "Reference tokens"]
         fates = {
             side: [found for _, each in graded if (found := each.details.get(f"markup_in_{side}"))]
@@ -117,7 +116,7 @@ class _Asr(Suite):
         by_sound = self._by_sound([each for each in graded if each.item.language == "zh"])
         return Extras(
             {"edits": edits, "markup": markup, **by_sound.figures},
-            [TextTable("Edits", columns, rows, notes), *by_sound.tables],
+            [Table("Edits", "", columns, rows, notes), *by_sound.tables],
         )
 
     def _by_sound(self, mandarin: Sequence[Graded]) -> Extras:
@@ -133,12 +132,10 @@ class _Asr(Suite):
         for corpus, total in sorted(by_corpus.items()):
             rate = without_homophones(Edits(*(total[name] for name in _COUNTS)), total["homophone"]).rate
             figures.append({"corpus": corpus, "value": rate, **{kind: total[kind] for kind in KINDS}})
-            rows.append([corpus, self.format(rate), *(f"{total[kind]:,}" for kind in KINDS)])
+            rows.append([Cell(corpus), self.cell(rate), *(number_cell(total[kind]) for kind in KINDS)])
         columns = ["Corpus", "Pinyin error rate", "Homophones", "Wrong tones", "Other syllables"]
         kinds = {kind: sum(total[kind] for total in by_corpus.values()) for kind in KINDS}
-        table = TextTable(
-            "Mandarin substitutions", columns, rows, ["The pinyin error rate forgives homophones."]
-        )
+        table = Table("Mandarin substitutions", "The pinyin error rate forgives homophones.", columns, rows)
         return Extras({"substitution_kinds": kinds, "pinyin": figures}, [table])
 
 

@@ -97,8 +97,8 @@ class _Emotion(Suite):
     def metric_name(self, items: Sequence[BenchItem]) -> str:
         return "WA"
 
-    def extras(self, graded: Sequence[Graded], system: str) -> Extras:
-        return class_figures(graded, self.format)
+    def extras(self, graded: Sequence[Graded]) -> Extras:
+        return class_figures(graded, self.cell)
 
 
 def _grade(item: BenchItem, response: str) -> Measurement:

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from autometrics.recipes import Recipe
 from autometrics.samples import Measurement, Outcome
-from autometrics.suites.base import Extras, Graded, Prompt, Suite, TextTable
+from autometrics.scoring.tables import Cell, Table, number_cell
+from autometrics.suites.base import Extras, Graded, Prompt, Suite
 from autometrics.suites.data import BenchItem, Dataset
 from autometrics.suites.events.audioset import read_audioset, read_class_folders, segments_in
 from autometrics.suites.mentions import Vocabulary, stated_answer
@@ -50,11 +51,16 @@ class _Events(Suite):
     def grade(self, items: Sequence[BenchItem], responses: Sequence[str], toolkit: Toolkit) -> list[Outcome]:
         return [_grade(item, response) for item, response in zip(items, responses, strict=True)]
 
-    def extras(self, graded: Sequence[Graded], system: str) -> Extras:
+    def extras(self, graded: Sequence[Graded]) -> Extras:
         verdicts = [each.measurement.details.get("verdict", "no_label") for each in graded]
         counts = {verdict: verdicts.count(verdict) for verdict in _VERDICTS}
-        rows = [[_VERDICTS[v], f"{count:,}", self.format(count / len(graded))] for v, count in counts.items()]
-        table = TextTable("What replies name", ["", "Items", "Share"], rows, ["Only the first row is right."])
+        rows = [
+            [Cell(_VERDICTS[v]), number_cell(count), self.cell(count / len(graded))]
+            for v, count in counts.items()
+        ]
+        table = Table(
+            "What replies name", "Only the first row is right.", ["Reply names", "Items", "Share"], rows
+        )
         return Extras({"replies": counts}, [table])
 
 

@@ -9,15 +9,20 @@ from autometrics.errors import InputError
 from autometrics.intervals import Interval
 from autometrics.reading.tables.rows import cell_text, read_table
 from autometrics.reading.tables.text import TableError
-from autometrics.suites.base import Extras, Graded, Prompt, TextTable
+from autometrics.scoring.tables import Table
+from autometrics.suites.base import Extras, Graded, Prompt
 from autometrics.suites.cells import at_line, cell_language, cell_path, response_text
 from autometrics.suites.data import BenchItem, Dataset
 from autometrics.suites.judged import JudgedSuite
-from autometrics.suites.paralinguistic.accuracy import accuracies, average, average_interval, credits_by_task
-from autometrics.suites.paralinguistic.table import paper_table, partial_credit_table
+from autometrics.suites.paralinguistic.accuracy import (
+    accuracies,
+    average,
+    average_interval,
+    credits_by_task,
+    paper_tables,
+)
 from autometrics.suites.paralinguistic.tasks import TASKS, find_task
 from autometrics.suites.plain import PREDICTION_NAMES, is_plain, read_plain, require_references
-from autometrics.suites.results import BenchResult
 
 _FIGURES = "stepeval"
 _SYSTEM_IN_MANDARIN = (
@@ -67,23 +72,21 @@ class _Paralinguistic(JudgedSuite):
     def group_label(self, field: str, name: str) -> str:
         return TASKS.get(name, name) if field == "category" else name
 
+    def stratum(self, item: BenchItem) -> str:
+        return str(item.facts["task"])
+
     def value(self, graded: Sequence[Graded]) -> float:
         return average(credits_by_task(graded))
 
     def interval(self, graded: Sequence[Graded]) -> Interval:
         return average_interval(credits_by_task(graded))
 
-    def extras(self, graded: Sequence[Graded], system: str) -> Extras:
-        figures = accuracies(graded)
-        return Extras(
-            {_FIGURES: figures}, [table({system: figures}) for table in (paper_table, partial_credit_table)]
-        )
+    def extras(self, graded: Sequence[Graded]) -> Extras:
+        return Extras({_FIGURES: accuracies(graded)})
 
-
-def stepeval_table(results: Mapping[str, BenchResult]) -> TextTable:
-    """The paper's table for several systems. One with nothing graded has no row."""
-    figures = {system: result.extras.figures.get(_FIGURES) for system, result in results.items()}
-    return paper_table({system: found for system, found in figures.items() if found})
+    def joint_tables(self, figures: Mapping[str, Mapping[str, Any]]) -> list[Table]:
+        graded = {system: own[_FIGURES] for system, own in figures.items() if own}
+        return paper_tables(graded) if graded else []
 
 
 SUITE = _Paralinguistic()

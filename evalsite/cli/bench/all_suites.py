@@ -14,12 +14,11 @@ from evalsite.cli.bench.arguments import Limit, open_suite
 from evalsite.cli.bench.collect import RESULTS, collected_and_scored
 from evalsite.cli.bench.transcribe import print_failures
 from evalsite.cli.output import on_standard_error, write_whole
-from evalsite.cli.sources import file_of, read_sources
-from evalsite.cli.table import check_outs, make_table, print_table
+from evalsite.cli.table import check_outs, file_of, make_table, print_table, read_source
 
 if TYPE_CHECKING:
-    from annotation.paper.columns import Results
-    from annotation.paper.layout import Choices
+    from annotation.results.observations import Source
+    from annotation.results.paper_layout import Choices
     from autometrics.suites.base import Suite
     from autometrics.suites.data import Dataset
     from evalsite.cli.bench.paper_plan import PaperPlan, PlannedModel, PlannedSuite
@@ -34,7 +33,7 @@ def all_suites(
     as_json: Annotated[bool, typer.Option("--json", help="Print the table as JSON.")] = False,
 ) -> None:
     """Run several suites on several models, and make one table of them. It resumes where it stopped."""
-    from annotation.paper.columns import Results
+    from annotation.results.observations import Source
     from autometrics.suites.collecting import open_chat_model
     from evalsite.cli.bench.paper_plan import read_plan, texts
 
@@ -55,9 +54,9 @@ def all_suites(
             results, code = _run(
                 planned, model, part.model_copy(update={"limit": limit or part.limit}), suite, dataset
             )
-            measured.append(results or Results([]))
+            measured.append(results or Source([]))
             status = max(status, code)
-    if any(each.columns for each in measured):
+    if any(each.observations for each in measured):
         _add_unfinished(measured, planned)
         rows = choices.rows or ([] if found else [model.name for model in planned.models])
         print_table(make_table([*measured, *found], replace(choices, rows=rows), outs), as_json=as_json)
@@ -67,7 +66,7 @@ def all_suites(
 
 
 def _choices(plan: "PaperPlan") -> "Choices":
-    from annotation.paper.layout import Choices
+    from annotation.results.paper_layout import Choices
     from evalsite.cli.bench.paper_plan import texts
 
     table = plan.table
@@ -82,13 +81,13 @@ def _choices(plan: "PaperPlan") -> "Choices":
     )
 
 
-def _other_sources(plan: "PaperPlan") -> Iterator["Results"]:
+def _other_sources(plan: "PaperPlan") -> Iterator["Source"]:
     from evalsite.cli.bench.paper_plan import texts
 
     for source in texts(plan.table.sources):
         name, equals, rest = source.partition("=")
         beside = f"{name}={plan.beside(rest)}" if equals else str(plan.beside(source))
-        yield read_sources([beside if file_of(beside) else source])
+        yield read_source(beside if file_of(beside) else source)
 
 
 def _open(plan: "PaperPlan", part: "PlannedSuite") -> tuple["Suite", "Dataset"]:
@@ -101,10 +100,11 @@ def _open(plan: "PaperPlan", part: "PlannedSuite") -> tuple["Suite", "Dataset"]:
 
 def _run(
     plan: "PaperPlan", model: "PlannedModel", part: "PlannedSuite", suite: "Suite", dataset: "Dataset"
-) -> tuple["Results | None", int]:
+) -> tuple["Source | None", int]:
     """With its exit status. One run's trouble does not stop the others, though Ctrl-C does."""
-    from annotation.paper.sources.files import from_json
-    from annotation.paper.sources.joining import named_set
+    from annotation.results.benchmark import run_as_dict
+    from annotation.results.joining import in_set
+    from annotation.results.sources import from_json
     from autometrics.samples import Failure
 
     folder = plan.folder_of(model, part)
@@ -120,7 +120,7 @@ def _run(
             key_variable=model.key_variable,
             use_text=part.use_text,
         ) as run:
-            written = json.dumps(replace(run, system=model.name).as_dict(), indent=2, ensure_ascii=False)
+            written = json.dumps(run_as_dict(replace(run, system=model.name)), indent=2, ensure_ascii=False)
             write_whole(folder / RESULTS, [written, "\n"])
     except InputError as error:
         print(f"Error: {error}", file=sys.stderr)
@@ -133,17 +133,22 @@ def _run(
         {key: each for key, each in run.outcomes.items() if isinstance(each, Failure)}, run.problems
     )
     results = from_json(written, str(folder / RESULTS))
-    is_whole = not any(entry.absent for column in results.columns for entry in column.entries.values())
-    return named_set(results, part.name) if part.name else results, 0 if is_whole else _INCOMPLETE
+    is_whole = not (run.result.overall.missing or run.result.overall.failed)
+    return in_set(results, part.name) if part.name else results, 0 if is_whole else _INCOMPLETE
 
 
-def _add_unfinished(measured: list["Results"], plan: "PaperPlan") -> None:
-    """A model with no results still has its row, and a column that lacks a model is provisional."""
-    from annotation.paper.columns import Entry
+def _add_unfinished(measured: list["Source"], plan: "PaperPlan") -> None:
+    """A model with no results still has its row, in which every item waits to be scored."""
+    from annotation.results.observations import Scored
 
     for place in range(len(plan.suites)):
         of_suite = measured[place :: len(plan.suites)]
-        lacking = [model.name for model, each in zip(plan.models, of_suite, strict=True) if not each.columns]
-        for column in (column for each in of_suite for column in each.columns):
-            column.provisional = bool(lacking)
-            column.entries |= dict.fromkeys(lacking, Entry(value=None))
+        lacking = [
+            model.name for model, each in zip(plan.models, of_suite, strict=True) if not each.observations
+        ]
+        for source in of_suite:
+            source.observations += [
+                replace(each, outcomes={name: {item: {"": None} for item in each.texts} for name in lacking})
+                for each in source.observations
+                if lacking and isinstance(each, Scored)
+            ]

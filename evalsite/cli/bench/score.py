@@ -100,48 +100,23 @@ def score_run(
 
 def report_run(run: "ScoredRun", *, as_json: bool, out: Path | None, chart: Path | None) -> None:
     """Print the results, and exit 1 if they are incomplete."""
+    from annotation.results.benchmark import Benchmark, run_as_dict
+    from annotation.results.writers import format_of, write
+    from annotation.results.writers.text import print_parts
     from autometrics.samples import Failure
 
-    written = json.dumps(run.as_dict(), indent=2, ensure_ascii=False) if out or as_json else ""
+    report = Benchmark(run.suite, [run])
+    written = json.dumps(run_as_dict(run), indent=2, ensure_ascii=False) if out or as_json else ""
     if as_json:
         print(written)
     else:
-        _print_tables(run)
+        print_parts([*report.tables.values(), *report.cautions])
     if out:
         write_whole(out, [written, "\n"])
     if chart:
-        from annotation.reports.formats.bench_chart import category_chart
-
-        write_whole(chart, [category_chart(run.suite, {run.system: run.result}, chart.suffix.lower()[1:])])
+        write_whole(chart, [write(report, format_of(chart))])
     print_failures(
         {key: each for key, each in run.outcomes.items() if isinstance(each, Failure)}, run.problems
     )
     if run.result.overall.missing or run.result.overall.failed:
         raise typer.Exit(1)
-
-
-def _print_tables(run: "ScoredRun") -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-
-    from autometrics.suites.results import result_tables
-
-    console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
-    for shown in result_tables(run.suite, run.result):
-        table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-        for place, column in enumerate(shown.columns):
-            table.add_column(column, justify="right" if place else "left", no_wrap=True)
-        for row in shown.rows:
-            table.add_row(*row)
-        console.print(shown.title, style="bold")
-        # A narrow terminal must not cut figures short.
-        console.width = max(console.width, Console(width=10_000).measure(table).maximum)
-        console.print(table)
-        for note in shown.notes:
-            console.print(note, end="\n\n")
-    recipes = (
-        recipe["description"] for by_language in run.recipes.values() for recipe in by_language.values()
-    )
-    for line in (*run.dataset.notes, *(f"Recipe: {each}" for each in dict.fromkeys(recipes))):
-        console.print(line)

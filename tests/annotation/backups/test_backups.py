@@ -17,8 +17,9 @@ from annotation.backups.archive import export_study, used_by
 from annotation.backups.archive_import import import_study
 from annotation.backups.backup import back_up, restore
 from annotation.models import Audio, Rater, Rating, Study, Trial
-from annotation.reports.figures.report import build_report, choose_test
-from annotation.reports.figures.summary import summary_json
+from annotation.reports.current import build_report
+from annotation.reports.listening import choose_test
+from annotation.results.writers import write
 from autometrics.errors import InputError
 from tests.annotation.backups.samples import rated_study
 from tests.annotation.listening.helpers import rate
@@ -29,7 +30,7 @@ committing = pytest.mark.django_db(transaction=True)
 
 
 def summary(study):
-    found = json.loads(summary_json(build_report(study, choose_test(study, None))))
+    found = json.loads(write(build_report(study, choose_test(study, None)), "json"))
     found["test"].pop("id", None)
     return found
 

@@ -7,10 +7,10 @@ from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
-from annotation.bench.results import study_results
 from annotation.imports.importing import import_folder
 from annotation.jobs.runner import run_pending
 from annotation.models import Output, Study
+from annotation.reports.scores import benchmark_of
 from annotation.scoring.stored import bench_items
 from annotation.studies.lifecycle import create_study
 from autometrics.errors import InputError
@@ -105,8 +105,8 @@ def test_a_zipped_kaldi_folder_is_imported_and_scored(admin_client, tmp_path):
     (data / "wav.scp").write_text("u1 u1.wav\nu2 u2.wav\n")
     (answers := tmp_path / "hyp.txt").write_text("u1 one two three\nu2 five\n")
     study = upload(admin_client, "asr", data, answers)
-    result = study_results(study).runs["a"].result.overall
-    assert study_results(study).suite.format(result.value).startswith("25.0")
+    result = benchmark_of(study).runs["a"].result.overall
+    assert benchmark_of(study).suite.format(result.value).startswith("25.0")
 
 
 def test_uploaded_data_cannot_name_input_audio_outside_the_upload(admin_client, tmp_path):

@@ -7,14 +7,12 @@ import pytest
 from django.urls import reverse
 from scipy import stats
 
-from annotation.bench.differences import compare_models
-from annotation.bench.exports import FILES
-from annotation.bench.results import study_results
-from annotation.bench.tables import report_tables
 from annotation.jobs.queue import Queue
 from annotation.jobs.runner import run_pending
 from annotation.listening.sitting.joining import add_raters, declare_language, give_consent
 from annotation.models import Membership
+from annotation.pages.downloads import BENCHMARK_FILES
+from annotation.reports.scores import benchmark_of
 from annotation.scoring.control import configure_scoring, pause_scoring, retry_scoring
 from autometrics.options import Options
 from autometrics.suites import read_suite
@@ -61,19 +59,19 @@ def test_a_retry_asks_the_judge_about_the_failure_alone(tmp_path, llm):
     retry_scoring(study)
     run_pending()
     assert [request.material["response"] for request in llm.requests] == ["boom"]
-    assert study_results(study).runs["poor"].result.overall.failed == 0
+    assert benchmark_of(study).runs["poor"].result.overall.failed == 0
 
 
 def test_a_model_has_no_figure_until_it_is_scored(tmp_path, admin_client):
     study = two_models(tmp_path)
     pause_scoring(study)
     add(study, "late", responses=tmp_path / "good.jsonl")
-    assert study_results(study).unscored == {"late": 6}
+    assert benchmark_of(study).as_dict()["unscored"] == {"late": 6}
     assert "6 responses still to score" in admin_client.get(reverse("bench_report", args=[study.slug])).text
 
 
 def test_differences_are_a_paired_t_test_without_the_failed_item(tmp_path):
-    [pair] = study_results(two_models(tmp_path)).differences[""]
+    [(_, pair)] = benchmark_of(two_models(tmp_path)).pairs
     assert (pair.a, pair.estimate.value, pair.shared_items) == ("good", 5, 5)
     assert pair.p_holm == pytest.approx(stats.ttest_rel([10] * 5, [10, 10, 2, 2, 1]).pvalue)
 
@@ -96,7 +94,7 @@ def test_the_page_offers_a_chart_only_once_something_is_graded(tmp_path, admin_c
     study = add("Failing", "a", suite="qa", data=write_set(tmp_path / "set"), responses=failing).study
     page, chart = reverse("bench_report", args=[study.slug]), reverse("bench_chart", args=[study.slug, "svg"])
     assert chart not in admin_client.get(page).text
-    for name in FILES:
+    for name in BENCHMARK_FILES:
         assert file_of(admin_client, study, name).status_code == 200
     add(study, "b", responses=write_answers(tmp_path / "b.jsonl", CITIES))
     assert chart in admin_client.get(page).text
@@ -143,12 +141,12 @@ def test_stepeval_has_every_model_above_one_set_of_published_rows(tmp_path, llm)
     answers = write_lines(tmp_path / "a.jsonl", [{"id": "x", "response": "男"}])
     study = add("Step", "a", suite="paralinguistic", data=data, responses=answers).study
     add(study, "b", responses=answers)
-    tables = report_tables(study_results(study))
+    tables = benchmark_of(study).tables
     names, partial = ([row[0].text for row in tables[key].rows] for key in ("suite-1", "suite-2"))
     assert names[:2] == ["a (strict credit)", "b (strict credit)"]
     assert [name.endswith("(published)") for name in names[2:]] == [True] * 7
     assert partial == ["a (partial credit)", "b (partial credit)"]
-    assert report_tables(study_results(study))["by-category"].rows[0][0].text == "Gender"
+    assert benchmark_of(study).tables["by-category"].rows[0][0].text == "Gender"
 
 
 def test_a_difference_between_percentages_is_in_points(tmp_path):
@@ -157,7 +155,7 @@ def test_a_difference_between_percentages_is_in_points(tmp_path):
     data = tmp_path / "ref.txt"
     study = add("Words", "a", suite="asr", language="en", data=data, responses=data).study
     add(study, "b", responses=tmp_path / "hyp.txt")
-    table = report_tables(study_results(study))["differences"]
+    table = benchmark_of(study).tables["differences"]
     assert (table.columns[1], table.rows[0][1].text) == ("Difference (percentage points)", "−25.0000")
     assert "%" not in table.rows[0][1].detail
 
@@ -175,7 +173,7 @@ def test_spoken_replies_go_from_the_judge_to_a_cmos_report(tmp_path, monkeypatch
     assert (recogniser.calls, llm.requests) == (12, [])
     run_pending(Queue.API)
     assert recogniser.calls == 12
-    assert study_results(study).runs["a"].result.overall.value == pytest.approx((10 + 5 * 2) / 6)
+    assert benchmark_of(study).runs["a"].result.overall.value == pytest.approx((10 + 5 * 2) / 6)
 
     test = make_open_test(study)
     newcomer = add_raters(test, [""])[0]
@@ -191,7 +189,7 @@ def test_spoken_replies_go_from_the_judge_to_a_cmos_report(tmp_path, monkeypatch
     for _ in range(2):
         rate(test, lambda output, question: 5 if output.system.name == "a" else 2)
     report = admin_client.get(reverse("report", args=[study.slug]), {"test": test.pk})
-    means = report.context["document"].findings.headline.kept.systems
+    means = report.context["document"].findings.headline.analysis.systems
     assert {name: mean.estimate.value for name, mean in means.items()} == {"a": 5, "b": 2}
 
 
@@ -215,13 +213,13 @@ def test_published_error_rates_and_their_paired_difference(real_data):
     files = {"suite": "asr", "data": folder / "reference.tsv", "responses": folder / "rnnt.tsv"}
     study = add("Libri", "rnnt", language="en", **files).study
     add(study, "nnlm", responses=folder / "rnnt-nnlm.tsv")
-    results = study_results(study)
+    results = benchmark_of(study)
     values = {name: run.result.overall.value for name, run in results.runs.items()}
     assert values["nnlm"] / values["rnnt"] == pytest.approx(2.7902 / 3.6538, abs=1e-4)
     assert results.suite.format(values["rnnt"]).startswith("3.65")
 
     grades = {name: grades_of(results.suite, r.dataset.items, r.outcomes) for name, r in results.runs.items()}
-    [pair] = compare_models(results.suite, grades)[""]
+    [(_, pair)] = results.pairs
     assert (pair.a, pair.reliable) == ("nnlm", True)
     # The delta method's standard error of a ratio of sums.
     words = np.array([results.suite.weight(each) for each in grades["rnnt"]])

@@ -1,8 +1,8 @@
 import pytest
 from django.urls import reverse
 
-from annotation.bench.exports import FILES
-from annotation.bench.results import study_results
+from annotation.pages.downloads import BENCHMARK_FILES
+from annotation.reports.scores import benchmark_of
 from autometrics.options import Options
 from autometrics.suites import read_suite
 from evalsite.cli.bench.score import score_run
@@ -16,7 +16,7 @@ DIRECTION = {"source_language": "de", "target_language": "en"}
 def assert_every_page_opens(client, study):
     pages = [reverse(name, args=[study.slug]) for name in ("bench_report", "listen")]
     pages.append(reverse("item", args=[study.slug, study.items.first().pk]))
-    pages += [reverse("bench_file", args=[study.slug, name]) for name in FILES]
+    pages += [reverse("bench_file", args=[study.slug, name]) for name in BENCHMARK_FILES]
     assert {page: client.get(page).status_code for page in pages} == dict.fromkeys(pages, 200)
 
 
@@ -36,7 +36,7 @@ def test_a_study_scores_a_suite_as_the_command_does(admin_client, tmp_path, suit
     data, responses = write_lines(tmp_path / "set.jsonl", items), write_lines(tmp_path / "a.jsonl", answers)
     study = add("Suite", "a", suite=suite, data=data, responses=responses).study
     add(study, "b", responses=write_lines(tmp_path / "b.jsonl", answers[:1]))
-    result = study_results(study).runs["a"].result
+    result = benchmark_of(study).runs["a"].result
     assert (result.overall.value, result.overall.missing) == (expected, 1)
     command = score_run(*read_suite(suite, data), responses, Options(), system="a")
     assert result.as_dict() == command.result.as_dict()
@@ -46,5 +46,5 @@ def test_a_study_scores_a_suite_as_the_command_does(admin_client, tmp_path, suit
 @pytest.mark.realdata
 def test_a_study_gives_mmaus_published_accuracy(admin_client, real_data):
     study = add("MMAU", "a", suite="mmau", data=real_data / "mmau" / "run-with-predictions.json").study
-    assert study_results(study).runs["a"].result.overall.value == pytest.approx(0.574)
+    assert benchmark_of(study).runs["a"].result.overall.value == pytest.approx(0.574)
     assert_every_page_opens(admin_client, study)

@@ -3,12 +3,12 @@ import statistics
 
 import pytest
 
-from annotation.paper.gate import run_gate
-from annotation.paper.layout import Choices, lay_out
-from annotation.paper.sources.files import from_json
-from annotation.paper.sources.joining import joined
-from annotation.paper.sources.study import from_study
-from annotation.paper.table import PaperTable
+from annotation.reports.current import source_of
+from annotation.results.gate import run_gate
+from annotation.results.joining import results_of
+from annotation.results.paper import PaperTable
+from annotation.results.paper_layout import Choices, lay_out_paper
+from annotation.results.sources import from_json
 from autometrics.samples import Measurement
 from autometrics.suites import find_suite
 from autometrics.suites.data import BenchItem, Dataset
@@ -20,8 +20,8 @@ from tests.annotation.bench.runs import two_models
 def test_a_benchmark_study_gives_the_table_and_the_gate(llm, tmp_path):
     study = two_models(tmp_path)
     for _ in ("computed", "remembered"):
-        results = joined([from_study(study)])
-        table = PaperTable(lay_out(results, Choices())).shown
+        results = results_of(source_of(study))
+        table = PaperTable(lay_out_paper(results, Choices())).shown
         assert table.full_headings == ["System", "Question answering: Score ↑"]
         assert table.rows[0][1].strong
         assert [row[1].text.endswith("†") for row in table.rows] == [False, True]
@@ -44,5 +44,5 @@ def test_the_gate_weighs_stepevals_tasks_equally(as_released):
         for row in written["items"] if as_released else ():
             del row["groups"], row["language"], row["reference"]
         sources.append(from_json(json.dumps(written), system))
-    [check] = run_gate(joined(sources), "new", "old", ["paralinguistic=0.1"]).checks
+    [check] = run_gate(results_of(*sources), "new", "old", ["paralinguistic=0.1"]).checks
     assert check.gap.estimate == pytest.approx(statistics.fmean([0.25 - 1, 0]))

@@ -8,9 +8,9 @@ from django.urls import reverse
 import earwitness
 from annotation.audio_store import store_sound
 from annotation.models import Output, Score
-from annotation.paper.sources.joining import joined
-from annotation.paper.sources.metrics import from_scores
-from annotation.paper.sources.study import from_study
+from annotation.reports.current import source_of
+from annotation.results.joining import results_of
+from annotation.results.sources import from_scores
 from annotation.scoring.worker import score_study
 from tests.batch_files import write_files
 from tests.factories import make_study, tone
@@ -109,7 +109,7 @@ def test_a_line_opens_its_clips_beside_the_baselines(admin_page, study):
 
 
 def test_a_failures_rate_serves_the_gate_and_the_table(study):
-    results = joined([from_study(study)])
+    results = results_of(source_of(study))
     [column] = [each for each in results.columns if each.is_called("cut_off")]
     assert {name: entry.value for name, entry in column.entries.items()} == {"human": 0, "ours": 25}
     gap = column.gap("ours", "human")

@@ -11,7 +11,6 @@ from django.utils import timezone
 import earwitness
 from annotation.backups.archive import export_study
 from annotation.backups.archive_import import import_study
-from annotation.evidence.breakdown import groupings, human_breakdown
 from annotation.jobs.runner import run_pending
 from annotation.listening import looks
 from annotation.listening.kinds.base import KINDS
@@ -25,16 +24,16 @@ from annotation.listening.setup.lifecycle import create_test, follow_up, open_te
 from annotation.listening.simulation import answer_trial
 from annotation.listening.sitting.joining import add_raters
 from annotation.listening.sitting.sittings import current_trial
-from annotation.reports.figures.findings_summary import findings_as_dict
-from annotation.reports.figures.listening import findings_of
-from annotation.reports.formats.exports import file_for
-from annotation.reports.formats.raw import raw_csv, raw_json
-from annotation.reports.wording.document import study_document
-from annotation.reports.wording.methods import methods_paragraph
+from annotation.reports.breakdowns import breakdown_tables, groupings
+from annotation.reports.current import build_report
+from annotation.reports.raw import raw_csv, raw_json
+from annotation.results.figures import findings_as_dict
+from annotation.results.writers import write
 from autometrics.errors import InputError
 from tests.annotation.listening.helpers import make_open_test, rate, seat_rater
 from tests.annotation.listening.raters.test_recruiting import pay_rows
 from tests.factories import make_study
+from tests.reports import findings_of
 
 pytestmark = pytest.mark.django_db
 
@@ -139,7 +138,7 @@ def test_a_test_runs_itself_and_keeps_one_history(admin_client, monkeypatch):
     page = admin_client.get(report).text
     assert "alpha is better than beta." in page and "99.00%" in page and "slightly too large" in page
     assert "Holm" not in page and "The full design would take" in page
-    assert "after 15, 17 and 19 raters" in methods_paragraph(study_document(test.study, test))
+    assert "after 15, 17 and 19 raters" in build_report(test.study, test).methods
 
     exclude_rater(first, user=None, reason="Shared the link")
     assert verdicts(test) == [("better", 1)] and spare.number in test.history["looks"][0]["raters"]
@@ -281,8 +280,9 @@ def test_between_looks_no_export_or_table_of_pairs_has_an_interval(admin_client,
     pairs = [*measure["differences"], *measure["all_raters"]["differences"]]
     assert {(pair["p"], pair["se"], pair["naive"]["se"]) for pair in pairs} == {(None, None, None)}
     assert "ranking" not in measure
-    (row,) = human_breakdown(findings, "tag", groupings(test.study)["tag"]).rows
+    report = build_report(test.study, test)
+    (row,) = breakdown_tables(report, "tag", groupings(test.study)["tag"])[0].rows
     assert {cell.detail for cell in row[1:]} == {"no interval"}
     for suffix in ("html", "md", "tex", "xlsx", "csv"):
-        written = file_for(study_document(test.study, test), tmp_path / f"report.{suffix}", None)
+        written = write(report, suffix)
         assert written and b"Holm" not in written

@@ -21,15 +21,15 @@ from annotation.models import Clip, ListeningTest, Membership, Rater, Score, Tri
 from annotation.pages.clips import marked_texts
 from annotation.ratings_files.options import Options
 from annotation.ratings_files.reading import analyze_file
-from annotation.reports.figures.findings_summary import findings_as_dict, findings_records
-from annotation.reports.figures.listening import findings_of
-from annotation.reports.formats.markdown import markdown_tables
-from annotation.reports.formats.raw import raw_csv, raw_json
-from annotation.reports.wording.document import study_document
+from annotation.reports.current import build_report
+from annotation.reports.raw import raw_csv, raw_json
+from annotation.results.figures import findings_as_dict, findings_records
+from annotation.results.writers.text import markdown
 from tests.annotation.listening.helpers import honest_answers, listen, make_open_test, seat_rater, send
 from tests.annotation.ratings_files.test_own_export import figures
 from tests.annotation.reports.helpers import store_error_rates, text_of
 from tests.factories import make_study
+from tests.reports import findings_of
 
 pytestmark = pytest.mark.django_db
 
@@ -162,7 +162,7 @@ def test_causes_are_counted_by_system_and_the_raw_export_gives_the_same(clock, t
     assert beta["causes"]["Noise or glitch"]["marked"] == marks["systems"]["alpha"]["any"]["marked"] == 0
     for write in (raw_json, raw_csv):
         (tmp_path / "export").write_text("".join(write(test)), newline="")
-        read_back = findings_as_dict(analyze_file(tmp_path / "export", Options()).findings)["marks"]
+        read_back = findings_as_dict(analyze_file(tmp_path / "export", Options()).report.findings)["marks"]
         assert figures(read_back) == pytest.approx(figures(marks))
     rows = csv.DictReader(io.StringIO("".join(raw_csv(test))))
     marked = {
@@ -183,7 +183,7 @@ def test_the_report_shows_causes_and_shades_words_beside_the_recognisers_errors(
         score.details["transcript"] = "Sentence lumber 0"
         score.save()
     assert "beta 50.0 0.0 to 100.0 50.0" in text_of(admin_client, test.study)
-    document = markdown_tables(study_document(test.study, test))
+    document = markdown(build_report(test.study, test))
     assert "What sounded wrong" in document and "did not have to, mark the words" in document
     assert sum(row["row"] == "cause" for row in findings_records(findings_of(test))) == 12
     address = reverse("listen", args=[test.study.slug]) + "?sort=marks"
@@ -221,4 +221,4 @@ def test_a_test_in_which_nobody_marked_anything_says_so(admin_client, clock, tmp
         "Marked by" not in admin_client.get(reverse("listen", args=[test.study.slug]), {"sort": "marks"}).text
     )
     (tmp_path / "export").write_text("".join(raw_csv(test)), newline="")
-    assert analyze_file(tmp_path / "export", Options()).findings.about.causes.raters == 1
+    assert analyze_file(tmp_path / "export", Options()).report.findings.about.causes.raters == 1

@@ -3,17 +3,16 @@ import io
 import pytest
 from openpyxl import load_workbook
 
-from annotation.ratings_files.documents import document_of
 from annotation.ratings_files.options import Options
 from annotation.ratings_files.reading import analyze_file
-from annotation.reports.formats.exports import export
 from tests.annotation.ratings_files.test_reading import HEADER, ROWS
+from tests.reports import exported
 
 
 @pytest.fixture
 def document(tmp_path):
     (tmp_path / "t.csv").write_text("\n".join([HEADER, *ROWS, *(f"r0,<C_1>,u{n}," for n in range(11))]))
-    return document_of(analyze_file(tmp_path / "t.csv", Options()))
+    return analyze_file(tmp_path / "t.csv", Options()).report
 
 
 @pytest.mark.parametrize(
@@ -27,7 +26,7 @@ def document(tmp_path):
     ],
 )
 def test_warnings_reach_every_file_that_people_read(document, name, system):
-    content = export(document, name)[0]
+    content = exported(document, name)
     if name.endswith(".xlsx"):
         text = " ".join(cell.value for cell in load_workbook(io.BytesIO(content))["About"]["A"])
     else:
@@ -36,4 +35,4 @@ def test_warnings_reach_every_file_that_people_read(document, name, system):
 
 
 def test_a_warning_does_not_make_latex_need_other_fonts(document):
-    assert export(document, "tables.tex")[0].isascii()
+    assert exported(document, "tables.tex").isascii()

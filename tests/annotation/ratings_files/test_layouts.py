@@ -5,7 +5,6 @@ from openpyxl import Workbook
 
 from annotation.ratings_files.options import Options
 from annotation.ratings_files.reading import analyze_file
-from annotation.ratings_files.summary import analyzed_as_dict
 from autometrics.errors import InputError
 
 # By rater and item: new's score and old's. They add up to 26 and 14.
@@ -39,7 +38,7 @@ def analyze(tmp_path):
             lines.save(path)
         else:
             path.write_text("\n".join(lines) + "\n", encoding=saved_as)
-        return analyzed_as_dict(analyze_file(path, Options(**options), name="t.csv"))
+        return analyze_file(path, Options(**options), name="t.csv").as_dict()
 
     return run
 

@@ -1,3 +1,4 @@
+import json
 import random
 
 import pytest
@@ -7,12 +8,11 @@ from annotation.listening.kinds.questions import default_questions
 from annotation.models import Rating
 from annotation.ratings_files.options import Options
 from annotation.ratings_files.reading import analyze_file
-from annotation.ratings_files.summary import analyzed_as_json
-from annotation.reports.figures.findings_summary import findings_as_dict
-from annotation.reports.figures.listening import findings_of
-from annotation.reports.formats.raw import raw_csv, raw_json
+from annotation.reports.raw import raw_csv, raw_json
+from annotation.results.figures import findings_as_dict
 from tests.annotation.listening.helpers import make_open_test, rate
 from tests.factories import make_study
+from tests.reports import findings_of
 
 
 def figures(value, path=()):
@@ -51,4 +51,4 @@ def test_analysing_a_studys_export_gives_the_studys_report(db, tmp_path, kind):
         assert figures(vars(analyzed.findings.about)) == figures(vars(expected.about))
         wanted = figures(findings_as_dict(expected) | only_in_a_study)
         assert figures(findings_as_dict(analyzed.findings)) == pytest.approx(wanted)
-        assert '"warnings": []' in analyzed_as_json(analyzed)
+        assert '"warnings": []' in json.dumps(analyzed.as_dict())

@@ -29,7 +29,7 @@ def analyze(tmp_path):
 
 
 def mean(analyzed):
-    return analyzed.findings.headline.kept.systems["A"].estimate.value
+    return analyzed.findings.headline.analysis.systems["A"].estimate.value
 
 
 @pytest.mark.parametrize("column", ["test", "Test ID", "listening_test"])
@@ -49,7 +49,7 @@ def test_a_test_column_that_means_something_else_has_a_way_through(analyze):
     pages = [f"{rater},A,u{page},3,page{page}" for rater in "ab" for page in range(20)]
     assert "The 'test' column has 20 values" in analyze("test", pages).warnings[0]
     assert analyze("test", pages, item="test").warnings == []
-    assert analyze("test", pages, test="page19").findings.headline.kept.ratings == 2
+    assert analyze("test", pages, test="page19").findings.headline.analysis.ratings == 2
 
 
 def test_rows_of_no_test_are_not_pooled_in_silence(analyze):

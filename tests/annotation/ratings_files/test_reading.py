@@ -6,7 +6,6 @@ from openpyxl import Workbook
 
 from annotation.ratings_files.options import Options
 from annotation.ratings_files.reading import analyze_file
-from annotation.ratings_files.summary import analyzed_as_json
 from autometrics.errors import InputError
 
 HEADER = "rater,system,item,score"
@@ -28,7 +27,7 @@ def analyze(tmp_path):
             lines.save(path)
         else:
             path.write_text("\n".join(lines) + "\n")
-        return json.loads(analyzed_as_json(analyze_file(path, Options(**options), name="t.csv")))
+        return json.loads(json.dumps(analyze_file(path, Options(**options), name="t.csv").as_dict()))
 
     return run
 

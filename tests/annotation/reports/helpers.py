@@ -42,7 +42,7 @@ def store_error_rates(study, metric, rates):
 def download(client, study, name, **query):
     response = client.get(f"/studies/{study.slug}/report/{name}", query)
     assert response.status_code == 200
-    return b"".join(response.streaming_content)
+    return response.getvalue()
 
 
 def download_csv(client, study, name, **query):

@@ -10,16 +10,15 @@ from annotation.jobs.runner import run_pending
 from annotation.models import System
 from annotation.ratings_files.options import Options
 from annotation.ratings_files.reading import analyze_file
-from annotation.reports.figures.findings_summary import findings_as_dict, findings_records
-from annotation.reports.figures.listening import findings_of
-from annotation.reports.formats.latex import latex_tables
-from annotation.reports.formats.raw import raw_csv, raw_json
-from annotation.reports.wording.document import study_document
-from annotation.reports.wording.methods import methods_paragraph
+from annotation.reports.current import build_report
+from annotation.reports.raw import raw_csv, raw_json
+from annotation.results.figures import findings_as_dict, findings_records
+from annotation.results.writers.latex import latex
 from tests.annotation.listening.helpers import make_open_test, rate
 from tests.annotation.ratings_files.test_own_export import figures
 from tests.annotation.reports.helpers import text_of
 from tests.factories import make_study
+from tests.reports import findings_of
 
 QUALITY = {"bad": 1, "new": 4, "old": 3}
 
@@ -54,13 +53,13 @@ def test_each_system_has_one_figure_against_the_baseline(admin_client, tmp_path,
     assert "new is reliably better than the baseline, old." in page
     assert "bad is reliably worse than the baseline, old." in page
     assert f"bad {'minus' if kind == 'cmos' else 'over'} old" in page
-    methods = methods_paragraph(study_document(test.study, test))
+    methods = build_report(test.study, test).methods
     assert "with the baseline, old" in methods and "over the 2 pairs" in methods
 
     only_in_a_study = dict.fromkeys(["id", "status", "coverage"])
     for write in (raw_csv, raw_json):
         (tmp_path / "export").write_text("".join(write(test)), newline="")
-        read_back = findings_as_dict(analyze_file(tmp_path / "export", Options()).findings)
+        read_back = findings_as_dict(analyze_file(tmp_path / "export", Options()).report.findings)
         assert figures(read_back) == pytest.approx(figures(exported | only_in_a_study))
 
 
@@ -72,8 +71,8 @@ def test_the_baseline_of_a_long_run_is_in_the_raw_export_too(db, tmp_path, monke
     test = make_open_test(study, kind="mos")
     rate(test)
     (tmp_path / "export").write_text("".join(raw_csv(test)), newline="")
-    for findings in (findings_of(test), analyze_file(tmp_path / "export", Options()).findings):
-        assert (findings.about.baseline, len(findings.headline.kept.differences)) == ("old", 2)
+    for findings in (findings_of(test), analyze_file(tmp_path / "export", Options()).report.findings):
+        assert (findings.about.baseline, len(findings.headline.analysis.differences)) == ("old", 2)
 
 
 def test_an_archive_keeps_the_baseline_and_the_study_can_be_deleted(admin_user):
@@ -94,7 +93,7 @@ def test_all_pairs_of_comparative_scores_are_ranked_jointly(admin_client):
     for name, system in ranking["systems"].items():
         assert system["estimate"] == pytest.approx(QUALITY[name] - 8 / 3, abs=0.2)
     assert "Joint ranking on Comparative score" in text_of(admin_client, test.study)
-    paper = latex_tables(study_document(test.study, test))
+    paper = latex(build_report(test.study, test))
     assert "tab:ranking-1" in paper and "ranked jointly by least squares" in paper
 
 

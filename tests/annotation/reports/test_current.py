@@ -4,7 +4,7 @@ from django.urls import reverse
 
 from annotation.listening.raters.exclusion import exclude_rater
 from annotation.models import Score
-from annotation.reports.wording import document
+from annotation.reports import current
 from tests.annotation.listening.helpers import rate
 from tests.annotation.reports.helpers import download, download_json, html_of, store_error_rates, text_of
 
@@ -13,7 +13,7 @@ def test_the_page_its_charts_breakdowns_and_exports_share_one_computation(
     admin_client, study, rated_test, monkeypatch
 ):
     store_error_rates(study, "wer", {"alpha": [0, 10] * 3, "beta": [20, 40] * 3})
-    monkeypatch.setattr(document, "build_report", build := Mock(wraps=document.build_report))
+    monkeypatch.setattr(current, "build_report", build := Mock(wraps=current.build_report))
     assert "alpha is reliably better" in text_of(admin_client, study)
     for name in ("files/means.svg", "chart.svg", "files/tables.tex", "summary.json", "summary.csv"):
         assert b"alpha" in download(admin_client, study, name)

@@ -5,10 +5,10 @@ from scipy import stats
 
 from annotation.listening.kinds.questions import default_questions
 from annotation.models import Trial
-from annotation.reports.figures.listening import findings_of
 from tests.annotation.listening.helpers import make_open_test, rate
 from tests.annotation.reports.helpers import download, download_csv, download_json, store_error_rates, text_of
 from tests.factories import make_study
+from tests.reports import findings_of
 
 
 def rate_all(test, **scores):
@@ -32,7 +32,7 @@ def test_single_clips_give_means_and_differences(admin_client, kind):
     assert result["systems"]["beta"]["mean"] == pytest.approx(5 / 3)
     assert result["differences"][0]["p"] == pytest.approx(stats.ttest_rel(alpha, beta).pvalue)
     assert "alpha is reliably better than beta." in text_of(admin_client, study)
-    ratings = findings_of(test).headline.kept_ratings
+    ratings = findings_of(test).headline.ratings
     assert (ratings.rater_names, ratings.item_names) == (("R001", "R002", "R003"), ("utt0", "utt1", "utt2"))
 
 

@@ -4,16 +4,16 @@ from django.urls import reverse
 from annotation.backups.archive import portable_rows
 from annotation.jobs.runner import run_pending
 from annotation.models import ScoringSettings, Turn
-from annotation.reports.figures.comparisons import beside_rival
-from annotation.reports.figures.report import build_report
+from annotation.reports.current import build_report
+from annotation.results.correlations import _beside_rival
 from annotation.scoring.control import configure_scoring
-from annotation.scoring.results import metric_results
 from annotation.stats.table import RatingTable
 from tests.annotation.listening.helpers import make_open_test, rate
 from tests.annotation.reports.helpers import text_of
 from tests.audio_judge_mock import guide_in, pitches_in, point_at, text_in
 from tests.factories import make_study
 from tests.mock_llm import MockLlm, scored
+from tests.reports import metric_results
 
 SETTINGS = {"normaliser": "seed", "precision": "float32", "judge_repeats": 1, "judge_concurrency": 4}
 
@@ -80,7 +80,7 @@ def test_a_comparison_reports_how_often_the_order_mattered(admin_client, study):
 def test_peoples_answers_about_pairs_become_each_systems_lead_over_the_rival():
     table = RatingTable.from_rows([(1, "base", "u", 2), (2, "new", "u", 3), (3, "other", "u", 1)])
     paired = type(table)(**vars(table) | {"versus": table.system[[1, 0, 1]]})
-    found = beside_rival(paired, "base")
+    found = _beside_rival(paired, "base")
     assert ([found.system_names[code] for code in found.system], list(found.score)) == (["new"] * 2, [-2, 3])
 
 

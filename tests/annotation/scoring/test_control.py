@@ -5,10 +5,10 @@ from annotation.jobs.runner import run_pending
 from annotation.models import Job, Output, Score
 from annotation.scoring.control import configure_scoring, request_scoring, retry_scoring
 from annotation.scoring.progress import scoring_progress
-from annotation.scoring.results import metric_results
 from annotation.scoring.worker import score_study
 from autometrics.weights import ModelError
 from tests.factories import make_study
+from tests.reports import metric_results
 
 
 def score(study):

@@ -12,9 +12,9 @@ from django.urls import reverse
 from annotation import migrations
 from annotation.jobs.runner import run_pending
 from annotation.scoring.control import configure_scoring
-from annotation.scoring.results import metric_results
 from autometrics.options import DEFAULT_JUDGE
 from tests.mock_llm import JUDGE_VARIABLES, MockLlm, error, scored
+from tests.reports import metric_results
 
 GONE = error(404, "The model `gpt-5` has been deprecated.", code="model_not_found")
 

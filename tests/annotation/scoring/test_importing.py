@@ -10,7 +10,6 @@ from annotation.imports.score_tables import import_score_table
 from annotation.jobs.runner import run_pending
 from annotation.models import Score
 from annotation.scoring.control import request_scoring, score_here
-from annotation.scoring.results import metric_results
 from annotation.studies.lifecycle import create_study
 from autometrics.cache import Cache
 from autometrics.errors import InputError
@@ -20,6 +19,7 @@ from autometrics.reading.batches.reading import open_batch
 from autometrics.scoring.batch import score_batch
 from autometrics.toolkit import Toolkit
 from tests.batch_files import two_systems, wav, write_files
+from tests.reports import metric_results
 
 pytestmark = pytest.mark.django_db
 

@@ -6,8 +6,8 @@ from annotation.jobs.runner import run_pending
 from annotation.models import CachedResult
 from annotation.pages.clips import clip_facts
 from annotation.scoring.control import configure_scoring
-from annotation.scoring.results import metric_results
 from tests.mock_llm import MockLlm
+from tests.reports import metric_results
 
 _TAGGED = "<speak>Well [laughter] done.</speak>"
 

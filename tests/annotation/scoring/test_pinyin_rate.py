@@ -3,14 +3,13 @@ import pytest
 import earwitness
 from annotation.jobs.runner import run_pending
 from annotation.models import CachedResult
-from annotation.reports.figures.report import build_report
-from annotation.reports.wording.metric_tables import metric_tables
+from annotation.reports.current import build_report
 from annotation.scoring.control import configure_scoring
 from annotation.scoring.progress import scoring_progress
-from annotation.scoring.results import metric_results
 from tests.batch_files import write_files
 from tests.factories import tone
 from tests.recognisers import ScriptedRecogniser
+from tests.reports import metric_results
 
 SAID, HEARD = "他在银行买书。", "她再银形卖书"
 
@@ -51,4 +50,4 @@ def test_a_study_adds_the_rate_from_its_stored_transcripts(recogniser, study):
     assert (result.language, {round(value, 2) for value in result.values.values()}) == ("zh", {33.33})
     progress = scoring_progress(study)
     assert (progress.pending, progress.failed, progress.problems, recogniser.calls) == (0, 0, [], calls)
-    assert "Wrong tones" in metric_tables(build_report(study, None))[-1].columns
+    assert "Wrong tones" in build_report(study, None).sections.metrics[-1].columns

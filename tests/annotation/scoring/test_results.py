@@ -1,9 +1,9 @@
 import pytest
 
 from annotation.models import Item, Output, Score, System
-from annotation.scoring.results import metric_results
 from annotation.scoring.worker import score_study
 from tests.factories import make_study
+from tests.reports import metric_results
 
 
 def wer_results(study, **options):

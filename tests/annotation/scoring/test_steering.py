@@ -6,9 +6,9 @@ from annotation.jobs.runner import run_pending
 from annotation.models import CachedResult, Job, Recipe, Score
 from annotation.scoring.control import cancel_scoring, configure_scoring, pause_scoring, request_scoring
 from annotation.scoring.progress import scoring_progress
-from annotation.scoring.results import metric_results
 from tests.factories import make_study
 from tests.mock_llm import MockLlm, completion
+from tests.reports import metric_results
 
 
 def test_a_pause_stops_after_the_chunk_and_holds_until_resumed(admin_client, recogniser):

@@ -11,16 +11,14 @@ from django.urls import reverse
 
 from annotation.backups.deletion import delete_study
 from annotation.backups.undoing import undo_import
-from annotation.bench.figures import figures_csv
-from annotation.bench.results import study_results
-from annotation.evidence.exports import evidence_pieces
 from annotation.imports.importing import import_folder
 from annotation.imports.score_tables import import_score_table
 from annotation.jobs.runner import run_pending
 from annotation.models import CachedResult
-from annotation.reports.formats.charts import charts_of
-from annotation.reports.formats.exports import export
-from annotation.reports.wording.document import study_document
+from annotation.reports.current import build_report
+from annotation.reports.records import evidence_pieces
+from annotation.reports.scores import benchmark_of
+from annotation.results.writers import write
 from annotation.scoring.control import configure_scoring, pause_scoring, resume_scoring, retry_scoring
 from annotation.scoring.progress import scoring_progress
 from annotation.scoring.stored import reported_scores
@@ -28,6 +26,7 @@ from tests.annotation.bench import runs
 from tests.annotation.listening.helpers import make_open_test, rate
 from tests.batch_files import write_files
 from tests.factories import make_study
+from tests.reports import exported
 
 
 @pytest.fixture
@@ -131,14 +130,14 @@ def test_every_export_is_marked_until_paused_scoring_has_finished(scored, clock,
     rate(test)
 
     def marks():
-        document = study_document(scored, test)
+        document = build_report(scored, test)
         files = {
-            name: export(document, name)[0].decode("utf-8-sig")
+            name: exported(document, name).decode("utf-8-sig")
             for name in ("tables.tex", "summary.csv", "summary.json")
         }
         rows = [row for row in csv.DictReader(io.StringIO(files["summary.csv"])) if row["row"] == "metric"]
         rows += csv.DictReader(io.StringIO("".join(evidence_pieces(scored, "outputs.csv"))))
-        charts = [charts_of(document)["metrics"], charts_of(study_document(scored, None))["means"]]
+        charts = [document.charts["metrics"], build_report(scored, None).charts["means"]]
         return {
             "Provisional" in files["tables.tex"],
             json.loads(files["summary.json"])["unfinished_scoring"],
@@ -194,6 +193,6 @@ def test_a_benchmarks_csv_files_are_provisional_while_a_model_waits(db, tmp_path
     study = runs.add("Heard", "first", suite="asr", data=data, responses=answers).study
     runs.add(study, "second", responses=answers, score=False)
     for expected in ("true", "false"):
-        rows = csv.DictReader(io.StringIO(figures_csv(study_results(study))))
+        rows = csv.DictReader(io.StringIO(write(benchmark_of(study), "csv").decode("utf-8-sig")))
         assert {row["provisional"].lower() for row in rows} == {expected}
         run_pending()

@@ -5,9 +5,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from annotation.stats.analysis import analyze
-from annotation.stats.holm import holm_adjusted
-from annotation.stats.intervals import Caveat
+from annotation.stats.analysis import analyze, holm_adjusted
+from annotation.stats.intervals import Limitation
 from annotation.stats.paired import paired_differences
 from annotation.stats.table import RatingTable
 
@@ -38,7 +37,7 @@ def figures(estimate):
     [
         (A, (3.583333, 0.344937, 2.789474, 1.146134), None),
         (B, (2.545455, 0.278510, 2.457143, 1.008112), None),
-        ("5 4 3 5", (4.25, 0.478714, 3, 1.523480), Caveat.ONE_ITEM),
+        ("5 4 3 5", (4.25, 0.478714, 3, 1.523480), Limitation.ONE_ITEM),
     ],
 )
 def test_a_mean_matches_the_test_vector(grid, expected, caveat):
@@ -70,7 +69,8 @@ def test_an_item_that_one_system_lacks_can_be_left_out_of_their_comparison():
 
 
 @pytest.mark.parametrize(
-    ("grid", "caveat"), [("5431", Caveat.ONE_RATER), ("4", Caveat.ONE_RATER), ("44 44", Caveat.NO_VARIATION)]
+    ("grid", "caveat"),
+    [("5431", Limitation.ONE_RATER), ("4", Limitation.ONE_RATER), ("44 44", Limitation.NO_VARIATION)],
 )
 def test_an_interval_that_cannot_be_estimated_is_absent_with_its_reason(grid, caveat):
     estimate = analyzed(rows("x", grid)).systems["x"].estimate
@@ -79,7 +79,7 @@ def test_an_interval_that_cannot_be_estimated_is_absent_with_its_reason(grid, ca
 
 def test_a_difference_with_one_rater_is_not_tested():
     [pair] = analyzed(rows("x", "53 42") + rows("y", "21")).differences
-    assert (pair.estimate.caveat, pair.p_holm, pair.reliable) == (Caveat.ONE_RATER, None, False)
+    assert (pair.estimate.caveat, pair.p_holm, pair.reliable) == (Limitation.ONE_RATER, None, False)
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ import math
 import pytest
 from scipy import optimize, stats
 
-from annotation.stats.paired_rates import paired_score_interval
+from annotation.stats.paired import paired_score_interval
 
 Z = stats.norm.ppf(0.975)
 

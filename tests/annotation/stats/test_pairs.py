@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from annotation.stats.intervals import Caveat
+from annotation.stats.intervals import Limitation
 from annotation.stats.pairs import analyze_pairs
 from annotation.stats.table import RatingTable
 
@@ -72,7 +72,7 @@ def test_a_system_that_always_sat_on_side_b_is_not_taken_for_side_bias():
 
 def test_unanimous_answers_have_no_interval_and_no_answers_have_no_pairs():
     [pair] = analyze_pairs(table(favouring("x", "y", "11 11")), as_share=True).differences
-    assert (pair.estimate.value, pair.estimate.caveat, pair.reliable) == (1, Caveat.NO_VARIATION, False)
+    assert (pair.estimate.value, pair.estimate.caveat, pair.reliable) == (1, Limitation.NO_VARIATION, False)
     assert analyze_pairs(table([])).differences == []
 
 

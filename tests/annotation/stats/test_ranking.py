@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy import optimize, special
 
-from annotation.stats.intervals import Caveat
+from annotation.stats.intervals import Limitation
 from annotation.stats.pairs import analyze_pairs
 from annotation.stats.ranking import rank_jointly
 from annotation.stats.table import RatingTable
@@ -38,7 +38,7 @@ def test_least_squares_shares_out_what_the_pairs_disagree_on():
     ranking = rank_jointly(answers([(1, 1, "a", "b", 1), (1, 1, "c", "b", -1), (1, 1, "a", "c", 3)]))
     assert values(ranking) == pytest.approx({"c": 4 / 3, "b": 0, "a": -4 / 3})
     assert list(ranking.systems) == ["c", "b", "a"]
-    assert ranking.systems["a"].estimate.caveat == Caveat.ONE_RATER
+    assert ranking.systems["a"].estimate.caveat == Limitation.ONE_RATER
 
 
 def test_bradley_terry_is_the_most_likely_fit():
@@ -89,6 +89,6 @@ def test_a_nearly_certain_win_still_converges():
 def test_unanimous_answers_get_no_interval():
     rows = [(rater, item, a, b, 1) for rater in range(3) for item in range(3) for a, b in ("ab", "bc")]
     assert {each.estimate.caveat for each in rank_jointly(answers(rows)).systems.values()} == {
-        Caveat.NO_VARIATION
+        Limitation.NO_VARIATION
     }
     assert not rank_jointly(answers(rows), as_share=True).systems

@@ -19,7 +19,7 @@ from annotation.models import Score
 from annotation.studies.lifecycle import create_study
 from autometrics.reading.batches.reading import open_batch
 from benchmarks.synthesis import Reply
-from tests.annotation.paper.files import run
+from tests.annotation.results.files import run
 from tests.batch_files import write_files
 from tests.conftest import ROOT
 from tests.factories import tone

@@ -2,14 +2,15 @@ import json
 
 import pytest
 
+from annotation.results.benchmark import Benchmark
 from autometrics.errors import InputError
 from autometrics.judge.rubrics import builtin_rubric
 from autometrics.samples import Measurement
 from autometrics.suites import read_suite
-from autometrics.suites.paralinguistic import stepeval_table
 from autometrics.suites.paralinguistic.tasks import TASKS
-from autometrics.suites.results import result_tables, summarise_suite
+from autometrics.suites.results import summarise_suite
 from autometrics.suites.run_folder import reply_name
+from autometrics.suites.scoring import ScoredRun
 from tests.autometrics.suites import judged_helpers
 from tests.autometrics.suites.judged_helpers import score, write_rows
 from tests.mock_llm import completion
@@ -88,8 +89,8 @@ def test_the_table_sets_several_systems_beside_the_published_rows(tmp_path):
     results = {
         name: summarise_suite(suite, dataset.items, each) for name, each in (("A", half), ("B", by_task))
     }
-    table = stepeval_table(results)
-    assert [row[1] for row in table.rows if row[0].endswith("(published)")] == [
+    table, _ = suite.joint_tables({name: each.extras.figures for name, each in results.items()})
+    assert [row[1].text for row in table.rows if row[0].text.endswith("(published)")] == [
         "43.45",
         "49.64",
         "44.18",
@@ -98,8 +99,8 @@ def test_the_table_sets_several_systems_beside_the_published_rows(tmp_path):
         "83.09",
         "80.00",
     ]
-    assert table.rows[1][2] == "37–63"
-    assert table.rows[2][0] == "B (strict credit)"
+    assert table.rows[0][2].ends == ("37", "63")
+    assert table.rows[1][0].text == "B (strict credit)"
     assert not any("not comparable" in note for note in table.notes)
     # Five of B's tasks have no spread, so a bootstrap within tasks draws only on the other six.
     overall = results["B"].overall
@@ -108,8 +109,8 @@ def test_the_table_sets_several_systems_beside_the_published_rows(tmp_path):
 
 def test_the_breakdown_names_tasks_as_the_paper_does(tmp_path):
     suite, dataset = read_suite("paralinguistic", _write_set(tmp_path, dict.fromkeys(TASKS, 1)))
-    tables = {each.title: each for each in result_tables(suite, summarise_suite(suite, dataset.items, {}))}
-    assert {row[0] for row in tables["By category"].rows} == set(TASKS.values())
+    table = Benchmark(suite, [ScoredRun(suite, dataset, "A", {}, {})]).tables["by-category"]
+    assert {row[0].text for row in table.rows} == set(TASKS.values())
 
 
 def test_each_task_has_a_rubric_of_its_own():

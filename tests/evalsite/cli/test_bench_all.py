@@ -5,7 +5,7 @@ import pytest
 from autometrics.errors import InputError
 from autometrics.suites import SUITES
 from evalsite.cli.bench.paper_plan import read_plan
-from tests.annotation.paper.files import run
+from tests.annotation.results.files import run
 from tests.conftest import ROOT
 from tests.mock_audio_model import write_set
 from tests.mock_llm import JUDGE_VARIABLES, MockLlm, completion, error, scored

@@ -78,7 +78,7 @@ def test_a_new_kind_goes_from_draft_to_report(study, admin_client, client, tmp_p
     assert "3 systems on 3 items in a test of listening effort." in methods
     assert "from 1 (“Hopeless”) to 7 (“Effortless”)" in methods and "we excluded 1" in methods
     (tmp_path / "ratings.csv").write_text(download("report_ratings", "csv"), newline="")
-    systems = analyze_file(tmp_path / "ratings.csv", Options()).findings.headline.kept.systems
+    systems = analyze_file(tmp_path / "ratings.csv", Options()).report.findings.headline.analysis.systems
     assert {name: system.estimate.value for name, system in systems.items()} == pytest.approx(MERIT)
 
 

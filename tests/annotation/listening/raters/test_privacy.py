@@ -11,7 +11,7 @@ from annotation.listening.raters.exclusion import exclude_rater
 from annotation.listening.setup.lifecycle import close_test
 from annotation.listening.sitting.joining import add_raters
 from annotation.models import AuditEntry, Rater, Rating, Trial
-from annotation.reports.formats.exports import EXPORT_NAMES
+from annotation.pages.downloads import REPORT_FILES
 from tests.annotation.listening.helpers import (
     honest_answers,
     listen,
@@ -78,7 +78,7 @@ def test_research_exports_know_raters_only_by_pseudonym(raters, admin_client, ad
     for name in ("report_summary", "report_ratings"):
         urls += [reverse(name, args=[test.study.slug, extension]) for extension in ("csv", "json")]
     # A PNG or PDF is its SVG, drawn.
-    files = [name for name in EXPORT_NAMES if not name.endswith((".png", ".pdf"))]
+    files = [name for name in REPORT_FILES if not name.endswith((".png", ".pdf"))]
     urls += [reverse("report_file", args=[test.study.slug, name]) for name in files]
     responses = [admin_client.get(url, {"test": test.pk}) for url in urls]
     assert {response.status_code for response in responses} == {200}

@@ -1,0 +1,91 @@
+"""Documents as downloads, for the pages and the REST API alike."""
+
+from collections.abc import Callable, Collection, Iterable
+from functools import partial
+
+from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
+from django.http.response import HttpResponseBase
+from django.utils.http import content_disposition_header
+
+from annotation.models import Study
+from annotation.reports.current import CurrentReport, current_benchmark
+from annotation.reports.records import EVIDENCE_FILES, evidence_pieces, failure_pieces
+from annotation.results.charts.drawing import PICTURE_TYPES
+from annotation.results.document import Document
+from annotation.results.writers import CHART_NAMES, CONTENT_TYPES, write
+from annotation.studies.blinding import keep_blind
+from autometrics.errors import InputError
+
+_WHOLE = (
+    "summary.csv",
+    "summary.json",
+    "summary.xlsx",
+    "tables.tex",
+    "tables.md",
+    "report.html",
+    "methods.txt",
+)
+REPORT_FILES = (*_WHOLE, *(f"{chart}.{suffix}" for chart in CHART_NAMES for suffix in PICTURE_TYPES))
+# These say which model said what, and so would unblind a listening test.
+_NAMING_RESPONSES = ("items.csv", "items.json")
+BENCHMARK_FILES = (
+    *(name.replace("summary", "results") for name in _WHOLE),
+    "differences.csv",
+    *_NAMING_RESPONSES,
+)
+BENCHMARK_CHARTS = tuple(f"categories.{suffix}" for suffix in PICTURE_TYPES)
+
+
+def attachment(content: bytes | Iterable[str], *name: str) -> HttpResponseBase:
+    """The words of its `name` are joined by hyphens, and the last has the suffix."""
+    headers = {"Content-Disposition": content_disposition_header(True, "-".join(filter(None, name))) or ""}
+    respond = HttpResponse if isinstance(content, bytes) else StreamingHttpResponse
+    return respond(content, content_type=CONTENT_TYPES[name[-1].partition(".")[2]], headers=headers)
+
+
+def download(
+    request: HttpRequest, document: Document, name: str, offered: Collection[str]
+) -> HttpResponseBase:
+    """`name` is such as tables.tex or means.svg."""
+    return _file(request, name, offered, document.file_prefix, document.charts, partial(write, document))
+
+
+def report_download(request: HttpRequest, report: CurrentReport, name: str) -> HttpResponseBase:
+    return _file(request, name, REPORT_FILES, *report.outline, report.file)
+
+
+def benchmark_download(request: HttpRequest, study: Study, name: str) -> HttpResponseBase:
+    if not study.suite:
+        raise Http404("This study holds no benchmark.")
+    if name in _NAMING_RESPONSES:
+        keep_blind(request, study, study.items.all())
+    return download(request, current_benchmark(study), name, [*BENCHMARK_FILES, *BENCHMARK_CHARTS])
+
+
+def evidence_download(request: HttpRequest, study: Study, name: str) -> HttpResponseBase:
+    if name not in EVIDENCE_FILES:
+        raise Http404("This study has no such file.")
+    # Each names the system behind a clip: a group can be a single item.
+    keep_blind(request, study, study.items.all())
+    if name.startswith("failures."):
+        pieces = failure_pieces(study, name, request.GET.dict())
+    else:
+        pieces = evidence_pieces(study, name, request.GET.get("test"))
+    return attachment(pieces, study.slug, "simulated" * study.simulated, name)
+
+
+def _file(
+    request: HttpRequest,
+    name: str,
+    offered: Collection[str],
+    prefix: str,
+    charts: Collection[str],
+    make: Callable[..., bytes],
+) -> HttpResponseBase:
+    part, _, suffix = name.partition(".")
+    if name not in offered or (suffix in PICTURE_TYPES and part not in charts):
+        raise Http404("There is no such file.")
+    try:
+        return attachment(make(suffix, part, narrow="narrow" in request.GET), prefix, name)
+    except InputError as error:  # such as a font that the server lacks
+        return HttpResponse(str(error), content_type=CONTENT_TYPES["txt"], status=409)

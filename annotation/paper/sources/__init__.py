@@ -1,1 +1,0 @@
-"""Reading each SOURCE: a study, or the JSON that `score`, `analyze` or `bench` wrote."""

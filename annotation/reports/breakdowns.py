@@ -1,0 +1,163 @@
+"""Results by language, speaker or tag."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import TypeVar
+
+from annotation.models import Study
+from annotation.records import Record
+from annotation.reports.current import source_of
+from annotation.results.findings import Findings
+from annotation.results.joining import results_of
+from annotation.results.observations import Doubt
+from annotation.results.rated import RatedResult
+from annotation.results.report import Report
+from annotation.results.result import Result, caveat_lines, caveats_cell, counted
+from annotation.results.wording.metric_tables import summary_cell
+from annotation.results.wording.rating_tables import estimate_cell
+from annotation.stats.intervals import Estimate
+from annotation.stats.pairs import PairMean
+from annotation.studies.sets import set_names
+from autometrics.ordering import natural_order
+from autometrics.reading.layouts.sets import id_in_set
+from autometrics.scoring.tables import Cell, Table
+from autometrics.text.languages import language_name
+
+BREAKDOWN_COLUMNS = (
+    *("by", "group", "set", "test", "measure", "scale", "language", "system", "versus"),
+    *("estimate", "low", "high", "items", "ratings", "note", "simulated", "provisional", "caveats"),
+)
+_MOST_GROUPS = 60
+_MOST_ACROSS = 12
+_CAUTION = "Intervals are unadjusted. Among many groups, some will look different by chance."
+_Result = TypeVar("_Result", bound=Result)
+
+Groups = dict[str, list[tuple[str, str]]]
+"""Each group's items, by test set and id."""
+
+
+def groupings(study: Study) -> dict[str, Groups]:
+    """Every way to group the study's items. A tag written `name=value` makes a grouping of its own."""
+    found: dict[str, Groups] = defaultdict(lambda: defaultdict(list))
+    for key, test_set, language, speaker, tags in study.items.values_list(
+        "key", "test_set", "language", "speaker", "tags"
+    ):
+        pairs = [tag.split("=", 1) if "=" in tag else ("tag", tag) for tag in tags]
+        for field, value in dict.fromkeys(map(tuple, [*pairs, ("speaker", speaker), ("language", language)])):
+            if value:
+                found[field][value].append((test_set, id_in_set(key, test_set)))
+    if "language" in found:
+        found["language"] = {language_name(code): items for code, items in found["language"].items()}
+    # Those that divide the items come first.
+    fields = sorted(found, key=lambda field: (len(found[field]) < 2, field == "set", field))
+    return {
+        field: {name: found[field][name] for name in sorted(found[field], key=natural_order)}
+        for field in fields
+    }
+
+
+def _within(result: _Result, groups: Groups) -> Iterator[tuple[str, _Result]]:
+    """Each group that it has a value for."""
+    for name, members in groups.items():
+        if items := {item for test_set, item in members if test_set == result.test_set}:
+            part = result.on(items)
+            if any(map(part.has, part.systems)):
+                yield name, part
+
+
+def breakdown_tables(report: Report, field: str, groups: Groups) -> list[Table]:
+    """Every table lists the systems in one order, which is the study's and does not move with the scores."""
+    results: list[Result] = [*(each.headline for each in report.findings_by_set.values()), *report.tried]
+    return [table for result in results if (table := _table(result, field, groups)).rows]
+
+
+def _table(result: Result, field: str, groups: Groups) -> Table:
+    measure = result.measure
+    pairs = result.differences if measure.scale and measure.scale.compares else []
+    systems = [] if pairs else [system for system in result.systems if result.has(system)]
+    rows = []
+    for name, part in islice(_within(result, groups), _MOST_GROUPS + 1):
+        most = max(map(part.item_count, part.systems))
+        cells = [
+            estimate_cell(found.estimate if found else None, *measure.limits)
+            for pair in pairs
+            for found in [part.between(pair.a, pair.b)]
+        ]
+        for own in map(part.estimates.__getitem__, systems):
+            cell = summary_cell(measure, own, 1 if measure.unit == "%" else None)
+            cells.append(cell.noting(f"{own.n:,} scored" if 0 < own.n < most else ""))
+        rows.append([Cell(name, counted(most, "item")), *cells])
+    caption = f"Means with 95% intervals over items. Recipe: {measure.description}"
+    if measure.scale:
+        caption = f"Means on the {measure.scale.phrase}, with 95% intervals; one item's holds for it alone."
+    title, columns = f"{result.name} by {field}", [*(f"{pair.a} over {pair.b}" for pair in pairs), *systems]
+    cut = [f"Only the first {_MOST_GROUPS} groups are shown."] if len(rows) > _MOST_GROUPS else []
+    rows, notes = rows[:_MOST_GROUPS], [_CAUTION, *cut, *caveat_lines([result])]
+    if len(columns) <= max(_MOST_ACROSS, len(rows)):
+        return Table(title, caption, [field.capitalize(), *columns], rows, notes)
+    # A long run of checkpoints reads better down the page.
+    turned = [[Cell(name), *(row[place] for row in rows)] for place, name in enumerate(columns, 1)]
+    hints = {row[0].text: row[0].detail for row in rows}
+    return Table(title, caption, ["System", *hints], turned, notes, hints)
+
+
+def breakdown_records(study: Study, rated: Sequence[Findings]) -> Iterator[Record]:
+    """Every breakdown, unrounded: a record for each group, measure and system."""
+    tests: dict[Result, int | None] = {
+        each: found.about.test.id if found.about.test else None for found in rated for each in found.results
+    }
+    tests |= dict.fromkeys(each for each in results_of(source_of(study)).scored if not each.measure.suite)
+    ways = groupings(study)
+    for test_set in set_names(study):
+        for field, groups in ways.items():
+            for result in (each for each in tests if each.test_set == test_set):
+                measure = result.measure
+                about = {
+                    **dict.fromkeys(BREAKDOWN_COLUMNS),
+                    **{"by": field, "set": test_set, "test": tests[result], "measure": measure.key},
+                    **{
+                        "scale": measure.scale.label if measure.scale else measure.unit,
+                        "language": measure.language or None,
+                    },
+                    "simulated": study.simulated,
+                }
+                for name, part in _within(result, groups):
+                    for system, figures in _figures(part):
+                        is_due = any(
+                            each.kind == Doubt.PROVISIONAL and each.concerns([system])
+                            for each in result.caveats
+                        )
+                        yield {
+                            **about,
+                            "group": name,
+                            "system": system,
+                            **figures,
+                            "provisional": is_due,
+                            "caveats": caveats_cell(result, system),
+                        }
+
+
+def _figures(part: Result) -> Iterator[tuple[str, Record]]:
+    def rated(estimate: Estimate, items: int, ratings: int) -> Record:
+        (low, high), note = estimate.ends, estimate.caveat and estimate.caveat.value
+        return {
+            "estimate": estimate.value,
+            "low": low,
+            "high": high,
+            "items": items,
+            "ratings": ratings,
+            "note": note,
+        }
+
+    if not isinstance(part, RatedResult):
+        scored = ((system, each) for system, each in part.estimates.items() if each.n)
+        yield from (
+            (system, {"estimate": s.mean, "low": s.low, "high": s.high, "items": s.n}) for system, s in scored
+        )
+        return
+    yield from (
+        (system, rated(each.estimate, each.items, each.n)) for system, each in part.analysis.systems.items()
+    )
+    for pair in (each for each in part.differences if isinstance(each, PairMean)):
+        yield pair.a, {"versus": pair.b, **rated(pair.estimate, pair.shared_items, pair.n)}

@@ -1,1 +1,0 @@
-"""A report as a file, a chart or a terminal's text."""

@@ -1,0 +1,235 @@
+"""A listening test's stored ratings and marks, as findings."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, replace
+
+import numpy as np
+from django.db.models import Case, Count, F, IntegerField, Q, When
+from django.db.models.functions import Coalesce
+
+from annotation.figure_cache.store import remembered
+from annotation.listening.counted_ratings import counting, rater_tally
+from annotation.listening.coverage import Coverage, coverage
+from annotation.listening.kinds.base import KINDS, kind_of, questions_of
+from annotation.listening.looks import decision_of
+from annotation.listening.marks import Mark, cause_names
+from annotation.listening.planning import design_of
+from annotation.models import Clip, ListeningTest, Output, Rating, Sitting, Study, Trial
+from annotation.results.findings import (
+    ANCHOR,
+    HIDDEN_REFERENCE,
+    Asked,
+    Causes,
+    Description,
+    Findings,
+    Hearing,
+    OwnTest,
+    RaterCounts,
+    build_findings,
+    count_causes,
+)
+from annotation.results.observations import Scale
+from annotation.results.result import counted
+from annotation.stats.table import Answers, RatingTable, joint_codes
+from annotation.studies.sets import sets_played
+from autometrics.errors import InputError
+from autometrics.reading.layouts.sets import id_in_set
+
+NO_TEST = "none"
+"""Asks for the automatic metrics alone, in which all of a study's systems are compared."""
+# The anchor is made from the reference system's audio, but is no system. No row has this id.
+_ANCHOR_ID = 0
+
+
+class SystemNames:
+    """What a test's reports call each system, and MUSHRA's anchor."""
+
+    def __init__(self, test: ListeningTest) -> None:
+        self.by_id = {system.pk: system.label for system in test.study.systems.all()}
+        self.anchor = "3.5 kHz low-pass"
+        while self.anchor in self.by_id.values():
+            self.anchor += "′"
+        self.by_id[_ANCHOR_ID] = self.anchor
+        self.roles: dict[str, str] = {}
+        if kind_of(test).hidden_reference and test.reference_system_id:
+            self.roles = {self.by_id[test.reference_system_id]: HIDDEN_REFERENCE, self.anchor: ANCHOR}
+
+
+def choose_test(study: Study, wanted: str | None = None) -> ListeningTest | None:
+    """The test with this id or name. By default, the newest that has ratings, or else the newest."""
+    tests = list(study.tests.filter(kind__in=KINDS).order_by("-pk"))
+    if not wanted:
+        rated = (test for test in tests if Rating.objects.filter(clip__test=test).exists())
+        return next(rated, tests[0] if tests else None)
+    found = [test for test in tests if str(test.pk) == wanted] or [t for t in tests if t.name == wanted]
+    if len(found) == 1:
+        return found[0]
+    if not found and wanted == NO_TEST:
+        return None
+    problem = "several listening tests called" if found else "no listening test"
+    known = ", ".join(f"{test.pk} ({test.name})" for test in reversed(tests))
+    cure = f"Choose one by its id: {known}." if tests else "It has none yet."
+    raise InputError(f"'{study.name}' has {problem} '{wanted}'. {cure}")
+
+
+def rated_findings(study: Study, wanted: str | None = None) -> list[Findings]:
+    """One for each test and set with ratings that count. `wanted` is one test's id or name."""
+    tests = filter(None, [choose_test(study, wanted)]) if wanted else opened_tests(study)
+    return [each for test in tests for each in findings_by_set(test).values() if len(each.headline.ratings)]
+
+
+def opened_tests(study: Study) -> list[ListeningTest]:
+    return list(study.tests.filter(kind__in=KINDS).exclude(opened_at=None).order_by("pk"))
+
+
+def findings_by_set(test: ListeningTest) -> dict[str, Findings]:
+    """Computed once for each state of the study."""
+    return remembered(
+        test.study, ("findings", test.pk), lambda study: read_findings(study.tests.get(pk=test.pk))
+    )
+
+
+def read_findings(test: ListeningTest) -> dict[str, Findings]:
+    """One for each of the test's sets, which are never pooled."""
+    kind, questions, names, reached = kind_of(test), questions_of(test), SystemNames(test), coverage(test)
+    sets = sets_played(test)
+    of_every_set = Description(
+        title=test.name,
+        scale=Scale.of(kind),
+        questions=[Asked(question.key, question.name, question.text) for question in questions],
+        raters=RaterCounts(**asdict(rater_tally(test))),
+        headline=kind.headline,
+        roles=names.roles,
+        simulated=test.study.simulated,
+        provisional=why_provisional(test, reached),
+        decision=decision_of(test),
+        baseline=test.baseline.label if test.baseline else "",
+        test=OwnTest(
+            test.pk, test.status, bool(test.opened_at), test.raters_language, test.show_text, reached
+        ),
+        source=test.study.slug,
+    )
+    found = {}
+    for name in sets:
+        about = replace(
+            of_every_set,
+            systems=dict.fromkeys(names.roles, 0) | unplayed_items(test, name, is_only_set=len(sets) == 1),
+            test_set=name,
+            other_sets=[other for other in sets if other != name],
+            causes=_causes_of(test, names, name),
+        )
+        answers = _load_answers(
+            test, [question.key for question in questions], names, name if sets[1:] else None
+        )
+        found[name] = build_findings(answers, about)
+    return found
+
+
+def unplayed_items(test: ListeningTest, test_set: str, *, is_only_set: bool) -> dict[str, int]:
+    """For each of the test's systems in this set, how many of the set's items it has no output for."""
+    items = test.items.filter(test_set=test_set)
+    made = Output.objects.filter(item__in=items, system__tests=test).order_by().values_list("system")
+    counts, wanted = dict(made.annotate(Count("item", distinct=True))), items.count()
+    return {
+        each.label: wanted - counts.get(each.pk, 0)
+        for each in test.systems.all()
+        if is_only_set or each.pk in counts
+    }
+
+
+def why_provisional(test: ListeningTest, reached: Coverage) -> str:
+    if not reached.provisional:
+        return ""
+    if why := design_of(test).why_unfinished():
+        return why
+    clips = (
+        f"{reached.complete:,} of {counted(reached.clips, 'clip')} have reached the target of "
+        f"{counted(reached.target, 'counted rater')}; the least-rated clip has {reached.fewest}."
+    )
+    if not reached.system_target:
+        return clips
+    return (
+        f"Each system needs {counted(reached.system_target, 'counted rater')}; "
+        f"the least-rated system has {reached.fewest_on_a_system}. {clips}"
+    )
+
+
+def _load_answers(
+    test: ListeningTest, question_keys: Sequence[str], names: SystemNames, test_set: str | None = None
+) -> Answers:
+    stored = Rating.objects.filter(clip__test=test, counted=True, question__in=question_keys)
+    if test_set is not None:
+        stored = stored.filter(clip__output__item__test_set=test_set)
+    rated = Case(
+        When(clip__variant=Clip.Variant.ANCHOR, then=_ANCHOR_ID),
+        default=F("clip__output__system"),
+        output_field=IntegerField(),
+    )
+    other = Coalesce("versus__output__system", rated, output_field=IntegerField())
+    fields = stored.annotate(rated=rated, other=other).values_list(
+        "trial__sitting", "trial", "slot", "rated", "other", "clip__output__item", "value", "question"
+    )
+    codes = {key: code for code, key in enumerate(question_keys)}
+    coded = ((*row[:-1], codes[row[-1]]) for row in fields.iterator(10_000))
+    columns = np.fromiter(coded, dtype=np.dtype((np.int64, 8)))
+    sitting_id, trial, slot, system_id, other_id, item_id, value, question = columns.T
+
+    # Read after the ratings, so that a sitting begun meanwhile is not missing.
+    sittings = Sitting.objects.filter(rater__test=test)
+    pseudonyms = {each.pk: each.rater.pseudonym for each in sittings.select_related("rater")}
+    kept = np.isin(sitting_id, list(sittings.filter(counting()).values_list("pk", flat=True)))
+    item_keys = {
+        pk: id_in_set(key, name) for pk, key, name in test.study.items.values_list("pk", "key", "test_set")
+    }
+    sitting_ids, sitting = np.unique(sitting_id, return_inverse=True)
+    raters, rater = np.unique([pseudonyms[pk] for pk in sitting_ids.tolist()], return_inverse=True)
+    system_ids = np.union1d(system_id, other_id)
+    item_ids, item = np.unique(item_id, return_inverse=True)
+    table = RatingTable(
+        rater=rater[sitting],
+        system=np.searchsorted(system_ids, system_id),
+        item=item,
+        score=value.astype(np.float64),
+        system_names=tuple(names.by_id[pk] for pk in system_ids.tolist()),
+        rater_names=tuple(raters.tolist()),
+        item_names=tuple(item_keys[pk] for pk in item_ids.tolist()),
+        versus=np.searchsorted(system_ids, other_id) if kind_of(test).compares else None,
+    )
+    return Answers(table, question_keys, question.copy(), joint_codes(trial, slot), kept)
+
+
+def counted_marks(test: ListeningTest, which: Q) -> Iterator[tuple[int, int, Mark | None]]:
+    """The rater's number, the clip and any mark, for each first hearing on these of the scored pages."""
+    trials = Trial.objects.filter(
+        which,
+        counting("sitting__"),
+        sitting__rater__test=test,
+        purpose=Trial.Purpose.SCORED,
+        submitted_at__isnull=False,
+    )
+    for rater, stimuli, marks in trials.values_list("sitting__rater__number", "stimuli", "marks").iterator():
+        by_slot = {mark["slot"]: mark for mark in marks or ()}
+        for slot, stimulus in enumerate(stimuli):
+            if stimulus["counted"]:
+                yield rater, stimulus["clip"], by_slot.get(slot)
+
+
+def _causes_of(test: ListeningTest, names: SystemNames, test_set: str) -> Causes | None:
+    if not test.allow_marks:
+        return None
+    causes = cause_names(test.causes)
+    rated = test.clips.filter(variant__in=[Clip.Variant.PLAIN, Clip.Variant.ANCHOR])
+    clips = {
+        clip: (names.anchor if variant == Clip.Variant.ANCHOR else names.by_id[system], str(item))
+        for clip, variant, system, item in rated.values_list("pk", "variant", "output__system", "item")
+    }
+    hearings = [
+        Hearing(
+            str(rater),
+            *clips[clip],
+            causes=[causes[place] for place in mark["causes"]] if mark else (),
+            has_words=bool(mark and mark["words"]),
+        )
+        for rater, clip, mark in counted_marks(test, Q(item__test_set=test_set))
+    ]
+    return count_causes(hearings, causes)

@@ -1,0 +1,112 @@
+"""The sentences of a paper's methods paragraph that say what a listening test was really set to do."""
+
+from collections.abc import Iterator, Sequence
+
+from annotation.listening.checks import FAILURES_THAT_EXCLUDE
+from annotation.listening.checks.headphones import HEADPHONE_TRIALS
+from annotation.listening.coverage import outputs_of
+from annotation.listening.kinds.base import Control, kind_of, questions_of
+from annotation.listening.planning import design_of
+from annotation.listening.playback import LUFS
+from annotation.listening.pool import workload_of
+from annotation.listening.raters.exclusion import decisions
+from annotation.listening.takes import takes_played
+from annotation.models import Clip, ListeningTest
+from annotation.results.result import counted, listed
+from annotation.studies.sets import sets_played
+from autometrics.text.languages import language_name
+
+
+def design_sentences(test: ListeningTest) -> list[str]:
+    return [*_design(test), *_questions(test), *_playback(test), *_screening(test)]
+
+
+def screening_sentences(test: ListeningTest) -> Iterator[str]:
+    """What became of the raters that no rating tells of."""
+    noun = "simulated rater" if test.study.simulated else "rater"
+    turned_away = test.raters.filter(preview=False, turned_away=True, withdrawn=False)
+    if stopped := turned_away.exclude(sittings__answered__gt=0).count():
+        yield f"The screening turned away a further {counted(stopped, noun)} before any trial."
+    last_decisions = dict(reversed(list(decisions(test).values_list("subject", "action"))))
+    if restored := list(last_decisions.values()).count("restored"):
+        yield f"We overrode the exclusion of {counted(restored, noun)} by hand."
+
+
+def _design(test: ListeningTest) -> Iterator[str]:
+    systems, items = counted(test.systems.count(), "system"), counted(test.items.count(), "item")
+    yield f"We evaluated {systems} on {items} in {kind_of(test).method}."
+    if len(sets := sets_played(test)) > 1:
+        yield f"The items came from {counted(len(sets), 'test set')}, each of which was analysed by itself."
+    if takes_played(test):
+        yield "Where a system had several takes, one was drawn for each item, and each take equally often."
+    if kind_of(test).hidden_reference and test.reference_system:
+        yield f"The reference was {test.reference_system.label}."
+    if test.item_choice.get("mode") == "sample":
+        yield f"The items were a random sample of those available (seed {test.seed})."
+    elif test.item_choice.get("mode") == "tag":
+        yield f"The items were those tagged “{test.item_choice['tag']}”."
+    yield f"{design_of(test).aim()}."
+    yield f"Each sitting was planned to last {_length(test)}."
+
+
+def _length(test: ListeningTest) -> str:
+    """Long clips can keep even the shortest sitting over the limit."""
+    outputs = outputs_of(test)
+    fewest = workload_of(test, outputs).fewest_minutes if outputs.exists() else 0
+    is_over = fewest > test.sitting_minutes
+    return f"{'up to about' if is_over else 'at most'} {counted(max(fewest, test.sitting_minutes), 'minute')}"
+
+
+def _questions(test: ListeningTest) -> Iterator[str]:
+    kind, questions = kind_of(test), questions_of(test)
+    for question in questions:
+        if kind.control == Control.LABELS:
+            answers = "chose " + _listed([f"“{label}”" for label in question.labels.values()], "or")
+        else:
+            ends = [
+                f"{value:{'+' if kind.low < 0 else '-'}d}".replace("-", "−")
+                + (f" (“{question.labels[value]}”)" if question.labels.get(value) else "")
+                for value in (kind.low, kind.high)
+            ]
+            answers = f"answered on a scale from {' to '.join(ends)}"
+        who = f"For {question.name.lower()}, raters" if questions[1:] else "Raters"
+        yield f"{who} were asked “{question.text}” and {answers}."
+    if len(kind.headline) > 1:
+        names = [question.name.lower() for question in questions if question.key in kind.headline]
+        yield f"{kind.name} was the mean of {_listed(names)}."
+
+
+def _playback(test: ListeningTest) -> Iterator[str]:
+    rate = f" at {test.sample_rate / 1000:g} kHz" if test.sample_rate else ""
+    level = f"levelled to −{-LUFS:g} LUFS" if test.level_loudness else "without loudness levelling"
+    text = "shown" if test.show_text else "hidden"
+    yield f"Clips were played in a web browser{rate}, {level}, with the systems' names withheld."
+    yield f"The text was {text}, and every clip had to be played before answering."
+    if test.clips.filter(variant=Clip.Variant.TURN).exists():
+        yield "Raters could first hear the earlier turns of the conversation."
+
+
+def _screening(test: ListeningTest) -> Iterator[str]:
+    others = "turned away" if test.turn_away_non_native else "excluded"
+    language = language_name(test.raters_language)
+    yield f"Raters declared their first language, and those for whom it was not {language} were {others}."
+    # The clips that were made when the test opened say what raters really met.
+    made = set(test.clips.values_list("variant", flat=True).distinct())
+    steps = {
+        "set their volume": Clip.Variant.VOLUME in made,
+        f"had to pass a {HEADPHONE_TRIALS}-trial headphone check": Clip.Variant.HEADPHONES in made,
+        "had to pass a dictation": Clip.Variant.DICTATION in made,
+        "practised on unscored trials": test.training,
+    }
+    if taken := [step for step, is_on in steps.items() if is_on]:
+        yield f"Before rating, they {_listed(taken)}."
+    checks = "attention checks"
+    if Clip.Variant.DEGRADED in made:
+        checks += " and a gold check with a degraded clip"
+    yield f"Each sitting included {checks}, and was excluded if {FAILURES_THAT_EXCLUDE} checks were failed."
+    if test.repeats:
+        yield "One trial in each sitting was repeated, unscored, to measure consistency."
+
+
+def _listed(words: Sequence[str], conjunction: str = "and") -> str:
+    return listed(words, conjunction, most=len(words))

@@ -1,0 +1,153 @@
+"""A study's stored scores, as observations."""
+
+import json
+from collections import defaultdict
+from collections.abc import Collection
+from typing import Any
+
+from django.db.models import TextField
+from django.db.models.functions import Cast
+
+from annotation.models import Output, Recipe, Score, Study, System
+from annotation.results.benchmark import Benchmark
+from annotation.results.observations import Measure, Scored
+from annotation.scoring.progress import scoring_progress
+from annotation.scoring.stored import (
+    SUITE_PREFIX,
+    bench_items,
+    metric_named,
+    metric_of,
+    reported_scores,
+    suite_metric_key,
+)
+from annotation.scoring.worker import settings_of
+from autometrics import recipes
+from autometrics.metrics import all_metrics
+from autometrics.metrics.base import Metric
+from autometrics.ordering import natural_order
+from autometrics.reading.layouts.sets import id_in_set
+from autometrics.samples import Failure, Measurement, Outcome
+from autometrics.suites import find_suite
+from autometrics.suites.data import Dataset
+from autometrics.suites.scoring import ScoredRun
+
+_Group = tuple[str, str]  # test set, language
+
+
+def score_observations(study: Study, systems: Collection[System]) -> tuple[list[Scored], list[Scored]]:
+    """For each metric, test set and language: under the recipe in force, and under those that it replaced.
+
+    A set or a metric that scoring has not reached is there too, so that no gate passes without it.
+    """
+    # Scores are read first, so that an import in between cannot give a score with no output.
+    outcomes = _outcomes_by_recipe(study, systems)
+    places: dict[int, tuple[_Group, str]] = {}
+    texts: dict[_Group, dict[str, str]] = defaultdict(dict)
+    for pk, key, test_set, language, text in study.items.values_list(
+        "pk", "key", "test_set", "language", "text"
+    ):
+        places[pk] = (test_set, language), id_in_set(key, test_set)
+        texts[test_set, language][places[pk][1]] = text
+    outputs: dict[_Group, dict[int, dict[str, dict[str, int]]]] = {
+        group: defaultdict(dict) for group in texts
+    }
+    for pk, system, item, take in Output.objects.filter(system__in=systems).values_list(
+        "pk", "system", "item", "take"
+    ):
+        if item in places:
+            group, name = places[item]
+            outputs[group][system].setdefault(name, {})[take] = pk
+    # Among several sets, a system may lack a whole one.
+    answers = {(test_set, system) for (test_set, _), own in outputs.items() for system in own}
+    is_one_set = len({test_set for test_set, _ in texts}) == 1
+
+    def observed(group: _Group, metric: Metric, recipe: Recipe | None) -> Scored:
+        known = outcomes.get(recipe.pk, {}) if recipe else {}
+        by_system = {
+            system.label: {
+                item: {take: known.get(pk) for take, pk in takes.items()}
+                for item, takes in outputs[group].get(system.pk, {}).items()
+                # Nothing more of a retired system will be scored.
+                if not system.retired or all(pk in known for pk in takes.values())
+            }
+            for system in systems
+            if is_one_set or (group[0], system.pk) in answers
+        }
+        facts = {"metric": recipes.Recipe(recipe.settings, recipe.description).as_dict()} if recipe else {}
+        measure = Measure(
+            key=metric.key,
+            label=metric.label,
+            unit=metric.unit,
+            lower_is_better=metric.lower_is_better,
+            language=group[1],
+            recipe=facts,
+        )
+        return Scored(
+            measure=measure,
+            source=study.slug,
+            test_set=group[0],
+            outcomes=by_system,
+            texts=texts[group],
+            size=len(texts[group]),
+        )
+
+    rows = study.metrics.exclude(metric__startswith=SUITE_PREFIX).select_related("recipe")
+    in_force = {(row.metric, row.language): row.recipe for row in rows}
+    chosen = settings_of(study).metrics
+    order = {metric.key: place for place, metric in enumerate(all_metrics())}
+    replaced = Recipe.objects.filter(pk__in=list(outcomes)).exclude(
+        pk__in=[each.pk for each in in_force.values() if each]
+    )
+    current, earlier = [], []
+    for group in sorted(texts, key=lambda group: (natural_order(group[0]), group[1])):
+        keys = {key for key, language in in_force if language == group[1]}
+        keys |= {key for key in chosen if metric_named(key).covers(group[1])}
+        for key in sorted(keys, key=lambda key: (order.get(key, len(order)), key)) if outputs[group] else ():
+            recipe = in_force.get((key, group[1]))
+            current.append(observed(group, metric_of(recipe) if recipe else metric_named(key), recipe))
+        earlier += [observed(group, metric_of(each), each) for each in replaced if each.language == group[1]]
+    return current, earlier
+
+
+def _outcomes_by_recipe(study: Study, systems: Collection[System]) -> dict[int, dict[int, Outcome]]:
+    scores = (
+        reported_scores(study)
+        .filter(output__system__in=systems)
+        .exclude(recipe__metric__startswith=SUITE_PREFIX)
+    )
+    rows = list(scores.values_list("recipe", "output", "value", "error", Cast("details", TextField())))
+    # Parsed in one call, which is several times quicker, and lets all the rows share their keys.
+    parsed = json.loads(f"[{','.join(row[-1] for row in rows)}]")
+    outcomes: dict[int, dict[int, Outcome]] = defaultdict(dict)
+    for (recipe, output, value, error, _), details in zip(rows, parsed, strict=True):
+        outcomes[recipe][output] = _outcome(value, error, details)
+    return outcomes
+
+
+def _outcome(value: float | None, error: str, details: dict[str, Any]) -> Outcome:
+    return Failure(error, details) if value is None else Measurement(value, details)
+
+
+def benchmark_of(study: Study) -> Benchmark:
+    """For each model, what `bench score` would give."""
+    problems, suite = scoring_progress(study).problems, find_suite(study.suite)
+    systems = list(study.systems.filter(retired=False))
+    # Outputs are read before items, so that an import in between cannot give an output with no item.
+    outputs = list(Output.objects.filter(system__in=systems).values_list("pk", "system", "item", "text"))
+    items = bench_items(study)
+    in_force = study.metrics.filter(metric=suite_metric_key(study)).select_related("recipe")
+    used = {row.language: row.recipe for row in in_force if row.recipe}
+    scores = Score.objects.filter(output__system__in=systems, recipe__in=used.values())
+    rows = scores.values_list("output", "value", "error", "details")
+    outcomes = {output: _outcome(value, error, details) for output, value, error, details in rows}
+    dataset = Dataset(list(items.values()), notes=study.notes)
+    rule = {code: recipes.Recipe(each.settings, each.description).as_dict() for code, each in used.items()}
+    runs = {each.pk: ScoredRun(suite, dataset, each.label, {}, {}, {"rule": rule}) for each in systems}
+    waiting: dict[str, list[str]] = {}
+    for pk, system, item, text in outputs:
+        run, key = runs[system], items[item].key
+        if outcome := outcomes.get(pk):
+            run.outcomes[key], run.texts[key] = outcome, outcome.details.get("transcript", text)
+        else:
+            waiting.setdefault(run.system, []).append(key)
+    return Benchmark(suite, list(runs.values()), waiting, study.name, study.slug, problems)

@@ -1,1 +1,0 @@
-"""A report's figures as sentences and tables, for every page and format alike."""

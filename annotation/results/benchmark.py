@@ -1,0 +1,323 @@
+"""The report of one or several models on a benchmark's suite."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, fields, replace
+from functools import cached_property, partial
+from importlib.metadata import version
+from typing import Any
+
+from annotation.results.charts.categories import can_draw, category_chart
+from annotation.results.document import Chart, Document, Sheet
+from annotation.results.joining import results_of
+from annotation.results.observations import Caveat, Source
+from annotation.results.result import Result, caveat_lines, caveats_json, counted, gathered
+from annotation.results.scored import ScoredResult
+from annotation.results.sources import from_runs
+from annotation.results.wording.metric_tables import DIRECTIONS
+from annotation.results.wording.rating_tables import DIFFERENCE_COLUMNS, difference_row
+from annotation.results.wording.verdicts import standing
+from annotation.stats.analysis import Difference
+from autometrics.scoring.tables import ABSENT, Cell, Table, number_cell
+from autometrics.suites.base import Suite
+from autometrics.suites.results import Figure
+from autometrics.suites.scoring import ScoredRun
+
+_MOST_SCOPES_IN_VERDICT = 6
+_COMPARED = (
+    "Models were compared by a t test paired by item, with a bootstrap standard error for pooled rates and "
+    "with Holm's adjustment. An item that failed for either model was left out of that pair."
+)
+_DIFFERENCE_COLUMNS = (
+    "scope",
+    "system",
+    "versus",
+    "difference",
+    "low",
+    "high",
+    "items",
+    "p",
+    "p_holm",
+    "reliable",
+)
+_ITEM_COLUMNS = (
+    "system",
+    "item",
+    "language",
+    "question",
+    "reference",
+    "response",
+    "value",
+    "missing",
+    "error",
+    "reason",
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Benchmark(Document):
+    """Beside its figures, it has the parts "differences" and "items"."""
+
+    suite: Suite
+    all_runs: Sequence[ScoredRun]
+    waiting: Mapping[str, Collection[str]] = field(default_factory=dict)
+    """By model, the items whose responses are not scored yet. Such a model has no figures."""
+    name: str = ""
+    slug: str = ""
+    problems: Sequence[str] = ()
+
+    @property
+    def title(self) -> str:
+        return self.name or self.suite.title
+
+    @property
+    def file_prefix(self) -> str:
+        return self.slug
+
+    @cached_property
+    def source(self) -> Source:
+        return from_runs(self.all_runs, self.slug, self.waiting)
+
+    @cached_property
+    def results(self) -> dict[str, ScoredResult]:
+        """By scope, which is "" unless the suite keeps several languages or corpora apart."""
+        found = results_of(self.source).scored
+        scopes = (", ".join(filter(None, [each.measure.language, each.test_set])) for each in found)
+        return (
+            dict(sorted(zip(scopes, found, strict=True)))
+            if found[1:]
+            else dict.fromkeys([""] * len(found), *found)
+        )
+
+    @cached_property
+    def runs(self) -> dict[str, ScoredRun]:
+        """The models that are scored in full, best first."""
+        runs = {run.system: run for run in self.all_runs if run.system not in self.waiting}
+        order = self.results[""].ranked(runs) if "" in self.results else runs
+        return {name: runs[name] for name in order}
+
+    @property
+    def recipes(self) -> list[str]:
+        used = (recipe for run in self.all_runs for part in run.recipes.values() for recipe in part.values())
+        return list(dict.fromkeys(recipe["description"] for recipe in used))
+
+    @cached_property
+    def caveats(self) -> dict[Caveat, list[Result]]:
+        return gathered([*self.results.values()])
+
+    @property
+    def cautions(self) -> list[str]:
+        return [
+            *caveat_lines([*self.results.values()]),
+            *(f"{name} is not scored yet." for name in self.waiting),
+        ]
+
+    @property
+    def pairs(self) -> list[tuple[str, Difference]]:
+        return [(scope, pair) for scope, result in self.results.items() for pair in result.differences]
+
+    @property
+    def verdict(self) -> list[str]:
+        sentences = []
+        for name, run in self.runs.items():
+            figure = run.result.overall
+            if figure.value is not None:
+                cell = self.suite.cell(figure.value, figure.low, figure.high)
+                pairs = [pair for _, pair in self.pairs if name in (pair.a, pair.b)]
+                interval, compared = (
+                    f" ({cell.detail})" * bool(cell.ends),
+                    f" It {standing(name, pairs)}." if pairs else "",
+                )
+                sentences.append(f"{name}: {figure.metric} {cell.text}{interval}.{compared}")
+            elif figure.failed == figure.n:
+                sentences.append(f"{name} has no figure, because none of its responses could be graded.")
+        scoped = [(scope, result) for scope, result in self.results.items() if scope and result.differences]
+        for scope, result in scoped[:_MOST_SCOPES_IN_VERDICT]:
+            sentences.append(f"On {scope}, {result.best()} {standing(result.best(), result.differences)}.")
+        if self.runs and (not sentences or len(scoped) > _MOST_SCOPES_IN_VERDICT):
+            sentences.append(
+                f"There is no single figure across {' or '.join(self.suite.never_mixed)}: see the tables."
+            )
+        return sentences
+
+    @property
+    def methods(self) -> str:
+        sentences = [
+            f"Each model was scored on the {self.suite.key} suite: {'; '.join(self.recipes)}.",
+            *[f"The set has {counted(len(run.dataset.items), 'item')}." for run in self.all_runs[:1]],
+            "The 95% confidence intervals are over items.",
+            *[_COMPARED] * bool(self.pairs),
+            f"The analysis used Earwitness {version('earwitness')}.",
+        ]
+        return " ".join(sentences)
+
+    @cached_property
+    def tables(self) -> dict[str, Table]:
+        if not self.runs:
+            return {}
+        own = self.suite.joint_tables({name: run.result.extras.figures for name, run in self.runs.items()})
+        own += [
+            replace(table, title=f"{table.title}: {name}") if len(self.all_runs) > 1 else table
+            for name, run in self.runs.items()
+            for table in run.result.extras.tables
+        ]
+        tables = {
+            "main": self._main_table(),
+            **{f"suite-{number}": table for number, table in enumerate(own, 1)},
+            **({"differences": self._differences_table()} if self.pairs else {}),
+            **{f"by-{by}": self._breakdown(by) for by in next(iter(self.runs.values())).result.groups},
+        }
+        return {name: replace(table, cautions=self.cautions) for name, table in tables.items()}
+
+    def _main_table(self) -> Table:
+        figures = {name: run.result.overall for name, run in self.runs.items()}
+        any_failed, metric = (
+            any(each.failed for each in figures.values()),
+            next(iter(figures.values())).metric,
+        )
+        rows = [
+            [
+                Cell(name),
+                self._cell(each.value, each.low, each.high),
+                *map(number_cell, (each.n, each.missing, each.failed)),
+                *[Cell(self._could_be(each) or ABSENT.text)] * any_failed,
+            ]
+            for name, each in figures.items()
+        ]
+        notes = [
+            "Failures are left out of the value. The last column is the range that they allow."
+        ] * any_failed
+        return Table(
+            self.suite.title,
+            f"{DIRECTIONS[self.suite.best < self.suite.worst].capitalize()}. 95% intervals are over items.",
+            [
+                "Model",
+                metric[:1].upper() + metric[1:],
+                "Items",
+                "Missing",
+                "Failed",
+                *["Could be"] * any_failed,
+            ],
+            rows,
+            [*notes, *(f"Recipe: {each}" for each in self.recipes)],
+        )
+
+    def _breakdown(self, by: str) -> Table:
+        def cell(figure: Figure) -> Cell:
+            gaps = [f"{figure.missing:,} missing"] * bool(figure.missing)
+            if figure.failed:
+                allowed = self._could_be(figure)
+                gaps.append(f"{figure.failed:,} failed" + f", so it could be {allowed}" * bool(allowed))
+            return self._cell(figure.value, figure.low, figure.high).noting("; ".join(gaps))
+
+        groups = [run.result.groups[by] for run in self.runs.values()]
+        rows = [
+            [
+                Cell(self.suite.group_label(by, group), first.metric),
+                *(cell(each[group]) for each in groups),
+                number_cell(first.n),
+            ]
+            for group, first in groups[0].items()
+        ]
+        caption = "With unadjusted 95% intervals. Among many groups, some will look different by chance."
+        return Table(f"By {by}", caption, [by.capitalize(), *self.runs, "Items"], rows)
+
+    def _differences_table(self) -> Table:
+        rows = [
+            difference_row(
+                pair,
+                replace(self._cell(pair.estimate.value, *pair.estimate.ends), percent=False),
+                f", on {scope}" * bool(scope),
+            )
+            for scope, pair in self.pairs
+        ]
+        return Table(
+            "Differences",
+            "Paired by item, with unadjusted 95% intervals. Reliable means a Holm-adjusted p under 0.05.",
+            [
+                "Models",
+                "Difference" + " (percentage points)" * self.suite.cell(1).percent,
+                *DIFFERENCE_COLUMNS[2:],
+            ],
+            rows,
+            ["A missing response counts at its worst. A pair leaves out the items that failed for either."],
+        )
+
+    def _cell(self, value: float | None, low: float | None, high: float | None) -> Cell:
+        cell = self.suite.cell(value, low, high)
+        return cell if value is None or cell.ends else replace(cell, note="no interval")
+
+    def _could_be(self, figure: Figure) -> str:
+        return " to ".join(self.suite.cell(figure.lowest, figure.lowest, figure.highest).ends or ())
+
+    @property
+    def charts(self) -> dict[str, Chart]:
+        by_model = {name: run.result for name, run in self.runs.items()}
+        if not can_draw(by_model):
+            return {}
+        specify = partial(category_chart, self.suite, by_model, self.cautions)
+        return {"categories": Chart("Each model's figure and interval by category.", specify)}
+
+    def as_dict(self, part: str = "") -> dict[str, Any]:
+        systems = [run.as_dict() for run in self.runs.values()]
+        return {
+            "study": self.slug,
+            "suite": self.suite.key,
+            "verdict": [*self.verdict, *self.cautions],
+            "systems": [
+                {k: v for k, v in each.items() if part == "items" or k != "items"} for each in systems
+            ],
+            "unscored": {name: len(items) for name, items in self.waiting.items()},
+            "differences": list(self._difference_records()),
+            "caveats": caveats_json(self.caveats),
+        }
+
+    def unrounded(self, part: str = "") -> Sheet:
+        columns, records = {
+            "differences": (_DIFFERENCE_COLUMNS, self._difference_records),
+            "items": (_ITEM_COLUMNS, self._item_records),
+        }.get(
+            part, (("system", "by", "group", *(each.name for each in fields(Figure))), self._figure_records)
+        )
+        # A model that is not scored in full has no rows, so the others' say that the file is provisional.
+        marked = (
+            {
+                **record,
+                "provisional": bool(self.waiting),
+                "caveats": " ".join(
+                    each.text
+                    for each in self.caveats
+                    if each.concerns([record["system"], record.get("versus", "")])
+                ),
+            }
+            for record in records()
+        )
+        return Sheet([*columns, "provisional", "caveats"], marked)
+
+    def _figure_records(self) -> Iterator[dict[str, Any]]:
+        for system, run in self.runs.items():
+            yield {"system": system, **asdict(run.result.overall)}
+            for by, figures in run.result.groups.items():
+                yield from (
+                    {"system": system, "by": by, "group": group, **asdict(each)}
+                    for group, each in figures.items()
+                )
+
+    def _difference_records(self) -> Iterator[dict[str, Any]]:
+        for scope, pair in self.pairs:
+            values = (scope, pair.a, pair.b, pair.estimate.value, *pair.estimate.ends, pair.shared_items)
+            yield dict(zip(_DIFFERENCE_COLUMNS, (*values, pair.p, pair.p_holm, pair.reliable), strict=True))
+
+    def _item_records(self) -> Iterator[dict[str, Any]]:
+        for system, run in self.runs.items():
+            for item, row in zip(run.dataset.items, run.as_dict()["items"], strict=True):
+                yield {
+                    **row,
+                    "question": item.question,
+                    "system": system,
+                    "reason": row["details"].get("reason"),
+                }
+
+
+def run_as_dict(run: ScoredRun) -> dict[str, Any]:
+    """The JSON of `bench score`."""
+    return {**run.as_dict(), "caveats": caveats_json(Benchmark(run.suite, [run]).caveats)}

@@ -1,0 +1,1 @@
+"""Charts as Vega-Lite specifications, with sizes in pixels, and their drawing."""

@@ -1,0 +1,238 @@
+"""The charts of automatic metrics: by system, against the listeners' scores, and against training step."""
+
+from collections.abc import Sequence
+from random import Random
+from typing import TYPE_CHECKING
+
+from annotation.results.charts.layout import (
+    BLUE,
+    GREY,
+    ORANGE,
+    field,
+    finished,
+    interval_rows,
+    is_crowded,
+    layer,
+    point_of,
+)
+from annotation.results.correlations import Correlated, Point
+from annotation.results.document import Spec
+from annotation.results.findings import Findings
+from annotation.results.scored import ScoredResult
+from annotation.results.wording.metric_tables import DIRECTIONS, summary_cell
+from annotation.results.wording.rating_tables import how_to_read
+
+if TYPE_CHECKING:
+    from annotation.results.curves import Curve
+
+_MOST_CLIPS = 2000
+_SCATTER_WIDTH, _SCATTER_HEIGHT = 250, 170
+_LINE = 12
+CURVES_KEY = "A ring marks the best checkpoint, and filled points those that cannot be told from it."
+
+_WIDTH, _HEIGHT = 290, 190
+_COLOURS = [BLUE, "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"]
+_SHAPES = ["circle", "square", "triangle-up", "diamond", "triangle-down", "cross", "triangle-left"]
+_DASHES = [[7, 3], [2, 2], [9, 3, 2, 3], [1, 0], [4, 6], [14, 3]]
+_STEP_LABEL = "format(datum.value, '~s')"
+_LOG_TICKS = [0, 1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000]
+# Early checkpoints can err so much that, on an even scale, the later ones would lie flat.
+_LOG_BEYOND = 8
+_FEW_POINTS = 12
+
+
+def metric_means_chart(metrics: Sequence[ScoredResult], cautions: Sequence[str]) -> Spec:
+    """Every panel lists the systems in one order: best first on the first metric."""
+    systems = list(dict.fromkeys(system for metric in metrics for system in metric.ranked()))
+    panels = [
+        interval_rows(
+            [_mean_point(metric, system) for system in systems],
+            field(
+                "mean",
+                scale={"zero": metric.measure.unit == "%"},
+                axis={"title": _axis_title(metric), "tickCount": 5},
+            ),
+            systems,
+            24,
+        )
+        for metric in metrics
+    ]
+    subtitle = ["Means with unadjusted 95% intervals over items.", *cautions]
+    return finished({"vconcat": panels}, "Automatic metrics by system", subtitle, rows=systems)
+
+
+def _mean_point(metric: ScoredResult, system: str) -> Spec:
+    summary, items = metric.estimates.get(system), len(metric.scored_items)
+    if summary is None or summary.mean is None:
+        return {"text": "no scores" if summary else "not in this set"}
+    point = point_of(summary_cell(metric.measure, summary))
+    return point | {"text": point["text"] + f", {summary.n:,} of {items:,} items" * (summary.n < items)}
+
+
+def _axis_title(metric: ScoredResult) -> str:
+    lower = metric.measure.lower_is_better
+    return metric.name if lower is None else f"{metric.name}, {DIRECTIONS[lower]}"
+
+
+def correlations_chart(findings: Findings, found: Sequence[Correlated], cautions: Sequence[str]) -> Spec:
+    """By system on the left, and by clip on the right."""
+    rows = [{"hconcat": [_by_system(findings, each), _by_clip(findings, each)]} for each in found]
+    title = ", ".join(filter(None, ["Automatic metrics against listening scores", findings.about.test_set]))
+    return finished(
+        {"vconcat": rows}, title, [f"Listeners' means are on a {how_to_read(findings.scale)}.", *cautions]
+    )
+
+
+def _by_system(findings: Findings, comparison: Correlated) -> Spec:
+    points, encoding = comparison.systems, _encoding(findings, comparison)
+    dot = {"type": "circle", "color": BLUE, "opacity": 1, "size": 28 if is_crowded(points) else 60}
+    layers = [layer([{"metric": p.metric, "human": p.human} for p in points], dot, **encoding)]
+    if not is_crowded(points):
+        # Names stand in the margin, each at the end of a line from its dot, so that none covers another.
+        names, margin = _names(points, *findings.scale.ends), {"value": _SCATTER_WIDTH + 8}
+        line = {"type": "rule", "color": "#999999", "strokeWidth": 0.7, "strokeDash": [2, 2]}
+        text = {"type": "text", "align": "left", "dx": 2, "fontSize": 11}
+        layers.insert(0, layer(names, line, **encoding, x2=margin, y2={"field": "level"}))
+        layers.append(
+            layer(names, text, x=margin, y=encoding["y"] | {"field": "level"}, text={"field": "name"})
+        )
+    return _scatter(f"{len(points)} system{'s' * (len(points) != 1)}", layers)
+
+
+def _by_clip(findings: Findings, comparison: Correlated) -> Spec:
+    clips, title = comparison.clips, f"{len(comparison.clips):,} clips"
+    if len(clips) > _MOST_CLIPS:
+        clips, title = Random(0).sample(clips, _MOST_CLIPS), f"A random {_MOST_CLIPS:,} of {title}"
+    dot = {"type": "circle", "color": BLUE, "opacity": 0.5 if len(clips) < 300 else 0.25, "size": 20}
+    values = [{"metric": clip.metric, "human": clip.human} for clip in clips]
+    return _scatter(title, [layer(values, dot, **_encoding(findings, comparison))])
+
+
+def _names(points: Sequence[Point], low: float, high: float) -> list[Spec]:
+    gap, level = (high - low) * _LINE / _SCATTER_HEIGHT, float("inf")
+    names: list[Spec] = []
+    for place, point in enumerate(sorted(points, key=lambda point: -point.human), 1):
+        level = max(min(point.human, level - gap), low + gap * (len(points) - place))
+        names.append({"metric": point.metric, "human": point.human, "level": level, "name": point.system})
+    return names
+
+
+def _encoding(findings: Findings, comparison: Correlated) -> dict[str, Spec]:
+    title = _axis_title(comparison.metric)
+    return {
+        "x": field(
+            "metric",
+            scale={"zero": False, "padding": 8, "nice": False},
+            axis={"title": title, "tickCount": 5},
+        ),
+        "y": field(
+            "human",
+            scale={"domain": findings.scale.ends, "zero": False, "nice": False},
+            axis={"title": comparison.human_name, "tickCount": 4},
+        ),
+    }
+
+
+def _scatter(title: str, layers: list[Spec]) -> Spec:
+    heading = {"text": title, "fontSize": 12, "fontWeight": "normal", "offset": 6, "frame": "group"}
+    return {"title": heading, "layer": layers, "width": _SCATTER_WIDTH, "height": _SCATTER_HEIGHT}
+
+
+def curves_chart(curves: Sequence["Curve"], cautions: Sequence[str]) -> Spec:
+    panels = [{**_panel(curve, curves), "title": {"text": curve.title, "fontSize": 12}} for curve in curves]
+    apart = {"resolve": {"scale": dict.fromkeys(["color", "shape", "strokeDash"], "independent")}}
+    rows = [{"hconcat": panels[first : first + 2], **apart} for first in range(0, len(panels), 2)]
+    grid = {"vconcat": rows, **apart}
+    subtitle = ["Means with unadjusted 95% intervals. Grey lines are baselines.", CURVES_KEY, *cautions]
+    return finished(grid, "Checkpoints by training step", subtitle)
+
+
+def curve_chart(curve: "Curve", among: Sequence["Curve"]) -> Spec:
+    """With no title, for a page that gives it a heading."""
+    chart = finished(_panel(curve, among), "", [])
+    del chart["title"]
+    return chart
+
+
+def _panel(curve: "Curve", among: Sequence["Curve"]) -> Spec:
+    """All the panels of a chart have the same steps, and draw a run in the same way."""
+    everywhere = [other.steps[name] for other in among for name in other.checkpoints]
+    runs, steps = list(dict.fromkeys(s.run for s in everywhere)), [s.step for s in everywhere]
+    points = [
+        {
+            **{**curve.steps[name]._asdict(), "mean": each.value},
+            **({} if each.low is None else {"low": each.low, "high": each.high}),
+            "best": name == curve.best,
+            "leads": name in (curve.best, *curve.level_with_best),
+        }
+        for name in curve.checkpoints
+        for each in [summary_cell(curve.result.measure, curve.estimates[name])]
+    ]
+    margin = (max(steps) - min(steps)) * 0.03 or 1
+    x = field(
+        "step",
+        scale={"domain": [min(steps) - margin, max(steps) + margin], "nice": False, "zero": False},
+        axis={"title": "Step", "tickCount": 5, "labelExpr": _STEP_LABEL, "tickMinStep": 1, "grid": False},
+    )
+    y = _height(curve)
+    legend = {"direction": "vertical", "labelLimit": 130, "symbolOpacity": 1}
+    by_run = {"field": "run", "type": "nominal", "legend": legend}
+    colour = by_run | {"scale": {"domain": runs, "range": _COLOURS}}
+    shape = by_run | {"scale": {"domain": runs, "range": _SHAPES}}
+    size = 16 if len(points) > 25 else 45
+    dot = {"type": "point", "size": size, "opacity": 1, "strokeWidth": 1}
+    spread = {"type": "rule", "strokeWidth": 1.8} if curve.test else {"type": "area", "opacity": 0.16}
+    # A band would hide a lone interval, and suggest one where a point has none.
+    if not curve.test and (len(points) <= _FEW_POINTS or not all("low" in point for point in points)):
+        spread = {"type": "rule", "opacity": 0.6}
+    ends = {"y": y | {"field": "low"}, "y2": {"field": "high"}}
+    ring = {"type": "point", "size": 200, "color": ORANGE, "strokeWidth": 2, "opacity": 1}
+    layers = [
+        layer([p for p in points if "low" in p], spread, x=x, color=colour, **ends),
+        *_baselines(curve, y),
+        layer([] if curve.test else points, {"type": "line", "strokeWidth": 1.3}, x=x, y=y, color=colour),
+        layer(
+            [p for p in points if not p["leads"]],
+            dot | {"fill": "white"},
+            x=x,
+            y=y,
+            color=colour,
+            shape=shape,
+        ),
+        layer(
+            [p for p in points if p["leads"]],
+            dot | {"filled": True, "size": size * 2},
+            x=x,
+            y=y,
+            color=colour,
+            shape=shape,
+        ),
+        layer([p for p in points if p["best"]], ring, x=x, y=y),
+    ]
+    return {"layer": [each for each in layers if each["data"]["values"]], "width": _WIDTH, "height": _HEIGHT}
+
+
+def _height(curve: "Curve") -> Spec:
+    means = [curve.estimates[name].mean or 0 for name in curve.checkpoints]
+    title = {True: "Lower is better", False: "Higher is better", None: ""}[
+        curve.result.measure.lower_is_better
+    ]
+    if curve.result.measure.unit == "%" and min(means) >= 0 and max(means) > _LOG_BEYOND * max(min(means), 1):
+        axis = {"title": f"{title} (log scale)".strip(), "values": _LOG_TICKS, "labelOverlap": "greedy"}
+        return field("mean", scale={"type": "symlog", "zero": False, "nice": False, "padding": 9}, axis=axis)
+    return field(
+        "mean", scale={"zero": False, "nice": False, "padding": 9}, axis={"title": title, "tickCount": 5}
+    )
+
+
+def _baselines(curve: "Curve", y: Spec) -> list[Spec]:
+    names = curve.baselines
+    legend = {"direction": "vertical", "labelLimit": 130, "symbolStrokeColor": GREY, "symbolSize": 500}
+    dash = {
+        "field": "name",
+        "type": "nominal",
+        "scale": {"domain": names, "range": _DASHES},
+        "legend": legend,
+    }
+    lines = [{"name": name, "mean": curve.estimates[name].mean} for name in names]
+    return [layer(lines, {"type": "rule", "color": GREY, "strokeWidth": 1.3}, y=y, strokeDash=dash)]

@@ -1,0 +1,237 @@
+"""The charts of a listening test's main score."""
+
+from collections.abc import Sequence
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+
+from annotation.results.charts.layout import (
+    BLUE,
+    GREY,
+    ORANGE,
+    field,
+    finished,
+    interval_rows,
+    is_crowded,
+    layer,
+    named_axis,
+    point_of,
+)
+from annotation.results.document import Chart, Spec
+from annotation.results.findings import Findings
+from annotation.results.observations import Scale
+from annotation.results.result import caveat_lines
+from annotation.results.wording.rating_tables import estimate_cell, how_to_read
+from annotation.stats.analysis import baseline_second
+from annotation.stats.table import Floats
+from autometrics.scoring.tables import decimal
+
+# Beyond this, a row for each pair fits no page, and the matrix shows them better.
+_MOST_PAIRS = 120
+_MOST_COLUMNS = 11
+_RANGES = 10
+_PREFERENCES = ["The second", "Neither", "The first"]
+
+
+_BETTER, _UNDECIDED, _WORSE = _OUTCOMES = [
+    "Row reliably better",
+    "Cannot be told apart",
+    "Row reliably worse",
+]
+
+
+def rating_charts(findings: Findings) -> dict[str, Chart]:
+    name, pairs = findings.headline.measure.label, findings.headline.differences
+    unit = "pair" if findings.scale.compares else "system"
+    charts = {}
+    if not findings.scale.compares or len(pairs) <= _MOST_PAIRS:
+        charts["means"] = Chart(
+            f"{name} by pair, as in the table of verdicts."
+            if findings.about.decision and findings.scale.compares
+            else f"{name} by {unit}, with 95% intervals. The main table has the same figures.",
+            partial(_means_chart, findings),
+        )
+        description = f"Histograms of how often each {unit} got each rating of {name}."
+        charts["distributions"] = Chart(description, partial(_distributions_chart, findings))
+    # Against a baseline, a large grid would be empty but for one row and column.
+    if pairs and not (findings.about.baseline and is_crowded(pairs)):
+        charts["matrix"] = Chart(
+            f"A grid of which systems are reliably better on {name}: "
+            f"{sum(pair.reliable for pair in pairs):,} of {len(pairs):,} pairs can be told apart.",
+            partial(_matrix_chart, findings),
+        )
+    return charts
+
+
+def _means_chart(findings: Findings) -> Spec:
+    result, scale, (low, high) = findings.headline, findings.scale, findings.scale.ends
+    if scale.compares:
+        pairs = baseline_second(findings.about.baseline, result.differences)
+        estimates = {f"{pair.a} over {pair.b}": pair.estimate for pair in pairs}
+    else:
+        means = result.analysis.systems
+        estimates = {
+            _labelled(findings, name): means[name].estimate for name in findings.systems if name in means
+        }
+    axis = {"title": result.measure.label, "tickCount": 6 if high - low == 6 else 4, "format": ".2~f"}
+    x = field("mean", scale={"domain": [low, high], "nice": False, "zero": False}, axis=axis)
+    even = [{"mean": (low + high) / 2}] if scale.compares else []
+    points = [point_of(estimate_cell(each, low, high)) for each in estimates.values()]
+    has_looks = findings.about.decision and scale.compares
+    intervals = "the intervals of their looks" if has_looks else "unadjusted 95% intervals"
+    return _titled(
+        interval_rows(
+            points,
+            x,
+            [*estimates],
+            30,
+            layer(even, {"type": "rule", "color": GREY, "strokeDash": [4, 3]}, x=x),
+        ),
+        findings,
+        f"{result.measure.label} by {'pair' if scale.compares else 'system'}",
+        f"Means and {intervals} on a {how_to_read(scale)}.",
+        rows=[*estimates],
+    )
+
+
+def _distributions_chart(findings: Findings) -> Spec:
+    scale, result, rows = findings.scale, findings.headline, _scores_by_row(findings)
+    labels = [label for label, _ in rows]
+    columns, edges = _bins(scale, result.ratings.score)
+    shares = np.array([np.histogram(scores, edges)[0] / len(scores) for _, scores in rows])
+    tallest = shares.max()
+    bars = [
+        {
+            "left": column + 0.27,
+            "right": column + 0.73,
+            "base": row + 0.95,
+            "top": row + 0.95 - 0.82 * share / tallest,
+            "text": "<1" if share < 0.005 else f"{100 * share:.0f}",
+        }
+        for (row, column), share in np.ndenumerate(shares)
+        if share
+    ]
+    title = "Preferred system" if scale.is_share else result.measure.label
+    x = named_axis("left", columns, parameter="columns", across=True, title=title, labelFontSize=11)
+    y = named_axis("base", labels, parameter="rows")
+    figure = {"type": "text", "align": "left", "baseline": "bottom", "dx": 2, "fontSize": 10, "color": GREY}
+    layers = [
+        layer([{"base": row + 0.95} for row in range(len(rows))], {"type": "rule", "color": "#cccccc"}, y=y),
+        layer(bars, {"type": "rect", "color": BLUE}, x=x, x2={"field": "right"}, y=y, y2={"field": "top"}),
+        layer(bars, figure, x=x | {"field": "right"}, y=y, text={"field": "text"}),
+    ]
+    width, height = max(360, 52 * len(columns)), len(rows) * (15 if is_crowded(rows) else 48)
+    unit = "pair" if scale.compares else "system"
+    reading = "" if scale.is_share else f", on a {how_to_read(scale)}"
+    return _titled(
+        {"layer": layers, "width": width, "height": height},
+        findings,
+        f"Distribution of {result.measure.label} by {unit}",
+        f"Per cent of each {unit}'s ratings{reading}.",
+        rows=labels,
+        columns=columns,
+    )
+
+
+def _scores_by_row(findings: Findings) -> list[tuple[str, Floats]]:
+    kept, table = findings.headline.analysis, findings.headline.ratings
+    code = {name: place for place, name in enumerate(table.system_names)}
+    if table.versus is None or not findings.scale.compares:
+        return [(_labelled(findings, name), table.score[table.system == code[name]]) for name in kept.systems]
+
+    def with_sides(on_b: str, on_a: str) -> Floats:
+        scores: Floats = table.score[(table.system == code[on_b]) & (table.versus == code[on_a])]
+        return scores
+
+    # A positive answer favours side B, so those with the first system on side A change sign.
+    return [
+        (f"{pair.a} over {pair.b}", np.concatenate([with_sides(pair.a, pair.b), -with_sides(pair.b, pair.a)]))
+        for pair in kept.differences
+    ]
+
+
+def _bins(scale: Scale, scores: Floats) -> tuple[list[str], Floats]:
+    """Labels and edges: a bin for each whole or half point where there are few, or else ten ranges."""
+    for step in (1, 0.5):
+        if (scale.high - scale.low) / step < _MOST_COLUMNS and not np.any((scores - scale.low) % step):
+            points = np.arange(scale.low, scale.high + step / 2, step, dtype=np.float64)
+            labels = _PREFERENCES if scale.is_share else [_short(point) for point in points]
+            return labels, np.append(points, points[-1] + step) - step / 2
+    edges = np.linspace(scale.low, scale.high, _RANGES + 1).round(9)
+    return [f"{_short(low)}–{_short(high)}" for low, high in pairwise(edges)], edges
+
+
+def _short(value: float) -> str:
+    return f"{value:zg}".replace("-", "−")
+
+
+def _matrix_chart(findings: Findings) -> Spec:
+    result, ranked = findings.headline, [name for name in findings.systems if findings.headline.has(name)]
+    place = {name: index for index, name in enumerate(ranked)}
+    cells = []
+    for pair in result.analysis.differences:
+        a, b, value = place[pair.a], place[pair.b], pair.estimate.value
+        cells.append(_cell(a, b, value, _BETTER if pair.reliable else _UNDECIDED))
+        cells.append(_cell(b, a, 2 * pair.even - value, _WORSE if pair.reliable else _UNDECIDED))
+
+    crowded = is_crowded(ranked)
+    labels = [_labelled(findings, name) for name in ranked]
+    slant = {"labelAngle": -90 if crowded else -40, "labelAlign": "left", "labelBaseline": "middle"}
+    x = named_axis("x", labels, parameter="systems", across=True, orient="top", **slant)
+    y = named_axis("y", labels, parameter="systems")
+    side = max(12, 420 // len(ranked)) if crowded else max(44, 130 // len(ranked))
+    tile = {"type": "rect", "width": side - 1, "height": side - 1}
+    symbol = {"type": "point", "filled": True, "opacity": 1, "yOffset": 0 if crowded else -8}
+    layers = [
+        layer(cells, tile, x=x, y=y, fill=_by_outcome(["#cfe5f3", "#f4f4f4", "#fbe3d0"]) | {"legend": None}),
+        layer(
+            cells,
+            symbol,
+            x=x,
+            y=y,
+            color=_by_outcome([BLUE, GREY, ORANGE]),
+            shape=_by_outcome(["triangle-up", "circle", "triangle-down"]),
+            size=_by_size(64 if crowded else 110),
+        ),
+    ]
+    test = "a verdict at a planned look" if findings.about.decision else "a Holm-adjusted p under 0.05"
+    explanation = f"Reliable means {test}."
+    if not crowded:
+        layers.append(
+            layer(cells, {"type": "text", "dy": 9, "fontSize": 11}, x=x, y=y, text={"field": "text"})
+        )
+        figure = "the row over the column" if findings.scale.compares else "the row minus the column"
+        explanation = f"Figures are {figure}, on the {findings.scale.phrase}. {explanation}"
+    if len(cells) < len(ranked) * (len(ranked) - 1):
+        explanation += " Blank pairs were not compared."
+    size = side * len(ranked)
+    chart = {"layer": layers, "width": size, "height": size, "resolve": {"scale": {"fill": "independent"}}}
+    return _titled(
+        chart, findings, f"{result.measure.label}: pairwise comparisons", explanation, systems=labels
+    )
+
+
+def _cell(row: int, column: int, value: float, outcome: str) -> Spec:
+    return {"y": row + 0.5, "x": column + 0.5, "text": decimal(value), "outcome": outcome}
+
+
+def _by_size(size: int) -> Spec:
+    return {
+        "condition": {"test": {"field": "outcome", "equal": _UNDECIDED}, "value": size / 5},
+        "value": size,
+    }
+
+
+def _by_outcome(values: list[object]) -> Spec:
+    return {"field": "outcome", "type": "nominal", "scale": {"domain": _OUTCOMES, "range": values}}
+
+
+def _labelled(findings: Findings, name: str) -> str:
+    role = findings.about.roles.get(name)
+    return f"{name} ({role})" if role else name
+
+
+def _titled(chart: Spec, findings: Findings, title: str, explanation: str, **labels: Sequence[str]) -> Spec:
+    title = ", ".join(filter(None, [title, findings.about.test_set]))
+    return finished(chart, title, [explanation, *caveat_lines([findings.headline])], **labels)

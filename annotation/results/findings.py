@@ -1,0 +1,212 @@
+"""A listening test on one test set: a result for each question, and what else a report says of its raters."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from annotation.results.observations import RATINGS_DUE, SIMULATED, Caveat, Measure, Rated, Scale
+from annotation.results.rated import RatedResult
+from annotation.stats.flags import Agreement, flag_raters
+from annotation.stats.intervals import ClusteredMeans, Estimate
+from annotation.stats.pairs import pairs_as_systems
+from annotation.stats.table import Answers, RatingTable
+
+if TYPE_CHECKING:
+    from annotation.listening.coverage import Coverage
+    from annotation.listening.planning.history import PlannedDecision
+
+ANCHOR = "anchor"
+HIDDEN_REFERENCE = "hidden reference"
+
+
+@dataclass(frozen=True)
+class Asked:
+    key: str
+    name: str
+    text: str = ""
+
+
+@dataclass(frozen=True)
+class RaterCounts:
+    kept: int
+    excluded: int = 0
+    pending: int = 0
+    reasons: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def everyone(self) -> int:
+        return self.kept + self.excluded + self.pending
+
+
+@dataclass(frozen=True)
+class OwnTest:
+    """What only a study knows of its listening test."""
+
+    id: int
+    status: str
+    has_opened: bool
+    language: str
+    shows_text: bool
+    coverage: "Coverage"
+
+
+class Hearing(NamedTuple):
+    """A rater's first scored hearing of a clip. Later ones would give a baseline more chances."""
+
+    rater: str
+    system: str
+    item: str
+    causes: Collection[str]
+    has_words: bool
+
+
+class Share(NamedTuple):
+    marked: int
+    estimate: Estimate
+
+
+@dataclass(frozen=True)
+class SystemCauses:
+    """Shares of its `n` hearings."""
+
+    n: int
+    any_mark: Share
+    by_cause: dict[str, Share]
+
+    def shares(self) -> Iterator[tuple[str, Share]]:
+        """By cause, after that for any mark, whose name is empty."""
+        yield "", self.any_mark
+        yield from self.by_cause.items()
+
+
+@dataclass(frozen=True)
+class Causes:
+    names: Sequence[str]
+    systems: dict[str, SystemCauses]
+    raters: int
+    marking_raters: int
+
+
+def count_causes(hearings: Sequence[Hearing], names: Sequence[str]) -> Causes:
+    table = RatingTable.from_rows(
+        (each.rater, each.system, each.item, bool(each.causes) or each.has_words) for each in hearings
+    )
+
+    def shares(marked: RatingTable) -> list[Share]:
+        means, counts = ClusteredMeans(marked), np.bincount(marked.system, marked.score)
+        return [Share(int(count), means.mean(code).on_scale(0, 1)) for code, count in enumerate(counts)]
+
+    if not hearings:
+        return Causes(names, {}, 0, 0)
+    any_mark, heard = shares(table), np.bincount(table.system).tolist()
+    by_cause = {
+        name: shares(replace(table, score=np.array([name in each.causes for each in hearings], np.float64)))
+        for name in names
+    }
+    systems = {
+        system: SystemCauses(heard[code], any_mark[code], {name: by_cause[name][code] for name in names})
+        for code, system in enumerate(table.system_names)
+    }
+    return Causes(names, systems, len(table.rater_names), len(np.unique(table.rater[table.score > 0])))
+
+
+@dataclass(frozen=True)
+class Description:
+    """What a report must know about a set of ratings, wherever they came from."""
+
+    title: str
+    scale: Scale
+    questions: Sequence[Asked]
+    raters: RaterCounts
+    headline: Sequence[str] = ()
+    """The keys of the questions whose mean is the main score. Without any, the first question is."""
+    systems: Mapping[str, int] = field(default_factory=dict)
+    """Systems to list even if they have no ratings, each with how many of the items it has no output for."""
+    roles: Mapping[str, str] = field(default_factory=dict)
+    """`ANCHOR` or `HIDDEN_REFERENCE`, by system."""
+    simulated: bool = False
+    provisional: str = ""
+    """Why the results are not final."""
+    baseline: str = ""
+    test_set: str = ""
+    other_sets: Sequence[str] = ()
+    """Those that the same raters heard too. Each has findings of its own."""
+    decision: "PlannedDecision | None" = None
+    causes: Causes | None = None
+    """What raters marked as wrong, if they could."""
+    caveats: Sequence[Caveat] = ()
+    test: OwnTest | None = None
+    source: str = ""
+
+
+@dataclass(frozen=True)
+class Findings:
+    """The first of the `results` is the headline."""
+
+    about: Description
+    results: list[RatedResult]
+
+    @property
+    def headline(self) -> RatedResult:
+        return self.results[0]
+
+    @property
+    def scale(self) -> Scale:
+        return self.about.scale
+
+    @cached_property
+    def systems(self) -> list[str]:
+        """Best first."""
+        return self.headline.ranked(dict.fromkeys([*self.headline.analysis.systems, *self.headline.systems]))
+
+    @cached_property
+    def rater_agreement(self) -> dict[str, Agreement]:
+        """By name, for the kept raters who share enough clips with others to be judged."""
+        ratings = self.headline.ratings
+        judged = flag_raters(pairs_as_systems(ratings) if self.scale.compares else ratings)
+        names = ratings.rater_names
+        return dict(sorted((names[code] if names else str(code), each) for code, each in judged.items()))
+
+
+def build_findings(answers: Answers, about: Description, *, on_shared_items: bool = True) -> Findings:
+    main = [question for question in about.questions if question.key in about.headline]
+    rest = [question for question in about.questions if question.key not in about.headline]
+    asked = [(question, [question.key]) for question in [*main, *rest]]
+    if len(main) > 1:
+        names = " and ".join(question.name.lower() for question in main)
+        mean = Asked(
+            about.scale.kind, about.scale.name, f"The mean of {names}, one value for each rater and clip."
+        )
+        asked.insert(0, (mean, [question.key for question in main]))
+    observations = (
+        Rated(
+            measure=Measure(
+                key=question.key,
+                label=question.name,
+                question=question.text,
+                subject=about.title,
+                scale=about.scale,
+                is_headline=not place,
+            ),
+            source=about.source,
+            test_set=about.test_set,
+            caveats=[
+                *[SIMULATED] * about.simulated,
+                *[RATINGS_DUE] * bool(about.provisional),
+                *about.caveats,
+            ],
+            ratings=answers.scores(keys, kept_only=True),
+            all_ratings=None if answers.kept.all() else answers.scores(keys, kept_only=False),
+            unplayed=about.systems,
+            baseline=about.baseline,
+            on_shared_items=on_shared_items,
+            has_looks=bool(about.decision),
+            decision=None if place else about.decision,
+            is_between_looks=bool(about.decision and not about.decision.stop),
+        )
+        for place, (question, keys) in enumerate(asked)
+    )
+    return Findings(about, [RatedResult.of(each) for each in observations])

@@ -1,0 +1,358 @@
+"""May the new system ship? Each check asks whether it is worse than another by no more than a margin."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from annotation.results.joining import Results, is_same_measure, recipe_differences
+from annotation.results.observations import Caveat, Doubt, Measure, Scored
+from annotation.results.paper_layout import group_of, label_of, paper_places, result_facts, with_unit
+from annotation.results.result import Result, counted
+from annotation.results.wording.rating_tables import items_cell
+from annotation.stats.analysis import Difference
+from autometrics.errors import InputError
+from autometrics.ordering import natural_order
+from autometrics.scoring.system_labels import label_meant
+from autometrics.scoring.tables import Cell, Table, decimal, figure_cell, number_cell
+
+_WORST_ITEMS = 5
+_LONGEST_TEXT = 80
+_ROUNDING = 1e-9
+# Of the new system's items, the share that the other may lack.
+_MOST_UNCOMPARED = 0.05
+
+
+class GateVerdict(StrEnum):
+    """The first that any check has is the gate's."""
+
+    FAIL = "fail"
+    INCONCLUSIVE = "inconclusive"
+    PASS = "pass"
+
+
+class WorseItem(NamedTuple):
+    item: str
+    text: str
+    new: float
+    against: float
+    difference: float
+
+
+@dataclass(frozen=True)
+class Check:
+    metric: str
+    """As the margin names it."""
+    result: Result
+    margin: float
+    pair: Difference | None
+    """The new system minus the other."""
+    caveats: list[Caveat]
+    absent: int = 0
+    worst: list[WorseItem] = field(default_factory=list)
+
+    @property
+    def figures(self) -> tuple[float | None, float | None, float | None]:
+        """The difference and its interval. A preference is counted from 0.5."""
+        if not (pair := self.pair):
+            return None, None, None
+        low, high = (None if end is None else end - pair.even for end in pair.estimate.ends)
+        return pair.estimate.value - pair.even, low, high
+
+    @property
+    def verdict(self) -> GateVerdict:
+        _, low, high = self.figures
+        if low is None or high is None or any(each.blocks_a_fail for each in self.caveats):
+            return GateVerdict.INCONCLUSIVE
+        least_loss, most_loss = (low, high) if self.result.measure.lower_is_better else (-high, -low)
+        if most_loss < self.margin - _ROUNDING and not any(each.blocks for each in self.caveats):
+            return GateVerdict.PASS
+        return GateVerdict.FAIL if least_loss > self.margin + _ROUNDING else GateVerdict.INCONCLUSIVE
+
+    @property
+    def places(self) -> int:
+        """Enough to tell an interval's end from the margin."""
+        usual = paper_places(self.result.measure) + 2 * self.result.measure.is_fraction
+        return max(usual, min(6, 1 - math.floor(math.log10(self.margin)))) if self.margin else usual
+
+    def as_dict(self) -> dict[str, Any]:
+        return {
+            "set": self.result.test_set,
+            "metric": self.metric,
+            **dict(zip(("estimate", "low", "high"), self.figures, strict=True)),
+            "items": self.pair.shared_items if self.pair else 0,
+            "of_items": self.pair.of_items if self.pair else 0,
+            "method": self.result.method(self.pair) if self.pair else "",
+            "margin": self.margin,
+            "verdict": self.verdict,
+            "column": self.result.id,
+            **result_facts(self.result),
+            "absent": self.absent,
+            "notes": [each.text for each in self.caveats],
+            "caveats": [each.as_dict() for each in self.caveats],
+            "worst_items": [each._asdict() for each in self.worst],
+        }
+
+
+@dataclass(frozen=True)
+class Gate:
+    new: str
+    against: str
+    checks: list[Check]
+
+    @property
+    def verdict(self) -> GateVerdict:
+        return next(each for each in GateVerdict if any(check.verdict == each for check in self.checks))
+
+    @property
+    def sentence(self) -> str:
+        share = (
+            f"{sum(each.verdict == self.verdict for each in self.checks)} of "
+            f"{counted(len(self.checks), 'check')}"
+        )
+        new, against = f"'{self.new}'", f"'{self.against}'"
+        return {
+            GateVerdict.PASS: f"Pass: in every check, {new} is within the margin of {against}, or better.",
+            GateVerdict.FAIL: f"Fail: in {share}, {new} is worse than {against} by more than the margin.",
+            GateVerdict.INCONCLUSIVE: f"Inconclusive: in {share}, {new} may or may not be within the margin.",
+        }[self.verdict]
+
+    @property
+    def tables(self) -> list[Table]:
+        """The checks, and then the items that got worst, if any did."""
+        results = [check.result for check in self.checks]
+        labels = (with_unit(label_of(each, results), each.measure.unit, each.measure) for each in results)
+        names = [
+            ": ".join(filter(None, [group_of(each, results), label]))
+            for each, label in zip(results, labels, strict=True)
+        ]
+        named = list(zip(names, self.checks, strict=True))
+        checks = Table(
+            "Checks",
+            f"'{self.new}' minus '{self.against}' on the items that both have, with its paired 95% interval.",
+            ["Check", "Verdict", "Difference", "Passes if", "Items"],
+            [[Cell(name), *_cells(check)] for name, check in named],
+            [f"{name}: {each.text}" for name, check in named for each in check.caveats],
+        )
+        rows = [
+            [
+                Cell(each.item, each.text[:_LONGEST_TEXT] + "…" * (len(each.text) > _LONGEST_TEXT)),
+                Cell(name),
+                *(number_cell(value, check.places) for value in (each.against, each.new, each.difference)),
+            ]
+            for name, check in named
+            for each in check.worst
+        ]
+        columns = ["Item", "Check", self.against, self.new, "Difference"]
+        worst = Table("The items that got worst", "For each check, the largest losses first.", columns, rows)
+        return [checks, worst] if rows else [checks]
+
+    def as_dict(self) -> dict[str, Any]:
+        owners: dict[Caveat, list[str]] = {}
+        for check in self.checks:
+            for caveat in check.caveats:
+                owners.setdefault(caveat, []).append(check.result.id)
+        return {
+            "verdict": self.verdict,
+            "new": self.new,
+            "against": self.against,
+            "checks": [check.as_dict() for check in self.checks],
+            "caveats": [{**caveat.as_dict(), "measures": ids} for caveat, ids in owners.items()],
+        }
+
+
+def run_gate(
+    results: Results,
+    new: str,
+    against: str,
+    margins: Sequence[str],
+    *,
+    sets: Sequence[str] = (),
+    shared_items: bool = False,
+    blind: bool = False,
+) -> Gate:
+    """Each margin is METRIC=AMOUNT. With `blind`, nothing is said of single items.
+
+    With `shared_items`, the new system may pass though the other lacks many of its items.
+    """
+    new, against = (
+        results.system_called(label_meant(name, results.systems, named_too=[other]) or name)
+        for name, other in ((new, against), (against, new))
+    )
+    if new == against:
+        raise InputError(f"'{new}' cannot be compared with itself. Name two systems.")
+    if not margins:
+        raise InputError("Give at least one margin, such as wer=0.3: how much worse the new system may be.")
+    chosen = [each.among([new, against]) for each in _in_sets(results.results, sets)]
+    wanted = _margins_by_result(margins, chosen, new, against)
+    checks = [
+        _check(each, *wanted[each], new, against, shared_items=shared_items)
+        for each in chosen
+        if each in wanted
+    ]
+    order = [each.test_set for each in chosen]
+    checks.sort(key=lambda check: order.index(check.result.test_set))
+    return Gate(new, against, [replace(each, worst=[]) for each in checks] if blind else checks)
+
+
+def _in_sets(results: list[Result], sets: Sequence[str]) -> list[Result]:
+    known = dict.fromkeys(each.test_set for each in results)
+    if unknown := [name for name in sets if name not in known]:
+        names = ", ".join(filter(None, known))
+        cure = f"The sets are: {names}." if names else "These sources name no sets."
+        raise InputError(f"There is no test set '{unknown[0]}'. {cure}")
+    return [each for each in results if not sets or each.test_set in sets]
+
+
+def _margins_by_result(
+    margins: Sequence[str], results: list[Result], new: str, against: str
+) -> dict[Result, tuple[str, float]]:
+    """A margin for one set, such as test-hard/wer, overrides the one for all. No other may meet another."""
+    for_all: dict[Result, tuple[str, float]] = {}
+    for_one_set: dict[Result, tuple[str, float]] = {}
+    for written in margins:
+        name, _, amount = (part.strip() for part in written.rpartition("="))
+        if not name:
+            raise InputError(f"Write the margin '{written}' as METRIC=AMOUNT, such as wer=0.3.")
+        for result in _results_for(name, results, new, against):
+            margin, metric = _margin(name, amount, result.measure), name.lower().rpartition("/")[2]
+            earlier, other = (for_one_set if "/" in name else for_all).setdefault(result, (metric, margin))
+            if other != margin:
+                raise InputError(
+                    f"{result.spoken} has two margins, as {earlier} and as {metric}. Give one, or "
+                    "one for each "
+                    f"set, as SET/{metric}=AMOUNT."
+                )
+    return for_all | for_one_set
+
+
+def _margin(name: str, written: str, measure: Measure) -> float:
+    takes_percent = measure.is_fraction or measure.unit == "%"
+    try:
+        amount = float(written.removesuffix("%") if takes_percent else written)
+    except ValueError:
+        amount = math.nan
+    if not 0 <= amount < math.inf:
+        raise InputError(
+            f"The margin of {name} is how much worse the new system may be, in the metric's units: a number "
+            f"of 0 or more, such as 0.3, not '{written}'."
+        )
+    if measure.is_fraction and written.endswith("%"):
+        return amount / 100
+    if measure.is_fraction and amount >= 1:
+        raise InputError(f"{name} is a fraction, so {written} would allow anything. Did you mean {written}%?")
+    return amount
+
+
+def _results_for(name: str, results: list[Result], new: str, against: str) -> list[Result]:
+    # A MOS test asks about naturalness too. Where a measure has that as its own name, it alone is meant.
+    owned = {each.observed.source for each in results if each.is_called(name, by_alias=False)}
+    called = [each for each in results if each.is_called(name, by_alias=each.observed.source not in owned)]
+    if not called:
+        known = ", ".join(dict.fromkeys(each.measure.called for each in results))
+        raise InputError(f"There are no results for the metric '{name}'. There are for: {known}.")
+    if any(each.measure.lower_is_better is None for each in called):
+        raise InputError(f"{name} has no direction: neither more nor less is better. Choose another metric.")
+    ours, theirs = ([each for each in called if _has(each, system)] for system in (new, against))
+    found = list(_worth_checking(called, ours, theirs, new, against))
+    if not found or (ours and theirs and not any(each in theirs for each in ours)):
+        raise InputError(
+            f"'{new}' and '{against}' have no {name} results on the same items. They need the same ids and "
+            "texts in the same test set, or ratings from one listening test."
+        )
+    return found
+
+
+def _has(result: Result, system: str) -> bool:
+    return system in result.systems and (bool(result.measure.scale) or result.has(system))
+
+
+def _worth_checking(
+    called: list[Result], ours: list[Result], theirs: list[Result], new: str, against: str
+) -> Iterator[Result]:
+    for result in called:
+        if result in ours and result in theirs:
+            yield result
+        # A listening test of other systems says nothing, but a set that one of the two lacks is a gap.
+        elif result.systems and (
+            not result.measure.scale or any(_is_same_test(result, each) for each in ours if each in theirs)
+        ):
+            twins = [
+                each
+                for each in called
+                if each is not result and is_same_measure(each.observed, result.observed)
+            ]
+            if any(each in ours and each in theirs for each in twins):
+                continue
+            if result in ours and (other := next((each for each in twins if each in theirs), None)):
+                raise InputError(
+                    f"The {result.measure.heading} of '{new}' and of '{against}' come from "
+                    "different recipes: "
+                    f"{'; '.join(recipe_differences(result.observed, other.observed))}. Score both in "
+                    "the same way."
+                )
+            yield result
+
+
+def _is_same_test(first: Result, second: Result) -> bool:
+    return (first.observed.source, first.measure) == (second.observed.source, second.measure)
+
+
+def _check(
+    result: Result, metric: str, margin: float, new: str, against: str, *, shared_items: bool
+) -> Check:
+    if lacking := [name for name in (new, against) if name not in result.systems]:
+        caveat = Caveat(
+            Doubt.MISSING_ITEMS, f"'{lacking[0]}' has no results here.", tuple(lacking), blocks=True
+        )
+        return Check(metric, result, margin, None, [caveat])
+    # Whether missing items block depends on which of the two lacks them.
+    absent, uncompared = result.absent(new, beside=against), result.lacking(against, new)
+    is_too_few = uncompared > _MOST_UNCOMPARED * result.item_count(new) and not shared_items
+    caveats = [
+        replace(each, blocks=bool(absent and new in each.systems) or (is_too_few and against in each.systems))
+        if each.kind == Doubt.MISSING_ITEMS
+        else each
+        for each in result.caveats
+    ]
+    if absent:
+        text = f"'{new}' has {counted(absent, 'output')} missing, failed or unscored, so it cannot pass."
+        caveats.append(Caveat(Doubt.MISSING_ITEMS, text, (new,), blocks=True))
+    if is_too_few:
+        text = (
+            f"{uncompared:,} of {counted(result.item_count(new), 'item')} were not compared, because "
+            f"'{against}' "
+            f"lacks them, so '{new}' cannot pass. Add them, or choose to compare on the shared items alone."
+        )
+        caveats.append(Caveat(Doubt.MISSING_ITEMS, text, (against,), blocks=True))
+    pair = result.between(new, against)
+    if (not pair or pair.estimate.ends[0] is None) and not any(each.blocks_a_fail for each in caveats):
+        caveats.append(
+            Caveat(Doubt.NO_INTERVAL, "There is too little to compare them on for an interval.", blocks=True)
+        )
+    return Check(metric, result, margin, pair, caveats, absent, _worst(result, new, against))
+
+
+def _worst(result: Result, new: str, against: str) -> list[WorseItem]:
+    sign, theirs = 1 if result.measure.lower_is_better else -1, result.values[against]
+    texts = result.observed.texts if isinstance(result.observed, Scored) else {}
+    worse = [
+        WorseItem(item, texts.get(item, ""), ours, theirs[item], ours - theirs[item])
+        for item, ours in result.values[new].items()
+        if item in theirs and sign * (ours - theirs[item]) > _ROUNDING
+    ]
+    return sorted(worse, key=lambda each: (-sign * each.difference, natural_order(each.item)))[:_WORST_ITEMS]
+
+
+def _cells(check: Check) -> list[Cell]:
+    lower = check.result.measure.lower_is_better
+    return [
+        Cell(check.verdict.capitalize(), strong=check.verdict == GateVerdict.PASS),
+        figure_cell(*check.figures, check.places),
+        Cell(
+            f"all {'below' if lower else 'above'} "
+            f"{decimal(check.margin if lower else -check.margin, check.places)}"
+        ),
+        items_cell(check.pair) if check.pair else number_cell(0),
+    ]

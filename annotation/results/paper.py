@@ -1,0 +1,276 @@
+"""The paper's table: its cells, what is bold, and a caption that says how to read it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from annotation.results.document import Document, Sheet
+from annotation.results.joining import is_same_measure
+from annotation.results.observations import Caveat, Doubt
+from annotation.results.paper_layout import Heading, Layout, result_facts, with_unit
+from annotation.results.rated import RatedResult
+from annotation.results.result import Result, caveats_cell, caveats_json, gathered, systems_in
+from autometrics.metrics.base import Summary
+from autometrics.scoring.tables import ABSENT, Cell, Table
+
+_MARK = "†"
+_PRINTED_AT_ONCE = 5
+_FIGURES = ("system", "group", "measure", "value", "low", "high", "n", "absent", "bold", "caveats")
+_BY_LOOKS = (
+    "The listening test had planned looks: its verdicts take the place of Holm's p, and a figure for a pair "
+    "has the wider interval of its look."
+)
+_UNTESTED = "The listening test had planned looks, which tested its main score alone."
+_TWO_TESTS = Caveat(
+    Doubt.TWO_TESTS,
+    "These columns come from different listening tests. Compare systems within a column, and never "
+    "across them.",
+)
+_TWO_RECIPES = Caveat(Doubt.TWO_RECIPES, "These come from different recipes, and cannot be compared.")
+
+
+@dataclass(frozen=True, eq=False)
+class PaperTable(Document):
+    suffixes = ("tex", "md", "csv", "xlsx", "html", "json")
+    is_one_table = True
+
+    layout: Layout
+    slug: str = ""
+
+    @property
+    def title(self) -> str:
+        return self.layout.caption.strip().removesuffix(".") or "Results"
+
+    @property
+    def file_prefix(self) -> str:
+        return self.slug + "-simulated" * any(each.is_flagged(Doubt.SIMULATED) for each in self._results)
+
+    @property
+    def _results(self) -> list[Result]:
+        return [heading.result for heading in self.layout.headings]
+
+    @cached_property
+    def _bold(self) -> dict[Result, list[str]]:
+        ranked = [name for name in self.layout.names if name not in self.layout.references]
+        return {
+            result: result.unbeaten([name for name in ranked if _estimate(result, name).mean is not None])
+            for result in self._results
+            if result.measure.lower_is_better is not None
+            and not (isinstance(result, RatedResult) and result.is_untested)
+        }
+
+    @cached_property
+    def _caveats(self) -> dict[Caveat, list[Result]]:
+        results = self._results
+        found = gathered(results)
+        rated = [each for each in results if each.measure.scale]
+        if len({(each.observed.source, each.measure.subject) for each in rated}) > 1:
+            found[_TWO_TESTS] = rated
+        if twins := [
+            a for a in results if any(a is not b and is_same_measure(a.observed, b.observed) for b in results)
+        ]:
+            found[_TWO_RECIPES] = twins
+        return found
+
+    def _named(self, results: list[Result]) -> str:
+        """With their sets, unless every column of that name is meant."""
+        headings = [each for each in self.layout.headings if each.result in results]
+        others = {each.label for each in self.layout.headings if each not in headings}
+        names = (f"{h.label} on {h.group}" if h.group and h.label in others else h.label for h in headings)
+        return "; ".join(dict.fromkeys(names))
+
+    @property
+    def tables(self) -> dict[str, Table]:
+        return {"-".join(self.title.split()[:4]): self.shown}
+
+    @cached_property
+    def shown(self) -> Table:
+        return self._table("Bold")
+
+    def _table(self, emphasis: str) -> Table:
+        headings = self.layout.headings
+        rows = [
+            [Cell(name), *(self._cell(system, heading) for heading in headings)]
+            for system, name in self.layout.names.items()
+        ]
+        caveats = (f"{self._named(owners)}: {caveat.text}" for caveat, owners in self._caveats.items())
+        return Table(
+            self.title,
+            " ".join([*self._caption([cell for row in rows for cell in row[1:]], emphasis), *caveats]),
+            ["System", *map(_title, headings)],
+            rows,
+            list(dict.fromkeys(note for result in self._results for note in _notes(result))),
+            groups=["", *(each.group for each in headings)] if any(each.group for each in headings) else [],
+            apart=len(self.layout.references),
+        )
+
+    def _cell(self, system: str, heading: Heading) -> Cell:
+        result = heading.result
+        own, scale = _estimate(result, system), 100 if result.measure.is_fraction else 1
+        if own.mean is None:
+            return ABSENT
+        value, low, high = (each and scale * each for each in (own.mean, own.low, own.high))
+        is_bold = system in self._bold.get(result, ())
+        return Cell(
+            _MARK * bool(result.absent(system)),
+            "",
+            is_bold,
+            value,
+            low,
+            high,
+            heading.decimals,
+            plus_minus=True,
+        )
+
+    def _caption(self, cells: list[Cell], emphasis: str) -> Iterator[str]:
+        over = {False: "items", True: "raters and items for listening tests"}
+        units = [
+            over[is_rated]
+            for is_rated in over
+            if any(bool(each.measure.scale) == is_rated for each in self._results)
+        ]
+        is_lopsided = any(
+            abs(each.low + each.high - 2 * each.value) > 1e-9
+            for each in cells
+            if each.value is not None and each.low is not None and each.high is not None
+        )
+        yield f"± gives the 95% confidence interval over {', and over '.join(units)}" + (
+            " (its longer side, where the two differ)." if is_lopsided else "."
+        )
+        if any(cell.strong for cell in cells):
+            has_more = any(
+                not self.layout.names.keys() >= {*systems_in(each.differences)} for each in self._results
+            )
+            yield (
+                f"{emphasis} marks each system that is not reliably worse than any other (paired on "
+                "the items that "
+                "both have, Holm-adjusted p ≥ "
+                f"0.05{', adjusting for systems that are not shown too' * has_more})."
+            )
+        if references := [self.layout.names[name] for name in self.layout.references]:
+            yield f"For reference, and not ranked: {', '.join(references)}."
+        if ABSENT in cells:
+            yield "A dash means no result."
+        if any(cell.words == _MARK for cell in cells):
+            yield f"{_MARK} Some outputs are missing or have no score."
+        by_recipe: dict[str, list[Result]] = {}
+        for result in (each for each in self._results if each.measure.description):
+            by_recipe.setdefault(result.measure.description, []).append(result)
+        yield from (f"{self._named(owners)}: {description}." for description, owners in by_recipe.items())
+
+    def in_reading_order(self) -> list[str | Table]:
+        """Bold does not survive a pipe or a log."""
+        shown = self._table("*")
+        rows = [[Cell("*" * each.strong + each.text) for each in row] for row in shown.rows]
+        flat, places = Table("", "", shown.full_headings, rows), list(range(1, len(shown.columns)))
+        parts = [
+            flat.part([0, *places[n : n + _PRINTED_AT_ONCE]]) for n in range(0, len(places), _PRINTED_AT_ONCE)
+        ]
+        return [shown.full_caption, *parts, *shown.notes]
+
+    def as_dict(self, part: str = "") -> dict[str, Any]:
+        headings, table = self.layout.headings, self.shown
+        columns = [
+            {
+                "id": each.result.id,
+                "set": each.result.test_set,
+                "metric": each.result.measure.called,
+                "group": each.group,
+                "heading": _title(each),
+                **result_facts(each.result),
+            }
+            for each in headings
+        ]
+        rows = [
+            {
+                "system": system,
+                "name": name,
+                "reference": system in self.layout.references,
+                "cells": {each.result.id: self._figures(system, each) for each in headings},
+            }
+            for system, name in self.layout.names.items()
+        ]
+        words = {"title": table.title, "caption": table.caption, "notes": table.notes}
+        return {**words, "columns": columns, "rows": rows, "caveats": caveats_json(self._caveats)}
+
+    def _figures(self, system: str, heading: Heading) -> dict[str, Any]:
+        own, cell = _estimate(heading.result, system), self._cell(system, heading)
+        rated = (
+            heading.result.analysis.systems.get(system) if isinstance(heading.result, RatedResult) else None
+        )
+        return {
+            **{"text": cell.text, "bold": cell.strong, "value": own.mean, "low": own.low, "high": own.high},
+            **{"n": rated.n if rated else own.n, "absent": own.missing + own.failed + own.pending},
+            **({} if own.p50 is None else {"p50": own.p50, "p95": own.p95}),
+        }
+
+    def unrounded(self, part: str = "") -> Sheet:
+        records = (
+            {
+                **self._figures(system, each),
+                "system": name,
+                "group": each.group,
+                "measure": each.result.id,
+                "caveats": caveats_cell(each.result, system),
+            }
+            for system, name in self.layout.names.items()
+            for each in self.layout.headings
+        )
+        return Sheet(_FIGURES, records)
+
+    def as_csv(self, part: str = "") -> Sheet:
+        """The cells as they read. A CSV file has neither bold nor a caption, so each has a column."""
+        shown = self.shown
+        # Two columns may have been given one name.
+        headings = [
+            each + " " * shown.full_headings[:place].count(each)
+            for place, each in enumerate(shown.full_headings)
+        ]
+        records = (
+            {
+                **{heading: cell.text for heading, cell in zip(headings, row, strict=True)},
+                "Bold in": "; ".join(
+                    heading for heading, cell in zip(headings, row, strict=True) if cell.strong
+                ),
+                "Caption": "" if place else " ".join([shown.full_caption, *shown.notes]),
+                "Caveats": " ".join(
+                    f"{self._named(owners)}: {each.text}"
+                    for each, owners in self._caveats.items()
+                    if each.concerns([system])
+                ),
+            }
+            for place, (system, row) in enumerate(zip(self.layout.names, shown.rows, strict=True))
+        )
+        return Sheet([*headings, "Bold in", "Caption", "Caveats"], records)
+
+
+def _estimate(result: Result, system: str) -> Summary:
+    return result.estimates.get(system) or Summary()
+
+
+def _title(heading: Heading) -> str:
+    measure = heading.result.measure
+    return with_unit(heading.label, "%" if measure.is_fraction else measure.unit, measure)
+
+
+def _notes(result: Result) -> Iterator[str]:
+    if not isinstance(result, RatedResult):
+        return
+    if result.observed.has_looks:
+        yield _BY_LOOKS if result.measure.is_headline else _UNTESTED
+    if result.baseline and len(result.differences) > 1:
+        yield f"In {result.measure.heading}, each system was compared only with {result.baseline}."
+    if (ranking := result.joint) and not result.versus:
+        unit = "log odds" if ranking.is_bradley_terry else "points"
+        yield (
+            f"{result.measure.heading} is a joint ranking from all pairs, in {unit} from the average system."
+        )
+        yield from (
+            f"{name} has no figure there: it lost every answer against the ranked systems."
+            for name in ranking.below
+        )
+        yield from (
+            f"{name} has no figure there: it is not linked to the ranked systems."
+            for name in ranking.unlinked
+        )

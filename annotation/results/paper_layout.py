@@ -1,0 +1,233 @@
+"""Which rows and columns the paper's table has, in what order and under what names."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import PurePath
+from typing import Any
+
+from annotation.results.joining import Results
+from annotation.results.observations import Doubt, Measure
+from annotation.results.rated import RatedResult
+from annotation.results.result import Result
+from annotation.results.wording.metric_tables import ARROWS
+from autometrics.errors import InputError
+from autometrics.metrics.diagnosis.humans import is_human
+from autometrics.ordering import natural_order
+from autometrics.text.languages import language_name
+
+MOST_DECIMALS = 6
+
+
+@dataclass(frozen=True, kw_only=True)
+class Choices:
+    """As the user wrote them. A list may hold names joined by commas."""
+
+    rows: Sequence[str] = ()
+    columns: Sequence[str] = ()
+    references: Sequence[str] | None = None
+    """None leaves it to the sources and the systems' names."""
+    names: Mapping[str, str] = field(default_factory=dict)
+    decimals: Mapping[str, str] = field(default_factory=dict)
+    """By column. Those under "" are for all the rest."""
+    caption: str = ""
+
+
+def choices_from(
+    *,
+    rows: Sequence[str] = (),
+    columns: Sequence[str] = (),
+    reference: Sequence[str] | None = None,
+    rename: Iterable[str] = (),
+    decimals: Iterable[str] = (),
+    caption: str = "",
+) -> Choices:
+    """From the options of the command and the API."""
+    return Choices(
+        rows=rows,
+        columns=columns,
+        references=reference,
+        names=dict(map(_old_and_new, rename)),
+        decimals={name: places for name, _, places in (each.rpartition("=") for each in decimals)},
+        caption=caption,
+    )
+
+
+def _old_and_new(written: str) -> tuple[str, str]:
+    # A checkpoint's own name may hold an equals sign, as in step=900.
+    old, _, new = written.rpartition("=")
+    if not (old and new.strip()):
+        raise InputError(f"Write the new name '{written}' as OLD=NEW, such as ckpt-9000=Ours.")
+    return old, new
+
+
+@dataclass(frozen=True)
+class Heading:
+    result: Result
+    group: str
+    label: str
+    decimals: int
+
+
+@dataclass(frozen=True)
+class Layout:
+    """`names` has every row, by system, in order. The `references` are its first."""
+
+    names: dict[str, str]
+    references: list[str]
+    headings: list[Heading]
+    caption: str
+
+
+def lay_out_paper(results: Results, choices: Choices) -> Layout:
+    if results.is_empty:
+        raise InputError("There are no scores or counted ratings yet, so there is nothing to put in a table.")
+    _check_names(results, choices)
+    systems = _systems(results, choices.rows)
+    columns = _columns(results, choices.columns, systems or results.systems)
+    systems = systems or [
+        name
+        for name in sorted(results.systems, key=natural_order)
+        if name not in results.retired and any(name in each.systems for each in columns)
+    ]
+    apart = usual_references(results) if choices.references is None else _systems(results, choices.references)
+    references = [name for name in systems if name in apart]
+    names = {name: choices.names.get(name, name) for name in [*references, *systems]}
+    if len(set(names.values())) < len(names):
+        raise InputError("Two rows would have the same name. Give each its own.")
+    columns = [each.among(names) for each in columns]
+    headings = [_heading(each, columns, choices) for each in columns]
+    groups = list(dict.fromkeys(heading.group for heading in headings))
+    return Layout(
+        names, references, sorted(headings, key=lambda each: groups.index(each.group)), choices.caption
+    )
+
+
+def usual_references(results: Results) -> list[str]:
+    return [name for name in results.systems if name in results.references or is_human(name)]
+
+
+def _listed(written: Iterable[str], is_known: Callable[[str], bool]) -> list[str]:
+    """A name may have a comma of its own."""
+    parts = ([each] if is_known(each) else map(str.strip, each.split(",")) for each in written)
+    return list(dict.fromkeys(name for names in parts for name in names if name))
+
+
+def _systems(results: Results, written: Sequence[str]) -> list[str]:
+    return [results.system_called(name) for name in _listed(written, results.systems.__contains__)]
+
+
+def _called(columns: Sequence[Result], name: str) -> list[Result]:
+    """Where there is no set, an id is also a key, and then means that one column."""
+    return (
+        [each for each in columns if each.id == name and not _is_key_elsewhere(each, columns)]
+        or [each for each in columns if each.is_called(name)]
+        or [each for each in columns if each.by_default and name in (each.test_set, group_of(each, columns))]
+    )
+
+
+def _is_key_elsewhere(result: Result, columns: Sequence[Result]) -> bool:
+    return any(each.measure.called == result.id and each.test_set for each in columns)
+
+
+def _no_column(name: str, columns: Sequence[Result]) -> InputError:
+    return InputError(
+        f"There is no column '{name}'. The columns are: {', '.join(each.id for each in columns)}."
+    )
+
+
+def _columns(results: Results, written: Sequence[str], systems: Sequence[str]) -> list[Result]:
+    chosen = []
+    for name in _listed(written, lambda name: bool(_called(results.results, name))):
+        if not (found := _called(results.results, name)):
+            raise _no_column(name, results.results)
+        chosen += found
+    usual = (
+        each for each in results.results if each.by_default and not set(each.systems).isdisjoint(systems)
+    )
+    return list(dict.fromkeys(chosen or usual))
+
+
+def _check_names(results: Results, choices: Choices) -> None:
+    columns = results.results
+    for name, places in choices.decimals.items():
+        if name and not _called(columns, name):
+            raise _no_column(name, columns)
+        if places.strip() not in map(str, range(MOST_DECIMALS + 1)):
+            raise InputError(f"Decimals are a whole number from 0 to {MOST_DECIMALS}, not '{places}'.")
+    for name in choices.names:
+        if name not in results.systems and not _called(columns, name):
+            known = ", ".join([*results.systems, *(each.id for each in columns)])
+            raise InputError(f"There is no row, column or set '{name}' to rename. There are: {known}.")
+
+
+def _heading(result: Result, columns: Sequence[Result], choices: Choices) -> Heading:
+    def chosen(by_name: Mapping[str, str]) -> str | None:
+        general = (
+            value
+            for name, value in by_name.items()
+            if name and result in _called(columns, name) and result.is_called(name)
+        )
+        return by_name.get(result.id) or next(general, None)
+
+    group = group_of(result, columns)
+    label = label_of(result, columns)
+    if isinstance(result, RatedResult) and result.versus:
+        label += f" vs. {choices.names.get(result.versus, result.versus)}"
+    elif isinstance(result, RatedResult) and result.joint:
+        label += " (Bradley–Terry)" if result.joint.is_bradley_terry else " (least squares)"
+    places = chosen(choices.decimals) or choices.decimals.get(group) or choices.decimals.get("")
+    return Heading(
+        result,
+        choices.names.get(group) or choices.names.get(result.test_set, group),
+        chosen(choices.names) or label,
+        paper_places(result.measure) if places is None else int(places),
+    )
+
+
+def group_of(result: Result, among: Sequence[Result]) -> str:
+    """Its set, with its language if the set has several. A suite with no set has its title."""
+    measure = result.measure
+    name = result.test_set or (measure.subject if measure.suite else "")
+    peers = [
+        each for each in among if (each.test_set, each.measure.subject) == (result.test_set, measure.subject)
+    ]
+    if measure.language and len({each.measure.language for each in peers}) > 1:
+        return ", ".join(filter(None, [name, language_name(measure.language)]))
+    return name
+
+
+def label_of(result: Result, among: Sequence[Result]) -> str:
+    """With its listening test or its source, if its group has another column of that name."""
+    label, group = result.measure.heading, group_of(result, among)
+    twins = [each for each in among if each.measure.heading == label and group_of(each, among) == group]
+    if len(twins) == 1:
+        return label
+    options = (
+        [each.measure.subject for each in twins],
+        [PurePath(each.observed.source).stem for each in twins],
+    )
+    names = next((names for names in options if len(set(names)) == len(twins)), [each.id for each in twins])
+    return f"{label}, {names[twins.index(result)]}"
+
+
+def with_unit(label: str, unit: str, measure: Measure) -> str:
+    return " ".join(filter(None, [label, unit and f"({unit})", ARROWS[measure.lower_is_better]]))
+
+
+def paper_places(measure: Measure) -> int:
+    if (
+        measure.is_fraction
+        or measure.is_failure
+        or (measure.scale and measure.scale.high - measure.scale.low > 20)
+    ):
+        return 1
+    return 3 if measure.key == "ss" else 2
+
+
+def result_facts(result: Result) -> dict[str, Any]:
+    """What the JSON of the table and of the gate says of a column."""
+    return {
+        **{name: getattr(result.measure, name) for name in ("language", "unit", "lower_is_better")},
+        "simulated": result.is_flagged(Doubt.SIMULATED),
+        "provisional": result.is_flagged(Doubt.PROVISIONAL),
+    }

@@ -1,0 +1,229 @@
+"""The result of a metric or a benchmark's suite. It has no raters, so systems are paired by item."""
+
+import statistics
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Self
+
+from annotation.results.observations import MISSING_AS, SCORES_DUE, Caveat, Doubt, Scored, Takes
+from annotation.results.result import MOST_NAMED, Result, counted, listed
+from annotation.stats.analysis import Difference
+from annotation.stats.paired import paired_differences
+from autometrics.errors import InputError
+from autometrics.intervals import wilson_interval
+from autometrics.metrics import all_metrics
+from autometrics.metrics.base import Summary, mean_summary
+from autometrics.published import protocol_model_not_used
+from autometrics.samples import Measurement
+from autometrics.scoring.takes import average_takes, count_absent, summarise_takes
+from autometrics.suites.base import Graded, Suite
+
+
+@dataclass(eq=False)
+class ScoredResult(Result):
+    observed: Scored
+    means_only: bool = False
+    """Spares a breakdown's many groups the bootstrap of a pooled rate."""
+
+    @cached_property
+    def _absences(self) -> dict[str, Summary]:
+        size = self.observed.size
+        return {system: count_absent(self._outcomes(system), items=size) for system in self.systems}
+
+    def _outcomes(self, system: str) -> Mapping[str, Takes]:
+        if other := self.observed.clashes.get(system):
+            raise InputError(
+                f"{self.observed.source} and {other} give different {self.measure.heading} figures for "
+                f"'{system}'. If they are two systems, score them under two names; if two test sets, write "
+                "each source as SET=SOURCE."
+            )
+        return self.observed.outcomes[system]
+
+    @cached_property
+    def measurements(self) -> dict[str, dict[str, Measurement]]:
+        """By system and item, with takes averaged. A suite counts a missing response at its worst."""
+        found = {system: average_takes(self._outcomes(system)) for system in self.systems}
+        if self.measure.suite:
+            for system, own in found.items():
+                lacked = self.observed.bench_items.keys() - self._outcomes(system).keys()
+                own |= {key: self._missing_as(key) for key in lacked}
+                if self._absences[system].pending or not self._outcomes(system):
+                    own.clear()
+        return found
+
+    def _missing_as(self, item: str) -> Measurement:
+        assert self.measure.suite
+        known = self.observed.bench_items[item]
+        stated: Measurement | None = known.facts.get(MISSING_AS)
+        return stated or self.measure.suite.missing(known)
+
+    @cached_property
+    def values(self) -> dict[str, dict[str, float]]:
+        return {
+            system: {item: one.value for item, one in own.items()}
+            for system, own in self.measurements.items()
+        }
+
+    @cached_property
+    def estimates(self) -> dict[str, Summary]:
+        if self.measure.suite:
+            return {system: self._suite_estimate(self.measure.suite, system) for system in self.systems}
+        metric = next((each for each in all_metrics() if each.key == self.measure.key), None)
+        estimate = metric.estimate if metric else mean_summary
+        if self.measure.is_failure:
+            estimate = _share_summary
+        elif metric and self.means_only:
+            estimate = partial(mean_summary, limits=metric.limits)
+        return {
+            system: summarise_takes(estimate, self._outcomes(system), own, self._absences[system])
+            for system, own in self.measurements.items()
+        }
+
+    def _suite_estimate(self, suite: Suite, system: str) -> Summary:
+        graded = [
+            Graded(self.observed.bench_items[key], one) for key, one in self.measurements[system].items()
+        ]
+        if not graded:
+            return self._absences[system]
+        low, high = suite.interval(graded)
+        return replace(self._absences[system], mean=suite.value(graded), low=low, high=high, n=len(graded))
+
+    @cached_property
+    def differences(self) -> Sequence[Difference]:
+        weights = strata = None
+        if suite := self.measure.suite:
+            items = self.observed.bench_items
+            strata = {key: suite.stratum(item) for key, item in items.items()}
+            weights = {
+                system: {key: suite.weight(Graded(items[key], one)) for key, one in own.items()}
+                for system, own in self.measurements.items()
+            }
+        lower = bool(self.measure.lower_is_better)
+        return paired_differences(
+            self.values, lower_is_better=lower, yes=self.measure.yes, weights=weights, strata=strata
+        )
+
+    def on(self, items: Collection[str]) -> Self:
+        observed = self.observed
+        texts = {item: observed.texts[item] for item in items if item in observed.texts}
+        outcomes = {
+            system: {item: own[item] for item in texts if item in own}
+            for system in self.systems
+            for own in [self._outcomes(system)]
+        }
+        part = replace(observed, outcomes=outcomes, texts=texts, size=len(texts))
+        return replace(self, observed=part, means_only=True)
+
+    def value_of(self, system: str, item: str, take: str) -> float | None:
+        """One output's own."""
+        outcome = self.observed.outcomes.get(system, {}).get(item, {}).get(take)
+        return outcome.value if isinstance(outcome, Measurement) else None
+
+    @cached_property
+    def scored_items(self) -> set[str]:
+        """That some system has a value for."""
+        return set().union(*self.values.values())
+
+    @cached_property
+    def with_markup(self) -> dict[str, int]:
+        """How many of the items' texts, and of the transcripts, had markup."""
+        details = [(item, one.details) for own in self.measurements.values() for item, one in own.items()]
+        return {
+            "text": len({item for item, each in details if each.get("markup_in_text")}),
+            "transcript": sum(bool(each.get("markup_in_transcript")) for _, each in details),
+        }
+
+    @property
+    def progress(self) -> tuple[int, int]:
+        """How many of its outputs wait to be scored, out of how many."""
+        outputs = sum(len(takes) for system in self.systems for takes in self._outcomes(system).values())
+        return sum(each.pending for each in self._absences.values()), outputs
+
+    @property
+    def was_tried(self) -> bool:
+        return any(self.values.values()) or any(each.failed for each in self._absences.values())
+
+    def item_count(self, system: str) -> int:
+        return len(self.values.get(system, ()))
+
+    def lacking(self, system: str, other: str) -> int:
+        ours, theirs = (self.values[name].keys() & self._outcomes(name).keys() for name in (system, other))
+        return len(theirs - ours)
+
+    def absent(self, system: str, beside: str = "") -> int:
+        own, absences = self._outcomes(system), self._absences[system]
+        total = absences.missing + absences.failed + absences.pending
+        if beside:
+            in_neither = self.observed.size - len(own.keys() | self._outcomes(beside).keys())
+            total -= in_neither * max(map(len, own.values()), default=1)
+        return total
+
+    def method(self, pair: Difference) -> str:
+        if pair.estimate.lopsided and pair.estimate.ends[0] != pair.estimate.ends[1]:
+            return "paired score interval"
+        return "paired bootstrap" if pair.estimate.is_resampled else "paired t interval"
+
+    def _own_caveats(self) -> Iterator[Caveat]:
+        absences = self._absences
+        if waiting := tuple(system for system, each in absences.items() if each.pending):
+            yield replace(SCORES_DUE, systems=waiting)
+        yield from self._missing(
+            {system: each for system, each in absences.items() if each.missing or each.failed}
+        )
+        for recipe in self.measure.recipe.values():
+            if wanted := protocol_model_not_used(recipe):
+                yield Caveat(
+                    Doubt.OTHER_MODEL,
+                    f"The model is not the protocol's, {wanted}, so the figures are not comparable "
+                    "with papers.",
+                )
+        if self.measure.unit == "%" and self.measure.lower_is_better and not self.measure.suite:
+            yield from self._runaways()
+
+    def _missing(self, absences: Mapping[str, Summary]) -> Iterator[Caveat]:
+        treatment = "Each pair is compared on the items that both have."
+        if self.measure.suite:
+            treatment = "A missing response counts as the worst answer, and a failed one is left out."
+        if len(absences) > MOST_NAMED:
+            text = f"{len(absences):,} systems have outputs that are missing or failed. {treatment}"
+            yield Caveat(Doubt.MISSING_ITEMS, text, tuple(absences), blocks=True)
+            return
+        for system, each in absences.items():
+            counts = [
+                f"{count:,} {what}"
+                for what, count in (("missing", each.missing), ("failed", each.failed))
+                if count
+            ]
+            outputs = "output" if each.missing + each.failed == 1 else "outputs"
+            text = (
+                f"'{system}' has {listed(counts)} {outputs} on "
+                f"{counted(self.observed.size, 'item')}. {treatment}"
+            )
+            yield Caveat(Doubt.MISSING_ITEMS, text, (system,), blocks=True)
+
+    def _runaways(self) -> Iterator[Caveat]:
+        counts = {
+            system: sum(
+                isinstance(one, Measurement) and one.value > 100
+                for takes in self._outcomes(system).values()
+                for one in takes.values()
+            )
+            for system in self.systems
+        }
+        if affected := {system: count for system, count in sorted(counts.items()) if count}:
+            named = listed([f"{system} ({counted(count, 'output')})" for system, count in affected.items()])
+            text = (
+                f"Some rates are over 100% for {named}. They are kept, and one such runaway transcript "
+                "can swamp a mean."
+            )
+            yield Caveat(Doubt.RUNAWAY, text, tuple(affected))
+
+
+def _share_summary(measurements: Sequence[Measurement]) -> Summary:
+    """Of percentages that are each 0 or 100, or a share of an item's takes."""
+    mean = statistics.fmean(each.value for each in measurements)
+    low, high = (
+        end and 100 * end for end in wilson_interval(mean / 100 * len(measurements), len(measurements))
+    )
+    return Summary(mean=mean, low=low, high=high, n=len(measurements))

@@ -1,0 +1,359 @@
+"""Observations from the JSON that `score`, `analyze` and `bench` write, or that a release wrote."""
+
+import json
+import math
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from annotation.results.observations import (
+    MISSING_AS,
+    RATINGS_DUE,
+    SIMULATED,
+    Caveat,
+    Checkpoint,
+    Doubt,
+    Measure,
+    Observations,
+    Rated,
+    Scale,
+    Scored,
+    Source,
+    Summed,
+)
+from annotation.stats.alpha import Alpha
+from annotation.stats.analysis import Analysis, Difference, SystemMean, holm_adjusted
+from annotation.stats.intervals import FEWEST_SHARED, Estimate, Interval, Limitation, least_preference_p
+from annotation.stats.ranking import Ranking
+from annotation.stats.table import RatingTable
+from autometrics.errors import InputError
+from autometrics.reading.tables.text import open_text
+from autometrics.samples import Failure, Measurement, Outcome
+from autometrics.scoring.score_file import FORMAT
+from autometrics.suites import find_suite
+from autometrics.suites.data import BenchItem, Dataset
+from autometrics.suites.results import groups_of
+from autometrics.suites.scoring import ScoredRun
+
+_Json = Mapping[str, Any]
+_CURE = "Give a study, or the JSON that `earwitness score`, `analyze` or `bench` wrote."
+_EDITS = ("substitutions", "deletions", "insertions", "reference_length")
+
+
+def from_file(path: Path) -> Source:
+    with open_text(path, name=str(path)) as file:
+        return from_json(file.read(), str(path))
+
+
+def from_json(written: str, source: str) -> Source:
+    try:
+        return _read(json.loads(written, parse_float=_finite, parse_constant=_finite), source)
+    except InputError:
+        raise
+    except json.JSONDecodeError as error:
+        cause = f"{source}, line {error.lineno}: is not JSON, or is cut short ({error.msg})."
+    except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
+        cause = f"{source} is not as Earwitness writes it ({type(error).__name__}: {error})."
+    raise InputError(f"{cause} {_CURE}")
+
+
+def _finite(written: str) -> float:
+    if not math.isfinite(value := float(written)):
+        raise ValueError(f"{written} is no figure")
+    return value
+
+
+def _read(data: Any, source: str) -> Source:
+    keys = set(data) if isinstance(data, dict) else set()
+    if "format" in keys and data["format"] == FORMAT["format"]:
+        if data["format_version"] > FORMAT["format_version"]:
+            raise InputError(f"{source} was written by a newer Earwitness. Upgrade this one.")
+        return from_scores(data, source)
+    if {"suite", "system", "items"} <= keys:
+        return from_runs([_scored_run(data, source)], source)
+    if {"ratings", "differences", "test"} <= keys:
+        parts = [_upgraded_analysis(each) for each in (data.get("sets") or {"": data}).values()]
+        rated: list[Observations] = [each for part in parts for each in _from_findings(part["test"], source)]
+        return Source(rated, references={name for part in parts for name in part["test"]["roles"]})
+    raise InputError(f"{source} holds no results that can be compared. {_CURE}")
+
+
+def from_scores(data: _Json, source: str) -> Source:
+    """The JSON of `score`. Only its rows are read, and how many items each set has."""
+    rows: dict[tuple[str, str], list[_Json]] = defaultdict(list)
+    for row in data["items"]:
+        rows[row.get("set", ""), row["language"]].append(row)
+    observations: list[Observations] = []
+    for test_set, of_set in (data.get("sets") or {"": data}).items():
+        for language in sorted(language for name, language in rows if name == test_set):
+            own = rows[test_set, language]
+            texts = {str(row["item"]): str(row["text"]) for row in own}
+            for key, facts in data["metrics"].items():
+                # A metric may cover only some languages.
+                counts = {
+                    name: found
+                    for name, each in of_set["systems"].items()
+                    if (found := each[key]["languages"].get(language))
+                }
+                if not counts:
+                    continue
+                outcomes = _outcomes(own, key, counts)
+                first, recipe = next(iter(counts)), data["recipes"].get(key, {}).get(language)
+                takes = [len(each) for each in outcomes[first].values()]
+                measure = Measure(
+                    key=key,
+                    label=str(facts["label"]),
+                    unit=str(facts["unit"]),
+                    lower_is_better=facts["lower_is_better"],
+                    language=language,
+                    recipe={"metric": dict(recipe)} if recipe else {},
+                )
+                size = max(len(texts), (int(counts[first]["missing"]) + sum(takes)) // max(takes, default=1))
+                observations.append(
+                    Scored(
+                        measure=measure,
+                        source=source,
+                        test_set=test_set,
+                        outcomes=outcomes,
+                        texts=texts,
+                        size=size,
+                    )
+                )
+    steps = {
+        name: Checkpoint(str(each["run"]), int(each["step"]))
+        for name, each in data.get("checkpoints", {}).items()
+    }
+    return Source(observations, checkpoints=steps)
+
+
+def _outcomes(
+    rows: Sequence[_Json], key: str, systems: Iterable[str]
+) -> dict[str, dict[str, dict[str, Outcome]]]:
+    found: dict[str, dict[str, dict[str, Outcome]]] = {system: {} for system in systems}
+    for row in rows:
+        takes = found.setdefault(str(row["system"]), {}).setdefault(str(row["item"]), {})
+        takes[str(row.get("take", len(takes) or ""))] = _outcome(
+            row[key], row.get("details", {}).get(key, {})
+        )
+    return found
+
+
+def _outcome(value: Any, details: _Json) -> Outcome:
+    return Failure("It could not be scored.") if value is None else Measurement(float(value), dict(details))
+
+
+def from_runs(runs: Sequence[ScoredRun], source: str, waiting: Mapping[str, Collection[str]] = {}) -> Source:
+    """Models on one suite, with each language and corpus apart if the suite says so.
+
+    `waiting` has, by model, the items whose responses are not scored yet.
+    """
+    observations: list[Observations] = []
+    for run in runs:
+        suite, parts = run.suite, defaultdict(list)
+        for item in run.dataset.items:
+            parts[tuple(map(groups_of(item).get, suite.never_mixed))].append(item)
+        for items in parts.values():
+            languages, name = {item.language for item in items}, suite.metric_name(items)
+            measure = Measure(
+                key=suite.key,
+                label=name[:1].upper() + name[1:],
+                unit="%" if suite.worst == 100 else "",
+                lower_is_better=suite.best < suite.worst,
+                language=items[0].language if suite.never_mixed else "",
+                recipe={
+                    f"{part} {language}": dict(recipe)
+                    for part, by_language in run.recipes.items()
+                    for language, recipe in by_language.items()
+                    if language in languages or not suite.never_mixed
+                },
+                subject=suite.title,
+                suite=suite,
+            )
+            known = {**dict.fromkeys(waiting.get(run.system, ())), **run.outcomes}
+            observations.append(
+                Scored(
+                    measure=measure,
+                    source=source,
+                    test_set=items[0].groups.get("corpus", "") if suite.never_mixed else "",
+                    caveats=[Caveat(Doubt.FROM_SOURCE, note) for note in run.dataset.notes],
+                    outcomes={
+                        run.system: {item.key: {"": known[item.key]} for item in items if item.key in known}
+                    },
+                    texts={item.key: item.reference for item in items},
+                    size=len(items),
+                    bench_items={item.key: item for item in items},
+                )
+            )
+    return Source(observations)
+
+
+def _scored_run(data: _Json, source: str) -> ScoredRun:
+    suite = find_suite(data["suite"])
+    rows = data["items"] if "groups" in data["items"][0] else list(_upgraded_bench_rows(data, source))
+    items = [
+        BenchItem(
+            key=str(row["item"]),
+            language=row["language"],
+            reference=str(row.get("reference", "")),
+            groups=dict(row["groups"]),
+            facts={"task": row["groups"].get("category", "")},
+        )
+        for row in rows
+    ]
+    outcomes = {
+        str(row["item"]): _outcome(row["value"], row["details"]) for row in rows if not row["missing"]
+    }
+    # What a missing response counts as can depend on more of its item than the file keeps.
+    stand_ins = {str(row["item"]): _outcome(row["value"], row["details"]) for row in rows if row["missing"]}
+    items = [
+        replace(item, facts={**item.facts, MISSING_AS: stand_ins[item.key]})
+        if item.key in stand_ins
+        else item
+        for item in items
+    ]
+    return ScoredRun(
+        suite, Dataset(items, notes=list(data["notes"])), str(data["system"]), {}, outcomes, data["recipes"]
+    )
+
+
+def _upgraded_bench_rows(data: _Json, source: str) -> Iterator[_Json]:
+    """The first release wrote no groups for an item. Its folder, or a field with one group, tells them.
+
+    Where a run of rows has a corpus's size and all of its counts of edits, it is that corpus.
+    """
+    alike = {field: next(iter(names)) for field, names in data["groups"].items() if len(names) == 1}
+    categories = data["groups"].get("category", ())
+
+    def upgraded(row: _Json, known: Mapping[str, str]) -> _Json:
+        groups, folder = {**alike, **known}, str(row["item"]).partition("/")[0]
+        if folder in categories:
+            groups.setdefault("category", folder)
+        return {**row, "language": groups.pop("language", ""), "groups": groups}
+
+    rows, waiting = data["items"], list(data.get("edits", ()))
+    if len(waiting) < 2:
+        yield from (upgraded(row, {}) for row in rows)
+        return
+    while rows:
+        for each in waiting:
+            run = rows[: data["groups"]["corpus"][each["corpus"]]["n"]]
+            scored = [row["details"] for row in run if row["value"] is not None]
+            if run and all(sum(details[name] for details in scored) == each[name] for name in _EDITS):
+                break
+        else:
+            raise InputError(
+                f"{source} mixes corpora or languages, and does not say which item is in which. Write it "
+                "again with `earwitness bench score --out`, which needs no new replies."
+            )
+        waiting.remove(each)
+        yield from (upgraded(row, {"language": each["language"], "corpus": each["corpus"]}) for row in run)
+        rows = rows[len(run) :]
+
+
+def _upgraded_analysis(data: _Json) -> _Json:
+    """The releases wrote no caveats, and by default compared two systems on all their items."""
+    test = data["test"]
+    if "stated_caveats" in test:
+        return data
+    caveats = [*[SIMULATED] * bool(data["simulated"]), *[RATINGS_DUE] * bool(test["provisional"])]
+    for warning in data["warnings"]:
+        is_pooled = "which were pooled" in warning
+        caveats.append(
+            Caveat(Doubt.SEVERAL_EXPERIMENTS if is_pooled else Doubt.FROM_SOURCE, warning, blocks=is_pooled)
+        )
+    headline = test["measures"][test["headline"]]
+    means = headline["systems"]
+    on_all_items = means and any(
+        FEWEST_SHARED <= pair["items"] < max(means[pair["a"]]["items"], means[pair["b"]]["items"])
+        and math.isclose(pair["estimate"], means[pair["a"]]["mean"] - means[pair["b"]]["mean"])
+        for pair in headline["differences"]
+    )
+    if on_all_items:
+        text = (
+            "An earlier Earwitness compared these systems on different items. Run `earwitness analyze` again."
+        )
+        caveats.append(Caveat(Doubt.OTHER_ITEMS, text, blocks=True))
+    stated = [each.as_dict() for each in caveats]
+    return {"test": {**test, "stated_caveats": stated, "unplayed": {}, "shared_items": not on_all_items}}
+
+
+def _from_findings(test: _Json, source: str) -> Iterator[Rated]:
+    low, high = float(test["scale"]["low"]), float(test["scale"]["high"])
+    evens = {
+        pair.get("tested_against") for each in test["measures"].values() for pair in each["differences"]
+    } - {None}
+    scale = Scale(
+        str(test["kind"]), str(test["scale"]["name"]), low, high, bool(evens), is_share=0.5 in evens
+    )
+    caveats = [
+        Caveat(Doubt(each["kind"]), str(each["text"]), tuple(each["systems"]), bool(each["blocks"]))
+        for each in test["stated_caveats"]
+    ]
+    for key, figures in test["measures"].items():
+        means = {name: _mean(each, "mean") for name, each in figures["systems"].items()}
+        means = {
+            name: replace(each, estimate=each.estimate.on_scale(low, high)) for name, each in means.items()
+        }
+        pairs = holm_adjusted([_difference(each, means, scale) for each in figures["differences"]])
+        ranking = None
+        if joint := figures.get("ranking"):
+            ranked = {name: _mean(each, "estimate") for name, each in joint["systems"].items()}
+            ranking = Ranking(
+                scale.is_share, ranked, *(list(joint[part]) for part in ("above", "below", "unlinked"))
+            )
+        yield Rated(
+            measure=Measure(
+                key=key,
+                label=str(figures["name"]),
+                subject=str(test["name"]),
+                scale=scale,
+                is_headline=key == test["headline"],
+            ),
+            source=source,
+            test_set=str(test.get("set", "")),
+            caveats=caveats,
+            ratings=RatingTable.from_rows([]),
+            summed=Summed(
+                Analysis(
+                    int(figures["ratings"]), int(figures["raters"]), means, pairs, Alpha(**figures["alpha"])
+                ),
+                ranking,
+            ),
+            unplayed={str(name): int(count) for name, count in test["unplayed"].items()},
+            baseline=test.get("baseline") or "",
+            on_shared_items=bool(test["shared_items"]),
+            has_looks="decision" in test,
+        )
+
+
+def _mean(figures: _Json, name: str) -> SystemMean:
+    return SystemMean(
+        int(figures["n"]), int(figures["raters"]), int(figures["items"]), _estimate(figures, name)
+    )
+
+
+def _difference(figures: _Json, means: Mapping[str, SystemMean], scale: Scale) -> Difference:
+    a, b, shared = str(figures["a"]), str(figures["b"]), int(figures["items"])
+    verdict = str(figures.get("verdict", ""))
+    return Difference(
+        a,
+        b,
+        _estimate(figures, "estimate"),
+        shared,
+        even=float(figures.get("tested_against", 0)),
+        verdict=verdict,
+        of_items=means[a].items + means[b].items - shared if means and not verdict else shared,
+        least_p=least_preference_p(shared) if scale.is_share else 0,
+    )
+
+
+def _estimate(figures: _Json, name: str) -> Estimate:
+    value, interval = float(figures[name]), None
+    if figures["se"] is not None:
+        interval = Interval(
+            value, float(figures["se"]), float(figures["df"]), figures.get("level") or Interval.level
+        )
+    why = Limitation(figures["note"]) if figures["note"] else None
+    return Estimate(value, interval, None, why, unanimous_p=None if interval else figures.get("p"))

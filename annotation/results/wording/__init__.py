@@ -1,0 +1,1 @@
+"""Results as sentences and tables, for every page and format alike."""

@@ -1,0 +1,200 @@
+"""The automatic metrics as tables: alone, beside the listening scores, and pair by pair."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+
+from annotation.results.observations import Measure
+from annotation.results.result import Result, counted, listed
+from annotation.results.scored import ScoredResult
+from annotation.results.wording.rating_tables import DIFFERENCE_COLUMNS, difference_row, shown_ends
+from annotation.stats.analysis import Difference
+from autometrics.metrics.base import Summary
+from autometrics.scoring.tables import ABSENT, Cell, Table, decimal, figure_cell, number_cell
+from autometrics.text.languages import language_name
+from autometrics.text.markup import markup_note
+
+ARROWS = {True: "↓", False: "↑", None: ""}
+DIRECTIONS = {True: "lower is better", False: "higher is better", None: "neither direction is better"}
+_TOTALS = {
+    "substitutions": "Substitutions",
+    "deletions": "Deletions",
+    "insertions": "Insertions",
+    "tone": "Wrong tones",
+    "syllable": "Other syllables",
+    "homophone": "Homophones, not counted",
+    "pairs": "Pairs heard both ways",
+    "order_changed": "The order changed the answer",
+    "spread": "Spread of repeats",
+    "prompt_tokens": "Tokens in",
+    "completion_tokens": "Tokens out",
+}
+
+
+def with_metrics(
+    scores: Table | None, metrics: Sequence[ScoredResult], heard: Mapping[ScoredResult, ScoredResult]
+) -> Table:
+    """Adds the metrics to a table that has a row for each system, or makes one with the best first.
+
+    `heard` has each metric on the items that listeners heard.
+    """
+    scores = scores or Table(
+        "Automatic metrics", "Means with unadjusted 95% intervals over items.", ["System"], []
+    )
+    columns: dict[str, ScoredResult] = {}
+    for metric in metrics:
+        if metric in heard and set() < heard[metric].scored_items < metric.scored_items:
+            columns |= {f"{metric.name}, all items": metric, f"{metric.name}, heard items": heard[metric]}
+        else:
+            columns[metric.name] = metric
+    rows = {row[0].text: row for row in scores.rows}
+    for system in (system for metric in metrics for system in metric.ranked()):
+        rows.setdefault(system, [Cell(system), *[ABSENT] * (len(scores.columns) - 1)])
+    hints = {
+        column: f"{ARROWS[lower]} {DIRECTIONS[lower]}\n{counted(len(metric.scored_items), 'item')}".strip()
+        for column, metric in columns.items()
+        for lower in [metric.measure.lower_is_better]
+    }
+    return replace(
+        scores,
+        title=scores.title if len(scores.columns) == 1 else "Listening scores and automatic metrics",
+        columns=[*scores.columns, *columns],
+        # MUSHRA's anchor has a row, but is no system and has no metrics.
+        rows=[
+            [*row, *(_counted_cell(each, system) for each in columns.values())]
+            for system, row in rows.items()
+        ],
+        notes=[*scores.notes, *_main_notes(metrics, heard)],
+        hints={**scores.hints, **hints},
+    )
+
+
+def metric_differences_table(metric: ScoredResult, yardsticks: Sequence[str] = ()) -> Table:
+    """With `yardsticks`, only the pairs that hold one of them."""
+    pairs, places = pairs_listed(metric, yardsticks), metric.measure.places
+    return Table(
+        title=f"Differences in {metric.name}",
+        caption=f"{DIRECTIONS[metric.measure.lower_is_better].capitalize()}. Paired by item, on the items "
+        "that both have, with unadjusted 95% intervals. Reliable means a Holm-adjusted p under 0.05.",
+        columns=list(DIFFERENCE_COLUMNS),
+        rows=[
+            difference_row(pair, figure_cell(pair.estimate.value, *pair.estimate.ends, places))
+            for pair in pairs
+        ],
+        notes=[f"There are many checkpoints, so only their pairs with {listed(yardsticks)} are listed."]
+        if yardsticks
+        else [],
+    )
+
+
+def pairs_listed(metric: ScoredResult, yardsticks: Sequence[str]) -> list[Difference]:
+    return [
+        pair for pair in metric.differences if not yardsticks or pair.a in yardsticks or pair.b in yardsticks
+    ]
+
+
+def metric_table(metric: ScoredResult, title: str = "") -> Table:
+    places, summaries = metric.measure.places, metric.estimates.values()
+    columns: dict[str, Callable[[Summary], Cell]] = {"Mean": partial(summary_cell, metric.measure)}
+    if any(each.pooled is not None for each in summaries):
+        columns["Pooled"] = lambda s: figure_cell(s.pooled, s.pooled_low, s.pooled_high, places)
+    if any(each.p50 is not None for each in summaries):
+        columns |= {"p50": lambda s: number_cell(s.p50, places), "p95": lambda s: number_cell(s.p95, places)}
+    totals = (name for name in _TOTALS if any(name in each.totals for each in summaries))
+    columns |= {_TOTALS[name]: partial(_total_cell, name) for name in totals}
+    if any(each.takes for each in summaries):
+        columns["Takes"] = lambda s: number_cell(s.takes.count if s.takes else 1)
+        columns["SD between takes"] = partial(_spread_cell, places)
+    counts = {"Scored": "n", "Missing": "missing", "Failed": "failed"}
+    if any(each.pending for each in summaries):
+        counts["Waiting"] = "pending"
+    rows = [
+        [
+            Cell(system),
+            *(cell(summary) for cell in columns.values()),
+            *(number_cell(getattr(summary, count)) for count in counts.values()),
+        ]
+        for system in metric.ranked()
+        for summary in [metric.estimates[system]]
+    ]
+    return Table(
+        title=title or metric.name,
+        caption=f"{DIRECTIONS[metric.measure.lower_is_better].capitalize()}. With 95% intervals over items.",
+        columns=["System", *columns, *counts],
+        rows=rows,
+        notes=[*_takes_notes([metric]), *_markup_notes(metric), *recipe_notes([metric], "Recipe")],
+    )
+
+
+def summary_cell(measure: Measure, summary: Summary, places: int | None = None) -> Cell:
+    ends = shown_ends((summary.low, summary.high), *measure.limits)
+    return figure_cell(summary.mean, *ends, measure.places if places is None else places)
+
+
+def recipe_notes(results: Sequence[Result], label: str = "") -> list[str]:
+    """Each recipe once, which names its models, after the measures that it serves."""
+    served: dict[str, list[Result]] = {}
+    for result in results:
+        served.setdefault(result.measure.description, []).append(result)
+    served.pop("", None)
+
+    def names(owners: list[Result]) -> str:
+        others = {each.measure.label for some in served.values() if some is not owners for each in some}
+        said = dict.fromkeys(
+            each.spoken if each.measure.label in others else each.measure.label for each in owners
+        )
+        return label or listed([*said], most=len(said))
+
+    return [f"{names(owners)}: {description}." for description, owners in served.items()]
+
+
+def _main_notes(metrics: Sequence[ScoredResult], heard: Mapping[ScoredResult, ScoredResult]) -> list[str]:
+    alike: dict[str, list[str]] = {}
+    for metric in metrics:
+        extent = counted(len(metric.scored_items), "item")
+        if metric in heard:
+            count = len(heard[metric].scored_items)
+            extent += f", {'all' if count == len(metric.scored_items) else count or 'none'} of them heard"
+        alike.setdefault(f"{DIRECTIONS[metric.measure.lower_is_better]}; {extent}", []).append(metric.name)
+    return [
+        " ".join(f"{listed(names, most=len(names))}: {facts}." for facts, names in alike.items()),
+        *_takes_notes(metrics),
+        *dict.fromkeys(note for metric in metrics for note in _markup_notes(metric)),
+        *recipe_notes(metrics),
+    ]
+
+
+def _counted_cell(metric: ScoredResult, system: str) -> Cell:
+    if not (summary := metric.estimates.get(system)):
+        return ABSENT
+    absent = {"missing": summary.missing, "failed": summary.failed, "waiting": summary.pending}
+    counts = {"scored": summary.n, **absent} if any(absent.values()) else {}
+    said = [f"{count:,} {what}" for what, count in counts.items() if count]
+    if summary.p50 is not None and summary.p95 is not None:
+        said += [
+            f"p50 {decimal(summary.p50, metric.measure.places)}",
+            f"p95 {decimal(summary.p95, metric.measure.places)}",
+        ]
+    return summary_cell(metric.measure, summary).noting(", ".join(said))
+
+
+def _spread_cell(places: int, summary: Summary) -> Cell:
+    if not (takes := summary.takes):
+        return ABSENT
+    return replace(number_cell(takes.sd, places), note=f"{decimal(takes.item_sd, places)} within an item")
+
+
+def _total_cell(name: str, summary: Summary) -> Cell:
+    total = summary.totals.get(name)
+    return number_cell(total, 0 if isinstance(total, int) else 2)
+
+
+def _takes_notes(metrics: Sequence[ScoredResult]) -> list[str]:
+    note = "An item's takes are averaged first, so intervals are over items, and not over takes."
+    return [note] * any(summary.takes for each in metrics for summary in each.estimates.values())
+
+
+def _markup_notes(metric: ScoredResult) -> list[str]:
+    counts = metric.with_markup
+    note = markup_note(counts, kept="markup" not in metric.measure.recipe.get("metric", {}))
+    return [f"{language_name(metric.measure.language)}: {note}"] if note else []

@@ -1,0 +1,164 @@
+"""Who is reliably better than whom, in a few sentences however many systems there are."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from annotation.results.curves import Curve
+from annotation.results.findings import Findings
+from annotation.results.result import counted, listed
+from annotation.results.scored import ScoredResult
+from annotation.stats.analysis import Difference
+from autometrics.scoring.tables import decimal
+
+_MOST_SPELLED_OUT = 4
+_MOST_BASELINES_SPELLED_OUT = 3
+
+
+def basis(findings: Findings) -> str:
+    kept = findings.headline.analysis
+    evidence = f"{counted(kept.ratings, 'rating')} by {counted(kept.raters, 'rater')}"
+    return f"On {findings.headline.measure.label} ({findings.scale.phrase}), from {evidence}:"
+
+
+def listeners_verdict(findings: Findings) -> list[str]:
+    kept = findings.headline.analysis
+    pairs = kept.differences
+    wins = Counter(pair.a for pair in pairs if pair.reliable)
+    ranked = [name for name in findings.systems if findings.headline.has(name)]
+    if not pairs:
+        return [f"Only {name} has ratings, so there is nothing to compare it with." for name in ranked]
+    if findings.about.baseline:
+        return _against_baseline(findings.about.baseline, pairs)
+    if not wins:
+        who = listed(ranked) if len(ranked) <= _MOST_SPELLED_OUT else f"The {len(ranked):,} systems"
+        return [
+            "No system is reliably better than another on these ratings.",
+            f"{who} cannot yet be told apart.",
+        ]
+    if len(ranked) <= _MOST_SPELLED_OUT:
+        return _every_pair(ranked, pairs)
+    # That the hidden reference wins and the anchor loses is no news.
+    contenders = [name for name in ranked if name not in findings.about.roles]
+    first, last = findings.headline.best(contenders), contenders[-1]
+    reliable = wins.total()
+    tally = (
+        f"All {len(pairs):,} pairs differ reliably."
+        if reliable == len(pairs)
+        else f"Of the {len(pairs):,} pairs, {reliable:,} {'differs' if reliable == 1 else 'differ'} reliably "
+        f"and {len(pairs) - reliable:,} cannot yet be told apart."
+    )
+    if findings.scale.compares:
+        return [f"{first} does best over its pairs. It {standing(first, pairs)}.", tally]
+    top, bottom = (decimal(kept.systems[name].estimate.value) for name in (first, last))
+    field = f"of the {len(contenders):,} systems" + (" under test" if findings.about.roles else "")
+    means = [kept.systems[name].estimate.value for name in contenders]
+    highest = (
+        "has the highest mean"
+        if kept.systems[first].estimate.value == max(means)
+        else "does best on shared items"
+    )
+    lowest = "has the lowest" if means[-1] == min(means) else "does worst"
+    return [
+        f"{first} {highest} {field}, {top}. It {standing(first, pairs)}.",
+        f"{last} {lowest}, {bottom}. It {standing(last, pairs)}.",
+        tally,
+    ]
+
+
+def standing(system: str, pairs: Sequence[Difference]) -> str:
+    """The rest of a sentence about one system, such as "is reliably better than b and c"."""
+    own = [pair for pair in pairs if system in (pair.a, pair.b)]
+    beaten = [pair.b for pair in own if pair.reliable and pair.a == system]
+    beaten_by = [pair.a for pair in own if pair.reliable and pair.b == system]
+    untested = [pair for pair in own if pair.p_holm is None and pair.estimate.value]
+    level = [
+        pair.b if pair.a == system else pair.a for pair in own if not (pair.reliable or pair in untested)
+    ]
+    led = [pair.b for pair in untested if pair.a == system]
+    led_by = [pair.a for pair in untested if pair.b == system]
+
+    def some(names: list[str], conjunction: str, most: int) -> str:
+        if len(names) <= most:
+            return listed(names, conjunction)
+        return (
+            f"{'all' if conjunction == 'and' else 'any of the'} {len(own):,} others"
+            if len(names) == len(own)
+            else f"{len(names):,} of the other {len(own):,}"
+        )
+
+    clauses = [
+        f"is reliably better than {some(beaten, 'and', 3)}" if beaten else "",
+        f"is reliably worse than {some(beaten_by, 'and', 3)}" if beaten_by else "",
+        f"leads {some(led, 'and', 3)} by a gap that cannot be tested" if led else "",
+        f"trails {some(led_by, 'and', 3)} by a gap that cannot be tested" if led_by else "",
+        f"cannot yet be told apart from {some(level, 'or', 5)}" if level else "",
+    ]
+    *others, final = filter(None, clauses)
+    return f"{', '.join(others)}, and {final}" if others else final
+
+
+def _every_pair(ranked: list[str], pairs: Sequence[Difference]) -> list[str]:
+    better: dict[str, list[str]] = {name: [] for name in ranked}
+    level: dict[str, list[str]] = {name: [] for name in ranked}
+    for pair in pairs:
+        (better if pair.reliable else level)[pair.a].append(pair.b)
+    return [
+        *(f"{name} is reliably better than {listed(rest)}." for name, rest in better.items() if rest),
+        *(
+            f"{name} cannot yet be told apart from {listed(rest, 'or')}."
+            for name, rest in level.items()
+            if rest
+        ),
+    ]
+
+
+def _against_baseline(baseline: str, pairs: Sequence[Difference]) -> list[str]:
+    standings = {
+        "{} {} reliably better than": [pair.a for pair in pairs if pair.reliable and pair.b == baseline],
+        "{} {} reliably worse than": [pair.b for pair in pairs if pair.reliable and pair.a == baseline],
+        "{} cannot yet be told apart from": [
+            pair.b if pair.a == baseline else pair.a for pair in pairs if not pair.reliable
+        ],
+    }
+    sentences = [
+        f"{words.format(listed(names), 'is' if len(names) == 1 else 'are')} the baseline, {baseline}."
+        for words, names in standings.items()
+        if names
+    ]
+    return sentences + ["The other systems were not compared with each other."] * (len(pairs) > 1)
+
+
+def metrics_verdict(metrics: Sequence[ScoredResult], curves: Mapping[ScoredResult, Curve]) -> list[str]:
+    """A metric with no better direction has no winner. `curves` has those of a long training run."""
+    ranking = [each for each in metrics if each.differences and each.measure.lower_is_better is not None]
+    deciding = [each for each in ranking if any(pair.reliable for pair in each.differences)]
+    sentences = [
+        _of_long_run(curves[each]) if each in curves else _leader(each)
+        for each in deciding[:_MOST_SPELLED_OUT]
+    ]
+    if more := deciding[_MOST_SPELLED_OUT:]:
+        sentences.append(f"Some systems also differ reliably on {listed([each.spoken for each in more])}.")
+    if level := [each.spoken for each in ranking if each not in deciding]:
+        sentences.append(f"On {listed(level, 'or')}, no system is reliably better than another.")
+    return sentences
+
+
+def _leader(metric: ScoredResult) -> str:
+    best, sign = metric.best(), -1 if metric.measure.lower_is_better else 1
+    merits = {name: sign * each.mean for name, each in metric.estimates.items() if each.mean is not None}
+    lead = "has the best mean" if merits[best] == max(merits.values()) else "does best on shared items"
+    return f"On {metric.spoken}, {best} {lead}. It {standing(best, metric.differences)}."
+
+
+def _of_long_run(curve: Curve) -> str:
+    sentences = [
+        f"On {curve.result.spoken}" + (f", {curve.best} is the best checkpoint." if curve.best else ":")
+    ]
+    for baseline in curve.yardsticks[:_MOST_BASELINES_SPELLED_OUT]:
+        pairs = [p for p in curve.result.differences if {p.a, p.b} & {*curve.yardsticks} == {baseline}]
+        better = sum(pair.reliable and pair.b == baseline for pair in pairs)
+        worse = sum(pair.reliable and pair.a == baseline for pair in pairs)
+        sentences.append(
+            f"Against {baseline}, {better:,} of {len(pairs):,} are reliably better, and {worse:,} worse."
+        )
+    return " ".join(sentences)

@@ -1,0 +1,49 @@
+from xml.etree import ElementTree
+
+import pytest
+
+from annotation.results.charts.categories import category_chart
+from autometrics.errors import InputError
+from autometrics.samples import Failure, Measurement
+from autometrics.suites import find_suite
+from autometrics.suites.data import BenchItem
+from autometrics.suites.results import summarise_suite
+
+_SUITE = find_suite("instructions")
+_ITEMS = [
+    BenchItem(key=str(n), language="en", groups={"category": "<b>" if n % 2 else "rain"}) for n in range(20)
+]
+
+
+def _result(outcome):
+    return summarise_suite(_SUITE, _ITEMS, {item.key: outcome for item in _ITEMS[1:]})
+
+
+def test_the_chart_shows_each_system_with_its_intervals_and_gaps():
+    results = {"A & co": _result(Measurement(1)), "B": _result(Failure("No verdict."))}
+    texts = set(ElementTree.fromstring(category_chart(_SUITE, results, "svg")).itertext())
+    assert {"A & co", "B", "<b> (n = 10)", "100.00% [72.25%, 100.00%]", "no figure, 10 failed"} <= texts
+    assert "90.00% [59.58%, 98.21%], 1 missing" in texts
+
+
+@pytest.mark.parametrize(("suffix", "start"), [("png", b"\x89PNG"), ("pdf", b"%PDF")])
+def test_the_chart_is_saved_as_a_picture(suffix, start):
+    assert category_chart(_SUITE, {"A": _result(Measurement(1))}, suffix).startswith(start)
+
+
+def test_another_format_is_refused():
+    with pytest.raises(InputError, match="'gif'"):
+        category_chart(_SUITE, {"A": _result(Measurement(1))}, "gif")
+
+
+def test_no_results_give_an_error_and_not_an_empty_chart():
+    with pytest.raises(InputError, match="no figure"):
+        category_chart(_SUITE, {}, "svg")
+
+
+def test_the_command_draws_it_with_no_database(earwitness, tmp_path):
+    table, chart = tmp_path / "set.csv", tmp_path / "chart.svg"
+    table.write_text("id,instruction,answer,category,model_output\na,Name it.,dog,animals,A dog.\n")
+    done = earwitness("bench", "score", "instructions", table, "--chart", chart)
+    assert done.returncode == 0, done.stderr
+    assert "animals (n = 1)" in chart.read_text()

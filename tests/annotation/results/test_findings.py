@@ -1,0 +1,29 @@
+import subprocess
+import sys
+
+SCRIPT = """
+import json
+from annotation.results.writers.text import print_parts
+from annotation.results.findings import Asked
+from annotation.results.findings import Description
+from annotation.results.findings import RaterCounts
+from annotation.results.observations import Scale
+from annotation.results.findings import build_findings
+from annotation.results.figures import findings_as_dict
+from annotation.results.wording.sections import findings_text
+from annotation.stats.table import Answers
+from annotation.stats.table import RatingTable
+
+table = RatingTable.from_rows([("ann", "x", "one", 5), ("bo", "x", "one", 4), ("bo", "y", "two", 2)])
+about = Description("A file", Scale("mos", "MOS", 1, 7), [Asked("score", "Score")], RaterCounts(2))
+findings = build_findings(Answers.to_one_question(table, "score"), about)
+print_parts(findings_text(findings))
+ratings = findings.headline.ratings
+print(ratings.rater_names, ratings.item_names, json.dumps(findings_as_dict(findings)))
+"""
+
+
+def test_findings_are_built_and_printed_without_a_database_or_settings():
+    result = subprocess.run([sys.executable, "-c", SCRIPT], capture_output=True, text=True, check=True)
+    for expected in ("1–7 scale", "4.50", '"mean": 4.5', "('ann', 'bo') ('one', 'two')"):
+        assert expected in result.stdout
