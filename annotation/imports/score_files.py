@@ -10,12 +10,15 @@ from django.db import transaction
 from annotation.models import Output, Recipe, Score, Study, StudyMetric
 from annotation.scoring.rereading import ask_to_reread
 from annotation.scoring.stored import metric_named, sample_of, score_row, store_recipe
+from annotation.scoring.worker_cache import SharedCache, interruptible
 from autometrics.errors import InputError
+from autometrics.recipes import fingerprint
 from autometrics.samples import Measurement, Outcome
 from autometrics.scoring.engine import summarise
-from autometrics.scoring.score_file import OPTIONAL_HASHES, input_hashes, read_score_file
+from autometrics.scoring.score_file import OPTIONAL_HASHES, ScoreFile, Shard, input_hashes, read_score_file
 
 _EXAMPLES = 5
+_ByInputs = dict[frozenset[tuple[str, str | None]], list[int]]
 
 
 @dataclass(frozen=True)
@@ -33,10 +36,33 @@ class Imported:
 
 
 @transaction.atomic
-def import_score_file(study: Study, path: Path, *, name: str) -> Imported:
+def import_score_file(study: Study, *paths: Path, name: str = "") -> Imported:
+    """One file, or several such as the shards of a run. `name` stands for the path of an upload."""
+    by_inputs, parts, absent = _outputs_by_inputs(study), [], {}
+    for path in paths:
+        file = read_score_file(path, name or str(path))
+        if file.items or not file.shard:  # there may be more shards than items
+            parts.append(_import(study, file, name or str(path), by_inputs))
+        if file.shard:
+            absent[file.shard.run, file.shard.count] = _note_shard(study, file, file.shard)
+    warnings = [warning for part in parts for warning in part.warnings]
+    warnings += [f"{words} from the study so far." for words in absent.values() if words]
+    return Imported(sum(part.added for part in parts), sum(part.known for part in parts), warnings)
+
+
+def _note_shard(study: Study, file: ScoreFile, shard: Shard) -> str:
+    """Shards may come one by one, so the study remembers them. Says which it lacks under these recipes."""
+    ours = {
+        f"{key} {language}": one.id for key, each in file.recipes.items() for language, one in each.items()
+    }
+    cache, key = SharedCache(study), fingerprint("imported shards", study.pk, shard.run, shard.count)
+    with interruptible():
+        cache.put(key, seen := {**(cache.get(key) or {}), str(shard.index): ours})
+    return shard.absent([int(index) for index, theirs in seen.items() if ours | theirs == theirs | ours])
+
+
+def _import(study: Study, file: ScoreFile, name: str, by_inputs: _ByInputs) -> Imported:
     """Outputs are matched by the hashes of their audio and text, so names may differ but inputs cannot."""
-    file = read_score_file(path, name)
-    by_inputs = _outputs_by_inputs(study)
     metrics = {
         key: metric_named(key, facts.label, facts.unit, facts.lower_is_better)
         for key, facts in file.metrics.items()
@@ -71,7 +97,7 @@ def import_score_file(study: Study, path: Path, *, name: str) -> Imported:
     return store_imported(study, by_recipe, unmatched=unmatched)
 
 
-def _outputs_by_inputs(study: Study) -> dict[frozenset[tuple[str, str | None]], list[int]]:
+def _outputs_by_inputs(study: Study) -> _ByInputs:
     by_inputs = defaultdict(list)
     for output in Output.objects.filter(system__study=study).select_related("item").iterator():
         hashes = frozenset(input_hashes(sample_of(output)).items())

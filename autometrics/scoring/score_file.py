@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any, Self
 
@@ -17,6 +18,7 @@ _VERSION = 1
 FORMAT = {"format": "earwitness-scores", "format_version": _VERSION, "whole_audio": True}
 # A file holds these only for items that have such inputs, and older files never do.
 OPTIONAL_HASHES = ("speaker_prompts", "instruction")
+MOST_SHARDS = 1000
 _CURE = "Write it again with `earwitness score --out`."
 
 
@@ -68,6 +70,23 @@ class ScoredOutput(_Part):
         return Measurement(float(value), details)
 
 
+class Shard(_Part):
+    """One of `count` shares of a batch. All the shards of one scoring have the same `run` and `sizes`."""
+
+    index: int = Field(ge=1)
+    count: int = Field(ge=1, le=MOST_SHARDS)
+    run: str
+    sizes: dict[str, dict[str, int]]
+    """How many items the whole batch has, by test set and language."""
+
+    def absent(self, present: Collection[int]) -> str:
+        """Words such as "Shards 2 and 5 of 8 are missing", or nothing."""
+        numbers = [str(index) for index in range(1, self.count + 1) if index not in present]
+        if len(numbers) < 2:
+            return f"Shard {numbers[0]} of {self.count} is missing" if numbers else ""
+        return f"Shards {', '.join(numbers[:-1])} and {numbers[-1]} of {self.count} are missing"
+
+
 class ScoreFile(_Part):
     format_version: int
     whole_audio: bool = False
@@ -77,6 +96,7 @@ class ScoreFile(_Part):
     """By metric and language."""
     items: list[ScoredOutput]
     problems: frozenset[str]
+    shard: Shard | None = None
 
     def outcomes(self, output: ScoredOutput) -> dict[str, Outcome]:
         """By metric. A model that could not be loaded says nothing about an output."""

@@ -51,7 +51,7 @@ def import_batch(
         }
         if flag := next(filter(given.get, given), None):
             raise InputError(f"{batch} is a file of scores, and {flag} is for batches. Leave it out.")
-        import_scores(study, batch, as_json=as_json)
+        import_scores(study, [batch], as_json=as_json)
         return
     plan, found = _import(study, batch, options, dry_run=dry_run)
     imported = not (dry_run or plan.errors)
@@ -126,7 +126,12 @@ def import_run(
 
 def import_scores(
     study: Annotated[str, typer.Argument(help="The study's name, as `earwitness studies` lists it.")],
-    file: Annotated[Path, typer.Argument(help="What `score --out` wrote, or a table from another tool.")],
+    files: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="FILE...", help="What `score --out` wrote, its shards, or a table from another tool."
+        ),
+    ],
     tool: Annotated[str, typer.Option(help="For a table: the tool and its version.")] = "",
     better: Annotated[
         Literal["higher", "lower", "neither"], typer.Option(help="For a table: which values are better.")
@@ -139,14 +144,18 @@ def import_scores(
     from annotation.imports.score_tables import import_score_table
     from annotation.studies import audit
     from annotation.studies.lifecycle import get_study
+    from autometrics.reading.batches.contents import some_of
     from autometrics.scoring.score_file import is_score_file
 
     found = get_study(study)
-    if is_score_file(file):
-        imported = import_score_file(found, file, name=str(file))
+    if not (tables := [file for file in files if not is_score_file(file)]):
+        imported = import_score_file(found, *files)
+    elif len(files) == 1:
+        imported = import_score_table(found, files[0], name=str(files[0]), tool=tool, better=better)
     else:
-        imported = import_score_table(found, file, name=str(file), tool=tool, better=better)
-    audit.log_command(found, "imported scores", "scoring", file.name)
+        cause = "was not written by `earwitness score --out`" if tables[0].is_file() else "is not a file"
+        raise InputError(f"{tables[0]} {cause}, so nothing was imported. Import a table on its own.")
+    audit.log_command(found, "imported scores", "scoring", some_of([file.name for file in files]))
     for warning in imported.warnings:
         print(f"Warning: {warning}", file=sys.stderr)
     print(json.dumps(asdict(imported), indent=2) if as_json else imported)
