@@ -6,7 +6,9 @@ import functools
 import logging
 import os
 import platform
+import shutil
 import subprocess
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -79,6 +81,35 @@ def _card_out_of_reach() -> str:
     )
 
 
+def visible_gpus() -> list[str]:
+    """Those that scoring may use, as CUDA_VISIBLE_DEVICES names them. This process imports no torch."""
+    if os.environ.get("EARWITNESS_DEVICE", "").strip().lower() not in ("", "cuda"):
+        return []
+    if (named := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
+        return [gpu for gpu in map(str.strip, named.split(",")) if gpu not in ("", "-1")]
+    if not has_gpu_driver():
+        return []
+    # The driver also lists cards that this PyTorch cannot use, and their workers would share the CPU.
+    count = "import torch; print(torch.cuda.device_count() * torch.cuda.is_available())"
+    with contextlib.suppress(subprocess.SubprocessError, ValueError):
+        asked = subprocess.run(
+            [sys.executable, "-P", "-c", count], capture_output=True, timeout=120, check=True
+        )
+        return [str(gpu) for gpu in range(int(asked.stdout))]
+    return []
+
+
+def has_gpu_driver() -> bool:
+    return bool(shutil.which("nvidia-smi") or shutil.which("rocm-smi"))
+
+
+def worker_environment(gpu: str, workers: int) -> dict[str, str]:
+    """For one of several scoring processes: a GPU of its own, and a fair share of the cores."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    threads = os.environ.get("OMP_NUM_THREADS") or str(max(1, cores // workers))
+    return {"CUDA_VISIBLE_DEVICES": gpu, "OMP_NUM_THREADS": threads}
+
+
 @functools.cache
 def _processor_words() -> frozenset[str]:
     """Its maker and its instruction sets, where Linux lists them."""
@@ -88,22 +119,22 @@ def _processor_words() -> frozenset[str]:
 
 @functools.cache
 def working_precision(precision: str, device: str) -> str:
-    """A processor without instructions for 16-bit numbers imitates them, up to nine times slower."""
+    """A processor without instructions for 16-bit numbers imitates them, about nine times slower."""
     needs = {"bfloat16": {"avx512_bf16", "bf16"}, "float16": {"amx_fp16"}}
     if device != "cpu" or precision not in needs or needs[precision] & _processor_words():
         return precision
-    _log.warning("This processor is slow at %s, so the recogniser computes in float32.", precision)
+    _log.warning("Warning: this processor is slow at %s, so the recogniser computes in float32.", precision)
     return "float32"
 
 
-def prefers_onednn() -> bool:
+def _prefers_onednn() -> bool:
     """PyTorch multiplies float32 matrices with Intel's MKL, which leaves AMD's AVX-512 unused."""
     import torch
 
     return {"AuthenticAMD", "avx512f"} <= _processor_words() and bool(torch.backends.mkldnn.is_available())
 
 
-def onednn_linear(inputs: Any, weight: Any, bias: Any = None) -> Any:
+def _onednn_linear(inputs: Any, weight: Any, bias: Any = None) -> Any:
     import torch
 
     return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
@@ -120,10 +151,10 @@ def tune_for_cpu(network: Any) -> None:
         # Or each layer hands its working memory back to the kernel, which must clear it for the next.
         ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 32 << 20)
         ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, 1536 << 20)
-    if weight.dtype == torch.float32 and prefers_onednn():
+    if weight.dtype == torch.float32 and _prefers_onednn():
         for layer in network.modules():
             if type(layer) is torch.nn.Linear:
-                layer.forward = functools.partial(onednn_linear, weight=layer.weight, bias=layer.bias)
+                layer.forward = functools.partial(_onednn_linear, weight=layer.weight, bias=layer.bias)
 
 
 @contextlib.contextmanager

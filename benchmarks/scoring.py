@@ -57,7 +57,6 @@ class _Run:
 
 
 def _run(work: Path, function: str, *arguments: object) -> _Run:
-    print(function, *arguments, file=sys.stderr)
     result, log = work / "result.json", work / "log.txt"
     command = [sys.executable, "-m", "benchmarks.scoring_runs", function, str(result), *map(str, arguments)]
     environment = {**os.environ, "EARWITNESS_HOME": str(work / "home")}
@@ -66,6 +65,7 @@ def _run(work: Path, function: str, *arguments: object) -> _Run:
         process = subprocess.Popen(command, cwd=_ROOT, env=environment, stdout=output, stderr=output)
         _, status, usage = os.wait4(process.pid, 0)
     wall = time.perf_counter() - started
+    print(f"{wall:.1f} s:", function, *arguments, file=sys.stderr)
     if status:
         sys.exit(log.read_text())
     peak_mb = usage.ru_maxrss / (1 << 20 if sys.platform == "darwin" else 1 << 10)

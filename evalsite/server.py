@@ -9,6 +9,7 @@ from typing import NamedTuple
 from django.conf import settings
 
 from annotation.jobs.queue import Queue
+from autometrics.devices import visible_gpus, worker_environment
 from autometrics.errors import InputError
 from evalsite.supervisor import Service, supervise
 
@@ -72,8 +73,24 @@ def run_workers(queues: Iterable[Queue]) -> None:
 
 
 def _supervise_with_workers(others: list[Service], queues: Iterable[Queue]) -> None:
-    workers = [Service(f"{queue} worker", ["worker", queue]) for queue in queues]
+    workers = [worker for queue in queues for worker in _workers(queue)]
     supervise([*others, *workers, Service("sweeper", ["sweeper"])])
+
+
+def _workers(queue: Queue) -> list[Service]:
+    """One for a queue, but one for each GPU where models run."""
+    gpus = visible_gpus() if queue == Queue.MODELS else []
+    if len(gpus) < 2:
+        return [Service(f"{queue} worker", ["worker", queue])]
+    shards = {"EARWITNESS_SCORING_SHARDS": os.environ.get("EARWITNESS_SCORING_SHARDS") or str(len(gpus))}
+    return [
+        Service(
+            f"{queue} worker on GPU {gpu}",
+            ["worker", queue],
+            environment=worker_environment(gpu, len(gpus)) | shards,
+        )
+        for gpu in gpus
+    ]
 
 
 def _name_in_urls(host: str) -> str:

@@ -137,6 +137,7 @@ PROXY_COUNT = whole_number("EARWITNESS_PROXIES", 1 if _HTTPS else 0)
 LOGINS_PER_ACCOUNT = whole_number("EARWITNESS_LOGINS_PER_ACCOUNT", 10)
 LOGINS_PER_ADDRESS = whole_number("EARWITNESS_LOGINS_PER_ADDRESS", 30)
 SIGN_UPS_PER_ADDRESS = whole_number("EARWITNESS_SIGN_UPS_PER_ADDRESS", 500)
+SCORING_SHARDS = max(1, whole_number("EARWITNESS_SCORING_SHARDS", 1))
 
 WAKE_TASK = "earwitness.wake"
 # Jobs are stored with these keys, so a key never changes. Its function can move.

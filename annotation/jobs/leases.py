@@ -6,7 +6,7 @@ holders apart, so a worker that lost its lease cannot overwrite the next one's w
 
 from datetime import timedelta
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from annotation.models import Job
@@ -20,9 +20,12 @@ _PATIENCE = timedelta(minutes=2)
 
 
 def due_jobs() -> QuerySet[Job]:
-    return Job.objects.filter(
-        Q(not_before=None) | Q(not_before__lte=timezone.now()), status=Job.Status.WAITING
-    )
+    """A job waits while the same one is running, or two workers would do the same work side by side."""
+    now = timezone.now()
+    same = {name: OuterRef(name) for name in ("study", "handler", "arguments")}
+    running = Job.objects.filter(status=Job.Status.RUNNING, lease_until__gte=now, **same)
+    is_due = Q(not_before=None) | Q(not_before__lte=now)
+    return Job.objects.filter(is_due, ~Exists(running), status=Job.Status.WAITING)
 
 
 def claim(candidates: QuerySet[Job]) -> Job | None:

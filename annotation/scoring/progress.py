@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from django.db.models import Count
+from django.db.models import Count, QuerySet
 
 from annotation.models import Job, Score, ScoringSettings, Study
 from annotation.scoring.stored import metric_named, metric_of
@@ -62,7 +62,7 @@ def scoring_progress(study: Study) -> Progress:
     jobs = scoring_jobs(study)
     statuses = set(jobs.values_list("status", flat=True).distinct())
     is_active = bool(statuses & {Job.Status.WAITING, Job.Status.RUNNING})
-    last_job = jobs.order_by("pk").last()
+    stopped = _stopped_job(jobs.order_by("pk"))
 
     settings = settings_of(study)
     outputs = outputs_to_score(study)
@@ -101,8 +101,8 @@ def scoring_progress(study: Study) -> Progress:
                     problems.append(_unfilled(metrics[-1], can_score_here=key in settings.metrics))
             elif row and row.problem:
                 problems.append(row.problem)
-    if last_job and last_job.status == Job.Status.FAILED:
-        problems.append(f"The worker stopped: {last_job.error}")
+    if stopped:
+        problems.append(f"The worker stopped: {stopped.error}")
     return Progress(
         metrics,
         list(dict.fromkeys(problems)),
@@ -111,6 +111,14 @@ def scoring_progress(study: Study) -> Progress:
         state=settings.state,
         can_score_here=any(row.imported and row.metric in settings.metrics for row in in_force.values()),
     )
+
+
+def _stopped_job(jobs: QuerySet[Job]) -> Job | None:
+    """The last job if it failed, or else a failed shard of the last scoring."""
+    if (last := jobs.last()) is None or last.status == Job.Status.FAILED:
+        return last
+    split = jobs.filter(handler="score_study").exclude(arguments__has_key="shard").last() or last
+    return jobs.filter(handler="score_study", status=Job.Status.FAILED, pk__gt=split.pk).last()
 
 
 def _unfilled(metric: MetricProgress, *, can_score_here: bool) -> str:

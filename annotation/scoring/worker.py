@@ -4,10 +4,13 @@ import contextlib
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import cast
+from functools import partial
+from typing import NamedTuple, cast
 
+from django.conf import settings as django_settings
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models.lookups import Exact
 
 from annotation.jobs.queue import Queue, enqueue
 from annotation.models import Job, Output, Score, ScoringSettings, Study, StudyMetric
@@ -41,6 +44,16 @@ _TURN_SECONDS = 30
 _Work = Callable[[Study, Sequence[Metric], Toolkit], Iterator[None]]
 
 
+class _Shard(NamedTuple):
+    """The items whose primary keys leave this remainder."""
+
+    remainder: int
+    divisor: int
+
+
+_WHOLE = _Shard(0, 1)
+
+
 def settings_of(study: Study) -> ScoringSettings:
     return ScoringSettings.objects.filter(study=study).first() or ScoringSettings(study_id=study.pk)
 
@@ -59,15 +72,25 @@ def scoring_jobs(study: Study) -> QuerySet[Job]:
 
 
 @transaction.atomic
-def queue_scoring(study: Study, queue: Queue = Queue.MODELS) -> None:
+def queue_scoring(study: Study, queue: Queue = Queue.MODELS, shard: _Shard = _WHOLE) -> None:
+    arguments = {"study_id": study.pk} | ({} if shard == _WHOLE else {"shard": list(shard)})
     # A running job is not enough: it may already have looked for work.
-    if not scoring_jobs(study).filter(queue=queue, status=Job.Status.WAITING).exists():
-        handler = "call_services" if queue == Queue.API else "score_study"
-        enqueue(handler, queue=queue, study=study, study_id=study.pk)
+    waiting = scoring_jobs(study).filter(queue=queue, status=Job.Status.WAITING)
+    if arguments not in waiting.values_list("arguments", flat=True):
+        enqueue(
+            "call_services" if queue == Queue.API else "score_study", queue=queue, study=study, **arguments
+        )
 
 
-def score_study(study_id: int) -> None:
-    _take_turn(study_id, Queue.MODELS, _run_models)
+def score_study(study_id: int, shard: Sequence[int] = ()) -> None:
+    """With several scoring workers, a study's job becomes one job for each, on a shard of the items."""
+    count = django_settings.SCORING_SHARDS
+    if shard or count == 1:
+        own = _Shard(*shard) if shard else _WHOLE
+        _take_turn(study_id, Queue.MODELS, partial(_run_models, shard=own), own)
+    elif study := Study.objects.filter(pk=study_id).first():
+        for remainder in range(count):
+            queue_scoring(study, shard=_Shard(remainder, count))
 
 
 def call_services(study_id: int) -> None:
@@ -75,7 +98,7 @@ def call_services(study_id: int) -> None:
 
 
 @interruptible()
-def _take_turn(study_id: int, queue: Queue, work: _Work) -> None:
+def _take_turn(study_id: int, queue: Queue, work: _Work, shard: _Shard = _WHOLE) -> None:
     study = Study.objects.filter(pk=study_id).first()
     if study is None or not (settings := settings_of(study)).is_on:
         return
@@ -93,7 +116,7 @@ def _take_turn(study_id: int, queue: Queue, work: _Work) -> None:
             queue_scoring(study)
             return
         if time.monotonic() > turn_ends:
-            queue_scoring(study, queue)
+            queue_scoring(study, queue, shard)
             return
 
 
@@ -105,11 +128,11 @@ def _metrics(study: Study, settings: ScoringSettings) -> list[Metric]:
     return [suite_metric(find_suite(study.suite), spoken=spoken), *chosen]
 
 
-def _run_models(study: Study, metrics: Sequence[Metric], toolkit: Toolkit) -> Iterator[None]:
+def _run_models(study: Study, metrics: Sequence[Metric], toolkit: Toolkit, shard: _Shard) -> Iterator[None]:
     remote = [metric for metric in metrics if metric.calls_api]
     for stage in in_stages([metric for metric in metrics if not metric.calls_api]):
-        yield from _score_stage(study, stage, toolkit)
-    if remote:
+        yield from _score_stage(study, stage, toolkit, shard)
+    if remote and shard.remainder == 0:  # one job does it all, so it knows when the services can start
         yield from _transcribe_for(study, remote, toolkit)
         queue_scoring(study, Queue.API)
 
@@ -120,13 +143,16 @@ def _run_services(study: Study, metrics: Sequence[Metric], toolkit: Toolkit) -> 
             yield from _score_stage(study, [metric], toolkit)
 
 
-def _score_stage(study: Study, stage: Sequence[Metric], toolkit: Toolkit) -> Iterator[None]:
+def _score_stage(
+    study: Study, stage: Sequence[Metric], toolkit: Toolkit, shard: _Shard = _WHOLE
+) -> Iterator[None]:
     for language in _languages(study):
         covering = [metric for metric in stage if metric.covers(language)]
         rows = {metric: _settle_recipe(study, metric, language, toolkit) for metric in covering}
         size = chunk_size(stage, toolkit)
         while usable := {metric: row for metric, row in rows.items() if not row.problem}:
-            outputs = list(_unscored(study, language, list(usable.values()))[:size])
+            unscored = _unscored(study, language, list(usable.values()))
+            outputs = list(unscored.filter(Exact(F("item_id") % shard.divisor, shard.remainder))[:size])
             for metric, row in usable.items():
                 if outputs:
                     _score_and_store(metric, row, outputs, toolkit)

@@ -1,12 +1,12 @@
 """Transcribing many clips in batches that fit in memory."""
 
 import gc
-import shutil
 import sys
 from collections.abc import Callable, Iterator, Mapping
 
 from autometrics.asr.base import RATE, WINDOW, Recogniser
 from autometrics.audio.sound import Sound
+from autometrics.devices import has_gpu_driver
 from autometrics.weights import ModelError
 
 _Clip = tuple[Sound, str]
@@ -16,7 +16,7 @@ _Heard = Iterator[tuple[str, str | Exception]]
 def chunk_size() -> int:
     """How many clips to hand over at once: on a GPU, enough to sort into several batches."""
     # Asking torch would cost seconds in a run that finds everything in the cache.
-    return 64 if shutil.which("nvidia-smi") or shutil.which("rocm-smi") else 8
+    return 64 if has_gpu_driver() else 8
 
 
 class Batcher:

@@ -49,3 +49,16 @@ def test_only_amd_with_avx512_leaves_mkl_and_the_values_stay(processor, monkeypa
     with devices.inference():
         torch.testing.assert_close([network(each) for each in inputs], expected)
     assert (not calls) == uses_onednn
+
+
+@pytest.mark.parametrize(("usable", "gpus"), [(True, ["0", "1", "2"]), (False, [])])
+def test_cards_count_only_if_pytorch_can_use_them(tmp_path, monkeypatch, usable, gpus):
+    (tmp_path / "nvidia-smi").touch(0o700)
+    (tmp_path / "torch.py").write_text(
+        f"class cuda: device_count = lambda: 3; is_available = lambda: {usable}"
+    )
+    for name in ("PATH", "PYTHONPATH"):
+        monkeypatch.setenv(name, str(tmp_path))
+    for name in ("CUDA_VISIBLE_DEVICES", "EARWITNESS_DEVICE"):
+        monkeypatch.delenv(name, raising=False)
+    assert devices.visible_gpus() == gpus
