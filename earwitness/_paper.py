@@ -88,6 +88,7 @@ def table(
     rename: Mapping[str, str] | Names = (),
     decimals: Decimals = (),
     caption: str = "",
+    quoted: str | os.PathLike[str] | None = None,
 ) -> Table:
     """Make a paper's table, as `earwitness table` does."""
     from annotation.results.paper_layout import choices_from
@@ -100,6 +101,7 @@ def table(
         rename=pairs(rename),
         decimals=pairs(decimals),
         caption=caption,
+        quoted=None if quoted is None else Path(quoted).expanduser(),
     )
     made = make_table(_read(sources), choices, [] if out is None else [Path(out).expanduser()])
     return Table(json.dumps(made.as_dict()))

@@ -143,6 +143,7 @@ class Samples(StudyView):
             child=serializers.CharField(), default=list, help_text="OLD=NEW, for a system or a set."
         )
         title = serializers.CharField(default="", allow_blank=True)
+        table = serializers.BooleanField(default=False)
         anonymous = serializers.BooleanField(default=False)
 
     @extend_schema(

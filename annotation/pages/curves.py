@@ -8,23 +8,27 @@ from django.views.decorators.http import require_POST
 
 from annotation.models import Study
 from annotation.pages.downloads import download
+from annotation.pages.navigation import choice_of
 from annotation.reports.current import current_curves, draft_of_best
 from annotation.results.charts.drawing import PICTURE_TYPES, draw
 from annotation.results.charts.metrics import CURVES_KEY, curve_chart
 from annotation.results.curves import Curve, Curves
 from annotation.results.writers import CONTENT_TYPES
 from annotation.studies import audit
-from annotation.studies.access import is_admin, study_admin, study_member
+from annotation.studies.access import is_admin, study_admin, study_reader
 from autometrics.errors import InputError
 
 
-@study_member
+@study_reader
 def curves(request: HttpRequest, study: Study) -> HttpResponse:
     found = _chosen_curves(request, study)
+    choice = choice_of(request, study)
+    shown = [curve for curve in found.curves if curve.result.test_set in choice.sets]
     context = {
         "study": study,
+        "choice": choice,
         "found": found,
-        "panels": [(curve, _picture(curve, found)) for curve in found.curves],
+        "panels": [(curve, _picture(curve, found)) for curve in shown],
         "key": CURVES_KEY,
         "suffixes": Curves.suffixes,
         "can_edit": is_admin(request.user, study),
@@ -32,7 +36,7 @@ def curves(request: HttpRequest, study: Study) -> HttpResponse:
     return render(request, "checkpoints/curves.html", context)
 
 
-@study_member
+@study_reader
 def curves_download(request: HttpRequest, study: Study, suffix: str) -> HttpResponseBase:
     return file_response(request, study, suffix)
 

@@ -15,9 +15,11 @@ from annotation.figure_cache.store import remembered
 from annotation.listening.kinds.base import kind_of, questions_of
 from annotation.models import Item, ListeningTest, Output, Score, Study, System
 from annotation.pages.clips import answers_by_output, marks_by_output, recipes_in_force
+from annotation.reports.breakdowns import groupings
 from annotation.scoring.failures import diagnoses, line_label
 from annotation.scoring.stored import suite_metric_key
 from autometrics.ordering import natural_order
+from autometrics.reading.layouts.sets import id_in_set
 from autometrics.suites import find_suite
 
 _MOST_COLUMNS = 20
@@ -48,7 +50,9 @@ class ListenForm(forms.Form):
     show = forms.ChoiceField(label="Outcome")
     system = forms.TypedMultipleChoiceField(label="Columns", widget=forms.CheckboxSelectMultiple)
     # Other pages link to the clips behind a figure with these.
-    speaker = forms.CharField(widget=forms.HiddenInput)
+    item = forms.CharField(widget=forms.HiddenInput)
+    by = forms.CharField(widget=forms.HiddenInput)
+    group = forms.CharField(widget=forms.HiddenInput)
     language = forms.CharField(widget=forms.HiddenInput)
     failure = forms.CharField(widget=forms.HiddenInput)
 
@@ -124,7 +128,7 @@ class ListenForm(forms.Form):
     @cached_property
     def item_ids(self) -> list[int]:
         asked, items = self.asked, self.items
-        items = items.filter(**{name: asked[name] for name in ("speaker", "language") if asked[name]})
+        items = items.filter(language=asked["language"]) if asked["language"] else items
         rows = self._with_outcome(items).values_list("pk", "key", "tags", "text", "question", "reference")
         wanted = asked["q"].casefold()
         ids = [
@@ -133,6 +137,11 @@ class ListenForm(forms.Form):
             if (not asked["tag"] or asked["tag"] in tags)
             and wanted in "\n".join([key, *tags, *texts]).casefold()
         ]
+        if asked["item"] or asked["by"]:
+            group = groupings(self.study).get(asked["by"], {}).get(asked["group"], ()) if asked["by"] else ()
+            names = {asked["item"], *(name for test_set, name in group if test_set == self.test_set)}
+            members = {pk for pk, key, *_ in rows if id_in_set(key, self.test_set) in names}
+            ids = [pk for pk in ids if pk in members]
         if asked["failure"]:
             failing = self._failing()
             ids = [pk for pk in ids if pk in failing]
@@ -145,7 +154,10 @@ class ListenForm(forms.Form):
     def narrowed_to(self) -> list[str]:
         """The filters that have no field in sight."""
         section, _, line = self.asked["failure"].partition(":")
-        named = (f"{name} {self.asked[name]}" for name in ("speaker", "language") if self.asked[name])
+        filters = {name: self.asked[name] for name in ("item", "language")} | {
+            self.asked["by"]: self.asked["group"]
+        }
+        named = (f"{name}: {value}" for name, value in filters.items() if value)
         return [*([line_label(section, line)] if line else []), *named]
 
     @property

@@ -1,5 +1,6 @@
 """What every page of a study shares: its tabs, and the chosen test set and listening test."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -83,6 +84,12 @@ class Choice:
         test = NO_TEST if self.metrics_alone else self.test and str(self.test.pk)
         return {name: value for name, value in (("test", test), ("set", self.test_set)) if value is not None}
 
+    def for_report(self) -> tuple[ListeningTest | None, str | None]:
+        """A report is about one test, or else about the metrics alone, whose sets can stand side by side."""
+        if self.test_set is not None:
+            return self.test_for(self.test_set), self.test_set
+        return self.test or (None if self.metrics_alone else choose_test(self.study)), None
+
     def url(self, page: str, *arguments: object, **more: object) -> str:
         """The address of one of the study's pages, with this choice."""
         query = urlencode({k: v for k, v in (self.parameters | more).items() if v is not None}, doseq=True)
@@ -110,7 +117,8 @@ def _choice_for_links(context: template.RequestContext) -> Choice:
     request, study = context.request, context["study"]
     key, choice = f"choice in study {study.pk}", context.get("choice")
     if not isinstance(choice, Choice):
-        asked = request.GET if {"test", "set"} & {*request.GET} else request.session.get(key, {})
+        is_asked = {"test", "set"} & {*request.GET} and not context.get("keeps_choice")
+        asked = request.GET if is_asked else request.session.get(key, {})
         try:
             choice = _choice(study, asked.get("test"), asked.get("set"))
         except InputError:  # deleted since
@@ -135,14 +143,14 @@ def study_navigation(context: template.RequestContext) -> dict[str, Any]:
         "tabs": links(
             ("Overview", "study", True),
             ("Listen", "listen", True),
-            ("Report", "report", member),
+            ("Report", "report", True),
             ("Listening tests", "test_list", member),
-            ("Training run", "curves", member and study.systems.exclude(run="").exclude(step=None).exists()),
+            ("Training run", "curves", study.systems.exclude(run="").exclude(step=None).exists()),
             ("Settings", "study_settings", admin),
         ),
         "tools": links(
-            ("Compare two systems", "compare", member and has_systems),
-            ("Table for a paper", "paper_table", member and has_systems),
+            ("Compare two systems", "compare", has_systems),
+            ("Table for a paper", "paper_table", has_systems),
             ("Plan a test", "plan", member and has_systems),
             ("Share", "share", member and has_systems),
         ),
@@ -150,13 +158,20 @@ def study_navigation(context: template.RequestContext) -> dict[str, Any]:
 
 
 @register.inclusion_tag("studies/_choice.html", takes_context=True)
-def set_and_test(context: template.RequestContext, shown_set: str | None = None) -> dict[str, Any]:
+def set_and_test(
+    context: template.RequestContext, shown_set: str | None = None, *, with_tests: bool = True
+) -> dict[str, Any]:
     """The buttons that change the choice. A page that shows one set at a time says which."""
     request, choice = context.request, context["choice"]
 
     def link(text: str, is_current: bool, test: object, test_set: str | None) -> Link:
         # A tag, or a line of what goes wrong, may mean nothing in another set.
-        own = {"page", "test", "set", *(("tag", "failure", "language") * (test_set != choice.test_set))}
+        own = {
+            "page",
+            "test",
+            "set",
+            *(("tag", "failure", "language", "item", "by", "group") * (test_set != choice.test_set)),
+        }
         query = {name: values for name, values in request.GET.lists() if name not in own}
         query |= {name: [value] for name, value in (("test", test), ("set", test_set)) if value is not None}
         return Link(text, f"?{urlencode(query, doseq=True)}", is_current)
@@ -175,10 +190,17 @@ def set_and_test(context: template.RequestContext, shown_set: str | None = None)
     ]
     if tests and not choice.study.suite:
         tests.append(link("None: metrics only", choice.metrics_alone, NO_TEST, choice.test_set))
-    return {"sets": sets, "tests": tests}
+    return {"sets": sets, "tests": tests if with_tests else []}
 
 
 @register.simple_tag(takes_context=True)
 def page_url(context: template.RequestContext, page: str, *arguments: object, **more: object) -> str:
     """As `url`, for one of this study's pages, with the reader's choice."""
     return _choice_for_links(context).url(page, *arguments, **more)
+
+
+@register.simple_tag(takes_context=True)
+def clips_url(context: template.RequestContext, clips: Mapping[str, str], test: int | None) -> str:
+    """The Listen page for a figure's clips, with the ratings of the figure's own test."""
+    asked = {name: value for name, value in clips.items() if value}
+    return _choice_for_links(context).url("listen", **asked, **({"test": test} if test else {}))

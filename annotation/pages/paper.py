@@ -1,30 +1,46 @@
+"""The pages of the gate and of the paper's table, whose fields depend on the results."""
+
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.http.response import HttpResponseBase
 from django.shortcuts import render
+from django.urls import reverse
 
 from annotation.models import Study
 from annotation.pages.downloads import download
-from annotation.pages.paper_forms import choices_of, margin_fields, margins_from, table_fields
 from annotation.reports.current import source_of
 from annotation.results.gate import run_gate
 from annotation.results.joining import Results, results_of
 from annotation.results.paper import PaperTable
-from annotation.results.paper_layout import MOST_DECIMALS, Layout, lay_out_paper
+from annotation.results.paper_layout import (
+    MOST_DECIMALS,
+    Choices,
+    Layout,
+    group_of,
+    label_of,
+    lay_out_paper,
+    paper_places,
+    usual_references,
+    with_unit,
+)
+from annotation.results.result import Result
 from annotation.results.writers.latex import latex
-from annotation.studies.access import study_member, visible_studies
+from annotation.studies.access import study_reader, visible_studies
 from annotation.studies.blinding import must_stay_blind
 from autometrics.errors import InputError
 from autometrics.ordering import natural_order
 
+Field = dict[str, Any]
 _DOWNLOADS = {"tex": "LaTeX", "md": "Markdown", "csv": "CSV", "xlsx": "Excel", "html": "HTML"}
 
 
-@study_member
+@study_reader
 def compare(request: HttpRequest, study: Study) -> HttpResponse:
     query = request.GET
-    context: dict[str, Any] = {"study": study}
+    # Its `set` lists the sets to check, and is no choice for other pages.
+    context: dict[str, Any] = {"study": study, "keeps_choice": "new" in query}
     try:
         results, blind = chosen_results(request, study), is_blind(request, study)
         systems = sorted(results.systems, key=natural_order)
@@ -43,12 +59,14 @@ def compare(request: HttpRequest, study: Study) -> HttpResponse:
                 blind=blind,
             )
             context |= {"gate": gate}
+            if not query.getlist("also"):  # the items may then be another study's
+                context["listen_url"] = reverse("listen", args=[study.slug]) + "?"
     except InputError as error:
         context["error"] = str(error)
     return render(request, "paper/compare.html", context)
 
 
-@study_member
+@study_reader
 def table(request: HttpRequest, study: Study) -> HttpResponse:
     return _table_page(request, study)
 
@@ -72,7 +90,7 @@ def _table_page(request: HttpRequest, study: Study) -> HttpResponse:
     return render(request, "paper/table.html", {**context, "downloads": _DOWNLOADS})
 
 
-@study_member
+@study_reader
 def table_file(request: HttpRequest, study: Study, extension: str) -> HttpResponseBase:
     query = query_of(request)
     try:
@@ -108,3 +126,108 @@ def is_blind(request: HttpRequest, study: Study) -> bool:
 def table_download(request: HttpRequest, study: Study, layout: Layout, suffix: str) -> HttpResponseBase:
     offered = [f"table.{each}" for each in PaperTable.suffixes]
     return download(request, PaperTable(layout, study.slug), f"table.{suffix}", offered)
+
+
+def _typed(query: QueryDict, prefix: str) -> dict[str, str]:
+    named = (
+        (name.removeprefix(prefix), query.get(name, "").strip()) for name in query if name.startswith(prefix)
+    )
+    return {name: value for name, value in named if value}
+
+
+def margins_from(query: QueryDict) -> list[str]:
+    return [f"{name}={amount}" for name, amount in _typed(query, "margin:").items()]
+
+
+def margin_fields(results: Results, query: QueryDict) -> list[Field]:
+    usable = (each for each in results.results if each.measure.lower_is_better is not None)
+    directed = {} if results.is_empty else {each.measure.called: each.measure for each in usable}
+    return [
+        {
+            "key": key,
+            "label": with_unit(
+                f"{each.subject}: {each.heading}" if each.suite else each.heading,
+                "fraction" if each.is_fraction else each.unit,
+                each,
+            ),
+            "value": query.get(f"margin:{key}", ""),
+        }
+        for key, each in directed.items()
+    ]
+
+
+def choices_of(results: Results, query: QueryDict) -> Choices:
+    """The form names every row and column that it knew, so those that came since are ticked as usual."""
+    if "seen-row" not in query:
+        return Choices()
+    usual, columns = lay_out_paper(results, Choices()), results.results
+    rows = _ticked(query, "row", results.systems, usual.names)
+    ids = _ticked(query, "column", [each.id for each in columns], [each.result.id for each in usual.headings])
+    if not (rows and ids):
+        raise InputError("Tick at least one row and one column.")
+    references = _ticked(query, "reference", results.systems, usual_references(results), seen="row")
+    known = {*results.systems, *(each.id for each in columns), *(group_of(each, columns) for each in columns)}
+    names, decimals = (
+        {name: value for name, value in _typed(query, prefix).items() if name in known}
+        for prefix in ("name:", "decimals:")
+    )
+    return Choices(
+        rows=rows,
+        columns=ids,
+        references=references,
+        names=names,
+        decimals=decimals,
+        caption=query.get("caption", ""),
+    )
+
+
+def _ticked(
+    query: QueryDict, name: str, known: Sequence[str], usual: Iterable[str], seen: str = ""
+) -> list[str]:
+    offered = query.getlist(f"seen-{seen or name}")
+    return [
+        *(each for each in query.getlist(name) if each in known),
+        *(each for each in usual if each not in offered),
+    ]
+
+
+def table_fields(results: Results, query: QueryDict) -> dict[str, list[Field]]:
+    if results.is_empty:
+        return {}
+    usual, columns = lay_out_paper(results, Choices()), {each.id: each for each in results.results}
+    usual_ids = [each.result.id for each in usual.headings]
+    systems = [*usual.names, *sorted(results.systems, key=natural_order)]
+    rows, ids = (
+        _ticked(query, "row", systems, usual.names),
+        _ticked(query, "column", list(columns), usual_ids),
+    )
+    references = _ticked(query, "reference", systems, usual_references(results), seen="row")
+    groups = dict.fromkeys(filter(None, (group_of(each, results.results) for each in results.results)))
+    return {
+        "rows": [
+            {**_field(name, name, query), "ticked": name in rows, "reference": name in references}
+            for name in _in_order(query.getlist("seen-row"), systems)
+        ],
+        "columns": [
+            {**_column_field(columns[name], results.results, query), "ticked": name in ids}
+            for name in _in_order(query.getlist("seen-column"), [*usual_ids, *columns])
+        ],
+        "groups": [_field(name, name, query) for name in groups],
+    }
+
+
+def _in_order(seen: Sequence[str], known: Sequence[str]) -> list[str]:
+    return list(dict.fromkeys([*(name for name in seen if name in known), *known]))
+
+
+def _field(key: str, label: str, query: QueryDict) -> Field:
+    return {"key": key, "label": label, "name": query.get(f"name:{key}", "")}
+
+
+def _column_field(column: Result, columns: Sequence[Result], query: QueryDict) -> Field:
+    label = ": ".join(filter(None, [group_of(column, columns), label_of(column, columns)]))
+    decimals = {
+        "decimals": query.get(f"decimals:{column.id}", ""),
+        "usual_decimals": paper_places(column.measure),
+    }
+    return {**_field(column.id, label, query), **decimals}

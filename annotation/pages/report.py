@@ -1,5 +1,5 @@
-from collections.abc import Mapping
-from typing import NamedTuple
+"""The report, its breakdown and its files, and a benchmark study's report."""
+
 from urllib.parse import urlencode
 
 from django.core.exceptions import PermissionDenied
@@ -9,51 +9,76 @@ from django.shortcuts import redirect, render
 from django.template.loader import render_to_string
 from django.urls import reverse
 
-from annotation.listening.kinds.base import KINDS
 from annotation.models import ListeningTest, Study
-from annotation.pages.downloads import attachment, report_download
-from annotation.reports.current import CurrentReport
-from annotation.reports.listening import NO_TEST, choose_test
+from annotation.pages.downloads import (
+    BENCHMARK_FILES,
+    attachment,
+    benchmark_download,
+    evidence_download,
+    report_download,
+)
+from annotation.pages.navigation import choice_of, render_with_choice
+from annotation.reports.breakdowns import breakdown_tables, groupings
+from annotation.reports.current import CurrentReport, current_benchmark
+from annotation.reports.listening import NO_TEST, opened_tests
 from annotation.reports.raw import may_read_raw_ratings, raw_csv, raw_json
+from annotation.results.charts.drawing import PICTURE_TYPES
 from annotation.results.report import Report
-from annotation.studies.access import study_member
-from annotation.studies.blinding import must_stay_blind
-from annotation.studies.sets import choose_set, set_names, sets_played
-from autometrics.errors import InputError
+from annotation.studies.access import is_visitor, study_member, study_reader
+from annotation.studies.blinding import keep_blind, must_stay_blind
 
 
-class _Page(NamedTuple):
-    body: str
-    test_set: str | None
-    leaves_out_systems: bool
-
-
-@study_member
+@study_reader
 def report(request: HttpRequest, study: Study) -> HttpResponse:
-    if study.suite and "test" not in request.GET:
+    choice = choice_of(request, study)
+    if study.suite and not choice.test:
         return redirect("bench_report", study.slug)
-    test = chosen_test(request, study)
-    query = f"?test={test.pk if test else NO_TEST}" if test or request.GET.get("test") else ""
-    test_set, sets = chosen_set(request, study, test), sets_played(test) if test else set_names(study)
-    if test_set is not None:
-        query += ("&" if query else "?") + urlencode({"set": test_set})
+    (test, test_set), visitor = choice.for_report(), is_visitor(request, study)
+    asked = {"test": test.pk if test else NO_TEST} | ({} if test_set is None else {"set": test_set})
+    # The body is rendered with no request and then shared, so it differs between readers only by these.
     for_reader: dict[str, str | bool] = {
         "download_base": reverse("report", args=[study.slug]) + "files/",
-        "download_query": query,
+        "download_query": f"?{urlencode(asked)}",
+        "listen_url": _listen_url(study, test),
         "blind": must_stay_blind(request, study, study.items.all()),
-        "may_read_raw": bool(test and may_read_raw_ratings(request.user, test)),
+        "is_visitor": visitor,
+        "may_read_raw": bool(test and not visitor and may_read_raw_ratings(request.user, test)),
     }
-    context = {
-        "sets": sets if any(sets) else [],
-        "study": study,
-        "test": test,
-        "tests": study.tests.filter(kind__in=KINDS).order_by("pk"),
-        "page": _page(CurrentReport(study, test, test_set), study, test, for_reader),
-    }
-    return render(request, "reports/report.html", context)
+    current = CurrentReport(study, test, test_set)
+
+    def render_body(document: Report) -> tuple[str, str | None]:
+        _ = current.outline  # the browser asks for the charts next
+        context = {**for_reader, "study": study, "test": test, "document": document}
+        return render_to_string("reports/_body.html", context), document.test_set
+
+    body, shown_set = current.made(("page", sorted(for_reader.items())), render_body)
+    return render_with_choice(
+        request, "reports/report.html", choice, body=body, shown_set=shown_set if test else None
+    )
 
 
-@study_member
+@study_reader
+def breakdown(request: HttpRequest, study: Study) -> HttpResponse:
+    choice, ways = choice_of(request, study), groupings(study)
+    # A group can be a single item, and then a row names a clip's system.
+    keep_blind(request, study, study.items.all())
+    field = request.GET.get("by", "") if request.GET.get("by") in ways else next(iter(ways), "")
+    test, test_set = choice.for_report()
+    tables = CurrentReport(study, test, test_set).made(
+        ("breakdown", field),
+        lambda report: breakdown_tables(report, field, groupings(study).get(field, {}), test_set),
+    )
+    context = {"fields": list(ways), "field": field, "tables": tables, "listen_url": _listen_url(study, test)}
+    return render_with_choice(
+        request, "reports/breakdown.html", choice, is_visitor=is_visitor(request, study), **context
+    )
+
+
+def _listen_url(study: Study, test: ListeningTest | None) -> str:
+    return reverse("listen", args=[study.slug]) + f"?test={test.pk if test else NO_TEST}&"
+
+
+@study_reader
 def chart(request: HttpRequest, study: Study) -> HttpResponseBase:
     return report_download(request, chosen_report(request, study), "means.svg")
 
@@ -76,46 +101,57 @@ def ratings(request: HttpRequest, study: Study, extension: str) -> StreamingHttp
     )
 
 
-def chosen_test(request: HttpRequest, study: Study) -> ListeningTest | None:
-    try:
-        return choose_test(study, request.GET.get("test"))
-    except InputError as error:
-        raise Http404(str(error)) from None
-
-
-def chosen_set(request: HttpRequest, study: Study, test: ListeningTest | None) -> str | None:
-    try:
-        return choose_set(study, test, request.GET.get("set"))
-    except InputError as error:
-        raise Http404(str(error)) from None
-
-
 def chosen_report(request: HttpRequest, study: Study) -> CurrentReport:
-    test = chosen_test(request, study)
-    return CurrentReport(study, test, chosen_set(request, study, test))
+    """A file is of the test and set that its address names, or else there is none."""
+    choice = choice_of(request, study)
+    test, test_set = choice.for_report()
+    if choice.test and test != choice.test:
+        raise Http404(f"'{choice.test}' does not play the test set '{test_set}'.")
+    return CurrentReport(study, test, test_set)
 
 
 def _required_test(request: HttpRequest, study: Study) -> ListeningTest:
-    if test := chosen_test(request, study):
+    if test := choice_of(request, study).for_report()[0]:
         return test
     raise Http404("This study has no listening test yet.")
 
 
-def _page(
-    current: CurrentReport, study: Study, test: ListeningTest | None, context: Mapping[str, str | bool]
-) -> _Page:
-    """Rendered with no request, so it can differ between readers only by `context`."""
-
-    def render_body(report: Report) -> _Page:
-        _ = current.outline  # the browser asks for the charts next
-        body = render_to_string(
-            "reports/_body.html", {**context, "study": study, "test": test, "document": report}
-        )
-        return _Page(body, report.test_set, bool(report.study and report.study.leaves_out_systems))
-
-    return current.made(("page", sorted(context.items())), render_body)
+@study_reader
+def report_file(request: HttpRequest, study: Study, name: str) -> HttpResponseBase:
+    # The other files can quote why a rater was excluded.
+    if is_visitor(request, study) and name.partition(".")[2] not in PICTURE_TYPES:
+        raise PermissionDenied("A read-only link gives the report's charts, but not its other files.")
+    return report_download(request, chosen_report(request, study), name)
 
 
 @study_member
-def report_file(request: HttpRequest, study: Study, name: str) -> HttpResponseBase:
-    return report_download(request, chosen_report(request, study), name)
+def evidence_file(request: HttpRequest, study: Study, name: str) -> StreamingHttpResponse:
+    choice_of(request, study)  # an unknown test is a 404
+    return evidence_download(request, study, name)
+
+
+@study_reader
+def benchmark(request: HttpRequest, study: Study) -> HttpResponse:
+    if not study.suite:
+        raise Http404("This study holds no benchmark.")
+    found = current_benchmark(study)
+    context = {
+        "study": study,
+        "benchmark": found,
+        "has_failures": any(run.result.overall.failed for run in found.runs.values()),
+        "tests": opened_tests(study),
+        "is_visitor": is_visitor(request, study),
+        "listen_url": _listen_url(study, None),
+        "files": BENCHMARK_FILES,
+    }
+    return render(request, "bench/report.html", context)
+
+
+@study_reader
+def benchmark_file(request: HttpRequest, study: Study, name: str) -> HttpResponseBase:
+    return benchmark_download(request, study, name)
+
+
+@study_reader
+def benchmark_chart(request: HttpRequest, study: Study, suffix: str) -> HttpResponseBase:
+    return benchmark_download(request, study, f"categories.{suffix}")

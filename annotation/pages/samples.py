@@ -3,7 +3,7 @@
 import zipfile
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from random import Random
 from typing import IO, Any
 
@@ -12,12 +12,19 @@ from django.template.loader import render_to_string
 from annotation.audio_store import load_sound
 from annotation.models import Item, Output, Study, System
 from annotation.models.ordering import Natural
+from annotation.reports.current import source_of
+from annotation.results.joining import results_of
+from annotation.results.observations import RATINGS_DUE, SCORES_DUE, SIMULATED, Caveat
+from annotation.results.paper import PaperTable
+from annotation.results.paper_layout import Choices, Heading, Layout, lay_out_paper
+from annotation.results.rated import RatedResult
 from annotation.studies.sets import choose_set, set_names
 from autometrics.audio.loudness import without_clipping
 from autometrics.errors import InputError
 from autometrics.metrics.diagnosis.humans import is_human
 from autometrics.ordering import natural_order
 from autometrics.scoring.system_labels import label_meant
+from autometrics.scoring.tables import Table
 
 MOST_CLIPS = 2000
 
@@ -33,6 +40,7 @@ class SampleOptions:
     sets: Sequence[str] = ()
     rename: Mapping[str, str] = field(default_factory=dict)
     title: str = ""
+    table: bool = False
     anonymous: bool = False
 
 
@@ -56,6 +64,7 @@ class SamplePage:
         self.items = [by_id[pk] for pk in chosen]
         self.names = self._shown_names()
         """What the page calls each system and test set."""
+        self.table = self._table() if options.table else None
 
     def _keys_of(self, test_set: str) -> dict[str, int]:
         keys = self.study.items.filter(test_set=test_set).values_list("key", "pk")
@@ -110,6 +119,21 @@ class SamplePage:
             names |= {name: f"Test set {number}" for number, name in enumerate(sets, 1)}
         return names | dict(self.options.rename)
 
+    def _table(self) -> Table:
+        """Of all the items of these sets."""
+        results, labels = results_of(source_of(self.study)), [system.label for system in self.systems]
+        columns = [each for each in results.results if each.by_default and each.test_set in self._keys]
+        results = replace(results, results=columns)
+        rows = [label for label in labels if label in results.systems]
+        if not rows:
+            raise InputError("These systems have no scores or counted ratings yet, so there is no table.")
+        names = {name: shown for name, shown in self.names.items() if name in rows}
+        layout = lay_out_paper(results, Choices(rows=rows, names=names))
+        if self.options.anonymous:
+            return _anonymous_table(layout, self.names)
+        groups = (replace(each, group=self.names.get(each.group, each.group)) for each in layout.headings)
+        return PaperTable(replace(layout, headings=list(groups))).shown
+
     def files(self) -> Iterator[tuple[str, bytes]]:
         """Each file's path in the folder, and its content."""
         paths: dict[str, str] = {}
@@ -147,6 +171,7 @@ class SamplePage:
             "options": self.options,
             "study": None if self.options.anonymous else self.study,
             "sections": sections,
+            "table": self.table,
             "has_takes": any(len(own) > 1 for own in takes.values()),
         }
         yield "index.html", render_to_string("studies/samples.html", context).encode()
@@ -160,6 +185,30 @@ class SamplePage:
                 entry = zipfile.ZipInfo(path)  # dated 1980, so no time zone shows
                 entry.external_attr = 0o644 << 16
                 archive.writestr(entry, content)
+
+
+def _anonymous_table(layout: Layout, names: Mapping[str, str]) -> Table:
+    """Only figures and our own words: a caption, note or heading can name a model, a test or a path."""
+
+    def plain(heading: Heading) -> Heading:
+        result, group = heading.result, names.get(heading.result.test_set, "")
+        versus = result.versus if isinstance(result, RatedResult) else ""
+        label = result.measure.heading + f" vs. {names.get(versus, 'another system')}" * bool(versus)
+        return replace(heading, group=group, label=label)
+
+    table = PaperTable(replace(layout, headings=[plain(each) for each in layout.headings])).shown
+    caption = [
+        "± gives the 95% confidence interval.",
+        "Bold marks each system that is not reliably worse than any other.",
+        "† Some outputs are missing or have no score."
+        * any(cell.words == "†" for row in table.rows for cell in row),
+        *(each.text for each in (SIMULATED, RATINGS_DUE, SCORES_DUE) if _has(layout, each)),
+    ]
+    return replace(table, caption=" ".join(filter(None, caption)), notes=[])
+
+
+def _has(layout: Layout, caveat: Caveat) -> bool:
+    return any(each.text == caveat.text for heading in layout.headings for each in heading.result.caveats)
 
 
 def renames_from(pairs: Sequence[str]) -> dict[str, str]:

@@ -29,6 +29,7 @@ class LinkForm(forms.Form):
 
 class SamplesForm(forms.Form):
     items = forms.IntegerField(label="Items to draw from each test set", min_value=1, initial=10)
+    table = forms.BooleanField(label="Add the table of results", required=False)
     anonymous = forms.BooleanField(
         label="Anonymous, for blind review",
         required=False,

@@ -4,30 +4,23 @@ from typing import cast
 from django.contrib import messages
 from django.contrib.auth.decorators import login_required
 from django.contrib.auth.models import User
-from django.db.models import Count, Q, Sum
+from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from annotation.listening.counted_ratings import rater_tally
 from annotation.listening.kinds.base import REGISTERED
 from annotation.models import Study
-from annotation.pages.navigation import choice_of
-from annotation.pages.scoring import panel_context
 from annotation.studies import audit
 from annotation.studies.access import (
     is_admin,
-    is_visitor,
     study_admin,
     study_member,
-    study_reader,
     visible_studies,
 )
-from annotation.studies.blinding import must_stay_blind
 from annotation.studies.forms import RenameForm, StudyForm
 from annotation.studies.lifecycle import create_study
-from annotation.studies.sets import outputs_expected, set_names, sets_played
-from autometrics.ordering import natural_order
-from autometrics.text.languages import language_name
+from annotation.studies.sets import set_names, sets_played
 
 
 @login_required
@@ -49,36 +42,6 @@ def new_study(request: HttpRequest) -> HttpResponse:
         audit.log(request, study, "created", "study", study.name)
         return redirect(study)
     return render(request, "studies/new.html", {"form": form})
-
-
-@study_reader
-def study_page(request: HttpRequest, study: Study) -> HttpResponse:
-    systems = study.systems.annotate(
-        output_count=Count("outputs"),
-        silent=Count("outputs", filter=Q(outputs__audio__silent=True)),
-        minutes=Sum("outputs__audio__seconds") / 60,
-    )
-    expected = outputs_expected(study)
-    for system in systems:
-        system.expected = sum(count for (pk, _), count in expected.items() if pk == system.pk)  # type: ignore[attr-defined]
-    sizes = dict(study.items.order_by().values_list("test_set").annotate(Count("pk")))
-    context = {
-        "sets": [(name, sizes[name]) for name in sorted(sizes, key=natural_order) if any(sizes)],
-        "study": study,
-        "can_edit": is_admin(request.user, study),
-        "blind": must_stay_blind(request, study, study.items.all()),
-        "language": language_name(study.language),
-        "item_count": study.items.count(),
-        "systems": systems,
-        "baselines": [system for system in systems if not system.is_checkpoint],
-        "checkpoints": sorted(
-            (system for system in systems if system.is_checkpoint),
-            key=lambda system: (natural_order(system.run), system.step),
-        ),
-        "choice": choice_of(request, study),
-        "is_visitor": is_visitor(request, study),
-    }
-    return render(request, "studies/study.html", context | panel_context(study))
 
 
 @study_admin

@@ -7,9 +7,10 @@ from django.shortcuts import get_object_or_404, redirect, render
 
 from annotation.models import Study, System
 from annotation.pages.navigation import choice_of, render_with_choice
+from annotation.pages.overview import leaderboards
 from annotation.scoring.failures import diagnoses, usual_baseline
 from annotation.studies import audit
-from annotation.studies.access import is_admin, study_admin, study_reader
+from annotation.studies.access import is_admin, is_visitor, study_admin, study_reader
 from annotation.studies.blinding import must_stay_blind
 from annotation.studies.forms import SystemForm
 from autometrics.text.languages import language_name
@@ -22,11 +23,13 @@ def system_page(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     others = list(study.systems.exclude(pk=pk))
     named = (other for other in others if str(other.pk) == request.GET.get("baseline"))
     baseline = next(named, None) or usual_baseline(system, others)
-    parts = []
+    boards, parts = {board.test_set: board for board in leaderboards(choice)}, []
     for test_set in (name for name in choice.sets if name in answered):
         blind = must_stay_blind(request, study, study.items.filter(test_set=test_set))
         faults = [] if blind or study.suite else _faults(study, test_set, system, baseline)
-        parts.append({"test_set": test_set, "blind": blind, "faults": faults})
+        board = boards.get(test_set)
+        row = next((row for row in board.rows if row.system == system.label), None) if board else None
+        parts.append({"test_set": test_set, "blind": blind, "faults": faults, "board": board, "row": row})
     return render_with_choice(
         request,
         "studies/system.html",
@@ -36,6 +39,7 @@ def system_page(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
         others=[other for other in others if not other.retired or other == baseline],
         parts=parts,
         can_edit=is_admin(request.user, study),
+        is_visitor=is_visitor(request, study),
     )
 
 

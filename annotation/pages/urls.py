@@ -1,11 +1,10 @@
 from django.urls import include, path, re_path
 
 from annotation.pages import (
-    bench,
     curves,
-    evidence,
     judge_audit,
     listen,
+    overview,
     paper,
     ratings_files,
     report,
@@ -16,7 +15,7 @@ from annotation.pages import (
 )
 
 _of_a_study = [
-    path("", studies.study_page, name="study"),
+    path("", overview.overview, name="study"),
     path("settings/", studies.study_settings, name="study_settings"),
     path("tests/", studies.test_list, name="test_list"),
     path("share/", sharing.share, name="share"),
@@ -34,17 +33,17 @@ _of_a_study = [
     re_path(r"^report/summary\.(?P<extension>csv|json)$", report.summary, name="report_summary"),
     re_path(r"^report/ratings\.(?P<extension>csv|json)$", report.ratings, name="report_ratings"),
     path("report/files/<str:name>", report.report_file, name="report_file"),
-    path("breakdown/", evidence.breakdown, name="breakdown"),
-    path("figures/<str:name>", evidence.evidence_file, name="evidence_file"),
+    path("breakdown/", report.breakdown, name="breakdown"),
+    path("figures/<str:name>", report.evidence_file, name="evidence_file"),
     path("listen/", listen.listen, name="listen"),
     path("items/<int:pk>/", listen.item, name="item"),
     path("items/<int:pk>/audio/<slug:sha256>", listen.audio, name="item_audio"),
     path("curves/", curves.curves, name="curves"),
     path("curves/curves.<slug:suffix>", curves.curves_download, name="curves_file"),
     path("curves/draft/", curves.draft_best, name="draft_best"),
-    path("benchmark/", bench.report, name="bench_report"),
-    path("benchmark/categories.<slug:suffix>", bench.chart, name="bench_chart"),
-    path("benchmark/files/<str:name>", bench.download, name="bench_file"),
+    path("benchmark/", report.benchmark, name="bench_report"),
+    path("benchmark/categories.<slug:suffix>", report.benchmark_chart, name="bench_chart"),
+    path("benchmark/files/<str:name>", report.benchmark_file, name="bench_file"),
     path("compare/", paper.compare, name="compare"),
     path("table/", paper.table, name="paper_table"),
     path("table/table.<slug:extension>", paper.table_file, name="paper_table_file"),

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from typing import TypeVar
 
@@ -66,9 +67,10 @@ def _within(result: _Result, groups: Groups) -> Iterator[tuple[str, _Result]]:
                 yield name, part
 
 
-def breakdown_tables(report: Report, field: str, groups: Groups) -> list[Table]:
+def breakdown_tables(report: Report, field: str, groups: Groups, test_set: str | None = None) -> list[Table]:
     """Every table lists the systems in one order, which is the study's and does not move with the scores."""
     results: list[Result] = [*(each.headline for each in report.findings_by_set.values()), *report.tried]
+    results = [each for each in results if test_set in (None, each.test_set)]
     return [table for result in results if (table := _table(result, field, groups)).rows]
 
 
@@ -84,10 +86,13 @@ def _table(result: Result, field: str, groups: Groups) -> Table:
             for pair in pairs
             for found in [part.between(pair.a, pair.b)]
         ]
-        for own in map(part.estimates.__getitem__, systems):
+        group = {"by": field, "group": name}
+        for system in systems:
+            own = part.estimates[system]
             cell = summary_cell(measure, own, 1 if measure.unit == "%" else None)
-            cells.append(cell.noting(f"{own.n:,} scored" if 0 < own.n < most else ""))
-        rows.append([Cell(name, counted(most, "item")), *cells])
+            cell = cell.noting(f"{own.n:,} scored" if 0 < own.n < most else "")
+            cells.append(replace(cell, clips=result.clips(system, **group)))
+        rows.append([Cell(name, counted(most, "item"), clips=result.clips("", **group)), *cells])
     caption = f"Means with 95% intervals over items. Recipe: {measure.description}"
     if measure.scale:
         caption = f"Means on the {measure.scale.phrase}, with 95% intervals; one item's holds for it alone."

@@ -137,7 +137,11 @@ class Gate:
         )
         rows = [
             [
-                Cell(each.item, each.text[:_LONGEST_TEXT] + "…" * (len(each.text) > _LONGEST_TEXT)),
+                Cell(
+                    each.item,
+                    each.text[:_LONGEST_TEXT] + "…" * (len(each.text) > _LONGEST_TEXT),
+                    clips=check.result.clips(self.new, against=self.against, item=each.item),
+                ),
                 Cell(name),
                 *(number_cell(value, check.places) for value in (each.against, each.new, each.difference)),
             ]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import zip_longest
 from typing import Any
 
 from annotation.results.document import Document, Sheet
@@ -15,12 +16,14 @@ from autometrics.metrics.base import Summary
 from autometrics.scoring.tables import ABSENT, Cell, Table
 
 _MARK = "†"
+_QUOTED = "‡"
 _PRINTED_AT_ONCE = 5
 _FIGURES = ("system", "group", "measure", "value", "low", "high", "n", "absent", "bold", "caveats")
 _BY_LOOKS = (
     "The listening test had planned looks: its verdicts take the place of Holm's p, and a figure for a pair "
     "has the wider interval of its look."
 )
+_NOT_MEASURED = "Quoted from another paper."
 _UNTESTED = "The listening test had planned looks, which tested its main score alone."
 _TWO_TESTS = Caveat(
     Doubt.TWO_TESTS,
@@ -94,10 +97,15 @@ class PaperTable(Document):
             [Cell(name), *(self._cell(system, heading) for heading in headings)]
             for system, name in self.layout.names.items()
         ]
+        measured = [cell for row in rows for cell in row[1:]]
+        rows += [
+            [Cell(row.name + _QUOTED), *(row.cells.get(each.result.id, ABSENT) for each in headings)]
+            for row in self.layout.quoted
+        ]
         caveats = (f"{self._named(owners)}: {caveat.text}" for caveat, owners in self._caveats.items())
         return Table(
             self.title,
-            " ".join([*self._caption([cell for row in rows for cell in row[1:]], emphasis), *caveats]),
+            " ".join([*self._caption(measured, emphasis), *caveats]),
             ["System", *map(_title, headings)],
             rows,
             list(dict.fromkeys(note for result in self._results for note in _notes(result))),
@@ -150,7 +158,16 @@ class PaperTable(Document):
             )
         if references := [self.layout.names[name] for name in self.layout.references]:
             yield f"For reference, and not ranked: {', '.join(references)}."
-        if ABSENT in cells:
+        if quoted := self.layout.quoted:
+            sources = "; ".join(f"{row.name}: {row.source}" for row in quoted if row.source)
+            yield (
+                f"{_QUOTED} Quoted from other papers{f' ({sources})' * bool(sources)}, as printed "
+                "there. These were not "
+                "measured here, and are not ranked or compared."
+            )
+        if ABSENT in cells or any(
+            row.cells.get(each.id, ABSENT) == ABSENT for row in quoted for each in self._results
+        ):
             yield "A dash means no result."
         if any(cell.words == _MARK for cell in cells):
             yield f"{_MARK} Some outputs are missing or have no score."
@@ -191,8 +208,22 @@ class PaperTable(Document):
             }
             for system, name in self.layout.names.items()
         ]
+        quoted = [
+            {
+                "name": row.name,
+                "source": row.source,
+                "cells": {key: _quoted_figures(cell) for key, cell in row.cells.items()},
+            }
+            for row in self.layout.quoted
+        ]
         words = {"title": table.title, "caption": table.caption, "notes": table.notes}
-        return {**words, "columns": columns, "rows": rows, "caveats": caveats_json(self._caveats)}
+        return {
+            **words,
+            "columns": columns,
+            "rows": rows,
+            "quoted": quoted,
+            "caveats": caveats_json(self._caveats),
+        }
 
     def _figures(self, system: str, heading: Heading) -> dict[str, Any]:
         own, cell = _estimate(heading.result, system), self._cell(system, heading)
@@ -217,7 +248,19 @@ class PaperTable(Document):
             for system, name in self.layout.names.items()
             for each in self.layout.headings
         )
-        return Sheet(_FIGURES, records)
+        quoted = (
+            {
+                **_quoted_figures(cell),
+                "system": row.name + _QUOTED,
+                "group": each.group,
+                "measure": each.result.id,
+                "caveats": _NOT_MEASURED,
+            }
+            for row in self.layout.quoted
+            for each in self.layout.headings
+            if (cell := row.cells.get(each.result.id))
+        )
+        return Sheet(_FIGURES, [*records, *quoted])
 
     def as_csv(self, part: str = "") -> Sheet:
         """The cells as they read. A CSV file has neither bold nor a caption, so each has a column."""
@@ -234,15 +277,21 @@ class PaperTable(Document):
                     heading for heading, cell in zip(headings, row, strict=True) if cell.strong
                 ),
                 "Caption": "" if place else " ".join([shown.full_caption, *shown.notes]),
-                "Caveats": " ".join(
+                "Caveats": _NOT_MEASURED
+                if system is None
+                else " ".join(
                     f"{self._named(owners)}: {each.text}"
                     for each, owners in self._caveats.items()
                     if each.concerns([system])
                 ),
             }
-            for place, (system, row) in enumerate(zip(self.layout.names, shown.rows, strict=True))
+            for place, (system, row) in enumerate(zip_longest(self.layout.names, shown.rows))
         )
         return Sheet([*headings, "Bold in", "Caption", "Caveats"], records)
+
+
+def _quoted_figures(cell: Cell) -> dict[str, Any]:
+    return {"text": cell.text, "bold": False, "value": cell.value, "low": cell.low, "high": cell.high}
 
 
 def _estimate(result: Result, system: str) -> Summary:

@@ -1,8 +1,10 @@
 """Which rows and columns the paper's table has, in what order and under what names."""
 
+import math
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from pathlib import PurePath
+from dataclasses import dataclass, field, replace
+from pathlib import Path, PurePath
 from typing import Any
 
 from annotation.results.joining import Results
@@ -13,9 +15,68 @@ from annotation.results.wording.metric_tables import ARROWS
 from autometrics.errors import InputError
 from autometrics.metrics.diagnosis.humans import is_human
 from autometrics.ordering import natural_order
+from autometrics.reading.tables.header import Columns
+from autometrics.reading.tables.numbers import is_blank, parse_number
+from autometrics.reading.tables.rows import cell_text, open_table
+from autometrics.scoring.tables import ABSENT, Cell
 from autometrics.text.languages import language_name
 
 MOST_DECIMALS = 6
+
+
+_QUOTED_COLUMNS = Columns(
+    {"system": ["model", "name", "method"], "source": ["paper", "citation", "from"]}, ["system"]
+)
+_MOST_QUOTED = 200
+
+
+@dataclass(frozen=True)
+class Quoted:
+    """A row from another paper. It has no items, so nothing can be compared with it."""
+
+    name: str
+    source: str
+    cells: Mapping[str, Cell]
+    """By column: as the file names it, and in a `Layout` by its result's id."""
+
+
+def read_quoted(path: Path) -> list[Quoted]:
+    """A row for each system: its name, perhaps its source, and a column for each figure."""
+    with open_table(path, _QUOTED_COLUMNS, name=str(path), most_rows=_MOST_QUOTED) as table:
+        rows, titles = list(table.rows), table.written or table.keys
+    found = []
+    for line, values in rows:
+        texts = {column: cell_text(value) for column, value in values.items()}
+        name, source = texts.pop("system", ""), texts.pop("source", "")
+        cells = {
+            titles[column].strip(): _quoted_cell(text, f"{path}, line {line}")
+            for column, text in texts.items()
+        }
+        if not name:
+            raise InputError(f"{path}, line {line}: the system has no name.")
+        found.append(Quoted(name, source, cells))
+    if not any(each.cells for each in found):
+        raise InputError(
+            f"{path} has no figures. Write a header such as system,source,wer and then a row for each system."
+        )
+    return found
+
+
+def _quoted_cell(text: str, where: str) -> Cell:
+    """With the decimals that its paper printed."""
+    if is_blank(text) or text in "–—":
+        return ABSENT
+    parts = [part.strip(" %％") for part in re.split(r"±|\+/?-", text, maxsplit=1)]
+    numbers = [
+        number for part in parts if (number := parse_number(part)) is not None and math.isfinite(number)
+    ]
+    if len(numbers) < len(parts):
+        raise InputError(
+            f"{where}: '{text}' is not a number. Write 1.83 or 1.83 ± 0.05, or leave the cell empty."
+        )
+    places = min(MOST_DECIMALS, max(len(part.replace(",", ".").partition(".")[2]) for part in parts))
+    low, high = (numbers[0] - numbers[1], numbers[0] + numbers[1]) if numbers[1:] else (None, None)
+    return Cell(value=numbers[0], low=low, high=high, places=places, plus_minus=True)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +91,7 @@ class Choices:
     decimals: Mapping[str, str] = field(default_factory=dict)
     """By column. Those under "" are for all the rest."""
     caption: str = ""
+    quoted: Sequence[Quoted] = ()
 
 
 def choices_from(
@@ -40,6 +102,7 @@ def choices_from(
     rename: Iterable[str] = (),
     decimals: Iterable[str] = (),
     caption: str = "",
+    quoted: Path | None = None,
 ) -> Choices:
     """From the options of the command and the API."""
     return Choices(
@@ -49,6 +112,7 @@ def choices_from(
         names=dict(map(_old_and_new, rename)),
         decimals={name: places for name, _, places in (each.rpartition("=") for each in decimals)},
         caption=caption,
+        quoted=read_quoted(quoted) if quoted else (),
     )
 
 
@@ -76,6 +140,7 @@ class Layout:
     references: list[str]
     headings: list[Heading]
     caption: str
+    quoted: Sequence[Quoted] = ()
 
 
 def lay_out_paper(results: Results, choices: Choices) -> Layout:
@@ -97,9 +162,31 @@ def lay_out_paper(results: Results, choices: Choices) -> Layout:
     columns = [each.among(names) for each in columns]
     headings = [_heading(each, columns, choices) for each in columns]
     groups = list(dict.fromkeys(heading.group for heading in headings))
+    quoted = [_placed(each, columns, results.results) for each in choices.quoted]
     return Layout(
-        names, references, sorted(headings, key=lambda each: groups.index(each.group)), choices.caption
+        names,
+        references,
+        sorted(headings, key=lambda each: groups.index(each.group)),
+        choices.caption,
+        quoted,
     )
+
+
+def _placed(quoted: Quoted, shown: Sequence[Result], known: Sequence[Result]) -> Quoted:
+    """A heading may also be written as the table prints it, such as "test-en: WER (%) ↓"."""
+    cells: dict[str, Cell] = {}
+    for written, cell in quoted.cells.items():
+        name = (
+            written if _called(known, written) else re.sub(r"\s*(\(%\)|[↑↓])", "", written).replace(": ", "/")
+        )
+        if not _called(known, name):
+            raise InputError(f"In the quoted rows: {_no_column(written, known)}")
+        fitting = _called(shown, name)
+        if len(fitting) > 1 or any(each.id in cells for each in fitting):
+            ids = ", ".join(each.id for each in fitting)
+            raise InputError(f"In the quoted rows, '{written}' must name one column, once. It fits: {ids}.")
+        cells |= {each.id: cell for each in fitting}
+    return replace(quoted, cells=cells)
 
 
 def usual_references(results: Results) -> list[str]:

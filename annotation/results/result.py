@@ -147,6 +147,16 @@ class Result(ABC):
     def baseline(self) -> str:
         return ""
 
+    def clips(self, system: str, **more: str) -> dict[str, str]:
+        """For `Cell.clips`: the clips behind this system's figure, worst first."""
+        measure, asked = self.measure, {"set": self.test_set, "of": system, **more}
+        if measure.is_failure:
+            return {**asked, "failure": f"failure:{measure.key}"}
+        if measure.scale:
+            return {**asked, "sort": "rating" if measure.is_headline else f"rating:{measure.key}"}
+        language = {"language": measure.language} if self.place not in ("", self.test_set) else {}
+        return {**asked, **language, "sort": f"bench:{measure.suite.key}" if measure.suite else measure.key}
+
     def has(self, system: str) -> bool:
         return self.item_count(system) > 0
 
@@ -201,13 +211,14 @@ def gathered(results: Sequence[Result], *more: Caveat) -> dict[Caveat, list[Resu
     return dict(found.values())
 
 
-def caveat_lines(results: Sequence[Result], *more: Caveat) -> list[str]:
+def caveat_lines(results: Sequence[Result], *more: Caveat, without: Doubt | None = None) -> list[str]:
     """Each caveat's sentence, after the measures that it concerns unless it concerns them all."""
     return [
         caveat.text
         if len(owners) == len(results)
         else f"{listed([*dict.fromkeys(each.spoken for each in owners)])}: {caveat.text}"
         for caveat, owners in gathered(results, *more).items()
+        if caveat.kind != without
     ]
 
 

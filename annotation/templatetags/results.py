@@ -9,8 +9,8 @@ register = template.Library()
 
 
 @register.filter
-def as_html(table: Table) -> SafeString:
-    return mark_safe(html_table(table))
+def as_html(table: Table, listen: str = "") -> SafeString:
+    return mark_safe(html_table(table, listen))
 
 
 @register.filter

@@ -1,7 +1,7 @@
 """A table whose figures are still numbers. Each writer decides how to show them."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -21,6 +21,8 @@ class Cell:
     """Whether a percent sign follows each number."""
     plus_minus: bool = False
     """Whether the interval is given by its longer side, as in a paper."""
+    clips: Mapping[str, str] | None = field(default=None, compare=False)
+    """Which clips lie behind it, as the Listen page is asked for them. Only pages use it."""
 
     @property
     def text(self) -> str:

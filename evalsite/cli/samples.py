@@ -27,6 +27,7 @@ def samples(
         _Texts, _option("OLD=NEW", "The name to show for a system or a set. Repeat it.")
     ] = None,
     title: Annotated[str, _option("TEXT", "The page's title. By default, the study's name.")] = "",
+    table: Annotated[bool, typer.Option("--table", help="Add the table of results.")] = False,
     anonymous: Annotated[
         bool, typer.Option("--anonymous", help="For blind review: leave out every name that you do not give.")
     ] = False,
@@ -44,6 +45,7 @@ def samples(
         sets=sets or (),
         rename=renames_from(rename or ()),
         title=title,
+        table=table,
         anonymous=anonymous,
     )
     page = SamplePage(get_study(study), options)

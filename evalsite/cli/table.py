@@ -43,6 +43,7 @@ def table(
     rename: Annotated[_Texts, _option("OLD=NEW", "For a system, a column or a set. Repeat it.")] = None,
     decimals: Annotated[_Texts, _option("N", "For all columns, or for some as COLUMN=N. Repeat it.")] = None,
     caption: Annotated[str, _option("TEXT", "The caption's first sentence.")] = "",
+    quoted: Annotated[Path | None, _option("FILE", "A CSV file of rows quoted from other papers.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the table as JSON.")] = False,
 ) -> None:
     """Make a paper's table: a row for each system, with metrics, listening tests and suites by test set."""
@@ -55,7 +56,9 @@ def table(
         rename=rename or (),
         decimals=decimals or (),
         caption=caption,
+        quoted=quoted,
     )
+    check_outs([out] if out else [], quoted)
     made = make_table(sources, choices, [out] if out else [])
     if as_json or not out:
         print_table(made, as_json=as_json)

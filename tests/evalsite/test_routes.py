@@ -40,12 +40,10 @@ RULES = {
     "link": "read_only_link invitation join join_check rate withdraw trial trial_audio trial_problem",
     "account": "study_list new_study password api_tokens import_archive outside_upload",
     "owner": "outside_report outside_file outside_delete",
-    "reader": "study system listen item item_audio",
-    "member": """test_list share samples
-        batch batch_problems test test_progress scoring_panel report report_chart
-        report_summary report_ratings report_file breakdown plan
-        compare paper_table paper_table_file
-        bench_report bench_chart bench_file audits audit_json evidence_file curves curves_file""",
+    "reader": """study system listen item item_audio report report_chart breakdown compare paper_table
+        paper_table_file bench_report bench_chart bench_file curves curves_file report_file""",
+    "member": """test_list share samples batch batch_problems test test_progress scoring_panel
+        report_summary report_ratings plan audits audit_json evidence_file""",
     "admin": """members member invite cancel_invitation study_log study_archive study_delete edit_system
         batch_upload batch_start batch_part batch_finish batch_check batch_confirm batch_discard new_test
         test_estimate edit_test test_questions test_recordings test_recording test_links test_links_csv
@@ -127,6 +125,7 @@ def world(clock, bench_study):
         "batch.*": {"pk": Batch.objects.create(study=study, name="voices.zip").pk},
         "edit_test|test_(delete|estimate|questions|recordings?)": {"pk": draft.pk},
         "item.*": {"pk": output.item_id},
+        "report_file": {"name": "means.svg"},
         "evidence_file": {"name": "outputs.csv"},
         "curves_file": {"suffix": "json"},
         "outside.*": {"pk": kept.pk},

@@ -175,7 +175,7 @@ def _counted_cell(metric: ScoredResult, system: str) -> Cell:
             f"p50 {decimal(summary.p50, metric.measure.places)}",
             f"p95 {decimal(summary.p95, metric.measure.places)}",
         ]
-    return summary_cell(metric.measure, summary).noting(", ".join(said))
+    return replace(summary_cell(metric.measure, summary).noting(", ".join(said)), clips=metric.clips(system))
 
 
 def _spread_cell(places: int, summary: Summary) -> Cell:

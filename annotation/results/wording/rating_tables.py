@@ -29,6 +29,11 @@ def scores_table(findings: Findings) -> Table:
     rows = []
     for name in findings.systems:
         scores = [_mean_cell(findings, result.analysis.systems.get(name)) for result in findings.results]
+        if name not in findings.about.roles:
+            scores = [
+                replace(cell, clips=each.clips(name))
+                for cell, each in zip(scores, findings.results, strict=True)
+            ]
         system = findings.headline.analysis.systems.get(name)
         counts = (system.raters, system.items, system.n) if system else (0, 0, 0)
         rows.append([_name_cell(findings, name), *scores, *(number_cell(count) for count in counts)])

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from annotation.results.curves import Curve
 from annotation.results.findings import Findings
-from annotation.results.result import counted, listed
+from annotation.results.result import Result, counted, listed
 from annotation.results.scored import ScoredResult
 from annotation.stats.analysis import Difference
 from autometrics.scoring.tables import decimal
@@ -63,6 +63,23 @@ def listeners_verdict(findings: Findings) -> list[str]:
         f"{last} {lowest}, {bottom}. It {standing(last, pairs)}.",
         tally,
     ]
+
+
+def in_one_sentence(result: Result, rivals: Sequence[str]) -> str:
+    """Who is best among these systems, for the top of a page."""
+    name, ranked = result.measure.heading, [each for each in result.ranked(rivals) if result.has(each)]
+    if result.measure.language and result.place not in ("", result.test_set):
+        name = result.spoken
+    pairs = [pair for pair in result.differences if pair.a in ranked and pair.b in ranked]
+    if result.baseline and result.differences:
+        return f"On {name}: {' '.join(_against_baseline(result.baseline, result.differences))}"
+    if not pairs:
+        return f"On {name}, there are not yet two systems to compare."
+    if not any(pair.reliable for pair in pairs):
+        return f"On {name}, no system is reliably better than another."
+    best = result.best(ranked)
+    is_clear = sum(pair.reliable and pair.a == best for pair in pairs) == len(ranked) - 1
+    return f"On {name}, {best} {'is the best system' if is_clear else 'leads'}: it {standing(best, pairs)}."
 
 
 def standing(system: str, pairs: Sequence[Difference]) -> str:

@@ -2,12 +2,14 @@
 
 import base64
 from collections.abc import Iterator
+from functools import partial
 from html import escape
 from importlib.resources import files
+from urllib.parse import urlencode
 
 from annotation.results.charts.drawing import draw
 from annotation.results.document import Document
-from autometrics.scoring.tables import Cell, Table
+from autometrics.scoring.tables import ABSENT, Cell, Table
 
 _FOLDED_ABOVE = 70
 _HEAD = """<!doctype html>
@@ -32,8 +34,12 @@ def html_page(document: Document) -> str:
     )
 
 
-def html_table(table: Table) -> str:
-    """Made here, since a template engine takes seconds over the thousands of pairs of a large study."""
+def html_table(table: Table, listen: str = "") -> str:
+    """Made here, since a template engine takes seconds over the thousands of pairs of a large study.
+
+    With the address of the Listen page, ending in ? or &, figures link to their clips.
+    """
+    content = partial(_content, listen=listen)
     groups = "".join(
         f'<th scope="colgroup" colspan="{size}">{escape(name)}</th>'
         if name
@@ -50,7 +56,7 @@ def html_table(table: Table) -> str:
     )
     rows = (
         ('<tr class="last-apart">' if number == table.apart else "<tr>")
-        + f'<th scope="row">{_content(name)}</th><td>{"</td><td>".join(map(_content, cells))}</td></tr>'
+        + f'<th scope="row">{content(name)}</th><td>{"</td><td>".join(map(content, cells))}</td></tr>'
         for number, (name, *cells) in enumerate(table.rows, 1)
     )
     head = f'<tr class="groups">{groups}</tr>' * bool(groups) + f"<tr>{headings}</tr>"
@@ -58,9 +64,11 @@ def html_table(table: Table) -> str:
     return "\n".join([f"<table>{caption}<thead>{head}</thead><tbody>", *rows, "</tbody></table>"])
 
 
-def _content(cell: Cell) -> str:
+def _content(cell: Cell, listen: str) -> str:
     text, detail = escape(cell.text), cell.detail
     text = f"<strong>{text}</strong>" if cell.strong else text
+    if listen and cell.clips and cell != ABSENT:
+        text = f'<a class="hear" href="{escape(listen + urlencode(cell.clips))}">{text}</a>'
     return f'{text} <span class="detail">{escape(detail)}</span>' if detail else text
 
 

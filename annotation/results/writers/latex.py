@@ -15,7 +15,7 @@ from autometrics.scoring.tables import Cell, Table
 _MATH = {
     **{"−": "-", "<": "<", ">": ">", "|": "|", "′": "'", "≤": r"\le", "≥": r"\ge", "≈": r"\approx"},
     **{"↑": r"\uparrow", "↓": r"\downarrow", "√": r"\surd", "α": r"\alpha", "β": r"\beta", "ρ": r"\rho"},
-    **{"±": r"\pm", "†": r"^\dagger"},
+    **{"±": r"\pm", "†": r"^\dagger", "‡": r"^\ddagger"},
 }
 _ESCAPES = str.maketrans(
     {sign: f"\\{sign}" for sign in "&%$#_{}"}

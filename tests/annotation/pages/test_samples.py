@@ -10,7 +10,7 @@ from django.urls import reverse
 import earwitness
 from annotation.api.tokens import make_token
 from annotation.audio_store import load_sound, store_wav
-from annotation.models import Output
+from annotation.models import Output, Recipe
 from annotation.pages.samples import SampleOptions, SamplePage
 from autometrics.audio.sound import decode
 from autometrics.errors import InputError
@@ -99,3 +99,15 @@ def test_the_client_writes_the_same_folder(live_server, admin_user, tmp_path):
     page, audio = site(study, items=2, rename={"beta": "Ours"}, anonymous=True)
     assert written.read_text() == page
     assert {path: (tmp_path / "site" / path).read_bytes() for path in audio} == audio
+
+
+def test_the_table_goes_with_the_samples_and_an_anonymous_one_names_no_model(two_sets):
+    Recipe.objects.update(description="/home/acme/whisper")
+    two_sets.tests.update(name="Acme's test")
+    two_sets.simulated = True
+    two_sets.save()
+    named = site(two_sets, table=True, sets=["test-en"])[0]
+    assert "31.25 ±" in named and "/home/acme" in named and "test-zh" not in named
+    hidden = site(two_sets, table=True, anonymous=True, rename={"good": "Ours"})[0]
+    assert "31.25 ±" in hidden and "Simulated ratings" in hidden and "Test set 2" in hidden
+    assert not re.search("acme|poor|good|test-|Voices", hidden, re.IGNORECASE)

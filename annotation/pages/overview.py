@@ -1,0 +1,194 @@
+"""A study's first page: its verdict and leaderboard, or else its next step."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from django.db.models import Count, Q, Sum
+from django.http import HttpRequest, HttpResponse
+
+from annotation.figure_cache.store import remembered
+from annotation.listening.counted_ratings import rater_tally
+from annotation.models import ListeningTest, Study
+from annotation.pages.navigation import Choice, choice_of, render_with_choice
+from annotation.pages.scoring import panel_context
+from annotation.reports.current import source_of
+from annotation.reports.listening import findings_by_set
+from annotation.results.findings import Findings
+from annotation.results.joining import Results, results_of
+from annotation.results.observations import Doubt
+from annotation.results.paper import PaperTable
+from annotation.results.paper_layout import Choices, lay_out_paper, usual_references
+from annotation.results.result import Result, caveat_lines
+from annotation.results.wording.sections import verdict_of
+from annotation.results.wording.verdicts import basis, in_one_sentence
+from annotation.studies.access import is_admin, is_visitor, study_reader
+from annotation.studies.blinding import must_stay_blind
+from annotation.studies.sets import outputs_expected
+from autometrics.ordering import natural_order
+from autometrics.scoring.tables import Cell
+from autometrics.text.languages import language_name
+
+_MOST_SENTENCES = 4
+
+
+class Figure(NamedTuple):
+    heading: str
+    cell: Cell
+    bar: tuple[str, str, str] | None
+    """The interval's start, the figure and the interval's end, as percentages of the column's range."""
+
+
+class Row(NamedTuple):
+    system: str
+    system_id: int | None
+    """A MUSHRA test's anchor has a row, but is no system."""
+    is_reference: bool
+    figures: list[Figure]
+
+
+@dataclass(frozen=True)
+class Leaderboard:
+    """Of one test set. Its rows are in the order of its first column, which the first sentence is about."""
+
+    test_set: str
+    test: int | None
+    verdict: list[str]
+    basis: str
+    rows: list[Row]
+    caveats: list[str]
+    notes: list[str]
+    worst_beside_best: Mapping[str, str] | None
+    """What the Listen page is asked for."""
+
+
+def leaderboards(choice: Choice) -> list[Leaderboard]:
+    """One for each chosen set that has a figure."""
+    tests = {name: choice.test_for(name) for name in choice.sets}
+    ids = {name: test.pk if test and test.opened_at else None for name, test in tests.items()}
+
+    def compute(study: Study) -> list[Leaderboard]:
+        results, system_ids = (
+            results_of(source_of(study)),
+            {each.label: each.pk for each in study.systems.all()},
+        )
+        found = (
+            _leaderboard(
+                results, name, findings_by_set(study.tests.get(pk=pk)).get(name) if pk else None, system_ids
+            )
+            for name, pk in ids.items()
+        )
+        return [each for each in found if each]
+
+    return remembered(choice.study, ("leaderboards", ids), compute)
+
+
+def _leaderboard(
+    everything: Results, test_set: str, findings: Findings | None, system_ids: Mapping[str, int]
+) -> Leaderboard | None:
+    findings = findings if findings and len(findings.headline.ratings) else None
+    metrics = [each for each in everything.scored if each.test_set == test_set and each.by_default]
+    # Papers lead with WER, and a metric with no better direction can rank nothing.
+    metrics.sort(key=lambda each: (each.measure.lower_is_better is None, each.measure.key != "wer"))
+    rated: list[Result] = [findings.headline] if findings else []
+    in_use = (name for each in metrics for name in each.systems if name not in everything.retired)
+    systems = list(dict.fromkeys([*(name for each in rated for name in each.systems), *in_use]))
+    columns = [each.among(systems) for each in (*rated, *metrics)]
+    columns = [each for each in columns if any(map(each.has, each.systems))]
+    if not columns:
+        return None
+    first, references = columns[0], usual_references(everything)
+    ranked = first.ranked(systems) if first.measure.lower_is_better is not None else systems
+    layout = lay_out_paper(Results(columns, everything.references), Choices(rows=ranked))
+    table, rivals = PaperTable(layout).shown, [name for name in ranked if name not in references]
+
+    deciding = [each for each in columns if each.measure.lower_is_better is not None]
+    verdict = [in_one_sentence(each, rivals) for each in deciding[:_MOST_SENTENCES]]
+    if findings and findings.about.decision:
+        verdict[0] = " ".join(verdict_of(findings))
+    by_column = [
+        _figures(heading.result, title, list(layout.names), [row[place] for row in table.rows])
+        for place, (heading, title) in enumerate(zip(layout.headings, table.columns[1:], strict=True), 1)
+    ]
+    placed = [name for name in rivals if first.has(name)] if deciding else []
+    return Leaderboard(
+        test_set=test_set,
+        test=findings.about.test.id if findings and findings.about.test else None,
+        verdict=verdict,
+        basis=f"{basis(findings)} {' '.join(verdict_of(findings))}" if findings else "",
+        rows=[
+            Row(name, system_ids.get(name), name in layout.references, list(figures))
+            for name, *figures in zip(layout.names, *by_column, strict=True)
+        ],
+        caveats=caveat_lines(columns, without=Doubt.SIMULATED),
+        notes=[
+            *table.notes,
+            *(f"{each.spoken}: {said}." for each in columns if (said := each.measure.description)),
+        ],
+        worst_beside_best=first.clips(placed[-1], against=first.best(placed[:-1])) if placed[1:] else None,
+    )
+
+
+def _figures(result: Result, heading: str, systems: Sequence[str], cells: Sequence[Cell]) -> list[Figure]:
+    drawn = [number for cell in cells for number in (cell.low, cell.value, cell.high) if number is not None]
+    start, width = min(drawn, default=0), max(drawn, default=0) - min(drawn, default=0)
+
+    def bar(cell: Cell) -> tuple[str, str, str] | None:
+        if cell.low is None or cell.value is None or cell.high is None or not width:
+            return None
+        low, value, high = (
+            f"{100 * (each - start) / width:.1f}%" for each in (cell.low, cell.value, cell.high)
+        )
+        return low, value, high
+
+    return [
+        Figure(heading, replace(cell, plus_minus=False, clips=result.clips(system)), bar(cell))
+        for system, cell in zip(systems, cells, strict=True)
+    ]
+
+
+@study_reader
+def overview(request: HttpRequest, study: Study) -> HttpResponse:
+    choice = choice_of(request, study)
+    # Progress is read first, so that the page keeps refreshing until it has shown the last score.
+    scoring = panel_context(study)
+    unfinished = study.tests.exclude(status=ListeningTest.Status.CLOSED).order_by("-pk")
+    test = next((each for each in unfinished if each.opened_at), unfinished.first())
+    return render_with_choice(
+        request,
+        "studies/study.html",
+        choice,
+        boards=leaderboards(choice),
+        unfinished_test=test,
+        raters=test and rater_tally(test).kept,
+        can_edit=is_admin(request.user, study),
+        is_visitor=is_visitor(request, study),
+        blind=must_stay_blind(request, study, study.items.all()),
+        **scoring,
+        **_contents(study),
+    )
+
+
+def _contents(study: Study) -> dict[str, Any]:
+    """What has been imported."""
+    systems = study.systems.annotate(
+        output_count=Count("outputs"),
+        silent=Count("outputs", filter=Q(outputs__audio__silent=True)),
+        minutes=Sum("outputs__audio__seconds") / 60,
+    )
+    expected = outputs_expected(study)
+    for system in systems:
+        system.expected = sum(count for (pk, _), count in expected.items() if pk == system.pk)  # type: ignore[attr-defined]
+    sizes = dict(study.items.order_by().values_list("test_set").annotate(Count("pk")))
+    languages = study.items.order_by("language").values_list("language", flat=True).distinct()
+    return {
+        "sets": [(name, sizes[name]) for name in sorted(sizes, key=natural_order) if any(sizes)],
+        "languages": [language_name(code) for code in languages or [study.language]],
+        "item_count": sum(sizes.values()),
+        "systems": systems,
+        "baselines": [system for system in systems if not system.is_checkpoint],
+        "checkpoints": sorted(
+            (system for system in systems if system.is_checkpoint),
+            key=lambda system: (natural_order(system.run), system.step),
+        ),
+    }
