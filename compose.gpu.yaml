@@ -1,7 +1,7 @@
-# Gives the worker an NVIDIA GPU. docs/admin/deployment.md says how to use it.
+# Gives the worker the machine's NVIDIA GPUs. docs/admin/deployment.md says how to use it.
 services:
   worker:
     deploy:
       resources:
         reservations:
-          devices: [{ driver: nvidia, count: 1, capabilities: [gpu] }]
+          devices: [{ driver: nvidia, count: all, capabilities: [gpu] }]

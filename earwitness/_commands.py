@@ -29,6 +29,8 @@ def score(
     metrics: str | Sequence[str] = ("cer", "wer"),
     *,
     out: AnyPath | None = None,
+    shard: str = "",
+    all_gpus: bool = False,
     options: Options,
     reading: BatchOptions,
 ) -> Scores:
@@ -36,7 +38,15 @@ def score(
     from evalsite.cli.score import closing_remarks, run_scoring
 
     scores, _, written = run_scoring(
-        _path(batch), _with_commas(metrics), options, reading, out=_path(out), as_json=True, tell=_tell
+        _path(batch),
+        _with_commas(metrics),
+        options,
+        reading,
+        out=_path(out),
+        as_json=True,
+        shard=str(shard or ""),
+        all_gpus=all_gpus,
+        tell=_tell,
     )
     for line in closing_remarks(scores):
         _tell(line)

@@ -2,17 +2,28 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import PurePath
 
 from annotation.results.failure_rates import Diagnosis
-from annotation.results.observations import MISSING_AS, Checkpoint, Observations, Rated, Scored, Source, Takes
+from annotation.results.observations import (
+    MISSING_AS,
+    Caveat,
+    Checkpoint,
+    Doubt,
+    Observations,
+    Rated,
+    Scored,
+    Source,
+    Takes,
+)
 from annotation.results.rated import RatedResult
 from annotation.results.result import Result
 from annotation.results.scored import ScoredResult
 from autometrics.errors import InputError
+from autometrics.ordering import natural_order
 from autometrics.recipes import differences
 from autometrics.samples import Measurement
 from autometrics.text.edits import is_unspaced
@@ -53,7 +64,7 @@ class Results:
 
 def results_of(*sources: Source) -> Results:
     """The one way from observations to results. Nothing is computed until it is asked for."""
-    joined = _joined(_with_sets_told_apart([each for source in sources for each in source.observations]))
+    joined = _joined(_with_sets_told_apart(_with_shards_joined(sources)))
     scored = [each for each in joined if isinstance(each, Scored)]
     # WER where there is one, or else CER.
     rates = sorted(
@@ -74,7 +85,10 @@ def results_of(*sources: Source) -> Results:
 
 def in_set(source: Source, name: str) -> Source:
     """Puts a source in the test set `name`. If it has several, that name goes before each of theirs."""
-    has_several = len({each.test_set for each in source.observations} - {""}) > 1
+    sets = {each.test_set for each in source.observations}.union(
+        *source.shard.sizes.values() if source.shard else ()
+    )
+    has_several = len(sets - {""}) > 1
     moved = [
         replace(o, test_set=f"{name} {o.test_set}".strip() if has_several else name)
         for o in source.observations
@@ -161,6 +175,40 @@ def _name(results: Sequence[Result]) -> None:
         is_mixed = language and len(of_set[test_set] - {""}) > 1
         where = [test_set or UNNAMED_SET * any(of_set), language_name(language) if is_mixed else ""]
         result.place = ", ".join(filter(None, where))
+
+
+def _with_shards_joined(sources: Sequence[Source]) -> list[Observations]:
+    """The shards of one scoring become what that scoring would have given whole."""
+    runs: dict[object, list[Source]] = defaultdict(list)
+    for place, source in enumerate(sources):
+        runs[(source.shard.run, source.shard.count) if source.shard else place].append(source)
+    return [each for run in runs.values() for each in (_whole(run) if run[0].shard else run[0].observations)]
+
+
+def _whole(run: Sequence[Source]) -> Iterator[Scored]:
+    shards = [(source.shard, source.observations) for source in run if source.shard]
+    joined = _joined([each for _, observations in shards for each in observations])
+    for whole in sorted(
+        map(_scored, joined), key=lambda each: (natural_order(each.test_set), each.measure.language)
+    ):
+        # A shard may hold no item of a small set. But one under another recipe is of no use to this one.
+        present = {
+            shard.index
+            for shard, observations in shards
+            if not any(
+                is_same_measure(whole, each) and recipe_differences(whole, each) for each in observations
+            )
+        }
+        systems = sorted(whole.outcomes, key=natural_order)
+        outcomes = {
+            name: dict(sorted(whole.outcomes[name].items(), key=lambda pair: natural_order(pair[0])))
+            for name in systems
+        }
+        caveats = list(whole.caveats)
+        if absent := shards[0][0].absent(present):
+            text = f"{absent}, so the figures of {', '.join(systems)} lack those items."
+            caveats.append(Caveat(Doubt.MISSING_SHARDS, text, tuple(systems), blocks=True))
+        yield replace(whole, outcomes=outcomes, caveats=caveats)
 
 
 def _joined(given: Sequence[Observations]) -> list[Observations]:

@@ -14,6 +14,7 @@ from autometrics.samples import Outcome
 if TYPE_CHECKING:
     from annotation.listening.kinds.base import Kind
     from annotation.listening.planning.history import PlannedDecision
+    from autometrics.scoring.score_file import Shard
     from autometrics.suites.base import Suite
     from autometrics.suites.data import BenchItem
 
@@ -34,6 +35,7 @@ class Doubt(StrEnum):
     MISSING_ITEMS = "missing_items"
     UNSHARED_ITEMS = "unshared_items"
     OTHER_ITEMS = "other_items"
+    MISSING_SHARDS = "missing_shards"
     PROVISIONAL = "provisional"
     SEVERAL_EXPERIMENTS = "several_experiments"
     NO_INTERVAL = "no_interval"
@@ -242,3 +244,5 @@ class Source:
     """Systems that it knows to be no competitors, such as a MUSHRA test's anchor."""
     retired: set[str] = field(default_factory=set)
     checkpoints: dict[str, Checkpoint] = field(default_factory=dict)
+    shard: "Shard | None" = None
+    """If it holds only a share of its items."""

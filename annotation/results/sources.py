@@ -31,7 +31,7 @@ from annotation.stats.table import RatingTable
 from autometrics.errors import InputError
 from autometrics.reading.tables.text import open_text
 from autometrics.samples import Failure, Measurement, Outcome
-from autometrics.scoring.score_file import FORMAT
+from autometrics.scoring.score_file import FORMAT, Shard
 from autometrics.suites import find_suite
 from autometrics.suites.data import BenchItem, Dataset
 from autometrics.suites.results import groups_of
@@ -86,6 +86,7 @@ def from_scores(data: _Json, source: str) -> Source:
     for row in data["items"]:
         rows[row.get("set", ""), row["language"]].append(row)
     observations: list[Observations] = []
+    shard = Shard.model_validate(data["shard"]) if data.get("shard") else None
     for test_set, of_set in (data.get("sets") or {"": data}).items():
         for language in sorted(language for name, language in rows if name == test_set):
             own = rows[test_set, language]
@@ -118,14 +119,14 @@ def from_scores(data: _Json, source: str) -> Source:
                         test_set=test_set,
                         outcomes=outcomes,
                         texts=texts,
-                        size=size,
+                        size=shard.sizes[key][test_set][language] if shard else size,
                     )
                 )
     steps = {
         name: Checkpoint(str(each["run"]), int(each["step"]))
         for name, each in data.get("checkpoints", {}).items()
     }
-    return Source(observations, checkpoints=steps)
+    return Source(observations, checkpoints=steps, shard=shard)
 
 
 def _outcomes(

@@ -226,7 +226,7 @@ def score_batch(
         batch, metrics, samples, {pair: {} for pair in samples}, keep_markup=toolkit.options.keep_markup
     )
     for metric in metrics:
-        if metric.only_language and metric.only_language not in scores.languages:
+        if metric.only_language and metric.only_language not in scores.languages and not batch.is_shard:
             raise InputError(
                 f"'{metric.key}' is for {language_name(metric.only_language)}, and no item is in it."
             )

@@ -76,8 +76,8 @@ class Shard(_Part):
     index: int = Field(ge=1)
     count: int = Field(ge=1, le=MOST_SHARDS)
     run: str
-    sizes: dict[str, dict[str, int]]
-    """How many items the whole batch has, by test set and language."""
+    sizes: dict[str, dict[str, dict[str, int]]]
+    """How many items the whole batch has, by metric, test set and language."""
 
     def absent(self, present: Collection[int]) -> str:
         """Words such as "Shards 2 and 5 of 8 are missing", or nothing."""

@@ -153,8 +153,9 @@ def import_scores(
     elif len(files) == 1:
         imported = import_score_table(found, files[0], name=str(files[0]), tool=tool, better=better)
     else:
-        cause = "was not written by `earwitness score --out`" if tables[0].is_file() else "is not a file"
-        raise InputError(f"{tables[0]} {cause}, so nothing was imported. Import a table on its own.")
+        if not tables[0].is_file():
+            raise InputError(f"There is no file {tables[0]}, so nothing was imported.")
+        raise InputError(f"{tables[0]} is not from `earwitness score --out`. Import a table on its own.")
     audit.log_command(found, "imported scores", "scoring", some_of([file.name for file in files]))
     for warning in imported.warnings:
         print(f"Warning: {warning}", file=sys.stderr)

@@ -34,11 +34,18 @@ def score(
         Path | None, typer.Option(help="Also write the JSON here, for `earwitness import`.")
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, with every output's scores.")] = False,
+    shard: Annotated[
+        str,
+        typer.Option(metavar="K/N", help="Score only the Kth of N even shares of the items, such as 2/8."),
+    ] = "",
+    all_gpus: Annotated[bool, typer.Option("--all-gpus", help="Use every GPU, not only the first.")] = False,
     options: Options = flags.DEFAULTS,
     reading: BatchOptions = flags.AS_LAID_OUT,
 ) -> None:
     """Compute automatic metrics for a batch. Exits 1 if any output is missing or could not be scored."""
-    scores, results, written = run_scoring(batch, metrics, options, reading, out=out, as_json=as_json)
+    scores, results, written = run_scoring(
+        batch, metrics, options, reading, out=out, as_json=as_json, shard=shard, all_gpus=all_gpus
+    )
     if as_json:
         print(written)
     else:
@@ -57,6 +64,8 @@ def run_scoring(
     *,
     out: Path | None,
     as_json: bool,
+    shard: str = "",
+    all_gpus: bool = False,
     tell: Callable[[str], None] = on_standard_error,
 ) -> tuple["BatchScores", "Results", str]:
     """All of the command but its printing, for `earwitness.score` too. Gives the JSON if it is wanted."""
@@ -67,7 +76,9 @@ def run_scoring(
     from autometrics.reading.batches.reading import open_batch
     from autometrics.reading.batches.sources import sources_from
     from autometrics.scoring.batch import warn_of_low_rates, warn_of_opposite_phase
+    from autometrics.scoring.shards import describe_shard, parse_shard, take_shard
 
+    share = parse_shard(shard) if shard else None
     chosen = find_metrics(metrics.replace(" ", ",").split(","))
     # Whoever runs a command owns the machine's files, so links and absolute paths are followed.
     sources = sources_from(reading, may_leave=True)
@@ -78,25 +89,36 @@ def run_scoring(
             tell(line)
         if opened.errors or not opened.systems:
             raise InputError("\n".join(map(str, opened.errors or opened.problems)))
-        warn_of_opposite_phase(opened)
-        warn_of_low_rates(opened)
-        for problem in opened.problems:
+        own = take_shard(opened, *share) if share else opened
+        if share:
+            tell(f"Shard {share[0]} of {share[1]} has {len(own.items):,} of the {len(opened.items):,} items.")
+        warn_of_opposite_phase(own)
+        warn_of_low_rates(own)
+        for problem in own.problems:
             tell(f"Warning: {problem}")
-        scores = _score_with_progress(opened, chosen, options)
+        scores = _score_with_progress(own, chosen, options, all_gpus)
         figures = scores.as_dict()
     results = results_of(from_scores(figures, ""))
     figures["caveats"] = caveats_json(gathered(results.scored))
+    if share:
+        figures["shard"] = describe_shard(opened, chosen, *share).model_dump()
     written = json.dumps(figures, indent=2, ensure_ascii=False) if out or as_json else ""
     if out:
         write_whole(out, [written, "\n"])
     return scores, results, written
 
 
-def _score_with_progress(batch: "Batch", metrics: list["Metric"], options: Options) -> "BatchScores":
+def _score_with_progress(
+    batch: "Batch", metrics: list["Metric"], options: Options, all_gpus: bool
+) -> "BatchScores":
     from autometrics.cache import Cache
     from autometrics.scoring.batch import score_batch
+    from autometrics.scoring.shards import fill_cache_on_all_gpus
     from autometrics.toolkit import Toolkit
 
+    if all_gpus:
+        with progress("Scoring on all GPUs") as show:
+            fill_cache_on_all_gpus(batch, metrics, options, show)
     with Cache() as cache, progress("Scoring") as show:
         return score_batch(batch, metrics, Toolkit(cache, options), show)
 

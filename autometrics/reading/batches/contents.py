@@ -103,6 +103,8 @@ class Batch:
     checkpoints: dict[str, Checkpoint] = field(default_factory=dict)
     synthesis: dict[str, dict[tuple[str, str], dict[str, Any]]] = field(default_factory=dict)
     """What `earwitness synth` logged, by system, then item and take: the times, or an `error`."""
+    is_shard: bool = False
+    """Whether it holds only a share of the items that were read."""
     suite: str = ""
     """If it is a benchmark run. It then has one system, and may have the data's `notes`."""
     notes: list[str] = field(default_factory=list)
