@@ -129,7 +129,7 @@ def _read(
     logs = [file for file in files if posixpath.basename(file) == SYNTH_LOG]
     others = {file: path for file, path in files.items() if file not in audio and file not in logs}
     if any(file.endswith("tables/annotation.study.jsonl") for file in others):
-        cure = "Choose 'Import an archive', or run `earwitness import-archive` or `earwitness restore`"
+        cure = "Choose 'Import an exported study', or run `earwitness import-archive` or `restore`"
         raise InputError(f"{batch.name} is an Earwitness archive or backup, not a batch. {cure}.")
     if not tables:
         chosen = choose_tables(
