@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
@@ -72,8 +72,7 @@ class Option:
             return tuple(f"{name}={json.dumps(each, default=str)}" for name, each in value.items())
         if isinstance(value, Mapping) and "=" in self.metavar:
             return tuple(f"{name}={Path(self._text(path)).expanduser()}" for name, path in value.items())
-        is_list = isinstance(value, Sequence) and not isinstance(value, str | bytes)
-        return tuple(map(self._text, value if is_list else [value]))  # type: ignore[arg-type]
+        return tuple(map(self._text, value if isinstance(value, list | tuple) else [value]))
 
     def _text(self, value: object) -> str:
         if not isinstance(value, str | os.PathLike):
@@ -253,7 +252,7 @@ class Options:
         return cls(
             **{
                 name: stored[name]
-                for name, option in declared(cls).items()
+                for name, option in declared(Options).items()
                 if option.label and name in stored
             }
         )

@@ -4,7 +4,7 @@ import json
 import logging
 import os
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -12,13 +12,13 @@ from typing import TYPE_CHECKING
 
 from autometrics.errors import InputError
 from autometrics.options import BatchOptions, ModelOptions, Options, declared
+from earwitness._keywords import AnyPath, as_path, checks_arguments, listed
 from earwitness._results import Analysis, Plan, Scores, Synthesis
 from evalsite.cli import flags
+from evalsite.cli.output import Trouble
 
 if TYPE_CHECKING:
     import pandas as pd
-
-AnyPath = str | os.PathLike[str]
 
 _log = logging.getLogger("earwitness")
 
@@ -38,11 +38,11 @@ def score(
     from evalsite.cli.score import closing_remarks, run_scoring
 
     scores, _, written = run_scoring(
-        _path(batch),
-        _with_commas(metrics),
+        as_path(batch),
+        ",".join(listed(metrics)),
         options,
         reading,
-        out=_path(out),
+        out=as_path(out),
         as_json=True,
         shard=str(shard or ""),
         all_gpus=all_gpus,
@@ -54,6 +54,7 @@ def score(
 
 
 @flags.takes(*(name for name in flags.FOR_SYNTH if name != "function"), *flags.FOR_A_LIST)
+@checks_arguments
 def synth(
     test_list: AnyPath,
     out: AnyPath,
@@ -71,17 +72,18 @@ def synth(
     live = function if callable(function) else None
     if not live:
         calling = replace(calling, function=declared(ModelOptions)["function"].checked(function))
-    paths = (_path(test_list) or Path(), _path(out) or Path())
+    paths = (as_path(test_list) or Path(), as_path(out) or Path())
     figures = speak_list(*paths, calling, reading, takes, limit, Watcher(), live=live, tell=_tell)
     if figures["interrupted"]:
         raise KeyboardInterrupt
     for key, reason in figures["failures"].items():
-        _tell(f"Failed: {key}: {reason}")
+        _log.warning("Failed: %s: %s", key, reason)
     for problem in figures["problems"]:
-        _tell(f"Error: {problem}")
+        _log.warning("Error: %s", problem)
     return Synthesis(json.dumps(figures))
 
 
+@checks_arguments
 def analyze(
     ratings: "AnyPath | pd.DataFrame",
     *,
@@ -111,7 +113,7 @@ def analyze(
     from evalsite.cli.analyze import run_analysis
 
     options = Reading(
-        scale=scale if isinstance(scale, str) else " to ".join(map(str, scale)),
+        scale=" to ".join(map(str, scale)) if isinstance(scale, tuple | list) else str(scale),
         sheet=sheet,
         test=str(test),
         all_items=all_items or not shared_items,
@@ -129,11 +131,19 @@ def analyze(
     )
     with _as_file(ratings) as (file, name), _as_plan_file(plan) as planned:
         analyzed = run_analysis(
-            file, options, out=_path(out), chart=chart, name=name, tell=_tell, plan=planned, baseline=baseline
+            file,
+            options,
+            out=as_path(out),
+            chart=chart,
+            name=name,
+            tell=_tell,
+            plan=planned,
+            baseline=baseline,
         )
     return Analysis(json.dumps(analyzed.as_dict()))
 
 
+@checks_arguments
 def plan(
     systems: int,
     difference: float,
@@ -150,13 +160,13 @@ def plan(
     from evalsite.cli.plan import run_planning
 
     asked = (systems, difference, items, against_baseline, kind, clip_seconds, hourly_rate, budget)
-    return Plan(json.dumps(run_planning(*asked, _path(out))))
+    return Plan(json.dumps(run_planning(*asked, as_path(out))))
 
 
 @contextmanager
 def _as_plan_file(plan: "AnyPath | Plan | None") -> Iterator[Path | None]:
     if not isinstance(plan, Plan):
-        yield _path(plan)
+        yield as_path(plan)
         return
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "plan.json")
@@ -179,19 +189,6 @@ def _as_file(table: "AnyPath | pd.DataFrame") -> Iterator[tuple[Path, str]]:
         yield file, "DataFrame"
 
 
-def _path(path: AnyPath | None) -> Path | None:
-    if not isinstance(path, str | os.PathLike | None):
-        raise InputError(f"Give a path, not {path!r:.60}.")
-    return None if path is None else Path(path).expanduser()
-
-
-def _with_commas(names: str | Sequence[str]) -> str:
-    listed = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
-    if not all(isinstance(name, str) for name in listed):
-        raise InputError(f"Give a name or a list of names, not {names!r:.60}.")
-    return ",".join(map(str, listed))
-
-
 def _tell(line: str) -> None:
     """Takes what the command would print on standard error."""
-    _log.log(logging.WARNING if line.startswith(("Warning", "Failed", "Error")) else logging.INFO, line)
+    _log.log(logging.WARNING if isinstance(line, Trouble) else logging.INFO, line)

@@ -3,11 +3,10 @@
 import json
 import os
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from autometrics.errors import InputError
-from earwitness._keywords import Decimals, Names, listed, pairs
+from earwitness._keywords import Decimals, Names, as_path, checks_arguments, listed, pairs
 from earwitness._results import Analysis, Result, Row, Scores
 
 if TYPE_CHECKING:
@@ -62,6 +61,7 @@ class Table(Result):
         return rows, ["* stands for bold.", figures["caption"], *figures["notes"]]
 
 
+@checks_arguments
 def compare(
     *sources: Source | Sequence[Source],
     new: str,
@@ -79,6 +79,7 @@ def compare(
     return Comparison(json.dumps(gate.as_dict()))
 
 
+@checks_arguments
 def table(
     *sources: Source | Sequence[Source],
     out: str | os.PathLike[str] | None = None,
@@ -101,9 +102,9 @@ def table(
         rename=pairs(rename),
         decimals=pairs(decimals),
         caption=caption,
-        quoted=None if quoted is None else Path(quoted).expanduser(),
+        quoted=as_path(quoted),
     )
-    made = make_table(_read(sources), choices, [] if out is None else [Path(out).expanduser()])
+    made = make_table(_read(sources), choices, [path] if (path := as_path(out)) else [])
     return Table(json.dumps(made.as_dict()))
 
 

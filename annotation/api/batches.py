@@ -16,7 +16,7 @@ from annotation.form_parts import api_fields
 from annotation.imports import uploads
 from annotation.imports.forms import ZipForm
 from annotation.models import Batch
-from annotation.studies.blinding import keep_blind, must_stay_blind
+from annotation.studies.access import keep_blind, must_stay_blind
 from autometrics.errors import InputError
 from autometrics.options import BatchOptions
 from autometrics.reading.batches.contents import Problem, Severity

@@ -12,8 +12,7 @@ from annotation.imports.forms import OptionsForm, RunForm, RunOptionsForm, Start
 from annotation.imports.staging import PART_BYTES
 from annotation.models import Batch, Study
 from annotation.studies import audit
-from annotation.studies.access import is_admin, study_admin, study_member
-from annotation.studies.blinding import keep_blind
+from annotation.studies.access import is_admin, keep_blind, study_admin, study_member
 from autometrics.audio.sound import AUDIO_SUFFIXES
 from autometrics.errors import InputError
 from autometrics.reading.batches.contents import Problem, Severity

@@ -13,7 +13,7 @@ from annotation.reports.records import EVIDENCE_FILES, evidence_pieces, failure_
 from annotation.results.charts.drawing import PICTURE_TYPES
 from annotation.results.document import Document
 from annotation.results.writers import CHART_NAMES, CONTENT_TYPES, write
-from annotation.studies.blinding import keep_blind
+from annotation.studies.access import keep_blind
 from autometrics.errors import InputError
 
 _WHOLE = (

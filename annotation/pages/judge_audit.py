@@ -9,8 +9,7 @@ from annotation.judge_audit.sampling import open_audit
 from annotation.listening.kinds.audit import audits_of
 from annotation.models import Study
 from annotation.studies import audit
-from annotation.studies.access import is_admin, study_admin, study_member
-from annotation.studies.blinding import may_see_answers
+from annotation.studies.access import is_admin, may_see_answers, study_admin, study_member
 from autometrics.errors import InputError
 
 

@@ -13,8 +13,7 @@ from annotation.models import Audio, Study
 from annotation.pages.clips import ClipFacts, add_comments, clip_facts
 from annotation.pages.listen_order import ListenForm
 from annotation.pages.navigation import Choice, choice_of, render_with_choice
-from annotation.studies.access import is_visitor, study_reader
-from annotation.studies.blinding import items_open_to, keep_blind
+from annotation.studies.access import is_visitor, items_open_to, keep_blind, study_reader
 
 _CLIPS_PER_PAGE = 200
 _FEWEST_ROWS, _MOST_ROWS = 10, 50

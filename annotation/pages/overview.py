@@ -22,8 +22,7 @@ from annotation.results.paper_layout import Choices, lay_out_paper, usual_refere
 from annotation.results.result import Result, caveat_lines
 from annotation.results.wording.sections import verdict_of
 from annotation.results.wording.verdicts import basis, in_one_sentence
-from annotation.studies.access import is_admin, is_visitor, study_reader
-from annotation.studies.blinding import must_stay_blind
+from annotation.studies.access import is_admin, is_visitor, must_stay_blind, study_reader
 from annotation.studies.sets import outputs_expected
 from autometrics.ordering import natural_order
 from autometrics.scoring.tables import Cell

@@ -27,8 +27,7 @@ from annotation.results.paper_layout import (
 )
 from annotation.results.result import Result
 from annotation.results.writers.latex import latex
-from annotation.studies.access import study_reader, visible_studies
-from annotation.studies.blinding import must_stay_blind
+from annotation.studies.access import must_stay_blind, study_reader, visible_studies
 from autometrics.errors import InputError
 from autometrics.ordering import natural_order
 

@@ -24,8 +24,7 @@ from annotation.reports.listening import NO_TEST, opened_tests
 from annotation.reports.raw import may_read_raw_ratings, raw_csv, raw_json
 from annotation.results.charts.drawing import PICTURE_TYPES
 from annotation.results.report import Report
-from annotation.studies.access import is_visitor, study_member, study_reader
-from annotation.studies.blinding import keep_blind, must_stay_blind
+from annotation.studies.access import is_visitor, keep_blind, must_stay_blind, study_member, study_reader
 
 
 @study_reader

@@ -17,8 +17,15 @@ from annotation.links import is_local, public_url
 from annotation.models import Study
 from annotation.models.tokens import digest_of
 from annotation.pages.samples import SampleOptions, SamplePage, renames_from
-from annotation.studies.access import READ_ONLY_COOKIE, is_admin, live_links, study_admin, study_member
-from annotation.studies.blinding import keep_blind, must_stay_blind
+from annotation.studies.access import (
+    READ_ONLY_COOKIE,
+    is_admin,
+    keep_blind,
+    live_links,
+    must_stay_blind,
+    study_admin,
+    study_member,
+)
 from autometrics.errors import InputError
 
 

@@ -10,8 +10,7 @@ from annotation.pages.navigation import choice_of, render_with_choice
 from annotation.pages.overview import leaderboards
 from annotation.scoring.failures import diagnoses, usual_baseline
 from annotation.studies import audit
-from annotation.studies.access import is_admin, is_visitor, study_admin, study_reader
-from annotation.studies.blinding import must_stay_blind
+from annotation.studies.access import is_admin, is_visitor, must_stay_blind, study_admin, study_reader
 from annotation.studies.forms import SystemForm
 from autometrics.text.languages import language_name
 

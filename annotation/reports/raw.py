@@ -17,7 +17,7 @@ from annotation.listening.takes import takes_played
 from annotation.models import Clip, ListeningTest, Rating, Sitting, Trial
 from annotation.records import Record, csv_pieces, json_pieces
 from annotation.reports.listening import SystemNames, unplayed_items, why_provisional
-from annotation.studies.blinding import may_see_answers
+from annotation.studies.access import may_see_answers
 from annotation.studies.sets import sets_played
 from autometrics.reading.layouts.sets import id_in_set
 

@@ -1,4 +1,4 @@
-"""Who may see and change a study."""
+"""Who may see and change a study, and keeping an open test blind for those who may be among its raters."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -13,7 +13,7 @@ from django.shortcuts import get_object_or_404
 from django.urls import reverse
 
 from annotation import clock
-from annotation.models import Membership, ReadOnlyLink, Study
+from annotation.models import Item, ListeningTest, Membership, ReadOnlyLink, Study
 from annotation.models.tokens import digest_of
 
 READ_ONLY_COOKIE = "read-only"
@@ -81,3 +81,35 @@ def study_admin(view: _View) -> _View:
         return view(request, study, **arguments)
 
     return guarded
+
+
+def must_stay_blind(request: HttpRequest, study: Study, items: QuerySet[Item]) -> bool:
+    return _is_being_heard(study, items) and not is_admin(request.user, study)
+
+
+def may_see_answers(user: User | AnonymousUser, test: ListeningTest) -> bool:
+    """A test's answers name each clip's system, and another test may still be playing those clips."""
+    is_over = test.status == ListeningTest.Status.CLOSED and not _is_being_heard(test.study, test.items.all())
+    return is_over or is_admin(user, test.study)
+
+
+def items_open_to(user: User | AnonymousUser, study: Study) -> QuerySet[Item]:
+    """Those whose clips this reader may hear together with their systems' names."""
+    if is_admin(user, study):
+        return study.items.all()
+    return study.items.exclude(pk__in=Item.objects.filter(tests__in=_unfinished_tests(study)))
+
+
+def _unfinished_tests(study: Study) -> QuerySet[ListeningTest]:
+    return study.tests.filter(status__in=["preparing", "open"])
+
+
+def _is_being_heard(study: Study, items: QuerySet[Item]) -> bool:
+    return _unfinished_tests(study).filter(items__in=items).exists()
+
+
+def keep_blind(request: HttpRequest, study: Study, items: QuerySet[Item]) -> None:
+    if must_stay_blind(request, study, items):
+        raise PermissionDenied(
+            "While a listening test is open, only admins can see which system made a clip."
+        )

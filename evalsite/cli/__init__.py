@@ -13,9 +13,8 @@ from autometrics.errors import InputError
 from evalsite.cli.admin import backup, export_archive, import_archive, restore, studies, user, users
 from evalsite.cli.analyze import analyze
 from evalsite.cli.bench import bench
-from evalsite.cli.check_judge import check_judge
 from evalsite.cli.imports import import_batch, import_scores
-from evalsite.cli.models import doctor, embed, models
+from evalsite.cli.models import check_judge, doctor, embed, models
 from evalsite.cli.plan import plan
 from evalsite.cli.report import report
 from evalsite.cli.samples import samples
@@ -98,6 +97,6 @@ def main() -> None:
     except Exception as error:
         from annotation.outages import describe_outage
 
-        if not (outage := describe_outage(error)):
+        if not (outage := describe_outage(error) or (str(error) if isinstance(error, OSError) else "")):
             raise
         sys.exit(f"Error: {outage.rstrip('.')}. Fix that, then run this again.")

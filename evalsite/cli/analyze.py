@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from evalsite.cli.output import check_chart_choice, check_writable, on_standard_error, write_whole
+from evalsite.cli.output import Trouble, check_chart_choice, check_writable, on_standard_error, write_whole
 
 if TYPE_CHECKING:
     from annotation.ratings_files.options import Options
@@ -104,7 +104,11 @@ def run_analysis(
     analyzed = analyze_file(
         ratings, options, name=name, plan=read_plan(plan) if plan else None, baseline=baseline
     )
-    for line in [analyzed.read_as, *analyzed.notes, *(f"Warning: {each}" for each in analyzed.warnings)]:
+    for line in [
+        analyzed.read_as,
+        *analyzed.notes,
+        *(Trouble(f"Warning: {each}") for each in analyzed.warnings),
+    ]:
         tell(line)
     if out:
         write_whole(out, [_file(analyzed, out, chart)])

@@ -14,6 +14,10 @@ _NOT_JSON = {".csv", ".tsv", ".jsonl", ".lst", ".xlsx", ".md", ".tex", ".html", 
 _SECONDS_BETWEEN_LOG_LINES = 10
 
 
+class Trouble(str):
+    """A line for standard error that a program's log shows as a warning."""
+
+
 def check_json_out(out: Path, *inputs: Path | None) -> None:
     check_writable(out, *inputs)
     if out.suffix.lower() in _NOT_JSON:

@@ -11,7 +11,7 @@ from autometrics.errors import InputError
 from autometrics.options import BatchOptions, Options
 from autometrics.text.markup import markup_note
 from evalsite.cli import flags
-from evalsite.cli.output import check_json_out, on_standard_error, progress, write_whole
+from evalsite.cli.output import Trouble, check_json_out, on_standard_error, progress, write_whole
 
 if TYPE_CHECKING:
     from annotation.results.joining import Results
@@ -95,7 +95,7 @@ def run_scoring(
         warn_of_opposite_phase(own)
         warn_of_low_rates(own)
         for problem in own.problems:
-            tell(f"Warning: {problem}")
+            tell(Trouble(f"Warning: {problem}"))
         scores = _score_with_progress(own, chosen, options, all_gpus)
         figures = scores.as_dict()
     results = results_of(from_scores(figures, ""))
@@ -133,13 +133,15 @@ def _print_tables(results: "Results") -> None:
 
 def closing_remarks(scores: "BatchScores") -> Iterator[str]:
     for by_language in scores.recipes.values():
-        yield from (f"Warning: {recipe.warning}" for recipe in by_language.values() if recipe.warning)
+        yield from (
+            Trouble(f"Warning: {recipe.warning}") for recipe in by_language.values() if recipe.warning
+        )
     if note := markup_note(scores.with_markup, kept=scores.keep_markup):
         yield note if scores.keep_markup else f"{note} --keep-markup leaves it in."
     for output, reasons in scores.failures.items():
         file = scores.name_of(output)
         for reason in dict.fromkeys(reasons.values()):
             if reason not in scores.problems:
-                yield f"Failed: {file}: {reason}"
+                yield Trouble(f"Failed: {file}: {reason}")
     for problem in scores.problems:
-        yield f"Error: {problem}"
+        yield Trouble(f"Error: {problem}")

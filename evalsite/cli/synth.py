@@ -13,7 +13,7 @@ from autometrics.options import BatchOptions, ModelOptions
 from evalsite.cli import flags
 from evalsite.cli.bench.arguments import Limit
 from evalsite.cli.bench.collect import counted, exit_if_stopped, say_what_failed, watching
-from evalsite.cli.output import on_standard_error
+from evalsite.cli.output import Trouble, on_standard_error
 
 if TYPE_CHECKING:
     from autometrics.calling.collecting import Watcher
@@ -70,14 +70,14 @@ def speak_list(
         if batch.errors:
             raise InputError("\n".join(map(str, batch.errors)))
         for problem in batch.problems:
-            tell(f"Warning: {problem}")
+            tell(Trouble(f"Warning: {problem}"))
         with open_speech_model(options, live) as model:
             items = list(batch.items.values())
             figures = synthesise(
                 items, out, model, options, reading, takes=takes, limit=limit, watcher=watcher
             )
     for warning in figures["warnings"]:
-        tell(f"Warning: {warning}")
+        tell(Trouble(f"Warning: {warning}"))
     return figures
 
 

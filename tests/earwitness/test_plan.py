@@ -52,7 +52,7 @@ def test_a_small_pool_or_budget_says_what_can_be_found():
         ({"budget": 5}, "hourly rate"),
         ({"budget": 1, "hourly_rate": 12}, "Raise the budget"),
         ({"systems": 100}, "do not fit"),
-        ({"kind": "abx"}, "Choose one of"),
+        ({"kind": "no-such-kind"}, "Choose one of"),
     ],
 )
 def test_an_impossible_question_is_refused_with_its_cause(asked, message):

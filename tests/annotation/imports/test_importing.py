@@ -9,7 +9,7 @@ import soundfile
 from annotation.audio_store import load_sound, open_audio
 from annotation.backups.undoing import undo_import
 from annotation.figure_cache.changes import marks_of
-from annotation.imports import checking, writing
+from annotation.imports import checking, importing
 from annotation.imports.importing import RefusedError, apply_plan, import_folder, open_plan
 from annotation.models import Batch, Item, Output, Study, System
 from annotation.studies.lifecycle import create_study
@@ -121,14 +121,14 @@ def test_every_undecodable_or_overlong_file_is_named_and_nothing_is_imported(loa
 
 
 def test_a_failure_while_writing_leaves_nothing_behind(load, monkeypatch):
-    insert = writing._insert
+    insert = importing._insert
 
     def fail_on_outputs(model, *arguments, **same):
         if model is Output:
             raise OSError("No space left on device")
         insert(model, *arguments, **same)
 
-    monkeypatch.setattr(writing, "_insert", fail_on_outputs)
+    monkeypatch.setattr(importing, "_insert", fail_on_outputs)
     with pytest.raises(OSError, match="No space"):
         load(two_systems())
     assert [model.objects.count() for model in (Item, System, Output, Batch)] == [0, 0, 0, 0]

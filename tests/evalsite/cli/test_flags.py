@@ -59,3 +59,21 @@ def test_on_a_page_an_error_names_the_forms_fields_and_not_the_commands_flags():
         "Say which with the option “Test set”, or give `earwitness import --table`. "
         "a--set.wav and --other stay."
     )
+
+
+@pytest.mark.parametrize(
+    ("call", "said"),
+    [
+        (lambda: earwitness.plan("3", 0.2, 50), "systems must be a whole number, not '3'"),
+        (lambda: earwitness.plan(3, 0.2), "items"),
+        (lambda: earwitness.plan(3, 0.2, 50, budget="lots"), "budget must be a number or None"),
+        (lambda: earwitness.analyze("r.csv", rater=["a"]), "rater must be text"),
+        (lambda: earwitness.analyze("r.csv", out=3), "Give a path"),
+        (lambda: earwitness.table(rows=3), "a list of names"),
+        (lambda: earwitness.compare(new=1, against="b", margin={"wer": 1}), "new must be text"),
+        (lambda: earwitness.synth("list.tsv", "out", takes="2"), "takes must be a whole number"),
+    ],
+)
+def test_every_function_refuses_an_argument_of_the_wrong_shape(call, said):
+    with pytest.raises(earwitness.Error, match=said):
+        call()
