@@ -12,6 +12,7 @@ from autometrics.judge import probe, shutdown_date
 from autometrics.metrics import all_metrics
 from autometrics.metrics.base import Metric
 from autometrics.metrics.predicted_quality import choose_audiobox, choose_utmos
+from autometrics.metrics.timing import TIMINGS
 from autometrics.options import Options
 from autometrics.samples import AudioFile, Failure, Sample
 from autometrics.speaker import choose_speaker_model
@@ -41,6 +42,8 @@ def examine(toolkit: Toolkit, languages: Sequence[str], *, trial_clip: Path | No
     for metric in all_metrics():
         if metric.key == "judge":
             yield _judge(toolkit)
+            continue
+        if isinstance(metric, TIMINGS):  # they only read what `synth` recorded
             continue
         by_result: dict[tuple[str, str], list[str]] = {}
         for language in filter(metric.covers, languages):

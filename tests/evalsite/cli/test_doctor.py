@@ -16,6 +16,7 @@ def test_doctor_tells_usable_parts_from_those_that_need_supplying(earwitness, tm
         "ss",
         "judge",
         "audio_judge",
+        "instruction_following",
         "utmos",
         *(f"audiobox_{axis}" for axis in ("ce", "cu", "pc", "pq")),
     }
