@@ -166,7 +166,13 @@ def plan_import(
         plan.systems.append(one)
         held = versions[name].get(one.version, {})
         present = batch.outputs(name) if one.action == "conflict" else {*one.added, *held}
-        plan.problems += [] if batch.suite else missing_audio(name, sets or held_sets, present)
+        if not batch.suite:
+            plan.problems += missing_audio(name, sets or held_sets, present)
+        elif absent := [
+            key for key in held_sets | sets if key not in batch.replies and (key, "") not in held
+        ]:
+            message = f"has no response to {some_of(absent)}. Each counts as missing."
+            plan.problems.append(Problem(Severity.WARNING, name, None, message))
         if failed := [key for key, _ in batch.failed(name)]:
             message = (
                 f"failed on {some_of(failed)}. Run `earwitness synth` and this import again to mend that."

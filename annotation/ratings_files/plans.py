@@ -1,13 +1,13 @@
 """Applying a plan's looks to a file of ratings: the plan that `--plan` names, or the one in an export."""
 
 import json
-import math
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from annotation.listening.planning.history import PlannedDecision, rule_of
 from annotation.listening.planning.question import Plan
@@ -16,6 +16,7 @@ from annotation.results.findings import ANCHOR, Description
 from annotation.stats.looks import decide
 from annotation.stats.table import Answers, RatingTable
 from autometrics.errors import InputError
+from autometrics.reading.own_files import checked
 
 _LARGEST_PLAN = 1_000_000
 _CURE = "Make one with `earwitness plan --json`."
@@ -25,7 +26,7 @@ def read_plan(path: Path) -> Plan:
     try:
         if path.stat().st_size > _LARGEST_PLAN:
             raise InputError(f"{path} is too large to be a plan. {_CURE}")
-        return checked_plan(json.loads(path.read_bytes()), str(path))
+        return _checked_plan(json.loads(path.read_bytes()), str(path))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. {_CURE}") from None
     except (ValueError, RecursionError) as error:
@@ -38,24 +39,46 @@ def carried_plan(read: RatingColumns) -> Plan | None:
         plan = json.loads(next(filter(None, read["setup"].values), "{}"))["plan"]
     except (ValueError, KeyError, TypeError, RecursionError):
         return None
-    return checked_plan(plan, f"The plan in {read.name}")
+    return _checked_plan(plan, f"The plan in {read.name}")
 
 
-def checked_plan(plan: Any, name: str) -> Plan:
-    looks = plan.get("looks") if isinstance(plan, dict) else None
-    if not (looks and isinstance(looks, list) and all(isinstance(look, dict) for look in looks)):
-        raise InputError(f"{name} is not a plan: it has no list of 'looks'. {_CURE}")
-    before = 1
-    for number, look in enumerate(looks, 1):
-        if not (isinstance(look.get("raters"), int) and look["raters"] > before):
-            raise InputError(f"{name}: look {number} needs a whole number of 'raters' over {before}. {_CURE}")
-        if not _is_between(look.get("level"), 0, 1):
-            raise InputError(f"{name}: look {number} needs a 'level' between 0 and 1. {_CURE}")
-        before = look["raters"]
-    if not _is_between(plan.get("difference"), 0, math.inf):
-        raise InputError(f"{name} has no 'difference' over 0, which is the margin of equivalence. {_CURE}")
-    minutes = plan["minutes"] if isinstance(plan.get("minutes"), dict) else {}
-    return {**plan, "minutes": {key: each for key, each in minutes.items() if _is_between(each, 0, math.inf)}}
+class _Look(BaseModel):
+    raters: int = Field(strict=True, gt=1)
+    level: float = Field(strict=True, gt=0, lt=1, description="Give a 'level' between 0 and 1.")
+
+
+class _Ran(BaseModel):
+    """How a test ran, in its export."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+    systems: list[str] = []
+    finished: list[str] = []
+    to_last_look: bool = False
+    recomputed: bool = False
+
+
+class _PlanFile(BaseModel):
+    """What deciding needs. The rest is for people to read, and is kept as it is."""
+
+    model_config = ConfigDict(extra="allow", allow_inf_nan=False)
+    looks: list[_Look] = Field(min_length=1)
+    difference: float = Field(strict=True, gt=0, description="It is the margin of equivalence, over 0.")
+    minutes: dict[str, float | None] = {}
+    ran: _Ran | None = None
+
+    @field_validator("looks")
+    @classmethod
+    def _take_ever_more_raters(cls, looks: list[_Look]) -> list[_Look]:
+        for number, (before, look) in enumerate(pairwise(looks), 2):
+            if look.raters <= before.raters:
+                raise ValueError(f"look {number} needs more 'raters' than {before.raters}")
+        return looks
+
+
+def _checked_plan(written: object, name: str) -> Plan:
+    plan = checked(_PlanFile, written, name, _CURE)
+    minutes = {key: each for key, each in plan.minutes.items() if each and each > 0}
+    return {**plan.model_dump(exclude_unset=True), "minutes": minutes}
 
 
 def with_decision(
@@ -64,8 +87,8 @@ def with_decision(
     """An export's plan also says how its test ran. Otherwise raters are taken as they first appear."""
     keys = [each.key for each in about.questions if each.key in about.headline] or [about.questions[0].key]
     table = answers.scores(keys, kept_only=True)
-    ran = plan["ran"] if isinstance(plan.get("ran"), dict) else {}
-    systems = [*map(str, ran.get("systems", ()))] or _systems(about, table)
+    ran = plan.get("ran") or {}
+    systems = ran.get("systems") or _systems(about, table)
     against = _baseline(plan, baseline or about.baseline, systems)
     rule = rule_of(plan, systems, against, as_share=about.scale.is_share)
     if len(rule.pairs) != plan.get("comparisons", len(rule.pairs)) or not rule.pairs:
@@ -78,7 +101,7 @@ def with_decision(
     order = list(dict.fromkeys(table.rater.tolist()))
     if ran:
         code_of = {table.rater_names[code]: code for code in order}
-        order = [code_of[name] for name in map(str, ran.get("finished", ())) if name in code_of]
+        order = [code_of[name] for name in ran.get("finished", ()) if name in code_of]
     to_last_look, recomputed = bool(ran.get("to_last_look")), bool(ran.get("recomputed"))
     found = decide(table, order, replace(rule, on_shared_items=on_shared_items), to_last_look=to_last_look)
     decision = PlannedDecision(found.rule, found.history, plan, recomputed, to_last_look)
@@ -109,7 +132,3 @@ def _baseline(plan: Plan, named: str, systems: Sequence[str]) -> str | None:
         fault = f"There is no system '{named}'" if named else "The plan is against a baseline"
         raise InputError(f"{fault}. Name the baseline with --baseline: one of {', '.join(systems[:10])}.")
     return named or "baseline"
-
-
-def _is_between(value: object, low: float, high: float) -> bool:
-    return isinstance(value, int | float) and low < value < high

@@ -57,6 +57,8 @@ def _in_words(error: ErrorDetails, shape: type[BaseModel], place: str) -> str:
             return f"{place}: there is no setting '{steps[0]}'. There are: {', '.join(shape.model_fields)}."
         case "missing":
             return f"{place}: has no '{name}'. {advice}"
+        case "model_type":
+            advice = advice or "It must hold names, each with its value."
         case "value_error":
             return f"{place}: {error['ctx']['error']}."
     what = f"'{name}' cannot be" if name else "cannot hold"

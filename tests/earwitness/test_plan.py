@@ -113,7 +113,7 @@ def test_a_plan_must_fit_the_ratings(tmp_path):
     ("text", "message"),
     [
         ("{", "not JSON"),
-        ("[]", "no list of 'looks'"),
+        ("[]", r"cannot hold \[\]. It must hold names"),
         ('{"looks": [{"raters": 20, "level": 0.01}, {"raters": 15, "level": 0.04}]}', "look 2 needs"),
         ('{"looks": [{"raters": 20, "level": 5}]}', "'level' between"),
         ('{"looks": [{"raters": 20, "level": 0.05}]}', "no 'difference'"),

@@ -32,6 +32,7 @@ def test_the_command_makes_a_study_and_adds_a_model_by_its_responses_alone(earwi
     data, answers = write_set(tmp_path / "set"), write_answers(tmp_path / "a.jsonl", CITIES[:4])
     first = earwitness("bench", "import", "Capitals", "qa", str(data), str(answers), "--system", "a")
     assert "New items: 6. New responses: 4. Missing: 2." in first.stdout, first.stderr
+    assert "Warning: a: has no response to secret4, secret5." in first.stderr
     second = earwitness("bench", "import", "Capitals", "--responses", str(answers), "--system", "b", "--json")
     assert json.loads(second.stdout)["new_outputs"] == 4
 
