@@ -110,7 +110,7 @@ _LAYOUTS = (
     Layout("webMUSHRA's export", ("session_test_id",), _ASKED),
     TABLE,
 )
-_MARKS = Columns({mark: () for layout in _LAYOUTS for mark in layout.marks}, ())
+_MARKS = Columns({mark: () for layout in _LAYOUTS for mark in (*layout.marks, "worker_id")}, ())
 
 
 class Roles(Columns):
@@ -133,7 +133,8 @@ class Roles(Columns):
             needed.remove("rater" if "item" in self.wide.fields else "item")
         required = [names[0] for role, names in self.names_of.items() if role in {*needed, *self.chosen}]
         aliases = {names[0]: names[1:] for names in self.names_of.values()}
-        super().__init__(aliases | ({"assignment_status": []} if self.is_mturk else {}), required)
+        marks = MTURK.marks if self.is_mturk else ["start_date"] * (layout is QUALTRICS)
+        super().__init__(aliases | {mark: [] for mark in marks}, required)
 
     def _names_of_roles(self) -> dict[str, list[str]]:
         if len(set(self.chosen.values())) < len(self.chosen):

@@ -32,6 +32,8 @@ def recognise(lines: Sequence[str], *, name: str, knows: Knows) -> Layout:
         raise UnknownLayoutError(name, _too_many_fields(lines[0]))
     layout = max(LAYOUTS, key=lambda one: _support(one, lines, knows, name))
     if _support(layout, lines, knows, name) * 2 < len(lines):
+        if 2 * sum("\t" in line.strip() or "|" in line for line in lines) > len(lines):
+            raise UnknownLayoutError(name, _too_many_fields(lines[0]))  # no whole line is a text
         cure = "If the first word of each line is its id, give --columns id,text"
         raise UnknownLayoutError(name, f"has lines that seem to have no ids. {BY_POSITION}. {cure}.")
     rows = [{"text": "", **values} for line in lines if (values := layout.parse(line))]
@@ -125,6 +127,6 @@ def _are_data(words: Sequence[str], *, certain: bool) -> bool:
 
 def _too_many_fields(first: str) -> str:
     return (
-        "has more fields than an id and a text, and no header to say which is the text. "
+        "has fields other than an id and then a text, and no header to say which is the text. "
         f"It starts: {first[:200]!r}. Add a header, or {NAME_THE_FIELDS}."
     )

@@ -81,7 +81,8 @@ def json_wrapped(text: str, start: int, name: str, beside: dict[str, Any]) -> It
     """As `json_array`, for an array inside an object. The object's other keys go into `beside`."""
     end = yield from json_array(text, start, name)
     try:
-        beside.update(json.loads(f"{text[:start]}[]{text[end:]}", strict=False))
+        around = f"{text[text.index('{') : start]}[]{text[end:]}".rstrip().removesuffix("```")
+        beside.update(json.loads(around, strict=False))
     except (ValueError, RecursionError) as error:
         reason = f"is not JSON around its list of rows ({getattr(error, 'msg', error)})."
         raise TableError(name, 1, reason) from error

@@ -173,7 +173,7 @@ def test_the_preview_settles_a_layout_and_a_pattern_with_no_second_upload(admin_
     admin_page.get_by_label("Or a folder").set_input_files(write_files(tmp_path / "run", files))
     with media_worker():
         admin_page.get_by_role("button", name="Upload and check").click()
-        admin_page.get_by_text("more fields than an id and a text").wait_for()
+        admin_page.get_by_text("fields other than an id and then a text").wait_for()
         admin_page.get_by_label("Columns").fill("id,speaker,text")
         admin_page.get_by_role("button", name="Check again", exact=True).click()
         admin_page.get_by_text("the text is field 3").wait_for()
