@@ -3,6 +3,7 @@
 import json
 import re
 import string
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,8 +18,7 @@ from autometrics.samples import Measurement, Outcome
 from autometrics.scoring.tables import Cell, Table, number_cell
 from autometrics.suites.base import Extras, Graded, Prompt, Suite
 from autometrics.suites.cells import at_line, unwrapped
-from autometrics.suites.data import BenchItem, Dataset
-from autometrics.suites.layout import reply_name
+from autometrics.suites.data import BenchItem, Dataset, reply_name
 from autometrics.suites.mentions import Vocabulary, stated_answer, words_of
 from autometrics.toolkit import Toolkit
 
@@ -28,6 +28,25 @@ _GROUPS = ("task", "difficulty", "category", "sub-category")
 _LETTER = re.compile(
     r"\W*(?:(?i:option|choice)\s+\(?([A-Za-z])\b|([A-Za-z])\s*(?:[.):\]*]+(?=\s|$)|$))(.*)", re.DOTALL
 )
+_IN_JSON = re.compile(
+    r"""["'](?:(?:final|selected|correct|best)[ _]?)?(?:answer|choice|option|prediction|letter)["']"""
+    r"""\s*:\s*\[?\s*["']([^\n]*?)["'](?=\s*(?:\]?\s*[}\n]|,\s*["'][^"']*["']\s*:|$))""",
+    re.IGNORECASE,
+)
+# Not the article, a note such as C# or B flat, or the start of a word.
+_ALONE = (
+    r"(?![\w#♯♭'’-](?<![㐀-鿿]))(?![ -](?:major|minor|sharp|flat|chord|note)\b)"
+    r"(?!(?<=[Aa]) (?!(?:is|or|and|as|because|since|seems|fits|would|best|matches)\b)[a-z])"
+)
+_MARKED_LETTER = re.compile(
+    rf"(?:\b(?i:options?|choices?|letter) +|选项\s*)[(*\"']*([A-Za-z]){_ALONE}[)*]*"
+    r"|(?:\(|\*\*)([A-Z])(?:\)|\*\*)"
+)
+_BARE_LETTER = re.compile(
+    rf"(?:\b(?:is|be|it's|say|pick|with|for|choose|select|probably|likely) |[:是为选择] ?)([A-Z]){_ALONE}"
+    r"|(?<![A-Za-z])(?<![A-Za-z] )([A-Z])(?= (?:is|seems|fits|would|best|matches)\b| ?[是选项最])"
+)
+_OR_LETTER = re.compile(rf"(?<![A-Za-z])[A-Z]\W*(?:or|and|/|、|或者?|和)\W*(?i:option )?[A-Z]{_ALONE}")
 # A "\b" that was written into JSON unescaped is read as a backspace.
 _BOX = re.compile(r"(?:\\boxed|\x08oxed|\\fbox)\s*\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*)\}")
 _STYLE = re.compile(r"(?:\\t|\t)ext[a-z]*|\\(?:math[a-z]+|mbox|bf|rm|it|displaystyle|left|right)\b|[{}$]")
@@ -44,7 +63,9 @@ def matches_as_published(response: str, answer: str, choices: Sequence[str]) -> 
 
 
 def extract_choice(response: str, choices: Sequence[str]) -> str | None:
-    """The one choice that a response makes, by its text or its letter. A boxed answer comes first."""
+    """The one choice that a response makes, by its text or its letter. JSON or a box comes first."""
+    if in_json := _IN_JSON.findall(response):
+        return _choice_in(in_json[-1], choices)
     boxes, after = last_boxes(response)
     if not boxes:
         return _choice_in(response, choices)
@@ -56,11 +77,13 @@ def extract_choice(response: str, choices: Sequence[str]) -> str | None:
 
 def _choice_in(response: str, choices: Sequence[str]) -> str | None:
     # In a sentence, these are words and not choices.
-    vocabulary = Vocabulary((each, each) for each in choices if words_of(each) not in (("a",), ("i",)))
+    phrases = [(each, each) for each in choices if words_of(each) not in (("a",), ("i",))]
+    letters = zip((f"letter{letter}" for letter in string.ascii_uppercase), choices, strict=False)
+    vocabulary = Vocabulary([*phrases, *letters])
     for text in (response, stated_answer(response)):
         if exact := [each for each in choices if words_of(each) == words_of(text) != ()]:
             return exact[0]
-    text = stated_answer(response) or response
+    text = unicodedata.normalize("NFKC", stated_answer(response) or response)
     if lettered := _LETTER.fullmatch(text.strip()):
         place = string.ascii_lowercase.index((lettered[1] or lettered[2]).lower())
         hedges = re.search(r"(?:^|\n|\b(?:or|and))\s*\(?[A-H](?:[.)]|\s*$)", lettered[3])
@@ -69,8 +92,22 @@ def _choice_in(response: str, choices: Sequence[str]) -> str | None:
                 words_of(each) == words_of(choices[place]) for each in vocabulary.asserted(lettered[3])
             )
             return choices[place] if agrees and not hedges else None
-    named = vocabulary.asserted(text)
+    if _OR_LETTER.search(text) and not vocabulary.asserted(text):
+        return None
+    named = vocabulary.asserted(_spelling_out(_MARKED_LETTER, text, choices))
+    # "In C" may be a key, so a bare letter counts only where nothing else is chosen.
+    named = named or vocabulary.asserted(_spelling_out(_BARE_LETTER, text, choices))
     return named[0] if len(named) == 1 else None
+
+
+def _spelling_out(letter: re.Pattern[str], text: str, choices: Sequence[str]) -> str:
+    """The text with a word in place of each such letter, so that "not B" denies it as any choice."""
+
+    def word(found: re.Match[str]) -> str:
+        written = next(filter(None, found.groups())).upper()
+        return f" letter{written} " if string.ascii_uppercase.index(written) < len(choices) else found[0]
+
+    return letter.sub(word, text)
 
 
 class _Mmau(Suite):

@@ -28,8 +28,7 @@ from autometrics.reading.tables.header import Columns
 from autometrics.reading.tables.rows import Row
 from autometrics.storing import read_log
 from autometrics.suites.cells import at_line, response_text
-from autometrics.suites.data import BenchItem
-from autometrics.suites.layout import files_under
+from autometrics.suites.data import BenchItem, files_under
 from autometrics.suites.run_folder import RESPONSES, AudioFingerprints
 from autometrics.text.markup import answer_in, spoken
 

@@ -54,16 +54,17 @@ def summarise_suite(suite: Suite, items: Sequence[BenchItem], outcomes: Mapping[
     for item in items:
         for field, name in groups_of(item).items():
             members[field][name].append(item)
+    overall = suite_figure(suite, items, outcomes)
+
+    def figure(group: Sequence[BenchItem]) -> Figure:
+        return overall if len(group) == len(items) else suite_figure(suite, group, outcomes)
+
     groups = {
-        field: {
-            name: suite_figure(suite, by_name[name], outcomes) for name in sorted(by_name, key=natural_order)
-        }
+        field: {name: figure(by_name[name]) for name in sorted(by_name, key=natural_order)}
         for field, by_name in members.items()
     }
     graded = grades_of(suite, items, outcomes)
-    return BenchResult(
-        suite_figure(suite, items, outcomes), groups, suite.extras(graded) if graded else Extras()
-    )
+    return BenchResult(overall, groups, suite.extras(graded) if graded else Extras())
 
 
 def groups_of(item: BenchItem) -> dict[str, str]:

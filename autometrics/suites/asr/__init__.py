@@ -18,7 +18,7 @@ from autometrics.suites.asr.tokens import cleaned, split_tokens
 from autometrics.suites.base import Extras, Graded, Prompt, Suite
 from autometrics.suites.data import BenchItem, Dataset
 from autometrics.text.edits import Edits, Stretch, align, count_edits, is_unspaced, normaliser_version
-from autometrics.text.markup import has_markup, markup_note, markup_step, spoken, with_markup_step
+from autometrics.text.markup import answer_in, has_markup, markup_note, markup_step, spoken, with_markup_step
 from autometrics.text.pinyin import KINDS, count_kinds, pinyin_version, without_homophones
 from autometrics.text.ways_to_read import alternation_readings, closest_readings
 from autometrics.toolkit import Toolkit
@@ -88,7 +88,7 @@ class _Asr(Suite):
 
     def marked(self, item: BenchItem, response: str, settings: Mapping[str, Any]) -> list[Stretch]:
         said, lenient = markup_step("markup" not in settings), settings.get("normaliser") == "lenient"
-        reference, heard = _tokens(item, said(item.reference), said(response), lenient=lenient)
+        reference, heard = _tokens(item, said(item.reference), said(answer_in(response)), lenient=lenient)
         return align(reference, heard, joiner=" ") if reference else []
 
     def extras(self, graded: Sequence[Graded]) -> Extras:
@@ -156,12 +156,12 @@ def _compare(item: BenchItem, response: str, options: Options) -> Outcome:
     )
     if not reference and not item.facts.get("alternations"):
         return Failure("The reference has no words to compare the response with.")
-    edits = count_edits(reference, heard) if reference else Edits(0, 0, len(heard), 0)
+    edits = count_edits(reference, heard)
     fate = "kept" if options.keep_markup else "removed"
     sides = {"markup_in_reference": item.reference, "markup_in_response": response}
     marked = {side: fate for side, text in sides.items() if has_markup(text)}
     kinds = count_kinds(reference, heard) if item.language == "zh" else {}
-    return Measurement(edits.rate, asdict(edits) | kinds | marked)
+    return Measurement(edits.rate, vars(edits) | kinds | marked)
 
 
 def _measurement(edits: Edits) -> Measurement:

@@ -17,8 +17,7 @@ from autometrics.reading.layouts.texts import NO_HINTS, Hints
 from autometrics.reading.tables.text import TableError
 from autometrics.suites.asr.references import read_references
 from autometrics.suites.asr.tokens import has_words
-from autometrics.suites.data import BenchItem, Dataset
-from autometrics.suites.layout import files_under, left_out
+from autometrics.suites.data import BenchItem, Dataset, files_under, left_out
 from autometrics.suites.plain import is_plain, plain_table
 
 # What sclite and Kaldi put in place of a segment's text.

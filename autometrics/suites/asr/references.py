@@ -27,8 +27,7 @@ from autometrics.reading.tables.header import Columns
 from autometrics.reading.tables.rows import Row, cell_text
 from autometrics.storing import home_folder
 from autometrics.suites.cells import at_line
-from autometrics.suites.data import BenchItem, Dataset
-from autometrics.suites.layout import audio_root
+from autometrics.suites.data import BenchItem, Dataset, audio_root
 from autometrics.suites.plain import plain_dataset
 from autometrics.text.markup import WORD_START
 from autometrics.text.ways_to_read import parse_alternations

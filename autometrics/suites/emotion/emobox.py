@@ -12,8 +12,7 @@ from autometrics.reading.tables.header import column_key
 from autometrics.reading.tables.rows import read_table
 from autometrics.reading.tables.text import TableError, open_text
 from autometrics.suites.cells import unwrapped
-from autometrics.suites.data import BenchItem, Dataset
-from autometrics.suites.layout import audio_root, files_under, left_out, reply_name
+from autometrics.suites.data import BenchItem, Dataset, audio_root, files_under, left_out, reply_name
 from autometrics.suites.mentions import words_of
 from autometrics.suites.plain import PREDICTION_NAMES
 

@@ -9,8 +9,7 @@ from autometrics.audio.sound import AUDIO_SUFFIXES
 from autometrics.errors import InputError
 from autometrics.reading.tables.rows import read_table
 from autometrics.reading.tables.text import TableError, read_lines
-from autometrics.suites.data import BenchItem, Dataset
-from autometrics.suites.layout import files_under, left_out
+from autometrics.suites.data import BenchItem, Dataset, files_under, left_out
 
 _NAMES = "class_labels_indices.csv"
 # A spreadsheet spreads the quoted labels over several cells, so the line's tail is searched for their ids.

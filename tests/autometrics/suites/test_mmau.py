@@ -95,3 +95,34 @@ def test_a_set_with_hidden_answers_is_refused(tmp_path):
 )
 def test_a_boxed_answer_is_the_choice(response, choice):
     assert extract_choice(response, ["A dog", "A cat", "Wind"]) == choice
+
+
+@pytest.mark.parametrize(
+    ("reply", "letter"),
+    [
+        ("I would choose option C.", "C"),
+        ("I'd go with B, because of the two tones.", "B"),
+        ("B is the best answer.", "B"),
+        ("A is the best fit.", "A"),
+        ("The best match here would be (D).", "D"),
+        ("After listening, I pick **A**.", "A"),
+        ("It is not option A, but option C.", "C"),
+        ("Option A is wrong. I choose option D.", "D"),
+        ("The correct choice is C", "C"),
+        ('{"answer": "D"}', "D"),
+        ('```json\n{"reason": "Not a piano or a drum", "final_answer": "Flute"}\n```', "C"),
+        ("{'choice': 'B. Guitar', 'why': 'A piano would ring.'}", "B"),
+        ("答案是选项C。", "C"),
+        ("我选择Ｂ。", "B"),
+        ("The guitar is in C major.", "B"),
+        ("It is A sound that I cannot place.", None),
+        ("The key is C major.", None),
+        ("It could be B or C.", None),
+        ("I would choose option B or C.", None),
+        ("I choose option C, the piano.", None),
+        ("I would choose option E.", None),
+    ],
+)
+def test_a_letter_is_found_in_a_sentence_or_in_json(reply, letter):
+    choices = {"A": "Piano", "B": "Guitar", "C": "Flute", "D": "Drum"}
+    assert extract_choice(reply, list(choices.values())) == choices.get(letter)
