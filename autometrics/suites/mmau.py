@@ -24,6 +24,7 @@ from autometrics.toolkit import Toolkit
 
 _COLUMNS = {"sub_category": ["subcategory"], "model_output": ["model_prediction"], "audio_id": ["audio"]}
 _REQUIRED = ("id", "question", "choices", "answer")
+_LETTERS = string.ascii_uppercase
 _GROUPS = ("task", "difficulty", "category", "sub-category")
 _LETTER = re.compile(
     r"\W*(?:(?i:option|choice)\s+\(?([A-Za-z])\b|([A-Za-z])\s*(?:[.):\]*]+(?=\s|$)|$))(.*)", re.DOTALL
@@ -46,6 +47,7 @@ _BARE_LETTER = re.compile(
     rf"(?:\b(?:is|be|it's|say|pick|with|for|choose|select|probably|likely) |[:是为选择] ?)([A-Z]){_ALONE}"
     r"|(?<![A-Za-z])(?<![A-Za-z] )([A-Z])(?= (?:is|seems|fits|would|best|matches)\b| ?[是选项最])"
 )
+_RULED_OUT = re.compile(r"\W*(?:is(?: not|n't| wrong| incorrect| unlikely)|does(?: not|n't)|不)")
 _OR_LETTER = re.compile(rf"(?<![A-Za-z])[A-Z]\W*(?:or|and|/|、|或者?|和)\W*(?i:option )?[A-Z]{_ALONE}")
 # A "\b" that was written into JSON unescaped is read as a backspace.
 _BOX = re.compile(r"(?:\\boxed|\x08oxed|\\fbox)\s*\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*)\}")
@@ -66,6 +68,12 @@ def extract_choice(response: str, choices: Sequence[str]) -> str | None:
     """The one choice that a response makes, by its text or its letter. JSON or a box comes first."""
     if in_json := _IN_JSON.findall(response):
         return _choice_in(in_json[-1], choices)
+    # Some models copy out the question's list before they answer.
+    listed = (
+        rf"\(?{letter}[.):] *{re.escape(each.strip())}"
+        for letter, each in zip(_LETTERS, choices, strict=False)
+    )
+    response = re.sub(r"[\s,;*-]*".join(listed), "\n", response).strip() if "A" in response else response
     boxes, after = last_boxes(response)
     if not boxes:
         return _choice_in(response, choices)
@@ -78,14 +86,14 @@ def extract_choice(response: str, choices: Sequence[str]) -> str | None:
 def _choice_in(response: str, choices: Sequence[str]) -> str | None:
     # In a sentence, these are words and not choices.
     phrases = [(each, each) for each in choices if words_of(each) not in (("a",), ("i",))]
-    letters = zip((f"letter{letter}" for letter in string.ascii_uppercase), choices, strict=False)
+    letters = zip((f"letter{letter}" for letter in _LETTERS), choices, strict=False)
     vocabulary = Vocabulary([*phrases, *letters])
     for text in (response, stated_answer(response)):
         if exact := [each for each in choices if words_of(each) == words_of(text) != ()]:
             return exact[0]
     text = unicodedata.normalize("NFKC", stated_answer(response) or response)
-    if lettered := _LETTER.fullmatch(text.strip()):
-        place = string.ascii_lowercase.index((lettered[1] or lettered[2]).lower())
+    if (lettered := _LETTER.fullmatch(text.strip())) and not _RULED_OUT.match(lettered[3]):
+        place = _LETTERS.index((lettered[1] or lettered[2]).upper())
         hedges = re.search(r"(?:^|\n|\b(?:or|and))\s*\(?[A-H](?:[.)]|\s*$)", lettered[3])
         if place < len(choices):
             agrees = all(
@@ -105,7 +113,7 @@ def _spelling_out(letter: re.Pattern[str], text: str, choices: Sequence[str]) ->
 
     def word(found: re.Match[str]) -> str:
         written = next(filter(None, found.groups())).upper()
-        return f" letter{written} " if string.ascii_uppercase.index(written) < len(choices) else found[0]
+        return f" letter{written} " if _LETTERS.index(written) < len(choices) else found[0]
 
     return letter.sub(word, text)
 
@@ -125,10 +133,7 @@ class _Mmau(Suite):
         return Dataset(items, [warning] if odd else [])
 
     def prompt(self, item: BenchItem) -> Prompt:
-        choices = (
-            f"{a}. {each.strip()}"
-            for a, each in zip(string.ascii_uppercase, item.facts["choices"], strict=False)
-        )
+        choices = (f"{a}. {each.strip()}" for a, each in zip(_LETTERS, item.facts["choices"], strict=False))
         ask = "Reply with the exact text of one choice, without its letter, and nothing else."
         return Prompt(text="\n".join([item.question, *choices, ask]))
 

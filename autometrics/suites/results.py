@@ -78,11 +78,9 @@ def suite_figure(suite: Suite, items: Sequence[BenchItem], outcomes: Mapping[str
     name = suite.metric_name(items)
     if any(len({groups_of(item).get(field) for item in items}) > 1 for field in suite.never_mixed):
         return Figure(name, None, None, None, *counts, None, None)
+    value, (low, high) = (suite.value(graded), suite.interval(graded)) if graded else (None, (None, None))
     ends = [
         suite.value([*graded, *(Graded(item, hidden(item)) for item in failed)])
-        for hidden in (suite.missing, suite.perfect)
+        for hidden in ((suite.missing, suite.perfect) if failed else ())
     ]
-    if not graded:
-        return Figure(name, None, None, None, *counts, min(ends), max(ends))
-    low, high = suite.interval(graded)
-    return Figure(name, suite.value(graded), low, high, *counts, min(ends), max(ends))
+    return Figure(name, value, low, high, *counts, min(ends, default=value), max(ends, default=value))

@@ -46,7 +46,7 @@ class Names:
 
     def __init__(self, names: Iterable[tuple[str, str]]) -> None:
         """Pairs of a key and a name that it goes by."""
-        self._names = list(names)
+        self._names = [(key, name) for key, name in names if name]
         self._exact = {_composed(key): key for key, name in self._names if name == key}
 
     @cached_property

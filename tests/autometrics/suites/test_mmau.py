@@ -112,6 +112,8 @@ def test_a_boxed_answer_is_the_choice(response, choice):
         ('{"answer": "D"}', "D"),
         ('```json\n{"reason": "Not a piano or a drum", "final_answer": "Flute"}\n```', "C"),
         ("{'choice': 'B. Guitar', 'why': 'A piano would ring.'}", "B"),
+        ("(A) Piano\n(B) Guitar\n(C) Flute\n(D) Drum\n\n**(C)**", "C"),
+        ("A. Piano, B. Guitar, C. Flute, D. Drum", None),
         ("答案是选项C。", "C"),
         ("我选择Ｂ。", "B"),
         ("The guitar is in C major.", "B"),
