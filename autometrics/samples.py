@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from autometrics.audio.sound import AudioError, Sound, decode, file_hash
 
@@ -101,6 +101,14 @@ class Sample:
     """The same item from the system that the audio judge compares with."""
     synthesis: Mapping[str, Any] = field(default_factory=dict)
     """What `earwitness synth` logged: the times, or the `error` that left the output with no audio."""
+
+
+class TimedWord(NamedTuple):
+    """What a recogniser heard between two times. `text` keeps any space that stood before it."""
+
+    text: str
+    start: float
+    end: float
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """The models that a scoring run may use."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,7 +11,8 @@ from autometrics.cache import Cache
 from autometrics.errors import InputError
 from autometrics.options import Options
 from autometrics.recipes import Recipe, fingerprint
-from autometrics.samples import AudioFile, StoredAudio
+from autometrics.samples import AudioFile, StoredAudio, TimedWord
+from autometrics.text.markup import spoken
 from autometrics.weights import ModelError
 
 
@@ -21,6 +22,8 @@ class Toolkit:
 
     cache: Cache
     options: Options = field(default_factory=Options)
+    dialogue_languages: Collection[str] = ()
+    """Those in which dialogues are scored. There the recogniser is a part of the speaker metrics' recipes."""
     _batchers: dict[str, Batcher | ModelError] = field(default_factory=dict, init=False)
 
     def recogniser(self, language: str) -> Recogniser:
@@ -79,6 +82,32 @@ class Toolkit:
             if former is not None and not any(audio.was_misread for audio in made_from):
                 self.cache.put(key, value := former)
         return key, value
+
+    def timed_words(
+        self,
+        audio: AudioFile | StoredAudio,
+        language: str,
+        text: str,
+        span: tuple[float, float] | None = None,
+        *,
+        only_cached: bool = False,
+    ) -> list[TimedWord] | None:
+        """Of the clip, or of a span of it. None if there are no times.
+
+        The same pass gives the clip's transcript, so ask for this first."""
+        recogniser = self.recogniser(language)
+        recipe = recogniser.recipe(language)
+        key, found = self.recall("timed words", audio.sha256, recipe, *span or (), made_from=[audio])
+        if found is None and not only_cached:
+            sound = audio.load().part(*span) if span else audio.load()
+            transcript, words = recogniser.transcribe_timed(sound, language, spoken(text))
+            if not span:
+                self.cache.put(self.recall("transcript", audio.sha256, recipe, made_from=())[0], transcript)
+            self.cache.put(key, found := {"words": words})
+        if not found or found["words"] is None:
+            return None
+        offset = span[0] if span else 0
+        return [TimedWord(word, *(round(offset + at, 2) for at in times)) for word, *times in found["words"]]
 
     def _batcher(self, language: str) -> Batcher:
         name = choose_recogniser(self.options.asr, language, self.options.asr_zh)

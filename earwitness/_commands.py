@@ -26,7 +26,7 @@ _log = logging.getLogger("earwitness")
 @flags.takes(*flags.ALL, *flags.FOR_READING)
 def score(
     batch: AnyPath | None = None,
-    metrics: str | Sequence[str] = ("cer", "wer"),
+    metrics: str | Sequence[str] | None = None,
     *,
     out: AnyPath | None = None,
     shard: str = "",
@@ -39,7 +39,7 @@ def score(
 
     scores, _, written = run_scoring(
         as_path(batch),
-        ",".join(listed(metrics)),
+        None if metrics is None else ",".join(listed(metrics)),
         options,
         reading,
         out=as_path(out),

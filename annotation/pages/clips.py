@@ -5,7 +5,7 @@ import statistics
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db.models import Count, Q, QuerySet
 
@@ -14,6 +14,7 @@ from annotation.listening.kinds.base import Kind, kind_of, questions_of
 from annotation.listening.marks import Mark, cause_names, words_to_mark
 from annotation.models import Clip, Item, ListeningTest, Output, Rating, Recipe, Score, Study, System
 from annotation.models.ordering import Natural
+from annotation.pages.timeline import Timeline
 from annotation.reports.listening import counted_marks
 from annotation.scoring.stored import SUITE_PREFIX, metric_of
 from autometrics.metrics import all_metrics
@@ -63,6 +64,9 @@ class ClipFacts:
     raters_marks: MarkedText | None = None
     comments: list[tuple[str, str, str]] = field(default_factory=list)
     """The rater's pseudonym, the clip's place on their page, and their words. See `add_comments`."""
+    details: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """Of its scores, by metric."""
+    timeline: Timeline | None = None
 
     @property
     def has_errors(self) -> bool:
@@ -114,6 +118,7 @@ def _number(value: float, decimals: int) -> str:
 
 def _add_score(clip: ClipFacts, score: Score, recipe: Recipe) -> None:
     clip.transcript = score.details.get("transcript", clip.transcript)
+    clip.details[recipe.metric] = score.details
     if recipe.metric.startswith(SUITE_PREFIX):
         _add_grade(clip, score, recipe)
         return

@@ -13,6 +13,7 @@ from annotation.models import Audio, Study
 from annotation.pages.clips import ClipFacts, add_comments, clip_facts
 from annotation.pages.listen_order import ListenForm
 from annotation.pages.navigation import Choice, choice_of, render_with_choice
+from annotation.pages.timeline import timelines
 from annotation.studies.access import is_visitor, items_open_to, keep_blind, study_reader
 
 _CLIPS_PER_PAGE = 200
@@ -47,6 +48,8 @@ def item(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     keep_blind(request, study, study.items.filter(pk=pk))
     form = _form(request, choice, shown.test_set)
     clips = clip_facts(study, [shown], form.test)
+    for clip, timeline in zip(clips, timelines(shown, [clip.details for clip in clips]), strict=True):
+        clip.timeline = timeline
     if form.test and not is_visitor(request, study):
         add_comments(clips, shown, form.test)
     in_order = [None, *form.item_ids, None]
@@ -57,6 +60,7 @@ def item(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
         choice,
         item=shown,
         clips=clips,
+        has_timelines=any(clip.timeline for clip in clips),
         unanswered=study.systems.filter(retired=False).exclude(outputs__item=shown),
         test=form.test,
         kind=kind_of(form.test) if form.test else None,

@@ -20,7 +20,7 @@ from annotation.scoring.stored import (
     reported_scores,
     suite_metric_key,
 )
-from annotation.scoring.worker import settings_of
+from annotation.scoring.worker import dialogues_of, settings_of
 from autometrics import recipes
 from autometrics.metrics import all_metrics
 from autometrics.metrics.base import Metric
@@ -62,13 +62,16 @@ def score_observations(study: Study, systems: Collection[System]) -> tuple[list[
     is_one_set = len({test_set for test_set, _ in texts}) == 1
 
     def observed(group: _Group, metric: Metric, recipe: Recipe | None) -> Scored:
-        known = outcomes.get(recipe.pk, {}) if recipe else {}
+        known, items = outcomes.get(recipe.pk, {}) if recipe else {}, texts[group]
+        if metric.only_dialogues:
+            dialogues = {places.get(pk) for pk in dialogues_of(study).values_list("pk", flat=True)}
+            items = {item: text for item, text in items.items() if (group, item) in dialogues}
         by_system = {
             system.label: {
                 item: {take: known.get(pk) for take, pk in takes.items()}
                 for item, takes in outputs[group].get(system.pk, {}).items()
                 # Nothing more of a retired system will be scored.
-                if not system.retired or all(pk in known for pk in takes.values())
+                if item in items and (not system.retired or all(pk in known for pk in takes.values()))
             }
             for system in systems
             if is_one_set or (group[0], system.pk) in answers
@@ -87,8 +90,8 @@ def score_observations(study: Study, systems: Collection[System]) -> tuple[list[
             source=study.slug,
             test_set=group[0],
             outcomes=by_system,
-            texts=texts[group],
-            size=len(texts[group]),
+            texts=items,
+            size=len(items),
         )
 
     rows = study.metrics.exclude(metric__startswith=SUITE_PREFIX).select_related("recipe")
@@ -106,7 +109,7 @@ def score_observations(study: Study, systems: Collection[System]) -> tuple[list[
             recipe = in_force.get((key, group[1]))
             current.append(observed(group, metric_of(recipe) if recipe else metric_named(key), recipe))
         earlier += [observed(group, metric_of(each), each) for each in replaced if each.language == group[1]]
-    return current, earlier
+    return [each for each in current if each.size], [each for each in earlier if each.size]
 
 
 def _outcomes_by_recipe(study: Study, systems: Collection[System]) -> dict[int, dict[int, Outcome]]:

@@ -23,6 +23,7 @@ from annotation.results.rated import RatedResult
 from annotation.results.result import Result
 from annotation.results.scored import ScoredResult
 from autometrics.errors import InputError
+from autometrics.metrics.diagnosis.alignment import VOICE_METRICS
 from autometrics.ordering import natural_order
 from autometrics.recipes import differences
 from autometrics.samples import Measurement
@@ -70,7 +71,9 @@ def results_of(*sources: Source) -> Results:
     rates = sorted(
         (each for each in scored if each.measure.key in ("cer", "wer")), key=lambda o: o.measure.key
     )
-    joined += [each for rate in {_where(o): o for o in rates}.values() for each in Diagnosis(rate).rates()]
+    for where, rate in {_where(o): o for o in rates}.items():
+        of_voices = [each for each in scored if each.measure.key in VOICE_METRICS and _where(each) == where]
+        joined += Diagnosis(rate, of_voices).rates()
     results = [_result(each, scored) for each in joined]
     _name(results)
     retired = {name for source in sources for name in source.retired}

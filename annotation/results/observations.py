@@ -26,7 +26,20 @@ MISSING_AS = "missing_as"
 FROM_ELSEWHERE = "ratings"
 """The kind of a test that Earwitness did not run."""
 # Any other metric whose values are all 0 or 1, or 0% or 100%, is a yes-or-no rate. These are so by chance.
-_AMOUNTS = ("cer", "wer", "mer", "cpwer", "pinyin", "ss", "judge", "audio_judge", "dnsmos", "clipping")
+_AMOUNTS = (
+    "cer",
+    "wer",
+    "mer",
+    "cpwer",
+    "pinyin",
+    "ss",
+    "judge",
+    "audio_judge",
+    "dnsmos",
+    "clipping",
+    "ss_worst",
+    "speaker_accuracy",
+)
 
 
 class Doubt(StrEnum):

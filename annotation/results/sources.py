@@ -89,9 +89,14 @@ def from_scores(data: _Json, source: str) -> Source:
     shard = Shard.model_validate(data["shard"]) if data.get("shard") else None
     for test_set, of_set in (data.get("sets") or {"": data}).items():
         for language in sorted(language for name, language in rows if name == test_set):
-            own = rows[test_set, language]
-            texts = {str(row["item"]): str(row["text"]) for row in own}
             for key, facts in data["metrics"].items():
+                # A metric of dialogues passes over other items, which then have neither a value nor an error.
+                own = [
+                    row
+                    for row in rows[test_set, language]
+                    if row[key] is not None or key in row.get("errors", [key])
+                ]
+                texts = {str(row["item"]): str(row["text"]) for row in own}
                 # A metric may cover only some languages.
                 counts = {
                     name: found

@@ -10,20 +10,29 @@ from django.db.models import Q
 from annotation.models import Job, Score, ScoringSettings, Study, StudyMetric
 from annotation.scoring.progress import scoring_progress
 from annotation.scoring.stored import SUITE_PREFIX
-from annotation.scoring.worker import metric_keys, outputs_to_score, queue_scoring, scoring_jobs, settings_of
-from autometrics.metrics import DEFAULT_METRICS, find_metrics
+from annotation.scoring.worker import (
+    dialogues_of,
+    metric_keys,
+    outputs_to_score,
+    queue_scoring,
+    scoring_jobs,
+    settings_of,
+)
+from autometrics.metrics import DEFAULT_METRICS, DIALOGUE_METRICS, find_metrics
 from autometrics.metrics.predicted_quality import AXES
 from autometrics.metrics.timing import TIMINGS
 from autometrics.options import Options, declared
 from autometrics.suites import find_suite
 
 _State = ScoringSettings.State
+_LONG_SPEECH_SECONDS = 45
 _COUNTING = {"normaliser", "markup"}
 _PARTS_READ: dict[str, Set[str]] = {
     **dict.fromkeys(["duration", "loudness", "clipping", "dnsmos", "ttfa", "rtf", "stalls"], frozenset()),
     **dict.fromkeys(["cer", "wer", "pinyin"], _COUNTING | {"recogniser"}),
     "speaking_rate": {"markup"},
-    "ss": {"speaker"},
+    **dict.fromkeys(["ss", "ss_worst", "speaker_accuracy"], frozenset({"speaker"})),
+    "cpwer": _COUNTING | {"recogniser", "speaker"},
     **{axis.key: frozenset() for axis in AXES},
     "utmos": {"utmos"},
     "judge": {"recogniser", "judge", "markup"},
@@ -74,6 +83,8 @@ def _is_affected(row: StudyMetric, changed: Set[str]) -> bool:
     if row.metric.startswith(SUITE_PREFIX) and row.recipe:
         judged = "judge" in parts and find_suite(row.metric.removeprefix(SUITE_PREFIX)).uses_judge
         return bool(parts & _COUNTING or judged or ("recogniser" in parts and "asr" in row.recipe.settings))
+    if "recogniser" in parts and row.recipe and "turns_timed_by" in row.recipe.settings:
+        return True
     return bool(parts & _PARTS_READ.get(row.metric, parts))
 
 
@@ -110,15 +121,17 @@ def score_here(study: Study) -> None:
 
 
 def _follow_the_items(study: Study) -> None:
-    """Until someone chooses the metrics, a study whose items have a voice to match gets similarity,
-    and one whose outputs were timed gets their times."""
+    """Until someone chooses the metrics, a study gets those that its prompts, dialogues and timings allow."""
     settings = settings_of(study)
     if settings.metrics_chosen or study.suite:
         return
-    prompted = (
-        Q(prompt_audio__isnull=False) | Q(prompt_embedding__isnull=False) | Q(speaker_prompts__isnull=False)
-    )
-    metrics = [*DEFAULT_METRICS, *(["ss"] if study.items.filter(prompted).exists() else [])]
+    prompted = study.items.filter(Q(prompt_audio__isnull=False) | Q(prompt_embedding__isnull=False))
+    metrics = [*DEFAULT_METRICS]
+    if dialogues_of(study).exists():
+        metrics += DIALOGUE_METRICS
+    elif prompted.exists():
+        is_long = prompted.filter(outputs__audio__seconds__gt=_LONG_SPEECH_SECONDS).exists()
+        metrics += ["ss", "ss_worst"] if is_long else ["ss"]
     if outputs_to_score(study).filter(synthesis__isnull=False).exists():
         metrics += [timing.key for timing in TIMINGS]
     if metrics != settings.metrics:

@@ -138,7 +138,7 @@ def _diagnose(clips: Sequence[Heard], humans: Collection[Hashable], items: int) 
         own = list(found[system])
         tokens = _rates({token: tallies[system][token] for token in shown if token in tallies[system]})
         rates = {
-            "failure": {failure: _failure_rate(found[system], failure) for failure in failures},
+            "failure": {key: rate for key in failures if (rate := _failure_rate(found[system], key))},
             "kind": _rates(tally_kinds(own)),
             "sound": _rates(tally_sounds(own)),
             "token": tokens,
@@ -162,8 +162,9 @@ def _most_missed(
     return {section: tokens[:_MOST_TOKENS] for section, tokens in lists.items()}
 
 
-def _failure_rate(found: Mapping[Heard, Sequence[str]], failure: str) -> Rate:
-    shares = failure_shares(found, failure).values()
+def _failure_rate(found: Mapping[Heard, Sequence[str]], failure: str) -> Rate | None:
+    if not (shares := failure_shares(found, failure).values()):
+        return None
     low, high = (None if end is None else 100 * end for end in wilson_interval(sum(shares), len(shares)))
     clips = [(clip.item, clip.output) for clip, its in found.items() if failure in its]
     return Rate(sum(shares), len(shares), clips, low, high)

@@ -6,7 +6,7 @@ from django.db.models import Count, QuerySet
 
 from annotation.models import Job, Score, ScoringSettings, Study
 from annotation.scoring.stored import metric_named, metric_of
-from annotation.scoring.worker import metric_keys, outputs_to_score, scoring_jobs, settings_of
+from annotation.scoring.worker import dialogues_of, metric_keys, outputs_to_score, scoring_jobs, settings_of
 from annotation.studies.sets import outputs_expected
 from autometrics.asr import choose_recogniser
 from autometrics.options import Options
@@ -76,11 +76,16 @@ def scoring_progress(study: Study) -> Progress:
     expected = outputs_expected(study)
     systems = list(study.systems.filter(retired=False).values_list("pk", flat=True))
     metrics, problems = [], []
-    for language, total in sorted(outputs.values_list("item__language").annotate(Count("pk"))):
+    for language, in_language in sorted(outputs.values_list("item__language").annotate(Count("pk"))):
+        missing = sum(expected[system, language] for system in systems) - in_language
         imported = [row.metric for row in in_force.values() if row.imported and row.language == language]
         chosen = [key for key in metric_keys(study, settings) if metric_named(key).covers(language)]
         for key in dict.fromkeys([*chosen, *imported]):
-            row = in_force.get((key, language))
+            row, total = in_force.get((key, language)), in_language
+            if metric_named(key).only_dialogues:
+                total = outputs.filter(item__in=dialogues_of(study), item__language=language).count()
+                if not total:
+                    continue
             recipe = row.wanted if row else None
             tried, scored = counts.get(recipe.pk, (0, 0)) if recipe else (0, 0)
             metrics.append(
@@ -92,7 +97,7 @@ def scoring_progress(study: Study) -> Progress:
                     outputs=total,
                     scored=scored,
                     failed=tried - scored,
-                    missing=sum(expected[system, language] for system in systems) - total,
+                    missing=missing,
                     imported=key in imported,
                 )
             )

@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Collection
+from typing import Any
 
 from annotation.models import Score, Study
-from autometrics.metrics.diagnosis.alignment import Heard
+from autometrics.metrics.diagnosis.alignment import VOICE_METRICS, Heard, voice_turns
 
 
 def heard_clips(
@@ -19,12 +20,22 @@ def heard_clips(
     scores = Score.objects.filter(recipe__in=recipes.values(), output__item__in=chosen, value__isnull=False)
     facts = ("output__audio__seconds", "output__audio__sample_rate")
     rows = scores.values_list("output", "output__system", "output__item", "details", *facts)
+    of_voices: dict[int, dict[str, Any]] = defaultdict(dict)
+    speaker_recipes = study.metrics.filter(metric__in=VOICE_METRICS).values("recipe")
+    by_part = Score.objects.filter(recipe__in=speaker_recipes, details__has_any_keys=["turns", "windows"])
+    for output, metric, details in by_part.filter(output__item__in=chosen).values_list(
+        "output", "recipe__metric", "details"
+    ):
+        of_voices[output][metric] = details
     clips = defaultdict(list)
     for output, system, pk, details, seconds, rate in rows.order_by("output__item", "output").iterator():
         if (item := by_id.get(pk)) and "transcript" in details and seconds is not None:
             # Scores that an earlier version made, or another tool, lack the facts of the waveform.
             known = {"seconds": seconds, "sample_rate": rate, **details}
             settings = recipes[item.language].settings
-            clip = Heard(system, pk, item.language, item.text, known, settings, item.prompt_text, output)
+            voices = voice_turns(of_voices.get(output, {}))
+            clip = Heard(
+                system, pk, item.language, item.text, known, settings, item.prompt_text, output, voices
+            )
             clips[item.test_set, item.language].append(clip)
     return dict(clips)

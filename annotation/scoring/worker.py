@@ -13,7 +13,7 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.db.models.lookups import Exact
 
 from annotation.jobs.queue import Queue, enqueue
-from annotation.models import Job, Output, Score, ScoringSettings, Study, StudyMetric
+from annotation.models import Item, Job, Output, Score, ScoringSettings, SpeakerPrompt, Study, StudyMetric
 from annotation.models import Recipe as StoredRecipe
 from annotation.scoring.audio_judge import with_context
 from annotation.scoring.stored import (
@@ -67,6 +67,10 @@ def outputs_to_score(study: Study) -> QuerySet[Output]:
     return Output.objects.filter(system__study=study, system__retired=False)
 
 
+def dialogues_of(study: Study) -> QuerySet[Item]:
+    return study.items.filter(Exists(SpeakerPrompt.objects.filter(item=OuterRef("pk"))))
+
+
 def scoring_jobs(study: Study) -> QuerySet[Job]:
     return study.jobs.filter(handler__in=["score_study", "call_services"])
 
@@ -106,7 +110,9 @@ def _take_turn(study_id: int, queue: Queue, work: _Work, shard: _Shard = _WHOLE)
     if any(timing.key in settings.metrics for timing in TIMINGS):
         timed = outputs_to_score(study).order_by().values_list("synthesis__concurrency", flat=True)
         options = timed_like(options, timed.distinct())
-    toolkit = Toolkit(SharedCache(study), options)
+    toolkit = Toolkit(
+        SharedCache(study), options, set(dialogues_of(study).values_list("language", flat=True))
+    )
     turn_ends = time.monotonic() + _TURN_SECONDS
     for _ in work(study, _metrics(study, settings), toolkit):
         now = settings_of(study)
@@ -148,6 +154,8 @@ def _score_stage(
 ) -> Iterator[None]:
     for language in _languages(study):
         covering = [metric for metric in stage if metric.covers(language)]
+        if language not in toolkit.dialogue_languages:
+            covering = [metric for metric in covering if not metric.only_dialogues]
         rows = {metric: _settle_recipe(study, metric, language, toolkit) for metric in covering}
         size = chunk_size(stage, toolkit)
         while usable := {metric: row for metric, row in rows.items() if not row.problem}:
@@ -226,7 +234,12 @@ def _has_values(study: Study, recipe: StoredRecipe | None) -> bool:
 def _unscored(study: Study, language: str, rows: Sequence[StudyMetric]) -> QuerySet[Output]:
     unscored = Q()
     for row in rows:
-        unscored |= ~Q(Exists(Score.objects.filter(output=OuterRef("pk"), recipe=row.wanted)))
+        lacks_it = ~Q(Exists(Score.objects.filter(output=OuterRef("pk"), recipe=row.wanted)))
+        unscored |= (
+            lacks_it & Q(item__in=dialogues_of(study))
+            if metric_named(row.metric).only_dialogues
+            else lacks_it
+        )
     outputs = outputs_to_score(study).filter(unscored, item__language=language).select_related("item")
     # Item by item, so that a report read midway compares the systems on the same items.
     return outputs.order_by("item_id", "system_id")
@@ -238,6 +251,8 @@ def _score_and_store(metric: Metric, row: StudyMetric, outputs: Sequence[Output]
     recipe = Recipe(stored.settings, stored.description)
     scored = set(stored.scores.filter(output__in=outputs).values_list("output", flat=True))
     outputs = [output for output in outputs if output.pk not in scored]
+    if metric.only_dialogues:
+        outputs = [output for output in outputs if output.item.speaker_prompts.exists()]
     heard = earlier_transcripts(outputs, stored)
     samples = [replace(sample_of(each, fetch_sound), transcript=heard.get(each.pk)) for each in outputs]
     if metric.listens:

@@ -10,6 +10,7 @@ from autometrics.devices import warn_of_unused_gpu
 from autometrics.errors import first_line
 from autometrics.published import protocol_recogniser
 from autometrics.recipes import Recipe
+from autometrics.samples import TimedWord
 from autometrics.weights import ModelError, Weights, hold_model
 
 RATE = 16000
@@ -34,6 +35,10 @@ class Recogniser(ABC):
 
     def transcribe(self, sound: Sound, language: str) -> str:
         return self.transcribe_batch([sound], language)[0]
+
+    def transcribe_timed(self, sound: Sound, language: str, text: str) -> tuple[str, list[TimedWord] | None]:
+        """The same transcript and, from the same pass, its words' times: None if the model gives none."""
+        return self.transcribe(sound, language), None
 
     def batch_size(self) -> int:
         """How many sounds to try at once. This may load the model."""

@@ -22,6 +22,7 @@ from autometrics.audio.sound import Samples, Sound
 from autometrics.devices import inference, torch_device, tune_for_cpu, working_precision
 from autometrics.published import SEACO
 from autometrics.recipes import Recipe
+from autometrics.samples import TimedWord
 from autometrics.text.languages import language_name
 from autometrics.weights import read_config
 
@@ -59,8 +60,21 @@ class Paraformer(LocalRecogniser):
         parts = self._hold(_read_folder)
         clips = [sound.resampled(RATE).samples for sound in sounds]
         if all(len(clip) <= WINDOW for clip in clips):
-            return _infer(parts, clips)
-        return [" ".join(_infer(parts, [piece])[0] for piece in _pieces(clip)).strip() for clip in clips]
+            return [text for text, _ in _infer(parts, clips)]
+        return [self.transcribe_timed(Sound(clip, RATE), language, "")[0] for clip in clips]
+
+    def transcribe_timed(self, sound: Sound, language: str, text: str) -> tuple[str, list[TimedWord] | None]:
+        self._check_language(language)
+        parts, offset, texts, words = self._hold(_read_folder), 0.0, [], []
+        for piece in _pieces(sound.resampled(RATE).samples):
+            [(heard, times)] = _infer(parts, [piece])
+            texts.append(heard)
+            # Where there are times, the text has a space between its characters.
+            for word, (start, end) in zip(heard.split(), times, strict=False):
+                words.append(TimedWord(f" {word}", *(round(offset + at / 1000, 2) for at in (start, end))))
+            offset += len(piece) / RATE
+        transcript = " ".join(texts).strip()
+        return transcript, words if words or not transcript else None
 
     def _check_language(self, language: str) -> None:
         if language != "zh":
@@ -78,7 +92,8 @@ def _pieces(clip: Samples) -> Iterator[Samples]:
     yield clip
 
 
-def _infer(parts: _Parts, clips: list[Samples]) -> list[str]:
+def _infer(parts: _Parts, clips: list[Samples]) -> list[tuple[str, list[list[int]]]]:
+    """Each clip's text, and its words' starts and ends in milliseconds. A plain Paraformer gives no times."""
     import torch
 
     # The filter bank needs one whole frame.
@@ -92,8 +107,9 @@ def _infer(parts: _Parts, clips: list[Samples]) -> list[str]:
             device=torch_device(),
         )
     # The answer is empty when nothing was heard in any clip.
-    texts = {result["key"]: result["text"] for result in (answer[0] if answer else [])}
-    return [texts.get(str(index), "").strip() for index in range(len(clips))]
+    by_key = {result["key"]: result for result in (answer[0] if answer else [])}
+    results = (by_key.get(str(index), {}) for index in range(len(clips)))
+    return [(result.get("text", "").strip(), result.get("timestamp", [])) for result in results]
 
 
 def _read_folder(folder: Path, precision: str) -> _Parts:

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import partial
-from itertools import chain, groupby
+from itertools import chain, groupby, pairwise
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -42,6 +42,7 @@ _MPEG_OPENING = re.compile(rb"ID3|\xff[\xe0-\xff]")
 _MPEG_DELAY_SAMPLES = 1200
 _UNKNOWN_LENGTH = 1 << 62
 _SILENT_PEAK = 10 ** (-60 / 20)
+_PAUSE_SECONDS = 0.2
 _BLOCK_SAMPLES = 1 << 18
 # ffmpeg also reads playlists, which would let an uploaded file name other files or hosts.
 _CONTAINERS = "wav,w64,flac,mp3,ogg,mov,aac,aiff,caf,matroska,avi"
@@ -77,6 +78,22 @@ class Sound:
     @property
     def is_silent(self) -> bool:
         return self.peak < _SILENT_PEAK
+
+    def part(self, start: float, end: float) -> "Sound":
+        """Between two times, in seconds. It shares this sound's memory."""
+        return Sound(self.samples[round(start * self.rate) : round(end * self.rate)], self.rate)
+
+    def windows(self, seconds: float) -> list[tuple[float, float]]:
+        """The starts and ends of parts of about this length, each cut where the sound nearby is quietest."""
+        count, size = max(round(self.seconds / seconds), 1), max(round(_PAUSE_SECONDS * self.rate), 1)
+        length, cuts = self.seconds / count, [0.0]
+        for number in range(1, count):
+            earliest = (number - 0.25) * length
+            nearby = self.part(earliest, earliest + length / 2).samples
+            energy = np.cumsum(np.square(nearby), dtype=float)
+            quietest = int((energy[size:] - energy[:-size]).argmin())
+            cuts.append(round(earliest + (quietest + size / 2) / self.rate, 2))
+        return list(pairwise([*cuts, self.seconds]))
 
     def resampled(self, rate: int) -> "Sound":
         if rate == self.rate:

@@ -9,14 +9,17 @@ from autometrics.metrics.audio_judge import AudioJudgeScore, InstructionFollowin
 from autometrics.metrics.audio_metric import AudioMetric as AudioMetric
 from autometrics.metrics.base import Metric
 from autometrics.metrics.base import Summary as Summary
+from autometrics.metrics.dialogues import ConcatenatedWordErrorRate, SpeakerAccuracy
 from autometrics.metrics.error_rates import CharacterErrorRate, PinyinErrorRate, WordErrorRate
 from autometrics.metrics.judge_score import JudgeScore
 from autometrics.metrics.plugins import load_plugins
 from autometrics.metrics.predicted_quality import AXES, Dnsmos, Utmos
-from autometrics.metrics.speaker_similarity import SpeakerSimilarity
+from autometrics.metrics.speaker_similarity import SpeakerSimilarity, WorstSimilarity
 from autometrics.metrics.timing import TIMINGS
 
 DEFAULT_METRICS = ("cer", "wer")
+# Error rates alone would favour a system that speaks every part in one voice.
+DIALOGUE_METRICS = ("ss", "ss_worst", "speaker_accuracy", "cpwer")
 # No other key was taken in the first release, so a plug-in that has one keeps it.
 _NEVER_A_PLUG_IN = frozenset(
     {"cer", "wer", "ss", "judge", "dnsmos", "duration", "speaking_rate", "loudness", "clipping"}
@@ -48,6 +51,9 @@ def _built_in() -> dict[str, Metric]:
         WordErrorRate(),
         PinyinErrorRate(),
         SpeakerSimilarity(),
+        WorstSimilarity(),
+        SpeakerAccuracy(),
+        ConcatenatedWordErrorRate(),
         JudgeScore(),
         AudioJudgeScore(),
         InstructionFollowing(),

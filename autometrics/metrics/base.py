@@ -13,6 +13,7 @@ import numpy as np
 from autometrics.audio.sound import AudioError
 from autometrics.errors import InputError, first_line
 from autometrics.intervals import mean_interval
+from autometrics.reading.batches.contents import Item
 from autometrics.recipes import Recipe
 from autometrics.samples import Failure, Measurement, Outcome, Sample
 from autometrics.toolkit import Toolkit
@@ -75,9 +76,14 @@ class Metric(ABC):
     quantiles: ClassVar[bool] = False
     # Items in any other language are passed over.
     only_language: ClassVar[str] = ""
+    # So are items with no prompts for a script's speakers.
+    only_dialogues: ClassVar[bool] = False
 
     def covers(self, language: str) -> bool:
         return self.only_language in ("", language)
+
+    def applies_to(self, item: Item | Sample) -> bool:
+        return self.covers(item.language) and (bool(item.speaker_prompts) or not self.only_dialogues)
 
     @abstractmethod
     def recipe(self, language: str, toolkit: Toolkit) -> Recipe:

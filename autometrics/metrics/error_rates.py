@@ -12,9 +12,9 @@ from autometrics.asr.batching import chunk_size
 from autometrics.errors import InputError
 from autometrics.intervals import pooled_interval
 from autometrics.metrics.base import Metric, Summary, failure_from
-from autometrics.metrics.diagnosis.waveform import waveform_facts
+from autometrics.metrics.word_times import time_words, timing_details, waveform
 from autometrics.options import Options
-from autometrics.recipes import Recipe, fingerprint
+from autometrics.recipes import Recipe
 from autometrics.samples import Measurement, Outcome, Sample
 from autometrics.text.edits import (
     Edits,
@@ -39,16 +39,6 @@ _COUNTING_SETTINGS = ("metric", "normaliser", "normaliser_version", "tokens", "m
 def recogniser_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
     """The part of an error rate's recipe that decides the transcript."""
     return {name: value for name, value in settings.items() if name not in _COUNTING_SETTINGS}
-
-
-def _waveform(sample: Sample, toolkit: Toolkit) -> dict[str, float]:
-    """Cached, so that CER and WER decode a clip once between them."""
-    assert sample.audio is not None  # `inputs` turns such samples away
-    key = fingerprint("whole waveform", sample.audio.sha256)
-    facts: dict[str, float] | None = toolkit.cache.get(key)
-    if facts is None:
-        toolkit.cache.put(key, facts := waveform_facts(sample.audio.load()))
-    return facts
 
 
 class _ErrorRate(Metric):
@@ -79,6 +69,7 @@ class _ErrorRate(Metric):
 
     def measure(self, sample: Sample, toolkit: Toolkit) -> Measurement:
         assert sample.audio is not None  # `inputs` turns such samples away
+        time_words([sample], toolkit)
         transcript = sample.transcript
         if transcript is None:
             transcript = toolkit.transcript(sample.audio, sample.language)
@@ -88,6 +79,7 @@ class _ErrorRate(Metric):
         return chunk_size()
 
     def measure_all(self, samples: Sequence[Sample], toolkit: Toolkit) -> list[Outcome]:
+        time_words(samples, toolkit)
         outcomes: dict[int, Outcome] = {}
         for language in sorted({sample.language for sample in samples}):
             own = {index: sample for index, sample in enumerate(samples) if sample.language == language}
@@ -120,7 +112,7 @@ class _ErrorRate(Metric):
             raise InputError(_ONLY_MARKUP if said(sample.text) != sample.text else _NO_TEXT)
         edits = count_edits(reference, heard)
         details = {"transcript": transcript, **asdict(edits), "runaway": edits.rate > _RUNAWAY_RATE}
-        details |= _waveform(sample, toolkit)
+        details |= waveform(sample, toolkit) | timing_details(sample, transcript, toolkit)
         marked = zip(_MARKUP, map(has_markup, (sample.text, transcript)), strict=True)
         return Measurement(edits.rate, details | {name: True for name, had in marked if had})
 

@@ -10,9 +10,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from autometrics.audio.sound import Sound
+from autometrics.audio.sound import Sound, TooLongError
 from autometrics.cache import Cache
-from autometrics.clip_models import RATE, ClipModel, Network, find_clip_model
+from autometrics.clip_models import RATE, ClipModel, Network, find_clip_model, mean_of_windows
 from autometrics.errors import InputError, first_line
 from autometrics.metrics.audio_metric import AudioMetric
 from autometrics.metrics.base import Metric
@@ -68,7 +68,11 @@ class Utmos(_OfTheAudio):
 
     def measure(self, sample: Sample, toolkit: Toolkit) -> Measurement:
         assert sample.audio is not None  # `inputs` turns such samples away
-        [value], _ = _find_utmos(toolkit).hear(sample.audio, toolkit.cache)
+        model = _find_utmos(toolkit)
+        try:
+            [value], _ = model.hear(sample.audio, toolkit.cache)
+        except TooLongError:
+            return mean_of_windows(model.hear_windows(sample.audio, toolkit.cache), lambda scores: scores[0])
         return Measurement(value)
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from autometrics.audio.sound import decoding_warning, stated_rate
 from autometrics.errors import InputError
+from autometrics.metrics import DEFAULT_METRICS, DIALOGUE_METRICS, find_metrics
 from autometrics.metrics.base import Metric, Summary
 from autometrics.metrics.diagnosis.waveform import low_rate_warning
 from autometrics.metrics.judge_score import check_rubrics
@@ -38,6 +39,7 @@ class BatchScores:
     recipes: dict[str, dict[str, Recipe]] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
     keep_markup: bool = False
+    _applying: dict[tuple[str, str, str], set[str]] = field(default_factory=dict)
 
     @property
     def languages(self) -> list[str]:
@@ -98,16 +100,21 @@ class BatchScores:
             sets = [name for name in self.batch.sets if language in self.languages_in(name)]
             own = [name for name in sets if (system, name) in self._outputs]
             return _alone_or_counted([self.summary(system, metric, language, name) for name in own])
-        items = self.batch.items
+        items = self._items_of(metric, test_set, language)
         outcomes = {
             key: {take: self.outcomes[output][metric.key] for take, output in takes.items()}
             for key, takes in self._outputs.get((system, test_set), {}).items()
-            if items[key].language == language
+            if key in items
         }
-        size = sum((item.test_set, item.language) == (test_set, language) for item in items.values())
         return summarise_takes(
-            metric.estimate, outcomes, average_takes(outcomes), count_absent(outcomes, items=size)
+            metric.estimate, outcomes, average_takes(outcomes), count_absent(outcomes, items=len(items))
         )
+
+    def _items_of(self, metric: Metric, test_set: str, language: str) -> set[str]:
+        if (place := (metric.key, test_set, language)) not in self._applying:
+            items = (one for one in self.batch.items.values() if (one.test_set, one.language) == place[1:])
+            self._applying[place] = {item.key for item in items if metric.applies_to(item)}
+        return self._applying[place]
 
     def as_dict(self) -> dict[str, Any]:
         batch, sets = self.batch, self.batch.sets
@@ -115,7 +122,7 @@ class BatchScores:
             (name, system, metric.key): {
                 language: self.summary(system, metric, language, name)
                 for language in languages
-                if metric.covers(language)
+                if self._items_of(metric, name, language)
             }
             for name in sets
             for languages in [self.languages_in(name)]
@@ -225,12 +232,9 @@ def score_batch(
     scores = BatchScores(
         batch, metrics, samples, {pair: {} for pair in samples}, keep_markup=toolkit.options.keep_markup
     )
-    for metric in metrics:
-        if metric.only_language and metric.only_language not in scores.languages and not batch.is_shard:
-            raise InputError(
-                f"'{metric.key}' is for {language_name(metric.only_language)}, and no item is in it."
-            )
-    done, total = 0, sum(metric.covers(each.language) for each in samples.values() for metric in metrics)
+    _check_that_each_applies(metrics, scores)
+    toolkit.dialogue_languages = batch.dialogue_languages
+    done, total = 0, sum(metric.applies_to(each) for each in samples.values() for metric in metrics)
     for whole_stage in in_stages(metrics):
         for language in scores.languages:
             if not (stage := [metric for metric in whole_stage if metric.covers(language)]):
@@ -240,10 +244,31 @@ def score_batch(
             for start in range(0, len(pairs), size):
                 chunk = {pair: samples[pair] for pair in pairs[start : start + size]}
                 for metric in stage:
-                    _add_chunk(scores, metric, language, chunk, toolkit)
-                done += len(chunk) * len(stage)
+                    if own := {pair: sample for pair, sample in chunk.items() if metric.applies_to(sample)}:
+                        _add_chunk(scores, metric, language, own, toolkit)
+                    done += len(own)
                 on_progress(done, total)
     return scores
+
+
+def _check_that_each_applies(metrics: Sequence[Metric], scores: BatchScores) -> None:
+    batch = scores.batch
+    for metric in metrics:
+        if metric.only_language and metric.only_language not in scores.languages and not batch.is_shard:
+            raise InputError(
+                f"'{metric.key}' is for {language_name(metric.only_language)}, and no item is in it."
+            )
+        if metric.only_dialogues and not batch.dialogue_languages:
+            raise InputError(
+                f"'{metric.key}' is for dialogues, and no item is one. A dialogue's text is a script, such "
+                "as [S1]Hello.[S2]Hi., and it has the columns prompt_audio_speaker1 and so on."
+            )
+
+
+def default_metrics(batch: Batch) -> list[Metric]:
+    metrics = find_metrics([*DEFAULT_METRICS, *(DIALOGUE_METRICS if batch.dialogue_languages else ())])
+    has_voices = all(item.all_prompt_audio or item.prompt_embedding for item in batch.items.values())
+    return [each for each in metrics if has_voices or each.only_dialogues or each.key in DEFAULT_METRICS]
 
 
 def warn_of_opposite_phase(batch: Batch) -> None:

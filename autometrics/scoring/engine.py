@@ -20,9 +20,11 @@ def chunk_size(stage: Sequence[Metric], toolkit: Toolkit) -> int:
 
 
 def in_stages(metrics: Sequence[Metric]) -> list[list[Metric]]:
-    """Group the metrics that share a model. Finish one group before the next, or models load in turn."""
+    """Group the metrics that share a model. Finish one group before the next, or models load in turn.
+
+    Recognition comes first, since the speaker metrics find a dialogue's turns by it."""
     stages: dict[str, list[Metric]] = {}
-    for metric in metrics:
+    for metric in sorted(metrics, key=lambda metric: metric.stage != "asr"):
         stages.setdefault(metric.stage, []).append(metric)
     return list(stages.values())
 

@@ -104,6 +104,10 @@ class ScoreFile(_Part):
             key: output.outcome(key)
             for key in self.metrics
             if output.language in self.recipes.get(key, {}) and output.errors.get(key) not in self.problems
+            # A metric of dialogues passes over other items.
+            if key in output.details
+            or key in output.errors
+            or (output.model_extra or {}).get(key) is not None
         }
 
 

@@ -43,7 +43,7 @@ def describe_shard(batch: Batch, metrics: Sequence[Metric], index: int, count: i
     sizes: dict[str, dict[str, Counter[str]]] = {metric.key: defaultdict(Counter) for metric in metrics}
     for metric in metrics:
         for item in batch.items.values():
-            sizes[metric.key][item.test_set][item.language] += metric.covers(item.language)
+            sizes[metric.key][item.test_set][item.language] += metric.applies_to(item)
     items = sorted((key, item.language, item.text) for key, item in batch.items.items())
     run = fingerprint(items, sorted(batch.systems), sorted(sizes))[:12]
     return Shard.model_validate({"index": index, "count": count, "run": run, "sizes": sizes})
@@ -59,6 +59,7 @@ def take_shard(batch: Batch, index: int, count: int) -> Batch:
     return replace(
         batch,
         is_shard=True,
+        dialogues_in_other_shards=batch.dialogue_languages,
         items={key: item for key, item in batch.items.items() if key in keys},
         systems={
             name: {key: path for key, path in outputs.items() if key in keys}

@@ -21,15 +21,17 @@ if TYPE_CHECKING:
 
 
 _METRICS_HELP = (
-    "Any of cer, wer, pinyin, ss, judge, audio_judge, utmos, audiobox_ce, audiobox_cu, audiobox_pc, "
-    "audiobox_pq, dnsmos, duration, speaking_rate, loudness, clipping, with commas."
+    "Any of cer, wer, pinyin, ss, ss_worst, speaker_accuracy, cpwer, judge, audio_judge, "
+    "instruction_following, utmos, audiobox_ce, audiobox_cu, audiobox_pc, audiobox_pq, dnsmos, duration, "
+    "speaking_rate, loudness, clipping, ttfa, rtf, stalls, with commas. By default cer and wer, and for "
+    "dialogues also those of the voices."
 )
 
 
 @flags.takes(*flags.ALL, *flags.FOR_READING)
 def score(
     batch: flags.BatchPath = None,
-    metrics: Annotated[str, typer.Option(help=_METRICS_HELP)] = "cer,wer",
+    metrics: Annotated[str | None, typer.Option(help=_METRICS_HELP)] = None,
     out: Annotated[
         Path | None, typer.Option(help="Also write the JSON here, for `earwitness import`.")
     ] = None,
@@ -58,7 +60,7 @@ def score(
 
 def run_scoring(
     batch: Path | None,
-    metrics: str,
+    metrics: str | None,
     options: Options,
     reading: BatchOptions,
     *,
@@ -75,11 +77,11 @@ def run_scoring(
     from autometrics.metrics import find_metrics
     from autometrics.reading.batches.reading import open_batch
     from autometrics.reading.batches.sources import sources_from
-    from autometrics.scoring.batch import warn_of_low_rates, warn_of_opposite_phase
+    from autometrics.scoring.batch import default_metrics, warn_of_low_rates, warn_of_opposite_phase
     from autometrics.scoring.shards import describe_shard, parse_shard, take_shard
 
     share = parse_shard(shard) if shard else None
-    chosen = find_metrics(metrics.replace(" ", ",").split(","))
+    chosen = [] if metrics is None else find_metrics(metrics.replace(" ", ",").split(","))
     # Whoever runs a command owns the machine's files, so links and absolute paths are followed.
     sources = sources_from(reading, may_leave=True)
     if out:
@@ -89,6 +91,7 @@ def run_scoring(
             tell(line)
         if opened.errors or not opened.systems:
             raise InputError("\n".join(map(str, opened.errors or opened.problems)))
+        chosen = chosen or default_metrics(opened)
         own = take_shard(opened, *share) if share else opened
         if share:
             tell(f"Shard {share[0]} of {share[1]} has {len(own.items):,} of the {len(opened.items):,} items.")

@@ -1,5 +1,6 @@
 """Failures that a mean error rate hides."""
 
+import itertools
 import math
 import re
 from collections import Counter, defaultdict
@@ -7,7 +8,8 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from statistics import fmean, median
 from typing import NamedTuple
 
-from autometrics.metrics.diagnosis.alignment import Heard
+from autometrics.metrics.diagnosis.alignment import Heard, Turn, find_parts, plain_tokens
+from autometrics.text.dialogue import script_turns
 from autometrics.text.edits import Stretch, is_unspaced
 
 FAILURES = {
@@ -17,22 +19,32 @@ FAILURES = {
     "extra_speech": "Extra speech",
     "long_silence": "Silence or a long gap",
     "odd_duration": "Odd duration",
+    "wrong_voice": "A turn in the wrong voice",
+    "skipped_turn": "A turn skipped",
+    "voice_drift": "A voice that drifts",
 }
+OF_TURNS = ("wrong_voice", "skipped_turn", "voice_drift")
+"""Only a dialogue or a long clip can show these."""
 # Raise this with any change of rule: rates under different rules are not compared.
 RULES = 2
 # A longer text gives a recogniser more chances to slip and a reader more to pause. Past each of these numbers
-# of words, a passage needs one word more and a gap half a second more.
+# of words, a passage needs one word more, and a gap or a wrong voice half a second more.
 _LONGER_TEXTS = (50, 250, 1250)
 _WORDS_IN_A_PASSAGE = 2
 _CHARACTERS_IN_A_WORD = 1.5  # where a language has no spaces
 _LETTERS_IN_A_PASSAGE = 5
 _LONG_GAP_SECONDS = 1.5
+_WRONG_VOICE_SECONDS = 1
 _ABRUPT_END_DECIBELS = -10
 _ODD_RATIO = 1.6
 _SHORT_RATIO = 1.3
 # Every clip has some silence at its ends, however short its text.
 _PADDING_SECONDS = 0.5
 _CLIPS_FOR_A_HABIT = 5
+_CLEARLY_NEARER = 0.1
+# A shorter stretch is less like its prompt for that reason alone.
+_STEADY_SECONDS = 3
+_DRIFT, _DRIFT_SECONDS, _OPENING_PARTS = 0.25, 8, 3
 
 
 class _Duration(NamedTuple):
@@ -50,10 +62,13 @@ def find_failures(clips: Sequence[Heard]) -> list[list[str]]:
 
 
 def failure_shares(found: Mapping[Heard, Sequence[str]], failure: str) -> dict[Hashable, float]:
-    """For each item of one system, the share of its takes that have the failure."""
+    """For each item of one system, the share of its takes that have the failure.
+
+    Items that cannot show it are left out, as a single sentence cannot skip a turn. So there may be none."""
     takes = defaultdict(list)
     for clip, its in found.items():
-        takes[clip.item].append(failure in its)
+        if can_show(failure, clip.text, clip.voices):
+            takes[clip.item].append(failure in its)
     return {item: fmean(flags) for item, flags in takes.items()}
 
 
@@ -63,6 +78,42 @@ def leaks_prompt(clip: Heard) -> bool:
     size = _passage(clip)
     prompt = _runs(clip.tokens_against(clip.prompt_text)[0], size) if clip.prompt_text else Counter()
     return bool((prompt.keys() - _runs(reference, size).keys()) & _runs(transcript, size).keys())
+
+
+def is_in_wrong_voice(turn: Turn, least_seconds: float = 0) -> bool:
+    """Clearly so: a turn that is like no prompt is nearest to one of them only by chance."""
+    if "voice" not in turn or turn["end"] - turn["start"] < least_seconds:
+        return False
+    return turn["nearest"] - turn["value"] >= _CLEARLY_NEARER
+
+
+def drifted(turns: Sequence[Turn]) -> set[int]:
+    """The places of those in which a voice stays far less like its prompt than it was at first."""
+    by_speaker = defaultdict(list)
+    for place, turn in enumerate(turns):
+        if "value" in turn and turn["end"] - turn["start"] >= _STEADY_SECONDS and not is_in_wrong_voice(turn):
+            by_speaker[turn.get("speaker")].append(place)
+    found = set()
+    for places in by_speaker.values():
+        opening = places[: max(min(_OPENING_PARTS, len(places) // 2), 1)]
+        floor = median(turns[place]["value"] for place in opening) - _DRIFT
+        low = {place for place in places if turns[place]["value"] <= floor}
+        for is_low, run in itertools.groupby(places, key=low.__contains__):
+            stretch = list(run)
+            if (
+                is_low
+                and sum(turns[each]["end"] - turns[each]["start"] for each in stretch) >= _DRIFT_SECONDS
+            ):
+                found.update(stretch)
+    return found
+
+
+def can_show(failure: str, text: str, voices: Sequence[Turn]) -> bool:
+    if failure == "skipped_turn":
+        return len(script_turns(text)) > 1
+    if failure == "wrong_voice":
+        return any("speaker" in turn for turn in voices)
+    return failure != "voice_drift" or len(voices) > 1
 
 
 def _in_tokens(words: int, language: str) -> int:
@@ -93,6 +144,20 @@ def _failures(clip: Heard, duration: _Duration) -> Iterator[str]:
         yield "long_silence"
     if not all(1 / _ODD_RATIO < ratio < _ODD_RATIO for ratio in duration):
         yield "odd_duration"
+    if not is_silent:
+        yield from _failures_of_turns(clip)
+
+
+def _failures_of_turns(clip: Heard) -> Iterator[str]:
+    if len(turns := [turn.text for turn in script_turns(clip.text)]) > 1:
+        places = find_parts(turns, plain_tokens(clip.transcript, clip.language), clip.language)
+        lost = (text for text, place in zip(turns, places, strict=True) if not place)
+        if any(len(plain_tokens(text, clip.language)) >= _passage(clip) for text in lost):
+            yield "skipped_turn"
+    if any(is_in_wrong_voice(turn, _WRONG_VOICE_SECONDS + _length_class(clip) / 2) for turn in clip.voices):
+        yield "wrong_voice"
+    if drifted(clip.voices):
+        yield "voice_drift"
 
 
 def _losses(clip: Heard, *, is_short: bool) -> Iterator[str]:

@@ -110,6 +110,14 @@ class Batch:
     notes: list[str] = field(default_factory=list)
     replies: dict[str, str] = field(default_factory=dict)
     """The text of each of a run's responses, by item. Those that were spoken are in `systems` too."""
+    dialogues_in_other_shards: frozenset[str] = frozenset()
+    """Their languages. Every shard must be scored under the same recipes."""
+
+    @property
+    def dialogue_languages(self) -> frozenset[str]:
+        return self.dialogues_in_other_shards | {
+            one.language for one in self.items.values() if one.speaker_prompts
+        }
 
     @property
     def sets(self) -> list[str]:

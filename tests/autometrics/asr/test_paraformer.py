@@ -93,6 +93,16 @@ def test_the_seaco_variant_that_modelscope_serves_also_equals_funasr(variant, ca
     assert heard == funasr_transcripts(variant, sounds[:2])
 
 
+def test_seaco_times_its_characters_through_a_long_clip_and_a_plain_paraformer_does_not(
+    variant, paraformer, cache, sounds
+):
+    seaco, long = find_recogniser(str(variant), cache), Sound(np.tile(sounds[0].samples, 9), sounds[0].rate)
+    transcript, words = seaco.transcribe_timed(long, "zh", "")
+    assert [word.text.strip() for word in words] == transcript.split()
+    assert words[0].start < 5 < 30 < words[-1].end < long.seconds + 0.5
+    assert paraformer.transcribe_timed(sounds[0], "zh", "") == (paraformer.transcribe(sounds[0], "zh"), None)
+
+
 def test_the_default_is_fetched_and_run_and_only_its_weights_pass_for_it(
     variant, cache, sounds, monkeypatch, tmp_path
 ):

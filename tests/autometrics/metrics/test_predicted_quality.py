@@ -78,8 +78,7 @@ def test_utmos_matches_its_makers_code_on_seeded_weights(batch, expected, real_d
     assert "not the published checkpoint" in scores["recipes"]["utmos"]["en"]["description"]
 
 
-def test_utmos_fails_a_clip_past_its_limits_without_fetching_anything(score):
-    assert "takes 60 s at most" in score("utmos", tone(seconds=60.1)).reason
+def test_utmos_fails_a_clip_that_is_too_short_without_fetching_anything(score):
     assert "needs 0.05 s" in score("utmos", tone(seconds=0.01)).reason
 
 

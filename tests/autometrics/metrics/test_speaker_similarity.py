@@ -82,7 +82,7 @@ def test_short_long_and_silent_clips_get_a_value_or_a_reason(score, request, cli
     assert -1 <= score("ss", tone(seconds=shortest), voice, speaker=speaker).value < 1
     assert score("ss", tone(amplitude=0), voice, speaker=speaker).details["silent"]
     assert "audio lasts 0.010 s" in score("ss", tone(seconds=0.01), voice, speaker=speaker).reason
-    assert "takes 90 s at most" in score("ss", tone(seconds=91), voice, speaker=speaker).reason
+    assert len(score("ss", tone(seconds=91), voice, speaker=speaker).details["windows"]) == 9
     assert "prompt audio is silent" in score("ss", voice, tone(amplitude=0), speaker=speaker).reason
     assert "prompt_audio or prompt_embedding" in score("ss", voice, speaker=speaker).reason
 
