@@ -1,4 +1,4 @@
-"""Speak the audio that ships with Earwitness: `python scripts/make_audio.py [demo] [instructions]`.
+"""Speak the audio that ships: `python scripts/make_audio.py [demo] [dialogues] [instructions]`.
 
 Needs the `dev` and `metrics` extras and espeak-ng. Piper samples noise, so no two runs give the same bytes.
 """
@@ -13,9 +13,10 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
+import torch
 from huggingface_hub import hf_hub_download
 from piper import PiperVoice
-from transformers import pipeline
+from transformers import Wav2Vec2FeatureExtractor, WavLMConfig, WavLMForXVector, pipeline
 
 from autometrics.audio.sound import Sound, decode
 
@@ -110,7 +111,50 @@ def _make_demo() -> None:
             _write(batch / system / f"{item['id']}.flac", speak(item["text"]))
 
 
+def _make_dialogues() -> None:
+    """The earlier turns of the demo's items in both voices, and a model that tells the two apart."""
+    demo, voices = _ANNOTATION / "demo", {"piper-cori": "en_GB-cori-high", "piper-john": "en_US-john-medium"}
+    for item in map(json.loads, (demo / "batch" / "items.jsonl").read_text().splitlines()):
+        for place, turn in enumerate(item["context"]):
+            for folder, voice in voices.items():
+                path = demo / "turns" / folder / f"{item['id']}-{place}.ogg"
+                if not path.exists():
+                    path.parent.mkdir(parents=True, exist_ok=True)
+                    sound = _piper(voice, turn["text"])
+                    soundfile.write(path, sound.samples * (_PEAK / sound.peak), sound.rate)
+    speech = [
+        np.concatenate([decode(path).resampled(16000).samples for path in sorted(demo.glob(f"*/{folder}/*"))])
+        for folder in voices
+    ]
+    _train_speaker_model(speech, demo / "stand-in-speaker-model")
+
+
+def _train_speaker_model(speech: list[np.ndarray], folder: Path) -> None:
+    """The smallest WavLM that learns these voices. It knows no others."""
+    torch.manual_seed(0)
+    convolutions = {"conv_dim": (24, 24), "conv_kernel": (200, 8), "conv_stride": (40, 8)}
+    encoder = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 1}
+    positions = {"num_conv_pos_embeddings": 2, "num_conv_pos_embedding_groups": 1}
+    head = {"tdnn_dim": (24, 24), "tdnn_kernel": (3, 1), "tdnn_dilation": (1, 1), "xvector_output_dim": 8}
+    rest = {"feat_extract_norm": "layer", "mask_time_prob": 0, "layerdrop": 0, "initializer_range": 0.2}
+    model = WavLMForXVector(WavLMConfig(**convolutions, **encoder, **positions, **head, **rest)).eval()
+    optimiser, random = torch.optim.Adam(model.parameters(), 3e-3), np.random.default_rng(0)
+    extractor, labels = Wav2Vec2FeatureExtractor(), torch.arange(32) % len(speech)
+    for _ in range(500):
+        starts = [random.integers(len(speech[label]) - 12000) for label in labels]
+        pieces = [speech[label][start : start + 12000] for label, start in zip(labels, starts, strict=True)]
+        vectors = model(**extractor(pieces, sampling_rate=16000, return_tensors="pt")).embeddings
+        # Each voice gets an axis of its own, so the same voice has a cosine near 1 and the other near 0.
+        loss = 1 - torch.cosine_similarity(vectors, torch.eye(vectors.shape[1])[labels]).mean()
+        optimiser.zero_grad()
+        loss.backward()
+        optimiser.step()
+    print(f"The speaker model's last loss: {loss.item():.3f}")
+    model.save_pretrained(folder)
+    extractor.save_pretrained(folder)
+
+
 if __name__ == "__main__":
-    makers = {"demo": _make_demo, "instructions": _make_instructions}
+    makers = {"demo": _make_demo, "dialogues": _make_dialogues, "instructions": _make_instructions}
     for part in sys.argv[1:] or makers:
         makers[part]()

@@ -1,4 +1,4 @@
-"""The demo's studies: one for people to rate, one that simulated raters have finished, and a mock run."""
+"""The demo's studies: one for people to rate, one with simulated raters, a mock run, and dialogues."""
 
 import random
 import tempfile
@@ -7,7 +7,7 @@ from typing import Any
 
 from django.db import transaction
 
-from annotation.demo import mock_run
+from annotation.demo import stand_ins
 from annotation.imports.importing import apply_plan, import_folder, open_plan
 from annotation.listening.coverage import coverage
 from annotation.listening.looks import has_stopped, take_looks
@@ -19,6 +19,7 @@ from annotation.studies.lifecycle import create_study
 from autometrics.options import BatchOptions
 
 _BATCH = Path(__file__).resolve().parent / "batch"
+_SPEAKER_MODEL = _BATCH.parent / "stand-in-speaker-model"
 _ASR = "openai/whisper-base"
 # Invented: they give the report something to show, and say nothing about these voices.
 _SIMULATED_MEANS = {"piper-cori": 4.1, "piper-ljspeech": 3.5, "piper-john": 3.3, "espeak-ng": 1.8}
@@ -65,12 +66,31 @@ def checkpoints_study() -> Study:
     study = create_study(name="Demo with a mock training run", language="en", description=description)
     configure_scoring(study, asr=_ASR)
     with tempfile.TemporaryDirectory() as folder:
-        mock_run.write_mock_run(_BATCH, Path(folder))
-        with open_plan(study, Path(folder), BatchOptions(pattern=mock_run.PATTERN)) as plan:
-            apply_plan(plan, Batch(study=study, name=mock_run.RUN))
-    for step in mock_run.SIGNAL_TO_NOISE_DB:
-        study.systems.filter(name=f"{mock_run.RUN}-{step}").update(run=mock_run.RUN, step=step)
+        stand_ins.write_mock_run(_BATCH, Path(folder))
+        with open_plan(study, Path(folder), BatchOptions(pattern=stand_ins.PATTERN)) as plan:
+            apply_plan(plan, Batch(study=study, name=stand_ins.RUN))
+    for step in stand_ins.SIGNAL_TO_NOISE_DB:
+        study.systems.filter(name=f"{stand_ins.RUN}-{step}").update(run=stand_ins.RUN, step=step)
     request_scoring(study)
+    return study
+
+
+@transaction.atomic
+def dialogue_study() -> Study:
+    """The study in which two systems lose for their voices, made on the first call."""
+    description = (
+        "The systems are stand-ins: turns spoken by two Piper voices were joined, and in two of the systems "
+        "the wrong voices were planted. The speaker model is a small stand-in too, which knows only these "
+        "voices. The scores are really computed."
+    )
+    if study := _resume(description):
+        return study
+    study = create_study(name="Demo with dialogues", language="en", description=description)
+    configure_scoring(study, asr=_ASR, speaker=str(_SPEAKER_MODEL))
+    with tempfile.TemporaryDirectory() as folder:
+        stand_ins.write_dialogues(_BATCH.parent, Path(folder))
+        with open_plan(study, Path(folder), BatchOptions()) as plan:
+            apply_plan(plan, Batch(study=study, name="dialogues"))
     return study
 
 

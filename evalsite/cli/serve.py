@@ -75,13 +75,13 @@ def announce(url: str, facts: dict[str, str]) -> None:
 
 
 def demo(host: Host = "127.0.0.1", port: Port = 8000) -> None:
-    """Try Earwitness in your browser, on a small study that is ready to rate and two finished ones."""
+    """Try Earwitness in your browser, on a small study that is ready to rate and three finished ones."""
     typer.echo("Setting up the demo...", err=True)
     start_django()
     from django.urls import reverse
 
     from annotation.accounts import users as accounts
-    from annotation.demo.studies import checkpoints_study, live_study, simulated_study
+    from annotation.demo.studies import checkpoints_study, dialogue_study, live_study, simulated_study
     from evalsite import server
 
     with server.listen(host, port) as listener:
@@ -95,6 +95,7 @@ def demo(host: Host = "127.0.0.1", port: Port = 8000) -> None:
             "Rater link": url + reverse("join", args=[test.open_link_token]) if test else "none yet",
             "Full report": url + reverse("report", args=[simulated_study().slug]) + " (simulated raters)",
             "Checkpoints": url + reverse("curves", args=[checkpoints_study().slug]) + " (a mock run)",
+            "Dialogues": url + dialogue_study().get_absolute_url() + " (planted faults)",
         }
         announce(url, facts)
         server.run_server(host, listener)

@@ -1,7 +1,12 @@
-from annotation.demo.studies import checkpoints_study, live_study, simulated_study
+import pytest
+
+from annotation.demo.studies import checkpoints_study, dialogue_study, live_study, simulated_study
+from annotation.jobs.runner import run_pending
 from annotation.listening.counted_ratings import rater_tally
 from annotation.listening.coverage import coverage
 from annotation.models import Item, Job, Output, Rater, Rating, Study
+from annotation.reports.current import source_of
+from annotation.results.joining import results_of
 from annotation.studies.lifecycle import create_study
 
 
@@ -51,3 +56,19 @@ def test_the_mock_run_has_two_sets_with_the_same_ids_and_says_that_it_is_no_real
     before = counts()
     assert checkpoints_study() == study
     assert counts() == before
+
+
+@pytest.mark.models
+def test_in_the_dialogue_study_the_system_that_mixes_up_voices_loses_for_that_reason(admin_client):
+    study = dialogue_study()
+    assert dialogue_study() == study
+    run_pending()
+    results = {each.measure.key: each for each in results_of(source_of(study)).results}
+    accuracy = {name: each.mean for name, each in results["speaker_accuracy"].estimates.items()}
+    assert accuracy["right-voices"] > 0.97
+    assert max(accuracy["mixes-up-voices"], accuracy["one-voice"]) < 0.75
+    assert results["wrong_voice"].estimates["right-voices"].mean == 0
+    assert results["wrong_voice"].estimates["mixes-up-voices"].mean == 100
+    overview = admin_client.get(study.get_absolute_url()).text
+    assert "The systems are stand-ins" in overview
+    assert "Speaker accuracy" in overview
