@@ -50,7 +50,7 @@ from annotation.studies.audit import record, renumbered
 from annotation.studies.lifecycle import free_slug
 from autometrics.audio.sound import AudioError
 from autometrics.errors import InputError
-from autometrics.reading.batches.limits import LIMITS
+from autometrics.reading.batches.files import LIMITS
 from autometrics.recipes import fingerprint
 from autometrics.text.languages import language_code
 

@@ -9,7 +9,7 @@ from annotation.models import Audio
 from autometrics.audio.sound import AudioError, decode, file_hash
 from autometrics.metrics.diagnosis.waveform import low_rate_warning
 from autometrics.reading.batches.contents import Batch, some_of
-from autometrics.reading.batches.limits import LIMITS
+from autometrics.reading.batches.files import LIMITS
 
 Progress = Callable[[int, int, str], None]
 """Told the files done, the files in all and the step's name."""

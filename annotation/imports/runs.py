@@ -12,8 +12,7 @@ from autometrics.audio.sound import AUDIO_SUFFIXES, AudioError
 from autometrics.errors import InputError
 from autometrics.options import LONGEST_SYSTEM
 from autometrics.reading.batches.contents import Batch, Item, Turn
-from autometrics.reading.batches.files import inner_path, suffix_of, unpack
-from autometrics.reading.batches.limits import LIMITS
+from autometrics.reading.batches.files import LIMITS, inner_path, suffix_of, unpack
 from autometrics.storing import storable
 from autometrics.suites import find_suite, read_suite
 from autometrics.suites.data import BenchItem, Dataset

@@ -20,8 +20,7 @@ from django.core.files.storage import default_storage
 from annotation.imports.checking import Facts
 from annotation.models import Batch
 from autometrics.errors import InputError
-from autometrics.reading.batches.files import inner_path
-from autometrics.reading.batches.limits import LIMITS
+from autometrics.reading.batches.files import LIMITS, inner_path
 
 PART_BYTES = 8 << 20
 _LONGEST_HEADER = 16_384

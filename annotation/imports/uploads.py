@@ -24,7 +24,7 @@ from annotation.models import Batch, Job, Study
 from annotation.scoring.control import request_scoring
 from autometrics.errors import InputError
 from autometrics.reading.batches.contents import Problem, Severity
-from autometrics.reading.batches.limits import LIMITS
+from autometrics.reading.batches.files import LIMITS
 
 _Status = Batch.Status
 _LONGEST_FILE_NAME = 240

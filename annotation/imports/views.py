@@ -16,8 +16,7 @@ from annotation.studies.access import is_admin, keep_blind, study_admin, study_m
 from autometrics.audio.sound import AUDIO_SUFFIXES
 from autometrics.errors import InputError
 from autometrics.reading.batches.contents import Problem, Severity
-from autometrics.reading.batches.files import TABLE_SUFFIXES
-from autometrics.reading.batches.limits import LIMITS
+from autometrics.reading.batches.files import LIMITS, TABLE_SUFFIXES
 from autometrics.reading.layouts import kaldi
 
 _PROBLEMS_ON_PAGE = 500

@@ -1,5 +1,6 @@
 """Speech translation, judged from 1 to 10 by direction, with BLEU and chrF beside it."""
 
+import itertools
 import statistics
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -7,7 +8,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from autometrics.errors import InputError
+from autometrics.intervals import percentile_interval, resampled_sums
 from autometrics.reading.tables.rows import cell_text
 from autometrics.samples import Outcome
 from autometrics.scoring.tables import Cell, Table, figure_cell, number_cell
@@ -15,6 +20,7 @@ from autometrics.suites.base import Extras, Graded, Prompt
 from autometrics.suites.data import BenchItem, Dataset
 from autometrics.suites.judged import TenPointSuite
 from autometrics.suites.plain import read_plain, require_references
+from autometrics.text.edits import is_unspaced
 from autometrics.text.languages import language_name
 from autometrics.toolkit import Toolkit
 
@@ -98,14 +104,12 @@ def _references(item: BenchItem) -> list[str]:
 
 
 def _figures(group: Sequence[Graded]) -> dict[str, Any]:
-    from autometrics.suites.overlap import overlap_scores  # only scoring needs sacrebleu
-
     # Tidied as the references were, or an accent in another code would count as another letter.
     translations = [cell_text(each.measurement.details.get("translation")) for each in group]
     references = [_references(each.item) for each in group]
     return {
         "judge": statistics.fmean(each.measurement.value for each in group),
-        **overlap_scores(translations, references, group[0].item.language),
+        **_overlap_scores(translations, references, group[0].item.language),
         "n": len(group),
     }
 
@@ -119,3 +123,39 @@ def _signatures(figures: Mapping[str, Mapping[str, Any]]) -> list[str]:
 
 
 SUITE = _Translation()
+
+
+def _overlap_scores(
+    translations: Sequence[str], references: Sequence[Sequence[str]], language: str
+) -> dict[str, dict[str, Any]]:
+    """The keys are "bleu" and "chrf", each with a value from 0 to 100, an interval and a signature."""
+    from sacrebleu.metrics.bleu import BLEU  # slow to import, and only scoring needs it
+    from sacrebleu.metrics.chrf import CHRF
+
+    # Sorted, so that the order in which items arrive cannot move the interval.
+    ordered, accepted = zip(*sorted(zip(translations, map(tuple, references), strict=True)), strict=True)
+    streams = list(itertools.zip_longest(*accepted))
+    metrics = {"bleu": BLEU(tokenize=_tokeniser(language), force=True), "chrf": CHRF()}
+    return {name: _score(metric, ordered, streams) for name, metric in metrics.items()}
+
+
+def _tokeniser(language: str) -> str:
+    if language in ("zh", "yue"):
+        return "zh"
+    return "char" if is_unspaced(language) else "13a"
+
+
+def _score(metric: Any, translations: Sequence[str], streams: Sequence[Sequence[str]]) -> dict[str, Any]:
+    # sacreBLEU's own bootstrap holds every resample at once, which is a gigabyte for a large test set.
+    counts = np.array(metric._extract_corpus_statistics(translations, streams))
+
+    def score(sums: NDArray[Any]) -> float:
+        return float(metric._compute_score_from_stats(sums.astype(int).tolist()).score)
+
+    low, high = percentile_interval([score(sums) for sums in resampled_sums(counts.T).T])
+    return {
+        "value": score(counts.sum(axis=0)),
+        "low": low,
+        "high": high,
+        "signature": str(metric.get_signature()),
+    }

@@ -1,4 +1,4 @@
-"""Listing a folder and unpacking a zip, without leaving the batch unless that is allowed."""
+"""Listing a folder and unpacking a zip: within the limits, and without leaving the batch unless allowed."""
 
 import lzma
 import os
@@ -10,14 +10,15 @@ import unicodedata
 import zipfile
 import zlib
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from autometrics.audio.sound import AUDIO_SUFFIXES
 from autometrics.errors import InputError
-from autometrics.reading.batches.limits import Limits
 from autometrics.reading.layouts import kaldi
 from autometrics.reading.tables.text import encoding_of_zip_names
 
+_GB = 10**9
 TABLE_SUFFIXES = frozenset(
     {
         ".lst",
@@ -38,6 +39,29 @@ TABLE_SUFFIXES = frozenset(
 _UTF8_FLAG = 0x800
 _UNICODE_PATH_FIELD = 0x7075
 _ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, UnicodeError, struct.error)
+
+
+@dataclass(frozen=True)
+class Limits:
+    files: int = 200_000
+    total_bytes: int = 50 * _GB
+    file_bytes: int = 1 * _GB
+    clip_seconds: float = 1800
+
+    def check_batch(self, *, files: int, size: int) -> None:
+        if files > self.files:
+            raise InputError(f"The batch has more than {self.files:,} files. Split it into several batches.")
+        if size > self.total_bytes:
+            limit = f"{self.total_bytes / _GB:g} GB"
+            raise InputError(f"The batch is larger than the limit of {limit}. Split it into several batches.")
+
+    def check_file(self, name: str, size: int) -> None:
+        if size > self.file_bytes:
+            limit = f"{self.file_bytes / _GB:g} GB"
+            raise InputError(f"{name}: is larger than the limit of {limit} for one file. Leave it out.")
+
+
+LIMITS = Limits()
 
 
 def suffix_of(name: str) -> str:

@@ -11,10 +11,9 @@ from autometrics.audio.sound import AUDIO_SUFFIXES
 from autometrics.errors import InputError
 from autometrics.ordering import natural_order
 from autometrics.reading.batches.contents import Batch, some_of
-from autometrics.reading.batches.files import list_files, suffix_of
+from autometrics.reading.batches.files import Limits, list_files, suffix_of
 from autometrics.reading.batches.item_tables import without_audio_suffix
 from autometrics.reading.batches.items import ItemReader
-from autometrics.reading.batches.limits import Limits
 from autometrics.reading.batches.sources import PATTERN_FIELDS, Sources, item_pattern
 from autometrics.reading.batches.suggestion import suggest_pattern
 from autometrics.reading.batches.systems import add_outputs, find_systems, name_system, outside_input_folders

@@ -15,10 +15,9 @@ from autometrics.options import LONGEST_SET, LONGEST_SYSTEM
 from autometrics.ordering import natural_order
 from autometrics.reading.batches.contents import Batch, Problem, Severity, some_of
 from autometrics.reading.batches.existing_items import Held, sets_held_as
-from autometrics.reading.batches.files import is_table_name, list_files, suffix_of, unpack
+from autometrics.reading.batches.files import LIMITS, Limits, is_table_name, list_files, suffix_of, unpack
 from autometrics.reading.batches.item_tables import choose_tables, lists_beside
 from autometrics.reading.batches.items import ItemReader
-from autometrics.reading.batches.limits import LIMITS, Limits
 from autometrics.reading.batches.outputs import OutputFinder, sets_named
 from autometrics.reading.batches.row_files import Places
 from autometrics.reading.batches.sources import (

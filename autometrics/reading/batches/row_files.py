@@ -14,8 +14,7 @@ from autometrics.audio.sound import AudioError, decode
 from autometrics.errors import InputError
 from autometrics.reading.batches.cells import speaker_prompts_written, turn_fields, turns_written
 from autometrics.reading.batches.contents import Batch, SpeakerPrompt, Turn
-from autometrics.reading.batches.files import suffix_of
-from autometrics.reading.batches.limits import LIMITS, Limits
+from autometrics.reading.batches.files import LIMITS, Limits, suffix_of
 from autometrics.reading.embeddings import Embedding, checked_embedding, read_embedding
 from autometrics.reading.layouts.texts import Embedded
 from autometrics.reading.tables.rows import cell_text

@@ -14,10 +14,18 @@ from autometrics.recipes import Recipe
 from autometrics.samples import Failure, Measurement, Outcome
 from autometrics.scoring.tables import Cell, Table, number_cell
 from autometrics.suites.asr.corpora import read_corpora
-from autometrics.suites.asr.tokens import cleaned, split_tokens
 from autometrics.suites.base import Extras, Graded, Prompt, Suite
 from autometrics.suites.data import BenchItem, Dataset
-from autometrics.text.edits import Edits, Stretch, align, count_edits, is_unspaced, normaliser_version
+from autometrics.text.edits import (
+    Edits,
+    Stretch,
+    align,
+    cleaned,
+    count_edits,
+    is_unspaced,
+    normaliser_version,
+    split_tokens,
+)
 from autometrics.text.markup import answer_in, has_markup, markup_note, markup_step, spoken, with_markup_step
 from autometrics.text.pinyin import KINDS, count_kinds, pinyin_version, without_homophones
 from autometrics.text.ways_to_read import alternation_readings, closest_readings

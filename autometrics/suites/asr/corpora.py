@@ -16,9 +16,9 @@ from autometrics.reading.layouts.sets import set_names
 from autometrics.reading.layouts.texts import NO_HINTS, Hints
 from autometrics.reading.tables.text import TableError
 from autometrics.suites.asr.references import read_references
-from autometrics.suites.asr.tokens import has_words
 from autometrics.suites.data import BenchItem, Dataset, files_under, left_out
 from autometrics.suites.plain import is_plain, plain_table
+from autometrics.text.edits import has_words
 
 # What sclite and Kaldi put in place of a segment's text.
 _IGNORED = "ignore_time_segment_in_scoring"

@@ -15,7 +15,7 @@ from annotation.models import Batch, Item, Output, Study, System
 from annotation.studies.lifecycle import create_study
 from autometrics.errors import InputError
 from autometrics.options import BatchOptions
-from autometrics.reading.batches.limits import Limits
+from autometrics.reading.batches.files import Limits
 from tests.batch_files import two_systems, wav, write_files
 from tests.factories import tone
 

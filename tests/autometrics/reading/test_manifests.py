@@ -4,7 +4,7 @@ import pytest
 
 from autometrics.errors import InputError
 from autometrics.reading.batches.contents import Turn
-from autometrics.reading.batches.limits import Limits
+from autometrics.reading.batches.files import Limits
 from autometrics.reading.batches.reading import open_batch
 from tests.batch_files import two_systems, write_files, write_zip
 

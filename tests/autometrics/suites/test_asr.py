@@ -5,7 +5,7 @@ import pytest
 
 from autometrics.errors import InputError
 from autometrics.suites import read_suite
-from autometrics.suites.asr.tokens import cleaned, split_tokens
+from autometrics.text.edits import cleaned, split_tokens
 from tests.autometrics.suites.by_rule import score, write, write_rows
 
 
