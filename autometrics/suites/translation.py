@@ -122,9 +122,6 @@ def _signatures(figures: Mapping[str, Mapping[str, Any]]) -> list[str]:
     return [f"{label} ({', '.join(names)}): {signature}" for (label, signature), names in directions.items()]
 
 
-SUITE = _Translation()
-
-
 def _overlap_scores(
     translations: Sequence[str], references: Sequence[Sequence[str]], language: str
 ) -> dict[str, dict[str, Any]]:
@@ -159,3 +156,6 @@ def _score(metric: Any, translations: Sequence[str], streams: Sequence[Sequence[
         "high": high,
         "signature": str(metric.get_signature()),
     }
+
+
+SUITE = _Translation()

@@ -135,11 +135,11 @@ def align(reference: Sequence[str], hypothesis: Sequence[str], *, joiner: str) -
 
 def has_words(text: str, language: str) -> bool:
     said = spoken(text)
-    return bool(_ALPHANUMERIC.search(said) or cleaned(said, language, lenient=False).split())
+    return bool(_ALPHANUMERIC.search(said) or plain_words(said, language, lenient=False).split())
 
 
-def cleaned(text: str, language: str, *, lenient: bool) -> str:
-    """With `lenient`, it may have several readings."""
+def plain_words(text: str, language: str, *, lenient: bool) -> str:
+    """With no case or punctuation. `lenient` may give several readings."""
     if lenient:
         return lenient_readings(text, language)
     if _BARE.fullmatch(text):

@@ -20,10 +20,10 @@ from autometrics.text.edits import (
     Edits,
     Stretch,
     align,
-    cleaned,
     count_edits,
     is_unspaced,
     normaliser_version,
+    plain_words,
     split_tokens,
 )
 from autometrics.text.markup import answer_in, has_markup, markup_note, markup_step, spoken, with_markup_step
@@ -148,7 +148,7 @@ class _Asr(Suite):
 
 
 def _tokens(item: BenchItem, reference: str, response: str, *, lenient: bool) -> tuple[list[str], list[str]]:
-    clean = partial(cleaned, language=item.language, lenient=lenient)
+    clean = partial(plain_words, language=item.language, lenient=lenient)
     said = alternation_readings(reference, clean) if item.facts.get("alternations") else clean(reference)
     return closest_readings(said, clean(response), partial(split_tokens, language=item.language))
 

@@ -5,7 +5,7 @@ import pytest
 
 from autometrics.errors import InputError
 from autometrics.suites import read_suite
-from autometrics.text.edits import cleaned, split_tokens
+from autometrics.text.edits import plain_words, split_tokens
 from tests.autometrics.suites.by_rule import score, write, write_rows
 
 
@@ -41,7 +41,7 @@ def test_librispeech_loads_unchanged(real_data):
     ],
 )
 def test_only_case_and_punctuation_are_removed(text, language, tokens):
-    assert split_tokens(cleaned(text, language, lenient=False), language) == tokens.split()
+    assert split_tokens(plain_words(text, language, lenient=False), language) == tokens.split()
 
 
 def test_lenient_forgives_numerals(tmp_path):
