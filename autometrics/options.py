@@ -33,8 +33,9 @@ class Option:
     keyword: str = ""
     """In Python and in plans. By default, the field's name."""
     choices: tuple[str, ...] = ()
-    least: float = 0
-    """The smallest number. If it is a float, the option takes decimals."""
+    least: int = 0
+    takes_decimals: bool = False
+    """If so, a value must be above `least`."""
     most: int = 500
     """The largest number, or the length of the longest text on a page."""
     is_file_text: bool = False
@@ -58,9 +59,9 @@ class Option:
             if self.choices and text not in self.choices:
                 raise InputError(f"There is no {self.name} '{text}'. Choose from: {', '.join(self.choices)}.")
             return text
-        if isinstance(self.least, float):
-            if not isinstance(value, int | float) or not self.least <= value <= self.most:
-                raise self._refusal(f"a number from {self.least:g} to {self.most:,}", value)
+        if self.takes_decimals:
+            if not isinstance(value, int | float) or not self.least < value <= self.most:
+                raise self._refusal(f"a number above {self.least} and at most {self.most:,}", value)
             return value
         index = getattr(value, "__index__", None)
         if not index or not self.least <= index() <= self.most:
@@ -249,13 +250,8 @@ class Options:
     @classmethod
     def of_study(cls, stored: Mapping[str, Any]) -> "Options":
         """A study never decides where a worker's keys go or which code it runs, whatever it has stored."""
-        return cls(
-            **{
-                name: stored[name]
-                for name, option in declared(Options).items()
-                if option.label and name in stored
-            }
-        )
+        offered = {name for name, option in declared(Options).items() if option.label}
+        return cls(**{name: value for name, value in stored.items() if name in offered})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -373,12 +369,16 @@ class ModelOptions:
     ] = None
     per_minute: Annotated[
         float | None,
-        Option("The most requests a minute, retries included.", part="model", least=0.01, most=10**6),
+        Option(
+            "The most requests a minute, retries included.", part="model", takes_decimals=True, most=10**6
+        ),
     ] = None
     tries: Annotated[int, Option("The most tries for one item.", part="model", least=1, most=10)] = 6
     timeout: Annotated[
         float | None,
-        Option("Seconds to wait. Default: 120, or 600 for synth.", part="model", least=0.01, most=86_400),
+        Option(
+            "Seconds to wait. Default: 120, or 600 for synth.", part="model", takes_decimals=True, most=86_400
+        ),
     ] = None
 
     @property

@@ -254,7 +254,7 @@ class _Rows:
             study.systems.filter(name=name, version=version).update(run=run, step=step)
 
 
-def _delete_failures(system: System, added: set[tuple[int, str]]) -> None:
+def _delete_failures(system: System, added: set[tuple[Any, Any]]) -> None:
     """Those whose places are about to be taken. One with no take's name gives way to any take."""
     items = {item for item, _ in added}
     for failed in system.outputs.filter(audio=None):

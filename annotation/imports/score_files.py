@@ -12,6 +12,8 @@ from annotation.scoring.rereading import ask_to_reread
 from annotation.scoring.stored import metric_named, sample_of, score_row, store_recipe
 from annotation.scoring.worker_cache import SharedCache, interruptible
 from autometrics.errors import InputError
+from autometrics.metrics.timing import TIMINGS
+from autometrics.reading.layouts.sets import key_in_study
 from autometrics.recipes import fingerprint
 from autometrics.samples import Measurement, Outcome
 from autometrics.scoring.engine import summarise
@@ -69,14 +71,20 @@ def _import(study: Study, file: ScoreFile, name: str, by_inputs: _ByInputs) -> I
     }
     outcomes: dict[tuple[str, str], dict[int, Outcome]] = defaultdict(dict)
     unmatched = []
+    rows = Output.objects.filter(system__study=study, synthesis__isnull=False)
+    timed = {row[0]: row[1:] for row in rows.values_list("pk", "system__name", "item__key", "take")}
     for scored in file.items:
         matches = by_inputs.get(frozenset(scored.hashes.items()), [])
         if not matches:
             unmatched.append(
                 "/".join(filter(None, [scored.system, scored.test_set, scored.item, scored.take]))
             )
+        place = scored.system, key_in_study(scored.test_set, scored.item), scored.take
+        # Two outputs with the same audio have the same scores, but not the same times.
+        own = [pk for pk in matches if timed.get(pk) == place] or matches
         for key, outcome in file.outcomes(scored).items():
-            outcomes[key, scored.language].update(dict.fromkeys(matches, outcome))
+            outputs = own if isinstance(metrics[key], TIMINGS) else matches
+            outcomes[key, scored.language].update(dict.fromkeys(outputs, outcome))
     if not any(outcomes.values()):
         raise InputError(
             f"{name} has no scores for the audio, text and language of any output in '{study.name}'. "

@@ -159,7 +159,13 @@ def correlations_table(comparisons: list[Correlated]) -> Table:
         )
     if any(each.by_clip.spearman is None for each in comparisons):
         notes.append(f"A correlation by clip needs {FEWEST_ITEMS} or more items, and scores that vary.")
-    caption = f"Correlations with the kept raters' mean {comparisons[0].human_name}, with 95% intervals."
+    first = comparisons[0].human_name
+    notes += [
+        f"{each.metric.name} is set beside the raters' {each.human_name} instead."
+        for each in comparisons
+        if each.human_name != first
+    ]
+    caption = f"Correlations with the kept raters' mean {first}, with 95% intervals."
     return Table("Metrics against listeners", caption, columns, rows, notes)
 
 

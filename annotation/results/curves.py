@@ -21,7 +21,7 @@ from annotation.results.result import (
     listed,
     systems_in,
 )
-from annotation.results.wording.metric_tables import DIRECTIONS, summary_cell
+from annotation.results.wording.metric_tables import DIRECTIONS, further_figures, summary_cell
 from annotation.stats.analysis import Difference
 from autometrics.metrics.base import Summary
 from autometrics.scoring.tables import ABSENT, Cell, Table, figure_cell, number_cell
@@ -175,11 +175,12 @@ class Curve:
             [
                 Cell(system, strong=system == self.best),
                 ABSENT if system in self.baselines else number_cell(self.steps[system].step),
-                summary_cell(measure, self.estimates[system]),
+                summary_cell(measure, own).noting(", ".join(further_figures(own, measure.places))),
                 *beside_best(system),
-                number_cell(self.estimates[system].n),
+                number_cell(own.n),
             ]
             for system in [*self.baselines, *self.checkpoints]
+            for own in [self.estimates[system]]
         ]
         family = counted(len(systems_in(self.result.differences)), "system")
         return Table(
@@ -306,7 +307,8 @@ class Curves(Document):
             for curve in self.curves
             for system in [*curve.baselines, *curve.checkpoints]
         )
-        return Sheet(_COLUMNS, records)
+        is_timed = any(each.p50 is not None for curve in self.curves for each in curve.estimates.values())
+        return Sheet((*_COLUMNS, *["p50", "p95"] * is_timed), records)
 
 
 def _about(curve: Curve) -> Record:

@@ -1,6 +1,7 @@
 """May the new system ship? Each check asks whether it is worse than another by no more than a margin."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
@@ -12,6 +13,7 @@ from annotation.results.paper_layout import group_of, label_of, paper_places, re
 from annotation.results.result import Result, counted
 from annotation.results.wording.rating_tables import items_cell
 from annotation.stats.analysis import Difference
+from annotation.stats.intervals import percentile_difference
 from autometrics.errors import InputError
 from autometrics.ordering import natural_order
 from autometrics.scoring.system_labels import label_meant
@@ -22,6 +24,7 @@ _LONGEST_TEXT = 80
 _ROUNDING = 1e-9
 # Of the new system's items, the share that the other may lack.
 _MOST_UNCOMPARED = 0.05
+_PERCENTILE = re.compile(r"[_.]p(50|95)(?=\s*=)", re.IGNORECASE)
 
 
 class GateVerdict(StrEnum):
@@ -51,6 +54,14 @@ class Check:
     caveats: list[Caveat]
     absent: int = 0
     worst: list[WorseItem] = field(default_factory=list)
+    percentile: int = 0
+    """50 or 95, if it compares that percentile in place of the mean."""
+
+    @property
+    def method(self) -> str:
+        if not self.pair:
+            return ""
+        return "each system's exact interval" if self.percentile else self.result.method(self.pair)
 
     @property
     def figures(self) -> tuple[float | None, float | None, float | None]:
@@ -83,7 +94,7 @@ class Check:
             **dict(zip(("estimate", "low", "high"), self.figures, strict=True)),
             "items": self.pair.shared_items if self.pair else 0,
             "of_items": self.pair.of_items if self.pair else 0,
-            "method": self.result.method(self.pair) if self.pair else "",
+            "method": self.method,
             "margin": self.margin,
             "verdict": self.verdict,
             "column": self.result.id,
@@ -127,7 +138,10 @@ class Gate:
             ": ".join(filter(None, [group_of(each, results), label]))
             for each, label in zip(results, labels, strict=True)
         ]
-        named = list(zip(names, self.checks, strict=True))
+        named = [
+            (f"{name}, p{check.percentile}" if check.percentile else name, check)
+            for name, check in zip(names, self.checks, strict=True)
+        ]
         checks = Table(
             "Checks",
             f"'{self.new}' minus '{self.against}' on the items that both have, with its paired 95% interval.",
@@ -189,9 +203,14 @@ def run_gate(
     if not margins:
         raise InputError("Give at least one margin, such as wer=0.3: how much worse the new system may be.")
     chosen = [each.among([new, against]) for each in _in_sets(results.results, sets)]
-    wanted = _margins_by_result(margins, chosen, new, against)
+    by_percentile: dict[str, list[str]] = {}
+    for written in margins:
+        found = _PERCENTILE.search(written)
+        by_percentile.setdefault(found[1] if found else "", []).append(_PERCENTILE.sub("", written))
     checks = [
-        _check(each, *wanted[each], new, against, shared_items=shared_items)
+        _check(each, *wanted[each], new, against, shared_items=shared_items, percentile=int(percentile or 0))
+        for percentile, its_margins in by_percentile.items()
+        for wanted in [_margins_by_result(its_margins, chosen, new, against)]
         for each in chosen
         if each in wanted
     ]
@@ -304,8 +323,12 @@ def _is_same_test(first: Result, second: Result) -> bool:
 
 
 def _check(
-    result: Result, metric: str, margin: float, new: str, against: str, *, shared_items: bool
+    result: Result, metric: str, margin: float, new: str, against: str, *, shared_items: bool, percentile: int
 ) -> Check:
+    if percentile:
+        if any(each.mean is not None and each.p50 is None for each in result.estimates.values()):
+            raise InputError(f"{metric} has no percentiles. Only times such as ttfa and rtf have them.")
+        metric = f"{metric}_p{percentile}"
     if lacking := [name for name in (new, against) if name not in result.systems]:
         caveat = Caveat(
             Doubt.MISSING_ITEMS, f"'{lacking[0]}' has no results here.", tuple(lacking), blocks=True
@@ -331,11 +354,17 @@ def _check(
         )
         caveats.append(Caveat(Doubt.MISSING_ITEMS, text, (against,), blocks=True))
     pair = result.between(new, against)
+    if pair and percentile:
+        ours, theirs = result.values[new], result.values[against]
+        shared = [(value, theirs[item]) for item, value in ours.items() if item in theirs]
+        pair = replace(
+            pair, estimate=percentile_difference(*zip(*shared, strict=True), percentile=percentile)
+        )
     if (not pair or pair.estimate.ends[0] is None) and not any(each.blocks_a_fail for each in caveats):
         caveats.append(
             Caveat(Doubt.NO_INTERVAL, "There is too little to compare them on for an interval.", blocks=True)
         )
-    return Check(metric, result, margin, pair, caveats, absent, _worst(result, new, against))
+    return Check(metric, result, margin, pair, caveats, absent, _worst(result, new, against), percentile)
 
 
 def _worst(result: Result, new: str, against: str) -> list[WorseItem]:

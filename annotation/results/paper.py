@@ -12,6 +12,7 @@ from annotation.results.observations import Caveat, Doubt
 from annotation.results.paper_layout import Heading, Layout, result_facts, with_unit
 from annotation.results.rated import RatedResult
 from annotation.results.result import Result, caveats_cell, caveats_json, gathered, systems_in
+from annotation.results.wording.metric_tables import further_figures
 from autometrics.metrics.base import Summary
 from autometrics.scoring.tables import ABSENT, Cell, Table
 
@@ -122,7 +123,7 @@ class PaperTable(Document):
         is_bold = system in self._bold.get(result, ())
         return Cell(
             _MARK * bool(result.absent(system)),
-            "",
+            ", ".join(further_figures(own, heading.decimals)),
             is_bold,
             value,
             low,
@@ -179,7 +180,7 @@ class PaperTable(Document):
     def in_reading_order(self) -> list[str | Table]:
         """Bold does not survive a pipe or a log."""
         shown = self._table("*")
-        rows = [[Cell("*" * each.strong + each.text) for each in row] for row in shown.rows]
+        rows = [[Cell("*" * each.strong + each.text, each.note) for each in row] for row in shown.rows]
         flat, places = Table("", "", shown.full_headings, rows), list(range(1, len(shown.columns)))
         parts = [
             flat.part([0, *places[n : n + _PRINTED_AT_ONCE]]) for n in range(0, len(places), _PRINTED_AT_ONCE)

@@ -120,8 +120,11 @@ class Report(Document):
         return [SCORES_DUE] if is_begun and any(each.progress[0] for each in self.metrics) else []
 
     def _rated_beside(self, metric: ScoredResult) -> RatedResult | None:
-        findings = self.findings_by_set.get(metric.test_set)
-        return findings.headline if findings and len(findings.headline.ratings) else None
+        """The raters' answers to the metric's own question, if they had it, or else their main score."""
+        if not (findings := self.findings_by_set.get(metric.test_set)):
+            return None
+        own = [each for each in findings.results if each.measure.key == metric.measure.key]
+        return next((each for each in (*own, findings.headline) if len(each.ratings)), None)
 
     @cached_property
     def heard(self) -> dict[ScoredResult, ScoredResult]:

@@ -203,3 +203,17 @@ class ClusteredMeans:
         if variance < NO_VARIANCE:
             return None
         return Interval(value, math.sqrt(variance), variance**2 / float((parts**2 / (counts - 1)).sum()))
+
+
+def percentile_difference(first: Sequence[float], second: Sequence[float], *, percentile: int) -> Estimate:
+    """Its ends join each side's exact 97.5% interval, so it holds at least 95% of the time.
+
+    A bootstrap is far too narrow in a tail. With too few values for an exact interval, there is none."""
+    from scipy.stats import quantile_test  # slow to import
+
+    ours, theirs = (
+        quantile_test(values, p=percentile / 100).confidence_interval(0.975) for values in (first, second)
+    )
+    value = float(np.percentile(first, percentile) - np.percentile(second, percentile))
+    ends = float(ours.low - theirs.high), float(ours.high - theirs.low)
+    return Estimate(value, None, None, lopsided=ends if np.isfinite(ends).all() else None)

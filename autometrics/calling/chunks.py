@@ -15,6 +15,7 @@ from autometrics.audio.sound import AudioError, Sound, decode
 _FILE_OPENINGS = (b"RIFF", b"OggS", b"fLaC", b"ID3")
 # A WAV that is streamed cannot know its length, and states none or a huge one.
 _UNKNOWN_WAV_BYTES = 1 << 30
+_PLAIN_HEADER_BYTES = 44
 _FRAME_SECONDS, _AUDIBLE_RMS = 0.01, 0.01
 _STALL_SECONDS = 0.1
 
@@ -62,6 +63,7 @@ def join_chunks(chunks: Sequence[Chunk], pcm: Pcm | None = None) -> Speech | Non
     sounds = [(each.audio, each.arrival) for each in chunks if isinstance(each.audio, Sound)]
     if pieces and sounds:
         raise AudioError("mixes bytes with samples")
+    pieces = _under_one_header(pieces)
     if not all(data.startswith(b"RIFF") for data, _ in pieces):
         return _one_file(pieces, pcm)
     sounds += [(sound, arrival) for data, arrival in pieces if (sound := _decoded(data, None))]
@@ -70,6 +72,21 @@ def join_chunks(chunks: Sequence[Chunk], pcm: Pcm | None = None) -> Speech | Non
     rate = sounds[0][0].rate
     samples = np.concatenate([sound.resampled(rate).samples for sound, _ in sounds])
     return Speech(Sound(samples, rate), [(arrival, sound.seconds) for sound, arrival in sounds])
+
+
+def _under_one_header(pieces: list[tuple[bytes, float]]) -> list[tuple[bytes, float]]:
+    """Whole WAV files of one format, as pieces of one file. Thousands are slow to decode one by one."""
+    start = _PLAIN_HEADER_BYTES
+    if len(pieces) < 2 or not all(
+        data.startswith(b"RIFF")
+        and data[8:40] == pieces[0][0][8:40]
+        and _wav_header(data) == (start, len(data) - start)
+        for data, _ in pieces
+    ):
+        return pieces
+    size = sum(len(data) - start for data, _ in pieces)
+    header = struct.pack("<4sI32sI", b"RIFF", size + start - 8, pieces[0][0][8:40], size)
+    return [(header, pieces[0][1]), *((data[start:], arrival) for data, arrival in pieces)]
 
 
 def _one_file(pieces: Sequence[tuple[bytes, float]], pcm: Pcm | None) -> Speech | None:

@@ -116,11 +116,9 @@ class ServedSpeech(SpeechModel):
     def speak(self, inputs: Inputs, attempts: Attempts) -> Speech | None:
         body = self._body(inputs)
 
-        def receive(response: httpx2.Response) -> tuple[httpx2.Headers, list[tuple[Any, float]]]:
+        def receive(response: httpx2.Response) -> tuple[httpx2.Headers, list[tuple[bytes, float]]]:
             # Nothing is decoded until the end, so that decoding delays no chunk.
-            is_events = "event-stream" in response.headers.get("content-type", "")
-            parts = response.iter_lines() if is_events else response.iter_bytes()
-            return response.headers, [(part, attempts.elapsed()) for part in parts]
+            return response.headers, [(part, attempts.elapsed()) for part in response.iter_bytes()]
 
         headers, parts = self._client.send("audio/speech", body, receive, attempts)
         kind, _, details = headers.get("content-type", "").lower().partition(";")
@@ -165,17 +163,19 @@ class ServedSpeech(SpeechModel):
         }
 
     def _pcm(self, headers: httpx2.Headers, type_details: str) -> Pcm:
-        rate = headers.get("x-audio-sample-rate") or headers.get("x-sample-rate")
-        rate = rate or type_details.partition("rate=")[2].partition(";")[0] or self._rate or Pcm().rate
+        stated = headers.get("x-audio-sample-rate") or headers.get("x-sample-rate")
+        rate = stated or type_details.partition("rate=")[2].partition(";")[0] or self._rate or Pcm().rate
         with suppress(ValueError):
             if min(pcm := Pcm(int(rate), int(headers.get("x-audio-channels", 1)))) > 0:
                 return pcm
         raise AudioError("has a header that gives no usable sample rate or number of channels")
 
-    def _chunks_in(self, lines: Sequence[tuple[str, float]]) -> list[Chunk]:
+    def _chunks_in(self, parts: Sequence[tuple[bytes, float]]) -> list[Chunk]:
         chunks, has_ended = [], False
         try:
-            for event, arrival in ((event, at) for line, at in lines for event in events_in([line])):
+            for event, arrival in (
+                (event, at) for line, at in _lines_in(parts) for event in events_in([line])
+            ):
                 if event.get("finish_reason") == "length":
                     raise ValueError("the model reached its limit on length")
                 has_ended |= str(event.get("type")).endswith("done") or bool(event.get("finish_reason"))
@@ -189,6 +189,17 @@ class ServedSpeech(SpeechModel):
         if not has_ended:
             raise AudioError("is cut off: the stream ended early")
         return chunks
+
+
+def _lines_in(parts: Sequence[tuple[bytes, float]]) -> Iterator[tuple[str, float]]:
+    """Each with the time at which its end came. The HTTP library refuses a line with over 16 s of audio."""
+    started: list[bytes] = []
+    for data, arrival in [*parts, (b"\n", parts[-1][1] if parts else 0.0)]:
+        *ends, rest = data.split(b"\n")
+        for end in ends:
+            yield b"".join([*started, end]).decode(errors="replace"), arrival
+            started = []
+        started.append(rest)
 
 
 def _data_url(path: Path) -> str:

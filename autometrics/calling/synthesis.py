@@ -159,7 +159,7 @@ def _row(item: Item, copy: Callable[[Path | None], str]) -> Record:
 
 def _prompts(item: Item, name: Callable[[Path], str]) -> dict[str, str]:
     own = [("", item.prompt_text, item.prompt_audio)]
-    prompts = {}
+    prompts: dict[str, str] = {}
     for suffix, text, audio in own + [
         (f"_speaker{n}", text, audio) for n, text, audio in item.speaker_prompts
     ]:

@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import ClassVar
 
+from autometrics.errors import InputError
 from autometrics.judge import read_choices
-from autometrics.judge.judging import Case, judge_cases
+from autometrics.judge.judging import Case, filled, judge_cases
 from autometrics.judge.rubrics import Rubric, builtin_rubric
 from autometrics.judge.verdicts import PROMPT_VERSION
 from autometrics.options import Options
@@ -14,6 +15,7 @@ from autometrics.recipes import Recipe
 from autometrics.samples import Measurement, Outcome
 from autometrics.suites.base import Suite
 from autometrics.suites.data import BenchItem
+from autometrics.text.placeholders import item_values, placeholders_in
 from autometrics.toolkit import Toolkit
 from autometrics.weights import ModelError
 
@@ -53,6 +55,8 @@ class JudgedSuite(Suite):
             "prompt": PROMPT_VERSION,
             "repeats": choices.repeats,
         }
+        if placeholders := placeholders_in(choices.rubrics["answer"].instructions):
+            settings["placeholders"] = placeholders  # earlier releases sent them as they were written
         names = list(dict.fromkeys(map(str, rubrics.values())))
         description = f"{choices.endpoint}, {'rubrics' if names[1:] else 'rubric'} {', '.join(names)}"
         repeats = f"; mean of {choices.repeats} repeats" if choices.repeats > 1 else ""
@@ -61,13 +65,22 @@ class JudgedSuite(Suite):
     def grade(self, items: Sequence[BenchItem], responses: Sequence[str], toolkit: Toolkit) -> list[Outcome]:
         choices, rubrics = read_choices(toolkit.options), self.rubrics(toolkit.options)
         cases = [
-            Case(rubrics[self.rubric_name(item)], response, self.context(item))
+            Case(self._filled(rubrics[self.rubric_name(item)], item), response, self.context(item))
             for item, response in zip(items, responses, strict=True)
         ]
         outcomes = judge_cases(
             cases, choices.endpoint, toolkit.cache, repeats=choices.repeats, concurrency=choices.concurrency
         )
         return [self._with_verdict(each) if isinstance(each, Measurement) else each for each in outcomes]
+
+    def _filled(self, rubric: Rubric, item: BenchItem) -> Rubric:
+        """A benchmark's item has no tags, so its groups and what the judge is shown stand in for them."""
+        try:
+            return filled(
+                rubric, item_values("", map("=".join, {**item.groups, **self.context(item)}.items()))
+            )
+        except InputError as error:
+            raise ModelError(str(error)) from None
 
     def _with_verdict(self, judged: Measurement) -> Measurement:
         details = dict(judged.details)

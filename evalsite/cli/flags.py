@@ -97,7 +97,7 @@ def _parameter(option: Option) -> inspect.Parameter:
     elif kind is bool:
         settings = {}
     elif kind is not str:
-        kind, settings = type(option.least) | None, {"metavar": "N"}
+        kind, settings = (float if option.takes_decimals else int) | None, {"metavar": "N"}
     annotation = Annotated[kind, _flag(option, option.help, **settings)]
     return inspect.Parameter(
         option.keyword, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation

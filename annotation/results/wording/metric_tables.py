@@ -23,6 +23,7 @@ _TOTALS = {
     "tone": "Wrong tones",
     "syllable": "Other syllables",
     "homophone": "Homophones, not counted",
+    "win_rate": "Win rate",
     "pairs": "Pairs heard both ways",
     "order_changed": "The order changed the answer",
     "spread": "Spread of repeats",
@@ -131,6 +132,16 @@ def summary_cell(measure: Measure, summary: Summary, places: int | None = None) 
     return figure_cell(summary.mean, *ends, measure.places if places is None else places)
 
 
+def further_figures(summary: Summary, places: int) -> list[str]:
+    """What stands beside a mean: a latency's percentiles, or the audio judge's win rate."""
+    figures = [
+        ("p50", summary.p50, places),
+        ("p95", summary.p95, places),
+        ("win rate", summary.totals.get("win_rate"), 2),
+    ]
+    return [f"{name} {decimal(value, decimals)}" for name, value, decimals in figures if value is not None]
+
+
 def recipe_notes(results: Sequence[Result], label: str = "") -> list[str]:
     """Each recipe once, which names its models, after the measures that it serves."""
     served: dict[str, list[Result]] = {}
@@ -170,11 +181,7 @@ def _counted_cell(metric: ScoredResult, system: str) -> Cell:
     absent = {"missing": summary.missing, "failed": summary.failed, "waiting": summary.pending}
     counts = {"scored": summary.n, **absent} if any(absent.values()) else {}
     said = [f"{count:,} {what}" for what, count in counts.items() if count]
-    if summary.p50 is not None and summary.p95 is not None:
-        said += [
-            f"p50 {decimal(summary.p50, metric.measure.places)}",
-            f"p95 {decimal(summary.p95, metric.measure.places)}",
-        ]
+    said += further_figures(summary, metric.measure.places)
     return replace(summary_cell(metric.measure, summary).noting(", ".join(said)), clips=metric.clips(system))
 
 

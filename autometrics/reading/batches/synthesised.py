@@ -33,8 +33,8 @@ def add_synthesised(batch: Batch, log: str, files: Mapping[str, Path], sets: Map
         for record, path in found:
             in_sets = keys[record["item"]]
             # The sets may have other names here, from --set or from the study.
-            if key := next(iter(in_sets.values())) if len(in_sets) == 1 else in_sets.get(record["set"]):
-                _add(batch, record, key, str(int(record["seed"])) if has_takes else "", path)
+            if item := next(iter(in_sets.values())) if len(in_sets) == 1 else in_sets.get(record["set"]):
+                _add(batch, record, item, str(int(record["seed"])) if has_takes else "", path)
     except (ArithmeticError, LookupError, TypeError, ValueError) as error:
         cure = "Run `earwitness synth` into a new folder, or delete this file to read the audio alone"
         batch.add_error(log, f"is not as `earwitness synth` writes it ({error!r:.80}). {cure}.")

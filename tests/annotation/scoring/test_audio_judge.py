@@ -1,9 +1,16 @@
+import statistics
+
+import numpy as np
 import pytest
 from django.urls import reverse
 
+from annotation.api.tokens import make_token
+from annotation.audio_store import load_sound
 from annotation.backups.archive import portable_rows
 from annotation.jobs.runner import run_pending
-from annotation.models import ScoringSettings, Turn
+from annotation.listening.kinds.questions import usual_questions
+from annotation.listening.setup.lifecycle import create_test, open_test
+from annotation.models import Output, ScoringSettings, Turn
 from annotation.reports.current import build_report
 from annotation.results.correlations import _beside_rival
 from annotation.scoring.control import configure_scoring
@@ -12,7 +19,7 @@ from tests.annotation.listening.helpers import make_open_test, rate
 from tests.annotation.reports.helpers import text_of
 from tests.audio_judge_mock import guide_in, pitches_in, point_at, text_in
 from tests.factories import make_study
-from tests.mock_llm import MockLlm, scored
+from tests.mock_llm import MockLlm, completion, scored
 from tests.reports import metric_results
 
 SETTINGS = {"normaliser": "seed", "precision": "float32", "judge_repeats": 1, "judge_concurrency": 4}
@@ -43,8 +50,8 @@ def test_it_asks_the_tests_own_question_and_stands_beside_the_raters(admin_clien
     assert (len(llm.requests), recogniser.calls) == (6, 0)
     assert all('Is it "warm"?\n很暖 1: Icy. 5: Cosy.' in text_in(request) for request in llm.requests)
     assert sum("earlier_turns" in guide_in(request) for request in llm.requests) == 2
-    [findings] = build_report(study, test).shown_metrics
-    assert (findings.comparison.label, len(findings.comparison.clips)) == ("Audio judge (a model)", 6)
+    [found] = build_report(study, test).correlated.values()
+    assert (found.metric.name, len(found.clips)) == ("Audio judge (a model)", 6)
     assert "Rated by a model, not by people" in text_of(admin_client, study)
 
 
@@ -72,7 +79,7 @@ def test_a_comparison_reports_how_often_the_order_mattered(admin_client, study):
     switch_on(admin_client, study, audio_judge_against="beta")
     totals = metric_results(study)[0].systems[study.systems.get(name="alpha").pk].totals
     assert (totals["pairs"], totals["order_changed"]) == (3, 3)
-    clips = build_report(study, test).shown_metrics[0].comparison.clips
+    [clips] = [each.clips for each in build_report(study, test).correlated.values()]
     assert [(clip.system, clip.metric, clip.human) for clip in clips] == [("alpha", 0, 2)] * 3
     assert "The order changed the answer" in text_of(admin_client, study)
 
@@ -136,6 +143,53 @@ def test_the_page_refuses_a_placeholder_that_no_item_fills(admin_client, study, 
     assert "holds {mood}" in save("Is it {mood}?").context["form"].errors[field][0]
     assert not llm.requests
     assert save("Is it {emotion}?").status_code == 302
+
+
+@pytest.mark.parametrize("language", ["en", "zh"])
+def test_instruction_following_stands_beside_the_raters_answers_to_that_question(admin_client, llm, language):
+    study = make_study(language=language, items=6)
+    study.items.update(instruction="Speak low. 低声说。")
+    test = create_test(
+        study=study,
+        name="Styles",
+        kind="mos",
+        volume_step=False,
+        training=False,
+        gold_checks=False,
+        repeats=False,
+    )
+    test.questions = usual_questions(test, ["instruction_following"])
+    test.save()
+    open_test(test, wait=True)
+    pitches = {each.pk: pitch_of(each) for each in Output.objects.all()}
+    middle = statistics.median(pitches.values())
+    # The raters find the low voices obedient, and only the high ones natural.
+    rate(
+        test,
+        lambda output, question: (
+            5 if (pitches[output.pk] < middle) == (question == "instruction_following") else 1
+        ),
+    )
+    llm.answer = lambda request: completion("yes" if pitches_in(request)["clip"] < middle else "no")
+    switch_on(admin_client, study, metrics="instruction_following")
+    [found] = build_report(study, test).correlated.values()
+    assert (found.human_name, found.by_clip.spearman.value) == ("Instruction following", pytest.approx(1))
+    assert {guide_in(request)["instruction"] for request in llm.requests} == {"Speak low. 低声说。"}
+
+
+def pitch_of(output):
+    sound = load_sound(output.audio_id)
+    return np.abs(np.fft.rfft(sound.samples, sound.rate)).argmax()
+
+
+def test_the_win_rate_stands_beside_the_comparative_score(admin_client, admin_user, study, llm):
+    switch_on(admin_client, study, audio_judge_against="alpha")
+    assert "win rate 0.50" in text_of(admin_client, study)
+    rows = admin_client.get(
+        f"/api/v1/studies/{study.slug}/scoring/results/",
+        headers={"Authorization": f"Bearer {make_token(admin_user, 't')}"},
+    ).json()["results"]
+    assert {row["system"]: row["totals"].get("win_rate") for row in rows} == {"alpha": None, "beta": 0.5}
 
 
 def test_no_stored_setting_sends_a_workers_keys_to_another_server(study, llm, monkeypatch):

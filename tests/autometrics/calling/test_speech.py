@@ -61,6 +61,18 @@ def test_each_servers_stream_gives_the_same_samples(server, style):
     assert Path("out/m/a.wav").read_bytes() == wav_header(len(SOUND)) + SOUND
 
 
+@pytest.mark.parametrize("style", STYLES)
+def test_a_minute_of_audio_may_come_as_one_chunk(server, style):
+    server.answer = lambda body: streamed(style, [(0, pcm(60))])
+    synth(url=server.url, limit=1)
+    assert decode(Path("out/m/a.wav")).seconds == 60
+
+
+def test_wav_chunks_of_unlike_rates_are_joined_at_the_first():
+    chunks = [Chunk(wav_header(len(SOUND), rate) + SOUND, 0.1) for rate in (24_000, 12_000)]
+    assert join_chunks(chunks).sound.seconds == 1.5
+
+
 @pytest.mark.parametrize(
     ("headers", "data", "options", "seconds"),
     [

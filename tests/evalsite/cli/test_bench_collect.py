@@ -330,6 +330,17 @@ def test_run_scores_what_it_collects_and_pays_once(run, model, judge, out):
     assert (asked(model), len(judge.requests)) == ([0, 1, 2, 3, 4], judged)
 
 
+def test_a_suites_rubric_is_filled_in_and_an_unknown_placeholder_is_never_sent(run, judge, tmp_path):
+    for name, code in (("reference", 0), ("mood", 1)):
+        (tmp_path / "r.toml").write_text(
+            f'name = "r"\nversion = 1\nscale = [1, 10]\ninstructions = "Is it {{{name}}}?"'
+        )
+        result = run("--limit=1", f"--rubric={tmp_path / 'r.toml'}")
+        assert result.exit_code == code
+    assert "holds {mood}" in result.stderr
+    assert judge.requests[-1].body["messages"][0]["content"].startswith("Is it Paris?")
+
+
 def test_run_sends_nothing_if_the_judge_is_unusable(run, model, judge):
     judge.answer = lambda request: error(401)
     result = run()

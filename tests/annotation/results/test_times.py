@@ -1,0 +1,112 @@
+"""Times from `earwitness synth` in each view of the results."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import earwitness
+from annotation.api.tokens import make_token
+from annotation.imports.importing import import_folder
+from annotation.imports.score_files import import_score_file
+from annotation.jobs.runner import run_pending
+from annotation.models import Score
+from annotation.scoring.control import configure_scoring
+from annotation.stats.intervals import percentile_difference
+from annotation.studies.lifecycle import create_study
+from tests.annotation.results.files import run
+from tests.batch_files import write_files
+from tests.factories import tone
+
+ITEMS = 101
+# The later step is quicker on the whole, but slow on a sixth of the items.
+SECONDS = {1: [0.3 + n / 1000 for n in range(ITEMS)], 2: [0.1 if n < 84 else 0.9 for n in range(ITEMS)]}
+
+
+@pytest.fixture
+def batch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("EARWITNESS_HOME", str(tmp_path / "home"))
+    files = {
+        "items.jsonl": "\n".join(json.dumps({"id": f"u{n}", "text": "Hello there."}) for n in range(ITEMS))
+    }
+    for step, times in SECONDS.items():
+        place = {"system": f"big-{step}", "run": "big", "step": step, "set": "", "seed": 0, "audio": "a.wav"}
+        lines = [
+            json.dumps(
+                place
+                | {
+                    "id": n,
+                    "item": f"u{n}",
+                    "timing": {"ttfa": time, "rtf": 1, "stalls": 0, "concurrency": 1},
+                }
+            )
+            for n, time in enumerate(times)
+        ]
+        files |= {f"big-{step}/synth.jsonl": "\n".join(lines), f"big-{step}/a.wav": tone().to_wav()}
+    return write_files(tmp_path / "speech", files)
+
+
+def test_the_percentiles_are_in_the_scores_the_table_and_the_gate(batch):
+    scores = earwitness.score(batch, "ttfa,stalls", out="scores.json")
+    assert [scores.flat("big-1")[f"ttfa{end}"] for end in ("", "_p50", "_p95")] == pytest.approx(
+        [0.35, 0.35, 0.395]
+    )
+    assert "p50 0.10, p95 0.90" in run("table scores.json").stdout
+    run("table scores.json --out t.tex")
+    assert "p95 0.90" in Path("t.tex").read_text()
+    margins = {"ttfa": 0.05, "ttfa_p50": 0.05, "ttfa_p95": 0.05}
+    checks = earwitness.compare(scores, new="big-2", against="big-1", margin=margins).to_dict()["checks"]
+    assert {each["metric"]: each["verdict"] for each in checks} == {
+        "ttfa": "pass",
+        "ttfa_p50": "pass",
+        "ttfa_p95": "fail",
+    }
+    assert checks[2]["estimate"] == pytest.approx(0.9 - 0.395)
+
+
+def test_a_metric_with_no_percentiles_takes_no_margin_on_one(batch):
+    with pytest.raises(earwitness.Error, match="no percentiles"):
+        earwitness.compare(
+            earwitness.score(batch, "clipping"), new="big-2", against="big-1", margin={"clipping_p95": 1}
+        )
+
+
+@pytest.mark.django_db
+def test_the_percentiles_are_in_a_studys_report_curves_and_api(batch, client, admin_user):
+    study = create_study(name="Timed", language="en")
+    configure_scoring(study, metrics=["ttfa"])
+    import_folder(study=study, path=batch)
+    run_pending()
+    for command in ("report timed", "report timed --curves"):
+        assert "0.395" in run(command).stdout
+    assert json.loads(run("report timed --curves --json").stdout)["curves"][0]["checkpoints"][1]["p95"] == 0.9
+    rows = client.get(
+        "/api/v1/studies/timed/scoring/results/",
+        headers={"Authorization": f"Bearer {make_token(admin_user, 't')}"},
+    ).json()["results"]
+    assert {row["system"]: row["p50"] for row in rows} == pytest.approx({"big-1": 0.35, "big-2": 0.1})
+
+
+@pytest.mark.django_db
+def test_imported_times_stay_with_their_own_system_where_the_audio_is_the_same(batch, tmp_path):
+    study = create_study(name="Timed", language="en")
+    import_folder(study=study, path=batch)
+    earwitness.score(batch, "ttfa", out="scores.json")
+    import_score_file(study, tmp_path / "scores.json")
+    stored = Score.objects.values_list("output__system__step", "output__item__key", "value")
+    assert sorted(stored) == sorted(
+        (step, f"u{n}", time) for step in SECONDS for n, time in enumerate(SECONDS[step])
+    )
+
+
+def test_a_percentiles_interval_needs_enough_items_and_covers_the_truth():
+    random = np.random.default_rng(0)
+    assert percentile_difference(range(85), range(85), percentile=95).ends == (None, None)
+    truth = (2 - 1) * np.log(20)  # the 95th percentile of an exponential is its scale times log 20
+    ends = [
+        percentile_difference(*random.exponential([[2], [1]], (2, 86)), percentile=95).ends
+        for _ in range(200)
+    ]
+    assert sum(low <= truth <= high for low, high in ends) >= 190
