@@ -20,7 +20,7 @@ from annotation.scoring.stored import (
     reported_scores,
     suite_metric_key,
 )
-from annotation.scoring.worker import dialogues_of, settings_of
+from annotation.scoring.worker import items_measured, settings_of
 from autometrics import recipes
 from autometrics.metrics import all_metrics
 from autometrics.metrics.base import Metric
@@ -63,9 +63,9 @@ def score_observations(study: Study, systems: Collection[System]) -> tuple[list[
 
     def observed(group: _Group, metric: Metric, recipe: Recipe | None) -> Scored:
         known, items = outcomes.get(recipe.pk, {}) if recipe else {}, texts[group]
-        if metric.only_dialogues:
-            dialogues = {places.get(pk) for pk in dialogues_of(study).values_list("pk", flat=True)}
-            items = {item: text for item, text in items.items() if (group, item) in dialogues}
+        if (some := items_measured(study, metric)) is not None:
+            measured = {places.get(pk) for pk in some.values_list("pk", flat=True)}
+            items = {item: text for item, text in items.items() if (group, item) in measured}
         by_system = {
             system.label: {
                 item: {take: known.get(pk) for take, pk in takes.items()}

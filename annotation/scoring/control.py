@@ -5,7 +5,6 @@ from dataclasses import asdict
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Q
 
 from annotation.models import Job, Score, ScoringSettings, Study, StudyMetric
 from annotation.scoring.progress import scoring_progress
@@ -14,6 +13,7 @@ from annotation.scoring.worker import (
     dialogues_of,
     metric_keys,
     outputs_to_score,
+    prompted_items,
     queue_scoring,
     scoring_jobs,
     settings_of,
@@ -125,7 +125,7 @@ def _follow_the_items(study: Study) -> None:
     settings = settings_of(study)
     if settings.metrics_chosen or study.suite:
         return
-    prompted = study.items.filter(Q(prompt_audio__isnull=False) | Q(prompt_embedding__isnull=False))
+    prompted = prompted_items(study)
     metrics = [*DEFAULT_METRICS]
     if dialogues_of(study).exists():
         metrics += DIALOGUE_METRICS

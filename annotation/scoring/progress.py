@@ -6,7 +6,7 @@ from django.db.models import Count, QuerySet
 
 from annotation.models import Job, Score, ScoringSettings, Study
 from annotation.scoring.stored import metric_named, metric_of
-from annotation.scoring.worker import dialogues_of, metric_keys, outputs_to_score, scoring_jobs, settings_of
+from annotation.scoring.worker import items_measured, metric_keys, outputs_to_score, scoring_jobs, settings_of
 from annotation.studies.sets import outputs_expected
 from autometrics.asr import choose_recogniser
 from autometrics.options import Options
@@ -82,12 +82,13 @@ def scoring_progress(study: Study) -> Progress:
         chosen = [key for key in metric_keys(study, settings) if metric_named(key).covers(language)]
         for key in dict.fromkeys([*chosen, *imported]):
             row, total = in_force.get((key, language)), in_language
-            if metric_named(key).only_dialogues:
-                total = outputs.filter(item__in=dialogues_of(study), item__language=language).count()
-                if not total:
-                    continue
             recipe = row.wanted if row else None
             tried, scored = counts.get(recipe.pk, (0, 0)) if recipe else (0, 0)
+            if (items := items_measured(study, metric_named(key))) is not None:
+                own = outputs.filter(item__in=items, item__language=language)
+                if not (total := own.count()):
+                    continue
+                tried = Score.objects.filter(output__in=own, recipe=recipe).count()
             metrics.append(
                 MetricProgress(
                     label=(metric_of(recipe) if recipe else metric_named(key)).label,

@@ -271,7 +271,7 @@ def default_metrics(batch: Batch) -> list[Metric]:
     return [each for each in metrics if has_voices or each.only_dialogues or each.key in DEFAULT_METRICS]
 
 
-def warn_of_opposite_phase(batch: Batch) -> None:
+def warn_of_repaired_audio(batch: Batch) -> None:
     paths = [path for item in batch.items.values() for path in item.all_prompt_audio]
     paths += [path for system in batch.systems for path in batch.outputs(system).values()]
     for path in dict.fromkeys(paths):

@@ -59,11 +59,12 @@ def fetch_models(
 ) -> Iterator[Finding]:
     """One finding for each model that the metrics need. With no folder, each goes where scoring puts it."""
     names = [
-        _model_name(metric, language, toolkit.options)
+        name
         for metric in metrics
         for language in filter(metric.covers, languages)
+        for name in _model_names(metric, language, toolkit.options)
     ]
-    for name in filter(None, dict.fromkeys(names)):
+    for name in dict.fromkeys(names):
         try:
             require_extra("huggingface_hub")
             if not is_local_path(name):
@@ -76,17 +77,18 @@ def fetch_models(
             yield Finding(name, "unusable", f"cannot be used: {first_line(error).rstrip('.')}")
 
 
-def _model_name(metric: Metric, language: str, options: Options) -> str:
+def _model_names(metric: Metric, language: str, options: Options) -> list[str]:
     """Empty for a metric that needs no model, or whose model comes with its package."""
     recogniser = choose_recogniser(options.asr, language, options.asr_zh)
     by_stage = {
-        "asr": recogniser,
-        "judge": recogniser,
-        "speaker": choose_speaker_model(options.speaker),
-        "utmos": choose_utmos(options.utmos),
-        "audiobox": choose_audiobox(),
+        "asr": [recogniser],
+        "judge": [recogniser],
+        # A dialogue's turns are found by the recogniser.
+        "speaker": [choose_speaker_model(options.speaker), *([recogniser] if metric.only_dialogues else [])],
+        "utmos": [choose_utmos(options.utmos)],
+        "audiobox": [choose_audiobox()],
     }
-    return by_stage.get(metric.stage, "")
+    return by_stage.get(metric.stage, [])
 
 
 def _device() -> Finding:
@@ -125,12 +127,12 @@ def _judge(toolkit: Toolkit) -> Finding:
 
 def _try(metric: Metric, language: str, toolkit: Toolkit, clip: Path | None) -> tuple[str, str]:
     try:
-        if name := _model_name(metric, language, toolkit.options):
+        if names := _model_names(metric, language, toolkit.options):
             require_extra("torch", "transformers")
-            if clip is None and needs_download(name):
-                return "absent", f"{name} is not on this machine yet"
+        if clip is None and (absent := list(filter(needs_download, names))):
+            return "absent", f"{' and '.join(absent)} {'is' if len(absent) == 1 else 'are'} not here yet"
         description = metric.recipe(language, toolkit).description
-        if clip is None or metric.calls_api:
+        if clip is None or metric.calls_api or metric.only_dialogues:  # other metrics run their models
             return "found", description
         sample = Sample(language=language, text="Hello", audio=AudioFile(clip), prompt_audio=AudioFile(clip))
         [outcome] = metric.measure_all([sample], toolkit)

@@ -77,7 +77,7 @@ def run_scoring(
     from autometrics.metrics import find_metrics
     from autometrics.reading.batches.reading import open_batch
     from autometrics.reading.batches.sources import sources_from
-    from autometrics.scoring.batch import default_metrics, warn_of_low_rates, warn_of_opposite_phase
+    from autometrics.scoring.batch import default_metrics, warn_of_low_rates, warn_of_repaired_audio
     from autometrics.scoring.shards import describe_shard, parse_shard, take_shard
 
     share = parse_shard(shard) if shard else None
@@ -95,7 +95,7 @@ def run_scoring(
         own = take_shard(opened, *share) if share else opened
         if share:
             tell(f"Shard {share[0]} of {share[1]} has {len(own.items):,} of the {len(opened.items):,} items.")
-        warn_of_opposite_phase(own)
+        warn_of_repaired_audio(own)
         warn_of_low_rates(own)
         for problem in own.problems:
             tell(Trouble(f"Warning: {problem}"))

@@ -10,6 +10,7 @@ from django.urls import reverse
 
 from annotation.jobs.runner import run_pending
 from annotation.models import Score, ScoringSettings
+from annotation.reports.scores import score_observations
 from annotation.scoring.control import configure_scoring, request_scoring
 from annotation.scoring.progress import scoring_progress
 from annotation.scoring.worker import settings_of
@@ -53,6 +54,22 @@ def test_a_speaker_model_that_cannot_be_had_stops_only_similarity(recogniser):
     progress = scoring_progress(study)
     assert [metric.scored for metric in progress.metrics] == [2, 2, 0]
     assert "Download wavlm_large_finetune.pth yourself" in progress.problems[0]
+
+
+def test_similarity_passes_over_a_set_with_no_prompts_and_fails_an_item_that_lost_its_own(
+    recogniser, monkeypatch
+):
+    monkeypatch.setattr("autometrics.clip_models.ClipModel.run", lambda model, sound: [1.0])
+    study = make_study(items=3, prompts=True)
+    _, lost, plain = study.items.order_by("pk")
+    study.items.filter(pk=lost.pk).update(prompt_audio=None)
+    study.items.filter(pk=plain.pk).update(prompt_audio=None, test_set="plain", key=f"plain/{plain.key}")
+    request_scoring(study)
+    run_pending()
+    similarity = scoring_progress(study).metrics[-1]
+    assert (similarity.outputs, similarity.scored, similarity.failed, similarity.pending) == (4, 2, 2, 0)
+    current, _ = score_observations(study, study.systems.all())
+    assert [each.test_set for each in current if each.measure.key == "ss"] == [""]
 
 
 def test_an_older_study_keeps_its_metrics_and_the_recogniser_that_scored_it(recogniser):
