@@ -11,7 +11,7 @@ from django.conf import settings
 from annotation.jobs.queue import Queue
 from autometrics.devices import visible_gpus, worker_environment
 from autometrics.errors import InputError
-from evalsite.supervisor import Service, supervise
+from evalsite.service import Service, supervise
 
 _EVERY_ADDRESS = frozenset({"0.0.0.0", "::"})
 _BACKLOG = 2048

@@ -1,20 +1,28 @@
-"""One supervised process: `python -m evalsite.service web FD | worker QUEUE | sweeper`."""
+"""Child processes: keeping them running, ending them together, and what each one does.
+
+Each is started as `python -m evalsite.service web FD | worker QUEUE | sweeper`.
+"""
 
 import contextlib
+import logging
 import os
 import signal
 import socket
+import subprocess
 import sys
 import threading
 import time
 import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import NoReturn
 
 from evalsite.startup import set_up_django
-from evalsite.supervisor import GRACE_SECONDS
 
-__all__: list[str] = []
-
+_log = logging.getLogger(__name__)
+_GRACE_SECONDS = 6
+_POLL_SECONDS = 0.2
+_LONGEST_PAUSE_SECONDS = 30
 _MODEL_NICENESS = 10
 _WEB_THREADS = 8
 # A proxy answers 502 if we close a connection just as it reuses it. Caddy keeps one for 120 s.
@@ -22,11 +30,87 @@ _PROXY_IDLE_SECONDS = 130
 _BROWSER_IDLE_SECONDS = 2
 
 
+@dataclass(frozen=True)
+class Service:
+    """A process to run: `arguments` go to `_main`."""
+
+    name: str
+    arguments: Sequence[str]
+    descriptors: Sequence[int] = ()
+    environment: Mapping[str, str] = field(default_factory=dict)
+
+
+def supervise(services: Sequence[Service]) -> None:
+    """Run the services, and restart any that ends, until Ctrl-C, SIGTERM or SIGHUP."""
+    received: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # respect nohup
+            signal.signal(number, lambda got, _: received.append(got))
+    children = [_Child(service) for service in services]
+    try:
+        while not received:
+            for child in children:
+                child.keep_running()
+            time.sleep(_POLL_SECONDS)
+    finally:
+        for child in children:
+            child.ask_to_stop()
+        deadline = time.monotonic() + _GRACE_SECONDS
+        for child in children:
+            child.end(by=deadline)
+
+
+class _Child:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._process: subprocess.Popen[bytes] | None = None
+        self._start_at = time.monotonic()
+        self._pause = 0
+
+    def keep_running(self) -> None:
+        now = time.monotonic()
+        if self._process is None:
+            if now >= self._start_at:
+                self._process = self._spawn()
+        elif (status := self._process.poll()) is not None:
+            self.end(by=now)
+            ran_well = now - self._start_at > _LONGEST_PAUSE_SECONDS
+            self._pause = 0 if ran_well else min(2 * self._pause + 1, _LONGEST_PAUSE_SECONDS)
+            self._start_at = now + self._pause
+            _log.warning("The %s ended with status %s. Starting it again.", self._service.name, status)
+
+    def ask_to_stop(self) -> None:
+        if self._process is not None:
+            self._process.terminate()
+
+    def end(self, *, by: float) -> None:
+        """Wait for the process until the deadline, then kill whatever is left of its group."""
+        if self._process is None:
+            return
+        with self._process as process:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(max(0, by - time.monotonic()))
+            # macOS answers with a PermissionError when only zombies are left.
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGKILL)
+        self._process = None
+
+    def _spawn(self) -> subprocess.Popen[bytes]:
+        # -P: a folder called `annotation` in the current directory must not shadow ours.
+        return subprocess.Popen(
+            [sys.executable, "-P", "-m", "evalsite.service", *self._service.arguments],
+            stdin=subprocess.PIPE,
+            pass_fds=self._service.descriptors,
+            env={**os.environ, **self._service.environment},
+            process_group=0,
+        )
+
+
 def _end_with_parent() -> None:
     # Only the supervisor holds the other end of standard input, so the read ends however that process dies.
     os.read(sys.stdin.fileno(), 1)
     os.kill(os.getpid(), signal.SIGTERM)
-    time.sleep(GRACE_SECONDS)
+    time.sleep(_GRACE_SECONDS)
     os.killpg(os.getpid(), signal.SIGKILL)
 
 
@@ -44,7 +128,7 @@ def _run_web(descriptor: str) -> None:
         "--preload",  # the web processes share one copy of the code
         "--worker-class=gthread",
         f"--threads={_WEB_THREADS}",
-        f"--graceful-timeout={GRACE_SECONDS - 2}",
+        f"--graceful-timeout={_GRACE_SECONDS - 2}",
         "--timeout=120",
         f"--keep-alive={_PROXY_IDLE_SECONDS if settings.PROXY_COUNT else _BROWSER_IDLE_SECONDS}",
         "--log-level=warning",
