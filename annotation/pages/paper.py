@@ -193,7 +193,13 @@ def _ticked(
 def table_fields(results: Results, query: QueryDict) -> dict[str, list[Field]]:
     if results.is_empty:
         return {}
-    usual, columns = lay_out_paper(results, Choices()), {each.id: each for each in results.results}
+    usual = lay_out_paper(results, Choices())
+    # One that scoring has not reached is not offered, so that it is ticked as usual when it arrives.
+    columns = {
+        each.id: each
+        for each in results.results
+        if each.by_default or each.measure.is_failure or any(map(each.has, each.systems))
+    }
     usual_ids = [each.result.id for each in usual.headings]
     systems = [*usual.names, *sorted(results.systems, key=natural_order)]
     rows, ids = (

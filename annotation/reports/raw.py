@@ -38,6 +38,7 @@ _FIELDS = (
 )
 # These store no rating, so each gets one row with no score.
 _SCREENING = (Trial.Purpose.HEADPHONES, Trial.Purpose.DICTATION)
+_ANSWERED_IN_COMMENT = (Trial.Purpose.DICTATION, Trial.Purpose.HEADPHONES)
 
 
 def may_read_raw_ratings(user: User | AnonymousUser, test: ListeningTest) -> bool:
@@ -133,7 +134,7 @@ def _about_trial(trial: Trial) -> dict[str, Any]:
         "purpose": trial.purpose,
         "passed": trial.passed,
         # What a rater typed in a dictation would give its answer away.
-        "comment": "" if trial.purpose == Trial.Purpose.DICTATION else trial.comment,
+        "comment": "" if trial.purpose in _ANSWERED_IN_COMMENT else trial.comment,
         "seconds_taken": trial.seconds_taken,
         "submitted_at": trial.submitted_at.isoformat(timespec="seconds") if trial.submitted_at else None,
     }

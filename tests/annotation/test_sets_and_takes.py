@@ -184,8 +184,8 @@ def test_a_test_draws_takes_evenly_and_reports_and_exports_each_set_apart(rated,
     ]
     assert {(row["set"], row["take"]) for row in rows} == drawn.keys()
     assert {row["item"] for row in rows} == set(IDS)
-    with pytest.raises(InputError, match="Choose one with --set"):
-        analyze_file(path, Options())
+    by_set = analyze_file(path, Options()).report.findings_by_set
+    assert {name: means(each) for name, each in by_set.items()} == expected
     assert {
         name: means(analyze_file(path, Options(test_set=name)).report.findings) for name in expected
     } == expected

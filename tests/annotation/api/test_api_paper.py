@@ -10,7 +10,7 @@ GATE = {"new": "beta", "against": "alpha", "margin": "wer=1"}
 
 @pytest.fixture(autouse=True)
 def _scored(study):
-    store_error_rates(study, "wer", {"alpha": [10, 20], "beta": [30, 40]})
+    store_error_rates(study, "wer", {"alpha": [10, 20], "beta": [30.5, 39.5]})
 
 
 def test_the_gate_keeps_single_items_from_a_researcher_while_a_test_is_open(api, study, client_of):

@@ -73,7 +73,7 @@ def test_the_client_covers_every_route(
     assert [each["name"] for each in remote.tests()] == ["Pilot"]
     assert "verdict" in remote.report(test)
     assert remote.samples(tmp_path / "site").is_file()
-    assert remote.compare(new="new", against="alpha", margin={"clipping": 0.1})["verdict"] == "pass"
+    assert remote.compare(new="new", against="alpha", margin={"clipping": 0.1})["checks"][0]["estimate"] == 0
     table = remote.table(tmp_path / "t.md", rows=["new"], rename={"new": "Ours"}, decimals=1)
     assert [row["name"] for row in table["rows"]] == ["Ours"]
     assert "| Ours |" in (tmp_path / "t.md").read_text()

@@ -67,7 +67,7 @@ def test_a_model_has_no_figure_until_it_is_scored(tmp_path, admin_client):
     pause_scoring(study)
     add(study, "late", responses=tmp_path / "good.jsonl")
     assert benchmark_of(study).as_dict()["unscored"] == {"late": 6}
-    assert "6 responses still to score" in admin_client.get(reverse("bench_report", args=[study.slug])).text
+    assert "late is not scored yet" in admin_client.get(reverse("bench_report", args=[study.slug])).text
 
 
 def test_differences_are_a_paired_t_test_without_the_failed_item(tmp_path):

@@ -26,7 +26,7 @@ def test_a_benchmark_study_gives_the_table_and_the_gate(llm, tmp_path):
         assert table.rows[0][1].strong
         assert [row[1].text.endswith("†") for row in table.rows] == [False, True]
         [check] = run_gate(results, "poor", "good", ["qa=20"]).checks
-        assert (check.verdict, check.absent, check.gap.items) == ("inconclusive", 2, 5)
+        assert (check.verdict, check.absent, check.pair.shared_items) == ("inconclusive", 2, 5)
 
 
 @pytest.mark.parametrize("as_released", [False, True])
@@ -45,4 +45,4 @@ def test_the_gate_weighs_stepevals_tasks_equally(as_released):
             del row["groups"], row["language"], row["reference"]
         sources.append(from_json(json.dumps(written), system))
     [check] = run_gate(results_of(*sources), "new", "old", ["paralinguistic=0.1"]).checks
-    assert check.gap.estimate == pytest.approx(statistics.fmean([0.25 - 1, 0]))
+    assert check.figures[0] == pytest.approx(statistics.fmean([0.25 - 1, 0]))

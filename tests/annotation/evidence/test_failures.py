@@ -110,10 +110,10 @@ def test_a_line_opens_its_clips_beside_the_baselines(admin_page, study):
 
 def test_a_failures_rate_serves_the_gate_and_the_table(study):
     results = results_of(source_of(study))
-    [column] = [each for each in results.columns if each.is_called("cut_off")]
-    assert {name: entry.value for name, entry in column.entries.items()} == {"human": 0, "ours": 25}
-    gap = column.gap("ours", "human")
-    assert (gap.estimate, gap.method) == (25, "paired score interval")
+    [column] = [each for each in results.results if each.is_called("cut_off")]
+    assert {name: entry.mean for name, entry in column.estimates.items()} == {"human": 0, "ours": 25}
+    gap = column.between("ours", "human")
+    assert (gap.estimate.value, column.method(gap)) == (25, "paired score interval")
 
 
 def test_a_scored_batch_gives_the_same_rates_and_warns_of_a_low_sample_rate(monkeypatch, tmp_path):
@@ -123,5 +123,5 @@ def test_a_scored_batch_gives_the_same_rates_and_warns_of_a_low_sample_rate(monk
     files = {"meta.lst": f"u1|{TEXT}\nu2|{TEXT}\n"} | {name: clip.to_wav() for name, clip in clips.items()}
     scores = earwitness.score(write_files(tmp_path / "batch", files)).to_dict()
     assert "down to 8 kHz" in scores["problems"][0]
-    [column] = [each for each in from_scores(scores, "").columns if each.key == "cut_off"]
-    assert column.entries["ours"].values == {"u1": 100, "u2": 0}
+    [column] = [each for each in results_of(from_scores(scores, "")).results if each.is_called("cut_off")]
+    assert column.values["ours"] == {"u1": 100, "u2": 0}

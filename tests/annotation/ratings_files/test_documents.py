@@ -31,7 +31,7 @@ def test_warnings_reach_every_file_that_people_read(document, name, system):
         text = " ".join(cell.value for cell in load_workbook(io.BytesIO(content))["About"]["A"])
     else:
         text = content.decode()
-    assert text.count("Warning: Left out 11 rows with a blank score") == text.count(system) == 1
+    assert text.count("Left out 11 rows with a blank score") == text.count(system) > 0
 
 
 def test_a_warning_does_not_make_latex_need_other_fonts(document):

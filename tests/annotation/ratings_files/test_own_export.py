@@ -47,8 +47,8 @@ def test_analysing_a_studys_export_gives_the_studys_report(db, tmp_path, kind):
     for write in (raw_csv, raw_json):
         (tmp_path / "export").write_text("".join(write(test)), newline="")
         analyzed = analyze_file(tmp_path / "export", Options())
-        assert analyzed.findings.about.simulated
-        assert figures(vars(analyzed.findings.about)) == figures(vars(expected.about))
+        assert analyzed.report.findings.about.simulated
+        assert figures(vars(analyzed.report.findings.about)) == figures(vars(expected.about))
         wanted = figures(findings_as_dict(expected) | only_in_a_study)
-        assert figures(findings_as_dict(analyzed.findings)) == pytest.approx(wanted)
+        assert figures(findings_as_dict(analyzed.report.findings)) == pytest.approx(wanted)
         assert '"warnings": []' in json.dumps(analyzed.as_dict())

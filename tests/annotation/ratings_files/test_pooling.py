@@ -29,7 +29,7 @@ def analyze(tmp_path):
 
 
 def mean(analyzed):
-    return analyzed.findings.headline.analysis.systems["A"].estimate.value
+    return analyzed.report.findings.headline.analysis.systems["A"].estimate.value
 
 
 @pytest.mark.parametrize("column", ["test", "Test ID", "listening_test"])
@@ -38,7 +38,7 @@ def test_several_tests_are_refused_until_one_is_chosen(analyze, column, rows):
     with pytest.raises(InputError, match=r"several listening tests \('one', 'two'\). Choose one with --test"):
         analyze(column, rows)
     chosen = analyze(column, [*rows, "a,A,u9,,one"], test="two")
-    assert (mean(chosen), chosen.warnings, chosen.findings.about.title) == (2, [], "t, two")
+    assert (mean(chosen), chosen.warnings, chosen.report.findings.about.title) == (2, [], "t, two")
     with pytest.raises(InputError, match=r"no listening test 'three'. It has 'one', 'two'"):
         analyze(column, rows, test="three")
 
@@ -49,7 +49,7 @@ def test_a_test_column_that_means_something_else_has_a_way_through(analyze):
     pages = [f"{rater},A,u{page},3,page{page}" for rater in "ab" for page in range(20)]
     assert "The 'test' column has 20 values" in analyze("test", pages).warnings[0]
     assert analyze("test", pages, item="test").warnings == []
-    assert analyze("test", pages, test="page19").findings.headline.analysis.ratings == 2
+    assert analyze("test", pages, test="page19").report.findings.headline.analysis.ratings == 2
 
 
 def test_rows_of_no_test_are_not_pooled_in_silence(analyze):

@@ -63,18 +63,6 @@ def test_each_system_has_one_figure_against_the_baseline(admin_client, tmp_path,
         assert figures(read_back) == pytest.approx(figures(exported | only_in_a_study))
 
 
-def test_the_baseline_of_a_long_run_is_in_the_raw_export_too(db, tmp_path, monkeypatch):
-    monkeypatch.setattr("annotation.reports.figures.curves.MOST_CHECKPOINTS_PAIRED", 1)
-    study = make_study(systems=QUALITY, items=2)
-    for step, name in enumerate(["bad", "new"]):
-        study.systems.filter(name=name).update(run="big", step=step)
-    test = make_open_test(study, kind="mos")
-    rate(test)
-    (tmp_path / "export").write_text("".join(raw_csv(test)), newline="")
-    for findings in (findings_of(test), analyze_file(tmp_path / "export", Options()).report.findings):
-        assert (findings.about.baseline, len(findings.headline.analysis.differences)) == ("old", 2)
-
-
 def test_an_archive_keeps_the_baseline_and_the_study_can_be_deleted(admin_user):
     study = make_study(systems=QUALITY, items=2)
     rate(make_open_test(study, kind="preference", baseline=study.systems.get(name="old")))

@@ -5,7 +5,7 @@ import pytest
 from django.http import Http404
 from django.test import RequestFactory
 
-from annotation.pages.downloads import REPORT_FILES
+from annotation.pages import downloads
 from annotation.reports.current import build_report
 from annotation.results.charts.drawing import MissingFontError
 from autometrics.errors import InputError
@@ -67,7 +67,7 @@ def test_a_character_that_no_font_has_is_explained_instead_of_drawn_as_a_box():
     document = file_document([ancient_sign, "B"])
     with pytest.raises(MissingFontError, match=ancient_sign):
         exported(document, "means.pdf")
-    response = download(RequestFactory().get("/"), document, "means.png", REPORT_FILES)
+    response = downloads.download(RequestFactory().get("/"), document, "means.png", downloads.REPORT_FILES)
     assert (response.status_code, "fonts-noto-cjk" in response.text) == (409, True)
     assert ancient_sign in chart_words(document, "means")
 
@@ -78,7 +78,7 @@ def test_a_chart_with_nothing_to_show_does_not_exist(name):
     with pytest.raises((InputError, KeyError)):
         exported(alone, name)
     with pytest.raises(Http404):
-        download(RequestFactory().get("/"), alone, name, REPORT_FILES)
+        downloads.download(RequestFactory().get("/"), alone, name, downloads.REPORT_FILES)
 
 
 def test_a_pairs_distribution_is_the_same_whichever_side_was_played(study):

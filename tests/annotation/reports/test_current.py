@@ -45,5 +45,5 @@ def test_every_view_follows_a_rating_an_exclusion_a_score_and_a_rename(
 
 
 def test_a_researcher_is_not_served_an_admins_page(admin_client, researcher_client, study, rated_test):
-    assert "Worst clips" in html_of(admin_client, study)
-    assert "Worst clips" not in html_of(researcher_client, study)
+    assert "ratings.csv" in html_of(admin_client, study)
+    assert "ratings.csv" not in html_of(researcher_client, study)

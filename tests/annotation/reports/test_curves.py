@@ -128,7 +128,7 @@ def test_names_stay_text_on_the_page_and_in_the_csv(admin_client, study):
 def test_a_system_becomes_a_checkpoint_on_its_page(admin_client):
     study = scored_study({"first": [3, 4]})
     assert b"No system is a checkpoint" in admin_client.get(f"/studies/{study.slug}/curves/").content
-    address = f"/studies/{study.slug}/systems/{System.objects.get().pk}/"
+    address = f"/studies/{study.slug}/systems/{System.objects.get().pk}/edit/"
     assert (
         b"needs both a run and a step" in admin_client.post(address, {"name": "first", "run": "big"}).content
     )
@@ -173,7 +173,7 @@ def test_each_set_has_its_own_curve_and_draft(admin_client):
 def test_the_curves_can_be_kept_between_requests(study):
     rate(make_open_test(study, kind="mos"))
     kept = pickle.loads(pickle.dumps(current_curves(study)))
-    assert kept.curves[0].level_with_best == [study.systems.get(step=10000)]
+    assert kept.curves[0].level_with_best == ["big-10000"]
 
 
 def test_the_first_checkpoint_to_be_scored_is_not_called_the_best(admin_client):

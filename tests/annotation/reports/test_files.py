@@ -76,7 +76,7 @@ def test_every_format_says_when_ratings_are_simulated_or_provisional():
     )
     summary = json.loads(exported_text(marked, "summary.json"))
     assert summary["simulated"] is summary["test"]["provisional"] is True
-    assert exported_text(marked, "summary.csv").splitlines()[1].endswith("true,true")
+    assert exported_text(marked, "summary.csv").splitlines()[1].count('true,true,"Simulated ratings') == 1
 
 
 def test_a_study_without_ratings_has_every_file_but_the_charts(study):

@@ -59,7 +59,7 @@ def test_an_added_question_stays_out_of_cmos(admin_client, study):
     questions = default_questions("cmos", "en")
     test = make_open_test(study, questions=[{**questions[0], "key": "warmth", "name": "Warmth"}, *questions])
     rate(test, lambda output, question: {"naturalness": 4, "prosody": 3, "warmth": 1}[question])
-    means = {each.key: each.kept.systems["alpha"].estimate.value for each in findings_of(test).measures}
+    means = {each.measure.key: each.estimates["alpha"].mean for each in findings_of(test).results}
     assert list(means.items()) == [("cmos", 3.5), ("naturalness", 4), ("prosody", 3), ("warmth", 1)]
 
 
@@ -126,10 +126,10 @@ def test_the_raw_export_has_checks_and_comments_but_no_dictation_or_identity(adm
     assert not any(private in exported for private in ("Ada", "PID77", "ST77", "SE77", "secret"))
 
 
-@pytest.mark.parametrize(("items", "warns"), [(3, True), (6, False)])
-def test_a_unanimous_preference_on_few_items_gets_a_verdict_and_a_caution(admin_client, items, warns):
+@pytest.mark.parametrize(("items", "enough"), [(5, False), (6, True)])
+def test_a_unanimous_preference_needs_six_items(admin_client, items, enough):
     study = make_study(items=items, seconds=0.1)
     rate_all(make_open_test(study, kind="preference", target=3), alpha=[5] * 3, beta=[1] * 3)
     text = text_of(admin_client, study)
-    assert "alpha is reliably better than beta." in text
-    assert ("rests on fewer than 6 items" in text) == warns
+    assert ("alpha is reliably better than beta." in text) == enough
+    assert ("A preference needs 6 items for a verdict" in text) != enough

@@ -35,16 +35,13 @@ def test_a_short_run_keeps_every_pair(admin_client):
     assert (baselines, len(pairs)) == (None, 66)
 
 
-def test_a_listening_test_of_a_long_run_is_reported_against_the_baseline(admin_client):
+def test_a_listening_test_of_a_long_run_compares_every_pair_as_analyze_does(admin_client):
     study = scored_study({"shipped": [5, 6], **long_run(13, items=2)})
     test = make_open_test(study, kind="mos")
     for _ in range(3):
         rate(test, lambda output, question: 5 if output.system.step == 700 else 2)
     heard = download_json(admin_client, study, "summary.json")["test"]
-    assert (heard["baseline"], len(heard["measures"][heard["headline"]]["differences"])) == ("shipped", 13)
-    methods = download(admin_client, study, "files/methods.txt").decode()
-    assert "Each pair of a system and the baseline, shipped, was compared" in methods
-    assert "Every page paired" not in methods
+    assert (heard["baseline"], len(heard["measures"][heard["headline"]]["differences"])) == (None, 91)
     curve = admin_client.get(f"/studies/{study.slug}/curves/curves.json").json()["curves"][-1]
     assert curve["best"] == "big-700"
     assert [row["minus_best"] for row in curve["checkpoints"] if row["step"] != 700] == [-3] * 12

@@ -7,6 +7,7 @@ from annotation.reports.current import build_report
 from tests.annotation.listening.helpers import make_open_test, rate
 from tests.annotation.reports.documents import file_document
 from tests.annotation.reports.helpers import store_error_rates
+from tests.reports import exported
 
 OPTIONAL = ["volume", "headphone check", "practised", "gold check", "repeated", "turned away", "spread"]
 
@@ -51,7 +52,7 @@ def test_a_screened_test_names_each_of_its_steps(study):
     )
     rate(test)
     declare_language(add_raters(test, [""])[0], "fr")
-    text = build_report(study, test).methods
+    text = exported(build_report(study, test), "methods.txt").decode()
     assert not missing_from(
         text,
         *OPTIONAL,

@@ -1,5 +1,4 @@
 import re
-from html import unescape
 from xml.etree import ElementTree
 
 import pytest
@@ -19,6 +18,7 @@ from tests.annotation.reports.helpers import (
     text_of,
 )
 from tests.factories import make_study
+from tests.reports import findings_of
 
 
 def test_the_page_gives_the_verdict_the_scores_and_the_raters(admin_client, study, rated_test):
@@ -35,7 +35,7 @@ def test_the_page_gives_the_verdict_the_scores_and_the_raters(admin_client, stud
     assert rated_test.raters.first().sittings.first().exclusion in text
     assert re.search(rf"All raters \(5\) alpha 4.00 {ends} 3.40", text)
     # The ratings are complete, but only one of the study's metrics is scored.
-    assert re.findall(r"Provisional.{0,33}", text) == ["Provisional: automatic scoring is unfinished"]
+    assert re.findall(r"Provisional.{0,33}", text) == ["Provisional: some outputs are not scored yet"]
     assert "Simulated" not in text
 
 
@@ -57,17 +57,18 @@ def test_a_test_with_no_ratings_says_why(admin_client, study):
 def test_one_rater_gives_a_provisional_mean_with_no_interval(admin_client, study):
     rate(make_open_test(study), opinion(0))
     text = text_of(admin_client, study)
-    assert "Provisional. 0 of 12 clips have reached the target of 15" in text
+    assert "0 of 12 clips have reached the target of 15" in text
     assert "alpha 3.50 no interval" in text
     assert "it needs at least two raters" in text
     assert "alpha is reliably better" not in text
 
 
-def test_means_near_the_top_of_the_scale_get_a_note(admin_client, study):
+def test_a_mean_near_the_top_of_the_scale_has_a_longer_interval_below_it(admin_client, study):
     test = make_open_test(study)
     for score in (5, 5, 4):
         rate(test, lambda output, question, score=score: score)
-    assert "Means above 4.5" in text_of(admin_client, study)
+    mean = findings_of(test).headline.estimates["alpha"]
+    assert mean.mean - mean.low > stats.t.ppf(0.975, 2) / 3
 
 
 def test_scores_still_arriving_are_marked(admin_client, study):
@@ -100,7 +101,7 @@ def test_a_system_outside_a_test_does_not_change_its_metric_verdict(admin_client
     assert pair["p_holm"] == pytest.approx(stats.ttest_rel(rates["alpha"], rates["beta"]).pvalue)
     text = text_of(admin_client, study)
     assert "alpha has the best mean. It is reliably better than beta" in text
-    assert "cover this test's systems, and so not later" in unescape(text)
+    assert "only the systems that its test played" in text
     alone = download_json(admin_client, study, "summary.json", test="none")
     assert [pair["reliable"] for pair in alone["metrics"][0]["differences"]] == [False] * 3
     assert "means.svg?test=none" in html_of(admin_client, study, test="none")

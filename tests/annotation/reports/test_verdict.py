@@ -9,6 +9,7 @@ from annotation.results.findings import Asked, Description, RaterCounts, build_f
 from annotation.results.observations import Scale
 from annotation.results.report import Report
 from annotation.stats.table import Answers, RatingTable
+from autometrics.recipes import Recipe
 from tests.annotation.listening.helpers import make_open_test, rate
 from tests.annotation.reports.helpers import (
     download_csv,
@@ -69,6 +70,8 @@ def test_a_rater_who_always_gives_one_score_is_flagged():
 def test_metrics_alone_give_a_verdict_and_no_second_column_for_an_equal_wer(admin_client, study):
     store_error_rates(study, "cer", RATES)
     store_error_rates(study, "wer", RATES)
+    for rows in (study.items, study.metrics, Recipe.objects):
+        rows.update(language="zh")
     assert "On CER, alpha has the best mean. It is reliably better than beta." in text_of(admin_client, study)
     assert build_report(study, None).tables["main"].columns == ["System", "CER (%)"]
 

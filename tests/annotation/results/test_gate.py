@@ -44,13 +44,11 @@ def test_a_check_is_the_paired_interval_of_new_less_old_with_the_worst_items(tmp
         ("ss", NEW, 0.4, "pass"),
         ("ss", NEW, 0.3, "inconclusive"),
         ("ss", [value - 5 for value in NEW], 2.6, "fail"),
-        ("wer", OLD, 0.1, "pass"),
-        ("wer", [value + 1 for value in OLD], 0.9, "fail"),
         ("wer", [*OLD[:-1], MISSING], 9, "inconclusive"),
         ("wer", [*OLD[:-1], None], 9, "inconclusive"),
         ("wer", [None] * 6, 9, "inconclusive"),
         ("wer", [50, 60, 50, 70, 50, MISSING], 9, "fail"),
-        ("wer", [(value - 1, value + 1) for value in OLD], 0.1, "pass"),
+        ("wer", [(value - 1, value + 1) for value in NEW], 2.4, "pass"),
     ],
 )
 def test_the_verdict_follows_the_whole_interval_in_the_metrics_direction(
@@ -60,11 +58,20 @@ def test_the_verdict_follows_the_whole_interval_in_the_metrics_direction(
     assert gate(f"--margin {metric}={margin}")["verdict"] == verdict
 
 
+@pytest.mark.parametrize(
+    ("items", "gap", "verdict"),
+    [(20, 0, "pass"), (20, 1, "fail"), (19, 0, "inconclusive"), (19, 1, "inconclusive")],
+)
+def test_equal_differences_are_an_interval_only_on_twenty_items(tmp_path, items, gap, verdict):
+    write_scores(tmp_path / "s.json", {"": {"old": range(items), "new": range(gap, gap + items)}})
+    assert gate("--margin wer=0.5")["verdict"] == verdict
+
+
 def test_each_set_is_checked_alone_and_one_failure_fails_the_gate(tmp_path):
-    worse = [value + 9 for value in OLD]
+    worse = [value + 9 for value in OLD * 4]
     sets = {
-        "en": {"old": OLD, "new": OLD},
-        "hard": {"old": OLD, "new": worse},
+        "en": {"old": OLD * 4, "new": OLD * 4},
+        "hard": {"old": OLD * 4, "new": worse},
         "zh": {"old": OLD},
         "x": {"z": OLD},
     }
@@ -81,10 +88,10 @@ def test_each_set_is_checked_alone_and_one_failure_fails_the_gate(tmp_path):
 
 def test_a_new_system_from_a_smaller_batch_cannot_pass(tmp_path):
     write_scores(tmp_path / "old.json", {"": {"old": OLD}})
-    write_scores(tmp_path / "all.json", {"": {"new": OLD}})
-    write_scores(tmp_path / "few.json", {"": {"new": OLD[:4]}})
-    assert gate("--margin wer=1", "old.json all.json")["verdict"] == "pass"
-    [check] = gate("--margin wer=1", "old.json few.json")["checks"]
+    write_scores(tmp_path / "all.json", {"": {"new": NEW}})
+    write_scores(tmp_path / "few.json", {"": {"new": NEW[:4]}})
+    assert gate("--margin wer=9", "old.json all.json")["verdict"] == "pass"
+    [check] = gate("--margin wer=9", "old.json few.json")["checks"]
     assert (check["verdict"], check["items"], check["absent"]) == ("inconclusive", 4, 2)
 
 

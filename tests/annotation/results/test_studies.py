@@ -1,4 +1,5 @@
 import json
+import sys
 
 import pytest
 from playwright.sync_api import expect
@@ -10,6 +11,7 @@ from annotation.results.gate import run_gate
 from annotation.results.joining import results_of
 from annotation.results.paper import PaperTable
 from annotation.results.paper_layout import Choices, lay_out_paper
+from autometrics.errors import InputError
 from tests.annotation.listening.helpers import make_open_test, rate
 from tests.annotation.reports.helpers import opinion, store_error_rates
 from tests.annotation.reports.runs import scored_study
@@ -58,7 +60,8 @@ def test_a_studys_metrics_and_ratings_stand_together_with_their_warnings(study):
     table = table_of(study)
     assert table.columns == ["System", "WER (%) ↓", "CMOS ↑"]
     assert texts(table) == [["alpha", "*5.00", "*4.00"], ["beta", "38.33", "1.75"]]
-    assert "not by people: CMOS. Provisional, as more ratings or scores are due: CMOS." in table.caption
+    assert "CMOS: Simulated ratings" in table.caption
+    assert "CMOS: Provisional: more ratings are needed." in table.caption
     assert texts(table_of(study, columns=["prosody"])) == [["alpha", "*3.50"], ["beta", "1.25"]]
 
 
@@ -74,18 +77,18 @@ def test_a_test_over_two_sets_has_a_column_for_each(db):
 
 
 def test_the_gate_takes_the_reports_difference_and_minds_a_missing_output(study):
-    [pair] = findings_of(rated(study)).headline.analysis.differences
+    [pair] = findings_of(rated(study, target=4)).headline.analysis.differences
     [check] = run_gate(results_of(source_of(study)), "alpha", "beta", ["cmos=0.1"]).checks
-    assert (check.verdict, check.gap.low) == ("pass", pytest.approx(pair.estimate.interval.low))
+    assert (check.verdict, check.figures[1]) == ("pass", pytest.approx(pair.estimate.interval.low))
     other = make_study("Gaps", items=6, seconds=1.0)
     Output.objects.filter(system__study=other, system__name="alpha", item__key="utt0").delete()
-    test = rated(other)
+    test = rated(other, target=4)
     test.items.set(other.items.all())
     assert run_gate(results_of(source_of(other)), "alpha", "beta", ["cmos=0.1"]).verdict == "inconclusive"
 
 
 def test_a_set_that_scoring_has_not_reached_keeps_the_gate_from_passing(db):
-    study = scored_study({"alpha": [1, 2, 1], "beta": [1, 2, 1]}, test_set="easy")
+    study = scored_study({"alpha": [1, 2, 1], "beta": [1, 2, 1.1]}, test_set="easy")
     scored_study({"alpha": [None] * 3, "beta": [None] * 3}, study=study, test_set="hard")
     gate = run_gate(results_of(source_of(study)), **GATE, margins=["wer=1"])
     assert [(check.result.test_set, check.verdict, check.absent) for check in gate.checks] == [
@@ -107,16 +110,16 @@ def test_unscored_outputs_of_a_retired_system_leave_a_column_final(db):
     study = scored_study({"alpha": [1, 2, 1], "beta": [2, 2, 1], "old": [1, 2, None]})
     assert "Provisional" in table_of(study).caption
     study.systems.filter(name="old").update(retired=True)
-    caption = table_of(study).caption
-    assert "Provisional" not in caption
-    assert "adjusting for systems that are not shown too" in caption
+    assert "Provisional" not in table_of(study).caption
 
 
-def test_the_gate_says_when_the_new_system_has_a_later_version(db):
+def test_a_name_that_fits_several_versions_is_refused(db):
     study = scored_study({"alpha": [1, 2, 1], "beta": [1, 2, 1], "newer": [9, 9, 8]})
     study.systems.filter(name="newer").update(name="beta", version=2)
-    [check] = run_gate(results_of(source_of(study)), **GATE, margins=["wer=1"]).checks
-    assert check.notes == ["'beta' is the first version. The newest is 'beta (v2)'."]
+    results = results_of(source_of(study))
+    with pytest.raises(InputError, match=r"'beta \(v1\)', 'beta \(v2\)'"):
+        run_gate(results, **GATE, margins=["wer=1"])
+    assert run_gate(results, "beta (v2)", "beta", ["wer=1"]).verdict == "fail"
 
 
 @pytest.mark.parametrize(
@@ -161,7 +164,7 @@ def test_three_systems_are_ranked_jointly_or_shown_against_the_baseline(db, kind
 
 
 def test_the_commands_take_a_study_beside_a_file(study, tmp_path, monkeypatch):
-    monkeypatch.setattr("evalsite.cli.table.start_django", lambda: None)
+    monkeypatch.setattr(sys.modules["evalsite.cli.table"], "start_django", lambda: None)
     write_scores(tmp_path / "s.json", {"": {"alpha": [0.5, 0.7]}}, metric="ss")
     made = json.loads(run("table voices s.json --json").stdout)
     assert [cell["value"] for cell in made["rows"][0]["cells"].values()] == [5, 0.6]

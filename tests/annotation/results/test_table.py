@@ -85,7 +85,7 @@ def test_other_items_or_another_recipe_get_a_column_of_their_own(tmp_path):
     assert [each["group"] for each in table("easy.json hard.json")["columns"]] == ["easy", "hard"]
     made = table("easy.json turbo.json")
     assert [each["heading"] for each in made["columns"]] == ["WER, easy (%) ↓", "WER, turbo (%) ↓"]
-    assert "different recipes" in made["notes"][0]
+    assert [each["kind"] for each in made["caveats"]] == ["two_recipes"]
 
 
 def test_a_metric_with_no_direction_has_no_arrow_and_no_best(tmp_path):

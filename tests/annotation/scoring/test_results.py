@@ -1,13 +1,16 @@
 import pytest
 
 from annotation.models import Item, Output, Score, System
+from annotation.reports.current import source_of
+from annotation.reports.scores import score_observations
+from annotation.results.joining import results_of
 from annotation.scoring.worker import score_study
 from tests.factories import make_study
 from tests.reports import metric_results
 
 
-def wer_results(study, **options):
-    return [result for result in metric_results(study, **options) if result.key == "wer"]
+def wer_results(study):
+    return [result for result in metric_results(study) if result.key == "wer"]
 
 
 def test_every_item_of_every_system_is_scored_missing_failed_or_pending(study, recogniser):
@@ -25,10 +28,9 @@ def test_every_item_of_every_system_is_scored_missing_failed_or_pending(study, r
 
 def test_results_can_be_limited_to_some_items(study, recogniser):
     score_study(study.pk)
-    item, alpha, beta = study.items.get(key="utt1"), *study.systems.all()
-    [wer] = wer_results(study, item_ids=[item.pk])
-    assert wer.values == pytest.approx({(alpha.pk, item.pk): 100 / 3, (beta.pk, item.pk): 100 / 3})
-    assert (wer.systems[alpha.pk].n, wer.systems[alpha.pk].missing) == (1, 0)
+    [wer] = [each.on(["utt1"]) for each in results_of(source_of(study)).scored if each.is_called("wer")]
+    assert wer.values == {name: {"utt1": pytest.approx(100 / 3)} for name in ("alpha", "beta")}
+    assert (wer.estimates["alpha"].n, wer.estimates["alpha"].missing) == (1, 0)
 
 
 def test_each_language_has_a_result_of_its_own(study, recogniser):
@@ -44,5 +46,6 @@ def test_the_number_of_queries_does_not_grow(db, recogniser, django_assert_num_q
     study = make_study(items=items)
     score_study(study.pk)
     assert Score.objects.count() == 4 * items
+    systems = list(study.systems.all())
     with django_assert_num_queries(6):
-        metric_results(study)
+        score_observations(study, systems)

@@ -130,14 +130,14 @@ def test_every_export_is_marked_until_paused_scoring_has_finished(scored, clock,
     rate(test)
 
     def marks():
-        document = build_report(scored, test)
+        document = build_report(scored, None)
         files = {
             name: exported(document, name).decode("utf-8-sig")
             for name in ("tables.tex", "summary.csv", "summary.json")
         }
         rows = [row for row in csv.DictReader(io.StringIO(files["summary.csv"])) if row["row"] == "metric"]
         rows += csv.DictReader(io.StringIO("".join(evidence_pieces(scored, "outputs.csv"))))
-        charts = [document.charts["metrics"], build_report(scored, None).charts["means"]]
+        charts = document.charts.values()
         return {
             "Provisional" in files["tables.tex"],
             json.loads(files["summary.json"])["unfinished_scoring"],
@@ -148,6 +148,7 @@ def test_every_export_is_marked_until_paused_scoring_has_finished(scored, clock,
     pause_scoring(scored)
     add_system(scored, tmp_path)
     assert marks() == {True}
+    assert not build_report(scored, test).scores_due  # the test did not play the new system
     resume_scoring(scored)
     run_pending()
     assert marks() == {False}

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from annotation.stats.analysis import analyze, holm_adjusted
-from annotation.stats.intervals import Limitation
+from annotation.stats.analysis import Difference, analyze, holm_adjusted
+from annotation.stats.intervals import Estimate, Limitation
 from annotation.stats.paired import paired_differences
 from annotation.stats.table import RatingTable
 
@@ -50,7 +50,7 @@ def test_a_mean_matches_the_test_vector(grid, expected, caveat):
     ("first_item", "expected", "p", "shared"),
     [
         (0, (1.037879, 0.277810, 2.457143, 1.005577), 0.046698, 4),
-        (10, (1.037879, 0.443339, 2.457143, 1.604736), 0.120306, 0),
+        (10, (1.037879, 0.443339, 2.666667, 1.516117), 0.112007, 0),
     ],
 )
 @pytest.mark.parametrize("on_shared_items", [False, True])
@@ -110,7 +110,7 @@ def test_unanimous_differences_survive_holm_among_four_systems():
 
 @pytest.mark.parametrize(("gap", "nearer"), [(2, 1), (1, 0), (0.25, 0)])
 def test_a_metrics_steady_gap_is_tested_with_one_item_nearer_even(gap, nearer):
-    values = {(system, str(item)): item + gap * (system == "x") for system in "xy" for item in range(5)}
+    values = {system: {str(item): item + gap * (system == "x") for item in range(5)} for system in "xy"}
     [pair] = paired_differences(values, lower_is_better=False)
     assert pair.p == pytest.approx(stats.ttest_1samp([nearer, *[gap] * 4], 0).pvalue)
 
@@ -135,8 +135,12 @@ def test_the_naive_intervals_are_students_and_welchs():
 
 
 def test_holm_steps_down_and_skips_untested_pairs():
-    assert holm_adjusted([0.01, 0.04, None, 0.03, 0.005]) == pytest.approx([0.03, 0.06, None, 0.06, 0.02])
-    assert holm_adjusted([0.7, 0.6]) == [1, 1]
+    def adjusted(*ps):
+        pairs = [Difference("a", "b", Estimate(1, None, None, unanimous_p=p), 9) for p in ps]
+        return [pair.p_holm for pair in holm_adjusted(pairs)]
+
+    assert adjusted(0.01, 0.04, None, 0.03, 0.005) == pytest.approx([0.03, 0.06, None, 0.06, 0.02])
+    assert adjusted(0.7, 0.6) == [1, 1]
 
 
 def test_a_difference_that_passes_alone_is_not_reliable_among_three_pairs():

@@ -48,9 +48,9 @@ def test_a_preference_counts_ties_half_and_is_tested_against_a_half():
     [pair] = result.differences
     student = stats.ttest_1samp([1, 1, 1, 1, 1, 0.5, 0.5, 0], 0.5)
     assert (pair.a, pair.estimate.value, pair.shares) == ("y", 0.75, (5 / 8, 2 / 8, 1 / 8))
-    assert pair.p == pytest.approx(student.pvalue)
-    assert result.between("x", "y").interval.high == pytest.approx(1 - student.confidence_interval().low)
-    assert result.between("x", "z") is None
+    assert pair.estimate.interval.p_value(0.5) == pytest.approx(student.pvalue)
+    assert pair.p == 1  # one item is one toss of a coin
+    assert pair.seen_from("x").estimate.interval.high == pytest.approx(1 - student.confidence_interval().low)
 
 
 def test_alpha_takes_the_item_and_pair_as_its_unit():
@@ -84,7 +84,7 @@ def test_a_unanimous_preference_is_as_reliable_as_with_one_tie(raters, items, as
         analyze_pairs(table(favouring("x", "y", each)), as_share=as_share).differences
         for each in (grid, "0" + grid[1:])
     )
-    assert (pair.estimate.interval, pair.reliable) == (None, True)
+    assert (pair.estimate.interval, pair.reliable) == (None, items >= 6 or not as_share)
     assert pair.p == pytest.approx(with_a_tie.p, rel=1e-6, abs=0)
 
 

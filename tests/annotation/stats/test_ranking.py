@@ -55,7 +55,10 @@ def test_bradley_terry_is_the_most_likely_fit():
 
 def test_with_two_systems_the_interval_is_the_pairs_own():
     table = answers(random_rows("ab", 3))
-    pair, ranked = analyze_pairs(table).between("b", "a").interval, rank_jointly(table).systems["b"]
+    pair, ranked = (
+        analyze_pairs(table).differences[0].seen_from("b").estimate.interval,
+        rank_jointly(table).systems["b"],
+    )
     interval = ranked.estimate.interval
     assert (2 * interval.centre, 2 * interval.se, interval.df) == pytest.approx(
         (pair.centre, pair.se, pair.df)
@@ -63,7 +66,7 @@ def test_with_two_systems_the_interval_is_the_pairs_own():
     assert (ranked.n, ranked.raters, ranked.items) == (200, 9, 12)
 
     table = answers(random_rows("ab", 1))
-    share = analyze_pairs(table, as_share=True).between("b", "a").interval
+    share = analyze_pairs(table, as_share=True).differences[0].seen_from("b").estimate.interval
     interval = rank_jointly(table, as_share=True).systems["b"].estimate.interval
     p = share.centre
     assert 2 * interval.centre == pytest.approx(math.log(p / (1 - p)))

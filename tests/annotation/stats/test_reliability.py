@@ -65,7 +65,7 @@ def test_intervals_by_clip_cover_the_truth_when_clips_share_items():
 
 def test_metric_differences_are_paired_on_shared_items_with_the_better_system_first():
     a, b = [1, 2, 4, 3, 50], [3, 3, 7, 6]
-    values = {(name, str(item)): v for name, side in (("a", a), ("b", b)) for item, v in enumerate(side)}
+    values = {name: dict(zip("vwxyz", side, strict=False)) for name, side in (("a", a), ("b", b))}
     (pair,) = paired_differences(values, lower_is_better=True)
     expected = stats.ttest_rel(a[:4], b)
     assert (pair.a, pair.shared_items, pair.estimate.value) == ("a", 4, -2.25)
