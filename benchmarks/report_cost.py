@@ -1,4 +1,4 @@
-"""What a large study's report costs to view, against computing its summary once.
+"""What a large study's report and other pages cost to view, against computing its summary once.
 
     python -m benchmarks.report_cost [--systems 20] [--items 2000] [--ratings 100000] [--json]
 
@@ -15,6 +15,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import count
 from typing import TYPE_CHECKING
 
@@ -45,7 +46,8 @@ def _make_study(systems: int, items: int, ratings: int) -> "ListeningTest":
         study = create_study(name=f"Study of {items}", language="en", simulated=True)
         audio = store_sound(Sound(_random.random(4 * 16_000, dtype=np.float32) - 0.5, 16_000))
         made = Item.objects.bulk_create(
-            Item(study=study, key=f"u{n}", language="en", tags=[f"topic={n % 10}"]) for n in range(items)
+            Item(study=study, key=f"u{n}", text=_words(_WORDS), language="en", tags=[f"topic={n % 10}"])
+            for n in range(items)
         )
         outputs = [
             Output.objects.bulk_create(Output(system=system, item=item, audio=audio) for item in made)
@@ -55,18 +57,22 @@ def _make_study(systems: int, items: int, ratings: int) -> "ListeningTest":
         return _rate(study, outputs, ratings)
 
 
+def _words(count: int) -> str:
+    return " ".join(f"w{word}" for word in _random.integers(5000, size=count).tolist())
+
+
 def _score(study: "Study", outputs: "list[list[Output]]") -> None:
     from annotation.models import Score
     from annotation.scoring.stored import metric_named, store_recipe
     from autometrics.recipes import Recipe
 
-    def outcome(metric: str, rank: int) -> dict[str, object]:
+    def outcome(metric: str, rank: int, text: str) -> dict[str, object]:
         if metric == "ss":
             return {"value": _random.normal(0.7 - rank / 200, 0.08)}
         length = int(_random.integers(_WORDS // 2, 2 * _WORDS)) * (5 if metric == "cer" else 1)
         errors = int(_random.binomial(length, 0.01 + rank / 500))
         edits = {"substitutions": errors, "deletions": 0, "insertions": 0, "reference_length": length}
-        transcript = " ".join(f"w{word}" for word in _random.integers(5000, size=_WORDS).tolist())
+        transcript = f"{_words(errors)} {' '.join(text.split()[errors:])}".strip()
         return {"value": 100 * errors / length, "details": {**edits, "transcript": transcript}}
 
     for metric in ("cer", "wer", "ss"):
@@ -74,7 +80,7 @@ def _score(study: "Study", outputs: "list[list[Output]]") -> None:
         study.metrics.create(metric=metric, language="en", recipe=recipe)
         for rank, own in enumerate(outputs):
             Score.objects.bulk_create(
-                Score(output=each, recipe=recipe, **outcome(metric, rank)) for each in own
+                Score(output=each, recipe=recipe, **outcome(metric, rank, each.item.text)) for each in own
             )
 
 
@@ -122,7 +128,7 @@ def _fetch(client: "Client", address: str) -> str:
     response = client.get(address)
     if response.status_code != 200:
         sys.exit(f"{address} answered {response.status_code}.")
-    return response.getvalue().decode()
+    return response.getvalue().decode(errors="ignore")
 
 
 def _view(client: "Client", study: "Study") -> None:
@@ -148,6 +154,17 @@ def _rounds(client: "Client", test: "ListeningTest") -> Iterator[dict[str, float
 
     study = test.study
     breakdown = reverse("breakdown", args=[study.slug])
+    listen = reverse("listen", args=[study.slug])
+    pages = {
+        "overview": study.get_absolute_url(),
+        "listen": listen,
+        "listen_by_gap": f"{listen}?sort=wer&order=gap&of=system1&against=system0",
+        "listen_by_rating": f"{listen}?sort=rating&page=2",
+        "item": reverse("item", args=[study.slug, study.items.earliest("pk").pk]),
+        "system": reverse("system", args=[study.slug, study.systems.earliest("pk").pk]),
+        "test_list": reverse("test_list", args=[study.slug]),
+        "samples": reverse("samples", args=[study.slug]) + "?items=10&seed=1",
+    }
     work: dict[str, Callable[[], object]] = {
         "summary_s": lambda: write(build_report(study, test), "json"),
         "first_view_s": lambda: _view(client, study),
@@ -157,6 +174,8 @@ def _rounds(client: "Client", test: "ListeningTest") -> Iterator[dict[str, float
         "scoring_panel_s": lambda: _fetch(client, reverse("scoring_panel", args=[study.slug])),
         "test_panel_s": lambda: _fetch(client, reverse("test_progress", args=[study.slug, test.pk])),
     }
+    for name, address in pages.items():
+        work |= dict.fromkeys([f"first_{name}_s", f"repeat_{name}_s"], partial(_fetch, client, address))
     for number in count(1):
         # Each round begins with other figures, so that no chart of the last one is of use.
         test.raters.filter(number=number).update(exclusion="Simulated")

@@ -21,14 +21,12 @@ from annotation.results.paper import PaperTable
 from annotation.results.paper_layout import Choices, lay_out_paper, usual_references
 from annotation.results.result import Result, caveat_lines
 from annotation.results.wording.sections import verdict_of
-from annotation.results.wording.verdicts import basis, in_one_sentence
+from annotation.results.wording.verdicts import basis, brief_verdict
 from annotation.studies.access import is_admin, is_visitor, must_stay_blind, study_reader
 from annotation.studies.sets import outputs_expected
 from autometrics.ordering import natural_order
-from autometrics.scoring.tables import Cell
+from autometrics.scoring.tables import Cell, figure_cell
 from autometrics.text.languages import language_name
-
-_MOST_SENTENCES = 4
 
 
 class Figure(NamedTuple):
@@ -101,15 +99,14 @@ def _leaderboard(
     layout = lay_out_paper(Results(columns, everything.references), Choices(rows=ranked))
     table, rivals = PaperTable(layout).shown, [name for name in ranked if name not in references]
 
-    deciding = [each for each in columns if each.measure.lower_is_better is not None]
-    verdict = [in_one_sentence(each, rivals) for each in deciding[:_MOST_SENTENCES]]
+    verdict = brief_verdict(columns, rivals)
     if findings and findings.about.decision:
         verdict[0] = " ".join(verdict_of(findings))
     by_column = [
         _figures(heading.result, title, list(layout.names), [row[place] for row in table.rows])
         for place, (heading, title) in enumerate(zip(layout.headings, table.columns[1:], strict=True), 1)
     ]
-    placed = [name for name in rivals if first.has(name)] if deciding else []
+    placed = [name for name in rivals if first.has(name)] if verdict else []
     return Leaderboard(
         test_set=test_set,
         test=findings.about.test.id if findings and findings.about.test else None,
@@ -129,6 +126,22 @@ def _leaderboard(
 
 
 def _figures(result: Result, heading: str, systems: Sequence[str], cells: Sequence[Cell]) -> list[Figure]:
+    lowest, highest = result.measure.limits
+    is_level = all(cell.strong for cell in cells if cell.value is not None)  # all in bold would say nothing
+    cells = [
+        replace(
+            figure_cell(
+                cell.value,
+                cell.low and max(cell.low, lowest),
+                cell.high and min(cell.high, highest),
+                cell.places,
+            ),
+            words=cell.words,
+            strong=cell.strong and not is_level,
+            clips=result.clips(system),
+        )
+        for system, cell in zip(systems, cells, strict=True)
+    ]
     drawn = [number for cell in cells for number in (cell.low, cell.value, cell.high) if number is not None]
     start, width = min(drawn, default=0), max(drawn, default=0) - min(drawn, default=0)
 
@@ -140,10 +153,7 @@ def _figures(result: Result, heading: str, systems: Sequence[str], cells: Sequen
         )
         return low, value, high
 
-    return [
-        Figure(heading, replace(cell, plus_minus=False, clips=result.clips(system)), bar(cell))
-        for system, cell in zip(systems, cells, strict=True)
-    ]
+    return [Figure(heading, cell, bar(cell)) for cell in cells]
 
 
 @study_reader

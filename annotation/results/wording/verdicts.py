@@ -65,21 +65,39 @@ def listeners_verdict(findings: Findings) -> list[str]:
     ]
 
 
-def in_one_sentence(result: Result, rivals: Sequence[str]) -> str:
-    """Who is best among these systems, for the top of a page."""
-    name, ranked = result.measure.heading, [each for each in result.ranked(rivals) if result.has(each)]
-    if result.measure.language and result.place not in ("", result.test_set):
-        name = result.spoken
-    pairs = [pair for pair in result.differences if pair.a in ranked and pair.b in ranked]
+def brief_verdict(results: Sequence[Result], rivals: Sequence[str]) -> list[str]:
+    """For the top of a page: who is best among these systems on the first result, and then on the others."""
+    ranking = [each for each in results if each.measure.lower_is_better is not None]
+    others = [(each, _pairs_among(each, rivals)) for each in ranking[1:]]
+    deciding = [each for each, pairs in others if any(pair.reliable for pair in pairs)]
+    sentences = [_who_is_best(each, rivals) for each in [*ranking[:1], *deciding][:_MOST_SPELLED_OUT]]
+    if level := [_short_name(each) for each, pairs in others if pairs and each not in deciding]:
+        sentences.append(f"On {listed(level, 'or')}, no system is reliably better than another.")
+    return sentences
+
+
+def _who_is_best(result: Result, rivals: Sequence[str]) -> str:
+    name, pairs = _short_name(result), _pairs_among(result, rivals)
     if result.baseline and result.differences:
         return f"On {name}: {' '.join(_against_baseline(result.baseline, result.differences))}"
     if not pairs:
         return f"On {name}, there are not yet two systems to compare."
+    best = result.best(rivals)
     if not any(pair.reliable for pair in pairs):
-        return f"On {name}, no system is reliably better than another."
-    best = result.best(ranked)
-    is_clear = sum(pair.reliable and pair.a == best for pair in pairs) == len(ranked) - 1
+        is_ahead = any(pair.a == best and pair.estimate.value != pair.even for pair in pairs)
+        return f"On {name}, {f'{best} is ahead, but ' * is_ahead}no system is reliably better than another."
+    is_clear = sum(pair.reliable and pair.a == best for pair in pairs) == sum(map(result.has, rivals)) - 1
     return f"On {name}, {best} {'is the best system' if is_clear else 'leads'}: it {standing(best, pairs)}."
+
+
+def _pairs_among(result: Result, systems: Sequence[str]) -> list[Difference]:
+    wanted = set(systems)
+    return [pair for pair in result.differences if pair.a in wanted and pair.b in wanted]
+
+
+def _short_name(result: Result) -> str:
+    """For a page that has already named its test set."""
+    return result.measure.heading if result.place in ("", result.test_set) else result.spoken
 
 
 def standing(system: str, pairs: Sequence[Difference]) -> str:
