@@ -84,6 +84,7 @@ def test_a_batch_is_uploaded_rated_across_a_reload_and_reported(admin_page, brow
     expect(admin.get_by_role("row", name="baseline").first).to_contain_text("1.50")
     expect(admin.get_by_text("Provisional").first).to_be_visible()
     with admin.expect_download() as download:
+        admin.locator("#downloads summary").click()
         admin.get_by_role("link", name="Raw ratings CSV").click()
     rows = list(csv.DictReader(Path(download.value.path()).read_text("utf-8-sig").splitlines()))
     assert len(rows) == Rating.objects.count()

@@ -28,4 +28,4 @@ def test_pages_list_systems_and_items_in_that_order(admin_client):
         page = admin_client.get(f"/studies/{study.slug}/{address}").content.decode()
         assert page.index("step-900") < page.index("step-1000")
     assert admin_client.get(f"/studies/{study.slug}/items/{nine.pk}/").context["following"] == ten
-    assert admin_client.get(f"/studies/{study.slug}/items/").context["page"][10] == ten
+    assert admin_client.get(f"/studies/{study.slug}/listen/").context["rows"][10][0] == ten

@@ -35,6 +35,7 @@ def test_the_mandarin_set_stays_chosen_through_every_page(admin_page, two_sets):
     failed = []
     page.on("response", lambda response: response.ok or failed.append(response.url))
     page.set_viewport_size({"width": 375, "height": 740})
+    page.goto("/")
     page.get_by_role("link", name="Voices 声音").click()
     expect(page.get_by_role("heading", name="Verdict")).to_have_text(
         ["Verdict on test-en", "Verdict on test-zh"]
@@ -69,6 +70,7 @@ def test_the_mandarin_set_stays_chosen_through_every_page(admin_page, two_sets):
 
 def test_the_answer_the_worst_clip_and_a_link_are_each_within_three_clicks(admin_page, browser, two_sets):
     page = admin_page
+    page.goto("/")
     page.get_by_role("link", name="Voices 声音").click()
     expect(page.locator(".headline").first).to_contain_text("good is the best system")
     page.get_by_role("link", name="Hear the worst of poor beside good").first.click()

@@ -148,5 +148,6 @@ def test_the_report_fits_a_phone_and_downloads_its_summary(admin_page, study, ra
     assert 250 < chart.evaluate("async image => (await image.decode(), image.naturalWidth)") <= 320
     assert admin_page.evaluate("document.documentElement.scrollWidth") == 360
     with admin_page.expect_download() as started:
+        admin_page.locator("#downloads summary").click()
         admin_page.get_by_role("link", name="Summary CSV").click()
     assert started.value.suggested_filename == f"voices-test{rated_test.pk}-summary.csv"
