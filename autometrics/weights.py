@@ -15,7 +15,7 @@ from typing import Any, TypeVar, cast
 from autometrics.audio.sound import file_hash
 from autometrics.cache import Cache
 from autometrics.errors import first_line
-from autometrics.published import PUBLISHED, Published, ask_hugging_face, fetch_published
+from autometrics.published import PUBLISHED, SEACO, Published, ask_hugging_face, fetch_published
 from autometrics.recipes import fingerprint
 from autometrics.storing import home_folder, whole_file, write_whole
 
@@ -62,7 +62,8 @@ class Weights:
 
     @property
     def label(self) -> str:
-        return f"{self.name} ({self.revision[:7]})"
+        # Its hub's name is too long for a table.
+        return f"{'SeACo-Paraformer' if self.name == SEACO else self.name} ({self.revision[:7]})"
 
     def settings(self, protocols: str) -> dict[str, Any]:
         """Its part of a recipe. `protocols` names the model that papers use for the job."""

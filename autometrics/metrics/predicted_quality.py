@@ -87,7 +87,7 @@ def _find_utmos(toolkit: Toolkit) -> ClipModel:
         weights = find_checkpoint(name, toolkit.cache)
         return ClipModel(weights, "UTMOS", UTMOS, _read_utmos, longest_seconds=_UTMOS_LONGEST_SECONDS)
 
-    advice = "Name a checkpoint with --utmos, in the study's scoring settings or in EARWITNESS_UTMOS."
+    advice = "To use another, name it with --utmos, in the study's scoring settings or in EARWITNESS_UTMOS."
     return find_clip_model(f"The UTMOS checkpoint '{name}'", advice, toolkit.cache, find)
 
 

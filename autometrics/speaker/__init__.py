@@ -17,8 +17,8 @@ _XVECTOR_SHORTEST_SECONDS = 0.35
 # Attention takes memory by the square of the length: WavLM-large needs several gigabytes at this one.
 _LONGEST_SECONDS = 90
 _ADVICE = (
-    "Name a WavLM + ECAPA checkpoint, or a WavLMForXVector folder or hub name, with --speaker, in the "
-    "study's scoring settings or in EARWITNESS_SPEAKER."
+    "To use another, name a WavLM + ECAPA checkpoint, or a WavLMForXVector folder or hub name, with "
+    "--speaker, in the study's scoring settings or in EARWITNESS_SPEAKER."
 )
 
 
