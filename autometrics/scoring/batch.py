@@ -12,7 +12,7 @@ from autometrics.metrics import DEFAULT_METRICS, DIALOGUE_METRICS, find_metrics
 from autometrics.metrics.base import Metric, Summary
 from autometrics.metrics.diagnosis.waveform import low_rate_warning
 from autometrics.metrics.judge_score import check_rubrics
-from autometrics.metrics.timing import timed_like
+from autometrics.metrics.timing import TIMINGS, timed_like
 from autometrics.ordering import natural_order
 from autometrics.reading.batches.contents import Batch
 from autometrics.recipes import Recipe
@@ -268,7 +268,14 @@ def _check_that_each_applies(metrics: Sequence[Metric], scores: BatchScores) -> 
 def default_metrics(batch: Batch) -> list[Metric]:
     metrics = find_metrics([*DEFAULT_METRICS, *(DIALOGUE_METRICS if batch.dialogue_languages else ())])
     has_voices = all(item.all_prompt_audio or item.prompt_embedding for item in batch.items.values())
-    return [each for each in metrics if has_voices or each.only_dialogues or each.key in DEFAULT_METRICS]
+    metrics = [each for each in metrics if has_voices or each.only_dialogues or each.key in DEFAULT_METRICS]
+    # Times count only if every output has them under one load, or some would fail for that alone.
+    loads = {
+        batch.synthesis.get(system, {}).get(place, {}).get("concurrency")
+        for system in batch.systems
+        for place in batch.outputs(system)
+    }
+    return metrics + find_metrics(each.key for each in TIMINGS) if len(loads) == 1 and all(loads) else metrics
 
 
 def warn_of_repaired_audio(batch: Batch) -> None:

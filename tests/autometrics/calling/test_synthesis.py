@@ -23,6 +23,7 @@ from tests.annotation.results.files import run
 from tests.batch_files import write_files
 from tests.conftest import ROOT
 from tests.factories import tone
+from tests.recognisers import ScriptedRecogniser
 
 MODEL = "from tests.factories import tone\ndef speak(text, **rest): return tone(seconds={}).to_wav()"
 
@@ -203,9 +204,12 @@ def test_a_damaged_log_is_named(synth, damage):
         durations()
 
 
-def test_times_under_unlike_loads_are_never_mixed(synth):
+def test_times_under_unlike_loads_are_never_mixed(synth, monkeypatch):
+    ScriptedRecogniser(monkeypatch)
     synth()
+    assert list(earwitness.score("out").to_dict()["metrics"]) == ["cer", "wer", "ttfa", "rtf", "stalls"]
     synth(system="busy", concurrency=4)
+    assert list(earwitness.score("out").to_dict()["metrics"]) == ["cer", "wer"]
     assert "another concurrency" in synth(concurrency=2)["warnings"][0]
     for options, concurrency, scored in ({}, 1, "m"), ({"timed_at": 4}, 4, "busy"):
         scores = earwitness.score("out", "ttfa,rtf,stalls", **options).to_dict()
