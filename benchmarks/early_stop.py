@@ -17,9 +17,9 @@ import numpy as np
 from scipy import optimize, special
 
 from annotation.listening.kinds.base import KINDS
-from annotation.listening.planning.history import rule_of
+from annotation.listening.planning.history import StoppingPlan
 from annotation.listening.planning.plans import Playable, Pool, plan_trials
-from annotation.listening.planning.question import Plan, Question, answer, problem_of, typical_load
+from annotation.listening.planning.question import PlanRequest, answer, problem_of, typical_load
 from annotation.stats.levels import ERROR_RATE, Look
 from annotation.stats.looks import Rule, Verdict, decide
 from annotation.stats.planner import TYPICAL
@@ -58,7 +58,7 @@ CASES = {
 }
 
 
-def _deal(case: Case, question: Question, plan: Plan, seed: int) -> tuple[RatingTable, list[int]]:
+def _deal(case: Case, question: PlanRequest, plan: StoppingPlan, seed: int) -> tuple[RatingTable, list[int]]:
     """Who hears what, with no scores yet; and for each rater who counts, how many had joined by then."""
     rng, names, compares = Random(seed), tuple(map(str, range(case.systems))), KINDS[case.kind].compares
     clips = (
@@ -67,13 +67,13 @@ def _deal(case: Case, question: Question, plan: Plan, seed: int) -> tuple[Rating
         for system in range(case.systems)
     )
     pool = Pool.of(clips, target=1, pace=question.load.pace)
-    pool.fresh_items = plan["items_per_rater"]
+    pool.fresh_items = plan.items_per_rater
     pool.baseline = case.systems - 1 if question.against_baseline else None
     rows: list[tuple[int, int, int, int]] = []
     joined: list[int] = []
     held = []
     arrivals = 0
-    while len(joined) < plan["raters"]:
+    while len(joined) < plan.raters:
         arrivals += 1
         trials = plan_trials(pool, rated=set(), rng=rng)
         for trial in trials:
@@ -146,22 +146,22 @@ def _run(name: str, runs: int) -> dict[str, Any]:
     case = CASES[name]
     kind, has_baseline = KINDS[case.kind], case.systems > 2
     load = typical_load(kind, case.systems, _CLIP_SECONDS, against_baseline=has_baseline)
-    question = Question(case.systems, case.difference, case.items, load, has_baseline)
+    question = PlanRequest(case.systems, case.difference, case.items, load, has_baseline)
     plan, problem = answer(question), problem_of(question)
     deals = [_deal(case, question, plan, seed) for seed in range(_DEALS)]
     names = deals[0][0].system_names
-    rules = {"with_looks": rule_of(plan, names, names[-1], as_share=kind.is_share)}
+    rules = {"with_looks": plan.rule(names, names[-1], as_share=kind.is_share)}
     if name == "two_systems":
-        each = plan["items_per_rater"]
-        enough = (n for n in range(2, plan["raters"]) if problem.reach(problem.variance(n, each), n) <= 0.25)
+        each = plan.items_per_rater
+        enough = (n for n in range(2, plan.raters) if problem.reach(problem.variance(n, each), n) <= 0.25)
         rules["one_look"] = replace(rules["with_looks"], looks=[Look(next(enough), ERROR_RATE)])
-    full = plan["minutes"]["full_design"]
-    figures: dict[str, Any] = {"looks": [look["raters"] for look in plan["looks"]], "full_minutes": full}
+    full = plan.minutes["full_design"]
+    figures: dict[str, Any] = {"looks": [look.raters for look in plan.looks], "full_minutes": full}
     for design, rule in rules.items():
         figures[design] = {}
         for truth in case.truths:
             found = _simulate(case, deals, rule, truth, runs)
-            minutes = found["raters"] * problem.sitting_minutes[plan["items_per_rater"] - 1]
+            minutes = found["raters"] * problem.sitting_minutes[plan.items_per_rater - 1]
             figures[design][f"{truth}D"] = found | {
                 "minutes": round(minutes),
                 "of_full": round(minutes / full, 3),

@@ -160,7 +160,7 @@ def plan(
     from evalsite.cli.plan import run_planning
 
     asked = (systems, difference, items, against_baseline, kind, clip_seconds, hourly_rate, budget)
-    return Plan(json.dumps(run_planning(*asked, as_path(out))))
+    return Plan(json.dumps(run_planning(*asked, as_path(out)).as_json()))
 
 
 @contextmanager

@@ -170,10 +170,15 @@ class Plan(Result):
         return [{"look": number, **look} for number, look in enumerate(figures["looks"], 1)]
 
     def _shown(self, figures: Row) -> tuple[list[Row], list[str]]:
+        from annotation.listening.planning.history import StoppingPlan
         from annotation.results.wording.plan import plan_sentence
 
         minutes = "Minutes: {expected:,.0f} expected, {most:,.0f} at most; full design {full_design:,.0f}."
-        said = [*figures["notes"], plan_sentence(figures), minutes.format(**figures["minutes"])]
+        said = [
+            *figures["notes"],
+            plan_sentence(StoppingPlan(**figures)),
+            minutes.format(**figures["minutes"]),
+        ]
         return [{**row, "level": f"{row['level']:.3g}"} for row in self._rows(figures)], said
 
 

@@ -158,14 +158,13 @@ def pause_near(sound: Sound, moment: float, reach: float) -> float:
 
 
 def part_of(sound: Sound, cut: Cut) -> Sound:
-    start, end = (round(seconds * sound.rate) for seconds in cut["seconds"])
-    return Sound(sound.samples[start:end], sound.rate)
+    return sound.part(*cut["seconds"])
 
 
 def excerpts_note(test: ListeningTest) -> str:
     """How an opened test's excerpts were cut, for its page and its methods. Empty if it has none."""
     cuts = test.clips.filter(variant=Clip.Variant.PLAIN, cut__isnull=False).values_list("cut", flat=True)
-    if not (timed := [cut["timed"] for cut in cuts]):
+    if not (timed := [cut["timed"] for cut in cuts if cut]):
         return ""
     by_pauses = "cut at pauses at the same share of each clip, so their words may differ a little"
     how = "They were cut at the same sentences in every system, by a recogniser's word times."

@@ -6,8 +6,9 @@ raters finished and from who counts. So a look that is killed, repeated or raced
 
 import math
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from datetime import datetime, timedelta
+from typing import Any
 
 import numpy as np
 from django.db import transaction
@@ -20,13 +21,13 @@ from annotation.jobs.queue import Queue, enqueue
 from annotation.listening.counted_ratings import counting
 from annotation.listening.kinds.base import kind_of
 from annotation.listening.planning.history import (
-    History,
+    HowItRan,
+    LookHistory,
     PlannedDecision,
-    read_ruling,
-    rule_of,
-    stored_ruling,
+    StoppingPlan,
+    StoredRuling,
+    TakenLook,
 )
-from annotation.listening.planning.question import Plan
 from annotation.listening.pool import IDLE_AFTER
 from annotation.models import Clip, ListeningTest, Rater, Rating, Sitting
 from annotation.stats.looks import Rule, decide
@@ -54,7 +55,7 @@ def take_looks(test_id: int) -> None:
     planned = ListeningTest.objects.filter(pk=test_id, opened_at__isnull=False).exclude(plan={})
     if not (test := planned.select_for_update(no_key=True).first()):
         return
-    history = History(**test.history)
+    history = LookHistory.of(test)
     finished = Sitting.objects.filter(rater__test=test, rater__preview=False, finished_at__isnull=False)
     # Someone who was turned away has not taken their turn: they may be restored, and carry on.
     numbers = finished.filter(rater__turned_away=False).order_by("finished_at", "pk")
@@ -63,14 +64,14 @@ def take_looks(test_id: int) -> None:
     )
     _update_looks(test, history)
     is_over = history.is_decided and (
-        not history.to_last_look or len(history.looks) == len(test.plan["looks"])
+        not history.to_last_look or len(history.looks) == len(StoppingPlan.of(test).looks)
     )
     if is_over and not history.stopped_at:
         history.stopped_at = clock.now().isoformat()
         _log(test, "stopped", f"Every comparison had its verdict at look {len(history.looks)}.")
     if not is_over and test.status == _Status.OPEN:  # a change in who counts may have undone the stop
         history.stopped_at = ""
-    test.history = asdict(history)
+    test.history = history.model_dump(mode="json")
     if is_over and test.status == _Status.OPEN:
         if seen := _at_work(test).aggregate(at=Max(Coalesce("sittings__active_at", "consented_at")))["at"]:
             # Nothing announces that a rater has left.
@@ -83,14 +84,14 @@ def take_looks(test_id: int) -> None:
 @transaction.atomic
 def go_on(test: ListeningTest) -> None:
     """Take raters again: to the last look if the verdicts are in, or until they are if a stop was undone."""
-    history = History(**ListeningTest.objects.select_for_update(no_key=True).get(pk=test.pk).history)
+    history = LookHistory.of(ListeningTest.objects.select_for_update(no_key=True).get(pk=test.pk))
     if not history.stopped_at:
         raise InputError("Only a test that has stopped by itself can go on.")
-    if len(history.looks) == len(test.plan["looks"]):
+    if len(history.looks) == len(StoppingPlan.of(test).looks):
         raise InputError("This test has had its last look. More raters need a new test.")
     history.stopped_at, history.to_last_look = "", history.to_last_look or history.is_decided
     ListeningTest.objects.filter(pk=test.pk).update(
-        history=asdict(history), status=_Status.OPEN, closed_at=None
+        history=history.model_dump(mode="json"), status=_Status.OPEN, closed_at=None
     )
     take_looks(test.pk)
     test.refresh_from_db()
@@ -110,10 +111,10 @@ def came_too_late(rater: Rater) -> bool:
 
 def raters_wanted(test: ListeningTest) -> int:
     """How many more must finish for the next look."""
-    looks, taken = test.plan["looks"], len(History(**test.history).looks)
+    looks, taken = StoppingPlan.of(test).looks, len(LookHistory.of(test).looks)
     if has_stopped(test) or taken == len(looks):
         return 0
-    return max(0, int(looks[taken]["raters"]) - len(finished_raters(test)))
+    return max(0, looks[taken].raters - len(finished_raters(test)))
 
 
 def has_raters_for_next_look(test: ListeningTest) -> bool:
@@ -126,21 +127,21 @@ def decision_of(test: ListeningTest) -> PlannedDecision | None:
     """As the last job stored it. None for a design that has no looks."""
     if not test.plan:
         return None
-    history, systems = History(**test.history), system_labels(test)
-    looks = [[read_ruling(each, systems) for each in look["rulings"]] for look in history.looks]
-    return PlannedDecision(_rule(test, systems), looks, test.plan, history.recomputed, history.to_last_look)
+    history, systems = LookHistory.of(test), system_labels(test)
+    rulings, plan = history.rulings(systems), StoppingPlan.of(test)
+    return PlannedDecision(_rule(test, systems), rulings, plan, history.recomputed, history.to_last_look)
 
 
-def plan_as_run(test: ListeningTest) -> Plan:
+def plan_as_run(test: ListeningTest) -> dict[str, Any]:
     """With all else that it takes to find the same verdicts from the ratings."""
-    history = History(**test.history)
-    ran = {
-        "systems": system_labels(test),
-        "finished": [Rater(number=number).pseudonym for number in history.finished],
-        "to_last_look": history.to_last_look,
-        "recomputed": history.recomputed,
-    }
-    return {**test.plan, "ran": ran}
+    history = LookHistory.of(test)
+    ran = HowItRan(
+        systems=system_labels(test),
+        finished=[Rater(number=number).pseudonym for number in history.finished],
+        to_last_look=history.to_last_look,
+        recomputed=history.recomputed,
+    )
+    return StoppingPlan.of(test).model_copy(update={"ran": ran}).as_json()
 
 
 def system_labels(test: ListeningTest) -> list[str]:
@@ -174,11 +175,11 @@ def headline_ratings(test: ListeningTest, test_set: str | None = None) -> Rating
     return replace(table, system=systems_in(1), system_names=tuple(system_labels(test)), versus=versus)
 
 
-def _update_looks(test: ListeningTest, history: History) -> None:
+def _update_looks(test: ListeningTest, history: LookHistory) -> None:
     counted = finished_raters(test)
     order = [number for number in history.finished if number in counted]
-    sizes = [look["raters"] for look in test.plan["looks"]]
-    standing = [look for look in history.looks if look["raters"] == order[: len(look["raters"])]]
+    sizes = [look.raters for look in StoppingPlan.of(test).looks]
+    standing = [look for look in history.looks if look.raters == order[: len(look.raters)]]
     if len(standing) < len(history.looks):
         history.recomputed = True
         _log(test, "recomputed looks", f"From look {len(standing) + 1}, after a change in who counts.")
@@ -188,21 +189,21 @@ def _update_looks(test: ListeningTest, history: History) -> None:
     table, systems = headline_ratings(test), system_labels(test)
     code_of = {name: code for code, name in enumerate(table.rater_names)}
     codes = [code_of.get(str(number), -1) for number in order]
-    taken = [[read_ruling(each, systems) for each in look["rulings"]] for look in standing]
+    taken = history.rulings(systems)
     decision = decide(table, codes, _rule(test, systems), to_last_look=history.to_last_look, taken=taken)
     history.looks += [
-        {
-            "raters": order[:size],
-            "rulings": [stored_ruling(ruling, systems) for ruling in rulings],
-            "taken_at": clock.now().isoformat(),
-        }
+        TakenLook(
+            raters=order[:size],
+            rulings=[StoredRuling.of(ruling, systems) for ruling in rulings],
+            taken_at=clock.now().isoformat(),
+        )
         for size, rulings in list(zip(sizes, decision.history, strict=False))[len(taken) :]
     ]
 
 
 def _rule(test: ListeningTest, systems: Sequence[str]) -> Rule:
     baseline = test.baseline.label if test.baseline else None
-    return rule_of(test.plan, systems, baseline, as_share=kind_of(test).is_share)
+    return StoppingPlan.of(test).rule(systems, baseline, as_share=kind_of(test).is_share)
 
 
 def finished_raters(test: ListeningTest) -> set[int]:

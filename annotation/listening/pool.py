@@ -123,7 +123,7 @@ class Stock:
             role = {"turn": None, "speaker": number} if is_voice else {"turn": number}
             self.context.setdefault(passage_number(item, excerpt), []).append({"clip": clip, **role})
         cuts = self.test.clips.filter(cut__isnull=False).values_list("item", "excerpt", "cut")
-        self.cuts: dict[int, Cut] = {passage_number(item, excerpt): cut for item, excerpt, cut in cuts}
+        self.cuts: dict[int, Cut] = {passage_number(item, excerpt): cut for item, excerpt, cut in cuts if cut}
         self._lock = threading.Lock()
         self._start_afresh()
 

@@ -64,7 +64,7 @@ class ListeningTest(models.Model):
     difference = models.FloatField(
         null=True, blank=True, help_text="The smallest that matters, to stop early."
     )
-    # Empty unless the design has looks. See `question` and `history` in annotation.listening.planning.
+    # Empty unless the design has looks. See annotation.listening.planning.history for their types.
     plan = models.JSONField(default=dict, blank=True)
     history = models.JSONField(default=dict, blank=True)
     allow_marks = models.BooleanField(

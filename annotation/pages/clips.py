@@ -175,10 +175,11 @@ def answers_by_output(
     """By output and question. An answer about a pair counts for one clip and against the other."""
     ratings = _counted_ratings(test) if items is None else _counted_ratings(test).filter(clip__item__in=items)
     answers: dict[tuple[int, str], Counter[int]] = defaultdict(Counter)
+    is_keyed = kind_of(test).is_keyed
     rows = ratings.order_by().values_list("clip__output", "versus__output", "question", "value")
     for output, other, question, value, count in rows.annotate(Count("pk")):
         answers[output, question][value] += count
-        if other:
+        if other and not is_keyed:
             answers[other, question][-value] += count
     return dict(answers)
 
@@ -186,6 +187,7 @@ def answers_by_output(
 def _rated(key: str, name: str, answers: Counter[int], kind: Kind) -> Figure:
     """On the report's scale."""
     mean, words = statistics.fmean(answers.elements()), _PREFERENCES if kind.is_share else {}
+    words = {kind.low: "no", kind.high: "yes"} if kind.is_keyed else words
     spread = (f"{words.get(value, _number(value, 0))} (×{n})" for value, n in sorted(answers.items()))
     return Figure(
         f"rating:{key}", name, _number((mean + 1) / 2 if kind.is_share else mean, 2), ", ".join(spread)

@@ -8,6 +8,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 
 from annotation.audio_store import audio_response, media_type
+from annotation.listening.kinds.audit import told_to_the_judge
 from annotation.listening.kinds.base import kind_of
 from annotation.models import Audio, Study
 from annotation.pages.clips import ClipFacts, add_comments, clip_facts
@@ -59,6 +60,7 @@ def item(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
         "studies/item.html",
         choice,
         item=shown,
+        told=told_to_the_judge(shown),
         clips=clips,
         has_timelines=any(clip.timeline for clip in clips),
         unanswered=study.systems.filter(retired=False).exclude(outputs__item=shown),

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from annotation.listening.planning.question import Plan
+from annotation.listening.planning.history import StoppingPlan
 from annotation.ratings_files.checking import checked_scores, warn_of_lookalikes, without_blanks
 from annotation.ratings_files.columns import Column, RatingColumns, read_columns
 from annotation.ratings_files.layouts import as_differences, describe_reading, one_rating_a_row
@@ -123,7 +123,7 @@ def analyze_file(
     options: Options,
     *,
     name: str | None = None,
-    plan: Plan | None = None,
+    plan: StoppingPlan | None = None,
     baseline: str = "",
     reword: Callable[[str], str] = str,
 ) -> Analyzed:

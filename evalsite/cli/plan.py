@@ -8,7 +8,7 @@ from autometrics.errors import InputError
 from evalsite.cli.output import check_json_out, write_whole
 
 if TYPE_CHECKING:
-    from annotation.listening.planning.question import Plan
+    from annotation.listening.planning.history import StoppingPlan
 
 _LONGEST_CLIP = 600
 _KIND = (
@@ -36,7 +36,7 @@ def plan(
         systems, difference, items, against_baseline, kind, clip_seconds, hourly_rate, budget, out
     )
     if as_json:
-        print(json.dumps(made))
+        print(json.dumps(made.as_json()))
     else:
         from annotation.results.wording.plan import plan_text
         from annotation.results.writers.text import print_parts
@@ -54,11 +54,11 @@ def run_planning(
     hourly_rate: float | None,
     budget: float | None,
     out: Path | None,
-) -> "Plan":
+) -> "StoppingPlan":
     """All of the command but its printing, for `earwitness.plan` too."""
     from annotation.listening.kinds import cmos
     from annotation.listening.kinds.base import KINDS
-    from annotation.listening.planning.question import Question, answer, typical_load
+    from annotation.listening.planning.question import PlanRequest, answer, typical_load
 
     if kind and kind not in KINDS:
         raise InputError(f"There is no kind of test '{kind}'. Choose one of: {', '.join(KINDS)}.")
@@ -70,10 +70,12 @@ def run_planning(
     against_baseline = against_baseline or chosen.replays_one
     load = typical_load(chosen, systems, clip_seconds, against_baseline=against_baseline and bool(kind))
     made = answer(
-        Question(systems, difference, items, load, against_baseline, hourly_rate=hourly_rate, budget=budget)
+        PlanRequest(
+            systems, difference, items, load, against_baseline, hourly_rate=hourly_rate, budget=budget
+        )
     )
     if against_baseline and not kind and systems > 2:
-        made["notes"].append("If the baseline is on every page, as in a CMOS test here, add --kind cmos.")
+        made.notes.append("If the baseline is on every page, as in a CMOS test here, add --kind cmos.")
     if out:
-        write_whole(out, [json.dumps(made, indent=2), "\n"])
+        write_whole(out, [json.dumps(made.as_json(), indent=2), "\n"])
     return made

@@ -3,7 +3,7 @@
 import math
 from typing import TYPE_CHECKING
 
-from annotation.listening.planning.history import History
+from annotation.listening.planning.history import LookHistory, StoppingPlan
 from annotation.stats.levels import SHARED
 
 if TYPE_CHECKING:
@@ -127,14 +127,14 @@ class Sequential(Design):
         return self.test.items_per_rater
 
     def why_unfinished(self) -> str:
-        history, looks = History(**self.test.history), self.test.plan["looks"]
+        history, looks = LookHistory.of(self.test), StoppingPlan.of(self.test).looks
         if history.is_decided:
             return ""
         taken = len(history.looks)
         undone = "A change in who counts undid its stop. " if history.stopped_at else ""
         return (
             f"The test has had {taken} of up to {len(looks)} look{'s' * (len(looks) > 1)}. {undone}"
-            f"The next needs {looks[taken]['raters']} raters who count and have finished."
+            f"The next needs {looks[taken].raters} raters who count and have finished."
         )
 
     def rule(self) -> str:

@@ -1,17 +1,15 @@
-"""From the question that a test must answer to its plan, as the JSON that is stored, printed and exported."""
+"""From the question that a test must answer to its plan."""
 
 import math
-from dataclasses import asdict, dataclass, replace
-from typing import Any
+from dataclasses import dataclass, replace
 
 from annotation.listening.kinds.base import Kind, Layout
+from annotation.listening.planning.history import PlannedLook, StoppingPlan
 from annotation.listening.planning.workload import ItemLength, Pace, Workload, workload
 from annotation.stats.levels import SHARED
 from annotation.stats.planner import TYPICAL, Planner, items_per_meeting
 from annotation.stats.sizing import MOST_RATERS, Problem, Size, best_size, smallest_difference
 from autometrics.errors import InputError
-
-Plan = dict[str, Any]
 
 MOST_SYSTEMS = 100
 # What the typical variances become when raters say only which of two clips they prefer.
@@ -25,7 +23,7 @@ _WORTH_SAYING = 0.9
 
 
 @dataclass(frozen=True)
-class Question:
+class PlanRequest:
     systems: int
     difference: float
     items: int
@@ -62,7 +60,7 @@ def typical_load(kind: Kind, systems: int, clip_seconds: float, *, against_basel
     return workload([item], pace, clip_target=1, raters=1)
 
 
-def answer(question: Question) -> Plan:
+def answer(question: PlanRequest) -> StoppingPlan:
     """If the pool or the budget is too small, it plans for a difference within reach, and says so."""
     problem, rate = problem_of(question), question.hourly_rate
     minutes = 60 * question.budget / rate if question.budget and rate else math.inf
@@ -79,25 +77,25 @@ def answer(question: Question) -> Plan:
         "expected_if_twice": size.expected_if_twice,
         "each_rater": size.minutes_each,
     }
-    return {
-        "items_per_rater": size.items_per_rater,
-        "looks": [asdict(look) for look in size.looks],
-        "minutes": {name: round(value, 1) for name, value in spent.items()},
-        "cost": {name: round(value / 60 * rate, 2) for name, value in spent.items()} if rate else None,
-        "raters": size.looks[-1].raters,
-        "difference": size.difference,
-        "difference_asked": question.difference,
-        "systems": question.systems,
-        "comparisons": problem.variances.pairs,
-        "against_baseline": question.against_baseline,
-        "items": question.items,
-        "kind": question.load.pace.kind.key,
-        "basis": _basis(question),
-        "notes": notes,
-    }
+    return StoppingPlan(
+        items_per_rater=size.items_per_rater,
+        looks=[PlannedLook(raters=look.raters, level=look.level) for look in size.looks],
+        minutes={name: round(value, 1) for name, value in spent.items()},
+        cost={name: round(value / 60 * rate, 2) for name, value in spent.items()} if rate else None,
+        raters=size.looks[-1].raters,
+        difference=size.difference,
+        difference_asked=question.difference,
+        systems=question.systems,
+        comparisons=problem.variances.pairs,
+        against_baseline=question.against_baseline,
+        items=question.items,
+        kind=question.load.pace.kind.key,
+        basis=_basis(question),
+        notes=notes,
+    )
 
 
-def problem_of(question: Question) -> Problem:
+def problem_of(question: PlanRequest) -> Problem:
     _check(question)
     load, systems = question.load, question.systems
     kind, pages = load.pace.kind, load.trials / load.items
@@ -114,7 +112,7 @@ def problem_of(question: Question) -> Problem:
     return Problem(question.difference, question.items, variances, minutes, meetings)
 
 
-def _check(question: Question) -> None:
+def _check(question: PlanRequest) -> None:
     span = span_of(question.load.pace.kind)
     if not 2 <= question.systems <= MOST_SYSTEMS:
         raise InputError(f"A test that stops early compares from 2 to {MOST_SYSTEMS} systems.")
@@ -167,7 +165,7 @@ def _more_items(problem: Problem, size: Size, minutes: float) -> list[str]:
     ]
 
 
-def _basis(question: Question) -> str:
+def _basis(question: PlanRequest) -> str:
     kind = question.load.pace.kind
     if question.variances:
         source = f"The variances are those of the earlier test “{question.variances_from}”."

@@ -33,7 +33,7 @@ def choose_items(test: ListeningTest, systems: Sequence[System], choice: ItemCho
     if test.baseline:
         spoken = spoken.filter(pk__in=_beside_the_baseline(test, test.baseline, systems))
     fewest = 2 if kind.compares else 1
-    items = list(
+    items: list[Item] = list(
         spoken.annotate(systems=Count("outputs__system", distinct=True))
         .filter(systems__gte=fewest)
         .order_by("key")

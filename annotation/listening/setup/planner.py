@@ -9,7 +9,8 @@ from django.http import QueryDict
 
 from annotation.listening.coverage import clip_target
 from annotation.listening.kinds.base import KINDS, kind_of
-from annotation.listening.planning.question import Plan, answer, span_of, typical_variances
+from annotation.listening.planning.history import StoppingPlan
+from annotation.listening.planning.question import answer, span_of, typical_variances
 from annotation.listening.setup.forms import usual_systems
 from annotation.listening.setup.item_choice import ItemChoice, language_of_sets
 from annotation.listening.setup.lifecycle import save_draft, settle_draft
@@ -116,7 +117,7 @@ class PlannerForm(forms.Form):
         if len(sets) < 2:
             test_set.widget = forms.HiddenInput()
 
-    def stopping_plan(self) -> Plan:
+    def stopping_plan(self) -> StoppingPlan:
         test = self._draft()
         if len(self.cleaned_data["systems"]) < 2:
             raise InputError("Choose at least two systems.")
@@ -126,7 +127,7 @@ class PlannerForm(forms.Form):
     def save_draft(self) -> ListeningTest:
         """The test that `stopping_plan` describes."""
         test = self._draft()
-        test.difference = self.stopping_plan()["difference"]
+        test.difference = self.stopping_plan().difference
         return save_draft(test, systems=list(self.cleaned_data["systems"]), items=ItemChoice())
 
     def fixed_size(self) -> FixedSize:

@@ -88,8 +88,8 @@ def _render_context(playback: Playback, item: Item, excerpts: Sequence[int]) -> 
     """What is heard before its clips. A speaker's prompt has that speaker's number as its `turn`."""
     heard: list[tuple[str, int | None, str | None]] = []
     if kind_of(playback.test).plays_prompt:
-        prompts = list(item.speaker_prompts.values_list("speaker", "audio")) or [(None, item.prompt_audio_id)]
-        heard += [(Clip.Variant.REFERENCE, *prompt) for prompt in prompts]
+        heard = [(Clip.Variant.REFERENCE, each.speaker, each.audio_id) for each in item.speaker_prompts.all()]
+        heard = heard or [(Clip.Variant.REFERENCE, None, item.prompt_audio_id)]
     turns = Turn.objects.filter(item=item, audio__isnull=False).reverse()[:_SPOKEN_TURNS]
     heard += [(Clip.Variant.TURN, turn.position, turn.audio_id) for turn in turns]
     for variant, number, audio in heard:

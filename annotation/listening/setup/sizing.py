@@ -5,13 +5,15 @@ from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import lru_cache
+from typing import NamedTuple
 
 from annotation.listening.counted_ratings import counting
 from annotation.listening.coverage import clip_target
 from annotation.listening.kinds.base import kind_of
 from annotation.listening.looks import headline_ratings
 from annotation.listening.planning import design_of
-from annotation.listening.planning.question import Plan, Question, answer, problem_of
+from annotation.listening.planning.history import StoppingPlan
+from annotation.listening.planning.question import PlanRequest, answer, problem_of
 from annotation.listening.planning.workload import Workload
 from annotation.listening.pool import workload_of
 from annotation.listening.setup.item_choice import ItemChoice, choose_items
@@ -28,6 +30,12 @@ _PLACES_PER_SITTING = 1.5
 _FEWEST_FOR_OWN = 5
 _WORTH_OFFERING = 0.9
 _TESTS_REMEMBERED = 16
+
+
+class Saving(NamedTuple):
+    plan: StoppingPlan
+    minutes_now: float
+    saved: float
 
 
 def bearable_workload(test: ListeningTest, systems: Iterable[System], items: Iterable[Item]) -> Workload:
@@ -53,7 +61,7 @@ def planned_cap(test: ListeningTest, load: Workload) -> int:
     cap = math.ceil(_PLACES_PER_SITTING * test.target * load.sittings)
     if not (test.budget and test.hourly_rate):
         return cap
-    paid = int(60 * test.budget / test.hourly_rate / test.plan["minutes"]["each_rater"])
+    paid = int(60 * test.budget / test.hourly_rate / StoppingPlan.of(test).minutes["each_rater"])
     # The plan's own raters fit the budget, and the rounding of its minutes must not cost the last of them.
     return max(test.target, min(cap, paid))
 
@@ -65,10 +73,10 @@ def size_draft(test: ListeningTest, systems: Sequence[System], items: Sequence[I
         return items
     items = shared_items(systems, items)
     plan = answer(question_of(test, systems, items))
-    if plan["difference"] != test.difference:
+    if plan.difference != test.difference:
         cure = "more items, a larger budget" if test.budget else "more items"
-        raise InputError(f"{' '.join(plan['notes'])} Choose {cure}, or a larger difference.")
-    test.plan, test.target, test.items_per_rater = plan, plan["raters"], plan["items_per_rater"]
+        raise InputError(f"{' '.join(plan.notes)} Choose {cure}, or a larger difference.")
+    test.plan, test.target, test.items_per_rater = plan.as_json(), plan.raters, plan.items_per_rater
     return items
 
 
@@ -79,7 +87,7 @@ def shared_items(systems: Sequence[System], items: Sequence[Item]) -> list[Item]
     return [item for item in items if item.pk in shared]
 
 
-def question_of(test: ListeningTest, systems: Sequence[System], items: Sequence[Item]) -> Question:
+def question_of(test: ListeningTest, systems: Sequence[System], items: Sequence[Item]) -> PlanRequest:
     if test.difference is None:
         raise InputError("Give the smallest difference that matters: the test's size follows from it.")
     if len({item.test_set for item in items}) > 1:
@@ -92,11 +100,11 @@ def question_of(test: ListeningTest, systems: Sequence[System], items: Sequence[
     variances, source = earlier_variances(test, items[0].test_set)
     load = workload_of(whole, outputs)
     asked = (len(systems), test.difference, len(items), load, bool(test.baseline))
-    return Question(*asked, variances, source, test.hourly_rate, test.budget)
+    return PlanRequest(*asked, variances, source, test.hourly_rate, test.budget)
 
 
-def saving_beside(test: ListeningTest, systems: Sequence[System], items: Sequence[Item]) -> Plan | None:
-    """The plan that would find what this test can in fewer minutes, with this test's as `minutes_now`."""
+def saving_beside(test: ListeningTest, systems: Sequence[System], items: Sequence[Item]) -> Saving | None:
+    """The plan that would find what this test can in fewer minutes."""
     if design_of(test).has_looks or clip_target(test, len(items)) < test.target:
         return None
     other = copy(test)
@@ -111,9 +119,9 @@ def saving_beside(test: ListeningTest, systems: Sequence[System], items: Sequenc
     except InputError:
         return None
     now = problem.minutes_in_full(len(items), test.target)
-    is_same = plan["difference"] == plan["difference_asked"]
-    is_saving = is_same and plan["minutes"]["expected"] < _WORTH_OFFERING * now
-    return {**plan, "minutes_now": now, "saved": now - plan["minutes"]["expected"]} if is_saving else None
+    is_same = plan.difference == plan.difference_asked
+    is_saving = is_same and plan.minutes["expected"] < _WORTH_OFFERING * now
+    return Saving(plan, now, now - plan.minutes["expected"]) if is_saving else None
 
 
 def earlier_variances(test: ListeningTest, test_set: str) -> tuple[Planner | None, str]:

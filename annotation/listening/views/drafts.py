@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import wraps
+from typing import Any
 
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
@@ -123,7 +124,7 @@ def plan_test(request: HttpRequest, study: Study) -> HttpResponse:
     tests, named = study.tests.filter(kind__in=KINDS).order_by("pk"), request.GET.get("test", "")
     like = (tests.filter(pk=named) if named.isdecimal() and len(named) < 10 else tests).last()
     form, can_edit = PlannerForm(study, like, request.GET), is_admin(request.user, study)
-    context = {"study": study, "test": like, "form": form, "can_edit": can_edit}
+    context: dict[str, Any] = {"study": study, "test": like, "form": form, "can_edit": can_edit}
     if request.method == "POST" and not can_edit:
         raise PermissionDenied
     if form.is_valid():

@@ -176,13 +176,13 @@ def decision_as_dict(decision: "PlannedDecision", raters: int) -> dict[str, Any]
         "looks": [[_ruling_as_dict(decision, ruling) for ruling in look] for look in decision.history],
         "recomputed": decision.recomputed,
         "minutes": minutes_of(decision, raters),
-        "plan": decision.plan,
+        "plan": decision.plan.as_json(),
     }
 
 
 def minutes_of(decision: "PlannedDecision", raters: int) -> dict[str, float] | None:
     """At the plan's pace, so that the two designs are measured alike. None until the test has stopped."""
-    planned = decision.plan.get("minutes", {})
+    planned = decision.plan.minutes
     if not (decision.stop and {"each_rater", "full_design"} <= planned.keys()):
         return None
     used, full = round(raters * planned["each_rater"]), round(planned["full_design"])

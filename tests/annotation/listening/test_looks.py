@@ -252,7 +252,7 @@ def test_the_form_offers_the_saving_beside_the_full_design(admin_client):
     form = {"name": "A", "kind": "cmos", "systems": [each.pk for each in study.systems.all()], "seed": 1}
     form |= {"mode": "sample", "size": 20, "design": "full", "target": 15, "sitting_minutes": 20}
     shown = admin_client.post(reverse("test_estimate", args=[study.slug]), form)
-    assert shown.context["saving"]["saved"] > 0 and "not single clips" in shown.text
+    assert shown.context["saving"].saved > 0 and "not single clips" in shown.text
 
 
 def test_verdicts_against_a_baseline_keep_their_systems_through_a_rename_and_an_archive(tmp_path):

@@ -31,7 +31,7 @@ def test_one_click_makes_the_draft_that_the_planner_showed(admin_client):
     study = make_study(systems=("alpha", "beta", "gamma"), items=12, seconds=0.1)
     systems = [system.pk for system in study.systems.all()[:2]]
     page = planned(admin_client, study, systems=systems, kind="mos", difference=0.25, hourly_rate=12)
-    plan, draft = page.context["plan"], draft_from(admin_client, page)
+    plan, draft = page.context["plan"].as_json(), draft_from(admin_client, page)
     assert "cannot find 0.25" in page.text and "More items would help" in page.text and plan["cost"]
     assert (draft.kind, draft.systems.count(), draft.items.count(), draft.training) == ("mos", 2, 12, True)
     assert [draft.plan[key] for key in ("looks", "minutes")] == [plan["looks"], plan["minutes"]]
@@ -56,7 +56,7 @@ def test_both_answers_rest_on_the_ratings_of_the_chosen_set(admin_client):
 
 def test_the_link_admits_no_more_raters_than_the_budget_pays_for(admin_client):
     page = planned(admin_client, make_study(items=40, seconds=0.1), hourly_rate=12, budget=25)
-    plan, draft = page.context["plan"], draft_from(admin_client, page)
+    plan, draft = page.context["plan"].as_json(), draft_from(admin_client, page)
     open_test(draft, wait=True)
     assert (
         plan["raters"]
