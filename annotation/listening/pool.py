@@ -13,13 +13,12 @@ from django.db.models.functions import Coalesce
 from annotation import clock
 from annotation.listening.checks import SCREENING
 from annotation.listening.counted_ratings import counting, not_excluded
-from annotation.listening.coverage import Tally, clip_target, outputs_of, system_raters, tally
+from annotation.listening.coverage import Tally, clip_target, one_take_each, outputs_of, system_raters, tally
 from annotation.listening.excerpts import EXCERPT_SECONDS, Cut, excerpt_counts, is_long, passage_number
 from annotation.listening.kinds.base import kind_of
 from annotation.listening.planning import design_of
 from annotation.listening.planning.plans import ANCHORS, PlannedTrial, Playable, Pool
 from annotation.listening.planning.workload import ItemLength, Pace, Workload, workload
-from annotation.listening.takes import one_take_each
 from annotation.models import Clip, Item, ListeningTest, Output, Rater, Sitting, Trial
 
 _READING_SECONDS = 15.0

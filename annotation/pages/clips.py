@@ -199,7 +199,7 @@ def add_comments(clips: Sequence[ClipFacts], item: Item, test: ListeningTest) ->
     found = {clip.output.pk: clip for clip in clips}
     ratings = _counted_ratings(test).filter(clip__item=item).exclude(trial__comment="")
     for rating in ratings.select_related("clip", "versus", "trial__sitting__rater").order_by("pk"):
-        for heard, slot in ((rating.clip, rating.slot), (rating.versus, 0)):
+        for heard, slot in ((rating.clip, rating.slot), (rating.versus, 1 - rating.slot)):
             # A comment is about a page, so the reader needs to know which clip this one was.
             place = f"as {chr(ord('A') + slot)}" if len(rating.trial.stimuli) > 1 else ""
             comment = (rating.trial.sitting.rater.pseudonym, place, rating.trial.comment)

@@ -100,13 +100,15 @@ def _leaderboard(
     table, rivals = PaperTable(layout).shown, [name for name in ranked if name not in references]
 
     verdict = brief_verdict(columns, rivals)
-    if findings and findings.about.decision:
+    placed = [name for name in rivals if first.has(name)] if first.measure.lower_is_better is not None else []
+    if findings and findings.scale.tells_apart:
+        verdict.insert(0, " ".join(verdict_of(findings)))
+    elif findings and findings.about.decision:
         verdict[0] = " ".join(verdict_of(findings))
     by_column = [
         _figures(heading.result, title, list(layout.names), [row[place] for row in table.rows])
         for place, (heading, title) in enumerate(zip(layout.headings, table.columns[1:], strict=True), 1)
     ]
-    placed = [name for name in rivals if first.has(name)] if verdict else []
     return Leaderboard(
         test_set=test_set,
         test=findings.about.test.id if findings and findings.about.test else None,

@@ -38,6 +38,7 @@ _OF_EXPORTS = (
     *("session_test_id", "counts", "scored", "versus", "role", "sitting", "trial", "position"),
     *("standing", "exclusion", "study", "test", "kind", "scale", "simulated", "provisional", "setup"),
     *("causes", "marked_places", "versus_causes", "versus_marked_places"),
+    *("picked", "right_answer"),
     "set",
 )
 SET_NAMES = ("set", "test_set", "testset")

@@ -14,7 +14,16 @@ from annotation.ratings_files.checking import checked_scores, refuse_rows, witho
 from annotation.ratings_files.columns import Column, RatingColumns
 from annotation.ratings_files.options import Options
 from annotation.ratings_files.pooling import chosen_set, one_test, test_sets
-from annotation.results.findings import Asked, Causes, Description, Hearing, RaterCounts, count_causes
+from annotation.results.findings import (
+    Asked,
+    Causes,
+    Description,
+    Hearing,
+    Picks,
+    RaterCounts,
+    count_causes,
+    count_picks,
+)
 from annotation.results.observations import FROM_ELSEWHERE, Scale
 from annotation.stats.table import Answers, RatingTable, joint_codes
 from autometrics.errors import InputError
@@ -103,6 +112,7 @@ def _one_set(
         provisional=_stated(whole, "provisional"),
         baseline=baseline,
         causes=_read_causes(read, _flags(read, "counts").tolist(), _stated(whole, "setup")),
+        picks=_read_picks(read, _stated(whole, "setup")),
     )
     return Answers(table, keys, question, hearing, _flags(read, "counts")), about
 
@@ -187,3 +197,13 @@ def _read_causes(read: RatingColumns, kept: Sequence[bool], setup: str) -> Cause
                 hearing = Hearing(*clip, [*filter(None, causes.split("; "))], has_words=bool(words))
                 first.setdefault(clip, hearing if counts else None)
     return count_causes([hearing for hearing in first.values() if hearing], names)
+
+
+def _read_picks(read: RatingColumns, setup: str) -> Picks | None:
+    try:
+        options = [*map(str, json.loads(setup)["options"])]
+    except (ValueError, KeyError, TypeError, RecursionError):
+        return None
+    system, right, picked = (read[name] for name in ("system", "right_answer", "picked"))
+    rows = np.flatnonzero(_flags(read, "counts")).tolist()
+    return count_picks(((system.at(n), right.at(n), picked.at(n)) for n in rows), options)

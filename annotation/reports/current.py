@@ -7,9 +7,9 @@ from typing import NamedTuple, TypeVar
 from django.db import transaction
 
 from annotation.figure_cache.store import remembered, state_of
+from annotation.listening.coverage import takes_played
 from annotation.listening.setup.item_choice import ItemChoice
 from annotation.listening.setup.lifecycle import create_test
-from annotation.listening.takes import takes_played
 from annotation.models import ListeningTest, Study, System
 from annotation.reports.listening import findings_by_set, opened_tests, rated_findings, read_findings
 from annotation.reports.methods import design_sentences, screening_sentences

@@ -11,9 +11,11 @@ from annotation.figure_cache.store import remembered
 from annotation.listening.counted_ratings import counting, rater_tally
 from annotation.listening.coverage import Coverage, coverage
 from annotation.listening.kinds.base import KINDS, kind_of, questions_of
+from annotation.listening.kinds.choice import option_names, right_option
 from annotation.listening.looks import decision_of
 from annotation.listening.marks import Mark, cause_names
 from annotation.listening.planning import design_of
+from annotation.listening.planning.plans import ANCHORS
 from annotation.models import Clip, ListeningTest, Output, Rating, Sitting, Study, Trial
 from annotation.results.findings import (
     ANCHOR,
@@ -24,9 +26,11 @@ from annotation.results.findings import (
     Findings,
     Hearing,
     OwnTest,
+    Picks,
     RaterCounts,
     build_findings,
     count_causes,
+    count_picks,
 )
 from annotation.results.observations import Scale
 from annotation.results.result import counted
@@ -37,22 +41,26 @@ from autometrics.reading.layouts.sets import id_in_set
 
 NO_TEST = "none"
 """Asks for the automatic metrics alone, in which all of a study's systems are compared."""
-# The anchor is made from the reference system's audio, but is no system. No row has this id.
-_ANCHOR_ID = 0
+_ANCHOR_NAMES = {Clip.Variant.ANCHOR: "3.5 kHz low-pass", Clip.Variant.MID_ANCHOR: "7 kHz low-pass"}
 
 
 class SystemNames:
-    """What a test's reports call each system, and MUSHRA's anchor."""
+    """What a test's reports call each system, and MUSHRA's anchors, which take ids that no row has."""
 
     def __init__(self, test: ListeningTest) -> None:
         self.by_id = {system.pk: system.label for system in test.study.systems.all()}
-        self.anchor = "3.5 kHz low-pass"
-        while self.anchor in self.by_id.values():
-            self.anchor += "′"
-        self.by_id[_ANCHOR_ID] = self.anchor
+        for variant, name in _ANCHOR_NAMES.items():
+            while name in self.by_id.values():
+                name += "′"
+            self.by_id[ANCHORS[variant]] = name
         self.roles: dict[str, str] = {}
         if kind_of(test).hidden_reference and test.reference_system_id:
-            self.roles = {self.by_id[test.reference_system_id]: HIDDEN_REFERENCE, self.anchor: ANCHOR}
+            played = list(_ANCHOR_NAMES)[: 1 + test.mid_anchor]
+            self.roles = {self.by_id[test.reference_system_id]: HIDDEN_REFERENCE}
+            self.roles |= {self.by_id[ANCHORS[variant]]: ANCHOR for variant in played}
+
+    def of_clip(self, variant: str, system: int) -> str:
+        return self.by_id[ANCHORS.get(variant, system)]
 
 
 def choose_test(study: Study, wanted: str | None = None) -> ListeningTest | None:
@@ -117,6 +125,7 @@ def read_findings(test: ListeningTest) -> dict[str, Findings]:
             test_set=name,
             other_sets=[other for other in sets if other != name],
             causes=_causes_of(test, names, name),
+            picks=_picks_of(test, names, name),
         )
         answers = _load_answers(
             test, [question.key for question in questions], names, name if sets[1:] else None
@@ -161,7 +170,7 @@ def _load_answers(
     if test_set is not None:
         stored = stored.filter(clip__output__item__test_set=test_set)
     rated = Case(
-        When(clip__variant=Clip.Variant.ANCHOR, then=_ANCHOR_ID),
+        *(When(clip__variant=variant, then=pk) for variant, pk in ANCHORS.items()),
         default=F("clip__output__system"),
         output_field=IntegerField(),
     )
@@ -218,9 +227,9 @@ def _causes_of(test: ListeningTest, names: SystemNames, test_set: str) -> Causes
     if not test.allow_marks:
         return None
     causes = cause_names(test.causes)
-    rated = test.clips.filter(variant__in=[Clip.Variant.PLAIN, Clip.Variant.ANCHOR])
+    rated = test.clips.filter(variant__in=[Clip.Variant.PLAIN, *ANCHORS])
     clips = {
-        clip: (names.anchor if variant == Clip.Variant.ANCHOR else names.by_id[system], str(item))
+        clip: (names.of_clip(variant, system), str(item))
         for clip, variant, system, item in rated.values_list("pk", "variant", "output__system", "item")
     }
     hearings = [
@@ -233,3 +242,16 @@ def _causes_of(test: ListeningTest, names: SystemNames, test_set: str) -> Causes
         for rater, clip, mark in counted_marks(test, Q(item__test_set=test_set))
     ]
     return count_causes(hearings, causes)
+
+
+def _picks_of(test: ListeningTest, names: SystemNames, test_set: str) -> Picks | None:
+    if not kind_of(test).has_options:
+        return None
+    options, items = option_names(test), test.items.filter(test_set=test_set)
+    right = {pk: right_option(test, *facts) for pk, *facts in items.values_list("pk", "instruction", "tags")}
+    ratings = Rating.objects.filter(counting("trial__sitting__"), clip__test=test, counted=True)
+    rows = ratings.filter(clip__item__in=items).values_list("clip__output__system", "clip__item", "choice")
+    return count_picks(
+        ((names.by_id[system], right[item], options[choice - 1]) for system, item, choice in rows if choice),
+        options,
+    )

@@ -3,14 +3,15 @@
 from collections.abc import Iterator, Sequence
 
 from annotation.listening.checks import FAILURES_THAT_EXCLUDE
-from annotation.listening.checks.headphones import HEADPHONE_TRIALS
-from annotation.listening.coverage import outputs_of
+from annotation.listening.checks.screening import HEADPHONE_TRIALS
+from annotation.listening.coverage import outputs_of, takes_played
+from annotation.listening.excerpts import excerpts_note
 from annotation.listening.kinds.base import Control, kind_of, questions_of
+from annotation.listening.kinds.choice import option_names
 from annotation.listening.planning import design_of
 from annotation.listening.playback import LUFS
 from annotation.listening.pool import workload_of
 from annotation.listening.raters.exclusion import decisions
-from annotation.listening.takes import takes_played
 from annotation.models import Clip, ListeningTest
 from annotation.results.result import counted, listed
 from annotation.studies.sets import sets_played
@@ -39,7 +40,7 @@ def _design(test: ListeningTest) -> Iterator[str]:
         yield f"The items came from {counted(len(sets), 'test set')}, each of which was analysed by itself."
     if takes_played(test):
         yield "Where a system had several takes, one was drawn for each item, and each take equally often."
-    if kind_of(test).hidden_reference and test.reference_system:
+    if kind_of(test).plays_reference_system and test.reference_system:
         yield f"The reference was {test.reference_system.label}."
     if test.item_choice.get("mode") == "sample":
         yield f"The items were a random sample of those available (seed {test.seed})."
@@ -60,7 +61,7 @@ def _length(test: ListeningTest) -> str:
 def _questions(test: ListeningTest) -> Iterator[str]:
     kind, questions = kind_of(test), questions_of(test)
     for question in questions:
-        if kind.control == Control.LABELS:
+        if kind.control in (Control.LABELS, Control.OPTIONS):
             answers = "chose " + _listed([f"“{label}”" for label in question.labels.values()], "or")
         else:
             ends = [
@@ -71,6 +72,11 @@ def _questions(test: ListeningTest) -> Iterator[str]:
             answers = f"answered on a scale from {' to '.join(ends)}"
         who = f"For {question.name.lower()}, raters" if questions[1:] else "Raters"
         yield f"{who} were asked “{question.text}” and {answers}."
+    if kind.has_options:
+        scoring = (
+            f"matched the item's {test.answer_tag}" if test.answer_tag else f"were “{option_names(test)[0]}”"
+        )
+        yield f"A system's score was the share of answers that {scoring}."
     if len(kind.headline) > 1:
         names = [question.name.lower() for question in questions if question.key in kind.headline]
         yield f"{kind.name} was the mean of {_listed(names)}."
@@ -82,6 +88,8 @@ def _playback(test: ListeningTest) -> Iterator[str]:
     text = "shown" if test.show_text else "hidden"
     yield f"Clips were played in a web browser{rate}, {level}, with the systems' names withheld."
     yield f"The text was {text}, and every clip had to be played before answering."
+    if note := excerpts_note(test):
+        yield note
     if test.clips.filter(variant=Clip.Variant.TURN).exists():
         yield "Raters could first hear the earlier turns of the conversation."
 
@@ -106,6 +114,8 @@ def _screening(test: ListeningTest) -> Iterator[str]:
     yield f"Each sitting included {checks}, and was excluded if {FAILURES_THAT_EXCLUDE} checks were failed."
     if test.repeats:
         yield "One trial in each sitting was repeated, unscored, to measure consistency."
+    if outputs_of(test).exists() and workload_of(test, outputs_of(test)).pace.long_clips:
+        yield "A short sitting left out some of these, so that at least half of its listening was scored."
 
 
 def _listed(words: Sequence[str], conjunction: str = "and") -> str:

@@ -9,12 +9,13 @@ from typing import Any
 from django.contrib.auth.models import AnonymousUser, User
 
 from annotation.listening.counted_ratings import why_not_counted
-from annotation.listening.coverage import coverage
+from annotation.listening.coverage import coverage, takes_played
+from annotation.listening.excerpts import excerpts_note
 from annotation.listening.kinds.base import Layout, kind_of, questions_of
+from annotation.listening.kinds.choice import option_names, right_option
 from annotation.listening.looks import plan_as_run
 from annotation.listening.marks import cause_names
-from annotation.listening.takes import takes_played
-from annotation.models import Clip, ListeningTest, Rating, Sitting, Trial
+from annotation.models import ListeningTest, Rating, Sitting, Trial
 from annotation.records import Record, csv_pieces, json_pieces
 from annotation.reports.listening import SystemNames, unplayed_items, why_provisional
 from annotation.studies.access import may_see_answers
@@ -31,7 +32,7 @@ _MARK_COLUMNS = [
     side + name for side in ("", "versus_") for name in ("marked_words", "marked_places", "causes")
 ]
 _FIELDS = (
-    *("trial", "slot", "question", "value", "counted"),
+    *("trial", "slot", "question", "value", "counted", "choice", "clip__item", "clip__cut"),
     *("clip__variant", "clip__output__system", "clip__output__item__key"),
     *("clip__output__item__test_set", "clip__output__take", "versus__output__take"),
     *("versus", "versus__variant", "versus__output__system"),
@@ -59,13 +60,15 @@ def raw_json(test: ListeningTest) -> Iterator[str]:
 
 
 def _columns(test: ListeningTest) -> list[str]:
-    """A test with no sets, takes or marks has no columns for them."""
+    """A test with no sets, takes, marks, options or excerpts has no columns for them."""
     sets = ["set"] * any(sets_played(test))
     return [
         *_COLUMNS,
         *sets,
         *["take", "versus_take"] * bool(takes_played(test)),
         *_MARK_COLUMNS * test.allow_marks,
+        *["picked", "right_answer"] * kind_of(test).has_options,
+        *["excerpt_start", "excerpt_end"] * bool(excerpts_note(test)),
     ]
 
 
@@ -91,6 +94,7 @@ def _setup(test: ListeningTest) -> Record:
         "baselines": dict.fromkeys(sets, test.baseline.label if test.baseline else ""),
         "unplayed": {name: unplayed_items(test, name, is_only_set=len(sets) == 1) for name in sets},
         **({"causes": cause_names(test.causes)} if test.allow_marks else {}),
+        **({"options": option_names(test)} if kind_of(test).has_options else {}),
         **({"plan": plan_as_run(test)} if test.plan else {}),
     }
 
@@ -105,6 +109,9 @@ def _records(test: ListeningTest) -> Iterator[Record]:
     names, has_sides = SystemNames(test), kind_of(test).layout == Layout.PAIR
     columns = _columns(test)
     causes = cause_names(test.causes)
+    options = option_names(test) if kind_of(test).has_options else []
+    tagged = test.items.values_list("pk", "instruction", "tags") if test.answer_tag else ()
+    right = {pk: right_option(test, instruction, tags) for pk, instruction, tags in tagged}
     sittings = Sitting.objects.filter(rater__test=test, rater__preview=False).select_related("rater")
     # Querying each sitting keeps memory flat, and no cursor open while a slow download waits.
     for sitting in sittings.order_by("rater__number", "number"):
@@ -120,6 +127,11 @@ def _records(test: ListeningTest) -> Iterator[Record]:
             for row in answers[trial.pk]:
                 reason = why_not_counted(sitting) if row["counted"] else _why_unscored(trial.purpose)
                 answer = {**_about_answer(row, names, has_sides), **_about_marks(trial, row, causes)}
+                if options:
+                    answer |= {
+                        "picked": options[row["choice"] - 1],
+                        "right_answer": right.get(row["clip__item"]),
+                    }
                 yield {
                     **shared,
                     **{name: value for name, value in answer.items() if name in shared},
@@ -142,9 +154,10 @@ def _about_trial(trial: Trial) -> dict[str, Any]:
 
 def _about_answer(row: Mapping[str, Any], names: SystemNames, has_sides: bool) -> Record:
     variant, versus = row["clip__variant"], names.by_id.get(row["versus__output__system"])
-    system = names.anchor if variant == Clip.Variant.ANCHOR else names.by_id.get(row["clip__output__system"])
+    system = names.of_clip(variant, row["clip__output__system"])
     key, test_set = row["clip__output__item__key"], row["clip__output__item__test_set"]
-    slot = 1 if row["versus"] else row["slot"]
+    slot = row["slot"]
+    start, end = row["clip__cut"]["seconds"] if row["clip__cut"] else (None, None)
     return {
         "system": system,
         "item": key and id_in_set(key, test_set),
@@ -152,6 +165,7 @@ def _about_answer(row: Mapping[str, Any], names: SystemNames, has_sides: bool) -
         "question": row["question"],
         "score": row["value"],
         "scored": row["counted"],
+        **{"excerpt_start": start, "excerpt_end": end},
         "versus": versus,
         "side": "AB"[slot] if has_sides else None,
         "position": slot + 1,
@@ -162,7 +176,7 @@ def _about_answer(row: Mapping[str, Any], names: SystemNames, has_sides: bool) -
 
 
 def _about_marks(trial: Trial, row: Mapping[str, Any], causes: Sequence[str]) -> Record:
-    sides = {0: "versus_", 1: ""} if row["versus"] else {row["slot"]: ""}
+    sides = {1 - row["slot"]: "versus_", row["slot"]: ""} if row["versus"] else {row["slot"]: ""}
     cells = dict.fromkeys(_MARK_COLUMNS, "")
     for mark in trial.marks or ():
         if (side := sides.get(mark["slot"])) is not None:

@@ -58,6 +58,7 @@ def findings_as_dict(findings: Findings) -> dict[str, Any]:
         "kind": about.scale.kind,
         "status": test.status if test else None,
         "scale": {"name": about.scale.name, "low": low, "high": high},
+        **({"tells_apart": True} if about.scale.tells_apart else {}),
         "roles": dict(about.roles),
         "baseline": about.baseline or None,
         "provisional": bool(about.provisional),
@@ -73,6 +74,7 @@ def findings_as_dict(findings: Findings) -> dict[str, Any]:
         "stated_caveats": [each.as_dict() for each in findings.headline.observed.caveats],
         "caveats": caveats_json(gathered(findings.results)),
         **({"marks": _causes_as_dict(about.causes)} if about.causes else {}),
+        **({"confusion": about.picks.counts} if about.picks else {}),
         **decision_figures(findings),
     }
 

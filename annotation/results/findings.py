@@ -1,6 +1,8 @@
 """A listening test on one test set: a result for each question, and what else a report says of its raters."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+import itertools
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -114,6 +116,25 @@ def count_causes(hearings: Sequence[Hearing], names: Sequence[str]) -> Causes:
 
 
 @dataclass(frozen=True)
+class Picks:
+    """A confusion matrix for each system."""
+
+    options: Sequence[str]
+    counts: dict[str, dict[str, dict[str, int]]]
+    """By system, right answer and option picked. A test with no right answers has the one called ""."""
+
+
+def count_picks(answers: Iterable[tuple[str, str, str]], options: Sequence[str]) -> Picks:
+    """Each answer is a system, the right option and the one picked."""
+    given, counts = Counter(answers), defaultdict[str, dict[str, dict[str, int]]](dict)
+    for system, right in itertools.product(sorted({system for system, *_ in given}), ["", *options]):
+        row = {picked: given[system, right, picked] for picked in options}
+        if any(row.values()):
+            counts[system][right] = row
+    return Picks(options, dict(counts))
+
+
+@dataclass(frozen=True)
 class Description:
     """What a report must know about a set of ratings, wherever they came from."""
 
@@ -137,6 +158,7 @@ class Description:
     decision: "PlannedDecision | None" = None
     causes: Causes | None = None
     """What raters marked as wrong, if they could."""
+    picks: Picks | None = None
     caveats: Sequence[Caveat] = ()
     test: OwnTest | None = None
     source: str = ""
@@ -189,6 +211,7 @@ def build_findings(answers: Answers, about: Description, *, on_shared_items: boo
                 question=question.text,
                 subject=about.title,
                 scale=about.scale,
+                lower_is_better=None if about.scale.tells_apart else False,
                 is_headline=not place,
             ),
             source=about.source,

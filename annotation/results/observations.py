@@ -99,10 +99,13 @@ class Scale:
     compares: bool = False
     is_share: bool = False
     note: str = ""
+    tells_apart: bool = False
+    """The share is of right answers about a pair, as in ABX, so neither system is the better."""
 
     @classmethod
     def of(cls, kind: "Kind") -> Self:
-        return cls(kind.key, kind.name, kind.low, kind.high, kind.compares, kind.is_share, kind.report_note)
+        facts = (kind.key, kind.name, kind.low, kind.high, kind.compares, kind.is_share, kind.report_note)
+        return cls(*facts, tells_apart=kind.is_keyed and kind.compares)
 
     @property
     def ends(self) -> tuple[float, float]:
@@ -113,7 +116,7 @@ class Scale:
     def phrase(self) -> str:
         """For sentences, such as "1–5 scale"."""
         if self.is_share:
-            return "0–1 scale of preference share"
+            return f"0–1 scale of {'right answers' if self.tells_apart else 'preference share'}"
         if self.low < 0:
             return f"−{-self.low:g} to {self.high:+g} scale"
         return f"{self.low:g}–{self.high:g} scale"

@@ -280,7 +280,15 @@ class Report(Document):
             **{f"differences-{number}": table for number, table in enumerate(differences, 1)},
             **{
                 name: getattr(parts, name)
-                for name in ("causes", "agreement", "repeatability", "exclusions", "flags", "correlations")
+                for name in (
+                    "picks",
+                    "causes",
+                    "agreement",
+                    "repeatability",
+                    "exclusions",
+                    "flags",
+                    "correlations",
+                )
             },
             **{f"metric-{number}": table for number, table in enumerate(parts.metrics, 1)},
         }

@@ -291,7 +291,13 @@ def _from_findings(test: _Json, source: str) -> Iterator[Rated]:
         pair.get("tested_against") for each in test["measures"].values() for pair in each["differences"]
     } - {None}
     scale = Scale(
-        str(test["kind"]), str(test["scale"]["name"]), low, high, bool(evens), is_share=0.5 in evens
+        str(test["kind"]),
+        str(test["scale"]["name"]),
+        low,
+        high,
+        bool(evens),
+        is_share=0.5 in evens,
+        tells_apart=bool(test.get("tells_apart")),
     )
     caveats = [
         Caveat(Doubt(each["kind"]), str(each["text"]), tuple(each["systems"]), bool(each["blocks"]))
@@ -315,6 +321,7 @@ def _from_findings(test: _Json, source: str) -> Iterator[Rated]:
                 label=str(figures["name"]),
                 subject=str(test["name"]),
                 scale=scale,
+                lower_is_better=None if scale.tells_apart else False,
                 is_headline=key == test["headline"],
             ),
             source=source,

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from annotation.listening.checks import attention, dictation, gold, headphones, unmarked, volume
+from annotation.listening.checks import attention, gold, screening, unmarked
 from annotation.listening.checks.base import Check, Screening
 from annotation.models import ListeningTest, Rating, Trial
 
@@ -17,9 +17,9 @@ CHECKS: dict[str, Check] = {
     Trial.Purpose.ATTENTION: attention.Attention(),
 }
 SCREENING: dict[str, Screening] = {
-    Trial.Purpose.VOLUME: volume.Volume(),
-    Trial.Purpose.HEADPHONES: headphones.Headphones(),
-    Trial.Purpose.DICTATION: dictation.Dictation(),
+    Trial.Purpose.VOLUME: screening.Volume(),
+    Trial.Purpose.HEADPHONES: screening.Headphones(),
+    Trial.Purpose.DICTATION: screening.Dictation(),
 }
 
 

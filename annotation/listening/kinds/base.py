@@ -127,6 +127,11 @@ class Kind:
         return self.answers or range(self.low, self.high + 1)
 
     @property
+    def has_options(self) -> bool:
+        """Its answers are picks among named options, and not about a pair."""
+        return self.is_keyed and not self.compares
+
+    @property
     def is_paired(self) -> bool:
         return self.layout == Layout.PAIR
 

@@ -29,21 +29,22 @@ def option_names(test: "ListeningTest") -> list[str]:
 
 
 def right_option(test: "ListeningTest", instruction: str, tags: Sequence[str]) -> str:
-    """As the item's tag has it. Empty where the test or the item has none."""
-    return (
+    """As the options spell it. Empty where the test or the item has none."""
+    tagged = (
         item_values(instruction, tags).get(placeholder_name(test.answer_tag), "") if test.answer_tag else ""
     )
+    return next((option for option in test.options if option.casefold() == tagged.casefold()), tagged)
 
 
 class _Choice(Kind):
     def for_test(self, test: "ListeningTest") -> Kind:
         if not test.options:
-            return self
+            return replace(self, name=_PERSON_OR_MACHINE["name"])
         answers = tuple(range(1, len(test.options) + 1))
         name = "Accuracy" if test.answer_tag else f"Share of “{test.options[0]}”"
         asked = question("choice", name, _("Your choice"), _("Which fits best?"), enumerate(test.options, 1))
         checks: dict[str, Any] = {"check_answers": answers[:5], "fewest_checks": checks_for(len(answers))}
-        return replace(self, answers=answers, questions=[asked], **checks)
+        return replace(self, name=name, answers=answers, questions=[asked], **checks)
 
     def settle(self, test: "ListeningTest", systems: "Sequence[System]") -> None:
         if test.answer_tag and not test.options:
@@ -55,16 +56,16 @@ class _Choice(Kind):
     def playable(self, test: "ListeningTest", systems: "Sequence[System]") -> "QuerySet[Item]":
         if not test.answer_tag:
             return test.study.items.all()
-        right, offered = self._right_options(test), {option.casefold() for option in test.options}
-        if unknown := [answer for answer in right.values() if answer.casefold() not in offered]:
+        right = self._right_options(test)
+        if unknown := [answer for answer in right.values() if answer not in test.options]:
             raise InputError(f"An item's {test.answer_tag} is '{unknown[0]}'. Add it to the options.")
         return test.study.items.filter(pk__in=right)
 
     def score(self, rating: "Rating", trial: "Trial") -> None:
         test, item = trial.sitting.rater.test, trial.item
-        options = [option.casefold() for option in option_names(test)]
+        options = option_names(test)
         right = right_option(test, item.instruction, item.tags) if item else ""
-        rating.value = int(options[rating.answer - 1] == (right.casefold() or options[0]))
+        rating.value = int(options[rating.answer - 1] == (right or options[0]))
 
     def _right_options(self, test: "ListeningTest") -> dict[int, str]:
         items = test.study.items.filter(test_set__in=test.sets) if test.sets else test.study.items.all()

@@ -53,7 +53,7 @@ def usual_questions(test: "ListeningTest", ready: Collection[str] = ()) -> list[
     """Its kind's, and these of `READY_QUESTIONS`, on its scale and in its raters' language."""
     kind = kind_of(test)
     if ready and kind.is_keyed:
-        raise InputError(f"A test of the kind {kind.name} has only its one question.")
+        raise InputError(f"A test of the kind {kind.key} has only its one question.")
     labels = enumerate(QUALITY, 1) if (kind.low, kind.high) == (1, 5) else kind.questions[0]["labels"].items()
     scale = list(labels)
     added = [

@@ -33,7 +33,7 @@ class HowItRan(BaseModel):
 
 
 class StoppingPlan(BaseModel):
-    """Deciding needs only the `looks` and the `difference`, so a file that someone wrote may lack the rest."""
+    """Deciding needs only `looks` and `difference`, so a file that someone wrote may lack the rest."""
 
     model_config = ConfigDict(extra="allow", allow_inf_nan=False)
     items_per_rater: int = 0

@@ -47,18 +47,16 @@ def agreement_and_consistency(test: ListeningTest) -> tuple[dict[int, Agreement]
     one_system = np.zeros_like(answers.unit)
     table = RatingTable(answers.rater, one_system, answers.unit, answers.score, system_names=("",))
     scored = ~answers.repeated & np.isin(answers.question, headline)
-    return flag_raters(table.select(scored)), _consistency(answers, 1 if _is_choice(test) else np.inf)
-
-
-def _is_choice(test: ListeningTest) -> bool:
-    return kind_of(test).is_keyed and not kind_of(test).compares
+    return flag_raters(table.select(scored)), _consistency(
+        answers, 1 if kind_of(test).has_options else np.inf
+    )
 
 
 def _load(test: ListeningTest, keys: list[str]) -> _Answers:
     wanted = Q(counted=True) | Q(trial__purpose=Trial.Purpose.REPEAT)
     stored = Rating.objects.filter(wanted, clip__test=test).annotate(other=Coalesce(F("versus"), F("clip")))
     # Raters who are always right have equal scores, so in a choice it is their picks that must agree.
-    answer = "choice" if _is_choice(test) else "value"
+    answer = "choice" if kind_of(test).has_options else "value"
     rows = stored.values_list("trial__sitting__rater", "clip", "other", answer, "counted", "question")
     coded = ((*row[:-1], keys.index(row[-1])) for row in rows.iterator(10_000))
     rater, clip, other, value, counted, question = np.fromiter(coded, dtype=np.dtype((np.int64, 6))).T

@@ -149,7 +149,7 @@ class TestForm(forms.ModelForm[ListeningTest]):
             *["difference", "hourly_rate", "budget"],
             *["volume_step", "headphone_check", "turn_away_non_native", "training", "gold_checks", "repeats"],
             *["show_text", "allow_comments", "level_loudness", "sitting_minutes", "consent_text", "seed"],
-            *["allow_marks", "causes", "whole_clips", "options", "answer_tag"],
+            *["allow_marks", "causes", "mid_anchor", "whole_clips", "options", "answer_tag"],
             *["open_link_cap", "sets", "language"],
         ]
         labels = {

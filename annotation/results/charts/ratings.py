@@ -112,7 +112,7 @@ def _distributions_chart(findings: Findings) -> Spec:
         for (row, column), share in np.ndenumerate(shares)
         if share
     ]
-    title = "Preferred system" if scale.is_share else result.measure.label
+    title = "Preferred system" if scale.is_share and not scale.tells_apart else result.measure.label
     x = named_axis("left", columns, parameter="columns", across=True, title=title, labelFontSize=11)
     y = named_axis("base", labels, parameter="rows")
     figure = {"type": "text", "align": "left", "baseline": "bottom", "dx": 2, "fontSize": 10, "color": GREY}
@@ -156,7 +156,8 @@ def _bins(scale: Scale, scores: Floats) -> tuple[list[str], Floats]:
     for step in (1, 0.5):
         if (scale.high - scale.low) / step < _MOST_COLUMNS and not np.any((scores - scale.low) % step):
             points = np.arange(scale.low, scale.high + step / 2, step, dtype=np.float64)
-            labels = _PREFERENCES if scale.is_share else [_short(point) for point in points]
+            named = ["Wrong", "Neither", "Right"] if scale.tells_apart else _PREFERENCES
+            labels = named if scale.is_share else [_short(point) for point in points]
             return labels, np.append(points, points[-1] + step) - step / 2
     edges = np.linspace(scale.low, scale.high, _RANGES + 1).round(9)
     return [f"{_short(low)}–{_short(high)}" for low, high in pairwise(edges)], edges

@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from annotation.results.findings import Findings
+from annotation.results.observations import Scale
 from annotation.results.rated import NO_VERDICT_YET
 from annotation.results.result import counted, listed
+from annotation.results.wording.rating_tables import answer_columns
 from annotation.stats.looks import Ruling, Verdict
 from annotation.stats.pairs import PairMean
 from annotation.stats.table import joint_codes
@@ -20,6 +22,10 @@ if TYPE_CHECKING:
 
 _OPEN = (None, Verdict.UNDECIDED)
 _MOST_SPELLED_OUT = 6
+_TOLD_APART: dict[Verdict | None, str] = {
+    Verdict.BETTER: "raters told them apart",
+    Verdict.WORSE: "raters did worse than guessing",
+}
 _FEWEST_SHARED_CLIPS = 30
 
 
@@ -31,12 +37,17 @@ def basis(findings: Findings, decision: "PlannedDecision") -> str:
     return f"{on}, after look {decision.look} of {len(decision.rule.looks)}, which took {raters} raters:"
 
 
-def verdict_sentences(decision: "PlannedDecision") -> list[str]:
+def verdict_sentences(decision: "PlannedDecision", scale: Scale) -> list[str]:
     if not decision.look:
         return [f"There is no verdict before the first look, at {decision.rule.looks[0].raters} raters."]
     if len(decision.rulings) <= _MOST_SPELLED_OUT:
-        return [_sentence(ruling, decision.rule.margin) for ruling in decision.rulings]
+        return [_sentence(ruling, decision.rule.margin, scale) for ruling in decision.rulings]
     words = {Verdict.BETTER: "a winner", Verdict.WORSE: "a winner", None: NO_VERDICT_YET}
+    words |= (
+        {Verdict.BETTER: "an audible difference", Verdict.WORSE: "a share below guessing"}
+        if scale.tells_apart
+        else {}
+    )
     tally = Counter(words.get(each.verdict, f"the verdict {each.verdict}") for each in decision.rulings)
     parts = [f"{count:,} {'has' if count == 1 else 'have'} {what}" for what, count in tally.items()]
     return [f"Of the {len(decision.rulings):,} comparisons, {listed(parts)}."]
@@ -57,10 +68,14 @@ def verdicts_table(findings: Findings, decision: "PlannedDecision") -> Table | N
     if not decision.look:
         return None
     rule, joiner = decision.rule, "over" if findings.scale.compares else "minus"
+    words = _TOLD_APART if findings.scale.tells_apart else {}
     rows = [
         [
             Cell(ruling.a, f"{joiner} {ruling.b}"),
-            Cell((ruling.verdict or NO_VERDICT_YET).capitalize(), strong=ruling.verdict not in _OPEN),
+            Cell(
+                words.get(ruling.verdict, ruling.verdict or NO_VERDICT_YET).capitalize(),
+                strong=ruling.verdict not in _OPEN,
+            ),
             _estimate_cell(ruling, "†" * decision.is_early(ruling)),
             Cell(value=ruling.look, places=0, note=f"{rule.looks[ruling.look - 1].raters} raters"),
             number_cell(100 * (1 - rule.looks[ruling.look - 1].level), 2, percent=True),
@@ -96,7 +111,7 @@ def answers_table(findings: Findings) -> Table:
     return Table(
         title=f"{findings.headline.measure.label} by pair",
         caption="All the answers that count, whether or not they were in a look. Corrected for side.",
-        columns=["Systems", "For the first", "For neither", "For the second", "Raters", "Ratings"],
+        columns=["Systems", *answer_columns(findings.scale), "Raters", "Ratings"],
         rows=rows,
     )
 
@@ -144,8 +159,10 @@ def method_sentences(findings: Findings, decision: "PlannedDecision") -> Iterato
     yield "Descriptive figures also include the raters who finished after the last look taken."
 
 
-def _sentence(ruling: Ruling, margin: float) -> str:
+def _sentence(ruling: Ruling, margin: float, scale: Scale) -> str:
     a, b = ruling.a, ruling.b
+    if scale.tells_apart and ruling.verdict in _TOLD_APART:
+        return f"{a} against {b}: {_TOLD_APART[ruling.verdict]}."
     return {
         Verdict.BETTER: f"{a} is better than {b}.",
         Verdict.WORSE: f"{a} is worse than {b}.",

@@ -95,6 +95,7 @@ def _comparisons(findings: Findings) -> Iterator[str]:
             yield "Only a rater's first rating of each of the baseline's clips was counted."
     if findings.scale.compares:
         share = "share of preferences (a tie counting half)"
+        share = "share of right answers, tested against 0.5" if findings.scale.tells_apart else share
         figure = share if findings.scale.is_share else "mean answer"
         yield f"{compared} was scored by its {figure}, corrected for the side on which each was played."
     elif pairs:

@@ -81,12 +81,13 @@ def exclusions_table(findings: Findings) -> Table:
     result = findings.headline
     analyses = (result.analysis, result.everyone.analysis)
     kept, everyone = ({(p.a, p.b) for p in analysis.differences if p.reliable} for analysis in analyses)
+    differs = "told from" if findings.scale.tells_apart else "better than"
     notes = [
         *(
-            f"{a} is reliably better than {b} only with the kept raters alone."
+            f"{a} is reliably {differs} {b} only with the kept raters alone."
             for a, b in sorted(kept - everyone)
         ),
-        *(f"{a} is reliably better than {b} only with all raters." for a, b in sorted(everyone - kept)),
+        *(f"{a} is reliably {differs} {b} only with all raters." for a, b in sorted(everyone - kept)),
     ]
     if len(notes) > _MOST_CHANGES_NAMED:
         notes = [
@@ -130,7 +131,7 @@ def _pairs_table(findings: Findings, name: str, analysis: PairAnalysis) -> Table
             "Reliable means a Holm-adjusted p under 0.05."
         ),
         columns=[
-            *("Systems", name, "Reliable", "Adjusted p", "For the first", "For neither", "For the second"),
+            *("Systems", name, "Reliable", "Adjusted p", *answer_columns(scale)),
             *("Raters", "Items", "Ratings"),
         ],
         rows=rows,
@@ -237,6 +238,41 @@ def causes_table(findings: Findings) -> Table | None:
     )
 
 
+def picks_table(findings: Findings) -> Table | None:
+    picks = findings.about.picks
+    if not picks or not picks.counts:
+        return None
+    has_key = any("" not in rows for rows in picks.counts.values())
+    rows = [
+        [
+            Cell(system),
+            *[Cell(right)] * has_key,
+            *(
+                replace(number_cell(100 * count / sum(row.values()), percent=True), strong=option == right)
+                for option, count in row.items()
+            ),
+            number_cell(sum(row.values())),
+        ]
+        for system in findings.systems
+        for right, row in picks.counts.get(system, {}).items()
+    ]
+    return Table(
+        title="Confusion matrix" if has_key else "Options picked",
+        caption="The share of answers that picked each option." + " The right ones are bold." * has_key,
+        columns=["System", *["Right answer"] * has_key, *(f"“{each}”" for each in picks.options), "Answers"],
+        rows=rows,
+    )
+
+
+def answer_columns(scale: Scale) -> tuple[str, str, str]:
+    """Of a pair's `shares`."""
+    return (
+        ("Right", "Neither", "Wrong")
+        if scale.tells_apart
+        else ("For the first", "For neither", "For the second")
+    )
+
+
 def _share_cell(share: Share) -> Cell:
     if not share.marked:
         return number_cell(0)
@@ -245,6 +281,8 @@ def _share_cell(share: Share) -> Cell:
 
 
 def how_to_read(scale: Scale) -> str:
+    if scale.tells_apart:
+        return f"{scale.phrase}, where guessing gives 0.5"
     if scale.is_share:
         return f"{scale.phrase}, where no preference counts half and over 0.5 favours the first system"
     if scale.compares:
@@ -253,7 +291,7 @@ def how_to_read(scale: Scale) -> str:
 
 
 def _side_bias_note(analysis: PairAnalysis, scale: Scale) -> str:
-    if not analysis.side_bias or not (interval := analysis.side_bias.interval):
+    if scale.tells_apart or not analysis.side_bias or not (interval := analysis.side_bias.interval):
         return ""
     lean = f"{decimal(interval.centre)} ({decimal(interval.low)} to {decimal(interval.high)})"
     figure = f"Side bias: the lean towards B on the {scale.phrase} is {lean}"

@@ -10,6 +10,7 @@ from annotation.results.wording.rating_tables import (
     causes_table,
     differences_table,
     exclusions_table,
+    picks_table,
     ranking_table,
     scores_table,
 )
@@ -56,13 +57,14 @@ class Sections:
     """Of a test with planned looks, in place of `differences`."""
     rankings: list[Table] = field(default_factory=list)
     causes: Table | None = None
+    picks: Table | None = None
 
 
 def verdict_of(findings: Findings) -> list[str]:
     if not len(findings.headline.ratings):
         return []
     decision = findings.about.decision
-    return looks.verdict_sentences(decision) if decision else listeners_verdict(findings)
+    return looks.verdict_sentences(decision, findings.scale) if decision else listeners_verdict(findings)
 
 
 def lay_out(findings: Findings) -> Sections:
@@ -76,7 +78,7 @@ def lay_out(findings: Findings) -> Sections:
         sections.rankings = [
             ranking_table(findings, each, each.joint) for each in findings.results if each.joint
         ]
-        sections.causes = causes_table(findings)
+        sections.causes, sections.picks = causes_table(findings), picks_table(findings)
     if kept.differences:
         # When answers compare, the headline's pairs are already the table of scores.
         measures = findings.results[1:] if findings.scale.compares else findings.results
@@ -118,6 +120,7 @@ def findings_text(findings: Findings) -> list[str | Table]:
         *sections.rankings,
         sections.scores,
         *map(_if_short, sections.differences if findings.scale.compares else sections.differences[:1]),
+        sections.picks,
         sections.causes,
         _raters_paragraph(findings),
         sections.exclusions,

@@ -7,7 +7,7 @@ from annotation.results.curves import Curve
 from annotation.results.findings import Findings
 from annotation.results.result import Result, counted, listed
 from annotation.results.scored import ScoredResult
-from annotation.stats.analysis import Difference
+from annotation.stats.analysis import Difference, baseline_second
 from autometrics.scoring.tables import decimal
 
 _MOST_SPELLED_OUT = 4
@@ -27,6 +27,8 @@ def listeners_verdict(findings: Findings) -> list[str]:
     ranked = [name for name in findings.systems if findings.headline.has(name)]
     if not pairs:
         return [f"Only {name} has ratings, so there is nothing to compare it with." for name in ranked]
+    if findings.scale.tells_apart:
+        return [_told_apart(pair) for pair in baseline_second(findings.about.baseline, pairs)]
     if findings.about.baseline:
         return _against_baseline(findings.about.baseline, pairs)
     if not wins:
@@ -145,6 +147,13 @@ def _every_pair(ranked: list[str], pairs: Sequence[Difference]) -> list[str]:
             if rest
         ),
     ]
+
+
+def _told_apart(pair: Difference) -> str:
+    right = f"{100 * pair.estimate.value:.0f}% of their answers were right, where guessing gives 50%"
+    if pair.reliable and pair.estimate.value > pair.even:
+        return f"Raters can reliably tell {pair.a} from {pair.b}: {right}."
+    return f"These ratings do not show that raters can tell {pair.a} from {pair.b}: {right}."
 
 
 def _against_baseline(baseline: str, pairs: Sequence[Difference]) -> list[str]:

@@ -115,3 +115,11 @@ def test_a_rater_reads_and_answers_in_the_browser(page, clock):
     page.get_by_role("button", name="Next").click()
     expect(page.locator("#position")).to_contain_text("Page 2")
     assert Rating.objects.get().value == 2
+
+
+def test_an_items_page_shows_its_criterion(admin_client):
+    study = judged_study("instructions")
+    study.items.update(facts={"criterion": "Names the age."})
+    assert (
+        "Names the age." in admin_client.get(reverse("item", args=[study.slug, study.items.first().pk])).text
+    )

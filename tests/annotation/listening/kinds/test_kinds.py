@@ -8,7 +8,7 @@ import soundfile
 
 from annotation.audio_store import load_sound, store_sound
 from annotation.listening.checks.gold import degraded
-from annotation.listening.checks.headphones import headphone_tones
+from annotation.listening.checks.screening import headphone_tones
 from annotation.listening.counted_ratings import rater_tally
 from annotation.listening.coverage import coverage
 from annotation.listening.kinds.base import KINDS

@@ -1,4 +1,4 @@
-"""The headphone check: which of three tones is the softest."""
+"""The announced steps before a rater's first sitting: the volume, the headphone check and a dictation."""
 
 import io
 import itertools
@@ -6,16 +6,36 @@ from collections.abc import Mapping
 
 import numpy as np
 import soundfile
+from django.utils.translation import gettext_lazy as _
 
-from annotation.audio_store import store_wav
+from annotation.audio_store import load_sound, store_wav
 from annotation.listening.checks.base import Screening, one_of
+from annotation.listening.excerpts import part_of, short_cut
 from annotation.listening.playback import Playback
 from annotation.models import Clip, ListeningTest, Trial
+from autometrics.errors import InputError
+from autometrics.text.edits import count_edits, is_unspaced, normalise
 
+_LONGEST_VOLUME_SECONDS = 10
 HEADPHONE_TRIALS = 6
 _PASS_MARK = 5
 _TONE_HERTZ = 200
 _TONE_AMPLITUDE = 0.2
+_MOST_ERROR_RATE = 20
+
+
+class Volume(Screening):
+    is_marked = False
+    seconds = 15
+
+    def is_on(self, test: ListeningTest) -> bool:
+        return test.volume_step
+
+    def render(self, playback: Playback) -> None:
+        typical = min(playback.plain_clips(), key=lambda clip: (clip.silent, abs(clip.seconds - 4)))
+        sound = load_sound(typical.audio)
+        is_short = sound.seconds <= _LONGEST_VOLUME_SECONDS
+        playback.add(Clip.Variant.VOLUME, sound if is_short else part_of(sound, short_cut(sound)))
 
 
 class Headphones(Screening):
@@ -63,3 +83,34 @@ def headphone_tones(rate: int) -> list[tuple[int, bytes]]:
         soundfile.write(file, stereo, rate, format="WAV", subtype="PCM_16")
         made.append((order.index("soft") + 1, file.getvalue()))
     return made
+
+
+class Dictation(Screening):
+    seconds = 40
+
+    def is_on(self, test: ListeningTest) -> bool:
+        return bool(test.pk) and test.recordings.exclude(text="").exists()
+
+    def render(self, playback: Playback) -> None:
+        recording = playback.test.recordings.exclude(text="").earliest("pk")
+        sound = playback.prepared(playback.loaded(recording.audio_id, "the dictation"))
+        playback.add(Clip.Variant.DICTATION, sound)
+
+    def mark(self, test: ListeningTest, trial: Trial, answers: Mapping[str, object], typed: str) -> bool:
+        if not typed:
+            raise InputError(_("Please answer every question."))
+        return passes_dictation(test, typed)
+
+    def failure(self, trial: Trial, passed: bool | None) -> str:
+        return "" if passed else "Failed the dictation"
+
+
+def passes_dictation(test: ListeningTest, typed: str) -> bool:
+    language = test.raters_language
+
+    def tokens(text: str) -> list[str]:
+        words = normalise(text, language, "lenient").split()
+        return list("".join(words)) if is_unspaced(language) else words
+
+    spoken = tokens(test.recordings.exclude(text="").earliest("pk").text)
+    return not spoken or count_edits(spoken, tokens(typed)).rate <= _MOST_ERROR_RATE
