@@ -130,10 +130,13 @@ def _start_in(part: int, parts: int, size: float, rng: Random) -> float:
 
 
 def _spoken_span(times: _Times, first: int, last: int) -> tuple[float, float]:
-    if heard := [span for span in times[first:last] if span]:
-        return heard[0][0] - _PAUSE_SECONDS / 2, heard[-1][1] + _PAUSE_SECONDS / 2
-    before = max((span[1] for span in times[:first] if span), default=0.0)
-    return before, min((span[0] for span in times[last:] if span), default=math.inf)
+    following = min((span[0] for span in times[last:] if span), default=math.inf)
+    if not (heard := [span for span in times[first:last] if span]):
+        return max((span[1] for span in times[:first] if span), default=0.0), following
+    # A recogniser may run a word's end on through the pause after it.
+    return heard[0][0] - _PAUSE_SECONDS / 2, min(
+        heard[-1][1] + _PAUSE_SECONDS / 2, following - _PAUSE_SECONDS
+    )
 
 
 def short_cut(sound: Sound) -> Cut:
