@@ -35,8 +35,10 @@ def _form_field(option: Option) -> forms.Field:
         return forms.CharField(widget=forms.Textarea({"rows": 6}), **common)
     if isinstance(option.default, bool):
         return forms.BooleanField(**common)
-    if isinstance(option.default, str):
-        return forms.CharField(max_length=option.most, **common)
+    if option.is_text:
+        return forms.CharField(
+            max_length=option.most, empty_value=None if option.default is None else "", **common
+        )
     common["required"] = option.default is not None
     return forms.IntegerField(min_value=int(option.least), max_value=option.most, **common)
 
@@ -67,7 +69,7 @@ def api_fields(choices: type, within: str = "") -> dict[str, "serializers.Field[
             fields[name] = serializers.ChoiceField(option.choices, **common)
         elif isinstance(option.default, bool):
             fields[name] = serializers.BooleanField(**common)
-        elif isinstance(option.default, str):
+        elif option.is_text:
             common |= {} if option.is_file_text else {"max_length": option.most}
             fields[name] = serializers.CharField(allow_blank=True, **common)
         else:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
+from numbers import Integral
 from pathlib import Path
 from typing import Annotated, Any, get_type_hints
 
@@ -20,7 +21,7 @@ LONGEST_SET, LONGEST_SYSTEM, LAST_STEP = 100, 200, 10**15
 
 @dataclass(frozen=True)
 class Option:
-    """How a field of `Options`, `BatchOptions` or `ModelOptions` is offered."""
+    """How a field of one of the classes below is offered."""
 
     help: str
     label: str = ""
@@ -43,6 +44,7 @@ class Option:
     # `declared` fills these in from the field.
     name: str = ""
     default: Any = None
+    is_text: bool = False
 
     def checked(self, value: object) -> Any:
         """A keyword's value in the form that the field holds. Raises InputError for the wrong shape."""
@@ -54,8 +56,8 @@ class Option:
             if value not in (True, False):
                 raise self._refusal("True or False", value)
             return bool(value)
-        if isinstance(self.default, str):
-            text = self._text(",".join(self._listed(value)) if self.metavar == "NAMES" else value)
+        if self.is_text:
+            text = self._text(self._as_typed(value))
             if self.choices and text not in self.choices:
                 raise InputError(f"There is no {self.name} '{text}'. Choose from: {', '.join(self.choices)}.")
             return text
@@ -67,6 +69,17 @@ class Option:
         if not index or not self.least <= index() <= self.most:
             raise self._refusal(f"a whole number from {self.least} to {self.most:,}", value)
         return index()
+
+    def _as_typed(self, value: object) -> object:
+        """Python's natural forms of what a command takes as one text."""
+        match self.metavar, value:
+            case "NAMES", _:
+                return ",".join(self._listed(value))
+            case "LOW-HIGH", (low, high):
+                return f"{low} to {high}"
+            case "ID", Integral():
+                return str(value)
+        return value
 
     def _listed(self, value: object) -> tuple[str, ...]:
         if isinstance(value, Mapping) and self.metavar == "NAME=VALUE":
@@ -91,7 +104,14 @@ def declared(choices: type) -> dict[str, Option]:
     for name, hint in get_type_hints(choices, include_extras=True).items():
         [option] = hint.__metadata__
         flags, keyword = option.flags or (f"--{name.replace('_', '-')}",), option.keyword or name
-        found[name] = replace(option, name=name, default=getattr(choices, name), flags=flags, keyword=keyword)
+        found[name] = replace(
+            option,
+            name=name,
+            default=getattr(choices, name),
+            is_text=hint.__origin__ in (str, str | None),
+            flags=flags,
+            keyword=keyword,
+        )
     return found
 
 
@@ -392,3 +412,60 @@ class ModelOptions:
             with suppress(ValueError):
                 values[name] = json.loads(value, parse_constant=str)
         return values
+
+
+@dataclass(frozen=True, kw_only=True)
+class RatingsOptions:
+    """What a file of ratings does not say itself. Whatever is empty is worked out."""
+
+    scale: Annotated[
+        str, Option("The lowest and highest score, such as 1-5 or 0-100.", "Scale", metavar="LOW-HIGH")
+    ] = ""
+    rater: Annotated[str, Option("The column that says who rated.", "Rater", "column")] = ""
+    system: Annotated[str, Option("The column that says what made the audio.", "System", "column")] = ""
+    item: Annotated[str, Option("The column that names the sentence or other input.", "Item", "column")] = ""
+    score: Annotated[str, Option("The column that holds the rating.", "Score", "column")] = ""
+    question: Annotated[
+        str, Option("The column that says what was asked, if several things were.", "Question", "column")
+    ] = ""
+    path: Annotated[
+        str,
+        Option("The column of file names or URLs, if they hold the system and the item.", "Path", "layout"),
+    ] = ""
+    pattern: Annotated[
+        str,
+        Option(
+            "How those names end, such as {system}/{item}.wav. A * stands for what does not matter.",
+            "Pattern",
+            "layout",
+            "PATTERN",
+        ),
+    ] = ""
+    wide: Annotated[
+        str,
+        Option(
+            "If each system has a column, how they are named: {system}, or {system}_{item}.",
+            "Wide",
+            "layout",
+            "PATTERN",
+        ),
+    ] = ""
+    encoding: Annotated[
+        str, Option("The text's encoding, such as cp1252 or gb18030, if names come out garbled.", "Encoding")
+    ] = ""
+    sheet: Annotated[str, Option("A workbook's sheet. Default: the first that has the columns.", "Sheet")] = (
+        ""
+    )
+    test: Annotated[str, Option("The listening test, if the file holds several.", "Test", metavar="ID")] = ""
+    test_column: Annotated[
+        str, Option("The column that names the listening test, if not “test”.", "Test column", "column")
+    ] = ""
+    test_set: Annotated[str | None, Option("Report only this test set.", "Test set", flags=("--set",))] = None
+    all_items: Annotated[
+        bool,
+        Option(
+            "Compare two systems on all their items, not only on those that both have.",
+            "All items",
+            flags=("--all-items/--shared-items",),
+        ),
+    ] = False

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from autometrics.errors import InputError
-from autometrics.options import BatchOptions, ModelOptions, Options, declared
+from autometrics.options import BatchOptions, ModelOptions, Options, RatingsOptions, declared
 from earwitness._keywords import AnyPath, as_path, checks_arguments, listed
 from earwitness._results import Analysis, Plan, Scores, Synthesis
 from evalsite.cli import flags
@@ -83,52 +83,22 @@ def synth(
     return Synthesis(json.dumps(figures))
 
 
+@flags.takes(*flags.FOR_RATINGS)
 @checks_arguments
 def analyze(
     ratings: "AnyPath | pd.DataFrame",
     *,
-    scale: str | tuple[float, float] = "",
-    sheet: str = "",
-    test: str | int = "",
     shared_items: bool = True,
-    all_items: bool = False,
-    rater: str = "",
-    system: str = "",
-    item: str = "",
-    score: str = "",
-    question: str = "",
-    test_column: str = "",
-    path: str = "",
-    pattern: str = "",
-    wide: str = "",
-    encoding: str = "",
     out: AnyPath | None = None,
     chart: str | None = None,
     plan: "AnyPath | Plan | None" = None,
     baseline: str = "",
-    test_set: str | None = None,
+    options: RatingsOptions,
 ) -> Analysis:
     """Report on a file or a data frame of ratings, as `earwitness analyze` does."""
-    from annotation.ratings_files.options import Options as Reading
     from evalsite.cli.analyze import run_analysis
 
-    options = Reading(
-        scale=" to ".join(map(str, scale)) if isinstance(scale, tuple | list) else str(scale),
-        sheet=sheet,
-        test=str(test),
-        all_items=all_items or not shared_items,
-        rater=rater,
-        system=system,
-        item=item,
-        score=score,
-        question=question,
-        test_column=test_column,
-        test_set=test_set,
-        path=path,
-        pattern=pattern,
-        wide=wide,
-        encoding=encoding,
-    )
+    options = options if shared_items else replace(options, all_items=True)
     with _as_file(ratings) as (file, name), _as_plan_file(plan) as planned:
         analyzed = run_analysis(
             file,

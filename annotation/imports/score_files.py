@@ -12,6 +12,8 @@ from annotation.scoring.rereading import ask_to_reread
 from annotation.scoring.stored import metric_named, sample_of, score_row, store_recipe
 from annotation.scoring.worker_cache import SharedCache, interruptible
 from autometrics.errors import InputError
+from autometrics.metrics.base import Metric
+from autometrics.metrics.error_rates import CharacterErrorRate, WordErrorRate
 from autometrics.metrics.timing import TIMINGS
 from autometrics.reading.layouts.sets import key_in_study
 from autometrics.recipes import fingerprint
@@ -92,10 +94,8 @@ def _import(study: Study, file: ScoreFile, name: str, by_inputs: _ByInputs) -> I
         )
     by_recipe = {}
     for (key, language), by_output in outcomes.items():
-        try:  # what the report could not sum up must not get in
-            summarise(metrics[key], list(by_output.values()), missing=0)
-        except (KeyError, TypeError) as error:
-            raise InputError(f"{name} lacks the details of its {key} scores. Write it again.") from error
+        if not _can_be_summed(metrics[key], list(by_output.values())):
+            raise InputError(f"{name} lacks the details of its {key} scores. Write it again.")
         if by_output:
             by_recipe[store_recipe(metrics[key], language, file.recipes[key][language].recipe, study)] = (
                 by_output
@@ -103,6 +103,16 @@ def _import(study: Study, file: ScoreFile, name: str, by_inputs: _ByInputs) -> I
     if not file.whole_audio:
         ask_to_reread(study)
     return store_imported(study, by_recipe, unmatched=unmatched)
+
+
+def _can_be_summed(metric: Metric, outcomes: Sequence[Outcome]) -> bool:
+    """What the report could not sum up must not get in."""
+    try:
+        summary = summarise(metric, outcomes, missing=0)
+    except (KeyError, TypeError):
+        return False
+    is_rate = isinstance(metric, CharacterErrorRate | WordErrorRate)
+    return not (is_rate and summary.n and summary.pooled is None)
 
 
 def _outputs_by_inputs(study: Study) -> _ByInputs:

@@ -23,8 +23,8 @@ from annotation.ratings_files.header import (
     AnyLayout,
     Roles,
 )
-from annotation.ratings_files.options import Options
 from annotation.stats.table import Codes, Floats
+from autometrics.options import RatingsOptions
 from autometrics.reading.tables.header import column_key
 from autometrics.reading.tables.numbers import parse_number
 from autometrics.reading.tables.rows import Table, open_table
@@ -118,7 +118,7 @@ class RatingColumns:
         return replace(self, lines=self.lines[rows], columns=columns)
 
 
-def read_columns(path: Path, name: str, options: Options) -> RatingColumns:
+def read_columns(path: Path, name: str, options: RatingsOptions) -> RatingColumns:
     known = AnyLayout(options)
     with open_table(
         path, known, name=name, sheet=options.sheet, rows_key="ratings", encoding=options.encoding or None
@@ -222,7 +222,7 @@ def _explain_choices(read: RatingColumns, table: Table, roles: Roles) -> None:
         read.notes.append(f"Read the column {', '.join(renamed)}.")
 
 
-def _warn_of_rivals(read: RatingColumns, roles: Roles, options: Options) -> None:
+def _warn_of_rivals(read: RatingColumns, roles: Roles, options: RatingsOptions) -> None:
     spellings, written = roles.names_of, read.written
     taken = {*roles.spellings, *_OF_OTHER_TOOLS}
     spare = {key: cell for key, cell in written.items() if key not in taken}

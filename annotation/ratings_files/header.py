@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from annotation.ratings_files.options import Options
 from annotation.results.result import listed
 from autometrics.errors import InputError
+from autometrics.options import RatingsOptions
 from autometrics.reading.patterns import Pattern
 from autometrics.reading.tables.header import Columns, column_key
 
@@ -116,7 +116,7 @@ _MARKS = Columns({mark: () for layout in _LAYOUTS for mark in (*layout.marks, "w
 class Roles(Columns):
     """The columns of one layout, given what the user said of them."""
 
-    def __init__(self, layout: Layout, options: Options) -> None:
+    def __init__(self, layout: Layout, options: RatingsOptions) -> None:
         self.layout, self.is_mturk = layout, layout in (MTURK, MTURK_PAGES)
         self.wide = _pattern(options.wide)
         self.pattern = _pattern(options.pattern)
@@ -255,7 +255,7 @@ def _has_numbered_pairs(cells: Sequence[str]) -> bool:
 class AnyLayout(Columns):
     """Reads a header as the layout that it shows. `found` is the last header that was accepted."""
 
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: RatingsOptions) -> None:
         if options.path and not options.pattern:
             raise InputError("Describe the file names with --pattern, such as '{system}/{item}.wav'.")
         self._options = options

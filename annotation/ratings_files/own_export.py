@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from annotation.listening.kinds.base import KINDS
 from annotation.ratings_files.checking import checked_scores, refuse_rows, without_blanks
 from annotation.ratings_files.columns import Column, RatingColumns
-from annotation.ratings_files.options import Options
 from annotation.ratings_files.pooling import chosen_set, one_test, test_sets
 from annotation.results.findings import (
     Asked,
@@ -27,6 +26,7 @@ from annotation.results.findings import (
 from annotation.results.observations import FROM_ELSEWHERE, Scale
 from annotation.stats.table import Answers, RatingTable, joint_codes
 from autometrics.errors import InputError
+from autometrics.options import RatingsOptions
 
 # A CSV export puts an apostrophe before text that a spreadsheet would run as a formula.
 _GUARD = re.compile(r"\A'(?='*\s*[=+\-@])")
@@ -41,7 +41,9 @@ def is_true(cell: str) -> bool:
     return cell.casefold() in ("true", "1", "yes")
 
 
-def read_own_export(read: RatingColumns, options: Options) -> tuple[list[tuple[Answers, Description]], int]:
+def read_own_export(
+    read: RatingColumns, options: RatingsOptions
+) -> tuple[list[tuple[Answers, Description]], int]:
     """Each test set's answers and their description, and the number of blank scores."""
     if missing := [name for name in _NEEDED if not any(read[name].values)]:
         raise InputError(
@@ -63,7 +65,7 @@ def read_own_export(read: RatingColumns, options: Options) -> tuple[list[tuple[A
 
 
 def _one_set(
-    read: RatingColumns, scored: RatingColumns, whole: RatingColumns, options: Options
+    read: RatingColumns, scored: RatingColumns, whole: RatingColumns, options: RatingsOptions
 ) -> tuple[Answers, Description]:
     others = [name for name in scored["set"].values if name not in read["set"].values]
     scale_name, _, ends = _stated(whole, "scale").rpartition(", ")

@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from annotation.ratings_files.columns import SET_NAMES, Column, RatingColumns
 from annotation.ratings_files.header import GROUP_NAMES, STUDY_NAMES, TEST_NAMES
-from annotation.ratings_files.options import Options
 from annotation.stats.table import joint_codes
 from autometrics.errors import InputError
+from autometrics.options import RatingsOptions
 from autometrics.ordering import natural_order
 from autometrics.reading.tables.header import column_key
 from autometrics.reading.tables.numbers import is_blank
@@ -19,7 +19,7 @@ _MOST_TESTS = 12
 _MOST_SETS = 50
 
 
-def column_of_tests(read: RatingColumns, options: Options) -> str:
+def column_of_tests(read: RatingColumns, options: RatingsOptions) -> str:
     """The column that says which listening test a row is from, or nothing."""
     if options.test_column:
         return "test_column"
@@ -55,7 +55,7 @@ def one_test(read: RatingColumns, column: str, wanted: str) -> RatingColumns:
     return read.select(read[column].where(lambda test: test == wanted)) if wanted else read
 
 
-def chosen_set(read: RatingColumns, options: Options) -> RatingColumns:
+def chosen_set(read: RatingColumns, options: RatingsOptions) -> RatingColumns:
     sets, wanted = set_column(read, options), options.test_set
     if wanted is None:
         return read
@@ -65,7 +65,7 @@ def chosen_set(read: RatingColumns, options: Options) -> RatingColumns:
     return read.select(sets.where(lambda name: name == wanted))
 
 
-def test_sets(read: RatingColumns, options: Options) -> dict[str, NDArray[np.bool_]]:
+def test_sets(read: RatingColumns, options: RatingsOptions) -> dict[str, NDArray[np.bool_]]:
     """Each set's rows. Figures are never pooled across sets."""
     sets = set_column(read, options)
     if len(sets.values) > _MOST_SETS:
@@ -77,12 +77,12 @@ def test_sets(read: RatingColumns, options: Options) -> dict[str, NDArray[np.boo
     return {name: sets.codes == sets.values.index(name) for name in sorted(sets.values, key=natural_order)}
 
 
-def set_column(read: RatingColumns, options: Options) -> Column:
+def set_column(read: RatingColumns, options: RatingsOptions) -> Column:
     named = (read[name] for name in _unclaimed(SET_NAMES, options) if any(read[name].values))
     return next(named, read[""])
 
 
-def pooling_warnings(read: RatingColumns, options: Options) -> list[str]:
+def pooling_warnings(read: RatingColumns, options: RatingsOptions) -> list[str]:
     """Of columns that may well name listening tests, but not so surely that the file is refused."""
     warnings = []
     sets = set_column(read, options).codes
@@ -115,7 +115,7 @@ def _splits_raters(column: Column, rater: Column) -> bool:
     return bool(np.count_nonzero(met.sum(axis=1) > 1) * 2 < raters)
 
 
-def _unclaimed(names: Sequence[str], options: Options) -> list[str]:
+def _unclaimed(names: Sequence[str], options: RatingsOptions) -> list[str]:
     chosen = (options.rater, options.system, options.item, options.score, options.question)
     claimed = {column_key(name) for name in chosen}
     return [name for name in names if name not in claimed]

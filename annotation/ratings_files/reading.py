@@ -12,7 +12,6 @@ from annotation.listening.planning.history import StoppingPlan
 from annotation.ratings_files.checking import checked_scores, warn_of_lookalikes, without_blanks
 from annotation.ratings_files.columns import Column, RatingColumns, read_columns
 from annotation.ratings_files.layouts import as_differences, describe_reading, one_rating_a_row
-from annotation.ratings_files.options import Options
 from annotation.ratings_files.own_export import is_own_export, is_true, read_own_export
 from annotation.ratings_files.plans import carried_plan, with_decision
 from annotation.ratings_files.pooling import (
@@ -39,6 +38,7 @@ from annotation.results.result import caveats_json, gathered, listed
 from annotation.stats.analysis import Analysis, analyze
 from annotation.stats.table import Answers, Floats, RatingTable, joint_codes
 from autometrics.errors import InputError
+from autometrics.options import RatingsOptions
 
 _MOST_QUESTIONS = 12
 _WEBMUSHRA_ROLES = {"reference": HIDDEN_REFERENCE, "anchor35": ANCHOR, "anchor70": ANCHOR}
@@ -120,7 +120,7 @@ class Analyzed:
 
 def analyze_file(
     path: Path,
-    options: Options,
+    options: RatingsOptions,
     *,
     name: str | None = None,
     plan: StoppingPlan | None = None,
@@ -170,7 +170,7 @@ def _known_system(name: str, table: RatingTable) -> str:
 
 
 def _read_plain(
-    read: RatingColumns, options: Options
+    read: RatingColumns, options: RatingsOptions
 ) -> tuple[list[tuple[Answers, Description]], str, dict[str, Analysis]]:
     """Each test set's answers, how the file was read, and any difference grades."""
     scores, (low, high) = checked_scores(read, options.scale)
@@ -209,7 +209,7 @@ def _table(read: RatingColumns, scores: Floats) -> RatingTable:
     return RatingTable(rater.codes, system.codes, item.codes, scores, *names)
 
 
-def _description(read: RatingColumns, scale: Scale, question: Column, options: Options) -> Description:
+def _description(read: RatingColumns, scale: Scale, question: Column, options: RatingsOptions) -> Description:
     session = read["session_test_id"].values
     return Description(
         title=session[0] or ", ".join(filter(None, [PurePath(read.name).stem, options.test])),
@@ -226,7 +226,7 @@ def _description(read: RatingColumns, scale: Scale, question: Column, options: O
     )
 
 
-def _ratings_of_one_test(read: RatingColumns, options: Options) -> tuple[RatingColumns, int]:
+def _ratings_of_one_test(read: RatingColumns, options: RatingsOptions) -> tuple[RatingColumns, int]:
     if options.test:
         # Another test's blanks are not this report's concern.
         read, blanks = without_blanks(one_test(read, column_of_tests(read, options), options.test))
@@ -237,7 +237,7 @@ def _ratings_of_one_test(read: RatingColumns, options: Options) -> tuple[RatingC
     return chosen_set(read, options), blanks
 
 
-def _questions(read: RatingColumns, options: Options) -> Column:
+def _questions(read: RatingColumns, options: RatingsOptions) -> Column:
     """Answers to different questions are analysed apart."""
     question = read["question"].mapped(lambda cell: cell or "score")
     if len(question.values) <= _MOST_QUESTIONS:
@@ -255,7 +255,7 @@ def _questions(read: RatingColumns, options: Options) -> Column:
     return question.mapped(lambda cell: "score")
 
 
-def _warn_of_repeats(read: RatingColumns, question: Column, options: Options) -> None:
+def _warn_of_repeats(read: RatingColumns, question: Column, options: RatingsOptions) -> None:
     item = joint_codes(set_column(read, options).codes, read["item"].codes)
     clip = joint_codes(joint_codes(read["system"].codes, question.codes), item)
     keys = np.sort(clip * len(read["rater"].values) + read["rater"].codes)
@@ -270,7 +270,7 @@ def _warn_of_repeats(read: RatingColumns, question: Column, options: Options) ->
         )
 
 
-def _warn_of_no_comparison(read: RatingColumns, options: Options) -> None:
+def _warn_of_no_comparison(read: RatingColumns, options: RatingsOptions) -> None:
     system, item = read["system"], read["item"]
     if len(system.values) == 1 and "{system}" in options.pattern + options.wide:
         read.warnings.append(

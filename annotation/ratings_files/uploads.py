@@ -10,17 +10,17 @@ from django.contrib.auth.models import User
 from django.core.files.uploadedfile import UploadedFile
 
 from annotation.models import RatingsFile
-from annotation.ratings_files.options import Options
 from annotation.ratings_files.reading import Analyzed, analyze_file
 from annotation.results.result import listed
 from autometrics.errors import InputError
+from autometrics.options import RatingsOptions
 
 _LARGEST_MB = 100
-_OPTION = rf"--(?:{'|'.join(each.name.replace('_', '-') for each in fields(Options))})(?![\w-])"
+_OPTION = rf"--(?:{'|'.join(each.name.replace('_', '-') for each in fields(RatingsOptions))})(?![\w-])"
 _OPTIONS = re.compile(rf"(?<= ){_OPTION}(?:(?:,| and) {_OPTION})*")
 
 
-def keep_upload(*, owner: User, upload: UploadedFile, options: Options) -> RatingsFile:
+def keep_upload(*, owner: User, upload: UploadedFile, options: RatingsOptions) -> RatingsFile:
     """A file that cannot be analysed raises InputError and is not kept."""
     name = upload.name or "ratings"
     if (upload.size or 0) > _LARGEST_MB * 10**6:
@@ -38,7 +38,7 @@ def keep_upload(*, owner: User, upload: UploadedFile, options: Options) -> Ratin
 
 
 def analyze_kept(kept: RatingsFile) -> Analyzed:
-    return _analyze(zlib.decompress(kept.content), kept.name, Options(**kept.options))
+    return _analyze(zlib.decompress(kept.content), kept.name, RatingsOptions(**kept.options))
 
 
 def in_form_words(message: str) -> str:
@@ -51,7 +51,7 @@ def in_form_words(message: str) -> str:
     return _OPTIONS.sub(fields_of, re.sub(r"--set\b", "--test-set", message))
 
 
-def _analyze(content: bytes, name: str, options: Options) -> Analyzed:
+def _analyze(content: bytes, name: str, options: RatingsOptions) -> Analyzed:
     with tempfile.NamedTemporaryFile() as copy:
         copy.write(content)
         copy.flush()

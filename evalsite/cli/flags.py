@@ -9,11 +9,19 @@ from typing import Annotated, Any, TypeVar
 import typer
 
 from autometrics.errors import InputError
-from autometrics.options import BatchOptions, ModelOptions, Option, Options, declared
+from autometrics.options import BatchOptions, ModelOptions, Option, Options, RatingsOptions, declared
 
 _Result = TypeVar("_Result")
 _KINDS = (Options, BatchOptions, ModelOptions)
+# Not those of ratings, which use some of the same keywords.
 _OPTIONS = {each.keyword: each for kind in _KINDS for each in declared(kind).values()}
+_PANELS = {
+    **dict.fromkeys(["", "study"], "Reading the files"),
+    **dict.fromkeys(["model", "chat", "speech"], "The model under test"),
+    "audio_judge": "The audio judge",
+    "column": "Columns, if their names are not the usual ones",
+    "layout": "If no column names the system",
+}
 
 
 def of_parts(*parts: str) -> tuple[str, ...]:
@@ -27,6 +35,7 @@ FOR_SUITES = (*FOR_TRANSCRIPTS, *of_parts("judge"))
 FOR_COLLECTING, FOR_SYNTH = of_parts("model", "chat"), of_parts("model", "speech")
 FOR_IMPORT = tuple(declared(BatchOptions))
 FOR_READING = tuple(name for name in FOR_IMPORT if name not in of_parts("study"))
+FOR_RATINGS, AS_WRITTEN = tuple(declared(RatingsOptions)), RatingsOptions()
 FOR_A_LIST = ("system", "run", "step", "language", "test_set", "columns", "encoding")
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
@@ -42,9 +51,10 @@ def takes(*keywords: str) -> Callable[[Callable[..., _Result]], Callable[..., _R
     def decorate(function: Callable[..., _Result]) -> Callable[..., _Result]:
         own = inspect.signature(function)
         kinds = {name: each.annotation for name, each in own.parameters.items()}
-        gathered = {name: kind for name, kind in kinds.items() if kind in _KINDS}
+        gathered = {name: kind for name, kind in kinds.items() if kind in (*_KINDS, RatingsOptions)}
         kept = [each for name, each in own.parameters.items() if name not in gathered]
-        offered = own.replace(parameters=[*kept, *(_parameter(_OPTIONS[keyword]) for keyword in keywords)])
+        known = declared(RatingsOptions) if RatingsOptions in gathered.values() else _OPTIONS
+        offered = own.replace(parameters=[*kept, *(_parameter(known[keyword]) for keyword in keywords)])
 
         @functools.wraps(function)
         def with_options(*args: Any, **kwargs: Any) -> _Result:
@@ -96,7 +106,9 @@ def _parameter(option: Option) -> inspect.Parameter:
         kind, default = list[str] | None, None
     elif kind is bool:
         settings = {}
-    elif kind is not str:
+    elif option.is_text:
+        kind = str | None
+    else:
         kind, settings = (float if option.takes_decimals else int) | None, {"metavar": "N"}
     annotation = Annotated[kind, _flag(option, option.help, **settings)]
     return inspect.Parameter(
@@ -105,13 +117,10 @@ def _parameter(option: Option) -> inspect.Parameter:
 
 
 def _flag(option: Option, text: str, **settings: Any) -> Any:
-    panel = "The audio judge" if option.part == "audio_judge" else "Models"
-    if option.keyword not in ALL:
-        panel = "Reading the files" if option.name in FOR_IMPORT else "The model under test"
     return typer.Option(
         *option.flags,
         help=text.replace("[", r"\["),  # Rich would take it for a style
-        rich_help_panel=panel,
+        rich_help_panel=_PANELS.get(option.part, "Models"),
         show_default=bool(option.default),
         **settings,
     )

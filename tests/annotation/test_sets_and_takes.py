@@ -18,7 +18,6 @@ from annotation.listening.setup.lifecycle import create_test, open_test
 from annotation.listening.simulation import simulate_rater
 from annotation.models import Item, ListeningTest, Output, System
 from annotation.pages.downloads import REPORT_FILES
-from annotation.ratings_files.options import Options
 from annotation.ratings_files.reading import analyze_file
 from annotation.reports.current import build_report
 from annotation.reports.listening import findings_by_set
@@ -27,6 +26,7 @@ from annotation.scoring.progress import scoring_progress
 from annotation.studies.lifecycle import create_study
 from annotation.studies.sets import sets_played
 from autometrics.errors import InputError
+from autometrics.options import RatingsOptions
 from tests.factories import tone
 from tests.reports import exported, metric_results
 
@@ -184,10 +184,10 @@ def test_a_test_draws_takes_evenly_and_reports_and_exports_each_set_apart(rated,
     ]
     assert {(row["set"], row["take"]) for row in rows} == drawn.keys()
     assert {row["item"] for row in rows} == set(IDS)
-    by_set = analyze_file(path, Options()).report.findings_by_set
+    by_set = analyze_file(path, RatingsOptions()).report.findings_by_set
     assert {name: means(each) for name, each in by_set.items()} == expected
     assert {
-        name: means(analyze_file(path, Options(test_set=name)).report.findings) for name in expected
+        name: means(analyze_file(path, RatingsOptions(test_set=name)).report.findings) for name in expected
     } == expected
 
     compared = build_report(rated.study, rated, "zh").comparisons[0]

@@ -15,9 +15,9 @@ from annotation.judge_audit.sampling import open_audit
 from annotation.listening.setup.lifecycle import close_test, create_test
 from annotation.listening.sitting.sittings import current_trial
 from annotation.models import Batch, ListeningTest, Membership, Recording, Trial
-from annotation.ratings_files.options import Options
 from annotation.ratings_files.uploads import keep_upload
 from annotation.studies.lifecycle import create_study
+from autometrics.options import RatingsOptions
 from tests.annotation.bench import runs
 from tests.annotation.listening.helpers import make_open_test, rate, seat_rater
 from tests.factories import make_study
@@ -105,7 +105,7 @@ def world(clock, bench_study):
     bench_shared = make_read_only_link(bench_study, label="", days=1, by=users["admin"])
     lines = "".join(f"r{r},{s},i{i},{1 + (r + i) % 5}\n" for r in range(3) for s in "ab" for i in range(3))
     upload = SimpleUploadedFile("ratings.csv", f"rater,system,item,score\n{lines}".encode())
-    kept = keep_upload(owner=users["admin"], upload=upload, options=Options())
+    kept = keep_upload(owner=users["admin"], upload=upload, options=RatingsOptions())
     for role in ALLOWED["member"]:
         bench_study.memberships.create(user=users[role], role=role)
     usual = {

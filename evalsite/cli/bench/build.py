@@ -12,7 +12,8 @@ import typer
 from autometrics.errors import InputError
 from autometrics.options import Options
 from evalsite.cli import flags
-from evalsite.cli.bench.arguments import AsJson, Data, Language, Limit, open_suite, warn
+from evalsite.cli.bench.arguments import Data, Language, Limit, open_suite, warn
+from evalsite.cli.flags import AsJson
 from evalsite.cli.output import progress
 
 if TYPE_CHECKING:

@@ -8,9 +8,9 @@ import typer
 
 from autometrics.options import Options
 from evalsite.cli import flags
-from evalsite.cli.bench.arguments import AsJson, Data, Language, SuiteName, open_run_data, warn
+from evalsite.cli.bench.arguments import Data, Language, SuiteName, open_run_data, warn
 from evalsite.cli.bench.transcribe import log_beside, print_failures
-from evalsite.cli.flags import ColumnsOfEach, EncodingOfEach
+from evalsite.cli.flags import AsJson, ColumnsOfEach, EncodingOfEach
 from evalsite.cli.output import check_chart, check_json_out, progress, say_how_read, write_whole
 
 if TYPE_CHECKING:

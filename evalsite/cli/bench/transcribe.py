@@ -10,8 +10,8 @@ import typer
 
 from autometrics.options import Options
 from evalsite.cli import flags
-from evalsite.cli.bench.arguments import AsJson, Data, Language, SuiteName, open_run_data, warn
-from evalsite.cli.flags import ColumnsOfEach, EncodingOfEach
+from evalsite.cli.bench.arguments import Data, Language, SuiteName, open_run_data, warn
+from evalsite.cli.flags import AsJson, ColumnsOfEach, EncodingOfEach
 from evalsite.cli.output import progress, say_how_read
 
 if TYPE_CHECKING:

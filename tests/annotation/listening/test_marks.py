@@ -19,12 +19,12 @@ from annotation.listening.sitting.sittings import current_trial
 from annotation.listening.sitting.trials import note_fetch, submit_trial
 from annotation.models import Clip, ListeningTest, Membership, Rater, Score, Trial
 from annotation.pages.clips import marked_texts
-from annotation.ratings_files.options import Options
 from annotation.ratings_files.reading import analyze_file
 from annotation.reports.current import build_report
 from annotation.reports.raw import raw_csv, raw_json
 from annotation.results.figures import findings_as_dict, findings_records
 from annotation.results.writers.text import markdown
+from autometrics.options import RatingsOptions
 from tests.annotation.listening.helpers import honest_answers, listen, make_open_test, seat_rater, send
 from tests.annotation.ratings_files.test_own_export import figures
 from tests.annotation.reports.helpers import store_error_rates, text_of
@@ -162,7 +162,9 @@ def test_causes_are_counted_by_system_and_the_raw_export_gives_the_same(clock, t
     assert beta["causes"]["Noise or glitch"]["marked"] == marks["systems"]["alpha"]["any"]["marked"] == 0
     for write in (raw_json, raw_csv):
         (tmp_path / "export").write_text("".join(write(test)), newline="")
-        read_back = findings_as_dict(analyze_file(tmp_path / "export", Options()).report.findings)["marks"]
+        read_back = findings_as_dict(analyze_file(tmp_path / "export", RatingsOptions()).report.findings)[
+            "marks"
+        ]
         assert figures(read_back) == pytest.approx(figures(marks))
     rows = csv.DictReader(io.StringIO("".join(raw_csv(test))))
     marked = {
@@ -221,4 +223,4 @@ def test_a_test_in_which_nobody_marked_anything_says_so(admin_client, clock, tmp
         "Marked by" not in admin_client.get(reverse("listen", args=[test.study.slug]), {"sort": "marks"}).text
     )
     (tmp_path / "export").write_text("".join(raw_csv(test)), newline="")
-    assert analyze_file(tmp_path / "export", Options()).report.findings.about.causes.raters == 1
+    assert analyze_file(tmp_path / "export", RatingsOptions()).report.findings.about.causes.raters == 1

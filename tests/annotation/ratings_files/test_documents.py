@@ -3,8 +3,8 @@ import io
 import pytest
 from openpyxl import load_workbook
 
-from annotation.ratings_files.options import Options
 from annotation.ratings_files.reading import analyze_file
+from autometrics.options import RatingsOptions
 from tests.annotation.ratings_files.test_reading import HEADER, ROWS
 from tests.reports import exported
 
@@ -12,7 +12,7 @@ from tests.reports import exported
 @pytest.fixture
 def document(tmp_path):
     (tmp_path / "t.csv").write_text("\n".join([HEADER, *ROWS, *(f"r0,<C_1>,u{n}," for n in range(11))]))
-    return analyze_file(tmp_path / "t.csv", Options()).report
+    return analyze_file(tmp_path / "t.csv", RatingsOptions()).report
 
 
 @pytest.mark.parametrize(

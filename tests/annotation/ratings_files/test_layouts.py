@@ -3,9 +3,9 @@ import json
 import pytest
 from openpyxl import Workbook
 
-from annotation.ratings_files.options import Options
 from annotation.ratings_files.reading import analyze_file
 from autometrics.errors import InputError
+from autometrics.options import RatingsOptions
 
 # By rater and item: new's score and old's. They add up to 26 and 14.
 GRID = {
@@ -38,7 +38,7 @@ def analyze(tmp_path):
             lines.save(path)
         else:
             path.write_text("\n".join(lines) + "\n", encoding=saved_as)
-        return analyze_file(path, Options(**options), name="t.csv").as_dict()
+        return analyze_file(path, RatingsOptions(**options), name="t.csv").as_dict()
 
     return run
 

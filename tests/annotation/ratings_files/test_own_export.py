@@ -6,10 +6,10 @@ import pytest
 from annotation.listening.kinds.base import KINDS
 from annotation.listening.kinds.questions import default_questions
 from annotation.models import Rating
-from annotation.ratings_files.options import Options
 from annotation.ratings_files.reading import analyze_file
 from annotation.reports.raw import raw_csv, raw_json
 from annotation.results.figures import findings_as_dict
+from autometrics.options import RatingsOptions
 from tests.annotation.listening.helpers import make_open_test, rate
 from tests.factories import make_study
 from tests.reports import findings_of
@@ -46,7 +46,7 @@ def test_analysing_a_studys_export_gives_the_studys_report(db, tmp_path, kind):
     only_in_a_study = dict.fromkeys(["id", "status", "coverage"])
     for write in (raw_csv, raw_json):
         (tmp_path / "export").write_text("".join(write(test)), newline="")
-        analyzed = analyze_file(tmp_path / "export", Options())
+        analyzed = analyze_file(tmp_path / "export", RatingsOptions())
         assert analyzed.report.findings.about.simulated
         assert figures(vars(analyzed.report.findings.about)) == figures(vars(expected.about))
         wanted = figures(findings_as_dict(expected) | only_in_a_study)

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from annotation.ratings_files.options import Options
 from annotation.ratings_files.reading import analyze_file
 from autometrics.errors import InputError
+from autometrics.options import RatingsOptions
 
 HEADER = "rater,system,item,score"
 
@@ -23,7 +23,7 @@ SAME_RATERS = [*ratings("abc", 5, "one"), *(row.replace(",u", ",v") for row in r
 def analyze(tmp_path):
     def run(column, rows, **options):
         (tmp_path / "t.csv").write_text("\n".join([f"{HEADER},{column}", *rows]))
-        return analyze_file(tmp_path / "t.csv", Options(**options), name="t.csv")
+        return analyze_file(tmp_path / "t.csv", RatingsOptions(**options), name="t.csv")
 
     return run
 
@@ -81,5 +81,5 @@ def test_only_a_telling_name_warns_when_the_raters_are_not_split(analyze):
 def test_json_rows_are_checked_too(tmp_path):
     rows = [dict(zip([*HEADER.split(","), "experiment"], row.split(","), strict=True)) for row in TWO_TESTS]
     (tmp_path / "t.json").write_text(json.dumps(rows))
-    assert "'experiment' column splits" in analyze_file(tmp_path / "t.json", Options()).warnings[0]
-    assert mean(analyze_file(tmp_path / "t.json", Options(test_column="experiment", test="two"))) == 2
+    assert "'experiment' column splits" in analyze_file(tmp_path / "t.json", RatingsOptions()).warnings[0]
+    assert mean(analyze_file(tmp_path / "t.json", RatingsOptions(test_column="experiment", test="two"))) == 2

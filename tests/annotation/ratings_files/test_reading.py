@@ -4,9 +4,9 @@ import zipfile
 import pytest
 from openpyxl import Workbook
 
-from annotation.ratings_files.options import Options
 from annotation.ratings_files.reading import analyze_file
 from autometrics.errors import InputError
+from autometrics.options import RatingsOptions
 
 HEADER = "rater,system,item,score"
 # A's ratings add up to 25 and B's to 13.
@@ -27,7 +27,7 @@ def analyze(tmp_path):
             lines.save(path)
         else:
             path.write_text("\n".join(lines) + "\n")
-        return json.loads(json.dumps(analyze_file(path, Options(**options), name="t.csv").as_dict()))
+        return json.loads(json.dumps(analyze_file(path, RatingsOptions(**options), name="t.csv").as_dict()))
 
     return run
 
@@ -180,4 +180,4 @@ def test_a_damaged_workbook_is_refused_in_words(tmp_path):
     with zipfile.ZipFile(tmp_path / "t.xlsx", "w") as archive:
         archive.writestr("xl/workbook.xml", "<")
     with pytest.raises(InputError, match="damaged workbook"):
-        analyze_file(tmp_path / "t.xlsx", Options())
+        analyze_file(tmp_path / "t.xlsx", RatingsOptions())

@@ -7,8 +7,8 @@ import pytest
 from annotation.ratings_files.checking import checked_scores, without_blanks
 from annotation.ratings_files.columns import read_columns
 from annotation.ratings_files.layouts import one_rating_a_row
-from annotation.ratings_files.options import Options
 from autometrics.errors import InputError
+from autometrics.options import RatingsOptions
 
 BY_PATH = {"pattern": "{system}/{item}.wav"}
 
@@ -19,7 +19,7 @@ def read(tmp_path):
         path = tmp_path / "r.csv"
         with path.open("w", encoding="utf-8") as file:
             file.write(rows) if isinstance(rows, str) else csv.writer(file).writerows(rows)
-        found, _ = without_blanks(one_rating_a_row(read_columns(path, "r.csv", Options(**options))))
+        found, _ = without_blanks(one_rating_a_row(read_columns(path, "r.csv", RatingsOptions(**options))))
         scores, _ = checked_scores(found, options.get("scale", ""))
         means = {
             name: statistics.fmean(scores[found["system"].codes == code])

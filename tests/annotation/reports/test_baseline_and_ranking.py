@@ -8,12 +8,12 @@ from annotation.backups.archive_import import import_study
 from annotation.backups.deletion import delete_study
 from annotation.jobs.runner import run_pending
 from annotation.models import System
-from annotation.ratings_files.options import Options
 from annotation.ratings_files.reading import analyze_file
 from annotation.reports.current import build_report
 from annotation.reports.raw import raw_csv, raw_json
 from annotation.results.figures import findings_as_dict, findings_records
 from annotation.results.writers.latex import latex
+from autometrics.options import RatingsOptions
 from tests.annotation.listening.helpers import make_open_test, rate
 from tests.annotation.ratings_files.test_own_export import figures
 from tests.annotation.reports.helpers import text_of
@@ -59,7 +59,7 @@ def test_each_system_has_one_figure_against_the_baseline(admin_client, tmp_path,
     only_in_a_study = dict.fromkeys(["id", "status", "coverage"])
     for write in (raw_csv, raw_json):
         (tmp_path / "export").write_text("".join(write(test)), newline="")
-        read_back = findings_as_dict(analyze_file(tmp_path / "export", Options()).report.findings)
+        read_back = findings_as_dict(analyze_file(tmp_path / "export", RatingsOptions()).report.findings)
         assert figures(read_back) == pytest.approx(figures(exported | only_in_a_study))
 
 

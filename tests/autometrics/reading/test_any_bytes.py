@@ -12,8 +12,8 @@ from openpyxl import Workbook
 from annotation.ratings_files.checking import checked_scores, without_blanks
 from annotation.ratings_files.columns import read_columns
 from annotation.ratings_files.layouts import one_rating_a_row
-from annotation.ratings_files.options import Options
 from autometrics.errors import InputError
+from autometrics.options import RatingsOptions
 from autometrics.reading.batches.reading import open_batch
 from autometrics.reading.batches.sources import Sources
 from autometrics.reading.layouts.texts import Hints
@@ -134,7 +134,7 @@ def test_a_benchmarks_data(tmp_path, suite):
 )
 def test_a_file_of_ratings(tmp_path, sample, options):
     def read():
-        found, _ = without_blanks(one_rating_a_row(read_columns(path, path.name, Options(**options))))
+        found, _ = without_blanks(one_rating_a_row(read_columns(path, path.name, RatingsOptions(**options))))
         scores, (low, high) = checked_scores(found, "")
         assert low <= scores.min() <= scores.max() <= high
 

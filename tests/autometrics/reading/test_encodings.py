@@ -1,8 +1,8 @@
 import pytest
 
 from annotation.ratings_files.columns import read_columns
-from annotation.ratings_files.options import Options
 from autometrics.errors import InputError
+from autometrics.options import RatingsOptions
 from autometrics.reading.batches.reading import open_batch
 from autometrics.reading.batches.sources import Sources
 from autometrics.reading.layouts.texts import Hints
@@ -75,9 +75,9 @@ def test_a_guess_that_is_not_unicode_shows_a_value_to_check(path):
 
 def test_a_few_chinese_names_among_ratings_are_shown_however_they_were_read(path):
     path.write_bytes("rater,system,item,score\nr1,base,u1,3\nr1,模型,u1,4\n".encode("gbk"))
-    read = read_columns(path, "t.csv", Options())
+    read = read_columns(path, "t.csv", RatingsOptions())
     assert f"“{read['system'].at(1)}”" in read.doubt
-    assert read_columns(path, "t.csv", Options(encoding="gbk"))["system"].at(1) == "模型"
+    assert read_columns(path, "t.csv", RatingsOptions(encoding="gbk"))["system"].at(1) == "模型"
 
 
 def test_a_stated_encoding_overrides_the_guess(path):

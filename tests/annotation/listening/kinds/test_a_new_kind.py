@@ -16,8 +16,8 @@ from annotation.listening.kinds.questions import question
 from annotation.listening.planning import DESIGNS
 from annotation.listening.sitting.joining import add_raters, declare_language, give_consent
 from annotation.models import ListeningTest
-from annotation.ratings_files.options import Options
 from annotation.ratings_files.reading import analyze_file
+from autometrics.options import RatingsOptions
 from tests.annotation.listening.helpers import rate
 from tests.annotation.listening.test_admin_views import act, form
 from tests.conftest import ROOT
@@ -78,7 +78,9 @@ def test_a_new_kind_goes_from_draft_to_report(study, admin_client, client, tmp_p
     assert "3 systems on 3 items in a test of listening effort." in methods
     assert "from 1 (“Hopeless”) to 7 (“Effortless”)" in methods and "we excluded 1" in methods
     (tmp_path / "ratings.csv").write_text(download("report_ratings", "csv"), newline="")
-    systems = analyze_file(tmp_path / "ratings.csv", Options()).report.findings.headline.analysis.systems
+    systems = analyze_file(
+        tmp_path / "ratings.csv", RatingsOptions()
+    ).report.findings.headline.analysis.systems
     assert {name: system.estimate.value for name, system in systems.items()} == pytest.approx(MERIT)
 
 
