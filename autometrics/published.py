@@ -157,7 +157,7 @@ def protocol_model_not_used(settings: Mapping[str, Any]) -> str:
     if "decoding" in settings:
         theirs = protocol_recogniser(settings.get("language", ""))
     else:
-        theirs = {"ss": WAVLM, "utmos": UTMOS, "audiobox": AUDIOBOX}.get(family, "")
+        theirs = {"ss": WAVLM, "speaker": WAVLM, "utmos": UTMOS, "audiobox": AUDIOBOX}.get(family, "")
     # Recipes from earlier versions may not say. A hub's name tells then, and a folder's does not.
     ours = str(settings.get("model", ""))
     return "" if settings.get("comparable_with_papers", ours == theirs or "/" not in ours) else theirs

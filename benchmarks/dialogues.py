@@ -74,10 +74,10 @@ def english_voices() -> dict[str, list[Turn]]:
 
 
 def _mandarin_voices() -> dict[str, list[Turn]]:
-    """There is one real voice. Played faster, and so higher, it stands in for a second."""
+    """There is one real voice. Played slower, and so lower, it stands in for a second."""
     turns = [Turn("real", text, _trimmed(sound)) for text, sound in _listed(DATA / "tts-zh", "human")]
-    higher = [Turn("higher", text, _trimmed(Sound(speech, 20_000))) for _, text, speech in turns]
-    return {"real": turns, "higher": higher}
+    lower = [Turn("lower", text, _trimmed(Sound(speech, 11_000))) for _, text, speech in turns]
+    return {"real": turns, "lower": lower}
 
 
 @cache

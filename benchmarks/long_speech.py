@@ -69,7 +69,7 @@ def main() -> None:
     parser.add_argument("--asr", default="openai/whisper-tiny")
     parser.add_argument("--speaker", default=str(DATA / "speaker-tiny"))
     parser.add_argument("--utmos", default="")
-    parser.add_argument("--metrics", default="ss_worst,utmos,wer")
+    parser.add_argument("--metrics", default="ss_worst,utmos", help="wer can be measured too")
     given, result = parser.parse_args(), {}
     with (
         tempfile.TemporaryDirectory() as folder,

@@ -91,6 +91,22 @@ def test_a_turn_that_the_recogniser_left_out_is_heard_again_and_is_no_fault(mode
     assert failures(row) == []
 
 
+@pytest.mark.parametrize(("voice", "found"), [(1, []), (0, ["skipped", "skipped_turn"])])
+def test_a_turn_that_never_gives_words_is_unclear_if_it_is_speech_and_skipped_if_silent(
+    models, tmp_path, voice, found
+):
+    sound, timed = (
+        models.say((voice, ENGLISH[0]), *zip(SPEAKERS[1:], ENGLISH[1:], strict=True)),
+        models.transcribe_timed,
+    )
+    words = timed(sound, "", "")[1][5 * voice :]
+    models.transcribe_timed = lambda part, *_: (
+        ("".join(w.text for w in words), words) if part.seconds > 9 else ("", [])
+    )
+    [row] = score(models, tmp_path, [dialogue(ENGLISH)], {"a/talk": sound})["items"]
+    assert (row["speaker_accuracy"], failures(row)) == (1 if voice else 13 / 18, found)
+
+
 def test_a_sentence_among_dialogues_is_passed_over_and_keeps_its_similarity(models, tmp_path):
     items = [dialogue(ENGLISH), {"id": "line", "text": ENGLISH[0], "prompt_audio": "prompts/1.wav"}]
     sounds = {
