@@ -87,6 +87,8 @@ def _leaderboard(
     metrics = [each for each in everything.scored if each.test_set == test_set and each.by_default]
     # Papers lead with WER, and a metric with no better direction can rank nothing.
     metrics.sort(key=lambda each: (each.measure.lower_is_better is None, each.measure.key != "wer"))
+    # In a dialogue, the right words in the wrong voice are no use.
+    metrics.sort(key=lambda each: each.measure.key != "speaker_accuracy")
     rated: list[Result] = [findings.headline] if findings else []
     in_use = (name for each in metrics for name in each.systems if name not in everything.retired)
     systems = list(dict.fromkeys([*(name for each in rated for name in each.systems), *in_use]))

@@ -21,9 +21,8 @@ from annotation.results.rated import RatedResult
 from annotation.studies.sets import choose_set, set_names
 from autometrics.audio.loudness import without_clipping
 from autometrics.errors import InputError
-from autometrics.metrics.diagnosis.humans import is_human
 from autometrics.ordering import natural_order
-from autometrics.scoring.system_labels import label_meant
+from autometrics.scoring.system_labels import is_human, label_meant
 from autometrics.scoring.tables import Table
 
 MOST_CLIPS = 2000

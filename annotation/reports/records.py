@@ -18,8 +18,8 @@ from annotation.scoring.failures import diagnoses
 from annotation.scoring.progress import scoring_progress
 from annotation.scoring.stored import SUITE_PREFIX
 from annotation.studies.sets import set_names
-from autometrics.metrics.diagnosis.humans import is_human
 from autometrics.reading.layouts.sets import id_in_set
+from autometrics.scoring.system_labels import is_human
 
 EVIDENCE_FILES = tuple(
     f"{name}.{suffix}" for name in ("outputs", "breakdowns", "failures") for suffix in ("csv", "json")

@@ -13,11 +13,11 @@ from annotation.results.rated import RatedResult
 from annotation.results.result import Result
 from annotation.results.wording.metric_tables import ARROWS
 from autometrics.errors import InputError
-from autometrics.metrics.diagnosis.humans import is_human
 from autometrics.ordering import natural_order
 from autometrics.reading.tables.header import Columns
 from autometrics.reading.tables.numbers import is_blank, parse_number
 from autometrics.reading.tables.rows import cell_text, open_table
+from autometrics.scoring.system_labels import is_human
 from autometrics.scoring.tables import ABSENT, Cell
 from autometrics.text.languages import language_name
 

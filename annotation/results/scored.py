@@ -178,7 +178,11 @@ class ScoredResult(Result):
                     f"The model is not the protocol's, {wanted}, so the figures are not comparable "
                     "with papers.",
                 )
-        if self.measure.unit == "%" and self.measure.lower_is_better and not self.measure.suite:
+        # cpWER passes 100% with no runaway, when one voice speaks for all.
+        is_error_rate = (
+            self.measure.unit == "%" and self.measure.lower_is_better and self.measure.key != "cpwer"
+        )
+        if is_error_rate and not self.measure.suite:
             yield from self._runaways()
 
     def _missing(self, absences: Mapping[str, Summary]) -> Iterator[Caveat]:

@@ -12,7 +12,6 @@ from annotation.scoring.transcripts import heard_clips
 from autometrics.intervals import wilson_interval
 from autometrics.metrics.diagnosis.alignment import Heard
 from autometrics.metrics.diagnosis.failures import FAILURES, failure_shares, find_failures, leaks_prompt
-from autometrics.metrics.diagnosis.humans import is_human
 from autometrics.metrics.diagnosis.misses import (
     KINDS,
     SOUNDS,
@@ -23,6 +22,7 @@ from autometrics.metrics.diagnosis.misses import (
     tally_tokens,
 )
 from autometrics.metrics.diagnosis.waveform import low_rate_warning
+from autometrics.scoring.system_labels import is_human
 from autometrics.text.edits import is_unspaced
 
 _MOST_TOKENS = 20

@@ -1,10 +1,14 @@
-"""Which system a name means. Version 1 is labelled `ours`, and later ones `ours (v2)`."""
+"""What a system's name means. Version 1 is labelled `ours`, and later ones `ours (v2)`."""
 
 import re
 from collections.abc import Collection
 
 from autometrics.errors import InputError
 from autometrics.ordering import natural_order
+
+_HUMAN = re.compile(
+    r"(humans?|ground.?truth|gt|references?|ref|natural)(.(speech|recordings?))?|recordings?", re.IGNORECASE
+)
 
 
 def label_meant(name: str, labels: Collection[str], *, named_too: Collection[str] = ()) -> str | None:
@@ -24,3 +28,8 @@ def label_meant(name: str, labels: Collection[str], *, named_too: Collection[str
         choices = ", ".join(f"'{written}'" for written in sorted(left, key=natural_order))
         raise InputError(f"'{name}' fits several versions of a system. Write one of: {choices}.")
     return next(iter(left.values()), None)
+
+
+def is_human(system: str) -> bool:
+    """Whether it is one of the names that people give to human recordings."""
+    return bool(_HUMAN.fullmatch(system))

@@ -1,5 +1,6 @@
 import pytest
 
+import earwitness
 from annotation.demo.studies import checkpoints_study, dialogue_study, live_study, simulated_study
 from annotation.jobs.runner import run_pending
 from annotation.listening.counted_ratings import rater_tally
@@ -71,4 +72,11 @@ def test_in_the_dialogue_study_the_system_that_mixes_up_voices_loses_for_that_re
     assert results["wrong_voice"].estimates["mixes-up-voices"].mean == 100
     overview = admin_client.get(study.get_absolute_url()).text
     assert "The systems are stand-ins" in overview
-    assert "Speaker accuracy" in overview
+    assert "On Speaker accuracy, right-voices is the best system" in overview
+    gate = earwitness.compare(
+        study.slug, new="mixes-up-voices", against="right-voices", margin={"wer": 5, "speaker_accuracy": 0.05}
+    ).to_dict()
+    assert {check["metric"]: check["verdict"] for check in gate["checks"]} == {
+        "wer": "pass",
+        "speaker_accuracy": "fail",
+    }
