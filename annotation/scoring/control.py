@@ -19,6 +19,7 @@ from annotation.scoring.worker import (
     settings_of,
 )
 from autometrics.metrics import DEFAULT_METRICS, DIALOGUE_METRICS, find_metrics
+from autometrics.metrics.error_rates import is_code_switched
 from autometrics.metrics.predicted_quality import AXES
 from autometrics.metrics.timing import TIMINGS
 from autometrics.options import Options, declared
@@ -29,7 +30,7 @@ _LONG_SPEECH_SECONDS = 45
 _COUNTING = {"normaliser", "markup"}
 _PARTS_READ: dict[str, Set[str]] = {
     **dict.fromkeys(["duration", "loudness", "clipping", "dnsmos", "ttfa", "rtf", "stalls"], frozenset()),
-    **dict.fromkeys(["cer", "wer", "pinyin"], _COUNTING | {"recogniser"}),
+    **dict.fromkeys(["cer", "wer", "mer", "pinyin"], _COUNTING | {"recogniser"}),
     "speaking_rate": {"markup"},
     **dict.fromkeys(["ss", "ss_worst", "speaker_accuracy"], frozenset({"speaker"})),
     "cpwer": _COUNTING | {"recogniser", "speaker"},
@@ -121,12 +122,14 @@ def score_here(study: Study) -> None:
 
 
 def _follow_the_items(study: Study) -> None:
-    """Until someone chooses the metrics, a study gets those that its prompts, dialogues and timings allow."""
+    """Until someone chooses the metrics, a study gets those that its texts, prompts and timings call for."""
     settings = settings_of(study)
     if settings.metrics_chosen or study.suite:
         return
     prompted = prompted_items(study)
     metrics = [*DEFAULT_METRICS]
+    if is_code_switched(study.items.filter(language="zh").values_list("text", flat=True)):
+        metrics.append("mer")
     if dialogues_of(study).exists():
         metrics += DIALOGUE_METRICS
     elif prompted.exists():

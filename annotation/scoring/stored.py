@@ -21,7 +21,7 @@ from autometrics.toolkit import Toolkit
 from autometrics.weights import ModelError
 
 SUITE_PREFIX = "bench:"
-_ERROR_RATES = ("cer", "wer", "pinyin")
+_ERROR_RATES = ("cer", "wer", "mer", "pinyin")
 
 
 class _Absent(Metric):

@@ -10,7 +10,7 @@ from autometrics.metrics.audio_metric import AudioMetric as AudioMetric
 from autometrics.metrics.base import Metric
 from autometrics.metrics.base import Summary as Summary
 from autometrics.metrics.dialogues import ConcatenatedWordErrorRate, SpeakerAccuracy
-from autometrics.metrics.error_rates import CharacterErrorRate, PinyinErrorRate, WordErrorRate
+from autometrics.metrics.error_rates import CharacterErrorRate, MixedErrorRate, PinyinErrorRate, WordErrorRate
 from autometrics.metrics.judge_score import JudgeScore
 from autometrics.metrics.plugins import load_plugins
 from autometrics.metrics.predicted_quality import AXES, Dnsmos, Utmos
@@ -49,6 +49,7 @@ def _built_in() -> dict[str, Metric]:
     metrics = [
         CharacterErrorRate(),
         WordErrorRate(),
+        MixedErrorRate(),
         PinyinErrorRate(),
         SpeakerSimilarity(),
         WorstSimilarity(),

@@ -1,10 +1,11 @@
 """Error rates of a transcript against the text that was to be spoken."""
 
 import math
+import re
 import statistics
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, fields, replace
 from typing import Any
 
@@ -22,10 +23,13 @@ from autometrics.text.edits import (
     is_unspaced,
     normalise_seed,
     normaliser_version,
+    plain_words,
+    split_tokens,
     tokens_to_compare,
 )
 from autometrics.text.markup import has_markup, markup_step, spoken, with_markup_step
 from autometrics.text.pinyin import KINDS, count_kinds, pinyin_version, without_homophones
+from autometrics.text.ways_to_read import closest_readings
 from autometrics.toolkit import Toolkit
 
 _COUNTS = ("substitutions", "deletions", "insertions", "reference_length")
@@ -33,6 +37,7 @@ _NO_TEXT = "The item has no text to compare the transcript with."
 _ONLY_MARKUP = "The item's text is all markup, so nothing was to be said. Keep markup to score it."
 _MARKUP = ("markup_in_text", "markup_in_transcript")
 _RUNAWAY_RATE = 100
+_LATIN_WORD = re.compile("[A-Za-z]{2}")
 _COUNTING_SETTINGS = ("metric", "normaliser", "normaliser_version", "tokens", "markup", "pinyin")
 
 
@@ -50,10 +55,15 @@ class _ErrorRate(Metric):
     @abstractmethod
     def _counts_words(self, language: str) -> bool: ...
 
+    def _unit(self, language: str) -> str:
+        return "words" if self._counts_words(language) else "characters"
+
+    def _tokens(self, text: str, heard: str, language: str, normaliser: str) -> tuple[list[str], list[str]]:
+        return tokens_to_compare(text, heard, language, normaliser, words=self._counts_words(language))
+
     def recipe(self, language: str, toolkit: Toolkit) -> Recipe:
         asr = toolkit.recogniser(language).recipe(language)
-        tokens = "words" if self._counts_words(language) else "characters"
-        normaliser = toolkit.options.normaliser
+        tokens, normaliser = self._unit(language), toolkit.options.normaliser
         settings = {"metric": self.key, **asr.settings, "normaliser": normaliser, "tokens": tokens}
         settings |= normaliser_version(normaliser, language)
         recipe = Recipe(settings, f"{asr.description}; {normaliser} normaliser, counting {tokens}")
@@ -101,13 +111,7 @@ class _ErrorRate(Metric):
     def _compare(self, sample: Sample, transcript: str, toolkit: Toolkit) -> Measurement:
         options = toolkit.options
         said, language = markup_step(options.keep_markup), sample.language
-        reference, heard = tokens_to_compare(
-            said(sample.text),
-            said(transcript),
-            language,
-            options.normaliser,
-            words=self._counts_words(language),
-        )
+        reference, heard = self._tokens(said(sample.text), said(transcript), language, options.normaliser)
         if not reference:
             raise InputError(_ONLY_MARKUP if said(sample.text) != sample.text else _NO_TEXT)
         edits = count_edits(reference, heard)
@@ -149,6 +153,31 @@ class WordErrorRate(_ErrorRate):
     def _counts_words(self, language: str) -> bool:
         # Seed-TTS-Eval's "WER" for Mandarin takes each character as a word.
         return not is_unspaced(language)
+
+
+class MixedErrorRate(CharacterErrorRate):
+    """For Mandarin with English in it, where CER counts a wrong word once for each of its letters."""
+
+    key = "mer"
+    label = "Mixed error rate"
+    only_language = "zh"
+
+    def _unit(self, language: str) -> str:
+        return "characters and Latin words"
+
+    def _tokens(self, text: str, heard: str, language: str, normaliser: str) -> tuple[list[str], list[str]]:
+        from zhconv import convert
+
+        lenient = normaliser == "lenient"
+        sides = text, heard if lenient else convert(heard, "zh-cn")
+        reference, heard = (plain_words(side, language, lenient=lenient) for side in sides)
+        return closest_readings(reference, heard, lambda side: split_tokens(side, language))
+
+
+def is_code_switched(mandarin: Iterable[str]) -> bool:
+    """Whether enough of these texts have Latin words for the mixed error rate to be worth a column."""
+    have = [bool(_LATIN_WORD.search(spoken(text))) for text in mandarin]
+    return any(have) and 20 * sum(have) >= len(have)
 
 
 class PinyinErrorRate(CharacterErrorRate):

@@ -11,6 +11,7 @@ from autometrics.errors import InputError
 from autometrics.metrics import DEFAULT_METRICS, DIALOGUE_METRICS, find_metrics
 from autometrics.metrics.base import Metric, Summary
 from autometrics.metrics.diagnosis.waveform import low_rate_warning
+from autometrics.metrics.error_rates import is_code_switched
 from autometrics.metrics.judge_score import check_rubrics
 from autometrics.metrics.timing import TIMINGS, timed_like
 from autometrics.ordering import natural_order
@@ -269,6 +270,8 @@ def default_metrics(batch: Batch) -> list[Metric]:
     metrics = find_metrics([*DEFAULT_METRICS, *(DIALOGUE_METRICS if batch.dialogue_languages else ())])
     has_voices = all(item.all_prompt_audio or item.prompt_embedding for item in batch.items.values())
     metrics = [each for each in metrics if has_voices or each.only_dialogues or each.key in DEFAULT_METRICS]
+    if is_code_switched(item.text for item in batch.items.values() if item.language == "zh"):
+        metrics += find_metrics(["mer"])
     # Times count only if every output has them under one load, or some would fail for that alone.
     loads = {
         batch.synthesis.get(system, {}).get(place, {}).get("concurrency")
