@@ -78,9 +78,12 @@ def suite_figure(suite: Suite, items: Sequence[BenchItem], outcomes: Mapping[str
     name = suite.metric_name(items)
     if any(len({groups_of(item).get(field) for item in items}) > 1 for field in suite.never_mixed):
         return Figure(name, None, None, None, *counts, None, None)
-    value, (low, high) = (suite.value(graded), suite.interval(graded)) if graded else (None, (None, None))
+    value = suite.value(graded) if graded else None
+    low, high = suite.interval(graded) if graded else (None, None)
+    if not failed:
+        return Figure(name, value, low, high, *counts, value, value)
     ends = [
         suite.value([*graded, *(Graded(item, hidden(item)) for item in failed)])
-        for hidden in ((suite.missing, suite.perfect) if failed else ())
+        for hidden in (suite.missing, suite.perfect)
     ]
-    return Figure(name, value, low, high, *counts, min(ends, default=value), max(ends, default=value))
+    return Figure(name, value, low, high, *counts, min(ends), max(ends))

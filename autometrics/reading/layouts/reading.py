@@ -297,5 +297,5 @@ def with_recording(values: dict[str, Any], line: int) -> dict[str, Any]:
         seconds = parse_number(values.get("duration"))
         values[SPAN] = [start, start + seconds if seconds and seconds > 0 else TO_THE_END]
         if start and values.get("id") is recording:
-            values["id"] = stretch_id(recording.rpartition(".")[0], start)
+            values["id"] = stretch_id(str(recording).rpartition(".")[0], start)
     return values
