@@ -117,18 +117,26 @@ def text_encoding(path: Path, *, name: str, language: str | None = None, encodin
         if encoding:
             return stated_encoding(encoding).removesuffix("-sig").upper()
         # Where there is no answer, reading the file as UTF-8 names the line at fault.
-        found = _detect(path.read_bytes(), _WINDOWS.get(language or "", (*_EAST_ASIAN, "cp1252"))) or "utf_8"
+        older = _WINDOWS.get(language or "", (*_EAST_ASIAN, "cp1252"))
+        found = _detect(path.read_bytes(), (*_UNICODE, *older), strictly="gb18030" in older) or "utf_8"
     return found.replace("ascii", "utf_8").replace("_", "-").upper()
 
 
 def encoding_of_zip_names(names: bytes, language: str | None) -> str:
     """macOS writes UTF-8 names without saying so."""
-    return _detect(names, _DOS.get(language or "", (*_EAST_ASIAN, "cp850")), unicode=("utf_8",)) or "cp437"
+    return _detect(names, ("utf_8", *_DOS.get(language or "", (*_EAST_ASIAN, "cp850")))) or "cp437"
 
 
-def _detect(data: bytes, older: Sequence[str], unicode: Sequence[str] = _UNICODE) -> str | None:
-    # The usual five samples miss the few curly quotes of an English table, or Mandarin at its end.
-    best = from_bytes(data, steps=64, cp_isolation=[*unicode, *older], preemptive_behaviour=False).best()
+def _detect(data: bytes, candidates: Sequence[str], *, strictly: bool = False) -> str | None:
+    best = from_bytes(
+        data,
+        cp_isolation=list(candidates),
+        # The usual five samples miss the few curly quotes of an English table, or Mandarin at its end.
+        steps=64,
+        # GB18030 decodes nearly any UTF-8, and at the usual threshold it wins on a few lines with symbols.
+        threshold=0.05 if strictly else 0.2,
+        preemptive_behaviour=False,
+    ).best()
     return best.encoding if best else None
 
 

@@ -108,7 +108,6 @@ def test_one_folder_name_repeated_through_a_zip_is_read(folder, encoding, langua
     assert written.decode(encoding_of_zip_names(written, language)) == names
 
 
-@pytest.mark.xfail(strict=True, reason="charset-normalizer prefers GB18030 for a few lines full of symbols")
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_a_short_utf8_file_of_word_pieces_is_read_as_utf8(path, encoding):
     lines = ["a_1 ▁WE▁SAT▁BY▁A▁FIRE", "a_2 Perhaps it says stories.</think>And told some old stories."]
