@@ -1,8 +1,17 @@
-"""The one place that brings Django up. Each function does all that the one before it does."""
+"""The one place that brings Django up, and its log's format.
 
+Each function does all that the one before it does.
+"""
+
+import logging
 import os
+import re
 
 from autometrics.errors import InputError
+
+# The second form is PostgreSQL's, in a message about a duplicate.
+_SECRET = re.compile(r"(/(?:rate|join|trials|invitation|shared)/|token\)=\()[^/\s'\")]+")
+_QUERY = re.compile(r"(\[hidden\]/?)\?\S+")  # holds a Prolific participant's ID
 
 
 def choose_settings() -> None:
@@ -55,3 +64,10 @@ def _check_services() -> None:
             raise InputError(f"Cannot reach the database. Check DATABASE_URL. ({cause})") from error
     if check := getattr(default_storage, "check", None):
         check()
+
+
+class RedactingFormatter(logging.Formatter):
+    """Leaves out the secrets that raters' links, invitations and read-only links hold."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        return _QUERY.sub(r"\1", _SECRET.sub(r"\1[hidden]", super().format(record)))

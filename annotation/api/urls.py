@@ -1,7 +1,7 @@
 from django.urls import URLPattern, URLResolver, include, path, re_path
 from drf_spectacular.views import SpectacularJSONAPIView
 
-from annotation.api import batches, checkpoints, listening, paper, reports, scoring, studies, tokens
+from annotation.api import batches, listening, reports, scoring, studies, tokens
 
 _in_a_study = [
     path("", studies.OneStudy.as_view(), name="study"),
@@ -26,12 +26,12 @@ _in_a_study = [
     path("tests/<int:test>/links/", listening.Links.as_view(), name="links"),
     path("tests/<int:test>/ratings.<slug:suffix>", reports.Ratings.as_view(), name="ratings"),
     path("tests/<int:test>/<slug:step>/", listening.Step.as_view(), name="test_step"),
-    path("compare/", paper.Compare.as_view(), name="compare"),
-    path("table.<slug:suffix>", paper.Table.as_view(), name="table"),
+    path("compare/", reports.Compare.as_view(), name="compare"),
+    path("table.<slug:suffix>", reports.Table.as_view(), name="table"),
     path("report/", reports.Report.as_view(), name="report"),
     path("report/files/<str:name>", reports.ReportFile.as_view(), name="report_file"),
-    path("curves.<slug:suffix>", checkpoints.Curves.as_view(), name="curves"),
-    path("curves/draft/", checkpoints.DraftOfBest.as_view(), name="draft_best"),
+    path("curves.<slug:suffix>", reports.Curves.as_view(), name="curves"),
+    path("curves/draft/", reports.DraftOfBest.as_view(), name="draft_best"),
 ]
 _version_1: list[URLPattern | URLResolver] = [
     path("docs/", tokens.reference, name="docs"),

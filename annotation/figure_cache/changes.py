@@ -13,7 +13,7 @@ from django.db import connection, connections, models, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
 
 from annotation.models import Study
-from annotation.models.figure_cache import CachedFigures, ChangeMark
+from annotation.models.jobs import CachedFigures, ChangeMark
 
 _PREFIX = "earwitness_change_"
 _MARKS = ChangeMark._meta.db_table

@@ -21,7 +21,7 @@ import annotation
 import autometrics
 from annotation.figure_cache.changes import marks_of
 from annotation.models import Study
-from annotation.models.figure_cache import CachedFigures
+from annotation.models.jobs import CachedFigures
 
 _T = TypeVar("_T")
 _log = logging.getLogger(__name__)

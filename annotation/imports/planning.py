@@ -1,14 +1,14 @@
 """Working out what a batch would add to a study. Nothing here writes."""
 
+import itertools
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from annotation import models
 from annotation.imports.checking import Facts
-from annotation.studies.labels import labels_of, name_clash, next_version
 from autometrics.errors import InputError
 from autometrics.ordering import natural_order
 from autometrics.reading.batches.contents import Batch, Checkpoint, Item, Problem, Severity, some_of
@@ -288,7 +288,7 @@ def _plan_system(
 ) -> SystemPlan:
     paths, replies = plan.outputs(name), plan.batch.replies
     if not versions:
-        if clash := name_clash(name, labels):
+        if clash := _name_clash(name, labels):
             plan.problems.append(Problem(Severity.ERROR, name, None, clash))
         return SystemPlan(name, 1, "new", list(paths))
     hashes = {
@@ -311,7 +311,7 @@ def _plan_system(
         sets.get(key) for key, _ in versions[latest]
     )
     if not agreeing and plan.new_version and not is_awaited:
-        version = next_version(name, latest, {*labels, *plan.batch.systems})
+        version = _next_version(name, latest, {*labels, *plan.batch.systems})
         return SystemPlan(name, version, "new_version", list(paths))
     version = max(agreeing, key=lambda version: (len(shared[version]), version), default=latest)
     if clashes[version]:
@@ -384,3 +384,25 @@ def _note_other_languages(plan: ImportPlan, study: models.Study) -> None:
             f"{language_name(study.language)}. If that is wrong, state the batch's language."
         )
         plan.problems.append(Problem(Severity.WARNING, plan.batch.table, None, message))
+
+
+def labels_of(study: models.Study | None) -> dict[str, models.System]:
+    """Reports, exports and the API tell systems apart by their labels, so no two may share one."""
+    return {system.label: system for system in models.System.objects.filter(study=study)}
+
+
+def _name_clash(name: str, labels: Mapping[str, models.System]) -> str:
+    """Why a new system cannot have this name, in words that follow the name; or else nothing."""
+    if not (taken := labels.get(name)):
+        return ""
+    return (
+        f"is the label of version {taken.version} of '{taken.name}'. "
+        f"To add to that system, import it as '{taken.name}'; otherwise give it another name."
+    )
+
+
+def _next_version(name: str, latest: int, taken: Container[str]) -> int:
+    """Passes over a number whose label is another system's name."""
+    return next(
+        n for n in itertools.count(latest + 1) if models.System(name=name, version=n).label not in taken
+    )

@@ -10,10 +10,10 @@ from pathlib import Path, PurePosixPath
 
 from django.db import transaction
 
+from annotation.imports.planning import labels_of
 from annotation.imports.score_files import Imported, store_imported
 from annotation.models import Output, Recipe, Study
 from annotation.scoring.stored import absent_metric, store_recipe
-from annotation.studies.labels import labels_of
 from autometrics import recipes
 from autometrics.audio.sound import AUDIO_SUFFIXES
 from autometrics.errors import InputError

@@ -1,4 +1,3 @@
-from annotation.models import figure_cache
 from annotation.models.accounts import ApiToken, AttemptCount, AuditEntry, Invitation, ReadOnlyLink
 from annotation.models.batches import Batch
 from annotation.models.jobs import Job

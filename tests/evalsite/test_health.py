@@ -8,7 +8,7 @@ from django.utils import timezone
 from annotation.listening.views import rater as trial_views
 from annotation.models import Job
 from annotation.studies.lifecycle import create_study
-from evalsite.logs import RedactingFormatter
+from evalsite.startup import RedactingFormatter
 
 pytestmark = pytest.mark.django_db
 
@@ -46,7 +46,7 @@ def test_a_crash_is_logged_without_the_raters_token(client, monkeypatch, caplog,
     monkeypatch.setattr(trial_views, "_trial", lambda token: 1 / 0)
     client.raise_request_exception = False
     assert client.post("/trials/s3cret-token/").status_code == 500
-    assert settings.LOGGING["formatters"]["plain"]["class"] == "evalsite.logs.RedactingFormatter"
+    assert settings.LOGGING["formatters"]["plain"]["class"] == "evalsite.startup.RedactingFormatter"
     logged = "".join(map(RedactingFormatter().format, caplog.records))
     assert "Internal Server Error: /trials/[hidden]/" in logged and "ZeroDivisionError" in logged
     assert "s3cret" not in logged

@@ -15,7 +15,7 @@ from annotation.figure_cache import changes, store
 from annotation.figure_cache.store import remembered
 from annotation.listening.raters.erasure import erase_rater
 from annotation.models import Recipe, Study
-from annotation.models.figure_cache import CachedFigures, ChangeMark
+from annotation.models.jobs import CachedFigures, ChangeMark
 from tests.annotation.listening.helpers import make_open_test, rate
 from tests.annotation.reports.helpers import store_error_rates
 from tests.factories import make_study
