@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING
 from autometrics.errors import InputError as Error
 
 if TYPE_CHECKING:
-    from autometrics.metrics.audio_metric import AudioMetric
-    from autometrics.metrics.base import Metric
+    from autometrics.metrics.base import AudioMetric, Metric
     from autometrics.recipes import Recipe
     from autometrics.samples import Measurement, Sample
     from autometrics.toolkit import Toolkit
@@ -42,8 +41,7 @@ __all__ = [
 
 # Each is imported on first use, so that a training job that wants the client loads no more than that.
 _HOMES = {
-    "autometrics.metrics.audio_metric": "AudioMetric",
-    "autometrics.metrics.base": "Metric",
+    "autometrics.metrics.base": "AudioMetric Metric",
     "autometrics.recipes": "Recipe",
     "autometrics.samples": "Measurement Sample",
     "autometrics.toolkit": "Toolkit",

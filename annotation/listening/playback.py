@@ -9,8 +9,7 @@ from annotation.audio_store import load_sound, store_sound
 from annotation.listening.coverage import outputs_of
 from annotation.listening.excerpts import Cut
 from annotation.models import Clip, ListeningTest
-from autometrics.audio.loudness import levelled, without_clipping
-from autometrics.audio.sound import AudioError, Sound
+from autometrics.audio.sound import AudioError, Sound, levelled, without_clipping
 from autometrics.errors import InputError
 
 LUFS = -23.0

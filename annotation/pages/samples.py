@@ -19,7 +19,7 @@ from annotation.results.paper import PaperTable
 from annotation.results.paper_layout import Choices, Heading, Layout, lay_out_paper
 from annotation.results.rated import RatedResult
 from annotation.studies.sets import choose_set, set_names
-from autometrics.audio.loudness import without_clipping
+from autometrics.audio.sound import without_clipping
 from autometrics.errors import InputError
 from autometrics.ordering import natural_order
 from autometrics.scoring.system_labels import is_human, label_meant

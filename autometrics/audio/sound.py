@@ -1,26 +1,36 @@
-"""Decoding, resampling and writing audio, with no ffmpeg program."""
+"""A mono sound: decoding, resampling, levelling and writing one, with no ffmpeg program."""
 
 import hashlib
 import io
-import os
-import re
+import math
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import partial
-from itertools import chain, groupby, pairwise
+from itertools import chain, pairwise
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, NamedTuple
 
 import numpy as np
 import soundfile
 import soxr
 from numpy.typing import NDArray
 
-from autometrics.audio.streams import whole_streams
-from autometrics.errors import InputError
+from autometrics.audio.decoders import (
+    MPEG_OPENING,
+    Block,
+    Bytes,
+    ffmpeg_blocks,
+    libsndfile_blocks,
+    libsndfile_reads_whole,
+    read_blocks,
+    read_header,
+    was_misread,
+    whole_streams,
+)
+from autometrics.audio.decoders import AudioError as AudioError
 
 Samples = NDArray[np.float32]
 
@@ -37,19 +47,11 @@ _LEFT_BY_CANCELLING = 0.1
 # Float samples go a little past 1, or far past it for an instant. Not this far, one time in a hundred.
 _FAR_PAST_FULL_SCALE, _TOO_OFTEN = 32, 0.01
 _MOST_STREAMS = 10_000
-_MPEG_OPENING = re.compile(rb"ID3|\xff[\xe0-\xff]")
-# Decoders differ by this much in what they make of an MP3 encoder's delay.
-_MPEG_DELAY_SAMPLES = 1200
 _UNKNOWN_LENGTH = 1 << 62
+_GATING_BLOCK_SECONDS = 0.4
+_HIGHEST_SAMPLE = 32767 / 32768
 _SILENT_PEAK = 10 ** (-60 / 20)
 _PAUSE_SECONDS = 0.2
-_BLOCK_SAMPLES = 1 << 18
-# ffmpeg also reads playlists, which would let an uploaded file name other files or hosts.
-_CONTAINERS = "wav,w64,flac,mp3,ogg,mov,aac,aiff,caf,matroska,avi"
-
-
-class AudioError(InputError):
-    """The bytes are not usable audio."""
 
 
 class TooLongError(AudioError):
@@ -120,6 +122,29 @@ class Sound:
         return buffer.getvalue()
 
 
+def loudness(sound: Sound) -> float | None:
+    """Integrated loudness in LUFS by ITU-R BS.1770, or None for a sound too short or too quiet for one."""
+    import pyloudnorm  # it brings scipy.signal, which is slow to import
+
+    if sound.is_silent or sound.seconds <= _GATING_BLOCK_SECONDS:
+        return None
+    lufs = float(pyloudnorm.Meter(sound.rate).integrated_loudness(sound.samples.astype(np.float64)))
+    return lufs if math.isfinite(lufs) else None
+
+
+def levelled(sound: Sound, lufs: float) -> Sound:
+    """The sound at this loudness, or as near as it gets without clipping."""
+    measured = loudness(sound)
+    gain = 1.0 if measured is None else 10 ** ((lufs - measured) / 20)
+    return without_clipping(Sound(sound.samples * np.float32(gain), sound.rate))
+
+
+def without_clipping(sound: Sound) -> Sound:
+    if sound.peak <= 1:
+        return sound
+    return Sound(sound.samples * np.float32(_HIGHEST_SAMPLE / sound.peak), sound.rate)
+
+
 def file_hash(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
@@ -143,12 +168,12 @@ def decode(
                 return decode(opened, max_seconds=max_seconds, span=span, most_samples=most_samples)
         except OSError as error:
             raise AudioError(f"cannot be read ({error.strerror})") from error
-    file = _Bytes(source) if isinstance(source, bytes) else source
+    file = Bytes(source) if isinstance(source, bytes) else source
     limit = _Limit(max_seconds, most_samples)
     if span and (sound := _sought(file, span, limit)):
         return sound
     file.seek(0)
-    if not _MPEG_OPENING.match(file.read(3)) and not span:
+    if not MPEG_OPENING.match(file.read(3)) and not span:
         limit.check_header(file)
     file.seek(0)
     return _decoded(file.read(), span, limit)
@@ -156,7 +181,7 @@ def decode(
 
 def decoding_warning(path: Path) -> str:
     """Most files are mono integers, which need no warning, and their header shows that with no decoding."""
-    if (header := _header(path)) and header.channels != 2 and not header.is_float:
+    if (header := read_header(path)) and header.channels != 2 and not header.is_float:
         return ""
     try:
         return decode(path).warning
@@ -166,41 +191,7 @@ def decoding_warning(path: Path) -> str:
 
 def stated_rate(path: Path) -> int | None:
     """From the header, where that can be read with no decoding."""
-    return header.rate if (header := _header(path)) else None
-
-
-class _Header(NamedTuple):
-    rate: int
-    channels: int
-    is_float: bool
-
-
-def _header(path: Path) -> _Header | None:
-    with suppress(soundfile.SoundFileError, OSError, AudioError), path.open("rb") as file:
-        is_mpeg = _MPEG_OPENING.match(file.read(3))
-        file.seek(0)
-        if is_mpeg:  # libsndfile's decoder prints warnings that name no file
-            with _opened_by_ffmpeg(file) as container:
-                track = container.streams.audio[0]
-                return _Header(track.rate, track.channels, is_float=False)
-        info = soundfile.info(file)
-        return _Header(info.samplerate, info.channels, info.subtype in ("FLOAT", "DOUBLE"))
-    return None
-
-
-class _Bytes(io.BytesIO):
-    def seek(self, offset: int, whence: int = os.SEEK_SET, /) -> int:
-        """A streamed header can send libsndfile out of range, and an error here would print a traceback."""
-        try:
-            return super().seek(offset, whence)
-        except (OverflowError, ValueError):
-            return super().seek(0, os.SEEK_END)
-
-
-class _Block(NamedTuple):
-    frames: Samples
-    """A column for each channel."""
-    rate: int
+    return header.rate if (header := read_header(path)) else None
 
 
 class _Limit(NamedTuple):
@@ -230,7 +221,7 @@ def _sought(file: IO[bytes], span: tuple[float, float], limit: _Limit) -> Sound 
     with suppress(soundfile.SoundFileError), soundfile.SoundFile(file) as reader:
         if span[1] * reader.samplerate <= reader.frames < _UNKNOWN_LENGTH:
             start, end = (round(seconds * reader.samplerate) for seconds in span)
-            return _mixed_down(_read_blocks(reader, end - reader.seek(min(start, end))), limit)
+            return _mixed_down(read_blocks(reader, end - reader.seek(min(start, end))), limit)
     return None
 
 
@@ -239,51 +230,22 @@ def _decoded(data: bytes, span: tuple[float, float] | None, limit: _Limit) -> So
     if len(streams) > _MOST_STREAMS:
         raise TooLongError(f"joins more than the limit of {_MOST_STREAMS:,} streams")
 
-    def read_with(decoder: Callable[[bytes], Iterator[_Block]]) -> Sound:
+    def read_with(decoder: Callable[[bytes], Iterator[Block]]) -> Sound:
         blocks = chain.from_iterable(map(decoder, streams))
         return _mixed_down(_within(blocks, span) if span else blocks, limit)
 
     sound = None
     with suppress(soundfile.SoundFileError):
-        if all(map(_libsndfile_reads_whole, streams)):
-            sound = read_with(_libsndfile_blocks)
+        if all(map(libsndfile_reads_whole, streams)):
+            sound = read_with(libsndfile_blocks)
     is_plain = sound is not None and streams == [data]
-    sound = sound or read_with(_ffmpeg_blocks)
+    sound = sound or read_with(ffmpeg_blocks)
     if is_plain and not sound.warning:
         return sound
-    return replace(sound, was_misread=partial(_was_misread, data, sound.seconds, sound.warning))
+    return replace(sound, was_misread=partial(was_misread, data, sound.seconds, sound.warning))
 
 
-def _libsndfile_reads_whole(stream: bytes) -> bool:
-    """It is the quicker decoder, but it stops at the length that a header states, or that it estimates."""
-    if _MPEG_OPENING.match(stream):
-        return False
-    info = soundfile.info(_Bytes(stream))
-    if info.format not in ("FLAC", "OGG"):
-        return bool(info.frames) and not info.subtype.startswith("MPEG")
-    with suppress(AudioError), _opened_by_ffmpeg(_Bytes(stream)) as container:
-        track = container.streams.audio[0]
-        seconds = sum(packet.duration or 0 for packet in container.demux(track)) * track.time_base
-        padding = 0.1 if info.format == "OGG" else 1e-6
-        return bool(seconds <= info.duration + padding)
-    return True
-
-
-def _was_misread(data: bytes, seconds: float, warning: str) -> bool:
-    """Earlier versions gave the bytes as they are to libsndfile, and to ffmpeg only if that failed."""
-    if warning:
-        return True
-    for decoder in (_libsndfile_blocks, _ffmpeg_blocks):
-        with suppress(soundfile.SoundFileError, AudioError):
-            lengths = [(len(block), rate) for block, rate in decoder(data)]
-            slack = (
-                (_MPEG_DELAY_SAMPLES if _MPEG_OPENING.match(data) else 1) / lengths[0][1] if lengths else 0
-            )
-            return abs(sum(frames / rate for frames, rate in lengths) - seconds) > slack
-    return True
-
-
-def _mixed_down(blocks: Iterable[_Block], limit: _Limit) -> Sound:
+def _mixed_down(blocks: Iterable[Block], limit: _Limit) -> Sound:
     # These grow in place, where joining a list of blocks would hold the clip twice.
     average, first, shapes = bytearray(), bytearray(), set()
     frames, rate, channels_energy, average_energy = 0, 0, 0.0, 0.0
@@ -324,63 +286,11 @@ def _within_full_scale(sound: Sound) -> Sound:
     return Sound(samples, sound.rate, " It also ".join(filter(None, [sound.warning, warning])))
 
 
-def _libsndfile_blocks(stream: bytes) -> Iterator[_Block]:
-    with soundfile.SoundFile(_Bytes(stream)) as reader:
-        yield from _read_blocks(reader, sys.maxsize)
-
-
-def _read_blocks(reader: soundfile.SoundFile, left: int) -> Iterator[_Block]:
-    frames = _BLOCK_SAMPLES // reader.channels
-    while len(block := reader.read(min(left, frames), dtype="float32", always_2d=True)):
-        left -= len(block)
-        yield _Block(block, reader.samplerate)
-
-
-def _within(blocks: Iterator[_Block], span: tuple[float, float]) -> Iterator[_Block]:
+def _within(blocks: Iterator[Block], span: tuple[float, float]) -> Iterator[Block]:
     passed = 0
     for block, rate in blocks:
         start, end = (max(0, round(min(seconds * rate, sys.maxsize)) - passed) for seconds in span)
         if not end:
             return
-        yield _Block(block[start:end], rate)
+        yield Block(block[start:end], rate)
         passed += len(block)
-
-
-@contextmanager
-def _opened_by_ffmpeg(file: IO[bytes]) -> Iterator[Any]:
-    import av  # slow to import, and WAV files never need it
-
-    try:
-        options = {"format_whitelist": _CONTAINERS}
-        with av.open(file, mode="r", options=options, metadata_errors="ignore") as container:
-            if not container.streams.audio or not container.streams.audio[0].codec_context:
-                raise AudioError("has no audio track")
-            yield container
-    except (av.FFmpegError, OSError, ValueError) as error:
-        raise AudioError("is damaged, or is not WAV, FLAC, MP3, Ogg or M4A audio") from error
-
-
-def _ffmpeg_blocks(stream: bytes) -> Iterator[_Block]:
-    import av
-
-    with _opened_by_ffmpeg(_Bytes(stream)) as container:
-        for _, frames in groupby(_frames(container), lambda frame: (frame.sample_rate, frame.layout.name)):
-            to_float = av.AudioResampler(format="fltp", frame_size=_BLOCK_SAMPLES // 8)
-            for block in chain.from_iterable(map(to_float.resample, chain(frames, [None]))):
-                yield _Block(np.asarray(block.to_ndarray(), np.float32).T, block.sample_rate)
-
-
-def _frames(container: Any) -> Iterator[Any]:
-    import av
-
-    damage = None
-    for packet in container.demux(audio=0):
-        if damage and packet.size:
-            raise damage
-        try:
-            yield from packet.decode()
-        except av.InvalidDataError as error:
-            if container.format.name != "mp3":
-                raise
-            # Tags lie between the frames of joined MP3s, and anything may lie after the last frame.
-            damage = None if re.search(rb"ID3|TAG", bytes(packet)) else error

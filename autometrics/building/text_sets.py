@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from autometrics.audio.loudness import without_clipping
+from autometrics.audio.sound import without_clipping
 from autometrics.building import Built, OnProgress, count_labels
 from autometrics.building.mixing import LONGEST_SECONDS, RATE
 from autometrics.building.voices import Voices

@@ -6,7 +6,7 @@ from functools import cache
 from autometrics.errors import InputError
 from autometrics.metrics.acoustics import Clipping, Duration, Loudness, SpeakingRate
 from autometrics.metrics.audio_judge import AudioJudgeScore, InstructionFollowing
-from autometrics.metrics.audio_metric import AudioMetric as AudioMetric
+from autometrics.metrics.base import AudioMetric as AudioMetric
 from autometrics.metrics.base import Metric
 from autometrics.metrics.base import Summary as Summary
 from autometrics.metrics.dialogues import ConcatenatedWordErrorRate, SpeakerAccuracy

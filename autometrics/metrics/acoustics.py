@@ -5,11 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from autometrics.audio.loudness import loudness
-from autometrics.audio.sound import AudioError, Sound
+from autometrics.audio.sound import AudioError, Sound, loudness
 from autometrics.errors import InputError
-from autometrics.metrics.audio_metric import AudioMetric
-from autometrics.metrics.base import Metric
+from autometrics.metrics.base import AudioMetric, Metric
 from autometrics.recipes import Recipe
 from autometrics.samples import Measurement, Sample
 from autometrics.text.edits import is_unspaced

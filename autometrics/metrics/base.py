@@ -1,16 +1,18 @@
 """What every metric offers."""
 
+import inspect
 import logging
 import math
 import statistics
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
 
-from autometrics.audio.sound import AudioError
+from autometrics.audio.sound import AudioError, Sound, file_hash
 from autometrics.errors import InputError, first_line
 from autometrics.intervals import mean_interval
 from autometrics.reading.batches.contents import Item
@@ -129,6 +131,36 @@ def mean_summary(measurements: Sequence[Measurement], limits: tuple[float, float
         # A model's guess can stray off its scale, and the interval must still hold the mean.
         low, high = max(low, min(limits[0], mean)), min(high, max(limits[1], mean))
     return Summary(mean=mean, low=low, high=high, n=len(values))
+
+
+class MetricOfTheAudio(Metric):
+    """Its value depends on the output's audio alone."""
+
+    def inputs(self, sample: Sample) -> Sequence[str]:
+        if sample.audio is None:
+            raise InputError("The output has no audio to measure.")
+        return [sample.audio.sha256]
+
+
+class AudioMetric(MetricOfTheAudio):
+    """Write `value`. The first line of the class's docstring describes its recipe."""
+
+    # Left blank, it is a hash of the class's file, so that edited code never meets old cached scores.
+    version: ClassVar[str] = ""
+
+    @abstractmethod
+    def value(self, sound: Sound) -> float | Measurement:
+        """An InputError fails this output; a ModelError fails the metric."""
+
+    def recipe(self, language: str, toolkit: Toolkit) -> Recipe:
+        version = self.version or file_hash(Path(inspect.getfile(type(self))))[:12]
+        summary = (type(self).__doc__ or "").strip().partition("\n")[0].rstrip(".") or self.label
+        return Recipe({"metric": self.key, "version": version}, f"{summary} (version {version})")
+
+    def measure(self, sample: Sample, toolkit: Toolkit) -> Measurement:
+        assert sample.audio is not None  # `inputs` turns such samples away
+        found = self.value(sample.audio.load())
+        return found if isinstance(found, Measurement) else Measurement(float(found))
 
 
 def failure_from(error: Exception) -> Failure:

@@ -4,7 +4,6 @@ import importlib.metadata
 import importlib.resources
 import math
 import os
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -13,9 +12,8 @@ import numpy as np
 from autometrics.audio.sound import Sound, TooLongError
 from autometrics.cache import Cache
 from autometrics.clip_models import RATE, ClipModel, Network, find_clip_model, mean_of_windows
-from autometrics.errors import InputError, first_line
-from autometrics.metrics.audio_metric import AudioMetric
-from autometrics.metrics.base import Metric
+from autometrics.errors import first_line
+from autometrics.metrics.base import AudioMetric, MetricOfTheAudio
 from autometrics.published import AUDIOBOX, UTMOS
 from autometrics.recipes import Recipe
 from autometrics.samples import Measurement, Sample
@@ -40,14 +38,7 @@ _AUDIOBOX_MEANINGS = {
 }
 
 
-class _OfTheAudio(Metric):
-    def inputs(self, sample: Sample) -> Sequence[str]:
-        if sample.audio is None:
-            raise InputError("The output has no audio to measure.")
-        return [sample.audio.sha256]
-
-
-class Utmos(_OfTheAudio):
+class Utmos(MetricOfTheAudio):
     key = "utmos"
     label = "UTMOS"
     limits = (1.0, 5.0)
@@ -97,7 +88,7 @@ def _read_utmos(file: Path) -> Network:
     return read_utmos(file)
 
 
-class _Axis(_OfTheAudio):
+class _Axis(MetricOfTheAudio):
     """All four come from one pass of one model."""
 
     limits = (1.0, 10.0)

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from transformers import Wav2Vec2Config, Wav2Vec2Model, WavLMConfig, WavLMModel
 
 from autometrics.audio.sound import Samples
-from autometrics.speaker.encoders import as_embedder, encoder_tensors, fill, without
+from autometrics.speaker.networks import as_embedder, encoder_tensors, fill, without
 
 _WIDTH = 768
 _STATES = 13

@@ -14,8 +14,7 @@ from annotation.listening.kinds.base import kind_of
 from annotation.listening.planning.plans import PlannedTrial, Playable, Pool
 from annotation.listening.playback import Playback, Source
 from annotation.models import Clip, ListeningTest, Rating, Trial
-from autometrics.audio.loudness import levelled, loudness
-from autometrics.audio.sound import Samples, Sound, decode
+from autometrics.audio.sound import Samples, Sound, decode, levelled, loudness
 
 LEAD_SECONDS = 0.4
 _INSTRUCTIONS = Path(__file__).parent / "instructions"

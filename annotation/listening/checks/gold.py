@@ -11,8 +11,7 @@ from annotation.listening.kinds.base import Layout, kind_of
 from annotation.listening.planning.plans import PlannedTrial, Playable, Pool
 from annotation.listening.playback import Playback
 from annotation.models import Clip, ListeningTest, Rating, Trial
-from autometrics.audio.loudness import levelled, loudness
-from autometrics.audio.sound import Sound
+from autometrics.audio.sound import Sound, levelled, loudness
 
 _COPIES = 18
 

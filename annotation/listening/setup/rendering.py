@@ -21,8 +21,7 @@ from annotation.listening.excerpts import (
 from annotation.listening.kinds.base import kind_of
 from annotation.listening.playback import Playback
 from annotation.models import Clip, Item, ListeningTest, Output, Turn
-from autometrics.audio.loudness import without_clipping
-from autometrics.audio.sound import Sound
+from autometrics.audio.sound import Sound, without_clipping
 from autometrics.errors import InputError
 
 _SPOKEN_TURNS = 20

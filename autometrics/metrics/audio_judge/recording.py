@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from autometrics.audio.loudness import levelled
-from autometrics.audio.sound import AudioError, Sound
+from autometrics.audio.sound import AudioError, Sound, levelled
 from autometrics.errors import InputError
 from autometrics.recipes import fingerprint
 from autometrics.samples import AudioFile, Sample, StoredAudio

@@ -9,7 +9,7 @@ from tests.conftest import ROOT
 from tests.factories import tone
 
 FAULTY = """
-from autometrics.metrics.audio_metric import AudioMetric
+from autometrics.metrics.base import AudioMetric
 class Raises(AudioMetric):
     def value(self, sound): return 1 / 0
 class NotANumber(AudioMetric):

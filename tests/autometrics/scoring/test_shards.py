@@ -129,7 +129,7 @@ def test_the_slurm_example_writes_its_shard(batch):
 
 PLUG_IN = """
 import os
-from autometrics.metrics.audio_metric import AudioMetric
+from autometrics.metrics.base import AudioMetric
 
 class Gpu(AudioMetric):
     key, label, stage = "gpu", "GPU", "gpu"

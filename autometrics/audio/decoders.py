@@ -1,0 +1,224 @@
+"""Bytes to blocks of samples, read to their end.
+
+Streaming servers join several files into one, and write headers before they know the length. libsndfile
+stops where a header says, so such files are taken apart and recounted first, or else left to ffmpeg.
+"""
+
+import io
+import os
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from itertools import chain, groupby, pairwise
+from pathlib import Path
+from typing import IO, Any, Literal, NamedTuple
+
+import numpy as np
+import soundfile
+from numpy.typing import NDArray
+
+from autometrics.errors import InputError
+
+# How each container opens. A decoder stops at the second opening, or plays its header as a click.
+# MP3 and AAC are bare frames, which join as they are.
+_OPENINGS = [
+    re.compile(opening, re.DOTALL)
+    for opening in (
+        rb"RIFF....WAVE",
+        rb"RF64....WAVE",
+        rb"riff\x2e\x91\xcf\x11",
+        rb"FORM....AIF[FC]",
+        rb"\.snd\0\0\0",
+        rb"caff\0\x01\0\0desc",
+        rb"fLaC[\0\x80]\0\0\x22",
+        rb"OggS\0\x02\0{8}",
+        rb"\0\0\0.ftyp",
+        rb"\x1a\x45\xdf\xa3.{1,8}\x42\x86\x81",
+    )
+]
+_CHUNK_NAME = re.compile(rb"[\w ()]{4}")
+# These may follow the samples without a size that adds up.
+_TAGS = (b"LIST", b"ID3", b"id3 ", b"TAG", b"APETAGEX")
+# Fewer bytes than this after the samples are a stray line end or boundary, and not speech.
+_FEWEST_UNCOUNTED_BYTES = 128
+MPEG_OPENING = re.compile(rb"ID3|\xff[\xe0-\xff]")
+# Decoders differ by this much in what they make of an MP3 encoder's delay.
+_MPEG_DELAY_SAMPLES = 1200
+_BLOCK_SAMPLES = 1 << 18
+# ffmpeg also reads playlists, which would let an uploaded file name other files or hosts.
+_CONTAINERS = "wav,w64,flac,mp3,ogg,mov,aac,aiff,caf,matroska,avi"
+
+
+class AudioError(InputError):
+    """The bytes are not usable audio."""
+
+
+def whole_streams(data: bytes) -> list[bytes]:
+    """Each stream of a file as a file of its own, whose header counts all of its samples."""
+    if not (opening := next((each for each in _OPENINGS if each.match(data)), None)):
+        return [data]
+    starts = [found.start() for found in opening.finditer(data) if not _is_another_track(data, found.start())]
+    streams = (data[start:end] for start, end in pairwise([*starts, len(data)]))
+    return [whole for stream in streams if (whole := _recounted(stream))]
+
+
+def _is_another_track(data: bytes, start: int) -> bool:
+    """The tracks of one Ogg stream, such as sound and picture, open on pages that follow each other."""
+    return start > 0 and data.startswith(b"OggS") and data[data.rfind(b"OggS\0", 0, start) + 5] == 2
+
+
+def _recounted(stream: bytes) -> bytes:
+    """A WAV or AIFF header may count nothing, or the first chunk alone. Empty if there are no samples."""
+    if not stream.startswith((b"RIFF", b"FORM")):
+        return stream
+    head = 12
+    while not stream.startswith((b"data", b"SSND"), head):
+        if not _is_chunk(stream, head):
+            return stream  # the decoder may still make sense of it
+        head = _after_chunk(stream, head)
+    start, size = head + 8, _chunk_size(stream, head)
+    # Not all writers pad a chunk of an odd size.
+    end = _after_chunk(stream, head) if _is_chunk(stream, _after_chunk(stream, head)) else start + size
+    while _is_chunk(stream, end):
+        end = _after_chunk(stream, end)
+    rest = stream[end:]
+    is_sound = size == 0 or (len(rest) >= _FEWEST_UNCOUNTED_BYTES and not rest.isascii())
+    if not (rest and is_sound) or rest.lstrip(b"\0").startswith(_TAGS):
+        return stream if size and len(stream) > start else b""
+    samples = stream[start : start + size] + rest
+    whole, own = (
+        (count % 2**32).to_bytes(4, _order(stream)) for count in (head + len(samples), len(samples))
+    )
+    return b"".join([stream[:4], whole, stream[8 : head + 4], own, samples])
+
+
+def _order(stream: bytes) -> Literal["little", "big"]:
+    return "little" if stream.startswith(b"RIFF") else "big"
+
+
+def _chunk_size(stream: bytes, place: int) -> int:
+    return int.from_bytes(stream[place + 4 : place + 8], _order(stream))
+
+
+def _after_chunk(stream: bytes, place: int) -> int:
+    size = _chunk_size(stream, place)
+    return place + 8 + size + size % 2
+
+
+def _is_chunk(stream: bytes, place: int) -> bool:
+    return bool(_CHUNK_NAME.match(stream, place)) and _after_chunk(stream, place) <= len(stream) + 1
+
+
+class Header(NamedTuple):
+    rate: int
+    channels: int
+    is_float: bool
+
+
+def read_header(path: Path) -> Header | None:
+    with suppress(soundfile.SoundFileError, OSError, AudioError), path.open("rb") as file:
+        is_mpeg = MPEG_OPENING.match(file.read(3))
+        file.seek(0)
+        if is_mpeg:  # libsndfile's decoder prints warnings that name no file
+            with _opened_by_ffmpeg(file) as container:
+                track = container.streams.audio[0]
+                return Header(track.rate, track.channels, is_float=False)
+        info = soundfile.info(file)
+        return Header(info.samplerate, info.channels, info.subtype in ("FLOAT", "DOUBLE"))
+    return None
+
+
+class Bytes(io.BytesIO):
+    def seek(self, offset: int, whence: int = os.SEEK_SET, /) -> int:
+        """A streamed header can send libsndfile out of range, and an error here would print a traceback."""
+        try:
+            return super().seek(offset, whence)
+        except (OverflowError, ValueError):
+            return super().seek(0, os.SEEK_END)
+
+
+class Block(NamedTuple):
+    frames: NDArray[np.float32]
+    """A column for each channel."""
+    rate: int
+
+
+def libsndfile_reads_whole(stream: bytes) -> bool:
+    """It is the quicker decoder, but it stops at the length that a header states, or that it estimates."""
+    if MPEG_OPENING.match(stream):
+        return False
+    info = soundfile.info(Bytes(stream))
+    if info.format not in ("FLAC", "OGG"):
+        return bool(info.frames) and not info.subtype.startswith("MPEG")
+    with suppress(AudioError), _opened_by_ffmpeg(Bytes(stream)) as container:
+        track = container.streams.audio[0]
+        seconds = sum(packet.duration or 0 for packet in container.demux(track)) * track.time_base
+        padding = 0.1 if info.format == "OGG" else 1e-6
+        return bool(seconds <= info.duration + padding)
+    return True
+
+
+def was_misread(data: bytes, seconds: float, warning: str) -> bool:
+    """Earlier versions gave the bytes as they are to libsndfile, and to ffmpeg only if that failed."""
+    if warning:
+        return True
+    for decoder in (libsndfile_blocks, ffmpeg_blocks):
+        with suppress(soundfile.SoundFileError, AudioError):
+            if not (lengths := [(len(block), rate) for block, rate in decoder(data)]):
+                break
+            slack = (_MPEG_DELAY_SAMPLES if MPEG_OPENING.match(data) else 1) / lengths[0][1]
+            return abs(sum(frames / rate for frames, rate in lengths) - seconds) > slack
+    return True
+
+
+def libsndfile_blocks(stream: bytes) -> Iterator[Block]:
+    with soundfile.SoundFile(Bytes(stream)) as reader:
+        yield from read_blocks(reader, sys.maxsize)
+
+
+def read_blocks(reader: soundfile.SoundFile, left: int) -> Iterator[Block]:
+    frames = _BLOCK_SAMPLES // reader.channels
+    while len(block := reader.read(min(left, frames), dtype="float32", always_2d=True)):
+        left -= len(block)
+        yield Block(block, reader.samplerate)
+
+
+@contextmanager
+def _opened_by_ffmpeg(file: IO[bytes]) -> Iterator[Any]:
+    import av  # slow to import, and WAV files never need it
+
+    try:
+        options = {"format_whitelist": _CONTAINERS}
+        with av.open(file, mode="r", options=options, metadata_errors="ignore") as container:
+            if not container.streams.audio or not container.streams.audio[0].codec_context:
+                raise AudioError("has no audio track")
+            yield container
+    except (av.FFmpegError, OSError, ValueError) as error:
+        raise AudioError("is damaged, or is not WAV, FLAC, MP3, Ogg or M4A audio") from error
+
+
+def ffmpeg_blocks(stream: bytes) -> Iterator[Block]:
+    import av
+
+    with _opened_by_ffmpeg(Bytes(stream)) as container:
+        for _, frames in groupby(_frames(container), lambda frame: (frame.sample_rate, frame.layout.name)):
+            to_float = av.AudioResampler(format="fltp", frame_size=_BLOCK_SAMPLES // 8)
+            for block in chain.from_iterable(map(to_float.resample, chain(frames, [None]))):
+                yield Block(np.asarray(block.to_ndarray(), np.float32).T, block.sample_rate)
+
+
+def _frames(container: Any) -> Iterator[Any]:
+    import av
+
+    damage = None
+    for packet in container.demux(audio=0):
+        if damage and packet.size:
+            raise damage
+        try:
+            yield from packet.decode()
+        except av.InvalidDataError as error:
+            if container.format.name != "mp3":
+                raise
+            # Tags lie between the frames of joined MP3s, and anything may lie after the last frame.
+            damage = None if re.search(rb"ID3|TAG", bytes(packet)) else error
