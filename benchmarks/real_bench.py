@@ -14,7 +14,7 @@ from typing import Any
 
 from autometrics.storing import read_log
 from autometrics.suites import read_suite
-from autometrics.suites.run_folder import RESPONSES, TRANSCRIPTS
+from autometrics.suites.responses import RESPONSES, TRANSCRIPTS
 from benchmarks.local_llm import LocalLlm, running_llm
 from benchmarks.real_data import DATA
 from benchmarks.speech_model import VOICE, SpeechModel, serving

@@ -78,6 +78,8 @@ def portable_rows(rows: "models.QuerySet[Any]") -> Iterator[Row]:
             row["options"] = {name: value for name, value in row["options"].items() if name in offered}
         elif rows.model is Recipe:
             row["settings"].pop("endpoint", None)
+        elif rows.model is Output and isinstance(facts := row["synthesis"], dict) and "error" in facts:
+            facts["error"] = _AT_ADDRESS.sub("", str(facts["error"]))
         if column := _MAY_NAME_THE_JUDGE.get(rows.model):
             row[column] = _AT_ADDRESS.sub("", row[column])
         yield row

@@ -17,8 +17,7 @@ from autometrics.storing import storable
 from autometrics.suites import find_suite, read_suite
 from autometrics.suites.data import BenchItem, Dataset
 from autometrics.suites.hints import share_hints
-from autometrics.suites.responses import read_responses
-from autometrics.suites.run_folder import RESPONSES
+from autometrics.suites.responses import RESPONSES, read_responses
 
 _LONGEST_KEY = 255
 

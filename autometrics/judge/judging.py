@@ -10,8 +10,7 @@ from autometrics.cache import Cache
 from autometrics.calling.chat import TextClient
 from autometrics.calling.endpoint import Endpoint
 from autometrics.calling.model import Answer, RequestError
-from autometrics.judge.rubrics import Rubric
-from autometrics.judge.verdicts import NoVerdictError, messages_for, read_verdict
+from autometrics.judge.rubrics import NoVerdictError, Rubric, messages_for, read_verdict
 from autometrics.recipes import fingerprint
 from autometrics.samples import Failure, Measurement, Outcome
 from autometrics.storing import storable

@@ -11,8 +11,7 @@ from autometrics.calling.endpoint import EndpointError
 from autometrics.errors import InputError
 from autometrics.judge import read_choices
 from autometrics.judge.judging import Case, filled, judge_cases
-from autometrics.judge.rubrics import Rubric, parse_rubric
-from autometrics.judge.verdicts import PROMPT_VERSION
+from autometrics.judge.rubrics import PROMPT_VERSION, Rubric, parse_rubric
 from autometrics.metrics.base import Metric, Summary, failure_from
 from autometrics.options import Options
 from autometrics.recipes import Recipe, fingerprint

@@ -21,7 +21,7 @@ from autometrics.recipes import fingerprint
 from autometrics.storing import write_whole
 from autometrics.suites.base import Suite
 from autometrics.suites.data import BenchItem
-from autometrics.suites.run_folder import RESPONSES, AudioFingerprints, reply_name
+from autometrics.suites.responses import RESPONSES, AudioFingerprints, reply_name
 
 _SETTINGS = "run.json"
 _CURE = "Name a new folder with --out."

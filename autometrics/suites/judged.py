@@ -8,8 +8,7 @@ from typing import ClassVar
 from autometrics.errors import InputError
 from autometrics.judge import read_choices
 from autometrics.judge.judging import Case, filled, judge_cases
-from autometrics.judge.rubrics import Rubric, builtin_rubric
-from autometrics.judge.verdicts import PROMPT_VERSION
+from autometrics.judge.rubrics import PROMPT_VERSION, Rubric, builtin_rubric
 from autometrics.options import Options
 from autometrics.recipes import Recipe
 from autometrics.samples import Measurement, Outcome

@@ -7,10 +7,10 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from autometrics.audio.sound import AUDIO_SUFFIXES
+from autometrics.audio.sound import AUDIO_SUFFIXES, file_hash
 from autometrics.errors import InputError
 from autometrics.reading.layouts.ids import Names, stretch_of
 from autometrics.reading.layouts.lines import CTM
@@ -26,12 +26,17 @@ from autometrics.reading.layouts.texts import (
 )
 from autometrics.reading.tables.header import Columns
 from autometrics.reading.tables.rows import Row
+from autometrics.recipes import fingerprint
 from autometrics.storing import read_log
 from autometrics.suites.cells import at_line, response_text
 from autometrics.suites.data import BenchItem, files_under
-from autometrics.suites.run_folder import RESPONSES, AudioFingerprints
 from autometrics.text.markup import answer_in, spoken
 
+# What each phase of a run leaves for the next, as logs with these fields.
+# {"id", "text", "audio" (relative to the folder, or null), "error" (if the request failed), ...}
+RESPONSES = "responses.jsonl"
+# {"id", "audio_sha256", "transcript", "normalised", "recipe", "whole" (absent if the audio may be cut)}
+TRANSCRIPTS = "transcripts.jsonl"
 _EXAMPLES = 3
 _WORD = re.compile(r"[\u3400-\u9fff]|[^\W\u3400-\u9fff]+")
 _COLUMNS: dict[str, Sequence[str]] = {
@@ -304,3 +309,28 @@ def _written(path: Path, row: Row, column: str) -> str:
     line, values = row
     with at_line(path, line):
         return response_text(values.get(column))
+
+
+class AudioFingerprints:
+    """What a reply records of the audio that was sent. Many items can be spans of one long file."""
+
+    def __init__(self) -> None:
+        self._hashes: dict[Path, str] = {}
+
+    def of(self, item: BenchItem) -> str | None:
+        """None if the audio is not here."""
+        if not (item.audio and item.audio.is_file()):
+            return None
+        if item.audio not in self._hashes:
+            try:
+                self._hashes[item.audio] = file_hash(item.audio)
+            except OSError as error:
+                raise InputError(f"Cannot read {item.audio}: {error.strerror}.") from None
+        return fingerprint(self._hashes[item.audio], list(item.span or ()))
+
+
+def reply_name(item: BenchItem) -> str:
+    """Where in the folder an item's spoken reply goes: under the input's file name, as WAV."""
+    written = PurePosixPath((item.file_name or f"{item.key}.wav").replace("\\", "/"))
+    parts = [part.replace("\0", "") for part in written.parts if part not in ("/", "..")]
+    return str(PurePosixPath("audio", *parts).with_suffix(".wav"))

@@ -15,7 +15,7 @@ from autometrics.calling.function import FunctionChatModel, function_settings
 from autometrics.calling.model import Answer, Attempts, ChatModel, Pace, Request
 from autometrics.errors import InputError
 from autometrics.judge.judging import TOKEN_COUNTS, Case, filled, judge_with
-from autometrics.judge.verdicts import reply_form
+from autometrics.judge.rubrics import reply_form
 from autometrics.metrics.audio_judge.recording import Part, Recording, earlier_parts, hear, record
 from autometrics.metrics.audio_judge.rubrics import AudioRubric, Hears
 from autometrics.options import Options

@@ -5,8 +5,7 @@ import typer
 from evalsite.cli.bench.all_suites import all_suites
 from evalsite.cli.bench.build import build
 from evalsite.cli.bench.collect import collect, run
-from evalsite.cli.bench.score import score
-from evalsite.cli.bench.transcribe import transcribe
+from evalsite.cli.bench.score import score, transcribe
 from evalsite.cli.imports import import_run
 
 bench = typer.Typer(help="Run benchmark suites on an audio-language model.", no_args_is_help=True)

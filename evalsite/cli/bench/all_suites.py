@@ -12,7 +12,7 @@ import typer
 from autometrics.errors import InputError
 from evalsite.cli.bench.arguments import Limit, open_suite
 from evalsite.cli.bench.collect import RESULTS, collected_and_scored
-from evalsite.cli.bench.transcribe import print_failures
+from evalsite.cli.bench.score import print_failures
 from evalsite.cli.output import on_standard_error, write_whole
 from evalsite.cli.table import check_outs, file_of, make_table, print_table, read_source
 

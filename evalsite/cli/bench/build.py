@@ -44,8 +44,7 @@ def _paralinguistic(
     as_json: AsJson = False,
 ) -> None:
     """Mix labelled clips and spoken questions into a set, by StepEval's recipe."""
-    from autometrics.building.clip_table import SNR_LIMIT
-    from autometrics.building.paralinguistic import build_paralinguistic
+    from autometrics.building.paralinguistic import SNR_LIMIT, build_paralinguistic
     from autometrics.building.voices import open_voices
 
     if not abs(snr) <= SNR_LIMIT:

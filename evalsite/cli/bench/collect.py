@@ -14,8 +14,7 @@ import typer
 from autometrics.options import ModelOptions, Options
 from evalsite.cli import flags
 from evalsite.cli.bench.arguments import Data, Language, Limit, SuiteName, open_suite, warn
-from evalsite.cli.bench.score import Chart, UseText, report_run, score_run
-from evalsite.cli.bench.transcribe import print_failures
+from evalsite.cli.bench.score import Chart, UseText, print_failures, report_run, score_run
 from evalsite.cli.flags import AsJson, ColumnsOfEach, EncodingOfEach
 from evalsite.cli.output import check_chart, progress
 

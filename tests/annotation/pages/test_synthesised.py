@@ -6,6 +6,7 @@ import pytest
 from django.urls import reverse
 
 import earwitness
+from annotation.backups.archive import portable_rows
 from annotation.imports.importing import import_folder
 from annotation.jobs.runner import run_pending
 from annotation.models import Output
@@ -24,7 +25,7 @@ def spoken(db, tmp_path, monkeypatch):
     def model(step):
         def speak(text, seed):
             if step == 3 or (step == 2 and "1" in text):
-                raise RuntimeError("Out of <b>memory</b>")
+                raise RuntimeError("Out of <b>memory</b> at http://gpu.example/v1")
             return tone(200 + hash((step, text, seed)) % 900).to_wav()
 
         return speak
@@ -66,6 +67,12 @@ def test_every_page_takes_failed_outputs_and_raters_never_get_one(spoken, admin_
     assert {admin_client.get(url, {"set": name}).status_code for url in urls for name in TEXTS} == {200}
     item_page = admin_client.get(reverse("item", args=[spoken.slug, failed.item_id])).text
     assert "Out of &lt;b&gt;memory" in item_page
+
+
+def test_an_archive_keeps_the_times_and_the_failures_but_no_address(spoken):
+    rows = [row["synthesis"] for row in portable_rows(Output.objects.all())]
+    assert (sum("rtf" in row for row in rows), sum("error" in row for row in rows)) == (28, 20)
+    assert "gpu.example" not in str(rows)
 
 
 def test_shards_count_each_failure_once(spoken, tmp_path):

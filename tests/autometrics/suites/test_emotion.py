@@ -10,7 +10,7 @@ from sklearn import metrics
 from autometrics.errors import InputError
 from autometrics.suites import read_suite
 from autometrics.suites.emotion import emotions_named
-from autometrics.suites.run_folder import reply_name
+from autometrics.suites.responses import reply_name
 from tests.autometrics.suites.by_rule import score, write, write_rows
 
 LABELS = ["Angry", "Fear", "Happy", "Neutral", "Sad"]

@@ -8,8 +8,8 @@ from autometrics.judge.rubrics import builtin_rubric
 from autometrics.samples import Measurement
 from autometrics.suites import read_suite
 from autometrics.suites.paralinguistic.tasks import TASKS
+from autometrics.suites.responses import reply_name
 from autometrics.suites.results import summarise_suite
-from autometrics.suites.run_folder import reply_name
 from autometrics.suites.scoring import ScoredRun
 from tests.autometrics.suites import judged_helpers
 from tests.autometrics.suites.judged_helpers import score, write_rows

@@ -5,8 +5,7 @@ from autometrics.storing import append_record, read_log
 from autometrics.suites import find_suite, read_suite
 from autometrics.suites.collecting import open_run
 from autometrics.suites.data import BenchItem
-from autometrics.suites.responses import read_responses
-from autometrics.suites.run_folder import reply_name
+from autometrics.suites.responses import read_responses, reply_name
 from tests.autometrics.suites.judged_helpers import write_rows
 from tests.batch_files import write_files
 
