@@ -1,7 +1,7 @@
 """How often the product's 95% intervals hold the truth, and how well the planner predicts their width.
 
 The studies are simulated, with the variances of real listening tests. Exits 1 if coverage leaves 93.5–97%,
-or the planner is more than 15% off.
+if that of a mean of 4.8 is under 93.5%, or if the planner is more than 15% off.
 """
 
 import argparse
@@ -13,6 +13,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.optimize import brentq
+from scipy.special import ndtr
 
 from annotation.stats.intervals import ClusteredMeans, Interval
 from annotation.stats.planner import TYPICAL, Planner
@@ -20,6 +22,7 @@ from annotation.stats.table import RatingTable
 
 _TRUE_MEANS = np.array([3.3, 3.0])
 _PLANNED_STUDIES = 200
+_NEAR_THE_TOP = 4.8
 
 # Which rater hears which item, for both systems.
 _Design = Callable[[np.random.Generator], NDArray[np.bool_]]
@@ -42,7 +45,9 @@ _DESIGNS: dict[str, _Design] = {
 }
 
 
-def _simulate(heard: NDArray[np.bool_], rng: np.random.Generator) -> RatingTable:
+def _simulate(
+    heard: NDArray[np.bool_], rng: np.random.Generator, opinions: NDArray[np.float64] = _TRUE_MEANS
+) -> RatingTable:
     rater, item = (np.tile(codes, 2) for codes in np.nonzero(heard))
     system = np.repeat([0, 1], heard.sum())
     (raters, items), deviations = heard.shape, np.sqrt(astuple(TYPICAL))
@@ -53,20 +58,27 @@ def _simulate(heard: NDArray[np.bool_], rng: np.random.Generator) -> RatingTable
         rng.normal(size=(items, 2))[item, system],
         rng.normal(size=len(system)),
     ]
-    score = np.clip(np.rint(_TRUE_MEANS[system] + deviations @ np.array(effects)), 1, 5)
+    score = np.clip(np.rint(opinions[system] + deviations @ np.array(effects)), 1, 5)
     return RatingTable(rater, system, item, score, ("a", "b"))
 
 
-def _true_means() -> NDArray[np.float64]:
+def _true_means(opinions: NDArray[np.float64] = _TRUE_MEANS) -> NDArray[np.float64]:
     """Of the answers, which are rounded and kept within 1 to 5."""
-    from scipy.special import ndtr
-
-    steps = (_TRUE_MEANS[:, None] - np.arange(1.5, 5)) / np.sqrt(sum(astuple(TYPICAL)))
+    steps = (opinions[:, None] - np.arange(1.5, 5)) / np.sqrt(sum(astuple(TYPICAL)))
     return np.asarray(1 + ndtr(steps).sum(axis=1))
 
 
 def _holds(interval: Interval | None, truth: float) -> bool:
     return interval is not None and interval.low <= truth <= interval.high
+
+
+def _near_the_top(design: _Design, studies: int, rng: np.random.Generator) -> float:
+    """How often the interval that is shown holds a true mean of 4.8."""
+    opinions = np.full(2, brentq(lambda opinion: _true_means(np.array([opinion]))[0] - _NEAR_THE_TOP, 4, 9))
+    means = (ClusteredMeans(_simulate(design(rng), rng, opinions)).mean(0) for _ in range(studies))
+    shown = (mean.on_scale(1, 5).ends for mean in means)
+    held = sum(low is not None and high is not None and low <= _NEAR_THE_TOP <= high for low, high in shown)
+    return round(100 * held / studies, 2)
 
 
 def _measure(design: _Design, studies: int, rng: np.random.Generator) -> dict[str, Any]:
@@ -94,7 +106,8 @@ def _measure(design: _Design, studies: int, rng: np.random.Generator) -> dict[st
         "planned_from_ratings": np.mean(predicted) / np.mean(widths),
         "planned_from_typical": Planner.from_components(TYPICAL).half_width(*size) / np.mean(widths),
     }
-    covers = all(93.5 <= result[name] <= 97 for name in names[:2])
+    result["mean_of_4.8"] = _near_the_top(design, studies, rng)
+    covers = all(93.5 <= result[name] <= 97 for name in names[:2]) and result["mean_of_4.8"] >= 93.5
     met = covers and all(abs(ratio - 1) <= 0.15 for ratio in ratios.values())
     figures = {"half_width": np.mean(widths), **ratios}
     return result | {name: round(float(value), 3) for name, value in figures.items()} | {"met": bool(met)}

@@ -1,9 +1,10 @@
 """What a large study's report and other pages cost to view, against computing its summary once.
 
-    python -m benchmarks.report_cost [--systems 20] [--items 2000] [--ratings 100000] [--json]
+    python -m benchmarks.report_cost [--systems 20] [--items 2000] [--ratings 100000] [--beside DIR]
 
 A view is the page and every chart on it. Figures are CPU seconds, each the least of some rounds. Exits 1 if a
-first view costs over 1.5 summaries, or a repeat over a tenth of a first view.
+first view costs over 1.5 summaries, or a repeat over a tenth of a first view. With --beside, it also runs
+the script of another checkout, and gives the ratio of the two first views.
 """
 
 import argparse
@@ -11,6 +12,7 @@ import html
 import json
 import os
 import re
+import subprocess
 import sys
 import tempfile
 import time
@@ -199,12 +201,21 @@ def _measure(options: argparse.Namespace) -> dict[str, float]:
     }
 
 
+def _first_view_in(checkout: str, options: argparse.Namespace) -> float:
+    sizes = [f"--{name}={getattr(options, name)}" for name in ("systems", "items", "ratings", "rounds")]
+    command = [sys.executable, "-m", "benchmarks.report_cost", "--json", *sizes]
+    environment = os.environ | {"PYTHONPATH": checkout}
+    done = subprocess.run(command, cwd=checkout, env=environment, stdout=subprocess.PIPE, check=False)
+    return float(json.loads(done.stdout)["first_view_s"])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--systems", type=int, default=20)
     parser.add_argument("--items", type=int, default=2000)
     parser.add_argument("--ratings", type=int, default=100_000)
     parser.add_argument("--rounds", type=int, default=2)
+    parser.add_argument("--beside", help="the folder of another checkout, such as a release's")
     parser.add_argument("--json", action="store_true", help="print one line")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as home:
@@ -213,6 +224,9 @@ def main() -> None:
         )
         start_django()
         figures = {name: round(value, 3) for name, value in _measure(options).items()}
+    if options.beside:
+        theirs = _first_view_in(options.beside, options)
+        figures |= {"first_view_beside_s": theirs, "over_beside": round(figures["first_view_s"] / theirs, 3)}
     print(json.dumps({"simulated": True, **figures}, indent=None if options.json else 2))
     sys.exit(any(figures[name] > most for name, most in _MOST.items()))
 
