@@ -1,7 +1,7 @@
 """A study's results, report and curves as they stand now, each computed once for each state of its data."""
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple, TypeVar
 
 from django.db import transaction
@@ -105,8 +105,15 @@ class Outline(NamedTuple):
     charts: dict[str, Spec]
 
 
+@lru_cache(maxsize=1)
+def _last_report(study: Study, test_id: int | None, test_set: str | None, state: str) -> Report:
+    """Kept in this process alone: storing every score would take a third as long as the report does."""
+    fresh = Study._base_manager.filter(pk=study.pk).first() or study
+    return build_report(fresh, fresh.tests.get(pk=test_id) if test_id else None, test_set)
+
+
 class CurrentReport:
-    """For one request. What is made from the report is kept by itself, being far quicker to load."""
+    """For one request. What is made from the report is shared through the database."""
 
     def __init__(self, study: Study, test: ListeningTest | None, test_set: str | None = None) -> None:
         self._study, self._test_id, self._test_set = study, test.pk if test else None, test_set
@@ -114,13 +121,8 @@ class CurrentReport:
 
     @cached_property
     def report(self) -> Report:
-        def compute(study: Study) -> Report:
-            test = study.tests.get(pk=self._test_id) if self._test_id else None
-            report = build_report(study, test, self._test_set)
-            _ = report.tables  # laying them out computes the figures that wait to be asked for
-            return report
-
-        return self._remembered("report", compute)
+        build = _last_report if self._state else _last_report.__wrapped__
+        return build(self._study, self._test_id, self._test_set, self._state)
 
     def made(self, name: object, make: Callable[[Report], _T]) -> _T:
         """`name`'s repr must hold all that `make` depends on besides the study's rows."""

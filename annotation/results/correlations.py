@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,8 +19,7 @@ from annotation.stats.table import Floats, RatingTable, joint_codes
 from autometrics.scoring.tables import ABSENT, Cell, Table, decimal, figure_cell, number_cell
 
 
-@dataclass(frozen=True)
-class Point:
+class Point(NamedTuple):
     """A clip, or with an empty `item` a system's mean over its clips."""
 
     system: str

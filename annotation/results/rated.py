@@ -10,6 +10,7 @@ import numpy as np
 
 from annotation.results.observations import Caveat, Doubt, Rated, Scale
 from annotation.results.result import Result, limitations, listed, systems_in
+from annotation.stats.alpha import Alpha, krippendorff_alpha
 from annotation.stats.analysis import Analysis, Difference, analyze, holm_adjusted
 from annotation.stats.intervals import FEWEST_SHARED, Estimate
 from annotation.stats.looks import Ruling
@@ -26,6 +27,7 @@ _ITEMS_ENOUGH = 6
 
 
 class Reliability(NamedTuple):
+    alpha: Alpha
     icc: Icc | None
     split_half: float | None
 
@@ -102,9 +104,13 @@ class RatedResult(Result):
 
     @cached_property
     def reliability(self) -> Reliability:
+        """It needs no analysis, whose pairs take far longer."""
         if self.scale.compares:
-            return Reliability(intraclass_correlation(pairs_as_systems(self.ratings)), None)
-        return Reliability(intraclass_correlation(self.ratings), split_half(self.ratings))
+            return Reliability(
+                self.analysis.alpha, intraclass_correlation(pairs_as_systems(self.ratings)), None
+            )
+        ratings = self.ratings
+        return Reliability(krippendorff_alpha(ratings), intraclass_correlation(ratings), split_half(ratings))
 
     @cached_property
     def joint(self) -> Ranking | None:

@@ -10,7 +10,9 @@ from autometrics.scoring.tables import ABSENT, Cell, Table, number_cell
 
 
 def agreement_table(findings: Findings) -> Table:
-    rows = _rows(findings, lambda result: [result.analysis.alpha.ordinal, result.analysis.alpha.interval])
+    rows = _rows(
+        findings, lambda result: [result.reliability.alpha.ordinal, result.reliability.alpha.interval]
+    )
     unit = "a pair of systems on one item" if findings.scale.compares else "single clips"
     notes = [
         f"1 is full agreement about {unit}, and 0 is chance. Real listening tests score about "
