@@ -1,6 +1,6 @@
 """How often two equal systems get a verdict in small studies, where answers can be unanimous by chance.
 
-The studies are simulated. Exits 1 if, with typical variances, over 7.5% of any size get a false verdict.
+The studies are simulated. Exits 1 if over 6.5% of any kind and size get a false verdict.
 """
 
 import argparse
@@ -17,7 +17,7 @@ from annotation.stats.planner import TYPICAL
 from annotation.stats.table import Floats, RatingTable
 
 _SIZES = ((2, 2), (3, 2), (3, 3), (5, 1), (5, 4), (15, 2), (15, 4), (15, 6))
-_MOST = 7.5
+_MOST = 6.5
 # Raters who nearly always agree, about items that differ a lot: where unanimity by chance is likeliest.
 _AGREEING = (0.02, 0.07, 0.01, 0.5, 0.02)
 
@@ -62,7 +62,7 @@ def _measure(case: str, raters: int, items: int, studies: int, rng: np.random.Ge
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--studies", type=int, default=600)
+    parser.add_argument("--studies", type=int, default=10_000)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--json", action="store_true", help="print one line")
     options = parser.parse_args()
@@ -75,8 +75,7 @@ def main() -> None:
         for case in _CASES
     }
     print(json.dumps({"simulated": True, **results}, indent=None if options.json else 2))
-    judged = (results[case].values() for case in ("ratings", "preferences"))
-    sys.exit(0 if all(each["false"] <= _MOST for sizes in judged for each in sizes) else 1)
+    sys.exit(0 if all(each["false"] <= _MOST for sizes in results.values() for each in sizes.values()) else 1)
 
 
 if __name__ == "__main__":

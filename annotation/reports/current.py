@@ -1,5 +1,6 @@
 """A study's results, report and curves as they stand now, each computed once for each state of its data."""
 
+import json
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, lru_cache
 from typing import NamedTuple, TypeVar
@@ -17,7 +18,6 @@ from annotation.reports.scores import benchmark_of, score_observations
 from annotation.results.benchmark import Benchmark
 from annotation.results.charts.drawing import PICTURE_TYPES, draw
 from annotation.results.curves import Curve, Curves, curve_of
-from annotation.results.document import Spec
 from annotation.results.joining import results_of
 from annotation.results.observations import SCORES_DUE, Checkpoint, Observations, Source
 from annotation.results.report import Report, StudyFacts
@@ -102,7 +102,8 @@ class Outline(NamedTuple):
     """All that a download needs besides its content, so that a page's charts need not load every figure."""
 
     file_prefix: str
-    charts: dict[str, Spec]
+    charts: dict[str, str]
+    """Each as JSON, which loads at once."""
 
 
 @lru_cache(maxsize=1)
@@ -133,13 +134,15 @@ class CurrentReport:
         return self.made(
             "outline",
             lambda each: Outline(
-                each.file_prefix, {name: chart.specify() for name, chart in each.charts.items()}
+                each.file_prefix, {name: json.dumps(chart.specify()) for name, chart in each.charts.items()}
             ),
         )
 
     def file(self, suffix: str, part: str = "", *, narrow: bool = False) -> bytes:
         if suffix in PICTURE_TYPES and (chart := self.outline.charts.get(part)):
-            return self._remembered((part, suffix, narrow), lambda study: draw(chart, suffix, narrow=narrow))
+            return self._remembered(
+                (part, suffix, narrow), lambda study: draw(json.loads(chart), suffix, narrow=narrow)
+            )
         return self.made(("file", suffix), lambda report: write(report, suffix, part))
 
     def _remembered(self, name: object, compute: Callable[[Study], _T]) -> _T:
