@@ -100,13 +100,13 @@ def real_data():
 def earwitness(tmp_path):
     """Run the real command, in a home folder of its own."""
 
-    def run(*arguments, **environment):
+    def run(*arguments, stdout=subprocess.PIPE, **environment):
         env = {**os.environ, "EARWITNESS_HOME": str(tmp_path / "home"), "COLUMNS": "160", **environment}
         env.pop("DJANGO_SETTINGS_MODULE", None)
         if _DATABASE_COMMANDS.intersection(arguments[:1]) and not environment:
             migrated_home(tmp_path / "home")
         command = [sys.executable, "-m", "evalsite", *map(str, arguments)]
-        return subprocess.run(command, env=env, capture_output=True, text=True, check=False)
+        return subprocess.run(command, env=env, stdout=stdout, stderr=subprocess.PIPE, text=True, check=False)
 
     return run
 
