@@ -4,24 +4,25 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
+
     dependencies = [
-        ("annotation", "0003_rater_prolific_fingerprint"),
+        ('annotation', '0003_rater_prolific_fingerprint'),
     ]
 
     operations = [
         migrations.AddField(
-            model_name="batch",
-            name="columns",
+            model_name='batch',
+            name='columns',
             field=models.CharField(blank=True, max_length=300),
         ),
         migrations.AddField(
-            model_name="batch",
-            name="encoding",
+            model_name='batch',
+            name='encoding',
             field=models.CharField(blank=True, max_length=40),
         ),
         migrations.AddField(
-            model_name="batch",
-            name="pattern",
+            model_name='batch',
+            name='pattern',
             field=models.CharField(blank=True, max_length=300),
         ),
     ]

@@ -10,7 +10,6 @@ class Migration(migrations.Migration):
             models.BooleanField(default=False, help_text="Only part of it is here: it is coming or going."),
         ),
         migrations.AddIndex(
-            "rating",
-            models.Index(fields=["versus"], condition=models.Q(versus__isnull=False), name="by_versus"),
+            "rating", models.Index(fields=["versus"], condition=models.Q(versus__isnull=False), name="by_versus")
         ),
     ]

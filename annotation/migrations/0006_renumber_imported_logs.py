@@ -33,9 +33,7 @@ def renumber_logs(apps: Any, editor: Any) -> None:
             present = list(rows(model, study=study, created_at__lte=arrival.time))
             ids = _by_name(about, present)
             if kind == "test":
-                raters = {
-                    test.pk: {each.number: each for each in rows("Rater", test=test)} for test in present
-                }
+                raters = {test.pk: {each.number: each for each in rows("Rater", test=test)} for test in present}
                 ids |= _by_raters(about, raters, ids)
             for entry, old, rest in about:
                 entry.subject = f"{kind}/{ids.get(old, '?')}{rest}"[:200]

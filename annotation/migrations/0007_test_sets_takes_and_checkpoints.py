@@ -4,68 +4,63 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
+
     dependencies = [
-        ("annotation", "0006_renumber_imported_logs"),
+        ('annotation', '0006_renumber_imported_logs'),
     ]
 
     operations = [
         migrations.RemoveConstraint(
-            model_name="output",
-            name="one_output_per_item",
+            model_name='output',
+            name='one_output_per_item',
         ),
         migrations.AddField(
-            model_name="batch",
-            name="run",
+            model_name='batch',
+            name='run',
             field=models.CharField(blank=True, max_length=200),
         ),
         migrations.AddField(
-            model_name="batch",
-            name="step",
+            model_name='batch',
+            name='step',
             field=models.PositiveBigIntegerField(blank=True, null=True),
         ),
         migrations.AddField(
-            model_name="batch",
-            name="test_set",
+            model_name='batch',
+            name='test_set',
             field=models.CharField(blank=True, max_length=100),
         ),
         migrations.AddField(
-            model_name="item",
-            name="test_set",
-            field=models.CharField(blank=True, help_text="If it has one, its key is SET/ID.", max_length=100),
+            model_name='item',
+            name='test_set',
+            field=models.CharField(blank=True, help_text='If it has one, its key is SET/ID.', max_length=100),
         ),
         migrations.AddField(
-            model_name="listeningtest",
-            name="language",
-            field=models.CharField(
-                blank=True, help_text="The raters'. Blank for the study's.", max_length=12
-            ),
+            model_name='listeningtest',
+            name='language',
+            field=models.CharField(blank=True, help_text="The raters'. Blank for the study's.", max_length=12),
         ),
         migrations.AddField(
-            model_name="listeningtest",
-            name="sets",
-            field=models.JSONField(
-                blank=True, default=list, help_text="The test sets that its items come from."
-            ),
+            model_name='listeningtest',
+            name='sets',
+            field=models.JSONField(blank=True, default=list, help_text='The test sets that its items come from.'),
         ),
         migrations.AddField(
-            model_name="output",
-            name="take",
-            field=models.CharField(
-                blank=True, help_text="Such as its seed, if there are several.", max_length=60
-            ),
+            model_name='output',
+            name='take',
+            field=models.CharField(blank=True, help_text='Such as its seed, if there are several.', max_length=60),
         ),
         migrations.AddField(
-            model_name="system",
-            name="run",
-            field=models.CharField(blank=True, help_text="The training run of a checkpoint.", max_length=200),
+            model_name='system',
+            name='run',
+            field=models.CharField(blank=True, help_text='The training run of a checkpoint.', max_length=200),
         ),
         migrations.AddField(
-            model_name="system",
-            name="step",
+            model_name='system',
+            name='step',
             field=models.PositiveBigIntegerField(blank=True, null=True),
         ),
         migrations.AddConstraint(
-            model_name="output",
-            constraint=models.UniqueConstraint(fields=("system", "item", "take"), name="one_output_per_take"),
+            model_name='output',
+            constraint=models.UniqueConstraint(fields=('system', 'item', 'take'), name='one_output_per_take'),
         ),
     ]

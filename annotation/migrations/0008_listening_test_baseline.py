@@ -5,20 +5,15 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
+
     dependencies = [
-        ("annotation", "0007_test_sets_takes_and_checkpoints"),
+        ('annotation', '0007_test_sets_takes_and_checkpoints'),
     ]
 
     operations = [
         migrations.AddField(
-            model_name="listeningtest",
-            name="baseline",
-            field=models.ForeignKey(
-                blank=True,
-                null=True,
-                on_delete=django.db.models.deletion.RESTRICT,
-                related_name="+",
-                to="annotation.system",
-            ),
+            model_name='listeningtest',
+            name='baseline',
+            field=models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.RESTRICT, related_name='+', to='annotation.system'),
         ),
     ]

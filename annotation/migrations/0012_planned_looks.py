@@ -4,35 +4,30 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
+
     dependencies = [
-        ("annotation", "0011_one_system_per_label"),
+        ('annotation', '0011_one_system_per_label'),
     ]
 
     operations = [
         migrations.AddField(
-            model_name="listeningtest",
-            name="difference",
-            field=models.FloatField(
-                blank=True, help_text="The smallest that matters, to stop early.", null=True
-            ),
+            model_name='listeningtest',
+            name='difference',
+            field=models.FloatField(blank=True, help_text='The smallest that matters, to stop early.', null=True),
         ),
         migrations.AddField(
-            model_name="listeningtest",
-            name="history",
+            model_name='listeningtest',
+            name='history',
             field=models.JSONField(blank=True, default=dict),
         ),
         migrations.AddField(
-            model_name="listeningtest",
-            name="plan",
+            model_name='listeningtest',
+            name='plan',
             field=models.JSONField(blank=True, default=dict),
         ),
         migrations.AlterField(
-            model_name="listeningtest",
-            name="design",
-            field=models.CharField(
-                choices=[("full", "Full"), ("spread", "Spread"), ("sequential", "Sequential")],
-                default="full",
-                max_length=10,
-            ),
+            model_name='listeningtest',
+            name='design',
+            field=models.CharField(choices=[('full', 'Full'), ('spread', 'Spread'), ('sequential', 'Sequential')], default='full', max_length=10),
         ),
     ]

@@ -5,61 +5,36 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
+
     dependencies = [
-        ("annotation", "0012_planned_looks"),
+        ('annotation', '0012_planned_looks'),
     ]
 
     operations = [
         migrations.CreateModel(
-            name="ChangeMark",
+            name='ChangeMark',
             fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("study_id", models.BigIntegerField()),
-                (
-                    "writer",
-                    models.IntegerField(
-                        help_text="PostgreSQL's process, so that no writer waits for another's row."
-                    ),
-                ),
-                ("mark", models.BigIntegerField()),
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('study_id', models.BigIntegerField()),
+                ('writer', models.IntegerField(help_text="PostgreSQL's process, so that no writer waits for another's row.")),
+                ('mark', models.BigIntegerField()),
             ],
             options={
-                "constraints": [
-                    models.UniqueConstraint(fields=("study_id", "writer"), name="one_mark_per_writer")
-                ],
+                'constraints': [models.UniqueConstraint(fields=('study_id', 'writer'), name='one_mark_per_writer')],
             },
         ),
         migrations.CreateModel(
-            name="CachedFigures",
+            name='CachedFigures',
             fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("state", models.CharField(max_length=64)),
-                ("name", models.CharField(max_length=64)),
-                ("claimed_at", models.DateTimeField()),
-                ("content", models.BinaryField(help_text="Null while a process is computing it.", null=True)),
-                (
-                    "study",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="cached_figures",
-                        to="annotation.study",
-                    ),
-                ),
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('state', models.CharField(max_length=64)),
+                ('name', models.CharField(max_length=64)),
+                ('claimed_at', models.DateTimeField()),
+                ('content', models.BinaryField(help_text='Null while a process is computing it.', null=True)),
+                ('study', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='cached_figures', to='annotation.study')),
             ],
             options={
-                "constraints": [
-                    models.UniqueConstraint(fields=("study", "state", "name"), name="computed_once")
-                ],
+                'constraints': [models.UniqueConstraint(fields=('study', 'state', 'name'), name='computed_once')],
             },
         ),
     ]

@@ -4,28 +4,25 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
+
     dependencies = [
-        ("annotation", "0013_figure_cache"),
+        ('annotation', '0013_figure_cache'),
     ]
 
     operations = [
         migrations.AddField(
-            model_name="listeningtest",
-            name="allow_marks",
-            field=models.BooleanField(
-                default=False, help_text="Raters may say where and why it sounds wrong."
-            ),
+            model_name='listeningtest',
+            name='allow_marks',
+            field=models.BooleanField(default=False, help_text='Raters may say where and why it sounds wrong.'),
         ),
         migrations.AddField(
-            model_name="listeningtest",
-            name="causes",
-            field=models.JSONField(
-                blank=True, default=list, help_text="Those that raters can choose, in their words."
-            ),
+            model_name='listeningtest',
+            name='causes',
+            field=models.JSONField(blank=True, default=list, help_text='Those that raters can choose, in their words.'),
         ),
         migrations.AddField(
-            model_name="trial",
-            name="marks",
+            model_name='trial',
+            name='marks',
             field=models.JSONField(blank=True, null=True),
         ),
     ]

@@ -7,6 +7,7 @@ which `short` missed 6 words of 24. Four jobs were left in the queue: one upload
 """
 
 import csv
+import hashlib
 import json
 import os
 import sqlite3
@@ -173,3 +174,9 @@ def test_an_erased_rater_leaves_the_copy_that_was_made_before_an_upgrade(setting
         assert copy.execute("SELECT id FROM annotation_rater WHERE withdrawn").fetchall() == [(rater.pk,)]
         assert 0 < copy.execute("SELECT count(*) FROM annotation_rating").fetchone()[0] < before
         assert copy.execute("PRAGMA foreign_key_check").fetchall() == []
+
+
+def test_no_released_migration_is_edited():
+    released = sorted((ROOT / "annotation/migrations").glob("0*.py"))[:14]
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in released)).hexdigest()
+    assert digest == "89e343daf0bb12e161e517f3c9357a7bfbb8993d51459b31b5b60ed96b2cbfc0"
