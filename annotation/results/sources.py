@@ -147,7 +147,7 @@ def _outcomes(
 
 
 def _outcome(value: Any, details: _Json) -> Outcome:
-    return Failure("It could not be scored.") if value is None else Measurement(float(value), dict(details))
+    return Failure("It could not be scored.") if value is None else Measurement(float(value), details)
 
 
 def from_runs(runs: Sequence[ScoredRun], source: str, waiting: Mapping[str, Collection[str]] = {}) -> Source:

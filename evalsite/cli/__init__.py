@@ -1,6 +1,7 @@
 """The `earwitness` command. Each module holds a command and imports what it needs only when it runs."""
 
 import codecs
+import gc
 import io
 import json
 import sys
@@ -89,6 +90,8 @@ def _prepare_output() -> None:
 
 def main() -> None:
     _prepare_output()
+    # Large inputs become millions of small objects with no cycles, which each collection walks again.
+    gc.set_threshold(100_000)
     try:
         _with_plain_switches(typer.main.get_command(_app))(prog_name="earwitness")
     except InputError as error:
