@@ -25,7 +25,7 @@ from autometrics.audio.sound import file_hash
 from autometrics.errors import InputError
 from autometrics.options import BatchOptions
 from autometrics.reading.batches import contents
-from autometrics.reading.batches.existing_items import Held
+from autometrics.reading.batches.item_tables import Held
 from autometrics.reading.batches.reading import open_batch
 from autometrics.reading.batches.sources import sources_from
 

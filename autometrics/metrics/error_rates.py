@@ -6,7 +6,7 @@ import statistics
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, replace
 from typing import Any
 
 from autometrics.asr.batching import chunk_size
@@ -14,11 +14,9 @@ from autometrics.errors import InputError
 from autometrics.intervals import pooled_interval
 from autometrics.metrics.base import Metric, Summary, failure_from
 from autometrics.metrics.word_times import time_words, timing_details, waveform
-from autometrics.options import Options
 from autometrics.recipes import Recipe
 from autometrics.samples import Measurement, Outcome, Sample
 from autometrics.text.edits import (
-    Edits,
     count_edits,
     is_unspaced,
     normalise_seed,
@@ -192,24 +190,19 @@ class PinyinErrorRate(CharacterErrorRate):
             f"{by_character.description}; homophones are no error ({pinyin_version()})",
         )
 
-    def measure(self, sample: Sample, toolkit: Toolkit) -> Measurement:
-        return _by_sound(super().measure(sample, toolkit), sample, toolkit.options)
-
-    def measure_all(self, samples: Sequence[Sample], toolkit: Toolkit) -> list[Outcome]:
-        return [
-            _by_sound(outcome, sample, toolkit.options) if isinstance(outcome, Measurement) else outcome
-            for sample, outcome in zip(samples, super().measure_all(samples, toolkit), strict=True)
-        ]
+    def _compare(self, sample: Sample, transcript: str, toolkit: Toolkit) -> Measurement:
+        details, said = (
+            super()._compare(sample, transcript, toolkit).details,
+            markup_step(toolkit.options.keep_markup),
+        )
+        tokens = self._tokens(
+            said(sample.text), said(transcript), sample.language, toolkit.options.normaliser
+        )
+        kinds = count_kinds(*tokens)
+        edits = without_homophones(count_edits(*tokens), kinds["homophone"])
+        return Measurement(edits.rate, {**details, **asdict(edits), **kinds, "runaway": edits.rate > 100})
 
     def estimate(self, measurements: Sequence[Measurement]) -> Summary:
         summary = super().estimate(measurements)
         kinds = {kind: sum(each.details[kind] for each in measurements) for kind in KINDS}
         return replace(summary, totals=summary.totals | kinds)
-
-
-def _by_sound(by_character: Measurement, sample: Sample, options: Options) -> Measurement:
-    details, said = by_character.details, markup_step(options.keep_markup)
-    texts = said(sample.text), said(details["transcript"])
-    kinds = count_kinds(*tokens_to_compare(*texts, sample.language, options.normaliser, words=False))
-    edits = without_homophones(Edits(*(details[each.name] for each in fields(Edits))), kinds["homophone"])
-    return Measurement(edits.rate, {**details, **asdict(edits), **kinds, "runaway": edits.rate > 100})

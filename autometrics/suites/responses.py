@@ -5,10 +5,9 @@ import itertools
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple
 
 from autometrics.audio.sound import AUDIO_SUFFIXES, file_hash
 from autometrics.errors import InputError
@@ -179,9 +178,8 @@ def _read(path: Path, names: _Names, hints: Hints, responses: Responses) -> Iter
 def _run_folder(folder: Path, names: _Names, responses: Responses) -> Iterator[_Found]:
     log = read_log(folder / RESPONSES)
     if not log or not all("text" in record or record.get("error") for record in log.values()):
-        yield from _file(
-            folder / RESPONSES, names, NO_HINTS, responses
-        )  # another tool's file of the same name
+        # It is another tool's file of the same name.
+        yield from _file(folder / RESPONSES, names, NO_HINTS, responses)
         return
     fingerprints = AudioFingerprints()
     for key, record in log.items():
@@ -196,29 +194,50 @@ def _run_folder(folder: Path, names: _Names, responses: Responses) -> Iterator[_
             yield str(folder / RESPONSES), key, Response(response_text(record["text"]), audio)
 
 
-def _file(path: Path, names: _Names, hints: Hints, responses: Responses) -> Iterator[_Found]:
-    def reference_of(name: str) -> str | None:
-        key = names.find(name, str(path))
-        return None if key is None else names.items[key].reference
-
+def _file(path: Path, names: _Names, hints: Hints, responses: Responses) -> list[_Found]:
     language = next((item.language for item in names.items.values()), None)
     texts = TextFile(path, COLUMNS, str(path), hints, language, names.knows).read()
     rows = list(texts.rows)
-    column = response_column(rows)
+    present = dict.fromkeys(name for row in rows for name in row.values if name not in (RECORDING, SPAN))
+    # One column serves the whole table, so that a row with no response cannot fall back on its answer.
+    column = next((name for name in ("response", "prediction", *_DOUBTFUL) if name in present), "")
+    if rows and not column and "reply_audio" not in present:
+        cure = f"Add or rename one, or {NAME_THE_FIELDS}"
+        raise InputError(f"{path} has no 'response' or 'reply_audio' column. {cure}.")
     if not texts.has_ids:
         rows = _by_position(path, rows, column, names)
     elif texts.is_timed:
         rows = _by_time(rows, names, by_word=texts.layout == CTM.name)
-    if texts.has_header or column != "text":
-        entries = list(table_entries(path, rows, reference_of, responses.warnings))
-    else:
-        entries = [
-            Entry(f"{path}, line {line}", str(row["id"]), response_text(row["text"]), None)
-            for line, row in rows
-        ]
-    if entries and column:
-        responses.read_as.append(texts.describe(column, entries[0].name, entries[0].text))
-    return ((place, name, Response(text, audio)) for place, name, text, audio in entries)
+    found = []
+    for line, values in rows:
+        if (audio := values.get("reply_audio")) or values.get(column) is not None:
+            with at_line(path, line):
+                response = Response(
+                    response_text(values.get(column)), path.parent / str(audio) if audio else None
+                )
+            found.append((f"{path}, line {line}", str(values["id"]), response))
+    if column in _DOUBTFUL and "reply_audio" not in present and (texts.has_header or column != "text"):
+        others = [name for name in present if name not in ("id", column)]
+        responses.warnings += _doubt_column(path, column, others, found, names)
+    if found and column:
+        responses.read_as.append(texts.describe(column, found[0][1], found[0][2].text))
+    return found
+
+
+def _doubt_column(
+    path: Path, column: str, others: list[str], found: list[_Found], names: _Names
+) -> list[str]:
+    """A warning, or an error if the column only repeats the references and another may hold the responses."""
+    pairs = ((names.items.get(names.find(name, place) or ""), response) for place, name, response in found)
+    if {_letters(one.text) == _letters(item.reference) for item, one in pairs if item and item.reference} != {
+        True
+    }:
+        return [f"The responses were read from the column '{column}' of {path}."] if others else []
+    fault = f"In {path}, the column '{column}' is the same as the references."
+    if others:
+        cure = "Rename the column of the model's responses to 'response'."
+        raise InputError(f"{fault} {cure} The others are: {', '.join(others)}.")
+    return [f"{fault} It was scored as the responses."]
 
 
 def _by_time(rows: list[Row], names: _Names, *, by_word: bool) -> list[Row]:
@@ -253,62 +272,10 @@ def _by_position(path: Path, rows: list[Row], column: str, names: _Names) -> lis
     return [Row(line, values | {"id": key}) for key, (line, values) in pairs if key in names.items]
 
 
-class Entry(NamedTuple):
-    place: str
-    name: str
-    text: str
-    audio: Path | None
-
-
-def response_column(rows: Sequence[Row]) -> str:
-    """One column serves the whole table, so that a row with no response cannot fall back on its answer."""
-    return next(
-        (name for name in ("response", "prediction", *_DOUBTFUL) if any(name in row.values for row in rows)),
-        "",
-    )
-
-
-def table_entries(
-    path: Path, rows: list[Row], reference_of: Callable[[str], str | None], warnings: list[str]
-) -> Iterator[Entry]:
-    present = dict.fromkeys(name for row in rows for name in row.values if name not in (RECORDING, SPAN))
-    column = response_column(rows)
-    if rows and not column and "reply_audio" not in present:
-        cure = f"Add or rename one, or {NAME_THE_FIELDS}"
-        raise InputError(f"{path} has no 'response' or 'reply_audio' column. {cure}.")
-    texts = [_written(path, row, column) for row in rows]
-    others = [name for name in present if name not in ("id", column)]
-    if column in _DOUBTFUL and "reply_audio" not in present:
-        cure = "Rename the column of the model's responses to 'response'."
-        if _holds_references(rows, texts, reference_of):
-            fault = f"In {path}, the column '{column}' is the same as the references."
-            if others:
-                raise InputError(f"{fault} {cure} The others are: {', '.join(others)}.")
-            warnings.append(f"{fault} It was scored as the responses.")
-        elif others:
-            warnings.append(f"The responses were read from the column '{column}' of {path}.")
-    for (line, values), text in zip(rows, texts, strict=True):
-        audio = values.get("reply_audio")
-        if values.get(column) is not None or audio:
-            spoken = path.parent / str(audio) if audio else None
-            yield Entry(f"{path}, line {line}", str(values["id"]), text, spoken)
-
-
-def _holds_references(rows: list[Row], texts: list[str], reference_of: Callable[[str], str | None]) -> bool:
-    pairs = zip((reference_of(str(values["id"])) for _, values in rows), texts, strict=True)
-    return {_letters(text) == _letters(reference) for reference, text in pairs if reference} == {True}
-
-
 def _letters(text: str) -> str:
     """A data set's own copy of its references often differs in case and punctuation."""
     folded = unicodedata.normalize("NFKC", text).casefold()
     return "".join(each for each in folded if unicodedata.category(each)[0] not in "PZC")
-
-
-def _written(path: Path, row: Row, column: str) -> str:
-    line, values = row
-    with at_line(path, line):
-        return response_text(values.get(column))
 
 
 class AudioFingerprints:

@@ -1,21 +1,22 @@
-"""Which of a batch's files are its tables of items, as their names and first rows tell."""
+"""Which of a batch's files are tables of items, and which of a study's test sets they list."""
 
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from itertools import combinations, groupby
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, NamedTuple
 
 from autometrics.audio.sound import AUDIO_SUFFIXES, file_hash
 from autometrics.errors import InputError
-from autometrics.reading.batches.contents import Batch
+from autometrics.reading.batches.contents import Batch, some_of
 from autometrics.reading.batches.files import suffix_of
 from autometrics.reading.layouts import kaldi
 from autometrics.reading.layouts.reading import TextFile
 from autometrics.reading.layouts.scripts import ONE_SCRIPT, read_items
-from autometrics.reading.layouts.sets import TABLE_STEMS
+from autometrics.reading.layouts.sets import TABLE_STEMS, id_in_set
 from autometrics.reading.layouts.texts import ID_NAMES, LANGUAGE_NAMES, RECORDING, TEXT_NAMES, Hints, Texts
 from autometrics.reading.tables.header import Columns
 from autometrics.reading.tables.rows import Row, cell_text
@@ -203,14 +204,49 @@ def _distinct(batch: Batch, chosen: list[str], others: Mapping[str, Path], table
         return chosen
     texts = {file: tables.texts_of(others[file]) for file in chosen}
     for one, other in combinations(chosen, 2):
-        if mostly_agree(texts[one], texts[other]):
+        if _mostly_agree(texts[one], texts[other]):
             cure = "If one is an old copy, remove it. If both are test sets, put {set} in --pattern"
             batch.add_error(one, f"is one of several tables of the same items, as is {other}. {cure}.")
             return [one]
     return chosen
 
 
-def mostly_agree(ours: Mapping[str, str], theirs: Mapping[str, str]) -> bool:
+def _mostly_agree(ours: Mapping[str, str], theirs: Mapping[str, str]) -> bool:
     """Whether two lists of texts, by id, are one test set."""
     same = sum(theirs.get(item) == text for item, text in ours.items())
     return 2 * same > min(len(ours), len(theirs)) > 0
+
+
+class Held(NamedTuple):
+    test_set: str
+    text: str
+
+
+def sets_held_as(batch: Batch, held: Mapping[str, Held]) -> dict[str, str]:
+    """The study's name for each of the batch's sets that it knows by another. One of the two is unnamed."""
+    theirs: dict[str, dict[str, str]] = defaultdict(dict)
+    for key, (test_set, text) in held.items():
+        theirs[test_set][id_in_set(key, test_set)] = text
+    ours: dict[str, dict[str, str]] = defaultdict(dict)
+    for item in batch.items.values():
+        ours[item.test_set][item.id_in_set] = item.text
+    names, taken = {}, set(ours.get("", ()))
+    for name, texts in ours.items():
+        if (
+            name
+            and name not in theirs
+            and taken.isdisjoint(texts)
+            and _mostly_agree(texts, theirs.get("", {}))
+        ):
+            names[name] = ""
+            taken.update(texts)
+        elif not name and len(ours) == 1 and not _mostly_agree(texts, theirs.get("", {})):
+            alike = sorted(other for other in theirs if _mostly_agree(texts, theirs[other]))
+            if len(alike) > 1:
+                raise InputError(
+                    f"{batch.table} lists the items of several test sets ({some_of(alike)}). "
+                    "Say which with --set."
+                )
+            if alike:
+                names[""] = alike[0]
+    return names

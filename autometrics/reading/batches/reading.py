@@ -14,9 +14,8 @@ from autometrics.errors import InputError
 from autometrics.options import LONGEST_SET, LONGEST_SYSTEM
 from autometrics.ordering import natural_order
 from autometrics.reading.batches.contents import Batch, Problem, Severity, some_of
-from autometrics.reading.batches.existing_items import Held, sets_held_as
 from autometrics.reading.batches.files import LIMITS, Limits, is_table_name, list_files, suffix_of, unpack
-from autometrics.reading.batches.item_tables import choose_tables, lists_beside
+from autometrics.reading.batches.item_tables import Held, choose_tables, lists_beside, sets_held_as
 from autometrics.reading.batches.items import ItemReader
 from autometrics.reading.batches.outputs import OutputFinder, sets_named
 from autometrics.reading.batches.row_files import Places
@@ -41,7 +40,6 @@ def open_batch(
     language: str | None = None,
     *,
     system: str | None = None,
-    known_keys: Collection[str] = (),
     limits: Limits = LIMITS,
     sources: Sources = AS_UPLOADED,
     known_prompts: Collection[str] = (),
@@ -52,18 +50,17 @@ def open_batch(
 ) -> Iterator[Batch]:
     """Read the layout and the tables of a folder or zip, and of `sources`. No audio is decoded.
 
-    `system` names a batch's only system. With `known_keys`, ids held elsewhere, it needs no table.
+    `system` names a batch's only system. With `held`, the items that a study has, it needs no table.
     The prompts of `known_prompts` are held elsewhere too. Unless it stands `alone`, so may outputs be,
     and `missing_audio` is left to the caller.
-    `held` gives such keys with their test sets and texts. `usual_language` is for texts that could be in it.
+    `usual_language` is for texts that could be in it.
     With `items_only`, no outputs are looked for.
     A batch that cannot be opened raises InputError; every other fault is listed in `problems`.
     """
     path = None if path is None else Path(path).expanduser()
     code = language_code(language) if language else None
     sources = replace(sources, test_set=cell_text(sources.test_set), run=cell_text(sources.run))
-    held = dict.fromkeys(known_keys, Held("", "")) | dict(held or {})
-    held = {key: item for key, item in held.items() if sources.test_set in ("", item.test_set)}
+    held = {key: item for key, item in (held or {}).items() if sources.test_set in ("", item.test_set)}
     tables = [table.expanduser().absolute() for table in sources.tables]
     if missing := [table for table in tables if not table.exists()]:
         raise InputError(f"{missing[0]}: there is no such table.")

@@ -159,7 +159,7 @@ class TextFile:
             return read_headed(lambda: self._table(self.known), self.name)
         except HeaderError as error:
             reason = f"{error.reason} Or {NAME_THE_FIELDS}."
-            raise UnknownLayoutError(error.file, reason, error.line) from error
+            raise UnknownLayoutError(error.file, error.line, reason) from error
 
     def _by_layout(self, layout: Layout, knows: Knows) -> Iterator[Row]:
         ids = [values["id"] for line in self.sample if (values := layout.parse(line))]

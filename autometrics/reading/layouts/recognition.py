@@ -18,9 +18,6 @@ BY_POSITION = "To pair lines that have no ids by their position, give --columns 
 class UnknownLayoutError(TableError):
     """Naming the fields settles it."""
 
-    def __init__(self, file: str, reason: str, line: int | None = None) -> None:
-        super().__init__(file, line, reason)
-
 
 def recognise(lines: Sequence[str], *, name: str, knows: Knows) -> Layout:
     """The layout that most of these lines speak for."""
@@ -29,24 +26,24 @@ def recognise(lines: Sequence[str], *, name: str, knows: Knows) -> Layout:
         for one in LAYOUTS
         if one.separator in ("", "\t")
     ):
-        raise UnknownLayoutError(name, _too_many_fields(lines[0]))
+        raise UnknownLayoutError(name, None, _too_many_fields(lines[0]))
     layout = max(LAYOUTS, key=lambda one: _support(one, lines, knows, name))
     if _support(layout, lines, knows, name) * 2 < len(lines):
         if 2 * sum("\t" in line.strip() or "|" in line for line in lines) > len(lines):
-            raise UnknownLayoutError(name, _too_many_fields(lines[0]))  # no whole line is a text
+            raise UnknownLayoutError(name, None, _too_many_fields(lines[0]))  # no whole line is a text
         cure = "If the first word of each line is its id, give --columns id,text"
-        raise UnknownLayoutError(name, f"has lines that seem to have no ids. {BY_POSITION}. {cure}.")
+        raise UnknownLayoutError(name, None, f"has lines that seem to have no ids. {BY_POSITION}. {cure}.")
     rows = [{"text": "", **values} for line in lines if (values := layout.parse(line))]
     if all(is_audio_path(row["text"]) for row in rows):
         raise UnknownLayoutError(
-            name, f"lists audio where the text should be. If it has a text, {NAME_THE_FIELDS}."
+            name, None, f"lists audio where the text should be. If it has a text, {NAME_THE_FIELDS}."
         )
     if all(re.match(r"""\[?\{.*["']text["']: """, row["text"]) for row in rows):
         raise TableError(
             name, None, "has a whole result, not its text, after each id. Write out the text alone."
         )
     if layout.separator and _hides_fields(layout.separator, lines, rows):
-        raise UnknownLayoutError(name, _too_many_fields(lines[0]))
+        raise UnknownLayoutError(name, None, _too_many_fields(lines[0]))
     return layout
 
 

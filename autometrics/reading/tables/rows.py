@@ -92,7 +92,6 @@ def read_table(
     name: str | None = None,
     language: str | None = None,
     on_error: Callable[[TableError], None] | None = None,
-    encoding: str | None = None,
     most_rows: int = MOST_ROWS,
 ) -> Iterator[Row]:
     """Stream the rows of delimited text, JSON, Excel or Parquet. The content decides, not the suffix.
@@ -100,18 +99,12 @@ def read_table(
     `columns` maps a column to its other names, and finds the header below any title. Other columns are
     named by `column_key`. Cells are stripped strings, except that JSON and Parquet keep their types.
     A bad row raises TableError, or is skipped and given to `on_error`. `name` stands for the path in errors,
-    and `language` helps to tell older encodings apart unless `encoding` names one.
+    and `language` helps to tell older encodings apart.
     A table with more than `most_rows` is refused before its first row.
     """
     known = Columns(columns or {}, required)
     with open_table(
-        path,
-        known,
-        name=name or str(path),
-        language=language,
-        on_error=on_error,
-        encoding=encoding,
-        most_rows=most_rows,
+        path, known, name=name or str(path), language=language, on_error=on_error, most_rows=most_rows
     ) as table:
         yield from table.rows
 

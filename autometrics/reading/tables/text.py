@@ -134,7 +134,7 @@ def _detect(data: bytes, candidates: Sequence[str], *, strictly: bool = False) -
         # The usual five samples miss the few curly quotes of an English table, or Mandarin at its end.
         steps=64,
         # GB18030 decodes nearly any UTF-8, and at the usual threshold it wins on a few lines with symbols.
-        threshold=0.05 if strictly else 0.2,
+        threshold=0.07 if strictly else 0.2,
         preemptive_behaviour=False,
     ).best()
     return best.encoding if best else None
