@@ -3,7 +3,7 @@
 from urllib.parse import urlencode
 
 from django.core.exceptions import PermissionDenied
-from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import redirect, render
 from django.template.loader import render_to_string
@@ -88,7 +88,7 @@ def summary(request: HttpRequest, study: Study, extension: str) -> HttpResponseB
 
 
 @study_member
-def ratings(request: HttpRequest, study: Study, extension: str) -> StreamingHttpResponse:
+def ratings(request: HttpRequest, study: Study, extension: str) -> HttpResponseBase:
     test = _required_test(request, study)
     if not may_read_raw_ratings(request.user, test):
         raise PermissionDenied(
@@ -124,7 +124,7 @@ def report_file(request: HttpRequest, study: Study, name: str) -> HttpResponseBa
 
 
 @study_member
-def evidence_file(request: HttpRequest, study: Study, name: str) -> StreamingHttpResponse:
+def evidence_file(request: HttpRequest, study: Study, name: str) -> HttpResponseBase:
     choice_of(request, study)  # an unknown test is a 404
     return evidence_download(request, study, name)
 

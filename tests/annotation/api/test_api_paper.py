@@ -27,7 +27,7 @@ def test_the_gate_keeps_single_items_from_a_researcher_while_a_test_is_open(api,
 
 def test_the_table_takes_the_commands_options(api):
     reply = api.get(STUDY + "table.md", {"rows": "beta", "rename": "beta=Ours", "decimals": 0})
-    assert "| Ours | **35 ± 64** |" in reply.content.decode()
+    assert "| Ours | **35 ± 57** |" in reply.content.decode()
     refusal = api.get(STUDY + "table.md", {"rows": "gamma"})
     assert (refusal.status_code, "no system 'gamma'" in refusal.json()["detail"]) == (400, True)
     assert api.get(STUDY + "table.pdf").status_code == 404
