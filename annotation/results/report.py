@@ -179,6 +179,11 @@ class Report(Document):
         return self._lines(self._results)
 
     @property
+    def doubts(self) -> list[str]:
+        """For a page, which shows its test set elsewhere."""
+        return self.cautions[bool(self.test_set_note) :]
+
+    @property
     def test_set_note(self) -> str:
         if self.test_set is None:
             return ""
@@ -316,7 +321,8 @@ class Report(Document):
                 *listening_methods(findings, design, screening),
             ]
         ]
-        sentences = [*(heard or ["There are no listening results yet."]), *metric_methods(self.tried)]
+        of_set = [each for each in self.tried if self.test_set in (None, each.test_set)]
+        sentences = [*(heard or ["There are no listening results yet."]), *metric_methods(of_set)]
         return " ".join([*filter(None, sentences), f"The analysis used Earwitness {version('earwitness')}."])
 
     @cached_property

@@ -170,7 +170,11 @@ class Result(ABC):
 
     def _pair_caveats(self) -> Iterator[Caveat]:
         pairs = self.shown_pairs
-        yield from limitations([((pair.a, pair.b), pair.estimate) for pair in pairs])
+        for each in limitations(((pair.a, pair.b), pair.estimate) for pair in pairs):
+            # Each system's own figure may still have an interval.
+            which = "the difference between" if len(each.systems) == 2 else "some differences among"
+            why = each.text[0].lower() + each.text[1:]
+            yield replace(each, text=f"For {which} {listed(each.systems)}, {why}")
         if apart := [pair for pair in pairs if pair.shared_items < min(FEWEST_SHARED, pair.of_items)]:
             text = "Systems that share fewer than two items are compared on all their items."
             yield Caveat(Doubt.UNSHARED_ITEMS, text, systems_in(apart), blocks=True)

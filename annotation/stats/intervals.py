@@ -18,6 +18,8 @@ FEWEST_SHARED = 2
 
 
 class Limitation(StrEnum):
+    """Stored JSON holds these sentences as `note`, so they never change."""
+
     ONE_RATER = "No interval: it needs at least two raters."
     NO_VARIATION = "No interval: the ratings do not vary between raters or items."
     ONE_ITEM = "Only one item was rated, so the interval holds for that item only."

@@ -235,3 +235,14 @@ def test_a_checks_verdict_is_in_view_on_a_phone(admin_page, study):
     admin_page.get_by_role("button", name="Compare").click()
     verdict = admin_page.get_by_role("columnheader", name="Verdict").bounding_box()
     assert verdict["x"] + verdict["width"] <= 360
+
+
+def test_each_margin_on_the_page_applies_to_the_measure_that_it_was_given_for(study, admin_client):
+    rated(study, name="Quick", kind="mos", target=4)
+    rated(study, name="Full", target=4)
+    asked = {**GATE, "margin:mos": 0.1, "margin:naturalness": 4}
+    gate = admin_client.get("/studies/voices/compare/", asked).context["gate"]
+    assert {(check.result.measure.subject, check.margin, check.verdict) for check in gate.checks} == {
+        ("Quick", 0.1, "fail"),
+        ("Full", 4, "pass"),
+    }
