@@ -20,6 +20,7 @@ from annotation.studies import audit
 from annotation.studies.access import visible_studies
 from annotation.studies.forms import StudyForm, SystemForm
 from annotation.studies.lifecycle import create_study
+from autometrics.errors import InputError
 from autometrics.text.dialogue import ScriptTurn
 
 
@@ -154,6 +155,11 @@ class Samples(StudyView):
     def get(self, request: Request, slug: str) -> FileResponse:
         """The folder of `earwitness samples`, zipped. For admins only while a listening test is open."""
         asked = self.SamplesSerializer(data=request.query_params)
+        # A misspelt `anonymous` must not give a page that names the authors.
+        if unknown := sorted(request.query_params.keys() - asked.fields.keys()):
+            raise InputError(
+                f"There is no option '{unknown[0]}'. The options are: {', '.join(asked.fields)}."
+            )
         asked.is_valid(raise_exception=True)
         given = asked.validated_data
         options = SampleOptions(**given | {"rename": renames_from(given["rename"])})

@@ -1,5 +1,6 @@
 """The report, its breakdown and its files, and a benchmark study's report."""
 
+from collections import Counter
 from urllib.parse import urlencode
 
 from django.core.exceptions import PermissionDenied
@@ -18,7 +19,7 @@ from annotation.pages.downloads import (
     report_download,
 )
 from annotation.pages.navigation import choice_of, render_with_choice
-from annotation.reports.breakdowns import breakdown_tables, groupings
+from annotation.reports.breakdowns import Groups, breakdown_tables, groupings
 from annotation.reports.current import CurrentReport, current_benchmark
 from annotation.reports.listening import NO_TEST, opened_tests
 from annotation.reports.raw import may_read_raw_ratings, raw_csv, raw_json
@@ -61,16 +62,23 @@ def breakdown(request: HttpRequest, study: Study) -> HttpResponse:
     choice, ways = choice_of(request, study), groupings(study)
     # A group can be a single item, and then a row names a clip's system.
     keep_blind(request, study, study.items.all())
-    field = request.GET.get("by", "") if request.GET.get("by") in ways else next(iter(ways), "")
+    # Sets are never pooled, so a field tells most where it divides the items within one.
+    fields = sorted(ways, key=lambda field: not _divides_a_set(ways[field], choice.sets))
+    field = request.GET.get("by", "") if request.GET.get("by") in ways else next(iter(fields), "")
     test, test_set = choice.for_report()
     tables = CurrentReport(study, test, test_set).made(
         ("breakdown", field),
         lambda report: breakdown_tables(report, field, groupings(study).get(field, {}), test_set),
     )
-    context = {"fields": list(ways), "field": field, "tables": tables, "listen_url": _listen_url(study, test)}
+    context = {"fields": fields, "field": field, "tables": tables, "listen_url": _listen_url(study, test)}
     return render_with_choice(
         request, "reports/breakdown.html", choice, is_visitor=is_visitor(request, study), **context
     )
+
+
+def _divides_a_set(groups: Groups, sets: list[str]) -> bool:
+    groups_in = Counter(name for members in groups.values() for name in {name for name, _ in members})
+    return any(groups_in[name] > 1 for name in sets)
 
 
 def _listen_url(study: Study, test: ListeningTest | None) -> str:

@@ -31,6 +31,7 @@ BREAKDOWN_COLUMNS = (
 )
 _MOST_GROUPS = 60
 _MOST_ACROSS = 12
+_ONE_ITEM = "The interval of a group with one item says nothing about other items."
 _CAUTION = "Intervals are unadjusted. Among many groups, some will look different by chance."
 _Result = TypeVar("_Result", bound=Result)
 
@@ -95,7 +96,7 @@ def _table(result: Result, field: str, groups: Groups) -> Table:
         rows.append([Cell(name, counted(most, "item"), clips=result.clips("", **group)), *cells])
     caption = f"Means with 95% intervals over items. Recipe: {measure.description}"
     if measure.scale:
-        caption = f"Means on the {measure.scale.phrase}, with 95% intervals; one item's holds for it alone."
+        caption = f"Means on the {measure.scale.phrase}, with 95% intervals. {_ONE_ITEM}"
     title, columns = f"{result.name} by {field}", [*(f"{pair.a} over {pair.b}" for pair in pairs), *systems]
     cut = [f"Only the first {_MOST_GROUPS} groups are shown."] if len(rows) > _MOST_GROUPS else []
     rows, notes = rows[:_MOST_GROUPS], [_CAUTION, *cut, *caveat_lines([result])]

@@ -4,6 +4,11 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from annotation.scoring.control import request_scoring
+from annotation.scoring.worker import score_study
+from tests.factories import make_study
+from tests.recognisers import ScriptedRecogniser
+
 pytestmark = [pytest.mark.browser, pytest.mark.django_db(transaction=True)]
 
 
@@ -86,3 +91,13 @@ def test_the_answer_the_worst_clip_and_a_link_are_each_within_three_clicks(admin
         theirs = visitor.new_page()
         theirs.goto(link)
         expect(theirs.locator(".headline").first).to_contain_text("good is the best system")
+
+
+def test_the_verdict_appears_when_the_scores_do(admin_page, monkeypatch):
+    study = make_study(seconds=0.05)
+    request_scoring(study)
+    admin_page.goto(study.get_absolute_url())
+    expect(admin_page.locator("#answer")).to_contain_text("They appear here as they are computed.")
+    ScriptedRecogniser(monkeypatch)
+    score_study(study.pk)
+    expect(admin_page.locator(".headline")).to_contain_text("On WER")

@@ -22,6 +22,11 @@ def table_with(two_sets, tmp_path):
     return make
 
 
+def test_a_missing_file_is_named(tmp_path):
+    with pytest.raises(InputError, match=r"none\.csv"):
+        choices_from(quoted=tmp_path / "none.csv")
+
+
 def test_a_quoted_row_is_marked_and_never_bold_however_good(table_with):
     text = 'Model;Paper;test-en/mos;test-zh: CER (%) ↓;test-en/cer\nTheirs_1;"Lee, 2025";5,0 ± 0,1;0%;9\n'
     table = table_with(text, "utf-16", columns=["test-en/mos", "test-en/wer", "test-zh/cer"])

@@ -98,6 +98,8 @@ def test_the_client_writes_the_same_folder(live_server, admin_user, tmp_path):
     written = remote.samples(tmp_path / "site", items=2, rename={"beta": "Ours"}, anonymous=True)
     page, audio = site(study, items=2, rename={"beta": "Ours"}, anonymous=True)
     assert written.read_text() == page
+    with pytest.raises(earwitness.Error, match="no option 'anonymus'"):
+        remote.samples(tmp_path / "other", anonymus=True)
     assert {path: (tmp_path / "site" / path).read_bytes() for path in audio} == audio
 
 
