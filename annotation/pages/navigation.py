@@ -81,7 +81,7 @@ class Choice:
 
     @property
     def parameters(self) -> dict[str, str]:
-        test = NO_TEST if self.metrics_alone else self.test and str(self.test.pk)
+        test = NO_TEST if self.metrics_alone else str(self.test.pk) if self.test else None
         return {name: value for name, value in (("test", test), ("set", self.test_set)) if value is not None}
 
     def for_report(self) -> tuple[ListeningTest | None, str | None]:
@@ -164,7 +164,7 @@ def set_and_test(
     """The buttons that change the choice. A page that shows one set at a time says which."""
     request, choice = context.request, context["choice"]
 
-    def link(text: str, is_current: bool, test: object, test_set: str | None) -> Link:
+    def link(text: str, is_current: bool, test: str | None, test_set: str | None) -> Link:
         # A tag, or a line of what goes wrong, may mean nothing in another set.
         own = {
             "page",
@@ -184,7 +184,9 @@ def set_and_test(
     in_sight = choice.all_sets if test_set is None else [test_set]
     used = {choice.test_for(name) for name in in_sight}
     tests = [
-        link(test.name, test in used, test.pk, choice.test_set if shown_set is None else shown_set or None)
+        link(
+            test.name, test in used, str(test.pk), choice.test_set if shown_set is None else shown_set or None
+        )
         for test, played in reversed(choice.sets_by_test.items())
         if test.opened_at and played.intersection(in_sight)
     ]

@@ -74,7 +74,8 @@ class SamplesForm(forms.Form):
         item, rename = (
             [*filter(None, map(str.strip, given[name].splitlines()))] for name in ("item", "rename")
         )
-        return SampleOptions(**given | {"item": item, "rename": renames_from(rename)})
+        read: dict[str, Any] = {"item": item, "rename": renames_from(rename)}
+        return SampleOptions(**given | read)
 
 
 @study_member
