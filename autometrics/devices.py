@@ -159,8 +159,15 @@ def tune_for_cpu(network: Any) -> None:
 
 @contextlib.contextmanager
 def inference() -> Iterator[None]:
+    """Run any model inside this."""
     import torch
+    from torch.nn.attention import SDPBackend, sdpa_kernel
 
-    # Left alone, cuDNN runs float32 convolutions at a lower precision.
-    with torch.inference_mode(), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+    with (
+        torch.inference_mode(),
+        # Left alone, cuDNN runs float32 convolutions at a lower precision.
+        torch.backends.cudnn.flags(enabled=True, allow_tf32=False),
+        # Not cuDNN's attention, which is compiled again for each new length.
+        sdpa_kernel([SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]),
+    ):
         yield
