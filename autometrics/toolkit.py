@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from autometrics.asr import choose_recogniser, find_recogniser
-from autometrics.asr.base import Recogniser
-from autometrics.asr.batching import Batcher
+from autometrics.asr.base import Batcher, Recogniser
 from autometrics.cache import Cache
 from autometrics.errors import InputError
 from autometrics.options import Options

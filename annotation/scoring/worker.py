@@ -25,7 +25,7 @@ from annotation.scoring.stored import (
     suite_metric_key,
 )
 from annotation.scoring.worker_cache import SharedCache, fetch_sound, interruptible
-from autometrics.asr import batching
+from autometrics.asr.base import clips_per_chunk
 from autometrics.metrics.base import Metric
 from autometrics.metrics.timing import TIMINGS, timed_like
 from autometrics.options import Options
@@ -200,7 +200,7 @@ def _transcribe_for(study: Study, remote: Sequence[Metric], toolkit: Toolkit) ->
 
 
 def _transcribe(audios: Sequence[StoredAudio], language: str, toolkit: Toolkit) -> Iterator[None]:
-    cache, size = cast(SharedCache, toolkit.cache), batching.chunk_size()
+    cache, size = cast(SharedCache, toolkit.cache), clips_per_chunk()
     for start in range(0, len(audios), size):
         before = cache.writes
         toolkit.transcripts(audios[start : start + size], language)

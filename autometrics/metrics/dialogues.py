@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from autometrics.asr.batching import chunk_size
+from autometrics.asr.base import clips_per_chunk
 from autometrics.audio.sound import AudioError
 from autometrics.errors import InputError
 from autometrics.metrics.base import Metric
@@ -150,7 +150,7 @@ class _OfDialogues(Metric):
         return dialogue_inputs(sample)
 
     def chunk_size(self, toolkit: Toolkit) -> int:
-        return chunk_size()
+        return clips_per_chunk()
 
     def measure_all(self, samples: Sequence[Sample], toolkit: Toolkit) -> list[Outcome]:
         recognise_first(samples, toolkit)

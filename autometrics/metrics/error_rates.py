@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
-from autometrics.asr.batching import chunk_size
+from autometrics.asr.base import clips_per_chunk
 from autometrics.errors import InputError
 from autometrics.intervals import pooled_interval
 from autometrics.metrics.base import Metric, Summary, failure_from
@@ -84,7 +84,7 @@ class _ErrorRate(Metric):
         return self._compare(sample, transcript, toolkit)
 
     def chunk_size(self, toolkit: Toolkit) -> int:
-        return chunk_size()
+        return clips_per_chunk()
 
     def measure_all(self, samples: Sequence[Sample], toolkit: Toolkit) -> list[Outcome]:
         time_words(samples, toolkit)

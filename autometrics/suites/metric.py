@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import ClassVar
 
-from autometrics.asr import batching
+from autometrics.asr.base import clips_per_chunk
 from autometrics.errors import InputError
 from autometrics.metrics.base import Metric, failure_from
 from autometrics.recipes import Recipe, fingerprint
@@ -74,7 +74,7 @@ class _SuiteMetric(Metric):
     def chunk_size(self, toolkit: Toolkit) -> int:
         if self.suite.uses_judge:
             return _JUDGE_ROUNDS * toolkit.options.judge_concurrency
-        return batching.chunk_size() if self.spoken else _RULE_CHUNK
+        return clips_per_chunk() if self.spoken else _RULE_CHUNK
 
     def inputs(self, sample: Sample) -> Sequence[str]:
         response = sample.audio.sha256 if self.spoken and sample.audio else answer_in(sample.reply)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from autometrics.asr import batching
+from autometrics.asr.base import clips_per_chunk
 from autometrics.errors import InputError
 from autometrics.metrics.base import failure_from
 from autometrics.recipes import differences
@@ -94,7 +94,7 @@ def _records(
     recipe = toolkit.recogniser(language).recipe(language).as_dict()
     known = {key: record for key, record in known.items() if not differences(record["recipe"], recipe)}
     yield from known.values()
-    waiting, size = [key for key in readable if key not in known], batching.chunk_size()
+    waiting, size = [key for key in readable if key not in known], clips_per_chunk()
     for start in range(0, len(waiting), size):
         keys = waiting[start : start + size]
         for key, heard in zip(keys, hear([audios[key] for key in keys], language, toolkit), strict=True):

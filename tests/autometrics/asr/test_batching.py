@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 
-from autometrics.asr.base import Recogniser
-from autometrics.asr.batching import Batcher, chunk_size
+from autometrics.asr.base import Batcher, Recogniser, clips_per_chunk
 from autometrics.audio.sound import AudioError, Sound
 
 
@@ -66,4 +65,4 @@ def test_a_bad_clip_fails_alone():
 def test_a_gpu_machine_takes_larger_chunks(tmp_path, monkeypatch, program, size):
     (tmp_path / program).touch(0o700)
     monkeypatch.setenv("PATH", str(tmp_path))
-    assert chunk_size() == size
+    assert clips_per_chunk() == size
