@@ -58,7 +58,7 @@ def loop_faster_whisper(batch: str, folder: str, precision: str) -> dict[str, An
     """With the same greedy decoding, which is faster than its default beam search."""
     # CTranslate2 imports these for its converters if they are there, which its own users do not wait for.
     sys.modules.update(dict.fromkeys(("torch", "transformers")))  # type: ignore[arg-type]
-    from faster_whisper import WhisperModel
+    from faster_whisper import WhisperModel  # type: ignore[import-not-found]
 
     model = WhisperModel(folder, compute_type=precision, cpu_threads=os.cpu_count())
 
@@ -70,7 +70,7 @@ def loop_faster_whisper(batch: str, folder: str, precision: str) -> dict[str, An
 
 
 def make_faster_whisper(source: str, folder: str) -> dict[str, Any]:
-    from ctranslate2.converters import TransformersConverter
+    from ctranslate2.converters import TransformersConverter  # type: ignore[import-not-found]
 
     TransformersConverter(source, copy_files=["tokenizer.json", "preprocessor_config.json"]).convert(folder)
     return {}
