@@ -36,6 +36,8 @@ class Control(StrEnum):
 
     POINTS = "points"
     SIGNED = "signed"
+    WORDY = "wordy"
+    """Labels too long for a row on a phone."""
     OPTIONS = "options"
     LABELS = "labels"
     SLIDER = "slider"

@@ -2,7 +2,7 @@
 
 from django.utils.translation import gettext_lazy as _
 
-from annotation.listening.kinds.base import Kind, Layout
+from annotation.listening.kinds.base import Control, Kind, Layout
 from annotation.listening.kinds.questions import question
 
 _WORSE = _("How much worse does it sound than the reference?")
@@ -20,6 +20,7 @@ KIND = Kind(
     has_reference=True,
     fields=("reference_system",),
     questions=[question("degradation", "DMOS", _("Degradation"), _WORSE, enumerate(_DEGRADATION, 1))],
+    control=Control.WORDY,
     task=_(
         "Each page has a reference and one clip. Play the reference first. Give the clip 5 if you hear no "
         "loss of quality, and 1 if the loss is very annoying."
