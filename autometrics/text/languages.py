@@ -101,7 +101,8 @@ def languages_of(texts: Sequence[str], expected: str = "") -> list[str]:
 def language_note(codes: Iterable[str]) -> list[str]:
     """A line for the user, if a language that nobody stated is neither English nor Mandarin."""
     names = " and ".join(map(language_name, sorted({*codes} - {"en", "zh", "und"})))
-    return [f"The language was taken to be {names}. If that is wrong, give --language."] if names else []
+    cure = "If that is wrong, add a 'language' column, or state one language for all items with --language"
+    return [f"The language was taken to be {names}. {cure}."] if names else []
 
 
 def _fits(texts: Sequence[str], language: str) -> bool:

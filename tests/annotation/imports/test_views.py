@@ -182,7 +182,7 @@ def test_the_preview_settles_a_layout_and_a_pattern_with_no_second_upload(admin_
         admin_page.get_by_role("button", name="Import", exact=True).click()
         admin_page.get_by_text("Added 2 items and 4 outputs").wait_for()
     assert list(study.items.values_list("speaker", "text")) == [("anna", "Good morning."), ("bo", "Not yet.")]
-    assert Batch.objects.get().pattern == "{system}/run/gen_{item}.wav"
+    assert Batch.objects.get().options["pattern"] == "{system}/run/gen_{item}.wav"
 
 
 def test_the_previews_encoding_overrules_the_guess(upload, press):

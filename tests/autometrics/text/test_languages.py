@@ -97,7 +97,7 @@ def test_each_set_takes_the_language_of_its_folder(tmp_path):
         assert {item.test_set: item.language for item in batch.items.values()} == {
             **{"de": "de", "ru": "ru", "hard_zh": "zh", "to_en": "en"}
         }
-        assert "de: The language was taken to be German. If that is wrong, give --language." in batch.read_as
+        assert "de: The language was taken to be German. If that is wrong" in "".join(batch.read_as)
     assert read_suite("asr", tmp_path / "de")[1].items[0].language == "de"
     assert read_suite("asr", tmp_path / "de", "nl")[1].items[0].language == "nl"
 
