@@ -124,7 +124,12 @@ def _add_score(clip: ClipFacts, score: Score, recipe: Recipe) -> None:
         return
     if score.value is None:
         clip.scores.append(Figure(recipe.metric, recipe.label, "Failed"))
-        clip.remarks.append((f"{recipe.label} failed", score.error))
+        # Where the model gave no audio, every metric has that one reason.
+        is_absent = "error" in (clip.output.synthesis or ())
+        if (
+            remark := ("Why it failed" if is_absent else f"{recipe.label} failed", score.error)
+        ) not in clip.remarks:
+            clip.remarks.append(remark)
         return
     value = (
         _number(score.value, 1) + "%" if recipe.unit == "%" else f"{_number(score.value, 3)} {recipe.unit}"

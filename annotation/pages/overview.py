@@ -185,7 +185,8 @@ def overview(request: HttpRequest, study: Study) -> HttpResponse:
 def _contents(study: Study) -> dict[str, Any]:
     """What has been imported."""
     systems = study.systems.annotate(
-        output_count=Count("outputs"),
+        # An output that `synth` failed to make has no audio, and does not count.
+        output_count=Count("outputs", filter=None if study.suite else Q(outputs__audio__isnull=False)),
         silent=Count("outputs", filter=Q(outputs__audio__silent=True)),
         minutes=Sum("outputs__audio__seconds") / 60,
     )

@@ -308,7 +308,7 @@ def paper_places(measure: Measure) -> int:
         or (measure.scale and measure.scale.high - measure.scale.low > 20)
     ):
         return 1
-    return 3 if measure.key in ("ss", "ss_worst", "speaker_accuracy") else 2
+    return 3 if measure.key in ("ss", "ss_worst", "speaker_accuracy", "ttfa", "rtf") else 2
 
 
 def result_facts(result: Result) -> dict[str, Any]:

@@ -66,7 +66,8 @@ def test_every_page_takes_failed_outputs_and_raters_never_get_one(spoken, admin_
     urls += [reverse("system", args=[spoken.slug, system.pk]) for system in spoken.systems.all()]
     assert {admin_client.get(url, {"set": name}).status_code for url in urls for name in TEXTS} == {200}
     item_page = admin_client.get(reverse("item", args=[spoken.slug, failed.item_id])).text
-    assert "Out of &lt;b&gt;memory" in item_page
+    assert item_page.count("Out of &lt;b&gt;memory") == 4  # two systems, two takes
+    assert "12 of 16" in admin_client.get(reverse("study", args=[spoken.slug])).text
 
 
 def test_an_archive_keeps_the_times_and_the_failures_but_no_address(spoken):

@@ -53,7 +53,7 @@ def test_the_percentiles_are_in_the_scores_the_table_and_the_gate(batch):
     assert [scores.flat("big-1")[f"ttfa{end}"] for end in ("", "_p50", "_p95")] == pytest.approx(
         [0.35, 0.35, 0.395]
     )
-    assert "p50 0.10, p95 0.90" in run("table scores.json").stdout
+    assert "p50 0.100, p95 0.900" in run("table scores.json").stdout
     run("table scores.json --out t.tex")
     assert "p95 0.90" in Path("t.tex").read_text()
     margins = {"ttfa": 0.05, "ttfa_p50": 0.05, "ttfa_p95": 0.05}
