@@ -86,10 +86,11 @@ class StoredRuling(BaseModel):
 
     @classmethod
     def of(cls, ruling: Ruling, systems: Sequence[str]) -> Self:
-        return cls(**vars(ruling) | {"a": systems.index(ruling.a), "b": systems.index(ruling.b)})
+        return cls.model_validate(vars(ruling) | {"a": systems.index(ruling.a), "b": systems.index(ruling.b)})
 
     def named(self, systems: Sequence[str]) -> Ruling:
-        return Ruling(**vars(self) | {"a": systems[self.a], "b": systems[self.b]})
+        a, b = systems[self.a], systems[self.b]
+        return Ruling(a, b, self.look, self.estimate, self.interval, self.items, self.verdict)
 
 
 class TakenLook(BaseModel):
