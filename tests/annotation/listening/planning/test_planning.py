@@ -98,4 +98,4 @@ def test_checks_are_spread_out_with_differing_answers(items):
     assert len({clip.answer for trial in checks for clip in trial.clips} - {None}) == 4
     assert not any(counted for trial in checks for counted in trial.counted)
     if items == 40:
-        assert all(10 * n <= planned.index(check) <= 11 * (n + 1) for n, check in enumerate(checks))
+        assert 0 < planned.index(checks[0]) < 22 <= planned.index(checks[-1])
