@@ -84,8 +84,10 @@ def test_the_pages_name_the_faults(study, admin_client):
 def test_a_click_plays_one_turn_and_stops_at_its_end(transactional_db, study, admin_page):
     admin_page.goto(item_url(study, "talks/talk"))
     card = admin_page.locator("section.card", has=admin_page.get_by_role("link", name="good"))
+    audio = card.locator("audio")
+    audio.evaluate("(audio) => { audio.onplaying = () => { audio.began ??= audio.currentTime; }; }")
     card.get_by_role("button", name=TURNS[1]).click()
     card.locator("button.playing").wait_for()
     card.locator("button.playing").wait_for(state="detached")
-    played = card.locator("audio").evaluate("(audio) => [audio.played.start(0), audio.played.end(0)]")
+    played = audio.evaluate("(audio) => [audio.began, audio.currentTime]")
     assert played == pytest.approx([2.5, 4.5], abs=0.4)
