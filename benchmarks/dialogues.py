@@ -87,7 +87,8 @@ def _single_words(name: str) -> list[Turn]:
 
     locale, speaker, quality = _PIPERS[name].split("-")
     path = f"en/{locale}/{speaker}/{quality}/{_PIPERS[name]}.onnx"
-    voice = PiperVoice.load(*(hf_hub_download("rhasspy/piper-voices", path + end) for end in ("", ".json")))
+    model, config = (hf_hub_download("rhasspy/piper-voices", path + end) for end in ("", ".json"))
+    voice = PiperVoice.load(model, config)
     always_alike = SynthesisConfig(noise_scale=0, noise_w_scale=0)
     said = ((word, next(iter(voice.synthesize(word, always_alike)))) for word in _SINGLE_WORDS)
     return [Turn(name, word, _trimmed(Sound(its.audio_float_array, its.sample_rate))) for word, its in said]

@@ -87,7 +87,9 @@ def _script_of(item: Item, details: _Details) -> list[tuple[Sentence, Turn]]:
     parts, turns = script_parts(item.text, item.language), voice_turns(details)
     if len(parts) != len(turns) or not all("speaker" in turn for turn in turns):
         parts = sentences(item.text)
-        times = next((each["sentence_times"] for each in details.values() if "sentence_times" in each), [])
+        times: list[list[float] | None] = next(
+            (each["sentence_times"] for each in details.values() if "sentence_times" in each), []
+        )
         turns = [{"start": pair[0], "end": pair[1]} if pair else {} for pair in times]
     return list(zip(parts, turns, strict=True)) if len(parts) == len(turns) else []
 

@@ -20,7 +20,7 @@ from autometrics.recipes import Recipe, fingerprint
 from autometrics.samples import Measurement, Outcome, Sample
 from autometrics.speaker import embed_prompt, find_speaker_model
 from autometrics.text.dialogue import Sentence, script_turns, sentences
-from autometrics.text.edits import Edits, count_edits, is_unspaced, tokens_to_compare
+from autometrics.text.edits import Edits, count_edits, is_unspaced
 from autometrics.text.markup import markup_step
 from autometrics.toolkit import Toolkit
 
@@ -200,9 +200,8 @@ class ConcatenatedWordErrorRate(_OfDialogues, WordErrorRate):
             transcripts[voice] += word.text
 
         def edits(script: str, transcript: str) -> Edits:
-            texts = map(markup_step(options.keep_markup), (script, transcript))
-            words = self._counts_words(sample.language)
-            said, spoken = tokens_to_compare(*texts, sample.language, options.normaliser, words=words)
+            bare = markup_step(options.keep_markup)
+            said, spoken = self._tokens(bare(script), bare(transcript), sample.language, options.normaliser)
             return count_edits(said, spoken) if said else Edits(0, 0, len(spoken), 0)
 
         # A speaker whom no voice fits is matched with silence, and so is a voice that fits no speaker.
