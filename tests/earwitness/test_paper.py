@@ -36,6 +36,11 @@ def test_table_gives_the_commands_json_and_file(scores, tmp_path):
 def test_what_score_returned_is_a_source(scores, tmp_path):
     scored = earwitness.score(write_files(tmp_path / "batch", two_systems()), ["clipping"])
     new, old = scored.to_dict()["systems"]
-    assert earwitness.compare(scored, new=new, against=old, margin={"clipping": 0.1}).verdict == "pass"
+    assert (
+        earwitness.compare(scored, new=new, against=old, margin={"clipping": 0.1}).to_dict()["checks"][0][
+            "estimate"
+        ]
+        == 0
+    )
     with pytest.raises(earwitness.Error, match="not a dict"):
         earwitness.table(scored.to_dict())

@@ -56,14 +56,14 @@ def test_avg_is_the_mean_of_the_columns_with_half_credit_and_with_none(tmp_path,
         "speed/secret2": "wrong",
     }
     run = score("paralinguistic", _write_set(tmp_path / "set", {"age": 1, "speed": 4}), replies)
-    table, partial = run.result.extras.tables
+    table, partial = run.suite.joint_tables({"Ours": run.result.extras.figures})
     assert run.result.overall.value == (1 + 1.5 / 4) / 2
-    assert [row[:4] for row in (partial.rows[0], table.rows[0])] == [
+    assert [[cell.text for cell in row[:4]] for row in (partial.rows[0], table.rows[0])] == [
         ["Ours (partial credit)", "68.75", "–", "100"],
         ["Ours (strict credit)", "62.50", "–", "100"],
     ]
-    assert not any("partial" in row[0] for row in table.rows)
-    assert not any("published" in row[0] for row in partial.rows)
+    assert not any("partial" in row[0].text for row in table.rows)
+    assert not any("published" in row[0].text for row in partial.rows)
     assert "not comparable" in table.notes[0]
     assert run.outcomes["speed/secret0"].details["verdict"] == "partly correct"
 
