@@ -73,4 +73,6 @@ def _chosen_curves(request: HttpRequest, study: Study) -> Curves:
 def _picture(curve: Curve, found: Curves) -> str:
     # The picture is part of the page, because a request for each would read all the scores again.
     svg = draw(curve_chart(curve, found.curves), "svg").decode()
-    return re.sub(r'(<[^>]*?) style="[^"]*"', r"\1", svg)  # the page's policy forbids inline styles
+    # The page's policy forbids inline styles. A screen reader gets the table, and not each unnamed mark.
+    svg = re.sub(r'(<[^>]*?) style="[^"]*"', r"\1", svg)
+    return svg.replace("<svg ", '<svg aria-hidden="true" ', 1)

@@ -27,5 +27,5 @@ def test_pages_list_systems_and_items_in_that_order(admin_client):
     for address in ("", f"items/{nine.pk}/"):
         page = admin_client.get(f"/studies/{study.slug}/{address}").content.decode()
         assert page.index("step-900") < page.index("step-1000")
-    assert admin_client.get(f"/studies/{study.slug}/items/{nine.pk}/").context["following"] == ten
+    assert admin_client.get(f"/studies/{study.slug}/items/{nine.pk}/").context["following"] == ten.pk
     assert admin_client.get(f"/studies/{study.slug}/listen/").context["rows"][10][0] == ten

@@ -212,6 +212,9 @@ def test_each_role_reaches_its_own_routes_and_no_others(world):
                 wrong += [(name, role, "shows", text) for text in secrets if text.encode() in body]
                 if "default-src 'none'" not in response["Content-Security-Policy"]:
                     wrong.append((name, role, "has no policy"))
+            if (name, role) == ("plan", "researcher"):  # anyone may plan, but its POST makes a draft
+                wrong += [(name, role, "makes a draft")] * (outcome(response) != "forbidden")
+                seen.discard("forbidden")
             if seen - {"wrong method"} != {wanted}:
                 wrong.append((name, role, wanted, seen))
     assert wrong == []

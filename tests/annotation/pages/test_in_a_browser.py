@@ -53,7 +53,7 @@ def test_the_mandarin_set_stays_chosen_through_every_page(admin_page, two_sets):
         ("poor", "The most common failure is cut off, in 25% of items"),
         ("Listening tests", "English MOS"),
         ("普通话", "The plan"),
-        ("Report", "Test set: test-zh"),
+        ("Report", "On CER in test-zh, no system"),
         ("Results by language, speaker or tag", "难过"),
         ("Training run", "test-zh"),
         ("Compare two systems", "How much worse may it be?"),
@@ -65,7 +65,7 @@ def test_the_mandarin_set_stays_chosen_through_every_page(admin_page, two_sets):
     for link, text in steps:
         with page.expect_navigation():
             page.get_by_role("link", name=link, exact=True).first.click()
-        expect(page.locator("main")).to_contain_text(text)
+        assert text in page.locator("main").inner_text(), link
         assert_usable(page)
         listen = page.get_by_role("navigation", name="Study").get_by_role("link", name="Listen", exact=True)
         assert "set=test-zh" in listen.get_attribute("href"), link
