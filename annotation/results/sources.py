@@ -29,7 +29,6 @@ from annotation.stats.intervals import FEWEST_SHARED, Estimate, Interval, Limita
 from annotation.stats.ranking import Ranking
 from annotation.stats.table import RatingTable
 from autometrics.errors import InputError
-from autometrics.reading.tables.text import open_text
 from autometrics.samples import Failure, Measurement, Outcome
 from autometrics.scoring.score_file import FORMAT, Shard
 from autometrics.suites import find_suite
@@ -43,11 +42,13 @@ _EDITS = ("substitutions", "deletions", "insertions", "reference_length")
 
 
 def from_file(path: Path) -> Source:
-    with open_text(path, name=str(path)) as file:
-        return from_json(file.read(), str(path))
+    try:
+        return from_json(path.read_bytes(), str(path))
+    except OSError as error:
+        raise InputError(f"{path} cannot be read ({error.strerror}).") from error
 
 
-def from_json(written: str, source: str) -> Source:
+def from_json(written: str | bytes, source: str) -> Source:
     try:
         return _read(json.loads(written, parse_float=_finite, parse_constant=_finite), source)
     except InputError:

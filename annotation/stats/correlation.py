@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import special
 
 from annotation.stats.table import Codes, Floats
 
@@ -43,7 +43,7 @@ def by_system(x: Floats, y: Floats) -> Correlations:
     size = len(x)
     if size < FEWEST_SYSTEMS or (rho := spearman(x, y)) is None or (r := _pearson(x, y)) is None:
         return Correlations(size)
-    reach = float(special.ndtri(0.975)) / math.sqrt(size - 3)
+    reach = float(scipy.special.ndtri(0.975)) / math.sqrt(size - 3)
     return Correlations(size, _around(rho, reach * math.sqrt(1 + rho**2 / 2)), _around(r, reach))
 
 
@@ -67,7 +67,7 @@ def _jackknifed(coefficient: _Coefficient, group: Codes) -> Correlation | None:
     z = [math.atanh(r) for r in partial if r is not None and abs(r) < _PERFECT]
     if len(z) < groups:
         return Correlation(value)
-    return _around(value, float(special.stdtrit(groups - 1, 0.975) * np.sqrt((groups - 1) * np.var(z))))
+    return _around(value, float(scipy.special.stdtrit(groups - 1, 0.975) * np.sqrt((groups - 1) * np.var(z))))
 
 
 def _around(value: float, reach: float) -> Correlation:

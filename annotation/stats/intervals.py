@@ -7,7 +7,7 @@ from enum import StrEnum
 from typing import Self
 
 import numpy as np
-from scipy import sparse, special
+import scipy
 
 from annotation.stats.table import Codes, Floats, RatingTable, first_rows, joint_codes
 from annotation.stats.unanimous import unanimous_p
@@ -39,7 +39,7 @@ class Interval:
 
     @property
     def half_width(self) -> float:
-        return float(special.stdtrit(self.df, 1 - self.level / 2)) * self.se
+        return float(scipy.special.stdtrit(self.df, 1 - self.level / 2)) * self.se
 
     @property
     def low(self) -> float:
@@ -51,7 +51,7 @@ class Interval:
 
     def p_value(self, against: float = 0.0) -> float:
         """Two-sided."""
-        return 2 * float(special.stdtr(self.df, -abs(self.centre - against) / self.se))
+        return 2 * float(scipy.special.stdtr(self.df, -abs(self.centre - against) / self.se))
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ class Estimate:
             return self
         reach = interval.half_width / ((high - low) * place * (1 - place))
         inner = low + (high - low) * float(
-            special.expit(special.logit(place) + math.copysign(reach, 0.5 - place))
+            scipy.special.expit(scipy.special.logit(place) + math.copysign(reach, 0.5 - place))
         )
         return replace(self, lopsided=(min(interval.low, inner), max(interval.high, inner)))
 
@@ -101,7 +101,7 @@ def least_preference_p(items: int) -> float:
 def _cross_products(values: Floats, places: tuple[Codes, Codes], shape: tuple[int, int]) -> Floats:
     """Of a matrix's columns. For one pair of systems, a sparse matrix costs more to set up than to use."""
     if shape[1] > 2:
-        matrix = sparse.csr_array((values, places), shape=shape)
+        matrix = scipy.sparse.csr_array((values, places), shape=shape)
         return np.asarray((matrix.T @ matrix).toarray())
     columns = np.zeros(shape[::-1])
     columns[places[::-1]] = values

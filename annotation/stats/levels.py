@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
+import scipy
 
 from annotation.stats.table import Floats
 
@@ -40,14 +40,14 @@ def look_levels(shares: Sequence[float], alpha: float) -> list[float]:
     from scipy.optimize import brentq
 
     def overspent(bound: float, points: Floats, mass: Floats, step: float, allowed: float) -> float:
-        return 2 * float(mass @ special.ndtr((points - bound) / step)) - allowed
+        return 2 * float(mass @ scipy.special.ndtr((points - bound) / step)) - allowed
 
-    nodes, weights = special.roots_legendre(_NODES)
+    nodes, weights = scipy.special.roots_legendre(_NODES)
     points, mass, before, levels = np.zeros(1), np.ones(1), 0.0, []
     for share in shares:
         step = math.sqrt(share - before)
         bound = brentq(overspent, 0, 10, args=(points, mass, step, alpha * (share**2 - before**2)))
-        levels.append(2 * float(special.ndtr(-bound / math.sqrt(share))))
+        levels.append(2 * float(scipy.special.ndtr(-bound / math.sqrt(share))))
         moves = (bound * nodes[:, np.newaxis] - points) / step
         density = np.exp(-(moves**2) / 2) @ mass / (step * math.sqrt(2 * math.pi))
         points, mass, before = bound * nodes, bound * weights * density, share

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
+import scipy
 
 from annotation.stats.analysis import Difference, holm_adjusted
 from annotation.stats.intervals import FEWEST_SHARED, NO_VARIANCE, Estimate, Interval, Limitation
@@ -141,7 +141,7 @@ def _steady_gap_p(gap: float, items: int) -> float | None:
     """For a gap that is the same on every item: a paired t test, with one moved towards 0."""
     if items < 2 or abs(gap) < _NO_GAP:
         return None
-    return 2 * float(special.stdtr(items - 1, 1 - items * abs(gap) / min(1, abs(gap))))
+    return 2 * float(scipy.special.stdtr(items - 1, 1 - items * abs(gap) / min(1, abs(gap))))
 
 
 def paired_score_interval(only_first: int, only_second: int, items: int) -> tuple[float, float]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy import special
+import scipy
 
 from annotation.stats.table import RatingTable
 from annotation.stats.variance import Components, variance_components
@@ -73,7 +73,7 @@ class Planner:
         return math.sqrt(self.by_rater / raters + self.by_item / min(items, ratings) + self.noise / ratings)
 
     def _t(self, raters: int, items: int, level: float) -> float:
-        return float(special.stdtrit(max(1, min(raters, items) - 1), level))
+        return float(scipy.special.stdtrit(max(1, min(raters, items) - 1), level))
 
 
 def items_per_meeting(systems: int) -> float:

@@ -4,9 +4,8 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import sparse, special
-from scipy.sparse import csgraph
 
 from annotation.stats.analysis import SystemMean
 from annotation.stats.intervals import NO_VARIANCE, Estimate, Interval, Limitation
@@ -55,15 +54,15 @@ def _reaches(table: RatingTable, versus: Codes, as_share: bool) -> NDArray[np.bo
     links = np.zeros((len(table.system_names),) * 2)
     forward, back = (table.score >= 0) | (not as_share), (table.score <= 0) | (not as_share)
     links[table.system[forward], versus[forward]] = links[versus[back], table.system[back]] = 1
-    return np.asarray(np.isfinite(csgraph.shortest_path(links)))
+    return np.asarray(np.isfinite(scipy.sparse.csgraph.shortest_path(links)))
 
 
 class _Clusters:
     """One way of grouping the answers, with each group's count and residual for each pair."""
 
     def __init__(self, group: Codes, pair: Codes, residual: Floats) -> None:
-        self._residuals = sparse.csr_array((residual, (group, pair)))
-        self._counts = sparse.csr_array((np.ones(len(pair)), (group, pair)))
+        self._residuals = scipy.sparse.csr_array((residual, (group, pair)))
+        self._counts = scipy.sparse.csr_array((np.ones(len(pair)), (group, pair)))
 
     def variance_and_df(self, weight: Floats, information: Floats) -> tuple[float, float]:
         """As for a mean, with a group's share of the information in place of its share of the ratings."""
@@ -87,7 +86,7 @@ class _Fit:
         self.strengths = np.zeros(len(systems))
         for _ in range(_MOST_STEPS):
             gap = design @ self.strengths
-            expected = special.expit(gap) if as_share else gap
+            expected = scipy.special.expit(gap) if as_share else gap
             self._slope = expected * (1 - expected) if as_share else np.ones_like(gap)
             # Only differences are known. The constant makes the matrix invertible, and keeps the sum at 0.
             information = design.T @ (design * (counts * self._slope)[:, None]) + 1

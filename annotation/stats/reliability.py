@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from annotation.stats.correlation import spearman
 from annotation.stats.table import Codes, Floats, RatingTable, first_rows, joint_codes
@@ -76,7 +76,7 @@ def split_half(table: RatingTable) -> float | None:
     places = table.system[rows], table.rater[rows]
 
     def by_half(values: Floats) -> Floats:
-        cells = sparse.csr_array((np.bincount(cell, values), places), shape=shape)
+        cells = scipy.sparse.csr_array((np.bincount(cell, values), places), shape=shape)
         first = cells @ halves
         return np.stack([first, cells.sum(axis=1)[:, None] - first]).transpose(2, 0, 1)
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import special
+import scipy
 
 from annotation.stats.levels import ERROR_RATE, FEWEST_RATERS, SHARED, Look, plan_looks
 from annotation.stats.planner import Planner
@@ -35,7 +35,7 @@ class Problem:
     def reach(self, variance: float, clusters: float) -> float:
         """The difference that one look finds four times in five."""
         levels = [1 - ERROR_RATE / 2 / self.variances.pairs, _POWER]
-        return float(special.stdtrit(max(1, clusters - 1), levels).sum()) * math.sqrt(variance)
+        return float(scipy.special.stdtrit(max(1, clusters - 1), levels).sum()) * math.sqrt(variance)
 
     def variance(self, raters: int, each: int) -> float:
         """Of a difference, when the least-heard items are dealt out first."""
@@ -136,7 +136,7 @@ def _expected_raters(problem: Problem, looks: Sequence[Look], each: int, times: 
     raters = np.array([look.raters for look in looks])
     variance = np.array([problem.variance(look.raters, each) for look in looks])
     df = np.minimum(raters, max(2, problem.items)) - 1
-    half_width = special.stdtrit(df, [1 - look.level / 2 for look in looks]) * np.sqrt(variance)
+    half_width = scipy.special.stdtrit(df, [1 - look.level / 2 for look in looks]) * np.sqrt(variance)
     gained = np.diff(1 / variance, prepend=0).clip(0)
     steps = np.random.default_rng(0).standard_normal((len(looks), _PATHS)).T * np.sqrt(gained)
     gap = np.abs(times * problem.difference + steps.cumsum(axis=1) * variance)

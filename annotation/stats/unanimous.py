@@ -7,7 +7,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import special
+import scipy
 
 from annotation.stats.table import Codes, Floats, RatingTable, joint_codes
 
@@ -29,7 +29,7 @@ def unanimous_p(
         if others:
             variance = np.maximum.reduce([variance + others[0] - others[1], variance, others[0]])
         strongest = max(strongest, (abs(gap) - abs(move)) / math.sqrt(variance.min()))
-    return 2 * float(special.stdtr(df, -strongest))
+    return 2 * float(scipy.special.stdtr(df, -strongest))
 
 
 def _variances(table: RatingTable, group: Codes, systems: Sequence[int], moved: int, move: float) -> Floats:

@@ -10,7 +10,6 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from autometrics.errors import InputError
 from autometrics.reading.own_files import checked
-from autometrics.reading.tables.text import open_text
 from autometrics.recipes import Recipe, fingerprint
 from autometrics.samples import Failure, Measurement, Outcome, Sample
 
@@ -135,8 +134,9 @@ def is_score_file(path: Path) -> bool:
 
 def read_score_file(path: Path, name: str) -> ScoreFile:
     try:
-        with open_text(path, name=name) as file:
-            data = json.loads(file.read())
+        data = json.loads(path.read_bytes())
+    except (OSError, UnicodeError) as error:
+        raise InputError(f"{name} cannot be read ({error}). {_CURE}") from None
     except json.JSONDecodeError as error:
         raise InputError(
             f"{name}, line {error.lineno}: is cut short or damaged ({error.msg}). {_CURE}"

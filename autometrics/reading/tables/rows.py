@@ -23,7 +23,15 @@ from autometrics.reading.tables.objects import (
 from autometrics.reading.tables.parquet import is_parquet, open_parquet
 from autometrics.reading.tables.quoting import split_records
 from autometrics.reading.tables.sheets import is_workbook, open_sheet
-from autometrics.reading.tables.text import ASIDES, JSON_OPENING, HeaderError, TableError, Text, open_checked
+from autometrics.reading.tables.text import (
+    ASIDES,
+    JSON_OPENING,
+    HeaderError,
+    TableError,
+    Text,
+    open_checked,
+    warn_of_guess,
+)
 from autometrics.storing import storable
 
 # Small enough that a block's cells stay in the processor's cache.
@@ -106,6 +114,7 @@ def read_table(
     with open_table(
         path, known, name=name or str(path), language=language, on_error=on_error, most_rows=most_rows
     ) as table:
+        warn_of_guess(name or str(path), table.encoding, table.doubt)
         yield from table.rows
 
 

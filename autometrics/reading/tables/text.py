@@ -3,9 +3,11 @@
 import codecs
 import io
 import itertools
+import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -15,6 +17,7 @@ from autometrics.errors import InputError
 from autometrics.reading.tables import limits
 from autometrics.reading.tables.limits import LONGEST_CELL, MOST_ROWS
 
+_log = logging.getLogger(__name__)
 ASIDES = ("#", "//", "```")
 JSON_OPENING = re.compile(r'\{\s*("|$)|\[\s*(\{|$)')
 # No longer than the longest line, so that a line which is too long always crosses a block's edge.
@@ -152,6 +155,13 @@ def _doubt(file: IO[str]) -> str:
     )
 
 
+@lru_cache
+def warn_of_guess(name: str, encoding: str, doubt: str) -> None:
+    """Once, for a file that has no line of its own to say how it was read."""
+    if doubt:
+        _log.warning("Warning: Read %s as %s.%s", name, encoding, doubt)
+
+
 @contextmanager
 def open_checked(path: Path, *, name: str, language: str | None, encoding: str | None) -> Iterator[Text]:
     is_stated, encoding = bool(encoding), text_encoding(path, name=name, language=language, encoding=encoding)
@@ -173,6 +183,7 @@ def open_text(
 ) -> Iterator[IO[str]]:
     """Open with every kind of line ending read as a newline. Each line that is not blank counts as a row."""
     with open_checked(path, name=name, language=language, encoding=encoding) as text:
+        warn_of_guess(name, text.encoding, text.doubt)
         if not text.long_line:
             text.check_lines(most_rows)
         yield text.file

@@ -6,6 +6,7 @@ from autometrics.options import RatingsOptions
 from autometrics.reading.batches.reading import open_batch
 from autometrics.reading.batches.sources import Sources
 from autometrics.reading.layouts.texts import Hints
+from autometrics.reading.tables.rows import read_table
 from autometrics.reading.tables.text import TableError, encoding_of_zip_names, read_lines, text_encoding
 
 MANDARIN = ["a,今天天气很好，我们一起去公园散步。", "b,他说这个问题不是一天就能解决的。"]
@@ -112,3 +113,10 @@ def test_one_folder_name_repeated_through_a_zip_is_read(folder, encoding, langua
 def test_a_short_utf8_file_of_word_pieces_is_read_as_utf8(path, encoding):
     lines = ["a_1 ▁WE▁SAT▁BY▁A▁FIRE", "a_2 Perhaps it says stories.</think>And told some old stories."]
     assert read(path, "".join(f"{line}\n" for line in lines).encode(encoding)) == lines
+
+
+def test_a_guess_is_shown_once_for_a_file_that_has_no_line_of_its_own(path, caplog):
+    path.write_bytes("\n".join(["id,text", *MANDARIN]).encode("gbk"))
+    assert len([*read_table(path), *read_table(path), *read_lines(path)]) == 7
+    [warning] = caplog.messages
+    assert "今天天气很好" in warning and "--encoding" in warning
