@@ -62,7 +62,7 @@ def test_a_batch_is_uploaded_rated_across_a_reload_and_reported(admin_page, brow
     admin.get_by_role("link", name="Back to the study").click()
     admin.get_by_role("link", name="Listening tests").click()
     admin.get_by_role("link", name="New listening test").click()
-    expect(admin.locator("#estimate")).to_contain_text("Minutes a sitting")
+    expect(admin.locator("#estimate")).to_contain_text("Minutes per session")
     admin.get_by_role("button", name="Save draft").click()
     admin.get_by_role("button", name="Open for rating").click()
     admin.get_by_text("Preparing the audio").wait_for()
