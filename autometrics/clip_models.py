@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 
 from autometrics.audio.sound import AudioError, Samples, Sound, TooLongError
 from autometrics.cache import Cache
-from autometrics.devices import warn_of_unused_gpu
+from autometrics.devices import release_memory, warn_of_unused_gpu
 from autometrics.errors import first_line
 from autometrics.recipes import Recipe, fingerprint
 from autometrics.samples import AudioFile, Measurement, StoredAudio
@@ -66,7 +66,10 @@ class ClipModel:
                 found = [[*spans[0], self.hear(audio, cache)[0]]]
             else:
                 spans = [span for span in spans if not sound.part(*span).is_silent] or spans[:1]
-                found = [[*span, self.run(sound.part(*span))] for span in spans]
+                found = []
+                for span in spans:
+                    found.append([*span, self.run(sound.part(*span))])
+                    release_memory()
             cache.put(key, found)
         return [Window(*each) for each in found]
 

@@ -160,6 +160,12 @@ def tune_for_cpu(network: Any) -> None:
                 layer.forward = functools.partial(_onednn_linear, weight=layer.weight, bias=layer.bias)
 
 
+def release_memory() -> None:
+    """Inputs of many lengths leave holes in the heap that `tune_for_cpu` keeps, so it grows with each."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
+
+
 @contextlib.contextmanager
 def inference() -> Iterator[None]:
     """Run any model inside this."""
