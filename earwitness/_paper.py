@@ -53,7 +53,7 @@ class Table(Result):
         rows = [
             {"System": row["name"]}
             | {
-                heading: "*" * cell["bold"] + cell["text"]
+                heading: "*" * cell["bold"] + cell["text"] + (f" ({cell['note']})" if "note" in cell else "")
                 for heading, cell in zip(headings, row["cells"].values(), strict=True)
             }
             for row in figures["rows"]

@@ -105,7 +105,8 @@ class Scores(Result):
         rows = [
             {"set": test_set or None, "system": system}
             | {"metric": _title(figures["metrics"][key]), "language": language}
-            | {name: summary[name] for name in ("mean", "low", "high", "pooled", "n", "missing", "failed")}
+            | {name: summary.get(name) for name in ("mean", "low", "high", "pooled", "p50", "p95")}
+            | {name: summary[name] for name in ("n", "missing", "failed")}
             | {
                 name: summary.get("takes", {}).get(field)
                 for name, field in (("takes", "count"), ("take_sd", "sd"))

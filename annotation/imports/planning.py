@@ -173,7 +173,7 @@ def plan_import(
         ]:
             message = f"has no response to {some_of(absent)}. Each counts as missing."
             plan.problems.append(Problem(Severity.WARNING, name, None, message))
-        if failed := [key for key, _ in batch.failed(name)]:
+        if failed := list(dict.fromkeys(key for key, _ in batch.failed(name))):
             message = (
                 f"failed on {some_of(failed)}. Run `earwitness synth` and this import again to mend that."
             )

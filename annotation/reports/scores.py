@@ -24,6 +24,7 @@ from annotation.scoring.worker import items_measured, settings_of
 from autometrics import recipes
 from autometrics.metrics import all_metrics
 from autometrics.metrics.base import Metric
+from autometrics.metrics.timing import TIMINGS
 from autometrics.ordering import natural_order
 from autometrics.reading.layouts.sets import id_in_set
 from autometrics.samples import Failure, Measurement, Outcome
@@ -57,6 +58,9 @@ def score_observations(study: Study, systems: Collection[System]) -> tuple[list[
         if item in places:
             group, name = places[item]
             outputs[group][system].setdefault(name, {})[take] = pk
+    untimed = set(
+        Output.objects.filter(system__in=systems, synthesis__isnull=True).values_list("pk", flat=True)
+    )
     # Among several sets, a system may lack a whole one.
     answers = {(test_set, system) for (test_set, _), own in outputs.items() for system in own}
     is_one_set = len({test_set for test_set, _ in texts}) == 1
@@ -66,16 +70,22 @@ def score_observations(study: Study, systems: Collection[System]) -> tuple[list[
         if (some := items_measured(study, metric)) is not None:
             measured = {places.get(pk) for pk in some.values_list("pk", flat=True)}
             items = {item: text for item, text in items.items() if (group, item) in measured}
+        # Times can also be imported for outputs that came without any.
+        passed_over = untimed - known.keys() if isinstance(metric, TIMINGS) else set()
         by_system = {
             system.label: {
                 item: {take: known.get(pk) for take, pk in takes.items()}
                 for item, takes in outputs[group].get(system.pk, {}).items()
                 # Nothing more of a retired system will be scored.
-                if item in items and (not system.retired or all(pk in known for pk in takes.values()))
+                if item in items
+                and (not system.retired or all(pk in known for pk in takes.values()))
+                and passed_over.isdisjoint(takes.values())
             }
             for system in systems
             if is_one_set or (group[0], system.pk) in answers
         }
+        if passed_over:
+            by_system = {label: own for label, own in by_system.items() if own}
         facts = {"metric": recipes.Recipe(recipe.settings, recipe.description).as_dict()} if recipe else {}
         measure = Measure(
             key=metric.key,
@@ -91,7 +101,7 @@ def score_observations(study: Study, systems: Collection[System]) -> tuple[list[
             test_set=group[0],
             outcomes=by_system,
             texts=items,
-            size=len(items),
+            size=len(items) if by_system else 0,
         )
 
     rows = study.metrics.exclude(metric__startswith=SUITE_PREFIX).select_related("recipe")

@@ -235,6 +235,7 @@ class PaperTable(Document):
             **{"text": cell.text, "bold": cell.strong, "value": own.mean, "low": own.low, "high": own.high},
             **{"n": rated.n if rated else own.n, "absent": own.missing + own.failed + own.pending},
             **({} if own.p50 is None else {"p50": own.p50, "p95": own.p95}),
+            **({"note": cell.note} if cell.note else {}),
         }
 
     def unrounded(self, part: str = "") -> Sheet:

@@ -6,7 +6,13 @@ from django.db.models import Count, QuerySet
 
 from annotation.models import Job, Score, ScoringSettings, Study
 from annotation.scoring.stored import metric_named, metric_of
-from annotation.scoring.worker import items_measured, metric_keys, outputs_to_score, scoring_jobs, settings_of
+from annotation.scoring.worker import (
+    metric_keys,
+    outputs_measured,
+    outputs_to_score,
+    scoring_jobs,
+    settings_of,
+)
 from annotation.studies.sets import outputs_expected
 from autometrics.asr import choose_recogniser
 from autometrics.options import Options
@@ -84,11 +90,12 @@ def scoring_progress(study: Study) -> Progress:
             row, total = in_force.get((key, language)), in_language
             recipe = row.wanted if row else None
             tried, scored = counts.get(recipe.pk, (0, 0)) if recipe else (0, 0)
-            if (items := items_measured(study, metric_named(key))) is not None:
-                own = outputs.filter(item__in=items, item__language=language)
+            if some := outputs_measured(study, metric_named(key)):
+                own = outputs.filter(some, item__language=language)
                 if not (total := own.count()):
                     continue
-                tried = Score.objects.filter(output__in=own, recipe=recipe).count()
+                stored = Score.objects.filter(output__in=own, recipe=recipe)
+                tried, scored = stored.aggregate(Count("pk"), Count("value")).values()
             metrics.append(
                 MetricProgress(
                     label=(metric_of(recipe) if recipe else metric_named(key)).label,

@@ -79,10 +79,19 @@ def items_measured(study: Study, metric: Metric) -> QuerySet[Item] | None:
     """None stands for all of them. Similarity passes over a test set with no prompts, if another has some."""
     if metric.only_dialogues:
         return dialogues_of(study)
+    if metric.only_instructed:
+        return study.items.exclude(instruction="")
     if metric.stage != "speaker":
         return None
     sets = set((prompted_items(study) | dialogues_of(study)).values_list("test_set", flat=True).distinct())
     return study.items.filter(test_set__in=sets) if sets else None
+
+
+def outputs_measured(study: Study, metric: Metric) -> Q:
+    """A filter, which is empty for all of them."""
+    if isinstance(metric, TIMINGS):
+        return Q(synthesis__isnull=False)
+    return Q() if (items := items_measured(study, metric)) is None else Q(item__in=items)
 
 
 def scoring_jobs(study: Study) -> QuerySet[Job]:
@@ -249,8 +258,7 @@ def _unscored(study: Study, language: str, rows: Sequence[StudyMetric]) -> Query
     unscored = Q()
     for row in rows:
         lacks_it = ~Q(Exists(Score.objects.filter(output=OuterRef("pk"), recipe=row.wanted)))
-        items = items_measured(study, metric_named(row.metric))
-        unscored |= lacks_it if items is None else lacks_it & Q(item__in=items)
+        unscored |= lacks_it & outputs_measured(study, metric_named(row.metric))
     outputs = outputs_to_score(study).filter(unscored, item__language=language).select_related("item")
     # Item by item, so that a report read midway compares the systems on the same items.
     return outputs.order_by("item_id", "system_id")
@@ -262,9 +270,9 @@ def _score_and_store(metric: Metric, row: StudyMetric, outputs: Sequence[Output]
     recipe = Recipe(stored.settings, stored.description)
     scored = set(stored.scores.filter(output__in=outputs).values_list("output", flat=True))
     outputs = [output for output in outputs if output.pk not in scored]
-    if (items := items_measured(row.study, metric)) is not None:
-        measured = set(items.filter(outputs__in=outputs).values_list("pk", flat=True))
-        outputs = [output for output in outputs if output.item_id in measured]
+    if some := outputs_measured(row.study, metric):
+        measured = Output.objects.filter(some).in_bulk([output.pk for output in outputs])
+        outputs = [output for output in outputs if output.pk in measured]
     heard = earlier_transcripts(outputs, stored)
     samples = [replace(sample_of(each, fetch_sound), transcript=heard.get(each.pk)) for each in outputs]
     if metric.listens:

@@ -80,12 +80,16 @@ class Metric(ABC):
     only_language: ClassVar[str] = ""
     # So are items with no prompts for a script's speakers.
     only_dialogues: ClassVar[bool] = False
+    # So are items with no instruction.
+    only_instructed: ClassVar[bool] = False
 
     def covers(self, language: str) -> bool:
         return self.only_language in ("", language)
 
     def applies_to(self, item: Item | Sample) -> bool:
-        return self.covers(item.language) and (bool(item.speaker_prompts) or not self.only_dialogues)
+        lacks_voices = self.only_dialogues and not item.speaker_prompts
+        lacks_instruction = self.only_instructed and not item.instruction
+        return self.covers(item.language) and not (lacks_voices or lacks_instruction)
 
     @abstractmethod
     def recipe(self, language: str, toolkit: Toolkit) -> Recipe:

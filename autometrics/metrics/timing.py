@@ -7,6 +7,7 @@ from dataclasses import replace
 from autometrics.errors import InputError
 from autometrics.metrics.base import Metric
 from autometrics.options import Options
+from autometrics.reading.batches.contents import Item
 from autometrics.recipes import Recipe, fingerprint
 from autometrics.samples import Measurement, Sample
 from autometrics.toolkit import Toolkit
@@ -20,6 +21,10 @@ class _Timing(Metric):
     quantiles = True
     worth_caching = False
 
+    def applies_to(self, item: Item | Sample) -> bool:
+        """Outputs that `synth` did not make, such as human recordings, are passed over."""
+        return isinstance(item, Item) or bool(item.synthesis)
+
     def recipe(self, language: str, toolkit: Toolkit) -> Recipe:
         count = toolkit.options.timed_at or 1
         how = f"timed by earwitness synth after a warm-up, with {_at_a_time(count)}"
@@ -30,8 +35,6 @@ class _Timing(Metric):
         return [fingerprint(dict(sample.synthesis))]
 
     def measure(self, sample: Sample, toolkit: Toolkit) -> Measurement:
-        if not sample.synthesis:
-            raise InputError("The output was not timed. Only those that `earwitness synth` makes are.")
         own, wanted = sample.synthesis["concurrency"], toolkit.options.timed_at or 1
         if own != wanted:
             raise InputError(

@@ -103,13 +103,17 @@ class BatchScores:
             return _alone_or_counted([self.summary(system, metric, language, name) for name in own])
         items = self._items_of(metric, test_set, language)
         outcomes = {
-            key: {take: self.outcomes[output][metric.key] for take, output in takes.items()}
+            key: own
             for key, takes in self._outputs.get((system, test_set), {}).items()
-            if key in items
+            if key in items and (own := self._outcomes_of(metric, takes))
         }
         return summarise_takes(
             metric.estimate, outcomes, average_takes(outcomes), count_absent(outcomes, items=len(items))
         )
+
+    def _outcomes_of(self, metric: Metric, takes: dict[str, _Output]) -> dict[str, Outcome]:
+        outcomes = {take: self.outcomes[output].get(metric.key) for take, output in takes.items()}
+        return {take: outcome for take, outcome in outcomes.items() if outcome is not None}
 
     def _items_of(self, metric: Metric, test_set: str, language: str) -> set[str]:
         if (place := (metric.key, test_set, language)) not in self._applying:
@@ -124,6 +128,7 @@ class BatchScores:
                 language: self.summary(system, metric, language, name)
                 for language in languages
                 if self._items_of(metric, name, language)
+                and (batch.synthesis.get(system) or not isinstance(metric, TIMINGS))
             }
             for name in sets
             for languages in [self.languages_in(name)]
@@ -264,6 +269,14 @@ def _check_that_each_applies(metrics: Sequence[Metric], scores: BatchScores) -> 
                 f"'{metric.key}' is for dialogues, and no item is one. A dialogue's text is a script, such "
                 "as [S1]Hello.[S2]Hi., and it has the columns prompt_audio_speaker1 and so on."
             )
+        if metric.only_instructed and not (
+            batch.is_shard or any(map(metric.applies_to, batch.items.values()))
+        ):
+            raise InputError(f"'{metric.key}' needs an 'instruction' column, and no item has an instruction.")
+        if isinstance(metric, TIMINGS) and not any(batch.synthesis.values()):
+            raise InputError(
+                f"'{metric.key}' needs the times that `earwitness synth` takes, and there are none."
+            )
 
 
 def default_metrics(batch: Batch) -> list[Metric]:
@@ -272,13 +285,9 @@ def default_metrics(batch: Batch) -> list[Metric]:
     metrics = [each for each in metrics if has_voices or each.only_dialogues or each.key in DEFAULT_METRICS]
     if is_code_switched(item.text for item in batch.items.values() if item.language == "zh"):
         metrics += find_metrics(["mer"])
-    # Times count only if every output has them under one load, or some would fail for that alone.
-    loads = {
-        batch.synthesis.get(system, {}).get(place, {}).get("concurrency")
-        for system in batch.systems
-        for place in batch.outputs(system)
-    }
-    return metrics + find_metrics(each.key for each in TIMINGS) if len(loads) == 1 and all(loads) else metrics
+    # Times count only if all were taken under one load, or some outputs would fail for that alone.
+    loads = {facts.get("concurrency") for own in batch.synthesis.values() for facts in own.values()} - {None}
+    return metrics + find_metrics(each.key for each in TIMINGS) if len(loads) == 1 else metrics
 
 
 def warn_of_repaired_audio(batch: Batch) -> None:

@@ -120,6 +120,7 @@ class InstructionFollowing(AudioJudgeScore):
 
     key = "instruction_following"
     label = "Instruction following (a model)"
+    only_instructed = True
     limits = (0.0, 1.0)
 
     def rubric(self, options: Options) -> AudioRubric:
@@ -128,11 +129,6 @@ class InstructionFollowing(AudioJudgeScore):
 
     def templates(self, options: Options) -> list[Rubric]:
         return []
-
-    def inputs(self, sample: Sample) -> Sequence[str]:
-        if not sample.instruction:
-            raise InputError("The item has no instruction to follow. Give it one in an 'instruction' column.")
-        return super().inputs(sample)
 
 
 def _hash(audio: AudioFile | StoredAudio | None) -> str:

@@ -13,6 +13,7 @@ from annotation.imports.score_files import import_score_file
 from annotation.jobs.runner import run_pending
 from annotation.models import Score
 from annotation.scoring.control import configure_scoring
+from annotation.scoring.progress import scoring_progress
 from annotation.stats.intervals import percentile_difference
 from annotation.studies.lifecycle import create_study
 from tests.annotation.results.files import run
@@ -54,6 +55,8 @@ def test_the_percentiles_are_in_the_scores_the_table_and_the_gate(batch):
         [0.35, 0.35, 0.395]
     )
     assert "p50 0.100, p95 0.900" in run("table scores.json").stdout
+    assert "(p50 0.100, p95 0.900)" in repr(earwitness.table(scores))
+    assert "p95" in repr(scores)
     run("table scores.json --out t.tex")
     assert "p95 0.90" in Path("t.tex").read_text()
     margins = {"ttfa": 0.05, "ttfa_p50": 0.05, "ttfa_p95": 0.05}
@@ -64,6 +67,27 @@ def test_the_percentiles_are_in_the_scores_the_table_and_the_gate(batch):
         "ttfa_p95": "fail",
     }
     assert checks[2]["estimate"] == pytest.approx(0.9 - 0.395)
+
+
+@pytest.mark.django_db
+def test_a_system_that_was_not_timed_is_passed_over(batch):
+    write_files(batch, {f"human/u{n}.wav": tone(300).to_wav() for n in range(ITEMS)})
+    scores = earwitness.score(batch, "ttfa,duration")
+    assert scores.complete
+    study = create_study(name="Timed", language="en")
+    configure_scoring(study, metrics=["ttfa", "duration"])
+    import_folder(study=study, path=batch)
+    run_pending()
+    progress = scoring_progress(study)
+    assert (progress.total, progress.pending, progress.failed) == (5 * ITEMS, 0, 0)
+    for source in scores, study.slug:
+        table = earwitness.table(source).to_dict()
+        cells = {row["system"]: row["cells"] for row in table["rows"]}
+        assert [cells[name]["ttfa"]["n"] for name in ("human", "big-1")] == [0, ITEMS]
+        assert cells["human"]["duration"]["n"] == ITEMS
+        assert not [each for each in table["caveats"] if each["blocks"]]
+        gate = earwitness.compare(source, new="human", against="big-1", margin={"ttfa": 1})
+        assert gate.verdict == "inconclusive"
 
 
 def test_a_metric_with_no_percentiles_takes_no_margin_on_one(batch):

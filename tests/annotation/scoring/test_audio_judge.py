@@ -177,6 +177,17 @@ def test_instruction_following_stands_beside_the_raters_answers_to_that_question
     assert {guide_in(request)["instruction"] for request in llm.requests} == {"Speak low. 低声说。"}
 
 
+def test_a_study_passes_over_items_with_no_instruction(admin_client, llm):
+    study = make_study(items=3)
+    study.items.filter(pk=study.items.first().pk).update(instruction="Speak low.")
+    llm.answer = lambda request: completion("yes")
+    switch_on(admin_client, study, metrics="instruction_following")
+    [found] = [each for each in metric_results(study) if each.key == "instruction_following"]
+    assert {(each.n, each.missing, each.failed, each.pending) for each in found.systems.values()} == {
+        (1, 0, 0, 0)
+    }
+
+
 def pitch_of(output):
     sound = load_sound(output.audio_id)
     return np.abs(np.fft.rfft(sound.samples, sound.rate)).argmax()

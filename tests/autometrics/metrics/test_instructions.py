@@ -63,9 +63,13 @@ def test_instruction_following_is_the_share_of_yes(score, llm, yes, no):
 
 
 def test_an_item_with_no_instruction_is_not_put_to_the_judge(score, llm):
-    rows = score("instruction_following", [{"id": "a", "text": "Hello there."}])["items"]
-    assert "has no instruction" in rows[0]["errors"]["instruction_following"]
-    assert not llm.requests
+    llm.answer = lambda request: completion('{"verdict": "yes"}')
+    plain = {"id": "plain", "text": "Good morning."}
+    with pytest.raises(earwitness.Error, match="no item has an instruction"):
+        score("instruction_following", [plain])
+    found = score("instruction_following", [ITEMS[0], plain])["systems"]["low"]["instruction_following"]
+    assert [found[name] for name in ("mean", "n", "missing", "failed")] == [1, 1, 0, 0]
+    assert {guide_in(request)["text"] for request in llm.requests} == {"Hello there."}
 
 
 @pytest.mark.parametrize("metric", RUBRICS)
