@@ -363,9 +363,14 @@ class BatchOptions:
 class ModelOptions:
     """How to call the model under test. The parts "chat" and "speech" are for that kind of model alone."""
 
-    model: Annotated[str, Option("Its name at the endpoint, or your own name for it.", part="model")] = ""
+    model: Annotated[
+        str, Option("The model's name at the endpoint, or a name of your choice.", part="model")
+    ] = ""
     url: Annotated[
-        str, Option("Its endpoint. The key is read from EARWITNESS_MODEL_KEY.", part="model", metavar="URL")
+        str,
+        Option(
+            "The model's endpoint. Its key is read from EARWITNESS_MODEL_KEY.", part="model", metavar="URL"
+        ),
     ] = ""
     dialect: Annotated[str, Option("openai, qwen-omni, step-audio or vllm-omni.", part="chat")] = "openai"
     function: Annotated[
