@@ -9,7 +9,6 @@ from contextlib import contextmanager
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Exists
 
 from annotation.audio_store import load_sound
 from annotation.models import CachedResult, Study
@@ -64,14 +63,10 @@ class SharedCache(Cache):
 
     @_interrupting()
     def get(self, key: str) -> Any:
-        is_ours = Exists(_Use.objects.filter(cachedresult=key, study=self._study_id))
-        value, is_noted = CachedResult.objects.filter(key=key).values_list("value", is_ours).first() or (
-            None,
-            True,
-        )
-        if not is_noted:
+        found = list(CachedResult.objects.filter(key=key).values_list("value", flat=True))
+        if found and not _Use.objects.filter(cachedresult=key, study=self._study_id).exists():
             self._note_use(key)
-        return value
+        return found[0] if found else None
 
     @_interrupting()
     def put(self, key: str, value: object) -> None:

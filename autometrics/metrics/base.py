@@ -105,7 +105,8 @@ class Metric(ABC):
 
     def chunk_size(self, toolkit: Toolkit) -> int:
         """How many samples `measure_all` takes at once: the most that a killed run can lose."""
-        return 8
+        # With no model to run, storing a small chunk would take longer than measuring it.
+        return 8 if self.stage or self.calls_api else 100
 
     def measure_all(self, samples: Sequence[Sample], toolkit: Toolkit) -> list[Outcome]:
         """Override this to work in batches or concurrently."""
