@@ -275,7 +275,8 @@ def _results_for(name: str, results: list[Result], new: str, against: str) -> li
     if not called:
         known = ", ".join(dict.fromkeys(each.measure.called for each in results))
         raise InputError(f"There are no results for the metric '{name}'. There are for: {known}.")
-    if any(each.measure.lower_is_better is None for each in called):
+    # `score` means every listening test, and an ABX test among them has nothing to check.
+    if not (called := [each for each in called if each.measure.lower_is_better is not None]):
         raise InputError(f"{name} has no direction: neither more nor less is better. Choose another metric.")
     ours, theirs = ([each for each in called if _has(each, system)] for system in (new, against))
     found = list(_worth_checking(called, ours, theirs, new, against))

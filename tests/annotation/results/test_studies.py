@@ -87,6 +87,15 @@ def test_the_gate_takes_the_reports_difference_and_minds_a_missing_output(study)
     assert run_gate(results_of(source_of(other)), "alpha", "beta", ["cmos=0.1"]).verdict == "inconclusive"
 
 
+def test_a_margin_on_every_listening_score_passes_over_an_abx_test(study):
+    rated(study, target=4)
+    rate(make_open_test(study, name="Can they tell?", kind="abx"))
+    results = results_of(source_of(study))
+    assert [each.verdict for each in run_gate(results, "alpha", "beta", ["score=0.1"]).checks] == ["pass"]
+    with pytest.raises(InputError, match="no direction"):
+        run_gate(results, "alpha", "beta", ["abx=0.1"])
+
+
 def test_a_set_that_scoring_has_not_reached_keeps_the_gate_from_passing(db):
     study = scored_study({"alpha": [1, 2, 1], "beta": [1, 2, 1.1]}, test_set="easy")
     scored_study({"alpha": [None] * 3, "beta": [None] * 3}, study=study, test_set="hard")
