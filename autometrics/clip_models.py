@@ -11,10 +11,10 @@ from weakref import WeakKeyDictionary
 from autometrics.audio.sound import AudioError, Samples, Sound, TooLongError
 from autometrics.cache import Cache
 from autometrics.devices import release_memory, warn_of_unused_gpu
-from autometrics.errors import first_line
+from autometrics.errors import ModelError, first_line
 from autometrics.recipes import Recipe, fingerprint
 from autometrics.samples import AudioFile, Measurement, StoredAudio
-from autometrics.weights import ModelError, Weights, hold_model, require_extra
+from autometrics.weights import Weights, hold_model, require_extra
 
 Network = Callable[[Samples], list[float]]
 

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from autometrics.errors import first_line
+from autometrics.errors import ModelError, first_line
 
 _log = logging.getLogger(__name__)
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
@@ -22,8 +22,6 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 def torch_device() -> str:
     """The one that EARWITNESS_DEVICE names, or else CUDA if there is one. Raises ModelError."""
     import torch
-
-    from autometrics.weights import ModelError  # it brings NumPy, which the supervisor does without
 
     found = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
     device = os.environ.get("EARWITNESS_DEVICE", "").strip().lower() or ("cuda" if found["cuda"] else "cpu")
@@ -39,8 +37,6 @@ def torch_device() -> str:
 def check_gpu() -> str:
     """Run one operation on the device. Raises ModelError if that fails, and says if a card goes unused."""
     import torch
-
-    from autometrics.weights import ModelError
 
     device = torch_device()
     if device == "cpu":

@@ -48,7 +48,7 @@ def differences(ours: Mapping[str, Any], theirs: Mapping[str, Any]) -> dict[str,
     # Earlier versions recorded only a hub's commit or a folder's hash, which pin the weights down too.
     elif len(str(ours.get("revision"))) >= _COMMIT_LENGTH and ours["revision"] == theirs.get("revision"):
         ignored |= {*_NAMING}
-    found = {}
+    found: dict[str, tuple[Any, Any]] = {}
     for name in {**ours, **theirs}:
         pair = ours.get(name), theirs.get(name)
         if isinstance(pair[0], Mapping) and isinstance(pair[1], Mapping):

@@ -1,13 +1,15 @@
 """What a metric is given, and what it gives back."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from autometrics.audio.sound import AudioError, Sound, decode, file_hash
+from autometrics.errors import InputError
 
 # Bounds the memory that one file can take.
 _MAX_SECONDS = 3600
@@ -53,6 +55,15 @@ class StoredAudio(_Audio):
             return self.fetch(self.sha256)
         except OSError as error:
             raise AudioError(f"cannot be read from storage ({error.strerror or error})") from error
+
+
+@contextmanager
+def naming_audio(what: str) -> Iterator[None]:
+    """Says which clip an AudioError is about, such as "The prompt audio"."""
+    try:
+        yield
+    except AudioError as error:
+        raise InputError(f"{what} {error}.") from error
 
 
 @dataclass(frozen=True)

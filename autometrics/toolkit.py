@@ -7,12 +7,11 @@ from typing import Any
 from autometrics.asr import choose_recogniser, find_recogniser
 from autometrics.asr.base import Batcher, Recogniser
 from autometrics.cache import Cache
-from autometrics.errors import InputError
+from autometrics.errors import InputError, ModelError
 from autometrics.options import Options
 from autometrics.recipes import Recipe, fingerprint
 from autometrics.samples import AudioFile, StoredAudio, TimedWord
 from autometrics.text.markup import spoken
-from autometrics.weights import ModelError
 
 
 @dataclass
@@ -23,6 +22,8 @@ class Toolkit:
     options: Options = field(default_factory=Options)
     dialogue_languages: Collection[str] = ()
     """Those in which dialogues are scored. There the recogniser is a part of the speaker metrics' recipes."""
+    given_up: dict[str, str] = field(default_factory=dict, init=False)
+    """By metric, why its endpoint failed, so that later chunks do not wait on it."""
     _batchers: dict[str, Batcher | ModelError] = field(default_factory=dict, init=False)
 
     def recogniser(self, language: str) -> Recogniser:

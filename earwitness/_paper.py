@@ -71,11 +71,11 @@ def compare(
     shared_items: bool = False,
 ) -> Comparison:
     """Check that a new system is no worse than another, as `earwitness compare` does."""
-    from evalsite.cli.table import run_comparison
+    from annotation.results.gate import run_gate
+    from evalsite.cli.table import read_sources
 
-    gate = run_comparison(
-        _read(sources), new, against, pairs(margin), listed(test_set), shared_items=shared_items
-    )
+    margins, sets = pairs(margin), listed(test_set)
+    gate = run_gate(read_sources(_read(sources)), new, against, margins, sets=sets, shared_items=shared_items)
     return Comparison(json.dumps(gate.as_dict()))
 
 

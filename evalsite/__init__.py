@@ -1,1 +1,0 @@
-import autometrics  # noqa: F401  It makes the old paths of moved modules import.

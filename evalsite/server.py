@@ -61,20 +61,16 @@ def run_server(
         # no rater's page makes an address from it.
         only = {"EARWITNESS_RATERS_ONLY": "1", "EARWITNESS_HOSTS": "*", "EARWITNESS_URL": ""}
         servers.append(_web_server("raters' web server", raters.listener, environment | only))
-    _supervise_with_workers(servers, Queue if workers else [])
+    run_workers(Queue if workers else [], beside=servers)
 
 
 def _web_server(name: str, listener: socket.socket, environment: dict[str, str]) -> Service:
     return Service(name, ["web", str(listener.fileno())], [listener.fileno()], environment)
 
 
-def run_workers(queues: Iterable[Queue]) -> None:
-    _supervise_with_workers([], queues)
-
-
-def _supervise_with_workers(others: list[Service], queues: Iterable[Queue]) -> None:
+def run_workers(queues: Iterable[Queue], beside: Iterable[Service] = ()) -> None:
     workers = [worker for queue in queues for worker in _workers(queue)]
-    supervise([*others, *workers, Service("sweeper", ["sweeper"])])
+    supervise([*beside, *workers, Service("sweeper", ["sweeper"])])
 
 
 def _workers(queue: Queue) -> list[Service]:

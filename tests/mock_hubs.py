@@ -7,7 +7,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
 
-from autometrics import published
+from autometrics.weights import published
 
 COMMIT = "c" * 40
 

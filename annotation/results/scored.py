@@ -14,10 +14,10 @@ from autometrics.errors import InputError
 from autometrics.intervals import wilson_interval
 from autometrics.metrics import all_metrics
 from autometrics.metrics.base import Summary, mean_summary
-from autometrics.published import protocol_model_not_used
 from autometrics.samples import Measurement
 from autometrics.scoring.takes import average_takes, count_absent, summarise_takes
 from autometrics.suites.base import Graded, Suite
+from autometrics.weights.published import protocol_model_not_used
 
 
 @dataclass(eq=False)

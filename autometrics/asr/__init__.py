@@ -7,8 +7,8 @@ from autometrics.asr.paraformer import PARAFORMER_CLASSES, Paraformer
 from autometrics.asr.whisper import Whisper
 from autometrics.cache import Cache
 from autometrics.errors import first_line
-from autometrics.published import SEACO, protocol_recogniser
 from autometrics.weights import choose_model, find_weights, require_extra
+from autometrics.weights.published import SEACO, protocol_recogniser
 
 
 def choose_recogniser(chosen: str, language: str, chosen_for_mandarin: str = "") -> str:

@@ -9,11 +9,11 @@ from typing import TypeVar
 
 from autometrics.audio.sound import Sound
 from autometrics.devices import has_gpu_driver, warn_of_unused_gpu
-from autometrics.errors import first_line
-from autometrics.published import protocol_recogniser
+from autometrics.errors import ModelError, first_line
 from autometrics.recipes import Recipe
 from autometrics.samples import TimedWord
-from autometrics.weights import ModelError, Weights, hold_model
+from autometrics.weights import Weights, hold_model
+from autometrics.weights.published import protocol_recogniser
 
 RATE = 16000
 WINDOW = 30 * RATE

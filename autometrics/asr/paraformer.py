@@ -20,11 +20,11 @@ import numpy as np
 from autometrics.asr.base import RATE, WINDOW, LocalRecogniser, unusable
 from autometrics.audio.sound import Samples, Sound
 from autometrics.devices import inference, torch_device, tune_for_cpu, working_precision
-from autometrics.published import SEACO
 from autometrics.recipes import Recipe
 from autometrics.samples import TimedWord
 from autometrics.text.languages import language_name
 from autometrics.weights import read_config
+from autometrics.weights.published import SEACO
 
 PARAFORMER_CLASSES = ("Paraformer", "BiCifParaformer", "SeacoParaformer")
 

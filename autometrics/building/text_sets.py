@@ -10,11 +10,8 @@ from autometrics.building import Built, OnProgress, count_labels
 from autometrics.building.mixing import LONGEST_SECONDS, RATE
 from autometrics.building.voices import Voices
 from autometrics.errors import InputError
-from autometrics.reading.tables.rows import cell_text, read_table
 from autometrics.storing import whole_folder
-from autometrics.suites.cells import cell_flag
 from autometrics.suites.data import BenchItem
-from autometrics.suites.plain import is_plain, plain_table
 
 Record = dict[str, Any]
 """One row of the plain table."""
@@ -32,8 +29,7 @@ def speak_set(
     with whole_folder(out) as draft:
         if bare := [item.key for item in items if not item.question]:
             raise InputError(f"{source} has no text to speak for these items: {', '.join(bare)}.")
-        generated = _generated_ids(source)
-        records = [_record(item, is_generated=item.key in generated) for item in items]
+        records = [_record(item) for item in items]
         require_voices(map(_spoken_language, records), voices)
         return write_set(records, draft, voices, on_progress=on_progress)
 
@@ -83,7 +79,7 @@ def _groups(record: Record) -> Iterable[tuple[str, str]]:
         yield "category", record["category"]
 
 
-def _record(item: BenchItem, *, is_generated: bool) -> Record:
+def _record(item: BenchItem) -> Record:
     record = {
         "id": item.key,
         "question": item.question,
@@ -92,19 +88,6 @@ def _record(item: BenchItem, *, is_generated: bool) -> Record:
         "category": item.groups.get("category"),
         "source_language": item.facts.get("source_language"),
         "target_language": item.language if "source_language" in item.facts else None,
-        "model_generated": is_generated,
+        "model_generated": item.model_generated,
     }
     return {column: value for column, value in record.items() if value or column == "reference"}
-
-
-def _generated_ids(source: Path) -> set[str]:
-    if not is_plain(source):
-        return set()
-    rows = read_table(
-        plain_table(source), columns={"id": ["item_id"], "model_generated": []}, required=["id"]
-    )
-    return {
-        cell_text(values["id"])
-        for _, values in rows
-        if cell_flag(values.get("model_generated"), "model_generated")
-    }

@@ -16,11 +16,10 @@ from autometrics.calling.client import ApiClient
 from autometrics.calling.endpoint import endpoint_at
 from autometrics.calling.model import Attempts, RequestError
 from autometrics.calling.speech import ServedSpeech
-from autometrics.errors import InputError, first_line
+from autometrics.errors import InputError, ModelError, first_line
 from autometrics.recipes import fingerprint
 from autometrics.storing import home_folder, write_whole
 from autometrics.text.languages import language_code
-from autometrics.weights import ModelError
 
 _PIPER_VOICES = "rhasspy/piper-voices"
 _PIPER_NAME = re.compile(r"(([a-z]{2,3})_[A-Z]{2})-(\w+)-(x_low|low|medium|high)")

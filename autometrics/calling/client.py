@@ -18,7 +18,7 @@ import httpx2
 
 from autometrics.calling.endpoint import Endpoint
 from autometrics.calling.model import Attempts, NotSentError, RequestError
-from autometrics.weights import ModelError
+from autometrics.errors import ModelError
 
 _T = TypeVar("_T")
 

@@ -14,10 +14,9 @@ from typing import Any, NamedTuple
 
 from autometrics.audio.sound import Sound
 from autometrics.calling.model import Attempts, Model, NotSentError, Pace, RequestError
-from autometrics.errors import InputError
+from autometrics.errors import InputError, ModelError
 from autometrics.options import ModelOptions
 from autometrics.storing import append_record, read_log, write_whole
-from autometrics.weights import ModelError
 
 Record = dict[str, Any]
 

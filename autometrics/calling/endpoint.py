@@ -7,9 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
-from autometrics.errors import InputError
+from autometrics.errors import InputError, ModelError
 from autometrics.options import ModelOptions
-from autometrics.weights import ModelError
 
 OPENAI_URL = "https://api.openai.com/v1"
 _OPENAI_ACCOUNT = {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"}

@@ -18,8 +18,7 @@ import numpy as np
 from autometrics.audio.sound import AudioError, Sound, decode
 from autometrics.calling.endpoint import from_environment, hide
 from autometrics.calling.model import Answer, Attempts, ChatModel, NotSentError, Request, RequestError
-from autometrics.errors import InputError
-from autometrics.weights import ModelError
+from autometrics.errors import InputError, ModelError
 
 _T = TypeVar("_T")
 

@@ -32,11 +32,10 @@ from autometrics.calling.function import (
     without_keys,
 )
 from autometrics.calling.model import Attempts, Model, NotSentError, RequestError
-from autometrics.errors import InputError
+from autometrics.errors import InputError, ModelError
 from autometrics.options import ModelOptions
 from autometrics.text.dialogue import MOST_SPEAKERS
 from autometrics.text.placeholders import check_placeholders, fill_placeholders, placeholders_in
-from autometrics.weights import ModelError
 
 Inputs = Mapping[str, Any]
 """Those of `INPUTS` that an item has. For a dialogue, `prompt_audio` and `prompt_text` are lists."""

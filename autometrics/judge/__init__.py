@@ -1,15 +1,17 @@
 """An LLM as judge, behind any OpenAI-compatible endpoint: choosing it, and seeing that it is there."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from autometrics.calling.chat import TextClient
 from autometrics.calling.endpoint import OPENAI_URL, Endpoint, endpoint_at, from_environment
 from autometrics.calling.model import RequestError
-from autometrics.errors import InputError
-from autometrics.judge.rubrics import Rubric, builtin_rubric, parse_rubric
+from autometrics.errors import InputError, ModelError
+from autometrics.judge.rubrics import PROMPT_VERSION, Rubric, builtin_rubric, parse_rubric
 from autometrics.options import DEFAULT_JUDGE, Options
-from autometrics.weights import ModelError
+from autometrics.text.placeholders import placeholders_in
 
 TASKS = ("answer", "meaning")
 _PROBE_TOKENS = 16
@@ -29,6 +31,19 @@ class Choices:
     rubrics: dict[str, Rubric]
     repeats: int
     concurrency: int
+
+    def settings(self, rubrics: Mapping[str, Rubric]) -> dict[str, Any]:
+        """The judge's part of a recipe, under these rubrics."""
+        names = placeholders_in(self.rubrics["answer"].instructions)
+        return {
+            "model": self.endpoint.model,
+            "endpoint": self.endpoint.public_url,
+            "rubrics": {name: rubric.identity for name, rubric in rubrics.items()},
+            "prompt": PROMPT_VERSION,
+            "repeats": self.repeats,
+            # Earlier releases sent placeholders as they were written, and those scores must not be reused.
+            **({"placeholders": names} if names else {}),
+        }
 
 
 def read_choices(options: Options) -> Choices:

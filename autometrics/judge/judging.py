@@ -3,19 +3,19 @@
 import statistics
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Generic, Protocol, TypeVar
 
 from autometrics.cache import Cache
 from autometrics.calling.chat import TextClient
-from autometrics.calling.endpoint import Endpoint
 from autometrics.calling.model import Answer, RequestError
+from autometrics.errors import ModelError
+from autometrics.judge import Choices
 from autometrics.judge.rubrics import NoVerdictError, Rubric, messages_for, read_verdict
 from autometrics.recipes import fingerprint
 from autometrics.samples import Failure, Measurement, Outcome
 from autometrics.storing import storable
 from autometrics.text.placeholders import fill_placeholders
-from autometrics.weights import ModelError
 
 TOKEN_COUNTS = ("prompt_tokens", "completion_tokens", "reasoning_tokens")
 
@@ -83,27 +83,21 @@ class _TextJudge:
 
 def judge_cases(
     cases: Iterable[Case],
-    endpoint: Endpoint,
+    choices: Choices,
     cache: Cache | None,
-    *,
-    repeats: int = 1,
-    concurrency: int = 8,
     on_reply: Callable[[], object] = lambda: None,
 ) -> list[Outcome]:
     """One outcome per case. Raises ModelError. A blank response gets the lowest value, with no request.
 
     Requests start while `cases` is still being read. Only the calling thread touches it and the cache."""
-    with TextClient(endpoint) as client:
-        return judge_with(
-            cases, _TextJudge(client), cache, repeats=repeats, concurrency=concurrency, on_reply=on_reply
-        )
+    with TextClient(choices.endpoint) as client:
+        return judge_with(cases, _TextJudge(client), cache, choices.repeats, choices.concurrency, on_reply)
 
 
 def judge_with(
     cases: Iterable[_Case],
     judge: Judge[_Case],
     cache: Cache | None,
-    *,
     repeats: int,
     concurrency: int,
     on_reply: Callable[[], object] = lambda: None,
@@ -128,17 +122,14 @@ def judge_with(
     return [_outcome(case, [requests.records[key] for key in keys], judge.name) for case, keys in asked]
 
 
+@dataclass
 class _Requests(Generic[_Case]):
-    def __init__(
-        self,
-        judge: Judge[_Case],
-        pool: ThreadPoolExecutor,
-        cache: Cache | None,
-        on_reply: Callable[[], object],
-    ) -> None:
-        self._judge, self._pool, self._cache, self._on_reply = judge, pool, cache, on_reply
-        self._running: dict[Future[Answer], tuple[str, Case]] = {}
-        self.records: dict[str, dict[str, Any]] = {}
+    _judge: Judge[_Case]
+    _pool: ThreadPoolExecutor
+    _cache: Cache | None
+    _on_reply: Callable[[], object]
+    _running: dict[Future[Answer], tuple[str, Case]] = field(default_factory=dict)
+    records: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     def start(self, case: _Case, repeat: int) -> str:
         key = self._judge.key(case, repeat)

@@ -6,13 +6,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from functools import cache
 from importlib.resources import files
-from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, StringConstraints, field_validator, model_validator
 
 from autometrics.reading.own_files import Written, parse_toml
-from autometrics.reading.tables.text import open_text
 from autometrics.recipes import fingerprint
 from autometrics.storing import storable
 
@@ -57,14 +55,6 @@ def label_key(label: str) -> str:
 @cache
 def builtin_rubric(name: str) -> Rubric:
     return parse_rubric(files(__package__).joinpath("data", f"{name}.toml").read_text(encoding="utf-8"))
-
-
-def read_rubric_text(path: Path) -> str:
-    """The checked text of a rubric file in any common encoding, for `Options.judge_rubric`."""
-    with open_text(path, name=str(path)) as file:
-        text = file.read()
-    parse_rubric(text, source=str(path))
-    return text
 
 
 def parse_rubric(text: str, *, source: str = "The rubric") -> Rubric:

@@ -1,13 +1,14 @@
 """Whether a judge can tell right responses from wrong, off-topic and self-praising ones."""
 
+import itertools
 import statistics
 import tomllib
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from importlib.resources import files
 from typing import Any
 
-from autometrics.judge import TASKS, read_choices
+from autometrics.judge import read_choices
 from autometrics.judge.judging import Case, filled, judge_cases
 from autometrics.options import Options
 from autometrics.samples import Failure, Measurement
@@ -80,10 +81,10 @@ class SanityReport:
 
 
 def check_judge(
-    options: Options, *, tasks: Sequence[str] = TASKS, on_reply: Callable[[], object] = lambda: None
+    options: Options, tasks: Sequence[str], on_progress: Callable[[int, int], object]
 ) -> SanityReport:
     """Raises ModelError. The cache is not used, since the point is how the endpoint behaves now."""
-    choices = read_choices(options)
+    choices, replies = replace(read_choices(options), repeats=1), itertools.count(1)
     text = files(__package__).joinpath("data", "sanity.toml").read_text(encoding="utf-8")
     planned = [
         (group["language"], kind, Case(filled(choices.rubrics[task], {}), group[kind], group["context"]))
@@ -92,7 +93,7 @@ def check_judge(
         for kind in KINDS
     ]
     cases = [case for _, _, case in planned]
-    outcomes = judge_cases(cases, choices.endpoint, None, concurrency=choices.concurrency, on_reply=on_reply)
+    outcomes = judge_cases(cases, choices, None, lambda: on_progress(next(replies), len(cases)))
     results = [_result(*plan, outcome) for plan, outcome in zip(planned, outcomes, strict=True)]
     return SanityReport(str(choices.endpoint), sorted({str(case.rubric) for case in cases}), results)
 

@@ -13,13 +13,12 @@ from typing import ClassVar
 import numpy as np
 
 from autometrics.audio.sound import AudioError, Sound, file_hash
-from autometrics.errors import InputError, first_line
+from autometrics.errors import InputError, ModelError, first_line
 from autometrics.intervals import mean_interval
 from autometrics.reading.batches.contents import Item
 from autometrics.recipes import Recipe
 from autometrics.samples import Failure, Measurement, Outcome, Sample
 from autometrics.toolkit import Toolkit
-from autometrics.weights import ModelError
 
 _log = logging.getLogger(__name__)
 
@@ -136,6 +135,16 @@ def mean_summary(measurements: Sequence[Measurement], limits: tuple[float, float
         # A model's guess can stray off its scale, and the interval must still hold the mean.
         low, high = max(low, min(limits[0], mean)), min(high, max(limits[1], mean))
     return Summary(mean=mean, low=low, high=high, n=len(values))
+
+
+class BatchedMetric(Metric):
+    """Write `measure_all`. One sample is a batch of one."""
+
+    def measure(self, sample: Sample, toolkit: Toolkit) -> Measurement:
+        [outcome] = self.measure_all([sample], toolkit)
+        if isinstance(outcome, Failure):
+            raise InputError(outcome.reason)
+        return outcome
 
 
 class MetricOfTheAudio(Metric):

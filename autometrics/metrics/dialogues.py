@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from autometrics.asr.base import clips_per_chunk
-from autometrics.audio.sound import AudioError
 from autometrics.errors import InputError
 from autometrics.metrics.base import Metric
 from autometrics.metrics.diagnosis.alignment import Turn, find_parts, plain_tokens
@@ -17,7 +16,7 @@ from autometrics.metrics.error_rates import WordErrorRate
 from autometrics.metrics.word_times import time_words, timed_words
 from autometrics.reading.embeddings import cosine
 from autometrics.recipes import Recipe, fingerprint
-from autometrics.samples import Measurement, Outcome, Sample
+from autometrics.samples import Measurement, Outcome, Sample, naming_audio
 from autometrics.speaker import embed_prompt, find_speaker_model
 from autometrics.text.dialogue import Sentence, script_turns, sentences
 from autometrics.text.edits import Edits, count_edits, is_unspaced
@@ -51,10 +50,8 @@ def dialogue_inputs(sample: Sample) -> Sequence[str]:
         raise InputError("The item is no dialogue. It needs a script, and a prompt for each speaker.")
     prompts = {}
     for prompt in sample.speaker_prompts:
-        try:
+        with naming_audio(f"The prompt of speaker {prompt.speaker}"):
             prompts[prompt.speaker] = prompt.audio.sha256
-        except AudioError as error:
-            raise InputError(f"The prompt of speaker {prompt.speaker} {error}.") from error
     if lacking := sorted({turn.speaker for turn in script_turns(sample.text)} - prompts.keys()):
         raise InputError(
             f"Speaker {lacking[0]} has no voice to compare with. Give prompt_audio_speaker{lacking[0]}."
@@ -96,10 +93,8 @@ class HeardScript:
         assert sample.audio is not None  # `dialogue_inputs` turns such samples away
         model, prompts = find_speaker_model(toolkit.options.speaker, toolkit.cache), {}
         for prompt in sample.speaker_prompts:
-            try:
+            with naming_audio(f"The prompt of speaker {prompt.speaker}"):
                 prompts[prompt.speaker] = embed_prompt(model, prompt.audio, toolkit.cache)
-            except AudioError as error:
-                raise InputError(f"The prompt of speaker {prompt.speaker} {error}.") from error
         found = [turn for turn in self.turns if "start" in turn]
         long_enough = [turn for turn in found if turn["end"] - turn["start"] >= _SHORTEST_SECONDS]
         if len(found) == len(self.turns) and not long_enough:

@@ -12,7 +12,7 @@ from typing import Any
 from autometrics.asr.base import clips_per_chunk
 from autometrics.errors import InputError
 from autometrics.intervals import pooled_interval
-from autometrics.metrics.base import Metric, Summary, failure_from
+from autometrics.metrics.base import BatchedMetric, Summary, failure_from
 from autometrics.metrics.word_times import time_words, timing_details, waveform
 from autometrics.recipes import Recipe
 from autometrics.samples import Measurement, Outcome, Sample
@@ -44,7 +44,7 @@ def recogniser_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in settings.items() if name not in _COUNTING_SETTINGS}
 
 
-class _ErrorRate(Metric):
+class _ErrorRate(BatchedMetric):
     unit = "%"
     limits = (0.0, math.inf)
     lower_is_better = True
@@ -74,14 +74,6 @@ class _ErrorRate(Metric):
             raise InputError(_NO_TEXT)
         # A transcript from elsewhere must not decide the cached score of anyone else's copy of the audio.
         return sample.audio.sha256, sample.text, *([] if sample.transcript is None else [sample.transcript])
-
-    def measure(self, sample: Sample, toolkit: Toolkit) -> Measurement:
-        assert sample.audio is not None  # `inputs` turns such samples away
-        time_words([sample], toolkit)
-        transcript = sample.transcript
-        if transcript is None:
-            transcript = toolkit.transcript(sample.audio, sample.language)
-        return self._compare(sample, transcript, toolkit)
 
     def chunk_size(self, toolkit: Toolkit) -> int:
         return clips_per_chunk()

@@ -2,32 +2,28 @@
 
 import math
 import statistics
-import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 from autometrics.calling.endpoint import EndpointError
-from autometrics.errors import InputError
+from autometrics.errors import InputError, ModelError
 from autometrics.judge import read_choices
-from autometrics.judge.judging import Case, filled, judge_cases
-from autometrics.judge.rubrics import PROMPT_VERSION, Rubric, parse_rubric
-from autometrics.metrics.base import Metric, Summary, failure_from
+from autometrics.judge.judging import TOKEN_COUNTS, Case, filled, judge_cases
+from autometrics.judge.rubrics import Rubric, parse_rubric
+from autometrics.metrics.base import BatchedMetric, Metric, Summary, failure_from
 from autometrics.options import Options
 from autometrics.recipes import Recipe, fingerprint
 from autometrics.samples import Failure, Measurement, Outcome, Sample
 from autometrics.text.markup import markup_step, with_markup_step
 from autometrics.text.placeholders import check_placeholders, item_values, placeholders_in
 from autometrics.toolkit import Toolkit
-from autometrics.weights import ModelError
 
 # A chunk ends by waiting for its slowest request, so it holds several rounds of them.
 _ROUNDS_PER_CHUNK = 4
-# Why a run's endpoint failed, by its toolkit's id and its metric, so that later chunks do not wait on it.
-_given_up: dict[tuple[int, str], str] = {}
 
 
-class JudgeScore(Metric):
+class JudgeScore(BatchedMetric):
     key = "judge"
     label = "Judge"
     stage = "judge"
@@ -46,18 +42,9 @@ class JudgeScore(Metric):
             asr = toolkit.recogniser(language).recipe(language)
         except ModelError:  # outputs that have text of their own can still be judged
             asr = None
-        settings = {
-            "metric": self.key,
-            "model": choices.endpoint.model,
-            "endpoint": choices.endpoint.public_url,
-            "rubrics": {task: rubric.identity for task, rubric in choices.rubrics.items()},
-            "prompt": PROMPT_VERSION,
-            "repeats": choices.repeats,
-            "asr": dict(asr.settings) if asr else None,
-        }
+        heard_by = dict(asr.settings) if asr else None
+        settings = {"metric": self.key, **choices.settings(choices.rubrics), "asr": heard_by}
         rubric = choices.rubrics["answer"]
-        # Earlier releases sent placeholders as they were written, and those scores must not be reused.
-        settings |= {"placeholders": names} if (names := placeholders_in(rubric.instructions)) else {}
         rubrics = " or ".join(dict.fromkeys(map(str, choices.rubrics.values())))
         parts = [
             f"{choices.endpoint}, rubric {rubrics}, from {rubric.lowest:g} to {rubric.highest:g}",
@@ -79,23 +66,15 @@ class JudgeScore(Metric):
             *placeholder_inputs(sample),
         )
 
-    def measure(self, sample: Sample, toolkit: Toolkit) -> Measurement:
-        (outcome,) = self.measure_all([sample], toolkit)
-        if isinstance(outcome, Failure):
-            raise InputError(outcome.reason)
-        return outcome
-
     def measure_all(self, samples: Sequence[Sample], toolkit: Toolkit) -> list[Outcome]:
         if not samples:
             return []
-        run = id(toolkit), self.key
-        if run in _given_up:
-            raise ModelError(_given_up[run])
+        if self.key in toolkit.given_up:
+            raise ModelError(toolkit.given_up[self.key])
         try:
             return self._judge(samples, toolkit)
         except EndpointError as error:
-            _given_up[run] = str(error)
-            weakref.finalize(toolkit, _given_up.pop, run)
+            toolkit.given_up[self.key] = str(error)
             raise
 
     def _judge(self, samples: Sequence[Sample], toolkit: Toolkit) -> list[Outcome]:
@@ -122,9 +101,7 @@ class JudgeScore(Metric):
                     response = said(response)
                 yield Case(rubric, response, context)
 
-        judged = judge_cases(
-            cases(), choices.endpoint, toolkit.cache, repeats=choices.repeats, concurrency=choices.concurrency
-        )
+        judged = judge_cases(cases(), choices, toolkit.cache)
         for (index, source), outcome in zip(sources.items(), judged, strict=True):
             outcomes[index] = replace(outcome, details={**source, **outcome.details})
         return [outcomes[index] for index in range(len(samples))]
@@ -136,10 +113,7 @@ class JudgeScore(Metric):
         if not details:
             return summary
         replies = [reply for each in details for reply in each["replies"]]
-        totals: dict[str, Any] = {
-            name: sum(each[name] for each in details)
-            for name in ("prompt_tokens", "completion_tokens", "reasoning_tokens")
-        }
+        totals: dict[str, Any] = {name: sum(each[name] for each in details) for name in TOKEN_COUNTS}
         totals["empty"] = sum(not each["replies"] for each in details)
         totals["repeats_without_verdict"] = sum(reply["value"] is None for reply in replies)
         if variances := [each["spread"] ** 2 for each in details if each["spread"] is not None]:

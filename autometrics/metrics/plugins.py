@@ -7,12 +7,11 @@ import re
 from collections.abc import Collection, Sequence
 from importlib.metadata import EntryPoint, entry_points
 
-from autometrics.errors import InputError, first_line
+from autometrics.errors import InputError, ModelError, first_line
 from autometrics.metrics.base import Metric, Summary, failure_from
 from autometrics.recipes import Recipe
 from autometrics.samples import Failure, Measurement, Outcome, Sample
 from autometrics.toolkit import Toolkit
-from autometrics.weights import ModelError
 
 _GROUP = "earwitness.metrics"
 _KEY = re.compile(r"[a-z][a-z0-9_-]{0,39}")

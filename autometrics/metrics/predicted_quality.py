@@ -12,21 +12,14 @@ import numpy as np
 from autometrics.audio.sound import Sound, TooLongError
 from autometrics.cache import Cache
 from autometrics.clip_models import RATE, ClipModel, Network, find_clip_model, mean_of_windows
-from autometrics.errors import first_line
+from autometrics.errors import ModelError, first_line
 from autometrics.metrics.base import AudioMetric, MetricOfTheAudio
-from autometrics.published import AUDIOBOX, UTMOS
 from autometrics.recipes import Recipe
 from autometrics.samples import Measurement, Sample
 from autometrics.text.languages import language_name
 from autometrics.toolkit import Toolkit
-from autometrics.weights import (
-    ModelError,
-    choose_model,
-    find_checkpoint,
-    find_weights,
-    hold_model,
-    require_extra,
-)
+from autometrics.weights import choose_model, find_checkpoint, find_weights, hold_model, require_extra
+from autometrics.weights.published import AUDIOBOX, UTMOS
 
 # It takes a clip whole, and attention's cost grows by the square of the length.
 _UTMOS_LONGEST_SECONDS = 60

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from statistics import fmean
 
-from autometrics.audio.sound import AudioError, TooLongError
+from autometrics.audio.sound import TooLongError
 from autometrics.clip_models import ClipModel, mean_of_windows
 from autometrics.errors import InputError
 from autometrics.metrics.base import Metric
@@ -11,7 +11,7 @@ from autometrics.metrics.diagnosis.alignment import Turn
 from autometrics.metrics.dialogues import HeardScript, dialogue_inputs, recognise_first, with_turns
 from autometrics.reading.embeddings import cosine
 from autometrics.recipes import Recipe, fingerprint
-from autometrics.samples import Measurement, Outcome, Sample
+from autometrics.samples import Measurement, Outcome, Sample, naming_audio
 from autometrics.speaker import embed_prompt, find_speaker_model, speaker_recipe
 from autometrics.toolkit import Toolkit
 
@@ -33,10 +33,8 @@ class SpeakerSimilarity(Metric):
         if sample.audio is None:
             raise InputError("The output has no audio to compare with the prompt.")
         if sample.prompt_audio:
-            try:
+            with naming_audio("The prompt audio"):
                 prompt = sample.prompt_audio.sha256
-            except AudioError as error:
-                raise _prompt_fault(error) from error
         elif sample.prompt_embedding:
             prompt = fingerprint(dict(sample.prompt_embedding))
         else:
@@ -114,10 +112,8 @@ def _similarity_to_prompt(
 
 def _reference(sample: Sample, model: ClipModel, toolkit: Toolkit) -> list[float]:
     if sample.prompt_audio:
-        try:
+        with naming_audio("The prompt audio"):
             return embed_prompt(model, sample.prompt_audio, toolkit.cache)
-        except AudioError as error:
-            raise _prompt_fault(error) from error
     stored = sample.prompt_embedding or {}
     # Either identifies the weights, whatever they are called on another machine.
     if stored["revision"] not in (model.weights.sha256, model.weights.revision):
@@ -127,7 +123,3 @@ def _reference(sample: Sample, model: ClipModel, toolkit: Toolkit) -> list[float
             "with this one."
         )
     return list(stored["vector"])
-
-
-def _prompt_fault(error: AudioError) -> InputError:
-    return InputError(f"The prompt audio {error}.")

@@ -6,13 +6,13 @@ from typing import Any
 
 from autometrics.asr.base import RATE, WINDOW
 from autometrics.audio.sound import Sound
+from autometrics.errors import ModelError
 from autometrics.metrics.diagnosis.alignment import find_parts, plain_tokens
 from autometrics.metrics.diagnosis.waveform import waveform_facts
 from autometrics.recipes import fingerprint
 from autometrics.samples import Sample, TimedWord
 from autometrics.text.dialogue import script_turns, sentences
 from autometrics.toolkit import Toolkit
-from autometrics.weights import ModelError
 
 _Fill = Callable[[Sequence[str], float, float], list[TimedWord]]
 _WORD_SECONDS, _PAUSE_SECONDS = 0.25, 0.5

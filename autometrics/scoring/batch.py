@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from autometrics.audio.sound import decoding_warning, stated_rate
-from autometrics.errors import InputError
+from autometrics.errors import InputError, ModelError
 from autometrics.metrics import DEFAULT_METRICS, DIALOGUE_METRICS, find_metrics
 from autometrics.metrics.base import Metric, Summary
 from autometrics.metrics.diagnosis.waveform import low_rate_warning
@@ -24,7 +24,6 @@ from autometrics.scoring.takes import average_takes, count_absent, same_take, su
 from autometrics.text.languages import language_name
 from autometrics.text.markup import has_markup
 from autometrics.toolkit import Toolkit
-from autometrics.weights import ModelError
 
 _Output = tuple[str, ...]  # its system, its item and, if it has one, its take
 
@@ -40,7 +39,6 @@ class BatchScores:
     recipes: dict[str, dict[str, Recipe]] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
     keep_markup: bool = False
-    _applying: dict[tuple[str, str, str], set[str]] = field(default_factory=dict)
 
     @property
     def languages(self) -> list[str]:
@@ -75,9 +73,6 @@ class BatchScores:
         """A system may lack a whole set."""
         return sorted((system for system, its_set in self._outputs if its_set == test_set), key=natural_order)
 
-    def languages_in(self, test_set: str) -> list[str]:
-        return sorted({item.language for item in self.batch.items.values() if item.test_set == test_set})
-
     def name_of(self, output: _Output) -> str:
         """Its file's, if it has one."""
         audio = self.samples[output].audio
@@ -95,51 +90,40 @@ class BatchScores:
             "transcript": sum(any(map(has_markup, transcripts)) for transcripts in heard),
         }
 
-    def summary(self, system: str, metric: Metric, language: str, test_set: str | None = None) -> Summary:
-        """With no `test_set`, that of the system's only one in this language, or else the counts alone."""
-        if test_set is None:
-            sets = [name for name in self.batch.sets if language in self.languages_in(name)]
-            own = [name for name in sets if (system, name) in self._outputs]
-            return _alone_or_counted([self.summary(system, metric, language, name) for name in own])
-        items = self._items_of(metric, test_set, language)
-        outcomes = {
-            key: own
-            for key, takes in self._outputs.get((system, test_set), {}).items()
-            if key in items and (own := self._outcomes_of(metric, takes))
+    def _summaries(self, metric: Metric, test_set: str) -> dict[str, dict[str, Summary]]:
+        """By system and language."""
+        keys = defaultdict(set)
+        for item in self.batch.items.values():
+            if item.test_set == test_set and metric.applies_to(item):
+                keys[item.language].add(item.key)
+
+        def summary(system: str, items: set[str]) -> Summary:
+            outcomes = {
+                key: own
+                for key, takes in self._outputs[system, test_set].items()
+                if key in items and (own := self._outcomes_of(metric, takes))
+            }
+            absent = count_absent(outcomes, items=len(items))
+            return summarise_takes(metric.estimate, outcomes, average_takes(outcomes), absent)
+
+        return {
+            system: {language: summary(system, items) for language, items in keys.items()}
+            for system in self.systems_in(test_set)
+            if self.batch.synthesis.get(system) or not isinstance(metric, TIMINGS)
         }
-        return summarise_takes(
-            metric.estimate, outcomes, average_takes(outcomes), count_absent(outcomes, items=len(items))
-        )
 
     def _outcomes_of(self, metric: Metric, takes: dict[str, _Output]) -> dict[str, Outcome]:
         outcomes = {take: self.outcomes[output].get(metric.key) for take, output in takes.items()}
         return {take: outcome for take, outcome in outcomes.items() if outcome is not None}
 
-    def _items_of(self, metric: Metric, test_set: str, language: str) -> set[str]:
-        if (place := (metric.key, test_set, language)) not in self._applying:
-            items = (one for one in self.batch.items.values() if (one.test_set, one.language) == place[1:])
-            self._applying[place] = {item.key for item in items if metric.applies_to(item)}
-        return self._applying[place]
-
     def as_dict(self) -> dict[str, Any]:
         batch, sets = self.batch, self.batch.sets
-        summaries = {
-            (name, system, metric.key): {
-                language: self.summary(system, metric, language, name)
-                for language in languages
-                if self._items_of(metric, name, language)
-                and (batch.synthesis.get(system) or not isinstance(metric, TIMINGS))
-            }
-            for name in sets
-            for languages in [self.languages_in(name)]
-            for system in self.systems_in(name)
-            for metric in self.metrics
-        }
+        summaries = {(name, each.key): self._summaries(each, name) for name in sets for each in self.metrics}
 
         def figures(systems: Sequence[str], over: Sequence[str]) -> dict[str, Any]:
             return {
                 system: {
-                    metric.key: _figures([summaries.get((name, system, metric.key), {}) for name in over])
+                    metric.key: _figures([summaries[name, metric.key].get(system, {}) for name in over])
                     for metric in self.metrics
                 }
                 for system in systems
@@ -195,7 +179,10 @@ class BatchScores:
 
 def _figures(sets: Sequence[dict[str, Summary]]) -> dict[str, Any]:
     """From each set's summaries by language. A mean over several of either would mean nothing."""
-    combine = _alone_or_counted if len(sets) == 1 else _counted
+
+    def combine(summaries: Sequence[Summary]) -> Summary:
+        return summaries[0] if len(sets) == len(summaries) == 1 else _counted(summaries)
+
     languages = {
         language: combine([summaries[language] for summaries in sets if language in summaries])
         for language in sorted({language for summaries in sets for language in summaries})
@@ -204,10 +191,6 @@ def _figures(sets: Sequence[dict[str, Summary]]) -> dict[str, Any]:
         **summary_as_dict(combine(list(languages.values()))),
         "languages": {language: summary_as_dict(summary) for language, summary in languages.items()},
     }
-
-
-def _alone_or_counted(summaries: Sequence[Summary]) -> Summary:
-    return summaries[0] if len(summaries) == 1 else _counted(summaries)
 
 
 def _counted(summaries: Sequence[Summary]) -> Summary:
@@ -290,15 +273,13 @@ def default_metrics(batch: Batch) -> list[Metric]:
     return metrics + find_metrics(each.key for each in TIMINGS) if len(loads) == 1 else metrics
 
 
-def warn_of_repaired_audio(batch: Batch) -> None:
+def warn_of_poor_audio(batch: Batch) -> None:
+    """That which must be repaired, and that with a low sample rate."""
     paths = [path for item in batch.items.values() for path in item.all_prompt_audio]
     paths += [path for system in batch.systems for path in batch.outputs(system).values()]
     for path in dict.fromkeys(paths):
         if warning := decoding_warning(path):
             batch.add_warning(batch.name_of(path), warning)
-
-
-def warn_of_low_rates(batch: Batch) -> None:
     for system in batch.systems:
         if low := low_rate_warning(filter(None, map(stated_rate, batch.outputs(system).values()))):
             batch.add_warning(system, low)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from autometrics.asr import choose_recogniser
 from autometrics.devices import check_gpu, torch_device
-from autometrics.errors import first_line
+from autometrics.errors import ModelError, first_line
 from autometrics.judge import probe, shutdown_date
 from autometrics.metrics import all_metrics
 from autometrics.metrics.base import Metric
@@ -18,13 +18,7 @@ from autometrics.samples import AudioFile, Failure, Sample
 from autometrics.speaker import choose_speaker_model
 from autometrics.text.languages import language_name
 from autometrics.toolkit import Toolkit
-from autometrics.weights import (
-    ModelError,
-    fetch_model,
-    is_local_path,
-    needs_download,
-    require_extra,
-)
+from autometrics.weights import fetch_model, is_local_path, needs_download, require_extra
 
 
 @dataclass(frozen=True)

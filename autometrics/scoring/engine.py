@@ -4,12 +4,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from autometrics.errors import InputError
+from autometrics.errors import InputError, ModelError
 from autometrics.metrics.base import Metric, Summary, failure_from
 from autometrics.recipes import Recipe
 from autometrics.samples import AudioFile, Failure, Measurement, Outcome, Sample, StoredAudio
 from autometrics.toolkit import Toolkit
-from autometrics.weights import ModelError
 
 
 def chunk_size(stage: Sequence[Metric], toolkit: Toolkit) -> int:

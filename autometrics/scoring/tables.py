@@ -105,13 +105,11 @@ class Table:
 ABSENT = Cell("–")
 
 
-def figure_cell(
-    value: float | None, low: float | None, high: float | None, places: int = 2, *, percent: bool = False
-) -> Cell:
+def figure_cell(value: float | None, low: float | None, high: float | None, places: int = 2) -> Cell:
     if value is None:
         return ABSENT
     note = "no interval" if low is None or high is None else ""
-    return Cell(note=note, value=value, low=low, high=high, places=places, percent=percent)
+    return Cell(note=note, value=value, low=low, high=high, places=places)
 
 
 def number_cell(value: float | None, places: int = 0, *, percent: bool = False) -> Cell:

@@ -6,10 +6,10 @@ from pathlib import Path
 from autometrics.audio.sound import AudioError
 from autometrics.cache import Cache
 from autometrics.clip_models import ClipModel, Network, find_clip_model
-from autometrics.published import WAVLM
 from autometrics.recipes import Recipe
 from autometrics.samples import AudioFile, StoredAudio
 from autometrics.weights import CHECKPOINT_SUFFIXES, choose_model, find_checkpoint, find_weights
+from autometrics.weights.published import WAVLM
 
 _XVECTOR = "WavLM x-vector"
 # Anything shorter leaves it too few frames to take a deviation over.

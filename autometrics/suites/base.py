@@ -138,3 +138,18 @@ class Suite(ABC):
     def joint_tables(self, figures: Mapping[str, Mapping[str, Any]]) -> list[Table]:
         """Tables with a row for each model, from the figures of each one's `extras`."""
         return []
+
+
+class RuleSuite(Suite):
+    """Each response is graded alone, by a rule that no option changes."""
+
+    rule: ClassVar[Recipe]
+
+    @abstractmethod
+    def grade_one(self, item: BenchItem, response: str) -> Measurement: ...
+
+    def recipe(self, language: str, toolkit: Toolkit) -> Recipe:
+        return self.rule
+
+    def grade(self, items: Sequence[BenchItem], responses: Sequence[str], toolkit: Toolkit) -> list[Outcome]:
+        return [self.grade_one(item, response) for item, response in zip(items, responses, strict=True)]

@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
 from pathlib import Path
 
 from autometrics.errors import InputError
@@ -15,7 +14,6 @@ from autometrics.text.languages import language_code
 
 _TRUE = ("true", "yes", "y", "t", "x", "1", "1.0", "是")
 _FALSE = ("", "false", "no", "n", "f", "0", "0.0", "否", "-", "n/a", "na", "null", "none")
-_language_code = cache(language_code)
 # In order of preference.
 _HOLDERS = (
     *("content", "text", "output_text", "transcript", "response", "answer"),
@@ -60,7 +58,7 @@ def cell_flag(cell: object, column: str) -> bool:
 def cell_language(cell: object) -> str:
     """Empty for an empty cell."""
     text = cell_text(cell)
-    return _language_code(text) if text else ""
+    return language_code(text) if text else ""
 
 
 def cell_path(cell: object) -> str:

@@ -35,6 +35,7 @@ class BenchItem:
     """A response that came inside the data file."""
     was_embedded: bool = False
     """Whether its audio came inside the data file, and was given a file of its own."""
+    model_generated: bool = False
 
     def sound(self) -> Sound:
         if self.audio is None:

@@ -11,13 +11,12 @@ from autometrics.errors import InputError
 from autometrics.reading.tables.rows import read_table
 from autometrics.reading.tables.text import TableError, read_lines
 from autometrics.recipes import Recipe
-from autometrics.samples import Measurement, Outcome
+from autometrics.samples import Measurement
 from autometrics.scoring.tables import Cell, Table, number_cell
-from autometrics.suites.base import Extras, Graded, Prompt, Suite
+from autometrics.suites.base import Extras, Graded, Prompt, RuleSuite
 from autometrics.suites.data import BenchItem, Dataset, files_under, left_out
 from autometrics.suites.mentions import Vocabulary, stated_answer
 from autometrics.suites.plain import is_plain, labels_of, read_labelled
-from autometrics.toolkit import Toolkit
 
 _VERDICTS = {
     "right": "Only gold labels",
@@ -41,9 +40,10 @@ _BRANCHES = {
 }
 
 
-class _Events(Suite):
+class _Events(RuleSuite):
     key = "events"
     title = "Sound events and scenes"
+    rule = Recipe({"rule": 1}, "Earwitness's rule: the reply names any gold label, and no other label")
 
     def read(self, path: Path, language: str | None) -> Dataset:
         if is_plain(path):
@@ -62,11 +62,15 @@ class _Events(Suite):
             text=f"{question}\nReply with exactly one of these labels, and nothing else:\n{choices}"
         )
 
-    def recipe(self, language: str, toolkit: Toolkit) -> Recipe:
-        return Recipe({"rule": 1}, "Earwitness's rule: the reply names any gold label, and no other label")
-
-    def grade(self, items: Sequence[BenchItem], responses: Sequence[str], toolkit: Toolkit) -> list[Outcome]:
-        return [_grade(item, response) for item, response in zip(items, responses, strict=True)]
+    def grade_one(self, item: BenchItem, response: str) -> Measurement:
+        named, gold = labels_named(response, item.facts["choices"]), set(labels_of(item))
+        if not named:
+            verdict = "no_label"
+        elif gold.issuperset(named):
+            verdict = "right"
+        else:
+            verdict = "wrong" if gold.isdisjoint(named) else "mixed"
+        return Measurement(float(verdict == "right"), {"verdict": verdict, "named": named})
 
     def extras(self, graded: Sequence[Graded]) -> Extras:
         verdicts = [each.measurement.details.get("verdict", "no_label") for each in graded]
@@ -79,17 +83,6 @@ class _Events(Suite):
             "What replies name", "Only the first row is right.", ["Reply names", "Items", "Share"], rows
         )
         return Extras({"replies": counts}, [table])
-
-
-def _grade(item: BenchItem, response: str) -> Measurement:
-    named, gold = labels_named(response, item.facts["choices"]), set(labels_of(item))
-    if not named:
-        verdict = "no_label"
-    elif gold.issuperset(named):
-        verdict = "right"
-    else:
-        verdict = "wrong" if gold.isdisjoint(named) else "mixed"
-    return Measurement(float(verdict == "right"), {"verdict": verdict, "named": named})
 
 
 def labels_named(reply: str, labels: Sequence[str]) -> list[str]:

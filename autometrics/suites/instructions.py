@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from autometrics.errors import InputError
+from autometrics.errors import InputError, ModelError
 from autometrics.judge import read_choices
 from autometrics.recipes import Recipe
 from autometrics.samples import Failure, Measurement, Outcome
@@ -15,9 +15,8 @@ from autometrics.suites.base import Prompt
 from autometrics.suites.data import BenchItem, Dataset
 from autometrics.suites.judged import JudgedSuite
 from autometrics.suites.mentions import Vocabulary, stated_answer, words_of
-from autometrics.suites.plain import read_plain
+from autometrics.suites.plain import labels_of, read_plain
 from autometrics.toolkit import Toolkit
-from autometrics.weights import ModelError
 
 # Part of the recipe: raise it with any change to how labels are matched.
 _LABEL_RULE = 2
@@ -44,7 +43,7 @@ class _Instructions(JudgedSuite):
             if not (item.reference or _is_judged(item)):
                 raise InputError(f"{path} has no 'reference' or 'criterion' for '{item.key}'. Fill in one.")
             if not _is_judged(item):
-                labels[item.question].update(_answers(item))
+                labels[item.question].update(labels_of(item))
         items = [_completed(item, labels[item.question]) for item in dataset.items]
         return replace(dataset, items=items, warnings=[*dataset.warnings, *_rivalry_warnings(items)])
 
@@ -83,10 +82,6 @@ def _is_judged(item: BenchItem) -> bool:
     return "criterion" in item.facts
 
 
-def _answers(item: BenchItem) -> list[str]:
-    return list(item.facts.get("references", [item.reference]))
-
-
 def _completed(item: BenchItem, labels: set[str]) -> BenchItem:
     """`labels` are the answers that the same instruction has anywhere in the set."""
     item = replace(item, groups={**item.groups, "rule": "criterion" if _is_judged(item) else "label"})
@@ -99,7 +94,7 @@ def _completed(item: BenchItem, labels: set[str]) -> BenchItem:
 
 
 def _rivalry_warnings(items: Sequence[BenchItem]) -> list[str]:
-    alone = [i.key for i in items if not _is_judged(i) and set(i.facts["choices"]) <= set(_answers(i))]
+    alone = [i.key for i in items if not _is_judged(i) and set(i.facts["choices"]) <= set(labels_of(i))]
     warning = (
         f"Items with no rival label ({len(alone):,}): {', '.join(alone[:3])}. A reply that names other "
         "answers beside the right one may pass. List the possible answers in a 'choices' column."
@@ -116,7 +111,7 @@ def _why_no_judge(toolkit: Toolkit) -> str:
 
 
 def _by_label(item: BenchItem, response: str) -> Measurement:
-    answers = _answers(item)
+    answers = labels_of(item)
     said = stated_answer(response) or response
     asserted, is_firm = ([said.strip()], True) if said.strip() in answers else _asserted(said, item)
     is_unrivalled = bool(asserted) and set(asserted) <= set(answers)
@@ -129,7 +124,7 @@ def _by_label(item: BenchItem, response: str) -> Measurement:
 
 def _asserted(reply: str, item: BenchItem) -> tuple[list[str], bool]:
     """The labels that the reply asserts, and whether any is more than one of several alternatives."""
-    answers, language = _answers(item), item.language
+    answers, language = labels_of(item), item.language
     labels = [*answers, *item.facts["choices"]]
     phrases = [(spelled(label, language), label) for label in labels]
     phrases += [(form, label) for words, label in phrases for form in _other_forms(words)]

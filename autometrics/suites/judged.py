@@ -5,18 +5,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import ClassVar
 
-from autometrics.errors import InputError
+from autometrics.errors import InputError, ModelError
 from autometrics.judge import read_choices
 from autometrics.judge.judging import Case, filled, judge_cases
-from autometrics.judge.rubrics import PROMPT_VERSION, Rubric, builtin_rubric
+from autometrics.judge.rubrics import Rubric, builtin_rubric
 from autometrics.options import Options
 from autometrics.recipes import Recipe
 from autometrics.samples import Measurement, Outcome
 from autometrics.suites.base import Suite
 from autometrics.suites.data import BenchItem
-from autometrics.text.placeholders import item_values, placeholders_in
+from autometrics.text.placeholders import item_values
 from autometrics.toolkit import Toolkit
-from autometrics.weights import ModelError
 
 
 class JudgedSuite(Suite):
@@ -47,19 +46,10 @@ class JudgedSuite(Suite):
 
     def recipe(self, language: str, toolkit: Toolkit) -> Recipe:
         choices, rubrics = read_choices(toolkit.options), self.rubrics(toolkit.options)
-        settings = {
-            "model": choices.endpoint.model,
-            "endpoint": choices.endpoint.public_url,
-            "rubrics": {name: rubric.identity for name, rubric in rubrics.items()},
-            "prompt": PROMPT_VERSION,
-            "repeats": choices.repeats,
-        }
-        if placeholders := placeholders_in(choices.rubrics["answer"].instructions):
-            settings["placeholders"] = placeholders  # earlier releases sent them as they were written
         names = list(dict.fromkeys(map(str, rubrics.values())))
         description = f"{choices.endpoint}, {'rubrics' if names[1:] else 'rubric'} {', '.join(names)}"
         repeats = f"; mean of {choices.repeats} repeats" if choices.repeats > 1 else ""
-        return Recipe(settings, description + repeats)
+        return Recipe(choices.settings(rubrics), description + repeats)
 
     def grade(self, items: Sequence[BenchItem], responses: Sequence[str], toolkit: Toolkit) -> list[Outcome]:
         choices, rubrics = read_choices(toolkit.options), self.rubrics(toolkit.options)
@@ -67,9 +57,7 @@ class JudgedSuite(Suite):
             Case(self._filled(rubrics[self.rubric_name(item)], item), response, self.context(item))
             for item, response in zip(items, responses, strict=True)
         ]
-        outcomes = judge_cases(
-            cases, choices.endpoint, toolkit.cache, repeats=choices.repeats, concurrency=choices.concurrency
-        )
+        outcomes = judge_cases(cases, choices, toolkit.cache)
         return [self._with_verdict(each) if isinstance(each, Measurement) else each for each in outcomes]
 
     def _filled(self, rubric: Rubric, item: BenchItem) -> Rubric:

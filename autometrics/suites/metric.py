@@ -5,10 +5,9 @@ from dataclasses import replace
 from typing import ClassVar
 
 from autometrics.asr.base import clips_per_chunk
-from autometrics.errors import InputError
-from autometrics.metrics.base import Metric, failure_from
+from autometrics.metrics.base import BatchedMetric, Metric, failure_from
 from autometrics.recipes import Recipe, fingerprint
-from autometrics.samples import AudioFile, Failure, Measurement, Outcome, Sample, StoredAudio
+from autometrics.samples import AudioFile, Failure, Outcome, Sample, StoredAudio
 from autometrics.suites.base import Suite
 from autometrics.suites.data import BenchItem
 from autometrics.text.markup import answer_in
@@ -34,14 +33,13 @@ def suite_metric(suite: Suite, *, spoken: bool) -> Metric:
     return metric
 
 
-def sample_for(item: BenchItem, reply: str = "", audio: AudioFile | StoredAudio | None = None) -> Sample:
+def sample_for(item: BenchItem, reply: str) -> Sample:
     return Sample(
         language=item.language,
         question=item.question,
         reference=item.reference,
         facts=item.facts,
         reply=reply,
-        audio=audio,
     )
 
 
@@ -58,7 +56,7 @@ def hear(audios: Sequence[AudioFile | StoredAudio], language: str, toolkit: Tool
     return heard
 
 
-class _SuiteMetric(Metric):
+class _SuiteMetric(BatchedMetric):
     suite: ClassVar[Suite]
     spoken: ClassVar[bool]
 
@@ -79,12 +77,6 @@ class _SuiteMetric(Metric):
     def inputs(self, sample: Sample) -> Sequence[str]:
         response = sample.audio.sha256 if self.spoken and sample.audio else answer_in(sample.reply)
         return [fingerprint(sample.language, sample.question, sample.reference, dict(sample.facts)), response]
-
-    def measure(self, sample: Sample, toolkit: Toolkit) -> Measurement:
-        [outcome] = self.measure_all([sample], toolkit)
-        if isinstance(outcome, Failure):
-            raise InputError(outcome.reason)
-        return outcome
 
     def measure_all(self, samples: Sequence[Sample], toolkit: Toolkit) -> list[Outcome]:
         heard: dict[int, str | Failure] = {}

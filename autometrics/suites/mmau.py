@@ -14,13 +14,12 @@ from autometrics.intervals import wilson_interval
 from autometrics.reading.tables.rows import read_table
 from autometrics.reading.tables.text import TableError
 from autometrics.recipes import Recipe
-from autometrics.samples import Measurement, Outcome
+from autometrics.samples import Measurement
 from autometrics.scoring.tables import Cell, Table, number_cell
-from autometrics.suites.base import Extras, Graded, Prompt, Suite
+from autometrics.suites.base import Extras, Graded, Prompt, RuleSuite
 from autometrics.suites.cells import at_line, unwrapped
 from autometrics.suites.data import BenchItem, Dataset, reply_name
 from autometrics.suites.mentions import Vocabulary, stated_answer, words_of
-from autometrics.toolkit import Toolkit
 
 _COLUMNS = {"sub_category": ["subcategory"], "model_output": ["model_prediction"], "audio_id": ["audio"]}
 _REQUIRED = ("id", "question", "choices", "answer")
@@ -118,9 +117,10 @@ def _spelling_out(letter: re.Pattern[str], text: str, choices: Sequence[str]) ->
     return letter.sub(word, text)
 
 
-class _Mmau(Suite):
+class _Mmau(RuleSuite):
     key = "mmau"
     title = "MMAU"
+    rule = Recipe({"rule": 2}, "MMAU's published rule, which compares sets of words")
 
     def read(self, path: Path, language: str | None) -> Dataset:
         file = _manifest_in(path) if path.is_dir() else path
@@ -137,11 +137,11 @@ class _Mmau(Suite):
         ask = "Reply with the exact text of one choice, without its letter, and nothing else."
         return Prompt(text="\n".join([item.question, *choices, ask]))
 
-    def recipe(self, language: str, toolkit: Toolkit) -> Recipe:
-        return Recipe({"rule": 2}, "MMAU's published rule, which compares sets of words")
-
-    def grade(self, items: Sequence[BenchItem], responses: Sequence[str], toolkit: Toolkit) -> list[Outcome]:
-        return [_grade(item, response) for item, response in zip(items, responses, strict=True)]
+    def grade_one(self, item: BenchItem, response: str) -> Measurement:
+        choice = extract_choice(response, item.facts["choices"])
+        careful = choice is not None and words_of(choice) == words_of(item.reference)
+        right = matches_as_published(response, item.reference, item.facts["choices"])
+        return Measurement(float(right), {"choice": choice, "careful": careful})
 
     def extras(self, graded: Sequence[Graded]) -> Extras:
         tasks = sorted({each.item.groups["task"] for each in graded})
@@ -205,13 +205,6 @@ def _listed(value: object, *, parse: bool = True) -> list[str]:
         except ValueError:
             return [str(value)]
     return [str(each) for each in (value if isinstance(value, list) else [value]) if each is not None]
-
-
-def _grade(item: BenchItem, response: str) -> Measurement:
-    choice = extract_choice(response, item.facts["choices"])
-    careful = choice is not None and words_of(choice) == words_of(item.reference)
-    right = matches_as_published(response, item.reference, item.facts["choices"])
-    return Measurement(float(right), {"choice": choice, "careful": careful})
 
 
 def _careful(graded: Sequence[Graded]) -> dict[str, float]:

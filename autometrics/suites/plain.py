@@ -11,14 +11,7 @@ from autometrics.errors import InputError
 from autometrics.reading.layouts.sets import names_around
 from autometrics.reading.tables.rows import Row, cell_text, read_table
 from autometrics.reading.tables.text import TableError
-from autometrics.suites.cells import (
-    at_line,
-    cell_flag,
-    cell_language,
-    cell_list,
-    cell_path,
-    response_text,
-)
+from autometrics.suites.cells import at_line, cell_flag, cell_language, cell_list, cell_path, response_text
 from autometrics.suites.data import BenchItem, Dataset
 from autometrics.suites.mentions import words_of
 from autometrics.text.languages import language_in_names, language_note, languages_of
@@ -74,16 +67,17 @@ def read_plain(path: Path, language: str | None) -> Dataset:
 
 
 def plain_dataset(rows: Iterable[Row], table: Path, language: str | None) -> Dataset:
-    items, generated, folder = [], 0, table.parent
+    items, folder = [], table.parent
     lines: dict[str, int] = {}
     for line, values in rows:
         with at_line(table, line):
             item = _item(values, folder, language)
             if item.key in lines:
                 raise InputError(f"repeats the id '{item.key}' from line {lines[item.key]}. Change one.")
-            generated += cell_flag(values.get("model_generated"), "model_generated")
+            item.model_generated = cell_flag(values.get("model_generated"), "model_generated")
         lines[item.key] = line
         items.append(item)
+    generated = sum(item.model_generated for item in items)
     note = f"{generated:,} of {len(items):,} items are model-generated, so their references may be wrong."
     return replace(with_languages(_evened(items), table), notes=[note] if generated else [])
 

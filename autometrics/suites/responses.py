@@ -26,7 +26,7 @@ from autometrics.reading.layouts.texts import (
 from autometrics.reading.tables.header import Columns
 from autometrics.reading.tables.rows import Row
 from autometrics.recipes import fingerprint
-from autometrics.storing import read_log
+from autometrics.storing import read_log, storable
 from autometrics.suites.cells import at_line, response_text
 from autometrics.suites.data import BenchItem, files_under
 from autometrics.text.markup import answer_in, spoken
@@ -299,5 +299,5 @@ class AudioFingerprints:
 def reply_name(item: BenchItem) -> str:
     """Where in the folder an item's spoken reply goes: under the input's file name, as WAV."""
     written = PurePosixPath((item.file_name or f"{item.key}.wav").replace("\\", "/"))
-    parts = [part.replace("\0", "") for part in written.parts if part not in ("/", "..")]
+    parts = [storable(part, "") for part in written.parts if part not in ("/", "..")]
     return str(PurePosixPath("audio", *parts).with_suffix(".wav"))

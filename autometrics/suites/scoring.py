@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from autometrics.errors import ModelError
 from autometrics.samples import Failure, Measurement, Outcome
 from autometrics.scoring.engine import chunk_size, score_chunk
 from autometrics.suites.base import Suite
@@ -13,7 +14,6 @@ from autometrics.suites.responses import Responses
 from autometrics.suites.results import BenchResult, summarise_suite
 from autometrics.suites.transcribing import Progress, Transcripts
 from autometrics.toolkit import Toolkit
-from autometrics.weights import ModelError
 
 
 @dataclass
@@ -31,6 +31,10 @@ class ScoredRun:
     @cached_property
     def result(self) -> BenchResult:
         return summarise_suite(self.suite, self.dataset.items, self.outcomes)
+
+    @property
+    def failures(self) -> dict[str, str]:
+        return {key: each.reason for key, each in self.outcomes.items() if isinstance(each, Failure)}
 
     def as_dict(self) -> dict[str, Any]:
         return {

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from autometrics.asr.base import clips_per_chunk
-from autometrics.errors import InputError
+from autometrics.errors import InputError, ModelError
 from autometrics.metrics.base import failure_from
 from autometrics.recipes import differences
 from autometrics.samples import AudioFile, Failure
@@ -17,7 +17,6 @@ from autometrics.suites.responses import Responses
 from autometrics.text.edits import normalise
 from autometrics.text.markup import markup_step
 from autometrics.toolkit import Toolkit
-from autometrics.weights import ModelError
 
 # Told how many are done, out of how many.
 Progress = Callable[[int, int], object]

@@ -19,7 +19,7 @@ from autometrics.scoring.tables import Cell, Table, figure_cell, number_cell
 from autometrics.suites.base import Extras, Graded, Prompt
 from autometrics.suites.data import BenchItem, Dataset
 from autometrics.suites.judged import TenPointSuite
-from autometrics.suites.plain import read_plain, require_references
+from autometrics.suites.plain import labels_of, read_plain, require_references
 from autometrics.text.edits import is_unspaced
 from autometrics.text.languages import language_name
 from autometrics.toolkit import Toolkit
@@ -50,7 +50,7 @@ class _Translation(TenPointSuite):
             "source_language": language_name(item.facts["source_language"]),
             "target_language": language_name(item.language),
             "source": item.question,
-            "reference": "\nOr: ".join(_references(item)),
+            "reference": "\nOr: ".join(labels_of(item)),
         }
 
     def grade(self, items: Sequence[BenchItem], responses: Sequence[str], toolkit: Toolkit) -> list[Outcome]:
@@ -99,14 +99,10 @@ def _direction(item: BenchItem) -> str:
     return f"{item.facts['source_language']}-{item.language}"
 
 
-def _references(item: BenchItem) -> list[str]:
-    return list(item.facts.get("references", [item.reference]))
-
-
 def _figures(group: Sequence[Graded]) -> dict[str, Any]:
     # Tidied as the references were, or an accent in another code would count as another letter.
     translations = [cell_text(each.measurement.details.get("translation")) for each in group]
-    references = [_references(each.item) for each in group]
+    references = [labels_of(each.item) for each in group]
     return {
         "judge": statistics.fmean(each.measurement.value for each in group),
         **_overlap_scores(translations, references, group[0].item.language),

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 import langcodes
 
@@ -40,6 +40,7 @@ _AS_ENGLISH = ("sco", "la", "zzp")
 _TAG = re.compile(r"<[^<>]*>|\[[^\[\]]*\]")
 
 
+@lru_cache
 def language_code(written: str) -> str:
     """`en-US`, `English` and `eng` all give `en`. Mandarin is `zh`; Cantonese is `yue`."""
     text = written.strip().lower()

@@ -26,8 +26,6 @@ class Substitution:
     place: int
     said: str
     heard: str
-    said_as: str
-    heard_as: str
     kind: str
 
 
@@ -71,7 +69,7 @@ def substitutions(reference: Sequence[str], hypothesis: Sequence[str]) -> list[S
     chunks = Levenshtein.opcodes(reference, hypothesis)
     runs = [list(run) for is_same, run in groupby(chunks, lambda chunk: chunk.tag == "equal") if not is_same]
     return [
-        Substitution(one.place, one.text, other.text, one.reading, other.reading, _kind(one, other))
+        Substitution(one.place, one.text, other.text, _kind(one, other))
         for run in runs
         for one, other in _closest_pairs(
             said[run[0].src_start : run[-1].src_end],

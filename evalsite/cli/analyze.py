@@ -61,7 +61,7 @@ def run_analysis(
 
     check_chart_choice(chart, out, as_json=False)
     if out:
-        from annotation.results.writers import chart_for
+        from annotation.results.writers import chart_for, format_of, write
 
         chart_for(out, chart)  # before a long file is read
         check_writable(out, ratings, plan)
@@ -74,14 +74,8 @@ def run_analysis(
         *(Trouble(f"Warning: {each}") for each in analyzed.warnings),
     ]:
         tell(line)
-    if out:
-        write_whole(out, [_file(analyzed, out, chart)])
+    if out and format_of(out) == "json":
+        write_whole(out, [json.dumps(analyzed.as_dict()), "\n"])
+    elif out:
+        write_whole(out, [write(analyzed.report, format_of(out), chart_for(out, chart))])
     return analyzed
-
-
-def _file(analyzed: "Analyzed", out: Path, chart: str | None) -> bytes:
-    from annotation.results.writers import chart_for, format_of, write
-
-    if (suffix := format_of(out)) == "json":
-        return (json.dumps(analyzed.as_dict()) + "\n").encode()
-    return write(analyzed.report, suffix, chart_for(out, chart))

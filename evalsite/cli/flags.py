@@ -91,10 +91,14 @@ def _fields(kind: type, chosen: Mapping[str, object]) -> dict[str, Any]:
 
 
 def _rubric_text(option: Option, path: Path) -> str:
-    from autometrics.judge.rubrics import read_rubric_text
-    from autometrics.metrics.audio_judge.rubrics import read_audio_rubric_text
+    """A file in any common encoding, checked here so that an error can name it."""
+    from autometrics.judge.rubrics import parse_rubric
+    from autometrics.metrics.audio_judge.rubrics import parse_audio_rubric
+    from autometrics.reading.tables.text import read_text
 
-    return read_audio_rubric_text(path) if option.part == "audio_judge" else read_rubric_text(path)
+    text = read_text(path)
+    (parse_audio_rubric if option.part == "audio_judge" else parse_rubric)(text, source=str(path))
+    return text
 
 
 def _parameter(option: Option) -> inspect.Parameter:

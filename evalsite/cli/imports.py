@@ -1,7 +1,6 @@
 """Adding to a study: `earwitness import`, `import-scores` and `bench import`."""
 
 import json
-import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -12,7 +11,7 @@ from autometrics.errors import InputError
 from autometrics.options import BatchOptions
 from evalsite.cli import flags
 from evalsite.cli.flags import AsJson, ColumnsOfEach, EncodingOfEach
-from evalsite.cli.output import on_standard_error, progress, say_how_read
+from evalsite.cli.output import on_standard_error, progress, warn
 from evalsite.startup import start_django
 
 if TYPE_CHECKING:
@@ -157,8 +156,7 @@ def import_scores(
             raise InputError(f"There is no file {tables[0]}, so nothing was imported.")
         raise InputError(f"{tables[0]} is not from `earwitness score --out`. Import a table on its own.")
     audit.log_command(found, "imported scores", "scoring", some_of([file.name for file in files]))
-    for warning in imported.warnings:
-        print(f"Warning: {warning}", file=sys.stderr)
+    warn(*imported.warnings)
     print(json.dumps(asdict(imported), indent=2) if as_json else imported)
 
 
@@ -189,7 +187,7 @@ def _import(
             study = record.study
             if plan.adds_something:
                 audit.log_command(study, "imported", f"batch/{record.pk} ({record})")
-    say_how_read(plan.batch.read_as)
+    on_standard_error(*plan.batch.read_as)
     # Errors come last, where a long list leaves them on the screen.
     for problem in sorted(plan.problems, key=lambda problem: problem.severity == "error"):
         on_standard_error(f"{problem.severity.capitalize()}: {problem}")
@@ -204,25 +202,23 @@ def _stop_if_refused(plan: "ImportPlan") -> None:
 
 
 def _print_summary(plan: "ImportPlan", study: str, imported: bool) -> None:
+    from annotation.results.result import counted
+
     summary = plan.summary()
-    if sets := [f"{name or 'unnamed'} ({_count(size, 'item')})" for name, size in summary["sets"].items()]:
+    if sets := [f"{name or 'unnamed'} ({counted(size, 'item')})" for name, size in summary["sets"].items()]:
         print(f"Test set{'s' * (len(sets) > 1)}: {', '.join(sets)}")
     if marked := summary["texts_with_markup"]:
-        print(f"Markup in {_count(marked, 'text')}: it is stored, but raters see only what is spoken.")
+        print(f"Markup in {counted(marked, 'text')}: it is stored, but raters see only what is spoken.")
     for system in summary["systems"]:
         version = f" (v{system['version']})" if system["version"] > 1 else ""
         step = f", step {system['step']} of {system['run']}" if "run" in system else ""
-        takes = f" in {_count(system['takes'], 'take')}" if "takes" in system else ""
-        outputs = _count(system["outputs"], "output") + takes
+        takes = f" in {counted(system['takes'], 'take')}" if "takes" in system else ""
+        outputs = counted(system["outputs"], "output") + takes
         print(f"{system['name']}{version}{step}: {outputs}, {_ACTIONS[system['action']]}")
-    added = f"{_count(summary['new_items'], 'item')} and {_count(summary['new_outputs'], 'output')}"
+    added = f"{counted(summary['new_items'], 'item')} and {counted(summary['new_outputs'], 'output')}"
     if not plan.adds_something:
         print(f"Nothing to add: '{study}' already holds this batch.")
     elif imported:
         print(f"Added {added} to '{study}'. Scoring runs under `earwitness serve` or `earwitness worker`.")
     else:
         print(f"Would add {added} to '{study}'. Nothing was imported.")
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

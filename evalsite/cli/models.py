@@ -5,17 +5,18 @@ import os
 import sys
 import tempfile
 from dataclasses import asdict, replace
-from enum import StrEnum
 from importlib.resources import files
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from autometrics.errors import InputError
+from autometrics.cache import Cache
+from autometrics.errors import InputError, ModelError
 from autometrics.options import Options
 from autometrics.storing import write_whole
 from evalsite.cli import flags
+from evalsite.cli.output import progress
 
 if TYPE_CHECKING:
     from autometrics.judge.sanity import SanityReport
@@ -40,7 +41,6 @@ def doctor(
     from rich.table import Column, Table
     from rich.text import Text
 
-    from autometrics.cache import Cache
     from autometrics.scoring.doctor import examine
     from autometrics.text.languages import language_code
     from autometrics.toolkit import Toolkit
@@ -76,7 +76,6 @@ def fetch(
     options: Options = flags.DEFAULTS,
 ) -> None:
     """Download all that the metrics need. Exits 1 if a model could not be fetched."""
-    from autometrics.cache import Cache
     from autometrics.metrics import find_metrics
     from autometrics.scoring.doctor import fetch_models
     from autometrics.text.languages import language_code
@@ -109,11 +108,9 @@ def embed(
 ) -> None:
     """Store one speaker's embedding, for a batch's prompt_embedding column."""
     from autometrics.audio.sound import AudioError
-    from autometrics.cache import Cache
     from autometrics.reading.embeddings import Embedding, mean_direction
     from autometrics.samples import AudioFile
     from autometrics.speaker import embed_prompt, find_speaker_model
-    from autometrics.weights import ModelError
 
     if out.suffix.lower() != ".json":
         raise InputError(f"{out}: a batch can hold an embedding only as a .json file. Give it that suffix.")
@@ -136,33 +133,23 @@ def embed(
     print(f"Wrote {out}: {len(audio)} {'clip' if len(audio) == 1 else 'clips'}, embedded by {weights.label}.")
 
 
-class _Task(StrEnum):
-    answer = "answer"
-    meaning = "meaning"
-
-
 @flags.takes("judge_model", "judge_url", "rubric")
 def check_judge(
     options: Options = flags.DEFAULTS,
-    task: Annotated[_Task | None, typer.Option(help="Only answers to questions, or only plain TTS.")] = None,
+    task: Annotated[
+        Literal["answer", "meaning"] | None,
+        typer.Option(help="Only answers to questions, or only plain TTS."),
+    ] = None,
     judge_concurrency: Annotated[int, typer.Option(min=1, help="The most requests at once.")] = 8,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, with every reply.")] = False,
 ) -> None:
     """Check that a judge tells right answers from wrong ones, in 40 requests. Exits 1 if it does not."""
-    from rich.console import Console
-    from rich.progress import Progress
-
-    from autometrics.judge import sanity
-    from autometrics.weights import ModelError
+    from autometrics.judge import TASKS, sanity
 
     options = replace(options, judge_concurrency=judge_concurrency)
-    console = Console(stderr=True)
-    columns = ("Asking the judge: {task.completed} replies",)
     try:
-        with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
-            counter = progress.add_task("", total=None)
-            tasks = [task] if task else list(_Task)
-            report = sanity.check_judge(options, tasks=tasks, on_reply=lambda: progress.advance(counter))
+        with progress("Asking the judge") as show:
+            report = sanity.check_judge(options, [task] if task else TASKS, show)
     except ModelError as error:
         if as_json:
             print(json.dumps({"passed": False, "problems": [str(error)]}, indent=2))

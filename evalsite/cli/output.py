@@ -49,13 +49,13 @@ def check_writable(out: Path, *inputs: Path | None) -> None:
         tempfile.TemporaryFile(dir=out.parent).close()
 
 
-def on_standard_error(line: str) -> None:
-    print(line, file=sys.stderr)
-
-
-def say_how_read(lines: Iterable[str]) -> None:
+def on_standard_error(*lines: str) -> None:
     for line in lines:
-        on_standard_error(line)
+        print(line, file=sys.stderr)
+
+
+def warn(*warnings: str) -> None:
+    on_standard_error(*(f"Warning: {warning}" for warning in warnings))
 
 
 def write_whole(out: Path, pieces: Iterable[str | bytes]) -> None:

@@ -50,8 +50,12 @@ def report(
     from annotation.studies.sets import choose_set
 
     instead = _at_most_one(raw=raw, outputs=outputs, breakdowns=breakdowns, curves=curves)
-    _check_set_option(test_set, instead)
-    _check_curve_options(curves=curves, run=run, test=test, chart=chart)
+    if test_set is not None and instead:
+        raise InputError(f"--{instead} gives every test set, each under its name. Leave --set out.")
+    if curves and (test or chart):
+        raise InputError("--curves has one chart, with every listening test. Leave out --test and --chart.")
+    if run and not curves:
+        raise InputError("--run chooses among the curves. Add --curves.")
     suffix = _format_wanted(out, chart, as_json=as_json, instead=instead)
     found = get_study(study)
     if curves:
@@ -96,18 +100,6 @@ def _part_of_benchmark(study: "Study", out: Path | None, chart: str | None) -> s
         on_standard_error("Reporting on the benchmark. Choose a listening test with --test.")
     parts = ("differences.csv", "items.csv", "items.json")
     return next((name.partition(".")[0] for name in parts if out and out.name.lower().endswith(name)), "")
-
-
-def _check_set_option(test_set: str | None, instead: str) -> None:
-    if test_set is not None and instead:
-        raise InputError(f"--{instead} gives every test set, each under its name. Leave --set out.")
-
-
-def _check_curve_options(*, curves: bool, run: str, test: str | None, chart: str | None) -> None:
-    if curves and (test or chart):
-        raise InputError("--curves has one chart, with every listening test. Leave out --test and --chart.")
-    if run and not curves:
-        raise InputError("--run chooses among the curves. Add --curves.")
 
 
 def _at_most_one(**flags: bool) -> str:

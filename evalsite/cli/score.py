@@ -51,9 +51,12 @@ def score(
     if as_json:
         print(written)
     else:
-        _print_tables(results)
-    for line in closing_remarks(scores):
-        on_standard_error(line)
+        from annotation.results.result import caveat_lines
+        from annotation.results.wording.metric_tables import metric_table
+        from annotation.results.writers.text import print_parts
+
+        print_parts([*map(metric_table, results.scored), "\n".join(caveat_lines(results.scored))])
+    on_standard_error(*closing_remarks(scores))
     if not scores.is_complete:
         raise typer.Exit(1)
 
@@ -77,7 +80,7 @@ def run_scoring(
     from autometrics.metrics import find_metrics
     from autometrics.reading.batches.reading import open_batch
     from autometrics.reading.batches.sources import sources_from
-    from autometrics.scoring.batch import default_metrics, warn_of_low_rates, warn_of_repaired_audio
+    from autometrics.scoring.batch import default_metrics, warn_of_poor_audio
     from autometrics.scoring.shards import describe_shard, parse_shard, take_shard
 
     share = parse_shard(shard) if shard else None
@@ -95,8 +98,7 @@ def run_scoring(
         own = take_shard(opened, *share) if share else opened
         if share:
             tell(f"Shard {share[0]} of {share[1]} has {len(own.items):,} of the {len(opened.items):,} items.")
-        warn_of_repaired_audio(own)
-        warn_of_low_rates(own)
+        warn_of_poor_audio(own)
         for problem in own.problems:
             tell(Trouble(f"Warning: {problem}"))
         scores = _score_with_progress(own, chosen, options, all_gpus)
@@ -124,14 +126,6 @@ def _score_with_progress(
             fill_cache_on_all_gpus(batch, metrics, options, show)
     with Cache() as cache, progress("Scoring") as show:
         return score_batch(batch, metrics, Toolkit(cache, options), show)
-
-
-def _print_tables(results: "Results") -> None:
-    from annotation.results.result import caveat_lines
-    from annotation.results.wording.metric_tables import metric_table
-    from annotation.results.writers.text import print_parts
-
-    print_parts([*map(metric_table, results.scored), "\n".join(caveat_lines(results.scored))])
 
 
 def closing_remarks(scores: "BatchScores") -> Iterator[str]:

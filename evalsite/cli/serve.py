@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from autometrics.errors import InputError
+from autometrics.errors import InputError, ModelError
 from evalsite.environment import origin_of
 from evalsite.startup import start_django
 
@@ -62,7 +62,7 @@ def serve(
 def announce(url: str, facts: dict[str, str]) -> None:
     from django.conf import settings
 
-    from autometrics.weights import ModelError, require_extra
+    from autometrics.weights import require_extra
 
     try:
         require_extra("torch", "transformers")

@@ -12,7 +12,8 @@ from autometrics.errors import InputError
 from autometrics.options import BatchOptions, ModelOptions
 from evalsite.cli import flags
 from evalsite.cli.bench.arguments import Limit
-from evalsite.cli.bench.collect import counted, exit_if_stopped, say_what_failed, watching
+from evalsite.cli.bench.collect import counted, exit_if_stopped, watching
+from evalsite.cli.bench.score import print_failures
 from evalsite.cli.output import Trouble, on_standard_error
 
 if TYPE_CHECKING:
@@ -35,7 +36,7 @@ def synth(
     with watching("Speaking") as watcher:
         figures = speak_list(test_list, out, model, reading, takes, limit, watcher)
     print(json.dumps(figures, indent=2, ensure_ascii=False) if as_json else summary(figures))
-    say_what_failed(figures)
+    print_failures(figures["failures"], figures["problems"])
     exit_if_stopped(figures)
     if figures["failed"]:
         raise typer.Exit(1)

@@ -13,7 +13,6 @@ from evalsite.cli.output import check_writable, write_whole
 from evalsite.startup import start_django
 
 if TYPE_CHECKING:
-    from annotation.results.gate import Gate
     from annotation.results.joining import Results
     from annotation.results.observations import Source
     from annotation.results.paper import PaperTable
@@ -107,10 +106,12 @@ def compare(
     as_json: Annotated[bool, typer.Option("--json", help="Give JSON instead of tables.")] = False,
 ) -> None:
     """Check that a new system is no worse than another. Exits 0 for pass, 1 for fail, 3 for inconclusive."""
+    from annotation.results.gate import run_gate
     from annotation.results.writers.text import print_parts
 
     try:
-        gate = run_comparison(sources, new, against, margin, test_set or (), shared_items=shared_items)
+        results = read_sources(sources)
+        gate = run_gate(results, new, against, margin, sets=test_set or (), shared_items=shared_items)
         if as_json:
             print(json.dumps(gate.as_dict(), indent=2, ensure_ascii=False))
         else:
@@ -122,20 +123,6 @@ def compare(
         # Any other error would exit 1, which here means that the new system failed.
         raise InputError(f"The comparison could not be made. {type(error).__name__}: {error}") from error
     raise typer.Exit(_EXIT_CODES[gate.verdict])
-
-
-def run_comparison(
-    sources: Sequence["str | Source"],
-    new: str,
-    against: str,
-    margins: Sequence[str],
-    sets: Sequence[str],
-    *,
-    shared_items: bool,
-) -> "Gate":
-    from annotation.results.gate import run_gate
-
-    return run_gate(read_sources(sources), new, against, margins, sets=sets, shared_items=shared_items)
 
 
 def read_sources(sources: Sequence["str | Source"]) -> "Results":

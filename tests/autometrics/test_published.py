@@ -12,9 +12,16 @@ from typer.testing import CliRunner
 import earwitness
 from autometrics.asr import choose_recogniser, find_recogniser
 from autometrics.cache import Cache
-from autometrics.published import PUBLISHED, SEACO, UTMOS, WAVLM, fetch_published, protocol_model_not_used
 from autometrics.speaker import find_speaker_model
 from autometrics.weights import find_weights
+from autometrics.weights.published import (
+    PUBLISHED,
+    SEACO,
+    UTMOS,
+    WAVLM,
+    fetch_published,
+    protocol_model_not_used,
+)
 from evalsite.cli import _app
 from tests.batch_files import write_files
 from tests.factories import tone

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from autometrics.audio.sound import AudioError
-from autometrics.errors import InputError
+from autometrics.errors import InputError, ModelError
 from autometrics.judge.rubrics import Rubric, builtin_rubric
 from autometrics.metrics.audio_judge.asking import find_listener, judge_samples
 from autometrics.metrics.audio_judge.rubrics import AudioRubric, Hears, choose_rubric, parse_audio_rubric
@@ -16,7 +16,6 @@ from autometrics.recipes import Recipe, fingerprint
 from autometrics.samples import AudioFile, Failure, Measurement, Outcome, Sample, StoredAudio
 from autometrics.text.markup import markup_step, with_markup_step
 from autometrics.toolkit import Toolkit
-from autometrics.weights import ModelError
 
 # Part of the recipe: raise it with any change to the prompt, the recording or how replies are read.
 _PROMPT_VERSION = 2

@@ -13,7 +13,7 @@ from autometrics.calling.client import ApiClient
 from autometrics.calling.endpoint import Endpoint, endpoint_at, from_environment
 from autometrics.calling.function import FunctionChatModel, function_settings
 from autometrics.calling.model import Answer, Attempts, ChatModel, Pace, Request
-from autometrics.errors import InputError
+from autometrics.errors import InputError, ModelError
 from autometrics.judge.judging import TOKEN_COUNTS, Case, filled, judge_with
 from autometrics.judge.rubrics import reply_form
 from autometrics.metrics.audio_judge.recording import Part, Recording, earlier_parts, hear, record
@@ -22,7 +22,6 @@ from autometrics.options import Options
 from autometrics.recipes import fingerprint
 from autometrics.samples import Failure, Measurement, Outcome, Sample
 from autometrics.text.placeholders import item_values
-from autometrics.weights import ModelError
 
 _KEY_VARIABLE = "EARWITNESS_AUDIO_JUDGE_KEY"
 _CURE = (

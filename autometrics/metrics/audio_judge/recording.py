@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from autometrics.audio.sound import AudioError, Sound, levelled
+from autometrics.audio.sound import Sound, levelled
 from autometrics.errors import InputError
 from autometrics.recipes import fingerprint
-from autometrics.samples import AudioFile, Sample, StoredAudio
+from autometrics.samples import AudioFile, Sample, StoredAudio, naming_audio
 
 Part = tuple[str, Sound]
 
@@ -33,10 +33,8 @@ class Recording:
 
 def hear(audio: AudioFile | StoredAudio, what: str) -> Sound:
     """At one rate and loudness, so that neither tells systems apart."""
-    try:
+    with naming_audio(what):
         sound = audio.load()
-    except AudioError as error:
-        raise InputError(f"{what} {error}.") from error
     _check_length(sound.seconds)
     return levelled(sound.resampled(_RATE), _LUFS)
 

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from enum import StrEnum
 from importlib.resources import files
-from pathlib import Path
 from typing import Any, Self
 
 from pydantic import Field, JsonValue, model_validator
@@ -12,7 +11,6 @@ from pydantic import Field, JsonValue, model_validator
 from autometrics.errors import InputError
 from autometrics.judge.rubrics import Line, Rubric, RubricHead
 from autometrics.reading.own_files import parse_toml
-from autometrics.reading.tables.text import open_text
 from autometrics.recipes import fingerprint
 
 
@@ -63,13 +61,6 @@ def choose_rubric(text: str, against: str) -> AudioRubric:
             f"'{against}'. Leave out one of the two, or write hears = \"pair\" in the rubric."
         )
     return rubric
-
-
-def read_audio_rubric_text(path: Path) -> str:
-    with open_text(path, name=str(path)) as file:
-        text = file.read()
-    parse_audio_rubric(text, source=str(path))
-    return text
 
 
 def parse_audio_rubric(text: str, *, source: str = "The audio judge's rubric") -> AudioRubric:

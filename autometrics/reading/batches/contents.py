@@ -139,13 +139,10 @@ class Batch:
         return plain.setdefault(key, path)
 
     def rename_system(self, old: str, new: str) -> None:
-        self.systems[new] = self.systems.pop(old)
-        if old in self.takes:
-            self.takes[new] = self.takes.pop(old)
-        if old in self.synthesis:
-            self.synthesis[new] = self.synthesis.pop(old)
-        if old in self.checkpoints:
-            self.checkpoints[new] = self.checkpoints.pop(old)
+        by_system: list[dict[str, Any]] = [self.systems, self.takes, self.synthesis, self.checkpoints]
+        for each in by_system:
+            if old in each:
+                each[new] = each.pop(old)
 
     @property
     def errors(self) -> list[Problem]:

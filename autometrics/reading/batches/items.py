@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,10 +21,11 @@ from autometrics.reading.batches.item_tables import (
     system_of,
 )
 from autometrics.reading.batches.row_files import Places, RowFiles
+from autometrics.reading.batches.sources import Sources
 from autometrics.reading.batches.systems import name_system
 from autometrics.reading.layouts.ids import Names, stretch_of
 from autometrics.reading.layouts.sets import key_in_study, names_around
-from autometrics.reading.layouts.texts import NO_HINTS, RECORDING, SPAN, Embedded, Hints, Texts
+from autometrics.reading.layouts.texts import RECORDING, SPAN, Embedded, Texts
 from autometrics.reading.tables.rows import Row, cell_text
 from autometrics.reading.tables.text import TableError
 from autometrics.text.dialogue import script_turns
@@ -34,7 +34,6 @@ from autometrics.text.languages import language_code, language_in_names, languag
 _SET_NAMES = ("set", "test_set")
 _TAKE_NAMES = ("take", "seed")
 _OF_AN_OUTPUT = (*SYSTEM_NAMES, *_TAKE_NAMES, "run", "step")
-_language_code = cache(language_code)
 
 
 class _Recording(NamedTuple):
@@ -53,14 +52,12 @@ class ItemReader:
         language: str | None,
         *,
         places: Places,
-        hints: Hints = NO_HINTS,
-        known_keys: Collection[str] = (),
-        known_prompts: Collection[str] = (),
-        test_set: str = "",
-        run: str = "",
-        usual_language: str = "",
+        sources: Sources,
+        known_keys: Collection[str],
+        known_prompts: Collection[str],
+        usual_language: str,
     ) -> None:
-        """`test_set` is that of every item, whatever the tables say."""
+        """The test set of `sources` is that of every item, whatever the tables say."""
         self.ground_truth: dict[str, Path] = {}
         self.inside: dict[str, Path] = {}
         """The audio that rows hold, with no word of a system."""
@@ -72,12 +69,12 @@ class ItemReader:
         self._places, self._known_keys = places, known_keys
         self._named = RowFiles(self._places, batch.root)
         self.tables = ItemTables(
-            batch, files, language or usual_language, hints, knows_items=bool(known_keys)
+            batch, files, language or usual_language, sources.hints, knows_items=bool(known_keys)
         )
         self._known_prompts = known_prompts
         self._recordings: dict[str, _Recording] = {}
         self._table, self._set = batch.root, ""
-        self._stated_set, self._run, self._usual_language = test_set, run, usual_language
+        self._stated_set, self._run, self._usual_language = sources.test_set, sources.run, usual_language
         self._elsewhere: Names | None = None
 
     def read_tables(self, tables: Mapping[Path, str]) -> None:
@@ -283,7 +280,7 @@ class ItemReader:
         self._batch.items[key] = Item(
             key=key,
             text=text,
-            language=_language_code(stated) if stated else self._language or "",
+            language=language_code(stated) if stated else self._language or "",
             speaker=speaker,
             prompt_text=prompt_text,
             prompt_audio=prompt_audio,

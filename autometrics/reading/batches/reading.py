@@ -19,11 +19,7 @@ from autometrics.reading.batches.item_tables import Held, choose_tables, lists_b
 from autometrics.reading.batches.items import ItemReader
 from autometrics.reading.batches.outputs import OutputFinder, sets_named
 from autometrics.reading.batches.row_files import Places
-from autometrics.reading.batches.sources import (
-    AS_UPLOADED,
-    LONGEST_TAKE,
-    Sources,
-)
+from autometrics.reading.batches.sources import AS_UPLOADED, LONGEST_TAKE, Sources
 from autometrics.reading.batches.synthesised import SYNTH_LOG, add_synthesised
 from autometrics.reading.batches.systems import place_in_run
 from autometrics.reading.layouts.ids import Names
@@ -95,11 +91,9 @@ def open_batch(
             files,
             code,
             places=places,
-            hints=sources.hints,
+            sources=sources,
             known_keys=held,
             known_prompts=known_prompts,
-            test_set=sources.test_set,
-            run=sources.run,
             usual_language=usual_language,
         )
         _read(batch, reader, files, tables, held, sources, limits, items_only=items_only)
@@ -248,21 +242,16 @@ def _order_outputs(batch: Batch, expected: list[str]) -> None:
 
 
 def _name_systems(batch: Batch, system: str | None, sources: Sources) -> None:
-    if system:
-        _rename_only_system(batch, system)
     own = [name for name in batch.systems if name != _GROUND_TRUTH]
+    if system and len(own) > 1:
+        batch.add_error("", f"One name was given for several systems ({some_of(own)}). Leave the name out.")
+    elif system and own:
+        batch.rename_system(own[0], system)
+        own = [name for name in batch.systems if name != _GROUND_TRUTH]
     place_in_run(batch, own, sources.run, sources.step, is_named=bool(system or sources.audio))
     batch.systems = {name: batch.systems[name] for name in sorted(batch.systems, key=natural_order)}
     batch.checkpoints = {name: batch.checkpoints[name] for name in batch.systems if name in batch.checkpoints}
     _check_lengths(batch)
-
-
-def _rename_only_system(batch: Batch, name: str) -> None:
-    found = [system for system in batch.systems if system != _GROUND_TRUTH]
-    if len(found) > 1:
-        batch.add_error("", f"One name was given for several systems ({some_of(found)}). Leave the name out.")
-    elif found:
-        batch.rename_system(found[0], name)
 
 
 def _check_lengths(batch: Batch) -> None:

@@ -14,7 +14,7 @@ from autometrics.audio.sound import AudioError, decode
 from autometrics.errors import InputError
 from autometrics.reading.batches.cells import speaker_prompts_written, turn_fields, turns_written
 from autometrics.reading.batches.contents import Batch, SpeakerPrompt, Turn
-from autometrics.reading.batches.files import LIMITS, Limits, suffix_of
+from autometrics.reading.batches.files import Limits, suffix_of
 from autometrics.reading.embeddings import Embedding, checked_embedding, read_embedding
 from autometrics.reading.layouts.texts import Embedded
 from autometrics.reading.tables.rows import cell_text
@@ -28,16 +28,10 @@ class Places:
     """A path starts from its table's folder or, as in Kaldi's recipes, from one above it."""
 
     def __init__(
-        self,
-        batch: Batch,
-        files: Mapping[str, Path],
-        *,
-        may_leave: bool = False,
-        scratch: Path | None = None,
-        limits: Limits = LIMITS,
+        self, batch: Batch, files: Mapping[str, Path], *, may_leave: bool, scratch: Path, limits: Limits
     ) -> None:
         self._batch, self._files, self._may_leave = batch, files, may_leave
-        self._scratch, self._limits = scratch or batch.root, limits
+        self._scratch, self._limits = scratch, limits
         self._any_case = {name.casefold(): path for name, path in files.items()}
         self._unpacked_bytes = 0
 

@@ -81,7 +81,7 @@ def cell_text(cell: object) -> str:
     if cell is None:
         return ""
     text = cell if isinstance(cell, str) else json.dumps(cell, ensure_ascii=False, default=_not_text)
-    if text.isascii() and "\0" not in text:
+    if text.isascii() and text.isprintable():  # most cells, which have nothing to tidy
         return text.strip()
     return unicodedata.normalize("NFC", storable(text, "").translate(_UNSEEN)).strip()
 

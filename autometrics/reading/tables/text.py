@@ -172,21 +172,11 @@ def open_checked(path: Path, *, name: str, language: str | None, encoding: str |
             yield Text(file, name, encoding, path.stat().st_size, lines, long_line, doubt)
 
 
-@contextmanager
-def open_text(
-    path: Path,
-    *,
-    name: str,
-    language: str | None = None,
-    encoding: str | None = None,
-    most_rows: int = MOST_ROWS,
-) -> Iterator[IO[str]]:
-    """Open with every kind of line ending read as a newline. Each line that is not blank counts as a row."""
-    with open_checked(path, name=name, language=language, encoding=encoding) as text:
-        warn_of_guess(name, text.encoding, text.doubt)
-        if not text.long_line:
-            text.check_lines(most_rows)
-        yield text.file
+def read_text(path: Path) -> str:
+    """A whole file, with every kind of line ending read as a newline."""
+    with open_checked(path, name=str(path), language=None, encoding=None) as text:
+        warn_of_guess(text.name, text.encoding, text.doubt)
+        return text.file.read()
 
 
 def read_lines(
@@ -198,9 +188,11 @@ def read_lines(
     most_rows: int = MOST_ROWS,
 ) -> Iterator[tuple[int, str]]:
     """Each line that is not blank, with its number and without its ending."""
-    name = name or str(path)
-    with open_text(path, name=name, language=language, encoding=encoding, most_rows=most_rows) as file:
-        for number, raw in enumerate(file, 1):
+    with open_checked(path, name=name or str(path), language=language, encoding=encoding) as text:
+        warn_of_guess(text.name, text.encoding, text.doubt)
+        if not text.long_line:
+            text.check_lines(most_rows)
+        for number, raw in enumerate(text.file, 1):
             # Files joined with `cat` carry byte order marks in the middle.
             line = raw.lstrip("\ufeff").rstrip("\n\x1a")
             if line and not line.isspace():

@@ -11,14 +11,13 @@ from numpy.typing import NDArray
 from autometrics.errors import InputError
 from autometrics.intervals import percentile_interval, resampled_sums, wilson_interval
 from autometrics.recipes import Recipe
-from autometrics.samples import Measurement, Outcome
+from autometrics.samples import Measurement
 from autometrics.scoring.tables import Cell, Table, number_cell
-from autometrics.suites.base import Extras, Graded, Prompt, Suite
+from autometrics.suites.base import Extras, Graded, Prompt, RuleSuite
 from autometrics.suites.data import BenchItem, Dataset
 from autometrics.suites.emotion.emobox import read_emobox
 from autometrics.suites.mentions import Vocabulary, stated_answer
 from autometrics.suites.plain import is_plain, labels_of, read_labelled
-from autometrics.toolkit import Toolkit
 
 # The first Chinese word is the one that prompts use.
 _WORDS = {
@@ -74,9 +73,10 @@ def _phrases(labels: Sequence[str]) -> Iterator[tuple[str, str]]:
         yield word, label_of.get(emotion) or label_of.get(_NEAREST.get(emotion, emotion), emotion)
 
 
-class _Emotion(Suite):
+class _Emotion(RuleSuite):
     key = "emotion"
     title = "Emotion recognition"
+    rule = Recipe({"rule": 1}, "Earwitness's rule: the reply asserts one emotion, and it is the gold one")
 
     def read(self, path: Path, language: str | None) -> Dataset:
         if not is_plain(path):
@@ -95,24 +95,17 @@ class _Emotion(Suite):
         question = item.question or "What emotion does the speaker's voice convey?"
         return Prompt(text=f"{question}\nReply with exactly one of: {', '.join(item.facts['choices'])}.")
 
-    def recipe(self, language: str, toolkit: Toolkit) -> Recipe:
-        return Recipe({"rule": 1}, "Earwitness's rule: the reply asserts one emotion, and it is the gold one")
-
-    def grade(self, items: Sequence[BenchItem], responses: Sequence[str], toolkit: Toolkit) -> list[Outcome]:
-        return [_grade(item, response) for item, response in zip(items, responses, strict=True)]
+    def grade_one(self, item: BenchItem, response: str) -> Measurement:
+        choices = item.facts["choices"]
+        named = emotions_named(response, choices)
+        label = named[0] if len(named) == 1 and named[0] in choices else None
+        return Measurement(float(label == item.reference), {"label": label, "named": named})
 
     def metric_name(self, items: Sequence[BenchItem]) -> str:
         return "WA"
 
     def extras(self, graded: Sequence[Graded]) -> Extras:
         return class_figures(graded, self.cell)
-
-
-def _grade(item: BenchItem, response: str) -> Measurement:
-    choices = item.facts["choices"]
-    named = emotions_named(response, choices)
-    label = named[0] if len(named) == 1 and named[0] in choices else None
-    return Measurement(float(label == item.reference), {"label": label, "named": named})
 
 
 def class_figures(graded: Sequence[Graded], shown: Callable[[float, float, float], Cell]) -> Extras:

@@ -10,7 +10,7 @@ from typing import Any
 from autometrics.errors import InputError
 from autometrics.reading.tables.header import column_key
 from autometrics.reading.tables.rows import read_table
-from autometrics.reading.tables.text import TableError, open_text
+from autometrics.reading.tables.text import TableError, read_text
 from autometrics.suites.cells import unwrapped
 from autometrics.suites.data import BenchItem, Dataset, audio_root, files_under, left_out, reply_name
 from autometrics.suites.mentions import words_of
@@ -87,8 +87,7 @@ def _test_folds(folder: Path) -> list[Path]:
 
 
 def _records(file: Path) -> Iterator[dict[str, Any]]:
-    with open_text(file, name=str(file)) as opened:
-        by_key = re.match(r'\s*\{\s*"[^"]*"\s*:\s*\{', opened.read(4096))
+    by_key = re.match(r'\s*\{\s*"[^"]*"\s*:\s*\{', read_text(file))
     rows: Iterator[tuple[int | None, dict[str, Any]]]
     if by_key:
         rows = ((None, {**(v if isinstance(v, dict) else {}), "key": k}) for k, v in _object(file).items())
@@ -128,11 +127,10 @@ def _label_map(fold: Path) -> dict[str, str]:
 
 
 def _object(file: Path) -> dict[str, Any]:
-    with open_text(file, name=str(file)) as opened:
-        try:
-            found = json.load(opened)
-        except json.JSONDecodeError as error:
-            raise TableError(str(file), error.lineno, f"is not JSON ({error.msg}).") from error
+    try:
+        found = json.loads(read_text(file))
+    except json.JSONDecodeError as error:
+        raise TableError(str(file), error.lineno, f"is not JSON ({error.msg}).") from error
     if not isinstance(found, dict):
         raise TableError(str(file), None, 'must be one JSON object, such as {"Fearful": "Fear"}.')
     return found

@@ -11,7 +11,7 @@ import typer
 
 from autometrics.errors import InputError
 from evalsite.cli.bench.arguments import Limit, open_suite
-from evalsite.cli.bench.collect import RESULTS, collected_and_scored
+from evalsite.cli.bench.collect import RESULTS, ModelRun
 from evalsite.cli.bench.score import print_failures
 from evalsite.cli.output import on_standard_error, write_whole
 from evalsite.cli.table import check_outs, file_of, make_table, print_table, read_source
@@ -35,10 +35,10 @@ def all_suites(
     """Run several suites on several models, and make one table of them. It resumes where it stopped."""
     from annotation.results.observations import Source
     from autometrics.suites.collecting import open_chat_model
-    from evalsite.cli.bench.paper_plan import read_plan, texts
+    from evalsite.cli.bench.paper_plan import read_plan
 
     planned = read_plan(plan)
-    outs = [out] if out else [planned.beside(each) for each in texts(planned.table.out)]
+    outs = [out] if out else [planned.beside(each) for each in planned.table.out]
     # Whatever can be refused is refused before any reply is paid for.
     check_outs(outs, plan)
     choices, found = _choices(planned), list(_other_sources(planned))
@@ -67,14 +67,13 @@ def all_suites(
 
 def _choices(plan: "PaperPlan") -> "Choices":
     from annotation.results.paper_layout import Choices
-    from evalsite.cli.bench.paper_plan import texts
 
     table = plan.table
     decimals = table.decimals if isinstance(table.decimals, dict) else {"": table.decimals}
     return Choices(
-        rows=texts(table.rows),
-        columns=texts(table.columns),
-        references=None if table.reference is None else texts(table.reference),
+        rows=table.rows,
+        columns=table.columns,
+        references=table.reference,
         names={old: str(new) for old, new in table.rename.items()},
         decimals={name: str(places) for name, places in decimals.items()},
         caption=table.caption,
@@ -82,18 +81,17 @@ def _choices(plan: "PaperPlan") -> "Choices":
 
 
 def _other_sources(plan: "PaperPlan") -> Iterator["Source"]:
-    from evalsite.cli.bench.paper_plan import texts
 
-    for source in texts(plan.table.sources):
+    for source in plan.table.sources:
         name, equals, rest = source.partition("=")
         beside = f"{name}={plan.beside(rest)}" if equals else str(plan.beside(source))
         yield read_source(beside if file_of(beside) else source)
 
 
 def _open(plan: "PaperPlan", part: "PlannedSuite") -> tuple["Suite", "Dataset"]:
-    hints = ([each] if each else [] for each in (part.columns, part.encoding))
+    columns, encoding = ([each] if each else [] for each in (part.columns, part.encoding))
     try:
-        return open_suite(part.suite, plan.beside(part.data), part.language, *hints)
+        return open_suite(part.suite, plan.beside(part.data), part.language, columns, encoding)[:2]
     except InputError as error:
         raise InputError(f"{plan.path}, suite '{part.name or part.suite}': {error}") from None
 
@@ -105,21 +103,12 @@ def _run(
     from annotation.results.benchmark import run_as_dict
     from annotation.results.joining import in_set
     from annotation.results.sources import from_json
-    from autometrics.samples import Failure
 
     folder = plan.folder_of(model, part)
+    speech = part.speech if model.speech is None else model.speech
+    planned = ModelRun(suite, dataset, folder, model.options, part.limit, speech, model.key_variable)
     try:
-        with collected_and_scored(
-            suite,
-            dataset,
-            folder,
-            model.options,
-            plan.options,
-            limit=part.limit,
-            speech=part.speech if model.speech is None else model.speech,
-            key_variable=model.key_variable,
-            use_text=part.use_text,
-        ) as run:
+        with planned.scored(plan.options, use_text=part.use_text) as run:
             written = json.dumps(run_as_dict(replace(run, system=model.name)), indent=2, ensure_ascii=False)
             write_whole(folder / RESULTS, [written, "\n"])
     except InputError as error:
@@ -129,9 +118,7 @@ def _run(
         if stop.exit_code != _INCOMPLETE:
             raise
         return None, _INCOMPLETE
-    print_failures(
-        {key: each for key, each in run.outcomes.items() if isinstance(each, Failure)}, run.problems
-    )
+    print_failures(run.failures, run.problems)
     results = from_json(written, str(folder / RESULTS))
     is_whole = not (run.result.overall.missing or run.result.overall.failed)
     return in_set(results, part.name) if part.name else results, 0 if is_whole else _INCOMPLETE

@@ -1,13 +1,12 @@
 """What the bench commands have in common."""
 
-import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from evalsite.cli.output import say_how_read
+from evalsite.cli.output import on_standard_error, warn
 
 if TYPE_CHECKING:
     from autometrics.reading.layouts.texts import Hints
@@ -32,17 +31,7 @@ def open_suite(
     language: str | None,
     columns: Sequence[str] | None = None,
     encoding: Sequence[str] | None = None,
-) -> tuple["Suite", "Dataset"]:
-    return open_run_data(name, data, None, language, columns, encoding)[:2]
-
-
-def open_run_data(
-    name: str,
-    data: Path,
-    responses: Path | None,
-    language: str | None,
-    columns: Sequence[str] | None,
-    encoding: Sequence[str] | None,
+    responses: Path | None = None,
 ) -> tuple["Suite", "Dataset", "Hints"]:
     """With the hints that are meant for the responses."""
     from autometrics.suites import find_suite, read_suite
@@ -52,11 +41,6 @@ def open_run_data(
         find_suite(name), data, responses, columns=columns or (), encodings=encoding or (), language=language
     )
     suite, dataset = read_suite(name, data, language, for_data)
-    say_how_read(dataset.read_as)
-    warn(dataset.warnings)
+    on_standard_error(*dataset.read_as)
+    warn(*dataset.warnings)
     return suite, dataset, for_responses
-
-
-def warn(warnings: Iterable[str]) -> None:
-    for warning in warnings:
-        print(f"Warning: {warning}", file=sys.stderr)

@@ -1,7 +1,7 @@
 """`earwitness bench build`."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
@@ -9,15 +9,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from autometrics.errors import InputError
+from autometrics.errors import InputError, ModelError
 from autometrics.options import Options
 from evalsite.cli import flags
-from evalsite.cli.bench.arguments import Data, Language, Limit, open_suite, warn
+from evalsite.cli.bench.arguments import Data, Language, Limit, open_suite
 from evalsite.cli.flags import AsJson
-from evalsite.cli.output import progress
+from evalsite.cli.output import progress, warn
 
 if TYPE_CHECKING:
     from autometrics.building import Built
+    from autometrics.building.voices import Voices
 
 
 build = typer.Typer(help="Make a new benchmark set.", no_args_is_help=True)
@@ -45,15 +46,10 @@ def _paralinguistic(
 ) -> None:
     """Mix labelled clips and spoken questions into a set, by StepEval's recipe."""
     from autometrics.building.paralinguistic import SNR_LIMIT, build_paralinguistic
-    from autometrics.building.voices import open_voices
 
     if not abs(snr) <= SNR_LIMIT:
         raise InputError(f"--snr must be from -{SNR_LIMIT} to {SNR_LIMIT} decibels.")
-    with (
-        _explained(),
-        open_voices(voice or [], url=speech_url, model=speech_model) as voices,
-        progress("Building") as show,
-    ):
+    with _building("Building", voice, speech_url, speech_model) as (voices, show):
         built = build_paralinguistic(
             table, out, voices, language=language, seed=seed, snr=snr, on_progress=show
         )
@@ -74,16 +70,11 @@ def _speak(
 ) -> None:
     """Speak the questions or source sentences of a set that is only text."""
     from autometrics.building.text_sets import speak_set
-    from autometrics.building.voices import open_voices
 
     if suite not in ("qa", "translation"):
         raise InputError(f"Only qa and translation sets can be spoken, not '{suite}'.")
     items = open_suite(suite, data, language)[1].items[:limit]
-    with (
-        _explained(),
-        open_voices(voice or [], url=speech_url, model=speech_model) as voices,
-        progress("Speaking") as show,
-    ):
+    with _building("Speaking", voice, speech_url, speech_model) as (voices, show):
         built = speak_set(items, data, out, voices, on_progress=show)
     _report(built, out, as_json=as_json)
 
@@ -104,18 +95,15 @@ def _translation(
 ) -> None:
     """Have the judge's language model write a translation set, and speak it if a voice is given."""
     from autometrics.building.translations import build_translations, directions_between
-    from autometrics.building.voices import open_voices
     from autometrics.cache import Cache
     from autometrics.calling.chat import TextClient
     from autometrics.judge import find_endpoint
 
     directions = directions_between(sources, targets)
     with (
-        _explained(),
+        _building("Writing", voice, speech_url, speech_model) as (voices, show),
         TextClient(find_endpoint(options)) as client,
-        open_voices(voice or [], url=speech_url, model=speech_model) as voices,
         Cache() as cache,
-        progress("Writing") as show,
     ):
         built = build_translations(
             directions, out, client, cache, voices, count=count, seed=seed, on_progress=show
@@ -124,11 +112,15 @@ def _translation(
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
-    from autometrics.weights import ModelError
+def _building(
+    doing: str, voice: list[str] | None, url: str, model: str
+) -> Iterator[tuple["Voices", Callable[..., None]]]:
+    """Gives the voices and a progress bar. A model that cannot be used is bad input here."""
+    from autometrics.building.voices import open_voices
 
     try:
-        yield
+        with open_voices(voice or [], url=url, model=model) as voices, progress(doing) as show:
+            yield voices, show
     except ModelError as error:
         raise InputError(str(error)) from None
 
@@ -142,4 +134,4 @@ def _report(built: "Built", out: Path, *, as_json: bool) -> None:
         print(f"\n{group}")
         for label, count in counts.items():
             print(f"{count:>7,} {count / sum(counts.values()):>5.0%}  {label}")
-    warn(built.warnings)
+    warn(*built.warnings)

@@ -5,18 +5,19 @@ import signal
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, redirect_stdout
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from autometrics.errors import ModelError
 from autometrics.options import ModelOptions, Options
 from evalsite.cli import flags
-from evalsite.cli.bench.arguments import Data, Language, Limit, SuiteName, open_suite, warn
+from evalsite.cli.bench.arguments import Data, Language, Limit, SuiteName, open_suite
 from evalsite.cli.bench.score import Chart, UseText, print_failures, report_run, score_run
 from evalsite.cli.flags import AsJson, ColumnsOfEach, EncodingOfEach
-from evalsite.cli.output import check_chart, progress
+from evalsite.cli.output import check_chart, progress, warn
 
 if TYPE_CHECKING:
     from autometrics.calling.collecting import Watcher
@@ -49,8 +50,8 @@ def collect(
     encoding: EncodingOfEach = None,
 ) -> None:
     """Send each item to a model and save its reply. It resumes, and exits 1 if any item has none."""
-    found, dataset = open_suite(suite, data, language, columns, encoding)
-    with _collected(found, dataset, out, model, limit=limit, speech=speech) as (_, _, figures):
+    found, dataset, _ = open_suite(suite, data, language, columns, encoding)
+    with ModelRun(found, dataset, out, model, limit, speech).collected() as (_, _, figures):
         written = json.dumps({**figures, "folder": str(out)}, indent=2, ensure_ascii=False)
         print(written if as_json else f"{_summary(figures)} In {out}.")
     exit_if_stopped(figures)
@@ -77,75 +78,66 @@ def run(
     """Collect a model's replies, transcribe them and score them. It resumes where it stopped."""
     if chart:
         check_chart(chart)
-    found, dataset = open_suite(suite, data, language, columns, encoding)
-    with collected_and_scored(
-        found, dataset, out, model, options, limit=limit, speech=speech, use_text=use_text
-    ) as scored:
+    found, dataset, _ = open_suite(suite, data, language, columns, encoding)
+    with ModelRun(found, dataset, out, model, limit, speech).scored(options, use_text=use_text) as scored:
         report_run(scored, as_json=as_json, out=out / RESULTS, chart=chart)
 
 
-@contextmanager
-def collected_and_scored(
-    suite: "Suite",
-    dataset: "Dataset",
-    out: Path,
-    model: ModelOptions,
-    options: Options,
-    *,
-    use_text: bool,
-    limit: int | None,
-    speech: bool | None,
-    key_variable: str = "",
-) -> Iterator["ScoredRun"]:
-    """The run's folder is held until the block ends. Exits if it was stopped, or has nothing to score."""
+@dataclass(frozen=True)
+class ModelRun:
+    """One model on one suite. Its folder, `out`, is held until a method's block ends."""
 
-    def check(waiting: Sequence["BenchItem"], spoken: bool) -> None:
-        _check_scorers(suite, waiting, options, transcribes=spoken and not use_text)
+    suite: "Suite"
+    dataset: "Dataset"
+    out: Path
+    model: ModelOptions
+    limit: int | None
+    speech: bool | None
+    key_variable: str = ""
 
-    with _collected(
-        suite, dataset, out, model, limit=limit, speech=speech, key_variable=key_variable, check=check
-    ) as (folder, name, figures):
-        print(_summary(figures), file=sys.stderr)
-        exit_if_stopped(figures)
-        if not figures["collected"] + figures["kept"]:
-            raise typer.Exit(1)
-        part = _part_to_score(dataset, folder, limit)
-        yield score_run(suite, part, out, options, system=name, use_text=use_text, store_transcripts=True)
+    @contextmanager
+    def scored(self, options: Options, *, use_text: bool) -> Iterator["ScoredRun"]:
+        """Exits if it was stopped, or has nothing to score."""
 
+        def check(waiting: Sequence["BenchItem"], spoken: bool) -> None:
+            _check_scorers(self.suite, waiting, options, transcribes=spoken and not use_text)
 
-@contextmanager
-def _collected(
-    suite: "Suite",
-    dataset: "Dataset",
-    out: Path,
-    options: ModelOptions,
-    *,
-    limit: int | None,
-    speech: bool | None,
-    key_variable: str = "",
-    check: Callable[[Sequence["BenchItem"], bool], None] = lambda waiting, spoken: None,
-) -> Iterator[tuple["RunFolder", str, dict[str, Any]]]:
-    """Gives the folder, still held, the model's name and the counts. `check` precedes any request."""
-    from autometrics.calling import collecting
-    from autometrics.suites.collecting import open_chat_model, open_run, reply_figures
-
-    spoken, items = suite.wants_speech if speech is None else speech, dataset.items[:limit]
-    with ExitStack() as held:
-        with watching("Collecting") as watcher, open_chat_model(options, key_variable) as model:
-            settings = {**model.settings, "speech": spoken}
-            folder = held.enter_context(open_run(out, suite, dataset.items, settings))
-            if waiting := folder.waiting(items):
-                check(waiting, spoken)
-            if unspoken := sum(not item.audio for item in waiting):
-                warn([f"The data names no audio for {unspoken:,} of the items, so they are asked in text."])
-            jobs = [folder.job(item, model, speech=spoken) for item in items]
-            figures = reply_figures(collecting.collect(model, folder, jobs, options, watcher))
-        if spoken and (count := figures["text_only"]):
-            warn(
-                [f"Speech was asked for, but {count:,} of the replies have only text, which will be scored."]
+        with self.collected(check) as (folder, name, figures):
+            print(_summary(figures), file=sys.stderr)
+            exit_if_stopped(figures)
+            if not figures["collected"] + figures["kept"]:
+                raise typer.Exit(1)
+            part = _part_to_score(self.dataset, folder, self.limit)
+            yield score_run(
+                self.suite, part, self.out, options, system=name, use_text=use_text, store_transcripts=True
             )
-        say_what_failed(figures)
-        yield folder, model.name, figures
+
+    @contextmanager
+    def collected(
+        self, check: Callable[[Sequence["BenchItem"], bool], None] = lambda waiting, spoken: None
+    ) -> Iterator[tuple["RunFolder", str, dict[str, Any]]]:
+        """Gives the folder, the model's name and the counts. `check` precedes any request."""
+        from autometrics.calling import collecting
+        from autometrics.suites.collecting import open_chat_model, open_run, reply_figures
+
+        spoken = self.suite.wants_speech if self.speech is None else self.speech
+        items = self.dataset.items[: self.limit]
+        with ExitStack() as held:
+            with watching("Collecting") as watcher, open_chat_model(self.model, self.key_variable) as model:
+                settings = {**model.settings, "speech": spoken}
+                folder = held.enter_context(open_run(self.out, self.suite, self.dataset.items, settings))
+                if waiting := folder.waiting(items):
+                    check(waiting, spoken)
+                if count := sum(not item.audio for item in waiting):
+                    warn(f"The data names no audio for {count:,} of the items, so they are asked in text.")
+                jobs = [folder.job(item, model, speech=spoken) for item in items]
+                figures = reply_figures(collecting.collect(model, folder, jobs, self.model, watcher))
+            if spoken and (bare := figures["text_only"]):
+                warn(
+                    f"Speech was asked for, but {bare:,} of the replies have only text, which will be scored."
+                )
+            print_failures(figures["failures"], figures["problems"])
+            yield folder, model.name, figures
 
 
 @contextmanager
@@ -157,15 +149,9 @@ def watching(doing: str) -> Iterator["Watcher"]:
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with redirect_stdout(sys.stderr), progress(doing) as show:
-            yield Watcher(show, lambda: warn([_STOPPING]))
+            yield Watcher(show, lambda: warn(_STOPPING))
     finally:
         signal.signal(signal.SIGTERM, previous)
-
-
-def say_what_failed(figures: Mapping[str, Any]) -> None:
-    from autometrics.samples import Failure
-
-    print_failures({key: Failure(reason) for key, reason in figures["failures"].items()}, figures["problems"])
 
 
 def exit_if_stopped(figures: Mapping[str, Any]) -> None:
@@ -198,7 +184,6 @@ def _check_scorers(
     from autometrics.cache import Cache
     from autometrics.judge import probe
     from autometrics.toolkit import Toolkit
-    from autometrics.weights import ModelError
 
     languages = sorted({item.language for item in items})
     with Cache() as cache:

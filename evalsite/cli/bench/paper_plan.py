@@ -5,18 +5,22 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 from urllib.parse import urlsplit
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from autometrics.errors import InputError
 from autometrics.options import ModelOptions, Options, declared
 from autometrics.reading.own_files import Written, parse_toml
-from autometrics.reading.tables.text import open_text
+from autometrics.reading.tables.text import read_text
 from evalsite.cli import flags
 
-_Texts = str | list[Any]
+# One value may stand without its list.
+_Texts = Annotated[
+    list[Annotated[str, BeforeValidator(str)]],
+    BeforeValidator(lambda written: [written] if isinstance(written, str) else written),
+]
 
 
 class PlannedModel(Written):
@@ -64,7 +68,7 @@ class PlannedSuite(Written):
 
 
 class PlannedTable(Written):
-    out: _Texts = "table.tex"
+    out: _Texts = ["table.tex"]
     sources: _Texts = []
     rows: _Texts = []
     columns: _Texts = []
@@ -98,13 +102,8 @@ class PaperPlan:
         return self.beside(self.runs) / _folder(model.name) / _folder(suite.name or suite.suite)
 
 
-def texts(written: str | Sequence[object]) -> list[str]:
-    return [written] if isinstance(written, str) else list(map(str, written))
-
-
 def read_plan(path: Path) -> PaperPlan:
-    with open_text(path, name=str(path)) as file:
-        whole = parse_toml(_File, file.read(), str(path))
+    whole = parse_toml(_File, read_text(path), str(path))
     _check_names(path, "models", [each.name for each in whole.models])
     _check_names(path, "suites", [each.name or each.suite for each in whole.suites])
     _check_keys(path, whole.models)

@@ -8,17 +8,18 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from autometrics.cache import Cache
 from autometrics.options import Options
 from evalsite.cli import flags
-from evalsite.cli.bench.arguments import Data, Language, SuiteName, open_run_data, warn
+from evalsite.cli.bench.arguments import Data, Language, SuiteName, open_suite
 from evalsite.cli.flags import AsJson, ColumnsOfEach, EncodingOfEach
-from evalsite.cli.output import check_chart, check_json_out, progress, say_how_read, write_whole
+from evalsite.cli.output import check_chart, check_json_out, on_standard_error, progress, warn, write_whole
 
 if TYPE_CHECKING:
     from autometrics.reading.layouts.texts import Hints
-    from autometrics.samples import Failure
     from autometrics.suites.base import Suite
     from autometrics.suites.data import Dataset
+    from autometrics.suites.responses import Responses
     from autometrics.suites.scoring import ScoredRun
 
 
@@ -51,7 +52,7 @@ def score(
     if chart:
         check_chart(chart)
     system = name or (responses or data).resolve().stem
-    found, dataset, hints = open_run_data(suite, data, responses, language, columns, encoding)
+    found, dataset, hints = open_suite(suite, data, language, columns, encoding, responses)
     run = score_run(found, dataset, responses, options, system=system, use_text=use_text, hints=hints)
     report_run(run, as_json=as_json, out=out, chart=chart)
 
@@ -68,16 +69,12 @@ def score_run(
     hints: "Hints | None" = None,
 ) -> "ScoredRun":
     """Transcribes any spoken replies that have no stored transcript, and then scores."""
-    from autometrics.cache import Cache
-    from autometrics.reading.layouts.texts import NO_HINTS
-    from autometrics.suites.responses import Response, read_responses
+    from autometrics.suites.responses import Response
     from autometrics.suites.scoring import score_responses
     from autometrics.suites.transcribing import transcribe_replies
     from autometrics.toolkit import Toolkit
 
-    found = read_responses(responses, dataset.items, hints or NO_HINTS, dataset.listed)
-    say_how_read(found.read_as)
-    warn(found.warnings)
+    found = _read(responses, dataset, hints)
     if use_text:
         found.by_item = {
             key: Response(each.text) if each.text else each for key, each in found.by_item.items()
@@ -105,7 +102,6 @@ def report_run(run: "ScoredRun", *, as_json: bool, out: Path | None, chart: Path
     from annotation.results.benchmark import Benchmark, run_as_dict
     from annotation.results.writers import format_of, write
     from annotation.results.writers.text import print_parts
-    from autometrics.samples import Failure
 
     report = Benchmark(run.suite, [run])
     written = json.dumps(run_as_dict(run), indent=2, ensure_ascii=False) if out or as_json else ""
@@ -117,9 +113,7 @@ def report_run(run: "ScoredRun", *, as_json: bool, out: Path | None, chart: Path
         write_whole(out, [written, "\n"])
     if chart:
         write_whole(chart, [write(report, format_of(chart))])
-    print_failures(
-        {key: each for key, each in run.outcomes.items() if isinstance(each, Failure)}, run.problems
-    )
+    print_failures(run.failures, run.problems)
     if run.result.overall.missing or run.result.overall.failed:
         raise typer.Exit(1)
 
@@ -139,15 +133,11 @@ def transcribe(
     encoding: EncodingOfEach = None,
 ) -> None:
     """Turn spoken replies into text, stored beside them in transcripts.jsonl. It resumes where it stopped."""
-    from autometrics.cache import Cache
-    from autometrics.suites.responses import read_responses
     from autometrics.suites.transcribing import transcribe_replies
     from autometrics.toolkit import Toolkit
 
-    _, dataset, hints = open_run_data(suite, data, responses, language, columns, encoding)
-    found, log = read_responses(responses, dataset.items, hints, dataset.listed), _log_beside(responses)
-    say_how_read(found.read_as)
-    warn(found.warnings)
+    _, dataset, hints = open_suite(suite, data, language, columns, encoding, responses)
+    found, log = _read(responses, dataset, hints), _log_beside(responses)
     with Cache() as cache, progress("Transcribing") as show:
         done = transcribe_replies(dataset.items, found, Toolkit(cache, options), log=log, on_progress=show)
     counts = {"transcribed": done.made, "kept": len(done.records) - done.made, "failed": len(done.failures)}
@@ -157,9 +147,19 @@ def transcribe(
         print(", ".join(f"{count:,} {what}" for what, count in counts.items()) + f": {log}")
     else:
         print("No reply is spoken, so there is nothing to transcribe.")
-    print_failures(done.failures, done.problems)
+    print_failures({key: failure.reason for key, failure in done.failures.items()}, done.problems)
     if done.failures:
         raise typer.Exit(1)
+
+
+def _read(responses: Path | None, dataset: "Dataset", hints: "Hints | None") -> "Responses":
+    from autometrics.reading.layouts.texts import NO_HINTS
+    from autometrics.suites.responses import read_responses
+
+    found = read_responses(responses, dataset.items, hints or NO_HINTS, dataset.listed)
+    on_standard_error(*found.read_as)
+    warn(*found.warnings)
+    return found
 
 
 def _log_beside(responses: Path) -> Path:
@@ -168,8 +168,8 @@ def _log_beside(responses: Path) -> Path:
     return responses / TRANSCRIPTS if responses.is_dir() else responses.with_suffix(f".{TRANSCRIPTS}")
 
 
-def print_failures(failures: Mapping[str, "Failure"], problems: Sequence[str]) -> None:
-    own = [(key, failure.reason) for key, failure in failures.items() if failure.reason not in problems]
+def print_failures(reasons: Mapping[str, str], problems: Sequence[str]) -> None:
+    own = [(key, reason) for key, reason in reasons.items() if reason not in problems]
     for key, reason in own[:_FAILURES_LISTED]:
         print(f"Failed: {key}: {reason}", file=sys.stderr)
     if own:

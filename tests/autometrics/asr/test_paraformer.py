@@ -12,8 +12,8 @@ import yaml
 from autometrics.asr import find_recogniser
 from autometrics.asr import paraformer as adapter
 from autometrics.audio.sound import Sound, decode
-from autometrics.published import SEACO
 from autometrics.weights import ModelError
+from autometrics.weights.published import SEACO
 from tests.mock_hubs import MockHubs
 
 pytestmark = pytest.mark.realdata

@@ -1,7 +1,8 @@
 import pytest
 
 from autometrics.errors import InputError
-from autometrics.judge.rubrics import parse_rubric, read_rubric_text
+from autometrics.judge.rubrics import parse_rubric
+from evalsite.cli.flags import options_from
 
 HEAD = 'name = "mine"\nversion = 3\ninstructions = """\n请判断回答是否正确。\n不要解释。"""\n'
 
@@ -10,7 +11,7 @@ HEAD = 'name = "mine"\nversion = 3\ninstructions = """\n请判断回答是否正
 def test_a_rubric_saved_on_windows_is_the_same_rubric(tmp_path, encoding):
     text = f"{HEAD}scale = [0, 5]\n"
     (tmp_path / "mine.toml").write_text(text, encoding=encoding, newline="\r\n")
-    rubric = parse_rubric(read_rubric_text(tmp_path / "mine.toml"))
+    rubric = parse_rubric(options_from(rubric=tmp_path / "mine.toml").judge_rubric)
     assert (str(rubric), rubric.highest, rubric.instructions) == (
         "mine v3",
         5,

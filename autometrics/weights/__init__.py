@@ -14,10 +14,11 @@ from typing import Any, TypeVar, cast
 
 from autometrics.audio.sound import file_hash
 from autometrics.cache import Cache
+from autometrics.errors import ModelError as ModelError
 from autometrics.errors import first_line
-from autometrics.published import PUBLISHED, SEACO, Published, ask_hugging_face, fetch_published
 from autometrics.recipes import fingerprint
 from autometrics.storing import home_folder, whole_file, write_whole
+from autometrics.weights.published import PUBLISHED, SEACO, Published, ask_hugging_face, fetch_published
 
 CHECKPOINT_SUFFIXES = (".ckpt", ".pt", ".pth")
 
@@ -36,10 +37,6 @@ _CONFIG_FILES = ("config.json", "generation_config.json", "preprocessor_config.j
 _STAGED_COMMIT = "commit"
 
 _held: dict[object, object] = {}
-
-
-class ModelError(Exception):
-    """A model cannot be used, so its metrics fail for every output. Other metrics go on."""
 
 
 @dataclass(frozen=True, kw_only=True)
