@@ -1,4 +1,4 @@
-"""What forms share: the declared options as fields, on pages and in the API, and uploaded files."""
+"""What forms share: the declared options as fields, on pages and in the API, refusals, and uploads."""
 
 import re
 import tempfile
@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from django import forms
+from django.contrib import messages
 from django.core.files.uploadedfile import UploadedFile
+from django.http import HttpRequest
 from rest_framework import serializers
 
 from autometrics.errors import InputError
@@ -75,6 +77,24 @@ def api_fields(choices: type, within: str = "") -> dict[str, "serializers.Field[
         else:
             fields[name] = serializers.IntegerField(allow_null=option.default is None, **common)
     return fields
+
+
+@contextmanager
+def errors_on(form: forms.BaseForm, field: str | None = None) -> Iterator[None]:
+    """Bad input ends the block, and becomes an error of this field or of the whole form."""
+    try:
+        yield
+    except InputError as error:
+        form.add_error(field, str(error))
+
+
+@contextmanager
+def errors_as_messages(request: HttpRequest) -> Iterator[None]:
+    """Bad input ends the block, and is shown at the top of the next page."""
+    try:
+        yield
+    except InputError as error:
+        messages.error(request, str(error))
 
 
 @contextmanager

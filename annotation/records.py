@@ -6,10 +6,12 @@ import itertools
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TypeVar
 
 Record = Mapping[str, object]
+_T = TypeVar("_T")
 
-_RECORDS_PER_PIECE = 500
+_AT_ONCE = 500
 # Leading apostrophes match too, so that a reader can always take the added one off again.
 _LOOKS_LIKE_A_FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
 
@@ -17,7 +19,7 @@ _LOOKS_LIKE_A_FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
 def csv_pieces(columns: Sequence[str], records: Iterable[Record]) -> Iterator[str]:
     # Without the byte order mark, Excel reads UTF-8 in the computer's legacy encoding.
     yield "\ufeff" + _csv_lines([map(_cell, columns)])
-    for batch in _batches(records):
+    for batch in in_chunks(records):
         yield _csv_lines([_cell(record.get(column)) for column in columns] for record in batch)
 
 
@@ -25,15 +27,15 @@ def json_pieces(head: Record, key: str, records: Iterable[Record]) -> Iterator[s
     """One object: `head`, then the records as a list under `key`."""
     yield json.dumps({**head, key: []}, ensure_ascii=False).removesuffix("]}")
     separator = "\n"
-    for batch in _batches(records):
+    for batch in in_chunks(records):
         yield separator + ",\n".join(json.dumps(record, ensure_ascii=False) for record in batch)
         separator = ",\n"
     yield "\n]}\n"
 
 
-def _batches(records: Iterable[Record]) -> Iterator[list[Record]]:
-    remaining = iter(records)
-    while batch := list(itertools.islice(remaining, _RECORDS_PER_PIECE)):
+def in_chunks(values: Iterable[_T]) -> Iterator[list[_T]]:
+    remaining = iter(values)
+    while batch := list(itertools.islice(remaining, _AT_ONCE)):
         yield batch
 
 

@@ -90,10 +90,10 @@ def _rate(study: "Study", outputs: "list[list[Output]]", ratings: int) -> "Liste
     """A CMOS test: two clips on a page, two questions about each. One rater in twenty is excluded."""
     from django.utils import timezone
 
-    from annotation.listening.kinds.questions import default_questions
-    from annotation.models import Clip, Rating, Trial
+    from annotation.listening.kinds.questions import usual_questions
+    from annotation.models import Clip, ListeningTest, Rating, Trial
 
-    now, questions = timezone.now(), default_questions("cmos", "en")
+    now, questions = timezone.now(), usual_questions(ListeningTest(kind="cmos", language="en"))
     test = study.tests.create(name="All of it", status="open", opened_at=now, questions=questions)
     test.systems.set(study.systems.all())
     test.items.set(study.items.all())

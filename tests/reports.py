@@ -2,9 +2,12 @@
 
 from types import SimpleNamespace
 
+import numpy as np
+
 from annotation.reports.current import build_report
 from annotation.reports.listening import read_findings
 from annotation.results.writers import write
+from annotation.stats.table import Answers
 
 
 def findings_of(test, test_set=None):
@@ -44,3 +47,9 @@ def metric_results(study):
         )
 
     return [by_ids(result) for result in [*report.tried, *report.study.earlier]]
+
+
+def answers_to_one_question(table, key):
+    """Each row is a hearing of its own, and every rater is kept."""
+    size = len(table)
+    return Answers(table, [key], np.zeros(size, np.int64), np.arange(size), np.ones(size, np.bool_))

@@ -2,7 +2,6 @@
 
 from typing import Any, cast
 
-from django.contrib import messages
 from django.contrib.auth import login
 from django.contrib.auth import views as auth_views
 from django.contrib.auth.forms import AuthenticationForm
@@ -26,6 +25,7 @@ from annotation.accounts.forms import (
     MemberForm,
     PasswordForm,
 )
+from annotation.form_parts import errors_as_messages, errors_on
 from annotation.links import public_url
 from annotation.models import Membership, Study
 from annotation.studies.access import is_admin, study_admin
@@ -55,11 +55,8 @@ class PasswordView(SuccessMessageMixin[PasswordForm], auth_views.PasswordChangeV
 def show_members(request: HttpRequest, study: Study) -> HttpResponse:
     form = MemberForm(request.POST or None)
     if form.is_valid():
-        try:
+        with errors_on(form, "username"):
             members.add_member(study, by=request.user, **form.cleaned_data)
-        except InputError as error:
-            form.add_error("username", str(error))
-        else:
             return redirect("members", study.slug)
     return _members_page(request, study, member_form=form)
 
@@ -68,15 +65,13 @@ def show_members(request: HttpRequest, study: Study) -> HttpResponse:
 @study_admin
 def change_member(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     member, role = get_object_or_404(study.memberships, pk=pk), request.POST.get("role", "")
-    try:
+    with errors_as_messages(request):
         if "remove" in request.POST:
             members.remove_member(member, by=request.user)
         elif role in Membership.Role.values:
             members.change_role(member, role, by=request.user)
         else:
             raise InputError("A member is an admin or a researcher.")
-    except InputError as error:
-        messages.error(request, str(error))
     return redirect("members", study.slug) if is_admin(request.user, study) else redirect("study_list")
 
 

@@ -126,9 +126,9 @@ def read(request: Request, shape: type[Serializer[Any]], *, partial: bool = Fals
     return dict(given.validated_data)
 
 
-def defaults_of(form: BaseForm) -> dict[str, Any]:
-    """What the form's page would send if nothing on it were changed."""
-    return {field.name: field.value() for field in form}
+def changed(form: type[_Form], given: dict[str, Any], **arguments: Any) -> _Form:
+    """The checked form, as its page would send it if only what is `given` were changed."""
+    return checked(form({field.name: field.value() for field in form(**arguments)} | given, **arguments))
 
 
 def checked(form: _Form) -> _Form:

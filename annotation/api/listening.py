@@ -10,7 +10,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.serializers import BaseSerializer
 
-from annotation.api.base import StudyView, checked, defaults_of, read
+from annotation.api.base import StudyView, changed, read
 from annotation.api.listening_shapes import (
     LinksSerializer,
     ListeningTestSerializer,
@@ -19,7 +19,6 @@ from annotation.api.listening_shapes import (
     RecruitingSerializer,
     TestProgressSerializer,
 )
-from annotation.listening import looks
 from annotation.listening.counted_ratings import rater_tally
 from annotation.listening.coverage import coverage
 from annotation.listening.kinds.base import KINDS, kind_of
@@ -30,18 +29,15 @@ from annotation.listening.setup import lifecycle
 from annotation.listening.setup.forms import TestForm
 from annotation.listening.sitting.joining import add_raters
 from annotation.models import ListeningTest, Study
+from annotation.studies.audit import test_subject
 from autometrics.errors import InputError
 
 _Status = ListeningTest.Status
 _MODES = {"keys": "list", "tag": "tag", "size": "sample"}
-_STEPS = {
-    "open": "opened",
-    "close": "closed",
-    "draft": "returned to draft",
-    "go-on": "went on after its stop",
-}
+_STEPS = ["open", "close", "draft", "go-on"]
 
 
+@extend_schema(tags=["Listening tests"])
 class ListeningView(StudyView):
     serializer_class: type[BaseSerializer[Any]] = ListeningTestSerializer
 
@@ -50,7 +46,6 @@ class ListeningView(StudyView):
         return get_object_or_404(self.study.tests, pk=self.kwargs["test"])
 
 
-@extend_schema(tags=["Listening tests"])
 class Tests(ListeningView):
     @extend_schema(operation_id="list_tests", responses=ListeningTestSerializer(many=True))
     def get(self, request: Request, slug: str) -> Response:
@@ -64,16 +59,13 @@ class Tests(ListeningView):
         """Make a draft."""
         draft = ListeningTest(study=self.study)
         given = _as_form_data(self.study, read(request, NewTestSerializer))
-        form = checked(
-            TestForm(defaults_of(TestForm(instance=draft)) | given, instance=draft, with_retired=True)
-        )
+        form = changed(TestForm, given, instance=draft, with_retired=True)
         _refuse_unused(draft, given)
         test = form.save_draft()
-        self.record(self.study, "created", _subject(test))
+        self.record(self.study, "created", test_subject(test))
         return self.reply(test, 201)
 
 
-@extend_schema(tags=["Listening tests"])
 class OneTest(ListeningView):
     @extend_schema(operation_id="get_test")
     def get(self, request: Request, **_: Any) -> Response:
@@ -83,42 +75,33 @@ class OneTest(ListeningView):
     @extend_schema(operation_id="delete_draft")
     def delete(self, request: Request, slug: str, test: int) -> Response:
         """Delete a draft."""
-        subject = _subject(self.test)  # Deleting a test clears its id.
+        subject = test_subject(self.test)  # Deleting a test clears its id.
         lifecycle.delete_draft(self.test)
         self.record(self.study, "deleted", subject)
         return Response(status=204)
 
 
-@extend_schema(tags=["Listening tests"])
 class Step(ListeningView):
     @extend_schema(
         operation_id="move_test",
         request=None,
-        parameters=[OpenApiParameter("step", str, "path", enum=list(_STEPS))],
+        parameters=[OpenApiParameter("step", str, "path", enum=_STEPS)],
     )
     def post(self, request: Request, slug: str, test: int, step: str) -> Response:
         """`open` a draft, which is `preparing` until a worker has rendered its audio, or reopen a test;
         `close` it; or return it to `draft` if its audio could not be prepared. A test that has stopped
         early can `go-on` to its last look."""
-        before = self.test.status
-        if step == "open":
-            lifecycle.open_test(self.test)
-        elif step == "draft":
-            lifecycle.return_to_draft(self.test)
-        elif step == "go-on":
-            looks.go_on(self.test)
-        elif step != "close":
+        if step not in _STEPS:
             raise NotFound(f"Choose one of: {', '.join(_STEPS)}.")
-        elif before in {_Status.DRAFT, _Status.PREPARING}:
+        (take, taken), before = lifecycle.ACTIONS[step], self.test.status
+        if step == "close" and before in {_Status.DRAFT, _Status.PREPARING}:
             raise InputError("This test is not open yet, so it cannot be closed.")
-        else:
-            lifecycle.close_test(self.test)
+        take(self.test)
         if self.test.status != before or step == "go-on":
-            self.record(self.study, _STEPS[step], _subject(self.test))
+            self.record(self.study, taken, test_subject(self.test))
         return self.reply(self.test)
 
 
-@extend_schema(tags=["Listening tests"])
 class Progress(ListeningView):
     serializer_class = TestProgressSerializer
 
@@ -149,12 +132,9 @@ class Recruiting(ListeningView):
     @extend_schema(operation_id="change_recruiting")
     def patch(self, request: Request, **_: Any) -> Response:
         """Change those that you name, even once the test has opened."""
-        given = read(request, RecruitingSerializer, partial=True)
-        form = checked(
-            RecruitingForm(defaults_of(RecruitingForm(instance=self.test)) | given, instance=self.test)
-        )
+        form = changed(RecruitingForm, read(request, RecruitingSerializer, partial=True), instance=self.test)
         form.apply()
-        self.record(self.study, "changed recruiting", _subject(self.test), ", ".join(form.changed_data))
+        self.record(self.study, "changed recruiting", test_subject(self.test), ", ".join(form.changed_data))
         return self.reply(self.test)
 
 
@@ -180,13 +160,9 @@ class Links(ListeningView):
     def post(self, request: Request, slug: str, test: int) -> Response:
         """Make personal links. Names are for admins alone; reports and exports use pseudonyms."""
         made = add_raters(self.test, read(request, LinksSerializer)["names"])
-        self.record(self.study, "made personal links", _subject(self.test), f"{len(made)} in all")
+        self.record(self.study, "made personal links", test_subject(self.test), f"{len(made)} in all")
         rows = [RaterProgress(rater, []) for rater in made]
         return Response(self.get_serializer(rows, many=True).data, status=201)
-
-
-def _subject(test: ListeningTest) -> str:
-    return f"test/{test.pk} ({test.name})"
 
 
 def _refuse_unused(test: ListeningTest, given: dict[str, Any]) -> None:

@@ -63,16 +63,7 @@ class NewTestSerializer(serializers.ModelSerializer[ListeningTest]):
 
     class Meta:
         model = ListeningTest
-        fields = [
-            *TestForm.Meta.fields,
-            "systems",
-            "mode",
-            "size",
-            "tag",
-            "keys",
-            "question",
-            "extra_questions",
-        ]
+        fields = list(TestForm.base_fields)
         extra_kwargs = {"name": {"required": False}}
 
     def get_fields(self) -> dict[str, Any]:

@@ -24,13 +24,15 @@ from annotation.pages.downloads import (
 from annotation.pages.paper import chosen_results, is_blind, table_download
 from annotation.reports.current import CurrentReport, current_benchmark, draft_of_best
 from annotation.reports.listening import choose_test
-from annotation.reports.raw import may_read_raw_ratings, raw_csv, raw_json
+from annotation.reports.raw import raw_csv, raw_json
 from annotation.reports.records import EVIDENCE_FILES
 from annotation.results import curves
+from annotation.results.document import CONTENT_TYPES
 from annotation.results.gate import run_gate
 from annotation.results.paper import PaperTable
 from annotation.results.paper_layout import choices_from, lay_out_paper
-from annotation.results.writers import CONTENT_TYPES
+from annotation.studies.access import may_see_answers
+from annotation.studies.audit import test_subject
 from annotation.studies.sets import choose_set
 
 _TEST = OpenApiParameter(
@@ -104,7 +106,7 @@ class Ratings(ListeningView):
         """Every answer, under pseudonyms. Researchers can have them once the test is closed."""
         if suffix not in _RAW:
             raise NotFound("Ask for ratings.csv or ratings.json.")
-        if not may_read_raw_ratings(request.user, self.test):
+        if not may_see_answers(request.user, self.test):
             raise PermissionDenied("Raw ratings are for admins alone until every test of these items closes.")
         return StreamingHttpResponse(_RAW[suffix](self.test), content_type=CONTENT_TYPES[suffix])
 
@@ -217,5 +219,5 @@ class DraftOfBest(StudyView):
     def post(self, request: Request, slug: str) -> Response:
         """Draft a listening test of the `shortlist` of the first curve that fits."""
         test = draft_of_best(self.study, **read(request, self.CurveChoiceSerializer))
-        self.record(self.study, "drafted", f"test/{test.pk} ({test.name})")
+        self.record(self.study, "drafted", test_subject(test))
         return self.reply(test, 201)

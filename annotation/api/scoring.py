@@ -14,9 +14,8 @@ from annotation.form_parts import api_fields
 from annotation.reports.current import source_of
 from annotation.results.joining import results_of
 from annotation.scoring import control
-from annotation.scoring.forms import SettingsForm
+from annotation.scoring.forms import SettingsForm, saved_settings
 from annotation.scoring.progress import Progress, scoring_progress
-from annotation.scoring.worker import settings_of
 from annotation.studies import audit
 from autometrics.metrics import find_metrics
 from autometrics.options import Options
@@ -77,7 +76,7 @@ class Settings(StudyView):
     @extend_schema(operation_id="get_scoring_settings")
     def get(self, request: Request, slug: str) -> Response:
         """The metrics and models in force. For admins."""
-        return self.reply(self._saved())
+        return self.reply(saved_settings(self.study))
 
     @extend_schema(operation_id="change_scoring_settings")
     def patch(self, request: Request, slug: str) -> Response:
@@ -85,16 +84,11 @@ class Settings(StudyView):
         given = read(request, self.ScoringSettingsSerializer, partial=True)
         if given.get("metrics"):  # its refusal lists the choices, which the form's does not
             given["metrics"] = [metric.key for metric in find_metrics(given["metrics"])]
-        saved = self._saved()
-        form = checked(SettingsForm(saved | given, initial=saved, study=self.study))
+        form = checked(SettingsForm(saved_settings(self.study) | given, self.study))
         unnamed = {} if "metrics" in given else {"metrics": None}
         control.configure_scoring(self.study, **form.cleaned_data | unnamed)
         self.record(self.study, "changed settings", "scoring", audit.changes(form))
-        return self.reply(self._saved())
-
-    def _saved(self) -> dict[str, Any]:
-        settings = settings_of(self.study)
-        return {"metrics": settings.metrics, **asdict(Options(**settings.options))}
+        return self.reply(saved_settings(self.study))
 
 
 @extend_schema(tags=["Scoring"])

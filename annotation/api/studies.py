@@ -12,10 +12,11 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotation.api.base import ApiView, StudyView, checked, defaults_of, read
+from annotation.api.base import ApiView, StudyView, changed, checked, read
 from annotation.models import Item, SpeakerPrompt, Study, System
-from annotation.pages.samples import SampleOptions, renames_from
+from annotation.pages.samples import SampleOptions
 from annotation.pages.sharing import samples_response
+from annotation.results.paper_layout import renames_from
 from annotation.studies import audit
 from annotation.studies.access import visible_studies
 from annotation.studies.forms import StudyForm, SystemForm
@@ -92,7 +93,7 @@ class OneSystem(StudyView):
         """Rename or retire a system, or make it a checkpoint by giving its run and step."""
         found = get_object_or_404(self.study.systems.annotate(output_count=Count("outputs")), pk=system)
         given = read(request, self.SystemChangeSerializer, partial=True)
-        form = checked(SystemForm(defaults_of(SystemForm(instance=found)) | given, instance=found))
+        form = changed(SystemForm, given, instance=found)
         self.record(self.study, "edited", f"system/{form.save()}", audit.changes(form))
         return self.reply(found)
 

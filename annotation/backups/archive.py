@@ -11,9 +11,10 @@ from django.db import connection, models
 from annotation.audio_store import storage_name
 from annotation.backups.bundle import writing
 from annotation.backups.catalogue import IN_ARCHIVE, SHARED, is_withheld, of_study
-from annotation.backups.rows import Row, in_chunks, read_rows, snapshot
+from annotation.backups.rows import Row, read_rows, snapshot
 from annotation.backups.upgrading import applied_state
 from annotation.models import Audio, Batch, Output, Recipe, Score, ScoringSettings, Study, StudyMetric
+from annotation.records import in_chunks
 from autometrics.errors import InputError
 from autometrics.options import Options, declared
 

@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from annotation.audio_store import delete_file
 from annotation.backups.catalogue import IN_ARCHIVE, audio_columns, of_study
-from annotation.backups.rows import Steps, in_chunks
+from annotation.backups.rows import Steps
 from annotation.imports.staging import delete_staged
 from annotation.jobs.queue import Queue, enqueue
 from annotation.models import (
@@ -28,6 +28,7 @@ from annotation.models import (
     Study,
 )
 from annotation.models.tokens import new_token
+from annotation.records import in_chunks
 from annotation.scoring.control import pause_scoring
 from annotation.studies.traces import empty_write_ahead_log
 from autometrics.errors import InputError

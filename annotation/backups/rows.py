@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from django.db import connection, models, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
 
+from annotation.records import in_chunks
 from autometrics.storing import storable
 
 Row = dict[str, Any]
@@ -39,12 +40,6 @@ def snapshot() -> Iterator[None]:
         with transaction.atomic(), connection.cursor() as cursor:
             cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
             yield
-
-
-def in_chunks(values: Iterable[_T]) -> Iterator[list[_T]]:
-    remaining = iter(values)
-    while chunk := list(itertools.islice(remaining, _AT_ONCE)):
-        yield chunk
 
 
 def read_rows(rows: "models.QuerySet[Any]", columns: Sequence[str] = ()) -> Iterator[Row]:

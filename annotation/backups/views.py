@@ -15,6 +15,7 @@ from annotation.backups.archive import export_study
 from annotation.backups.archive_import import import_study
 from annotation.backups.deletion import delete_study, losses
 from annotation.backups.undoing import plan_undoing, undo_import
+from annotation.form_parts import errors_as_messages, errors_on
 from annotation.models import Study
 from annotation.studies.access import study_admin
 from annotation.studies.audit import record
@@ -62,10 +63,8 @@ def import_archive(request: HttpRequest) -> HttpResponse:
     form = ArchiveForm(request.POST, request.FILES) if request.method == "POST" else ArchiveForm()
     if form.is_valid():
         file = form.cleaned_data["archive"]
-        try:
+        with errors_on(form, "archive"):
             return redirect(import_study(file, name=file.name, admin=cast(User, request.user)))
-        except InputError as error:
-            form.add_error("archive", str(error))
     return render(request, "backups/import.html", {"form": form})
 
 
@@ -73,11 +72,8 @@ def import_archive(request: HttpRequest) -> HttpResponse:
 def study_delete(request: HttpRequest, study: Study) -> HttpResponse:
     form = DeletionForm(request.POST or None, study=study)
     if form.is_valid():
-        try:
+        with errors_on(form, "name"):
             delete_study(study, user=cast(User, request.user))
-        except InputError as error:
-            form.add_error("name", str(error))
-        else:
             messages.success(request, f"Deleted “{study.name}”.")
             return redirect("study_list")
     return render(request, "backups/delete.html", {"study": study, "form": form, "losses": losses(study)})
@@ -86,14 +82,11 @@ def study_delete(request: HttpRequest, study: Study) -> HttpResponse:
 @study_admin
 def undo_batch(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     batch = get_object_or_404(study.batches, pk=pk)
-    try:
+    with errors_as_messages(request):
         if request.method != "POST":
             context = {"study": study, "batch": batch, "undoing": plan_undoing(batch)}
             return render(request, "backups/undo.html", context)
         undo_import(batch)
-    except InputError as error:
-        messages.error(request, str(error))
-    else:
         record(study=study, user=request.user, action="undid import", subject=f"batch/{pk} ({batch})")
         messages.success(request, f"The import of “{batch}” is undone.")
     return redirect(study)

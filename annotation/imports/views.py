@@ -1,12 +1,15 @@
 """Uploading a batch or a benchmark run, and its preview."""
 
+from collections.abc import Callable
+from functools import wraps
+
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path
 from django.views.decorators.http import require_GET, require_POST
 
-from annotation.form_parts import naming_fields
+from annotation.form_parts import errors_as_messages, errors_on, naming_fields
 from annotation.imports import uploads
 from annotation.imports.forms import OptionsForm, RunForm, RunOptionsForm, StartForm, ZipForm
 from annotation.imports.staging import PART_BYTES
@@ -26,10 +29,8 @@ _PROBLEMS_ON_PAGE = 500
 def upload(request: HttpRequest, study: Study) -> HttpResponse:
     form = ZipForm(request.POST, request.FILES) if request.method == "POST" else ZipForm()
     if form.is_valid():
-        try:
+        with errors_on(form, "file"):
             return redirect(uploads.upload_zip(study=study, **form.cleaned_data))
-        except InputError as error:
-            form.add_error("file", str(error))
     context = {
         "study": study,
         "form": form,
@@ -49,47 +50,46 @@ def upload(request: HttpRequest, study: Study) -> HttpResponse:
 def upload_run(request: HttpRequest, study: Study) -> HttpResponse:
     form = RunForm(request.POST or None, request.FILES or None, study=study)
     if form.is_valid():
-        try:
+        with errors_on(form):
             return redirect(uploads.upload_run(study, **form.cleaned_data))
-        except InputError as error:
-            form.add_error(None, str(error))
     return render(request, "batches/upload_run.html", {"study": study, "form": form})
 
 
-@require_POST
-@study_admin
+def _step_of_upload(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponseBase]:
+    """The page's script calls these, and reads a refusal as JSON."""
+
+    @wraps(view)
+    def answering(request: HttpRequest, study: Study, **arguments: int) -> HttpResponse:
+        try:
+            return view(request, study, **arguments)
+        except InputError as error:
+            return JsonResponse({"error": str(error)}, status=400)
+
+    return require_POST(study_admin(answering))
+
+
+@_step_of_upload
 def start(request: HttpRequest, study: Study) -> HttpResponse:
     form = StartForm(request.POST)
     if not form.is_valid():
-        return _refusal(" ".join(str(error) for errors in form.errors.values() for error in errors))
-    try:
-        batch = uploads.start_upload(study=study, **form.cleaned_data)
-    except InputError as error:
-        return _refusal(str(error))
+        raise InputError(" ".join(str(error) for errors in form.errors.values() for error in errors))
+    batch = uploads.start_upload(study=study, **form.cleaned_data)
     return JsonResponse({"url": batch.get_absolute_url()}, status=201)
 
 
-@require_POST
-@study_admin
+@_step_of_upload
 def part(request: HttpRequest, study: Study, pk: int, number: int) -> HttpResponse:
     batch = get_object_or_404(study.batches, pk=pk)
     data = request.read(PART_BYTES + 1)
     if len(data) < min(int(request.headers.get("Content-Length") or 0), PART_BYTES):
-        return _refusal("Part of the upload was cut short. Upload it again.")
-    try:
-        uploads.receive_part(batch, number, data)
-    except InputError as error:
-        return _refusal(str(error))
+        raise InputError("Part of the upload was cut short. Upload it again.")
+    uploads.receive_part(batch, number, data)
     return JsonResponse({})
 
 
-@require_POST
-@study_admin
+@_step_of_upload
 def finish(request: HttpRequest, study: Study, pk: int, parts: int) -> HttpResponse:
-    try:
-        uploads.finish_upload(get_object_or_404(study.batches, pk=pk), parts)
-    except InputError as error:
-        return _refusal(str(error))
+    uploads.finish_upload(get_object_or_404(study.batches, pk=pk), parts)
     return JsonResponse({})
 
 
@@ -155,21 +155,15 @@ def confirm(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
 @study_admin
 def discard(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     batch = get_object_or_404(study.batches, pk=pk)
-    try:
+    with errors_as_messages(request):
         uploads.discard(batch)
-    except InputError as error:
-        messages.error(request, str(error))
-        return redirect(batch)
-    audit.log(request, study, "discarded", f"batch/{pk} ({batch})")
-    return redirect(study)
+        audit.log(request, study, "discarded", f"batch/{pk} ({batch})")
+        return redirect(study)
+    return redirect(batch)
 
 
 def _form_of(batch: Batch) -> type[OptionsForm]:
     return RunOptionsForm if batch.is_run else OptionsForm
-
-
-def _refusal(message: str) -> JsonResponse:
-    return JsonResponse({"error": message}, status=400)
 
 
 _BATCHES = "studies/<str:slug>/batches/"

@@ -6,10 +6,10 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from annotation.judge_audit.sampling import points_for
-from annotation.listening.counted_ratings import counting
+from annotation.listening.counted_ratings import counted_ratings
 from annotation.listening.coverage import coverage
 from annotation.listening.kinds.base import kind_of
-from annotation.models import ListeningTest, Output, Rating, Score
+from annotation.models import ListeningTest, Output, Score
 from annotation.stats.judge_agreement import JudgeAgreement, Share, judge_agreement
 from autometrics.scoring.tables import ABSENT, Cell, Table, figure_cell, number_cell
 
@@ -110,10 +110,7 @@ class AuditResult:
 
 def audit_result(test: ListeningTest) -> AuditResult:
     by_output = defaultdict(list)
-    ratings = Rating.objects.filter(counting("trial__sitting__"), clip__test=test, counted=True).order_by(
-        "pk"
-    )
-    for output, value in ratings.values_list("clip__output", "value"):
+    for output, value in counted_ratings(test).order_by("pk").values_list("clip__output", "value"):
         by_output[output].append(value)
     scores = Score.objects.filter(pk__in=test.item_choice["scores"]).order_by("pk")
     sampled = list(scores.select_related("recipe", "output__system", "output__item"))

@@ -64,10 +64,6 @@ def outputs_of(test: ListeningTest) -> QuerySet[Output]:
     )
 
 
-def clip_target(test: ListeningTest, items: int) -> int:
-    return design_of(test).clip_target(items)
-
-
 def tally(test: ListeningTest, which: Q) -> Tally:
     trials = Trial.objects.filter(which, sitting__rater__test=test, purpose=Trial.Purpose.SCORED)
     # PostgreSQL sorts JSON several times more slowly than its bytes.
@@ -99,7 +95,10 @@ def coverage(test: ListeningTest) -> Coverage:
         for stimulus in stimuli:
             raters[stimulus["clip"]] += times * stimulus["counted"]
     system_of = dict(test.clips.filter(variant=Clip.Variant.PLAIN).values_list("pk", "output__system"))
-    counts, target = [raters[clip] for clip in system_of], clip_target(test, test.items.count() or 1)
+    counts, target = (
+        [raters[clip] for clip in system_of],
+        design_of(test).clip_target(test.items.count() or 1),
+    )
     pairs, collected, given = 0, sum(min(count, target) for count in counts), sum(counts)
     if kind_of(test).compares:
         pairs, collected, given = _in_pairs(test, pages, raters, target)

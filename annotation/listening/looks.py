@@ -18,7 +18,7 @@ from django.utils import timezone
 
 from annotation import clock
 from annotation.jobs.queue import Queue, enqueue
-from annotation.listening.counted_ratings import counting
+from annotation.listening.counted_ratings import counted_ratings, counting
 from annotation.listening.kinds.base import kind_of
 from annotation.listening.planning.history import (
     HowItRan,
@@ -29,7 +29,7 @@ from annotation.listening.planning.history import (
     TakenLook,
 )
 from annotation.listening.pool import IDLE_AFTER
-from annotation.models import Clip, ListeningTest, Rater, Rating, Sitting
+from annotation.models import ListeningTest, Rater, Sitting
 from annotation.stats.looks import Rule, decide
 from annotation.stats.table import Codes, RatingTable
 from annotation.studies import audit
@@ -153,13 +153,7 @@ def headline_ratings(test: ListeningTest, test_set: str | None = None) -> Rating
     kind = kind_of(test)
     asked = [question["key"] for question in test.questions]
     keys = [key for key in asked if key in kind.headline] or asked[:1]
-    ratings = Rating.objects.filter(
-        counting("trial__sitting__"),
-        clip__test=test,
-        clip__variant=Clip.Variant.PLAIN,
-        counted=True,
-        question__in=keys,
-    )
+    ratings = counted_ratings(test).filter(question__in=keys)
     if test_set is not None:
         ratings = ratings.filter(clip__item__test_set=test_set)
     named = ("trial__sitting__rater__number", "clip__output__system", "clip__output__item")
@@ -222,5 +216,4 @@ def _at_work(test: ListeningTest) -> QuerySet[Rater]:
 
 
 def _log(test: ListeningTest, action: str, reason: str) -> None:
-    subject = f"test/{test.pk} ({test.name})"
-    audit.record(study=test.study, user=None, action=action, subject=subject, reason=reason)
+    audit.record(study=test.study, user=None, action=action, subject=audit.test_subject(test), reason=reason)

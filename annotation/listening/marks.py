@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any, TypedDict
 
+from django.core.exceptions import ValidationError
 from django.utils import translation
 from django.utils.translation import gettext, gettext_lazy, gettext_noop
 
@@ -88,13 +89,13 @@ def cause_names(causes: Sequence[str]) -> list[str]:
 
 def check_causes(causes: Sequence[str]) -> None:
     if len(causes) > MOST_CAUSES:
-        raise InputError(f"List at most {MOST_CAUSES} causes.")
+        raise ValidationError(f"List at most {MOST_CAUSES} causes.")
     if any(len(cause) > LONGEST_CAUSE or ";" in cause for cause in causes):
-        raise InputError(
+        raise ValidationError(
             f"Write one cause on each line, in {LONGEST_CAUSE} characters and with no semicolon."
         )
     if len({name.casefold() for name in cause_names(causes)}) < len(causes):
-        raise InputError("A cause is listed twice.")
+        raise ValidationError("A cause is listed twice.")
 
 
 def read_marks(sent: object, *, clips: int, words: Sequence[tuple[int, str]], causes: int) -> list[Mark]:

@@ -13,7 +13,7 @@ from django.db.models.functions import Coalesce
 from annotation import clock
 from annotation.listening.checks import SCREENING
 from annotation.listening.counted_ratings import counting, not_excluded
-from annotation.listening.coverage import Tally, clip_target, one_take_each, outputs_of, system_raters, tally
+from annotation.listening.coverage import Tally, one_take_each, outputs_of, system_raters, tally
 from annotation.listening.excerpts import EXCERPT_SECONDS, Cut, excerpt_counts, is_long, passage_number
 from annotation.listening.kinds.base import kind_of
 from annotation.listening.planning import design_of
@@ -39,7 +39,10 @@ def clips_by_variant(test: ListeningTest) -> defaultdict[str, list[Playable]]:
 
 def empty_pool(test: ListeningTest, clips: defaultdict[str, list[Playable]]) -> Pool:
     anchors = [replace(clip, system=system) for variant, system in ANCHORS.items() for clip in clips[variant]]
-    target, pace = clip_target(test, test.items.count()), _pace(test, _lengths(test, outputs_of(test)))
+    target, pace = (
+        design_of(test).clip_target(test.items.count()),
+        _pace(test, _lengths(test, outputs_of(test))),
+    )
     pool = Pool.of([*clips[Clip.Variant.PLAIN], *anchors], target=target, pace=pace)
     for heard in (*clips[Clip.Variant.TURN], *clips[Clip.Variant.REFERENCE]):
         pool.context_seconds[heard.item] = pool.context_seconds.get(heard.item, 0) + heard.seconds
@@ -73,7 +76,7 @@ def workload_of(test: ListeningTest, outputs: QuerySet[Output]) -> Workload:
     load = workload(
         passages,
         _pace(test, lengths),
-        clip_target=clip_target(test, len(lengths)),
+        clip_target=design_of(test).clip_target(len(lengths)),
         raters=test.target,
         fresh_items=design_of(test).own_items(),
     )

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, Q
 
-from annotation.listening.counted_ratings import counting
+from annotation.listening.counted_ratings import counted_ratings
 from annotation.listening.kinds.base import Kind, kind_of, questions_of
 from annotation.listening.marks import Mark, cause_names, words_to_mark
-from annotation.models import Clip, Item, ListeningTest, Output, Rating, Recipe, Score, Study, System
+from annotation.models import Clip, Item, ListeningTest, Output, Recipe, Score, Study, System
 from annotation.models.ordering import Natural
 from annotation.pages.timeline import Timeline
 from annotation.reports.listening import counted_marks
@@ -168,17 +168,11 @@ def _grade_text(suite: Suite, value: float) -> str:
     return f"{value:.3g} out of {suite.best:g}" if suite.best > 1 else suite.format(value)
 
 
-def _counted_ratings(test: ListeningTest) -> QuerySet[Rating]:
-    return Rating.objects.filter(
-        counting("trial__sitting__"), clip__test=test, clip__variant=Clip.Variant.PLAIN, counted=True
-    )
-
-
 def answers_by_output(
     test: ListeningTest, items: Sequence[int] | None = None
 ) -> dict[tuple[int, str], Counter[int]]:
     """By output and question. An answer about a pair counts for one clip and against the other."""
-    ratings = _counted_ratings(test) if items is None else _counted_ratings(test).filter(clip__item__in=items)
+    ratings = counted_ratings(test) if items is None else counted_ratings(test).filter(clip__item__in=items)
     answers: dict[tuple[int, str], Counter[int]] = defaultdict(Counter)
     is_keyed = kind_of(test).is_keyed
     rows = ratings.order_by().values_list("clip__output", "versus__output", "question", "value")
@@ -202,7 +196,7 @@ def _rated(key: str, name: str, answers: Counter[int], kind: Kind) -> Figure:
 def add_comments(clips: Sequence[ClipFacts], item: Item, test: ListeningTest) -> None:
     """Apart from the rest, because only members may read them."""
     found = {clip.output.pk: clip for clip in clips}
-    ratings = _counted_ratings(test).filter(clip__item=item).exclude(trial__comment="")
+    ratings = counted_ratings(test).filter(clip__item=item).exclude(trial__comment="")
     for rating in ratings.select_related("clip", "versus", "trial__sitting__rater").order_by("pk"):
         for heard, slot in ((rating.clip, rating.slot), (rating.versus, 1 - rating.slot)):
             # A comment is about a page, so the reader needs to know which clip this one was.

@@ -1,19 +1,19 @@
 import re
 
-from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
+from annotation.form_parts import errors_as_messages
 from annotation.models import Study
 from annotation.pages.downloads import download
 from annotation.pages.navigation import choice_of
 from annotation.reports.current import current_curves, draft_of_best
-from annotation.results.charts.drawing import PICTURE_TYPES, draw
+from annotation.results.charts.drawing import draw
 from annotation.results.charts.metrics import CURVES_KEY, curve_chart
 from annotation.results.curves import Curve, Curves
-from annotation.results.writers import CONTENT_TYPES
+from annotation.results.document import CONTENT_TYPES, PICTURE_TYPES
 from annotation.studies import audit
 from annotation.studies.access import is_admin, study_admin, study_reader
 from autometrics.errors import InputError
@@ -36,22 +36,14 @@ def curves(request: HttpRequest, study: Study) -> HttpResponse:
     return render(request, "checkpoints/curves.html", context)
 
 
-@study_reader
-def curves_download(request: HttpRequest, study: Study, suffix: str) -> HttpResponseBase:
-    return file_response(request, study, suffix)
-
-
 @study_admin
 @require_POST
 def draft_best(request: HttpRequest, study: Study) -> HttpResponse:
     choice = {name: request.POST.get(name, "") for name in ("metric", "test_set", "language", "run")}
-    try:
-        test = draft_of_best(study, **choice)
-    except InputError as error:
-        messages.error(request, str(error))
-        return redirect("curves", study.slug)
-    audit.log_test(request, test, "drafted")
-    return redirect(test)
+    with errors_as_messages(request):
+        audit.log_test(request, test := draft_of_best(study, **choice), "drafted")
+        return redirect(test)
+    return redirect("curves", study.slug)
 
 
 def file_response(request: HttpRequest, study: Study, suffix: str) -> HttpResponseBase:

@@ -10,9 +10,8 @@ from django.utils.http import content_disposition_header
 from annotation.models import Study
 from annotation.reports.current import CurrentReport, current_benchmark
 from annotation.reports.records import EVIDENCE_FILES, evidence_pieces, failure_pieces
-from annotation.results.charts.drawing import PICTURE_TYPES
-from annotation.results.document import Document
-from annotation.results.writers import CHART_NAMES, CONTENT_TYPES, write
+from annotation.results.document import CONTENT_TYPES, PICTURE_TYPES, Document
+from annotation.results.writers import CHART_NAMES, write
 from annotation.studies.access import keep_blind
 from autometrics.errors import InputError
 

@@ -4,13 +4,13 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
+from annotation.form_parts import errors_on
 from annotation.judge_audit.results import audit_result
 from annotation.judge_audit.sampling import open_audit
 from annotation.listening.kinds.audit import audits_of
 from annotation.models import Study
 from annotation.studies import audit
 from annotation.studies.access import is_admin, may_see_answers, study_admin, study_member
-from autometrics.errors import InputError
 
 
 class _AuditForm(forms.Form):
@@ -29,11 +29,8 @@ def audits(request: HttpRequest, study: Study) -> HttpResponse:
 def start(request: HttpRequest, study: Study) -> HttpResponse:
     form = _AuditForm(request.POST)
     if form.is_valid():
-        try:
+        with errors_on(form):
             test = open_audit(study, **form.cleaned_data)
-        except InputError as error:
-            form.add_error(None, str(error))
-        else:
             audit.log_test(request, test, "opened")
             return redirect(test)
     return _page(request, study, form)

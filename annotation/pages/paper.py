@@ -65,12 +65,7 @@ def compare(request: HttpRequest, study: Study) -> HttpResponse:
     return render(request, "paper/compare.html", context)
 
 
-@study_reader
-def table(request: HttpRequest, study: Study) -> HttpResponse:
-    return _table_page(request, study)
-
-
-def _table_page(request: HttpRequest, study: Study) -> HttpResponse:
+def table_page(request: HttpRequest, study: Study) -> HttpResponse:
     query = query_of(request)
     others = visible_studies(request.user).exclude(pk=study.pk).order_by("name")
     context: dict[str, Any] = {
@@ -96,7 +91,7 @@ def table_file(request: HttpRequest, study: Study, extension: str) -> HttpRespon
         results = chosen_results(request, study)
         return table_download(request, study, lay_out_paper(results, choices_of(results, query)), extension)
     except InputError:
-        return _table_page(request, study)
+        return table_page(request, study)
 
 
 def query_of(request: HttpRequest) -> QueryDict:

@@ -22,10 +22,17 @@ from annotation.pages.navigation import choice_of, render_with_choice
 from annotation.reports.breakdowns import Groups, breakdown_tables, groupings
 from annotation.reports.current import CurrentReport, current_benchmark
 from annotation.reports.listening import NO_TEST, opened_tests
-from annotation.reports.raw import may_read_raw_ratings, raw_csv, raw_json
-from annotation.results.charts.drawing import PICTURE_TYPES
+from annotation.reports.raw import raw_csv, raw_json
+from annotation.results.document import PICTURE_TYPES
 from annotation.results.report import Report
-from annotation.studies.access import is_visitor, keep_blind, must_stay_blind, study_member, study_reader
+from annotation.studies.access import (
+    is_visitor,
+    keep_blind,
+    may_see_answers,
+    must_stay_blind,
+    study_member,
+    study_reader,
+)
 
 
 @study_reader
@@ -42,7 +49,7 @@ def report(request: HttpRequest, study: Study) -> HttpResponse:
         "listen_url": _listen_url(study, test),
         "blind": must_stay_blind(request, study, study.items.all()),
         "is_visitor": visitor,
-        "may_read_raw": bool(test and not visitor and may_read_raw_ratings(request.user, test)),
+        "may_read_raw": bool(test and not visitor and may_see_answers(request.user, test)),
     }
     current = CurrentReport(study, test, test_set)
 
@@ -98,7 +105,7 @@ def summary(request: HttpRequest, study: Study, extension: str) -> HttpResponseB
 @study_member
 def ratings(request: HttpRequest, study: Study, extension: str) -> HttpResponseBase:
     test = _required_test(request, study)
-    if not may_read_raw_ratings(request.user, test):
+    if not may_see_answers(request.user, test):
         raise PermissionDenied(
             "Until every test of these items closes, only admins can download raw ratings."
         )
@@ -152,11 +159,6 @@ def benchmark(request: HttpRequest, study: Study) -> HttpResponse:
         "files": BENCHMARK_FILES,
     }
     return render(request, "bench/report.html", context)
-
-
-@study_reader
-def benchmark_file(request: HttpRequest, study: Study, name: str) -> HttpResponseBase:
-    return benchmark_download(request, study, name)
 
 
 @study_reader

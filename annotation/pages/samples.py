@@ -208,10 +208,3 @@ def _anonymous_table(layout: Layout, names: Mapping[str, str]) -> Table:
 
 def _has(layout: Layout, caveat: Caveat) -> bool:
     return any(each.text == caveat.text for heading in layout.headings for each in heading.result.caveats)
-
-
-def renames_from(pairs: Sequence[str]) -> dict[str, str]:
-    """From OLD=NEW. A checkpoint's name may hold an equals sign of its own."""
-    if bad := [pair for pair in pairs if not all(pair.rpartition("=")[::2])]:
-        raise InputError(f"Write a new name as OLD=NEW, not '{bad[0]}'.")
-    return {old.strip(): new.strip() for old, _, new in (pair.rpartition("=") for pair in pairs)}

@@ -1,6 +1,5 @@
 """The scoring card on a study's page, its settings, and uploading scores."""
 
-from dataclasses import asdict
 from typing import Any
 
 from django import forms
@@ -9,7 +8,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_GET, require_POST
 
-from annotation.form_parts import as_path
+from annotation.form_parts import as_path, errors_on
 from annotation.imports.score_files import import_score_file
 from annotation.imports.score_tables import DIRECTIONS, import_score_table
 from annotation.models import Score, ScoringSettings, Study
@@ -17,11 +16,9 @@ from annotation.models.ordering import Natural
 from annotation.scoring import control
 from annotation.scoring.forms import SettingsForm
 from annotation.scoring.progress import scoring_progress
-from annotation.scoring.worker import outputs_to_score, settings_of
+from annotation.scoring.worker import outputs_to_score
 from annotation.studies import audit
 from annotation.studies.access import is_admin, study_admin, study_member
-from autometrics.errors import InputError
-from autometrics.options import Options
 from autometrics.scoring.score_file import is_score_file
 
 _FAILURES_SHOWN = 50
@@ -78,9 +75,7 @@ def act(request: HttpRequest, study: Study, action: str) -> HttpResponse:
 
 @study_admin
 def edit_settings(request: HttpRequest, study: Study) -> HttpResponse:
-    settings = settings_of(study)
-    initial = {"metrics": settings.metrics, **asdict(Options(**settings.options))}
-    form = SettingsForm(request.POST or None, initial=initial, study=study)
+    form = SettingsForm(request.POST or None, study)
     if form.is_valid():
         untouched = {} if "metrics" in form.changed_data else {"metrics": None}
         control.configure_scoring(study, **form.cleaned_data | untouched)
@@ -95,15 +90,12 @@ def upload_scores(request: HttpRequest, study: Study) -> HttpResponse:
     form = ScoresForm(request.POST or None, request.FILES or None)
     if form.is_valid():
         file = form.cleaned_data.pop("file")
-        try:
+        with errors_on(form, "file"):
             with as_path(file) as path:
                 if is_score_file(path):
                     imported = import_score_file(study, path, name=file.name)
                 else:
                     imported = import_score_table(study, path, name=file.name, **form.cleaned_data)
-        except InputError as error:
-            form.add_error("file", str(error))
-        else:
             audit.log(request, study, "imported scores", "scoring", file.name)
             messages.success(request, str(imported))
             for warning in imported.warnings:

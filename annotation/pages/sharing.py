@@ -13,10 +13,12 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
 from annotation.accounts.members import make_read_only_link, revoke_read_only_link
+from annotation.form_parts import errors_on
 from annotation.links import is_local, public_url
 from annotation.models import Study
 from annotation.models.tokens import digest_of
-from annotation.pages.samples import SampleOptions, SamplePage, renames_from
+from annotation.pages.samples import SampleOptions, SamplePage
+from annotation.results.paper_layout import renames_from
 from annotation.studies.access import (
     READ_ONLY_COOKIE,
     is_admin,
@@ -26,7 +28,6 @@ from annotation.studies.access import (
     study_admin,
     study_member,
 )
-from autometrics.errors import InputError
 
 
 class LinkForm(forms.Form):
@@ -86,11 +87,9 @@ def share(request: HttpRequest, study: Study) -> HttpResponse:
 @study_member
 def download_samples(request: HttpRequest, study: Study) -> HttpResponseBase:
     form = SamplesForm(study, request.GET)
-    try:
+    with errors_on(form):
         if form.is_valid():
             return samples_response(request, study, form.options())
-    except InputError as error:
-        form.add_error(None, str(error))
     return _share_page(request, study, samples_form=form)
 
 

@@ -2,6 +2,7 @@ from django.urls import include, path, re_path
 
 from annotation.pages import (
     curves,
+    downloads,
     judge_audit,
     listen,
     overview,
@@ -13,6 +14,7 @@ from annotation.pages import (
     studies,
     systems,
 )
+from annotation.studies.access import study_reader
 
 _of_a_study = [
     path("", overview.overview, name="study"),
@@ -39,13 +41,13 @@ _of_a_study = [
     path("items/<int:pk>/", listen.item, name="item"),
     path("items/<int:pk>/audio/<slug:sha256>", listen.audio, name="item_audio"),
     path("curves/", curves.curves, name="curves"),
-    path("curves/curves.<slug:suffix>", curves.curves_download, name="curves_file"),
+    path("curves/curves.<slug:suffix>", study_reader(curves.file_response), name="curves_file"),
     path("curves/draft/", curves.draft_best, name="draft_best"),
     path("benchmark/", report.benchmark, name="bench_report"),
     path("benchmark/categories.<slug:suffix>", report.benchmark_chart, name="bench_chart"),
-    path("benchmark/files/<str:name>", report.benchmark_file, name="bench_file"),
+    path("benchmark/files/<str:name>", study_reader(downloads.benchmark_download), name="bench_file"),
     path("compare/", paper.compare, name="compare"),
-    path("table/", paper.table, name="paper_table"),
+    path("table/", study_reader(paper.table_page), name="paper_table"),
     path("table/table.<slug:extension>", paper.table_file, name="paper_table_file"),
     path("audits/", judge_audit.audits, name="audits"),
     path("audits/new/", judge_audit.start, name="new_audit"),

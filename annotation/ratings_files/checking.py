@@ -104,7 +104,7 @@ def checked_scores(read: RatingColumns, stated_scale: str) -> tuple[Floats, tupl
         return f"the score '{column.at(row)[:40]}'{where} {what}."
 
     cure = "Correct each score, or leave it blank."
-    if read.roles and read.roles.wide:
+    if read.roles.wide:
         cure += " If a column holds no ratings, delete it or leave it out of the pattern in --wide."
     refuse_rows(
         read, ~((scores >= low) & (scores <= high)), fault, cure if stated_scale else f"{cure} {assumed}"

@@ -6,9 +6,9 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -98,18 +98,29 @@ class RatingColumns:
     has_header: bool
     notes: list[str]
     warnings: list[str]
-    roles: Roles | None = None
-    written: Mapping[str, str] = field(default_factory=dict)
+    roles: Roles
+    written: Mapping[str, str]
     """How the file spells each of its columns."""
-    form: str = ""
+    form: str
     """The file's format and encoding."""
-    doubt: str = ""
+    doubt: str
     """Set where the encoding is a guess."""
     has_items: bool = True
 
     def __getitem__(self, name: str) -> Column:
         """A column that the file lacks is empty."""
         return self.columns.get(name) or Column(np.broadcast_to(np.int64(0), len(self.lines)), [""])
+
+    def stated(self, name: str) -> str:
+        """What a column that is the same in every row, or is filled in only one, says."""
+        return next(filter(None, self[name].values), "")
+
+    def setup(self) -> dict[str, Any]:
+        """An export's. Empty if its cell is missing or damaged."""
+        try:
+            return dict(json.loads(self.stated("setup")))
+        except (ValueError, TypeError, RecursionError):
+            return {}
 
     def select(self, rows: NDArray[np.bool_]) -> Self:
         if rows.all():

@@ -39,8 +39,9 @@ _MOST_NAMED = 8
 
 
 def one_rating_a_row(read: RatingColumns) -> RatingColumns:
-    if not (roles := read.roles) or not len(read.lines):
+    if not len(read.lines):
         return read
+    roles = read.roles
     if roles.layout is QUALTRICS:
         read = _only_responses(read)
     if roles.is_mturk:
@@ -65,13 +66,13 @@ def one_rating_a_row(read: RatingColumns) -> RatingColumns:
 def describe_reading(read: RatingColumns, table: RatingTable, layout: str = "") -> str:
     """One line, by which a misreading shows."""
     roles = read.roles
-    layout = layout or (roles.layout if roles else TABLE).name
-    if roles and roles.wide and roles.layout is TABLE:
+    layout = layout or roles.layout.name
+    if roles.wide and roles.layout is TABLE:
         layout = f"a table with a column for each {' and '.join(roles.wide.fields)}"
     if "column" in read.columns:
         score = _quoted(read["column"].values, most=4)
     else:
-        score = _quoted([read.written.get(roles.names_of["score"][0] if roles else "", "score")])
+        score = _quoted([read.written.get(roles.names_of["score"][0], "score")])
     item = f", item '{table.item_names[table.item[0]]}'" if read.has_items else ""
     return (
         f"Read {read.name} as {layout} ({read.form}), with the score in {score}. First rating: rater "
@@ -83,7 +84,7 @@ def describe_reading(read: RatingColumns, table: RatingTable, layout: str = "") 
 def as_differences(read: RatingColumns, table: RatingTable, low: float, high: float) -> RatingTable | None:
     """Of a BS.1116 test: each grade less the one given to the hidden reference on the same trial."""
     roles = read.roles
-    if not roles or roles.layout is not BS1116 or roles.chosen.get("score", BS1116.score) != BS1116.score:
+    if roles.layout is not BS1116 or roles.chosen.get("score", BS1116.score) != BS1116.score:
         return None
     known = ~_lacks_reference(read)
     column = read["rating_reference_score"]

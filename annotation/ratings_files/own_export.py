@@ -1,6 +1,5 @@
 """Earwitness's own raw export, read back into what the study's report was made from."""
 
-import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -13,18 +12,9 @@ from annotation.listening.kinds.base import KINDS
 from annotation.ratings_files.checking import checked_scores, refuse_rows, without_blanks
 from annotation.ratings_files.columns import Column, RatingColumns
 from annotation.ratings_files.pooling import chosen_set, one_test, test_sets
-from annotation.results.findings import (
-    Asked,
-    Causes,
-    Description,
-    Hearing,
-    Picks,
-    RaterCounts,
-    count_causes,
-    count_picks,
-)
+from annotation.results.findings import Asked, Causes, Description, Hearing, Picks, count_causes, count_picks
 from annotation.results.observations import FROM_ELSEWHERE, Scale
-from annotation.stats.table import Answers, RatingTable, joint_codes
+from annotation.stats.table import Answers, RaterCounts, RatingTable, joint_codes
 from autometrics.errors import InputError
 from autometrics.options import RatingsOptions
 
@@ -60,7 +50,7 @@ def read_own_export(
     parts = [
         _one_set(chosen.select(rows), scored, whole, options) for rows in test_sets(chosen, options).values()
     ]
-    read.notes.append(f"Read as an Earwitness export of the study '{_stated(whole, 'study')}'.")
+    read.notes.append(f"Read as an Earwitness export of the study '{whole.stated('study')}'.")
     return parts, blanks
 
 
@@ -68,9 +58,9 @@ def _one_set(
     read: RatingColumns, scored: RatingColumns, whole: RatingColumns, options: RatingsOptions
 ) -> tuple[Answers, Description]:
     others = [name for name in scored["set"].values if name not in read["set"].values]
-    scale_name, _, ends = _stated(whole, "scale").rpartition(", ")
+    scale_name, _, ends = whole.stated("scale").rpartition(", ")
     scores, (low, high) = checked_scores(read, options.scale or ends)
-    kind = _stated(whole, "kind")
+    kind = whole.stated("kind")
     scale = (
         replace(Scale.of(KINDS[kind]), name=scale_name, low=low, high=high)
         if kind in KINDS
@@ -96,31 +86,27 @@ def _one_set(
     hearing = table.rater
     for name in ("sitting", "trial", "position", "system", "item"):
         hearing = joint_codes(hearing, read[name].codes)
-    questions, headline, listed, baseline = _setup(whole, read["question"], _stated(read, "set"))
+    questions, headline, listed, baseline = _setup(whole, read["question"], read.stated("set"))
     keys = [question.key for question in questions]
     question = np.array([*map(keys.index, read["question"].values)])[read["question"].codes]
     roles = {system: role for system, role in _distinct(read, "system", "role") if role}
     about = Description(
-        title=_stated(whole, "test"),
+        title=whole.stated("test"),
         scale=scale,
         questions=questions,
         raters=_rater_counts(whole),
         headline=headline,
         systems=dict.fromkeys(roles, 0) | listed,
-        test_set=_stated(read, "set"),
+        test_set=read.stated("set"),
         other_sets=others,
         roles=roles,
         simulated=any(map(is_true, whole["simulated"].values)),
-        provisional=_stated(whole, "provisional"),
+        provisional=whole.stated("provisional"),
         baseline=baseline,
-        causes=_read_causes(read, _flags(read, "counts").tolist(), _stated(whole, "setup")),
-        picks=_read_picks(read, _stated(whole, "setup")),
+        causes=_read_causes(read, _flags(read, "counts").tolist(), whole.setup().get("causes")),
+        picks=_read_picks(read, whole.setup().get("options")),
     )
     return Answers(table, keys, question, hearing, _flags(read, "counts")), about
-
-
-def _stated(read: RatingColumns, name: str) -> str:
-    return next(filter(None, read[name].values), "")
 
 
 def _flags(read: RatingColumns, name: str) -> NDArray[np.bool_]:
@@ -142,7 +128,7 @@ def _setup(
 ) -> tuple[list[Asked], list[str], dict[str, int], str]:
     """The questions, the headline's keys, how many items each system lacks, and the set's baseline."""
     try:
-        setup = json.loads(_stated(read, "setup"))
+        setup = read.setup()
         questions = [
             Asked(str(each["key"]), str(each["name"]), str(each["text"])) for each in setup["questions"]
         ]
@@ -152,13 +138,13 @@ def _setup(
         unplayed = dict(setup.get("unplayed", {})).get(test_set, of_only_set)
         systems = {str(name): int(count) for name, count in dict(unplayed).items()}
         baseline = str(dict(setup.get("baselines", {})).get(test_set, ""))
-    except (ValueError, KeyError, TypeError, RecursionError):
+    except (ValueError, KeyError, TypeError):
         read.warnings.append(
             "The export's 'setup' cell is missing or damaged, so questions go by their keys and any "
             "baseline is treated like the other systems."
         )
         questions, systems, baseline = [], {}, ""
-        headline = list(kind.headline) if (kind := KINDS.get(_stated(read, "kind"))) else []
+        headline = list(kind.headline) if (kind := KINDS.get(read.stated("kind"))) else []
     known = {question.key for question in questions}
     return (
         questions + [Asked(key, key.capitalize()) for key in asked.values if key not in known],
@@ -181,11 +167,9 @@ def _rater_counts(read: RatingColumns) -> RaterCounts:
     return RaterCounts(len(kept), reasons.total(), pending, dict(reasons))
 
 
-def _read_causes(read: RatingColumns, kept: Sequence[bool], setup: str) -> Causes | None:
+def _read_causes(read: RatingColumns, kept: Sequence[bool], names: object) -> Causes | None:
     """From the scored rows, in which each rater's hearings are in order. None if raters could not mark."""
-    try:
-        names = [*map(str, json.loads(setup)["causes"])]
-    except (ValueError, KeyError, TypeError, RecursionError):
+    if not isinstance(names, list):
         return None
     if not {"marked_places", "causes"} <= read.written.keys():
         read.warnings.append("The export has lost its columns of marks, so their causes are left out.")
@@ -198,14 +182,12 @@ def _read_causes(read: RatingColumns, kept: Sequence[bool], setup: str) -> Cause
                 causes, words = (read[prefix + name].at(row) for name in ("causes", "marked_places"))
                 hearing = Hearing(*clip, [*filter(None, causes.split("; "))], has_words=bool(words))
                 first.setdefault(clip, hearing if counts else None)
-    return count_causes([hearing for hearing in first.values() if hearing], names)
+    return count_causes([hearing for hearing in first.values() if hearing], [*map(str, names)])
 
 
-def _read_picks(read: RatingColumns, setup: str) -> Picks | None:
-    try:
-        options = [*map(str, json.loads(setup)["options"])]
-    except (ValueError, KeyError, TypeError, RecursionError):
+def _read_picks(read: RatingColumns, options: object) -> Picks | None:
+    if not isinstance(options, list):
         return None
     system, right, picked = (read[name] for name in ("system", "right_answer", "picked"))
     rows = np.flatnonzero(_flags(read, "counts")).tolist()
-    return count_picks(((system.at(n), right.at(n), picked.at(n)) for n in rows), options)
+    return count_picks(((system.at(n), right.at(n), picked.at(n)) for n in rows), [*map(str, options)])

@@ -32,11 +32,10 @@ def read_plan(path: Path) -> StoppingPlan:
 
 def carried_plan(read: RatingColumns) -> StoppingPlan | None:
     """An export's. A damaged 'setup' cell is reported where the rest of it is read."""
-    try:
-        plan = json.loads(next(filter(None, read["setup"].values), "{}"))["plan"]
-    except (ValueError, KeyError, TypeError, RecursionError):
-        return None
-    return checked(StoppingPlan, plan, f"The plan in {read.name}", _CURE)
+    setup = read.setup()
+    return (
+        checked(StoppingPlan, setup["plan"], f"The plan in {read.name}", _CURE) if "plan" in setup else None
+    )
 
 
 def with_decision(

@@ -23,20 +23,12 @@ from annotation.ratings_files.pooling import (
     test_sets,
 )
 from annotation.results.figures import analysis_as_dict, decision_figures, findings_as_dict
-from annotation.results.findings import (
-    ANCHOR,
-    HIDDEN_REFERENCE,
-    Asked,
-    Description,
-    Findings,
-    RaterCounts,
-    build_findings,
-)
+from annotation.results.findings import ANCHOR, HIDDEN_REFERENCE, Asked, Description, Findings, build_findings
 from annotation.results.observations import FROM_ELSEWHERE, Caveat, Doubt, Scale
 from annotation.results.report import Report, slug_of
 from annotation.results.result import caveats_json, gathered, listed
 from annotation.stats.analysis import Analysis, analyze
-from annotation.stats.table import Answers, Floats, RatingTable, joint_codes
+from annotation.stats.table import Answers, Floats, RaterCounts, RatingTable, joint_codes
 from autometrics.errors import InputError
 from autometrics.options import RatingsOptions
 
@@ -185,7 +177,7 @@ def _read_plain(
         table, scale = _table(own, scores[rows]), Scale(FROM_ELSEWHERE, "Score", low, high)
         if differences := as_differences(own, table, low, high):
             grades[name] = analyze(differences)
-            if read.roles and read.roles.wants_differences:
+            if read.roles.wants_differences:
                 table, scale = differences, Scale(FROM_ELSEWHERE, "Difference grade", low - high, high - low)
                 asked = asked.mapped(lambda cell: "difference grade" if cell == "score" else cell)
             else:

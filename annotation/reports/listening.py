@@ -1,14 +1,14 @@
 """A listening test's stored ratings and marks, as findings."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import numpy as np
 from django.db.models import Case, Count, F, IntegerField, Q, When
 from django.db.models.functions import Coalesce
 
 from annotation.figure_cache.store import remembered
-from annotation.listening.counted_ratings import counting, rater_tally
+from annotation.listening.counted_ratings import counted_ratings, counting, rater_tally
 from annotation.listening.coverage import Coverage, coverage
 from annotation.listening.kinds.base import KINDS, kind_of, questions_of
 from annotation.listening.kinds.choice import option_names, right_option
@@ -27,7 +27,6 @@ from annotation.results.findings import (
     Hearing,
     OwnTest,
     Picks,
-    RaterCounts,
     build_findings,
     count_causes,
     count_picks,
@@ -105,7 +104,7 @@ def read_findings(test: ListeningTest) -> dict[str, Findings]:
         title=test.name,
         scale=Scale.of(kind),
         questions=[Asked(question.key, question.name, question.text) for question in questions],
-        raters=RaterCounts(**asdict(rater_tally(test))),
+        raters=rater_tally(test),
         headline=kind.headline,
         roles=names.roles,
         simulated=test.study.simulated,
@@ -249,8 +248,8 @@ def _picks_of(test: ListeningTest, names: SystemNames, test_set: str) -> Picks |
         return None
     options, items = option_names(test), test.items.filter(test_set=test_set)
     right = {pk: right_option(test, *facts) for pk, *facts in items.values_list("pk", "instruction", "tags")}
-    ratings = Rating.objects.filter(counting("trial__sitting__"), clip__test=test, counted=True)
-    rows = ratings.filter(clip__item__in=items).values_list("clip__output__system", "clip__item", "choice")
+    ratings = counted_ratings(test).filter(clip__item__in=items)
+    rows = ratings.values_list("clip__output__system", "clip__item", "choice")
     return count_picks(
         ((names.by_id[system], right[item], options[choice - 1]) for system, item, choice in rows if choice),
         options,

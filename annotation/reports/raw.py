@@ -6,8 +6,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from django.contrib.auth.models import AnonymousUser, User
-
 from annotation.listening.counted_ratings import why_not_counted
 from annotation.listening.coverage import coverage, takes_played
 from annotation.listening.excerpts import excerpts_note
@@ -18,7 +16,6 @@ from annotation.listening.marks import cause_names
 from annotation.models import ListeningTest, Rating, Sitting, Trial
 from annotation.records import Record, csv_pieces, json_pieces
 from annotation.reports.listening import SystemNames, unplayed_items, why_provisional
-from annotation.studies.access import may_see_answers
 from annotation.studies.sets import sets_played
 from autometrics.reading.layouts.sets import id_in_set
 
@@ -40,11 +37,6 @@ _FIELDS = (
 # These store no rating, so each gets one row with no score.
 _SCREENING = (Trial.Purpose.HEADPHONES, Trial.Purpose.DICTATION)
 _ANSWERED_IN_COMMENT = (Trial.Purpose.DICTATION, Trial.Purpose.HEADPHONES)
-
-
-def may_read_raw_ratings(user: User | AnonymousUser, test: ListeningTest) -> bool:
-    """Colleagues often rate, and these rows would tell them which system they had heard."""
-    return may_see_answers(user, test)
 
 
 def raw_csv(test: ListeningTest) -> Iterator[str]:

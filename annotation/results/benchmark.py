@@ -69,10 +69,6 @@ class Benchmark(Document):
     def title(self) -> str:
         return self.name or self.suite.title
 
-    @property
-    def file_prefix(self) -> str:
-        return self.slug
-
     @cached_property
     def source(self) -> Source:
         return from_runs(self.all_runs, self.slug, self.waiting)

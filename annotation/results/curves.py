@@ -225,14 +225,6 @@ class Curves(Document):
     """A set that scoring has not reached has no curve to say so."""
 
     @property
-    def title(self) -> str:
-        return self.name
-
-    @property
-    def file_prefix(self) -> str:
-        return self.slug
-
-    @property
     def cautions(self) -> list[str]:
         return caveat_lines([curve.result for curve in self.curves], *self.waiting)
 
@@ -314,17 +306,14 @@ class Curves(Document):
 def _about(curve: Curve) -> Record:
     measure = curve.result.measure
     return {
-        **{
-            "set": curve.result.test_set,
-            "measure": measure.key,
-            "unit": measure.unit,
-            "language": curve.language,
-        },
-        **{"test": curve.test.id if curve.test else None, "versus": curve.versus or None},
-        **{
-            "lower_is_better": measure.lower_is_better,
-            "provisional": curve.result.is_flagged(Doubt.PROVISIONAL),
-        },
+        "set": curve.result.test_set,
+        "measure": measure.key,
+        "unit": measure.unit,
+        "language": curve.language,
+        "test": curve.test.id if curve.test else None,
+        "versus": curve.versus or None,
+        "lower_is_better": measure.lower_is_better,
+        "provisional": curve.result.is_flagged(Doubt.PROVISIONAL),
     }
 
 

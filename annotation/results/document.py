@@ -7,6 +7,18 @@ from typing import Any, ClassVar, NamedTuple
 from annotation.records import Record
 from autometrics.scoring.tables import Table
 
+PICTURE_TYPES = {"svg": "image/svg+xml", "png": "image/png", "pdf": "application/pdf"}
+CONTENT_TYPES = {
+    "csv": "text/csv; charset=utf-8",
+    "json": "application/json",
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+    "tex": "application/x-tex; charset=utf-8",
+    "md": "text/markdown; charset=utf-8",
+    "html": "text/html; charset=utf-8",
+    "txt": "text/plain; charset=utf-8",
+    **PICTURE_TYPES,
+}
+
 Spec = dict[str, Any]
 """A chart in Vega-Lite."""
 
@@ -24,28 +36,19 @@ class Sheet(NamedTuple):
 class Document(ABC):
     """Each part is made when a writer asks for it. `part` names one of several files of one format."""
 
-    suffixes: ClassVar[tuple[str, ...]] = (
-        "csv",
-        "json",
-        "xlsx",
-        "tex",
-        "md",
-        "html",
-        "txt",
-        "svg",
-        "png",
-        "pdf",
-    )
+    name: str
+    slug: str
+    suffixes: ClassVar[tuple[str, ...]] = tuple(CONTENT_TYPES)
     is_one_table: ClassVar[bool] = False
     """Whether it goes into someone else's text, with no title or verdict of its own."""
 
     @property
-    @abstractmethod
-    def title(self) -> str: ...
+    def title(self) -> str:
+        return self.name
 
     @property
-    @abstractmethod
-    def file_prefix(self) -> str: ...
+    def file_prefix(self) -> str:
+        return self.slug
 
     @property
     @abstractmethod

@@ -14,7 +14,7 @@ from annotation.results.rated import RatedResult
 from annotation.stats.flags import Agreement, flag_raters
 from annotation.stats.intervals import ClusteredMeans, Estimate
 from annotation.stats.pairs import pairs_as_systems
-from annotation.stats.table import Answers, RatingTable
+from annotation.stats.table import Answers, RaterCounts, RatingTable
 
 if TYPE_CHECKING:
     from annotation.listening.coverage import Coverage
@@ -29,18 +29,6 @@ class Asked:
     key: str
     name: str
     text: str = ""
-
-
-@dataclass(frozen=True)
-class RaterCounts:
-    kept: int
-    excluded: int = 0
-    pending: int = 0
-    reasons: dict[str, int] = field(default_factory=dict)
-
-    @property
-    def everyone(self) -> int:
-        return self.kept + self.excluded + self.pending
 
 
 @dataclass(frozen=True)

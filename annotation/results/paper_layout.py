@@ -109,19 +109,22 @@ def choices_from(
         rows=rows,
         columns=columns,
         references=reference,
-        names=dict(map(_old_and_new, rename)),
+        names=renames_from(rename),
         decimals={name: places for name, _, places in (each.rpartition("=") for each in decimals)},
         caption=caption,
         quoted=read_quoted(quoted) if quoted else (),
     )
 
 
-def _old_and_new(written: str) -> tuple[str, str]:
-    # A checkpoint's own name may hold an equals sign, as in step=900.
-    old, _, new = written.rpartition("=")
-    if not (old and new.strip()):
-        raise InputError(f"Write the new name '{written}' as OLD=NEW, such as ckpt-9000=Ours.")
-    return old, new
+def renames_from(pairs: Iterable[str]) -> dict[str, str]:
+    """From OLD=NEW. A checkpoint's own name may hold an equals sign, as in step=900."""
+    names = {}
+    for written in pairs:
+        old, _, new = map(str.strip, written.rpartition("="))
+        if not (old and new):
+            raise InputError(f"Write the new name '{written}' as OLD=NEW, such as ckpt-9000=Ours.")
+        names[old] = new
+    return names
 
 
 @dataclass(frozen=True)

@@ -90,10 +90,6 @@ class Report(Document):
         return any(self.study.sets if self.study else self.findings_by_set)
 
     @property
-    def title(self) -> str:
-        return self.name
-
-    @property
     def file_prefix(self) -> str:
         test = self.findings and self.findings.about.test
         words = [

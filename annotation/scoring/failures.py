@@ -121,7 +121,7 @@ def _diagnoses(study: Study, test_set: str) -> dict[str, dict[Hashable, Diagnosi
     items = study.items.filter(test_set=test_set)
     return {
         language: _diagnose(clips, humans, items.filter(language=language).count())
-        for (_, language), clips in sorted(heard_clips(study, test_set).items())
+        for language, clips in sorted(heard_clips(study, test_set).items())
     }
 
 

@@ -1,17 +1,25 @@
+from collections.abc import Mapping
+from dataclasses import asdict
 from typing import Any
 
 from django import forms
 
-from annotation.form_parts import form_fields
+from annotation.form_parts import errors_on, form_fields
 from annotation.listening.kinds.base import kind_of
 from annotation.models import ListeningTest, Study
 from annotation.scoring.audio_judge import options_from_test, tests_to_copy
+from annotation.scoring.worker import settings_of
 from autometrics.errors import InputError
 from autometrics.judge.rubrics import parse_rubric
 from autometrics.metrics import all_metrics, find_metrics
 from autometrics.metrics.audio_judge.rubrics import choose_rubric
 from autometrics.metrics.judge_score import check_rubrics
 from autometrics.options import Options
+
+
+def saved_settings(study: Study) -> dict[str, Any]:
+    settings = settings_of(study)
+    return {"metrics": settings.metrics, **asdict(Options(**settings.options))}
 
 
 class SettingsForm(forms.Form):
@@ -28,11 +36,10 @@ class SettingsForm(forms.Form):
         help_text="Replaces the rubric with this test's questions and scale, as they are now.",
     )
 
-    def __init__(self, *args: Any, study: Study | None = None, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
+    def __init__(self, data: Mapping[str, Any] | None, study: Study) -> None:
+        super().__init__(data, initial=saved_settings(study))
         self.fields |= form_fields(Options)
-        self._study = study
-        self._tests = tests_to_copy(study) if study else ListeningTest.objects.none()
+        self._study, self._tests = study, tests_to_copy(study)
         self.fields["audio_judge_test"].queryset = self._tests  # type: ignore[attr-defined]
 
     def clean(self) -> dict[str, Any]:
@@ -47,12 +54,10 @@ class SettingsForm(forms.Form):
             # The log of changes lists what is stored, which the choice of test is not.
             changed = [name for name in self.changed_data if name != "audio_judge_test"]
             self.changed_data = list(dict.fromkeys([*changed, *copied]))
-        try:
+        with errors_on(self, "audio_judge_rubric"):
             if is_on or rubric:
                 choose_rubric(chosen["audio_judge_rubric"], chosen.get("audio_judge_against", ""))
-        except InputError as error:
-            self.add_error("audio_judge_rubric", str(error))
-        labels = [system.label for system in self._study.systems.all()] if self._study else [against]
+        labels = [system.label for system in self._study.systems.all()]
         if is_on and against and not test and against not in labels:
             self.add_error(
                 "audio_judge_against", f"There is no such system. Choose from: {', '.join(labels)}."
@@ -62,15 +67,13 @@ class SettingsForm(forms.Form):
 
     def _check_placeholders(self) -> None:
         """A study with no items yet may get any. A benchmark's worker checks its own."""
-        if not (self._study and self._study.items.exists()) or self._study.suite:
+        if self._study.suite or not self._study.items.exists():
             return
         for metric in find_metrics(["judge", "audio_judge"]):
             field = f"{metric.key}_rubric"
-            try:
+            with errors_on(self, field):
                 options = Options(**{field: self.cleaned_data.get(field, "")})
                 check_rubrics([metric], options, self._study.items.values_list("instruction", "tags"))
-            except InputError as error:
-                self.add_error(field, str(error))
 
     def clean_judge_rubric(self) -> str:
         text: str = self.cleaned_data["judge_rubric"].replace("\r\n", "\n")

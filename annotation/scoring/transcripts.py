@@ -1,22 +1,18 @@
 """A study's outputs as its recogniser heard them."""
 
 from collections import defaultdict
-from collections.abc import Collection
 from typing import Any
 
 from annotation.models import Score, Study
 from autometrics.metrics.diagnosis.alignment import VOICE_METRICS, Heard, voice_turns
 
 
-def heard_clips(
-    study: Study, test_set: str | None = None, items: Collection[int] | None = None
-) -> dict[tuple[str, str], list[Heard]]:
-    """By test set and language, from the error rates in force. Systems, items and outputs go by their ids."""
+def heard_clips(study: Study, test_set: str) -> dict[str, list[Heard]]:
+    """By language, from the error rates in force. Systems, items and outputs go by their ids."""
     in_force = study.metrics.filter(metric__in=["cer", "wer"], recipe__isnull=False).order_by("metric")
     recipes = {row.language: row.recipe for row in in_force.select_related("recipe") if row.recipe}
-    chosen = study.items.all() if test_set is None else study.items.filter(test_set=test_set)
-    chosen = chosen if items is None else chosen.filter(pk__in=items)
-    by_id = {row.pk: row for row in chosen.only("study", "test_set", "language", "text", "prompt_text")}
+    chosen = study.items.filter(test_set=test_set)
+    by_id = {row.pk: row for row in chosen.only("study", "language", "text", "prompt_text")}
     scores = Score.objects.filter(recipe__in=recipes.values(), output__item__in=chosen, value__isnull=False)
     facts = ("output__audio__seconds", "output__audio__sample_rate")
     rows = scores.values_list("output", "output__system", "output__item", "details", *facts)
@@ -37,5 +33,5 @@ def heard_clips(
             clip = Heard(
                 system, pk, item.language, item.text, known, settings, item.prompt_text, output, voices
             )
-            clips[item.test_set, item.language].append(clip)
+            clips[item.language].append(clip)
     return dict(clips)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import krippendorff
 import numpy as np
 
-from annotation.stats.table import Codes, Floats, RatingTable, first_rows, joint_codes
+from annotation.stats.table import Codes, Floats, RatingTable, joint_codes
 
 # The krippendorff package allocates clips × values × values numbers.
 _MOST_VALUES_FOR_PACKAGE = 20
@@ -39,9 +39,7 @@ def krippendorff_alpha(table: RatingTable) -> Alpha:
 
 
 def _pairable_ratings(table: RatingTable) -> tuple[Codes, Floats]:
-    clip = joint_codes(table.system, table.item)
-    first = first_rows(joint_codes(clip, table.rater))
-    clip, score = clip[first], table.score[first]
+    clip, _, score = table.first_ratings()
     pairable = np.bincount(clip)[clip] > 1
     return joint_codes(clip[pairable], np.zeros_like(clip[pairable])), score[pairable]
 

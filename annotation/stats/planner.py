@@ -15,7 +15,7 @@ from annotation.stats.variance import Components, variance_components
 # Of real listening tests, on a scale of 1 to 5.
 TYPICAL = Components(rater=0.18, item=0.07, rater_system=0.08, item_system=0.22, noise=0.58)
 _POWER = 0.8
-_LARGEST = 5000
+_SIZES = range(2, 5001)
 
 
 @dataclass(frozen=True)
@@ -63,10 +63,10 @@ class Planner:
 
     def items_needed(self, difference: float, raters: int) -> int | None:
         """None if no number of items is enough for so few raters."""
-        return _fewest(lambda items: self.detectable(raters, items) <= difference)
+        return fewest(_SIZES, lambda items: self.detectable(raters, items) <= difference)
 
     def raters_needed(self, difference: float, items: int) -> int | None:
-        return _fewest(lambda raters: self.detectable(raters, items) <= difference)
+        return fewest(_SIZES, lambda raters: self.detectable(raters, items) <= difference)
 
     def _error(self, raters: int, items: int, per_clip: float | None) -> float:
         ratings = items * per_clip if per_clip else raters * min(items, self.items_per_rater or items)
@@ -81,6 +81,6 @@ def items_per_meeting(systems: int) -> float:
     return math.comb(systems, 2) / math.ceil(systems / 2)
 
 
-def _fewest(is_enough: Callable[[int], bool]) -> int | None:
-    counts = range(2, _LARGEST + 1)
-    return counts[bisect.bisect_left(counts, True, key=is_enough)] if is_enough(_LARGEST) else None
+def fewest(counts: range, is_enough: Callable[[int], bool]) -> int | None:
+    place = bisect.bisect_left(counts, True, key=is_enough)
+    return counts[place] if place < len(counts) else None

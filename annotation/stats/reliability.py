@@ -6,7 +6,7 @@ import numpy as np
 import scipy
 
 from annotation.stats.correlation import spearman
-from annotation.stats.table import Codes, Floats, RatingTable, first_rows, joint_codes
+from annotation.stats.table import Floats, RatingTable, first_rows, joint_codes
 
 _SPLITS = 100
 _FEWEST_RATERS = 4
@@ -26,7 +26,7 @@ class Icc:
 
 def intraclass_correlation(table: RatingTable) -> Icc | None:
     """Henderson's first method, which in a complete design is Shrout and Fleiss's analysis of variance."""
-    clip, rater, score = _first_ratings(table)
+    clip, rater, score = table.first_ratings()
     size, per_clip, per_rater = len(score), np.bincount(clip), np.bincount(rater)
     clips, raters = len(per_clip), np.count_nonzero(per_rater)
     if clips < 2 or size == clips or np.ptp(score) < 1e-12:
@@ -90,9 +90,3 @@ def split_half(table: RatingTable) -> float | None:
         return None
     half = max(0.0, float(np.mean(defined)))
     return 2 * half / (1 + half)
-
-
-def _first_ratings(table: RatingTable) -> tuple[Codes, Codes, Floats]:
-    clip = joint_codes(table.system, table.item)
-    first = first_rows(joint_codes(clip, table.rater))
-    return clip[first], table.rater[first], table.score[first]

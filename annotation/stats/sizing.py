@@ -1,15 +1,14 @@
 """The cheapest test that finds a difference: its raters, their items and its looks, chosen together."""
 
-import bisect
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy
 
 from annotation.stats.levels import ERROR_RATE, FEWEST_RATERS, SHARED, Look, plan_looks
-from annotation.stats.planner import Planner
+from annotation.stats.planner import Planner, fewest
 
 MOST_RATERS = 500
 _POWER = 0.8
@@ -102,10 +101,10 @@ def _minutes_in_full(problem: Problem) -> float:
     """On as few items as will do; if the pool is too small for that, on all of it with more raters."""
     wanted, pool = problem.difference, problem.items
     counts = range(2, pool + 1)
-    if items := _fewest(counts, lambda items: problem.findable_in_full(items, _RATERS_ON_A_CLIP) <= wanted):
+    if items := fewest(counts, lambda items: problem.findable_in_full(items, _RATERS_ON_A_CLIP) <= wanted):
         return problem.minutes_in_full(items, _RATERS_ON_A_CLIP)
     counts = range(_RATERS_ON_A_CLIP, MOST_RATERS)
-    raters = _fewest(counts, lambda raters: problem.findable_in_full(pool, raters) <= wanted)
+    raters = fewest(counts, lambda raters: problem.findable_in_full(pool, raters) <= wanted)
     return problem.minutes_in_full(pool, raters or MOST_RATERS)
 
 
@@ -118,7 +117,7 @@ def _enough(problem: Problem) -> list[tuple[int, int]]:
 
     def raters_for(each: int) -> int | None:
         counts = range(FEWEST_RATERS, MOST_RATERS + 1)
-        return _fewest(counts, lambda raters: problem.findable(raters, each) <= problem.difference)
+        return fewest(counts, lambda raters: problem.findable(raters, each) <= problem.difference)
 
     sizes = ((raters_for(each), each, minutes) for each, minutes in _sittings(problem))
     priced = sorted((raters * minutes, raters, each) for raters, each, minutes in sizes if raters)
@@ -143,8 +142,3 @@ def _expected_raters(problem: Problem, looks: Sequence[Look], each: int, times: 
     decided = np.logical_or.accumulate((gap > half_width) | (gap + half_width < problem.difference), axis=1)
     going_on = 1 - decided.mean(axis=0)[:-1] ** problem.variances.pairs
     return float(raters[0] + going_on @ np.diff(raters))
-
-
-def _fewest(counts: range, is_enough: Callable[[int], bool]) -> int | None:
-    place = bisect.bisect_left(counts, True, key=is_enough)
-    return counts[place] if place < len(counts) else None

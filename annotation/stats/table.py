@@ -2,7 +2,7 @@
 
 from array import array
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -73,6 +73,12 @@ class RatingTable:
             for (s, i), mean in zip(clips, means, strict=True)
         }
 
+    def first_ratings(self) -> tuple[Codes, Codes, Floats]:
+        """The clip, rater and score of each rater's first rating of each clip."""
+        clip = joint_codes(self.system, self.item)
+        first = first_rows(joint_codes(clip, self.rater))
+        return clip[first], self.rater[first], self.score[first]
+
     def select(self, rows: NDArray[np.bool_] | Codes) -> Self:
         """The rows picked by a mask or by position. Codes keep their meaning."""
         return replace(
@@ -115,6 +121,20 @@ def _ranks(keys: Codes, size: int) -> Codes:
     return ranks
 
 
+@dataclass(frozen=True)
+class RaterCounts:
+    """Raters who answered at least one trial. A rater is kept if any of their sittings counts."""
+
+    kept: int
+    excluded: int = 0
+    pending: int = 0
+    reasons: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def everyone(self) -> int:
+        return self.kept + self.excluded + self.pending
+
+
 @dataclass(frozen=True, eq=False)
 class Answers:
     """Every answer to a scored clip or pair, from any rater. The arrays run beside the table's rows."""
@@ -125,12 +145,6 @@ class Answers:
     hearing: Codes
     """Shared by the answers that a rater gave about one clip or pair on one page."""
     kept: NDArray[np.bool_]
-
-    @classmethod
-    def to_one_question(cls, table: RatingTable, key: str) -> Self:
-        """Each row is a hearing of its own, and every rater is kept."""
-        size = len(table)
-        return cls(table, [key], np.zeros(size, np.int64), np.arange(size), np.ones(size, np.bool_))
 
     def scores(self, keys: Sequence[str], *, kept_only: bool) -> RatingTable:
         """One value for each hearing: the mean of its answers to these questions."""

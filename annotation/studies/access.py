@@ -88,7 +88,10 @@ def must_stay_blind(request: HttpRequest, study: Study, items: QuerySet[Item]) -
 
 
 def may_see_answers(user: User | AnonymousUser, test: ListeningTest) -> bool:
-    """A test's answers name each clip's system, and another test may still be playing those clips."""
+    """A test's answers name each clip's system, and another test may still be playing those clips.
+
+    Colleagues often rate, and the answers would tell them which system they had heard.
+    """
     is_over = test.status == ListeningTest.Status.CLOSED and not _is_being_heard(test.study, test.items.all())
     return is_over or is_admin(user, test.study)
 

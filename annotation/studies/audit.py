@@ -40,8 +40,12 @@ def log_command(study: Study, action: str, subject: str, details: str = "") -> N
     record(study=study, user=None, action=action, subject=subject, reason=reason)
 
 
+def test_subject(test: ListeningTest) -> str:
+    return f"test/{test.pk} ({test.name})"
+
+
 def log_test(request: HttpRequest, test: ListeningTest, action: str, details: str = "") -> None:
-    log(request, test.study, action, f"test/{test.pk} ({test.name})", details)
+    log(request, test.study, action, test_subject(test), details)
 
 
 def renumbered(subject: str, ids: Mapping[str, Mapping[int, int]]) -> str:

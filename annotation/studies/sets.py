@@ -8,8 +8,6 @@ from annotation.models import Item, ListeningTest, Output, Study
 from autometrics.errors import InputError
 from autometrics.ordering import natural_order
 
-UNNAMED_SET = "the unnamed set"
-
 
 def set_names(study: Study) -> list[str]:
     """A study with no named set has one that is called ''."""

@@ -30,7 +30,7 @@ def check_chart_choice(chart: str | None, out: Path | None, *, as_json: bool) ->
 
 
 def check_chart(chart: Path) -> None:
-    from annotation.results.charts.drawing import PICTURE_TYPES
+    from annotation.results.document import PICTURE_TYPES
 
     if chart.suffix.lower()[1:] not in PICTURE_TYPES:
         raise InputError(f"A chart cannot be written into {chart}. End its name with .svg, .png or .pdf.")

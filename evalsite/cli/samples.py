@@ -34,7 +34,8 @@ def samples(
 ) -> None:
     """Write a web page of audio samples for a paper: a row for each item, and a player for each system."""
     start_django()
-    from annotation.pages.samples import SampleOptions, SamplePage, renames_from
+    from annotation.pages.samples import SampleOptions, SamplePage
+    from annotation.results.paper_layout import renames_from
     from annotation.studies.lifecycle import get_study
 
     options = SampleOptions(

@@ -4,8 +4,9 @@ import shutil
 import subprocess
 import sys
 
-from annotation.listening.kinds.questions import default_questions
+from annotation.listening.kinds.questions import usual_questions
 from annotation.listening.sitting.joining import OTHER, first_languages
+from annotation.models import ListeningTest
 from tests.conftest import ROOT
 
 CATALOGUE = "annotation/locale/zh_Hans/LC_MESSAGES/django"
@@ -36,7 +37,7 @@ def test_every_string_in_the_source_is_translated(tmp_path):
 
 
 def test_a_chinese_study_asks_in_chinese_and_reports_in_english():
-    (question,) = default_questions("mos", "zh")
+    (question,) = usual_questions(ListeningTest(kind="mos", language="zh"))
     assert (question["heading"], question["name"]) == ("自然度", "Naturalness")
 
 

@@ -8,7 +8,6 @@ from collections import Counter
 import pytest
 from django.urls import reverse
 
-from annotation.api.base import defaults_of
 from annotation.audio_store import store_sound
 from annotation.backups.archive import export_study
 from annotation.backups.archive_import import import_study
@@ -233,3 +232,7 @@ def test_only_a_gap_inside_a_set_is_missing(scored):
     assert missing() == {"English": 0, "Mandarin Chinese": 1}
     ours = metric_results(scored)[1].systems[scored.systems.get(name="ours").pk]
     assert (ours.n, ours.missing) == (6, 1)
+
+
+def defaults_of(form):
+    return {field.name: field.value() for field in form}

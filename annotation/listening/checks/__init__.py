@@ -1,10 +1,8 @@
 """The checks, by the purpose of their trials. Each module holds one's plan, audio and marking."""
 
-from collections.abc import Sequence
-
 from annotation.listening.checks import attention, gold, screening, unmarked
 from annotation.listening.checks.base import Check, Screening
-from annotation.models import ListeningTest, Rating, Trial
+from annotation.models import Trial
 
 FAILURES_THAT_EXCLUDE = 2
 
@@ -21,11 +19,6 @@ SCREENING: dict[str, Screening] = {
     Trial.Purpose.HEADPHONES: screening.Headphones(),
     Trial.Purpose.DICTATION: screening.Dictation(),
 }
-
-
-def passes_check(test: ListeningTest, trial: Trial, ratings: Sequence[Rating]) -> bool | None:
-    """None for a trial that is no check, or that cannot be marked."""
-    return CHECKS[trial.purpose].mark(test, trial, ratings) if trial.purpose in CHECKS else None
 
 
 def screening_failure(trial: Trial, passed: bool | None) -> str:

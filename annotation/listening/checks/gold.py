@@ -1,14 +1,13 @@
 """The gold check: a badly degraded copy of a clip, which must score below the original."""
 
-from collections.abc import Sequence, Set
-from random import Random
+from collections.abc import Sequence
 
 import numpy as np
 
 from annotation.audio_store import load_sound
 from annotation.listening.checks.base import Check, Disguise, Draw, full_page, insert
 from annotation.listening.kinds.base import Layout, kind_of
-from annotation.listening.planning.plans import PlannedTrial, Playable, Pool
+from annotation.listening.planning.plans import PlannedTrial
 from annotation.listening.playback import Playback
 from annotation.models import Clip, ListeningTest, Rating, Trial
 from autometrics.audio.sound import Sound, levelled, loudness
@@ -33,10 +32,19 @@ class Gold(Check):
             playback.add_made_from(clip, Clip.Variant.DEGRADED, spoiled)
 
     def place(self, planned: list[PlannedTrial], draw: Draw) -> list[PlannedTrial]:
-        spoiled = draw.clips[Clip.Variant.DEGRADED] if draw.pool.pace.gold_pages(len(draw.scored)) else ()
-        return with_gold_check(
-            planned, degraded=spoiled, pool=draw.pool, rng=draw.rng, earlier_items=draw.earlier_items
-        )
+        """A clip and its degraded copy: on one page, or on two where a page holds one clip."""
+        copies, pool, rng, gold = draw.clips[Clip.Variant.DEGRADED], draw.pool, draw.rng, Trial.Purpose.GOLD
+        if not (copies and pool.pace.gold_pages(len(draw.scored))):
+            return planned
+        planned, place = list(planned), rng.randint(1, len(planned))
+        disguise = Disguise(planned, place, pool, draw.earlier_items)
+        spoiled = disguise.best_of(copies, rng)
+        source = next(clip for clip in pool.items[spoiled.item] if clip.system == spoiled.system)
+        single = pool.pace.kind.layout == Layout.SINGLE
+        planned.insert(place, disguise.page([spoiled] if single else [source, spoiled], gold, rng))
+        if single:
+            insert(planned, full_page([source], gold, pool, rng), earliest=1, rng=rng)
+        return planned
 
     def mark(self, test: ListeningTest, trial: Trial, ratings: Sequence[Rating]) -> bool | None:
         kind = kind_of(test)
@@ -58,29 +66,6 @@ class Gold(Check):
         if all(value == kind.low for value in source):
             return None
         return sum(rating.value for rating in of_pair if rating.clip_id == spoiled.pk) < sum(source)
-
-
-def with_gold_check(
-    trials: Sequence[PlannedTrial],
-    *,
-    degraded: Sequence[Playable],
-    pool: Pool,
-    rng: Random,
-    earlier_items: Set[int] = frozenset(),
-) -> list[PlannedTrial]:
-    """A clip and its degraded copy: on one page, or on two where a page holds one clip."""
-    planned = list(trials)
-    if not degraded:
-        return planned
-    place = rng.randint(1, len(planned))
-    disguise = Disguise(planned, place, pool, earlier_items)
-    spoiled = disguise.best_of(degraded, rng)
-    source = next(clip for clip in pool.items[spoiled.item] if clip.system == spoiled.system)
-    single = pool.pace.kind.layout == Layout.SINGLE
-    planned.insert(place, disguise.page([spoiled] if single else [source, spoiled], Trial.Purpose.GOLD, rng))
-    if single:
-        insert(planned, full_page([source], Trial.Purpose.GOLD, pool, rng), earliest=1, rng=rng)
-    return planned
 
 
 def degraded(clip: Sound, seed: int) -> Sound:

@@ -60,14 +60,10 @@ def rank_systems(test: ListeningTest, clips: Sequence[Playable]) -> list[int]:
 
 class Repeat(Check):
     def place(self, planned: list[PlannedTrial], draw: Draw) -> list[PlannedTrial]:
-        has_repeat = draw.pool.pace.has_repeat(len(draw.scored))
-        return with_repeat(planned, rng=draw.rng) if has_repeat else planned
-
-
-def with_repeat(trials: Sequence[PlannedTrial], *, rng: Random) -> list[PlannedTrial]:
-    """A trial from the first half again in the second, with its sides swapped."""
-    planned = list(trials)
-    half = (len(planned) + 1) // 2
-    first = rng.choice([trial for trial in planned[:half] if trial.purpose == Trial.Purpose.SCORED])
-    insert(planned, unscored(first.clips[::-1], Trial.Purpose.REPEAT), earliest=half, rng=rng)
-    return planned
+        """A trial from the first half again in the second, with its sides swapped."""
+        if not draw.pool.pace.has_repeat(len(draw.scored)):
+            return planned
+        planned, half = list(planned), (len(planned) + 1) // 2
+        first = draw.rng.choice([trial for trial in planned[:half] if trial.purpose == Trial.Purpose.SCORED])
+        insert(planned, unscored(first.clips[::-1], Trial.Purpose.REPEAT), earliest=half, rng=draw.rng)
+        return planned

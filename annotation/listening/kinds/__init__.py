@@ -3,12 +3,6 @@
 from importlib import import_module
 from pkgutil import iter_modules
 
-from annotation.listening.kinds.base import KINDS as KINDS
-from annotation.listening.kinds.base import Kind as Kind
-from annotation.listening.kinds.base import Layout as Layout
-from annotation.listening.kinds.base import Question as Question
-from annotation.listening.kinds.base import kind_of as kind_of
-from annotation.listening.kinds.base import questions_of as questions_of
 from annotation.listening.kinds.base import register
 
 _OFFERED_FIRST = ("cmos", "mos", "comparative", "preference", "similarity", "mushra", "choice")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from django.utils import translation
 from django.utils.translation import gettext_lazy as _
 
-from annotation.listening.kinds.base import KINDS, kind_of
+from annotation.listening.kinds.base import kind_of
 from autometrics.errors import InputError
 from autometrics.text.languages import language_name
 from autometrics.text.placeholders import fill_placeholders, placeholders_in
@@ -43,14 +43,11 @@ def language_for_raters(code: str, written_in: str) -> str:
     return "普通话" if code == written_in == "zh" else language_name(code, written_in=written_in)
 
 
-def default_questions(kind: str, study_language: str) -> list[dict[str, Any]]:
-    """As a test stores them, so that a later rewording leaves old tests as their raters saw them."""
-    with translation.override(page_language(study_language)):
-        return [translated(each) for each in KINDS[kind].questions]
-
-
 def usual_questions(test: "ListeningTest", ready: Collection[str] = ()) -> list[dict[str, Any]]:
-    """Its kind's, and these of `READY_QUESTIONS`, on its scale and in its raters' language."""
+    """Its kind's, and these of `READY_QUESTIONS`, on its scale and in its raters' language.
+
+    A test stores them, so that a later rewording leaves old tests as their raters saw them.
+    """
     kind = kind_of(test)
     if ready and kind.is_keyed:
         raise InputError(f"A test of the kind {kind.key} has only its one question.")

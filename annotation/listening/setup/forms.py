@@ -8,12 +8,12 @@ from django.db import transaction
 from django.db.models import Q
 from django.forms.models import construct_instance
 
+from annotation.form_parts import errors_on
 from annotation.listening.excerpts import LONG_SECONDS
 from annotation.listening.kinds.base import KINDS, kind_of
 from annotation.listening.kinds.questions import READY_QUESTIONS, usual_questions
 from annotation.listening.marks import causes_to_offer, check_causes
 from annotation.listening.planning import DESIGNS
-from annotation.listening.planning.workload import Workload
 from annotation.listening.setup.item_choice import (
     ItemChoice,
     chosen_sets,
@@ -35,6 +35,13 @@ _DEFAULT_SAMPLE = 30
 _MOST_LINKS = 1000
 _LONGEST_OPTION = 60
 _MOST_CHECKPOINTS_TICKED = 8
+
+
+def _check_options(options: list[str]) -> None:
+    if len({option.casefold() for option in options}) < len(options):
+        raise forms.ValidationError("An option is listed twice.")
+    if any(len(option) > _LONGEST_OPTION for option in options):
+        raise forms.ValidationError(f"Write one option on each line, in {_LONGEST_OPTION} characters.")
 
 
 class _LinesField(forms.Field):
@@ -104,11 +111,6 @@ class TestForm(forms.ModelForm[ListeningTest]):
     items_per_rater = forms.IntegerField(
         label="Items for each rater", min_value=1, max_value=1000, required=False
     )
-    difference = forms.FloatField(
-        label="Smallest difference that matters",
-        required=False,
-        help_text="In points of the scale, such as 0.25 on 1 to 5. For preferences, 0.1 is 60% to 40%.",
-    )
     target = forms.IntegerField(
         label="Raters", min_value=1, max_value=500, required=False, help_text="The CMOS protocol asks for 15."
     )
@@ -124,6 +126,7 @@ class TestForm(forms.ModelForm[ListeningTest]):
     )
     options = _LinesField(
         required=False,
+        validators=[_check_options],
         help_text="One on each line. Leave empty to use the tag's values or, with no tag, to ask “Person or "
         "machine?”. With no tag, a system's score is how often raters pick the first option, so put "
         "the best first.",
@@ -138,6 +141,7 @@ class TestForm(forms.ModelForm[ListeningTest]):
     )
     causes = _LinesField(
         required=False,
+        validators=[check_causes],
         label="Causes to choose from",
         help_text="One on each line, in the raters' language. Name no system.",
     )
@@ -154,6 +158,7 @@ class TestForm(forms.ModelForm[ListeningTest]):
         ]
         labels = {
             "baseline": "Pair each system with",
+            "difference": "Smallest difference that matters",
             "mid_anchor": "Add the 7 kHz anchor",
             "whole_clips": "Play long outputs whole",
             "answer_tag": "Tag with the right answer",
@@ -189,6 +194,8 @@ class TestForm(forms.ModelForm[ListeningTest]):
             "allow_marks": "After rating a clip they may tap its words and choose causes. This takes longer, "
             "and draws their ear to faults. If the text is hidden, they choose causes only.",
             "consent_text": "Added to the consent page: who you are, the pay, a contact. Name no system.",
+            "difference": "In points of the scale, such as 0.25 on 1 to 5. For preferences, 0.1 is 60% "
+            "to 40%.",
             "hourly_rate": "Optional. What raters are paid, to work out the cost.",
             "budget": "Optional. The open link admits no more raters than it pays for.",
             "seed": "The same seed gives the same sample and the same plan.",
@@ -257,22 +264,6 @@ class TestForm(forms.ModelForm[ListeningTest]):
         except InputError as error:
             raise forms.ValidationError(str(error)) from error
 
-    def clean_causes(self) -> list[str]:
-        causes: list[str] = self.cleaned_data["causes"]
-        try:
-            check_causes(causes)
-        except InputError as error:
-            raise forms.ValidationError(str(error)) from error
-        return causes
-
-    def clean_options(self) -> list[str]:
-        options: list[str] = self.cleaned_data["options"]
-        if len({option.casefold() for option in options}) < len(options):
-            raise forms.ValidationError("An option is listed twice.")
-        if any(len(option) > _LONGEST_OPTION for option in options):
-            raise forms.ValidationError(f"Write one option on each line, in {_LONGEST_OPTION} characters.")
-        return options
-
     def clean_items_per_rater(self) -> int:
         return int(self.cleaned_data["items_per_rater"] or self.instance.items_per_rater)
 
@@ -296,15 +287,13 @@ class TestForm(forms.ModelForm[ListeningTest]):
         self._item_choice = ItemChoice(
             data["mode"], self._keys(), data["tag"], data["size"] or _DEFAULT_SAMPLE
         )
-        try:
+        with errors_on(self):
             self._settle_questions(test)
             data["systems"], self.items = settle_draft(test, data["systems"], self._item_choice)
             self.items = size_draft(test, data["systems"], self.items)
-            self._workload = bearable_workload(test, data["systems"], self.items)
-        except InputError as error:
-            raise forms.ValidationError(str(error)) from error
-        # The form is about to write its data on the instance again.
-        data.update({name: getattr(test, name) for name in self.Meta.fields})
+            self.workload = bearable_workload(test, data["systems"], self.items)
+            # The form is about to write its data on the instance again.
+            data.update({name: getattr(test, name) for name in self.Meta.fields})
 
     def _settle_questions(self, test: ListeningTest) -> None:
         """Reworded questions stay, unless the kind or its options change."""
@@ -337,9 +326,6 @@ class TestForm(forms.ModelForm[ListeningTest]):
 
     def designs_with_a_target(self) -> str:
         return "|".join(key for key, design in DESIGNS.items() if not design.has_looks)
-
-    def workload(self) -> Workload:
-        return self._workload
 
     def _keys(self) -> list[str]:
         """An id may itself hold a space or a comma, so a line is split only when it is no id."""

@@ -1,8 +1,9 @@
 """A listening test from draft to closed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 from django.db import transaction
@@ -219,10 +220,6 @@ def close_test(test: ListeningTest) -> None:
         _change(test, status=_Status.CLOSED, closed_at=clock.now())
 
 
-def set_open_link(test: ListeningTest, *, enabled: bool) -> None:
-    _change(test, open_link_enabled=enabled)
-
-
 def _locked_status(test: ListeningTest) -> str:
     return ListeningTest.objects.select_for_update().values_list("status", flat=True).get(pk=test.pk)
 
@@ -240,3 +237,17 @@ def _change(test: ListeningTest, **fields: object) -> None:
 def _discard_previews(test: ListeningTest) -> None:
     test.raters.filter(preview=True).delete()
     test.clips.all().delete()
+
+
+ACTIONS: dict[str, tuple[Callable[[ListeningTest], ListeningTest | None], str]] = {
+    "open": (open_test, "opened"),
+    "close": (close_test, "closed"),
+    "draft": (return_to_draft, "returned to draft"),
+    "go-on": (go_on, "went on after its stop"),
+    "copy": (copy_test, "copied"),
+    "follow-up": (follow_up, "drafted a follow-up"),
+    "delete": (delete_draft, "deleted"),
+    "enable-link": (partial(_change, open_link_enabled=True), "turned open link on"),
+    "disable-link": (partial(_change, open_link_enabled=False), "turned open link off"),
+}
+"""By the name in an address: what to do, which may make a draft, and how the log tells it."""

@@ -7,8 +7,8 @@ from typing import Any
 from django import forms
 from django.http import QueryDict
 
-from annotation.listening.coverage import clip_target
 from annotation.listening.kinds.base import KINDS, kind_of
+from annotation.listening.planning import design_of
 from annotation.listening.planning.history import StoppingPlan
 from annotation.listening.planning.question import answer, span_of, typical_variances
 from annotation.listening.setup.forms import usual_systems
@@ -168,7 +168,7 @@ def _usual(study: Study, like: ListeningTest | None, sets: list[str]) -> dict[st
     systems = like.systems.filter(retired=False) if like else usual_systems(study)
     native = [name for name in sets if language_of_sets(study, [name]) == study.language]
     items = min(_MOST, max(2, like.items.count())) if like else 30
-    own_items = math.ceil(items * clip_target(test, items) / test.target)
+    own_items = math.ceil(items * design_of(test).clip_target(items) / test.target)
     difference = (
         _USUAL_SHARE if kind.is_share or kind.is_keyed else float(f"{_USUAL_DIFFERENCE * span_of(kind):.2g}")
     )

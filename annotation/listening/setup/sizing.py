@@ -8,7 +8,6 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from annotation.listening.counted_ratings import counting
-from annotation.listening.coverage import clip_target
 from annotation.listening.kinds.base import kind_of
 from annotation.listening.looks import headline_ratings
 from annotation.listening.planning import design_of
@@ -105,7 +104,7 @@ def question_of(test: ListeningTest, systems: Sequence[System], items: Sequence[
 
 def saving_beside(test: ListeningTest, systems: Sequence[System], items: Sequence[Item]) -> Saving | None:
     """The plan that would find what this test can in fewer minutes."""
-    if design_of(test).has_looks or clip_target(test, len(items)) < test.target:
+    if design_of(test).has_looks or design_of(test).clip_target(len(items)) < test.target:
         return None
     other = copy(test)
     other.design, other.difference = ListeningTest.Design.SEQUENTIAL, 0.1

@@ -7,8 +7,8 @@ from django.db import connection, transaction
 from django.utils.translation import gettext_lazy as _
 
 from annotation import clock
-from annotation.listening.checks import FAILURES_THAT_EXCLUDE, SCREENING, passes_check, screening_failure
-from annotation.listening.checks.base import one_of
+from annotation.listening.checks import CHECKS, FAILURES_THAT_EXCLUDE, SCREENING, screening_failure
+from annotation.listening.checks.base import Check, one_of
 from annotation.listening.kinds.base import kind_of
 from annotation.listening.looks import ask_for_look
 from annotation.listening.marks import Mark, read_marks, words_of_page
@@ -63,11 +63,11 @@ def receive_answers(*, trial: Trial, answers: Mapping[str, object]) -> tuple[Tri
     if trial.position != sitting.answered or sitting.finished_at:
         return current_trial(sitting), _are_stored(trial, answers)
     test, now = rater.test, clock.now()
-    step = SCREENING.get(trial.purpose)
+    step, check = SCREENING.get(trial.purpose), CHECKS.get(trial.purpose, Check())
     comment = _read_comment(test, trial, answers)
     ratings = [] if step else read_ratings(test, trial, answers)
     marks = _read_marks(test, trial, answers)
-    passed = step.mark(test, trial, answers, comment) if step else passes_check(test, trial, ratings)
+    passed = step.mark(test, trial, answers, comment) if step else check.mark(test, trial, ratings)
     seconds_taken = _seconds_listened(trial, sitting, now)
     if not rater.preview:
         insert_rows(ratings)

@@ -12,8 +12,8 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
 from annotation.audio_store import audio_response
+from annotation.form_parts import errors_as_messages
 from annotation.listening.checks.attention import has_spoken_instructions
-from annotation.listening.coverage import clip_target
 from annotation.listening.kinds.base import KINDS, kind_of
 from annotation.listening.planning import design_of
 from annotation.listening.setup.forms import TestForm
@@ -33,13 +33,11 @@ def draft_page(view: Callable[[HttpRequest, ListeningTest], HttpResponse]) -> Ca
     @wraps(view)
     def guarded(request: HttpRequest, study: Study, pk: int | None = None) -> HttpResponse:
         test = ListeningTest(study=study) if pk is None else get_object_or_404(study.tests, pk=pk)
-        try:
+        with errors_as_messages(request):
             if test.status != ListeningTest.Status.DRAFT:
                 raise InputError("A test is frozen once it opens. Copy it to change it.")
             return view(request, test)
-        except InputError as error:
-            messages.error(request, str(error))
-            return redirect(test if test.pk else study)
+        return redirect(test if test.pk else study)
 
     return guarded
 
@@ -65,12 +63,12 @@ def estimate(request: HttpRequest, test: ListeningTest) -> HttpResponse:
         return render(request, "listening/_estimate.html", {"form": form})
     count = len(form.items)
     context = {
-        "load": form.workload(),
-        "cap": test.open_link_cap or planned_cap(test, form.workload()),
+        "load": form.workload,
+        "cap": test.open_link_cap or planned_cap(test, form.workload),
         "test": test,
         "item_count": count,
         "design_warning": design_of(test).warning(count),
-        "per_clip": clip_target(test, count),
+        "per_clip": design_of(test).clip_target(count),
         "saving": saving_beside(test, form.cleaned_data["systems"], form.items),
     }
     return render(request, "listening/_estimate.html", context)

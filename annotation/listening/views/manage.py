@@ -1,8 +1,6 @@
 """Running a test: preview, open, links, progress and close."""
 
-from collections.abc import Callable
 from copy import copy
-from functools import partial
 from typing import Any
 
 from django.contrib import messages
@@ -12,11 +10,11 @@ from django.urls import reverse
 from django.views.decorators.http import require_GET, require_POST
 
 from annotation.figure_cache.store import remembered
+from annotation.form_parts import errors_as_messages
 from annotation.links import address_to_check, check_rater_link, is_local, rater_url
-from annotation.listening import looks
 from annotation.listening.checks.attention import has_spoken_instructions
 from annotation.listening.counted_ratings import rater_tally
-from annotation.listening.coverage import clip_target, coverage, outputs_of
+from annotation.listening.coverage import coverage, outputs_of
 from annotation.listening.excerpts import excerpts_note
 from annotation.listening.kinds.base import kind_of, questions_of
 from annotation.listening.planning import design_of
@@ -28,38 +26,12 @@ from annotation.listening.setup.forms import LinksForm
 from annotation.listening.setup.sizing import planned_cap
 from annotation.listening.sitting.joining import add_raters, start_preview
 from annotation.listening.views.drafts import draft_page
-from annotation.models import ListeningTest, Rater, Study, Trial
+from annotation.models import ListeningTest, Study, Trial
 from annotation.records import csv_pieces
 from annotation.studies import audit
 from annotation.studies.access import is_admin, study_admin, study_member
 from annotation.studies.sets import sets_played
-from autometrics.errors import InputError
 from autometrics.text.languages import language_name
-
-# An action returns where to go next, or None for the test's own page.
-_ACTIONS: dict[str, Callable[[ListeningTest], Rater | ListeningTest | None]] = {
-    "preview": start_preview,
-    "copy": lifecycle.copy_test,
-    "open": lifecycle.open_test,
-    "close": lifecycle.close_test,
-    "go-on": looks.go_on,
-    "follow-up": lifecycle.follow_up,
-    "draft": lifecycle.return_to_draft,
-    "delete": lifecycle.delete_draft,
-    "enable-link": partial(lifecycle.set_open_link, enabled=True),
-    "disable-link": partial(lifecycle.set_open_link, enabled=False),
-}
-_LOGGED_AS = {
-    "copy": "copied",
-    "open": "opened",
-    "close": "closed",
-    "go-on": "went on after its stop",
-    "follow-up": "drafted a follow-up",
-    "draft": "returned to draft",
-    "delete": "deleted",
-    "enable-link": "turned open link on",
-    "disable-link": "turned open link off",
-}
 
 
 @study_member
@@ -98,17 +70,16 @@ def ask_to_delete(request: HttpRequest, test: ListeningTest) -> HttpResponse:
 @study_admin
 def act(request: HttpRequest, study: Study, pk: int, action: str) -> HttpResponse:
     test = get_object_or_404(study.tests, pk=pk)
-    if action not in _ACTIONS:
+    if action != "preview" and action not in lifecycle.ACTIONS:
         raise Http404
-    before = copy(test)  # Deleting a test clears its number.
-    try:
-        destination = _ACTIONS[action](test)
-    except InputError as error:
-        messages.error(request, str(error))
-        return redirect(test)
-    if action in _LOGGED_AS:
-        audit.log_test(request, before, _LOGGED_AS[action])
-    return redirect(destination or (test if test.pk else study))
+    with errors_as_messages(request):
+        if action == "preview":
+            return redirect(start_preview(test))
+        (carry_out, done), before = lifecycle.ACTIONS[action], copy(test)  # Deleting clears its number.
+        draft = carry_out(test)
+        audit.log_test(request, before, done)
+        return redirect(draft or (test if test.pk else study))
+    return redirect(test)
 
 
 @require_POST
@@ -129,10 +100,8 @@ def add_links(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
 @study_admin
 def check_link(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     test = get_object_or_404(study.tests, pk=pk)
-    try:
+    with errors_as_messages(request):
         messages.success(request, check_rater_link(test.open_link_token))
-    except InputError as error:
-        messages.error(request, str(error))
     return redirect(test)
 
 
@@ -159,7 +128,7 @@ def _test_page(request: HttpRequest, test: ListeningTest, recruiting_form: Recru
         "item_count": item_count,
         "design": design_of(test),
         "design_warning": design_of(test).warning(item_count),
-        "per_clip": clip_target(test, item_count),
+        "per_clip": design_of(test).clip_target(item_count),
         "sets": sets if any(sets := sets_played(test)) else [],
         "language": language_name(test.raters_language),
         "other_languages": test.items.exclude(language=test.raters_language).count(),

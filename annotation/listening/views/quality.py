@@ -5,6 +5,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
+from annotation.form_parts import errors_as_messages
 from annotation.listening.counted_ratings import rater_tally
 from annotation.listening.coverage import coverage
 from annotation.listening.kinds.base import kind_of
@@ -15,7 +16,6 @@ from annotation.listening.raters.quality import CHECKS, rater_quality
 from annotation.models import Rater, Study
 from annotation.stats.flags import FEWEST_CLIPS
 from annotation.studies.access import study_admin
-from autometrics.errors import InputError
 
 _DECISIONS = {"exclude": (exclude_rater, "excluded"), "restore": (restore_rater, "restored")}
 
@@ -50,11 +50,8 @@ def decide(request: HttpRequest, study: Study, pk: int, number: int, decision: s
     if decision not in _DECISIONS:
         raise Http404
     carry_out, done = _DECISIONS[decision]
-    try:
+    with errors_as_messages(request):
         carry_out(rater, user=request.user, reason=request.POST.get("reason", ""))
-    except InputError as error:
-        messages.error(request, str(error))
-    else:
         messages.success(request, f"{rater} is {done}.")
     return redirect("test_raters", study.slug, pk)
 

@@ -12,7 +12,6 @@ from annotation.results.charts.narrow import narrowed
 from annotation.results.document import Spec
 from autometrics.errors import InputError
 
-PICTURE_TYPES = {"svg": "image/svg+xml", "png": "image/png", "pdf": "application/pdf"}
 _LATIN = "Helvetica, Arial, 'Liberation Sans', sans-serif"
 # Left to fall back by itself, the renderer might pick a bold, serif or Japanese face.
 _CHINESE = f"'Noto Sans CJK SC', 'PingFang SC', 'Microsoft YaHei', {_LATIN}"

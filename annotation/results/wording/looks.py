@@ -13,7 +13,7 @@ from annotation.results.rated import NO_VERDICT_YET
 from annotation.results.result import counted, listed
 from annotation.results.wording.rating_tables import answer_columns
 from annotation.stats.looks import Ruling, Verdict
-from annotation.stats.pairs import PairMean
+from annotation.stats.pairs import PairMean, pairs_as_systems
 from annotation.stats.table import joint_codes
 from autometrics.scoring.tables import ABSENT, Cell, Table, figure_cell, number_cell
 
@@ -118,10 +118,8 @@ def answers_table(findings: Findings) -> Table:
 
 def few_shared_clips(findings: Findings) -> str:
     table = findings.headline.ratings
+    table = pairs_as_systems(table) if findings.scale.compares else table
     clip = joint_codes(table.system, table.item)
-    if table.versus is not None:
-        ends = np.minimum(table.system, table.versus), np.maximum(table.system, table.versus)
-        clip = joint_codes(joint_codes(*ends), table.item)
     shared = int(np.count_nonzero(np.bincount(clip) > 1))
     if shared >= _FEWEST_SHARED_CLIPS:
         return ""

@@ -5,24 +5,14 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from annotation.records import csv_pieces
-from annotation.results.charts.drawing import PICTURE_TYPES, draw
-from annotation.results.document import Document
+from annotation.results.charts.drawing import draw
+from annotation.results.document import PICTURE_TYPES, Document
 from annotation.results.writers.excel import workbook
 from annotation.results.writers.html import html_page
 from annotation.results.writers.latex import latex
 from annotation.results.writers.text import markdown
 from autometrics.errors import InputError
 
-CONTENT_TYPES = {
-    "csv": "text/csv; charset=utf-8",
-    "json": "application/json",
-    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
-    "tex": "application/x-tex; charset=utf-8",
-    "md": "text/markdown; charset=utf-8",
-    "html": "text/html; charset=utf-8",
-    "txt": "text/plain; charset=utf-8",
-    **PICTURE_TYPES,
-}
 CHART_NAMES = ("means", "distributions", "matrix", "metrics")
 _WHOLE: dict[str, Callable[[Document], str | bytes]] = {
     "xlsx": workbook,

@@ -4,8 +4,8 @@ import random
 import pytest
 
 from annotation.listening.kinds.base import KINDS
-from annotation.listening.kinds.questions import default_questions
-from annotation.models import Rating
+from annotation.listening.kinds.questions import usual_questions
+from annotation.models import ListeningTest, Rating
 from annotation.ratings_files.reading import analyze_file
 from annotation.reports.raw import raw_csv, raw_json
 from annotation.results.figures import findings_as_dict
@@ -26,7 +26,7 @@ def figures(value, path=()):
 @pytest.mark.parametrize("kind", KINDS)
 def test_analysing_a_studys_export_gives_the_studys_report(db, tmp_path, kind):
     study = make_study(systems=("=1+1", "007", "7.0"), items=3, seconds=1.0, prompts=True, simulated=True)
-    questions = default_questions(kind, "en")
+    questions = usual_questions(ListeningTest(kind=kind, language="en"))
     questions.append({**questions[0], "key": "warmth", "name": "-Warm, or not"})
     extra = {"reference_system": study.systems.get(name="007")} if kind == "mushra" else {}
     test = make_open_test(study, name="=Test", kind=kind, questions=questions, target=9, **extra)

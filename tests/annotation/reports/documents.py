@@ -1,11 +1,11 @@
 from dataclasses import replace
 from xml.etree import ElementTree
 
-from annotation.results.findings import Asked, Description, RaterCounts, build_findings
+from annotation.results.findings import Asked, Description, build_findings
 from annotation.results.observations import Scale
 from annotation.results.report import Report
-from annotation.stats.table import Answers, RatingTable
-from tests.reports import exported
+from annotation.stats.table import RaterCounts, RatingTable
+from tests.reports import answers_to_one_question, exported
 
 # Rows are raters and columns are items. The means, 3.58 ± 1.15 and 2.55 ± 1.01, differ at p = 0.047.
 GRIDS = (["5443", "443.", "32..", "5.42"], ["3422", "322.", "22..", "4.2."])
@@ -21,7 +21,7 @@ def file_document(names=("A", "B"), grids=GRIDS, **about):
         if score != "."
     )
     plain = Description("A file", Scale("mos", "MOS", 1, 5), [Asked("score", "Score")], RaterCounts(4))
-    findings = build_findings(Answers.to_one_question(table, "score"), replace(plain, **about))
+    findings = build_findings(answers_to_one_question(table, "score"), replace(plain, **about))
     return Report("A file", "file", {"": findings})
 
 

@@ -3,8 +3,8 @@ from statistics import fmean
 import pytest
 from scipy import stats
 
-from annotation.listening.kinds.questions import default_questions
-from annotation.models import Trial
+from annotation.listening.kinds.questions import usual_questions
+from annotation.models import ListeningTest, Trial
 from tests.annotation.listening.helpers import make_open_test, rate
 from tests.annotation.reports.helpers import download, download_csv, download_json, store_error_rates, text_of
 from tests.factories import make_study
@@ -56,7 +56,7 @@ def test_mushras_anchor_is_a_row_of_its_own_and_the_reference_is_marked(admin_cl
 
 
 def test_an_added_question_stays_out_of_cmos(admin_client, study):
-    questions = default_questions("cmos", "en")
+    questions = usual_questions(ListeningTest(kind="cmos", language="en"))
     test = make_open_test(study, questions=[{**questions[0], "key": "warmth", "name": "Warmth"}, *questions])
     rate(test, lambda output, question: {"naturalness": 4, "prosody": 3, "warmth": 1}[question])
     means = {each.measure.key: each.estimates["alpha"].mean for each in findings_of(test).results}

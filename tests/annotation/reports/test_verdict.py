@@ -5,10 +5,10 @@ from django.test.utils import CaptureQueriesContext
 
 from annotation.listening.setup.item_choice import ItemChoice
 from annotation.reports.current import build_report
-from annotation.results.findings import Asked, Description, RaterCounts, build_findings
+from annotation.results.findings import Asked, Description, build_findings
 from annotation.results.observations import Scale
 from annotation.results.report import Report
-from annotation.stats.table import Answers, RatingTable
+from annotation.stats.table import RaterCounts, RatingTable
 from autometrics.recipes import Recipe
 from tests.annotation.listening.helpers import make_open_test, rate
 from tests.annotation.reports.helpers import (
@@ -20,6 +20,7 @@ from tests.annotation.reports.helpers import (
     text_of,
 )
 from tests.factories import make_study
+from tests.reports import answers_to_one_question
 
 RATES = {"alpha": [0, 10, 0, 10, 0, 0], "beta": [20, 40, 30, 40, 20, 30]}
 
@@ -29,7 +30,7 @@ def document_of(rows):
     about = Description(
         "A file", Scale("mos", "MOS", 1, 5), [Asked("mos", "MOS")], RaterCounts(len(table.rater_names))
     )
-    return Report("A file", "file", {"": build_findings(Answers.to_one_question(table, "mos"), about)})
+    return Report("A file", "file", {"": build_findings(answers_to_one_question(table, "mos"), about)})
 
 
 def test_the_verdict_on_62_systems_is_three_sentences():

@@ -3,10 +3,11 @@ import sys
 
 SCRIPT = """
 import json
+import numpy as np
 from annotation.results.writers.text import print_parts
 from annotation.results.findings import Asked
 from annotation.results.findings import Description
-from annotation.results.findings import RaterCounts
+from annotation.stats.table import RaterCounts
 from annotation.results.observations import Scale
 from annotation.results.findings import build_findings
 from annotation.results.figures import findings_as_dict
@@ -16,7 +17,8 @@ from annotation.stats.table import RatingTable
 
 table = RatingTable.from_rows([("ann", "x", "one", 5), ("bo", "x", "one", 4), ("bo", "y", "two", 2)])
 about = Description("A file", Scale("mos", "MOS", 1, 7), [Asked("score", "Score")], RaterCounts(2))
-findings = build_findings(Answers.to_one_question(table, "score"), about)
+answers = Answers(table, ["score"], np.zeros(3, np.int64), np.arange(3), np.ones(3, np.bool_))
+findings = build_findings(answers, about)
 print_parts(findings_text(findings))
 ratings = findings.headline.ratings
 print(ratings.rater_names, ratings.item_names, json.dumps(findings_as_dict(findings)))
