@@ -29,6 +29,7 @@ import numpy as np
 def speak(text):
     return np.random.default_rng().uniform(-0.3, 0.3, 16_000), 16_000
 """
+_Times = dict[tuple[str, str], float]  # seconds, by command and way
 _Step = tuple[str, Callable[[], object]]
 
 
@@ -82,8 +83,7 @@ def _api(study: earwitness.Study) -> Iterator[_Step]:
     yield "samples", lambda: study.samples("api-site")
 
 
-def _seconds(client: earwitness.Client, folder: Path, items: int) -> dict[tuple[str, str], float]:
-    """By command and way."""
+def _seconds(client: earwitness.Client, folder: Path, items: int) -> _Times:
     folder.mkdir()
     os.chdir(folder)
     _write_inputs(items)
@@ -100,6 +100,19 @@ def _seconds(client: earwitness.Client, folder: Path, items: int) -> dict[tuple[
             run()
             found[command, way] = time.perf_counter() - started
     return found
+
+
+def _figures(small: _Times, large: _Times) -> dict[str, dict[str, dict[str, float]]]:
+    figures: dict[str, dict[str, dict[str, float]]] = defaultdict(dict)
+    for (command, way), seconds in large.items():
+        quickest = min(each for (name, _), each in large.items() if name == command)
+        figures[command][way] = {
+            "small_seconds": round(small[command, way], 2),
+            "large_seconds": round(seconds, 2),
+            "large_over_small": round(seconds / small[command, way], 1),
+            "large_over_quickest_way": round(seconds / quickest, 1),
+        }
+    return figures
 
 
 def _token() -> str:
@@ -121,16 +134,10 @@ def main() -> None:
         client = earwitness.Client(server.url, _token())
         sizes = {"warm-up": 5, "small": items, "large": 10 * items}
         _, small, large = (_seconds(client, Path(scratch, name), size) for name, size in sizes.items())
-    figures: dict[str, dict[str, dict[str, float]]] = defaultdict(dict)
-    for (command, way), seconds in large.items():
-        quickest = min(each for (name, _), each in large.items() if name == command)
-        figures[command][way] = {
-            "small_seconds": round(small[command, way], 2),
-            "large_seconds": round(seconds, 2),
-            "large_over_small": round(seconds / small[command, way], 1),
-            "large_over_quickest_way": round(seconds / quickest, 1),
-        }
-    print(json.dumps({"items": [items, 10 * items], "commands": figures}, indent=2))
+        print(
+            json.dumps({"items": [items, 10 * items], "commands": _figures(small, large)}, indent=2),
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

@@ -54,6 +54,12 @@ def test_a_draw_follows_its_seed_grows_in_place_and_shows_what_is_missing():
     assert "A random draw of 5 out of 30 items, with seed 7." in page and page.count("No output") >= 4
 
 
+def test_a_failed_output_shows_as_no_output():
+    study = make_study(items=1, seconds=0.01)
+    Output.objects.filter(system__name="beta").update(audio=None, synthesis={"error": "Out of memory."})
+    assert site(study)[0].count("No output") == 1
+
+
 def test_an_anonymous_page_holds_no_name_and_no_tag_of_a_file(admin_client):
     study = make_study("Acme", systems=["acme-v2", "acme-v3", "human"], items=1, description="By Acme Lab")
     study.items.update(key="acme-set/acme_ann_01", test_set="acme-set", speaker="acme", tags=["acme"])
