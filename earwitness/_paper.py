@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from autometrics.errors import InputError
+from earwitness._commands import _tell
 from earwitness._keywords import Decimals, Names, as_path, checks_arguments, listed, pairs
 from earwitness._results import Analysis, Result, Row, Scores
 
@@ -104,7 +105,7 @@ def table(
         caption=caption,
         quoted=as_path(quoted),
     )
-    made = make_table(_read(sources), choices, [path] if (path := as_path(out)) else [])
+    made = make_table(_read(sources), choices, [path] if (path := as_path(out)) else [], _tell)
     return Table(json.dumps(made.as_dict()))
 
 

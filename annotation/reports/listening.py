@@ -137,7 +137,8 @@ def unplayed_items(test: ListeningTest, test_set: str, *, is_only_set: bool) -> 
     """For each of the test's systems in this set, how many of the set's items it has no output for."""
     items = test.items.filter(test_set=test_set)
     made = Output.objects.filter(item__in=items, system__tests=test).order_by().values_list("system")
-    counts, wanted = dict(made.annotate(Count("item", distinct=True))), items.count()
+    spoken = Count("item", distinct=True, filter=Q(audio__isnull=False))  # a failed output has no audio
+    counts, wanted = dict(made.annotate(count=spoken)), items.count()
     return {
         each.label: wanted - counts.get(each.pk, 0)
         for each in test.systems.all()

@@ -58,9 +58,11 @@ def warn(*warnings: str) -> None:
     on_standard_error(*(f"Warning: {warning}" for warning in warnings))
 
 
-def write_whole(out: Path, pieces: Iterable[str | bytes]) -> None:
+def write_whole(
+    out: Path, pieces: Iterable[str | bytes], tell: Callable[[str], None] = on_standard_error
+) -> None:
     storing.write_whole(out, pieces)
-    on_standard_error(f"Wrote {out}.")
+    tell(f"Wrote {out}.")
 
 
 @contextmanager

@@ -109,7 +109,7 @@ def run_scoring(
         figures["shard"] = describe_shard(opened, chosen, *share).model_dump()
     written = json.dumps(figures, indent=2, ensure_ascii=False) if out or as_json else ""
     if out:
-        write_whole(out, [written, "\n"])
+        write_whole(out, [written, "\n"], tell)
     return scores, results, written
 
 

@@ -2,14 +2,14 @@
 
 import json
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from autometrics.errors import InputError
-from evalsite.cli.output import check_writable, write_whole
+from evalsite.cli.output import check_writable, on_standard_error, write_whole
 from evalsite.startup import start_django
 
 if TYPE_CHECKING:
@@ -72,7 +72,12 @@ def check_outs(outs: Sequence[Path], *inputs: Path | None) -> None:
         check_writable(out, *inputs)
 
 
-def make_table(sources: Sequence["str | Source"], choices: "Choices", outs: Sequence[Path]) -> "PaperTable":
+def make_table(
+    sources: Sequence["str | Source"],
+    choices: "Choices",
+    outs: Sequence[Path],
+    tell: Callable[[str], None] = on_standard_error,
+) -> "PaperTable":
     from annotation.results.paper import PaperTable
     from annotation.results.paper_layout import lay_out_paper
     from annotation.results.writers import format_of, write
@@ -80,7 +85,7 @@ def make_table(sources: Sequence["str | Source"], choices: "Choices", outs: Sequ
     check_outs(outs, *(file_of(each) for each in sources if isinstance(each, str)))
     made = PaperTable(lay_out_paper(read_sources(sources), choices))
     for out in outs:
-        write_whole(out, [write(made, format_of(out))])
+        write_whole(out, [write(made, format_of(out))], tell)
     return made
 
 

@@ -1,4 +1,5 @@
 import json
+import random
 import sys
 
 import pytest
@@ -85,6 +86,20 @@ def test_the_gate_takes_the_reports_difference_and_minds_a_missing_output(study)
     test = rated(other, target=4)
     test.items.set(other.items.all())
     assert run_gate(results_of(source_of(other)), "alpha", "beta", ["cmos=0.1"]).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize("kind", ["comparative", "preference"])
+def test_a_failed_output_keeps_a_test_of_pairs_from_passing(db, kind):
+    study = make_study(systems=["alpha", "beta", "gamma"], items=8, seconds=1.0)
+    Output.objects.filter(system__name="alpha", item__key="utt0").update(
+        audio=None, synthesis={"error": "No."}
+    )
+    test = make_open_test(study, kind=kind, target=3)
+    dice = random.Random(1)
+    for _ in range(3):
+        rate(test, lambda output, question: dice.randint(1, 3) + 2 * (output.system.name == "alpha"))
+    [check] = run_gate(results_of(source_of(study)), "alpha", "beta", [f"{kind}=0.4"]).checks
+    assert (check.verdict, check.absent) == ("inconclusive", 1)
 
 
 def test_a_margin_on_every_listening_score_passes_over_an_abx_test(study):

@@ -90,6 +90,11 @@ def test_a_system_that_was_not_timed_is_passed_over(batch):
         assert gate.verdict == "inconclusive"
 
 
+def test_python_prints_nothing_when_it_writes_a_file(batch, capsys):
+    earwitness.table(earwitness.score(batch, "ttfa", out="scores.json"), out="table.md")
+    assert Path("table.md").exists() and not "".join(capsys.readouterr())
+
+
 def test_a_metric_with_no_percentiles_takes_no_margin_on_one(batch):
     with pytest.raises(earwitness.Error, match="no percentiles"):
         earwitness.compare(
