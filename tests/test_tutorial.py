@@ -75,11 +75,12 @@ def test_the_tutorials_commands_lead_to_its_tables(real_data, tmp_path, monkeypa
             rate_voices()
         else:
             done = typer.testing.CliRunner().invoke(_app, arguments, catch_exceptions=False)
-            assert done.exit_code == 0, done.output
+            # The checkpoint equals the shipped system on every item, but four are too few to be sure.
+            assert done.exit_code == (3 if arguments[0] == "compare" else 0), done.output
             printed[" ".join(arguments[:2])] = done.stdout
         if is_serving:
             run_pending()
     assert re.search(r"Ours &.*\\textbf\{4\.3", Path("table.tex").read_text())
-    assert "pass" in printed["compare Paper"].lower()
+    assert "Inconclusive: in 2 of 2 checks" in printed["compare Paper"]
     assert all(part in Path("paper.tex").read_text() for part in ("test-en", "test-zh", "big-2000"))
     assert Path("curves.png").read_bytes().startswith(b"\x89PNG")

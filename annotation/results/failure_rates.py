@@ -8,7 +8,7 @@ from typing import Any
 
 from annotation.results.observations import Scored, Takes
 from autometrics.metrics.diagnosis.alignment import Heard, Turn, voice_turns
-from autometrics.metrics.diagnosis.failures import FAILURES, OF_TURNS, can_show, find_failures
+from autometrics.metrics.diagnosis.failures import FAILURES, OF_TURNS, RULES, can_show, find_failures
 from autometrics.samples import Failure, Measurement, Outcome
 
 # Without the waveform's facts a rule sees less, and its rate would pass for a lower one.
@@ -25,13 +25,14 @@ class Diagnosis:
 
     def rates(self) -> Iterator[Scored]:
         measure = self.rate.measure
+        recipe = {**measure.recipe, "failures": {"rules": RULES}}
         # Scores of one recipe have the same details, so one of each system tells what can be seen.
         samples = [one for own in self.rate.outcomes.values() if (one := next(_measurements(own), None))]
         for key, label in FAILURES.items():
             if all(
                 {"transcript", _FAILURES_NEED.get(key, "transcript")} <= one.details.keys() for one in samples
             ):
-                failure = replace(measure, key=key, label=label, is_failure=True)
+                failure = replace(measure, key=key, label=label, recipe=recipe, is_failure=True)
                 if key not in OF_TURNS:
                     yield replace(self.rate, measure=failure, outcomes=_Failed(self, key, self.rate.texts))
                 elif texts := self._able_to_show(key):

@@ -182,7 +182,10 @@ class Result(ABC):
         hopeful = (pair.p_holm and pair.p is not None and pair.p < SIGNIFICANCE for pair in pairs)
         if len(family) > 1 and any(hopeful) and not any(pair.reliable for pair in family):
             cure = "Add items" + ", or compare each system with one baseline" * (not self.baseline)
-            text = f"The items are too few for any of the {len(family):,} pairs to survive Holm's adjustment."
+            text = (
+                f"Some pairs seem to differ, but among {len(family):,} pairs that could be chance: "
+                "the items are too few for so many comparisons (Holm's adjustment)."
+            )
             yield Caveat(Doubt.TOO_MANY_PAIRS, f"{text} {cure}.")
 
 

@@ -189,7 +189,8 @@ def test_a_test_draws_takes_evenly_and_reports_and_exports_each_set_apart(rated,
         name: means(analyze_file(path, RatingsOptions(test_set=name)).report.findings) for name in expected
     } == expected
 
-    compared = build_report(rated.study, rated, "zh").comparisons[0]
+    correlated = build_report(rated.study, rated, "zh").correlated
+    [compared] = [found for metric, found in correlated.items() if metric.test_set == "zh"]
     heard = [
         100 + int(clip.item.id_in_set) + int(clip.output.take) for clip in played.filter(item__test_set="zh")
     ]

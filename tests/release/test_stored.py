@@ -165,13 +165,13 @@ def test_an_erased_rater_leaves_the_copy_that_was_made_before_an_upgrade(setting
     exclude_rater(other, reason="sat beside WILHELMINA", user=None)
     with closing(sqlite3.connect(path)) as copy, copy:
         change = "UPDATE annotation_rater SET token = ?, label = ?, exclusion = ? WHERE id = ?"
-        copy.execute(change, [rater.token, "Wilhelmina", "", rater.pk])
-        copy.execute(change, [other.token, "Other", "sat beside WILHELMINA", other.pk])
+        copy.execute(change, [rater.token, "Wilhelmina", "", 1])
+        copy.execute(change, [other.token, "Other", "sat beside WILHELMINA", 2])
         [(before,)] = copy.execute("SELECT count(*) FROM annotation_rating")
     erase_rater(rater)
     assert b"wilhelmina" not in path.read_bytes().lower()
     with closing(sqlite3.connect(path)) as copy:
-        assert copy.execute("SELECT id FROM annotation_rater WHERE withdrawn").fetchall() == [(rater.pk,)]
+        assert copy.execute("SELECT id FROM annotation_rater WHERE withdrawn").fetchall() == [(1,)]
         assert 0 < copy.execute("SELECT count(*) FROM annotation_rating").fetchone()[0] < before
         assert copy.execute("PRAGMA foreign_key_check").fetchall() == []
 

@@ -34,7 +34,7 @@ def study(monkeypatch):
     ours.filter(item__key="utt0").update(audio=store_sound(tone(seconds=0.6, rate=8000)))
     ours.filter(item__key="utt1").update(audio=store_sound(tone(seconds=0.7)))
     faded = lambda sound: {"seconds": sound.seconds, "sample_rate": sound.rate, "gap": 0, "last_level": -40}  # noqa: E731
-    monkeypatch.setattr("autometrics.metrics.error_rates.waveform_facts", faded)
+    monkeypatch.setattr("autometrics.metrics.word_times.waveform_facts", faded)
     ScriptedRecogniser(monkeypatch, lambda sound: HEARD[round(sound.seconds, 1)])
     score_study(study.pk)
     return study

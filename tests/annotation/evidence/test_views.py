@@ -23,7 +23,9 @@ def rated_study(monkeypatch, kind="cmos"):
     study.items.filter(key="utt0").update(tags=["mood=sad"], speaker="<Ann>")
     study.items.exclude(key="utt0").update(tags=["mood=glad"])
     test = make_open_test(
-        study, kind=kind, reference_system=study.systems.first() if kind == "mushra" else None
+        study,
+        kind=kind,
+        reference_system=study.systems.first() if kind in ("mushra", "dmos", "xab") else None,
     )
     rate(test, opinion)
     rate(test, lambda output, question: 1, careless=True)

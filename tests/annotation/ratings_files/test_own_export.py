@@ -28,8 +28,10 @@ def test_analysing_a_studys_export_gives_the_studys_report(db, tmp_path, kind):
     study = make_study(systems=("=1+1", "007", "7.0"), items=3, seconds=1.0, prompts=True, simulated=True)
     questions = usual_questions(ListeningTest(kind=kind, language="en"))
     questions.append({**questions[0], "key": "warmth", "name": "-Warm, or not"})
-    extra = {"reference_system": study.systems.get(name="007")} if kind == "mushra" else {}
-    test = make_open_test(study, name="=Test", kind=kind, questions=questions, target=9, **extra)
+    role = {**dict.fromkeys(["mushra", "dmos", "xab"], "reference_system"), "abx": "baseline"}.get(kind)
+    extra = {role: study.systems.get(name="007")} if role else {}
+    extra |= {} if kind in ("choice", "abx") else {"questions": questions}  # these ask one question
+    test = make_open_test(study, name="=Test", kind=kind, target=9, **extra)
     dice = random.Random(0)
 
     def opinion(output, question):
@@ -44,11 +46,12 @@ def test_analysing_a_studys_export_gives_the_studys_report(db, tmp_path, kind):
     if kind == "cmos":
         assert Rating.objects.filter(trial__purpose="scored", counted=False).exists()
     only_in_a_study = dict.fromkeys(["id", "status", "coverage"])
+    in_a_study = {"source": study.slug, "test": expected.about.test}
     for write in (raw_csv, raw_json):
         (tmp_path / "export").write_text("".join(write(test)), newline="")
         analyzed = analyze_file(tmp_path / "export", RatingsOptions())
         assert analyzed.report.findings.about.simulated
-        assert figures(vars(analyzed.report.findings.about)) == figures(vars(expected.about))
+        assert figures(vars(analyzed.report.findings.about) | in_a_study) == figures(vars(expected.about))
         wanted = figures(findings_as_dict(expected) | only_in_a_study)
         assert figures(findings_as_dict(analyzed.report.findings)) == pytest.approx(wanted)
         assert '"warnings": []' in json.dumps(analyzed.as_dict())

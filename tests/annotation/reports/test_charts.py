@@ -107,6 +107,6 @@ def test_a_study_with_only_metrics_has_a_chart_of_their_means(researcher_client,
     assert {"50.00 [38.50, 61.50]", "10.00 (no interval), 1 of 6 items", "no scores"} <= set(words)
     assert {"WER (%), lower is better", "CER (%), lower is better"} <= set(words)
     assert words.count("alpha") == words.count("beta") == 2
-    assert 'files/means.svg" alt=' in html_of(researcher_client, study)
+    assert 'files/means.svg?test=none" alt=' in html_of(researcher_client, study)
     assert download(researcher_client, study, "files/means.png").startswith(b"\x89PNG")
     assert b"<svg" in download(researcher_client, study, "chart.svg")

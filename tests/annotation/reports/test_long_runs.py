@@ -50,7 +50,7 @@ def test_a_listening_test_of_a_long_run_compares_every_pair_as_analyze_does(admi
 def test_a_long_run_is_folded_on_the_studys_page_and_goes_down_a_breakdown(admin_client):
     study = scored_study({"shipped": [5, 7], **long_run(13, items=2)})
     page = admin_client.get(study.get_absolute_url()).content.decode()
-    shown, _, folded = page.partition("<details>")
+    shown, _, folded = page.partition("Systems and their audio")[2].partition("<details>")
     assert ("shipped" in shown, "big-900" in shown) == (True, False)
     assert (
         folded.index("13 checkpoints, up to step 1,300") < folded.index("big-900") < folded.index("big-1000")

@@ -108,5 +108,6 @@ def test_the_rule_for_unanimity_is_named_only_where_it_was_used():
 def test_the_paragraph_claims_no_limit_that_long_clips_broke(study, rated_test):
     assert "last at most 20 minutes" in build_report(study, rated_test).methods
     Audio.objects.update(seconds=600)
-    # 90 s of introduction, then one scored page and four checks, each 2 × 600 s and 11 s to answer.
+    rated_test.whole_clips = True
+    # 90 s of introduction, then three scored pages and two checks, each 2 × 600 s and 11 s to answer.
     assert "last up to about 103 minutes" in build_report(study, rated_test).methods

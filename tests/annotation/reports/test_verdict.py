@@ -4,12 +4,12 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from annotation.listening.setup.item_choice import ItemChoice
+from annotation.models import Recipe
 from annotation.reports.current import build_report
 from annotation.results.findings import Asked, Description, build_findings
 from annotation.results.observations import Scale
 from annotation.results.report import Report
 from annotation.stats.table import RaterCounts, RatingTable
-from autometrics.recipes import Recipe
 from tests.annotation.listening.helpers import make_open_test, rate
 from tests.annotation.reports.helpers import (
     download_csv,

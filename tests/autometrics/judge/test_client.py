@@ -176,7 +176,7 @@ def test_the_key_is_never_shown_stored_or_logged(
         judge("c", judge_url=url)
     logging.getLogger(__name__).error("A worker logs it", exc_info=raised.value)
     recipe = JudgeScore().recipe("en", Toolkit(cache, Options(judge_url=url)))
-    stored = b"".join(path.read_bytes() for path in tmp_path.glob("cache*")).decode("latin-1")
+    stored = "".join(path.read_text("latin-1") for path in tmp_path.glob("cache*/**/*") if path.is_file())
     assert "You sent [hidden]" in stored
     assert "sk-test" not in f"{outcomes} {recipe} {caplog.text} {stored}"
 

@@ -12,6 +12,7 @@ def test_doctor_tells_usable_parts_from_those_that_need_supplying(earwitness, tm
     assert {part for part, finding in findings.items() if finding["status"] == "unusable"} == {
         "cer",
         "wer",
+        "mer",
         "pinyin",
         "ss",
         "ss_worst",

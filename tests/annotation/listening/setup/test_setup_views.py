@@ -193,7 +193,7 @@ def test_a_researcher_can_neither_see_nor_hear_the_answers_to_checks(admin_clien
 def test_the_form_shows_only_the_fields_that_apply(admin_page):
     page, study = admin_page, make_study(systems=("human", "alpha", "beta"))
     page.goto(reverse("new_test", args=[study.slug]))
-    page.get_by_text("Minutes a sitting").wait_for()
+    page.get_by_text("Minutes per session").wait_for()
     reference, share = page.get_by_label("Reference system"), page.get_by_label("Items for each rater")
     assert not reference.is_visible()
     assert not share.is_visible()
