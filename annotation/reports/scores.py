@@ -5,8 +5,9 @@ from collections import defaultdict
 from collections.abc import Collection
 from typing import Any
 
-from django.db.models import TextField
+from django.db.models import F, TextField
 from django.db.models.functions import Cast
+from django.db.models.lookups import IsNull
 
 from annotation.models import Output, Recipe, Score, Study, System
 from annotation.results.benchmark import Benchmark
@@ -52,15 +53,13 @@ def score_observations(study: Study, systems: Collection[System]) -> tuple[list[
     outputs: dict[_Group, dict[int, dict[str, dict[str, int]]]] = {
         group: defaultdict(dict) for group in texts
     }
-    for pk, system, item, take in Output.objects.filter(system__in=systems).values_list(
-        "pk", "system", "item", "take"
-    ):
+    made = Output.objects.filter(system__in=systems)
+    listed = list(made.values_list("pk", "system", "item", "take", IsNull(F("synthesis"), True)))
+    untimed = {pk for pk, *_, is_untimed in listed if is_untimed}
+    for pk, system, item, take, _ in listed:
         if item in places:
             group, name = places[item]
             outputs[group][system].setdefault(name, {})[take] = pk
-    untimed = set(
-        Output.objects.filter(system__in=systems, synthesis__isnull=True).values_list("pk", flat=True)
-    )
     # Among several sets, a system may lack a whole one.
     answers = {(test_set, system) for (test_set, _), own in outputs.items() for system in own}
     is_one_set = len({test_set for test_set, _ in texts}) == 1
