@@ -24,7 +24,8 @@ _METRICS_HELP = (
     "Any of cer, wer, mer, pinyin, ss, ss_worst, speaker_accuracy, cpwer, judge, audio_judge, "
     "instruction_following, utmos, audiobox_ce, audiobox_cu, audiobox_pc, audiobox_pq, dnsmos, duration, "
     "speaking_rate, loudness, clipping, ttfa, rtf, stalls, with commas. By default cer and wer; "
-    "also mer for Mandarin with English in it, and those of the voices for dialogues."
+    "also mer for Mandarin with English in it, the speaker metrics for dialogues, and the times that "
+    "synth recorded."
 )
 
 

@@ -24,7 +24,7 @@ _MOST_TAKES = 100
 
 @flags.takes(*flags.FOR_SYNTH, *flags.FOR_A_LIST)
 def synth(
-    test_list: Annotated[Path, typer.Argument(metavar="LIST", help="In any layout that `import` reads.")],
+    test_list: Annotated[Path, typer.Argument(metavar="LIST", help="The texts, as `import` reads them.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The batch to make or add to. It resumes.")],
     takes: Annotated[int, typer.Option(metavar="N", help="Speak each item with the seeds 0 to N-1.")] = 1,
     limit: Limit = None,

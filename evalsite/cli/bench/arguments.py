@@ -22,7 +22,7 @@ SuiteName = Annotated[
 ]
 Data = Annotated[Path, typer.Argument(help="The suite's folder or file, as published.")]
 Language = Annotated[str | None, typer.Option(help="For items whose data does not say, such as en or zh.")]
-Limit = Annotated[int | None, typer.Option(min=1, help="Only the first so many items.")]
+Limit = Annotated[int | None, typer.Option(min=1, metavar="N", help="Use only the first N items.")]
 
 
 def open_suite(
