@@ -90,8 +90,8 @@ def test_a_web_process_and_two_workers_share_nothing_but_the_services(shared, se
     assert list(Score.objects.values_list("value", flat=True)) == pytest.approx([0.5] * 6)
     assert Sitting.objects.get().finished_at
     assert Rating.objects.filter(counted=True).count() == 12
-    assert "run_import) started" in server_log(importer) and "scoring" not in server_log(importer)
-    assert "scoring" in server_log(scorer) and "Job " not in server_log(web)
+    assert "run_import) started" in server_log(importer) and "score_study" not in server_log(importer)
+    assert "score_study) started" in server_log(scorer) and "Job " not in server_log(web)
     for home in homes:
         assert "Traceback" not in server_log(home) and rater not in server_log(home)
         assert not (home / "media").exists() and not list(home.glob("*.sqlite3"))

@@ -134,10 +134,12 @@ def read_findings(test: ListeningTest) -> dict[str, Findings]:
 
 
 def unplayed_items(test: ListeningTest, test_set: str, *, is_only_set: bool) -> dict[str, int]:
-    """For each of the test's systems in this set, how many of the set's items it has no output for."""
+    """For each of the test's systems in this set, how many of the set's items it has nothing to play for."""
     items = test.items.filter(test_set=test_set)
     made = Output.objects.filter(item__in=items, system__tests=test).order_by().values_list("system")
-    spoken = Count("item", distinct=True, filter=Q(audio__isnull=False))  # a failed output has no audio
+    # A failed output has no audio, and one that came after the test opened has no clip.
+    is_played = Q(clips__test=test) if test.opened_at else Q(audio__isnull=False)
+    spoken = Count("item", distinct=True, filter=is_played)
     counts, wanted = dict(made.annotate(count=spoken)), items.count()
     return {
         each.label: wanted - counts.get(each.pk, 0)

@@ -11,6 +11,7 @@ from annotation.results.joining import Results, is_same_measure, recipe_differen
 from annotation.results.observations import Caveat, Doubt, Measure, Scored
 from annotation.results.paper_layout import group_of, label_of, paper_places, result_facts, with_unit
 from annotation.results.result import Result, counted
+from annotation.results.scored import ScoredResult
 from annotation.results.wording.rating_tables import items_cell
 from annotation.stats.analysis import Difference
 from annotation.stats.intervals import percentile_difference
@@ -355,12 +356,10 @@ def _check(
         )
         caveats.append(Caveat(Doubt.MISSING_ITEMS, text, (against,), blocks=True))
     pair = result.between(new, against)
-    if pair and percentile:
-        ours, theirs = result.values[new], result.values[against]
-        shared = [(value, theirs[item]) for item, value in ours.items() if item in theirs]
-        pair = replace(
-            pair, estimate=percentile_difference(*zip(*shared, strict=True), percentile=percentile)
-        )
+    if pair and percentile and isinstance(result, ScoredResult):
+        shared = result.values[new].keys() & result.values[against].keys()
+        sides = [result.every_take(system, shared or result.values[system]) for system in (new, against)]
+        pair = replace(pair, estimate=percentile_difference(*sides, percentile=percentile))
     if (not pair or pair.estimate.ends[0] is None) and not any(each.blocks_a_fail for each in caveats):
         caveats.append(
             Caveat(Doubt.NO_INTERVAL, "There is too little to compare them on for an interval.", blocks=True)

@@ -1,7 +1,7 @@
 """The result of a metric or a benchmark's suite. It has no raters, so systems are paired by item."""
 
 import statistics
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Self
@@ -114,6 +114,10 @@ class ScoredResult(Result):
         }
         part = replace(observed, outcomes=outcomes, texts=texts, size=len(texts))
         return replace(self, observed=part, means_only=True)
+
+    def every_take(self, system: str, items: Iterable[str]) -> list[float]:
+        own = self._outcomes(system)
+        return [one.value for item in items for one in own[item].values() if isinstance(one, Measurement)]
 
     def value_of(self, system: str, item: str, take: str) -> float | None:
         """One output's own."""

@@ -52,9 +52,9 @@ def summarise_takes(
     most = max(map(len, outcomes.values()))
     scored = [_scored(takes) for takes in outcomes.values()] if most > 1 else []
     if spread := _spread(scored, most):
-        # Counts, such as of edits or of tokens, are over all outputs.
-        totals = estimate([one for takes in scored for one in takes.values()]).totals
-        summary = replace(summary, totals=totals, takes=spread)
+        # Counts are over all outputs, and so are percentiles: a mean of takes would hide a slow one.
+        of_all = estimate([one for takes in scored for one in takes.values()])
+        summary = replace(summary, totals=of_all.totals, p50=of_all.p50, p95=of_all.p95, takes=spread)
     return summary
 
 

@@ -270,3 +270,13 @@ def test_each_margin_on_the_page_applies_to_the_measure_that_it_was_given_for(st
         ("Quick", 0.1, "fail"),
         ("Full", 4, "pass"),
     }
+
+
+def test_an_output_that_came_after_a_test_opened_still_counts_as_unplayed(db):
+    study = make_study(items=3, seconds=0.1, systems="abc")
+    late = Output.objects.get(system__name="a", item__key="utt0")
+    Output.objects.filter(pk=late.pk).delete()
+    test = make_open_test(study, kind="comparative")
+    test.items.set(study.items.all())
+    late.save()
+    assert findings_of(test).about.systems == {"a": 1, "b": 0, "c": 0}
