@@ -50,7 +50,7 @@ def _erase(copy: sqlite3.Connection, erased: Rater) -> None:
     copy.execute(f"DELETE FROM annotation_sitting WHERE id IN ({_SITTINGS})", [erased.pk])
     if _columns(copy, "annotation_cachedfigures"):
         copy.execute("DELETE FROM annotation_cachedfigures")
-    kept = _columns(copy, "annotation_rater") - {"id"}
+    kept = _columns(copy, "annotation_rater") - {"id", "test_id"}
     for field in (field for field in Rater._meta.concrete_fields if field.column in kept):
         value = field.get_db_prep_save(getattr(erased, field.attname), connection)
         copy.execute(f'UPDATE annotation_rater SET "{field.column}" = ? WHERE id = ?', [value, erased.pk])

@@ -162,6 +162,10 @@ def test_an_erased_rater_leaves_the_copy_that_was_made_before_an_upgrade(setting
         Path(folder.extract("earwitness.sqlite3", path.parent)).rename(path)
     test = make_open_test(make_study())
     rater, other = add_raters(test, ["Wilhelmina", "Other"])
+    # A copy's raters have the same ids, and PostgreSQL does not number from 1 in each test.
+    for number, each in enumerate((rater, other), 1):
+        test.raters.filter(pk=each.pk).update(id=number)
+        each.pk = number
     exclude_rater(other, reason="sat beside WILHELMINA", user=None)
     with closing(sqlite3.connect(path)) as copy, copy:
         change = "UPDATE annotation_rater SET token = ?, label = ?, exclusion = ? WHERE id = ?"
