@@ -104,10 +104,14 @@ class Report(Document):
     def tried(self) -> list[ScoredResult]:
         return [each for each in self.metrics if each.was_tried]
 
+    @property
+    def _tried_in_set(self) -> list[ScoredResult]:
+        return [each for each in self.tried if self.test_set in (None, each.test_set)]
+
     @cached_property
     def shown_metrics(self) -> list[ScoredResult]:
         """Those of its set, but for a WER that only repeats the CER."""
-        return [each for each in self.tried if each.by_default and self.test_set in (None, each.test_set)]
+        return [each for each in self._tried_in_set if each.by_default]
 
     @cached_property
     def scores_due(self) -> list[Caveat]:
@@ -214,9 +218,7 @@ class Report(Document):
 
     def _with_metrics(self, scores: Table | None) -> Table:
         table = with_metrics(scores, self.shown_metrics, self.heard)
-        hidden = (
-            each for each in self.tried if not each.by_default and self.test_set in (None, each.test_set)
-        )
+        hidden = (each for each in self._tried_in_set if not each.by_default)
         notes = [f"{each.name} equals the CER, so it has no column." for each in hidden]
         return replace(table, notes=[*table.notes, *notes], cautions=self.cautions)
 
@@ -317,8 +319,7 @@ class Report(Document):
                 *listening_methods(findings, design, screening),
             ]
         ]
-        of_set = [each for each in self.tried if self.test_set in (None, each.test_set)]
-        sentences = [*(heard or ["There are no listening results yet."]), *metric_methods(of_set)]
+        sentences = [*(heard or ["There are no listening results yet."]), *metric_methods(self._tried_in_set)]
         return " ".join([*filter(None, sentences), f"The analysis used Earwitness {version('earwitness')}."])
 
     @cached_property
