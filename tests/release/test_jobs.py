@@ -1,12 +1,8 @@
 """Jobs as the releases left them in the database, with a handler's path in place of its key."""
 
-from importlib import import_module
-
 import pytest
-from django.apps import apps
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
-from django.db import connection
 
 from annotation.imports.staging import save_part
 from annotation.jobs.runner import run_pending
@@ -17,6 +13,7 @@ from annotation.studies.lifecycle import create_study
 from tests.batch_files import two_systems, write_zip
 from tests.factories import make_study
 from tests.recognisers import ScriptedRecogniser
+from tests.upgrade import UPGRADE
 
 pytestmark = pytest.mark.django_db
 
@@ -29,7 +26,7 @@ def _recogniser(monkeypatch, tmp_path):
 
 def queued(study, queue, handler, **arguments):
     job = Job.objects.create(study=study, queue=queue, handler=handler, arguments=arguments)
-    import_module("annotation.migrations.0015_stable_job_keys").keep_the_key(apps, connection.schema_editor())
+    UPGRADE.key_jobs()
     job.refresh_from_db()
     return job
 

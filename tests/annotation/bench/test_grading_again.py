@@ -1,12 +1,7 @@
-from importlib import import_module
-from types import SimpleNamespace
-
-from django.apps import apps
-from django.db import connection
-
 from annotation.jobs.runner import run_pending
 from annotation.models import Score
 from tests.annotation.bench.runs import add, write_lines
+from tests.upgrade import UPGRADE
 
 
 def test_an_upgrade_grades_again_only_the_replies_that_were_misread(db, tmp_path):
@@ -17,8 +12,7 @@ def test_an_upgrade_grades_again_only_the_replies_that_were_misread(db, tmp_path
     for reply, choice in zip(replies, ["Piano", None, "as stored"], strict=True):
         Score.objects.filter(output__text=reply).update(details={"choice": choice})
 
-    migration = import_module("annotation.migrations.0024_grade_answers_again")
-    migration.drop_misread_grades(apps, SimpleNamespace(connection=connection))
+    UPGRADE.drop_misread_grades()
     run_pending()
 
     choices = Score.objects.order_by("output__item__key").values_list("details__choice", flat=True)

@@ -1,10 +1,6 @@
 import io
-from importlib import import_module
-from types import SimpleNamespace
 
 import pytest
-from django.apps import apps
-from django.db import connection
 
 from annotation.api.studies import Items
 from annotation.backups.archive import export_study
@@ -15,6 +11,7 @@ from annotation.scoring.stored import sample_of
 from annotation.studies.lifecycle import create_study
 from autometrics.audio.sound import file_hash
 from tests.batch_files import write_files
+from tests.upgrade import UPGRADE
 
 pytestmark = pytest.mark.django_db
 
@@ -76,7 +73,6 @@ def test_prompts_that_fit_no_script_are_refused(study, tmp_path, table, message)
 
 def test_an_instruction_that_an_earlier_release_kept_as_a_tag_becomes_the_instruction(study):
     item = study.items.create(key="old", language="en", tags=["instructive", "instruct=Say a=b slowly."])
-    migration = import_module("annotation.migrations.0016_instructions_and_speaker_prompts")
-    migration.copy_from_tags(apps, SimpleNamespace(connection=connection))
+    UPGRADE.copy_instructions()
     item.refresh_from_db()
     assert item.instruction == "Say a=b slowly."

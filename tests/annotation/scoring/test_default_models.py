@@ -1,11 +1,6 @@
 """Similarity without being asked for, and studies from before the defaults were the protocol's."""
 
-from importlib import import_module
-from types import SimpleNamespace
-
 import pytest
-from django.apps import apps
-from django.db import connection
 from django.urls import reverse
 
 from annotation.jobs.runner import run_pending
@@ -16,13 +11,13 @@ from annotation.scoring.progress import scoring_progress
 from annotation.scoring.worker import settings_of
 from autometrics.recipes import Recipe
 from tests.factories import make_study
+from tests.upgrade import UPGRADE
 
 pytestmark = pytest.mark.django_db
 
 
 def upgrade():
-    migration = import_module("annotation.migrations.0018_keep_former_models")
-    migration.name_former_defaults(apps, SimpleNamespace(connection=connection))
+    UPGRADE.name_former_defaults()
 
 
 def metrics_after_an_import(study):

@@ -1,11 +1,6 @@
 """A study from a version that cut streamed audio short."""
 
-from importlib import import_module
-from types import SimpleNamespace
-
 import pytest
-from django.apps import apps
-from django.db import connection
 
 from annotation.audio_store import store_wav
 from annotation.imports.score_tables import import_score_table
@@ -16,13 +11,13 @@ from annotation.scoring.control import configure_scoring, pause_scoring
 from autometrics.audio.sound import decode
 from tests.factories import make_study
 from tests.streamed_audio import joined, saved, speech_like
+from tests.upgrade import UPGRADE
 
 JOINED = joined(saved, speech_like())
 
 
 def upgrade():
-    migration = import_module("annotation.migrations.0018_keep_former_models")
-    migration.ask_to_reread(apps, SimpleNamespace(connection=connection))
+    UPGRADE.ask_to_reread()
     run_pending()
     assert not Job.objects.exclude(status="done").exists()
 
