@@ -4,11 +4,11 @@ import json
 import os
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import cache
+from dataclasses import dataclass, field, fields, replace
+from functools import cache, partial
 from numbers import Integral
 from pathlib import Path
-from typing import Annotated, Any, get_type_hints
+from typing import Any
 
 from autometrics.errors import InputError
 
@@ -41,8 +41,8 @@ class Option:
     """The largest number, or the length of the longest text on a page."""
     is_file_text: bool = False
     """Whether it holds a file's text. Commands take the file's path, and pages take the text."""
-    # `declared` fills these in from the field.
     name: str = ""
+    """The field's, which `declared` fills in."""
     default: Any = None
     is_text: bool = False
 
@@ -97,21 +97,26 @@ class Option:
         return InputError(f"{self.keyword} must be {wanted}, not {value!r:.60}.")
 
 
+def _field(*facts: Any, **more: Any) -> Any:
+    """A dataclass field that carries its `Option`, whose arguments these are."""
+    option = Option(*facts, **more)
+    return field(default=option.default, metadata={"option": option})
+
+
+_text = partial(_field, default="", is_text=True)
+_texts = partial(_field, default=())
+_switch = partial(_field, default=False)
+_number = partial(_field, default=None)
+
+
 @cache
 def declared(choices: type) -> dict[str, Option]:
     """The options of one of the classes below, by their fields' names."""
     found = {}
-    for name, hint in get_type_hints(choices, include_extras=True).items():
-        [option] = hint.__metadata__
-        flags, keyword = option.flags or (f"--{name.replace('_', '-')}",), option.keyword or name
-        found[name] = replace(
-            option,
-            name=name,
-            default=getattr(choices, name),
-            is_text=hint.__origin__ in (str, str | None),
-            flags=flags,
-            keyword=keyword,
-        )
+    for each in fields(choices):
+        option, name = each.metadata["option"], each.name
+        flags = option.flags or (f"--{name.replace('_', '-')}",)
+        found[name] = replace(option, name=name, flags=flags, keyword=option.keyword or name)
     return found
 
 
@@ -119,153 +124,116 @@ def declared(choices: type) -> dict[str, Option]:
 class Options:
     """How to score. A blank model falls back on its environment variable, then on the protocol's default."""
 
-    asr: Annotated[
-        str,
-        Option(
-            "The speech recogniser, as a hub name or a folder. Default: SeACo-Paraformer for Mandarin, "
-            "and otherwise whisper-large-v3.",
-            "Recogniser",
-            "recogniser",
-            "MODEL",
-        ),
-    ] = ""
-    asr_zh: Annotated[
-        str, Option("The recogniser for Mandarin alone.", "Recogniser for Mandarin", "recogniser", "MODEL")
-    ] = ""
-    normaliser: Annotated[
-        str,
-        Option(
-            "How texts are tidied before errors are counted: seed, as in Seed-TTS-Eval, or lenient, "
-            "which also accepts other spellings, such as 10 for ten.",
-            "Normaliser",
-            "normaliser",
-            choices=NORMALISERS,
-        ),
-    ] = "seed"
-    keep_markup: Annotated[
-        bool, Option("Count tags such as [laughter] and <|en|> as speech.", "Keep markup", "markup")
-    ] = False
-    precision: Annotated[
-        str,
-        Option(
-            "float32, float16 or bfloat16, for the recogniser. Anything but float32 can change transcripts.",
-            "Precision",
-            "recogniser",
-            choices=PRECISIONS,
-        ),
-    ] = "float32"
-    speaker: Annotated[
-        str,
-        Option(
-            "For speaker similarity: a model's file, folder or hub name. Default: wavlm_large_finetune.pth.",
-            "Speaker model",
-            "speaker",
-            "MODEL",
-        ),
-    ] = ""
-    utmos: Annotated[
-        str,
-        Option(
-            "UTMOS's weights. Default: the published file, fetched once.", "UTMOS checkpoint", "utmos", "FILE"
-        ),
-    ] = ""
-    judge_model: Annotated[
-        str,
-        Option(
-            f"The language model that grades text. Default: EARWITNESS_JUDGE_MODEL, or else {DEFAULT_JUDGE}.",
-            "Judge model",
-            "judge",
-        ),
-    ] = ""
+    asr: str = _text(
+        "The speech recogniser, as a hub name or a folder. Default: SeACo-Paraformer for Mandarin, "
+        "and otherwise whisper-large-v3.",
+        "Recogniser",
+        "recogniser",
+        "MODEL",
+    )
+    asr_zh: str = _text(
+        "The recogniser for Mandarin alone.", "Recogniser for Mandarin", "recogniser", "MODEL"
+    )
+    normaliser: str = _text(
+        "How texts are tidied before errors are counted: seed, as in Seed-TTS-Eval, or lenient, "
+        "which also accepts other spellings, such as 10 for ten.",
+        "Normaliser",
+        "normaliser",
+        choices=NORMALISERS,
+        default="seed",
+    )
+    keep_markup: bool = _switch(
+        "Count tags such as [laughter] and <|en|> as speech.", "Keep markup", "markup"
+    )
+    precision: str = _text(
+        "float32, float16 or bfloat16, for the recogniser. Anything but float32 can change transcripts.",
+        "Precision",
+        "recogniser",
+        choices=PRECISIONS,
+        default="float32",
+    )
+    speaker: str = _text(
+        "For speaker similarity: a model's file, folder or hub name. Default: wavlm_large_finetune.pth.",
+        "Speaker model",
+        "speaker",
+        "MODEL",
+    )
+    utmos: str = _text(
+        "UTMOS's weights. Default: the published file, fetched once.", "UTMOS checkpoint", "utmos", "FILE"
+    )
+    judge_model: str = _text(
+        f"The language model that grades text. Default: EARWITNESS_JUDGE_MODEL, or else {DEFAULT_JUDGE}.",
+        "Judge model",
+        "judge",
+    )
     # Addresses and functions have no label: whoever could set one could collect the worker's key.
-    judge_url: Annotated[
-        str,
-        Option(
-            "An OpenAI-compatible endpoint. Default: EARWITNESS_JUDGE_URL, OPENAI_BASE_URL, or else OpenAI.",
-            part="judge",
-            metavar="URL",
-        ),
-    ] = ""
-    judge_repeats: Annotated[
-        int,
-        Option(
-            "How many times to ask. More than 1 shows the judge's spread.",
-            "Judge repeats",
-            "judge",
-            least=1,
-            most=20,
-        ),
-    ] = 1
-    judge_concurrency: Annotated[
-        int, Option("The most requests at a time.", "Judge requests at a time", "judge", least=1, most=64)
-    ] = 8
-    judge_rubric: Annotated[
-        str,
-        Option(
-            "Your own rubric, in place of the built-in ones.",
-            "Judge rubric",
-            "judge",
-            flags=("--rubric", "--judge-rubric"),
-            keyword="rubric",
-            is_file_text=True,
-        ),
-    ] = ""
-    audio_judge_model: Annotated[
-        str,
-        Option(
-            "The model that listens to clips. Default: EARWITNESS_AUDIO_JUDGE_MODEL.", "Model", "audio_judge"
-        ),
-    ] = ""
-    audio_judge_url: Annotated[
-        str,
-        Option(
-            "That model's endpoint. Its key is read from EARWITNESS_AUDIO_JUDGE_KEY.",
-            part="audio_judge",
-            metavar="URL",
-        ),
-    ] = ""
-    audio_judge_dialect: Annotated[
-        str,
-        Option(
-            "The endpoint's kind of API: openai (the default), qwen-omni, step-audio or vllm-omni.",
-            part="audio_judge",
-        ),
-    ] = ""
-    audio_judge_function: Annotated[
-        str, Option("A function to call in place of an endpoint.", part="audio_judge", metavar="FILE.py:NAME")
-    ] = ""
-    audio_judge_rubric: Annotated[
-        str,
-        Option(
-            "Your own questions and scale. Default: a study's newest listening test, or the built-in ones.",
-            "Rubric",
-            "audio_judge",
-            is_file_text=True,
-        ),
-    ] = ""
-    audio_judge_against: Annotated[
-        str,
-        Option(
-            "A system's name. The judge hears each other system beside it, in both orders.",
-            "Compare with",
-            "audio_judge",
-            "SYSTEM",
-        ),
-    ] = ""
-    timed_at: Annotated[
-        int | None,
-        Option(
-            "Report the times that synth took at this concurrency. Default: the lowest.",
-            part="timing",
-            least=1,
-            most=256,
-        ),
-    ] = None
+    judge_url: str = _text(
+        "An OpenAI-compatible endpoint. Default: EARWITNESS_JUDGE_URL, OPENAI_BASE_URL, or else OpenAI.",
+        part="judge",
+        metavar="URL",
+    )
+    judge_repeats: int = _number(
+        "How many times to ask. More than 1 shows the judge's spread.",
+        "Judge repeats",
+        "judge",
+        least=1,
+        most=20,
+        default=1,
+    )
+    judge_concurrency: int = _number(
+        "The most requests at a time.", "Judge requests at a time", "judge", least=1, most=64, default=8
+    )
+    judge_rubric: str = _text(
+        "Your own rubric, in place of the built-in ones.",
+        "Judge rubric",
+        "judge",
+        flags=("--rubric", "--judge-rubric"),
+        keyword="rubric",
+        is_file_text=True,
+    )
+    audio_judge_model: str = _text(
+        "The model that listens to clips. Default: EARWITNESS_AUDIO_JUDGE_MODEL.", "Model", "audio_judge"
+    )
+    audio_judge_url: str = _text(
+        "That model's endpoint. Its key is read from EARWITNESS_AUDIO_JUDGE_KEY.",
+        part="audio_judge",
+        metavar="URL",
+    )
+    audio_judge_dialect: str = _text(
+        "The endpoint's kind of API: openai (the default), qwen-omni, step-audio or vllm-omni.",
+        part="audio_judge",
+    )
+    audio_judge_function: str = _text(
+        "A function to call in place of an endpoint.", part="audio_judge", metavar="FILE.py:NAME"
+    )
+    audio_judge_rubric: str = _text(
+        "Your own questions and scale. Default: a study's newest listening test, or the built-in ones.",
+        "Rubric",
+        "audio_judge",
+        is_file_text=True,
+    )
+    audio_judge_against: str = _text(
+        "A system's name. The judge hears each other system beside it, in both orders.",
+        "Compare with",
+        "audio_judge",
+        "SYSTEM",
+    )
+    timed_at: int | None = _number(
+        "Report the times that synth took at this concurrency. Default: the lowest.",
+        part="timing",
+        least=1,
+        most=256,
+    )
 
     def __post_init__(self) -> None:
         for name, option in declared(Options).items():
             if option.choices:
                 option.checked(getattr(self, name))
+
+    def chosen(self, name: str) -> str:
+        """The user's choice, or else that in the variable of the same name, such as EARWITNESS_UTMOS."""
+        given: str = getattr(self, name, "")
+        return given.strip() or os.environ.get(f"EARWITNESS_{name.upper()}", "").strip()
 
     @classmethod
     def of_study(cls, stored: Mapping[str, Any]) -> "Options":
@@ -278,81 +246,56 @@ class Options:
 class BatchOptions:
     """How to read a batch, and what to call its system in a study."""
 
-    system: Annotated[
-        str,
-        Option(
-            "A name for the only system. By default, a system is named after its folder or its model.",
-            "System name",
-            "study",
-            most=LONGEST_SYSTEM,
-        ),
-    ] = ""
-    language: Annotated[
-        str,
-        Option(
-            "The items' language, such as en or zh, if their table does not say.",
-            "Language",
-            metavar="CODE",
-            most=40,
-        ),
-    ] = ""
-    new_version: Annotated[
-        bool,
-        Option(
-            "Accept other outputs under an existing system's name. The earlier version keeps its results.",
-            "Import as a new version",
-            "study",
-        ),
-    ] = False
-    table: Annotated[
-        tuple[str, ...],
-        Option("A table of items that is not inside the batch. You may repeat it.", metavar="FILE"),
-    ] = ()
-    audio: Annotated[
-        tuple[str, ...],
-        Option(
-            "A system's name and folder, such as ours=out/wavs. The folder may end in a pattern. "
-            "You may repeat it.",
-            metavar="NAME=PATH",
-        ),
-    ] = ()
-    test_set: Annotated[
-        str,
-        Option(
-            "The test set of the items, such as test-zh. Each set has its own ids and its own figures.",
-            "Test set",
-            flags=("--set",),
-            most=LONGEST_SET,
-        ),
-    ] = ""
-    run: Annotated[
-        str,
-        Option("The training run that the system is a checkpoint of.", "Training run", most=LONGEST_SYSTEM),
-    ] = ""
-    step: Annotated[int | None, Option("The checkpoint's step in that run.", "Step", most=LAST_STEP)] = None
-    pattern: Annotated[
-        str,
-        Option(
-            "How the audio is named, if not simply after its items: {system}/*/gen_{item}_24k.wav. "
-            "It may also hold {set}, {take}, {run} and {step}.",
-            "Pattern of the audio's names",
-            metavar="PATTERN",
-            most=300,
-        ),
-    ] = ""
-    columns: Annotated[
-        str,
-        Option(
-            "Names for the columns of a table with no header, such as id,_,text, where _ skips one. "
-            "With only text, the first line goes with the first file, and so on.",
-            "Columns",
-            metavar="NAMES",
-            most=300,
-        ),
-    ] = ""
-    encoding: Annotated[
-        str, Option("The text's encoding, such as cp949, if it comes out garbled.", "Encoding", most=40)
-    ] = ""
+    system: str = _text(
+        "A name for the only system. By default, a system is named after its folder or its model.",
+        "System name",
+        "study",
+        most=LONGEST_SYSTEM,
+    )
+    language: str = _text(
+        "The items' language, such as en or zh, if their table does not say.",
+        "Language",
+        metavar="CODE",
+        most=40,
+    )
+    new_version: bool = _switch(
+        "Accept other outputs under an existing system's name. The earlier version keeps its results.",
+        "Import as a new version",
+        "study",
+    )
+    table: tuple[str, ...] = _texts(
+        "A table of items that is not inside the batch. You may repeat it.", metavar="FILE"
+    )
+    audio: tuple[str, ...] = _texts(
+        "A system's name and folder, such as ours=out/wavs. The folder may end in a pattern. "
+        "You may repeat it.",
+        metavar="NAME=PATH",
+    )
+    test_set: str = _text(
+        "The test set of the items, such as test-zh. Each set has its own ids and its own figures.",
+        "Test set",
+        flags=("--set",),
+        most=LONGEST_SET,
+    )
+    run: str = _text(
+        "The training run that the system is a checkpoint of.", "Training run", most=LONGEST_SYSTEM
+    )
+    step: int | None = _number("The checkpoint's step in that run.", "Step", most=LAST_STEP)
+    pattern: str = _text(
+        "How the audio is named, if not simply after its items: {system}/*/gen_{item}_24k.wav. "
+        "It may also hold {set}, {take}, {run} and {step}.",
+        "Pattern of the audio's names",
+        metavar="PATTERN",
+        most=300,
+    )
+    columns: str = _text(
+        "Names for the columns of a table with no header, such as id,_,text, where _ skips one. "
+        "With only text, the first line goes with the first file, and so on.",
+        "Columns",
+        metavar="NAMES",
+        most=300,
+    )
+    encoding: str = _text("The text's encoding, such as cp949, if it comes out garbled.", "Encoding", most=40)
 
     def on_pages(self) -> dict[str, Any]:
         """Those that pages offer, which name none of this machine's files."""
@@ -363,48 +306,30 @@ class BatchOptions:
 class ModelOptions:
     """How to call the model under test. The parts "chat" and "speech" are for that kind of model alone."""
 
-    model: Annotated[
-        str, Option("The model's name at the endpoint, or a name of your choice.", part="model")
-    ] = ""
-    url: Annotated[
-        str,
-        Option(
-            "The model's endpoint. Its key is read from EARWITNESS_MODEL_KEY.", part="model", metavar="URL"
-        ),
-    ] = ""
-    dialect: Annotated[str, Option("openai, qwen-omni, step-audio or vllm-omni.", part="chat")] = "openai"
-    function: Annotated[
-        str, Option("A Python function, in place of an endpoint.", part="model", metavar="FILE.py:NAME")
-    ] = ""
-    command: Annotated[
-        str, Option("A program, such as 'piper -m v.onnx -f {out}'.", part="speech", metavar="TEMPLATE")
-    ] = ""
-    voice: Annotated[str, Option("The endpoint's voice.", part="model")] = ""
-    param: Annotated[
-        tuple[str, ...],
-        Option("Sent with each request, such as temperature=0.", part="model", metavar="NAME=VALUE"),
-    ] = ()
-    rate: Annotated[
-        int | None,
-        Option("The sample rate of audio that does not state one.", part="speech", least=1000, most=768_000),
-    ] = None
-    concurrency: Annotated[
-        int | None,
-        Option("Requests at a time. Default: 1, or 4 for a chat endpoint.", part="model", least=1, most=256),
-    ] = None
-    per_minute: Annotated[
-        float | None,
-        Option(
-            "The most requests a minute, retries included.", part="model", takes_decimals=True, most=10**6
-        ),
-    ] = None
-    tries: Annotated[int, Option("The most tries for one item.", part="model", least=1, most=10)] = 6
-    timeout: Annotated[
-        float | None,
-        Option(
-            "Seconds to wait. Default: 120, or 600 for synth.", part="model", takes_decimals=True, most=86_400
-        ),
-    ] = None
+    model: str = _text("The model's name at the endpoint, or a name of your choice.", part="model")
+    url: str = _text(
+        "The model's endpoint. Its key is read from EARWITNESS_MODEL_KEY.", part="model", metavar="URL"
+    )
+    dialect: str = _text("openai, qwen-omni, step-audio or vllm-omni.", part="chat", default="openai")
+    function: str = _text("A Python function, in place of an endpoint.", part="model", metavar="FILE.py:NAME")
+    command: str = _text("A program, such as 'piper -m v.onnx -f {out}'.", part="speech", metavar="TEMPLATE")
+    voice: str = _text("The endpoint's voice.", part="model")
+    param: tuple[str, ...] = _texts(
+        "Sent with each request, such as temperature=0.", part="model", metavar="NAME=VALUE"
+    )
+    rate: int | None = _number(
+        "The sample rate of audio that does not state one.", part="speech", least=1000, most=768_000
+    )
+    concurrency: int | None = _number(
+        "Requests at a time. Default: 1, or 4 for a chat endpoint.", part="model", least=1, most=256
+    )
+    per_minute: float | None = _number(
+        "The most requests a minute, retries included.", part="model", takes_decimals=True, most=10**6
+    )
+    tries: int = _number("The most tries for one item.", part="model", least=1, most=10, default=6)
+    timeout: float | None = _number(
+        "Seconds to wait. Default: 120, or 600 for synth.", part="model", takes_decimals=True, most=86_400
+    )
 
     @property
     def parameters(self) -> dict[str, Any]:
@@ -423,54 +348,40 @@ class ModelOptions:
 class RatingsOptions:
     """What a file of ratings does not say itself. Whatever is empty is worked out."""
 
-    scale: Annotated[
-        str, Option("The lowest and highest score, such as 1-5 or 0-100.", "Scale", metavar="LOW-HIGH")
-    ] = ""
-    rater: Annotated[str, Option("The column that says who rated.", "Rater", "column")] = ""
-    system: Annotated[str, Option("The column that says what made the audio.", "System", "column")] = ""
-    item: Annotated[str, Option("The column that names the sentence or other input.", "Item", "column")] = ""
-    score: Annotated[str, Option("The column that holds the rating.", "Score", "column")] = ""
-    question: Annotated[
-        str, Option("The column that says what was asked, if several things were.", "Question", "column")
-    ] = ""
-    path: Annotated[
-        str,
-        Option("The column of file names or URLs, if they hold the system and the item.", "Path", "layout"),
-    ] = ""
-    pattern: Annotated[
-        str,
-        Option(
-            "How those names end, such as {system}/{item}.wav. A * stands for what does not matter.",
-            "Pattern",
-            "layout",
-            "PATTERN",
-        ),
-    ] = ""
-    wide: Annotated[
-        str,
-        Option(
-            "If each system has a column, how they are named: {system}, or {system}_{item}.",
-            "Wide",
-            "layout",
-            "PATTERN",
-        ),
-    ] = ""
-    encoding: Annotated[
-        str, Option("The text's encoding, such as cp1252 or gb18030, if names come out garbled.", "Encoding")
-    ] = ""
-    sheet: Annotated[str, Option("A workbook's sheet. Default: the first that has the columns.", "Sheet")] = (
-        ""
+    scale: str = _text("The lowest and highest score, such as 1-5 or 0-100.", "Scale", metavar="LOW-HIGH")
+    rater: str = _text("The column that says who rated.", "Rater", "column")
+    system: str = _text("The column that says what made the audio.", "System", "column")
+    item: str = _text("The column that names the sentence or other input.", "Item", "column")
+    score: str = _text("The column that holds the rating.", "Score", "column")
+    question: str = _text(
+        "The column that says what was asked, if several things were.", "Question", "column"
     )
-    test: Annotated[str, Option("The listening test, if the file holds several.", "Test", metavar="ID")] = ""
-    test_column: Annotated[
-        str, Option("The column that names the listening test, if not “test”.", "Test column", "column")
-    ] = ""
-    test_set: Annotated[str | None, Option("Report only this test set.", "Test set", flags=("--set",))] = None
-    all_items: Annotated[
-        bool,
-        Option(
-            "Compare two systems on all their items, not only on those that both have.",
-            "All items",
-            flags=("--all-items/--shared-items",),
-        ),
-    ] = False
+    path: str = _text(
+        "The column of file names or URLs, if they hold the system and the item.", "Path", "layout"
+    )
+    pattern: str = _text(
+        "How those names end, such as {system}/{item}.wav. A * stands for what does not matter.",
+        "Pattern",
+        "layout",
+        "PATTERN",
+    )
+    wide: str = _text(
+        "If each system has a column, how they are named: {system}, or {system}_{item}.",
+        "Wide",
+        "layout",
+        "PATTERN",
+    )
+    encoding: str = _text(
+        "The text's encoding, such as cp1252 or gb18030, if names come out garbled.", "Encoding"
+    )
+    sheet: str = _text("A workbook's sheet. Default: the first that has the columns.", "Sheet")
+    test: str = _text("The listening test, if the file holds several.", "Test", metavar="ID")
+    test_column: str = _text(
+        "The column that names the listening test, if not “test”.", "Test column", "column"
+    )
+    test_set: str | None = _text("Report only this test set.", "Test set", flags=("--set",), default=None)
+    all_items: bool = _switch(
+        "Compare two systems on all their items, not only on those that both have.",
+        "All items",
+        flags=("--all-items/--shared-items",),
+    )
