@@ -310,13 +310,21 @@ class Report(Document):
 
     @property
     def methods(self) -> str:
+        return self._methods(with_reasons=True)
+
+    @property
+    def public_methods(self) -> str:
+        """An admin's reason for an exclusion can tell who a rater is."""
+        return self._methods(with_reasons=False)
+
+    def _methods(self, *, with_reasons: bool) -> str:
         design, screening = (self.study.design, self.study.screening) if self.study else ((), ())
         heard = [
             sentence
             for findings in self._shown_findings
             for sentence in [
                 *([_set_note(findings.about.test_set, ())] if self._by_set else []),
-                *listening_methods(findings, design, screening),
+                *listening_methods(findings, design, screening, with_reasons=with_reasons),
             ]
         ]
         sentences = [*(heard or ["There are no listening results yet."]), *metric_methods(self._tried_in_set)]

@@ -10,7 +10,9 @@ from autometrics.scoring.tables import decimal
 from autometrics.text.languages import language_name
 
 
-def listening_methods(findings: Findings, design: Sequence[str], screening: Sequence[str]) -> list[str]:
+def listening_methods(
+    findings: Findings, design: Sequence[str], screening: Sequence[str], *, with_reasons: bool
+) -> list[str]:
     """Only a study knows its `design`, and whom its `screening` stopped."""
     if not findings.headline.everyone.analysis.ratings:
         return []
@@ -18,7 +20,7 @@ def listening_methods(findings: Findings, design: Sequence[str], screening: Sequ
     return [
         *design,
         *_marks(findings),
-        *_raters(findings, screening),
+        *_raters(findings, screening, with_reasons=with_reasons),
         *_comparisons(findings),
         *_statistics(findings),
     ]
@@ -58,7 +60,7 @@ def _marks(findings: Findings) -> list[str]:
     ]
 
 
-def _raters(findings: Findings, screening: Sequence[str]) -> Iterator[str]:
+def _raters(findings: Findings, screening: Sequence[str], *, with_reasons: bool) -> Iterator[str]:
     raters, kept = findings.about.raters, findings.headline.analysis
     noun = "simulated rater" if findings.about.simulated else "rater"
     if raters.excluded:
@@ -67,7 +69,8 @@ def _raters(findings: Findings, screening: Sequence[str]) -> Iterator[str]:
             for reason, count in raters.reasons.items()
         )
         total = counted(raters.kept + raters.excluded + raters.pending, noun)
-        yield f"Of {total}, we excluded {raters.excluded:,}{f' ({reasons})' if reasons else ''}."
+        why = f" ({reasons})" if reasons and with_reasons else ""
+        yield f"Of {total}, we excluded {raters.excluded:,}{why}."
     elif findings.about.test:
         yield "No rater who answered a trial was excluded."
     if raters.pending:

@@ -28,7 +28,8 @@ def test_every_page_that_a_visitor_is_offered_opens_and_says_nothing_about_a_rat
     admin_client, admin_user, two_sets
 ):
     Rater.objects.update(label="Mei Chen")
-    exclude_rater(Rater.objects.first(), user=admin_user, reason="She is the sister of Mei's boss")
+    for rater in Rater.objects.filter(number=1):
+        exclude_rater(rater, user=admin_user, reason="She is the sister of our boss")
     visitor, _ = visitor_of(admin_client, two_sets)
     waiting, seen = [two_sets.get_absolute_url()], {}
     while waiting:
@@ -44,8 +45,14 @@ def test_every_page_that_a_visitor_is_offered_opens_and_says_nothing_about_a_rat
                 u for u in (urljoin(url, html.unescape(x)) for x in links) if u.startswith("/studies/")
             ]
     assert all(any(part in shape for shape in seen) for part in ("/audio/", "/listen/", "/systems/"))
-    assert [shape for shape, text in seen.items() if "Mei" in text] == []
-    assert "Mei" in admin_client.get(reverse("item", args=[two_sets.slug, two_sets.items.last().pk])).text
+    assert any("we excluded 1." in text for text in seen.values())
+    for secret, page in {
+        "Mei Chen": two_sets.tests.last().get_absolute_url(),
+        "I am Mei": reverse("item", args=[two_sets.slug, two_sets.items.last().pk]),
+        "sister of": reverse("report", args=[two_sets.slug]),
+    }.items():
+        assert secret in admin_client.get(page).text
+        assert [shape for shape, text in seen.items() if secret in text] == []
 
 
 def test_a_link_ends_when_it_expires_or_is_revoked(admin_client, clock):
