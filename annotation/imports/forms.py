@@ -9,7 +9,7 @@ from annotation.form_parts import form_fields, naming_fields
 from annotation.models import Study
 from autometrics.errors import InputError
 from autometrics.options import LONGEST_SYSTEM, BatchOptions
-from autometrics.reading.batches.sources import item_pattern
+from autometrics.reading.patterns import item_pattern
 from autometrics.reading.tables.text import stated_encoding
 from autometrics.suites import SUITES
 from autometrics.text.languages import language_code

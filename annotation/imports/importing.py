@@ -25,9 +25,8 @@ from autometrics.audio.sound import file_hash
 from autometrics.errors import InputError
 from autometrics.options import BatchOptions
 from autometrics.reading.batches import contents
-from autometrics.reading.batches.item_tables import Held
 from autometrics.reading.batches.reading import open_batch
-from autometrics.reading.batches.sources import sources_from
+from autometrics.reading.batches.sources import Held
 
 # Items in these languages are told apart by their script, so a study in one may take a batch in the other.
 _DETECTED_LANGUAGES = {"en", "zh"}
@@ -84,20 +83,10 @@ def _open(
     check_kind(study, suite="")
     usual = study.language if study and study.language not in _DETECTED_LANGUAGES else ""
     items = study.items.order_by("pk").values_list("key", "test_set", "text") if study else []
-    held = {key: Held(test_set, text) for key, test_set, text in items}
     prompted = Item.objects.filter(Q(prompt_audio__isnull=False) | Q(speaker_prompts__isnull=False))
     prompts = set(prompted.filter(study=study).values_list("key", flat=True))
-    sources, system = sources_from(options, may_leave=may_leave), options.system or None
-    return open_batch(
-        path,
-        options.language,
-        system=system,
-        held=held,
-        sources=sources,
-        known_prompts=prompts,
-        alone=False,
-        usual_language=usual,
-    )
+    held = {key: Held(test_set, text, key in prompts) for key, test_set, text in items}
+    return open_batch(path, options, may_leave=may_leave, held=held, usual_language=usual)
 
 
 def apply_plan(

@@ -80,17 +80,15 @@ def run_scoring(
     from annotation.results.sources import from_scores
     from autometrics.metrics import find_metrics
     from autometrics.reading.batches.reading import open_batch
-    from autometrics.reading.batches.sources import sources_from
     from autometrics.scoring.batch import default_metrics, warn_of_poor_audio
     from autometrics.scoring.shards import describe_shard, parse_shard, take_shard
 
     share = parse_shard(shard) if shard else None
     chosen = [] if metrics is None else find_metrics(metrics.replace(" ", ",").split(","))
-    # Whoever runs a command owns the machine's files, so links and absolute paths are followed.
-    sources = sources_from(reading, may_leave=True)
     if out:
-        check_json_out(out, batch, *sources.tables)
-    with open_batch(batch, language=reading.language or None, sources=sources) as opened:
+        check_json_out(out, batch, *(Path(table).expanduser() for table in reading.table))
+    # Whoever runs a command owns the machine's files, so links and absolute paths are followed.
+    with open_batch(batch, reading, may_leave=True) as opened:
         for line in opened.read_as:
             tell(line)
         if opened.errors or not opened.systems:

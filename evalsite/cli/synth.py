@@ -58,14 +58,12 @@ def speak_list(
     from autometrics.calling.speech import open_speech_model
     from autometrics.calling.synthesis import synthesise
     from autometrics.reading.batches.reading import open_batch
-    from autometrics.reading.batches.sources import sources_from
 
     if takes not in range(1, _MOST_TAKES + 1) or not (
         limit is None or (isinstance(limit, int) and limit > 0)
     ):
         raise InputError(f"--takes must be from 1 to {_MOST_TAKES}, and any --limit 1 or more.")
-    sources = sources_from(replace(reading, run="", step=None), may_leave=True)
-    with open_batch(test_list, reading.language or None, sources=sources, items_only=True) as batch:
+    with open_batch(test_list, replace(reading, run="", step=None), may_leave=True, items_only=True) as batch:
         for line in batch.read_as:
             tell(line)
         if batch.errors:

@@ -69,6 +69,11 @@ def suffix_of(name: str) -> str:
     return base[base.rfind(".") :].lower() if "." in base else ""
 
 
+def without_audio_suffix(name: str) -> str:
+    suffix = suffix_of(name)
+    return name[: -len(suffix)] if suffix in AUDIO_SUFFIXES else name
+
+
 def is_table_name(name: str) -> bool:
     return suffix_of(name) in TABLE_SUFFIXES or name.rpartition("/")[2] in kaldi.FILE_NAMES
 

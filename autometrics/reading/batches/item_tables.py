@@ -1,22 +1,28 @@
-"""Which of a batch's files are tables of items, and which of a study's test sets they list."""
+"""Which of a batch's files are tables of items, and the test set that each stands for."""
 
 import posixpath
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from itertools import combinations, groupby
-from pathlib import Path, PurePosixPath
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Any
 
-from autometrics.audio.sound import AUDIO_SUFFIXES, file_hash
+from autometrics.audio.sound import file_hash
 from autometrics.errors import InputError
-from autometrics.reading.batches.contents import Batch, some_of
+from autometrics.reading.batches.contents import Batch
 from autometrics.reading.batches.files import suffix_of
+from autometrics.reading.batches.sources import Sources, key_of
+from autometrics.reading.batches.synthesised import is_synth_log
+from autometrics.reading.batches.systems import AudioFile, matching
+from autometrics.reading.embeddings import Embedding
 from autometrics.reading.layouts import kaldi
+from autometrics.reading.layouts.ids import Names
 from autometrics.reading.layouts.reading import TextFile
 from autometrics.reading.layouts.scripts import ONE_SCRIPT, read_items
-from autometrics.reading.layouts.sets import TABLE_STEMS, id_in_set
+from autometrics.reading.layouts.sets import TABLE_STEMS, set_names
 from autometrics.reading.layouts.texts import ID_NAMES, LANGUAGE_NAMES, RECORDING, TEXT_NAMES, Hints, Texts
 from autometrics.reading.tables.header import Columns
 from autometrics.reading.tables.rows import Row, cell_text
@@ -42,78 +48,68 @@ COLUMNS = {
 _KNOWN = Columns(COLUMNS, ["id"])
 SYSTEM_NAMES = ("system", "system_name")
 _LOOSE_SUFFIXES = {".json", ".txt", ".list", ""}
+_NO_TABLE = re.compile("readme|licen[cs]e|notes|config", re.IGNORECASE)
 _MOST_TRIED = 20
 
 
-class ItemTables:
-    def __init__(
-        self, batch: Batch, files: Collection[str], language: str | None, hints: Hints, *, knows_items: bool
-    ) -> None:
-        self._batch, self._language, self._hints, self._knows_items = batch, language, hints, knows_items
-        self._stems = {
-            key_of(posixpath.basename(name)) for name in files if suffix_of(name) in AUDIO_SUFFIXES
-        }
-        self._past_limits: dict[Path, LimitError] = {}
+class ItemTable:
+    """A file that may list items."""
 
-    def holds_items(self, path: Path) -> bool:
-        """Whether a file that nobody pointed to is a table of items, and not of scores or transcripts."""
-        texts, first = self._peek(path)
-        if path in self._past_limits:
-            return True  # so that reading it names the limit
-        if texts and not texts.has_header and not self._hints.columns:
-            has_words = bool(re.search(r"[^\W\d_]", first.get("text", "")))
-            return has_words and (not texts.is_bare or not self._knows_items)
-        return "text" in first or "question" in first or bool(system_of(first))
+    def __init__(self, sources: Sources, path: Path) -> None:
+        self.sources, self.path = sources, path
+        self.name = unicodedata.normalize("NFC", sources.batch.name_of(path))
+        self.suffix = suffix_of(self.name)
+        self.test_set = ""
+        self.missing: dict[str, list[tuple[int, str]]] = defaultdict(list)
+        """By role, the line and path of each file that a row names in vain."""
+        self.embeddings: dict[Path, Embedding] = {}
+        self._past_limit: LimitError | None = None
 
-    def lists_only_outputs(self, path: Path) -> bool:
-        first = self._peek(path)[1]
-        return bool(system_of(first)) and "text" not in first
-
-    def is_one_script(self, path: Path) -> bool:
-        texts = self._peek(path)[0]
-        return texts is not None and texts.layout in ONE_SCRIPT
-
-    def has_own_audio(self, path: Path) -> bool:
-        return bool(self._peek(path)[1].get("ground_truth"))
-
-    def texts_of(self, path: Path) -> dict[str, str]:
-        with suppress(InputError):
-            return {key_of(values["id"]): cell_text(values.get("text")) for _, values in self.open(path).rows}
-        return {}
-
-    def _peek(self, path: Path) -> tuple[Texts | None, dict[str, Any]]:
-        try:
-            texts = self.open(path)
-            return texts, next(texts.rows, Row(0, {})).values
-        except LimitError as error:
-            self._past_limits[path] = error
-        except TableError:
-            pass
-        return None, {}
-
-    def open(self, path: Path, on_error: Callable[[TableError], None] = lambda error: None) -> Texts:
-        if path in self._past_limits:  # finding that out took seconds
-            raise self._past_limits[path]
+    def open(self, on_error: Callable[[TableError], None] = lambda error: None) -> Texts:
+        if self._past_limit:  # finding that out took seconds
+            raise self._past_limit
+        sources, options = self.sources, self.sources.options
         file = TextFile(
-            path,
+            self.path,
             _KNOWN,
-            self._batch.name_of(path),
-            self._hints,
-            self._language,
-            knows=self._stems.__contains__,
+            self.name,
+            Hints(options.columns, options.encoding),
+            options.language or sources.usual_language,
+            knows=sources.audio_stems.__contains__,
             on_error=on_error,
             most_rows=MOST_ROWS,
         )
         return read_items(file)
 
+    def peek(self) -> tuple[Texts | None, dict[str, Any]]:
+        """With its first row."""
+        try:
+            texts = self.open()
+            return texts, next(texts.rows, Row(0, {})).values
+        except LimitError as error:
+            self._past_limit = error
+        except TableError:
+            pass
+        return None, {}
 
-def without_audio_suffix(name: str) -> str:
-    suffix = suffix_of(name)
-    return name[: -len(suffix)] if suffix in AUDIO_SUFFIXES else name
+    def holds_items(self) -> bool:
+        """Whether a file that nobody pointed to is a table of items, and not of scores or transcripts."""
+        texts, first = self.peek()
+        if self._past_limit:
+            return True  # so that reading it names the limit
+        if texts and not texts.has_header and not self.sources.options.columns:
+            has_words = bool(re.search(r"[^\W\d_]", first.get("text", "")))
+            return has_words and (not texts.is_bare or not self.sources.held)
+        return "text" in first or "question" in first or bool(system_of(first))
 
+    def texts(self) -> dict[str, str]:
+        with suppress(InputError):
+            return {key_of(values["id"]): cell_text(values.get("text")) for _, values in self.open().rows}
+        return {}
 
-def key_of(value: object) -> str:
-    return without_audio_suffix(cell_text(value).replace("\\", "/"))
+    def is_one_script(self) -> bool:
+        texts = self.peek()[0]
+        return texts is not None and texts.layout in ONE_SCRIPT
 
 
 def system_of(values: Mapping[str, Any]) -> str:
@@ -125,128 +121,121 @@ def first_of(values: Mapping[str, Any], columns: Collection[str]) -> str:
     return next(filter(None, (cell_text(values.get(name)) for name in columns)), "")
 
 
-def choose_tables(
-    batch: Batch, others: Mapping[str, Path], tables: ItemTables, *, is_needed: bool, sets: Collection[str]
-) -> list[str]:
-    """The shallowest files that hold items. Among equals, a customary name wins.
-
-    `is_needed` says that no items are known without one, so that less likely files are tried too.
-    `sets` are the test sets that the audio's paths name, and tables named after them come first.
-    """
-    holds_items = tables.holds_items
-    of_sets = {file: path for file, path in others.items() if _set_name(file) in sets and holds_items(path)}
-    others, is_needed = of_sets or others, is_needed or bool(of_sets)
-
-    def distinct(chosen: list[str]) -> list[str]:
-        return chosen if of_sets else _distinct(batch, chosen, others, tables)
-
-    files = sorted((file for file in others if not _is_companion(file)), key=_rank)
-    for _, equals in groupby(files, key=_rank):
-        if chosen := [file for file in equals if _is_table(file, others[file], holds_items)]:
-            return distinct(chosen)
-    loose = [
-        file
-        for file in files
-        if suffix_of(file) in _LOOSE_SUFFIXES and file.count("/") == files[0].count("/")
-    ]
-    if (
-        is_needed
-        and (len(loose) <= _MOST_TRIED or tables.is_one_script(others[loose[len(loose) // 2]]))
-        and (chosen := [file for file in loose if holds_items(others[file])])
-    ):
-        return distinct(chosen)
-    # Reading the table that is probably meant explains what is wrong with it.
-    likely = [file for file in files if suffix_of(file) not in _LOOSE_SUFFIXES] or [
-        file
-        for file in loose
-        if not re.search("readme|licen[cs]e|notes|config", file, re.IGNORECASE) and suffix_of(file) != ".json"
-    ]
-    return likely if is_needed and len(likely) == 1 else []
-
-
-def lists_beside(tables: Collection[str], others: Collection[str]) -> list[str]:
-    """Seed-TTS keeps further test sets, such as hardcase.lst, beside a meta.lst."""
-    folders = {posixpath.dirname(table) for table in tables if suffix_of(table) == ".lst"}
-    beside = (file for file in others if suffix_of(file) == ".lst" and posixpath.dirname(file) in folders)
-    return [file for file in beside if file not in tables]
-
-
-def _rank(file: str) -> tuple[int, bool, bool, bool]:
-    base = posixpath.basename(file).lower()
-    is_unusual = base.partition(".")[0] not in TABLE_STEMS
-    # A workbook is often left beside the CSV that was saved from it.
-    return file.count("/"), base != "meta.lst", is_unusual, base.endswith(".xlsx")
-
-
-def _is_companion(file: str) -> bool:
-    return suffix_of(file) == ".scp" or posixpath.basename(file) in kaldi.FILE_NAMES[1:]
-
-
-def _is_table(file: str, path: Path, holds_items: Callable[[Path], bool]) -> bool:
-    suffix, is_customary = suffix_of(file), not _rank(file)[2]
-    if suffix == ".lst" or (is_customary and suffix in {".csv", ".tsv", ".jsonl"}) or kaldi.companions(path):
-        return True
-    return (is_customary or suffix not in _LOOSE_SUFFIXES) and holds_items(path)
-
-
-def _set_name(file: str) -> str:
-    path = PurePosixPath(file)
-    return path.parent.name if path.stem.lower() in (*TABLE_STEMS, "text") else path.stem
-
-
-def _distinct(batch: Batch, chosen: list[str], others: Mapping[str, Path], tables: ItemTables) -> list[str]:
-    """Lists, folders and shards come in several. Of other tables with the same items, one is an old copy."""
-    by_content = {file_hash(others[file]): file for file in reversed(chosen)}
-    chosen = [file for file in chosen if file in by_content.values()]
-    if len(chosen) < 2 or {suffix_of(file) for file in chosen} in ({".lst"}, {".parquet"}, {""}):
-        return chosen
-    if all(tables.is_one_script(others[file]) for file in chosen):
-        return chosen
-    texts = {file: tables.texts_of(others[file]) for file in chosen}
-    for one, other in combinations(chosen, 2):
-        if _mostly_agree(texts[one], texts[other]):
-            cure = "If one is an old copy, remove it. If both are test sets, put {set} in --pattern"
-            batch.add_error(one, f"is one of several tables of the same items, as is {other}. {cure}.")
-            return [one]
-    return chosen
-
-
-def _mostly_agree(ours: Mapping[str, str], theirs: Mapping[str, str]) -> bool:
+def mostly_agree(ours: Mapping[str, str], theirs: Mapping[str, str]) -> bool:
     """Whether two lists of texts, by id, are one test set."""
     same = sum(theirs.get(item) == text for item, text in ours.items())
     return 2 * same > min(len(ours), len(theirs)) > 0
 
 
-class Held(NamedTuple):
-    test_set: str
-    text: str
+def tables_to_read(sources: Sources, given: list[Path]) -> list[ItemTable]:
+    """A table that only lists outputs is no test set, and comes after the items that it answers.
+
+    Nor is a file that holds one script."""
+    tables = [ItemTable(sources, path) for path in dict.fromkeys(given)] or _found(sources)
+    if len(tables) < 2:
+        return tables
+    of_outputs = [table for table in tables if system_of(first := table.peek()[1]) and "text" not in first]
+    of_items = [table for table in tables if table not in of_outputs]
+    lists = [table for table in of_items if not table.is_one_script()]
+    for table, name in zip(lists, set_names([table.path for table in lists]), strict=True):
+        table.test_set = name
+    return of_items + of_outputs
 
 
-def sets_held_as(batch: Batch, held: Mapping[str, Held]) -> dict[str, str]:
-    """The study's name for each of the batch's sets that it knows by another. One of the two is unnamed."""
-    theirs: dict[str, dict[str, str]] = defaultdict(dict)
-    for key, (test_set, text) in held.items():
-        theirs[test_set][id_in_set(key, test_set)] = text
-    ours: dict[str, dict[str, str]] = defaultdict(dict)
-    for item in batch.items.values():
-        ours[item.test_set][item.id_in_set] = item.text
-    names, taken = {}, set(ours.get("", ()))
-    for name, texts in ours.items():
-        if (
-            name
-            and name not in theirs
-            and taken.isdisjoint(texts)
-            and _mostly_agree(texts, theirs.get("", {}))
-        ):
-            names[name] = ""
-            taken.update(texts)
-        elif not name and len(ours) == 1 and not _mostly_agree(texts, theirs.get("", {})):
-            alike = sorted(other for other in theirs if _mostly_agree(texts, theirs[other]))
-            if len(alike) > 1:
-                raise InputError(
-                    f"{batch.table} lists the items of several test sets ({some_of(alike)}). "
-                    "Say which with --set."
-                )
-            if alike:
-                names[""] = alike[0]
-    return names
+def _found(sources: Sources) -> list[ItemTable]:
+    """Tables that are named after the test sets in the audio's paths come before any other."""
+    names = [name for name in sources.files if name not in sources.audio and not is_synth_log(name)]
+    tables = [ItemTable(sources, sources.files[name]) for name in names]
+    sets = set()
+    if sources.pattern and "set" in sources.pattern.fields:
+        files = [AudioFile(name, path) for name, path in sources.audio.items()]
+        sets = {file.fields["set"] for file in matching(sources.pattern, files)}
+    if of_sets := [table for table in tables if _set_name(table) in sets and table.holds_items()]:
+        chosen = _likeliest(of_sets, is_needed=True)
+    else:
+        chosen = _distinct(sources.batch, _likeliest(tables, is_needed=not sources.held))
+    return chosen + _lists_beside(sources, chosen, tables)
+
+
+def _set_name(table: ItemTable) -> str:
+    path = Path(table.name)
+    return path.parent.name if path.stem.lower() in (*TABLE_STEMS, "text") else path.stem
+
+
+def _likeliest(tables: list[ItemTable], *, is_needed: bool) -> list[ItemTable]:
+    """The shallowest files that hold items. Among equals, a customary name wins.
+
+    `is_needed` says that no items are known without one, so that less likely files are tried too.
+    """
+    tables = sorted((table for table in tables if not kaldi.is_companion(table.name)), key=_rank)
+    for _, equals in groupby(tables, key=_rank):
+        if chosen := list(filter(_is_table, equals)):
+            return chosen
+    if not is_needed or not tables:
+        return []
+    depth = tables[0].name.count("/")
+    loose = [table for table in tables if table.suffix in _LOOSE_SUFFIXES and table.name.count("/") == depth]
+    is_worth_trying = len(loose) <= _MOST_TRIED or loose[len(loose) // 2].is_one_script()
+    if is_worth_trying and (chosen := [table for table in loose if table.holds_items()]):
+        return chosen
+    # Reading the table that is probably meant explains what is wrong with it.
+    likely = [table for table in tables if table.suffix not in _LOOSE_SUFFIXES]
+    likely = likely or [one for one in loose if one.suffix != ".json" and not _NO_TABLE.search(one.name)]
+    return likely if len(likely) == 1 else []
+
+
+def _rank(table: ItemTable) -> tuple[int, bool, bool, bool]:
+    base = posixpath.basename(table.name).lower()
+    is_unusual = base.partition(".")[0] not in TABLE_STEMS
+    # A workbook is often left beside the CSV that was saved from it.
+    return table.name.count("/"), base != "meta.lst", is_unusual, table.suffix == ".xlsx"
+
+
+def _is_table(table: ItemTable) -> bool:
+    is_customary = not _rank(table)[2]
+    is_sure = table.suffix == ".lst" or (is_customary and table.suffix in {".csv", ".tsv", ".jsonl"})
+    if is_sure or kaldi.companions(table.path):
+        return True
+    return (is_customary or table.suffix not in _LOOSE_SUFFIXES) and table.holds_items()
+
+
+def _distinct(batch: Batch, tables: list[ItemTable]) -> list[ItemTable]:
+    """Lists, folders and shards come in several. Of other tables with the same items, one is an old copy."""
+    by_content: dict[str, ItemTable] = {}
+    for table in tables:
+        by_content.setdefault(file_hash(table.path) if tables[1:] else "", table)
+    tables = list(by_content.values())
+    come_in_several = {table.suffix for table in tables} in ({".lst"}, {".parquet"}, {""})
+    if len(tables) < 2 or come_in_several or all(table.is_one_script() for table in tables):
+        return tables
+    texts = {table: table.texts() for table in tables}
+    for one, other in combinations(tables, 2):
+        if mostly_agree(texts[one], texts[other]):
+            fault = f"is one of several tables of the same items, as is {other.name}"
+            cure = "If one is an old copy, remove it. If both are test sets, put {set} in --pattern"
+            batch.add_error(one.name, f"{fault}. {cure}.")
+            return [one]
+    return tables
+
+
+def _lists_beside(sources: Sources, chosen: list[ItemTable], tables: list[ItemTable]) -> list[ItemTable]:
+    """Seed-TTS keeps further test sets, such as hardcase.lst, beside a meta.lst. Those with audio count."""
+    batch, audio, held, answered = sources.batch, sources.audio, sources.held, []
+    folders = {table.path.parent for table in chosen if table.suffix == ".lst"}
+    beside = [
+        one for one in tables if one.suffix == ".lst" and one.path.parent in folders and one not in chosen
+    ]
+    listed = {key for table in chosen for key in table.texts()} if beside else set()
+    # Repeating an import adds nothing, also where the first read one list alone.
+    is_repeat = bool(listed) and all(key in held and not held[key].test_set for key in listed)
+    for table in beside:
+        own = Names.of(table.texts().keys() - listed)
+        if is_repeat and Path(table.name).stem not in {item.test_set for item in held.values()}:
+            cure = "To add it, import it as a batch of its own, or give it with --table and --set"
+            batch.add_warning(table.name, f"is left out, as the study holds this batch without it. {cure}.")
+        elif not audio or any(map(own.candidates, audio)) or table.peek()[1].get("ground_truth"):
+            answered.append(table)
+        else:
+            cure = "To add it, import it as a batch of its own, or give it with --table"
+            batch.add_warning(table.name, f"is left out, as no audio is named after its items. {cure}.")
+    return answered

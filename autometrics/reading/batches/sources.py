@@ -1,58 +1,139 @@
-"""Where a batch's files are, when they do not lie in the usual layout."""
+"""What a batch is read from: its files, what the user says of them, and what the study has already."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import os
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
+from autometrics.audio.sound import AUDIO_SUFFIXES, AudioError, decode
 from autometrics.errors import InputError
 from autometrics.options import BatchOptions
-from autometrics.reading.layouts.texts import NO_HINTS, Hints
-from autometrics.reading.patterns import Pattern
+from autometrics.reading.batches.contents import Batch
+from autometrics.reading.batches.files import Limits, suffix_of, without_audio_suffix
+from autometrics.reading.layouts.texts import Embedded
+from autometrics.reading.patterns import Pattern, item_pattern
+from autometrics.reading.tables.rows import cell_text
 
-PATTERN_FIELDS = ("system", "item", "set", "take", "run", "step")
-LONGEST_TAKE = 60
+# Manifests round a recording's length, in seconds.
+_ROUNDING = 0.02
 
 
-@dataclass(frozen=True)
+class Held(NamedTuple):
+    """An item that the study has."""
+
+    test_set: str
+    text: str
+    has_prompt: bool
+
+
+@dataclass
 class Sources:
-    tables: Sequence[Path] = ()
-    audio: Sequence[tuple[str, Path]] = ()
-    """Each system's name and folder. The path may end in a pattern."""
-    pattern: str = ""
-    hints: Hints = NO_HINTS
-    may_leave: bool = False
-    """Whether links and paths may lead out of the batch: only if the caller owns the machine's files."""
-    test_set: str = ""
-    run: str = ""
-    step: int | None = None
+    """As given to `open_batch`. `files` are by their path in the batch, and `clips` is a scratch folder."""
+
+    batch: Batch
+    files: Mapping[str, Path]
+    options: BatchOptions
+    held: Mapping[str, Held]
+    usual_language: str
+    may_leave: bool
+    limits: Limits
+    clips: Path
+    _unpacked_bytes: int = 0
+
+    @cached_property
+    def audio(self) -> dict[str, Path]:
+        return {name: path for name, path in self.files.items() if suffix_of(name) in AUDIO_SUFFIXES}
+
+    @cached_property
+    def audio_stems(self) -> set[str]:
+        return {key_of(name.rpartition("/")[2]) for name in self.audio}
+
+    @cached_property
+    def pattern(self) -> Pattern | None:
+        return item_pattern(self.options.pattern) if self.options.pattern else None
+
+    def expected(self) -> dict[str, str]:
+        """The test set of each item that outputs should answer."""
+        return {key: item.test_set for key, item in (self.batch.items or self.held).items()}
+
+    def find(self, written: str, table: Path, role: str) -> Path | None:
+        """A path starts from its table's folder or, as in Kaldi's recipes, from one above it."""
+        if isinstance(written, Embedded):
+            return self.unpack(written, table)
+        written, root = written.replace("\\", "/"), self.batch.root
+        if self.may_leave:
+            written = os.path.expanduser(written)  # noqa: PTH111 - Path's own raises for an unknown user
+            starts = [table.parent, root, *table.parent.parents, Path.cwd()]
+        else:
+            if self._name(table.parent / written) is None or re.match(r"\w+:/", written):
+                cure = "Put the file inside, and write its path from the table's folder"
+                raise InputError(f"the {role} '{written}' leaves the batch. {cure}.")
+            starts = [folder for folder in table.parents if folder.is_relative_to(root)]
+        for start in starts:
+            name = self._name(start / written) or ""
+            if found := self.files.get(name) or self._in_any_case.get(name.casefold()):
+                return found
+            if self.may_leave and os.path.isfile(start / written):  # noqa: PTH113 - never raises
+                real = (start / written).resolve()
+                self.limits.check_file(written, real.stat().st_size)
+                return self._by_target.get(real, start / written)
+        return self._by_ending(written)
+
+    def _name(self, path: Path) -> str | None:
+        tidy, root = os.path.normpath(path), str(self.batch.root).rstrip("/")
+        return tidy.removeprefix(f"{root}/") if tidy.startswith(f"{root}/") else None
+
+    def _by_ending(self, written: str) -> Path | None:
+        """The one file in a corpus's own folders, such as 61/70968/, wherever in the batch that corpus is."""
+        if written.count("/") < 2:
+            return None
+        named = self._by_base_name[written.rpartition("/")[2]]
+        fitting = [name for name in named if name.endswith(f"/{written}")]
+        return self.files[fitting[0]] if len(fitting) == 1 else None
+
+    @cached_property
+    def _in_any_case(self) -> dict[str, Path]:
+        return {name.casefold(): path for name, path in self.files.items()}
+
+    @cached_property
+    def _by_base_name(self) -> dict[str, list[str]]:
+        names = defaultdict(list)
+        for name in self.files:
+            names[name.rpartition("/")[2]].append(name)
+        return names
+
+    @cached_property
+    def _by_target(self) -> dict[Path, Path]:
+        return {path.resolve(): path for path in self.files.values()}
+
+    def cut(self, recording: Path, span: Sequence[float]) -> Path:
+        """A file that holds only this stretch."""
+        start, end = span
+        name = self.batch.name_of(recording)
+        try:
+            sound = decode(recording, span=(start, end + _ROUNDING))
+        except AudioError as error:
+            raise InputError(f"'{name}' from {start:g} s {error}. Correct the times or the file.") from error
+        if not start and sound.seconds < end + _ROUNDING / 2:
+            return recording
+        wav = replace(sound, samples=sound.samples[: round((end - start) * sound.rate)]).to_wav()
+        return self.unpack(Embedded(f"from {start:g} s.wav", wav), recording)
+
+    def unpack(self, audio: Embedded, table: Path) -> Path:
+        names = self.batch.names
+        path = self.clips / f"{len(names)}{audio.suffix}"
+        name = f"{self.batch.name_of(table)}: {audio or 'audio'} (clip {len(names) + 1})"
+        self._unpacked_bytes += len(audio.data)
+        self.limits.check_file(name, len(audio.data))
+        self.limits.check_batch(files=len(names), size=self._unpacked_bytes)
+        path.write_bytes(audio.data)
+        names[path] = name
+        return path
 
 
-AS_UPLOADED = Sources()
-
-
-def sources_from(options: BatchOptions, *, may_leave: bool) -> Sources:
-    folders = []
-    for written in options.audio:
-        name, _, path = written.partition("=")
-        if not name.strip() or not path:
-            raise InputError(
-                f"--audio takes a system's name and its folder, as in ours=out/wavs, not '{written}'."
-            )
-        folders.append((name.strip(), Path(path)))
-    return Sources(
-        tables=[Path(table).expanduser() for table in options.table],
-        audio=folders,
-        pattern=options.pattern,
-        hints=Hints(options.columns, options.encoding or None),
-        may_leave=may_leave,
-        test_set=options.test_set,
-        run=options.run,
-        step=options.step,
-    )
-
-
-def item_pattern(written: str, fields: Sequence[str] = PATTERN_FIELDS) -> Pattern:
-    pattern = Pattern(written, fields)
-    if "item" not in pattern.fields:
-        raise InputError(f"The pattern '{written}' needs {{item}}, to say which item each file answers.")
-    return pattern
+def key_of(value: object) -> str:
+    return without_audio_suffix(cell_text(value).replace("\\", "/"))

@@ -16,6 +16,10 @@ SYNTH_LOG = "synth.jsonl"
 _TIMES = ("ttfa", "rtf", "stalls", "longest_wait")
 
 
+def is_synth_log(name: str) -> bool:
+    return posixpath.basename(name) == SYNTH_LOG
+
+
 def add_synthesised(batch: Batch, log: str, files: Mapping[str, Path], sets: Mapping[str, str]) -> None:
     """`log` and `files` are by their path in the batch. `sets` has the test set of each known item."""
     keys: dict[str, dict[str, str]] = defaultdict(dict)

@@ -1,131 +1,100 @@
-"""Telling which folders are systems or a run's checkpoints, and which item each file answers."""
+"""Telling which folders are systems, or a run's checkpoints."""
 
 import posixpath
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from decimal import Decimal
 from pathlib import Path
+from typing import NamedTuple
 
 from autometrics.errors import InputError
-from autometrics.options import LAST_STEP, LONGEST_SYSTEM
+from autometrics.options import LAST_STEP, BatchOptions
 from autometrics.reading.batches.contents import Batch, Checkpoint, some_of
-from autometrics.reading.batches.files import suffix_of
+from autometrics.reading.batches.files import without_audio_suffix
+from autometrics.reading.patterns import Pattern
 
 _PROMPT_FOLDER = re.compile(r"(^|/)prompts?([-_ ]?(wav|audio)s?)?(/|$)", re.IGNORECASE)
 _TURN_FOLDER = re.compile(r"(^|/)(context|turn)s?([-_ ]?(wav|audio)s?)?(/|$)", re.IGNORECASE)
 _PLAIN_ENDING = re.compile(r"(^|/)(wav|audio|output)s?$", re.IGNORECASE)
-_PREFERRED_SUFFIXES = {".wav": 0, ".flac": 1}
 _STEP = re.compile(r"\D*([0-9]{1,15}(?:\.[0-9]{1,6})?)(?:([km])(?![a-z]))?\D*", re.IGNORECASE)
 _TIMES = {"": 1, "k": 1000, "m": 1_000_000}
 
 
-def find_systems(
-    batch: Batch,
-    audio: Mapping[str, Path],
-    *,
-    keys: Collection[str],
-    top: str,
-    answers: Mapping[str, str | None],
-    takes: Mapping[str, str],
-) -> None:
-    """Fill `batch.systems` from the audio under the folder `top`, which is the batch or its wrapper.
+class AudioFile(NamedTuple):
+    """One that may be an output, with what a pattern finds in its name, and the item that it answers."""
 
-    `answers` has each file's item, and `takes` its take.
-    """
-    answers = outside_input_folders(batch, audio, answers, len(keys), top)
-    folders = dict(_system_folders(top, answers, split=True))
-    endings = Counter(posixpath.basename(folder) or batch.name for folder in folders)
-    for folder, names in folders.items():
-        # A lone `wavs` says nothing; the folder around it does.
-        system = (
-            posixpath.basename(_PLAIN_ENDING.sub("", folder) if len(folders) == 1 else folder) or batch.name
-        )
-        if endings[system] > 1 and folder != top:
-            system = folder.removeprefix(f"{top}/")
-        if system in batch.systems:
-            batch.add_error(folder, "needs a name of its own. Rename the folder.")
-        else:
-            its_answers = {name: answers[name] for name in names}
-            add_outputs(batch, system, audio, its_answers, has_items=bool(keys), takes=takes)
+    name: str
+    path: Path
+    fields: Mapping[str, str] = {}
+    key: str | None = None
+
+    @property
+    def folder(self) -> str:
+        return posixpath.dirname(self.name)
 
 
-def add_outputs(
-    batch: Batch,
-    system: str,
-    audio: Mapping[str, Path],
-    answers: Mapping[str, str | None],
-    *,
-    has_items: bool,
-    is_strict: bool = False,
-    takes: Mapping[str, str],
-) -> None:
-    """With `is_strict`, two files for one item are an error unless they differ only in their suffix."""
-    if len(system) > LONGEST_SYSTEM:
-        batch.add_error(system, f"needs a name of at most {LONGEST_SYSTEM} characters. Rename the folder.")
-        return
-    for name in sorted(answers, key=lambda name: _PREFERRED_SUFFIXES.get(suffix_of(name), 2)):
-        key, shown = answers[name], batch.name_of(audio[name])
-        if key is None:
-            if has_items:
-                batch.extra_files.append(shown)
-        elif (kept := batch.add_output(system, key, takes.get(name, ""), audio[name])) == audio[name]:
-            continue
-        elif is_strict and kept.with_suffix("") != audio[name].with_suffix(""):
-            cure = (
-                "Write the pattern so that it takes one of them, or tells them apart with {system} or {take}"
-            )
-            batch.add_error(shown, f"answers '{key}' for {system}, as {batch.name_of(kept)} does. {cure}.")
-        else:
-            batch.add_warning(shown, f"is a duplicate for '{key}'; {batch.name_of(kept)} is used.")
+def matching(pattern: Pattern | None, files: list[AudioFile], under: str | None = None) -> list[AudioFile]:
+    """Those whose path fits, with or without its suffix: its end, or all of it `under` a folder."""
+    if pattern is None:
+        return files
+    match, matched = pattern.match_ending if under is None else pattern.match, []
+    for file in files:
+        name = file.name.removeprefix(under or "")
+        if fields := match(without_audio_suffix(name)) or match(name):
+            matched.append(file._replace(fields=fields))
+    return matched
 
 
-def outside_input_folders(
-    batch: Batch, audio: Mapping[str, Path], answers: Mapping[str, str | None], items: int, top: str
-) -> dict[str, str | None]:
-    """The answers, less those in folders that only hold prompts or earlier turns."""
+def outside_input_folders(batch: Batch, files: list[AudioFile], items: int, top: str) -> list[AudioFile]:
+    """The files, less those in folders that only hold prompts or earlier turns."""
     users: dict[Path, set[str]] = defaultdict(set)
     for item in batch.items.values():
         for path in item.input_audio:
             users[path].add(item.key)
-    folders: dict[str, list[str]] = defaultdict(list)
-    for name in answers:
-        folders[posixpath.dirname(name)].append(name)
-    kept: list[str] = []
-    for folder, names in folders.items():
-        inner, holds_inputs = folder.removeprefix(top), any(audio[name] in users for name in names)
+    folders, kept = defaultdict(list), []
+    for file in files:
+        folders[file.folder].append(file)
+    for folder, its in folders.items():
+        inner, holds_inputs = folder.removeprefix(top), any(file.path in users for file in its)
         if _PROMPT_FOLDER.search(inner) or (holds_inputs and _TURN_FOLDER.search(inner)):
             continue
-        if not holds_inputs:
-            kept += names
-            continue
         # Human recordings often serve as other items' prompts and earlier turns, and are outputs too.
-        outputs = [
-            name for name in names if answers[name] and answers[name] not in users.get(audio[name], ())
-        ]
-        if 2 * len(outputs) >= items or any(audio[name] not in users for name in outputs):
-            kept += [*outputs, *(name for name in names if audio[name] not in users)]
-    return {name: answers[name] for name in kept}
+        outputs = [file for file in its if file.key and file.key not in users.get(file.path, ())]
+        if not holds_inputs:
+            kept += its
+        elif 2 * len(outputs) >= items or any(file.path not in users for file in outputs):
+            kept += outputs + [file for file in its if not file.key and file.path not in users]
+    return kept
+
+
+def systems_by_folder(
+    files: list[AudioFile], top: str, batch_name: str
+) -> Iterator[tuple[str, str, list[AudioFile]]]:
+    """Each system's folder, name and files. `top` is the batch or its wrapper."""
+    folders = dict(_system_folders(top, files, split=True))
+    endings = Counter(posixpath.basename(folder) or batch_name for folder in folders)
+    for folder, its in folders.items():
+        # A lone `wavs` says nothing; the folder around it does.
+        telling = _PLAIN_ENDING.sub("", folder) if len(folders) == 1 else folder
+        system = posixpath.basename(telling) or batch_name
+        yield folder, folder.removeprefix(f"{top}/") if endings[system] > 1 and folder != top else system, its
 
 
 def _system_folders(
-    folder: str, answers: Mapping[str, str | None], *, split: bool
-) -> Iterator[tuple[str, list[str]]]:
+    folder: str, files: list[AudioFile], *, split: bool
+) -> Iterator[tuple[str, list[AudioFile]]]:
     """A folder is one system, unless its subfolders answer the same items."""
-    prefix = f"{folder}/" if folder else ""
-    children: dict[str, dict[str, str | None]] = defaultdict(dict)
-    for name, key in answers.items():
-        child, is_deeper, _ = name.removeprefix(prefix).partition("/")
-        children[prefix + child if is_deeper else folder][name] = key
-    answered = {(posixpath.dirname(name), key) for name, key in answers.items() if key}
+    answered = {(file.folder, file.key) for file in files if file.key}
     if not split and len(answered) < 1.5 * max(len({key for _, key in answered}), 1):
-        yield folder, list(answers)
+        yield folder, files
         return
+    prefix, children = f"{folder}/" if folder else "", defaultdict(list)
+    for file in files:
+        child, is_deeper, _ = file.name.removeprefix(prefix).partition("/")
+        children[prefix + child if is_deeper else folder].append(file)
     for child, inside in children.items():
-        if child == folder:
-            yield folder, list(inside)
-        else:
-            yield from _system_folders(child, inside, split=False)
+        yield from [(folder, inside)] if child == folder else _system_folders(child, inside, split=False)
 
 
 def step_in(written: str) -> int | None:
@@ -151,8 +120,9 @@ def name_system(batch: Batch, fields: Mapping[str, str], *, run: str, folder: st
     return f"{name}-{step}"
 
 
-def place_in_run(batch: Batch, systems: list[str], run: str, step: int | None, *, is_named: bool) -> None:
-    """Apply `--run` and `--step` to the batch's only system. `is_named` if the user chose its name."""
+def place_in_run(batch: Batch, systems: list[str], options: BatchOptions) -> None:
+    """Apply `--run` and `--step` to the batch's only system."""
+    run, step, is_named = options.run, options.step, options.system or options.audio
     if step is None:
         if run and not batch.checkpoints:
             raise InputError(f"The run '{run}' needs a step. Give --step, or put {{step}} in --pattern.")

@@ -7,6 +7,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from typing import Self
 
 from autometrics.audio.sound import AUDIO_SUFFIXES
 
@@ -48,6 +49,10 @@ class Names:
         """Pairs of a key and a name that it goes by."""
         self._names = [(key, name) for key, name in names if name]
         self._exact = {_composed(key): key for key, name in self._names if name == key}
+
+    @classmethod
+    def of(cls, keys: Iterable[str]) -> Self:
+        return cls((key, key) for key in keys)
 
     @cached_property
     def _by_ending(self) -> dict[str, list[str]]:

@@ -19,6 +19,10 @@ _COLUMNS = {
 FILE_NAMES = ("text", "segments", *_COLUMNS)
 
 
+def is_companion(name: str) -> bool:
+    return name.lower().endswith(".scp") or name.rpartition("/")[2] in FILE_NAMES[1:]
+
+
 def companions(path: Path) -> list[Path]:
     return [
         path.with_name(name) for name in _COLUMNS if path.name == "text" and path.with_name(name).is_file()

@@ -13,10 +13,8 @@ from annotation.ratings_files.checking import checked_scores, without_blanks
 from annotation.ratings_files.columns import read_columns
 from annotation.ratings_files.layouts import one_rating_a_row
 from autometrics.errors import InputError
-from autometrics.options import RatingsOptions
+from autometrics.options import BatchOptions, RatingsOptions
 from autometrics.reading.batches.reading import open_batch
-from autometrics.reading.batches.sources import Sources
-from autometrics.reading.layouts.texts import Hints
 from autometrics.suites import SUITES, read_suite
 from autometrics.suites.data import BenchItem
 from autometrics.suites.responses import read_responses
@@ -111,7 +109,7 @@ def test_a_list_of_texts(tmp_path, sample):
     path = tmp_path / "list.txt"
 
     def as_batch(columns):
-        with open_batch(tmp_path, sources=Sources(tables=[path], hints=Hints(columns))) as batch:
+        with open_batch(tmp_path, BatchOptions(table=[path], columns=columns)) as batch:
             assert batch.items or batch.errors
             assert all(item.text or item.question for item in batch.items.values())
 

@@ -2,10 +2,8 @@ import pytest
 
 from annotation.ratings_files.columns import read_columns
 from autometrics.errors import InputError
-from autometrics.options import RatingsOptions
+from autometrics.options import BatchOptions, RatingsOptions
 from autometrics.reading.batches.reading import open_batch
-from autometrics.reading.batches.sources import Sources
-from autometrics.reading.layouts.texts import Hints
 from autometrics.reading.tables.rows import read_table
 from autometrics.reading.tables.text import TableError, encoding_of_zip_names, read_lines, text_encoding
 
@@ -67,7 +65,7 @@ def test_damaged_utf8_and_unlisted_scripts_do_not_pass_as_another_encoding(path,
 def test_a_guess_that_is_not_unicode_shows_a_value_to_check(path):
     def how_read(encoding, stated=None):
         path.write_bytes("id,text\nu1,Plain words.\nu2,Größe und Grüße\n".encode(encoding))
-        with open_batch(path.parent, "de", sources=Sources(hints=Hints(encoding=stated))) as batch:
+        with open_batch(path.parent, BatchOptions(language="de", encoding=stated or "")) as batch:
             return batch.read_as[0]
 
     assert "“Größe und Grüße”. If that is wrong, give --encoding." in how_read("cp1252")

@@ -7,9 +7,8 @@ import pyarrow.parquet
 import pytest
 
 from autometrics.errors import InputError
-from autometrics.options import NORMALISERS
+from autometrics.options import NORMALISERS, BatchOptions
 from autometrics.reading.batches.reading import open_batch
-from autometrics.reading.batches.sources import Sources
 from autometrics.reading.layouts.texts import Hints
 from autometrics.suites import find_suite, read_suite
 from autometrics.suites.hints import share_hints
@@ -102,7 +101,7 @@ def test_further_fields_are_never_taken_for_speech(tmp_path, form, columns):
     assert {
         key: one.text for key, one in read_responses(file, items, Hints(columns)).by_item.items()
     } == right
-    with open_batch(tmp_path, sources=Sources(hints=Hints(columns))) as batch:
+    with open_batch(tmp_path, BatchOptions(columns=columns)) as batch:
         assert {item.key: item.text for item in batch.items.values()} == right
     for read in (lambda: read_suite("asr", file), lambda: read_responses(file, items)):
         with pytest.raises(InputError, match="--columns"):
@@ -240,7 +239,7 @@ def test_a_cv3_folder_gives_prompts_from_the_folder_above_its_data(tmp_path):
         "data/en/prompt_wav.scp": "first data//en/waveform/p.wav\n",
         "data/en/waveform/p.wav": None,
     }
-    with open_batch(write_files(tmp_path, files) / "data/en", sources=Sources(may_leave=True)) as batch:
+    with open_batch(write_files(tmp_path, files) / "data/en", may_leave=True) as batch:
         item = batch.items["first"]
         assert (item.text, item.prompt_text, item.prompt_audio.name) == (
             'Say "when", please.',

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from autometrics.audio.sound import Sound, decode
+from autometrics.options import BatchOptions
 from autometrics.reading.batches.reading import open_batch
-from autometrics.reading.batches.sources import Sources
 from autometrics.reading.patterns import Pattern
 from tests.batch_files import write_files
 
@@ -16,7 +16,7 @@ TWO_SETS = {
     "test-zh.csv": "id,text\n1,早上好。\n2,晚安。\n",
     **{f"ours/{name}/{n}.wav": STEPS for name in ("test-en", "test-zh") for n in (1, 2)},
 }
-BY_SET = Sources(pattern="{system}/{set}/{item}.wav")
+BY_SET = BatchOptions(pattern="{system}/{set}/{item}.wav")
 
 
 def lines(*rows):
@@ -33,7 +33,7 @@ def test_zipvoices_and_omnivoices_lists_give_the_text_and_not_the_prompts(tmp_pa
     lists = {"test.tsv": "u1\tMy voice.\tp.wav\tHallo.\n", "test.jsonl": lines(row)}
     write_files(tmp_path, {**lists, "p.wav": STEPS})
     for name in lists:
-        with open_batch(tmp_path, sources=Sources(tables=[tmp_path / name])) as batch:
+        with open_batch(tmp_path, BatchOptions(table=[tmp_path / name])) as batch:
             [item] = batch.items.values()
             assert (item.text, item.prompt_text, item.prompt_audio.name) == ("Hallo.", "My voice.", "p.wav")
     assert item.language == "de"
@@ -93,10 +93,10 @@ def test_a_stretch_past_the_end_is_an_error_at_its_line(tmp_path):
         assert [(error.line, "from 9 s" in error.message) for error in batch.errors] == [(2, True)]
 
 
-@pytest.mark.parametrize("sources", [BY_SET, Sources()], ids=["pattern", "folders"])
-def test_tables_of_other_items_are_each_a_set(tmp_path, sources):
+@pytest.mark.parametrize("options", [BY_SET, BatchOptions()], ids=["pattern", "folders"])
+def test_tables_of_other_items_are_each_a_set(tmp_path, options):
     write_files(tmp_path, TWO_SETS)
-    with open_batch(tmp_path, sources=sources) as batch:
+    with open_batch(tmp_path, options) as batch:
         assert batch.problems == []
         assert (batch.items["test-zh/1"].text, batch.items["test-zh/1"].language) == ("早上好。", "zh")
         assert {key: batch.name_of(path) for key, path in batch.systems["ours"].items()} == {
@@ -107,12 +107,20 @@ def test_tables_of_other_items_are_each_a_set(tmp_path, sources):
 def test_one_sets_table_takes_no_other_sets_audio(tmp_path):
     write_files(tmp_path, TWO_SETS)
     (tmp_path / "test-zh.csv").unlink()
-    with open_batch(tmp_path, sources=BY_SET) as batch:
+    with open_batch(tmp_path, BY_SET) as batch:
         assert list(batch.systems["ours"]) == ["test-en/1", "test-en/2"]
         assert "unknown test sets: test-zh" in str(batch.problems)
     (tmp_path / "test-en.csv").rename(tmp_path / "items.csv")
-    with open_batch(tmp_path, sources=BY_SET) as batch:
+    with open_batch(tmp_path, BY_SET) as batch:
         assert "test sets in different languages" in batch.errors[0].message
+
+
+def test_an_unknown_set_is_a_warning_also_if_the_pattern_names_no_system(tmp_path):
+    write_files(tmp_path, TWO_SETS)
+    (tmp_path / "test-zh.csv").unlink()
+    with open_batch(tmp_path, BatchOptions(pattern="{set}/{item}.wav")) as batch:
+        assert list(batch.systems["ours"]) == ["test-en/1", "test-en/2"]
+        assert "unknown test sets: test-zh" in str(batch.problems)
 
 
 def test_a_copy_of_a_table_is_no_set(tmp_path):

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from autometrics.errors import InputError
+from autometrics.options import BatchOptions
 from autometrics.reading.batches.contents import Turn
 from autometrics.reading.batches.files import Limits
 from autometrics.reading.batches.reading import open_batch
@@ -87,7 +88,7 @@ def test_earlier_turns_come_in_several_forms(tmp_path, table):
 
 def test_a_language_column_beats_the_argument_and_other_columns_become_tags(tmp_path):
     table = "id,text,Lang,tags,Mood\nu1,Hallo,de-DE,hard; long,sad\nu2,Salut,,,\n"
-    with open_batch(write_files(tmp_path, {"items.csv": table}), "French") as batch:
+    with open_batch(write_files(tmp_path, {"items.csv": table}), BatchOptions(language="French")) as batch:
         found = [(item.language, item.tags) for item in batch.items.values()]
     assert found == [("de", ["hard", "long", "mood=sad"]), ("fr", [])]
 

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from autometrics.options import BatchOptions
 from autometrics.reading.batches.reading import open_batch
-from autometrics.reading.batches.sources import Sources
 from autometrics.text.dialogue import script_turns
 from tests.batch_files import write_files
 
@@ -64,7 +64,7 @@ def test_each_tools_dialogues_are_read_as_they_lie(tmp_path, layout, tables, ids
 
 def test_a_damaged_podcast_script_names_its_form(tmp_path):
     files = {"items.json": json.dumps(SOULX | {"text": ["Hello."]}), "ours/items.wav": None}
-    with open_batch(None, sources=Sources([write_files(tmp_path, files) / "items.json"])) as batch:
+    with open_batch(None, BatchOptions(table=[write_files(tmp_path, files) / "items.json"])) as batch:
         assert "Write one script in each file" in batch.errors[0].message
 
 

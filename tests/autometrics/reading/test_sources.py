@@ -3,9 +3,8 @@
 import pytest
 
 from autometrics.errors import InputError
+from autometrics.options import BatchOptions
 from autometrics.reading.batches.reading import open_batch
-from autometrics.reading.batches.sources import Sources
-from autometrics.reading.layouts.texts import Hints
 from tests.batch_files import write_files, write_zip
 
 TABLE = "id,text\nu_1,Hello there.\nu_2,Good night.\n"
@@ -15,8 +14,8 @@ def files_for(*forms):
     return {form.format(key): None for form in forms for key in ("u_1", "u_2")}
 
 
-def found(path, **sources):
-    with open_batch(path, sources=Sources(**sources)) as batch:
+def found(path, may_leave=False, **options):
+    with open_batch(path, BatchOptions(**options), may_leave=may_leave) as batch:
         assert batch.errors == []
         return {name: {key: file.name for key, file in its.items()} for name, its in batch.systems.items()}
 
@@ -25,9 +24,9 @@ def test_a_table_and_folders_anywhere_need_no_batch(tmp_path):
     write_files(
         tmp_path, {"lists/t.csv": TABLE, **files_for("x/lr=1/{}.wav", "y/deep/gen_{}_24k.flac", "z/o-{}.wav")}
     )
-    audio = [("a", tmp_path / "x/lr=1"), ("b", tmp_path / "y"), ("c", tmp_path / "z/o-{item}.wav")]
+    audio = [f"a={tmp_path}/x/lr=1", f"b={tmp_path}/y", f"c={tmp_path}/z/o-{{item}}.wav"]
     systems = found(
-        None, tables=[tmp_path / "lists/t.csv"], audio=audio, pattern="gen_{item}_24k", may_leave=True
+        None, table=[tmp_path / "lists/t.csv"], audio=audio, pattern="gen_{item}_24k", may_leave=True
     )
     assert {name: its["u_2"] for name, its in systems.items()} == {
         "a": "u_2.wav",
@@ -39,7 +38,7 @@ def test_a_table_and_folders_anywhere_need_no_batch(tmp_path):
 def test_a_named_folder_with_other_names_is_refused_with_its_pattern(tmp_path):
     write_files(tmp_path, {"t.csv": TABLE, **files_for("y/gen_{}.wav")})
     with open_batch(
-        None, sources=Sources([tmp_path / "t.csv"], [("b", tmp_path / "y")], may_leave=True)
+        None, BatchOptions(table=[tmp_path / "t.csv"], audio=[f"b={tmp_path}/y"]), may_leave=True
     ) as batch:
         assert f"--audio 'b={tmp_path}/y/gen_{{item}}.wav'" in str(batch.errors[0])
 
@@ -70,7 +69,7 @@ def test_a_pattern_need_not_name_a_zips_wrapper_and_takes_no_prompts(tmp_path):
 
 def test_a_pattern_that_takes_two_files_for_one_output_is_refused(tmp_path):
     write_files(tmp_path, {"items.csv": TABLE, **files_for("a/100/{}.wav", "a/200/{}.wav")})
-    with open_batch(tmp_path, sources=Sources(pattern="{system}/*/{item}.wav")) as batch:
+    with open_batch(tmp_path, BatchOptions(pattern="{system}/*/{item}.wav")) as batch:
         assert "as a/100/u_1.wav does" in str(batch.errors[0])
     with pytest.raises(InputError, match=r"needs \{item\}"):
         found(tmp_path, pattern="{system}/*.wav")
@@ -85,7 +84,7 @@ def test_a_table_lists_outputs_itself(tmp_path):
     with open_batch(tmp_path) as batch:
         assert batch.items["u_1"].tags == ["mood=sad"]
     write_files(tmp_path, {"t.csv": TABLE, "o.csv": f"system,id,audio\nc,u_2,{tmp_path}/x/1.wav\n"})
-    assert found(None, tables=[tmp_path / "o.csv", tmp_path / "t.csv"], may_leave=True) == {
+    assert found(None, table=[tmp_path / "o.csv", tmp_path / "t.csv"], may_leave=True) == {
         "c": {"u_2": "1.wav"}
     }
 
@@ -99,7 +98,7 @@ def test_links_and_absolute_paths_are_followed_only_for_the_files_owner(tmp_path
         assert ["leaves the batch" in error.message for error in batch.errors] == [True, True]
     (folder / "a").symlink_to(outside / "a")
     (folder / "up").symlink_to(tmp_path)
-    with open_batch(folder, sources=Sources(may_leave=True)) as batch:
+    with open_batch(folder, may_leave=True) as batch:
         assert (list(batch.systems), batch.problems) == (["a"], [])
         assert all(item.prompt_audio.samefile(outside / "p.wav") for item in batch.items.values())
 
@@ -143,6 +142,6 @@ def test_lines_without_ids_pair_with_files_in_natural_order_if_the_counts_agree(
     write_files(tmp_path, {"said.txt": "Go on.\nStop it.\n", "a/9.wav": None, "a/10.wav": None})
     with open_batch(tmp_path) as batch:
         assert "--columns text" in str(batch.errors[0])
-    assert found(tmp_path, hints=Hints("text")) == {"a": {"1": "9.wav", "2": "10.wav"}}
-    with open_batch(write_files(tmp_path, {"a/11.wav": None}), sources=Sources(hints=Hints("text"))) as batch:
+    assert found(tmp_path, columns="text") == {"a": {"1": "9.wav", "2": "10.wav"}}
+    with open_batch(write_files(tmp_path, {"a/11.wav": None}), BatchOptions(columns="text")) as batch:
         assert "3 audio files for 2 lines" in str(batch.errors[0])

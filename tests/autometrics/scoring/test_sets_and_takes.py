@@ -5,8 +5,8 @@ import pytest
 
 import earwitness
 from autometrics.errors import InputError
+from autometrics.options import BatchOptions
 from autometrics.reading.batches.reading import open_batch
-from autometrics.reading.batches.sources import Sources
 from autometrics.reading.batches.systems import step_in
 from autometrics.scoring.score_file import read_score_file
 from tests.batch_files import write_files
@@ -17,9 +17,9 @@ ONE_SET = {"items.csv": "id,text\n1,One.\n2,Two.\n"}
 TWO_SETS = {"items.csv": "set,id,text\neasy,1,One.\neasy,2,Two.\nhard,1,Three.\n"}
 
 
-def read(folder, table, audio, **sources):
+def read(folder, table, audio, **options):
     write_files(folder / "batch", table | dict.fromkeys(audio))
-    with open_batch(folder / "batch", sources=Sources(**sources)) as batch:
+    with open_batch(folder / "batch", BatchOptions(**options)) as batch:
         return batch
 
 

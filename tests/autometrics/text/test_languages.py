@@ -1,6 +1,7 @@
 import pytest
 
 from autometrics.errors import InputError
+from autometrics.options import BatchOptions
 from autometrics.reading.batches.reading import open_batch
 from autometrics.suites import read_suite
 from autometrics.text.languages import language_code, language_in_names, languages_of
@@ -33,7 +34,7 @@ def test_a_shared_script_asks_for_the_language(tmp_path, text):
     write_files(tmp_path, {"items.csv": f"id,text,question,answer\nu1,{text},{text},{text}\n"})
     with open_batch(tmp_path) as batch:
         assert "--language" in str(batch.errors[0])
-    with open_batch(tmp_path, "uk") as batch:
+    with open_batch(tmp_path, BatchOptions(language="uk")) as batch:
         assert (batch.errors, batch.items["u1"].language) == ([], "uk")
     for suite in ("asr", "qa"):
         with pytest.raises(InputError, match="--language"):
