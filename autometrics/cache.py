@@ -9,12 +9,14 @@ import json
 import logging
 import sqlite3
 import zlib
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from autometrics.storing import home_folder
 
+_T = TypeVar("_T")
 _FILES = 4096
 _log = logging.getLogger(__name__)
 
@@ -55,6 +57,13 @@ class Cache:
                     error.strerror,
                 )
             self._unwritten[key] = written
+
+    def kept(self, key: str, compute: Callable[[], _T]) -> _T:
+        """The value, which is computed and stored if there is none."""
+        found: _T | None = self.get(key)
+        if found is None:
+            self.put(key, found := compute())
+        return found
 
     def _file(self, key: str) -> Path:
         return self._folder / f"{zlib.crc32(key.encode()) % _FILES:03x}"

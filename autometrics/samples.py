@@ -57,6 +57,9 @@ class StoredAudio(_Audio):
             raise AudioError(f"cannot be read from storage ({error.strerror or error})") from error
 
 
+Audio = AudioFile | StoredAudio
+
+
 @contextmanager
 def naming_audio(what: str) -> Iterator[None]:
     """Says which clip an AudioError is about, such as "The prompt audio"."""
@@ -70,7 +73,7 @@ def naming_audio(what: str) -> Iterator[None]:
 class EarlierTurn:
     speaker: str
     text: str
-    audio: AudioFile | StoredAudio | None
+    audio: Audio | None
 
 
 @dataclass(frozen=True)
@@ -79,7 +82,7 @@ class SpeakerPrompt:
 
     speaker: int
     text: str
-    audio: AudioFile | StoredAudio
+    audio: Audio
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,8 +91,8 @@ class Sample:
 
     language: str
     text: str = ""
-    audio: AudioFile | StoredAudio | None = None
-    prompt_audio: AudioFile | StoredAudio | None = None
+    audio: Audio | None = None
+    prompt_audio: Audio | None = None
     speaker_prompts: tuple[SpeakerPrompt, ...] = ()
     """In the speakers' order. Only an item whose text is a script of turns has them."""
     instruction: str = ""
@@ -108,10 +111,16 @@ class Sample:
     """What the recipe's recogniser heard, where an earlier score kept it."""
     turns: tuple[EarlierTurn, ...] = ()
     """The conversation so far. A study gives this and the next only to a metric that `listens`."""
-    rival_audio: AudioFile | StoredAudio | None = None
+    rival_audio: Audio | None = None
     """The same item from the system that the audio judge compares with."""
     synthesis: Mapping[str, Any] = field(default_factory=dict)
     """What `earwitness synth` logged: the times, or the `error` that left the output with no audio."""
+
+    def audio_to(self, purpose: str = "measure") -> Audio:
+        """The output's audio. Raises InputError if it has none."""
+        if self.audio is None:
+            raise InputError(f"The output has no audio to {purpose}.")
+        return self.audio
 
 
 class TimedWord(NamedTuple):

@@ -1,17 +1,21 @@
 """The models that a scoring run may use."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 from autometrics.asr import choose_recogniser, find_recogniser
 from autometrics.asr.base import Batcher, Recogniser
 from autometrics.cache import Cache
+from autometrics.clip_models import PURPOSES, ClipModel, find_clip_model
 from autometrics.errors import InputError, ModelError
 from autometrics.options import Options
 from autometrics.recipes import Recipe, fingerprint
-from autometrics.samples import AudioFile, StoredAudio, TimedWord
+from autometrics.samples import Audio, TimedWord
 from autometrics.text.markup import spoken
+from autometrics.weights import choose_model
+
+_Model = TypeVar("_Model")
 
 
 @dataclass
@@ -24,12 +28,22 @@ class Toolkit:
     """Those in which dialogues are scored. There the recogniser is a part of the speaker metrics' recipes."""
     given_up: dict[str, str] = field(default_factory=dict, init=False)
     """By metric, why its endpoint failed, so that later chunks do not wait on it."""
-    _batchers: dict[str, Batcher | ModelError] = field(default_factory=dict, init=False)
+    _found: dict[tuple[str, str], Any] = field(default_factory=dict, init=False)
+
+    def model_name(self, purpose: str, language: str = "") -> str:
+        """That of the recogniser, for "asr", or else of the model for one of `PURPOSES`."""
+        if purpose == "asr":
+            return choose_recogniser(self.options.asr, language, self.options.asr_zh)
+        return choose_model([self.options.chosen(purpose)], PURPOSES[purpose].default)
+
+    def clip_model(self, purpose: str) -> ClipModel:
+        name = self.model_name(purpose)
+        return self._found_once(purpose, name, lambda: find_clip_model(purpose, name, self.cache))
 
     def recogniser(self, language: str) -> Recogniser:
         return self._batcher(language).recogniser
 
-    def transcript(self, audio: AudioFile | StoredAudio, language: str) -> str:
+    def transcript(self, audio: Audio, language: str) -> str:
         """Cached under the recogniser's recipe alone, so every metric and normaliser shares it."""
         [heard] = self.transcripts([audio], language)
         if isinstance(heard, Exception):
@@ -37,7 +51,7 @@ class Toolkit:
         return heard
 
     def transcripts(
-        self, audios: Sequence[AudioFile | StoredAudio], language: str, texts: Sequence[str] = ()
+        self, audios: Sequence[Audio], language: str, texts: Sequence[str] = ()
     ) -> list[str | Exception]:
         """Each clip's transcript, or the error that it raised, made in batches. Raises ModelError.
 
@@ -70,7 +84,7 @@ class Toolkit:
         subject: str,
         recipe: Recipe,
         *inputs: object,
-        made_from: Iterable[AudioFile | StoredAudio],
+        made_from: Iterable[Audio],
     ) -> tuple[str, Any]:
         """A value's key in the cache, and the value if there is one.
 
@@ -85,7 +99,7 @@ class Toolkit:
 
     def timed_words(
         self,
-        audio: AudioFile | StoredAudio,
+        audio: Audio,
         language: str,
         text: str,
         span: tuple[float, float] | None = None,
@@ -110,13 +124,17 @@ class Toolkit:
         return [TimedWord(word, *(round(offset + at, 2) for at in times)) for word, *times in found["words"]]
 
     def _batcher(self, language: str) -> Batcher:
-        name = choose_recogniser(self.options.asr, language, self.options.asr_zh)
-        if name not in self._batchers:
+        name, precision = self.model_name("asr", language), self.options.precision
+        return self._found_once("asr", name, lambda: Batcher(find_recogniser(name, self.cache, precision)))
+
+    def _found_once(self, purpose: str, name: str, find: Callable[[], _Model]) -> _Model:
+        """A model that cannot be found is looked for once in a run, and not once per chunk."""
+        if (purpose, name) not in self._found:
             try:
-                self._batchers[name] = Batcher(find_recogniser(name, self.cache, self.options.precision))
+                self._found[purpose, name] = find()
             except ModelError as error:
-                self._batchers[name] = error
-        found = self._batchers[name]
+                self._found[purpose, name] = error
+        found: _Model | ModelError = self._found[purpose, name]
         if isinstance(found, ModelError):
             raise found.with_traceback(None)
         return found

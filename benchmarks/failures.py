@@ -17,9 +17,9 @@ import numpy as np
 from autometrics.audio.sound import Samples, Sound, decode
 from autometrics.cache import Cache
 from autometrics.metrics import find_metrics
+from autometrics.metrics.acoustics import waveform_facts
 from autometrics.metrics.diagnosis.alignment import Heard
 from autometrics.metrics.diagnosis.failures import find_failures
-from autometrics.metrics.diagnosis.waveform import waveform_facts
 from autometrics.options import Options
 from autometrics.reading.batches.contents import Item
 from autometrics.reading.batches.reading import open_batch

@@ -108,7 +108,7 @@ def loop_audiobox(batch: str, folder: str) -> dict[str, Any]:
     from torch import nn
     from transformers import WavLMConfig, WavLMModel
 
-    from autometrics.speaker.networks import encoder_tensors
+    from autometrics.clip_models.networks import encoder_tensors
 
     tensors = load_file(Path(folder, "model.safetensors"))
     scale = json.loads(Path(folder, "config.json").read_text())["target_transform"]["PQ"]

@@ -1,6 +1,6 @@
 """Speech made of tones, with a recogniser and a speaker model that understand it.
 
-A voice is a pitch, and a word lasts half a second.
+A voice is a pitch, a clip's UTMOS is ten times its peak, and a word lasts half a second.
 """
 
 from pathlib import Path
@@ -8,8 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from autometrics.audio.sound import Sound
-from autometrics.clip_models import ClipModel
+from autometrics.clip_models import PURPOSES, Architecture, ClipModel
+from autometrics.options import Options
 from autometrics.samples import TimedWord
+from autometrics.toolkit import Toolkit
 from autometrics.weights import Weights
 from tests.factories import tone
 from tests.recognisers import ScriptedRecogniser
@@ -22,13 +24,19 @@ class ToneModels(ScriptedRecogniser):
         super().__init__(monkeypatch, lambda sound: self.transcribe_timed(sound, "", "")[0])
         self.vocabulary, self.passes, self.deaf_to = [], 0, None
         identity = {"name": "tones", "revision": "0" * 40, "sha256": "0" * 64, "published_as": ""}
-        model = ClipModel(
-            Weights(**identity, path=Path(), config={}), "tones", "", lambda _: _pitches, 0.05, 90
+        weights = Weights(**identity, path=Path(), config={})
+        architectures = {
+            "speaker": Architecture("tones", "", 0.05, 90),
+            "utmos": Architecture("peak", "", 0.05, 60),
+        }
+        networks = {"tones": _pitches, "peak": lambda samples: [10 * float(samples.max())]}
+        monkeypatch.setattr(Architecture, "read", lambda architecture, _: networks[architecture.name])
+        monkeypatch.setattr(
+            "autometrics.toolkit.find_clip_model",
+            lambda purpose, name, cache: ClipModel(
+                name, PURPOSES[purpose], weights, architectures[purpose], cache
+            ),
         )
-        self.speaker_model = model
-        for module in ("dialogues", "speaker_similarity"):
-            monkeypatch.setattr(f"autometrics.metrics.{module}.find_speaker_model", lambda *_: model)
-        monkeypatch.setattr(Weights, "load", lambda self, read: read(self.path))
 
     def say(self, *turns):
         """Each turn is a voice, from 1, and a text. A word is told by how loud it is."""
@@ -60,3 +68,7 @@ def _pitches(samples):
 
 def _voice(samples):
     return 1 + int(np.argmax(_pitches(samples)))
+
+
+def speaker_model(chosen, cache):
+    return Toolkit(cache, Options(speaker=str(chosen))).clip_model("speaker")

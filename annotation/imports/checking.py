@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from annotation.models import Audio
 from autometrics.audio.sound import AudioError, decode, file_hash
-from autometrics.metrics.diagnosis.waveform import low_rate_warning
+from autometrics.metrics.acoustics import low_rate_warning
 from autometrics.reading.batches.contents import Batch, some_of
 from autometrics.reading.batches.files import LIMITS
 

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from annotation.models import Item
-from autometrics.metrics.diagnosis.alignment import Turn, voice_turns
+from autometrics.metrics.diagnosis.alignment import Turn, script_parts, voice_turns
 from autometrics.metrics.diagnosis.failures import drifted
-from autometrics.metrics.dialogues import script_parts
 from autometrics.text.dialogue import Sentence, sentences
 
 _Details = Mapping[str, Mapping[str, Any]]

@@ -10,6 +10,7 @@ from annotation.figure_cache.store import remembered
 from annotation.models import Study, System
 from annotation.scoring.transcripts import heard_clips
 from autometrics.intervals import wilson_interval
+from autometrics.metrics.acoustics import low_rate_warning
 from autometrics.metrics.diagnosis.alignment import Heard
 from autometrics.metrics.diagnosis.failures import FAILURES, failure_shares, find_failures, leaks_prompt
 from autometrics.metrics.diagnosis.misses import (
@@ -21,7 +22,6 @@ from autometrics.metrics.diagnosis.misses import (
     tally_sounds,
     tally_tokens,
 )
-from autometrics.metrics.diagnosis.waveform import low_rate_warning
 from autometrics.scoring.system_labels import is_human
 from autometrics.text.edits import is_unspaced
 

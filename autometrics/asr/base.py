@@ -4,15 +4,16 @@ import gc
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 from autometrics.audio.sound import Sound
-from autometrics.devices import has_gpu_driver, warn_of_unused_gpu
-from autometrics.errors import ModelError, first_line
+from autometrics.devices import has_gpu_driver
+from autometrics.errors import ModelError
 from autometrics.recipes import Recipe
 from autometrics.samples import TimedWord
-from autometrics.weights import Weights, hold_model
+from autometrics.weights import Weights
 from autometrics.weights.published import protocol_recogniser
 
 RATE = 16000
@@ -55,7 +56,6 @@ class LocalRecogniser(Recogniser):
     def __init__(self, weights: Weights, precision: str) -> None:
         self._weights = weights
         self._precision = precision
-        self._load_error: ModelError | None = None
 
     def _recipe(self, language: str, **particulars: object) -> Recipe:
         settings = {
@@ -69,19 +69,8 @@ class LocalRecogniser(Recogniser):
         return Recipe(settings, f"{self._weights.label}, {self._precision}, greedy")
 
     def _hold(self, read: Callable[[Path, str], _Model]) -> _Model:
-        def load() -> _Model:
-            warn_of_unused_gpu()
-            try:
-                return self._weights.load(lambda folder: read(folder, self._precision))
-            except ModelError:
-                raise
-            except Exception as error:  # damaged weights raise each file format's own errors
-                self._load_error = unusable(self._weights.name, first_line(error))
-            raise self._load_error
-
-        if self._load_error is not None:
-            raise self._load_error
-        return hold_model((self._weights.name, self._weights.revision, self._precision), load)
+        form, weights = self._precision, self._weights
+        return weights.held(lambda folder: read(folder, form), form, partial(unusable, weights.name))
 
 
 def unusable(name: str, cause: str) -> ModelError:

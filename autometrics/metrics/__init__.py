@@ -9,13 +9,17 @@ from autometrics.metrics.audio_judge import AudioJudgeScore, InstructionFollowin
 from autometrics.metrics.base import AudioMetric as AudioMetric
 from autometrics.metrics.base import Metric
 from autometrics.metrics.base import Summary as Summary
-from autometrics.metrics.dialogues import ConcatenatedWordErrorRate, SpeakerAccuracy
 from autometrics.metrics.error_rates import CharacterErrorRate, MixedErrorRate, PinyinErrorRate, WordErrorRate
 from autometrics.metrics.judge_score import JudgeScore
 from autometrics.metrics.plugins import load_plugins
 from autometrics.metrics.predicted_quality import AXES, Dnsmos, Utmos
-from autometrics.metrics.speaker_similarity import SpeakerSimilarity, WorstSimilarity
 from autometrics.metrics.timing import TIMINGS
+from autometrics.metrics.voices import (
+    ConcatenatedWordErrorRate,
+    SpeakerAccuracy,
+    SpeakerSimilarity,
+    WorstSimilarity,
+)
 
 DEFAULT_METRICS = ("cer", "wer")
 # Error rates alone would favour a system that speaks every part in one voice.

@@ -1,7 +1,7 @@
 """Measures of the waveform that need no model."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -16,8 +16,8 @@ from autometrics.toolkit import Toolkit
 
 _FULL_SCALE = 0.999
 _CLIPPED_RUN = 3
-_NO_WORDS = "The item has no text to count the words of."
-_FRAME_SECONDS = 0.01
+_FRAME_SECONDS, _GAP_FRAME_SECONDS = 0.01, 0.02
+_MODELS_RATE = 16_000
 _QUIET_DECIBELS = 35
 
 
@@ -83,17 +83,13 @@ class SpeakingRate(Metric):
         return with_markup_step(recipe, toolkit.options.keep_markup)
 
     def inputs(self, sample: Sample) -> Sequence[str]:
-        if sample.audio is None:
-            raise InputError("The output has no audio to measure.")
-        if not (count := _count_tokens(sample, keep_markup=True)):
-            raise InputError(_NO_WORDS)
-        return sample.audio.sha256, str(count), str(_count_tokens(sample, keep_markup=False))
+        audio, counts = sample.audio_to(), (_count_tokens(sample, keep_markup=how) for how in (True, False))
+        return audio.sha256, *map(str, counts)
 
     def measure(self, sample: Sample, toolkit: Toolkit) -> Measurement:
-        assert sample.audio is not None  # `inputs` turns such samples away
         if not (count := _count_tokens(sample, keep_markup=toolkit.options.keep_markup)):
-            raise InputError(_NO_WORDS)
-        seconds = _spoken_seconds(sample.audio.load())
+            raise InputError("The item has no text to count the words of.")
+        seconds = _spoken_seconds(sample.audio_to().load())
         return Measurement(count / seconds, {"tokens": count, "spoken_seconds": seconds})
 
 
@@ -115,3 +111,30 @@ def _spoken_seconds(sound: Sound) -> float:
     energy = np.add.reduceat(np.square(sound.samples, dtype=float), np.arange(0, len(sound.samples), size))
     loud = np.flatnonzero(energy >= energy.max() * 10 ** (-_QUIET_DECIBELS / 10))
     return int(loud[-1] - loud[0] + 1) * size / sound.rate
+
+
+def waveform_facts(sound: Sound) -> dict[str, float]:
+    """The few facts that failures are told by. Error rates keep them in their details.
+
+    `gap` is the longest quiet stretch, and `last_level` the end's, in dB against the usual speech."""
+    facts = {"seconds": round(sound.seconds, 3), "sample_rate": sound.rate}
+    size = max(round(_GAP_FRAME_SECONDS * sound.rate), 1)
+    frames = sound.samples[len(sound.samples) % size :].reshape(-1, size)
+    if sound.is_silent or not len(frames):
+        return facts | {"gap": facts["seconds"], "last_level": -100.0}
+    levels = 10 * np.log10(np.einsum("ij,ij->i", frames, frames, dtype=float) + 1e-20)
+    is_loud = levels >= levels.max() - _QUIET_DECIBELS
+    edges = np.flatnonzero(np.concatenate([[True], is_loud, [True]]))
+    gap = (int(np.diff(edges).max()) - 1) * size / sound.rate
+    last = max(float(levels[-2:].max() - np.median(levels[is_loud])), -100.0)
+    return facts | {"gap": round(gap, 2), "last_level": round(last, 1)}
+
+
+def low_rate_warning(rates: Iterable[float]) -> str:
+    """About a system whose clips have these sample rates. Empty if there is nothing to say."""
+    if not (low := [rate for rate in rates if rate < _MODELS_RATE]):
+        return ""
+    return (
+        f"has audio under 16 kHz ({len(low):,} of its clips, down to {min(low) / 1000:g} kHz). The models "
+        "hear it upsampled, with no high frequencies, which lowers its scores."
+    )

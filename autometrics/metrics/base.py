@@ -151,9 +151,7 @@ class MetricOfTheAudio(Metric):
     """Its value depends on the output's audio alone."""
 
     def inputs(self, sample: Sample) -> Sequence[str]:
-        if sample.audio is None:
-            raise InputError("The output has no audio to measure.")
-        return [sample.audio.sha256]
+        return [sample.audio_to().sha256]
 
 
 class AudioMetric(MetricOfTheAudio):
@@ -172,8 +170,7 @@ class AudioMetric(MetricOfTheAudio):
         return Recipe({"metric": self.key, "version": version}, f"{summary} (version {version})")
 
     def measure(self, sample: Sample, toolkit: Toolkit) -> Measurement:
-        assert sample.audio is not None  # `inputs` turns such samples away
-        found = self.value(sample.audio.load())
+        found = self.value(sample.audio_to().load())
         return found if isinstance(found, Measurement) else Measurement(float(found))
 
 

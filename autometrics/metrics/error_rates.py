@@ -3,20 +3,21 @@
 import math
 import re
 import statistics
-from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
-from typing import Any
+from typing import Any, ClassVar
 
 from autometrics.asr.base import clips_per_chunk
 from autometrics.errors import InputError
 from autometrics.intervals import pooled_interval
-from autometrics.metrics.base import BatchedMetric, Summary, failure_from
+from autometrics.metrics.base import Metric, Summary
 from autometrics.metrics.word_times import time_words, timing_details, waveform
+from autometrics.options import Options
 from autometrics.recipes import Recipe
 from autometrics.samples import Measurement, Outcome, Sample
 from autometrics.text.edits import (
+    Edits,
     count_edits,
     is_unspaced,
     normalise_seed,
@@ -30,7 +31,8 @@ from autometrics.text.pinyin import KINDS, count_kinds, pinyin_version, without_
 from autometrics.text.ways_to_read import closest_readings
 from autometrics.toolkit import Toolkit
 
-_COUNTS = ("substitutions", "deletions", "insertions", "reference_length")
+_Sides = tuple[list[str], list[str]]
+
 _NO_TEXT = "The item has no text to compare the transcript with."
 _ONLY_MARKUP = "The item's text is all markup, so nothing was to be said. Keep markup to score it."
 _MARKUP = ("markup_in_text", "markup_in_transcript")
@@ -44,20 +46,30 @@ def recogniser_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in settings.items() if name not in _COUNTING_SETTINGS}
 
 
-class _ErrorRate(BatchedMetric):
+class CharacterErrorRate(Metric):
+    """The other error rates differ from it only in their tokens, or in which edits count."""
+
+    key = "cer"
+    label = "CER"
     unit = "%"
     limits = (0.0, math.inf)
     lower_is_better = True
     stage = "asr"
-
-    @abstractmethod
-    def _counts_words(self, language: str) -> bool: ...
+    _counts: ClassVar[tuple[str, ...]] = ("substitutions", "deletions", "insertions", "reference_length")
 
     def _unit(self, language: str) -> str:
-        return "words" if self._counts_words(language) else "characters"
+        return "characters"
 
-    def _tokens(self, text: str, heard: str, language: str, normaliser: str) -> tuple[list[str], list[str]]:
-        return tokens_to_compare(text, heard, language, normaliser, words=self._counts_words(language))
+    def _tokens(self, text: str, heard: str, language: str, normaliser: str) -> _Sides:
+        return tokens_to_compare(text, heard, language, normaliser, words=self._unit(language) == "words")
+
+    def _compared(self, text: str, heard: str, language: str, options: Options) -> _Sides:
+        said = markup_step(options.keep_markup)
+        return self._tokens(said(text), said(heard), language, options.normaliser)
+
+    def _edits(self, reference: list[str], heard: list[str]) -> tuple[Edits, Mapping[str, int]]:
+        """With any further counts."""
+        return count_edits(reference, heard), {}
 
     def recipe(self, language: str, toolkit: Toolkit) -> Recipe:
         asr = toolkit.recogniser(language).recipe(language)
@@ -68,46 +80,35 @@ class _ErrorRate(BatchedMetric):
         return with_markup_step(recipe, toolkit.options.keep_markup)
 
     def inputs(self, sample: Sample) -> Sequence[str]:
-        if sample.audio is None:
-            raise InputError("The output has no audio to transcribe.")
+        audio = sample.audio_to("transcribe")
         if not normalise_seed(sample.text, sample.language):
             raise InputError(_NO_TEXT)
         # A transcript from elsewhere must not decide the cached score of anyone else's copy of the audio.
-        return sample.audio.sha256, sample.text, *([] if sample.transcript is None else [sample.transcript])
+        return audio.sha256, sample.text, *([] if sample.transcript is None else [sample.transcript])
 
     def chunk_size(self, toolkit: Toolkit) -> int:
         return clips_per_chunk()
 
     def measure_all(self, samples: Sequence[Sample], toolkit: Toolkit) -> list[Outcome]:
+        # The recogniser is quicker in batches, so it first leaves what it hears in the cache.
         time_words(samples, toolkit)
-        outcomes: dict[int, Outcome] = {}
         for language in sorted({sample.language for sample in samples}):
-            own = {index: sample for index, sample in enumerate(samples) if sample.language == language}
-            known = [(index, each.transcript) for index, each in own.items() if each.transcript is not None]
-            audios = {
-                index: each.audio for index, each in own.items() if each.audio and each.transcript is None
-            }
-            texts = [spoken(own[index].text) for index in audios]
-            made = zip(audios, toolkit.transcripts(list(audios.values()), language, texts), strict=True)
-            for index, heard in (*known, *made):
-                try:
-                    if isinstance(heard, Exception):
-                        raise heard
-                    outcomes[index] = self._compare(samples[index], heard, toolkit)
-                except Exception as error:  # one output's trouble is its own
-                    outcomes[index] = failure_from(error)
-        return [outcomes[index] for index in range(len(samples))]
+            own = [each for each in samples if each.language == language and each.transcript is None]
+            texts = [spoken(each.text) for each in own]
+            toolkit.transcripts([each.audio_to() for each in own], language, texts)
+        return super().measure_all(samples, toolkit)
 
-    def _compare(self, sample: Sample, transcript: str, toolkit: Toolkit) -> Measurement:
-        options = toolkit.options
-        said, language = markup_step(options.keep_markup), sample.language
-        reference, heard = self._tokens(said(sample.text), said(transcript), language, options.normaliser)
+    def measure(self, sample: Sample, toolkit: Toolkit) -> Measurement:
+        options, text, transcript = toolkit.options, sample.text, sample.transcript
+        if transcript is None:
+            transcript = toolkit.transcript(sample.audio_to(), sample.language)
+        reference, heard = self._compared(text, transcript, sample.language, options)
         if not reference:
-            raise InputError(_ONLY_MARKUP if said(sample.text) != sample.text else _NO_TEXT)
-        edits = count_edits(reference, heard)
-        details = {"transcript": transcript, **asdict(edits), "runaway": edits.rate > _RUNAWAY_RATE}
+            raise InputError(_ONLY_MARKUP if markup_step(options.keep_markup)(text) != text else _NO_TEXT)
+        edits, kinds = self._edits(reference, heard)
+        details = {"transcript": transcript, **asdict(edits), **kinds, "runaway": edits.rate > _RUNAWAY_RATE}
         details |= waveform(sample, toolkit) | timing_details(sample, transcript, toolkit)
-        marked = zip(_MARKUP, map(has_markup, (sample.text, transcript)), strict=True)
+        marked = zip(_MARKUP, map(has_markup, (text, transcript)), strict=True)
         return Measurement(edits.rate, details | {name: True for name, had in marked if had})
 
     def estimate(self, measurements: Sequence[Measurement]) -> Summary:
@@ -117,7 +118,7 @@ class _ErrorRate(BatchedMetric):
         rates = [measurement.value for measurement in measurements]
         lengths = [measurement.details["reference_length"] for measurement in measurements]
         pooled_low, pooled_high = pooled_interval(rates, lengths)
-        totals = {name: sum(measurement.details[name] for measurement in measurements) for name in _COUNTS}
+        totals = {name: sum(each.details[name] for each in measurements) for name in self._counts}
         totals |= Counter(name for each in measurements for name in _MARKUP if each.details.get(name))
         return replace(
             summary,
@@ -128,21 +129,13 @@ class _ErrorRate(BatchedMetric):
         )
 
 
-class CharacterErrorRate(_ErrorRate):
-    key = "cer"
-    label = "CER"
-
-    def _counts_words(self, language: str) -> bool:
-        return False
-
-
-class WordErrorRate(_ErrorRate):
+class WordErrorRate(CharacterErrorRate):
     key = "wer"
     label = "WER"
 
-    def _counts_words(self, language: str) -> bool:
+    def _unit(self, language: str) -> str:
         # Seed-TTS-Eval's "WER" for Mandarin takes each character as a word.
-        return not is_unspaced(language)
+        return "characters" if is_unspaced(language) else "words"
 
 
 class MixedErrorRate(CharacterErrorRate):
@@ -155,7 +148,7 @@ class MixedErrorRate(CharacterErrorRate):
     def _unit(self, language: str) -> str:
         return "characters and Latin words"
 
-    def _tokens(self, text: str, heard: str, language: str, normaliser: str) -> tuple[list[str], list[str]]:
+    def _tokens(self, text: str, heard: str, language: str, normaliser: str) -> _Sides:
         from zhconv import convert
 
         lenient = normaliser == "lenient"
@@ -174,6 +167,7 @@ class PinyinErrorRate(CharacterErrorRate):
     key = "pinyin"
     label = "Pinyin error rate"
     only_language = "zh"
+    _counts = (*CharacterErrorRate._counts, *KINDS)
 
     def recipe(self, language: str, toolkit: Toolkit) -> Recipe:
         by_character = super().recipe(language, toolkit)
@@ -182,19 +176,6 @@ class PinyinErrorRate(CharacterErrorRate):
             f"{by_character.description}; homophones are no error ({pinyin_version()})",
         )
 
-    def _compare(self, sample: Sample, transcript: str, toolkit: Toolkit) -> Measurement:
-        details, said = (
-            super()._compare(sample, transcript, toolkit).details,
-            markup_step(toolkit.options.keep_markup),
-        )
-        tokens = self._tokens(
-            said(sample.text), said(transcript), sample.language, toolkit.options.normaliser
-        )
-        kinds = count_kinds(*tokens)
-        edits = without_homophones(count_edits(*tokens), kinds["homophone"])
-        return Measurement(edits.rate, {**details, **asdict(edits), **kinds, "runaway": edits.rate > 100})
-
-    def estimate(self, measurements: Sequence[Measurement]) -> Summary:
-        summary = super().estimate(measurements)
-        kinds = {kind: sum(each.details[kind] for each in measurements) for kind in KINDS}
-        return replace(summary, totals=summary.totals | kinds)
+    def _edits(self, reference: list[str], heard: list[str]) -> tuple[Edits, Mapping[str, int]]:
+        kinds = count_kinds(reference, heard)
+        return without_homophones(count_edits(reference, heard), kinds["homophone"]), kinds

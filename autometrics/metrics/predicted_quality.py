@@ -3,32 +3,19 @@
 import importlib.metadata
 import importlib.resources
 import math
-import os
-from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
 
 from autometrics.audio.sound import Sound, TooLongError
-from autometrics.cache import Cache
-from autometrics.clip_models import RATE, ClipModel, Network, find_clip_model, mean_of_windows
+from autometrics.clip_models import AUDIOBOX_AXES, RATE
 from autometrics.errors import ModelError, first_line
 from autometrics.metrics.base import AudioMetric, MetricOfTheAudio
 from autometrics.recipes import Recipe
 from autometrics.samples import Measurement, Sample
 from autometrics.text.languages import language_name
 from autometrics.toolkit import Toolkit
-from autometrics.weights import choose_model, find_checkpoint, find_weights, hold_model, require_extra
-from autometrics.weights.published import AUDIOBOX, UTMOS
-
-# It takes a clip whole, and attention's cost grows by the square of the length.
-_UTMOS_LONGEST_SECONDS = 60
-_AUDIOBOX_MEANINGS = {
-    "CE": "content enjoyment",
-    "CU": "content usefulness",
-    "PC": "production complexity",
-    "PQ": "production quality",
-}
+from autometrics.weights import hold_model, require_extra
 
 
 class Utmos(MetricOfTheAudio):
@@ -38,7 +25,7 @@ class Utmos(MetricOfTheAudio):
     stage = "utmos"
 
     def recipe(self, language: str, toolkit: Toolkit) -> Recipe:
-        model = _find_utmos(toolkit)
+        model = toolkit.clip_model(self.stage)
         settings = {"metric": self.key, **model.settings}
         parts = [f"UTMOS22 strong ({model.weights.revision[:7]}), predicted naturalness from 1 to 5"]
         warning = ""
@@ -51,96 +38,50 @@ class Utmos(MetricOfTheAudio):
         return Recipe(settings, "; ".join(parts), warning)
 
     def measure(self, sample: Sample, toolkit: Toolkit) -> Measurement:
-        assert sample.audio is not None  # `inputs` turns such samples away
-        model = _find_utmos(toolkit)
+        model = toolkit.clip_model(self.stage)
         try:
-            [value], _ = model.hear(sample.audio, toolkit.cache)
+            [value], _ = model.hear(sample.audio_to())
         except TooLongError:
-            return mean_of_windows(model.hear_windows(sample.audio, toolkit.cache), lambda scores: scores[0])
+            return model.mean_of_windows(sample.audio_to(), lambda scores: scores[0])
         return Measurement(value)
 
 
-def choose_utmos(chosen: str) -> str:
-    return choose_model([chosen, os.environ.get("EARWITNESS_UTMOS", "")], UTMOS)
-
-
-def _find_utmos(toolkit: Toolkit) -> ClipModel:
-    name = choose_utmos(toolkit.options.utmos)
-
-    def find() -> ClipModel:
-        weights = find_checkpoint(name, toolkit.cache)
-        return ClipModel(weights, "UTMOS", UTMOS, _read_utmos, longest_seconds=_UTMOS_LONGEST_SECONDS)
-
-    advice = "To use another, name it with --utmos, in the study's scoring settings or in EARWITNESS_UTMOS."
-    return find_clip_model(f"The UTMOS checkpoint '{name}'", advice, toolkit.cache, find)
-
-
-def _read_utmos(file: Path) -> Network:
-    from autometrics.metrics.quality_networks import read_utmos
-
-    return read_utmos(file)
-
-
 class _Axis(MetricOfTheAudio):
-    """All four come from one pass of one model."""
+    """One of Audiobox's four axes, which all come from one pass of one model."""
 
     limits = (1.0, 10.0)
     stage = "audiobox"
     axis: ClassVar[str]
+    meaning: ClassVar[str]
 
     def recipe(self, language: str, toolkit: Toolkit) -> Recipe:
-        model = _find_audiobox(toolkit.cache)
-        description = f"{model.weights.label}, predicted {_AUDIOBOX_MEANINGS[self.axis]} from 1 to 10"
+        model = toolkit.clip_model(self.stage)
+        description = f"{model.weights.label}, predicted {self.meaning} from 1 to 10"
         return Recipe({"metric": self.key, **model.settings}, description)
 
     def measure(self, sample: Sample, toolkit: Toolkit) -> Measurement:
-        assert sample.audio is not None  # `inputs` turns such samples away
-        values, _ = _find_audiobox(toolkit.cache).hear(sample.audio, toolkit.cache)
-        return Measurement(dict(zip(_AUDIOBOX_MEANINGS, values, strict=True))[self.axis])
+        values, _ = toolkit.clip_model(self.stage).hear(sample.audio_to())
+        return Measurement(values[AUDIOBOX_AXES.index(self.axis)])
 
 
 class _Enjoyment(_Axis):
-    key, label, axis = "audiobox_ce", "Audiobox CE", "CE"
+    key, label, axis, meaning = "audiobox_ce", "Audiobox CE", "CE", "content enjoyment"
 
 
 class _Usefulness(_Axis):
-    key, label, axis = "audiobox_cu", "Audiobox CU", "CU"
+    key, label, axis, meaning = "audiobox_cu", "Audiobox CU", "CU", "content usefulness"
 
 
 class _Complexity(_Axis):
-    key, label, axis = "audiobox_pc", "Audiobox PC", "PC"
+    key, label, axis, meaning = "audiobox_pc", "Audiobox PC", "PC", "production complexity"
     lower_is_better = None
 
 
 class _Quality(_Axis):
-    key, label, axis = "audiobox_pq", "Audiobox PQ", "PQ"
+    key, label, axis, meaning = "audiobox_pq", "Audiobox PQ", "PQ", "production quality"
 
 
 AXES = (_Enjoyment, _Usefulness, _Complexity, _Quality)
-
-
-def choose_audiobox() -> str:
-    return choose_model([os.environ.get("EARWITNESS_AUDIOBOX", "")], AUDIOBOX)
-
-
-def _find_audiobox(cache: Cache) -> ClipModel:
-    name = choose_audiobox()
-
-    def find() -> ClipModel:
-        weights = find_weights(name, cache)
-        scales = weights.config.get("target_transform") or {}
-        if set(scales) != set(_AUDIOBOX_MEANINGS):
-            raise ValueError("it is not an Audiobox Aesthetics model")
-
-        def read(folder: Path) -> Network:
-            from autometrics.metrics.quality_networks import read_audiobox
-
-            return read_audiobox(folder, {axis: scales[axis] for axis in _AUDIOBOX_MEANINGS})
-
-        return ClipModel(weights, "Audiobox Aesthetics", AUDIOBOX, read)
-
-    advice = f"EARWITNESS_AUDIOBOX can name a folder with config.json and model.safetensors from {AUDIOBOX}."
-    return find_clip_model(f"The Audiobox model '{name}'", advice, cache, find)
 
 
 class Dnsmos(AudioMetric):

@@ -7,8 +7,8 @@ from typing import Any
 from autometrics.asr.base import RATE, WINDOW
 from autometrics.audio.sound import Sound
 from autometrics.errors import ModelError
+from autometrics.metrics.acoustics import waveform_facts
 from autometrics.metrics.diagnosis.alignment import find_parts, plain_tokens
-from autometrics.metrics.diagnosis.waveform import waveform_facts
 from autometrics.recipes import fingerprint
 from autometrics.samples import Sample, TimedWord
 from autometrics.text.dialogue import script_turns, sentences
@@ -22,12 +22,9 @@ _LEVEL_OF_SPEECH = 0.3  # of the whole clip's
 
 def waveform(sample: Sample, toolkit: Toolkit) -> dict[str, float]:
     """Cached, so that CER and WER decode a clip once between them."""
-    assert sample.audio is not None  # `inputs` turns such samples away
-    key = fingerprint("whole waveform", sample.audio.sha256)
-    facts: dict[str, float] | None = toolkit.cache.get(key)
-    if facts is None:
-        toolkit.cache.put(key, facts := waveform_facts(sample.audio.load()))
-    return facts
+    audio = sample.audio_to()
+    key = fingerprint("whole waveform", audio.sha256)
+    return toolkit.cache.kept(key, lambda: waveform_facts(audio.load()))
 
 
 def timed_words(sample: Sample, toolkit: Toolkit) -> list[TimedWord] | None:
@@ -36,8 +33,8 @@ def timed_words(sample: Sample, toolkit: Toolkit) -> list[TimedWord] | None:
     Whisper can leave out all that one voice says. So where the transcript lacks a passage and the audio
     has room for it, that stretch alone is heard again. Speech there that still gives no words is
     unclear, and not skipped: it gets an x for each word."""
-    audio, language, seconds = sample.audio, sample.language, waveform(sample, toolkit)["seconds"]
-    if audio is None or (seconds <= WINDOW / RATE and not script_turns(sample.text)):
+    audio, language, seconds = sample.audio_to(), sample.language, waveform(sample, toolkit)["seconds"]
+    if seconds <= WINDOW / RATE and not script_turns(sample.text):
         return None
 
     def hear(span: tuple[float, float] | None = None) -> list[TimedWord] | None:

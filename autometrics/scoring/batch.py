@@ -9,8 +9,8 @@ from typing import Any
 from autometrics.audio.sound import decoding_warning, stated_rate
 from autometrics.errors import InputError, ModelError
 from autometrics.metrics import DEFAULT_METRICS, DIALOGUE_METRICS, find_metrics
+from autometrics.metrics.acoustics import low_rate_warning
 from autometrics.metrics.base import Metric, Summary
-from autometrics.metrics.diagnosis.waveform import low_rate_warning
 from autometrics.metrics.error_rates import is_code_switched
 from autometrics.metrics.judge_score import check_rubrics
 from autometrics.metrics.timing import TIMINGS, timed_like

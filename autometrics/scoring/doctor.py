@@ -5,17 +5,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from autometrics.asr import choose_recogniser
+from autometrics.clip_models import PURPOSES
 from autometrics.devices import check_gpu, torch_device
 from autometrics.errors import ModelError, first_line
 from autometrics.judge import probe, shutdown_date
 from autometrics.metrics import all_metrics
 from autometrics.metrics.base import Metric
-from autometrics.metrics.predicted_quality import choose_audiobox, choose_utmos
 from autometrics.metrics.timing import TIMINGS
-from autometrics.options import Options
 from autometrics.samples import AudioFile, Failure, Sample
-from autometrics.speaker import choose_speaker_model
 from autometrics.text.languages import language_name
 from autometrics.toolkit import Toolkit
 from autometrics.weights import fetch_model, is_local_path, needs_download, require_extra
@@ -56,7 +53,7 @@ def fetch_models(
         name
         for metric in metrics
         for language in filter(metric.covers, languages)
-        for name in _model_names(metric, language, toolkit.options)
+        for name in _model_names(metric, language, toolkit)
     ]
     for name in dict.fromkeys(names):
         try:
@@ -71,18 +68,13 @@ def fetch_models(
             yield Finding(name, "unusable", f"cannot be used: {first_line(error).rstrip('.')}")
 
 
-def _model_names(metric: Metric, language: str, options: Options) -> list[str]:
+def _model_names(metric: Metric, language: str, toolkit: Toolkit) -> list[str]:
     """Empty for a metric that needs no model, or whose model comes with its package."""
-    recogniser = choose_recogniser(options.asr, language, options.asr_zh)
-    by_stage = {
-        "asr": [recogniser],
-        "judge": [recogniser],
-        # A dialogue's turns are found by the recogniser.
-        "speaker": [choose_speaker_model(options.speaker), *([recogniser] if metric.only_dialogues else [])],
-        "utmos": [choose_utmos(options.utmos)],
-        "audiobox": [choose_audiobox()],
-    }
-    return by_stage.get(metric.stage, [])
+    purposes = [metric.stage] if metric.stage in PURPOSES else []
+    # A dialogue's turns are found by the recogniser.
+    if metric.stage in ("asr", "judge") or metric.only_dialogues:
+        purposes.append("asr")
+    return [toolkit.model_name(purpose, language) for purpose in purposes]
 
 
 def _device() -> Finding:
@@ -121,7 +113,7 @@ def _judge(toolkit: Toolkit) -> Finding:
 
 def _try(metric: Metric, language: str, toolkit: Toolkit, clip: Path | None) -> tuple[str, str]:
     try:
-        if names := _model_names(metric, language, toolkit.options):
+        if names := _model_names(metric, language, toolkit):
             require_extra("torch", "transformers")
         if clip is None and (absent := list(filter(needs_download, names))):
             return "absent", f"{' and '.join(absent)} {'is' if len(absent) == 1 else 'are'} not here yet"

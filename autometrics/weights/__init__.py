@@ -14,6 +14,7 @@ from typing import Any, TypeVar, cast
 
 from autometrics.audio.sound import file_hash
 from autometrics.cache import Cache
+from autometrics.devices import warn_of_unused_gpu
 from autometrics.errors import ModelError as ModelError
 from autometrics.errors import first_line
 from autometrics.recipes import fingerprint
@@ -39,7 +40,7 @@ _STAGED_COMMIT = "commit"
 _held: dict[object, object] = {}
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True)
 class Weights:
     """A model's file or folder, which may not have been downloaded yet."""
 
@@ -56,6 +57,7 @@ class Weights:
     """Fetches what is absent, and checks it."""
     repair: Callable[[], None] | None = None
     """Fetches what a hub's cache may lack, if the model does not load from what it has."""
+    _load_error: ModelError | None = None
 
     @property
     def label(self) -> str:
@@ -81,6 +83,25 @@ class Weights:
                 raise
         self.repair()
         return read(self.path)
+
+    def held(
+        self, read: Callable[[Path], _Model], form: str, unusable: Callable[[str], ModelError]
+    ) -> _Model:
+        """The model in this form, such as a precision, loaded once. One that fails is not tried again."""
+
+        def load() -> _Model:
+            warn_of_unused_gpu()
+            try:
+                return self.load(read)
+            except ModelError:
+                raise
+            except Exception as error:  # damaged weights raise each file format's own errors
+                self._load_error = unusable(first_line(error))
+            raise self._load_error
+
+        if self._load_error:
+            raise self._load_error.with_traceback(None)
+        return hold_model((self.name, self.revision, form), load)
 
 
 def require_extra(*packages: str) -> None:
@@ -364,9 +385,7 @@ def _hash_file(file: Path, cache: Cache) -> str:
         return stored.name
     status = file.stat()
     key = fingerprint("file", str(file), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-    if cache.get(key) is None:
-        cache.put(key, file_hash(file))
-    return str(cache.get(key))
+    return cache.kept(key, lambda: file_hash(file))
 
 
 def _is_sha256(text: str) -> bool:

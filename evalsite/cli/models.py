@@ -110,17 +110,17 @@ def embed(
     from autometrics.audio.sound import AudioError
     from autometrics.reading.embeddings import Embedding, mean_direction
     from autometrics.samples import AudioFile
-    from autometrics.speaker import embed_prompt, find_speaker_model
+    from autometrics.toolkit import Toolkit
 
     if out.suffix.lower() != ".json":
         raise InputError(f"{out}: a batch can hold an embedding only as a .json file. Give it that suffix.")
     vectors = []
     try:
         with Cache() as cache:
-            model = find_speaker_model(options.speaker, cache)
+            model = Toolkit(cache, options).clip_model("speaker")
             for path in audio:
                 try:
-                    vectors.append(embed_prompt(model, AudioFile(path), cache))
+                    vectors.append(model.voice_of(AudioFile(path)))
                 except AudioError as error:
                     raise InputError(f"{path}: {error}. Give another clip.") from error
     except ModelError as error:

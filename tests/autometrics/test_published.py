@@ -12,7 +12,6 @@ from typer.testing import CliRunner
 import earwitness
 from autometrics.asr import choose_recogniser, find_recogniser
 from autometrics.cache import Cache
-from autometrics.speaker import find_speaker_model
 from autometrics.weights import find_weights
 from autometrics.weights.published import (
     PUBLISHED,
@@ -26,6 +25,7 @@ from evalsite.cli import _app
 from tests.batch_files import write_files
 from tests.factories import tone
 from tests.mock_hubs import COMMIT, MockHubs
+from tests.voices import speaker_model
 
 pytest.importorskip("torch")
 
@@ -47,12 +47,11 @@ WHISPER = {"config.json": b'{"model_type": "whisper"}', "vocab.json": b"{}", "mo
 def hubs(monkeypatch, tmp_path):
     """The networks are replaced too, by ones that take only the stand-ins."""
 
-    def read(file):
+    def read(architecture, file):
         assert file.read_bytes() in (SPEAKER[WAVLM], QUALITY[UTMOS])
         return lambda samples: [len(samples) / 16000]
 
-    monkeypatch.setattr("autometrics.speaker._read_checkpoint", read)
-    monkeypatch.setattr("autometrics.metrics.predicted_quality._read_utmos", read)
+    monkeypatch.setattr("autometrics.clip_models.Architecture.read", read)
     monkeypatch.chdir(tmp_path)
     with MockHubs(monkeypatch, tmp_path) as mock:
         for name, files in ((WAVLM, SPEAKER), (UTMOS, QUALITY), (SEACO, PARAFORMER)):
@@ -108,7 +107,7 @@ def test_with_no_source_the_error_says_what_to_download_and_where_to_put_it(hubs
 
 def test_a_file_that_is_named_may_have_any_digest_and_is_known_by_it(hubs, cache):
     write_files(Path(), {WAVLM: b"my own", "renamed.pth": SPEAKER[WAVLM]})
-    own, renamed = ({"metric": "ss", **find_speaker_model(n, cache).settings} for n in (WAVLM, "renamed.pth"))
+    own, renamed = ({"metric": "ss", **speaker_model(n, cache).settings} for n in (WAVLM, "renamed.pth"))
     assert (protocol_model_not_used(own), protocol_model_not_used(renamed), hubs.requests) == (WAVLM, "", 0)
 
 

@@ -65,7 +65,7 @@ def card(monkeypatch, tmp_path):
 
 
 def test_a_card_that_torch_cannot_use_is_told_before_a_model_loads(card, tmp_path, caplog, monkeypatch):
-    monkeypatch.setattr("autometrics.asr.base.warn_of_unused_gpu", warn_of_unused_gpu.__wrapped__)
+    monkeypatch.setattr("autometrics.weights.warn_of_unused_gpu", warn_of_unused_gpu.__wrapped__)
     monkeypatch.setattr(
         "autometrics.asr.whisper._read_folder", Mock(side_effect=OSError("it has no weights"))
     )

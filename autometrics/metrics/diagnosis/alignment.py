@@ -1,15 +1,19 @@
 """One output as a recogniser and a speaker model heard it, and where each part of its text lies."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypedDict
 
+from autometrics.text.dialogue import Sentence, sentences
 from autometrics.text.edits import Stretch, align, is_unspaced, normalise, tokens_to_compare
 from autometrics.text.markup import markup_step, spoken
 
 # Where several have details, the first is read. `ss` has no windows for a clip within its model's limit.
 VOICE_METRICS = ("ss_worst", "speaker_accuracy", "ss", "cpwer")
+# About ten seconds of speech, at which a long turn is cut.
+_PART_WORDS, _PART_CHARACTERS = 25, 40
 
 
 class Turn(TypedDict, total=False):
@@ -111,3 +115,20 @@ def find_parts(parts: Sequence[str], heard: Sequence[str], language: str) -> lis
         range(own[0], own[-1] + 1) if own and 2 * len(own) >= len(tokens[part]) else range(0)
         for part, own in zip(parts, partners, strict=True)
     ]
+
+
+def script_parts(text: str, language: str) -> list[Sentence]:
+    """Its turns, with the long ones cut at their sentences.
+
+    They depend on the script alone, so they are the same for every system."""
+    size, parts = _PART_CHARACTERS if is_unspaced(language) else _PART_WORDS, []
+    for (turn, speaker), own in itertools.groupby(sentences(text), key=lambda sentence: sentence[:2]):
+        texts = [sentence.text for sentence in own]
+        lengths = [len(plain_tokens(each, language)) for each in texts]
+        start = 0
+        for end in range(1, len(texts) + 1):
+            taken, left = sum(lengths[start:end]), sum(lengths[end:])
+            if taken and (end == len(texts) or (taken >= size and 2 * left >= size)):
+                parts.append(Sentence(turn, speaker, " ".join(texts[start:end])))
+                start = end
+    return parts

@@ -7,7 +7,7 @@ import pytest
 from autometrics.audio.sound import Sound
 from autometrics.metrics.acoustics import Clipping, Duration, SpeakingRate
 from autometrics.metrics.predicted_quality import Dnsmos
-from autometrics.metrics.speaker_similarity import SpeakerSimilarity
+from autometrics.metrics.voices import SpeakerSimilarity
 from autometrics.samples import Measurement
 from tests.factories import tone
 

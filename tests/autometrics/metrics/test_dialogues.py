@@ -1,4 +1,3 @@
-import dataclasses
 import json
 
 import numpy as np
@@ -164,10 +163,7 @@ def test_past_its_limit_similarity_goes_by_windows_and_the_worst_shows_a_change_
     assert (failures(changed), failures(steady)) == (["voice_drift"], [])
 
 
-def test_past_its_limit_utmos_is_the_mean_of_windows_that_are_cut_at_pauses(models, tmp_path, monkeypatch):
-    model = dataclasses.replace(models.speaker_model, architecture="loudness", longest_seconds=60)
-    model.read = lambda _: lambda samples: [10 * float(samples.max())]
-    monkeypatch.setattr("autometrics.metrics.predicted_quality._find_utmos", lambda _: model)
+def test_past_its_limit_utmos_is_the_mean_of_windows_that_are_cut_at_pauses(models, tmp_path):
     loud, quiet, pause = (
         tone(seconds=21, amplitude=0.4),
         tone(seconds=48.6, amplitude=0.1),

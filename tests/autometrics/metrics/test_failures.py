@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from autometrics.audio.sound import Sound
+from autometrics.metrics.acoustics import waveform_facts
 from autometrics.metrics.diagnosis.alignment import Heard
 from autometrics.metrics.diagnosis.failures import failure_shares, find_failures, leaks_prompt
 from autometrics.metrics.diagnosis.misses import is_shared, tally_kinds, tally_sounds, tally_tokens
-from autometrics.metrics.diagnosis.waveform import waveform_facts
 from benchmarks.failures import passages
 from tests.factories import tone
 

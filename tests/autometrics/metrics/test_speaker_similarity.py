@@ -4,16 +4,23 @@ import shutil
 
 import pytest
 
-from autometrics import clip_models as models
+from autometrics import weights as models
 from autometrics.audio.sound import decode
+from autometrics.metrics.voices import SpeakerSimilarity
+from autometrics.options import Options
 from autometrics.samples import AudioFile
-from autometrics.speaker import embed_prompt, find_speaker_model, speaker_recipe
+from autometrics.toolkit import Toolkit
 from autometrics.weights import ModelError
 from tests.factories import tone
+from tests.voices import speaker_model
 
 pytestmark = pytest.mark.slow
 
 torch = pytest.importorskip("torch")
+
+
+def described(speaker, cache):
+    return SpeakerSimilarity().recipe("en", Toolkit(cache, Options(speaker=str(speaker)))).description
 
 
 @pytest.fixture
@@ -46,10 +53,10 @@ def test_the_checkpoint_gives_what_seed_tts_eval_gives(score, cache, clips, chec
     for pair, value in expected["cosine"].items():
         found = score("ss", *(clips / name for name in pair.split("|")), speaker=checkpoint)
         assert found.value == pytest.approx(value, abs=1e-4)
-    model = find_speaker_model(str(checkpoint), cache)
+    model = speaker_model(str(checkpoint), cache)
     for name, vector in expected["embedding"].items():
-        assert embed_prompt(model, AudioFile(clips / name), cache) == pytest.approx(vector, abs=1e-4)
-    assert "not comparable with papers" in speaker_recipe(model).description
+        assert model.voice_of(AudioFile(clips / name)) == pytest.approx(vector, abs=1e-4)
+    assert "not comparable with papers" in described(checkpoint, cache)
 
 
 def test_an_xvector_model_embeds_as_transformers_does_and_is_marked(xvector, cache, tmp_path, monkeypatch):
@@ -62,9 +69,9 @@ def test_an_xvector_model_embeds_as_transformers_does_and_is_marked(xvector, cac
     )
     expected = WavLMForXVector.from_pretrained(xvector)(**features).embeddings[0].tolist()
     monkeypatch.setenv("EARWITNESS_SPEAKER", str(xvector))
-    model = find_speaker_model("", cache)
-    assert embed_prompt(model, AudioFile(clip), cache) == pytest.approx(expected, abs=1e-4 * max(expected))
-    assert "on another scale" in speaker_recipe(model).description
+    model = speaker_model("", cache)
+    assert model.voice_of(AudioFile(clip)) == pytest.approx(expected, abs=1e-4 * max(expected))
+    assert "on another scale" in described("", cache)
 
 
 def test_a_prompt_is_embedded_once_and_a_known_clip_needs_no_model(score, xvector, monkeypatch):
@@ -92,7 +99,7 @@ def test_a_stored_embedding_works_only_with_its_own_weights(
     score, cache, clips, checkpoint, xvector, tmp_path
 ):
     expected = json.loads((clips / "expected.json").read_text())
-    revision = find_speaker_model(str(checkpoint), cache).weights.revision
+    revision = speaker_model(str(checkpoint), cache).weights.revision
     stored = {"model": "mine.pth", "revision": revision, "vector": expected["embedding"]["b.wav"]}
     renamed = shutil.copy(checkpoint, tmp_path / "renamed.pth")
     found = score("ss", clips / "a.wav", speaker=renamed, prompt_embedding=stored)
@@ -132,4 +139,4 @@ def test_a_checkpoint_cannot_run_code(score, tmp_path):
 
 def test_a_missing_checkpoint_says_how_to_supply_one(cache):
     with pytest.raises(ModelError, match=r"no such file.*--speaker"):
-        find_speaker_model("absent.pth", cache)
+        speaker_model("absent.pth", cache)

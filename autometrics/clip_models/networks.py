@@ -1,26 +1,32 @@
-"""The speaker networks: Seed-TTS-Eval's WavLM + ECAPA-TDNN, and transformers' WavLM x-vector.
+"""The clip models' networks, rebuilt from their weights on transformers' encoders.
 
-The quality models hold the same kind of encoder, and load it the same way. The ECAPA-TDNN's
-attributes are named as the checkpoint's keys.
+A reader raises ValueError with the cause if its file is not in the published layout. Attributes are named
+as the checkpoints' keys.
 """
 
 import json
+import math
 import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
+import numpy as np
 import torch
+from safetensors.torch import load_file
 from torch import Tensor, nn
-from transformers import WavLMConfig, WavLMForXVector, WavLMModel
+from transformers import Wav2Vec2Config, Wav2Vec2Model, WavLMConfig, WavLMForXVector, WavLMModel
 from transformers.utils import logging
 
 from autometrics.audio.sound import Samples
+from autometrics.clip_models import AUDIOBOX_AXES, Network
 from autometrics.devices import inference, torch_device, tune_for_cpu
 
 _WAVLM = "feature_extract.model."
-_CHECKPOINT_TRAINING_ONLY = "loss_calculator."
+_ECAPA_TRAINING_ONLY = "loss_calculator."
 _XVECTOR_TRAINING_ONLY = ("classifier.", "objective.", "wavlm.masked_spec_embed")
 _SLICES = 8
+# Of the quality models' encoders, and of the window that Audiobox hears.
+_WIDTH, _STATES, _WINDOW_SAMPLES = 768, 13, 160_000
 # From a fairseq-style encoder's keys to those of transformers.
 _RENAMES = {
     r"(conv_layers\.\d+)\.0\.": r"\1.conv.",
@@ -48,23 +54,36 @@ def encoder_tensors(tensors: Mapping[str, Tensor], prefix: str) -> dict[str, Ten
     }
 
 
-def without(tensors: Mapping[str, Tensor], *prefixes: str) -> dict[str, Tensor]:
-    return {key: value for key, value in tensors.items() if not key.startswith(prefixes)}
+def _filled(
+    build: Callable[[], tuple[nn.Module, nn.Module]], tensors: Mapping[str, Tensor], prefix: str, name: str
+) -> nn.ModuleList:
+    """An encoder with the tensors under the prefix, and a head with all the others."""
+    # With no storage of their own the layers take the checkpoint's, which halves the peak memory.
+    with torch.device("meta"):
+        modules = nn.ModuleList(build())
+    rest = {key: value for key, value in tensors.items() if not key.startswith(prefix)}
+    for module, own in zip(modules, (encoder_tensors(tensors, prefix), rest), strict=True):
+        wanted = module.state_dict()
+        if missing := wanted.keys() - own.keys():
+            raise ValueError(f"its weights lack {min(missing)}")
+        if unknown := own.keys() - wanted.keys():
+            raise ValueError(f"its weights include {min(unknown)}, which {name} has no place for")
+        if misshapen := [key for key in wanted if wanted[key].shape != own[key].shape]:
+            raise ValueError(f"its {misshapen[0]} has the wrong shape")
+        module.load_state_dict(own, assign=True)
+    return modules
 
 
-def fill(module: nn.Module, tensors: Mapping[str, Tensor], architecture: str) -> None:
-    """A strict load. Raises ValueError with a reason that fits on one line."""
-    wanted = module.state_dict()
-    if missing := wanted.keys() - tensors.keys():
-        raise ValueError(f"its weights lack {min(missing)}")
-    if unknown := tensors.keys() - wanted.keys():
-        raise ValueError(f"its weights include {min(unknown)}, which {architecture} has no place for")
-    if misshapen := [key for key in wanted if wanted[key].shape != tensors[key].shape]:
-        raise ValueError(f"its {misshapen[0]} has the wrong shape")
-    module.load_state_dict(tensors, assign=True)
+def _read_tensors(path: Path, under: str = "") -> dict[str, Tensor]:
+    try:
+        saved = torch.load(path, map_location="cpu", weights_only=True)
+        return dict(saved[under] if under else saved)
+    except Exception as error:  # torch's own message advises turning off the check against running code
+        place = f" under '{under}'" if under else ""
+        raise ValueError(f"it is cut short, or is not a checkpoint of plain tensors{place}") from error
 
 
-def as_embedder(network: nn.Module, forward: Callable[[Tensor], Tensor]) -> Callable[[Samples], list[float]]:
+def _ready(network: nn.Module, forward: Callable[[Tensor], Tensor]) -> Network:
     """It takes one clip at a time, since padding would change the result."""
     device = torch_device()
     tune_for_cpu(network.to(device, torch.float32).eval())
@@ -82,7 +101,7 @@ def _renamed(key: str) -> str:
     return key
 
 
-def read_xvector(folder: Path) -> Callable[[Samples], list[float]]:
+def read_xvector(folder: Path) -> Network:
     logging.set_verbosity_error()
     logging.disable_progress_bar()
     model, loading = WavLMForXVector.from_pretrained(
@@ -98,35 +117,27 @@ def read_xvector(folder: Path) -> Callable[[Samples], list[float]]:
             clip = torch.nn.functional.layer_norm(clip, clip.shape, eps=1e-7)
         return model(clip).embeddings
 
-    return as_embedder(model, forward)
+    return _ready(model, forward)
 
 
-def read_checkpoint(path: Path) -> Callable[[Samples], list[float]]:
-    """Raises ValueError with the cause if the file is not in the official layout."""
-    tensors = _read_tensors(path)
-    body, rest = encoder_tensors(tensors, _WAVLM), without(tensors, _WAVLM, _CHECKPOINT_TRAINING_ONLY)
+def read_ecapa(path: Path) -> Network:
+    """Seed-TTS-Eval's WavLM + ECAPA-TDNN."""
+    saved = _read_tensors(path, "model")
+    tensors = {key: value for key, value in saved.items() if not key.startswith(_ECAPA_TRAINING_ONLY)}
     try:
-        # With no storage of their own the layers take the checkpoint's, which halves the peak memory.
-        with torch.device("meta"):
-            wavlm, head = WavLMModel(_config(body)), _Ecapa(rest)
+        config = _config(encoder_tensors(tensors, _WAVLM))
+        wavlm, head = both = _filled(
+            lambda: (WavLMModel(config), _Ecapa(tensors)), tensors, _WAVLM, "WavLM + ECAPA"
+        )
     except KeyError as error:
         raise ValueError(f"it is not a WavLM + ECAPA checkpoint (it lacks {error.args[0]})") from error
-    fill(wavlm, body, "WavLM + ECAPA")
-    fill(head, rest, "WavLM + ECAPA")
 
     def forward(clip: Tensor) -> Tensor:
         output = wavlm(nn.functional.layer_norm(clip, clip.shape, eps=1e-5), output_hidden_states=True)
         # The last of `hidden_states` may come before the encoder's final norm, where the head needs it after.
         return head(torch.stack([*output.hidden_states[:-1], output.last_hidden_state]))
 
-    return as_embedder(nn.ModuleList([wavlm, head]), forward)
-
-
-def _read_tensors(path: Path) -> dict[str, Tensor]:
-    try:
-        return dict(torch.load(path, map_location="cpu", weights_only=True)["model"])
-    except Exception as error:  # torch's own message advises turning off the check against running code
-        raise ValueError("it is cut short, or is not a checkpoint of plain tensors under 'model'") from error
+    return _ready(both, forward)
 
 
 def _config(body: Mapping[str, Tensor]) -> WavLMConfig:
@@ -229,3 +240,76 @@ class _Ecapa(nn.Module):  # type: ignore[misc]
         second = self.layer3(first)
         joined = self.conv(torch.cat([first, second, self.layer4(second)], dim=1)).relu()
         return self.linear(self.bn(self.pooling(joined)))
+
+
+class _UtmosHead(nn.Module):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__()
+        self.domain_emb, self.judge_emb = (nn.Parameter(torch.empty(1, 128)) for _ in range(2))
+        self.blstm = nn.LSTM(_WIDTH + 2 * 128, 512, batch_first=True, bidirectional=True)
+        self.projection = nn.Sequential(nn.Linear(1024, 2048), nn.ReLU(), nn.Linear(2048, 1))
+
+    def forward(self, frames: Tensor) -> Tensor:
+        fixed = torch.cat([self.domain_emb, self.judge_emb], dim=1).expand(1, frames.shape[1], -1)
+        by_frame: Tensor = self.projection(self.blstm(torch.cat([frames, fixed], dim=2))[0])
+        return 2 * by_frame.mean(dim=1) + 3
+
+
+def read_utmos(path: Path) -> Network:
+    encoder, head = both = _filled(
+        lambda: (Wav2Vec2Model(Wav2Vec2Config()), _UtmosHead()), _read_tensors(path), "wav2vec2.", "UTMOS"
+    )
+    return _ready(both, lambda clip: head(encoder(clip).last_hidden_state))
+
+
+class _AudioboxHeads(nn.Module):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__()
+        axes = AUDIOBOX_AXES
+        self.layer_weights = nn.ParameterDict({axis: nn.Parameter(torch.empty(_STATES)) for axis in axes})
+        self.proj_layer = nn.ModuleDict({axis: _projection() for axis in axes})
+
+    def forward(self, states: Tensor) -> Tensor:
+        """Takes each state's mean over the frames, and gives a standard score for each axis."""
+        mixes = {axis: self.layer_weights[axis].softmax(0) @ states for axis in self.proj_layer}
+        return torch.cat(
+            [self.proj_layer[axis](nn.functional.normalize(mixes[axis], dim=0)) for axis in mixes]
+        )
+
+
+def _projection() -> nn.Sequential:
+    blocks = [(nn.Linear(_WIDTH, _WIDTH), nn.LayerNorm(_WIDTH), nn.GELU()) for _ in range(4)]
+    return nn.Sequential(*(layer for block in blocks for layer in block), nn.Linear(_WIDTH, 1))
+
+
+def read_audiobox(folder: Path) -> Network:
+    """Gives a value for each of the axes, in their order."""
+    scales = json.loads((folder / "config.json").read_bytes())["target_transform"]
+    tensors = load_file(folder / "model.safetensors")
+    wavlm, heads = both = _filled(
+        lambda: (WavLMModel(WavLMConfig()), _AudioboxHeads()), tensors, "wavlm_model.", "Audiobox Aesthetics"
+    )
+    states: list[Tensor] = []
+    for layer in wavlm.encoder.layers:
+        layer.register_forward_pre_hook(lambda _, given: states.append(given[0].mean(dim=1)))
+
+    def forward(window: Tensor) -> Tensor:
+        # The padding changes the first convolution's group norm, so it must be there.
+        length = window.shape[1]
+        frames = wavlm.feature_extractor(nn.functional.pad(window, (0, _WINDOW_SAMPLES - length))).mT
+        # The makers zero the padding's frames and hide them from attention. Leaving them out is the same.
+        real = frames[:, : math.ceil(length / (_WINDOW_SAMPLES // frames.shape[1]))]
+        states.clear()
+        last = wavlm.encoder(wavlm.feature_projection(real)[0]).last_hidden_state
+        scores: Tensor = heads(torch.cat([*states, last.mean(dim=1)]))
+        return scores[None]
+
+    score_window = _ready(both, forward)
+
+    def score(samples: Samples) -> list[float]:
+        windows = np.split(samples, range(_WINDOW_SAMPLES, len(samples), _WINDOW_SAMPLES))
+        means = np.average(list(map(score_window, windows)), axis=0, weights=list(map(len, windows)))
+        by_axis = zip(means, AUDIOBOX_AXES, strict=True)
+        return [float(z * scales[axis]["std"] + scales[axis]["mean"]) for z, axis in by_axis]
+
+    return score
