@@ -13,12 +13,11 @@ from annotation.scoring.stored import metric_named, sample_of, score_row, store_
 from annotation.scoring.worker_cache import SharedCache, interruptible
 from autometrics.errors import InputError
 from autometrics.metrics.base import Metric
-from autometrics.metrics.error_rates import CharacterErrorRate, WordErrorRate
+from autometrics.metrics.error_rates import CharacterErrorRate
 from autometrics.metrics.timing import TIMINGS
 from autometrics.reading.layouts.sets import key_in_study
 from autometrics.recipes import fingerprint
 from autometrics.samples import Measurement, Outcome
-from autometrics.scoring.engine import summarise
 from autometrics.scoring.score_file import OPTIONAL_HASHES, ScoreFile, Shard, input_hashes, read_score_file
 
 _EXAMPLES = 5
@@ -107,12 +106,13 @@ def _import(study: Study, file: ScoreFile, name: str, by_inputs: _ByInputs) -> I
 
 def _can_be_summed(metric: Metric, outcomes: Sequence[Outcome]) -> bool:
     """What the report could not sum up must not get in."""
+    if not (measurements := [outcome for outcome in outcomes if isinstance(outcome, Measurement)]):
+        return True
     try:
-        summary = summarise(metric, outcomes, missing=0)
+        summary = metric.estimate(measurements)
     except (KeyError, TypeError):
         return False
-    is_rate = isinstance(metric, CharacterErrorRate | WordErrorRate)
-    return not (is_rate and summary.n and summary.pooled is None)
+    return not (isinstance(metric, CharacterErrorRate) and summary.pooled is None)
 
 
 def _outputs_by_inputs(study: Study) -> _ByInputs:

@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, NoReturn
 
 import numpy as np
 
@@ -172,6 +172,21 @@ class AudioMetric(MetricOfTheAudio):
     def measure(self, sample: Sample, toolkit: Toolkit) -> Measurement:
         found = self.value(sample.audio_to().load())
         return found if isinstance(found, Measurement) else Measurement(float(found))
+
+
+class _Unusable(Metric):
+    fault: ClassVar[str]
+
+    def recipe(self, *_: object) -> NoReturn:
+        raise ModelError(self.fault)
+
+    inputs = measure = recipe
+
+
+def unusable_metric(key: str, fault: str, **facts: object) -> Metric:
+    """One that this installation can name and report, but not compute. `facts` are its label and so on."""
+    metric: Metric = type("Unusable", (_Unusable,), {"key": key, "fault": fault, **facts})()
+    return metric
 
 
 def failure_from(error: Exception) -> Failure:

@@ -4,11 +4,12 @@ import json
 import logging
 import math
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from importlib.metadata import EntryPoint, entry_points
 
 from autometrics.errors import InputError, ModelError, first_line
-from autometrics.metrics.base import Metric, Summary, failure_from
+from autometrics.metrics.base import Metric, Summary, failure_from, unusable_metric
 from autometrics.recipes import Recipe
 from autometrics.samples import Failure, Measurement, Outcome, Sample
 from autometrics.toolkit import Toolkit
@@ -47,7 +48,7 @@ def _load(entry: EntryPoint, key: str) -> Metric:
         origin = {"__doc__": found.__doc__, "__module__": found.__module__, "_entry": entry}
         metric: Metric = type(found.__name__, (_Guarded, found), names | origin)()
     except (Exception, SystemExit) as error:
-        metric = type("Broken", (_Broken,), {"key": key, "label": key, "fault": _fault(entry, error)})()
+        metric = unusable_metric(key, _fault(entry, error), label=key)
     return metric
 
 
@@ -67,37 +68,23 @@ class _Guarded(Metric):
     _entry: EntryPoint
 
     def recipe(self, language: str, toolkit: Toolkit) -> Recipe:
-        try:
+        with self._failing_as(ModelError):
             recipe: Recipe = super().recipe(language, toolkit)  # type: ignore[safe-super]
             recipe.as_dict()
-        except ModelError:
-            raise
-        except Exception as error:
-            raise ModelError(_fault(self._entry, error)) from error
-        return recipe
+            return recipe
 
     def inputs(self, sample: Sample) -> Sequence[str]:
-        try:
+        with self._failing_as(InputError):
             return [str(part) for part in super().inputs(sample)]  # type: ignore[safe-super]
-        except InputError:
-            raise
-        except Exception as error:
-            raise InputError(_fault(self._entry, error)) from error
 
     def chunk_size(self, toolkit: Toolkit) -> int:
-        try:
+        with self._failing_as(ModelError):
             return max(int(super().chunk_size(toolkit)), 1)
-        except Exception as error:
-            raise ModelError(_fault(self._entry, error)) from error
 
     def measure_all(self, samples: Sequence[Sample], toolkit: Toolkit) -> list[Outcome]:
-        try:
+        with self._failing_as(ModelError):
             outcomes = super().measure_all(samples, toolkit)
             return [_storable(outcome) for _, outcome in zip(samples, outcomes, strict=True)]
-        except ModelError:
-            raise
-        except (Exception, SystemExit) as error:
-            raise ModelError(_fault(self._entry, error)) from error
 
     def estimate(self, measurements: Sequence[Measurement]) -> Summary:
         try:
@@ -105,6 +92,15 @@ class _Guarded(Metric):
         except Exception as error:
             _log.warning("%s Its plain mean is shown.", _fault(self._entry, error))
             return Metric.estimate(self, measurements)
+
+    @contextmanager
+    def _failing_as(self, expected: type[Exception]) -> Iterator[None]:
+        try:
+            yield
+        except expected:
+            raise
+        except (Exception, SystemExit) as error:
+            raise expected(_fault(self._entry, error)) from error
 
 
 def _storable(outcome: Outcome) -> Outcome:
@@ -118,16 +114,3 @@ def _storable(outcome: Outcome) -> Outcome:
         )
     except (TypeError, ValueError) as error:
         return failure_from(error)
-
-
-class _Broken(Metric):
-    fault: str
-
-    def recipe(self, language: str, toolkit: Toolkit) -> Recipe:
-        raise ModelError(self.fault)
-
-    def inputs(self, sample: Sample) -> Sequence[str]:
-        raise InputError(self.fault)
-
-    def measure(self, sample: Sample, toolkit: Toolkit) -> Measurement:
-        raise ModelError(self.fault)

@@ -1,10 +1,12 @@
 """Scoring a batch with no study and no server."""
 
+import itertools
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from autometrics.audio.sound import decoding_warning, stated_rate
 from autometrics.errors import InputError, ModelError
@@ -25,7 +27,13 @@ from autometrics.text.languages import language_name
 from autometrics.text.markup import has_markup
 from autometrics.toolkit import Toolkit
 
-_Output = tuple[str, ...]  # its system, its item and, if it has one, its take
+_Takes = dict[str, dict[str, Outcome]]  # one system's outcomes for an item, by take and metric
+
+
+class _Output(NamedTuple):
+    system: str
+    item: str
+    take: str
 
 
 @dataclass
@@ -39,6 +47,18 @@ class BatchScores:
     recipes: dict[str, dict[str, Recipe]] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
     keep_markup: bool = False
+
+    def add(self, metric: Metric, language: str, chunk: Sequence[_Output], toolkit: Toolkit) -> None:
+        try:
+            recipe = metric.recipe(language, toolkit)
+            self.recipes.setdefault(metric.key, {})[language] = recipe
+            outcomes = score_chunk(metric, recipe, [self.samples[output] for output in chunk], toolkit)
+        except ModelError as error:
+            if str(error) not in self.problems:
+                self.problems.append(str(error))
+            outcomes = [Failure(str(error))] * len(chunk)
+        for output, outcome in zip(chunk, outcomes, strict=True):
+            self.outcomes[output][metric.key] = outcome
 
     @property
     def languages(self) -> list[str]:
@@ -61,22 +81,19 @@ class BatchScores:
         )
 
     @cached_property
-    def _outputs(self) -> dict[tuple[str, str], dict[str, dict[str, _Output]]]:
-        """By system and test set, then item, then take."""
-        outputs: dict[tuple[str, str], dict[str, dict[str, _Output]]] = defaultdict(lambda: defaultdict(dict))
-        for output in self.outcomes:
-            system, key, *take = output
-            outputs[system, self.batch.items[key].test_set][key]["".join(take)] = output
+    def _outputs(self) -> dict[tuple[str, str], dict[str, _Takes]]:
+        """By system and test set, then item. A system may lack a whole set."""
+        outputs: dict[tuple[str, str], dict[str, _Takes]] = defaultdict(lambda: defaultdict(dict))
+        for (system, key, take), outcomes in self.outcomes.items():
+            outputs[system, self.batch.items[key].test_set][key][take] = outcomes
         return dict(outputs)
-
-    def systems_in(self, test_set: str) -> list[str]:
-        """A system may lack a whole set."""
-        return sorted((system for system, its_set in self._outputs if its_set == test_set), key=natural_order)
 
     def name_of(self, output: _Output) -> str:
         """Its file's, if it has one."""
         audio = self.samples[output].audio
-        return self.batch.name_of(audio.path) if isinstance(audio, AudioFile) else "/".join(output)
+        return (
+            self.batch.name_of(audio.path) if isinstance(audio, AudioFile) else "/".join(filter(None, output))
+        )
 
     @property
     def with_markup(self) -> dict[str, int]:
@@ -90,48 +107,34 @@ class BatchScores:
             "transcript": sum(any(map(has_markup, transcripts)) for transcripts in heard),
         }
 
-    def _summaries(self, metric: Metric, test_set: str) -> dict[str, dict[str, Summary]]:
-        """By system and language."""
-        keys = defaultdict(set)
-        for item in self.batch.items.values():
-            if item.test_set == test_set and metric.applies_to(item):
-                keys[item.language].add(item.key)
-
-        def summary(system: str, items: set[str]) -> Summary:
-            outcomes = {
-                key: own
-                for key, takes in self._outputs[system, test_set].items()
-                if key in items and (own := self._outcomes_of(metric, takes))
-            }
-            absent = count_absent(outcomes, items=len(items))
-            return summarise_takes(metric.estimate, outcomes, average_takes(outcomes), absent)
-
-        return {
-            system: {language: summary(system, items) for language, items in keys.items()}
-            for system in self.systems_in(test_set)
-            if self.batch.synthesis.get(system) or not isinstance(metric, TIMINGS)
-        }
-
-    def _outcomes_of(self, metric: Metric, takes: dict[str, _Output]) -> dict[str, Outcome]:
-        outcomes = {take: self.outcomes[output].get(metric.key) for take, output in takes.items()}
-        return {take: outcome for take, outcome in outcomes.items() if outcome is not None}
+    def _summaries(self, metric: Metric, system: str) -> dict[tuple[str, str], Summary]:
+        """By language and test set."""
+        if isinstance(metric, TIMINGS) and not self.batch.synthesis.get(system):
+            return {}
+        groups: dict[tuple[str, str], dict[str, dict[str, Outcome]]] = defaultdict(dict)
+        for key, item in self.batch.items.items():
+            if metric.applies_to(item) and (by_item := self._outputs.get((system, item.test_set))):
+                groups[item.language, item.test_set][key] = {
+                    take: own[metric.key] for take, own in by_item.get(key, {}).items() if metric.key in own
+                }
+        return {group: _summary(metric, groups[group]) for group in sorted(groups)}
 
     def as_dict(self) -> dict[str, Any]:
         batch, sets = self.batch, self.batch.sets
-        summaries = {(name, each.key): self._summaries(each, name) for name in sets for each in self.metrics}
+        summaries = {
+            system: {metric.key: self._summaries(metric, system) for metric in self.metrics}
+            for system in sorted(batch.systems, key=natural_order)
+        }
 
-        def figures(systems: Sequence[str], over: Sequence[str]) -> dict[str, Any]:
+        def figures(over: Sequence[str], *, of_all: bool = False) -> dict[str, Any]:
             return {
-                system: {
-                    metric.key: _figures([summaries[name, metric.key].get(system, {}) for name in over])
-                    for metric in self.metrics
-                }
-                for system in systems
+                system: {key: _figures(own, over) for key, own in by_metric.items()}
+                for system, by_metric in summaries.items()
+                if of_all or (system, *over) in self._outputs
             }
 
         extra = {
-            "sets": any(sets)
-            and {name: {"systems": figures(self.systems_in(name), [name])} for name in sets},
+            "sets": {name: {"systems": figures([name])} for name in sets if any(sets)},
             "checkpoints": {name: checkpoint._asdict() for name, checkpoint in batch.checkpoints.items()},
         }
         return {
@@ -140,7 +143,7 @@ class BatchScores:
                 metric.key: {name: getattr(metric, name) for name in ("label", "unit", "lower_is_better")}
                 for metric in self.metrics
             },
-            "systems": figures(sorted(batch.systems, key=natural_order), sets),
+            "systems": figures(sets, of_all=True),
             **{name: part for name, part in extra.items() if part},
             "items": [
                 self._row(output, in_sets=any(sets))
@@ -155,10 +158,10 @@ class BatchScores:
         }
 
     def _row(self, output: _Output, *, in_sets: bool) -> dict[str, Any]:
-        system, key, *take = output
+        system, key, take = output
         item = self.batch.items[key]
         row: dict[str, Any] = {"system": system, **({"set": item.test_set} if in_sets else {})}
-        row |= {"item": item.id_in_set, **({"take": "".join(take)} if self.batch.takes else {})}
+        row |= {"item": item.id_in_set, **({"take": take} if self.batch.takes else {})}
         row |= {"language": item.language, "text": item.text, "transcript": None}
         row |= dict.fromkeys(metric.key for metric in self.metrics)
         details, errors = {}, {}
@@ -169,27 +172,28 @@ class BatchScores:
                 row[metric] = outcome.value
             else:
                 errors[metric] = outcome.reason
-        return {
-            **row,
-            "details": details,
-            "errors": errors,
-            "hashes": input_hashes(self.samples[output]),
-        }
+        return row | {"details": details, "errors": errors, "hashes": input_hashes(self.samples[output])}
 
 
-def _figures(sets: Sequence[dict[str, Summary]]) -> dict[str, Any]:
-    """From each set's summaries by language. A mean over several of either would mean nothing."""
+def _summary(metric: Metric, by_item: Mapping[str, Mapping[str, Outcome]]) -> Summary:
+    present = {key: takes for key, takes in by_item.items() if takes}
+    absent = count_absent(present, items=len(by_item))
+    return summarise_takes(metric.estimate, present, average_takes(present), absent)
 
-    def combine(summaries: Sequence[Summary]) -> Summary:
-        return summaries[0] if len(sets) == len(summaries) == 1 else _counted(summaries)
 
-    languages = {
-        language: combine([summaries[language] for summaries in sets if language in summaries])
-        for language in sorted({language for summaries in sets for language in summaries})
-    }
+def _figures(summaries: Mapping[tuple[str, str], Summary], sets: Sequence[str]) -> dict[str, Any]:
+    """Over these test sets. A mean over several sets or languages would mean nothing, so they get counts."""
+
+    def combined(parts: Sequence[Summary]) -> dict[str, Any]:
+        return summary_as_dict(parts[0] if len(sets) == len(parts) == 1 else _counted(parts))
+
+    languages = defaultdict(list)
+    for (language, test_set), summary in summaries.items():
+        if test_set in sets:
+            languages[language].append(summary)
     return {
-        **summary_as_dict(combine(list(languages.values()))),
-        "languages": {language: summary_as_dict(summary) for language, summary in languages.items()},
+        **combined([summary for own in languages.values() for summary in own]),
+        "languages": {language: combined(own) for language, own in languages.items()},
     }
 
 
@@ -224,19 +228,16 @@ def score_batch(
     _check_that_each_applies(metrics, scores)
     toolkit.dialogue_languages = batch.dialogue_languages
     done, total = 0, sum(metric.applies_to(each) for each in samples.values() for metric in metrics)
-    for whole_stage in in_stages(metrics):
-        for language in scores.languages:
-            if not (stage := [metric for metric in whole_stage if metric.covers(language)]):
-                continue
-            pairs = [pair for pair, sample in samples.items() if sample.language == language]
-            size = chunk_size(stage, toolkit)
-            for start in range(0, len(pairs), size):
-                chunk = {pair: samples[pair] for pair in pairs[start : start + size]}
-                for metric in stage:
-                    if own := {pair: sample for pair, sample in chunk.items() if metric.applies_to(sample)}:
-                        _add_chunk(scores, metric, language, own, toolkit)
-                    done += len(own)
-                on_progress(done, total)
+    for stage, language in itertools.product(in_stages(metrics), scores.languages):
+        outputs = [output for output, sample in samples.items() if sample.language == language]
+        size = chunk_size(stage, toolkit)
+        for start in range(0, len(outputs), size):
+            for metric in stage:
+                own = [each for each in outputs[start : start + size] if metric.applies_to(samples[each])]
+                if own:
+                    scores.add(metric, language, own, toolkit)
+                done += len(own)
+            on_progress(done, total)
     return scores
 
 
@@ -286,51 +287,35 @@ def warn_of_poor_audio(batch: Batch) -> None:
 
 
 def _samples(batch: Batch, against: str) -> dict[_Output, Sample]:
-    by_item = defaultdict(list)
+    by_item: dict[str, dict[_Output, AudioFile | None]] = defaultdict(dict)
     for system in batch.systems:
         for (key, take), path in (dict.fromkeys(batch.failed(system)) | batch.outputs(system)).items():
-            by_item[key].append(((system, key, take) if take else (system, key), path))
-    samples: dict[_Output, Sample] = {}
+            by_item[key][_Output(system, key, take)] = _audio(path)
+    samples = {}
     for key, item in batch.items.items():
-        prompt = AudioFile(item.prompt_audio) if item.prompt_audio else None
-        voices = tuple(SpeakerPrompt(p.speaker, p.text, AudioFile(p.audio)) for p in item.speaker_prompts)
-        turns = tuple(
-            EarlierTurn(t.speaker, t.text, AudioFile(t.audio) if t.audio else None) for t in item.turns
+        of_item = Sample(
+            language=item.language,
+            text=item.text,
+            prompt_audio=_audio(item.prompt_audio),
+            prompt_embedding=item.prompt_embedding,
+            speaker_prompts=tuple(
+                SpeakerPrompt(each.speaker, each.text, AudioFile(each.audio)) for each in item.speaker_prompts
+            ),
+            instruction=item.instruction,
+            tags=tuple(item.tags),
+            question=item.question,
+            reference=item.reference,
+            turns=tuple(EarlierTurn(turn.speaker, turn.text, _audio(turn.audio)) for turn in item.turns),
         )
         rivals = {
-            "".join(output[2:]): AudioFile(path)
-            for output, path in by_item[key]
-            if path and output[0] == against
+            each.take: audio for each, audio in by_item[key].items() if audio and each.system == against
         }
-        for output, path in by_item[key]:
-            samples[output] = Sample(
-                language=item.language,
-                text=item.text,
-                audio=AudioFile(path) if path else None,
-                prompt_audio=prompt,
-                prompt_embedding=item.prompt_embedding,
-                speaker_prompts=voices,
-                instruction=item.instruction,
-                tags=tuple(item.tags),
-                question=item.question,
-                reference=item.reference,
-                turns=turns,
-                synthesis=batch.synthesis.get(output[0], {}).get((key, "".join(output[2:])), {}),
-                rival_audio=same_take(rivals, "".join(output[2:])),
-            )
+        for output, audio in by_item[key].items():
+            synthesis = batch.synthesis.get(output.system, {}).get((key, output.take), {})
+            rival = same_take(rivals, output.take)
+            samples[output] = replace(of_item, audio=audio, synthesis=synthesis, rival_audio=rival)
     return samples
 
 
-def _add_chunk(
-    scores: BatchScores, metric: Metric, language: str, chunk: dict[_Output, Sample], toolkit: Toolkit
-) -> None:
-    try:
-        recipe = metric.recipe(language, toolkit)
-        scores.recipes.setdefault(metric.key, {})[language] = recipe
-        outcomes = score_chunk(metric, recipe, list(chunk.values()), toolkit)
-    except ModelError as error:
-        if str(error) not in scores.problems:
-            scores.problems.append(str(error))
-        outcomes = [Failure(str(error))] * len(chunk)
-    for pair, outcome in zip(chunk, outcomes, strict=True):
-        scores.outcomes[pair][metric.key] = outcome
+def _audio(path: Path | None) -> AudioFile | None:
+    return AudioFile(path) if path else None
