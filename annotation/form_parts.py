@@ -19,8 +19,13 @@ from autometrics.options import BatchOptions, Option, declared
 _LARGEST_MB = 1000
 
 
+class _LinesField(forms.CharField):
+    def to_python(self, value: str | None) -> Any:
+        return [line for line in map(str.strip, (value or "").splitlines()) if line]
+
+
 def form_fields(choices: type, *names: str) -> dict[str, forms.Field]:
-    """For those of `Options` or `BatchOptions` that pages offer, or only for the named ones."""
+    """For those of a class of options that pages offer, or only for the named ones."""
     offered = [option for option in declared(choices).values() if option.label]
     return {option.name: _form_field(option) for option in offered if not names or option.name in names}
 
@@ -35,6 +40,9 @@ def _form_field(option: Option) -> forms.Field:
         return forms.ChoiceField(choices=[(name, name) for name in option.choices], **common)
     if option.is_file_text:
         return forms.CharField(widget=forms.Textarea({"rows": 6}), **common)
+    if option.is_list:
+        common["help_text"] += " Write one on each line."
+        return _LinesField(widget=forms.Textarea({"rows": 2}), **common)
     if isinstance(option.default, bool):
         return forms.BooleanField(**common)
     if option.is_text:
@@ -58,17 +66,19 @@ def naming_fields(message: str, form: forms.BaseForm) -> str:
 
 
 def api_fields(choices: type, within: str = "") -> dict[str, "serializers.Field[Any, Any, Any, Any]"]:
-    """They check only the types. The form then applies the rules. `within` is the attribute to read."""
+    """They check the types, and leave the rules to a form or an option. `within` is the attribute read."""
     fields: dict[str, serializers.Field[Any, Any, Any, Any]] = {}
     for name, option in declared(choices).items():
         if not option.label:
             continue
-        common: dict[str, Any] = {"help_text": option.help, "required": False}
+        common: dict[str, Any] = {"help_text": option.help, "required": option.is_required}
         if within or name == "test_set":
             common["source"] = f"{within}.{name}".lstrip(".")
         name = "set" if name == "test_set" else name
         if option.choices:
             fields[name] = serializers.ChoiceField(option.choices, **common)
+        elif option.is_list:
+            fields[name] = serializers.ListField(child=serializers.CharField(allow_blank=True), **common)
         elif isinstance(option.default, bool):
             fields[name] = serializers.BooleanField(**common)
         elif option.is_text:

@@ -2,11 +2,11 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
 from functools import cache, partial
-from numbers import Integral
+from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
@@ -45,12 +45,14 @@ class Option:
     """The field's, which `declared` fills in."""
     default: Any = None
     is_text: bool = False
+    is_list: bool = False
+    is_required: bool = False
 
     def checked(self, value: object) -> Any:
         """A keyword's value in the form that the field holds. Raises InputError for the wrong shape."""
         if value is None:
             return self.default
-        if isinstance(self.default, tuple):
+        if self.is_list:
             return self._listed(value)
         if isinstance(self.default, bool):
             if value not in (True, False):
@@ -62,7 +64,7 @@ class Option:
                 raise InputError(f"There is no {self.name} '{text}'. Choose from: {', '.join(self.choices)}.")
             return text
         if self.takes_decimals:
-            if not isinstance(value, int | float) or not self.least < value <= self.most:
+            if not isinstance(value, Real) or not self.least < float(value) <= self.most:
                 raise self._refusal(f"a number above {self.least} and at most {self.most:,}", value)
             return value
         index = getattr(value, "__index__", None)
@@ -82,15 +84,24 @@ class Option:
         return value
 
     def _listed(self, value: object) -> tuple[str, ...]:
-        if isinstance(value, Mapping) and self.metavar == "NAME=VALUE":
-            return tuple(f"{name}={json.dumps(each, default=str)}" for name, each in value.items())
-        if isinstance(value, Mapping) and "=" in self.metavar:
-            return tuple(f"{name}={Path(self._text(path)).expanduser()}" for name, path in value.items())
-        return tuple(map(self._text, value if isinstance(value, list | tuple) else [value]))
+        match self.metavar, value:
+            case "NAME=VALUE", Mapping() as pairs:
+                return tuple(f"{name}={json.dumps(each, default=str)}" for name, each in pairs.items())
+            case "NAME=PATH", Mapping() as pairs:
+                return tuple(f"{name}={Path(self._text(path)).expanduser()}" for name, path in pairs.items())
+            case metavar, Mapping() as pairs if "=" in metavar:
+                return tuple(f"{name}={each}" for name, each in pairs.items())
+            case "[COLUMN=]N", Integral():
+                return (str(value),)
+            case _, Iterable() as several if not isinstance(several, str | Mapping):
+                return tuple(map(self._text, several))
+        return (self._text(value),)
 
     def _text(self, value: object) -> str:
         if not isinstance(value, str | os.PathLike):
-            raise self._refusal("text or a path", value)
+            raise self._refusal(
+                "a name or a list of names" if self.metavar == "NAMES" else "text or a path", value
+            )
         return os.fsdecode(value)
 
     def _refusal(self, wanted: str, value: object) -> InputError:
@@ -104,7 +115,7 @@ def _field(*facts: Any, **more: Any) -> Any:
 
 
 _text = partial(_field, default="", is_text=True)
-_texts = partial(_field, default=())
+_texts = partial(_field, default=(), is_list=True)
 _switch = partial(_field, default=False)
 _number = partial(_field, default=None)
 
@@ -263,12 +274,9 @@ class BatchOptions:
         "Import as a new version",
         "study",
     )
-    table: tuple[str, ...] = _texts(
-        "A table of items that is not inside the batch. You may repeat it.", metavar="FILE"
-    )
+    table: tuple[str, ...] = _texts("A table of items that is not inside the batch.", metavar="FILE")
     audio: tuple[str, ...] = _texts(
-        "A system's name and folder, such as ours=out/wavs. The folder may end in a pattern. "
-        "You may repeat it.",
+        "A system's name and folder, such as ours=out/wavs. The folder may end in a pattern.",
         metavar="NAME=PATH",
     )
     test_set: str = _text(
@@ -385,3 +393,88 @@ class RatingsOptions:
         "All items",
         flags=("--all-items/--shared-items",),
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlanOptions:
+    """What kind of test `plan` sizes, and what it may cost."""
+
+    against_baseline: bool = _switch("Compare each system with one baseline only.")
+    kind: str = _text(
+        "One of Earwitness's kinds of test, such as mos or preference. By default, each clip is scored once "
+        "from 1 to 5, two to a page."
+    )
+    clip_seconds: float = _number("How long a clip lasts.", default=5, takes_decimals=True, most=600)
+    hourly_rate: float | None = _number(
+        "What raters are paid, to give the cost.", takes_decimals=True, most=10**9
+    )
+    budget: float | None = _number("The most that the test may cost.", takes_decimals=True, most=10**12)
+
+
+@dataclass(frozen=True, kw_only=True)
+class GateOptions:
+    """What `compare` checks."""
+
+    new: str = _text("The system that may ship.", "New system", is_required=True)
+    against: str = _text("The system that it must not fall behind.", "Against", is_required=True)
+    margin: tuple[str, ...] = _texts(
+        "How much worse the new system may be, in the metric's units, such as wer=0.3.",
+        "Margins",
+        metavar="METRIC=AMOUNT",
+        is_required=True,
+    )
+    test_set: tuple[str, ...] = _texts("Check only this test set.", "Test sets", flags=("--set",))
+    shared_items: bool = _switch(
+        "Allow a pass though the other system lacks over 5% of the new one's items.", "Shared items"
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableOptions:
+    """How to lay out the paper's table."""
+
+    rows: tuple[str, ...] = _texts("The systems, in order, with commas.", "Rows", metavar="NAMES")
+    columns: tuple[str, ...] = _texts(
+        "Metrics, sets or SET/METRIC, in order, with commas.", "Columns", metavar="NAMES"
+    )
+    reference: tuple[str, ...] | None = _texts(
+        "Systems that stand apart, unranked. Give an empty name for none.",
+        "References",
+        metavar="NAMES",
+        default=None,
+    )
+    rename: tuple[str, ...] = _texts(
+        "The name to show for a system, a column or a set, such as f5=F5-TTS.", "Names", metavar="OLD=NEW"
+    )
+    decimals: tuple[str, ...] = _texts("N for all columns, or COLUMN=N.", "Decimals", metavar="[COLUMN=]N")
+    caption: str = _text("The caption's first sentence.", "Caption", metavar="TEXT", most=10_000)
+    quoted: str = _text("A CSV file of rows quoted from other papers.", metavar="FILE")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SampleOptions:
+    """What a page of audio samples shows."""
+
+    items: int = _number(
+        "How many to draw at random from each test set.", "Items to draw", default=10, least=1, most=10**6
+    )
+    table: bool = _switch("Add the table of results. It covers all items, not only those shown.", "Results")
+    anonymous: bool = _switch(
+        "Leave out the study's name and the items' ids. Systems that you do not rename become System 1, "
+        "System 2 and so on.",
+        "Anonymous, for blind review",
+    )
+    title: str = _text("The page's title. By default, the study's name.", "Title", metavar="TEXT")
+    systems: tuple[str, ...] = _texts(
+        "The systems, in order, with commas. By default, all in use.", "Systems", metavar="NAMES"
+    )
+    rename: tuple[str, ...] = _texts(
+        "The name to show for a system or a set, such as run7-40k=Ours.", "Names to show", metavar="OLD=NEW"
+    )
+    item: tuple[str, ...] = _texts(
+        "An item's id. The page then says that you chose its items.",
+        "Items to show instead of a draw",
+        metavar="ID",
+    )
+    seed: int = _number("The seed of the draw. The page states it.", "Seed", default=1, most=10**18)
+    sets: tuple[str, ...] = _texts("Only this test set.", "Test sets", flags=("--set",))

@@ -11,9 +11,8 @@ if TYPE_CHECKING:
     from autometrics.samples import Measurement, Sample
     from autometrics.toolkit import Toolkit
     from earwitness._client import Client, Study
-    from earwitness._commands import analyze, plan, score, synth
-    from earwitness._paper import Comparison, Table, compare, table
-    from earwitness._results import Analysis, Plan, Scores, Synthesis
+    from earwitness._commands import analyze, compare, plan, score, synth, table
+    from earwitness._results import Analysis, Comparison, Plan, Scores, Synthesis, Table
 
 __all__ = [
     "Analysis",
@@ -46,9 +45,8 @@ _HOMES = {
     "autometrics.samples": "Measurement Sample",
     "autometrics.toolkit": "Toolkit",
     "earwitness._client": "Client Study",
-    "earwitness._commands": "analyze plan score synth",
-    "earwitness._paper": "Comparison Table compare table",
-    "earwitness._results": "Analysis Plan Scores Synthesis",
+    "earwitness._commands": "analyze compare plan score synth table",
+    "earwitness._results": "Analysis Comparison Plan Scores Synthesis Table",
 }
 
 if not TYPE_CHECKING:  # a type checker must still catch a misspelt name

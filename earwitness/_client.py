@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import IO, Any, Literal
 from urllib.parse import quote
 
+from autometrics.options import BatchOptions, GateOptions, SampleOptions, TableOptions, declared
 from autometrics.storing import whole_folder, write_whole
 from earwitness._connection import ApiError, Connection, Json
-from earwitness._keywords import Decimals, Names, listed, pairs
 
 _log = logging.getLogger("earwitness")
 
@@ -37,7 +37,7 @@ class Client:
 
     def study(self, slug: str) -> "Study":
         """`slug` is the study's name in its address."""
-        return Study(self._api, self._api.one("GET", f"studies/{quote(slug, safe='')}/"))
+        return Study(self._api, self._api.get(f"studies/{quote(slug, safe='')}/"))
 
     def create_study(self, name: str, language: str, **fields: Any) -> "Study":
         made = self._api.one("POST", "studies/", json={"name": name, "language": language, **fields})
@@ -48,26 +48,25 @@ class Study:
     """A study on a server, from `Client.study`. Batches and listening tests go by their `id`."""
 
     def __init__(self, api: Connection, details: Json) -> None:
-        self._api = api
         self.details = details
         self.slug: str = details["slug"]
-        self._at = f"studies/{quote(self.slug)}/"
+        self._api = api.under(f"studies/{quote(self.slug)}/")
 
     def __repr__(self) -> str:
         return f"Study({self.slug!r})"
 
     def systems(self) -> list[Json]:
-        return self._api.every(f"{self._at}systems/")
+        return self._api.every("systems/")
 
     def change_system(self, system: str, **fields: Any) -> Json:
         """Give the system with this label another `name`, `run`, `step` or `retired`."""
         ids = {each["label"]: each["id"] for each in self.systems()}
         if system not in ids:
             raise ApiError(f"'{self.slug}' has no system '{system}'. systems() lists their labels.")
-        return self._api.one("PATCH", f"{self._at}systems/{ids[system]}/", json=fields)
+        return self._api.one("PATCH", f"systems/{ids[system]}/", json=fields)
 
     def items(self) -> list[Json]:
-        return self._api.every(f"{self._at}items/")
+        return self._api.every("items/")
 
     def import_batch(self, batch: str | os.PathLike[str], **fields: Any) -> Json:
         """Upload a zip or a folder, and wait until it is imported. A refused one raises with its errors."""
@@ -79,16 +78,15 @@ class Study:
 
     def upload_batch(self, batch: str | os.PathLike[str], **fields: Any) -> Json:
         """Wait until it is checked, and import nothing."""
-        given = {name: value for name, value in fields.items() if value is not None}
-        if "test_set" in given:
-            given["set"] = given.pop("test_set")
         with _zipped(Path(batch).expanduser()) as file:
-            uploaded = self._api.one("POST", f"{self._at}batches/", files={"file": file}, data=given)
+            uploaded = self._api.one(
+                "POST", "batches/", files={"file": file}, data=_asked(BatchOptions, **fields)
+            )
         return self._settled_batch(uploaded["id"])
 
     def confirm_batch(self, batch: int) -> Json:
         """Import an uploaded batch, and wait until it is in."""
-        self._api.send("POST", f"{self._at}batches/{batch}/import/")
+        self._api.send("POST", f"batches/{batch}/import/")
         state = self._settled_batch(batch)
         if state["status"] != "imported":
             errors = [
@@ -98,71 +96,71 @@ class Study:
         return state
 
     def _settled_batch(self, batch: int) -> Json:
-        return self._api.wait(f"{self._at}batches/{batch}/", lambda now: not now["busy"], f"batch {batch}")
+        return self._api.wait(f"batches/{batch}/", lambda now: not now["busy"], f"batch {batch}")
 
     def batches(self) -> list[Json]:
-        return self._api.every(f"{self._at}batches/")
+        return self._api.every("batches/")
 
     def batch(self, batch: int) -> Json:
-        return self._api.one("GET", f"{self._at}batches/{batch}/")
+        return self._api.get(f"batches/{batch}/")
 
     def batch_problems(self, batch: int) -> list[Json]:
-        return self._api.every(f"{self._at}batches/{batch}/problems/")
+        return self._api.every(f"batches/{batch}/problems/")
 
     def discard_batch(self, batch: int) -> None:
-        self._api.send("DELETE", f"{self._at}batches/{batch}/")
+        self._api.send("DELETE", f"batches/{batch}/")
 
     def undo_import(self, batch: int) -> None:
         """Delete what an imported batch added, unless a listening test that has opened uses it."""
-        self._api.send("POST", f"{self._at}batches/{batch}/undo/")
+        self._api.send("POST", f"batches/{batch}/undo/")
 
     def scores(self, system: str | None = None, *, wait: bool = True) -> list[Json]:
         """Each system's means with their intervals, once scoring has finished. Raises if it cannot."""
         if wait:
             state = self._api.wait(
-                f"{self._at}scoring/",
+                "scoring/",
                 lambda now: not now["pending"] or now["problems"] or now["state"] != "on",
                 "scoring",
             )
             if state["pending"]:
                 why = " ".join(state["problems"]) or f"It is {state['state']}."
                 raise ApiError(f"Scoring stopped with {state['pending']:,} scores to go. {why}")
-        rows = self._api.every(f"{self._at}scoring/results/", **({"system": system} if system else {}))
+        rows = self._api.every("scoring/results/", system=system)
         if failed := sum(row["failed"] for row in rows):
             _log.warning("Warning: the means leave out scores that failed: %s.", failed)
         return rows
 
     def scoring(self) -> Json:
         """How far it has come."""
-        return self._api.one("GET", f"{self._at}scoring/")
+        return self._api.get("scoring/")
 
     def scoring_settings(self, **changes: Any) -> Json:
         """Those in force, after any changes."""
-        path = f"{self._at}scoring/settings/"
-        return self._api.one("PATCH", path, json=changes) if changes else self._api.one("GET", path)
+        path = "scoring/settings/"
+        return self._api.one("PATCH", path, json=changes) if changes else self._api.get(path)
 
     def steer_scoring(self, step: Literal["pause", "resume", "cancel", "retry", "here"]) -> Json:
-        return self._api.one("POST", f"{self._at}scoring/{step}/")
+        return self._api.one("POST", f"scoring/{step}/")
 
     def tests(self) -> list[Json]:
-        return self._api.every(f"{self._at}tests/")
+        return self._api.every("tests/")
 
     def test(self, test: int) -> Json:
-        return self._api.one("GET", f"{self._at}tests/{test}/")
+        return self._api.get(f"tests/{test}/")
 
     def create_test(self, **fields: Any) -> Json:
         """A draft. Whatever is left out has the web form's default."""
-        return self._api.one("POST", f"{self._at}tests/", json=fields)
+        return self._api.one("POST", "tests/", json=fields)
 
     def delete_test(self, test: int) -> None:
         """Only a draft can be deleted."""
-        self._api.send("DELETE", f"{self._at}tests/{test}/")
+        self._api.send("DELETE", f"tests/{test}/")
 
     def open_test(self, test: int) -> Json:
         """Wait until its audio is ready and raters can join."""
-        self._api.send("POST", f"{self._at}tests/{test}/open/")
+        self._api.send("POST", f"tests/{test}/open/")
         state = self._api.wait(
-            f"{self._at}tests/{test}/",
+            f"tests/{test}/",
             lambda now: now["status"] != "preparing" or now["problem"],
             f"the audio of test {test}",
         )
@@ -171,104 +169,80 @@ class Study:
         return state
 
     def close_test(self, test: int) -> Json:
-        return self._api.one("POST", f"{self._at}tests/{test}/close/")
+        return self._api.one("POST", f"tests/{test}/close/")
 
     def go_on(self, test: int) -> Json:
-        return self._api.one("POST", f"{self._at}tests/{test}/go-on/")
+        return self._api.one("POST", f"tests/{test}/go-on/")
 
     def return_to_draft(self, test: int) -> Json:
         """After its audio could not be prepared."""
-        return self._api.one("POST", f"{self._at}tests/{test}/draft/")
+        return self._api.one("POST", f"tests/{test}/draft/")
 
     def progress(self, test: int) -> Json:
-        return self._api.one("GET", f"{self._at}tests/{test}/progress/")
+        return self._api.get(f"tests/{test}/progress/")
 
     def recruiting(self, test: int, **changes: Any) -> Json:
         """The open link's cap and Prolific's codes, after any changes."""
-        path = f"{self._at}tests/{test}/recruiting/"
-        return self._api.one("PATCH", path, json=changes) if changes else self._api.one("GET", path)
+        path = f"tests/{test}/recruiting/"
+        return self._api.one("PATCH", path, json=changes) if changes else self._api.get(path)
 
     def raters(self, test: int) -> list[Json]:
-        return self._api.every(f"{self._at}tests/{test}/raters/")
+        return self._api.every(f"tests/{test}/raters/")
 
     def make_links(self, test: int, raters: int | Sequence[str]) -> list[Json]:
         """Personal links, for a number of raters or for their names, in a list or between commas."""
         names = list(filter(None, map(str.strip, raters.split(",")))) if isinstance(raters, str) else raters
         given = {"count": names} if isinstance(names, int) else {"names": list(names)}
-        return list(self._api.json("POST", f"{self._at}tests/{test}/links/", json=given))
+        return list(self._api.json("POST", f"tests/{test}/links/", json=given))
 
     def ratings(self, test: int) -> Json:
         """Every answer, under `ratings`."""
-        return self._api.one("GET", f"{self._at}tests/{test}/ratings.json")
+        return self._api.get(f"tests/{test}/ratings.json")
 
     def report(self, test: int | str | None = None, test_set: str | None = None) -> Json:
-        return self._api.one("GET", f"{self._at}report/", params=_choice(test, test_set))
+        return self._api.get("report/", test=test, set=test_set)
 
     def curves(self, run: str = "") -> Json:
         """Each metric against step, with the best checkpoint and those that cannot be told from it."""
-        return self._api.one("GET", f"{self._at}curves.json", params={"run": run})
+        return self._api.get("curves.json", run=run)
 
     def draft_best(self, **fields: Any) -> Json:
         """Draft a listening test of the best checkpoints on the first curve that fits the fields."""
-        return self._api.one("POST", f"{self._at}curves/draft/", json=fields)
+        return self._api.one("POST", "curves/draft/", json=fields)
 
     def outputs(self, test: int | str | None = None) -> list[Json]:
         """Each output's scores, transcript, tags and mean ratings: those of every test, or of one."""
-        return list(
-            self._api.one("GET", f"{self._at}report/files/outputs.json", params=_choice(test))["outputs"]
-        )
+        return list(self._api.get("report/files/outputs.json", test=test)["outputs"])
 
     def breakdowns(self, test: int | str | None = None) -> list[Json]:
         """The results by language, speaker and tag."""
-        path = f"{self._at}report/files/breakdowns.json"
-        return list(self._api.one("GET", path, params=_choice(test))["breakdowns"])
+        return list(self._api.get("report/files/breakdowns.json", test=test)["breakdowns"])
 
     def failures(self, system: str = "", baseline: str = "") -> list[Json]:
         """Every line of what goes wrong in the system with this label, or in all, beside a baseline."""
-        asked = {"system": system, "baseline": baseline}
-        return list(self._api.one("GET", f"{self._at}report/files/failures.json", params=asked)["lines"])
+        return list(self._api.get("report/files/failures.json", system=system, baseline=baseline)["lines"])
 
     def compare(
-        self,
-        *,
-        new: str,
-        against: str,
-        margin: Mapping[str, float] | Names,
-        test_set: Names = (),
-        shared_items: bool = False,
-        also: Names = (),
+        self, *, new: str, against: str, margin: Mapping[str, float] | str | Sequence[str], **fields: Any
     ) -> Json:
         """The gate, on the scores so far. `also` names other studies, whose results join this one's."""
-        asked = {"new": new, "against": against, "margin": pairs(margin), "set": listed(test_set)}
-        return self._api.one(
-            "GET", f"{self._at}compare/", params={**asked, "shared_items": shared_items, "also": listed(also)}
+        return self._api.get(
+            "compare/", **_asked(GateOptions, new=new, against=against, margin=margin, **fields)
         )
 
-    def table(
-        self,
-        out: str | os.PathLike[str] | None = None,
-        *,
-        rename: Mapping[str, str] | Names = (),
-        decimals: Decimals = (),
-        **fields: Any,
-    ) -> Json:
+    def table(self, out: str | os.PathLike[str] | None = None, **fields: Any) -> Json:
         """The paper's table, which is also saved as `out`, in the format of its suffix."""
-        params = {**fields, "rename": pairs(rename), "decimals": pairs(decimals)}
+        asked = _asked(TableOptions, **fields)
         if out is not None:
-            suffix = quote(Path(out).suffix.lower(), safe="")
-            _save(
-                self._api.send("GET", f"{self._at}table{suffix}", params=params).content,
-                Path(out).expanduser(),
-            )
-        return self._api.one("GET", f"{self._at}table.json", params=params)
+            file = Path(out).expanduser()
+            write_whole(file, [self._api.content(f"table{quote(file.suffix.lower(), safe='')}", **asked)])
+        return self._api.get("table.json", **asked)
 
-    def samples(
-        self, out: str | os.PathLike[str], *, rename: Mapping[str, str] | Names = (), **fields: Any
-    ) -> Path:
+    def samples(self, out: str | os.PathLike[str], **fields: Any) -> Path:
         """Write the page of `earwitness samples` into the new folder `out`, and return the page's path."""
-        site, params = Path(out).expanduser(), {**fields, "rename": pairs(rename)}
+        site = Path(out).expanduser()
         with whole_folder(site) as folder:
-            content = self._api.send("GET", f"{self._at}samples.zip", params=params).content
+            content = self._api.content("samples.zip", **_asked(SampleOptions, **fields))
             with zipfile.ZipFile(io.BytesIO(content)) as archive:
                 archive.extractall(folder)
         return site / "index.html"
@@ -283,25 +257,26 @@ class Study:
     ) -> Path:
         """Save a report's file, the curves (curves.pdf) or a test's ratings.csv or .json, in or as `out`."""
         if name.startswith("curves."):
-            path, params = quote(name, safe=""), _choice(test)
+            content = self._api.content(quote(name, safe=""))
         elif name not in ("ratings.csv", "ratings.json"):
-            path, params = f"report/files/{quote(name, safe='')}", _choice(test, test_set)
+            content = self._api.content(f"report/files/{quote(name, safe='')}", test=test, set=test_set)
         elif isinstance(test, int):
-            path, params = f"tests/{test}/{name}", {}
+            content = self._api.content(f"tests/{test}/{name}")
         else:
             raise ApiError(f"{name} is of one listening test. Give its id as `test`.")
-        content = self._api.send("GET", self._at + path, params=params).content
-        file = Path(out).expanduser()
-        return _save(content, file / name if file.is_dir() else file)
+        place = Path(out).expanduser()
+        write_whole(file := place / name if place.is_dir() else place, [content])
+        return file
 
 
-def _save(content: bytes, file: Path) -> Path:
-    write_whole(file, [content])
-    return file
-
-
-def _choice(test: int | str | None, test_set: str | None = None) -> Json:
-    return {name: value for name, value in (("test", test), ("set", test_set)) if value is not None}
+def _asked(options: type, **fields: Any) -> Json:
+    """Keywords as the API takes them. It refuses those that it does not know."""
+    known = declared(options)
+    return {
+        "set" if name == "test_set" else name: known[name].checked(value) if name in known else value
+        for name, value in fields.items()
+        if value is not None
+    }
 
 
 def _problem_text(problem: Json) -> str:

@@ -11,16 +11,35 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from autometrics.errors import InputError
-from autometrics.options import BatchOptions, ModelOptions, Options, RatingsOptions, declared
-from earwitness._keywords import AnyPath, as_path, checks_arguments, listed
-from earwitness._results import Analysis, Plan, Scores, Synthesis
+from autometrics.options import (
+    BatchOptions,
+    GateOptions,
+    ModelOptions,
+    Option,
+    Options,
+    PlanOptions,
+    RatingsOptions,
+    TableOptions,
+    declared,
+)
+from earwitness._results import Analysis, Comparison, Plan, Scores, Synthesis, Table
 from evalsite.cli import flags
+from evalsite.cli.analyze import run_analysis, run_planning
 from evalsite.cli.output import Trouble
+from evalsite.cli.score import closing_remarks, run_scoring, score_parts
+from evalsite.cli.synth import speak_list, summary
+from evalsite.cli.table import run_comparison, run_table
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    from annotation.results.observations import Source as Observed
+
+AnyPath = str | os.PathLike[str]
+Source = AnyPath | Scores | Analysis
+
 _log = logging.getLogger("earwitness")
+_METRICS = Option("", keyword="metrics", metavar="NAMES", is_text=True)
 
 
 @flags.takes(*flags.ALL, *flags.FOR_READING)
@@ -35,14 +54,12 @@ def score(
     reading: BatchOptions,
 ) -> Scores:
     """Compute automatic metrics for a batch, as `earwitness score` does."""
-    from evalsite.cli.score import closing_remarks, run_scoring
-
-    scores, _, written = run_scoring(
-        as_path(batch),
-        None if metrics is None else ",".join(listed(metrics)),
+    scores, results, written = run_scoring(
+        _path(batch),
+        _METRICS.checked(metrics),
         options,
         reading,
-        out=as_path(out),
+        out=_path(out),
         as_json=True,
         shard=str(shard or ""),
         all_gpus=all_gpus,
@@ -50,11 +67,10 @@ def score(
     )
     for line in closing_remarks(scores):
         _tell(line)
-    return Scores(written)
+    return Scores(written, [*score_parts(results), *(f"Warning: {each}" for each in scores.problems)])
 
 
 @flags.takes(*(name for name in flags.FOR_SYNTH if name != "function"), *flags.FOR_A_LIST)
-@checks_arguments
 def synth(
     test_list: AnyPath,
     out: AnyPath,
@@ -67,12 +83,11 @@ def synth(
 ) -> Synthesis:
     """Speak a test list into a batch, as `earwitness synth` does. `function` may be your live model."""
     from autometrics.calling.collecting import Watcher
-    from evalsite.cli.synth import speak_list
 
     live = function if callable(function) else None
     if not live:
         calling = replace(calling, function=declared(ModelOptions)["function"].checked(function))
-    paths = (as_path(test_list) or Path(), as_path(out) or Path())
+    paths = (_path(test_list) or Path(), _path(out) or Path())
     figures = speak_list(*paths, calling, reading, takes, limit, Watcher(), live=live, tell=_tell)
     if figures["interrupted"]:
         raise KeyboardInterrupt
@@ -80,11 +95,11 @@ def synth(
         _log.warning("Failed: %s: %s", key, reason)
     for problem in figures["problems"]:
         _log.warning("Error: %s", problem)
-    return Synthesis(json.dumps(figures))
+    warnings = (f"Warning: {each}" for each in (*figures["warnings"], *figures["problems"]))
+    return Synthesis(json.dumps(figures), [*summary(figures).splitlines(), *warnings])
 
 
-@flags.takes(*flags.FOR_RATINGS)
-@checks_arguments
+@flags.takes()
 def analyze(
     ratings: "AnyPath | pd.DataFrame",
     *,
@@ -96,47 +111,75 @@ def analyze(
     options: RatingsOptions,
 ) -> Analysis:
     """Report on a file or a data frame of ratings, as `earwitness analyze` does."""
-    from evalsite.cli.analyze import run_analysis
-
     options = options if shared_items else replace(options, all_items=True)
     with _as_file(ratings) as (file, name), _as_plan_file(plan) as planned:
         analyzed = run_analysis(
             file,
             options,
-            out=as_path(out),
+            out=_path(out),
             chart=chart,
             name=name,
             tell=_tell,
             plan=planned,
             baseline=baseline,
         )
-    return Analysis(json.dumps(analyzed.as_dict()))
+    remarks = [analyzed.read_as, *analyzed.notes, *(f"Warning: {each}" for each in analyzed.warnings)]
+    return Analysis(json.dumps(analyzed.as_dict()), [*analyzed.report.in_reading_order(), *remarks])
 
 
-@checks_arguments
+@flags.takes()
 def plan(
-    systems: int,
-    difference: float,
-    items: int,
-    *,
-    against_baseline: bool = False,
-    kind: str = "",
-    clip_seconds: float = 5,
-    hourly_rate: float | None = None,
-    budget: float | None = None,
-    out: AnyPath | None = None,
+    systems: int, difference: float, items: int, *, out: AnyPath | None = None, options: PlanOptions
 ) -> Plan:
     """Size a listening test that stops as soon as it knows, as `earwitness plan` does."""
-    from evalsite.cli.plan import run_planning
+    from annotation.results.wording.plan import plan_text
 
-    asked = (systems, difference, items, against_baseline, kind, clip_seconds, hourly_rate, budget)
-    return Plan(json.dumps(run_planning(*asked, as_path(out)).as_json()))
+    made = run_planning(systems, difference, items, options, _path(out))
+    return Plan(json.dumps(made.as_json()), plan_text(made))
+
+
+@flags.takes()
+def compare(*sources: Source | Sequence[Source], options: GateOptions) -> Comparison:
+    """Check that a new system is no worse than another, as `earwitness compare` does."""
+    gate = run_comparison(_read(sources), options)
+    return Comparison(json.dumps(gate.as_dict()), [*gate.tables, gate.sentence])
+
+
+@flags.takes()
+def table(*sources: Source | Sequence[Source], out: AnyPath | None = None, options: TableOptions) -> Table:
+    """Make a paper's table, as `earwitness table` does."""
+    made = run_table(_read(sources), options, _path(out), _tell)
+    return Table(json.dumps(made.as_dict()), made.in_reading_order())
+
+
+def _path(path: AnyPath | None) -> Path | None:
+    if not isinstance(path, str | os.PathLike | None):
+        raise InputError(f"Give a path, not {path!r:.60}.")
+    return None if path is None else Path(path).expanduser()
+
+
+def _read(sources: Sequence[Source | Sequence[Source]]) -> list["str | Observed"]:
+    from annotation.results.sources import from_json
+
+    read: list[str | Observed] = []
+    for place, source in enumerate(sources, 1):
+        if isinstance(source, str | os.PathLike):
+            read.append(os.fspath(source))
+        elif isinstance(source, Scores | Analysis):
+            read.append(from_json(json.dumps(source.to_dict()), f"source {place}"))
+        elif isinstance(source, list | tuple):
+            read += _read(source)
+        else:
+            raise InputError(
+                f"A source is a study's name, a path or a result, not a {type(source).__name__}."
+            )
+    return read
 
 
 @contextmanager
 def _as_plan_file(plan: "AnyPath | Plan | None") -> Iterator[Path | None]:
     if not isinstance(plan, Plan):
-        yield as_path(plan)
+        yield _path(plan)
         return
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "plan.json")

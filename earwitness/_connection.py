@@ -1,5 +1,6 @@
 """Requests to the REST API: errors, pages, the rate limit and waiting."""
 
+import copy
 import itertools
 from collections.abc import Callable
 from time import monotonic, sleep
@@ -38,10 +39,16 @@ class Connection:
         if not (token and token.isascii() and token.isprintable()):
             raise ApiError("Give a token from the server's API tokens page, or set EARWITNESS_TOKEN.")
         self._headers = {"Authorization": f"Bearer {token}"}
-        self._longest_wait = longest_wait
+        self._longest_wait, self._base = longest_wait, f"{self.url}/api/v1/"
+
+    def under(self, path: str) -> "Connection":
+        """The same, for the routes below this one."""
+        inner = copy.copy(self)
+        inner._base += path
+        return inner
 
     def send(self, method: str, path: str, **options: Any) -> httpx2.Response:
-        address = f"{self.url}/api/v1/{path}"
+        address = self._base + path
         for _ in range(_MOST_TRIES):
             try:
                 reply = httpx2.request(method, address, headers=self._headers, timeout=_TIMEOUT, **options)
@@ -68,11 +75,17 @@ class Connection:
         found: Json = self.json(method, path, **options)
         return found
 
-    def every(self, path: str, **filters: str) -> list[Json]:
+    def get(self, path: str, **filters: Any) -> Json:
+        return self.one("GET", path, params=_given(filters))
+
+    def content(self, path: str, **filters: Any) -> bytes:
+        return self.send("GET", path, params=_given(filters)).content
+
+    def every(self, path: str, **filters: str | None) -> list[Json]:
         rows = []
         # Not by the reply's `next`, which behind a proxy can name an address that the token is not for.
         for number in itertools.count(1):
-            page = self.one("GET", path, params={**filters, "page": number, "page_size": _PAGE_SIZE})
+            page = self.get(path, **filters, page=number, page_size=_PAGE_SIZE)
             rows += page["results"]
             if not page["next"]:
                 break
@@ -83,7 +96,7 @@ class Connection:
         pause = 0.2
         while True:
             try:
-                if until(state := self.one("GET", path)):
+                if until(state := self.get(path)):
                     return state
                 answered = monotonic()
             except UnreachableError:
@@ -95,6 +108,10 @@ class Connection:
                 )
             sleep(pause)
             pause = min(pause * 1.5, 5)
+
+
+def _given(filters: Json) -> Json:
+    return {name: value for name, value in filters.items() if value is not None}
 
 
 def _reason(reply: httpx2.Response) -> str:

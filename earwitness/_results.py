@@ -1,11 +1,13 @@
-"""A command's JSON, as a dictionary, a data frame or a table in a notebook."""
+"""What a command found: as a dictionary, as a data frame, or in a notebook as the command prints it."""
 
 import json
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from html import escape
 from typing import TYPE_CHECKING, Any
 
 from autometrics.errors import InputError
+from autometrics.scoring import tables
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,12 +23,12 @@ _FLAT = {
     "missing": "_missing",
     "failed": "_failed",
 }
-_INTERVAL = "low and high bound the 95% interval."
 
 
 class Result(ABC):
-    def __init__(self, written: str) -> None:
-        self._written = written
+    def __init__(self, written: str, shown: Iterable[str | tables.Table] = ()) -> None:
+        """What the command prints with `--json`, and without."""
+        self._written, self._shown = written, list(filter(None, shown))
 
     def to_dict(self) -> dict[str, Any]:
         """What the command prints with `--json`."""
@@ -46,31 +48,22 @@ class Result(ABC):
     def _rows(self, figures: Row) -> list[Row]:
         """The data frame's."""
 
-    @abstractmethod
-    def _shown(self, figures: Row) -> tuple[list[Row], list[str]]:
-        """The table's rows, and the sentences below it."""
-
-    def _table(self) -> tuple[list[list[str]], list[str]]:
-        rows, remarks = self._shown(self.to_dict())
-        names = dict.fromkeys(name for row in rows for name in row)
-        filled = [name for name in names if any(row.get(name) is not None for row in rows)]
-        return [filled, *([_cell(row.get(name)) for name in filled] for row in rows)], remarks
-
     def __repr__(self) -> str:
-        lines, remarks = self._table()
-        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-        return "\n".join([*("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines), *remarks])
+        return "\n\n".join(part if isinstance(part, str) else _aligned(part) for part in self._shown)
 
     def _repr_html_(self) -> str:
-        (names, *rows), remarks = self._table()
-        head = "".join(f"<th>{escape(name)}</th>" for name in names)
-        body = "".join(f"<tr>{''.join(f'<td>{escape(cell)}</td>' for cell in row)}</tr>" for row in rows)
-        below = "".join(f"<p>{escape(remark)}</p>" for remark in remarks)
-        return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>{below}"
+        from annotation.results.writers.html import html_table
+
+        return "".join(
+            _paragraphs(part)
+            if isinstance(part, str)
+            else _paragraphs(part.title, part.caption) + html_table(part) + _paragraphs(*part.notes)
+            for part in self._shown
+        )
 
 
 class Scores(Result):
-    """What `score` found. The data frame has a row for each output; the table, each system's means."""
+    """What `score` found. The data frame has a row for each output."""
 
     @property
     def complete(self) -> bool:
@@ -101,23 +94,6 @@ class Scores(Result):
             for row in figures["items"]
         ]
 
-    def _shown(self, figures: Row) -> tuple[list[Row], list[str]]:
-        rows = [
-            {"set": test_set or None, "system": system}
-            | {"metric": _title(figures["metrics"][key]), "language": language}
-            | {name: summary.get(name) for name in ("mean", "low", "high", "pooled", "p50", "p95")}
-            | {name: summary[name] for name in ("n", "missing", "failed")}
-            | {
-                name: summary.get("takes", {}).get(field)
-                for name, field in (("takes", "count"), ("take_sd", "sd"))
-            }
-            for test_set, of_set in figures.get("sets", {"": figures}).items()
-            for key in figures["metrics"]
-            for system, metrics in of_set["systems"].items()
-            for language, summary in metrics[key]["languages"].items()
-        ]
-        return rows, [_INTERVAL, *(f"Warning: {problem}" for problem in figures["problems"])]
-
 
 class Synthesis(Result):
     """What `synth` did, in one row."""
@@ -137,10 +113,6 @@ class Synthesis(Result):
         times = {f"{key}_{name}": value for key in ("ttfa", "rtf") for name, value in figures[key].items()}
         return [_flat(figures) | times]
 
-    def _shown(self, figures: Row) -> tuple[list[Row], list[str]]:
-        remarks = [f"Warning: {each}" for each in (*figures["warnings"], *figures["problems"])]
-        return [row | {"interrupted": None, "run": None} for row in self._rows(figures)], remarks
-
 
 class Analysis(Result):
     """What `analyze` found. It has a row for each system, or for each pair if the answers compare two."""
@@ -149,20 +121,6 @@ class Analysis(Result):
         rows = [{"system": name, **each} for name, each in figures["systems"].items()]
         return [_flat(row) for row in rows or figures["differences"]]
 
-    def _shown(self, figures: Row) -> tuple[list[Row], list[str]]:
-        names = ("system", "a", "b", "mean", "estimate", "low", "high", "n", "raters", "items", "note")
-        labels = [
-            f"{label.capitalize()} ratings." for label in ("simulated", "provisional") if figures[label]
-        ]
-        if decision := figures.get("decision"):
-            basis = "low and high bound the interval of each comparison's look."
-            return decision["comparisons"], [basis, *labels, *map("Warning: {}".format, figures["warnings"])]
-        remarks = [_INTERVAL, *labels, figures["read_as"], *figures["notes"]]
-        return (
-            [{name: row.get(name) for name in names} for row in self._rows(figures)],
-            [*remarks, *(f"Warning: {warning}" for warning in figures["warnings"])],
-        )
-
 
 class Plan(Result):
     """What `plan` worked out. It has a row for each look."""
@@ -170,28 +128,48 @@ class Plan(Result):
     def _rows(self, figures: Row) -> list[Row]:
         return [{"look": number, **look} for number, look in enumerate(figures["looks"], 1)]
 
-    def _shown(self, figures: Row) -> tuple[list[Row], list[str]]:
-        from annotation.listening.planning.history import StoppingPlan
-        from annotation.results.wording.plan import plan_sentence
 
-        minutes = "Minutes: {expected:,.0f} expected, {most:,.0f} at most; full design {full_design:,.0f}."
-        said = [
-            *figures["notes"],
-            plan_sentence(StoppingPlan(**figures)),
-            minutes.format(**figures["minutes"]),
+class Comparison(Result):
+    """What `compare` found. It has a row for each check."""
+
+    @property
+    def verdict(self) -> str:
+        """pass, fail or inconclusive."""
+        return str(self.to_dict()["verdict"])
+
+    def __bool__(self) -> bool:
+        # Otherwise `if compare(...)` would ship anything.
+        return self.verdict == "pass"
+
+    def _rows(self, figures: Row) -> list[Row]:
+        names = ("set", "column", "metric", "estimate", "low", "high", "margin", "items", "verdict")
+        return [{name: check[name] for name in names} for check in figures["checks"]]
+
+
+class Table(Result):
+    """What `table` made. The data frame has a row for each cell, with its figures unrounded."""
+
+    def _rows(self, figures: Row) -> list[Row]:
+        return [
+            {"system": row["system"], "column": each["id"], "set": each["set"], **row["cells"][each["id"]]}
+            for row in figures["rows"]
+            for each in figures["columns"]
         ]
-        return [{**row, "level": f"{row['level']:.3g}"} for row in self._rows(figures)], said
-
-
-def _title(metric: Row) -> str:
-    return f"{metric['label']} ({metric['unit']})" if metric["unit"] else str(metric["label"])
 
 
 def _flat(row: Row) -> Row:
     return {name: value for name, value in row.items() if not isinstance(value, dict | list)}
 
 
-def _cell(value: object) -> str:
-    if value is None:
-        return "–"
-    return f"{value:z.3f}" if isinstance(value, float) else str(value)
+def _aligned(table: tables.Table) -> str:
+    lines = [
+        table.full_headings,
+        *([f"{cell.text} {cell.bracketed}".strip() for cell in row] for row in table.rows),
+    ]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    grid = ("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+    return "\n".join(filter(None, [table.title, table.caption, *grid, *table.notes]))
+
+
+def _paragraphs(*texts: str) -> str:
+    return "".join(f"<p>{escape(line)}</p>" for text in texts for line in text.splitlines())

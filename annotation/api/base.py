@@ -1,30 +1,34 @@
-"""What every API view shares: roles, pages, the rate limit, reading a request, and the form of errors."""
+"""What every route shares: roles, pages, the rate limit, reading a request, and the form of errors."""
 
-from collections.abc import Iterable, Mapping
-from functools import cached_property
+import inspect
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from django.conf import settings
 from django.core.exceptions import NON_FIELD_ERRORS
 from django.forms import BaseForm
-from django.http import Http404
+from django.http import Http404, HttpResponseBase
 from django.shortcuts import get_object_or_404
+from django.urls import URLPattern, path
+from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework.exceptions import NotFound, PermissionDenied, ValidationError
 from rest_framework.generics import GenericAPIView
 from rest_framework.negotiation import DefaultContentNegotiation
-from rest_framework.pagination import BasePagination, PageNumberPagination
-from rest_framework.permissions import SAFE_METHODS
+from rest_framework.pagination import PageNumberPagination
 from rest_framework.renderers import BaseRenderer
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.serializers import Serializer
+from rest_framework.serializers import BaseSerializer, ListSerializer, Serializer
 from rest_framework.throttling import UserRateThrottle
 
+from annotation.form_parts import api_fields
 from annotation.models import Study
 from annotation.studies import audit
 from annotation.studies.access import is_admin, visible_studies
 from autometrics.errors import InputError
+from autometrics.options import declared
 
+_View = Callable[..., object]
 _Form = TypeVar("_Form", bound=BaseForm)
 _ERROR = {
     "type": "object",
@@ -66,8 +70,8 @@ class _AnyAccept(DefaultContentNegotiation):
         return renderer, renderer.media_type
 
 
-class ApiView(GenericAPIView[Any]):
-    pagination_class: type[BasePagination] | None = _Pages
+class _ApiView(GenericAPIView[Any]):
+    pagination_class = _Pages
     throttle_classes = [_Throttle]
     content_negotiation_class = _AnyAccept
 
@@ -78,31 +82,102 @@ class ApiView(GenericAPIView[Any]):
             return Response({"detail": " ".join(_sentences(exc.detail)), "fields": exc.detail}, status=400)
         return super().handle_exception(NotFound(*exc.args) if isinstance(exc, Http404) else exc)
 
-    def record(self, study: Study, action: str, subject: str, details: str = "") -> None:
-        reason = f"Through the API. {details}".strip()
-        audit.record(study=study, user=self.request.user, action=action, subject=subject, reason=reason)
 
-    def reply(self, subject: object, status: int = 200) -> Response:
-        return Response(self.get_serializer(subject).data, status=status)
+class Routes:
+    """One section of the API's reference. A view's name is its operation's id, and its docstring the text."""
 
-    def reply_in_pages(self, rows: Any) -> Response:
-        return self.get_paginated_response(self.get_serializer(self.paginate_queryset(rows), many=True).data)
+    def __init__(self, section: str) -> None:
+        self._section = section
+        self._views: dict[str, type[_ApiView]] = {}
+
+    def __call__(
+        self,
+        route: str,
+        reply: Any = None,
+        *,
+        status: int = 200,
+        body: type[Serializer[Any]] | None = None,
+        query: type | None = None,
+        parameters: Sequence[OpenApiParameter] = (),
+        admins_only: bool = False,
+        **view_settings: Any,
+    ) -> Callable[[_View], _View]:
+        """Serves a view at a `route` such as "GET batches/<int:batch>/", giving it `study` and `batch`.
+
+        It also gets the checked `body` as `given`, and the `query`, a class of options, as `options`.
+        `reply` is a serializer for what it returns, in pages if it is of many, or else a schema by status.
+        """
+        method, _, address = route.partition(" ")
+        asked = query and type(query.__name__, (Serializer,), api_fields(query))
+
+        def serve(function: _View) -> _View:
+            @extend_schema(
+                operation_id=function.__name__,
+                description=inspect.getdoc(function),
+                tags=[self._section],
+                parameters=[*filter(None, [asked]), *parameters],
+                request=body,
+                responses=reply if isinstance(reply, dict) else {status: reply},
+            )
+            def handle(view: _ApiView, request: Request, **ids: Any) -> HttpResponseBase:
+                arguments = _look_up(request, ids, for_admins=admins_only or method != "GET")
+                if body:
+                    arguments["given"] = _read(body(data=request.data, partial=method == "PATCH"))
+                if query and asked:
+                    given = _read(asked(data=request.query_params), [each.name for each in parameters])
+                    known = declared(query)
+                    arguments["options"] = query(**{name: known[name].checked(given[name]) for name in given})
+                return _respond(view, function(request, **arguments), reply, status)
+
+            # One class serves all the methods of an address.
+            so_far = self._views.get(address, _ApiView)
+            self._views[address] = type(
+                function.__name__, (so_far,), {method.lower(): handle, **view_settings}
+            )
+            return function
+
+        return serve
+
+    @property
+    def urls(self) -> list[URLPattern]:
+        return [path(address, view.as_view(), name=view.__name__) for address, view in self._views.items()]
 
 
-class StudyView(ApiView):
-    """Members read and admins change. To anyone else the study does not exist."""
+def _look_up(request: Request, ids: dict[str, Any], *, for_admins: bool) -> dict[str, Any]:
+    """What the address names. Members read and admins change. To anyone else the study does not exist."""
+    if "slug" not in ids:
+        return ids
+    study = get_object_or_404(visible_studies(request.user), slug=ids.pop("slug"))
+    if for_admins and not is_admin(request.user, study):
+        raise PermissionDenied("Only this study's admins can do that.")
+    owned: dict[str, Any] = {"batch": study.batches, "system": study.systems, "test": study.tests}
+    found = {name: get_object_or_404(owned[name], pk=ids[name]) for name in owned if name in ids}
+    return {"study": study, **ids, **found}
 
-    admins_only = False
 
-    @cached_property
-    def study(self) -> Study:
-        return get_object_or_404(visible_studies(self.request.user), slug=self.kwargs["slug"])
+def _read(given: Serializer[Any], others: Sequence[str] = ()) -> dict[str, Any]:
+    """A misspelt field is refused: ignored, it would leave a default in force unnoticed."""
+    given.is_valid(raise_exception=True)
+    known = [*(name for name, field in given.fields.items() if not field.read_only), *others]
+    if unknown := [name for name in given.initial_data if name not in known]:
+        raise ValidationError({unknown[0]: [f"There is no such field. Choose from: {', '.join(known)}."]})
+    return dict(given.validated_data)
 
-    def check_permissions(self, request: Request) -> None:
-        super().check_permissions(request)
-        may_change = is_admin(request.user, self.study)
-        if not may_change and (self.admins_only or request.method not in SAFE_METHODS):
-            raise PermissionDenied("Only this study's admins can do that.")
+
+def _respond(view: _ApiView, found: Any, reply: object, status: int) -> HttpResponseBase:
+    if isinstance(found, HttpResponseBase):
+        return found
+    if not isinstance(reply, BaseSerializer):
+        return Response(found, status=status)
+    many = isinstance(reply, ListSerializer)
+    page = view.paginate_queryset(found) if many else None
+    shape = type(getattr(reply, "child", reply))
+    shown = shape(found if page is None else page, many=many, context={"request": view.request}).data
+    return Response(shown, status=status) if page is None else view.get_paginated_response(shown)
+
+
+def record(request: Request, study: Study, action: str, subject: str, details: str = "") -> None:
+    audit.log(request, study, action, subject, f"Through the API. {details}".strip())
 
 
 def _sentences(detail: object, prefix: str = "") -> Iterable[str]:
@@ -114,16 +189,6 @@ def _sentences(detail: object, prefix: str = "") -> Iterable[str]:
             yield from _sentences(inner, prefix)
     else:
         yield f"{prefix}{detail}"
-
-
-def read(request: Request, shape: type[Serializer[Any]], *, partial: bool = False) -> dict[str, Any]:
-    """A misspelt field is refused: ignored, it would leave a default in force unnoticed."""
-    given = shape(data=request.data, partial=partial)
-    given.is_valid(raise_exception=True)
-    known = [name for name, field in given.fields.items() if not field.read_only]
-    if unknown := [name for name in request.data if name not in known]:
-        raise ValidationError({unknown[0]: [f"There is no such field. Choose from: {', '.join(known)}."]})
-    return dict(given.validated_data)
 
 
 def changed(form: type[_Form], given: dict[str, Any], **arguments: Any) -> _Form:

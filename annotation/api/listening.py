@@ -1,16 +1,13 @@
 """Listening tests, from draft to closed, and their raters' links."""
 
-from functools import cached_property
 from typing import Any
 
-from django.shortcuts import get_object_or_404
-from drf_spectacular.utils import OpenApiParameter, extend_schema
+from django.db.models import QuerySet
+from drf_spectacular.utils import OpenApiParameter
 from rest_framework.exceptions import NotFound, ValidationError
 from rest_framework.request import Request
-from rest_framework.response import Response
-from rest_framework.serializers import BaseSerializer
 
-from annotation.api.base import StudyView, changed, read
+from annotation.api.base import Routes, changed, record
 from annotation.api.listening_shapes import (
     LinksSerializer,
     ListeningTestSerializer,
@@ -35,134 +32,108 @@ from autometrics.errors import InputError
 _Status = ListeningTest.Status
 _MODES = {"keys": "list", "tag": "tag", "size": "sample"}
 _STEPS = ["open", "close", "draft", "go-on"]
+routes, of_raters = Routes("Listening tests"), Routes("Raters")
 
 
-@extend_schema(tags=["Listening tests"])
-class ListeningView(StudyView):
-    serializer_class: type[BaseSerializer[Any]] = ListeningTestSerializer
-
-    @cached_property
-    def test(self) -> ListeningTest:
-        return get_object_or_404(self.study.tests, pk=self.kwargs["test"])
+@routes("GET tests/", ListeningTestSerializer(many=True))
+def list_tests(request: Request, study: Study) -> QuerySet[ListeningTest]:
+    """The study's listening tests, newest first."""
+    return study.tests.prefetch_related("systems").order_by("-pk")
 
 
-class Tests(ListeningView):
-    @extend_schema(operation_id="list_tests", responses=ListeningTestSerializer(many=True))
-    def get(self, request: Request, slug: str) -> Response:
-        """The study's listening tests, newest first."""
-        return self.reply_in_pages(self.study.tests.prefetch_related("systems").order_by("-pk"))
-
-    @extend_schema(
-        operation_id="create_test", request=NewTestSerializer, responses={201: ListeningTestSerializer}
-    )
-    def post(self, request: Request, slug: str) -> Response:
-        """Make a draft."""
-        draft = ListeningTest(study=self.study)
-        given = _as_form_data(self.study, read(request, NewTestSerializer))
-        form = changed(TestForm, given, instance=draft, with_retired=True)
-        _refuse_unused(draft, given)
-        test = form.save_draft()
-        self.record(self.study, "created", test_subject(test))
-        return self.reply(test, 201)
+@routes("POST tests/", ListeningTestSerializer(), status=201, body=NewTestSerializer)
+def create_test(request: Request, study: Study, given: dict[str, Any]) -> ListeningTest:
+    """Make a draft."""
+    draft, given = ListeningTest(study=study), _as_form_data(study, given)
+    form = changed(TestForm, given, instance=draft, with_retired=True)
+    _refuse_unused(draft, given)
+    test = form.save_draft()
+    record(request, study, "created", test_subject(test))
+    return test
 
 
-class OneTest(ListeningView):
-    @extend_schema(operation_id="get_test")
-    def get(self, request: Request, **_: Any) -> Response:
-        """One listening test."""
-        return self.reply(self.test)
-
-    @extend_schema(operation_id="delete_draft")
-    def delete(self, request: Request, slug: str, test: int) -> Response:
-        """Delete a draft."""
-        subject = test_subject(self.test)  # Deleting a test clears its id.
-        lifecycle.delete_draft(self.test)
-        self.record(self.study, "deleted", subject)
-        return Response(status=204)
+@routes("GET tests/<int:test>/", ListeningTestSerializer())
+def get_test(request: Request, study: Study, test: ListeningTest) -> ListeningTest:
+    """One listening test."""
+    return test
 
 
-class Step(ListeningView):
-    @extend_schema(
-        operation_id="move_test",
-        request=None,
-        parameters=[OpenApiParameter("step", str, "path", enum=_STEPS)],
-    )
-    def post(self, request: Request, slug: str, test: int, step: str) -> Response:
-        """`open` a draft, which is `preparing` until a worker has rendered its audio, or reopen a test;
-        `close` it; or return it to `draft` if its audio could not be prepared. A test that has stopped
-        early can `go-on` to its last look."""
-        if step not in _STEPS:
-            raise NotFound(f"Choose one of: {', '.join(_STEPS)}.")
-        (take, taken), before = lifecycle.ACTIONS[step], self.test.status
-        if step == "close" and before in {_Status.DRAFT, _Status.PREPARING}:
-            raise InputError("This test is not open yet, so it cannot be closed.")
-        take(self.test)
-        if self.test.status != before or step == "go-on":
-            self.record(self.study, taken, test_subject(self.test))
-        return self.reply(self.test)
+@routes("DELETE tests/<int:test>/", status=204)
+def delete_draft(request: Request, study: Study, test: ListeningTest) -> None:
+    """Delete a draft."""
+    subject = test_subject(test)  # Deleting a test clears its id.
+    lifecycle.delete_draft(test)
+    record(request, study, "deleted", subject)
 
 
-class Progress(ListeningView):
-    serializer_class = TestProgressSerializer
-
-    @extend_schema(operation_id="get_test_progress")
-    def get(self, request: Request, **_: Any) -> Response:
-        """How near the test is to its target."""
-        test = self.test
-        return self.reply(
-            {
-                "status": test.status,
-                "coverage": coverage(test),
-                "raters": rater_tally(test),
-                "looks": look_progress(test),
-            }
-        )
+@routes("GET tests/<int:test>/progress/", TestProgressSerializer())
+def get_test_progress(request: Request, study: Study, test: ListeningTest) -> dict[str, Any]:
+    """How near the test is to its target."""
+    return {
+        "status": test.status,
+        "coverage": coverage(test),
+        "raters": rater_tally(test),
+        "looks": look_progress(test),
+    }
 
 
-@extend_schema(tags=["Raters"])
-class Recruiting(ListeningView):
-    serializer_class = RecruitingSerializer
-    admins_only = True
-
-    @extend_schema(operation_id="get_recruiting")
-    def get(self, request: Request, **_: Any) -> Response:
-        """The open link's cap, and Prolific's codes. For admins."""
-        return self.reply(self.test)
-
-    @extend_schema(operation_id="change_recruiting")
-    def patch(self, request: Request, **_: Any) -> Response:
-        """Change those that you name, even once the test has opened."""
-        form = changed(RecruitingForm, read(request, RecruitingSerializer, partial=True), instance=self.test)
-        form.apply()
-        self.record(self.study, "changed recruiting", test_subject(self.test), ", ".join(form.changed_data))
-        return self.reply(self.test)
-
-
-@extend_schema(tags=["Raters"])
-class Raters(ListeningView):
-    serializer_class = RaterSerializer
-    admins_only = True
-
-    @extend_schema(operation_id="list_raters", responses=RaterSerializer(many=True))
-    def get(self, request: Request, **_: Any) -> Response:
-        """Each rater's link, and how far they have come. For admins."""
-        return self.reply_in_pages(rater_progress(self.test))
+@routes(
+    "POST tests/<int:test>/<slug:step>/",
+    ListeningTestSerializer(),
+    parameters=[OpenApiParameter("step", str, "path", enum=_STEPS)],
+)
+def move_test(request: Request, study: Study, test: ListeningTest, step: str) -> ListeningTest:
+    """`open` a draft, which is `preparing` until a worker has rendered its audio, or reopen a test;
+    `close` it; or return it to `draft` if its audio could not be prepared. A test that has stopped
+    early can `go-on` to its last look."""
+    if step not in _STEPS:
+        raise NotFound(f"Choose one of: {', '.join(_STEPS)}.")
+    (take, taken), before = lifecycle.ACTIONS[step], test.status
+    if step == "close" and before in {_Status.DRAFT, _Status.PREPARING}:
+        raise InputError("This test is not open yet, so it cannot be closed.")
+    take(test)
+    if test.status != before or step == "go-on":
+        record(request, study, taken, test_subject(test))
+    return test
 
 
-@extend_schema(tags=["Raters"])
-class Links(ListeningView):
-    serializer_class = RaterSerializer
-    pagination_class = None
+@of_raters("GET tests/<int:test>/recruiting/", RecruitingSerializer(), admins_only=True)
+def get_recruiting(request: Request, study: Study, test: ListeningTest) -> ListeningTest:
+    """The open link's cap, and Prolific's codes. For admins."""
+    return test
 
-    @extend_schema(
-        operation_id="make_links", request=LinksSerializer, responses={201: RaterSerializer(many=True)}
-    )
-    def post(self, request: Request, slug: str, test: int) -> Response:
-        """Make personal links. Names are for admins alone; reports and exports use pseudonyms."""
-        made = add_raters(self.test, read(request, LinksSerializer)["names"])
-        self.record(self.study, "made personal links", test_subject(self.test), f"{len(made)} in all")
-        rows = [RaterProgress(rater, []) for rater in made]
-        return Response(self.get_serializer(rows, many=True).data, status=201)
+
+@of_raters("PATCH tests/<int:test>/recruiting/", RecruitingSerializer(), body=RecruitingSerializer)
+def change_recruiting(
+    request: Request, study: Study, test: ListeningTest, given: dict[str, Any]
+) -> ListeningTest:
+    """Change those that you name, even once the test has opened."""
+    form = changed(RecruitingForm, given, instance=test)
+    form.apply()
+    record(request, study, "changed recruiting", test_subject(test), ", ".join(form.changed_data))
+    return test
+
+
+@of_raters("GET tests/<int:test>/raters/", RaterSerializer(many=True), admins_only=True)
+def list_raters(request: Request, study: Study, test: ListeningTest) -> list[RaterProgress]:
+    """Each rater's link, and how far they have come. For admins."""
+    return rater_progress(test)
+
+
+@of_raters(
+    "POST tests/<int:test>/links/",
+    RaterSerializer(many=True),
+    status=201,
+    body=LinksSerializer,
+    pagination_class=None,
+)
+def make_links(
+    request: Request, study: Study, test: ListeningTest, given: dict[str, Any]
+) -> list[RaterProgress]:
+    """Make personal links. Names are for admins alone; reports and exports use pseudonyms."""
+    made = add_raters(test, given["names"])
+    record(request, study, "made personal links", test_subject(test), f"{len(made)} in all")
+    return [RaterProgress(rater, []) for rater in made]
 
 
 def _refuse_unused(test: ListeningTest, given: dict[str, Any]) -> None:

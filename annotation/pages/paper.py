@@ -11,7 +11,7 @@ from django.urls import reverse
 from annotation.models import Study
 from annotation.pages.downloads import download
 from annotation.reports.current import source_of
-from annotation.results.gate import run_gate
+from annotation.results.gate import Gate, run_gate
 from annotation.results.joining import Results, results_of
 from annotation.results.paper import PaperTable
 from annotation.results.paper_layout import (
@@ -29,6 +29,7 @@ from annotation.results.result import Result
 from annotation.results.writers.latex import latex
 from annotation.studies.access import must_stay_blind, study_reader, visible_studies
 from autometrics.errors import InputError
+from autometrics.options import GateOptions
 from autometrics.ordering import natural_order
 
 Field = dict[str, Any]
@@ -47,17 +48,14 @@ def compare(request: HttpRequest, study: Study) -> HttpResponse:
         context["sets"] = list(dict.fromkeys(each.test_set for each in results.results))
         context["chosen_sets"] = query.getlist("set")
         if "new" in query:
-            new, against = query.get("new", ""), query.get("against", "")
-            gate = run_gate(
-                results,
-                new,
-                against,
-                margins_from(query),
-                sets=query.getlist("set"),
+            asked = GateOptions(
+                new=query.get("new", ""),
+                against=query.get("against", ""),
+                margin=tuple(margins_from(query)),
+                test_set=tuple(query.getlist("set")),
                 shared_items="shared_items" in query,
-                blind=blind,
             )
-            context |= {"gate": gate}
+            context["gate"] = checked_gate(request, study, results, asked)
             if not query.getlist("also"):  # the items may then be another study's
                 context["listen_url"] = reverse("listen", args=[study.slug]) + "?"
     except InputError as error:
@@ -115,6 +113,19 @@ def chosen_results(request: HttpRequest, study: Study) -> Results:
 def is_blind(request: HttpRequest, study: Study) -> bool:
     """An item that got worse, named with its system, would give that system's clip away."""
     return any(must_stay_blind(request, each, each.items.all()) for each in studies_of(request, study))
+
+
+def checked_gate(request: HttpRequest, study: Study, results: Results, asked: GateOptions) -> Gate:
+    blind = is_blind(request, study)
+    return run_gate(
+        results,
+        asked.new,
+        asked.against,
+        asked.margin,
+        sets=asked.test_set,
+        shared_items=asked.shared_items,
+        blind=blind,
+    )
 
 
 def table_download(request: HttpRequest, study: Study, layout: Layout, suffix: str) -> HttpResponseBase:

@@ -2,8 +2,8 @@
 
 import zipfile
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from random import Random
 from typing import IO, Any
 
@@ -16,31 +16,17 @@ from annotation.reports.current import source_of
 from annotation.results.joining import results_of
 from annotation.results.observations import RATINGS_DUE, SCORES_DUE, SIMULATED, Caveat
 from annotation.results.paper import PaperTable
-from annotation.results.paper_layout import Choices, Heading, Layout, lay_out_paper
+from annotation.results.paper_layout import Choices, Heading, Layout, lay_out_paper, renames_from
 from annotation.results.rated import RatedResult
 from annotation.studies.sets import choose_set, set_names
 from autometrics.audio.sound import without_clipping
 from autometrics.errors import InputError
+from autometrics.options import SampleOptions
 from autometrics.ordering import natural_order
 from autometrics.scoring.system_labels import is_human, label_meant
 from autometrics.scoring.tables import Table
 
 MOST_CLIPS = 2000
-
-
-@dataclass(frozen=True)
-class SampleOptions:
-    items: int = 10
-    """How many to draw from each test set."""
-    seed: int = 1
-    item: Sequence[str] = ()
-    """Ids, in place of a draw."""
-    systems: Sequence[str] = ()
-    sets: Sequence[str] = ()
-    rename: Mapping[str, str] = field(default_factory=dict)
-    title: str = ""
-    table: bool = False
-    anonymous: bool = False
 
 
 class SamplePage:
@@ -71,8 +57,6 @@ class SamplePage:
 
     def _drawn_items(self) -> list[int]:
         """From all items: leaving out those that a system failed on would flatter it."""
-        if self.options.items < 1:
-            raise InputError("The number of items must be at least 1.")
         drawn: list[int] = []
         for keys in self._keys.values():
             ids = list(keys.values())
@@ -98,7 +82,12 @@ class SamplePage:
 
     def _chosen_systems(self) -> list[System]:
         known = {system.label: system for system in self.study.systems.all()}
-        if not (names := self.options.systems):
+        # A name may have a comma of its own.
+        parts = (
+            [each] if each.removesuffix(" (v1)") in known else each.split(",")
+            for each in self.options.systems
+        )
+        if not (names := [name.strip() for its in parts for name in its if name.strip()]):
             in_use = (system for system in known.values() if not system.retired)
             return sorted(in_use, key=lambda system: not is_human(system.name))
         labels = {name: label_meant(name, known, named_too=names) for name in names}
@@ -109,14 +98,14 @@ class SamplePage:
     def _shown_names(self) -> dict[str, str]:
         """A system's or a set's name can give a lab away, so an anonymous page shows only given ones."""
         labels, sets = [system.label for system in self.systems], [name for name in self._keys if name]
-        names = {name: name for name in (*labels, *sets)}
-        if unknown := [name for name in self.options.rename if name not in names]:
+        names, given = {name: name for name in (*labels, *sets)}, renames_from(self.options.rename)
+        if unknown := [name for name in given if name not in names]:
             raise InputError(f"Cannot rename '{unknown[0]}'. The page has: {', '.join(names)}.")
         if self.options.anonymous:
-            hidden = [name for name in labels if not is_human(name) and name not in self.options.rename]
+            hidden = [name for name in labels if not is_human(name) and name not in given]
             names |= {name: f"System {number}" for number, name in enumerate(hidden, 1)}
             names |= {name: f"Test set {number}" for number, name in enumerate(sets, 1)}
-        return names | dict(self.options.rename)
+        return names | given
 
     def _table(self) -> Table:
         """Of all the items of these sets."""

@@ -6,19 +6,18 @@ from typing import Any, cast
 from django import forms
 from django.contrib import messages
 from django.contrib.auth.models import User
-from django.http import FileResponse, HttpRequest, HttpResponse, HttpResponseBase
+from django.http import FileResponse, HttpRequest, HttpResponse, HttpResponseBase, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
 from annotation.accounts.members import make_read_only_link, revoke_read_only_link
-from annotation.form_parts import errors_on
+from annotation.form_parts import errors_on, form_fields
 from annotation.links import is_local, public_url
 from annotation.models import Study
 from annotation.models.tokens import digest_of
-from annotation.pages.samples import SampleOptions, SamplePage
-from annotation.results.paper_layout import renames_from
+from annotation.pages.samples import SamplePage
 from annotation.studies.access import (
     READ_ONLY_COOKIE,
     is_admin,
@@ -28,6 +27,7 @@ from annotation.studies.access import (
     study_admin,
     study_member,
 )
+from autometrics.options import SampleOptions
 
 
 class LinkForm(forms.Form):
@@ -36,47 +36,17 @@ class LinkForm(forms.Form):
 
 
 class SamplesForm(forms.Form):
-    items = forms.IntegerField(label="Items to draw from each test set", min_value=1, initial=10)
-    table = forms.BooleanField(label="Add the table of results", required=False)
-    anonymous = forms.BooleanField(
-        label="Anonymous, for blind review",
-        required=False,
-        help_text="Leaves out the study's name and the items' ids. Systems become System 1, System 2 and so "
-        "on, in the order of the Listen page, unless you give them names below.",
-    )
-    title = forms.CharField(required=False, help_text="Leave empty to use the study's name.")
-    systems = forms.MultipleChoiceField(
-        required=False,
-        widget=forms.CheckboxSelectMultiple,
-        help_text="Leave empty to show all that are in use.",
-    )
-    rename = forms.CharField(
-        label="Names to show",
-        required=False,
-        widget=forms.Textarea({"rows": 2}),
-        help_text="One on each line, such as run7-40k=Ours.",
-    )
-    item = forms.CharField(
-        label="Items to show instead of a draw",
-        required=False,
-        widget=forms.Textarea({"rows": 2}),
-        help_text="One id on each line. The page then says that you chose them.",
-    )
-    seed = forms.IntegerField(label="Seed of the draw", initial=1)
-
-    def __init__(self, study: Study, *data: Any) -> None:
-        super().__init__(*data)
-        # A name alone could mean a later version too.
-        choices = [(f"{system.name} (v{system.version})", system.label) for system in study.systems.all()]
-        cast(forms.MultipleChoiceField, self.fields["systems"]).choices = choices
-
-    def options(self) -> SampleOptions:
-        given = self.cleaned_data
-        item, rename = (
-            [*filter(None, map(str.strip, given[name].splitlines()))] for name in ("item", "rename")
+    def __init__(self, study: Study, query: QueryDict | None = None) -> None:
+        super().__init__(query, initial=vars(SampleOptions()))
+        self.fields = form_fields(SampleOptions)
+        del self.fields["sets"]
+        self.fields["systems"] = forms.MultipleChoiceField(
+            # A name alone could mean a later version too.
+            choices=[(f"{system.name} (v{system.version})", system.label) for system in study.systems.all()],
+            required=False,
+            widget=forms.CheckboxSelectMultiple,
+            help_text="Leave empty to show all that are in use.",
         )
-        read: dict[str, Any] = {"item": item, "rename": renames_from(rename)}
-        return SampleOptions(**given | read)
 
 
 @study_member
@@ -89,7 +59,7 @@ def download_samples(request: HttpRequest, study: Study) -> HttpResponseBase:
     form = SamplesForm(study, request.GET)
     with errors_on(form):
         if form.is_valid():
-            return samples_response(request, study, form.options())
+            return samples_response(request, study, SampleOptions(**form.cleaned_data))
     return _share_page(request, study, samples_form=form)
 
 

@@ -13,6 +13,7 @@ from annotation.results.rated import RatedResult
 from annotation.results.result import Result
 from annotation.results.wording.metric_tables import ARROWS
 from autometrics.errors import InputError
+from autometrics.options import TableOptions
 from autometrics.ordering import natural_order
 from autometrics.reading.tables.header import Columns
 from autometrics.reading.tables.numbers import is_blank, parse_number
@@ -94,25 +95,15 @@ class Choices:
     quoted: Sequence[Quoted] = ()
 
 
-def choices_from(
-    *,
-    rows: Sequence[str] = (),
-    columns: Sequence[str] = (),
-    reference: Sequence[str] | None = None,
-    rename: Iterable[str] = (),
-    decimals: Iterable[str] = (),
-    caption: str = "",
-    quoted: Path | None = None,
-) -> Choices:
-    """From the options of the command and the API."""
+def choices_from(options: TableOptions) -> Choices:
     return Choices(
-        rows=rows,
-        columns=columns,
-        references=reference,
-        names=renames_from(rename),
-        decimals={name: places for name, _, places in (each.rpartition("=") for each in decimals)},
-        caption=caption,
-        quoted=read_quoted(quoted) if quoted else (),
+        rows=options.rows,
+        columns=options.columns,
+        references=options.reference,
+        names=renames_from(options.rename),
+        decimals={name: places for name, _, places in (each.rpartition("=") for each in options.decimals)},
+        caption=options.caption,
+        quoted=read_quoted(Path(options.quoted).expanduser()) if options.quoted else (),
     )
 
 

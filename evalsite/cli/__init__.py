@@ -12,13 +12,11 @@ import typer
 
 from autometrics.errors import InputError
 from evalsite.cli.admin import backup, export_archive, import_archive, restore, studies, user, users
-from evalsite.cli.analyze import analyze
+from evalsite.cli.analyze import analyze, plan
 from evalsite.cli.bench import bench
 from evalsite.cli.imports import import_batch, import_scores
 from evalsite.cli.models import check_judge, doctor, embed, models
-from evalsite.cli.plan import plan
-from evalsite.cli.report import report
-from evalsite.cli.samples import samples
+from evalsite.cli.report import report, samples
 from evalsite.cli.score import score
 from evalsite.cli.serve import demo, serve, worker
 from evalsite.cli.synth import synth

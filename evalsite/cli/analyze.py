@@ -1,3 +1,5 @@
+"""Listening tests with no server: `earwitness plan` before one, and `earwitness analyze` after it."""
+
 import json
 from collections.abc import Callable
 from pathlib import Path
@@ -5,11 +7,21 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from autometrics.options import RatingsOptions
+from autometrics.errors import InputError
+from autometrics.options import PlanOptions, RatingsOptions
 from evalsite.cli import flags
-from evalsite.cli.output import Trouble, check_chart_choice, check_writable, on_standard_error, write_whole
+from evalsite.cli.output import (
+    Trouble,
+    check_chart_choice,
+    check_json_out,
+    check_writable,
+    on_standard_error,
+    show,
+    write_whole,
+)
 
 if TYPE_CHECKING:
+    from annotation.listening.planning.history import StoppingPlan
     from annotation.ratings_files.reading import Analyzed
 
 
@@ -17,7 +29,7 @@ _PLAN = "A file from `earwitness plan`. Decide at its looks, taking raters in th
 _CHART = "The chart for an .svg, .png or .pdf: means (the default), distributions or matrix."
 
 
-@flags.takes(*flags.FOR_RATINGS)
+@flags.takes()
 def analyze(
     ratings: Annotated[
         Path, typer.Argument(help="A CSV, Excel or JSON table, or a webMUSHRA, MTurk or Earwitness export.")
@@ -31,7 +43,8 @@ def analyze(
     baseline: Annotated[
         str, typer.Option(help="Compare each system with this one alone.", metavar="NAME")
     ] = "",
-    options: RatingsOptions = flags.AS_WRITTEN,
+    *,
+    options: RatingsOptions,
 ) -> None:
     """Report on a file of ratings from any listening test. Needs no server and no study."""
     check_chart_choice(chart, out, as_json=as_json)
@@ -39,9 +52,7 @@ def analyze(
     if as_json:
         print(json.dumps(analyzed.as_dict()))
     elif not out:
-        from annotation.results.writers.text import print_parts
-
-        print_parts(analyzed.report.in_reading_order())
+        show(analyzed.report.in_reading_order())
 
 
 def run_analysis(
@@ -75,7 +86,55 @@ def run_analysis(
     ]:
         tell(line)
     if out and format_of(out) == "json":
-        write_whole(out, [json.dumps(analyzed.as_dict()), "\n"])
+        write_whole(out, [json.dumps(analyzed.as_dict()), "\n"], tell)
     elif out:
-        write_whole(out, [write(analyzed.report, format_of(out), chart_for(out, chart))])
+        write_whole(out, [write(analyzed.report, format_of(out), chart_for(out, chart))], tell)
     return analyzed
+
+
+@flags.takes()
+def plan(
+    systems: Annotated[int, typer.Option(help="How many systems are compared.", metavar="K")],
+    difference: Annotated[float, typer.Option(help="The smallest difference that matters.", metavar="D")],
+    items: Annotated[int, typer.Option(help="How many items there are to choose from.", metavar="N")],
+    as_json: Annotated[bool, typer.Option("--json", help="Give JSON, which `analyze --plan` reads.")] = False,
+    out: Annotated[Path | None, typer.Option(help="Write that JSON to this file.")] = None,
+    *,
+    options: PlanOptions,
+) -> None:
+    """Size a listening test that stops as soon as it knows. Needs no server and no study."""
+    from annotation.results.wording.plan import plan_text
+
+    made = run_planning(systems, difference, items, options, out)
+    if as_json:
+        print(json.dumps(made.as_json()))
+    else:
+        show(plan_text(made))
+
+
+def run_planning(
+    systems: int, difference: float, items: int, options: PlanOptions, out: Path | None
+) -> "StoppingPlan":
+    """All of the command but its printing, for `earwitness.plan` too."""
+    from annotation.listening.kinds import cmos
+    from annotation.listening.kinds.base import KINDS
+    from annotation.listening.planning.question import PlanRequest, answer, typical_load
+
+    if (kind := options.kind) and kind not in KINDS:
+        raise InputError(f"There is no kind of test '{kind}'. Choose one of: {', '.join(KINDS)}.")
+    if out:
+        check_json_out(out)
+    chosen = KINDS.get(kind, cmos.KIND)
+    against_baseline = options.against_baseline or chosen.replays_one
+    load = typical_load(
+        chosen, systems, options.clip_seconds, against_baseline=against_baseline and bool(kind)
+    )
+    rate, budget = options.hourly_rate, options.budget
+    made = answer(
+        PlanRequest(systems, difference, items, load, against_baseline, hourly_rate=rate, budget=budget)
+    )
+    if against_baseline and not kind and systems > 2:
+        made.notes.append("If the baseline is on every page, as in a CMOS test here, add --kind cmos.")
+    if out:
+        write_whole(out, [json.dumps(made.as_json(), indent=2), "\n"])
+    return made

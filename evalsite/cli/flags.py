@@ -3,20 +3,28 @@
 import functools
 import inspect
 from collections.abc import Callable, Mapping
+from dataclasses import is_dataclass
+from numbers import Integral, Real
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 import typer
 
 from autometrics.errors import InputError
-from autometrics.options import BatchOptions, ModelOptions, Option, Options, RatingsOptions, declared
+from autometrics.options import BatchOptions, ModelOptions, Option, Options, declared
 
 _Result = TypeVar("_Result")
-_KINDS = (Options, BatchOptions, ModelOptions)
-# Not those of ratings, which use some of the same keywords.
-_OPTIONS = {each.keyword: each for kind in _KINDS for each in declared(kind).values()}
+_SHARED = (Options, BatchOptions, ModelOptions)
+_OPTIONS = {each.keyword: each for kind in _SHARED for each in declared(kind).values()}
+_OF_FILES = list(declared(BatchOptions).values())
+# NumPy's numbers count too.
+_PLAIN: dict[type, tuple[type, str]] = {
+    str: (str, "text"),
+    int: (Integral, "a whole number"),
+    float: (Real, "a number"),
+}
 _PANELS = {
-    **dict.fromkeys(["", "study"], "Reading the files"),
+    "": "Options",
     **dict.fromkeys(["model", "chat", "speech"], "The model under test"),
     "audio_judge": "The audio judge",
     "column": "Columns, if their names are not the usual ones",
@@ -35,10 +43,10 @@ FOR_SUITES = (*FOR_TRANSCRIPTS, *of_parts("judge"))
 FOR_COLLECTING, FOR_SYNTH = of_parts("model", "chat"), of_parts("model", "speech")
 FOR_IMPORT = tuple(declared(BatchOptions))
 FOR_READING = tuple(name for name in FOR_IMPORT if name not in of_parts("study"))
-FOR_RATINGS, AS_WRITTEN = tuple(declared(RatingsOptions)), RatingsOptions()
 FOR_A_LIST = ("system", "run", "step", "language", "test_set", "columns", "encoding")
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+StudyName = Annotated[str, typer.Argument(help="The study's name, as `earwitness studies` lists it.")]
 BatchPath = Annotated[
     Path | None,
     typer.Argument(help="A folder or zip: a table of items and a folder per system.", show_default=False),
@@ -46,15 +54,22 @@ BatchPath = Annotated[
 
 
 def takes(*keywords: str) -> Callable[[Callable[..., _Result]], Callable[..., _Result]]:
-    """Offers these options in place of a function's parameters that have one of their types."""
+    """Offers options in place of each parameter that is a class of them, and checks every call's arguments.
+
+    Of the classes that several commands share, it offers only the `keywords`.
+    """
 
     def decorate(function: Callable[..., _Result]) -> Callable[..., _Result]:
         own = inspect.signature(function)
-        kinds = {name: each.annotation for name, each in own.parameters.items()}
-        gathered = {name: kind for name, kind in kinds.items() if kind in (*_KINDS, RatingsOptions)}
-        kept = [each for name, each in own.parameters.items() if name not in gathered]
-        known = declared(RatingsOptions) if RatingsOptions in gathered.values() else _OPTIONS
-        offered = own.replace(parameters=[*kept, *(_parameter(known[keyword]) for keyword in keywords)])
+        kinds: dict[str, Any] = {
+            name: each.annotation for name, each in own.parameters.items() if is_dataclass(each.annotation)
+        }
+        options = [_OPTIONS[keyword] for keyword in keywords]
+        options += [
+            each for kind in kinds.values() if kind not in _SHARED for each in declared(kind).values()
+        ]
+        kept = [each for name, each in own.parameters.items() if name not in kinds]
+        offered = own.replace(parameters=[*kept, *map(_parameter, options)])
 
         @functools.wraps(function)
         def with_options(*args: Any, **kwargs: Any) -> _Result:
@@ -62,9 +77,13 @@ def takes(*keywords: str) -> Callable[[Callable[..., _Result]], Callable[..., _R
                 given = offered.bind(*args, **kwargs).arguments
             except TypeError as error:
                 raise InputError(f"{function.__name__}(): {error}.") from None
-            chosen = {keyword: given.pop(keyword) for keyword in keywords if keyword in given}
+            for parameter in kept:
+                _check_plain(parameter, given.get(parameter.name))
+            chosen = {option.keyword: kwargs.pop(option.keyword, None) for option in options}
+            # None stands for the default, as it does for an option.
+            kwargs = {name: value for name, value in kwargs.items() if value is not None}
             return function(
-                **given, **{name: kind(**_fields(kind, chosen)) for name, kind in gathered.items()}
+                *args, **kwargs, **{name: kind(**_fields(kind, chosen)) for name, kind in kinds.items()}
             )
 
         # Typer reads both.
@@ -73,6 +92,13 @@ def takes(*keywords: str) -> Callable[[Callable[..., _Result]], Callable[..., _R
         return with_options
 
     return decorate
+
+
+def _check_plain(parameter: inspect.Parameter, value: object) -> None:
+    """Refuses a wrong value where only text or a number is wanted."""
+    for plain, (kind, wanted) in _PLAIN.items():
+        if parameter.annotation in (plain, plain | None) and not isinstance(value, kind | None):
+            raise InputError(f"{parameter.name} must be {wanted}, not {value!r:.60}.")
 
 
 def options_from(**chosen: object) -> Options:
@@ -106,7 +132,7 @@ def _parameter(option: Option) -> inspect.Parameter:
     default, settings = option.default, {"metavar": option.metavar}
     if option.is_file_text:
         kind, default, settings = Path | None, None, {"metavar": "FILE"}
-    elif kind is tuple:
+    elif option.is_list:
         kind, default = list[str] | None, None
     elif kind is bool:
         settings = {}
@@ -114,7 +140,11 @@ def _parameter(option: Option) -> inspect.Parameter:
         kind = str | None
     else:
         kind, settings = (float if option.takes_decimals else int) | None, {"metavar": "N"}
-    annotation = Annotated[kind, _flag(option, option.help, **settings)]
+    if option.is_required:
+        default = inspect.Parameter.empty
+    annotation = Annotated[
+        kind, _flag(option, option.help + " You may repeat it." * option.is_list, **settings)
+    ]
     return inspect.Parameter(
         option.keyword, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation
     )
@@ -124,7 +154,7 @@ def _flag(option: Option, text: str, **settings: Any) -> Any:
     return typer.Option(
         *option.flags,
         help=text.replace("[", r"\["),  # Rich would take it for a style
-        rich_help_panel=_PANELS.get(option.part, "Models"),
+        rich_help_panel="Reading the files" if option in _OF_FILES else _PANELS.get(option.part, "Models"),
         show_default=bool(option.default),
         **settings,
     )

@@ -124,7 +124,7 @@ def import_run(
 
 
 def import_scores(
-    study: Annotated[str, typer.Argument(help="The study's name, as `earwitness studies` lists it.")],
+    study: flags.StudyName,
     files: Annotated[
         list[Path],
         typer.Argument(

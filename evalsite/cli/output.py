@@ -9,6 +9,7 @@ from pathlib import Path
 
 from autometrics import storing
 from autometrics.errors import InputError
+from autometrics.scoring.tables import Table
 
 _NOT_JSON = {".csv", ".tsv", ".jsonl", ".lst", ".xlsx", ".md", ".tex", ".html", ".svg", ".png", ".pdf"}
 _SECONDS_BETWEEN_LOG_LINES = 10
@@ -49,6 +50,12 @@ def check_writable(out: Path, *inputs: Path | None) -> None:
         tempfile.TemporaryFile(dir=out.parent).close()
 
 
+def show(parts: Iterable[str | Table]) -> None:
+    from annotation.results.writers.text import print_parts  # it brings Rich
+
+    print_parts(parts)
+
+
 def on_standard_error(*lines: str) -> None:
     for line in lines:
         print(line, file=sys.stderr)
@@ -76,7 +83,7 @@ def progress(doing: str) -> Iterator[Callable[..., None]]:
     task = bar.add_task(doing, total=None)
     logged_at = time.monotonic()
 
-    def show(done: int, total: int, doing: str = doing) -> None:
+    def advance(done: int, total: int, doing: str = doing) -> None:
         nonlocal logged_at
         bar.update(task, description=doing, completed=done, total=total)
         if not console.is_terminal and time.monotonic() - logged_at > _SECONDS_BETWEEN_LOG_LINES:
@@ -84,4 +91,4 @@ def progress(doing: str) -> Iterator[Callable[..., None]]:
             print(f"{doing}: {done:,} of {total:,}", file=sys.stderr)
 
     with bar:
-        yield show
+        yield advance

@@ -1,3 +1,5 @@
+"""What a study gives its readers: `earwitness report` and `earwitness samples`."""
+
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -6,7 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from autometrics.errors import InputError
-from evalsite.cli.output import check_chart_choice, on_standard_error, write_whole
+from autometrics.options import SampleOptions
+from autometrics.storing import whole_folder
+from evalsite.cli import flags
+from evalsite.cli.output import check_chart_choice, on_standard_error, show, write_whole
 from evalsite.startup import start_django
 
 if TYPE_CHECKING:
@@ -23,7 +28,7 @@ _CURVES = "Give each metric against training step, and the best checkpoints, ins
 
 
 def report(
-    study: Annotated[str, typer.Argument(help="The study's name, or the slug in its address.")],
+    study: flags.StudyName,
     test: Annotated[
         str | None, typer.Option(help="A test's id or name, or none. Default: the newest with ratings.")
     ] = None,
@@ -80,14 +85,13 @@ def report(
 
 def _show(document: "Document", suffix: str, part: str, out: Path | None) -> None:
     from annotation.results.writers import write
-    from annotation.results.writers.text import print_parts
 
     if out:
         write_whole(out, [write(document, suffix, part)])
     elif suffix:
         sys.stdout.write(write(document, suffix).decode())
     else:
-        print_parts(document.in_reading_order())
+        show(document.in_reading_order())
 
 
 def _part_of_benchmark(study: "Study", out: Path | None, chart: str | None) -> str:
@@ -136,3 +140,28 @@ def _write(pieces: Iterable[str], out: Path | None) -> None:
         sys.stdout.writelines(pieces)
     else:
         write_whole(out, pieces)
+
+
+@flags.takes()
+def samples(
+    study: flags.StudyName,
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", help="A new or empty folder for the page and its audio.")
+    ],
+    options: SampleOptions,
+) -> None:
+    """Write a web page of audio samples for a paper: a row for each item, and a player for each system."""
+    start_django()
+    from annotation.pages.samples import SamplePage
+    from annotation.studies.lifecycle import get_study
+
+    page = SamplePage(get_study(study), options)
+    with whole_folder(out) as folder:
+        (folder / "audio").mkdir()
+        for path, content in page.files():
+            (folder / path).write_bytes(content)
+    typer.echo(f"Wrote {out / 'index.html'}. Items: {len(page.items):,}. Systems: {len(page.systems):,}.")
+    if options.anonymous:
+        for name, shown in page.names.items():
+            typer.echo(f"  {name} is shown as {shown}")
+        typer.echo("Use --rename OLD=NEW to show other names. Check that no text or voice gives you away.")

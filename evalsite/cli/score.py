@@ -11,13 +11,14 @@ from autometrics.errors import InputError
 from autometrics.options import BatchOptions, Options
 from autometrics.text.markup import markup_note
 from evalsite.cli import flags
-from evalsite.cli.output import Trouble, check_json_out, on_standard_error, progress, write_whole
+from evalsite.cli.output import Trouble, check_json_out, on_standard_error, progress, show, write_whole
 
 if TYPE_CHECKING:
     from annotation.results.joining import Results
     from autometrics.metrics.base import Metric
     from autometrics.reading.batches.contents import Batch
     from autometrics.scoring.batch import BatchScores
+    from autometrics.scoring.tables import Table
 
 
 _METRICS_HELP = (
@@ -52,11 +53,7 @@ def score(
     if as_json:
         print(written)
     else:
-        from annotation.results.result import caveat_lines
-        from annotation.results.wording.metric_tables import metric_table
-        from annotation.results.writers.text import print_parts
-
-        print_parts([*map(metric_table, results.scored), "\n".join(caveat_lines(results.scored))])
+        show(score_parts(results))
     on_standard_error(*closing_remarks(scores))
     if not scores.is_complete:
         raise typer.Exit(1)
@@ -121,10 +118,17 @@ def _score_with_progress(
     from autometrics.toolkit import Toolkit
 
     if all_gpus:
-        with progress("Scoring on all GPUs") as show:
-            fill_cache_on_all_gpus(batch, metrics, options, show)
-    with Cache() as cache, progress("Scoring") as show:
-        return score_batch(batch, metrics, Toolkit(cache, options), show)
+        with progress("Scoring on all GPUs") as advance:
+            fill_cache_on_all_gpus(batch, metrics, options, advance)
+    with Cache() as cache, progress("Scoring") as advance:
+        return score_batch(batch, metrics, Toolkit(cache, options), advance)
+
+
+def score_parts(results: "Results") -> list["str | Table"]:
+    from annotation.results.result import caveat_lines
+    from annotation.results.wording.metric_tables import metric_table
+
+    return [*map(metric_table, results.scored), "\n".join(caveat_lines(results.scored))]
 
 
 def closing_remarks(scores: "BatchScores") -> Iterator[str]:

@@ -4,15 +4,18 @@ import json
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from autometrics.errors import InputError
-from evalsite.cli.output import check_writable, on_standard_error, write_whole
+from autometrics.options import GateOptions, TableOptions
+from evalsite.cli import flags
+from evalsite.cli.output import check_writable, on_standard_error, show, write_whole
 from evalsite.startup import start_django
 
 if TYPE_CHECKING:
+    from annotation.results.gate import Gate
     from annotation.results.joining import Results
     from annotation.results.observations import Source
     from annotation.results.paper import PaperTable
@@ -20,47 +23,36 @@ if TYPE_CHECKING:
 
 _HELP = "A study, or the JSON that score, analyze or bench wrote. SET=SOURCE names its test set."
 Sources = Annotated[list[str], typer.Argument(metavar="SOURCE...", help=_HELP)]
-_MARGIN = "How much worse the new system may be, in the metric's units, such as wer=0.3. Repeat it."
 _EXIT_CODES = {"pass": 0, "fail": 1, "inconclusive": 3}
-_SHARED = "Allow a pass though the other system lacks over 5% of the new one's items."
 _OUT = "Write to this file: .tex, .md, .csv, .xlsx, .html or .json."
-_Texts = list[str] | None
 
 
-def _option(metavar: str, text: str) -> Any:
-    return typer.Option(metavar=metavar, help=text, rich_help_panel="Layout")
-
-
+@flags.takes()
 def table(
     sources: Sources,
     out: Annotated[Path | None, typer.Option(help=_OUT)] = None,
-    rows: Annotated[_Texts, _option("NAMES", "The systems, in order, with commas.")] = None,
-    columns: Annotated[
-        _Texts, _option("NAMES", "Metrics, sets or SET/METRIC, in order, with commas.")
-    ] = None,
-    reference: Annotated[_Texts, _option("NAMES", "Systems that stand apart, unranked. '' for none.")] = None,
-    rename: Annotated[_Texts, _option("OLD=NEW", "For a system, a column or a set. Repeat it.")] = None,
-    decimals: Annotated[_Texts, _option("N", "For all columns, or for some as COLUMN=N. Repeat it.")] = None,
-    caption: Annotated[str, _option("TEXT", "The caption's first sentence.")] = "",
-    quoted: Annotated[Path | None, _option("FILE", "A CSV file of rows quoted from other papers.")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the table as JSON.")] = False,
+    as_json: flags.AsJson = False,
+    *,
+    options: TableOptions,
 ) -> None:
     """Make a paper's table: a row for each system, with metrics, listening tests and suites by test set."""
-    from annotation.results.paper_layout import choices_from
-
-    choices = choices_from(
-        rows=rows or (),
-        columns=columns or (),
-        reference=reference or None,
-        rename=rename or (),
-        decimals=decimals or (),
-        caption=caption,
-        quoted=quoted,
-    )
-    check_outs([out] if out else [], quoted)
-    made = make_table(sources, choices, [out] if out else [])
+    made = run_table(sources, options, out)
     if as_json or not out:
         print_table(made, as_json=as_json)
+
+
+def run_table(
+    sources: Sequence["str | Source"],
+    options: TableOptions,
+    out: Path | None,
+    tell: Callable[[str], None] = on_standard_error,
+) -> "PaperTable":
+    """All of the command but its printing, for `earwitness.table` too."""
+    from annotation.results.paper_layout import choices_from
+
+    outs = [out] if out else []
+    check_outs(outs, Path(options.quoted).expanduser())
+    return make_table(sources, choices_from(options), outs, tell)
 
 
 def check_outs(outs: Sequence[Path], *inputs: Path | None) -> None:
@@ -91,36 +83,22 @@ def make_table(
 
 def print_table(made: "PaperTable", *, as_json: bool) -> None:
     from annotation.results.writers import write
-    from annotation.results.writers.text import print_parts
 
     if as_json:
         print(write(made, "json").decode(), end="")
     else:
-        print_parts(made.in_reading_order())
+        show(made.in_reading_order())
 
 
-def compare(
-    sources: Sources,
-    new: Annotated[str, typer.Option(metavar="NAME", help="The system that may ship.")],
-    against: Annotated[str, typer.Option(metavar="NAME", help="The system that it must not fall behind.")],
-    margin: Annotated[list[str], typer.Option(metavar="METRIC=AMOUNT", help=_MARGIN)],
-    test_set: Annotated[
-        list[str] | None, typer.Option("--set", metavar="NAME", help="Check only this test set. Repeat it.")
-    ] = None,
-    shared_items: Annotated[bool, typer.Option("--shared-items", help=_SHARED)] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Give JSON instead of tables.")] = False,
-) -> None:
+@flags.takes()
+def compare(sources: Sources, as_json: flags.AsJson = False, *, options: GateOptions) -> None:
     """Check that a new system is no worse than another. Exits 0 for pass, 1 for fail, 3 for inconclusive."""
-    from annotation.results.gate import run_gate
-    from annotation.results.writers.text import print_parts
-
     try:
-        results = read_sources(sources)
-        gate = run_gate(results, new, against, margin, sets=test_set or (), shared_items=shared_items)
+        gate = run_comparison(sources, options)
         if as_json:
             print(json.dumps(gate.as_dict(), indent=2, ensure_ascii=False))
         else:
-            print_parts([*gate.tables, gate.sentence])
+            show([*gate.tables, gate.sentence])
         sys.stdout.flush()
     except InputError:
         raise
@@ -128,6 +106,15 @@ def compare(
         # Any other error would exit 1, which here means that the new system failed.
         raise InputError(f"The comparison could not be made. {type(error).__name__}: {error}") from error
     raise typer.Exit(_EXIT_CODES[gate.verdict])
+
+
+def run_comparison(sources: Sequence["str | Source"], asked: GateOptions) -> "Gate":
+    from annotation.results.gate import run_gate
+
+    results = read_sources(sources)
+    return run_gate(
+        results, asked.new, asked.against, asked.margin, sets=asked.test_set, shared_items=asked.shared_items
+    )
 
 
 def read_sources(sources: Sequence["str | Source"]) -> "Results":

@@ -1,4 +1,5 @@
 import json
+import re
 import sys
 
 import pandas as pd
@@ -42,9 +43,9 @@ def test_a_notebook_shows_the_table_and_its_warnings_as_text(frame, caplog):
     frame.loc[len(frame)] = ["ann", "<b>", "u1", None]
     result = earwitness.analyze(frame.replace("old", "<i>"))
     page = result._repr_html_()
-    assert "<td>&lt;i&gt;</td><td>2.333</td>" in page
+    assert re.search(r"&lt;i&gt;</th><td>(<strong>)?2.33", page)
     assert "&lt;b&gt;" in page
-    assert "4.333" in repr(result)
+    assert "4.33" in repr(result)
     assert "1 row with a blank score" in caplog.text
 
 

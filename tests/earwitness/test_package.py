@@ -34,7 +34,7 @@ import sys, earwitness
 def loaded(): print(*(name for name in ("numpy", "django.db", "pandas", "torch") if name in sys.modules))
 earwitness.Client("https://example.org", "token")
 loaded()
-print(earwitness.analyze("t.csv")._repr_html_().count("3.500"))
+print(earwitness.analyze("t.csv")._repr_html_().count("3.50") > 0)
 loaded()
 earwitness.AudioMetric, earwitness.analyze("t.csv", out="report.html")
 print("torch" in sys.modules)
@@ -42,6 +42,6 @@ print("torch" in sys.modules)
     env = {name: value for name, value in os.environ.items() if not name.startswith("DJANGO")}
     env |= {"PYTHONPATH": str(ROOT), "EARWITNESS_HOME": str(tmp_path / "home")}
     printed = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, env=env, text=True)
-    assert printed.splitlines() == ["", "1", "numpy", "False"]
+    assert printed.splitlines() == ["", "True", "numpy", "False"]
     assert "3.50" in (tmp_path / "report.html").read_text()
     assert not list(tmp_path.rglob("*.sqlite*"))

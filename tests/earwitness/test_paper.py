@@ -20,7 +20,7 @@ def test_compare_gives_the_commands_json_and_is_true_only_for_a_pass(scores):
     printed = run("compare s.json --new new --against old --margin wer=1 --json").stdout
     assert gate.to_dict() == json.loads(printed)
     assert (gate.verdict, bool(gate), list(gate.to_pandas()["estimate"])) == ("inconclusive", False, [1.5])
-    assert "Verdict: inconclusive" in repr(gate)
+    assert "Inconclusive: in 1 of 1 check" in repr(gate)
     assert earwitness.compare([scores], new="new", against="old", margin="wer=9")
 
 
@@ -30,7 +30,18 @@ def test_table_gives_the_commands_json_and_file(scores, tmp_path):
     assert made.to_dict() == json.loads(printed)
     assert (tmp_path / "a.tex").read_text() == (tmp_path / "b.tex").read_text()
     assert list(made.to_pandas()["value"]) == [8.75, 10.25]
-    assert "<td>Ours</td>" in made._repr_html_()
+    assert ">Ours</th>" in made._repr_html_()
+
+
+def test_an_empty_list_of_references_means_none_and_no_list_means_the_usual(scores):
+    write_scores(scores, {"": {"human": [1, 2, 0, 2], "new": [6, 10, 2, 23]}})
+
+    def references(made):
+        return [row["system"] for row in made["rows"] if row["reference"]]
+
+    assert references(earwitness.table(scores).to_dict()) == ["human"]
+    assert references(json.loads(run("table s.json --json").stdout)) == ["human"]
+    assert references(earwitness.table(scores, reference=[]).to_dict()) == []
 
 
 def test_what_score_returned_is_a_source(scores, tmp_path):

@@ -4,7 +4,7 @@ import random
 import pytest
 
 import earwitness
-from evalsite.cli.plan import plan as command
+from evalsite.cli.analyze import plan as command
 
 
 def planned(systems=2, difference=0.25, items=1000, **more):

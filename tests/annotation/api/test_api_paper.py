@@ -30,4 +30,8 @@ def test_the_table_takes_the_commands_options(api):
     assert "| Ours | **35 ± 57** |" in reply.content.decode()
     refusal = api.get(STUDY + "table.md", {"rows": "gamma"})
     assert (refusal.status_code, "no system 'gamma'" in refusal.json()["detail"]) == (400, True)
+    assert "row: There is no such field" in api.get(STUDY + "table.md", {"row": "beta"}).json()["detail"]
+    assert (
+        "quoted: There is no such field" in api.get(STUDY + "table.md", {"quoted": "a.csv"}).json()["detail"]
+    )
     assert api.get(STUDY + "table.pdf").status_code == 404

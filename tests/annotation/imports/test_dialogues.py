@@ -2,7 +2,7 @@ import io
 
 import pytest
 
-from annotation.api.studies import Items
+from annotation.api.studies import ItemSerializer
 from annotation.backups.archive import export_study
 from annotation.backups.archive_import import import_study
 from annotation.imports.importing import RefusedError, import_folder
@@ -40,7 +40,7 @@ def test_prompts_and_instruction_reach_metrics_the_api_and_an_archive(study, tmp
             (1, "I am Ann.", file_hash(tmp_path / "voices/ann.wav")),
             (2, "", file_hash(tmp_path / "voices/bob.wav")),
         ]
-        shown = Items.ItemSerializer(output.item).data
+        shown = ItemSerializer(output.item).data
         assert shown["script"] == [{"speaker": 1, "text": "Hello."}, {"speaker": 2, "text": "Hi."}]
         assert shown["speaker_prompts"][0] == {"speaker": 1, "text": "I am Ann."}
 

@@ -9,6 +9,7 @@ from annotation.results.paper import PaperTable
 from annotation.results.paper_layout import choices_from, lay_out_paper
 from annotation.results.writers import write
 from autometrics.errors import InputError
+from autometrics.options import TableOptions
 
 
 @pytest.fixture
@@ -16,7 +17,7 @@ def table_with(two_sets, tmp_path):
     def make(text, encoding="utf-8", **choices):
         (file := tmp_path / "quoted.csv").write_text(text, encoding=encoding)
         return PaperTable(
-            lay_out_paper(results_of(source_of(two_sets)), choices_from(quoted=file, **choices))
+            lay_out_paper(results_of(source_of(two_sets)), choices_from(TableOptions(quoted=file, **choices)))
         )
 
     return make
@@ -24,7 +25,7 @@ def table_with(two_sets, tmp_path):
 
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(InputError, match=r"none\.csv"):
-        choices_from(quoted=tmp_path / "none.csv")
+        choices_from(TableOptions(quoted=tmp_path / "none.csv"))
 
 
 def test_a_quoted_row_is_marked_and_never_bold_however_good(table_with):

@@ -11,10 +11,11 @@ import earwitness
 from annotation.api.tokens import make_token
 from annotation.audio_store import load_sound, store_wav
 from annotation.models import Output, Recipe
-from annotation.pages.samples import SampleOptions, SamplePage
+from annotation.pages.samples import SamplePage
 from autometrics.audio.sound import decode
 from autometrics.errors import InputError
-from evalsite.cli.samples import samples
+from autometrics.options import SampleOptions
+from evalsite.cli.report import samples
 from tests.factories import make_study, tone
 
 pytestmark = pytest.mark.django_db
@@ -26,9 +27,9 @@ def site(study, **options):
 
 
 def test_the_command_writes_a_row_for_each_item_with_each_systems_own_audio(two_sets, tmp_path, monkeypatch):
-    monkeypatch.setitem(samples.__globals__, "start_django", lambda: None)
+    monkeypatch.setitem(samples.__wrapped__.__globals__, "start_django", lambda: None)
     Output.objects.filter(system__name="poor", item__key="test-zh/utt5").update(audio=None, text="<i>Sorry")
-    samples(two_sets.slug, tmp_path / "site", item=["utt5", "test-en/utt0"], systems="poor, good")
+    samples(two_sets.slug, tmp_path / "site", item=["utt5", "test-en/utt0"], systems=["poor, good"])
     page = (tmp_path / "site/index.html").read_text()
     assert page.count("The authors chose this item, out of 4.") == 2
     assert "&lt;b&gt;quiet" in page and "&lt;i&gt;Sorry" in page and "河边" in page and "//" not in page
@@ -89,8 +90,7 @@ def test_an_anonymous_page_holds_no_name_and_no_tag_of_a_file(admin_client):
         ({"item": ["utt9"]}, "no item 'utt9'"),
         ({"systems": ["gamma"]}, "no system 'gamma'. Choose from: alpha, beta"),
         ({"sets": ["zh"]}, "no test set 'zh'"),
-        ({"rename": {"gamma": "G"}}, "Cannot rename 'gamma'"),
-        ({"items": 0}, "at least 1"),
+        ({"rename": ["gamma=G"]}, "Cannot rename 'gamma'"),
     ],
 )
 def test_a_wrong_option_is_named(options, message):
@@ -98,13 +98,20 @@ def test_a_wrong_option_is_named(options, message):
         site(make_study(seconds=0.01), **options)
 
 
+def test_no_draw_is_of_no_items(admin_client, tmp_path):
+    with pytest.raises(InputError, match="items must be a whole number from 1 to"):
+        samples("voices", tmp_path, items=0)
+    page = admin_client.get(reverse("samples", args=[make_study(seconds=0.01).slug]), {"items": 0, "seed": 1})
+    assert "greater than or equal to 1" in page.text
+
+
 def test_the_client_writes_the_same_folder(live_server, admin_user, tmp_path):
     study = make_study(seconds=0.05)
     remote = earwitness.Client(live_server.url, make_token(admin_user, "tests")).study(study.slug)
     written = remote.samples(tmp_path / "site", items=2, rename={"beta": "Ours"}, anonymous=True)
-    page, audio = site(study, items=2, rename={"beta": "Ours"}, anonymous=True)
+    page, audio = site(study, items=2, rename=["beta=Ours"], anonymous=True)
     assert written.read_text() == page
-    with pytest.raises(earwitness.Error, match="no option 'anonymus'"):
+    with pytest.raises(earwitness.Error, match="anonymus: There is no such field"):
         remote.samples(tmp_path / "other", anonymus=True)
     assert {path: (tmp_path / "site" / path).read_bytes() for path in audio} == audio
 
@@ -116,6 +123,6 @@ def test_the_table_goes_with_the_samples_and_an_anonymous_one_names_no_model(two
     two_sets.save()
     named = site(two_sets, table=True, sets=["test-en"])[0]
     assert "31.25 ±" in named and "/home/acme" in named and "test-zh" not in named
-    hidden = site(two_sets, table=True, anonymous=True, rename={"good": "Ours"})[0]
+    hidden = site(two_sets, table=True, anonymous=True, rename=["good=Ours"])[0]
     assert "31.25 ±" in hidden and "Simulated ratings" in hidden and "Test set 2" in hidden
     assert not re.search("acme|poor|good|test-|Voices", hidden, re.IGNORECASE)

@@ -66,7 +66,7 @@ def test_on_a_page_an_error_names_the_forms_fields_and_not_the_commands_flags():
     [
         (lambda: earwitness.plan("3", 0.2, 50), "systems must be a whole number, not '3'"),
         (lambda: earwitness.plan(3, 0.2), "items"),
-        (lambda: earwitness.plan(3, 0.2, 50, budget="lots"), "budget must be a number or None"),
+        (lambda: earwitness.plan(3, 0.2, 50, budget="lots"), "budget must be a number above 0"),
         (lambda: earwitness.analyze("r.csv", rater=["a"]), "rater must be text"),
         (lambda: earwitness.analyze("r.csv", out=3), "Give a path"),
         (lambda: earwitness.table(rows=3), "a list of names"),
