@@ -1,13 +1,13 @@
 """Audio kept once under its SHA-256, through Django's storage API, and sent to browsers."""
 
 import hashlib
-import io
 import re
 import sys
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import IO
 
-from django.core.files import File
+from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.forms import model_to_dict
 from django.http import HttpRequest, HttpResponse
@@ -30,17 +30,27 @@ def storage_name(sha256: str) -> str:
     return f"audio/{sha256[:2]}/{sha256}"
 
 
-def save_file(sha256: str, file: IO[bytes]) -> None:
-    """Put the bytes in storage. Do this before making their row, so that no row lacks its file."""
+def save_file(sha256: str, size: int, read: Callable[[str], bytes]) -> None:
+    """`read` gives the bytes that have this hash. It is called only if the storage lacks them."""
     name = storage_name(sha256)
-    content = File(file)
     with suppress(FileNotFoundError):
-        if default_storage.size(name) == content.size:
+        if default_storage.size(name) == size:
             return
         default_storage.delete(name)  # cut short by a crash or a full disk
-    saved = default_storage.save(name, content)
+    saved = default_storage.save(name, ContentFile(read(sha256)))
     if saved != name:  # another process stored the same bytes first
         default_storage.delete(saved)
+
+
+@contextmanager
+def saving_files(rows: Sequence[Audio], read: Callable[[str], bytes]) -> Iterator[None]:
+    """Make these rows inside it, so that no row lacks its file."""
+    for row in rows:
+        save_file(row.sha256, row.size, read)
+    yield
+    # Deleting another study may have taken a file between its saving and the making of its row.
+    for row in rows:
+        save_file(row.sha256, row.size, read)
 
 
 def delete_file(sha256: str) -> None:
@@ -61,12 +71,8 @@ def audio_row(data: bytes, sound: Sound | None = None) -> Audio:
 
 def store_wav(data: bytes, sound: Sound | None = None) -> Audio:
     row = audio_row(data, sound)
-    sha256 = row.sha256
-    save_file(sha256, io.BytesIO(data))
-    audio, is_new = Audio.objects.get_or_create(sha256=sha256, defaults=model_to_dict(row))
-    if is_new:  # deleting another study may have taken the file since it was saved
-        save_file(sha256, io.BytesIO(data))
-    return audio
+    with saving_files([row], lambda _: data):
+        return Audio.objects.get_or_create(sha256=row.sha256, defaults=model_to_dict(row))[0]
 
 
 def open_audio(sha256: str) -> IO[bytes]:

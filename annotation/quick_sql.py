@@ -1,18 +1,22 @@
-"""Plain SQL for the queries behind every rater's request, which the ORM takes longer to build than to run.
+"""Plain SQL where the ORM takes longer to build a query than to run it: raters' requests, and many new rows.
 
 Values still pass through the models' fields, so they are stored and read exactly as the ORM would.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connection, connections
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.backends.utils import CursorWrapper
-from django.db.models import Model
+from django.db.models import JSONField, Model
 
-_Row = TypeVar("_Row", bound=Model)
+from annotation.records import in_chunks
+
+Row = dict[str, Any]
+"""Values by their fields' `attname`."""
+_Model = TypeVar("_Model", bound=Model)
 
 
 class _Table:
@@ -22,7 +26,6 @@ class _Table:
         self.fields = {field.attname: field for field in model._meta.concrete_fields}
         self.columns = {name: quote(str(field.column)) for name, field in self.fields.items()}
         self.selected = ", ".join(f"{self.name}.{column}" for column in self.columns.values())
-        self.select = f"SELECT {self.selected} FROM {self.name} WHERE "
         expressions = (field.get_col(model._meta.db_table) for field in self.fields.values())
         self._conversions = [
             (place, convert, column)
@@ -35,9 +38,6 @@ class _Table:
         for place, convert, column in self._conversions:
             values[place] = convert(values[place], column, database)
         return values
-
-    def written(self, row: Model, names: Sequence[str], database: Any) -> list[Any]:
-        return [self.fields[name].get_db_prep_save(getattr(row, name), database) for name in names]
 
 
 _table = cache(_Table)
@@ -53,11 +53,8 @@ def _preparing_cursor(database: BaseDatabaseWrapper) -> CursorWrapper:
     return cursor
 
 
-def select_rows(model: type[_Row], condition: str, *values: Any) -> list[_Row]:
-    table, database = _table(model), connections[DEFAULT_DB_ALIAS]
-    with _preparing_cursor(database) as cursor:
-        cursor.execute(table.select + condition, values)
-        return [model.from_db(DEFAULT_DB_ALIAS, (), table.read(row, database)) for row in cursor.fetchall()]
+def select_rows(model: type[_Model], condition: str, *values: Any) -> list[_Model]:
+    return [row for (row,) in select_joined([model], f"FROM {_table(model).name} WHERE {condition}", *values)]
 
 
 def select_joined(models: Sequence[type[Model]], source: str, *values: Any) -> list[list[Any]]:
@@ -80,25 +77,45 @@ def update_row(row: Model, **changes: object) -> None:
     for name, value in changes.items():
         setattr(row, name, value)
     assignments = ", ".join(f"{table.columns[name]} = %s" for name in changes)
-    values = table.written(row, [*changes, "id"], database)
+    values = [table.fields[name].get_db_prep_save(value, database) for name, value in changes.items()]
     with _preparing_cursor(database) as cursor:
-        cursor.execute(f"UPDATE {table.name} SET {assignments} WHERE id = %s", values)
+        cursor.execute(f"UPDATE {table.name} SET {assignments} WHERE id = %s", [*values, row.pk])
 
 
 def insert_rows(rows: Sequence[Model]) -> None:
     """Unlike `bulk_create`, this does not tell the rows their ids."""
-    if not rows:
-        return
-    table, database = _table(type(rows[0])), connections[DEFAULT_DB_ALIAS]
-    names = [name for name in table.fields if name != "id"]
-    into = f"{table.name} ({', '.join(map(table.columns.__getitem__, names))})"
-    written = [table.written(row, names, database) for row in rows]
-    with database.cursor() as cursor:
-        if database.vendor == "postgresql":
-            # psycopg takes longer to parse a sitting's placeholders than PostgreSQL takes to store it.
-            with database.wrap_database_errors, cursor.copy(f"COPY {into} FROM STDIN") as copy:
-                for values in written:
-                    copy.write_row(values)
+    if rows:
+        model, database = type(rows[0]), connections[DEFAULT_DB_ALIAS]
+        values = ({name: value for name, value in vars(row).items() if name != "id"} for row in rows)
+        insert_prepared(model, (prepared(model, row, database) for row in values), database)
+
+
+def prepared(model: type[Model], row: Mapping[str, Any], database: BaseDatabaseWrapper) -> Row:
+    """The row as the database takes it, with defaults for what it lacks. No `auto_now_add` time is set."""
+    ready = {}
+    for field in model._meta.concrete_fields:
+        if field.primary_key and field.attname not in row:
+            continue
+        value = row[field.attname] if field.attname in row else field.get_default()
+        is_plain = type(value) in (str, int) and not isinstance(field, JSONField)
+        if is_plain or (value is None and field.null):
+            ready[field.attname] = value
         else:
-            places = ", ".join([f"({', '.join(['%s'] * len(names))})"] * len(rows))
-            cursor.execute(f"INSERT INTO {into} VALUES {places}", [v for values in written for v in values])
+            ready[field.attname] = field.get_db_prep_value(value, database)
+    return ready
+
+
+def insert_prepared(model: type[Model], rows: Iterable[Row], database: BaseDatabaseWrapper) -> None:
+    quote = database.ops.quote_name
+    for chunk in in_chunks(rows):
+        into = f"{quote(model._meta.db_table)} ({', '.join(map(quote, chunk[0]))})"
+        written = [tuple(row.values()) for row in chunk]
+        with database.cursor() as cursor:
+            if database.vendor == "postgresql":
+                # psycopg takes longer to parse a sitting's placeholders than PostgreSQL takes to store it.
+                with database.wrap_database_errors, cursor.copy(f"COPY {into} FROM STDIN") as copy:
+                    for values in written:
+                        copy.write_row(values)
+            else:
+                marks = ", ".join(["%s"] * len(chunk[0]))
+                cursor.executemany(f"INSERT INTO {into} VALUES ({marks})", written)

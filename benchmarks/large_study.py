@@ -96,7 +96,7 @@ def _rate(test_id: int, clips: list[int]) -> None:
 
 
 def _import(path: Path) -> None:
-    from annotation.backups.archive_import import import_study
+    from annotation.backups.archive import import_study
 
     import_study(path, name=path.name)
 
@@ -111,7 +111,7 @@ def _delete() -> None:
 
 
 def _undo() -> None:
-    from annotation.backups.undoing import undo_import
+    from annotation.backups.deletion import undo_import
     from annotation.studies.lifecycle import get_study
 
     undo_import(get_study("Large").batches.get())

@@ -8,7 +8,7 @@ from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 
 from annotation.api.base import Routes, checked, record
-from annotation.backups import undoing
+from annotation.backups import deletion
 from annotation.form_parts import api_fields
 from annotation.imports import uploads
 from annotation.imports.forms import ZipForm
@@ -115,7 +115,7 @@ def import_batch(request: Request, study: Study, batch: Batch) -> Batch:
 @routes("POST batches/<int:batch>/undo/", status=204)
 def undo_import(request: Request, study: Study, batch: Batch) -> None:
     """Delete an imported batch and what it added, unless a listening test that has opened uses it."""
-    undoing.undo_import(batch)
+    deletion.undo_import(batch)
     record(request, study, "undid import", f"batch/{batch.pk} ({batch})")
 
 

@@ -3,29 +3,32 @@
 import base64
 import hashlib
 import json
-import shutil
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any, Literal
+from typing import IO, Any, Literal, NamedTuple
 
 from django.core.exceptions import ValidationError
-from django.db import DataError, IntegrityError, models, transaction
+from django.db import DataError, IntegrityError, connection, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
+from django.db.models import Model, QuerySet
 from django.utils import timezone
 
 from annotation.audio_store import open_audio
-from annotation.backups.rows import Row, insert_rows, read_rows
 from annotation.backups.upgrading import State, refuse_newer, tables_at
+from annotation.quick_sql import Row, insert_prepared, prepared
 from autometrics.errors import InputError
+from autometrics.storing import storable
 
 FORMAT_VERSION = 1
+AUDIO = "annotation.audio"
 _Kind = Literal["backup", "archive"]
 _OPENED_BY = {"backup": "earwitness restore", "archive": "earwitness import-archive"}
 _MANIFEST = "manifest.json"
 _LONGEST_LINE = 256 << 20
+_AT_ONCE = 500
 _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, RuntimeError),
     *(ArithmeticError, AttributeError, LookupError, TypeError, ValueError),
@@ -33,46 +36,82 @@ _DAMAGE = (
 )
 
 
-class Writer:
-    def __init__(self, file: zipfile.ZipFile) -> None:
-        self._file = file
-        self.tables: dict[str, dict[str, Any]] = {}
-        self.missing_audio: list[str] = []
+class Contents(NamedTuple):
+    studies: int
+    ratings: int
+    missing_audio: list[str]
 
-    def add_table(self, label: str, columns: Sequence[str], rows: Iterable[Row]) -> None:
-        count = 0
-        with self._file.open(f"tables/{label}.jsonl", "w", force_zip64=True) as member:
-            for row in rows:
-                line = json.dumps([row[column] for column in columns], default=_as_text)
-                member.write(f"{line}\n".encode())
-                count += 1
-        self.tables[label] = {"columns": columns, "rows": count}
+    @classmethod
+    def of(cls, manifest: dict[str, Any]) -> "Contents":
+        studies, ratings = (manifest["tables"][f"annotation.{name}"]["rows"] for name in ("study", "rating"))
+        return cls(studies, ratings, list(manifest["missing_audio"]))
 
-    def add_whole_table(self, model: type[models.Model]) -> None:
-        columns = [field.attname for field in model._meta.concrete_fields]
-        self.add_table(model._meta.label_lower, columns, read_rows(model._base_manager.all()))
 
-    def add_audio(self, sha256: str) -> None:
-        """A file that is lost or spoilt is noted, so that it cannot keep the ratings from being saved."""
-        try:
-            with open_audio(sha256) as source:
-                if _hash_of(source) != sha256:
-                    raise FileNotFoundError
-                source.seek(0)
-                with self._file.open(f"audio/{sha256}", "w", force_zip64=True) as member:
-                    shutil.copyfileobj(source, member)
-        except FileNotFoundError:
-            self.missing_audio.append(sha256)
+def read_rows(rows: "QuerySet[Any]", columns: Sequence[str] = ()) -> Iterator[Row]:
+    return rows.order_by("pk").values(*columns).iterator(_AT_ONCE)
+
+
+def load_rows(model: type[Model], rows: Iterable[Row], database: BaseDatabaseWrapper) -> None:
+    if database.vendor == "postgresql":
+        rows = map(storable, rows)  # SQLite can hold NUL and PostgreSQL cannot
+    insert_prepared(model, (prepared(model, row, database) for row in rows), database)
+
+
+def write_bundle(
+    target: Path | IO[bytes],
+    kind: _Kind,
+    state: State,
+    tables: Mapping[str, "QuerySet[Any]"],
+    read: Callable[["QuerySet[Any]"], Iterator[Row]] = read_rows,
+) -> Contents:
+    """Audio that is lost or spoilt is only noted, so that it cannot keep the ratings from being saved."""
+    with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as file:
+        made = {"earwitness": kind, "version": FORMAT_VERSION, "made_at": timezone.now().isoformat()}
+        with _snapshot():
+            listed = {label: _add_table(file, label, read(rows)) for label, rows in tables.items()}
+            hashes = list(tables[AUDIO].values_list("pk", flat=True))
+        # Audio never changes, so the snapshot need not last while it is copied.
+        missing = [sha256 for sha256 in hashes if not _add_audio(file, sha256)]
+        manifest = {**made, "migrations": state, "tables": listed, "missing_audio": missing}
+        file.writestr(_MANIFEST, json.dumps(manifest, indent=1))
+    return Contents.of(manifest)
+
+
+def _add_table(file: zipfile.ZipFile, label: str, rows: Iterable[Row]) -> dict[str, Any]:
+    """Gives the table's entry in the manifest."""
+    count, row = 0, {}
+    with file.open(f"tables/{label}.jsonl", "w", force_zip64=True) as member:
+        for row in rows:
+            member.write(f"{json.dumps(list(row.values()), default=_as_text)}\n".encode())
+            count += 1
+    return {"columns": list(row), "rows": count}
+
+
+def _add_audio(file: zipfile.ZipFile, sha256: str) -> bool:
+    with suppress(FileNotFoundError), open_audio(sha256) as source:
+        if hashlib.sha256(data := source.read()).hexdigest() == sha256:
+            file.writestr(f"audio/{sha256}", data)
+            return True
+    return False
 
 
 @contextmanager
-def writing(target: Path | IO[bytes], kind: _Kind, state: State) -> Iterator[Writer]:
-    with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as file:
-        writer = Writer(file)
-        manifest = {"earwitness": kind, "version": FORMAT_VERSION, "made_at": timezone.now().isoformat()}
-        yield writer
-        contents = {"migrations": state, "tables": writer.tables, "missing_audio": writer.missing_audio}
-        file.writestr(_MANIFEST, json.dumps(manifest | contents, indent=1))
+def _snapshot() -> Iterator[None]:
+    """Every query inside sees the database at one moment, and holds up no writer."""
+    if connection.in_atomic_block:
+        yield
+    elif connection.vendor == "sqlite":
+        # Not `atomic`, which takes the write lock.
+        with connection.cursor() as cursor:
+            cursor.execute("BEGIN DEFERRED")
+            try:
+                yield
+            finally:
+                connection.connection.rollback()
+    else:
+        with transaction.atomic(), connection.cursor() as cursor:
+            cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+            yield
 
 
 class Reader:
@@ -92,7 +131,7 @@ class Reader:
             )
         self.state: State = sorted((app, migration) for app, migration in manifest["migrations"])
         refuse_newer(self.state, name)
-        self.missing_audio: list[str] = list(manifest["missing_audio"])
+        self.contents = Contents.of(manifest)
         self._listed: dict[str, dict[str, Any]] = manifest["tables"]
         known = tables_at(self.state)
         self.tables = {label: known[label] for label in self._listed}
@@ -113,19 +152,17 @@ class Reader:
         """Into a database at `state`. All or nothing, and every reference must be to a row of this file."""
         with transaction.atomic(using=database.alias):
             for label, model in self.tables.items():
-                insert_rows(database, model, self.rows(label))
+                load_rows(model, self.rows(label), database)
             database.check_constraints()
-
-    def open_audio(self, sha256: str) -> IO[bytes]:
-        return self.file.open(f"{self._top}audio/{sha256}")
 
     def audio_size(self, sha256: str) -> int:
         return self.file.getinfo(f"{self._top}audio/{sha256}").file_size
 
-    def check_audio(self, sha256: str) -> None:
-        with self.open_audio(sha256) as member:
-            if _hash_of(member) != sha256:
-                raise ValueError(f"the audio {sha256} does not match its hash")
+    def audio(self, sha256: str) -> bytes:
+        data = self.file.read(f"{self._top}audio/{sha256}")
+        if hashlib.sha256(data).hexdigest() != sha256:
+            raise ValueError(f"the audio {sha256} does not match its hash")
+        return data
 
 
 @contextmanager
@@ -143,13 +180,6 @@ def reading(source: Path | IO[bytes], name: str, kind: _Kind) -> Iterator[Reader
         ) from error
     except OSError as error:
         raise InputError(f"Cannot load {name}: {error.strerror or error}.") from error
-
-
-def _hash_of(file: IO[bytes]) -> str:
-    digest = hashlib.sha256()
-    while data := file.read(1 << 20):
-        digest.update(data)
-    return digest.hexdigest()
 
 
 def _as_text(value: object) -> str:

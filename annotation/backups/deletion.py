@@ -1,23 +1,35 @@
-"""Deleting a study, and the audio and uploads that only it used."""
+"""Deleting a study or undoing an import, with the audio and uploads that nothing else uses.
 
+Either hides its rows at once, in a hidden study, which is then cleared in short steps.
+"""
+
+import itertools
 import logging
-from collections.abc import Iterable
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from datetime import timedelta
+from typing import TypeVar
 
 from django.apps import apps
 from django.contrib.auth.models import User
 from django.core.files.storage import default_storage
-from django.db import transaction
+from django.db import connection, transaction
+from django.db.models import Case, Exists, OuterRef, Q, QuerySet, Subquery, When
 from django.utils import timezone
 
 from annotation.audio_store import delete_file
 from annotation.backups.catalogue import IN_ARCHIVE, audio_columns, of_study
-from annotation.backups.rows import Steps
 from annotation.imports.staging import delete_staged
 from annotation.jobs.queue import Queue, enqueue
+from annotation.listening.coverage import outputs_of
+from annotation.listening.setup.lifecycle import drop_from_draft, update_drafts
 from annotation.models import (
     Audio,
+    Batch,
     CachedResult,
+    Item,
     Job,
     ListeningTest,
     Output,
@@ -26,6 +38,7 @@ from annotation.models import (
     Score,
     ScoringSettings,
     Study,
+    System,
 )
 from annotation.models.tokens import new_token
 from annotation.records import in_chunks
@@ -35,6 +48,40 @@ from autometrics.errors import InputError
 
 _log = logging.getLogger(__name__)
 _ABANDONED_AFTER = timedelta(minutes=5)
+_T = TypeVar("_T")
+_STEP_SECONDS = 0.15
+# A writer that has waited a while asks for SQLite's lock only ten times a second.
+_PAUSE_SECONDS = 0.11
+_FIRST_ROWS = 50
+_MOST_ROWS = 2000
+
+
+class Steps:
+    """Long work in short steps. SQLite has one lock, and raters wait while it is held.
+
+    Write each of `chunks` inside `step`. Chunks grow or shrink to suit what their rows cost.
+    """
+
+    def __init__(self) -> None:
+        self._last = self._since_pause = 0.0
+
+    def chunks(self, values: Iterable[_T]) -> Iterator[list[_T]]:
+        remaining, size = iter(values), _FIRST_ROWS
+        while chunk := list(itertools.islice(remaining, size)):
+            yield chunk
+            size = min(_MOST_ROWS, 2 * size, 1 + int(size * _STEP_SECONDS / self._last))
+
+    @contextmanager
+    def step(self) -> Iterator[None]:
+        with transaction.atomic():
+            started = time.perf_counter()
+            yield
+        self._last = time.perf_counter() - started
+        self._since_pause += self._last
+        lock_is_free = connection.vendor == "sqlite" and not connection.in_atomic_block
+        if lock_is_free and self._since_pause > _STEP_SECONDS / 2:
+            self._since_pause = 0
+            time.sleep(_PAUSE_SECONDS)
 
 
 def losses(study: Study) -> dict[str, int]:
@@ -70,6 +117,96 @@ def delete_study(study: Study, *, user: User) -> None:
     clear_hidden_study(study.pk)
 
 
+@dataclass(frozen=True)
+class Undoing:
+    """What goes with a batch, besides its outputs."""
+
+    batch: Batch
+    systems: list[System]
+    """Those that have no other outputs."""
+    items: QuerySet[Item]
+    """Those that it brought, and that no other import has answered."""
+    drafts: list[ListeningTest]
+    checkpoints: list[System]
+    """Those that stay, and lose the run and step that it gave them."""
+
+    def losses(self) -> dict[str, int]:
+        return {
+            "Outputs": self.batch.outputs.count(),
+            "Scores": Score.objects.filter(output__batch=self.batch).count(),
+            "Items": self.items.count(),
+        }
+
+
+def plan_undoing(batch: Batch) -> Undoing:
+    """InputError says why the batch cannot be undone."""
+    if batch.status != Batch.Status.IMPORTED:
+        raise InputError("This batch is not imported, so there is nothing to undo. Discard it instead.")
+    if batch.outputs.count() != batch.summary.get("new_outputs"):
+        raise InputError("An earlier release kept no record of what this import added. Retire its systems.")
+    others = Output.objects.exclude(batch=batch)
+    answering = batch.study.systems.filter(pk__in=batch.outputs.values("system"))
+    systems = list(answering.exclude(Exists(others.filter(system=OuterRef("pk")))))
+    items = batch.items.exclude(Exists(others.filter(item=OuterRef("pk"))))
+    placed = batch.summary.get("new_checkpoints", [])
+    checkpoints = [
+        system
+        for system in batch.study.systems.filter(step__isnull=False)
+        if [system.name, system.version] in placed and system not in systems
+    ]
+    if not (batch.outputs.exists() or items.exists() or checkpoints):
+        raise InputError("This import added no outputs, and no items that later imports do not use.")
+    using = [
+        test
+        for test in batch.study.tests.order_by("pk")
+        if outputs_of(test).filter(batch=batch).exists()
+        or test.systems.filter(pk__in=[system.pk for system in systems]).exists()
+        or test.items.filter(pk__in=items).exists()
+    ]
+    if opened := [f"'{test.name}'" for test in using if test.status != ListeningTest.Status.DRAFT]:
+        raise InputError(
+            f"This import cannot be undone, because a listening test that has opened uses it: "
+            f"{', '.join(opened)}. Retire its systems instead."
+        )
+    return Undoing(batch, systems, items, using, checkpoints)
+
+
+def undo_import(batch: Batch) -> None:
+    with transaction.atomic():
+        # Under these locks no import commits and no draft opens.
+        study = Study.objects.select_for_update(no_key=True).get(pk=batch.study_id)
+        list(study.tests.select_for_update().filter(status=ListeningTest.Status.DRAFT))
+        if not study.batches.filter(pk=batch.pk).exists():
+            raise InputError("This import is already undone.")
+        undoing = plan_undoing(batch)
+        for draft in undoing.drafts:
+            drop_from_draft(draft, systems=undoing.systems, items=undoing.items)
+        study.systems.filter(pk__in=[system.pk for system in undoing.checkpoints]).update(run="", step=None)
+        hidden = Study.objects.create(slug=new_token(), hidden=True)
+        _move(undoing, hidden)
+        if study.suite and not study.items.exists():  # it is no longer a benchmark
+            Study.objects.filter(pk=study.pk).update(suite="", notes=[])
+            study.metrics.all().delete()
+            ScoringSettings.objects.filter(study=study).update(metrics=ScoringSettings().metrics)
+        clear_if_abandoned(hidden)
+    update_drafts(study)
+    clear_hidden_study(hidden.pk)
+
+
+def _move(undoing: Undoing, hidden: Study) -> None:
+    batch = undoing.batch
+    undoing.items.update(study=hidden)
+    # An item that stays goes later with the first import that answered it.
+    heirs = Output.objects.filter(~Q(batch=batch), item=OuterRef("pk")).order_by("pk").values("batch")
+    batch.items.exclude(study=hidden).update(batch=Subquery(heirs[:1]))
+    System.objects.filter(pk__in=[system.pk for system in undoing.systems]).update(study=hidden)
+    if extended := list(batch.study.systems.filter(pk__in=batch.outputs.values("system"))):
+        parts = [hidden.systems.create(name=each.name, version=each.version) for each in extended]
+        moves = (When(system=each, then=part.pk) for each, part in zip(extended, parts, strict=True))
+        batch.outputs.filter(system__in=extended).update(system=Case(*moves))
+    Batch.objects.filter(pk=batch.pk).update(study=hidden)
+
+
 def clear_if_abandoned(study: Study) -> Job:
     """Leave a worker to clear a hidden study, unless `put_off` keeps saying that it is in hand."""
     job = enqueue("clear_hidden_study", queue=Queue.MEDIA, study=study, study_id=study.pk)
@@ -102,7 +239,7 @@ def clear_hidden_study(study_id: int) -> None:
             with steps.step():
                 put_off(study_id)
                 model._base_manager.filter(pk__in=[row[0] for row in chunk]).delete()
-                remove_unused_audio({sha256 for row in chunk for sha256 in row[1:] if sha256})
+                _remove_unused_audio({sha256 for row in chunk for sha256 in row[1:] if sha256})
     if study.name:  # an undone import has none, and its study goes on using the cache
         _clear_cache(study_id, steps)
     hidden.delete()
@@ -118,7 +255,7 @@ def _clear_cache(study_id: int, steps: Steps) -> None:
             CachedResult.objects.filter(pk__in=keys).delete()
 
 
-def remove_unused_audio(hashes: Iterable[str]) -> None:
+def _remove_unused_audio(hashes: Iterable[str]) -> None:
     """Files go while their rows are locked. An import that remakes a row saves its file again."""
     relations = [field for field in Audio._meta.get_fields(include_hidden=True) if field.one_to_many]
     for chunk in in_chunks(sorted(hashes)):

@@ -11,10 +11,8 @@ from django.http import FileResponse, HttpRequest, HttpResponse, HttpResponseBas
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path
 
-from annotation.backups.archive import export_study
-from annotation.backups.archive_import import import_study
-from annotation.backups.deletion import delete_study, losses
-from annotation.backups.undoing import plan_undoing, undo_import
+from annotation.backups.archive import export_study, import_study
+from annotation.backups.deletion import delete_study, losses, plan_undoing, undo_import
 from annotation.form_parts import errors_as_messages, errors_on
 from annotation.models import Study
 from annotation.studies.access import study_admin

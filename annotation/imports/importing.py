@@ -3,25 +3,28 @@
 First the audio is stored, which no study sees yet, and then every row is written at once.
 """
 
-import json
+import hashlib
+import itertools
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
-from django.db import connection, models, transaction
+from django.db import DEFAULT_DB_ALIAS, connections, models, transaction
 from django.db.models import Q
 
-from annotation.audio_store import save_file
+from annotation.audio_store import saving_files
 from annotation.imports.checking import Facts, Progress, check_audio
-from annotation.imports.planning import ImportPlan, check_kind, plan_import
+from annotation.imports.plan import ImportPlan
+from annotation.imports.planning import check_kind, plan_import
 from annotation.imports.runs import RunFiles, open_run
 from annotation.listening.setup.lifecycle import update_drafts
 from annotation.models import Audio, Batch, Item, Output, ScoringSettings, SpeakerPrompt, Study, System, Turn
+from annotation.quick_sql import Row, insert_prepared, prepared
+from annotation.records import in_chunks
 from annotation.scoring.control import request_scoring
 from annotation.studies.lifecycle import claim_name, create_study, find_study
-from autometrics.audio.sound import file_hash
 from autometrics.errors import InputError
 from autometrics.options import BatchOptions
 from autometrics.reading.batches import contents
@@ -30,10 +33,9 @@ from autometrics.reading.batches.sources import Held
 
 # Items in these languages are told apart by their script, so a study in one may take a batch in the other.
 _DETECTED_LANGUAGES = {"en", "zh"}
-_AUDIO_ROWS_AT_ONCE = 250
-_ITEM_TEXTS = (
+_AS_READ = (
     *("key", "text", "language", "speaker", "prompt_text", "instruction"),
-    *("question", "reference", "test_set", "file_name"),
+    *("question", "reference", "test_set", "file_name", "tags", "facts"),
 )
 
 
@@ -105,7 +107,7 @@ def apply_plan(
         fresh = plan_import(study, plan.batch, plan.facts, new_version=plan.new_version)
         if fresh.errors:
             raise RefusedError(fresh)
-        is_stored = (fresh.systems, fresh.items_to_store) == (plan.systems, plan.items_to_store)
+        is_stored = fresh.audio.keys() <= plan.audio.keys()
         plan = fresh
         if is_stored and _commit(plan, record, study or new_study, state):
             request_scoring(record.study)
@@ -141,109 +143,92 @@ def _state(study: Study | None) -> object:
 
 
 def _store_audio(plan: ImportPlan, progress: Progress) -> None:
-    wanted: list[Path | None] = [path for item in plan.items_to_store for path in item.input_audio]
-    wanted += [path for system in plan.systems for path in plan.added(system).values()]
-    paths = list({sha256: path for path in wanted if path and (sha256 := plan.hash_of(path))}.values())
-    for start in range(0, len(paths), _AUDIO_ROWS_AT_ONCE):
-        rows = []
-        for done, path in enumerate(paths[start : start + _AUDIO_ROWS_AT_ONCE], start + 1):
+    stored = itertools.count(1)
+
+    def read(sha256: str) -> bytes:
+        path = plan.audio[sha256]
+        if not path.is_file() or hashlib.sha256(data := path.read_bytes()).hexdigest() != sha256:
             name = plan.batch.name_of(path)
-            facts = plan.facts[name]
-            if not path.is_file() or file_hash(path) != facts.sha256:
-                raise InputError(f"{name}: changed during the import. Import again once it is complete.")
-            with path.open("rb") as file:
-                save_file(facts.sha256, file)
-            rows.append(facts.as_row())
-            progress(done, len(paths), "Storing")
-        Audio.objects.bulk_create(rows, ignore_conflicts=True)
-        # Deleting another study may have taken a file between its saving and the making of its row.
-        for path in paths[start : start + _AUDIO_ROWS_AT_ONCE]:
-            with path.open("rb") as file:
-                save_file(plan.facts[plan.batch.name_of(path)].sha256, file)
+            raise InputError(f"{name}: changed during the import. Import again once it is complete.")
+        progress(next(stored), len(plan.audio), "Storing")
+        return data
+
+    for rows in in_chunks(facts.as_row() for facts in map(plan.facts_of, plan.audio.values()) if facts):
+        with saving_files(rows, read):
+            Audio.objects.bulk_create(rows, ignore_conflicts=True)
 
 
 class _Rows:
-    """A plan's rows, made ready beforehand: while they are written, raters wait for SQLite's one lock."""
+    """A plan's rows, made ready beforehand: while they are written, raters wait for SQLite's one lock.
+
+    Until then, a row's `item_id` is its item's key.
+    """
 
     def __init__(self, plan: ImportPlan) -> None:
-        self._batch = batch = plan.batch
-        self._items = [
-            (
-                *(getattr(item, name) for name in _ITEM_TEXTS),
-                plan.hash_of(item.prompt_audio),
-                json.dumps(item.prompt_embedding) if item.prompt_embedding else None,
-                json.dumps(item.tags),
-                json.dumps(item.facts),
-                plan.input_hash(item),
-            )
-            for item in plan.new_items
-        ]
-        self._prompts = [(item.key, plan.hash_of(item.prompt_audio)) for item in plan.late_prompts]
-        self._inputs = [(item.key, item.question, plan.input_hash(item)) for item in plan.late_inputs]
-        self._embeddings = [(item.key, item.prompt_embedding) for item in plan.new_embeddings]
-        self._speaker_prompts = [
-            (item.key, speaker, text, plan.hash_of(audio))
-            for item in (*plan.new_items, *plan.late_speaker_prompts)
-            for speaker, text, audio in item.speaker_prompts
-        ]
+        self._plan, self._database = plan, connections[DEFAULT_DB_ALIAS]
+        self._items = [self._item(item) for item in plan.new_items]
         self._turns = [
-            (item.key, position, turn.speaker, turn.text, plan.hash_of(turn.audio))
+            self._row(Turn, item.key, turn.audio, position=position, speaker=turn.speaker, text=turn.text)
             for item in plan.new_items
             for position, turn in enumerate(item.turns)
         ]
+        self._speaker_prompts = [
+            self._row(SpeakerPrompt, key, prompt.audio, speaker=prompt.speaker, text=prompt.text)
+            for key, prompt in plan.speaker_prompts
+        ]
         self._outputs = {
-            (system.name, system.version): [
-                (
-                    key,
-                    take,
-                    plan.hash_of(path),
-                    batch.name_of(path) if path and not batch.suite else "",
-                    batch.replies.get(key, ""),
-                    json.dumps(facts)
-                    if (facts := batch.synthesis.get(system.name, {}).get((key, take)))
-                    else None,
-                )
-                for (key, take), path in plan.added(system).items()
-            ]
+            system.name: [self._output(system.name, *place, path) for place, path in system.added.items()]
             for system in plan.systems
-            if system.added
-        }
-        self._checkpoints = {
-            (one.name, one.version): one.checkpoint for one in plan.systems if one.checkpoint
         }
 
-    def write(self, study: Study, batch_id: int | None = None) -> None:
+    def _item(self, item: contents.Item) -> Row:
+        row = {name: getattr(item, name) for name in _AS_READ}
+        row["prompt_audio_id"] = self._plan.hash_of(item.prompt_audio)
+        row["input_audio_id"] = self._plan.hash_of(self._plan.input_of(item))
+        row["prompt_embedding"] = item.prompt_embedding or None
+        return prepared(Item, row, self._database)
+
+    def _output(self, system: str, key: str, take: str, path: Path | None) -> Row:
+        batch = self._plan.batch
+        file_name = batch.name_of(path) if path and not batch.suite else ""
+        synthesis = batch.synthesis.get(system, {}).get((key, take)) or None
+        text = batch.replies.get(key, "")
+        return self._row(Output, key, path, take=take, file_name=file_name, text=text, synthesis=synthesis)
+
+    def _row(self, model: type[models.Model], key: str, audio: Path | None, **values: object) -> Row:
+        row = {"item_id": key, "audio_id": self._plan.hash_of(audio), **values}
+        return prepared(model, row, self._database)
+
+    def write(self, study: Study, batch_id: int | None) -> None:
         """Call this inside a transaction."""
-        if self._batch.suite:
-            _adopt_suite(study, self._batch)
-        columns = [*_ITEM_TEXTS, "prompt_audio", "prompt_embedding", "tags", "facts", "input_audio"]
-        _insert(Item, columns, self._items, study=study.pk, batch=batch_id)
+        plan, owners = self._plan, {"study_id": study.pk, "batch_id": batch_id}
+        if plan.batch.suite:
+            _adopt_suite(study, plan.batch)
+        insert_prepared(Item, (row | owners for row in self._items), self._database)
         ids = dict(study.items.values_list("key", "pk"))
-        for key, sha256 in self._prompts:
-            Item.objects.filter(pk=ids[key]).update(prompt_audio=sha256)
-        for key, text, sha256 in self._inputs:
-            Item.objects.filter(pk=ids[key]).update(input_audio=sha256)
-            Turn.objects.update_or_create(
-                item_id=ids[key], position=0, defaults={"text": text, "audio_id": sha256}
-            )
-        for key, embedding in self._embeddings:
-            Item.objects.filter(pk=ids[key]).update(prompt_embedding=embedding)
-        prompts = ((ids[key], *rest) for key, *rest in self._speaker_prompts)
-        _insert(SpeakerPrompt, ["item", "speaker", "text", "audio"], prompts)
-        turns = ((ids[key], *rest) for key, *rest in self._turns)
-        _insert(Turn, ["item", "position", "speaker", "text", "audio"], turns)
-        for (name, version), outputs in self._outputs.items():
-            system = System.objects.get_or_create(study=study, name=name, version=version)[0]
-            rows = [(ids[key], *rest) for key, *rest in outputs]
-            if not self._batch.suite:
-                _delete_failures(system, {(item, take) for item, take, *_ in rows})
-            columns = ["item", "take", "audio", "file_name", "text", "synthesis"]
-            _insert(Output, columns, rows, system=system.pk, batch=batch_id)
-        for (name, version), (run, step) in self._checkpoints.items():
-            study.systems.filter(name=name, version=version).update(run=run, step=step)
+
+        def insert(model: type[models.Model], rows: Iterable[Row], **same: int | None) -> None:
+            linked = ({**row, **same, "item_id": ids[row["item_id"]]} for row in rows)
+            insert_prepared(model, linked, self._database)
+
+        insert(Turn, self._turns)
+        insert(SpeakerPrompt, self._speaker_prompts)
+        for key, gained in plan.completions.items():
+            Item.objects.filter(pk=ids[key]).update(**gained)
+            if "input_audio_id" in gained:
+                turn = {"text": plan.batch.items[key].question, "audio_id": gained["input_audio_id"]}
+                Turn.objects.update_or_create(item_id=ids[key], position=0, defaults=turn)
+        for one in plan.systems:
+            if one.added:
+                system, is_new = study.systems.get_or_create(name=one.name, version=one.version)
+                if not (is_new or plan.batch.suite):
+                    _delete_failures(system, {(ids[key], take) for key, take in one.added})
+                insert(Output, self._outputs[one.name], system_id=system.pk, batch_id=batch_id)
+            if one.checkpoint:
+                study.systems.filter(name=one.name, version=one.version).update(**one.checkpoint._asdict())
 
 
-def _delete_failures(system: System, added: set[tuple[Any, Any]]) -> None:
+def _delete_failures(system: System, added: set[tuple[int, str]]) -> None:
     """Those whose places are about to be taken. One with no take's name gives way to any take."""
     items = {item for item, _ in added}
     for failed in system.outputs.filter(audio=None):
@@ -260,21 +245,3 @@ def _adopt_suite(study: Study, run: contents.Batch) -> None:
         ScoringSettings.objects.update_or_create(study=study, defaults={"metrics": []})
     study.suite, study.notes = run.suite, list(dict.fromkeys([*study.notes, *run.notes]))
     study.save(update_fields=["suite", "notes"])
-
-
-def _insert(
-    model: type[models.Model], names: Sequence[str], rows: Iterable[Sequence[Any]], **same: int | None
-) -> None:
-    """As `bulk_create`, which spends most of its time, and so of the lock's, on building objects."""
-    fields = {field.name: field for field in model._meta.concrete_fields if not field.primary_key}
-    constants = {
-        name: field.get_db_prep_save(same.get(name, field.get_default()), connection)
-        for name, field in fields.items()
-        if name not in names
-    }
-    quote = connection.ops.quote_name
-    columns = [quote(str(fields[name].column)) for name in (*names, *constants)]
-    marks = ", ".join(["%s"] * len(columns))
-    statement = f"INSERT INTO {quote(model._meta.db_table)} ({', '.join(columns)}) VALUES ({marks})"
-    with connection.cursor() as cursor:
-        cursor.executemany(statement, [(*row, *constants.values()) for row in rows])

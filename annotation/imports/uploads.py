@@ -17,7 +17,7 @@ from django.utils import timezone
 from annotation.imports import staging
 from annotation.imports.checking import Progress
 from annotation.imports.importing import RefusedError, apply_plan, open_plan
-from annotation.imports.planning import ImportPlan
+from annotation.imports.plan import ImportPlan
 from annotation.imports.runs import RunFiles, uploaded_path
 from annotation.jobs.queue import Queue, enqueue
 from annotation.models import Batch, Job, Study

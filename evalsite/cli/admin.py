@@ -12,7 +12,7 @@ from evalsite.cli.flags import AsJson
 from evalsite.startup import load_django, start_django
 
 if TYPE_CHECKING:
-    from annotation.backups.backup import Contents
+    from annotation.backups.bundle import Contents
 
 _Out = Annotated[Path, typer.Argument(help="The .zip file to write.")]
 _Replace = Annotated[bool, typer.Option("--replace", help="Overwrite the file if it exists.")]
@@ -84,7 +84,7 @@ def import_archive(
     start_django()
     from django.contrib.auth.models import User
 
-    from annotation.backups.archive_import import import_study
+    from annotation.backups.archive import import_study
 
     user = User.objects.filter(username=admin).first() if admin else None
     if admin and not user:

@@ -9,8 +9,7 @@ import pytest
 from django.urls import reverse
 
 from annotation.audio_store import store_sound
-from annotation.backups.archive import export_study
-from annotation.backups.archive_import import import_study
+from annotation.backups.archive import export_study, import_study
 from annotation.imports.score_tables import import_score_table
 from annotation.listening.setup import forms
 from annotation.listening.setup.lifecycle import create_test, open_test

@@ -6,7 +6,7 @@ that release's default, heard one character of two.
 
 import pytest
 
-from annotation.backups.archive_import import import_study
+from annotation.backups.archive import import_study
 from annotation.imports.score_files import import_score_file
 from annotation.jobs.runner import run_pending
 from annotation.models import Score

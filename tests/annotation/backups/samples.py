@@ -1,6 +1,7 @@
 from annotation.audio_store import store_sound
+from annotation.backups.catalogue import used_by
 from annotation.listening.setup.lifecycle import create_test, open_test
-from annotation.models import Output, Recipe, Score
+from annotation.models import Audio, Output, Recipe, Score
 from tests.annotation.listening.helpers import rate
 from tests.factories import make_study, tone
 
@@ -23,3 +24,7 @@ def rated_study(name="Tones"):
     for low in (2, 3):
         rate(test, lambda output, question, low=low: low + 2 * (output.system.name == "alpha"))
     return study
+
+
+def audio_of(study):
+    return set(used_by(study, Audio).values_list("pk", flat=True))

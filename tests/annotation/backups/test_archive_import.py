@@ -4,8 +4,7 @@ import zipfile
 import pytest
 
 from annotation.audio_store import delete_file
-from annotation.backups.archive import export_study
-from annotation.backups.archive_import import import_study
+from annotation.backups.archive import export_study, import_study
 from annotation.imports.importing import import_folder
 from annotation.judge_audit.results import audit_result
 from annotation.judge_audit.sampling import open_audit

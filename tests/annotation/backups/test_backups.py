@@ -13,19 +13,29 @@ from django.urls import reverse
 
 from annotation.audio_store import load_sound
 from annotation.backups import bundle, catalogue, upgrading
-from annotation.backups.archive import export_study, used_by
-from annotation.backups.archive_import import import_study
+from annotation.backups.archive import export_study, import_study
 from annotation.backups.backup import back_up, restore
 from annotation.models import Audio, Rater, Rating, Study, Trial
 from annotation.reports.current import build_report
 from annotation.reports.listening import choose_test
 from annotation.results.writers import write
 from autometrics.errors import InputError
-from tests.annotation.backups.samples import rated_study
+from tests.annotation.backups.samples import audio_of, rated_study
 from tests.annotation.listening.helpers import rate
 from tests.factories import make_study
 
 RELEASES = sorted((Path(__file__).parent / "stored").iterdir())
+IN_BACKUP_ONLY = {
+    "auth.user",
+    "annotation.apitoken",
+    "annotation.cachedresult",
+    "annotation.cachedresult_studies",
+    "annotation.invitation",
+    "annotation.job",
+    "annotation.membership",
+    "annotation.ratingsfile",
+    "annotation.readonlylink",
+}
 committing = pytest.mark.django_db(transaction=True)
 
 
@@ -55,7 +65,7 @@ def dicts_in(value):
 
 
 def test_every_table_is_either_kept_or_left_out_on_purpose():
-    listed = [*catalogue.SHARED, *catalogue.IN_ARCHIVE, *catalogue.IN_BACKUP_ONLY, *catalogue.IN_NEITHER]
+    listed = [*catalogue.SHARED, *catalogue.IN_ARCHIVE, *IN_BACKUP_ONLY, *catalogue.IN_NEITHER]
     assert sorted(listed) == sorted(m._meta.label_lower for m in apps.get_models(include_auto_created=True))
 
 
@@ -75,7 +85,7 @@ def test_a_released_backup_and_archive_open_and_take_more_ratings(release):
     assert all(rater.token in stored and str(rater.created_at) in stored for rater in Rater.objects.all())
     for study in (Study.objects.get(), import_study(release / "archive.zip", name="archive.zip")):
         assert_known_figures(summary(study))
-        assert all(load_sound(sha256).seconds for sha256 in used_by(study, Audio))
+        assert all(load_sound(sha256).seconds for sha256 in audio_of(study))
         assert rate(study.tests.get()).number == 3
     with pytest.raises(InputError, match="never overwrites"):
         restore(release / "backup.zip")
@@ -84,15 +94,15 @@ def test_a_released_backup_and_archive_open_and_take_more_ratings(release):
 @committing
 def test_a_backup_neither_blocks_nor_includes_a_rater_who_works_meanwhile(tmp_path, monkeypatch, admin_user):
     study = rated_study()
-    before, ratings, add = summary(study), Rating.objects.count(), bundle.Writer.add_whole_table
+    before, ratings, add = summary(study), Rating.objects.count(), bundle._add_table
 
-    def add_while_rating(writer, model):
-        if model._meta.model_name == "rating":
+    def add_while_rating(file, label, rows):
+        if label == "annotation.rating":
             with ThreadPoolExecutor() as pool:
                 pool.submit(lambda: (rate(study.tests.get()), connection.close())).result(20)
-        add(writer, model)
+        return add(file, label, rows)
 
-    monkeypatch.setattr(bundle.Writer, "add_whole_table", add_while_rating)
+    monkeypatch.setattr(bundle, "_add_table", add_while_rating)
     path = tmp_path / "backup.zip"
     assert back_up(path).ratings == ratings < Rating.objects.count()
     assert path.stat().st_mode & 0o777 == 0o600

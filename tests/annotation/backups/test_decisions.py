@@ -9,8 +9,8 @@ import pytest
 from django.apps import apps
 from django.db import connection
 
-from annotation.backups import archive, archive_import
-from annotation.backups.archive_import import import_study
+from annotation.backups import archive, catalogue
+from annotation.backups.archive import import_study
 from annotation.listening.raters.erasure import erase_rater
 from annotation.listening.raters.exclusion import decisions, exclude_rater, restore_rater
 from annotation.listening.setup.lifecycle import copy_test, open_test
@@ -67,7 +67,7 @@ def test_decisions_stay_with_their_raters_and_go_when_they_are_erased():
 
 @pytest.mark.parametrize("logged", [True, False])
 def test_logs_that_the_first_release_imported_are_mended(monkeypatch, logged):
-    monkeypatch.setattr(archive_import, "renumbered", lambda subject, ids: subject)
+    monkeypatch.setattr(archive, "renumbered", lambda subject, ids: subject)
     study = decided_study(logged=logged)
     copy = import_study(archive_of(study), name="a.zip")
     assert decided(copy) == [[], []]
@@ -96,12 +96,14 @@ def test_the_judges_address_neither_leaves_nor_arrives(monkeypatch):
         with zipfile.ZipFile(file) as opened:
             return any(b"judge.internal" in opened.read(name) for name in opened.namelist())
 
+    def with_recipes_as_stored(rows):
+        return archive.read_rows(rows) if rows.model is Recipe else catalogue.portable_rows(rows)
+
     assert not holds_address(archive_of(study))
     assert import_study(archive_of(study), name="a.zip").metrics.get().recipe == Recipe.objects.get()
     with monkeypatch.context() as patch:
-        patch.setattr(
-            archive, "portable_rows", lambda rows: archive.read_rows(rows, archive._columns(rows.model))
-        )
+        patch.setattr(catalogue, "_MAY_NAME_THE_JUDGE", {})
+        patch.setattr(archive, "portable_rows", with_recipes_as_stored)
         old = archive_of(study)
     assert holds_address(old)
     Recipe.objects.update(fingerprint="another installation's")

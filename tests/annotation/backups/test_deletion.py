@@ -6,13 +6,12 @@ from django.urls import reverse
 from django.utils import timezone
 
 from annotation.audio_store import load_sound
-from annotation.backups.archive import used_by
 from annotation.backups.deletion import delete_study
 from annotation.imports import staging, uploads
 from annotation.jobs.runner import run_pending
 from annotation.models import Audio, Job, Study
 from autometrics.errors import InputError
-from tests.annotation.backups.samples import rated_study
+from tests.annotation.backups.samples import audio_of, rated_study
 from tests.batch_files import write_zip
 from tests.factories import make_study
 
@@ -28,7 +27,7 @@ def batch(tmp_path):
 
 def test_deleting_takes_the_name_and_spares_shared_audio(admin_client, caplog):
     study, other = rated_study(), make_study("Other", systems=["alpha"], items=2, seconds=0.05)
-    url, own = reverse("study_delete", args=[study.slug]), used_by(study, Audio) - used_by(other, Audio)
+    url, own = reverse("study_delete", args=[study.slug]), audio_of(study) - audio_of(other)
     assert "Nothing was deleted" in admin_client.post(url, {"name": "Other"}).text
     admin_client.post(url, {"name": "Tones"})
     assert list(Study.objects.all()) == [other]

@@ -9,9 +9,8 @@ from django.core.files.storage import default_storage
 from django.urls import reverse
 
 from annotation.audio_store import storage_name
-from annotation.backups import rows as steps
-from annotation.backups.archive import export_study, used_by
-from annotation.backups.archive_import import import_study
+from annotation.backups import deletion
+from annotation.backups.archive import export_study, import_study
 from annotation.backups.catalogue import IN_ARCHIVE
 from annotation.backups.deletion import clear_hidden_study, delete_study
 from annotation.jobs.leases import due_jobs
@@ -19,7 +18,7 @@ from annotation.jobs.runner import run_pending
 from annotation.models import Audio, Job, Rater, Rating, Study
 from annotation.studies.lifecycle import find_study
 from autometrics.errors import InputError
-from tests.annotation.backups.samples import rated_study
+from tests.annotation.backups.samples import audio_of, rated_study
 
 pytestmark = pytest.mark.django_db
 
@@ -29,14 +28,14 @@ class Killed(BaseException):
 
 
 def before_step(monkeypatch, number, action):
-    step, count = steps.Steps.step, itertools.count(1)
+    step, count = deletion.Steps.step, itertools.count(1)
 
     def counted(self):
         if next(count) == number:
             action()
         return step(self)
 
-    monkeypatch.setattr(steps.Steps, "step", counted)
+    monkeypatch.setattr(deletion.Steps, "step", counted)
 
 
 def kill():
@@ -66,7 +65,7 @@ def archive(admin_user):
 @pytest.mark.parametrize("step", [1, 4, 11])
 def test_a_worker_finishes_a_deletion_that_was_killed(admin_client, admin_user, client, monkeypatch, step):
     study = rated_study()
-    hashes, link = used_by(study, Audio), reverse("join", args=[study.tests.get().open_link_token])
+    hashes, link = audio_of(study), reverse("join", args=[study.tests.get().open_link_token])
     before_step(monkeypatch, step, kill)
     with pytest.raises(Killed):
         delete_study(study, user=admin_user)
@@ -92,7 +91,7 @@ def test_clearing_a_killed_import_does_not_harm_the_second_try(archive, monkeypa
     before_step(monkeypatch, 3, lambda: clear_hidden_study(first.pk))
     study = import_study(archive, name="a.zip")
     assert (study.slug, Rating.objects.filter(counted=True).count(), Job.objects.count()) == ("tones", 16, 0)
-    assert all(default_storage.exists(storage_name(sha256)) for sha256 in used_by(study, Audio))
+    assert all(default_storage.exists(storage_name(sha256)) for sha256 in audio_of(study))
 
 
 def test_an_import_that_a_worker_gave_up_on_says_so(archive, monkeypatch):
@@ -103,8 +102,8 @@ def test_an_import_that_a_worker_gave_up_on_says_so(archive, monkeypatch):
 
 
 def test_chunks_shrink_when_their_rows_are_slow(monkeypatch):
-    now, sizes, pace = [0.0], [], steps.Steps()
-    monkeypatch.setattr(steps, "time", type("Clock", (), {"perf_counter": lambda: now[0], "sleep": abs}))
+    now, sizes, pace = [0.0], [], deletion.Steps()
+    monkeypatch.setattr(deletion, "time", type("Clock", (), {"perf_counter": lambda: now[0], "sleep": abs}))
     for chunk in pace.chunks(range(100)):
         with pace.step():
             now[0] += 0.02 * len(chunk)

@@ -10,10 +10,9 @@ from django.urls import reverse
 
 from annotation import migrations
 from annotation.audio_store import storage_name
-from annotation.backups import undoing
-from annotation.backups.archive import export_study
-from annotation.backups.archive_import import import_study
-from annotation.backups.undoing import undo_import
+from annotation.backups import deletion
+from annotation.backups.archive import export_study, import_study
+from annotation.backups.deletion import undo_import
 from annotation.imports.importing import import_folder
 from annotation.jobs.runner import run_pending
 from annotation.listening.setup.item_choice import ItemChoice
@@ -121,8 +120,9 @@ def test_an_undoing_that_is_cut_short_shows_nothing_and_a_worker_ends_it(
 ):
     load(two_systems())
     before, batch = everything(), load({name.replace("c/", "mistake/"): each for name, each in MORE.items()})
-    monkeypatch.setattr(undoing, "clear_hidden_study", lambda pk: None)
-    undo_import(batch)
+    with monkeypatch.context() as patch:
+        patch.setattr(deletion, "clear_hidden_study", lambda pk: None)
+        undo_import(batch)
     item = reverse("item", args=[study.slug, study.items.get(key="u1").pk])
     for url in (study.get_absolute_url(), reverse("report", args=[study.slug]), item):
         page = admin_client.get(url)

@@ -3,8 +3,7 @@ import io
 import pytest
 
 from annotation.api.studies import ItemSerializer
-from annotation.backups.archive import export_study
-from annotation.backups.archive_import import import_study
+from annotation.backups.archive import export_study, import_study
 from annotation.imports.importing import RefusedError, import_folder
 from annotation.models import Output
 from annotation.scoring.stored import sample_of

@@ -7,7 +7,7 @@ import pytest
 import soundfile
 
 from annotation.audio_store import load_sound, open_audio
-from annotation.backups.undoing import undo_import
+from annotation.backups.deletion import undo_import
 from annotation.figure_cache.changes import marks_of
 from annotation.imports import checking, importing
 from annotation.imports.importing import RefusedError, apply_plan, import_folder, open_plan
@@ -121,14 +121,14 @@ def test_every_undecodable_or_overlong_file_is_named_and_nothing_is_imported(loa
 
 
 def test_a_failure_while_writing_leaves_nothing_behind(load, monkeypatch):
-    insert = importing._insert
+    insert = importing.insert_prepared
 
-    def fail_on_outputs(model, *arguments, **same):
+    def fail_on_outputs(model, *arguments):
         if model is Output:
             raise OSError("No space left on device")
-        insert(model, *arguments, **same)
+        insert(model, *arguments)
 
-    monkeypatch.setattr(importing, "_insert", fail_on_outputs)
+    monkeypatch.setattr(importing, "insert_prepared", fail_on_outputs)
     with pytest.raises(OSError, match="No space"):
         load(two_systems())
     assert [model.objects.count() for model in (Item, System, Output, Batch)] == [0, 0, 0, 0]
@@ -226,7 +226,7 @@ def test_a_killed_undo_still_marks_the_study_as_changed(db, tmp_path, monkeypatc
     study = create_study(name="Run", language="en")
     import_folder(study=study, path=write_files(tmp_path, two_systems()))
     before = marks_of(study.pk)
-    monkeypatch.setattr("annotation.backups.undoing.update_drafts", lambda study: 1 / 0)
+    monkeypatch.setattr("annotation.backups.deletion.update_drafts", lambda study: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         undo_import(study.batches.get())
     assert not study.systems.exists()

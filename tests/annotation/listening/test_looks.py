@@ -9,8 +9,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 import earwitness
-from annotation.backups.archive import export_study
-from annotation.backups.archive_import import import_study
+from annotation.backups.archive import export_study, import_study
 from annotation.jobs.runner import run_pending
 from annotation.listening import looks
 from annotation.listening.kinds.base import KINDS

@@ -6,8 +6,7 @@ import io
 import pytest
 from django.urls import reverse
 
-from annotation.backups.archive import export_study
-from annotation.backups.archive_import import import_study
+from annotation.backups.archive import export_study, import_study
 from annotation.listening.coverage import outputs_of
 from annotation.listening.marks import words_of
 from annotation.listening.pool import workload_of

@@ -3,8 +3,7 @@ import random
 
 import pytest
 
-from annotation.backups.archive import export_study
-from annotation.backups.archive_import import import_study
+from annotation.backups.archive import export_study, import_study
 from annotation.backups.deletion import delete_study
 from annotation.jobs.runner import run_pending
 from annotation.models import System

@@ -9,8 +9,7 @@ import pytest
 from django.db import connection
 from django.urls import reverse
 
-from annotation.backups.deletion import delete_study
-from annotation.backups.undoing import undo_import
+from annotation.backups.deletion import delete_study, undo_import
 from annotation.imports.importing import import_folder
 from annotation.imports.score_tables import import_score_table
 from annotation.jobs.runner import run_pending

@@ -2,7 +2,7 @@ import pytest
 from django.db import IntegrityError
 from django.db.migrations.loader import MigrationLoader
 
-from annotation.backups.archive_import import _scratch_database
+from annotation.backups.archive import _scratch_database
 from annotation.backups.upgrading import migrate_to, newest_state
 from annotation.imports.importing import import_folder
 from annotation.imports.score_tables import import_score_table

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import earwitness
-from annotation.backups.undoing import plan_undoing
+from annotation.backups.deletion import plan_undoing
 from annotation.imports.importing import import_folder
 from annotation.jobs.runner import run_pending
 from annotation.models import Score
