@@ -132,7 +132,7 @@ def plan(
     systems: int, difference: float, items: int, *, out: AnyPath | None = None, options: PlanOptions
 ) -> Plan:
     """Size a listening test that stops as soon as it knows, as `earwitness plan` does."""
-    from annotation.results.wording.plan import plan_text
+    from annotation.results.wording.looks import plan_text
 
     made = run_planning(systems, difference, items, options, _path(out))
     return Plan(json.dumps(made.as_json()), plan_text(made))

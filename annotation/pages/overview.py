@@ -20,8 +20,7 @@ from annotation.results.observations import Doubt
 from annotation.results.paper import PaperTable
 from annotation.results.paper_layout import Choices, lay_out_paper, usual_references
 from annotation.results.result import Result, caveat_lines
-from annotation.results.wording.sections import verdict_of
-from annotation.results.wording.verdicts import basis, brief_verdict
+from annotation.results.wording.verdicts import Verdict, brief_verdict, verdict_of
 from annotation.studies.access import is_admin, is_visitor, must_stay_blind, study_reader
 from annotation.studies.sets import outputs_expected
 from autometrics.ordering import natural_order
@@ -101,12 +100,12 @@ def _leaderboard(
     layout = lay_out_paper(Results(columns, everything.references), Choices(rows=ranked))
     table, rivals = PaperTable(layout).shown, [name for name in ranked if name not in references]
 
-    verdict = brief_verdict(columns, rivals)
+    verdict, heard = brief_verdict(columns, rivals), verdict_of(findings) if findings else Verdict("")
     placed = [name for name in rivals if first.has(name)] if first.measure.lower_is_better is not None else []
     if findings and findings.scale.tells_apart:
-        verdict.insert(0, " ".join(verdict_of(findings)))
+        verdict.insert(0, " ".join(heard.sentences))
     elif findings and findings.about.decision:
-        verdict[0] = " ".join(verdict_of(findings))
+        verdict[0] = " ".join(heard.sentences)
     by_column = [
         _figures(heading.result, title, list(layout.names), [row[place] for row in table.rows])
         for place, (heading, title) in enumerate(zip(layout.headings, table.columns[1:], strict=True), 1)
@@ -115,7 +114,7 @@ def _leaderboard(
         test_set=test_set,
         test=findings.about.test.id if findings and findings.about.test else None,
         verdict=verdict,
-        basis=f"{basis(findings)} {' '.join(verdict_of(findings))}" if findings else "",
+        basis=" ".join([heard.basis, *heard.sentences]),
         rows=[
             Row(name, system_ids.get(name), name in layout.references, list(figures))
             for name, *figures in zip(layout.names, *by_column, strict=True)

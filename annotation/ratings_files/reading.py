@@ -22,7 +22,7 @@ from annotation.ratings_files.pooling import (
     set_column,
     test_sets,
 )
-from annotation.results.figures import analysis_as_dict, decision_figures, findings_as_dict
+from annotation.results.figures import analysis_as_dict, findings_as_dict
 from annotation.results.findings import ANCHOR, HIDDEN_REFERENCE, Asked, Description, Findings, build_findings
 from annotation.results.observations import FROM_ELSEWHERE, Caveat, Doubt, Scale
 from annotation.results.report import Report, slug_of
@@ -97,7 +97,7 @@ class Analyzed:
         return {
             **analysis_as_dict(findings.headline.analysis),
             **({"difference_grades": analysis_as_dict(grades)["systems"]} if grades else {}),
-            **decision_figures(findings),
+            **({"decision": test["decision"]} if "decision" in test else {}),
             "flagged_raters": list(test["flagged_raters"]),
             "blank_scores": self.blank_scores,
             "simulated": findings.about.simulated,

@@ -17,11 +17,12 @@ from annotation.reports.methods import design_sentences, screening_sentences
 from annotation.reports.scores import benchmark_of, score_observations
 from annotation.results.benchmark import Benchmark
 from annotation.results.charts.drawing import draw
+from annotation.results.contents import StudyFacts
 from annotation.results.curves import Curve, Curves, curve_of
 from annotation.results.document import PICTURE_TYPES
 from annotation.results.joining import results_of
 from annotation.results.observations import SCORES_DUE, Checkpoint, Observations, Source
-from annotation.results.report import Report, StudyFacts
+from annotation.results.report import Report
 from annotation.results.result import listed
 from annotation.results.writers import write
 from annotation.scoring.progress import scoring_progress

@@ -133,7 +133,9 @@ def leaning(comparison: Correlated) -> Leaning:
     )
 
 
-def correlations_table(comparisons: list[Correlated]) -> Table:
+def correlations_table(comparisons: list[Correlated]) -> Table | None:
+    if not comparisons:
+        return None
     by_system = any(len(each.systems) >= FEWEST_SYSTEMS for each in comparisons)
     columns = ["Metric", "Agrees", "Spearman, by clip", "Pearson, by clip", "Ceiling, by clip", "Clips"]
     columns += ["Spearman, by system", "Pearson, by system", "Ceiling, by system", "Systems"] * by_system

@@ -5,28 +5,36 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from annotation.records import Record
-from annotation.results.correlations import Correlated
-from annotation.results.findings import Causes, Findings, Share
-from annotation.results.rated import RatedResult, Reliability
-from annotation.results.result import Result, caveats_cell, caveats_json, gathered
+from annotation.results.contents import Contents
+from annotation.results.document import Sheet
+from annotation.results.findings import Causes, Findings
+from annotation.results.observations import SIMULATED
+from annotation.results.rated import RatedResult
+from annotation.results.result import caveats_cell, caveats_json, gathered
 from annotation.results.scored import ScoredResult
-from annotation.results.wording.looks import decision_as_dict
+from annotation.results.wording.looks import minutes_of
 from annotation.results.wording.metric_tables import pairs_listed
 from annotation.stats.analysis import Analysis, Difference, SystemMean, baseline_second
 from annotation.stats.intervals import Estimate, Interval
+from annotation.stats.looks import Ruling
 from annotation.stats.pairs import PairAnalysis, PairMean
 from autometrics.scoring.takes import summary_as_dict
 
 if TYPE_CHECKING:
-    from annotation.results.report import Report
+    from annotation.listening.planning.history import PlannedDecision
 
+_Json = dict[str, Any]
+_RELIABILITY = ("icc_2_1", "icc_2_k", "raters_per_clip", "split_half")
+_UNRANKED = ("above", "below", "unlinked")
 _INTERVAL = ("low", "high", "half_width", "se", "df")
 _SHARES = ("share_for", "share_neither", "share_against")
+_IN_ROWS = {"mean": "estimate", "value": "estimate", "a": "system", "b": "versus"}
+_OF_HEARINGS = "Share of hearings, 0 to 1"
 _RANKING_SCALES = {
     "least_squares": "Least squares, in points from the average system",
     "bradley_terry": "Bradley-Terry, in log odds from the average system",
 }
-SUMMARY_COLUMNS = (
+_COLUMNS = (
     *("row", "measure", "rater_set", "system", "versus", "estimate", *_INTERVAL, "p", "p_holm", "reliable"),
     *("naive_low", "naive_high", "pooled", "pooled_low", "pooled_high"),
     *("n", "raters", "items", "missing", "failed", "pending"),
@@ -35,19 +43,31 @@ SUMMARY_COLUMNS = (
 )
 
 
-def findings_as_dict(findings: Findings) -> dict[str, Any]:
+def summary_as_json(report: Contents) -> _Json:
+    tests = {name: findings_as_dict(each) for name, each in report.findings_by_set.items()}
+    rated = (each for findings in report.findings_by_set.values() for each in findings.results)
+    caveats = gathered([*rated, *report.tried], *[SIMULATED] * report.simulated, *report.scores_due)
+    study = report.study
+    return {
+        "study": report.name,
+        **({"language": study.language, "unfinished_scoring": bool(report.scores_due)} if study else {}),
+        "simulated": report.simulated,
+        "test": tests[report.findings.about.test_set] if report.findings else None,
+        "metrics": [_metric_as_dict(each, report) for each in (*report.tried, *report.earlier)],
+        "caveats": caveats_json(caveats),
+        **({"sets": {name: {"test": tests.get(name)} for name in report.sets}} if report.sets else {}),
+    }
+
+
+def findings_as_dict(findings: Findings) -> _Json:
     about, test, (low, high) = findings.about, findings.about.test, findings.scale.ends
     measures = {
         result.measure.key: {
             "name": result.measure.label,
             "description": result.measure.question,
-            **analysis_as_dict(result.analysis),
-            **_reliability_as_dict(result.reliability),
-            **_by_system(findings, result),
-            "all_raters": {
-                **analysis_as_dict(result.everyone.analysis),
-                **_reliability_as_dict(result.everyone.reliability),
-            },
+            **_panel_as_dict(result),
+            **_by_system(result),
+            "all_raters": _panel_as_dict(result.everyone),
         }
         for result in findings.results
     }
@@ -65,7 +85,7 @@ def findings_as_dict(findings: Findings) -> dict[str, Any]:
         "coverage": asdict(test.coverage) if test else None,
         "raters": asdict(about.raters),
         "flagged_raters": {
-            name: asdict(each) for name, each in findings.rater_agreement.items() if each.flagged
+            name: asdict(one) for name, one in findings.rater_agreement.items() if one.flagged
         },
         "headline": findings.headline.measure.key,
         "measures": measures,
@@ -74,294 +94,229 @@ def findings_as_dict(findings: Findings) -> dict[str, Any]:
         "stated_caveats": [each.as_dict() for each in findings.headline.observed.caveats],
         "caveats": caveats_json(gathered(findings.results)),
         **({"marks": _causes_as_dict(about.causes)} if about.causes else {}),
-        **({"confusion": about.picks.counts} if about.picks else {}),
-        **decision_figures(findings),
+        **({} if about.picks is None else {"confusion": about.picks}),
+        **({"decision": _decision_as_dict(about.decision, about.raters.everyone)} if about.decision else {}),
     }
 
 
-def decision_figures(findings: Findings) -> dict[str, Any]:
-    about = findings.about
-    return {"decision": decision_as_dict(about.decision, about.raters.everyone)} if about.decision else {}
+def _panel_as_dict(result: RatedResult) -> _Json:
+    """The figures of the kept raters, or of them all."""
+    _, icc, split_half = result.reliability
+    of_clips = (icc.single, icc.average, icc.k) if icc else (None, None, None)
+    return analysis_as_dict(result.analysis) | dict(zip(_RELIABILITY, (*of_clips, split_half), strict=True))
 
 
-def _causes_as_dict(causes: Causes) -> dict[str, Any]:
-    def figures(share: Share) -> dict[str, Any]:
-        return {"marked": share.marked, "estimate": share.estimate.value, **_uncertainty(share.estimate)}
-
-    systems = {
-        name: {
-            "n": system.n,
-            "any": figures(system.any_mark),
-            "causes": {cause: figures(share) for cause, share in system.by_cause.items()},
-        }
-        for name, system in causes.systems.items()
-    }
-    return {"raters": causes.raters, "marking_raters": causes.marking_raters, "systems": systems}
-
-
-def _cause_records(causes: Causes | None) -> Iterator[Record]:
-    for name, system in _causes_as_dict(causes)["systems"].items() if causes else ():
-        about = {"system": name, "n": system["n"], "rater_set": "kept", "scale": "Share of hearings, 0 to 1"}
-        yield {**_flat(system["any"]), **about, "row": "marked"}
-        for cause, share in system["causes"].items():
-            yield {**_flat(share), **about, "row": "cause", "measure": cause}
-
-
-def _by_system(findings: Findings, result: RatedResult) -> dict[str, Any]:
+def _by_system(result: RatedResult) -> _Json:
     """One figure for each system, against the baseline or from the joint ranking."""
-    if baseline := findings.about.baseline:
-        pairs = baseline_second(baseline, result.analysis.differences)
-        return {"against_baseline": {pair.a: difference_as_dict(pair) for pair in pairs}}
+    if result.baseline:
+        pairs = baseline_second(result.baseline, result.differences)
+        return {"against_baseline": {pair.a: _difference_as_dict(pair) for pair in pairs}}
     if ranking := result.joint:
         method = "bradley_terry" if ranking.is_bradley_terry else "least_squares"
-        unranked = {"above": ranking.above, "below": ranking.below, "unlinked": ranking.unlinked}
+        unranked = {place: getattr(ranking, place) for place in _UNRANKED}
         return {"ranking": {"method": method, "systems": _systems(ranking.systems, "estimate"), **unranked}}
     return {}
 
 
-def _systems(systems: Mapping[str, SystemMean], figure: str) -> dict[str, Any]:
+def analysis_as_dict(analysis: Analysis) -> _Json:
+    bias = analysis.side_bias if isinstance(analysis, PairAnalysis) else None
     return {
-        name: {
-            "n": system.n,
-            "raters": system.raters,
-            "items": system.items,
-            figure: system.estimate.value,
-            **_uncertainty(system.estimate),
-        }
-        for name, system in systems.items()
+        "ratings": analysis.ratings,
+        "raters": analysis.raters,
+        "alpha": asdict(analysis.alpha),
+        "systems": _systems(analysis.systems, "mean"),
+        "differences": [_difference_as_dict(pair) for pair in analysis.differences],
+        **({"side_bias": _estimate(bias)} if bias else {}),
     }
 
 
-def analysis_as_dict(analysis: Analysis) -> dict[str, Any]:
-    systems = _systems(analysis.systems, "mean")
-    differences = [difference_as_dict(pair) for pair in analysis.differences]
-    counts = {"ratings": analysis.ratings, "raters": analysis.raters}
-    figures = {**counts, "alpha": asdict(analysis.alpha), "systems": systems, "differences": differences}
-    if isinstance(analysis, PairAnalysis) and (bias := analysis.side_bias):
-        return {**figures, "side_bias": {"estimate": bias.value, **_uncertainty(bias)}}
-    return figures
-
-
-def difference_as_dict(pair: Difference) -> dict[str, Any]:
-    interval = pair.estimate.interval
+def _systems(systems: Mapping[str, SystemMean], figure: str) -> _Json:
     return {
-        "a": pair.a,
-        "b": pair.b,
-        "items": pair.shared_items,
-        "of_items": pair.of_items,
-        "estimate": pair.estimate.value,
-        **_uncertainty(pair.estimate),
-        "p": pair.p,
-        "p_holm": pair.p_holm,
-        "reliable": pair.reliable,
-        **_pair_figures(pair),
-        **({"verdict": pair.verdict, "level": interval.level if interval else None} if pair.verdict else {}),
+        name: {"n": each.n, "raters": each.raters, "items": each.items, **_estimate(each.estimate, figure)}
+        for name, each in systems.items()
     }
 
 
-def _reliability_as_dict(reliability: Reliability) -> dict[str, float | None]:
-    icc = reliability.icc
-    return {
-        "icc_2_1": icc.single if icc else None,
-        "icc_2_k": icc.average if icc else None,
-        "raters_per_clip": icc.k if icc else None,
-        "split_half": reliability.split_half,
-    }
+def _difference_as_dict(pair: Difference) -> _Json:
+    found: _Json = {"a": pair.a, "b": pair.b, "items": pair.shared_items, "of_items": pair.of_items}
+    found |= _estimate(pair.estimate) | {"p": pair.p, "p_holm": pair.p_holm, "reliable": pair.reliable}
+    if isinstance(pair, PairMean):
+        shares = dict(zip(_SHARES, pair.shares, strict=True))
+        found |= {"tested_against": pair.even, **shares, "n": pair.n, "raters": pair.raters}
+    if pair.verdict:
+        found |= {"verdict": pair.verdict, "level": pair.estimate.interval and pair.estimate.interval.level}
+    return found
 
 
-def _uncertainty(estimate: Estimate) -> dict[str, Any]:
+def _estimate(estimate: Estimate, figure: str = "estimate") -> _Json:
+    def interval(own: Interval | None) -> _Json:
+        return {name: getattr(own, name) if own else None for name in _INTERVAL}
+
     low, high = estimate.ends
-    return {
-        **_interval(estimate.interval),
-        "low": low,
-        "high": high,
-        "naive": _interval(estimate.naive),
-        "note": estimate.caveat,
-    }
+    found = {figure: estimate.value, **interval(estimate.interval), "low": low, "high": high}
+    return found | {"naive": interval(estimate.naive), "note": estimate.caveat}
 
 
-def _interval(interval: Interval | None) -> dict[str, float | None]:
-    return {name: getattr(interval, name) if interval else None for name in _INTERVAL}
-
-
-def findings_records(findings: Findings) -> Iterator[Record]:
-    """Rows for `SUMMARY_COLUMNS`."""
-    raters, roles, scale = findings.about.raters, findings.about.roles, findings.scale.label
-    about = {
-        "test": findings.about.title,
-        "set": findings.about.test_set,
-        "provisional": bool(findings.about.provisional),
-        "simulated": findings.about.simulated,
-    }
-    for rater_set in ("kept", "all"):
-        for result in findings.results:
-            kept = rater_set == "kept"
-            reliability = result.reliability if kept else result.everyone.reliability
-            figures = (
-                {"row": row, "estimate": value} for row, value in _reliability_as_dict(reliability).items()
-            )
-            for record in (
-                *_analysis_records(result.analysis if kept else result.everyone.analysis, roles),
-                *figures,
-            ):
-                yield {
-                    **record,
-                    **about,
-                    "measure": result.measure.key,
-                    "rater_set": rater_set,
-                    "scale": scale,
-                    **_doubts(result, record),
-                }
-    for result in findings.results:
-        for record in _by_system_records(_by_system(findings, result)):
-            yield {
-                "scale": scale,
-                **record,
-                **about,
-                "measure": result.measure.key,
-                "rater_set": "kept",
-                **_doubts(result, record),
-            }
-    yield from ({**record, **about} for record in _cause_records(findings.about.causes))
-    for rater_set, count in (
-        ("kept", raters.kept),
-        ("excluded", raters.excluded),
-        ("pending", raters.pending),
-    ):
-        yield {**about, "row": "raters", "rater_set": rater_set, "raters": count}
-    for reason, count in raters.reasons.items():
-        yield {**about, "row": "exclusion", "rater_set": "excluded", "raters": count, "note": reason}
-    for name, each in findings.rater_agreement.items():
-        if each.flagged:
-            yield {
-                **about,
-                "row": "flagged_rater",
-                "estimate": each.correlation,
-                "n": each.clips,
-                "note": name,
-            }
-
-
-def _flat(figures: dict[str, Any]) -> Record:
-    return {**figures, "naive_low": figures["naive"]["low"], "naive_high": figures["naive"]["high"]}
-
-
-def _by_system_records(exported: dict[str, Any]) -> Iterator[Record]:
-    for name, pair in exported.get("against_baseline", {}).items():
-        yield {**_flat(pair), "row": "against_baseline", "system": name, "versus": pair["b"]}
-    if ranking := exported.get("ranking"):
-        about = {"row": "ranking", "scale": _RANKING_SCALES[ranking["method"]]}
-        for name, system in ranking["systems"].items():
-            yield {**system, **about, "system": name}
-        for place in ("above", "below", "unlinked"):
-            yield from ({**about, "system": name, "note": place} for name in ranking[place])
-
-
-def _analysis_records(analysis: Analysis, roles: Mapping[str, str]) -> Iterator[Record]:
-    exported = analysis_as_dict(analysis)
-    for name, system in exported["systems"].items():
-        yield {
-            **_flat(system),
-            "row": "mean",
-            "system": name,
-            "estimate": system["mean"],
-            "role": roles.get(name),
+def _causes_as_dict(causes: Causes) -> _Json:
+    systems = {}
+    for name, shares in causes.systems.items():
+        by_cause = {
+            cause: {"marked": round(share.estimate.value * share.n), **_estimate(share.estimate)}
+            for cause, share in shares.items()
         }
-    row = "pair" if isinstance(analysis, PairAnalysis) else "difference"
-    for pair in exported["differences"]:
-        yield {**_flat(pair), "row": row, "system": pair["a"], "versus": pair["b"]}
-    if "side_bias" in exported:
-        yield {**_flat(exported["side_bias"]), "row": "side_bias"}
-    for level, alpha in exported["alpha"].items():
-        yield {"row": f"alpha_{level}", "estimate": alpha, "n": analysis.ratings, "raters": analysis.raters}
+        systems[name] = {"n": shares[""].n, "any": by_cause.pop(""), "causes": by_cause}
+    return {"raters": causes.raters, "marking_raters": causes.marking_raters, "systems": systems}
 
 
-def _pair_figures(pair: Difference) -> dict[str, float]:
-    if not isinstance(pair, PairMean):
-        return {}
-    shares = dict(zip(_SHARES, pair.shares, strict=True))
-    return {"tested_against": pair.even, **shares, "n": pair.n, "raters": pair.raters}
+def _decision_as_dict(decision: "PlannedDecision", raters: int) -> _Json:
+    """`raters` is all who spent time on the test."""
+    rule, following = decision.rule, decision.next_look
+    return {
+        "look": decision.look,
+        "stop": decision.stop,
+        "comparisons": [_ruling_as_dict(decision, ruling) for ruling in decision.rulings],
+        "margin": rule.margin,
+        "tested_against": rule.even,
+        "raters": rule.looks[decision.look - 1].raters if decision.look else 0,
+        "next_look_raters": following.raters if following and not decision.stop else None,
+        "looks": [[_ruling_as_dict(decision, ruling) for ruling in look] for look in decision.history],
+        "recomputed": decision.recomputed,
+        "minutes": minutes_of(decision, raters),
+        "plan": decision.plan.as_json(),
+    }
 
 
-def metric_as_dict(metric: ScoredResult, report: "Report") -> dict[str, Any]:
+def _ruling_as_dict(decision: "PlannedDecision", ruling: Ruling) -> _Json:
+    interval = ruling.interval
+    return {
+        "a": ruling.a,
+        "b": ruling.b,
+        "estimate": ruling.estimate,
+        "low": interval.low if interval else None,
+        "high": interval.high if interval else None,
+        "verdict": ruling.verdict,
+        "look": ruling.look,
+        "level": decision.rule.looks[ruling.look - 1].level if ruling.look else None,
+        "stopped_early": decision.is_early(ruling),
+    }
+
+
+def _metric_as_dict(metric: ScoredResult, report: Contents) -> _Json:
     measure, is_current = metric.measure, metric in report.metrics
-    heard, yardsticks = report.partly_heard(metric), report.yardsticks(metric)
+    yardsticks = report.curves[metric].yardsticks if is_current else []
+    # Empty unless some of its items were heard, and some were not.
+    heard = {} if report.heard.get(metric, metric) is metric else report.heard[metric].estimates
+    correlations = None
+    if found := report.correlated.get(metric):
+        correlations = {
+            "clip": {**asdict(found.by_clip), "ceiling": found.clip_ceiling},
+            "system": {**asdict(found.by_system), "ceiling": found.system_ceiling},
+        }
     return {
         "metric": measure.key,
         "unit": measure.unit,
         "lower_is_better": measure.lower_is_better,
-        **({"set": metric.test_set} if report.has_sets else {}),
+        **({"set": metric.test_set} if report.sets else {}),
         "language": measure.language,
         "current": is_current,
         "recipe": measure.recipe.get("metric", {}),
         "systems": {system: summary_as_dict(summary) for system, summary in metric.estimates.items()},
-        "heard": {system: summary_as_dict(summary) for system, summary in heard.items()},
-        "differences": [difference_as_dict(pair) for pair in pairs_listed(metric, yardsticks)]
-        if is_current
-        else [],
+        "heard": {system: summary_as_dict(summary) for system, summary in heard.items() if summary.n},
+        "differences": [*map(_difference_as_dict, pairs_listed(metric, yardsticks))] if is_current else [],
         **({"baselines": yardsticks} if yardsticks else {}),
-        "correlations": _correlations_as_dict(report.correlated.get(metric)),
+        "correlations": correlations,
         "caveats": [each.as_dict() for each in metric.caveats] if is_current else [],
     }
 
 
-def metric_records(metric: ScoredResult, report: "Report") -> Iterator[Record]:
-    measure, figures = metric.measure, metric_as_dict(metric, report)
-    about: Record = {
-        "provisional": bool(report.scores_due),
-        "measure": measure.key,
-        "scale": measure.unit,
-        "language": measure.language,
-        "set": metric.test_set,
-    }
-    for row, part in (
-        ("metric" if figures["current"] else "earlier_metric", "systems"),
-        ("heard_metric", "heard"),
-    ):
-        for system, summary in figures[part].items():
-            own = {
+def summary_as_rows(report: Contents) -> Sheet:
+    """The same figures as the JSON, from which each row is taken."""
+
+    def records() -> Iterator[Record]:
+        for findings in report.findings_by_set.values():
+            yield from findings_records(findings)
+        for metric in (*report.tried, *report.earlier):
+            yield from _metric_records(metric, report)
+
+    about = {"study": report.name, "simulated": report.simulated} if report.study else {}
+    has_looks = any(findings.about.decision for findings in report.findings_by_set.values())
+    # A plain study's file has no column that only test sets or looks would fill.
+    columns = ("set",) * bool(report.sets) + _COLUMNS + ("verdict", "level") * has_looks
+    return Sheet(columns, ({**record, **about} for record in records()))
+
+
+def _row(row: str, figures: Mapping[str, Any], **cells: object) -> _Json:
+    """From an estimate, a system's mean or a pair, as the JSON has it."""
+    renamed = {new: figures[old] for old, new in _IN_ROWS.items() if old in figures}
+    naive = {f"naive_{end}": value for end, value in figures.get("naive", {}).items()}
+    return {**figures, **renamed, **naive, "row": row, **cells}
+
+
+def findings_records(findings: Findings) -> Iterator[Record]:
+    test, raters = findings_as_dict(findings), findings.about.raters
+    about = {"test": test["name"], "set": findings.about.test_set, "provisional": test["provisional"]}
+    about["simulated"] = findings.about.simulated
+    for rater_set in ("kept", "all"):
+        for result in findings.results:
+            kept = test["measures"][result.measure.key]
+            panel = {
                 **about,
-                "system": system,
-                "caveats": caveats_cell(metric, system) if figures["current"] else "",
+                "measure": result.measure.key,
+                "rater_set": rater_set,
+                "scale": result.scale.label,
             }
-            yield {**summary, **own, "estimate": summary["mean"], "row": row, "note": measure.description}
-            yield from (
-                {**own, "row": name, "estimate": summary[name]} for name in ("p50", "p95") if name in summary
-            )
-            yield from ({**own, **each} for each in _take_records(summary.get("takes")))
+            for row in _panel_rows(kept if rater_set == "kept" else kept["all_raters"], test["roles"]):
+                yield {**panel, **row, "caveats": caveats_cell(result, row.get("system"), row.get("versus"))}
+    for name, system in test["marks"]["systems"].items() if "marks" in test else ():
+        own = {**about, "system": name, "n": system["n"], "rater_set": "kept", "scale": _OF_HEARINGS}
+        yield _row("marked", system["any"], **own)
+        yield from (_row("cause", share, measure=cause, **own) for cause, share in system["causes"].items())
+    for rater_set in ("kept", "excluded", "pending"):
+        yield _row("raters", about, rater_set=rater_set, raters=getattr(raters, rater_set))
+    for reason, count in raters.reasons.items():
+        yield _row("exclusion", about, rater_set="excluded", raters=count, note=reason)
+    for name, flagged in test["flagged_raters"].items():
+        yield _row("flagged_rater", about, estimate=flagged["correlation"], n=flagged["clips"], note=name)
+
+
+def _panel_rows(panel: _Json, roles: Mapping[str, str]) -> Iterator[_Json]:
+    for name, system in panel["systems"].items():
+        yield _row("mean", system, system=name, role=roles.get(name))
+    for pair in panel["differences"]:
+        yield _row("pair" if "tested_against" in pair else "difference", pair)
+    if "side_bias" in panel:
+        yield _row("side_bias", panel["side_bias"])
+    for level, alpha in panel["alpha"].items():
+        yield {"row": f"alpha_{level}", "estimate": alpha, "n": panel["ratings"], "raters": panel["raters"]}
+    yield from ({"row": name, "estimate": panel[name]} for name in _RELIABILITY)
+    yield from (_row("against_baseline", pair) for pair in panel.get("against_baseline", {}).values())
+    if ranking := panel.get("ranking"):
+        about = {"row": "ranking", "scale": _RANKING_SCALES[ranking["method"]]}
+        yield from ({**system, **about, "system": name} for name, system in ranking["systems"].items())
+        yield from (
+            {**about, "system": name, "note": place} for place in _UNRANKED for name in ranking[place]
+        )
+
+
+def _metric_records(metric: ScoredResult, report: Contents) -> Iterator[Record]:
+    measure, figures = metric.measure, _metric_as_dict(metric, report)
+    about: _Json = {"measure": measure.key, "scale": measure.unit, "language": measure.language}
+    about |= {"set": metric.test_set, "provisional": bool(report.scores_due)}
+    is_current = figures["current"]
+    for row, part in (("metric" if is_current else "earlier_metric", "systems"), ("heard_metric", "heard")):
+        for system, summary in figures[part].items():
+            own = {**about, "system": system, "caveats": caveats_cell(metric, system) if is_current else ""}
+            yield _row(row, summary, note=measure.description, **own)
+            yield from (_row(name, own, estimate=summary[name]) for name in ("p50", "p95") if name in summary)
+            if takes := summary.get("takes"):
+                for take, mean in takes["means"].items():
+                    yield _row("take_mean", own, estimate=mean, note=take)
+                yield _row("sd_between_takes", own, estimate=takes["sd"], n=takes["count"])
+                yield _row("sd_within_items", own, estimate=takes["item_sd"], n=takes["count"])
     for pair in figures["differences"]:
-        record = {**pair, **about, "system": pair["a"], "versus": pair["b"], "row": "metric_difference"}
-        yield {**record, **_doubts(metric, record)}
+        yield _row("metric_difference", pair, caveats=caveats_cell(metric, pair["a"], pair["b"]), **about)
     for level, found in (figures["correlations"] or {}).items():
         of_level = {**about, "scale": None, "n": found["n"]}
         for name in ("spearman", "pearson"):
-            coefficient = found[name] or {}
-            yield {
-                **coefficient,
-                **of_level,
-                "row": f"{name}_by_{level}",
-                "estimate": coefficient.get("value"),
-            }
-        yield {**of_level, "row": f"ceiling_by_{level}", "estimate": found["ceiling"]}
-
-
-def _doubts(result: Result, record: Mapping[str, Any]) -> Record:
-    return {"caveats": caveats_cell(result, record.get("system"), record.get("versus"))}
-
-
-def _correlations_as_dict(found: Correlated | None) -> dict[str, Any] | None:
-    if not found:
-        return None
-    return {
-        "clip": {**asdict(found.by_clip), "ceiling": found.clip_ceiling},
-        "system": {**asdict(found.by_system), "ceiling": found.system_ceiling},
-    }
-
-
-def _take_records(takes: Mapping[str, Any] | None) -> Iterator[Record]:
-    if takes:
-        yield from (
-            {"row": "take_mean", "estimate": mean, "note": take} for take, mean in takes["means"].items()
-        )
-        yield {"row": "sd_between_takes", "estimate": takes["sd"], "n": takes["count"]}
-        yield {"row": "sd_within_items", "estimate": takes["item_sd"], "n": takes["count"]}
+            yield _row(f"{name}_by_{level}", found[name] or {}, **of_level)
+        yield _row(f"ceiling_by_{level}", of_level, estimate=found["ceiling"])

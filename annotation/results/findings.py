@@ -1,19 +1,19 @@
 """A listening test on one test set: a result for each question, and what else a report says of its raters."""
 
 import itertools
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from annotation.results.observations import RATINGS_DUE, SIMULATED, Caveat, Measure, Rated, Scale
+from annotation.results.observations import RATINGS_DUE, SIMULATED, Caveat, Rated, Scale
 from annotation.results.rated import RatedResult
+from annotation.stats.analysis import SystemMean, system_means
 from annotation.stats.flags import Agreement, flag_raters
-from annotation.stats.intervals import ClusteredMeans, Estimate
-from annotation.stats.pairs import pairs_as_systems
+from annotation.stats.intervals import ClusteredMeans
 from annotation.stats.table import Answers, RaterCounts, RatingTable
 
 if TYPE_CHECKING:
@@ -53,73 +53,41 @@ class Hearing(NamedTuple):
     has_words: bool
 
 
-class Share(NamedTuple):
-    marked: int
-    estimate: Estimate
-
-
-@dataclass(frozen=True)
-class SystemCauses:
-    """Shares of its `n` hearings."""
-
-    n: int
-    any_mark: Share
-    by_cause: dict[str, Share]
-
-    def shares(self) -> Iterator[tuple[str, Share]]:
-        """By cause, after that for any mark, whose name is empty."""
-        yield "", self.any_mark
-        yield from self.by_cause.items()
-
-
-@dataclass(frozen=True)
-class Causes:
+class Causes(NamedTuple):
     names: Sequence[str]
-    systems: dict[str, SystemCauses]
+    systems: dict[str, dict[str, SystemMean]]
+    """By system and cause, the share of hearings. That for any mark comes first, and its name is empty."""
     raters: int
     marking_raters: int
 
 
 def count_causes(hearings: Sequence[Hearing], names: Sequence[str]) -> Causes:
+    if not hearings:
+        return Causes(names, {}, 0, 0)
     table = RatingTable.from_rows(
         (each.rater, each.system, each.item, bool(each.causes) or each.has_words) for each in hearings
     )
-
-    def shares(marked: RatingTable) -> list[Share]:
-        means, counts = ClusteredMeans(marked), np.bincount(marked.system, marked.score)
-        return [Share(int(count), means.mean(code).on_scale(0, 1)) for code, count in enumerate(counts)]
-
-    if not hearings:
-        return Causes(names, {}, 0, 0)
-    any_mark, heard = shares(table), np.bincount(table.system).tolist()
-    by_cause = {
-        name: shares(replace(table, score=np.array([name in each.causes for each in hearings], np.float64)))
-        for name in names
+    marks = {name: np.array([name in each.causes for each in hearings], np.float64) for name in names}
+    shares = {
+        name: system_means(ClusteredMeans(replace(table, score=marked)), table.system_names, (0, 1))
+        for name, marked in {"": table.score, **marks}.items()
     }
-    systems = {
-        system: SystemCauses(heard[code], any_mark[code], {name: by_cause[name][code] for name in names})
-        for code, system in enumerate(table.system_names)
-    }
+    systems = {system: {name: each[system] for name, each in shares.items()} for system in table.system_names}
     return Causes(names, systems, len(table.rater_names), len(np.unique(table.rater[table.score > 0])))
 
 
-@dataclass(frozen=True)
-class Picks:
-    """A confusion matrix for each system."""
-
-    options: Sequence[str]
-    counts: dict[str, dict[str, dict[str, int]]]
-    """By system, right answer and option picked. A test with no right answers has the one called ""."""
+Picks = dict[str, dict[str, dict[str, int]]]
+"""Counts by system, right answer and option picked. A test with no right answers has the one called ""."""
 
 
 def count_picks(answers: Iterable[tuple[str, str, str]], options: Sequence[str]) -> Picks:
     """Each answer is a system, the right option and the one picked."""
-    given, counts = Counter(answers), defaultdict[str, dict[str, dict[str, int]]](dict)
+    given, counts = Counter(answers), Picks()
     for system, right in itertools.product(sorted({system for system, *_ in given}), ["", *options]):
         row = {picked: given[system, right, picked] for picked in options}
         if any(row.values()):
-            counts[system][right] = row
-    return Picks(options, dict(counts))
+            counts.setdefault(system, {})[right] = row
+    return counts
 
 
 @dataclass(frozen=True)
@@ -167,6 +135,15 @@ class Findings:
     def scale(self) -> Scale:
         return self.about.scale
 
+    @property
+    def is_rated(self) -> bool:
+        """Whether any rating counts."""
+        return len(self.headline.ratings) > 0
+
+    @property
+    def has_exclusions(self) -> bool:
+        return len(self.headline.everyone.ratings) > len(self.headline.ratings)
+
     @cached_property
     def systems(self) -> list[str]:
         """Best first."""
@@ -175,9 +152,7 @@ class Findings:
     @cached_property
     def rater_agreement(self) -> dict[str, Agreement]:
         """By name, for the kept raters who share enough clips with others to be judged."""
-        ratings = self.headline.ratings
-        judged = flag_raters(pairs_as_systems(ratings) if self.scale.compares else ratings)
-        names = ratings.rater_names
+        judged, names = flag_raters(self.headline.by_clip), self.headline.ratings.rater_names
         return dict(sorted((names[code] if names else str(code), each) for code, each in judged.items()))
 
 
@@ -191,24 +166,13 @@ def build_findings(answers: Answers, about: Description, *, on_shared_items: boo
             about.scale.kind, about.scale.name, f"The mean of {names}, one value for each rater and clip."
         )
         asked.insert(0, (mean, [question.key for question in main]))
+    caveats = [*[SIMULATED] * about.simulated, *[RATINGS_DUE] * bool(about.provisional), *about.caveats]
     observations = (
         Rated(
-            measure=Measure(
-                key=question.key,
-                label=question.name,
-                question=question.text,
-                subject=about.title,
-                scale=about.scale,
-                lower_is_better=None if about.scale.tells_apart else False,
-                is_headline=not place,
-            ),
+            measure=about.scale.measure(question.key, question.name, about.title, not place, question.text),
             source=about.source,
             test_set=about.test_set,
-            caveats=[
-                *[SIMULATED] * about.simulated,
-                *[RATINGS_DUE] * bool(about.provisional),
-                *about.caveats,
-            ],
+            caveats=caveats,
             ratings=answers.scores(keys, kept_only=True),
             all_ratings=None if answers.kept.all() else answers.scores(keys, kept_only=False),
             unplayed=about.systems,

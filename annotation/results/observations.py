@@ -126,6 +126,18 @@ class Scale:
         """For the summary export, such as "CMOS, 1 to 5"."""
         return f"{self.name}, {self.ends[0]:g} to {self.ends[1]:g}"
 
+    def measure(self, key: str, label: str, test: str, is_headline: bool, question: str = "") -> "Measure":
+        """One of a test's questions on this scale."""
+        return Measure(
+            key=key,
+            label=label,
+            lower_is_better=None if self.tells_apart else False,
+            subject=test,
+            scale=self,
+            question=question,
+            is_headline=is_headline,
+        )
+
 
 @dataclass(frozen=True, kw_only=True)
 class Measure:

@@ -103,14 +103,16 @@ class RatedResult(Result):
         )
 
     @cached_property
+    def by_clip(self) -> RatingTable:
+        """Its ratings, with each pair in the place of a system where the answers compare two."""
+        return pairs_as_systems(self.ratings) if self.scale.compares else self.ratings
+
+    @cached_property
     def reliability(self) -> Reliability:
         """It needs no analysis, whose pairs take far longer."""
-        if self.scale.compares:
-            return Reliability(
-                self.analysis.alpha, intraclass_correlation(pairs_as_systems(self.ratings)), None
-            )
-        ratings = self.ratings
-        return Reliability(krippendorff_alpha(ratings), intraclass_correlation(ratings), split_half(ratings))
+        ratings = self.by_clip
+        halves = None if self.scale.compares else split_half(ratings)
+        return Reliability(krippendorff_alpha(ratings), intraclass_correlation(ratings), halves)
 
     @cached_property
     def joint(self) -> Ranking | None:
@@ -211,10 +213,10 @@ class RatedResult(Result):
             text = f"Some items have no ratings for {listed(names)}. Two systems are compared {treatment}."
             yield Caveat(Doubt.MISSING_ITEMS, text, tuple(names), blocks=True)
         if self.scale.is_share and (few := [pair for pair in pairs if pair.shared_items < _ITEMS_ENOUGH]):
-            text = (
-                f"A preference needs {_ITEMS_ENOUGH} items for a verdict: fewer can all favour one "
-                "system by chance."
-            )
+            what, outcome = ("A preference", "favour one system")
+            if self.scale.tells_apart:
+                what, outcome = "Telling two systems apart", "be answered correctly"
+            text = f"{what} needs {_ITEMS_ENOUGH} items for a verdict: fewer can all {outcome} by chance."
             yield Caveat(Doubt.FEW_ITEMS, text, systems_in(few), blocks=True)
         elif self.scale.compares and (
             few := [p for p in pairs if p.reliable and 1 < p.shared_items < _ITEMS_ENOUGH]

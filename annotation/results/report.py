@@ -1,269 +1,63 @@
-"""A report: at most one listening test, and the automatic metrics beside it."""
+"""A report laid out: its sentences, tables and charts, for a page, a file or a terminal."""
 
-import itertools
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache, cached_property, partial
 from importlib.metadata import version
-from typing import Any
-
-import numpy as np
+from typing import Any, TypeVar
 
 from annotation.results.charts.metrics import correlations_chart, curves_chart, metric_means_chart
 from annotation.results.charts.ratings import rating_charts
-from annotation.results.correlations import Correlated, correlated, correlations_table, correlations_verdict
-from annotation.results.curves import Curve
+from annotation.results.contents import Contents
+from annotation.results.correlations import Correlated, correlations_table, correlations_verdict
 from annotation.results.document import Chart, Document, Sheet
-from annotation.results.figures import (
-    SUMMARY_COLUMNS,
-    findings_as_dict,
-    findings_records,
-    metric_as_dict,
-    metric_records,
-)
+from annotation.results.figures import summary_as_json, summary_as_rows
 from annotation.results.findings import Findings
 from annotation.results.joining import UNNAMED_SET
-from annotation.results.observations import SCORES_DUE, SIMULATED, Caveat, Checkpoint
-from annotation.results.rated import RatedResult
-from annotation.results.result import Result, caveat_lines, caveats_json, gathered, listed
-from annotation.results.scored import ScoredResult
+from annotation.results.observations import SIMULATED
+from annotation.results.result import Result, caveat_lines, listed
+from annotation.results.wording import rating_tables, reliability_tables
+from annotation.results.wording.looks import verdicts_table
 from annotation.results.wording.methods import listening_methods, metric_methods
 from annotation.results.wording.metric_tables import metric_differences_table, metric_table, with_metrics
-from annotation.results.wording.sections import Sections, findings_text, lay_out, verdict_of
-from annotation.results.wording.verdicts import metrics_verdict
-from autometrics.metrics.base import Summary
+from annotation.results.wording.verdicts import Verdict, metrics_verdict, verdict_of
 from autometrics.scoring.tables import Table
 
-
-@dataclass(frozen=True, kw_only=True)
-class StudyFacts:
-    """What only a study knows."""
-
-    language: str
-    simulated: bool
-    sets: Sequence[str]
-    has_tests: bool = False
-    leaves_out_systems: bool = False
-    """Whether the study has systems that the report's test did not play."""
-    is_scoring: bool = False
-    scoring_problems: Sequence[str] = ()
-    earlier: Sequence[ScoredResult] = ()
-    """Under recipes that have since been replaced."""
-    steps: Mapping[str, Checkpoint] = field(default_factory=dict)
-    others: Sequence[str] = ()
-    """With `steps`, the systems that a curve shows."""
-    takes_heard: Mapping[str, Mapping[tuple[str, str], str]] = field(default_factory=dict)
-    """By set, and then by system and item."""
-    design: Sequence[str] = ()
-    screening: Sequence[str] = ()
+_MOST_PAIRS_PRINTED = 66
+_Made = TypeVar("_Made")
+Section = Table | list[Table] | None
 
 
-@dataclass(frozen=True, eq=False)
-class Report(Document):
-    """Its JSON and its rows cover every test set. The rest is about `test_set`, or with None about all."""
-
-    name: str
-    slug: str
-    findings_by_set: Mapping[str, Findings]
-    test_set: str | None = None
-    metrics: Sequence[ScoredResult] = ()
-    """Those in force, with any that scoring has not reached."""
-    study: StudyFacts | None = None
-
-    @property
-    def findings(self) -> Findings | None:
-        return next(iter(self._shown_findings), None)
-
-    @property
-    def _shown_findings(self) -> list[Findings]:
-        return [each for name, each in self.findings_by_set.items() if self.test_set in (None, name)]
-
-    @property
-    def simulated(self) -> bool:
-        return (
-            self.study.simulated if self.study else any(each.about.simulated for each in self._shown_findings)
-        )
-
-    @property
-    def has_sets(self) -> bool:
-        return any(self.study.sets if self.study else self.findings_by_set)
-
+class Report(Contents, Document):
     @property
     def file_prefix(self) -> str:
         test = self.findings and self.findings.about.test
-        words = [
-            self.slug,
-            f"test{test.id}" if test else "",
-            slug_of(self.test_set or ""),
-            "simulated" * self.simulated,
-        ]
-        return "-".join(filter(None, words))
+        words = [f"test{test.id}" if test else "", slug_of(self.test_set or ""), "simulated" * self.simulated]
+        return "-".join(filter(None, [self.slug, *words]))
+
+    def _of_ratings(self, make: Callable[[Findings], _Made]) -> _Made | None:
+        return make(self.findings) if self.findings else None
 
     @cached_property
-    def tried(self) -> list[ScoredResult]:
-        return [each for each in self.metrics if each.was_tried]
-
-    @property
-    def _tried_in_set(self) -> list[ScoredResult]:
-        return [each for each in self.tried if self.test_set in (None, each.test_set)]
-
-    @cached_property
-    def shown_metrics(self) -> list[ScoredResult]:
-        """Those of its set, but for a WER that only repeats the CER."""
-        return [each for each in self._tried_in_set if each.by_default]
-
-    @cached_property
-    def scores_due(self) -> list[Caveat]:
-        """However scoring stopped, and even if it has not reached a metric or a set at all."""
-        is_begun = self.tried or (self.study and self.study.is_scoring)
-        return [SCORES_DUE] if is_begun and any(each.progress[0] for each in self.metrics) else []
-
-    def _rated_beside(self, metric: ScoredResult) -> RatedResult | None:
-        """The raters' answers to the metric's own question, if they had it, or else their main score."""
-        if not (findings := self.findings_by_set.get(metric.test_set)):
-            return None
-        own = [each for each in findings.results if each.measure.key == metric.measure.key]
-        return next((each for each in (*own, findings.headline) if len(each.ratings)), None)
-
-    @cached_property
-    def heard(self) -> dict[ScoredResult, ScoredResult]:
-        """Each metric on the items that kept raters heard."""
-        found = {}
-        for metric in self.tried:
-            if rated := self._rated_beside(metric):
-                items = {rated.ratings.item_names[code] for code in np.unique(rated.ratings.item).tolist()}
-                found[metric] = metric if metric.scored_items <= items else metric.on(items)
-        return found
-
-    def partly_heard(self, metric: ScoredResult) -> dict[str, Summary]:
-        """Empty unless some of its items were heard, and some were not."""
-        part = self.heard.get(metric, metric)
-        return {} if part is metric else {name: each for name, each in part.estimates.items() if each.n}
-
-    @cached_property
-    def correlated(self) -> dict[ScoredResult, Correlated]:
-        takes = self.study.takes_heard if self.study else {}
-        return {
-            metric: found
-            for metric in self.tried
-            if (rated := self._rated_beside(metric))
-            and (found := correlated(metric, rated, takes.get(metric.test_set, {})))
+    def sections(self) -> dict[str, Callable[[], Section]]:
+        """In reading order. Each is made when it is first called, which a template does by naming it."""
+        makers: dict[str, Callable[[], Section]] = {
+            "main": self._main_table,
+            "verdicts": partial(self._of_ratings, verdicts_table),
+            "metrics": self._metrics_apart,
+            "ranking": partial(self._of_ratings, rating_tables.ranking_tables),
+            "differences": self._differences_tables,
+            "picks": partial(self._of_ratings, rating_tables.picks_table),
+            "causes": partial(self._of_ratings, rating_tables.causes_table),
+            "agreement": partial(self._of_ratings, reliability_tables.agreement_table),
+            "repeatability": partial(self._of_ratings, reliability_tables.repeatability_table),
+            "exclusions": partial(self._of_ratings, reliability_tables.exclusions_table),
+            "flags": partial(self._of_ratings, reliability_tables.flags_table),
+            "correlations": lambda: correlations_table(self._correlations),
+            "metric": self._metric_tables,
         }
-
-    @cached_property
-    def long_runs(self) -> dict[ScoredResult, Curve]:
-        """The curves of the metrics that have too many checkpoints for every pair to be listed."""
-        study = self.study
-        curves = {each: Curve(each, study.steps, study.others) for each in self.tried} if study else {}
-        return {metric: curve for metric, curve in curves.items() if curve.yardsticks}
-
-    def yardsticks(self, metric: ScoredResult) -> list[str]:
-        return self.long_runs[metric].yardsticks if metric in self.long_runs else []
-
-    def _lines(self, results: Sequence[Result]) -> list[str]:
-        """What must travel with these results."""
-        has_scores = any(isinstance(each, ScoredResult) for each in results) or results is self._results
-        more = [*[SIMULATED] * self.simulated, *(self.scores_due if has_scores else ())]
-        return [*filter(None, [self.test_set_note]), *caveat_lines(results, *more)]
-
-    @cached_property
-    def _results(self) -> list[Result]:
-        return [
-            *(each for findings in self._shown_findings for each in findings.results),
-            *self.shown_metrics,
-        ]
-
-    @cached_property
-    def cautions(self) -> list[str]:
-        return self._lines(self._results)
-
-    @property
-    def doubts(self) -> list[str]:
-        """For a page, which shows its test set elsewhere."""
-        return self.cautions[bool(self.test_set_note) :]
-
-    @property
-    def test_set_note(self) -> str:
-        if self.test_set is None:
-            return ""
-        return _set_note(self.test_set, self.findings.about.other_sets if self.findings else ())
-
-    @cached_property
-    def sections(self) -> Sections:
-        findings, metrics = self.findings, self.shown_metrics
-        sections = lay_out(findings) if findings else Sections(why_no_scores=self._why_no_test)
-        sections.metrics, sections.scoring_note = self._metric_tables(), self._scoring_note
-        if not metrics:
-            return sections
-        if findings and sections.scores and not findings.scale.compares:
-            sections.scores = self._with_metrics(sections.scores)
-        else:
-            sections.overview = self._with_metrics(None)
-        sections.metric_differences = [
-            replace(metric_differences_table(each, self.yardsticks(each)), cautions=self._lines([each]))
-            for each in metrics
-            if each.differences
-        ]
-        sections.metric_verdict = self._metric_verdict
-        if self._correlations:
-            sections.correlations = correlations_table(self._correlations)
-        elif findings and sections.scores:
-            sections.why_no_correlations = (
-                "This test compares pairs, so no clip has a score of its own to set beside a metric."
-                if findings.scale.compares
-                else "No clip has both ratings and an automatic score yet."
-            )
-        return sections
-
-    def _with_metrics(self, scores: Table | None) -> Table:
-        table = with_metrics(scores, self.shown_metrics, self.heard)
-        hidden = (each for each in self._tried_in_set if not each.by_default)
-        notes = [f"{each.name} equals the CER, so it has no column." for each in hidden]
-        return replace(table, notes=[*table.notes, *notes], cautions=self.cautions)
-
-    def _metric_tables(self) -> list[Table]:
-        earlier = self.study.earlier if self.study else ()
-        return [
-            *(replace(metric_table(each), cautions=self._lines([each])) for each in self.tried),
-            *(metric_table(each, f"{each.name}, earlier recipe") for each in earlier),
-        ]
-
-    @property
-    def _correlations(self) -> list[Correlated]:
-        return [self.correlated[each] for each in self.shown_metrics if each in self.correlated]
-
-    @property
-    def _metric_verdict(self) -> list[str]:
-        return [
-            *metrics_verdict(self.shown_metrics, self.long_runs),
-            *correlations_verdict(self._correlations),
-        ]
-
-    @property
-    def _why_no_test(self) -> str:
-        return (
-            "Listening tests are left out here."
-            if self.study and self.study.has_tests
-            else Sections.why_no_scores
-        )
-
-    @property
-    def _scoring_note(self) -> str:
-        if not self.study:
-            return ""
-        pending, total = (sum(each.progress[place] for each in self.metrics) for place in (0, 1))
-        if self.study.is_scoring and (pending or not total):
-            return f"Scoring is under way: {total - pending:,} of {total:,} scores are in."
-        if not self.tried:
-            return "No automatic scores yet."
-        return f"{pending:,} of {total:,} scores are not computed." if pending else ""
-
-    @cached_property
-    def _by_set(self) -> dict[str, "Report"]:
-        """Empty unless it shows the ratings of several sets."""
-        names = list(self.findings_by_set) if len(self._shown_findings) > 1 else []
-        return {name or UNNAMED_SET: replace(self, test_set=name) for name in names}
+        return {name: cache(make) for name, make in makers.items()}
 
     @cached_property
     def tables(self) -> dict[str, Table]:
@@ -273,40 +67,115 @@ class Report(Document):
                 for number, (test_set, report) in enumerate(self._by_set.items(), 1)
                 for name, table in report.tables.items()
             }
-        parts = self.sections
-        differences = [*parts.differences, *parts.metric_differences]
-        named = {
-            "main": parts.scores or parts.overview,
-            "verdicts": parts.verdicts,
-            "metrics": parts.overview if parts.scores else None,
-            **{f"ranking-{number}": table for number, table in enumerate(parts.rankings, 1)},
-            **{f"differences-{number}": table for number, table in enumerate(differences, 1)},
-            **{
-                name: getattr(parts, name)
-                for name in (
-                    "picks",
-                    "causes",
-                    "agreement",
-                    "repeatability",
-                    "exclusions",
-                    "flags",
-                    "correlations",
-                )
-            },
-            **{f"metric-{number}": table for number, table in enumerate(parts.metrics, 1)},
-        }
-        of_ratings = self._lines(self.findings.results if self.findings else [])
-        return {
-            name: replace(table, cautions=table.cautions or of_ratings)
-            for name, table in named.items()
-            if table
-        }
+        named: dict[str, Table] = {}
+        for name, make in self.sections.items():
+            if isinstance(made := make(), list):
+                named |= {f"{name}-{number}": table for number, table in enumerate(made, 1)}
+            elif made:
+                named[name] = made
+        of_ratings = self._cautions_of(self.findings.results if self.findings else [])
+        return {name: replace(table, cautions=table.cautions or of_ratings) for name, table in named.items()}
+
+    @cached_property
+    def _by_set(self) -> dict[str, "Report"]:
+        """Empty unless it shows the ratings of several sets."""
+        names = list(self.findings_by_set) if len(self.shown_findings) > 1 else []
+        return {name or UNNAMED_SET: replace(self, test_set=name) for name in names}
+
+    @property
+    def _rates_pairs(self) -> bool:
+        """Its table of scores then has no row for each system to put the metrics in."""
+        return bool(self.findings and self.findings.is_rated and self.findings.scale.compares)
+
+    def _main_table(self) -> Table | None:
+        scores = self._of_ratings(rating_tables.scores_table)
+        return scores if self._rates_pairs else self._with_metrics(scores)
+
+    def _metrics_apart(self) -> Table | None:
+        return self._with_metrics(None) if self._rates_pairs else None
+
+    def _with_metrics(self, scores: Table | None) -> Table | None:
+        if not self.shown_metrics:
+            return scores
+        table = with_metrics(scores, self.shown_metrics, self.heard)
+        hidden = (each for each in self.tried_in_set if not each.by_default)
+        notes = [f"{each.name} equals the CER, so it has no column." for each in hidden]
+        return replace(table, notes=[*table.notes, *notes], cautions=self.cautions)
+
+    def _differences_tables(self) -> list[Table]:
+        tables = self._of_ratings(rating_tables.differences_tables) or []
+        for metric in (each for each in self.shown_metrics if each.differences):
+            table = metric_differences_table(metric, self.curves[metric].yardsticks)
+            tables.append(replace(table, cautions=self._cautions_of([metric], has_scores=True)))
+        return tables
+
+    def _metric_tables(self) -> list[Table]:
+        tables = [
+            replace(metric_table(m), cautions=self._cautions_of([m], has_scores=True)) for m in self.tried
+        ]
+        return [*tables, *(metric_table(each, f"{each.name}, earlier recipe") for each in self.earlier)]
+
+    @property
+    def _correlations(self) -> list[Correlated]:
+        return [self.correlated[each] for each in self.shown_metrics if each in self.correlated]
+
+    @property
+    def why_no_correlations(self) -> str:
+        if self._correlations or not (self.shown_metrics and self.findings and self.findings.is_rated):
+            return ""
+        if self._rates_pairs:
+            return "This test compares pairs, so no clip has a score of its own to set beside a metric."
+        return "No clip has both ratings and an automatic score yet."
+
+    @property
+    def flags_note(self) -> str | None:
+        return self._of_ratings(reliability_tables.flags_note)
+
+    @property
+    def scoring_note(self) -> str:
+        pending, total = (sum(each.progress[place] for each in self.metrics) for place in (0, 1))
+        if self.study and self.study.is_scoring and (pending or not total):
+            return f"Scoring is under way: {total - pending:,} of {total:,} scores are in."
+        if not self.tried:
+            return "No automatic scores yet."
+        return f"{pending:,} of {total:,} scores are not computed." if pending else ""
+
+    def _cautions_of(self, results: Sequence[Result], *, has_scores: bool = False) -> list[str]:
+        """What must travel with these results."""
+        more = [*[SIMULATED] * self.simulated, *(self.scores_due if has_scores else ())]
+        return [*filter(None, [self._test_set_note]), *caveat_lines(results, *more)]
+
+    @cached_property
+    def cautions(self) -> list[str]:
+        rated = (each for findings in self.shown_findings for each in findings.results)
+        return self._cautions_of([*rated, *self.shown_metrics], has_scores=True)
+
+    @property
+    def doubts(self) -> list[str]:
+        """For a page, which shows its test set elsewhere."""
+        return self.cautions[bool(self._test_set_note) :]
+
+    @property
+    def _test_set_note(self) -> str:
+        others = self.findings.about.other_sets if self.findings else ()
+        return "" if self.test_set is None else _set_note(self.test_set, others)
+
+    @cached_property
+    def listeners_verdict(self) -> Verdict:
+        has_tests = self.study and self.study.has_tests
+        why_none = "Listening tests are left out here." if has_tests else "No listening test yet."
+        return self._of_ratings(verdict_of) or Verdict(why_none)
+
+    @cached_property
+    def metrics_verdict(self) -> list[str]:
+        curves = [self.curves[each] for each in self.shown_metrics]
+        return [*metrics_verdict(curves), *correlations_verdict(self._correlations)]
 
     @property
     def verdict(self) -> list[str]:
         if self._by_set:
             return [f"{name}: {each}" for name, report in self._by_set.items() for each in report.verdict]
-        return [*(verdict_of(self.findings) if self.findings else ()), *self._metric_verdict]
+        return [*self.listeners_verdict.sentences, *self.metrics_verdict]
 
     @property
     def methods(self) -> str:
@@ -319,105 +188,82 @@ class Report(Document):
 
     def _methods(self, *, with_reasons: bool) -> str:
         design, screening = (self.study.design, self.study.screening) if self.study else ((), ())
-        heard = [
-            sentence
-            for findings in self._shown_findings
-            for sentence in [
-                *([_set_note(findings.about.test_set, ())] if self._by_set else []),
-                *listening_methods(findings, design, screening, with_reasons=with_reasons),
-            ]
-        ]
-        sentences = [*(heard or ["There are no listening results yet."]), *metric_methods(self._tried_in_set)]
+        heard = []
+        for findings in self.shown_findings:
+            heard += [_set_note(findings.about.test_set, ())] if self._by_set else []
+            heard += listening_methods(findings, design, screening, with_reasons=with_reasons)
+        sentences = [*(heard or ["There are no listening results yet."]), *metric_methods(self.tried_in_set)]
         return " ".join([*filter(None, sentences), f"The analysis used Earwitness {version('earwitness')}."])
 
     @cached_property
     def charts(self) -> dict[str, Chart]:
         """Of the first set, where it shows the ratings of several."""
         findings, metrics = self.findings, [each for each in self.shown_metrics if each.scored_items]
-        if findings and len(findings.headline.ratings):
+        if findings and findings.is_rated:
             charts = rating_charts(findings)
             if found := self._correlations:
                 names = ", ".join(each.metric.name for each in found)
+                cautions = caveat_lines([findings.headline, *metrics], *self.scores_due)
                 charts["metrics"] = Chart(
                     f"{findings.headline.measure.label} against {names}, by system and by clip.",
-                    partial(
-                        correlations_chart,
-                        findings,
-                        found,
-                        caveat_lines([findings.headline, *metrics], *self.scores_due),
-                    ),
+                    partial(correlations_chart, findings, found, cautions),
                 )
             return charts
         if not metrics:
             return {}
-        cautions = self._lines(metrics)
+        cautions = self._cautions_of(metrics, has_scores=True)
         specify = partial(metric_means_chart, metrics, cautions)
-        if self.long_runs and self.study:
+        if any(curve.yardsticks for curve in self.curves.values()):
             # A row for each of many checkpoints would hide the one thing that orders them.
-            curves = (Curve(each, self.study.steps, self.study.others) for each in metrics)
-            specify = partial(curves_chart, [each for each in curves if each.checkpoints], cautions)
+            curves = [self.curves[each] for each in metrics if self.curves[each].checkpoints]
+            specify = partial(curves_chart, curves, cautions)
         names = "; ".join(each.name for each in metrics)
-        return {
-            "means": Chart(
-                f"{names} by system, with 95% intervals. The main table has the same figures.", specify
-            )
-        }
+        description = f"{names} by system, with 95% intervals. The main table has the same figures."
+        return {"means": Chart(description, specify)}
 
     def in_reading_order(self) -> Iterator[str | Table]:
         """A terminal is too narrow for the metrics beside the ratings, so they follow them."""
         if self.study:
             yield ": ".join([self.title, *([self.findings.about.title] if self.findings else [])])
-        for name, findings in self.findings_by_set.items():
-            yield _set_note(name, findings.about.other_sets)
-            yield from findings_text(findings)
+        for findings in self.findings_by_set.values():
+            yield from filter(None, _findings_text(findings))
         if not self.study:
             return
         if not self.findings:
-            yield from [SIMULATED.text * self.simulated, self._why_no_test]
-        yield from [self._scoring_note, *self.study.scoring_problems, "\n".join(self._metric_verdict)]
+            yield from [SIMULATED.text * self.simulated, self.listeners_verdict.basis]
+        yield from [self.scoring_note, *self.study.scoring_problems, "\n".join(self.metrics_verdict)]
         yield "\n".join(caveat_lines(self.tried, *self.scores_due))
-        yield from self._metric_tables()
-        if self._correlations:
-            yield correlations_table(self._correlations)
-
-    @property
-    def _every_metric(self) -> list[ScoredResult]:
-        return [*self.tried, *(self.study.earlier if self.study else ())]
+        yield from filter(None, [*self._metric_tables(), correlations_table(self._correlations)])
 
     def as_dict(self, part: str = "") -> dict[str, Any]:
-        tests = {name: findings_as_dict(each) for name, each in self.findings_by_set.items()}
-        results = [
-            *(each for findings in self.findings_by_set.values() for each in findings.results),
-            *self.tried,
-        ]
-        summary = {
-            "study": self.title,
-            **(
-                {"language": self.study.language, "unfinished_scoring": bool(self.scores_due)}
-                if self.study
-                else {}
-            ),
-            "simulated": self.simulated,
-            "test": tests[self.findings.about.test_set] if self.findings else None,
-            "metrics": [metric_as_dict(each, self) for each in self._every_metric],
-            "caveats": caveats_json(gathered(results, *[SIMULATED] * self.simulated, *self.scores_due)),
-        }
-        if self.has_sets:
-            summary["sets"] = {
-                name: {"test": tests.get(name)} for name in (self.study.sets if self.study else tests)
-            }
-        return summary
+        return summary_as_json(self)
 
     def unrounded(self, part: str = "") -> Sheet:
-        heard = (
-            record for findings in self.findings_by_set.values() for record in findings_records(findings)
-        )
-        scored = (record for metric in self._every_metric for record in metric_records(metric, self))
-        about = {"study": self.title, "simulated": self.simulated} if self.study else {}
-        has_looks = any(findings.about.decision for findings in self.findings_by_set.values())
-        # A plain study's file has no column that only test sets or looks would fill.
-        columns = ("set",) * self.has_sets + SUMMARY_COLUMNS + ("verdict", "level") * has_looks
-        return Sheet(columns, ({**record, **about} for record in itertools.chain(heard, scored)))
+        return summary_as_rows(self)
+
+
+def _findings_text(findings: Findings) -> Iterator[str | Table | None]:
+    about, verdict, raters = findings.about, verdict_of(findings), findings.about.raters
+    yield _set_note(about.test_set, about.other_sets)
+    yield "\n".join([verdict.basis, *verdict.sentences, *verdict.notes])
+    yield "\n".join(filter(None, [*caveat_lines(findings.results), about.provisional * findings.is_rated]))
+    yield verdicts_table(findings)
+    yield from [*rating_tables.ranking_tables(findings), rating_tables.scores_table(findings)]
+    differences = rating_tables.differences_tables(findings)
+    yield from map(_if_short, differences if findings.scale.compares else differences[:1])
+    yield from [rating_tables.picks_table(findings), rating_tables.causes_table(findings)]
+    counts = f"Raters: {raters.kept} kept, {raters.excluded} excluded, {raters.pending} pending."
+    yield "\n".join([counts, *(f"  {reason}: {count}" for reason, count in raters.reasons.items())])
+    yield reliability_tables.exclusions_table(findings)
+    yield reliability_tables.agreement_table(findings)
+    yield reliability_tables.repeatability_table(findings)
+    yield reliability_tables.flags_table(findings) or reliability_tables.flags_note(findings)
+
+
+def _if_short(table: Table) -> Table | str:
+    if len(table.rows) <= _MOST_PAIRS_PRINTED:
+        return table
+    return f"{table.title}: the {len(table.rows):,} pairs are in the summary, which --out or --json gives."
 
 
 def slug_of(name: str) -> str:
@@ -428,9 +274,6 @@ def slug_of(name: str) -> str:
 def _set_note(test_set: str, others: Sequence[str]) -> str:
     if not (test_set or others):
         return ""
-    rest = (
-        f" The ratings of {listed([name or UNNAMED_SET for name in others])} are reported apart."
-        if others
-        else ""
-    )
+    apart = [name or UNNAMED_SET for name in others]
+    rest = f" The ratings of {listed(apart)} are reported apart." if apart else ""
     return f"Test set: {test_set or 'the unnamed one'}.{rest}"

@@ -317,14 +317,7 @@ def _from_findings(test: _Json, source: str) -> Iterator[Rated]:
                 scale.is_share, ranked, *(list(joint[part]) for part in ("above", "below", "unlinked"))
             )
         yield Rated(
-            measure=Measure(
-                key=key,
-                label=str(figures["name"]),
-                subject=str(test["name"]),
-                scale=scale,
-                lower_is_better=None if scale.tells_apart else False,
-                is_headline=key == test["headline"],
-            ),
+            measure=scale.measure(key, str(figures["name"]), str(test["name"]), key == test["headline"]),
             source=source,
             test_set=str(test.get("set", "")),
             caveats=caveats,

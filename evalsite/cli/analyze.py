@@ -103,7 +103,7 @@ def plan(
     options: PlanOptions,
 ) -> None:
     """Size a listening test that stops as soon as it knows. Needs no server and no study."""
-    from annotation.results.wording.plan import plan_text
+    from annotation.results.wording.looks import plan_text
 
     made = run_planning(systems, difference, items, options, out)
     if as_json:

@@ -153,11 +153,12 @@ def _scores_by_row(findings: Findings) -> list[tuple[str, Floats]]:
 
 def _bins(scale: Scale, scores: Floats) -> tuple[list[str], Floats]:
     """Labels and edges: a bin for each whole or half point where there are few, or else ten ranges."""
+    if scale.tells_apart:
+        return ["Wrong", "Right"], np.linspace(scale.low, scale.high, 3)
     for step in (1, 0.5):
         if (scale.high - scale.low) / step < _MOST_COLUMNS and not np.any((scores - scale.low) % step):
             points = np.arange(scale.low, scale.high + step / 2, step, dtype=np.float64)
-            named = ["Wrong", "Neither", "Right"] if scale.tells_apart else _PREFERENCES
-            labels = named if scale.is_share else [_short(point) for point in points]
+            labels = _PREFERENCES if scale.is_share else [_short(point) for point in points]
             return labels, np.append(points, points[-1] + step) - step / 2
     edges = np.linspace(scale.low, scale.high, _RANGES + 1).round(9)
     return [f"{_short(low)}–{_short(high)}" for low, high in pairwise(edges)], edges

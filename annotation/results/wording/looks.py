@@ -1,24 +1,19 @@
-"""What a report says of a test with planned looks."""
+"""What is said of a test with planned looks: its plan, and its verdicts."""
 
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
-
-import numpy as np
+from typing import TYPE_CHECKING
 
 from annotation.results.findings import Findings
 from annotation.results.observations import Scale
 from annotation.results.rated import NO_VERDICT_YET
 from annotation.results.result import counted, listed
-from annotation.results.wording.rating_tables import answer_columns
 from annotation.stats.looks import Ruling, Verdict
-from annotation.stats.pairs import PairMean, pairs_as_systems
-from annotation.stats.table import joint_codes
 from autometrics.scoring.tables import ABSENT, Cell, Table, figure_cell, number_cell
 
 if TYPE_CHECKING:
-    from annotation.listening.planning.history import PlannedDecision
+    from annotation.listening.planning.history import PlannedDecision, StoppingPlan
 
 _OPEN = (None, Verdict.UNDECIDED)
 _MOST_SPELLED_OUT = 6
@@ -26,15 +21,46 @@ _TOLD_APART: dict[Verdict | None, str] = {
     Verdict.BETTER: "raters told them apart",
     Verdict.WORSE: "raters did worse than guessing",
 }
-_FEWEST_SHARED_CLIPS = 30
 
 
-def basis(findings: Findings, decision: "PlannedDecision") -> str:
-    on = f"On {findings.headline.measure.label} ({findings.scale.phrase})"
-    if not decision.look:
-        return f"{on}:"
-    raters = decision.rule.looks[decision.look - 1].raters
-    return f"{on}, after look {decision.look} of {len(decision.rule.looks)}, which took {raters} raters:"
+def plan_text(plan: "StoppingPlan") -> list[str | Table]:
+    return [*plan.notes, plan_sentence(plan), _minutes_table(plan), _looks_table(plan), plan.basis]
+
+
+def plan_sentence(plan: "StoppingPlan") -> str:
+    comparisons = plan.comparisons or 1
+    return (
+        f"To find a difference of {plan.difference:g} four times in five, in "
+        f"{'each of ' * (comparisons > 1)}{counted(comparisons, 'comparison')}, take at most "
+        f"{plan.raters} raters. Each hears {counted(plan.items_per_rater, 'item')}, in about "
+        f"{plan.minutes['each_rater']:.0f} minutes."
+    )
+
+
+def _minutes_table(plan: "StoppingPlan") -> Table:
+    names = {
+        "expected": f"Expected, if the true difference is {plan.difference:g}",
+        "expected_if_twice": "If it is twice that",
+        "expected_if_equal": "If there is none",
+        "most": "At most",
+        "full_design": "The full design, with the same power",
+    }
+    cost = plan.cost
+    rows = [
+        [Cell(name), number_cell(plan.minutes[key]), *([number_cell(cost[key], 2)] if cost else [])]
+        for key, name in names.items()
+    ]
+    columns = ["Case", "Minutes", *(["Cost"] if cost else [])]
+    return Table("What it takes", "All raters together, without those who will not count.", columns, rows)
+
+
+def _looks_table(plan: "StoppingPlan") -> Table:
+    rows = [
+        [Cell(str(number)), Cell(str(look.raters)), Cell(f"{look.level:.3g}")]
+        for number, look in enumerate(plan.looks, 1)
+    ]
+    caption = "Each level is two-sided, for each comparison. Together they keep false verdicts under 5%."
+    return Table("Looks", caption, ["Look", "Raters", "Level"], rows)
 
 
 def verdict_sentences(decision: "PlannedDecision", scale: Scale) -> list[str]:
@@ -43,11 +69,8 @@ def verdict_sentences(decision: "PlannedDecision", scale: Scale) -> list[str]:
     if len(decision.rulings) <= _MOST_SPELLED_OUT:
         return [_sentence(ruling, decision.rule.margin, scale) for ruling in decision.rulings]
     words = {Verdict.BETTER: "a winner", Verdict.WORSE: "a winner", None: NO_VERDICT_YET}
-    words |= (
-        {Verdict.BETTER: "an audible difference", Verdict.WORSE: "a share below guessing"}
-        if scale.tells_apart
-        else {}
-    )
+    if scale.tells_apart:
+        words |= {Verdict.BETTER: "an audible difference", Verdict.WORSE: "a share below guessing"}
     tally = Counter(words.get(each.verdict, f"the verdict {each.verdict}") for each in decision.rulings)
     parts = [f"{count:,} {'has' if count == 1 else 'have'} {what}" for what, count in tally.items()]
     return [f"Of the {len(decision.rulings):,} comparisons, {listed(parts)}."]
@@ -64,8 +87,9 @@ def verdict_notes(findings: Findings, decision: "PlannedDecision") -> Iterator[s
         yield "The looks were recomputed after a rater who was in them was excluded, restored or erased."
 
 
-def verdicts_table(findings: Findings, decision: "PlannedDecision") -> Table | None:
-    if not decision.look:
+def verdicts_table(findings: Findings) -> Table | None:
+    decision = findings.about.decision
+    if not (decision and decision.look and findings.is_rated):
         return None
     rule, joiner = decision.rule, "over" if findings.scale.compares else "minus"
     words = _TOLD_APART if findings.scale.tells_apart else {}
@@ -94,38 +118,6 @@ def verdicts_table(findings: Findings, decision: "PlannedDecision") -> Table | N
         columns=["Systems", "Verdict", "Estimate", "Look", "Interval's level"],
         rows=rows,
         notes=[early] if any(map(decision.is_early, decision.rulings)) else [],
-    )
-
-
-def answers_table(findings: Findings) -> Table:
-    """Where answers compare two systems."""
-    rows = [
-        [
-            Cell(pair.a, f"over {pair.b}"),
-            *(number_cell(100 * share, percent=True) for share in pair.shares),
-            *(number_cell(count) for count in (pair.raters, pair.n)),
-        ]
-        for pair in findings.headline.analysis.differences
-        if isinstance(pair, PairMean)
-    ]
-    return Table(
-        title=f"{findings.headline.measure.label} by pair",
-        caption="All the answers that count, whether or not they were in a look. Corrected for side.",
-        columns=["Systems", *answer_columns(findings.scale), "Raters", "Ratings"],
-        rows=rows,
-    )
-
-
-def few_shared_clips(findings: Findings) -> str:
-    table = findings.headline.ratings
-    table = pairs_as_systems(table) if findings.scale.compares else table
-    clip = joint_codes(table.system, table.item)
-    shared = int(np.count_nonzero(np.bincount(clip) > 1))
-    if shared >= _FEWEST_SHARED_CLIPS:
-        return ""
-    return (
-        f"Raters hear mostly fresh items, and share {counted(shared, 'clip')} so far: too few for these "
-        "figures to be trusted. The verdicts do not rest on them."
     )
 
 
@@ -177,24 +169,6 @@ def _estimate_cell(ruling: Ruling, mark: str) -> Cell:
     return replace(figure_cell(ruling.estimate, *ends), words=mark)
 
 
-def decision_as_dict(decision: "PlannedDecision", raters: int) -> dict[str, Any]:
-    """`raters` is all who spent time on the test."""
-    rule, following = decision.rule, decision.next_look
-    return {
-        "look": decision.look,
-        "stop": decision.stop,
-        "comparisons": [_ruling_as_dict(decision, ruling) for ruling in decision.rulings],
-        "margin": rule.margin,
-        "tested_against": rule.even,
-        "raters": rule.looks[decision.look - 1].raters if decision.look else 0,
-        "next_look_raters": following.raters if following and not decision.stop else None,
-        "looks": [[_ruling_as_dict(decision, ruling) for ruling in look] for look in decision.history],
-        "recomputed": decision.recomputed,
-        "minutes": minutes_of(decision, raters),
-        "plan": decision.plan.as_json(),
-    }
-
-
 def minutes_of(decision: "PlannedDecision", raters: int) -> dict[str, float] | None:
     """At the plan's pace, so that the two designs are measured alike. None until the test has stopped."""
     planned = decision.plan.minutes
@@ -202,18 +176,3 @@ def minutes_of(decision: "PlannedDecision", raters: int) -> dict[str, float] | N
         return None
     used, full = round(raters * planned["each_rater"]), round(planned["full_design"])
     return {"used": used, "full_design": full, "saved": full - used}
-
-
-def _ruling_as_dict(decision: "PlannedDecision", ruling: Ruling) -> dict[str, Any]:
-    interval = ruling.interval
-    return {
-        "a": ruling.a,
-        "b": ruling.b,
-        "estimate": ruling.estimate,
-        "low": interval.low if interval else None,
-        "high": interval.high if interval else None,
-        "verdict": ruling.verdict,
-        "look": ruling.look,
-        "level": decision.rule.looks[ruling.look - 1].level if ruling.look else None,
-        "stopped_early": decision.is_early(ruling),
-    }

@@ -14,7 +14,7 @@ def listening_methods(
     findings: Findings, design: Sequence[str], screening: Sequence[str], *, with_reasons: bool
 ) -> list[str]:
     """Only a study knows its `design`, and whom its `screening` stopped."""
-    if not findings.headline.everyone.analysis.ratings:
+    if not len(findings.headline.everyone.ratings):
         return []
     design = design or [f"Ratings on a {findings.scale.phrase} were read from a file."]
     return [
@@ -134,7 +134,8 @@ def _statistics(findings: Findings) -> Iterator[str]:
     if any(pair.p and not pair.estimate.interval for pair in findings.headline.analysis.differences):
         yield "A unanimous difference was given the p of the same ratings with one answer a step nearer even."
     if findings.scale.is_share and pairs:
-        yield "A preference on k items was given a p of at least 2^(1 − k)."
+        share = "share" if findings.scale.tells_apart else "preference"
+        yield f"A {share} on k items was given a p of at least 2^(1 − k)."
     if findings.headline.joint:
         model = "a Bradley–Terry model" if findings.scale.is_share else "least squares"
         yield (

@@ -7,7 +7,12 @@ from functools import partial
 from annotation.results.observations import Measure
 from annotation.results.result import Result, counted, listed
 from annotation.results.scored import ScoredResult
-from annotation.results.wording.rating_tables import DIFFERENCE_COLUMNS, difference_row, shown_ends
+from annotation.results.wording.rating_tables import (
+    DIFFERENCE_COLUMNS,
+    WITH_INTERVALS,
+    difference_row,
+    shown_ends,
+)
 from annotation.stats.analysis import Difference
 from autometrics.metrics.base import Summary
 from autometrics.scoring.tables import ABSENT, Cell, Table, decimal, figure_cell, number_cell
@@ -76,7 +81,7 @@ def metric_differences_table(metric: ScoredResult, yardsticks: Sequence[str] = (
     return Table(
         title=f"Differences in {metric.name}",
         caption=f"{DIRECTIONS[metric.measure.lower_is_better].capitalize()}. Paired by item, on the items "
-        "that both have, with unadjusted 95% intervals. Reliable means a Holm-adjusted p under 0.05.",
+        f"that both have, {WITH_INTERVALS}",
         columns=list(DIFFERENCE_COLUMNS),
         rows=[
             difference_row(pair, figure_cell(pair.estimate.value, *pair.estimate.ends, places))

@@ -1,172 +1,130 @@
 """The tables of what listeners found."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 
-from annotation.results.findings import ANCHOR, HIDDEN_REFERENCE, Findings, Share
+from annotation.results.findings import ANCHOR, HIDDEN_REFERENCE, Findings
 from annotation.results.observations import Scale
 from annotation.results.rated import RatedResult
-from annotation.results.result import counted, limitations, listed
+from annotation.results.result import counted, listed
 from annotation.stats.analysis import Difference, SystemMean, baseline_second
 from annotation.stats.intervals import Estimate
-from annotation.stats.pairs import PairAnalysis
+from annotation.stats.pairs import PairAnalysis, PairMean
 from annotation.stats.ranking import Ranking
 from autometrics.scoring.tables import ABSENT, Cell, Table, decimal, figure_cell, number_cell
 
 DIFFERENCE_COLUMNS = ("Systems", "Difference", "Reliable", "Adjusted p", "Items")
+WITH_INTERVALS = "with unadjusted 95% intervals. Reliable means a Holm-adjusted p under 0.05."
 _ROLE_NOTES = {
     HIDDEN_REFERENCE: "The hidden reference, {}, is the reference itself, so it should score near the top.",
     ANCHOR: "The anchor, {}, is a degraded copy of the reference, so it should score low.",
 }
-_MOST_CHANGES_NAMED = 4
 
 
-def scores_table(findings: Findings) -> Table:
+def scores_table(findings: Findings) -> Table | None:
     """A row for each system, or for each pair when the answers compare two."""
+    if not findings.is_rated:
+        return None
     if findings.scale.compares:
-        return differences_table(findings, findings.headline)
-    rows = []
+        return _pairs_table(findings, findings.headline)
+    results, roles, rows = findings.results, findings.about.roles, []
     for name in findings.systems:
-        scores = [_mean_cell(findings, result.analysis.systems.get(name)) for result in findings.results]
-        if name not in findings.about.roles:
-            scores = [
-                replace(cell, clips=each.clips(name))
-                for cell, each in zip(scores, findings.results, strict=True)
-            ]
+        scores = [
+            replace(mean_cell(each, name), clips=None if name in roles else each.clips(name))
+            for each in results
+        ]
         system = findings.headline.analysis.systems.get(name)
         counts = (system.raters, system.items, system.n) if system else (0, 0, 0)
-        rows.append([_name_cell(findings, name), *scores, *(number_cell(count) for count in counts)])
+        rows.append([name_cell(findings, name), *scores, *map(number_cell, counts)])
+    labels = [each.measure.label for each in results]
     return Table(
         title="Listening scores",
         caption=f"Ratings are on a {how_to_read(findings.scale)}. Means with unadjusted 95% intervals.",
-        columns=[
-            "System",
-            *(result.measure.label for result in findings.results),
-            "Raters",
-            "Items",
-            "Ratings",
-        ],
+        columns=["System", *labels, "Raters", "Items", "Ratings"],
         rows=rows,
         notes=[
-            *(_ROLE_NOTES[role].format(name) for name, role in findings.about.roles.items()),
-            *_limits(*(result.analysis.systems for result in findings.results)),
+            *(_ROLE_NOTES[role].format(name) for name, role in roles.items()),
+            *limit_notes(mean for each in results for mean in each.analysis.systems.values()),
         ],
-        hints={result.measure.label: "↑ higher is better" for result in findings.results},
+        hints=dict.fromkeys(labels, "↑ higher is better"),
     )
 
 
-def differences_table(findings: Findings, result: RatedResult) -> Table:
-    if isinstance(result.analysis, PairAnalysis):
-        return _pairs_table(findings, result.measure.label, result.analysis)
-    pairs = baseline_second(findings.about.baseline, result.analysis.differences)
-    span = findings.scale.high - findings.scale.low
-    basis = (
-        "on the items that both have"
-        if result.observed.on_shared_items
-        else "on all of both systems' ratings"
-    )
+def differences_tables(findings: Findings) -> list[Table]:
+    """A test with planned looks has its table of verdicts instead."""
+    if findings.about.decision or not findings.headline.differences:
+        return []
+    if findings.scale.compares:
+        # The headline's pairs are already the table of scores.
+        return [_pairs_table(findings, each) for each in findings.results[1:]]
+    return [_differences_table(each) for each in findings.results]
+
+
+def _differences_table(result: RatedResult) -> Table:
+    pairs, span = baseline_second(result.baseline, result.differences), result.scale.high - result.scale.low
+    basis = "the items that both have" if result.observed.on_shared_items else "all of both systems' ratings"
     return Table(
         title=f"Differences in {result.measure.label}",
-        caption=(
-            f"Points on the {findings.scale.phrase}, {basis}, "
-            "with unadjusted 95% intervals. Reliable means a Holm-adjusted p under 0.05."
-        ),
+        caption=f"Points on the {result.scale.phrase}, on {basis}, {WITH_INTERVALS}",
         columns=list(DIFFERENCE_COLUMNS),
         rows=[difference_row(pair, estimate_cell(pair.estimate, -span, span)) for pair in pairs],
     )
 
 
-def exclusions_table(findings: Findings) -> Table:
-    result = findings.headline
-    analyses = (result.analysis, result.everyone.analysis)
-    kept, everyone = ({(p.a, p.b) for p in analysis.differences if p.reliable} for analysis in analyses)
-    differs = "told from" if findings.scale.tells_apart else "better than"
-    notes = [
-        *(
-            f"{a} is reliably {differs} {b} only with the kept raters alone."
-            for a, b in sorted(kept - everyone)
-        ),
-        *(f"{a} is reliably {differs} {b} only with all raters." for a, b in sorted(everyone - kept)),
-    ]
-    if len(notes) > _MOST_CHANGES_NAMED:
-        notes = [
-            f"Pairs that differ reliably: {len(kept & everyone):,} either way, {len(kept - everyone):,} only "
-            f"with the kept raters alone, and {len(everyone - kept):,} only with all raters."
+def _pairs_table(findings: Findings, result: RatedResult) -> Table:
+    analysis, name, scale, baseline = result.analysis, result.measure.label, result.scale, result.baseline
+    assert isinstance(analysis, PairAnalysis)
+    answers = answer_names(scale)
+
+    def shares(pair: PairMean) -> list[Cell]:
+        return [number_cell(100 * pair.shares[place], percent=True) for place in answers]
+
+    if findings.about.decision:
+        # Only a look may estimate or test a pair.
+        rows = [
+            [pair_cell(pair), *shares(pair), number_cell(pair.raters), number_cell(pair.n)]
+            for pair in analysis.differences
         ]
-    if kept and not notes:
-        notes = ["The same differences are reliable either way."]
-    return Table(
-        title="With and without excluded raters",
-        caption=f"{result.measure.label}, {how_to_read(findings.scale)}. "
-        "All raters adds those who are excluded or pending. "
-        "A conclusion that holds in both columns does not depend on the screening.",
-        columns=[
-            "Systems" if findings.scale.compares else "System",
-            f"Kept raters ({result.analysis.raters})",
-            f"All raters ({result.everyone.analysis.raters})",
-        ],
-        rows=_side_by_side(findings, result, result.everyone),
-        notes=[*notes, *_limits(*(analysis.systems for analysis in analyses))],
-    )
-
-
-def _pairs_table(findings: Findings, name: str, analysis: PairAnalysis) -> Table:
-    baseline, scale = findings.about.baseline, findings.scale
-    pairs = baseline_second(baseline, analysis.differences)
+        caption = "All the answers that count, whether or not they were in a look. Corrected for side."
+        return Table(f"{name} by pair", caption, ["Systems", *answers.values(), "Raters", "Ratings"], rows)
     rows = [
         [
-            Cell(pair.a, f"over {pair.b}"),
+            pair_cell(pair),
             estimate_cell(pair.estimate, *scale.ends),
             *_reliability_cells(pair),
-            *(number_cell(100 * share, percent=True) for share in pair.shares),
-            *(number_cell(count) for count in (pair.raters, pair.shared_items, pair.n)),
+            *shares(pair),
+            *map(number_cell, (pair.raters, pair.shared_items, pair.n)),
         ]
-        for pair in pairs
+        for pair in baseline_second(baseline, analysis.differences)
     ]
     return Table(
         title=f"{name} against {baseline}" if baseline else f"{name} by pair",
-        caption=(
-            f"Means on the {how_to_read(scale)}. Corrected for side, with unadjusted 95% intervals. "
-            "Reliable means a Holm-adjusted p under 0.05."
-        ),
-        columns=[
-            *("Systems", name, "Reliable", "Adjusted p", *answer_columns(scale)),
-            *("Raters", "Items", "Ratings"),
-        ],
+        caption=f"Means on the {how_to_read(scale)}. Corrected for side, {WITH_INTERVALS}",
+        columns=["Systems", name, "Reliable", "Adjusted p", *answers.values(), "Raters", "Items", "Ratings"],
         rows=rows,
         notes=[*filter(None, [_side_bias_note(analysis, scale)])],
     )
 
 
-def _side_by_side(findings: Findings, kept: RatedResult, everyone: RatedResult) -> list[list[Cell]]:
-    if not findings.scale.compares:
-        return [
-            [
-                _name_cell(findings, name),
-                *(_mean_cell(findings, each.analysis.systems.get(name)) for each in (kept, everyone)),
-            ]
-            for name in findings.systems
-        ]
-    unkept = [pair for pair in everyone.differences if not kept.between(pair.a, pair.b)]
-    return [
-        [
-            Cell(pair.a, f"over {pair.b}"),
-            *(
-                estimate_cell(found.estimate if found else None, *findings.scale.ends)
-                for found in (kept.between(pair.a, pair.b), everyone.between(pair.a, pair.b))
-            ),
-        ]
-        for pair in baseline_second(findings.about.baseline, [*kept.differences, *unkept])
-    ]
+def answer_names(scale: Scale) -> dict[int, str]:
+    """By their place in a pair's `shares`. An answer that is right or wrong is never a tie."""
+    if scale.tells_apart:
+        return {0: "Right", 2: "Wrong"}
+    return {0: "For the first", 1: "For neither", 2: "For the second"}
 
 
-def _name_cell(findings: Findings, system: str) -> Cell:
+def pair_cell(pair: Difference) -> Cell:
+    return Cell(pair.a, f"over {pair.b}")
+
+
+def name_cell(findings: Findings, system: str) -> Cell:
     return Cell(system, findings.about.roles.get(system, "baseline" * (system == findings.about.baseline)))
 
 
-def _mean_cell(findings: Findings, system: SystemMean | None) -> Cell:
-    return estimate_cell(system.estimate, *findings.scale.ends) if system else ABSENT
+def mean_cell(result: RatedResult, system: str) -> Cell:
+    mean = result.analysis.systems.get(system)
+    return estimate_cell(mean.estimate, *result.scale.ends) if mean else ABSENT
 
 
 def _ranking_notes(ranking: Ranking) -> list[str]:
@@ -181,19 +139,19 @@ def _ranking_notes(ranking: Ranking) -> list[str]:
     return [reason.format(listed(names)) for names, reason in reasons if names]
 
 
-def ranking_table(findings: Findings, result: RatedResult, ranking: Ranking) -> Table:
+def ranking_tables(findings: Findings) -> list[Table]:
+    return [_ranking_table(each, each.joint) for each in findings.results if each.joint]
+
+
+def _ranking_table(result: RatedResult, ranking: Ranking) -> Table:
     def unranked(names: list[str], detail: str) -> list[list[Cell]]:
         return [[Cell(name), Cell(ABSENT.text, detail), ABSENT, ABSENT, ABSENT] for name in names]
 
     rows = [
-        [
-            Cell(name),
-            estimate_cell(system.estimate, -math.inf, math.inf),
-            *(number_cell(count) for count in (system.raters, system.items, system.n)),
-        ]
-        for name, system in ranking.systems.items()
+        [Cell(name), estimate_cell(each.estimate), *map(number_cell, (each.raters, each.items, each.n))]
+        for name, each in ranking.systems.items()
     ]
-    figure, unit = "Score", f"Least-squares scores in points of the {findings.scale.phrase}"
+    figure, unit = "Score", f"Least-squares scores in points of the {result.scale.phrase}"
     if ranking.is_bradley_terry:
         figure, unit = "Strength", "Bradley–Terry strengths in log odds, with no preference as half a win"
     return Table(
@@ -207,7 +165,7 @@ def ranking_table(findings: Findings, result: RatedResult, ranking: Ranking) -> 
             *unranked(ranking.below, "below the rest"),
             *unranked(ranking.unlinked, ""),
         ],
-        notes=[*_ranking_notes(ranking), *_limits(ranking.systems)],
+        notes=[*_ranking_notes(ranking), *limit_notes(ranking.systems.values())],
         hints={figure: "↑ higher is better"},
     )
 
@@ -217,67 +175,50 @@ def causes_table(findings: Findings) -> Table | None:
     if not causes or not causes.systems:
         return None
     systems = {name: causes.systems[name] for name in findings.systems if name in causes.systems}
-    shares = [share for system in systems.values() for _, share in system.shares()]
-    notes = [
+    marked = (share for shares in systems.values() for share in shares.values() if share.estimate.value)
+    note = (
         f"{causes.marking_raters:,} of {counted(causes.raters, 'rater')} marked something. Marking was "
         "optional, so compare the systems with each other: faults are commoner than these figures say."
-    ]
+    )
     return Table(
         title="What sounded wrong",
         caption="The percentage of hearings in which the rater marked the clip, with unadjusted 95% "
         "intervals that allow for raters and items. A clip can have several causes. Lower is better.",
         columns=["System", "Any mark (%)", *(f"{name} (%)" for name in causes.names), "Hearings"],
         rows=[
-            [Cell(name), *(_share_cell(share) for _, share in system.shares()), number_cell(system.n)]
-            for name, system in systems.items()
+            [Cell(name), *(_share_cell(each.estimate) for each in shares.values()), number_cell(shares[""].n)]
+            for name, shares in systems.items()
         ],
-        notes=[
-            *notes,
-            *(each.text for each in limitations(((), share.estimate) for share in shares if share.marked)),
-        ],
+        notes=[note, *limit_notes(marked)],
     )
+
+
+def _share_cell(share: Estimate) -> Cell:
+    if not share.value:
+        return number_cell(0)
+    low, high = (end and 100 * end for end in shown_ends(share.ends, 0, 1))
+    return figure_cell(100 * share.value, low, high, places=1)
 
 
 def picks_table(findings: Findings) -> Table | None:
-    picks = findings.about.picks
-    if not picks or not picks.counts:
+    picks = findings.about.picks or {}
+    found = [(name, right, row) for name in findings.systems for right, row in picks.get(name, {}).items()]
+    if not found:
         return None
-    has_key = any("" not in rows for rows in picks.counts.values())
-    rows = [
-        [
-            Cell(system),
-            *[Cell(right)] * has_key,
-            *(
-                replace(number_cell(100 * count / sum(row.values()), percent=True), strong=option == right)
-                for option, count in row.items()
-            ),
-            number_cell(sum(row.values())),
-        ]
-        for system in findings.systems
-        for right, row in picks.counts.get(system, {}).items()
-    ]
+    has_key, options = any("" not in rows for rows in picks.values()), found[0][2]
+    rows = []
+    for system, right, row in found:
+        total = sum(row.values())
+        shares = (
+            Cell(value=100 * row[o] / total, places=0, percent=True, strong=o == right) for o in options
+        )
+        rows.append([Cell(system), *[Cell(right)] * has_key, *shares, number_cell(total)])
     return Table(
         title="Confusion matrix" if has_key else "Options picked",
         caption="The share of answers that picked each option." + " The right ones are bold." * has_key,
-        columns=["System", *["Right answer"] * has_key, *(f"“{each}”" for each in picks.options), "Answers"],
+        columns=["System", *["Right answer"] * has_key, *(f"“{each}”" for each in options), "Answers"],
         rows=rows,
     )
-
-
-def answer_columns(scale: Scale) -> tuple[str, str, str]:
-    """Of a pair's `shares`."""
-    return (
-        ("Right", "Neither", "Wrong")
-        if scale.tells_apart
-        else ("For the first", "For neither", "For the second")
-    )
-
-
-def _share_cell(share: Share) -> Cell:
-    if not share.marked:
-        return number_cell(0)
-    low, high = (end and 100 * end for end in shown_ends(share.estimate.ends, 0, 1))
-    return figure_cell(100 * share.estimate.value, low, high, places=1)
 
 
 def how_to_read(scale: Scale) -> str:
@@ -303,11 +244,9 @@ def _side_bias_note(analysis: PairAnalysis, scale: Scale) -> str:
     )
 
 
-def _limits(*means: Mapping[str, SystemMean]) -> list[str]:
+def limit_notes(means: Iterable[SystemMean]) -> list[str]:
     """Why some of these have no interval, or a limited one."""
-    return [
-        each.text for each in limitations(((), mean.estimate) for some in means for mean in some.values())
-    ]
+    return list(dict.fromkeys(mean.estimate.caveat.value for mean in means if mean.estimate.caveat))
 
 
 def difference_row(pair: Difference, figure: Cell, where: str = "") -> list[Cell]:
@@ -327,7 +266,7 @@ def _reliability_cells(pair: Difference) -> list[Cell]:
     return [Cell("Yes" if pair.reliable else "No", strong=pair.reliable), p]
 
 
-def estimate_cell(estimate: Estimate | None, low: float, high: float) -> Cell:
+def estimate_cell(estimate: Estimate | None, low: float = -math.inf, high: float = math.inf) -> Cell:
     return figure_cell(estimate.value, *shown_ends(estimate.ends, low, high)) if estimate else ABSENT
 
 

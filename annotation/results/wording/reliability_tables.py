@@ -1,18 +1,33 @@
-"""How far raters agree, and how repeatable their scores are."""
+"""How far raters agree, how repeatable their scores are, and what excluding some of them changed."""
 
 from collections.abc import Callable
+
+import numpy as np
 
 from annotation.results.findings import Findings
 from annotation.results.rated import RatedResult
 from annotation.results.result import counted
+from annotation.results.wording.rating_tables import (
+    estimate_cell,
+    how_to_read,
+    limit_notes,
+    mean_cell,
+    name_cell,
+    pair_cell,
+)
+from annotation.stats.analysis import baseline_second
 from annotation.stats.flags import FEWEST_CLIPS
+from annotation.stats.table import joint_codes
 from autometrics.scoring.tables import ABSENT, Cell, Table, number_cell
 
+_MOST_CHANGES_NAMED = 4
+_FEWEST_SHARED_CLIPS = 30
 
-def agreement_table(findings: Findings) -> Table:
-    rows = _rows(
-        findings, lambda result: [result.reliability.alpha.ordinal, result.reliability.alpha.interval]
-    )
+
+def agreement_table(findings: Findings) -> Table | None:
+    if not _has_several_raters(findings.headline.everyone):
+        return None
+    rows = _rows(findings, lambda each: [each.reliability.alpha.ordinal, each.reliability.alpha.interval])
     unit = "a pair of systems on one item" if findings.scale.compares else "single clips"
     notes = [
         f"1 is full agreement about {unit}, and 0 is chance. Real listening tests score about "
@@ -20,11 +35,21 @@ def agreement_table(findings: Findings) -> Table:
     ]
     if any(ABSENT in row for row in rows):
         notes.append("Alpha needs clips with two or more raters, and scores that are not all equal.")
+    if findings.about.decision and findings.is_rated:
+        table = findings.headline.by_clip
+        shared = int(np.count_nonzero(np.bincount(joint_codes(table.system, table.item)) > 1))
+        if shared < _FEWEST_SHARED_CLIPS:
+            notes.append(
+                f"Raters hear mostly fresh items, and share {counted(shared, 'clip')} so far: too few for "
+                "these figures to be trusted. The verdicts do not rest on them."
+            )
     caption = f"Krippendorff's alpha on the {findings.scale.phrase}{_exclusions_phrase(findings)}."
     return Table("Agreement between raters", caption, ["Measure", "Ordinal", "Interval"], rows, notes)
 
 
-def repeatability_table(findings: Findings) -> Table:
+def repeatability_table(findings: Findings) -> Table | None:
+    if not _has_several_raters(findings.headline.everyone):
+        return None
     ranks = not findings.scale.compares
 
     def figures(result: RatedResult) -> list[float | None]:
@@ -77,8 +102,9 @@ def flags_table(findings: Findings) -> Table | None:
 
 
 def flags_note(findings: Findings) -> str:
-    judged = findings.rater_agreement
-    if not judged:
+    if not _has_several_raters(findings.headline):
+        return ""
+    if not (judged := findings.rater_agreement):
         return f"No rater can be checked against the others yet: that takes {FEWEST_CLIPS} shared clips."
     flagged = sum(each.flagged for each in judged.values())
     return (
@@ -87,21 +113,69 @@ def flags_note(findings: Findings) -> str:
     )
 
 
-def _has_exclusions(findings: Findings) -> bool:
-    return findings.headline.everyone.analysis.ratings > findings.headline.analysis.ratings
+def _has_several_raters(result: RatedResult) -> bool:
+    return len(np.unique(result.ratings.rater)) > 1
 
 
 def _exclusions_phrase(findings: Findings) -> str:
-    return ", after and before exclusions" if _has_exclusions(findings) else ""
+    return ", after and before exclusions" if findings.has_exclusions else ""
 
 
 def _rows(findings: Findings, figures: Callable[[RatedResult], list[float | None]]) -> list[list[Cell]]:
+    rows = []
+    for result in findings.results:
+        panels = {"kept raters": result, "all raters": result.everyone}
+        for panel, own in (panels if findings.has_exclusions else {"": result}).items():
+            rows.append([Cell(result.measure.label, panel), *(number_cell(each, 2) for each in figures(own))])
+    return rows
+
+
+def exclusions_table(findings: Findings) -> Table | None:
+    # Only the raters who count are in a look, so there is no second set of verdicts to set beside them.
+    has_looks, scale = findings.about.decision and findings.is_rated, findings.scale
+    if not findings.has_exclusions or (has_looks and scale.compares):
+        return None
+    panels = kept, everyone = findings.headline, findings.headline.everyone
+    if scale.compares:
+        unkept = [pair for pair in everyone.differences if not kept.between(pair.a, pair.b)]
+        rows = []
+        for pair in baseline_second(kept.baseline, [*kept.differences, *unkept]):
+            found = (own.estimate if (own := each.between(pair.a, pair.b)) else None for each in panels)
+            rows.append([pair_cell(pair), *(estimate_cell(each, *scale.ends) for each in found)])
+    else:
+        rows = [
+            [name_cell(findings, s), mean_cell(kept, s), mean_cell(everyone, s)] for s in findings.systems
+        ]
+    limits = limit_notes(mean for each in panels for mean in each.analysis.systems.values())
+    return Table(
+        title="With and without excluded raters",
+        caption=f"{kept.measure.label}, {how_to_read(scale)}. "
+        "All raters adds those who are excluded or pending. "
+        "A conclusion that holds in both columns does not depend on the screening.",
+        columns=[
+            "Systems" if scale.compares else "System",
+            f"Kept raters ({kept.analysis.raters})",
+            f"All raters ({everyone.analysis.raters})",
+        ],
+        rows=rows,
+        notes=[] if has_looks else [*_changed_verdicts(kept), *limits],
+    )
+
+
+def _changed_verdicts(result: RatedResult) -> list[str]:
+    kept, everyone = (
+        {(p.a, p.b) for p in each.differences if p.reliable} for each in (result, result.everyone)
+    )
+    if kept == everyone:
+        return ["The same differences are reliable either way."] if kept else []
+    if len(kept ^ everyone) > _MOST_CHANGES_NAMED:
+        return [
+            f"Pairs that differ reliably: {len(kept & everyone):,} either way, {len(kept - everyone):,} only "
+            f"with the kept raters alone, and {len(everyone - kept):,} only with all raters."
+        ]
+    differs = "told from" if result.scale.tells_apart else "better than"
     return [
-        [Cell(result.measure.label, panel), *(number_cell(value, 2) for value in figures(of_panel))]
-        for result in findings.results
-        for panel, of_panel in (
-            {"kept raters": result, "all raters": result.everyone}
-            if _has_exclusions(findings)
-            else {"": result}
-        ).items()
+        f"{a} is reliably {differs} {b} only with {who}."
+        for who, pairs in (("the kept raters alone", kept - everyone), ("all raters", everyone - kept))
+        for a, b in sorted(pairs)
     ]

@@ -1,12 +1,13 @@
 """Who is reliably better than whom, in a few sentences however many systems there are."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from annotation.results.curves import Curve
 from annotation.results.findings import Findings
 from annotation.results.result import Result, counted, listed
-from annotation.results.scored import ScoredResult
+from annotation.results.wording.looks import verdict_notes, verdict_sentences
 from annotation.stats.analysis import Difference, baseline_second
 from autometrics.scoring.tables import decimal
 
@@ -14,13 +15,37 @@ _MOST_SPELLED_OUT = 4
 _MOST_BASELINES_SPELLED_OUT = 3
 
 
-def basis(findings: Findings) -> str:
-    kept = findings.headline.analysis
-    evidence = f"{counted(kept.ratings, 'rating')} by {counted(kept.raters, 'rater')}"
-    return f"On {findings.headline.measure.label} ({findings.scale.phrase}), from {evidence}:"
+class Verdict(NamedTuple):
+    basis: str
+    """What the sentences rest on, or why there are none."""
+    sentences: Sequence[str] = ()
+    notes: Sequence[str] = ()
 
 
-def listeners_verdict(findings: Findings) -> list[str]:
+def verdict_of(findings: Findings) -> Verdict:
+    if not findings.is_rated:
+        return Verdict(_why_unrated(findings))
+    on, kept = f"On {findings.headline.measure.label} ({findings.scale.phrase})", findings.headline.analysis
+    if not (decision := findings.about.decision):
+        evidence = f"{counted(kept.ratings, 'rating')} by {counted(kept.raters, 'rater')}"
+        return Verdict(f"{on}, from {evidence}:", _listeners_verdict(findings))
+    if look := decision.look:
+        planned = decision.rule.looks
+        on += f", after look {look} of {len(planned)}, which took {planned[look - 1].raters} raters"
+    return Verdict(
+        f"{on}:", verdict_sentences(decision, findings.scale), [*verdict_notes(findings, decision)]
+    )
+
+
+def _why_unrated(findings: Findings) -> str:
+    if findings.has_exclusions:
+        return "No ratings count yet: every rater so far is excluded, or has yet to pass the checks."
+    if findings.about.test and not findings.about.test.has_opened:
+        return "No ratings yet: this listening test has not opened."
+    return "No ratings yet."
+
+
+def _listeners_verdict(findings: Findings) -> list[str]:
     kept = findings.headline.analysis
     pairs = kept.differences
     wins = Counter(pair.a for pair in pairs if pair.reliable)
@@ -172,22 +197,22 @@ def _against_baseline(baseline: str, pairs: Sequence[Difference]) -> list[str]:
     return sentences + ["The other systems were not compared with each other."] * (len(pairs) > 1)
 
 
-def metrics_verdict(metrics: Sequence[ScoredResult], curves: Mapping[ScoredResult, Curve]) -> list[str]:
-    """A metric with no better direction has no winner. `curves` has those of a long training run."""
-    ranking = [each for each in metrics if each.differences and each.measure.lower_is_better is not None]
+def metrics_verdict(curves: Sequence[Curve]) -> list[str]:
+    """A metric with no better direction has no winner. A long training run is summed up by its curve."""
+    ranking = {each.result: each for each in curves if each.result.measure.lower_is_better is not None}
     deciding = [each for each in ranking if any(pair.reliable for pair in each.differences)]
     sentences = [
-        _of_long_run(curves[each]) if each in curves else _leader(each)
+        _of_long_run(ranking[each]) if ranking[each].yardsticks else _leader(each)
         for each in deciding[:_MOST_SPELLED_OUT]
     ]
     if more := deciding[_MOST_SPELLED_OUT:]:
         sentences.append(f"Some systems also differ reliably on {listed([each.spoken for each in more])}.")
-    if level := [each.spoken for each in ranking if each not in deciding]:
+    if level := [each.spoken for each in ranking if each.differences and each not in deciding]:
         sentences.append(f"On {listed(level, 'or')}, no system is reliably better than another.")
     return sentences
 
 
-def _leader(metric: ScoredResult) -> str:
+def _leader(metric: Result) -> str:
     best, sign = metric.best(), -1 if metric.measure.lower_is_better else 1
     merits = {name: sign * each.mean for name, each in metric.estimates.items() if each.mean is not None}
     lead = "has the best mean" if merits[best] == max(merits.values()) else "does best on shared items"

@@ -117,7 +117,7 @@ def test_every_page_offers_the_items_words_and_takes_marks_alike(clock):
     for trial in trials:
         assert trial_payload(trial)["words"] == ["Hello", "there."]
         assert [mark["words"] for mark in trial.marks] == [["there."]] * 2
-    assert [system.n for system in findings_of(test).about.causes.systems.values()] == [2, 2]
+    assert [shares[""].n for shares in findings_of(test).about.causes.systems.values()] == [2, 2]
 
 
 def test_a_hidden_text_stays_hidden():

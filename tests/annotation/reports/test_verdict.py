@@ -11,6 +11,7 @@ from annotation.results.observations import Scale
 from annotation.results.report import Report
 from annotation.stats.table import RaterCounts, RatingTable
 from tests.annotation.listening.helpers import make_open_test, rate
+from tests.annotation.reports.documents import file_document
 from tests.annotation.reports.helpers import (
     download_csv,
     download_json,
@@ -117,3 +118,11 @@ def test_a_larger_study_takes_no_more_queries(admin_client, db):
             html_of(admin_client, study)
         counts.append(len(queries))
     assert counts[0] == counts[1]
+
+
+def test_a_section_is_made_only_when_it_is_asked_for():
+    document = file_document()
+    assert len(document.sections["main"]().rows) == 2
+    assert "reliability" not in vars(document.findings.headline)
+    assert document.sections["agreement"]() is document.sections["agreement"]()
+    assert "reliability" in vars(document.findings.headline)

@@ -11,7 +11,7 @@ from annotation.stats.table import RaterCounts
 from annotation.results.observations import Scale
 from annotation.results.findings import build_findings
 from annotation.results.figures import findings_as_dict
-from annotation.results.wording.sections import findings_text
+from annotation.results.report import Report
 from annotation.stats.table import Answers
 from annotation.stats.table import RatingTable
 
@@ -19,7 +19,7 @@ table = RatingTable.from_rows([("ann", "x", "one", 5), ("bo", "x", "one", 4), ("
 about = Description("A file", Scale("mos", "MOS", 1, 7), [Asked("score", "Score")], RaterCounts(2))
 answers = Answers(table, ["score"], np.zeros(3, np.int64), np.arange(3), np.ones(3, np.bool_))
 findings = build_findings(answers, about)
-print_parts(findings_text(findings))
+print_parts(Report("A file", "file", {"": findings}).in_reading_order())
 ratings = findings.headline.ratings
 print(ratings.rater_names, ratings.item_names, json.dumps(findings_as_dict(findings)))
 """

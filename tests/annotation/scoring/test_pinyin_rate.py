@@ -50,4 +50,4 @@ def test_a_study_adds_the_rate_from_its_stored_transcripts(recogniser, study):
     assert (result.language, {round(value, 2) for value in result.values.values()}) == ("zh", {33.33})
     progress = scoring_progress(study)
     assert (progress.pending, progress.failed, progress.problems, recogniser.calls) == (0, 0, [], calls)
-    assert "Wrong tones" in build_report(study, None).sections.metrics[-1].columns
+    assert "Wrong tones" in build_report(study, None).sections["metric"]()[-1].columns

@@ -7,9 +7,11 @@ from django.urls import reverse
 
 import earwitness
 from annotation.listening.setup.lifecycle import close_test
+from annotation.reports.current import build_report
 from annotation.reports.listening import read_findings
 from annotation.reports.raw import raw_csv
 from annotation.results.figures import findings_as_dict
+from annotation.results.writers.text import markdown
 from tests.annotation.listening.helpers import make_open_test, rate
 from tests.annotation.listening.kinds.test_choices_and_questions import acted_study
 from tests.annotation.listening.test_excerpts import long_study
@@ -81,6 +83,19 @@ def test_abx_says_who_can_be_told_from_the_baseline_and_calls_no_system_better(a
         said = page(admin_client, test, name)
         assert "can reliably tell coarse from original: 100%" in said and "reliably better" not in said
         assert "do not show that raters can tell fine from original: 50%" in said
+
+
+def test_abx_has_no_ties_and_is_never_called_a_preference():
+    study = make_study(systems=("codec", "original"), items=4, seconds=0.1)
+    test = finished(study, lambda output, question: 5 * (output.item.key != "utt0"), kind="abx")
+    report = build_report(study, test)
+    main = report.tables["main"]
+    assert main.columns[4:7] == ["Right", "Wrong", "Raters"]
+    assert [cell.text for cell in main.rows[0][4:7]] == ["75%", "25%", "3"]
+    bins = {each["name"]: each["value"] for each in report.charts["distributions"].specify()["params"]}
+    assert bins["columns"] == ["Wrong", "Right"]
+    said = markdown(report)
+    assert "Telling two systems apart needs 6 items" in said and "preference" not in said
 
 
 def test_each_anchor_has_its_own_row(tmp_path):
