@@ -15,7 +15,7 @@ def point_at(mock, monkeypatch):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("EARWITNESS_AUDIO_JUDGE_URL", mock.url)
     monkeypatch.setenv("EARWITNESS_AUDIO_JUDGE_MODEL", "ears")
-    monkeypatch.setattr("autometrics.calling.client._FIRST_WAIT_SECONDS", 0.001)
+    monkeypatch.setattr("autometrics.calling._FIRST_WAIT_SECONDS", 0.001)
 
 
 def text_in(request):

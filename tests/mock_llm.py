@@ -25,6 +25,11 @@ class Request:
     at: float = field(default_factory=time.monotonic)
 
     @property
+    def is_greeting(self):
+        """The short request that follows an endpoint's first rejection, to see if it takes any."""
+        return "Say OK." in json.dumps(self.body["messages"][-1])
+
+    @property
     def material(self):
         """What a judge was given to judge."""
         return json.JSONDecoder().raw_decode(self.body["messages"][-1]["content"])[0]
@@ -54,8 +59,8 @@ def scored(score, reason="Because.", **options):
     return completion(json.dumps({"reason": reason, "score": score}), **options)
 
 
-def error(status, message="Something went wrong.", *, code=None, headers=None):
-    return Response({"error": {"message": message, "code": code}}, status, headers or {})
+def error(status, message="Something went wrong.", *, code=None, param=None, headers=None):
+    return Response({"error": {"message": message, "code": code, "param": param}}, status, headers or {})
 
 
 class MockLlm:

@@ -68,16 +68,21 @@ def _is_another_track(data: bytes, start: int) -> bool:
     return start > 0 and data.startswith(b"OggS") and data[data.rfind(b"OggS\0", 0, start) + 5] == 2
 
 
-def _recounted(stream: bytes) -> bytes:
-    """A WAV or AIFF header may count nothing, or the first chunk alone. Empty if there are no samples."""
-    if not stream.startswith((b"RIFF", b"FORM")):
-        return stream
+def samples_chunk(stream: bytes) -> tuple[int, int] | None:
+    """Where the samples of a WAV or AIFF file start, and how many bytes of them its header counts."""
     head = 12
     while not stream.startswith((b"data", b"SSND"), head):
         if not _is_chunk(stream, head):
-            return stream  # the decoder may still make sense of it
+            return None
         head = _after_chunk(stream, head)
-    start, size = head + 8, _chunk_size(stream, head)
+    return head + 8, _chunk_size(stream, head)
+
+
+def _recounted(stream: bytes) -> bytes:
+    """A WAV or AIFF header may count nothing, or the first chunk alone. Empty if there are no samples."""
+    if not (stream.startswith((b"RIFF", b"FORM")) and (found := samples_chunk(stream))):
+        return stream  # the decoder may still make sense of it
+    (start, size), head = found, found[0] - 8
     # Not all writers pad a chunk of an odd size.
     end = _after_chunk(stream, head) if _is_chunk(stream, _after_chunk(stream, head)) else start + size
     while _is_chunk(stream, end):

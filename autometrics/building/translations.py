@@ -11,8 +11,8 @@ from autometrics.building import Built, OnProgress
 from autometrics.building.text_sets import Record, require_voices, write_set
 from autometrics.building.voices import Voices
 from autometrics.cache import Cache
+from autometrics.calling import RequestError
 from autometrics.calling.chat import TextClient
-from autometrics.calling.model import RequestError
 from autometrics.errors import InputError
 from autometrics.recipes import fingerprint
 from autometrics.storing import whole_folder

@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 
 from autometrics.audio.sound import AudioError, Sound, decode, file_hash
-from autometrics.calling.client import ApiClient
-from autometrics.calling.endpoint import endpoint_at
-from autometrics.calling.model import Attempts, RequestError
+from autometrics.calling import Attempts, BrokenReplyError, RequestError
+from autometrics.calling.client import Endpoint
 from autometrics.calling.speech import ServedSpeech
 from autometrics.errors import InputError, ModelError, first_line
+from autometrics.options import ModelOptions
 from autometrics.recipes import fingerprint
 from autometrics.storing import home_folder, write_whole
 from autometrics.text.languages import language_code
@@ -72,14 +72,10 @@ def open_voices(chosen: Sequence[str], *, url: str = "", model: str = "") -> Ite
         raise InputError("--speech-model needs --speech-url. For Piper, pass only --voice.")
     voices = Voices()
     with ExitStack() as stack:
-        client = None
-        if url:
-            endpoint = endpoint_at(url, model, key_variable=_KEY_VARIABLE, role="speech endpoint", cure=_CURE)
-            client = stack.enter_context(ApiClient(endpoint))
         for choice in chosen:
             found = re.fullmatch(r"([A-Za-z_-]+)=(.+)", choice)
             language, name = (language_code(found[1]), found[2]) if found else (_ANY_LANGUAGE, choice)
-            voice = _ServedVoice(client, name) if client else _PiperVoice(name)
+            voice = _ServedVoice(url, model, name, stack) if url else _PiperVoice(name)
             if isinstance(voice, _PiperVoice):
                 language = language or voice.language
             if language in voices:
@@ -89,21 +85,18 @@ def open_voices(chosen: Sequence[str], *, url: str = "", model: str = "") -> Ite
 
 
 class _ServedVoice(Voice):
-    def __init__(self, client: ApiClient, voice: str) -> None:
-        self._client, self._model = client, ServedSpeech(client, voice, {})
-        self.name = f"{voice} ({client.endpoint})"
-        self.identity = fingerprint(client.endpoint.public_url, client.endpoint.model, voice)
+    def __init__(self, url: str, model: str, voice: str, stack: ExitStack) -> None:
+        endpoint = Endpoint(url, model, key_variable=_KEY_VARIABLE, role="speech endpoint", cure=_CURE)
+        self._model = stack.enter_context(ServedSpeech(endpoint, ModelOptions(voice=voice)))
+        self.name, self.identity = f"{voice} ({endpoint})", fingerprint(endpoint.public_url, model, voice)
 
     def _synthesise(self, text: str) -> Sound:
         try:
-            if not (speech := self._model.speak({"text": text}, Attempts())):
-                raise AudioError("holds no audio")
+            return self._model.speak({"text": text}, Attempts()).sound
+        except BrokenReplyError as error:  # it may be billed, and the next is unlikely to be better
+            raise self._model.give_up(f"its reply is broken. {error}") from None
         except RequestError as error:
             raise InputError(str(error)) from None
-        except AudioError as error:
-            # Such a reply may be billed, and the next is unlikely to be better.
-            raise self._client.give_up(f"its reply {error}") from None
-        return speech.sound
 
 
 class _PiperVoice(Voice):

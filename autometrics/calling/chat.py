@@ -1,21 +1,58 @@
-"""Chat completions: how each provider carries audio in them, and asking a model or a judge through them."""
+"""Asking a model or a judge for a reply: by chat completions, in each provider's dialect, or by function."""
 
+import asyncio
 import base64
+import inspect
+import itertools
 import re
+import threading
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
-from autometrics.audio.sound import AudioError
-from autometrics.calling.chunks import Chunk, Pcm, checked_json, events_in, from_base64, join_chunks
-from autometrics.calling.client import ApiClient, RejectedError
-from autometrics.calling.model import Answer, Attempts, ChatModel, Request, RequestError
+from autometrics.audio.sound import AudioError, Sound
+from autometrics.calling import Attempts, BrokenReplyError, RejectedError, RequestError
+from autometrics.calling.chunks import Chunk, Pcm, event_in, from_base64, join_chunks
+from autometrics.calling.client import Endpoint, ServedModel
+from autometrics.calling.function import FunctionModel, audio_of, running_their_code, without_keys
 from autometrics.errors import InputError
+from autometrics.options import ModelOptions
 
 _OWN_FIELDS = ("model", "messages", "modalities", "stream")
-_NEEDS_AUDIO = "input content or output modality contain audio"
 _FIXED_TEMPERATURE = re.compile(r"(^|/)(gpt-[5-9]|o\d)")
-_BROKEN_IN_A_ROW = 3
+# Servers explain a rejection only in words. If they reject this too, the set-up is at fault and not the item.
+_GREETING = "Say OK."
+_RETURNED_FIELDS = {"text", "audio", "rate", "refusal"}
+_RETURNS = "Return text, an audio file's bytes or Path, or a dict with text, audio, rate or refusal."
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """All that a model learns of an item. File names can give the answer away, so there is none."""
+
+    sound: Sound | None
+    """None for a question that is only text."""
+    system: str
+    text: str
+    wants_speech: bool
+
+    @property
+    def wav(self) -> bytes | None:
+        """Written afresh from the samples, so that no tag in the file travels with them."""
+        return self.sound.to_wav() if self.sound else None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Answer:
+    """It may be empty, or a refusal: the request has still succeeded. `seconds` times the last try."""
+
+    text: str
+    sound: Sound | None
+    refusal: str
+    seconds: float
+    details: Mapping[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,12 +70,18 @@ class Dialect:
             (voice for name, voice in self.other_voices if re.search(name, model.lower())), self.voice
         )
 
-    def messages(self, request: Request) -> list[Any]:
+    def body(self, request: Request, voice: str) -> dict[str, Any]:
         content = [self._audio_part(wav)] if (wav := request.wav) else []
         if request.text:
             content.append({"type": "text", "text": request.text})
         system = [{"role": "system", "content": request.system}] if request.system else []
-        return [*system, {"role": "user", "content": content}]
+        body: dict[str, Any] = {"messages": [*system, {"role": "user", "content": content}]}
+        body["modalities"] = ["text", "audio"] if request.wants_speech else ["text"]
+        if request.wants_speech and voice:
+            body["audio"] = {"voice": voice, "format": "wav"}
+        if self.streams:
+            body |= {"stream": True, "stream_options": {"include_usage": True}}
+        return body
 
     def _audio_part(self, wav: bytes) -> dict[str, Any]:
         data = self.prefix + base64.b64encode(wav).decode()
@@ -49,16 +92,6 @@ class Dialect:
             )
         audio = {"data": data, "format": "wav"} if self.names_format else {"data": data}
         return {"type": "input_audio", "input_audio": audio}
-
-    def fields(self, request: Request, voice: str) -> dict[str, Any]:
-        """The body's fields besides the model and the messages."""
-        fields: dict[str, Any] = {"modalities": ["text"]}
-        if request.wants_speech:
-            fields = {"modalities": ["text", "audio"]}
-            fields |= {"audio": {"voice": voice, "format": "wav"}} if voice else {}
-        if self.streams:
-            fields |= {"stream": True, "stream_options": {"include_usage": True}}
-        return fields
 
 
 DIALECTS = {
@@ -76,133 +109,168 @@ DIALECTS = {
 }
 
 
-class ServedChatModel(ChatModel):
+class ServedChatModel(ServedModel):
     usual_concurrency = 4
 
-    def __init__(self, client: ApiClient, dialect: str, voice: str, parameters: Mapping[str, Any]) -> None:
-        if dialect not in DIALECTS:
-            raise InputError(f"There is no dialect '{dialect}'. Choose from: {', '.join(DIALECTS)}.")
-        if own := [field for field in _OWN_FIELDS if field in parameters]:
+    def __init__(self, endpoint: Endpoint, options: ModelOptions) -> None:
+        if options.dialect not in DIALECTS:
+            raise InputError(f"There is no dialect '{options.dialect}'. Choose from: {', '.join(DIALECTS)}.")
+        if own := [name for name in _OWN_FIELDS if name in options.parameters]:
             raise InputError(f"--param cannot set '{own[0]}', which the suite and the dialect decide.")
-        self.name = client.endpoint.model
-        self._client, self._dialect, self._parameters = client, DIALECTS[dialect], parameters
-        self._voice = voice or self._dialect.voice_for(self.name)
-        self._broken_in_a_row = 0
-        self.settings = client.endpoint.redact_all(
-            {
-                "model": self.name,
-                "url": client.endpoint.public_url,
-                "dialect": dialect,
-                "voice": self._voice,
-                "parameters": dict(parameters),
-            }
-        )
+        super().__init__(endpoint, options)
+        self._dialect = DIALECTS[options.dialect]
+        self._voice = options.voice or self._dialect.voice_for(self.name)
+        chosen = {"dialect": options.dialect, "voice": self._voice, "parameters": options.parameters}
+        self.settings = endpoint.redact({"model": self.name, "url": endpoint.public_url, **chosen})
 
     def ask(self, request: Request, attempts: Attempts) -> Answer:
         try:
-            return self._ask(request, attempts)
-        except RequestError as error:
-            if request.wants_speech or _NEEDS_AUDIO not in str(error):
+            return self._answer(request, attempts)
+        except RejectedError:
+            if self._answered_at:
                 raise
-        # OpenAI's audio models take a question in text only if they may speak the answer.
-        answer = self._ask(replace(request, wants_speech=True), attempts)
-        return replace(answer, sound=None, details={**answer.details, "made_to_speak": True})
-
-    def stop(self) -> None:
-        self._client.stop()
-
-    def _ask(self, request: Request, attempts: Attempts) -> Answer:
-        fields = self._dialect.fields(request, self._voice) | {"messages": self._dialect.messages(request)}
-        try:
-            answer = _complete(self._client, {**fields, **self._parameters}, attempts)
-        except _BrokenReplyError as error:
-            self._broken_in_a_row += 1
-            if self._broken_in_a_row >= _BROKEN_IN_A_ROW:  # each of them may be billed
-                raise self._client.give_up(
-                    f"{_BROKEN_IN_A_ROW} replies in a row are broken. {error}"
-                ) from None
+            opening = request.sound and request.sound.part(0, 1)
+            try:
+                self._answer(replace(request, sound=opening, text=_GREETING), Attempts())
+            except RejectedError as error:
+                raise self.give_up(f"even a short request fails. {error}") from None
             raise
-        self._broken_in_a_row = 0
-        return answer
+
+    def _answer(self, request: Request, attempts: Attempts) -> Answer:
+        body = self._dialect.body(request, self._voice) | self.options.parameters
+        try:
+            return _complete(self, body, attempts)
+        except RejectedError:
+            if not (request.sound or request.wants_speech):
+                # OpenAI's audio models take a question in text only if they may speak the answer.
+                with suppress(RejectedError):
+                    answer = self._answer(replace(request, wants_speech=True), attempts)
+                    return replace(answer, sound=None, details={**answer.details, "made_to_speak": True})
+            raise
 
 
-class TextClient(ApiClient):
+class FunctionChatModel(FunctionModel):
+    def __init__(self, options: ModelOptions) -> None:
+        super().__init__(options)
+        try:
+            inspect.signature(self._function).bind(None, **self._parameters)
+        except TypeError as error:
+            wanted = "must take one request, and any --param by name"
+            raise InputError(f"{self._label} {wanted}: {error}.") from None
+
+    def ask(self, request: Request, attempts: Attempts) -> Answer:
+        def once() -> Answer:
+            with running_their_code():
+                result = self._function(request, **self._parameters)
+                result = asyncio.run(result) if inspect.iscoroutine(result) else result
+            return _returned(result, attempts.elapsed())
+
+        return self.call(once, attempts)
+
+
+ChatModel = ServedChatModel | FunctionChatModel
+
+
+class TextClient(ServedModel):
     """For a language model that is asked in text and answers in text."""
 
-    _refused: frozenset[str] = frozenset()
+    def __init__(self, endpoint: Endpoint, options: ModelOptions | None = None) -> None:
+        super().__init__(endpoint, options)
+        self._limit_name, self._takes_temperature = "max_completion_tokens", True
+        self._greeting = threading.Lock()
 
     def complete(
         self, messages: Sequence[Mapping[str, Any]], *, max_tokens: int, temperature: float | None = None
     ) -> Answer:
-        """A parameter that the endpoint refuses is replaced or left out from then on.
-
-        The answer's details name the `parameters` that it accepted."""
-        if _FIXED_TEMPERATURE.search(self.endpoint.model):
-            temperature = None
+        """The answer's details name the `parameters` that the endpoint accepted."""
         while True:
-            limit = "max_tokens" if "max_completion_tokens" in self._refused else "max_completion_tokens"
-            parameters: dict[str, float] = {limit: max_tokens}
-            if temperature is not None and "temperature" not in self._refused:
-                parameters["temperature"] = temperature
+            parameters = self._parameters(self._limit_name, max_tokens, temperature)
             try:
-                answer = _complete(self, {"messages": list(messages), **parameters})
-            except RejectedError as error:
-                if not (refused := _refused_parameters(str(error), parameters)):
-                    raise
-                self._refused |= refused
-            else:
+                answer = _complete(self, {"messages": list(messages), **parameters}, Attempts())
                 return replace(answer, details={**answer.details, "parameters": parameters})
+            except RejectedError:
+                self.greet([max_tokens], temperature)
+                if parameters == self._parameters(self._limit_name, max_tokens, temperature):
+                    raise
+
+    def greet(self, limits: Sequence[int], temperature: float | None = None) -> None:
+        """Unless the endpoint has answered already, finds the parameters that it takes."""
+        forms = itertools.product(limits, (temperature, None), ("max_completion_tokens", "max_tokens"))
+        with self._greeting:
+            if self._answered_at:
+                return
+            refusals = []
+            for limit, warmth, name in dict.fromkeys(forms):
+                greeting = {"messages": [{"role": "user", "content": _GREETING}]}
+                try:
+                    _complete(self, greeting | self._parameters(name, limit, warmth), Attempts())
+                except RejectedError as error:
+                    refusals.append(error)
+                else:
+                    self._limit_name, self._takes_temperature = name, warmth == temperature
+                    return
+            raise self.give_up(f"even a short request fails. {refusals[0]}")
+
+    def _parameters(self, limit_name: str, limit: int, temperature: float | None) -> dict[str, Any]:
+        if temperature is None or not self._takes_temperature or _FIXED_TEMPERATURE.search(self.name):
+            return {limit_name: limit}
+        return {limit_name: limit, "temperature": temperature}
 
 
-def _refused_parameters(message: str, sent: Mapping[str, float]) -> set[str]:
-    if re.search(r"too (large|long)|context length|limit was reached", message):
-        return set()
-    return {name for name in ("temperature", "max_completion_tokens") if name in sent and name in message}
+def _complete(model: ServedModel, body: Mapping[str, Any], attempts: Attempts) -> Answer:
+    endpoint = model.endpoint
+
+    def once() -> Answer:
+        with model.sending("chat/completions", {"model": model.name, **body}, attempts) as response:
+            reply, seconds = "".join(response.iter_text()).lstrip(), attempts.elapsed()
+        if reply.startswith("<"):
+            raise model.give_up("it answers with a web page, not a chat completion")
+        try:
+            return _read(reply, seconds, endpoint)
+        except AudioError as error:
+            cause = f"its audio {error}"
+        except ValueError as error:
+            cause = endpoint.quoted(str(error))
+        except (AttributeError, LookupError, TypeError):
+            cause = "it is not a chat completion"
+        start = endpoint.quoted(reply[:2000])[:200]
+        raise BrokenReplyError(f"The reply is broken: {cause}. It starts: {start}")
+
+    return model.call(once, attempts)
 
 
-class _BrokenReplyError(RequestError):
-    pass
+def _read(reply: str, seconds: float, endpoint: Endpoint) -> Answer:
+    is_whole = reply.startswith("{")
+    parts, facts = _whole_parts(reply) if is_whole else _streamed_parts(reply)
+    audios = [part.get("audio") or {} for part in parts]
+    text = "".join(_text(part.get("content")) for part in parts)
+    text = text or "".join(_text(audio.get("transcript")) for audio in audios)
+    refusal = "".join(_text(part.get("refusal")) for part in parts)
+    if facts.get("finish_reason") == "content_filter":
+        refusal = refusal or "Stopped by the provider's content filter."
+    chunks = [Chunk(from_base64(audio.get("data"))) for audio in audios]
+    speech = join_chunks(chunks, None if is_whole else Pcm())
+    details = {name: facts[name] for name in ("model", "finish_reason", "usage") if facts.get(name)}
+    said = endpoint.redact({"text": text, "refusal": refusal, "details": details})
+    return Answer(**said, sound=speech.sound if speech else None, seconds=seconds)
 
 
-def _complete(client: ApiClient, fields: Mapping[str, Any], attempts: Attempts | None = None) -> Answer:
-    body = client.text("chat/completions", {"model": client.endpoint.model, **fields}, attempts).lstrip()
-    if body.startswith("<"):
-        raise client.give_up("it answers with a web page, not a chat completion")
-    try:
-        answer = _read_whole(checked_json(body)) if body.startswith("{") else _read_stream(body)
-    except AudioError as error:
-        cause = f"its audio {error}"
-    except ValueError as error:
-        cause = client.quoted(str(error))
-    except (AttributeError, LookupError, TypeError):
-        cause = "it is not a chat completion"
-    else:
-        text, refusal, details = client.endpoint.redact_all([answer.text, answer.refusal, answer.details])
-        return Answer(text=text, sound=answer.sound, refusal=refusal, details=details)
-    raise _BrokenReplyError(f"The reply is broken: {cause}. It starts: {client.quoted(body[:2000])[:200]}")
-
-
-def _read_whole(body: dict[str, Any]) -> Answer:
+def _whole_parts(reply: str) -> tuple[list[dict[str, Any]], dict[str, Any]]:
+    """The one message, and the facts about it."""
+    body = event_in(reply)
+    choices, message = body["choices"] or [{}], dict[str, Any]()
     # vLLM-Omni gives the text as one choice, and the speech as another.
-    choices = body["choices"] or [{}]
-    messages = [choice.get("message") or {} for choice in choices]
-    audio: dict[str, Any] = next(filter(None, (message.get("audio") for message in messages)), {})
-    texts = [*(message.get("content") for message in messages), audio.get("transcript")]
-    return _answer(
-        text=next(filter(None, map(_text, texts)), ""),
-        audio=[audio.get("data")],
-        pcm=None,
-        refusal=_text(messages[0].get("refusal")),
-        facts={**body, **choices[0]},
-    )
+    for choice in reversed(choices):
+        message |= {name: value for name, value in (choice.get("message") or {}).items() if value}
+    return [message], {**body, **choices[0]}
 
 
-def _read_stream(body: str) -> Answer:
+def _streamed_parts(reply: str) -> tuple[list[dict[str, Any]], dict[str, Any]]:
     deltas: list[dict[str, Any]] = []
     facts: dict[str, Any] = {}
     has_ended = False
     # Not splitlines(), which also breaks at separators that a reply's text may hold.
-    for event in events_in(body.split("\n")):
+    for event in (event_in(line) for line in reply.split("\n") if line.startswith("data:")):
         for choice in event.get("choices") or ():
             delta = choice.get("delta") or {}
             # vLLM-Omni puts speech where others put text.
@@ -214,28 +282,26 @@ def _read_stream(body: str) -> Answer:
         facts |= {name: value for name, value in event.items() if value}
     if not (has_ended or facts.get("type") == "done"):
         raise ValueError("the stream ended early" if facts else "it is not a chat completion")
-    audios = [delta.get("audio") or {} for delta in deltas]
-    return _answer(
-        text="".join(_text(delta.get("content")) for delta in deltas)
-        or "".join(_text(audio.get("transcript")) for audio in audios),
-        audio=[audio.get("data") for audio in audios],
-        pcm=Pcm(),
-        refusal="".join(_text(delta.get("refusal")) for delta in deltas),
-        facts=facts,
-    )
-
-
-def _answer(
-    *, text: str, audio: Sequence[str | None], pcm: Pcm | None, refusal: str, facts: dict[str, Any]
-) -> Answer:
-    if facts.get("finish_reason") == "content_filter":
-        refusal = refusal or "Stopped by the provider's content filter."
-    speech = join_chunks([Chunk(from_base64(each)) for each in audio], pcm)
-    details = {name: facts[name] for name in ("model", "finish_reason", "usage") if facts.get(name)}
-    return Answer(text=text, sound=speech.sound if speech else None, refusal=refusal, details=details)
+    return deltas, facts
 
 
 def _text(content: Any) -> str:
     if isinstance(content, list):
         return "".join(part.get("text") or "" for part in content)
     return "" if content is None else str(content)
+
+
+def _returned(result: object, seconds: float) -> Answer:
+    """What a function's result says."""
+    if result is None or isinstance(result, str):
+        result = {"text": result}
+    elif isinstance(result, bytes | Path):
+        result = {"audio": result}
+    if not isinstance(result, Mapping):
+        raise RequestError(f"The function returned a {type(result).__name__}. {_RETURNS}")
+    if unknown := sorted(map(str, set(result) - _RETURNED_FIELDS)):
+        raise RequestError(f"The function returned the field '{unknown[0]}'. {_RETURNS}")
+    speech = join_chunks([Chunk(audio_of(result.get("audio"), result.get("rate")))])
+    text, refusal = ("" if result.get(name) is None else str(result[name]) for name in ("text", "refusal"))
+    sound = speech.sound if speech else None
+    return Answer(text=without_keys(text), sound=sound, refusal=without_keys(refusal), seconds=seconds)

@@ -2,20 +2,20 @@
 
 import base64
 import io
-import itertools
 import json
-import struct
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from autometrics.audio.decoders import samples_chunk
 from autometrics.audio.sound import AudioError, Sound, decode
 
 _FILE_OPENINGS = (b"RIFF", b"OggS", b"fLaC", b"ID3")
 # A WAV that is streamed cannot know its length, and states none or a huge one.
 _UNKNOWN_WAV_BYTES = 1 << 30
-_PLAIN_HEADER_BYTES = 44
+_PLAIN_MONO_WAV = re.compile(rb"(?s)RIFF....WAVEfmt \x10\0\0\0\x01\0\x01\0(?!\0{4})(?P<rate>....).{6}\x10\0")
 _FRAME_SECONDS, _AUDIBLE_RMS = 0.01, 0.01
 _STALL_SECONDS = 0.1
 
@@ -25,6 +25,12 @@ class Pcm(NamedTuple):
 
     rate: int = 24_000
     channels: int = 1
+
+    def decode(self, data: bytes) -> Sound:
+        if len(data) % (2 * self.channels):
+            raise AudioError("is cut off, or is not 16-bit PCM")
+        frames = np.frombuffer(data, "<i2").reshape(-1, self.channels)
+        return Sound(frames.mean(axis=1, dtype=np.float32) / np.float32(32768), self.rate)
 
 
 class Chunk(NamedTuple):
@@ -59,14 +65,13 @@ class Speech(NamedTuple):
 
 def join_chunks(chunks: Sequence[Chunk], pcm: Pcm | None = None) -> Speech | None:
     """None if they hold no audio. They are sounds, whole WAV files, or pieces of one file or of `pcm`."""
-    pieces = [(each.audio, each.arrival) for each in chunks if isinstance(each.audio, bytes) and each.audio]
-    sounds = [(each.audio, each.arrival) for each in chunks if isinstance(each.audio, Sound)]
+    pieces = [(audio, arrival) for audio, arrival in chunks if isinstance(audio, bytes) and audio]
+    sounds = [(audio, arrival) for audio, arrival in chunks if isinstance(audio, Sound)]
     if pieces and sounds:
         raise AudioError("mixes bytes with samples")
-    pieces = _under_one_header(pieces)
     if not all(data.startswith(b"RIFF") for data, _ in pieces):
         return _one_file(pieces, pcm)
-    sounds += [(sound, arrival) for data, arrival in pieces if (sound := _decoded(data, None))]
+    sounds += [(sound, arrival) for data, arrival in pieces if (sound := _decoded(data))]
     if not (sounds := [(sound, arrival) for sound, arrival in sounds if len(sound.samples)]):
         return None
     rate = sounds[0][0].rate
@@ -74,62 +79,33 @@ def join_chunks(chunks: Sequence[Chunk], pcm: Pcm | None = None) -> Speech | Non
     return Speech(Sound(samples, rate), [(arrival, sound.seconds) for sound, arrival in sounds])
 
 
-def _under_one_header(pieces: list[tuple[bytes, float]]) -> list[tuple[bytes, float]]:
-    """Whole WAV files of one format, as pieces of one file. Thousands are slow to decode one by one."""
-    start = _PLAIN_HEADER_BYTES
-    if len(pieces) < 2 or not all(
-        data.startswith(b"RIFF")
-        and data[8:40] == pieces[0][0][8:40]
-        and _wav_header(data) == (start, len(data) - start)
-        for data, _ in pieces
-    ):
-        return pieces
-    size = sum(len(data) - start for data, _ in pieces)
-    header = struct.pack("<4sI32sI", b"RIFF", size + start - 8, pieces[0][0][8:40], size)
-    return [(header, pieces[0][1]), *((data[start:], arrival) for data, arrival in pieces)]
-
-
 def _one_file(pieces: Sequence[tuple[bytes, float]], pcm: Pcm | None) -> Speech | None:
     data = b"".join(piece for piece, _ in pieces)
     pcm = None if data.startswith(_FILE_OPENINGS) else pcm
-    if not (sound := _decoded(data, pcm)):
+    if not (sound := pcm.decode(data) if pcm else _decoded(data)):
         return None
     # A header often comes at once, long before any audio. After it, each byte stands for the same time.
     header = 0 if pcm or len(pieces) == 1 else _header_size(data)
-    ends = [max(end - header, 0) for end in itertools.accumulate(len(piece) for piece, _ in pieces)]
-    shares = np.diff(ends, prepend=0) / ends[-1]
-    arrivals = zip((arrival for _, arrival in pieces), (shares * sound.seconds).tolist(), strict=True)
-    return Speech(sound, [(arrival, seconds) for arrival, seconds in arrivals if seconds])
+    ends = np.maximum(np.cumsum([len(piece) for piece, _ in pieces]) - header, 0)
+    lengths = (np.diff(ends, prepend=0) / ends[-1] * sound.seconds).tolist()
+    return Speech(sound, [(at, seconds) for (_, at), seconds in zip(pieces, lengths, strict=True) if seconds])
 
 
-def _decoded(data: bytes, pcm: Pcm | None) -> Sound | None:
-    if pcm:
-        if len(data) % (2 * pcm.channels):
-            raise AudioError("is cut off, or is not 16-bit PCM")
-        frames = np.frombuffer(data, "<i2").reshape(-1, pcm.channels)
-        return Sound(frames.mean(axis=1, dtype=np.float32) / np.float32(32768), pcm.rate)
-    if data.startswith(b"RIFF") and (header := _wav_header(data)):
+def _decoded(data: bytes) -> Sound | None:
+    if data.startswith(b"RIFF") and (header := samples_chunk(data)):
         start, stated = header
         if len(data) - start < stated < _UNKNOWN_WAV_BYTES:
             raise AudioError(f"is cut off after {len(data) - start:,} of {stated:,} bytes")
         if len(data) == start:
             return None
+        # A stream may hold thousands of such files, and the general decoder is slow to start.
+        if len(data) - start == stated and stated % 2 == 0 and (plain := _PLAIN_MONO_WAV.match(data)):
+            return Pcm(int.from_bytes(plain["rate"], "little")).decode(data[start:])
     return decode(data)
 
 
-def _wav_header(data: bytes) -> tuple[int, int] | None:
-    """Where the samples start, and how many bytes of them the header promises."""
-    start = 12
-    while start + 8 <= len(data):
-        name, size = struct.unpack_from("<4sI", data, start)
-        if name == b"data":
-            return start + 8, size
-        start += 8 + size + size % 2
-    return None
-
-
 def _header_size(data: bytes) -> int:
-    if data.startswith(b"RIFF") and (header := _wav_header(data)):
+    if data.startswith(b"RIFF") and (header := samples_chunk(data)):
         return header[0]
     import av  # slow to import, and most streams never need it
 
@@ -146,15 +122,13 @@ def from_base64(data: str | None) -> bytes:
         raise AudioError("is not base64") from None
 
 
-def events_in(lines: Iterable[str]) -> Iterator[dict[str, Any]]:
-    """A stream's server-sent events, with `[DONE]` as one of the type "done". Raises ValueError."""
-    for line in lines:
-        if line.startswith("data:") and (data := line.removeprefix("data:").strip()):
-            yield {"type": "done"} if data == "[DONE]" else checked_json(data)
+def event_in(line: str) -> dict[str, Any]:
+    """A whole reply's JSON, or that of a stream's line. `[DONE]` becomes an event of the type "done".
 
-
-def checked_json(text: str) -> dict[str, Any]:
-    """Raises ValueError if it is no object, or if it reports an error."""
+    Raises ValueError if it is no object, or if it reports an error."""
+    text = line.removeprefix("data:").strip()
+    if text in ("", "[DONE]"):
+        return {"type": "done"} if text else {}
     try:
         found = json.loads(text)
     except ValueError:

@@ -1,60 +1,96 @@
-"""Requests to an OpenAI-style endpoint, with retries and errors that are safe to show."""
+"""An OpenAI-style endpoint: where requests go, what its refusals mean, and keeping its secrets."""
 
 import json
 import logging
 import math
 import os
-import random
 import re
-import threading
 import time
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from email.utils import mktime_tz, parsedate_tz
-from functools import partial
-from typing import Any, Self, TypeVar
+from typing import Any
+from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
 import httpx2
 
-from autometrics.calling.endpoint import Endpoint
-from autometrics.calling.model import Attempts, NotSentError, RequestError
-from autometrics.errors import ModelError
+from autometrics.calling import Attempts, Model, PassingError, RejectedError
+from autometrics.errors import InputError, ModelError
+from autometrics.options import ModelOptions
 
-_T = TypeVar("_T")
-
-_TIMEOUT_SECONDS = 120.0
-_CONNECT_SECONDS = 5.0
-_FIRST_WAIT_SECONDS = 0.5
-_LONGEST_WAIT_SECONDS = 120.0
-_OVER_A_MINUTE = (61.0, 75.0)
-# A request that times out may be billed, and is slow to fail, so it gets fewer tries than a 429.
-_TRIES_WITH_NO_ANSWER = 2
-_NO_CREDIT = re.compile(r"billing_hard_limit|billing_not_active|Free allocated quota|PerDayPer")
-# DashScope, known by its path or its words, says insufficient_quota of a limit that passes in a minute.
-_DASHSCOPE = re.compile(r"/compatible-mode/|model-studio|Allocated quota")
-_WRONG_SET_UP = re.compile(
-    r"model_not_found|(invalid|unknown|no such|not a valid) model|is pinned to|api.key"
-    r"|model\b.{0,100}(not found|not exist)|voice\b.{0,60}not supported|audio\.voice",
-    re.IGNORECASE,
-)
+OPENAI_URL = "https://api.openai.com/v1"
+_OPENAI_ACCOUNT = {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"}
+_SECRET_NAME = re.compile(r"key|token|secret|sig|auth|pass|code", re.IGNORECASE)
+_KEY_IN_PATH = re.compile(r"(?<=/)sk-[\w-]{8,}")
+# Local servers take placeholders such as "x" or "1", and hiding those would garble every reply.
+_SHORTEST_SECRET = 6
+_TIMEOUT_SECONDS, _CONNECT_SECONDS, _LONGEST_WAIT_SECONDS = 120.0, 5.0, 120.0
+_NO_CREDIT_CODES = {"billing_hard_limit_reached", "billing_not_active"}
+_WRONG_SET_UP_CODES = {"model_not_found", "invalid_api_key", "API_KEY_INVALID"}
 _HTTP_LOG = logging.getLogger("httpx2")
 
 
-class RejectedError(RequestError):
-    """The endpoint will not take the request as it stands."""
+class EndpointError(ModelError):
+    """The endpoint was tried, and no request to it can succeed."""
 
 
-class ApiClient:
-    """Threads can share one. It raises RequestError for one request, or ModelError when none can succeed."""
+class Endpoint:
+    """Any other part may hold secrets: show and store only `public_url`, or the endpoint as a string."""
 
-    def __init__(
-        self, endpoint: Endpoint, *, timeout: float | None = None, tries: int = 6, most_lost: int = 3
-    ) -> None:
-        """It gives the endpoint up when `most_lost` requests in a row have used up their tries."""
-        self.endpoint = endpoint
-        self._tries, self._most_lost = tries, most_lost
-        self._timeout = timeout or _timeout_from_environment()
-        self._http = httpx2.Client(
+    def __init__(self, url: str, model: str, *, key_variable: str, role: str, cure: str) -> None:
+        """The key is in `key_variable`, or else OPENAI_API_KEY if that is where it belongs."""
+        if not (origin := _origin(url)):
+            raise ModelError(f"The {role}'s URL must look like http://127.0.0.1:8000/v1. {cure}")
+        is_openais = origin in (_origin(OPENAI_URL), _origin(from_environment("OPENAI_BASE_URL")))
+        self.key = from_environment(key_variable, "OPENAI_API_KEY" if is_openais else key_variable)
+        if not re.fullmatch(r"[!-~]*", self.key):
+            raise ModelError(f"The {role}'s key holds a space or a letter outside ASCII. {cure}")
+        account = _OPENAI_ACCOUNT if is_openais else {}
+        self.headers = {name: value for name, each in account.items() if (value := from_environment(each))}
+        self.headers["Authorization"] = f"Bearer {self.key or 'none'}"
+        parts = urlsplit(url)
+        self.model, self.role, self.cure, self.query = model, role, cure, dict(parse_qsl(parts.query))
+        in_query = [value for name, value in self.query.items() if _SECRET_NAME.search(name)]
+        login = unquote(parts.password or parts.username or "")
+        self._secrets = [self.key, login, *in_query, *_KEY_IN_PATH.findall(parts.path)]
+        path = parts.path.rstrip("/").removesuffix("/chat/completions").removesuffix("/audio/speech")
+        self.base_url = f"{parts.scheme}://{parts.netloc}{path}"
+        self.public_url = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{self.redact(path)}"
+
+    def __str__(self) -> str:
+        return f"{self.model} at {self.public_url}"
+
+    def redact(self, value: Any) -> Any:
+        """Text, or a JSON value with text anywhere in it, with the secrets hidden."""
+        if isinstance(value, dict):
+            return {name: self.redact(each) for name, each in value.items()}
+        if isinstance(value, list):
+            return [self.redact(each) for each in value]
+        return hide(value, self._secrets) if isinstance(value, str) else value
+
+    def quoted(self, text: str) -> str:
+        """The start of what the endpoint said, with no secret in it."""
+        # OpenAI echoes a wrong key with only its middle starred out.
+        words = self.redact(text).split(maxsplit=200)
+        return " ".join("[hidden]" if "****" in word else word for word in words)[:400]
+
+
+def model_under_test(options: ModelOptions, key_variable: str = "") -> Endpoint:
+    """Raises InputError, and sends nothing."""
+    key_variable = key_variable or "EARWITNESS_MODEL_KEY"
+    cure = f"Check --model, --voice, any --dialect, --url (most end in /v1) and the key in {key_variable}."
+    try:
+        return Endpoint(options.url, options.model, key_variable=key_variable, role="model", cure=cure)
+    except ModelError as error:
+        raise InputError(str(error)) from None
+
+
+class ServedModel(Model):
+    def __init__(self, endpoint: Endpoint, options: ModelOptions | None = None) -> None:
+        super().__init__(options or ModelOptions())
+        self.endpoint, self.name = endpoint, endpoint.model
+        self._timeout = self.options.timeout or _timeout_from_environment()
+        http = httpx2.Client(
             base_url=endpoint.base_url,
             params=endpoint.query,
             # A server that compresses a stream holds its chunks back.
@@ -63,127 +99,100 @@ class ApiClient:
             limits=httpx2.Limits(max_connections=None, max_keepalive_connections=None),
             follow_redirects=True,  # the library leaves the key out if another host is named
         )
-        self._answered_at = 0.0
-        self._lost_in_a_row = 0
-        self._stopped = threading.Event()
+        self._http = self.enter_context(http)
         _HTTP_LOG.addFilter(self._redact_record)
+        self.callback(_HTTP_LOG.removeFilter, self._redact_record)
 
-    def __enter__(self) -> Self:
-        return self
+    @contextmanager
+    def sending(
+        self, path: str, body: Mapping[str, Any] | None, attempts: Attempts
+    ) -> Iterator[httpx2.Response]:
+        """One try: a POST, or a GET if there is no body. The reply is read within the block."""
 
-    def __exit__(self, *exception: object) -> None:
-        self._http.close()
-        _HTTP_LOG.removeFilter(self._redact_record)
-
-    def stop(self) -> None:
-        """Send nothing more. Requests in flight may finish."""
-        self._stopped.set()
-
-    def text(self, path: str, body: Mapping[str, Any] | None = None, attempts: Attempts | None = None) -> str:
-        return self.send(path, body, lambda response: "".join(response.iter_text()), attempts)
-
-    def send(
-        self,
-        path: str,
-        body: Mapping[str, Any] | None,
-        read: Callable[[httpx2.Response], _T],
-        attempts: Attempts | None = None,
-    ) -> _T:
-        """A POST, or a GET if there is no body. A connection that drops during `read` is retried too."""
-        attempts = attempts or Attempts()
-        once = partial(self._send_once, path, body and json.dumps(body), read, attempts)
-        attempt, unanswered, since = 0, 0, time.monotonic()
-        while not self._stopped.is_set():
-            attempt += 1
-            try:
-                result = attempts.make(once)
-            except httpx2.HTTPStatusError as error:
-                cause, limited = self._passing_fault(error.response), error.response.status_code == 429
-                asked_wait = _asked_wait(error.response.headers, error.response.text)
-            except httpx2.RequestError as error:
-                unanswered += 1
-                cause, limited, asked_wait = self._no_answer(error), False, 0.0
-            else:
-                self._answered_at, self._lost_in_a_row = time.monotonic(), 0
-                return result
-            if asked_wait > _LONGEST_WAIT_SECONDS:
-                raise self.give_up(f"it asks for a wait of {asked_wait:.0f} s ({cause})")
-            if limited and attempt == self._tries > 1 and self._answered_at > since:
-                # The limit lets other threads' requests through, so this one's turn will come.
-                attempt, since = attempt - 1, time.monotonic()
-            if attempt >= self._tries or unanswered >= _TRIES_WITH_NO_ANSWER:
-                raise self._lost(cause)
-            wait = asked_wait or _FIRST_WAIT_SECONDS * 2 ** (attempt - 1) * random.uniform(0.75, 1)
-            if limited and attempt == self._tries - 1:  # most limits are by the minute
-                wait = max(wait, random.uniform(*_OVER_A_MINUTE))
-            self._stopped.wait(wait)
-        raise NotSentError
-
-    def give_up(self, cause: str) -> ModelError:
-        self.stop()
-        return self.endpoint.unusable(cause)
-
-    def quoted(self, text: str) -> str:
-        """The start of what the endpoint said, with no secret in it."""
-        # OpenAI echoes a wrong key with only its middle starred out.
-        words = self.endpoint.redact(text).split(maxsplit=200)
-        return " ".join("[hidden]" if "****" in word else word for word in words)[:400]
-
-    def _send_once(
-        self, path: str, content: Any, read: Callable[[httpx2.Response], _T], attempts: Attempts
-    ) -> _T:
         def trace(event: str, facts: object) -> None:
             # The time that it takes to connect is not the model's.
             if event.endswith("send_request_headers.started"):
                 attempts.start_clock()
 
-        method = "POST" if content else "GET"
-        with self._http.stream(method, path, content=content, extensions={"trace": trace}) as response:
-            if not response.is_success:
-                response.read()
-                response.raise_for_status()
-            return read(response)
+        method, content = ("POST", json.dumps(body)) if body else ("GET", None)
+        try:
+            with self._http.stream(method, path, content=content, extensions={"trace": trace}) as response:
+                if not response.is_success:
+                    raise self._refusal(response)
+                yield response
+        except httpx2.RequestError as error:
+            raise self._no_answer(error) from None
 
-    def _passing_fault(self, response: httpx2.Response) -> str:
-        """Describe a fault that is worth another try, and raise any other."""
-        status, body = response.status_code, response.text
-        message = body
-        with suppress(ValueError, LookupError, TypeError, AttributeError):
-            message = str((parsed := response.json()).get("error", parsed)["message"] or body)
-        cause = f"HTTP {status}: {self.quoted(message)}"
-        is_spent = "insufficient_quota" in body and not _DASHSCOPE.search(self.endpoint.base_url + body)
-        if status == 402 or is_spent or _NO_CREDIT.search(body):
-            raise self.give_up(f"its quota is used up ({cause})") from None
+    def _unusable(self, cause: str) -> EndpointError:
+        endpoint, cause = self.endpoint, cause.rstrip(".")
+        return EndpointError(f"The {endpoint.role} {endpoint} cannot be used: {cause}. {endpoint.cure}")
+
+    def _refusal(self, response: httpx2.Response) -> Exception:
+        """It goes by the status and by named fields. A server may reword its messages at any time."""
+        status, body = response.status_code, "".join(response.iter_text())
+        found: list[tuple[str, Any]] = []
+        with suppress(ValueError):  # providers nest these fields to different depths
+            json.loads(body, object_pairs_hook=found.extend)
+        fields = {name: value for name, value in found if isinstance(value, str)}
+        codes = {fields.get(name) for name in ("code", "type", "reason")}
+        cause = f"HTTP {status}: {self.endpoint.quoted(fields.get('message') or body)}"
+        # DashScope, known by its path, gives this code for a limit that passes in a minute.
+        is_spent = "insufficient_quota" in codes and "/compatible-mode/" not in self.endpoint.base_url
+        is_spent_today = any(name == "quotaId" and "PerDay" in str(value) for name, value in found)  # Gemini
+        if status == 402 or is_spent or is_spent_today or codes & _NO_CREDIT_CODES:
+            return self.give_up(f"its quota is used up ({cause})")
         if status in (408, 409, 429) or status >= 500:
-            return cause
-        if status not in (400, 413, 422) or _WRONG_SET_UP.search(body):
-            raise self.give_up(cause) from None
-        raise RejectedError(f"The endpoint rejected the request with {cause}") from None
+            if (wait := _asked_wait(response.headers, fields)) > _LONGEST_WAIT_SECONDS:
+                return self.give_up(f"it asks for a wait of {wait:.0f} s ({cause})")
+            return PassingError(f"The request failed: {cause.rstrip('.')}.", wait, status == 429)
+        if status not in (400, 413, 422) or codes & _WRONG_SET_UP_CODES or fields.get("param") == "voice":
+            return self.give_up(cause)
+        return RejectedError(f"The endpoint rejected the request with {cause}")
 
-    def _no_answer(self, error: httpx2.RequestError) -> str:
-        never_connected = isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout)
-        if isinstance(error, httpx2.TimeoutException) and not never_connected:
+    def _no_answer(self, error: httpx2.RequestError) -> Exception:
+        cause = f"the connection failed ({self.endpoint.quoted(str(error) or type(error).__name__)})"
+        if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout):
+            if not self._answered_at:
+                return self.give_up(cause)
+        elif isinstance(error, httpx2.TimeoutException):
             setting = "--timeout" if self.endpoint.role == "model" else "EARWITNESS_JUDGE_TIMEOUT"
-            return f"it timed out after {self._timeout:g} s (see {setting})"
-        cause = f"the connection failed ({self.quoted(str(error) or type(error).__name__)})"
-        if never_connected and not self._answered_at:
-            raise self.give_up(cause) from None
-        return cause
-
-    def _lost(self, cause: str) -> Exception:
-        self._lost_in_a_row += 1
-        if self._lost_in_a_row >= self._most_lost:
-            return self.give_up(f"{self._most_lost} requests in a row failed; {cause}")
-        return RequestError(f"The request failed: {cause.rstrip('.')}.")
+            cause = f"it timed out after {self._timeout:g} s (see {setting})"
+        return PassingError(f"The request failed: {cause}.", is_unanswered=True)
 
     def _redact_record(self, record: logging.LogRecord) -> bool:
         record.msg, record.args = self.endpoint.redact(record.getMessage()), None
         return True
 
 
-def _asked_wait(headers: Mapping[str, str], body: str) -> float:
-    if in_body := re.search(r'"retryDelay":\s*"(\d+)[.\d]*s"', body):  # Gemini's, which is rounded down
-        return float(in_body[1]) + 1
+def hide(text: str, secrets: Iterable[str]) -> str:
+    forms = {
+        form
+        for secret in secrets
+        for form in (secret, quote(secret, safe=""), secret.replace("/", r"\/"))
+        if len(secret) >= _SHORTEST_SECRET
+    }
+    for form in sorted(forms, key=len, reverse=True):
+        text = text.replace(form, "[hidden]")
+    return text
+
+
+def from_environment(*names: str) -> str:
+    """The value of the first that is set."""
+    return next(filter(None, (os.environ.get(name, "").strip() for name in names)), "")
+
+
+def _origin(url: str) -> tuple[str, str, int] | None:
+    """None if it is not a web address."""
+    with suppress(ValueError):
+        parts, is_plain = urlsplit(url), url.isprintable() and not re.search(r"[ \\]", url)
+        if is_plain and parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+            return parts.scheme, parts.hostname, parts.port or (443 if parts.scheme == "https" else 80)
+    return None
+
+
+def _asked_wait(headers: Mapping[str, str], fields: Mapping[str, str]) -> float:
+    if delay := re.fullmatch(r"(\d+)[.\d]*s", fields.get("retryDelay", "")):  # Gemini's, rounded down
+        return float(delay[1]) + 1
     for name, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
         if re.fullmatch(r"\d+(\.\d+)?", value := headers.get(name, "").strip()):
             return float(value) / per_second
@@ -192,11 +201,8 @@ def _asked_wait(headers: Mapping[str, str], body: str) -> float:
 
 
 def _timeout_from_environment() -> float:
-    written = os.environ.get("EARWITNESS_JUDGE_TIMEOUT", "").strip()
-    try:
-        seconds = float(written or _TIMEOUT_SECONDS)
-    except ValueError:
-        seconds = math.nan
-    if not 0 < seconds < math.inf:
-        raise ModelError(f"EARWITNESS_JUDGE_TIMEOUT is '{written}'. Set it to a number of seconds above 0.")
-    return seconds
+    written = from_environment("EARWITNESS_JUDGE_TIMEOUT")
+    with suppress(ValueError):
+        if 0 < (seconds := float(written or _TIMEOUT_SECONDS)) < math.inf:
+            return seconds
+    raise ModelError(f"EARWITNESS_JUDGE_TIMEOUT is '{written}'. Set it to a number of seconds above 0.")

@@ -2,20 +2,17 @@
 
 import fcntl
 import hashlib
-import queue
 import threading
-from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent import futures
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 from autometrics.audio.sound import Sound
-from autometrics.calling.model import Attempts, Model, NotSentError, Pace, RequestError
+from autometrics.calling import Attempts, Model, NotSentError, RequestError
 from autometrics.errors import InputError, ModelError
-from autometrics.options import ModelOptions
 from autometrics.storing import append_record, read_log, write_whole
 
 Record = dict[str, Any]
@@ -47,6 +44,9 @@ class ReplyLog:
     def has_reply(self, key: str) -> bool:
         return key in self.records and not self.records[key].get("error")
 
+    def replies(self, jobs: Sequence[Job]) -> list[Record]:
+        return [self.records[job.key] for job in jobs if self.has_reply(job.key)]
+
     def save(self, record: Record, sound: Sound | None = None) -> None:
         """The audio is written first, so that a line in the log always has its file."""
         if sound:
@@ -74,140 +74,86 @@ def holding(folder: Path, *, wait: bool = False) -> Iterator[None]:
         yield
 
 
-@dataclass(frozen=True, kw_only=True)
-class Collected:
-    """`records` are the replies to the jobs, `kept` of them from before. `problems` stopped the run."""
+class Collected(TypedDict):
+    """As `--json` prints it. The replies that were `kept` are from before. `problems` stopped the run."""
 
-    jobs: int
+    collected: int
     kept: int
-    records: Sequence[Record]
+    failed: int
+    not_sent: int
     failures: dict[str, str]
-    problems: Sequence[str]
+    problems: list[str]
     interrupted: bool
 
-    def as_dict(self) -> dict[str, Any]:
-        return {
-            "collected": len(self.records) - self.kept,
-            "kept": self.kept,
-            "failed": len(self.failures),
-            "not_sent": self.jobs - len(self.records) - len(self.failures),
-            "failures": self.failures,
-            "problems": list(self.problems),
-            "interrupted": self.interrupted,
-        }
 
-
-def collect(
-    model: Model[Any, Any],
-    log: ReplyLog,
-    jobs: Sequence[Job],
-    options: ModelOptions,
-    watcher: Watcher,
-    *,
-    warm_up: Callable[[Attempts], object] | None = None,
-) -> Collected:
+def collect(model: Model, log: ReplyLog, jobs: Sequence[Job], watcher: Watcher) -> Collected:
     """At Ctrl-C it sends no more, and waits for the replies in flight. A second one is raised."""
     # Jobs that keep failing go last, where they cannot stop the run before the others are tried.
     waiting = sorted((job for job in jobs if not log.has_reply(job.key)), key=lambda j: j.key in log.records)
-    run, kept = _Run(model, log, Pace(options.per_minute), waiting), len(jobs) - len(waiting)
+    kept, remaining, tried, interrupted = len(jobs) - len(waiting), iter(waiting), list[str](), False
 
     def show() -> None:
-        watcher.on_progress(kept + len(run.tried), len(jobs))
+        watcher.on_progress(kept + len(tried), len(jobs))
 
-    if waiting and warm_up:
-        with suppress(RequestError), run.stopping_at_problems():
-            warm_up(Attempts(run.pace))
-    concurrency = options.concurrency or model.usual_concurrency
-    if model.is_live and concurrency == 1:
-        # PyTorch keeps no_grad, autocast and the current device for each thread.
-        run.work(show)
+    def work(after_each: Callable[[], None] = lambda: None) -> None:
+        with suppress(NotSentError):
+            while not model.stopped.is_set() and (job := next(remaining, None)):
+                log.save(*_outcome(job))
+                tried.append(job.key)
+                after_each()
+
+    if model.is_live and model.concurrency == 1:
+        work(show)  # PyTorch keeps no_grad, autocast and the current device for each thread
     else:
-        run.work_in_threads(concurrency, show, watcher.on_interrupt)
+        interrupted = _in_threads(work, model, show, watcher)
+    failures = {key: log.records[key]["error"] for key in tried if not log.has_reply(key)}
     return Collected(
-        jobs=len(jobs),
+        collected=len(tried) - len(failures),
         kept=kept,
-        records=[log.records[job.key] for job in jobs if log.has_reply(job.key)],
-        failures={key: log.records[key]["error"] for key in run.tried if not log.has_reply(key)},
-        problems=run.problems[:1],
-        interrupted=run.interrupted,
+        failed=len(failures),
+        not_sent=len(waiting) - len(tried),
+        failures=failures,
+        problems=model.problems[:1],
+        interrupted=interrupted,
     )
 
 
-class _Run:
-    """The workers save their own replies, so that nothing which interrupts the main thread can lose one."""
+def _in_threads(work: Callable[[], None], model: Model, show: Callable[[], None], watcher: Watcher) -> bool:
+    """Tells if it was interrupted. The threads save their own replies, so that Ctrl-C cannot lose one."""
 
-    def __init__(self, model: Model[Any, Any], log: ReplyLog, pace: Pace, waiting: Sequence[Job]) -> None:
-        self._model, self._log, self.pace, self._waiting = model, log, pace, deque(waiting)
-        self.tried: list[str] = []
-        self.problems: list[str] = []
-        self.interrupted = False
-
-    def work(self, after_each: Callable[[], object] = lambda: None) -> None:
-        while not self.pace.stopped.is_set():
-            try:
-                job = self._waiting.popleft()
-            except IndexError:
-                return
-            with suppress(NotSentError):
-                self._collect(job)
-            after_each()
-
-    def work_in_threads(
-        self, count: int, show: Callable[[], object], on_interrupt: Callable[[], object]
-    ) -> None:
-        endings: list[Exception | None] = []
-        news: queue.SimpleQueue[None] = queue.SimpleQueue()
-
-        def worker() -> None:
-            crash = None
-            try:
-                self.work()
-            except Exception as error:  # such as a full disk: paying for more replies would lose them too
-                crash = error
-                self._stop()
-            finally:
-                endings.append(crash)
-                news.put(None)
-
-        for _ in range(count):
-            threading.Thread(target=worker, daemon=True).start()  # so that a second Ctrl-C need not wait
-        while len(endings) < count:
-            try:
-                show()
-                with suppress(queue.Empty):
-                    news.get(timeout=_POLL_SECONDS)
-            except KeyboardInterrupt:
-                self._stop()
-                if self.interrupted:
-                    raise
-                self.interrupted = True
-                on_interrupt()
-        if crash := next(filter(None, endings), None):
-            raise crash
-
-    @contextmanager
-    def stopping_at_problems(self) -> Iterator[None]:
+    def worker(ending: futures.Future[None]) -> None:
         try:
-            yield
-        except ModelError as error:
-            self.problems.append(str(error))
-            self._stop()
-            raise RequestError(str(error)) from None
+            work()
+            ending.set_result(None)
+        except BaseException as error:  # such as a full disk: paying for more replies would lose them too
+            model.stop()
+            ending.set_exception(error)
 
-    def _stop(self) -> None:
-        self.pace.stopped.set()
-        self._model.stop()
-
-    def _collect(self, job: Job) -> None:
-        attempts = Attempts(self.pace)
+    endings, interrupted = [futures.Future[None]() for _ in range(model.concurrency)], False
+    for ending in endings:  # with an executor's threads, a second Ctrl-C would have to wait too
+        threading.Thread(target=worker, args=[ending], daemon=True).start()
+    while not all(ending.done() for ending in endings):
         try:
-            with self.stopping_at_problems():
-                reply, sound = job.ask(attempts)
-        except NotSentError:
-            raise
-        except RequestError as error:
-            reply, sound = {"error": str(error)}, None
-        record = {"id": job.key, **job.facts, "audio": job.audio_name if sound else None, **reply}
-        at = datetime.now(UTC).isoformat(timespec="seconds")
-        self._log.save({**record, "attempts": attempts.count, "at": at}, sound)
-        self.tried.append(job.key)
+            show()
+            futures.wait(endings, _POLL_SECONDS)
+        except KeyboardInterrupt:
+            model.stop()
+            if interrupted:
+                raise
+            interrupted = True
+            watcher.on_interrupt()
+    for ending in endings:
+        ending.result()
+    return interrupted
+
+
+def _outcome(job: Job) -> tuple[Record, Sound | None]:
+    try:
+        reply, sound = job.ask(attempts := Attempts())
+    except NotSentError:
+        raise
+    except (RequestError, ModelError) as error:
+        reply, sound = {"error": str(error)}, None
+    record = {"id": job.key, **job.facts, "audio": job.audio_name if sound else None, **reply}
+    at = datetime.now(UTC).isoformat(timespec="seconds")
+    return {**record, "attempts": attempts.count, "at": at}, sound

@@ -1,99 +1,51 @@
-"""A model that is a user's Python function."""
+"""A model that is a user's Python function: finding it, running it, and reading the audio that it gives."""
 
-import asyncio
-import hashlib
 import importlib
 import importlib.util
-import inspect
+import os
 import sys
 import traceback
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import ModuleType
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
-from autometrics.audio.sound import AudioError, Sound, decode
-from autometrics.calling.endpoint import from_environment, hide
-from autometrics.calling.model import Answer, Attempts, ChatModel, NotSentError, Request, RequestError
-from autometrics.errors import InputError, ModelError
+from autometrics.audio.sound import AudioError, Sound, decode, file_hash
+from autometrics.calling import Model, PassingError, RequestError
+from autometrics.calling.client import from_environment, hide
+from autometrics.errors import InputError
+from autometrics.options import ModelOptions
 
-_T = TypeVar("_T")
-
-_FIRST_WAIT_SECONDS = 0.5
-_FAILURES_IN_A_ROW = 3
 _LOUDEST_SAMPLE = 100
-_FIELDS = {"text", "audio", "rate", "refusal"}
-_RETURNS = "Return text, an audio file's bytes or Path, or a dict with text, audio, rate or refusal."
 _KEYS = ("EARWITNESS_MODEL_KEY", "EARWITNESS_AUDIO_JUDGE_KEY", "EARWITNESS_JUDGE_KEY", "OPENAI_API_KEY")
 
 
-class FunctionChatModel(ChatModel):
-    def __init__(self, target: str, *, name: str, parameters: Mapping[str, Any], tries: int) -> None:
-        self._function = find_function(target)
-        try:
-            inspect.signature(self._function).bind(None, **parameters)
-        except TypeError as error:
-            raise InputError(f"{target} must take one request, and any --param by name: {error}.") from None
-        self._parameters, self._tries = parameters, tries
-        self._failed_in_a_row = 0
-        self.name = name or target.rpartition(":")[2]
-        self.settings = {"model": self.name, **function_settings(target), "parameters": dict(parameters)}
-
-    def ask(self, request: Request, attempts: Attempts) -> Answer:
-        def call() -> object:
-            result = self._function(request, **self._parameters)
-            return asyncio.run(result) if inspect.iscoroutine(result) else result
-
-        try:
-            answer = _answer(call_with_retries(call, attempts, self._tries))
-        except NotSentError:
-            raise
-        except RequestError as error:
-            self._failed_in_a_row += 1
-            if self._failed_in_a_row >= _FAILURES_IN_A_ROW:
-                raise ModelError(f"{_FAILURES_IN_A_ROW} calls in a row failed. {error}") from None
-            raise
-        self._failed_in_a_row = 0
-        return answer
+class FunctionModel(Model):
+    def __init__(self, options: ModelOptions, live: Callable[..., Any] | None = None) -> None:
+        """`live` is a function that the caller holds, in place of one to import."""
+        super().__init__(options)
+        self.is_live, self._parameters = bool(live), options.parameters
+        self._function = live or _find_function(options.function)
+        self._label = options.function or getattr(live, "__name__", "model").strip("<>")
+        self.name = options.model or self._label.rpartition(":")[2]
+        place = {} if live else function_settings(options.function)
+        self.settings = {"model": self.name, **place, "parameters": self._parameters}
 
 
-def call_with_retries(call: Callable[[], _T], attempts: Attempts, tries: int) -> _T:
-    """Whatever the user's code raises becomes a RequestError."""
-    while True:
-        try:
-            return attempts.make(call)
-        except RequestError:
-            raise
-        except AudioError as error:
-            raise RequestError(f"The function's audio {error}.") from None
-        except (Exception, SystemExit) as error:
-            # Any other error may have come after a paid request.
-            if not isinstance(error, ConnectionError | TimeoutError) or attempts.count >= tries:
-                raise RequestError(f"The function raised {_described(error)}") from None
-        attempts.pace.stopped.wait(_FIRST_WAIT_SECONDS * 2 ** (attempts.count - 1))
-
-
-def find_function(target: str) -> Callable[..., Any]:
-    """From `module:function` or `file.py:function`."""
-    place, _, attribute = target.rpartition(":")
-    if not place or not attribute:
-        raise InputError(f"--function is '{target}'. Write it as module:function or file.py:function.")
-    file = _file_of(place)
-    if place.endswith(".py") and not file:
-        raise InputError(f"{place} does not exist. Check --function.")
+@contextmanager
+def running_their_code() -> Iterator[None]:
+    """Whatever a user's function raises fails its request, and no other."""
     try:
-        module = (
-            _run_file(file) if file and place.endswith(".py") else _import(place, function_settings(target))
-        )
+        yield
+    except AudioError as error:
+        raise RequestError(f"The function's audio {error}.") from None
+    except (ConnectionError, TimeoutError) as error:  # any other may have come after a paid request
+        raise PassingError(f"The function raised {_described(error)}") from None
     except (Exception, SystemExit) as error:
-        raise InputError(f"Importing {place} raised {_described(error)}") from None
-    function: Callable[..., Any] | None = getattr(module, attribute, None)
-    if not callable(function):
-        raise InputError(f"{place} has no function '{attribute}'. Check --function.")
-    return function
+        raise RequestError(f"The function raised {_described(error)}") from None
 
 
 def function_settings(target: str) -> dict[str, str]:
@@ -102,8 +54,26 @@ def function_settings(target: str) -> dict[str, str]:
     file = _file_of(place)
     return {
         "function": f"{file if place.endswith('.py') else place}:{attribute}",
-        "function_sha256": hashlib.sha256(file.read_bytes()).hexdigest() if file else "",
+        "function_sha256": file_hash(file) if file else "",
     }
+
+
+def _find_function(target: str) -> Callable[..., Any]:
+    """From `module:function` or `file.py:function`."""
+    place, _, attribute = target.rpartition(":")
+    if not place or not attribute:
+        raise InputError(f"--function is '{target}'. Write it as module:function or file.py:function.")
+    file = _file_of(place)
+    if place.endswith(".py") and not file:
+        raise InputError(f"{place} does not exist. Check --function.")
+    try:
+        module = _run_file(file) if file and place.endswith(".py") else _import(place, file)
+    except (Exception, SystemExit) as error:
+        raise InputError(f"Importing {place} raised {_described(error)}") from None
+    function: Callable[..., Any] | None = getattr(module, attribute, None)
+    if not callable(function):
+        raise InputError(f"{place} has no function '{attribute}'. Check --function.")
+    return function
 
 
 def _file_of(place: str) -> Path | None:
@@ -117,10 +87,10 @@ def _file_of(place: str) -> Path | None:
     return file if file and file.is_file() else None
 
 
-def _import(name: str, settings: Mapping[str, str]) -> ModuleType:
-    module = importlib.import_module(name)
+def _import(name: str, file: Path | None) -> ModuleType:
+    module, code = importlib.import_module(name), file and file_hash(file)
     # A worker or a notebook outlives edits, and old code must not answer under the new file's hash.
-    if vars(module).setdefault("_earwitness_sha256", code := settings["function_sha256"]) != code:
+    if vars(module).setdefault("_earwitness_sha256", code) != code:
         vars(importlib.reload(module))["_earwitness_sha256"] = code
     return module
 
@@ -146,35 +116,17 @@ def without_keys(text: str) -> str:
     return hide(text, map(from_environment, _KEYS))
 
 
-def _answer(result: object) -> Answer:
-    if result is None or isinstance(result, str):
-        result = {"text": result}
-    elif isinstance(result, bytes | Path):
-        result = {"audio": result}
-    if not isinstance(result, Mapping):
-        raise RequestError(f"The function returned a {type(result).__name__}. {_RETURNS}")
-    if unknown := sorted(map(str, set(result) - _FIELDS)):
-        raise RequestError(f"The function returned the field '{unknown[0]}'. {_RETURNS}")
-    audio = result.get("audio")
+def audio_of(given: Any, rate: Any) -> bytes | Sound:
+    """From bytes, a path, or samples in an array, a list or a tensor on any device. Raises AudioError."""
+    if given is None or isinstance(given, bytes | bytearray):
+        return bytes(given or b"")
+    if isinstance(given, str | os.PathLike):
+        return decode(Path(given)) if given else b""
+    if hasattr(given, "detach"):
+        given = given.detach().cpu()
+        given = given.float() if given.is_floating_point() else given  # NumPy has no bfloat16
     try:
-        if audio is None or isinstance(audio, bytes | str | Path):
-            sound = decode(Path(audio) if isinstance(audio, str) else audio) if audio else None
-        else:
-            sound = sound_of(audio, result.get("rate"))
-    except AudioError as error:
-        raise RequestError(f"The function's audio {error}.") from None
-    text, refusal = ("" if result.get(name) is None else str(result[name]) for name in ("text", "refusal"))
-    sound = sound if sound and len(sound.samples) else None
-    return Answer(text=without_keys(text), sound=sound, refusal=without_keys(refusal))
-
-
-def sound_of(audio: Any, rate: Any) -> Sound:
-    """From an array, a list or a tensor on any device. Raises AudioError."""
-    if hasattr(audio, "detach"):
-        audio = audio.detach().cpu()
-        audio = audio.float() if audio.is_floating_point() else audio  # NumPy has no bfloat16
-    try:
-        samples, rate = np.atleast_1d(np.squeeze(np.asarray(audio))), int(rate or 0)
+        samples, rate = np.atleast_1d(np.squeeze(np.asarray(given))), int(rate or 0)
     except (TypeError, ValueError):
         raise AudioError("is not samples with their rate") from None
     if rate <= 0:

@@ -5,6 +5,7 @@ A system's folder has its audio and a log. Audio that no longer answers to the m
 """
 
 import hashlib
+import itertools
 import json
 import re
 import shutil
@@ -18,11 +19,11 @@ from typing import Any
 import numpy as np
 
 from autometrics.audio.sound import Sound, file_hash
+from autometrics.calling import Attempts, RequestError
 from autometrics.calling.collecting import Job, Record, ReplyLog, Watcher, collect, holding
-from autometrics.calling.model import Attempts
 from autometrics.calling.speech import Inputs, SpeechModel
-from autometrics.errors import InputError
-from autometrics.options import LONGEST_SYSTEM, BatchOptions, ModelOptions
+from autometrics.errors import InputError, ModelError
+from autometrics.options import LONGEST_SYSTEM, BatchOptions
 from autometrics.reading.batches.contents import Batch, Item, some_of
 from autometrics.reading.batches.synthesised import SYNTH_LOG
 from autometrics.reading.batches.systems import name_system
@@ -38,7 +39,6 @@ def synthesise(
     listed: Sequence[Item],
     out: Path,
     model: SpeechModel,
-    options: ModelOptions,
     naming: BatchOptions,
     *,
     takes: int,
@@ -54,21 +54,16 @@ def synthesise(
         with explaining_failure(folder):
             (folder / SYNTH_LOG).touch()
         items, inputs, outdated = _update_items(out, listed, limit)
-        run = _SystemRun(folder, model, system, inputs, options.concurrency or 1)
-        jobs = [
-            run.job(item, name, seed)
-            for seed in range(takes)
-            for item, name in zip(items, _audio_names(items, run.log), strict=True)
-        ]
-        outdated += run.withdraw_outdated()
+        run = _SystemRun(folder, model, system, inputs)
+        named = zip(items, _audio_names(items, run), strict=True)
+        jobs = [run.job(item, name, seed) for seed, (item, name) in itertools.product(range(takes), named)]
+        outdated += run.withdraw(run.is_outdated)
         run.bring_back(jobs)
-        waiting = {job.facts["key"] for job in jobs if not run.log.has_reply(job.key)}
-        shortest = min(
-            (item for item in items if item.key in waiting), key=lambda i: len(i.text), default=None
-        )
-        done = collect(model, run.log, jobs, options, watcher, warm_up=partial(run.warm_up, shortest))
-    timings = [record["timing"] for record in done.records]
-    timed = [timing for timing in timings if timing["concurrency"] == run.concurrency]
+        if waiting := {job.facts["key"] for job in jobs if not run.has_reply(job.key)}:
+            run.warm_up(min((item for item in items if item.key in waiting), key=lambda i: len(i.text)))
+        done = collect(model, run, jobs, watcher)
+    timings = [record["timing"] for record in run.replies(jobs)]
+    timed = [timing for timing in timings if timing["concurrency"] == model.concurrency]
     warnings = [
         f"The model or the list has changed, so the earlier audio of {count:,} of {name}'s outputs is out of "
         f"the batch. It is kept in the system's {_REPLACED} folder."
@@ -77,14 +72,14 @@ def synthesise(
     if len(timed) < len(timings):
         warnings.append(
             f"{len(timings) - len(timed):,} outputs were kept that were timed at another concurrency. "
-            f"To time them all at {run.concurrency}, name another system with --system."
+            f"To time them all at {model.concurrency}, name another system with --system."
         )
     return {
         **system,
         "folder": str(out),
-        "outputs": done.jobs,
-        **done.as_dict(),
-        "concurrency": run.concurrency,
+        "outputs": len(jobs),
+        **done,
+        "concurrency": model.concurrency,
         **{name: _percentiles([each[name] for each in timed if name in each]) for name in ("ttfa", "rtf")},
         "stalled": sum(bool(timing["stalls"]) for timing in timed),
         "warnings": warnings,
@@ -137,8 +132,8 @@ def _update_items(
         }
         inputs = {key: _inputs_of(row) for key, row in new.items()}
         if changed := {key for key in new.keys() & rows.keys() if inputs[key] != _inputs_of(rows[key])}:
-            for log in map(ReplyLog, out.glob(f"*/{SYNTH_LOG}")):
-                withdrawn += _withdraw(log, lambda record: record["key"] in changed)
+            for log in out.glob(f"*/{SYNTH_LOG}"):
+                withdrawn += _SystemFolder(log.parent).withdraw(lambda record: record["key"] in changed)
         if rows | new != rows:
             write_whole(table, (json.dumps(row, ensure_ascii=False) + "\n" for row in (rows | new).values()))
     return items, inputs, withdrawn
@@ -199,21 +194,36 @@ def _file_name(name: str, *, marked: bool = False) -> str:
     return name if safe == name and not marked else f"{safe}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
 
 
-class _SystemRun:
-    def __init__(
-        self, folder: Path, model: SpeechModel, system: Record, inputs: Mapping[str, str], concurrency: int
-    ) -> None:
-        self.log, self.concurrency = ReplyLog(folder / SYNTH_LOG), concurrency
+class _SystemFolder(ReplyLog):
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder / SYNTH_LOG)
+        self._replaced = ReplyLog(folder / _REPLACED / SYNTH_LOG)
+
+    def withdraw(self, is_outdated: Callable[[Record], bool]) -> Counter[str]:
+        """An output whose file is gone counts as missing. Gives the number that were moved, by system."""
+        moved: Counter[str] = Counter()
+        for record in [
+            each for key, each in self.records.items() if self.has_reply(key) and is_outdated(each)
+        ]:
+            if (self.folder / record["audio"]).exists():
+                _move(record, self, self._replaced, _replaced_key(record), f"{fingerprint(record)[:24]}.wav")
+                moved[record["system"]] += 1
+            del self.records[record["id"]]
+        return moved
+
+
+class _SystemRun(_SystemFolder):
+    def __init__(self, folder: Path, model: SpeechModel, system: Record, inputs: Mapping[str, str]) -> None:
+        super().__init__(folder)
         self._model, self._system, self._inputs = model, system, inputs
-        self._settings = fingerprint(model.settings)
-        self._files = _states(model.files)
-        if others := {record.get("system") for record in self.log.records.values()} - {system["system"]}:
+        self._settings, self._files = fingerprint(model.settings), _states(model.files)
+        if others := {record.get("system") for record in self.records.values()} - {system["system"]}:
             raise InputError(f"{folder} holds the system '{others.pop()}'. Give another name with --system.")
 
     def job(self, item: Item, name: str, seed: int) -> Job:
         def ask(attempts: Attempts) -> tuple[Record, Sound]:
-            speech = self._model.ask(_speech_inputs(item, seed), attempts)
-            timing = {**speech.timing(), "concurrency": self.concurrency}
+            speech = self._model.speak(_speech_inputs(item, seed), attempts)
+            timing = {**speech.timing(), "concurrency": self._model.concurrency}
             return {"timing": timing, "files": self._files}, speech.sound
 
         place = {"key": item.key, "set": item.test_set, "item": item.id_in_set, "seed": seed}
@@ -222,35 +232,29 @@ class _SystemRun:
             return Job(f"{item.key} (seed {seed})", facts, ask, f"seed-{seed}/{name}.wav")
         return Job(item.key, facts, ask, f"{name}.wav")
 
-    def warm_up(self, item: Item | None, attempts: Attempts) -> None:
-        assert item  # nothing is warmed up unless something waits
-        try:
-            self._model.ask(_speech_inputs(item, 0), attempts)
-        finally:  # a file that the model itself writes to, such as a log, is not its weights
-            self._files = dict(self._files.items() & _states(self._files).items())
-
-    def withdraw_outdated(self) -> Counter[str]:
-        return _withdraw(
-            self.log, lambda record: record["key"] in self._inputs and not self._is_current(record, self.log)
-        )
+    def warm_up(self, item: Item) -> None:
+        with suppress(RequestError, ModelError):  # a model that is given up remembers why
+            self._model.speak(_speech_inputs(item, 0), Attempts())
+        # A file that the model itself writes to, such as a log, is not its weights.
+        self._files = dict(self._files.items() & _states(self._files).items())
 
     def bring_back(self, jobs: Iterable[Job]) -> None:
-        replaced = ReplyLog(self.log.folder / _REPLACED / SYNTH_LOG)
-        for job in jobs if replaced.records else ():
-            record = replaced.records.get(_replaced_key({"id": job.key, **job.facts}))
-            if record and not self.log.has_reply(job.key) and self._is_current(record, replaced):
-                _move(record, replaced, self.log, key=job.key, name=job.audio_name)
+        for job in jobs if self._replaced.records else ():
+            record = self._replaced.records.get(_replaced_key({"id": job.key, **job.facts}))
+            if record and not self.has_reply(job.key) and not self.is_outdated(record, _REPLACED):
+                _move(record, self._replaced, self, job.key, job.audio_name)
 
-    def _is_current(self, record: Record, log: ReplyLog) -> bool:
+    def is_outdated(self, record: Record, subfolder: str = "") -> bool:
+        """An item that is not in this run's list is left as it is."""
         with suppress(OSError):
-            return (
-                not self._model.is_live
-                and (fingerprint(record["model"]), record["inputs"])
-                == (self._settings, self._inputs[record["key"]])
-                and record["files"].items() <= self._files.items()
-                and record["audio_sha256"] == file_hash(log.folder / record["audio"])
+            return record["key"] in self._inputs and (
+                self._model.is_live
+                or fingerprint(record["model"]) != self._settings
+                or record["inputs"] != self._inputs[record["key"]]
+                or not record["files"].items() <= self._files.items()
+                or record["audio_sha256"] != file_hash(self.folder / subfolder / record["audio"])
             )
-        return False
+        return True
 
 
 def _speech_inputs(item: Item, seed: int) -> Inputs:
@@ -277,23 +281,11 @@ def _states(paths: Collection[str]) -> dict[str, str]:
     return states
 
 
-def _withdraw(log: ReplyLog, is_outdated: Callable[[Record], bool]) -> Counter[str]:
-    """An output whose file is gone counts as missing. Gives the number that were moved, by system."""
-    moved: Counter[str] = Counter()
-    replaced = ReplyLog(log.folder / _REPLACED / SYNTH_LOG)
-    for record in [each for key, each in log.records.items() if log.has_reply(key) and is_outdated(each)]:
-        if (log.folder / record["audio"]).exists():
-            _move(record, log, replaced, key=_replaced_key(record), name=f"{fingerprint(record)[:24]}.wav")
-            moved[record["system"]] += 1
-        del log.records[record["id"]]
-    return moved
-
-
 def _replaced_key(record: Record) -> str:
     return fingerprint(record["id"], record["model"], record["inputs"])
 
 
-def _move(record: Record, source: ReplyLog, target: ReplyLog, *, key: str, name: str) -> None:
+def _move(record: Record, source: ReplyLog, target: ReplyLog, key: str, name: str) -> None:
     with explaining_failure(target.folder / name):
         (target.folder / name).parent.mkdir(parents=True, exist_ok=True)
         (source.folder / record["audio"]).replace(target.folder / name)

@@ -5,17 +5,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from autometrics.calling import Attempts, RequestError
 from autometrics.calling.chat import TextClient
-from autometrics.calling.endpoint import OPENAI_URL, Endpoint, endpoint_at, from_environment
-from autometrics.calling.model import RequestError
+from autometrics.calling.client import OPENAI_URL, Endpoint, from_environment
 from autometrics.errors import InputError, ModelError
 from autometrics.judge.rubrics import PROMPT_VERSION, Rubric, builtin_rubric, parse_rubric
-from autometrics.options import DEFAULT_JUDGE, Options
+from autometrics.options import DEFAULT_JUDGE, ModelOptions, Options
 from autometrics.text.placeholders import placeholders_in
 
 TASKS = ("answer", "meaning")
-_PROBE_TOKENS = 16
-_PROBE_SECONDS = 20
+# A reasoning model may refuse to fit in the first of these.
+_PROBE_TOKENS = (16, 2048)
+_PROBING = ModelOptions(timeout=20, tries=1)
 _CURE = (
     "Check the model (--judge-model, the study's setting or EARWITNESS_JUDGE_MODEL), the URL (--judge-url or "
     "EARWITNESS_JUDGE_URL; most end in /v1) and the key (EARWITNESS_JUDGE_KEY). OPENAI_API_KEY is sent only "
@@ -62,7 +63,7 @@ def find_endpoint(options: Options) -> Endpoint:
     """The user's choice, then the environment's, then the default. Raises ModelError, and sends nothing."""
     url = options.judge_url.strip() or from_environment("EARWITNESS_JUDGE_URL", "OPENAI_BASE_URL")
     model = options.judge_model.strip() or from_environment("EARWITNESS_JUDGE_MODEL") or DEFAULT_JUDGE
-    endpoint = endpoint_at(
+    endpoint = Endpoint(
         url or OPENAI_URL, model, key_variable="EARWITNESS_JUDGE_KEY", role="judge", cure=_CURE
     )
     if not endpoint.key and endpoint.base_url == OPENAI_URL:
@@ -76,21 +77,20 @@ def find_endpoint(options: Options) -> Endpoint:
 def probe(options: Options) -> str:
     """Send one tiny request, and say who answered. Raises ModelError if the judge is unusable."""
     endpoint = find_endpoint(options)
-    with TextClient(endpoint, timeout=_PROBE_SECONDS, tries=1) as client:
+    with TextClient(endpoint, _PROBING) as client:
         try:
-            client.complete([{"role": "user", "content": "Say OK."}], max_tokens=_PROBE_TOKENS)
+            client.greet(_PROBE_TOKENS)
         except RequestError as error:
-            # A reasoning model may refuse to fit in so few tokens, which shows that it is there.
-            if "output limit was reached" not in str(error):
-                raise ModelError(f"The judge {endpoint} cannot be used. {error}") from None
+            raise ModelError(f"The judge {endpoint} cannot be used. {error}") from None
     return f"{endpoint} answers"
 
 
 def shutdown_date(options: Options) -> str:
     """The day on which the judge is withdrawn, if the endpoint's list of models gives one."""
     try:
-        with TextClient(find_endpoint(options), timeout=_PROBE_SECONDS, tries=1) as client:
-            listed = {each["id"]: each for each in json.loads(client.text("models"))["data"]}
+        with TextClient(find_endpoint(options), _PROBING) as client:
+            with client.sending("models", None, Attempts()) as response:
+                listed = {each["id"]: each for each in json.loads(response.read())["data"]}
             return str(listed[client.endpoint.model]["shutdown_date"] or "")
     except (ModelError, RequestError, LookupError, TypeError, ValueError):  # few endpoints give dates
         return ""

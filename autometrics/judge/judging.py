@@ -7,8 +7,8 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Generic, Protocol, TypeVar
 
 from autometrics.cache import Cache
-from autometrics.calling.chat import TextClient
-from autometrics.calling.model import Answer, RequestError
+from autometrics.calling import RequestError
+from autometrics.calling.chat import Answer, TextClient
 from autometrics.errors import ModelError
 from autometrics.judge import Choices
 from autometrics.judge.rubrics import NoVerdictError, Rubric, messages_for, read_verdict

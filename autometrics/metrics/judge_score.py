@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from autometrics.calling.endpoint import EndpointError
+from autometrics.calling.client import EndpointError
 from autometrics.errors import InputError, ModelError
 from autometrics.judge import read_choices
 from autometrics.judge.judging import TOKEN_COUNTS, Case, filled, judge_cases

@@ -3,18 +3,17 @@
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from autometrics.audio.sound import AudioError, Sound
-from autometrics.calling.chat import ServedChatModel
-from autometrics.calling.client import ApiClient
+from autometrics.calling import Attempts, RequestError
+from autometrics.calling.chat import ChatModel, FunctionChatModel, Request, ServedChatModel
+from autometrics.calling.client import model_under_test
 from autometrics.calling.collecting import Collected, Job, Record, ReplyLog, holding
-from autometrics.calling.endpoint import model_under_test
-from autometrics.calling.function import FunctionChatModel
-from autometrics.calling.model import Attempts, ChatModel, Request, RequestError
 from autometrics.errors import InputError
 from autometrics.options import ModelOptions
 from autometrics.recipes import fingerprint
@@ -29,20 +28,16 @@ _NAMED = 5
 _TIMEOUT_SECONDS = 120
 
 
-@contextmanager
-def open_chat_model(options: ModelOptions, key_variable: str = "") -> Iterator[ChatModel]:
+def open_chat_model(options: ModelOptions, key_variable: str = "") -> ChatModel:
     """Sends nothing yet."""
-    parameters, tries = options.parameters, options.tries
     if options.function and (options.url or options.voice or options.dialect != ModelOptions.dialect):
         raise InputError("--function takes the place of --url, --dialect and --voice. Give one or the other.")
     if options.function:
-        yield FunctionChatModel(options.function, name=options.model, parameters=parameters, tries=tries)
-        return
+        return FunctionChatModel(options)
     if not (options.model and options.url):
         raise InputError("Name the model under test with --model and --url, or with --function.")
     endpoint = model_under_test(options, key_variable)
-    with ApiClient(endpoint, timeout=options.timeout or _TIMEOUT_SECONDS, tries=tries) as client:
-        yield ServedChatModel(client, options.dialect, options.voice, parameters)
+    return ServedChatModel(endpoint, replace(options, timeout=options.timeout or _TIMEOUT_SECONDS))
 
 
 class RunFolder(ReplyLog):
@@ -73,7 +68,7 @@ class RunFolder(ReplyLog):
             request = Request(sound=sound, system=prompt.system, text=prompt.text, wants_speech=speech)
             answer = model.ask(request, attempts)
             record = {"text": answer.text, "refusal": answer.refusal, **answer.details, "inputs": inputs}
-            return {**record, "latency_seconds": round(attempts.seconds, 3)}, answer.sound
+            return {**record, "latency_seconds": round(answer.seconds, 3)}, answer.sound
 
         return Job(item.key, {"text": ""}, ask, reply_name(item))
 
@@ -81,17 +76,17 @@ class RunFolder(ReplyLog):
         return not item.audio and bool(item.question) and item.question in self.suite.prompt(item).text
 
 
-def reply_figures(done: Collected) -> dict[str, Any]:
-    answered = [record for record in done.records if not record.get("refusal")]
-    seconds = [record["latency_seconds"] for record in done.records if "latency_seconds" in record]
+def reply_figures(done: Collected, records: Sequence[Record]) -> dict[str, Any]:
+    answered = [record for record in records if not record.get("refusal")]
+    seconds = [record["latency_seconds"] for record in records if "latency_seconds" in record]
     median, slow = np.percentile(seconds, [50, 95]).round(3).tolist() if seconds else (None, None)
     return {
-        "items": done.jobs,
-        **done.as_dict(),
-        "refused": len(done.records) - len(answered),
+        "items": len(records) + done["failed"] + done["not_sent"],
+        **done,
+        "refused": len(records) - len(answered),
         "empty": sum(not (record["audio"] or record["text"].strip()) for record in answered),
         "text_only": sum(bool(record["text"].strip()) and not record["audio"] for record in answered),
-        "cut_off": sum(record.get("finish_reason") == "length" for record in done.records),
+        "cut_off": sum(record.get("finish_reason") == "length" for record in records),
         "latency_seconds": {"median": median, "p95": slow},
     }
 

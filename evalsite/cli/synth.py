@@ -72,9 +72,7 @@ def speak_list(
             tell(Trouble(f"Warning: {problem}"))
         with open_speech_model(options, live) as model:
             items = list(batch.items.values())
-            figures = synthesise(
-                items, out, model, options, reading, takes=takes, limit=limit, watcher=watcher
-            )
+            figures = synthesise(items, out, model, reading, takes=takes, limit=limit, watcher=watcher)
     for warning in figures["warnings"]:
         tell(Trouble(f"Warning: {warning}"))
     return figures

@@ -4,24 +4,23 @@ import hashlib
 import json
 import sys
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import ExitStack, redirect_stdout
-from dataclasses import dataclass, field, replace
+from contextlib import redirect_stdout
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from autometrics.audio.sound import Sound, levelled
 from autometrics.cache import Cache
-from autometrics.calling.chat import ServedChatModel
-from autometrics.calling.client import ApiClient
-from autometrics.calling.endpoint import endpoint_at
-from autometrics.calling.function import FunctionChatModel, function_settings
-from autometrics.calling.model import Answer, Attempts, ChatModel, Pace, Request
+from autometrics.calling import Attempts
+from autometrics.calling.chat import Answer, ChatModel, FunctionChatModel, Request, ServedChatModel
+from autometrics.calling.client import Endpoint
+from autometrics.calling.function import function_settings
 from autometrics.errors import InputError, ModelError
 from autometrics.judge.judging import Case, filled, judge_with
 from autometrics.judge.rubrics import reply_form
 from autometrics.metrics.audio_judge.rubrics import AudioRubric, Hears
-from autometrics.options import Options
+from autometrics.options import ModelOptions, Options
 from autometrics.recipes import fingerprint
 from autometrics.samples import Audio, Outcome, Sample, naming_audio
 from autometrics.text.markup import markup_step
@@ -35,7 +34,6 @@ _CURE = (
     "(--audio-judge-url or EARWITNESS_AUDIO_JUDGE_URL; most end in /v1), the dialect (--audio-judge-dialect "
     f"or EARWITNESS_AUDIO_JUDGE_DIALECT) and the key ({_KEY_VARIABLE})."
 )
-_TRIES = 6
 _RATE, _LUFS, _GAP_SECONDS = 24_000, -23.0, 1
 # Encoded, this is just under the 10 MB that the strictest provider takes.
 _LONGEST_SECONDS = 150
@@ -83,9 +81,7 @@ class Listener:
             where = {"endpoint": function, "function_sha256": function_settings(function)["function_sha256"]}
         elif name and url:
             self.name = name
-            self._endpoint = endpoint_at(
-                url, name, key_variable=_KEY_VARIABLE, role="audio judge", cure=_CURE
-            )
+            self._endpoint = Endpoint(url, name, key_variable=_KEY_VARIABLE, role="audio judge", cure=_CURE)
             dialect = options.chosen("audio_judge_dialect") or "openai"
             where = {"endpoint": self._endpoint.public_url, "dialect": dialect}
         else:
@@ -96,20 +92,20 @@ class Listener:
         return str(self._endpoint or self.name)
 
     def judge(self, cases: Iterable[AudioCase], parameters: Mapping[str, Any], cache: Cache) -> list[Outcome]:
-        with ExitStack() as stack:
-            model = self._connected(parameters, stack)
+        # What a function prints stays clear of any JSON.
+        with redirect_stdout(sys.stderr), self._connected(parameters) as model:
             judge = _Judge(self.name, model, {**self.settings, "parameters": dict(parameters)})
             threads = self._options.judge_concurrency if self._endpoint else model.usual_concurrency
             return judge_with(cases, judge, cache, repeats=self._options.judge_repeats, concurrency=threads)
 
-    def _connected(self, parameters: Mapping[str, Any], stack: ExitStack) -> ChatModel:
+    def _connected(self, parameters: Mapping[str, Any]) -> ChatModel:
+        options = ModelOptions(
+            param=tuple(f"{name}={json.dumps(value)}" for name, value in parameters.items())
+        )
         try:
             if self._endpoint:
-                client = stack.enter_context(ApiClient(self._endpoint, tries=_TRIES))
-                return ServedChatModel(client, self.settings["dialect"], "", parameters)
-            stack.enter_context(redirect_stdout(sys.stderr))  # what a function prints stays clear of any JSON
-            function = self.settings["endpoint"]
-            return FunctionChatModel(function, name=self.name, parameters=parameters, tries=_TRIES)
+                return ServedChatModel(self._endpoint, replace(options, dialect=self.settings["dialect"]))
+            return FunctionChatModel(replace(options, function=self.settings["endpoint"]))
         except InputError as error:
             cause = str(error).replace("--function", "--audio-judge-function")
             cause = cause.replace("--param", "A parameter")
@@ -121,18 +117,16 @@ class _Judge:
     name: str
     _model: ChatModel
     _settings: Mapping[str, Any]
-    _pace: Pace = field(default_factory=Pace)
 
     def key(self, case: AudioCase, repeat: int) -> str:
         asked = (case.recording_hash, case.request.system, case.request.text)
         return fingerprint("audio judge reply", self._settings, *asked, repeat)
 
     def ask(self, case: AudioCase) -> Answer:
-        answer = self._model.ask(case.request, Attempts(self._pace))
+        answer = self._model.ask(case.request, Attempts())
         return replace(answer, details={**answer.details, "parameters": self._settings["parameters"]})
 
     def stop(self) -> None:
-        self._pace.stopped.set()
         self._model.stop()
 
 

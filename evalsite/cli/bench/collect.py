@@ -131,7 +131,9 @@ class ModelRun:
                 if count := sum(not item.audio for item in waiting):
                     warn(f"The data names no audio for {count:,} of the items, so they are asked in text.")
                 jobs = [folder.job(item, model, speech=spoken) for item in items]
-                figures = reply_figures(collecting.collect(model, folder, jobs, self.model, watcher))
+                figures = reply_figures(
+                    collecting.collect(model, folder, jobs, watcher), folder.replies(jobs)
+                )
             if spoken and (bare := figures["text_only"]):
                 warn(
                     f"Speech was asked for, but {bare:,} of the replies have only text, which will be scored."

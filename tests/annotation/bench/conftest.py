@@ -5,6 +5,8 @@ from tests.mock_llm import JUDGE_VARIABLES, MockLlm, error, scored
 
 def _judge(request):
     """Full marks for the reference, 2 for anything else, and no verdict on "boom"."""
+    if request.is_greeting:
+        return scored(1)
     material = request.material
     if material["response"] == "boom":
         return error(400, "Refused.")

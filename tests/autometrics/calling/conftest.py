@@ -14,7 +14,7 @@ def _folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("EARWITNESS_HOME", str(tmp_path / "home"))
     monkeypatch.setattr(sys, "path", [*sys.path])
-    monkeypatch.setattr("autometrics.calling.client._FIRST_WAIT_SECONDS", 0.001)
+    monkeypatch.setattr("autometrics.calling._FIRST_WAIT_SECONDS", 0.001)
     for name in ("EARWITNESS_MODEL_KEY", "OPENAI_API_KEY", "OPENAI_BASE_URL"):
         monkeypatch.delenv(name, raising=False)
     rows = [{"id": key, "text": text, "language": "en"} for key, text in TEXTS.items()]

@@ -15,7 +15,7 @@ def llm(monkeypatch):
     """Every test here is pointed at the mock, whatever the developer's own environment holds."""
     for name in JUDGE_VARIABLES:
         monkeypatch.delenv(name, raising=False)
-    monkeypatch.setattr("autometrics.calling.client._FIRST_WAIT_SECONDS", 0.001)
+    monkeypatch.setattr("autometrics.calling._FIRST_WAIT_SECONDS", 0.001)
     with MockLlm() as mock:
         monkeypatch.setenv("EARWITNESS_JUDGE_URL", mock.url)
         yield mock

@@ -86,7 +86,9 @@ def test_a_request_that_keeps_timing_out_fails_alone(judge, llm, monkeypatch):
         (error(401, "Incorrect API key."), "HTTP 401", 1),
         (error(429, code="insufficient_quota"), "quota is used up", 1),
         (error(404, "No such thing.", code="model_not_found"), "HTTP 404", 1),
-        (error(400, "The model `gpt-5` does not exist."), "does not exist", 1),
+        (error(400, "The model does not exist.", code="model_not_found"), "does not exist", 1),
+        (Response([{"error": {"details": [{"reason": "API_KEY_INVALID"}]}}], 400), "HTTP 400", 1),
+        (error(400, "No code, and words of its own."), "even a short request fails.*words of its own", 5),
         (error(429, headers={"Retry-After": "Fri, 01 Jan 2100 00:00:00 GMT"}), "asks for a wait", 1),
         (Response("<html>Log in</html>"), "web page", 1),
         (error(500), "3 requests in a row failed", 18),
@@ -110,18 +112,32 @@ def test_a_dead_endpoint_fails_the_metric(judge):
         probe(Options(judge_url=closed.url))
 
 
-def test_an_overlong_output_fails_alone(judge, llm):
-    llm.queue = [error(400, "This model's maximum context length is 8192 tokens.")]
-    long, short = judge("long", "short", judge_concurrency=1)
-    assert "maximum context length" in long.reason
-    assert short.value == 8
+@pytest.mark.parametrize(
+    "message",
+    ["This model's maximum context length is 8192 tokens.", "temperature: api key of model not found"],
+)
+def test_rejected_outputs_fail_alone_whatever_the_words(judge, llm, message):
+    llm.answer = lambda request: error(400, message) if "long output" in str(request.body) else scored(8)
+    *long, short = judge(
+        *(f"long output {n}" for n in range(4)), "short", judge_model="m", judge_concurrency=1
+    )
+    assert [message in each.reason for each in long] == [True] * 4
+    assert short.details["replies"][0]["parameters"] == {"max_completion_tokens": 4096, "temperature": 0}
+    assert [request.is_greeting for request in llm.requests] == [False, True, False, False, False, False]
+
+
+def test_a_reasoning_model_that_needs_more_tokens_passes_the_probe(llm):
+    llm.answer = lambda request: (
+        scored(8) if request.body.get("max_completion_tokens", 0) > 99 else error(400)
+    )
+    assert probe(Options()).endswith("answers")
 
 
 def like_gpt5(request):
     if "max_tokens" in request.body:
-        return error(400, "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.")
+        return error(400)
     if request.body.get("temperature", 1) != 1:
-        return error(400, "Unsupported value: 'temperature' does not support 0 with this model.")
+        return error(400)
     return (
         scored(7) if request.body["max_completion_tokens"] > 2000 else completion("", finish_reason="length")
     )
@@ -129,7 +145,7 @@ def like_gpt5(request):
 
 def like_an_older_server(request):
     if "max_completion_tokens" in request.body:
-        return Response({"detail": "Unexpected fields in the request: {'max_completion_tokens'}"}, 422)
+        return Response({"detail": "No."}, 422)
     return scored(7)
 
 
@@ -146,8 +162,9 @@ def test_a_refused_parameter_is_not_sent_again(judge, llm, server, model, refuse
     llm.answer = server
     outcomes = judge("a", "b", "c", judge_model=model, judge_concurrency=1)
     assert [outcome.value for outcome in outcomes] == [7, 7, 7]
-    assert len(llm.requests) == 3 + refused
+    assert sum(not request.is_greeting for request in llm.requests) == 3 + refused
     assert outcomes[0].details["replies"][0]["parameters"] == accepted
+    assert [outcome.value for outcome in judge(*"defghijk", judge_model=model)] == [7] * 8
 
 
 @pytest.mark.parametrize(

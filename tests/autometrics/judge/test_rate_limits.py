@@ -4,9 +4,10 @@ import threading
 
 import pytest
 
+from autometrics.calling import RequestError
 from autometrics.calling.chat import TextClient
-from autometrics.calling.endpoint import Endpoint
-from autometrics.calling.model import RequestError
+from autometrics.calling.client import Endpoint
+from autometrics.options import ModelOptions
 from autometrics.weights import ModelError
 from tests.mock_llm import Response, error, scored
 
@@ -27,18 +28,20 @@ def clock():
 
 @pytest.fixture
 def connect(llm, clock, monkeypatch):
-    monkeypatch.setattr("autometrics.calling.client._FIRST_WAIT_SECONDS", 0.5)
+    monkeypatch.setattr("autometrics.calling._FIRST_WAIT_SECONDS", 0.5)
 
     def client(path="/v1", **options):
-        made = TextClient(Endpoint(model="m", url=llm.url.removesuffix("/v1") + path), **options)
-        made._stopped = clock
+        url = llm.url.removesuffix("/v1") + path
+        endpoint = Endpoint(url, "m", key_variable="EARWITNESS_JUDGE_KEY", role="judge", cure="")
+        made = TextClient(endpoint, ModelOptions(**options))
+        made.stopped = clock
         return made
 
     return client
 
 
-def ask(client):
-    return client.complete([{"role": "user", "content": "Hello"}], max_tokens=9)
+def ask(client, text="Hello"):
+    return client.complete([{"role": "user", "content": text}], max_tokens=9)
 
 
 def like_gemini(quota, delay):
@@ -54,10 +57,9 @@ def like_gemini(quota, delay):
     ("path", "refusal"),
     [
         ("/v1", error(429)),
+        ("/v1", error(429, "Only the words say insufficient_quota, or PerDayPerProject.")),
         ("/v1", error(429, headers={"retry-after-ms": "120"})),
         ("/compatible-mode/v1", error(429, QUOTA, code="insufficient_quota")),
-        ("/v1", error(429, f"{QUOTA} See /model-studio/error-code#token-limit", code="insufficient_quota")),
-        ("/v1", error(429, "Allocated quota exceeded, please increase it.", code="insufficient_quota")),
     ],
 )
 def test_a_limit_that_lasts_a_minute_is_outlasted(llm, clock, connect, path, refusal, tries):
@@ -79,7 +81,8 @@ def test_geminis_wait_is_read_from_the_body(llm, clock, connect):
     [
         ("/v1", error(429, QUOTA, code="insufficient_quota")),
         ("/v1", like_gemini("GenerateRequestsPerDayPerProjectPerModel-FreeTier", "12s")),
-        ("/compatible-mode/v1", error(429, "Free allocated quota exceeded.", code="insufficient_quota")),
+        ("/v1", error(400, code="billing_hard_limit_reached")),
+        ("/v1", error(402)),
     ],
 )
 def test_a_spent_quota_is_not_waited_for(llm, clock, connect, path, refusal):
@@ -101,10 +104,9 @@ def test_a_request_that_only_loses_its_turn_to_others_keeps_trying(llm, connect)
     with connect(tries=2) as client:
 
         def limited_while_another_passes(request):
-            if len(llm.requests) > 8:
+            if len(llm.requests) > 16 or "another thread" in str(request.body):
                 return scored(8)
-            llm.models = Response("another thread's reply")
-            client.text("models")
+            ask(client, "another thread")
             return error(429)
 
         llm.answer = limited_while_another_passes

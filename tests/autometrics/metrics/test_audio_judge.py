@@ -75,7 +75,8 @@ def test_no_verdict_on_one_question_is_a_failure_and_only_it_is_asked_again(judg
     [row] = judge({"a": tone()})["items"]
     assert (row["audio_judge"], row["errors"]["audio_judge"][:10]) == (None, "No verdict")
     llm.answer = lambda request: scored(2)
-    assert (judge({"a": tone()})["items"][0]["audio_judge"], len(llm.requests)) == (3, 3)
+    assert judge({"a": tone()})["items"][0]["audio_judge"] == 3
+    assert sum(not request.is_greeting for request in llm.requests) == 3
 
 
 def test_silence_is_the_lowest_score_and_a_long_clip_fails_with_no_request(judge, llm):

@@ -304,7 +304,7 @@ def test_each_key_goes_only_to_its_own_endpoint_and_is_never_kept(run, model, ju
     monkeypatch.setenv("EARWITNESS_MODEL_KEY", MODEL_KEY)
     monkeypatch.setenv("OPENAI_API_KEY", JUDGE_KEY)
     monkeypatch.setenv("OPENAI_BASE_URL", judge.url)
-    model.queue = [error(400, f"Bad {MODEL_KEY}"), Response(f"? {MODEL_KEY}"), completion(f"Hi {MODEL_KEY}")]
+    model.queue = [completion(f"Hi {MODEL_KEY}"), error(400, f"Bad {MODEL_KEY}"), Response(f"? {MODEL_KEY}")]
     result = run()
     assert {each.headers["authorization"] for each in model.requests} == {f"Bearer {MODEL_KEY}"}
     assert {each.headers["authorization"] for each in judge.requests} == {f"Bearer {JUDGE_KEY}"}
@@ -398,7 +398,7 @@ def test_a_function_that_cannot_be_called_is_explained(collect, target, message)
 
 def test_a_model_that_refuses_text_alone_is_asked_to_speak_and_its_text_is_kept(collect, data, model, out):
     (data / "items.jsonl").write_text('{"id": "t", "question": "Which city?", "reference": "Paris"}\n')
-    refusal = error(400, "This model requires that either input content or output modality contain audio.")
+    refusal = error(400, "In words of its own.")
     model.answer = lambda request: spoken("openai") if "audio" in request.body["modalities"] else refusal
     assert collect("--no-speech").exit_code == 0
     assert [log(out)["t"][name] for name in ("text", "audio", "made_to_speak")] == ["Paris.", None, True]
@@ -422,7 +422,15 @@ def test_qwens_default_voice_is_one_that_the_model_has(collect, model, name, voi
 def test_a_voice_that_the_model_lacks_stops_the_run_at_once(collect, model):
     model.answer = lambda request: error(400, "InvalidParameter: Voice 'Cherry' is not supported.")
     [[problem]] = figures(collect("--dialect=qwen-omni", "--speech"), "problems")
-    assert ("--voice" in problem, len(model.requests)) == (True, 1)
+    assert "--voice" in problem
+    assert "'Cherry' is not supported" in problem
+    assert [request.is_greeting for request in model.requests] == [False, True]
+
+
+def test_rejected_items_do_not_stop_a_model_that_takes_a_short_request(collect, model):
+    model.answer = lambda request: completion("OK.") if request.is_greeting else error(400, "Too long.")
+    assert figures(collect(), "failed", "problems") == [5, []]
+    assert len(model.requests) == 6
 
 
 def test_a_run_in_text_resumes_whatever_the_voice(collect):
