@@ -39,7 +39,7 @@ def pooled_interval(values: Sequence[float], weights: Sequence[float]) -> Interv
     if len(values) < 2 or np.var(values) < _NO_SPREAD:
         return None, None
     # Sorted, so that the order in which items arrive cannot move the interval.
-    value, weight = np.array(sorted(zip(values, weights, strict=True))).T
+    value, weight = np.array([values, weights])[:, np.lexsort([weights, values])]
     amounts, totals = resampled_sums(np.array([value * weight, weight]))
     return percentile_interval(amounts / totals)
 

@@ -82,7 +82,10 @@ else:
                 # A deferred transaction that later writes fails at once on a busy database; this one waits.
                 "transaction_mode": "IMMEDIATE",
                 "timeout": 30,
-                "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON",
+                "init_command": (
+                    "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON; "
+                    "PRAGMA cache_size=-16000"  # in KiB; the usual 2,000 slows a large report's joins
+                ),
             },
         }
     }

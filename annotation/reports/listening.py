@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
-from django.db.models import Case, Count, F, IntegerField, Q, When
+from django.db.models import Case, Count, F, IntegerField, Q, QuerySet, When
 from django.db.models.functions import Coalesce
 
 from annotation.figure_cache.store import remembered
@@ -66,7 +66,7 @@ def choose_test(study: Study, wanted: str | None = None) -> ListeningTest | None
     """The test with this id or name. By default, the newest that has ratings, or else the newest."""
     tests = list(study.tests.filter(kind__in=KINDS).order_by("-pk"))
     if not wanted:
-        rated = (test for test in tests if Rating.objects.filter(clip__test=test).exists())
+        rated = (test for test in tests if _ratings_of(test).exists())
         return next(rated, tests[0] if tests else None)
     found = [test for test in tests if str(test.pk) == wanted] or [t for t in tests if t.name == wanted]
     if len(found) == 1:
@@ -165,10 +165,15 @@ def why_provisional(test: ListeningTest, reached: Coverage) -> str:
     )
 
 
+def _ratings_of(test: ListeningTest) -> QuerySet[Rating]:
+    """Found through the sittings, which is the order that they are stored in."""
+    return Rating.objects.filter(trial__sitting__rater__test=test)
+
+
 def _load_answers(
     test: ListeningTest, question_keys: Sequence[str], names: SystemNames, test_set: str | None = None
 ) -> Answers:
-    stored = Rating.objects.filter(clip__test=test, counted=True, question__in=question_keys)
+    stored = _ratings_of(test).filter(counted=True, question__in=question_keys)
     if test_set is not None:
         stored = stored.filter(clip__output__item__test_set=test_set)
     rated = Case(
@@ -177,12 +182,11 @@ def _load_answers(
         output_field=IntegerField(),
     )
     other = Coalesce("versus__output__system", rated, output_field=IntegerField())
-    fields = stored.annotate(rated=rated, other=other).values_list(
-        "trial__sitting", "trial", "slot", "rated", "other", "clip__output__item", "value", "question"
+    asked = Case(*(When(question=key, then=code) for code, key in enumerate(question_keys)))
+    rows = stored.values_list(
+        "trial__sitting", "trial", "slot", rated, other, "clip__output__item", "value", asked
     )
-    codes = {key: code for code, key in enumerate(question_keys)}
-    coded = ((*row[:-1], codes[row[-1]]) for row in fields.iterator(10_000))
-    columns = np.fromiter(coded, dtype=np.dtype((np.int64, 8)))
+    columns = np.fromiter(rows.iterator(10_000), dtype=np.dtype((np.int64, 8)))
     sitting_id, trial, slot, system_id, other_id, item_id, value, question = columns.T
 
     # Read after the ratings, so that a sitting begun meanwhile is not missing.

@@ -61,9 +61,10 @@ def metric_of(recipe: Recipe) -> Metric:
 
 def reported_scores(study: Study) -> QuerySet[Score]:
     """Those in force and those that they replaced. None is of a metric that is off, or still to come."""
-    is_on = study.metrics.filter(metric=OuterRef("recipe__metric"), language=OuterRef("recipe__language"))
+    is_on = study.metrics.filter(metric=OuterRef("metric"), language=OuterRef("language"))
     unfinished = study.metrics.exclude(replacement=None).values("replacement")
-    return Score.objects.filter(Exists(is_on), output__system__study=study).exclude(recipe__in=unfinished)
+    reported = Recipe.objects.filter(Exists(is_on)).exclude(pk__in=unfinished)
+    return Score.objects.filter(recipe__in=reported, output__system__study=study)
 
 
 def store_recipe(metric: Metric, language: str, recipe: recipes.Recipe, study: Study | None = None) -> Recipe:
