@@ -10,7 +10,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 from django.views.defaults import page_not_found
 
-from annotation.jobs.leases import stuck_queues
+from annotation.jobs.runner import stuck_queues
 from annotation.listening.urls import rater_pages
 
 

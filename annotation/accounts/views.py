@@ -1,12 +1,14 @@
 """Logging in, passwords, and the pages on a study's members and its log."""
 
+from datetime import timedelta
 from typing import Any, cast
 
+from django import forms
+from django.conf import settings
 from django.contrib.auth import login
 from django.contrib.auth import views as auth_views
-from django.contrib.auth.forms import AuthenticationForm
+from django.contrib.auth.forms import AuthenticationForm, PasswordChangeForm, UserCreationForm
 from django.contrib.auth.models import User
-from django.contrib.auth.views import LogoutView
 from django.contrib.messages.views import SuccessMessageMixin
 from django.core.exceptions import NON_FIELD_ERRORS
 from django.core.paginator import Paginator
@@ -16,15 +18,8 @@ from django.urls import include, path, reverse, reverse_lazy
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
+from annotation import throttle
 from annotation.accounts import members
-from annotation.accounts.forms import (
-    THROTTLED,
-    AccountForm,
-    InvitationForm,
-    LoginForm,
-    MemberForm,
-    PasswordForm,
-)
 from annotation.form_parts import errors_as_messages, errors_on
 from annotation.links import public_url
 from annotation.models import Membership, Study
@@ -32,6 +27,58 @@ from annotation.studies.access import is_admin, study_admin
 from autometrics.errors import InputError
 
 _ENTRIES_ON_PAGE = 100
+_THROTTLED = "throttled"
+_LOGIN_MINUTES = 15
+_PASSWORD_HELP = "At least 8 characters, and not a common password."
+
+
+class LoginForm(AuthenticationForm):
+    def clean(self) -> dict[str, Any]:
+        if self.errors or self.request is None:
+            return self.cleaned_data
+        limits = {
+            f"login from {throttle.client_address(self.request)}": settings.LOGINS_PER_ADDRESS,
+            f"login as {self.cleaned_data['username']}": settings.LOGINS_PER_ACCOUNT,
+        }
+        counted = []
+        for name, limit in limits.items():
+            if not throttle.allow(name, limit=limit, window=timedelta(minutes=_LOGIN_MINUTES)):
+                break
+            counted.append(name)
+        # A wrong password raises here, and so is the only attempt that stays counted.
+        cleaned = super().clean() if len(counted) == len(limits) else None
+        for name in counted:
+            throttle.refund(name)
+        if cleaned is None:
+            message = f"Too many failed logins. Try again in {_LOGIN_MINUTES} minutes."
+            raise forms.ValidationError(message, _THROTTLED)
+        return cleaned
+
+
+class AccountForm(UserCreationForm[User]):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["password1"].help_text = _PASSWORD_HELP
+
+
+class PasswordForm(PasswordChangeForm):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["new_password1"].help_text = _PASSWORD_HELP
+
+
+class _RoleForm(forms.Form):
+    role = forms.ChoiceField(choices=Membership.Role.choices, initial=Membership.Role.RESEARCHER)
+
+
+class MemberForm(_RoleForm):
+    username = forms.CharField(max_length=150)
+    field_order = ["username"]
+
+
+class InvitationForm(_RoleForm):
+    colleague = forms.CharField(label="Their name", max_length=150)
+    field_order = ["colleague"]
 
 
 class LoginView(auth_views.LoginView):
@@ -39,7 +86,7 @@ class LoginView(auth_views.LoginView):
 
     def form_invalid(self, form: AuthenticationForm) -> HttpResponse:
         response = super().form_invalid(form)
-        if form.has_error(NON_FIELD_ERRORS, THROTTLED):
+        if form.has_error(NON_FIELD_ERRORS, _THROTTLED):
             response.status_code = 429
         return response
 
@@ -139,7 +186,7 @@ _study_pages = [
 
 urlpatterns = [
     path("login/", LoginView.as_view(), name="login"),
-    path("logout/", LogoutView.as_view(), name="logout"),
+    path("logout/", auth_views.LogoutView.as_view(), name="logout"),
     path("password/", PasswordView.as_view(), name="password"),
     path("invitation/<slug:token>/", accept_invitation, name="invitation"),
     path("studies/<str:slug>/", include(_study_pages)),

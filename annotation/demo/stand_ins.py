@@ -22,6 +22,7 @@ def write_mock_run(voices: Path, folder: Path) -> None:
     """A voice under noise that fades from step to step, in two sets with the same ids, beside a baseline."""
     items = [json.loads(line) for line in (voices / "items.jsonl").read_text().splitlines()]
     rows = [json.dumps({**item, "set": name}) for name in _VOICES for item in items]
+    folder.mkdir()
     (folder / "items.jsonl").write_text("\n".join(rows))
     random = np.random.default_rng(0)
     for name, voice in _VOICES.items():
@@ -57,7 +58,7 @@ def write_dialogues(demo: Path, folder: Path) -> None:
             turns = [decode(demo / file.format(voices[n])) for file, n in zip(files, heard, strict=True)]
             pause = np.zeros(round(_PAUSE_SECONDS * turns[0].rate), np.float32)
             speech = np.concatenate([part for turn in turns for part in (turn.samples, pause)])
-            (folder / system).mkdir(exist_ok=True)
+            (folder / system).mkdir(parents=True, exist_ok=True)
             (folder / system / f"{item['id']}.wav").write_bytes(Sound(speech, turns[0].rate).to_wav())
         script = "".join(f"[S{n + 1}]{text}" for n, text in zip(speakers, texts, strict=True))
         prompts = {f"prompt_audio_speaker{n}": f"prompts/{voice}.flac" for n, voice in enumerate(voices, 1)}

@@ -2,21 +2,22 @@
 
 import random
 import tempfile
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from django.db import transaction
 
 from annotation.demo import stand_ins
-from annotation.imports.importing import apply_plan, import_folder, open_plan
+from annotation.imports.importing import import_folder
 from annotation.listening.coverage import coverage
 from annotation.listening.looks import has_stopped, take_looks
 from annotation.listening.setup.lifecycle import close_test, create_test, open_test
 from annotation.listening.simulation import Score, simulate_rater
-from annotation.models import Batch, ListeningTest, Output, Study
+from annotation.models import ListeningTest, Output, Study
 from annotation.scoring.control import configure_scoring, request_scoring
 from annotation.studies.lifecycle import create_study
-from autometrics.options import BatchOptions
 
 _BATCH = Path(__file__).resolve().parent / "batch"
 _SPEAKER_MODEL = _BATCH.parent / "stand-in-speaker-model"
@@ -24,24 +25,40 @@ _ASR = "openai/whisper-base"
 # Invented: they give the report something to show, and say nothing about these voices.
 _SIMULATED_MEANS = {"piper-cori": 4.1, "piper-ljspeech": 3.5, "piper-john": 3.3, "espeak-ng": 1.8}
 _MOST_SIMULATED_RATERS = 100
+_Fill = Callable[[Study], None]
 
 
-@transaction.atomic
-def live_study() -> Study:
-    """The study that is open for rating, made on the first call."""
-    description = "Four voices speak eight replies from everyday conversations. Rate them yourself."
-    if study := _resume(description):
+def _demo(name: str, description: str, *, simulated: bool = False) -> Callable[[_Fill], Callable[[], Study]]:
+    """Turns a function that fills a new study into one that gives the study, made on the first call."""
+
+    @transaction.atomic
+    def find_or_make(fill: _Fill) -> Study:
+        # Not by name: a user may have called a study of their own "Demo".
+        if not (study := Study.objects.filter(description=description).first()):
+            study = create_study(name=name, language="en", description=description, simulated=simulated)
+            configure_scoring(study, asr=_ASR)
+            fill(study)
+        request_scoring(study)
         return study
-    return _open_test(_new_study("Demo", description, simulated=False)).study
+
+    return lambda fill: partial(find_or_make, fill)
 
 
-@transaction.atomic
-def simulated_study() -> Study:
-    """The study with a full report, made on the first call."""
-    description = "The demo's audio, rated by programs with invented preferences. The error rates are real."
-    if study := _resume(description):
-        return study
-    study = _new_study("Demo with simulated raters", description, simulated=True)
+@_demo("Demo", "Four voices speak eight replies from everyday conversations. Rate them yourself.")
+def live_study(study: Study) -> None:
+    """The study that is open for rating."""
+    import_folder(study=study, path=_BATCH)
+    _open_test(study)
+
+
+@_demo(
+    "Demo with simulated raters",
+    "The demo's audio, rated by programs with invented preferences. The error rates are real.",
+    simulated=True,
+)
+def simulated_study(study: Study) -> None:
+    """The study with a full report."""
+    import_folder(study=study, path=_BATCH)
     # It comes first because a report opens at the newest test.
     _stop_early(study)
     test = _open_test(study)
@@ -51,62 +68,34 @@ def simulated_study() -> Study:
             break
         simulate_rater(test, _invented_rater(number))
     close_test(test)
-    return test.study
 
 
-@transaction.atomic
-def checkpoints_study() -> Study:
-    """The study with two test sets and a run, made on the first call."""
-    description = (
-        "No model was trained: each checkpoint is the same voice under less noise than the last, "
-        "and the steps are invented. The error rates are real."
-    )
-    if study := _resume(description):
-        return study
-    study = create_study(name="Demo with a mock training run", language="en", description=description)
-    configure_scoring(study, asr=_ASR)
-    with tempfile.TemporaryDirectory() as folder:
-        stand_ins.write_mock_run(_BATCH, Path(folder))
-        with open_plan(study, Path(folder), BatchOptions(pattern=stand_ins.PATTERN)) as plan:
-            apply_plan(plan, Batch(study=study, name=stand_ins.RUN))
+@_demo(
+    "Demo with a mock training run",
+    "No model was trained: each checkpoint is the same voice under less noise than the last, "
+    "and the steps are invented. The error rates are real.",
+)
+def checkpoints_study(study: Study) -> None:
+    """The study with two test sets and a run."""
+    with tempfile.TemporaryDirectory() as scratch:
+        stand_ins.write_mock_run(_BATCH, folder := Path(scratch, stand_ins.RUN))
+        import_folder(study=study, path=folder, pattern=stand_ins.PATTERN)
     for step in stand_ins.SIGNAL_TO_NOISE_DB:
         study.systems.filter(name=f"{stand_ins.RUN}-{step}").update(run=stand_ins.RUN, step=step)
-    request_scoring(study)
-    return study
 
 
-@transaction.atomic
-def dialogue_study() -> Study:
-    """The study in which two systems lose for their voices, made on the first call."""
-    description = (
-        "The systems are stand-ins: turns spoken by two Piper voices were joined, and in two of the systems "
-        "the wrong voices were planted. The speaker model is a small stand-in too, which knows only these "
-        "voices. The scores are really computed."
-    )
-    if study := _resume(description):
-        return study
-    study = create_study(name="Demo with dialogues", language="en", description=description)
-    configure_scoring(study, asr=_ASR, speaker=str(_SPEAKER_MODEL))
-    with tempfile.TemporaryDirectory() as folder:
-        stand_ins.write_dialogues(_BATCH.parent, Path(folder))
-        with open_plan(study, Path(folder), BatchOptions()) as plan:
-            apply_plan(plan, Batch(study=study, name="dialogues"))
-    return study
-
-
-def _resume(description: str) -> Study | None:
-    # Not by name: a user may have called a study of their own "Demo".
-    if study := Study.objects.filter(description=description).first():
-        request_scoring(study)
-    return study
-
-
-def _new_study(name: str, description: str, *, simulated: bool) -> Study:
-    study = create_study(name=name, language="en", description=description, simulated=simulated)
-    configure_scoring(study, asr=_ASR)
-    import_folder(study=study, path=_BATCH)
-    request_scoring(study)
-    return study
+@_demo(
+    "Demo with dialogues",
+    "The systems are stand-ins: turns spoken by two Piper voices were joined, and in two of the systems "
+    "the wrong voices were planted. The speaker model is a small stand-in too, which knows only these "
+    "voices. The scores are really computed.",
+)
+def dialogue_study(study: Study) -> None:
+    """The study in which two systems lose for their voices."""
+    configure_scoring(study, speaker=str(_SPEAKER_MODEL))
+    with tempfile.TemporaryDirectory() as scratch:
+        stand_ins.write_dialogues(_BATCH.parent, folder := Path(scratch, "dialogues"))
+        import_folder(study=study, path=folder)
 
 
 def _open_test(study: Study, name: str = "Conversational replies", **settings: Any) -> ListeningTest:

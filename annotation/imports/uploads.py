@@ -1,8 +1,8 @@
 """A browser upload's life: receive, check, then import or discard. Workers do the slow steps."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,6 @@ from django.utils import timezone
 from annotation.imports import staging
 from annotation.imports.checking import Progress
 from annotation.imports.importing import RefusedError, apply_plan, open_plan
-from annotation.imports.plan import ImportPlan
 from annotation.imports.runs import RunFiles, uploaded_path
 from annotation.jobs.queue import Queue, enqueue
 from annotation.models import Batch, Job, Study
@@ -31,6 +30,9 @@ _LONGEST_FILE_NAME = 240
 _ABANDONED_AFTER = timedelta(days=2)
 _FILES_IN_SMALLEST_PART = 100
 _MOST_PARTS = LIMITS.total_bytes // staging.PART_BYTES + LIMITS.files // _FILES_IN_SMALLEST_PART + 2
+_JOB_IS_LOST = Q(job=None) | Q(job__status=Job.Status.FAILED)
+_IS_STUCK = Q(status__in=[_Status.CHECKING, _Status.IMPORTING]) & _JOB_IS_LOST
+_IS_IDLE = Q(status__in=[_Status.READY, _Status.REFUSED]) | _IS_STUCK
 
 
 def start_upload(*, study: Study, name: str, size: int, count: int, is_folder: bool, **options: Any) -> Batch:
@@ -116,7 +118,7 @@ def import_released_upload(*, study_id: int, stored: Mapping[str, Mapping[str, s
 
 def check_again(batch: Batch, **options: Any) -> None:
     """Check the same upload under other options, or after its job failed."""
-    _start(batch, "run_check", _Status.CHECKING, when=_is_idle(), options=options)
+    _start(batch, "run_check", _Status.CHECKING, when=_IS_IDLE, options=options)
 
 
 def confirm(batch: Batch) -> None:
@@ -125,27 +127,22 @@ def confirm(batch: Batch) -> None:
 
 def discard(batch: Batch) -> None:
     unfinished = Q(status__in=[_Status.UPLOADING, _Status.CHECKING])
-    if not _row(batch).filter(unfinished | _is_idle()).delete()[0]:
+    if not _row(batch).filter(unfinished | _IS_IDLE).delete()[0]:
         raise InputError("This batch is imported, or being imported, so it can no longer be discarded.")
     staging.delete_staged(batch)
 
 
 def run_check(batch_id: int) -> None:
-    batch = Batch.objects.filter(pk=batch_id, status=_Status.CHECKING).first()
-    if batch is None:
-        return
-    with _refusing(batch), _open_staged(batch) as plan:
-        staging.save_facts(batch, dict(plan.facts))
-        _show(batch, plan)
-    if not _row(batch).exists():
-        staging.delete_staged(batch)
+    if batch := Batch.objects.filter(pk=batch_id, status=_Status.CHECKING).first():
+        _take_step(batch)
+        if not _row(batch).exists():
+            staging.delete_staged(batch)
 
 
 def run_import(batch_id: int) -> None:
     batch = Batch.objects.filter(pk=batch_id).first()
     if batch and batch.status == _Status.IMPORTING:
-        with _refusing(batch), _open_staged(batch) as plan:
-            apply_plan(plan, batch, progress=_reporter(batch))
+        _take_step(batch)
     elif batch and batch.status == _Status.IMPORTED:  # an earlier attempt died just after committing
         request_scoring(batch.study)
     if batch and batch.status == _Status.IMPORTED:
@@ -154,12 +151,6 @@ def run_import(batch_id: int) -> None:
 
 def _row(batch: Batch) -> QuerySet[Batch]:
     return Batch.objects.filter(pk=batch.pk)
-
-
-def _is_idle() -> Q:
-    job_is_lost = Q(job=None) | Q(job__status=Job.Status.FAILED)
-    stuck = Q(status__in=[_Status.CHECKING, _Status.IMPORTING]) & job_is_lost
-    return Q(status__in=[_Status.READY, _Status.REFUSED]) | stuck
 
 
 def _file_name(name: str) -> str:
@@ -174,18 +165,28 @@ def _start(batch: Batch, handler: str, status: str, *, when: Q, **fields: Any) -
         _row(batch).update(job=enqueue(handler, queue=Queue.MEDIA, study=batch.study, batch_id=batch.pk))
 
 
-@contextmanager
-def _open_staged(batch: Batch) -> Iterator[ImportPlan]:
-    with staging.fetch(batch) as path, ExitStack() as opened:
-        try:
+def _take_step(batch: Batch) -> None:
+    """Check or import it, as its status says. Bad input is the batch's result, not its job's failure."""
+    unchanged, progress, inside = _row(batch).filter(status=batch.status), _reporter(batch), ""
+    try:
+        with staging.fetch(batch) as path:
+            inside, facts = f"{path}/", staging.load_facts(batch)
             source = _run_files(batch, path) if batch.is_run else path
-            known = staging.load_facts(batch)
-            plan = opened.enter_context(
-                open_plan(batch.study, source, batch.chosen, facts=known, progress=_reporter(batch))
-            )
-        except InputError as error:
-            raise InputError(str(error).replace(f"{path}/", "")) from error
-        yield plan
+            with open_plan(batch.study, source, batch.chosen, facts=facts, progress=progress) as plan:
+                if batch.status == _Status.IMPORTING:
+                    apply_plan(plan, batch, progress=progress)
+                    return
+                staging.save_facts(batch, facts)
+    except RefusedError as error:
+        plan = error.plan
+    except InputError as error:
+        if batch.status == _Status.IMPORTED:
+            raise
+        problem = Problem(Severity.ERROR, "", None, str(error).replace(inside, ""))
+        unchanged.update(status=_Status.REFUSED, summary={}, problems=[problem])
+        return
+    status = _Status.REFUSED if plan.errors else _Status.READY
+    unchanged.update(status=status, summary=plan.summary(), problems=plan.problems)
 
 
 def _run_files(batch: Batch, folder: Path) -> RunFiles:
@@ -203,27 +204,6 @@ def _run_files(batch: Batch, folder: Path) -> RunFiles:
         columns=[chosen.columns] if chosen.columns else [],
         encodings=[chosen.encoding] if chosen.encoding else [],
         within=folder,
-    )
-
-
-@contextmanager
-def _refusing(batch: Batch) -> Iterator[None]:
-    """Bad input is the batch's result, not its job's failure."""
-    try:
-        yield
-    except RefusedError as error:
-        _show(batch, error.plan)
-    except InputError as error:
-        if batch.status == _Status.IMPORTED:
-            raise
-        problems = [Problem(Severity.ERROR, "", None, str(error))]
-        _row(batch).filter(status=batch.status).update(status=_Status.REFUSED, summary={}, problems=problems)
-
-
-def _show(batch: Batch, plan: ImportPlan) -> None:
-    status = _Status.REFUSED if plan.errors else _Status.READY
-    _row(batch).filter(status=batch.status).update(
-        status=status, summary=plan.summary(), problems=plan.problems
     )
 
 

@@ -1,3 +1,6 @@
+"""The form for a study's metrics and models. It can copy a listening test's questions to the audio judge."""
+
+import json
 from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
@@ -5,14 +8,13 @@ from typing import Any
 from django import forms
 
 from annotation.form_parts import errors_on, form_fields
-from annotation.listening.kinds.base import kind_of
+from annotation.listening.kinds.base import KINDS, kind_of, questions_of
 from annotation.models import ListeningTest, Study
-from annotation.scoring.audio_judge import options_from_test, tests_to_copy
 from annotation.scoring.worker import settings_of
 from autometrics.errors import InputError
 from autometrics.judge.rubrics import parse_rubric
 from autometrics.metrics import all_metrics, find_metrics
-from autometrics.metrics.audio_judge.rubrics import choose_rubric
+from autometrics.metrics.audio_judge.rubrics import Hears, choose_rubric
 from autometrics.metrics.judge_score import check_rubrics
 from autometrics.options import Options
 
@@ -39,7 +41,9 @@ class SettingsForm(forms.Form):
     def __init__(self, data: Mapping[str, Any] | None, study: Study) -> None:
         super().__init__(data, initial=saved_settings(study))
         self.fields |= form_fields(Options)
-        self._study, self._tests = study, tests_to_copy(study)
+        # The judge picks no option, and hears no prompt beside a pair.
+        kinds = [key for key, kind in KINDS.items() if not kind.answers]
+        self._study, self._tests = study, study.tests.filter(kind__in=kinds).order_by("-pk")
         self.fields["audio_judge_test"].queryset = self._tests  # type: ignore[attr-defined]
 
     def clean(self) -> dict[str, Any]:
@@ -50,7 +54,7 @@ class SettingsForm(forms.Form):
         if is_on and not (test or rubric):
             test = next((each for each in self._tests if not against or kind_of(each).compares), None)
         if test:
-            chosen |= (copied := options_from_test(test, against))
+            chosen |= (copied := _options_from_test(test, against))
             # The log of changes lists what is stored, which the choice of test is not.
             changed = [name for name in self.changed_data if name != "audio_judge_test"]
             self.changed_data = list(dict.fromkeys([*changed, *copied]))
@@ -92,3 +96,36 @@ class SettingsForm(forms.Form):
             (field for field in self if "audio_judge" in field.name),
             key=lambda field: field.name != "audio_judge_model",
         )
+
+
+def _options_from_test(test: ListeningTest, against: str) -> dict[str, str]:
+    """A copy of its questions as they stand, so that a later test or edit never starts paid requests.
+
+    Of a pair, the other system is `against` if the test has it, else the baseline, else its first."""
+    kind, questions = kind_of(test), questions_of(test)
+    hears, other = Hears.PROMPT if kind.plays_prompt else Hears.CLIP, ""
+    if kind.compares:
+        labels = [system.label for system in test.systems.all()]
+        usual = test.baseline.label if test.baseline else next(iter(labels), "")
+        hears, other = Hears.PAIR, against if against in labels else usual
+    elif kind.plays_reference_system:
+        hears, other = Hears.REFERENCE, test.reference_system.label if test.reference_system else ""
+    keys = [question.key for question in questions]
+    facts = {
+        "name": test.name.strip() or kind.name,
+        "version": 1,
+        "scale": [kind.low, kind.high],
+        "hears": hears,
+        "headline": [key for key in keys if key in kind.headline] or keys[:1],
+    }
+    lines = [*(f"{name} = {_toml(value)}" for name, value in facts.items()), "", "[questions]"]
+    for question in questions:
+        labels = [f"{value}: {label}." for value, label in question.labels.items() if label]
+        lines.append(
+            f"{_toml(question.key)} = {_toml(' '.join([question.text or question.heading, *labels]))}"
+        )
+    return {"audio_judge_rubric": "\n".join(lines), "audio_judge_against": other}
+
+
+def _toml(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", " ")

@@ -2,9 +2,9 @@
 
 import contextlib
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple, cast
 
 from django.conf import settings as django_settings
@@ -13,9 +13,18 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.db.models.lookups import Exact
 
 from annotation.jobs.queue import Queue, enqueue
-from annotation.models import Item, Job, Output, Score, ScoringSettings, SpeakerPrompt, Study, StudyMetric
+from annotation.models import (
+    Item,
+    Job,
+    Output,
+    Score,
+    ScoringSettings,
+    SpeakerPrompt,
+    Study,
+    StudyMetric,
+    Turn,
+)
 from annotation.models import Recipe as StoredRecipe
-from annotation.scoring.audio_judge import with_context
 from annotation.scoring.stored import (
     earlier_transcripts,
     metric_named,
@@ -30,8 +39,9 @@ from autometrics.metrics.base import Metric
 from autometrics.metrics.timing import TIMINGS, timed_like
 from autometrics.options import Options
 from autometrics.recipes import Recipe
-from autometrics.samples import StoredAudio
+from autometrics.samples import EarlierTurn, Sample, StoredAudio
 from autometrics.scoring.engine import chunk_size, in_stages, score_chunk
+from autometrics.scoring.takes import same_take
 from autometrics.suites import find_suite
 from autometrics.suites.metric import suite_metric
 from autometrics.toolkit import Toolkit
@@ -39,9 +49,6 @@ from autometrics.weights import ModelError
 
 # A job then goes to the back of the queue, so that a large study does not hold up the others.
 _TURN_SECONDS = 30
-
-# The work of one queue. It yields after storing each chunk.
-_Work = Callable[[Study, Sequence[Metric], Toolkit], Iterator[None]]
 
 
 class _Shard(NamedTuple):
@@ -113,19 +120,18 @@ def score_study(study_id: int, shard: Sequence[int] = ()) -> None:
     """With several scoring workers, a study's job becomes one job for each, on a shard of the items."""
     count = django_settings.SCORING_SHARDS
     if shard or count == 1:
-        own = _Shard(*shard) if shard else _WHOLE
-        _take_turn(study_id, Queue.MODELS, partial(_run_models, shard=own), own)
+        _take_turn(study_id, Queue.MODELS, _Shard(*shard) if shard else _WHOLE)
     elif study := Study.objects.filter(pk=study_id).first():
         for remainder in range(count):
             queue_scoring(study, shard=_Shard(remainder, count))
 
 
 def call_services(study_id: int) -> None:
-    _take_turn(study_id, Queue.API, _run_services)
+    _take_turn(study_id, Queue.API)
 
 
 @interruptible()
-def _take_turn(study_id: int, queue: Queue, work: _Work, shard: _Shard = _WHOLE) -> None:
+def _take_turn(study_id: int, queue: Queue, shard: _Shard = _WHOLE) -> None:
     study = Study.objects.filter(pk=study_id).first()
     if study is None or not (settings := settings_of(study)).is_on:
         return
@@ -137,7 +143,7 @@ def _take_turn(study_id: int, queue: Queue, work: _Work, shard: _Shard = _WHOLE)
         SharedCache(study), options, set(dialogues_of(study).values_list("language", flat=True))
     )
     turn_ends = time.monotonic() + _TURN_SECONDS
-    for _ in work(study, _metrics(study, settings), toolkit):
+    for _ in _work(study, _metrics(study, settings), toolkit, queue, shard):
         now = settings_of(study)
         if not now.is_on:
             return
@@ -157,24 +163,21 @@ def _metrics(study: Study, settings: ScoringSettings) -> list[Metric]:
     return [suite_metric(find_suite(study.suite), spoken=spoken), *chosen]
 
 
-def _run_models(study: Study, metrics: Sequence[Metric], toolkit: Toolkit, shard: _Shard) -> Iterator[None]:
+def _work(
+    study: Study, metrics: Sequence[Metric], toolkit: Toolkit, queue: Queue, shard: _Shard
+) -> Iterator[None]:
+    """This queue's share. It yields after storing each chunk."""
     remote = [metric for metric in metrics if metric.calls_api]
-    for stage in in_stages([metric for metric in metrics if not metric.calls_api]):
+    local = [metric for metric in metrics if not metric.calls_api]
+    for stage in [[metric] for metric in remote] if queue == Queue.API else in_stages(local):
         yield from _score_stage(study, stage, toolkit, shard)
-    if remote and shard.remainder == 0:  # one job does it all, so it knows when the services can start
+    # One job does it all, so it knows when the services can start.
+    if remote and queue == Queue.MODELS and shard.remainder == 0:
         yield from _transcribe_for(study, remote, toolkit)
         queue_scoring(study, Queue.API)
 
 
-def _run_services(study: Study, metrics: Sequence[Metric], toolkit: Toolkit) -> Iterator[None]:
-    for metric in metrics:
-        if metric.calls_api:
-            yield from _score_stage(study, [metric], toolkit)
-
-
-def _score_stage(
-    study: Study, stage: Sequence[Metric], toolkit: Toolkit, shard: _Shard = _WHOLE
-) -> Iterator[None]:
+def _score_stage(study: Study, stage: Sequence[Metric], toolkit: Toolkit, shard: _Shard) -> Iterator[None]:
     for language in _languages(study):
         covering = [metric for metric in stage if metric.covers(language)]
         if language not in toolkit.dialogue_languages:
@@ -276,7 +279,7 @@ def _score_and_store(metric: Metric, row: StudyMetric, outputs: Sequence[Output]
     heard = earlier_transcripts(outputs, stored)
     samples = [replace(sample_of(each, fetch_sound), transcript=heard.get(each.pk)) for each in outputs]
     if metric.listens:
-        samples = with_context(samples, outputs, row.study, toolkit.options.audio_judge_against, fetch_sound)
+        samples = _with_context(samples, outputs, row.study, toolkit.options.audio_judge_against)
     try:
         outcomes = score_chunk(metric, recipe, samples, toolkit)
     except ModelError as error:
@@ -290,3 +293,23 @@ def _score_and_store(metric: Metric, row: StudyMetric, outputs: Sequence[Output]
         present = Output.objects.filter(pk__in=[output.pk for output in outputs], system__study=row.study_id)
         kept = set(present.values_list("pk", flat=True))
         Score.objects.bulk_create([each for each in scores if each.output_id in kept], ignore_conflicts=True)
+
+
+def _with_context(
+    samples: Sequence[Sample], outputs: Sequence[Output], study: Study, against: str
+) -> list[Sample]:
+    """Adds each item's earlier turns, and its clip from the system `against`."""
+    items = {output.item_id for output in outputs}
+    turns: dict[int, list[EarlierTurn]] = defaultdict(list)
+    for turn in Turn.objects.filter(item__in=items):
+        audio = StoredAudio(turn.audio_id, fetch_sound) if turn.audio_id else None
+        turns[turn.item_id].append(EarlierTurn(turn.speaker, turn.text, audio))
+    rivals: dict[int, dict[str, StoredAudio]] = defaultdict(dict)
+    system = [system for system in study.systems.all() if system.label == against]
+    for rival in Output.objects.filter(system__in=system, item__in=items):
+        if rival.audio_id:
+            rivals[rival.item_id][rival.take] = StoredAudio(rival.audio_id, fetch_sound)
+    return [
+        replace(sample, turns=tuple(turns[out.item_id]), rival_audio=same_take(rivals[out.item_id], out.take))
+        for sample, out in zip(samples, outputs, strict=True)
+    ]

@@ -6,7 +6,7 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from annotation.jobs import leases
+from annotation.jobs import runner
 from annotation.jobs.queue import Queue, enqueue
 from annotation.jobs.runner import run_due, run_pending
 from annotation.models import Job
@@ -33,7 +33,7 @@ def state():
 
 def expire():
     Job.objects.update(lease_until=timezone.now() - timedelta(seconds=1))
-    leases.requeue_expired()
+    runner.requeue_expired()
 
 
 def test_jobs_run_once_in_order_and_only_from_the_chosen_queue(add, log):
@@ -86,33 +86,33 @@ def test_shutting_down_hands_the_job_back_however_often(add):
 
 def test_a_live_lease_is_left_alone_and_an_expired_one_is_requeued(add):
     add("refuse")
-    leases.claim(Job.objects.all())
-    leases.requeue_expired()
+    runner.claim(Job.objects.all())
+    runner.requeue_expired()
     assert state()[0] == "running"
     expire()
-    assert leases.due_jobs().count() == 1
+    assert runner.due_jobs().count() == 1
 
 
 def test_a_job_that_keeps_killing_its_worker_fails(add):
     add("refuse")
-    while leases.claim(Job.objects.all()):
+    while runner.claim(Job.objects.all()):
         expire()
     assert state()[:2] == ("failed", 5)
 
 
 def test_a_worker_that_lost_its_lease_cannot_change_the_job(add):
     add("refuse")
-    stale = leases.claim(Job.objects.all())
+    stale = runner.claim(Job.objects.all())
     expire()
-    leases.claim(Job.objects.all())
-    leases.finish(stale)
-    leases.fail(stale, "late")
-    leases.release(stale, "late")
+    runner.claim(Job.objects.all())
+    runner.finish(stale)
+    runner.fail(stale, "late")
+    runner.release(stale, "late")
     assert state()[:2] == ("running", 2)
 
 
 def outlast_the_lease():
-    time.sleep(leases.LEASE.total_seconds() * 1.5)
+    time.sleep(runner.LEASE.total_seconds() * 1.5)
     if Job.objects.get().lease_until < timezone.now():
         handlers.refuse()
 
@@ -120,7 +120,7 @@ def outlast_the_lease():
 @pytest.mark.django_db(transaction=True)
 def test_the_heartbeat_keeps_a_slow_job_leased(add, monkeypatch, settings):
     settings.JOB_HANDLERS = {"outlast": f"{__name__}.outlast_the_lease"}
-    monkeypatch.setattr(leases, "LEASE", timedelta(seconds=1.5))
+    monkeypatch.setattr(runner, "LEASE", timedelta(seconds=1.5))
     add("outlast")
     run_pending()
     assert state() == ("done", 1, "")

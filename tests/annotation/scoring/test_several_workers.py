@@ -2,7 +2,7 @@
 
 import pytest
 
-from annotation.jobs import leases
+from annotation.jobs import runner
 from annotation.jobs.queue import Queue
 from annotation.jobs.runner import run_pending
 from annotation.models import Job, Score
@@ -19,14 +19,14 @@ def split(db, settings, recogniser):
     settings.SCORING_SHARDS = 3
     study = make_study(items=7, seconds=0.1)
     configure_scoring(study, metrics=["wer"])
-    job = leases.claim(leases.due_jobs().filter(queue=Queue.MODELS))
+    job = runner.claim(runner.due_jobs().filter(queue=Queue.MODELS))
     worker.score_study(**job.arguments)
-    leases.finish(job)
+    runner.finish(job)
     return study
 
 
 def claim_all():
-    return list(iter(lambda: leases.claim(leases.due_jobs().filter(queue=Queue.MODELS)), None))
+    return list(iter(lambda: runner.claim(runner.due_jobs().filter(queue=Queue.MODELS)), None))
 
 
 def test_each_worker_scores_other_items_and_together_they_score_all(split, recogniser):
@@ -50,12 +50,12 @@ def test_a_shard_is_not_started_while_it_is_running(split):
     first, *_ = claim_all()
     worker.score_study(split.pk)
     assert claim_all() == []
-    leases.finish(first)
+    runner.finish(first)
     assert [job.arguments for job in claim_all()] == [first.arguments]
 
 
 def test_a_shard_that_stopped_is_reported_until_scoring_is_asked_for_again(split):
-    leases.fail(leases.claim(leases.due_jobs().filter(queue=Queue.MODELS)), "The card fell off the bus.")
+    runner.fail(runner.claim(runner.due_jobs().filter(queue=Queue.MODELS)), "The card fell off the bus.")
     run_pending()
     assert scoring_progress(split).problems == ["The worker stopped: The card fell off the bus."]
     request_scoring(split)
