@@ -19,11 +19,10 @@ from annotation.api.listening_shapes import (
 from annotation.listening.counted_ratings import rater_tally
 from annotation.listening.coverage import coverage
 from annotation.listening.kinds.base import KINDS, kind_of
-from annotation.listening.planning import DESIGNS, design_of
+from annotation.listening.planning.designs import DESIGNS, design_of
 from annotation.listening.raters.progress import RaterProgress, look_progress, rater_progress
-from annotation.listening.raters.recruiting import RecruitingForm
 from annotation.listening.setup import lifecycle
-from annotation.listening.setup.forms import TestForm
+from annotation.listening.setup.forms import RecruitingForm, TestForm
 from annotation.listening.sitting.joining import add_raters
 from annotation.models import ListeningTest, Study
 from annotation.studies.audit import test_subject

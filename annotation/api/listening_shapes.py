@@ -9,10 +9,10 @@ from annotation.links import rater_url
 from annotation.listening.kinds.base import KINDS
 from annotation.listening.kinds.questions import READY_QUESTIONS
 from annotation.listening.raters.progress import LookProgress, RaterProgress
-from annotation.listening.raters.recruiting import RecruitingForm, places_taken
-from annotation.listening.setup.forms import TestForm
+from annotation.listening.setup.forms import RecruitingForm, TestForm
 from annotation.listening.setup.lifecycle import preparation_error
 from annotation.listening.setup.question_forms import PLACEHOLDER_HELP
+from annotation.listening.sitting.joining import places_taken
 from annotation.models import ListeningTest
 from annotation.studies.access import is_admin
 

@@ -7,21 +7,23 @@ from random import Random
 from typing import Any, NamedTuple
 
 from django.db import connection
-from django.db.models import Count, Q, QuerySet, TextField
+from django.db.models import Count, Expression, Q, QuerySet, TextField
 from django.db.models.functions import Cast, Collate
 
 from annotation.listening.counted_ratings import counting
-from annotation.listening.excerpts import passage_number
+from annotation.listening.excerpts import PASSAGE
 from annotation.listening.kinds.base import kind_of
-from annotation.listening.planning import design_of
+from annotation.listening.planning.designs import design_of
 from annotation.listening.planning.workload import Pace
 from annotation.models import Clip, ListeningTest, Output, Trial
+
+_Pages = list[tuple[list[dict[str, Any]], int]]
 
 
 class Tally(NamedTuple):
     """Some scored trials, counted."""
 
-    pages: list[tuple[list[dict[str, Any]], int]]
+    pages: _Pages
     """Each distinct page's stimuli, and how many trials show it."""
     heard: Counter[tuple[int, int]]
     """How often each rater has each system, where systems have a target."""
@@ -59,9 +61,8 @@ def outputs_of(test: ListeningTest) -> QuerySet[Output]:
     """What the test plays. Fixed when it opens, so that a later import cannot move its target."""
     if test.opened_at:
         return Output.objects.filter(clips__test=test, clips__variant="plain", clips__excerpt=0)
-    return one_take_each(
-        test, Output.objects.filter(system__tests=test, item__tests=test, audio__isnull=False)
-    )
+    spoken = Output.objects.filter(system__tests=test, item__tests=test, audio__isnull=False)
+    return one_take_each(test, spoken)
 
 
 def tally(test: ListeningTest, which: Q) -> Tally:
@@ -71,9 +72,9 @@ def tally(test: ListeningTest, which: Q) -> Tally:
     counted = trials.annotate(page=as_text).values_list("page").annotate(times=Count("*"))
     # Parsed in one call, which is several times quicker.
     pages = [(page, times) for page, times in json.loads(f"[{','.join(f'[{p},{n}]' for p, n in counted)}]")]
-    if not design_of(test).system_target():
+    if not design_of(test).system_target:
         return Tally(pages, Counter())
-    system_of = dict(test.clips.filter(variant=Clip.Variant.PLAIN).values_list("pk", "output__system"))
+    system_of = _of_each_clip(test, "output__system")
     heard = Counter(
         (rater, system_of[stimulus["clip"]])
         for rater, stimuli in trials.values_list("sitting__rater", "stimuli").iterator()
@@ -89,16 +90,16 @@ def system_raters(heard: Counter[tuple[int, int]]) -> Counter[int]:
 
 def coverage(test: ListeningTest) -> Coverage:
     pages, heard = tally(test, counting("sitting__") & Q(submitted_at__isnull=False))
-    on_system = system_raters(heard)
     raters: Counter[int] = Counter()
     for stimuli, times in pages:
         for stimulus in stimuli:
             raters[stimulus["clip"]] += times * stimulus["counted"]
-    system_of = dict(test.clips.filter(variant=Clip.Variant.PLAIN).values_list("pk", "output__system"))
-    counts, target = (
-        [raters[clip] for clip in system_of],
-        design_of(test).clip_target(test.items.count() or 1),
+    design, on_system, system_of = (
+        design_of(test),
+        system_raters(heard),
+        _of_each_clip(test, "output__system"),
     )
+    counts, target = [raters[clip] for clip in system_of], design.clip_target(test.items.count() or 1)
     pairs, collected, given = 0, sum(min(count, target) for count in counts), sum(counts)
     if kind_of(test).compares:
         pairs, collected, given = _in_pairs(test, pages, raters, target)
@@ -108,21 +109,18 @@ def coverage(test: ListeningTest) -> Coverage:
         fewest=min(counts, default=0),
         target=target,
         collected=collected,
-        system_target=design_of(test).system_target(),
+        system_target=design.system_target,
         fewest_on_a_system=min((on_system[system] for system in system_of.values()), default=0),
         pairs=pairs,
         surplus=given - collected,
-        decided=not design_of(test).why_unfinished() if design_of(test).has_looks else None,
+        decided=not design.why_unfinished() if design.has_looks else None,
     )
 
 
-def _in_pairs(
-    test: ListeningTest, pages: list[tuple[list[dict[str, Any]], int]], raters: Counter[int], target: int
-) -> tuple[int, int, int]:
+def _in_pairs(test: ListeningTest, pages: _Pages, raters: Counter[int], target: int) -> tuple[int, int, int]:
     """One answer rates two clips. The answers for each rater, those towards the target, and all given."""
     pace = Pace(1, test.sitting_minutes, kind_of(test), against_baseline=test.baseline_id is not None)
-    plain = test.clips.filter(variant=Clip.Variant.PLAIN).values_list("pk", "item", "excerpt")
-    item_of = {clip: passage_number(item, excerpt) for clip, item, excerpt in plain}
+    item_of = _of_each_clip(test, PASSAGE)
     given: Counter[int] = Counter()
     reached: Counter[int] = Counter()
     for stimuli, times in pages:
@@ -134,15 +132,16 @@ def _in_pairs(
     return sum(map(pace.trials, sizes.values())), sum(towards), given.total()
 
 
+def _of_each_clip(test: ListeningTest, fact: str | Expression) -> dict[int, int]:
+    """By id, for the systems' own clips."""
+    return dict(test.clips.filter(variant=Clip.Variant.PLAIN).values_list("pk", fact))
+
+
 def one_take_each(test: ListeningTest, outputs: QuerySet[Output]) -> QuerySet[Output]:
     """In each test set, a system's takes are played equally often, on items drawn by the test's seed."""
     if not outputs.exclude(take="").exists():
         return outputs
-    rendered = (
-        set(test.clips.filter(variant=Clip.Variant.PLAIN).values_list("output", flat=True))
-        if test.pk
-        else set()
-    )
+    rendered = set(_of_each_clip(test, "output").values() if test.pk else ())
     groups: dict[tuple[int, str], dict[int, dict[str, int]]] = defaultdict(lambda: defaultdict(dict))
     rows = outputs.order_by("pk").values_list("system", "item__test_set", "item", "take", "pk")
     for system, test_set, item, take, pk in rows:

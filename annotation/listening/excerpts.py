@@ -8,9 +8,11 @@ from statistics import fmean, median_low
 from typing import TypedDict
 
 import numpy as np
+from django.db.models import F, IntegerField
+from django.db.models.functions import Coalesce
 
 from annotation.listening.kinds.base import kind_of
-from annotation.listening.planning import design_of
+from annotation.listening.planning.designs import design_of
 from annotation.listening.planning.workload import Pace
 from annotation.models import Clip, Item, ListeningTest, Output, Score
 from autometrics.audio.sound import Sound
@@ -22,6 +24,8 @@ EXCERPT_SECONDS = 25
 _THIRDS = 3
 # The number of an item's practice clips, after those of its excerpts.
 PRACTICE = _THIRDS
+# A clip's item and excerpt as one number, which the planner takes for an item.
+PASSAGE = Coalesce(F("item") * (PRACTICE + 1) + F("excerpt"), 0, output_field=IntegerField())
 _SHORTEST_EXCERPT_SECONDS = 20
 _SHORT_SECONDS = 5
 # However long a system takes over the stretch, as when it loops.
@@ -44,10 +48,6 @@ class Cut(TypedDict):
     """The places in the item's text of its first sentence and of the one after its last, where known."""
     timed: bool
     """Cut by a recogniser's word times. Otherwise it is cut at pauses, at the same share of every clip."""
-
-
-def passage_number(item: int, excerpt: int) -> int:
-    return item * (PRACTICE + 1) + excerpt
 
 
 def item_of_passage(passage: int) -> int:
@@ -134,9 +134,8 @@ def _spoken_span(times: _Times, first: int, last: int) -> tuple[float, float]:
     if not (heard := [span for span in times[first:last] if span]):
         return max((span[1] for span in times[:first] if span), default=0.0), following
     # A recogniser may run a word's end on through the pause after it.
-    return heard[0][0] - _PAUSE_SECONDS / 2, min(
-        heard[-1][1] + _PAUSE_SECONDS / 2, following - _PAUSE_SECONDS
-    )
+    end = min(heard[-1][1] + _PAUSE_SECONDS / 2, following - _PAUSE_SECONDS)
+    return heard[0][0] - _PAUSE_SECONDS / 2, end
 
 
 def short_cut(sound: Sound) -> Cut:
@@ -158,10 +157,6 @@ def pause_near(sound: Sound, moment: float, reach: float) -> float:
     # Of several pauses, the nearest.
     quiet = middles[loudness <= loudness.min() + np.ptp(loudness) / 1000]
     return round(float(quiet[np.abs(quiet - moment).argmin()]), 3)
-
-
-def part_of(sound: Sound, cut: Cut) -> Sound:
-    return sound.part(*cut["seconds"])
 
 
 def excerpts_note(test: ListeningTest) -> str:

@@ -19,7 +19,7 @@ from django.utils import timezone
 from annotation import clock
 from annotation.jobs.queue import Queue, enqueue
 from annotation.listening.counted_ratings import counted_ratings, counting
-from annotation.listening.kinds.base import kind_of
+from annotation.listening.kinds.base import kind_of, main_questions
 from annotation.listening.planning.history import (
     HowItRan,
     LookHistory,
@@ -150,10 +150,7 @@ def system_labels(test: ListeningTest) -> list[str]:
 
 def headline_ratings(test: ListeningTest, test_set: str | None = None) -> RatingTable:
     """The main score of each hearing that counts. Raters are named by their numbers."""
-    kind = kind_of(test)
-    asked = [question["key"] for question in test.questions]
-    keys = [key for key in asked if key in kind.headline] or asked[:1]
-    ratings = counted_ratings(test).filter(question__in=keys)
+    ratings = counted_ratings(test).filter(question__in=main_questions(test))
     if test_set is not None:
         ratings = ratings.filter(clip__item__test_set=test_set)
     named = ("trial__sitting__rater__number", "clip__output__system", "clip__output__item")
@@ -165,7 +162,7 @@ def headline_ratings(test: ListeningTest, test_set: str | None = None) -> Rating
     def systems_in(column: int) -> Codes:
         return np.array([place[row[column]] for row in rows], np.int64)
 
-    versus = systems_in(3) if kind.compares else None
+    versus = systems_in(3) if kind_of(test).compares else None
     return replace(table, system=systems_in(1), system_names=tuple(system_labels(test)), versus=versus)
 
 

@@ -7,7 +7,6 @@ from django.db.models import Max
 
 from annotation.audio_store import load_sound, store_sound
 from annotation.listening.coverage import outputs_of
-from annotation.listening.excerpts import Cut
 from annotation.models import Clip, ListeningTest
 from autometrics.audio.sound import AudioError, Sound, levelled, without_clipping
 from autometrics.errors import InputError
@@ -15,11 +14,8 @@ from autometrics.errors import InputError
 LUFS = -23.0
 _HIGHEST_RATE = 48_000
 _LOWEST_RATE = 8_000  # Firefox plays nothing lower
-
-
-def playback_rate(test: ListeningTest) -> int:
-    highest: int = outputs_of(test).aggregate(rate=Max("audio__sample_rate"))["rate"]
-    return max(_LOWEST_RATE, min(highest, _HIGHEST_RATE))
+# What tells one clip of a test from another.
+_IDENTITY = ("variant", "output_id", "item_id", "turn", "answer", "excerpt")
 
 
 class Source(NamedTuple):
@@ -38,8 +34,10 @@ class Playback:
     """Adds the clips that a test lacks. A check chooses its sources by `rng`."""
 
     def __init__(self, test: ListeningTest) -> None:
-        self.test, self.rate, self.rng = test, playback_rate(test), Random(test.seed)
-        self._done = set(test.clips.values_list("variant", "output", "item", "turn", "answer", "excerpt"))
+        highest: int = outputs_of(test).aggregate(rate=Max("audio__sample_rate"))["rate"]
+        self.rate = max(_LOWEST_RATE, min(highest, _HIGHEST_RATE))
+        self.test, self.rng = test, Random(test.seed)
+        self._done = set(test.clips.values_list(*_IDENTITY))
 
     def plain_clips(self) -> list[Source]:
         plain = self.test.clips.filter(variant=Clip.Variant.PLAIN).order_by("output", "excerpt")
@@ -57,30 +55,10 @@ class Playback:
         return levelled(sound, LUFS) if self.test.level_loudness else without_clipping(sound)
 
     def add_made_from(self, source: Source, variant: str, sound: Sound, answer: int | None = None) -> None:
-        self.add(
-            variant, sound, item=source.item, output=source.output, answer=answer, excerpt=source.excerpt
-        )
+        place = {"item_id": source.item, "output_id": source.output, "excerpt": source.excerpt}
+        self.add(Clip(variant=variant, answer=answer, **place), sound)
 
-    def add(
-        self,
-        variant: str,
-        sound: Sound,
-        *,
-        item: int | None = None,
-        output: int | None = None,
-        turn: int | None = None,
-        answer: int | None = None,
-        excerpt: int = 0,
-        cut: Cut | None = None,
-    ) -> None:
-        if (variant, output, item, turn, answer, excerpt) not in self._done:
-            self.test.clips.create(
-                variant=variant,
-                output_id=output,
-                item_id=item,
-                turn=turn,
-                answer=answer,
-                excerpt=excerpt,
-                cut=cut,
-                audio=store_sound(sound),
-            )
+    def add(self, clip: Clip, sound: Sound) -> None:
+        if tuple(getattr(clip, name) for name in _IDENTITY) not in self._done:
+            clip.test, clip.audio = self.test, store_sound(sound)
+            clip.save()

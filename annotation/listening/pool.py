@@ -5,7 +5,6 @@ from collections import Counter, defaultdict
 from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import lru_cache
-from typing import Any
 
 from django.db.models import Case, IntegerField, Q, QuerySet, Sum, When
 from django.db.models.functions import Coalesce
@@ -14,42 +13,17 @@ from annotation import clock
 from annotation.listening.checks import SCREENING
 from annotation.listening.counted_ratings import counting, not_excluded
 from annotation.listening.coverage import Tally, one_take_each, outputs_of, system_raters, tally
-from annotation.listening.excerpts import EXCERPT_SECONDS, Cut, excerpt_counts, is_long, passage_number
+from annotation.listening.excerpts import EXCERPT_SECONDS, PASSAGE, excerpt_counts, is_long
 from annotation.listening.kinds.base import kind_of
-from annotation.listening.planning import design_of
+from annotation.listening.planning.designs import design_of
 from annotation.listening.planning.plans import ANCHORS, PlannedTrial, Playable, Pool
-from annotation.listening.planning.workload import ItemLength, Pace, Workload, workload
+from annotation.listening.planning.workload import ItemLength, Pace, Workload
 from annotation.models import Clip, Item, ListeningTest, Output, Rater, Sitting, Trial
 
 _READING_SECONDS = 15.0
 IDLE_AFTER = timedelta(minutes=30)
 _TESTS_REMEMBERED = 16
 _SITTINGS_PER_QUERY = 500
-
-
-def clips_by_variant(test: ListeningTest) -> defaultdict[str, list[Playable]]:
-    seconds = Coalesce("audio__seconds", _READING_SECONDS)
-    fields: list[Any] = ["variant", "pk", "item", "excerpt", "output__system", seconds, "answer"]
-    clips: defaultdict[str, list[Playable]] = defaultdict(list)
-    rows = test.clips.order_by("output", "answer", "pk").values_list(*fields)
-    for variant, pk, item, excerpt, *facts in rows:
-        clips[variant].append(Playable(pk, passage_number(item or 0, excerpt), *facts))
-    return clips
-
-
-def empty_pool(test: ListeningTest, clips: defaultdict[str, list[Playable]]) -> Pool:
-    anchors = [replace(clip, system=system) for variant, system in ANCHORS.items() for clip in clips[variant]]
-    target, pace = (
-        design_of(test).clip_target(test.items.count()),
-        _pace(test, _lengths(test, outputs_of(test))),
-    )
-    pool = Pool.of([*clips[Clip.Variant.PLAIN], *anchors], target=target, pace=pace)
-    for heard in (*clips[Clip.Variant.TURN], *clips[Clip.Variant.REFERENCE]):
-        pool.context_seconds[heard.item] = pool.context_seconds.get(heard.item, 0) + heard.seconds
-    pool.system_target = design_of(test).system_target()
-    pool.fresh_items = design_of(test).own_items()
-    pool.baseline = test.baseline_id
-    return pool
 
 
 def rated_clips(rater: Rater) -> set[int]:
@@ -60,30 +34,26 @@ def rated_clips(rater: Rater) -> set[int]:
 def workload_of(test: ListeningTest, outputs: QuerySet[Output]) -> Workload:
     """An estimate from the original audio, so that it serves a test that is not yet saved."""
     outputs = outputs if test.opened_at else one_take_each(test, outputs)
-    kind, lengths = kind_of(test), _lengths(test, outputs)
+    kind, lengths = kind_of(test), clip_lengths(test, outputs)
     items = Item.objects.filter(pk__in=outputs.values("item"))
     context: Counter[int] = Counter()
     prompts = ["prompt_audio", "speaker_prompts__audio"] if kind.plays_prompt else []
     for audio in ("turns__audio", *prompts):
         context.update({pk: s or 0 for pk, s in items.values_list("pk").annotate(Sum(f"{audio}__seconds"))})
-    counts, passages, rated = excerpt_counts(test, lengths), [], 0
+    counts, anchors = excerpt_counts(test, lengths), kind.hidden_reference + test.mid_anchor
+    passages = []
     for item, whole in lengths.items():
         clips = [min(seconds, EXCERPT_SECONDS) for seconds in whole] if item in counts else whole
-        anchors = clips[:1] * (kind.hidden_reference + test.mid_anchor)
         before = context[item] + clips[0] * kind.plays_reference_system
-        passages += [ItemLength(clips + anchors, before)] * counts.get(item, 1)
-        rated += len(clips) * counts.get(item, 1)
-    load = workload(
-        passages,
-        _pace(test, lengths),
-        clip_target=design_of(test).clip_target(len(lengths)),
-        raters=test.target,
-        fresh_items=design_of(test).own_items(),
-    )
-    return replace(load, clips=rated)
+        passages += [ItemLength(clips + clips[:1] * anchors, before)] * counts.get(item, 1)
+    design, pace = design_of(test), _pace(test, lengths)
+    target = design.clip_target(len(lengths))
+    load = Workload(passages, pace, clip_target=target, raters=test.target, fresh_items=design.own_items)
+    load.clips -= anchors * len(passages)
+    return load
 
 
-def _lengths(test: ListeningTest, outputs: QuerySet[Output]) -> dict[int, list[float]]:
+def clip_lengths(test: ListeningTest, outputs: QuerySet[Output]) -> dict[int, list[float]]:
     """In seconds, by item."""
     lengths: dict[int, list[float]] = {}
     is_read = kind_of(test).is_read
@@ -114,18 +84,22 @@ class Stock:
     _counted: dict[int, int]
 
     def __init__(self, test_id: int) -> None:
-        self.test = ListeningTest.objects.get(pk=test_id)
-        self.clips = clips_by_variant(self.test)
+        self.test = test = ListeningTest.objects.get(pk=test_id)
+        self.clips: defaultdict[str, list[Playable]] = defaultdict(list)
+        seconds = Coalesce("audio__seconds", _READING_SECONDS)
+        rows = test.clips.values_list("variant", "pk", PASSAGE, "output__system", seconds, "answer")
+        for variant, *facts in rows.order_by("output", "answer", "pk"):
+            self.clips[variant].append(Playable(*facts))
         # Both are by passage, as a trial stores them.
         self.context: dict[int, list[dict[str, int | None]]] = {}
-        heard_first = self.test.clips.filter(variant__in=[Clip.Variant.TURN, Clip.Variant.REFERENCE])
-        rows = heard_first.order_by("pk").values_list("variant", "pk", "item", "excerpt", "turn")
-        for variant, clip, item, excerpt, number in rows:
+        heard_first = test.clips.filter(variant__in=[Clip.Variant.TURN, Clip.Variant.REFERENCE]).order_by(
+            "pk"
+        )
+        for variant, clip, passage, number in heard_first.values_list("variant", "pk", PASSAGE, "turn"):
             is_voice = variant == Clip.Variant.REFERENCE and number
             role = {"turn": None, "speaker": number} if is_voice else {"turn": number}
-            self.context.setdefault(passage_number(item, excerpt), []).append({"clip": clip, **role})
-        cuts = self.test.clips.filter(cut__isnull=False).values_list("item", "excerpt", "cut")
-        self.cuts: dict[int, Cut] = {passage_number(item, excerpt): cut for item, excerpt, cut in cuts if cut}
+            self.context.setdefault(passage, []).append({"clip": clip, **role})
+        self.cuts = dict(test.clips.filter(cut__isnull=False).values_list(PASSAGE, "cut"))
         self._lock = threading.Lock()
         self._start_afresh()
 
@@ -143,8 +117,16 @@ class Stock:
             return self._pool.copy(system_raters=system_raters(self._heard))
 
     def _start_afresh(self) -> None:
-        self._pool = empty_pool(self.test, self.clips)
-        self._rated = {clip.clip: clip for of_an_item in self._pool.items.values() for clip in of_an_item}
+        test, clips, design = self.test, self.clips, design_of(self.test)
+        anchors = [replace(clip, system=system) for name, system in ANCHORS.items() for clip in clips[name]]
+        self._rated = {clip.clip: clip for clip in (*clips[Clip.Variant.PLAIN], *anchors)}
+        pace = _pace(test, clip_lengths(test, outputs_of(test)))
+        pool = Pool.of(self._rated.values(), target=design.clip_target(test.items.count()), pace=pace)
+        pool.system_target, pool.fresh_items = design.system_target, design.own_items
+        pool.baseline = test.baseline_id
+        for heard in (*clips[Clip.Variant.TURN], *clips[Clip.Variant.REFERENCE]):
+            pool.context_seconds[heard.item] = pool.context_seconds.get(heard.item, 0) + heard.seconds
+        self._pool = pool
         self._heard: Counter[tuple[int, int]] = Counter()
         self._counted = {}
 
@@ -159,10 +141,6 @@ class Stock:
 def stock_of(test: ListeningTest) -> Stock:
     """A draft may change between previews, so only the stock of a test that has opened is kept."""
     return _kept_stock(test.pk, test.open_link_token, test.opened_at) if test.opened_at else Stock(test.pk)
-
-
-def current_pool(test: ListeningTest) -> Pool:
-    return stock_of(test).pool()
 
 
 @lru_cache(_TESTS_REMEMBERED)

@@ -33,7 +33,7 @@ def simulate_rater(
 
 def answer_trial(trial: Trial, score: Score, *, careless: bool = False) -> Trial | None:
     _pretend_to_listen(trial)
-    return submit_trial(trial=trial, answers=simulated_answers(trial, score, careless=careless))
+    return submit_trial(trial=trial, answers=simulated_answers(trial, score, careless=careless))[0]
 
 
 def simulated_answers(trial: Trial, score: Score, *, careless: bool = False) -> dict[str, object]:

@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from annotation.listening.views import drafts, manage, quality, rater
+from annotation.listening.views import drafts, manage, rater
 
 _test_pages = [
     path("new/", drafts.edit_test, name="new_test"),
@@ -16,10 +16,10 @@ _test_pages = [
     path("<int:pk>/links/check/", manage.check_link, name="test_link_check"),
     path("<int:pk>/links.csv", manage.download_links, name="test_links_csv"),
     path("<int:pk>/recruiting/", manage.set_recruiting, name="test_recruiting"),
-    path("<int:pk>/pay.csv", quality.download_pay, name="test_pay_csv"),
-    path("<int:pk>/raters/", quality.show_raters, name="test_raters"),
-    path("<int:pk>/raters/<int:number>/erase/", quality.erase, name="rater_erase"),
-    path("<int:pk>/raters/<int:number>/<slug:decision>/", quality.decide, name="rater_decision"),
+    path("<int:pk>/pay.csv", manage.download_pay, name="test_pay_csv"),
+    path("<int:pk>/raters/", manage.show_raters, name="test_raters"),
+    path("<int:pk>/raters/<int:number>/erase/", manage.erase, name="rater_erase"),
+    path("<int:pk>/raters/<int:number>/<slug:decision>/", manage.decide, name="rater_decision"),
     path("<int:pk>/delete/", manage.ask_to_delete, name="test_delete"),
     path("<int:pk>/do/<slug:action>/", manage.act, name="test_action"),
 ]

@@ -14,7 +14,7 @@ from annotation.listening.kinds.base import KINDS, kind_of, questions_of
 from annotation.listening.kinds.choice import option_names, right_option
 from annotation.listening.looks import decision_of
 from annotation.listening.marks import Mark, cause_names
-from annotation.listening.planning import design_of
+from annotation.listening.planning.designs import design_of
 from annotation.listening.planning.plans import ANCHORS
 from annotation.models import Clip, ListeningTest, Output, Rating, Sitting, Study, Trial
 from annotation.results.findings import (

@@ -8,7 +8,7 @@ from annotation.listening.coverage import outputs_of, takes_played
 from annotation.listening.excerpts import excerpts_note
 from annotation.listening.kinds.base import Control, kind_of, questions_of
 from annotation.listening.kinds.choice import option_names
-from annotation.listening.planning import design_of
+from annotation.listening.planning.designs import design_of
 from annotation.listening.playback import LUFS
 from annotation.listening.pool import workload_of
 from annotation.listening.raters.exclusion import decisions
@@ -46,7 +46,7 @@ def _design(test: ListeningTest) -> Iterator[str]:
         yield f"The items were a random sample of those available (seed {test.seed})."
     elif test.item_choice.get("mode") == "tag":
         yield f"The items were those tagged “{test.item_choice['tag']}”."
-    yield f"{design_of(test).aim()}."
+    yield f"{design_of(test).aim}."
     yield f"Each sitting was planned to last {_length(test)}."
 
 

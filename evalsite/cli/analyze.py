@@ -116,15 +116,15 @@ def run_planning(
     systems: int, difference: float, items: int, options: PlanOptions, out: Path | None
 ) -> "StoppingPlan":
     """All of the command but its printing, for `earwitness.plan` too."""
-    from annotation.listening.kinds import cmos
     from annotation.listening.kinds.base import KINDS
+    from annotation.listening.kinds.scored import CMOS
     from annotation.listening.planning.question import PlanRequest, answer, typical_load
 
     if (kind := options.kind) and kind not in KINDS:
         raise InputError(f"There is no kind of test '{kind}'. Choose one of: {', '.join(KINDS)}.")
     if out:
         check_json_out(out)
-    chosen = KINDS.get(kind, cmos.KIND)
+    chosen = KINDS.get(kind, CMOS)
     against_baseline = options.against_baseline or chosen.replays_one
     load = typical_load(
         chosen, systems, options.clip_seconds, against_baseline=against_baseline and bool(kind)

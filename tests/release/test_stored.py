@@ -21,8 +21,7 @@ from pathlib import Path
 import pytest
 
 from annotation.imports.score_files import import_score_file
-from annotation.listening.raters.erasure import erase_rater
-from annotation.listening.raters.exclusion import exclude_rater
+from annotation.listening.raters.exclusion import erase_rater, exclude_rater
 from annotation.listening.sitting.joining import add_raters
 from annotation.models import Score, Study
 from annotation.studies.traces import copy_before_upgrade

@@ -2,16 +2,15 @@
 
 import itertools
 import math
-from collections.abc import Sequence, Set
+from collections.abc import Sequence
 from pathlib import Path
-from random import Random
 
 import numpy as np
 
 from annotation.audio_store import load_sound
 from annotation.listening.checks.base import Check, Disguise, Draw
 from annotation.listening.kinds.base import kind_of
-from annotation.listening.planning.plans import PlannedTrial, Playable, Pool
+from annotation.listening.planning.plans import PlannedTrial
 from annotation.listening.playback import Playback, Source
 from annotation.models import Clip, ListeningTest, Rating, Trial
 from autometrics.audio.sound import Samples, Sound, decode, levelled, loudness
@@ -25,8 +24,6 @@ _CUTS_TO_CHOOSE_FROM = 120
 
 
 class Attention(Check):
-    is_marked = True
-
     def render(self, playback: Playback) -> None:
         """Every item gets a cut clip, since checks that kept to some sentences would be known by them."""
         test, rng = playback.test, playback.rng
@@ -45,55 +42,36 @@ class Attention(Check):
                 cut = cut_by(load_sound(clip.audio), interruptions[answer])
                 playback.add_made_from(clip, Clip.Variant.ATTENTION, cut, answer)
 
-    def place(self, planned: list[PlannedTrial], draw: Draw) -> list[PlannedTrial]:
+    def place(self, planned: list[PlannedTrial], draw: Draw) -> None:
+        """Its pages ask for differing answers."""
         # A test that is already open may have cuts of its hidden reference.
         cuts, reference = draw.clips[Clip.Variant.ATTENTION], _hidden_reference(draw.test)
         fair = [clip for clip in cuts if clip.system != reference]
-        return with_attention_checks(
-            planned,
-            count=1 if draw.is_preview else draw.pool.pace.checks(len(draw.scored)),
-            cut_clips=fair if len({clip.answer for clip in fair}) > 1 else cuts,
-            pool=draw.pool,
-            rng=draw.rng,
-            earlier_items=draw.earlier_items,
-        )
+        cut_clips = fair if len({clip.answer for clip in fair}) > 1 else cuts
+        count = 1 if draw.is_preview else draw.pool.pace.checks(len(draw.scored))
+        # A rater has seen an ordinary page, or practice, before any check.
+        first = max(1, sum(trial.purpose == Trial.Purpose.TRAINING for trial in planned))
+        # Any rule of spacing would tell which pages are safe. Only a half with no check is drawn again,
+        # since it would miss a rater who tires.
+        slots = range(first, len(planned) + count)
+        middle = slots[len(slots) // 2]
+        draws = (sorted(draw.rng.sample(slots, count)) for _ in itertools.count())
+        places = next(each for each in draws if count == 1 or each[0] < middle <= each[-1])
+        answers: set[int | None] = set()
+        used: set[int] = set()
+        for place in places:
+            answers = answers or {clip.answer for clip in cut_clips}
+            disguise = Disguise(planned, place, draw)
+            cut = disguise.best_of([clip for clip in cut_clips if clip.answer in answers], avoid=used)
+            answers.remove(cut.answer)
+            used.add(cut.item)
+            planned.insert(place, disguise.page([cut], Trial.Purpose.ATTENTION))
 
-    def mark(self, test: ListeningTest, trial: Trial, ratings: Sequence[Rating]) -> bool:
-        kind, shown = kind_of(test), [each["clip"] for each in trial.stimuli]
+    def mark(self, trial: Trial, ratings: Sequence[Rating], typed: str) -> bool:
+        kind, shown = kind_of(trial.sitting.rater.test), [each["clip"] for each in trial.stimuli]
         cut = Clip.objects.get(pk__in=shown, variant=Clip.Variant.ATTENTION)
         asked = [rating for rating in ratings if kind.compares or rating.clip_id == cut.pk]
         return all(abs(rating.answer - (cut.answer or 0)) <= kind.check_tolerance for rating in asked)
-
-
-def with_attention_checks(
-    trials: Sequence[PlannedTrial],
-    *,
-    count: int,
-    cut_clips: Sequence[Playable],
-    pool: Pool,
-    rng: Random,
-    earlier_items: Set[int] = frozenset(),
-) -> list[PlannedTrial]:
-    """Add `count` checks with differing answers."""
-    planned = list(trials)
-    # A rater has seen an ordinary page, or practice, before any check.
-    first = max(1, sum(trial.purpose == Trial.Purpose.TRAINING for trial in trials))
-    # Any rule of spacing would tell which pages are safe. Only a half with no check is drawn again, since
-    # it would miss a rater who tires.
-    slots = range(first, len(trials) + count)
-    middle = slots[len(slots) // 2]
-    draws = (sorted(rng.sample(slots, count)) for _ in itertools.count())
-    places = next(each for each in draws if count == 1 or each[0] < middle <= each[-1])
-    answers: set[int | None] = set()
-    used: set[int] = set()
-    for place in places:
-        answers = answers or {clip.answer for clip in cut_clips}
-        disguise = Disguise(planned, place, pool, earlier_items)
-        cut = disguise.best_of([clip for clip in cut_clips if clip.answer in answers], rng, avoid=used)
-        answers.remove(cut.answer)
-        used.add(cut.item)
-        planned.insert(place, disguise.page([cut], Trial.Purpose.ATTENTION, rng))
-    return planned
 
 
 def _hidden_reference(test: ListeningTest) -> int | None:

@@ -5,12 +5,9 @@ from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 from random import Random
 
-from django.utils.translation import gettext_lazy as _
-
 from annotation.listening.planning.plans import ANCHORS, PlannedTrial, Playable, Pool
 from annotation.listening.playback import Playback
 from annotation.models import ListeningTest, Rating, Trial
-from autometrics.errors import InputError
 
 # Where the items of a rater's earlier sittings are taken to have been heard.
 _LONG_AGO = -1000
@@ -36,58 +33,35 @@ class Draw:
 
 
 class Check:
-    """Unscored pages among the scored ones. Failing those that are marked excludes the sitting."""
+    """Unscored pages. Failing the marked ones that stand among the scored pages excludes the sitting."""
 
-    is_marked = False
+    def is_on(self, test: ListeningTest) -> bool:
+        return True
 
     def render(self, playback: Playback) -> None:
         """Add the clips that it needs."""
 
-    def place(self, planned: list[PlannedTrial], draw: Draw) -> list[PlannedTrial]:
-        raise NotImplementedError
+    def place(self, planned: list[PlannedTrial], draw: Draw) -> None:
+        """Add its pages to these."""
 
-    def mark(self, test: ListeningTest, trial: Trial, ratings: Sequence[Rating]) -> bool | None:
+    def mark(self, trial: Trial, ratings: Sequence[Rating], typed: str) -> bool | None:
         """None where it cannot be marked. The right answers never leave the server."""
         return None
 
-
-class Screening:
-    """An announced step before a rater's first sitting. Its clips' variant is its trials' purpose."""
-
-    is_marked = True
-    pages = 1
-    seconds: float
-
-    def is_on(self, test: ListeningTest) -> bool:
-        raise NotImplementedError
-
-    def render(self, playback: Playback) -> None:
-        raise NotImplementedError
-
-    def mark(
-        self, test: ListeningTest, trial: Trial, answers: Mapping[str, object], typed: str
-    ) -> bool | None:
-        return None
-
-    def failure(self, trial: Trial, passed: bool | None) -> str:
-        """Why this answer, already stored, turns the rater away; empty if it does not."""
+    def failure(self, trial: Trial) -> str:
+        """Why this answer, already marked and stored, turns the rater away; empty if it does not."""
         return ""
 
 
-def one_of(value: object, valid: Sequence[int]) -> int:
-    if type(value) is not int or value not in valid:
-        raise InputError(_("Please answer every question."))
-    return value
-
-
 def full_page(
-    clips: Sequence[Playable], purpose: str, pool: Pool, rng: Random, *, last_resort: Set[int] = frozenset()
+    clips: Sequence[Playable], purpose: str, draw: Draw, heard: Set[int] = frozenset()
 ) -> PlannedTrial:
-    """These clips, and as many others of their item as its page would have anyway."""
+    """These clips, and as many others of their item as its page would have. `heard` systems come last."""
+    pool, rng = draw.pool, draw.rng
     of_item = pool.items[clips[0].item]
     others = [clip for clip in of_item if clip.system not in {shown.system for shown in clips}]
     # On a full page, an anchor is the one to give way to a degraded copy.
-    others.sort(key=lambda clip: (clip.system in ANCHORS.values(), clip.system in last_resort, rng.random()))
+    others.sort(key=lambda clip: (clip.system in ANCHORS.values(), clip.system in heard, rng.random()))
     # Where every other page holds the baseline, one without it would be known for a check.
     others.sort(key=lambda clip: clip.system != pool.baseline)
     shown = [*clips, *others[: max(0, pool.pace.page_size(len(of_item)) - len(clips))]]
@@ -114,11 +88,9 @@ class Disguise:
     again. Instead it is picked to be as familiar, at its place, as the page that it pushes back.
     """
 
-    def __init__(
-        self, planned: Sequence[PlannedTrial], place: int, pool: Pool, earlier_items: Set[int]
-    ) -> None:
-        self._place, self._pool = place, pool
-        self._heard_at = defaultdict[int, list[int]](list, {item: [_LONG_AGO] for item in earlier_items})
+    def __init__(self, planned: Sequence[PlannedTrial], place: int, draw: Draw) -> None:
+        self._place, self._draw = place, draw
+        self._heard_at = defaultdict[int, list[int]](list, {item: [_LONG_AGO] for item in draw.earlier_items})
         for position, trial in enumerate(planned[:place]):
             self._heard_at[trial.item].append(position)
         self._heard = {(clip.item, clip.system) for trial in planned[:place] for clip in trial.clips}
@@ -128,21 +100,20 @@ class Disguise:
         model, before = planned[at], planned[:at]
         self._times, self._recency = self._familiarity(model.item, at)
         voices = {clip.system for trial in before if trial.item == model.item for clip in trial.clips}
-        self._same_voice = any(clip.system in voices - {pool.baseline} for clip in model.clips)
+        self._same_voice = any(clip.system in voices - {draw.pool.baseline} for clip in model.clips)
 
-    def best_of(self, clips: Sequence[Playable], rng: Random, *, avoid: Set[int] = frozenset()) -> Playable:
+    def best_of(self, clips: Sequence[Playable], *, avoid: Set[int] = frozenset()) -> Playable:
         """No item comes twice in a row, or is one to `avoid`, where there is a choice."""
-        return min(
-            clips, key=lambda c: (c.item in self._near, c.item in avoid, self._oddness(c), rng.random())
-        )
+        near, rng = self._near, self._draw.rng
+        return min(clips, key=lambda c: (c.item in near, c.item in avoid, self._oddness(c), rng.random()))
 
-    def page(self, clips: Sequence[Playable], purpose: str, rng: Random) -> PlannedTrial:
+    def page(self, clips: Sequence[Playable], purpose: str) -> PlannedTrial:
         heard = {system for item, system in self._heard if item == clips[0].item}
-        return full_page(clips, purpose, self._pool, rng, last_resort=heard)
+        return full_page(clips, purpose, self._draw, heard)
 
     def _oddness(self, clip: Playable) -> tuple[int, ...]:
         times, recency = self._familiarity(clip.item, self._place)
-        longest = max(each.seconds for each in self._pool.items[clip.item])
+        longest = max(each.seconds for each in self._draw.pool.items[clip.item])
         return (
             bool(times) != bool(self._times),
             clip.seconds > _UNNOTICED_STRETCH * longest,

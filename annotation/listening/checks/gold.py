@@ -6,7 +6,7 @@ import numpy as np
 
 from annotation.audio_store import load_sound
 from annotation.listening.checks.base import Check, Disguise, Draw, full_page, insert
-from annotation.listening.kinds.base import Layout, kind_of
+from annotation.listening.kinds.base import Layout, kind_of, main_questions
 from annotation.listening.planning.plans import PlannedTrial
 from annotation.listening.playback import Playback
 from annotation.models import Clip, ListeningTest, Rating, Trial
@@ -16,12 +16,11 @@ _COPIES = 18
 
 
 class Gold(Check):
-    is_marked = True
+    def is_on(self, test: ListeningTest) -> bool:
+        return test.gold_checks
 
     def render(self, playback: Playback) -> None:
         test = playback.test
-        if not test.gold_checks:
-            return
         audible = [clip for clip in playback.plain_clips() if not clip.silent]
         if kind_of(test).hidden_reference:
             audible = [clip for clip in audible if clip.system == test.reference_system_id]
@@ -31,25 +30,24 @@ class Gold(Check):
             spoiled = degraded(load_sound(clip.audio), test.seed)
             playback.add_made_from(clip, Clip.Variant.DEGRADED, spoiled)
 
-    def place(self, planned: list[PlannedTrial], draw: Draw) -> list[PlannedTrial]:
+    def place(self, planned: list[PlannedTrial], draw: Draw) -> None:
         """A clip and its degraded copy: on one page, or on two where a page holds one clip."""
         copies, pool, rng, gold = draw.clips[Clip.Variant.DEGRADED], draw.pool, draw.rng, Trial.Purpose.GOLD
         if not (copies and pool.pace.gold_pages(len(draw.scored))):
-            return planned
-        planned, place = list(planned), rng.randint(1, len(planned))
-        disguise = Disguise(planned, place, pool, draw.earlier_items)
-        spoiled = disguise.best_of(copies, rng)
+            return
+        place = rng.randint(1, len(planned))
+        disguise = Disguise(planned, place, draw)
+        spoiled = disguise.best_of(copies)
         source = next(clip for clip in pool.items[spoiled.item] if clip.system == spoiled.system)
         single = pool.pace.kind.layout == Layout.SINGLE
-        planned.insert(place, disguise.page([spoiled] if single else [source, spoiled], gold, rng))
+        planned.insert(place, disguise.page([spoiled] if single else [source, spoiled], gold))
         if single:
-            insert(planned, full_page([source], gold, pool, rng), earliest=1, rng=rng)
-        return planned
+            insert(planned, full_page([source], gold, draw), earliest=1, rng=rng)
 
-    def mark(self, test: ListeningTest, trial: Trial, ratings: Sequence[Rating]) -> bool | None:
-        kind = kind_of(test)
+    def mark(self, trial: Trial, ratings: Sequence[Rating], typed: str) -> bool | None:
+        test = trial.sitting.rater.test
         # An added question may have nothing to do with the sound's quality.
-        keys = kind.headline or (test.questions[0]["key"],)
+        kind, keys = kind_of(test), main_questions(test)
         earlier = Rating.objects.filter(trial__sitting=trial.sitting_id, trial__purpose=Trial.Purpose.GOLD)
         answers = [rating for rating in (*earlier, *ratings) if rating.question in keys]
         clips = Clip.objects.in_bulk([rating.clip_id for rating in answers])

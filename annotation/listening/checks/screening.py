@@ -2,17 +2,17 @@
 
 import io
 import itertools
-from collections.abc import Mapping
+from collections.abc import Sequence
 
 import numpy as np
 import soundfile
 from django.utils.translation import gettext_lazy as _
 
 from annotation.audio_store import load_sound, store_wav
-from annotation.listening.checks.base import Screening, one_of
-from annotation.listening.excerpts import part_of, short_cut
+from annotation.listening.checks.base import Check
+from annotation.listening.excerpts import short_cut
 from annotation.listening.playback import Playback
-from annotation.models import Clip, ListeningTest, Trial
+from annotation.models import Clip, ListeningTest, Rating, Trial
 from autometrics.errors import InputError
 from autometrics.text.edits import count_edits, is_unspaced, normalise
 
@@ -24,8 +24,14 @@ _TONE_AMPLITUDE = 0.2
 _MOST_ERROR_RATE = 20
 
 
+class Screening(Check):
+    """An announced step before a rater's first sitting. Its clips' variant is its trials' purpose."""
+
+    pages = 1
+    seconds: float
+
+
 class Volume(Screening):
-    is_marked = False
     seconds = 15
 
     def is_on(self, test: ListeningTest) -> bool:
@@ -34,8 +40,9 @@ class Volume(Screening):
     def render(self, playback: Playback) -> None:
         typical = min(playback.plain_clips(), key=lambda clip: (clip.silent, abs(clip.seconds - 4)))
         sound = load_sound(typical.audio)
-        is_short = sound.seconds <= _LONGEST_VOLUME_SECONDS
-        playback.add(Clip.Variant.VOLUME, sound if is_short else part_of(sound, short_cut(sound)))
+        if sound.seconds > _LONGEST_VOLUME_SECONDS:
+            sound = sound.part(*short_cut(sound)["seconds"])
+        playback.add(Clip(variant=Clip.Variant.VOLUME), sound)
 
 
 class Headphones(Screening):
@@ -53,11 +60,10 @@ class Headphones(Screening):
                 for softest, wav in headphone_tones(playback.rate)
             )
 
-    def mark(self, test: ListeningTest, trial: Trial, answers: Mapping[str, object], typed: str) -> bool:
-        softest = Clip.objects.get(pk=trial.stimuli[0]["clip"]).answer
-        return one_of(answers.get("softest"), (1, 2, 3)) == softest
+    def mark(self, trial: Trial, ratings: Sequence[Rating], typed: str) -> bool:
+        return int(typed) == Clip.objects.get(pk=trial.stimuli[0]["clip"]).answer
 
-    def failure(self, trial: Trial, passed: bool | None) -> str:
+    def failure(self, trial: Trial) -> str:
         tones = Trial.objects.filter(sitting=trial.sitting_id, purpose=trial.purpose)
         marks = list(tones.values_list("passed", flat=True))
         # Only after the last, or stopping would tell which answers were wrong.
@@ -94,23 +100,20 @@ class Dictation(Screening):
     def render(self, playback: Playback) -> None:
         recording = playback.test.recordings.exclude(text="").earliest("pk")
         sound = playback.prepared(playback.loaded(recording.audio_id, "the dictation"))
-        playback.add(Clip.Variant.DICTATION, sound)
+        playback.add(Clip(variant=Clip.Variant.DICTATION), sound)
 
-    def mark(self, test: ListeningTest, trial: Trial, answers: Mapping[str, object], typed: str) -> bool:
+    def mark(self, trial: Trial, ratings: Sequence[Rating], typed: str) -> bool:
         if not typed:
             raise InputError(_("Please answer every question."))
-        return passes_dictation(test, typed)
+        test = trial.sitting.rater.test
+        texts = (test.recordings.exclude(text="").earliest("pk").text, typed)
+        spoken, heard = (_tokens(text, test.raters_language) for text in texts)
+        return not spoken or count_edits(spoken, heard).rate <= _MOST_ERROR_RATE
 
-    def failure(self, trial: Trial, passed: bool | None) -> str:
-        return "" if passed else "Failed the dictation"
+    def failure(self, trial: Trial) -> str:
+        return "" if trial.passed else "Failed the dictation"
 
 
-def passes_dictation(test: ListeningTest, typed: str) -> bool:
-    language = test.raters_language
-
-    def tokens(text: str) -> list[str]:
-        words = normalise(text, language, "lenient").split()
-        return list("".join(words)) if is_unspaced(language) else words
-
-    spoken = tokens(test.recordings.exclude(text="").earliest("pk").text)
-    return not spoken or count_edits(spoken, tokens(typed)).rate <= _MOST_ERROR_RATE
+def _tokens(text: str, language: str) -> list[str]:
+    words = normalise(text, language, "lenient").split()
+    return list("".join(words)) if is_unspaced(language) else words

@@ -2,48 +2,37 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from random import Random
 
 from django.db.models import Avg
 
 from annotation.listening.checks.base import Check, Draw, full_page, insert, unscored
-from annotation.listening.kinds.base import Layout
 from annotation.listening.planning.plans import PlannedTrial, Playable, Pool
 from annotation.models import Clip, ListeningTest, Score, Trial
 
 
 class Training(Check):
-    def place(self, planned: list[PlannedTrial], draw: Draw) -> list[PlannedTrial]:
+    def place(self, planned: list[PlannedTrial], draw: Draw) -> None:
+        """Pages that cover the systems from best to worst, on unscored items where there are any."""
         if not draw.is_first:
-            return planned
-        ranked, items = draw.ranked_systems, {trial.item for trial in draw.scored}
-        pool = draw.pool
+            return
+        pool, rng = draw.pool, draw.rng
+        # A baseline takes one of the two places on every page.
+        ranked = [system for system in draw.ranked_systems if system != pool.baseline]
         if short := draw.clips[Clip.Variant.PRACTICE]:
             pool = replace(Pool.of(short, target=1, pace=pool.pace), baseline=pool.baseline)
             ranked = [system for system in ranked if system in {clip.system for clip in short}]
-        return training_trials(pool, ranked_systems=ranked, avoid=items, rng=draw.rng) + planned
-
-
-def training_trials(
-    pool: Pool, *, ranked_systems: Sequence[int], avoid: set[int], rng: Random
-) -> list[PlannedTrial]:
-    """Pages that cover the systems from best to worst, on items outside `avoid` where there are any."""
-    # A baseline takes one of the two places on every page.
-    ranked_systems = [system for system in ranked_systems if system != pool.baseline]
-    size = 2 if pool.pace.kind.layout == Layout.PAIR and pool.baseline is None else 1
-    count = pool.pace.training_trials
-    places = count * size
-    systems = [
-        ranked_systems[round(n * (len(ranked_systems) - 1) / max(1, places - 1))] for n in range(places)
-    ]
-    used, planned = set(avoid), []
-    for page in rng.sample(range(count), count):
-        wanted = set(systems[page::count])
-        options = ([clip for clip in clips if clip.system in wanted] for clips in pool.items.values())
-        clips = min(filter(None, options), key=lambda each: (-len(each), each[0].item in used, rng.random()))
-        used.add(clips[0].item)
-        planned.append(full_page(clips, Trial.Purpose.TRAINING, pool, rng))
-    return planned
+        count = pool.pace.training_trials
+        places = count * (2 if pool.pace.kind.is_paired and pool.baseline is None else 1)
+        systems = [ranked[round(n * (len(ranked) - 1) / max(1, places - 1))] for n in range(places)]
+        used = {trial.item for trial in draw.scored}
+        for place, page in enumerate(rng.sample(range(count), count)):
+            wanted = set(systems[page::count])
+            options = ([clip for clip in clips if clip.system in wanted] for clips in pool.items.values())
+            clips = min(
+                filter(None, options), key=lambda each: (-len(each), each[0].item in used, rng.random())
+            )
+            used.add(clips[0].item)
+            planned.insert(place, full_page(clips, Trial.Purpose.TRAINING, replace(draw, pool=pool)))
 
 
 def rank_systems(test: ListeningTest, clips: Sequence[Playable]) -> list[int]:
@@ -59,11 +48,10 @@ def rank_systems(test: ListeningTest, clips: Sequence[Playable]) -> list[int]:
 
 
 class Repeat(Check):
-    def place(self, planned: list[PlannedTrial], draw: Draw) -> list[PlannedTrial]:
+    def place(self, planned: list[PlannedTrial], draw: Draw) -> None:
         """A trial from the first half again in the second, with its sides swapped."""
         if not draw.pool.pace.has_repeat(len(draw.scored)):
-            return planned
-        planned, half = list(planned), (len(planned) + 1) // 2
+            return
+        half = (len(planned) + 1) // 2
         first = draw.rng.choice([trial for trial in planned[:half] if trial.purpose == Trial.Purpose.SCORED])
         insert(planned, unscored(first.clips[::-1], Trial.Purpose.REPEAT), earliest=half, rng=draw.rng)
-        return planned

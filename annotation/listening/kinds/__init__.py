@@ -1,12 +1,11 @@
-"""The kinds of test. A module here with a `KIND` is one, and no other code asks for a kind by name."""
+"""The kinds of test. No code outside this package asks for one by name."""
 
-from importlib import import_module
-from pkgutil import iter_modules
-
+from annotation.listening.kinds.audit import VERDICT
 from annotation.listening.kinds.base import register
+from annotation.listening.kinds.choice import CHOICE
+from annotation.listening.kinds.paired import ABX, COMPARATIVE, PREFERENCE, XAB
+from annotation.listening.kinds.scored import CMOS, DMOS, MOS, MUSHRA, SIMILARITY
 
-_OFFERED_FIRST = ("cmos", "mos", "comparative", "preference", "similarity", "mushra", "choice")
-
-for _name in dict.fromkeys([*_OFFERED_FIRST, *(module.name for module in iter_modules(__path__))]):
-    if _kind := getattr(import_module(f"{__name__}.{_name}"), "KIND", None):
-        register(_kind)
+# In the order in which the form offers them.
+for _kind in (CMOS, MOS, COMPARATIVE, PREFERENCE, SIMILARITY, MUSHRA, CHOICE, ABX, DMOS, XAB, VERDICT):
+    register(_kind)

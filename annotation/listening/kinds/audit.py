@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from django.utils.translation import get_language
 from django.utils.translation import gettext_lazy as _
 
-from annotation.listening.kinds.base import Kind, Layout, checks_for
+from annotation.listening.kinds.base import Kind
 from annotation.listening.kinds.questions import language_for_raters, question, translated
 
 if TYPE_CHECKING:
@@ -45,18 +45,14 @@ _TASKS = {
 
 class _Audit(Kind):
     def for_test(self, test: "ListeningTest") -> Kind:
-        points = len(test.questions[0]["labels"])
-        answers = tuple(range(1, min(points, 5) + 1))
-        return replace(self, high=points, check_answers=answers, fewest_checks=checks_for(points))
+        return replace(self, high=len(test.questions[0]["labels"]))
 
 
-KIND = _Audit(
+VERDICT = _Audit(
     key=AUDIT,
     name="Verdict",
     summary="One response at a time, read beside its reference.",
-    low=1,
     high=10,
-    layout=Layout.SINGLE,
     is_read=True,
     task=_(
         "Each page has a question, a reference answer and a response. Read them, then give your verdict on "

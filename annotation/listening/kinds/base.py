@@ -50,13 +50,13 @@ class Kind:
     key: str
     name: str
     summary: str
-    low: int
-    high: int
-    layout: Layout
-    check_answers: tuple[int, ...] = (1, 2, 3, 4, 5)
-    """What an attention check can ask for. One beep means the first, two the second, and so on."""
+    low: int = 1
+    high: int = 5
+    layout: Layout = Layout.SINGLE
     answers: tuple[int, ...] = ()
     """What a rater can send, if that is not every number from `low` to `high`."""
+    answers_for_checks: tuple[int, ...] = ()
+    """Where they are not its first five answers."""
     is_keyed: bool = False
     """An answer is a pick, which `score` turns into `high` or `low`. Such a test has one question."""
     compares: bool = False
@@ -129,6 +129,11 @@ class Kind:
         return self.answers or range(self.low, self.high + 1)
 
     @property
+    def check_answers(self) -> tuple[int, ...]:
+        """What an attention check can ask for. One beep means the first, two the second, and so on."""
+        return self.answers_for_checks or tuple(self.valid_answers[:5])
+
+    @property
     def has_options(self) -> bool:
         """Its answers are picks among named options, and not about a pair."""
         return self.is_keyed and not self.compares
@@ -157,11 +162,6 @@ class Question:
     labels: dict[int, str]
 
 
-def checks_for(answers: int) -> int:
-    """The fewer the answers, the more attention checks it takes to catch a guesser."""
-    return max(4, 10 - 2 * answers)
-
-
 REGISTERED: dict[str, Kind] = {}
 # Those that a draft can have.
 KINDS: dict[str, Kind] = {}
@@ -171,7 +171,7 @@ def register(kind: Kind) -> None:
     if kind.key in REGISTERED:
         raise ValueError(f"There is already a kind called '{kind.key}'.")
     if not set(kind.check_answers) <= set(kind.valid_answers):
-        raise ValueError(f"The check_answers of '{kind.key}' must lie on its scale.")
+        raise ValueError(f"The answers_for_checks of '{kind.key}' must lie on its scale.")
     REGISTERED[kind.key] = kind
     if not kind.own_page:
         KINDS[kind.key] = kind
@@ -188,3 +188,9 @@ def questions_of(test: ListeningTest) -> list[Question]:
         )
         for stored in test.questions
     ]
+
+
+def main_questions(test: ListeningTest) -> list[str]:
+    """The keys of those whose mean is the test's score."""
+    asked, headline = [question["key"] for question in test.questions], kind_of(test).headline
+    return [key for key in asked if key in headline] or asked[:1]

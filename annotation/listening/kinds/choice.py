@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from django.utils.translation import gettext_lazy as _
 
-from annotation.listening.kinds.base import Control, Kind, Layout, checks_for
+from annotation.listening.kinds.base import Control, Kind
 from annotation.listening.kinds.questions import question
 from autometrics.errors import InputError
 from autometrics.text.placeholders import item_values, placeholder_name
@@ -43,8 +43,7 @@ class _Choice(Kind):
         answers = tuple(range(1, len(test.options) + 1))
         name = "Accuracy" if test.answer_tag else f"Share of “{test.options[0]}”"
         asked = question("choice", name, _("Your choice"), _("Which fits best?"), enumerate(test.options, 1))
-        checks: dict[str, Any] = {"check_answers": answers[:5], "fewest_checks": checks_for(len(answers))}
-        return replace(self, name=name, answers=answers, questions=[asked], **checks)
+        return replace(self, name=name, answers=answers, questions=[asked])
 
     def settle(self, test: "ListeningTest", systems: "Sequence[System]") -> None:
         if test.answer_tag and not test.options:
@@ -77,7 +76,7 @@ class _Choice(Kind):
         )
 
 
-KIND = _Choice(
+CHOICE = _Choice(
     key="choice",
     name="Choice",
     summary="One clip at a time, and one of several options. With no options of your own it asks “Person or "
@@ -86,14 +85,11 @@ KIND = _Choice(
     high=1,
     answers=(1, 2),
     is_keyed=True,
-    layout=Layout.SINGLE,
     has_gold=False,
     fields=("options", "answer_tag"),
     questions=[_PERSON_OR_MACHINE],
     control=Control.OPTIONS,
     task=_("Each page has one clip. Choose the option that fits it best."),
-    fewest_checks=checks_for(2),
-    check_answers=(1, 2),
     beep_rule=_(
         "Now and then beeps interrupt a clip. Count them, and choose the option with their number: two beeps "
         "mean option 2."

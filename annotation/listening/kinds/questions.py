@@ -14,6 +14,7 @@ from autometrics.text.placeholders import fill_placeholders, placeholders_in
 if TYPE_CHECKING:
     from annotation.models import ListeningTest
 
+QUALITY = [_("Bad"), _("Poor"), _("Fair"), _("Good"), _("Excellent")]
 INSTRUCTION_FOLLOWING = "instruction_following"
 TURN_TAKING = "turn_taking"
 # Ready to add to a test: the name in reports, the heading, and the wording for one clip and for a pair.
@@ -76,14 +77,3 @@ def question(
 def translated(asked: dict[str, Any]) -> dict[str, Any]:
     labels = {str(value): str(label) for value, label in asked["labels"].items()}
     return asked | {"heading": str(asked["heading"]), "text": str(asked["text"]), "labels": labels}
-
-
-QUALITY = [_("Bad"), _("Poor"), _("Fair"), _("Good"), _("Excellent")]
-_NATURAL = _("How much does it sound like a real person talking?")
-NATURALNESS = question("naturalness", "Naturalness", _("Naturalness"), _NATURAL, enumerate(QUALITY, 1))
-ONE_CLIP = _("Each page has one clip. Rate it from 1 to 5.")
-NEEDS_PAIRS = "A comparison needs items that at least two of the chosen systems have."
-BEEPS_BY_PLACE = _(
-    "Now and then beeps interrupt a clip. Count them, and on every question count as many answers from the "
-    "left (in a list, from the top): two beeps mean the second answer."
-)

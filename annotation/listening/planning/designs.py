@@ -23,40 +23,30 @@ class Design:
     """To every rater."""
     has_looks = False
     """Its size is planned from a difference, and its verdicts come from looks."""
+    system_target = 0
+    """Or 0, where the clips' target implies it."""
+    own_items = 0
+    """The fresh items of each rater's only sitting. Or 0, where the targets say who hears what."""
+    rule: str
+    """For the test's page."""
+    aim: str
+    """Begins a sentence of the methods paragraph."""
 
     def __init__(self, test: "ListeningTest") -> None:
         self.test = test
+        self.raters = f"{test.target:,} rater{'s' * (test.target != 1)}"
+        self.items = f"{test.items_per_rater} item{'s' * (test.items_per_rater != 1)}"
 
     def clip_target(self, items: int) -> int:
         return self.test.target
-
-    def system_target(self) -> int:
-        """Or 0, where the clips' target implies it."""
-        return 0
-
-    def own_items(self) -> int:
-        """The fresh items of each rater's only sitting. Or 0, where the targets say who hears what."""
-        return 0
 
     def why_unfinished(self) -> str:
         """Where it has looks: what the next one waits for, if it lacks a verdict."""
         return ""
 
-    def rule(self) -> str:
-        """For the test's page."""
-        raise NotImplementedError
-
-    def aim(self) -> str:
-        """Begins a sentence of the methods paragraph."""
-        raise NotImplementedError
-
     def warning(self, items: int) -> str:
         """Why it gains nothing with so many items, if so."""
         return ""
-
-    @property
-    def raters(self) -> str:
-        return f"{self.test.target:,} rater{'s' * (self.test.target != 1)}"
 
 
 class Full(Design):
@@ -68,11 +58,10 @@ class Full(Design):
         "trust the score of each single clip."
     )
 
-    def rule(self) -> str:
-        return f"Each clip gets {self.raters}."
-
-    def aim(self) -> str:
-        return f"The target was {self.raters} for each clip"
+    def __init__(self, test: "ListeningTest") -> None:
+        super().__init__(test)
+        self.rule = f"Each clip gets {self.raters}."
+        self.aim = f"The target was {self.raters} for each clip"
 
 
 class Spread(Design):
@@ -87,19 +76,15 @@ class Spread(Design):
     )
     fields = ("items_per_rater",)
 
+    def __init__(self, test: "ListeningTest") -> None:
+        super().__init__(test)
+        self.system_target = test.target
+        self.rule = f"Each rater hears about {self.items}, and each system gets at least {self.raters}."
+        self.aim = f"The items were spread over the raters, with a target of {self.raters} for each system"
+
     def clip_target(self, items: int) -> int:
         share = math.ceil(self.test.target * self.test.items_per_rater / items)
         return min(self.test.target, max(_FEWEST_ON_A_CLIP, share))
-
-    def system_target(self) -> int:
-        return self.test.target
-
-    def rule(self) -> str:
-        items = self.test.items_per_rater
-        return f"Each rater hears about {items} items, and each system gets at least {self.raters}."
-
-    def aim(self) -> str:
-        return f"The items were spread over the raters, with a target of {self.raters} for each system"
 
     def warning(self, items: int) -> str:
         cure = "Choose more items, or fewer for each rater."
@@ -120,11 +105,20 @@ class Sequential(Design):
     fields = ("difference", "hourly_rate", "budget")
     has_looks = True
 
-    def clip_target(self, items: int) -> int:
-        return max(1, math.floor(self.test.target * self.own_items() / items))
+    def __init__(self, test: "ListeningTest") -> None:
+        super().__init__(test)
+        self.own_items = test.items_per_rater
+        self.rule = (
+            f"Each rater does one session and hears {self.items}. The test stops at the first look that "
+            "gives every comparison a verdict. It estimates systems, not single clips."
+        )
+        self.aim = (
+            f"Each of at most {self.raters} heard {self.items}, the least heard so far, of which about one "
+            f"in {1 / SHARED:.0f} or more was shared with another rater"
+        )
 
-    def own_items(self) -> int:
-        return self.test.items_per_rater
+    def clip_target(self, items: int) -> int:
+        return max(1, math.floor(self.test.target * self.own_items / items))
 
     def why_unfinished(self) -> str:
         history, looks = LookHistory.of(self.test), StoppingPlan.of(self.test).looks
@@ -137,18 +131,9 @@ class Sequential(Design):
             f"The next needs {looks[taken].raters} raters who count and have finished."
         )
 
-    def rule(self) -> str:
-        return (
-            f"Each rater does one session and hears {self._items}. The test stops at the first look that "
-            "gives every comparison a verdict. It estimates systems, not single clips."
-        )
 
-    def aim(self) -> str:
-        return (
-            f"Each of at most {self.raters} heard {self._items}, the least heard so far, of which about one "
-            f"in {1 / SHARED:.0f} or more was shared with another rater"
-        )
+DESIGNS: dict[str, type[Design]] = {"full": Full, "spread": Spread, "sequential": Sequential}
 
-    @property
-    def _items(self) -> str:
-        return f"{self.own_items()} item{'s' * (self.own_items() != 1)}"
+
+def design_of(test: "ListeningTest") -> Design:
+    return DESIGNS[test.design](test)

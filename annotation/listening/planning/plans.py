@@ -7,7 +7,7 @@ from random import Random
 
 from annotation.listening.kinds.base import Layout
 from annotation.listening.planning.pairing import Balance, planned_pairs
-from annotation.listening.planning.workload import ItemLength, Pace, Workload, workload
+from annotation.listening.planning.workload import ItemLength, Pace, Workload
 from annotation.stats.levels import SHARED
 
 # The systems that MUSHRA's anchors belong to, by their clips' variant.
@@ -18,7 +18,7 @@ ANCHORS = {"anchor": -1, "mid_anchor": -2}
 class Playable:
     clip: int
     item: int
-    """To the planner, each excerpt of an item is an item: see `excerpts.passage_number`."""
+    """To the planner, each excerpt of an item is an item: see `excerpts.PASSAGE`."""
     system: int
     seconds: float
     answer: int | None = None
@@ -66,12 +66,12 @@ class Pool:
 
     @property
     def workload(self) -> Workload:
-        lengths = (
+        lengths = [
             ItemLength([clip.seconds for clip in clips], self.context_seconds.get(item, 0))
             for item, clips in self.items.items()
-        )
+        ]
         raters = self.system_target or self.target
-        return workload(
+        return Workload(
             lengths, self.pace, clip_target=self.target, raters=raters, fresh_items=self.fresh_items
         )
 

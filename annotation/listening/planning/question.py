@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from annotation.listening.kinds.base import Kind, Layout
 from annotation.listening.planning.history import PlannedLook, StoppingPlan
-from annotation.listening.planning.workload import ItemLength, Pace, Workload, workload
+from annotation.listening.planning.workload import ItemLength, Pace, Workload
 from annotation.stats.levels import SHARED
 from annotation.stats.planner import TYPICAL, Planner, items_per_meeting
 from annotation.stats.sizing import MOST_RATERS, Problem, Size, best_size, smallest_difference
@@ -57,7 +57,7 @@ def typical_load(kind: Kind, systems: int, clip_seconds: float, *, against_basel
     pace = Pace(len(kind.questions), 20, kind, True, kind.has_gold, True, against_baseline=paired)
     clips = min(max(2, systems), MOST_SYSTEMS) + kind.hidden_reference
     item = ItemLength([clip_seconds] * clips, clip_seconds * kind.has_reference)
-    return workload([item], pace, clip_target=1, raters=1)
+    return Workload([item], pace, clip_target=1, raters=1)
 
 
 def answer(question: PlanRequest) -> StoppingPlan:

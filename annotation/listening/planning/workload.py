@@ -2,11 +2,10 @@
 
 import math
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from annotation.listening.kinds import cmos
 from annotation.listening.kinds.base import Kind, Layout
 
 _INTRODUCTION_SECONDS = 90
@@ -33,7 +32,7 @@ class Pace:
 
     questions: int
     sitting_minutes: int
-    kind: Kind = cmos.KIND
+    kind: Kind
     training: bool = False
     gold: bool = False
     repeats: bool = False
@@ -67,10 +66,11 @@ class Pace:
         return self.trials(len(item.clips)) * (listening + answering + _SECONDS_BETWEEN_TRIALS)
 
     def checks(self, trials: int) -> int:
-        usual = max(self.kind.fewest_checks, round(trials / _TRIALS_PER_CHECK))
-        return int(
-            min(usual, max(_FEWEST_CHECKS_OF_LONG_CLIPS, self._room(trials) - self.gold_pages(trials)))
-        )
+        # The fewer the answers, the more attention checks it takes to catch a guesser.
+        for_a_guesser = 10 - 2 * len(self.kind.valid_answers)
+        usual = max(self.kind.fewest_checks, for_a_guesser, round(trials / _TRIALS_PER_CHECK))
+        room = self._room(trials) - self.gold_pages(trials)
+        return int(min(usual, max(_FEWEST_CHECKS_OF_LONG_CLIPS, room)))
 
     def gold_pages(self, trials: int) -> int:
         pages = self.gold * (2 if self.kind.layout == Layout.SINGLE else 1)
@@ -103,66 +103,41 @@ class Pace:
         return 2 if self.kind.layout == Layout.SINGLE else 1
 
 
-@dataclass(frozen=True)
 class Workload:
-    """What each rater has to do, if the test is to need no more raters than its target."""
+    """What each rater has to do, if the test is to need no more raters than its target.
 
-    pace: Pace
-    clips: int
-    items: int
-    trials: int
-    seconds_per_trial: float
-    most_trials: int
-    """The scored trials that fit in a session."""
-    longest_trial: float = 0
-    """In seconds."""
+    With `fresh_items`, each rater hears so many, in one sitting.
+    """
 
-    @property
-    def sittings(self) -> int:
-        return math.ceil(self.trials / self.most_trials)
+    def __init__(
+        self, items: Sequence[ItemLength], pace: Pace, *, clip_target: int, raters: int, fresh_items: int = 0
+    ) -> None:
+        trials = [pace.trials(len(item.clips)) for item in items]
+        seconds = [pace.seconds(item) for item in items]
+        self.pace, self.clips = pace, sum(len(item.clips) for item in items)
+        self.seconds_per_trial = sum(seconds) / sum(trials)
+        self.items = fresh_items or math.ceil(len(items) * clip_target / raters)
+        self.trials = math.ceil(sum(trials) * self.items / len(items))
 
-    @property
-    def trials_per_sitting(self) -> int:
-        return math.ceil(self.trials / self.sittings)
+        # The scored trials that fit in a sitting.
+        fitting = int((pace.sitting_minutes * 60 - pace.fixed_seconds) / self.seconds_per_trial)
+        most = next((n for n in range(fitting, 0, -1) if pace.with_unscored(n) <= fitting), 1)
+        if fresh_items:
+            most = max(most, self.trials)
+        # Sittings hold whole items where they can, so that each rater hears every system on an item.
+        if max(trials) <= most < self.trials:
+            most -= most % max(trials)
+        self.most_trials = max(most, pace.fewest_trials)
 
-    @property
-    def checks_per_sitting(self) -> int:
-        return self.pace.checks(self.trials_per_sitting)
-
-    @property
-    def minutes_per_sitting(self) -> int:
-        return math.ceil(self.seconds_for(self.trials_per_sitting) / 60)
-
-    @property
-    def fewest_minutes(self) -> int:
-        """Of the shortest sitting that holds the longest trial."""
-        shortest = self.seconds_for(min(self.trials, self.pace.fewest_trials))
-        return math.ceil((shortest - self.seconds_per_trial + self.longest_trial) / 60)
+        self.sittings = math.ceil(self.trials / self.most_trials)
+        self.trials_per_sitting = math.ceil(self.trials / self.sittings)
+        self.checks_per_sitting = pace.checks(self.trials_per_sitting)
+        self.minutes_per_sitting = math.ceil(self.seconds_for(self.trials_per_sitting) / 60)
+        # Of the shortest sitting that holds the longest trial.
+        shortest = self.seconds_for(min(self.trials, pace.fewest_trials))
+        longest_trial: float = max(map(operator.truediv, seconds, trials))
+        self.fewest_minutes = math.ceil((shortest - self.seconds_per_trial + longest_trial) / 60)
 
     def seconds_for(self, trials: int) -> float:
         """A whole sitting with so many scored trials."""
         return self.pace.fixed_seconds + self.pace.with_unscored(trials) * self.seconds_per_trial
-
-
-def workload(
-    items: Iterable[ItemLength], pace: Pace, *, clip_target: int, raters: int, fresh_items: int = 0
-) -> Workload:
-    """With `fresh_items`, each rater hears so many, in one sitting."""
-    items = list(items)
-    trials = [pace.trials(len(item.clips)) for item in items]
-    seconds = [pace.seconds(item) for item in items]
-    seconds_per_trial = sum(seconds) / sum(trials)
-    own_items = fresh_items or math.ceil(len(items) * clip_target / raters)
-    own_trials = math.ceil(sum(trials) * own_items / len(items))
-    budget = pace.sitting_minutes * 60 - pace.fixed_seconds
-    fitting = int(budget / seconds_per_trial)
-    most = next((n for n in range(fitting, 0, -1) if pace.with_unscored(n) <= fitting), 1)
-    if fresh_items:
-        most = max(most, own_trials)
-    # Sittings hold whole items where they can, so that each rater hears every system on an item.
-    if max(trials) <= most < own_trials:
-        most -= most % max(trials)
-    most = max(most, pace.fewest_trials)
-    clips = sum(len(item.clips) for item in items)
-    longest = max(map(operator.truediv, seconds, trials))
-    return Workload(pace, clips, own_items, own_trials, seconds_per_trial, most, longest)

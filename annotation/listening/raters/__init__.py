@@ -1,1 +1,1 @@
-"""The admin's view of raters: recruiting, quality, exclusion, pay and erasure."""
+"""The admin's view of raters: progress, quality, exclusion, pay and erasure."""

@@ -1,4 +1,4 @@
-"""An admin's decisions on whose ratings count, and their reasons, which name raters only by pseudonym."""
+"""Excluding, restoring and erasing a rater. The reasons that are given name raters only by pseudonym."""
 
 import re
 from collections.abc import Mapping
@@ -6,9 +6,12 @@ from collections.abc import Mapping
 from django.db import transaction
 from django.db.models import F, QuerySet
 
+from annotation.figure_cache.store import forget
 from annotation.listening.looks import take_looks
+from annotation.listening.sitting.joining import fingerprint
 from annotation.models import AuditEntry, ListeningTest, Rater, Sitting
 from annotation.studies import audit
+from annotation.studies.traces import empty_write_ahead_log, erase_from_copies
 from autometrics.errors import InputError
 from autometrics.storing import storable
 
@@ -25,6 +28,7 @@ victor violet wade ward way white will win wood you young
 # A letter of a script that parts its words with spaces: those before Thai, and accented Latin and Greek.
 _LETTER = r"(?:(?=\w)[0-9A-Za-z\u00c0-\u0dff\u1e00-\u1fff])"
 _LONGEST_SERIAL_NUMBER = 3
+_KEPT = ("pk", "test_id", "number", "token", "preview", "turned_away")
 
 
 @transaction.atomic
@@ -49,7 +53,32 @@ def restore_rater(rater: Rater, *, user: audit.Actor, reason: str) -> None:
     take_looks(rater.test_id)
 
 
-def locked_rater(rater: Rater) -> Rater:
+def erase_rater(rater: Rater, *, user: audit.Actor = None) -> None:
+    """Only the number stays, so that nobody inherits the pseudonym, and the link, which now says so.
+
+    Someone who was turned away stays so, or they could join again and give other answers to the screening.
+    """
+    with transaction.atomic():
+        stored = _locked_rater(rater)
+        if stored.withdrawn:
+            return
+        rater.sittings.all().delete()
+        # Saving a blank rater over the row also clears any field that is added to the model later.
+        kept = {name: getattr(stored, name) for name in _KEPT}
+        if stored.turned_away and stored.prolific_pid:
+            kept["prolific_fingerprint"] = fingerprint(rater.test, stored.prolific_pid)
+        Rater(**kept, withdrawn=True, created_at=rater.test.created_at).save()
+        _erase_from_reasons(stored)
+        action = "erased" if user else "withdrew"
+        audit.record(study=rater.test.study, user=user, action=action, subject=_audit_subject(rater))
+        take_looks(rater.test_id)
+        forget(rater.test.study_id)
+        erase_from_copies(Rater.objects.get(pk=rater.pk))
+        transaction.on_commit(empty_write_ahead_log)
+    rater.refresh_from_db()
+
+
+def _locked_rater(rater: Rater) -> Rater:
     """As stored. Locks come in the order in which a rater's requests take them, or the two could deadlock."""
     ListeningTest.objects.select_for_update(no_key=True).only("pk").get(pk=rater.test_id)
     # A submission holds its sitting's lock, so none can add a rating behind the decision.
@@ -57,7 +86,7 @@ def locked_rater(rater: Rater) -> Rater:
     return Rater.objects.select_for_update().get(pk=rater.pk)
 
 
-def audit_subject(rater: Rater) -> str:
+def _audit_subject(rater: Rater) -> str:
     return _subject_prefix(rater.test_id) + rater.pseudonym
 
 
@@ -71,7 +100,7 @@ def _subject_prefix(test_id: int) -> str:
 
 
 def _decide(rater: Rater, user: audit.Actor, action: str, reason: str) -> str:
-    if locked_rater(rater).withdrawn:
+    if _locked_rater(rater).withdrawn:
         raise InputError(f"{rater} has withdrawn, so there are no ratings to decide on.")
     reason = " ".join(storable(reason, " ").split())
     if not reason:
@@ -79,14 +108,14 @@ def _decide(rater: Rater, user: audit.Actor, action: str, reason: str) -> str:
     if len(reason) > LONGEST_REASON:
         raise InputError(f"Keep the reason within {LONGEST_REASON} characters.")
     # Reasons for exclusion are printed in reports, where a rater must stay a pseudonym.
-    reason = without_identities(reason, rater)
+    reason = _without_identities(reason, rater)
     audit.record(
-        study=rater.test.study, user=user, action=action, subject=audit_subject(rater), reason=reason
+        study=rater.test.study, user=user, action=action, subject=_audit_subject(rater), reason=reason
     )
     return reason
 
 
-def without_identities(text: str, rater: Rater) -> str:
+def _without_identities(text: str, rater: Rater) -> str:
     """This rater's in any case. Another's too, unless it is one word in lower case, such as "pilot"."""
     owners: dict[str, set[Rater]] = {}
     for each in rater.test.raters.filter(preview=False):
@@ -103,9 +132,9 @@ def without_identities(text: str, rater: Rater) -> str:
     return text
 
 
-def erase_from_reasons(rater: Rater) -> None:
+def _erase_from_reasons(rater: Rater) -> None:
     """Remove the rater from every reason in the study, in any letter case, whoever it is about."""
-    study, subject = rater.test.study, audit_subject(rater)
+    study, subject = rater.test.study, _audit_subject(rater)
     entries = study.audit_entries.filter(subject__contains="/rater/").exclude(reason="")
     # An entry from an old archive may have lost the number of its test.
     entries.filter(subject__in=[subject, f"test/?/rater/{rater.pseudonym}"]).update(reason="")
@@ -123,9 +152,8 @@ def erase_from_reasons(rater: Rater) -> None:
             entries.filter(pk=entry.pk).update(reason=reason)
     excluded = Rater.objects.filter(test__study=study).exclude(exclusion="")
     for other in excluded.all():
-        if (
-            reason := cleaned(other.exclusion, in_their_test=other.test_id == rater.test_id)
-        ) != other.exclusion:
+        reason = cleaned(other.exclusion, in_their_test=other.test_id == rater.test_id)
+        if reason != other.exclusion:
             excluded.filter(pk=other.pk).update(exclusion=reason)
 
 

@@ -1,4 +1,4 @@
-"""The form that sets up a draft, and the one that makes personal links."""
+"""The forms of a test's settings: a draft's, and those of its links, which can change later."""
 
 import re
 from typing import Any
@@ -6,14 +6,13 @@ from typing import Any
 from django import forms
 from django.db import transaction
 from django.db.models import Q
-from django.forms.models import construct_instance
 
 from annotation.form_parts import errors_on
 from annotation.listening.excerpts import LONG_SECONDS
 from annotation.listening.kinds.base import KINDS, kind_of
 from annotation.listening.kinds.questions import READY_QUESTIONS, usual_questions
 from annotation.listening.marks import causes_to_offer, check_causes
-from annotation.listening.planning import DESIGNS
+from annotation.listening.planning.designs import DESIGNS
 from annotation.listening.setup.item_choice import (
     ItemChoice,
     chosen_sets,
@@ -55,6 +54,11 @@ class _LinesField(forms.Field):
     def to_python(self, value: object) -> list[str]:
         text = forms.CharField(required=False).clean(self.prepare_value(value))
         return [" ".join(line.split()) for line in text.splitlines() if line.strip()]
+
+
+def _cap_field(help_text: str) -> forms.IntegerField:
+    label = "Most raters by the open link"
+    return forms.IntegerField(label=label, help_text=help_text, min_value=1, max_value=10**6, required=False)
 
 
 def usual_systems(study: Study) -> list[System]:
@@ -117,12 +121,8 @@ class TestForm(forms.ModelForm[ListeningTest]):
     sitting_minutes = forms.IntegerField(
         label="Longest session, in minutes", min_value=3, max_value=60, help_text="Ears tire after about 20."
     )
-    open_link_cap = forms.IntegerField(
-        label="Most raters by the open link",
-        help_text="Empty means 1.5 times what the plan needs. You can change it while the test is open.",
-        min_value=1,
-        max_value=1_000_000,
-        required=False,
+    open_link_cap = _cap_field(
+        "Empty means 1.5 times what the plan needs. You can change it while the test is open."
     )
     options = _LinesField(
         required=False,
@@ -273,27 +273,23 @@ class TestForm(forms.ModelForm[ListeningTest]):
             raise forms.ValidationError(self.fields["target"].error_messages["required"], "required")
         return int(self.cleaned_data["target"] or self.instance.target)
 
-    def clean(self) -> None:
-        if self.errors:
+    def full_clean(self) -> None:
+        """Once the instance has the fields' values, work out what follows from them."""
+        super().full_clean()
+        if not self.is_bound or self.errors:
             return
-        data = self.cleaned_data
+        test, data = self.instance, self.cleaned_data
         if data["mode"] == "sample" and not data["size"]:
             self.add_error("size", "Say how many items to sample.")
             return
-        for name in {name for kind in KINDS.values() for name in kind.fields} - {*KINDS[data["kind"]].fields}:
-            data[name] = ListeningTest._meta.get_field(name).get_default()  # type: ignore[union-attr]
-            setattr(self.instance, name, data[name])
-        test = construct_instance(self, self.instance)
-        self._item_choice = ItemChoice(
-            data["mode"], self._keys(), data["tag"], data["size"] or _DEFAULT_SAMPLE
-        )
+        for name in {name for kind in KINDS.values() for name in kind.fields} - {*KINDS[test.kind].fields}:
+            setattr(test, name, getattr(ListeningTest(), name))
+        self._choice = ItemChoice(data["mode"], self._keys(), data["tag"], data["size"] or _DEFAULT_SAMPLE)
         with errors_on(self):
             self._settle_questions(test)
-            data["systems"], self.items = settle_draft(test, data["systems"], self._item_choice)
-            self.items = size_draft(test, data["systems"], self.items)
-            self.workload = bearable_workload(test, data["systems"], self.items)
-            # The form is about to write its data on the instance again.
-            data.update({name: getattr(test, name) for name in self.Meta.fields})
+            self.compared, items = settle_draft(test, data["systems"], self._choice)
+            self.items = size_draft(test, self.compared, items)
+            self.workload = bearable_workload(test, self.compared, self.items)
 
     def _settle_questions(self, test: ListeningTest) -> None:
         """Reworded questions stay, unless the kind or its options change."""
@@ -311,7 +307,7 @@ class TestForm(forms.ModelForm[ListeningTest]):
 
     @transaction.atomic
     def save_draft(self) -> ListeningTest:
-        test = save_draft(self.instance, systems=self.cleaned_data["systems"], items=self._item_choice)
+        test = save_draft(self.instance, systems=self.compared, items=self._choice)
         if kind_of(test).check_answers != self._saved_kind.check_answers:
             test.recordings.filter(answer__isnull=False).delete()  # they ask for answers on another scale
         return test
@@ -357,3 +353,40 @@ class LinksForm(forms.Form):
         if not 1 <= (int(text) if numbered else len(names)) <= _MOST_LINKS:
             raise forms.ValidationError(f"Make between 1 and {_MOST_LINKS} links at a time.")
         return [""] * int(text) if numbered else names
+
+
+def _code_field(label: str, help_text: str) -> forms.RegexField:
+    return forms.RegexField(
+        r"^[A-Za-z0-9][A-Za-z0-9_-]*\Z",
+        label=label,
+        help_text=help_text,
+        max_length=64,
+        required=False,
+        strip=True,
+        error_messages={"invalid": "Give the code alone, such as C1A2B3C4, without the address around it."},
+    )
+
+
+class RecruitingForm(forms.ModelForm[ListeningTest]):
+    open_link_cap = _cap_field(
+        "Empty means no limit. Those who are turned away or withdraw give their place back."
+    )
+    completion_code = _code_field(
+        "Completion code", "Copy it from Prolific. Without one, each rater gets a code of their own."
+    )
+    screen_out_code = _code_field(
+        "Screen-out code", "Prolific's code for those whom the screening turns away."
+    )
+
+    class Meta:
+        model = ListeningTest
+        fields = ["open_link_cap", "completion_code", "screen_out_code"]
+
+    def clean(self) -> None:
+        code = self.cleaned_data.get("screen_out_code")
+        if code and code == self.cleaned_data.get("completion_code"):
+            self.add_error("screen_out_code", "Use a different code, or those turned away count as finished.")
+
+    def apply(self) -> None:
+        """Saves these fields alone, so that it cannot undo an opening or closing made meanwhile."""
+        self.instance.save(update_fields=self.Meta.fields)

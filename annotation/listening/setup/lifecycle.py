@@ -16,8 +16,7 @@ from annotation.listening.kinds.base import kind_of
 from annotation.listening.kinds.questions import usual_questions
 from annotation.listening.looks import decision_of, go_on, has_stopped
 from annotation.listening.marks import causes_to_offer
-from annotation.listening.planning import design_of
-from annotation.listening.playback import playback_rate
+from annotation.listening.planning.designs import design_of
 from annotation.listening.pool import workload_of
 from annotation.listening.setup.item_choice import ItemChoice, choose_items, settle_language, systems_in_sets
 from annotation.listening.setup.rendering import render_clips
@@ -27,6 +26,7 @@ from annotation.stats.looks import Verdict
 from autometrics.errors import InputError
 
 _Status = ListeningTest.Status
+FROZEN = "A test is frozen once it opens. Copy it to change it."
 _NOT_COPIED = {
     *("id", "name", "status", "sample_rate", "preparation", "created_at", "opened_at", "closed_at"),
     *("open_link_token", "completion_code", "screen_out_code", "history"),
@@ -47,18 +47,15 @@ def create_test(
     return save_draft(test, systems=chosen, items=items or ItemChoice())
 
 
-@transaction.atomic
 def save_draft(test: ListeningTest, *, systems: Sequence[System], items: ItemChoice) -> ListeningTest:
-    if test.pk:
-        _require(test, _Status.DRAFT, "A test is frozen once it opens. Copy it to change it.")
-        _discard_previews(test)
-    systems, chosen = settle_draft(test, systems, items)
-    chosen = size_draft(test, systems, chosen)
-    bearable_workload(test, systems, chosen)
-    test.causes = causes_to_offer(test.causes, test.raters_language) if test.allow_marks else []
-    test.save()
-    test.systems.set(systems)
-    test.items.set(chosen)
+    with changing_draft(test):
+        systems, chosen = settle_draft(test, systems, items)
+        chosen = size_draft(test, systems, chosen)
+        bearable_workload(test, systems, chosen)
+        test.causes = causes_to_offer(test.causes, test.raters_language) if test.allow_marks else []
+        test.save()
+        test.systems.set(systems)
+        test.items.set(chosen)
     return test
 
 
@@ -116,11 +113,14 @@ def drop_from_draft(test: ListeningTest, *, systems: Sequence[System], items: Qu
 
 
 @contextmanager
-def changing_draft(test: ListeningTest) -> Iterator[None]:
-    """For changes that `save_draft` does not cover, such as the test's recordings."""
+def changing_draft(test: ListeningTest, refusal: str = FROZEN) -> Iterator[None]:
+    """For any change to a draft, whose previews it outdates."""
     with transaction.atomic():
-        _require(test, _Status.DRAFT, "A test is frozen once it opens. Copy it to change it.")
-        _discard_previews(test)
+        if test.pk:
+            if _locked_status(test) != _Status.DRAFT:
+                raise InputError(refusal)
+            test.raters.filter(preview=True).delete()
+            test.clips.all().delete()
         yield
 
 
@@ -158,10 +158,9 @@ def follow_up(test: ListeningTest) -> ListeningTest:
     return save_draft(draft, systems=systems, items=ItemChoice(**test.item_choice))
 
 
-@transaction.atomic
 def delete_draft(test: ListeningTest) -> None:
-    _require(test, _Status.DRAFT, "Only a draft can be deleted.")
-    test.delete()
+    with changing_draft(test, "Only a draft can be deleted."):
+        test.delete()
 
 
 def open_test(test: ListeningTest, *, wait: bool = False) -> None:
@@ -174,15 +173,11 @@ def open_test(test: ListeningTest, *, wait: bool = False) -> None:
             _change(test, status=_Status.OPEN, closed_at=None)
         elif status == _Status.DRAFT:
             test.refresh_from_db()
-            _update_items(test)
-            bearable_workload(test, test.systems.all(), test.items.all())
-            _discard_previews(test)
-            job = (
-                None
-                if wait
-                else enqueue("prepare_test", queue=Queue.MEDIA, study=test.study, test_id=test.pk)
-            )
-            _change(test, status=_Status.PREPARING, preparation=job)
+            with changing_draft(test):
+                _update_items(test)
+                bearable_workload(test, test.systems.all(), test.items.all())
+            queued = partial(enqueue, "prepare_test", queue=Queue.MEDIA, study=test.study, test_id=test.pk)
+            _change(test, status=_Status.PREPARING, preparation=None if wait else queued())
     if wait:
         prepare_test(test.pk)
         test.refresh_from_db()
@@ -191,11 +186,9 @@ def open_test(test: ListeningTest, *, wait: bool = False) -> None:
 def prepare_test(test_id: int) -> None:
     preparing = ListeningTest.objects.filter(pk=test_id, status=_Status.PREPARING)
     if test := preparing.first():
-        render_clips(test)
+        rate = render_clips(test)
         cap = test.open_link_cap or default_cap(test)
-        preparing.update(
-            status=_Status.OPEN, sample_rate=playback_rate(test), opened_at=clock.now(), open_link_cap=cap
-        )
+        preparing.update(status=_Status.OPEN, sample_rate=rate, opened_at=clock.now(), open_link_cap=cap)
 
 
 def default_cap(test: ListeningTest) -> int:
@@ -224,19 +217,9 @@ def _locked_status(test: ListeningTest) -> str:
     return ListeningTest.objects.select_for_update().values_list("status", flat=True).get(pk=test.pk)
 
 
-def _require(test: ListeningTest, status: str, otherwise: str) -> None:
-    if _locked_status(test) != status:
-        raise InputError(otherwise)
-
-
 def _change(test: ListeningTest, **fields: object) -> None:
     ListeningTest.objects.filter(pk=test.pk).update(**fields)
     test.refresh_from_db()
-
-
-def _discard_previews(test: ListeningTest) -> None:
-    test.raters.filter(preview=True).delete()
-    test.clips.all().delete()
 
 
 ACTIONS: dict[str, tuple[Callable[[ListeningTest], ListeningTest | None], str]] = {

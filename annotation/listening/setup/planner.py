@@ -1,22 +1,22 @@
 """The planner's form: the size of a test that stops early, and what a fixed size can find."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from django import forms
 from django.http import QueryDict
 
 from annotation.listening.kinds.base import KINDS, kind_of
-from annotation.listening.planning import design_of
+from annotation.listening.planning.designs import design_of
 from annotation.listening.planning.history import StoppingPlan
 from annotation.listening.planning.question import answer, span_of, typical_variances
 from annotation.listening.setup.forms import usual_systems
 from annotation.listening.setup.item_choice import ItemChoice, language_of_sets
 from annotation.listening.setup.lifecycle import save_draft, settle_draft
 from annotation.listening.setup.sizing import earlier_variances, question_of, shared_items
-from annotation.models import ListeningTest, Study, System
-from annotation.stats.planner import Planner, items_per_meeting
+from annotation.models import ListeningTest, Study
+from annotation.stats.planner import items_per_meeting
 from annotation.studies.sets import set_names
 from autometrics.errors import InputError
 
@@ -28,16 +28,25 @@ _ITEMS = (10, 20, 30, 50, 100, 200)
 _MOST = 5000
 
 
-@dataclass(frozen=True)
 class FixedSize:
-    """What a test with one look can find."""
+    """What a test with one look can find. `asked` is the planner's cleaned data."""
 
-    planner: Planner
-    difference: float
-    raters: int
-    items: int
-    basis: str
     columns = _ITEMS
+
+    def __init__(self, test: ListeningTest, asked: dict[str, Any]) -> None:
+        self.difference, self.raters, self.items = asked["difference"], asked["raters"], asked["items"]
+        kind, systems = kind_of(test), max(2, len(asked["systems"]))
+        own, source = earlier_variances(test, asked["set"])
+        variances = own or typical_variances(kind)
+        pairs = systems - 1 if test.baseline else math.comb(systems, 2)
+        meetings = items_per_meeting(systems) if kind.compares and not test.baseline else 1
+        noise, each = variances.noise * meetings, asked["items_per_rater"]
+        self.planner = replace(variances, noise=noise, pairs=pairs, items_per_rater=each)
+        origin = f"the earlier test “{source}”" if own else "typical listening tests"
+        self.basis = (
+            f"The variances are those of {origin}: raters {variances.by_rater:.3f}, "
+            f"items {variances.by_item:.3f} and noise {noise:.3f}."
+        )
 
     @property
     def sentences(self) -> list[str]:
@@ -45,10 +54,8 @@ class FixedSize:
         each = planner.items_per_rater
         share = f", {each} for each rater," if each and each < items else ""
         more_raters, more_items = planner.detectable(2 * raters, items), planner.detectable(raters, 2 * items)
-        enough_items, enough_raters = (
-            planner.items_needed(wanted, raters),
-            planner.raters_needed(wanted, items),
-        )
+        enough_items = planner.items_needed(wanted, raters)
+        enough_raters = planner.raters_needed(wanted, items)
         return [
             f"{raters} raters on {items} items{share} can detect a difference of "
             f"{planner.detectable(raters, items):.2f}, and give a difference an interval of about "
@@ -83,14 +90,7 @@ def _optional(label: str) -> forms.FloatField:
 class PlannerForm(forms.Form):
     """Both answers are about the same set, systems and difference, and rest on the same variances."""
 
-    systems = forms.ModelMultipleChoiceField(
-        System.objects.none(), widget=forms.CheckboxSelectMultiple, required=False
-    )
     kind = forms.ChoiceField(label="Kind of test", choices=lambda: [(k.key, k.name) for k in KINDS.values()])
-    set = forms.ChoiceField(label="Test set", required=False)
-    baseline = forms.ModelChoiceField(
-        System.objects.none(), label="Baseline or reference", required=False, empty_label="None"
-    )
     difference = forms.FloatField(label="Smallest difference that matters", min_value=0.001, max_value=100)
     hourly_rate = _optional("Hourly rate")
     budget = _optional("Budget")
@@ -107,15 +107,16 @@ class PlannerForm(forms.Form):
         if "kind" in asked:  # a browser sends nothing for a list with no tick
             data["systems"] = asked.getlist("systems")
         super().__init__(data)
-        for name in ("systems", "baseline"):
-            field = self.fields[name]
-            assert isinstance(field, forms.ModelChoiceField)
-            field.queryset = study.systems.all()
-        test_set = self.fields["set"]
-        assert isinstance(test_set, forms.ChoiceField)
-        test_set.choices = [(name, name or "Unnamed") for name in sets]
+        self.fields["systems"] = forms.ModelMultipleChoiceField(
+            study.systems.all(), widget=forms.CheckboxSelectMultiple, required=False
+        )
+        self.fields["baseline"] = forms.ModelChoiceField(
+            study.systems.all(), label="Baseline or reference", required=False, empty_label="None"
+        )
+        choices = [(name, name or "Unnamed") for name in sets]
+        self.fields["set"] = forms.ChoiceField(label="Test set", choices=choices, required=False)
         if len(sets) < 2:
-            test_set.widget = forms.HiddenInput()
+            self.fields["set"].widget = forms.HiddenInput()
 
     def stopping_plan(self) -> StoppingPlan:
         test = self._draft()
@@ -131,23 +132,7 @@ class PlannerForm(forms.Form):
         return save_draft(test, systems=list(self.cleaned_data["systems"]), items=ItemChoice())
 
     def fixed_size(self) -> FixedSize:
-        data, test = self.cleaned_data, self._draft()
-        kind, systems = kind_of(test), max(2, len(data["systems"]))
-        own, source = earlier_variances(test, data["set"])
-        variances = own or typical_variances(kind)
-        meetings = items_per_meeting(systems) if kind.compares and not test.baseline else 1
-        planner = replace(
-            variances,
-            noise=variances.noise * meetings,
-            pairs=systems - 1 if test.baseline else math.comb(systems, 2),
-            items_per_rater=data["items_per_rater"],
-        )
-        origin = f"the earlier test “{source}”" if own else "typical listening tests"
-        basis = (
-            f"The variances are those of {origin}: raters {planner.by_rater:.3f}, "
-            f"items {planner.by_item:.3f} and noise {planner.noise:.3f}."
-        )
-        return FixedSize(planner, data["difference"], data["raters"], data["items"], basis)
+        return FixedSize(self._draft(), self.cleaned_data)
 
     def _draft(self) -> ListeningTest:
         data = self.cleaned_data

@@ -5,7 +5,6 @@ from collections.abc import Collection
 from typing import Any
 
 from django import forms
-from django.db.models import QuerySet
 from django.http import QueryDict
 from django.utils.text import slugify
 
@@ -60,8 +59,9 @@ class _QuestionForm(forms.Form):
             return False
         return bool(self.question.key) or any(self[field].data for field in ("name", "heading", "text"))
 
-    def stored(self, key: str) -> dict[str, Any]:
+    def stored(self, taken: Collection[str]) -> dict[str, Any]:
         data = self.cleaned_data
+        key = self.question.key or _new_key(data["name"], taken)
         labels = {str(value): data[f"label{value}"] for value in self.question.labels}
         return {"key": key, **{field: data[field] for field in ("name", "heading", "text")}, "labels": labels}
 
@@ -70,8 +70,7 @@ class QuestionsEditor:
     """A form for each question of a draft, and a blank one while there is room for another."""
 
     def __init__(self, test: ListeningTest, data: QueryDict | None) -> None:
-        self._test, self._is_bound = test, data is not None
-        self.error = ""
+        self._test = test
         questions, fixed = questions_of(test), kind_of(test).headline
         self.existing = [
             _QuestionForm(data, question, removable=len(questions) > 1 and question.key not in fixed)
@@ -81,32 +80,18 @@ class QuestionsEditor:
         has_room = len(questions) < _MOST_QUESTIONS and not kind_of(test).is_keyed
         self.new = _QuestionForm(data, blank, removable=False) if has_room else None
 
-    def is_valid(self) -> bool:
-        if not self._is_bound:
-            return False
-        wanted = self._wanted()
-        if not wanted:
-            self.error = "A test needs at least one question."
-        elif not all(form.is_valid() for form in wanted):
-            self.error = "See the marked fields."
-        elif len({form.cleaned_data["name"].casefold() for form in wanted}) < len(wanted):
-            self.error = "Two questions have the same name in reports."
-        return not self.error
-
     def save(self) -> None:
-        """Sets `error` if the items do not allow these questions."""
+        """Raises InputError if the forms, or the items, do not allow these questions."""
+        wanted = [form for form in [*self.existing, self.new] if form is not None and form.is_wanted()]
+        if not wanted:
+            raise InputError("A test needs at least one question.")
+        if not all(form.is_valid() for form in wanted):
+            raise InputError("See the marked fields.")
+        if len({form.cleaned_data["name"].casefold() for form in wanted}) < len(wanted):
+            raise InputError("Two questions have the same name in reports.")
         # Reports keep a kind's own score under the kind's key, beside the questions.
         taken = {*KINDS, *READY_QUESTIONS, *(form.question.key for form in self.existing)}
-        keyed = (
-            (form, form.question.key or _new_key(form.cleaned_data["name"], taken)) for form in self._wanted()
-        )
-        try:
-            lifecycle.set_questions(self._test, [form.stored(key) for form, key in keyed])
-        except InputError as error:
-            self.error = str(error)
-
-    def _wanted(self) -> list[_QuestionForm]:
-        return [form for form in [*self.existing, self.new] if form is not None and form.is_wanted()]
+        lifecycle.set_questions(self._test, [form.stored(taken) for form in wanted])
 
 
 def _new_key(name: str, taken: Collection[str]) -> str:
@@ -133,27 +118,15 @@ class _SoundField(forms.FileField):
         return sound
 
 
-class _RecordingsForm(forms.Form):
-    def __init__(self, test: ListeningTest, *args: Any) -> None:
-        super().__init__(*args)
-        self._test = test
-
-    def stored(self) -> QuerySet[Recording]:
-        raise NotImplementedError
-
-    def remove(self) -> None:
-        with lifecycle.changing_draft(self._test):
-            self.stored().delete()
-
-
-class InstructionsForm(_RecordingsForm):
+class InstructionsForm(forms.Form):
     """One recording for each answer that a check can ask for. Once all exist, any can be replaced."""
 
     longest_seconds = _INSTRUCTION_SECONDS
 
     def __init__(self, test: ListeningTest, *args: Any) -> None:
-        super().__init__(test, *args)
-        self._recordings = {recording.answer: recording for recording in self.stored()}
+        super().__init__(*args)
+        self._test, self.stored = test, test.recordings.filter(answer__isnull=False)
+        self._recordings = {recording.answer: recording for recording in self.stored}
         self._answers = {f"answer{answer}": answer for answer in kind_of(test).check_answers}
         for name, answer in self._answers.items():
             self.fields[name] = _SoundField(
@@ -162,9 +135,6 @@ class InstructionsForm(_RecordingsForm):
                 required=answer not in self._recordings,
                 error_messages={"required": "This one is missing. Upload them all together."},
             )
-
-    def stored(self) -> QuerySet[Recording]:
-        return self._test.recordings.filter(answer__isnull=False)
 
     def rows(self) -> list[tuple[forms.BoundField, Recording | None]]:
         return [(self[name], self._recordings.get(answer)) for name, answer in self._answers.items()]
@@ -188,7 +158,7 @@ class InstructionsForm(_RecordingsForm):
                 self._test.recordings.update_or_create(answer=answer, defaults={"audio": audio})
 
 
-class DictationForm(_RecordingsForm):
+class DictationForm(forms.Form):
     """Once a dictation exists, its text can be corrected without sending the audio again."""
 
     audio = _SoundField(
@@ -204,14 +174,12 @@ class DictationForm(_RecordingsForm):
     )
 
     def __init__(self, test: ListeningTest, *args: Any) -> None:
-        super().__init__(test, *args)
-        self.recording = self.stored().first()
+        super().__init__(*args)
+        self._test, self.stored = test, test.recordings.filter(answer=None)
+        self.recording = self.stored.first()
         if self.recording:
             self.fields["audio"].required = False
             self.initial["text"] = self.recording.text
-
-    def stored(self) -> QuerySet[Recording]:
-        return self._test.recordings.filter(answer=None)
 
     def clean_text(self) -> str:
         text: str = self.cleaned_data["text"]

@@ -7,19 +7,12 @@ from random import Random
 
 import numpy as np
 
-from annotation.listening.checks import CHECKS, SCREENING
+from annotation.listening.checks import CHECKS
 from annotation.listening.coverage import outputs_of
-from annotation.listening.excerpts import (
-    PRACTICE,
-    Cut,
-    ItemExcerpts,
-    excerpt_counts,
-    is_long,
-    part_of,
-    short_cut,
-)
+from annotation.listening.excerpts import PRACTICE, Cut, ItemExcerpts, excerpt_counts, is_long, short_cut
 from annotation.listening.kinds.base import kind_of
 from annotation.listening.playback import Playback
+from annotation.listening.pool import clip_lengths
 from annotation.models import Clip, Item, ListeningTest, Output, Turn
 from autometrics.audio.sound import Sound, without_clipping
 from autometrics.errors import InputError
@@ -31,17 +24,16 @@ _ANCHOR_HERTZ = 3500
 _MID_ANCHOR_HERTZ = 7000
 
 
-def render_clips(test: ListeningTest, *, items: Sequence[int] | None = None) -> None:
-    """Render whatever the test, or these items of it, still lacks."""
+def render_clips(test: ListeningTest, *, items: Sequence[int] | None = None) -> int:
+    """Render whatever the test, or these items of it, still lacks. Returns the sample rate."""
     playback = Playback(test)
     if test.mid_anchor and playback.rate < 16_000:
         raise InputError(
             f"Audio at {playback.rate} Hz has nothing for the 7 kHz anchor to remove. Turn it off."
         )
-    outputs, lengths = defaultdict(list), defaultdict(list)
+    outputs, lengths = defaultdict(list), clip_lengths(test, outputs_of(test))
     for output in outputs_of(test).select_related("system", "item", "audio").order_by("pk"):
         outputs[output.item_id].append(output)
-        lengths[output.item_id].append(output.audio.seconds if output.audio else 0)
     counts = excerpt_counts(test, lengths)
     long = sorted(item for item, seconds in lengths.items() if is_long(seconds))
     turns = {item: turn for turn, item in enumerate(long)}
@@ -56,10 +48,9 @@ def render_clips(test: ListeningTest, *, items: Sequence[int] | None = None) -> 
             _render_output(playback, output, excerpts, for_practice=for_practice)
         _render_context(playback, item, [*range(counts.get(item.pk, 1)), *[PRACTICE] * for_practice])
     for check in CHECKS.values():
-        check.render(playback)
-    for step in SCREENING.values():
-        if step.is_on(test):
-            step.render(playback)
+        if check.is_on(test):
+            check.render(playback)
+    return playback.rate
 
 
 def _render_output(
@@ -72,15 +63,16 @@ def _render_output(
         cuts[PRACTICE] = short_cut(whole)
     is_reference = kind.plays_reference_system and output.system_id == test.reference_system_id
     for excerpt, cut in cuts.items():
-        sound = playback.prepared(part_of(whole, cut) if cut else whole)
-        add = partial(playback.add, item=output.item_id, excerpt=excerpt, cut=cut)
-        add(Clip.Variant.PRACTICE if excerpt == PRACTICE else Clip.Variant.PLAIN, sound, output=output.pk)
+        sound = playback.prepared(whole.part(*cut["seconds"]) if cut else whole)
+        clip = partial(Clip, item_id=output.item_id, output=output, excerpt=excerpt, cut=cut)
+        variant = Clip.Variant.PRACTICE if excerpt == PRACTICE else Clip.Variant.PLAIN
+        playback.add(clip(variant=variant), sound)
         if is_reference and kind.hidden_reference and excerpt != PRACTICE:
-            add(Clip.Variant.ANCHOR, low_passed(sound), output=output.pk)
+            playback.add(clip(variant=Clip.Variant.ANCHOR), low_passed(sound))
             if test.mid_anchor:
-                add(Clip.Variant.MID_ANCHOR, low_passed(sound, _MID_ANCHOR_HERTZ), output=output.pk)
+                playback.add(clip(variant=Clip.Variant.MID_ANCHOR), low_passed(sound, _MID_ANCHOR_HERTZ))
         if is_reference:
-            add(Clip.Variant.REFERENCE, dithered(sound, output.pk))
+            playback.add(clip(variant=Clip.Variant.REFERENCE, output=None), dithered(sound, output.pk))
 
 
 def _render_context(playback: Playback, item: Item, excerpts: Sequence[int]) -> None:
@@ -95,7 +87,7 @@ def _render_context(playback: Playback, item: Item, excerpts: Sequence[int]) -> 
         name = f"a turn of {item}" if variant == Clip.Variant.TURN else f"the prompt of {item}"
         sound = playback.prepared(playback.loaded(str(audio), name))
         for excerpt in excerpts:
-            playback.add(variant, sound, item=item.pk, turn=number, excerpt=excerpt)
+            playback.add(Clip(variant=variant, item=item, turn=number, excerpt=excerpt), sound)
 
 
 def low_passed(clip: Sound, hertz: int = _ANCHOR_HERTZ) -> Sound:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from annotation.listening.counted_ratings import counting
 from annotation.listening.kinds.base import kind_of
 from annotation.listening.looks import headline_ratings
-from annotation.listening.planning import design_of
+from annotation.listening.planning.designs import design_of
 from annotation.listening.planning.history import StoppingPlan
 from annotation.listening.planning.question import PlanRequest, answer, problem_of
 from annotation.listening.planning.workload import Workload

@@ -17,7 +17,7 @@ from annotation.listening.excerpts import item_of_passage
 from annotation.listening.kinds.base import kind_of
 from annotation.listening.looks import came_too_late
 from annotation.listening.planning.plans import PlannedTrial, Pool, plan_trials
-from annotation.listening.pool import Stock, current_pool, rated_clips, stock_of
+from annotation.listening.pool import Stock, rated_clips, stock_of
 from annotation.listening.sitting.lookups import last_sitting, trial_at
 from annotation.models import Clip, ListeningTest, Rater, Sitting, Trial
 from annotation.quick_sql import insert_rows
@@ -36,7 +36,7 @@ def current_trial(sitting: Sitting) -> Trial | None:
 
 
 def can_sit_again(rater: Rater) -> bool:
-    return _may_return(rater) and current_pool(rater.test).needs_more_from(rated_clips(rater))
+    return _may_return(rater) and stock_of(rater.test).pool().needs_more_from(rated_clips(rater))
 
 
 def _may_return(rater: Rater) -> bool:
@@ -81,13 +81,11 @@ def _start(rater: Rater, stock: Stock, ranked_systems: Sequence[int]) -> Sitting
     if not scored:
         return None
     earlier = {item for item, clips in pool.items.items() if any(clip.clip in rated for clip in clips)}
-    draw = Draw(
-        stock.test, pool, stock.clips, scored, ranked_systems, rng, number == 1, rater.preview, earlier
-    )
-    planned = scored[:_PREVIEW_TRIALS] if rater.preview else scored
+    draw = Draw(stock.test, pool, stock.clips, scored, ranked_systems, rng, not last, rater.preview, earlier)
+    planned = scored[:_PREVIEW_TRIALS] if rater.preview else list(scored)
     for check in CHECKS.values():
-        planned = check.place(planned, draw)
-    trials = [*(_screening(stock, rng) if number == 1 else ()), *_pages(stock, pool, planned, rng)]
+        check.place(planned, draw)
+    trials = [*(_screening(stock, rng) if draw.is_first else ()), *_pages(stock, pool, planned, rng)]
     return _store(rater, number, trials)
 
 

@@ -1,14 +1,14 @@
 """Hearing and answering a trial."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 
 from django.db import connection, transaction
 from django.utils.translation import gettext_lazy as _
 
 from annotation import clock
-from annotation.listening.checks import CHECKS, FAILURES_THAT_EXCLUDE, SCREENING, screening_failure
-from annotation.listening.checks.base import Check, one_of
+from annotation.listening.checks import CHECKS, FAILURES_THAT_EXCLUDE, SCREENING
+from annotation.listening.checks.base import Check
 from annotation.listening.kinds.base import kind_of
 from annotation.listening.looks import ask_for_look
 from annotation.listening.marks import Mark, read_marks, words_of_page
@@ -46,13 +46,8 @@ def report_problem(trial: Trial, description: str) -> None:
     Trial.objects.filter(pk=trial.pk).update(problem=_plain(description) or "Audio would not play")
 
 
-def submit_trial(*, trial: Trial, answers: Mapping[str, object]) -> Trial | None:
-    """Store the answers and return the rater's next trial."""
-    return receive_answers(trial=trial, answers=answers)[0]
-
-
 @transaction.atomic
-def receive_answers(*, trial: Trial, answers: Mapping[str, object]) -> tuple[Trial | None, bool]:
+def submit_trial(*, trial: Trial, answers: Mapping[str, object]) -> tuple[Trial | None, bool]:
     """The rater's next trial, and whether these are the answers that stand: others may have come first."""
     rater = trial.sitting.rater
     sitting = locked_sitting(trial.sitting_id)
@@ -61,61 +56,50 @@ def receive_answers(*, trial: Trial, answers: Mapping[str, object]) -> tuple[Tri
     sitting.rater = rater
     # A browser resends after a lost reply, so a repeat must change nothing.
     if trial.position != sitting.answered or sitting.finished_at:
-        return current_trial(sitting), _are_stored(trial, answers)
-    test, now = rater.test, clock.now()
-    step, check = SCREENING.get(trial.purpose), CHECKS.get(trial.purpose, Check())
-    comment = _read_comment(test, trial, answers)
-    ratings = [] if step else read_ratings(test, trial, answers)
-    marks = _read_marks(test, trial, answers)
-    passed = step.mark(test, trial, answers, comment) if step else check.mark(test, trial, ratings)
-    seconds_taken = _seconds_listened(trial, sitting, now)
-    if not rater.preview:
-        insert_rows(ratings)
-    update_row(
-        trial,
-        submitted_at=now,
-        seconds_taken=seconds_taken,
-        passed=passed,
-        comment="" if rater.preview else comment,
-        marks=None if rater.preview else marks,
-    )
-    failure = "" if rater.preview else screening_failure(trial, passed)
-    if failure:
+        return current_trial(sitting), rater.preview or _are_stored(trial, answers)
+    check, now = CHECKS.get(trial.purpose, Check()), clock.now()
+    ratings, comment, marks = _read(trial, answers)
+    passed = check.mark(trial, ratings, comment)
+    seconds = _seconds_listened(trial, sitting, now)
+    if rater.preview:  # nothing is stored, so nothing can be lost
+        ratings, comment, marks = [], "", None
+    insert_rows(ratings)
+    update_row(trial, submitted_at=now, seconds_taken=seconds, passed=passed, comment=comment, marks=marks)
+    if failure := not rater.preview and check.failure(trial):
         Rater.objects.filter(pk=rater.pk).update(exclusion=rater.exclusion or failure, turned_away=True)
-    _advance(sitting, None if step else passed, now, stop=bool(failure))
+    _advance(sitting, None if trial.purpose in SCREENING else passed, now, stop=bool(failure))
     return current_trial(sitting), True
 
 
 def _are_stored(trial: Trial, answers: Mapping[str, object]) -> bool:
-    if trial.sitting.rater.preview:  # nothing is, so nothing can have been lost
-        return True
-    test = trial.sitting.rater.test
     try:
-        sent = [] if trial.purpose in SCREENING else read_ratings(test, trial, answers)
-        marks = _read_marks(test, trial, answers)
+        ratings, *remarks = _read(trial, answers)
     except InputError:
         return False
     stored = set(trial.ratings.values_list("slot", "question", "value", "choice"))
-    remarks = Trial.objects.filter(pk=trial.pk).values_list("comment", "marks").first()
-    same_text = remarks == (_read_comment(test, trial, answers), marks)
-    return same_text and stored == {(each.slot, each.question, each.value, each.choice) for each in sent}
+    same_text = Trial.objects.filter(pk=trial.pk).values_list("comment", "marks").first() == tuple(remarks)
+    return same_text and stored == {(each.slot, each.question, each.value, each.choice) for each in ratings}
 
 
-def _read_comment(test: ListeningTest, trial: Trial, answers: Mapping[str, object]) -> str:
+def _read(trial: Trial, answers: Mapping[str, object]) -> tuple[list[Rating], str, list[Mark] | None]:
+    """The ratings, the comment and the marks. A screening's answer is its comment."""
+    test = trial.sitting.rater.test
     if trial.purpose == _Purpose.HEADPHONES:
-        return _plain(str(answers.get("softest")))
+        return [], str(_one_of(answers.get("softest"), (1, 2, 3))), None
     takes_text = trial.purpose == _Purpose.DICTATION or test.allow_comments
-    return _plain(answers.get("comment")) if takes_text else ""
+    ratings = [] if trial.purpose in SCREENING else read_ratings(test, trial, answers)
+    marks = None
+    # Checks and practice take them like any other page, or a refusal would tell them apart.
+    if test.allow_marks and trial.item_id and answers.get("marks"):
+        words = words_of_page(test, conversation(trial.item_id)[0], trial.cut)
+        marks = read_marks(answers["marks"], clips=len(trial.stimuli), words=words, causes=len(test.causes))
+    return ratings, _plain(answers.get("comment")) if takes_text else "", marks or None
 
 
-def _read_marks(test: ListeningTest, trial: Trial, answers: Mapping[str, object]) -> list[Mark] | None:
-    """Checks and practice take them like any other page, or a refusal would tell them apart."""
-    if not (test.allow_marks and trial.item_id and answers.get("marks")):
-        return None
-    words = words_of_page(test, conversation(trial.item_id)[0], trial.cut)
-    return (
-        read_marks(answers["marks"], clips=len(trial.stimuli), words=words, causes=len(test.causes)) or None
-    )
+def _one_of(value: object, valid: Sequence[int]) -> int:
+    if type(value) is not int or value not in valid:
+        raise InputError(_("Please answer every question."))
+    return value
 
 
 def _plain(text: object) -> str:
@@ -133,7 +117,7 @@ def read_ratings(test: ListeningTest, trial: Trial, answers: Mapping[str, object
             clip_id=trial.stimuli[slot]["clip"],
             versus_id=versus,
             question=question["key"],
-            value=one_of(answers.get(f"{name}.{question['key']}"), kind.valid_answers),
+            value=_one_of(answers.get(f"{name}.{question['key']}"), kind.valid_answers),
             # A pair is new to the rater even when one of its clips is a filler.
             counted=trial.purpose == _Purpose.SCORED if kind.compares else trial.stimuli[slot]["counted"],
         )

@@ -15,8 +15,9 @@ from annotation.audio_store import audio_response
 from annotation.form_parts import errors_as_messages
 from annotation.listening.checks.attention import has_spoken_instructions
 from annotation.listening.kinds.base import KINDS, kind_of
-from annotation.listening.planning import design_of
+from annotation.listening.planning.designs import design_of
 from annotation.listening.setup.forms import TestForm
+from annotation.listening.setup.lifecycle import FROZEN, changing_draft
 from annotation.listening.setup.planner import PlannerForm
 from annotation.listening.setup.question_forms import DictationForm, InstructionsForm, QuestionsEditor
 from annotation.listening.setup.sizing import planned_cap, saving_beside
@@ -35,7 +36,7 @@ def draft_page(view: Callable[[HttpRequest, ListeningTest], HttpResponse]) -> Ca
         test = ListeningTest(study=study) if pk is None else get_object_or_404(study.tests, pk=pk)
         with errors_as_messages(request):
             if test.status != ListeningTest.Status.DRAFT:
-                raise InputError("A test is frozen once it opens. Copy it to change it.")
+                raise InputError(FROZEN)
             return view(request, test)
         return redirect(test if test.pk else study)
 
@@ -69,7 +70,7 @@ def estimate(request: HttpRequest, test: ListeningTest) -> HttpResponse:
         "item_count": count,
         "design_warning": design_of(test).warning(count),
         "per_clip": design_of(test).clip_target(count),
-        "saving": saving_beside(test, form.cleaned_data["systems"], form.items),
+        "saving": saving_beside(test, form.compared, form.items),
     }
     return render(request, "listening/_estimate.html", context)
 
@@ -77,13 +78,15 @@ def estimate(request: HttpRequest, test: ListeningTest) -> HttpResponse:
 @draft_page
 def edit_questions(request: HttpRequest, test: ListeningTest) -> HttpResponse:
     editor = QuestionsEditor(test, request.POST or None)
-    if editor.is_valid():
-        editor.save()
-    if request.POST and not editor.error:
+    context = {"study": test.study, "test": test, "kind": kind_of(test), "editor": editor}
+    if request.POST:
+        try:
+            editor.save()
+        except InputError as error:
+            return render(request, "listening/questions.html", context | {"error": str(error)})
         audit.log_test(request, test, "edited questions")
         messages.success(request, "The questions are saved.")
         return redirect("test_questions", test.study.slug, test.pk)
-    context = {"study": test.study, "test": test, "kind": kind_of(test), "editor": editor}
     return render(request, "listening/questions.html", context)
 
 
@@ -96,7 +99,8 @@ def edit_recordings(request: HttpRequest, test: ListeningTest) -> HttpResponse:
         "dictation": DictationForm(test, *sent.get("dictation", ())),
     }
     if removing in forms:
-        forms[removing].remove()
+        with changing_draft(test):
+            forms[removing].stored.delete()
         audit.log_test(request, test, f"removed {removing}")
         messages.success(request, f"Removed the {removing}.")
     elif saving in forms and forms[saving].is_valid():

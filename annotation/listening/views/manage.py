@@ -1,4 +1,4 @@
-"""Running a test: preview, open, links, progress and close."""
+"""Running a test: preview, open, links, progress and close; and its raters' quality, pay and erasure."""
 
 from copy import copy
 from typing import Any
@@ -12,26 +12,37 @@ from django.views.decorators.http import require_GET, require_POST
 from annotation.figure_cache.store import remembered
 from annotation.form_parts import errors_as_messages
 from annotation.links import address_to_check, check_rater_link, is_local, rater_url
+from annotation.listening.checks import CHECKS
 from annotation.listening.checks.attention import has_spoken_instructions
 from annotation.listening.counted_ratings import rater_tally
 from annotation.listening.coverage import coverage, outputs_of
 from annotation.listening.excerpts import excerpts_note
 from annotation.listening.kinds.base import kind_of, questions_of
-from annotation.listening.planning import design_of
+from annotation.listening.planning.designs import design_of
 from annotation.listening.pool import workload_of
-from annotation.listening.raters.progress import count_excluded, look_progress, rater_progress
-from annotation.listening.raters.recruiting import RecruitingForm, link_for_prolific, places_taken
+from annotation.listening.raters.exclusion import (
+    LONGEST_REASON,
+    decisions,
+    erase_rater,
+    exclude_rater,
+    restore_rater,
+)
+from annotation.listening.raters.progress import count_excluded, look_progress, pay_csv, rater_progress
+from annotation.listening.raters.quality import rater_quality
 from annotation.listening.setup import lifecycle
-from annotation.listening.setup.forms import LinksForm
+from annotation.listening.setup.forms import LinksForm, RecruitingForm
 from annotation.listening.setup.sizing import planned_cap
-from annotation.listening.sitting.joining import add_raters, start_preview
+from annotation.listening.sitting.joining import add_raters, link_for_prolific, places_taken, start_preview
 from annotation.listening.views.drafts import draft_page
-from annotation.models import ListeningTest, Study, Trial
+from annotation.models import ListeningTest, Rater, Study, Trial
 from annotation.records import csv_pieces
+from annotation.stats.flags import FEWEST_CLIPS
 from annotation.studies import audit
 from annotation.studies.access import is_admin, study_admin, study_member
 from annotation.studies.sets import sets_played
 from autometrics.text.languages import language_name
+
+_DECISIONS = {"exclude": (exclude_rater, "excluded"), "restore": (restore_rater, "restored")}
 
 
 @study_member
@@ -114,6 +125,62 @@ def download_links(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     )
     headers = {"Content-Disposition": 'attachment; filename="rater-links.csv"'}
     return HttpResponse(csv_pieces(["rater", "name", "link"], rows), "text/csv", headers=headers)
+
+
+@study_admin
+def show_raters(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
+    test = get_object_or_404(study.tests, pk=pk)
+    raters = rater_quality(test)
+    checks = [check for check in CHECKS if any(check in rater.checks for rater in raters)]
+    context = {
+        "study": study,
+        "test": test,
+        "kind": kind_of(test),
+        "checks": checks,
+        "rows": [(rater, [rater.checks.get(check) for check in checks]) for rater in raters],
+        "to_review": [r.progress.rater for r in raters if r.flagged and r.progress.can_be_excluded],
+        "tally": rater_tally(test),
+        "excluded": count_excluded(each.progress for each in raters),
+        "turned_away": sum(r.progress.rater.turned_away and not r.progress.rater.withdrawn for r in raters),
+        "coverage": coverage(test),
+        "decisions": [(entry, entry.subject.rpartition("/")[2]) for entry in decisions(test)],
+        "fewest_clips": FEWEST_CLIPS,
+        "longest_reason": LONGEST_REASON,
+    }
+    return render(request, "listening/raters.html", context)
+
+
+@require_POST
+@study_admin
+def decide(request: HttpRequest, study: Study, pk: int, number: int, decision: str) -> HttpResponse:
+    rater = _rater(study, pk, number)
+    if decision not in _DECISIONS:
+        raise Http404
+    carry_out, done = _DECISIONS[decision]
+    with errors_as_messages(request):
+        carry_out(rater, user=request.user, reason=request.POST.get("reason", ""))
+        messages.success(request, f"{rater} is {done}.")
+    return redirect("test_raters", study.slug, pk)
+
+
+@study_admin
+def erase(request: HttpRequest, study: Study, pk: int, number: int) -> HttpResponse:
+    rater = _rater(study, pk, number)
+    if request.method != "POST":
+        return render(request, "listening/erase.html", {"study": study, "test": rater.test, "rater": rater})
+    erase_rater(rater, user=request.user)
+    messages.success(request, f"The data of {rater} is erased.")
+    return redirect("test_raters", study.slug, pk)
+
+
+@study_admin
+def download_pay(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
+    headers = {"Content-Disposition": 'attachment; filename="whom-to-pay.csv"'}
+    return HttpResponse(pay_csv(get_object_or_404(study.tests, pk=pk)), "text/csv", headers=headers)
+
+
+def _rater(study: Study, pk: int, number: int) -> Rater:
+    return get_object_or_404(Rater, test__study=study, test=pk, number=number, preview=False)
 
 
 def _test_page(request: HttpRequest, test: ListeningTest, recruiting_form: RecruitingForm) -> HttpResponse:

@@ -24,11 +24,14 @@ from annotation.listening.kinds.base import kind_of, questions_of
 from annotation.listening.kinds.questions import filled, page_language
 from annotation.listening.looks import has_raters_for_next_look, has_stopped
 from annotation.listening.pool import workload_of
-from annotation.listening.raters.erasure import erase_rater
-from annotation.listening.raters.recruiting import (
+from annotation.listening.raters.exclusion import erase_rater
+from annotation.listening.sitting.joining import (
     ProlificIds,
     admit,
     completion_of,
+    declare_language,
+    first_languages,
+    give_consent,
     is_full,
     is_proven,
     may_have_left,
@@ -36,7 +39,6 @@ from annotation.listening.raters.recruiting import (
     read_prolific_ids,
     remembered_rater,
 )
-from annotation.listening.sitting.joining import declare_language, first_languages, give_consent
 from annotation.listening.sitting.lookups import audio_of_clip, find_rater, find_trial, last_sitting
 from annotation.listening.sitting.payload import trial_payload
 from annotation.listening.sitting.sittings import accepts_answers, can_sit_again, current_trial, start_sitting
@@ -44,8 +46,8 @@ from annotation.listening.sitting.trials import (
     NotHeardError,
     audio_of,
     note_fetch,
-    receive_answers,
     report_problem,
+    submit_trial,
 )
 from annotation.models import ListeningTest, Rater, Sitting, Trial
 from annotation.throttle import allow_sign_up
@@ -222,7 +224,7 @@ def submit(request: HttpRequest, token: str) -> HttpResponse:
     if not accepts_answers(trial.sitting.rater):
         return JsonResponse({"error": "This test is closed."}, status=410)
     try:
-        following, stand = receive_answers(trial=trial, answers=_json_object(request))
+        following, stand = submit_trial(trial=trial, answers=_json_object(request))
     except InputError as error:
         with _in_raters_language(trial.sitting.rater.test):
             return JsonResponse(

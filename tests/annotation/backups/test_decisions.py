@@ -11,8 +11,7 @@ from django.db import connection
 
 from annotation.backups import archive, catalogue
 from annotation.backups.archive import import_study
-from annotation.listening.raters.erasure import erase_rater
-from annotation.listening.raters.exclusion import decisions, exclude_rater, restore_rater
+from annotation.listening.raters.exclusion import decisions, erase_rater, exclude_rater, restore_rater
 from annotation.listening.setup.lifecycle import copy_test, open_test
 from annotation.models import AuditEntry, Recipe, Score, Study
 from annotation.studies import audit

@@ -13,7 +13,7 @@ from django.utils import timezone
 from annotation.backups.catalogue import IN_ARCHIVE
 from annotation.figure_cache import changes, store
 from annotation.figure_cache.store import remembered
-from annotation.listening.raters.erasure import erase_rater
+from annotation.listening.raters.exclusion import erase_rater
 from annotation.models import Recipe, Study
 from annotation.models.jobs import CachedFigures, ChangeMark
 from tests.annotation.listening.helpers import make_open_test, rate

@@ -1,8 +1,10 @@
+from annotation.listening.checks.attention import Attention
+from annotation.listening.checks.base import Draw
 from annotation.listening.setup.lifecycle import create_test, open_test
 from annotation.listening.simulation import simulate_rater, simulated_answers
 from annotation.listening.sitting.joining import add_raters, declare_language, give_consent
 from annotation.listening.sitting.sittings import start_sitting
-from annotation.models import Trial
+from annotation.models import ListeningTest, Trial
 
 
 def make_open_test(study, name="First test", **fields):
@@ -49,3 +51,10 @@ def listen(client, clock, payload):
 def send(client, payload, answers=None):
     answers = honest_answers(stored_trial(payload)) if answers is None else answers
     return client.post(payload["url"], answers, content_type="application/json")
+
+
+def with_attention_checks(scored, *, cut_clips, pool, rng):
+    draw = Draw(ListeningTest(), pool, {"attention": cut_clips}, scored, [], rng, True, False, set())
+    planned = list(scored)
+    Attention().place(planned, draw)
+    return planned

@@ -15,13 +15,11 @@ from annotation.listening import looks
 from annotation.listening.kinds.base import KINDS
 from annotation.listening.planning.plans import Playable, Pool, plan_trials
 from annotation.listening.planning.workload import Pace
-from annotation.listening.raters.erasure import erase_rater
-from annotation.listening.raters.exclusion import exclude_rater, restore_rater
+from annotation.listening.raters.exclusion import erase_rater, exclude_rater, restore_rater
 from annotation.listening.raters.progress import rater_progress
-from annotation.listening.raters.recruiting import admit
 from annotation.listening.setup.lifecycle import create_test, follow_up, open_test
 from annotation.listening.simulation import answer_trial
-from annotation.listening.sitting.joining import add_raters
+from annotation.listening.sitting.joining import add_raters, admit
 from annotation.listening.sitting.sittings import current_trial
 from annotation.reports.breakdowns import breakdown_tables, groupings
 from annotation.reports.current import build_report
@@ -72,7 +70,7 @@ def verdicts(test):
 @pytest.mark.parametrize(("items", "each"), [(600, 12), (600, 7), (20, 12)])
 def test_raters_get_fresh_items_and_share_one_in_six(items, each):
     clips = [Playable(2 * item + system, item, system, 5) for item in range(items) for system in (0, 1)]
-    pool = Pool.of(clips, target=1, pace=Pace(2, 20))
+    pool = Pool.of(clips, target=1, pace=Pace(2, 20, KINDS["cmos"]))
     pool.fresh_items, heard = each, Counter()
     for seed in range(36):
         trials = plan_trials(pool, rated=set(), rng=random.Random(seed))

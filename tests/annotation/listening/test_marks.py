@@ -10,7 +10,7 @@ from annotation.backups.archive import export_study, import_study
 from annotation.listening.coverage import outputs_of
 from annotation.listening.marks import words_of
 from annotation.listening.pool import workload_of
-from annotation.listening.raters.erasure import erase_rater
+from annotation.listening.raters.exclusion import erase_rater
 from annotation.listening.setup.forms import TestForm as DraftForm
 from annotation.listening.setup.lifecycle import create_test
 from annotation.listening.sitting.payload import trial_payload
@@ -46,7 +46,7 @@ def sit(test, clock, mark):
         trial.refresh_from_db()
         clock.advance(trial.seconds + 1)
         marks = [mark(clip) or {} for clip in clips]
-        trial = submit_trial(trial=trial, answers=honest_answers(trial) | {"marks": marks})
+        trial, _ = submit_trial(trial=trial, answers=honest_answers(trial) | {"marks": marks})
     return sitting.rater
 
 

@@ -5,8 +5,8 @@ import pytest
 from django.db import OperationalError
 
 from annotation.listening import pool as pools
-from annotation.listening.pool import IDLE_AFTER, Stock, current_pool
-from annotation.listening.raters.erasure import erase_rater
+from annotation.listening.pool import IDLE_AFTER, Stock, stock_of
+from annotation.listening.raters.exclusion import erase_rater
 from annotation.listening.setup.item_choice import ItemChoice
 from annotation.listening.setup.lifecycle import create_test, save_draft
 from annotation.listening.sitting.joining import start_preview
@@ -65,7 +65,7 @@ def test_the_kept_counts_follow_raters_who_work_idle_return_are_excluded_and_wit
         else:
             rater = Rater.objects.filter(pk=rng.choice(sittings).rater_id)
             rater.update(exclusion="Careless" if event == "exclude" else "")
-        pool = current_pool(test)
+        pool = stock_of(test).pool()
         assert (pool.raters, pool.system_raters) == counted_by_hand(test, clock.now())
         assert pairs(pool) == pairs(Stock(test.pk).pool())
         seen.add(pool.raters.total())

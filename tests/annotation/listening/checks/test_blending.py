@@ -4,12 +4,11 @@ from random import Random
 import pytest
 
 from annotation.audio_store import store_sound
-from annotation.listening.checks.attention import with_attention_checks
 from annotation.listening.kinds.base import KINDS
 from annotation.listening.planning.plans import Playable, Pool, plan_trials
 from annotation.listening.planning.workload import Pace
 from annotation.models import Clip, Output, Trial
-from tests.annotation.listening.helpers import make_open_test, seat_rater
+from tests.annotation.listening.helpers import make_open_test, seat_rater, with_attention_checks
 from tests.factories import make_study, tone
 
 pytestmark = pytest.mark.django_db
@@ -28,7 +27,7 @@ def test_attention_checks_do_not_keep_to_the_few_sentences_that_are_long_enough_
     assert len({item for items in checked for item in items}) > 6
 
 
-def planned_sittings(kind, systems, items, **options):
+def planned_sittings(kind, systems, items):
     clips = [
         Playable(100 * item + system, item, system, 4.0) for item in range(items) for system in range(systems)
     ]
@@ -37,7 +36,7 @@ def planned_sittings(kind, systems, items, **options):
     for seed in range(100):
         rng = Random(seed)
         scored = plan_trials(pool, rated=set(), rng=rng)
-        yield with_attention_checks(scored, count=4, cut_clips=cuts, pool=pool, rng=rng, **options)
+        yield with_attention_checks(scored, cut_clips=cuts, pool=pool, rng=rng)
 
 
 @pytest.mark.parametrize(("kind", "systems", "items"), [("cmos", 2, 30), ("cmos", 4, 12), ("mos", 3, 10)])

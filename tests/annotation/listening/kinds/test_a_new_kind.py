@@ -13,7 +13,7 @@ from annotation.api.tokens import make_token
 from annotation.jobs.runner import run_pending
 from annotation.listening.kinds.base import KINDS, REGISTERED, Kind, Layout, register
 from annotation.listening.kinds.questions import question
-from annotation.listening.planning import DESIGNS
+from annotation.listening.planning.designs import DESIGNS
 from annotation.listening.sitting.joining import add_raters, declare_language, give_consent
 from annotation.models import ListeningTest
 from annotation.ratings_files.reading import analyze_file
@@ -33,7 +33,7 @@ EFFORT = Kind(
     layout=Layout.ALL,
     questions=[question("ease", "Ease", "Ease", "How easy is it to follow?", _EASE)],
     task="Give each clip 1 to 7.",
-    check_answers=(1, 2, 3, 4, 5, 6),
+    answers_for_checks=(1, 2, 3, 4, 5, 6),
     method="a test of listening effort",
     report_note="Seven is the least effort.",
 )

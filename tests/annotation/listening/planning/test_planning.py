@@ -4,9 +4,10 @@ from random import Random
 
 import pytest
 
-from annotation.listening.checks.attention import with_attention_checks
+from annotation.listening.kinds.base import KINDS
 from annotation.listening.planning.plans import Playable, Pool, plan_trials
 from annotation.listening.planning.workload import Pace
+from tests.annotation.listening.helpers import with_attention_checks
 
 
 def make_pool(systems, items, *, seconds=4.0, target=15, missing=()):
@@ -16,7 +17,7 @@ def make_pool(systems, items, *, seconds=4.0, target=15, missing=()):
         for system in range(systems)
         if (item, system) not in missing
     ]
-    return Pool.of(clips, target=target, pace=Pace(questions=2, sitting_minutes=20))
+    return Pool.of(clips, target=target, pace=Pace(questions=2, sitting_minutes=20, kind=KINDS["cmos"]))
 
 
 def sit_until_done(pool, seed):
@@ -92,7 +93,7 @@ def test_checks_are_spread_out_with_differing_answers(items):
     pool = make_pool(2, items)
     trials = plan_trials(pool, rated=set(), rng=Random(0))
     cut = [Playable(9000 + answer, 0, 0, 4.0, answer) for answer in range(1, 6)]
-    planned = with_attention_checks(trials, count=4, cut_clips=cut, pool=pool, rng=Random(0))
+    planned = with_attention_checks(trials, cut_clips=cut, pool=pool, rng=Random(0))
     checks = [trial for trial in planned if trial.purpose == "attention"]
     assert [trial for trial in planned if trial not in checks] == trials
     assert len({clip.answer for trial in checks for clip in trial.clips} - {None}) == 4

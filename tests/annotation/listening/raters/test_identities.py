@@ -1,7 +1,6 @@
 import pytest
 
-from annotation.listening.raters.erasure import erase_rater
-from annotation.listening.raters.exclusion import exclude_rater
+from annotation.listening.raters.exclusion import erase_rater, exclude_rater
 from annotation.listening.sitting.joining import add_raters
 from annotation.models import ListeningTest, Rater
 from tests.factories import make_study

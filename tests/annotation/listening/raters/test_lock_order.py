@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from django.db import connection
 
-from annotation.listening.raters.erasure import erase_rater
-from annotation.listening.raters.exclusion import exclude_rater, restore_rater
+from annotation.listening.checks.base import Check
+from annotation.listening.raters.exclusion import erase_rater, exclude_rater, restore_rater
 from annotation.listening.simulation import answer_trial
 from annotation.listening.sitting import sittings, trials
 from annotation.listening.sitting.joining import add_raters
@@ -70,7 +70,7 @@ def test_a_decision_meets_a_sitting_that_starts(test, meet, action):
 def test_a_decision_meets_an_answer_that_turns_its_rater_away(test, meet, action, monkeypatch):
     sitting = seat_rater(test)
     trial = sittings.current_trial(sitting)
-    monkeypatch.setattr(trials, "screening_failure", lambda trial, passed: "Failed the dictation")
-    meet(sitting.rater, lambda: answer_trial(trial, lambda output, question: 3), trials, "_read_comment")
+    monkeypatch.setattr(Check, "failure", lambda check, trial: "Failed the dictation")
+    meet(sitting.rater, lambda: answer_trial(trial, lambda output, question: 3), trials, "_read")
     assert test.study.audit_entries.get().action == action
     assert Rater.objects.get().turned_away == (action != "restored")

@@ -9,9 +9,9 @@ from django.urls import reverse
 
 from annotation.listening.counted_ratings import rater_tally
 from annotation.listening.raters.exclusion import exclude_rater, restore_rater
-from annotation.listening.raters.recruiting import ProlificIds, admit
 from annotation.listening.setup.lifecycle import close_test
 from annotation.listening.simulation import answer_trial
+from annotation.listening.sitting.joining import ProlificIds, admit
 from annotation.listening.sitting.sittings import current_trial
 from annotation.models import Clip, Rater, Trial
 from tests.annotation.listening.helpers import (

@@ -2,9 +2,9 @@ import pytest
 from django.urls import reverse
 
 from annotation.listening.coverage import coverage
-from annotation.listening.raters.recruiting import admit
 from annotation.listening.setup.forms import LinksForm
 from annotation.listening.setup.lifecycle import copy_test, create_test, open_test
+from annotation.listening.sitting.joining import admit
 from annotation.models import Audio, Job, Rating
 from autometrics.errors import InputError
 from tests.annotation.listening.helpers import make_open_test, rate

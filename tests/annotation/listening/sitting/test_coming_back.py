@@ -4,7 +4,7 @@ import pytest
 from django.test import Client
 from django.urls import reverse
 
-from annotation.listening.raters.erasure import erase_rater
+from annotation.listening.raters.exclusion import erase_rater
 from annotation.listening.setup.lifecycle import close_test
 from annotation.listening.simulation import answer_trial
 from annotation.listening.sitting.joining import add_raters, first_languages

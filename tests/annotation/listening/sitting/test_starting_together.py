@@ -4,7 +4,7 @@ from threading import Barrier
 import pytest
 from django.db import connection
 
-from annotation.listening.pool import current_pool
+from annotation.listening.pool import stock_of
 from annotation.listening.sitting import sittings
 from annotation.listening.sitting.joining import add_raters
 from annotation.models import Sitting
@@ -39,7 +39,7 @@ def test_raters_who_start_together_share_out_the_items_evenly(start_together):
     first, *others = add_raters(test, [""] * 6)
     sittings.start_sitting(first)
     start_together(others)
-    assert list(current_pool(test).raters.values()) == [1] * 24
+    assert list(stock_of(test).pool().raters.values()) == [1] * 24
 
 
 def test_a_rater_who_starts_in_several_tabs_gets_one_sitting(start_together):

@@ -2,7 +2,7 @@ import pytest
 
 from annotation.listening.counted_ratings import rater_tally
 from annotation.listening.coverage import coverage
-from annotation.listening.pool import current_pool
+from annotation.listening.pool import stock_of
 from annotation.listening.setup.lifecycle import close_test
 from annotation.listening.simulation import answer_trial
 from annotation.listening.sitting.sittings import current_trial, start_sitting
@@ -121,9 +121,9 @@ def test_leaving_before_any_check_does_not_count(test):
 
 def test_an_idle_raters_trials_return_to_the_pool_and_late_answers_are_kept(clock, test):
     sitting = seat_rater(test)
-    assert set(current_pool(test).raters.values()) == {1}
+    assert set(stock_of(test).pool().raters.values()) == {1}
     clock.advance(31 * 60)
-    assert not current_pool(test).raters
+    assert not stock_of(test).pool().raters
     trial = current_trial(start_sitting(sitting.rater))
     while trial:
         trial = answer_trial(trial, lambda output, question: 4)
