@@ -1,13 +1,13 @@
 """Filling a study in from the file that `earwitness score --out` writes."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from django.db import transaction
 
-from annotation.models import Output, Recipe, Score, Study, StudyMetric
+from annotation.models import Output, Recipe, Score, Study
 from annotation.scoring.rereading import ask_to_reread
 from annotation.scoring.stored import metric_named, sample_of, score_row, store_recipe
 from annotation.scoring.worker_cache import SharedCache, interruptible
@@ -15,12 +15,14 @@ from autometrics.errors import InputError
 from autometrics.metrics.base import Metric
 from autometrics.metrics.error_rates import CharacterErrorRate
 from autometrics.metrics.timing import TIMINGS
+from autometrics.reading.batches.contents import some_of
 from autometrics.reading.layouts.sets import key_in_study
 from autometrics.recipes import fingerprint
 from autometrics.samples import Measurement, Outcome
 from autometrics.scoring.score_file import OPTIONAL_HASHES, ScoreFile, Shard, input_hashes, read_score_file
 
-_EXAMPLES = 5
+Scores = list[tuple[Recipe, dict[int, Outcome]]]
+"""Under each recipe, the outcomes by output id."""
 _ByInputs = dict[frozenset[tuple[str, str | None]], list[int]]
 
 
@@ -38,19 +40,23 @@ class Imported:
         return f"Added {self.added:,} score{'' if self.added == 1 else 's'}.{known}{columns}"
 
 
-@transaction.atomic
 def import_score_file(study: Study, *paths: Path, name: str = "") -> Imported:
     """One file, or several such as the shards of a run. `name` stands for the path of an upload."""
-    by_inputs, parts, absent = _outputs_by_inputs(study), [], {}
+    by_inputs, files = _outputs_by_inputs(study), []
+    scores: Scores = []
+    unmatched: list[str] = []
     for path in paths:
-        file = read_score_file(path, name or str(path))
+        files.append(file := read_score_file(path, name or str(path)))
         if file.items or not file.shard:  # there may be more shards than items
-            parts.append(_import(study, file, name or str(path), by_inputs))
-        if file.shard:
-            absent[file.shard.run, file.shard.count] = _note_shard(study, file, file.shard)
-    warnings = [warning for part in parts for warning in part.warnings]
-    warnings += [f"{words} from the study so far." for words in absent.values() if words]
-    return Imported(sum(part.added for part in parts), sum(part.known for part in parts), warnings)
+            scores += _scores_in(file, name or str(path), study, by_inputs, unmatched)
+    with transaction.atomic():
+        imported = store_imported(study, scores, unmatched)
+        shards = [(file, file.shard) for file in files if file.shard]
+        absent = {(shard.run, shard.count): _note_shard(study, file, shard) for file, shard in shards}
+        imported.warnings.extend(f"{words} from the study so far." for words in absent.values() if words)
+        if not all(file.whole_audio for file in files):
+            ask_to_reread(study)
+    return imported
 
 
 def _note_shard(study: Study, file: ScoreFile, shard: Shard) -> str:
@@ -64,22 +70,22 @@ def _note_shard(study: Study, file: ScoreFile, shard: Shard) -> str:
     return shard.absent([int(index) for index, theirs in seen.items() if ours | theirs == theirs | ours])
 
 
-def _import(study: Study, file: ScoreFile, name: str, by_inputs: _ByInputs) -> Imported:
-    """Outputs are matched by the hashes of their audio and text, so names may differ but inputs cannot."""
+def _scores_in(
+    file: ScoreFile, name: str, study: Study, by_inputs: _ByInputs, unmatched: list[str]
+) -> Scores:
+    """Outputs are matched by the hashes of their audio and text. The rest are added to `unmatched`."""
     metrics = {
         key: metric_named(key, facts.label, facts.unit, facts.lower_is_better)
         for key, facts in file.metrics.items()
     }
     outcomes: dict[tuple[str, str], dict[int, Outcome]] = defaultdict(dict)
-    unmatched = []
     rows = Output.objects.filter(system__study=study, synthesis__isnull=False)
     timed = {row[0]: row[1:] for row in rows.values_list("pk", "system__name", "item__key", "take")}
     for scored in file.items:
         matches = by_inputs.get(frozenset(scored.hashes.items()), [])
         if not matches:
-            unmatched.append(
-                "/".join(filter(None, [scored.system, scored.test_set, scored.item, scored.take]))
-            )
+            names = scored.system, scored.test_set, scored.item, scored.take
+            unmatched.append("/".join(filter(None, names)))
         place = scored.system, key_in_study(scored.test_set, scored.item), scored.take
         # Two outputs with the same audio have the same scores, but not the same times.
         own = [pk for pk in matches if timed.get(pk) == place] or matches
@@ -91,17 +97,14 @@ def _import(study: Study, file: ScoreFile, name: str, by_inputs: _ByInputs) -> I
             f"{name} has no scores for the audio, text and language of any output in '{study.name}'. "
             "Import the batch first, and score that same batch with the same language."
         )
-    by_recipe = {}
+    scores: Scores = []
     for (key, language), by_output in outcomes.items():
         if not _can_be_summed(metrics[key], list(by_output.values())):
             raise InputError(f"{name} lacks the details of its {key} scores. Write it again.")
         if by_output:
-            by_recipe[store_recipe(metrics[key], language, file.recipes[key][language].recipe, study)] = (
-                by_output
-            )
-    if not file.whole_audio:
-        ask_to_reread(study)
-    return store_imported(study, by_recipe, unmatched=unmatched)
+            recipe = store_recipe(metrics[key], language, file.recipes[key][language].recipe, study)
+            scores.append((recipe, by_output))
+    return scores
 
 
 def _can_be_summed(metric: Metric, outcomes: Sequence[Outcome]) -> bool:
@@ -124,18 +127,21 @@ def _outputs_by_inputs(study: Study) -> _ByInputs:
     return by_inputs
 
 
-def store_imported(
-    study: Study, outcomes: Mapping[Recipe, Mapping[int, Outcome]], *, unmatched: Iterable[str] = ()
-) -> Imported:
-    """Store outcomes by output id and put their recipes in force. A value replaces only a failure."""
+@transaction.atomic
+def store_imported(study: Study, scores: Scores, unmatched: list[str]) -> Imported:
+    """Store them and put their recipes in force. Read and match them first: raters wait for this."""
     added = known = 0
-    for recipe, by_output in outcomes.items():
-        stored = Score.objects.filter(recipe=recipe, output__system__study=study)
-        values = dict(stored.values_list("output", "value"))
+    # An import may have been undone since they were matched. Under this lock, no other can be.
+    list(Study.objects.select_for_update(no_key=True).filter(pk=study.pk))
+    present = set(Output.objects.filter(system__study=study).values_list("pk", flat=True))
+    for recipe, by_output in scores:
+        values = dict(recipe.scores.filter(output__system__study=study).values_list("output", "value"))
+        # A value replaces only a failure.
         new = [
             score_row(pk, recipe, outcome)
             for pk, outcome in by_output.items()
-            if pk not in values or (values[pk] is None and isinstance(outcome, Measurement))
+            if pk in present
+            and (pk not in values or (values[pk] is None and isinstance(outcome, Measurement)))
         ]
         Score.objects.bulk_create(
             new,
@@ -143,23 +149,8 @@ def store_imported(
             update_fields=["value", "details", "error"],
             unique_fields=["output", "recipe"],
         )
-        added, known = added + len(new), known + len(by_output) - len(new)
-        StudyMetric.objects.update_or_create(
-            study=study,
-            metric=recipe.metric,
-            language=recipe.language,
-            defaults={
-                "recipe": recipe,
-                "imported": True,
-                "problem": "",
-                "replacement": None,
-                "outdated": False,
-            },
-        )
-    warnings = []
-    if left_out := list(unmatched):
-        examples = ", ".join(left_out[:_EXAMPLES]) + (", …" if len(left_out) > _EXAMPLES else "")
-        warnings.append(
-            f"Left out, because they match no output of the study ({len(left_out):,}): {examples}"
-        )
-    return Imported(added, known, warnings)
+        added, known = added + len(new), known + len(present & by_output.keys()) - len(new)
+        in_force = {"recipe": recipe, "imported": True, "problem": "", "replacement": None, "outdated": False}
+        study.metrics.update_or_create(metric=recipe.metric, language=recipe.language, defaults=in_force)
+    left_out = f"Left out, because they match no output of the study ({len(unmatched):,})"
+    return Imported(added, known, [f"{left_out}: {some_of(unmatched)}"] if unmatched else [])

@@ -8,11 +8,9 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path, PurePosixPath
 
-from django.db import transaction
-
 from annotation.imports.planning import labels_of
-from annotation.imports.score_files import Imported, store_imported
-from annotation.models import Output, Recipe, Study
+from annotation.imports.score_files import Imported, Scores, store_imported
+from annotation.models import Output, Study
 from annotation.scoring.stored import absent_metric, store_recipe
 from autometrics import recipes
 from autometrics.audio.sound import AUDIO_SUFFIXES
@@ -32,17 +30,15 @@ _COLUMNS = {
 }
 _LONGEST_NAME = 30
 _BY_FILE = ""  # no system has this label
-_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[,.]\d{3}")
 
 
-@transaction.atomic
 def import_score_table(study: Study, path: Path, *, name: str, tool: str, better: str) -> Imported:
     rows = list(read_table(path, columns=_COLUMNS, name=name))
     columns = _score_columns(rows, name)
-    doubts = [doubt for column in columns if (doubt := _doubt_about_commas(rows, column, name))]
-    doubts += [doubt for column in columns if (doubt := _doubt_about_points(rows, column))]
+    doubts = [doubt for column in columns if (doubt := _doubt_about_thousands(rows, column, name))]
     matched, unmatched = _match(study, rows, name)
-    outcomes: dict[Recipe, dict[int, Outcome]] = defaultdict(dict)
+    scores: Scores = []
     for column in columns:
         metric = absent_metric(f"outside:{column}", column, lower_is_better=DIRECTIONS[better])
         settings = {"metric": column, "tool": tool, "better": better}
@@ -50,10 +46,9 @@ def import_score_table(study: Study, path: Path, *, name: str, tool: str, better
         for language in {output.item.language for output in matched}:
             recipe = store_recipe(metric, language, made)
             stored = dict(recipe.scores.filter(output__system__study=study).values_list("output", "value"))
-            for output, row in matched.items():
-                if output.item.language == language:
-                    outcomes[recipe][output.pk] = _outcome(row, column, stored.get(output.pk), name)
-    imported = store_imported(study, outcomes, unmatched=unmatched)
+            own = ((output.pk, row) for output, row in matched.items() if output.item.language == language)
+            scores.append((recipe, {pk: _outcome(row, column, stored.get(pk), name) for pk, row in own}))
+    imported = store_imported(study, scores, unmatched)
     return replace(imported, warnings=[*imported.warnings, *doubts], columns=columns)
 
 
@@ -95,34 +90,25 @@ def _by_name(study: Study) -> dict[tuple[str, str], list[Output]]:
     return dict(outputs)
 
 
-def _doubt_about_commas(rows: Sequence[Row], column: str, name: str) -> str:
-    """1,089 can be a little over one, or over a thousand. Other cells may show which."""
-    cells = {row.line: str(row.values.get(column, "")).strip() for row in rows}
-    with_comma = {line: cell for line, cell in cells.items() if "," in cell}
-    if not with_comma or not all(map(_THOUSANDS.fullmatch, with_comma.values())):
-        return ""
-    line, cell = next(iter(with_comma.items()))
-    others = [other for other in cells.values() if "," not in other and parse_number(other) is not None]
-    if any("." in other or abs(parse_number(other) or 0) >= 100 for other in others):
-        raise InputError(
-            f"{name}, line {line}: {column} is '{cell}', and its comma seems to mark thousands. "
-            "Save the table with no thousands separators."
-        )
-    return f"In {column}, '{cell}' was read as {parse_number(cell)}, with a decimal comma."
-
-
-def _doubt_about_points(rows: Sequence[Row], column: str) -> str:
-    """Beside 900, 1.200 is likelier a German thousand than a little over one."""
-    cells = [cell for row in rows if isinstance(cell := row.values.get(column), str)]
-    with_point = [cell for cell in cells if "." in cell]
-    if (
-        with_point
-        and all(_THOUSANDS.fullmatch(cell.replace(".", ",")) for cell in with_point)
-        and any(abs(parse_number(cell) or 0) >= 100 for cell in cells if "." not in cell)
-    ):
-        return (
-            f"In {column}, '{with_point[0]}' was read as {parse_number(with_point[0])}, with a decimal point."
-        )
+def _doubt_about_thousands(rows: Sequence[Row], column: str, name: str) -> str:
+    """1,089 or 1.089 can be a little over one, or over a thousand. Other cells may show which."""
+    cells = {row.line: row.values.get(column, "") for row in rows}
+    written = {line: cell.strip() for line, cell in cells.items() if isinstance(cell, str)}
+    for mark, word in (",", "comma"), (".", "point"):
+        marked = {line: cell for line, cell in written.items() if mark in cell}
+        if not marked or not all(map(_THOUSANDS.fullmatch, marked.values())):
+            continue
+        line, cell = next(iter(marked.items()))
+        others = [other for at, other in cells.items() if at not in marked]
+        numbers = {str(other): number for other in others if (number := parse_number(other)) is not None}
+        has_large = any(abs(number) >= 100 for number in numbers.values())
+        if mark == "," and (has_large or any("." in text for text in numbers)):
+            raise InputError(
+                f"{name}, line {line}: {column} is '{cell}', and its comma seems to mark thousands. "
+                "Save the table with no thousands separators."
+            )
+        if mark == "," or has_large:
+            return f"In {column}, '{cell}' was read as {parse_number(cell)}, with a decimal {word}."
     return ""
 
 

@@ -2,8 +2,11 @@ import json
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import connection
 from django.urls import reverse
 
+from annotation.backups.deletion import undo_import
+from annotation.imports import score_files, score_tables
 from annotation.imports.importing import import_folder
 from annotation.imports.score_files import import_score_file
 from annotation.imports.score_tables import import_score_table
@@ -131,3 +134,24 @@ def test_a_bad_table_is_refused_by_line_and_adds_nothing(study, tmp_path, rows, 
     with pytest.raises(InputError, match=cause):
         load(rows)
     assert Score.objects.count() == 1
+
+
+@pytest.mark.django_db(transaction=True)
+@pytest.mark.parametrize("is_table", [False, True])
+def test_scores_are_read_with_no_lock_so_an_import_may_be_undone_meanwhile(
+    tmp_path, score_file, monkeypatch, is_table
+):
+    study, store, locked = study_of(tmp_path), score_files.store_recipe, []
+
+    def undo_first(*arguments):
+        locked.append(connection.in_atomic_block)
+        undo_import(study.batches.get())
+        return store(*arguments)
+
+    monkeypatch.setattr(score_tables if is_table else score_files, "store_recipe", undo_first)
+    (table := tmp_path / "t.csv").write_text("system,item,mos\na,u1,4\n")
+    if is_table:
+        imported = import_score_table(study, table, name="t.csv", tool="", better="higher")
+    else:
+        imported = import_score_file(study, score_file)
+    assert (locked, imported.added, Score.objects.count()) == ([False], 0, 0)
