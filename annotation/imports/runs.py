@@ -8,7 +8,8 @@ from pathlib import Path
 
 from annotation.models import Study
 from annotation.scoring.stored import bench_items
-from autometrics.audio.sound import AUDIO_SUFFIXES, AudioError
+from autometrics.audio.decoders import AudioError
+from autometrics.audio.sound import AUDIO_SUFFIXES
 from autometrics.errors import InputError
 from autometrics.options import LONGEST_SYSTEM
 from autometrics.reading.batches.contents import Batch, Item, Turn
@@ -16,8 +17,7 @@ from autometrics.reading.batches.files import LIMITS, inner_path, suffix_of, unp
 from autometrics.storing import storable
 from autometrics.suites import find_suite, read_suite
 from autometrics.suites.data import BenchItem, Dataset
-from autometrics.suites.hints import share_hints
-from autometrics.suites.responses import RESPONSES, read_responses
+from autometrics.suites.responses import RESPONSES, read_responses, share_hints
 
 _LONGEST_KEY = 255
 

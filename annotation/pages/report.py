@@ -152,7 +152,7 @@ def benchmark(request: HttpRequest, study: Study) -> HttpResponse:
     context = {
         "study": study,
         "benchmark": found,
-        "has_failures": any(run.result.overall.failed for run in found.runs.values()),
+        "has_failures": any(run.overall.failed for run in found.runs.values()),
         "tests": opened_tests(study),
         "is_visitor": is_visitor(request, study),
         "listen_url": _listen_url(study, None),

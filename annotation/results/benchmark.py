@@ -13,13 +13,14 @@ from annotation.results.observations import Caveat, Source
 from annotation.results.result import Result, caveat_lines, caveats_json, counted, gathered
 from annotation.results.scored import ScoredResult
 from annotation.results.sources import from_runs
+from annotation.results.suite_extras import joint_tables
+from annotation.results.suite_run import Figure, RunResult
 from annotation.results.wording.metric_tables import DIRECTIONS
 from annotation.results.wording.rating_tables import DIFFERENCE_COLUMNS, difference_row
 from annotation.results.wording.verdicts import standing
 from annotation.stats.analysis import Difference
 from autometrics.scoring.tables import ABSENT, Cell, Table, number_cell
 from autometrics.suites.base import Suite
-from autometrics.suites.results import Figure
 from autometrics.suites.scoring import ScoredRun
 
 _MOST_SCOPES_IN_VERDICT = 6
@@ -85,11 +86,11 @@ class Benchmark(Document):
         )
 
     @cached_property
-    def runs(self) -> dict[str, ScoredRun]:
+    def runs(self) -> dict[str, RunResult]:
         """The models that are scored in full, best first."""
         runs = {run.system: run for run in self.all_runs if run.system not in self.waiting}
-        order = self.results[""].ranked(runs) if "" in self.results else runs
-        return {name: runs[name] for name in order}
+        order = self.results[""].ranked(runs) if len(runs) > 1 and "" in self.results else runs
+        return {name: RunResult(runs[name]) for name in order}
 
     @property
     def recipes(self) -> list[str]:
@@ -115,7 +116,7 @@ class Benchmark(Document):
     def verdict(self) -> list[str]:
         sentences = []
         for name, run in self.runs.items():
-            figure = run.result.overall
+            figure = run.overall
             if figure.value is not None:
                 cell = self.suite.cell(figure.value, figure.low, figure.high)
                 pairs = [pair for _, pair in self.pairs if name in (pair.a, pair.b)]
@@ -130,9 +131,7 @@ class Benchmark(Document):
         for scope, result in scoped[:_MOST_SCOPES_IN_VERDICT]:
             sentences.append(f"On {scope}, {result.best()} {standing(result.best(), result.differences)}.")
         if self.runs and (not sentences or len(scoped) > _MOST_SCOPES_IN_VERDICT):
-            sentences.append(
-                f"There is no single figure across {' or '.join(self.suite.never_mixed)}: see the tables."
-            )
+            sentences.append("There is no single figure across language or corpus: see the tables.")
         return sentences
 
     @property
@@ -150,22 +149,22 @@ class Benchmark(Document):
     def tables(self) -> dict[str, Table]:
         if not self.runs:
             return {}
-        own = self.suite.joint_tables({name: run.result.extras.figures for name, run in self.runs.items()})
+        own = joint_tables(self.suite, {name: run.extras for name, run in self.runs.items()})
         own += [
             replace(table, title=f"{table.title}: {name}") if len(self.all_runs) > 1 else table
             for name, run in self.runs.items()
-            for table in run.result.extras.tables
+            for table in run.extras.tables
         ]
         tables = {
             "main": self._main_table(),
             **{f"suite-{number}": table for number, table in enumerate(own, 1)},
             **({"differences": self._differences_table()} if self.pairs else {}),
-            **{f"by-{by}": self._breakdown(by) for by in next(iter(self.runs.values())).result.groups},
+            **{f"by-{by}": self._breakdown(by) for by in next(iter(self.runs.values())).groups},
         }
         return {name: replace(table, cautions=self.cautions) for name, table in tables.items()}
 
     def _main_table(self) -> Table:
-        figures = {name: run.result.overall for name, run in self.runs.items()}
+        figures = {name: run.overall for name, run in self.runs.items()}
         any_failed, metric = (
             any(each.failed for each in figures.values()),
             next(iter(figures.values())).metric,
@@ -205,10 +204,11 @@ class Benchmark(Document):
                 gaps.append(f"{figure.failed:,} failed" + f", so it could be {allowed}" * bool(allowed))
             return self._cell(figure.value, figure.low, figure.high).noting("; ".join(gaps))
 
-        groups = [run.result.groups[by] for run in self.runs.values()]
+        groups = [run.groups[by] for run in self.runs.values()]
+        labels = self.suite.tasks if by == "category" else {}
         rows = [
             [
-                Cell(self.suite.group_label(by, group), first.metric),
+                Cell(labels.get(group, group), first.metric),
                 *(cell(each[group]) for each in groups),
                 number_cell(first.n),
             ]
@@ -247,21 +247,17 @@ class Benchmark(Document):
 
     @property
     def charts(self) -> dict[str, Chart]:
-        by_model = {name: run.result for name, run in self.runs.items()}
-        if not can_draw(by_model):
+        if not can_draw(self.runs):
             return {}
-        specify = partial(category_chart, self.suite, by_model, self.cautions)
+        specify = partial(category_chart, self.suite, self.runs, self.cautions)
         return {"categories": Chart("Each model's figure and interval by category.", specify)}
 
     def as_dict(self, part: str = "") -> dict[str, Any]:
-        systems = [run.as_dict() for run in self.runs.values()]
         return {
             "study": self.slug,
             "suite": self.suite.key,
             "verdict": [*self.verdict, *self.cautions],
-            "systems": [
-                {k: v for k, v in each.items() if part == "items" or k != "items"} for each in systems
-            ],
+            "systems": [run.as_dict(with_items=part == "items") for run in self.runs.values()],
             "unscored": {name: len(items) for name, items in self.waiting.items()},
             "differences": list(self._difference_records()),
             "caveats": caveats_json(self.caveats),
@@ -291,8 +287,8 @@ class Benchmark(Document):
 
     def _figure_records(self) -> Iterator[dict[str, Any]]:
         for system, run in self.runs.items():
-            yield {"system": system, **asdict(run.result.overall)}
-            for by, figures in run.result.groups.items():
+            yield {"system": system, **asdict(run.overall)}
+            for by, figures in run.groups.items():
                 yield from (
                     {"system": system, "by": by, "group": group, **asdict(each)}
                     for group, each in figures.items()
@@ -304,16 +300,16 @@ class Benchmark(Document):
             yield dict(zip(_DIFFERENCE_COLUMNS, (*values, pair.p, pair.p_holm, pair.reliable), strict=True))
 
     def _item_records(self) -> Iterator[dict[str, Any]]:
-        for system, run in self.runs.items():
-            for item, row in zip(run.dataset.items, run.as_dict()["items"], strict=True):
-                yield {
-                    **row,
+        for system, result in self.runs.items():
+            for item in result.run.dataset.items:
+                row = result.row(item)
+                yield row | {
                     "question": item.question,
                     "system": system,
                     "reason": row["details"].get("reason"),
                 }
 
-
-def run_as_dict(run: ScoredRun) -> dict[str, Any]:
-    """The JSON of `bench score`."""
-    return {**run.as_dict(), "caveats": caveats_json(Benchmark(run.suite, [run]).caveats)}
+    def run_as_dict(self) -> dict[str, Any]:
+        """The JSON of `bench score`, which has one model."""
+        [result] = self.runs.values()
+        return {**result.as_dict(), "caveats": caveats_json(self.caveats)}

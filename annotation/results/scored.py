@@ -8,6 +8,7 @@ from typing import Self
 
 from annotation.results.observations import MISSING_AS, SCORES_DUE, Caveat, Doubt, Scored, Takes
 from annotation.results.result import MOST_NAMED, Result, counted, listed
+from annotation.results.suite_figures import Graded, pooled_weight, suite_interval, suite_mean
 from annotation.stats.analysis import Difference
 from annotation.stats.paired import paired_differences
 from autometrics.errors import InputError
@@ -16,7 +17,7 @@ from autometrics.metrics import all_metrics
 from autometrics.metrics.base import Summary, mean_summary
 from autometrics.samples import Measurement
 from autometrics.scoring.takes import average_takes, count_absent, summarise_takes
-from autometrics.suites.base import Graded, Suite
+from autometrics.suites.base import Suite
 from autometrics.weights.published import protocol_model_not_used
 
 
@@ -86,17 +87,20 @@ class ScoredResult(Result):
         ]
         if not graded:
             return self._absences[system]
-        low, high = suite.interval(graded)
-        return replace(self._absences[system], mean=suite.value(graded), low=low, high=high, n=len(graded))
+        low, high = suite_interval(suite, graded)
+        return replace(
+            self._absences[system], mean=suite_mean(suite, graded), low=low, high=high, n=len(graded)
+        )
 
     @cached_property
     def differences(self) -> Sequence[Difference]:
+        if len(self.systems) < 2:
+            return []
         weights = strata = None
         if suite := self.measure.suite:
-            items = self.observed.bench_items
-            strata = {key: suite.stratum(item) for key, item in items.items()}
+            strata = {key: suite.task_of(item) for key, item in self.observed.bench_items.items()}
             weights = {
-                system: {key: suite.weight(Graded(items[key], one)) for key, one in own.items()}
+                system: {key: pooled_weight(one) if suite.is_pooled else 1 for key, one in own.items()}
                 for system, own in self.measurements.items()
             }
         lower = bool(self.measure.lower_is_better)

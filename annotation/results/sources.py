@@ -33,7 +33,6 @@ from autometrics.samples import Failure, Measurement, Outcome
 from autometrics.scoring.score_file import FORMAT, Shard
 from autometrics.suites import find_suite
 from autometrics.suites.data import BenchItem, Dataset
-from autometrics.suites.results import groups_of
 from autometrics.suites.scoring import ScoredRun
 
 _Json = Mapping[str, Any]
@@ -160,20 +159,20 @@ def from_runs(runs: Sequence[ScoredRun], source: str, waiting: Mapping[str, Coll
     for run in runs:
         suite, parts = run.suite, defaultdict(list)
         for item in run.dataset.items:
-            parts[tuple(map(groups_of(item).get, suite.never_mixed))].append(item)
-        for items in parts.values():
-            languages, name = {item.language for item in items}, suite.metric_name(items)
+            parts[suite.scope_of(item)].append(item)
+        for (only_language, corpus), items in parts.items():
+            name = suite.metric_name(items)
             measure = Measure(
                 key=suite.key,
                 label=name[:1].upper() + name[1:],
                 unit="%" if suite.worst == 100 else "",
                 lower_is_better=suite.best < suite.worst,
-                language=items[0].language if suite.never_mixed else "",
+                language=only_language,
                 recipe={
                     f"{part} {language}": dict(recipe)
                     for part, by_language in run.recipes.items()
                     for language, recipe in by_language.items()
-                    if language in languages or not suite.never_mixed
+                    if only_language in ("", language)
                 },
                 subject=suite.title,
                 suite=suite,
@@ -183,7 +182,7 @@ def from_runs(runs: Sequence[ScoredRun], source: str, waiting: Mapping[str, Coll
                 Scored(
                     measure=measure,
                     source=source,
-                    test_set=items[0].groups.get("corpus", "") if suite.never_mixed else "",
+                    test_set=corpus,
                     caveats=[Caveat(Doubt.FROM_SOURCE, note) for note in run.dataset.notes],
                     outcomes={
                         run.system: {item.key: {"": known[item.key]} for item in items if item.key in known}

@@ -4,7 +4,6 @@ import importlib
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 from autometrics.errors import InputError
@@ -29,14 +28,17 @@ def read_suite(
     suite = find_suite(key)
     if not path.exists():
         raise InputError(f"{path} does not exist. Name the folder or file that holds the {key} data.")
-    dataset = suite.read_with_hints(path, language_code(language) if language else None, hints)
+    dataset = suite.read(path, language_code(language) if language else None, hints)
     if not dataset.items:
         raise InputError(f"{path} holds no items for the {key} suite.")
     [(commonest, count)] = Counter(item.key for item in dataset.items).most_common(1)
     if count > 1:
         raise InputError(f"{path} has {count} items with the id '{commonest}'. Give each its own.")
-    if doubts := list(_split_groups(dataset)):
-        dataset = replace(dataset, warnings=[*dataset.warnings, *doubts])
+    dataset.warnings += _split_groups(dataset)
+    if hints.encoding and not suite.takes_hints:
+        dataset.warnings.append(
+            f"--encoding does not apply to the data of {key}. If that is garbled, save it as UTF-8."
+        )
     return suite, dataset
 
 

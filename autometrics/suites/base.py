@@ -1,17 +1,15 @@
-"""What every suite offers."""
+"""What every suite offers: a reader, a prompt and a rule. `annotation.results` sums its grades up."""
 
-import statistics
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
-from autometrics.intervals import Interval, mean_interval, pooled_interval, wilson_interval
+from autometrics.options import Options
 from autometrics.reading.layouts.texts import Hints
 from autometrics.recipes import Recipe
 from autometrics.samples import Measurement, Outcome
-from autometrics.scoring.tables import ABSENT, Cell, Table
+from autometrics.scoring.tables import ABSENT, Cell
 from autometrics.suites.data import BenchItem, Dataset
 from autometrics.text.edits import Stretch
 from autometrics.toolkit import Toolkit
@@ -24,43 +22,28 @@ class Prompt(NamedTuple):
     text: str = ""
 
 
-class Graded(NamedTuple):
-    item: BenchItem
-    measurement: Measurement
-
-
-@dataclass(frozen=True)
-class Extras:
-    """What a suite reports beside its headline: keys to add to the JSON, and the same for reading."""
-
-    figures: dict[str, Any] = field(default_factory=dict)
-    tables: Sequence[Table] = ()
-
-
 class Suite(ABC):
     """The defaults suit right-or-wrong accuracy."""
 
     key: ClassVar[str]
     title: ClassVar[str]
+    metric: ClassVar[str] = "accuracy"
     best: ClassVar[float] = 1
     worst: ClassVar[float] = 0
     places: ClassVar[int] = 2
+    is_pooled: ClassVar[bool] = False
+    """Whether its figure is all edits over all reference tokens, and not a mean over items."""
+    tasks: ClassVar[Mapping[str, str]] = {}
+    """If its figure is a mean over tasks, their headings. An item's task is also its category."""
     uses_judge: ClassVar[bool] = False
     wants_speech: ClassVar[bool] = False
     """Whether the protocol asks for a spoken reply."""
-    never_mixed: ClassVar[tuple[str, ...]] = ()
-    """Fields, such as the language, across which no single figure may be given."""
     takes_hints: ClassVar[bool] = False
     """Whether its data comes in so many layouts that the user may have to say which."""
 
     @abstractmethod
-    def read(self, path: Path, language: str | None) -> Dataset:
+    def read(self, path: Path, language: str | None, hints: Hints) -> Dataset:
         """The data as published. Raises InputError, naming the file, the line and the cure."""
-
-    def read_with_hints(self, path: Path, language: str | None, hints: Hints) -> Dataset:
-        dataset = self.read(path, language)
-        unused = f"--encoding does not apply to the data of {self.key}. If that is garbled, save it as UTF-8."
-        return replace(dataset, warnings=[*dataset.warnings, unused]) if hints.encoding else dataset
 
     @abstractmethod
     def prompt(self, item: BenchItem) -> Prompt: ...
@@ -71,13 +54,17 @@ class Suite(ABC):
 
     @abstractmethod
     def grade(self, items: Sequence[BenchItem], responses: Sequence[str], toolkit: Toolkit) -> list[Outcome]:
-        """One outcome each. It may use only an item's language, question, reference and facts."""
+        """One outcome each. It may use an item's language, question, reference, facts and groups."""
+
+    def chunk_size(self, options: Options) -> int:
+        """How many responses `grade` takes at once."""
+        return 256
 
     def needs_judge(self, items: Sequence[BenchItem]) -> bool:
         return self.uses_judge
 
     def metric_name(self, items: Sequence[BenchItem]) -> str:
-        return "accuracy"
+        return self.metric
 
     @property
     def is_fraction(self) -> bool:
@@ -96,9 +83,12 @@ class Suite(ABC):
     def format(self, value: float) -> str:
         return self.cell(value).text
 
-    def group_label(self, field: str, name: str) -> str:
-        """What tables call one group of a breakdown."""
-        return name
+    def scope_of(self, item: BenchItem) -> tuple[str, str]:
+        """The language and the corpus that its figure is for. Only error rates keep those apart."""
+        return (item.language, item.groups.get("corpus", "")) if self.is_pooled else ("", "")
+
+    def task_of(self, item: BenchItem) -> str:
+        return str(item.facts["task"]) if self.tasks else ""
 
     def missing(self, item: BenchItem) -> Measurement:
         """What no response counts as. It is also the worst that a failure is taken to hide."""
@@ -108,35 +98,8 @@ class Suite(ABC):
         """The best that a failure could hide."""
         return Measurement(self.best)
 
-    def weight(self, graded: Graded) -> float:
-        return 1
-
-    def stratum(self, item: BenchItem) -> str:
-        """Strata weigh alike in `value`, however many items each has."""
-        return ""
-
-    def value(self, graded: Sequence[Graded]) -> float:
-        return statistics.fmean([each.measurement.value for each in graded], list(map(self.weight, graded)))
-
-    def interval(self, graded: Sequence[Graded]) -> Interval:
-        values, weights = [each.measurement.value for each in graded], list(map(self.weight, graded))
-        if self.is_fraction and set(values) <= {0, 1}:
-            return wilson_interval(int(sum(values)), len(values))
-        if (self.worst, self.best) != (1, 10):
-            return pooled_interval(values, weights)
-        low, high = mean_interval(values)
-        return (None, None) if low is None or high is None else (max(low, self.worst), min(high, self.best))
-
     def marked(self, item: BenchItem, response: str, settings: Mapping[str, Any]) -> list[Stretch]:
         """Where errors are counted: the response beside the reference, under a recipe's settings."""
-        return []
-
-    def extras(self, graded: Sequence[Graded]) -> Extras:
-        """`graded` has every item but those that failed; a missing response has `missing`'s measurement."""
-        return Extras()
-
-    def joint_tables(self, figures: Mapping[str, Mapping[str, Any]]) -> list[Table]:
-        """Tables with a row for each model, from the figures of each one's `extras`."""
         return []
 
 

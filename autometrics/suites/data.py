@@ -1,15 +1,32 @@
-"""A benchmark's items, in the one form that every reader gives, and finding a data set's files."""
+"""A benchmark's items, in the one form that every reader gives, and the steps that readers share."""
 
+import json
 import os
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from autometrics.audio.sound import Sound, decode
 from autometrics.errors import InputError
+from autometrics.reading.tables.rows import Row, cell_text, read_table
+from autometrics.reading.tables.text import TableError
+from autometrics.storing import storable
+from autometrics.text.languages import language_code
 
-_EXAMPLES = 3
+PREDICTION_NAMES = ("model_output", "model_prediction")
+_TRUE = ("true", "yes", "y", "t", "x", "1", "1.0", "是")
+_FALSE = ("", "false", "no", "n", "f", "0", "0.0", "否", "-", "n/a", "na", "null", "none")
+# In order of preference.
+_HOLDERS = (
+    *("content", "text", "output_text", "transcript", "response", "answer"),
+    *("message", "messages", "parts"),
+)
+_ALTERNATIVES = ("choices", "candidates")
+_MODEL_ROLES = ("assistant", "model")
+_NOT_SAID = ("thinking", "redacted_thinking", "reasoning")
 
 
 @dataclass(kw_only=True, slots=True)
@@ -21,9 +38,9 @@ class BenchItem:
     """Of the response that is wanted."""
     question: str = ""
     reference: str = ""
-    facts: Mapping[str, Any] = field(default_factory=dict)
+    facts: dict[str, Any] = field(default_factory=dict)
     """Whatever else the prompt or the rule needs, as JSON values."""
-    groups: Mapping[str, str] = field(default_factory=dict)
+    groups: dict[str, str] = field(default_factory=dict)
     """The fields that results break down by, besides the language."""
     audio: Path | None = None
     """Scoring needs no input audio, so this file may not exist."""
@@ -37,25 +54,31 @@ class BenchItem:
     """Whether its audio came inside the data file, and was given a file of its own."""
     model_generated: bool = False
 
+    @property
+    def labels(self) -> Sequence[str]:
+        """Each answer that is accepted."""
+        labels: Sequence[str] = self.facts.get("references", [self.reference])
+        return labels
+
     def sound(self) -> Sound:
         if self.audio is None:
             raise InputError(f"Item {self.key} has no audio.")
         return decode(self.audio, span=self.span)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Dataset:
     items: Sequence[BenchItem]
-    warnings: Sequence[str] = ()
+    warnings: list[str] = field(default_factory=list)
     notes: Sequence[str] = ()
     """Shown beside every result, such as that the set is model-generated."""
-    read_as: Sequence[str] = ()
+    read_as: list[str] = field(default_factory=list)
     """For each file whose layout had to be recognised, one line that says how it was read."""
     listed: Sequence[str] = ()
     """Every key in the data's order, if some are left out of `items`."""
 
 
-def files_under(folder: Path) -> list[Path]:
+def files_under(folder: Path, suffixes: Collection[str] = ()) -> list[Path]:
     """Sorted, without hidden files. Corpora are often linked into place, so links are followed, once each."""
     found, seen = [], set()
     for parent, folders, names in os.walk(folder, followlinks=True):
@@ -66,7 +89,7 @@ def files_under(folder: Path) -> list[Path]:
         seen.add(real)
         folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
         found += [here / name for name in names if not name.startswith(".")]
-    return sorted(found)
+    return sorted(file for file in found if not suffixes or file.suffix.lower() in suffixes)
 
 
 def audio_root(manifest: Path, written: str) -> Path:
@@ -75,12 +98,113 @@ def audio_root(manifest: Path, written: str) -> Path:
     return next((folder for folder in folders if os.path.lexists(folder / written)), folders[0])
 
 
-def reply_name(written: str) -> str:
+def safe_name(written: str) -> str:
     """The input's path as the name for its spoken reply, or nothing if it would leave the run's folder."""
     path = PurePosixPath(written.replace("\\", "/"))
     return "" if not path.name or path.is_absolute() or ".." in path.parts else path.as_posix()
 
 
-def left_out(reason: str, names: Sequence[str]) -> list[str]:
-    """A warning, if there is anything to warn of."""
-    return [f"Left out, because {reason} ({len(names):,}): {', '.join(names[:_EXAMPLES])}"] if names else []
+def warning_of(fault: str, names: Sequence[str], cure: str = "") -> list[str]:
+    """With a count and examples, if there is anything to warn of."""
+    return [f"{fault} ({len(names):,}): {', '.join(names[:3])}{cure}"] if names else []
+
+
+def items_of(
+    rows: Iterable[Row], table: Path, make: Callable[[dict[str, Any]], BenchItem]
+) -> list[BenchItem]:
+    """One for each row, with the row's `prediction`. An InputError from `make` gets the file and the line."""
+    items, lines = [], dict[str, int]()
+    for line, values in rows:
+        try:
+            items.append(item := make(values))
+            if item.key in lines:
+                raise InputError(f"repeats the id '{item.key}' from line {lines[item.key]}. Change one.")
+            if item.prediction is None and values.get("prediction") is not None:
+                item.prediction = cell_text(response_text(values["prediction"]))
+        except InputError as error:
+            raise TableError(str(table), line, str(error)) from error
+        lines[item.key] = line
+    return items
+
+
+def first_row(table: Path, columns: Mapping[str, Sequence[str]], required: str) -> dict[str, Any]:
+    """Empty if the file is no table with that column. It tells a layout, and a later fault still counts."""
+    try:
+        return next((values for _, values in read_table(table, columns=columns, required=[required])), {})
+    except InputError:
+        return {}
+
+
+def cell_list(cell: object, separators: str = "") -> list[str]:
+    """A JSON list, even inside a CSV cell, or text cut at any of `separators`."""
+    if cell is None:
+        return []
+    if isinstance(cell, str) and "[" in cell and re.match(r'\s*\[\s*["\]]', cell):
+        with suppress(ValueError):
+            cell = json.loads(cell)
+    if not isinstance(cell, list):
+        text = cell_text(cell)
+        if not separators:
+            return [text] if text else []
+        cell = re.split(f"[{re.escape(separators)}]", text)
+    return list(dict.fromkeys(filter(None, map(cell_text, cell))))
+
+
+def cell_flag(cell: object, column: str) -> bool:
+    text = cell_text(cell).casefold()
+    if text not in _TRUE and text not in _FALSE:
+        raise InputError(f"'{column}' is '{text[:40]}'. Write true or false.")
+    return text in _TRUE
+
+
+def cell_language(cell: object) -> str:
+    """Empty for an empty cell."""
+    text = cell_text(cell)
+    return language_code(text) if text else ""
+
+
+def cell_path(cell: object) -> str:
+    return cell_text(cell).replace("\\", "/")
+
+
+def response_text(cell: object) -> str:
+    """Numbers and lists of labels stay as JSON. Raises InputError, worded to follow a file and a line."""
+    if (said := _unwrapped(cell)) is None:
+        return ""
+    # Fixed-width exports pad with NULs, which would count as wrong characters.
+    return storable(said, "") if isinstance(said, str) else json.dumps(said, ensure_ascii=False)
+
+
+def prediction_in(record: Mapping[str, Any]) -> object:
+    """The response that a data set's record holds, if any. A list or a number stays as it is."""
+    return _unwrapped(next((record[name] for name in PREDICTION_NAMES if record.get(name) is not None), None))
+
+
+def _unwrapped(cell: object) -> object:
+    """A message's text, or else the cell as it is. Raises as `response_text` does."""
+    if isinstance(cell, dict):
+        return _of_object(cell)
+    if isinstance(cell, list) and any(isinstance(each, dict) for each in cell):
+        turns = [each for each in cell if isinstance(each, dict) and "role" in each]
+        return _of_object(turns[-1]) if turns else " ".join(filter(None, map(response_text, cell)))
+    return cell
+
+
+def _of_object(message: dict[str, object]) -> str:
+    if (role := message.get("role", "assistant")) not in _MODEL_ROLES:
+        raise InputError(f"has a response whose role is '{role}'. Give the assistant's message or its text.")
+    if message.get("type") in _NOT_SAID or message.get("thought") is True:
+        return ""
+    held = [message[key] for key in _HOLDERS if key in message]
+    # A spoken chat message has no content.
+    if isinstance(audio := message.get("audio"), dict) and "transcript" in audio:
+        held.append(audio["transcript"])
+    for key in _ALTERNATIVES:
+        if isinstance(offered := message.get(key), list) and offered and isinstance(offered[0], dict):
+            held.append(offered[0])
+    if not held:
+        raise InputError(
+            f"has a response that is a JSON object with no text in it (its keys: {', '.join(message)[:80]}). "
+            "Give the response as a string, or put it under 'text'."
+        )
+    return next(filter(None, map(response_text, held)), "")

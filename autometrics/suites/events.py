@@ -8,22 +8,16 @@ from pathlib import Path
 
 from autometrics.audio.sound import AUDIO_SUFFIXES
 from autometrics.errors import InputError
+from autometrics.reading.layouts.texts import Hints
 from autometrics.reading.tables.rows import read_table
 from autometrics.reading.tables.text import TableError, read_lines
 from autometrics.recipes import Recipe
 from autometrics.samples import Measurement
-from autometrics.scoring.tables import Cell, Table, number_cell
-from autometrics.suites.base import Extras, Graded, Prompt, RuleSuite
-from autometrics.suites.data import BenchItem, Dataset, files_under, left_out
+from autometrics.suites.base import Prompt, RuleSuite
+from autometrics.suites.data import BenchItem, Dataset, files_under, warning_of
 from autometrics.suites.mentions import Vocabulary, stated_answer
-from autometrics.suites.plain import is_plain, labels_of, read_labelled
+from autometrics.suites.plain import is_plain, read_labelled
 
-_VERDICTS = {
-    "right": "Only gold labels",
-    "mixed": "A gold label among others",
-    "wrong": "Only other labels",
-    "no_label": "No label, or missing",
-}
 _NAMES = "class_labels_indices.csv"
 # A spreadsheet spreads the quoted labels over several cells, so the line's tail is searched for their ids.
 _SEGMENT = re.compile(r'\s*"?([\w-]+)"?\s*[,;\t|][\s"]*(\d+)(?:[.,]\d+)?"?\s*[,;\t|][\s"]*\d(.*)')
@@ -45,7 +39,7 @@ class _Events(RuleSuite):
     title = "Sound events and scenes"
     rule = Recipe({"rule": 1}, "Earwitness's rule: the reply names any gold label, and no other label")
 
-    def read(self, path: Path, language: str | None) -> Dataset:
+    def read(self, path: Path, language: str | None, hints: Hints) -> Dataset:
         if is_plain(path):
             return read_labelled(path, language)
         if segments := segments_in(path) if path.is_dir() else path:
@@ -63,7 +57,7 @@ class _Events(RuleSuite):
         )
 
     def grade_one(self, item: BenchItem, response: str) -> Measurement:
-        named, gold = labels_named(response, item.facts["choices"]), set(labels_of(item))
+        named, gold = labels_named(response, item.facts["choices"]), set(item.labels)
         if not named:
             verdict = "no_label"
         elif gold.issuperset(named):
@@ -71,18 +65,6 @@ class _Events(RuleSuite):
         else:
             verdict = "wrong" if gold.isdisjoint(named) else "mixed"
         return Measurement(float(verdict == "right"), {"verdict": verdict, "named": named})
-
-    def extras(self, graded: Sequence[Graded]) -> Extras:
-        verdicts = [each.measurement.details.get("verdict", "no_label") for each in graded]
-        counts = {verdict: verdicts.count(verdict) for verdict in _VERDICTS}
-        rows = [
-            [Cell(_VERDICTS[v]), number_cell(count), self.cell(count / len(graded))]
-            for v, count in counts.items()
-        ]
-        table = Table(
-            "What replies name", "Only the first row is right.", ["Reply names", "Items", "Share"], rows
-        )
-        return Extras({"replies": counts}, [table])
 
 
 def labels_named(reply: str, labels: Sequence[str]) -> list[str]:
@@ -129,7 +111,7 @@ def read_audioset(path: Path, language: str) -> Dataset:
     segments = list(_segments(path))
     names = _names(path.parent / _NAMES)
     branches, choices = _branches(names), list(names.values())
-    audio = [file for file in files_under(path.parent) if file.suffix.lower() in AUDIO_SUFFIXES]
+    audio = files_under(path.parent, AUDIO_SUFFIXES)
     # Downloaders name a clip ID, YID or ID_START_END.
     by_stem = {
         name: file for file in audio for name in (file.stem[:11], file.stem.removeprefix("Y")[:11], file.stem)
@@ -193,7 +175,7 @@ def _branches(names: Mapping[str, str]) -> dict[str, str]:
 
 def read_class_folders(folder: Path, language: str) -> Dataset:
     """Where there are several splits, the test split."""
-    clips = [file for file in files_under(folder) if file.suffix.lower() in AUDIO_SUFFIXES]
+    clips = files_under(folder, AUDIO_SUFFIXES)
     splits = sorted({clip.parent.parent for clip in clips if clip.parent != folder})
     chosen = [split for split in splits if split.name.lower() == "test"] or splits
     if len(chosen) > 1:
@@ -219,7 +201,10 @@ def read_class_folders(folder: Path, language: str) -> Dataset:
         for clip in clips
     ]
     return Dataset(
-        items, left_out("they are not the test split", [s.name for s in splits if s not in chosen])
+        items,
+        warning_of(
+            "Left out, because they are not the test split", [s.name for s in splits if s not in chosen]
+        ),
     )
 
 

@@ -51,21 +51,25 @@ class JudgedSuite(Suite):
         repeats = f"; mean of {choices.repeats} repeats" if choices.repeats > 1 else ""
         return Recipe(choices.settings(rubrics), description + repeats)
 
+    def chunk_size(self, options: Options) -> int:
+        # A chunk ends by waiting for its slowest request, so it holds several rounds of them.
+        return 4 * options.judge_concurrency
+
     def grade(self, items: Sequence[BenchItem], responses: Sequence[str], toolkit: Toolkit) -> list[Outcome]:
         choices, rubrics = read_choices(toolkit.options), self.rubrics(toolkit.options)
         cases = [
-            Case(self._filled(rubrics[self.rubric_name(item)], item), response, self.context(item))
+            self._case(rubrics[self.rubric_name(item)], item, response)
             for item, response in zip(items, responses, strict=True)
         ]
         outcomes = judge_cases(cases, choices, toolkit.cache)
         return [self._with_verdict(each) if isinstance(each, Measurement) else each for each in outcomes]
 
-    def _filled(self, rubric: Rubric, item: BenchItem) -> Rubric:
-        """A benchmark's item has no tags, so its groups and what the judge is shown stand in for them."""
+    def _case(self, rubric: Rubric, item: BenchItem, response: str) -> Case:
+        """A benchmark's item has no tags, so its groups and what the judge is shown fill the placeholders."""
+        context = self.context(item)
+        values = item_values("", map("=".join, {**item.groups, **context}.items()))
         try:
-            return filled(
-                rubric, item_values("", map("=".join, {**item.groups, **self.context(item)}.items()))
-            )
+            return Case(filled(rubric, values), response, context)
         except InputError as error:
             raise ModelError(str(error)) from None
 
@@ -73,11 +77,3 @@ class JudgedSuite(Suite):
         details = dict(judged.details)
         verdict = details.pop("label") or f"{judged.value:.3g}/{self.best:g}"
         return replace(judged, details={**details, "verdict": verdict})
-
-
-class TenPointSuite(JudgedSuite):
-    worst = 1
-    best = 10
-
-    def metric_name(self, items: Sequence[BenchItem]) -> str:
-        return "score"

@@ -1,20 +1,18 @@
-"""A suite's rule as a metric, so that the command and the workers score it as they score any other."""
+"""A suite's rule as a metric, so that a study's workers score it as they score any other."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import ClassVar
 
 from autometrics.asr.base import clips_per_chunk
-from autometrics.metrics.base import BatchedMetric, Metric, failure_from
-from autometrics.recipes import Recipe, fingerprint
-from autometrics.samples import AudioFile, Failure, Outcome, Sample, StoredAudio
+from autometrics.metrics.base import BatchedMetric, Metric
+from autometrics.recipes import Recipe
+from autometrics.samples import Failure, Outcome, Sample
 from autometrics.suites.base import Suite
 from autometrics.suites.data import BenchItem
+from autometrics.suites.scoring import hear, rule_recipe
 from autometrics.text.markup import answer_in
 from autometrics.toolkit import Toolkit
-
-_RULE_CHUNK = 256
-_JUDGE_ROUNDS = 4
 
 
 def suite_metric(suite: Suite, *, spoken: bool) -> Metric:
@@ -27,56 +25,31 @@ def suite_metric(suite: Suite, *, spoken: bool) -> Metric:
         "stage": f"bench:{suite.key}",
         "lower_is_better": suite.best < suite.worst,
         "calls_api": suite.uses_judge,
-        "worth_caching": spoken or suite.uses_judge,
     }
     metric: Metric = type("SuiteMetric", (_SuiteMetric,), facts)()
     return metric
 
 
-def sample_for(item: BenchItem, reply: str) -> Sample:
-    return Sample(
-        language=item.language,
-        question=item.question,
-        reference=item.reference,
-        facts=item.facts,
-        reply=reply,
-    )
-
-
-def hear(audios: Sequence[AudioFile | StoredAudio], language: str, toolkit: Toolkit) -> list[str | Failure]:
-    """Transcripts of spoken replies. Silence is an empty one, because recognisers invent words for it."""
-    heard: list[str | Failure] = []
-    for audio, transcript in zip(audios, toolkit.transcripts(audios, language), strict=True):
-        try:
-            if isinstance(transcript, Exception):
-                raise transcript
-            heard.append("" if audio.load().is_silent else transcript)
-        except Exception as error:  # whatever one file does to a model, the others are still heard
-            heard.append(failure_from(error))
-    return heard
-
-
 class _SuiteMetric(BatchedMetric):
     suite: ClassVar[Suite]
     spoken: ClassVar[bool]
+    # What is costly, a transcript or a judge's reply, is cached by itself.
+    worth_caching = False
 
     def recipe(self, language: str, toolkit: Toolkit) -> Recipe:
-        rule = self.suite.recipe(language, toolkit)
-        settings = {"metric": self.key, **rule.settings}
+        rule = rule_recipe(self.suite, language, toolkit)
         if not self.spoken:
-            return Recipe(settings, rule.description)
+            return rule
         asr = toolkit.recogniser(language).recipe(language)
         description = f"{rule.description}; speech transcribed by {asr.description}"
-        return Recipe({**settings, "asr": dict(asr.settings)}, description)
+        return Recipe({**rule.settings, "asr": dict(asr.settings)}, description)
 
     def chunk_size(self, toolkit: Toolkit) -> int:
-        if self.suite.uses_judge:
-            return _JUDGE_ROUNDS * toolkit.options.judge_concurrency
-        return clips_per_chunk() if self.spoken else _RULE_CHUNK
+        waits_on_recogniser = self.spoken and not self.suite.uses_judge
+        return clips_per_chunk() if waits_on_recogniser else self.suite.chunk_size(toolkit.options)
 
     def inputs(self, sample: Sample) -> Sequence[str]:
-        response = sample.audio.sha256 if self.spoken and sample.audio else answer_in(sample.reply)
-        return [fingerprint(sample.language, sample.question, sample.reference, dict(sample.facts)), response]
+        return ()
 
     def measure_all(self, samples: Sequence[Sample], toolkit: Toolkit) -> list[Outcome]:
         heard: dict[int, str | Failure] = {}
@@ -85,14 +58,21 @@ class _SuiteMetric(BatchedMetric):
             heard.update(zip(audios, hear(list(audios.values()), language, toolkit), strict=True))
         responses = {n: heard.get(n, answer_in(sample.reply)) for n, sample in enumerate(samples)}
         texts = {n: response for n, response in responses.items() if isinstance(response, str)}
-        items = [
-            BenchItem(key="", language=s.language, question=s.question, reference=s.reference, facts=s.facts)
-            for s in (samples[n] for n in texts)
-        ]
-        outcomes = {n: response for n, response in responses.items() if isinstance(response, Failure)}
-        grades = self.suite.grade(items, list(texts.values()), toolkit) if texts else []
-        graded = {
-            n: replace(grade, details={"transcript": texts[n], **grade.details}) if n in heard else grade
-            for n, grade in zip(texts, grades, strict=True)
-        }
-        return [graded.get(n) or outcomes[n] for n in range(len(samples))]
+        outcomes: dict[int, Outcome] = {n: each for n, each in heard.items() if isinstance(each, Failure)}
+        grades = self.suite.grade([_item(samples[n]) for n in texts], list(texts.values()), toolkit)
+        for n, grade in zip(texts, grades, strict=True):
+            outcomes[n] = (
+                replace(grade, details={"transcript": texts[n], **grade.details}) if n in heard else grade
+            )
+        return [outcomes[n] for n in range(len(samples))]
+
+
+def _item(sample: Sample) -> BenchItem:
+    return BenchItem(
+        key="",
+        language=sample.language,
+        question=sample.question,
+        reference=sample.reference,
+        facts=dict(sample.facts),
+        groups=dict(tag.split("=", 1) for tag in sample.tags if "=" in tag),
+    )

@@ -4,21 +4,18 @@ import json
 import re
 import string
 import unicodedata
-from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from autometrics.errors import InputError
-from autometrics.intervals import wilson_interval
+from autometrics.reading.layouts.texts import Hints
 from autometrics.reading.tables.rows import read_table
-from autometrics.reading.tables.text import TableError
 from autometrics.recipes import Recipe
 from autometrics.samples import Measurement
-from autometrics.scoring.tables import Cell, Table, number_cell
-from autometrics.suites.base import Extras, Graded, Prompt, RuleSuite
-from autometrics.suites.cells import at_line, unwrapped
-from autometrics.suites.data import BenchItem, Dataset, reply_name
+from autometrics.suites.base import Prompt, RuleSuite
+from autometrics.suites.data import BenchItem, Dataset, items_of, prediction_in, safe_name, warning_of
 from autometrics.suites.mentions import Vocabulary, stated_answer, words_of
 
 _COLUMNS = {"sub_category": ["subcategory"], "model_output": ["model_prediction"], "audio_id": ["audio"]}
@@ -73,13 +70,27 @@ def extract_choice(response: str, choices: Sequence[str]) -> str | None:
         for letter, each in zip(_LETTERS, choices, strict=False)
     )
     response = re.sub(r"[\s,;*-]*".join(listed), "\n", response).strip() if "A" in response else response
-    boxes, after = last_boxes(response)
+    boxes, after = _last_boxes(response)
     if not boxes:
         return _choice_in(response, choices)
     if stated_answer(after) and (changed_to := _choice_in(after, choices)):
         return changed_to
     chosen = {_choice_in(box, choices) for box in boxes}
     return chosen.pop() if len(chosen) == 1 else None
+
+
+def _last_boxes(reply: str) -> tuple[list[str], str]:
+    """The last box's plain text, with that of any boxes offered beside it; and what follows them."""
+    texts: list[str] = []
+    end = 0
+    for box in _BOX.finditer(reply):
+        text = _SPACE.sub(" ", _STYLE.sub("", box[1])).replace("\\sharp", "#").replace("\\", "").strip()
+        if text:  # an empty one only repeats the instruction
+            if not _BETWEEN_ALTERNATIVES.fullmatch(reply[end : box.start()]):
+                texts = []
+            texts.append(text)
+            end = box.end()
+    return texts, reply[end:]
 
 
 def _choice_in(response: str, choices: Sequence[str]) -> str | None:
@@ -122,15 +133,14 @@ class _Mmau(RuleSuite):
     title = "MMAU"
     rule = Recipe({"rule": 2}, "MMAU's published rule, which compares sets of words")
 
-    def read(self, path: Path, language: str | None) -> Dataset:
+    def read(self, path: Path, language: str | None, hints: Hints) -> Dataset:
         file = _manifest_in(path) if path.is_dir() else path
         rows = read_table(file, columns=_COLUMNS, required=_REQUIRED)
-        items = [_item(values, file, line, language or "en") for line, values in rows]
+        items = items_of(rows, file, partial(_item, folder=file.parent, language=language or "en"))
         odd = [
             item.key for item in items if item.reference.strip() not in map(str.strip, item.facts["choices"])
         ]
-        warning = f"Answers that are not among their choices ({len(odd):,}): {', '.join(odd[:3])}"
-        return Dataset(items, [warning] if odd else [])
+        return Dataset(items, warning_of("Answers that are not among their choices", odd))
 
     def prompt(self, item: BenchItem) -> Prompt:
         choices = (f"{a}. {each.strip()}" for a, each in zip(_LETTERS, item.facts["choices"], strict=False))
@@ -143,23 +153,6 @@ class _Mmau(RuleSuite):
         right = matches_as_published(response, item.reference, item.facts["choices"])
         return Measurement(float(right), {"choice": choice, "careful": careful})
 
-    def extras(self, graded: Sequence[Graded]) -> Extras:
-        tasks = sorted({each.item.groups["task"] for each in graded})
-        by_task = {task: _careful([g for g in graded if g.item.groups["task"] == task]) for task in tasks}
-        overall = _careful(graded)
-        rows = [
-            [
-                Cell(name),
-                self.cell(figure["value"], figure["low"], figure["high"]),
-                *(number_cell(figure[count]) for count in ("n", "no_choice", "gained", "lost")),
-            ]
-            for name, figure in [("All", overall), *by_task.items()]
-        ]
-        columns = ["Task", "Value", "Items", "No single choice", "Gained", "Lost"]
-        note = "This extraction is Earwitness's own. Compare only the published rule's figures with papers."
-        table = Table("With careful extraction", "With 95% intervals.", columns, rows, [note])
-        return Extras({"careful": {**overall, "by_task": by_task}}, [table])
-
 
 def _manifest_in(folder: Path) -> Path:
     found = sorted(folder.glob("*.json"))
@@ -169,19 +162,16 @@ def _manifest_in(folder: Path) -> Path:
     return (mini or found)[0]
 
 
-def _item(values: dict[str, Any], file: Path, line: int, language: str) -> BenchItem:
+def _item(values: dict[str, Any], folder: Path, language: str) -> BenchItem:
     for name in _REQUIRED:
         if values.get(name) in (None, ""):
             cure = " MMAU's full test set hides its answers: use test-mini." if name == "answer" else ""
-            raise TableError(str(file), line, f"has no '{name}'.{cure}")
+            raise InputError(f"has no '{name}'.{cure}")
     choices = _listed(values["choices"])
     if len(choices) < 2:
-        raise TableError(str(file), line, """needs a list of 'choices', such as ["Man", "Woman"].""")
+        raise InputError("""needs a list of 'choices', such as ["Man", "Woman"].""")
     audio = str(values.get("audio_id") or "")
-    prediction = values.get("model_output")
-    prediction = values.get("model_prediction") if prediction is None else prediction
-    with at_line(file, line):
-        prediction = unwrapped(prediction)
+    prediction = prediction_in(values)
     return BenchItem(
         key=str(values["id"]).strip(),
         language=language,
@@ -191,8 +181,8 @@ def _item(values: dict[str, Any], file: Path, line: int, language: str) -> Bench
         groups={
             g: ", ".join(_listed(values.get(g.replace("-", "_")))).strip() or "unstated" for g in _GROUPS
         },
-        audio=file.parent / audio if audio else None,
-        file_name=reply_name(Path(audio).name) if Path(audio).stem == values["id"] else "",
+        audio=folder / audio if audio else None,
+        file_name=safe_name(Path(audio).name) if Path(audio).stem == values["id"] else "",
         prediction=None if prediction is None else " ".join(_listed(prediction, parse=False)),
     )
 
@@ -207,33 +197,4 @@ def _listed(value: object, *, parse: bool = True) -> list[str]:
     return [str(each) for each in (value if isinstance(value, list) else [value]) if each is not None]
 
 
-def _careful(graded: Sequence[Graded]) -> dict[str, float]:
-    verdicts = Counter((bool(m.value), bool(m.details.get("careful"))) for _, m in graded)
-    right = verdicts[True, True] + verdicts[False, True]
-    low, high = wilson_interval(right, len(graded))
-    return {
-        "value": right / len(graded),
-        "low": low or 0.0,
-        "high": high or 0.0,
-        "n": len(graded),
-        "no_choice": sum(m.details.get("choice") is None for _, m in graded),
-        "gained": verdicts[False, True],
-        "lost": verdicts[True, False],
-    }
-
-
 SUITE = _Mmau()
-
-
-def last_boxes(reply: str) -> tuple[list[str], str]:
-    """The last box's plain text, with that of any boxes offered beside it; and what follows them."""
-    texts: list[str] = []
-    end = 0
-    for box in _BOX.finditer(reply):
-        text = _SPACE.sub(" ", _STYLE.sub("", box[1])).replace("\\sharp", "#").replace("\\", "").strip()
-        if text:  # an empty one only repeats the instruction
-            if not _BETWEEN_ALTERNATIVES.fullmatch(reply[end : box.start()]):
-                texts = []
-            texts.append(text)
-            end = box.end()
-    return texts, reply[end:]

@@ -5,15 +5,17 @@ import itertools
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 from autometrics.audio.sound import AUDIO_SUFFIXES, file_hash
 from autometrics.errors import InputError
 from autometrics.reading.layouts.ids import Names, stretch_of
 from autometrics.reading.layouts.lines import CTM
 from autometrics.reading.layouts.reading import TextFile
+from autometrics.reading.layouts.recognition import UnknownLayoutError
 from autometrics.reading.layouts.texts import (
     ID_NAMES,
     NAME_THE_FIELDS,
@@ -24,11 +26,15 @@ from autometrics.reading.layouts.texts import (
     Hints,
 )
 from autometrics.reading.tables.header import Columns
+from autometrics.reading.tables.parquet import is_parquet
 from autometrics.reading.tables.rows import Row
+from autometrics.reading.tables.sheets import is_workbook
+from autometrics.reading.tables.text import TableError, open_checked
 from autometrics.recipes import fingerprint
 from autometrics.storing import read_log, storable
-from autometrics.suites.cells import at_line, response_text
-from autometrics.suites.data import BenchItem, files_under
+from autometrics.suites import corpora
+from autometrics.suites.base import Suite
+from autometrics.suites.data import BenchItem, files_under, response_text, warning_of
 from autometrics.text.markup import answer_in, spoken
 
 # What each phase of a run leaves for the next, as logs with these fields.
@@ -36,7 +42,6 @@ from autometrics.text.markup import answer_in, spoken
 RESPONSES = "responses.jsonl"
 # {"id", "audio_sha256", "transcript", "normalised", "recipe", "whole" (absent if the audio may be cut)}
 TRANSCRIPTS = "transcripts.jsonl"
-_EXAMPLES = 3
 _WORD = re.compile(r"[\u3400-\u9fff]|[^\W\u3400-\u9fff]+")
 _COLUMNS: dict[str, Sequence[str]] = {
     "id": [
@@ -52,8 +57,7 @@ _DOUBTFUL = ("transcript", "text", "output", "answer", "transcription", "sentenc
 COLUMNS = Columns({**_COLUMNS, **dict.fromkeys(_DOUBTFUL, ())}, ["id"])
 
 
-@dataclass(frozen=True)
-class Response:
+class Response(NamedTuple):
     text: str = ""
     audio: Path | None = None
 
@@ -65,6 +69,8 @@ class Responses:
     by_item: dict[str, Response] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     read_as: list[str] = field(default_factory=list)
+    transcripts: Path | None = None
+    """The log that holds what was heard in the spoken ones, or is to hold it."""
 
 
 _Found = tuple[str, str, Response]  # where it is, the name that it goes by, and the response
@@ -86,7 +92,8 @@ def read_responses(
         return _with_doubts(Responses(inside), "The data", items, unknown=0)
     if not path.exists():
         raise InputError(f"{path} does not exist. Name a folder of replies, or a file of responses.")
-    names, responses, unknown = _Names(items, listed), Responses(), []
+    log = path / TRANSCRIPTS if path.is_dir() else path.with_suffix(f".{TRANSCRIPTS}")
+    names, responses, unknown = _Names(items, listed), Responses(transcripts=log), []
     first_seen: dict[str, str] = {}
     has_zero = False
     for place, name, response in _read(path, names, hints, responses):
@@ -103,12 +110,10 @@ def read_responses(
             f"{path} numbers its responses from 0, and the items are numbered from 1, so each would meet "
             "the wrong question. Add 1 to every id."
         )
-    examples = ", ".join(unknown[:_EXAMPLES])
     if not responses.by_item:
-        found = f"It has {examples}" if unknown else "It has none at all"
+        found = f"It has {', '.join(unknown[:3])}" if unknown else "It has none at all"
         raise InputError(f"{path} has no response to any item, such as '{items[0].key}'. {found}.")
-    if unknown:
-        responses.warnings.append(f"Left out, because they name no item ({len(unknown):,}): {examples}")
+    responses.warnings += warning_of("Left out, because they name no item", unknown)
     return _with_doubts(responses, str(path), items, unknown=len(unknown))
 
 
@@ -168,9 +173,8 @@ def _read(path: Path, names: _Names, hints: Hints, responses: Responses) -> Iter
     if (path / RESPONSES).is_file():
         yield from _run_folder(path, names, responses)
     elif path.is_dir():
-        for file in files_under(path):
-            if file.suffix.lower() in AUDIO_SUFFIXES:
-                yield str(file), file.relative_to(path).as_posix(), Response(audio=file)
+        for file in files_under(path, AUDIO_SUFFIXES):
+            yield str(file), file.relative_to(path).as_posix(), Response(audio=file)
     else:
         yield from _file(path, names, hints, responses)
 
@@ -211,11 +215,14 @@ def _file(path: Path, names: _Names, hints: Hints, responses: Responses) -> list
     found = []
     for line, values in rows:
         if (audio := values.get("reply_audio")) or values.get(column) is not None:
-            with at_line(path, line):
-                response = Response(
-                    response_text(values.get(column)), path.parent / str(audio) if audio else None
-                )
-            found.append((f"{path}, line {line}", str(values["id"]), response))
+            place = f"{path}, line {line}"
+            try:
+                text = response_text(values.get(column))
+            except InputError as error:
+                raise InputError(f"{place}: {error}") from error
+            found.append(
+                (place, str(values["id"]), Response(text, path.parent / str(audio) if audio else None))
+            )
     if column in _DOUBTFUL and "reply_audio" not in present and (texts.has_header or column != "text"):
         others = [name for name in present if name not in ("id", column)]
         responses.warnings += _doubt_column(path, column, others, found, names)
@@ -229,9 +236,8 @@ def _doubt_column(
 ) -> list[str]:
     """A warning, or an error if the column only repeats the references and another may hold the responses."""
     pairs = ((names.items.get(names.find(name, place) or ""), response) for place, name, response in found)
-    if {_letters(one.text) == _letters(item.reference) for item, one in pairs if item and item.reference} != {
-        True
-    }:
+    same = {_letters(one.text) == _letters(item.reference) for item, one in pairs if item and item.reference}
+    if same != {True}:
         return [f"The responses were read from the column '{column}' of {path}."] if others else []
     fault = f"In {path}, the column '{column}' is the same as the references."
     if others:
@@ -301,3 +307,54 @@ def reply_name(item: BenchItem) -> str:
     written = PurePosixPath((item.file_name or f"{item.key}.wav").replace("\\", "/"))
     parts = [storable(part, "") for part in written.parts if part not in ("/", "..")]
     return str(PurePosixPath("audio", *parts).with_suffix(".wav"))
+
+
+def share_hints(
+    suite: Suite,
+    data: Path | None,
+    responses: Path | None,
+    *,
+    columns: Sequence[str] = (),
+    encodings: Sequence[str] = (),
+    language: str | None = None,
+) -> tuple[Hints, Hints]:
+    """For the data and for the responses. An option that is given once goes to whichever needs it most."""
+    data = data / "text" if data and data.is_dir() else data
+    paths = [
+        path if path and path.is_file() else None for path in (data if suite.takes_hints else None, responses)
+    ]
+
+    def needs_encoding(side: int, path: Path, _: str) -> int:
+        try:
+            with open_checked(path, name=str(path), language=language, encoding=None) as text:
+                return not text.encoding.startswith("UTF")
+        except TableError:
+            return not (is_parquet(path) or is_workbook(path))
+
+    codes = _shared("--encoding", encodings, paths, needs_encoding)
+
+    def needs_columns(side: int, path: Path, written: str) -> int:
+        file = TextFile(path, (corpora.COLUMNS, COLUMNS)[side], str(path), Hints("", codes[side]), language)
+        try:
+            file.read()
+        except UnknownLayoutError:
+            return 2 + file.has_width(written.count(",") + 1)
+        return int(file.has_width(written.count(",") + 1))
+
+    names = _shared("--columns", columns, paths, needs_columns)
+    return Hints(names[0], codes[0] or None), Hints(names[1], codes[1] or None)
+
+
+def _shared(
+    option: str, values: Sequence[str], paths: Sequence[Path | None], need: Callable[[int, Path, str], int]
+) -> Sequence[str]:
+    if not values:
+        return "", ""
+    if len(values) > sum(map(bool, paths)):
+        raise InputError(
+            f"{option} is for a file of responses, or of references for `asr`. Give it once for each."
+        )
+    if len(values) == 2:
+        return values
+    needs = [need(side, path, values[0]) if path else -1 for side, path in enumerate(paths)]
+    return [values[0] if each == max(needs) else "" for each in needs]

@@ -11,9 +11,7 @@ import typer
 from autometrics.errors import InputError
 from autometrics.options import BatchOptions, ModelOptions
 from evalsite.cli import flags
-from evalsite.cli.bench.arguments import Limit
-from evalsite.cli.bench.collect import counted, exit_if_stopped, watching
-from evalsite.cli.bench.score import print_failures
+from evalsite.cli.asking import Limit, counted, exit_if_stopped, print_failures, watching
 from evalsite.cli.output import Trouble, on_standard_error
 
 if TYPE_CHECKING:

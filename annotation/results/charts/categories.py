@@ -6,10 +6,9 @@ from collections.abc import Mapping, Sequence
 
 from annotation.results.charts.layout import BLUE, ORANGE, field, finished, layer, named_axis
 from annotation.results.document import Spec
+from annotation.results.suite_run import Figure, RunResult
 from autometrics.ordering import natural_order
 from autometrics.suites.base import Suite
-from autometrics.suites.paralinguistic.tasks import TASKS
-from autometrics.suites.results import BenchResult, Figure
 
 _PREFERRED_FIELDS = ("direction", "task", "category")
 # Okabe and Ito's palette. Shapes tell systems apart in grey, and once the colours repeat.
@@ -19,7 +18,7 @@ _WIDTH = 360
 _MOST_ROWS = 40
 
 
-def category_chart(suite: Suite, results: Mapping[str, BenchResult], cautions: Sequence[str]) -> Spec:
+def category_chart(suite: Suite, results: Mapping[str, RunResult], cautions: Sequence[str]) -> Spec:
     """By the categories, or else by the language."""
     by = _telling_field(results)
     return _specify(
@@ -27,12 +26,12 @@ def category_chart(suite: Suite, results: Mapping[str, BenchResult], cautions: S
     )
 
 
-def can_draw(results: Mapping[str, BenchResult]) -> bool:
+def can_draw(results: Mapping[str, RunResult]) -> bool:
     by = _telling_field(results)
     return any(each.value is not None for r in results.values() for each in r.groups.get(by, {}).values())
 
 
-def _telling_field(results: Mapping[str, BenchResult]) -> str:
+def _telling_field(results: Mapping[str, RunResult]) -> str:
     drawn: dict[str, set[str]] = {name: set() for name in _PREFERRED_FIELDS}
     for result in results.values():
         for name, groups in result.groups.items():
@@ -99,8 +98,8 @@ def _specify(
 
 def _rows(suite: Suite, groups: Mapping[str, Figure]) -> dict[str, str]:
     """Each group that is drawn, with its label."""
-    if suite.key == "paralinguistic" and groups.keys() <= TASKS.keys():
-        return {task: column for task, column in TASKS.items() if task in groups}
+    if groups.keys() <= suite.tasks.keys():
+        return {task: column for task, column in suite.tasks.items() if task in groups}
     largest = sorted(groups, key=lambda name: -groups[name].n)[:_MOST_ROWS]
     return {name: name if len(name) <= 40 else f"{name[:39]}…" for name in sorted(largest, key=natural_order)}
 

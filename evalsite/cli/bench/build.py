@@ -12,7 +12,7 @@ import typer
 from autometrics.errors import InputError, ModelError
 from autometrics.options import Options
 from evalsite.cli import flags
-from evalsite.cli.bench.arguments import Data, Language, Limit, open_suite
+from evalsite.cli.asking import Limit
 from evalsite.cli.flags import AsJson
 from evalsite.cli.output import progress, warn
 
@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 build = typer.Typer(help="Make a new benchmark set.", no_args_is_help=True)
 
+Data = Annotated[Path, typer.Argument(help="The suite's folder or file, as published.")]
+Language = Annotated[str | None, typer.Option(help="For items whose data does not say, such as en or zh.")]
 _VOICE_HELP = "A Piper voice's name or file, or the endpoint's voice. Repeat it as LANGUAGE=VOICE."
 _Out = Annotated[Path, typer.Argument(help="A new or empty folder for the set.")]
 _Voice = Annotated[list[str] | None, typer.Option(help=_VOICE_HELP, rich_help_panel="Speech")]
@@ -70,6 +72,7 @@ def _speak(
 ) -> None:
     """Speak the questions or source sentences of a set that is only text."""
     from autometrics.building.text_sets import speak_set
+    from evalsite.cli.bench.scoring import open_suite
 
     if suite not in ("qa", "translation"):
         raise InputError(f"Only qa and translation sets can be spoken, not '{suite}'.")

@@ -1,21 +1,36 @@
-"""Reading the PLAN.toml of `bench all`. Its settings are the flags of `bench run` and `table`."""
+"""`bench all`: running a PLAN.toml, whose settings are the flags of `bench run` and `table`."""
 
 import os
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Self
 from urllib.parse import urlsplit
 
+import typer
 from pydantic import BeforeValidator, Field, model_validator
 
+from annotation.results.joining import in_set
+from annotation.results.observations import Source
+from annotation.results.paper_layout import Choices
+from annotation.results.sources import from_runs
 from autometrics.errors import InputError
 from autometrics.options import ModelOptions, Options, declared
 from autometrics.reading.own_files import Written, parse_toml
 from autometrics.reading.tables.text import read_text
+from autometrics.suites.base import Suite
+from autometrics.suites.collecting import open_chat_model
+from autometrics.suites.data import Dataset
+from autometrics.suites.scoring import ScoredRun
 from evalsite.cli import flags
+from evalsite.cli.asking import print_failures
+from evalsite.cli.bench.collecting import RESULTS, ModelRun
+from evalsite.cli.bench.scoring import open_suite
+from evalsite.cli.output import on_standard_error
+from evalsite.cli.table import check_outs, file_of, make_table, print_table, read_source
 
+_INCOMPLETE, _BAD_INPUT = 1, 2
 # One value may stand without its list.
 _Texts = Annotated[
     list[Annotated[str, BeforeValidator(str)]],
@@ -47,13 +62,6 @@ class PlannedModel(Written):
             raise ValueError("the environment variable that 'key_variable' names is not set. Set it")
         return self
 
-    @property
-    def options(self) -> ModelOptions:
-        chosen = {name: getattr(self, name) for name in flags.FOR_COLLECTING}
-        param = declared(ModelOptions)["param"].checked(self.param)
-        chosen |= {"model": self.model or self.name, "param": param}
-        return ModelOptions(**chosen)
-
 
 class PlannedSuite(Written):
     suite: str = Field(min_length=1)
@@ -66,6 +74,10 @@ class PlannedSuite(Written):
     columns: str = ""
     encoding: str = ""
 
+    @property
+    def heading(self) -> str:
+        return self.name or self.suite
+
 
 class PlannedTable(Written):
     out: _Texts = ["table.tex"]
@@ -77,6 +89,18 @@ class PlannedTable(Written):
     decimals: int | dict[str, Any] = {}
     caption: str = ""
 
+    @property
+    def choices(self) -> Choices:
+        decimals = self.decimals if isinstance(self.decimals, dict) else {"": self.decimals}
+        return Choices(
+            rows=self.rows,
+            columns=self.columns,
+            references=self.reference,
+            names={old: str(new) for old, new in self.rename.items()},
+            decimals={name: str(places) for name, places in decimals.items()},
+            caption=self.caption,
+        )
+
 
 class _File(Written):
     models: list[PlannedModel] = Field(min_length=1, description="Put each under a [[models]] heading.")
@@ -86,43 +110,118 @@ class _File(Written):
     table: PlannedTable = PlannedTable()
 
 
-@dataclass(frozen=True)
 class PaperPlan:
-    path: Path
-    runs: str
-    models: list[PlannedModel]
-    suites: list[PlannedSuite]
-    options: Options
-    table: PlannedTable
+    def __init__(self, path: Path) -> None:
+        self.path, self.file = path, parse_toml(_File, read_text(path), str(path))
+        _check_names(path, "models", [each.name for each in self.file.models])
+        _check_names(path, "suites", [each.heading for each in self.file.suites])
+        _check_keys(path, self.file.models)
+        self.options = self._scoring_options(self.file.options)
 
-    def beside(self, written: str) -> Path:
-        return _beside(self.path, written)
+    def run(self, limit: int | None, out: Path | None, *, as_json: bool) -> None:
+        models, table = self.file.models, self.file.table
+        outs = [out] if out else list(map(self._beside, table.out))
+        # Whatever can be refused is refused before any reply is paid for.
+        check_outs(outs, self.path)
+        choices, others = table.choices, list(map(self._other_source, table.sources))
+        opened = [(part, *self._open(part)) for part in self.file.suites]
+        for model in (each for each in models if each.url):
+            with open_chat_model(self._model_options(model), model.key_variable):
+                pass
+        sources, statuses, has_results = [], [], False
+        for model in models:
+            for part, suite, dataset in opened:
+                on_standard_error(f"{model.name} on {part.heading}:")
+                planned = ModelRun(
+                    suite,
+                    dataset,
+                    self._beside(self.file.runs) / _folder(model.name) / _folder(part.heading),
+                    self._model_options(model),
+                    limit or part.limit,
+                    part.speech if model.speech is None else model.speech,
+                    part.use_text,
+                    model.key_variable,
+                )
+                run, status = _scored(planned, self.options, model.name)
+                source = _source_of(run, planned, model.name)
+                sources.append(in_set(source, part.name) if part.name else source)
+                statuses.append(status)
+                has_results |= bool(run)
+        if has_results:
+            rows = choices.rows or ([] if others else [model.name for model in models])
+            print_table(make_table([*sources, *others], replace(choices, rows=rows), outs), as_json=as_json)
+        if any(statuses):
+            on_standard_error("Some results are missing or incomplete. Run this again to continue.")
+            raise typer.Exit(max(statuses))
 
-    def folder_of(self, model: PlannedModel, suite: PlannedSuite) -> Path:
-        return self.beside(self.runs) / _folder(model.name) / _folder(suite.name or suite.suite)
+    def _beside(self, written: str) -> Path:
+        return self.path.parent / Path(written).expanduser()
+
+    def _other_source(self, source: str) -> Source:
+        name, equals, rest = source.partition("=")
+        beside = f"{name}={self._beside(rest)}" if equals else str(self._beside(source))
+        return read_source(beside if file_of(beside) else source)
+
+    def _open(self, part: PlannedSuite) -> tuple[Suite, Dataset]:
+        columns, encoding = ([each] if each else [] for each in (part.columns, part.encoding))
+        try:
+            return open_suite(part.suite, self._beside(part.data), part.language, columns, encoding)[:2]
+        except InputError as error:
+            raise InputError(f"{self.path}, suite '{part.heading}': {error}") from None
+
+    def _model_options(self, model: PlannedModel) -> ModelOptions:
+        chosen = {name: getattr(model, name) for name in flags.FOR_COLLECTING}
+        chosen |= {
+            "model": model.model or model.name,
+            "param": declared(ModelOptions)["param"].checked(model.param),
+        }
+        file, _, attribute = model.function.rpartition(":")
+        if file.endswith(".py"):
+            chosen["function"] = f"{self._beside(file)}:{attribute}"
+        return ModelOptions(**chosen)
+
+    def _scoring_options(self, written: Mapping[str, Any]) -> Options:
+        files = {
+            name: self._beside(str(written[name]))
+            for name in ("rubric", "asr", "asr_zh")
+            if written.get(name)
+        }
+        local = {name: file for name, file in files.items() if name == "rubric" or file.exists()}
+        try:
+            if unknown := [name for name in written if name not in flags.FOR_SUITES]:
+                raise InputError(
+                    f"there is no setting '{unknown[0]}'. There are: {', '.join(flags.FOR_SUITES)}."
+                )
+            return flags.options_from(**{**written, **local})
+        except InputError as error:
+            raise InputError(f"{self.path}, [options]: {error}") from None
 
 
-def read_plan(path: Path) -> PaperPlan:
-    whole = parse_toml(_File, read_text(path), str(path))
-    _check_names(path, "models", [each.name for each in whole.models])
-    _check_names(path, "suites", [each.name or each.suite for each in whole.suites])
-    _check_keys(path, whole.models)
-    models = [_with_function_beside(path, model) for model in whole.models]
-    return PaperPlan(path, whole.runs, models, whole.suites, _options(whole.options, path), whole.table)
+def _scored(planned: ModelRun, options: Options, system: str) -> tuple[ScoredRun | None, int]:
+    """With its exit status. One run's trouble does not stop the others, though Ctrl-C does."""
+    try:
+        [run] = planned.score(options, system).all_runs
+    except InputError as error:
+        on_standard_error(f"Error: {error}")
+        return None, _BAD_INPUT
+    except typer.Exit as stop:
+        if stop.exit_code != _INCOMPLETE:
+            raise
+        return None, _INCOMPLETE
+    print_failures(run.failures, run.problems)
+    return run, 0 if run.is_whole else _INCOMPLETE
 
 
-def _beside(plan: Path, written: str) -> Path:
-    return plan.parent / Path(written).expanduser()
+def _source_of(run: ScoredRun | None, planned: ModelRun, system: str) -> Source:
+    """A model with no results still has its row, in which every item waits to be scored."""
+    items = planned.dataset.items[: planned.limit]
+    waiting = {} if run else {system: [item.key for item in items]}
+    run = run or ScoredRun(planned.suite, Dataset(items), system, {}, {})
+    return from_runs([run], str(planned.out / RESULTS), waiting)
 
 
 def _folder(name: str) -> str:
     return re.sub(r"[^\w.+-]+", "-", name).strip(".-")[:80]
-
-
-def _with_function_beside(plan: Path, model: PlannedModel) -> PlannedModel:
-    file, _, attribute = model.function.rpartition(":")
-    found = {"function": f"{_beside(plan, file)}:{attribute}"} if file.endswith(".py") else {}
-    return model.model_copy(update=found)
 
 
 def _check_names(path: Path, what: str, names: Sequence[str]) -> None:
@@ -144,17 +243,3 @@ def _check_keys(path: Path, models: Sequence[PlannedModel]) -> None:
             f"{path}: the key in EARWITNESS_MODEL_KEY would go to {len(hosts)} hosts. Unset it, and give "
             "each model that needs a key a 'key_variable'."
         )
-
-
-def _options(written: dict[str, Any], plan: Path) -> Options:
-    if unknown := [name for name in written if name not in flags.FOR_SUITES]:
-        known = ", ".join(flags.FOR_SUITES)
-        raise InputError(f"{plan}, [options]: there is no setting '{unknown[0]}'. There are: {known}.")
-    files = {
-        name: _beside(plan, str(written[name])) for name in ("rubric", "asr", "asr_zh") if written.get(name)
-    }
-    local = {name: file for name, file in files.items() if name == "rubric" or file.exists()}
-    try:
-        return flags.options_from(**written | local)
-    except InputError as error:
-        raise InputError(f"{plan}, [options]: {error}") from None

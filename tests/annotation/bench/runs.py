@@ -7,7 +7,10 @@ from annotation.imports.importing import apply_plan, open_plan
 from annotation.imports.runs import RunFiles
 from annotation.jobs.runner import run_pending
 from annotation.models import Batch
-from autometrics.options import BatchOptions
+from autometrics.options import BatchOptions, Options
+from autometrics.suites import read_suite
+from autometrics.suites.responses import read_responses
+from evalsite.cli.bench.scoring import score_run
 from tests.factories import tone
 
 CITIES = ["Paris", "Rome", "Oslo", "Bern", "Lima", "Kyiv"]
@@ -69,3 +72,11 @@ def two_models(folder):
     study = add("Capitals", "good", suite="qa", data=write_set(folder / "set"), responses=good).study
     add(study, "poor", responses=poor)
     return study
+
+
+def scored_by_command(key, data, responses):
+    """The figures of `bench score`."""
+    suite, dataset = read_suite(key, data)
+    report = score_run(suite, dataset, read_responses(responses, dataset.items), Options(), system="a")
+    figures = report.runs["a"].as_dict(with_items=False)
+    return {name: each for name, each in figures.items() if name not in ("system", "recipes", "problems")}

@@ -10,8 +10,8 @@ from autometrics.errors import InputError
 from autometrics.samples import Failure, Measurement
 from autometrics.suites import find_suite
 from autometrics.suites.data import BenchItem
-from autometrics.suites.results import summarise_suite
 from tests.annotation.results.files import run
+from tests.autometrics.suites.by_rule import result_of
 
 _SUITE = find_suite("instructions")
 _ITEMS = [
@@ -20,7 +20,7 @@ _ITEMS = [
 
 
 def _result(outcome):
-    return summarise_suite(_SUITE, _ITEMS, {item.key: outcome for item in _ITEMS[1:]})
+    return result_of(_SUITE, _ITEMS, {item.key: outcome for item in _ITEMS[1:]})
 
 
 def _drawn(results, suffix):

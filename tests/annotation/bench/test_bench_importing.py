@@ -106,7 +106,7 @@ def test_a_zipped_kaldi_folder_is_imported_and_scored(admin_client, tmp_path):
     (data / "wav.scp").write_text("u1 u1.wav\nu2 u2.wav\n")
     (answers := tmp_path / "hyp.txt").write_text("u1 one two three\nu2 five\n")
     study = upload(admin_client, "asr", data, answers)
-    result = benchmark_of(study).runs["a"].result.overall
+    result = benchmark_of(study).runs["a"].overall
     assert benchmark_of(study).suite.format(result.value).startswith("25.0")
 
 

@@ -14,13 +14,10 @@ from annotation.models import Membership
 from annotation.pages.downloads import BENCHMARK_FILES
 from annotation.reports.scores import benchmark_of
 from annotation.scoring.control import configure_scoring, pause_scoring, retry_scoring
-from autometrics.options import Options
-from autometrics.suites import read_suite
-from autometrics.suites.results import grades_of
-from evalsite.cli.bench.score import score_run
 from tests.annotation.bench.runs import (
     CITIES,
     add,
+    scored_by_command,
     two_models,
     write_answers,
     write_lines,
@@ -40,11 +37,9 @@ def file_of(client, study, name):
 
 def test_the_workers_give_what_the_command_gives(tmp_path, admin_client):
     study = two_models(tmp_path)
-    command = score_run(
-        *read_suite("qa", tmp_path / "set"), tmp_path / "poor.jsonl", Options(), system="poor"
-    )
+    command = scored_by_command("qa", tmp_path / "set", tmp_path / "poor.jsonl")
     poor = file_of(admin_client, study, "results.json").json()["systems"][1]
-    assert command.result.as_dict().items() <= poor.items()
+    assert command.items() <= poor.items()
     # 10 + 10 + 2 + 2, and 1 for the missing one. The failure could hide anything from 1 to 10.
     assert [poor[key] for key in ("value", "missing", "failed")] == [5, 1, 1]
     assert (poor["lowest"], poor["highest"]) == pytest.approx((26 / 6, 35 / 6))
@@ -59,7 +54,7 @@ def test_a_retry_asks_the_judge_about_the_failure_alone(tmp_path, llm):
     retry_scoring(study)
     run_pending()
     assert [request.material["response"] for request in llm.requests] == ["boom"]
-    assert benchmark_of(study).runs["poor"].result.overall.failed == 0
+    assert benchmark_of(study).runs["poor"].overall.failed == 0
 
 
 def test_a_model_has_no_figure_until_it_is_scored(tmp_path, admin_client):
@@ -173,7 +168,7 @@ def test_spoken_replies_go_from_the_judge_to_a_cmos_report(tmp_path, monkeypatch
     assert (recogniser.calls, llm.requests) == (12, [])
     run_pending(Queue.API)
     assert recogniser.calls == 12
-    assert benchmark_of(study).runs["a"].result.overall.value == pytest.approx((10 + 5 * 2) / 6)
+    assert benchmark_of(study).runs["a"].overall.value == pytest.approx((10 + 5 * 2) / 6)
 
     test = make_open_test(study)
     newcomer = add_raters(test, [""])[0]
@@ -214,15 +209,15 @@ def test_published_error_rates_and_their_paired_difference(real_data):
     study = add("Libri", "rnnt", language="en", **files).study
     add(study, "nnlm", responses=folder / "rnnt-nnlm.tsv")
     results = benchmark_of(study)
-    values = {name: run.result.overall.value for name, run in results.runs.items()}
+    values = {name: run.overall.value for name, run in results.runs.items()}
     assert values["nnlm"] / values["rnnt"] == pytest.approx(2.7902 / 3.6538, abs=1e-4)
     assert results.suite.format(values["rnnt"]).startswith("3.65")
 
-    grades = {name: grades_of(results.suite, r.dataset.items, r.outcomes) for name, r in results.runs.items()}
+    grades = {name: r.graded.values() for name, r in results.runs.items()}
     [(_, pair)] = results.pairs
     assert (pair.a, pair.reliable) == ("nnlm", True)
     # The delta method's standard error of a ratio of sums.
-    words = np.array([results.suite.weight(each) for each in grades["rnnt"]])
+    words = np.array([each.measurement.details["reference_length"] for each in grades["rnnt"]])
     gaps = np.subtract(*([each.measurement.value for each in grades[name]] for name in ("nnlm", "rnnt")))
     error = np.sqrt(((words * (gaps - pair.estimate.value)) ** 2).sum()) / words.sum()
     assert pair.estimate.interval.se == pytest.approx(error, rel=0.1)

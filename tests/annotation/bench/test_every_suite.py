@@ -3,10 +3,15 @@ from django.urls import reverse
 
 from annotation.pages.downloads import BENCHMARK_FILES
 from annotation.reports.scores import benchmark_of
+from autometrics.cache import Cache
 from autometrics.options import Options
+from autometrics.samples import Sample
 from autometrics.suites import read_suite
-from evalsite.cli.bench.score import score_run
-from tests.annotation.bench.runs import add, write_lines
+from autometrics.suites.metric import suite_metric
+from autometrics.suites.responses import Response, Responses
+from autometrics.toolkit import Toolkit
+from evalsite.cli.bench.scoring import score_run
+from tests.annotation.bench.runs import add, scored_by_command, write_lines
 
 pytestmark = pytest.mark.django_db
 
@@ -36,15 +41,27 @@ def test_a_study_scores_a_suite_as_the_command_does(admin_client, tmp_path, suit
     data, responses = write_lines(tmp_path / "set.jsonl", items), write_lines(tmp_path / "a.jsonl", answers)
     study = add("Suite", "a", suite=suite, data=data, responses=responses).study
     add(study, "b", responses=write_lines(tmp_path / "b.jsonl", answers[:1]))
-    result = benchmark_of(study).runs["a"].result
+    result = benchmark_of(study).runs["a"]
     assert (result.overall.value, result.overall.missing) == (expected, 1)
-    command = score_run(*read_suite(suite, data), responses, Options(), system="a")
-    assert result.as_dict() == command.result.as_dict()
+    assert scored_by_command(suite, data, responses).items() <= result.as_dict().items()
     assert_every_page_opens(admin_client, study)
 
 
 @pytest.mark.realdata
 def test_a_study_gives_mmaus_published_accuracy(admin_client, real_data):
     study = add("MMAU", "a", suite="mmau", data=real_data / "mmau" / "run-with-predictions.json").study
-    assert benchmark_of(study).runs["a"].result.overall.value == pytest.approx(0.574)
+    assert benchmark_of(study).runs["a"].overall.value == pytest.approx(0.574)
     assert_every_page_opens(admin_client, study)
+
+
+def test_a_rubric_may_hold_an_items_category(llm, tmp_path):
+    rubric = 'name = "own"\nversion = 1\nscale = [1, 10]\ninstructions = "The topic is {category}."'
+    item = {"id": "a", "question": "Capital of France?", "reference": "Paris", "category": "maps"}
+    suite, dataset = read_suite("qa", write_lines(tmp_path / "set.jsonl", [item]))
+    options = Options(judge_rubric=rubric)
+    score_run(suite, dataset, Responses({"a": Response("Paris")}), options, system="a")
+    sample = Sample(language="en", reference="Paris", reply="Paris", tags=("category=cities",))
+    with Cache() as cache:
+        suite_metric(suite, spoken=False).measure_all([sample], Toolkit(cache, options))
+    told = [request.body["messages"][0]["content"].partition("\n")[0] for request in llm.requests]
+    assert told == ["The topic is maps.", "The topic is cities."]

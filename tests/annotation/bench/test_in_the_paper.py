@@ -9,6 +9,7 @@ from annotation.results.joining import results_of
 from annotation.results.paper import PaperTable
 from annotation.results.paper_layout import Choices, lay_out_paper
 from annotation.results.sources import from_json
+from annotation.results.suite_run import RunResult
 from autometrics.samples import Measurement
 from autometrics.suites import find_suite
 from autometrics.suites.data import BenchItem, Dataset
@@ -40,7 +41,9 @@ def test_the_gate_weighs_stepevals_tasks_equally(as_released):
             for key, (task, _) in scored.items()
         ]
         outcomes = {key: Measurement(value) for key, (_, value) in scored.items()}
-        written = ScoredRun(find_suite("paralinguistic"), Dataset(items), system, {}, outcomes).as_dict()
+        written = RunResult(
+            ScoredRun(find_suite("paralinguistic"), Dataset(items), system, {}, outcomes)
+        ).as_dict()
         for row in written["items"] if as_released else ():
             del row["groups"], row["language"], row["reference"]
         sources.append(from_json(json.dumps(written), system))

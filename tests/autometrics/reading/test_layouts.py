@@ -11,8 +11,7 @@ from autometrics.options import NORMALISERS, BatchOptions
 from autometrics.reading.batches.reading import open_batch
 from autometrics.reading.layouts.texts import Hints
 from autometrics.suites import find_suite, read_suite
-from autometrics.suites.hints import share_hints
-from autometrics.suites.responses import read_responses
+from autometrics.suites.responses import read_responses, share_hints
 from autometrics.text.edits import tokens_to_compare
 from tests.autometrics.suites.by_rule import score, write
 from tests.batch_files import write_files

@@ -6,8 +6,7 @@ from autometrics.cache import Cache
 from autometrics.options import Options
 from autometrics.suites import read_suite
 from autometrics.suites.responses import Response, Responses
-from autometrics.suites.scoring import score_responses
-from autometrics.suites.transcribing import transcribe_replies
+from autometrics.suites.scoring import score_responses, transcribe_replies
 from autometrics.toolkit import Toolkit
 from tests.mock_llm import JUDGE_VARIABLES, MockLlm, completion
 
@@ -28,7 +27,7 @@ def score(key, path, texts, **options):
     responses = Responses({item: Response(text) for item, text in texts.items()})
     with Cache() as cache:
         toolkit = Toolkit(cache, Options(**options))
-        transcripts = transcribe_replies(dataset.items, responses, toolkit, log=None, store=False)
+        transcripts = transcribe_replies(dataset.items, responses, toolkit, store=False)
         return score_responses(suite, dataset, responses, transcripts, toolkit, system="Ours")
 
 

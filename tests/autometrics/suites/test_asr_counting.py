@@ -8,9 +8,9 @@ from autometrics.errors import InputError
 from autometrics.options import Options
 from autometrics.suites import find_suite
 from autometrics.suites.data import BenchItem
-from autometrics.suites.results import summarise_suite
 from autometrics.text.edits import count_edits
 from autometrics.text.ways_to_read import parse_alternations
+from tests.autometrics.suites.by_rule import result_of
 
 SUITE = find_suite("asr")
 
@@ -26,7 +26,7 @@ def _score(*pairs, language="en", facts=None, **options):
         for item, (_, response) in zip(items, pairs, strict=True)
         if response is not None
     }
-    return summarise_suite(SUITE, items, outcomes)
+    return result_of(SUITE, items, outcomes)
 
 
 def _counts(*pairs, **options):

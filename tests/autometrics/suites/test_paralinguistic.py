@@ -3,15 +3,17 @@ import json
 import pytest
 
 from annotation.results.benchmark import Benchmark
+from annotation.results.suite_extras import joint_tables
+from annotation.results.suite_run import RunResult
 from autometrics.errors import InputError
 from autometrics.judge.rubrics import builtin_rubric
 from autometrics.samples import Measurement
 from autometrics.suites import read_suite
-from autometrics.suites.paralinguistic.tasks import TASKS
+from autometrics.suites.paralinguistic import TASKS
 from autometrics.suites.responses import reply_name
-from autometrics.suites.results import summarise_suite
 from autometrics.suites.scoring import ScoredRun
 from tests.autometrics.suites import judged_helpers
+from tests.autometrics.suites.by_rule import result_of
 from tests.autometrics.suites.judged_helpers import score, write_rows
 from tests.mock_llm import completion
 
@@ -56,8 +58,8 @@ def test_avg_is_the_mean_of_the_columns_with_half_credit_and_with_none(tmp_path,
         "speed/secret2": "wrong",
     }
     run = score("paralinguistic", _write_set(tmp_path / "set", {"age": 1, "speed": 4}), replies)
-    table, partial = run.suite.joint_tables({"Ours": run.result.extras.figures})
-    assert run.result.overall.value == (1 + 1.5 / 4) / 2
+    table, partial = joint_tables(run.suite, {"Ours": RunResult(run).extras})
+    assert RunResult(run).overall.value == (1 + 1.5 / 4) / 2
     assert [[cell.text for cell in row[:4]] for row in (partial.rows[0], table.rows[0])] == [
         ["Ours (partial credit)", "68.75", "–", "100"],
         ["Ours (strict credit)", "62.50", "–", "100"],
@@ -73,7 +75,9 @@ def test_strict_credit_counts_each_of_the_judges_repeats(tmp_path, judge):
     run = score(
         "paralinguistic", _write_set(tmp_path / "set", {"age": 1}), {"age/secret0": "三十"}, judge_repeats=2
     )
-    assert [run.as_dict()["stepeval"][credit]["Avg"]["value"] for credit in ("partial", "strict")] == [
+    assert [
+        RunResult(run).as_dict()["stepeval"][credit]["Avg"]["value"] for credit in ("partial", "strict")
+    ] == [
         0.75,
         0.5,
     ]
@@ -86,10 +90,8 @@ def test_the_table_sets_several_systems_beside_the_published_rows(tmp_path):
         item.key: Measurement(float(item.facts["task"] < "r" or half[item.key].value))
         for item in dataset.items
     }
-    results = {
-        name: summarise_suite(suite, dataset.items, each) for name, each in (("A", half), ("B", by_task))
-    }
-    table, _ = suite.joint_tables({name: each.extras.figures for name, each in results.items()})
+    results = {name: result_of(suite, dataset.items, each) for name, each in (("A", half), ("B", by_task))}
+    table, _ = joint_tables(suite, {name: each.extras for name, each in results.items()})
     assert [row[1].text for row in table.rows if row[0].text.endswith("(published)")] == [
         "43.45",
         "49.64",

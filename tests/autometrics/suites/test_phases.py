@@ -6,9 +6,9 @@ from autometrics.samples import Failure, Measurement
 from autometrics.suites import find_suite
 from autometrics.suites.data import BenchItem
 from autometrics.suites.responses import read_responses
-from autometrics.suites.results import summarise_suite
-from autometrics.suites.transcribing import transcribe_replies
+from autometrics.suites.scoring import transcribe_replies
 from autometrics.toolkit import Toolkit
+from tests.autometrics.suites.by_rule import result_of
 from tests.batch_files import wav, write_files
 from tests.factories import tone
 from tests.recognisers import ScriptedRecogniser
@@ -20,7 +20,7 @@ ITEMS = [
 
 def test_a_missing_response_counts_as_one_and_a_failure_gives_a_range():
     outcomes = {"u0": Measurement(10), "u1": Measurement(7), "u2": Failure("No verdict.")}
-    result = summarise_suite(find_suite("qa"), ITEMS, outcomes)
+    result = result_of(find_suite("qa"), ITEMS, outcomes)
     figure = result.overall
     assert (figure.value, figure.n, figure.missing, figure.failed) == (6, 4, 1, 1)
     assert (figure.lowest, figure.highest) == (19 / 4, 28 / 4)
@@ -29,7 +29,7 @@ def test_a_missing_response_counts_as_one_and_a_failure_gives_a_range():
 
 def test_accuracy_has_wilsons_interval():
     outcomes = {item.key: Measurement(item.key != "u0") for item in ITEMS}
-    figure = summarise_suite(find_suite("instructions"), ITEMS, outcomes).overall
+    figure = result_of(find_suite("instructions"), ITEMS, outcomes).overall
     assert (figure.low, figure.high) == pytest.approx(tuple(binomtest(3, 4).proportion_ci(method="wilson")))
 
 
@@ -40,9 +40,7 @@ def test_transcription_resumes_and_redoes_only_changed_audio(tmp_path, monkeypat
 
     def transcribe(cache_name):
         with Cache(tmp_path / cache_name) as cache:
-            return transcribe_replies(
-                ITEMS, read_responses(folder, ITEMS), Toolkit(cache), log=folder / "log"
-            )
+            return transcribe_replies(ITEMS, read_responses(folder, ITEMS), Toolkit(cache))
 
     first = transcribe("one")
     assert [record["normalised"] for record in first.records.values()] == ["hello there", "hello there", ""]

@@ -1,5 +1,6 @@
 import pytest
 
+from annotation.results.suite_run import RunResult
 from autometrics.errors import InputError
 from autometrics.suites import read_suite
 from tests.autometrics.suites import judged_helpers
@@ -55,7 +56,7 @@ def test_a_row_with_no_question_is_named(tmp_path):
 
 def test_a_missing_answer_scores_one_and_a_failure_is_kept_apart(tmp_path, judge):
     run = score("qa", write_rows(tmp_path / "web.jsonl", _ROWS), {"a": "9", "b": "no idea"})
-    overall = run.result.overall
+    overall = RunResult(run).overall
     assert (overall.value, overall.missing, overall.failed) == (5, 1, 1)
     assert (overall.lowest, overall.highest) == pytest.approx((11 / 3, 20 / 3))
     assert (run.outcomes["a"].details["verdict"], run.outcomes["a"].details["reason"]) == (

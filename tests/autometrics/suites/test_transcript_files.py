@@ -10,8 +10,8 @@ from autometrics.cache import Cache
 from autometrics.errors import InputError
 from autometrics.reading.layouts.texts import TO_THE_END
 from autometrics.suites import read_suite
-from autometrics.suites.metric import sample_for, suite_metric
 from autometrics.suites.responses import read_responses
+from autometrics.suites.scoring import Transcripts, score_responses
 from autometrics.text.markup import answer_in
 from autometrics.toolkit import Toolkit
 from tests.batch_files import write_files
@@ -40,9 +40,9 @@ def scored(folder, files, data="ref", responses="hyp"):
     write_files(folder, files)
     suite, dataset = read_suite("asr", folder / data)
     found = read_responses(responses and folder / responses, dataset.items, listed=dataset.listed)
-    samples = [sample_for(item, found.by_item[item.key].text) for item in dataset.items]
     with Cache(folder / "cache") as cache:
-        grades = suite_metric(suite, spoken=False).measure_all(samples, Toolkit(cache))
+        toolkit = Toolkit(cache)
+        grades = score_responses(suite, dataset, found, Transcripts(), toolkit, system="").outcomes.values()
     words = sum(grade.details["reference_length"] for grade in grades)
     errors = sum(
         grade.details[kind] for grade in grades for kind in ("substitutions", "deletions", "insertions")

@@ -1,6 +1,7 @@
 import pytest
 import sacrebleu
 
+from annotation.results.suite_run import RunResult
 from autometrics.errors import InputError
 from autometrics.suites import read_suite
 from tests.autometrics.suites import judged_helpers
@@ -36,7 +37,7 @@ def test_each_direction_has_sacrebleus_figures_with_a_missing_reply_as_empty(tmp
         write_rows(tmp_path / "set.jsonl", rows),
         {"0": replies[0], "1": replies[1], "e": _ENGLISH},
     )
-    chinese, english = (run.as_dict()["directions"][name] for name in ("en-zh", "zh-en"))
+    chinese, english = (RunResult(run).as_dict()["directions"][name] for name in ("en-zh", "zh-en"))
     assert chinese["bleu"]["value"] == pytest.approx(
         sacrebleu.corpus_bleu(replies, [_CHINESE], tokenize="zh").score
     )
@@ -45,21 +46,21 @@ def test_each_direction_has_sacrebleus_figures_with_a_missing_reply_as_empty(tmp
     assert "tok:zh" in chinese["bleu"]["signature"]
     assert "tok:13a" in english["bleu"]["signature"]
     assert english["bleu"]["value"] == pytest.approx(100)
-    assert run.result.groups["direction"]["en-zh"].value == 5
+    assert RunResult(run).groups["direction"]["en-zh"].value == 5
 
 
 def test_accents_written_as_separate_characters_cost_nothing(tmp_path, judge):
     judge.answer = lambda request: scored(7)
     table = write_rows(tmp_path / "set.jsonl", [_row("a", "en", "fr", "Le café est très bon.")])
     run = score("translation", table, {"a": "Le cafe\u0301 est tre\u0300s bon."})
-    assert run.as_dict()["directions"]["en-fr"]["bleu"]["value"] == pytest.approx(100)
+    assert RunResult(run).as_dict()["directions"]["en-fr"]["bleu"]["value"] == pytest.approx(100)
 
 
 def test_any_of_several_references_counts(tmp_path, judge):
     judge.answer = lambda request: scored(7)
     rows = [_row("a", "zh", "en", ["A feline was seated there.", _ENGLISH]), _row("b", "zh", "en", _ENGLISH)]
     run = score("translation", write_rows(tmp_path / "set.jsonl", rows), dict.fromkeys("ab", _ENGLISH))
-    assert run.as_dict()["directions"]["zh-en"]["chrf"]["value"] == pytest.approx(100)
+    assert RunResult(run).as_dict()["directions"]["zh-en"]["chrf"]["value"] == pytest.approx(100)
 
 
 def test_the_prompt_names_the_target_and_keeps_the_source_text_back(tmp_path):

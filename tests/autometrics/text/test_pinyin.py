@@ -8,9 +8,9 @@ from autometrics.options import Options
 from autometrics.samples import Measurement
 from autometrics.suites import find_suite
 from autometrics.suites.data import BenchItem
-from autometrics.suites.results import summarise_suite
 from autometrics.text.edits import count_edits
 from autometrics.text.pinyin import read_aloud, substitutions
+from tests.autometrics.suites.by_rule import result_of
 
 
 @pytest.mark.parametrize(
@@ -69,7 +69,7 @@ def _bench(language, *pairs, strip=()):
         key: Measurement(grade.value, {n: v for n, v in grade.details.items() if n not in strip})
         for key, grade in grades.items()
     }
-    return summarise_suite(suite, items, kept).as_dict()
+    return result_of(suite, items, kept).as_dict()
 
 
 def test_the_recognition_benchmark_splits_mandarin_substitutions():

@@ -4,7 +4,7 @@ import pytest
 
 from autometrics.errors import InputError
 from autometrics.suites import SUITES
-from evalsite.cli.bench.paper_plan import read_plan
+from evalsite.cli.bench.paper_plan import PaperPlan
 from tests.annotation.results.files import run
 from tests.conftest import ROOT
 from tests.mock_audio_model import write_set
@@ -128,9 +128,9 @@ def test_one_key_is_not_sent_to_two_hosts(tmp_path, monkeypatch):
     models = 'models = [{name="a", url="https://a.example"}, {name="b", url="https://b.example"}]'
     (tmp_path / "plan.toml").write_text(models + '\nsuites = [{suite="qa", data="set"}]')
     with pytest.raises(InputError, match="would go to 2 hosts"):
-        read_plan(tmp_path / "plan.toml")
+        PaperPlan(tmp_path / "plan.toml")
 
 
 def test_the_example_plan_has_every_suite(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "secret")
-    assert {each.suite for each in read_plan(ROOT / "examples/hello-chat.toml").suites} == set(SUITES)
+    assert {each.suite for each in PaperPlan(ROOT / "examples/hello-chat.toml").file.suites} == set(SUITES)

@@ -1,30 +1,71 @@
-"""Recognition corpora as they unpack: LibriSpeech, AIShell-1, WenetSpeech and Kaldi's folders.
+"""Recognition corpora as they unpack: LibriSpeech, AIShell-1, WenetSpeech, Kaldi's folders and lists.
 
 Where there are test splits, only they are read.
 """
 
 import codecs
+import hashlib
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from autometrics.errors import InputError
 from autometrics.reading.layouts.kaldi import id_lines
+from autometrics.reading.layouts.lines import CTM
+from autometrics.reading.layouts.reading import TextFile
 from autometrics.reading.layouts.sets import set_names
-from autometrics.reading.layouts.texts import NO_HINTS, Hints
+from autometrics.reading.layouts.texts import (
+    ID_NAMES,
+    LANGUAGE_NAMES,
+    NAME_THE_FIELDS,
+    NO_HINTS,
+    PREDICTION_NAMES,
+    RECORDING,
+    SPAN,
+    TEXT_NAMES,
+    Embedded,
+    Hints,
+    Texts,
+)
+from autometrics.reading.tables.header import Columns
 from autometrics.reading.tables.text import TableError
-from autometrics.suites.asr.references import read_references
-from autometrics.suites.data import BenchItem, Dataset, files_under, left_out
-from autometrics.suites.plain import is_plain, plain_table
+from autometrics.storing import home_folder
+from autometrics.suites.data import (
+    BenchItem,
+    Dataset,
+    audio_root,
+    cell_path,
+    files_under,
+    items_of,
+    warning_of,
+)
+from autometrics.suites.plain import is_plain, plain_dataset, plain_item, plain_table
 from autometrics.text.edits import has_words
+from autometrics.text.markup import WORD_START
+from autometrics.text.ways_to_read import parse_alternations
 
 # What sclite and Kaldi put in place of a segment's text.
 _IGNORED = "ignore_time_segment_in_scoring"
+COLUMNS = Columns(
+    {
+        "id": ("item_id", "key", "utt", "utt_id", "utterance_id", "sid", *ID_NAMES),
+        # In a translation corpus, what is said is the source.
+        "text": ("src_text", *TEXT_NAMES, "ref", "ground_truth", "reference_text", "answer", "label"),
+        "reference": ("references", "reference_answer", "gold_answer", "gold", "target_text"),
+        "prediction": PREDICTION_NAMES,
+        "question": ("instruction",),
+        "language": LANGUAGE_NAMES,
+    },
+    ["id"],
+)
+_KEPT = ("id", "question", "language", "category", "model_generated")
+# A Chinese corpus has a few lines that are all English, and they belong in its figure.
+_ONE_LANGUAGE_SHARE = 0.9
 
 
-def read_corpora(path: Path, language: str | None, hints: Hints = NO_HINTS) -> Dataset:
+def read_corpora(path: Path, language: str | None, hints: Hints) -> Dataset:
     parts = list(_folder(path, language, hints)) if path.is_dir() else [_file(path, language, hints)]
     if not parts:
         raise InputError(
@@ -41,9 +82,8 @@ def read_corpora(path: Path, language: str | None, hints: Hints = NO_HINTS) -> D
         else:
             wordless.append(item.key)
     warnings = [warning for part in parts for warning in part.warnings]
-    warnings += left_out("their reference has no words", wordless) + left_out(
-        f"they are marked {_IGNORED}", ignored
-    )
+    warnings += warning_of("Left out, because their reference has no words", wordless)
+    warnings += warning_of(f"Left out, because they are marked {_IGNORED}", ignored)
     notes = [note for part in parts for note in part.notes]
     read_as = [line for part in parts for line in part.read_as]
     listed = [item.key for part in parts for item in part.items] if wordless or ignored else []
@@ -74,10 +114,8 @@ def _folder(folder: Path, language: str | None, hints: Hints) -> Iterator[Datase
     if chapters := [file for file in files if file.name.endswith(".trans.txt")]:
         yield read_librispeech(chapters, language)
     for file in files:
-        if file.name.lower().startswith(("aishell_transcript", "wenetspeech")) and file.suffix in (
-            ".txt",
-            ".json",
-        ):
+        is_known = file.name.lower().startswith(("aishell_transcript", "wenetspeech"))
+        if is_known and file.suffix in (".txt", ".json"):
             yield _file(file, language)
         elif file.name == "text" and (file.parent == folder or not (folder / "text").is_file()):
             yield read_kaldi(file.parent, language, hints)
@@ -121,7 +159,9 @@ def read_librispeech(chapters: Sequence[Path], language: str | None) -> Dataset:
                     audio=wav if wav.exists() and not flac.exists() else flac,
                 )
             )
-    return Dataset(items, left_out("they are not test splits", sorted(set(splits.values()) - wanted)))
+    return Dataset(
+        items, warning_of("Left out, because they are not test splits", sorted(set(splits.values()) - wanted))
+    )
 
 
 def read_aishell(transcript: Path, language: str | None, *, split: str = "") -> Dataset:
@@ -146,7 +186,9 @@ def read_aishell(transcript: Path, language: str | None, *, split: str = "") -> 
         return Dataset(
             items, [f"{wav} has no test, dev or train folder, so every line of the transcript counts."]
         )
-    return Dataset(items, left_out("the transcript lacks them", sorted(audio.keys() - texts.keys())))
+    return Dataset(
+        items, warning_of("Left out, because the transcript lacks them", sorted(audio.keys() - texts.keys()))
+    )
 
 
 def read_wenetspeech(path: Path, language: str | None) -> Dataset:
@@ -219,5 +261,79 @@ def read_kaldi(folder: Path, language: str | None, hints: Hints = NO_HINTS) -> D
             )
     dataset = read_references(folder / "text", language, hints, corpus=folder.resolve().name)
     silent = [item.key for item in dataset.items if item.audio is None and recordings.exists()]
-    warnings = [f"wav.scp has no audio for {len(silent):,}, such as {silent[0]}."] if silent else []
-    return replace(dataset, items=[replace(item, file_name="") for item in dataset.items], warnings=warnings)
+    if silent:
+        dataset.warnings.append(f"wav.scp has no audio for {len(silent):,}, such as {silent[0]}.")
+    for item in dataset.items:
+        item.file_name = ""
+    return dataset
+
+
+def read_references(
+    path: Path, language: str | None, hints: Hints = NO_HINTS, *, corpus: str = ""
+) -> Dataset:
+    """From a list, a table or a manifest, in any layout that the reader of texts knows."""
+    texts = TextFile(path, COLUMNS, str(path), hints, language).read()
+    if texts.layout == CTM.name:
+        raise InputError(
+            f"{path} has one word on each line, as a recogniser writes. Name the references first."
+        )
+    root = None
+
+    def reference_item(values: dict[str, Any]) -> BenchItem:
+        nonlocal root
+        audio = values.get(RECORDING, values.get("audio"))
+        if was_embedded := isinstance(audio, Embedded):
+            audio = str(_unpacked(audio))
+        elif audio := cell_path(audio):
+            root = root or audio_root(path, audio)
+        kept = {name: values[name] for name in _KEPT if name in values}
+        item = plain_item(
+            kept | {"reference": _reference_in(values, texts), "audio": audio}, root or path, language
+        )
+        item.span, item.was_embedded = tuple(values[SPAN]) if SPAN in values else None, was_embedded
+        if texts.has_alternations and "{" in item.reference:
+            parse_alternations(item.reference)
+            item.facts["alternations"] = True
+        return item
+
+    items = items_of(texts.rows, path, reference_item)
+    while not texts.has_ids and items and not items[-1].reference:
+        items.pop()
+    if not items:
+        return Dataset([])
+    if not any(item.reference for item in items):
+        raise InputError(
+            f"{path} has ids and no text. Name the file of references first, or give --columns text if each "
+            "line is a text with no id."
+        )
+    is_unstated = not any(item.language for item in items)
+    dataset = plain_dataset(items, path)
+    [(commonest, count)] = Counter(item.language for item in items).most_common(1)
+    is_one_language = is_unstated and count >= _ONE_LANGUAGE_SHARE * len(items)
+    groups = {"corpus": corpus or path.resolve().stem, "category": "all"}
+    for item in items:
+        item.groups, item.language = groups | item.groups, commonest if is_one_language else item.language
+    column = "reference" if "reference" in texts.fields else "text"
+    dataset.read_as.insert(0, texts.describe(column, items[0].key, items[0].reference))
+    return dataset
+
+
+def _reference_in(values: dict[str, Any], texts: Texts) -> object:
+    if "reference" in values or "text" in values:
+        text = values.get("reference", values.get("text"))
+        return text.replace(WORD_START, " ") if isinstance(text, str) else text
+    if "prediction" in values and not texts.has_header:
+        raise InputError("has a hypothesis and no reference. Name the file of references first.")
+    found = ", ".join(name for name in values if name not in (RECORDING, SPAN))
+    raise InputError(f"has no column named 'text' (found: {found}). Rename one, or {NAME_THE_FIELDS}.")
+
+
+def _unpacked(audio: Embedded) -> Path:
+    """Models and studies take audio from files, so it gets one in the data folder."""
+    folder = home_folder() / "unpacked" / hashlib.sha256(audio.data).hexdigest()[:32]
+    stem = "".join(filter(str.isprintable, audio.replace("\\", "/").rpartition("/")[2].rpartition(".")[0]))
+    path = folder / f"{stem[:60] or 'audio'}{audio.suffix}"
+    if not path.is_file() or path.stat().st_size != len(audio.data):
+        folder.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(audio.data)
+    return path

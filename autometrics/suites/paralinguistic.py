@@ -1,30 +1,39 @@
 """StepEval-Audio-Paralinguistic: whether a model hears how something was said."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from autometrics.errors import InputError
-from autometrics.intervals import Interval
+from autometrics.reading.layouts.texts import PREDICTION_NAMES, Hints
+from autometrics.reading.tables.header import column_key
 from autometrics.reading.tables.rows import cell_text, read_table
-from autometrics.reading.tables.text import TableError
-from autometrics.scoring.tables import Table
-from autometrics.suites.base import Extras, Graded, Prompt
-from autometrics.suites.cells import at_line, cell_language, cell_path, response_text
-from autometrics.suites.data import BenchItem, Dataset
-from autometrics.suites.judged import JudgedSuite
-from autometrics.suites.paralinguistic.accuracy import (
-    accuracies,
-    average,
-    average_interval,
-    credits_by_task,
-    paper_tables,
+from autometrics.suites.base import Prompt
+from autometrics.suites.data import (
+    BenchItem,
+    Dataset,
+    cell_language,
+    cell_path,
+    first_row,
+    items_of,
 )
-from autometrics.suites.paralinguistic.tasks import TASKS, find_task
-from autometrics.suites.plain import PREDICTION_NAMES, is_plain, read_plain, require_references
+from autometrics.suites.judged import JudgedSuite
+from autometrics.suites.plain import is_plain, read_plain
 
-_FIGURES = "stepeval"
+# Each task's folder, and its column in the paper's order.
+TASKS = {
+    "gender": "Gender",
+    "age": "Age",
+    "voice_tone": "Timbre",
+    "scene": "Scenario",
+    "event": "Event",
+    "emotions": "Emotion",
+    "pitch": "Pitch",
+    "rhythm": "Rhythm",
+    "speed": "Speed",
+    "voice_styles": "Style",
+    "vocalsound": "Vocal",
+}
 _SYSTEM_IN_MANDARIN = (
     "你是一个语音助手。录音里有一个问题，问的是说话人的声音或周围的声音。请仔细听，用中文简短、明确地回答。"
 )
@@ -45,11 +54,13 @@ _COLUMNS = {
 class _Paralinguistic(JudgedSuite):
     key = "paralinguistic"
     title = "Paralinguistic understanding"
+    metric = "accuracy, partial credit"
+    tasks = TASKS
     wants_speech = True
     rubric_names = tuple(f"paralinguistic/{task}" for task in TASKS)
 
-    def read(self, path: Path, language: str | None) -> Dataset:
-        return read_stepeval(path, language or "zh")
+    def read(self, path: Path, language: str | None, hints: Hints) -> Dataset:
+        return _read_stepeval(path, language or "zh")
 
     def prompt(self, item: BenchItem) -> Prompt:
         return Prompt(_SYSTEM_IN_MANDARIN if item.language == "zh" else _SYSTEM)
@@ -58,48 +69,24 @@ class _Paralinguistic(JudgedSuite):
         return f"paralinguistic/{item.facts['task']}"
 
     def context(self, item: BenchItem) -> Mapping[str, str]:
-        facts = item.facts
         return {
-            "task": TASKS[facts["task"]],
+            "task": TASKS[item.facts["task"]],
             "question": item.question,
-            "label": facts.get("label", ""),
+            "label": item.facts.get("label", ""),
             "reference": item.reference,
         }
 
-    def metric_name(self, items: Sequence[BenchItem]) -> str:
-        return "accuracy, partial credit"
 
-    def group_label(self, field: str, name: str) -> str:
-        return TASKS.get(name, name) if field == "category" else name
-
-    def stratum(self, item: BenchItem) -> str:
-        return str(item.facts["task"])
-
-    def value(self, graded: Sequence[Graded]) -> float:
-        return average(credits_by_task(graded))
-
-    def interval(self, graded: Sequence[Graded]) -> Interval:
-        return average_interval(credits_by_task(graded))
-
-    def extras(self, graded: Sequence[Graded]) -> Extras:
-        return Extras({_FIGURES: accuracies(graded)})
-
-    def joint_tables(self, figures: Mapping[str, Mapping[str, Any]]) -> list[Table]:
-        graded = {system: own[_FIGURES] for system, own in figures.items() if own}
-        return paper_tables(graded) if graded else []
-
-
-SUITE = _Paralinguistic()
-
-
-def read_stepeval(path: Path, language: str) -> Dataset:
+def _read_stepeval(path: Path, language: str) -> Dataset:
     """An item's `facts` are its `task` and its `label`. Only its key and its paths hold the file's name."""
     table = path / _METADATA if (path / _METADATA).is_file() else path
-    if is_plain(table) and not _has_task_column(table):
-        dataset = require_references(read_plain(path, language), path)
-        return replace(dataset, items=[_from_plain(item, path) for item in dataset.items])
+    if is_plain(table) and not (table.is_file() and first_row(table, {}, "task_type")):
+        dataset = read_plain(path, language, needs_references=True)
+        for item in dataset.items:
+            _set_task(item, path)
+        return dataset
     if table.is_file():
-        return Dataset(list(_read_table(table, language)))
+        return Dataset(_read_table(table, language))
     found = [folder / f"{folder.name}.json" for folder in (path.resolve(), *sorted(path.iterdir()))]
     tables = [table for table in found if table.is_file()]
     if not (known := [table for table in tables if find_task(table.stem)]):
@@ -116,32 +103,23 @@ def read_stepeval(path: Path, language: str) -> Dataset:
     return Dataset([item for table in known for item in _read_table(table, language)], warnings)
 
 
-def _has_task_column(table: Path) -> bool:
-    try:
-        return table.is_file() and any(read_table(table, required=["task_type"], on_error=lambda error: None))
-    except TableError:
-        return False
-
-
 def _task(written: str) -> str:
     if task := find_task(written):
         return task
     raise InputError(f"'{written[:40]}' is not a task. The tasks are: {', '.join(TASKS)}.")
 
 
-def _from_plain(item: BenchItem, path: Path) -> BenchItem:
+def _set_task(item: BenchItem, path: Path) -> None:
     try:
         task = _task(item.groups.get("category", ""))
     except InputError as error:
         raise InputError(f"{path}: the category of '{item.key}' must name its task. {error}") from error
-    return replace(item, facts={"task": task, "label": ""}, groups={"category": task})
+    item.facts, item.groups = {"task": task, "label": ""}, {"category": task}
 
 
-def _read_table(table: Path, language: str) -> Iterator[BenchItem]:
-    for line, values in read_table(table, columns=_COLUMNS, required=["audio"], language=language):
-        with at_line(table, line):
-            item = _item(values, table, language)
-        yield item
+def _read_table(table: Path, language: str) -> list[BenchItem]:
+    rows = read_table(table, columns=_COLUMNS, required=["audio"], language=language)
+    return items_of(rows, table, lambda values: _item(values, table, language))
 
 
 def _item(values: Mapping[str, Any], table: Path, language: str) -> BenchItem:
@@ -149,7 +127,7 @@ def _item(values: Mapping[str, Any], table: Path, language: str) -> BenchItem:
     task = _task(cell_text(values.get("task_type", table.stem)))
     label = cell_text(nested.get("label", values.get("label")))
     answer = cell_text(nested.get("answer", values.get("reference_answer")))
-    audio, prediction = PurePosixPath(cell_path(values["audio"])), values.get("prediction")
+    audio = PurePosixPath(cell_path(values["audio"]))
     if not audio.name:
         raise InputError("names no audio file. Give its path, from this file's folder.")
     if not (answer or label):
@@ -163,5 +141,17 @@ def _item(values: Mapping[str, Any], table: Path, language: str) -> BenchItem:
         groups={"category": task},
         audio=table.parent / audio,
         file_name=f"{task}/{audio.name}",
-        prediction=None if prediction is None else cell_text(response_text(prediction)),
     )
+
+
+def find_task(written: str) -> str | None:
+    """The task's folder name, from that or its column, singular or plural."""
+    wanted = _stem(written)
+    return next((task for task, column in TASKS.items() if wanted in (_stem(task), _stem(column))), None)
+
+
+def _stem(name: str) -> str:
+    return column_key(name).replace("_", "").removesuffix("s")
+
+
+SUITE = _Paralinguistic()

@@ -1,0 +1,54 @@
+"""What `synth` and `bench` show while they ask a model for many replies, and afterwards."""
+
+import signal
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, redirect_stdout
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from evalsite.cli.output import progress, warn
+
+if TYPE_CHECKING:
+    from autometrics.calling.collecting import Watcher
+
+_FAILURES_LISTED = 10
+_INTERRUPTED = 130
+_STOPPING = "Stopping: waiting for the replies in flight. Press Ctrl-C again to lose them."
+
+Limit = Annotated[int | None, typer.Option(min=1, metavar="N", help="Use only the first N items.")]
+
+
+@contextmanager
+def watching(doing: str) -> Iterator["Watcher"]:
+    """Shows progress. What a user's function prints goes to standard error, clear of any JSON."""
+    from autometrics.calling.collecting import Watcher
+
+    # Schedulers and containers stop a job with SIGTERM.
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with redirect_stdout(sys.stderr), progress(doing) as show:
+            yield Watcher(show, lambda: warn(_STOPPING))
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+
+
+def exit_if_stopped(figures: Mapping[str, Any]) -> None:
+    if figures["interrupted"] or figures["problems"]:
+        print("Run this again to continue. No reply that was saved is asked for twice.", file=sys.stderr)
+        raise typer.Exit(_INTERRUPTED if figures["interrupted"] else 1)
+
+
+def counted(figures: Mapping[str, Any], *names: str) -> str:
+    return ", ".join(f"{figures[name]:,} {name.replace('_', ' ')}" for name in names if figures[name])
+
+
+def print_failures(reasons: Mapping[str, str], problems: Sequence[str]) -> None:
+    own = [(key, reason) for key, reason in reasons.items() if reason not in problems]
+    for key, reason in own[:_FAILURES_LISTED]:
+        print(f"Failed: {key}: {reason}", file=sys.stderr)
+    if own:
+        print(f"{len(own):,} failed. Running this again retries those alone.", file=sys.stderr)
+    for problem in problems:
+        print(f"Error: {problem}", file=sys.stderr)
