@@ -1,6 +1,6 @@
 """How well the dialogue metrics find planted faults, in dialogues joined from real clips with no gaps.
 
-python -m benchmarks.dialogues [--asr openai/whisper-base] [--dialogues 32]
+python -m benchmarks.dialogues [--asr openai/whisper-base] [--dialogues 32] [--first 0]
 
 A fault is planted in the script, which then asks for other voices or turns than the audio has. So one
 recognition serves every fault.
@@ -36,6 +36,7 @@ _OVERLAP_SECONDS = 0.3
 _PIPERS = {"piper-john": "en_US-john-medium", "piper-ljspeech": "en_US-ljspeech-medium"}
 _SINGLE_WORDS = ("Yes.", "Really?", "Right.", "No.", "Exactly.")
 _METRICS = ("wer", "speaker_accuracy", "cpwer", "ss")
+_FAULTS = ("clean", "swap", "slip", "skip", "short_skip")
 _OF_DIALOGUES = {"wrong_voice", "skipped_turn", "voice_drift"}
 
 
@@ -127,12 +128,21 @@ def _scripts(turns: list[Turn], voices: dict[str, list[Turn]], number: int) -> d
     swapped: _Script = [(following[turn.voice], turn, turn.text) for turn in turns]
     at = draw.choice([place for place, turn in enumerate(turns) if turn.text not in _SINGLE_WORDS])
     unsaid = sorted({turn.text for own in voices.values() for turn in own} - {turn.text for turn in turns})
+    absent = draw.choice(unsaid)
+    words = turns[at].text.split(" ") if " " in turns[at].text else list(turns[at].text)
+    words.insert(draw.randrange(len(words)), _few_words(absent))
     return {
         "clean": clean,
         "swap": swapped,
         "slip": [*clean[:at], swapped[at], *clean[at + 1 :]],
-        "skip": [*clean[:at], (following[turns[at].voice], None, draw.choice(unsaid)), *clean[at:]],
+        "skip": [*clean[:at], (following[turns[at].voice], None, absent), *clean[at:]],
+        "short_skip": [*clean[:at], (turns[at].voice, turns[at], " ".join(words)), *clean[at + 1 :]],
     }
+
+
+def _few_words(text: str) -> str:
+    """Its first four words, or six characters."""
+    return " ".join(text.split()[:4]) if " " in text else text[:6]
 
 
 def _planted_accuracy(script: _Script, language: str) -> float:
@@ -146,7 +156,12 @@ def _mean(values: Iterable[float]) -> float:
 
 
 def _measure(
-    toolkit: Toolkit, voices: dict[str, list[Turn]], language: str, count: int, overlap: float, scratch: Path
+    toolkit: Toolkit,
+    voices: dict[str, list[Turn]],
+    language: str,
+    numbers: range,
+    overlap: float,
+    scratch: Path,
 ) -> dict[str, Any]:
     def saved(name: str, sound: Sound) -> AudioFile:
         (path := scratch / f"{language}-{overlap}-{name}.wav").write_bytes(sound.to_wav())
@@ -154,7 +169,7 @@ def _measure(
 
     prompts = {name: saved(name, Sound(turns[0].speech, _RATE)) for name, turns in voices.items()}
     samples, planted = {}, {}
-    for number in range(count):
+    for number in numbers:
         turns = _dialogue(voices, number)
         audio = saved(f"dialogue-{number}", _joined(turns, overlap))
         cast = {name: n for n, name in enumerate(dict.fromkeys(turn.voice for turn in turns), 1)}
@@ -171,7 +186,7 @@ def _measure(
             scores[key][metric.key] = outcome
 
     def figures(fault: str) -> dict[str, Any]:
-        own = [scores[fault, number] for number in range(count)]
+        own = [scores[fault, number] for number in numbers]
         details = [{key: score.details for key, score in each.items()} for each in own]
         flags = find_failures(
             [
@@ -184,12 +199,14 @@ def _measure(
                     {"markup": ""},
                     voices=voice_turns(its),
                 )
-                for n, its in enumerate(details)
+                for n, its in zip(numbers, details, strict=True)
             ]
         )
-        errors = [each["speaker_accuracy"].value - planted[fault, n] for n, each in enumerate(own)]
+        errors = [
+            each["speaker_accuracy"].value - planted[fault, n] for n, each in zip(numbers, own, strict=True)
+        ]
         return {
-            "planted_accuracy": _mean(planted[fault, number] for number in range(count)),
+            "planted_accuracy": _mean(planted[fault, number] for number in numbers),
             **{key: _mean(each[key].value for each in own) for key in _METRICS},
             "dialogues_within_3_points": sum(abs(error) <= 0.03 for error in errors),
             "flagged_for_a_turn_or_voice": sum(not _OF_DIALOGUES.isdisjoint(its) for its in flags),
@@ -197,7 +214,7 @@ def _measure(
             "flags": Counter(failure for its in flags for failure in its),
         }
 
-    return {"dialogues": count, **{fault: figures(fault) for fault in ("clean", "swap", "slip", "skip")}}
+    return {"dialogues": len(numbers), **{fault: figures(fault) for fault in _FAULTS}}
 
 
 def main() -> None:
@@ -207,14 +224,16 @@ def main() -> None:
     parser.add_argument(
         "--dialogues", type=int, default=32, help="a quarter as many overlap, or are Mandarin"
     )
+    parser.add_argument("--first", type=int, default=0, help="each dialogue is drawn from its number")
     given = parser.parse_args()
+    numbers = range(given.first, given.first + given.dialogues)
     with Cache() as stored, tempfile.TemporaryDirectory() as folder:
         toolkit = Toolkit(
             stored, Options(asr=given.asr, asr_zh=given.asr, speaker=given.speaker), ("en", "zh")
         )
-        english, few = english_voices(), max(given.dialogues // 4, 1)
+        english, few = english_voices(), numbers[: max(given.dialogues // 4, 1)]
         result = {
-            "english": _measure(toolkit, english, "en", given.dialogues, 0, Path(folder)),
+            "english": _measure(toolkit, english, "en", numbers, 0, Path(folder)),
             "english_overlapping": _measure(toolkit, english, "en", few, _OVERLAP_SECONDS, Path(folder)),
             "mandarin": _measure(toolkit, _mandarin_voices(), "zh", few, 0, Path(folder)),
         }

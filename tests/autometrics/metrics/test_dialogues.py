@@ -106,6 +106,31 @@ def test_a_turn_that_never_gives_words_is_unclear_if_it_is_speech_and_skipped_if
     assert (row["speaker_accuracy"], failures(row)) == (1 if voice else 13 / 18, found)
 
 
+@pytest.mark.parametrize(("said", "found"), [("we have no bread or", []), ("bread or", ["skipped"])])
+@pytest.mark.parametrize("is_heard_again", [True, False])
+def test_words_lost_before_misheard_ones_are_skipped_only_if_the_audio_lacks_them(
+    models, tmp_path, said, found, is_heard_again
+):
+    """The alignment pairs the misheard words with the first lost ones, and puts the gap on their wrong side."""
+    texts = [ENGLISH[0], "so then we have no bread or milk is left at home"]
+    sound, timed = (
+        models.say((1, texts[0]), (2, f"so then {said} milk is left at home")),
+        models.transcribe_timed,
+    )
+
+    def hears(part, *_):
+        if part.seconds < sound.seconds:
+            return timed(part, "", "") if is_heard_again else ("", [])
+        slips = {" we": "", " have": "", " no": "", " bread": " bred", " or": " ore"}
+        words = [word._replace(text=slips.get(word.text, word.text)) for word in timed(part, "", "")[1]]
+        words = [word for word in words if word.text]
+        return "".join(word.text for word in words), words
+
+    models.transcribe_timed = hears
+    [row] = score(models, tmp_path, [dialogue(texts, [1, 2])], {"a/talk": sound}, "wer")["items"]
+    assert failures(row) == found
+
+
 def test_a_sentence_among_dialogues_is_passed_over_and_keeps_its_similarity(models, tmp_path):
     items = [dialogue(ENGLISH), {"id": "line", "text": ENGLISH[0], "prompt_audio": "prompts/1.wav"}]
     sounds = {
