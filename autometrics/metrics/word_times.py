@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from autometrics.asr.base import RATE, WINDOW
 from autometrics.errors import ModelError
@@ -14,7 +14,6 @@ from autometrics.samples import Sample, TimedWord
 from autometrics.text.dialogue import script_turns, sentences
 from autometrics.toolkit import Toolkit
 
-_Fill = Callable[[Sequence[str], float, float], list[TimedWord]]
 _WORD_SECONDS, _PAUSE_SECONDS = 0.25, 0.5
 _ROOM_SECONDS = 0.9
 _LEVEL_OF_SPEECH = 0.3  # of the whole clip's
@@ -51,6 +50,18 @@ def timed_words(sample: Sample, toolkit: Toolkit) -> list[TimedWord] | None:
     return words
 
 
+class _Gap(NamedTuple):
+    """A run of the text's parts that was not found, with the times where it would be.
+
+    It takes in the parts beside it that were misheard, as what was lost may lie on either side of those."""
+
+    parts: Sequence[str]
+    lost: int
+    """How many of its tokens have no word at all."""
+    start: float
+    end: float
+
+
 class _Clip:
     def __init__(self, sample: Sample, toolkit: Toolkit) -> None:
         self._sample, self._toolkit = sample, toolkit
@@ -64,10 +75,10 @@ class _Clip:
             sample.audio_to(), sample.language, sample.text, span, only_cached=sample.transcript is not None
         )
 
-    def mended(self, words: list[TimedWord], parts: Sequence[str], fill: _Fill) -> list[TimedWord]:
-        """`fill` is given each run of parts that was not found, with the times where it would be.
-
-        A run takes in the parts beside it that were misheard, as the gap may lie on either side of those."""
+    def mended(
+        self, words: list[TimedWord], parts: Sequence[str], fill: Callable[[_Gap], list[TimedWord]]
+    ) -> list[TimedWord]:
+        """With what `fill` makes of each gap."""
         places, mended = find_parts(parts, [word.text for word in words], self._sample.language), list(words)
 
         def is_certain(number: int) -> bool:
@@ -84,23 +95,26 @@ class _Clip:
             ends = round(after[-1].end - len(after) * _WORD_SECONDS, 2) if after else self.seconds
             lost = sum(len(self.tokens(parts[number])) for number in run if not places[number])
             is_worth_it = lost > 1 and ends - begins >= _ROOM_SECONDS
-            if is_worth_it and (new := fill(parts[run[0] : run[-1] + 1], begins, ends)):
+            if is_worth_it and (new := fill(_Gap(parts[run[0] : run[-1] + 1], lost, begins, ends))):
                 around = _within(before, 0, new[0].start), _within(after, new[-1].end, self.seconds)
                 mended[start - len(before) : stop + len(after)] = [*around[0], *new, *around[1]]
         return mended
 
-    def heard_again(self, lost: Sequence[str], start: float, end: float) -> list[TimedWord]:
-        again, tokens = self.hear((start, end)) or [], self.tokens(" ".join(lost))
+    def heard_again(self, gap: _Gap) -> list[TimedWord]:
+        again, tokens = self.hear((gap.start, gap.end)) or [], self.tokens(" ".join(gap.parts))
         texts = [word.text for word in again]
         heard = set(self.tokens("".join(texts)))
-        found = [place for own in find_parts(lost, texts, self._sample.language) for place in own]
+        found = [place for own in find_parts(gap.parts, texts, self._sample.language) for place in own]
         # A recogniser invents words for a pause, so some must be the right ones.
         is_right = sum(token in heard for token in tokens) >= max(min(len(again), len(tokens)) / 2, 2)
         return again[found[0] : found[-1] + 1] if found and is_right else []
 
-    def unclear(self, lost: Sequence[str], start: float, end: float) -> list[TimedWord]:
-        count = len(self.tokens(" ".join(lost)))
-        if end - start < _PAUSE_SECONDS + count * _WORD_SECONDS:
+    def unclear(self, gap: _Gap) -> list[TimedWord]:
+        parts, lost, start, end = gap
+        count = len(self.tokens(" ".join(parts)))
+        pace = self.seconds / max(len(self.tokens(self._sample.text)), count)
+        # The misheard words were said, so their time is no room for the lost ones.
+        if end - start - (count - lost) * pace < _PAUSE_SECONDS + lost * _WORD_SECONDS:
             return []
         sound = self._sample.audio_to().load()
         part = sound.part(start + _PAUSE_SECONDS, end - _PAUSE_SECONDS).samples  # the ends may be neighbours'

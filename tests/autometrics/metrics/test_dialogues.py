@@ -111,7 +111,7 @@ def test_a_turn_that_never_gives_words_is_unclear_if_it_is_speech_and_skipped_if
 def test_words_lost_before_misheard_ones_are_skipped_only_if_the_audio_lacks_them(
     models, tmp_path, said, found, is_heard_again
 ):
-    """The alignment pairs the misheard words with the first lost ones, and puts the gap on their wrong side."""
+    """Aligned with the first lost words, the misheard ones have the gap on their wrong side."""
     texts = [ENGLISH[0], "so then we have no bread or milk is left at home"]
     sound, timed = (
         models.say((1, texts[0]), (2, f"so then {said} milk is left at home")),
