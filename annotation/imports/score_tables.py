@@ -15,8 +15,7 @@ from annotation.scoring.stored import absent_metric, store_recipe
 from autometrics import recipes
 from autometrics.audio.sound import AUDIO_SUFFIXES
 from autometrics.errors import InputError
-from autometrics.reading.tables.numbers import is_blank, parse_number
-from autometrics.reading.tables.rows import Row, cell_text, read_table
+from autometrics.reading.tables.rows import Row, cell_text, is_blank, parse_number, read_table
 from autometrics.samples import Failure, Measurement, Outcome
 from autometrics.scoring.system_labels import label_meant
 

@@ -3,42 +3,20 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-from annotation.ratings_files.columns import RatingColumns
+from annotation.ratings_files.columns import MOST_SHOWN, RatingColumns
 from annotation.ratings_files.header import SUMMARY_WORDS
 from annotation.stats.table import Floats
 from autometrics.errors import InputError
-from autometrics.reading.tables.numbers import is_blank
+from autometrics.reading.tables.rows import is_blank
 
-_MOST_SHOWN = 10
 _MOST_SYSTEMS = 300
 _UNSEEN = re.compile(r"\x1b\[[\d;]*m|[\s\x00-\x1f\u200b-\u200f]|[.。]\Z")
 _NUMBER = r"([+-]?\d{1,9}(?:\.\d+)?)"
 _NARROW = ((1, 5), (-3, 3), (1, 7), (1, 10), (0, 10))
 _MOST_STRAYS = 0.1
-
-
-def refuse_rows(
-    read: RatingColumns, faulty: NDArray[np.bool_], fault: Callable[[int], str], cure: str
-) -> None:
-    rows = np.flatnonzero(faulty)
-    if len(rows):
-        faults = [f"{read.name}, line {read.lines[row]}: {fault(row)}" for row in rows[:_MOST_SHOWN].tolist()]
-        more = [f"And {len(rows) - _MOST_SHOWN:,} more."] if len(rows) > _MOST_SHOWN else []
-        raise InputError("\n".join([*dict.fromkeys(faults), *more, cure]))
-
-
-def warn_of_leaving_out(read: RatingColumns, rows: NDArray[np.bool_], what: str, unit: str = "row") -> None:
-    if count := int(rows.sum()):
-        lines = np.unique(read.lines[rows])
-        shown = ", ".join(map(str, lines[:_MOST_SHOWN])) + (", …" if len(lines) > _MOST_SHOWN else "")
-        read.warnings.append(
-            f"Left out {count:,} {unit}{'s' * (count > 1)} {what} (line{'s' * (len(lines) > 1)} {shown})."
-        )
 
 
 def without_blanks(read: RatingColumns) -> tuple[RatingColumns, int]:
@@ -49,11 +27,15 @@ def without_blanks(read: RatingColumns) -> tuple[RatingColumns, int]:
     is_summary = np.greater(empty, 1) & np.any(labels, axis=0)
     blank = read["score"].where(is_blank) & ~is_summary & np.less(empty, 2)
     no_rating = (read["score"].where(is_blank) | is_summary) & ~blank
-    warn_of_leaving_out(read, blank, "with a blank score", "cell" if "column" in read.columns else "row")
-    warn_of_leaving_out(read, no_rating, "holding a total or a remark")
-    with_blanks = read["system"].select(blank).values
-    read = read.select(~blank & ~no_rating)
-    _warn_of_lost_systems(read, with_blanks)
+    with_blanks, unit = read["system"].select(blank).values, "cell" if "column" in read.columns else "row"
+    read = read.leave_out(blank, "with a blank score", unit)
+    read = read.leave_out(no_rating[~blank], "holding a total or a remark")
+    rated = set(read["system"].values)
+    if lost := [f"'{name}'" for name in with_blanks if name and name not in rated]:
+        which, verb = ("systems", "they are") if lost[1:] else ("system", "it is")
+        read.warnings.append(
+            f"Every score of the {which} {', '.join(lost)} is blank, so {verb} missing from the report."
+        )
     if not len(read.lines):
         raise InputError(
             f"{read.name} holds no ratings. Each row needs a rater, a system, an item and a score."
@@ -68,24 +50,13 @@ def without_blanks(read: RatingColumns) -> tuple[RatingColumns, int]:
     return read, int(blank.sum())
 
 
-def _warn_of_lost_systems(read: RatingColumns, with_blanks: Sequence[str]) -> None:
-    rated = set(read["system"].values)
-    if lost := [f"'{name}'" for name in with_blanks if name and name not in rated]:
-        which, verb = ("systems", "they are") if lost[1:] else ("system", "it is")
-        read.warnings.append(
-            f"Every score of the {which} {', '.join(lost)} is blank, so {verb} missing from the report."
-        )
-
-
 def is_summary_word(cell: str) -> bool:
     return cell.casefold().rstrip(":") in SUMMARY_WORDS
 
 
 def _refuse_unnamed(read: RatingColumns, role: str) -> None:
     unnamed = read[role].where(lambda cell: not cell)
-    refuse_rows(
-        read, unnamed, lambda row: f"has no {role}.", f"Give every rating its {role}, or delete the row."
-    )
+    read.refuse(unnamed, lambda row: f"has no {role}.", f"Give every rating its {role}, or delete the row.")
 
 
 def checked_scores(read: RatingColumns, stated_scale: str) -> tuple[Floats, tuple[float, float]]:
@@ -106,9 +77,7 @@ def checked_scores(read: RatingColumns, stated_scale: str) -> tuple[Floats, tupl
     cure = "Correct each score, or leave it blank."
     if read.roles.wide:
         cure += " If a column holds no ratings, delete it or leave it out of the pattern in --wide."
-    refuse_rows(
-        read, ~((scores >= low) & (scores <= high)), fault, cure if stated_scale else f"{cure} {assumed}"
-    )
+    read.refuse(~((scores >= low) & (scores <= high)), fault, cure if stated_scale else f"{cure} {assumed}")
     if not stated_scale:
         read.notes.append(assumed)
     return scores, (low, high)
@@ -123,10 +92,10 @@ def warn_of_lookalikes(read: RatingColumns) -> None:
             " and ".join(f"'{name}'" for name in names[:4]) for names in spellings.values() if names[1:]
         ]
         if groups:
-            more = f", and {len(groups) - _MOST_SHOWN:,} more" if len(groups) > _MOST_SHOWN else ""
+            more = f", and {len(groups) - MOST_SHOWN:,} more" if len(groups) > MOST_SHOWN else ""
             read.warnings.append(
                 f"These {role}s differ only in case, spacing or a full stop, and were kept apart: "
-                f"{'; '.join(groups[:_MOST_SHOWN])}{more}. If they are the same, spell them alike."
+                f"{'; '.join(groups[:MOST_SHOWN])}{more}. If they are the same, spell them alike."
             )
 
 

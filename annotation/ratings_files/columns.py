@@ -6,29 +6,24 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from annotation.ratings_files.header import (
-    GROUP_NAMES,
-    MTURK_PAGES,
-    NUMBERED,
-    SCORES,
-    STUDY_NAMES,
-    TEST_NAMES,
-    AnyLayout,
-    Roles,
-)
-from annotation.stats.table import Codes, Floats
+from annotation.ratings_files.header import MTURK_PAGES, NUMBERED, POOLING_NAMES, SCORES, AnyLayout, Roles
+from annotation.results.result import counted
+from annotation.stats.table import Codes, Floats, RatingTable
+from autometrics.errors import InputError
 from autometrics.options import RatingsOptions
 from autometrics.reading.tables.header import column_key
-from autometrics.reading.tables.numbers import parse_number
-from autometrics.reading.tables.rows import Table, open_table
+from autometrics.reading.tables.rows import Table, parse_number
+from autometrics.reading.tables.text import InputFile
 
+Rows = NDArray[np.bool_]
+MOST_SHOWN = 10
 # Too particular to be taken for the score unasked, but someone who has two should know which was read.
 _SCORE_LIKE = re.compile(
     r"(\w+_)?([a-z]?mos|naturalness|similarity|quality|intelligibility|prosody|expressiveness|fluency"
@@ -54,7 +49,7 @@ class Column:
     codes: Codes
     values: Sequence[str]
 
-    def where(self, holds: Callable[[str], bool]) -> NDArray[np.bool_]:
+    def where(self, holds: Callable[[str], bool]) -> Rows:
         return np.fromiter(map(holds, self.values), np.bool_, len(self.values))[self.codes]
 
     def mapped(self, change: Callable[[str], str]) -> Self:
@@ -63,7 +58,7 @@ class Column:
         codes = [merged.setdefault(change(value), len(merged)) for value in self.values]
         return replace(self, codes=np.array(codes, np.int64)[self.codes], values=list(merged))
 
-    def select(self, rows: NDArray[np.bool_]) -> Self:
+    def select(self, rows: Rows) -> Self:
         """Values that no row has any longer are dropped."""
         codes = self.codes[rows]
         is_used = np.bincount(codes, minlength=len(self.values)) > 0
@@ -74,8 +69,14 @@ class Column:
         """NaN where a cell is no number."""
         return np.array([parse_number(cell) for cell in self.values], np.float64)[self.codes]
 
+    def codes_in(self, names: Sequence[str]) -> Codes:
+        return np.array([names.index(value) for value in self.values])[self.codes]
+
     def repeated(self, times: int) -> Self:
         return replace(self, codes=np.repeat(self.codes, times))
+
+    def cells(self) -> NDArray[np.object_]:
+        return np.array(self.values, np.object_)[self.codes]
 
     def at(self, row: int) -> str:
         return self.values[int(self.codes[row])]
@@ -92,20 +93,19 @@ def interleaved(columns: Sequence[Column]) -> Column:
 class RatingColumns:
     """`notes` gathers what the reader assumed, and `warnings` what the user should check."""
 
-    name: str
+    source: Table
+    roles: Roles
     lines: Codes
     columns: Mapping[str, Column]
-    has_header: bool
-    notes: list[str]
-    warnings: list[str]
-    roles: Roles
     written: Mapping[str, str]
     """How the file spells each of its columns."""
-    form: str
-    """The file's format and encoding."""
-    doubt: str
-    """Set where the encoding is a guess."""
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
     has_items: bool = True
+
+    @property
+    def name(self) -> str:
+        return self.source.file.name
 
     def __getitem__(self, name: str) -> Column:
         """A column that the file lacks is empty."""
@@ -122,59 +122,77 @@ class RatingColumns:
         except (ValueError, TypeError, RecursionError):
             return {}
 
-    def select(self, rows: NDArray[np.bool_]) -> Self:
+    def select(self, rows: Rows) -> Self:
         if rows.all():
             return self
         columns = {name: column.select(rows) for name, column in self.columns.items()}
         return replace(self, lines=self.lines[rows], columns=columns)
 
+    def leave_out(self, rows: Rows, what: str, unit: str = "row") -> Self:
+        if count := int(rows.sum()):
+            lines = np.unique(self.lines[rows])
+            shown = ", ".join(map(str, lines[:MOST_SHOWN])) + (", …" if len(lines) > MOST_SHOWN else "")
+            self.warnings.append(
+                f"Left out {counted(count, unit)} {what} (line{'s' * (len(lines) > 1)} {shown})."
+            )
+        return self.select(~rows)
+
+    def refuse(self, faulty: Rows, fault: Callable[[int], str], cure: str) -> None:
+        """`fault` says what is wrong with a row."""
+        rows = np.flatnonzero(faulty)
+        if len(rows):
+            faults = [
+                f"{self.name}, line {self.lines[row]}: {fault(row)}" for row in rows[:MOST_SHOWN].tolist()
+            ]
+            more = [f"And {len(rows) - MOST_SHOWN:,} more."] if len(rows) > MOST_SHOWN else []
+            raise InputError("\n".join([*dict.fromkeys(faults), *more, cure]))
+
+    def table(self, scores: Floats) -> RatingTable:
+        rater, system, item = self["rater"], self["system"], self["item"]
+        names = tuple(system.values), tuple(rater.values), tuple(item.values)
+        return RatingTable(rater.codes, system.codes, item.codes, scores, *names)
+
 
 def read_columns(path: Path, name: str, options: RatingsOptions) -> RatingColumns:
-    known = AnyLayout(options)
-    with open_table(
-        path, known, name=name, sheet=options.sheet, rows_key="ratings", encoding=options.encoding or None
-    ) as table:
-        lines, coded, present = _coded(table, known)
-    roles = known.found
+    file = InputFile(path, stated_encoding=options.encoding, name=name)
+    table = Table(file, AnyLayout(options), sheet=options.sheet, rows_key="ratings")
+    lines, coded = _coded(table)
+    roles = cast(Roles, table.header.known)
+    # JSON's rows may each spell a column in their own way, so they go by our names.
+    written = {key: cell.strip() if table.has_header else key for key, cell in table.written.items() if key}
     if roles.layout is MTURK_PAGES:
         lines, coded = _one_clip_a_row(lines, coded)
-        table.written = {key.partition(NUMBERED)[0]: cell for key, cell in reversed(table.written.items())}
+        written = {key.partition(NUMBERED)[0]: cell for key, cell in reversed(written.items())}
     keys = {role: names[0] for role, names in roles.names_of.items()}
     kept = {key: key for key in coded if key not in roles.names_of} | keys
     columns = {role: coded[key] for role, key in kept.items() if key in coded}
     for key in table.beside.keys() & _OF_EXPORTS:
         columns[key] = Column(np.zeros_like(lines), [_as_text(table.beside[key])])
-    written = {key: cell.strip() for key, cell in table.written.items() if key} or {k: k for k in present}
-    form = ", ".join(filter(None, [table.form, table.encoding]))
-    read = RatingColumns(name, lines, columns, bool(table.written), [], [], roles, written, form, table.doubt)
-    _explain_choices(read, table, roles)
-    _warn_of_rivals(read, roles, options)
+    read = RatingColumns(table, roles, lines, columns, written)
+    _explain_choices(read)
     return read
 
 
-def _coded(table: Table, known: AnyLayout) -> tuple[Codes, dict[str, Column], list[str]]:
-    """The lines, the columns of any use, and the key of every column."""
-    extras = {*_OF_EXPORTS, *SET_NAMES, *_OF_OTHER_TOOLS, *TEST_NAMES, *STUDY_NAMES, *GROUP_NAMES}
+def _coded(table: Table) -> tuple[Codes, dict[str, Column]]:
+    """The lines, and the columns of any use."""
+    useful = {*_OF_EXPORTS, *SET_NAMES, *_OF_OTHER_TOOLS, *POOLING_NAMES}
     coders: dict[str, dict[str, int]] = defaultdict(lambda: defaultdict(itertools.count().__next__))
     codes: dict[str, list[Codes]] = {}
     lines = [np.empty(0, np.int64)]
-    present: dict[str, None] = {}
     is_text = table.form in ("CSV", "TSV", "Excel")
 
     def blanks(key: str, size: int) -> list[Codes]:
         # JSON has no header to rule out a column, and a view of one code costs nothing.
         return [np.broadcast_to(np.int64(coders[key][""]), size)] if size else []
 
-    for block in table.blocks:
-        if not present and known.found.wide:
-            extras.add(next(iter(block.columns)))  # where a row of totals has its label
+    for block in table.blocks():
+        roles = cast(Roles, table.header.known)
+        useful.update(roles.spellings)
+        if roles.wide:
+            useful.add(next(filter(None, table.written)))  # where a row of totals has its label
         for key in block.columns:
-            plain = key.partition(NUMBERED)[0]
-            if key not in present and (
-                plain in extras or plain in known.found.spellings or key.startswith(SCORES)
-            ):
+            if key not in codes and (key.partition(NUMBERED)[0] in useful or key.startswith(SCORES)):
                 codes[key] = blanks(key, sum(map(len, lines)))
-            present[key] = None
         size, first, last = len(block.lines), block.lines[0], block.lines[-1]
         lines.append(np.arange(first, last + 1) if isinstance(block.lines, range) else np.array(block.lines))
         for key, parts in codes.items():
@@ -188,7 +206,7 @@ def _coded(table: Table, known: AnyLayout) -> tuple[Codes, dict[str, Column], li
         for key in list(codes)
         if any(coders[key]) or key.startswith(SCORES)
     }
-    return np.concatenate(lines), columns, list(present)
+    return np.concatenate(lines), columns
 
 
 def _one_clip_a_row(lines: Codes, coded: Mapping[str, Column]) -> tuple[Codes, dict[str, Column]]:
@@ -219,35 +237,29 @@ def _tidied(cell: str) -> str:
     return text.replace("\xa0", " ").strip().strip("\ufeff\u200b ")
 
 
-def _explain_choices(read: RatingColumns, table: Table, roles: Roles) -> None:
+def _explain_choices(read: RatingColumns) -> None:
+    table, roles, written = read.source, read.roles, read.written
     if table.sheets:
         read.notes.append(f"Read the sheet '{table.sheets[0]}'.")
     if others := ", ".join(f"'{title}'" for title in table.sheets[1:]):
         read.warnings.append(f"Only one sheet was read, but {others} could be too. Choose with --sheet.")
     used = {
-        role.replace("_", " "): table.written[names[0]].strip()
-        for role, names in roles.names_of.items()
-        if names[0] in table.written
+        role.replace("_", " "): written[key] for role, [key, *_] in roles.names_of.items() if key in written
     }
-    if renamed := [f"'{cell}' as the {role}" for role, cell in used.items() if column_key(cell) != role]:
+    renamed = [f"'{cell}' as the {role}" for role, cell in used.items() if column_key(cell) != role]
+    if renamed and table.has_header:
         read.notes.append(f"Read the column {', '.join(renamed)}.")
-
-
-def _warn_of_rivals(read: RatingColumns, roles: Roles, options: RatingsOptions) -> None:
-    spellings, written = roles.names_of, read.written
-    taken = {*roles.spellings, *_OF_OTHER_TOOLS}
-    spare = {key: cell for key, cell in written.items() if key not in taken}
+    spare = [key for key in written if key not in roles.spellings and key not in _OF_OTHER_TOOLS]
     for role in ("system", "score"):
-        if getattr(options, role) or role not in spellings:
+        if getattr(roles.options, role) or role not in roles.names_of:
             continue
         rivals = [
-            f"'{cell}'"
-            for key, cell in spare.items()
-            if key in spellings[role] or (role == "score" and _SCORE_LIKE.fullmatch(key))
+            key
+            for key in spare
+            if key in roles.names_of[role] or (role == "score" and _SCORE_LIKE.fullmatch(key))
         ]
-        if rivals:
-            # JSON rows arrive under our names, so how they spelt the chosen key is not known.
-            chosen = f"'{written[role]}'" if read.has_header else "another key"
+        if quoted := " or ".join(f"'{written[key]}'" for key in rivals):
+            chosen = f"'{written[role]}'" if table.has_header else "another key"
             read.warnings.append(
-                f"Read {chosen} as the {role}, but {' or '.join(rivals)} could be too. Choose with --{role}."
+                f"Read {chosen} as the {role}, but {quoted} could be too. Choose with --{role}."
             )

@@ -9,7 +9,7 @@ from annotation.results.result import listed
 from autometrics.errors import InputError
 from autometrics.options import RatingsOptions
 from autometrics.reading.patterns import Pattern
-from autometrics.reading.tables.header import Columns, column_key
+from autometrics.reading.tables.header import Columns, Header, column_key, first_cells
 
 # Where a file has several of one column's names, the earliest wins.
 _USUAL = {
@@ -41,17 +41,16 @@ def with_endings(words: str) -> tuple[str, ...]:
 
 # Columns that can tell listening tests apart: surely, probably, and perhaps.
 TEST_NAMES = with_endings("test listening_test")
-STUDY_NAMES = with_endings("experiment exp study survey 实验")
+_STUDY_NAMES = with_endings("experiment exp study survey 实验")
 GROUP_NAMES = with_endings("task round phase wave batch session group cohort panel 任务 批次")
+POOLING_NAMES = (*TEST_NAMES, *_STUDY_NAMES, *GROUP_NAMES)
 SUMMARY_WORDS = frozenset(
     "total totals sum mean means average avg median sd std stdev 合计 平均 平均分 平均值".split()  # noqa: SIM905
 )
 # Beside a column for each system, these can hold numbers that are no ratings.
 _NO_SYSTEMS = frozenset(
     [
-        *TEST_NAMES,
-        *STUDY_NAMES,
-        *GROUP_NAMES,
+        *POOLING_NAMES,
         *SUMMARY_WORDS,
         *with_endings(f"{_USUAL['rater']} {_RATERS_OF_SURVEYS} item utterance sentence trial page"),
         *with_endings(
@@ -117,7 +116,7 @@ class Roles(Columns):
     """The columns of one layout, given what the user said of them."""
 
     def __init__(self, layout: Layout, options: RatingsOptions) -> None:
-        self.layout, self.is_mturk = layout, layout in (MTURK, MTURK_PAGES)
+        self.layout, self.options, self.is_mturk = layout, options, layout in (MTURK, MTURK_PAGES)
         self.wide = _pattern(options.wide)
         self.pattern = _pattern(options.pattern)
         self.wants_differences = layout is BS1116 and column_key(options.score) == _DIFFERENCE
@@ -163,7 +162,8 @@ class Roles(Columns):
         cells = [cell.strip().strip("\ufeff") for cell in cells]
         names = super().names(cells)
         if self.is_mturk and "score" in self.required and "score" not in names:
-            answers = [name for name in names if name.startswith("answer_") and not _is_remark(name)]
+            answers = [name for name in names if name.startswith("answer_")]
+            answers = [name for name in answers if name.removeprefix("answer_") not in _NO_SYSTEMS]
             if len(answers) == 1 and "score" not in self.chosen:
                 names[names.index(answers[0])] = "score"
         return [
@@ -178,24 +178,17 @@ class Roles(Columns):
             return name not in _NO_SYSTEMS and self.wide.match(cell) is not None
         return self._has_scales and name.removeprefix("stimuli_rating").isdecimal()
 
-    def recognises(self, cells: Iterable[str]) -> tuple[int, int]:
-        cells = list(cells)
-        required, known = super().recognises(cells)
-        return required, known + self._count_of_scores(cells)
+    def header(self, cells: Sequence[str]) -> Header:
+        header = super().header(cells)
+        scores = sum(name.startswith(SCORES) for name in header.names) if self.wide else 0
+        if fault := header.fault:
+            fault = f"{fault.replace(SCORES, '')} {self._cure(header.names)}".strip()
+        elif self.wide and not scores:
+            fault = f"no column of scores fits the pattern given with --wide (found: {first_cells(cells)})."
+        required, known = header.recognised
+        return header._replace(recognised=(required, known + scores), fault=fault)
 
-    def fault(self, cells: Sequence[str]) -> str | None:
-        if fault := super().fault(cells):
-            return f"{fault.replace(SCORES, '')} {self._cure(cells)}".strip()
-        if self.wide and not self._count_of_scores(cells):
-            found = ", ".join(cell.strip()[:40] for cell in cells[:12])
-            return f"no column of scores fits the pattern given with --wide (found: {found})."
-        return None
-
-    def _count_of_scores(self, cells: Sequence[str]) -> int:
-        return sum(name.startswith(SCORES) for name in self.names(cells)) if self.wide else 0
-
-    def _cure(self, cells: Sequence[str]) -> str:
-        names = self.names(cells)
+    def _cure(self, names: Sequence[str]) -> str:
         missing = [
             role for role, [key, *_] in self.names_of.items() if key in self.required and key not in names
         ]
@@ -221,18 +214,13 @@ class Roles(Columns):
 class _PageRoles(Roles):
     """`Input.audio1` and `Input.audio2` have the role that `Input.audio` would have."""
 
-    def names(self, cells: Iterable[str]) -> list[str]:
+    def header(self, cells: Sequence[str]) -> Header:
         split = [_unnumbered(cell) for cell in cells]
-        plain = list(dict.fromkeys(key for key, _ in split))
-        name_of = dict(zip(plain, super().names(plain), strict=True))
-        return [name_of[key] + (f"{NUMBERED}{number}" if number else "") for key, number in split]
-
-    def recognises(self, cells: Iterable[str]) -> tuple[int, int]:
-        return super().recognises(dict.fromkeys(_unnumbered(cell)[0] for cell in cells))
-
-    def fault(self, cells: Sequence[str]) -> str | None:
-        plain = list(dict.fromkeys(_unnumbered(cell)[0] for cell in cells))
-        return super().fault(sorted(plain, key=lambda key: not key.startswith(("input_", "answer_"))))
+        plain = sorted(dict(split), key=lambda key: not key.startswith(("input_", "answer_")))
+        header = super().header(plain)
+        name_of = dict(zip(plain, header.names, strict=True))
+        names = [name_of[key] + (f"{NUMBERED}{number}" if number else "") for key, number in split]
+        return header._replace(cells=cells, names=names)
 
 
 def _unnumbered(cell: str) -> tuple[str, str]:
@@ -253,35 +241,22 @@ def _has_numbered_pairs(cells: Sequence[str]) -> bool:
 
 
 class AnyLayout(Columns):
-    """Reads a header as the layout that it shows. `found` is the last header that was accepted."""
+    """Reads a header by the `Roles` of the layout that it shows."""
 
     def __init__(self, options: RatingsOptions) -> None:
         if options.path and not options.pattern:
             raise InputError("Describe the file names with --pattern, such as '{system}/{item}.wav'.")
-        self._options = options
-        self._roles = {TABLE: Roles(TABLE, options)}
-        self.found = self._roles[TABLE]
-        self.spellings, self.required = self.found.spellings, self.found.required
+        self._options, self._roles = options, {TABLE: Roles(TABLE, options)}
+        self.required = self._roles[TABLE].required
 
-    def _of(self, cells: Sequence[str]) -> Roles:
+    def header(self, cells: Sequence[str]) -> Header:
         keys = set(_MARKS.names(cells))
         layout = next(layout for layout in _LAYOUTS if keys.issuperset(layout.marks))
         if "worker_id" in keys and not self._options.wide and _has_numbered_pairs(cells):
             layout = MTURK_PAGES
         if layout not in self._roles:
             self._roles[layout] = (_PageRoles if layout is MTURK_PAGES else Roles)(layout, self._options)
-        return self._roles[layout]
-
-    def names(self, cells: Iterable[str]) -> list[str]:
-        return self._of(cells := list(cells)).names(cells)
-
-    def recognises(self, cells: Iterable[str]) -> tuple[int, int]:
-        return self._of(cells := list(cells)).recognises(cells)
-
-    def fault(self, cells: Sequence[str]) -> str | None:
-        if not (fault := self._of(cells).fault(cells)):
-            self.found = self._of(cells)
-        return fault
+        return self._roles[layout].header(cells)
 
 
 def _pattern(written: str) -> Pattern | None:
@@ -291,7 +266,3 @@ def _pattern(written: str) -> Pattern | None:
     if not pattern.fields:
         raise InputError(f"The pattern '{written}' needs {{system}}, {{item}} or both.")
     return pattern
-
-
-def _is_remark(name: str) -> bool:
-    return name.removeprefix("answer_") in _NO_SYSTEMS

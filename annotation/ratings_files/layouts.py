@@ -8,16 +8,15 @@ from dataclasses import replace
 from urllib.parse import unquote
 
 import numpy as np
-from numpy.typing import NDArray
 
-from annotation.ratings_files.checking import is_summary_word, refuse_rows, warn_of_leaving_out
-from annotation.ratings_files.columns import Column, RatingColumns, interleaved
-from annotation.ratings_files.header import BS1116, MTURK_PAGES, QUALTRICS, SCORES, TABLE, Roles
+from annotation.ratings_files.checking import is_summary_word
+from annotation.ratings_files.columns import Column, RatingColumns, Rows, interleaved
+from annotation.ratings_files.header import BS1116, MTURK_PAGES, QUALTRICS, SCORES, TABLE
 from annotation.results.result import counted, listed
 from annotation.stats.table import RatingTable
 from autometrics.errors import InputError
 from autometrics.reading.patterns import Pattern
-from autometrics.reading.tables.numbers import is_blank, parse_number
+from autometrics.reading.tables.rows import is_blank, parse_number
 
 # MTurk's template for naturalness answers in ITU-T P.800's words, as in "Good - Mostly natural speech".
 _CATEGORIES = {"excellent": "5", "good": "4", "fair": "3", "poor": "2", "bad": "1"}
@@ -36,6 +35,7 @@ _WRAPPED = re.compile(
 _NO_RESPONSE = {"1", "2", "8", "9", "12", "17", "preview", "test", "spam"}
 _NO_RESPONSE |= {"survey preview", "survey test", "offline survey preview", "imported spam"}
 _MOST_NAMED = 8
+_NO_REFERENCE = "from the difference grades, for a blank score of the hidden reference"
 
 
 def one_rating_a_row(read: RatingColumns) -> RatingColumns:
@@ -55,11 +55,11 @@ def one_rating_a_row(read: RatingColumns) -> RatingColumns:
     if roles.layout is MTURK_PAGES:
         read = _without_checks(read)
     if roles.wants_differences:
-        read = read.select(~_lacks_reference(read))
+        read = read.leave_out(_lacks_reference(read), _NO_REFERENCE)
     if roles.pattern:
         read = _with_names_from_paths(read, roles.pattern)
     if any(name.startswith(SCORES) for name in read.columns):
-        read = _stacked(read, roles)
+        read = _stacked(read)
     return read
 
 
@@ -74,10 +74,12 @@ def describe_reading(read: RatingColumns, table: RatingTable, layout: str = "") 
     else:
         score = _quoted([read.written.get(roles.names_of["score"][0], "score")])
     item = f", item '{table.item_names[table.item[0]]}'" if read.has_items else ""
+    file = read.source.file
+    form = ", ".join(filter(None, [read.source.form, file.encoding]))
     return (
-        f"Read {read.name} as {layout} ({read.form}), with the score in {score}. First rating: rater "
+        f"Read {read.name} as {layout} ({form}), with the score in {score}. First rating: rater "
         f"'{table.rater_names[table.rater[0]]}', system '{table.system_names[table.system[0]]}'{item}, "
-        f"score {table.score[0]:g}.{read.doubt}"
+        f"score {table.score[0]:g}.{file.doubt}"
     )
 
 
@@ -86,39 +88,35 @@ def as_differences(read: RatingColumns, table: RatingTable, low: float, high: fl
     roles = read.roles
     if roles.layout is not BS1116 or roles.chosen.get("score", BS1116.score) != BS1116.score:
         return None
-    known = ~_lacks_reference(read)
+    blank = _lacks_reference(read)
+    read, table = read.leave_out(blank, _NO_REFERENCE), table.select(~blank)
     column = read["rating_reference_score"]
     hidden = column.numbers()
-    refuse_rows(
-        read,
-        known & ~((hidden >= low) & (hidden <= high)),
+    read.refuse(
+        ~((hidden >= low) & (hidden <= high)),
         lambda row: f"the hidden reference's score '{column.at(row)[:40]}' is not from {low:g} to {high:g}.",
         "Correct it, or delete the row.",
     )
-    return replace(table, score=(table.score - hidden).round(9)).select(known)
+    return replace(table, score=(table.score - hidden).round(9))
 
 
-def _lacks_reference(read: RatingColumns) -> NDArray[np.bool_]:
-    blank = read["rating_reference_score"].where(is_blank) & ~read["score"].where(is_blank)
-    warn_of_leaving_out(read, blank, "from the difference grades, for a blank score of the hidden reference")
-    return blank
+def _lacks_reference(read: RatingColumns) -> Rows:
+    return read["rating_reference_score"].where(is_blank) & ~read["score"].where(is_blank)
 
 
 def _without_rejected(read: RatingColumns) -> RatingColumns:
-    status = read["assignment_status"].mapped(str.casefold)
-    unreviewed = status.where("submitted".__eq__)
+    def with_status(status: str) -> Rows:
+        return read["assignment_status"].where(lambda cell: cell.casefold() == status)
+
+    read = read.leave_out(with_status("rejected"), "of rejected work")
     # A requester rejects work by giving a reason in this column and uploading the file.
-    marked = unreviewed & ~read["reject"].where(is_blank)
-    rejected = status.where("rejected".__eq__)
-    warn_of_leaving_out(read, rejected, "of rejected work")
-    warn_of_leaving_out(read, marked, "marked in the 'Reject' column")
-    if waiting := np.count_nonzero(unreviewed & ~marked):
-        read.notes.append(
-            f"Kept {counted(int(waiting), 'row')} of work that is not yet approved or rejected."
-        )
-    if (rejected | marked).all():
+    marked = with_status("submitted") & ~read["reject"].where(is_blank)
+    read = read.leave_out(marked, "marked in the 'Reject' column")
+    if waiting := int(with_status("submitted").sum()):
+        read.notes.append(f"Kept {counted(waiting, 'row')} of work that is not yet approved or rejected.")
+    if not len(read.lines):
         raise InputError(f"{read.name} holds only rejected work, so there is nothing to report.")
-    return read.select(~rejected & ~marked)
+    return read
 
 
 def _without_checks(read: RatingColumns) -> RatingColumns:
@@ -128,18 +126,17 @@ def _without_checks(read: RatingColumns) -> RatingColumns:
             f"{read.name} is of a comparison test (CCR), whose answers are no scores of one system. "
             "Use the votes that the P.808 toolkit's result parser writes."
         )
-    scores, clips = read["score"].numbers(), np.array(read["path"].values)[read["path"].codes]
+    scores, clips = read["score"].numbers(), read["path"].cells()
     is_check, failed = np.zeros((2, len(clips)), np.bool_)
     for name, tolerance in ("input_tp", 0), ("input_gold_clips", 1):
-        is_this = (np.array(read[name].values)[read[name].codes] == clips) & (clips != "")
+        is_this = (read[name].cells() == clips) & (clips != "")
         is_check |= is_this
-        failed |= np.isin(
-            read.lines, read.lines[is_this & (abs(scores - read[f"{name}_ans"].numbers()) > tolerance)]
-        )
-    warn_of_leaving_out(read, failed & ~is_check, "from work that failed its trapping or gold clip", "rating")
-    if checks := np.count_nonzero(is_check):
-        read.notes.append(f"Left out {counted(int(checks), 'rating')} of trapping and gold clips.")
-    return read.select(~is_check & ~failed)
+        is_wrong = is_this & (abs(scores - read[f"{name}_ans"].numbers()) > tolerance)
+        failed |= np.isin(read.lines, read.lines[is_wrong])
+    if checks := int(is_check.sum()):
+        read.notes.append(f"Left out {counted(checks, 'rating')} of trapping and gold clips.")
+    read = read.select(~is_check)
+    return read.leave_out(failed[~is_check], "from work that failed its trapping or gold clip", "rating")
 
 
 def _only_responses(read: RatingColumns) -> RatingColumns:
@@ -147,12 +144,11 @@ def _only_responses(read: RatingColumns) -> RatingColumns:
     read = read.select(~read["start_date"].where(lambda cell: cell == "Start Date" or "ImportId" in cell))
     marks = [read[name].mapped(str.casefold) for name in ("status", "response_type", "distribution_channel")]
     unreal = np.any([mark.where(_NO_RESPONSE.__contains__) for mark in marks], axis=0)
-    warn_of_leaving_out(read, unreal, "that Qualtrics marks as a preview, a test or spam")
     if unreal.all():
         raise InputError(
             f"{read.name} holds no responses but previews and tests, so there is nothing to report."
         )
-    return read.select(~unreal)
+    return read.leave_out(unreal, "that Qualtrics marks as a preview, a test or spam")
 
 
 def _with_labels_as_numbers(read: RatingColumns) -> RatingColumns:
@@ -187,8 +183,7 @@ def _with_names_from_paths(read: RatingColumns, pattern: Pattern) -> RatingColum
     is_rating = ~paths.where(lambda path: not path or is_summary_word(path))
     if "score" in read.columns:
         is_rating &= ~read["score"].where(is_blank)
-    refuse_rows(
-        read,
+    read.refuse(
         is_rating & paths.where(lambda path: not found[path]),
         lambda row: f"'{paths.at(row)[-120:]}' does not fit the pattern.",
         "Describe how every name ends with --pattern, such as '{system}/{item}.wav', "
@@ -221,13 +216,15 @@ def _warn_of_merged_files(read: RatingColumns, found: Mapping[str, Mapping[str, 
         )
 
 
-def _stacked(read: RatingColumns, roles: Roles) -> RatingColumns:
+def _stacked(read: RatingColumns) -> RatingColumns:
     """A row for each cell of the columns of scores."""
+    roles = read.roles
     if roles.wide:
-        read = _with_raters(_without_totals(read), roles)
+        read = _with_raters(_without_totals(read))
     scores = _columns_of_scores(read)
-    if roles.wide:
-        _note_unread(read, roles)
+    unread = [cell for key, cell in read.written.items() if key not in roles.spellings and SCORES not in key]
+    if unread and roles.wide and roles.layout is TABLE:
+        read.notes.append(f"No scores were read from {_quoted(unread, 'or')}.")
     size, width = len(read.lines), len(scores)
     title = Column(np.tile(np.arange(width), size), list(scores))
     columns = {
@@ -249,12 +246,11 @@ def _without_totals(read: RatingColumns) -> RatingColumns:
     no_rating = np.all(blanks, axis=0) & (sum(~name.where(is_blank) for name in names) < 2)
     for name in (*names, read[next(iter(read.written))]):
         no_rating |= name.where(is_summary_word)
-    warn_of_leaving_out(read, no_rating, "holding a total or a remark")
-    return read.select(~no_rating)
+    return read.leave_out(no_rating, "holding a total or a remark")
 
 
-def _with_raters(read: RatingColumns, roles: Roles) -> RatingColumns:
-    if roles.names_of["rater"][0] in read.written:
+def _with_raters(read: RatingColumns) -> RatingColumns:
+    if read.roles.names_of["rater"][0] in read.written:
         return read
     read.warnings.append(
         "No column names the rater, so each row was taken for one rater. If that is wrong, use --rater."
@@ -278,12 +274,6 @@ def _columns_of_scores(read: RatingColumns) -> dict[str, Column]:
     if words:
         read.warnings.append(f"There is no number under {_quoted(words, 'or')}, which was not read.")
     return {title: column for title, column in scores.items() if title not in words}
-
-
-def _note_unread(read: RatingColumns, roles: Roles) -> None:
-    unread = [cell for key, cell in read.written.items() if key not in roles.spellings and SCORES not in key]
-    if unread and roles.layout is TABLE:
-        read.notes.append(f"No scores were read from {_quoted(unread, 'or')}.")
 
 
 def _quoted(names: Sequence[str], conjunction: str = "and", most: int = _MOST_NAMED) -> str:

@@ -1,51 +1,60 @@
-"""Keeping a file's listening tests apart: raters stretch the scale over whatever they hear."""
+"""Keeping a file's listening tests and test sets apart: raters stretch the scale over whatever they hear."""
 
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-from annotation.ratings_files.columns import SET_NAMES, Column, RatingColumns
-from annotation.ratings_files.header import GROUP_NAMES, STUDY_NAMES, TEST_NAMES
+from annotation.ratings_files.checking import without_blanks
+from annotation.ratings_files.columns import SET_NAMES, Column, RatingColumns, Rows
+from annotation.ratings_files.header import GROUP_NAMES, POOLING_NAMES, TEST_NAMES
 from annotation.stats.table import joint_codes
 from autometrics.errors import InputError
-from autometrics.options import RatingsOptions
 from autometrics.ordering import natural_order
+from autometrics.reading.batches.contents import some_of
 from autometrics.reading.tables.header import column_key
-from autometrics.reading.tables.numbers import is_blank
+from autometrics.reading.tables.rows import is_blank
 
 # A column with more values than this is more likely to name items, pages or sittings.
 _MOST_TESTS = 12
 _MOST_SETS = 50
 
 
-def column_of_tests(read: RatingColumns, options: RatingsOptions) -> str:
+def ratings_of_one_test(read: RatingColumns) -> tuple[RatingColumns, int]:
+    """With the number of blank scores."""
+    if read.roles.options.test:
+        # Another test's blanks are not this report's concern.
+        read, blanks = without_blanks(one_test(read, _column_of_tests(read)))
+    else:
+        # A row of totals must not pass for a second test.
+        read, blanks = without_blanks(read)
+        read = one_test(read, _column_of_tests(read))
+    return chosen_set(read), blanks
+
+
+def _column_of_tests(read: RatingColumns) -> str:
     """The column that says which listening test a row is from, or nothing."""
-    if options.test_column:
+    if read.roles.options.test_column:
         return "test_column"
     if any(read["session_test_id"].values):
         return "session_test_id"
-    for name in _unclaimed(TEST_NAMES, options):
+    for name in _unclaimed(read, TEST_NAMES):
         tests = _named(read[name])
-        if options.test in tests or 0 < len(tests) <= _MOST_TESTS:
+        if read.roles.options.test in tests or 0 < len(tests) <= _MOST_TESTS:
             return name
     return ""
 
 
-def one_test(read: RatingColumns, column: str, wanted: str) -> RatingColumns:
+def one_test(read: RatingColumns, column: str) -> RatingColumns:
     read = read.select(~(read["rater"].where(is_blank) & read["score"].where(is_blank)))
-    tests = _named(read[column])
+    tests, wanted = _named(read[column]), read.roles.options.test
     if wanted and wanted not in tests:
         known = f"It has {_listed(tests)}." if tests else "Name the column that holds it with --test-column."
         raise InputError(f"{read.name} has no listening test '{wanted}'. {known}")
     if not wanted and len(tests) > 1:
-        otherwise = (
-            f" If the '{column}' column means something else, rename it, or name it with --item or "
-            "--question."
-        )
+        message = f"{read.name} holds several listening tests ({_listed(tests)}). Choose one with --test."
+        otherwise = "means something else, rename it, or name it with --item or --question."
         raise InputError(
-            f"{read.name} holds several listening tests ({_listed(tests)}). Choose one with --test."
-            + otherwise * (column in TEST_NAMES)
+            f"{message} If the '{column}' column {otherwise}" if column in TEST_NAMES else message
         )
     if not wanted and tests and (unnamed := np.count_nonzero(read[column].where(lambda test: not test))):
         read.warnings.append(
@@ -55,8 +64,8 @@ def one_test(read: RatingColumns, column: str, wanted: str) -> RatingColumns:
     return read.select(read[column].where(lambda test: test == wanted)) if wanted else read
 
 
-def chosen_set(read: RatingColumns, options: RatingsOptions) -> RatingColumns:
-    sets, wanted = set_column(read, options), options.test_set
+def chosen_set(read: RatingColumns) -> RatingColumns:
+    sets, wanted = set_column(read), read.roles.options.test_set
     if wanted is None:
         return read
     if wanted not in sets.values:
@@ -65,28 +74,27 @@ def chosen_set(read: RatingColumns, options: RatingsOptions) -> RatingColumns:
     return read.select(sets.where(lambda name: name == wanted))
 
 
-def test_sets(read: RatingColumns, options: RatingsOptions) -> dict[str, NDArray[np.bool_]]:
+def test_sets(read: RatingColumns) -> dict[str, Rows]:
     """Each set's rows. Figures are never pooled across sets."""
-    sets = set_column(read, options)
+    sets = set_column(read)
     if len(sets.values) > _MOST_SETS:
         raise InputError(
-            f"{read.name} names {len(sets.values):,} test sets, and at most {_MOST_SETS} can be "
-            "reported. Choose "
-            "one with --set. If that column means something else, rename it, or name it with --item."
+            f"{read.name} names {len(sets.values):,} test sets, and at most {_MOST_SETS} can be reported. "
+            "Choose one with --set. If that column means something else, rename it, or name it with --item."
         )
     return {name: sets.codes == sets.values.index(name) for name in sorted(sets.values, key=natural_order)}
 
 
-def set_column(read: RatingColumns, options: RatingsOptions) -> Column:
-    named = (read[name] for name in _unclaimed(SET_NAMES, options) if any(read[name].values))
+def set_column(read: RatingColumns) -> Column:
+    named = (read[name] for name in _unclaimed(read, SET_NAMES) if any(read[name].values))
     return next(named, read[""])
 
 
-def pooling_warnings(read: RatingColumns, options: RatingsOptions) -> list[str]:
+def pooling_warnings(read: RatingColumns) -> list[str]:
     """Of columns that may well name listening tests, but not so surely that the file is refused."""
     warnings = []
-    sets = set_column(read, options).codes
-    for name in _unclaimed((*TEST_NAMES, *STUDY_NAMES, *GROUP_NAMES), options):
+    sets = set_column(read).codes
+    for name in _unclaimed(read, POOLING_NAMES):
         values = _named(read[name])
         # One that has a single value in each test set splits nothing more.
         if len(values) < 2 or joint_codes(sets, read[name].codes).max() == sets.max():
@@ -115,7 +123,8 @@ def _splits_raters(column: Column, rater: Column) -> bool:
     return bool(np.count_nonzero(met.sum(axis=1) > 1) * 2 < raters)
 
 
-def _unclaimed(names: Sequence[str], options: RatingsOptions) -> list[str]:
+def _unclaimed(read: RatingColumns, names: Sequence[str]) -> list[str]:
+    options = read.roles.options
     chosen = (options.rater, options.system, options.item, options.score, options.question)
     claimed = {column_key(name) for name in chosen}
     return [name for name in names if name not in claimed]
@@ -126,5 +135,4 @@ def _named(column: Column) -> list[str]:
 
 
 def _listed(values: Sequence[str]) -> str:
-    more = f" and {len(values) - _MOST_TESTS:,} more" if len(values) > _MOST_TESTS else ""
-    return ", ".join(f"'{value}'" for value in values[:_MOST_TESTS]) + more
+    return some_of([f"'{value}'" for value in values], limit=_MOST_TESTS)

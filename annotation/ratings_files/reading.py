@@ -9,26 +9,19 @@ from typing import Any
 import numpy as np
 
 from annotation.listening.planning.history import StoppingPlan
-from annotation.ratings_files.checking import checked_scores, warn_of_lookalikes, without_blanks
+from annotation.ratings_files.checking import checked_scores, warn_of_lookalikes
 from annotation.ratings_files.columns import Column, RatingColumns, read_columns
 from annotation.ratings_files.layouts import as_differences, describe_reading, one_rating_a_row
 from annotation.ratings_files.own_export import is_own_export, is_true, read_own_export
 from annotation.ratings_files.plans import carried_plan, with_decision
-from annotation.ratings_files.pooling import (
-    chosen_set,
-    column_of_tests,
-    one_test,
-    pooling_warnings,
-    set_column,
-    test_sets,
-)
+from annotation.ratings_files.pooling import pooling_warnings, ratings_of_one_test, set_column, test_sets
 from annotation.results.figures import analysis_as_dict, findings_as_dict
 from annotation.results.findings import ANCHOR, HIDDEN_REFERENCE, Asked, Description, Findings, build_findings
 from annotation.results.observations import FROM_ELSEWHERE, Caveat, Doubt, Scale
 from annotation.results.report import Report, slug_of
 from annotation.results.result import caveats_json, gathered, listed
 from annotation.stats.analysis import Analysis, analyze
-from annotation.stats.table import Answers, Floats, RaterCounts, RatingTable, joint_codes
+from annotation.stats.table import Answers, RaterCounts, RatingTable, joint_codes
 from autometrics.errors import InputError
 from autometrics.options import RatingsOptions
 
@@ -67,17 +60,12 @@ class Analyzed:
         counts: Counter[str] = Counter()
         for each in sets.values():
             counts.update({name: system["n"] for name, system in each["systems"].items()})
-        headlines = [findings.headline for findings in self.by_set.values()]
+        tables = [findings.headline.ratings for findings in self.by_set.values()]
+        raters = {table.rater_names[code] for table in tables for code in np.unique(table.rater)}
         return {
             **{key: first[key] for key in ("blank_scores", "simulated", "read_as", "notes", "warnings")},
             "ratings": sum(each["ratings"] for each in sets.values()),
-            "raters": len(
-                {
-                    each.ratings.rater_names[code]
-                    for each in headlines
-                    for code in np.unique(each.ratings.rater)
-                }
-            ),
+            "raters": len(raters),
             "alpha": dict.fromkeys(first["alpha"]),
             "systems": {name: {"n": count} for name, count in counts.items()},
             "differences": [],
@@ -121,17 +109,17 @@ def analyze_file(
 ) -> Analyzed:
     """`name` stands for the path in messages. `reword` suits the caveats, which name options, to a page."""
     read = read_columns(path, name or str(path), options)
-    is_export, pooled, grades = is_own_export(read), list[str](), dict[str, Analysis]()
-    if is_export:
-        parts, blanks = read_own_export(read, options)
+    pooled, grades = list[str](), dict[str, Analysis]()
+    if is_own_export(read):
+        parts, blanks = read_own_export(read)
         if (carried := carried_plan(read)) and (plan or baseline):
             read.notes.append("The export carries the plan that its test ran by, so that one is used.")
         plan, baseline = carried or plan, "" if carried else baseline
         read_as = describe_reading(read, parts[0][0].table, "Earwitness's raw ratings")
     else:
-        read, blanks = _ratings_of_one_test(one_rating_a_row(read), options)
-        pooled = pooling_warnings(read, options)
-        parts, read_as, grades = _read_plain(read, options)
+        read, blanks = ratings_of_one_test(one_rating_a_row(read))
+        pooled = pooling_warnings(read)
+        parts, read_as, grades = _read_plain(read)
     if plan and parts[1:]:
         raise InputError(f"A plan is for one test set, and {read.name} holds several. Choose one with --set.")
     on_shared_items = not options.all_items
@@ -161,20 +149,18 @@ def _known_system(name: str, table: RatingTable) -> str:
     return name
 
 
-def _read_plain(
-    read: RatingColumns, options: RatingsOptions
-) -> tuple[list[tuple[Answers, Description]], str, dict[str, Analysis]]:
+def _read_plain(read: RatingColumns) -> tuple[list[tuple[Answers, Description]], str, dict[str, Analysis]]:
     """Each test set's answers, how the file was read, and any difference grades."""
-    scores, (low, high) = checked_scores(read, options.scale)
+    scores, (low, high) = checked_scores(read, read.roles.options.scale)
     warn_of_lookalikes(read)
-    question = _questions(read, options)
-    read_as = describe_reading(read, _table(read, scores))
-    _warn_of_repeats(read, question, options)
-    _warn_of_no_comparison(read, options)
+    question = _questions(read)
+    read_as = describe_reading(read, read.table(scores))
+    _warn_of_repeats(read, question)
+    _warn_of_no_comparison(read)
     parts, grades = [], {}
-    for name, rows in test_sets(read, options).items():
+    for name, rows in test_sets(read).items():
         own, asked = read.select(rows), question.select(rows)
-        table, scale = _table(own, scores[rows]), Scale(FROM_ELSEWHERE, "Score", low, high)
+        table, scale = own.table(scores[rows]), Scale(FROM_ELSEWHERE, "Score", low, high)
         if differences := as_differences(own, table, low, high):
             grades[name] = analyze(differences)
             if read.roles.wants_differences:
@@ -191,20 +177,14 @@ def _read_plain(
         answers = Answers(
             table, asked.values, asked.codes, np.arange(len(table)), np.ones(len(table), np.bool_)
         )
-        parts.append((answers, replace(_description(own, scale, asked, options), test_set=name)))
+        parts.append((answers, replace(_description(own, scale, asked), test_set=name)))
     return parts, read_as, grades
 
 
-def _table(read: RatingColumns, scores: Floats) -> RatingTable:
-    rater, system, item = read["rater"], read["system"], read["item"]
-    names = tuple(system.values), tuple(rater.values), tuple(item.values)
-    return RatingTable(rater.codes, system.codes, item.codes, scores, *names)
-
-
-def _description(read: RatingColumns, scale: Scale, question: Column, options: RatingsOptions) -> Description:
+def _description(read: RatingColumns, scale: Scale, question: Column) -> Description:
     session = read["session_test_id"].values
     return Description(
-        title=session[0] or ", ".join(filter(None, [PurePath(read.name).stem, options.test])),
+        title=session[0] or ", ".join(filter(None, [PurePath(read.name).stem, read.roles.options.test])),
         scale=scale,
         questions=[Asked(key, key[:1].upper() + key[1:]) for key in question.values],
         raters=RaterCounts(len(read["rater"].values)),
@@ -218,18 +198,7 @@ def _description(read: RatingColumns, scale: Scale, question: Column, options: R
     )
 
 
-def _ratings_of_one_test(read: RatingColumns, options: RatingsOptions) -> tuple[RatingColumns, int]:
-    if options.test:
-        # Another test's blanks are not this report's concern.
-        read, blanks = without_blanks(one_test(read, column_of_tests(read, options), options.test))
-    else:
-        # A row of totals must not pass for a second test.
-        read, blanks = without_blanks(read)
-        read = one_test(read, column_of_tests(read, options), "")
-    return chosen_set(read, options), blanks
-
-
-def _questions(read: RatingColumns, options: RatingsOptions) -> Column:
+def _questions(read: RatingColumns) -> Column:
     """Answers to different questions are analysed apart."""
     question = read["question"].mapped(lambda cell: cell or "score")
     if len(question.values) <= _MOST_QUESTIONS:
@@ -239,7 +208,7 @@ def _questions(read: RatingColumns, options: RatingsOptions) -> Column:
             )
         return question
     found = f"The question column has {len(question.values):,} different values"
-    if options.question:
+    if read.roles.options.question:
         raise InputError(
             f"{read.name}: {found}, and at most {_MOST_QUESTIONS} can be analysed. Split the file."
         )
@@ -247,8 +216,8 @@ def _questions(read: RatingColumns, options: RatingsOptions) -> Column:
     return question.mapped(lambda cell: "score")
 
 
-def _warn_of_repeats(read: RatingColumns, question: Column, options: RatingsOptions) -> None:
-    item = joint_codes(set_column(read, options).codes, read["item"].codes)
+def _warn_of_repeats(read: RatingColumns, question: Column) -> None:
+    item = joint_codes(set_column(read).codes, read["item"].codes)
     clip = joint_codes(joint_codes(read["system"].codes, question.codes), item)
     keys = np.sort(clip * len(read["rater"].values) + read["rater"].codes)
     repeats = np.count_nonzero(keys[1:] == keys[:-1])
@@ -262,8 +231,8 @@ def _warn_of_repeats(read: RatingColumns, question: Column, options: RatingsOpti
         )
 
 
-def _warn_of_no_comparison(read: RatingColumns, options: RatingsOptions) -> None:
-    system, item = read["system"], read["item"]
+def _warn_of_no_comparison(read: RatingColumns) -> None:
+    system, item, options = read["system"], read["item"], read.roles.options
     if len(system.values) == 1 and "{system}" in options.pattern + options.wide:
         read.warnings.append(
             f"The pattern gave only one system, '{system.values[0]}'. If there are more, correct it: "

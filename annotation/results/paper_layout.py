@@ -16,8 +16,8 @@ from autometrics.errors import InputError
 from autometrics.options import TableOptions
 from autometrics.ordering import natural_order
 from autometrics.reading.tables.header import Columns
-from autometrics.reading.tables.numbers import is_blank, parse_number
-from autometrics.reading.tables.rows import cell_text, open_table
+from autometrics.reading.tables.rows import Table, cell_text, is_blank, parse_number
+from autometrics.reading.tables.text import InputFile
 from autometrics.scoring.system_labels import is_human
 from autometrics.scoring.tables import ABSENT, Cell
 from autometrics.text.languages import language_name
@@ -43,8 +43,8 @@ class Quoted:
 
 def read_quoted(path: Path) -> list[Quoted]:
     """A row for each system: its name, perhaps its source, and a column for each figure."""
-    with open_table(path, _QUOTED_COLUMNS, name=str(path), most_rows=_MOST_QUOTED) as table:
-        rows, titles = list(table.rows), table.written or table.keys
+    table = Table(InputFile(path, most_rows=_MOST_QUOTED), _QUOTED_COLUMNS)
+    rows, titles = list(table.rows), table.written
     found = []
     for line, values in rows:
         texts = {column: cell_text(value) for column, value in values.items()}

@@ -16,8 +16,7 @@ from autometrics.building.mixing import LONGEST_SECONDS, Clip, Placing, make_cli
 from autometrics.building.voices import Voices
 from autometrics.errors import InputError
 from autometrics.judge import TASKS
-from autometrics.reading.tables.numbers import parse_number
-from autometrics.reading.tables.rows import cell_text, read_table
+from autometrics.reading.tables.rows import cell_text, parse_number, read_table
 from autometrics.reading.tables.text import TableError
 from autometrics.storing import whole_folder
 from autometrics.suites.paralinguistic import find_task

@@ -13,7 +13,6 @@ from typing import Any
 
 from autometrics.errors import InputError
 from autometrics.reading.layouts.kaldi import id_lines
-from autometrics.reading.layouts.lines import CTM
 from autometrics.reading.layouts.reading import TextFile
 from autometrics.reading.layouts.sets import set_names
 from autometrics.reading.layouts.texts import (
@@ -30,7 +29,7 @@ from autometrics.reading.layouts.texts import (
     Texts,
 )
 from autometrics.reading.tables.header import Columns
-from autometrics.reading.tables.text import TableError
+from autometrics.reading.tables.text import InputFile, TableError
 from autometrics.storing import home_folder
 from autometrics.suites.data import (
     BenchItem,
@@ -148,7 +147,7 @@ def read_librispeech(chapters: Sequence[Path], language: str | None) -> Dataset:
     wanted = {split for split in splits.values() if split.startswith("test")} or set(splits.values())
     items = []
     for chapter in (chapter for chapter in chapters if splits[chapter] in wanted):
-        for key, (_, text) in id_lines(chapter).items():
+        for key, (_, text) in id_lines(InputFile(chapter)).items():
             flac, wav = (chapter.parent / f"{key}{suffix}" for suffix in (".flac", ".wav"))
             items.append(
                 BenchItem(
@@ -166,7 +165,7 @@ def read_librispeech(chapters: Sequence[Path], language: str | None) -> Dataset:
 
 def read_aishell(transcript: Path, language: str | None, *, split: str = "") -> Dataset:
     """One transcript covers every split, and only the audio's folders tell them apart."""
-    texts = {key: text for key, (_, text) in id_lines(transcript, language="zh").items()}
+    texts = {key: text for key, (_, text) in id_lines(InputFile(transcript, "zh")).items()}
     wav = transcript.absolute().parent.parent / "wav"
     present = [name for name in ("test", "dev", "train") if (wav / name).is_dir()]
     split = split or next(iter(present), "")
@@ -251,7 +250,7 @@ def _segment(segment: dict[str, Any], audio: Path, subset: str, language: str) -
 
 def read_kaldi(folder: Path, language: str | None, hints: Hints = NO_HINTS) -> Dataset:
     recordings = folder / "wav.scp"
-    for number, written in id_lines(recordings).values() if recordings.exists() else ():
+    for number, written in id_lines(InputFile(recordings)).values() if recordings.exists() else ():
         if "|" in (written[:1], written[-1:]) or written == "-":
             reason = "is a command, and Earwitness runs none. Convert the audio, and give each file's path."
             raise TableError(str(recordings), number, reason)
@@ -272,8 +271,8 @@ def read_references(
     path: Path, language: str | None, hints: Hints = NO_HINTS, *, corpus: str = ""
 ) -> Dataset:
     """From a list, a table or a manifest, in any layout that the reader of texts knows."""
-    texts = TextFile(path, COLUMNS, str(path), hints, language).read()
-    if texts.layout == CTM.name:
+    texts = TextFile(InputFile(path, language, hints.encoding), COLUMNS, hints.columns).read()
+    if texts.is_by_word:
         raise InputError(
             f"{path} has one word on each line, as a recogniser writes. Name the references first."
         )

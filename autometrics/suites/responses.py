@@ -13,9 +13,8 @@ from typing import NamedTuple
 from autometrics.audio.sound import AUDIO_SUFFIXES, file_hash
 from autometrics.errors import InputError
 from autometrics.reading.layouts.ids import Names, stretch_of
-from autometrics.reading.layouts.lines import CTM
+from autometrics.reading.layouts.lines import UnknownLayoutError
 from autometrics.reading.layouts.reading import TextFile
-from autometrics.reading.layouts.recognition import UnknownLayoutError
 from autometrics.reading.layouts.texts import (
     ID_NAMES,
     NAME_THE_FIELDS,
@@ -26,10 +25,8 @@ from autometrics.reading.layouts.texts import (
     Hints,
 )
 from autometrics.reading.tables.header import Columns
-from autometrics.reading.tables.parquet import is_parquet
 from autometrics.reading.tables.rows import Row
-from autometrics.reading.tables.sheets import is_workbook
-from autometrics.reading.tables.text import TableError, open_checked
+from autometrics.reading.tables.text import InputFile, TableError
 from autometrics.recipes import fingerprint
 from autometrics.storing import read_log, storable
 from autometrics.suites import corpora
@@ -200,7 +197,7 @@ def _run_folder(folder: Path, names: _Names, responses: Responses) -> Iterator[_
 
 def _file(path: Path, names: _Names, hints: Hints, responses: Responses) -> list[_Found]:
     language = next((item.language for item in names.items.values()), None)
-    texts = TextFile(path, COLUMNS, str(path), hints, language, names.knows).read()
+    texts = TextFile(InputFile(path, language, hints.encoding), COLUMNS, hints.columns, names.knows).read()
     rows = list(texts.rows)
     present = dict.fromkeys(name for row in rows for name in row.values if name not in (RECORDING, SPAN))
     # One column serves the whole table, so that a row with no response cannot fall back on its answer.
@@ -211,7 +208,7 @@ def _file(path: Path, names: _Names, hints: Hints, responses: Responses) -> list
     if not texts.has_ids:
         rows = _by_position(path, rows, column, names)
     elif texts.is_timed:
-        rows = _by_time(rows, names, by_word=texts.layout == CTM.name)
+        rows = _by_time(rows, names, by_word=texts.is_by_word)
     found = []
     for line, values in rows:
         if (audio := values.get("reply_audio")) or values.get(column) is not None:
@@ -325,16 +322,16 @@ def share_hints(
     ]
 
     def needs_encoding(side: int, path: Path, _: str) -> int:
+        file = InputFile(path, language)
         try:
-            with open_checked(path, name=str(path), language=language, encoding=None) as text:
-                return not text.encoding.startswith("UTF")
+            return not (file.binary_form or file.encoding.startswith("UTF"))
         except TableError:
-            return not (is_parquet(path) or is_workbook(path))
+            return True
 
     codes = _shared("--encoding", encodings, paths, needs_encoding)
 
     def needs_columns(side: int, path: Path, written: str) -> int:
-        file = TextFile(path, (corpora.COLUMNS, COLUMNS)[side], str(path), Hints("", codes[side]), language)
+        file = TextFile(InputFile(path, language, codes[side]), (corpora.COLUMNS, COLUMNS)[side])
         try:
             file.read()
         except UnknownLayoutError:

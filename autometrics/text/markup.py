@@ -6,7 +6,6 @@ import unicodedata
 from collections.abc import Callable
 
 from autometrics.recipes import Recipe
-from autometrics.text import markup_words as known
 
 # Raise this with any change of rule: it tells new scores from stored ones.
 _VERSION = 1
@@ -74,6 +73,53 @@ _PROSODY = re.compile(r"(?<=[\u3400-\u9fff”’》）])#[1-4](?!\d)")
 _ENTITY = re.compile(r"&(?:amp|lt|gt|quot|apos|nbsp|#\d{1,7}|#x[0-9a-fA-F]{1,6});")
 _SENTENCE_START = re.compile(rf"(?:\A|[.!?…。！？।؟\n\])）{_GAP}])[\"'”’» ]*\Z")
 
+# The words by which a bracket is known for a tag, in lower case.
+# What a voice does in place of speaking. Alone in brackets, these are hardly ever words to be said.
+_VOCAL_WORDS = """
+laugh(?:s|ed|ing|ter)? chuckl(?:es?|ing) giggl(?:es?|ing) snicker(?:s|ing)? sigh(?:s|ing)? gasp(?:s|ing)?
+cough(?:s|ing)? sneez(?:es?|ing) sniff(?:s|ing|les?|ling)? snort(?:s|ing)? groan(?:s|ing)? grunt(?:s|ing)?
+moan(?:s|ing)? yawn(?:s|ing)? sob(?:s|bing)? cries crying scream(?:s|ing)? shout(?:s|ing) whisper(?:s|ing)?
+breath(?:s|es|ing)? (?:in|ex)hal(?:es?|ing) panting hums humming mumbl(?:es|ing) gulp(?:s|ing)? burps?
+whistl(?:es|ing) sings singing scoffs hissing clucking lipsmack smack(?:s|ing)? claps clapping applause
+pauses? l?break beeps? clears inaudible unintelligible indistinct crosstalk hesitation emm uhm clearing
+rires? soupirs? toux applaudissements risas? suspiros? aplausos risos? risate applausi lacht lachen
+gelächter seufzt seufzen hustet husten räuspern applaus beifall unverständlich gelach śmiech oklaski
+gülüşmeler kahkaha alkış(?:lar)? смех смеётся смеется вздох вздыхает кашель аплодисменты неразборчиво сміх
+оплески ضحك تصفيق हँसी हंसी तालियाँ 웃음 한숨 기침 박수 หัวเราะ 大?笑[声聲い]? 笑い声 [叹嘆歎][气氣息]
+咳嗽?[声聲]? 咳払い 呼吸[声聲] [吸喘][气氣] 掌[声聲] 鼓掌 拍手 ため息 哼唱 清嗓子
+"""
+# Sounds and manners of speaking that are everyday words too.
+_EVERYDAY_WORDS = """
+music nois(?:e|es|y) silen(?:ce|t) static throat mn sil unk spn nsn sounds? voices? tone accent speech
+speaking speaks foreign audio blank cheer(?:s|ing) rings? ringing knock(?:s|ing)? slams barking barks
+footsteps thunder wind rain click(?:s|ing)? overlap(?:ping)? chatter(?:ing)? cry shout rap speaker\\d*
+spk\\d* s\\d+ shh+ happy sad angry excited calm nervous confident surprised satisfied delighted scared
+worried upset frustrated depressed empathetic embarrassed disgusted moved proud relaxed grateful curious
+sarcastic disdainful unhappy anxious hysterical indifferent impatient guilty scornful panicked furious
+reluctant keen disapproving astonished serious conciliative comforting sincere sneering hesitating yielding
+painful awkward amused joyful neutral fearful confused disappointed bored hopeful interested
+cheerful(?:ly)? sadly angrily happily nervously excitedly sarcastically mischievously musique bruit música
+musica ruido ruído silencio musik geräusch stille muziek muzyka müzik gürültü музыка шум пауза тишина
+музика موسيقى संगीत 음악 소음 잡음 音[乐樂楽] [噪杂雜雑静靜]音 噪[声聲] 停[顿頓] 呼吸 哭[声聲泣]? 沉默
+高[兴興] [开開]心 生[气氣] [愤憤]怒 悲[伤傷] [惊驚][讶訝] 撒[娇嬌] 中文 英[文语]
+"""
+# These go with the others, as in "clears throat" and "in a hurry tone".
+_MODIFIER_WORDS = """
+a in no non of and vocalized clear spoken lips? long short brief quick deep(?:ly)? heavy heavily
+soft(?:ly)? loud(?:ly)? quiet(?:ly)? gentle gently light(?:ly)? sharp(?:ly)? hard(?:er)? starts continues
+hurry audience crowd background upbeat dramatic playing plays language door phone dog
+"""
+# An editor's square brackets hold such words, which are read out.
+_EDITORIAL_WORDS = """
+sic the a an this that these those i he she it we they you him her them us me his its their our my your who
+which is are was were be been has have had do does did will would not and or but of to by for from on at as
+"""
+_KEYS = {"enter", "return", "esc", "escape", "tab", "ctrl", "alt", "shift", "delete", "backspace"}
+_VOCAL, _SOUND_OR_MANNER, _MODIFIER, _EDITORIAL = (
+    re.compile("|".join(words.split()))
+    for words in (_VOCAL_WORDS, _VOCAL_WORDS + _EVERYDAY_WORDS, _MODIFIER_WORDS, _EDITORIAL_WORDS)
+)
+
 
 def spoken(text: str) -> str:
     """The text without its markup. One that has none comes back unchanged."""
@@ -129,7 +175,7 @@ def markup_note(counts: dict[str, int], *, kept: bool) -> str:
 def _without_element(match: re.Match[str], closed: set[str]) -> str:
     closing, name, attributes, empty = match.groups()
     # A title can stand in angle brackets where a script has no capitals, and so can a key's name.
-    is_word = name.lower() == name.upper() or known.KEY.fullmatch(name.lower())
+    is_word = name.lower() == name.upper() or name.lower() in _KEYS
     if is_word and not (closing or attributes or empty or name in closed):
         return match[0]
     abuts_next = closing and re.match(r"<\w", match.string[match.end() : match.end() + 2])
@@ -155,8 +201,8 @@ def _is_tag(bracketed: str, before: str, after: str) -> bool:
     words = re.split(r"[\s_,:=-]+", re.sub(r"[ :=][\d.]+ ?(?:m?s|sec\w*)?\Z", "", inner.lower()))
     if not all(word and all(unicodedata.category(c)[0] in "LMN" for c in word) for word in words):
         return False
-    named = [word for word in words if not known.MODIFIER.fullmatch(word)]
-    only_sounds = bool(named) and all(map(known.SOUND_OR_MANNER.fullmatch, named))
+    named = [word for word in words if not _MODIFIER.fullmatch(word)]
+    only_sounds = bool(named) and all(map(_SOUND_OR_MANNER.fullmatch, named))
     if opening in "[［":
         return only_sounds or _is_square_tag(inner, words, before, after)
     if opening == "{":
@@ -165,15 +211,15 @@ def _is_tag(bracketed: str, before: str, after: str) -> bool:
         return only_sounds and inner == bracketed[1:-1]
     # Round brackets and asterisks mostly hold speech: "her hobby (music)".
     is_gloss = inner.istitle() and inner.endswith("ing")  # "Vocal Music (Singing)"
-    is_vocal = any(map(known.VOCAL.fullmatch, named)) and not is_gloss
+    is_vocal = any(map(_VOCAL.fullmatch, named)) and not is_gloss
     return only_sounds and (is_vocal or bool(_SENTENCE_START.search(before)))
 
 
 def _is_square_tag(inner: str, words: list[str], before: str, after: str) -> bool:
     """Tools take any word as a tag in square brackets, so here it is speech that must show itself."""
-    if not inner[0].isalpha() or known.EDITORIAL.fullmatch(words[0]):
+    if not inner[0].isalpha() or _EDITORIAL.fullmatch(words[0]):
         return False
-    if "_" in inner or any(map(known.SOUND_OR_MANNER.fullmatch, words)):
+    if "_" in inner or any(map(_SOUND_OR_MANNER.fullmatch, words)):
         return len(words) <= 6
     opens_sentence = bool(_SENTENCE_START.search(before))
     if re.search(f"[{_UNSPACED}]", inner):

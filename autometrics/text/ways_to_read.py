@@ -11,6 +11,7 @@ from autometrics.errors import InputError
 # Unicode keeps these code points for a program's own use, so no real text holds them.
 OPEN, OR, CLOSE = MARKS = "\ufdd0\ufdd1\ufdd2"
 _MARK = re.compile(f"([{MARKS}])")
+_INNERMOST_CHOICE = re.compile(f"{OPEN}([^{MARKS}]*+)[^{OPEN}{CLOSE}]*{CLOSE}")
 # A cell of the edit table holds its errors above these bits, and in them the cell that it grew from.
 _ORIGIN_BITS = 32
 
@@ -28,17 +29,9 @@ def without_marks(text: str) -> str:
 
 
 def usual_reading(text: str) -> str:
-    kept, depth, skipped_from = [], 0, 0
-    for piece in _MARK.split(text):
-        if piece == OPEN:
-            depth += 1
-        elif piece == OR:
-            skipped_from = skipped_from or depth
-        elif piece == CLOSE:
-            skipped_from, depth = (0 if skipped_from == depth else skipped_from), depth - 1
-        elif not skipped_from:
-            kept.append(piece)
-    return "".join(kept)
+    while (plainer := _INNERMOST_CHOICE.sub(r"\1", text)) != text:
+        text = plainer
+    return text
 
 
 def closest_readings(reference: str, hypothesis: str, tokenise: Tokeniser) -> tuple[list[str], list[str]]:

@@ -23,10 +23,10 @@ from autometrics.reading.layouts.ids import Names
 from autometrics.reading.layouts.reading import TextFile
 from autometrics.reading.layouts.scripts import ONE_SCRIPT, read_items
 from autometrics.reading.layouts.sets import TABLE_STEMS, set_names
-from autometrics.reading.layouts.texts import ID_NAMES, LANGUAGE_NAMES, RECORDING, TEXT_NAMES, Hints, Texts
+from autometrics.reading.layouts.texts import ID_NAMES, LANGUAGE_NAMES, RECORDING, TEXT_NAMES, Texts
 from autometrics.reading.tables.header import Columns
 from autometrics.reading.tables.rows import Row, cell_text
-from autometrics.reading.tables.text import LimitError, TableError
+from autometrics.reading.tables.text import InputFile, LimitError, TableError
 
 MOST_ROWS = 1_000_000
 COLUMNS = {
@@ -69,17 +69,9 @@ class ItemTable:
         if self._past_limit:  # finding that out took seconds
             raise self._past_limit
         sources, options = self.sources, self.sources.options
-        file = TextFile(
-            self.path,
-            _KNOWN,
-            self.name,
-            Hints(options.columns, options.encoding),
-            options.language or sources.usual_language,
-            knows=sources.audio_stems.__contains__,
-            on_error=on_error,
-            most_rows=MOST_ROWS,
-        )
-        return read_items(file)
+        language = options.language or sources.usual_language
+        file = InputFile(self.path, language, options.encoding, self.name, on_error, MOST_ROWS)
+        return read_items(TextFile(file, _KNOWN, options.columns, sources.audio_stems.__contains__))
 
     def peek(self) -> tuple[Texts | None, dict[str, Any]]:
         """With its first row."""
@@ -118,7 +110,7 @@ def system_of(values: Mapping[str, Any]) -> str:
 
 
 def first_of(values: Mapping[str, Any], columns: Collection[str]) -> str:
-    return next(filter(None, (cell_text(values.get(name)) for name in columns)), "")
+    return next(filter(None, map(cell_text, map(values.get, columns))), "")
 
 
 def mostly_agree(ours: Mapping[str, str], theirs: Mapping[str, str]) -> bool:

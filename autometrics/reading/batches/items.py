@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from autometrics.errors import InputError
 from autometrics.options import LONGEST_SYSTEM
@@ -31,6 +31,12 @@ _TAKE_NAMES = ("take", "seed")
 _OF_AN_OUTPUT = (*SYSTEM_NAMES, *_TAKE_NAMES, "run", "step")
 
 
+class _Recording(NamedTuple):
+    written: str
+    table: Path
+    span: Sequence[float] | None
+
+
 class ItemReader:
     """Fills a batch's items from its tables, and notes every fault on the way."""
 
@@ -43,8 +49,7 @@ class ItemReader:
         """By system, then item and take, from tables that list them."""
         self.refused: set[str] = set()
         self.by_position = False
-        self._recordings: dict[str, tuple[str, Path, Sequence[float] | None]] = {}
-        """The path that a row gives as its own, that of its table, and any stretch."""
+        self._recordings: dict[str, _Recording] = {}
         self._elsewhere: Names | None = None
         batch = self._batch
         batch.table = ", ".join(table.name for table in tables)
@@ -71,13 +76,13 @@ class ItemReader:
     def long_recordings(self) -> set[Path]:
         """Those that hold several items, and so are no output, whatever they are called."""
         stretches = self.recordings(of_stretches=True).items()
-        return {path for key, path in stretches if (self._recordings[key][2] or [0])[0]}
+        return {path for key, path in stretches if (self._recordings[key].span or [0])[0]}
 
     def cut_stretches(self) -> None:
         """Where an item's output is a recording of which its row names a part, keep that part."""
         for key, whole in self.recordings(of_stretches=True).items():
             for outputs in self._batch.systems.values():
-                if outputs.get(key) == whole and (span := self._recordings[key][2]):
+                if outputs.get(key) == whole and (span := self._recordings[key].span):
                     try:
                         outputs[key] = self._sources.cut(whole, span)
                     except InputError as error:
@@ -146,7 +151,7 @@ class ItemReader:
             if isinstance(recording := values.get(RECORDING), Embedded):
                 self.inside[key] = self._sources.unpack(recording, row.table.path)
             elif recording:
-                self._recordings[key] = recording, row.table.path, values.get(SPAN)
+                self._recordings[key] = _Recording(recording, row.table.path, values.get(SPAN))
 
     def _add_item(self, key: str, row: Cells) -> None:
         self.refused.add(key)

@@ -31,7 +31,7 @@ class AudioFile(NamedTuple):
 
     @property
     def folder(self) -> str:
-        return posixpath.dirname(self.name)
+        return self.name.rpartition("/")[0]
 
 
 def matching(pattern: Pattern | None, files: list[AudioFile], under: str | None = None) -> list[AudioFile]:

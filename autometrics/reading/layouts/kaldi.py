@@ -6,9 +6,8 @@ from pathlib import Path
 
 from autometrics.reading.layouts.lines import unquoted
 from autometrics.reading.layouts.texts import RECORDING, SPAN, TO_THE_END
-from autometrics.reading.tables.numbers import parse_number
-from autometrics.reading.tables.rows import Row
-from autometrics.reading.tables.text import ASIDES, TableError, read_lines
+from autometrics.reading.tables.rows import Row, parse_number
+from autometrics.reading.tables.text import ASIDES, InputFile, TableError
 
 _COLUMNS = {
     "wav.scp": RECORDING,
@@ -29,30 +28,25 @@ def companions(path: Path) -> list[Path]:
     ]
 
 
-def with_companions(
-    rows: Iterable[Row], path: Path, *, name: str, language: str | None, encoding: str | None
-) -> Iterator[Row]:
-    def lines_of(file: Path) -> dict[str, tuple[int, str]]:
-        return id_lines(file, name.removesuffix("text") + file.name, language=language, encoding=encoding)
+def with_companions(rows: Iterable[Row], text: InputFile) -> Iterator[Row]:
+    def beside(name: str) -> InputFile:
+        shown = text.name.removesuffix("text") + name
+        return InputFile(text.path.with_name(name), text.language, text.stated_encoding, shown)
 
-    columns = {_COLUMNS[file.name]: lines_of(file) for file in companions(path)}
-    segments = lines_of(path.with_name("segments")) if path.with_name("segments").is_file() else {}
+    columns = {_COLUMNS[path.name]: id_lines(beside(path.name)) for path in companions(text.path)}
+    times = beside("segments")
+    segments = id_lines(times) if times.path.is_file() else {}
     for line, values in rows:
         keys, added = dict.fromkeys(columns, values["id"]), {}
         if segment := segments.get(values["id"]):
-            keys[RECORDING], added[SPAN] = _segment(name.removesuffix("text") + "segments", *segment)
+            keys[RECORDING], added[SPAN] = _segment(times.name, *segment)
         found = {column: cells[keys[column]][1] for column, cells in columns.items() if keys[column] in cells}
         yield Row(line, added | found | values)
 
 
-def id_lines(
-    path: Path, name: str = "", *, language: str | None = None, encoding: str | None = None
-) -> dict[str, tuple[int, str]]:
+def id_lines(file: InputFile) -> dict[str, tuple[int, str]]:
     """Each id, with its line's number and the rest of that line: for a file that is known to be such."""
-    name = name or str(path)
-    lines = [
-        (n, line.strip()) for n, line in read_lines(path, name=name, language=language, encoding=encoding)
-    ]
+    lines = [(n, line.strip()) for n, line in file.with_warning().lines()]
     lines = [(n, line) for n, line in lines if not line.startswith(ASIDES) and line.strip(",;|")]
     separator = next(
         (mark for mark in "\t|,;" if all(re.match(rf"[^\s{mark}]+ *[{mark}]", line) for _, line in lines)),
@@ -62,7 +56,7 @@ def id_lines(
     for number, line in lines:
         key, *rest = (unquoted(cell) for cell in line.split(separator, 1))
         if found.setdefault(key, (number, "".join(rest)))[1] != "".join(rest):
-            raise TableError(name, number, f"repeats the id '{key}' of line {found[key][0]}. Keep one.")
+            raise TableError(file.name, number, f"repeats the id '{key}' of line {found[key][0]}. Keep one.")
     return found
 
 

@@ -1,209 +1,225 @@
-"""Reading a file of texts in whichever layout it has."""
+"""Reading a file of texts in whichever layout it has, or with the fields that --columns names."""
 
 import itertools
 import re
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
-from autometrics.reading.layouts import kaldi, named
+from autometrics.errors import InputError
+from autometrics.reading.layouts import kaldi, lines
 from autometrics.reading.layouts.ids import is_audio_path, is_code, stretch_id
-from autometrics.reading.layouts.lines import CTM, RECOGS, STM, TRN, Layout
-from autometrics.reading.layouts.recognition import Knows, UnknownLayoutError, has_stray_id, recognise
+from autometrics.reading.layouts.lines import Knows, UnknownLayoutError
 from autometrics.reading.layouts.texts import (
     AUDIO_NAMES,
+    ID_NAMES,
     NAME_THE_FIELDS,
-    NO_HINTS,
     RECORDING,
     SPAN,
+    TEXT_NAMES,
     TO_THE_END,
     Embedded,
-    Hints,
     Texts,
 )
+from autometrics.reading.tables.binary import Records, read_sheet
 from autometrics.reading.tables.header import HEADER_WITHIN_LINES, Columns
-from autometrics.reading.tables.limits import LONGEST_CELL, MOST_ROWS
-from autometrics.reading.tables.numbers import parse_number
-from autometrics.reading.tables.parquet import is_parquet
-from autometrics.reading.tables.rows import Row, Table, open_table
-from autometrics.reading.tables.sheets import is_workbook, open_sheet
+from autometrics.reading.tables.quoting import split_records
+from autometrics.reading.tables.rows import Row, Table, parse_number
 from autometrics.reading.tables.text import (
     ASIDES,
     JSON_OPENING,
+    LONGEST_CELL,
     HeaderError,
+    InputFile,
     TableError,
-    Text,
-    open_checked,
-    read_lines,
 )
 
 _SAMPLE = 200
 _ANY_COLUMNS = Columns({}, ())
-
-
-def _raise(error: TableError) -> None:
-    raise error
-
-
-def _is_content(line: str) -> bool:
-    text = line.strip()
-    is_remark = text.startswith((*ASIDES, ";;", "sep=", '"sep=')) and not re.match(r"#\d", text)
-    return bool(text.strip(",;|\t ")) and not is_remark
+_TITLES = Columns({"id": ID_NAMES, "text": TEXT_NAMES}, ["id"])
 
 
 @dataclass
 class TextFile:
     """`known` names the columns that a header may have, and `knows` the ids that are expected.
 
-    A file in no known layout raises UnknownLayoutError. A bad row goes to `on_error`.
+    A file in no known layout raises UnknownLayoutError, unless `columns` names its fields.
     """
 
-    path: Path
+    file: InputFile
     known: Columns
-    name: str
-    hints: Hints = NO_HINTS
-    language: str | None = None
+    columns: str = ""
     knows: Knows = lambda key: False
-    on_error: Callable[[TableError], None] = _raise
-    most_rows: int = MOST_ROWS
-
-    def __post_init__(self) -> None:
-        # Opening a text file settles these.
-        self._encoding, self._doubt = self.hints.encoding or "", ""
 
     def read(self) -> Texts:
-        texts = self._read()
-        return replace(texts, doubt=self._doubt)
-
-    def _read(self) -> Texts:
-        if self.hints.columns:
-            return self._named(named.column_names(self.hints.columns, self.known))
-        if self._is_typed or has_header(self.sample, self.known, self.knows):
-            return self._headed()
-        is_kaldi = bool(kaldi.companions(self.path))
+        if self.columns:
+            return self._read_named()
+        if self._is_typed or self._has_header():
+            return self.read_headed(self.known)
+        is_kaldi = bool(kaldi.companions(self.file.path))
         knows = (lambda key: " " not in key) if is_kaldi else self.knows
-        layout = recognise(self.sample, name=self.name, knows=knows)
-        rows = self._by_layout(layout, knows)
-        fields = {"text": layout.text_field}
-        if layout is RECOGS:
+        layout = lines.recognise(self.sample, name=self.file.name, knows=knows)
+        rows, fields = self._by_layout(layout, knows), {"text": layout.text_field}
+        if layout is lines.recogs:
             rows, fields["prediction"] = _joined(rows), "the hyp= lines"
-        if is_kaldi:
-            rows = kaldi.with_companions(
-                rows, self.path, name=self.name, language=self.language, encoding=self.hints.encoding
-            )
-        name = "a Kaldi folder's text" if is_kaldi else layout.name
         return Texts(
-            self.name,
-            name,
-            self._encoding,
+            self.file,
+            "a Kaldi folder's text" if is_kaldi else layout.name,
             fields,
-            rows,
-            has_alternations=layout in (TRN, STM),
-            is_timed=layout in (STM, CTM),
+            kaldi.with_companions(rows, self.file) if is_kaldi else rows,
+            has_alternations=layout in (lines.trn, lines.stm),
+            is_timed=layout in (lines.stm, lines.ctm),
+            is_by_word=layout is lines.ctm,
             is_bare=bool(layout.separator),
         )
-
-    def has_width(self, width: int) -> bool:
-        """Whether --columns with this many names would fit the file as it is cut."""
-        return self._is_typed or width == 1 or bool(named.separator_for(self.sample, width))
 
     @cached_property
     def sample(self) -> list[str]:
         """The first lines that hold anything."""
-        with self._open() as text:
-            self._encoding, self._doubt = text.encoding, text.doubt
-            pieces = iter(lambda: text.file.readline(LONGEST_CELL), "")
+        long_line = self.file.text.long_line
+        with self.file.open() as text:
+            pieces = iter(lambda: text.readline(LONGEST_CELL), "")
             stripped = (line.lstrip("\ufeff").rstrip("\n\x1a") for line in pieces)
-            lines = list(itertools.islice(filter(_is_content, stripped), 1 if text.long_line else _SAMPLE))
-            if text.long_line and not is_json(lines[0]):  # only JSON may be all one line
-                text.check_lines(self.most_rows)
-        if not lines:
-            raise TableError(self.name, None, "is empty.")
-        return lines
+            sample = list(itertools.islice(filter(_is_content, stripped), 1 if long_line else _SAMPLE))
+        if not sample:
+            raise TableError(self.file.name, None, "is empty.")
+        if long_line and not is_json(sample[0]):  # only JSON may be all one line
+            self.file.check_lines()
+        return sample
 
     @property
-    def opening(self) -> list[str]:
-        """As `sample`, of any file. A workbook or Parquet has no lines."""
-        return [] if is_parquet(self.path) or is_workbook(self.path) else self.sample
-
-    @cached_property
     def _is_typed(self) -> bool:
-        return is_parquet(self.path) or is_workbook(self.path) or is_json(self.sample[0])
-
-    def _open(self) -> AbstractContextManager[Text]:
-        return open_checked(self.path, name=self.name, language=self.language, encoding=self._encoding)
+        return bool(self.file.binary_form) or is_json(self.sample[0])
 
     def _lines(self) -> Iterator[tuple[int, str]]:
-        lines = read_lines(self.path, name=self.name, encoding=self._encoding, most_rows=self.most_rows)
-        return ((number, line) for number, line in lines if _is_content(line))
+        return ((number, line) for number, line in self.file.lines() if _is_content(line))
 
-    def _table(self, known: Columns) -> AbstractContextManager[Table]:
-        return open_table(
-            self.path,
-            known,
-            name=self.name,
-            language=self.language,
-            on_error=self.on_error,
-            encoding=self._encoding,
-            most_rows=self.most_rows,
-        )
+    def _has_header(self) -> bool:
+        for number, line in enumerate(self.sample[:HEADER_WITHIN_LINES]):
+            cells = re.split(r"[\t,;|]", line)
+            if self.knows(cells[0].strip('"')) or self.knows(line.split()[0]):
+                return False
+            ids, named = self.known.header(cells).recognised
+            opens_with_title = (
+                not number and len(cells) > 1 and not is_code(cells[0].strip('" ').partition(" ")[0])
+            )
+            if (ids and named > 1) or (named and opens_with_title):
+                return True
+        return False
 
-    def _report(self, line: int, reason: str) -> None:
-        self.on_error(TableError(self.name, line, reason))
-
-    def _headed(self) -> Texts:
+    def read_headed(self, known: Columns) -> Texts:
         try:
-            return read_headed(lambda: self._table(self.known), self.name)
+            table = Table(self.file, known)
         except HeaderError as error:
-            reason = f"{error.reason} Or {NAME_THE_FIELDS}."
-            raise UnknownLayoutError(error.file, error.line, reason) from error
+            raise UnknownLayoutError(
+                error.file, error.line, f"{error.reason} Or {NAME_THE_FIELDS}."
+            ) from error
+        rows = table.rows
+        if table.form == "Parquet":
+            rows = (Row(line, {name: _plain(cell) for name, cell in values.items()}) for line, values in rows)
+        first = list(itertools.islice(rows, 1))  # it names JSON's columns
+        fields = {column: f"the column '{written.strip()}'" for column, written in table.written.items()}
+        layout, keys = f"a table ({table.form})", set() if table.has_header else set(table.written.values())
+        if "audio_filepath" in keys:
+            layout = "a NeMo manifest"
+        elif {"key", "source", "target"} <= keys:
+            layout = "a FunASR manifest"
+        rows = (Row(line, _with_recording(values, line)) for line, values in itertools.chain(first, rows))
+        return Texts(self.file, layout, fields, rows, has_header=True)
 
-    def _by_layout(self, layout: Layout, knows: Knows) -> Iterator[Row]:
+    def _by_layout(self, layout: lines.Layout, knows: Knows) -> Iterator[Row]:
         ids = [values["id"] for line in self.sample if (values := layout.parse(line))]
-        codes = 2 * sum(map(is_code, ids)) > len(ids)
+        # Among such ids, any other first word is a title's, or the rest of a text that was wrapped.
+        are_codes = layout.separator == " " and 2 * sum(map(is_code, ids)) > len(ids)
         for number, line in self._lines():
             values = layout.parse(line)
-            if values is None or has_stray_id(layout, values, ids_are_codes=codes, knows=knows):
-                self._report(number, f"is not {layout.form}. Correct it, or name the fields with --columns.")
+            if values is None or (are_codes and not (is_code(values["id"]) or knows(values["id"]))):
+                self.file.report(
+                    number, f"is not {layout.form}. Correct it, or name the fields with --columns."
+                )
             else:
                 yield Row(
                     number, {RECORDING: values["id"], **values} if is_audio_path(values["id"]) else values
                 )
 
-    def _named(self, names: Sequence[str]) -> Texts:
-        fields = {name: f"field {place}" for place, name in enumerate(names, 1)}
+    def has_width(self, width: int) -> bool:
+        """Whether --columns with this many names would fit the file as it is cut."""
+        return self._is_typed or width == 1 or bool(self._separator_for(width))
+
+    def _read_named(self) -> Texts:
+        cells = [cell.strip() for cell in re.split("[,，]", self.columns)]
+        names = self.known.names(cells)  # a skipped field's is empty
+        if (
+            not all(cells)
+            or len(set(filter(None, names))) < sum(map(bool, names))
+            or set(names) <= {"", "id"}
+        ):
+            raise InputError(f"--columns '{self.columns}' must name each field once, such as id,_,text.")
         layout = "a file with the fields that you named"
-        if len(names) == 1 and not self._is_typed:
-            layout, fields = "lines without ids", {names[0]: "the whole line"}
-            records: Iterator[named.Record] = self._every_line()
-        elif self._is_typed:
+        fields = {name: f"field {place}" for place, name in enumerate(names, 1)}
+        if self._is_typed:
             records = self._typed_records()
+        elif len(names) == 1:
+            layout, fields, records = "lines without ids", {names[0]: "the whole line"}, self._every_line()
         else:
-            records = named.records_of(self._lines(), self.sample, names, self._report)
-        rows = (
-            Row(line, with_recording(values, line))
-            for line, values in named.named_rows(records, names, self._report)
-        )
-        return Texts(self.name, layout, self._encoding, fields, rows, has_ids="id" in names)
+            records = self._cut_records(names)
+        return Texts(self.file, layout, fields, self._named_rows(records, names), has_ids="id" in names)
 
-    def _every_line(self) -> Iterator[named.Record]:
+    def _named_rows(self, records: Records, names: Sequence[str]) -> Iterator[Row]:
+        count, width = itertools.count(1), len(names)
+        for place, (line, cells) in enumerate(records):
+            if place == 0 and _is_header(cells, names):
+                continue
+            if any(str(cell).strip() for cell in cells[width:]) or len(cells) < width - 1:
+                fault = f"has {len(cells)} fields, but --columns names {width}"
+                self.file.report(line, f"{fault}. Write _ for one to skip.")
+                continue
+            values = dict(itertools.zip_longest(names, cells[:width], fillvalue=""))
+            values.pop("", None)
+            yield Row(line, _with_recording({"id": str(next(count)), **values}, line))
+
+    def _every_line(self) -> Records:
         """A blank line is an empty text, and dropping it would shift every pair after it."""
-        with self._open() as text:
-            text.check_lines(self.most_rows)
-            for number, line in enumerate(text.file, 1):
-                yield number, [line.strip().strip("\ufeff\x1a")]
+        self.file.check_lines()
+        for number, line in enumerate(self.file.raw_lines(), 1):
+            yield number, [line.strip().strip("\ufeff\x1a")]
 
-    def _typed_records(self) -> Iterator[named.Record]:
-        if is_workbook(self.path):
-            with open_sheet(self.path, _ANY_COLUMNS, name=self.name, most_rows=self.most_rows) as sheet:
-                yield sheet.header.line, sheet.header.cells
-                yield from ((line, cells) for line, cells in sheet.records if any(cells))
+    def _typed_records(self) -> Records:
+        if self.file.binary_form == "Excel":
+            header, records, _ = read_sheet(self.file, _ANY_COLUMNS)
+            yield header.line, list(header.cells)
+            yield from ((line, cells) for line, cells in records if any(cells))
         else:
-            with self._table(_ANY_COLUMNS) as table:
-                yield from ((line, [plain(cell) for cell in values.values()]) for line, values in table.rows)
+            for line, values in Table(self.file, _ANY_COLUMNS).rows:
+                yield line, [_plain(cell) for cell in values.values()]
+
+    def _cut_records(self, names: Sequence[str]) -> Records:
+        width, sample = len(names), self.sample
+        # A file that is plainly cut by tabs or bars is never cut by spaces, even if the count is wrong.
+        plain = (mark for mark in "\t|" if all(re.match(rf"\S+ *[{mark}]", line) for line in sample))
+        if mark := self._separator_for(width) or next(plain, ""):
+            return _cut(self._lines(), mark, width, self.file.report)
+        commas = (mark for mark in ",;" if all(re.match(rf"[^\s{mark}]+ *{mark}", line) for line in sample))
+        comma = next(commas, None)
+        place = next((place for place, name in enumerate(names) if name in ("text", "response")), width - 1)
+        return ((number, _around_text(line, comma, place, width)) for number, line in self._lines())
+
+    def _separator_for(self, width: int) -> str:
+        """The mark that cuts most lines into this many fields, or nothing."""
+        for mark in "\t|,;":
+            records = _cut(enumerate(self.sample), mark, width, lambda *_: None)
+            fitting = sum(len(cells) >= width and not any(cells[width:]) for _, cells in records)
+            is_in_text = mark in ",;" and width < 3 and re.search(rf"\s.*{mark}", self.sample[0])
+            if 2 * fitting > len(self.sample) and not is_in_text:
+                return mark
+        return ""
+
+
+def _is_content(line: str) -> bool:
+    text = line.strip()
+    is_remark = text.startswith((*ASIDES, ";;", "sep=", '"sep=')) and not re.match(r"#\d", text)
+    return bool(text.strip(",;|\t ")) and not is_remark
 
 
 def _joined(rows: Iterator[Row]) -> Iterator[Row]:
@@ -224,40 +240,27 @@ def is_json(first_line: str) -> bool:
     return bool(JSON_OPENING.match(first_line.lstrip()))
 
 
-def has_header(lines: Sequence[str], known: Columns, knows: Knows) -> bool:
-    for number, line in enumerate(lines[:HEADER_WITHIN_LINES]):
-        cells = re.split(r"[\t,;|]", line)
-        if knows(cells[0].strip('"')) or knows(line.split()[0]):
-            return False
-        ids, named = known.recognises(cells)
-        if (ids and named > 1) or (
-            number == 0 and named and len(cells) > 1 and not is_code(cells[0].strip('" ').partition(" ")[0])
-        ):
-            return True
-    return False
+def _is_header(cells: Sequence[Any], names: Sequence[str]) -> bool:
+    named = [str(cell) for cell, name in zip(cells, names, strict=False) if name in ("id", "text")]
+    return len(names) > 1 and bool(_TITLES.header(named[:1] if "id" in names else named).recognised[1])
 
 
-def read_headed(opening: Callable[[], AbstractContextManager[Table]], name: str) -> Texts:
-    tables: list[Table] = []
-
-    def stream() -> Iterator[Row]:
-        with opening() as table:
-            tables.append(table)
-            for line, values in table.rows:
-                if table.form == "Parquet":
-                    values = {column: plain(value) for column, value in values.items()}
-                yield Row(line, with_recording(values, line))
-
-    rows = stream()
-    first = list(itertools.islice(rows, 1))
-    [table] = tables
-    fields = {
-        column: f"the column '{written.strip()}'" for column, written in (table.written or table.keys).items()
-    }
-    return Texts(name, _layout(table), table.encoding, fields, itertools.chain(first, rows), has_header=True)
+def _cut(
+    rows: Iterable[tuple[int, str]], mark: str, width: int, report: Callable[[int, str], None]
+) -> Records:
+    if mark == "|":
+        return ((number, lines.piped(line)) for number, line in rows)
+    records = split_records(((number, f"{line}\n") for number, line in rows), mark, width, report)
+    return ((number, [cell.strip() for cell in cells]) for number, cells in records)
 
 
-def plain(value: Any) -> Any:
+def _around_text(line: str, mark: str | None, place: int, width: int) -> list[str]:
+    """The text is what is left when the fields before and after it are taken off."""
+    *before, rest = line.strip().split(mark, place)
+    return [lines.unquoted(cell) for cell in (*before, *rest.rsplit(mark, width - place - 1))]
+
+
+def _plain(value: Any) -> Any:
     """A Parquet value as JSON would hold it. Hugging Face keeps audio as its bytes and its former path."""
     if isinstance(value, dict) and value.keys() & {"bytes", "array"}:
         path = str(value.get("path") or "")
@@ -265,22 +268,13 @@ def plain(value: Any) -> Any:
     if isinstance(value, bytes):
         return Embedded("", value)
     if isinstance(value, dict):
-        return {key: plain(inner) for key, inner in value.items()}
+        return {key: _plain(inner) for key, inner in value.items()}
     if isinstance(value, list):
-        return [plain(inner) for inner in value]
+        return [_plain(inner) for inner in value]
     return value if value is None or isinstance(value, str | int | float) else str(value)
 
 
-def _layout(table: Table) -> str:
-    keys = set(table.keys.values())
-    if "audio_filepath" in keys:
-        return "a NeMo manifest"
-    if {"key", "source", "target"} <= keys:
-        return "a FunASR manifest"
-    return f"a table ({table.form})"
-
-
-def with_recording(values: dict[str, Any], line: int) -> dict[str, Any]:
+def _with_recording(values: dict[str, Any], line: int) -> dict[str, Any]:
     cells = [values.get(column) for column in (*AUDIO_NAMES, "id")]
     inside = (cell for cell in cells if isinstance(cell, Embedded))
     named = (cell for cell in cells if isinstance(cell, str) and is_audio_path(cell))

@@ -11,7 +11,7 @@ from autometrics.reading.layouts.reading import TextFile, is_json
 from autometrics.reading.layouts.texts import RECORDING, Texts
 from autometrics.reading.tables.header import Columns
 from autometrics.reading.tables.rows import Row
-from autometrics.reading.tables.text import TableError, read_lines
+from autometrics.reading.tables.text import InputFile, TableError
 from autometrics.text.dialogue import script_turns
 
 _VIBEVOICE, _SOULX = "a VibeVoice script", "a SoulX-Podcast script"
@@ -20,39 +20,35 @@ ONE_SCRIPT = (_VIBEVOICE, _SOULX)
 _INSTRUCTION_SETS = ("APS", "DSD", "RP")
 
 
-def read_items(file: TextFile) -> Texts:
-    """As `file.read`, which knows the layouts that a benchmark's files have too."""
-    if file.hints.columns:
-        return file.read()
-    opening = "\n".join(line.strip() for line in file.opening)
+def read_items(reader: TextFile) -> Texts:
+    """As `reader.read`, which knows the layouts that a benchmark's files have too."""
+    if reader.columns:
+        return reader.read()
+    file = reader.file
+    opening = "" if file.binary_form else "\n".join(line.strip() for line in reader.sample)
     if opening.startswith("Speaker ") and script_turns(opening):
         return _one_script(file, _VIBEVOICE, {"text": _whole(file)})
-    if (
-        is_json(opening)
-        and re.match(r'\{\s*"', opening)
-        and re.search(r'"speakers"\s*:\s*\{\s*"S\d', opening)
-    ):
+    if re.match(r'\{\s*"', opening) and re.search(r'"speakers"\s*:\s*\{\s*"S\d', opening):
         return _one_script(file, _SOULX, _soulx(file))
     if is_json(opening) and re.search(r'"prompt_audio_speaker\d"|"text"\s*:\s*"\[S\d\]', opening):
-        texts = replace(file, known=Columns(file.known.spellings, ())).read()
+        texts = reader.read_headed(Columns(reader.known.spellings, ()))
         return replace(texts, layout="a MOSS-TTSD list", rows=_with_ids(texts.rows))
-    texts = file.read()
+    texts = reader.read()
     if {name.lower() for name in _INSTRUCTION_SETS} <= texts.fields.keys():
         return replace(texts, layout="an InstructTTSEval list", rows=_by_instruction(texts.rows))
     return texts
 
 
-def _whole(file: TextFile) -> str:
-    lines = read_lines(file.path, name=file.name, language=file.language, encoding=file.hints.encoding)
-    return "\n".join(line.strip() for _, line in lines)
+def _whole(file: InputFile) -> str:
+    return "\n".join(line.strip() for _, line in file.lines())
 
 
-def _one_script(file: TextFile, layout: str, values: dict[str, Any]) -> Texts:
+def _one_script(file: InputFile, layout: str, values: dict[str, Any]) -> Texts:
     rows = iter([Row(1, {"id": file.path.stem, **values})])
-    return Texts(file.name, layout, "", {"text": "all of its turns"}, rows, has_header=True)
+    return Texts(file, layout, {"text": "all of its turns"}, rows, has_header=True)
 
 
-def _soulx(file: TextFile) -> dict[str, Any]:
+def _soulx(file: InputFile) -> dict[str, Any]:
     try:
         script = json.loads(_whole(file), strict=False)
         values = {"text": "".join(f"[{speaker}]{text}" for speaker, text in script["text"])}

@@ -7,6 +7,7 @@ from typing import Self
 
 from autometrics.reading.layouts.ids import is_audio_path
 from autometrics.reading.tables.rows import Row
+from autometrics.reading.tables.text import InputFile
 
 ID_NAMES = (
     *("key", "item", "item_id", "utt", "utt_id", "utterance_id", "uid", "编号", "文件名"),
@@ -68,9 +69,8 @@ class Embedded(str):
 class Texts:
     """Each row has an `id`, the columns that the caller knows, and RECORDING if it names its own audio."""
 
-    name: str
+    file: InputFile
     layout: str
-    encoding: str
     fields: Mapping[str, str]
     """Where each column came from, in words."""
     rows: Iterator[Row]
@@ -80,20 +80,20 @@ class Texts:
     has_alternations: bool = False
     is_timed: bool = False
     """Whether each id is a recording's and a time, as `stretch_id` writes them."""
+    is_by_word: bool = False
     is_bare: bool = False
     """Whether its lines are no more than an id and a text, as a recogniser's transcripts are too."""
 
-    doubt: str = ""
-    """Set where the encoding is a guess."""
-
     def describe(self, column: str, key: str, text: str) -> str:
         """One line that lets a person see whether the file was read as they meant."""
-        how = ", ".join(filter(None, [self.layout, self.encoding]))
+        how = ", ".join(filter(None, [self.layout, self.file.encoding]))
         field = self.fields.get(column, f"the column '{column}'")
         if "prediction" in self.fields:
             field += f"; predictions are in {self.fields['prediction']}"
-        said = f"Read {self.name} as {how}; the text is {field}; first item: {_shown(key)}, {_shown(text)}"
-        return f"{said}.{self.doubt}" if self.doubt else said
+        said = (
+            f"Read {self.file.name} as {how}; the text is {field}; first item: {_shown(key)}, {_shown(text)}"
+        )
+        return f"{said}.{self.file.doubt}" if self.file.doubt else said
 
 
 def _shown(text: str) -> str:

@@ -12,9 +12,16 @@ _DELIMITERS = "\t,;|"
 
 
 class Header(NamedTuple):
-    line: int
-    delimiter: str
-    cells: list[str]
+    """A row of cells, read as the names of the `known` columns."""
+
+    known: "Columns"
+    cells: Sequence[str]
+    names: list[str]
+    recognised: tuple[int, int]
+    """How many of the required columns it names, and how many of all that are known."""
+    fault: str
+    line: int = 1
+    delimiter: str = ""
 
 
 def column_key(written: str) -> str:
@@ -42,34 +49,32 @@ class Columns:
                 names[position], squeezed[position] = column, ""
         return names
 
-    def recognises(self, cells: Iterable[str]) -> tuple[int, int]:
-        """How many of the required columns these cells name, and how many of all that are known."""
-        names = set(self.names(cells))
-        return len(names.intersection(self.required)), len(names.intersection(self.spellings))
-
-    def fault(self, cells: Sequence[str]) -> str | None:
-        names = self.names(cells)
-        if missing := [column for column in self.required if column not in names]:
-            found = ", ".join(cell.strip()[:40] for cell in cells[:12]) or "nothing"
+    def header(self, cells: Sequence[str]) -> Header:
+        names, fault = self.names(cells), ""
+        counts = Counter(names)
+        if missing := [column for column in self.required if column not in counts]:
             wanted = " and ".join(f"'{column}'" for column in missing)
-            return f"no column is named {wanted} (found: {found}). Add or rename a column."
-        if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
-            return f"two columns are named '{repeated[0]}'. Rename or remove one."
-        return None
+            fault = f"no column is named {wanted} (found: {first_cells(cells)}). Add or rename a column."
+        elif repeated := [name for name, count in counts.items() if name and count > 1]:
+            fault = f"two columns are named '{repeated[0]}'. Rename or remove one."
+        recognised = len(counts.keys() & self.required), len(counts.keys() & self.spellings)
+        return Header(self, cells, names, recognised, fault)
+
+
+def first_cells(cells: Sequence[str]) -> str:
+    return ", ".join(cell.strip()[:40] for cell in cells[:12]) or "nothing"
 
 
 def find_header(head: Sequence[str], known: Columns) -> Header:
-    candidates = [
-        Header(number, delimiter, next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)))
-        for number, line in enumerate(head, 1)
-        if line.strip() and not re.match(r'"?sep=.', line)
-        for delimiter in _DELIMITERS
-    ] or [Header(1, ",", [])]
-    shapes = [(candidate.delimiter, len(candidate.cells)) for candidate in candidates]
+    candidates = []
+    for number, line in enumerate(head, 1):
+        for delimiter in _DELIMITERS if line.strip() and not re.match(r'"?sep=.', line) else ():
+            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+            candidates.append(known.header(cells)._replace(line=number, delimiter=delimiter))
+    shapes = Counter((candidate.delimiter, len(candidate.cells)) for candidate in candidates)
 
     def likelihood(header: Header) -> tuple[int, int, bool, int, int]:
-        names = set(known.names(header.cells)) - {""}
-        alike = shapes.count((header.delimiter, len(header.cells)))
-        return *known.recognises(header.cells), len(names) > 1, alike, -header.line
+        alike = shapes[header.delimiter, len(header.cells)]
+        return *header.recognised, len(set(header.names) - {""}) > 1, alike, -header.line
 
-    return max(candidates, key=likelihood)
+    return max(candidates, key=likelihood, default=known.header([])._replace(delimiter=","))

@@ -8,45 +8,41 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
-from autometrics.reading.tables.limits import LONGEST_CELL, TOO_LONG
+from autometrics.reading.tables.text import LONGEST_CELL, TOO_LONG
 
 _MOST_LINES_IN_A_ROW = 1000
 _UNCLOSED = re.compile(r' *"(?:[^"]|"")*+\Z')
 
 
 def split_records(
-    lines: Iterator[str], *, delimiter: str, width: int, after_line: int, report: Callable[[int, str], None]
+    lines: Iterator[tuple[int, str]], delimiter: str, width: int, report: Callable[[int, str], None]
 ) -> Iterator[tuple[int, list[str]]]:
-    """Each record's first line and its cells."""
-    number = after_line
-    unread: list[str] = []
-    while text := (unread.pop() if unread else next(lines, "")):
-        number += 1
+    """Each record's first line and its cells, from numbered lines with their endings."""
+    unread: list[tuple[int, str]] = []
+    while line := (unread.pop() if unread else next(lines, None)):
+        number, text = line
         if text == "\n":
             continue
         if '"' not in text:
             yield number, text.rstrip("\n\x1a").split(delimiter)
             continue
         cells, is_open = _split(text, delimiter)
-        more: list[str] = []
+        more: list[tuple[int, str]] = []
         length = len(text)
         while (
             is_open
             and length <= LONGEST_CELL
             and len(more) < _MOST_LINES_IN_A_ROW
-            and (extra := unread.pop() if unread else next(lines, ""))
+            and (extra := unread.pop() if unread else next(lines, None))
         ):
             more.append(extra)
-            length += len(extra)
-            if '"' in extra and length <= LONGEST_CELL:
-                cells, is_open = _split(text + "".join(more), delimiter)
+            length += len(extra[1])
+            if '"' in extra[1] and length <= LONGEST_CELL:
+                cells, is_open = _split(text + "".join(part for _, part in more), delimiter)
         # Tab-separated files are often written with no quoting at all, and text seldom holds a tab.
-        are_rows = (
-            delimiter == "\t" and more and all(line.count("\t") >= width - 1 for line in (text, more[0]))
-        )
+        are_rows = delimiter == "\t" and more and min(text.count("\t"), more[0][1].count("\t")) >= width - 1
         if cells is not None and not are_rows:
             yield number, cells
-            number += len(more)
             continue
         if length > LONGEST_CELL and not are_rows:
             report(number, f"has a quoted cell that {TOO_LONG}")

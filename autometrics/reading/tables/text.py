@@ -1,21 +1,41 @@
-"""Opening a text file: its encoding is settled, and its size checked, before any line is handed out."""
+"""A user's file, and the limits on it. Its encoding and size are checked before any line is handed out."""
 
 import codecs
 import io
 import itertools
 import logging
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import lru_cache
+import zipfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, NamedTuple, NoReturn, Self
 
 from charset_normalizer import from_bytes
 
 from autometrics.errors import InputError
-from autometrics.reading.tables import limits
-from autometrics.reading.tables.limits import LONGEST_CELL, MOST_ROWS
+
+MOST_BYTES = 2 * 10**9
+# JSON that is not one object to a line is held in memory whole, at up to four bytes a character.
+MOST_BYTES_READ_WHOLE = 150 * 10**6
+# WenetSpeech has 14.6 million segments. A text file's blank lines count too.
+MOST_ROWS = 20_000_000
+# In characters. A line of text is held to it as a whole. An hour of speech is about 60,000.
+LONGEST_CELL = 1_000_000
+
+TOO_LARGE = f"is larger than the limit of {MOST_BYTES / 1e9:g} GB for a table. Split it into several files."
+TOO_LONG = (
+    f"is longer than the limit of {LONGEST_CELL:,} characters for a cell or a line. Shorten or remove it."
+)
+_TOO_LARGE_TO_READ_WHOLE = (
+    f"is larger than the limit of {MOST_BYTES_READ_WHOLE / 1e6:g} MB for one JSON value. "
+    "Write one object on each line (JSON Lines), or split it."
+)
+_TOO_MANY_LINES = (
+    f"has more than the limit of {MOST_ROWS:,} lines, counting blank ones. Remove those, or split the file."
+)
 
 _log = logging.getLogger(__name__)
 ASIDES = ("#", "//", "```")
@@ -74,55 +94,142 @@ class LimitError(TableError):
     """The file is larger than a stated limit."""
 
 
-class Text(NamedTuple):
-    """An open file that decodes from end to end."""
-
-    file: IO[str]
-    name: str
+class _Text(NamedTuple):
     encoding: str
-    size: int
     lines: int
     long_line: int | None
     """The first line past the limit of length. Only JSON, which may be all one line, is opened with one."""
 
-    doubt: str
-    """For the line that says how the file was read, where its encoding is a guess."""
 
-    def check_lines(self, most_rows: int) -> None:
-        """For a file with a row on each line."""
-        if self.long_line:
-            raise LimitError(self.name, self.long_line, limits.TOO_LONG)
-        if self.lines > most_rows:
-            self.check_rows((line for line in self.file if not line.isspace()), most_rows)
+def raise_error(error: TableError) -> NoReturn:
+    raise error
 
-    def check_rows(self, rows: Iterable[object], most_rows: int) -> None:
-        """Count `rows`, which may come from the file, and go back to its start."""
-        for _ in itertools.islice(rows, most_rows, None):
-            raise LimitError(self.name, None, limits.too_many_rows(most_rows))
-        self.file.seek(0)
+
+@dataclass
+class InputFile:
+    """`name` stands for the path in errors, and `language` helps to tell older encodings apart.
+
+    A bad row is given to `on_error`. A file with more than `most_rows` is refused before its first row.
+    """
+
+    path: Path
+    language: str | None = None
+    stated_encoding: str | None = None
+    name: str = ""
+    on_error: Callable[[TableError], None] = raise_error
+    most_rows: int = MOST_ROWS
+
+    def __post_init__(self) -> None:
+        self.name = self.name or str(self.path)
+
+    def report(self, line: int, reason: str) -> None:
+        self.on_error(TableError(self.name, line, reason))
+
+    @cached_property
+    def binary_form(self) -> str:
+        """Parquet, Excel or nothing. Parquet that is cut short counts, so that the error can say so."""
+        with suppress(OSError, zipfile.BadZipFile), self.path.open("rb") as file:
+            # A line of text may begin with the same letters, but no control character follows them.
+            if re.fullmatch(rb"PAR1[\0-\x08\x0e-\x1f]?", file.read(5)):
+                return "Parquet"
+            if "xl/workbook.xml" in zipfile.ZipFile(file).namelist():
+                return "Excel"
+        return ""
+
+    @cached_property
+    def text(self) -> _Text:
+        """Raises TableError unless the file is text that decodes from end to end, within the limits."""
+        with _explained(self.name), self.path.open("rb") as file:
+            if self.path.stat().st_size > MOST_BYTES:
+                raise LimitError(self.name, None, TOO_LARGE)
+            start = file.read(8)
+            for mark, what in _NOT_TEXT.items():
+                if start.startswith(mark):
+                    raise TableError(self.name, None, f"{what}. Save it as plain UTF-8 text, such as CSV.")
+            if self.stated_encoding:
+                encoding = stated_encoding(self.stated_encoding).removesuffix("-sig")
+            else:
+                encoding = _guess(self.path.read_bytes(), self.language)
+            return _measure(self.path, self.name, encoding.upper())
+
+    @property
+    def encoding(self) -> str:
+        """Named so that it can be shown, or stated. Workbooks and Parquet have none."""
+        return "" if self.binary_form else self.text.encoding
+
+    @cached_property
+    def doubt(self) -> str:
+        """Set where the encoding is a guess. A few names can pass for another one's letters."""
+        if self.binary_form or self.stated_encoding or self.encoding.startswith("UTF"):
+            return ""
+        found = _OUTSIDE_ASCII.search(next(itertools.filterfalse(str.isascii, self.raw_lines()), ""))
+        cure = "If that is wrong, give --encoding"
+        return f" Its first value outside ASCII reads “{found[0]}”. {cure}." if found else ""
+
+    def with_warning(self) -> Self:
+        """Of a guess, for a file that has no line of its own to say how it was read."""
+        if self.doubt:
+            _warn_once(f"Read {self.name} as {self.encoding}.{self.doubt}")
+        return self
+
+    @contextmanager
+    def open(self) -> Iterator[IO[str]]:
+        encoding = "utf-8-sig" if self.text.encoding == "UTF-8" else self.text.encoding
+        with _explained(self.name), self.path.open(encoding=encoding) as file:
+            yield file
+
+    def raw_lines(self) -> Iterator[str]:
+        with self.open() as file:
+            yield from file
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        """Each line that is not blank, with its number and without its ending."""
+        if not self.text.long_line:
+            self.check_lines()
+        for number, raw in enumerate(self.raw_lines(), 1):
+            # Files joined with `cat` carry byte order marks in the middle.
+            line = raw.lstrip("\ufeff").rstrip("\n\x1a")
+            if line and not line.isspace():
+                yield number, line
 
     def whole(self) -> str:
-        if self.size > limits.MOST_BYTES_READ_WHOLE:
-            raise LimitError(self.name, None, limits.TOO_LARGE_TO_READ_WHOLE)
-        self.file.seek(0)
-        return self.file.read().lstrip("\ufeff")
+        with self.open() as file:
+            if self.path.stat().st_size > MOST_BYTES_READ_WHOLE:
+                raise LimitError(self.name, None, _TOO_LARGE_TO_READ_WHOLE)
+            return file.read().lstrip("\ufeff")
+
+    def check_lines(self, rows: Iterable[object] | None = None) -> None:
+        """For a file of lines. `rows` are counted in their place, if there could be too many."""
+        if self.text.long_line:
+            raise LimitError(self.name, self.text.long_line, TOO_LONG)
+        if self.text.lines > self.most_rows:
+            self.check_rows(rows or (line for line in self.raw_lines() if not line.isspace()))
+
+    def check_rows(self, rows: Iterable[object]) -> None:
+        for _ in itertools.islice(rows, self.most_rows, None):
+            raise self.too_many_rows(self.most_rows)
+
+    def too_many_rows(self, most: int) -> LimitError:
+        return LimitError(
+            self.name, None, f"has more than the limit of {most:,} rows. Split it into several files."
+        )
+
+    def check_cells(self, line: int, value: object) -> None:
+        """That a typed value, such as JSON's or Parquet's, has no text past the limit anywhere in it."""
+        waiting = [value]
+        while waiting:
+            value = waiting.pop()
+            if isinstance(value, dict | list):
+                waiting.extend(value.values() if isinstance(value, dict) else value)
+            elif isinstance(value, str) and len(value) > LONGEST_CELL:
+                raise LimitError(self.name, line, TOO_LONG)
 
 
-def text_encoding(path: Path, *, name: str, language: str | None = None, encoding: str | None = None) -> str:
-    """The encoding that the file is read in, named so that it can be shown, or given back as `encoding`."""
-    with _explained(name), path.open("rb") as file:
-        if path.stat().st_size > limits.MOST_BYTES:
-            raise LimitError(name, None, limits.TOO_LARGE)
-        start = file.read(8)
-        for mark, what in _NOT_TEXT.items():
-            if start.startswith(mark):
-                raise TableError(name, None, f"{what}. Save it as plain UTF-8 text, such as CSV.")
-        if encoding:
-            return stated_encoding(encoding).removesuffix("-sig").upper()
-        # Where there is no answer, reading the file as UTF-8 names the line at fault.
-        older = _WINDOWS.get(language or "", (*_EAST_ASIAN, "cp1252"))
-        found = _detect(path.read_bytes(), (*_UNICODE, *older), strictly="gb18030" in older) or "utf_8"
-    return found.replace("ascii", "utf_8").replace("_", "-").upper()
+def _guess(data: bytes, language: str | None) -> str:
+    older = _WINDOWS.get(language or "", (*_EAST_ASIAN, "cp1252"))
+    # Where there is no answer, reading the file as UTF-8 names the line at fault.
+    found = _detect(data, (*_UNICODE, *older), strictly="gb18030" in older) or "utf_8"
+    return found.replace("ascii", "utf_8").replace("_", "-")
 
 
 def encoding_of_zip_names(names: bytes, language: str | None) -> str:
@@ -143,60 +250,18 @@ def _detect(data: bytes, candidates: Sequence[str], *, strictly: bool = False) -
     return best.encoding if best else None
 
 
-def _doubt(file: IO[str]) -> str:
-    """A few names can pass for another encoding's letters, and only a person can tell."""
-    line = next(itertools.filterfalse(str.isascii, file), "")
-    file.seek(0)
-    found = _OUTSIDE_ASCII.search(line)
-    return (
-        f" Its first value outside ASCII reads “{found[0]}”. If that is wrong, give --encoding."
-        if found
-        else ""
-    )
-
-
 @lru_cache
-def warn_of_guess(name: str, encoding: str, doubt: str) -> None:
-    """Once, for a file that has no line of its own to say how it was read."""
-    if doubt:
-        _log.warning("Warning: Read %s as %s.%s", name, encoding, doubt)
-
-
-@contextmanager
-def open_checked(path: Path, *, name: str, language: str | None, encoding: str | None) -> Iterator[Text]:
-    is_stated, encoding = bool(encoding), text_encoding(path, name=name, language=language, encoding=encoding)
-    with _explained(name):
-        lines, long_line = _measure(path, name, encoding)
-        with path.open(encoding="utf-8-sig" if encoding == "UTF-8" else encoding) as file:
-            doubt = "" if is_stated or encoding.startswith("UTF") else _doubt(file)
-            yield Text(file, name, encoding, path.stat().st_size, lines, long_line, doubt)
+def _warn_once(message: str) -> None:
+    _log.warning("Warning: %s", message)
 
 
 def read_text(path: Path) -> str:
     """A whole file, with every kind of line ending read as a newline."""
-    with open_checked(path, name=str(path), language=None, encoding=None) as text:
-        warn_of_guess(text.name, text.encoding, text.doubt)
-        return text.file.read()
+    return "".join(InputFile(path).with_warning().raw_lines())
 
 
-def read_lines(
-    path: Path,
-    *,
-    name: str | None = None,
-    language: str | None = None,
-    encoding: str | None = None,
-    most_rows: int = MOST_ROWS,
-) -> Iterator[tuple[int, str]]:
-    """Each line that is not blank, with its number and without its ending."""
-    with open_checked(path, name=name or str(path), language=language, encoding=encoding) as text:
-        warn_of_guess(text.name, text.encoding, text.doubt)
-        if not text.long_line:
-            text.check_lines(most_rows)
-        for number, raw in enumerate(text.file, 1):
-            # Files joined with `cat` carry byte order marks in the middle.
-            line = raw.lstrip("\ufeff").rstrip("\n\x1a")
-            if line and not line.isspace():
-                yield number, line
+def read_lines(path: Path) -> Iterator[tuple[int, str]]:
+    return InputFile(path).with_warning().lines()
 
 
 @contextmanager
@@ -207,8 +272,8 @@ def _explained(name: str) -> Iterator[None]:
         raise TableError(name, None, f"cannot be read ({error.strerror}).") from error
 
 
-def _measure(path: Path, name: str, encoding: str) -> tuple[int, int | None]:
-    """How many lines there are, and the first that is too long. Stops as soon as a limit is passed."""
+def _measure(path: Path, name: str, encoding: str) -> _Text:
+    """Stops as soon as a limit is passed."""
     decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), translate=True)
     ended, unended, long_line, opening = 0, 0, None, ""
     size = path.stat().st_size
@@ -225,15 +290,14 @@ def _measure(path: Path, name: str, encoding: str) -> tuple[int, int | None]:
             if unended + (len(text) if first_end < 0 else first_end) > LONGEST_CELL:
                 long_line = long_line or ended + 1
                 if not JSON_OPENING.match(opening):
-                    raise LimitError(name, long_line, limits.TOO_LONG)
-                if size > limits.MOST_BYTES_READ_WHOLE:
-                    reason = limits.TOO_LONG if ended else limits.TOO_LARGE_TO_READ_WHOLE
-                    raise LimitError(name, long_line, reason)
+                    raise LimitError(name, long_line, TOO_LONG)
+                if size > MOST_BYTES_READ_WHOLE:
+                    raise LimitError(name, long_line, TOO_LONG if ended else _TOO_LARGE_TO_READ_WHOLE)
             unended = unended + len(text) if first_end < 0 else len(text) - text.rfind("\n") - 1
             ended += text.count("\n")
             if ended > MOST_ROWS:
-                raise LimitError(name, None, limits.TOO_MANY_LINES)
-    return ended + bool(unended), long_line
+                raise LimitError(name, None, _TOO_MANY_LINES)
+    return _Text(encoding, ended + bool(unended), long_line)
 
 
 def stated_encoding(written: str) -> str:

@@ -279,3 +279,10 @@ def test_each_scale_of_a_likert_page_is_a_question(analyze, plain):
 def test_a_column_called_name_is_no_rater_in_an_ordinary_table(analyze):
     with pytest.raises(InputError, match="no column is named 'rater'"):
         analyze(table("name,system,item,score", "{s}_{i}.wav,{s},{i},{score}"))
+
+
+def test_the_unnamed_index_that_pandas_writes_is_no_test_or_set(analyze):
+    lines = [f"{number or ''},{line}" for number, line in enumerate(WIDE)]
+    found = analyze(lines, wide="{system}")
+    assert {name: system["mean"] for name, system in found["systems"].items()} == pytest.approx(MEANS)
+    assert "sets" not in found

@@ -5,7 +5,7 @@ from autometrics.errors import InputError
 from autometrics.options import BatchOptions, RatingsOptions
 from autometrics.reading.batches.reading import open_batch
 from autometrics.reading.tables.rows import read_table
-from autometrics.reading.tables.text import TableError, encoding_of_zip_names, read_lines, text_encoding
+from autometrics.reading.tables.text import InputFile, TableError, encoding_of_zip_names, read_lines
 
 MANDARIN = ["a,今天天气很好，我们一起去公园散步。", "b,他说这个问题不是一天就能解决的。"]
 ENGLISH = [f"u{n},The kettle is on the stove and the gate is closed." for n in range(3000)]
@@ -16,9 +16,9 @@ def path(tmp_path):
     return tmp_path / "t.csv"
 
 
-def read(path, content, **options):
+def read(path, content, language=None, encoding=None):
     path.write_bytes(content)
-    return [line for _, line in read_lines(path, name="t.csv", **options)]
+    return [line for _, line in InputFile(path, language, encoding, "t.csv").lines()]
 
 
 @pytest.mark.parametrize(
@@ -45,7 +45,7 @@ def read(path, content, **options):
 def test_text_is_read_as_it_was_saved_and_again_under_the_name_shown(path, lines, encoding, language):
     content = "\r\n".join(lines).encode(encoding)
     assert read(path, content, language=language) == lines
-    assert read(path, content, encoding=text_encoding(path, name="t.csv", language=language)) == lines
+    assert read(path, content, encoding=InputFile(path, language=language).encoding) == lines
 
 
 @pytest.mark.parametrize(
@@ -75,7 +75,7 @@ def test_a_guess_that_is_not_unicode_shows_a_value_to_check(path):
 def test_a_few_chinese_names_among_ratings_are_shown_however_they_were_read(path):
     path.write_bytes("rater,system,item,score\nr1,base,u1,3\nr1,模型,u1,4\n".encode("gbk"))
     read = read_columns(path, "t.csv", RatingsOptions())
-    assert f"“{read['system'].at(1)}”" in read.doubt
+    assert f"“{read['system'].at(1)}”" in read.source.file.doubt
     assert read_columns(path, "t.csv", RatingsOptions(encoding="gbk"))["system"].at(1) == "模型"
 
 

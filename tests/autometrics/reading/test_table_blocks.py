@@ -4,7 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from autometrics.reading.tables.header import Columns
-from autometrics.reading.tables.rows import open_table
+from autometrics.reading.tables.rows import Table
+from autometrics.reading.tables.text import InputFile
 
 PLAIN = ["1,2,3", "x, y ,z", "1,2,"]
 ODD = [
@@ -29,15 +30,12 @@ def test_blocks_hold_the_same_cells_and_errors_as_rows(tmp_path_factory, lines, 
     path = tmp_path_factory.getbasetemp() / "blocks.csv"
     path.write_text("\n".join(["a,b,c", *lines]).replace(",", delimiter) + "\n" * ends_in_newline)
     known, careful, quick = Columns({}, "abc"), [], []
-    with open_table(path, known, name="t", on_error=careful.append) as table:
-        rows = [(row.line, *row.values.values()) for row in table.rows]
-    with (
-        patch("autometrics.reading.tables.rows._LINES_IN_A_BLOCK", 2),
-        open_table(path, known, name="t", on_error=quick.append) as table,
-    ):
+    table = Table(InputFile(path, on_error=careful.append), known)
+    rows = [(row.line, *row.values.values()) for row in table.rows]
+    with patch("autometrics.reading.tables.rows._LINES_IN_A_BLOCK", 2):
         blocks = [
             (line, *map(str.strip, cells))
-            for block in table.blocks
+            for block in Table(InputFile(path, on_error=quick.append), known).blocks()
             for line, *cells in zip(block.lines, *block.columns.values(), strict=True)
         ]
     assert (blocks, list(map(str, quick))) == (rows, list(map(str, careful)))

@@ -8,11 +8,9 @@ import pyarrow.parquet
 import pytest
 
 from autometrics.reading.batches.reading import open_batch
-from autometrics.reading.tables import limits
 from autometrics.reading.tables.header import Columns
-from autometrics.reading.tables.parquet import is_parquet
-from autometrics.reading.tables.rows import open_table, read_table
-from autometrics.reading.tables.text import TableError, read_lines
+from autometrics.reading.tables.rows import Table, read_table
+from autometrics.reading.tables.text import InputFile, TableError, read_lines
 
 FORMS = ["CSV", "TSV", "JSON Lines", "JSON", "Excel", "Parquet"]
 TOO_LONG = "limit of 1,000,000 characters"
@@ -47,13 +45,14 @@ def write(path, form, texts):
 @pytest.mark.parametrize("form", FORMS)
 def test_rows_are_counted_and_not_lines(path, form):
     write(path, form, ["two\nlines"] * 100)
-    with open_table(path, Columns({}, ["id"]), name="t", most_rows=100) as table:
-        assert [row.values["text"] for row in table.rows] == ["two\nlines"] * 100
-        assert (table.form, table.encoding) == (form, "" if form in {"Excel", "Parquet"} else "UTF-8")
+    known = Columns({}, ["id"])
+    table = Table(InputFile(path, most_rows=100), known)
+    assert [row.values["text"] for row in table.rows] == ["two\nlines"] * 100
+    assert (table.form, table.file.encoding) == (form, "" if form in {"Excel", "Parquet"} else "UTF-8")
     with pytest.raises(TableError, match="limit of 99 rows"):
-        list(read_table(path, required=["id"], most_rows=99))
+        list(Table(InputFile(path, most_rows=99), known).rows)
     with pytest.raises(TableError, match="limit of 10 rows"):
-        next(read_table(path, required=["id"], most_rows=10))
+        next(Table(InputFile(path, most_rows=10), known).rows)
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -67,7 +66,7 @@ def test_a_cell_past_the_limit_is_refused(path, form, piece):
 def test_json_may_be_one_long_line_but_is_limited_as_a_whole(path, monkeypatch):
     write(path, "JSON", ["a" * 1000] * 2000)
     assert (len(list(read_table(path))), len(list(read_lines(path)))) == (2000, 1)
-    monkeypatch.setattr(limits, "MOST_BYTES_READ_WHOLE", 1000)
+    monkeypatch.setattr("autometrics.reading.tables.text.MOST_BYTES_READ_WHOLE", 1000)
     with pytest.raises(TableError, match="for one JSON value"):
         next(read_table(path))
 
@@ -84,7 +83,7 @@ def test_json_may_be_one_long_line_but_is_limited_as_a_whole(path, monkeypatch):
 def test_lines_past_a_limit_are_refused_before_the_first(path, start, piece, times, message):
     path.write_bytes(start + piece * times)
     with pytest.raises(TableError, match=message):
-        next(read_lines(path, most_rows=10))
+        next(InputFile(path, most_rows=10).lines())
 
 
 def test_a_file_past_the_limit_of_bytes_is_not_read(path):
@@ -107,7 +106,7 @@ def test_parquet_keeps_its_types_and_audio_of_any_size(path):
 
 def test_text_that_starts_like_parquet_is_text(path):
     path.write_text("PAR1\tHello\n")
-    assert not is_parquet(path)
+    assert not InputFile(path).binary_form
 
 
 @pytest.mark.parametrize(("name", "form"), [("items.json", "JSON"), ("mine.parquet", "Parquet")])
