@@ -105,8 +105,9 @@ class _Clip:
         texts = [word.text for word in again]
         heard = set(self.tokens("".join(texts)))
         found = [place for own in find_parts(gap.parts, texts, self._sample.language) for place in own]
-        # A recogniser invents words for a pause, so some must be the right ones.
-        is_right = sum(token in heard for token in tokens) >= max(min(len(again), len(tokens)) / 2, 2)
+        # A recogniser invents words for a pause, so some must be right, and not only those misheard before.
+        right, misheard = sum(token in heard for token in tokens), len(tokens) - gap.lost
+        is_right = right >= max(min(len(again), len(tokens)) / 2, 2, misheard + 1)
         return again[found[0] : found[-1] + 1] if found and is_right else []
 
     def unclear(self, gap: _Gap) -> list[TimedWord]:
