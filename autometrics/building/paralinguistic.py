@@ -9,17 +9,15 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from autometrics.audio.decoders import AudioError
-from autometrics.audio.sound import decode
+from autometrics.audio.sound import AudioError, decode
 from autometrics.building import Built, OnProgress, count_labels
 from autometrics.building.mixing import LONGEST_SECONDS, Clip, Placing, make_clip
 from autometrics.building.voices import Voices
 from autometrics.errors import InputError
-from autometrics.judge import TASKS
 from autometrics.reading.tables.rows import cell_text, parse_number, read_table
 from autometrics.reading.tables.text import TableError
 from autometrics.storing import whole_folder
-from autometrics.suites.paralinguistic import find_task
+from autometrics.suites.paralinguistic import TASKS, find_task
 from autometrics.text.languages import language_code
 
 PLACINGS: Mapping[str, Placing] = {"scene": "under", "event": "over", "vocalsound": "between"}
