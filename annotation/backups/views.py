@@ -1,7 +1,7 @@
 """The pages that export, import and delete a study, and undo an import."""
 
 import tempfile
-from typing import Any, cast
+from typing import cast
 
 from django import forms
 from django.contrib import messages
@@ -28,16 +28,6 @@ class DeletionForm(forms.Form):
     name = forms.CharField(
         label="To confirm, type the study's name", widget=forms.TextInput({"autocomplete": "off"})
     )
-
-    def __init__(self, *args: Any, study: Study) -> None:
-        super().__init__(*args)
-        self._study = study
-
-    def clean_name(self) -> str:
-        name: str = self.cleaned_data["name"]
-        if name.split() != self._study.name.split():
-            raise forms.ValidationError("That is not this study's name. Nothing was deleted.")
-        return name
 
 
 @study_admin
@@ -68,9 +58,11 @@ def import_archive(request: HttpRequest) -> HttpResponse:
 
 @study_admin
 def study_delete(request: HttpRequest, study: Study) -> HttpResponse:
-    form = DeletionForm(request.POST or None, study=study)
+    form = DeletionForm(request.POST or None)
     if form.is_valid():
         with errors_on(form, "name"):
+            if form.cleaned_data["name"].split() != study.name.split():
+                raise InputError("That is not this study's name. Nothing was deleted.")
             delete_study(study, user=cast(User, request.user))
             messages.success(request, f"Deleted “{study.name}”.")
             return redirect("study_list")

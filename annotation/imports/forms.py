@@ -14,6 +14,12 @@ from autometrics.reading.tables.text import stated_encoding
 from autometrics.suites import SUITES
 from autometrics.text.languages import language_code
 
+_CHECKS: dict[str, Callable[[str], str]] = {
+    "language": language_code,
+    "pattern": lambda written: item_pattern(written).written,
+    "encoding": stated_encoding,
+}
+
 
 class OptionsForm(forms.Form):
     offered: tuple[str, ...] = ()
@@ -23,21 +29,13 @@ class OptionsForm(forms.Form):
         super().__init__(*args, **kwargs)
         self.fields = form_fields(BatchOptions, *self.offered) | self.fields
 
-    def clean_pattern(self) -> str:
-        return self._checked("pattern", lambda written: item_pattern(written).written)
-
-    def clean_encoding(self) -> str:
-        return self._checked("encoding", stated_encoding)
-
-    def clean_language(self) -> str:
-        return self._checked("language", language_code)
-
-    def _checked(self, field: str, check: Callable[[str], str]) -> str:
-        written = self.cleaned_data[field]
-        try:
-            return check(written) if written else ""
-        except InputError as error:
-            raise forms.ValidationError(naming_fields(str(error), self)) from error
+    def clean(self) -> None:
+        for name, check in _CHECKS.items():
+            try:
+                if written := self.cleaned_data.get(name):
+                    self.cleaned_data[name] = check(written)
+            except InputError as error:
+                self.add_error(name, naming_fields(str(error), self))
 
 
 class StartForm(OptionsForm):

@@ -11,7 +11,6 @@ from annotation.form_parts import errors_on, form_fields
 from annotation.listening.kinds.base import KINDS, kind_of, questions_of
 from annotation.models import ListeningTest, Study
 from annotation.scoring.worker import settings_of
-from autometrics.errors import InputError
 from autometrics.judge.rubrics import parse_rubric
 from autometrics.metrics import all_metrics, find_metrics
 from autometrics.metrics.audio_judge.rubrics import Hears, choose_rubric
@@ -49,7 +48,12 @@ class SettingsForm(forms.Form):
     def clean(self) -> dict[str, Any]:
         chosen = self.cleaned_data
         test, against = chosen.pop("audio_judge_test", None), chosen.get("audio_judge_against", "")
-        chosen["audio_judge_rubric"] = rubric = chosen.get("audio_judge_rubric", "").replace("\r\n", "\n")
+        for name in "judge_rubric", "audio_judge_rubric":
+            chosen[name] = chosen.get(name, "").replace("\r\n", "\n")
+        with errors_on(self, "judge_rubric"):
+            if chosen["judge_rubric"]:
+                parse_rubric(chosen["judge_rubric"])
+        rubric = chosen["audio_judge_rubric"]
         is_on = "audio_judge" in chosen.get("metrics", ())
         if is_on and not (test or rubric):
             test = next((each for each in self._tests if not against or kind_of(each).compares), None)
@@ -78,15 +82,6 @@ class SettingsForm(forms.Form):
             with errors_on(self, field):
                 options = Options(**{field: self.cleaned_data.get(field, "")})
                 check_rubrics([metric], options, self._study.items.values_list("instruction", "tags"))
-
-    def clean_judge_rubric(self) -> str:
-        text: str = self.cleaned_data["judge_rubric"].replace("\r\n", "\n")
-        try:
-            if text:
-                parse_rubric(text)
-        except InputError as error:
-            raise forms.ValidationError(str(error)) from error
-        return text
 
     def model_fields(self) -> list[Any]:
         return [field for field in self if field.name != "metrics" and "audio_judge" not in field.name]

@@ -11,6 +11,7 @@ from django.db import connection
 from django.db.migrations.recorder import MigrationRecorder
 from django.urls import reverse
 
+from annotation import clock
 from annotation.audio_store import load_sound
 from annotation.backups import bundle, catalogue, upgrading
 from annotation.backups.archive import export_study, import_study
@@ -188,3 +189,9 @@ def test_the_commands_restore_into_a_new_home_and_carry_a_study_on(release, earw
         assert "--replace" in earwitness(*command, tmp_path / "again.zip").stderr
     assert (tmp_path / "again.zip").read_bytes() == backup
     assert "studies: 2" in run("backup", tmp_path / "again.zip", "--replace")
+
+
+@pytest.mark.django_db
+def test_a_nul_that_sqlite_held_inside_json_does_not_stop_a_move_to_postgresql():
+    bundle.load_rows(Study, [{"slug": "s", "notes": ["a\0b"], "created_at": clock.now()}], connection)
+    assert Study.objects.get().notes == ["a\0b" if connection.vendor == "sqlite" else "a\ufffdb"]

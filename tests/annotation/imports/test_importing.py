@@ -11,7 +11,7 @@ from annotation.backups.deletion import undo_import
 from annotation.figure_cache.changes import marks_of
 from annotation.imports import checking, importing
 from annotation.imports.importing import RefusedError, apply_plan, import_folder, open_plan
-from annotation.models import Batch, Item, Output, Study, System
+from annotation.models import Audio, Batch, Item, Output, Study, System
 from annotation.studies.lifecycle import create_study
 from autometrics.errors import InputError
 from autometrics.options import BatchOptions
@@ -231,3 +231,12 @@ def test_a_killed_undo_still_marks_the_study_as_changed(db, tmp_path, monkeypatc
         undo_import(study.batches.get())
     assert not study.systems.exists()
     assert marks_of(study.pk) != before
+
+
+def test_a_late_prompt_brings_no_audio_that_its_item_does_not_take(load):
+    row = {"id": "u1", "text": "Fine.", "prompt_audio": "p.wav"}
+    load({"items.jsonl": json.dumps(row), "a/u1.wav": None})
+    row["context"] = [{"text": "Well?", "audio": "t.wav"}]
+    load({"items.jsonl": json.dumps(row), "p.wav": None, "t.wav": None, "a/u1.wav": None})
+    used = {Item.objects.get().prompt_audio, Output.objects.get().audio}
+    assert set(Audio.objects.all()) == used
