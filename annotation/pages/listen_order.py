@@ -16,7 +16,7 @@ from annotation.listening.kinds.base import kind_of, questions_of
 from annotation.models import Item, ListeningTest, Output, Score, Study, System
 from annotation.pages.clips import answers_by_output, marks_by_output, recipes_in_force
 from annotation.reports.breakdowns import groupings
-from annotation.scoring.failures import diagnoses, line_label
+from annotation.reports.failures import faults_of, line_label
 from annotation.scoring.stored import suite_metric_key
 from autometrics.ordering import natural_order
 from autometrics.reading.layouts.sets import id_in_set
@@ -144,7 +144,8 @@ class ListenForm(forms.Form):
             ids = [pk for pk in ids if pk in members]
         if asked["failure"]:
             failing = self._failing()
-            ids = [pk for pk in ids if pk in failing]
+            members = {pk for pk, key, *_ in rows if id_in_set(key, self.test_set) in failing}
+            ids = [pk for pk in ids if pk in members]
         if asked["sort"]:
             places = self._places()
             ids.sort(key=lambda pk: (pk not in places, places.get(pk, 0)))
@@ -185,15 +186,14 @@ class ListenForm(forms.Form):
         matching = Q(value=None) if show == "failed" else _wrong_answer(self.study)
         return items.filter(pk__in=scores.filter(matching).values("output__item"))
 
-    def _failing(self) -> set[int]:
+    def _failing(self) -> set[str]:
         section, _, line = self.asked["failure"].partition(":")
-        rates = (
-            by_system[pk].rates.get(section, {}).get(line)
-            for by_system in diagnoses(self.study, self.test_set).values()
-            for pk in self._judged
-            if pk in by_system
+        judged = {self.systems[pk].label for pk in self._judged}
+        found = (
+            own for each in faults_of(self.study, self.test_set).values() for own in map(each.get, judged)
         )
-        return {item for rate in rates if rate for item, _ in rate.clips}
+        rates = (own.rates.get(section, {}).get(line) for own in found if own)
+        return {item for rate in rates if rate for item in rate.items}
 
     def _places(self) -> dict[int, float]:
         """By item; the lowest comes first."""

@@ -8,7 +8,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from annotation.models import Study, System
 from annotation.pages.navigation import choice_of, render_with_choice
 from annotation.pages.overview import leaderboards
-from annotation.scoring.failures import diagnoses, usual_baseline
+from annotation.reports.failures import faults_of, usual_baseline
 from annotation.studies import audit
 from annotation.studies.access import is_admin, is_visitor, must_stay_blind, study_admin, study_reader
 from annotation.studies.forms import SystemForm
@@ -44,16 +44,16 @@ def system_page(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
 
 def _faults(study: Study, test_set: str, system: System, baseline: System | None) -> list[dict[str, Any]]:
     """One for each language of the set."""
-    by_language = diagnoses(study, test_set)
+    by_language = faults_of(study, test_set)
     return [
         {
             "only_language": language if len(by_language) > 1 else None,
             "language": language_name(language),
             "warnings": own.warnings,
-            "sections": list(own.sections(found.get(baseline and baseline.pk))),
+            "sections": list(own.sections(found.get(baseline.label) if baseline else None)),
         }
         for language, found in by_language.items()
-        if (own := found.get(system.pk))
+        if (own := found.get(system.label))
     ]
 
 

@@ -11,10 +11,10 @@ from annotation.models import Clip, ListeningTest, Output, Score, Study, System
 from annotation.models.ordering import Natural
 from annotation.records import Record, csv_pieces, json_pieces
 from annotation.reports.breakdowns import BREAKDOWN_COLUMNS, breakdown_records
+from annotation.reports.failures import faults_of
 from annotation.reports.listening import rated_findings
 from annotation.results.findings import Findings, OwnTest
 from annotation.results.rated import RatedResult
-from annotation.scoring.failures import diagnoses
 from annotation.scoring.progress import scoring_progress
 from annotation.scoring.stored import SUITE_PREFIX
 from annotation.studies.sets import set_names
@@ -192,14 +192,13 @@ def chosen_systems(study: Study, asked: Mapping[str, str]) -> dict[System, Syste
 
 
 def failure_records(study: Study, systems: Mapping[System, System | None]) -> Iterator[Record]:
-    ids = {item.pk: item.id_in_set for item in study.items.only("study", "key", "test_set")}
-    parts = ((name, found) for name in set_names(study) for found in diagnoses(study, name).values())
+    parts = ((name, found) for name in set_names(study) for found in faults_of(study, name).values())
     for test_set, found in parts:
         for system, baseline in systems.items():
-            if not (own := found.get(system.pk)):
+            if not (own := found.get(system.label)):
                 continue
             about = {"set": test_set, "language": own.language, "system": system.label}
-            for section in own.sections(found.get(baseline and baseline.pk)):
+            for section in own.sections(found.get(baseline.label) if baseline else None):
                 for key, _, rate, other in section.lines:
                     yield {
                         **about,
@@ -209,7 +208,6 @@ def failure_records(study: Study, systems: Mapping[System, System | None]) -> It
                         "baseline_count": other and other.hits,
                         "baseline_of": other and other.of,
                         "baseline_percent": other and other.percent,
-                        # An item that was added or deleted since the ids were read has none.
-                        "items": list(dict.fromkeys(ids[item] for item, _ in rate.clips if item in ids)),
+                        "items": rate.items,
                         "items_left_out": own.items_left_out,
                     }

@@ -133,7 +133,17 @@ def _outcomes_by_recipe(study: Study, systems: Collection[System]) -> dict[int, 
     outcomes: dict[int, dict[int, Outcome]] = defaultdict(dict)
     for (recipe, output, value, error, _), details in zip(rows, parsed, strict=True):
         outcomes[recipe][output] = _outcome(value, error, details)
+    # Transcripts that an earlier version made, or another tool, lack these facts, which failures need.
+    if bare := [(row[1], its) for row, its in zip(rows, parsed, strict=True) if _lacks_length(its)]:
+        heard = Output.objects.filter(system__in=systems).exclude(audio=None)
+        facts = {pk: rest for pk, *rest in heard.values_list("pk", "audio__seconds", "audio__sample_rate")}
+        for output, details in bare:
+            details.update(zip(("seconds", "sample_rate"), facts.get(output, ()), strict=False))
     return outcomes
+
+
+def _lacks_length(details: dict[str, Any]) -> bool:
+    return "transcript" in details and "seconds" not in details
 
 
 def _outcome(value: float | None, error: str, details: dict[str, Any]) -> Outcome:

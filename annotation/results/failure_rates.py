@@ -3,16 +3,26 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from annotation.results.observations import Scored, Takes
-from autometrics.metrics.diagnosis.alignment import Heard, Turn, voice_turns
-from autometrics.metrics.diagnosis.failures import FAILURES, OF_TURNS, RULES, can_show, find_failures
+from autometrics.metrics.diagnosis.alignment import VOICE_METRICS, Heard, Turn, voice_turns
+from autometrics.metrics.diagnosis.failures import (
+    FAILURES,
+    OF_TURNS,
+    RULES,
+    can_show,
+    find_failures,
+    leaks_prompt,
+)
 from autometrics.samples import Failure, Measurement, Outcome
 
+LABELS = {**FAILURES, "prompt_leak": "Extra speech from the prompt"}
 # Without the waveform's facts a rule sees less, and its rate would pass for a lower one.
 _FAILURES_NEED = {"cut_off": "gap", "long_silence": "gap", "odd_duration": "seconds"}
+_HAS_IT = {True: Measurement(100.0), False: Measurement(0.0)}
+_Output = tuple[str, str, str]  # system, item, take
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,24 +30,27 @@ class Diagnosis:
     """The failures behind an error rate. No clip is examined until one of their rates is asked for."""
 
     rate: Scored
-    of_voices: Sequence[Scored] = ()
+    of_voices: Sequence[Scored]
     """The speaker metrics on the same items."""
+    prompts: Mapping[str, str] = field(default_factory=dict)
+    """By item, the text of its speaker prompt. Only a study knows them."""
 
     def rates(self) -> Iterator[Scored]:
         measure = self.rate.measure
         recipe = {**measure.recipe, "failures": {"rules": RULES}}
-        # Scores of one recipe have the same details, so one of each system tells what can be seen.
-        samples = [one for own in self.rate.outcomes.values() if (one := next(_measurements(own), None))]
-        for key, label in FAILURES.items():
-            if all(
-                {"transcript", _FAILURES_NEED.get(key, "transcript")} <= one.details.keys() for one in samples
-            ):
-                failure = replace(measure, key=key, label=label, recipe=recipe, is_failure=True)
-                if key not in OF_TURNS:
-                    yield replace(self.rate, measure=failure, outcomes=_Failed(self, key, self.rate.texts))
-                elif texts := self._able_to_show(key):
-                    outcomes = _Failed(self, key, texts)
-                    yield replace(self.rate, measure=failure, outcomes=outcomes, texts=texts, size=len(texts))
+        for key in LABELS if any(self.prompts.values()) else FAILURES:
+            failure = replace(measure, key=key, label=LABELS[key], recipe=recipe, is_failure=True)
+            if key not in OF_TURNS:
+                yield replace(self.rate, measure=failure, outcomes=_Failed(self, key, self.rate.texts))
+            elif texts := self._able_to_show(key):
+                outcomes = _Failed(self, key, texts)
+                yield replace(self.rate, measure=failure, outcomes=outcomes, texts=texts, size=len(texts))
+
+    def sees_all_of(self, failure: str) -> bool:
+        """Scores of one recipe have the same details, so one of each system tells."""
+        needs = {"transcript", _FAILURES_NEED.get(failure, "transcript")}
+        firsts = (next(_measured({system: own}), None) for system, own in self.rate.outcomes.items())
+        return all(needs <= one.details.keys() for _, one in filter(None, firsts))
 
     def _able_to_show(self, failure: str) -> dict[str, str]:
         """The texts of those items, such as dialogues."""
@@ -45,43 +58,63 @@ class Diagnosis:
         return {item: text for item, text in texts.items() if can_show(failure, text, voices.get(item, ()))}
 
     @cached_property
-    def voices(self) -> dict[tuple[str, str, str], list[Turn]]:
-        """By system, item and take, of those outputs that were heard in several parts."""
-        details: dict[tuple[str, str, str], dict[str, Mapping[str, Any]]] = defaultdict(dict)
+    def voices(self) -> dict[_Output, list[Turn]]:
+        """Of those outputs that were heard in several parts."""
+        details: dict[_Output, dict[str, Mapping[str, Any]]] = defaultdict(dict)
         for scored in self.of_voices:
-            for system, own in scored.outcomes.items():
-                for item, takes in own.items():
-                    for take, one in takes.items():
-                        if one and not one.details.keys().isdisjoint(("turns", "windows")):
-                            details[system, item, take][scored.measure.key] = one.details
+            for output, one in _measured(scored.outcomes):
+                if not one.details.keys().isdisjoint(("turns", "windows")):
+                    details[output][scored.measure.key] = one.details
         return {output: turns for output, its in details.items() if len(turns := voice_turns(its)) > 1}
 
     @cached_property
-    def found(self) -> dict[tuple[str, str, str], list[str]]:
-        """By system, item and take."""
+    def clips(self) -> dict[_Output, Heard]:
+        """Of the outputs that have a transcript."""
         language, settings = self.rate.measure.language, self.rate.measure.recipe.get("metric", {})
-        clips = [
-            Heard(
-                system,
-                item,
-                language,
-                self.rate.texts[item],
-                one.details,
-                settings,
-                output=take,
-                voices=self.voices.get((system, item, take), ()),
-            )
-            for system, own in self.rate.outcomes.items()
-            for item, takes in own.items()
-            for take, one in takes.items()
-            if isinstance(one, Measurement) and "transcript" in one.details
-        ]
-        return {(c.system, c.item, c.output): its for c, its in zip(clips, find_failures(clips), strict=True)}
+        clips = {}
+        for output, one in _measured(self.rate.outcomes):
+            if "transcript" in one.details:
+                system, item, _ = output
+                text, prompt, voices = (
+                    self.rate.texts[item],
+                    self.prompts.get(item, ""),
+                    self.voices.get(output, ()),
+                )
+                clips[output] = Heard(system, item, language, text, one.details, settings, prompt, voices)
+        return clips
+
+    @cached_property
+    def found(self) -> dict[_Output, list[str]]:
+        found = dict(zip(self.clips, find_failures([*self.clips.values()]), strict=True))
+        for output, its in found.items():
+            if "extra_speech" in its and leaks_prompt(self.clips[output]):
+                its.append("prompt_leak")
+        return found
+
+    def outcome(self, failure: str, output: _Output) -> Outcome:
+        """100 if this scored output has the failure, or else 0."""
+        if failure in ("wrong_voice", "voice_drift") and output not in self.voices:
+            system, item, take = output
+            scores = (each.outcomes.get(system, {}).get(item, {}).get(take) for each in self.of_voices)
+            # A clip that was scored in one part is too short to drift.
+            if failure == "wrong_voice" or not any(isinstance(one, Measurement) for one in scores):
+                return Failure("Its voices are not scored.")
+        found = self.found.get(output)
+        return Failure("It has no transcript.") if found is None else _HAS_IT[failure in found]
+
+
+def diagnoses_of(scored: Sequence[Scored]) -> Iterator[Diagnosis]:
+    """One for each test set and language, of its WER where there is one, or else of its CER."""
+    rates = {each.where: each for key in ("cer", "wer") for each in scored if each.measure.key == key}
+    for where, rate in rates.items():
+        yield Diagnosis(
+            rate, [each for each in scored if each.measure.key in VOICE_METRICS and each.where == where]
+        )
 
 
 @dataclass(frozen=True, eq=False)
 class _Failed(Mapping[str, Mapping[str, Takes]]):
-    """The outcomes of one failure: 100 for an output that has it."""
+    """The outcomes of one failure, made for a system when they are first asked for."""
 
     diagnosis: Diagnosis
     failure: str
@@ -90,24 +123,16 @@ class _Failed(Mapping[str, Mapping[str, Takes]]):
 
     def __getitem__(self, system: str) -> Mapping[str, Takes]:
         if system not in self._made:
+            outcome = partial(self.diagnosis.outcome, self.failure)
             self._made[system] = {
-                item: {take: self._outcome((system, item, take), one) for take, one in takes.items()}
+                item: {
+                    take: outcome((system, item, take)) if isinstance(one, Measurement) else one
+                    for take, one in takes.items()
+                }
                 for item, takes in self.diagnosis.rate.outcomes[system].items()
                 if item in self.on_items
             }
         return self._made[system]
-
-    def _outcome(self, output: tuple[str, str, str], scored: Outcome | None) -> Outcome | None:
-        if not isinstance(scored, Measurement):
-            return scored
-        if self.failure == "wrong_voice" and output not in self.diagnosis.voices:
-            return Failure("Its voices are not scored.")
-        found = self.diagnosis.found.get(output)
-        return (
-            Failure("It has no transcript.")
-            if found is None
-            else Measurement(100.0 * (self.failure in found))
-        )
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.diagnosis.rate.outcomes)
@@ -116,5 +141,9 @@ class _Failed(Mapping[str, Mapping[str, Takes]]):
         return len(self.diagnosis.rate.outcomes)
 
 
-def _measurements(own: Mapping[str, Takes]) -> Iterator[Measurement]:
-    return (one for takes in own.values() for one in takes.values() if isinstance(one, Measurement))
+def _measured(outcomes: Mapping[str, Mapping[str, Takes]]) -> Iterator[tuple[_Output, Measurement]]:
+    for system, own in outcomes.items():
+        for item, takes in own.items():
+            yield from (
+                ((system, item, take), one) for take, one in takes.items() if isinstance(one, Measurement)
+            )

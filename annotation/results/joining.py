@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import PurePath
 
-from annotation.results.failure_rates import Diagnosis
+from annotation.results.failure_rates import diagnoses_of
 from annotation.results.observations import (
     MISSING_AS,
     Caveat,
@@ -23,7 +23,6 @@ from annotation.results.rated import RatedResult
 from annotation.results.result import Result
 from annotation.results.scored import ScoredResult
 from autometrics.errors import InputError
-from autometrics.metrics.diagnosis.alignment import VOICE_METRICS
 from autometrics.ordering import natural_order
 from autometrics.recipes import differences
 from autometrics.samples import Measurement
@@ -67,13 +66,8 @@ def results_of(*sources: Source) -> Results:
     """The one way from observations to results. Nothing is computed until it is asked for."""
     joined = _joined(_with_sets_told_apart(_with_shards_joined(sources)))
     scored = [each for each in joined if isinstance(each, Scored)]
-    # WER where there is one, or else CER.
-    rates = sorted(
-        (each for each in scored if each.measure.key in ("cer", "wer")), key=lambda o: o.measure.key
-    )
-    for where, rate in {_where(o): o for o in rates}.items():
-        of_voices = [each for each in scored if each.measure.key in VOICE_METRICS and _where(each) == where]
-        joined += Diagnosis(rate, of_voices).rates()
+    for diagnosis in diagnoses_of(scored):
+        joined += (each for each in diagnosis.rates() if diagnosis.sees_all_of(each.measure.key))
     results = [_result(each, scored) for each in joined]
     _name(results)
     retired = {name for source in sources for name in source.retired}
@@ -102,7 +96,7 @@ def in_set(source: Source, name: str) -> Source:
 def is_same_measure(first: Observations, second: Observations) -> bool:
     """Two listening tests never are, because raters stretch the scale over whatever range they hear."""
     are_scored = isinstance(first, Scored) and isinstance(second, Scored)
-    return are_scored and (first.measure.key, _where(first)) == (second.measure.key, _where(second))
+    return are_scored and (first.measure.key, first.where) == (second.measure.key, second.where)
 
 
 def recipe_differences(first: Observations, second: Observations) -> list[str]:
@@ -114,10 +108,6 @@ def recipe_differences(first: Observations, second: Observations) -> list[str]:
         if part in second.measure.recipe
         for name, (ours, theirs) in differences(recipe, second.measure.recipe[part]).items()
     ]
-
-
-def _where(observed: Observations) -> tuple[str, str]:
-    return observed.test_set, observed.measure.language
 
 
 def _systems(observed: Observations) -> Sequence[str]:
@@ -153,7 +143,7 @@ def _repeats_cer(observed: Scored, scored: Sequence[Scored]) -> bool:
         observed.measure.key == "wer"
         and is_unspaced(observed.measure.language)
         and any(
-            (cer.measure.key, _where(cer)) == ("cer", _where(observed))
+            (cer.measure.key, cer.where) == ("cer", observed.where)
             and all(
                 own.keys() <= cer.outcomes.get(system, {}).keys()
                 and _agree(own, cer.outcomes.get(system, {}))

@@ -219,6 +219,10 @@ class Observations:
     caveats: Sequence[Caveat] = ()
     """Those that only the source knows."""
 
+    @property
+    def where(self) -> tuple[str, str]:
+        return self.test_set, self.measure.language
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Scored(Observations):

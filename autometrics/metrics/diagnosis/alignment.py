@@ -49,8 +49,6 @@ class Heard:
     details: Mapping[str, Any]
     settings: Mapping[str, Any]
     prompt_text: str = ""
-    output: Any = None
-    """For the caller, to find it again."""
     voices: Sequence[Turn] = ()
     """As `voice_turns` gives them, where a speaker metric scored it too."""
 

@@ -4,8 +4,8 @@ import itertools
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Mapping, Sequence
-from statistics import fmean, median
+from collections.abc import Iterator, Sequence
+from statistics import median
 from typing import NamedTuple
 
 from autometrics.metrics.diagnosis.alignment import Heard, Turn, find_parts, plain_tokens
@@ -59,17 +59,6 @@ def find_failures(clips: Sequence[Heard]) -> list[list[str]]:
     durations = _durations(clips)
     found = (set(_failures(clip, durations.get(clip, _Duration()))) for clip in clips)
     return [[failure for failure in FAILURES if failure in its] for its in found]
-
-
-def failure_shares(found: Mapping[Heard, Sequence[str]], failure: str) -> dict[Hashable, float]:
-    """For each item of one system, the share of its takes that have the failure.
-
-    Items that cannot show it are left out, as a single sentence cannot skip a turn. So there may be none."""
-    takes = defaultdict(list)
-    for clip, its in found.items():
-        if can_show(failure, clip.text, clip.voices):
-            takes[clip.item].append(failure in its)
-    return {item: fmean(flags) for item, flags in takes.items()}
 
 
 def leaks_prompt(clip: Heard) -> bool:

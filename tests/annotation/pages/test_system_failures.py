@@ -9,9 +9,12 @@ import earwitness
 from annotation.audio_store import store_sound
 from annotation.models import Output, Score
 from annotation.reports.current import source_of
+from annotation.reports.failures import faults_of
 from annotation.results.joining import results_of
+from annotation.results.observations import Measure, Scored, Source
 from annotation.results.sources import from_scores
 from annotation.scoring.worker import score_study
+from autometrics.samples import Measurement
 from tests.batch_files import write_files
 from tests.factories import make_study, tone
 from tests.recognisers import ScriptedRecogniser
@@ -125,3 +128,41 @@ def test_a_scored_batch_gives_the_same_rates_and_warns_of_a_low_sample_rate(monk
     assert "down to 8 kHz" in scores["problems"][0]
     [column] = [each for each in results_of(from_scores(scores, "")).results if each.is_called("cut_off")]
     assert column.values["ours"] == {"u1": 100, "u2": 0}
+
+
+def test_the_page_and_the_table_give_one_rate_with_takes_and_old_scores(study):
+    """`ours` gets a second, whole take of the item that it cut off, and no score knows its clip's length."""
+    first = Output.objects.get(system__name="ours", item__key="utt0")
+    long_one = store_sound(tone(seconds=3))
+    Output.objects.filter(system__name="ours", item__key="utt2").update(audio=long_one)
+    second = Output.objects.create(system=first.system, item=first.item, audio=store_sound(tone()), take="2")
+    for score in first.scores.all():
+        Score.objects.create(output=second, recipe=score.recipe, value=0, details={"transcript": TEXT})
+    for score in Score.objects.all():
+        score.details = {"transcript": score.details["transcript"]}
+        score.save()
+    lines = faults_of(study, "")["en"]["ours"].rates["failure"]
+    assert (lines["cut_off"].percent, lines["cut_off"].items) == (12.5, ["utt0"])
+    assert (lines["odd_duration"].percent, lines["odd_duration"].items) == (25, ["utt2"])
+    columns = {
+        each.measure.key: each for each in results_of(source_of(study)).results if each.measure.is_failure
+    }
+    assert columns.keys() == lines.keys() - {"cut_off", "long_silence"}
+    for key, column in columns.items():
+        own = column.estimates["ours"]
+        assert (own.mean, own.low, own.high) == (lines[key].percent, lines[key].low, lines[key].high)
+
+
+def test_a_clip_whose_voice_was_not_scored_does_not_count_as_steady():
+    windows = [{"start": 5 * n, "end": 5 * n + 5, "value": 0.8 - 0.5 * (n > 2)} for n in range(6)]
+    voices = {"drifts": Measurement(0.5, {"windows": windows}), "short": Measurement(0.8), "unscored": None}
+
+    def scored(key, outcomes):
+        by_system = {system: {"u": {"": one}} for system, one in outcomes.items()}
+        measure = Measure(key=key, label=key, language="en")
+        return Scored(measure=measure, outcomes=by_system, texts={"u": TEXT}, size=1)
+
+    rates = scored("wer", dict.fromkeys(voices, Measurement(0, {"transcript": TEXT})))
+    results = results_of(Source([rates, scored("ss_worst", voices)])).results
+    [drift] = [each for each in results if each.is_called("voice_drift")]
+    assert drift.values == {"drifts": {"u": 100}, "short": {"u": 0}, "unscored": {}}

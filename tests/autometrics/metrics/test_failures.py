@@ -4,7 +4,7 @@ import pytest
 from autometrics.audio.sound import Sound
 from autometrics.metrics.acoustics import waveform_facts
 from autometrics.metrics.diagnosis.alignment import Heard
-from autometrics.metrics.diagnosis.failures import failure_shares, find_failures, leaks_prompt
+from autometrics.metrics.diagnosis.failures import find_failures, leaks_prompt
 from autometrics.metrics.diagnosis.misses import is_shared, tally_kinds, tally_sounds, tally_tokens
 from benchmarks.failures import passages
 from tests.factories import tone
@@ -106,11 +106,6 @@ def test_clean_passages_are_seldom_flagged_at_any_length(real_data, minutes, cou
     for shares in passages(real_data, minutes, count).values():
         assert min(shares.pop("planted_repeated_found"), shares.pop("planted_skipped_found")) >= 0.9
         assert max(shares.values(), default=0) < 0.05
-
-
-def test_takes_of_an_item_share_its_weight():
-    found = {heard(TEXT, item=1): ["cut_off"], heard(TEXT, item=1): [], heard(TEXT, item=2): ["cut_off"]}
-    assert failure_shares(found, "cut_off") == {1: 0.5, 2: 1}
 
 
 def test_the_waveform_shows_its_longest_gap_and_how_it_ends():

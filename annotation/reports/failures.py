@@ -1,18 +1,21 @@
 """What goes wrong in each system: failures, kinds of token, and the tokens most missed."""
 
+import math
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
 from annotation.figure_cache.store import remembered
 from annotation.models import Study, System
-from annotation.scoring.transcripts import heard_clips
-from autometrics.intervals import wilson_interval
+from annotation.reports.current import source_of
+from annotation.results.failure_rates import LABELS, Diagnosis, diagnoses_of
+from annotation.results.joining import results_of
+from annotation.results.observations import Scored, Source
+from annotation.results.result import Result
 from autometrics.metrics.acoustics import low_rate_warning
 from autometrics.metrics.diagnosis.alignment import Heard
-from autometrics.metrics.diagnosis.failures import FAILURES, failure_shares, find_failures, leaks_prompt
 from autometrics.metrics.diagnosis.misses import (
     KINDS,
     SOUNDS,
@@ -22,15 +25,12 @@ from autometrics.metrics.diagnosis.misses import (
     tally_sounds,
     tally_tokens,
 )
+from autometrics.reading.layouts.sets import id_in_set
 from autometrics.scoring.system_labels import is_human
 from autometrics.text.edits import is_unspaced
 
 _MOST_TOKENS = 20
-_LABELS = {
-    "failure": {**FAILURES, "prompt_leak": "Extra speech from the prompt"},
-    "kind": KINDS,
-    "sound": SOUNDS,
-}
+_LABELS = {"failure": LABELS, "kind": KINDS, "sound": SOUNDS}
 _HEADINGS = {
     "failure": ("Failures", "The share of items, with its 95% interval."),
     "kind": ("Numbers, names and other {}", "The share of the texts' {} that were not heard."),
@@ -52,8 +52,8 @@ _HEADINGS = {
 class Rate(NamedTuple):
     hits: float
     of: int
-    clips: list[tuple[int, int]]
-    """The ids of each one's item and output."""
+    items: list[str]
+    """Those behind it, by their ids in the set."""
     low: float | None = None
     high: float | None = None
 
@@ -77,7 +77,7 @@ class Section(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Diagnosis:
+class Faults:
     """Of one system, on one test set in one language."""
 
     language: str
@@ -87,7 +87,7 @@ class Diagnosis:
     items_left_out: int
     warnings: list[str]
 
-    def sections(self, baseline: "Diagnosis | None") -> Iterator[Section]:
+    def sections(self, baseline: "Faults | None") -> Iterator[Section]:
         unit = "characters" if is_unspaced(self.language) else "words"
         for section, (title, caption) in _HEADINGS.items():
             own, labels = self.rates[section], _LABELS.get(section, {})
@@ -111,68 +111,66 @@ def usual_baseline(system: System, systems: Sequence[System]) -> System | None:
     return min(others, key=lambda other: not is_human(other.name), default=None)
 
 
-def diagnoses(study: Study, test_set: str) -> dict[str, dict[Hashable, Diagnosis]]:
-    """By language and system id. All are made at once, since each system is judged beside the others."""
-    return remembered(study, ("diagnoses", test_set), partial(_diagnoses, test_set=test_set))
+def faults_of(study: Study, test_set: str) -> dict[str, dict[str, Faults]]:
+    """By language and system. All are made at once, since each system is judged beside the others."""
+    return remembered(study, ("faults", test_set), partial(_by_language, test_set=test_set))
 
 
-def _diagnoses(study: Study, test_set: str) -> dict[str, dict[Hashable, Diagnosis]]:
-    humans = {system.pk for system in study.systems.all() if is_human(system.name)}
-    items = study.items.filter(test_set=test_set)
-    return {
-        language: _diagnose(clips, humans, items.filter(language=language).count())
-        for language, clips in sorted(heard_clips(study, test_set).items())
-    }
+def _by_language(study: Study, test_set: str) -> dict[str, dict[str, Faults]]:
+    scored = [o for o in source_of(study).observations if isinstance(o, Scored) and o.test_set == test_set]
+    humans = {system.label for system in study.systems.all() if is_human(system.name)}
+    texts = study.items.filter(test_set=test_set).values_list("language", "key", "prompt_text")
+    found = {}
+    for diagnosis in diagnoses_of(scored):
+        language = diagnosis.rate.measure.language
+        prompts = {id_in_set(key, test_set): text for its, key, text in texts if its == language}
+        if by_system := _by_system(replace(diagnosis, prompts=prompts), humans):
+            found[language] = by_system
+    return dict(sorted(found.items()))
 
 
-def _diagnose(clips: Sequence[Heard], humans: Collection[Hashable], items: int) -> dict[Hashable, Diagnosis]:
-    found: dict[Hashable, dict[Heard, list[str]]] = defaultdict(dict)
-    for clip, its in zip(clips, find_failures(clips), strict=True):
-        found[clip.system][clip] = its + ["prompt_leak"] * ("extra_speech" in its and leaks_prompt(clip))
-    failures = [*FAILURES, *["prompt_leak"] * any(clip.prompt_text for clip in clips)]
-    tallies = tally_tokens(clips)
-    listed = {system: _most_missed(system, tallies, humans) for system in found}
+def _by_system(diagnosis: Diagnosis, humans: set[str]) -> dict[str, Faults]:
+    # A rule that sees only part of its failure has no column in a table. Here it has a warning.
+    failures, clips = results_of(Source([*diagnosis.rates()])).results, defaultdict(list)
+    for clip in diagnosis.clips.values():
+        clips[clip.system].append(clip)
+    tallies = tally_tokens([*diagnosis.clips.values()])
+    listed = {system: _most_missed(system, tallies, humans) for system in clips}
     shown = {token for lists in listed.values() for tokens in lists.values() for token in tokens}
 
-    def diagnosis(system: Hashable) -> Diagnosis:
-        own = list(found[system])
+    def faults(system: str, own: list[Heard]) -> Faults:
         tokens = _rates({token: tallies[system][token] for token in shown if token in tallies[system]})
         rates = {
-            "failure": {key: rate for key in failures if (rate := _failure_rate(found[system], key))},
+            "failure": {each.measure.key: _rate_of(each, system) for each in failures if each.has(system)},
             "kind": _rates(tally_kinds(own)),
             "sound": _rates(tally_sounds(own)),
             "token": tokens,
             "shared": tokens,
         }
-        left_out = items - len({clip.item for clip in own})
-        return Diagnosis(own[0].language, rates, listed[system], left_out, list(_warnings(own, left_out)))
+        left_out = diagnosis.rate.size - len({clip.item for clip in own})
+        return Faults(own[0].language, rates, listed[system], left_out, list(_warnings(own, left_out)))
 
-    return {system: diagnosis(system) for system in found}
+    return {system: faults(system, own) for system, own in clips.items()}
 
 
 def _most_missed(
-    system: Hashable, tallies: dict[Hashable, dict[str, Tally]], humans: Collection[Hashable]
+    system: str, tallies: dict[Hashable, dict[str, Tally]], humans: set[str]
 ) -> dict[str, list[str]]:
-    missed = [
-        (-tally.missed, -tally.share, token) for token, tally in tallies[system].items() if tally.missed
-    ]
+    missed = [(-each.missed, -each.share, token) for token, each in tallies[system].items() if each.missed]
     lists: dict[str, list[str]] = {"token": [], "shared": []}
     for _, _, token in sorted(missed):
         lists["shared" if is_shared(token, system, tallies, humans) else "token"].append(token)
     return {section: tokens[:_MOST_TOKENS] for section, tokens in lists.items()}
 
 
-def _failure_rate(found: Mapping[Heard, Sequence[str]], failure: str) -> Rate | None:
-    if not (shares := failure_shares(found, failure).values()):
-        return None
-    low, high = (None if end is None else 100 * end for end in wilson_interval(sum(shares), len(shares)))
-    clips = [(clip.item, clip.output) for clip, its in found.items() if failure in its]
-    return Rate(sum(shares), len(shares), clips, low, high)
+def _rate_of(failure: Result, system: str) -> Rate:
+    own, failing = failure.estimates[system], {item: v for item, v in failure.values[system].items() if v}
+    return Rate(sum(failing.values()) / 100, own.n, list(failing), own.low, own.high)
 
 
 def _rates(tallies: Mapping[str, Tally]) -> dict[str, Rate]:
     return {
-        key: Rate(tally.missed, tally.said, [(clip.item, clip.output) for clip in tally.clips])
+        key: Rate(tally.missed, tally.said, list(dict.fromkeys(clip.item for clip in tally.clips)))
         for key, tally in tallies.items()
     }
 
@@ -183,7 +181,7 @@ def _warnings(own: Sequence[Heard], left_out: int) -> Iterator[str]:
             f"These figures leave out {left_out:,} of the items: this system's audio for them is missing, "
             "could not be scored, or has not been scored yet."
         )
-    if low := low_rate_warning(clip.details["sample_rate"] for clip in own):
+    if low := low_rate_warning(clip.details.get("sample_rate", math.inf) for clip in own):
         yield f"This system {low}"
     if unmeasured := sum("gap" not in clip.details for clip in own):
         yield (
