@@ -1,7 +1,6 @@
 """Between the library's metrics, recipes and outcomes and the rows that keep them."""
 
 from collections.abc import Callable, Sequence
-from typing import NoReturn
 
 from django.db.models import Exists, OuterRef, QuerySet
 
@@ -10,37 +9,21 @@ from annotation.models import Item, Output, Recipe, Score, Study
 from autometrics import recipes
 from autometrics.audio.sound import Sound
 from autometrics.metrics import all_metrics
-from autometrics.metrics.base import Metric
+from autometrics.metrics.base import Metric, unusable_metric
 from autometrics.metrics.error_rates import recogniser_settings
 from autometrics.samples import Failure, Outcome, Sample, SpeakerPrompt, StoredAudio
 from autometrics.storing import storable
 from autometrics.suites import SUITES, find_suite
 from autometrics.suites.data import BenchItem
 from autometrics.suites.metric import suite_metric
-from autometrics.toolkit import Toolkit
-from autometrics.weights import ModelError
 
 SUITE_PREFIX = "bench:"
 _ERROR_RATES = ("cer", "wer", "mer", "pinyin")
 
 
-class _Absent(Metric):
-    """A metric that this installation can report but not compute."""
-
-    def recipe(self, language: str, toolkit: Toolkit) -> NoReturn:
-        raise ModelError(f"The metric '{self.key}' is not installed on the worker's machine.")
-
-    def inputs(self, sample: Sample) -> Sequence[str]:
-        return ()
-
-    def measure(self, sample: Sample, toolkit: Toolkit) -> NoReturn:
-        self.recipe(sample.language, toolkit)
-
-
 def absent_metric(key: str, label: str, unit: str = "", lower_is_better: bool | None = None) -> Metric:
-    facts = {"key": key, "label": label, "unit": unit, "lower_is_better": lower_is_better}
-    metric: Metric = type("Absent", (_Absent,), facts)()
-    return metric
+    fault = f"The metric '{key}' is not installed on the worker's machine."
+    return unusable_metric(key, fault, label=label, unit=unit, lower_is_better=lower_is_better)
 
 
 def metric_named(key: str, label: str = "", unit: str = "", lower_is_better: bool | None = None) -> Metric:

@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import ClassVar, NoReturn
+from typing import Any, ClassVar, NoReturn
 
 import numpy as np
 
@@ -177,7 +177,7 @@ class AudioMetric(MetricOfTheAudio):
 class _Unusable(Metric):
     fault: ClassVar[str]
 
-    def recipe(self, *_: object) -> NoReturn:
+    def recipe(self, *given: Any, **named: Any) -> NoReturn:
         raise ModelError(self.fault)
 
     inputs = measure = recipe
