@@ -44,7 +44,7 @@ class Quoted:
 def read_quoted(path: Path) -> list[Quoted]:
     """A row for each system: its name, perhaps its source, and a column for each figure."""
     table = Table(InputFile(path, most_rows=_MOST_QUOTED), _QUOTED_COLUMNS)
-    rows, titles = list(table.rows), table.written
+    rows, titles = list(table.rows()), table.written
     found = []
     for line, values in rows:
         texts = {column: cell_text(value) for column, value in values.items()}

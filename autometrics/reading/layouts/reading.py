@@ -115,7 +115,7 @@ class TextFile:
             raise UnknownLayoutError(
                 error.file, error.line, f"{error.reason} Or {NAME_THE_FIELDS}."
             ) from error
-        rows = table.rows
+        rows = table.rows()
         if table.form == "Parquet":
             rows = (Row(line, {name: _plain(cell) for name, cell in values.items()}) for line, values in rows)
         first = list(itertools.islice(rows, 1))  # it names JSON's columns
@@ -191,7 +191,7 @@ class TextFile:
             yield header.line, list(header.cells)
             yield from ((line, cells) for line, cells in records if any(cells))
         else:
-            for line, values in Table(self.file, _ANY_COLUMNS).rows:
+            for line, values in Table(self.file, _ANY_COLUMNS).rows():
                 yield line, [_plain(cell) for cell in values.values()]
 
     def _cut_records(self, names: Sequence[str]) -> Records:

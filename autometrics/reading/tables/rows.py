@@ -5,7 +5,7 @@ import itertools
 import json
 import re
 import unicodedata
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
@@ -82,7 +82,7 @@ def read_table(
 ) -> Iterator[Row]:
     """The rows of a `Table`. `columns` maps a column to its other names, and the rest is as in InputFile."""
     file = InputFile(path, language, name=name, on_error=on_error)
-    yield from Table(file.with_warning(), Columns(columns or {}, required)).rows
+    yield from Table(file.with_warning(), Columns(columns or {}, required)).rows()
 
 
 class Table:
@@ -93,7 +93,6 @@ class Table:
     Read either `rows` or `blocks`, once. They hold the same cells, and blocks are faster.
     """
 
-    rows: Iterator[Row]
     header: Header
     """JSON has none, so there it is the keys of the latest row."""
 
@@ -107,16 +106,15 @@ class Table:
         """A workbook's sheets that have the columns. The first is the one read."""
         self.beside: dict[str, Any] = {}
         """The other keys of a JSON object that holds the rows, once they have been read."""
+        self._known = known
         if self.form == "Parquet":
-            titles, records = read_parquet(file)
-            self._accept(header := known.header(titles), line=None)
-            self.rows = (Row(line, dict(zip(header.names, values, strict=True))) for line, values in records)
+            titles, self._records = read_parquet(file)
+            self._accept(known.header(titles), line=None)
         elif self.form == "Excel":
-            header, records, self.sheets = read_sheet(file, known, sheet)
+            header, self._records, self.sheets = read_sheet(file, known, sheet)
             self._accept(header, header.line)
-            self.rows = self._tidied(records)
         else:
-            self._open_text(known, rows_key)
+            self._open_text(rows_key)
 
     @property
     def has_header(self) -> bool:
@@ -128,8 +126,8 @@ class Table:
         self.header = header
         self.written.update(zip(header.names, header.cells, strict=True))
 
-    def _open_text(self, known: Columns, rows_key: str) -> None:
-        file = self.file
+    def _open_text(self, rows_key: str) -> None:
+        file, known = self.file, self._known
         head = [line.lstrip("\ufeff") for line in itertools.islice(file.raw_lines(), HEADER_WITHIN_LINES)]
         if not any(map(str.strip, head)):
             raise TableError(file.name, None, "is empty.")
@@ -138,18 +136,23 @@ class Table:
             # One line may be the whole file, and its two ends say enough.
             head, content = [], [line[0] + line[-1] for line in content]
             self.header = known.header([])
-            self.form, objects = json_objects(file, content, known, rows_key, self.beside)
-            self.rows = self._named(objects, known)
+            self.form, self._objects = json_objects(file, content, known, rows_key, self.beside)
             return
         header = find_header(head, known)
         self._accept(header, header.line)
         self.form = "TSV" if header.delimiter == "\t" else "CSV"
         below = itertools.islice(file.raw_lines(), header.line, None)
         file.check_lines(cells for _, cells in self._split(below, 0, lambda *_: None) if any(cells))
-        self._lines = itertools.chain(
-            head[header.line :], itertools.islice(file.raw_lines(), len(head), None)
-        )
-        self.rows = self._tidied(self._split(self._lines, header.line, file.report))
+        unread = itertools.islice(file.raw_lines(), len(head), None)
+        self._lines = itertools.chain(head[header.line :], unread)
+        self._records = self._split(self._lines, header.line, file.report)
+
+    def rows(self) -> Iterator[Row]:
+        if self.form == "Parquet":
+            return (
+                Row(line, dict(zip(self.header.names, cells, strict=True))) for line, cells in self._records
+            )
+        return self._tidied(self._records) if self.has_header else self._named()
 
     def _split(self, lines: Iterator[str], after_line: int, report: Callable[[int, str], None]) -> Records:
         numbered = enumerate(lines, after_line + 1)
@@ -167,23 +170,21 @@ class Table:
                 if cells[0].startswith(ASIDES) and len(cells) < width:
                     continue
                 if any(cells[width:]):
-                    reason = f"has {len(cells)} cells, but the header has {width}."
-                    self.file.report(
-                        line, f"{reason} Put double quotes around text that holds {delimiter!r}."
-                    )
+                    cure = f"Put double quotes around text that holds {delimiter!r}"
+                    self.file.report(line, f"has {len(cells)} cells, but the header has {width}. {cure}.")
                     continue
                 cells += [""] * (width - len(cells))
             values = dict(zip(names, cells, strict=False))
             values.pop("", None)
             yield Row(line, values)
 
-    def _named(self, objects: Iterable[tuple[int, object]], known: Columns) -> Iterator[Row]:
+    def _named(self) -> Iterator[Row]:
         header = self.header
-        for line, value in objects:
+        for line, value in self._objects:
             if not isinstance(value, dict):
                 self.file.report(line, 'is not a JSON object. Write each row as {"column": value, ...}.')
                 continue
-            if list(value) != header.cells and not (header := known.header(list(value))).fault:
+            if list(value) != header.cells and not (header := self._known.header(list(value))).fault:
                 self._accept(header, line)
             if header.fault:
                 self.file.report(line, header.fault)
@@ -192,7 +193,7 @@ class Table:
 
     def blocks(self) -> Iterator[Block]:
         if self.form not in ("CSV", "TSV"):
-            yield from _gathered(self.rows)
+            yield from _gathered(self.rows())
             return
         done, names = self.header.line, self.header.names
         while batch := list(itertools.islice(self._lines, _LINES_IN_A_BLOCK)):

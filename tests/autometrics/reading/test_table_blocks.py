@@ -31,7 +31,7 @@ def test_blocks_hold_the_same_cells_and_errors_as_rows(tmp_path_factory, lines, 
     path.write_text("\n".join(["a,b,c", *lines]).replace(",", delimiter) + "\n" * ends_in_newline)
     known, careful, quick = Columns({}, "abc"), [], []
     table = Table(InputFile(path, on_error=careful.append), known)
-    rows = [(row.line, *row.values.values()) for row in table.rows]
+    rows = [(row.line, *row.values.values()) for row in table.rows()]
     with patch("autometrics.reading.tables.rows._LINES_IN_A_BLOCK", 2):
         blocks = [
             (line, *map(str.strip, cells))

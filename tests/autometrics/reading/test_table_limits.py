@@ -1,8 +1,10 @@
 import csv
 import datetime
+import gc
 import json
 
 import openpyxl
+import psutil
 import pyarrow
 import pyarrow.parquet
 import pytest
@@ -47,12 +49,12 @@ def test_rows_are_counted_and_not_lines(path, form):
     write(path, form, ["two\nlines"] * 100)
     known = Columns({}, ["id"])
     table = Table(InputFile(path, most_rows=100), known)
-    assert [row.values["text"] for row in table.rows] == ["two\nlines"] * 100
+    assert [row.values["text"] for row in table.rows()] == ["two\nlines"] * 100
     assert (table.form, table.file.encoding) == (form, "" if form in {"Excel", "Parquet"} else "UTF-8")
     with pytest.raises(TableError, match="limit of 99 rows"):
-        list(Table(InputFile(path, most_rows=99), known).rows)
+        list(Table(InputFile(path, most_rows=99), known).rows())
     with pytest.raises(TableError, match="limit of 10 rows"):
-        next(Table(InputFile(path, most_rows=10), known).rows)
+        next(Table(InputFile(path, most_rows=10), known).rows())
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -61,6 +63,17 @@ def test_a_cell_past_the_limit_is_refused(path, form, piece):
     assert len(list(read_table(write(path, form, [piece * 99, "b"]), required=["id"]))) == 2
     with pytest.raises(TableError, match=TOO_LONG):
         list(read_table(write(path, form, [piece * 101, "b"]), required=["id"]))
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_table_that_is_only_glanced_at_leaves_no_file_open(path, form):
+    write(path, form, ["text"] * 200)
+    gc.disable()
+    try:
+        assert next(read_table(path)).values["id"] == "u0"
+        assert str(path) not in [file.path for file in psutil.Process().open_files()]
+    finally:
+        gc.enable()
 
 
 def test_json_may_be_one_long_line_but_is_limited_as_a_whole(path, monkeypatch):
