@@ -30,13 +30,6 @@ def origin_of(url: str, name: str) -> str:
     return f"{site['scheme']}://{site['host']}{port}"
 
 
-def public_site() -> tuple[str, str]:
-    """The origin and the host in EARWITNESS_URL, both blank if it is not set."""
-    origin = origin_of(os.environ.get("EARWITNESS_URL", ""), "EARWITNESS_URL")
-    site = _SITE.fullmatch(origin)
-    return origin, site["host"] if site else ""
-
-
 def whole_number(name: str, default: int) -> int:
     text = os.environ.get(name, "").strip() or str(default)
     if not text.isdecimal():

@@ -17,6 +17,7 @@ from django.utils.deprecation import MiddlewareMixin
 
 from annotation.outages import describe_outage
 
+_log = logging.getLogger(__name__)
 _Handler = Callable[[HttpRequest], HttpResponseBase]
 
 _PAGE_POLICY = (
@@ -32,10 +33,10 @@ _RETRY = {"Retry-After": "5"}
 _UNSTORABLE = "The request holds a NUL character, or a value that is too long or too large to store."
 
 
-def content_security_policy(get_response: _Handler) -> _Handler:
-    """A view that needs another policy sets the header itself."""
+def finish_response(get_response: _Handler) -> _Handler:
+    """Adds the content security policy, unless the view has set its own, and keeps a redirect's method."""
 
-    def add_policy(request: HttpRequest) -> HttpResponseBase:
+    def finished(request: HttpRequest) -> HttpResponseBase:
         response = get_response(request)
         headers = response.headers
         is_chart = headers.get("Content-Type", "").startswith("image/svg")
@@ -43,21 +44,12 @@ def content_security_policy(get_response: _Handler) -> _Handler:
         headers.setdefault(
             "Content-Security-Policy", _FILE_POLICY if is_chart or is_download else _PAGE_POLICY
         )
-        return response
-
-    return add_policy
-
-
-def keep_method_on_redirect(get_response: _Handler) -> _Handler:
-    """After a 301 for a missing slash or for HTTPS, a POST would become a GET and seem to have worked."""
-
-    def redirect_strictly(request: HttpRequest) -> HttpResponseBase:
-        response = get_response(request)
+        # After a 301 for a missing slash or for HTTPS, a POST would become a GET and seem to have worked.
         if response.status_code == 301 and request.method not in ("GET", "HEAD"):
             response.status_code = 308
         return response
 
-    return redirect_strictly
+    return finished
 
 
 class CommonExceptHealthMiddleware(CommonMiddleware):
@@ -71,24 +63,22 @@ class OutageMiddleware(MiddlewareMixin):
     """While a service is down, every request fails alike: each gets a 503, and one line in the log."""
 
     def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
+        if isinstance(exception, DataError):
+            return _unstorable(request, exception)
         # SQLite reports a mistake in a query as it does an outage, and a mistake needs its traceback.
         may_be_a_mistake = connection.vendor == "sqlite" and isinstance(exception, DatabaseError)
         if may_be_a_mistake or not (outage := describe_outage(exception)):
             return None
-        logging.getLogger(__name__).warning("%s", outage)
+        _log.warning("%s", outage)
         if request.path.startswith("/api/"):
             detail = {"detail": "The server's database or storage is unavailable. Try again shortly."}
             return JsonResponse(detail, status=503, headers=_RETRY)
         return HttpResponse(render_to_string("500.html"), status=503, headers=_RETRY)
 
 
-class UnstorableValueMiddleware(MiddlewareMixin):
+def _unstorable(request: HttpRequest, error: DataError) -> HttpResponse:
     """PostgreSQL refuses text that SQLite takes: a NUL character, or more than a column's length."""
-
-    def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
-        if not isinstance(exception, DataError):
-            return None
-        logging.getLogger(__name__).warning("The database refused a value in %r: %s", request.path, exception)
-        if request.accepts("text/html"):
-            return HttpResponse(_UNSTORABLE, content_type="text/plain", status=400)
-        return JsonResponse({"detail": _UNSTORABLE}, status=400)
+    _log.warning("The database refused a value in %r: %s", request.path, error)
+    if request.accepts("text/html"):
+        return HttpResponse(_UNSTORABLE, content_type="text/plain", status=400)
+    return JsonResponse({"detail": _UNSTORABLE}, status=400)

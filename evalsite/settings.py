@@ -4,13 +4,14 @@ import os
 from pathlib import Path
 
 import django_stubs_ext
+from django.http.request import split_domain_port
 
 from autometrics.storing import home_folder
 from evalsite.environment import (
     broker_url,
     bucket_name,
+    origin_of,
     postgres_settings,
-    public_site,
     read_or_make_secret,
     whole_number,
 )
@@ -39,8 +40,7 @@ INSTALLED_APPS = [
     "annotation",
 ]
 MIDDLEWARE = [
-    "evalsite.middleware.content_security_policy",
-    "evalsite.middleware.keep_method_on_redirect",
+    "evalsite.middleware.finish_response",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -71,7 +71,6 @@ TEMPLATES = [
 
 if os.environ.get("DATABASE_URL"):
     DATABASES = {"default": postgres_settings()}
-    MIDDLEWARE.append("evalsite.middleware.UnstorableValueMiddleware")
 else:
     DATABASES = {
         "default": {
@@ -114,10 +113,10 @@ STATICFILES_DIRS = [_ASSETS / "static"]
 WHITENOISE_USE_FINDERS = True
 
 # EARWITNESS_URL is the address that users type. With https, it turns on all the production settings.
-PUBLIC_ORIGIN, _public_host = public_site()
+PUBLIC_ORIGIN = origin_of(os.environ.get("EARWITNESS_URL", ""), "EARWITNESS_URL")
 _HTTPS = PUBLIC_ORIGIN.startswith("https:")
 if PUBLIC_ORIGIN:
-    ALLOWED_HOSTS = [_public_host, *ALLOWED_HOSTS]
+    ALLOWED_HOSTS = [split_domain_port(PUBLIC_ORIGIN.partition("://")[2])[0], *ALLOWED_HOSTS]
     CSRF_TRUSTED_ORIGINS = [PUBLIC_ORIGIN]
 if _HTTPS:
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")

@@ -1,8 +1,9 @@
 """The one place that brings Django up, and its log's format.
 
-Each function does all that the one before it does.
+Of `set_up_django`, `load_django` and `start_django`, each does all that the one before it does.
 """
 
+import gc
 import logging
 import os
 import re
@@ -18,11 +19,17 @@ def choose_settings() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "evalsite.settings")
 
 
+def collect_garbage_rarely() -> None:
+    """A large input is a million small objects with no cycles, which each collection would walk again."""
+    gc.set_threshold(20_000)
+
+
 def set_up_django() -> None:
     """Make models and templates usable, and touch no database."""
     import django
 
     choose_settings()
+    collect_garbage_rarely()
     django.setup()
 
 

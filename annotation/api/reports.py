@@ -3,36 +3,24 @@
 from collections.abc import Iterable
 from typing import Any
 
-from django.http import StreamingHttpResponse
 from django.http.response import HttpResponseBase
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, OpenApiResponse
 from rest_framework import serializers
-from rest_framework.exceptions import NotFound, PermissionDenied
 from rest_framework.request import Request
 
 from annotation.api.base import Routes, record
 from annotation.api.listening_shapes import ListeningTestSerializer
 from annotation.models import ListeningTest, Study
-from annotation.pages.curves import file_response
-from annotation.pages.downloads import (
-    BENCHMARK_CHARTS,
-    BENCHMARK_FILES,
-    REPORT_FILES,
-    benchmark_download,
-    evidence_download,
-    report_download,
-)
-from annotation.pages.paper import checked_gate, chosen_results, table_download
+from annotation.pages import downloads
+from annotation.pages.downloads import BENCHMARK_CHARTS, BENCHMARK_FILES, RAW_WRITERS, REPORT_FILES
+from annotation.pages.paper import checked_gate, chosen_results
 from annotation.reports.current import CurrentReport, current_benchmark, draft_of_best
 from annotation.reports.listening import choose_test
-from annotation.reports.raw import raw_csv, raw_json
 from annotation.reports.records import EVIDENCE_FILES
 from annotation.results.curves import Curves
-from annotation.results.document import CONTENT_TYPES
 from annotation.results.paper import PaperTable
 from annotation.results.paper_layout import choices_from, lay_out_paper
-from annotation.studies.access import may_see_answers
 from annotation.studies.audit import test_subject
 from annotation.studies.sets import choose_set
 from autometrics.options import GateOptions, TableOptions
@@ -48,7 +36,6 @@ _ALSO = OpenApiParameter(
     "also", str, many=True, description="The slug of another study to add the results of."
 )
 _FILE_NAMES = list(dict.fromkeys([*REPORT_FILES, *EVIDENCE_FILES, *BENCHMARK_FILES, *BENCHMARK_CHARTS]))
-_RAW = {"csv": raw_csv, "json": raw_json}
 _FILE = {(200, "application/json"): OpenApiTypes.OBJECT, (200, "*/*"): OpenApiTypes.BINARY}
 _FILE_OR_PICTURE = {
     **_FILE,
@@ -101,20 +88,16 @@ def download_report_file(request: Request, study: Study, name: str) -> HttpRespo
     breakdown. They hold every test unless you name one, and are for admins alone while one is open.
     So is `failures`, which has every line of what goes wrong, for all test sets."""
     if name in EVIDENCE_FILES:
-        return evidence_download(request, study, name)
+        return downloads.evidence_download(request, study, name)
     if report := _report(request, study):
-        return report_download(request, report, name)
-    return benchmark_download(request, study, name)
+        return downloads.report_download(request, report, name)
+    return downloads.benchmark_download(request, study, name)
 
 
-@routes("GET tests/<int:test>/ratings.<slug:suffix>", _FILE, parameters=[_suffix(_RAW)])
+@routes("GET tests/<int:test>/ratings.<slug:suffix>", _FILE, parameters=[_suffix(RAW_WRITERS)])
 def download_ratings(request: Request, study: Study, test: ListeningTest, suffix: str) -> HttpResponseBase:
     """Every answer, under pseudonyms. Researchers can have them once the test is closed."""
-    if suffix not in _RAW:
-        raise NotFound("Ask for ratings.csv or ratings.json.")
-    if not may_see_answers(request.user, test):
-        raise PermissionDenied("Raw ratings are for admins alone until every test of these items closes.")
-    return StreamingHttpResponse(_RAW[suffix](test), content_type=CONTENT_TYPES[suffix])
+    return downloads.ratings_download(request, test, suffix)
 
 
 @routes("GET compare/", OpenApiTypes.OBJECT, query=GateOptions, parameters=[_ALSO])
@@ -130,7 +113,7 @@ def compare(request: Request, study: Study, options: GateOptions) -> dict[str, A
 def download_table(request: Request, study: Study, suffix: str, options: TableOptions) -> HttpResponseBase:
     """The paper's table, as `earwitness table` writes it."""
     layout = lay_out_paper(chosen_results(request, study), choices_from(options))
-    return table_download(request, study, layout, suffix)
+    return downloads.whole_download(request, PaperTable(layout, study.slug), "table", suffix)
 
 
 @checkpoints(
@@ -144,7 +127,7 @@ def download_table(request: Request, study: Study, suffix: str, options: TableOp
 def download_curves(request: Request, study: Study, suffix: str) -> HttpResponseBase:
     """Each metric and listening score against step, by set, with the best checkpoint and those that
     cannot be told from it."""
-    return file_response(request, study, suffix)
+    return downloads.curves_download(request, study, suffix)
 
 
 @checkpoints("POST curves/draft/", ListeningTestSerializer(), status=201, body=CurveChoiceSerializer)

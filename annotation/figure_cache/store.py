@@ -1,13 +1,11 @@
 """Computing something once for each state of a study, and sharing it through the database."""
 
-import gc
 import hashlib
 import logging
 import pickle
 import time
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from datetime import timedelta
 from functools import cache
 from importlib.metadata import version
@@ -47,8 +45,7 @@ def remembered(study: Study, name: object, compute: Callable[[Study], _T], *, st
     if (content := _await(entry, lambda: _claim(study, key))) is not None:
         return cast(_T, pickle.loads(zlib.decompress(content)))
     try:
-        with _no_garbage_collection():
-            result = compute(Study._base_manager.filter(pk=study.pk).first() or study)
+        result = compute(Study._base_manager.filter(pk=study.pk).first() or study)
         if state_of(study) == state:
             # Packed before the write begins, which on SQLite holds up raters.
             content = zlib.compress(pickle.dumps(result, pickle.HIGHEST_PROTOCOL), 1)
@@ -58,18 +55,6 @@ def remembered(study: Study, name: object, compute: Callable[[Study], _T], *, st
         unwanted = entry.filter(content=None) if state_of(study) == state else entry
         _write(unwanted.delete)
     return result
-
-
-@contextmanager
-def _no_garbage_collection() -> Iterator[None]:
-    """A large study is a million small objects with no cycles, which each collection would walk again."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
 
 
 def state_of(study: Study) -> str:

@@ -18,6 +18,7 @@ from annotation.pages.timeline import Timeline
 from annotation.reports.listening import counted_marks
 from annotation.scoring.stored import SUITE_PREFIX, metric_of
 from autometrics.metrics import all_metrics
+from autometrics.scoring.tables import decimal
 from autometrics.suites import find_suite
 from autometrics.suites.base import Suite
 from autometrics.suites.data import BenchItem
@@ -112,10 +113,6 @@ def recipes_in_force(study: Study) -> list[Recipe]:
     return sorted(recipes, key=lambda recipe: places.get(recipe.metric, len(places)))
 
 
-def _number(value: float, decimals: int) -> str:
-    return f"{value:z.{decimals}f}".replace("-", "−")
-
-
 def _add_score(clip: ClipFacts, score: Score, recipe: Recipe) -> None:
     clip.transcript = score.details.get("transcript", clip.transcript)
     clip.details[recipe.metric] = score.details
@@ -126,13 +123,12 @@ def _add_score(clip: ClipFacts, score: Score, recipe: Recipe) -> None:
         clip.scores.append(Figure(recipe.metric, recipe.label, "Failed"))
         # Where the model gave no audio, every metric has that one reason.
         is_absent = "error" in (clip.output.synthesis or ())
-        if (
-            remark := ("Why it failed" if is_absent else f"{recipe.label} failed", score.error)
-        ) not in clip.remarks:
+        remark = ("Why it failed" if is_absent else f"{recipe.label} failed", score.error)
+        if remark not in clip.remarks:
             clip.remarks.append(remark)
         return
     value = (
-        _number(score.value, 1) + "%" if recipe.unit == "%" else f"{_number(score.value, 3)} {recipe.unit}"
+        decimal(score.value, 1) + "%" if recipe.unit == "%" else f"{decimal(score.value, 3)} {recipe.unit}"
     )
     clip.scores.append(Figure(recipe.metric, recipe.label, value.strip()))
     if reason := score.details.get("reason"):
@@ -187,9 +183,9 @@ def _rated(key: str, name: str, answers: Counter[int], kind: Kind) -> Figure:
     """On the report's scale."""
     mean, words = statistics.fmean(answers.elements()), _PREFERENCES if kind.is_share else {}
     words = {kind.low: "no", kind.high: "yes"} if kind.is_keyed else words
-    spread = (f"{words.get(value, _number(value, 0))} (×{n})" for value, n in sorted(answers.items()))
+    spread = (f"{words.get(value, decimal(value, 0))} (×{n})" for value, n in sorted(answers.items()))
     return Figure(
-        f"rating:{key}", name, _number((mean + 1) / 2 if kind.is_share else mean, 2), ", ".join(spread)
+        f"rating:{key}", name, decimal((mean + 1) / 2 if kind.is_share else mean, 2), ", ".join(spread)
     )
 
 

@@ -3,16 +3,19 @@
 from collections.abc import Callable, Collection, Iterable
 from functools import partial
 
+from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
 from django.http.response import HttpResponseBase
 from django.utils.http import content_disposition_header
 
-from annotation.models import Study
-from annotation.reports.current import CurrentReport, current_benchmark
+from annotation.models import ListeningTest, Study
+from annotation.pages.navigation import errors_as_404
+from annotation.reports.current import CurrentReport, current_benchmark, current_curves
+from annotation.reports.raw import raw_csv, raw_json
 from annotation.reports.records import EVIDENCE_FILES, evidence_pieces, failure_pieces
 from annotation.results.document import CONTENT_TYPES, PICTURE_TYPES, Document
 from annotation.results.writers import CHART_NAMES, write
-from annotation.studies.access import keep_blind
+from annotation.studies.access import keep_blind, may_see_answers
 from autometrics.errors import InputError
 
 _WHOLE = (
@@ -33,6 +36,7 @@ BENCHMARK_FILES = (
     *_NAMING_RESPONSES,
 )
 BENCHMARK_CHARTS = tuple(f"categories.{suffix}" for suffix in PICTURE_TYPES)
+RAW_WRITERS = {"csv": raw_csv, "json": raw_json}
 
 
 def attachment(content: bytes | Iterable[str], *name: str) -> HttpResponseBase:
@@ -61,6 +65,30 @@ def benchmark_download(request: HttpRequest, study: Study, name: str) -> HttpRes
     return download(request, current_benchmark(study), name, [*BENCHMARK_FILES, *BENCHMARK_CHARTS])
 
 
+def curves_download(request: HttpRequest, study: Study, suffix: str) -> HttpResponseBase:
+    with errors_as_404():
+        found = current_curves(study, request.GET.get("run", ""))
+    if suffix in PICTURE_TYPES and not found.curves:
+        return _conflict(f"There is no curve to draw. {found.verdict[0]}")
+    return whole_download(request, found, "curves", suffix)
+
+
+def whole_download(request: HttpRequest, document: Document, name: str, suffix: str) -> HttpResponseBase:
+    """Of a document that is one file in each of its formats."""
+    return download(request, document, f"{name}.{suffix}", [f"{name}.{each}" for each in document.suffixes])
+
+
+def ratings_download(request: HttpRequest, test: ListeningTest, suffix: str) -> HttpResponseBase:
+    if suffix not in RAW_WRITERS:
+        raise Http404("Ask for ratings.csv or ratings.json.")
+    if not may_see_answers(request.user, test):
+        raise PermissionDenied(
+            "Until every test of these items closes, only admins can download raw ratings."
+        )
+    name = (test.study.slug, f"test{test.pk}", "simulated" * test.study.simulated, f"ratings.{suffix}")
+    return attachment(RAW_WRITERS[suffix](test), *name)
+
+
 def evidence_download(request: HttpRequest, study: Study, name: str) -> HttpResponseBase:
     if name not in EVIDENCE_FILES:
         raise Http404("This study has no such file.")
@@ -87,4 +115,8 @@ def _file(
     try:
         return attachment(make(suffix, part, narrow="narrow" in request.GET), prefix, name)
     except InputError as error:  # such as a font that the server lacks
-        return HttpResponse(str(error), content_type=CONTENT_TYPES["txt"], status=409)
+        return _conflict(str(error))
+
+
+def _conflict(reason: str) -> HttpResponse:
+    return HttpResponse(reason, content_type=CONTENT_TYPES["txt"], status=409)

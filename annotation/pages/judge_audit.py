@@ -1,7 +1,7 @@
 from django import forms
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse, JsonResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
 
 from annotation.form_parts import errors_on
@@ -9,8 +9,9 @@ from annotation.judge_audit.results import audit_result
 from annotation.judge_audit.sampling import open_audit
 from annotation.listening.kinds.audit import audits_of
 from annotation.models import Study
+from annotation.pages.navigation import render_page
 from annotation.studies import audit
-from annotation.studies.access import is_admin, may_see_answers, study_admin, study_member
+from annotation.studies.access import may_see_answers, study_admin, study_member
 
 
 class _AuditForm(forms.Form):
@@ -49,6 +50,7 @@ def download(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
 
 def _page(request: HttpRequest, study: Study, form: _AuditForm) -> HttpResponse:
     results = [audit_result(test) for test in audits_of(study).order_by("-pk")]
-    context = {"study": study, "form": form, "results": results, "can_edit": is_admin(request.user, study)}
-    context["unblinded"] = [each.test for each in results if may_see_answers(request.user, each.test)]
-    return render(request, "judge_audit/audits.html", context)
+    unblinded = [each.test for each in results if may_see_answers(request.user, each.test)]
+    return render_page(
+        request, study, "judge_audit/audits.html", form=form, results=results, unblinded=unblinded
+    )

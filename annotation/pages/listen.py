@@ -13,7 +13,7 @@ from annotation.listening.kinds.base import kind_of
 from annotation.models import Audio, Study
 from annotation.pages.clips import ClipFacts, add_comments, clip_facts
 from annotation.pages.listen_order import ListenForm
-from annotation.pages.navigation import Choice, choice_of, render_with_choice
+from annotation.pages.navigation import Choice, choice_of, render_page
 from annotation.pages.timeline import timelines
 from annotation.studies.access import is_visitor, items_open_to, keep_blind, study_reader
 
@@ -32,10 +32,11 @@ def listen(request: HttpRequest, study: Study) -> HttpResponse:
     takes: dict[tuple[int, int], list[ClipFacts]] = defaultdict(list)
     for clip in clip_facts(study, items, form.test, form.columns):
         takes[clip.output.item_id, clip.output.system_id].append(clip)
-    return render_with_choice(
+    return render_page(
         request,
+        study,
         "studies/listen.html",
-        choice,
+        choice=choice,
         form=form,
         page=page,
         rows=[(item, [(system, takes[item.pk, system.pk]) for system in form.columns]) for item in items],
@@ -55,10 +56,11 @@ def item(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
         add_comments(clips, shown, form.test)
     in_order = [None, *form.item_ids, None]
     place = in_order.index(pk) if pk in in_order else None
-    return render_with_choice(
+    return render_page(
         request,
+        study,
         "studies/item.html",
-        choice,
+        choice=choice,
         item=shown,
         told=told_to_the_judge(shown),
         clips=clips,

@@ -1,6 +1,7 @@
 """What every page of a study shares: its tabs, and the chosen test set and listening test."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -14,25 +15,13 @@ from django.urls import reverse
 from annotation.listening.kinds.base import KINDS
 from annotation.models import ListeningTest, Rating, Study
 from annotation.reports.listening import NO_TEST, choose_test
-from annotation.studies.access import is_admin, is_visitor
+from annotation.studies.access import is_admin, is_visitor, must_stay_blind
 from annotation.studies.sets import choose_set, set_names
 from autometrics.errors import InputError
 
 register = template.Library()
-
-# The tab that a page lies under, by the first part of its address after the study's.
-_TAB_OF = {
-    **dict.fromkeys(["", "systems", "batches", "scoring"], "Overview"),
-    **dict.fromkeys(["listen", "items"], "Listen"),
-    **dict.fromkeys(["report", "breakdown", "benchmark"], "Report"),
-    **dict.fromkeys(["tests", "audits"], "Listening tests"),
-    "curves": "Training run",
-    **dict.fromkeys(["settings", "members", "invitations", "log", "archive", "delete"], "Settings"),
-    "compare": "Compare two systems",
-    "table": "Table for a paper",
-    "plan": "Plan a test",
-    "share": "Share",
-}
+# A tag, or a line of what goes wrong, may mean nothing in another set.
+_OF_ONE_SET = ("tag", "failure", "language", "item", "by", "group")
 
 
 class Link(NamedTuple):
@@ -96,11 +85,18 @@ class Choice:
         return reverse(page, args=[self.study.slug, *arguments]) + (f"?{query}" if query else "")
 
 
-def choice_of(request: HttpRequest, study: Study) -> Choice:
+@contextmanager
+def errors_as_404() -> Iterator[None]:
+    """For an address that names what the study lacks."""
     try:
-        return _choice(study, request.GET.get("test"), request.GET.get("set"))
+        yield
     except InputError as error:
         raise Http404(str(error)) from None
+
+
+def choice_of(request: HttpRequest, study: Study) -> Choice:
+    with errors_as_404():
+        return _choice(study, request.GET.get("test"), request.GET.get("set"))
 
 
 def _choice(study: Study, test: str | None, test_set: str | None) -> Choice:
@@ -108,8 +104,14 @@ def _choice(study: Study, test: str | None, test_set: str | None) -> Choice:
     return Choice(study, chosen, choose_set(study, None, test_set), bool(test) and chosen is None)
 
 
-def render_with_choice(request: HttpRequest, name: str, choice: Choice, **context: Any) -> HttpResponse:
-    return render(request, name, {"study": choice.study, "choice": choice, **context})
+def render_page(request: HttpRequest, study: Study, name: str, **context: Any) -> HttpResponse:
+    """With what the reader may see and do. `blind` keeps a clip's system from them."""
+    reader = {
+        "can_edit": is_admin(request.user, study),
+        "is_visitor": is_visitor(request, study),
+        "blind": must_stay_blind(request, study, study.items.all()),
+    }
+    return render(request, name, {"study": study, **reader, **context})
 
 
 def _choice_for_links(context: template.RequestContext) -> Choice:
@@ -133,28 +135,28 @@ def study_navigation(context: template.RequestContext) -> dict[str, Any]:
     request, study = context.request, context["study"]
     choice = _choice_for_links(context)
     member, admin = not is_visitor(request, study), is_admin(request.user, study)
-    current = _TAB_OF.get([*request.path_info.split("/"), "", ""][3])
-    has_systems = study.systems.exists()
+    has_systems, has_steps = study.systems.exists(), study.systems.exclude(run="").exclude(step=None).exists()
 
-    def links(*pages: tuple[str, str, bool]) -> list[Link]:
-        return [Link(text, choice.url(page), text == current) for text, page, shown in pages if shown]
+    def link(text: str, page: str, *under_it: str) -> Link:
+        sections = (_section(reverse(page, args=[study.slug])), *under_it)
+        return Link(text, choice.url(page), _section(request.path_info) in sections)
 
-    return {
-        "tabs": links(
-            ("Overview", "study", True),
-            ("Listen", "listen", True),
-            ("Report", "report", True),
-            ("Listening tests", "test_list", member),
-            ("Training run", "curves", study.systems.exclude(run="").exclude(step=None).exists()),
-            ("Settings", "study_settings", admin),
-        ),
-        "tools": links(
-            ("Compare two systems", "compare", has_systems),
-            ("Table for a paper", "paper_table", has_systems),
-            ("Plan a test", "plan", member and has_systems),
-            ("Share", "share", member and has_systems),
-        ),
-    }
+    tabs = [
+        link("Overview", "study", "systems", "batches", "scoring"),
+        link("Listen", "listen", "items"),
+        link("Report", "report", "breakdown", "benchmark"),
+        member and link("Listening tests", "test_list", "audits"),
+        has_steps and link("Training run", "curves"),
+        admin and link("Settings", "study_settings", "members", "invitations", "log", "archive", "delete"),
+    ]
+    tools = [link("Compare two systems", "compare"), link("Table for a paper", "paper_table")]
+    tools += [link("Plan a test", "plan"), link("Share", "share")] if member else []
+    return {"tabs": [tab for tab in tabs if tab], "tools": tools if has_systems else []}
+
+
+def _section(address: str) -> str:
+    """The first part after the study's."""
+    return [*address.split("/"), "", ""][3]
 
 
 @register.inclusion_tag("studies/_choice.html", takes_context=True)
@@ -165,13 +167,7 @@ def set_and_test(
     request, choice = context.request, context["choice"]
 
     def link(text: str, is_current: bool, test: str | None, test_set: str | None) -> Link:
-        # A tag, or a line of what goes wrong, may mean nothing in another set.
-        own = {
-            "page",
-            "test",
-            "set",
-            *(("tag", "failure", "language", "item", "by", "group") * (test_set != choice.test_set)),
-        }
+        own = {"page", "test", "set", *(() if test_set == choice.test_set else _OF_ONE_SET)}
         query = {name: values for name, values in request.GET.lists() if name not in own}
         query |= {name: [value] for name, value in (("test", test), ("set", test_set)) if value is not None}
         return Link(text, f"?{urlencode(query, doseq=True)}", is_current)
@@ -183,10 +179,9 @@ def set_and_test(
         sets += [link(name or "Unnamed", name == test_set, wanted, name) for name in choice.all_sets]
     in_sight = choice.all_sets if test_set is None else [test_set]
     used = {choice.test_for(name) for name in in_sight}
+    kept_set = choice.test_set if shown_set is None else shown_set or None
     tests = [
-        link(
-            test.name, test in used, str(test.pk), choice.test_set if shown_set is None else shown_set or None
-        )
+        link(test.name, test in used, str(test.pk), kept_set)
         for test, played in reversed(choice.sets_by_test.items())
         if test.opened_at and played.intersection(in_sight)
     ]

@@ -10,7 +10,7 @@ from django.http import HttpRequest, HttpResponse
 from annotation.figure_cache.store import remembered
 from annotation.listening.counted_ratings import rater_tally
 from annotation.models import ListeningTest, Study
-from annotation.pages.navigation import Choice, choice_of, render_with_choice
+from annotation.pages.navigation import Choice, choice_of, render_page
 from annotation.pages.scoring import panel_context
 from annotation.reports.current import source_of
 from annotation.reports.listening import findings_by_set
@@ -21,7 +21,7 @@ from annotation.results.paper import PaperTable
 from annotation.results.paper_layout import Choices, lay_out_paper, usual_references
 from annotation.results.result import Result, caveat_lines
 from annotation.results.wording.verdicts import Verdict, brief_verdict, verdict_of
-from annotation.studies.access import is_admin, is_visitor, must_stay_blind, study_reader
+from annotation.studies.access import study_reader
 from annotation.studies.sets import outputs_expected
 from autometrics.ordering import natural_order
 from autometrics.scoring.tables import Cell, figure_cell
@@ -31,7 +31,7 @@ from autometrics.text.languages import language_name
 class Figure(NamedTuple):
     heading: str
     cell: Cell
-    bar: tuple[str, str, str] | None
+    bar: list[str]
     """The interval's start, the figure and the interval's end, as percentages of the column's range."""
 
 
@@ -60,23 +60,16 @@ class Leaderboard:
 
 def leaderboards(choice: Choice) -> list[Leaderboard]:
     """One for each chosen set that has a figure."""
-    tests = {name: choice.test_for(name) for name in choice.sets}
-    ids = {name: test.pk if test and test.opened_at else None for name, test in tests.items()}
+    tests = {name: test.pk for name in choice.sets if (test := choice.test_for(name)) and test.opened_at}
 
     def compute(study: Study) -> list[Leaderboard]:
-        results, system_ids = (
-            results_of(source_of(study)),
-            {each.label: each.pk for each in study.systems.all()},
-        )
-        found = (
-            _leaderboard(
-                results, name, findings_by_set(study.tests.get(pk=pk)).get(name) if pk else None, system_ids
-            )
-            for name, pk in ids.items()
-        )
+        results = results_of(source_of(study))
+        system_ids = {each.label: each.pk for each in study.systems.all()}
+        heard = {name: findings_by_set(study.tests.get(pk=pk)).get(name) for name, pk in tests.items()}
+        found = (_leaderboard(results, name, heard.get(name), system_ids) for name in choice.sets)
         return [each for each in found if each]
 
-    return remembered(choice.study, ("leaderboards", ids), compute)
+    return remembered(choice.study, ("leaderboards", choice.sets, tests), compute)
 
 
 def _leaderboard(
@@ -84,6 +77,8 @@ def _leaderboard(
 ) -> Leaderboard | None:
     findings = findings if findings and len(findings.headline.ratings) else None
     metrics = [each for each in everything.scored if each.test_set == test_set and each.by_default]
+    # The leaderboard shows no pooled rate, whose interval takes a bootstrap.
+    metrics = [replace(each, means_only=each.measure.key in ("cer", "wer")) for each in metrics]
     # Papers lead with WER, and a metric with no better direction can rank nothing.
     metrics.sort(key=lambda each: (each.measure.lower_is_better is None, each.measure.key != "wer"))
     # In a dialogue, the right words in the wrong voice are no use.
@@ -131,30 +126,21 @@ def _leaderboard(
 def _figures(result: Result, heading: str, systems: Sequence[str], cells: Sequence[Cell]) -> list[Figure]:
     lowest, highest = result.measure.limits
     is_level = all(cell.strong for cell in cells if cell.value is not None)  # all in bold would say nothing
-    cells = [
-        replace(
-            figure_cell(
-                cell.value,
-                cell.low and max(cell.low, lowest),
-                cell.high and min(cell.high, highest),
-                cell.places,
-            ),
-            words=cell.words,
-            strong=cell.strong and not is_level,
-            clips=result.clips(system),
+
+    def plain(system: str, cell: Cell) -> Cell:
+        low, high = cell.low and max(cell.low, lowest), cell.high and min(cell.high, highest)
+        figure = figure_cell(cell.value, low, high, cell.places)
+        return replace(
+            figure, words=cell.words, strong=cell.strong and not is_level, clips=result.clips(system)
         )
-        for system, cell in zip(systems, cells, strict=True)
-    ]
+
+    cells = list(map(plain, systems, cells))
     drawn = [number for cell in cells for number in (cell.low, cell.value, cell.high) if number is not None]
     start, width = min(drawn, default=0), max(drawn, default=0) - min(drawn, default=0)
 
-    def bar(cell: Cell) -> tuple[str, str, str] | None:
-        if cell.low is None or cell.value is None or cell.high is None or not width:
-            return None
-        low, value, high = (
-            f"{100 * (each - start) / width:.1f}%" for each in (cell.low, cell.value, cell.high)
-        )
-        return low, value, high
+    def bar(cell: Cell) -> list[str]:
+        known = [each for each in (cell.low, cell.value, cell.high) if each is not None]
+        return [f"{100 * (each - start) / width:.1f}%" for each in known] if width and len(known) == 3 else []
 
     return [Figure(heading, cell, bar(cell)) for cell in cells]
 
@@ -166,16 +152,14 @@ def overview(request: HttpRequest, study: Study) -> HttpResponse:
     scoring = panel_context(study)
     unfinished = study.tests.exclude(status=ListeningTest.Status.CLOSED).order_by("-pk")
     test = next((each for each in unfinished if each.opened_at), unfinished.first())
-    return render_with_choice(
+    return render_page(
         request,
+        study,
         "studies/study.html",
-        choice,
+        choice=choice,
         boards=leaderboards(choice),
         unfinished_test=test,
         raters=test and rater_tally(test).kept,
-        can_edit=is_admin(request.user, study),
-        is_visitor=is_visitor(request, study),
-        blind=must_stay_blind(request, study, study.items.all()),
         **scoring,
         **_contents(study),
     )

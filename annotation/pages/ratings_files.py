@@ -15,7 +15,6 @@ from django.shortcuts import get_object_or_404, redirect, render
 from annotation.form_parts import form_fields
 from annotation.models import RatingsFile
 from annotation.pages import downloads
-from annotation.ratings_files.reading import Analyzed
 from annotation.ratings_files.uploads import analyze_kept, in_form_words, keep_upload
 from autometrics.errors import InputError
 from autometrics.options import RatingsOptions, declared
@@ -49,17 +48,25 @@ def upload(request: HttpRequest) -> HttpResponse:
 
 
 @login_required
-def report(request: HttpRequest, pk: int) -> HttpResponse:
+def report(request: HttpRequest, pk: int, name: str = "") -> HttpResponseBase:
+    """The page, or with a `name` one of its files."""
     kept = get_object_or_404(_own(request), pk=pk)
     try:
         analyzed = analyze_kept(kept)
     except InputError as error:
-        return _refused(request, error)
-    sets = list(analyzed.by_set)
-    test_set = _chosen_set(request, analyzed, sets[0])
+        # A file is read again on each visit, by checks that may be stricter than those it was kept under.
+        messages.error(request, f"{in_form_words(str(error))} Then upload it again.")
+        return redirect("outside_upload")
+    sets, asked = list(analyzed.by_set), request.GET.get("set")
+    # A file can hold every set, and a page shows one.
+    usual = None if name else sets[0]
+    test_set = asked if asked in sets else usual
+    document = replace(analyzed.report, test_set=test_set)
+    if name:
+        return downloads.download(request, document, name, downloads.REPORT_FILES)
     context = {
         "kept": kept,
-        "document": replace(analyzed.report, test_set=test_set),
+        "document": document,
         "sets": sets if sets[1:] else [],
         "download_base": f"{kept.get_absolute_url()}files/",
         "download_query": "?" + urlencode({"set": test_set}) if sets[1:] else "",
@@ -67,20 +74,6 @@ def report(request: HttpRequest, pk: int) -> HttpResponse:
         "notes": [in_form_words(note) for note in analyzed.notes],
     }
     return render(request, "ratings_files/report.html", context)
-
-
-@login_required
-def download(request: HttpRequest, pk: int, name: str) -> HttpResponseBase:
-    try:
-        analyzed = analyze_kept(get_object_or_404(_own(request), pk=pk))
-    except InputError as error:
-        return _refused(request, error)
-    return downloads.download(
-        request,
-        replace(analyzed.report, test_set=_chosen_set(request, analyzed, None)),
-        name,
-        downloads.REPORT_FILES,
-    )
 
 
 @login_required
@@ -93,16 +86,5 @@ def delete(request: HttpRequest, pk: int) -> HttpResponse:
     return redirect("outside_upload")
 
 
-def _refused(request: HttpRequest, error: InputError) -> HttpResponse:
-    """A file is read again on each visit, by checks that may be stricter than those it was kept under."""
-    messages.error(request, f"{in_form_words(str(error))} Then upload it again.")
-    return redirect("outside_upload")
-
-
 def _own(request: HttpRequest) -> QuerySet[RatingsFile]:
     return RatingsFile.objects.filter(owner=cast(User, request.user))
-
-
-def _chosen_set(request: HttpRequest, analyzed: Analyzed, otherwise: str | None) -> str | None:
-    wanted = request.GET.get("set")
-    return wanted if wanted in analyzed.by_set else otherwise

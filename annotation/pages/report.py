@@ -13,16 +13,15 @@ from django.urls import reverse
 from annotation.models import ListeningTest, Study
 from annotation.pages.downloads import (
     BENCHMARK_FILES,
-    attachment,
     benchmark_download,
     evidence_download,
+    ratings_download,
     report_download,
 )
-from annotation.pages.navigation import choice_of, render_with_choice
+from annotation.pages.navigation import choice_of, render_page
 from annotation.reports.breakdowns import Groups, breakdown_tables, groupings
 from annotation.reports.current import CurrentReport, current_benchmark
 from annotation.reports.listening import NO_TEST, opened_tests
-from annotation.reports.raw import raw_csv, raw_json
 from annotation.results.document import PICTURE_TYPES
 from annotation.results.report import Report
 from annotation.studies.access import (
@@ -59,8 +58,8 @@ def report(request: HttpRequest, study: Study) -> HttpResponse:
         return render_to_string("reports/_body.html", context), document.test_set
 
     body, shown_set = current.made(("page", sorted(for_reader.items())), render_body)
-    return render_with_choice(
-        request, "reports/report.html", choice, body=body, shown_set=shown_set if test else None
+    return render_page(
+        request, study, "reports/report.html", choice=choice, body=body, shown_set=shown_set if test else None
     )
 
 
@@ -78,9 +77,7 @@ def breakdown(request: HttpRequest, study: Study) -> HttpResponse:
         lambda report: breakdown_tables(report, field, groupings(study).get(field, {}), test_set),
     )
     context = {"fields": fields, "field": field, "tables": tables, "listen_url": _listen_url(study, test)}
-    return render_with_choice(
-        request, "reports/breakdown.html", choice, is_visitor=is_visitor(request, study), **context
-    )
+    return render_page(request, study, "reports/breakdown.html", choice=choice, **context)
 
 
 def _divides_a_set(groups: Groups, sets: list[str]) -> bool:
@@ -104,15 +101,9 @@ def summary(request: HttpRequest, study: Study, extension: str) -> HttpResponseB
 
 @study_member
 def ratings(request: HttpRequest, study: Study, extension: str) -> HttpResponseBase:
-    test = _required_test(request, study)
-    if not may_see_answers(request.user, test):
-        raise PermissionDenied(
-            "Until every test of these items closes, only admins can download raw ratings."
-        )
-    write = raw_csv if extension == "csv" else raw_json
-    return attachment(
-        write(test), study.slug, f"test{test.pk}", "simulated" * study.simulated, f"ratings.{extension}"
-    )
+    if test := choice_of(request, study).for_report()[0]:
+        return ratings_download(request, test, extension)
+    raise Http404("This study has no listening test yet.")
 
 
 def chosen_report(request: HttpRequest, study: Study) -> CurrentReport:
@@ -122,12 +113,6 @@ def chosen_report(request: HttpRequest, study: Study) -> CurrentReport:
     if choice.test and test != choice.test:
         raise Http404(f"'{choice.test}' does not play the test set '{test_set}'.")
     return CurrentReport(study, test, test_set)
-
-
-def _required_test(request: HttpRequest, study: Study) -> ListeningTest:
-    if test := choice_of(request, study).for_report()[0]:
-        return test
-    raise Http404("This study has no listening test yet.")
 
 
 @study_reader

@@ -13,12 +13,13 @@ from annotation.imports.score_files import import_score_file
 from annotation.imports.score_tables import DIRECTIONS, import_score_table
 from annotation.models import Score, ScoringSettings, Study
 from annotation.models.ordering import Natural
+from annotation.pages.navigation import render_page
 from annotation.scoring import control
 from annotation.scoring.forms import SettingsForm
 from annotation.scoring.progress import scoring_progress
 from annotation.scoring.worker import outputs_to_score
 from annotation.studies import audit
-from annotation.studies.access import is_admin, study_admin, study_member
+from annotation.studies.access import study_admin, study_member
 from autometrics.scoring.score_file import is_score_file
 
 _FAILURES_SHOWN = 50
@@ -57,8 +58,7 @@ def panel_context(study: Study) -> dict[str, Any]:
 @require_GET
 @study_member
 def panel(request: HttpRequest, study: Study) -> HttpResponse:
-    context = {"study": study, "can_edit": is_admin(request.user, study), **panel_context(study)}
-    return render(request, "scoring/_panel.html", context)
+    return render_page(request, study, "scoring/_panel.html", **panel_context(study))
 
 
 @require_POST

@@ -17,13 +17,12 @@ from annotation.form_parts import errors_on, form_fields
 from annotation.links import is_local, public_url
 from annotation.models import Study
 from annotation.models.tokens import digest_of
+from annotation.pages.navigation import render_page
 from annotation.pages.samples import SamplePage
 from annotation.studies.access import (
     READ_ONLY_COOKIE,
-    is_admin,
     keep_blind,
     live_links,
-    must_stay_blind,
     study_admin,
     study_member,
 )
@@ -111,12 +110,9 @@ def open_link(request: HttpRequest, token: str) -> HttpResponse:
 
 def _share_page(request: HttpRequest, study: Study, **context: Any) -> HttpResponse:
     usual = {
-        "study": study,
-        "can_edit": is_admin(request.user, study),
         "links": live_links().filter(study=study).select_related("made_by").order_by("pk"),
         "link_form": LinkForm(),
         "samples_form": SamplesForm(study),
-        "blind": must_stay_blind(request, study, study.items.all()),
         "is_local": is_local(public_url(request, "/")),
     }
-    return render(request, "studies/share.html", usual | context)
+    return render_page(request, study, "studies/share.html", **usual | context)

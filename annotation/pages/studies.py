@@ -11,13 +11,9 @@ from django.shortcuts import redirect, render
 from annotation.listening.counted_ratings import rater_tally
 from annotation.listening.kinds.base import REGISTERED
 from annotation.models import Study
+from annotation.pages.navigation import render_page
 from annotation.studies import audit
-from annotation.studies.access import (
-    is_admin,
-    study_admin,
-    study_member,
-    visible_studies,
-)
+from annotation.studies.access import study_admin, study_member, visible_studies
 from annotation.studies.forms import RenameForm, StudyForm
 from annotation.studies.lifecycle import create_study
 from annotation.studies.sets import set_names, sets_played
@@ -61,5 +57,4 @@ def study_settings(request: HttpRequest, study: Study) -> HttpResponse:
 def test_list(request: HttpRequest, study: Study) -> HttpResponse:
     tests = list(study.tests.order_by("-created_at"))
     rows = [(test, REGISTERED.get(test.kind), sets_played(test), rater_tally(test).kept) for test in tests]
-    context = {"study": study, "rows": rows, "can_edit": is_admin(request.user, study)}
-    return render(request, "studies/tests.html", context | {"has_sets": any(set_names(study))})
+    return render_page(request, study, "studies/tests.html", rows=rows, has_sets=any(set_names(study)))

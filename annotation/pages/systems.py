@@ -6,7 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from annotation.models import Study, System
-from annotation.pages.navigation import choice_of, render_with_choice
+from annotation.pages.navigation import choice_of, render_page
 from annotation.pages.overview import leaderboards
 from annotation.reports.failures import faults_of, usual_baseline
 from annotation.studies import audit
@@ -29,10 +29,11 @@ def system_page(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
         board = boards.get(test_set)
         row = next((row for row in board.rows if row.system == system.label), None) if board else None
         parts.append({"test_set": test_set, "blind": blind, "faults": faults, "board": board, "row": row})
-    return render_with_choice(
+    return render_page(
         request,
+        study,
         "studies/system.html",
-        choice,
+        choice=choice,
         system=system,
         baseline=baseline,
         others=[other for other in others if not other.retired or other == baseline],

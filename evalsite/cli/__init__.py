@@ -1,7 +1,6 @@
 """The `earwitness` command. Each module holds a command and imports what it needs only when it runs."""
 
 import codecs
-import gc
 import io
 import json
 import sys
@@ -21,6 +20,7 @@ from evalsite.cli.score import score
 from evalsite.cli.serve import demo, serve, worker
 from evalsite.cli.synth import synth
 from evalsite.cli.table import compare, table
+from evalsite.startup import collect_garbage_rarely
 
 _app = typer.Typer(
     help="Find out which speech system is better, and how sure you can be. Try `earwitness demo` first.",
@@ -88,8 +88,7 @@ def _prepare_output() -> None:
 
 def main() -> None:
     _prepare_output()
-    # Large inputs become millions of small objects with no cycles, which each collection walks again.
-    gc.set_threshold(100_000)
+    collect_garbage_rarely()
     try:
         _with_plain_switches(typer.main.get_command(_app))(prog_name="earwitness")
     except InputError as error:

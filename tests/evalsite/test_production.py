@@ -1,12 +1,13 @@
 import json
 import os
+import runpy
 import subprocess
 import sys
 
 import pytest
 
 from autometrics.errors import InputError
-from evalsite.environment import public_site, whole_number
+from evalsite.environment import whole_number
 from tests.conftest import ROOT
 
 pytestmark = pytest.mark.slow
@@ -61,14 +62,15 @@ def test_one_variable_keeps_all_but_the_health_route_to_https_and_one_host(tmp_p
 )
 def test_the_origin_is_written_as_browsers_send_it(monkeypatch, url, origin):
     monkeypatch.setenv("EARWITNESS_URL", url)
-    assert public_site() == (origin, "lab.example")
+    loaded = runpy.run_module("evalsite.settings")
+    assert (loaded["PUBLIC_ORIGIN"], loaded["ALLOWED_HOSTS"][0]) == (origin, "lab.example")
 
 
 @pytest.mark.parametrize("url", ["lab.example", "https://lab.example/earwitness", "https://"])
 def test_an_unusable_address_is_refused_by_name(monkeypatch, url):
     monkeypatch.setenv("EARWITNESS_URL", url)
     with pytest.raises(InputError, match="EARWITNESS_URL must look like"):
-        public_site()
+        runpy.run_module("evalsite.settings")
 
 
 def test_a_limit_that_is_no_number_is_refused_by_name(monkeypatch):
