@@ -19,9 +19,17 @@ from autometrics.options import BatchOptions, Option, declared
 _LARGEST_MB = 1000
 
 
-class _LinesField(forms.CharField):
-    def to_python(self, value: str | None) -> Any:
-        return [line for line in map(str.strip, (value or "").splitlines()) if line]
+class LinesField(forms.Field):
+    """A list, which a page shows and sends as lines."""
+
+    widget = forms.Textarea({"rows": 6})
+
+    def prepare_value(self, value: object) -> object:
+        return "\n".join(value) if isinstance(value, list) else value
+
+    def to_python(self, value: object) -> list[str]:
+        text = forms.CharField(required=False).clean(self.prepare_value(value))
+        return [line for line in map(str.strip, text.splitlines()) if line]
 
 
 def form_fields(choices: type, *names: str) -> dict[str, forms.Field]:
@@ -42,7 +50,7 @@ def _form_field(option: Option) -> forms.Field:
         return forms.CharField(widget=forms.Textarea({"rows": 6}), **common)
     if option.is_list:
         common["help_text"] += " Write one on each line."
-        return _LinesField(widget=forms.Textarea({"rows": 2}), **common)
+        return LinesField(widget=forms.Textarea({"rows": 2}), **common)
     if isinstance(option.default, bool):
         return forms.BooleanField(**common)
     if option.is_text:

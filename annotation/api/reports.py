@@ -10,7 +10,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 
 from annotation.api.base import Routes, record
-from annotation.api.listening_shapes import ListeningTestSerializer
+from annotation.api.listening import ListeningTestSerializer
 from annotation.models import ListeningTest, Study
 from annotation.pages import downloads
 from annotation.pages.downloads import BENCHMARK_CHARTS, BENCHMARK_FILES, RAW_WRITERS, REPORT_FILES

@@ -23,6 +23,7 @@ from annotation.models import Clip, Item, ListeningTest, Output, Rater, Sitting,
 _READING_SECONDS = 15.0
 IDLE_AFTER = timedelta(minutes=30)
 _TESTS_REMEMBERED = 16
+_HEARD_FIRST = (Clip.Variant.TURN, Clip.Variant.REFERENCE)
 _SITTINGS_PER_QUERY = 500
 
 
@@ -92,10 +93,8 @@ class Stock:
             self.clips[variant].append(Playable(*facts))
         # Both are by passage, as a trial stores them.
         self.context: dict[int, list[dict[str, int | None]]] = {}
-        heard_first = test.clips.filter(variant__in=[Clip.Variant.TURN, Clip.Variant.REFERENCE]).order_by(
-            "pk"
-        )
-        for variant, clip, passage, number in heard_first.values_list("variant", "pk", PASSAGE, "turn"):
+        clips = test.clips.order_by("pk").values_list("variant", "pk", PASSAGE, "turn")
+        for variant, clip, passage, number in clips.filter(variant__in=_HEARD_FIRST):
             is_voice = variant == Clip.Variant.REFERENCE and number
             role = {"turn": None, "speaker": number} if is_voice else {"turn": number}
             self.context.setdefault(passage, []).append({"clip": clip, **role})
@@ -124,7 +123,7 @@ class Stock:
         pool = Pool.of(self._rated.values(), target=design.clip_target(test.items.count()), pace=pace)
         pool.system_target, pool.fresh_items = design.system_target, design.own_items
         pool.baseline = test.baseline_id
-        for heard in (*clips[Clip.Variant.TURN], *clips[Clip.Variant.REFERENCE]):
+        for heard in (clip for variant in _HEARD_FIRST for clip in clips[variant]):
             pool.context_seconds[heard.item] = pool.context_seconds.get(heard.item, 0) + heard.seconds
         self._pool = pool
         self._heard: Counter[tuple[int, int]] = Counter()

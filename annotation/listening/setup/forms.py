@@ -7,7 +7,7 @@ from django import forms
 from django.db import transaction
 from django.db.models import Q
 
-from annotation.form_parts import errors_on
+from annotation.form_parts import LinesField, errors_on
 from annotation.listening.excerpts import LONG_SECONDS
 from annotation.listening.kinds.base import KINDS, kind_of
 from annotation.listening.kinds.questions import READY_QUESTIONS, usual_questions
@@ -43,17 +43,9 @@ def _check_options(options: list[str]) -> None:
         raise forms.ValidationError(f"Write one option on each line, in {_LONGEST_OPTION} characters.")
 
 
-class _LinesField(forms.Field):
-    """A list, which a page shows and sends as lines."""
-
-    widget = forms.Textarea({"rows": 6})
-
-    def prepare_value(self, value: object) -> object:
-        return "\n".join(value) if isinstance(value, list) else value
-
+class _PhrasesField(LinesField):
     def to_python(self, value: object) -> list[str]:
-        text = forms.CharField(required=False).clean(self.prepare_value(value))
-        return [" ".join(line.split()) for line in text.splitlines() if line.strip()]
+        return [" ".join(line.split()) for line in super().to_python(value)]
 
 
 def _cap_field(help_text: str) -> forms.IntegerField:
@@ -105,7 +97,7 @@ class TestForm(forms.ModelForm[ListeningTest]):
     )
     size = forms.IntegerField(label="Sample size", min_value=1, required=False)
     tag = forms.ChoiceField(required=False)
-    keys = forms.CharField(
+    keys = LinesField(
         label="Item ids", required=False, widget=forms.Textarea({"rows": 4}), help_text="One on each line."
     )
     design = forms.ChoiceField(
@@ -124,7 +116,7 @@ class TestForm(forms.ModelForm[ListeningTest]):
     open_link_cap = _cap_field(
         "Empty means 1.5 times what the plan needs. You can change it while the test is open."
     )
-    options = _LinesField(
+    options = _PhrasesField(
         required=False,
         validators=[_check_options],
         help_text="One on each line. Leave empty to use the tag's values or, with no tag, to ask “Person or "
@@ -139,7 +131,7 @@ class TestForm(forms.ModelForm[ListeningTest]):
         choices=[(key, name) for key, (name, *_) in READY_QUESTIONS.items()],
         help_text="Each is reported by itself. Only items that it suits are played.",
     )
-    causes = _LinesField(
+    causes = _PhrasesField(
         required=False,
         validators=[check_causes],
         label="Causes to choose from",
@@ -222,7 +214,6 @@ class TestForm(forms.ModelForm[ListeningTest]):
             **self.initial,
             "size": _DEFAULT_SAMPLE,
             **choice,
-            "keys": "\n".join(choice.get("keys", [])),
             "systems": chosen,
             "causes": causes_to_offer(test.causes, test.raters_language),
             "name": test.name or f"Listening test {study.tests.count() + 1}",
@@ -327,13 +318,9 @@ class TestForm(forms.ModelForm[ListeningTest]):
         """An id may itself hold a space or a comma, so a line is split only when it is no id."""
         items = self.instance.study.items.values_list("key", "test_set")
         known = {name for key, test_set in items for name in (key, id_in_set(key, test_set))}
-        lines = [line.strip() for line in self.cleaned_data["keys"].splitlines()]
-        return [
-            key
-            for line in lines
-            for key in ([line] if line in known else re.split(r"[\s,;，]+", line))
-            if key
-        ]
+        lines = self.cleaned_data["keys"]
+        parts = ([line] if line in known else re.split(r"[\s,;，]+", line) for line in lines)
+        return [key for keys in parts for key in keys if key]
 
 
 class LinksForm(forms.Form):

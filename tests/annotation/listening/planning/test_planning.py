@@ -4,9 +4,11 @@ from random import Random
 
 import pytest
 
-from annotation.listening.kinds.base import KINDS
+from annotation.listening.kinds.base import KINDS, kind_of
+from annotation.listening.planning.designs import design_of
 from annotation.listening.planning.plans import Playable, Pool, plan_trials
 from annotation.listening.planning.workload import Pace
+from annotation.models import ListeningTest
 from tests.annotation.listening.helpers import with_attention_checks
 
 
@@ -100,3 +102,26 @@ def test_checks_are_spread_out_with_differing_answers(items):
     assert not any(counted for trial in checks for counted in trial.counted)
     if items == 40:
         assert 0 < planned.index(checks[0]) < 22 <= planned.index(checks[-1])
+
+
+@pytest.mark.parametrize(
+    ("kind", "options", "checks", "answers"),
+    [
+        ("cmos", "", 4, (1, 2, 3, 4, 5)),
+        ("comparative", "", 4, (-3, -2, -1, 0, 1)),
+        ("mushra", "", 4, (20, 40, 60, 80, 100)),
+        ("preference", "", 5, (-1, 0, 1)),
+        ("xab", "", 6, (-1, 1)),
+        ("abx", "", 6, (1, 2)),
+        ("choice", "", 6, (1, 2)),
+        ("choice", "abc", 4, (1, 2, 3)),
+        ("choice", "abcdefg", 4, (1, 2, 3, 4, 5)),
+    ],
+)
+def test_a_kinds_answers_decide_how_many_checks_it_has_and_what_they_ask_for(kind, options, checks, answers):
+    kind = kind_of(ListeningTest(kind=kind, options=list(options)))
+    assert (Pace(1, 20, kind).checks(10), kind.check_answers) == (checks, answers)
+
+
+def test_a_design_speaks_of_one_item_in_the_singular():
+    assert "about 1 item," in design_of(ListeningTest(design="spread", items_per_rater=1)).rule
