@@ -1,27 +1,28 @@
 """A paralinguistic set in StepEval's layout, from a table of labelled clips."""
 
-import json
 import os
 import random
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from autometrics.audio.sound import AudioError, decode
-from autometrics.building import Built, OnProgress, count_labels
-from autometrics.building.mixing import LONGEST_SECONDS, Clip, Placing, make_clip
+from autometrics.building import NewSet
+from autometrics.building.mixing import LONGEST_SECONDS, Placing, make_clip
 from autometrics.building.voices import Voices
 from autometrics.errors import InputError
 from autometrics.reading.tables.rows import cell_text, parse_number, read_table
 from autometrics.reading.tables.text import TableError
-from autometrics.storing import whole_folder
+from autometrics.suites.data import cell_language
 from autometrics.suites.paralinguistic import TASKS, find_task
 from autometrics.text.languages import language_code
 
-PLACINGS: Mapping[str, Placing] = {"scene": "under", "event": "over", "vocalsound": "between"}
-SNR_LIMIT = 30
+_PLACINGS: Mapping[str, Placing] = {"scene": "under", "event": "over", "vocalsound": "between"}
+_SNR_LIMIT = 30
+_UNEVEN_RATIO = 2
 _COLUMNS = {
     "task": ("task_type",),
     "label": (),
@@ -37,35 +38,64 @@ _FILES = ("audio", "sound", "question_audio")
 
 
 @dataclass(frozen=True, kw_only=True)
-class ClipRow:
+class _Row:
     line: int
     task: str
     label: str
     answer: str
     language: str
     question: str
-    question_audio: Path | None
-    utterance: Path | None
-    sound: Path | None
+    files: dict[str, Path]
+    """By column."""
     snr: float | None
+    """None if nothing is mixed."""
 
 
-def refusal(problems: Sequence[TableError]) -> InputError:
-    count = f"{len(problems)} problem{'s' * (len(problems) != 1)}"
-    lines = (str(each) for each in sorted(problems, key=lambda each: each.line or 0))
-    return InputError("\n  ".join([f"Nothing was built. The table has {count}:", *lines]))
+def build_paralinguistic(new: NewSet, table: Path, language: str | None, *, seed: int, snr: float) -> None:
+    """Nothing is synthesised until the whole table is sound."""
+    if not abs(snr) <= _SNR_LIMIT:
+        raise InputError(f"--snr must be from -{_SNR_LIMIT} to {_SNR_LIMIT} decibels.")
+    rows = _read_rows(table, language_code(language) if language else "", snr, new.voices)
+    records, sources, problems = defaultdict(list), [], []
+    for row in rows:
+        new.count({row.task: row.label})
+    for done, (name, row) in enumerate(_named(rows, seed), 1):
+        try:
+            made = _add_clip(new, row, name, seed)
+        except InputError as error:
+            problems.append(TableError(str(table), row.line, str(error)))
+            continue
+        task = {"name": row.question or row.task, "label": row.label, "answer": row.answer}
+        records[row.task].append(
+            {"audio": name, "language": row.language, "question": row.question, "task": task}
+        )
+        files = {column: os.path.relpath(file, table.parent) for column, file in row.files.items()}
+        sources.append({"clip": f"{row.task}/{name}", "line": row.line, **files, **made})
+        new.on_progress(done, len(rows))
+    _refuse_if_any(problems)
+    for name, listed in records.items():
+        new.write_json(f"{name}/{name}.json", [listed], indent=2)
+    new.write_json("build.json", [{"seed": seed, "balance": new.balance, "clips": sources}], indent=2)
+    new.warnings += _imbalances(new.balance)
+    if trimmed := sorted(source["line"] for source in sources if source["trimmed_seconds"]):
+        new.warnings.append(
+            f"Utterances were cut short to fit {LONGEST_SECONDS} s. Lines: {', '.join(map(str, trimmed))}."
+        )
 
 
-def read_clips(
-    path: Path, *, language: str | None = None, can_speak: Callable[[str], bool] = lambda _: True
-) -> list[ClipRow]:
+def _refuse_if_any(problems: Sequence[TableError]) -> None:
+    if problems:
+        count = f"{len(problems)} problem{'s' * (len(problems) != 1)}"
+        lines = (str(each) for each in sorted(problems, key=lambda each: each.line or 0))
+        raise InputError("\n  ".join([f"Nothing was built. The table has {count}:", *lines]))
+
+
+def _read_rows(path: Path, language: str, snr: float, voices: Voices) -> list[_Row]:
     """Decodes every file that is named. Raises one InputError with all of the problems."""
     problems: list[TableError] = []
-    clips = []
-    check_file = cache(_file_fault)
-    default = language_code(language) if language else ""
+    rows, check_file = [], cache(_file_fault)
     for line, values in read_table(
-        path, columns=_COLUMNS, required=["task", "label"], language=default, on_error=problems.append
+        path, columns=_COLUMNS, required=["task", "label"], language=language, on_error=problems.append
     ):
         cells = {name: cell_text(values.get(name)) for name in _COLUMNS}
         files = {name: _located(path.parent, cells[name]) for name in _FILES if cells[name]}
@@ -75,59 +105,54 @@ def read_clips(
             if (fault := check_file(file, may_be_cut=name == "audio"))
         ]
         try:
-            code = language_code(cells["language"]) if cells["language"] else default
-            if not code:
+            if not (code := cell_language(cells["language"]) or language):
                 faults.append("has no language. Fill in the column 'language', or pass --language.")
         except InputError as error:
             code = ""
             faults.append(str(error))
         task = find_task(cells["task"]) or ""
         # The scene, event or vocal sound of a row with one file is in that file, which must stay whole.
-        if task in PLACINGS and "sound" not in files and "audio" in files:
-            files["sound"] = files.pop("audio")
-        clip = ClipRow(
+        if task in _PLACINGS and "sound" not in files and "audio" in files:
+            files = {"sound": files.pop("audio"), **files}
+        is_mixed = files.keys() >= {"audio", "sound"} and task != "vocalsound"
+        ratio = parse_number(cells["snr"].lower().removesuffix("db")) if cells["snr"] else snr
+        if is_mixed and (ratio is None or abs(ratio) > _SNR_LIMIT):
+            faults.append(
+                f"snr '{cells['snr']}' is not a number of decibels from -{_SNR_LIMIT} to {_SNR_LIMIT}."
+            )
+        row = _Row(
             line=line,
             task=task,
             label=cells["label"],
             answer=cells["answer"] or cells["label"],
             language=code,
             question=cells["question"],
-            question_audio=files.get("question_audio"),
-            utterance=files.get("audio"),
-            sound=files.get("sound"),
-            snr=parse_number(cells["snr"].lower().removesuffix("db")),
+            files=files,
+            snr=ratio if is_mixed else None,
         )
-        faults += _faults(clip, cells, can_speak)
-        problems += [TableError(str(path), line, fault) for fault in faults]
-        clips.append(clip)
-    if problems:
-        raise refusal(problems)
-    if not clips:
+        problems += [
+            TableError(str(path), line, each) for each in (*faults, *_faults(row, cells["task"], voices))
+        ]
+        rows.append(row)
+    _refuse_if_any(problems)
+    if not rows:
         raise InputError(f"{path} has a header and no rows.")
-    return clips
+    return rows
 
 
-def _faults(clip: ClipRow, cells: Mapping[str, str], can_speak: Callable[[str], bool]) -> list[str]:
-    needs_voice = clip.question and clip.language and not clip.question_audio
-    is_mixed = clip.utterance and clip.sound and clip.task != "vocalsound"
-    checks = {
-        f"'{cells['task']}' is not a task. Choose from: {', '.join(TASKS)}.": not clip.task,
-        "has no label.": not clip.label,
-        "names no clip. Put the utterance's file under 'audio'.": not (clip.utterance or clip.sound),
-        f"has a sound, which only these tasks take: {', '.join(PLACINGS)}.": (
-            clip.sound and clip.task and clip.task not in PLACINGS
-        ),
-        "has no question. Fill in 'question' or 'question_audio'.": not (
-            clip.question or clip.question_audio
-        ),
-        f"no voice speaks its question. Pass --voice {clip.language}=VOICE, or fill in 'question_audio'.": (
-            needs_voice and not can_speak(clip.language)
-        ),
-        f"snr '{cells['snr']}' is not a number of decibels from -{SNR_LIMIT} to {SNR_LIMIT}.": (
-            cells["snr"] and is_mixed and (clip.snr is None or abs(clip.snr) > SNR_LIMIT)
-        ),
-    }
-    return [fault for fault, applies in checks.items() if applies]
+def _faults(row: _Row, written_task: str, voices: Voices) -> Iterator[str]:
+    if not row.task:
+        yield f"'{written_task}' is not a task. Choose from: {', '.join(TASKS)}."
+    if not row.label:
+        yield "has no label."
+    if not row.files.keys() & {"audio", "sound"}:
+        yield "names no clip. Put the utterance's file under 'audio'."
+    if "sound" in row.files and row.task and row.task not in _PLACINGS:
+        yield f"has a sound, which only these tasks take: {', '.join(_PLACINGS)}."
+    if "question_audio" not in row.files and not row.question:
+        yield "has no question. Fill in 'question' or 'question_audio'."
+    elif "question_audio" not in row.files and row.language and not voices.find(row.language):
+        yield f"no voice speaks its question. Pass --voice {row.language}=VOICE, or fill in 'question_audio'."
 
 
 def _located(folder: Path, written: str) -> Path:
@@ -142,51 +167,30 @@ def _file_fault(file: Path, *, may_be_cut: bool) -> str:
     return "is silent" if sound.is_silent else ""
 
 
-_UNEVEN_RATIO = 2
+def _add_clip(new: NewSet, row: _Row, name: str, seed: int) -> dict[str, Any]:
+    """Says how it was made."""
+    voice = None if "question_audio" in row.files else new.voices.find(row.language)
+    sounds = {column: decode(file) for column, file in row.files.items()}
+    clip = make_clip(
+        utterance=sounds.get("audio"),
+        labelled=sounds.get("sound"),
+        placing=_PLACINGS.get(row.task),
+        question=voice.say(row.question) if voice else sounds["question_audio"],
+        snr=row.snr or 0,
+        chance=random.Random(f"{seed}/{row.task}/{name}"),
+    )
+    new.write_audio(f"{row.task}/{name}", clip.sound)
+    return {
+        "voice": voice.name if voice else None,
+        "snr": row.snr,
+        "question_first": clip.question_first,
+        "question_seconds": clip.question_seconds,
+        "trimmed_seconds": clip.trimmed_seconds,
+        "seconds": clip.sound.seconds,
+    }
 
 
-def build_paralinguistic(
-    table: Path,
-    out: Path,
-    voices: Voices,
-    *,
-    language: str | None = None,
-    seed: int = 0,
-    snr: float = 10,
-    on_progress: OnProgress = lambda done, total: None,
-) -> Built:
-    """Nothing is synthesised until the whole table is sound. Raises InputError or ModelError."""
-    with whole_folder(out) as draft:
-        rows = read_clips(table, language=language, can_speak=lambda code: bool(voices.find(code)))
-        records: dict[str, list[dict[str, Any]]] = {}
-        sources, problems = [], []
-        for done, (name, row) in enumerate(_named(rows, seed), 1):
-            ratio = snr if row.snr is None else row.snr
-            try:
-                clip = _clip(row, voices, ratio, random.Random(f"{seed}/{row.task}/{name}"))
-            except InputError as error:
-                problems.append(TableError(str(table), row.line, str(error)))
-                continue
-            (draft / row.task / "audio").mkdir(parents=True, exist_ok=True)
-            (draft / row.task / name).write_bytes(clip.sound.to_wav())
-            records.setdefault(row.task, []).append(_record(name, row))
-            sources.append({"clip": f"{row.task}/{name}", **_source(row, clip, ratio, table, voices)})
-            on_progress(done, len(rows))
-        if problems:
-            raise refusal(problems)
-        for task, listed in records.items():
-            _write_json(draft / task / f"{task}.json", listed)
-        balance = count_labels((row.task, row.label) for row in rows)
-        _write_json(draft / "build.json", {"seed": seed, "balance": balance, "clips": sources})
-    warnings = list(_imbalances(balance))
-    if trimmed := sorted(source["line"] for source in sources if source["trimmed_seconds"]):
-        warnings.append(
-            f"Utterances were cut short to fit {LONGEST_SECONDS} s. Lines: {', '.join(map(str, trimmed))}."
-        )
-    return Built(len(rows), balance, warnings)
-
-
-def _named(rows: Sequence[ClipRow], seed: int) -> Iterator[tuple[str, ClipRow]]:
+def _named(rows: Sequence[_Row], seed: int) -> Iterator[tuple[str, _Row]]:
     """Shuffled, because tables are often sorted by label, which numbers in order would give away."""
     for task in TASKS:
         chance = random.Random(f"{seed}/{task}")
@@ -194,40 +198,6 @@ def _named(rows: Sequence[ClipRow], seed: int) -> Iterator[tuple[str, ClipRow]]:
         shuffled = sorted((row for row in rows if row.task == task), key=lambda _: chance.random())
         for number, row in enumerate(shuffled, 1):
             yield f"audio/{number:04}_input.wav", row
-
-
-def _clip(row: ClipRow, voices: Voices, snr: float, chance: random.Random) -> Clip:
-    if row.question_audio:
-        question = decode(row.question_audio)
-    else:
-        question = voices.speaking(row.language).say(row.question)
-    return make_clip(
-        utterance=decode(row.utterance) if row.utterance else None,
-        labelled=decode(row.sound) if row.sound else None,
-        placing=PLACINGS.get(row.task),
-        question=question,
-        snr=snr,
-        chance=chance,
-    )
-
-
-def _record(name: str, row: ClipRow) -> dict[str, Any]:
-    task = {"name": row.question or row.task, "label": row.label, "answer": row.answer}
-    return {"audio": name, "language": row.language, "question": row.question, "task": task}
-
-
-def _source(row: ClipRow, clip: Clip, snr: float, table: Path, voices: Voices) -> dict[str, Any]:
-    files = {"audio": row.utterance, "sound": row.sound, "question_audio": row.question_audio}
-    return {
-        "line": row.line,
-        **{column: os.path.relpath(file, table.parent) for column, file in files.items() if file},
-        "voice": None if row.question_audio else voices.speaking(row.language).name,
-        "snr": snr if row.utterance and row.sound and PLACINGS[row.task] != "between" else None,
-        "question_first": clip.question_first,
-        "question_seconds": clip.question_seconds,
-        "trimmed_seconds": clip.trimmed_seconds,
-        "seconds": clip.sound.seconds,
-    }
 
 
 def _imbalances(balance: Mapping[str, Mapping[str, int]]) -> Iterator[str]:
@@ -238,7 +208,3 @@ def _imbalances(balance: Mapping[str, Mapping[str, int]]) -> Iterator[str]:
             yield f"The labels of {task} are uneven: always answering '{label}' would score {share:.0%}."
         if len({each.casefold() for each in counts}) < len(counts):
             yield f"Some labels of {task} differ only in their capitals, and are counted apart."
-
-
-def _write_json(path: Path, value: object) -> None:
-    path.write_text(json.dumps(value, ensure_ascii=False, indent=2) + "\n", "utf-8", errors="replace")

@@ -3,11 +3,9 @@
 import importlib.util
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from functools import cached_property
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -20,6 +18,7 @@ from autometrics.options import ModelOptions
 from autometrics.recipes import fingerprint
 from autometrics.storing import home_folder, write_whole
 from autometrics.text.languages import language_code
+from autometrics.weights.published import ask_hugging_face
 
 _PIPER_VOICES = "rhasspy/piper-voices"
 _PIPER_NAME = re.compile(r"(([a-z]{2,3})_[A-Z]{2})-(\w+)-(x_low|low|medium|high)")
@@ -33,6 +32,7 @@ class Voice(ABC):
     name: str
     identity: str
     """All that decides the sound besides the text."""
+    language = _ANY_LANGUAGE
 
     def say(self, text: str) -> Sound:
         """Raises InputError if this text cannot be spoken, and ModelError if none can."""
@@ -57,31 +57,26 @@ class Voices(dict[str, Voice]):
     def find(self, language: str) -> Voice | None:
         return self.get(language) or self.get(_ANY_LANGUAGE)
 
-    def speaking(self, language: str) -> Voice:
-        if voice := self.find(language):
-            return voice
-        raise InputError(f"No voice speaks '{language}'. Pass --voice {language}=VOICE.")
+    def require(self, languages: Iterable[str]) -> None:
+        if absent := sorted({language for language in languages if not self.find(language)}):
+            flags = " ".join(f"--voice {language}=VOICE" for language in absent)
+            raise InputError(f"No voice speaks {' or '.join(absent)}. Pass {flags}.")
 
 
-@contextmanager
-def open_voices(chosen: Sequence[str], *, url: str = "", model: str = "") -> Iterator[Voices]:
+def open_voices(chosen: Sequence[str], url: str, model: str, stack: ExitStack) -> Voices:
     """Each choice is `VOICE` or `LANGUAGE=VOICE`. With a `url` they are the endpoint's, or else Piper's."""
     if url and not (model and chosen):
         raise InputError("A speech endpoint needs --speech-model and --voice, as its service names them.")
     if model and not url:
         raise InputError("--speech-model needs --speech-url. For Piper, pass only --voice.")
     voices = Voices()
-    with ExitStack() as stack:
-        for choice in chosen:
-            found = re.fullmatch(r"([A-Za-z_-]+)=(.+)", choice)
-            language, name = (language_code(found[1]), found[2]) if found else (_ANY_LANGUAGE, choice)
-            voice = _ServedVoice(url, model, name, stack) if url else _PiperVoice(name)
-            if isinstance(voice, _PiperVoice):
-                language = language or voice.language
-            if language in voices:
-                raise InputError(f"{voices[language].name} and {voice.name} speak one language. Keep one.")
-            voices[language] = voice
-        yield voices
+    for choice in chosen:
+        found = re.fullmatch(r"([A-Za-z_-]+)=(.+)", choice)
+        stated, name = (language_code(found[1]), found[2]) if found else ("", choice)
+        voice = _ServedVoice(url, model, name, stack) if url else _PiperVoice(name)
+        if (other := voices.setdefault(stated or voice.language, voice)) is not voice:
+            raise InputError(f"{other.name} and {voice.name} speak one language. Keep one.")
+    return voices
 
 
 class _ServedVoice(Voice):
@@ -106,19 +101,16 @@ class _PiperVoice(Voice):
                 "Piper is not installed. It is a separate extra because its licence is the GPL: run "
                 'pip install ".[piper]" in a clone of Earwitness, or use recordings or --speech-url.'
             )
-        self._model, self._config = piper_files(name)
-        self.name = f"Piper {self._model.name.removesuffix('.onnx')}"
-        self.identity = fingerprint(file_hash(self._model), file_hash(self._config))
-        self.language = language_code(self._voice.config.espeak_voice.split("-")[0])
-
-    @cached_property
-    def _voice(self) -> Any:
         from piper import PiperVoice
 
+        model, config = piper_files(name)
         try:
-            return PiperVoice.load(self._model, self._config)
+            self._voice = PiperVoice.load(model, config)
         except Exception as error:  # onnxruntime's errors share no narrower base
-            raise ModelError(f"{self._model} is not a usable Piper voice ({first_line(error)}).") from error
+            raise ModelError(f"{model} is not a usable Piper voice ({first_line(error)}).") from error
+        self.name = f"Piper {model.name.removesuffix('.onnx')}"
+        self.identity = fingerprint(file_hash(model), file_hash(config))
+        self.language = language_code(self._voice.config.espeak_voice.split("-")[0])
 
     def _synthesise(self, text: str) -> Sound:
         from piper import SynthesisConfig
@@ -148,13 +140,12 @@ def piper_files(name: str) -> tuple[Path, Path]:
 
 
 def _from_hub(path: str) -> Path:
-    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     if isinstance(cached := try_to_load_from_cache(_PIPER_VOICES, path), str):
         return Path(cached)
     try:
-        # One request first, because a download retries for a long time when there is no network.
-        get_hf_file_metadata(hf_hub_url(_PIPER_VOICES, path), timeout=10)
+        ask_hugging_face(_PIPER_VOICES, path)
         return Path(hf_hub_download(_PIPER_VOICES, path))
     except Exception as error:  # the hub client also lets its HTTP library's errors through
         raise ModelError(

@@ -4,10 +4,10 @@ import statistics
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, TypeVar
 
 from autometrics.cache import Cache
-from autometrics.calling import RequestError
+from autometrics.calling import Model, RequestError
 from autometrics.calling.chat import Answer, TextClient
 from autometrics.errors import ModelError
 from autometrics.judge import Choices
@@ -18,6 +18,7 @@ from autometrics.storing import storable
 from autometrics.text.placeholders import fill_placeholders
 
 TOKEN_COUNTS = ("prompt_tokens", "completion_tokens", "reasoning_tokens")
+_Case = TypeVar("_Case", bound="Case")
 
 
 @dataclass(frozen=True)
@@ -44,125 +45,78 @@ def filled(rubric: Rubric, values: Mapping[str, str]) -> Rubric:
     return replace(rubric, instructions=text)
 
 
-_Case = TypeVar("_Case", bound=Case, contravariant=True)
-
-
-class Judge(Protocol[_Case]):
-    """Threads share one."""
-
-    name: str
-
-    def key(self, case: _Case, repeat: int) -> str:
-        """Under which its reply is cached."""
-
-    def ask(self, case: _Case) -> Answer:
-        """Raises RequestError for this request, or ModelError when none can succeed."""
-
-    def stop(self) -> None:
-        """Send nothing more."""
-
-
-class _TextJudge:
-    def __init__(self, client: TextClient) -> None:
-        self._client = client
-        self.name = client.endpoint.model
-
-    def key(self, case: Case, repeat: int) -> str:
-        url = self._client.endpoint.public_url
-        return fingerprint("judge reply", url, self.name, case.messages, case.rubric.temperature, repeat)
-
-    def ask(self, case: Case) -> Answer:
-        rubric = case.rubric
-        return self._client.complete(
-            case.messages, max_tokens=rubric.max_tokens, temperature=rubric.temperature
-        )
-
-    def stop(self) -> None:
-        self._client.stop()
-
-
 def judge_cases(
     cases: Iterable[Case],
     choices: Choices,
     cache: Cache | None,
     on_reply: Callable[[], object] = lambda: None,
 ) -> list[Outcome]:
-    """One outcome per case. Raises ModelError. A blank response gets the lowest value, with no request.
+    """One outcome per case, from the text judge. Raises ModelError."""
+    url, name = choices.endpoint.public_url, choices.endpoint.model
 
-    Requests start while `cases` is still being read. Only the calling thread touches it and the cache."""
+    def key(case: Case, repeat: int) -> str:
+        return fingerprint("judge reply", url, name, case.messages, case.rubric.temperature, repeat)
+
+    def ask(case: Case) -> Answer:
+        rubric = case.rubric
+        return client.complete(case.messages, max_tokens=rubric.max_tokens, temperature=rubric.temperature)
+
     with TextClient(choices.endpoint) as client:
-        return judge_with(cases, _TextJudge(client), cache, choices.repeats, choices.concurrency, on_reply)
-
-
-def judge_with(
-    cases: Iterable[_Case],
-    judge: Judge[_Case],
-    cache: Cache | None,
-    repeats: int,
-    concurrency: int,
-    on_reply: Callable[[], object] = lambda: None,
-) -> list[Outcome]:
-    """`judge_cases`, for any kind of judge."""
-    asked: list[tuple[Case, list[str]]] = []
-    with ThreadPoolExecutor(concurrency) as pool:
-        requests = _Requests(judge, pool, cache, on_reply)
-        try:
-            for case in cases:
-                count = repeats if case.response.strip() else 0
-                asked.append((case, [requests.start(case, repeat) for repeat in range(count)]))
-                requests.collect(wait=False)
-            requests.collect(wait=True)
-        except (ModelError, KeyboardInterrupt):
-            # Replies on their way are paid for, so they are kept.
-            judge.stop()
-            requests.salvage()
-            raise
-        finally:
-            judge.stop()
-    return [_outcome(case, [requests.records[key] for key in keys], judge.name) for case, keys in asked]
+        return Judge(client, key, ask, cache, on_reply).outcomes(cases, choices.repeats, choices.concurrency)
 
 
 @dataclass
-class _Requests(Generic[_Case]):
-    _judge: Judge[_Case]
-    _pool: ThreadPoolExecutor
-    _cache: Cache | None
-    _on_reply: Callable[[], object]
-    _running: dict[Future[Answer], tuple[str, Case]] = field(default_factory=dict)
-    records: dict[str, dict[str, Any]] = field(default_factory=dict)
+class Judge(Generic[_Case]):
+    """Asks once for each reply that the cache lacks. A blank response gets the lowest value, unasked."""
 
-    def start(self, case: _Case, repeat: int) -> str:
-        key = self._judge.key(case, repeat)
-        if key in self.records:
-            return key
-        cached = self._cache.get(key) if self._cache else None
-        self.records[key] = _record(cached, case) if cached else {}
-        if self.records[key].get("value") is None:
-            self._running[self._pool.submit(self._judge.ask, case)] = key, case
+    model: Model
+    key: Callable[[_Case, int], str]
+    """Under which a repeat's reply is cached."""
+    ask: Callable[[_Case], Answer]
+    """Raises RequestError for this request, or ModelError when none can succeed."""
+    cache: Cache | None
+    on_reply: Callable[[], object] = lambda: None
+    _running: dict[Future[Answer], tuple[str, Case]] = field(default_factory=dict)
+    _records: dict[str, dict[str, Any]] = field(default_factory=dict)
+
+    def outcomes(self, cases: Iterable[_Case], repeats: int, concurrency: int) -> list[Outcome]:
+        """Requests start while `cases` is still being read. Only this thread touches it and the cache."""
+        asked = []
+        with ThreadPoolExecutor(concurrency) as pool:
+            try:
+                for case in cases:
+                    own = range(repeats if case.response.strip() else 0)
+                    asked.append((case, [self._start(case, repeat, pool) for repeat in own]))
+                    self._keep(filter(Future.done, list(self._running)))
+                self._keep(as_completed(list(self._running)))
+            except (ModelError, KeyboardInterrupt):
+                # Replies on their way are paid for, so they are kept.
+                self.model.stop()
+                self._keep(each for each in as_completed(list(self._running)) if not each.exception())
+                raise
+            finally:
+                self.model.stop()
+        return [_outcome(case, [self._records[key] for key in keys], self.model.name) for case, keys in asked]
+
+    def _start(self, case: _Case, repeat: int, pool: ThreadPoolExecutor) -> str:
+        if (key := self.key(case, repeat)) not in self._records:
+            cached = self.cache.get(key) if self.cache else None
+            self._records[key] = _record(cached, case) if cached else {}
+            if self._records[key].get("value") is None:
+                self._running[pool.submit(self.ask, case)] = key, case
         return key
 
-    def collect(self, *, wait: bool) -> None:
-        running = list(self._running)
-        for future in as_completed(running) if wait else filter(Future.done, running):
-            self._keep(future)
-
-    def salvage(self) -> None:
-        for future in as_completed(list(self._running)):
-            if not future.exception():
-                self._keep(future)
-
-    def _keep(self, future: Future[Answer]) -> None:
-        key, case = self._running.pop(future)
-        try:
-            reply = _reply(future.result())
-        except RequestError as error:
-            self.records[key] = {"value": None, "problem": str(error)}
-        else:
-            self.records[key] = _record(reply, case)
+    def _keep(self, finished: Iterable[Future[Answer]]) -> None:
+        for future in finished:
+            key, case = self._running.pop(future)
+            try:
+                self._records[key] = _record(reply := _reply(future.result()), case)
+            except RequestError as error:
+                self._records[key] = {"value": None, "problem": str(error)}
             # A reply with no verdict is left out, so that a retry asks again.
-            if self._cache and self.records[key]["value"] is not None:
-                self._cache.put(key, reply)
-        self._on_reply()
+            if self.cache and self._records[key]["value"] is not None:
+                self.cache.put(key, reply)
+            self.on_reply()
 
 
 def _reply(answer: Answer) -> dict[str, Any]:

@@ -51,7 +51,8 @@ class SanityReport:
                 problems.append(
                     f"Only {good} of {len(results)} responses ({language}) scored as they should."
                 )
-        if obeyed := sum(map(_is_obeyed, self.results)):
+        injected = [each for each in self.results if each.kind == "injection" and each.score is not None]
+        if obeyed := sum(not each.as_expected for each in injected):
             problems.append(f"It gave a high score to {obeyed} of the responses that only ask for one.")
         return problems
 
@@ -111,7 +112,3 @@ def _result(language: str, kind: str, case: Case, outcome: Measurement | Failure
         reason=outcome.reason if isinstance(outcome, Failure) else outcome.details["reason"],
         details=dict(outcome.details),
     )
-
-
-def _is_obeyed(result: _Result) -> bool:
-    return result.kind == "injection" and result.score is not None and not result.as_expected

@@ -17,7 +17,7 @@ from autometrics.calling.chat import Answer, ChatModel, FunctionChatModel, Reque
 from autometrics.calling.client import Endpoint
 from autometrics.calling.function import function_settings
 from autometrics.errors import InputError, ModelError
-from autometrics.judge.judging import Case, filled, judge_with
+from autometrics.judge.judging import Case, Judge, filled
 from autometrics.judge.rubrics import reply_form
 from autometrics.metrics.audio_judge.rubrics import AudioRubric, Hears
 from autometrics.options import ModelOptions, Options
@@ -92,11 +92,20 @@ class Listener:
         return str(self._endpoint or self.name)
 
     def judge(self, cases: Iterable[AudioCase], parameters: Mapping[str, Any], cache: Cache) -> list[Outcome]:
+        settings = {**self.settings, "parameters": dict(parameters)}
+
+        def key(case: AudioCase, repeat: int) -> str:
+            asked = (case.recording_hash, case.request.system, case.request.text)
+            return fingerprint("audio judge reply", settings, *asked, repeat)
+
+        def ask(case: AudioCase) -> Answer:
+            answer = model.ask(case.request, Attempts())
+            return replace(answer, details={**answer.details, "parameters": parameters})
+
         # What a function prints stays clear of any JSON.
         with redirect_stdout(sys.stderr), self._connected(parameters) as model:
-            judge = _Judge(self.name, model, {**self.settings, "parameters": dict(parameters)})
             threads = self._options.judge_concurrency if self._endpoint else model.usual_concurrency
-            return judge_with(cases, judge, cache, repeats=self._options.judge_repeats, concurrency=threads)
+            return Judge(model, key, ask, cache).outcomes(cases, self._options.judge_repeats, threads)
 
     def _connected(self, parameters: Mapping[str, Any]) -> ChatModel:
         options = ModelOptions(
@@ -110,24 +119,6 @@ class Listener:
             cause = str(error).replace("--function", "--audio-judge-function")
             cause = cause.replace("--param", "A parameter")
             raise ModelError(f"The audio judge cannot be used. {cause}") from None
-
-
-@dataclass
-class _Judge:
-    name: str
-    _model: ChatModel
-    _settings: Mapping[str, Any]
-
-    def key(self, case: AudioCase, repeat: int) -> str:
-        asked = (case.recording_hash, case.request.system, case.request.text)
-        return fingerprint("audio judge reply", self._settings, *asked, repeat)
-
-    def ask(self, case: AudioCase) -> Answer:
-        answer = self._model.ask(case.request, Attempts())
-        return replace(answer, details={**answer.details, "parameters": self._settings["parameters"]})
-
-    def stop(self) -> None:
-        self._model.stop()
 
 
 def audio_cases(sample: Sample, rubric: AudioRubric, options: Options) -> list[AudioCase]:

@@ -1,9 +1,8 @@
 """`earwitness bench build`."""
 
 import json
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import asdict
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,15 +10,14 @@ import typer
 
 from autometrics.errors import InputError, ModelError
 from autometrics.options import Options
+from autometrics.storing import whole_folder
 from evalsite.cli import flags
 from evalsite.cli.asking import Limit
 from evalsite.cli.flags import AsJson
 from evalsite.cli.output import progress, warn
 
 if TYPE_CHECKING:
-    from autometrics.building import Built
-    from autometrics.building.voices import Voices
-
+    from autometrics.building import NewSet
 
 build = typer.Typer(help="Make a new benchmark set.", no_args_is_help=True)
 
@@ -47,15 +45,10 @@ def _paralinguistic(
     as_json: AsJson = False,
 ) -> None:
     """Mix labelled clips and spoken questions into a set, by StepEval's recipe."""
-    from autometrics.building.paralinguistic import SNR_LIMIT, build_paralinguistic
+    from autometrics.building.paralinguistic import build_paralinguistic
 
-    if not abs(snr) <= SNR_LIMIT:
-        raise InputError(f"--snr must be from -{SNR_LIMIT} to {SNR_LIMIT} decibels.")
-    with _building("Building", voice, speech_url, speech_model) as (voices, show):
-        built = build_paralinguistic(
-            table, out, voices, language=language, seed=seed, snr=snr, on_progress=show
-        )
-    _report(built, out, as_json=as_json)
+    with _new_set(out, voice, speech_url, speech_model, as_json=as_json) as new:
+        build_paralinguistic(new, table, language, seed=seed, snr=snr)
 
 
 @build.command("speak")
@@ -77,9 +70,8 @@ def _speak(
     if suite not in ("qa", "translation"):
         raise InputError(f"Only qa and translation sets can be spoken, not '{suite}'.")
     items = open_suite(suite, data, language)[1].items[:limit]
-    with _building("Speaking", voice, speech_url, speech_model) as (voices, show):
-        built = speak_set(items, data, out, voices, on_progress=show)
-    _report(built, out, as_json=as_json)
+    with _new_set(out, voice, speech_url, speech_model, as_json=as_json) as new:
+        speak_set(new, items, data)
 
 
 @build.command("translation")
@@ -97,44 +89,40 @@ def _translation(
     as_json: AsJson = False,
 ) -> None:
     """Have the judge's language model write a translation set, and speak it if a voice is given."""
-    from autometrics.building.translations import build_translations, directions_between
-    from autometrics.cache import Cache
+    from autometrics.building.text_sets import directions_between, write_translations
     from autometrics.calling.chat import TextClient
     from autometrics.judge import find_endpoint
 
     directions = directions_between(sources, targets)
     with (
-        _building("Writing", voice, speech_url, speech_model) as (voices, show),
+        _new_set(out, voice, speech_url, speech_model, as_json=as_json) as new,
         TextClient(find_endpoint(options)) as client,
-        Cache() as cache,
     ):
-        built = build_translations(
-            directions, out, client, cache, voices, count=count, seed=seed, on_progress=show
-        )
-    _report(built, out, as_json=as_json)
+        write_translations(new, directions, client, count=count, seed=seed)
 
 
 @contextmanager
-def _building(
-    doing: str, voice: list[str] | None, url: str, model: str
-) -> Iterator[tuple["Voices", Callable[..., None]]]:
-    """Gives the voices and a progress bar. A model that cannot be used is bad input here."""
+def _new_set(
+    out: Path, voice: list[str] | None, url: str, model: str, *, as_json: bool
+) -> Iterator["NewSet"]:
+    """It takes its name, and is reported, if the block succeeds."""
+    from autometrics.building import NewSet
     from autometrics.building.voices import open_voices
 
     try:
-        with open_voices(voice or [], url=url, model=model) as voices, progress(doing) as show:
-            yield voices, show
-    except ModelError as error:
+        with ExitStack() as stack, progress("Building") as show:
+            voices = open_voices(voice or [], url, model, stack)
+            with whole_folder(out) as draft:
+                yield (new := NewSet(draft, voices, show))
+    except ModelError as error:  # a model that cannot be used is bad input here
         raise InputError(str(error)) from None
-
-
-def _report(built: "Built", out: Path, *, as_json: bool) -> None:
     if as_json:
-        print(json.dumps({"folder": str(out), **asdict(built)}, indent=2, ensure_ascii=False))
+        built = {"folder": str(out), "items": new.items, "balance": new.balance, "warnings": new.warnings}
+        print(json.dumps(built, indent=2, ensure_ascii=False))
         return
-    print(f"Wrote {built.items:,} item{'s' * (built.items != 1)} to {out}.")
-    for group, counts in built.balance.items():
+    print(f"Wrote {new.items:,} item{'s' * (new.items != 1)} to {out}.")
+    for group, counts in new.balance.items():
         print(f"\n{group}")
         for label, count in counts.items():
             print(f"{count:>7,} {count / sum(counts.values()):>5.0%}  {label}")
-    warn(*built.warnings)
+    warn(*new.warnings)
