@@ -22,9 +22,10 @@ from annotation.results.result import (
     systems_in,
 )
 from annotation.results.wording.metric_tables import DIRECTIONS, further_figures, summary_cell
+from annotation.results.wording.rating_tables import gap_cell
 from annotation.stats.analysis import Difference
 from autometrics.metrics.base import Summary
-from autometrics.scoring.tables import ABSENT, Cell, Table, figure_cell, number_cell
+from autometrics.scoring.tables import ABSENT, Cell, Table, number_cell
 
 # A checkpoint must not win by having skipped the hard items.
 _LEAST_SHARE_RANKED = 0.9
@@ -167,8 +168,7 @@ class Curve:
         measure = self.result.measure
 
         def beside_best(system: str) -> list[Cell]:
-            pair = self.minus_best(system)
-            gap = figure_cell(pair.estimate.value, *pair.estimate.ends, measure.places) if pair else ABSENT
+            gap = gap_cell(measure, self.minus_best(system))
             return [gap, Cell(self.standing(system).capitalize())] if self.best else []
 
         rows = [

@@ -12,10 +12,11 @@ from annotation.results.observations import Caveat, Doubt, Measure, Scored
 from annotation.results.paper_layout import group_of, label_of, paper_places, result_facts, with_unit
 from annotation.results.result import Result, counted
 from annotation.results.scored import ScoredResult
-from annotation.results.wording.rating_tables import items_cell
+from annotation.results.wording.rating_tables import items_cell, shown_ends
 from annotation.stats.analysis import Difference
 from annotation.stats.intervals import percentile_difference
 from autometrics.errors import InputError
+from autometrics.metrics import all_metrics
 from autometrics.ordering import natural_order
 from autometrics.scoring.system_labels import label_meant
 from autometrics.scoring.tables import Cell, Table, decimal, figure_cell, number_cell
@@ -25,7 +26,9 @@ _LONGEST_TEXT = 80
 _ROUNDING = 1e-9
 # Of the new system's items, the share that the other may lack.
 _MOST_UNCOMPARED = 0.05
-_PERCENTILE = re.compile(r"[_.]p(50|95)(?=\s*=)", re.IGNORECASE)
+_PERCENTILE = re.compile(r"[_.]p(50|95)$", re.IGNORECASE)
+_Margins = dict[tuple[Result, int], tuple[str, float]]
+"""By result and percentile, the name that a margin gave and its amount."""
 
 
 class GateVerdict(StrEnum):
@@ -88,6 +91,11 @@ class Check:
         usual = paper_places(self.result.measure) + 2 * self.result.measure.is_fraction
         return max(usual, min(6, 1 - math.floor(math.log10(self.margin)))) if self.margin else usual
 
+    def name_among(self, results: Sequence[Result]) -> str:
+        label = with_unit(label_of(self.result, results), self.result.measure.unit, self.result.measure)
+        name = ": ".join(filter(None, [group_of(self.result, results), label]))
+        return f"{name}, p{self.percentile}" if self.percentile else name
+
     def as_dict(self) -> dict[str, Any]:
         return {
             "set": self.result.test_set,
@@ -119,10 +127,8 @@ class Gate:
 
     @property
     def sentence(self) -> str:
-        share = (
-            f"{sum(each.verdict == self.verdict for each in self.checks)} of "
-            f"{counted(len(self.checks), 'check')}"
-        )
+        agreeing = sum(each.verdict == self.verdict for each in self.checks)
+        share = f"{agreeing} of {counted(len(self.checks), 'check')}"
         new, against = f"'{self.new}'", f"'{self.against}'"
         return {
             GateVerdict.PASS: f"Pass: in every check, {new} is within the margin of {against}, or better.",
@@ -134,15 +140,7 @@ class Gate:
     def tables(self) -> list[Table]:
         """The checks, and then the items that got worst, if any did."""
         results = [check.result for check in self.checks]
-        labels = (with_unit(label_of(each, results), each.measure.unit, each.measure) for each in results)
-        names = [
-            ": ".join(filter(None, [group_of(each, results), label]))
-            for each, label in zip(results, labels, strict=True)
-        ]
-        named = [
-            (f"{name}, p{check.percentile}" if check.percentile else name, check)
-            for name, check in zip(names, self.checks, strict=True)
-        ]
+        named = [(check.name_among(results), check) for check in self.checks]
         checks = Table(
             "Checks",
             f"'{self.new}' minus '{self.against}' on the items that both have, with its paired 95% interval.",
@@ -204,16 +202,14 @@ def run_gate(
     if not margins:
         raise InputError("Give at least one margin, such as wer=0.3: how much worse the new system may be.")
     chosen = [each.among([new, against]) for each in _in_sets(results.results, sets)]
-    by_percentile: dict[str, list[str]] = {}
-    for written in margins:
-        found = _PERCENTILE.search(written)
-        by_percentile.setdefault(found[1] if found else "", []).append(_PERCENTILE.sub("", written))
+    wanted = _margins_by_result(margins, chosen, new, against)
     checks = [
-        _check(each, *wanted[each], new, against, shared_items=shared_items, percentile=int(percentile or 0))
-        for percentile, its_margins in by_percentile.items()
-        for wanted in [_margins_by_result(its_margins, chosen, new, against)]
+        _check(
+            each, *wanted[each, percentile], new, against, shared_items=shared_items, percentile=percentile
+        )
+        for percentile in dict.fromkeys(percentile for _, percentile in wanted)
         for each in chosen
-        if each in wanted
+        if (each, percentile) in wanted
     ]
     order = [each.test_set for each in chosen]
     checks.sort(key=lambda check: order.index(check.result.test_set))
@@ -229,30 +225,31 @@ def _in_sets(results: list[Result], sets: Sequence[str]) -> list[Result]:
     return [each for each in results if not sets or each.test_set in sets]
 
 
-def _margins_by_result(
-    margins: Sequence[str], results: list[Result], new: str, against: str
-) -> dict[Result, tuple[str, float]]:
+def _margins_by_result(margins: Sequence[str], results: list[Result], new: str, against: str) -> _Margins:
     """A margin for one set, such as test-hard/wer, overrides the one for all. No other may meet another."""
-    for_all: dict[Result, tuple[str, float]] = {}
-    for_one_set: dict[Result, tuple[str, float]] = {}
+    for_all, for_one_set = _Margins(), _Margins()
     for written in margins:
         name, _, amount = (part.strip() for part in written.rpartition("="))
+        percentile = int(found[1]) if (found := _PERCENTILE.search(name)) else 0
+        name = _PERCENTILE.sub("", name)
         if not name:
             raise InputError(f"Write the margin '{written}' as METRIC=AMOUNT, such as wer=0.3.")
         for result in _results_for(name, results, new, against):
             margin, metric = _margin(name, amount, result.measure), name.lower().rpartition("/")[2]
-            earlier, other = (for_one_set if "/" in name else for_all).setdefault(result, (metric, margin))
+            given = for_one_set if "/" in name else for_all
+            earlier, other = given.setdefault((result, percentile), (metric, margin))
             if other != margin:
                 raise InputError(
-                    f"{result.spoken} has two margins, as {earlier} and as {metric}. Give one, or "
-                    "one for each "
-                    f"set, as SET/{metric}=AMOUNT."
+                    f"{result.spoken} has two margins, as {earlier} and as {metric}. "
+                    f"Give one, or one for each set, as SET/{metric}=AMOUNT."
                 )
     return for_all | for_one_set
 
 
 def _margin(name: str, written: str, measure: Measure) -> float:
-    takes_percent = measure.is_fraction or measure.unit == "%"
+    limits = next((each.limits for each in all_metrics() if each.key == measure.key), None)
+    is_fraction = measure.is_fraction or (measure.limits if measure.scale else limits) == (0, 1)
+    takes_percent = is_fraction or measure.unit == "%"
     try:
         amount = float(written.removesuffix("%") if takes_percent else written)
     except ValueError:
@@ -262,9 +259,9 @@ def _margin(name: str, written: str, measure: Measure) -> float:
             f"The margin of {name} is how much worse the new system may be, in the metric's units: a number "
             f"of 0 or more, such as 0.3, not '{written}'."
         )
-    if measure.is_fraction and written.endswith("%"):
+    if is_fraction and written.endswith("%"):
         return amount / 100
-    if measure.is_fraction and amount >= 1:
+    if is_fraction and amount >= 1:
         raise InputError(f"{name} is a fraction, so {written} would allow anything. Did you mean {written}%?")
     return amount
 
@@ -303,19 +300,14 @@ def _worth_checking(
         elif result.systems and (
             not result.measure.scale or any(_is_same_test(result, each) for each in ours if each in theirs)
         ):
-            twins = [
-                each
-                for each in called
-                if each is not result and is_same_measure(each.observed, result.observed)
-            ]
+            twins = [each for each in called if is_same_measure(each.observed, result.observed)]
             if any(each in ours and each in theirs for each in twins):
                 continue
             if result in ours and (other := next((each for each in twins if each in theirs), None)):
+                settings = "; ".join(recipe_differences(result.observed, other.observed))
                 raise InputError(
-                    f"The {result.measure.heading} of '{new}' and of '{against}' come from "
-                    "different recipes: "
-                    f"{'; '.join(recipe_differences(result.observed, other.observed))}. Score both in "
-                    "the same way."
+                    f"The {result.measure.heading} of '{new}' and of '{against}' come from different "
+                    f"recipes: {settings}. Score both in the same way."
                 )
             yield result
 
@@ -351,8 +343,8 @@ def _check(
     if is_too_few:
         text = (
             f"{uncompared:,} of {counted(result.item_count(new), 'item')} were not compared, because "
-            f"'{against}' "
-            f"lacks them, so '{new}' cannot pass. Add them, or choose to compare on the shared items alone."
+            f"'{against}' lacks them, so '{new}' cannot pass. "
+            "Add them, or choose to compare on the shared items alone."
         )
         caveats.append(Caveat(Doubt.MISSING_ITEMS, text, (against,), blocks=True))
     pair = result.between(new, against)
@@ -379,13 +371,11 @@ def _worst(result: Result, new: str, against: str) -> list[WorseItem]:
 
 
 def _cells(check: Check) -> list[Cell]:
-    lower = check.result.measure.lower_is_better
+    measure, (gap, low, high) = check.result.measure, check.figures
+    side, bound = ("below", check.margin) if measure.lower_is_better else ("above", -check.margin)
     return [
         Cell(check.verdict.capitalize(), strong=check.verdict == GateVerdict.PASS),
-        figure_cell(*check.figures, check.places),
-        Cell(
-            f"all {'below' if lower else 'above'} "
-            f"{decimal(check.margin if lower else -check.margin, check.places)}"
-        ),
+        figure_cell(gap, *shown_ends((low, high), -measure.widest_gap, measure.widest_gap), check.places),
+        Cell(f"all {side} {decimal(bound, check.places)}"),
         items_cell(check.pair) if check.pair else number_cell(0),
     ]

@@ -204,6 +204,12 @@ class Measure:
         return self.scale.ends if self.scale else (-math.inf, math.inf)
 
     @property
+    def widest_gap(self) -> float:
+        """How far a difference can be from even, and so where its shown interval stops."""
+        low, high = self.limits
+        return (high - low) / (2 if self.scale and self.scale.compares else 1)
+
+    @property
     def places(self) -> int:
         """The decimals of a report."""
         return 2 if self.scale or self.unit == "%" else 3

@@ -1,6 +1,6 @@
 """The paper's table: its cells, what is bold, and a caption that says how to read it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import zip_longest
@@ -12,7 +12,7 @@ from annotation.results.observations import Caveat, Doubt
 from annotation.results.paper_layout import Heading, Layout, result_facts, with_unit
 from annotation.results.rated import RatedResult
 from annotation.results.result import Result, caveats_cell, caveats_json, gathered, systems_in
-from annotation.results.wording.metric_tables import further_figures
+from annotation.results.wording.metric_tables import by_recipe, further_figures
 from autometrics.metrics.base import Summary
 from autometrics.scoring.tables import ABSENT, Cell, Table
 
@@ -77,6 +77,12 @@ class PaperTable(Document):
             found[_TWO_RECIPES] = twins
         return found
 
+    def _caveat_lines(self, of: Sequence[str] = ()) -> Iterator[str]:
+        """All of them, or those about these systems."""
+        for caveat, owners in self._caveats.items():
+            if not of or caveat.concerns(of):
+                yield f"{self._named(owners)}: {caveat.text}"
+
     def _named(self, results: list[Result]) -> str:
         """With their sets, unless every column of that name is meant."""
         headings = [each for each in self.layout.headings if each.result in results]
@@ -103,10 +109,9 @@ class PaperTable(Document):
             [Cell(row.name + _QUOTED), *(row.cells.get(each.result.id, ABSENT) for each in headings)]
             for row in self.layout.quoted
         ]
-        caveats = (f"{self._named(owners)}: {caveat.text}" for caveat, owners in self._caveats.items())
         return Table(
             self.title,
-            " ".join([*self._caption(measured, emphasis), *caveats]),
+            " ".join([*self._caption(measured, emphasis), *self._caveat_lines()]),
             ["System", *map(_title, headings)],
             rows,
             list(dict.fromkeys(note for result in self._results for note in _notes(result))),
@@ -134,37 +139,28 @@ class PaperTable(Document):
 
     def _caption(self, cells: list[Cell], emphasis: str) -> Iterator[str]:
         over = {False: "items", True: "raters and items for listening tests"}
-        units = [
-            over[is_rated]
-            for is_rated in over
-            if any(bool(each.measure.scale) == is_rated for each in self._results)
-        ]
+        units = [over[is_rated] for is_rated in sorted({bool(each.measure.scale) for each in self._results})]
         is_lopsided = any(
             abs(each.low + each.high - 2 * each.value) > 1e-9
             for each in cells
             if each.value is not None and each.low is not None and each.high is not None
         )
-        yield f"± gives the 95% confidence interval over {', and over '.join(units)}" + (
-            " (its longer side, where the two differ)." if is_lopsided else "."
-        )
+        side = " (its longer side, where the two differ)" if is_lopsided else ""
+        yield f"± gives the 95% confidence interval over {', and over '.join(units)}{side}."
         if any(cell.strong for cell in cells):
-            has_more = any(
-                not self.layout.names.keys() >= {*systems_in(each.differences)} for each in self._results
-            )
+            compared = {name for each in self._results for name in systems_in(each.differences)}
+            more = ", adjusting for systems that are not shown too" if compared - {*self.layout.names} else ""
             yield (
-                f"{emphasis} marks each system that is not reliably worse than any other (paired on "
-                "the items that "
-                "both have, Holm-adjusted p ≥ "
-                f"0.05{', adjusting for systems that are not shown too' * has_more})."
+                f"{emphasis} marks each system that is not reliably worse than any other "
+                f"(paired on the items that both have, Holm-adjusted p ≥ 0.05{more})."
             )
         if references := [self.layout.names[name] for name in self.layout.references]:
             yield f"For reference, and not ranked: {', '.join(references)}."
         if quoted := self.layout.quoted:
             sources = "; ".join(f"{row.name}: {row.source}" for row in quoted if row.source)
             yield (
-                f"{_QUOTED} Quoted from other papers{f' ({sources})' * bool(sources)}, as printed "
-                "there. These were not "
-                "measured here, and are not ranked or compared."
+                f"{_QUOTED} Quoted from other papers{f' ({sources})' * bool(sources)}, as printed there. "
+                "These were not measured here, and are not ranked or compared."
             )
         if ABSENT in cells or any(
             row.cells.get(each.id, ABSENT) == ABSENT for row in quoted for each in self._results
@@ -172,10 +168,7 @@ class PaperTable(Document):
             yield "A dash means no result."
         if any(cell.words == _MARK for cell in cells):
             yield f"{_MARK} Some outputs are missing or have no score."
-        by_recipe: dict[str, list[Result]] = {}
-        for result in (each for each in self._results if each.measure.description):
-            by_recipe.setdefault(result.measure.description, []).append(result)
-        yield from (f"{self._named(owners)}: {description}." for description, owners in by_recipe.items())
+        yield from (f"{self._named(owners)}: {said}." for said, owners in by_recipe(self._results).items())
 
     def in_reading_order(self) -> list[str | Table]:
         """Bold does not survive a pipe or a log."""
@@ -239,57 +232,35 @@ class PaperTable(Document):
         }
 
     def unrounded(self, part: str = "") -> Sheet:
-        records = (
-            {
-                **self._figures(system, each),
-                "system": name,
-                "group": each.group,
-                "measure": each.result.id,
-                "caveats": caveats_cell(each.result, system),
-            }
-            for system, name in self.layout.names.items()
-            for each in self.layout.headings
-        )
-        quoted = (
-            {
-                **_quoted_figures(cell),
-                "system": row.name + _QUOTED,
-                "group": each.group,
-                "measure": each.result.id,
-                "caveats": _NOT_MEASURED,
-            }
-            for row in self.layout.quoted
-            for each in self.layout.headings
-            if (cell := row.cells.get(each.result.id))
-        )
-        return Sheet(_FIGURES, [*records, *quoted])
+        records = []
+        for system, name in self.layout.names.items():
+            for each in self.layout.headings:
+                about = {"system": name, "caveats": caveats_cell(each.result, system)}
+                records.append(self._figures(system, each) | about | _column(each))
+        for row in self.layout.quoted:
+            about = {"system": row.name + _QUOTED, "caveats": _NOT_MEASURED}
+            quoted = (each for each in self.layout.headings if each.result.id in row.cells)
+            records += (_quoted_figures(row.cells[each.result.id]) | about | _column(each) for each in quoted)
+        return Sheet(_FIGURES, records)
 
     def as_csv(self, part: str = "") -> Sheet:
         """The cells as they read. A CSV file has neither bold nor a caption, so each has a column."""
-        shown = self.shown
+        shown, titles = self.shown, self.shown.full_headings
         # Two columns may have been given one name.
-        headings = [
-            each + " " * shown.full_headings[:place].count(each)
-            for place, each in enumerate(shown.full_headings)
-        ]
-        records = (
-            {
-                **{heading: cell.text for heading, cell in zip(headings, row, strict=True)},
-                "Bold in": "; ".join(
-                    heading for heading, cell in zip(headings, row, strict=True) if cell.strong
-                ),
-                "Caption": "" if place else " ".join([shown.full_caption, *shown.notes]),
-                "Caveats": _NOT_MEASURED
-                if system is None
-                else " ".join(
-                    f"{self._named(owners)}: {each.text}"
-                    for each, owners in self._caveats.items()
-                    if each.concerns([system])
-                ),
-            }
-            for place, (system, row) in enumerate(zip_longest(self.layout.names, shown.rows))
-        )
+        headings = [each + " " * titles[:place].count(each) for place, each in enumerate(titles)]
+        records = []
+        for system, row in zip_longest(self.layout.names, shown.rows):
+            cells = dict(zip(headings, row, strict=True))
+            record = {heading: cell.text for heading, cell in cells.items()}
+            record["Bold in"] = "; ".join(heading for heading, cell in cells.items() if cell.strong)
+            record["Caption"] = "" if records else " ".join([shown.full_caption, *shown.notes])
+            record["Caveats"] = _NOT_MEASURED if system is None else " ".join(self._caveat_lines([system]))
+            records.append(record)
         return Sheet([*headings, "Bold in", "Caption", "Caveats"], records)
+
+
+def _column(heading: Heading) -> dict[str, str]:
+    return {"group": heading.group, "measure": heading.result.id}
 
 
 def _quoted_figures(cell: Cell) -> dict[str, Any]:
@@ -308,20 +279,15 @@ def _title(heading: Heading) -> str:
 def _notes(result: Result) -> Iterator[str]:
     if not isinstance(result, RatedResult):
         return
+    heading = result.measure.heading
     if result.observed.has_looks:
         yield _BY_LOOKS if result.measure.is_headline else _UNTESTED
     if result.baseline and len(result.differences) > 1:
-        yield f"In {result.measure.heading}, each system was compared only with {result.baseline}."
+        yield f"In {heading}, each system was compared only with {result.baseline}."
     if (ranking := result.joint) and not result.versus:
         unit = "log odds" if ranking.is_bradley_terry else "points"
-        yield (
-            f"{result.measure.heading} is a joint ranking from all pairs, in {unit} from the average system."
-        )
-        yield from (
-            f"{name} has no figure there: it lost every answer against the ranked systems."
-            for name in ranking.below
-        )
-        yield from (
-            f"{name} has no figure there: it is not linked to the ranked systems."
-            for name in ranking.unlinked
-        )
+        yield f"{heading} is a joint ranking from all pairs, in {unit} from the average system."
+        for name in ranking.below:
+            yield f"{name} has no figure there: it lost every answer against the ranked systems."
+        for name in ranking.unlinked:
+            yield f"{name} has no figure there: it is not linked to the ranked systems."

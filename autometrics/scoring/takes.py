@@ -14,6 +14,8 @@ from autometrics.samples import Failure, Measurement, Outcome
 _Item = TypeVar("_Item")
 _Output = TypeVar("_Output")
 _RARE = ("takes", "p50", "p95")
+# A win rate has an interval, so it cannot count takes as if they were independent.
+_OVER_ITEMS = ("wins", "ties", "losses", "win_rate", "win_rate_low", "win_rate_high")
 
 
 def average_takes(outcomes: Mapping[_Item, Mapping[str, Outcome | None]]) -> dict[_Item, Measurement]:
@@ -54,7 +56,8 @@ def summarise_takes(
     if spread := _spread(scored, most):
         # Counts are over all outputs, and so are percentiles: a mean of takes would hide a slow one.
         of_all = estimate([one for takes in scored for one in takes.values()])
-        summary = replace(summary, totals=of_all.totals, p50=of_all.p50, p95=of_all.p95, takes=spread)
+        totals = of_all.totals | {name: n for name, n in summary.totals.items() if name in _OVER_ITEMS}
+        summary = replace(summary, totals=totals, p50=of_all.p50, p95=of_all.p95, takes=spread)
     return summary
 
 

@@ -49,6 +49,21 @@ def test_a_notebook_shows_the_table_and_its_warnings_as_text(frame, caplog):
     assert "1 row with a blank score" in caplog.text
 
 
+def test_shown_intervals_stop_at_the_scales_ends_and_exported_ones_do_not():
+    scores = {"new": [5, 5, 2, 1], "old": [1, 2, 3, 4]}
+    rows = [(f"r{n // 2}", system, f"u{n % 2}", own[n]) for system, own in scores.items() for n in range(4)]
+    result = earwitness.analyze(
+        pd.DataFrame(rows, columns=["rater", "system", "item", "score"]), scale=(1, 5)
+    )
+    gate = earwitness.compare(result, new="new", against="old", margin={"score": 0.5})
+    assert "3.25 [1.00, 5.00]" in repr(result)
+    assert "0.75 [−4.00, 4.00]" in repr(result) and "0.75 [−4.00, 4.00]" in repr(gate)
+    exported = result.to_dict()["systems"]["new"]
+    cell = earwitness.table(result).to_dict()["rows"][0]["cells"]["score"]
+    assert (cell["low"], cell["high"]) == pytest.approx((exported["low"], exported["high"]))
+    assert cell["low"] < 1 and cell["high"] > 5 and gate.to_dict()["checks"][0]["low"] < -4
+
+
 def test_a_report_can_be_written(frame, tmp_path):
     earwitness.analyze(frame, out=str(tmp_path / "report.md"))
     assert "4.33" in (tmp_path / "report.md").read_text()

@@ -1,29 +1,27 @@
 """A benchmark's results by category, for one system or several."""
 
-import itertools
 import math
 from collections.abc import Mapping, Sequence
 
-from annotation.results.charts.layout import BLUE, ORANGE, field, finished, layer, named_axis
+from annotation.results.charts.layout import (
+    BLUE,
+    COLOURS,
+    ORANGE,
+    SHAPES,
+    by_name,
+    field,
+    finished,
+    interval_rows,
+    layer,
+    named_axis,
+)
 from annotation.results.document import Spec
 from annotation.results.suite_run import Figure, RunResult
 from autometrics.ordering import natural_order
 from autometrics.suites.base import Suite
 
 _PREFERRED_FIELDS = ("direction", "task", "category")
-# Okabe and Ito's palette. Shapes tell systems apart in grey, and once the colours repeat.
-_COLOURS = (BLUE, ORANGE, "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
-_SHAPES = ("circle", "square", "triangle-up", "diamond", "cross", "triangle-down")
-_WIDTH = 360
 _MOST_ROWS = 40
-
-
-def category_chart(suite: Suite, results: Mapping[str, RunResult], cautions: Sequence[str]) -> Spec:
-    """By the categories, or else by the language."""
-    by = _telling_field(results)
-    return _specify(
-        suite, {system: result.groups.get(by, {}) for system, result in results.items()}, by, cautions
-    )
 
 
 def can_draw(results: Mapping[str, RunResult]) -> bool:
@@ -40,9 +38,10 @@ def _telling_field(results: Mapping[str, RunResult]) -> str:
     return max(fields, key=lambda name: min(len(drawn.get(name, ())), 2))
 
 
-def _specify(
-    suite: Suite, figures: Mapping[str, Mapping[str, Figure]], by: str, cautions: Sequence[str]
-) -> Spec:
+def category_chart(suite: Suite, results: Mapping[str, RunResult], cautions: Sequence[str]) -> Spec:
+    """By the categories, or else by the language."""
+    by = _telling_field(results)
+    figures = {system: result.groups.get(by, {}) for system, result in results.items()}
     groups = {name: figure for found in figures.values() for name, figure in found.items()}
     rows = _rows(suite, groups)
     systems, metrics = list(figures), sorted({groups[name].metric for name in rows})
@@ -51,46 +50,21 @@ def _specify(
         for name, label in rows.items()
     ]
     points = [
-        {
-            "row": row + (place + 1) / (len(systems) + 1),
-            "system": system,
-            **_point(suite, figures[system][name]),
-        }
+        {"row": row + place / (len(systems) + 1), "system": system, **_point(suite, figures[system][name])}
         for row, name in enumerate(rows)
-        for place, system in enumerate(systems)
+        for place, system in enumerate(systems, 1)
         if name in figures[system]
     ]
+    stripes = layer(
+        [{"row": row, "end": row + 1} for row in range(0, len(rows), 2)],
+        {"type": "rect", "color": "#000000", "opacity": 0.04},
+        y=named_axis("row", labels, parameter="rows"),
+        y2={"field": "end"},
+    )
+    colours = [BLUE, ORANGE, *COLOURS[1:]]
+    looks = {"color": by_name("system", systems, colours), "shape": by_name("system", systems, SHAPES[:6])}
     x = _value_axis(suite, points, " or ".join(metrics))
-    y = named_axis("row", labels, parameter="rows")
-    colour, shape = _by_system(systems, _COLOURS), _by_system(systems, _SHAPES)
-    stripes = [{"row": row, "end": row + 1} for row in range(0, len(rows), 2)]
-    layers = [
-        layer(stripes, {"type": "rect", "color": "#000000", "opacity": 0.04}, y=y, y2={"field": "end"}),
-        layer(
-            [point for point in points if point["low"] is not None],
-            {"type": "rule", "strokeWidth": 1.8},
-            x=x | {"field": "low"},
-            x2={"field": "high"},
-            y=y,
-            color=colour,
-        ),
-        layer(
-            [point for point in points if point["value"] is not None],
-            {"type": "point", "filled": True, "opacity": 1, "size": 55},
-            x=x,
-            y=y,
-            color=colour,
-            shape=shape,
-        ),
-        layer(
-            points,
-            {"type": "text", "align": "left", "fontSize": 10},
-            x={"value": _WIDTH + 12},
-            y=y,
-            text={"field": "text"},
-        ),
-    ]
-    chart: Spec = {"layer": layers, "width": _WIDTH, "height": len(rows) * 13 * (len(systems) + 1)}
+    chart = interval_rows(points, x, labels, 13 * (len(systems) + 1), stripes, **looks)
     chart = finished(chart, f"{suite.title} by {by}", [_subtitle(suite, len(groups)), *cautions], rows=labels)
     chart["config"]["legend"] |= {"columns": 3, "labelLimit": 220}
     return chart
@@ -109,21 +83,16 @@ def _point(suite: Suite, figure: Figure) -> Spec:
     text = "no figure" if figure.value is None else f"{cell.text} {cell.bracketed}".strip()
     for what, count in (("missing", figure.missing), ("failed", figure.failed)):
         text += f", {count:,} {what}" if count else ""
-    return {"value": figure.value, "low": figure.low, "high": figure.high, "text": text}
+    return {"mean": figure.value, "low": figure.low, "high": figure.high, "text": text}
 
 
 def _value_axis(suite: Suite, points: Sequence[Spec], metric: str) -> Spec:
     low, high = sorted((suite.worst, suite.best))
     if suite.best < suite.worst:  # error rates crowd near zero, and have no ceiling
-        high = math.ceil(max(point["high"] or point["value"] or 0 for point in points)) or 1
+        high = math.ceil(max(point["high"] or point["mean"] or 0 for point in points)) or 1
     unit = " (%)" if suite.cell(1).percent and not suite.is_fraction else ""
     axis = {"title": metric[:1].upper() + metric[1:] + unit, "format": ".0%" if suite.is_fraction else "~f"}
-    return field("value", scale={"domain": [low, high], "nice": False, "zero": False}, axis=axis)
-
-
-def _by_system(systems: Sequence[str], looks: Sequence[str]) -> Spec:
-    scale = {"domain": systems, "range": list(itertools.islice(itertools.cycle(looks), len(systems)))}
-    return {"field": "system", "type": "nominal", "scale": scale}
+    return field("mean", scale={"domain": [low, high], "nice": False, "zero": False}, axis=axis)
 
 
 def _subtitle(suite: Suite, groups: int) -> str:

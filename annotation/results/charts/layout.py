@@ -11,6 +11,9 @@ from autometrics.scoring.tables import Cell
 BLUE = "#0072b2"
 ORANGE = "#d55e00"
 GREY = "#555555"
+COLOURS = [BLUE, "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"]
+# They tell systems apart in grey, and once the colours repeat.
+SHAPES = ["circle", "square", "triangle-up", "diamond", "triangle-down", "cross", "triangle-left"]
 
 _ROOMY_UP_TO = 12
 _LABEL_LIMIT = 420
@@ -32,6 +35,11 @@ def text_width(text: str, size: int) -> int:
 
 def field(name: str, **options: object) -> Spec:
     return {"field": name, "type": "quantitative", **options}
+
+
+def by_name(name: str, names: Sequence[str], looks: Sequence[object], **options: object) -> Spec:
+    """A look, such as a colour, for each of the names that this field can hold."""
+    return {"field": name, "type": "nominal", "scale": {"domain": names, "range": looks}, **options}
 
 
 def layer(values: Sequence[Spec], mark: Spec, **encoding: Spec) -> Spec:
@@ -90,23 +98,23 @@ def finished(chart: Spec, title: str, subtitle: Sequence[str], **labels: Sequenc
     }
 
 
-def interval_rows(points: Sequence[Spec], x: Spec, labels: Sequence[str], line: int, *under: Spec) -> Spec:
-    """A row for each label, with a dot at its `mean`, a rule from `low` to `high`, and its `text` beside."""
-    crowded = is_crowded(labels)
+def interval_rows(
+    points: Sequence[Spec], x: Spec, labels: Sequence[str], line: int, *under: Spec, **looks: Spec
+) -> Spec:
+    """For each point, a dot at its `mean`, a rule from `low` to `high`, and its `text` beside.
+
+    Unless a point has a `row`, it is in the middle of its own. `looks` are its dot's colour and shape.
+    """
+    crowded = is_crowded(labels) and not looks
     y = named_axis("row", labels, parameter="rows", grid=crowded, gridColor="#f0f0f0")
     rows = [{"row": place + 0.5, **point} for place, point in enumerate(points)]
     rule = {"type": "rule", "color": BLUE, "strokeWidth": 1.8}
-    dot = {"type": "circle", "color": BLUE, "opacity": 1, "size": 32 if crowded else 70}
+    dot = {"type": "point", "filled": True, "color": BLUE, "opacity": 1, "size": 32 if crowded else 70}
     figures = {"type": "text", "align": "left", "fontSize": 10 if crowded else 11}
+    ends = {"x": x | {"field": "low"}, "x2": {"field": "high"}, "color": looks.get("color", {"value": BLUE})}
     layers = [
-        layer(
-            [p for p in rows if p.get("low") is not None],
-            rule,
-            x=x | {"field": "low"},
-            x2={"field": "high"},
-            y=y,
-        ),
-        layer([p for p in rows if "mean" in p], dot, x=x, y=y),
+        layer([p for p in rows if p.get("low") is not None], rule, y=y, **ends),
+        layer([p for p in rows if p.get("mean") is not None], dot, x=x, y=y, **looks),
         layer(rows, figures, x={"value": _ROW_WIDTH + 12}, y=y, text={"field": "text"}),
     ]
     return {

@@ -6,8 +6,11 @@ from typing import TYPE_CHECKING
 
 from annotation.results.charts.layout import (
     BLUE,
+    COLOURS,
     GREY,
     ORANGE,
+    SHAPES,
+    by_name,
     field,
     finished,
     interval_rows,
@@ -31,9 +34,8 @@ _LINE = 12
 CURVES_KEY = "A ring marks the best checkpoint, and filled points those that cannot be told from it."
 
 _WIDTH, _HEIGHT = 290, 190
-_COLOURS = [BLUE, "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"]
-_SHAPES = ["circle", "square", "triangle-up", "diamond", "triangle-down", "cross", "triangle-left"]
 _DASHES = [[7, 3], [2, 2], [9, 3, 2, 3], [1, 0], [4, 6], [14, 3]]
+_LEGEND = {"direction": "vertical", "labelLimit": 130}
 _STEP_LABEL = "format(datum.value, '~s')"
 _LOG_TICKS = [0, 1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000]
 # Early checkpoints can err so much that, on an even scale, the later ones would lie flat.
@@ -44,19 +46,10 @@ _FEW_POINTS = 12
 def metric_means_chart(metrics: Sequence[ScoredResult], cautions: Sequence[str]) -> Spec:
     """Every panel lists the systems in one order: best first on the first metric."""
     systems = list(dict.fromkeys(system for metric in metrics for system in metric.ranked()))
-    panels = [
-        interval_rows(
-            [_mean_point(metric, system) for system in systems],
-            field(
-                "mean",
-                scale={"zero": metric.measure.unit == "%"},
-                axis={"title": _axis_title(metric), "tickCount": 5},
-            ),
-            systems,
-            24,
-        )
-        for metric in metrics
-    ]
+    panels = []
+    for metric in metrics:
+        x = field("mean", scale={"zero": metric.measure.unit == "%"}, axis=_axis(metric))
+        panels.append(interval_rows([_mean_point(metric, system) for system in systems], x, systems, 24))
     subtitle = ["Means with unadjusted 95% intervals over items.", *cautions]
     return finished({"vconcat": panels}, "Automatic metrics by system", subtitle, rows=systems)
 
@@ -69,9 +62,9 @@ def _mean_point(metric: ScoredResult, system: str) -> Spec:
     return point | {"text": point["text"] + f", {summary.n:,} of {items:,} items" * (summary.n < items)}
 
 
-def _axis_title(metric: ScoredResult) -> str:
+def _axis(metric: ScoredResult) -> Spec:
     lower = metric.measure.lower_is_better
-    return metric.name if lower is None else f"{metric.name}, {DIRECTIONS[lower]}"
+    return {"title": metric.name if lower is None else f"{metric.name}, {DIRECTIONS[lower]}", "tickCount": 5}
 
 
 def correlations_chart(findings: Findings, found: Sequence[Correlated], cautions: Sequence[str]) -> Spec:
@@ -118,18 +111,10 @@ def _names(points: Sequence[Point], low: float, high: float) -> list[Spec]:
 
 
 def _encoding(findings: Findings, comparison: Correlated) -> dict[str, Spec]:
-    title = _axis_title(comparison.metric)
+    scale, human = {"zero": False, "nice": False}, {"title": comparison.human_name, "tickCount": 4}
     return {
-        "x": field(
-            "metric",
-            scale={"zero": False, "padding": 8, "nice": False},
-            axis={"title": title, "tickCount": 5},
-        ),
-        "y": field(
-            "human",
-            scale={"domain": findings.scale.ends, "zero": False, "nice": False},
-            axis={"title": comparison.human_name, "tickCount": 4},
-        ),
+        "x": field("metric", scale=scale | {"padding": 8}, axis=_axis(comparison.metric)),
+        "y": field("human", scale=scale | {"domain": findings.scale.ends}, axis=human),
     }
 
 
@@ -175,10 +160,8 @@ def _panel(curve: "Curve", among: Sequence["Curve"]) -> Spec:
         axis={"title": "Step", "tickCount": 5, "labelExpr": _STEP_LABEL, "tickMinStep": 1, "grid": False},
     )
     y = _height(curve)
-    legend = {"direction": "vertical", "labelLimit": 130, "symbolOpacity": 1}
-    by_run = {"field": "run", "type": "nominal", "legend": legend}
-    colour = by_run | {"scale": {"domain": runs, "range": _COLOURS}}
-    shape = by_run | {"scale": {"domain": runs, "range": _SHAPES}}
+    legend = _LEGEND | {"symbolOpacity": 1}
+    colour, shape = (by_name("run", runs, looks, legend=legend) for looks in (COLOURS, SHAPES))
     size = 16 if len(points) > 25 else 45
     dot = {"type": "point", "size": size, "opacity": 1, "strokeWidth": 1}
     spread = {"type": "rule", "strokeWidth": 1.8} if curve.test else {"type": "area", "opacity": 0.16}
@@ -187,25 +170,14 @@ def _panel(curve: "Curve", among: Sequence["Curve"]) -> Spec:
         spread = {"type": "rule", "opacity": 0.6}
     ends = {"y": y | {"field": "low"}, "y2": {"field": "high"}}
     ring = {"type": "point", "size": 200, "color": ORANGE, "strokeWidth": 2, "opacity": 1}
+    by_run = {"x": x, "y": y, "color": colour}
     layers = [
         layer([p for p in points if "low" in p], spread, x=x, color=colour, **ends),
-        *_baselines(curve, y),
-        layer([] if curve.test else points, {"type": "line", "strokeWidth": 1.3}, x=x, y=y, color=colour),
+        _baselines(curve, y),
+        layer([] if curve.test else points, {"type": "line", "strokeWidth": 1.3}, **by_run),
+        layer([p for p in points if not p["leads"]], dot | {"fill": "white"}, shape=shape, **by_run),
         layer(
-            [p for p in points if not p["leads"]],
-            dot | {"fill": "white"},
-            x=x,
-            y=y,
-            color=colour,
-            shape=shape,
-        ),
-        layer(
-            [p for p in points if p["leads"]],
-            dot | {"filled": True, "size": size * 2},
-            x=x,
-            y=y,
-            color=colour,
-            shape=shape,
+            [p for p in points if p["leads"]], dot | {"filled": True, "size": size * 2}, shape=shape, **by_run
         ),
         layer([p for p in points if p["best"]], ring, x=x, y=y),
     ]
@@ -214,25 +186,16 @@ def _panel(curve: "Curve", among: Sequence["Curve"]) -> Spec:
 
 def _height(curve: "Curve") -> Spec:
     means = [curve.estimates[name].mean or 0 for name in curve.checkpoints]
-    title = {True: "Lower is better", False: "Higher is better", None: ""}[
-        curve.result.measure.lower_is_better
-    ]
-    if curve.result.measure.unit == "%" and min(means) >= 0 and max(means) > _LOG_BEYOND * max(min(means), 1):
+    measure, scale = curve.result.measure, {"zero": False, "nice": False, "padding": 9}
+    title = "" if measure.lower_is_better is None else DIRECTIONS[measure.lower_is_better].capitalize()
+    if measure.unit == "%" and min(means) >= 0 and max(means) > _LOG_BEYOND * max(min(means), 1):
         axis = {"title": f"{title} (log scale)".strip(), "values": _LOG_TICKS, "labelOverlap": "greedy"}
-        return field("mean", scale={"type": "symlog", "zero": False, "nice": False, "padding": 9}, axis=axis)
-    return field(
-        "mean", scale={"zero": False, "nice": False, "padding": 9}, axis={"title": title, "tickCount": 5}
-    )
+        return field("mean", scale={"type": "symlog", **scale}, axis=axis)
+    return field("mean", scale=scale, axis={"title": title, "tickCount": 5})
 
 
-def _baselines(curve: "Curve", y: Spec) -> list[Spec]:
-    names = curve.baselines
-    legend = {"direction": "vertical", "labelLimit": 130, "symbolStrokeColor": GREY, "symbolSize": 500}
-    dash = {
-        "field": "name",
-        "type": "nominal",
-        "scale": {"domain": names, "range": _DASHES},
-        "legend": legend,
-    }
-    lines = [{"name": name, "mean": curve.estimates[name].mean} for name in names]
-    return [layer(lines, {"type": "rule", "color": GREY, "strokeWidth": 1.3}, y=y, strokeDash=dash)]
+def _baselines(curve: "Curve", y: Spec) -> Spec:
+    legend = _LEGEND | {"symbolStrokeColor": GREY, "symbolSize": 500}
+    dash = by_name("name", curve.baselines, _DASHES, legend=legend)
+    lines = [{"name": name, "mean": curve.estimates[name].mean} for name in curve.baselines]
+    return layer(lines, {"type": "rule", "color": GREY, "strokeWidth": 1.3}, y=y, strokeDash=dash)

@@ -10,6 +10,7 @@ from annotation.results.charts.layout import (
     BLUE,
     GREY,
     ORANGE,
+    by_name,
     field,
     finished,
     interval_rows,
@@ -80,14 +81,9 @@ def _means_chart(findings: Findings) -> Spec:
     points = [point_of(estimate_cell(each, low, high)) for each in estimates.values()]
     has_looks = findings.about.decision and scale.compares
     intervals = "the intervals of their looks" if has_looks else "unadjusted 95% intervals"
+    even_line = layer(even, {"type": "rule", "color": GREY, "strokeDash": [4, 3]}, x=x)
     return _titled(
-        interval_rows(
-            points,
-            x,
-            [*estimates],
-            30,
-            layer(even, {"type": "rule", "color": GREY, "strokeDash": [4, 3]}, x=x),
-        ),
+        interval_rows(points, x, [*estimates], 30, even_line),
         findings,
         f"{result.measure.label} by {'pair' if scale.compares else 'system'}",
         f"Means and {intervals} on a {how_to_read(scale)}.",
@@ -185,17 +181,17 @@ def _matrix_chart(findings: Findings) -> Spec:
     side = max(12, 420 // len(ranked)) if crowded else max(44, 130 // len(ranked))
     tile = {"type": "rect", "width": side - 1, "height": side - 1}
     symbol = {"type": "point", "filled": True, "opacity": 1, "yOffset": 0 if crowded else -8}
+    fill = by_name("outcome", _OUTCOMES, ["#cfe5f3", "#f4f4f4", "#fbe3d0"], legend=None)
+    colour = by_name("outcome", _OUTCOMES, [BLUE, GREY, ORANGE])
+    shape = by_name("outcome", _OUTCOMES, ["triangle-up", "circle", "triangle-down"])
+    area = 64 if crowded else 110
+    sized = {
+        "value": area,
+        "condition": {"test": {"field": "outcome", "equal": _UNDECIDED}, "value": area / 5},
+    }
     layers = [
-        layer(cells, tile, x=x, y=y, fill=_by_outcome(["#cfe5f3", "#f4f4f4", "#fbe3d0"]) | {"legend": None}),
-        layer(
-            cells,
-            symbol,
-            x=x,
-            y=y,
-            color=_by_outcome([BLUE, GREY, ORANGE]),
-            shape=_by_outcome(["triangle-up", "circle", "triangle-down"]),
-            size=_by_size(64 if crowded else 110),
-        ),
+        layer(cells, tile, x=x, y=y, fill=fill),
+        layer(cells, symbol, x=x, y=y, color=colour, shape=shape, size=sized),
     ]
     test = "a verdict at a planned look" if findings.about.decision else "a Holm-adjusted p under 0.05"
     explanation = f"Reliable means {test}."
@@ -216,17 +212,6 @@ def _matrix_chart(findings: Findings) -> Spec:
 
 def _cell(row: int, column: int, value: float, outcome: str) -> Spec:
     return {"y": row + 0.5, "x": column + 0.5, "text": decimal(value), "outcome": outcome}
-
-
-def _by_size(size: int) -> Spec:
-    return {
-        "condition": {"test": {"field": "outcome", "equal": _UNDECIDED}, "value": size / 5},
-        "value": size,
-    }
-
-
-def _by_outcome(values: list[object]) -> Spec:
-    return {"field": "outcome", "type": "nominal", "scale": {"domain": _OUTCOMES, "range": values}}
 
 
 def _labelled(findings: Findings, name: str) -> str:

@@ -9,8 +9,9 @@ from annotation.results.findings import Findings
 from annotation.results.observations import Scale
 from annotation.results.rated import NO_VERDICT_YET
 from annotation.results.result import counted, listed
+from annotation.results.wording.rating_tables import gap_cell
 from annotation.stats.looks import Ruling, Verdict
-from autometrics.scoring.tables import ABSENT, Cell, Table, figure_cell, number_cell
+from autometrics.scoring.tables import ABSENT, Cell, Table, number_cell
 
 if TYPE_CHECKING:
     from annotation.listening.planning.history import PlannedDecision, StoppingPlan
@@ -93,6 +94,13 @@ def verdicts_table(findings: Findings) -> Table | None:
         return None
     rule, joiner = decision.rule, "over" if findings.scale.compares else "minus"
     words = _TOLD_APART if findings.scale.tells_apart else {}
+
+    def estimate(ruling: Ruling) -> Cell:
+        if ruling.estimate is None:
+            return ABSENT
+        cell = gap_cell(findings.headline.measure, findings.headline.between(ruling.a, ruling.b))
+        return replace(cell, words="†" * decision.is_early(ruling))
+
     rows = [
         [
             Cell(ruling.a, f"{joiner} {ruling.b}"),
@@ -100,7 +108,7 @@ def verdicts_table(findings: Findings) -> Table | None:
                 words.get(ruling.verdict, ruling.verdict or NO_VERDICT_YET).capitalize(),
                 strong=ruling.verdict not in _OPEN,
             ),
-            _estimate_cell(ruling, "†" * decision.is_early(ruling)),
+            estimate(ruling),
             Cell(value=ruling.look, places=0, note=f"{rule.looks[ruling.look - 1].raters} raters"),
             number_cell(100 * (1 - rule.looks[ruling.look - 1].level), 2, percent=True),
         ]
@@ -110,9 +118,8 @@ def verdicts_table(findings: Findings) -> Table | None:
     return Table(
         title="Verdicts",
         caption=(
-            f"{findings.headline.measure.label}, on the {findings.scale.phrase}. Each interval is that "
-            "of its look, "
-            "and allows for all the looks and comparisons. "
+            f"{findings.headline.measure.label}, on the {findings.scale.phrase}. "
+            "Each interval is that of its look, and allows for all the looks and comparisons. "
             f"Equivalent means within ±{rule.margin:g} of {rule.even:g}."
         ),
         columns=["Systems", "Verdict", "Estimate", "Look", "Interval's level"],
@@ -160,13 +167,6 @@ def _sentence(ruling: Ruling, margin: float, scale: Scale) -> str:
         Verdict.UNDECIDED: f"{a} against {b} is undecided after the last look.",
         None: f"{a} against {b} has no verdict yet.",
     }[ruling.verdict]
-
-
-def _estimate_cell(ruling: Ruling, mark: str) -> Cell:
-    if ruling.estimate is None:
-        return ABSENT
-    ends = (ruling.interval.low, ruling.interval.high) if ruling.interval else (None, None)
-    return replace(figure_cell(ruling.estimate, *ends), words=mark)
 
 
 def minutes_of(decision: "PlannedDecision", raters: int) -> dict[str, float] | None:

@@ -6,6 +6,7 @@ from annotation.results.findings import Findings
 from annotation.results.result import counted, listed
 from annotation.results.scored import ScoredResult
 from annotation.results.wording.looks import method_sentences
+from annotation.results.wording.metric_tables import by_recipe
 from autometrics.scoring.tables import decimal
 from autometrics.text.languages import language_name
 
@@ -28,13 +29,11 @@ def listening_methods(
 
 def metric_methods(metrics: Sequence[ScoredResult]) -> Iterator[str]:
     several_languages = len({each.measure.language for each in metrics}) > 1
-    labels_by_recipe: dict[str, dict[str, None]] = {}
-    for measure in (each.measure for each in metrics):
-        label = (
-            f"{measure.label} in {language_name(measure.language)}" if several_languages else measure.label
+    for description, owners in by_recipe(metrics).items():
+        labels = dict.fromkeys(
+            f"{each.label} in {language_name(each.language)}" if several_languages else each.label
+            for each in (owner.measure for owner in owners)
         )
-        labels_by_recipe.setdefault(measure.description, {})[label] = None
-    for description, labels in labels_by_recipe.items():
         yield f"For {listed([*labels], most=len(labels))}, the recipe was: {description}."
     if metrics:
         yield "The automatic metrics' 95% intervals are over items."
@@ -48,11 +47,8 @@ def metric_methods(metrics: Sequence[ScoredResult]) -> Iterator[str]:
 def _marks(findings: Findings) -> list[str]:
     if not findings.about.causes:
         return []
-    words = (
-        ""
-        if findings.about.test and not findings.about.test.shows_text
-        else "mark the words that sounded wrong and "
-    )
+    test = findings.about.test
+    words = "" if test and not test.shows_text else "mark the words that sounded wrong and "
     names = [f"“{name}”" for name in findings.about.causes.names]
     return [
         f"After rating a clip, raters could, but did not have to, {words}choose causes from "

@@ -1,6 +1,6 @@
 """The automatic metrics as tables: alone, beside the listening scores, and pair by pair."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -11,6 +11,7 @@ from annotation.results.wording.rating_tables import (
     DIFFERENCE_COLUMNS,
     WITH_INTERVALS,
     difference_row,
+    gap_cell,
     shown_ends,
 )
 from annotation.stats.analysis import Difference
@@ -77,19 +78,18 @@ def with_metrics(
 
 def metric_differences_table(metric: ScoredResult, yardsticks: Sequence[str] = ()) -> Table:
     """With `yardsticks`, only the pairs that hold one of them."""
-    pairs, places = pairs_listed(metric, yardsticks), metric.measure.places
+    notes = []
+    if yardsticks:
+        notes.append(f"There are many checkpoints, so only their pairs with {listed(yardsticks)} are listed.")
     return Table(
         title=f"Differences in {metric.name}",
         caption=f"{DIRECTIONS[metric.measure.lower_is_better].capitalize()}. Paired by item, on the items "
         f"that both have, {WITH_INTERVALS}",
         columns=list(DIFFERENCE_COLUMNS),
         rows=[
-            difference_row(pair, figure_cell(pair.estimate.value, *pair.estimate.ends, places))
-            for pair in pairs
+            difference_row(pair, gap_cell(metric.measure, pair)) for pair in pairs_listed(metric, yardsticks)
         ],
-        notes=[f"There are many checkpoints, so only their pairs with {listed(yardsticks)} are listed."]
-        if yardsticks
-        else [],
+        notes=notes,
     )
 
 
@@ -139,20 +139,24 @@ def summary_cell(measure: Measure, summary: Summary, places: int | None = None) 
 
 def further_figures(summary: Summary, places: int) -> list[str]:
     """What stands beside a mean: a latency's percentiles, or the audio judge's win rate."""
-    figures = [
-        ("p50", summary.p50, places),
-        ("p95", summary.p95, places),
-        ("win rate", summary.totals.get("win_rate"), 2),
-    ]
-    return [f"{name} {decimal(value, decimals)}" for name, value, decimals in figures if value is not None]
+    percentiles = {"p50": summary.p50, "p95": summary.p95}
+    said = [f"{name} {decimal(value, places)}" for name, value in percentiles.items() if value is not None]
+    wins = _total_cell("win_rate", summary)
+    return said if wins == ABSENT else [*said, f"win rate {wins.text} {wins.bracketed}".strip()]
+
+
+def by_recipe(results: Iterable[Result]) -> dict[str, list[Result]]:
+    """By its description, which names its models."""
+    served: dict[str, list[Result]] = {}
+    for result in results:
+        if result.measure.description:
+            served.setdefault(result.measure.description, []).append(result)
+    return served
 
 
 def recipe_notes(results: Sequence[Result], label: str = "") -> list[str]:
-    """Each recipe once, which names its models, after the measures that it serves."""
-    served: dict[str, list[Result]] = {}
-    for result in results:
-        served.setdefault(result.measure.description, []).append(result)
-    served.pop("", None)
+    """Each recipe once, after the measures that it serves."""
+    served = by_recipe(results)
 
     def names(owners: list[Result]) -> str:
         others = {each.measure.label for some in served.values() if some is not owners for each in some}
@@ -198,7 +202,8 @@ def _spread_cell(places: int, summary: Summary) -> Cell:
 
 def _total_cell(name: str, summary: Summary) -> Cell:
     total = summary.totals.get(name)
-    return number_cell(total, 0 if isinstance(total, int) else 2)
+    cell = number_cell(total, 0 if isinstance(total, int) else 2)
+    return replace(cell, low=summary.totals.get(f"{name}_low"), high=summary.totals.get(f"{name}_high"))
 
 
 def _takes_notes(metrics: Sequence[ScoredResult]) -> list[str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from annotation.results.findings import ANCHOR, HIDDEN_REFERENCE, Findings
-from annotation.results.observations import Scale
+from annotation.results.observations import Measure, Scale
 from annotation.results.rated import RatedResult
 from annotation.results.result import counted, listed
 from annotation.stats.analysis import Difference, SystemMean, baseline_second
@@ -62,13 +62,13 @@ def differences_tables(findings: Findings) -> list[Table]:
 
 
 def _differences_table(result: RatedResult) -> Table:
-    pairs, span = baseline_second(result.baseline, result.differences), result.scale.high - result.scale.low
+    pairs = baseline_second(result.baseline, result.differences)
     basis = "the items that both have" if result.observed.on_shared_items else "all of both systems' ratings"
     return Table(
         title=f"Differences in {result.measure.label}",
         caption=f"Points on the {result.scale.phrase}, on {basis}, {WITH_INTERVALS}",
         columns=list(DIFFERENCE_COLUMNS),
-        rows=[difference_row(pair, estimate_cell(pair.estimate, -span, span)) for pair in pairs],
+        rows=[difference_row(pair, gap_cell(result.measure, pair)) for pair in pairs],
     )
 
 
@@ -91,7 +91,7 @@ def _pairs_table(findings: Findings, result: RatedResult) -> Table:
     rows = [
         [
             pair_cell(pair),
-            estimate_cell(pair.estimate, *scale.ends),
+            gap_cell(result.measure, pair),
             *_reliability_cells(pair),
             *shares(pair),
             *map(number_cell, (pair.raters, pair.shared_items, pair.n)),
@@ -264,6 +264,13 @@ def _reliability_cells(pair: Difference) -> list[Cell]:
         return [Cell("Cannot say"), ABSENT]
     p = Cell("< 0.001") if pair.p_holm < 0.001 else number_cell(pair.p_holm, 3)
     return [Cell("Yes" if pair.reliable else "No", strong=pair.reliable), p]
+
+
+def gap_cell(measure: Measure, pair: Difference | None) -> Cell:
+    if not pair:
+        return ABSENT
+    ends = shown_ends(pair.estimate.ends, pair.even - measure.widest_gap, pair.even + measure.widest_gap)
+    return figure_cell(pair.estimate.value, *ends, measure.places)
 
 
 def estimate_cell(estimate: Estimate | None, low: float = -math.inf, high: float = math.inf) -> Cell:

@@ -8,7 +8,7 @@ from annotation.results.findings import Findings
 from annotation.results.rated import RatedResult
 from annotation.results.result import counted
 from annotation.results.wording.rating_tables import (
-    estimate_cell,
+    gap_cell,
     how_to_read,
     limit_notes,
     mean_cell,
@@ -138,10 +138,10 @@ def exclusions_table(findings: Findings) -> Table | None:
     panels = kept, everyone = findings.headline, findings.headline.everyone
     if scale.compares:
         unkept = [pair for pair in everyone.differences if not kept.between(pair.a, pair.b)]
-        rows = []
-        for pair in baseline_second(kept.baseline, [*kept.differences, *unkept]):
-            found = (own.estimate if (own := each.between(pair.a, pair.b)) else None for each in panels)
-            rows.append([pair_cell(pair), *(estimate_cell(each, *scale.ends) for each in found)])
+        rows = [
+            [pair_cell(pair), *(gap_cell(each.measure, each.between(pair.a, pair.b)) for each in panels)]
+            for pair in baseline_second(kept.baseline, [*kept.differences, *unkept])
+        ]
     else:
         rows = [
             [name_cell(findings, s), mean_cell(kept, s), mean_cell(everyone, s)] for s in findings.systems

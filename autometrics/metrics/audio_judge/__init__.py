@@ -8,6 +8,7 @@ from typing import Any
 
 from autometrics.audio.sound import AudioError
 from autometrics.errors import InputError, ModelError
+from autometrics.intervals import pooled_interval, wilson_interval
 from autometrics.judge.judging import TOKEN_COUNTS
 from autometrics.judge.rubrics import Rubric, builtin_rubric
 from autometrics.metrics.audio_judge.asking import AudioCase, Listener, audio_cases
@@ -115,6 +116,13 @@ class AudioJudgeScore(JudgeScore):
                 "losses": wins.count(0),
                 "win_rate": fmean(wins),
             }
+            # As for a benchmark's accuracy: Wilson's interval, or the bootstrap where some get half credit.
+            is_mixed = 0.5 in wins and len(set(wins)) > 1
+            low, high = (
+                pooled_interval(wins, [1] * len(wins)) if is_mixed else wilson_interval(sum(wins), len(wins))
+            )
+            if low is not None and high is not None:
+                totals |= {"win_rate_low": low, "win_rate_high": high}
         return replace(summary, totals=totals)
 
 

@@ -195,7 +195,7 @@ def pitch_of(output):
 
 def test_the_win_rate_stands_beside_the_comparative_score(admin_client, admin_user, study, llm):
     switch_on(admin_client, study, audio_judge_against="alpha")
-    assert "win rate 0.50" in text_of(admin_client, study)
+    assert "win rate 0.50 [" in text_of(admin_client, study)
     rows = admin_client.get(
         f"/api/v1/studies/{study.slug}/scoring/results/",
         headers={"Authorization": f"Bearer {make_token(admin_user, 't')}"},

@@ -5,6 +5,11 @@ import json
 import pytest
 
 import earwitness
+from annotation.results.wording.metric_tables import further_figures
+from autometrics.metrics import find_metrics
+from autometrics.metrics.base import Summary
+from autometrics.samples import Measurement
+from autometrics.scoring.takes import average_takes, summarise_takes
 from tests.audio_judge_mock import guide_in, pitches_in, point_at, text_in
 from tests.batch_files import write_files
 from tests.factories import tone
@@ -91,6 +96,18 @@ def test_an_unknown_placeholder_is_refused_and_an_item_without_the_tag_fails(sco
     assert {(row["item"], row[metric]) for row in rows} == {("a", 4), ("b", None)}
 
 
+def test_the_win_rates_interval_counts_items_and_not_takes():
+    [judge] = find_metrics(["audio_judge"])
+    details = {"order_changed": 0, "empty": 0}
+    outcomes = {
+        item: {take: Measurement(lead, details) for take in "123"}
+        for item, lead in enumerate([2, -1, -1, -1])
+    }
+    summary = summarise_takes(judge.estimate, outcomes, average_takes(outcomes), Summary())
+    # Wilson's interval for 1 of 4.
+    assert further_figures(summary, 2) == ["win rate 0.25 [0.05, 0.70]"]
+
+
 def test_the_win_rate_counts_a_tie_as_half(score, llm):
     def prefers_high(request):
         pitches = pitches_in(request)
@@ -102,5 +119,7 @@ def test_the_win_rate_counts_a_tie_as_half(score, llm):
     systems = score("audio_judge", items, pitches=pitches, audio_judge_against="base")["systems"]
     totals = systems["ours"]["audio_judge"]["totals"]
     assert [totals[name] for name in ("wins", "ties", "losses", "win_rate")] == [3, 1, 1, 0.7]
+    # Of all 3,125 resamples of (1, 1, 1, 0, 0.5), 1% are under 0.3, 9% are 0.4 or under, and 8% are 1.
+    assert 0.3 <= round(totals["win_rate_low"], 9) <= 0.4 and totals["win_rate_high"] == 1
     assert "win_rate" not in systems["base"]["audio_judge"]["totals"]
     assert "instruction" not in text_in(llm.requests[0])
