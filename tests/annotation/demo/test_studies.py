@@ -80,3 +80,10 @@ def test_in_the_dialogue_study_the_system_that_mixes_up_voices_loses_for_that_re
         "wer": "pass",
         "speaker_accuracy": "fail",
     }
+
+
+def test_the_dialogue_study_is_made_once_with_its_own_speaker_model(db):
+    study = dialogue_study()
+    assert dialogue_study() == study
+    assert (study.batches.get().name, study.systems.count()) == ("dialogues", 3)
+    assert study.scoring_settings.options.keys() == {"asr", "speaker"}
