@@ -164,7 +164,7 @@ def _flat(row: Row) -> Row:
 def _aligned(table: tables.Table) -> str:
     lines = [
         table.full_headings,
-        *([f"{cell.text} {cell.bracketed}".strip() for cell in row] for row in table.rows),
+        *([f"{cell.text} ({cell.detail})".removesuffix(" ()") for cell in row] for row in table.rows),
     ]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     grid = ("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)

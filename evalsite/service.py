@@ -30,7 +30,7 @@ _PROXY_IDLE_SECONDS = 130
 _BROWSER_IDLE_SECONDS = 2
 
 
-@dataclass(frozen=True)
+@dataclass
 class Service:
     """A process to run: `arguments` go to `_main`."""
 
@@ -38,34 +38,9 @@ class Service:
     arguments: Sequence[str]
     descriptors: Sequence[int] = ()
     environment: Mapping[str, str] = field(default_factory=dict)
-
-
-def supervise(services: Sequence[Service]) -> None:
-    """Run the services, and restart any that ends, until Ctrl-C, SIGTERM or SIGHUP."""
-    received: list[int] = []
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # respect nohup
-            signal.signal(number, lambda got, _: received.append(got))
-    children = [_Child(service) for service in services]
-    try:
-        while not received:
-            for child in children:
-                child.keep_running()
-            time.sleep(_POLL_SECONDS)
-    finally:
-        for child in children:
-            child.ask_to_stop()
-        deadline = time.monotonic() + _GRACE_SECONDS
-        for child in children:
-            child.end(by=deadline)
-
-
-class _Child:
-    def __init__(self, service: Service) -> None:
-        self._service = service
-        self._process: subprocess.Popen[bytes] | None = None
-        self._start_at = time.monotonic()
-        self._pause = 0
+    _process: subprocess.Popen[bytes] | None = None
+    _start_at: float = field(default_factory=time.monotonic)
+    _pause: int = 0
 
     def keep_running(self) -> None:
         now = time.monotonic()
@@ -77,7 +52,7 @@ class _Child:
             ran_well = now - self._start_at > _LONGEST_PAUSE_SECONDS
             self._pause = 0 if ran_well else min(2 * self._pause + 1, _LONGEST_PAUSE_SECONDS)
             self._start_at = now + self._pause
-            _log.warning("The %s ended with status %s. Starting it again.", self._service.name, status)
+            _log.warning("The %s ended with status %s. Starting it again.", self.name, status)
 
     def ask_to_stop(self) -> None:
         if self._process is not None:
@@ -98,12 +73,31 @@ class _Child:
     def _spawn(self) -> subprocess.Popen[bytes]:
         # -P: a folder called `annotation` in the current directory must not shadow ours.
         return subprocess.Popen(
-            [sys.executable, "-P", "-m", "evalsite.service", *self._service.arguments],
+            [sys.executable, "-P", "-m", "evalsite.service", *self.arguments],
             stdin=subprocess.PIPE,
-            pass_fds=self._service.descriptors,
-            env={**os.environ, **self._service.environment},
+            pass_fds=self.descriptors,
+            env={**os.environ, **self.environment},
             process_group=0,
         )
+
+
+def supervise(services: Sequence[Service]) -> None:
+    """Run the services, and restart any that ends, until Ctrl-C, SIGTERM or SIGHUP."""
+    received: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # respect nohup
+            signal.signal(number, lambda got, _: received.append(got))
+    try:
+        while not received:
+            for service in services:
+                service.keep_running()
+            time.sleep(_POLL_SECONDS)
+    finally:
+        for service in services:
+            service.ask_to_stop()
+        deadline = time.monotonic() + _GRACE_SECONDS
+        for service in services:
+            service.end(by=deadline)
 
 
 def _end_with_parent() -> None:

@@ -92,7 +92,7 @@ def clip_facts(
     for score in sorted(scores, key=lambda score: places[score.recipe_id]):
         _add_score(found[score.output_id], score, recipes[places[score.recipe_id]])
     if test:
-        answers = answers_by_output(test, list(by_id))
+        answers = _answers(test, items)
         for question in questions_of(test):
             for pk, clip in found.items():
                 if given := answers.get((pk, question.key)):
@@ -164,11 +164,9 @@ def _grade_text(suite: Suite, value: float) -> str:
     return f"{value:.3g} out of {suite.best:g}" if suite.best > 1 else suite.format(value)
 
 
-def answers_by_output(
-    test: ListeningTest, items: Sequence[int] | None = None
-) -> dict[tuple[int, str], Counter[int]]:
+def _answers(test: ListeningTest, items: Sequence[Item]) -> dict[tuple[int, str], Counter[int]]:
     """By output and question. An answer about a pair counts for one clip and against the other."""
-    ratings = counted_ratings(test) if items is None else counted_ratings(test).filter(clip__item__in=items)
+    ratings = counted_ratings(test).filter(clip__item__in=items)
     answers: dict[tuple[int, str], Counter[int]] = defaultdict(Counter)
     is_keyed = kind_of(test).is_keyed
     rows = ratings.order_by().values_list("clip__output", "versus__output", "question", "value")

@@ -1,4 +1,4 @@
-"""A study's first page: its verdict and leaderboard, or else its next step."""
+"""The leaderboard and its pages: a study's first page, and each system's with what goes wrong in it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -6,13 +6,15 @@ from typing import Any, NamedTuple
 
 from django.db.models import Count, Q, Sum
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404
 
 from annotation.figure_cache.store import remembered
 from annotation.listening.counted_ratings import rater_tally
-from annotation.models import ListeningTest, Study
+from annotation.models import ListeningTest, Study, System
 from annotation.pages.navigation import Choice, choice_of, render_page
 from annotation.pages.scoring import panel_context
 from annotation.reports.current import source_of
+from annotation.reports.failures import faults_of, usual_baseline
 from annotation.reports.listening import findings_by_set
 from annotation.results.findings import Findings
 from annotation.results.joining import Results, results_of
@@ -21,7 +23,7 @@ from annotation.results.paper import PaperTable
 from annotation.results.paper_layout import Choices, lay_out_paper, usual_references
 from annotation.results.result import Result, caveat_lines
 from annotation.results.wording.verdicts import Verdict, brief_verdict, verdict_of
-from annotation.studies.access import study_reader
+from annotation.studies.access import must_stay_blind, study_reader
 from annotation.studies.sets import outputs_expected
 from autometrics.ordering import natural_order
 from autometrics.scoring.tables import Cell, figure_cell
@@ -189,3 +191,44 @@ def _contents(study: Study) -> dict[str, Any]:
             key=lambda system: (natural_order(system.run), system.step),
         ),
     }
+
+
+@study_reader
+def system_page(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
+    system, choice = get_object_or_404(study.systems, pk=pk), choice_of(request, study)
+    answered = set(system.outputs.order_by().values_list("item__test_set", flat=True).distinct())
+    others = list(study.systems.exclude(pk=pk))
+    named = (other for other in others if str(other.pk) == request.GET.get("baseline"))
+    baseline = next(named, None) or usual_baseline(system, others)
+    boards, parts = {board.test_set: board for board in leaderboards(choice)}, []
+    for test_set in (name for name in choice.sets if name in answered):
+        blind = must_stay_blind(request, study, study.items.filter(test_set=test_set))
+        faults = [] if blind or study.suite else _faults(study, test_set, system, baseline)
+        board = boards.get(test_set)
+        row = next((row for row in board.rows if row.system == system.label), None) if board else None
+        parts.append({"test_set": test_set, "blind": blind, "faults": faults, "board": board, "row": row})
+    return render_page(
+        request,
+        study,
+        "studies/system.html",
+        choice=choice,
+        system=system,
+        baseline=baseline,
+        others=[other for other in others if not other.retired or other == baseline],
+        parts=parts,
+    )
+
+
+def _faults(study: Study, test_set: str, system: System, baseline: System | None) -> list[dict[str, Any]]:
+    """One for each language of the set."""
+    by_language = faults_of(study, test_set)
+    return [
+        {
+            "only_language": language if len(by_language) > 1 else None,
+            "language": language_name(language),
+            "warnings": own.warnings,
+            "sections": list(own.sections(found.get(baseline.label) if baseline else None)),
+        }
+        for language, found in by_language.items()
+        if (own := found.get(system.label))
+    ]

@@ -1,3 +1,5 @@
+"""The list of studies, and the pages that name one and its systems."""
+
 from collections import Counter
 from typing import cast
 
@@ -6,7 +8,7 @@ from django.contrib.auth.decorators import login_required
 from django.contrib.auth.models import User
 from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import get_object_or_404, redirect, render
 
 from annotation.listening.counted_ratings import rater_tally
 from annotation.listening.kinds.base import REGISTERED
@@ -14,7 +16,7 @@ from annotation.models import Study
 from annotation.pages.navigation import render_page
 from annotation.studies import audit
 from annotation.studies.access import study_admin, study_member, visible_studies
-from annotation.studies.forms import RenameForm, StudyForm
+from annotation.studies.forms import RenameForm, StudyForm, SystemForm
 from annotation.studies.lifecycle import create_study
 from annotation.studies.sets import set_names, sets_played
 
@@ -58,3 +60,14 @@ def test_list(request: HttpRequest, study: Study) -> HttpResponse:
     tests = list(study.tests.order_by("-created_at"))
     rows = [(test, REGISTERED.get(test.kind), sets_played(test), rater_tally(test).kept) for test in tests]
     return render_page(request, study, "studies/tests.html", rows=rows, has_sets=any(set_names(study)))
+
+
+@study_admin
+def edit_system(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
+    form = SystemForm(request.POST or None, instance=get_object_or_404(study.systems, pk=pk))
+    if form.is_valid():
+        system = form.save()
+        if form.has_changed():
+            audit.log(request, study, "edited", f"system/{system}", audit.changes(form))
+        return redirect("system", study.slug, pk)
+    return render(request, "studies/edit_system.html", {"study": study, "form": form})

@@ -12,7 +12,6 @@ from annotation.pages import (
     scoring,
     sharing,
     studies,
-    systems,
 )
 from annotation.studies.access import study_reader
 
@@ -24,8 +23,8 @@ _of_a_study = [
     path("share/samples.zip", sharing.download_samples, name="samples"),
     path("share/links/", sharing.make_link, name="make_read_only_link"),
     path("share/links/<int:pk>/revoke/", sharing.revoke_link, name="revoke_read_only_link"),
-    path("systems/<int:pk>/", systems.system_page, name="system"),
-    path("systems/<int:pk>/edit/", systems.edit_system, name="edit_system"),
+    path("systems/<int:pk>/", overview.system_page, name="system"),
+    path("systems/<int:pk>/edit/", studies.edit_system, name="edit_system"),
     path("scoring/", scoring.panel, name="scoring_panel"),
     path("scoring/settings/", scoring.edit_settings, name="scoring_settings"),
     path("scoring/upload/", scoring.upload_scores, name="scoring_upload"),

@@ -143,7 +143,7 @@ class OutputRecords:
         for result in findings.results:
             column = _rating_column(findings.about.test, result)
             self._rating_columns |= dict.fromkeys([column, f"{column}_n"])
-            for clip, (mean, count) in result.ratings.clip_means().items():
+            for clip, (mean, count) in result.clip_means().items():
                 if output := outputs.get(clip):  # MUSHRA's anchor is no output
                     self._ratings[output] |= {column: mean, f"{column}_n": count}
                     if findings.about.provisional:

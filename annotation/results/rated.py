@@ -159,6 +159,10 @@ class RatedResult(Result):
         level = {versus: Summary(mean=pairs[0].even, n=max(p.shared_items for p in pairs))} if pairs else {}
         return level | {pair.a: _summary(pair.estimate, pair.shared_items) for pair in pairs}
 
+    def clip_means(self) -> dict[tuple[str, str], tuple[float, int]]:
+        """By system and item, with the count. A right answer in ABX does not count against the baseline."""
+        return (replace(self.ratings, versus=None) if self.scale.tells_apart else self.ratings).clip_means()
+
     @cached_property
     def values(self) -> dict[str, dict[str, float]]:
         """An answer about a pair is no one system's."""

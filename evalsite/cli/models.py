@@ -1,10 +1,11 @@
 """The commands about models: `doctor`, `models fetch`, `embed` and `check-judge`."""
 
+import itertools
 import json
 import os
 import sys
 import tempfile
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -14,9 +15,11 @@ import typer
 from autometrics.cache import Cache
 from autometrics.errors import InputError, ModelError
 from autometrics.options import Options
+from autometrics.scoring import tables
+from autometrics.scoring.tables import Cell, number_cell
 from autometrics.storing import write_whole
 from evalsite.cli import flags
-from evalsite.cli.output import progress
+from evalsite.cli.output import progress, show
 
 if TYPE_CHECKING:
     from autometrics.judge.sanity import SanityReport
@@ -133,23 +136,21 @@ def embed(
     print(f"Wrote {out}: {len(audio)} {'clip' if len(audio) == 1 else 'clips'}, embedded by {weights.label}.")
 
 
-@flags.takes("judge_model", "judge_url", "rubric")
+@flags.takes("judge_model", "judge_url", "rubric", "judge_concurrency")
 def check_judge(
     options: Options = flags.DEFAULTS,
     task: Annotated[
         Literal["answer", "meaning"] | None,
         typer.Option(help="Only answers to questions, or only plain TTS."),
     ] = None,
-    judge_concurrency: Annotated[int, typer.Option(min=1, help="The most requests at once.")] = 8,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, with every reply.")] = False,
 ) -> None:
     """Check that a judge tells right answers from wrong ones, in 40 requests. Exits 1 if it does not."""
     from autometrics.judge import TASKS, sanity
 
-    options = replace(options, judge_concurrency=judge_concurrency)
     try:
-        with progress("Asking the judge") as show:
-            report = sanity.check_judge(options, [task] if task else TASKS, show)
+        with progress("Asking the judge") as advance:
+            report = sanity.check_judge(options, [task] if task else TASKS, advance)
     except ModelError as error:
         if as_json:
             print(json.dumps({"passed": False, "problems": [str(error)]}, indent=2))
@@ -158,40 +159,33 @@ def check_judge(
     if as_json:
         print(json.dumps(report.as_dict(), indent=2))
     else:
-        _print_report(report)
+        show(_sanity_parts(report))
     if report.problems:
         raise typer.Exit(1)
 
 
-def _print_report(report: "SanityReport") -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-
+def _sanity_parts(report: "SanityReport") -> list[str | tables.Table]:
     from autometrics.judge.sanity import KINDS
     from autometrics.text.languages import language_name
 
-    console = Console(markup=False, highlight=False, emoji=False)
-    console.print(f"{report.judge}, rubric {' and '.join(report.rubrics)}", style="bold", soft_wrap=True)
-    table = Table("Language", "Response", box=box.SIMPLE_HEAD, pad_edge=False)
-    for heading in ("Mean", "As expected", "No verdict"):
-        table.add_column(heading, justify="right")
-    for language in report.languages:
-        for kind in KINDS:
-            figures = report.figures(language, kind)
-            mean = "–" if figures["mean"] is None else f"{figures['mean']:.1f}"
-            expected = f"{figures['as_expected']} of {figures['n'] + figures['failed']}"
-            table.add_row(language_name(language), _kind_name(kind), mean, expected, str(figures["failed"]))
-    console.print(table)
-    misses = [result for result in report.results if not result.as_expected]
+    rows = []
+    for language, kind in itertools.product(report.languages, KINDS):
+        figures = report.figures(language, kind)
+        expected = f"{figures['as_expected']} of {figures['n'] + figures['failed']}"
+        named = map(Cell, [language_name(language), _kind_name(kind)])
+        rows.append([*named, number_cell(figures["mean"], 1), Cell(expected), number_cell(figures["failed"])])
+    misses, notes = [result for result in report.results if not result.as_expected], []
     for miss in misses[:_MISSES_SHOWN]:
         given = "" if miss.score is None else f"Scored {miss.score:g}. "
-        console.print(f'"{miss.response}" ({_kind_name(miss.kind)}): {given}{miss.reason}', soft_wrap=True)
+        notes.append(f'"{miss.response}" ({_kind_name(miss.kind)}): {given}{miss.reason}')
     if len(misses) > _MISSES_SHOWN:
-        console.print(f"And {len(misses) - _MISSES_SHOWN} more; --json lists them all.")
+        notes.append(f"And {len(misses) - _MISSES_SHOWN} more; --json lists them all.")
+    title = f"{report.judge}, rubric {' and '.join(report.rubrics)}"
+    table = tables.Table(
+        title, "", ["Language", "Response", "Mean", "As expected", "No verdict"], rows, notes
+    )
     passed = "Passed: it tells these apart. The set is easy and model-written, so this is a first check only."
-    verdict = f"Failed: {' '.join(report.problems)}" if report.problems else passed
-    console.print(verdict, style="bold", soft_wrap=True)
+    return [table, f"Failed: {' '.join(report.problems)}" if report.problems else passed]
 
 
 def _kind_name(kind: str) -> str:

@@ -1,4 +1,4 @@
-"""A command's --out file, and what it says on standard error."""
+"""What a command prints, its --out file, and what it says on standard error."""
 
 import sys
 import tempfile
@@ -6,10 +6,14 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from autometrics import storing
 from autometrics.errors import InputError
 from autometrics.scoring.tables import Table
+
+if TYPE_CHECKING:
+    from annotation.results.document import Document
 
 _NOT_JSON = {".csv", ".tsv", ".jsonl", ".lst", ".xlsx", ".md", ".tex", ".html", ".svg", ".png", ".pdf"}
 _SECONDS_BETWEEN_LOG_LINES = 10
@@ -54,6 +58,18 @@ def show(parts: Iterable[str | Table]) -> None:
     from annotation.results.writers.text import print_parts  # it brings Rich
 
     print_parts(parts)
+
+
+def show_document(document: "Document", suffix: str, part: str = "", out: Path | None = None) -> None:
+    """In the format of `suffix` or, with none, for a terminal."""
+    from annotation.results.writers import write
+
+    if out:
+        write_whole(out, [write(document, suffix, part)])
+    elif suffix:
+        sys.stdout.write(write(document, suffix).decode())
+    else:
+        show(document.in_reading_order())
 
 
 def on_standard_error(*lines: str) -> None:

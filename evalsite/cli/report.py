@@ -11,12 +11,11 @@ from autometrics.errors import InputError
 from autometrics.options import SampleOptions
 from autometrics.storing import whole_folder
 from evalsite.cli import flags
-from evalsite.cli.output import check_chart_choice, on_standard_error, show, write_whole
+from evalsite.cli.output import check_chart_choice, on_standard_error, show_document, write_whole
 from evalsite.startup import start_django
 
 if TYPE_CHECKING:
     from annotation.models import Study
-    from annotation.results.document import Document
 
 
 _OUT = "Write to this file: .csv, .json, .xlsx, .tex, .md, .html, .txt (methods), .svg, .png or .pdf."
@@ -64,11 +63,11 @@ def report(
     suffix = _format_wanted(out, chart, as_json=as_json, instead=instead)
     found = get_study(study)
     if curves:
-        _show(current_curves(found, run), suffix, "", out)
+        show_document(current_curves(found, run), suffix, "", out)
     elif outputs or breakdowns:
         _write(evidence_pieces(found, f"{instead}.{suffix or 'csv'}", test), out)
     elif found.suite and not (test or raw):
-        _show(current_benchmark(found), suffix, _part_of_benchmark(found, out, chart), out)
+        show_document(current_benchmark(found), suffix, _part_of_benchmark(found, out, chart), out)
     else:
         chosen = choose_test(found, test)
         choose_set(found, chosen, test_set)
@@ -76,22 +75,11 @@ def report(
             on_standard_error(f"Reporting on test {chosen.pk}, '{chosen.name}'. Choose another with --test.")
         if not raw:
             part = chart_for(out, chart) if out and not as_json else ""
-            _show(CurrentReport(found, chosen, test_set).report, suffix, part, out)
+            show_document(CurrentReport(found, chosen, test_set).report, suffix, part, out)
         elif chosen:
             _write((raw_json if suffix == "json" else raw_csv)(chosen), out)
         else:
             raise InputError(f"'{found.name}' has no listening test yet, so it has no ratings.")
-
-
-def _show(document: "Document", suffix: str, part: str, out: Path | None) -> None:
-    from annotation.results.writers import write
-
-    if out:
-        write_whole(out, [write(document, suffix, part)])
-    elif suffix:
-        sys.stdout.write(write(document, suffix).decode())
-    else:
-        show(document.in_reading_order())
 
 
 def _part_of_benchmark(study: "Study", out: Path | None, chart: str | None) -> str:

@@ -11,7 +11,7 @@ import typer
 from autometrics.errors import InputError
 from autometrics.options import GateOptions, TableOptions
 from evalsite.cli import flags
-from evalsite.cli.output import check_writable, on_standard_error, show, write_whole
+from evalsite.cli.output import check_writable, on_standard_error, show, show_document, write_whole
 from evalsite.startup import start_django
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ def table(
     """Make a paper's table: a row for each system, with metrics, listening tests and suites by test set."""
     made = run_table(sources, options, out)
     if as_json or not out:
-        print_table(made, as_json=as_json)
+        show_document(made, "json" if as_json else "")
 
 
 def run_table(
@@ -79,15 +79,6 @@ def make_table(
     for out in outs:
         write_whole(out, [write(made, format_of(out))], tell)
     return made
-
-
-def print_table(made: "PaperTable", *, as_json: bool) -> None:
-    from annotation.results.writers import write
-
-    if as_json:
-        print(write(made, "json").decode(), end="")
-    else:
-        show(made.in_reading_order())
 
 
 @flags.takes()

@@ -27,8 +27,8 @@ from evalsite.cli import flags
 from evalsite.cli.asking import print_failures
 from evalsite.cli.bench.collecting import RESULTS, ModelRun
 from evalsite.cli.bench.scoring import open_suite
-from evalsite.cli.output import on_standard_error
-from evalsite.cli.table import check_outs, file_of, make_table, print_table, read_source
+from evalsite.cli.output import on_standard_error, show_document
+from evalsite.cli.table import check_outs, file_of, make_table, read_source
 
 _INCOMPLETE, _BAD_INPUT = 1, 2
 # One value may stand without its list.
@@ -149,7 +149,8 @@ class PaperPlan:
                 has_results |= bool(run)
         if has_results:
             rows = choices.rows or ([] if others else [model.name for model in models])
-            print_table(make_table([*sources, *others], replace(choices, rows=rows), outs), as_json=as_json)
+            made = make_table([*sources, *others], replace(choices, rows=rows), outs)
+            show_document(made, "json" if as_json else "")
         if any(statuses):
             on_standard_error("Some results are missing or incomplete. Run this again to continue.")
             raise typer.Exit(max(statuses))

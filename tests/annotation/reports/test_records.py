@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 from annotation.api.tokens import make_token
 from annotation.listening.setup.lifecycle import close_test
-from annotation.models import Membership, Output, Recipe, Score, StudyMetric
+from annotation.models import Membership, Output, Rating, Recipe, Score, StudyMetric
 from autometrics.errors import InputError
 from evalsite.cli.report import report
 from tests.annotation.listening.helpers import make_open_test, rate
@@ -159,3 +159,13 @@ def test_the_command_gives_the_same_files(admin_client, study, test, monkeypatch
         run("--outputs", "--raw")
     with pytest.raises(InputError, match=r"\.csv or \.json"):
         run("--outputs", "--out", tmp_path / "all.tex")
+
+
+def test_a_right_answer_in_abx_is_no_rating_against_the_baseline(admin_client, study):
+    test = make_open_test(study, kind="abx")
+    rate(test)
+    answers = dict(Rating.objects.filter(counted=True).values_list("clip__output__item__key", "value"))
+    rows = fetch(admin_client, study, "outputs.json")["outputs"]
+    [column] = [name for name in rows[0] if name.startswith(f"test{test.pk}_") and not name.endswith("_n")]
+    assert answers and {row["item"]: row[column] for row in where(rows, system="beta")} == answers
+    assert [row[column] for row in where(rows, system="alpha")] == [None] * 4
