@@ -48,7 +48,7 @@ def resampled_sums(columns: NDArray[Any], seed: int = 0) -> NDArray[np.float64]:
     """The one bootstrap. Each row has a value for every item, and gives its sum in every resample of them."""
     items = columns.shape[1]
     resamples = (_kept_resamples if items <= _MOST_ITEMS_KEPT else _resamples)(items, seed)
-    return np.hstack([np.einsum("si,ri->sr", columns, times.astype(float)) for times in resamples])
+    return np.hstack([columns @ times.astype(float).T for times in resamples])
 
 
 def percentile_interval(resampled: ArrayLike) -> Interval:

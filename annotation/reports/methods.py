@@ -19,7 +19,18 @@ from autometrics.text.languages import language_name
 
 
 def design_sentences(test: ListeningTest) -> list[str]:
-    return [*_design(test), *_questions(test), *_playback(test), *_screening(test)]
+    outputs = outputs_of(test)
+    load = workload_of(test, outputs) if outputs.exists() else None
+    # Long clips can keep even the shortest sitting over the limit.
+    minutes = max(load.fewest_minutes if load else 0, test.sitting_minutes)
+    limit = "up to about" if minutes > test.sitting_minutes else "at most"
+    length = f"Each sitting was planned to last {limit} {counted(minutes, 'minute')}."
+    sentences = [*_design(test), length, *_questions(test), *_playback(test), *_screening(test)]
+    if load and load.pace.long_clips:
+        sentences.append(
+            "A short sitting left out some of these, so that at least half of its listening was scored."
+        )
+    return sentences
 
 
 def screening_sentences(test: ListeningTest) -> Iterator[str]:
@@ -47,15 +58,6 @@ def _design(test: ListeningTest) -> Iterator[str]:
     elif test.item_choice.get("mode") == "tag":
         yield f"The items were those tagged “{test.item_choice['tag']}”."
     yield f"{design_of(test).aim}."
-    yield f"Each sitting was planned to last {_length(test)}."
-
-
-def _length(test: ListeningTest) -> str:
-    """Long clips can keep even the shortest sitting over the limit."""
-    outputs = outputs_of(test)
-    fewest = workload_of(test, outputs).fewest_minutes if outputs.exists() else 0
-    is_over = fewest > test.sitting_minutes
-    return f"{'up to about' if is_over else 'at most'} {counted(max(fewest, test.sitting_minutes), 'minute')}"
 
 
 def _questions(test: ListeningTest) -> Iterator[str]:
@@ -114,8 +116,6 @@ def _screening(test: ListeningTest) -> Iterator[str]:
     yield f"Each sitting included {checks}, and was excluded if {FAILURES_THAT_EXCLUDE} checks were failed."
     if test.repeats:
         yield "One trial in each sitting was repeated, unscored, to measure consistency."
-    if outputs_of(test).exists() and workload_of(test, outputs_of(test)).pace.long_clips:
-        yield "A short sitting left out some of these, so that at least half of its listening was scored."
 
 
 def _listed(words: Sequence[str], conjunction: str = "and") -> str:

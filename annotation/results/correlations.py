@@ -15,45 +15,48 @@ from annotation.results.scored import ScoredResult
 from annotation.stats import correlation
 from annotation.stats.correlation import FEWEST_ITEMS, FEWEST_SYSTEMS, Correlation, Correlations
 from annotation.stats.reliability import intraclass_correlation, split_half
-from annotation.stats.table import Floats, RatingTable, joint_codes
+from annotation.stats.table import Codes, Floats, RatingTable, first_rows, joint_codes
 from autometrics.scoring.tables import ABSENT, Cell, Table, decimal, figure_cell, number_cell
 
 
 class Point(NamedTuple):
-    """A clip, or with an empty `item` a system's mean over its clips."""
+    """A system's means over its clips."""
 
     system: str
-    item: str
     metric: float
     human: float
 
 
 @dataclass(frozen=True)
 class Correlated:
+    """The arrays have a place for each clip: its system and item as codes, its value and its mean rating."""
+
     metric: ScoredResult
     human_name: str
-    clips: list[Point]
     ratings: RatingTable
     """Of those clips alone."""
+    system: Codes
+    item: Codes
+    values: Floats
+    means: Floats
 
     @cached_property
     def systems(self) -> list[Point]:
-        grouped: dict[str, list[Point]] = {}
-        for clip in self.clips:
-            grouped.setdefault(clip.system, []).append(clip)
+        own = {self.ratings.system_names[code]: self.system == code for code in np.unique(self.system)}
         return [
-            Point(name, "", *(float(side.mean()) for side in _sides(clips)))
-            for name, clips in grouped.items()
+            Point(name, *(float(side[own[name]].mean()) for side in (self.values, self.means)))
+            for name in own
         ]
 
     @cached_property
     def by_clip(self) -> Correlations:
-        item = np.unique([clip.item for clip in self.clips], return_inverse=True)[1]
-        return correlation.by_clip(*_sides(self.clips), item)
+        # Items are numbered by name, so that the order of a file's rows cannot move the interval.
+        number = np.unique(self.ratings.item_names, return_inverse=True)[1]
+        return correlation.by_clip(self.values, self.means, number[self.item])
 
     @cached_property
     def by_system(self) -> Correlations:
-        return correlation.by_system(*_sides(self.systems))
+        return correlation.by_system(*np.array([point[1:] for point in self.systems]).T)
 
     @cached_property
     def clip_ceiling(self) -> float | None:
@@ -76,17 +79,20 @@ def correlated(
         ratings = _beside_rival(ratings, rival)
     if ratings.versus is not None:
         return None
-    means = ratings.clip_means()
-    values = [metric.value_of(*clip, takes.get(clip, "")) for clip in means]
-    clips = [
-        Point(*clip, value, mean)
-        for (clip, (mean, _)), value in zip(means.items(), values, strict=True)
-        if value is not None
-    ]
-    has_value = np.array([value is not None for value in values], np.bool_)[
-        joint_codes(ratings.system, ratings.item)
-    ]
-    return Correlated(metric, rated.measure.label, clips, ratings.select(has_value)) if clips else None
+    clip = joint_codes(ratings.system, ratings.item)
+    system, item = (codes[first_rows(clip)] for codes in (ratings.system, ratings.item))
+    names = zip(
+        (ratings.system_names[code] for code in system.tolist()),
+        (ratings.item_names[code] for code in item.tolist()),
+        strict=True,
+    )
+    values = np.array([metric.value_of(*each, takes.get(each, "")) for each in names], np.float64)
+    if not (scored := ~np.isnan(values)).any():
+        return None
+    columns = (system, item, values, np.bincount(clip, ratings.score) / np.bincount(clip))
+    return Correlated(
+        metric, rated.measure.label, ratings.select(scored[clip]), *(each[scored] for each in columns)
+    )
 
 
 def _beside_rival(ratings: RatingTable, rival: str) -> RatingTable:
@@ -102,10 +108,6 @@ def _beside_rival(ratings: RatingTable, rival: str) -> RatingTable:
     return replace(ratings, system=system, score=score, versus=None).select(
         is_rival ^ (ratings.versus == code)
     )
-
-
-def _sides(points: list[Point]) -> tuple[Floats, Floats]:
-    return np.array([point.metric for point in points]), np.array([point.human for point in points])
 
 
 _EXPECTED = {True: "should be negative", False: "should be positive", None: ""}

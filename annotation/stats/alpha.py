@@ -8,7 +8,7 @@ import numpy as np
 from annotation.stats.table import Codes, Floats, RatingTable, joint_codes
 
 # The krippendorff package allocates clips × values × values numbers.
-_MOST_VALUES_FOR_PACKAGE = 20
+_MOST_NUMBERS_FOR_PACKAGE = 200_000
 
 
 @dataclass(frozen=True)
@@ -26,11 +26,11 @@ def krippendorff_alpha(table: RatingTable) -> Alpha:
     value = np.searchsorted(values, score)
     if len(values) < 2:
         return Alpha(None, None)
-    if len(values) > _MOST_VALUES_FOR_PACKAGE:
+    cells = (clip.max() + 1) * len(values)
+    if cells * len(values) > _MOST_NUMBERS_FOR_PACKAGE:
         # The ordinal distance between two values is the squared gap between their mid-ranks.
         mid_ranks = np.cumsum(totals) - totals / 2
         return Alpha(_alpha_from_squares(clip, mid_ranks[value]), _alpha_from_squares(clip, score))
-    cells = (clip.max() + 1) * len(values)
     counts = np.bincount(clip * len(values) + value, minlength=cells).reshape(-1, len(values))
     return Alpha(
         float(krippendorff.alpha(value_counts=counts, value_domain=values, level_of_measurement="ordinal")),

@@ -28,7 +28,7 @@ from annotation.results.wording.rating_tables import how_to_read
 if TYPE_CHECKING:
     from annotation.results.curves import Curve
 
-_MOST_CLIPS = 2000
+_MOST_CLIPS = 1000
 _SCATTER_WIDTH, _SCATTER_HEIGHT = 250, 170
 _LINE = 12
 CURVES_KEY = "A ring marks the best checkpoint, and filled points those that cannot be told from it."
@@ -93,11 +93,12 @@ def _by_system(findings: Findings, comparison: Correlated) -> Spec:
 
 
 def _by_clip(findings: Findings, comparison: Correlated) -> Spec:
-    clips, title = comparison.clips, f"{len(comparison.clips):,} clips"
+    clips: Sequence[int] = range(len(comparison.values))
+    title = f"{len(clips):,} clips"
     if len(clips) > _MOST_CLIPS:
         clips, title = Random(0).sample(clips, _MOST_CLIPS), f"A random {_MOST_CLIPS:,} of {title}"
     dot = {"type": "circle", "color": BLUE, "opacity": 0.5 if len(clips) < 300 else 0.25, "size": 20}
-    values = [{"metric": clip.metric, "human": clip.human} for clip in clips]
+    values = [{"metric": comparison.values[clip], "human": comparison.means[clip]} for clip in clips]
     return _scatter(title, [layer(values, dot, **_encoding(findings, comparison))])
 
 
