@@ -51,6 +51,7 @@ _NOT_TEXT = {
 _OUTSIDE_ASCII = re.compile(r'[^,;|\t"\n]{0,20}[^\0-\x7f][^,;|\t"\n]{0,20}')
 _CURE = "Save the file again as UTF-8, or give --encoding."
 _UNICODE = ("ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be")
+_TABLES = (".csv", ".tsv", ".json", ".jsonl")
 _EAST_ASIAN = ("gb18030", "cp950", "cp932", "cp949")
 # A language's own code page takes the place of those that it could be confused with.
 _WINDOWS = {
@@ -149,7 +150,7 @@ class InputFile:
             if self.stated_encoding:
                 encoding = stated_encoding(self.stated_encoding).removesuffix("-sig")
             else:
-                encoding = _guess(self.path.read_bytes(), self.language)
+                encoding = _guess(self.path, self.language)
             return _measure(self.path, self.name, encoding.upper())
 
     @property
@@ -225,10 +226,12 @@ class InputFile:
                 raise LimitError(self.name, line, TOO_LONG)
 
 
-def _guess(data: bytes, language: str | None) -> str:
+def _guess(path: Path, language: str | None) -> str:
     older = _WINDOWS.get(language or "", (*_EAST_ASIAN, "cp1252"))
+    # At the usual threshold, GB18030 wins on a few bare lines with symbols, such as a recogniser's.
+    threshold = 0.07 if "gb18030" in older and path.suffix.lower() not in _TABLES else 0.2
     # Where there is no answer, reading the file as UTF-8 names the line at fault.
-    found = _detect(data, (*_UNICODE, *older), strictly="gb18030" in older) or "utf_8"
+    found = _detect(path.read_bytes(), (*_UNICODE, *older), threshold) or "utf_8"
     return found.replace("ascii", "utf_8").replace("_", "-")
 
 
@@ -237,14 +240,13 @@ def encoding_of_zip_names(names: bytes, language: str | None) -> str:
     return _detect(names, ("utf_8", *_DOS.get(language or "", (*_EAST_ASIAN, "cp850")))) or "cp437"
 
 
-def _detect(data: bytes, candidates: Sequence[str], *, strictly: bool = False) -> str | None:
+def _detect(data: bytes, candidates: Sequence[str], threshold: float = 0.2) -> str | None:
     best = from_bytes(
         data,
         cp_isolation=list(candidates),
         # The usual five samples miss the few curly quotes of an English table, or Mandarin at its end.
         steps=64,
-        # GB18030 decodes nearly any UTF-8, and at the usual threshold it wins on a few lines with symbols.
-        threshold=0.07 if strictly else 0.2,
+        threshold=threshold,
         preemptive_behaviour=False,
     ).best()
     return best.encoding if best else None

@@ -38,6 +38,12 @@ def read(path, content, language=None, encoding=None):
         (MANDARIN, "gb18030", None),
         (ENGLISH + MANDARIN * 20, "gb18030", None),
         (ENGLISH + MANDARIN, "utf-8", None),
+        (
+            ["id,text,speaker", "u_1,Zoë Füdé-Niçsôtü,Ann", "u_2,Good night café.,Bo", "u_3,See you.,Ann"],
+            "utf-8",
+            None,
+        ),
+        (["id,text", "u0,Größe und Grüße aus München.", "u1,Die Tür war schön geöffnet."], "cp1252", None),
         (['a,<?xml version="1.0" encoding="gb2312"?>你好'], "utf-8", None),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -110,7 +116,7 @@ def test_one_folder_name_repeated_through_a_zip_is_read(folder, encoding, langua
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_a_short_utf8_file_of_word_pieces_is_read_as_utf8(path, encoding):
     lines = ["a_1 ▁WE▁SAT▁BY▁A▁FIRE", "a_2 Perhaps it says stories.</think>And told some old stories."]
-    assert read(path, "".join(f"{line}\n" for line in lines).encode(encoding)) == lines
+    assert read(path.with_name("text"), "".join(f"{line}\n" for line in lines).encode(encoding)) == lines
 
 
 def test_a_guess_is_shown_once_for_a_file_that_has_no_line_of_its_own(path, caplog):
