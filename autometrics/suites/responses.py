@@ -5,7 +5,7 @@ import itertools
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
@@ -70,9 +70,6 @@ class Responses:
     """The log that holds what was heard in the spoken ones, or is to hold it."""
 
 
-_Found = tuple[str, str, Response]  # where it is, the name that it goes by, and the response
-
-
 def read_responses(
     path: Path | None, items: Sequence[BenchItem], hints: Hints = NO_HINTS, listed: Sequence[str] = ()
 ) -> Responses:
@@ -80,178 +77,155 @@ def read_responses(
 
     `listed` is the data's own, for responses that are paired by position.
     """
-    if path is None:
-        inside = {item.key: Response(item.prediction) for item in items if item.prediction is not None}
-        if not inside:
-            raise InputError(
-                "The data holds no predictions. Name the responses after it: a folder or a file."
-            )
-        return _with_doubts(Responses(inside), "The data", items, unknown=0)
-    if not path.exists():
-        raise InputError(f"{path} does not exist. Name a folder of replies, or a file of responses.")
-    log = path / TRANSCRIPTS if path.is_dir() else path.with_suffix(f".{TRANSCRIPTS}")
-    names, responses, unknown = _Names(items, listed), Responses(transcripts=log), []
-    first_seen: dict[str, str] = {}
-    has_zero = False
-    for place, name, response in _read(path, names, hints, responses):
-        has_zero |= name.strip() == "0"
-        if (key := names.find(name, place)) is None:
-            unknown += [] if name in names.left_out else [f"'{name[:60]}' ({place})"]
-        elif responses.by_item.setdefault(key, response) != response:
-            raise InputError(f"{place} gives a second response to {key}, after {first_seen[key]}. Keep one.")
-        else:
-            first_seen.setdefault(key, place)
-    numbered = all(item.key == str(number) for number, item in enumerate(items, 1))
-    if numbered and has_zero and items[-1].key not in responses.by_item:
-        raise InputError(
-            f"{path} numbers its responses from 0, and the items are numbered from 1, so each would meet "
-            "the wrong question. Add 1 to every id."
+    reader = _Reader(items, listed)
+    found, source = reader.responses, path or "The data"
+    if path:
+        reader.read(path, hints)
+    else:
+        found.by_item = {item.key: Response(item.prediction) for item in items if item.prediction is not None}
+    if not (matched := len(found.by_item)):
+        raise InputError("The data holds no predictions. Name the responses after it: a folder or a file.")
+    if not any(response.text.strip() or response.audio for response in found.by_item.values()):
+        found.warnings.append(f"{source} gives only empty responses: it has ids and no text.")
+    if len(reader.unknown) > matched or 2 * matched < len(items):
+        found.warnings.append(
+            f"{source} is mostly unmatched: {matched:,} of {len(items):,} items have a response, and "
+            f"{len(reader.unknown):,} responses have no item. Check that it belongs to this data, and that "
+            "the ids agree."
         )
-    if not responses.by_item:
-        found = f"It has {', '.join(unknown[:3])}" if unknown else "It has none at all"
-        raise InputError(f"{path} has no response to any item, such as '{items[0].key}'. {found}.")
-    responses.warnings += warning_of("Left out, because they name no item", unknown)
-    return _with_doubts(responses, str(path), items, unknown=len(unknown))
-
-
-def _with_doubts(responses: Responses, source: str, items: Sequence[BenchItem], *, unknown: int) -> Responses:
-    found = responses.by_item.values()
-    if not any(response.text.strip() or response.audio for response in found):
-        responses.warnings.append(f"{source} gives only empty responses: it has ids and no text.")
-    if unknown > len(found) or 2 * len(found) < len(items):
-        responses.warnings.append(
-            f"{source} is mostly unmatched: {len(found):,} of {len(items):,} items have a response, and "
-            f"{unknown:,} responses have no item. Check that it belongs to this data, and that the ids agree."
-        )
-    if opening := _shared_opening(responses, items):
-        responses.warnings.append(
+    if opening := _shared_opening(found.by_item, items):
+        found.warnings.append(
             f"{source}: the replies open with the same words, “{opening}”, which the references lack. "
             "They count as errors. Remove them, or ask the model for the transcript alone."
         )
-    return responses
+    return found
 
 
-def _shared_opening(responses: Responses, items: Sequence[BenchItem]) -> str:
-    """Of transcripts: words such as "The recording says", with which at least a third begin."""
-    openings: dict[str, list[tuple[list[str], list[str]]]] = defaultdict(list)
-    answered = [item for item in items if "corpus" in item.groups and item.key in responses.by_item][:1000]
-    for item in answered:
-        heard, said = (
-            _WORD.findall(spoken(text).lower())
-            for text in (answer_in(responses.by_item[item.key].text), item.reference)
-        )
-        if len(heard) > len(said) and heard[:2] != said[:2]:
-            openings[heard[0]].append((heard, said))
-    alike = max(openings.values(), key=len, default=[])
-    columns = zip(*(heard for heard, _ in alike), strict=False)
-    opening = [words[0] for words in itertools.takewhile(lambda words: len(set(words)) == 1, columns)]
-    unsaid = sum(said[: len(opening)] != opening for _, said in alike)
-    return " ".join(opening)[:100] if unsaid >= max(2, len(answered) / 3) else ""
+class _Reader:
+    """Gives each response to the item that it names."""
 
-
-class _Names:
     def __init__(self, items: Sequence[BenchItem], listed: Sequence[str]) -> None:
-        self.items = {item.key: item for item in items}
-        self.order = listed or list(self.items)
-        self.left_out = set(listed) - self.items.keys()
+        self.responses, self.items = Responses(), {item.key: item for item in items}
+        self.unknown: list[str] = []
+        self._order, self._left_out = listed or list(self.items), set(listed) - self.items.keys()
         self._names = Names((item.key, name) for item in items for name in (item.key, item.file_name))
+        self._places: dict[str, str] = {}
+        self._has_zero = False
 
-    def knows(self, name: str) -> bool:
-        return bool(self._names.candidates(name))
+    def read(self, path: Path, hints: Hints) -> None:
+        if not path.exists():
+            raise InputError(f"{path} does not exist. Name a folder of replies, or a file of responses.")
+        if (path / RESPONSES).is_file():
+            self._read_run(path)
+        elif path.is_dir():
+            for file in files_under(path, AUDIO_SUFFIXES):
+                self._add(str(file), file.relative_to(path).as_posix(), Response(audio=file))
+        else:
+            self._read_file(path, hints)
+        found, keys = self.responses, list(self.items)
+        if (
+            self._has_zero
+            and keys == [str(n + 1) for n in range(len(keys))]
+            and keys[-1] not in found.by_item
+        ):
+            raise InputError(
+                f"{path} numbers its responses from 0, and the items are numbered from 1, so each would meet "
+                "the wrong question. Add 1 to every id."
+            )
+        if not found.by_item:
+            has = ", ".join(self.unknown[:3]) or "none at all"
+            raise InputError(f"{path} has no response to any item, such as '{keys[0]}'. It has {has}.")
+        found.warnings += warning_of("Left out, because they name no item", self.unknown)
+        found.transcripts = path / TRANSCRIPTS if path.is_dir() else path.with_suffix(f".{TRANSCRIPTS}")
 
-    def find(self, name: str, place: str) -> str | None:
-        keys = self._names.candidates(name)
-        if len(keys) > 1:
-            raise InputError(f"{place}: '{name}' could be {keys[0]} or {keys[1]}. Give its folder too.")
-        return next(iter(keys), None)
+    def _add(self, place: str, name: str, response: Response) -> None:
+        self._has_zero |= name.strip() == "0"
+        match self._names.candidates(name):
+            case [key]:
+                first = self._places.setdefault(key, place)
+                if self.responses.by_item.setdefault(key, response) != response:
+                    raise InputError(f"{place} gives a second response to {key}, after {first}. Keep one.")
+            case [one, other]:
+                raise InputError(f"{place}: '{name}' could be {one} or {other}. Give its folder too.")
+            case [] if name not in self._left_out:
+                self.unknown.append(f"'{name[:60]}' ({place})")
 
-
-def _read(path: Path, names: _Names, hints: Hints, responses: Responses) -> Iterator[_Found]:
-    if (path / RESPONSES).is_file():
-        yield from _run_folder(path, names, responses)
-    elif path.is_dir():
-        for file in files_under(path, AUDIO_SUFFIXES):
-            yield str(file), file.relative_to(path).as_posix(), Response(audio=file)
-    else:
-        yield from _file(path, names, hints, responses)
-
-
-def _run_folder(folder: Path, names: _Names, responses: Responses) -> Iterator[_Found]:
-    log = read_log(folder / RESPONSES)
-    if not log or not all("text" in record or record.get("error") for record in log.values()):
-        # It is another tool's file of the same name.
-        yield from _file(folder / RESPONSES, names, NO_HINTS, responses)
-        return
-    fingerprints = AudioFingerprints()
-    for key, record in log.items():
-        if not record.get("error"):
+    def _read_run(self, folder: Path) -> None:
+        log, fingerprints = read_log(folder / RESPONSES), AudioFingerprints()
+        replies = {key: record for key, record in log.items() if not record.get("error")}
+        if not log or not all("text" in record for record in replies.values()):
+            self._read_file(folder / RESPONSES, NO_HINTS)  # it is another tool's file of the same name
+            return
+        for key, record in replies.items():
             sent = record["inputs"].get("audio") if isinstance(record.get("inputs"), dict) else None
-            if sent and key in names.items and fingerprints.of(names.items[key]) not in (sent, None):
+            if sent and key in self.items and fingerprints.of(self.items[key]) not in (sent, None):
                 raise InputError(
                     f"The audio of {key} is not what the model was sent in {folder}. "
                     "Name the data that this run was collected on."
                 )
             audio = folder / record["audio"] if record.get("audio") else None
-            yield str(folder / RESPONSES), key, Response(response_text(record["text"]), audio)
+            self._add(str(folder / RESPONSES), key, Response(response_text(record["text"]), audio))
 
+    def _read_file(self, path: Path, hints: Hints) -> None:
+        file = InputFile(path, next((item.language for item in self.items.values()), None), hints.encoding)
+        texts = TextFile(file, COLUMNS, hints.columns, lambda name: bool(self._names.candidates(name))).read()
+        rows = list(texts.rows)
+        present = dict.fromkeys(name for row in rows for name in row.values if name not in (RECORDING, SPAN))
+        # One column serves the whole table, so that a row with no response cannot fall back on its answer.
+        column = next((name for name in ("response", "prediction", *_DOUBTFUL) if name in present), "")
+        if rows and not column and "reply_audio" not in present:
+            cure = f"Add or rename one, or {NAME_THE_FIELDS}"
+            raise InputError(f"{path} has no 'response' or 'reply_audio' column. {cure}.")
+        if not texts.has_ids:
+            rows = self._by_position(path, rows, column)
+        elif texts.is_timed:
+            rows = _by_time(rows, self._order, self.items, by_word=texts.is_by_word)
+        for line, values in rows:
+            if (audio := values.get("reply_audio")) or values.get(column) is not None:
+                place, name = f"{file.name}, line {line}", str(values["id"])
+                try:
+                    text = response_text(values.get(column))
+                except InputError as error:
+                    raise InputError(f"{place}: {error}") from error
+                self._add(place, name, Response(text, path.parent / str(audio) if audio else None))
+                if column and not self.responses.read_as:
+                    self.responses.read_as.append(texts.describe(column, name, text))
+        if column in _DOUBTFUL and "reply_audio" not in present and (texts.has_header or column != "text"):
+            others = [name for name in present if name not in ("id", column)]
+            self.responses.warnings += self._doubt_column(path, column, others)
 
-def _file(path: Path, names: _Names, hints: Hints, responses: Responses) -> list[_Found]:
-    language = next((item.language for item in names.items.values()), None)
-    texts = TextFile(InputFile(path, language, hints.encoding), COLUMNS, hints.columns, names.knows).read()
-    rows = list(texts.rows)
-    present = dict.fromkeys(name for row in rows for name in row.values if name not in (RECORDING, SPAN))
-    # One column serves the whole table, so that a row with no response cannot fall back on its answer.
-    column = next((name for name in ("response", "prediction", *_DOUBTFUL) if name in present), "")
-    if rows and not column and "reply_audio" not in present:
-        cure = f"Add or rename one, or {NAME_THE_FIELDS}"
-        raise InputError(f"{path} has no 'response' or 'reply_audio' column. {cure}.")
-    if not texts.has_ids:
-        rows = _by_position(path, rows, column, names)
-    elif texts.is_timed:
-        rows = _by_time(rows, names, by_word=texts.is_by_word)
-    found = []
-    for line, values in rows:
-        if (audio := values.get("reply_audio")) or values.get(column) is not None:
-            place = f"{path}, line {line}"
-            try:
-                text = response_text(values.get(column))
-            except InputError as error:
-                raise InputError(f"{place}: {error}") from error
-            found.append(
-                (place, str(values["id"]), Response(text, path.parent / str(audio) if audio else None))
+    def _doubt_column(self, path: Path, column: str, others: list[str]) -> list[str]:
+        """A warning, or an error if the column repeats the references and another may hold the responses."""
+        pairs = ((each.text, self.items[key].reference) for key, each in self.responses.by_item.items())
+        if {_letters(text) == _letters(reference) for text, reference in pairs if reference} != {True}:
+            return [f"The responses were read from the column '{column}' of {path}."] if others else []
+        fault = f"In {path}, the column '{column}' is the same as the references."
+        if others:
+            cure = "Rename the column of the model's responses to 'response'."
+            raise InputError(f"{fault} {cure} The others are: {', '.join(others)}.")
+        return [f"{fault} It was scored as the responses."]
+
+    def _by_position(self, path: Path, rows: list[Row], column: str) -> list[Row]:
+        while len(rows) > len(self._order) and not rows[-1].values.get(column):
+            rows.pop()
+        if len(rows) != len(self._order):
+            raise InputError(
+                f"{path} has {len(rows):,} lines without ids for {len(self._order):,} items, so they cannot "
+                "be paired by position. Give an empty response a blank line, or put an id on each line."
             )
-    if column in _DOUBTFUL and "reply_audio" not in present and (texts.has_header or column != "text"):
-        others = [name for name in present if name not in ("id", column)]
-        responses.warnings += _doubt_column(path, column, others, found, names)
-    if found and column:
-        responses.read_as.append(texts.describe(column, found[0][1], found[0][2].text))
-    return found
+        pairs = zip(self._order, rows, strict=True)
+        return [Row(line, values | {"id": key}) for key, (line, values) in pairs if key in self.items]
 
 
-def _doubt_column(
-    path: Path, column: str, others: list[str], found: list[_Found], names: _Names
-) -> list[str]:
-    """A warning, or an error if the column only repeats the references and another may hold the responses."""
-    pairs = ((names.items.get(names.find(name, place) or ""), response) for place, name, response in found)
-    same = {_letters(one.text) == _letters(item.reference) for item, one in pairs if item and item.reference}
-    if same != {True}:
-        return [f"The responses were read from the column '{column}' of {path}."] if others else []
-    fault = f"In {path}, the column '{column}' is the same as the references."
-    if others:
-        cure = "Rename the column of the model's responses to 'response'."
-        raise InputError(f"{fault} {cure} The others are: {', '.join(others)}.")
-    return [f"{fault} It was scored as the responses."]
-
-
-def _by_time(rows: list[Row], names: _Names, *, by_word: bool) -> list[Row]:
+def _by_time(rows: list[Row], order: Sequence[str], known: Container[str], *, by_word: bool) -> list[Row]:
     """As in sclite, each word or segment belongs to the reference's segment in which its middle lies."""
     segments: dict[str, list[tuple[float, str]]] = defaultdict(list)
-    for key in sorted(names.order, key=stretch_of):
+    for key in sorted(order, key=stretch_of):
         segments[stretch_of(key)[0]].append((stretch_of(key)[1], key))
     joined: dict[str, Row] = {}
     for line, values in sorted(rows, key=lambda row: stretch_of(row.values["id"])):
         key, middle = values["id"], sum(values[SPAN]) / 2
-        if key not in names.items and (its := segments.get(stretch_of(key)[0])):
+        if key not in known and (its := segments.get(stretch_of(key)[0])):
             key = its[max(bisect.bisect(its, (middle, "")) - 1, 0)][1]
         row = joined.setdefault(key, Row(line, {"id": key, "text": ""})).values
         row["text"] = f"{row['text']} {values['text']}".strip()
@@ -263,16 +237,22 @@ def _by_time(rows: list[Row], names: _Names, *, by_word: bool) -> list[Row]:
     return list(joined.values())
 
 
-def _by_position(path: Path, rows: list[Row], column: str, names: _Names) -> list[Row]:
-    while len(rows) > len(names.order) and not rows[-1].values.get(column):
-        rows.pop()
-    if len(rows) != len(names.order):
-        raise InputError(
-            f"{path} has {len(rows):,} lines without ids for {len(names.order):,} items, so they cannot be "
-            "paired by position. Give an empty response a blank line, or put an id on each line."
+def _shared_opening(by_item: Mapping[str, Response], items: Sequence[BenchItem]) -> str:
+    """Of transcripts: words such as "The recording says", with which at least a third begin."""
+    openings: dict[str, list[tuple[list[str], list[str]]]] = defaultdict(list)
+    answered = [item for item in items if "corpus" in item.groups and item.key in by_item][:1000]
+    for item in answered:
+        heard, said = (
+            _WORD.findall(spoken(text).lower())
+            for text in (answer_in(by_item[item.key].text), item.reference)
         )
-    pairs = zip(names.order, rows, strict=True)
-    return [Row(line, values | {"id": key}) for key, (line, values) in pairs if key in names.items]
+        if len(heard) > len(said) and heard[:2] != said[:2]:
+            openings[heard[0]].append((heard, said))
+    alike = max(openings.values(), key=len, default=[])
+    columns = zip(*(heard for heard, _ in alike), strict=False)
+    opening = [words[0] for words in itertools.takewhile(lambda words: len(set(words)) == 1, columns)]
+    unsaid = sum(said[: len(opening)] != opening for _, said in alike)
+    return " ".join(opening)[:100] if unsaid >= max(2, len(answered) / 3) else ""
 
 
 def _letters(text: str) -> str:
