@@ -3,6 +3,7 @@
 Of `set_up_django`, `load_django` and `start_django`, each does all that the one before it does.
 """
 
+import atexit
 import gc
 import logging
 import os
@@ -22,6 +23,7 @@ def choose_settings() -> None:
 def collect_garbage_rarely() -> None:
     """A large input is a million small objects with no cycles, which each collection would walk again."""
     gc.set_threshold(20_000)
+    atexit.register(gc.freeze)  # or Python walks them all again as it exits
 
 
 def set_up_django() -> None:

@@ -75,8 +75,9 @@ class RunResult:
         graded = [self.graded[item.key] for item in items if item.key in self.graded]
         failed = [item for item in items if item.key not in self.graded]
         counts = (len(items), sum(item.key not in self.run.outcomes for item in items), len(failed))
+        name = suite.metric_name(items)
         if len(set(map(suite.scope_of, items))) > 1:
-            return Figure(suite.metric_name(items), None, None, None, *counts, None, None)
+            return Figure(name, None, None, None, *counts, None, None)
         value = suite_mean(suite, graded) if graded else None
         low, high = suite_interval(suite, graded) if graded else (None, None)
         ends = [
@@ -85,7 +86,7 @@ class RunResult:
             if failed
         ]
         bounds = min(ends, default=value), max(ends, default=value)
-        return Figure(suite.metric_name(items), value, low, high, *counts, *bounds)
+        return Figure(name, value, low, high, *counts, *bounds)
 
     def as_dict(self, *, with_items: bool = True) -> dict[str, Any]:
         run = self.run

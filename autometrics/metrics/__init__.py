@@ -5,12 +5,10 @@ from functools import cache
 
 from autometrics.errors import InputError
 from autometrics.metrics.acoustics import Clipping, Duration, Loudness, SpeakingRate
-from autometrics.metrics.audio_judge import AudioJudgeScore, InstructionFollowing
 from autometrics.metrics.base import AudioMetric as AudioMetric
 from autometrics.metrics.base import Metric
 from autometrics.metrics.base import Summary as Summary
 from autometrics.metrics.error_rates import CharacterErrorRate, MixedErrorRate, PinyinErrorRate, WordErrorRate
-from autometrics.metrics.judge_score import JudgeScore
 from autometrics.metrics.plugins import load_plugins
 from autometrics.metrics.predicted_quality import AXES, Dnsmos, Utmos
 from autometrics.metrics.timing import TIMINGS
@@ -50,6 +48,10 @@ def find_metrics(keys: Iterable[str]) -> list[Metric]:
 
 @cache
 def _built_in() -> dict[str, Metric]:
+    # The judges bring an HTTP client, which `metrics.base` and a benchmark's rule do not need.
+    from autometrics.metrics.audio_judge import AudioJudgeScore, InstructionFollowing
+    from autometrics.metrics.judge_score import JudgeScore
+
     metrics = [
         CharacterErrorRate(),
         WordErrorRate(),

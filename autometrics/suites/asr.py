@@ -1,7 +1,6 @@
 """Speech recognition: the pooled word error rate, or the character error rate for Chinese."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -82,9 +81,11 @@ class _Asr(Suite):
 
 
 def _tokens(item: BenchItem, reference: str, response: str, *, lenient: bool) -> tuple[list[str], list[str]]:
-    clean = partial(plain_words, language=item.language, lenient=lenient)
+    def clean(text: str) -> str:
+        return plain_words(text, item.language, lenient=lenient)
+
     said = alternation_readings(reference, clean) if item.facts.get("alternations") else clean(reference)
-    return closest_readings(said, clean(response), partial(split_tokens, language=item.language))
+    return closest_readings(said, clean(response), lambda text: split_tokens(text, item.language))
 
 
 def _least_length(item: BenchItem) -> int:

@@ -280,15 +280,13 @@ def read_references(
 
     def reference_item(values: dict[str, Any]) -> BenchItem:
         nonlocal root
-        audio = values.get(RECORDING, values.get("audio"))
+        kept = {name: cell for name, cell in values.items() if name in _KEPT}
+        kept["reference"], audio = _reference_in(values, texts), values.get(RECORDING, values.get("audio"))
         if was_embedded := isinstance(audio, Embedded):
-            audio = str(_unpacked(audio))
-        elif audio := cell_path(audio):
-            root = root or audio_root(path, audio)
-        kept = {name: values[name] for name in _KEPT if name in values}
-        item = plain_item(
-            kept | {"reference": _reference_in(values, texts), "audio": audio}, root or path, language
-        )
+            kept["audio"] = str(_unpacked(audio))
+        elif audio:
+            kept["audio"], root = audio, root or audio_root(path, cell_path(audio))
+        item = plain_item(kept, root or path, language)
         item.span, item.was_embedded = tuple(values[SPAN]) if SPAN in values else None, was_embedded
         if texts.has_alternations and "{" in item.reference:
             parse_alternations(item.reference)

@@ -42,14 +42,16 @@ _COLUMNS = {
 }
 # Too common in other layouts to mark a table as ours.
 _OTHER_REFERENCES = ("answer", "label")
-# The columns that become an item's `facts`, if they are filled in. `spoken`: the question is in the audio.
-_FACTS: dict[str, Callable[[object], object]] = {
-    "source_language": cell_language,
-    "target_language": cell_language,
-    "criterion": cell_text,
+# How each column is read. `spoken` says that the question is in the audio.
+_CELLS: dict[str, Callable[[object], Any]] = {
+    **dict.fromkeys(["id", "question", "category", "criterion"], cell_text),
+    **dict.fromkeys(["language", "source_language", "target_language"], cell_language),
+    **{name: partial(cell_flag, column=name) for name in ("spoken", "model_generated")},
+    "audio": cell_path,
+    "reference": cell_list,
     "choices": partial(cell_list, separators=";；|"),
-    "spoken": partial(cell_flag, column="spoken"),
 }
+_FACTS = ("source_language", "target_language", "criterion", "choices", "spoken")
 
 
 def plain_table(path: Path) -> Path:
@@ -77,24 +79,22 @@ def read_plain(path: Path, language: str | None, *, needs_references: bool = Fal
 
 
 def plain_item(values: Mapping[str, Any], folder: Path, language: str | None) -> BenchItem:
-    if not (key := cell_text(values["id"])):
+    """Its `facts` hold those of `_FACTS` that are filled in, and `references` if there are several."""
+    cells = {name: _CELLS[name](cell) for name, cell in values.items() if name in _CELLS}
+    if not cells["id"]:
         raise InputError("has no id. Give each item one of its own.")
-    audio, references = cell_path(values.get("audio")), cell_list(values.get("reference"))
-    facts: dict[str, Any] = {"references": references} if references[1:] else {}
-    for name in _FACTS:
-        if name in values and (fact := _FACTS[name](values[name])):
-            facts[name] = fact
-    category = cell_text(values.get("category"))
+    audio, references = cells.get("audio", ""), cells.get("reference", [])
+    facts = {name: cell for name, cell in cells.items() if name in _FACTS and cell}
     return BenchItem(
-        key=key,
-        language=facts.get("target_language") or cell_language(values.get("language")) or language or "",
-        question=cell_text(values.get("question")),
+        key=cells["id"],
+        language=cells.get("target_language") or cells.get("language") or language or "",
+        question=cells.get("question", ""),
         reference="; ".join(references),
-        facts=facts,
-        groups={"category": category} if category else {},
+        facts={"references": references, **facts} if references[1:] else facts,
+        groups={"category": cells["category"]} if cells.get("category") else {},
         audio=folder / audio if audio else None,
         file_name=audio.rstrip("/").rpartition("/")[2],
-        model_generated=cell_flag(values.get("model_generated"), "model_generated"),
+        model_generated=cells.get("model_generated", False),
     )
 
 
@@ -104,8 +104,8 @@ def plain_dataset(items: list[BenchItem], table: Path) -> Dataset:
         for item in items:
             item.groups = item.groups or {"category": "(none)"}
     stems = {item.key: posixpath.splitext(item.file_name)[0].casefold() for item in items if item.file_name}
-    keys = Counter(item.key.casefold() for item in items)
-    owners = keys + Counter(stem for key, stem in stems.items() if stem != key.casefold())
+    owners = Counter(stem for key, stem in stems.items() if stem != key.casefold())
+    owners.update(item.key.casefold() for item in items)
     for item in items:
         if item.file_name and owners[stems[item.key]] > 1:
             item.file_name = ""

@@ -98,7 +98,7 @@ class TextFile:
     def _has_header(self) -> bool:
         for number, line in enumerate(self.sample[:HEADER_WITHIN_LINES]):
             cells = re.split(r"[\t,;|]", line)
-            if self.knows(cells[0].strip('"')) or self.knows(line.split()[0]):
+            if self.knows(line.split()[0]) or self.knows(cells[0].strip('"')):
                 return False
             ids, named = self.known.header(cells).recognised
             opens_with_title = (
