@@ -5,8 +5,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
 
 from annotation.form_parts import errors_on
-from annotation.judge_audit.results import audit_result
-from annotation.judge_audit.sampling import open_audit
+from annotation.judge_audit import audit_result, open_audit
 from annotation.listening.kinds.audit import audits_of
 from annotation.models import Study
 from annotation.pages.navigation import render_page

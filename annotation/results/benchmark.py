@@ -6,17 +6,18 @@ from functools import cached_property, partial
 from importlib.metadata import version
 from typing import Any
 
+from annotation.records import Record
 from annotation.results.charts.categories import can_draw, category_chart
 from annotation.results.document import Chart, Document, Sheet
 from annotation.results.joining import results_of
 from annotation.results.observations import Caveat, Source
-from annotation.results.result import Result, caveat_lines, caveats_json, counted, gathered
+from annotation.results.result import Result, caveat_lines, caveats_json, counted, gathered, tallied
 from annotation.results.scored import ScoredResult
 from annotation.results.sources import from_runs
 from annotation.results.suite_extras import joint_tables
 from annotation.results.suite_run import Figure, RunResult
 from annotation.results.wording.metric_tables import DIRECTIONS
-from annotation.results.wording.rating_tables import DIFFERENCE_COLUMNS, difference_row
+from annotation.results.wording.rating_tables import DIFFERENCE_COLUMNS, WITH_INTERVALS, difference_row
 from annotation.results.wording.verdicts import standing
 from annotation.stats.analysis import Difference
 from autometrics.scoring.tables import ABSENT, Cell, Table, number_cell
@@ -40,6 +41,7 @@ _DIFFERENCE_COLUMNS = (
     "p_holm",
     "reliable",
 )
+_FIGURE_COLUMNS = ("system", "by", "group", *(each.name for each in fields(Figure)))
 _ITEM_COLUMNS = (
     "system",
     "item",
@@ -79,11 +81,7 @@ class Benchmark(Document):
         """By scope, which is "" unless the suite keeps several languages or corpora apart."""
         found = results_of(self.source).scored
         scopes = (", ".join(filter(None, [each.measure.language, each.test_set])) for each in found)
-        return (
-            dict(sorted(zip(scopes, found, strict=True)))
-            if found[1:]
-            else dict.fromkeys([""] * len(found), *found)
-        )
+        return dict(sorted(zip(scopes if found[1:] else [""], found, strict=False)))
 
     @cached_property
     def runs(self) -> dict[str, RunResult]:
@@ -120,10 +118,8 @@ class Benchmark(Document):
             if figure.value is not None:
                 cell = self.suite.cell(figure.value, figure.low, figure.high)
                 pairs = [pair for _, pair in self.pairs if name in (pair.a, pair.b)]
-                interval, compared = (
-                    f" ({cell.detail})" * bool(cell.ends),
-                    f" It {standing(name, pairs)}." if pairs else "",
-                )
+                interval = f" ({cell.detail})" if cell.ends else ""
+                compared = f" It {standing(name, pairs)}." if pairs else ""
                 sentences.append(f"{name}: {figure.metric} {cell.text}{interval}.{compared}")
             elif figure.failed == figure.n:
                 sentences.append(f"{name} has no figure, because none of its responses could be graded.")
@@ -165,43 +161,27 @@ class Benchmark(Document):
 
     def _main_table(self) -> Table:
         figures = {name: run.overall for name, run in self.runs.items()}
-        any_failed, metric = (
-            any(each.failed for each in figures.values()),
-            next(iter(figures.values())).metric,
-        )
+        metric, notes = next(iter(figures.values())).metric, [f"Recipe: {each}" for each in self.recipes]
+        columns = ["Model", metric[:1].upper() + metric[1:], "Items", "Missing", "Failed"]
         rows = [
-            [
-                Cell(name),
-                self._cell(each.value, each.low, each.high),
-                *map(number_cell, (each.n, each.missing, each.failed)),
-                *[Cell(self._could_be(each) or ABSENT.text)] * any_failed,
-            ]
-            for name, each in figures.items()
+            [Cell(name), self._cell(f.value, f.low, f.high), *map(number_cell, (f.n, f.missing, f.failed))]
+            for name, f in figures.items()
         ]
-        notes = [
-            "Failures are left out of the value. The last column is the range that they allow."
-        ] * any_failed
-        return Table(
-            self.suite.title,
-            f"{DIRECTIONS[self.suite.best < self.suite.worst].capitalize()}. 95% intervals are over items.",
-            [
-                "Model",
-                metric[:1].upper() + metric[1:],
-                "Items",
-                "Missing",
-                "Failed",
-                *["Could be"] * any_failed,
-            ],
-            rows,
-            [*notes, *(f"Recipe: {each}" for each in self.recipes)],
-        )
+        if any(each.failed for each in figures.values()):
+            columns.append("Could be")
+            notes.insert(
+                0, "Failures are left out of the value. The last column is the range that they allow."
+            )
+            for row, figure in zip(rows, figures.values(), strict=True):
+                row.append(Cell(self._could_be(figure) or ABSENT.text))
+        direction = DIRECTIONS[self.suite.best < self.suite.worst].capitalize()
+        return Table(self.suite.title, f"{direction}. 95% intervals are over items.", columns, rows, notes)
 
     def _breakdown(self, by: str) -> Table:
         def cell(figure: Figure) -> Cell:
-            gaps = [f"{figure.missing:,} missing"] * bool(figure.missing)
-            if figure.failed:
-                allowed = self._could_be(figure)
-                gaps.append(f"{figure.failed:,} failed" + f", so it could be {allowed}" * bool(allowed))
+            gaps = tallied(missing=figure.missing, failed=figure.failed)
+            if figure.failed and (allowed := self._could_be(figure)):
+                gaps[-1] += f", so it could be {allowed}"
             return self._cell(figure.value, figure.low, figure.high).noting("; ".join(gaps))
 
         groups = [run.groups[by] for run in self.runs.values()]
@@ -218,25 +198,14 @@ class Benchmark(Document):
         return Table(f"By {by}", caption, [by.capitalize(), *self.runs, "Items"], rows)
 
     def _differences_table(self) -> Table:
-        rows = [
-            difference_row(
-                pair,
-                replace(self._cell(pair.estimate.value, *pair.estimate.ends), percent=False),
-                f", on {scope}" * bool(scope),
-            )
-            for scope, pair in self.pairs
-        ]
-        return Table(
-            "Differences",
-            "Paired by item, with unadjusted 95% intervals. Reliable means a Holm-adjusted p under 0.05.",
-            [
-                "Models",
-                "Difference" + " (percentage points)" * self.suite.cell(1).percent,
-                *DIFFERENCE_COLUMNS[2:],
-            ],
-            rows,
-            ["A missing response counts at its worst. A pair leaves out the items that failed for either."],
-        )
+        rows = []
+        for scope, pair in self.pairs:
+            gap = replace(self._cell(pair.estimate.value, *pair.estimate.ends), percent=False)
+            rows.append(difference_row(pair, gap, f", on {scope}" * bool(scope)))
+        unit = " (percentage points)" if self.suite.cell(1).percent else ""
+        columns = ["Models", f"Difference{unit}", *DIFFERENCE_COLUMNS[2:]]
+        note = "A missing response counts at its worst. A pair leaves out the items that failed for either."
+        return Table("Differences", f"Paired by item, {WITH_INTERVALS}", columns, rows, [note])
 
     def _cell(self, value: float | None, low: float | None, high: float | None) -> Cell:
         cell = self.suite.cell(value, low, high)
@@ -264,26 +233,19 @@ class Benchmark(Document):
         }
 
     def unrounded(self, part: str = "") -> Sheet:
-        columns, records = {
-            "differences": (_DIFFERENCE_COLUMNS, self._difference_records),
-            "items": (_ITEM_COLUMNS, self._item_records),
-        }.get(
-            part, (("system", "by", "group", *(each.name for each in fields(Figure))), self._figure_records)
-        )
-        # A model that is not scored in full has no rows, so the others' say that the file is provisional.
-        marked = (
-            {
-                **record,
-                "provisional": bool(self.waiting),
-                "caveats": " ".join(
-                    each.text
-                    for each in self.caveats
-                    if each.concerns([record["system"], record.get("versus", "")])
-                ),
-            }
-            for record in records()
-        )
-        return Sheet([*columns, "provisional", "caveats"], marked)
+        parts = {
+            "differences": Sheet(_DIFFERENCE_COLUMNS, self._difference_records()),
+            "items": Sheet(_ITEM_COLUMNS, self._item_records()),
+        }
+        columns, records = parts.get(part, Sheet(_FIGURE_COLUMNS, self._figure_records()))
+
+        def marked(record: Record) -> Record:
+            named = [str(record[column]) for column in ("system", "versus") if column in record]
+            caveats = " ".join(each.text for each in self.caveats if each.concerns(named))
+            # A model that is not scored in full has no rows, so the others' say that the file is provisional.
+            return {**record, "provisional": bool(self.waiting), "caveats": caveats}
+
+        return Sheet([*columns, "provisional", "caveats"], map(marked, records))
 
     def _figure_records(self) -> Iterator[dict[str, Any]]:
         for system, run in self.runs.items():

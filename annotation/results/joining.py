@@ -26,6 +26,7 @@ from autometrics.errors import InputError
 from autometrics.ordering import natural_order
 from autometrics.recipes import differences
 from autometrics.samples import Measurement
+from autometrics.scoring.takes import scored_takes
 from autometrics.text.edits import is_unspaced
 from autometrics.text.languages import language_name
 
@@ -228,18 +229,10 @@ def _merged(home: Scored, other: Scored) -> Scored:
         ours = outcomes.get(system, {})
         if not _agree(ours, theirs):
             clashes[system] = other.source
-        outcomes[system] = {**ours, **theirs} | {
-            item: {
-                **theirs[item],
-                **{
-                    take: one
-                    for take, one in takes.items()
-                    if isinstance(one, Measurement) or take not in theirs[item]
-                },
-            }
-            for item, takes in ours.items()
-            if item in theirs
-        }
+        outcomes[system] = merged = dict(ours)
+        for item, takes in theirs.items():
+            own = ours.get(item, {})
+            merged[item] = {**own, **takes, **scored_takes(own)}
     texts = {**other.texts, **home.texts}
     return replace(
         home,

@@ -248,7 +248,7 @@ class PaperTable(Document):
         shown, titles = self.shown, self.shown.full_headings
         # Two columns may have been given one name.
         headings = [each + " " * titles[:place].count(each) for place, each in enumerate(titles)]
-        records = []
+        records: list[dict[str, str]] = []
         for system, row in zip_longest(self.layout.names, shown.rows):
             cells = dict(zip(headings, row, strict=True))
             record = {heading: cell.text for heading, cell in cells.items()}

@@ -247,6 +247,11 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def tallied(**counts: int) -> list[str]:
+    """Such as "2 missing", for each count that is not 0."""
+    return [f"{count:,} {what}" for what, count in counts.items() if count]
+
+
 def listed(names: Sequence[str], conjunction: str = "and", most: int = 5) -> str:
     if len(names) > most:
         names = [*names[: most - 1], f"{len(names) - most + 1:,} others"]

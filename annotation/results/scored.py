@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from typing import Self
 
 from annotation.results.observations import MISSING_AS, SCORES_DUE, Caveat, Doubt, Scored, Takes
-from annotation.results.result import MOST_NAMED, Result, counted, listed
+from annotation.results.result import MOST_NAMED, Result, counted, listed, tallied
 from annotation.results.suite_figures import Graded, pooled_weight, suite_interval, suite_mean
 from annotation.stats.analysis import Difference
 from annotation.stats.paired import paired_differences
@@ -16,7 +16,7 @@ from autometrics.intervals import wilson_interval
 from autometrics.metrics import all_metrics
 from autometrics.metrics.base import Summary, mean_summary
 from autometrics.samples import Measurement
-from autometrics.scoring.takes import average_takes, count_absent, summarise_takes
+from autometrics.scoring.takes import average_takes, count_absent, scored_takes, summarise_takes
 from autometrics.suites.base import Suite
 from autometrics.weights.published import protocol_model_not_used
 
@@ -121,7 +121,7 @@ class ScoredResult(Result):
 
     def every_take(self, system: str, items: Iterable[str]) -> list[float]:
         own = self._outcomes(system)
-        return [one.value for item in items for one in own[item].values() if isinstance(one, Measurement)]
+        return [one.value for item in items for one in scored_takes(own[item]).values()]
 
     def value_of(self, system: str, item: str, take: str) -> float | None:
         """One output's own."""
@@ -202,16 +202,9 @@ class ScoredResult(Result):
             yield Caveat(Doubt.MISSING_ITEMS, text, tuple(absences), blocks=True)
             return
         for system, each in absences.items():
-            counts = [
-                f"{count:,} {what}"
-                for what, count in (("missing", each.missing), ("failed", each.failed))
-                if count
-            ]
+            counts = listed(tallied(missing=each.missing, failed=each.failed))
             outputs = "output" if each.missing + each.failed == 1 else "outputs"
-            text = (
-                f"'{system}' has {listed(counts)} {outputs} on "
-                f"{counted(self.observed.size, 'item')}. {treatment}"
-            )
+            text = f"'{system}' has {counts} {outputs} on {counted(self.observed.size, 'item')}. {treatment}"
             yield Caveat(Doubt.MISSING_ITEMS, text, (system,), blocks=True)
 
     def _runaways(self) -> Iterator[Caveat]:

@@ -4,7 +4,6 @@ import json
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -198,27 +197,19 @@ def from_runs(runs: Sequence[ScoredRun], source: str, waiting: Mapping[str, Coll
 def _scored_run(data: _Json, source: str) -> ScoredRun:
     suite = find_suite(data["suite"])
     rows = data["items"] if "groups" in data["items"][0] else list(_upgraded_bench_rows(data, source))
-    items = [
-        BenchItem(
-            key=str(row["item"]),
-            language=row["language"],
-            reference=str(row.get("reference", "")),
-            groups=dict(row["groups"]),
-            facts={"task": row["groups"].get("category", "")},
+    items, outcomes = [], {}
+    for row in rows:
+        key, groups, outcome = str(row["item"]), dict(row["groups"]), _outcome(row["value"], row["details"])
+        facts = {"task": groups.get("category", "")}
+        if row["missing"]:
+            # What a missing response counts as can depend on more of its item than the file keeps.
+            facts[MISSING_AS] = outcome
+        else:
+            outcomes[key] = outcome
+        reference = str(row.get("reference", ""))
+        items.append(
+            BenchItem(key=key, language=row["language"], reference=reference, groups=groups, facts=facts)
         )
-        for row in rows
-    ]
-    outcomes = {
-        str(row["item"]): _outcome(row["value"], row["details"]) for row in rows if not row["missing"]
-    }
-    # What a missing response counts as can depend on more of its item than the file keeps.
-    stand_ins = {str(row["item"]): _outcome(row["value"], row["details"]) for row in rows if row["missing"]}
-    items = [
-        replace(item, facts={**item.facts, MISSING_AS: stand_ins[item.key]})
-        if item.key in stand_ins
-        else item
-        for item in items
-    ]
     return ScoredRun(
         suite, Dataset(items, notes=list(data["notes"])), str(data["system"]), {}, outcomes, data["recipes"]
     )
@@ -304,12 +295,9 @@ def _from_findings(test: _Json, source: str) -> Iterator[Rated]:
         for each in test["stated_caveats"]
     ]
     for key, figures in test["measures"].items():
-        means = {name: _mean(each, "mean") for name, each in figures["systems"].items()}
-        means = {
-            name: replace(each, estimate=each.estimate.on_scale(low, high)) for name, each in means.items()
-        }
+        means = {name: _mean(each, "mean", (low, high)) for name, each in figures["systems"].items()}
         pairs = holm_adjusted([_difference(each, means, scale) for each in figures["differences"]])
-        ranking = None
+        counts, ranking = (int(figures["ratings"]), int(figures["raters"])), None
         if joint := figures.get("ranking"):
             ranked = {name: _mean(each, "estimate") for name, each in joint["systems"].items()}
             ranking = Ranking(
@@ -321,12 +309,7 @@ def _from_findings(test: _Json, source: str) -> Iterator[Rated]:
             test_set=str(test.get("set", "")),
             caveats=caveats,
             ratings=RatingTable.from_rows([]),
-            summed=Summed(
-                Analysis(
-                    int(figures["ratings"]), int(figures["raters"]), means, pairs, Alpha(**figures["alpha"])
-                ),
-                ranking,
-            ),
+            summed=Summed(Analysis(*counts, means, pairs, Alpha(**figures["alpha"])), ranking),
             unplayed={str(name): int(count) for name, count in test["unplayed"].items()},
             baseline=test.get("baseline") or "",
             on_shared_items=bool(test["shared_items"]),
@@ -334,10 +317,10 @@ def _from_findings(test: _Json, source: str) -> Iterator[Rated]:
         )
 
 
-def _mean(figures: _Json, name: str) -> SystemMean:
-    return SystemMean(
-        int(figures["n"]), int(figures["raters"]), int(figures["items"]), _estimate(figures, name)
-    )
+def _mean(figures: _Json, name: str, scale: tuple[float, float] | None = None) -> SystemMean:
+    estimate = _estimate(figures, name)
+    counts = (int(figures["n"]), int(figures["raters"]), int(figures["items"]))
+    return SystemMean(*counts, estimate.on_scale(*scale) if scale else estimate)
 
 
 def _difference(figures: _Json, means: Mapping[str, SystemMean], scale: Scale) -> Difference:

@@ -22,7 +22,7 @@ def average_takes(outcomes: Mapping[_Item, Mapping[str, Outcome | None]]) -> dic
     """One system's value for each item that has one. `outcomes` is by item and take."""
     averaged = {}
     for item, takes in outcomes.items():
-        if len(takes) > 1 and (scored := _scored(takes)):
+        if len(takes) > 1 and (scored := scored_takes(takes)):
             averaged[item] = _average(scored)
         elif isinstance(only := next(iter(takes.values())), Measurement):
             averaged[item] = only
@@ -52,7 +52,7 @@ def summarise_takes(
         pending=absent.pending,
     )
     most = max(map(len, outcomes.values()))
-    scored = [_scored(takes) for takes in outcomes.values()] if most > 1 else []
+    scored = [scored_takes(takes) for takes in outcomes.values()] if most > 1 else []
     if spread := _spread(scored, most):
         # Counts are over all outputs, and so are percentiles: a mean of takes would hide a slow one.
         of_all = estimate([one for takes in scored for one in takes.values()])
@@ -65,7 +65,7 @@ def summary_as_dict(summary: Summary) -> dict[str, Any]:
     return {name: value for name, value in asdict(summary).items() if value is not None or name not in _RARE}
 
 
-def _scored(takes: Mapping[str, Outcome | None]) -> dict[str, Measurement]:
+def scored_takes(takes: Mapping[str, Outcome | None]) -> dict[str, Measurement]:
     return {take: one for take, one in takes.items() if isinstance(one, Measurement)}
 
 

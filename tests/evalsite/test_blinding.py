@@ -15,7 +15,7 @@ from drf_spectacular.generators import SchemaGenerator
 from annotation.api.tokens import make_token
 from annotation.imports.importing import import_folder
 from annotation.jobs.runner import run_pending
-from annotation.judge_audit.sampling import open_audit
+from annotation.judge_audit import open_audit
 from annotation.listening.setup.lifecycle import close_test, create_test, open_test
 from annotation.models import Batch, Job, ListeningTest, Score
 from annotation.scoring.control import configure_scoring

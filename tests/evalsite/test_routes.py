@@ -11,7 +11,7 @@ from django.test import Client
 from django.urls import URLResolver, get_resolver, reverse
 
 from annotation.accounts.members import invite, make_read_only_link
-from annotation.judge_audit.sampling import open_audit
+from annotation.judge_audit import open_audit
 from annotation.listening.setup.lifecycle import close_test, create_test
 from annotation.listening.sitting.sittings import current_trial
 from annotation.models import Batch, ListeningTest, Membership, Recording, Trial

@@ -10,8 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from annotation.judge_audit.results import audit_result
-from annotation.judge_audit.sampling import open_audit
+from annotation.judge_audit import audit_result, open_audit
 from annotation.listening.setup.lifecycle import create_test, open_test
 from annotation.listening.simulation import simulate_rater
 from annotation.models import Clip, Output, Recipe, Score, Trial

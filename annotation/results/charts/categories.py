@@ -16,6 +16,7 @@ from annotation.results.charts.layout import (
     named_axis,
 )
 from annotation.results.document import Spec
+from annotation.results.result import tallied
 from annotation.results.suite_run import Figure, RunResult
 from autometrics.ordering import natural_order
 from autometrics.suites.base import Suite
@@ -81,8 +82,7 @@ def _rows(suite: Suite, groups: Mapping[str, Figure]) -> dict[str, str]:
 def _point(suite: Suite, figure: Figure) -> Spec:
     cell = suite.cell(figure.value, figure.low, figure.high)
     text = "no figure" if figure.value is None else f"{cell.text} {cell.bracketed}".strip()
-    for what, count in (("missing", figure.missing), ("failed", figure.failed)):
-        text += f", {count:,} {what}" if count else ""
+    text = ", ".join([text, *tallied(missing=figure.missing, failed=figure.failed)])
     return {"mean": figure.value, "low": figure.low, "high": figure.high, "text": text}
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from annotation.results.observations import Measure
-from annotation.results.result import Result, counted, listed
+from annotation.results.result import Result, counted, listed, tallied
 from annotation.results.scored import ScoredResult
 from annotation.results.wording.rating_tables import (
     DIFFERENCE_COLUMNS,
@@ -187,9 +187,8 @@ def _main_notes(metrics: Sequence[ScoredResult], heard: Mapping[ScoredResult, Sc
 def _counted_cell(metric: ScoredResult, system: str) -> Cell:
     if not (summary := metric.estimates.get(system)):
         return ABSENT
-    absent = {"missing": summary.missing, "failed": summary.failed, "waiting": summary.pending}
-    counts = {"scored": summary.n, **absent} if any(absent.values()) else {}
-    said = [f"{count:,} {what}" for what, count in counts.items() if count]
+    absent = tallied(missing=summary.missing, failed=summary.failed, waiting=summary.pending)
+    said = [*tallied(scored=summary.n), *absent] if absent else []
     said += further_figures(summary, metric.measure.places)
     return replace(summary_cell(metric.measure, summary).noting(", ".join(said)), clips=metric.clips(system))
 

@@ -6,8 +6,7 @@ import pytest
 from annotation.audio_store import delete_file
 from annotation.backups.archive import export_study, import_study
 from annotation.imports.importing import import_folder
-from annotation.judge_audit.results import audit_result
-from annotation.judge_audit.sampling import open_audit
+from annotation.judge_audit import audit_result, open_audit
 from annotation.models import Output, Rating, Recipe, Score
 from autometrics.errors import InputError
 from tests.annotation.backups.samples import rated_study

@@ -2,8 +2,7 @@ import pytest
 from django.urls import reverse
 from playwright.sync_api import expect
 
-from annotation.judge_audit.results import AuditResult, audit_result
-from annotation.judge_audit.sampling import open_audit
+from annotation.judge_audit import AuditResult, audit_result, open_audit
 from annotation.models import Output, Rating, Recipe, Score
 from annotation.stats.judge_agreement import judge_agreement
 from autometrics.errors import InputError

@@ -6,7 +6,7 @@ import re
 import pytest
 from django.test import Client
 
-from annotation.judge_audit.sampling import open_audit
+from annotation.judge_audit import open_audit
 from annotation.listening.kinds.base import KINDS
 from annotation.listening.setup.lifecycle import close_test
 from annotation.listening.simulation import answer_trial
