@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
+from django.db import connection
 from django.db.models import Case, Count, F, IntegerField, Q, QuerySet, When
 from django.db.models.functions import Coalesce
 
@@ -186,7 +187,9 @@ def _load_answers(
     rows = stored.values_list(
         "trial__sitting", "trial", "slot", rated, other, "clip__output__item", "value", asked
     )
-    columns = np.fromiter(rows.iterator(10_000), dtype=np.dtype((np.int64, 8)))
+    with connection.cursor() as cursor:  # the ORM would convert each computed cell in Python
+        cursor.execute(*rows.query.sql_with_params())
+        columns = np.fromiter(cursor, dtype=np.dtype((np.int64, 8)))
     sitting_id, trial, slot, system_id, other_id, item_id, value, question = columns.T
 
     # Read after the ratings, so that a sitting begun meanwhile is not missing.
