@@ -9,7 +9,7 @@ import platform
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,11 @@ from autometrics.errors import ModelError, first_line
 
 _log = logging.getLogger(__name__)
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_INSTRUCTIONS_FOR = {"bfloat16": {"avx512_bf16", "bf16"}, "float16": {"amx_fp16"}, "int8": {"avx2"}}
+
+
+def _named_device() -> str:
+    return os.environ.get("EARWITNESS_DEVICE", "").strip().lower()
 
 
 def torch_device() -> str:
@@ -24,7 +29,7 @@ def torch_device() -> str:
     import torch
 
     found = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
-    device = os.environ.get("EARWITNESS_DEVICE", "").strip().lower() or ("cuda" if found["cuda"] else "cpu")
+    device = _named_device() or ("cuda" if found["cuda"] else "cpu")
     if not found.get(device):
         choices = " or ".join(name for name in found if found[name])
         raise ModelError(
@@ -40,8 +45,7 @@ def check_gpu() -> str:
 
     device = torch_device()
     if device == "cpu":
-        is_chosen = os.environ.get("EARWITNESS_DEVICE", "").strip()
-        unused = "" if is_chosen else _card_out_of_reach()
+        unused = "" if _named_device() else _card_out_of_reach()
         return unused and f"{unused} Until then, models run on the CPU, which is far slower."
     try:
         (torch.ones(2, 2, device=device) @ torch.ones(2, 2, device=device)).sum().item()
@@ -82,7 +86,7 @@ def _card_out_of_reach() -> str:
 
 def visible_gpus() -> list[str]:
     """Those that scoring may use, as CUDA_VISIBLE_DEVICES names them. This process imports no torch."""
-    if os.environ.get("EARWITNESS_DEVICE", "").strip().lower() not in ("", "cuda"):
+    if _named_device() not in ("", "cuda"):
         return []
     if (named := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
         return [gpu for gpu in map(str.strip, named.split(",")) if gpu not in ("", "-1")]
@@ -116,14 +120,17 @@ def _processor_words() -> frozenset[str]:
     return frozenset(listing.read_text().split() if listing.exists() else ())
 
 
-@functools.cache
-def working_precision(precision: str, device: str) -> str:
-    """A processor without instructions for 16-bit numbers imitates them, about nine times slower."""
-    needs = {"bfloat16": {"avx512_bf16", "bf16"}, "float16": {"amx_fp16"}}
-    if device != "cpu" or precision not in needs or needs[precision] & _processor_words():
-        return precision
-    _log.warning("Warning: this processor is slow at %s, so the recogniser computes in float32.", precision)
-    return "float32"
+def working_precision(precision: str) -> str:
+    """The one to compute in, and so to name in a recipe. A run from the cache must not wait for torch."""
+    has_gpu = has_gpu_driver() and os.environ.get("CUDA_VISIBLE_DEVICES") not in ("", "-1")
+    if (_named_device() or ("cuda" if has_gpu else "cpu")) != "cpu":
+        lack = "int8 is not for GPUs" if precision == "int8" else ""
+    else:  # a processor imitates the instructions that it lacks, about nine times slower
+        is_slow = precision != "float32" and not _INSTRUCTIONS_FOR[precision] & _processor_words()
+        lack = f"this processor is slow at {precision}" if is_slow else ""
+    if lack:
+        _log.warning("Warning: %s, so the recogniser computes in float32, and its recipe says so.", lack)
+    return "float32" if lack else precision
 
 
 def _prefers_onednn() -> bool:
@@ -139,21 +146,44 @@ def _onednn_linear(inputs: Any, weight: Any, bias: Any = None) -> Any:
     return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
 
 
-def tune_for_cpu(network: Any) -> None:
-    """Speed up a network that is ready to run. Its results change by float32's rounding at most."""
+def _int8_linear(layer: Any) -> Callable[[Any], Any]:
+    """Each row of the input has its own scale, so neither a batch nor a draft can change a clip's result."""
+    import torch
+
+    # With 7 bits, two products fit in the 16 bits in which AVX2 adds them.
+    scales = layer.weight.detach().abs().amax(dim=1).clamp(min=1e-12) / 63
+    packed = torch.ops.onednn.qlinear_prepack((layer.weight / scales[:, None]).round().to(torch.int8), None)
+    zeros, layer.weight = torch.zeros(len(scales), dtype=torch.long), None
+
+    def forward(inputs: Any) -> Any:
+        steps = inputs.abs().amax(dim=-1, keepdim=True).clamp(min=1e-12) / 127
+        levels = (inputs / steps).add_(128.5).to(torch.uint8)
+        outputs = torch.ops.onednn.qlinear_pointwise(
+            levels, 1.0, 128, packed, scales, zeros, None, 1.0, 0, torch.float32, "none", [], ""
+        ).mul_(steps)
+        return outputs if layer.bias is None else outputs.add_(layer.bias)
+
+    return forward
+
+
+def tune_for_cpu(network: Any, *, in_int8: bool = False) -> None:
+    """Speed up a network that is ready to run. Unless `in_int8`, only float32's rounding may differ."""
     import torch
 
     weight = next(network.parameters())
     if weight.device.type != "cpu":
+        if in_int8:
+            raise ModelError("int8 is not for GPUs. Choose another precision, or set EARWITNESS_DEVICE=cpu.")
         return
     if platform.libc_ver()[0] == "glibc":
         # Or each layer hands its working memory back to the kernel, which must clear it for the next.
         ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 32 << 20)
         ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, 1536 << 20)
-    if weight.dtype == torch.float32 and _prefers_onednn():
-        for layer in network.modules():
-            if type(layer) is torch.nn.Linear:
-                layer.forward = functools.partial(_onednn_linear, weight=layer.weight, bias=layer.bias)
+    for layer in (each for each in network.modules() if type(each) is torch.nn.Linear):
+        if in_int8:
+            layer.forward = _int8_linear(layer)
+        elif weight.dtype == torch.float32 and _prefers_onednn():
+            layer.forward = functools.partial(_onednn_linear, weight=layer.weight, bias=layer.bias)
 
 
 def release_memory() -> None:

@@ -15,7 +15,7 @@ from autometrics.errors import InputError
 # OpenAI's successor to GPT-5, which judged Hello-Chat.
 DEFAULT_JUDGE = "gpt-6.2-sol"
 NORMALISERS = ("seed", "lenient")
-PRECISIONS = ("float32", "float16", "bfloat16")
+PRECISIONS = ("float32", "float16", "bfloat16", "int8")
 LONGEST_SET, LONGEST_SYSTEM, LAST_STEP = 100, 200, 10**15
 
 
@@ -157,7 +157,7 @@ class Options:
         "Count tags such as [laughter] and <|en|> as speech.", "Keep markup", "markup"
     )
     precision: str = _text(
-        "float32, float16 or bfloat16, for the recogniser. Anything but float32 can change transcripts.",
+        "float32, float16, bfloat16 or int8, for the recogniser. All but float32 can change transcripts.",
         "Precision",
         "recogniser",
         choices=PRECISIONS,

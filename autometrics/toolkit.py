@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from autometrics.asr import choose_recogniser, find_recogniser
-from autometrics.asr.base import Batcher, Recogniser
+from autometrics.asr.base import Recogniser
 from autometrics.cache import Cache
 from autometrics.clip_models import PURPOSES, ClipModel, find_clip_model
 from autometrics.errors import InputError, ModelError
@@ -41,7 +41,8 @@ class Toolkit:
         return self._found_once(purpose, name, lambda: find_clip_model(purpose, name, self.cache))
 
     def recogniser(self, language: str) -> Recogniser:
-        return self._batcher(language).recogniser
+        name, precision = self.model_name("asr", language), self.options.precision
+        return self._found_once("asr", name, lambda: find_recogniser(name, self.cache, precision))
 
     def transcript(self, audio: Audio, language: str) -> str:
         """Cached under the recogniser's recipe alone, so every metric and normaliser shares it."""
@@ -56,8 +57,8 @@ class Toolkit:
         """Each clip's transcript, or the error that it raised, made in batches. Raises ModelError.
 
         `texts` are what the clips were meant to say. They only save time, so they are not in the key."""
-        batcher = self._batcher(language)
-        recipe = batcher.recogniser.recipe(language)
+        recogniser = self.recogniser(language)
+        recipe = recogniser.recipe(language)
         heard: dict[str, str | Exception] = {}
         keys, uncached = [], {}
         for index, audio in enumerate(audios):
@@ -72,7 +73,7 @@ class Toolkit:
                 uncached[key] = audio.load, texts[index] if texts else ""
             else:
                 heard[key] = cached
-        for key, transcript in batcher.transcribe(uncached, language):
+        for key, transcript in recogniser.transcribe_all(uncached, language):
             heard[key] = transcript
             if isinstance(transcript, str):
                 self.cache.put(key, transcript)
@@ -122,10 +123,6 @@ class Toolkit:
             return None
         offset = span[0] if span else 0
         return [TimedWord(word, *(round(offset + at, 2) for at in times)) for word, *times in found["words"]]
-
-    def _batcher(self, language: str) -> Batcher:
-        name, precision = self.model_name("asr", language), self.options.precision
-        return self._found_once("asr", name, lambda: Batcher(find_recogniser(name, self.cache, precision)))
 
     def _found_once(self, purpose: str, name: str, find: Callable[[], _Model]) -> _Model:
         """A model that cannot be found is looked for once in a run, and not once per chunk."""

@@ -27,8 +27,8 @@ from benchmarks.real_data import DATA  # noqa: E402
 
 _SOURCE = DATA / "tts-en"
 _AUDIOBOX = "audiobox_ce,audiobox_cu,audiobox_pc,audiobox_pq"
-_SHARE_OF_LOOP = {"float32": 0.6, "bfloat16": 0.4}
-_PEER_PRECISIONS = {"float32": "float32", "bfloat16": "int8"}
+_SHARE_OF_LOOP = {"float32": 0.6, "bfloat16": 0.4, "int8": 1.0}
+_PEER_PRECISIONS = {"float32": "float32", "bfloat16": "int8", "int8": "int8"}
 _Results = dict[str, dict[str, Any]]
 
 
@@ -41,6 +41,10 @@ class _Run:
 
     def column(self, name: str) -> dict[str, Any]:
         return {key: row[name] for key, row in self.result["items"].items()}
+
+    @property
+    def precision(self) -> str:
+        return str(self.result["recipes"]["wer"]["en"]["precision"])
 
     def same_transcripts(self, other: "_Run") -> int:
         return len(self.column("transcript").items() & other.column("transcript").items())
@@ -110,7 +114,11 @@ def _error_rates(work: Path, chosen: argparse.Namespace) -> _Results:
     score = ("earwitness_score", batch, "--metrics", "cer,wer", "--asr", chosen.asr)
     cold = _run(work, *score)
     loop = _run(work, "loop_error_rates", batch, weights.path)
-    ours = {"float32": cold, "bfloat16": _run(work, *score, "--precision", "bfloat16")}
+    ours = {"float32": cold}
+    for precision in ("bfloat16", "int8"):
+        run = _run(work, *score, "--precision", precision)
+        # A machine that lacks the precision computes in float32, and so finds the cold run in its cache.
+        ours[precision] = run if run.precision == precision else cold
     peers = _faster_whisper(work, batch, weights.path)
     repeated = _run(work, *score)
     lenient = _run(work, *score, "--normaliser", "lenient")
@@ -126,7 +134,7 @@ def _error_rates(work: Path, chosen: argparse.Namespace) -> _Results:
             "same_transcripts": same,
             "met": cold.wall <= 1.1 * loop.wall and same == len(expected),
         },
-        **{precision: _speed(precision, run, loop, peers.get(precision)) for precision, run in ours.items()},
+        **{precision: _speed(precision, run, loop, peers) for precision, run in ours.items()},
         "repeated": {
             **repeated.beside(cold, "cold"),
             "times_as_fast": round(cold.wall / repeated.wall, 1),
@@ -148,20 +156,24 @@ def _error_rates(work: Path, chosen: argparse.Namespace) -> _Results:
 
 
 def _faster_whisper(work: Path, batch: Path, folder: Path) -> dict[str, _Run]:
-    """Its run for each of our precisions. Converting the model is not timed."""
+    """Its run in each of its precisions. Converting the model is not timed."""
     if not importlib.util.find_spec("faster_whisper"):
         return {}
     _run(work, "make_faster_whisper", folder, work / "converted")
     return {
-        precision: _run(work, "loop_faster_whisper", batch, work / "converted", its_own)
-        for precision, its_own in _PEER_PRECISIONS.items()
+        precision: _run(work, "loop_faster_whisper", batch, work / "converted", precision)
+        for precision in dict.fromkeys(_PEER_PRECISIONS.values())
     }
 
 
-def _speed(precision: str, run: _Run, loop: _Run, peer: _Run | None) -> dict[str, Any]:
-    figures = {**run.beside(loop, "loop"), "same_transcripts": run.same_transcripts(loop)}
+def _speed(precision: str, run: _Run, loop: _Run, peers: dict[str, _Run]) -> dict[str, Any]:
+    figures = {
+        **run.beside(loop, "loop"),
+        "computed_in": run.precision,
+        "same_transcripts": run.same_transcripts(loop),
+    }
     met = run.wall <= _SHARE_OF_LOOP[precision] * loop.wall
-    if peer is None:
+    if not (peer := peers.get(_PEER_PRECISIONS[precision])):
         return {**figures, "met": met}
     return {
         **figures,

@@ -31,8 +31,13 @@ def earwitness_score(*arguments: str) -> dict[str, Any]:
         except SystemExit as stop:
             if stop.code:
                 raise
-    items = {f"{row['system']}/{row['item']}": row for row in json.loads(printed.getvalue())["items"]}
-    return {"items": items, "clips_loaded": len(set(loaded)), "imported_torch": "torch" in sys.modules}
+    scores = json.loads(printed.getvalue())
+    return {
+        "items": {f"{row['system']}/{row['item']}": row for row in scores["items"]},
+        "recipes": scores["recipes"],
+        "clips_loaded": len(set(loaded)),
+        "imported_torch": "torch" in sys.modules,
+    }
 
 
 def loop_error_rates(batch: str, name: str) -> dict[str, Any]:

@@ -22,6 +22,6 @@ class ScriptedRecogniser(Recogniser):
     def recipe(self, language):
         return Recipe({"model": self.name, "language": language}, f"scripted as {self.name}")
 
-    def transcribe_batch(self, sounds, language, texts=()):
+    def transcribe_batch(self, sounds, language, texts):
         self.calls += len(sounds)
         return [self.hear(sound) for sound in sounds]

@@ -17,9 +17,9 @@ from typing import Any
 
 import numpy as np
 
-from autometrics.asr.base import RATE, WINDOW, LocalRecogniser, unusable
+from autometrics.asr.base import RATE, WINDOW, Recogniser, unusable
 from autometrics.audio.sound import Samples, Sound
-from autometrics.devices import inference, torch_device, tune_for_cpu, working_precision
+from autometrics.devices import inference, torch_device, tune_for_cpu
 from autometrics.recipes import Recipe
 from autometrics.samples import TimedWord
 from autometrics.text.languages import language_name
@@ -41,7 +41,7 @@ class _Parts:
     tokenizer: Any
 
 
-class Paraformer(LocalRecogniser):
+class Paraformer(Recogniser):
     def recipe(self, language: str) -> Recipe:
         self._check_language(language)
         recipe = self._recipe(language, long_audio="split at pauses", dither=0)
@@ -53,15 +53,11 @@ class Paraformer(LocalRecogniser):
         # With no step-by-step decoder, a CPU would gain nothing and still pay for the padding.
         return 32 if torch_device() == "cuda" else 1
 
-    def transcribe_batch(
-        self, sounds: Sequence[Sound], language: str, texts: Sequence[str] = ()
-    ) -> list[str]:
-        self._check_language(language)
-        parts = self._hold(_read_folder)
+    def transcribe_batch(self, sounds: Sequence[Sound], language: str, texts: Sequence[str]) -> list[str]:
+        if len(sounds) == 1:
+            return [self.transcribe_timed(sounds[0], language, "")[0]]
         clips = [sound.resampled(RATE).samples for sound in sounds]
-        if all(len(clip) <= WINDOW for clip in clips):
-            return [text for text, _ in _infer(parts, clips)]
-        return [self.transcribe_timed(Sound(clip, RATE), language, "")[0] for clip in clips]
+        return [text for text, _ in _infer(self._hold(_read_folder), clips)]
 
     def transcribe_timed(self, sound: Sound, language: str, text: str) -> tuple[str, list[TimedWord] | None]:
         self._check_language(language)
@@ -125,10 +121,10 @@ def _read_folder(folder: Path, precision: str) -> _Parts:
         raise ValueError(f"its weights lack {min(missing)}")
     parts.model.calc_predictor = partial(_predict, copy.deepcopy(parts.model.predictor).eval())
     parts.model.to(torch_device()).eval()
-    precision = working_precision(precision, torch_device())
-    if precision == "float32":
-        tune_for_cpu(parts.model)
-    parts.model.encode = partial(_encode, parts.model.encode, precision)
+    if precision in ("float16", "bfloat16"):
+        parts.model.encode = partial(_encode, parts.model.encode, precision)
+    else:
+        tune_for_cpu(parts.model, in_int8=precision == "int8")
     return parts
 
 
@@ -163,7 +159,7 @@ def _encode(encode: Callable[..., Any], precision: str, speech: Any, lengths: An
     import torch
 
     # Only the encoder is narrowed: the predictor counts characters with a running sum, which would drift.
-    with torch.autocast(speech.device.type, getattr(torch, precision), enabled=precision != "float32"):
+    with torch.autocast(speech.device.type, getattr(torch, precision)):
         states, lengths = encode(speech, lengths)
     return states.float(), lengths
 

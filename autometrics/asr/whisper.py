@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from autometrics.asr.base import RATE, WINDOW, LocalRecogniser, unusable
-from autometrics.audio.sound import Samples, Sound
-from autometrics.devices import inference, torch_device, tune_for_cpu, working_precision
+from autometrics.asr.base import RATE, WINDOW, Recogniser, unusable
+from autometrics.audio.sound import Sound
+from autometrics.devices import inference, torch_device, tune_for_cpu
 from autometrics.recipes import Recipe
 from autometrics.samples import TimedWord
 from autometrics.text.edits import is_unspaced
@@ -35,7 +35,7 @@ class _Batching(NamedTuple):
 _ON_CPU, _ON_GPU = _Batching(4, 1 << 30, 6), _Batching(32, 8 << 30, 8)
 
 
-class Whisper(LocalRecogniser):
+class Whisper(Recogniser):
     def recipe(self, language: str) -> Recipe:
         return self._recipe(language, long_audio="sequential")
 
@@ -45,28 +45,19 @@ class Whisper(LocalRecogniser):
         values = 2 * config.decoder_layers * config.max_source_positions * config.d_model
         return max(1, min(most.clips, int(most.cache_bytes // (values * model.dtype.itemsize))))
 
-    def transcribe_batch(
-        self, sounds: Sequence[Sound], language: str, texts: Sequence[str] = ()
-    ) -> list[str]:
-        clips, texts = [sound.resampled(RATE).samples for sound in sounds], texts or [""] * len(sounds)
-        if any(len(clip) > WINDOW for clip in clips):
-            return [
-                self._generate([clip], language, [text])[0] for clip, text in zip(clips, texts, strict=True)
-            ]
-        return self._generate(clips, language, texts)
-
     def transcribe_timed(self, sound: Sound, language: str, text: str) -> tuple[str, list[TimedWord]]:
         clock = _WordClock(sound.seconds, language)
-        [transcript] = self._generate([sound.resampled(RATE).samples], language, [text], clock)
+        [transcript] = self.transcribe_batch([sound], language, [text], clock)
         return transcript, clock.words
 
-    def _generate(
-        self, clips: list[Samples], language: str, texts: Sequence[str], clock: "_WordClock | None" = None
+    def transcribe_batch(
+        self, sounds: Sequence[Sound], language: str, texts: Sequence[str], clock: "_WordClock | None" = None
     ) -> list[str]:
         from autometrics.asr.drafts import decode_with_drafts
 
         processor, model = self._hold(_read_folder)
         forced = self._forced_prompt(model.generation_config, language)
+        clips = [sound.resampled(RATE).samples for sound in sounds]
         # Past one window Whisper needs its own timestamps, to know where the next window starts.
         is_long = len(clips[0]) > WINDOW
         features = processor(
@@ -218,7 +209,7 @@ def _read_folder(folder: Path, precision: str) -> tuple[Any, Any]:
     if not sys.stderr.isatty():
         logging.disable_progress_bar()
     device = torch_device()
-    dtype = getattr(torch, working_precision(precision, device))
+    dtype = torch.float32 if precision == "int8" else getattr(torch, precision)
     model, loading = WhisperForConditionalGeneration.from_pretrained(
         folder, dtype=dtype, local_files_only=True, output_loading_info=True
     )
@@ -227,7 +218,7 @@ def _read_folder(folder: Path, precision: str) -> tuple[Any, Any]:
     processor = WhisperProcessor.from_pretrained(folder, local_files_only=True)
     if len(processor.tokenizer) < model.config.eos_token_id:  # an empty one would decode everything to ""
         raise ValueError("its tokenizer files are missing")
-    tune_for_cpu(model.to(device))
+    tune_for_cpu(model.to(device), in_int8=precision == "int8")
     if device == "cpu":
         _encode_singly(model.get_encoder())
     return processor, model

@@ -1,6 +1,11 @@
+import sys
+from pathlib import Path
+
 import pytest
 
 from autometrics import devices
+from autometrics.asr.whisper import Whisper
+from autometrics.weights import Weights
 
 ZEN_3 = "AuthenticAMD avx2"
 ZEN_5 = "AuthenticAMD avx2 avx512f avx512_bf16"
@@ -9,28 +14,57 @@ XEON = "GenuineIntel avx2 avx512f"
 
 @pytest.fixture
 def processor(monkeypatch):
-    devices.working_precision.cache_clear()
-    yield lambda words: monkeypatch.setattr(devices, "_processor_words", lambda: frozenset(words.split()))
-    devices.working_precision.cache_clear()
+    return lambda words: monkeypatch.setattr(devices, "_processor_words", lambda: frozenset(words.split()))
 
 
 @pytest.mark.parametrize(
-    ("words", "device", "asked", "used"),
+    ("words", "has_gpu", "environment", "asked", "used"),
     [
-        (ZEN_3, "cpu", "bfloat16", "float32"),
-        (XEON, "cpu", "bfloat16", "float32"),
-        (ZEN_5, "cpu", "bfloat16", "bfloat16"),
-        (ZEN_5, "cpu", "float16", "float32"),
-        (ZEN_3, "cuda", "bfloat16", "bfloat16"),
-        (ZEN_3, "cpu", "float32", "float32"),
+        (ZEN_3, False, {}, "bfloat16", "float32"),
+        (XEON, False, {}, "bfloat16", "float32"),
+        (ZEN_5, False, {}, "bfloat16", "bfloat16"),
+        (ZEN_5, False, {}, "float16", "float32"),
+        (ZEN_3, True, {}, "bfloat16", "bfloat16"),
+        (ZEN_3, True, {"EARWITNESS_DEVICE": "cpu"}, "bfloat16", "float32"),
+        (ZEN_3, True, {"CUDA_VISIBLE_DEVICES": ""}, "bfloat16", "float32"),
+        (ZEN_3, False, {"EARWITNESS_DEVICE": "mps"}, "float16", "float16"),
+        (ZEN_3, False, {}, "float32", "float32"),
+        (ZEN_3, False, {}, "int8", "int8"),
+        (ZEN_3, True, {}, "int8", "float32"),
+        ("asimd", False, {}, "int8", "float32"),
     ],
 )
-def test_a_precision_that_the_processor_lacks_is_widened_with_a_warning(
-    processor, caplog, words, device, asked, used
+def test_a_precision_that_the_machine_lacks_is_widened_in_the_recipe_and_with_a_warning(
+    processor, caplog, monkeypatch, words, has_gpu, environment, asked, used
 ):
     processor(words)
-    assert devices.working_precision(asked, device) == used
+    monkeypatch.setattr(devices, "has_gpu_driver", lambda: has_gpu)
+    for name in ("EARWITNESS_DEVICE", "CUDA_VISIBLE_DEVICES"):
+        monkeypatch.delenv(name, raising=False)
+    for name, value in environment.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setitem(sys.modules, "torch", None)
+    weights = Weights(name="w", revision="0", sha256="", published_as="", path=Path(), config={})
+    recipe = Whisper(weights, asked).recipe("en")
+    assert (recipe.settings["precision"], recipe.description) == (used, f"w (0), {used}, greedy")
     assert ("computes in float32" in caplog.text) == (used != asked)
+
+
+@pytest.mark.skipif("avx2" not in devices._processor_words(), reason="int8 needs AVX2")
+def test_int8_is_close_and_no_row_depends_on_another():
+    import torch
+
+    torch.manual_seed(0)
+    network = torch.nn.Sequential(torch.nn.Linear(64, 64), torch.nn.Linear(64, 4, bias=False))
+    network[0].weight.data[0] = 1  # with the row of ones, the largest sums that there can be
+    inputs = torch.stack([torch.randn(64), 1000 * torch.randn(64), torch.ones(64), torch.zeros(64)])
+    expected = network(inputs).detach()
+    devices.tune_for_cpu(network, in_int8=True)
+    with devices.inference():
+        together, singly = network(inputs[None])[0], torch.cat([network(row[None]) for row in inputs])
+    errors = (together - expected).norm(dim=1) / expected.norm(dim=1)
+    assert 0 < errors.max() < 0.1
+    assert torch.equal(together, singly)
 
 
 @pytest.mark.parametrize(("words", "uses_onednn"), [(ZEN_5, True), (ZEN_3, False), (XEON, False)])

@@ -126,7 +126,7 @@ def test_one_pass_gives_the_single_transcripts_wherever_an_empty_clip_is(
     clips = [*sounds[:place], Sound(np.zeros(3, np.float32), 16000), *sounds[place:]]
     singly = [recogniser.transcribe(clip, "zh") for clip in clips]
     monkeypatch.setattr(adapter, "_infer", infer := Mock(wraps=adapter._infer))
-    assert recogniser.transcribe_batch(clips, "zh") == singly
+    assert recogniser.transcribe_batch(clips, "zh", [""] * len(clips)) == singly
     assert (singly[place], infer.call_count) == ("", 1)
 
 
@@ -143,9 +143,9 @@ def test_long_audio_is_cut_at_its_pause_and_heard_to_the_end(paraformer):
     assert paraformer.transcribe(Sound(samples, 16000), "zh") == " ".join(halves)
 
 
-@pytest.mark.parametrize("precision", ["float16", "bfloat16"])
-def test_reduced_precision_runs_under_a_recipe_of_its_own(paraformer, folder, cache, sounds, precision):
-    narrow = find_recogniser(str(folder), cache, precision)
+@pytest.mark.parametrize("reduced", ["float16", "bfloat16", "int8"], indirect=True)
+def test_reduced_precision_runs_under_a_recipe_of_its_own(paraformer, folder, cache, sounds, reduced):
+    narrow = find_recogniser(str(folder), cache, reduced)
     assert narrow.transcribe(sounds[0], "zh")
     assert narrow.recipe("zh").fingerprint != paraformer.recipe("zh").fingerprint
 

@@ -23,7 +23,7 @@ def test_batched_transcripts_of_16_khz_speech_equal_a_plain_loops(real_data, cac
     whisper = find_recogniser("openai/whisper-base", cache)
     paths = sorted((folder / "human").iterdir())[:3]
     singly = [expected["transcripts"][path.stem] for path in paths]
-    assert whisper.transcribe_batch([decode(path) for path in paths], language) == singly
+    assert whisper.transcribe_batch([decode(path) for path in paths], language, [""] * 3) == singly
 
 
 @pytest.mark.models
@@ -39,10 +39,14 @@ def test_audio_over_30_seconds_is_transcribed_to_its_end(real_data, cache):
 
 @pytest.mark.models
 @pytest.mark.realdata
-def test_reduced_precision_still_hears_the_words_under_its_own_recipe(real_data, cache):
-    whisper = find_recogniser("openai/whisper-tiny", cache, "bfloat16")
-    assert "silly" in whisper.transcribe(decode(min((real_data / "tts-en/human").iterdir())), "en")
-    assert whisper.recipe("en").settings["precision"] == "bfloat16"
+@pytest.mark.parametrize("reduced", ["bfloat16", "int8"], indirect=True)
+def test_reduced_precision_still_hears_and_times_the_words_under_its_own_recipe(real_data, cache, reduced):
+    whisper = find_recogniser("openai/whisper-tiny", cache, reduced)
+    sound = decode(min((real_data / "tts-en/human").iterdir()))
+    transcript, words = whisper.transcribe_timed(sound, "en", "")
+    assert "silly" in transcript
+    assert 0 < words[-1].start < sound.seconds
+    assert whisper.recipe("en").settings["precision"] == reduced
 
 
 def plain_loop(sounds):
