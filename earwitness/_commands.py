@@ -25,7 +25,7 @@ from autometrics.options import (
 from earwitness._results import Analysis, Comparison, Plan, Scores, Synthesis, Table
 from evalsite.cli import flags
 from evalsite.cli.analyze import run_analysis, run_planning
-from evalsite.cli.output import Trouble
+from evalsite.cli.output import Trouble, warning
 from evalsite.cli.score import closing_remarks, run_scoring, score_parts
 from evalsite.cli.synth import speak_list, summary
 from evalsite.cli.table import run_comparison, run_table
@@ -67,7 +67,7 @@ def score(
     )
     for line in closing_remarks(scores):
         _tell(line)
-    return Scores(written, [*score_parts(results), *(f"Warning: {each}" for each in scores.problems)])
+    return Scores(written, [*score_parts(results), *map(warning, scores.problems)])
 
 
 @flags.takes(*(name for name in flags.FOR_SYNTH if name != "function"), *flags.FOR_A_LIST)
@@ -95,7 +95,7 @@ def synth(
         _log.warning("Failed: %s: %s", key, reason)
     for problem in figures["problems"]:
         _log.warning("Error: %s", problem)
-    warnings = (f"Warning: {each}" for each in (*figures["warnings"], *figures["problems"]))
+    warnings = map(warning, [*figures["warnings"], *figures["problems"]])
     return Synthesis(json.dumps(figures), [*summary(figures).splitlines(), *warnings])
 
 
@@ -111,19 +111,13 @@ def analyze(
     options: RatingsOptions,
 ) -> Analysis:
     """Report on a file or a data frame of ratings, as `earwitness analyze` does."""
+    from annotation.listening.planning.history import StoppingPlan
+
     options = options if shared_items else replace(options, all_items=True)
-    with _as_file(ratings) as (file, name), _as_plan_file(plan) as planned:
-        analyzed = run_analysis(
-            file,
-            options,
-            out=_path(out),
-            chart=chart,
-            name=name,
-            tell=_tell,
-            plan=planned,
-            baseline=baseline,
-        )
-    remarks = [analyzed.read_as, *analyzed.notes, *(f"Warning: {each}" for each in analyzed.warnings)]
+    planned = StoppingPlan(**plan.to_dict()) if isinstance(plan, Plan) else _path(plan)
+    with _as_file(ratings) as (file, name):
+        analyzed = run_analysis(file, options, _path(out), chart, planned, baseline, name=name, tell=_tell)
+    remarks = [analyzed.read_as, *analyzed.notes, *map(warning, analyzed.warnings)]
     return Analysis(json.dumps(analyzed.as_dict()), [*analyzed.report.in_reading_order(), *remarks])
 
 
@@ -174,17 +168,6 @@ def _read(sources: Sequence[Source | Sequence[Source]]) -> list["str | Observed"
                 f"A source is a study's name, a path or a result, not a {type(source).__name__}."
             )
     return read
-
-
-@contextmanager
-def _as_plan_file(plan: "AnyPath | Plan | None") -> Iterator[Path | None]:
-    if not isinstance(plan, Plan):
-        yield _path(plan)
-        return
-    with tempfile.TemporaryDirectory() as folder:
-        file = Path(folder, "plan.json")
-        file.write_text(json.dumps(plan.to_dict()))
-        yield file
 
 
 @contextmanager

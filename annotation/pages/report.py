@@ -6,14 +6,13 @@ from urllib.parse import urlencode
 from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
-from django.shortcuts import redirect, render
+from django.shortcuts import redirect
 from django.template.loader import render_to_string
 from django.urls import reverse
 
 from annotation.models import ListeningTest, Study
 from annotation.pages.downloads import (
     BENCHMARK_FILES,
-    benchmark_download,
     evidence_download,
     ratings_download,
     report_download,
@@ -89,16 +88,6 @@ def _listen_url(study: Study, test: ListeningTest | None) -> str:
     return reverse("listen", args=[study.slug]) + f"?test={test.pk if test else NO_TEST}&"
 
 
-@study_reader
-def chart(request: HttpRequest, study: Study) -> HttpResponseBase:
-    return report_download(request, chosen_report(request, study), "means.svg")
-
-
-@study_member
-def summary(request: HttpRequest, study: Study, extension: str) -> HttpResponseBase:
-    return report_download(request, chosen_report(request, study), f"summary.{extension}")
-
-
 @study_member
 def ratings(request: HttpRequest, study: Study, extension: str) -> HttpResponseBase:
     if test := choice_of(request, study).for_report()[0]:
@@ -106,21 +95,16 @@ def ratings(request: HttpRequest, study: Study, extension: str) -> HttpResponseB
     raise Http404("This study has no listening test yet.")
 
 
-def chosen_report(request: HttpRequest, study: Study) -> CurrentReport:
+def report_file(request: HttpRequest, study: Study, name: str) -> HttpResponseBase:
     """A file is of the test and set that its address names, or else there is none."""
+    # The other files can quote why a rater was excluded.
+    if is_visitor(request, study) and name.partition(".")[2] not in PICTURE_TYPES:
+        raise PermissionDenied("A read-only link gives the report's charts, but not its other files.")
     choice = choice_of(request, study)
     test, test_set = choice.for_report()
     if choice.test and test != choice.test:
         raise Http404(f"'{choice.test}' does not play the test set '{test_set}'.")
-    return CurrentReport(study, test, test_set)
-
-
-@study_reader
-def report_file(request: HttpRequest, study: Study, name: str) -> HttpResponseBase:
-    # The other files can quote why a rater was excluded.
-    if is_visitor(request, study) and name.partition(".")[2] not in PICTURE_TYPES:
-        raise PermissionDenied("A read-only link gives the report's charts, but not its other files.")
-    return report_download(request, chosen_report(request, study), name)
+    return report_download(request, CurrentReport(study, test, test_set), name)
 
 
 @study_member
@@ -135,17 +119,10 @@ def benchmark(request: HttpRequest, study: Study) -> HttpResponse:
         raise Http404("This study holds no benchmark.")
     found = current_benchmark(study)
     context = {
-        "study": study,
         "benchmark": found,
         "has_failures": any(run.overall.failed for run in found.runs.values()),
         "tests": opened_tests(study),
-        "is_visitor": is_visitor(request, study),
         "listen_url": _listen_url(study, None),
         "files": BENCHMARK_FILES,
     }
-    return render(request, "bench/report.html", context)
-
-
-@study_reader
-def benchmark_chart(request: HttpRequest, study: Study, suffix: str) -> HttpResponseBase:
-    return benchmark_download(request, study, f"categories.{suffix}")
+    return render_page(request, study, "bench/report.html", **context)

@@ -13,7 +13,7 @@ from annotation.pages import (
     sharing,
     studies,
 )
-from annotation.studies.access import study_reader
+from annotation.studies.access import study_member, study_reader
 
 _of_a_study = [
     path("", overview.overview, name="study"),
@@ -30,10 +30,12 @@ _of_a_study = [
     path("scoring/upload/", scoring.upload_scores, name="scoring_upload"),
     path("scoring/do/<slug:action>/", scoring.act, name="scoring_action"),
     path("report/", report.report, name="report"),
-    path("report/chart.svg", report.chart, name="report_chart"),
-    re_path(r"^report/summary\.(?P<extension>csv|json)$", report.summary, name="report_summary"),
+    path("report/chart.svg", study_reader(report.report_file), {"name": "means.svg"}, name="report_chart"),
+    re_path(
+        r"^report/(?P<name>summary\.(?:csv|json))$", study_member(report.report_file), name="report_summary"
+    ),
     re_path(r"^report/ratings\.(?P<extension>csv|json)$", report.ratings, name="report_ratings"),
-    path("report/files/<str:name>", report.report_file, name="report_file"),
+    path("report/files/<str:name>", study_reader(report.report_file), name="report_file"),
     path("breakdown/", report.breakdown, name="breakdown"),
     path("figures/<str:name>", report.evidence_file, name="evidence_file"),
     path("listen/", listen.listen, name="listen"),
@@ -43,7 +45,6 @@ _of_a_study = [
     path("curves/curves.<slug:suffix>", study_reader(downloads.curves_download), name="curves_file"),
     path("curves/draft/", curves.draft_best, name="draft_best"),
     path("benchmark/", report.benchmark, name="bench_report"),
-    path("benchmark/categories.<slug:suffix>", report.benchmark_chart, name="bench_chart"),
     path("benchmark/files/<str:name>", study_reader(downloads.benchmark_download), name="bench_file"),
     path("compare/", paper.compare, name="compare"),
     path("table/", paper.table, name="paper_table"),

@@ -19,6 +19,8 @@ _ALIASES = {
     "chinese": "zh",
     "jp": "ja",
 }
+# The library takes a tenth of a command's start to load its names.
+_USUAL_NAMES = {"en": "English", "zh": "Mandarin Chinese"}
 _HAN = re.compile("[\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003134f]")
 _OWN_SCRIPTS = {
     "ja": re.compile("[\u3041-\u3096\u30a1-\u30fa\uff66-\uff9d]"),
@@ -58,6 +60,8 @@ def language_code(written: str) -> str:
 
 
 def language_name(code: str, *, written_in: str = "en") -> str:
+    if written_in == "en" and code in _USUAL_NAMES:
+        return _USUAL_NAMES[code]
     return langcodes.get("cmn" if code == "zh" else code, normalize=False).display_name(written_in)
 
 

@@ -11,12 +11,12 @@ from autometrics.errors import InputError
 from autometrics.options import PlanOptions, RatingsOptions
 from evalsite.cli import flags
 from evalsite.cli.output import (
-    Trouble,
     check_chart_choice,
     check_json_out,
     check_writable,
     on_standard_error,
     show,
+    warning,
     write_whole,
 )
 
@@ -48,7 +48,7 @@ def analyze(
 ) -> None:
     """Report on a file of ratings from any listening test. Needs no server and no study."""
     check_chart_choice(chart, out, as_json=as_json)
-    analyzed = run_analysis(ratings, options, out=out, chart=chart, plan=plan, baseline=baseline)
+    analyzed = run_analysis(ratings, options, out, chart, plan, baseline)
     if as_json:
         print(json.dumps(analyzed.as_dict()))
     elif not out:
@@ -58,13 +58,13 @@ def analyze(
 def run_analysis(
     ratings: Path,
     options: RatingsOptions,
-    *,
     out: Path | None,
     chart: str | None,
+    plan: "Path | StoppingPlan | None",
+    baseline: str,
+    *,
     name: str | None = None,
     tell: Callable[[str], None] = on_standard_error,
-    plan: Path | None = None,
-    baseline: str = "",
 ) -> "Analyzed":
     """All of the command but its printing, for `earwitness.analyze` too."""
     from annotation.ratings_files.plans import read_plan
@@ -75,15 +75,10 @@ def run_analysis(
         from annotation.results.writers import chart_for, format_of, write
 
         chart_for(out, chart)  # before a long file is read
-        check_writable(out, ratings, plan)
-    analyzed = analyze_file(
-        ratings, options, name=name, plan=read_plan(plan) if plan else None, baseline=baseline
-    )
-    for line in [
-        analyzed.read_as,
-        *analyzed.notes,
-        *(Trouble(f"Warning: {each}") for each in analyzed.warnings),
-    ]:
+        check_writable(out, ratings, plan if isinstance(plan, Path) else None)
+    planned = read_plan(plan) if isinstance(plan, Path) else plan
+    analyzed = analyze_file(ratings, options, name=name, plan=planned, baseline=baseline)
+    for line in (analyzed.read_as, *analyzed.notes, *map(warning, analyzed.warnings)):
         tell(line)
     if out and format_of(out) == "json":
         write_whole(out, [json.dumps(analyzed.as_dict()), "\n"], tell)

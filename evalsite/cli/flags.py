@@ -73,15 +73,15 @@ def takes(*keywords: str) -> Callable[[Callable[..., _Result]], Callable[..., _R
 
         @functools.wraps(function)
         def with_options(*args: Any, **kwargs: Any) -> _Result:
+            # None stands for the default.
+            kwargs = {name: value for name, value in kwargs.items() if value is not None}
             try:
                 given = offered.bind(*args, **kwargs).arguments
             except TypeError as error:
                 raise InputError(f"{function.__name__}(): {error}.") from None
-            for parameter in kept:
-                _check_plain(parameter, given.get(parameter.name))
+            for name in given.keys() & own.parameters.keys():
+                _check_plain(own.parameters[name], given[name])
             chosen = {option.keyword: kwargs.pop(option.keyword, None) for option in options}
-            # None stands for the default, as it does for an option.
-            kwargs = {name: value for name, value in kwargs.items() if value is not None}
             return function(
                 *args, **kwargs, **{name: kind(**_fields(kind, chosen)) for name, kind in kinds.items()}
             )
@@ -97,7 +97,7 @@ def takes(*keywords: str) -> Callable[[Callable[..., _Result]], Callable[..., _R
 def _check_plain(parameter: inspect.Parameter, value: object) -> None:
     """Refuses a wrong value where only text or a number is wanted."""
     for plain, (kind, wanted) in _PLAIN.items():
-        if parameter.annotation in (plain, plain | None) and not isinstance(value, kind | None):
+        if parameter.annotation in (plain, plain | None) and not isinstance(value, kind):
             raise InputError(f"{parameter.name} must be {wanted}, not {value!r:.60}.")
 
 

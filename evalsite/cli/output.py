@@ -77,8 +77,12 @@ def on_standard_error(*lines: str) -> None:
         print(line, file=sys.stderr)
 
 
+def warning(text: object) -> Trouble:
+    return Trouble(f"Warning: {text}")
+
+
 def warn(*warnings: str) -> None:
-    on_standard_error(*(f"Warning: {warning}" for warning in warnings))
+    on_standard_error(*map(warning, warnings))
 
 
 def write_whole(

@@ -9,9 +9,16 @@ import typer
 
 from autometrics.errors import InputError
 from autometrics.options import BatchOptions, Options
-from autometrics.text.markup import markup_note
 from evalsite.cli import flags
-from evalsite.cli.output import Trouble, check_json_out, on_standard_error, progress, show, write_whole
+from evalsite.cli.output import (
+    Trouble,
+    check_json_out,
+    on_standard_error,
+    progress,
+    show,
+    warning,
+    write_whole,
+)
 
 if TYPE_CHECKING:
     from annotation.results.joining import Results
@@ -96,7 +103,7 @@ def run_scoring(
             tell(f"Shard {share[0]} of {share[1]} has {len(own.items):,} of the {len(opened.items):,} items.")
         warn_of_poor_audio(own)
         for problem in own.problems:
-            tell(Trouble(f"Warning: {problem}"))
+            tell(warning(problem))
         scores = _score_with_progress(own, chosen, options, all_gpus)
         figures = scores.as_dict()
     results = results_of(from_scores(figures, ""))
@@ -132,10 +139,10 @@ def score_parts(results: "Results") -> list["str | Table"]:
 
 
 def closing_remarks(scores: "BatchScores") -> Iterator[str]:
+    from autometrics.text.markup import markup_note
+
     for by_language in scores.recipes.values():
-        yield from (
-            Trouble(f"Warning: {recipe.warning}") for recipe in by_language.values() if recipe.warning
-        )
+        yield from (warning(recipe.warning) for recipe in by_language.values() if recipe.warning)
     if note := markup_note(scores.with_markup, kept=scores.keep_markup):
         yield note if scores.keep_markup else f"{note} --keep-markup leaves it in."
     for output, reasons in scores.failures.items():

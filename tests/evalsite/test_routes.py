@@ -41,7 +41,7 @@ RULES = {
     "account": "study_list new_study password api_tokens import_archive outside_upload",
     "owner": "outside_report outside_file outside_delete",
     "reader": """study system listen item item_audio report report_chart breakdown compare paper_table
-        paper_table_file bench_report bench_chart bench_file curves curves_file report_file""",
+        paper_table_file bench_report bench_file curves curves_file report_file""",
     "member": """test_list share samples batch batch_problems test test_progress scoring_panel
         report_summary report_ratings plan audits audit_json evidence_file""",
     "admin": """members member invite cancel_invitation study_log study_archive study_delete edit_system

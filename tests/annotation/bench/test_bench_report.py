@@ -77,7 +77,7 @@ def test_the_report_its_chart_and_its_files(tmp_path, admin_client):
     assert "poor: score 5.00" in page
     assert "4.33 to 5.83" in page
     assert reverse("audits", args=[study.slug]) in page
-    assert b"<svg" in admin_client.get(reverse("bench_chart", args=[study.slug, "svg"])).content
+    assert b"<svg" in admin_client.get(reverse("bench_file", args=[study.slug, "categories.svg"])).content
     rows = list(csv.DictReader(io.StringIO(file_of(admin_client, study, "items.csv").text)))
     assert (rows[8]["response"], rows[8]["reason"]) == ("'=Bonn", "It names <another> city.")
     for name in ("results.csv", "differences.csv", "items.json", "tables.md", "tables.tex", "report.html"):
@@ -87,7 +87,10 @@ def test_the_report_its_chart_and_its_files(tmp_path, admin_client):
 def test_the_page_offers_a_chart_only_once_something_is_graded(tmp_path, admin_client):
     failing = write_answers(tmp_path / "a.jsonl", ["boom"] * 6)
     study = add("Failing", "a", suite="qa", data=write_set(tmp_path / "set"), responses=failing).study
-    page, chart = reverse("bench_report", args=[study.slug]), reverse("bench_chart", args=[study.slug, "svg"])
+    page, chart = (
+        reverse("bench_report", args=[study.slug]),
+        reverse("bench_file", args=[study.slug, "categories.svg"]),
+    )
     assert chart not in admin_client.get(page).text
     for name in BENCHMARK_FILES:
         assert file_of(admin_client, study, name).status_code == 200

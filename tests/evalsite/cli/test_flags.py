@@ -66,6 +66,8 @@ def test_on_a_page_an_error_names_the_forms_fields_and_not_the_commands_flags():
     [
         (lambda: earwitness.plan("3", 0.2, 50), "systems must be a whole number, not '3'"),
         (lambda: earwitness.plan(3, 0.2), "items"),
+        (lambda: earwitness.plan(3, 0.2, None), "items must be a whole number, not None"),
+        (lambda: earwitness.plan(3, 0.2, items=None), "items"),
         (lambda: earwitness.plan(3, 0.2, 50, budget="lots"), "budget must be a number above 0"),
         (lambda: earwitness.analyze("r.csv", rater=["a"]), "rater must be text"),
         (lambda: earwitness.analyze("r.csv", out=3), "Give a path"),

@@ -75,8 +75,9 @@ def test_research_exports_know_raters_only_by_pseudonym(raters, admin_client, ad
     exclude_rater(named, user=admin_user, reason=f"{NAME} built a system")
     exclude_rater(prolific, user=admin_user, reason=f"{PID} rushed")
     urls = [reverse(name, args=[test.study.slug]) for name in ("report", "report_chart")]
-    for name in ("report_summary", "report_ratings"):
-        urls += [reverse(name, args=[test.study.slug, extension]) for extension in ("csv", "json")]
+    for extension in ("csv", "json"):
+        urls.append(reverse("report_summary", args=[test.study.slug, f"summary.{extension}"]))
+        urls.append(reverse("report_ratings", args=[test.study.slug, extension]))
     # A PNG or PDF is its SVG, drawn.
     files = [name for name in REPORT_FILES if not name.endswith((".png", ".pdf"))]
     urls += [reverse("report_file", args=[test.study.slug, name]) for name in files]
