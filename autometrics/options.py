@@ -458,7 +458,7 @@ class SampleOptions:
     items: int = _number(
         "How many to draw at random from each test set.", "Items to draw", default=10, least=1, most=10**6
     )
-    table: bool = _switch("Add the table of results. It covers all items, not only those shown.", "Results")
+    table: bool = _switch("Add a table that covers all items, not only those shown.", "Table of results")
     anonymous: bool = _switch(
         "Leave out the study's name and the items' ids. Systems that you do not rename become System 1, "
         "System 2 and so on.",

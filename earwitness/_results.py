@@ -162,10 +162,12 @@ def _flat(row: Row) -> Row:
 
 
 def _aligned(table: tables.Table) -> str:
-    lines = [
-        table.full_headings,
-        *([f"{cell.text} ({cell.detail})".removesuffix(" ()") for cell in row] for row in table.rows),
-    ]
+    def shown(cell: tables.Cell) -> str:
+        return (
+            f"{cell.text} ({cell.note})" if cell.note and not cell.ends else f"{cell.text} {cell.bracketed}"
+        )
+
+    lines = [table.full_headings, *([shown(cell).strip() for cell in row] for row in table.rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     grid = ("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
     return "\n".join(filter(None, [table.title, table.caption, *grid, *table.notes]))

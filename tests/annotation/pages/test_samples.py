@@ -98,6 +98,15 @@ def test_a_wrong_option_is_named(options, message):
         site(make_study(seconds=0.01), **options)
 
 
+def test_the_share_pages_form_starts_with_the_commands_defaults(admin_client):
+    page = admin_client.get(reverse("share", args=[make_study(seconds=0.01).slug])).text
+    assert [text.strip() for text in re.findall(r"<textarea.*?>(.*?)</textarea>", page, re.DOTALL)] == [
+        "",
+        "",
+    ]
+    assert 'name="items" value="10"' in page and 'name="seed" value="1"' in page
+
+
 def test_no_draw_is_of_no_items(admin_client, tmp_path):
     with pytest.raises(InputError, match="items must be a whole number from 1 to"):
         samples("voices", tmp_path, items=0)
