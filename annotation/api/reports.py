@@ -112,8 +112,8 @@ def compare(request: Request, study: Study, options: GateOptions) -> dict[str, A
 )
 def download_table(request: Request, study: Study, suffix: str, options: TableOptions) -> HttpResponseBase:
     """The paper's table, as `earwitness table` writes it."""
-    layout = lay_out_paper(chosen_results(request, study), choices_from(options))
-    return downloads.whole_download(request, PaperTable(layout, study.slug), "table", suffix)
+    made = lay_out_paper(chosen_results(request, study), choices_from(options), study.slug)
+    return downloads.whole_download(request, made, "table", suffix)
 
 
 @checkpoints(

@@ -19,7 +19,6 @@ from annotation.reports.listening import findings_by_set
 from annotation.results.findings import Findings
 from annotation.results.joining import Results, results_of
 from annotation.results.observations import Doubt
-from annotation.results.paper import PaperTable
 from annotation.results.paper_layout import Choices, lay_out_paper, usual_references
 from annotation.results.result import Result, caveat_lines
 from annotation.results.wording.verdicts import Verdict, brief_verdict, verdict_of
@@ -95,7 +94,7 @@ def _leaderboard(
     first, references = columns[0], usual_references(everything)
     ranked = first.ranked(systems) if first.measure.lower_is_better is not None else systems
     layout = lay_out_paper(Results(columns, everything.references), Choices(rows=ranked))
-    table, rivals = PaperTable(layout).shown, [name for name in ranked if name not in references]
+    table, rivals = layout.shown, [name for name in ranked if name not in references]
 
     verdict, heard = brief_verdict(columns, rivals), verdict_of(findings) if findings else Verdict("")
     placed = [name for name in rivals if first.has(name)] if first.measure.lower_is_better is not None else []

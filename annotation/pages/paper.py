@@ -13,7 +13,7 @@ from annotation.pages.navigation import render_page
 from annotation.reports.current import source_of
 from annotation.results.gate import Gate, run_gate
 from annotation.results.joining import Results, results_of
-from annotation.results.paper import PaperTable
+from annotation.results.paper import with_unit
 from annotation.results.paper_layout import (
     MOST_DECIMALS,
     Choices,
@@ -22,7 +22,6 @@ from annotation.results.paper_layout import (
     lay_out_paper,
     paper_places,
     usual_references,
-    with_unit,
 )
 from annotation.results.writers.latex import latex
 from annotation.studies.access import must_stay_blind, study_reader, visible_studies
@@ -95,7 +94,7 @@ def table(request: HttpRequest, study: Study, extension: str = "") -> HttpRespon
     try:
         results = chosen_results(request, study)
         context["form"] = form = _TableForm(results, query)
-        made = PaperTable(lay_out_paper(results, form.choices()), study.slug)
+        made = lay_out_paper(results, form.choices(), study.slug)
         if extension:
             return whole_download(request, made, "table", extension)
         context |= {"table": made.shown, "latex": latex(made), "downloads": _DOWNLOADS}

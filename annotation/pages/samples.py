@@ -15,8 +15,8 @@ from annotation.models.ordering import Natural
 from annotation.reports.current import source_of
 from annotation.results.joining import results_of
 from annotation.results.observations import RATINGS_DUE, SCORES_DUE, SIMULATED, Caveat
-from annotation.results.paper import PaperTable
-from annotation.results.paper_layout import Choices, Heading, Layout, lay_out_paper, renames_from
+from annotation.results.paper import Heading, PaperTable
+from annotation.results.paper_layout import Choices, lay_out_paper, renames_from
 from annotation.results.rated import RatedResult
 from annotation.studies.sets import choose_set, set_names
 from autometrics.audio.sound import without_clipping
@@ -120,7 +120,7 @@ class SamplePage:
         if self.options.anonymous:
             return _anonymous_table(layout, self.names)
         groups = (replace(each, group=self.names.get(each.group, each.group)) for each in layout.headings)
-        return PaperTable(replace(layout, headings=list(groups))).shown
+        return replace(layout, headings=list(groups)).shown
 
     def files(self) -> Iterator[tuple[str, bytes]]:
         """Each file's path in the folder, and its content."""
@@ -175,7 +175,7 @@ class SamplePage:
                 archive.writestr(entry, content)
 
 
-def _anonymous_table(layout: Layout, names: Mapping[str, str]) -> Table:
+def _anonymous_table(layout: PaperTable, names: Mapping[str, str]) -> Table:
     """Only figures and our own words: a caption, note or heading can name a model, a test or a path."""
 
     def plain(heading: Heading) -> Heading:
@@ -184,7 +184,7 @@ def _anonymous_table(layout: Layout, names: Mapping[str, str]) -> Table:
         label = result.measure.heading + f" vs. {names.get(versus, 'another system')}" * bool(versus)
         return replace(heading, group=group, label=label)
 
-    table = PaperTable(replace(layout, headings=[plain(each) for each in layout.headings])).shown
+    table = replace(layout, headings=[plain(each) for each in layout.headings]).shown
     caption = [
         "± gives the 95% confidence interval.",
         "Bold marks each system that is not reliably worse than any other.",
@@ -195,5 +195,5 @@ def _anonymous_table(layout: Layout, names: Mapping[str, str]) -> Table:
     return replace(table, caption=" ".join(filter(None, caption)), notes=[])
 
 
-def _has(layout: Layout, caveat: Caveat) -> bool:
+def _has(layout: PaperTable, caveat: Caveat) -> bool:
     return any(each.text == caveat.text for heading in layout.headings for each in heading.result.caveats)

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 from annotation.results.joining import Results, is_same_measure, recipe_differences
 from annotation.results.observations import Caveat, Doubt, Measure, Scored
-from annotation.results.paper_layout import group_of, label_of, paper_places, result_facts, with_unit
+from annotation.results.paper import result_facts, with_unit
+from annotation.results.paper_layout import group_of, label_of, paper_places
 from annotation.results.result import Result, counted
 from annotation.results.scored import ScoredResult
 from annotation.results.wording.rating_tables import items_cell, shown_ends

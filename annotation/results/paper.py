@@ -1,6 +1,6 @@
 """The paper's table: its cells, what is bold, and a caption that says how to read it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import zip_longest
@@ -8,11 +8,10 @@ from typing import Any
 
 from annotation.results.document import Document, Sheet
 from annotation.results.joining import is_same_measure
-from annotation.results.observations import Caveat, Doubt
-from annotation.results.paper_layout import Heading, Layout, result_facts, with_unit
+from annotation.results.observations import Caveat, Doubt, Measure
 from annotation.results.rated import RatedResult
 from annotation.results.result import Result, caveats_cell, caveats_json, gathered, systems_in
-from annotation.results.wording.metric_tables import by_recipe, further_figures
+from annotation.results.wording.metric_tables import ARROWS, by_recipe, further_figures
 from autometrics.metrics.base import Summary
 from autometrics.scoring.tables import ABSENT, Cell, Table
 
@@ -34,17 +33,41 @@ _TWO_TESTS = Caveat(
 _TWO_RECIPES = Caveat(Doubt.TWO_RECIPES, "These come from different recipes, and cannot be compared.")
 
 
+@dataclass(frozen=True)
+class Quoted:
+    """A row from another paper. It has no items, so nothing can be compared with it."""
+
+    name: str
+    source: str
+    cells: Mapping[str, Cell]
+    """By column: as the file names it, and in a `PaperTable` by its result's id."""
+
+
+@dataclass(frozen=True)
+class Heading:
+    result: Result
+    group: str
+    label: str
+    decimals: int
+
+
 @dataclass(frozen=True, eq=False)
 class PaperTable(Document):
+    """`names` has every row, by system, in order. The `references` are its first."""
+
     suffixes = ("tex", "md", "csv", "xlsx", "html", "json")
     is_one_table = True
 
-    layout: Layout
-    slug: str = ""
+    names: dict[str, str]
+    references: list[str]
+    headings: list[Heading]
+    caption: str
+    quoted: Sequence[Quoted]
+    slug: str
 
     @property
     def title(self) -> str:
-        return self.layout.caption.strip().removesuffix(".") or "Results"
+        return self.caption.strip().removesuffix(".") or "Results"
 
     @property
     def file_prefix(self) -> str:
@@ -52,11 +75,11 @@ class PaperTable(Document):
 
     @property
     def _results(self) -> list[Result]:
-        return [heading.result for heading in self.layout.headings]
+        return [heading.result for heading in self.headings]
 
     @cached_property
     def _bold(self) -> dict[Result, list[str]]:
-        ranked = [name for name in self.layout.names if name not in self.layout.references]
+        ranked = [name for name in self.names if name not in self.references]
         return {
             result: result.unbeaten([name for name in ranked if _estimate(result, name).mean is not None])
             for result in self._results
@@ -85,8 +108,8 @@ class PaperTable(Document):
 
     def _named(self, results: list[Result]) -> str:
         """With their sets, unless every column of that name is meant."""
-        headings = [each for each in self.layout.headings if each.result in results]
-        others = {each.label for each in self.layout.headings if each not in headings}
+        headings = [each for each in self.headings if each.result in results]
+        others = {each.label for each in self.headings if each not in headings}
         names = (f"{h.label} on {h.group}" if h.group and h.label in others else h.label for h in headings)
         return "; ".join(dict.fromkeys(names))
 
@@ -99,24 +122,23 @@ class PaperTable(Document):
         return self._table("Bold")
 
     def _table(self, emphasis: str) -> Table:
-        headings = self.layout.headings
         rows = [
-            [Cell(name), *(self._cell(system, heading) for heading in headings)]
-            for system, name in self.layout.names.items()
+            [Cell(name), *(self._cell(system, heading) for heading in self.headings)]
+            for system, name in self.names.items()
         ]
-        measured = [cell for row in rows for cell in row[1:]]
+        measured, groups = [cell for row in rows for cell in row[1:]], [each.group for each in self.headings]
         rows += [
-            [Cell(row.name + _QUOTED), *(row.cells.get(each.result.id, ABSENT) for each in headings)]
-            for row in self.layout.quoted
+            [Cell(row.name + _QUOTED), *(row.cells.get(each.result.id, ABSENT) for each in self.headings)]
+            for row in self.quoted
         ]
         return Table(
             self.title,
             " ".join([*self._caption(measured, emphasis), *self._caveat_lines()]),
-            ["System", *map(_title, headings)],
+            ["System", *map(_title, self.headings)],
             rows,
             list(dict.fromkeys(note for result in self._results for note in _notes(result))),
-            groups=["", *(each.group for each in headings)] if any(each.group for each in headings) else [],
-            apart=len(self.layout.references),
+            groups=["", *groups] if any(groups) else [],
+            apart=len(self.references),
         )
 
     def _cell(self, system: str, heading: Heading) -> Cell:
@@ -149,14 +171,14 @@ class PaperTable(Document):
         yield f"± gives the 95% confidence interval over {', and over '.join(units)}{side}."
         if any(cell.strong for cell in cells):
             compared = {name for each in self._results for name in systems_in(each.differences)}
-            more = ", adjusting for systems that are not shown too" if compared - {*self.layout.names} else ""
+            more = ", adjusting for systems that are not shown too" if compared - {*self.names} else ""
             yield (
                 f"{emphasis} marks each system that is not reliably worse than any other "
                 f"(paired on the items that both have, Holm-adjusted p ≥ 0.05{more})."
             )
-        if references := [self.layout.names[name] for name in self.layout.references]:
+        if references := [self.names[name] for name in self.references]:
             yield f"For reference, and not ranked: {', '.join(references)}."
-        if quoted := self.layout.quoted:
+        if quoted := self.quoted:
             sources = "; ".join(f"{row.name}: {row.source}" for row in quoted if row.source)
             yield (
                 f"{_QUOTED} Quoted from other papers{f' ({sources})' * bool(sources)}, as printed there. "
@@ -181,7 +203,7 @@ class PaperTable(Document):
         return [shown.full_caption, *parts, *shown.notes]
 
     def as_dict(self, part: str = "") -> dict[str, Any]:
-        headings, table = self.layout.headings, self.shown
+        headings, table = self.headings, self.shown
         columns = [
             {
                 "id": each.result.id,
@@ -197,10 +219,10 @@ class PaperTable(Document):
             {
                 "system": system,
                 "name": name,
-                "reference": system in self.layout.references,
+                "reference": system in self.references,
                 "cells": {each.result.id: self._figures(system, each) for each in headings},
             }
-            for system, name in self.layout.names.items()
+            for system, name in self.names.items()
         ]
         quoted = [
             {
@@ -208,7 +230,7 @@ class PaperTable(Document):
                 "source": row.source,
                 "cells": {key: _quoted_figures(cell) for key, cell in row.cells.items()},
             }
-            for row in self.layout.quoted
+            for row in self.quoted
         ]
         words = {"title": table.title, "caption": table.caption, "notes": table.notes}
         return {
@@ -233,13 +255,13 @@ class PaperTable(Document):
 
     def unrounded(self, part: str = "") -> Sheet:
         records = []
-        for system, name in self.layout.names.items():
-            for each in self.layout.headings:
+        for system, name in self.names.items():
+            for each in self.headings:
                 about = {"system": name, "caveats": caveats_cell(each.result, system)}
                 records.append(self._figures(system, each) | about | _column(each))
-        for row in self.layout.quoted:
+        for row in self.quoted:
             about = {"system": row.name + _QUOTED, "caveats": _NOT_MEASURED}
-            quoted = (each for each in self.layout.headings if each.result.id in row.cells)
+            quoted = (each for each in self.headings if each.result.id in row.cells)
             records += (_quoted_figures(row.cells[each.result.id]) | about | _column(each) for each in quoted)
         return Sheet(_FIGURES, records)
 
@@ -249,7 +271,7 @@ class PaperTable(Document):
         # Two columns may have been given one name.
         headings = [each + " " * titles[:place].count(each) for place, each in enumerate(titles)]
         records: list[dict[str, str]] = []
-        for system, row in zip_longest(self.layout.names, shown.rows):
+        for system, row in zip_longest(self.names, shown.rows):
             cells = dict(zip(headings, row, strict=True))
             record = {heading: cell.text for heading, cell in cells.items()}
             record["Bold in"] = "; ".join(heading for heading, cell in cells.items() if cell.strong)
@@ -274,6 +296,19 @@ def _estimate(result: Result, system: str) -> Summary:
 def _title(heading: Heading) -> str:
     measure = heading.result.measure
     return with_unit(heading.label, "%" if measure.is_fraction else measure.unit, measure)
+
+
+def with_unit(label: str, unit: str, measure: Measure) -> str:
+    return " ".join(filter(None, [label, unit and f"({unit})", ARROWS[measure.lower_is_better]]))
+
+
+def result_facts(result: Result) -> dict[str, Any]:
+    """What the JSON of the table and of the gate says of a column."""
+    return {
+        **{name: getattr(result.measure, name) for name in ("language", "unit", "lower_is_better")},
+        "simulated": result.is_flagged(Doubt.SIMULATED),
+        "provisional": result.is_flagged(Doubt.PROVISIONAL),
+    }
 
 
 def _notes(result: Result) -> Iterator[str]:

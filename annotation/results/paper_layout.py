@@ -5,13 +5,12 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
-from typing import Any
 
 from annotation.results.joining import Results
-from annotation.results.observations import Doubt, Measure
+from annotation.results.observations import Measure
+from annotation.results.paper import Heading, PaperTable, Quoted
 from annotation.results.rated import RatedResult
 from annotation.results.result import Result
-from annotation.results.wording.metric_tables import ARROWS
 from autometrics.errors import InputError
 from autometrics.options import TableOptions
 from autometrics.ordering import natural_order
@@ -29,16 +28,6 @@ _QUOTED_COLUMNS = Columns(
     {"system": ["model", "name", "method"], "source": ["paper", "citation", "from"]}, ["system"]
 )
 _MOST_QUOTED = 200
-
-
-@dataclass(frozen=True)
-class Quoted:
-    """A row from another paper. It has no items, so nothing can be compared with it."""
-
-    name: str
-    source: str
-    cells: Mapping[str, Cell]
-    """By column: as the file names it, and in a `Layout` by its result's id."""
 
 
 def read_quoted(path: Path) -> list[Quoted]:
@@ -118,26 +107,7 @@ def renames_from(pairs: Iterable[str]) -> dict[str, str]:
     return names
 
 
-@dataclass(frozen=True)
-class Heading:
-    result: Result
-    group: str
-    label: str
-    decimals: int
-
-
-@dataclass(frozen=True)
-class Layout:
-    """`names` has every row, by system, in order. The `references` are its first."""
-
-    names: dict[str, str]
-    references: list[str]
-    headings: list[Heading]
-    caption: str
-    quoted: Sequence[Quoted] = ()
-
-
-def lay_out_paper(results: Results, choices: Choices) -> Layout:
+def lay_out_paper(results: Results, choices: Choices, slug: str = "") -> PaperTable:
     if results.is_empty:
         raise InputError("There are no scores or counted ratings yet, so there is nothing to put in a table.")
     _check_names(results, choices)
@@ -156,14 +126,9 @@ def lay_out_paper(results: Results, choices: Choices) -> Layout:
     columns = [each.among(names) for each in columns]
     headings = [_heading(each, columns, choices) for each in columns]
     groups = list(dict.fromkeys(heading.group for heading in headings))
+    headings.sort(key=lambda each: groups.index(each.group))
     quoted = [_placed(each, columns, results.results) for each in choices.quoted]
-    return Layout(
-        names,
-        references,
-        sorted(headings, key=lambda each: groups.index(each.group)),
-        choices.caption,
-        quoted,
-    )
+    return PaperTable(names, references, headings, choices.caption, quoted, slug)
 
 
 def _placed(quoted: Quoted, shown: Sequence[Result], known: Sequence[Result]) -> Quoted:
@@ -291,10 +256,6 @@ def label_of(result: Result, among: Sequence[Result]) -> str:
     return f"{label}, {names[twins.index(result)]}"
 
 
-def with_unit(label: str, unit: str, measure: Measure) -> str:
-    return " ".join(filter(None, [label, unit and f"({unit})", ARROWS[measure.lower_is_better]]))
-
-
 def paper_places(measure: Measure) -> int:
     if (
         measure.is_fraction
@@ -303,12 +264,3 @@ def paper_places(measure: Measure) -> int:
     ):
         return 1
     return 3 if measure.key in ("ss", "ss_worst", "speaker_accuracy", "ttfa", "rtf") else 2
-
-
-def result_facts(result: Result) -> dict[str, Any]:
-    """What the JSON of the table and of the gate says of a column."""
-    return {
-        **{name: getattr(result.measure, name) for name in ("language", "unit", "lower_is_better")},
-        "simulated": result.is_flagged(Doubt.SIMULATED),
-        "provisional": result.is_flagged(Doubt.PROVISIONAL),
-    }

@@ -70,12 +70,11 @@ def make_table(
     outs: Sequence[Path],
     tell: Callable[[str], None] = on_standard_error,
 ) -> "PaperTable":
-    from annotation.results.paper import PaperTable
     from annotation.results.paper_layout import lay_out_paper
     from annotation.results.writers import format_of, write
 
     check_outs(outs, *(file_of(each) for each in sources if isinstance(each, str)))
-    made = PaperTable(lay_out_paper(read_sources(sources), choices))
+    made = lay_out_paper(read_sources(sources), choices)
     for out in outs:
         write_whole(out, [write(made, format_of(out))], tell)
     return made

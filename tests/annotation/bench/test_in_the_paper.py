@@ -6,7 +6,6 @@ import pytest
 from annotation.reports.current import source_of
 from annotation.results.gate import run_gate
 from annotation.results.joining import results_of
-from annotation.results.paper import PaperTable
 from annotation.results.paper_layout import Choices, lay_out_paper
 from annotation.results.sources import from_json
 from annotation.results.suite_run import RunResult
@@ -22,7 +21,7 @@ def test_a_benchmark_study_gives_the_table_and_the_gate(llm, tmp_path):
     study = two_models(tmp_path)
     for _ in ("computed", "remembered"):
         results = results_of(source_of(study))
-        table = PaperTable(lay_out_paper(results, Choices())).shown
+        table = lay_out_paper(results, Choices()).shown
         assert table.full_headings == ["System", "Question answering: Score ↑"]
         assert table.rows[0][1].strong
         assert [row[1].text.endswith("†") for row in table.rows] == [False, True]

@@ -5,7 +5,6 @@ import pytest
 
 from annotation.reports.current import source_of
 from annotation.results.joining import results_of
-from annotation.results.paper import PaperTable
 from annotation.results.paper_layout import choices_from, lay_out_paper
 from annotation.results.writers import write
 from autometrics.errors import InputError
@@ -16,8 +15,8 @@ from autometrics.options import TableOptions
 def table_with(two_sets, tmp_path):
     def make(text, encoding="utf-8", **choices):
         (file := tmp_path / "quoted.csv").write_text(text, encoding=encoding)
-        return PaperTable(
-            lay_out_paper(results_of(source_of(two_sets)), choices_from(TableOptions(quoted=file, **choices)))
+        return lay_out_paper(
+            results_of(source_of(two_sets)), choices_from(TableOptions(quoted=file, **choices))
         )
 
     return make

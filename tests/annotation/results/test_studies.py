@@ -10,7 +10,6 @@ from annotation.models import Membership, Output, Recipe
 from annotation.reports.current import source_of
 from annotation.results.gate import run_gate
 from annotation.results.joining import results_of
-from annotation.results.paper import PaperTable
 from annotation.results.paper_layout import Choices, lay_out_paper
 from autometrics.errors import InputError
 from tests.annotation.listening.helpers import make_open_test, rate
@@ -47,7 +46,7 @@ def researcher(client, django_user_model, study):
 
 
 def table_of(study, **choices):
-    return PaperTable(lay_out_paper(results_of(source_of(study)), Choices(**choices))).shown
+    return lay_out_paper(results_of(source_of(study)), Choices(**choices)).shown
 
 
 def texts(table):
