@@ -25,7 +25,7 @@ class LinesField(forms.Field):
     widget = forms.Textarea({"rows": 6})
 
     def prepare_value(self, value: object) -> object:
-        return "\n".join(value) if isinstance(value, list) else value
+        return "\n".join(value) if isinstance(value, list | tuple) else value
 
     def to_python(self, value: object) -> list[str]:
         text = forms.CharField(required=False).clean(self.prepare_value(value))
