@@ -16,14 +16,13 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import include, path, reverse, reverse_lazy
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_POST
 
 from annotation import throttle
 from annotation.accounts import members
 from annotation.form_parts import errors_as_messages, errors_on
 from annotation.links import public_url
 from annotation.models import Membership, Study
-from annotation.studies.access import is_admin, study_admin
+from annotation.studies.access import admin_action, is_admin, study_admin
 from autometrics.errors import InputError
 
 _ENTRIES_ON_PAGE = 100
@@ -108,8 +107,7 @@ def show_members(request: HttpRequest, study: Study) -> HttpResponse:
     return _members_page(request, study, member_form=form)
 
 
-@require_POST
-@study_admin
+@admin_action
 def change_member(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     member, role = get_object_or_404(study.memberships, pk=pk), request.POST.get("role", "")
     with errors_as_messages(request):
@@ -122,9 +120,8 @@ def change_member(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     return redirect("members", study.slug) if is_admin(request.user, study) else redirect("study_list")
 
 
-@require_POST
 @never_cache
-@study_admin
+@admin_action
 def invite(request: HttpRequest, study: Study) -> HttpResponse:
     form = InvitationForm(request.POST, prefix="invite")
     if not form.is_valid():
@@ -134,8 +131,7 @@ def invite(request: HttpRequest, study: Study) -> HttpResponse:
     return _members_page(request, study, link=link, colleague=form.cleaned_data["colleague"])
 
 
-@require_POST
-@study_admin
+@admin_action
 def cancel_invitation(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     members.cancel_invitation(get_object_or_404(study.invitations, pk=pk), by=request.user)
     return redirect("members", study.slug)

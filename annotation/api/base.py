@@ -24,7 +24,7 @@ from rest_framework.throttling import UserRateThrottle
 from annotation.form_parts import api_fields
 from annotation.models import Study
 from annotation.studies import audit
-from annotation.studies.access import is_admin, visible_studies
+from annotation.studies.access import is_admin, visible_studies, with_rows
 from autometrics.errors import InputError
 from autometrics.options import declared
 
@@ -150,9 +150,7 @@ def _look_up(request: Request, ids: dict[str, Any], *, for_admins: bool) -> dict
     study = get_object_or_404(visible_studies(request.user), slug=ids.pop("slug"))
     if for_admins and not is_admin(request.user, study):
         raise PermissionDenied("Only this study's admins can do that.")
-    owned: dict[str, Any] = {"batch": study.batches, "system": study.systems, "test": study.tests}
-    found = {name: get_object_or_404(owned[name], pk=ids[name]) for name in owned if name in ids}
-    return {"study": study, **ids, **found}
+    return {"study": study, **with_rows(study, ids)}
 
 
 def _read(given: Serializer[Any], others: Sequence[str] = ()) -> dict[str, Any]:

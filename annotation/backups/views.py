@@ -8,13 +8,13 @@ from django.contrib import messages
 from django.contrib.auth.decorators import login_required
 from django.contrib.auth.models import User
 from django.http import FileResponse, HttpRequest, HttpResponse, HttpResponseBase
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.urls import path
 
 from annotation.backups.archive import export_study, import_study
 from annotation.backups.deletion import delete_study, losses, plan_undoing, undo_import
 from annotation.form_parts import errors_as_messages, errors_on
-from annotation.models import Study
+from annotation.models import Batch, Study
 from annotation.studies.access import study_admin
 from annotation.studies.audit import record
 from autometrics.errors import InputError
@@ -70,14 +70,13 @@ def study_delete(request: HttpRequest, study: Study) -> HttpResponse:
 
 
 @study_admin
-def undo_batch(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
-    batch = get_object_or_404(study.batches, pk=pk)
+def undo_batch(request: HttpRequest, study: Study, batch: Batch) -> HttpResponse:
     with errors_as_messages(request):
         if request.method != "POST":
             context = {"study": study, "batch": batch, "undoing": plan_undoing(batch)}
             return render(request, "backups/undo.html", context)
         undo_import(batch)
-        record(study=study, user=request.user, action="undid import", subject=f"batch/{pk} ({batch})")
+        record(study=study, user=request.user, action="undid import", subject=f"batch/{batch.pk} ({batch})")
         messages.success(request, f"The import of “{batch}” is undone.")
     return redirect(study)
 
@@ -86,5 +85,5 @@ urlpatterns = [
     path("import-archive/", import_archive, name="import_archive"),
     path("studies/<str:slug>/archive/", study_archive, name="study_archive"),
     path("studies/<str:slug>/delete/", study_delete, name="study_delete"),
-    path("studies/<str:slug>/batches/<int:pk>/undo/", undo_batch, name="batch_undo"),
+    path("studies/<str:slug>/batches/<int:batch>/undo/", undo_batch, name="batch_undo"),
 ]

@@ -5,9 +5,9 @@ from functools import wraps
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.urls import path
-from django.views.decorators.http import require_GET, require_POST
+from django.views.decorators.http import require_GET
 
 from annotation.form_parts import errors_as_messages, errors_on, naming_fields
 from annotation.imports import uploads
@@ -15,7 +15,7 @@ from annotation.imports.forms import OptionsForm, RunForm, RunOptionsForm, Start
 from annotation.imports.staging import PART_BYTES
 from annotation.models import Batch, Study
 from annotation.studies import audit
-from annotation.studies.access import is_admin, keep_blind, study_admin, study_member
+from annotation.studies.access import admin_action, is_admin, keep_blind, study_admin, study_member
 from autometrics.audio.sound import AUDIO_SUFFIXES
 from autometrics.errors import InputError
 from autometrics.reading.batches.contents import Problem, Severity
@@ -59,13 +59,13 @@ def _step_of_upload(view: Callable[..., HttpResponse]) -> Callable[..., HttpResp
     """The page's script calls these, and reads a refusal as JSON."""
 
     @wraps(view)
-    def answering(request: HttpRequest, study: Study, **arguments: int) -> HttpResponse:
+    def answering(request: HttpRequest, study: Study, **arguments: object) -> HttpResponse:
         try:
             return view(request, study, **arguments)
         except InputError as error:
             return JsonResponse({"error": str(error)}, status=400)
 
-    return require_POST(study_admin(answering))
+    return admin_action(answering)
 
 
 @_step_of_upload
@@ -78,8 +78,7 @@ def start(request: HttpRequest, study: Study) -> HttpResponse:
 
 
 @_step_of_upload
-def part(request: HttpRequest, study: Study, pk: int, number: int) -> HttpResponse:
-    batch = get_object_or_404(study.batches, pk=pk)
+def part(request: HttpRequest, study: Study, batch: Batch, number: int) -> HttpResponse:
     data = request.read(PART_BYTES + 1)
     if len(data) < min(int(request.headers.get("Content-Length") or 0), PART_BYTES):
         raise InputError("Part of the upload was cut short. Upload it again.")
@@ -88,15 +87,14 @@ def part(request: HttpRequest, study: Study, pk: int, number: int) -> HttpRespon
 
 
 @_step_of_upload
-def finish(request: HttpRequest, study: Study, pk: int, parts: int) -> HttpResponse:
-    uploads.finish_upload(get_object_or_404(study.batches, pk=pk), parts)
+def finish(request: HttpRequest, study: Study, batch: Batch, parts: int) -> HttpResponse:
+    uploads.finish_upload(batch, parts)
     return JsonResponse({})
 
 
 @require_GET
 @study_member
-def preview(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
-    batch = get_object_or_404(study.batches, pk=pk)
+def preview(request: HttpRequest, study: Study, batch: Batch) -> HttpResponse:
     keep_blind(request, study, study.items.all())
     form = _form_of(batch)(initial=batch.options)
     found = [Problem(*problem) for problem in batch.problems]
@@ -120,18 +118,15 @@ def preview(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
 
 @require_GET
 @study_member
-def problems(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
-    batch = get_object_or_404(study.batches, pk=pk)
+def problems(request: HttpRequest, study: Study, batch: Batch) -> HttpResponse:
     found, form = (Problem(*problem) for problem in batch.problems), _form_of(batch)()
     keep_blind(request, study, study.items.all())
     text = "".join(f"{problem.severity}: {naming_fields(str(problem), form)}\n" for problem in found)
     return HttpResponse(text, content_type="text/plain; charset=utf-8")
 
 
-@require_POST
-@study_admin
-def check(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
-    batch = get_object_or_404(study.batches, pk=pk)
+@admin_action
+def check(request: HttpRequest, study: Study, batch: Batch) -> HttpResponse:
     form = _form_of(batch)(request.POST)
     if form.is_valid():
         uploads.check_again(batch, **form.cleaned_data)
@@ -140,24 +135,20 @@ def check(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     return redirect(batch)
 
 
-@require_POST
-@study_admin
-def confirm(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
-    batch = get_object_or_404(study.batches, pk=pk)
+@admin_action
+def confirm(request: HttpRequest, study: Study, batch: Batch) -> HttpResponse:
     was_ready = batch.status == batch.Status.READY
     uploads.confirm(batch)
     if was_ready:
-        audit.log(request, study, "started import", f"batch/{pk} ({batch})")
+        audit.log(request, study, "started import", f"batch/{batch.pk} ({batch})")
     return redirect(batch)
 
 
-@require_POST
-@study_admin
-def discard(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
-    batch = get_object_or_404(study.batches, pk=pk)
+@admin_action
+def discard(request: HttpRequest, study: Study, batch: Batch) -> HttpResponse:
     with errors_as_messages(request):
         uploads.discard(batch)
-        audit.log(request, study, "discarded", f"batch/{pk} ({batch})")
+        audit.log(request, study, "discarded", f"batch/{batch.pk} ({batch})")
         return redirect(study)
     return redirect(batch)
 
@@ -167,7 +158,7 @@ def _form_of(batch: Batch) -> type[OptionsForm]:
 
 
 _BATCHES = "studies/<str:slug>/batches/"
-_BATCH = _BATCHES + "<int:pk>/"
+_BATCH = _BATCHES + "<int:batch>/"
 
 urlpatterns = [
     path("studies/<str:slug>/benchmark/upload/", upload_run, name="bench_upload"),

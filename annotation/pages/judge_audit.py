@@ -2,7 +2,6 @@ from django import forms
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.views.decorators.http import require_POST
 
 from annotation.form_parts import errors_on
 from annotation.judge_audit import audit_result, open_audit
@@ -10,7 +9,7 @@ from annotation.listening.kinds.audit import audits_of
 from annotation.models import Study
 from annotation.pages.navigation import render_page
 from annotation.studies import audit
-from annotation.studies.access import may_see_answers, study_admin, study_member
+from annotation.studies.access import admin_action, may_see_answers, study_member
 
 
 class _AuditForm(forms.Form):
@@ -24,8 +23,7 @@ def audits(request: HttpRequest, study: Study) -> HttpResponse:
     return _page(request, study, _AuditForm())
 
 
-@require_POST
-@study_admin
+@admin_action
 def start(request: HttpRequest, study: Study) -> HttpResponse:
     form = _AuditForm(request.POST)
     if form.is_valid():

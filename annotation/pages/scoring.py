@@ -6,7 +6,7 @@ from django import forms
 from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.views.decorators.http import require_GET, require_POST
+from django.views.decorators.http import require_GET
 
 from annotation.form_parts import as_path, errors_on
 from annotation.imports.score_files import import_score_file
@@ -19,7 +19,7 @@ from annotation.scoring.forms import SettingsForm
 from annotation.scoring.progress import scoring_progress
 from annotation.scoring.worker import outputs_to_score
 from annotation.studies import audit
-from annotation.studies.access import study_admin, study_member
+from annotation.studies.access import admin_action, study_admin, study_member
 from autometrics.scoring.score_file import is_score_file
 
 _FAILURES_SHOWN = 50
@@ -61,8 +61,7 @@ def panel(request: HttpRequest, study: Study) -> HttpResponse:
     return render_page(request, study, "scoring/_panel.html", **panel_context(study))
 
 
-@require_POST
-@study_admin
+@admin_action
 def act(request: HttpRequest, study: Study, action: str) -> HttpResponse:
     if action not in control.ACTIONS:
         raise Http404

@@ -10,7 +10,7 @@ from django.http import FileResponse, HttpRequest, HttpResponse, HttpResponseBas
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_POST, require_safe
+from django.views.decorators.http import require_safe
 
 from annotation.accounts.members import make_read_only_link, revoke_read_only_link
 from annotation.form_parts import errors_on, form_fields
@@ -21,9 +21,9 @@ from annotation.pages.navigation import render_page
 from annotation.pages.samples import SamplePage
 from annotation.studies.access import (
     READ_ONLY_COOKIE,
+    admin_action,
     keep_blind,
     live_links,
-    study_admin,
     study_member,
 )
 from autometrics.options import SampleOptions
@@ -70,9 +70,8 @@ def samples_response(request: HttpRequest, study: Study, options: SampleOptions)
     return FileResponse(file, as_attachment=True, filename="samples.zip")
 
 
-@require_POST
 @never_cache
-@study_admin
+@admin_action
 def make_link(request: HttpRequest, study: Study) -> HttpResponse:
     form = LinkForm(request.POST)
     if not form.is_valid():
@@ -81,8 +80,7 @@ def make_link(request: HttpRequest, study: Study) -> HttpResponse:
     return _share_page(request, study, link=public_url(request, reverse("read_only_link", args=[token])))
 
 
-@require_POST
-@study_admin
+@admin_action
 def revoke_link(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     revoke_read_only_link(get_object_or_404(study.read_only_links, pk=pk), by=request.user)
     messages.success(request, "The link is revoked. It has stopped working, for those who opened it too.")

@@ -8,11 +8,11 @@ from django.contrib.auth.decorators import login_required
 from django.contrib.auth.models import User
 from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 
 from annotation.listening.counted_ratings import rater_tally
 from annotation.listening.kinds.base import REGISTERED
-from annotation.models import Study
+from annotation.models import Study, System
 from annotation.pages.navigation import render_page
 from annotation.studies import audit
 from annotation.studies.access import study_admin, study_member, visible_studies
@@ -63,11 +63,10 @@ def test_list(request: HttpRequest, study: Study) -> HttpResponse:
 
 
 @study_admin
-def edit_system(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
-    form = SystemForm(request.POST or None, instance=get_object_or_404(study.systems, pk=pk))
+def edit_system(request: HttpRequest, study: Study, system: System) -> HttpResponse:
+    form = SystemForm(request.POST or None, instance=system)
     if form.is_valid():
-        system = form.save()
         if form.has_changed():
-            audit.log(request, study, "edited", f"system/{system}", audit.changes(form))
-        return redirect("system", study.slug, pk)
+            audit.log(request, study, "edited", f"system/{form.save()}", audit.changes(form))
+        return redirect("system", study.slug, system.pk)
     return render(request, "studies/edit_system.html", {"study": study, "form": form})

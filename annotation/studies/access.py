@@ -11,6 +11,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import get_object_or_404
 from django.urls import reverse
+from django.views.decorators.http import require_POST
 
 from annotation import clock
 from annotation.models import Item, ListeningTest, Membership, ReadOnlyLink, Study
@@ -42,6 +43,12 @@ def live_links() -> QuerySet[ReadOnlyLink]:
     return ReadOnlyLink.objects.filter(expires_at__gt=clock.now(), study__hidden=False)
 
 
+def with_rows(study: Study, ids: dict[str, Any]) -> dict[str, Any]:
+    """The parts of an address, with the study's own batch, system or test in place of its number."""
+    owned: dict[str, Any] = {"batch": study.batches, "system": study.systems, "test": study.tests}
+    return ids | {name: get_object_or_404(owned[name], pk=ids[name]) for name in owned if name in ids}
+
+
 def study_reader(view: _View) -> _View:
     """As `study_member`, but a read-only link opens it too. It must change nothing and name no rater."""
     for_members = study_member(view)
@@ -50,14 +57,14 @@ def study_reader(view: _View) -> _View:
     def guarded(request: HttpRequest, slug: str, **arguments: Any) -> HttpResponseBase:
         token = request.COOKIES.get(READ_ONLY_COOKIE)
         if token and (link := live_links().filter(digest=digest_of(token), study__slug=slug).first()):
-            return view(request, link.study, **arguments)
+            return view(request, link.study, **with_rows(link.study, arguments))
         return for_members(request, slug, **arguments)
 
     return guarded
 
 
 def study_member(view: _View) -> _View:
-    """Turn the URL's `slug` into the view's second argument. To others the study does not exist."""
+    """Gives the view the study and the rows that the address names. To others the study does not exist."""
 
     @wraps(view)
     def guarded(request: HttpRequest, slug: str, **arguments: Any) -> HttpResponseBase:
@@ -65,7 +72,8 @@ def study_member(view: _View) -> _View:
             # Logging in ends in a GET, which the address of a button may not take.
             is_form = request.method == "POST"
             return redirect_to_login(reverse("study", args=[slug]) if is_form else request.get_full_path())
-        return view(request, get_object_or_404(visible_studies(request.user), slug=slug), **arguments)
+        study = get_object_or_404(visible_studies(request.user), slug=slug)
+        return view(request, study, **with_rows(study, arguments))
 
     return guarded
 
@@ -81,6 +89,11 @@ def study_admin(view: _View) -> _View:
         return view(request, study, **arguments)
 
     return guarded
+
+
+def admin_action(view: _View) -> _View:
+    """As `study_admin`, for an address that only a form is posted to."""
+    return require_POST(study_admin(view))
 
 
 def must_stay_blind(request: HttpRequest, study: Study, items: QuerySet[Item]) -> bool:

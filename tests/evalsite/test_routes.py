@@ -110,7 +110,9 @@ def world(clock, bench_study):
         bench_study.memberships.create(user=users[role], role=role)
     usual = {
         "slug": study.slug,
-        "pk": test.pk,
+        "test": test.pk,
+        "system": output.system_id,
+        "batch": Batch.objects.create(study=study, name="voices.zip").pk,
         "number": 1,
         "parts": 1,
         "slot": 0,
@@ -122,8 +124,7 @@ def world(clock, bench_study):
         "name": "summary.csv",
     }
     special = {
-        "batch.*": {"pk": Batch.objects.create(study=study, name="voices.zip").pk},
-        "edit_test|test_(delete|estimate|questions|recordings?)": {"pk": draft.pk},
+        "edit_test|test_(delete|estimate|questions|recordings?)": {"test": draft.pk},
         "item.*": {"pk": output.item_id},
         "report_file": {"name": "means.svg"},
         "evidence_file": {"name": "outputs.csv"},
@@ -131,7 +132,7 @@ def world(clock, bench_study):
         "outside.*": {"pk": kept.pk},
         "bench.*": {"slug": bench_study.slug, "name": "results.csv"},
         "audit_json": {"slug": bench_study.slug, "pk": audit.pk},
-        "(edit_)?system": {"pk": output.system_id},
+        "system": {"pk": output.system_id},
         "member": {"pk": member.pk},
         "cancel_invitation": {"pk": study.invitations.get().pk},
         "test_action": {"action": "close"},
@@ -224,7 +225,7 @@ def test_an_admin_cannot_reach_another_studys_things_through_their_own(world):
     seen = {
         (name, outcome(visit(world, "outsider", method, name, world.address(name, keys, slug="theirs"))[0]))
         for name, keys in routes()
-        if {"slug", "pk"} <= set(keys)
+        if "slug" in keys and {"pk", "batch", "system", "test"} & set(keys)
         for method in ("GET", "POST")
     }
     assert {result for _, result in seen} == {"not found", "wrong method"}, seen

@@ -21,7 +21,7 @@ from annotation.listening.setup.lifecycle import FROZEN, changing_draft
 from annotation.listening.setup.planner import PlannerForm
 from annotation.listening.setup.question_forms import DictationForm, InstructionsForm, QuestionsEditor
 from annotation.listening.setup.sizing import planned_cap, saving_beside
-from annotation.models import ListeningTest, Recording, Study
+from annotation.models import ListeningTest, Study
 from annotation.studies import audit
 from annotation.studies.access import is_admin, study_admin, study_member
 from autometrics.errors import InputError
@@ -32,8 +32,8 @@ def draft_page(view: Callable[[HttpRequest, ListeningTest], HttpResponse]) -> Ca
 
     @study_admin
     @wraps(view)
-    def guarded(request: HttpRequest, study: Study, pk: int | None = None) -> HttpResponse:
-        test = ListeningTest(study=study) if pk is None else get_object_or_404(study.tests, pk=pk)
+    def guarded(request: HttpRequest, study: Study, test: ListeningTest | None = None) -> HttpResponse:
+        test = test or ListeningTest(study=study)
         with errors_as_messages(request):
             if test.status != ListeningTest.Status.DRAFT:
                 raise InputError(FROZEN)
@@ -115,8 +115,8 @@ def edit_recordings(request: HttpRequest, test: ListeningTest) -> HttpResponse:
 
 @require_safe
 @study_admin
-def play_recording(request: HttpRequest, study: Study, pk: int, recording: int) -> HttpResponse:
-    audio = get_object_or_404(Recording, test__study=study, test=pk, pk=recording).audio
+def play_recording(request: HttpRequest, study: Study, test: ListeningTest, recording: int) -> HttpResponse:
+    audio = get_object_or_404(test.recordings, pk=recording).audio
     return audio_response(request, audio.sha256, audio.size)
 
 

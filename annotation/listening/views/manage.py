@@ -7,7 +7,7 @@ from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
-from django.views.decorators.http import require_GET, require_POST
+from django.views.decorators.http import require_GET
 
 from annotation.figure_cache.store import remembered
 from annotation.form_parts import errors_as_messages
@@ -34,11 +34,11 @@ from annotation.listening.setup.forms import LinksForm, RecruitingForm
 from annotation.listening.setup.sizing import planned_cap
 from annotation.listening.sitting.joining import add_raters, link_for_prolific, places_taken, start_preview
 from annotation.listening.views.drafts import draft_page
-from annotation.models import ListeningTest, Rater, Study, Trial
+from annotation.models import ListeningTest, Study, Trial
 from annotation.records import csv_pieces
 from annotation.stats.flags import FEWEST_CLIPS
 from annotation.studies import audit
-from annotation.studies.access import is_admin, study_admin, study_member
+from annotation.studies.access import admin_action, is_admin, study_admin, study_member
 from annotation.studies.sets import sets_played
 from autometrics.text.languages import language_name
 
@@ -46,15 +46,12 @@ _DECISIONS = {"exclude": (exclude_rater, "excluded"), "restore": (restore_rater,
 
 
 @study_member
-def show_test(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
-    test = get_object_or_404(study.tests, pk=pk)
+def show_test(request: HttpRequest, study: Study, test: ListeningTest) -> HttpResponse:
     return _test_page(request, test, RecruitingForm(instance=test))
 
 
-@require_POST
-@study_admin
-def set_recruiting(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
-    test = get_object_or_404(study.tests, pk=pk)
+@admin_action
+def set_recruiting(request: HttpRequest, study: Study, test: ListeningTest) -> HttpResponse:
     # A form writes on its instance as it validates, and the page must show only what is saved.
     form = RecruitingForm(request.POST, instance=copy(test))
     if not form.is_valid():
@@ -66,8 +63,7 @@ def set_recruiting(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
 
 
 @study_member
-def progress(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
-    test = get_object_or_404(study.tests, pk=pk)
+def progress(request: HttpRequest, study: Study, test: ListeningTest) -> HttpResponse:
     return render(request, "listening/_progress.html", _progress_context(request, test))
 
 
@@ -77,10 +73,8 @@ def ask_to_delete(request: HttpRequest, test: ListeningTest) -> HttpResponse:
     return render(request, "listening/delete.html", {"study": test.study, "test": test})
 
 
-@require_POST
-@study_admin
-def act(request: HttpRequest, study: Study, pk: int, action: str) -> HttpResponse:
-    test = get_object_or_404(study.tests, pk=pk)
+@admin_action
+def act(request: HttpRequest, study: Study, test: ListeningTest, action: str) -> HttpResponse:
     if action != "preview" and action not in lifecycle.ACTIONS:
         raise Http404
     with errors_as_messages(request):
@@ -93,10 +87,8 @@ def act(request: HttpRequest, study: Study, pk: int, action: str) -> HttpRespons
     return redirect(test)
 
 
-@require_POST
-@study_admin
-def add_links(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
-    test = get_object_or_404(study.tests, pk=pk)
+@admin_action
+def add_links(request: HttpRequest, study: Study, test: ListeningTest) -> HttpResponse:
     form = LinksForm(request.POST)
     if form.is_valid():
         made = add_raters(test, form.cleaned_data["names"])
@@ -107,18 +99,16 @@ def add_links(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     return redirect(test)
 
 
-@require_POST
-@study_admin
-def check_link(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
-    test = get_object_or_404(study.tests, pk=pk)
+@admin_action
+def check_link(request: HttpRequest, study: Study, test: ListeningTest) -> HttpResponse:
     with errors_as_messages(request):
         messages.success(request, check_rater_link(test.open_link_token))
     return redirect(test)
 
 
 @study_admin
-def download_links(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
-    raters = get_object_or_404(study.tests, pk=pk).raters.filter(preview=False, withdrawn=False)
+def download_links(request: HttpRequest, study: Study, test: ListeningTest) -> HttpResponse:
+    raters = test.raters.filter(preview=False, withdrawn=False)
     rows = (
         {"rater": r.pseudonym, "name": r.label, "link": rater_url(request, r.get_absolute_url())}
         for r in raters
@@ -128,8 +118,7 @@ def download_links(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
 
 
 @study_admin
-def show_raters(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
-    test = get_object_or_404(study.tests, pk=pk)
+def show_raters(request: HttpRequest, study: Study, test: ListeningTest) -> HttpResponse:
     raters = rater_quality(test)
     checks = [check for check in CHECKS if any(check in rater.checks for rater in raters)]
     context = {
@@ -150,37 +139,34 @@ def show_raters(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     return render(request, "listening/raters.html", context)
 
 
-@require_POST
-@study_admin
-def decide(request: HttpRequest, study: Study, pk: int, number: int, decision: str) -> HttpResponse:
-    rater = _rater(study, pk, number)
+@admin_action
+def decide(
+    request: HttpRequest, study: Study, test: ListeningTest, number: int, decision: str
+) -> HttpResponse:
+    rater = get_object_or_404(test.raters, number=number, preview=False)
     if decision not in _DECISIONS:
         raise Http404
     carry_out, done = _DECISIONS[decision]
     with errors_as_messages(request):
         carry_out(rater, user=request.user, reason=request.POST.get("reason", ""))
         messages.success(request, f"{rater} is {done}.")
-    return redirect("test_raters", study.slug, pk)
+    return redirect("test_raters", study.slug, test.pk)
 
 
 @study_admin
-def erase(request: HttpRequest, study: Study, pk: int, number: int) -> HttpResponse:
-    rater = _rater(study, pk, number)
+def erase(request: HttpRequest, study: Study, test: ListeningTest, number: int) -> HttpResponse:
+    rater = get_object_or_404(test.raters, number=number, preview=False)
     if request.method != "POST":
-        return render(request, "listening/erase.html", {"study": study, "test": rater.test, "rater": rater})
+        return render(request, "listening/erase.html", {"study": study, "test": test, "rater": rater})
     erase_rater(rater, user=request.user)
     messages.success(request, f"The data of {rater} is erased.")
-    return redirect("test_raters", study.slug, pk)
+    return redirect("test_raters", study.slug, test.pk)
 
 
 @study_admin
-def download_pay(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
+def download_pay(request: HttpRequest, study: Study, test: ListeningTest) -> HttpResponse:
     headers = {"Content-Disposition": 'attachment; filename="whom-to-pay.csv"'}
-    return HttpResponse(pay_csv(get_object_or_404(study.tests, pk=pk)), "text/csv", headers=headers)
-
-
-def _rater(study: Study, pk: int, number: int) -> Rater:
-    return get_object_or_404(Rater, test__study=study, test=pk, number=number, preview=False)
+    return HttpResponse(pay_csv(test), "text/csv", headers=headers)
 
 
 def _test_page(request: HttpRequest, test: ListeningTest, recruiting_form: RecruitingForm) -> HttpResponse:
