@@ -56,16 +56,16 @@ def percentile_interval(resampled: ArrayLike) -> Interval:
     return (low, high) if high - low > _NO_SPREAD else (None, None)
 
 
-def _resamples(items: int, seed: int) -> Iterator[NDArray[np.uint8]]:
+def _resamples(items: int, seed: int) -> Iterator[NDArray[np.intp]]:
     """How often each resample draws each item, some resamples at a time."""
     random, at_once = np.random.default_rng(seed), max(1, _DRAWS_AT_ONCE // items)
     for done in range(0, _RESAMPLES, at_once):
         drawn = random.integers(items, size=(min(at_once, _RESAMPLES - done), items))
         drawn += items * np.arange(len(drawn))[:, None]
-        yield np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape).astype(np.uint8)
+        yield np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)
 
 
 @lru_cache(maxsize=2)
 def _kept_resamples(items: int, seed: int) -> list[NDArray[np.uint8]]:
     """Systems mostly have the same number of items, and so the same draws."""
-    return list(_resamples(items, seed))
+    return [times.astype(np.uint8) for times in _resamples(items, seed)]

@@ -4,6 +4,7 @@ import statistics
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import fields
+from operator import itemgetter
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -57,7 +58,8 @@ def pooled_weight(measurement: Measurement) -> float:
 
 
 def total_edits(graded: Sequence[Graded]) -> Edits:
-    return Edits(*(sum(each.measurement.details[count.name] for each in graded) for count in fields(Edits)))
+    details = [each.measurement.details for each in graded]
+    return Edits(*(sum(map(itemgetter(count.name), details)) for count in fields(Edits)))
 
 
 def grouped(graded: Iterable[Graded], name_of: Callable[[BenchItem], _Name]) -> dict[_Name, list[Graded]]:

@@ -3,6 +3,7 @@
 import codecs
 import io
 import json
+import os
 import sys
 from collections.abc import Callable
 from typing import Annotated, Any
@@ -89,6 +90,8 @@ def _prepare_output() -> None:
 def main() -> None:
     _prepare_output()
     collect_garbage_rarely()
+    # Or each of NumPy's idle threads spins for a tenth of a second before it sleeps.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
     try:
         _with_plain_switches(typer.main.get_command(_app))(prog_name="earwitness")
     except InputError as error:
