@@ -328,6 +328,10 @@ class ModelOptions:
     rate: int | None = _number(
         "The sample rate of audio that does not state one.", part="speech", least=1000, most=768_000
     )
+    takes: int = _number(
+        "Speak each item with the seeds 0 to N-1.", part="speech", least=1, most=100, default=1
+    )
+    limit: int | None = _number("Speak only the first N items.", part="speech", least=1, most=10**9)
     concurrency: int | None = _number(
         "Requests at a time. Default: 1, or 4 for a chat endpoint.", part="model", least=1, most=256
     )

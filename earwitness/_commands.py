@@ -27,7 +27,7 @@ from evalsite.cli import flags
 from evalsite.cli.analyze import run_analysis, run_planning
 from evalsite.cli.output import Trouble, warning
 from evalsite.cli.score import closing_remarks, run_scoring, score_parts
-from evalsite.cli.synth import speak_list, summary
+from evalsite.cli.synth import summary
 from evalsite.cli.table import run_comparison, run_table
 
 if TYPE_CHECKING:
@@ -76,19 +76,19 @@ def synth(
     out: AnyPath,
     function: str | Callable[..., object] = "",
     *,
-    takes: int = 1,
-    limit: int | None = None,
     calling: ModelOptions,
     reading: BatchOptions,
 ) -> Synthesis:
     """Speak a test list into a batch, as `earwitness synth` does. `function` may be your live model."""
     from autometrics.calling.collecting import Watcher
+    from autometrics.calling.synthesis import synthesise
 
     live = function if callable(function) else None
     if not live:
         calling = replace(calling, function=declared(ModelOptions)["function"].checked(function))
     paths = (_path(test_list) or Path(), _path(out) or Path())
-    figures = speak_list(*paths, calling, reading, takes, limit, Watcher(), live=live, tell=_tell)
+    watcher = Watcher(_log.info, lambda warning: _log.warning("Warning: %s", warning))
+    figures = synthesise(*paths, calling, reading, watcher, live)
     if figures["interrupted"]:
         raise KeyboardInterrupt
     for key, reason in figures["failures"].items():

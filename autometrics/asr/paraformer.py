@@ -10,7 +10,7 @@ import io
 import json
 import pickle
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -34,13 +34,6 @@ _PAUSE = RATE // 5
 _SHORTEST_PIECE = 20 * RATE
 
 
-@dataclass(frozen=True)
-class _Parts:
-    model: Any
-    frontend: Any
-    tokenizer: Any
-
-
 class Paraformer(Recogniser):
     def recipe(self, language: str) -> Recipe:
         self._check_language(language)
@@ -61,9 +54,9 @@ class Paraformer(Recogniser):
 
     def transcribe_timed(self, sound: Sound, language: str, text: str) -> tuple[str, list[TimedWord] | None]:
         self._check_language(language)
-        parts, offset, texts, words = self._hold(_read_folder), 0.0, [], []
+        infer, offset, texts, words = self._hold(_read_folder), 0.0, [], []
         for piece in _pieces(sound.resampled(RATE).samples):
-            [(heard, times)] = _infer(parts, [piece])
+            [(heard, times)] = _infer(infer, [piece])
             texts.append(heard)
             # Where there are times, the text has a space between its characters.
             for word, (start, end) in zip(heard.split(), times, strict=False):
@@ -88,27 +81,21 @@ def _pieces(clip: Samples) -> Iterator[Samples]:
     yield clip
 
 
-def _infer(parts: _Parts, clips: list[Samples]) -> list[tuple[str, list[list[int]]]]:
+def _infer(infer: Callable[..., Any], clips: list[Samples]) -> list[tuple[str, list[list[int]]]]:
     """Each clip's text, and its words' starts and ends in milliseconds. A plain Paraformer gives no times."""
     import torch
 
     # The filter bank needs one whole frame.
     padded = [torch.from_numpy(np.pad(clip, (0, max(0, _FRAME - len(clip))))) for clip in clips]
     with inference():
-        answer = parts.model.inference(
-            padded,
-            key=[str(index) for index in range(len(clips))],
-            tokenizer=parts.tokenizer,
-            frontend=parts.frontend,
-            device=torch_device(),
-        )
+        answer = infer(padded, key=[str(index) for index in range(len(clips))])
     # The answer is empty when nothing was heard in any clip.
     by_key = {result["key"]: result for result in (answer[0] if answer else [])}
     results = (by_key.get(str(index), {}) for index in range(len(clips)))
     return [(result.get("text", "").strip(), result.get("timestamp", [])) for result in results]
 
 
-def _read_folder(folder: Path, precision: str) -> _Parts:
+def _read_folder(folder: Path, precision: str) -> Callable[..., Any]:
     if absent := [name for name in ("tokens.json", "model.pt") if not (folder / name).is_file()]:
         raise OSError(f"the folder has no {absent[0]}")
     config = read_config(folder / "config.yaml")
@@ -116,16 +103,16 @@ def _read_folder(folder: Path, precision: str) -> _Parts:
     state = _read_state(folder / "model.pt")
     # Importing FunASR imports all of its models, and some of them print.
     with contextlib.redirect_stdout(io.StringIO()):
-        parts = _build(config, tokens, folder / "am.mvn")
-    if missing := parts.model.load_state_dict(state, strict=False).missing_keys:
+        model, frontend, tokenizer = _build(config, tokens, folder / "am.mvn")
+    if missing := model.load_state_dict(state, strict=False).missing_keys:
         raise ValueError(f"its weights lack {min(missing)}")
-    parts.model.calc_predictor = partial(_predict, copy.deepcopy(parts.model.predictor).eval())
-    parts.model.to(torch_device()).eval()
+    model.calc_predictor = partial(_predict, copy.deepcopy(model.predictor).eval())
+    model.to(torch_device()).eval()
     if precision in ("float16", "bfloat16"):
-        parts.model.encode = partial(_encode, parts.model.encode, precision)
+        model.encode = partial(_encode, model.encode, precision)
     else:
-        tune_for_cpu(parts.model, in_int8=precision == "int8")
-    return parts
+        tune_for_cpu(model, in_int8=precision == "int8")
+    return partial(model.inference, tokenizer=tokenizer, frontend=frontend, device=torch_device())
 
 
 def _read_state(path: Path) -> dict[str, Any]:
@@ -140,7 +127,7 @@ def _read_state(path: Path) -> dict[str, Any]:
     return {name.removeprefix("module."): tensor for name, tensor in state.items()}
 
 
-def _build(config: dict[str, Any], tokens: list[str], cmvn: Path) -> _Parts:
+def _build(config: dict[str, Any], tokens: list[str], cmvn: Path) -> tuple[Any, Any, Any]:
     from funasr.frontends.wav_frontend import WavFrontend
     from funasr.register import tables
     from funasr.tokenizer.char_tokenizer import CharTokenizer
@@ -152,7 +139,7 @@ def _build(config: dict[str, Any], tokens: list[str], cmvn: Path) -> _Parts:
     components = {key: value for key, value in config.items() if key.removesuffix("_conf") in _COMPONENTS}
     sizes = {"input_size": frontend.output_size(), "vocab_size": len(tokens)}
     model = tables.model_classes[config["model"]](**{**config.get("model_conf", {}), **components, **sizes})
-    return _Parts(model, frontend, CharTokenizer(token_list=tokens))
+    return model, frontend, CharTokenizer(token_list=tokens)
 
 
 def _encode(encode: Callable[..., Any], precision: str, speech: Any, lengths: Any) -> tuple[Any, Any]:

@@ -30,8 +30,9 @@ class Job(NamedTuple):
 
 
 class Watcher(NamedTuple):
+    tell: Callable[[str], object]
+    warn: Callable[[str], object]
     on_progress: Callable[[int, int], object] = lambda done, total: None
-    on_interrupt: Callable[[], object] = lambda: None
 
 
 class ReplyLog:
@@ -141,7 +142,7 @@ def _in_threads(work: Callable[[], None], model: Model, show: Callable[[], None]
             if interrupted:
                 raise
             interrupted = True
-            watcher.on_interrupt()
+            watcher.warn("Stopping: waiting for the replies in flight. Press Ctrl-C again to lose them.")
     for ending in endings:
         ending.result()
     return interrupted

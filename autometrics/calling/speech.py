@@ -208,8 +208,8 @@ class _Function(SpeechModel, FunctionModel):
         if isinstance(given, tuple) and len(given) == 2:
             given, rate = given[::-1] if isinstance(given[0], int) else given  # Gradio's order
         audio = audio_of(given, rate)
-        # A GPU may still be working until its tensor has been copied.
-        return Chunk(audio, attempts.elapsed() if hasattr(given, "detach") else returned)
+        # Reading a file is not the model's time, but a GPU may still be working until its samples are copied.
+        return Chunk(audio, returned if isinstance(given, str | os.PathLike) else attempts.elapsed())
 
 
 class _Command(SpeechModel):

@@ -12,6 +12,7 @@ import shutil
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -21,10 +22,11 @@ import numpy as np
 from autometrics.audio.sound import Sound, file_hash
 from autometrics.calling import Attempts, RequestError
 from autometrics.calling.collecting import Job, Record, ReplyLog, Watcher, collect, holding
-from autometrics.calling.speech import Inputs, SpeechModel
+from autometrics.calling.speech import Inputs, SpeechModel, open_speech_model
 from autometrics.errors import InputError, ModelError
-from autometrics.options import LONGEST_SYSTEM, BatchOptions
+from autometrics.options import LONGEST_SYSTEM, BatchOptions, ModelOptions
 from autometrics.reading.batches.contents import Batch, Item, some_of
+from autometrics.reading.batches.reading import open_batch
 from autometrics.reading.batches.synthesised import SYNTH_LOG
 from autometrics.reading.batches.systems import name_system
 from autometrics.reading.layouts.sets import TABLE_STEMS, key_in_study
@@ -36,28 +38,41 @@ _CURE = "Name a new folder with --out."
 
 
 def synthesise(
-    listed: Sequence[Item],
+    test_list: Path,
     out: Path,
-    model: SpeechModel,
-    naming: BatchOptions,
-    *,
-    takes: int,
-    limit: int | None,
+    options: ModelOptions,
+    reading: BatchOptions,
     watcher: Watcher,
+    live: Callable[..., object] | None = None,
 ) -> dict[str, Any]:
-    """Speaks what `out` lacks of the first `limit` items, and gives what `synth --json` prints."""
-    if bare := [item.key for item in listed if not item.text]:
-        raise InputError(f"These items have no text to speak: {some_of(bare)}.")
-    system = _system(naming, model)
+    """Speaks what `out` lacks of the list, and gives what `synth --json` prints."""
+    with open_batch(test_list, replace(reading, run="", step=None), may_leave=True, items_only=True) as batch:
+        for line in batch.read_as:
+            watcher.tell(line)
+        if batch.errors:
+            raise InputError("\n".join(map(str, batch.errors)))
+        for problem in batch.problems:
+            watcher.warn(str(problem))
+        if bare := [key for key, item in batch.items.items() if not item.text]:
+            raise InputError(f"These items have no text to speak: {some_of(bare)}.")
+        with open_speech_model(options, live) as model:
+            figures = _speak(list(batch.items.values()), out, model, _system(reading, model), watcher)
+    for warning in figures["warnings"]:
+        watcher.warn(warning)
+    return figures
+
+
+def _speak(listed: list[Item], out: Path, model: SpeechModel, system: Record, watcher: Watcher) -> Record:
+    items, seeds = listed[: model.options.limit], range(model.options.takes)
     _check_folder(out, folder := out / _file_name(system["system"].replace("/", "\\")))
     with holding(folder):
         with explaining_failure(folder):
             (folder / SYNTH_LOG).touch()
-        items, inputs, outdated = _update_items(out, listed, limit)
+        inputs, outdated = _update_items(out, items, listed[len(items) :])
         run = _SystemRun(folder, model, system, inputs)
         named = zip(items, _audio_names(items, run), strict=True)
-        jobs = [run.job(item, name, seed) for seed, (item, name) in itertools.product(range(takes), named)]
-        outdated += run.withdraw(run.is_outdated)
+        jobs = [run.job(item, name, seed) for seed, (item, name) in itertools.product(seeds, named)]
+        outdated += _withdraw(run, run.is_outdated)
         run.bring_back(jobs)
         if waiting := {job.facts["key"] for job in jobs if not run.has_reply(job.key)}:
             run.warm_up(min((item for item in items if item.key in waiting), key=lambda i: len(i.text)))
@@ -112,13 +127,11 @@ def _check_folder(out: Path, folder: Path) -> None:
         raise InputError(f"{out} holds a table of items that `earwitness synth` did not write. {_CURE}")
 
 
-def _update_items(
-    out: Path, listed: Sequence[Item], limit: int | None
-) -> tuple[Sequence[Item], dict[str, str], Counter[str]]:
+def _update_items(out: Path, items: list[Item], others: list[Item]) -> tuple[dict[str, str], Counter[str]]:
     """Adds the items to the folder's table, and withdraws every system's audio for those that have changed.
 
-    Gives the items to speak, a fingerprint of each item's inputs, and each system's withdrawn count."""
-    table, items, withdrawn = out / _ITEMS, listed[:limit], Counter[str]()
+    `others` are only brought up to date. Gives each item's inputs' fingerprint, and the withdrawn counts."""
+    table, withdrawn = out / _ITEMS, Counter[str]()
     with holding(out, wait=True):
         try:
             lines = table.read_bytes().splitlines() if table.exists() else []
@@ -126,17 +139,14 @@ def _update_items(
         except (OSError, AttributeError, LookupError, ValueError):
             raise InputError(f"{table} is not as `earwitness synth` writes it. {_CURE}") from None
         copy = cache(partial(_copy_of, out))
-        new = {
-            item.key: _row(item, copy)
-            for item in (*items, *(i for i in listed[len(items) :] if i.key in rows))
-        }
+        new = {item.key: _row(item, copy) for item in items + [each for each in others if each.key in rows]}
         inputs = {key: _inputs_of(row) for key, row in new.items()}
         if changed := {key for key in new.keys() & rows.keys() if inputs[key] != _inputs_of(rows[key])}:
             for log in out.glob(f"*/{SYNTH_LOG}"):
-                withdrawn += _SystemFolder(log.parent).withdraw(lambda record: record["key"] in changed)
+                withdrawn += _withdraw(ReplyLog(log), lambda record: record["key"] in changed)
         if rows | new != rows:
             write_whole(table, (json.dumps(row, ensure_ascii=False) + "\n" for row in (rows | new).values()))
-    return items, inputs, withdrawn
+    return inputs, withdrawn
 
 
 def _row(item: Item, copy: Callable[[Path | None], str]) -> Record:
@@ -153,11 +163,9 @@ def _row(item: Item, copy: Callable[[Path | None], str]) -> Record:
 
 
 def _prompts(item: Item, name: Callable[[Path], str]) -> dict[str, str]:
-    own = [("", item.prompt_text, item.prompt_audio)]
     prompts: dict[str, str] = {}
-    for suffix, text, audio in own + [
-        (f"_speaker{n}", text, audio) for n, text, audio in item.speaker_prompts
-    ]:
+    of_speakers = [(f"_speaker{speaker}", text, audio) for speaker, text, audio in item.speaker_prompts]
+    for suffix, text, audio in [("", item.prompt_text, item.prompt_audio), *of_speakers]:
         prompts |= {f"prompt_text{suffix}": text, f"prompt_audio{suffix}": name(audio) if audio else ""}
     return prompts
 
@@ -194,27 +202,9 @@ def _file_name(name: str, *, marked: bool = False) -> str:
     return name if safe == name and not marked else f"{safe}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
 
 
-class _SystemFolder(ReplyLog):
-    def __init__(self, folder: Path) -> None:
-        super().__init__(folder / SYNTH_LOG)
-        self._replaced = ReplyLog(folder / _REPLACED / SYNTH_LOG)
-
-    def withdraw(self, is_outdated: Callable[[Record], bool]) -> Counter[str]:
-        """An output whose file is gone counts as missing. Gives the number that were moved, by system."""
-        moved: Counter[str] = Counter()
-        for record in [
-            each for key, each in self.records.items() if self.has_reply(key) and is_outdated(each)
-        ]:
-            if (self.folder / record["audio"]).exists():
-                _move(record, self, self._replaced, _replaced_key(record), f"{fingerprint(record)[:24]}.wav")
-                moved[record["system"]] += 1
-            del self.records[record["id"]]
-        return moved
-
-
-class _SystemRun(_SystemFolder):
+class _SystemRun(ReplyLog):
     def __init__(self, folder: Path, model: SpeechModel, system: Record, inputs: Mapping[str, str]) -> None:
-        super().__init__(folder)
+        super().__init__(folder / SYNTH_LOG)
         self._model, self._system, self._inputs = model, system, inputs
         self._settings, self._files = fingerprint(model.settings), _states(model.files)
         if others := {record.get("system") for record in self.records.values()} - {system["system"]}:
@@ -239,10 +229,11 @@ class _SystemRun(_SystemFolder):
         self._files = dict(self._files.items() & _states(self._files).items())
 
     def bring_back(self, jobs: Iterable[Job]) -> None:
-        for job in jobs if self._replaced.records else ():
-            record = self._replaced.records.get(_replaced_key({"id": job.key, **job.facts}))
+        replaced = ReplyLog(self.folder / _REPLACED / SYNTH_LOG)
+        for job in jobs if replaced.records else ():
+            record = replaced.records.get(_replaced_key({"id": job.key, **job.facts}))
             if record and not self.has_reply(job.key) and not self.is_outdated(record, _REPLACED):
-                _move(record, self._replaced, self, job.key, job.audio_name)
+                _move(record, replaced, self, job.key, job.audio_name)
 
     def is_outdated(self, record: Record, subfolder: str = "") -> bool:
         """An item that is not in this run's list is left as it is."""
@@ -279,6 +270,17 @@ def _states(paths: Collection[str]) -> dict[str, str]:
                 files = [(file.name, file.stat()) for file in sorted(path.iterdir()) if file.is_file()]
                 states[written] = fingerprint([(name, s.st_size, s.st_mtime_ns) for name, s in files])
     return states
+
+
+def _withdraw(log: ReplyLog, is_outdated: Callable[[Record], bool]) -> Counter[str]:
+    """An output whose file is gone counts as missing. Gives the number that were moved, by system."""
+    replaced, moved = ReplyLog(log.folder / _REPLACED / SYNTH_LOG), Counter[str]()
+    for record in [each for key, each in log.records.items() if log.has_reply(key) and is_outdated(each)]:
+        if (log.folder / record["audio"]).exists():
+            _move(record, log, replaced, _replaced_key(record), f"{fingerprint(record)[:24]}.wav")
+            moved[record["system"]] += 1
+        del log.records[record["id"]]
+    return moved
 
 
 def _replaced_key(record: Record) -> str:

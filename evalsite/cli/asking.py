@@ -8,14 +8,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from evalsite.cli.output import progress, warn
+from evalsite.cli.output import on_standard_error, progress, warn
 
 if TYPE_CHECKING:
     from autometrics.calling.collecting import Watcher
 
 _FAILURES_LISTED = 10
 _INTERRUPTED = 130
-_STOPPING = "Stopping: waiting for the replies in flight. Press Ctrl-C again to lose them."
 
 Limit = Annotated[int | None, typer.Option(min=1, metavar="N", help="Use only the first N items.")]
 
@@ -29,7 +28,7 @@ def watching(doing: str) -> Iterator["Watcher"]:
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with redirect_stdout(sys.stderr), progress(doing) as show:
-            yield Watcher(show, lambda: warn(_STOPPING))
+            yield Watcher(on_standard_error, warn, show)
     finally:
         signal.signal(signal.SIGTERM, previous)
 

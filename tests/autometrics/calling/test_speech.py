@@ -244,7 +244,8 @@ def test_a_command_that_hangs_is_stopped():
         ({"command": "no-such-program"}, "not a program"),
         ({"function": lambda text, voice: None}, "missing a required argument: 'voice'"),
         ({"function": 5}, "must be text"),
-        ({"command": "cat", "takes": 0}, "--takes"),
+        ({"command": "cat", "takes": 0}, "takes must be a whole number from 1 to 100"),
+        ({"command": "cat", "limit": 0.5}, "limit must be a whole number"),
         ({"command": "cat", "run": "big"}, "needs a step"),
     ],
 )
