@@ -1,6 +1,5 @@
 """Asking a model or a judge for a reply: by chat completions, in each provider's dialect, or by function."""
 
-import asyncio
 import base64
 import inspect
 import itertools
@@ -9,6 +8,7 @@ import threading
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ from autometrics.audio.sound import AudioError, Sound
 from autometrics.calling import Attempts, BrokenReplyError, RejectedError, RequestError
 from autometrics.calling.chunks import Chunk, Pcm, event_in, from_base64, join_chunks
 from autometrics.calling.client import Endpoint, ServedModel
-from autometrics.calling.function import FunctionModel, audio_of, running_their_code, without_keys
+from autometrics.calling.function import FunctionModel, audio_of, without_keys
 from autometrics.errors import InputError
 from autometrics.options import ModelOptions
 
@@ -159,13 +159,7 @@ class FunctionChatModel(FunctionModel):
             raise InputError(f"{self._label} {wanted}: {error}.") from None
 
     def ask(self, request: Request, attempts: Attempts) -> Answer:
-        def once() -> Answer:
-            with running_their_code():
-                result = self._function(request, **self._parameters)
-                result = asyncio.run(result) if inspect.iscoroutine(result) else result
-            return _returned(result, attempts.elapsed())
-
-        return self.call(once, attempts)
+        return self.call(lambda: self._run(partial(_returned, attempts), request), attempts)
 
 
 ChatModel = ServedChatModel | FunctionChatModel
@@ -291,8 +285,9 @@ def _text(content: Any) -> str:
     return "" if content is None else str(content)
 
 
-def _returned(result: object, seconds: float) -> Answer:
+def _returned(attempts: Attempts, result: object) -> Answer:
     """What a function's result says."""
+    seconds = attempts.elapsed()
     if result is None or isinstance(result, str):
         result = {"text": result}
     elif isinstance(result, bytes | Path):

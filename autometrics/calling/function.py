@@ -1,15 +1,17 @@
 """A model that is a user's Python function: finding it, running it, and reading the audio that it gives."""
 
+import asyncio
 import importlib
 import importlib.util
+import inspect
 import os
 import sys
 import traceback
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -18,6 +20,8 @@ from autometrics.calling import Model, PassingError, RequestError
 from autometrics.calling.client import from_environment, hide
 from autometrics.errors import InputError
 from autometrics.options import ModelOptions
+
+_T = TypeVar("_T")
 
 _LOUDEST_SAMPLE = 100
 _KEYS = ("EARWITNESS_MODEL_KEY", "EARWITNESS_AUDIO_JUDGE_KEY", "EARWITNESS_JUDGE_KEY", "OPENAI_API_KEY")
@@ -34,18 +38,19 @@ class FunctionModel(Model):
         place = {} if live else function_settings(options.function)
         self.settings = {"model": self.name, **place, "parameters": self._parameters}
 
-
-@contextmanager
-def running_their_code() -> Iterator[None]:
-    """Whatever a user's function raises fails its request, and no other."""
-    try:
-        yield
-    except AudioError as error:
-        raise RequestError(f"The function's audio {error}.") from None
-    except (ConnectionError, TimeoutError) as error:  # any other may have come after a paid request
-        raise PassingError(f"The function raised {_described(error)}") from None
-    except (Exception, SystemExit) as error:
-        raise RequestError(f"The function raised {_described(error)}") from None
+    def _run(self, read: Callable[[Any], _T], first: object, **named: object) -> _T:
+        """`read` gets the result, which may be a generator. Whatever they raise fails this request alone."""
+        try:
+            result = self._function(first, **named | self._parameters)
+            return read(asyncio.run(result) if inspect.iscoroutine(result) else result)
+        except RequestError:
+            raise
+        except AudioError as error:
+            raise RequestError(f"The function's audio {error}.") from None
+        except (ConnectionError, TimeoutError) as error:  # any other may have come after a paid request
+            raise PassingError(f"The function raised {_described(error)}") from None
+        except (Exception, SystemExit) as error:
+            raise RequestError(f"The function raised {_described(error)}") from None
 
 
 def function_settings(target: str) -> dict[str, str]:

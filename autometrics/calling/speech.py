@@ -18,14 +18,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import httpx2
 import langcodes
 
 from autometrics.audio.sound import AudioError
 from autometrics.calling import Attempts, BrokenReplyError, Model, NotSentError, RequestError
 from autometrics.calling.chunks import Chunk, Pcm, Speech, event_in, from_base64, join_chunks
 from autometrics.calling.client import Endpoint, ServedModel, model_under_test
-from autometrics.calling.function import FunctionModel, audio_of, running_their_code, without_keys
+from autometrics.calling.function import FunctionModel, audio_of, without_keys
 from autometrics.errors import InputError
 from autometrics.options import ModelOptions
 from autometrics.text.dialogue import MOST_SPEAKERS
@@ -70,9 +69,9 @@ def open_speech_model(options: ModelOptions, live: Callable[..., object] | None 
         raise InputError("Name the model in one way: with --url and --model, --function or --command.")
     if options.voice and not options.url:
         raise InputError("--voice is for an endpoint. Give a function its voice with --param voice=NAME.")
-    options = replace(options, timeout=options.timeout or _TIMEOUT_SECONDS)
     if options.url:
-        return ServedSpeech(model_under_test(options), options)
+        patient = replace(options, timeout=options.timeout or _TIMEOUT_SECONDS)
+        return ServedSpeech(model_under_test(options), patient)
     return _Command(options) if options.command else _Function(options, live)
 
 
@@ -130,7 +129,7 @@ class ServedSpeech(SpeechModel, ServedModel):
         body |= self.options.parameters
         return {name: value for name, value in body.items() if value not in (None, "")}
 
-    def _pcm(self, headers: httpx2.Headers, type_details: str) -> Pcm:
+    def _pcm(self, headers: Mapping[str, str], type_details: str) -> Pcm:
         stated = headers.get("x-audio-sample-rate") or headers.get("x-sample-rate")
         in_type = type_details.partition("rate=")[2].partition(";")[0]
         rate = stated or in_type or self.options.rate or Pcm().rate
@@ -185,20 +184,17 @@ class _Function(SpeechModel, FunctionModel):
             ) from None
 
     def _generate(self, inputs: Inputs, attempts: Attempts) -> tuple[list[Chunk], Pcm | None]:
-        given = self._blanks | {name: inputs[name] for name in self._taken & inputs.keys()} | self._parameters
+        async def gathered(stream: AsyncIterator[Any]) -> list[Chunk]:
+            return [self._chunk(each, attempts) async for each in stream]
 
-        async def awaited(result: Any) -> list[Chunk]:
+        def read(result: Any) -> list[Chunk]:
             if isinstance(result, AsyncIterator):
-                return [self._chunk(each, attempts) async for each in result]
-            return [self._chunk(await result, attempts)]
+                return asyncio.run(gathered(result))
+            stream = result if isinstance(result, Iterator) else [result]
+            return [self._chunk(each, attempts) for each in stream]
 
-        with running_their_code():
-            result = self._function(inputs["text"], **given)
-            if isinstance(result, AsyncIterator) or inspect.iscoroutine(result):
-                chunks = asyncio.run(awaited(result))
-            else:
-                results = result if isinstance(result, Iterator) else [result]
-                chunks = [self._chunk(each, attempts) for each in results]
+        given = self._blanks | {name: inputs[name] for name in self._taken & inputs.keys()}
+        chunks = self._run(read, inputs["text"], **given)
         return chunks, Pcm(self.options.rate) if self.options.rate else None
 
     def _chunk(self, given: Any, attempts: Attempts) -> Chunk:

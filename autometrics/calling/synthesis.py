@@ -4,7 +4,6 @@ A system's folder has its audio and a log. Audio that no longer answers to the m
 `.replaced`, and comes back from there if they are changed back.
 """
 
-import hashlib
 import itertools
 import json
 import re
@@ -199,7 +198,7 @@ def _audio_names(items: Sequence[Item], log: ReplyLog) -> list[str]:
 
 def _file_name(name: str, *, marked: bool = False) -> str:
     safe = "/".join(re.sub(r"[^\w.+@=-]|^[._]|^$", "-", part)[:64] for part in name.split("/"))
-    return name if safe == name and not marked else f"{safe}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+    return name if safe == name and not marked else f"{safe}-{fingerprint(name)[:8]}"
 
 
 class _SystemRun(ReplyLog):

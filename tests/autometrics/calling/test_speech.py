@@ -73,6 +73,14 @@ def test_wav_chunks_of_unlike_rates_are_joined_at_the_first():
     assert join_chunks(chunks).sound.seconds == 1.5
 
 
+@pytest.mark.parametrize("channels", [1, 2])
+def test_whole_wav_chunks_give_the_samples_that_the_general_decoder_gives(channels):
+    buffer = io.BytesIO()
+    soundfile.write(buffer, np.frombuffer(SOUND, "<i2").reshape(-1, channels), RATE, format="WAV")
+    joined = join_chunks([Chunk(buffer.getvalue())] * 2).sound
+    assert np.array_equal(joined.samples, np.tile(decode(buffer.getvalue()).samples, 2))
+
+
 @pytest.mark.parametrize(
     ("headers", "data", "options", "seconds"),
     [
@@ -127,6 +135,14 @@ def test_a_bad_reply_is_a_failed_output_and_only_it_is_asked_again(server, reply
     server.answer, server.requests = good, []
     assert synth(url=server.url)["kept"] == 2
     assert {body["input"] for body in server.requests} == {"Good morning to you all."}
+
+
+@pytest.mark.parametrize(("fields", "requests"), [({"param": "voice"}, 1), ({}, 10)])
+def test_a_wrong_voice_stops_the_run_at_once_if_a_field_says_so_and_else_soon(server, fields, requests):
+    refusal = json.dumps({"error": {"message": "No such voice.", **fields}}).encode()
+    server.answer = lambda body: Reply([(0, refusal)], status=400)
+    [problem] = synth(url=server.url, takes=9)["problems"]
+    assert ("No such voice" in problem, "--voice" in problem, len(server.requests)) == (True, True, requests)
 
 
 def test_an_endpoint_gets_the_prompts_the_instruction_and_only_its_own_key(server, tmp_path, monkeypatch):

@@ -300,6 +300,19 @@ def test_replies_in_flight_at_an_interruption_are_kept(model, data, out, stop):
     assert len(model.requests) == 4
 
 
+def test_a_second_interruption_does_not_wait_for_the_replies_in_flight(model, data, out):
+    release = hold_from_the_third(model)
+    with start_collecting(data, out, model) as process:
+        try:
+            wait_until(lambda: len(model.requests) == 4)
+            process.send_signal(signal.SIGINT)
+            assert "waiting for the replies in flight" in process.stderr.readline()
+            wait_until(lambda: process.send_signal(signal.SIGINT) or time.sleep(0.5) or process.poll())
+        finally:
+            release.set()
+    assert sorted(log(out)) == ["q0", "q1"]
+
+
 def test_each_key_goes_only_to_its_own_endpoint_and_is_never_kept(run, model, judge, tmp_path, monkeypatch):
     monkeypatch.setenv("EARWITNESS_MODEL_KEY", MODEL_KEY)
     monkeypatch.setenv("OPENAI_API_KEY", JUDGE_KEY)
