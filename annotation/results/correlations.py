@@ -89,10 +89,9 @@ def correlated(
     values = np.array([metric.value_of(*each, takes.get(each, "")) for each in names], np.float64)
     if not (scored := ~np.isnan(values)).any():
         return None
-    columns = (system, item, values, np.bincount(clip, ratings.score) / np.bincount(clip))
-    return Correlated(
-        metric, rated.measure.label, ratings.select(scored[clip]), *(each[scored] for each in columns)
-    )
+    means = np.bincount(clip, ratings.score) / np.bincount(clip)
+    columns = system[scored], item[scored], values[scored], means[scored]
+    return Correlated(metric, rated.measure.label, ratings.select(scored[clip]), *columns)
 
 
 def _beside_rival(ratings: RatingTable, rival: str) -> RatingTable:

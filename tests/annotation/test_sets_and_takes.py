@@ -193,7 +193,8 @@ def test_a_test_draws_takes_evenly_and_reports_and_exports_each_set_apart(rated,
     heard = [
         100 + int(clip.item.id_in_set) + int(clip.output.take) for clip in played.filter(item__test_set="zh")
     ]
-    assert sorted(clip.metric for clip in compared.clips if clip.system == "ours") == sorted(heard)
+    is_ours = compared.system == compared.ratings.system_names.index("ours")
+    assert sorted(compared.values[is_ours]) == sorted(heard)
 
     page = admin_client.get(reverse("report", args=[rated.study.slug]), {"set": "zh"})
     assert means(page.context["document"].findings) == expected["zh"]

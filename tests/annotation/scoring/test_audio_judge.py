@@ -51,7 +51,7 @@ def test_it_asks_the_tests_own_question_and_stands_beside_the_raters(admin_clien
     assert all('Is it "warm"?\n很暖 1: Icy. 5: Cosy.' in text_in(request) for request in llm.requests)
     assert sum("earlier_turns" in guide_in(request) for request in llm.requests) == 2
     [found] = build_report(study, test).correlated.values()
-    assert (found.metric.name, len(found.clips)) == ("Audio judge (a model)", 6)
+    assert (found.metric.name, len(found.values)) == ("Audio judge (a model)", 6)
     assert "Rated by a model, not by people" in text_of(admin_client, study)
 
 
@@ -79,8 +79,8 @@ def test_a_comparison_reports_how_often_the_order_mattered(admin_client, study):
     switch_on(admin_client, study, audio_judge_against="beta")
     totals = metric_results(study)[0].systems[study.systems.get(name="alpha").pk].totals
     assert (totals["pairs"], totals["order_changed"]) == (3, 3)
-    [clips] = [each.clips for each in build_report(study, test).correlated.values()]
-    assert [(clip.system, clip.metric, clip.human) for clip in clips] == [("alpha", 0, 2)] * 3
+    [found] = build_report(study, test).correlated.values()
+    assert (found.systems, [*found.values], [*found.means]) == ([("alpha", 0, 2)], [0] * 3, [2] * 3)
     assert "The order changed the answer" in text_of(admin_client, study)
 
 
