@@ -122,7 +122,7 @@ def lenient_readings(text: str, language: str) -> str:
 def count_edits(reference: Sequence[str], hypothesis: Sequence[str]) -> Edits:
     """By the aligner that jiwer uses, so the counts are the same as jiwer's."""
     edits = [] if reference == hypothesis else Levenshtein.editops(reference, hypothesis).as_list()
-    kinds = [kind for kind, _, _ in edits]
+    kinds = [edit[0] for edit in edits]
     return Edits(kinds.count("replace"), kinds.count("delete"), kinds.count("insert"), len(reference))
 
 
