@@ -17,11 +17,11 @@ import numpy as np
 from scipy import optimize, special
 
 from annotation.listening.kinds.base import KINDS
-from annotation.listening.planning.history import StoppingPlan
+from annotation.listening.planning.pairing import planned_pairs
 from annotation.listening.planning.plans import Playable, Pool, plan_trials
-from annotation.listening.planning.question import PlanRequest, answer, problem_of, typical_load
-from annotation.stats.levels import ERROR_RATE, Look
-from annotation.stats.looks import Rule, Verdict, decide
+from annotation.listening.planning.question import PlanRequest, answer, typical_load
+from annotation.stats.analysis import Verdict
+from annotation.stats.looks import ERROR_RATE, Decision, Look, StoppingPlan
 from annotation.stats.planner import TYPICAL
 from annotation.stats.table import RatingTable
 
@@ -90,8 +90,8 @@ def _deal(case: Case, question: PlanRequest, plan: StoppingPlan, seed: int) -> t
         while held and arrivals % _AT_WORK_TOGETHER == 0:
             pool.record(held.pop(), -1)
     rater, system, item, versus = np.array(rows).T
-    table = RatingTable(rater, system, item, np.zeros(len(rows)), names, versus=versus if compares else None)
-    return table, joined
+    table = RatingTable(rater, system, item, np.zeros(len(rows)), names, tuple(map(str, range(len(joined)))))
+    return replace(table, versus=versus if compares else None), joined
 
 
 def _lead(case: Case, wanted: float) -> float:
@@ -126,17 +126,17 @@ def _rate(case: Case, table: RatingTable, lead: float, rng: np.random.Generator)
 
 
 def _simulate(
-    case: Case, deals: list[tuple[RatingTable, list[int]]], rule: Rule, truth: int, runs: int
+    case: Case, deals: list[tuple[RatingTable, list[int]]], rule: Decision, truth: int, runs: int
 ) -> dict[str, float]:
     rng, lead = np.random.default_rng(truth), _lead(case, truth * case.difference)
     outcomes = []
     for run in range(runs):
         table, joined = deals[run % len(deals)]
-        decision = decide(_rate(case, table, lead, rng), range(len(joined)), rule)
+        decision = rule.after(_rate(case, table, lead, rng), table.rater_names)
         first, *rest = (ruling.verdict for ruling in decision.rulings)
         among_equals = rest if truth else [first, *rest]
         is_false = first == Verdict.WORSE or any(v in (Verdict.BETTER, Verdict.WORSE) for v in among_equals)
-        raters = joined[rule.looks[decision.look - 1].raters - 1]
+        raters = joined[rule.plan.looks[decision.look - 1].raters - 1]
         outcomes.append((raters, is_false, first == Verdict.BETTER, first == Verdict.EQUIVALENT))
     means = np.mean(outcomes, axis=0).round(4).tolist()
     return dict(zip(("raters", "false_verdicts", "better", "equivalent"), means, strict=True))
@@ -147,21 +147,22 @@ def _run(name: str, runs: int) -> dict[str, Any]:
     kind, has_baseline = KINDS[case.kind], case.systems > 2
     load = typical_load(kind, case.systems, _CLIP_SECONDS, against_baseline=has_baseline)
     question = PlanRequest(case.systems, case.difference, case.items, load, has_baseline)
-    plan, problem = answer(question), problem_of(question)
+    plan = answer(question)
     deals = [_deal(case, question, plan, seed) for seed in range(_DEALS)]
     names = deals[0][0].system_names
-    rules = {"with_looks": plan.rule(names, names[-1], as_share=kind.is_share)}
+    rules = {"with_looks": Decision(plan, planned_pairs(names, names[-1]), kind.is_share)}
     if name == "two_systems":
-        each = plan.items_per_rater
-        enough = (n for n in range(2, plan.raters) if problem.reach(problem.variance(n, each), n) <= 0.25)
-        rules["one_look"] = replace(rules["with_looks"], looks=[Look(next(enough), ERROR_RATE)])
+        each, reach = plan.items_per_rater, question.planner.reach
+        enough = (n for n in range(2, plan.raters) if reach(question.variance(n, each), n) <= 0.25)
+        once = plan.model_copy(update={"looks": [Look(raters=next(enough), level=ERROR_RATE)]})
+        rules["one_look"] = replace(rules["with_looks"], plan=once)
     full = plan.minutes["full_design"]
     figures: dict[str, Any] = {"looks": [look.raters for look in plan.looks], "full_minutes": full}
     for design, rule in rules.items():
         figures[design] = {}
         for truth in case.truths:
             found = _simulate(case, deals, rule, truth, runs)
-            minutes = found["raters"] * problem.sitting_minutes[plan.items_per_rater - 1]
+            minutes = found["raters"] * question.sitting_minutes[plan.items_per_rater]
             figures[design][f"{truth}D"] = found | {
                 "minutes": round(minutes),
                 "of_full": round(minutes / full, 3),

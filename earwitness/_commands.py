@@ -111,7 +111,7 @@ def analyze(
     options: RatingsOptions,
 ) -> Analysis:
     """Report on a file or a data frame of ratings, as `earwitness analyze` does."""
-    from annotation.listening.planning.history import StoppingPlan
+    from annotation.stats.looks import StoppingPlan
 
     options = options if shared_items else replace(options, all_items=True)
     planned = StoppingPlan(**plan.to_dict()) if isinstance(plan, Plan) else _path(plan)

@@ -15,8 +15,9 @@ from annotation.listening.counted_ratings import rater_tally
 from annotation.listening.coverage import coverage
 from annotation.listening.kinds.base import KINDS, kind_of
 from annotation.listening.kinds.questions import READY_QUESTIONS
+from annotation.listening.looks import LookProgress
 from annotation.listening.planning.designs import DESIGNS, design_of
-from annotation.listening.raters.progress import LookProgress, RaterProgress, look_progress, rater_progress
+from annotation.listening.raters.progress import RaterProgress, rater_progress
 from annotation.listening.setup import lifecycle
 from annotation.listening.setup.forms import RecruitingForm, TestForm
 from annotation.listening.setup.lifecycle import preparation_error
@@ -208,7 +209,7 @@ def get_test_progress(request: Request, study: Study, test: ListeningTest) -> di
         "status": test.status,
         "coverage": coverage(test),
         "raters": rater_tally(test),
-        "looks": look_progress(test),
+        "looks": LookProgress(test) if test.plan else None,
     }
 
 

@@ -113,7 +113,7 @@ def coverage(test: ListeningTest) -> Coverage:
         fewest_on_a_system=min((on_system[system] for system in system_of.values()), default=0),
         pairs=pairs,
         surplus=given - collected,
-        decided=not design.why_unfinished() if design.has_looks else None,
+        decided=test.is_decided if design.has_looks else None,
     )
 
 

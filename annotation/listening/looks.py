@@ -5,7 +5,6 @@ raters finished and from who counts. So a look that is killed, repeated or raced
 """
 
 import math
-from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
@@ -15,22 +14,16 @@ from django.db import transaction
 from django.db.models import Avg, Max, Q, QuerySet
 from django.db.models.functions import Coalesce
 from django.utils import timezone
+from pydantic import BaseModel
 
 from annotation import clock
 from annotation.jobs.queue import Queue, enqueue
 from annotation.listening.counted_ratings import counted_ratings, counting
 from annotation.listening.kinds.base import kind_of, main_questions
-from annotation.listening.planning.history import (
-    HowItRan,
-    LookHistory,
-    PlannedDecision,
-    StoppingPlan,
-    StoredRuling,
-    TakenLook,
-)
+from annotation.listening.planning.pairing import planned_pairs
 from annotation.listening.pool import IDLE_AFTER
 from annotation.models import ListeningTest, Rater, Sitting
-from annotation.stats.looks import Rule, decide
+from annotation.stats.looks import Decision, HowItRan, Look, Ruling, StoppingPlan
 from annotation.stats.table import Codes, RatingTable
 from annotation.studies import audit
 from autometrics.errors import InputError
@@ -38,6 +31,24 @@ from autometrics.errors import InputError
 _Status = ListeningTest.Status
 # Some who join will leave or fail the checks, and the look should not wait for their places to come free.
 _SPARE_PLACES = 1.15
+
+
+class _TakenLook(BaseModel):
+    raters: list[int]
+    """Their numbers."""
+    rulings: list[dict[str, Any]]
+    """Systems go by their places in order of id, which neither a new name nor an archive can change."""
+    taken_at: str
+
+
+class _History(BaseModel):
+    finished: list[int] = []
+    """Every rater who has finished, first first, whether or not they count. It only ever grows."""
+    looks: list[_TakenLook] = []
+    stopped_at: str = ""
+    to_last_look: bool = False
+    recomputed: bool = False
+    """Whether a change in who counts has altered a look that was already taken."""
 
 
 def ask_for_look(test: ListeningTest, *, after: timedelta | None = None) -> None:
@@ -55,17 +66,13 @@ def take_looks(test_id: int) -> None:
     planned = ListeningTest.objects.filter(pk=test_id, opened_at__isnull=False).exclude(plan={})
     if not (test := planned.select_for_update(no_key=True).first()):
         return
-    history = LookHistory.of(test)
+    history = _History(**test.history)
     finished = Sitting.objects.filter(rater__test=test, rater__preview=False, finished_at__isnull=False)
     # Someone who was turned away has not taken their turn: they may be restored, and carry on.
-    numbers = finished.filter(rater__turned_away=False).order_by("finished_at", "pk")
-    history.finished = list(
-        dict.fromkeys([*history.finished, *numbers.values_list("rater__number", flat=True)])
-    )
-    _update_looks(test, history)
-    is_over = history.is_decided and (
-        not history.to_last_look or len(history.looks) == len(StoppingPlan.of(test).looks)
-    )
+    in_turn = finished.filter(rater__turned_away=False).order_by("finished_at", "pk")
+    numbers = in_turn.values_list("rater__number", flat=True)
+    history.finished = list(dict.fromkeys([*history.finished, *numbers]))
+    is_over = not _update_looks(test, history).look_due()
     if is_over and not history.stopped_at:
         history.stopped_at = clock.now().isoformat()
         _log(test, "stopped", f"Every comparison had its verdict at look {len(history.looks)}.")
@@ -84,15 +91,14 @@ def take_looks(test_id: int) -> None:
 @transaction.atomic
 def go_on(test: ListeningTest) -> None:
     """Take raters again: to the last look if the verdicts are in, or until they are if a stop was undone."""
-    history = LookHistory.of(ListeningTest.objects.select_for_update(no_key=True).get(pk=test.pk))
-    if not history.stopped_at:
+    test.refresh_from_db(from_queryset=ListeningTest.objects.select_for_update(no_key=True))
+    if not has_stopped(test):
         raise InputError("Only a test that has stopped by itself can go on.")
-    if len(history.looks) == len(StoppingPlan.of(test).looks):
+    if len(test.history["looks"]) == len(test.plan["looks"]):
         raise InputError("This test has had its last look. More raters need a new test.")
-    history.stopped_at, history.to_last_look = "", history.to_last_look or history.is_decided
-    ListeningTest.objects.filter(pk=test.pk).update(
-        history=history.model_dump(mode="json"), status=_Status.OPEN, closed_at=None
-    )
+    to_last_look = test.history["to_last_look"] or test.is_decided
+    history = test.history | {"stopped_at": "", "to_last_look": to_last_look}
+    ListeningTest.objects.filter(pk=test.pk).update(history=history, status=_Status.OPEN, closed_at=None)
     take_looks(test.pk)
     test.refresh_from_db()
 
@@ -109,39 +115,60 @@ def came_too_late(rater: Rater) -> bool:
     return not rater.consented_at or rater.consented_at > stopped_at
 
 
-def raters_wanted(test: ListeningTest) -> int:
-    """How many more must finish for the next look."""
-    looks, taken = StoppingPlan.of(test).looks, len(LookHistory.of(test).looks)
-    if has_stopped(test) or taken == len(looks):
-        return 0
-    return max(0, looks[taken].raters - len(finished_raters(test)))
+class LookProgress:
+    """Of a test that has a plan."""
+
+    def __init__(self, test: ListeningTest) -> None:
+        self.decision, self.stopped = _decision(test, _History(**test.history)), has_stopped(test)
+        self.finished, following = len(_finished_raters(test)), self.decision.next_look
+        self.next_raters = following.raters if following and not self.stopped else None
+        self.raters_wanted = max(0, (self.next_raters or 0) - self.finished)
+
+    @property
+    def rows(self) -> list[tuple[Look, str, list[Ruling]]]:
+        """Each look, its state, and the verdicts that it gave."""
+        planned, taken = self.decision.plan.looks, self.decision.look
+        later = ["Not taken"] * len(planned) if self.stopped else ["Next", *["Planned"] * len(planned)]
+        states = ["Taken"] * taken + later
+        decided = [ruling for ruling in self.decision.rulings if ruling.verdict]
+        return [
+            (look, states[place], [ruling for ruling in decided if ruling.look == place + 1])
+            for place, look in enumerate(planned)
+        ]
 
 
 def has_raters_for_next_look(test: ListeningTest) -> bool:
     if not test.plan:
         return False
-    return _at_work(test).filter(exclusion="").count() >= math.ceil(raters_wanted(test) * _SPARE_PLACES)
+    places = math.ceil(LookProgress(test).raters_wanted * _SPARE_PLACES)
+    return _at_work(test).filter(exclusion="").count() >= places
 
 
-def decision_of(test: ListeningTest) -> PlannedDecision | None:
+def decision_of(test: ListeningTest) -> Decision | None:
     """As the last job stored it. None for a design that has no looks."""
-    if not test.plan:
-        return None
-    history, systems = LookHistory.of(test), system_labels(test)
-    rulings, plan = history.rulings(systems), StoppingPlan.of(test)
-    return PlannedDecision(_rule(test, systems), rulings, plan, history.recomputed, history.to_last_look)
+    return _decision(test, _History(**test.history)) if test.plan else None
+
+
+def why_undecided(test: ListeningTest) -> str:
+    """What the next look waits for."""
+    looks, taken = test.plan["looks"], len(test.history.get("looks", ()))
+    undone = "A change in who counts undid its stop. " if has_stopped(test) else ""
+    return (
+        f"The test has had {taken} of up to {len(looks)} look{'s' * (len(looks) > 1)}. {undone}"
+        f"The next needs {looks[taken]['raters']} raters who count and have finished."
+    )
 
 
 def plan_as_run(test: ListeningTest) -> dict[str, Any]:
     """With all else that it takes to find the same verdicts from the ratings."""
-    history = LookHistory.of(test)
+    history = _History(**test.history)
     ran = HowItRan(
         systems=system_labels(test),
         finished=[Rater(number=number).pseudonym for number in history.finished],
         to_last_look=history.to_last_look,
         recomputed=history.recomputed,
     )
-    return StoppingPlan.of(test).model_copy(update={"ran": ran}).as_json()
+    return StoppingPlan(**test.plan | {"ran": ran}).as_json()
 
 
 def system_labels(test: ListeningTest) -> list[str]:
@@ -166,38 +193,37 @@ def headline_ratings(test: ListeningTest, test_set: str | None = None) -> Rating
     return replace(table, system=systems_in(1), system_names=tuple(system_labels(test)), versus=versus)
 
 
-def _update_looks(test: ListeningTest, history: LookHistory) -> None:
-    counted = finished_raters(test)
+def _update_looks(test: ListeningTest, history: _History) -> Decision:
+    counted = _finished_raters(test)
     order = [number for number in history.finished if number in counted]
-    sizes = [look.raters for look in StoppingPlan.of(test).looks]
     standing = [look for look in history.looks if look.raters == order[: len(look.raters)]]
     if len(standing) < len(history.looks):
         history.recomputed = True
         _log(test, "recomputed looks", f"From look {len(standing) + 1}, after a change in who counts.")
     history.looks = standing
-    if len(standing) == len(sizes) or len(order) < sizes[len(standing)]:
-        return
-    table, systems = headline_ratings(test), system_labels(test)
-    code_of = {name: code for code, name in enumerate(table.rater_names)}
-    codes = [code_of.get(str(number), -1) for number in order]
-    taken = history.rulings(systems)
-    decision = decide(table, codes, _rule(test, systems), to_last_look=history.to_last_look, taken=taken)
-    history.looks += [
-        TakenLook(
-            raters=order[:size],
-            rulings=[StoredRuling.of(ruling, systems) for ruling in rulings],
-            taken_at=clock.now().isoformat(),
-        )
-        for size, rulings in list(zip(sizes, decision.history, strict=False))[len(taken) :]
+    decision = _decision(test, history)
+    if not (due := decision.look_due()) or len(order) < due.raters:
+        return decision
+    decision = decision.after(headline_ratings(test), list(map(str, order)))
+    place, now = {label: n for n, label in enumerate(system_labels(test))}, clock.now().isoformat()
+    for look, rulings in list(zip(decision.plan.looks, decision.history, strict=False))[len(standing) :]:
+        stored = [each.model_dump() | {"a": place[each.a], "b": place[each.b]} for each in rulings]
+        history.looks.append(_TakenLook(raters=order[: look.raters], rulings=stored, taken_at=now))
+    return decision
+
+
+def _decision(test: ListeningTest, history: _History) -> Decision:
+    systems = system_labels(test)
+    pairs = planned_pairs(systems, test.baseline.label if test.baseline else None)
+    taken = [
+        [Ruling(**each | {"a": systems[each["a"]], "b": systems[each["b"]]}) for each in look.rulings]
+        for look in history.looks
     ]
+    plan, as_share = StoppingPlan(**test.plan), kind_of(test).is_share
+    return Decision(plan, pairs, as_share, taken, history.to_last_look, history.recomputed)
 
 
-def _rule(test: ListeningTest, systems: Sequence[str]) -> Rule:
-    baseline = test.baseline.label if test.baseline else None
-    return StoppingPlan.of(test).rule(systems, baseline, as_share=kind_of(test).is_share)
-
-
-def finished_raters(test: ListeningTest) -> set[int]:
+def _finished_raters(test: ListeningTest) -> set[int]:
     """The numbers of those who count."""
     finished = Sitting.objects.filter(counting(), rater__test=test, finished_at__isnull=False)
     return set(finished.values_list("rater__number", flat=True))

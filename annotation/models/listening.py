@@ -64,7 +64,7 @@ class ListeningTest(models.Model):
     difference = models.FloatField(
         null=True, blank=True, help_text="The smallest that matters, to stop early."
     )
-    # Empty unless the design has looks. See annotation.listening.planning.history for their types.
+    # Empty unless the design has looks. See annotation.listening.looks for their types.
     plan = models.JSONField(default=dict, blank=True)
     history = models.JSONField(default=dict, blank=True)
     allow_marks = models.BooleanField(
@@ -91,10 +91,14 @@ class ListeningTest(models.Model):
         return self.language or self.study.language
 
     @property
-    def stopped_by_itself(self) -> bool:
-        """False again once a change in who counts has taken a verdict away."""
-        looks = self.history.get("looks") if self.history.get("stopped_at") else None
+    def is_decided(self) -> bool:
+        """Its looks have given every comparison a verdict. A change in who counts can take one away."""
+        looks = self.history.get("looks")
         return bool(looks and all(ruling["verdict"] for ruling in looks[-1]["rulings"]))
+
+    @property
+    def stopped_by_itself(self) -> bool:
+        return self.is_decided and bool(self.history["stopped_at"])
 
 
 class Clip(models.Model):

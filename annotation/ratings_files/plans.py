@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from annotation.listening.planning.history import HowItRan, PlannedDecision, StoppingPlan
+from annotation.listening.planning.pairing import planned_pairs
 from annotation.ratings_files.columns import RatingColumns
 from annotation.results.findings import ANCHOR, Description
-from annotation.stats.looks import decide
+from annotation.stats.looks import Decision, HowItRan, StoppingPlan
 from annotation.stats.table import Answers, RatingTable
 from autometrics.errors import InputError
 from autometrics.reading.own_files import checked
@@ -32,10 +32,8 @@ def read_plan(path: Path) -> StoppingPlan:
 
 def carried_plan(read: RatingColumns) -> StoppingPlan | None:
     """An export's. A damaged 'setup' cell is reported where the rest of it is read."""
-    setup = read.setup()
-    return (
-        checked(StoppingPlan, setup["plan"], f"The plan in {read.name}", _CURE) if "plan" in setup else None
-    )
+    setup, source = read.setup(), f"The plan in {read.name}"
+    return checked(StoppingPlan, setup["plan"], source, _CURE) if "plan" in setup else None
 
 
 def with_decision(
@@ -47,31 +45,25 @@ def with_decision(
     ran = plan.ran or HowItRan()
     systems = ran.systems or _systems(about, table)
     against = _baseline(plan, baseline or about.baseline, systems)
-    rule = plan.rule(systems, against, as_share=about.scale.is_share)
-    if plan.comparisons not in (None, len(rule.pairs)) or not rule.pairs:
+    pairs = planned_pairs(systems, against)
+    if plan.comparisons not in (None, len(pairs)) or not pairs:
         raise InputError(
             f"The plan is for {plan.systems or 'at least 2'} systems, and the ratings have "
             f"{len(systems)}: {', '.join(systems[:10])}. Its levels hold only for the comparisons it planned."
         )
-    if rule.margin > about.scale.ends[1] - about.scale.ends[0]:
-        raise InputError(f"The plan's difference, {rule.margin:g}, is too large for a {about.scale.phrase}.")
-    order = list(dict.fromkeys(table.rater.tolist()))
-    if plan.ran:
-        code_of = {table.rater_names[code]: code for code in order}
-        order = [code_of[name] for name in ran.finished if name in code_of]
-    found = decide(
-        table, order, replace(rule, on_shared_items=on_shared_items), to_last_look=ran.to_last_look
-    )
-    decision = PlannedDecision(found.rule, found.history, plan, ran.recomputed, ran.to_last_look)
+    if plan.difference > about.scale.ends[1] - about.scale.ends[0]:
+        raise InputError(
+            f"The plan's difference, {plan.difference:g}, is too large for a {about.scale.phrase}."
+        )
+    raters = dict.fromkeys(table.rater_names[code] for code in dict.fromkeys(table.rater.tolist()))
+    order = [name for name in (ran.finished if plan.ran else raters) if name in raters]
+    unseen = Decision(plan, pairs, about.scale.is_share, (), ran.to_last_look, ran.recomputed)
+    decision = replace(unseen, on_shared_items=on_shared_items).after(table, order)
     why = ""
     if (look := decision.next_look) and not decision.stop:
         why = f"Look {decision.look + 1} needs {look.raters} raters, and the file has {len(order)}."
-    return replace(
-        about,
-        baseline=against or "",
-        decision=decision,
-        provisional=(about.provisional if plan.ran else "") or why,
-    )
+    provisional = (about.provisional if plan.ran else "") or why
+    return replace(about, baseline=against or "", decision=decision, provisional=provisional)
 
 
 def _systems(about: Description, table: RatingTable) -> list[str]:

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from annotation.listening.planning.history import StoppingPlan
 from annotation.ratings_files.checking import checked_scores, warn_of_lookalikes
 from annotation.ratings_files.columns import Column, RatingColumns, read_columns
 from annotation.ratings_files.layouts import as_differences, describe_reading, one_rating_a_row
@@ -21,6 +20,7 @@ from annotation.results.observations import FROM_ELSEWHERE, Caveat, Doubt, Scale
 from annotation.results.report import Report, slug_of
 from annotation.results.result import caveats_json, gathered, listed
 from annotation.stats.analysis import Analysis, analyze
+from annotation.stats.looks import StoppingPlan
 from annotation.stats.table import Answers, RaterCounts, RatingTable, joint_codes
 from autometrics.errors import InputError
 from autometrics.options import RatingsOptions

@@ -13,9 +13,8 @@ from annotation.listening.counted_ratings import counted_ratings, counting, rate
 from annotation.listening.coverage import Coverage, coverage
 from annotation.listening.kinds.base import KINDS, kind_of, questions_of
 from annotation.listening.kinds.choice import option_names, right_option
-from annotation.listening.looks import decision_of
+from annotation.listening.looks import decision_of, why_undecided
 from annotation.listening.marks import Mark, cause_names
-from annotation.listening.planning.designs import design_of
 from annotation.listening.planning.plans import ANCHORS
 from annotation.models import Clip, ListeningTest, Output, Rating, Sitting, Study, Trial
 from annotation.results.findings import (
@@ -152,8 +151,8 @@ def unplayed_items(test: ListeningTest, test_set: str, *, is_only_set: bool) -> 
 def why_provisional(test: ListeningTest, reached: Coverage) -> str:
     if not reached.provisional:
         return ""
-    if why := design_of(test).why_unfinished():
-        return why
+    if test.plan:
+        return why_undecided(test)
     clips = (
         f"{reached.complete:,} of {counted(reached.clips, 'clip')} have reached the target of "
         f"{counted(reached.target, 'counted rater')}; the least-rated clip has {reached.fewest}."

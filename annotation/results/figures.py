@@ -16,12 +16,11 @@ from annotation.results.wording.looks import minutes_of
 from annotation.results.wording.metric_tables import pairs_listed
 from annotation.stats.analysis import Analysis, Difference, SystemMean, baseline_second
 from annotation.stats.intervals import Estimate, Interval
-from annotation.stats.looks import Ruling
 from annotation.stats.pairs import PairAnalysis, PairMean
 from autometrics.scoring.takes import summary_as_dict
 
 if TYPE_CHECKING:
-    from annotation.listening.planning.history import PlannedDecision
+    from annotation.stats.looks import Decision, Ruling
 
 _Json = dict[str, Any]
 _RELIABILITY = ("icc_2_1", "icc_2_k", "raters_per_clip", "split_half")
@@ -168,25 +167,25 @@ def _causes_as_dict(causes: Causes) -> _Json:
     return {"raters": causes.raters, "marking_raters": causes.marking_raters, "systems": systems}
 
 
-def _decision_as_dict(decision: "PlannedDecision", raters: int) -> _Json:
+def _decision_as_dict(decision: "Decision", raters: int) -> _Json:
     """`raters` is all who spent time on the test."""
-    rule, following = decision.rule, decision.next_look
+    plan, following = decision.plan, decision.next_look
     return {
         "look": decision.look,
         "stop": decision.stop,
         "comparisons": [_ruling_as_dict(decision, ruling) for ruling in decision.rulings],
-        "margin": rule.margin,
-        "tested_against": rule.even,
-        "raters": rule.looks[decision.look - 1].raters if decision.look else 0,
+        "margin": plan.difference,
+        "tested_against": decision.even,
+        "raters": plan.looks[decision.look - 1].raters if decision.look else 0,
         "next_look_raters": following.raters if following and not decision.stop else None,
         "looks": [[_ruling_as_dict(decision, ruling) for ruling in look] for look in decision.history],
         "recomputed": decision.recomputed,
         "minutes": minutes_of(decision, raters),
-        "plan": decision.plan.as_json(),
+        "plan": plan.as_json(),
     }
 
 
-def _ruling_as_dict(decision: "PlannedDecision", ruling: Ruling) -> _Json:
+def _ruling_as_dict(decision: "Decision", ruling: "Ruling") -> _Json:
     interval = ruling.interval
     return {
         "a": ruling.a,
@@ -196,7 +195,7 @@ def _ruling_as_dict(decision: "PlannedDecision", ruling: Ruling) -> _Json:
         "high": interval.high if interval else None,
         "verdict": ruling.verdict,
         "look": ruling.look,
-        "level": decision.rule.looks[ruling.look - 1].level if ruling.look else None,
+        "level": decision.plan.looks[ruling.look - 1].level if ruling.look else None,
         "stopped_early": decision.is_early(ruling),
     }
 

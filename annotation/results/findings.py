@@ -18,7 +18,7 @@ from annotation.stats.table import Answers, RaterCounts, RatingTable
 
 if TYPE_CHECKING:
     from annotation.listening.coverage import Coverage
-    from annotation.listening.planning.history import PlannedDecision
+    from annotation.stats.looks import Decision
 
 ANCHOR = "anchor"
 HIDDEN_REFERENCE = "hidden reference"
@@ -111,7 +111,7 @@ class Description:
     test_set: str = ""
     other_sets: Sequence[str] = ()
     """Those that the same raters heard too. Each has findings of its own."""
-    decision: "PlannedDecision | None" = None
+    decision: "Decision | None" = None
     causes: Causes | None = None
     """What raters marked as wrong, if they could."""
     picks: Picks | None = None

@@ -13,7 +13,7 @@ from autometrics.samples import Outcome
 
 if TYPE_CHECKING:
     from annotation.listening.kinds.base import Kind
-    from annotation.listening.planning.history import PlannedDecision
+    from annotation.stats.looks import Decision
     from autometrics.scoring.score_file import Shard
     from autometrics.suites.base import Suite
     from autometrics.suites.data import BenchItem
@@ -263,7 +263,7 @@ class Rated(Observations):
     """The one system that the others are compared with, if they are not compared with each other."""
     on_shared_items: bool = True
     has_looks: bool = False
-    decision: "PlannedDecision | None" = None
+    decision: "Decision | None" = None
     """What the looks found, if they tested this measure. Their verdicts take the place of every p."""
     is_between_looks: bool = False
 

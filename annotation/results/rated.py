@@ -4,22 +4,23 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
 from annotation.results.observations import Caveat, Doubt, Rated, Scale
 from annotation.results.result import Result, limitations, listed, systems_in
-from annotation.stats.alpha import Alpha, krippendorff_alpha
 from annotation.stats.analysis import Analysis, Difference, analyze, holm_adjusted
 from annotation.stats.intervals import FEWEST_SHARED, Estimate
-from annotation.stats.looks import Ruling
 from annotation.stats.pairs import analyze_pairs, pairs_as_systems
 from annotation.stats.ranking import Ranking, rank_jointly
-from annotation.stats.reliability import Icc, intraclass_correlation, split_half
+from annotation.stats.reliability import Alpha, Icc, intraclass_correlation, krippendorff_alpha, split_half
 from annotation.stats.table import RatingTable
 from autometrics.metrics.base import Summary
 from autometrics.ordering import natural_order
+
+if TYPE_CHECKING:
+    from annotation.stats.looks import Ruling
 
 NO_VERDICT_YET = "no verdict yet"
 _NOT_TESTED = "not tested"
@@ -238,7 +239,7 @@ def _summary(estimate: Estimate, items: int) -> Summary:
     return Summary(mean=estimate.value, low=low, high=high, n=items)
 
 
-def _ruled(pair: Difference, ruling: Ruling | None) -> Difference:
+def _ruled(pair: Difference, ruling: "Ruling | None") -> Difference:
     """As its look found it. One that no look tested is described, but has no interval."""
     verdict: str = (ruling.verdict or NO_VERDICT_YET) if ruling else _NOT_TESTED
     if not ruling or ruling.estimate is None:

@@ -3,18 +3,25 @@
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from enum import StrEnum
 from typing import Self, TypeVar
 
 import numpy as np
 
-from annotation.stats.alpha import Alpha, krippendorff_alpha
 from annotation.stats.intervals import FEWEST_SHARED, ClusteredMeans, Estimate
-from annotation.stats.looks import Verdict
-from annotation.stats.table import RatingTable
+from annotation.stats.reliability import Alpha, krippendorff_alpha
+from annotation.stats.table import Codes, RatingTable
 from autometrics.ordering import natural_order
 
 SIGNIFICANCE = 0.05
 _Pair = TypeVar("_Pair", bound="Difference")
+
+
+class Verdict(StrEnum):
+    BETTER = "better"
+    WORSE = "worse"
+    EQUIVALENT = "equivalent"
+    UNDECIDED = "undecided"
 
 
 @dataclass(frozen=True)
@@ -84,13 +91,14 @@ def analyze(
     """
     means = ClusteredMeans(table)
     systems = system_means(means, table.system_names, scale)
-    comparer = _Comparer(table, means, on_shared_items)
+    rows_of = np.split(np.argsort(table.system), means.counts.cumsum()) if on_shared_items else []
     ranked = [table.system_names.index(name) for name in systems]
+    pairs = [_compare(table, means, rows_of, a, b) for a, b in itertools.combinations(ranked, 2)]
     return Analysis(
         ratings=len(table),
         raters=int(np.count_nonzero(np.bincount(table.rater))),
         systems=systems,
-        differences=holm_adjusted([comparer.compare(a, b) for a, b in itertools.combinations(ranked, 2)]),
+        differences=holm_adjusted(pairs),
         alpha=krippendorff_alpha(table),
     )
 
@@ -125,23 +133,16 @@ def baseline_second(baseline: str, pairs: Sequence[_Pair]) -> Sequence[_Pair]:
     return sorted(turned, key=lambda pair: -pair.estimate.value)
 
 
-class _Comparer:
-    def __init__(self, table: RatingTable, means: ClusteredMeans, on_shared_items: bool) -> None:
-        self._table, self._means = table, means
-        self._rows = np.split(np.argsort(table.system), means.counts.cumsum()) if on_shared_items else None
-
-    def compare(self, a: int, b: int) -> Difference:
-        means, names = self._means, self._table.system_names
-        is_shared = means.has_item[a] & means.has_item[b]
-        shared = int(np.count_nonzero(is_shared))
-        either = int(means.items[a] + means.items[b]) - shared
-        if self._rows is not None and FEWEST_SHARED <= shared < either:
-            rows = np.concatenate([self._rows[a], self._rows[b]])
-            pair, names = self._table.select(rows[is_shared[self._table.item[rows]]]), (names[a], names[b])
-            means = ClusteredMeans(
-                replace(pair, system=(pair.system == b).astype(np.int64), system_names=names)
-            )
-            a, b = 0, 1
-        if (estimate := means.difference(a, b)).value < 0:
-            a, b, estimate = b, a, means.difference(b, a)
-        return Difference(names[a], names[b], estimate, shared, of_items=either)
+def _compare(table: RatingTable, means: ClusteredMeans, rows_of: list[Codes], a: int, b: int) -> Difference:
+    """Given each system's rows, it keeps to the items that both have."""
+    names, is_shared = table.system_names, means.has_item[a] & means.has_item[b]
+    shared = int(np.count_nonzero(is_shared))
+    either = int(means.items[a] + means.items[b]) - shared
+    if rows_of and FEWEST_SHARED <= shared < either:
+        rows = np.concatenate([rows_of[a], rows_of[b]])
+        pair, names = table.select(rows[is_shared[table.item[rows]]]), (names[a], names[b])
+        means = ClusteredMeans(replace(pair, system=(pair.system == b).astype(np.int64), system_names=names))
+        a, b = 0, 1
+    if (estimate := means.difference(a, b)).value < 0:
+        a, b, estimate = b, a, means.difference(b, a)
+    return Difference(names[a], names[b], estimate, shared, of_items=either)

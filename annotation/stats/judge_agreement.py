@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from annotation.stats.alpha import krippendorff_alpha
+from annotation.stats.reliability import krippendorff_alpha
 from annotation.stats.table import RatingTable
 from autometrics.intervals import pooled_interval
 

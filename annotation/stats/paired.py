@@ -9,12 +9,11 @@ import numpy as np
 import scipy
 
 from annotation.stats.analysis import Difference, holm_adjusted
-from annotation.stats.intervals import FEWEST_SHARED, NO_VARIANCE, Estimate, Interval, Limitation
+from annotation.stats.intervals import FEWEST_SHARED, NO_GAP, NO_VARIANCE, Estimate, Interval, Limitation
 from annotation.stats.table import Codes, Floats
 from autometrics.intervals import Z_95, resampled_sums
 from autometrics.ordering import natural_order
 
-_NO_GAP = 1e-9
 _STEADY_ITEMS = 20
 _HALVINGS = 60
 
@@ -139,7 +138,7 @@ def _unpaired(sides: Sequence[_Side]) -> Estimate:
 
 def _steady_gap_p(gap: float, items: int) -> float | None:
     """For a gap that is the same on every item: a paired t test, with one moved towards 0."""
-    if items < 2 or abs(gap) < _NO_GAP:
+    if items < 2 or abs(gap) < NO_GAP:
         return None
     return 2 * float(scipy.special.stdtr(items - 1, 1 - items * abs(gap) / min(1, abs(gap))))
 

@@ -6,9 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from annotation.stats.alpha import krippendorff_alpha
 from annotation.stats.analysis import Analysis, Difference, holm_adjusted
 from annotation.stats.intervals import ClusteredMeans, Estimate, least_preference_p
+from annotation.stats.reliability import krippendorff_alpha
 from annotation.stats.table import Codes, RatingTable
 from autometrics.ordering import natural_order
 
@@ -38,10 +38,8 @@ class PairAnalysis(Analysis):
 def analyze_pairs(table: RatingTable, *, as_share: bool = False) -> PairAnalysis:
     """With `as_share`, answers of −1, 0 and 1 become a share of preference, in which a tie counts half."""
     even, unit = (0.5, 0.5) if as_share else (0.0, 1.0)
-    names, pair, sign = _favoured_first(table)
-    favour = sign * table.score
-    labels = tuple(f"{a} over {b}" for a, b in names)
-    by_pair = replace(table, system=pair, system_names=labels, score=even + unit * favour, versus=None)
+    signed, names, sign = _favoured_first(table)
+    pair, favour, by_pair = signed.system, signed.score, replace(signed, score=even + unit * signed.score)
     means = ClusteredMeans(by_pair)
     outcomes = np.array([np.bincount(pair, met, len(names)) for met in (favour > 0, favour == 0, favour < 0)])
     pairs = [
@@ -74,13 +72,11 @@ def analyze_pairs(table: RatingTable, *, as_share: bool = False) -> PairAnalysis
 
 def pairs_as_systems(table: RatingTable) -> RatingTable:
     """Each pair in the place of a system, with its answers signed towards the favoured one."""
-    names, pair, sign = _favoured_first(table)
-    labels = tuple(f"{a} over {b}" for a, b in names)
-    return replace(table, system=pair, system_names=labels, score=sign * table.score, versus=None)
+    return _favoured_first(table)[0]
 
 
-def _favoured_first(table: RatingTable) -> tuple[list[tuple[str, str]], Codes, Codes]:
-    """Each pair's two names, each row's pair, and a sign: +1 where the pair's first system was B."""
+def _favoured_first(table: RatingTable) -> tuple[RatingTable, list[tuple[str, str]], Codes]:
+    """That table, each pair's two names, and each row's sign: +1 where the pair's first system was B."""
     if table.versus is None:
         raise ValueError("These ratings are of single clips: they name no second system.")
     size = len(table.system_names)
@@ -91,4 +87,6 @@ def _favoured_first(table: RatingTable) -> tuple[list[tuple[str, str]], Codes, C
     names = [(table.system_names[key // size], table.system_names[key % size]) for key in keys.tolist()]
     swap = np.array([(-total, a) > (0, b) for total, (a, b) in zip(totals, names, strict=True)], np.bool_)
     ordered = [(b, a) if swapped else (a, b) for swapped, (a, b) in zip(swap, names, strict=True)]
-    return ordered, pair, np.where(swap[pair], -sign, sign)
+    sign, labels = np.where(swap[pair], -sign, sign), tuple(f"{a} over {b}" for a, b in ordered)
+    signed = replace(table, system=pair, system_names=labels, score=sign * table.score, versus=None)
+    return signed, ordered, sign

@@ -1,16 +1,56 @@
-"""How repeatable ratings are: intraclass correlations of clips, and split halves of the system ranking."""
+"""How repeatable ratings are: agreement about single clips, and split halves of the system ranking."""
 
 from dataclasses import dataclass
 
+import krippendorff
 import numpy as np
 import scipy
 
 from annotation.stats.correlation import spearman
-from annotation.stats.table import Floats, RatingTable, first_rows, joint_codes
+from annotation.stats.table import Codes, Floats, RatingTable, first_rows, joint_codes
 
+# The krippendorff package allocates clips × values × values numbers.
+_MOST_NUMBERS_FOR_PACKAGE = 200_000
 _SPLITS = 100
 _FEWEST_RATERS = 4
 _FEWEST_SYSTEMS = 3
+
+
+@dataclass(frozen=True)
+class Alpha:
+    """Both are None when no clip has two raters, or when all their scores are equal."""
+
+    ordinal: float | None
+    interval: float | None
+
+
+def krippendorff_alpha(table: RatingTable) -> Alpha:
+    """The unit is the clip, and only a rater's first rating of it is used."""
+    clip, _, score = table.first_ratings()
+    pairable = np.bincount(clip)[clip] > 1
+    clip, score = joint_codes(clip[pairable], np.zeros_like(clip[pairable])), score[pairable]
+    values, totals = np.unique(score, return_counts=True)
+    value = np.searchsorted(values, score)
+    if len(values) < 2:
+        return Alpha(None, None)
+    cells = (clip.max() + 1) * len(values)
+    if cells * len(values) > _MOST_NUMBERS_FOR_PACKAGE:
+        # The ordinal distance between two values is the squared gap between their mid-ranks.
+        mid_ranks = np.cumsum(totals) - totals / 2
+        return Alpha(_alpha_from_squares(clip, mid_ranks[value]), _alpha_from_squares(clip, score))
+    counts = np.bincount(clip * len(values) + value, minlength=cells).reshape(-1, len(values))
+    return Alpha(
+        float(krippendorff.alpha(value_counts=counts, value_domain=values, level_of_measurement="ordinal")),
+        float(krippendorff.alpha(value_counts=counts, value_domain=values, level_of_measurement="interval")),
+    )
+
+
+def _alpha_from_squares(clip: Codes, score: Floats) -> float:
+    """With a squared distance, the coincidence matrix's two sums reduce to sums of squares."""
+    sizes = np.bincount(clip)
+    within = np.bincount(clip, (score - (np.bincount(clip, score) / sizes)[clip]) ** 2)
+    observed = (within * sizes / (sizes - 1)).sum() / len(score)
+    return float(1 - observed / score.var(ddof=1))
 
 
 @dataclass(frozen=True)
@@ -45,9 +85,8 @@ def intraclass_correlation(table: RatingTable) -> Icc | None:
         [size - clip_weight, size - rater_weight, size - 1],
     ]
     # Least squares, because with one clip for each rater only the sum of the last two is known.
-    of_clips, of_raters, noise = np.linalg.lstsq(np.array(expected), np.array(squares), rcond=1e-12)[
-        0
-    ].tolist()
+    solved = np.linalg.lstsq(np.array(expected), np.array(squares), rcond=1e-12)[0]
+    of_clips, of_raters, noise = solved.tolist()
     signal, error = max(of_clips, 0.0), max(of_raters + noise, 0.0)
     if not signal + error:
         return None

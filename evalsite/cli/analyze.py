@@ -21,8 +21,8 @@ from evalsite.cli.output import (
 )
 
 if TYPE_CHECKING:
-    from annotation.listening.planning.history import StoppingPlan
     from annotation.ratings_files.reading import Analyzed
+    from annotation.stats.looks import StoppingPlan
 
 
 _PLAN = "A file from `earwitness plan`. Decide at its looks, taking raters in the order that they appear."

@@ -3,8 +3,7 @@
 import math
 from typing import TYPE_CHECKING
 
-from annotation.listening.planning.history import LookHistory, StoppingPlan
-from annotation.stats.levels import SHARED
+from annotation.stats.looks import SHARED
 
 if TYPE_CHECKING:
     from annotation.models import ListeningTest
@@ -39,10 +38,6 @@ class Design:
 
     def clip_target(self, items: int) -> int:
         return self.test.target
-
-    def why_unfinished(self) -> str:
-        """Where it has looks: what the next one waits for, if it lacks a verdict."""
-        return ""
 
     def warning(self, items: int) -> str:
         """Why it gains nothing with so many items, if so."""
@@ -119,17 +114,6 @@ class Sequential(Design):
 
     def clip_target(self, items: int) -> int:
         return max(1, math.floor(self.test.target * self.own_items / items))
-
-    def why_unfinished(self) -> str:
-        history, looks = LookHistory.of(self.test), StoppingPlan.of(self.test).looks
-        if history.is_decided:
-            return ""
-        taken = len(history.looks)
-        undone = "A change in who counts undid its stop. " if history.stopped_at else ""
-        return (
-            f"The test has had {taken} of up to {len(looks)} look{'s' * (len(looks) > 1)}. {undone}"
-            f"The next needs {looks[taken].raters} raters who count and have finished."
-        )
 
 
 DESIGNS: dict[str, type[Design]] = {"full": Full, "spread": Spread, "sequential": Sequential}

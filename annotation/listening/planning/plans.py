@@ -8,7 +8,7 @@ from random import Random
 from annotation.listening.kinds.base import Layout
 from annotation.listening.planning.pairing import Balance, planned_pairs
 from annotation.listening.planning.workload import ItemLength, Pace, Workload
-from annotation.stats.levels import SHARED
+from annotation.stats.looks import SHARED
 
 # The systems that MUSHRA's anchors belong to, by their clips' variant.
 ANCHORS = {"anchor": -1, "mid_anchor": -2}

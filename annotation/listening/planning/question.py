@@ -1,16 +1,20 @@
-"""From the question that a test must answer to its plan."""
+"""From the question that a test must answer to the cheapest plan of raters, items and looks."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import scipy
 
 from annotation.listening.kinds.base import Kind, Layout
-from annotation.listening.planning.history import PlannedLook, StoppingPlan
 from annotation.listening.planning.workload import ItemLength, Pace, Workload
-from annotation.stats.levels import SHARED
-from annotation.stats.planner import TYPICAL, Planner, items_per_meeting
-from annotation.stats.sizing import MOST_RATERS, Problem, Size, best_size, smallest_difference
+from annotation.stats.looks import FEWEST_RATERS, SHARED, Look, StoppingPlan, plan_looks
+from annotation.stats.planner import TYPICAL, Planner, fewest
 from autometrics.errors import InputError
 
+MOST_RATERS = 500
 MOST_SYSTEMS = 100
 # What the typical variances become when raters say only which of two clips they prefer.
 _TYPICAL_OF_A_SHARE = Planner(by_rater=0.0125, by_item=0.035, noise=0.15)
@@ -20,10 +24,18 @@ _TYPICAL_OF_A_PICK = Planner(by_rater=0.015, by_item=0.06, noise=0.3)
 _RATERS_ON_A_SMALL_POOL = 100
 _ENDLESS_POOL = 100_000
 _WORTH_SAYING = 0.9
+# What the looks cost in precision, against a single one.
+_FOR_LOOKS = 1.08
+_RATERS_ON_A_CLIP = 15
+_PATHS = 4000
+# A longer search for the items of each rater finds nothing better.
+_COUNTS_TRIED = 12
 
 
 @dataclass(frozen=True)
 class PlanRequest:
+    """InputError if no test can answer it."""
+
     systems: int
     difference: float
     items: int
@@ -31,10 +43,68 @@ class PlanRequest:
     """Of any test of these clips: it gives the kind, the pages of an item and how long they take."""
     against_baseline: bool = False
     variances: Planner | None = None
-    variances_from: str = ""
-    """The name of the test that `variances` were measured in."""
+    """By default, the typical ones."""
     hourly_rate: float | None = None
     budget: float | None = None
+
+    def __post_init__(self) -> None:
+        if not 2 <= self.systems <= MOST_SYSTEMS:
+            raise InputError(f"A test that stops early compares from 2 to {MOST_SYSTEMS} systems.")
+        if not 0 < self.difference <= (span := span_of(self.load.pace.kind)):
+            raise InputError(
+                f"On this scale the difference that matters must be over 0 and at most {span:g}."
+            )
+        if self.items < 2:
+            raise InputError("A test that stops early needs at least 2 items, and gains most from hundreds.")
+        if not all(amount is None or 0 < amount < math.inf for amount in (self.hourly_rate, self.budget)):
+            raise InputError("An hourly rate or a budget must be a number over 0.")
+        if self.budget and not self.hourly_rate:
+            raise InputError("A budget needs an hourly rate, to say how many minutes it buys.")
+
+    @cached_property
+    def planner(self) -> Planner:
+        kind = self.load.pace.kind
+        variances = self.variances or typical_variances(kind)
+        return variances.among(self.systems, against_baseline=self.against_baseline, compares=kind.compares)
+
+    @cached_property
+    def sitting_minutes(self) -> dict[int, float]:
+        """For a sitting of 1 item, of 2, and so on, up to the most that fit."""
+        load, pages = self.load, self.load.trials / self.load.items
+        if not (fitting := range(1, int(load.most_trials / pages) + 1)):
+            raise InputError(
+                f"One item's {math.ceil(pages)} pages do not fit in a session of {load.pace.sitting_minutes} "
+                "minutes. Allow a longer session, or choose fewer systems."
+            )
+        return {items: load.seconds_for(math.ceil(items * pages)) / 60 for items in fitting}
+
+    def variance(self, raters: int, each: int) -> float:
+        """Of a difference, when the least-heard items are dealt out first."""
+        heard = raters * each
+        times, more = divmod(heard, self.items)
+        squares = max(heard * (1 + SHARED), more * (times + 1) ** 2 + (self.items - more) * times**2)
+        return self._variance(raters, heard, squares / heard**2)
+
+    def findable(self, raters: int, each: int) -> float:
+        """With looks."""
+        return self.planner.reach(_FOR_LOOKS * self.variance(raters, each), min(raters, self.items))
+
+    def findable_in_full(self, items: int, raters_on_a_clip: int) -> float:
+        """With each sitting taken by a new rater."""
+        raters = raters_on_a_clip * math.ceil(items / len(self.sitting_minutes))
+        variance = self._variance(raters, raters_on_a_clip * items, 1 / items)
+        return self.planner.reach(variance, min(raters, items))
+
+    def minutes_in_full(self, items: int, raters_on_a_clip: int) -> float:
+        sittings = math.ceil(items / len(self.sitting_minutes))
+        each, longer = divmod(items, sittings)
+        minutes = (self.sitting_minutes[each + (number < longer)] for number in range(sittings))
+        return raters_on_a_clip * sum(minutes)
+
+    def _variance(self, raters: int, heard: int, concentration: float) -> float:
+        parts = self.planner
+        by_item = parts.by_item * (concentration + (parts.meetings - 1) / heard)
+        return parts.by_rater / raters + by_item + parts.noise * parts.meetings / heard
 
 
 def span_of(kind: Kind) -> float:
@@ -62,84 +132,104 @@ def typical_load(kind: Kind, systems: int, clip_seconds: float, *, against_basel
 
 def answer(question: PlanRequest) -> StoppingPlan:
     """If the pool or the budget is too small, it plans for a difference within reach, and says so."""
-    problem, rate = problem_of(question), question.hourly_rate
+    kind, rate, notes = question.load.pace.kind, question.hourly_rate, []
     minutes = 60 * question.budget / rate if question.budget and rate else math.inf
-    notes = []
-    if not (size := best_size(problem)) or size.most > minutes:
-        size, why = _within_reach(problem, size, minutes, span_of(question.load.pace.kind))
-        notes.append(f"{why} A difference of {size.difference:g} is within reach.")
-    notes += _more_items(problem, size, minutes)
-    spent = {
-        "expected": size.expected,
-        "most": size.most,
-        "full_design": size.full_design,
-        "expected_if_equal": size.expected_if_equal,
-        "expected_if_twice": size.expected_if_twice,
-        "each_rater": size.minutes_each,
-    }
+    if not (plan := _cheapest(question)) or plan.minutes["most"] > minutes:
+        plan, why = _within_reach(question, plan, minutes)
+        notes.append(f"{why} A difference of {plan.difference:g} is within reach.")
+    plan.notes = notes + _more_items(question, plan, minutes)
+    plan.cost = {name: round(value / 60 * rate, 2) for name, value in plan.minutes.items()} if rate else None
+    plan.minutes = {name: round(value, 1) for name, value in plan.minutes.items()}
+    plan.difference_asked = float(question.difference)
+    is_rough = not question.planner.measured_in and (kind.low, kind.high) != (1, 5)
+    rough = ", carried over from 1–5, so only a rough guide" if is_rough else ""
+    page = f"A page is taken to last {question.load.seconds_per_trial:.0f} s."
+    plan.basis = f"{question.planner.basis}{rough}. {page}"
+    return plan
+
+
+def _cheapest(question: PlanRequest) -> StoppingPlan | None:
+    """The one with the least expected minutes. None if the pool is too small for any."""
+
+    def raters_for(each: int) -> int | None:
+        counts = range(FEWEST_RATERS, MOST_RATERS + 1)
+        return fewest(counts, lambda raters: question.findable(raters, each) <= question.difference)
+
+    sizes = ((raters_for(each), each, minutes) for each, minutes in _sittings(question))
+    priced = sorted((raters * minutes, raters, each) for raters, each, minutes in sizes if raters)
+    in_full = _minutes_in_full(question)
+    plans = (_plan(question, raters, each, in_full) for _, raters, each in priced[:_COUNTS_TRIED])
+    return min(plans, key=lambda plan: plan.minutes["expected"], default=None)
+
+
+def _plan(question: PlanRequest, raters: int, each: int, minutes_in_full: float) -> StoppingPlan:
+    looks, sitting = plan_looks(raters, question.planner.pairs), question.sitting_minutes[each]
     return StoppingPlan(
-        items_per_rater=size.items_per_rater,
-        looks=[PlannedLook(raters=look.raters, level=look.level) for look in size.looks],
-        minutes={name: round(value, 1) for name, value in spent.items()},
-        cost={name: round(value / 60 * rate, 2) for name, value in spent.items()} if rate else None,
-        raters=size.looks[-1].raters,
-        difference=size.difference,
-        difference_asked=question.difference,
+        items_per_rater=each,
+        looks=looks,
+        minutes={
+            "expected": sitting * _expected_raters(question, looks, each, times=1),
+            "most": sitting * raters,
+            "full_design": minutes_in_full,
+            "expected_if_equal": sitting * _expected_raters(question, looks, each, times=0),
+            "expected_if_twice": sitting * _expected_raters(question, looks, each, times=2),
+            "each_rater": sitting,
+        },
+        raters=raters,
+        difference=question.difference,
         systems=question.systems,
-        comparisons=problem.variances.pairs,
+        comparisons=question.planner.pairs,
         against_baseline=question.against_baseline,
         items=question.items,
         kind=question.load.pace.kind.key,
-        basis=_basis(question),
-        notes=notes,
     )
 
 
-def problem_of(question: PlanRequest) -> Problem:
-    _check(question)
-    load, systems = question.load, question.systems
-    kind, pages = load.pace.kind, load.trials / load.items
-    comparisons = systems - 1 if question.against_baseline else math.comb(systems, 2)
-    variances = replace(question.variances or typical_variances(kind), pairs=comparisons)
-    fitting = range(1, int(load.most_trials / pages) + 1)
-    if not fitting:
-        raise InputError(
-            f"One item's {math.ceil(pages)} pages do not fit in a session of {load.pace.sitting_minutes} "
-            "minutes. Allow a longer session, or choose fewer systems."
-        )
-    minutes = [load.seconds_for(math.ceil(items * pages)) / 60 for items in fitting]
-    meetings = items_per_meeting(systems) if kind.compares and not question.against_baseline else 1
-    return Problem(question.difference, question.items, variances, minutes, meetings)
+def _expected_raters(question: PlanRequest, looks: Sequence[Look], each: int, times: float) -> float:
+    """If every true difference is `times` the margin. Taking comparisons as independent errs high."""
+    raters = np.array([look.raters for look in looks])
+    variance = np.array([question.variance(look.raters, each) for look in looks])
+    df = np.minimum(raters, max(2, question.items)) - 1
+    half_width = scipy.special.stdtrit(df, [1 - look.level / 2 for look in looks]) * np.sqrt(variance)
+    gained = np.diff(1 / variance, prepend=0).clip(0)
+    steps = np.random.default_rng(0).standard_normal((len(looks), _PATHS)).T * np.sqrt(gained)
+    gap = np.abs(times * question.difference + steps.cumsum(axis=1) * variance)
+    decided = np.logical_or.accumulate((gap > half_width) | (gap + half_width < question.difference), axis=1)
+    going_on = 1 - decided.mean(axis=0)[:-1] ** question.planner.pairs
+    return float(raters[0] + going_on @ np.diff(raters))
 
 
-def _check(question: PlanRequest) -> None:
-    span = span_of(question.load.pace.kind)
-    if not 2 <= question.systems <= MOST_SYSTEMS:
-        raise InputError(f"A test that stops early compares from 2 to {MOST_SYSTEMS} systems.")
-    if not 0 < question.difference <= span:
-        raise InputError(f"On this scale the difference that matters must be over 0 and at most {span:g}.")
-    if question.items < 2:
-        raise InputError("A test that stops early needs at least 2 items, and gains most from hundreds.")
-    if any(
-        not 0 < amount < math.inf for amount in (question.hourly_rate, question.budget) if amount is not None
-    ):
-        raise InputError("An hourly rate or a budget must be a number over 0.")
-    if question.budget and not question.hourly_rate:
-        raise InputError("A budget needs an hourly rate, to say how many minutes it buys.")
+def _minutes_in_full(question: PlanRequest) -> float:
+    """On as few items as will do; if the pool is too small for that, on all of it with more raters."""
+    wanted, pool = question.difference, question.items
+    counts = range(2, pool + 1)
+    if items := fewest(counts, lambda items: question.findable_in_full(items, _RATERS_ON_A_CLIP) <= wanted):
+        return question.minutes_in_full(items, _RATERS_ON_A_CLIP)
+    counts = range(_RATERS_ON_A_CLIP, MOST_RATERS)
+    raters = fewest(counts, lambda raters: question.findable_in_full(pool, raters) <= wanted)
+    return question.minutes_in_full(pool, raters or MOST_RATERS)
 
 
-def _within_reach(problem: Problem, wanted: Size | None, minutes: float, span: float) -> tuple[Size, str]:
-    """The best size for the smallest round difference that fits, which a draft for it will have too."""
+def _sittings(question: PlanRequest) -> list[tuple[int, float]]:
+    return list(question.sitting_minutes.items())[: question.items]
+
+
+def _within_reach(
+    question: PlanRequest, wanted: StoppingPlan | None, minutes: float
+) -> tuple[StoppingPlan, str]:
+    """The plan for the smallest round difference that fits, which a draft for it will have too."""
     if wanted:
-        why = f"The budget buys {minutes:,.0f} minutes, and finding {problem.difference:g} can take "
-        why += f"{wanted.most:,.0f}."
+        why = f"The budget buys {minutes:,.0f} minutes, and finding {question.difference:g} can take "
+        why += f"{wanted.minutes['most']:,.0f}."
     else:
-        why = f"On {problem.items:,} items, even {MOST_RATERS} raters cannot find {problem.difference:g}."
-    raters = MOST_RATERS if wanted else _RATERS_ON_A_SMALL_POOL
-    difference = smallest_difference(problem, most_raters=raters, most_minutes=minutes)
-    while difference and (difference := _next_round(difference)) <= span:
-        if (size := best_size(replace(problem, difference=difference))) and size.most <= minutes:
-            return size, why
+        why = f"On {question.items:,} items, even {MOST_RATERS} raters cannot find {question.difference:g}."
+    most = MOST_RATERS if wanted else _RATERS_ON_A_SMALL_POOL
+    afforded = ((int(min(most, minutes / sitting)), each) for each, sitting in _sittings(question))
+    found = (question.findable(raters, each) for raters, each in afforded if raters >= FEWEST_RATERS)
+    difference = min(found, default=None)
+    while difference and (difference := _next_round(difference)) <= span_of(question.load.pace.kind):
+        if (plan := _cheapest(replace(question, difference=difference))) and plan.minutes["most"] <= minutes:
+            return plan, why
     cure = "Add items." if difference and not wanted else "Raise the budget."
     raise InputError(f"{why} No difference on this scale is within reach. {cure}")
 
@@ -150,26 +240,14 @@ def _next_round(difference: float) -> float:
     return round((math.floor(round(difference * 10.0**places, 6)) + 1) / 10.0**places, places)
 
 
-def _more_items(problem: Problem, size: Size, minutes: float) -> list[str]:
-    def fresh_items(size: Size) -> int:
-        return math.ceil(size.looks[-1].raters * size.items_per_rater * (1 - SHARED / 2))
-
-    ample = best_size(replace(problem, items=_ENDLESS_POOL))
-    if not ample or ample.most > minutes or problem.items >= fresh_items(ample):
+def _more_items(question: PlanRequest, plan: StoppingPlan, minutes: float) -> list[str]:
+    if not (ample := _cheapest(replace(question, items=_ENDLESS_POOL))) or ample.minutes["most"] > minutes:
         return []
-    if ample.difference == size.difference and ample.expected > _WORTH_SAYING * size.expected:
+    fresh = math.ceil(ample.raters * ample.items_per_rater * (1 - SHARED / 2))
+    then, now = ample.minutes["expected"], plan.minutes["expected"]
+    if question.items >= fresh or (ample.difference == plan.difference and then > _WORTH_SAYING * now):
         return []
     return [
-        f"More items would help: with {fresh_items(ample):,}, finding {problem.difference:g} is expected to "
-        f"take {ample.expected:,.0f} minutes, against this plan's {size.expected:,.0f}."
+        f"More items would help: with {fresh:,}, finding {question.difference:g} is expected to take "
+        f"{then:,.0f} minutes, against this plan's {now:,.0f}."
     ]
-
-
-def _basis(question: PlanRequest) -> str:
-    kind = question.load.pace.kind
-    if question.variances:
-        source = f"The variances are those of the earlier test “{question.variances_from}”."
-    else:
-        rough = "" if (kind.low, kind.high) == (1, 5) else ", carried over from 1–5, so only a rough guide"
-        source = f"The variances are those of typical listening tests{rough}."
-    return f"{source} A page is taken to last {question.load.seconds_per_trial:.0f} s."

@@ -5,16 +5,12 @@ from collections.abc import Iterable, Iterator
 from django.db.models import Count, Sum
 
 from annotation import clock
-from annotation.listening import looks
 from annotation.listening.checks.attention import has_spoken_instructions
 from annotation.listening.kinds.base import kind_of
-from annotation.listening.planning.history import PlannedDecision
 from annotation.listening.pool import IDLE_AFTER
 from annotation.listening.sitting.joining import completion_of, was_cut_off
 from annotation.models import ListeningTest, Rater, Sitting, Trial
 from annotation.records import Record, csv_pieces
-from annotation.stats.levels import Look
-from annotation.stats.looks import Ruling
 
 _COLUMNS = (
     *("rater", "name", "prolific_pid", "prolific_study", "prolific_session", "code"),
@@ -61,29 +57,6 @@ def count_excluded(rows: Iterable[RaterProgress]) -> int:
 def rater_progress(test: ListeningTest) -> list[RaterProgress]:
     raters = test.raters.filter(preview=False).prefetch_related("sittings")
     return [RaterProgress(rater, list(rater.sittings.all())) for rater in raters]
-
-
-class LookProgress:
-    def __init__(self, test: ListeningTest, decision: PlannedDecision) -> None:
-        self.decision, self.stopped = decision, looks.has_stopped(test)
-        self.finished = len(looks.finished_raters(test))
-        self.next_raters = decision.next_look.raters if decision.next_look and not self.stopped else None
-
-    @property
-    def rows(self) -> list[tuple[Look, str, list[Ruling]]]:
-        """Each look, its state, and the verdicts that it gave."""
-        planned, taken = self.decision.rule.looks, self.decision.look
-        later = ["Not taken"] * len(planned) if self.stopped else ["Next", *["Planned"] * len(planned)]
-        states = ["Taken"] * taken + later
-        decided = [ruling for ruling in self.decision.rulings if ruling.verdict]
-        return [
-            (look, states[place], [ruling for ruling in decided if ruling.look == place + 1])
-            for place, look in enumerate(planned)
-        ]
-
-
-def look_progress(test: ListeningTest) -> LookProgress | None:
-    return LookProgress(test, decision) if (decision := looks.decision_of(test)) else None
 
 
 def pay_csv(test: ListeningTest) -> Iterator[str]:

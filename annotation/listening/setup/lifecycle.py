@@ -22,7 +22,7 @@ from annotation.listening.setup.item_choice import ItemChoice, choose_items, set
 from annotation.listening.setup.rendering import render_clips
 from annotation.listening.setup.sizing import bearable_workload, planned_cap, size_draft
 from annotation.models import Item, Job, ListeningTest, Study, System
-from annotation.stats.looks import Verdict
+from annotation.stats.analysis import Verdict
 from autometrics.errors import InputError
 
 _Status = ListeningTest.Status

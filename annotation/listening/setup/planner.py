@@ -9,14 +9,13 @@ from django.http import QueryDict
 
 from annotation.listening.kinds.base import KINDS, kind_of
 from annotation.listening.planning.designs import design_of
-from annotation.listening.planning.history import StoppingPlan
 from annotation.listening.planning.question import answer, span_of, typical_variances
 from annotation.listening.setup.forms import usual_systems
 from annotation.listening.setup.item_choice import ItemChoice, language_of_sets
 from annotation.listening.setup.lifecycle import save_draft, settle_draft
-from annotation.listening.setup.sizing import earlier_variances, question_of, shared_items
+from annotation.listening.setup.sizing import earlier_variances, question_of
 from annotation.models import ListeningTest, Study
-from annotation.stats.planner import items_per_meeting
+from annotation.stats.looks import StoppingPlan
 from annotation.studies.sets import set_names
 from autometrics.errors import InputError
 
@@ -36,16 +35,12 @@ class FixedSize:
     def __init__(self, test: ListeningTest, asked: dict[str, Any]) -> None:
         self.difference, self.raters, self.items = asked["difference"], asked["raters"], asked["items"]
         kind, systems = kind_of(test), max(2, len(asked["systems"]))
-        own, source = earlier_variances(test, asked["set"])
-        variances = own or typical_variances(kind)
-        pairs = systems - 1 if test.baseline else math.comb(systems, 2)
-        meetings = items_per_meeting(systems) if kind.compares and not test.baseline else 1
-        noise, each = variances.noise * meetings, asked["items_per_rater"]
-        self.planner = replace(variances, noise=noise, pairs=pairs, items_per_rater=each)
-        origin = f"the earlier test “{source}”" if own else "typical listening tests"
+        variances = earlier_variances(test, asked["set"]) or typical_variances(kind)
+        planner = variances.among(systems, against_baseline=bool(test.baseline), compares=kind.compares)
+        self.planner = replace(planner, items_per_rater=asked["items_per_rater"])
         self.basis = (
-            f"The variances are those of {origin}: raters {variances.by_rater:.3f}, "
-            f"items {variances.by_item:.3f} and noise {noise:.3f}."
+            f"{planner.basis}: raters {planner.by_rater:.3f}, items {planner.by_item:.3f} and noise "
+            f"{planner.noise * planner.meetings:.3f}."
         )
 
     @property
@@ -123,7 +118,7 @@ class PlannerForm(forms.Form):
         if len(self.cleaned_data["systems"]) < 2:
             raise InputError("Choose at least two systems.")
         systems, items = settle_draft(test, list(self.cleaned_data["systems"]), ItemChoice())
-        return answer(question_of(test, systems, shared_items(systems, items)))
+        return answer(question_of(test, systems, items))
 
     def save_draft(self) -> ListeningTest:
         """The test that `stopping_plan` describes."""

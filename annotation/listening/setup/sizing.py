@@ -11,13 +11,13 @@ from annotation.listening.counted_ratings import counting
 from annotation.listening.kinds.base import kind_of
 from annotation.listening.looks import headline_ratings
 from annotation.listening.planning.designs import design_of
-from annotation.listening.planning.history import StoppingPlan
-from annotation.listening.planning.question import PlanRequest, answer, problem_of
+from annotation.listening.planning.question import PlanRequest, answer
 from annotation.listening.planning.workload import Workload
 from annotation.listening.pool import workload_of
 from annotation.listening.setup.item_choice import ItemChoice, choose_items
 from annotation.models import Item, ListeningTest, Output, Sitting, System
-from annotation.stats.planner import Planner, items_per_meeting
+from annotation.stats.looks import StoppingPlan
+from annotation.stats.planner import Planner
 from autometrics.errors import InputError
 
 _FAR_OVER = 1.5
@@ -60,7 +60,7 @@ def planned_cap(test: ListeningTest, load: Workload) -> int:
     cap = math.ceil(_PLACES_PER_SITTING * test.target * load.sittings)
     if not (test.budget and test.hourly_rate):
         return cap
-    paid = int(60 * test.budget / test.hourly_rate / StoppingPlan.of(test).minutes["each_rater"])
+    paid = int(60 * test.budget / test.hourly_rate / test.plan["minutes"]["each_rater"])
     # The plan's own raters fit the budget, and the rounding of its minutes must not cost the last of them.
     return max(test.target, min(cap, paid))
 
@@ -70,16 +70,15 @@ def size_draft(test: ListeningTest, systems: Sequence[System], items: Sequence[I
     if not design_of(test).has_looks:
         test.plan, test.difference, test.hourly_rate, test.budget = {}, None, None, None
         return items
-    items = shared_items(systems, items)
     plan = answer(question_of(test, systems, items))
     if plan.difference != test.difference:
         cure = "more items, a larger budget" if test.budget else "more items"
         raise InputError(f"{' '.join(plan.notes)} Choose {cure}, or a larger difference.")
     test.plan, test.target, test.items_per_rater = plan.as_json(), plan.raters, plan.items_per_rater
-    return items
+    return _shared_items(systems, items)
 
 
-def shared_items(systems: Sequence[System], items: Sequence[Item]) -> list[Item]:
+def _shared_items(systems: Sequence[System], items: Sequence[Item]) -> list[Item]:
     """An item that a system lacks would cost time, and leave some comparisons short of the plan."""
     spoken = (each.outputs.filter(audio__isnull=False).values_list("item", flat=True) for each in systems)
     shared = set.intersection(*map(set, spoken))
@@ -89,6 +88,7 @@ def shared_items(systems: Sequence[System], items: Sequence[Item]) -> list[Item]
 def question_of(test: ListeningTest, systems: Sequence[System], items: Sequence[Item]) -> PlanRequest:
     if test.difference is None:
         raise InputError("Give the smallest difference that matters: the test's size follows from it.")
+    items = _shared_items(systems, items)
     if len({item.test_set for item in items}) > 1:
         raise InputError("A test that stops early takes one test set, because sets are never pooled.")
     outputs = Output.objects.filter(system__in=systems, item__in=items, audio__isnull=False)
@@ -96,10 +96,8 @@ def question_of(test: ListeningTest, systems: Sequence[System], items: Sequence[
         raise InputError("A test that stops early needs items that all of its systems have audio for.")
     whole = copy(test)
     whole.design = ListeningTest.Design.FULL
-    variances, source = earlier_variances(test, items[0].test_set)
-    load = workload_of(whole, outputs)
-    asked = (len(systems), test.difference, len(items), load, bool(test.baseline))
-    return PlanRequest(*asked, variances, source, test.hourly_rate, test.budget)
+    asked = (len(systems), test.difference, len(items), workload_of(whole, outputs), bool(test.baseline))
+    return PlanRequest(*asked, earlier_variances(test, items[0].test_set), test.hourly_rate, test.budget)
 
 
 def saving_beside(test: ListeningTest, systems: Sequence[System], items: Sequence[Item]) -> Saving | None:
@@ -109,27 +107,23 @@ def saving_beside(test: ListeningTest, systems: Sequence[System], items: Sequenc
     other = copy(test)
     other.design, other.difference = ListeningTest.Design.SEQUENTIAL, 0.1
     try:
-        question = question_of(
-            other, systems, shared_items(systems, choose_items(other, systems, ItemChoice()))
-        )
-        problem = problem_of(question)
-        found = problem.findable_in_full(len(items), test.target)
+        question = question_of(other, systems, choose_items(other, systems, ItemChoice()))
+        found = question.findable_in_full(len(items), test.target)
         plan = answer(replace(question, difference=float(f"{found:.2g}")))
     except InputError:
         return None
-    now = problem.minutes_in_full(len(items), test.target)
-    is_same = plan.difference == plan.difference_asked
-    is_saving = is_same and plan.minutes["expected"] < _WORTH_OFFERING * now
+    now = question.minutes_in_full(len(items), test.target)
+    is_saving = plan.difference == plan.difference_asked and plan.minutes["expected"] < _WORTH_OFFERING * now
     return Saving(plan, now, now - plan.minutes["expected"]) if is_saving else None
 
 
-def earlier_variances(test: ListeningTest, test_set: str) -> tuple[Planner | None, str]:
+def earlier_variances(test: ListeningTest, test_set: str) -> Planner | None:
     """Of the newest test of the same kind that has enough ratings on this set to say."""
     for earlier in test.study.tests.filter(kind=test.kind, opened_at__isnull=False).order_by("-opened_at"):
         counted = Sitting.objects.filter(counting(), rater__test=earlier).values_list("pk", "answered")
         if own := _variances(earlier, test_set, earlier.open_link_token, frozenset(counted)):
-            return own, earlier.name
-    return None, ""
+            return replace(own, measured_in=earlier.name)
+    return None
 
 
 @lru_cache(_TESTS_REMEMBERED)
@@ -140,8 +134,5 @@ def _variances(
     kind, table = kind_of(test), headline_ratings(test, test_set)
     if min(len(table.rater_names), len(table.item_names)) < _FEWEST_FOR_OWN:
         return None
-    if not ((own := Planner.from_ratings(table, unit=0.5 if kind.is_share else 1)) and own.noise):
-        return None
-    # The planner allows for how often a pair meets by itself.
-    meetings = items_per_meeting(len(table.system_names)) if kind.compares else 1
-    return replace(own, noise=own.noise / meetings)
+    own = Planner.from_ratings(table, unit=0.5 if kind.is_share else 1)
+    return own if own and own.noise else None

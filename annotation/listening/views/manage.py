@@ -18,6 +18,7 @@ from annotation.listening.counted_ratings import rater_tally
 from annotation.listening.coverage import coverage, outputs_of
 from annotation.listening.excerpts import excerpts_note
 from annotation.listening.kinds.base import kind_of, questions_of
+from annotation.listening.looks import LookProgress
 from annotation.listening.planning.designs import design_of
 from annotation.listening.pool import workload_of
 from annotation.listening.raters.exclusion import (
@@ -27,7 +28,7 @@ from annotation.listening.raters.exclusion import (
     exclude_rater,
     restore_rater,
 )
-from annotation.listening.raters.progress import count_excluded, look_progress, pay_csv, rater_progress
+from annotation.listening.raters.progress import count_excluded, pay_csv, rater_progress
 from annotation.listening.raters.quality import rater_quality
 from annotation.listening.setup import lifecycle
 from annotation.listening.setup.forms import LinksForm, RecruitingForm
@@ -211,7 +212,7 @@ def _progress_context(request: HttpRequest, test: ListeningTest) -> dict[str, An
         "rendered": test.clips.filter(variant="plain", excerpt=0).count(),
         "failure": lifecycle.preparation_error(test),
         "tally": rater_tally(test),
-        "looks": look_progress(test),
+        "looks": LookProgress(test) if test.plan else None,
         "raters": (raters := rater_progress(test)),
         "excluded": count_excluded(raters),
         "problems": problems.select_related("sitting__rater", "item"),

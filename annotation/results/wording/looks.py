@@ -10,11 +10,11 @@ from annotation.results.observations import Scale
 from annotation.results.rated import NO_VERDICT_YET
 from annotation.results.result import counted, listed
 from annotation.results.wording.rating_tables import gap_cell
-from annotation.stats.looks import Ruling, Verdict
+from annotation.stats.analysis import Verdict
 from autometrics.scoring.tables import ABSENT, Cell, Table, number_cell
 
 if TYPE_CHECKING:
-    from annotation.listening.planning.history import PlannedDecision, StoppingPlan
+    from annotation.stats.looks import Decision, Ruling, StoppingPlan
 
 _OPEN = (None, Verdict.UNDECIDED)
 _MOST_SPELLED_OUT = 6
@@ -64,11 +64,11 @@ def _looks_table(plan: "StoppingPlan") -> Table:
     return Table("Looks", caption, ["Look", "Raters", "Level"], rows)
 
 
-def verdict_sentences(decision: "PlannedDecision", scale: Scale) -> list[str]:
+def verdict_sentences(decision: "Decision", scale: Scale) -> list[str]:
     if not decision.look:
-        return [f"There is no verdict before the first look, at {decision.rule.looks[0].raters} raters."]
+        return [f"There is no verdict before the first look, at {decision.plan.looks[0].raters} raters."]
     if len(decision.rulings) <= _MOST_SPELLED_OUT:
-        return [_sentence(ruling, decision.rule.margin, scale) for ruling in decision.rulings]
+        return [_sentence(ruling, decision.plan.difference, scale) for ruling in decision.rulings]
     words = {Verdict.BETTER: "a winner", Verdict.WORSE: "a winner", None: NO_VERDICT_YET}
     if scale.tells_apart:
         words |= {Verdict.BETTER: "an audible difference", Verdict.WORSE: "a share below guessing"}
@@ -77,7 +77,7 @@ def verdict_sentences(decision: "PlannedDecision", scale: Scale) -> list[str]:
     return [f"Of the {len(decision.rulings):,} comparisons, {listed(parts)}."]
 
 
-def verdict_notes(findings: Findings, decision: "PlannedDecision") -> Iterator[str]:
+def verdict_notes(findings: Findings, decision: "Decision") -> Iterator[str]:
     if minutes := minutes_of(decision, findings.about.raters.everyone):
         saved = minutes["saved"]
         yield (
@@ -92,10 +92,10 @@ def verdicts_table(findings: Findings) -> Table | None:
     decision = findings.about.decision
     if not (decision and decision.look and findings.is_rated):
         return None
-    rule, joiner = decision.rule, "over" if findings.scale.compares else "minus"
+    plan, joiner = decision.plan, "over" if findings.scale.compares else "minus"
     words = _TOLD_APART if findings.scale.tells_apart else {}
 
-    def estimate(ruling: Ruling) -> Cell:
+    def estimate(ruling: "Ruling") -> Cell:
         if ruling.estimate is None:
             return ABSENT
         cell = gap_cell(findings.headline.measure, findings.headline.between(ruling.a, ruling.b))
@@ -109,8 +109,8 @@ def verdicts_table(findings: Findings) -> Table | None:
                 strong=ruling.verdict not in _OPEN,
             ),
             estimate(ruling),
-            Cell(value=ruling.look, places=0, note=f"{rule.looks[ruling.look - 1].raters} raters"),
-            number_cell(100 * (1 - rule.looks[ruling.look - 1].level), 2, percent=True),
+            Cell(value=ruling.look, places=0, note=f"{plan.looks[ruling.look - 1].raters} raters"),
+            number_cell(100 * (1 - plan.looks[ruling.look - 1].level), 2, percent=True),
         ]
         for ruling in decision.rulings
     ]
@@ -120,7 +120,7 @@ def verdicts_table(findings: Findings) -> Table | None:
         caption=(
             f"{findings.headline.measure.label}, on the {findings.scale.phrase}. "
             "Each interval is that of its look, and allows for all the looks and comparisons. "
-            f"Equivalent means within ±{rule.margin:g} of {rule.even:g}."
+            f"Equivalent means within ±{plan.difference:g} of {decision.even:g}."
         ),
         columns=["Systems", "Verdict", "Estimate", "Look", "Interval's level"],
         rows=rows,
@@ -128,22 +128,21 @@ def verdicts_table(findings: Findings) -> Table | None:
     )
 
 
-def method_sentences(findings: Findings, decision: "PlannedDecision") -> Iterator[str]:
-    rule = decision.rule
-    sizes, levels = [str(each.raters) for each in rule.looks], [f"{each.level:.3g}" for each in rule.looks]
+def method_sentences(findings: Findings, decision: "Decision") -> Iterator[str]:
+    plan = decision.plan
+    sizes, levels = [str(each.raters) for each in plan.looks], [f"{each.level:.3g}" for each in plan.looks]
     yield (
         f"The design was group sequential, with {counted(len(sizes), 'look')} fixed in advance, after "
         f"{listed(sizes, most=len(sizes))} raters who counted had finished. A two-sided error rate of 0.05, "
-        f"divided among {counted(len(rule.pairs), 'planned comparison')}, was spent in proportion to the "
-        "square of the share of raters (Kim and DeMets, 1987), which gave levels of "
+        f"divided among {counted(len(decision.pairs), 'planned comparison')}, was spent in proportion to "
+        "the square of the share of raters (Kim and DeMets, 1987), which gave levels of "
         f"{listed(levels, most=len(levels))}."
     )
     yield (
         "At each look we formed a repeated confidence interval (Jennison and Turnbull, 1989) for each "
-        f"comparison of {findings.headline.measure.label}, clustered alike. It was better or worse if "
-        "that excluded "
-        f"{rule.even:g}, equivalent if it lay within ±{rule.margin:g} of that, and undecided if neither held "
-        "at the last look. A comparison's first verdict and interval stood."
+        f"comparison of {findings.headline.measure.label}, clustered alike. It was better or worse if that "
+        f"excluded {decision.even:g}, equivalent if it lay within ±{plan.difference:g} of that, and "
+        "undecided if neither held at the last look. A comparison's first verdict and interval stood."
     )
     if decision.stop:
         yield f"Every comparison had its verdict by look {max(each.look for each in decision.rulings)}."
@@ -156,7 +155,7 @@ def method_sentences(findings: Findings, decision: "PlannedDecision") -> Iterato
     yield "Descriptive figures also include the raters who finished after the last look taken."
 
 
-def _sentence(ruling: Ruling, margin: float, scale: Scale) -> str:
+def _sentence(ruling: "Ruling", margin: float, scale: Scale) -> str:
     a, b = ruling.a, ruling.b
     if scale.tells_apart and ruling.verdict in _TOLD_APART:
         return f"{a} against {b}: {_TOLD_APART[ruling.verdict]}."
@@ -169,7 +168,7 @@ def _sentence(ruling: Ruling, margin: float, scale: Scale) -> str:
     }[ruling.verdict]
 
 
-def minutes_of(decision: "PlannedDecision", raters: int) -> dict[str, float] | None:
+def minutes_of(decision: "Decision", raters: int) -> dict[str, float] | None:
     """At the plan's pace, so that the two designs are measured alike. None until the test has stopped."""
     planned = decision.plan.minutes
     if not (decision.stop and {"each_rater", "full_design"} <= planned.keys()):

@@ -30,7 +30,7 @@ def verdict_of(findings: Findings) -> Verdict:
         evidence = f"{counted(kept.ratings, 'rating')} by {counted(kept.raters, 'rater')}"
         return Verdict(f"{on}, from {evidence}:", _listeners_verdict(findings))
     if look := decision.look:
-        planned = decision.rule.looks
+        planned = decision.plan.looks
         on += f", after look {look} of {len(planned)}, which took {planned[look - 1].raters} raters"
     return Verdict(
         f"{on}:", verdict_sentences(decision, findings.scale), [*verdict_notes(findings, decision)]

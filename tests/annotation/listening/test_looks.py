@@ -146,7 +146,7 @@ def test_a_test_runs_itself_and_keeps_one_history(admin_client, monkeypatch):
 
     admin_client.post(reverse("test_action", args=[test.study.slug, test.pk, "go-on"]))
     test.refresh_from_db()
-    assert test.status == "open" and looks.raters_wanted(test) == 2
+    assert test.status == "open" and looks.LookProgress(test).raters_wanted == 2
     rated(test, "beta", "beta")
     assert len(test.history["looks"]) == 3 and test.status == "closed" and verdicts(test) == [("better", 1)]
 

@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from annotation.stats.levels import Look, look_levels, plan_looks
-from annotation.stats.looks import Rule, decide
+from annotation.stats.looks import Decision, Look, StoppingPlan, look_levels, plan_looks
 from annotation.stats.table import RatingTable
 
 
@@ -23,7 +22,7 @@ def test_levels_spend_the_error_rate_by_the_square_of_the_share(raters, levels):
 def test_looks_begin_at_fifteen_raters_and_share_the_error_among_comparisons():
     assert [look.raters for look in plan_looks(44, 1)] == [15, 18, 26, 35, 44]
     assert [look.raters for look in plan_looks(20, 1)] == [15, 16, 20]
-    assert plan_looks(9, 5) == (Look(15, pytest.approx(0.01)),)
+    assert [dict(look) for look in plan_looks(9, 5)] == [{"raters": 15, "level": pytest.approx(0.01)}]
 
 
 def gaps_table(*gaps):
@@ -33,8 +32,9 @@ def gaps_table(*gaps):
 
 
 def decided(gaps, margin=0.5, pairs=(("a", "b"),), **options):
-    rule = Rule([Look(4, 0.01), Look(8, 0.04)], margin, pairs)
-    return decide(gaps_table(*gaps), range(len(gaps)), rule, **options)
+    plan = StoppingPlan(looks=[Look(raters=4, level=0.01), Look(raters=8, level=0.04)], difference=margin)
+    table = gaps_table(*gaps)
+    return Decision(plan, pairs, **options).after(table, table.rater_names)
 
 
 @pytest.mark.parametrize(
@@ -78,6 +78,8 @@ def test_preferences_are_shares_whichever_side_a_system_was_on():
     side = np.arange(20) % 2
     favours_a = np.array([1.0] * 18 + [0, -1])
     codes = np.arange(20)
-    table = RatingTable(codes, side, codes, favours_a * (1 - 2 * side), ("a", "b"), versus=1 - side)
-    (ruling,) = decide(table, range(20), Rule([Look(20, 0.05)], 0.1, [("b", "a")], as_share=True)).rulings
+    raters = tuple(map(str, codes))
+    table = RatingTable(codes, side, codes, favours_a * (1 - 2 * side), ("a", "b"), raters, versus=1 - side)
+    plan = StoppingPlan(looks=[Look(raters=20, level=0.05)], difference=0.1)
+    (ruling,) = Decision(plan, [("b", "a")], as_share=True).after(table, raters).rulings
     assert (ruling.estimate, ruling.verdict) == (pytest.approx(1.5 / 20), "worse")

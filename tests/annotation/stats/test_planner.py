@@ -4,9 +4,8 @@ from dataclasses import astuple
 import numpy as np
 import pytest
 
-from annotation.stats.planner import TYPICAL, Planner
+from annotation.stats.planner import TYPICAL, Planner, variance_components
 from annotation.stats.table import RatingTable
-from annotation.stats.variance import variance_components
 
 
 def test_components_of_one_crossed_system_are_the_analysis_of_variances():
