@@ -75,15 +75,7 @@ def _margin_fields(results: Results, query: QueryDict) -> list[dict[str, str]]:
 def checked_gate(request: HttpRequest, study: Study, results: Results, asked: GateOptions) -> Gate:
     # An item that got worse, named with its system, would give that system's clip away.
     blind = any(must_stay_blind(request, each, each.items.all()) for each in _studies(request, study))
-    return run_gate(
-        results,
-        asked.new,
-        asked.against,
-        asked.margin,
-        sets=asked.test_set,
-        shared_items=asked.shared_items,
-        blind=blind,
-    )
+    return run_gate(results, asked, blind=blind)
 
 
 @study_reader

@@ -18,6 +18,7 @@ from annotation.stats.analysis import Difference
 from annotation.stats.intervals import percentile_difference
 from autometrics.errors import InputError
 from autometrics.metrics import all_metrics
+from autometrics.options import GateOptions
 from autometrics.ordering import natural_order
 from autometrics.scoring.system_labels import label_meant
 from autometrics.scoring.tables import Cell, Table, decimal, figure_cell, number_cell
@@ -180,33 +181,26 @@ class Gate:
         }
 
 
-def run_gate(
-    results: Results,
-    new: str,
-    against: str,
-    margins: Sequence[str],
-    *,
-    sets: Sequence[str] = (),
-    shared_items: bool = False,
-    blind: bool = False,
-) -> Gate:
-    """Each margin is METRIC=AMOUNT. With `blind`, nothing is said of single items.
-
-    With `shared_items`, the new system may pass though the other lacks many of its items.
-    """
+def run_gate(results: Results, asked: GateOptions, *, blind: bool = False) -> Gate:
+    """With `blind`, nothing is said of single items."""
     new, against = (
         results.system_called(label_meant(name, results.systems, named_too=[other]) or name)
-        for name, other in ((new, against), (against, new))
+        for name, other in ((asked.new, asked.against), (asked.against, asked.new))
     )
     if new == against:
         raise InputError(f"'{new}' cannot be compared with itself. Name two systems.")
-    if not margins:
+    if not asked.margin:
         raise InputError("Give at least one margin, such as wer=0.3: how much worse the new system may be.")
-    chosen = [each.among([new, against]) for each in _in_sets(results.results, sets)]
-    wanted = _margins_by_result(margins, chosen, new, against)
+    chosen = [each.among([new, against]) for each in _in_sets(results.results, asked.test_set)]
+    wanted = _margins_by_result(asked.margin, chosen, new, against)
     checks = [
         _check(
-            each, *wanted[each, percentile], new, against, shared_items=shared_items, percentile=percentile
+            each,
+            *wanted[each, percentile],
+            new,
+            against,
+            shared_items=asked.shared_items,
+            percentile=percentile,
         )
         for percentile in dict.fromkeys(percentile for _, percentile in wanted)
         for each in chosen

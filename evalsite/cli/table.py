@@ -101,10 +101,7 @@ def compare(sources: Sources, as_json: flags.AsJson = False, *, options: GateOpt
 def run_comparison(sources: Sequence["str | Source"], asked: GateOptions) -> "Gate":
     from annotation.results.gate import run_gate
 
-    results = read_sources(sources)
-    return run_gate(
-        results, asked.new, asked.against, asked.margin, sets=asked.test_set, shared_items=asked.shared_items
-    )
+    return run_gate(read_sources(sources), asked)
 
 
 def read_sources(sources: Sequence["str | Source"]) -> "Results":

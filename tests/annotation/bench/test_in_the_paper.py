@@ -4,7 +4,6 @@ import statistics
 import pytest
 
 from annotation.reports.current import source_of
-from annotation.results.gate import run_gate
 from annotation.results.joining import results_of
 from annotation.results.paper_layout import Choices, lay_out_paper
 from annotation.results.sources import from_json
@@ -14,6 +13,7 @@ from autometrics.suites import find_suite
 from autometrics.suites.data import BenchItem, Dataset
 from autometrics.suites.scoring import ScoredRun
 from tests.annotation.bench.runs import two_models
+from tests.annotation.results.files import gate_of
 
 
 @pytest.mark.django_db
@@ -25,7 +25,7 @@ def test_a_benchmark_study_gives_the_table_and_the_gate(llm, tmp_path):
         assert table.full_headings == ["System", "Question answering: Score ↑"]
         assert table.rows[0][1].strong
         assert [row[1].text.endswith("†") for row in table.rows] == [False, True]
-        [check] = run_gate(results, "poor", "good", ["qa=20"]).checks
+        [check] = gate_of(results, "poor", "good", ["qa=20"]).checks
         assert (check.verdict, check.absent, check.pair.shared_items) == ("inconclusive", 2, 5)
 
 
@@ -46,5 +46,5 @@ def test_the_gate_weighs_stepevals_tasks_equally(as_released):
         for row in written["items"] if as_released else ():
             del row["groups"], row["language"], row["reference"]
         sources.append(from_json(json.dumps(written), system))
-    [check] = run_gate(results_of(*sources), "new", "old", ["paralinguistic=0.1"]).checks
+    [check] = gate_of(results_of(*sources), "new", "old", ["paralinguistic=0.1"]).checks
     assert check.figures[0] == pytest.approx(statistics.fmean([0.25 - 1, 0]))

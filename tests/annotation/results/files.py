@@ -5,7 +5,9 @@ import statistics
 
 from typer.testing import CliRunner
 
+from annotation.results.gate import run_gate
 from autometrics.intervals import mean_interval
+from autometrics.options import GateOptions
 from evalsite import cli
 
 METRICS = {
@@ -79,3 +81,7 @@ def write_emotions(folder, system, right, items=20):
     ]
     (folder / "set.jsonl").write_text("\n".join(map(json.dumps, rows)))
     run(f"bench score emotion {folder}/set.jsonl --name {system} --out {folder}/{system}.json")
+
+
+def gate_of(results, new, against, margins):
+    return run_gate(results, GateOptions(new=new, against=against, margin=tuple(margins)))

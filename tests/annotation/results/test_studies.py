@@ -8,14 +8,13 @@ from playwright.sync_api import expect
 from annotation.listening.setup.lifecycle import close_test
 from annotation.models import Membership, Output, Recipe
 from annotation.reports.current import source_of
-from annotation.results.gate import run_gate
 from annotation.results.joining import results_of
 from annotation.results.paper_layout import Choices, lay_out_paper
 from autometrics.errors import InputError
 from tests.annotation.listening.helpers import make_open_test, rate
 from tests.annotation.reports.helpers import opinion, store_error_rates
 from tests.annotation.reports.runs import scored_study
-from tests.annotation.results.files import run, write_scores
+from tests.annotation.results.files import gate_of, run, write_scores
 from tests.factories import make_study
 from tests.reports import findings_of
 
@@ -78,13 +77,13 @@ def test_a_test_over_two_sets_has_a_column_for_each(db):
 
 def test_the_gate_takes_the_reports_difference_and_minds_a_missing_output(study):
     [pair] = findings_of(rated(study, target=4)).headline.analysis.differences
-    [check] = run_gate(results_of(source_of(study)), "alpha", "beta", ["cmos=0.1"]).checks
+    [check] = gate_of(results_of(source_of(study)), "alpha", "beta", ["cmos=0.1"]).checks
     assert (check.verdict, check.figures[1]) == ("pass", pytest.approx(pair.estimate.interval.low))
     other = make_study("Gaps", items=6, seconds=1.0)
     Output.objects.filter(system__study=other, system__name="alpha", item__key="utt0").delete()
     test = rated(other, target=4)
     test.items.set(other.items.all())
-    assert run_gate(results_of(source_of(other)), "alpha", "beta", ["cmos=0.1"]).verdict == "inconclusive"
+    assert gate_of(results_of(source_of(other)), "alpha", "beta", ["cmos=0.1"]).verdict == "inconclusive"
 
 
 @pytest.mark.parametrize("kind", ["comparative", "preference"])
@@ -97,7 +96,7 @@ def test_a_failed_output_keeps_a_test_of_pairs_from_passing(db, kind):
     dice = random.Random(1)
     for _ in range(3):
         rate(test, lambda output, question: dice.randint(1, 3) + 2 * (output.system.name == "alpha"))
-    [check] = run_gate(results_of(source_of(study)), "alpha", "beta", [f"{kind}=0.4"]).checks
+    [check] = gate_of(results_of(source_of(study)), "alpha", "beta", [f"{kind}=0.4"]).checks
     assert (check.verdict, check.absent) == ("inconclusive", 1)
 
 
@@ -105,15 +104,15 @@ def test_a_margin_on_every_listening_score_passes_over_an_abx_test(study):
     rated(study, target=4)
     rate(make_open_test(study, name="Can they tell?", kind="abx"))
     results = results_of(source_of(study))
-    assert [each.verdict for each in run_gate(results, "alpha", "beta", ["score=0.1"]).checks] == ["pass"]
+    assert [each.verdict for each in gate_of(results, "alpha", "beta", ["score=0.1"]).checks] == ["pass"]
     with pytest.raises(InputError, match="no direction"):
-        run_gate(results, "alpha", "beta", ["abx=0.1"])
+        gate_of(results, "alpha", "beta", ["abx=0.1"])
 
 
 def test_a_set_that_scoring_has_not_reached_keeps_the_gate_from_passing(db):
     study = scored_study({"alpha": [1, 2, 1], "beta": [1, 2, 1.1]}, test_set="easy")
     scored_study({"alpha": [None] * 3, "beta": [None] * 3}, study=study, test_set="hard")
-    gate = run_gate(results_of(source_of(study)), **GATE, margins=["wer=1"])
+    gate = gate_of(results_of(source_of(study)), **GATE, margins=["wer=1"])
     assert [(check.result.test_set, check.verdict, check.absent) for check in gate.checks] == [
         ("easy", "pass", 0),
         ("hard", "inconclusive", 3),
@@ -125,7 +124,7 @@ def test_a_set_that_scoring_has_not_reached_keeps_the_gate_from_passing(db):
 
 def test_a_test_that_nobody_has_rated_yet_keeps_the_gate_waiting_and_stays_out_of_the_table(study):
     make_open_test(study)
-    assert run_gate(results_of(source_of(study)), **GATE, margins=["cmos=0.1"]).verdict == "inconclusive"
+    assert gate_of(results_of(source_of(study)), **GATE, margins=["cmos=0.1"]).verdict == "inconclusive"
     assert table_of(study).columns == ["System", "WER (%) ↓"]
 
 
@@ -141,8 +140,8 @@ def test_a_name_that_fits_several_versions_is_refused(db):
     study.systems.filter(name="newer").update(name="beta", version=2)
     results = results_of(source_of(study))
     with pytest.raises(InputError, match=r"'beta \(v1\)', 'beta \(v2\)'"):
-        run_gate(results, **GATE, margins=["wer=1"])
-    assert run_gate(results, "beta (v2)", "beta", ["wer=1"]).verdict == "fail"
+        gate_of(results, **GATE, margins=["wer=1"])
+    assert gate_of(results, "beta (v2)", "beta", ["wer=1"]).verdict == "fail"
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,6 @@ from annotation.imports.importing import import_folder
 from annotation.imports.score_files import import_score_file
 from annotation.jobs.runner import run_pending
 from annotation.models import Score
-from annotation.results.gate import run_gate
 from annotation.results.joining import results_of
 from annotation.results.observations import Measure, Scored, Source
 from annotation.scoring.control import configure_scoring
@@ -20,7 +19,7 @@ from annotation.scoring.progress import scoring_progress
 from annotation.stats.intervals import percentile_difference
 from annotation.studies.lifecycle import create_study
 from autometrics.samples import Measurement
-from tests.annotation.results.files import run
+from tests.annotation.results.files import gate_of, run
 from tests.batch_files import write_files
 from tests.factories import tone
 
@@ -153,5 +152,5 @@ def test_a_slow_take_is_not_hidden_in_its_items_mean():
     measure = Measure(key="ttfa", label="Time", unit="s", lower_is_better=True)
     results = results_of(Source([Scored(measure=measure, outcomes=outcomes, texts=texts, size=60)]))
     assert results.results[0].estimates["new"].p95 == 1
-    [check] = run_gate(results, "new", "old", ["ttfa_p95=0.2"]).checks
+    [check] = gate_of(results, "new", "old", ["ttfa_p95=0.2"]).checks
     assert (check.verdict, check.figures[0]) == ("fail", pytest.approx(0.6))

@@ -11,13 +11,13 @@ from annotation.reports.current import build_report, source_of
 from annotation.reports.listening import read_findings
 from annotation.reports.raw import raw_csv
 from annotation.results.figures import findings_as_dict
-from annotation.results.gate import run_gate
 from annotation.results.joining import results_of
 from annotation.results.writers.text import markdown
 from autometrics.errors import InputError
 from tests.annotation.listening.helpers import make_open_test, rate
 from tests.annotation.listening.kinds.test_choices_and_questions import acted_study
 from tests.annotation.listening.test_excerpts import long_study
+from tests.annotation.results.files import gate_of
 from tests.factories import make_study
 
 pytestmark = pytest.mark.django_db
@@ -66,9 +66,9 @@ def test_a_margin_for_accuracy_can_be_a_percentage():
     test = finished(acted_study(), lambda output, question: 5, kind="choice", answer_tag="emotion")
     results = results_of(source_of(test.study))
     for margin in ("accuracy=10%", "choice=0.1"):
-        assert [each.margin for each in run_gate(results, "beta", "alpha", [margin]).checks] == [0.1]
+        assert [each.margin for each in gate_of(results, "beta", "alpha", [margin]).checks] == [0.1]
     with pytest.raises(InputError, match="Did you mean 10%"):
-        run_gate(results, "beta", "alpha", ["accuracy=10"])
+        gate_of(results, "beta", "alpha", ["accuracy=10"])
 
 
 def test_the_fooling_rate_stands_beside_the_recordings_in_the_table(admin_client):
