@@ -123,7 +123,9 @@ def main() -> None:
         return
     with open_batch(DATA / "tts-en") as batch, Cache() as cache, tempfile.TemporaryDirectory() as scratch:
         toolkit = Toolkit(cache, Options(asr=given.asr))
-        files = {(system, key): path for system, its in batch.systems.items() for key, path in its.items()}
+        files = {
+            (system, key): path for system, its in batch.systems.items() for (key, _), path in its.items()
+        }
         clean = _heard(toolkit, files, batch.items)
         flags = dict(zip(clean, find_failures(list(clean.values())), strict=True))
         found, noticed = {}, 0

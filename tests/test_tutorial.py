@@ -35,13 +35,13 @@ def lay_out_files(real_data):
             rows = "".join(f'{key},"{item.text}"\n' for key, item in chosen.items())
             Path(f"test-{language}.csv").write_text(f"id,text\n{rows}")
             for key, item in chosen.items():
-                human = decode(batch.systems["human"][item.key])
+                human = decode(batch.systems["human"][item.key, ""])
                 write(f"runs/big/1000/test-{language}/{key}.wav", human, noise=0.3)
                 for folder in ("runs/big/2000", "shipped"):
                     write(f"{folder}/test-{language}/{key}.wav", human)
                 if language == "en":
-                    write(f"exp/wavs/{key}.wav", decode(batch.systems["piper-john"][item.key]))
-                    write(f"old/out/gen_{key}.wav", decode(batch.systems["espeak"][item.key]))
+                    write(f"exp/wavs/{key}.wav", decode(batch.systems["piper-john"][item.key, ""]))
+                    write(f"old/out/gen_{key}.wav", decode(batch.systems["espeak"][item.key, ""]))
     Path("sentences.csv").write_text(Path("test-en.csv").read_text())
 
 

@@ -54,12 +54,6 @@ class LoginForm(AuthenticationForm):
         return cleaned
 
 
-class AccountForm(UserCreationForm[User]):
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.fields["password1"].help_text = _PASSWORD_HELP
-
-
 class PasswordForm(PasswordChangeForm):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -142,7 +136,8 @@ def accept_invitation(request: HttpRequest, token: str) -> HttpResponse:
     invitation = members.find_invitation(token)
     if invitation is None:
         return render(request, "accounts/spent.html", status=404)
-    form = AccountForm(request.POST or None)
+    form = UserCreationForm[User](request.POST or None)
+    form.fields["password1"].help_text = _PASSWORD_HELP
     if not form.is_valid():
         return render(request, "accounts/invitation.html", {"invitation": invitation, "form": form})
     newcomer = form.save(commit=False)

@@ -1,6 +1,6 @@
 """Uploading a zip, reading its problems and importing it."""
 
-from typing import Any
+from typing import Any, get_args
 
 from django.db.models import QuerySet
 from rest_framework import serializers
@@ -57,7 +57,7 @@ class UploadSerializer(serializers.Serializer[None]):
 
 
 class ProblemSerializer(serializers.Serializer[Problem]):
-    severity = serializers.ChoiceField([severity.value for severity in Severity])
+    severity = serializers.ChoiceField(get_args(Severity))
     file = serializers.CharField()
     line = serializers.IntegerField(allow_null=True)
     message = serializers.CharField()
@@ -125,5 +125,5 @@ def _why_not_ready(batch: Batch) -> str:
     if batch.status != _Status.REFUSED:
         return f"This batch is still {batch.status}. Wait until it is ready."
     problems = (Problem(*problem) for problem in batch.problems)
-    errors = [str(problem) for problem in problems if problem.severity == Severity.ERROR]
+    errors = [str(problem) for problem in problems if problem.severity == "error"]
     return f"This batch is refused. Errors: {len(errors)}. {' '.join(errors[:5])}"

@@ -23,8 +23,6 @@ _log = logging.getLogger(__name__)
 _ADVISORY_LOCK = int.from_bytes(b"earwit")
 State = list[tuple[str, str]]
 """Migrations, as (app, name), sorted."""
-Tables = dict[str, type[models.Model]]
-"""Models by their label in lower case."""
 
 
 def upgrade_database() -> None:
@@ -84,7 +82,8 @@ def refuse_newer(state: State, subject: str) -> None:
         )
 
 
-def tables_at(state: State) -> Tables:
+def tables_at(state: State) -> dict[str, type[models.Model]]:
+    """By their labels in lower case."""
     apps = MigrationLoader(None).project_state(state).apps
     found = apps.get_models(include_auto_created=True)
     return {

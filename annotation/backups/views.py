@@ -34,15 +34,12 @@ class DeletionForm(forms.Form):
 def study_archive(request: HttpRequest, study: Study) -> HttpResponseBase:
     if request.method == "POST":
         file = tempfile.TemporaryFile()  # noqa: SIM115 (the response closes it)
-        try:
+        with errors_as_messages(request):
             export_study(study, file)
-        except InputError as error:
-            file.close()
-            messages.error(request, str(error))
-        else:
             record(study=study, user=request.user, action="exported an archive", subject="study")
             file.seek(0)
             return FileResponse(file, as_attachment=True, filename=f"{study.slug}.earwitness.zip")
+        file.close()
     return render(request, "backups/archive.html", {"study": study})
 
 

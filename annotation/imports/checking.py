@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from annotation.models import Audio
-from autometrics.audio.sound import AudioError, decode, file_hash
+from autometrics.audio.decoders import AudioError
+from autometrics.audio.sound import decode, file_hash
 from autometrics.metrics.acoustics import low_rate_warning
 from autometrics.reading.batches.contents import Batch, some_of
 from autometrics.reading.batches.files import LIMITS
@@ -32,7 +33,7 @@ class Facts(NamedTuple):
 def check_audio(batch: Batch, facts: dict[str, Facts], progress: Progress) -> None:
     """Decode each file that `facts` lacks, one at a time, and add what is wrong to the batch's problems."""
     paths = {path: "input" for item in batch.items.values() for path in item.input_audio}
-    paths |= {path: "output" for system in batch.systems for path in batch.outputs(system).values()}
+    paths |= {path: "output" for outputs in batch.systems.values() for path in outputs.values()}
     for done, (path, role) in enumerate(paths.items()):
         progress(done, len(paths), "Checking")
         name = batch.name_of(path)
@@ -52,8 +53,8 @@ def check_audio(batch: Batch, facts: dict[str, Facts], progress: Progress) -> No
             batch.add_warning(name, "is silent, so it is of no use as a prompt or an earlier turn.")
     progress(len(paths), len(paths), "Checking")
     _note_duplicates(batch, facts)
-    for system in batch.systems:
-        checked = (facts.get(batch.name_of(path)) for path in batch.outputs(system).values())
+    for system, outputs in batch.systems.items():
+        checked = (facts.get(batch.name_of(path)) for path in outputs.values())
         if low := low_rate_warning(each.sample_rate for each in checked if each):
             batch.add_warning(system, low)
 
@@ -68,8 +69,8 @@ def _measure(path: Path) -> Facts:
 def _note_duplicates(batch: Batch, facts: dict[str, Facts]) -> None:
     first: dict[str, str] = {}
     copies: dict[str, list[str]] = defaultdict(list)
-    for system in batch.systems:
-        for (key, _), path in batch.outputs(system).items():
+    for outputs in batch.systems.values():
+        for (key, _), path in outputs.items():
             name = batch.name_of(path)
             if name not in facts:
                 continue

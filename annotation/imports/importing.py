@@ -7,7 +7,7 @@ import hashlib
 import itertools
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -72,23 +72,22 @@ def open_plan(
     Files in `facts` are not decoded again, and the rest join it.
     """
     facts = {} if facts is None else facts
-    with (
-        open_run(study, source) if isinstance(source, RunFiles) else _open(study, source, options, may_leave)
-    ) as batch:
+    if isinstance(source, RunFiles):
+        opened = open_run(study, source, options)
+    else:
+        check_kind(study, suite="")
+        usual = study.language if study and study.language not in _DETECTED_LANGUAGES else ""
+        opened = open_batch(source, options, may_leave=may_leave, held=_held(study), usual_language=usual)
+    with opened as batch:
         check_audio(batch, facts, progress)
         yield plan_import(study, batch, facts, new_version=options.new_version)
 
 
-def _open(
-    study: Study | None, path: Path | None, options: BatchOptions, may_leave: bool
-) -> AbstractContextManager[contents.Batch]:
-    check_kind(study, suite="")
-    usual = study.language if study and study.language not in _DETECTED_LANGUAGES else ""
-    items = study.items.order_by("pk").values_list("key", "test_set", "text") if study else []
-    prompted = Item.objects.filter(Q(prompt_audio__isnull=False) | Q(speaker_prompts__isnull=False))
-    prompts = set(prompted.filter(study=study).values_list("key", flat=True))
-    held = {key: Held(test_set, text, key in prompts) for key, test_set, text in items}
-    return open_batch(path, options, may_leave=may_leave, held=held, usual_language=usual)
+def _held(study: Study | None) -> dict[str, Held]:
+    items = Item.objects.filter(study=study).order_by("pk")
+    prompted = items.filter(Q(prompt_audio__isnull=False) | Q(speaker_prompts__isnull=False))
+    prompts, rows = set(prompted.values_list("key", flat=True)), items.values_list("key", "test_set", "text")
+    return {key: Held(test_set, text, key in prompts) for key, test_set, text in rows}
 
 
 def apply_plan(

@@ -9,11 +9,11 @@ from typing import Literal, NotRequired, TypedDict
 from annotation.imports.checking import Facts
 from annotation.models import System
 from annotation.quick_sql import Row
-from autometrics.reading.batches.contents import Batch, Checkpoint, Item, Problem, Severity, SpeakerPrompt
+from autometrics.reading.batches.contents import Batch, Checked, Checkpoint, Item, Place, SpeakerPrompt
 from autometrics.text.markup import has_markup
 
-Outputs = dict[tuple[str, str], Path | None]
-"""By item and take. A response that is only text has no path, and nor has an output that failed."""
+Outputs = dict[Place, Path | None]
+"""A response that is only text has no path, and nor has an output that failed."""
 Action = Literal["new", "new_version", "extend", "unchanged", "conflict"]
 
 
@@ -64,10 +64,9 @@ class SystemPlan:
 
 
 @dataclass
-class ImportPlan:
+class ImportPlan(Checked):
     batch: Batch
     facts: Mapping[str, Facts]
-    problems: list[Problem]
     new_version: bool
     new_items: list[Item] = field(default_factory=list)
     completions: dict[str, Row] = field(default_factory=dict)
@@ -79,19 +78,9 @@ class ImportPlan:
     """The files to store, by their hashes."""
 
     @property
-    def errors(self) -> list[Problem]:
-        return [problem for problem in self.problems if problem.severity == Severity.ERROR]
-
-    @property
     def adds_something(self) -> bool:
         items = self.new_items or self.completions or self.speaker_prompts
         return bool(items or any(one.added or one.checkpoint for one in self.systems))
-
-    def add_error(self, file: str, message: str, line: int | None = None) -> None:
-        self.problems.append(Problem(Severity.ERROR, file, line, message))
-
-    def add_warning(self, file: str, message: str) -> None:
-        self.problems.append(Problem(Severity.WARNING, file, None, message))
 
     def add_audio(self, *paths: Path | None) -> None:
         self.audio |= {sha256: path for path in paths if path and (sha256 := self.hash_of(path))}
@@ -142,7 +131,7 @@ class ImportPlan:
         )
         if failed := self.batch.failed(system.name):
             summary["failed"] = len(failed)
-        if system.name in self.batch.takes:
+        if any(take for _, take in self.batch.systems[system.name]):
             summary["takes"] = max(Counter(key for key, _ in system.outputs).values(), default=0)
         if checkpoint := system.checkpoint or self.batch.checkpoints.get(system.name):
             summary["run"], summary["step"] = checkpoint

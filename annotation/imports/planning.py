@@ -8,12 +8,11 @@ from annotation.imports.checking import Facts
 from annotation.imports.plan import ImportPlan, Outputs, SystemPlan
 from autometrics.errors import InputError
 from autometrics.ordering import natural_order
-from autometrics.reading.batches.contents import Batch, Checkpoint, Item, some_of
+from autometrics.reading.batches.contents import Batch, Checkpoint, Item, Place, some_of
 from autometrics.reading.batches.reading import missing_audio
 from autometrics.text.languages import language_name
 
-_Place = tuple[str, str]  # an output's item and take
-_Hashes = dict[_Place, str]  # of each output's audio, followed by its text
+_Hashes = dict[Place, str]  # of each output's audio, followed by its text
 _Turn = tuple[str, str, str | None]  # its speaker, text and audio's hash
 _GRADED_DETAILS = ("language", "question", "reference", "facts", "tags")
 _FAILED = "failed"  # in place of a hash
@@ -35,7 +34,7 @@ def plan_import(
 ) -> ImportPlan:
     """Compare a checked batch with the study, or with an empty one if there is none yet."""
     check_kind(study, batch.suite)
-    plan = ImportPlan(batch, facts, list(batch.problems), new_version)
+    plan = ImportPlan(batch, facts, new_version, problems=list(batch.problems))
     _plan_items(plan, study)
     _plan_systems(plan, study)
     if batch.suite and plan.new_items and study and study.systems.exists():
@@ -150,7 +149,7 @@ def _plan_systems(plan: ImportPlan, study: models.Study | None) -> None:
         plan.systems.append(one)
         plan.add_audio(*one.added.values())
         held = versions[name].get(one.version, {})
-        present = batch.outputs(name) if one.action == "conflict" else {*one.added, *held}
+        present = batch.systems[name] if one.action == "conflict" else {*one.added, *held}
         if not batch.suite:
             plan.problems += missing_audio(name, sets or held_sets, present)
         elif absent := [key for key in all_sets if key not in batch.replies and (key, "") not in held]:
@@ -169,7 +168,7 @@ def _plan_system(
 ) -> SystemPlan:
     replies = plan.batch.replies
     paths: Outputs = dict.fromkeys([*((key, "") for key in replies), *plan.batch.failed(name)])
-    paths |= plan.batch.outputs(name)
+    paths |= plan.batch.systems[name]
     if not versions:
         if taken := labels.get(name):
             cure = f"To add to that system, import it as '{taken.name}'; otherwise give it another name."
@@ -211,7 +210,7 @@ def _plan_system(
     return SystemPlan(name, paths, version, "extend" if added else "unchanged", added)
 
 
-def _overlap(new: _Hashes, held: _Hashes) -> tuple[set[_Place], list[str]]:
+def _overlap(new: _Hashes, held: _Hashes) -> tuple[set[Place], list[str]]:
     """The new outputs that are already held, and the items for which other audio is.
 
     An output with no take's name is the take that has its audio. If none has, it may be another model's.
@@ -222,7 +221,7 @@ def _overlap(new: _Hashes, held: _Hashes) -> tuple[set[_Place], list[str]]:
     for (key, take), sha256 in held.items():
         if take:
             named[key].add(sha256)
-    unsure: set[_Place] = set()
+    unsure: set[Place] = set()
     for (key, take), sha256 in new.items():
         if others := {held.get((key, ""), "")} - {""} if take else named.get(key):
             (shared if sha256 in others else unsure).add((key, take))

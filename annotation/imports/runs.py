@@ -1,19 +1,20 @@
 """Reading a benchmark run as a batch: the suite's data, one model's responses, or both."""
 
+import os
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from annotation.models import Study
+from annotation import models
 from annotation.scoring.stored import bench_items
 from autometrics.audio.decoders import AudioError
 from autometrics.audio.sound import AUDIO_SUFFIXES
 from autometrics.errors import InputError
-from autometrics.options import LONGEST_SYSTEM
+from autometrics.options import LONGEST_SYSTEM, BatchOptions
 from autometrics.reading.batches.contents import Batch, Item, Turn
-from autometrics.reading.batches.files import LIMITS, inner_path, suffix_of, unpack
+from autometrics.reading.batches.files import inner_path, suffix_of, unpack
 from autometrics.storing import storable
 from autometrics.suites import find_suite, read_suite
 from autometrics.suites.data import BenchItem, Dataset
@@ -22,15 +23,13 @@ from autometrics.suites.responses import RESPONSES, read_responses, share_hints
 _LONGEST_KEY = 255
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class RunFiles:
     """With no `data`, the responses are to the study's items."""
 
-    system: str
     suite: str = ""
     data: Path | None = None
     responses: Path | None = None
-    language: str | None = None
     columns: Sequence[str] = ()
     encodings: Sequence[str] = ()
     within: Path | None = None
@@ -42,20 +41,20 @@ class RunFiles:
 
 
 @contextmanager
-def open_run(study: Study | None, files: RunFiles) -> Iterator[Batch]:
-    system, suite = files.system.strip(), files.suite or (study.suite if study else "")
+def open_run(study: models.Study | None, files: RunFiles, options: BatchOptions) -> Iterator[Batch]:
+    system, suite = options.system.strip(), files.suite or (study.suite if study else "")
     if not 0 < len(system) <= LONGEST_SYSTEM:
         raise InputError(f"A model's name needs 1 to {LONGEST_SYSTEM} characters.")
     if not (files.data and suite) and not (study and study.suite):
         raise InputError("The first import into a benchmark study needs the suite and its data.")
     if not (files.data or files.responses):
         raise InputError("Give the model's responses.")
-    given = {"columns": files.columns, "encodings": files.encodings}
+    language, given = options.language or None, {"columns": files.columns, "encodings": files.encodings}
     for_data, for_responses = share_hints(
-        find_suite(suite), files.data, files.responses, language=files.language, **given
+        find_suite(suite), files.data, files.responses, language=language, **given
     )
     if files.data:
-        _, dataset = read_suite(suite, files.data, files.language or None, for_data)
+        _, dataset = read_suite(suite, files.data, language, for_data)
     else:
         dataset = Dataset(list(bench_items(study).values()) if study else [])
     found = read_responses(files.responses, dataset.items, for_responses, dataset.listed)
@@ -93,7 +92,7 @@ def _add_items(batch: Batch, items: Sequence[BenchItem], files: RunFiles, scratc
             raise InputError(f"The id '{item.key[:60]}…' is over {_LONGEST_KEY} characters. Shorten it.")
         # Published data often names audio by its path on the author's machine, so that is no error.
         audio = item.audio if item.audio and (item.was_embedded or files.may_open(item.audio)) else None
-        if not (audio and _is_there(audio)):
+        if not (audio and os.path.isfile(audio)):  # noqa: PTH113 - Path's own raises for a long name
             audio, absent = None, absent + 1
         elif item.span:
             audio = _cut_out(batch, item, scratch / f"{number}.wav")
@@ -124,14 +123,17 @@ def _cut_out(batch: Batch, item: BenchItem, path: Path) -> Path | None:
     return path
 
 
-def _is_there(path: Path) -> bool:
-    try:
-        return path.is_file()
-    except OSError:  # such as a name that is too long
-        return False
+def uploaded_run(upload: models.Batch, folder: Path) -> RunFiles:
+    chosen = upload.chosen
+    data, responses = (
+        _uploaded_path(folder / part, upload.options.get(f"{part}_inside", ""), chosen.language)
+        for part in ("data", "responses")
+    )
+    columns, encodings = ([given] if given else [] for given in (chosen.columns, chosen.encoding))
+    return RunFiles(upload.options["suite"], data, responses, columns, encodings, within=folder)
 
 
-def uploaded_path(folder: Path, inside: str, language: str) -> Path | None:
+def _uploaded_path(folder: Path, inside: str, language: str) -> Path | None:
     """Unpacks a folder's zips, and gives the file or folder that the user would have named in a command."""
     if not folder.is_dir():
         return None
@@ -139,7 +141,7 @@ def uploaded_path(folder: Path, inside: str, language: str) -> Path | None:
         if suffix_of(file.name) == ".zip":
             with tempfile.TemporaryDirectory(dir=folder.parent) as aside:
                 packed = file.rename(Path(aside, file.name))
-                unpack(packed, folder, LIMITS, language=language or None, any_suffix=True)
+                unpack(packed, folder, language=language or None, any_suffix=True)
     top = only if (only := _only_entry(folder)) and only.is_dir() else folder
     if inside:
         for path in (start / inner_path(inside) for start in (folder, top)):

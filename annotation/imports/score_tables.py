@@ -13,8 +13,8 @@ from annotation.imports.score_files import Imported, Scores, store_imported
 from annotation.models import Output, Study
 from annotation.scoring.stored import absent_metric, store_recipe
 from autometrics import recipes
-from autometrics.audio.sound import AUDIO_SUFFIXES
 from autometrics.errors import InputError
+from autometrics.reading.batches.files import without_audio_suffix
 from autometrics.reading.tables.rows import Row, cell_text, is_blank, parse_number, read_table
 from autometrics.samples import Failure, Measurement, Outcome
 from autometrics.scoring.system_labels import label_meant
@@ -65,7 +65,7 @@ def _match(study: Study, rows: Sequence[Row], name: str) -> tuple[dict[Output, R
                 label = meant(system) or system
             except InputError as error:
                 raise InputError(f"{name}, line {row.line}: {error}") from error
-            found = outputs.get((label, item)) or outputs.get((label, _without_suffix(item)), [])
+            found = outputs.get((label, item)) or outputs.get((label, without_audio_suffix(item)), [])
         if (output := _meant(row, found, name)) is None:
             unmatched.append(f"line {row.line} ({system}/{item})")
         elif (first := matched.setdefault(output, row)).values != row.values:
@@ -172,11 +172,6 @@ def _meant(row: Row, outputs: list[Output], name: str) -> Output | None:
             cure = f"Say which in a 'system' column: {', '.join(sorted(systems))}."
         raise InputError(f"{name}, line {row.line}: fits several outputs. {cure}")
     return outputs[0] if outputs else None
-
-
-def _without_suffix(item: str) -> str:
-    suffix = PurePosixPath(item).suffix
-    return item.removesuffix(suffix) if suffix.lower() in AUDIO_SUFFIXES else item
 
 
 def _outcome(row: Row, column: str, stored: float | None, name: str) -> Outcome:

@@ -32,22 +32,18 @@ def save_part(batch: Batch, number: int, data: bytes) -> None:
 
 
 def save_parts(batch: Batch, chunks: Iterable[bytes]) -> int:
-    """Stage a whole upload. Gives the number of its parts."""
-    parts, pending = 0, bytearray()
-    for chunk in chunks:
-        pending += chunk
-        if len(pending) >= PART_BYTES:
-            save_part(batch, parts, bytes(pending))
-            parts, pending = parts + 1, bytearray()
-    save_part(batch, parts, bytes(pending))
-    return parts + 1
+    """Stage a whole upload, a chunk to a part. Gives the number of its parts."""
+    parts = 0
+    for parts, chunk in enumerate(chunks, 1):
+        save_part(batch, parts - 1, chunk)
+    return parts
 
 
 def as_folder(files: Mapping[str, "File[bytes]"]) -> Iterator[bytes]:
     """The stream of a folder that has these files, by their paths."""
     for path, file in files.items():
         yield json.dumps([path, file.size]).encode() + b"\n"
-        yield from file.chunks()
+        yield from file.chunks(PART_BYTES)
 
 
 def has_part(batch: Batch, number: int) -> bool:

@@ -4,7 +4,6 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from datetime import timedelta
-from pathlib import Path
 from typing import Any
 
 from django.core.files import File
@@ -17,15 +16,16 @@ from django.utils import timezone
 from annotation.imports import staging
 from annotation.imports.checking import Progress
 from annotation.imports.importing import RefusedError, apply_plan, open_plan
-from annotation.imports.runs import RunFiles, uploaded_path
+from annotation.imports.runs import uploaded_run
 from annotation.jobs.queue import Queue, enqueue
 from annotation.models import Batch, Job, Study
 from annotation.scoring.control import request_scoring
 from autometrics.errors import InputError
-from autometrics.reading.batches.contents import Problem, Severity
+from autometrics.reading.batches.contents import Problem
 from autometrics.reading.batches.files import LIMITS
 
 _Status = Batch.Status
+_Files = Sequence["File[bytes]"]
 _LONGEST_FILE_NAME = 240
 _ABANDONED_AFTER = timedelta(days=2)
 _FILES_IN_SMALLEST_PART = 100
@@ -55,45 +55,38 @@ def receive_part(batch: Batch, number: int, data: bytes) -> None:
     staging.save_part(batch, number, data)
 
 
-def finish_upload(batch: Batch, parts: int) -> None:
+def finish_upload(batch: Batch, parts: int, *, then: str = _Status.CHECKING) -> None:
     if batch.status != _Status.UPLOADING:
         return
     if not parts or not all(staging.has_part(batch, number) for number in range(parts)):
         raise InputError("Part of the upload did not arrive. Upload it again.")
-    _start(batch, "run_check", _Status.CHECKING, when=Q(status=_Status.UPLOADING), parts=parts)
+    _start(batch, then, when=Q(status=_Status.UPLOADING), parts=parts)
 
 
 def upload_zip(*, study: Study, file: UploadedFile, **options: Any) -> Batch:
     """Take a whole zip from one ordinary form."""
     name, size = file.name or "", file.size or 0
     batch = start_upload(study=study, name=name, size=size, count=1, is_folder=False, **options)
-    finish_upload(batch, staging.save_parts(batch, file.chunks()))
+    finish_upload(batch, staging.save_parts(batch, file.chunks(staging.PART_BYTES)))
     return batch
 
 
 def upload_run(
-    study: Study, *, dataset: Sequence["File[bytes]"], responses: Sequence["File[bytes]"], **options: Any
+    study: Study, dataset: _Files, responses: _Files, *, then: str = _Status.CHECKING, **options: Any
 ) -> Batch:
     """Take a benchmark run from one ordinary form. `options` are the rest of its fields."""
-    batch, parts = _stage_run(study, dataset, responses, options)
-    finish_upload(batch, parts)
-    return batch
-
-
-def _stage_run(
-    study: Study, data: Sequence["File[bytes]"], responses: Sequence["File[bytes]"], options: dict[str, Any]
-) -> tuple[Batch, int]:
-    sent = [*data, *responses]
+    sent = [*dataset, *responses]
     files = {
         f"{part}/{_file_name(file.name or '')}": file
-        for part, its in {"data": data, "responses": responses}.items()
+        for part, its in {"data": dataset, "responses": responses}.items()
         for file in its
     }
     if len(files) < len(sent):
         raise InputError("Give each file a name of its own, or put them in a zip.")
     name, size = " and ".join(str(file.name) for file in sent), sum(file.size for file in sent)
     batch = start_upload(study=study, name=name, size=size, count=len(sent), is_folder=True, **options)
-    return batch, staging.save_parts(batch, staging.as_folder(files))
+    finish_upload(batch, staging.save_parts(batch, staging.as_folder(files)), then=then)
+    return batch
 
 
 def import_released_upload(*, study_id: int, stored: Mapping[str, Mapping[str, str]], **options: Any) -> None:
@@ -110,19 +103,18 @@ def import_released_upload(*, study_id: int, stored: Mapping[str, Mapping[str, s
                 ]
                 for part in ("data", "responses")
             )
-            batch, parts = _stage_run(study, data, responses, {"suite": study.suite, **options})
-        _start(batch, "run_import", _Status.IMPORTING, when=Q(status=_Status.UPLOADING), parts=parts)
+            upload_run(study, data, responses, then=_Status.IMPORTING, **{"suite": study.suite, **options})
     for name in names:
         default_storage.delete(name)
 
 
 def check_again(batch: Batch, **options: Any) -> None:
     """Check the same upload under other options, or after its job failed."""
-    _start(batch, "run_check", _Status.CHECKING, when=_IS_IDLE, options=options)
+    _start(batch, _Status.CHECKING, when=_IS_IDLE, options=options)
 
 
 def confirm(batch: Batch) -> None:
-    _start(batch, "run_import", _Status.IMPORTING, when=Q(status=_Status.READY))
+    _start(batch, _Status.IMPORTING, when=Q(status=_Status.READY))
 
 
 def discard(batch: Batch) -> None:
@@ -159,9 +151,10 @@ def _file_name(name: str) -> str:
 
 
 @transaction.atomic
-def _start(batch: Batch, handler: str, status: str, *, when: Q, **fields: Any) -> None:
+def _start(batch: Batch, status: str, *, when: Q, **fields: Any) -> None:
     # The condition makes a double click start one job.
     if _row(batch).filter(when).update(status=status, files_done=0, files_total=0, **fields):
+        handler = "run_check" if status == _Status.CHECKING else "run_import"
         _row(batch).update(job=enqueue(handler, queue=Queue.MEDIA, study=batch.study, batch_id=batch.pk))
 
 
@@ -171,7 +164,7 @@ def _take_step(batch: Batch) -> None:
     try:
         with staging.fetch(batch) as path:
             inside, facts = f"{path}/", staging.load_facts(batch)
-            source = _run_files(batch, path) if batch.is_run else path
+            source = uploaded_run(batch, path) if batch.is_run else path
             with open_plan(batch.study, source, batch.chosen, facts=facts, progress=progress) as plan:
                 if batch.status == _Status.IMPORTING:
                     apply_plan(plan, batch, progress=progress)
@@ -182,29 +175,11 @@ def _take_step(batch: Batch) -> None:
     except InputError as error:
         if batch.status == _Status.IMPORTED:
             raise
-        problem = Problem(Severity.ERROR, "", None, str(error).replace(inside, ""))
+        problem = Problem("error", "", None, str(error).replace(inside, ""))
         unchanged.update(status=_Status.REFUSED, summary={}, problems=[problem])
         return
     status = _Status.REFUSED if plan.errors else _Status.READY
     unchanged.update(status=status, summary=plan.summary(), problems=plan.problems)
-
-
-def _run_files(batch: Batch, folder: Path) -> RunFiles:
-    chosen = batch.chosen
-    data, responses = (
-        uploaded_path(folder / part, batch.options.get(f"{part}_inside", ""), chosen.language)
-        for part in ("data", "responses")
-    )
-    return RunFiles(
-        system=chosen.system,
-        suite=batch.options["suite"],
-        data=data,
-        responses=responses,
-        language=chosen.language,
-        columns=[chosen.columns] if chosen.columns else [],
-        encodings=[chosen.encoding] if chosen.encoding else [],
-        within=folder,
-    )
 
 
 def _reporter(batch: Batch) -> Progress:

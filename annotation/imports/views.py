@@ -18,7 +18,7 @@ from annotation.studies import audit
 from annotation.studies.access import admin_action, is_admin, keep_blind, study_admin, study_member
 from autometrics.audio.sound import AUDIO_SUFFIXES
 from autometrics.errors import InputError
-from autometrics.reading.batches.contents import Problem, Severity
+from autometrics.reading.batches.contents import Problem
 from autometrics.reading.batches.files import LIMITS, TABLE_SUFFIXES
 from autometrics.reading.layouts import kaldi
 
@@ -99,7 +99,7 @@ def preview(request: HttpRequest, study: Study, batch: Batch) -> HttpResponse:
     form = _form_of(batch)(initial=batch.options)
     found = [Problem(*problem) for problem in batch.problems]
     shown = [one._replace(message=naming_fields(one.message, form)) for one in found[:_PROBLEMS_ON_PAGE]]
-    errors = sum(problem.severity == Severity.ERROR for problem in found)
+    errors = sum(problem.severity == "error" for problem in found)
     context = {
         "study": study,
         "batch": batch,

@@ -27,7 +27,6 @@ from autometrics.options import LONGEST_SYSTEM, BatchOptions, ModelOptions
 from autometrics.reading.batches.contents import Batch, Item, some_of
 from autometrics.reading.batches.reading import open_batch
 from autometrics.reading.batches.synthesised import SYNTH_LOG
-from autometrics.reading.batches.systems import name_system
 from autometrics.reading.layouts.sets import TABLE_STEMS, key_in_study
 from autometrics.recipes import fingerprint
 from autometrics.storing import explaining_failure, whole_file, write_whole
@@ -105,8 +104,8 @@ def _system(naming: BatchOptions, model: SpeechModel) -> dict[str, Any]:
     if naming.run and naming.step is None:
         raise InputError(f"The run '{naming.run}' needs a step. Give --step.")
     scratch, own = Batch(Path()), " ".join((naming.system or ("" if naming.run else model.name)).split())
-    name = name_system(
-        scratch, {"system": own, "step": "" if naming.step is None else str(naming.step)}, run=naming.run
+    name = scratch.name_system(
+        {"system": own, "step": "" if naming.step is None else str(naming.step)}, run=naming.run
     )
     if not 0 < len(name) <= LONGEST_SYSTEM:
         raise InputError(

@@ -5,8 +5,10 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from decimal import Decimal
 
 from autometrics.errors import InputError
+from autometrics.options import LAST_STEP
 from autometrics.reading.layouts.ids import Names
 
 PATTERN_FIELDS = ("system", "item", "set", "take", "run", "step")
@@ -15,6 +17,8 @@ _MOST_TRIED = 2000
 _MOST_WORDS = 24
 _WORD = re.compile(r"[^\W_]+")
 _WILDCARD = re.compile(r"(\{[^{}/]*\}|\*+)")
+_STEP = re.compile(r"\D*([0-9]{1,15}(?:\.[0-9]{1,6})?)(?:([km])(?![a-z]))?\D*", re.IGNORECASE)
+_TIMES = {"": 1, "k": 1000, "m": 1_000_000}
 
 
 class Pattern:
@@ -68,6 +72,14 @@ def item_pattern(written: str, fields: Sequence[str] = PATTERN_FIELDS) -> Patter
     if "item" not in pattern.fields:
         raise InputError(f"The pattern '{written}' needs {{item}}, to say which item each file answers.")
     return pattern
+
+
+def step_in(written: str) -> int | None:
+    """From `900`, `step_000900` or `1.5k`. None for `best`, or where there are several numbers."""
+    if not (found := _STEP.fullmatch(written)):
+        return None
+    step = Decimal(found[1]) * _TIMES[(found[2] or "").lower()]
+    return int(step) if step == int(step) and step <= LAST_STEP else None
 
 
 def _tidy(text: str) -> str:

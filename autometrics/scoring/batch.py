@@ -121,6 +121,7 @@ class BatchScores:
 
     def as_dict(self) -> dict[str, Any]:
         batch, sets = self.batch, self.batch.sets
+        has_takes = any(output.take for output in self.outcomes)
         summaries = {
             system: {metric.key: self._summaries(metric, system) for metric in self.metrics}
             for system in sorted(batch.systems, key=natural_order)
@@ -146,7 +147,7 @@ class BatchScores:
             "systems": figures(sets, of_all=True),
             **{name: part for name, part in extra.items() if part},
             "items": [
-                self._row(output, in_sets=any(sets))
+                self._row(output, in_sets=any(sets), has_takes=has_takes)
                 for output in sorted(self.outcomes, key=lambda output: [*map(natural_order, output)])
             ],
             "recipes": {
@@ -157,11 +158,11 @@ class BatchScores:
             "problems": [*self.problems, *map(str, self.batch.problems)],
         }
 
-    def _row(self, output: _Output, *, in_sets: bool) -> dict[str, Any]:
+    def _row(self, output: _Output, *, in_sets: bool, has_takes: bool) -> dict[str, Any]:
         system, key, take = output
         item = self.batch.items[key]
         row: dict[str, Any] = {"system": system, **({"set": item.test_set} if in_sets else {})}
-        row |= {"item": item.id_in_set, **({"take": take} if self.batch.takes else {})}
+        row |= {"item": item.id_in_set, **({"take": take} if has_takes else {})}
         row |= {"language": item.language, "text": item.text, "transcript": None}
         row |= dict.fromkeys(metric.key for metric in self.metrics)
         details, errors = {}, {}
@@ -277,19 +278,19 @@ def default_metrics(batch: Batch) -> list[Metric]:
 def warn_of_poor_audio(batch: Batch) -> None:
     """That which must be repaired, and that with a low sample rate."""
     paths = [path for item in batch.items.values() for path in item.all_prompt_audio]
-    paths += [path for system in batch.systems for path in batch.outputs(system).values()]
+    paths += [path for outputs in batch.systems.values() for path in outputs.values()]
     for path in dict.fromkeys(paths):
         if warning := decoding_warning(path):
             batch.add_warning(batch.name_of(path), warning)
-    for system in batch.systems:
-        if low := low_rate_warning(filter(None, map(stated_rate, batch.outputs(system).values()))):
+    for system, outputs in batch.systems.items():
+        if low := low_rate_warning(filter(None, map(stated_rate, outputs.values()))):
             batch.add_warning(system, low)
 
 
 def _samples(batch: Batch, against: str) -> dict[_Output, Sample]:
     by_item: dict[str, dict[_Output, AudioFile | None]] = defaultdict(dict)
     for system in batch.systems:
-        for (key, take), path in (dict.fromkeys(batch.failed(system)) | batch.outputs(system)).items():
+        for (key, take), path in (dict.fromkeys(batch.failed(system)) | batch.systems[system]).items():
             by_item[key][_Output(system, key, take)] = _audio(path)
     samples = {}
     for key, item in batch.items.items():

@@ -62,12 +62,8 @@ def take_shard(batch: Batch, index: int, count: int) -> Batch:
         dialogues_in_other_shards=batch.dialogue_languages,
         items={key: item for key, item in batch.items.items() if key in keys},
         systems={
-            name: {key: path for key, path in outputs.items() if key in keys}
-            for name, outputs in batch.systems.items()
-        },
-        takes={
             name: {place: path for place, path in outputs.items() if place[0] in keys}
-            for name, outputs in batch.takes.items()
+            for name, outputs in batch.systems.items()
         },
     )
 

@@ -1,7 +1,7 @@
 """Adding to a study: `earwitness import`, `import-scores` and `bench import`."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -62,6 +62,7 @@ def import_batch(
     _stop_if_refused(plan)
 
 
+@flags.takes("language", "new_version")
 def import_run(
     study: _NewOrOld,
     system: Annotated[str, typer.Option(help="The model's name.")],
@@ -73,15 +74,10 @@ def import_run(
     responses_alone: Annotated[
         Path | None, typer.Option("--responses", help="Responses to the items that the study has already.")
     ] = None,
-    language: Annotated[
-        str | None, typer.Option(help="The items' language, if the data does not say.")
-    ] = None,
-    new_version: Annotated[
-        bool, typer.Option("--new-version", help="Accept other responses under an existing model's name.")
-    ] = False,
     as_json: AsJson = False,
     columns: ColumnsOfEach = None,
     encoding: EncodingOfEach = None,
+    options: BatchOptions = flags.AS_LAID_OUT,
 ) -> None:
     """Add a model's run to a study, where the workers score it and it can be compared and rated."""
     if responses and responses_alone:
@@ -94,16 +90,8 @@ def import_run(
 
     if not data:  # only a first import, with the data, makes a study
         get_study(study.strip())
-    files = RunFiles(
-        system=system,
-        suite=suite,
-        data=data,
-        responses=responses or responses_alone,
-        language=language,
-        columns=columns or (),
-        encodings=encoding or (),
-    )
-    plan, found = _import(study, files, BatchOptions(system=system, new_version=new_version))
+    files = RunFiles(suite, data, responses or responses_alone, columns or (), encoding or ())
+    plan, found = _import(study, files, replace(options, system=system))
     _stop_if_refused(plan)
     assert found
     [model] = plan.systems

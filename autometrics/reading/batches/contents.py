@@ -2,17 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from enum import StrEnum
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from autometrics.ordering import natural_order
 from autometrics.reading.layouts.sets import id_in_set
+from autometrics.reading.patterns import step_in
 
-
-class Severity(StrEnum):
-    ERROR = "error"
-    WARNING = "warning"
+Severity = Literal["error", "warning"]
+Place = tuple[str, str]
+"""An output's item, and the name of its take if it has one."""
 
 
 class Problem(NamedTuple):
@@ -24,6 +23,21 @@ class Problem(NamedTuple):
     def __str__(self) -> str:
         place = f"{self.file}, line {self.line}" if self.line else self.file
         return f"{place}: {self.message}" if place else self.message
+
+
+@dataclass(kw_only=True)
+class Checked:
+    problems: list[Problem] = field(default_factory=list)
+
+    @property
+    def errors(self) -> list[Problem]:
+        return [problem for problem in self.problems if problem.severity == "error"]
+
+    def add_error(self, file: str, message: str, line: int | None = None) -> None:
+        self.problems.append(Problem("error", file, line, message))
+
+    def add_warning(self, file: str, message: str, line: int | None = None) -> None:
+        self.problems.append(Problem("warning", file, line, message))
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,14 +96,13 @@ class Checkpoint(NamedTuple):
 
 
 @dataclass
-class Batch:
+class Batch(Checked):
     """Paths are valid only while the batch is open."""
 
     root: Path
     table: str = ""
     items: dict[str, Item] = field(default_factory=dict)
-    systems: dict[str, dict[str, Path]] = field(default_factory=dict)
-    problems: list[Problem] = field(default_factory=list)
+    systems: dict[str, dict[Place, Path]] = field(default_factory=dict)
     name: str = ""
     read_as: list[str] = field(default_factory=list)
     """For each table, one line that says how it was read."""
@@ -98,11 +111,9 @@ class Batch:
     """Audio that answers no item."""
     names: dict[Path, str] = field(default_factory=dict)
     """For audio that was taken out of a table."""
-    takes: dict[str, dict[tuple[str, str], Path]] = field(default_factory=dict)
-    """The outputs that are named takes, by system, then item and take. `systems` has the others."""
     checkpoints: dict[str, Checkpoint] = field(default_factory=dict)
-    synthesis: dict[str, dict[tuple[str, str], dict[str, Any]]] = field(default_factory=dict)
-    """What `earwitness synth` logged, by system, then item and take: the times, or an `error`."""
+    synthesis: dict[str, dict[Place, dict[str, Any]]] = field(default_factory=dict)
+    """What `earwitness synth` logged, by system: the times, or an `error`."""
     is_shard: bool = False
     """Whether it holds only a share of the items that were read."""
     suite: str = ""
@@ -123,40 +134,37 @@ class Batch:
     def sets(self) -> list[str]:
         return sorted({item.test_set for item in self.items.values()}, key=natural_order)
 
-    def outputs(self, system: str) -> dict[tuple[str, str], Path]:
-        """All of a system's, by item and take."""
-        return {(key, ""): path for key, path in self.systems[system].items()} | self.takes.get(system, {})
-
-    def failed(self, system: str) -> list[tuple[str, str]]:
+    def failed(self, system: str) -> list[Place]:
         """The items and takes for which the system was asked, and gave no audio."""
         return [place for place, facts in self.synthesis.get(system, {}).items() if "error" in facts]
 
     def add_output(self, system: str, key: str, take: str, path: Path) -> Path:
         """Gives the file that is kept: this one, unless the output has one already."""
-        plain = self.systems.setdefault(system, {})
-        if take:
-            return self.takes.setdefault(system, {}).setdefault((key, take), path)
-        return plain.setdefault(key, path)
+        return self.systems.setdefault(system, {}).setdefault((key, take), path)
+
+    def name_system(self, fields: Mapping[str, str], *, run: str, folder: str = "") -> str:
+        """The system that a path's fields or a row's cells describe. A checkpoint is noted as one.
+
+        `run` is the one stated for the whole batch, and `folder` the name that `--audio` gave.
+        """
+        parts = (fields.get("run") or (run if fields.get("step") else ""), fields.get("system"))
+        name = "-".join(dict.fromkeys(filter(None, parts))) or folder or self.name
+        if not (written := fields.get("step")):
+            return name
+        if (step := step_in(written)) is None:
+            return f"{name}-{written}"
+        self.checkpoints[f"{name}-{step}"] = Checkpoint(name, step)
+        return f"{name}-{step}"
 
     def rename_system(self, old: str, new: str) -> None:
-        by_system: list[dict[str, Any]] = [self.systems, self.takes, self.synthesis, self.checkpoints]
+        by_system: list[dict[str, Any]] = [self.systems, self.synthesis, self.checkpoints]
         for each in by_system:
             if old in each:
                 each[new] = each.pop(old)
 
-    @property
-    def errors(self) -> list[Problem]:
-        return [problem for problem in self.problems if problem.severity == Severity.ERROR]
-
     def name_of(self, path: Path) -> str:
         """A file's path as its owner knows it."""
         return self.names.get(path) or str(path).removeprefix(f"{self.root}/")
-
-    def add_error(self, file: str, message: str, line: int | None = None) -> None:
-        self.problems.append(Problem(Severity.ERROR, file, line, message))
-
-    def add_warning(self, file: str, message: str, line: int | None = None) -> None:
-        self.problems.append(Problem(Severity.WARNING, file, line, message))
 
 
 def some_of(names: list[str], *, limit: int = 5) -> str:

@@ -89,37 +89,38 @@ def inner_path(written: str) -> str:
     return "/".join(parts)
 
 
-def is_wanted(name: str) -> bool:
-    """Whether a file could be audio or a table, and is no operating system's litter."""
-    is_of_use = suffix_of(name) in AUDIO_SUFFIXES or is_table_name(name)
-    return is_of_use and not any(map(_is_litter, name.split("/")))
-
-
-def list_files(root: Path, limits: Limits, *, may_leave: bool = False) -> dict[str, Path]:
+def list_files(root: Path, *, may_leave: bool = False) -> dict[str, Path]:
     """The wanted files, sorted, by their path in the batch. Only with `may_leave` are links out followed."""
     files: dict[str, Path] = {}
     size = 0
     try:
-        for name, entry in _walk(root, root, "", (), may_leave):
+        for name, path in _walk(root, "", (root,), may_leave):
             if not name.isprintable() and re.search("[\ud800-\udfff]", name):
                 raise InputError(
                     f"{name!a}: this name is not UTF-8. Rename the file, or import the zip itself."
                 )
-            file_size = entry.stat().st_size
+            file_size = path.stat().st_size
             size += file_size
-            files[unicodedata.normalize("NFC", name)] = Path(entry.path)
-            limits.check_file(name, file_size)
-            limits.check_batch(files=len(files), size=size)
+            files[unicodedata.normalize("NFC", name)] = path
+            LIMITS.check_file(name, file_size)
+            LIMITS.check_batch(files=len(files), size=size)
     except OSError as error:
         raise InputError(f"{error.filename}: cannot be read ({error.strerror}).") from error
     return dict(sorted(files.items()))
 
 
-def unpack(path: Path, into: Path, limits: Limits, *, language: str | None, any_suffix: bool = False) -> None:
+def unpack(path: Path, into: Path, *, language: str | None, any_suffix: bool = False) -> None:
     """Audio and tables; with `any_suffix`, every other file too."""
     try:
         with zipfile.ZipFile(path) as archive:
-            for name, member in _members(archive, into, limits, language, any_suffix).items():
+            members = _members(archive, language, any_suffix)
+            # zipfile never yields more than the declared size, so these checks also stop a zip bomb.
+            size = sum(member.file_size for member in members.values())
+            LIMITS.check_batch(files=len(members), size=size)
+            if size > shutil.disk_usage(into).free:
+                cure = "Free some space, or point TMPDIR at a larger disk"
+                raise InputError(f"Unpacking needs {size / 1e9:.1f} GB. {cure}.")
+            for name, member in members.items():
                 _extract(archive, member, name, into)
     except (*_ZIP_FAULTS, NotImplementedError) as error:
         raise InputError(
@@ -129,63 +130,50 @@ def unpack(path: Path, into: Path, limits: Limits, *, language: str | None, any_
         raise InputError(f"{path.name}: cannot be unpacked ({error.strerror}).") from error
 
 
+def _is_wanted(name: str) -> bool:
+    return suffix_of(name) in AUDIO_SUFFIXES or is_table_name(name)
+
+
 def _is_litter(part: str) -> bool:
     return part.startswith((".", "~$")) or part in {"__MACOSX", "$RECYCLE.BIN", "@eaDir"}
 
 
-def _walk(
-    root: Path, folder: Path, prefix: str, above: tuple[Path, ...], may_leave: bool
-) -> Iterator[tuple[str, os.DirEntry[str]]]:
+def _walk(folder: Path, prefix: str, above: tuple[Path, ...], may_leave: bool) -> Iterator[tuple[str, Path]]:
+    """`above` are the real folders that lead here, starting with the batch's own."""
     with os.scandir(folder) as entries:
         for entry in entries:
-            name = prefix + entry.name
-            if _is_litter(entry.name) or not (entry.is_dir() or is_wanted(entry.name)):
+            if _is_litter(entry.name) or not (entry.is_dir() or _is_wanted(entry.name)):
                 continue
-            if (
-                entry.is_symlink()
-                and not may_leave
-                and not Path(os.path.realpath(entry.path)).is_relative_to(root)
-            ):
+            name, path = prefix + entry.name, folder / entry.name
+            is_confined = entry.is_symlink() and not may_leave
+            if is_confined and not Path(os.path.realpath(path)).is_relative_to(above[0]):
                 raise InputError(f"{name}: this link leaves the batch. Put a copy in its place (cp -rL).")
             if entry.is_dir():
-                real = Path(entry.path).resolve()
-                if not any(outer.is_relative_to(real) for outer in (*above, root)):  # a link back up
-                    yield from _walk(root, Path(entry.path), f"{name}/", (*above, real), may_leave)
+                real = path.resolve()
+                if not any(outer.is_relative_to(real) for outer in above):  # a link back up
+                    yield from _walk(path, f"{name}/", (*above, real), may_leave)
             elif entry.is_file():
-                yield name, entry
+                yield name, path
 
 
-def _members(
-    archive: zipfile.ZipFile, into: Path, limits: Limits, language: str | None, any_suffix: bool
-) -> dict[str, zipfile.ZipInfo]:
+def _members(archive: zipfile.ZipFile, language: str | None, any_suffix: bool) -> dict[str, zipfile.ZipInfo]:
     members: dict[str, zipfile.ZipInfo] = {}
-    encoding = _name_encoding(archive.infolist(), language)
+    unmarked = [one.orig_filename for one in archive.infolist() if not one.flag_bits & _UTF8_FLAG]
+    encoding = encoding_of_zip_names("\n".join(unmarked).encode("cp437"), language)
     for member in archive.infolist():
         name = inner_path(_member_name(member, encoding))
         is_litter = any(map(_is_litter, name.split("/")))
         if stat.S_ISLNK(member.external_attr >> 16) and not is_litter:
             raise InputError(f"{name}: is a link, which could leave the batch. Zip the file itself.")
-        if member.is_dir() or is_litter or not (any_suffix or is_wanted(name)):
+        if member.is_dir() or is_litter or not (any_suffix or _is_wanted(name)):
             continue
         if member.flag_bits & 1:
             raise InputError(f"{name}: is protected by a password. Make the zip again without one.")
         if name in members and members[name].CRC != member.CRC:
             raise InputError(f"{name}: the zip holds two different files of this name. Make the zip again.")
-        limits.check_file(name, member.file_size)
+        LIMITS.check_file(name, member.file_size)
         members[name] = member
-    # zipfile never yields more than the declared size, so these checks also stop a zip bomb.
-    size = sum(member.file_size for member in members.values())
-    limits.check_batch(files=len(members), size=size)
-    if size > shutil.disk_usage(into).free:
-        raise InputError(
-            f"Unpacking needs {size / 1e9:.1f} GB. Free some space, or point TMPDIR at a larger disk."
-        )
     return members
-
-
-def _name_encoding(members: list[zipfile.ZipInfo], language: str | None) -> str:
-    names = b"\n".join(one.orig_filename.encode("cp437") for one in members if not one.flag_bits & _UTF8_FLAG)
-    return encoding_of_zip_names(names, language)
 
 
 def _member_name(member: zipfile.ZipInfo, encoding: str) -> str:

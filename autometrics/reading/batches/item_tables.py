@@ -13,10 +13,9 @@ from typing import Any
 from autometrics.audio.sound import file_hash
 from autometrics.errors import InputError
 from autometrics.reading.batches.contents import Batch
-from autometrics.reading.batches.files import suffix_of
-from autometrics.reading.batches.sources import Sources, key_of
+from autometrics.reading.batches.files import is_table_name, suffix_of
+from autometrics.reading.batches.sources import Sources, key_of, matching
 from autometrics.reading.batches.synthesised import is_synth_log
-from autometrics.reading.batches.systems import AudioFile, matching
 from autometrics.reading.embeddings import Embedding
 from autometrics.reading.layouts import kaldi
 from autometrics.reading.layouts.ids import Names
@@ -136,12 +135,11 @@ def tables_to_read(sources: Sources, given: list[Path]) -> list[ItemTable]:
 
 def _found(sources: Sources) -> list[ItemTable]:
     """Tables that are named after the test sets in the audio's paths come before any other."""
-    names = [name for name in sources.files if name not in sources.audio and not is_synth_log(name)]
+    names = [name for name in sources.files if is_table_name(name) and not is_synth_log(name)]
     tables = [ItemTable(sources, sources.files[name]) for name in names]
     sets = set()
     if sources.pattern and "set" in sources.pattern.fields:
-        files = [AudioFile(name, path) for name, path in sources.audio.items()]
-        sets = {file.fields["set"] for file in matching(sources.pattern, files)}
+        sets = {file.fields["set"] for file in matching(sources.pattern, sources.audio)}
     if of_sets := [table for table in tables if _set_name(table) in sets and table.holds_items()]:
         chosen = _likeliest(of_sets, is_needed=True)
     else:
@@ -222,10 +220,11 @@ def _lists_beside(sources: Sources, chosen: list[ItemTable], tables: list[ItemTa
     is_repeat = bool(listed) and all(key in held and not held[key].test_set for key in listed)
     for table in beside:
         own = Names.of(table.texts().keys() - listed)
+        is_answered = any(own.candidates(file.name) for file in audio)
         if is_repeat and Path(table.name).stem not in {item.test_set for item in held.values()}:
             cure = "To add it, import it as a batch of its own, or give it with --table and --set"
             batch.add_warning(table.name, f"is left out, as the study holds this batch without it. {cure}.")
-        elif not audio or any(map(own.candidates, audio)) or table.peek()[1].get("ground_truth"):
+        elif not audio or is_answered or table.peek()[1].get("ground_truth"):
             answered.append(table)
         else:
             cure = "To add it, import it as a batch of its own, or give it with --table"

@@ -9,9 +9,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from autometrics.errors import InputError
-from autometrics.options import LONGEST_SYSTEM
 from autometrics.reading.batches.cells import Cells
-from autometrics.reading.batches.contents import Item, some_of
+from autometrics.reading.batches.contents import Item, Place, some_of
 from autometrics.reading.batches.item_tables import (
     SYSTEM_NAMES,
     ItemTable,
@@ -20,7 +19,6 @@ from autometrics.reading.batches.item_tables import (
     system_of,
 )
 from autometrics.reading.batches.sources import Held, Sources, key_of
-from autometrics.reading.batches.systems import name_system
 from autometrics.reading.layouts.ids import Names, stretch_of
 from autometrics.reading.layouts.sets import id_in_set, key_in_study, names_around
 from autometrics.reading.layouts.texts import RECORDING, SPAN, Embedded
@@ -45,8 +43,8 @@ class ItemReader:
         self.ground_truth: dict[str, Path] = {}
         self.inside: dict[str, Path] = {}
         """The audio that rows hold, with no word of a system."""
-        self.outputs: dict[str, dict[tuple[str, str], Path]] = defaultdict(dict)
-        """By system, then item and take, from tables that list them."""
+        self.outputs: dict[str, dict[Place, Path]] = defaultdict(dict)
+        """By system, from tables that list them."""
         self.refused: set[str] = set()
         self.by_position = False
         self._recordings: dict[str, _Recording] = {}
@@ -82,9 +80,9 @@ class ItemReader:
         """Where an item's output is a recording of which its row names a part, keep that part."""
         for key, whole in self.recordings(of_stretches=True).items():
             for outputs in self._batch.systems.values():
-                if outputs.get(key) == whole and (span := self._recordings[key].span):
+                if outputs.get((key, "")) == whole and (span := self._recordings[key].span):
                     try:
-                        outputs[key] = self._sources.cut(whole, span)
+                        outputs[key, ""] = self._sources.cut(whole, span)
                     except InputError as error:
                         item = self._batch.items[key]
                         self._batch.add_error(item.table, str(error), item.line)
@@ -139,7 +137,7 @@ class ItemReader:
         key = key_in_study(row.test_set(), written)
         if system:
             fields = {"system": system, "run": row["run"], "step": row["step"]}
-            self._add_output(name_system(self._batch, fields, run=self._sources.options.run), key, row)
+            self._add_output(self._batch.name_system(fields, run=self._sources.options.run), key, row)
         elif earlier := self._batch.items.get(key):
             cure = "Give each item its own"
             if first_of(values, _TAKE_NAMES):
@@ -179,8 +177,6 @@ class ItemReader:
         take = first_of(values, _TAKE_NAMES)
         if (key, take) in self.outputs.get(system, ()):
             raise InputError(f"gives {system} other audio for '{key}'. Tell them apart in a 'take' column.")
-        if len(system) > LONGEST_SYSTEM:
-            raise InputError(f"needs a system of at most {LONGEST_SYSTEM} characters.")
         if audio := row.file(values[RECORDING], "audio"):
             self.outputs[system][key, take] = (
                 self._sources.cut(audio, values[SPAN]) if SPAN in values else audio

@@ -2,30 +2,24 @@
 
 import posixpath
 import re
-from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from autometrics.audio.sound import AUDIO_SUFFIXES
 from autometrics.errors import InputError
-from autometrics.options import LONGEST_SYSTEM
 from autometrics.ordering import natural_order
 from autometrics.reading.batches.contents import some_of
 from autometrics.reading.batches.files import list_files, suffix_of
 from autometrics.reading.batches.items import ItemReader
-from autometrics.reading.batches.sources import Sources
-from autometrics.reading.batches.systems import (
-    AudioFile,
-    matching,
-    name_system,
-    outside_input_folders,
-    systems_by_folder,
-)
+from autometrics.reading.batches.sources import AudioFile, Sources, audio_among, matching
 from autometrics.reading.layouts.ids import Names
 from autometrics.reading.layouts.sets import id_in_set
 from autometrics.reading.patterns import PATTERN_FIELDS, item_pattern, suggest_pattern
 
+_PROMPT_FOLDER = re.compile(r"(^|/)prompts?([-_ ]?(wav|audio)s?)?(/|$)", re.IGNORECASE)
+_TURN_FOLDER = re.compile(r"(^|/)(context|turn)s?([-_ ]?(wav|audio)s?)?(/|$)", re.IGNORECASE)
+_PLAIN_ENDING = re.compile(r"(^|/)(wav|audio|output)s?$", re.IGNORECASE)
 _PREFERRED_SUFFIXES = {".wav": 0, ".flac": 1}
 
 
@@ -63,21 +57,20 @@ class OutputFinder:
         for folder in folders:
             self._from_folder(folder)
         for system, outputs in reader.outputs.items():
-            for (key, take), path in outputs.items():
-                batch.add_output(system, key, take, path)
+            batch.systems[system] = outputs | batch.systems.get(system, {})
         if self._pattern and {"system", "run", "step"} & set(self._pattern.fields):
             self._by_fields(self._answered(matched), top)
         else:
             self._by_folder(self._answered(matched), top, table_folders if len(table_folders) > 1 else ())
         if not batch.systems:
-            unmatched = outside_input_folders(batch, files, len(self._keys), top)
+            unmatched = self._outside_input_folders(files, top)
             batch.suggested_pattern = suggest_pattern([file.name for file in unmatched], self._names)
         # A manifest's own audio is often the human original, so it is not added to systems that were named.
         is_alone = not (batch.systems or self._pattern or folders)
         if own := reader.inside or (reader.recordings() if is_alone else {}):
             listed = {batch.name_of(path) for path in own.values()}
             batch.extra_files = [file for file in batch.extra_files if file not in listed]
-            batch.systems.setdefault(batch.name, {}).update(own)
+            batch.systems.setdefault(batch.name, {}).update({(key, ""): path for key, path in own.items()})
         reader.cut_stretches()
         self._note_unplaced()
 
@@ -129,8 +122,7 @@ class OutputFinder:
             folder, own = Path(*folder.parts[:fixed]), item_pattern("/".join(folder.parts[fixed:]), fields)
         if not folder.is_dir():
             raise InputError(f"{folder}: there is no such folder, which --audio names for '{system}'.")
-        listed = list_files(folder.resolve(), self._sources.limits, may_leave=True)
-        audio = [AudioFile(name, path) for name, path in listed.items() if suffix_of(name) in AUDIO_SUFFIXES]
+        audio = audio_among(list_files(folder.resolve(), may_leave=True))
         files = [file._replace(name=str(folder / file.name)) for file in matching(own, audio, under="")]
         return _Folder(system, folder, files, files if own else matching(self._pattern, files))
 
@@ -188,20 +180,40 @@ class OutputFinder:
                 batch.add_error(folder or batch.name, f"{counts}, so they cannot be paired by position.")
         return answered
 
+    def _outside_input_folders(self, files: list[AudioFile], top: str) -> list[AudioFile]:
+        """The files, less those in folders that only hold prompts or earlier turns."""
+        users: dict[Path, set[str]] = defaultdict(set)
+        for item in self._batch.items.values():
+            for path in item.input_audio:
+                users[path].add(item.key)
+        folders, kept = defaultdict(list), []
+        for file in files:
+            folders[file.folder].append(file)
+        for folder, its in folders.items():
+            inner, holds_inputs = folder.removeprefix(top), any(file.path in users for file in its)
+            if _PROMPT_FOLDER.search(inner) or (holds_inputs and _TURN_FOLDER.search(inner)):
+                continue
+            # Human recordings often serve as other items' prompts and earlier turns, and are outputs too.
+            outputs = [file for file in its if file.key and file.key not in users.get(file.path, ())]
+            if not holds_inputs:
+                kept += its
+            elif 2 * len(outputs) >= len(self._keys) or any(file.path not in users for file in outputs):
+                kept += outputs + [file for file in its if not file.key and file.path not in users]
+        return kept
+
     def _by_fields(self, files: list[AudioFile], top: str, named: str = "") -> None:
         """`named` is the system of an `--audio` folder."""
         by_system = defaultdict(list)
-        for file in outside_input_folders(self._batch, files, len(self._keys), top):
+        for file in self._outside_input_folders(files, top):
             fields = {**file.fields, "system": ""} if named else file.fields
-            by_system[name_system(self._batch, fields, run=self._sources.options.run, folder=named)].append(
-                file
-            )
+            system = self._batch.name_system(fields, run=self._sources.options.run, folder=named)
+            by_system[system].append(file)
         for system, its in by_system.items():
             self._add(system, its, is_strict=True)
 
     def _by_folder(self, files: list[AudioFile], top: str, table_folders: Collection[str]) -> None:
         """`en/ours` and `zh/ours` are one system, and so are `ours/seed1` and `ours/seed2` as takes."""
-        batch, moved = self._batch, []
+        moved = []
         holding = self._pattern.folders_with("set", "take") if self._pattern else []
         for file in files:
             beside = next((one for one in table_folders if file.name.startswith(f"{one}/")), None)
@@ -211,8 +223,18 @@ class OutputFinder:
                 upwards.remove(test_set)
             moved.append(file._replace(name="/".join([*reversed(upwards), posixpath.basename(file.name)])))
         top = posixpath.commonpath([top, *(file.folder for file in moved)])
-        moved = outside_input_folders(batch, moved, len(self._keys), top)
-        for folder, system, its in systems_by_folder(moved, top, batch.name):
+        self._name_after_folders(self._outside_input_folders(moved, top), top)
+
+    def _name_after_folders(self, files: list[AudioFile], top: str) -> None:
+        """`top` is the batch or its wrapper."""
+        batch, folders = self._batch, dict(_system_folders(top, files, split=True))
+        endings = Counter(posixpath.basename(folder) or batch.name for folder in folders)
+        for folder, its in folders.items():
+            # A lone `wavs` says nothing; the folder around it does.
+            telling = _PLAIN_ENDING.sub("", folder) if len(folders) == 1 else folder
+            system = posixpath.basename(telling) or batch.name
+            if endings[system] > 1 and folder != top:
+                system = folder.removeprefix(f"{top}/")
             if system in batch.systems:
                 batch.add_error(folder, "needs a name of its own. Rename the folder.")
             else:
@@ -221,11 +243,6 @@ class OutputFinder:
     def _add(self, system: str, files: Iterable[AudioFile], *, is_strict: bool) -> None:
         """With `is_strict`, two files for one item are an error unless they differ only in their suffix."""
         batch = self._batch
-        if len(system) > LONGEST_SYSTEM:
-            batch.add_error(
-                system, f"needs a name of at most {LONGEST_SYSTEM} characters. Rename the folder."
-            )
-            return
         for _, path, fields, key in sorted(
             files, key=lambda one: _PREFERRED_SUFFIXES.get(suffix_of(one.name), 2)
         ):
@@ -241,3 +258,19 @@ class OutputFinder:
                 batch.add_error(shown, f"{fault}. {cure} with {{system}} or {{take}}.")
             else:
                 batch.add_warning(shown, f"is a duplicate for '{key}'; {batch.name_of(kept)} is used.")
+
+
+def _system_folders(
+    folder: str, files: list[AudioFile], *, split: bool
+) -> Iterator[tuple[str, list[AudioFile]]]:
+    """A folder is one system, unless its subfolders answer the same items."""
+    answered = {(file.folder, file.key) for file in files if file.key}
+    if not split and len(answered) < 1.5 * max(len({key for _, key in answered}), 1):
+        yield folder, files
+        return
+    prefix, children = f"{folder}/" if folder else "", defaultdict(list)
+    for file in files:
+        child, is_deeper, _ = file.name.removeprefix(prefix).partition("/")
+        children[prefix + child if is_deeper else folder].append(file)
+    for child, inside in children.items():
+        yield from [(folder, inside)] if child == folder else _system_folders(child, inside, split=False)

@@ -10,17 +10,17 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from autometrics.errors import InputError
-from autometrics.options import LONGEST_SET, LONGEST_SYSTEM, BatchOptions
+from autometrics.options import LAST_STEP, LONGEST_SET, LONGEST_SYSTEM, BatchOptions
 from autometrics.ordering import natural_order
-from autometrics.reading.batches.contents import Batch, Problem, Severity, some_of
-from autometrics.reading.batches.files import LIMITS, Limits, is_table_name, list_files, unpack
+from autometrics.reading.batches.contents import Batch, Checkpoint, Place, Problem, some_of
+from autometrics.reading.batches.files import is_table_name, list_files, unpack
 from autometrics.reading.batches.item_tables import ItemTable, tables_to_read
 from autometrics.reading.batches.items import ItemReader
 from autometrics.reading.batches.outputs import OutputFinder
 from autometrics.reading.batches.sources import Held, Sources
 from autometrics.reading.batches.synthesised import SYNTH_LOG, add_synthesised, is_synth_log
-from autometrics.reading.batches.systems import AudioFile, place_in_run
 from autometrics.reading.layouts.sets import id_in_set
+from autometrics.reading.patterns import step_in
 from autometrics.reading.tables.rows import cell_text
 from autometrics.text.languages import language_code
 
@@ -38,7 +38,6 @@ def open_batch(
     items_only: bool = False,
     held: Mapping[str, Held] | None = None,
     usual_language: str = "",
-    limits: Limits = LIMITS,
 ) -> Iterator[Batch]:
     """Read the layout and the tables of a folder or zip, and of those in `options`. No audio is decoded.
 
@@ -69,25 +68,23 @@ def open_batch(
             name = root.resolve().name
         elif path.is_dir():
             root = path.resolve()
-            name, files = root.name, list_files(root, limits, may_leave=may_leave)
+            name, files = root.name, list_files(root, may_leave=may_leave)
         elif path.is_file() and is_table_name(path.name) and may_leave:
             root, name = path.absolute().parent, path.stem
             tables.insert(0, path.absolute())
         elif path.is_file():
             root, name = Path(unzipped).resolve(), path.stem
-            unpack(path, root, limits, language=code or usual_language)
-            files = list_files(root, limits)
+            unpack(path, root, language=code or usual_language)
+            files = list_files(root)
         else:
             raise InputError(f"{path}: there is no such folder or zip.")
         batch = Batch(root, name=unicodedata.normalize("NFC", name))
         in_set = {key: item for key, item in (held or {}).items() if options.test_set in ("", item.test_set)}
-        sources = Sources(
-            batch, files, options, in_set, usual_language, may_leave, limits, Path(clips).resolve()
-        )
+        sources = Sources(batch, files, options, in_set, usual_language, may_leave, Path(clips).resolve())
         _read(sources, tables, items_only=items_only)
         expected = sources.expected()
         for name in batch.systems if held is None else ():
-            batch.problems += missing_audio(name, expected, [*batch.outputs(name), *batch.failed(name)])
+            batch.problems += missing_audio(name, expected, [*batch.systems[name], *batch.failed(name)])
         yield batch
 
 
@@ -109,16 +106,17 @@ def _read(sources: Sources, given: list[Path], *, items_only: bool) -> None:
 def _read_outputs(sources: Sources, reader: ItemReader, tables: list[ItemTable]) -> None:
     batch, logs = sources.batch, list(filter(is_synth_log, sources.files))
     logged = tuple(log.removesuffix(SYNTH_LOG) for log in logs)
-    unlogged = [AudioFile(name, path) for name, path in sources.audio.items() if not name.startswith(logged)]
+    unlogged = [file for file in sources.audio if not file.name.startswith(logged)]
     table_folders = {posixpath.dirname(table.name) for table in tables if table.name in sources.files}
     OutputFinder(sources, reader).find(unlogged, table_folders)
     expected = sources.expected()
     for log in logs:
         add_synthesised(batch, log, sources.files, expected)
-    if reader.ground_truth:
-        batch.systems[_GROUND_TRUTH] = batch.systems.get(_GROUND_TRUTH, {}) | reader.ground_truth
-    for system, outputs in batch.systems.items():  # in the order of their items
-        batch.systems[system] = {key: outputs[key] for key in expected if key in outputs} | outputs
+    for key, path in reader.ground_truth.items():
+        batch.systems.setdefault(_GROUND_TRUTH, {})[key, ""] = path
+    in_order = [(key, "") for key in expected]
+    for system, outputs in batch.systems.items():
+        batch.systems[system] = {place: outputs[place] for place in in_order if place in outputs} | outputs
     if not batch.systems and not batch.errors:
         example = posixpath.basename(next(iter(expected), "utt1"))
         cure = f"Put files such as {example}.wav in a folder for each system, or give --pattern"
@@ -128,10 +126,8 @@ def _read_outputs(sources: Sources, reader: ItemReader, tables: list[ItemTable])
         note(batch.name, f"has no audio for any item. {cure}.")
 
 
-def missing_audio(
-    system: str, expected: Mapping[str, str], present: Collection[tuple[str, str]]
-) -> list[Problem]:
-    """`expected` has each item's test set, and `present` items and takes. A system may lack a whole set."""
+def missing_audio(system: str, expected: Mapping[str, str], present: Collection[Place]) -> list[Problem]:
+    """`expected` has each item's test set. A system may lack a whole set."""
     takes, keys_of, messages = Counter(key for key, _ in present), defaultdict(list), []
     for key, test_set in expected.items():
         keys_of[test_set].append(key)
@@ -141,7 +137,7 @@ def missing_audio(
             if most and (ids := [id_in_set(key, test_set) for key in keys if takes[key] in fewer]):
                 share = f"{len(ids):,} of {len(keys):,} items{where}"
                 messages.append(f"is missing {what} for {share}: {some_of(ids, limit=50)}.")
-    return [Problem(Severity.WARNING, system, None, message) for message in messages]
+    return [Problem("warning", system, None, message) for message in messages]
 
 
 def _name_systems(batch: Batch, options: BatchOptions) -> None:
@@ -151,15 +147,37 @@ def _name_systems(batch: Batch, options: BatchOptions) -> None:
     elif options.system and own:
         batch.rename_system(own[0], options.system)
         own = [name for name in batch.systems if name != _GROUND_TRUTH]
-    place_in_run(batch, own, options)
+    _place_in_run(batch, own, options)
     batch.systems = {name: batch.systems[name] for name in sorted(batch.systems, key=natural_order)}
     batch.checkpoints = {name: batch.checkpoints[name] for name in batch.systems if name in batch.checkpoints}
     runs = [checkpoint.run for checkpoint in batch.checkpoints.values()]
     for what, longest, names in (
         ("A system's name", LONGEST_SYSTEM, [*batch.systems, *runs]),
         ("A test set's name", LONGEST_SET, batch.sets),
-        ("A take's name", _LONGEST_TAKE, [take for takes in batch.takes.values() for _, take in takes]),
+        ("A take's name", _LONGEST_TAKE, [take for outputs in batch.systems.values() for _, take in outputs]),
         ("An id with its test set's name", 255, batch.items),
     ):
-        if any(len(name) > longest for name in names):
-            batch.add_error("", f"{what} may have {longest} characters. Shorten it.")
+        if too_long := next((name for name in names if len(name) > longest), None):
+            batch.add_error(too_long[:300], f"{what} may have {longest} characters. Shorten it.")
+
+
+def _place_in_run(batch: Batch, systems: list[str], options: BatchOptions) -> None:
+    """Apply `--run` and `--step` to the batch's only system."""
+    run, step, is_named = options.run, options.step, options.system or options.audio
+    if step is None:
+        if run and not batch.checkpoints:
+            raise InputError(f"The run '{run}' needs a step. Give --step, or put {{step}} in --pattern.")
+    elif not 0 <= step <= LAST_STEP:
+        raise InputError(f"A step is a whole number from 0 to {LAST_STEP:,}, not {step}.")
+    elif batch.checkpoints:
+        raise InputError("The steps are in the batch's paths or table already. Leave --step out.")
+    elif len(systems) > 1:
+        cure = "Give each in a batch of its own, or put {step} in --pattern"
+        batch.add_error("", f"One step was given for several systems ({some_of(systems)}). {cure}.")
+    elif systems:
+        [name] = systems
+        checkpoint = Checkpoint(run or name, step)
+        # A training job writes every step to a folder of the same name.
+        if not is_named and not (run and step_in(name) == step and run in name):
+            batch.rename_system(name, name := f"{checkpoint.run}-{step}")
+        batch.checkpoints[name] = checkpoint

@@ -9,11 +9,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from autometrics.audio.sound import AUDIO_SUFFIXES, AudioError, decode
+from autometrics.audio.decoders import AudioError
+from autometrics.audio.sound import AUDIO_SUFFIXES, decode
 from autometrics.errors import InputError
 from autometrics.options import BatchOptions
 from autometrics.reading.batches.contents import Batch
-from autometrics.reading.batches.files import Limits, suffix_of, without_audio_suffix
+from autometrics.reading.batches.files import LIMITS, suffix_of, without_audio_suffix
 from autometrics.reading.layouts.texts import Embedded
 from autometrics.reading.patterns import Pattern, item_pattern
 from autometrics.reading.tables.rows import cell_text
@@ -30,6 +31,19 @@ class Held(NamedTuple):
     has_prompt: bool
 
 
+class AudioFile(NamedTuple):
+    """One that may be an output, with what a pattern finds in its name, and the item that it answers."""
+
+    name: str
+    path: Path
+    fields: Mapping[str, str] = {}
+    key: str | None = None
+
+    @property
+    def folder(self) -> str:
+        return self.name.rpartition("/")[0]
+
+
 @dataclass
 class Sources:
     """As given to `open_batch`. `files` are by their path in the batch, and `clips` is a scratch folder."""
@@ -40,17 +54,16 @@ class Sources:
     held: Mapping[str, Held]
     usual_language: str
     may_leave: bool
-    limits: Limits
     clips: Path
     _unpacked_bytes: int = 0
 
     @cached_property
-    def audio(self) -> dict[str, Path]:
-        return {name: path for name, path in self.files.items() if suffix_of(name) in AUDIO_SUFFIXES}
+    def audio(self) -> list[AudioFile]:
+        return audio_among(self.files)
 
     @cached_property
     def audio_stems(self) -> set[str]:
-        return {key_of(name.rpartition("/")[2]) for name in self.audio}
+        return {key_of(file.name.rpartition("/")[2]) for file in self.audio}
 
     @cached_property
     def pattern(self) -> Pattern | None:
@@ -79,7 +92,7 @@ class Sources:
                 return found
             if self.may_leave and os.path.isfile(start / written):  # noqa: PTH113 - never raises
                 real = (start / written).resolve()
-                self.limits.check_file(written, real.stat().st_size)
+                LIMITS.check_file(written, real.stat().st_size)
                 return self._by_target.get(real, start / written)
         return self._by_ending(written)
 
@@ -128,8 +141,8 @@ class Sources:
         path = self.clips / f"{len(names)}{audio.suffix}"
         name = f"{self.batch.name_of(table)}: {audio or 'audio'} (clip {len(names) + 1})"
         self._unpacked_bytes += len(audio.data)
-        self.limits.check_file(name, len(audio.data))
-        self.limits.check_batch(files=len(names), size=self._unpacked_bytes)
+        LIMITS.check_file(name, len(audio.data))
+        LIMITS.check_batch(files=len(names), size=self._unpacked_bytes)
         path.write_bytes(audio.data)
         names[path] = name
         return path
@@ -137,3 +150,19 @@ class Sources:
 
 def key_of(value: object) -> str:
     return without_audio_suffix(cell_text(value).replace("\\", "/"))
+
+
+def audio_among(files: Mapping[str, Path]) -> list[AudioFile]:
+    return [AudioFile(name, path) for name, path in files.items() if suffix_of(name) in AUDIO_SUFFIXES]
+
+
+def matching(pattern: Pattern | None, files: list[AudioFile], under: str | None = None) -> list[AudioFile]:
+    """Those whose path fits, with or without its suffix: its end, or all of it `under` a folder."""
+    if pattern is None:
+        return files
+    match, matched = pattern.match_ending if under is None else pattern.match, []
+    for file in files:
+        name = file.name.removeprefix(under or "")
+        if fields := match(without_audio_suffix(name)) or match(name):
+            matched.append(file._replace(fields=fields))
+    return matched

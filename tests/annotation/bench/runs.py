@@ -51,10 +51,11 @@ def write_speech(folder, hertz):
     return folder
 
 
-def add(study, system, *, new_version=False, score=True, **files):
+def add(study, system, *, language="", new_version=False, score=True, **files):
     """`study` may be a new study's name."""
     found, name = (None, study) if isinstance(study, str) else (study, "")
-    with open_plan(found, RunFiles(system=system, **files), BatchOptions(new_version=new_version)) as plan:
+    options = BatchOptions(system=system, language=language, new_version=new_version)
+    with open_plan(found, RunFiles(**files), options) as plan:
         record = Batch(
             study=found, name=plan.batch.name, options={"suite": plan.batch.suite, "system": system}
         )

@@ -175,7 +175,7 @@ def test_the_folder_keeps_all_of_its_items_and_can_be_moved(synth, tmp_path):
 
     with open_batch(shutil.make_archive("moved", "zip", ".", "out")) as moved, open_batch("zh") as listed:
         assert (moved.errors, moved.checkpoints) == ([], {"big-100": ("big", 100), "big-200": ("big", 200)})
-        assert {name: len(moved.outputs(name)) for name in moved.systems} == {
+        assert {name: len(moved.systems[name]) for name in moved.systems} == {
             "big-100": 9,
             "big-200": 3,
             "human": 3,

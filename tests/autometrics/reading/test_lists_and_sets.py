@@ -83,7 +83,7 @@ def test_a_stretch_is_cut_for_each_system_and_a_whole_file_is_left_alone(tmp_pat
     with open_batch(tmp_path) as batch:
         assert list(batch.items) == ["talk", "talk@2.000"]
         assert stretches(batch, "b") == [(3, 0.1), (0.5, 0.3)]
-        assert batch.systems["b"]["talk"] == tmp_path / "b/talk.wav"
+        assert batch.systems["b"]["talk", ""] == tmp_path / "b/talk.wav"
 
 
 def test_a_stretch_past_the_end_is_an_error_at_its_line(tmp_path):
@@ -99,7 +99,7 @@ def test_tables_of_other_items_are_each_a_set(tmp_path, options):
     with open_batch(tmp_path, options) as batch:
         assert batch.problems == []
         assert (batch.items["test-zh/1"].text, batch.items["test-zh/1"].language) == ("早上好。", "zh")
-        assert {key: batch.name_of(path) for key, path in batch.systems["ours"].items()} == {
+        assert {key: batch.name_of(path) for (key, _), path in batch.systems["ours"].items()} == {
             key: f"ours/{key}.wav" for key in ("test-en/1", "test-en/2", "test-zh/1", "test-zh/2")
         }
 
@@ -108,7 +108,7 @@ def test_one_sets_table_takes_no_other_sets_audio(tmp_path):
     write_files(tmp_path, TWO_SETS)
     (tmp_path / "test-zh.csv").unlink()
     with open_batch(tmp_path, BY_SET) as batch:
-        assert list(batch.systems["ours"]) == ["test-en/1", "test-en/2"]
+        assert list(batch.systems["ours"]) == [("test-en/1", ""), ("test-en/2", "")]
         assert "unknown test sets: test-zh" in str(batch.problems)
     (tmp_path / "test-en.csv").rename(tmp_path / "items.csv")
     with open_batch(tmp_path, BY_SET) as batch:
@@ -119,7 +119,7 @@ def test_an_unknown_set_is_a_warning_also_if_the_pattern_names_no_system(tmp_pat
     write_files(tmp_path, TWO_SETS)
     (tmp_path / "test-zh.csv").unlink()
     with open_batch(tmp_path, BatchOptions(pattern="{set}/{item}.wav")) as batch:
-        assert list(batch.systems["ours"]) == ["test-en/1", "test-en/2"]
+        assert list(batch.systems["ours"]) == [("test-en/1", ""), ("test-en/2", "")]
         assert "unknown test sets: test-zh" in str(batch.problems)
 
 

@@ -13,7 +13,7 @@ TABLE = "id,text\nu1,Hello there.\nu2,Good night.\n"
 
 
 def layout(batch):
-    return {name: sorted(outputs) for name, outputs in batch.systems.items()}
+    return {name: sorted(key for key, _ in outputs) for name, outputs in batch.systems.items()}
 
 
 @pytest.mark.parametrize(
@@ -53,7 +53,7 @@ def test_each_form_of_a_seed_tts_list_is_read(tmp_path):
             ("u3", "三", "zh", "", prompt),
             ("u4", "Four", "en", "Said", prompt),
         ]
-        assert batch.systems == {"ground-truth": {"u4": tmp_path / "gt/x.wav"}}
+        assert batch.systems == {"ground-truth": {("u4", ""): tmp_path / "gt/x.wav"}}
 
 
 def test_recordings_that_also_serve_as_prompts_are_still_a_system(tmp_path):
@@ -115,7 +115,7 @@ def test_zips_from_macos_and_windows_keep_their_names(tmp_path, encoding, system
     files[f"__MACOSX/w/{system}/._{key}.wav"] = b"x"
     with open_batch(write_zip(tmp_path / "b.zip", files, name_encoding=encoding)) as batch:
         assert (layout(batch), batch.problems) == ({system: [key]}, [])
-        assert batch.systems[system][key].read_bytes()[:4] == b"RIFF"
+        assert batch.systems[system][key, ""].read_bytes()[:4] == b"RIFF"
     assert not batch.root.exists()
 
 
@@ -147,10 +147,11 @@ def test_a_link_that_leaves_the_batch_is_refused(tmp_path):
         (Limits(file_bytes=99), "one file"),
     ],
 )
-def test_a_batch_past_a_limit_is_refused(tmp_path, write, limits, message):
+def test_a_batch_past_a_limit_is_refused(tmp_path, monkeypatch, write, limits, message):
+    monkeypatch.setattr("autometrics.reading.batches.files.LIMITS", limits)
     with (
         pytest.raises(InputError, match=message),
-        open_batch(write(tmp_path / "b", two_systems()), limits=limits),
+        open_batch(write(tmp_path / "b", two_systems())),
     ):
         pass
 

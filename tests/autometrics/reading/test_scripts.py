@@ -53,7 +53,7 @@ def test_each_tools_dialogues_are_read_as_they_lie(tmp_path, layout, tables, ids
     with open_batch(write_files(tmp_path, files | (VOICES if prompts else {}))) as batch:
         assert not batch.problems
         assert layout in batch.read_as[0]
-        assert {name: sorted(its) for name, its in batch.systems.items()} == dict.fromkeys(
+        assert {name: sorted(key for key, _ in its) for name, its in batch.systems.items()} == dict.fromkeys(
             ["ours", "theirs"], sorted(ids)
         )
         for item in batch.items.values():
@@ -77,7 +77,7 @@ def test_each_kind_of_instruction_is_a_test_set(tmp_path):
     with open_batch(write_files(tmp_path, files)) as batch:
         assert not batch.problems
         assert {item.test_set: item.instruction for item in batch.items.values()} == kinds
-        assert {key: path.parent.name for key, path in batch.systems["ours"].items()} == {
+        assert {key: path.parent.name for (key, _), path in batch.systems["ours"].items()} == {
             f"{name}/en_0": name for name in kinds
         }
 

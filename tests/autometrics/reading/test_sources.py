@@ -17,7 +17,9 @@ def files_for(*forms):
 def found(path, may_leave=False, **options):
     with open_batch(path, BatchOptions(**options), may_leave=may_leave) as batch:
         assert batch.errors == []
-        return {name: {key: file.name for key, file in its.items()} for name, its in batch.systems.items()}
+        return {
+            name: {key: file.name for (key, _), file in its.items()} for name, its in batch.systems.items()
+        }
 
 
 def test_a_table_and_folders_anywhere_need_no_batch(tmp_path):
@@ -129,7 +131,7 @@ def test_several_seed_lists_are_read_and_may_share_ids(tmp_path):
     with open_batch(
         write_files(tmp_path, {**lists, "zh/unused.lst": "n1|好\n", **dict.fromkeys(audio)})
     ) as batch:
-        assert {key: batch.name_of(path) for key, path in batch.systems.pop("ours").items()} == {
+        assert {key: batch.name_of(path) for (key, _), path in batch.systems.pop("ours").items()} == {
             "en/1": "en/ours/1.wav",
             "zh/1": "zh/ours/1.wav",
             "hardcase/h1": "zh/ours/h1.wav",

@@ -7,7 +7,7 @@ import earwitness
 from autometrics.errors import InputError
 from autometrics.options import BatchOptions
 from autometrics.reading.batches.reading import open_batch
-from autometrics.reading.batches.systems import step_in
+from autometrics.reading.patterns import step_in
 from autometrics.scoring.score_file import read_score_file
 from tests.batch_files import write_files
 from tests.factories import tone
@@ -27,7 +27,7 @@ def outputs(batch):
     return {
         (system, key, take): batch.name_of(path)
         for system in batch.systems
-        for (key, take), path in batch.outputs(system).items()
+        for (key, take), path in batch.systems[system].items()
     }
 
 
