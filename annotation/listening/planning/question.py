@@ -48,9 +48,10 @@ class PlanRequest:
     budget: float | None = None
 
     def __post_init__(self) -> None:
+        span = span_of(self.load.pace.kind)
         if not 2 <= self.systems <= MOST_SYSTEMS:
             raise InputError(f"A test that stops early compares from 2 to {MOST_SYSTEMS} systems.")
-        if not 0 < self.difference <= (span := span_of(self.load.pace.kind)):
+        if not 0 < self.difference <= span:
             raise InputError(
                 f"On this scale the difference that matters must be over 0 and at most {span:g}."
             )
