@@ -46,7 +46,7 @@ def metric_results(study):
             details={output: each.details for output, each in measured.items()},
         )
 
-    return [by_ids(result) for result in [*report.tried, *report.study.earlier]]
+    return [by_ids(result) for result in [*report.tried, *report.earlier]]
 
 
 def answers_to_one_question(table, key):

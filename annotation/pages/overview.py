@@ -76,7 +76,7 @@ def leaderboards(choice: Choice) -> list[Leaderboard]:
 def _leaderboard(
     everything: Results, test_set: str, findings: Findings | None, system_ids: Mapping[str, int]
 ) -> Leaderboard | None:
-    findings = findings if findings and len(findings.headline.ratings) else None
+    findings = findings if findings and findings.is_rated else None
     metrics = [each for each in everything.scored if each.test_set == test_set and each.by_default]
     # The leaderboard shows no pooled rate, whose interval takes a bootstrap.
     metrics = [replace(each, means_only=each.measure.key in ("cer", "wer")) for each in metrics]
@@ -100,7 +100,7 @@ def _leaderboard(
     placed = [name for name in rivals if first.has(name)] if first.measure.lower_is_better is not None else []
     if findings and findings.scale.tells_apart:
         verdict.insert(0, " ".join(heard.sentences))
-    elif findings and findings.about.decision:
+    elif findings and findings.decision:
         verdict[0] = " ".join(heard.sentences)
     by_column = [
         _figures(heading.result, title, list(layout.names), [row[place] for row in table.rows])
@@ -108,7 +108,7 @@ def _leaderboard(
     ]
     return Leaderboard(
         test_set=test_set,
-        test=findings.about.test.id if findings and findings.about.test else None,
+        test=findings.test.id if findings and findings.test else None,
         verdict=verdict,
         basis=" ".join([heard.basis, *heard.sentences]),
         rows=[

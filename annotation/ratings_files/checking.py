@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
 
@@ -19,8 +20,8 @@ _NARROW = ((1, 5), (-3, 3), (1, 7), (1, 10), (0, 10))
 _MOST_STRAYS = 0.1
 
 
-def without_blanks(read: RatingColumns) -> tuple[RatingColumns, int]:
-    """The rows that are ratings, and the number of blank scores."""
+def without_blanks(read: RatingColumns) -> RatingColumns:
+    """The rows that are ratings, with the blank scores counted."""
     names = [read[role] for role in ("rater", "system", "item")]
     empty = sum(column.where(lambda cell: not cell).astype(np.int8) for column in names)
     labels = [column.where(is_summary_word) for column in (*names, read["session_test_id"])]
@@ -47,7 +48,7 @@ def without_blanks(read: RatingColumns) -> tuple[RatingColumns, int]:
             f"{read.name} names {systems:,} systems, and at most {_MOST_SYSTEMS} can be compared. "
             "If that column names clips, choose another with --system."
         )
-    return read, int(blank.sum())
+    return replace(read, blank_scores=int(blank.sum()))
 
 
 def is_summary_word(cell: str) -> bool:

@@ -102,6 +102,7 @@ class RatingColumns:
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     has_items: bool = True
+    blank_scores: int = 0
 
     @property
     def name(self) -> str:

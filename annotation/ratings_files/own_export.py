@@ -10,7 +10,7 @@ from annotation.listening.kinds.base import KINDS
 from annotation.ratings_files.checking import checked_scores, without_blanks
 from annotation.ratings_files.columns import RatingColumns, Rows
 from annotation.ratings_files.pooling import chosen_set, one_test, test_sets
-from annotation.results.findings import Asked, Causes, Description, Hearing, Picks, count_causes, count_picks
+from annotation.results.findings import Asked, Causes, Findings, Hearing, Picks, count_causes, count_picks
 from annotation.results.observations import FROM_ELSEWHERE, Scale
 from annotation.stats.table import Answers, Codes, RaterCounts, first_rows, joint_codes
 from autometrics.errors import InputError
@@ -28,8 +28,8 @@ def is_true(cell: str) -> bool:
     return cell.casefold() in ("true", "1", "yes")
 
 
-def read_own_export(read: RatingColumns) -> tuple[list[tuple[Answers, Description]], int]:
-    """Each test set's answers and their description, and the number of blank scores."""
+def read_own_export(read: RatingColumns) -> tuple[RatingColumns, list[Findings]]:
+    """The rows that are ratings, and each test set's findings."""
     if missing := [name for name in _NEEDED if not any(read[name].values)]:
         raise InputError(
             f"{read.name} is an Earwitness export without its '{missing[0]}' column. Export it again."
@@ -41,15 +41,13 @@ def read_own_export(read: RatingColumns) -> tuple[list[tuple[Answers, Descriptio
         read = replace(read, columns=columns)
     whole = one_test(read, "test_column" if read.roles.options.test_column else "test")
     scored = whole.select(_flags(whole, "scored"))
-    chosen, blanks = without_blanks(chosen_set(scored))
-    parts = [
-        _one_set(chosen.select(rows), scored["set"].values, whole) for rows in test_sets(chosen).values()
-    ]
+    chosen, sets = without_blanks(chosen_set(scored)), scored["set"].values
+    parts = [_one_set(chosen.select(rows), sets, whole) for rows in test_sets(chosen).values()]
     read.notes.append(f"Read as an Earwitness export of the study '{whole.stated('study')}'.")
-    return parts, blanks
+    return chosen, parts
 
 
-def _one_set(read: RatingColumns, sets: Sequence[str], whole: RatingColumns) -> tuple[Answers, Description]:
+def _one_set(read: RatingColumns, sets: Sequence[str], whole: RatingColumns) -> Findings:
     scale_name, _, ends = whole.stated("scale").rpartition(", ")
     scores, (low, high) = checked_scores(read, read.roles.options.scale or ends)
     scale, table = Scale(FROM_ELSEWHERE, scale_name, low, high), read.table(scores)
@@ -61,15 +59,17 @@ def _one_set(read: RatingColumns, sets: Sequence[str], whole: RatingColumns) -> 
         read.refuse(unpaired, lambda row: "has no 'versus'.", "Name the system on side A.")
         systems = tuple(dict.fromkeys([*table.system_names, *versus.values]))
         table = replace(table, system_names=systems, versus=versus.codes_in(systems))
-    counts = _flags(read, "counts")
+    counts, question = _flags(read, "counts"), read["question"]
+    hearing = _joint(read, "rater", "sitting", "trial", "position", "system", "item")
     roles = {system: role for system, role in _distinct(read, "system", "role") if role}
-    about = Description(
+    found = Findings(
         title=whole.stated("test"),
         scale=scale,
-        questions=[Asked(key, key.capitalize()) for key in read["question"].values],
+        questions=[Asked(key, key.capitalize()) for key in question.values],
         raters=_rater_counts(whole),
-        headline=list(kind.headline) if kind else [],
-        systems=dict.fromkeys(roles, 0),
+        answers=Answers(table, question.values, question.codes, hearing, counts),
+        main_keys=list(kind.headline) if kind else [],
+        unplayed=dict.fromkeys(roles, 0),
         test_set=read.stated("set"),
         other_sets=[name for name in sets if name not in read["set"].values],
         roles=roles,
@@ -78,10 +78,7 @@ def _one_set(read: RatingColumns, sets: Sequence[str], whole: RatingColumns) -> 
         causes=_read_causes(read, counts.tolist(), whole.setup().get("causes")),
         picks=_read_picks(read.select(counts), whole.setup().get("options")),
     )
-    about = _with_setup(about, whole)
-    keys = [question.key for question in about.questions]
-    hearing = _joint(read, "rater", "sitting", "trial", "position", "system", "item")
-    return Answers(table, keys, read["question"].codes_in(keys), hearing, counts), about
+    return _with_setup(found, whole)
 
 
 def _flags(read: RatingColumns, name: str) -> Rows:
@@ -99,7 +96,7 @@ def _distinct(read: RatingColumns, *names: str) -> list[tuple[str, ...]]:
     return [tuple(read[name].at(row) for name in names) for row in first_rows(_joint(read, *names))]
 
 
-def _with_setup(about: Description, whole: RatingColumns) -> Description:
+def _with_setup(found: Findings, whole: RatingColumns) -> Findings:
     """With the questions' wording, the headline, how many items each system lacks, and the baseline."""
     setup = whole.setup()
     try:
@@ -107,20 +104,20 @@ def _with_setup(about: Description, whole: RatingColumns) -> Description:
         keys = {question.key for question in asked}
         # An earlier version's export lists the systems of all its sets together.
         of_only_set = {} if len(whole["set"].values) > 1 else dict.fromkeys(setup["systems"], 0)
-        unplayed = dict(dict(setup.get("unplayed", {})).get(about.test_set, of_only_set))
+        unplayed = dict(dict(setup.get("unplayed", {})).get(found.test_set, of_only_set))
         return replace(
-            about,
-            questions=asked + [question for question in about.questions if question.key not in keys],
-            headline=[*map(str, setup["headline"])],
-            systems={**about.systems, **{str(name): int(count) for name, count in unplayed.items()}},
-            baseline=str(dict(setup.get("baselines", {})).get(about.test_set, "")),
+            found,
+            questions=asked + [question for question in found.questions if question.key not in keys],
+            main_keys=[*map(str, setup["headline"])],
+            unplayed={**found.unplayed, **{str(name): int(count) for name, count in unplayed.items()}},
+            baseline=str(dict(setup.get("baselines", {})).get(found.test_set, "")),
         )
     except (ValueError, KeyError, TypeError):
         whole.warnings.append(
             "The export's 'setup' cell is missing or damaged, so questions go by their keys and any "
             "baseline is treated like the other systems."
         )
-        return about
+        return found
 
 
 def _rater_counts(read: RatingColumns) -> RaterCounts:

@@ -9,9 +9,9 @@ import numpy as np
 
 from annotation.listening.planning.pairing import planned_pairs
 from annotation.ratings_files.columns import RatingColumns
-from annotation.results.findings import ANCHOR, Description
+from annotation.results.findings import ANCHOR, Findings
 from annotation.stats.looks import Decision, HowItRan, StoppingPlan
-from annotation.stats.table import Answers, RatingTable
+from annotation.stats.table import RatingTable
 from autometrics.errors import InputError
 from autometrics.reading.own_files import checked
 
@@ -36,41 +36,36 @@ def carried_plan(read: RatingColumns) -> StoppingPlan | None:
     return checked(StoppingPlan, setup["plan"], source, _CURE) if "plan" in setup else None
 
 
-def with_decision(
-    about: Description, answers: Answers, plan: StoppingPlan, *, baseline: str, on_shared_items: bool
-) -> Description:
+def with_decision(findings: Findings, plan: StoppingPlan, baseline: str) -> Findings:
     """An export's plan also says how its test ran. Otherwise raters are taken as they first appear."""
-    keys = [each.key for each in about.questions if each.key in about.headline] or [about.questions[0].key]
-    table = answers.scores(keys, kept_only=True)
+    table, scale = findings.headline.ratings, findings.scale
     ran = plan.ran or HowItRan()
-    systems = ran.systems or _systems(about, table)
-    against = _baseline(plan, baseline or about.baseline, systems)
+    systems = ran.systems or _systems(findings, table)
+    against = _baseline(plan, baseline or findings.baseline, systems)
     pairs = planned_pairs(systems, against)
     if plan.comparisons not in (None, len(pairs)) or not pairs:
         raise InputError(
             f"The plan is for {plan.systems or 'at least 2'} systems, and the ratings have "
             f"{len(systems)}: {', '.join(systems[:10])}. Its levels hold only for the comparisons it planned."
         )
-    if plan.difference > about.scale.ends[1] - about.scale.ends[0]:
-        raise InputError(
-            f"The plan's difference, {plan.difference:g}, is too large for a {about.scale.phrase}."
-        )
+    if plan.difference > scale.ends[1] - scale.ends[0]:
+        raise InputError(f"The plan's difference, {plan.difference:g}, is too large for a {scale.phrase}.")
     raters = dict.fromkeys(table.rater_names[code] for code in dict.fromkeys(table.rater.tolist()))
     order = [name for name in (ran.finished if plan.ran else raters) if name in raters]
-    unseen = Decision(plan, pairs, about.scale.is_share, (), ran.to_last_look, ran.recomputed)
-    decision = replace(unseen, on_shared_items=on_shared_items).after(table, order)
+    unseen = Decision(plan, pairs, scale.is_share, (), ran.to_last_look, ran.recomputed)
+    decision = replace(unseen, on_shared_items=findings.on_shared_items).after(table, order)
     why = ""
     if (look := decision.next_look) and not decision.stop:
         why = f"Look {decision.look + 1} needs {look.raters} raters, and the file has {len(order)}."
-    provisional = (about.provisional if plan.ran else "") or why
-    return replace(about, baseline=against or "", decision=decision, provisional=provisional)
+    provisional = (findings.provisional if plan.ran else "") or why
+    return replace(findings, baseline=against or "", decision=decision, provisional=provisional)
 
 
-def _systems(about: Description, table: RatingTable) -> list[str]:
+def _systems(findings: Findings, table: RatingTable) -> list[str]:
     """In order of first appearance, without MUSHRA's anchors."""
     codes = table.system if table.versus is None else np.concatenate([table.system, table.versus])
     names = (table.system_names[code] for code in dict.fromkeys(codes.tolist()))
-    return [name for name in names if about.roles.get(name) != ANCHOR]
+    return [name for name in names if findings.roles.get(name) != ANCHOR]
 
 
 def _baseline(plan: StoppingPlan, named: str, systems: Sequence[str]) -> str | None:

@@ -19,16 +19,13 @@ _MOST_TESTS = 12
 _MOST_SETS = 50
 
 
-def ratings_of_one_test(read: RatingColumns) -> tuple[RatingColumns, int]:
-    """With the number of blank scores."""
+def ratings_of_one_test(read: RatingColumns) -> RatingColumns:
     if read.roles.options.test:
         # Another test's blanks are not this report's concern.
-        read, blanks = without_blanks(one_test(read, _column_of_tests(read)))
-    else:
-        # A row of totals must not pass for a second test.
-        read, blanks = without_blanks(read)
-        read = one_test(read, _column_of_tests(read))
-    return chosen_set(read), blanks
+        return chosen_set(without_blanks(one_test(read, _column_of_tests(read))))
+    # A row of totals must not pass for a second test.
+    read = without_blanks(read)
+    return chosen_set(one_test(read, _column_of_tests(read)))
 
 
 def _column_of_tests(read: RatingColumns) -> str:

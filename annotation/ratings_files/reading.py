@@ -15,7 +15,7 @@ from annotation.ratings_files.own_export import is_own_export, is_true, read_own
 from annotation.ratings_files.plans import carried_plan, with_decision
 from annotation.ratings_files.pooling import pooling_warnings, ratings_of_one_test, set_column, test_sets
 from annotation.results.figures import analysis_as_dict, findings_as_dict
-from annotation.results.findings import ANCHOR, HIDDEN_REFERENCE, Asked, Description, Findings, build_findings
+from annotation.results.findings import ANCHOR, HIDDEN_REFERENCE, Asked, Findings
 from annotation.results.observations import FROM_ELSEWHERE, Caveat, Doubt, Scale
 from annotation.results.report import Report, slug_of
 from annotation.results.result import caveats_json, gathered, listed
@@ -43,13 +43,9 @@ class Analyzed:
 
     @property
     def report(self) -> Report:
-        title = next(iter(self.by_set.values())).about.title
-        return Report(
-            title,
-            slug_of(title) or "ratings",
-            self.by_set,
-            None if len(self.by_set) > 1 else next(iter(self.by_set)),
-        )
+        sets, title = list(self.by_set), next(iter(self.by_set.values())).title
+        slug, simulated = slug_of(title) or "ratings", any(each.simulated for each in self.by_set.values())
+        return Report(title, slug, self.by_set, None if sets[1:] else sets[0], simulated=simulated, sets=sets)
 
     def as_dict(self) -> dict[str, Any]:
         """The JSON of `earwitness analyze`. Several sets leave only counts outside `sets`."""
@@ -62,6 +58,7 @@ class Analyzed:
             counts.update({name: system["n"] for name, system in each["systems"].items()})
         tables = [findings.headline.ratings for findings in self.by_set.values()]
         raters = {table.rater_names[code] for table in tables for code in np.unique(table.rater)}
+        results = [each for findings in self.by_set.values() for each in findings.results]
         return {
             **{key: first[key] for key in ("blank_scores", "simulated", "read_as", "notes", "warnings")},
             "ratings": sum(each["ratings"] for each in sets.values()),
@@ -71,9 +68,7 @@ class Analyzed:
             "differences": [],
             "flagged_raters": sorted({name for each in sets.values() for name in each["flagged_raters"]}),
             "provisional": any(each["provisional"] for each in sets.values()),
-            "caveats": caveats_json(
-                gathered([each for findings in self.by_set.values() for each in findings.results])
-            ),
+            "caveats": caveats_json(gathered(results)),
             "test": None,
             "sets": sets,
         }
@@ -88,8 +83,8 @@ class Analyzed:
             **({"decision": test["decision"]} if "decision" in test else {}),
             "flagged_raters": list(test["flagged_raters"]),
             "blank_scores": self.blank_scores,
-            "simulated": findings.about.simulated,
-            "provisional": bool(findings.about.provisional),
+            "simulated": findings.simulated,
+            "provisional": bool(findings.provisional),
             "read_as": self.read_as,
             "notes": self.notes,
             "warnings": self.warnings,
@@ -111,34 +106,29 @@ def analyze_file(
     read = read_columns(path, name or str(path), options)
     pooled, grades = list[str](), dict[str, Analysis]()
     if is_own_export(read):
-        parts, blanks = read_own_export(read)
-        if (carried := carried_plan(read)) and (plan or baseline):
+        carried = carried_plan(read)
+        read, parts = read_own_export(read)
+        if carried and (plan or baseline):
             read.notes.append("The export carries the plan that its test ran by, so that one is used.")
         plan, baseline = carried or plan, "" if carried else baseline
-        read_as = describe_reading(read, parts[0][0].table, "Earwitness's raw ratings")
+        read_as = describe_reading(read, parts[0].answers.table, "Earwitness's raw ratings")
     else:
-        read, blanks = ratings_of_one_test(one_rating_a_row(read))
+        read = ratings_of_one_test(one_rating_a_row(read))
         pooled = pooling_warnings(read)
         parts, read_as, grades = _read_plain(read)
     if plan and parts[1:]:
         raise InputError(f"A plan is for one test set, and {read.name} holds several. Choose one with --set.")
-    on_shared_items = not options.all_items
     caveats = [Caveat(Doubt.SEVERAL_EXPERIMENTS, reword(text), blocks=True) for text in pooled]
     caveats += [Caveat(Doubt.FROM_SOURCE, reword(text)) for text in read.warnings]
     by_set = {}
-    for answers, about in parts:
-        about = replace(
-            about,
-            caveats=caveats,
-            source=read.name,
-            other_sets=about.other_sets or [other.test_set for _, other in parts if other is not about],
-        )
+    for part in parts:
+        found = replace(part, caveats=caveats, source=read.name, on_shared_items=not options.all_items)
         if plan:
-            about = with_decision(about, answers, plan, baseline=baseline, on_shared_items=on_shared_items)
+            found = with_decision(found, plan, baseline)
         elif baseline:
-            about = replace(about, baseline=_known_system(baseline, answers.table))
-        by_set[about.test_set] = build_findings(answers, about, on_shared_items=on_shared_items)
-    return Analyzed(by_set, blanks, read.notes, [*pooled, *read.warnings], read_as, grades)
+            found = replace(found, baseline=_known_system(baseline, found.answers.table))
+        by_set[found.test_set] = found
+    return Analyzed(by_set, read.blank_scores, read.notes, [*pooled, *read.warnings], read_as, grades)
 
 
 def _known_system(name: str, table: RatingTable) -> str:
@@ -149,16 +139,16 @@ def _known_system(name: str, table: RatingTable) -> str:
     return name
 
 
-def _read_plain(read: RatingColumns) -> tuple[list[tuple[Answers, Description]], str, dict[str, Analysis]]:
-    """Each test set's answers, how the file was read, and any difference grades."""
+def _read_plain(read: RatingColumns) -> tuple[list[Findings], str, dict[str, Analysis]]:
+    """Each test set's findings, how the file was read, and any difference grades."""
     scores, (low, high) = checked_scores(read, read.roles.options.scale)
     warn_of_lookalikes(read)
     question = _questions(read)
     read_as = describe_reading(read, read.table(scores))
     _warn_of_repeats(read, question)
     _warn_of_no_comparison(read)
-    parts, grades = [], {}
-    for name, rows in test_sets(read).items():
+    parts, grades, sets = [], {}, test_sets(read)
+    for name, rows in sets.items():
         own, asked = read.select(rows), question.select(rows)
         table, scale = own.table(scores[rows]), Scale(FROM_ELSEWHERE, "Score", low, high)
         if differences := as_differences(own, table, low, high):
@@ -174,25 +164,21 @@ def _read_plain(read: RatingColumns) -> tuple[list[tuple[Answers, Description]],
                     f"As difference grades from the hidden reference, the means are {means}. "
                     "For a report on those, give 'difference' with --score."
                 )
-        answers = Answers(
-            table, asked.values, asked.codes, np.arange(len(table)), np.ones(len(table), np.bool_)
-        )
-        parts.append((answers, replace(_description(own, scale, asked), test_set=name)))
+        others = [other for other in sets if other != name]
+        parts.append(replace(_findings(own, table, scale, asked), test_set=name, other_sets=others))
     return parts, read_as, grades
 
 
-def _description(read: RatingColumns, scale: Scale, question: Column) -> Description:
-    session = read["session_test_id"].values
-    return Description(
+def _findings(read: RatingColumns, table: RatingTable, scale: Scale, question: Column) -> Findings:
+    session, size = read["session_test_id"].values, len(table)
+    roles = _WEBMUSHRA_ROLES if any(session) else {}
+    return Findings(
         title=session[0] or ", ".join(filter(None, [PurePath(read.name).stem, read.roles.options.test])),
         scale=scale,
         questions=[Asked(key, key[:1].upper() + key[1:]) for key in question.values],
         raters=RaterCounts(len(read["rater"].values)),
-        roles={
-            name: role
-            for name, role in _WEBMUSHRA_ROLES.items()
-            if any(session) and name in read["system"].values
-        },
+        answers=Answers(table, question.values, question.codes, np.arange(size), np.ones(size, np.bool_)),
+        roles={name: role for name, role in roles.items() if name in read["system"].values},
         simulated=any(map(is_true, read["simulated"].values)),
         provisional=max(read["provisional"].values) if any(read["kind"].values) else "",
     )

@@ -33,7 +33,7 @@ def keep_upload(*, owner: User, upload: UploadedFile, options: RatingsOptions) -
         content=zlib.compress(content, 1),
         options=asdict(options),
         ratings=sum(len(each.headline.ratings) for each in found),
-        simulated=any(each.about.simulated for each in found),
+        simulated=any(each.simulated for each in found),
     )
 
 

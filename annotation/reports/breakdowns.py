@@ -111,7 +111,7 @@ def _table(result: Result, field: str, groups: Groups) -> Table:
 def breakdown_records(study: Study, rated: Sequence[Findings]) -> Iterator[Record]:
     """Every breakdown, unrounded: a record for each group, measure and system."""
     tests: dict[Result, int | None] = {
-        each: found.about.test.id if found.about.test else None for found in rated for each in found.results
+        each: found.test.id if found.test else None for found in rated for each in found.results
     }
     tests |= dict.fromkeys(each for each in results_of(source_of(study)).scored if not each.measure.suite)
     ways = groupings(study)

@@ -17,11 +17,10 @@ from annotation.reports.methods import design_sentences, screening_sentences
 from annotation.reports.scores import benchmark_of, score_observations
 from annotation.results.benchmark import Benchmark
 from annotation.results.charts.drawing import draw
-from annotation.results.contents import StudyFacts
 from annotation.results.curves import Curve, Curves, curve_of
 from annotation.results.document import PICTURE_TYPES
 from annotation.results.joining import results_of
-from annotation.results.observations import SCORES_DUE, Checkpoint, Observations, Source
+from annotation.results.observations import SCORES_DUE, Observations, Source
 from annotation.results.report import Report
 from annotation.results.result import listed
 from annotation.results.writers import write
@@ -29,6 +28,7 @@ from annotation.scoring.progress import scoring_progress
 from annotation.studies.sets import set_names
 from autometrics.errors import InputError
 from autometrics.ordering import natural_order
+from autometrics.reading.batches.contents import Checkpoint
 
 _T = TypeVar("_T")
 
@@ -46,12 +46,10 @@ def _source(study: Study) -> Source:
     for test in opened_tests(study):
         for findings in findings_by_set(test).values():
             # An open test counts before it is rated, so that a gate waits for it.
-            if len(findings.headline.ratings) or test.status == ListeningTest.Status.OPEN:
+            if findings.is_rated or test.status == ListeningTest.Status.OPEN:
                 observations += [each.observed for each in findings.results]
-                references |= findings.about.roles.keys()
-    return Source(
-        observations, references, {each.label for each in systems if each.retired}, _charted(systems)[0]
-    )
+                references |= findings.roles.keys()
+    return Source(observations, references, {each.label for each in systems if each.retired})
 
 
 def current_benchmark(study: Study) -> Benchmark:
@@ -72,7 +70,13 @@ def build_report(study: Study, test: ListeningTest | None, test_set: str | None 
     current, earlier = score_observations(study, systems)
     findings = read_findings(test) if test else {}
     steps, others = _charted(systems)
-    facts = StudyFacts(
+    return Report(
+        name=study.name,
+        slug=study.slug,
+        findings_by_set=findings,
+        test_set=next(iter(findings), None) if test_set is None else test_set,
+        metrics=results_of(Source([*current])).scored,
+        is_study=True,
         language=study.language,
         simulated=study.simulated,
         sets=set_names(study),
@@ -87,8 +91,6 @@ def build_report(study: Study, test: ListeningTest | None, test_set: str | None 
         design=design_sentences(test) if test and test.opened_at else [],
         screening=list(screening_sentences(test)) if test else [],
     )
-    test_set = next(iter(findings), None) if test_set is None else test_set
-    return Report(study.name, study.slug, findings, test_set, results_of(Source([*current])).scored, facts)
 
 
 def _takes_heard(test: ListeningTest, systems: Sequence[System]) -> dict[str, dict[tuple[str, str], str]]:
@@ -172,7 +174,7 @@ def _curves(study: Study, run: str) -> Curves:
     shown = [each for each in everyone if each.label in steps or each.label in others]
     metrics = results_of(Source([*score_observations(study, shown)[0]])).scored
     found = [curve_of(each, steps, others) for each in metrics if each.by_default]
-    found += [curve_of(each.headline, steps, others, each.about.test) for each in rated_findings(study)]
+    found += [curve_of(each.headline, steps, others, each.test) for each in rated_findings(study)]
     curves = sorted(filter(None, found), key=lambda curve: natural_order(curve.result.test_set))
     is_due = any(each.was_tried for each in metrics) and any(each.progress[0] for each in metrics)
     return Curves(study.name, study.slug, study.simulated, runs, run, curves, [SCORES_DUE] * is_due)

@@ -1,7 +1,6 @@
 """A listening test's stored ratings and marks, as findings."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 from django.db import connection
@@ -22,12 +21,10 @@ from annotation.results.findings import (
     HIDDEN_REFERENCE,
     Asked,
     Causes,
-    Description,
     Findings,
     Hearing,
     OwnTest,
     Picks,
-    build_findings,
     count_causes,
     count_picks,
 )
@@ -82,7 +79,7 @@ def choose_test(study: Study, wanted: str | None = None) -> ListeningTest | None
 def rated_findings(study: Study, wanted: str | None = None) -> list[Findings]:
     """One for each test and set with ratings that count. `wanted` is one test's id or name."""
     tests = filter(None, [choose_test(study, wanted)]) if wanted else opened_tests(study)
-    return [each for test in tests for each in findings_by_set(test).values() if len(each.headline.ratings)]
+    return [each for test in tests for each in findings_by_set(test).values() if each.is_rated]
 
 
 def opened_tests(study: Study) -> list[ListeningTest]:
@@ -99,38 +96,32 @@ def findings_by_set(test: ListeningTest) -> dict[str, Findings]:
 def read_findings(test: ListeningTest) -> dict[str, Findings]:
     """One for each of the test's sets, which are never pooled."""
     kind, questions, names, reached = kind_of(test), questions_of(test), SystemNames(test), coverage(test)
-    sets = sets_played(test)
-    of_every_set = Description(
-        title=test.name,
-        scale=Scale.of(kind),
-        questions=[Asked(question.key, question.name, question.text) for question in questions],
-        raters=rater_tally(test),
-        headline=kind.headline,
-        roles=names.roles,
-        simulated=test.study.simulated,
-        provisional=why_provisional(test, reached),
-        decision=decision_of(test),
-        baseline=test.baseline.label if test.baseline else "",
-        test=OwnTest(
-            test.pk, test.status, bool(test.opened_at), test.raters_language, test.show_text, reached
-        ),
-        source=test.study.slug,
-    )
-    found = {}
-    for name in sets:
-        about = replace(
-            of_every_set,
-            systems=dict.fromkeys(names.roles, 0) | unplayed_items(test, name, is_only_set=len(sets) == 1),
+    sets, raters, decision = sets_played(test), rater_tally(test), decision_of(test)
+    own = OwnTest(test.pk, test.status, bool(test.opened_at), test.raters_language, test.show_text, reached)
+    provisional, keys = why_provisional(test, reached), [question.key for question in questions]
+    return {
+        name: Findings(
+            title=test.name,
+            scale=Scale.of(kind),
+            questions=[Asked(question.key, question.name, question.text) for question in questions],
+            raters=raters,
+            answers=_load_answers(test, keys, names, name if sets[1:] else None),
+            main_keys=kind.headline,
+            unplayed=dict.fromkeys(names.roles, 0) | unplayed_items(test, name, is_only_set=len(sets) == 1),
+            roles=names.roles,
+            simulated=test.study.simulated,
+            provisional=provisional,
+            baseline=test.baseline.label if test.baseline else "",
             test_set=name,
             other_sets=[other for other in sets if other != name],
+            decision=decision,
             causes=_causes_of(test, names, name),
             picks=_picks_of(test, names, name),
+            test=own,
+            source=test.study.slug,
         )
-        answers = _load_answers(
-            test, [question.key for question in questions], names, name if sets[1:] else None
-        )
-        found[name] = build_findings(answers, about)
-    return found
+        for name in sets
+    }
 
 
 def unplayed_items(test: ListeningTest, test_set: str, *, is_only_set: bool) -> dict[str, int]:
@@ -171,7 +162,7 @@ def _ratings_of(test: ListeningTest) -> QuerySet[Rating]:
 
 
 def _load_answers(
-    test: ListeningTest, question_keys: Sequence[str], names: SystemNames, test_set: str | None = None
+    test: ListeningTest, question_keys: Sequence[str], names: SystemNames, test_set: str | None
 ) -> Answers:
     stored = _ratings_of(test).filter(counted=True, question__in=question_keys)
     if test_set is not None:

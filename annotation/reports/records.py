@@ -68,14 +68,14 @@ def _tests(rated: list[Findings]) -> list[Record]:
         {
             **{
                 "id": test.id,
-                "name": findings.about.title,
+                "name": findings.title,
                 "kind": findings.scale.kind,
                 "scale": findings.scale.label,
             },
-            "provisional": findings.about.provisional,
+            "provisional": findings.provisional,
             "measures": {_rating_column(test, each): each.measure.label for each in findings.results},
         }
-        for test, findings in {each.about.test: each for each in rated if each.about.test}.items()
+        for test, findings in {each.test: each for each in rated if each.test}.items()
     ]
 
 
@@ -138,15 +138,15 @@ class OutputRecords:
         return found
 
     def _add_ratings(self, findings: Findings) -> None:
-        assert findings.about.test
-        outputs = _outputs_heard(self._study.tests.get(pk=findings.about.test.id), findings.about.test_set)
+        assert findings.test
+        outputs = _outputs_heard(self._study.tests.get(pk=findings.test.id), findings.test_set)
         for result in findings.results:
-            column = _rating_column(findings.about.test, result)
+            column = _rating_column(findings.test, result)
             self._rating_columns |= dict.fromkeys([column, f"{column}_n"])
             for clip, (mean, count) in result.clip_means().items():
                 if output := outputs.get(clip):  # MUSHRA's anchor is no output
                     self._ratings[output] |= {column: mean, f"{column}_n": count}
-                    if findings.about.provisional:
+                    if findings.provisional:
                         self._ratings[output]["provisional"] = True
 
 

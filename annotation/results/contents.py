@@ -9,18 +9,27 @@ import numpy as np
 from annotation.results.correlations import Correlated, correlated
 from annotation.results.curves import Curve
 from annotation.results.findings import Findings
-from annotation.results.observations import SCORES_DUE, Caveat, Checkpoint
+from annotation.results.observations import SCORES_DUE, Caveat
 from annotation.results.rated import RatedResult
 from annotation.results.scored import ScoredResult
+from autometrics.reading.batches.contents import Checkpoint
 
 
-@dataclass(frozen=True, kw_only=True)
-class StudyFacts:
-    """What only a study knows."""
+@dataclass(frozen=True, eq=False)
+class Contents:
+    """Its JSON and its rows cover every test set. The rest is about `test_set`, or with None about all."""
 
-    language: str
-    simulated: bool
-    sets: Sequence[str]
+    name: str
+    slug: str
+    findings_by_set: Mapping[str, Findings]
+    test_set: str | None = None
+    metrics: Sequence[ScoredResult] = ()
+    """Those in force, with any that scoring has not reached."""
+    simulated: bool = False
+    sets: Sequence[str] = ()
+    is_study: bool = False
+    """Only a study knows the rest."""
+    language: str = ""
     has_tests: bool = False
     leaves_out_systems: bool = False
     """Whether the study has systems that the report's test did not play."""
@@ -36,19 +45,6 @@ class StudyFacts:
     design: Sequence[str] = ()
     screening: Sequence[str] = ()
 
-
-@dataclass(frozen=True, eq=False)
-class Contents:
-    """Its JSON and its rows cover every test set. The rest is about `test_set`, or with None about all."""
-
-    name: str
-    slug: str
-    findings_by_set: Mapping[str, Findings]
-    test_set: str | None = None
-    metrics: Sequence[ScoredResult] = ()
-    """Those in force, with any that scoring has not reached."""
-    study: StudyFacts | None = None
-
     @property
     def shown_findings(self) -> list[Findings]:
         return [each for name, each in self.findings_by_set.items() if self.test_set in (None, name)]
@@ -57,24 +53,9 @@ class Contents:
     def findings(self) -> Findings | None:
         return next(iter(self.shown_findings), None)
 
-    @property
-    def simulated(self) -> bool:
-        facts = [self.study] if self.study else [each.about for each in self.shown_findings]
-        return any(each.simulated for each in facts)
-
-    @property
-    def sets(self) -> Sequence[str]:
-        """Empty unless one has a name."""
-        names = self.study.sets if self.study else list(self.findings_by_set)
-        return names if any(names) else []
-
     @cached_property
     def tried(self) -> list[ScoredResult]:
         return [each for each in self.metrics if each.was_tried]
-
-    @property
-    def earlier(self) -> Sequence[ScoredResult]:
-        return self.study.earlier if self.study else ()
 
     @property
     def tried_in_set(self) -> list[ScoredResult]:
@@ -88,7 +69,7 @@ class Contents:
     @cached_property
     def scores_due(self) -> list[Caveat]:
         """However scoring stopped, and even if it has not reached a metric or a set at all."""
-        is_begun = self.tried or (self.study and self.study.is_scoring)
+        is_begun = self.tried or self.is_scoring
         return [SCORES_DUE] if is_begun and any(each.progress[0] for each in self.metrics) else []
 
     @cached_property
@@ -112,15 +93,13 @@ class Contents:
 
     @cached_property
     def correlated(self) -> dict[ScoredResult, Correlated]:
-        takes = self.study.takes_heard if self.study else {}
         return {
             metric: found
             for metric, rated in self._rated_beside.items()
-            if (found := correlated(metric, rated, takes.get(metric.test_set, {})))
+            if (found := correlated(metric, rated, self.takes_heard.get(metric.test_set, {})))
         }
 
     @cached_property
     def curves(self) -> dict[ScoredResult, Curve]:
         """Each metric against training step. With no checkpoints, a curve is empty."""
-        steps, others = (self.study.steps, self.study.others) if self.study else ({}, ())
-        return {each: Curve(each, steps, others) for each in self.tried}
+        return {each: Curve(each, self.steps, self.others) for each in self.tried}

@@ -9,7 +9,7 @@ from annotation.records import Record
 from annotation.results.charts.metrics import curves_chart
 from annotation.results.document import Chart, Document, Sheet
 from annotation.results.findings import OwnTest
-from annotation.results.observations import Caveat, Checkpoint, Doubt
+from annotation.results.observations import Caveat, Doubt
 from annotation.results.rated import RatedResult
 from annotation.results.result import (
     Result,
@@ -25,6 +25,7 @@ from annotation.results.wording.metric_tables import DIRECTIONS, further_figures
 from annotation.results.wording.rating_tables import gap_cell
 from annotation.stats.analysis import Difference
 from autometrics.metrics.base import Summary
+from autometrics.reading.batches.contents import Checkpoint
 from autometrics.scoring.tables import ABSENT, Cell, Table, number_cell
 
 # A checkpoint must not win by having skipped the hard items.

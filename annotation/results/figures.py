@@ -46,20 +46,20 @@ def summary_as_json(report: Contents) -> _Json:
     tests = {name: findings_as_dict(each) for name, each in report.findings_by_set.items()}
     rated = (each for findings in report.findings_by_set.values() for each in findings.results)
     caveats = gathered([*rated, *report.tried], *[SIMULATED] * report.simulated, *report.scores_due)
-    study = report.study
+    of_study = {"language": report.language, "unfinished_scoring": bool(report.scores_due)}
     return {
         "study": report.name,
-        **({"language": study.language, "unfinished_scoring": bool(report.scores_due)} if study else {}),
+        **(of_study if report.is_study else {}),
         "simulated": report.simulated,
-        "test": tests[report.findings.about.test_set] if report.findings else None,
+        "test": tests[report.findings.test_set] if report.findings else None,
         "metrics": [_metric_as_dict(each, report) for each in (*report.tried, *report.earlier)],
         "caveats": caveats_json(caveats),
-        **({"sets": {name: {"test": tests.get(name)} for name in report.sets}} if report.sets else {}),
+        **({"sets": {name: {"test": tests.get(name)} for name in report.sets}} if any(report.sets) else {}),
     }
 
 
 def findings_as_dict(findings: Findings) -> _Json:
-    about, test, (low, high) = findings.about, findings.about.test, findings.scale.ends
+    test, decision, (low, high) = findings.test, findings.decision, findings.scale.ends
     measures = {
         result.measure.key: {
             "name": result.measure.label,
@@ -72,29 +72,29 @@ def findings_as_dict(findings: Findings) -> _Json:
     }
     return {
         "id": test.id if test else None,
-        "name": about.title,
-        **({"set": about.test_set} if about.test_set else {}),
-        "kind": about.scale.kind,
+        "name": findings.title,
+        **({"set": findings.test_set} if findings.test_set else {}),
+        "kind": findings.scale.kind,
         "status": test.status if test else None,
-        "scale": {"name": about.scale.name, "low": low, "high": high},
-        **({"tells_apart": True} if about.scale.tells_apart else {}),
-        "roles": dict(about.roles),
-        "baseline": about.baseline or None,
-        "provisional": bool(about.provisional),
+        "scale": {"name": findings.scale.name, "low": low, "high": high},
+        **({"tells_apart": True} if findings.scale.tells_apart else {}),
+        "roles": dict(findings.roles),
+        "baseline": findings.baseline or None,
+        "provisional": bool(findings.provisional),
         "coverage": asdict(test.coverage) if test else None,
-        "raters": asdict(about.raters),
+        "raters": asdict(findings.raters),
         "flagged_raters": {
             name: asdict(one) for name, one in findings.rater_agreement.items() if one.flagged
         },
         "headline": findings.headline.measure.key,
         "measures": measures,
-        "unplayed": {name: count for name, count in about.systems.items() if count},
-        "shared_items": findings.headline.observed.on_shared_items,
+        "unplayed": {name: count for name, count in findings.unplayed.items() if count},
+        "shared_items": findings.on_shared_items,
         "stated_caveats": [each.as_dict() for each in findings.headline.observed.caveats],
         "caveats": caveats_json(gathered(findings.results)),
-        **({"marks": _causes_as_dict(about.causes)} if about.causes else {}),
-        **({} if about.picks is None else {"confusion": about.picks}),
-        **({"decision": _decision_as_dict(about.decision, about.raters.everyone)} if about.decision else {}),
+        **({"marks": _causes_as_dict(findings.causes)} if findings.causes else {}),
+        **({} if findings.picks is None else {"confusion": findings.picks}),
+        **({"decision": _decision_as_dict(decision, findings.raters.everyone)} if decision else {}),
     }
 
 
@@ -215,7 +215,7 @@ def _metric_as_dict(metric: ScoredResult, report: Contents) -> _Json:
         "metric": measure.key,
         "unit": measure.unit,
         "lower_is_better": measure.lower_is_better,
-        **({"set": metric.test_set} if report.sets else {}),
+        **({"set": metric.test_set} if any(report.sets) else {}),
         "language": measure.language,
         "current": is_current,
         "recipe": measure.recipe.get("metric", {}),
@@ -237,10 +237,10 @@ def summary_as_rows(report: Contents) -> Sheet:
         for metric in (*report.tried, *report.earlier):
             yield from _metric_records(metric, report)
 
-    about = {"study": report.name, "simulated": report.simulated} if report.study else {}
-    has_looks = any(findings.about.decision for findings in report.findings_by_set.values())
+    about = {"study": report.name, "simulated": report.simulated} if report.is_study else {}
+    has_looks = any(findings.decision for findings in report.findings_by_set.values())
     # A plain study's file has no column that only test sets or looks would fill.
-    columns = ("set",) * bool(report.sets) + _COLUMNS + ("verdict", "level") * has_looks
+    columns = ("set",) * any(report.sets) + _COLUMNS + ("verdict", "level") * has_looks
     return Sheet(columns, ({**record, **about} for record in records()))
 
 
@@ -252,9 +252,9 @@ def _row(row: str, figures: Mapping[str, Any], **cells: object) -> _Json:
 
 
 def findings_records(findings: Findings) -> Iterator[Record]:
-    test, raters = findings_as_dict(findings), findings.about.raters
-    about = {"test": test["name"], "set": findings.about.test_set, "provisional": test["provisional"]}
-    about["simulated"] = findings.about.simulated
+    test, raters = findings_as_dict(findings), findings.raters
+    about = {"test": test["name"], "set": findings.test_set, "provisional": test["provisional"]}
+    about["simulated"] = findings.simulated
     for rater_set in ("kept", "all"):
         for result in findings.results:
             kept = test["measures"][result.measure.key]

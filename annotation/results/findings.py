@@ -90,17 +90,18 @@ def count_picks(answers: Iterable[tuple[str, str, str]], options: Sequence[str])
     return counts
 
 
-@dataclass(frozen=True)
-class Description:
-    """What a report must know about a set of ratings, wherever they came from."""
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """One test set's answers, and what a report must know about them, wherever they came from."""
 
     title: str
     scale: Scale
     questions: Sequence[Asked]
     raters: RaterCounts
-    headline: Sequence[str] = ()
+    answers: Answers
+    main_keys: Sequence[str] = ()
     """The keys of the questions whose mean is the main score. Without any, the first question is."""
-    systems: Mapping[str, int] = field(default_factory=dict)
+    unplayed: Mapping[str, int] = field(default_factory=dict)
     """Systems to list even if they have no ratings, each with how many of the items it has no output for."""
     roles: Mapping[str, str] = field(default_factory=dict)
     """`ANCHOR` or `HIDDEN_REFERENCE`, by system."""
@@ -118,22 +119,41 @@ class Description:
     caveats: Sequence[Caveat] = ()
     test: OwnTest | None = None
     source: str = ""
+    on_shared_items: bool = True
 
-
-@dataclass(frozen=True)
-class Findings:
-    """The first of the `results` is the headline."""
-
-    about: Description
-    results: list[RatedResult]
+    @cached_property
+    def results(self) -> list[RatedResult]:
+        """The first is the headline."""
+        main = [question for question in self.questions if question.key in self.main_keys]
+        rest = [question for question in self.questions if question.key not in self.main_keys]
+        asked = [(question, [question.key]) for question in [*main, *rest]]
+        if len(main) > 1:
+            names = " and ".join(question.name.lower() for question in main)
+            text = f"The mean of {names}, one value for each rater and clip."
+            asked.insert(0, (Asked(self.scale.kind, self.scale.name, text), [each.key for each in main]))
+        caveats = [*[SIMULATED] * self.simulated, *[RATINGS_DUE] * bool(self.provisional), *self.caveats]
+        observations = (
+            Rated(
+                measure=self.scale.measure(question.key, question.name, self.title, not place, question.text),
+                source=self.source,
+                test_set=self.test_set,
+                caveats=caveats,
+                ratings=self.answers.scores(keys, kept_only=True),
+                all_ratings=None if self.answers.kept.all() else self.answers.scores(keys, kept_only=False),
+                unplayed=self.unplayed,
+                baseline=self.baseline,
+                on_shared_items=self.on_shared_items,
+                has_looks=bool(self.decision),
+                decision=None if place else self.decision,
+                is_between_looks=bool(self.decision and not self.decision.stop),
+            )
+            for place, (question, keys) in enumerate(asked)
+        )
+        return [RatedResult.of(each) for each in observations]
 
     @property
     def headline(self) -> RatedResult:
         return self.results[0]
-
-    @property
-    def scale(self) -> Scale:
-        return self.about.scale
 
     @property
     def is_rated(self) -> bool:
@@ -154,34 +174,3 @@ class Findings:
         """By name, for the kept raters who share enough clips with others to be judged."""
         judged, names = flag_raters(self.headline.by_clip), self.headline.ratings.rater_names
         return dict(sorted((names[code] if names else str(code), each) for code, each in judged.items()))
-
-
-def build_findings(answers: Answers, about: Description, *, on_shared_items: bool = True) -> Findings:
-    main = [question for question in about.questions if question.key in about.headline]
-    rest = [question for question in about.questions if question.key not in about.headline]
-    asked = [(question, [question.key]) for question in [*main, *rest]]
-    if len(main) > 1:
-        names = " and ".join(question.name.lower() for question in main)
-        mean = Asked(
-            about.scale.kind, about.scale.name, f"The mean of {names}, one value for each rater and clip."
-        )
-        asked.insert(0, (mean, [question.key for question in main]))
-    caveats = [*[SIMULATED] * about.simulated, *[RATINGS_DUE] * bool(about.provisional), *about.caveats]
-    observations = (
-        Rated(
-            measure=about.scale.measure(question.key, question.name, about.title, not place, question.text),
-            source=about.source,
-            test_set=about.test_set,
-            caveats=caveats,
-            ratings=answers.scores(keys, kept_only=True),
-            all_ratings=None if answers.kept.all() else answers.scores(keys, kept_only=False),
-            unplayed=about.systems,
-            baseline=about.baseline,
-            on_shared_items=on_shared_items,
-            has_looks=bool(about.decision),
-            decision=None if place else about.decision,
-            is_between_looks=bool(about.decision and not about.decision.stop),
-        )
-        for place, (question, keys) in enumerate(asked)
-    )
-    return Findings(about, [RatedResult.of(each) for each in observations])

@@ -11,7 +11,6 @@ from annotation.results.failure_rates import diagnoses_of
 from annotation.results.observations import (
     MISSING_AS,
     Caveat,
-    Checkpoint,
     Doubt,
     Observations,
     Rated,
@@ -40,7 +39,6 @@ class Results:
     results: list[Result]
     references: set[str] = field(default_factory=set)
     retired: set[str] = field(default_factory=set)
-    checkpoints: dict[str, Checkpoint] = field(default_factory=dict)
 
     @cached_property
     def systems(self) -> list[str]:
@@ -73,12 +71,7 @@ def results_of(*sources: Source) -> Results:
     _name(results)
     retired = {name for source in sources for name in source.retired}
     in_use = {name for s in sources for o in s.observations for name in _systems(o) if name not in s.retired}
-    return Results(
-        results,
-        {name for source in sources for name in source.references},
-        retired - in_use,
-        {name: place for source in sources for name, place in source.checkpoints.items()},
-    )
+    return Results(results, {name for source in sources for name in source.references}, retired - in_use)
 
 
 def in_set(source: Source, name: str) -> Source:

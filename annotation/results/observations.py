@@ -268,11 +268,6 @@ class Rated(Observations):
     is_between_looks: bool = False
 
 
-class Checkpoint(NamedTuple):
-    run: str
-    step: int
-
-
 @dataclass
 class Source:
     """All that one study or file holds."""
@@ -281,6 +276,5 @@ class Source:
     references: set[str] = field(default_factory=set)
     """Systems that it knows to be no competitors, such as a MUSHRA test's anchor."""
     retired: set[str] = field(default_factory=set)
-    checkpoints: dict[str, Checkpoint] = field(default_factory=dict)
     shard: "Shard | None" = None
     """If it holds only a share of its items."""

@@ -32,7 +32,7 @@ Section = Table | list[Table] | None
 class Report(Contents, Document):
     @property
     def file_prefix(self) -> str:
-        test = self.findings and self.findings.about.test
+        test = self.findings and self.findings.test
         words = [f"test{test.id}" if test else "", slug_of(self.test_set or ""), "simulated" * self.simulated]
         return "-".join(filter(None, [self.slug, *words]))
 
@@ -134,7 +134,7 @@ class Report(Contents, Document):
     @property
     def scoring_note(self) -> str:
         pending, total = (sum(each.progress[place] for each in self.metrics) for place in (0, 1))
-        if self.study and self.study.is_scoring and (pending or not total):
+        if self.is_scoring and (pending or not total):
             return f"Scoring is under way: {total - pending:,} of {total:,} scores are in."
         if not self.tried:
             return "No automatic scores yet."
@@ -157,13 +157,12 @@ class Report(Contents, Document):
 
     @property
     def _test_set_note(self) -> str:
-        others = self.findings.about.other_sets if self.findings else ()
+        others = self.findings.other_sets if self.findings else ()
         return "" if self.test_set is None else _set_note(self.test_set, others)
 
     @cached_property
     def listeners_verdict(self) -> Verdict:
-        has_tests = self.study and self.study.has_tests
-        why_none = "Listening tests are left out here." if has_tests else "No listening test yet."
+        why_none = "Listening tests are left out here." if self.has_tests else "No listening test yet."
         return self._of_ratings(verdict_of) or Verdict(why_none)
 
     @cached_property
@@ -187,11 +186,10 @@ class Report(Contents, Document):
         return self._methods(with_reasons=False)
 
     def _methods(self, *, with_reasons: bool) -> str:
-        design, screening = (self.study.design, self.study.screening) if self.study else ((), ())
         heard = []
         for findings in self.shown_findings:
-            heard += [_set_note(findings.about.test_set, ())] if self._by_set else []
-            heard += listening_methods(findings, design, screening, with_reasons=with_reasons)
+            heard += [_set_note(findings.test_set, ())] if self._by_set else []
+            heard += listening_methods(findings, self.design, self.screening, with_reasons=with_reasons)
         sentences = [*(heard or ["There are no listening results yet."]), *metric_methods(self.tried_in_set)]
         return " ".join([*filter(None, sentences), f"The analysis used Earwitness {version('earwitness')}."])
 
@@ -223,15 +221,15 @@ class Report(Contents, Document):
 
     def in_reading_order(self) -> Iterator[str | Table]:
         """A terminal is too narrow for the metrics beside the ratings, so they follow them."""
-        if self.study:
-            yield ": ".join([self.title, *([self.findings.about.title] if self.findings else [])])
+        if self.is_study:
+            yield ": ".join([self.title, *([self.findings.title] if self.findings else [])])
         for findings in self.findings_by_set.values():
             yield from filter(None, _findings_text(findings))
-        if not self.study:
+        if not self.is_study:
             return
         if not self.findings:
             yield from [SIMULATED.text * self.simulated, self.listeners_verdict.basis]
-        yield from [self.scoring_note, *self.study.scoring_problems, "\n".join(self.metrics_verdict)]
+        yield from [self.scoring_note, *self.scoring_problems, "\n".join(self.metrics_verdict)]
         yield "\n".join(caveat_lines(self.tried, *self.scores_due))
         yield from filter(None, [*self._metric_tables(), correlations_table(self._correlations)])
 
@@ -243,10 +241,10 @@ class Report(Contents, Document):
 
 
 def _findings_text(findings: Findings) -> Iterator[str | Table | None]:
-    about, verdict, raters = findings.about, verdict_of(findings), findings.about.raters
-    yield _set_note(about.test_set, about.other_sets)
+    verdict, raters = verdict_of(findings), findings.raters
+    yield _set_note(findings.test_set, findings.other_sets)
     yield "\n".join([verdict.basis, *verdict.sentences, *verdict.notes])
-    yield "\n".join(filter(None, [*caveat_lines(findings.results), about.provisional * findings.is_rated]))
+    yield "\n".join(filter(None, [*caveat_lines(findings.results), findings.provisional * findings.is_rated]))
     yield verdicts_table(findings)
     yield from [*rating_tables.ranking_tables(findings), rating_tables.scores_table(findings)]
     differences = rating_tables.differences_tables(findings)

@@ -12,7 +12,6 @@ from annotation.results.observations import (
     RATINGS_DUE,
     SIMULATED,
     Caveat,
-    Checkpoint,
     Doubt,
     Measure,
     Observations,
@@ -126,11 +125,7 @@ def from_scores(data: _Json, source: str) -> Source:
                         size=shard.sizes[key][test_set][language] if shard else size,
                     )
                 )
-    steps = {
-        name: Checkpoint(str(each["run"]), int(each["step"]))
-        for name, each in data.get("checkpoints", {}).items()
-    }
-    return Source(observations, checkpoints=steps, shard=shard)
+    return Source(observations, shard=shard)
 
 
 def _outcomes(

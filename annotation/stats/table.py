@@ -148,7 +148,7 @@ class Answers:
 
     def scores(self, keys: Sequence[str], *, kept_only: bool) -> RatingTable:
         """One value for each hearing: the mean of its answers to these questions."""
-        wanted = np.isin(self.question, [self.question_keys.index(key) for key in keys])
+        wanted = np.isin(self.question, [code for code, key in enumerate(self.question_keys) if key in keys])
         rows = np.flatnonzero(wanted & self.kept if kept_only else wanted)
         _, first, hearing = np.unique(self.hearing[rows], return_index=True, return_inverse=True)
         means = np.bincount(hearing, self.table.score[rows]) / np.bincount(hearing)

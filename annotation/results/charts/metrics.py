@@ -70,7 +70,7 @@ def _axis(metric: ScoredResult) -> Spec:
 def correlations_chart(findings: Findings, found: Sequence[Correlated], cautions: Sequence[str]) -> Spec:
     """By system on the left, and by clip on the right."""
     rows = [{"hconcat": [_by_system(findings, each), _by_clip(findings, each)]} for each in found]
-    title = ", ".join(filter(None, ["Automatic metrics against listening scores", findings.about.test_set]))
+    title = ", ".join(filter(None, ["Automatic metrics against listening scores", findings.test_set]))
     return finished(
         {"vconcat": rows}, title, [f"Listeners' means are on a {how_to_read(findings.scale)}.", *cautions]
     )

@@ -49,14 +49,14 @@ def rating_charts(findings: Findings) -> dict[str, Chart]:
     if not findings.scale.compares or len(pairs) <= _MOST_PAIRS:
         charts["means"] = Chart(
             f"{name} by pair, as in the table of verdicts."
-            if findings.about.decision and findings.scale.compares
+            if findings.decision and findings.scale.compares
             else f"{name} by {unit}, with 95% intervals. The main table has the same figures.",
             partial(_means_chart, findings),
         )
         description = f"Histograms of how often each {unit} got each rating of {name}."
         charts["distributions"] = Chart(description, partial(_distributions_chart, findings))
     # Against a baseline, a large grid would be empty but for one row and column.
-    if pairs and not (findings.about.baseline and is_crowded(pairs)):
+    if pairs and not (findings.baseline and is_crowded(pairs)):
         charts["matrix"] = Chart(
             f"A grid of which systems are reliably better on {name}: "
             f"{sum(pair.reliable for pair in pairs):,} of {len(pairs):,} pairs can be told apart.",
@@ -68,7 +68,7 @@ def rating_charts(findings: Findings) -> dict[str, Chart]:
 def _means_chart(findings: Findings) -> Spec:
     result, scale, (low, high) = findings.headline, findings.scale, findings.scale.ends
     if scale.compares:
-        pairs = baseline_second(findings.about.baseline, result.differences)
+        pairs = baseline_second(findings.baseline, result.differences)
         estimates = {f"{pair.a} over {pair.b}": pair.estimate for pair in pairs}
     else:
         means = result.analysis.systems
@@ -79,7 +79,7 @@ def _means_chart(findings: Findings) -> Spec:
     x = field("mean", scale={"domain": [low, high], "nice": False, "zero": False}, axis=axis)
     even = [{"mean": (low + high) / 2}] if scale.compares else []
     points = [point_of(estimate_cell(each, low, high)) for each in estimates.values()]
-    has_looks = findings.about.decision and scale.compares
+    has_looks = findings.decision and scale.compares
     intervals = "the intervals of their looks" if has_looks else "unadjusted 95% intervals"
     even_line = layer(even, {"type": "rule", "color": GREY, "strokeDash": [4, 3]}, x=x)
     return _titled(
@@ -193,7 +193,7 @@ def _matrix_chart(findings: Findings) -> Spec:
         layer(cells, tile, x=x, y=y, fill=fill),
         layer(cells, symbol, x=x, y=y, color=colour, shape=shape, size=sized),
     ]
-    test = "a verdict at a planned look" if findings.about.decision else "a Holm-adjusted p under 0.05"
+    test = "a verdict at a planned look" if findings.decision else "a Holm-adjusted p under 0.05"
     explanation = f"Reliable means {test}."
     if not crowded:
         layers.append(
@@ -215,10 +215,10 @@ def _cell(row: int, column: int, value: float, outcome: str) -> Spec:
 
 
 def _labelled(findings: Findings, name: str) -> str:
-    role = findings.about.roles.get(name)
+    role = findings.roles.get(name)
     return f"{name} ({role})" if role else name
 
 
 def _titled(chart: Spec, findings: Findings, title: str, explanation: str, **labels: Sequence[str]) -> Spec:
-    title = ", ".join(filter(None, [title, findings.about.test_set]))
+    title = ", ".join(filter(None, [title, findings.test_set]))
     return finished(chart, title, [explanation, *caveat_lines([findings.headline])], **labels)

@@ -78,7 +78,7 @@ def verdict_sentences(decision: "Decision", scale: Scale) -> list[str]:
 
 
 def verdict_notes(findings: Findings, decision: "Decision") -> Iterator[str]:
-    if minutes := minutes_of(decision, findings.about.raters.everyone):
+    if minutes := minutes_of(decision, findings.raters.everyone):
         saved = minutes["saved"]
         yield (
             f"At the planned pace, raters spent {minutes['used']:,} minutes. The full design would take "
@@ -89,7 +89,7 @@ def verdict_notes(findings: Findings, decision: "Decision") -> Iterator[str]:
 
 
 def verdicts_table(findings: Findings) -> Table | None:
-    decision = findings.about.decision
+    decision = findings.decision
     if not (decision and decision.look and findings.is_rated):
         return None
     plan, joiner = decision.plan, "over" if findings.scale.compares else "minus"

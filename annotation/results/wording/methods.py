@@ -45,11 +45,11 @@ def metric_methods(metrics: Sequence[ScoredResult]) -> Iterator[str]:
 
 
 def _marks(findings: Findings) -> list[str]:
-    if not findings.about.causes:
+    if not findings.causes:
         return []
-    test = findings.about.test
+    test = findings.test
     words = "" if test and not test.shows_text else "mark the words that sounded wrong and "
-    names = [f"“{name}”" for name in findings.about.causes.names]
+    names = [f"“{name}”" for name in findings.causes.names]
     return [
         f"After rating a clip, raters could, but did not have to, {words}choose causes from "
         f"{listed(names, most=len(names))}."
@@ -57,8 +57,8 @@ def _marks(findings: Findings) -> list[str]:
 
 
 def _raters(findings: Findings, screening: Sequence[str], *, with_reasons: bool) -> Iterator[str]:
-    raters, kept = findings.about.raters, findings.headline.analysis
-    noun = "simulated rater" if findings.about.simulated else "rater"
+    raters, kept = findings.raters, findings.headline.analysis
+    noun = "simulated rater" if findings.simulated else "rater"
     if raters.excluded:
         reasons = "; ".join(
             f"{reason[:1].lower()}{reason[1:]}" + (f": {count:,}" if count != raters.excluded else "")
@@ -67,15 +67,15 @@ def _raters(findings: Findings, screening: Sequence[str], *, with_reasons: bool)
         total = counted(raters.kept + raters.excluded + raters.pending, noun)
         why = f" ({reasons})" if reasons and with_reasons else ""
         yield f"Of {total}, we excluded {raters.excluded:,}{why}."
-    elif findings.about.test:
+    elif findings.test:
         yield "No rater who answered a trial was excluded."
     if raters.pending:
         yield f"We left out {counted(raters.pending, noun)} who had yet to pass a check."
     yield from screening
     table = findings.headline.ratings
     systems = {*kept.systems, *(name for pair in kept.differences for name in (pair.a, pair.b))}
-    of_what = "" if findings.about.test else f" of {counted(len(systems), 'system')}"
-    each = " for each question" if findings.about.test and len(findings.results) > 1 else ""
+    of_what = "" if findings.test else f" of {counted(len(systems), 'system')}"
+    each = " for each question" if findings.test and len(findings.results) > 1 else ""
     on_items = f" on {counted(len(set(table.item.tolist())), 'item')}" if table.names_items else ""
     yield (
         f"The results rest on {counted(kept.ratings, 'rating')}{each}{of_what}, from "
@@ -85,7 +85,7 @@ def _raters(findings: Findings, screening: Sequence[str], *, with_reasons: bool)
 
 def _comparisons(findings: Findings) -> Iterator[str]:
     pairs, compared = len(findings.headline.analysis.differences), "Each pair of systems"
-    if (baseline := findings.about.baseline) and not findings.about.test:
+    if (baseline := findings.baseline) and not findings.test:
         compared = f"Each pair of a system and the baseline, {baseline},"
     elif baseline:
         yield f"Every page paired one system with the baseline, {baseline}; no other pairs were compared."
@@ -109,7 +109,7 @@ def _comparisons(findings: Findings) -> Iterator[str]:
 def _statistics(findings: Findings) -> Iterator[str]:
     pairs = len(findings.headline.differences)
     clusters = "both rater and item" if findings.headline.ratings.names_items else "rater only"
-    which = "The descriptive" if findings.about.decision else "The"
+    which = "The descriptive" if findings.decision else "The"
     yield (
         f"{which} 95% confidence intervals are t intervals with standard errors clustered by {clusters} "
         "(CR2 correction), and are not adjusted for multiple comparisons."
@@ -119,12 +119,10 @@ def _statistics(findings: Findings) -> Iterator[str]:
             "Near an end of the scale, a mean's interval reached at least as far inwards as one on the "
             "logit scale."
         )
-    if findings.about.decision:
-        yield from method_sentences(findings, findings.about.decision)
+    if findings.decision:
+        yield from method_sentences(findings, findings.decision)
     elif pairs:
-        roles = (
-            f", counting the {listed(list(findings.about.roles.values()))}" if findings.about.roles else ""
-        )
+        roles = f", counting the {listed(list(findings.roles.values()))}" if findings.roles else ""
         holm = f" after Holm's adjustment over the {pairs:,} pairs of systems{roles}" if pairs > 1 else ""
         yield f"A difference was called reliable when its two-sided p was under 0.05{holm}."
     if any(pair.p and not pair.estimate.interval for pair in findings.headline.analysis.differences):

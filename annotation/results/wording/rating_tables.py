@@ -28,7 +28,7 @@ def scores_table(findings: Findings) -> Table | None:
         return None
     if findings.scale.compares:
         return _pairs_table(findings, findings.headline)
-    results, roles, rows = findings.results, findings.about.roles, []
+    results, roles, rows = findings.results, findings.roles, []
     for name in findings.systems:
         scores = [
             replace(mean_cell(each, name), clips=None if name in roles else each.clips(name))
@@ -53,7 +53,7 @@ def scores_table(findings: Findings) -> Table | None:
 
 def differences_tables(findings: Findings) -> list[Table]:
     """A test with planned looks has its table of verdicts instead."""
-    if findings.about.decision or not findings.headline.differences:
+    if findings.decision or not findings.headline.differences:
         return []
     if findings.scale.compares:
         # The headline's pairs are already the table of scores.
@@ -80,7 +80,7 @@ def _pairs_table(findings: Findings, result: RatedResult) -> Table:
     def shares(pair: PairMean) -> list[Cell]:
         return [number_cell(100 * pair.shares[place], percent=True) for place in answers]
 
-    if findings.about.decision:
+    if findings.decision:
         # Only a look may estimate or test a pair.
         rows = [
             [pair_cell(pair), *shares(pair), number_cell(pair.raters), number_cell(pair.n)]
@@ -119,7 +119,7 @@ def pair_cell(pair: Difference) -> Cell:
 
 
 def name_cell(findings: Findings, system: str) -> Cell:
-    return Cell(system, findings.about.roles.get(system, "baseline" * (system == findings.about.baseline)))
+    return Cell(system, findings.roles.get(system, "baseline" * (system == findings.baseline)))
 
 
 def mean_cell(result: RatedResult, system: str) -> Cell:
@@ -171,7 +171,7 @@ def _ranking_table(result: RatedResult, ranking: Ranking) -> Table:
 
 
 def causes_table(findings: Findings) -> Table | None:
-    causes = findings.about.causes
+    causes = findings.causes
     if not causes or not causes.systems:
         return None
     systems = {name: causes.systems[name] for name in findings.systems if name in causes.systems}
@@ -201,7 +201,7 @@ def _share_cell(share: Estimate) -> Cell:
 
 
 def picks_table(findings: Findings) -> Table | None:
-    picks = findings.about.picks or {}
+    picks = findings.picks or {}
     found = [(name, right, row) for name in findings.systems for right, row in picks.get(name, {}).items()]
     if not found:
         return None

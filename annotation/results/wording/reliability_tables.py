@@ -35,7 +35,7 @@ def agreement_table(findings: Findings) -> Table | None:
     ]
     if any(ABSENT in row for row in rows):
         notes.append("Alpha needs clips with two or more raters, and scores that are not all equal.")
-    if findings.about.decision and findings.is_rated:
+    if findings.decision and findings.is_rated:
         table = findings.headline.by_clip
         shared = int(np.count_nonzero(np.bincount(joint_codes(table.system, table.item)) > 1))
         if shared < _FEWEST_SHARED_CLIPS:
@@ -132,7 +132,7 @@ def _rows(findings: Findings, figures: Callable[[RatedResult], list[float | None
 
 def exclusions_table(findings: Findings) -> Table | None:
     # Only the raters who count are in a look, so there is no second set of verdicts to set beside them.
-    has_looks, scale = findings.about.decision and findings.is_rated, findings.scale
+    has_looks, scale = findings.decision and findings.is_rated, findings.scale
     if not findings.has_exclusions or (has_looks and scale.compares):
         return None
     panels = kept, everyone = findings.headline, findings.headline.everyone

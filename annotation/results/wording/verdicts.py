@@ -26,7 +26,7 @@ def verdict_of(findings: Findings) -> Verdict:
     if not findings.is_rated:
         return Verdict(_why_unrated(findings))
     on, kept = f"On {findings.headline.measure.label} ({findings.scale.phrase})", findings.headline.analysis
-    if not (decision := findings.about.decision):
+    if not (decision := findings.decision):
         evidence = f"{counted(kept.ratings, 'rating')} by {counted(kept.raters, 'rater')}"
         return Verdict(f"{on}, from {evidence}:", _listeners_verdict(findings))
     if look := decision.look:
@@ -40,7 +40,7 @@ def verdict_of(findings: Findings) -> Verdict:
 def _why_unrated(findings: Findings) -> str:
     if findings.has_exclusions:
         return "No ratings count yet: every rater so far is excluded, or has yet to pass the checks."
-    if findings.about.test and not findings.about.test.has_opened:
+    if findings.test and not findings.test.has_opened:
         return "No ratings yet: this listening test has not opened."
     return "No ratings yet."
 
@@ -53,9 +53,9 @@ def _listeners_verdict(findings: Findings) -> list[str]:
     if not pairs:
         return [f"Only {name} has ratings, so there is nothing to compare it with." for name in ranked]
     if findings.scale.tells_apart:
-        return [_told_apart(pair) for pair in baseline_second(findings.about.baseline, pairs)]
-    if findings.about.baseline:
-        return _against_baseline(findings.about.baseline, pairs)
+        return [_told_apart(pair) for pair in baseline_second(findings.baseline, pairs)]
+    if findings.baseline:
+        return _against_baseline(findings.baseline, pairs)
     if not wins:
         who = listed(ranked) if len(ranked) <= _MOST_SPELLED_OUT else f"The {len(ranked):,} systems"
         return [
@@ -65,7 +65,7 @@ def _listeners_verdict(findings: Findings) -> list[str]:
     if len(ranked) <= _MOST_SPELLED_OUT:
         return _every_pair(ranked, pairs)
     # That the hidden reference wins and the anchor loses is no news.
-    contenders = [name for name in ranked if name not in findings.about.roles]
+    contenders = [name for name in ranked if name not in findings.roles]
     first, last = findings.headline.best(contenders), contenders[-1]
     reliable = wins.total()
     tally = (
@@ -77,7 +77,7 @@ def _listeners_verdict(findings: Findings) -> list[str]:
     if findings.scale.compares:
         return [f"{first} does best over its pairs. It {standing(first, pairs)}.", tally]
     top, bottom = (decimal(kept.systems[name].estimate.value) for name in (first, last))
-    field = f"of the {len(contenders):,} systems" + (" under test" if findings.about.roles else "")
+    field = f"of the {len(contenders):,} systems" + (" under test" if findings.roles else "")
     means = [kept.systems[name].estimate.value for name in contenders]
     highest = (
         "has the highest mean"

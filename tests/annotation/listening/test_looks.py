@@ -210,10 +210,10 @@ def test_a_withdrawal_that_undoes_the_stop_leaves_it_provisional_until_reopened(
     test = stopping_test(first=5)
     erase_rater(rated(test, *["alpha"] * 5)[3])
     assert verdicts(test) == [(None, 0)] and test.status == "closed"
-    assert "undid its stop" in findings_of(test).about.provisional
+    assert "undid its stop" in findings_of(test).provisional
     open_test(test)
     rated(test, "alpha")
-    assert verdicts(test) == [("better", 1)] and not findings_of(test).about.provisional
+    assert verdicts(test) == [("better", 1)] and not findings_of(test).provisional
 
 
 def test_the_open_link_admits_what_the_next_look_needs_and_idle_places_come_free(client, clock):

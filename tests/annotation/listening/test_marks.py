@@ -117,7 +117,7 @@ def test_every_page_offers_the_items_words_and_takes_marks_alike(clock):
     for trial in trials:
         assert trial_payload(trial)["words"] == ["Hello", "there."]
         assert [mark["words"] for mark in trial.marks] == [["there."]] * 2
-    assert [shares[""].n for shares in findings_of(test).about.causes.systems.values()] == [2, 2]
+    assert [shares[""].n for shares in findings_of(test).causes.systems.values()] == [2, 2]
 
 
 def test_a_hidden_text_stays_hidden():
@@ -222,4 +222,4 @@ def test_a_test_in_which_nobody_marked_anything_says_so(admin_client, clock, tmp
         "Marked by" not in admin_client.get(reverse("listen", args=[test.study.slug]), {"sort": "marks"}).text
     )
     (tmp_path / "export").write_text("".join(raw_csv(test)), newline="")
-    assert analyze_file(tmp_path / "export", RatingsOptions()).report.findings.about.causes.raters == 1
+    assert analyze_file(tmp_path / "export", RatingsOptions()).report.findings.causes.raters == 1

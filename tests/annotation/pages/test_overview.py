@@ -64,7 +64,7 @@ def test_the_chosen_set_and_test_stay_chosen_across_pages_that_have_no_use_for_t
     assert f'/listen/?test={test.pk}&amp;set=test-zh">Listen' in page
     # The test does not play the other set, whose report is then of its own test.
     report = admin_client.get(reverse("report", args=[two_sets.slug]), {"set": "test-en", "test": test.pk})
-    assert report.context["document"].findings.about.title == "English MOS"
+    assert report.context["document"].findings.title == "English MOS"
 
 
 def test_an_unfinished_study_says_what_comes_next(admin_client):

@@ -1,5 +1,6 @@
 import json
 import random
+from dataclasses import fields
 
 import pytest
 
@@ -23,6 +24,10 @@ def figures(value, path=()):
     return {place: leaf for key, each in value.items() for place, leaf in figures(each, (*path, key)).items()}
 
 
+def described(findings):
+    return {each.name: getattr(findings, each.name) for each in fields(findings) if each.name != "answers"}
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_analysing_a_studys_export_gives_the_studys_report(db, tmp_path, kind):
     study = make_study(systems=("=1+1", "007", "7.0"), items=3, seconds=1.0, prompts=True, simulated=True)
@@ -42,16 +47,16 @@ def test_analysing_a_studys_export_gives_the_studys_report(db, tmp_path, kind):
     for careless in (False, True, False, False):
         rate(test, opinion, careless=careless)
     expected = findings_of(test)
-    assert expected.about.raters.excluded and expected.about.raters.kept and expected.about.provisional
+    assert expected.raters.excluded and expected.raters.kept and expected.provisional
     if kind == "cmos":
         assert Rating.objects.filter(trial__purpose="scored", counted=False).exists()
     only_in_a_study = dict.fromkeys(["id", "status", "coverage"])
-    in_a_study = {"source": study.slug, "test": expected.about.test}
+    in_a_study = {"source": study.slug, "test": expected.test}
     for write in (raw_csv, raw_json):
         (tmp_path / "export").write_text("".join(write(test)), newline="")
         analyzed = analyze_file(tmp_path / "export", RatingsOptions())
-        assert analyzed.report.findings.about.simulated
-        assert figures(vars(analyzed.report.findings.about) | in_a_study) == figures(vars(expected.about))
+        assert analyzed.report.findings.simulated
+        assert figures(described(analyzed.report.findings) | in_a_study) == figures(described(expected))
         wanted = figures(findings_as_dict(expected) | only_in_a_study)
         assert figures(findings_as_dict(analyzed.report.findings)) == pytest.approx(wanted)
         assert '"warnings": []' in json.dumps(analyzed.as_dict())

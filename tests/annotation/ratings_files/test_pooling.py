@@ -38,7 +38,7 @@ def test_several_tests_are_refused_until_one_is_chosen(analyze, column, rows):
     with pytest.raises(InputError, match=r"several listening tests \('one', 'two'\). Choose one with --test"):
         analyze(column, rows)
     chosen = analyze(column, [*rows, "a,A,u9,,one"], test="two")
-    assert (mean(chosen), chosen.warnings, chosen.report.findings.about.title) == (2, [], "t, two")
+    assert (mean(chosen), chosen.warnings, chosen.report.findings.title) == (2, [], "t, two")
     with pytest.raises(InputError, match=r"no listening test 'three'. It has 'one', 'two'"):
         analyze(column, rows, test="three")
 

@@ -19,7 +19,7 @@ def read(tmp_path):
         path = tmp_path / "r.csv"
         with path.open("w", encoding="utf-8") as file:
             file.write(rows) if isinstance(rows, str) else csv.writer(file).writerows(rows)
-        found, _ = without_blanks(one_rating_a_row(read_columns(path, "r.csv", RatingsOptions(**options))))
+        found = without_blanks(one_rating_a_row(read_columns(path, "r.csv", RatingsOptions(**options))))
         scores, _ = checked_scores(found, options.get("scale", ""))
         means = {
             name: statistics.fmean(scores[found["system"].codes == code])

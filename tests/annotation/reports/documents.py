@@ -1,7 +1,7 @@
 from dataclasses import replace
 from xml.etree import ElementTree
 
-from annotation.results.findings import Asked, Description, build_findings
+from annotation.results.findings import Asked, Findings
 from annotation.results.observations import Scale
 from annotation.results.report import Report
 from annotation.stats.table import RaterCounts, RatingTable
@@ -20,9 +20,9 @@ def file_document(names=("A", "B"), grids=GRIDS, **about):
         for item, score in enumerate(scores)
         if score != "."
     )
-    plain = Description("A file", Scale("mos", "MOS", 1, 5), [Asked("score", "Score")], RaterCounts(4))
-    findings = build_findings(answers_to_one_question(table, "score"), replace(plain, **about))
-    return Report("A file", "file", {"": findings})
+    scale, answers = Scale("mos", "MOS", 1, 5), answers_to_one_question(table, "score")
+    findings = replace(Findings("A file", scale, [Asked("score", "Score")], RaterCounts(4), answers), **about)
+    return Report("A file", "file", {"": findings}, simulated=findings.simulated)
 
 
 def exported_text(document, name):

@@ -6,7 +6,7 @@ from django.test.utils import CaptureQueriesContext
 from annotation.listening.setup.item_choice import ItemChoice
 from annotation.models import Recipe
 from annotation.reports.current import build_report
-from annotation.results.findings import Asked, Description, build_findings
+from annotation.results.findings import Asked, Findings
 from annotation.results.observations import Scale
 from annotation.results.report import Report
 from annotation.stats.table import RaterCounts, RatingTable
@@ -28,10 +28,9 @@ RATES = {"alpha": [0, 10, 0, 10, 0, 0], "beta": [20, 40, 30, 40, 20, 30]}
 
 def document_of(rows):
     table = RatingTable.from_rows(rows)
-    about = Description(
-        "A file", Scale("mos", "MOS", 1, 5), [Asked("mos", "MOS")], RaterCounts(len(table.rater_names))
-    )
-    return Report("A file", "file", {"": build_findings(answers_to_one_question(table, "mos"), about)})
+    raters, answers = RaterCounts(len(table.rater_names)), answers_to_one_question(table, "mos")
+    findings = Findings("A file", Scale("mos", "MOS", 1, 5), [Asked("mos", "MOS")], raters, answers)
+    return Report("A file", "file", {"": findings})
 
 
 def test_the_verdict_on_62_systems_is_three_sentences():

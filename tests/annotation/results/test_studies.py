@@ -277,4 +277,4 @@ def test_an_output_that_came_after_a_test_opened_still_counts_as_unplayed(db):
     test = make_open_test(study, kind="comparative")
     test.items.set(study.items.all())
     late.save()
-    assert findings_of(test).about.systems == {"a": 1, "b": 0, "c": 0}
+    assert findings_of(test).unplayed == {"a": 1, "b": 0, "c": 0}

@@ -132,7 +132,7 @@ def test_a_benchmarks_data(tmp_path, suite):
 )
 def test_a_file_of_ratings(tmp_path, sample, options):
     def read():
-        found, _ = without_blanks(one_rating_a_row(read_columns(path, path.name, RatingsOptions(**options))))
+        found = without_blanks(one_rating_a_row(read_columns(path, path.name, RatingsOptions(**options))))
         scores, (low, high) = checked_scores(found, "")
         assert low <= scores.min() <= scores.max() <= high
 
