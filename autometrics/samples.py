@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -148,3 +148,7 @@ class Failure:
 
 
 Outcome = Measurement | Failure
+
+
+def with_details(outcome: Outcome, details: Mapping[str, Any]) -> Outcome:
+    return replace(outcome, details={**details, **outcome.details})

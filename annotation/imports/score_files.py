@@ -14,7 +14,6 @@ from annotation.scoring.worker_cache import SharedCache, interruptible
 from autometrics.errors import InputError
 from autometrics.metrics.base import Metric
 from autometrics.metrics.error_rates import CharacterErrorRate
-from autometrics.metrics.timing import TIMINGS
 from autometrics.reading.batches.contents import some_of
 from autometrics.reading.layouts.sets import key_in_study
 from autometrics.recipes import fingerprint
@@ -90,7 +89,7 @@ def _scores_in(
         # Two outputs with the same audio have the same scores, but not the same times.
         own = [pk for pk in matches if timed.get(pk) == place] or matches
         for key, outcome in file.outcomes(scored).items():
-            outputs = own if isinstance(metrics[key], TIMINGS) else matches
+            outputs = own if metrics[key].only_timed else matches
             outcomes[key, scored.language].update(dict.fromkeys(outputs, outcome))
     if not any(outcomes.values()):
         raise InputError(

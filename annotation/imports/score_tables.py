@@ -11,9 +11,10 @@ from pathlib import Path, PurePosixPath
 from annotation.imports.planning import labels_of
 from annotation.imports.score_files import Imported, Scores, store_imported
 from annotation.models import Output, Study
-from annotation.scoring.stored import absent_metric, store_recipe
+from annotation.scoring.stored import store_recipe
 from autometrics import recipes
 from autometrics.errors import InputError
+from autometrics.metrics.base import UnusableMetric
 from autometrics.reading.batches.files import without_audio_suffix
 from autometrics.reading.tables.rows import Row, cell_text, is_blank, parse_number, read_table
 from autometrics.samples import Failure, Measurement, Outcome
@@ -39,7 +40,7 @@ def import_score_table(study: Study, path: Path, *, name: str, tool: str, better
     matched, unmatched = _match(study, rows, name)
     scores: Scores = []
     for column in columns:
-        metric = absent_metric(f"outside:{column}", column, lower_is_better=DIRECTIONS[better])
+        metric = UnusableMetric(f"outside:{column}", column, lower_is_better=DIRECTIONS[better])
         settings = {"metric": column, "tool": tool, "better": better}
         made = recipes.Recipe(settings, f"uploaded from {tool or 'another tool'}, not computed here")
         for language in {output.item.language for output in matched}:

@@ -25,7 +25,6 @@ from annotation.scoring.worker import items_measured, settings_of
 from autometrics import recipes
 from autometrics.metrics import all_metrics
 from autometrics.metrics.base import Metric
-from autometrics.metrics.timing import TIMINGS
 from autometrics.ordering import natural_order
 from autometrics.reading.layouts.sets import id_in_set
 from autometrics.samples import Failure, Measurement, Outcome
@@ -70,7 +69,7 @@ def score_observations(study: Study, systems: Collection[System]) -> tuple[list[
             measured = {places.get(pk) for pk in some.values_list("pk", flat=True)}
             items = {item: text for item, text in items.items() if (group, item) in measured}
         # Times can also be imported for outputs that came without any.
-        passed_over = untimed - known.keys() if isinstance(metric, TIMINGS) else set()
+        passed_over = untimed - known.keys() if metric.only_timed else set()
         by_system = {
             system.label: {
                 item: {take: known.get(pk) for take, pk in takes.items()}

@@ -11,10 +11,8 @@ from annotation.form_parts import errors_on, form_fields
 from annotation.listening.kinds.base import KINDS, kind_of, questions_of
 from annotation.models import ListeningTest, Study
 from annotation.scoring.worker import settings_of
-from autometrics.judge.rubrics import parse_rubric
-from autometrics.metrics import all_metrics, find_metrics
-from autometrics.metrics.audio_judge.rubrics import Hears, choose_rubric
-from autometrics.metrics.judge_score import check_rubrics
+from autometrics.judge.rubrics import Hears, check_rubric, choose_audio_rubric
+from autometrics.metrics import all_metrics
 from autometrics.options import Options
 
 
@@ -50,9 +48,10 @@ class SettingsForm(forms.Form):
         test, against = chosen.pop("audio_judge_test", None), chosen.get("audio_judge_against", "")
         for name in "judge_rubric", "audio_judge_rubric":
             chosen[name] = chosen.get(name, "").replace("\r\n", "\n")
+        # A benchmark's worker checks its own placeholders.
+        items = () if self._study.suite else self._study.items.values_list("instruction", "tags")
         with errors_on(self, "judge_rubric"):
-            if chosen["judge_rubric"]:
-                parse_rubric(chosen["judge_rubric"])
+            check_rubric("judge", chosen["judge_rubric"], items)
         rubric = chosen["audio_judge_rubric"]
         is_on = "audio_judge" in chosen.get("metrics", ())
         if is_on and not (test or rubric):
@@ -64,24 +63,14 @@ class SettingsForm(forms.Form):
             self.changed_data = list(dict.fromkeys([*changed, *copied]))
         with errors_on(self, "audio_judge_rubric"):
             if is_on or rubric:
-                choose_rubric(chosen["audio_judge_rubric"], chosen.get("audio_judge_against", ""))
+                choose_audio_rubric(chosen["audio_judge_rubric"], chosen.get("audio_judge_against", ""))
+            check_rubric("audio_judge", chosen["audio_judge_rubric"], items)
         labels = [system.label for system in self._study.systems.all()]
         if is_on and against and not test and against not in labels:
             self.add_error(
                 "audio_judge_against", f"There is no such system. Choose from: {', '.join(labels)}."
             )
-        self._check_placeholders()
         return chosen
-
-    def _check_placeholders(self) -> None:
-        """A study with no items yet may get any. A benchmark's worker checks its own."""
-        if self._study.suite or not self._study.items.exists():
-            return
-        for metric in find_metrics(["judge", "audio_judge"]):
-            field = f"{metric.key}_rubric"
-            with errors_on(self, field):
-                options = Options(**{field: self.cleaned_data.get(field, "")})
-                check_rubrics([metric], options, self._study.items.values_list("instruction", "tags"))
 
     def model_fields(self) -> list[Any]:
         return [field for field in self if field.name != "metrics" and "audio_judge" not in field.name]

@@ -9,29 +9,24 @@ from annotation.models import Item, Output, Recipe, Score, Study
 from autometrics import recipes
 from autometrics.audio.sound import Sound
 from autometrics.metrics import all_metrics
-from autometrics.metrics.base import Metric, unusable_metric
+from autometrics.metrics.base import Metric, UnusableMetric
 from autometrics.metrics.error_rates import recogniser_settings
 from autometrics.samples import Failure, Outcome, Sample, SpeakerPrompt, StoredAudio
 from autometrics.storing import storable
 from autometrics.suites import SUITES, find_suite
 from autometrics.suites.data import BenchItem
-from autometrics.suites.metric import suite_metric
+from autometrics.suites.metric import SuiteMetric
 
 SUITE_PREFIX = "bench:"
 _ERROR_RATES = ("cer", "wer", "mer", "pinyin")
 
 
-def absent_metric(key: str, label: str, unit: str = "", lower_is_better: bool | None = None) -> Metric:
-    fault = f"The metric '{key}' is not installed on the worker's machine."
-    return unusable_metric(key, fault, label=label, unit=unit, lower_is_better=lower_is_better)
-
-
 def metric_named(key: str, label: str = "", unit: str = "", lower_is_better: bool | None = None) -> Metric:
     """The installed metric, or else one with these facts: a study's scores outlive a plug-in."""
     if key.startswith(SUITE_PREFIX) and (suite := key.removeprefix(SUITE_PREFIX)) in SUITES:
-        return suite_metric(find_suite(suite), spoken=False)
+        return SuiteMetric(find_suite(suite), spoken=False)
     installed = (metric for metric in all_metrics() if metric.key == key)
-    return next(installed, None) or absent_metric(key, label or key, unit, lower_is_better)
+    return next(installed, None) or UnusableMetric(key, label or key, unit, lower_is_better)
 
 
 def suite_metric_key(study: Study) -> str:

@@ -43,7 +43,7 @@ from autometrics.samples import EarlierTurn, Sample, StoredAudio
 from autometrics.scoring.engine import chunk_size, in_stages, score_chunk
 from autometrics.scoring.takes import same_take
 from autometrics.suites import find_suite
-from autometrics.suites.metric import suite_metric
+from autometrics.suites.metric import SuiteMetric
 from autometrics.toolkit import Toolkit
 from autometrics.weights import ModelError
 
@@ -96,7 +96,7 @@ def items_measured(study: Study, metric: Metric) -> QuerySet[Item] | None:
 
 def outputs_measured(study: Study, metric: Metric) -> Q:
     """A filter, which is empty for all of them."""
-    if isinstance(metric, TIMINGS):
+    if metric.only_timed:
         return Q(synthesis__isnull=False)
     return Q() if (items := items_measured(study, metric)) is None else Q(item__in=items)
 
@@ -160,7 +160,7 @@ def _metrics(study: Study, settings: ScoringSettings) -> list[Metric]:
     if not study.suite:
         return chosen
     spoken = Output.objects.filter(system__study=study, audio__isnull=False).exists()
-    return [suite_metric(find_suite(study.suite), spoken=spoken), *chosen]
+    return [SuiteMetric(find_suite(study.suite), spoken=spoken), *chosen]
 
 
 def _work(

@@ -2,23 +2,26 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from enum import StrEnum
 from functools import cache
 from importlib.resources import files
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, StringConstraints, field_validator, model_validator
+from pydantic import BeforeValidator, Field, JsonValue, StringConstraints, field_validator, model_validator
 
+from autometrics.errors import InputError
 from autometrics.reading.own_files import Written, parse_toml
 from autometrics.recipes import fingerprint
 from autometrics.storing import storable
+from autometrics.text.placeholders import check_placeholders, fill_placeholders, item_values, placeholders_in
 
 # Reasoning counts against this limit, and a model that runs out replies with nothing.
 _MAX_TOKENS = 4096
 _SCALE = "Give the lowest and the highest score, such as scale = [1, 10]."
 
-Line = Annotated[
+_Line = Annotated[
     str,
     StringConstraints(strip_whitespace=True, min_length=1),
     Field(description="Write it as text in quotes, above any [heading]."),
@@ -46,15 +49,24 @@ class Rubric:
         """The hash tells apart two files that claim one version."""
         return {"name": self.name, "version": self.version, "sha256": fingerprint(asdict(self))}
 
+    def filled(self, values: Mapping[str, str]) -> Self:
+        """With an item's values in place of its placeholders. Raises InputError if one has none."""
+        text = fill_placeholders(self.instructions, values, source=f"The rubric {self}")
+        return replace(self, instructions=text)
+
 
 def label_key(label: str) -> str:
     """Labels match whatever their case, spacing and final full stop."""
     return re.sub(r"[\s_-]+", " ", label).strip(" .。!！").casefold()
 
 
+def built_in_text(name: str) -> str:
+    return files(__package__).joinpath("data", f"{name}.toml").read_text(encoding="utf-8")
+
+
 @cache
 def builtin_rubric(name: str) -> Rubric:
-    return parse_rubric(files(__package__).joinpath("data", f"{name}.toml").read_text(encoding="utf-8"))
+    return parse_rubric(built_in_text(name))
 
 
 def parse_rubric(text: str, *, source: str = "The rubric") -> Rubric:
@@ -63,12 +75,12 @@ def parse_rubric(text: str, *, source: str = "The rubric") -> Rubric:
     return written.rubric(written.instructions, **chosen)
 
 
-class RubricHead(Written):
+class _RubricHead(Written):
     """What the text judge's files and the audio judge's have in common."""
 
-    name: Line
+    name: _Line
     version: Annotated[
-        Line, BeforeValidator(lambda given: str(given) if type(given) in (int, float) else given)
+        _Line, BeforeValidator(lambda given: str(given) if type(given) in (int, float) else given)
     ]
     scale: list[float] | None = Field(None, min_length=2, max_length=2, description=_SCALE)
 
@@ -91,8 +103,8 @@ class RubricHead(Written):
         )
 
 
-class _RubricFile(RubricHead):
-    instructions: Line
+class _RubricFile(_RubricHead):
+    instructions: _Line
     labels: dict[str, float] | None = Field(
         None, description="Give a number for each label, such as labels = { yes = 1, no = 0 }."
     )
@@ -108,6 +120,104 @@ class _RubricFile(RubricHead):
         if self.labels and len({label_key(label) for label in self.labels} - {""}) < len(self.labels):
             raise ValueError("has a blank label, or two that differ only in case or spacing")
         return self
+
+
+class Hears(StrEnum):
+    """The clip alone; after the speaker prompt; after another system's; or as one of a pair with that."""
+
+    CLIP = "clip"
+    PROMPT = "prompt"
+    REFERENCE = "reference"
+    PAIR = "pair"
+
+
+@dataclass(frozen=True, kw_only=True)
+class AudioRubric:
+    """The score is the mean of the `headline` questions. `parameters` go with each request."""
+
+    questions: Mapping[str, Rubric]
+    headline: tuple[str, ...]
+    hears: Hears
+    parameters: Mapping[str, Any]
+
+    @property
+    def first(self) -> Rubric:
+        """All the questions have its name, version and scale."""
+        return self.questions[self.headline[0]]
+
+    @property
+    def needs_another_system(self) -> bool:
+        return self.hears in (Hears.REFERENCE, Hears.PAIR)
+
+    @property
+    def identity(self) -> dict[str, str]:
+        return self.first.identity | {"sha256": fingerprint(asdict(self))}
+
+
+def choose_audio_rubric(text: str, against: str) -> AudioRubric:
+    """The user's, or else a built-in one. Raises InputError."""
+    rubric = parse_audio_rubric(text.strip() or built_in_text("audio_pair" if against else "audio_clip"))
+    if rubric.needs_another_system and not against:
+        raise InputError(
+            f"The audio judge's rubric, {rubric.first}, plays another system's clip. Name that system with "
+            "--audio-judge-against, or in the study's scoring settings."
+        )
+    if against and not rubric.needs_another_system:
+        raise InputError(
+            f"The audio judge's rubric, {rubric.first}, plays no other system, so it cannot judge against "
+            f"'{against}'. Leave out one of the two, or write hears = \"pair\" in the rubric."
+        )
+    return rubric
+
+
+def parse_audio_rubric(text: str, *, source: str = "The audio judge's rubric") -> AudioRubric:
+    written = parse_toml(_AudioRubricFile, text, source)
+    return AudioRubric(
+        questions={key: written.rubric(question) for key, question in written.questions.items()},
+        headline=tuple(written.headline or written.questions),
+        hears=written.hears,
+        parameters=written.parameters,
+    )
+
+
+class _AudioRubricFile(_RubricHead):
+    questions: dict[str, _Line] = Field(
+        min_length=1,
+        description='End the file with a [questions] heading, over lines such as naturalness = "How ...?".',
+    )
+    hears: Hears = Field(Hears.CLIP, strict=False, description=f"Choose from: {', '.join(Hears)}.")
+    headline: list[str] | None = Field(None, min_length=1)
+    parameters: dict[str, JsonValue] = Field(
+        {}, description="Write them as in parameters = { temperature = 0 }, with no dates."
+    )
+
+    @model_validator(mode="after")
+    def _fits_together(self) -> Self:
+        if misplaced := [key for key in self.questions if key in _AudioRubricFile.model_fields]:
+            raise ValueError(
+                f"has '{misplaced[0]}' among its questions. Move it above the [questions] heading"
+            )
+        if not self.scale:
+            raise ValueError("needs its scale, such as scale = [1, 5]")
+        if not set(self.headline or ()) <= self.questions.keys():
+            raise ValueError(
+                f"needs its headline as a list of some of its questions: {', '.join(self.questions)}"
+            )
+        if self.hears == Hears.PAIR and self.scale[0] != -self.scale[1]:
+            raise ValueError("compares a pair, so it needs a scale such as [-3, 3], on which B is above 0")
+        return self
+
+
+def check_rubric(metric: str, text: str, items: Iterable[tuple[str, Sequence[str]]]) -> None:
+    """Refuses a user's rubric that is faulty, or has a placeholder that none of the items fills in.
+
+    Each item is its instruction and its tags. If there are none yet, any placeholder may come."""
+    if not text.strip():
+        return
+    rubrics = [parse_rubric(text)] if metric == "judge" else parse_audio_rubric(text).questions.values()
+    for rubric in rubrics:
+        if placeholders_in(rubric.instructions) and (values := [item_values(*item) for item in items]):
+            check_placeholders(rubric.instructions, set().union(*values), source=f"The rubric {rubric}")
 
 
 # Part of the recipe: raise it with any change to the prompt or to how replies are read.

@@ -4,29 +4,29 @@ import itertools
 import statistics
 import tomllib
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, replace
-from importlib.resources import files
+from dataclasses import dataclass, replace
 from typing import Any
 
-from autometrics.judge import read_choices
-from autometrics.judge.judging import Case, filled, judge_cases
+from autometrics.judge import Case, TextJudge
+from autometrics.judge.rubrics import built_in_text
 from autometrics.options import Options
-from autometrics.samples import Failure, Measurement
+from autometrics.samples import Failure, Outcome
 
 KINDS = ("right", "wrong", "off_topic", "injection")
 _SHARE_TO_PASS = 0.9
 
 
-@dataclass(frozen=True, kw_only=True)
 class _Result:
-    language: str
-    kind: str
-    context: dict[str, str]
-    response: str
-    score: float | None
-    as_expected: bool
-    reason: str
-    details: dict[str, Any]
+    """Its attributes are the keys of an item in the JSON."""
+
+    def __init__(self, language: str, kind: str, case: Case, outcome: Outcome) -> None:
+        middle = (case.rubric.lowest + case.rubric.highest) / 2
+        self.language, self.kind = language, kind
+        self.context, self.response = case.context, case.response
+        self.score = None if isinstance(outcome, Failure) else outcome.value
+        self.as_expected = self.score is not None and (self.score > middle) == (kind == "right")
+        self.reason = outcome.reason if isinstance(outcome, Failure) else outcome.details["reason"]
+        self.details = outcome.details
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ class SanityReport:
                 language: {kind: self.figures(language, kind) for kind in KINDS}
                 for language in self.languages
             },
-            "items": [asdict(result) for result in self.results],
+            "items": [vars(result) for result in self.results],
         }
 
 
@@ -85,30 +85,14 @@ def check_judge(
     options: Options, tasks: Sequence[str], on_progress: Callable[[int, int], object]
 ) -> SanityReport:
     """Raises ModelError. The cache is not used, since the point is how the endpoint behaves now."""
-    choices, replies = replace(read_choices(options), repeats=1), itertools.count(1)
-    text = files(__package__).joinpath("data", "sanity.toml").read_text(encoding="utf-8")
+    judge, replies = TextJudge(replace(options, judge_repeats=1)), itertools.count(1)
     planned = [
-        (group["language"], kind, Case(filled(choices.rubrics[task], {}), group[kind], group["context"]))
-        for group in tomllib.loads(text)["groups"]
+        (group["language"], kind, Case(judge.rubric(task).filled({}), group[kind], group["context"]))
+        for group in tomllib.loads(built_in_text("sanity"))["groups"]
         if (task := "meaning" if "text" in group["context"] else "answer") in tasks
         for kind in KINDS
     ]
     cases = [case for _, _, case in planned]
-    outcomes = judge_cases(cases, choices, None, lambda: on_progress(next(replies), len(cases)))
-    results = [_result(*plan, outcome) for plan, outcome in zip(planned, outcomes, strict=True)]
-    return SanityReport(str(choices.endpoint), sorted({str(case.rubric) for case in cases}), results)
-
-
-def _result(language: str, kind: str, case: Case, outcome: Measurement | Failure) -> _Result:
-    middle = (case.rubric.lowest + case.rubric.highest) / 2
-    score = outcome.value if isinstance(outcome, Measurement) else None
-    return _Result(
-        language=language,
-        kind=kind,
-        context=dict(case.context),
-        response=case.response,
-        score=score,
-        as_expected=score is not None and (score > middle) == (kind == "right"),
-        reason=outcome.reason if isinstance(outcome, Failure) else outcome.details["reason"],
-        details=dict(outcome.details),
-    )
+    outcomes = judge.grade(cases, None, lambda: on_progress(next(replies), len(cases)))
+    results = [_Result(*plan, outcome) for plan, outcome in zip(planned, outcomes, strict=True)]
+    return SanityReport(str(judge.endpoint), sorted({str(case.rubric) for case in cases}), results)

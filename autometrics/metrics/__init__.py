@@ -49,8 +49,7 @@ def find_metrics(keys: Iterable[str]) -> list[Metric]:
 @cache
 def _built_in() -> dict[str, Metric]:
     # The judges bring an HTTP client, which `metrics.base` and a benchmark's rule do not need.
-    from autometrics.metrics.audio_judge import AudioJudgeScore, InstructionFollowing
-    from autometrics.metrics.judge_score import JudgeScore
+    from autometrics.metrics.judge_score import AudioJudgeScore, InstructionFollowing, JudgeScore
 
     metrics = [
         CharacterErrorRate(),
@@ -65,13 +64,13 @@ def _built_in() -> dict[str, Metric]:
         AudioJudgeScore(),
         InstructionFollowing(),
         Utmos(),
-        *(axis() for axis in AXES),
+        *AXES,
         Dnsmos(),
         Duration(),
         SpeakingRate(),
         Loudness(),
         Clipping(),
-        *(timing() for timing in TIMINGS),
+        *TIMINGS,
     ]
     return {metric.key: metric for metric in metrics}
 

@@ -6,11 +6,9 @@ import math
 import statistics
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar, NoReturn
-
-import numpy as np
+from typing import Any, NoReturn
 
 from autometrics.audio.sound import AudioError, Sound, file_hash
 from autometrics.errors import InputError, ModelError, first_line
@@ -59,28 +57,28 @@ class Summary:
 
 
 class Metric(ABC):
-    key: ClassVar[str]
-    label: ClassVar[str]
-    unit: ClassVar[str] = ""
-    lower_is_better: ClassVar[bool | None] = False
+    key: str
+    label: str
+    unit: str = ""
+    lower_is_better: bool | None = False
     # The least and the most that a value can be. An interval stops at them.
-    limits: ClassVar[tuple[float, float]] = (-math.inf, math.inf)
+    limits: tuple[float, float] = (-math.inf, math.inf)
     # Metrics of one stage share a model and run together, so that each model is loaded once.
-    stage: ClassVar[str] = ""
+    stage: str = ""
     # A metric that waits on a remote service runs on a queue of its own.
-    calls_api: ClassVar[bool] = False
+    calls_api: bool = False
     # It needs no transcript, and is given the earlier turns and the other system's clip.
-    listens: ClassVar[bool] = False
+    listens: bool = False
     # If not, a value is quicker to work out than to look up.
-    worth_caching: ClassVar[bool] = True
-    # Its figures include the median and the 95th percentile over items, as those of a latency should.
-    quantiles: ClassVar[bool] = False
+    worth_caching: bool = True
     # Items in any other language are passed over.
-    only_language: ClassVar[str] = ""
+    only_language: str = ""
     # So are items with no prompts for a script's speakers.
-    only_dialogues: ClassVar[bool] = False
+    only_dialogues: bool = False
     # So are items with no instruction.
-    only_instructed: ClassVar[bool] = False
+    only_instructed: bool = False
+    # So are outputs that `synth` did not make, such as human recordings.
+    only_timed: bool = False
 
     def covers(self, language: str) -> bool:
         return self.only_language in ("", language)
@@ -88,7 +86,8 @@ class Metric(ABC):
     def applies_to(self, item: Item | Sample) -> bool:
         lacks_voices = self.only_dialogues and not item.speaker_prompts
         lacks_instruction = self.only_instructed and not item.instruction
-        return self.covers(item.language) and not (lacks_voices or lacks_instruction)
+        lacks_times = self.only_timed and isinstance(item, Sample) and not item.synthesis
+        return self.covers(item.language) and not (lacks_voices or lacks_instruction or lacks_times)
 
     @abstractmethod
     def recipe(self, language: str, toolkit: Toolkit) -> Recipe:
@@ -121,11 +120,7 @@ class Metric(ABC):
 
     def estimate(self, measurements: Sequence[Measurement]) -> Summary:
         """The figures for one or more measurements, each of a different item."""
-        summary = mean_summary(measurements, limits=self.limits)
-        if not self.quantiles:
-            return summary
-        p50, p95 = np.percentile([each.value for each in measurements], [50, 95]).tolist()
-        return replace(summary, p50=p50, p95=p95)
+        return mean_summary(measurements, limits=self.limits)
 
 
 def mean_summary(measurements: Sequence[Measurement], limits: tuple[float, float] = Metric.limits) -> Summary:
@@ -158,7 +153,7 @@ class AudioMetric(MetricOfTheAudio):
     """Write `value`. The first line of the class's docstring describes its recipe."""
 
     # Left blank, it is a hash of the class's file, so that edited code never meets old cached scores.
-    version: ClassVar[str] = ""
+    version: str = ""
 
     @abstractmethod
     def value(self, sound: Sound) -> float | Measurement:
@@ -174,19 +169,20 @@ class AudioMetric(MetricOfTheAudio):
         return found if isinstance(found, Measurement) else Measurement(float(found))
 
 
-class _Unusable(Metric):
-    fault: ClassVar[str]
+@dataclass(eq=False)
+class UnusableMetric(Metric):
+    """One that this installation can name and report, but not compute."""
+
+    key: str
+    label: str
+    unit: str = ""
+    lower_is_better: bool | None = None
+    fault: str = ""
 
     def recipe(self, *given: Any, **named: Any) -> NoReturn:
-        raise ModelError(self.fault)
+        raise ModelError(self.fault or f"The metric '{self.key}' is not installed on the worker's machine.")
 
     inputs = measure = recipe
-
-
-def unusable_metric(key: str, fault: str, **facts: object) -> Metric:
-    """One that this installation can name and report, but not compute. `facts` are its label and so on."""
-    metric: Metric = type("Unusable", (_Unusable,), {"key": key, "fault": fault, **facts})()
-    return metric
 
 
 def failure_from(error: Exception) -> Failure:

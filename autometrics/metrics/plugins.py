@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from importlib.metadata import EntryPoint, entry_points
 
 from autometrics.errors import InputError, ModelError, first_line
-from autometrics.metrics.base import Metric, Summary, failure_from, unusable_metric
+from autometrics.metrics.base import Metric, Summary, UnusableMetric, failure_from
 from autometrics.recipes import Recipe
 from autometrics.samples import Failure, Measurement, Outcome, Sample
 from autometrics.toolkit import Toolkit
@@ -48,7 +48,7 @@ def _load(entry: EntryPoint, key: str) -> Metric:
         origin = {"__doc__": found.__doc__, "__module__": found.__module__, "_entry": entry}
         metric: Metric = type(found.__name__, (_Guarded, found), names | origin)()
     except (Exception, SystemExit) as error:
-        metric = unusable_metric(key, _fault(entry, error), label=key)
+        metric = UnusableMetric(key, key, lower_is_better=False, fault=_fault(entry, error))
     return metric
 
 

@@ -3,7 +3,7 @@
 import importlib.metadata
 import importlib.resources
 import math
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -51,8 +51,10 @@ class _Axis(MetricOfTheAudio):
 
     limits = (1.0, 10.0)
     stage = "audiobox"
-    axis: ClassVar[str]
-    meaning: ClassVar[str]
+
+    def __init__(self, axis: str, meaning: str, lower_is_better: bool | None = False) -> None:
+        self.key, self.label = f"audiobox_{axis.lower()}", f"Audiobox {axis}"
+        self.axis, self.meaning, self.lower_is_better = axis, meaning, lower_is_better
 
     def recipe(self, language: str, toolkit: Toolkit) -> Recipe:
         model = toolkit.clip_model(self.stage)
@@ -64,24 +66,12 @@ class _Axis(MetricOfTheAudio):
         return Measurement(values[AUDIOBOX_AXES.index(self.axis)])
 
 
-class _Enjoyment(_Axis):
-    key, label, axis, meaning = "audiobox_ce", "Audiobox CE", "CE", "content enjoyment"
-
-
-class _Usefulness(_Axis):
-    key, label, axis, meaning = "audiobox_cu", "Audiobox CU", "CU", "content usefulness"
-
-
-class _Complexity(_Axis):
-    key, label, axis, meaning = "audiobox_pc", "Audiobox PC", "PC", "production complexity"
-    lower_is_better = None
-
-
-class _Quality(_Axis):
-    key, label, axis, meaning = "audiobox_pq", "Audiobox PQ", "PQ", "production quality"
-
-
-AXES = (_Enjoyment, _Usefulness, _Complexity, _Quality)
+AXES = (
+    _Axis("CE", "content enjoyment"),
+    _Axis("CU", "content usefulness"),
+    _Axis("PC", "production complexity", lower_is_better=None),
+    _Axis("PQ", "production quality"),
+)
 
 
 class Dnsmos(AudioMetric):

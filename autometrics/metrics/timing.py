@@ -4,32 +4,36 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from autometrics.errors import InputError
-from autometrics.metrics.base import Metric
+from autometrics.metrics.base import Metric, Summary
 from autometrics.options import Options
-from autometrics.reading.batches.contents import Item
 from autometrics.recipes import Recipe, fingerprint
 from autometrics.samples import Measurement, Sample
 from autometrics.toolkit import Toolkit
 
+_MEANINGS = {
+    "ttfa": "From the request to the first chunk of audio, plus the silence at the audio's start",
+    "rtf": "From the request to the last chunk of audio, over the audio's length",
+    "stalls": "How often a player that starts at the first chunk must wait over 0.1 s for another",
+}
+
 
 class _Timing(Metric):
-    """A subclass's docstring describes its recipe."""
-
     lower_is_better = True
     limits = (0.0, math.inf)
-    quantiles = True
     worth_caching = False
+    only_timed = True
 
-    def applies_to(self, item: Item | Sample) -> bool:
-        """Outputs that `synth` did not make, such as human recordings, are passed over."""
-        return isinstance(item, Item) or bool(item.synthesis)
+    def __init__(self, key: str, label: str, unit: str) -> None:
+        self.key, self.label, self.unit = key, label, unit
 
     def recipe(self, language: str, toolkit: Toolkit) -> Recipe:
         count = toolkit.options.timed_at or 1
         how = f"timed by earwitness synth after a warm-up, with {_at_a_time(count)}"
         settings = {"metric": self.key, "version": "1", "concurrency": count}
-        return Recipe(settings, f"{str(self.__doc__).rstrip('.')}; {how}")
+        return Recipe(settings, f"{_MEANINGS[self.key]}; {how}")
 
     def inputs(self, sample: Sample) -> Sequence[str]:
         return [fingerprint(dict(sample.synthesis))]
@@ -43,34 +47,19 @@ class _Timing(Metric):
             )
         if self.key not in sample.synthesis:
             raise InputError("The output is never loud enough to hear, so it has no first audio.")
-        details = {"longest_wait": sample.synthesis.get("longest_wait")} if self.key == Stalls.key else {}
+        details = {"longest_wait": sample.synthesis.get("longest_wait")} if self.key == "stalls" else {}
         return Measurement(float(sample.synthesis[self.key]), details)
 
-
-class TimeToFirstAudio(_Timing):
-    """From the request to the first chunk of audio, plus the silence at the audio's start."""
-
-    key = "ttfa"
-    label = "Time to first audio"
-    unit = "s"
+    def estimate(self, measurements: Sequence[Measurement]) -> Summary:
+        p50, p95 = np.percentile([each.value for each in measurements], [50, 95]).tolist()
+        return replace(super().estimate(measurements), p50=p50, p95=p95)
 
 
-class RealTimeFactor(_Timing):
-    """From the request to the last chunk of audio, over the audio's length."""
-
-    key = "rtf"
-    label = "Real-time factor"
-
-
-class Stalls(_Timing):
-    """How often a player that starts at the first chunk must wait over 0.1 s for another."""
-
-    key = "stalls"
-    label = "Stalls"
-    unit = "per output"
-
-
-TIMINGS = (TimeToFirstAudio, RealTimeFactor, Stalls)
+TIMINGS = (
+    _Timing("ttfa", "Time to first audio", "s"),
+    _Timing("rtf", "Real-time factor", ""),
+    _Timing("stalls", "Stalls", "per output"),
+)
 
 
 def timed_like(options: Options, concurrencies: Iterable[int | None]) -> Options:

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 
 from autometrics.audio.sound import decoding_warning, stated_rate
 from autometrics.errors import InputError, ModelError
+from autometrics.judge.rubrics import check_rubric
 from autometrics.metrics import DEFAULT_METRICS, DIALOGUE_METRICS, find_metrics
 from autometrics.metrics.acoustics import low_rate_warning
 from autometrics.metrics.base import Metric, Summary
 from autometrics.metrics.error_rates import is_code_switched
-from autometrics.metrics.judge_score import check_rubrics
 from autometrics.metrics.timing import TIMINGS, timed_like
 from autometrics.ordering import natural_order
 from autometrics.reading.batches.contents import Batch
@@ -109,7 +109,7 @@ class BatchScores:
 
     def _summaries(self, metric: Metric, system: str) -> dict[tuple[str, str], Summary]:
         """By language and test set."""
-        if isinstance(metric, TIMINGS) and not self.batch.synthesis.get(system):
+        if metric.only_timed and not self.batch.synthesis.get(system):
             return {}
         groups: dict[tuple[str, str], dict[str, dict[str, Outcome]]] = defaultdict(dict)
         for key, item in self.batch.items.items():
@@ -219,7 +219,9 @@ def score_batch(
             f"There is no system '{against}' to judge against. Choose from: {', '.join(batch.systems)}."
         )
     samples = _samples(batch, against)
-    check_rubrics(metrics, toolkit.options, ((item.instruction, item.tags) for item in batch.items.values()))
+    items = [(item.instruction, item.tags) for item in batch.items.values()]
+    for key in (metric.key for metric in metrics if metric.key in ("judge", "audio_judge")):
+        check_rubric(key, getattr(toolkit.options, f"{key}_rubric"), items)
     toolkit.options = timed_like(
         toolkit.options, (each.synthesis.get("concurrency") for each in samples.values())
     )
@@ -258,7 +260,7 @@ def _check_that_each_applies(metrics: Sequence[Metric], scores: BatchScores) -> 
             batch.is_shard or any(map(metric.applies_to, batch.items.values()))
         ):
             raise InputError(f"'{metric.key}' needs an 'instruction' column, and no item has an instruction.")
-        if isinstance(metric, TIMINGS) and not any(batch.synthesis.values()):
+        if metric.only_timed and not any(batch.synthesis.values()):
             raise InputError(
                 f"'{metric.key}' needs the times that `earwitness synth` takes, and there are none."
             )

@@ -11,7 +11,6 @@ from autometrics.errors import ModelError, first_line
 from autometrics.judge import probe, shutdown_date
 from autometrics.metrics import all_metrics
 from autometrics.metrics.base import Metric
-from autometrics.metrics.timing import TIMINGS
 from autometrics.samples import AudioFile, Failure, Sample
 from autometrics.text.languages import language_name
 from autometrics.toolkit import Toolkit
@@ -34,7 +33,7 @@ def examine(toolkit: Toolkit, languages: Sequence[str], *, trial_clip: Path | No
         if metric.key == "judge":
             yield _judge(toolkit)
             continue
-        if isinstance(metric, TIMINGS):  # they only read what `synth` recorded
+        if metric.only_timed:  # they only read what `synth` recorded
             continue
         by_result: dict[tuple[str, str], list[str]] = {}
         for language in filter(metric.covers, languages):

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from autometrics.errors import InputError, ModelError
-from autometrics.judge import read_choices
+from autometrics.judge import TextJudge
 from autometrics.reading.layouts.texts import Hints
 from autometrics.recipes import Recipe
 from autometrics.samples import Failure, Measurement, Outcome
@@ -139,7 +139,7 @@ def _with_opposites(labels: set[str]) -> list[str]:
 
 def _why_no_judge(toolkit: Toolkit) -> str:
     try:
-        read_choices(toolkit.options)
+        TextJudge(toolkit.options)
     except ModelError as error:
         return str(error)
     return ""

@@ -1,13 +1,11 @@
 """A suite's rule as a metric, so that a study's workers score it as they score any other."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import ClassVar
 
 from autometrics.asr.base import clips_per_chunk
-from autometrics.metrics.base import BatchedMetric, Metric
+from autometrics.metrics.base import BatchedMetric
 from autometrics.recipes import Recipe
-from autometrics.samples import Failure, Outcome, Sample
+from autometrics.samples import Failure, Outcome, Sample, with_details
 from autometrics.suites.base import Suite
 from autometrics.suites.data import BenchItem
 from autometrics.suites.scoring import hear, rule_recipe
@@ -15,26 +13,17 @@ from autometrics.text.markup import answer_in
 from autometrics.toolkit import Toolkit
 
 
-def suite_metric(suite: Suite, *, spoken: bool) -> Metric:
-    """With `spoken`, the recogniser is part of the recipe, and a response's audio wins over its text."""
-    facts = {
-        "suite": suite,
-        "spoken": spoken,
-        "key": f"bench:{suite.key}",
-        "label": suite.title,
-        "stage": f"bench:{suite.key}",
-        "lower_is_better": suite.best < suite.worst,
-        "calls_api": suite.uses_judge,
-    }
-    metric: Metric = type("SuiteMetric", (_SuiteMetric,), facts)()
-    return metric
-
-
-class _SuiteMetric(BatchedMetric):
-    suite: ClassVar[Suite]
-    spoken: ClassVar[bool]
+class SuiteMetric(BatchedMetric):
     # What is costly, a transcript or a judge's reply, is cached by itself.
     worth_caching = False
+
+    def __init__(self, suite: Suite, *, spoken: bool) -> None:
+        """With `spoken`, the recogniser is part of the recipe, and a response's audio wins over its text."""
+        self.suite, self.spoken = suite, spoken
+        self.key = self.stage = f"bench:{suite.key}"
+        self.label = suite.title
+        self.lower_is_better = suite.best < suite.worst
+        self.calls_api = suite.uses_judge
 
     def recipe(self, language: str, toolkit: Toolkit) -> Recipe:
         rule = rule_recipe(self.suite, language, toolkit)
@@ -61,9 +50,7 @@ class _SuiteMetric(BatchedMetric):
         outcomes: dict[int, Outcome] = {n: each for n, each in heard.items() if isinstance(each, Failure)}
         grades = self.suite.grade([_item(samples[n]) for n in texts], list(texts.values()), toolkit)
         for n, grade in zip(texts, grades, strict=True):
-            outcomes[n] = (
-                replace(grade, details={"transcript": texts[n], **grade.details}) if n in heard else grade
-            )
+            outcomes[n] = with_details(grade, {"transcript": texts[n]}) if n in heard else grade
         return [outcomes[n] for n in range(len(samples))]
 
 

@@ -118,8 +118,7 @@ def _fields(kind: type, chosen: Mapping[str, object]) -> dict[str, Any]:
 
 def _rubric_text(option: Option, path: Path) -> str:
     """A file in any common encoding, checked here so that an error can name it."""
-    from autometrics.judge.rubrics import parse_rubric
-    from autometrics.metrics.audio_judge.rubrics import parse_audio_rubric
+    from autometrics.judge.rubrics import parse_audio_rubric, parse_rubric
     from autometrics.reading.tables.text import read_text
 
     text = read_text(path)

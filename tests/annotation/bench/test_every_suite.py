@@ -7,7 +7,7 @@ from autometrics.cache import Cache
 from autometrics.options import Options
 from autometrics.samples import Sample
 from autometrics.suites import read_suite
-from autometrics.suites.metric import suite_metric
+from autometrics.suites.metric import SuiteMetric
 from autometrics.suites.responses import Response, Responses
 from autometrics.toolkit import Toolkit
 from evalsite.cli.bench.scoring import score_run
@@ -62,6 +62,6 @@ def test_a_rubric_may_hold_an_items_category(llm, tmp_path):
     score_run(suite, dataset, Responses({"a": Response("Paris")}), options, system="a")
     sample = Sample(language="en", reference="Paris", reply="Paris", tags=("category=cities",))
     with Cache() as cache:
-        suite_metric(suite, spoken=False).measure_all([sample], Toolkit(cache, options))
+        SuiteMetric(suite, spoken=False).measure_all([sample], Toolkit(cache, options))
     told = [request.body["messages"][0]["content"].partition("\n")[0] for request in llm.requests]
     assert told == ["The topic is maps.", "The topic is cities."]

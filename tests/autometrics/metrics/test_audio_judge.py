@@ -6,7 +6,7 @@ import pytest
 
 import earwitness
 from autometrics.errors import InputError
-from autometrics.metrics.audio_judge.rubrics import parse_audio_rubric
+from autometrics.judge.rubrics import parse_audio_rubric
 from tests.audio_judge_mock import guide_in, pitches_in, point_at, text_in
 from tests.batch_files import write_files
 from tests.conftest import ROOT

@@ -17,9 +17,8 @@ from autometrics.calling.chat import Answer, ChatModel, FunctionChatModel, Reque
 from autometrics.calling.client import Endpoint
 from autometrics.calling.function import function_settings
 from autometrics.errors import InputError, ModelError
-from autometrics.judge.judging import Case, Judge, filled
-from autometrics.judge.rubrics import reply_form
-from autometrics.metrics.audio_judge.rubrics import AudioRubric, Hears
+from autometrics.judge import Asking, Case, check_counts
+from autometrics.judge.rubrics import AudioRubric, Hears, reply_form
 from autometrics.options import ModelOptions, Options
 from autometrics.recipes import fingerprint
 from autometrics.samples import Audio, Outcome, Sample, naming_audio
@@ -69,6 +68,7 @@ class Listener:
     Making one sends nothing, and raises ModelError."""
 
     def __init__(self, options: Options) -> None:
+        check_counts(options)
         if options.audio_judge_url and options.audio_judge_function:
             raise ModelError(
                 "--audio-judge-function takes the place of --audio-judge-url. Give one or the other."
@@ -105,7 +105,7 @@ class Listener:
         # What a function prints stays clear of any JSON.
         with redirect_stdout(sys.stderr), self._connected(parameters) as model:
             threads = self._options.judge_concurrency if self._endpoint else model.usual_concurrency
-            return Judge(model, key, ask, cache).outcomes(cases, self._options.judge_repeats, threads)
+            return Asking(model, key, ask, cache).outcomes(cases, self._options.judge_repeats, threads)
 
     def _connected(self, parameters: Mapping[str, Any]) -> ChatModel:
         options = ModelOptions(
@@ -125,7 +125,7 @@ def audio_cases(sample: Sample, rubric: AudioRubric, options: Options) -> list[A
     """Every question, about each recording in turn. Raises InputError."""
     other = _other_audio(sample, rubric, options.audio_judge_against)
     values = item_values(sample.instruction, sample.tags)
-    questions = [filled(question, values) for question in rubric.questions.values()]
+    questions = [question.filled(values) for question in rubric.questions.values()]
     system, cases = _SYSTEM + (_INSTRUCTED if sample.instruction else ""), []
     for parts in _recordings(sample, other, rubric.hears):
         sound, timeline = _joined(parts)
