@@ -152,3 +152,8 @@ Outcome = Measurement | Failure
 
 def with_details(outcome: Outcome, details: Mapping[str, Any]) -> Outcome:
     return replace(outcome, details={**details, **outcome.details})
+
+
+def outcome_of(value: float | None, details: Mapping[str, Any], error: str = "") -> Outcome:
+    """From a stored score, which has no value if it failed."""
+    return Failure(error, details) if value is None else Measurement(float(value), details)

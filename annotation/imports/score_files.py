@@ -12,7 +12,7 @@ from annotation.scoring.rereading import ask_to_reread
 from annotation.scoring.stored import metric_named, sample_of, score_row, store_recipe
 from annotation.scoring.worker_cache import SharedCache, interruptible
 from autometrics.errors import InputError
-from autometrics.metrics.base import Metric
+from autometrics.metrics.base import Metric, facts_of
 from autometrics.metrics.error_rates import CharacterErrorRate
 from autometrics.reading.batches.contents import some_of
 from autometrics.reading.layouts.sets import key_in_study
@@ -73,10 +73,7 @@ def _scores_in(
     file: ScoreFile, name: str, study: Study, by_inputs: _ByInputs, unmatched: list[str]
 ) -> Scores:
     """Outputs are matched by the hashes of their audio and text. The rest are added to `unmatched`."""
-    metrics = {
-        key: metric_named(key, facts.label, facts.unit, facts.lower_is_better)
-        for key, facts in file.metrics.items()
-    }
+    metrics = {key: metric_named(key, **facts_of(facts)) for key, facts in file.metrics.items()}
     outcomes: dict[tuple[str, str], dict[int, Outcome]] = defaultdict(dict)
     rows = Output.objects.filter(system__study=study, synthesis__isnull=False)
     timed = {row[0]: row[1:] for row in rows.values_list("pk", "system__name", "item__key", "take")}

@@ -3,7 +3,6 @@
 import json
 from collections import defaultdict
 from collections.abc import Collection
-from typing import Any
 
 from django.db.models import F, TextField
 from django.db.models.functions import Cast
@@ -24,10 +23,10 @@ from annotation.scoring.stored import (
 from annotation.scoring.worker import items_measured, settings_of
 from autometrics import recipes
 from autometrics.metrics import all_metrics
-from autometrics.metrics.base import Metric
+from autometrics.metrics.base import Metric, facts_of
 from autometrics.ordering import natural_order
 from autometrics.reading.layouts.sets import id_in_set
-from autometrics.samples import Failure, Measurement, Outcome
+from autometrics.samples import Outcome, outcome_of
 from autometrics.suites import find_suite
 from autometrics.suites.data import Dataset
 from autometrics.suites.scoring import ScoredRun
@@ -84,17 +83,9 @@ def score_observations(study: Study, systems: Collection[System]) -> tuple[list[
         }
         if passed_over:
             by_system = {label: own for label, own in by_system.items() if own}
-        facts = {"metric": recipes.Recipe(recipe.settings, recipe.description).as_dict()} if recipe else {}
-        measure = Measure(
-            key=metric.key,
-            label=metric.label,
-            unit=metric.unit,
-            lower_is_better=metric.lower_is_better,
-            language=group[1],
-            recipe=facts,
-        )
+        written = recipes.Recipe(recipe.settings, recipe.description).as_dict() if recipe else None
         return Scored(
-            measure=measure,
+            measure=Measure.of_metric(metric.key, facts_of(metric), group[1], written),
             source=study.slug,
             test_set=group[0],
             outcomes=by_system,
@@ -130,23 +121,18 @@ def _outcomes_by_recipe(study: Study, systems: Collection[System]) -> dict[int, 
     # Parsed in one call, which is several times quicker, and lets all the rows share their keys.
     parsed = json.loads(f"[{','.join(row[-1] for row in rows)}]")
     outcomes: dict[int, dict[int, Outcome]] = defaultdict(dict)
+    bare = []
     for (recipe, output, value, error, _), details in zip(rows, parsed, strict=True):
-        outcomes[recipe][output] = _outcome(value, error, details)
+        outcomes[recipe][output] = outcome_of(value, details, error)
+        if "transcript" in details and "seconds" not in details:
+            bare.append((output, details))
     # Transcripts that an earlier version made, or another tool, lack these facts, which failures need.
-    if bare := [(row[1], its) for row, its in zip(rows, parsed, strict=True) if _lacks_length(its)]:
+    if bare:
         heard = Output.objects.filter(system__in=systems).exclude(audio=None)
         facts = {pk: rest for pk, *rest in heard.values_list("pk", "audio__seconds", "audio__sample_rate")}
         for output, details in bare:
             details.update(zip(("seconds", "sample_rate"), facts.get(output, ()), strict=False))
     return outcomes
-
-
-def _lacks_length(details: dict[str, Any]) -> bool:
-    return "transcript" in details and "seconds" not in details
-
-
-def _outcome(value: float | None, error: str, details: dict[str, Any]) -> Outcome:
-    return Failure(error, details) if value is None else Measurement(value, details)
 
 
 def benchmark_of(study: Study) -> Benchmark:
@@ -160,7 +146,7 @@ def benchmark_of(study: Study) -> Benchmark:
     used = {row.language: row.recipe for row in in_force if row.recipe}
     scores = Score.objects.filter(output__system__in=systems, recipe__in=used.values())
     rows = scores.values_list("output", "value", "error", "details")
-    outcomes = {output: _outcome(value, error, details) for output, value, error, details in rows}
+    outcomes = {output: outcome_of(value, details, error) for output, value, error, details in rows}
     dataset = Dataset(list(items.values()), notes=study.notes)
     rule = {code: recipes.Recipe(each.settings, each.description).as_dict() for code, each in used.items()}
     runs = {each.pk: ScoredRun(suite, dataset, each.label, {}, {}, {"rule": rule}) for each in systems}

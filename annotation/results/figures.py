@@ -1,6 +1,6 @@
 """A report's figures, unrounded and unclipped, as JSON and as rows."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
@@ -17,12 +17,16 @@ from annotation.results.wording.metric_tables import pairs_listed
 from annotation.stats.analysis import Analysis, Difference, SystemMean, baseline_second
 from annotation.stats.intervals import Estimate, Interval
 from annotation.stats.pairs import PairAnalysis, PairMean
-from autometrics.scoring.takes import summary_as_dict
+from autometrics.metrics.base import Summary
+from autometrics.ordering import natural_order
 
 if TYPE_CHECKING:
     from annotation.stats.looks import Decision, Ruling
+    from autometrics.scoring.batch import BatchScores
 
 _Json = dict[str, Any]
+_COUNTS = ("n", "missing", "failed")
+_RARE = ("takes", "p50", "p95")
 _RELIABILITY = ("icc_2_1", "icc_2_k", "raters_per_clip", "split_half")
 _UNRANKED = ("above", "below", "unlinked")
 _INTERVAL = ("low", "high", "half_width", "se", "df")
@@ -219,13 +223,45 @@ def _metric_as_dict(metric: ScoredResult, report: Contents) -> _Json:
         "language": measure.language,
         "current": is_current,
         "recipe": measure.recipe.get("metric", {}),
-        "systems": {system: summary_as_dict(summary) for system, summary in metric.estimates.items()},
-        "heard": {system: summary_as_dict(summary) for system, summary in heard.items() if summary.n},
+        "systems": {system: _summary_as_dict(summary) for system, summary in metric.estimates.items()},
+        "heard": {system: _summary_as_dict(summary) for system, summary in heard.items() if summary.n},
         "differences": [*map(_difference_as_dict, pairs_listed(metric, yardsticks))] if is_current else [],
         **({"baselines": yardsticks} if yardsticks else {}),
         "correlations": correlations,
         "caveats": [each.as_dict() for each in metric.caveats] if is_current else [],
     }
+
+
+def _summary_as_dict(summary: Summary) -> _Json:
+    return {name: value for name, value in asdict(summary).items() if value is not None or name not in _RARE}
+
+
+def batch_as_dict(scores: "BatchScores", results: Sequence[ScoredResult]) -> _Json:
+    """The JSON of `score`. A mean over several sets or languages would mean nothing, so they get counts."""
+    names, answered = sorted(scores.batch.systems, key=natural_order), scores.answered
+
+    def figures(system: str, key: str, sets: Sequence[str]) -> _Json:
+        own = [r for r in results if r.measure.key == key and r.test_set in sets and system in r.estimates]
+
+        def combined(parts: Sequence[ScoredResult]) -> _Json:
+            summaries = [part.estimates[system] for part in parts]
+            counts: _Json = {name: sum(getattr(each, name) for each in summaries) for name in _COUNTS}
+            return _summary_as_dict(summaries[0] if len(sets) == len(parts) == 1 else Summary(**counts))
+
+        languages = {
+            language: combined([each for each in own if each.measure.language == language])
+            for language in sorted({each.measure.language for each in own})
+        }
+        return {**combined(own), "languages": languages}
+
+    def of_systems(systems: Sequence[str], sets: Sequence[str]) -> _Json:
+        keys = [metric.key for metric in scores.metrics]
+        return {"systems": {name: {key: figures(name, key, sets) for key in keys} for name in systems}}
+
+    whole = of_systems(names, sets := scores.batch.sets)
+    if any(sets):
+        whole["sets"] = {own: of_systems([n for n in names if (n, own) in answered], [own]) for own in sets}
+    return {**scores.as_dict(whole), "caveats": caveats_json(gathered(results))}
 
 
 def summary_as_rows(report: Contents) -> Sheet:

@@ -20,12 +20,11 @@ from annotation.results.observations import (
 )
 from annotation.results.rated import RatedResult
 from annotation.results.result import Result
-from annotation.results.scored import ScoredResult
+from annotation.results.scored import ScoredResult, scored_takes
 from autometrics.errors import InputError
 from autometrics.ordering import natural_order
 from autometrics.recipes import differences
 from autometrics.samples import Measurement
-from autometrics.scoring.takes import scored_takes
 from autometrics.text.edits import is_unspaced
 from autometrics.text.languages import language_name
 

@@ -159,6 +159,19 @@ class Measure:
     is_failure: bool = False
     """The percentage of items with one kind of failure."""
 
+    @classmethod
+    def of_metric(
+        cls, key: str, facts: Mapping[str, Any], language: str, recipe: Mapping[str, Any] | None
+    ) -> Self:
+        return cls(
+            key=key,
+            label=str(facts["label"]),
+            unit=str(facts["unit"]),
+            lower_is_better=facts["lower_is_better"],
+            language=language,
+            recipe={"metric": dict(recipe)} if recipe else {},
+        )
+
     @property
     def description(self) -> str:
         """Its recipe in words, which name its models."""

@@ -1,10 +1,12 @@
 """The result of a metric or a benchmark's suite. It has no raters, so systems are paired by item."""
 
+import math
 import statistics
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Self
+from typing import Any, Self
 
 from annotation.results.observations import MISSING_AS, SCORES_DUE, Caveat, Doubt, Scored, Takes
 from annotation.results.result import MOST_NAMED, Result, counted, listed, tallied
@@ -14,11 +16,14 @@ from annotation.stats.paired import paired_differences
 from autometrics.errors import InputError
 from autometrics.intervals import wilson_interval
 from autometrics.metrics import all_metrics
-from autometrics.metrics.base import Summary, mean_summary
-from autometrics.samples import Measurement
-from autometrics.scoring.takes import average_takes, count_absent, scored_takes, summarise_takes
+from autometrics.metrics.base import Summary, TakeSpread, mean_summary
+from autometrics.ordering import natural_order
+from autometrics.samples import Failure, Measurement
 from autometrics.suites.base import Suite
 from autometrics.weights.published import protocol_model_not_used
+
+# A win rate has an interval, so it cannot count takes as if they were independent.
+_OVER_ITEMS = ("wins", "ties", "losses", "win_rate", "win_rate_low", "win_rate_high")
 
 
 @dataclass(eq=False)
@@ -29,8 +34,14 @@ class ScoredResult(Result):
 
     @cached_property
     def _absences(self) -> dict[str, Summary]:
-        size = self.observed.size
-        return {system: count_absent(self._outcomes(system), items=size) for system in self.systems}
+        """The counts alone."""
+        absences = {}
+        for system in self.systems:
+            by_item = self._outcomes(system).values()
+            kinds = Counter(type(outcome) for takes in by_item for outcome in takes.values())
+            missing = self.observed.size * max(map(len, by_item), default=1) - kinds.total()
+            absences[system] = Summary(missing=missing, failed=kinds[Failure], pending=kinds[type(None)])
+        return absences
 
     def _outcomes(self, system: str) -> Mapping[str, Takes]:
         if other := self.observed.clashes.get(system):
@@ -44,7 +55,7 @@ class ScoredResult(Result):
     @cached_property
     def measurements(self) -> dict[str, dict[str, Measurement]]:
         """By system and item, with takes averaged. A suite counts a missing response at its worst."""
-        found = {system: average_takes(self._outcomes(system)) for system in self.systems}
+        found = {system: _averaged(self._outcomes(system)) for system in self.systems}
         if self.measure.suite:
             for system, own in found.items():
                 lacked = self.observed.bench_items.keys() - self._outcomes(system).keys()
@@ -76,10 +87,21 @@ class ScoredResult(Result):
             estimate = _share_summary
         elif metric and self.means_only:
             estimate = partial(mean_summary, limits=metric.limits)
-        return {
-            system: summarise_takes(estimate, self._outcomes(system), own, self._absences[system])
-            for system, own in self.measurements.items()
-        }
+        return {system: self._estimate(estimate, system) for system in self.systems}
+
+    def _estimate(self, estimate: Callable[[Sequence[Measurement]], Summary], system: str) -> Summary:
+        absent, by_item = self._absences[system], self._outcomes(system).values()
+        if not self.measurements[system]:
+            return absent
+        summary = estimate(list(self.measurements[system].values()))
+        most = max(map(len, by_item))
+        scored = list(map(scored_takes, by_item)) if most > 1 else []
+        if spread := _spread(scored, most):
+            # Counts are over all outputs, and so are percentiles: a mean of takes would hide a slow one.
+            of_all = estimate([one for takes in scored for one in takes.values()])
+            totals = of_all.totals | {name: n for name, n in summary.totals.items() if name in _OVER_ITEMS}
+            summary = replace(summary, totals=totals, p50=of_all.p50, p95=of_all.p95, takes=spread)
+        return replace(summary, missing=absent.missing, failed=absent.failed, pending=absent.pending)
 
     def _suite_estimate(self, suite: Suite, system: str) -> Summary:
         graded = [
@@ -232,3 +254,50 @@ def _share_summary(measurements: Sequence[Measurement]) -> Summary:
         end and 100 * end for end in wilson_interval(mean / 100 * len(measurements), len(measurements))
     )
     return Summary(mean=mean, low=low, high=high, n=len(measurements))
+
+
+def scored_takes(takes: Takes) -> dict[str, Measurement]:
+    return {take: one for take, one in takes.items() if isinstance(one, Measurement)}
+
+
+def _averaged(outcomes: Mapping[str, Takes]) -> dict[str, Measurement]:
+    """One system's value for each item that has one. Several takes of an item are one observation."""
+    averaged = {}
+    for item, takes in outcomes.items():
+        if len(takes) > 1 and (scored := scored_takes(takes)):
+            averaged[item] = _average(scored)
+        elif isinstance(only := next(iter(takes.values())), Measurement):
+            averaged[item] = only
+    return averaged
+
+
+def _average(takes: Mapping[str, Measurement]) -> Measurement:
+    """Details that are not numbers, such as a transcript, are those of the first take."""
+    ordered = [takes[take] for take in sorted(takes, key=natural_order)]
+    details = dict(ordered[0].details)
+    for name in details:
+        values: list[Any] = [one.details.get(name) for one in ordered]
+        if all(type(value) in (int, float) for value in values) and len(set(values)) > 1:
+            details[name] = statistics.fmean(values)
+    return Measurement(statistics.fmean(one.value for one in ordered), details)
+
+
+def _spread(items: Sequence[Mapping[str, Measurement]], count: int) -> TakeSpread | None:
+    repeated = [[one.value for one in takes.values()] for takes in items if len(takes) > 1]
+    if not repeated:
+        return None
+    names = sorted({take for takes in items for take in takes}, key=natural_order)
+    whole = [takes for takes in items if len(takes) == len(names)]
+    means = {name: statistics.fmean(takes[name].value for takes in whole) for name in names if whole}
+    squares = sum(_squares(values) for values in repeated)
+    return TakeSpread(
+        count=count,
+        means=means,
+        sd=statistics.stdev(means.values()) if means else None,
+        item_sd=math.sqrt(squares / sum(len(values) - 1 for values in repeated)),
+    )
+
+
+def _squares(values: Sequence[float]) -> float:
+    mean = statistics.fmean(values)
+    return sum((value - mean) ** 2 for value in values)

@@ -4,8 +4,9 @@ import json
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from annotation.results.observations import (
     MISSING_AS,
@@ -27,11 +28,16 @@ from annotation.stats.ranking import Ranking
 from annotation.stats.reliability import Alpha
 from annotation.stats.table import RatingTable
 from autometrics.errors import InputError
-from autometrics.samples import Failure, Measurement, Outcome
+from autometrics.metrics.base import facts_of
+from autometrics.ordering import natural_order
+from autometrics.samples import Outcome, outcome_of
 from autometrics.scoring.score_file import FORMAT, Shard
 from autometrics.suites import find_suite
 from autometrics.suites.data import BenchItem, Dataset
 from autometrics.suites.scoring import ScoredRun
+
+if TYPE_CHECKING:
+    from autometrics.scoring.batch import BatchScores
 
 _Json = Mapping[str, Any]
 _CURE = "Give a study, or the JSON that `earwitness score`, `analyze` or `bench` wrote."
@@ -78,6 +84,34 @@ def _read(data: Any, source: str) -> Source:
     raise InputError(f"{source} holds no results that can be compared. {_CURE}")
 
 
+def from_batch(scores: "BatchScores") -> Source:
+    batch, answered = scores.batch, scores.answered
+    observations: list[Observations] = []
+    for test_set, language, metric in product(batch.sets, scores.languages, scores.metrics):
+        items = {
+            key: item
+            for key, item in batch.items.items()
+            if (item.test_set, item.language) == (test_set, language) and metric.applies_to(item)
+        }
+        outcomes: dict[str, dict[str, dict[str, Outcome]]] = {
+            system: {}
+            for system in sorted(batch.systems, key=natural_order)
+            if (system, test_set) in answered and (batch.synthesis.get(system) or not metric.only_timed)
+        }
+        for (system, key, take), own in scores.outcomes.items():
+            if key in items and metric.key in own:
+                outcomes[system].setdefault(items[key].id_in_set, {})[take] = own[metric.key]
+        if items and outcomes:
+            recipe = scores.recipes.get(metric.key, {}).get(language)
+            written = recipe.as_dict() if recipe else None
+            measure = Measure.of_metric(metric.key, facts_of(metric), language, written)
+            texts = {item.id_in_set: item.text for item in items.values()}
+            observations.append(
+                Scored(measure=measure, test_set=test_set, outcomes=outcomes, texts=texts, size=len(texts))
+            )
+    return Source(observations)
+
+
 def from_scores(data: _Json, source: str) -> Source:
     """The JSON of `score`. Only its rows are read, and how many items each set has."""
     rows: dict[tuple[str, str], list[_Json]] = defaultdict(list)
@@ -106,18 +140,10 @@ def from_scores(data: _Json, source: str) -> Source:
                 outcomes = _outcomes(own, key, counts)
                 first, recipe = next(iter(counts)), data["recipes"].get(key, {}).get(language)
                 takes = [len(each) for each in outcomes[first].values()]
-                measure = Measure(
-                    key=key,
-                    label=str(facts["label"]),
-                    unit=str(facts["unit"]),
-                    lower_is_better=facts["lower_is_better"],
-                    language=language,
-                    recipe={"metric": dict(recipe)} if recipe else {},
-                )
                 size = max(len(texts), (int(counts[first]["missing"]) + sum(takes)) // max(takes, default=1))
                 observations.append(
                     Scored(
-                        measure=measure,
+                        measure=Measure.of_metric(key, facts, language, recipe),
                         source=source,
                         test_set=test_set,
                         outcomes=outcomes,
@@ -134,14 +160,9 @@ def _outcomes(
     found: dict[str, dict[str, dict[str, Outcome]]] = {system: {} for system in systems}
     for row in rows:
         takes = found.setdefault(str(row["system"]), {}).setdefault(str(row["item"]), {})
-        takes[str(row.get("take", len(takes) or ""))] = _outcome(
-            row[key], row.get("details", {}).get(key, {})
-        )
+        take = str(row.get("take", len(takes) or ""))
+        takes[take] = outcome_of(row[key], row.get("details", {}).get(key, {}))
     return found
-
-
-def _outcome(value: Any, details: _Json) -> Outcome:
-    return Failure("It could not be scored.") if value is None else Measurement(float(value), details)
 
 
 def from_runs(runs: Sequence[ScoredRun], source: str, waiting: Mapping[str, Collection[str]] = {}) -> Source:
@@ -194,7 +215,7 @@ def _scored_run(data: _Json, source: str) -> ScoredRun:
     rows = data["items"] if "groups" in data["items"][0] else list(_upgraded_bench_rows(data, source))
     items, outcomes = [], {}
     for row in rows:
-        key, groups, outcome = str(row["item"]), dict(row["groups"]), _outcome(row["value"], row["details"])
+        key, groups, outcome = str(row["item"]), dict(row["groups"]), outcome_of(row["value"], row["details"])
         facts = {"task": groups.get("category", "")}
         if row["missing"]:
             # What a missing response counts as can depend on more of its item than the file keeps.

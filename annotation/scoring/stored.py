@@ -1,15 +1,14 @@
 """Between the library's metrics, recipes and outcomes and the rows that keep them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from django.db.models import Exists, OuterRef, QuerySet
 
-from annotation.audio_store import load_sound
 from annotation.models import Item, Output, Recipe, Score, Study
+from annotation.scoring.worker_cache import fetch_sound
 from autometrics import recipes
-from autometrics.audio.sound import Sound
 from autometrics.metrics import all_metrics
-from autometrics.metrics.base import Metric, UnusableMetric
+from autometrics.metrics.base import Metric, UnusableMetric, facts_of
 from autometrics.metrics.error_rates import recogniser_settings
 from autometrics.samples import Failure, Outcome, Sample, SpeakerPrompt, StoredAudio
 from autometrics.storing import storable
@@ -54,26 +53,30 @@ def store_recipe(metric: Metric, language: str, recipe: recipes.Recipe, study: S
         for row in sorted(alike, key=lambda row: row.pk not in in_force):
             if row.scores.filter(output__system__study=study).exists():
                 return row
-    facts = {"label": metric.label, "unit": metric.unit, "lower_is_better": metric.lower_is_better}
     return Recipe.objects.get_or_create(
         fingerprint=recipe.fingerprint,
         metric=metric.key,
         language=language,
-        defaults={"settings": dict(recipe.settings), "description": recipe.description, **facts},
+        defaults={"settings": dict(recipe.settings), "description": recipe.description, **facts_of(metric)},
     )[0]
 
 
-def sample_of(output: Output, fetch: Callable[[str], Sound] = load_sound) -> Sample:
+def stored_audio(sha256: str | None) -> StoredAudio | None:
+    return StoredAudio(sha256, fetch_sound) if sha256 else None
+
+
+def sample_of(output: Output) -> Sample:
     item = output.item
     prompts = item.speaker_prompts.all() if item.script else ()
     return Sample(
         language=item.language,
         text=item.text,
-        audio=StoredAudio(output.audio_id, fetch) if output.audio_id else None,
-        prompt_audio=StoredAudio(item.prompt_audio_id, fetch) if item.prompt_audio_id else None,
+        audio=stored_audio(output.audio_id),
+        prompt_audio=stored_audio(item.prompt_audio_id),
         prompt_embedding=item.prompt_embedding or None,
         speaker_prompts=tuple(
-            SpeakerPrompt(each.speaker, each.text, StoredAudio(each.audio_id, fetch)) for each in prompts
+            SpeakerPrompt(each.speaker, each.text, StoredAudio(each.audio_id, fetch_sound))
+            for each in prompts
         ),
         instruction=item.instruction,
         tags=tuple(item.tags),

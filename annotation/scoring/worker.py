@@ -1,8 +1,6 @@
 """Scoring a study on the workers, a chunk at a time: local models first, then calls to remote services."""
 
-import contextlib
 import time
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple, cast
@@ -13,17 +11,7 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.db.models.lookups import Exact
 
 from annotation.jobs.queue import Queue, enqueue
-from annotation.models import (
-    Item,
-    Job,
-    Output,
-    Score,
-    ScoringSettings,
-    SpeakerPrompt,
-    Study,
-    StudyMetric,
-    Turn,
-)
+from annotation.models import Item, Job, Output, Score, ScoringSettings, SpeakerPrompt, Study, StudyMetric
 from annotation.models import Recipe as StoredRecipe
 from annotation.scoring.stored import (
     earlier_transcripts,
@@ -31,21 +19,21 @@ from annotation.scoring.stored import (
     sample_of,
     score_row,
     store_recipe,
+    stored_audio,
     suite_metric_key,
 )
 from annotation.scoring.worker_cache import SharedCache, fetch_sound, interruptible
 from autometrics.asr.base import clips_per_chunk
+from autometrics.errors import ModelError
 from autometrics.metrics.base import Metric
 from autometrics.metrics.timing import TIMINGS, timed_like
 from autometrics.options import Options
 from autometrics.recipes import Recipe
 from autometrics.samples import EarlierTurn, Sample, StoredAudio
-from autometrics.scoring.engine import chunk_size, in_stages, score_chunk
-from autometrics.scoring.takes import same_take
+from autometrics.scoring.engine import chunk_size, in_stages, same_take, score_chunk
 from autometrics.suites import find_suite
 from autometrics.suites.metric import SuiteMetric
 from autometrics.toolkit import Toolkit
-from autometrics.weights import ModelError
 
 # A job then goes to the back of the queue, so that a large study does not hold up the others.
 _TURN_SECONDS = 30
@@ -185,19 +173,20 @@ def _score_stage(study: Study, stage: Sequence[Metric], toolkit: Toolkit, shard:
         rows = {metric: _settle_recipe(study, metric, language, toolkit) for metric in covering}
         size = chunk_size(stage, toolkit)
         while usable := {metric: row for metric, row in rows.items() if not row.problem}:
-            unscored = _unscored(study, language, list(usable.values()))
-            outputs = list(unscored.filter(Exact(F("item_id") % shard.divisor, shard.remainder))[:size])
+            unscored = _unscored(study, language, list(usable.values())).values_list("pk", flat=True)
+            chunk = list(unscored.filter(Exact(F("item_id") % shard.divisor, shard.remainder))[:size])
             for metric, row in usable.items():
-                if outputs:
-                    _score_and_store(metric, row, outputs, toolkit)
+                if chunk:
+                    _score_and_store(metric, row, chunk, toolkit)
                 _replace_if_complete(row)
-            if not outputs:
+            if not chunk:
                 break
             yield
 
 
 def _transcribe_for(study: Study, remote: Sequence[Metric], toolkit: Toolkit) -> Iterator[None]:
     """Leave the transcripts in the cache, so that the worker that waits on services needs no model."""
+    cache, size = cast(SharedCache, toolkit.cache), clips_per_chunk()
     for language in _languages(study):
         rows = [_settle_recipe(study, metric, language, toolkit) for metric in remote]
         reading = [row for row, metric in zip(rows, remote, strict=True) if not metric.listens]
@@ -206,18 +195,14 @@ def _transcribe_for(study: Study, remote: Sequence[Metric], toolkit: Toolkit) ->
             # A suite grades what a reply says aloud, even if it came with a text.
             hashes = (unscored if study.suite else unscored.filter(text="")).values_list("audio", flat=True)
             audios = [StoredAudio(sha256, fetch_sound) for sha256 in hashes if sha256]
-            # The metric meets any fault again, and stores it as the reason.
-            with contextlib.suppress(ModelError):
-                yield from _transcribe(audios, language, toolkit)
-
-
-def _transcribe(audios: Sequence[StoredAudio], language: str, toolkit: Toolkit) -> Iterator[None]:
-    cache, size = cast(SharedCache, toolkit.cache), clips_per_chunk()
-    for start in range(0, len(audios), size):
-        before = cache.writes
-        toolkit.transcripts(audios[start : start + size], language)
-        if cache.writes > before:  # or a turn could end before it reached anything new
-            yield
+            for start in range(0, len(audios), size):
+                before = cache.writes
+                try:
+                    toolkit.transcripts(audios[start : start + size], language)
+                except ModelError:  # the metric meets it again, and stores it as the reason
+                    break
+                if cache.writes > before:  # or a turn could end before it reached anything new
+                    yield
 
 
 def _languages(study: Study) -> list[str]:
@@ -267,21 +252,17 @@ def _unscored(study: Study, language: str, rows: Sequence[StudyMetric]) -> Query
     return outputs.order_by("item_id", "system_id")
 
 
-def _score_and_store(metric: Metric, row: StudyMetric, outputs: Sequence[Output], toolkit: Toolkit) -> None:
+def _score_and_store(metric: Metric, row: StudyMetric, chunk: Sequence[int], toolkit: Toolkit) -> None:
     stored = row.wanted
     assert stored is not None  # a row without one has a problem
-    recipe = Recipe(stored.settings, stored.description)
-    scored = set(stored.scores.filter(output__in=outputs).values_list("output", flat=True))
-    outputs = [output for output in outputs if output.pk not in scored]
-    if some := outputs_measured(row.study, metric):
-        measured = Output.objects.filter(some).in_bulk([output.pk for output in outputs])
-        outputs = [output for output in outputs if output.pk in measured]
-    heard = earlier_transcripts(outputs, stored)
-    samples = [replace(sample_of(each, fetch_sound), transcript=heard.get(each.pk)) for each in outputs]
-    if metric.listens:
-        samples = _with_context(samples, outputs, row.study, toolkit.options.audio_judge_against)
+    outputs = list(_unscored(row.study, row.language, [row]).filter(pk__in=chunk))
+    heard, against = earlier_transcripts(outputs, stored), toolkit.options.audio_judge_against
+    samples = []
+    for output in outputs:
+        sample = replace(sample_of(output), transcript=heard.get(output.pk))
+        samples.append(_with_context(sample, output, against) if metric.listens else sample)
     try:
-        outcomes = score_chunk(metric, recipe, samples, toolkit)
+        outcomes = score_chunk(metric, Recipe(stored.settings, stored.description), samples, toolkit)
     except ModelError as error:
         row.problem = str(error)
         StudyMetric.objects.filter(pk=row.pk).update(problem=row.problem)
@@ -295,21 +276,11 @@ def _score_and_store(metric: Metric, row: StudyMetric, outputs: Sequence[Output]
         Score.objects.bulk_create([each for each in scores if each.output_id in kept], ignore_conflicts=True)
 
 
-def _with_context(
-    samples: Sequence[Sample], outputs: Sequence[Output], study: Study, against: str
-) -> list[Sample]:
-    """Adds each item's earlier turns, and its clip from the system `against`."""
-    items = {output.item_id for output in outputs}
-    turns: dict[int, list[EarlierTurn]] = defaultdict(list)
-    for turn in Turn.objects.filter(item__in=items):
-        audio = StoredAudio(turn.audio_id, fetch_sound) if turn.audio_id else None
-        turns[turn.item_id].append(EarlierTurn(turn.speaker, turn.text, audio))
-    rivals: dict[int, dict[str, StoredAudio]] = defaultdict(dict)
-    system = [system for system in study.systems.all() if system.label == against]
-    for rival in Output.objects.filter(system__in=system, item__in=items):
-        if rival.audio_id:
-            rivals[rival.item_id][rival.take] = StoredAudio(rival.audio_id, fetch_sound)
-    return [
-        replace(sample, turns=tuple(turns[out.item_id]), rival_audio=same_take(rivals[out.item_id], out.take))
-        for sample, out in zip(samples, outputs, strict=True)
-    ]
+def _with_context(sample: Sample, output: Output, against: str) -> Sample:
+    """Adds the item's earlier turns, and its clip from the system `against`."""
+    turns = tuple(
+        EarlierTurn(turn.speaker, turn.text, stored_audio(turn.audio_id)) for turn in output.item.turns.all()
+    )
+    others = output.item.outputs.exclude(audio=None).select_related("system") if against else ()
+    rivals = {each.take: stored_audio(each.audio_id) for each in others if each.system.label == against}
+    return replace(sample, turns=turns, rival_audio=same_take(rivals, output.take))

@@ -192,3 +192,8 @@ def failure_from(error: Exception) -> Failure:
         return Failure(str(error))
     _log.debug("An output could not be scored", exc_info=error)
     return Failure(f"Scoring raised {type(error).__name__}: {first_line(error)}")
+
+
+def facts_of(metric: Any) -> dict[str, Any]:
+    """What a report needs of a metric. Stored recipes and score files have the same attributes."""
+    return {"label": metric.label, "unit": metric.unit, "lower_is_better": metric.lower_is_better}

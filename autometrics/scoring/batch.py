@@ -2,9 +2,8 @@
 
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,21 +12,18 @@ from autometrics.errors import InputError, ModelError
 from autometrics.judge.rubrics import check_rubric
 from autometrics.metrics import DEFAULT_METRICS, DIALOGUE_METRICS, find_metrics
 from autometrics.metrics.acoustics import low_rate_warning
-from autometrics.metrics.base import Metric, Summary
+from autometrics.metrics.base import Metric, facts_of
 from autometrics.metrics.error_rates import is_code_switched
 from autometrics.metrics.timing import TIMINGS, timed_like
 from autometrics.ordering import natural_order
 from autometrics.reading.batches.contents import Batch
 from autometrics.recipes import Recipe
 from autometrics.samples import AudioFile, EarlierTurn, Failure, Measurement, Outcome, Sample, SpeakerPrompt
-from autometrics.scoring.engine import chunk_size, in_stages, score_chunk
+from autometrics.scoring.engine import chunk_size, in_stages, same_take, score_chunk
 from autometrics.scoring.score_file import FORMAT, input_hashes
-from autometrics.scoring.takes import average_takes, count_absent, same_take, summarise_takes, summary_as_dict
 from autometrics.text.languages import language_name
 from autometrics.text.markup import has_markup
 from autometrics.toolkit import Toolkit
-
-_Takes = dict[str, dict[str, Outcome]]  # one system's outcomes for an item, by take and metric
 
 
 class _Output(NamedTuple):
@@ -65,35 +61,25 @@ class BatchScores:
         return sorted({item.language for item in self.batch.items.values()})
 
     @property
-    def failures(self) -> dict[_Output, dict[str, str]]:
-        reasons = {
-            pair: {key: outcome.reason for key, outcome in outcomes.items() if isinstance(outcome, Failure)}
-            for pair, outcomes in self.outcomes.items()
-        }
-        return {pair: by_metric for pair, by_metric in reasons.items() if by_metric}
+    def answered(self) -> set[tuple[str, str]]:
+        """Each system with each test set that it has outputs for. It may lack a whole set."""
+        return {(system, self.batch.items[key].test_set) for system, key, _ in self.outcomes}
 
     @property
     def is_complete(self) -> bool:
-        sizes = Counter(item.test_set for item in self.batch.items.values())
-        return not self.failures and all(
-            len(by_item) == sizes[test_set] and len(set(map(len, by_item.values()))) == 1
-            for (_, test_set), by_item in self._outputs.items()
+        """Whether nothing failed, and a system has as many takes of one item of a set as of any other."""
+        takes = Counter((system, key) for system, key, _ in self.outcomes)
+        return not any(self.failures()) and all(
+            len({takes[system, key] for key, item in self.batch.items.items() if item.test_set == name}) == 1
+            for system, name in self.answered
         )
 
-    @cached_property
-    def _outputs(self) -> dict[tuple[str, str], dict[str, _Takes]]:
-        """By system and test set, then item. A system may lack a whole set."""
-        outputs: dict[tuple[str, str], dict[str, _Takes]] = defaultdict(lambda: defaultdict(dict))
-        for (system, key, take), outcomes in self.outcomes.items():
-            outputs[system, self.batch.items[key].test_set][key][take] = outcomes
-        return dict(outputs)
-
-    def name_of(self, output: _Output) -> str:
-        """Its file's, if it has one."""
-        audio = self.samples[output].audio
-        return (
-            self.batch.name_of(audio.path) if isinstance(audio, AudioFile) else "/".join(filter(None, output))
-        )
+    def failures(self) -> Iterator[tuple[str, str]]:
+        """Each reason, after the name of its output's file if it has one."""
+        for output, outcomes in self.outcomes.items():
+            for reason in dict.fromkeys(one.reason for one in outcomes.values() if isinstance(one, Failure)):
+                audio, name = self.samples[output].audio, "/".join(filter(None, output))
+                yield self.batch.name_of(audio.path) if isinstance(audio, AudioFile) else name, reason
 
     @property
     def with_markup(self) -> dict[str, int]:
@@ -107,47 +93,17 @@ class BatchScores:
             "transcript": sum(any(map(has_markup, transcripts)) for transcripts in heard),
         }
 
-    def _summaries(self, metric: Metric, system: str) -> dict[tuple[str, str], Summary]:
-        """By language and test set."""
-        if metric.only_timed and not self.batch.synthesis.get(system):
-            return {}
-        groups: dict[tuple[str, str], dict[str, dict[str, Outcome]]] = defaultdict(dict)
-        for key, item in self.batch.items.items():
-            if metric.applies_to(item) and (by_item := self._outputs.get((system, item.test_set))):
-                groups[item.language, item.test_set][key] = {
-                    take: own[metric.key] for take, own in by_item.get(key, {}).items() if metric.key in own
-                }
-        return {group: _summary(metric, groups[group]) for group in sorted(groups)}
-
-    def as_dict(self) -> dict[str, Any]:
-        batch, sets = self.batch, self.batch.sets
-        has_takes = any(output.take for output in self.outcomes)
-        summaries = {
-            system: {metric.key: self._summaries(metric, system) for metric in self.metrics}
-            for system in sorted(batch.systems, key=natural_order)
-        }
-
-        def figures(over: Sequence[str], *, of_all: bool = False) -> dict[str, Any]:
-            return {
-                system: {key: _figures(own, over) for key, own in by_metric.items()}
-                for system, by_metric in summaries.items()
-                if of_all or (system, *over) in self._outputs
-            }
-
-        extra = {
-            "sets": {name: {"systems": figures([name])} for name in sets if any(sets)},
-            "checkpoints": {name: checkpoint._asdict() for name, checkpoint in batch.checkpoints.items()},
-        }
+    def as_dict(self, figures: Mapping[str, Any]) -> dict[str, Any]:
+        """The score file. `figures` are the systems' means, which `annotation.results` computes."""
+        steps = {name: checkpoint._asdict() for name, checkpoint in self.batch.checkpoints.items()}
+        in_sets, has_takes = any(self.batch.sets), any(output.take for output in self.outcomes)
         return {
             **FORMAT,
-            "metrics": {
-                metric.key: {name: getattr(metric, name) for name in ("label", "unit", "lower_is_better")}
-                for metric in self.metrics
-            },
-            "systems": figures(sets, of_all=True),
-            **{name: part for name, part in extra.items() if part},
+            "metrics": {metric.key: facts_of(metric) for metric in self.metrics},
+            **figures,
+            **({"checkpoints": steps} if steps else {}),
             "items": [
-                self._row(output, in_sets=any(sets), has_takes=has_takes)
+                self._row(output, in_sets=in_sets, has_takes=has_takes)
                 for output in sorted(self.outcomes, key=lambda output: [*map(natural_order, output)])
             ],
             "recipes": {
@@ -174,36 +130,6 @@ class BatchScores:
             else:
                 errors[metric] = outcome.reason
         return row | {"details": details, "errors": errors, "hashes": input_hashes(self.samples[output])}
-
-
-def _summary(metric: Metric, by_item: Mapping[str, Mapping[str, Outcome]]) -> Summary:
-    present = {key: takes for key, takes in by_item.items() if takes}
-    absent = count_absent(present, items=len(by_item))
-    return summarise_takes(metric.estimate, present, average_takes(present), absent)
-
-
-def _figures(summaries: Mapping[tuple[str, str], Summary], sets: Sequence[str]) -> dict[str, Any]:
-    """Over these test sets. A mean over several sets or languages would mean nothing, so they get counts."""
-
-    def combined(parts: Sequence[Summary]) -> dict[str, Any]:
-        return summary_as_dict(parts[0] if len(sets) == len(parts) == 1 else _counted(parts))
-
-    languages = defaultdict(list)
-    for (language, test_set), summary in summaries.items():
-        if test_set in sets:
-            languages[language].append(summary)
-    return {
-        **combined([summary for own in languages.values() for summary in own]),
-        "languages": {language: combined(own) for language, own in languages.items()},
-    }
-
-
-def _counted(summaries: Sequence[Summary]) -> Summary:
-    return Summary(
-        n=sum(summary.n for summary in summaries),
-        missing=sum(summary.missing for summary in summaries),
-        failed=sum(summary.failed for summary in summaries),
-    )
 
 
 def score_batch(

@@ -1,13 +1,17 @@
 """The steps of scoring that the command and the worker share."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from typing import TypeVar
 
 from autometrics.errors import InputError, ModelError
 from autometrics.metrics.base import Metric, failure_from
+from autometrics.ordering import natural_order
 from autometrics.recipes import Recipe
 from autometrics.samples import Audio, Failure, Measurement, Outcome, Sample
 from autometrics.toolkit import Toolkit
+
+_Output = TypeVar("_Output")
 
 
 def chunk_size(stage: Sequence[Metric], toolkit: Toolkit) -> int:
@@ -60,3 +64,8 @@ def _heard(metric: Metric, sample: Sample, inputs: Sequence[str]) -> Iterator[Au
         with suppress(InputError):  # audio that cannot be read is among no score's inputs
             if audio and (metric.listens or audio.sha256 in inputs):
                 yield audio
+
+
+def same_take(by_take: Mapping[str, _Output], take: str) -> _Output | None:
+    """Of another system's outputs for an item: this take's, or else its first."""
+    return by_take.get(take if take in by_take else min(by_take, key=natural_order, default=""))

@@ -21,9 +21,7 @@ from evalsite.cli.output import (
 )
 
 if TYPE_CHECKING:
-    from annotation.results.joining import Results
-    from autometrics.metrics.base import Metric
-    from autometrics.reading.batches.contents import Batch
+    from annotation.results.scored import ScoredResult
     from autometrics.scoring.batch import BatchScores
     from autometrics.scoring.tables import Table
 
@@ -77,15 +75,17 @@ def run_scoring(
     shard: str = "",
     all_gpus: bool = False,
     tell: Callable[[str], None] = on_standard_error,
-) -> tuple["BatchScores", "Results", str]:
+) -> tuple["BatchScores", list["ScoredResult"], str]:
     """All of the command but its printing, for `earwitness.score` too. Gives the JSON if it is wanted."""
+    from annotation.results.figures import batch_as_dict
     from annotation.results.joining import results_of
-    from annotation.results.result import caveats_json, gathered
-    from annotation.results.sources import from_scores
+    from annotation.results.sources import from_batch
+    from autometrics.cache import Cache
     from autometrics.metrics import find_metrics
     from autometrics.reading.batches.reading import open_batch
-    from autometrics.scoring.batch import default_metrics, warn_of_poor_audio
-    from autometrics.scoring.shards import describe_shard, parse_shard, take_shard
+    from autometrics.scoring.batch import default_metrics, score_batch, warn_of_poor_audio
+    from autometrics.scoring.shards import describe_shard, fill_cache_on_all_gpus, parse_shard, take_shard
+    from autometrics.toolkit import Toolkit
 
     share = parse_shard(shard) if shard else None
     chosen = [] if metrics is None else find_metrics(metrics.replace(" ", ",").split(","))
@@ -104,38 +104,25 @@ def run_scoring(
         warn_of_poor_audio(own)
         for problem in own.problems:
             tell(warning(problem))
-        scores = _score_with_progress(own, chosen, options, all_gpus)
-        figures = scores.as_dict()
-    results = results_of(from_scores(figures, ""))
-    figures["caveats"] = caveats_json(gathered(results.scored))
-    if share:
-        figures["shard"] = describe_shard(opened, chosen, *share).model_dump()
-    written = json.dumps(figures, indent=2, ensure_ascii=False) if out or as_json else ""
+        if all_gpus:
+            with progress("Scoring on all GPUs") as advance:
+                fill_cache_on_all_gpus(own, chosen, options, advance)
+        with Cache() as cache, progress("Scoring") as advance:
+            scores = score_batch(own, chosen, Toolkit(cache, options), advance)
+        results, written = results_of(from_batch(scores)).scored, ""
+        if out or as_json:
+            of_shard = {"shard": describe_shard(opened, chosen, *share).model_dump()} if share else {}
+            written = json.dumps(batch_as_dict(scores, results) | of_shard, indent=2, ensure_ascii=False)
     if out:
         write_whole(out, [written, "\n"], tell)
     return scores, results, written
 
 
-def _score_with_progress(
-    batch: "Batch", metrics: list["Metric"], options: Options, all_gpus: bool
-) -> "BatchScores":
-    from autometrics.cache import Cache
-    from autometrics.scoring.batch import score_batch
-    from autometrics.scoring.shards import fill_cache_on_all_gpus
-    from autometrics.toolkit import Toolkit
-
-    if all_gpus:
-        with progress("Scoring on all GPUs") as advance:
-            fill_cache_on_all_gpus(batch, metrics, options, advance)
-    with Cache() as cache, progress("Scoring") as advance:
-        return score_batch(batch, metrics, Toolkit(cache, options), advance)
-
-
-def score_parts(results: "Results") -> list["str | Table"]:
+def score_parts(results: list["ScoredResult"]) -> list["str | Table"]:
     from annotation.results.result import caveat_lines
     from annotation.results.wording.metric_tables import metric_table
 
-    return [*map(metric_table, results.scored), "\n".join(caveat_lines(results.scored))]
+    return [*map(metric_table, results), "\n".join(caveat_lines(results))]
 
 
 def closing_remarks(scores: "BatchScores") -> Iterator[str]:
@@ -145,10 +132,8 @@ def closing_remarks(scores: "BatchScores") -> Iterator[str]:
         yield from (warning(recipe.warning) for recipe in by_language.values() if recipe.warning)
     if note := markup_note(scores.with_markup, kept=scores.keep_markup):
         yield note if scores.keep_markup else f"{note} --keep-markup leaves it in."
-    for output, reasons in scores.failures.items():
-        file = scores.name_of(output)
-        for reason in dict.fromkeys(reasons.values()):
-            if reason not in scores.problems:
-                yield Trouble(f"Failed: {file}: {reason}")
+    for file, reason in scores.failures():
+        if reason not in scores.problems:
+            yield Trouble(f"Failed: {file}: {reason}")
     for problem in scores.problems:
         yield Trouble(f"Error: {problem}")

@@ -19,10 +19,10 @@ from autometrics.errors import InputError
 from autometrics.metrics import find_metrics
 from autometrics.options import Options
 from autometrics.reading.batches.reading import open_batch
-from autometrics.scoring.batch import score_batch
 from autometrics.toolkit import Toolkit
 from tests.batch_files import two_systems, wav, write_files
 from tests.reports import metric_results
+from tests.scores import scored_as_dict
 
 pytestmark = pytest.mark.django_db
 
@@ -31,7 +31,7 @@ pytestmark = pytest.mark.django_db
 def score_file(tmp_path, recogniser):
     recogniser.hear = lambda sound: "Hello there."
     with open_batch(write_files(tmp_path / "scored", two_systems())) as batch, Cache() as cache:
-        scores = score_batch(batch, find_metrics(["wer"]), Toolkit(cache, Options(asr="large"))).as_dict()
+        scores = scored_as_dict(batch, find_metrics(["wer"]), Toolkit(cache, Options(asr="large")))
     (tmp_path / "scores.json").write_text(json.dumps(scores))
     recogniser.calls = 0
     return tmp_path / "scores.json"

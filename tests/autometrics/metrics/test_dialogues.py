@@ -12,11 +12,11 @@ from autometrics.metrics import find_metrics
 from autometrics.metrics.diagnosis.alignment import Heard, voice_turns
 from autometrics.metrics.diagnosis.failures import OF_TURNS, drifted, find_failures
 from autometrics.reading.batches.reading import open_batch
-from autometrics.scoring.batch import score_batch
 from autometrics.scoring.score_file import read_score_file
 from autometrics.toolkit import Toolkit
 from tests.batch_files import write_files
 from tests.factories import tone
+from tests.scores import scored_as_dict
 from tests.voices import ToneModels
 
 ENGLISH = ["where are you going today", "to the market again", "why", "we have no bread or milk left at home"]
@@ -46,7 +46,7 @@ def score(models, folder, items, sounds, metrics=METRICS):
     files |= {f"{name}.wav": sound.to_wav() for name, sound in sounds.items()}
     write_files(folder / "batch", files | {"items.jsonl": "\n".join(map(json.dumps, items))})
     with open_batch(folder / "batch") as batch, Cache(folder / "cache") as cache:
-        return score_batch(batch, find_metrics(metrics.split(",")), Toolkit(cache)).as_dict()
+        return scored_as_dict(batch, find_metrics(metrics.split(",")), Toolkit(cache))
 
 
 def failures(row):

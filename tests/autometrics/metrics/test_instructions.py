@@ -5,11 +5,10 @@ import json
 import pytest
 
 import earwitness
+from annotation.results.observations import Measure, Scored
+from annotation.results.scored import ScoredResult
 from annotation.results.wording.metric_tables import further_figures
-from autometrics.metrics import find_metrics
-from autometrics.metrics.base import Summary
 from autometrics.samples import Measurement
-from autometrics.scoring.takes import average_takes, summarise_takes
 from tests.audio_judge_mock import guide_in, pitches_in, point_at, text_in
 from tests.batch_files import write_files
 from tests.factories import tone
@@ -97,13 +96,14 @@ def test_an_unknown_placeholder_is_refused_and_an_item_without_the_tag_fails(sco
 
 
 def test_the_win_rates_interval_counts_items_and_not_takes():
-    [judge] = find_metrics(["audio_judge"])
     details = {"order_changed": 0, "empty": 0}
     outcomes = {
         item: {take: Measurement(lead, details) for take in "123"}
         for item, lead in enumerate([2, -1, -1, -1])
     }
-    summary = summarise_takes(judge.estimate, outcomes, average_takes(outcomes), Summary())
+    measure = Measure(key="audio_judge", label="Audio judge")
+    observed = Scored(measure=measure, outcomes={"ours": outcomes}, texts={}, size=4)
+    summary = ScoredResult(observed, ["ours"]).estimates["ours"]
     # Wilson's interval for 1 of 4.
     assert further_figures(summary, 2) == ["win rate 0.25 [0.05, 0.70]"]
 

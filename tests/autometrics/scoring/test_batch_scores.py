@@ -4,10 +4,10 @@ from autometrics.cache import Cache
 from autometrics.metrics import find_metrics
 from autometrics.options import Options
 from autometrics.reading.batches.reading import open_batch
-from autometrics.scoring.batch import score_batch
 from autometrics.toolkit import Toolkit
 from tests.factories import tone
 from tests.recognisers import ScriptedRecogniser
+from tests.scores import scored_as_dict
 
 # The scripted recogniser tells the clips apart by their length in seconds.
 HEARD = {1: "One too.", 2: "a b c d e f g h", 3: "你好世間"}
@@ -30,7 +30,7 @@ def folder(tmp_path):
 
 def score(folder, metrics=("cer", "wer"), asr=""):
     with open_batch(folder) as batch, Cache(folder.parent / "cache") as cache:
-        return score_batch(batch, find_metrics(metrics), Toolkit(cache, Options(asr=asr))).as_dict()
+        return scored_as_dict(batch, find_metrics(metrics), Toolkit(cache, Options(asr=asr)))
 
 
 def test_the_mean_weighs_items_alike_and_the_pooled_rate_by_length(folder, recogniser):

@@ -1,0 +1,11 @@
+"""The JSON of `earwitness score`, for a batch that a test opened itself."""
+
+from annotation.results.figures import batch_as_dict
+from annotation.results.joining import results_of
+from annotation.results.sources import from_batch
+from autometrics.scoring.batch import score_batch
+
+
+def scored_as_dict(batch, metrics, toolkit):
+    scores = score_batch(batch, metrics, toolkit)
+    return batch_as_dict(scores, results_of(from_batch(scores)).scored)
