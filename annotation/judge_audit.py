@@ -1,7 +1,6 @@
 """An audit of the judge: raters check a seeded sample of its verdicts, in a test whose stimuli are text."""
 
 import statistics
-from collections import defaultdict
 from dataclasses import asdict, dataclass
 from random import Random
 from typing import Any
@@ -19,6 +18,7 @@ from annotation.listening.setup.lifecycle import default_cap
 from annotation.models import Clip, ListeningTest, Output, Score, Study
 from annotation.stats.judge_agreement import JudgeAgreement, Share, judge_agreement
 from autometrics.errors import InputError
+from autometrics.ordering import group_values
 from autometrics.scoring.tables import ABSENT, Cell, Table, figure_cell, number_cell
 from autometrics.suites import find_suite
 
@@ -168,9 +168,7 @@ class AuditResult:
 
 
 def audit_result(test: ListeningTest) -> AuditResult:
-    by_output = defaultdict(list)
-    for output, value in counted_ratings(test).order_by("pk").values_list("clip__output", "value"):
-        by_output[output].append(value)
+    by_output = group_values(counted_ratings(test).order_by("pk").values_list("clip__output", "value"))
     scores = Score.objects.filter(pk__in=test.item_choice["scores"]).order_by("pk")
     sampled = list(scores.select_related("recipe", "output__system", "output__item"))
     verdicts = [

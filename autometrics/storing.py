@@ -94,12 +94,12 @@ def append_record(path: Path, record: Mapping[str, Any]) -> None:
 
 
 @contextmanager
-def explaining_failure(path: Path) -> Iterator[None]:
-    """Turns a full disk, or any other refusal to write, into a message that names the file."""
+def explaining_failure(path: Path, doing: str = "write") -> Iterator[None]:
+    """Turns a full disk, or any other refusal by the system, into a message that names the file."""
     try:
         yield
     except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
+        raise InputError(f"Cannot {doing} {path}: {error.strerror or error}.") from error
 
 
 @contextmanager

@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from annotation.models import Audio
-from autometrics.audio.decoders import AudioError
-from autometrics.audio.sound import decode, file_hash
+from autometrics.audio.sound import AudioError, decode, file_hash
 from autometrics.metrics.acoustics import low_rate_warning
 from autometrics.reading.batches.contents import Batch, some_of
 from autometrics.reading.batches.files import LIMITS

@@ -16,8 +16,7 @@ from django.db.models import Q
 
 from annotation.audio_store import saving_files
 from annotation.imports.checking import Facts, Progress, check_audio
-from annotation.imports.plan import ImportPlan
-from annotation.imports.planning import check_kind, plan_import
+from annotation.imports.planning import ImportPlan, check_kind, plan_import
 from annotation.imports.runs import RunFiles, open_run
 from annotation.listening.setup.lifecycle import update_drafts
 from annotation.models import Audio, Batch, Item, Output, ScoringSettings, SpeakerPrompt, Study, System, Turn

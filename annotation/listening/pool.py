@@ -19,6 +19,7 @@ from annotation.listening.planning.designs import design_of
 from annotation.listening.planning.plans import ANCHORS, PlannedTrial, Playable, Pool
 from annotation.listening.planning.workload import ItemLength, Pace, Workload
 from annotation.models import Clip, Item, ListeningTest, Output, Rater, Sitting, Trial
+from autometrics.ordering import group_values
 
 _READING_SECONDS = 15.0
 IDLE_AFTER = timedelta(minutes=30)
@@ -56,11 +57,8 @@ def workload_of(test: ListeningTest, outputs: QuerySet[Output]) -> Workload:
 
 def clip_lengths(test: ListeningTest, outputs: QuerySet[Output]) -> dict[int, list[float]]:
     """In seconds, by item."""
-    lengths: dict[int, list[float]] = {}
-    is_read = kind_of(test).is_read
-    for item, seconds in outputs.values_list("item", "audio__seconds"):
-        lengths.setdefault(item, []).append(_READING_SECONDS if is_read else seconds)
-    return lengths
+    is_read, rows = kind_of(test).is_read, outputs.values_list("item", "audio__seconds")
+    return dict(group_values((item, _READING_SECONDS if is_read else seconds) for item, seconds in rows))
 
 
 def _pace(test: ListeningTest, lengths: dict[int, list[float]]) -> Pace:

@@ -1,7 +1,5 @@
 """The pages that play clips: the grid of items by systems, one item, and the audio itself."""
 
-from collections import defaultdict
-
 from django.core.paginator import Paginator
 from django.db.models import Q
 from django.http import Http404, HttpRequest, HttpResponse
@@ -11,11 +9,12 @@ from annotation.audio_store import audio_response, media_type
 from annotation.listening.kinds.audit import told_to_the_judge
 from annotation.listening.kinds.base import kind_of
 from annotation.models import Audio, Study
-from annotation.pages.clips import ClipFacts, add_comments, clip_facts
+from annotation.pages.clips import add_comments, clip_facts
 from annotation.pages.listen_order import ListenForm
 from annotation.pages.navigation import Choice, choice_of, render_page
 from annotation.pages.timeline import timelines
 from annotation.studies.access import is_visitor, items_open_to, keep_blind, study_reader
+from autometrics.ordering import group_values
 
 _CLIPS_PER_PAGE = 200
 _FEWEST_ROWS, _MOST_ROWS = 10, 50
@@ -29,9 +28,8 @@ def listen(request: HttpRequest, study: Study) -> HttpResponse:
     page = Paginator(form.item_ids, size).get_page(request.GET.get("page"))
     by_id = study.items.prefetch_related("speaker_prompts").in_bulk(list(page))
     items = [by_id[pk] for pk in page if pk in by_id]
-    takes: dict[tuple[int, int], list[ClipFacts]] = defaultdict(list)
-    for clip in clip_facts(study, items, form.test, form.columns):
-        takes[clip.output.item_id, clip.output.system_id].append(clip)
+    clips = clip_facts(study, items, form.test, form.columns)
+    takes = group_values(((clip.output.item_id, clip.output.system_id), clip) for clip in clips)
     return render_page(
         request,
         study,

@@ -1,7 +1,6 @@
 """The page of audio samples that goes with a paper: a static folder that needs no server."""
 
 import zipfile
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from random import Random
@@ -22,7 +21,7 @@ from annotation.studies.sets import choose_set, set_names
 from autometrics.audio.sound import without_clipping
 from autometrics.errors import InputError
 from autometrics.options import SampleOptions
-from autometrics.ordering import natural_order
+from autometrics.ordering import group_values, natural_order
 from autometrics.scoring.system_labels import is_human, label_meant
 from autometrics.scoring.tables import Table
 
@@ -129,11 +128,8 @@ class SamplePage:
         def path_of(sha256: str | None) -> str:
             return paths.setdefault(sha256, f"audio/{len(paths) + 1}.wav") if sha256 else ""
 
-        takes: dict[tuple[int, int], list[Output]] = defaultdict(list)
-        for output in Output.objects.filter(item__in=self.items, system__in=self.systems).order_by(
-            Natural("take")
-        ):
-            takes[output.item_id, output.system_id].append(output)
+        shown = Output.objects.filter(item__in=self.items, system__in=self.systems).order_by(Natural("take"))
+        takes = group_values(((output.item_id, output.system_id), output) for output in shown)
 
         def row(item: Item, systems: list[System]) -> dict[str, Any]:
             prompts = [("Input", item.input_audio_id), ("Prompt", item.prompt_audio_id)]

@@ -1,7 +1,6 @@
 """What goes wrong in each system: failures, kinds of token, and the tokens most missed."""
 
 import math
-from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -25,6 +24,7 @@ from autometrics.metrics.diagnosis.misses import (
     tally_sounds,
     tally_tokens,
 )
+from autometrics.ordering import group_values
 from autometrics.reading.layouts.sets import id_in_set
 from autometrics.scoring.system_labels import is_human
 from autometrics.text.edits import is_unspaced
@@ -131,9 +131,8 @@ def _by_language(study: Study, test_set: str) -> dict[str, dict[str, Faults]]:
 
 def _by_system(diagnosis: Diagnosis, humans: set[str]) -> dict[str, Faults]:
     # A rule that sees only part of its failure has no column in a table. Here it has a warning.
-    failures, clips = results_of(Source([*diagnosis.rates()])).results, defaultdict(list)
-    for clip in diagnosis.clips.values():
-        clips[clip.system].append(clip)
+    failures = results_of(Source([*diagnosis.rates()])).results
+    clips = group_values((clip.system, clip) for clip in diagnosis.clips.values())
     tallies = tally_tokens([*diagnosis.clips.values()])
     listed = {system: _most_missed(system, tallies, humans) for system in clips}
     shown = {token for lists in listed.values() for tokens in lists.values() for token in tokens}

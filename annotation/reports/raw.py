@@ -2,7 +2,6 @@
 
 import itertools
 import json
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -17,6 +16,7 @@ from annotation.models import ListeningTest, Rating, Sitting, Trial
 from annotation.records import Record, csv_pieces, json_pieces
 from annotation.reports.listening import SystemNames, unplayed_items, why_provisional
 from annotation.studies.sets import sets_played
+from autometrics.ordering import group_values
 from autometrics.reading.layouts.sets import id_in_set
 
 _COLUMNS = (
@@ -108,9 +108,8 @@ def _records(test: ListeningTest) -> Iterator[Record]:
     # Querying each sitting keeps memory flat, and no cursor open while a slow download waits.
     for sitting in sittings.order_by("rater__number", "number"):
         trials = list(sitting.trials.filter(submitted_at__isnull=False).order_by("position"))
-        answers = defaultdict(list)
-        for row in Rating.objects.filter(trial__sitting=sitting).order_by("slot", "pk").values(*_FIELDS):
-            answers[row["trial"]].append(row)
+        rows = Rating.objects.filter(trial__sitting=sitting).order_by("slot", "pk").values(*_FIELDS)
+        answers = group_values((row["trial"], row) for row in rows)
         for trial in trials:
             shared = {**dict.fromkeys(columns), "rater": sitting.rater.pseudonym, "sitting": sitting.number}
             shared |= {**_about_trial(trial), **_standing(sitting)}

@@ -19,7 +19,7 @@ from annotation.stats.intervals import percentile_difference
 from autometrics.errors import InputError
 from autometrics.metrics import all_metrics
 from autometrics.options import GateOptions
-from autometrics.ordering import natural_order
+from autometrics.ordering import group_values, natural_order
 from autometrics.scoring.system_labels import label_meant
 from autometrics.scoring.tables import Cell, Table, decimal, figure_cell, number_cell
 
@@ -168,10 +168,7 @@ class Gate:
         return [checks, worst] if rows else [checks]
 
     def as_dict(self) -> dict[str, Any]:
-        owners: dict[Caveat, list[str]] = {}
-        for check in self.checks:
-            for caveat in check.caveats:
-                owners.setdefault(caveat, []).append(check.result.id)
+        owners = group_values((caveat, check.result.id) for check in self.checks for caveat in check.caveats)
         return {
             "verdict": self.verdict,
             "new": self.new,

@@ -1,7 +1,6 @@
 """A benchmark's figure from its grades: the one mean and the one interval behind every output."""
 
 import statistics
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import fields
 from operator import itemgetter
@@ -17,6 +16,7 @@ from autometrics.intervals import (
     wilson_interval,
 )
 from autometrics.metrics.base import mean_summary
+from autometrics.ordering import group_values
 from autometrics.samples import Measurement
 from autometrics.suites.base import Suite
 from autometrics.suites.data import BenchItem
@@ -64,10 +64,7 @@ def total_edits(graded: Sequence[Graded]) -> Edits:
 
 def grouped(graded: Iterable[Graded], name_of: Callable[[BenchItem], _Name]) -> dict[_Name, list[Graded]]:
     """Sorted by name."""
-    groups = defaultdict(list)
-    for each in graded:
-        groups[name_of(each.item)].append(each)
-    return dict(sorted(groups.items()))
+    return dict(sorted(group_values((name_of(each.item), each) for each in graded).items()))
 
 
 def _by_task(suite: Suite, graded: Sequence[Graded]) -> list[list[float]]:

@@ -178,10 +178,8 @@ def _copy_of(out: Path, audio: Path | None) -> str:
     """The folder holds its own prompts, so that it can be moved, zipped or uploaded."""
     if not audio:
         return ""
-    try:
+    with explaining_failure(audio, "read"):
         name = f"{_PROMPTS}/{file_hash(audio)[:24]}{audio.suffix.lower()}"
-    except OSError as error:
-        raise InputError(f"Cannot read {audio}: {error.strerror}.") from None
     if not (out / name).exists():
         with whole_file(out / name) as draft:
             shutil.copyfile(audio, draft)

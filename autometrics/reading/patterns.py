@@ -3,7 +3,7 @@
 import os.path
 import re
 import unicodedata
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from decimal import Decimal
 
@@ -149,10 +149,8 @@ def _shape(parts: tuple[str, str, str]) -> tuple[int, int]:
 
 def _tells_apart(values: Sequence[str], keys: Sequence[str]) -> bool:
     """Whether one item comes with several of these. A speaker's folder varies too, but not within an item."""
-    by_key = defaultdict(set)
-    for key, value in zip(keys, values, strict=True):
-        by_key[key].add(value.partition(".wav")[0].partition(".flac")[0])
-    return any(len(seen) > 1 for seen in by_key.values())
+    stems = (value.partition(".wav")[0].partition(".flac")[0] for value in values)
+    return len(set(zip(keys, stems, strict=True))) > len(set(keys))
 
 
 def _general(values: Sequence[str], field: str) -> str:

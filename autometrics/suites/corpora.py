@@ -30,7 +30,7 @@ from autometrics.reading.layouts.texts import (
 )
 from autometrics.reading.tables.header import Columns
 from autometrics.reading.tables.text import InputFile, TableError
-from autometrics.storing import home_folder
+from autometrics.storing import explaining_failure, home_folder
 from autometrics.suites.data import (
     BenchItem,
     Dataset,
@@ -134,11 +134,8 @@ def _lists(folder: Path, files: list[Path], language: str | None) -> Iterator[Da
 
 
 def _is_wenetspeech(path: Path) -> bool:
-    try:
-        with path.open("rb") as file:
-            head = file.read(1 << 16)
-    except OSError as error:
-        raise InputError(f"{path} cannot be read ({error.strerror}).") from error
+    with explaining_failure(path, "read"), path.open("rb") as file:
+        head = file.read(1 << 16)
     return b'"audios"' in head.replace(b"\0", b"")
 
 

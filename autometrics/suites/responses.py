@@ -28,7 +28,7 @@ from autometrics.reading.tables.header import Columns
 from autometrics.reading.tables.rows import Row
 from autometrics.reading.tables.text import InputFile, TableError
 from autometrics.recipes import fingerprint
-from autometrics.storing import read_log, storable
+from autometrics.storing import explaining_failure, read_log, storable
 from autometrics.suites import corpora
 from autometrics.suites.base import Suite
 from autometrics.suites.data import BenchItem, files_under, response_text, warning_of
@@ -272,10 +272,8 @@ class AudioFingerprints:
         if not (item.audio and item.audio.is_file()):
             return None
         if item.audio not in self._hashes:
-            try:
+            with explaining_failure(item.audio, "read"):
                 self._hashes[item.audio] = file_hash(item.audio)
-            except OSError as error:
-                raise InputError(f"Cannot read {item.audio}: {error.strerror}.") from None
         return fingerprint(self._hashes[item.audio], list(item.span or ()))
 
 

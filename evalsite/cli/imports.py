@@ -15,7 +15,7 @@ from evalsite.cli.output import on_standard_error, progress, warn
 from evalsite.startup import start_django
 
 if TYPE_CHECKING:
-    from annotation.imports.plan import ImportPlan
+    from annotation.imports.planning import ImportPlan
     from annotation.imports.runs import RunFiles
     from annotation.models import Study
 

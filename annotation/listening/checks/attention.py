@@ -11,9 +11,10 @@ from annotation.audio_store import load_sound
 from annotation.listening.checks.base import Check, Disguise, Draw
 from annotation.listening.kinds.base import kind_of
 from annotation.listening.planning.plans import PlannedTrial
-from annotation.listening.playback import Playback, Source
+from annotation.listening.playback import Playback
 from annotation.models import Clip, ListeningTest, Rating, Trial
 from autometrics.audio.sound import Samples, Sound, decode, levelled, loudness
+from autometrics.ordering import group_values
 
 LEAD_SECONDS = 0.4
 _INSTRUCTIONS = Path(__file__).parent / "instructions"
@@ -30,9 +31,8 @@ class Attention(Check):
         interruptions = {each: instruction(test, each, playback.rate) for each in kind_of(test).check_answers}
         plain = playback.plain_clips()
         fair = [clip for clip in plain if clip.system != _hidden_reference(test)] or plain
-        by_item: dict[tuple[int, int], list[Source]] = {}
-        for clip in [clip for clip in fair if not clip.silent] or fair:
-            by_item.setdefault((clip.item, clip.excerpt), []).append(clip)
+        audible = [clip for clip in fair if not clip.silent] or fair
+        by_item = group_values(((clip.item, clip.excerpt), clip) for clip in audible)
         cuts_each = min(len(interruptions), math.ceil(_CUTS_TO_CHOOSE_FROM / len(by_item)))
         answers = itertools.cycle(interruptions)
         for clips in by_item.values():

@@ -9,6 +9,7 @@ from annotation.listening.kinds.base import Layout
 from annotation.listening.planning.pairing import Balance, planned_pairs
 from annotation.listening.planning.workload import ItemLength, Pace, Workload
 from annotation.stats.looks import SHARED
+from autometrics.ordering import group_values
 
 # The systems that MUSHRA's anchors belong to, by their clips' variant.
 ANCHORS = {"anchor": -1, "mid_anchor": -2}
@@ -55,10 +56,7 @@ class Pool:
 
     @classmethod
     def of(cls, clips: Iterable[Playable], *, target: int, pace: Pace) -> "Pool":
-        items: dict[int, list[Playable]] = {}
-        for clip in clips:
-            items.setdefault(clip.item, []).append(clip)
-        return cls(items, target, pace)
+        return cls(dict(group_values((clip.item, clip) for clip in clips)), target, pace)
 
     def copy(self, *, system_raters: Counter[int]) -> "Pool":
         """With counts of its own; the clips never change, so they are shared."""

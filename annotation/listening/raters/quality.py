@@ -15,6 +15,7 @@ from annotation.listening.raters.progress import RaterProgress, rater_progress
 from annotation.models import Clip, ListeningTest, Rating, Trial
 from annotation.stats.flags import Agreement, flag_raters
 from annotation.stats.table import RatingTable, joint_codes
+from autometrics.ordering import group_values
 
 # The post-screening rule of ITU-R BS.1534-3.
 _REFERENCE_SCORE = 90
@@ -111,10 +112,7 @@ def _checks(answered: QuerySet[Trial]) -> dict[int, dict[str, Passes]]:
 
 
 def _by_rater(rows: Iterable[tuple[int, float | None]]) -> dict[int, list[float]]:
-    values = defaultdict(list)
-    for rater, value in rows:
-        values[rater].append(value or 0.0)
-    return values
+    return group_values((rater, value or 0.0) for rater, value in rows)
 
 
 def _hidden_reference(test: ListeningTest) -> dict[int, HiddenReference]:

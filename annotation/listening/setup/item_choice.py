@@ -14,6 +14,7 @@ from annotation.listening.kinds.questions import INSTRUCTION_FOLLOWING, TURN_TAK
 from annotation.models import Item, ListeningTest, Output, Study, System
 from annotation.studies.sets import set_names, sets_played
 from autometrics.errors import InputError
+from autometrics.ordering import group_values
 from autometrics.text.placeholders import check_placeholders, item_values, placeholder_name, placeholders_in
 
 
@@ -124,10 +125,7 @@ def _beside_the_baseline(test: ListeningTest, baseline: System, systems: Sequenc
 
 def _listed(items: Sequence[Item], keys: Sequence[str]) -> list[Item]:
     """An id alone names its item in each of the sets."""
-    by_key = defaultdict(list)
-    for item in items:
-        for name in {item.key, item.id_in_set}:
-            by_key[name].append(item)
+    by_key = group_values((name, item) for item in items for name in {item.key, item.id_in_set})
     if not keys:
         raise InputError("List at least one item id.")
     if unknown := [key for key in keys if key not in by_key]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from autometrics.errors import InputError
+from autometrics.ordering import group_values
 from autometrics.reading.batches.cells import Cells
 from autometrics.reading.batches.contents import Item, Place, some_of
 from autometrics.reading.batches.item_tables import (
@@ -112,10 +113,8 @@ class ItemReader:
 
     def _settle_languages(self, items: list[Item], table: ItemTable) -> None:
         """Each test set has its own."""
-        batch, by_set = self._batch, defaultdict(list)
-        for item in items:
-            by_set[item.test_set].append(item)
-        for test_set, its in by_set.items():
+        batch = self._batch
+        for test_set, its in group_values((item.test_set, item) for item in items).items():
             named = language_in_names([test_set, *names_around(table.path), batch.name])
             texts = [item.text or item.question for item in its]
             try:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from autometrics.errors import InputError
-from autometrics.ordering import natural_order
+from autometrics.ordering import group_values, natural_order
 from autometrics.reading.batches.contents import some_of
 from autometrics.reading.batches.files import list_files, suffix_of
 from autometrics.reading.batches.items import ItemReader
@@ -169,10 +169,9 @@ class OutputFinder:
         return keys[0] if len(keys) == 1 else None
 
     def _by_position(self, files: list[AudioFile]) -> list[AudioFile]:
-        batch, folders, answered = self._batch, defaultdict(list), []
-        for file in sorted(files, key=lambda file: natural_order(file.name)):
-            folders[file.folder].append(file)
-        for folder, its in folders.items():
+        batch, answered = self._batch, []
+        in_order = sorted(files, key=lambda file: natural_order(file.name))
+        for folder, its in group_values((file.folder, file) for file in in_order).items():
             if len(its) == len(batch.items):
                 answered += [file._replace(key=key) for file, key in zip(its, batch.items, strict=True)]
             else:
@@ -186,10 +185,8 @@ class OutputFinder:
         for item in self._batch.items.values():
             for path in item.input_audio:
                 users[path].add(item.key)
-        folders, kept = defaultdict(list), []
-        for file in files:
-            folders[file.folder].append(file)
-        for folder, its in folders.items():
+        kept = []
+        for folder, its in group_values((file.folder, file) for file in files).items():
             inner, holds_inputs = folder.removeprefix(top), any(file.path in users for file in its)
             if _PROMPT_FOLDER.search(inner) or (holds_inputs and _TURN_FOLDER.search(inner)):
                 continue

@@ -2,7 +2,7 @@
 
 import posixpath
 import unicodedata
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 
 from autometrics.errors import InputError
 from autometrics.options import LAST_STEP, LONGEST_SET, LONGEST_SYSTEM, BatchOptions
-from autometrics.ordering import natural_order
+from autometrics.ordering import group_values, natural_order
 from autometrics.reading.batches.contents import Batch, Checkpoint, Place, Problem, some_of
 from autometrics.reading.batches.files import is_table_name, list_files, unpack
 from autometrics.reading.batches.item_tables import ItemTable, tables_to_read
@@ -128,10 +128,8 @@ def _read_outputs(sources: Sources, reader: ItemReader, tables: list[ItemTable])
 
 def missing_audio(system: str, expected: Mapping[str, str], present: Collection[Place]) -> list[Problem]:
     """`expected` has each item's test set. A system may lack a whole set."""
-    takes, keys_of, messages = Counter(key for key, _ in present), defaultdict(list), []
-    for key, test_set in expected.items():
-        keys_of[test_set].append(key)
-    for test_set, keys in keys_of.items():
+    takes, messages = Counter(key for key, _ in present), []
+    for test_set, keys in group_values((test_set, key) for key, test_set in expected.items()).items():
         most, where = max(takes[key] for key in keys), f" of {test_set}" if test_set else ""
         for what, fewer in ("audio", range(1)), (f"some of its {most} takes", range(1, most)):
             if most and (ids := [id_in_set(key, test_set) for key in keys if takes[key] in fewer]):

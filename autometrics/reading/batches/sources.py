@@ -2,17 +2,16 @@
 
 import os
 import re
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from autometrics.audio.decoders import AudioError
-from autometrics.audio.sound import AUDIO_SUFFIXES, decode
+from autometrics.audio.sound import AUDIO_SUFFIXES, AudioError, decode
 from autometrics.errors import InputError
 from autometrics.options import BatchOptions
+from autometrics.ordering import group_values
 from autometrics.reading.batches.contents import Batch
 from autometrics.reading.batches.files import LIMITS, suffix_of, without_audio_suffix
 from autometrics.reading.layouts.texts import Embedded
@@ -114,10 +113,7 @@ class Sources:
 
     @cached_property
     def _by_base_name(self) -> dict[str, list[str]]:
-        names = defaultdict(list)
-        for name in self.files:
-            names[name.rpartition("/")[2]].append(name)
-        return names
+        return group_values((name.rpartition("/")[2], name) for name in self.files)
 
     @cached_property
     def _by_target(self) -> dict[Path, Path]:
