@@ -169,3 +169,15 @@ def test_the_real_batch_has_four_whole_systems(real_data):
         sizes = {name: len(outputs) for name, outputs in batch.systems.items()}
         assert sizes == dict.fromkeys(["espeak", "human", "piper-john", "piper-ljspeech"], 20)
         assert batch.problems == []
+
+
+@pytest.mark.parametrize("in_table", [False, True])
+def test_an_overlong_name_of_a_system_is_quoted_once(tmp_path, in_table):
+    name = "n" * 201
+    files = {path.replace("b/", f"{name}/"): data for path, data in two_systems().items()}
+    if in_table:
+        rows = "".join(f"u{n},Hello.,{name},a/u{n}.wav\n" for n in (1, 2))
+        files = {path: data for path, data in files.items() if path.startswith("a/")}
+        files["items.csv"] = f"id,text,system,audio\n{rows}".encode()
+    with open_batch(write_files(tmp_path, files)) as batch:
+        assert [*map(str, batch.errors)] == [f"{name}: A system's name may have 200 characters. Shorten it."]
