@@ -1,7 +1,7 @@
 """Working out what a batch would add to a study. Nothing here writes."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NotRequired, TypedDict
@@ -249,7 +249,7 @@ def _graded_changes(plan: ImportPlan, item: Item, held: models.Item) -> list[str
     return ["choices, labels or other details" if detail == "facts" else detail for detail in details]
 
 
-def _changes(plan: ImportPlan, item: Item, held: models.Item, held_turns: list[_Turn]) -> list[str]:
+def _changes(plan: ImportPlan, item: Item, held: models.Item, held_turns: Sequence[_Turn]) -> list[str]:
     pairs = {name.replace("_", " "): (getattr(item, name), getattr(held, name)) for name in _DETAILS}
     pairs["tags"] = (_own_tags(item.tags), _own_tags(held.tags))
     pairs["prompt audio"] = (held.prompt_audio_id and plan.hash_of(item.prompt_audio), held.prompt_audio_id)
