@@ -62,10 +62,6 @@ def open_invitations() -> QuerySet[Invitation]:
     return Invitation.objects.filter(expires_at__gt=clock.now()).order_by("pk")
 
 
-def find_invitation(token: str) -> Invitation | None:
-    return open_invitations().filter(digest=digest_of(token)).first()
-
-
 @transaction.atomic
 def cancel_invitation(invitation: Invitation, *, by: audit.Actor) -> None:
     invitation.delete()

@@ -1,5 +1,6 @@
 """Logging in, passwords, and the pages on a study's members and its log."""
 
+from contextlib import suppress
 from datetime import timedelta
 from typing import Any, cast
 
@@ -22,6 +23,7 @@ from annotation.accounts import members
 from annotation.form_parts import errors_as_messages, errors_on
 from annotation.links import public_url
 from annotation.models import Membership, Study
+from annotation.models.tokens import digest_of
 from annotation.studies.access import admin_action, is_admin, study_admin
 from autometrics.errors import InputError
 
@@ -133,20 +135,16 @@ def cancel_invitation(request: HttpRequest, study: Study, pk: int) -> HttpRespon
 
 @never_cache
 def accept_invitation(request: HttpRequest, token: str) -> HttpResponse:
-    invitation = members.find_invitation(token)
-    if invitation is None:
-        return render(request, "accounts/spent.html", status=404)
-    form = UserCreationForm[User](request.POST or None)
-    form.fields["password1"].help_text = _PASSWORD_HELP
-    if not form.is_valid():
-        return render(request, "accounts/invitation.html", {"invitation": invitation, "form": form})
-    newcomer = form.save(commit=False)
-    try:
-        members.accept_invitation(invitation, newcomer)
-    except InputError:
-        return render(request, "accounts/spent.html", status=404)
-    login(request, newcomer)
-    return redirect(invitation.study)
+    if invitation := members.open_invitations().filter(digest=digest_of(token)).first():
+        form = UserCreationForm[User](request.POST or None)
+        form.fields["password1"].help_text = _PASSWORD_HELP
+        if not form.is_valid():
+            return render(request, "accounts/invitation.html", {"invitation": invitation, "form": form})
+        with suppress(InputError):  # someone else has just used the link
+            members.accept_invitation(invitation, newcomer := form.save(commit=False))
+            login(request, newcomer)
+            return redirect(invitation.study)
+    return render(request, "accounts/spent.html", status=404)
 
 
 @study_admin

@@ -11,6 +11,7 @@ from autometrics.errors import ModelError, first_line
 from autometrics.judge import probe, shutdown_date
 from autometrics.metrics import all_metrics
 from autometrics.metrics.base import Metric
+from autometrics.ordering import group_values
 from autometrics.samples import AudioFile, Failure, Sample
 from autometrics.text.languages import language_name
 from autometrics.toolkit import Toolkit
@@ -35,11 +36,9 @@ def examine(toolkit: Toolkit, languages: Sequence[str], *, trial_clip: Path | No
             continue
         if metric.only_timed:  # they only read what `synth` recorded
             continue
-        by_result: dict[tuple[str, str], list[str]] = {}
-        for language in filter(metric.covers, languages):
-            by_result.setdefault(_try(metric, language, toolkit, trial_clip), []).append(
-                language_name(language)
-            )
+        covered = filter(metric.covers, languages)
+        tried = ((_try(metric, code, toolkit, trial_clip), language_name(code)) for code in covered)
+        by_result = group_values(tried)
         for result, names in by_result.items():
             yield Finding(f"{metric.key}, {', '.join(names)}" if len(by_result) > 1 else metric.key, *result)
 

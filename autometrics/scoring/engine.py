@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from autometrics.errors import InputError, ModelError
 from autometrics.metrics.base import Metric, failure_from
-from autometrics.ordering import natural_order
+from autometrics.ordering import group_values, natural_order
 from autometrics.recipes import Recipe
 from autometrics.samples import Audio, Failure, Measurement, Outcome, Sample
 from autometrics.toolkit import Toolkit
@@ -25,10 +25,8 @@ def in_stages(metrics: Sequence[Metric]) -> list[list[Metric]]:
     """Group the metrics that share a model. Finish one group before the next, or models load in turn.
 
     Recognition comes first, since the speaker metrics find a dialogue's turns by it."""
-    stages: dict[str, list[Metric]] = {}
-    for metric in sorted(metrics, key=lambda metric: metric.stage != "asr"):
-        stages.setdefault(metric.stage, []).append(metric)
-    return list(stages.values())
+    in_order = sorted(metrics, key=lambda metric: metric.stage != "asr")
+    return list(group_values((metric.stage, metric) for metric in in_order).values())
 
 
 def score_chunk(metric: Metric, recipe: Recipe, samples: Sequence[Sample], toolkit: Toolkit) -> list[Outcome]:

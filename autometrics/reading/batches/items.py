@@ -41,14 +41,14 @@ class ItemReader:
 
     def __init__(self, sources: Sources, tables: Sequence[ItemTable]) -> None:
         self._sources, self._batch = sources, sources.batch
-        self.ground_truth: dict[str, Path] = {}
-        self.inside: dict[str, Path] = {}
+        self.ground_truth: dict[Place, Path] = {}
+        self.inside: dict[Place, Path] = {}
         """The audio that rows hold, with no word of a system."""
         self.outputs: dict[str, dict[Place, Path]] = defaultdict(dict)
         """By system, from tables that list them."""
         self.refused: set[str] = set()
         self.by_position = False
-        self._recordings: dict[str, _Recording] = {}
+        self._recordings: dict[Place, _Recording] = {}
         self._elsewhere: Names | None = None
         batch = self._batch
         batch.table = ", ".join(table.name for table in tables)
@@ -63,29 +63,29 @@ class ItemReader:
         if tables and not batch.items and not self.outputs and not batch.errors:
             batch.add_error(batch.table, "lists no items. Add a row for each one.")
 
-    def recordings(self, *, of_stretches: bool = False) -> dict[str, Path]:
+    def recordings(self, *, of_stretches: bool = False) -> dict[Place, Path]:
         """The audio that rows name as their own, with no word of a system."""
         found = {}
-        for key, (written, table, span) in self._recordings.items():
+        for place, (written, table, span) in self._recordings.items():
             with suppress(InputError):  # a manifest often names audio where its author had it
                 if (span or not of_stretches) and (path := self._sources.find(written, table, "audio")):
-                    found[key] = path
+                    found[place] = path
         return found
 
     def long_recordings(self) -> set[Path]:
         """Those that hold several items, and so are no output, whatever they are called."""
         stretches = self.recordings(of_stretches=True).items()
-        return {path for key, path in stretches if (self._recordings[key].span or [0])[0]}
+        return {path for place, path in stretches if (self._recordings[place].span or [0])[0]}
 
     def cut_stretches(self) -> None:
         """Where an item's output is a recording of which its row names a part, keep that part."""
-        for key, whole in self.recordings(of_stretches=True).items():
+        for place, whole in self.recordings(of_stretches=True).items():
             for outputs in self._batch.systems.values():
-                if outputs.get((key, "")) == whole and (span := self._recordings[key].span):
+                if outputs.get(place) == whole and (span := self._recordings[place].span):
                     try:
-                        outputs[key, ""] = self._sources.cut(whole, span)
+                        outputs[place] = self._sources.cut(whole, span)
                     except InputError as error:
-                        item = self._batch.items[key]
+                        item = self._batch.items[place[0]]
                         self._batch.add_error(item.table, str(error), item.line)
 
     def _note(self, error: TableError) -> None:
@@ -146,15 +146,15 @@ class ItemReader:
         else:
             self._add_item(key, row)
             if isinstance(recording := values.get(RECORDING), Embedded):
-                self.inside[key] = self._sources.unpack(recording, row.table.path)
+                self.inside[key, ""] = self._sources.unpack(recording, row.table.path)
             elif recording:
-                self._recordings[key] = _Recording(recording, row.table.path, values.get(SPAN))
+                self._recordings[key, ""] = _Recording(recording, row.table.path, values.get(SPAN))
 
     def _add_item(self, key: str, row: Cells) -> None:
         self.refused.add(key)
         self._batch.items[key] = row.item(key)
         if truth := row.file(row.values.get("ground_truth"), "ground truth"):
-            self.ground_truth[key] = truth
+            self.ground_truth[key, ""] = truth
         self.refused.discard(key)
 
     def _add_output(self, system: str, key: str, row: Cells) -> None:
@@ -268,15 +268,13 @@ class ItemReader:
             for new, name in moves.get(key, {key: item.test_set}).items()
         }
 
-        def moved(by_key: Mapping[str, Any]) -> dict[str, Any]:
-            return {new: value for key, value in by_key.items() for new in moves.get(key, [key])}
+        def moved(by_place: Mapping[Place, Any]) -> dict[Place, Any]:
+            places = by_place.items()
+            return {(new, take): value for (key, take), value in places for new in moves.get(key, [key])}
 
         self.ground_truth, self.inside = moved(self.ground_truth), moved(self.inside)
         self._recordings = moved(self._recordings)
-        for system, outputs in self.outputs.items():
-            self.outputs[system] = {
-                (new, take): path for (key, take), path in outputs.items() for new in moves.get(key, [key])
-            }
+        self.outputs |= {system: moved(outputs) for system, outputs in self.outputs.items()}
 
 
 def _texts_by_set(items: Mapping[str, Item | Held]) -> dict[str, dict[str, str]]:

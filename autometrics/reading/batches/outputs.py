@@ -70,7 +70,7 @@ class OutputFinder:
         if own := reader.inside or (reader.recordings() if is_alone else {}):
             listed = {batch.name_of(path) for path in own.values()}
             batch.extra_files = [file for file in batch.extra_files if file not in listed]
-            batch.systems.setdefault(batch.name, {}).update({(key, ""): path for key, path in own.items()})
+            batch.systems.setdefault(batch.name, {}).update(own)
         reader.cut_stretches()
         self._note_unplaced()
 

@@ -112,8 +112,8 @@ def _read_outputs(sources: Sources, reader: ItemReader, tables: list[ItemTable])
     expected = sources.expected()
     for log in logs:
         add_synthesised(batch, log, sources.files, expected)
-    for key, path in reader.ground_truth.items():
-        batch.systems.setdefault(_GROUND_TRUTH, {})[key, ""] = path
+    if reader.ground_truth:
+        batch.systems.setdefault(_GROUND_TRUTH, {}).update(reader.ground_truth)
     in_order = [(key, "") for key in expected]
     for system, outputs in batch.systems.items():
         batch.systems[system] = {place: outputs[place] for place in in_order if place in outputs} | outputs
