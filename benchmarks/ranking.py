@@ -15,8 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from annotation.listening.planning.pairing import Balance
+from annotation.stats.pairs import rank_jointly
 from annotation.stats.planner import TYPICAL
-from annotation.stats.ranking import rank_jointly
 from annotation.stats.table import RatingTable
 
 _SIDE_BIAS = 0.1

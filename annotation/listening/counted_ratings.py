@@ -1,11 +1,18 @@
-"""Whose ratings count."""
+"""Whose ratings count, and reading them for analysis."""
 
 from collections import Counter
+from collections.abc import Mapping, Sequence
 
-from django.db.models import F, Q, QuerySet
+import numpy as np
+from django.db import connection
+from django.db.models import Case, F, IntegerField, Q, QuerySet, When
+from django.db.models.functions import Coalesce
 
+from annotation.listening.kinds.base import kind_of, main_questions
+from annotation.listening.planning.plans import ANCHORS
 from annotation.models import Clip, ListeningTest, Rating, Sitting
-from annotation.stats.table import RaterCounts
+from annotation.stats.table import Answers, RaterCounts, RatingTable, joint_codes
+from autometrics.reading.layouts.sets import id_in_set
 
 _UNPROVEN = "Has not yet passed a check"
 
@@ -49,3 +56,52 @@ def rater_tally(test: ListeningTest) -> RaterCounts:
         pending=len(uncounted) - excluded.total(),
         reasons=dict(excluded),
     )
+
+
+def load_answers(
+    test: ListeningTest, ratings: QuerySet[Rating], keys: Sequence[str], names: Mapping[int, str]
+) -> Answers:
+    """The scored answers to these questions. `names` has those of the systems and anchors, by id."""
+    rated = Case(
+        *(When(clip__variant=variant, then=pk) for variant, pk in ANCHORS.items()),
+        default=F("clip__output__system"),
+        output_field=IntegerField(),
+    )
+    other = Coalesce("versus__output__system", rated, output_field=IntegerField())
+    asked = Case(*(When(question=key, then=code) for code, key in enumerate(keys)))
+    rows = ratings.filter(counted=True, question__in=keys).values_list(
+        "trial__sitting", "trial", "slot", rated, other, "clip__output__item", "value", asked
+    )
+    with connection.cursor() as cursor:  # the ORM would convert each computed cell in Python
+        cursor.execute(*rows.query.sql_with_params())
+        columns = np.fromiter(cursor, dtype=np.dtype((np.int64, 8)))
+    sitting_id, trial, slot, system_id, other_id, item_id, value, question = columns.T
+
+    # Read after the ratings, so that a sitting begun meanwhile is not missing.
+    sittings = Sitting.objects.filter(rater__test=test)
+    pseudonyms = {each.pk: each.rater.pseudonym for each in sittings.select_related("rater")}
+    kept = np.isin(sitting_id, list(sittings.filter(counting()).values_list("pk", flat=True)))
+    item_keys = {
+        pk: id_in_set(key, name) for pk, key, name in test.study.items.values_list("pk", "key", "test_set")
+    }
+    sitting_ids, sitting = np.unique(sitting_id, return_inverse=True)
+    raters, rater = np.unique([pseudonyms[pk] for pk in sitting_ids.tolist()], return_inverse=True)
+    system_ids = np.union1d(system_id, other_id)
+    item_ids, item = np.unique(item_id, return_inverse=True)
+    table = RatingTable(
+        rater=rater[sitting],
+        system=np.searchsorted(system_ids, system_id),
+        item=item,
+        score=value.astype(np.float64),
+        system_names=tuple(names[pk] for pk in system_ids.tolist()),
+        rater_names=tuple(raters.tolist()),
+        item_names=tuple(item_keys[pk] for pk in item_ids.tolist()),
+        versus=np.searchsorted(system_ids, other_id) if kind_of(test).compares else None,
+    )
+    return Answers(table, keys, question.copy(), joint_codes(trial, slot), kept)
+
+
+def headline_ratings(test: ListeningTest, *which: Q) -> RatingTable:
+    """The main score of each hearing that counts."""
+    keys, labels = main_questions(test), {system.pk: system.label for system in test.systems.all()}
+    return load_answers(test, counted_ratings(test).filter(*which), keys, labels).scores(keys, kept_only=True)

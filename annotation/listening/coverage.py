@@ -94,11 +94,8 @@ def coverage(test: ListeningTest) -> Coverage:
     for stimuli, times in pages:
         for stimulus in stimuli:
             raters[stimulus["clip"]] += times * stimulus["counted"]
-    design, on_system, system_of = (
-        design_of(test),
-        system_raters(heard),
-        _of_each_clip(test, "output__system"),
-    )
+    design, on_system = design_of(test), system_raters(heard)
+    system_of = _of_each_clip(test, "output__system")
     counts, target = [raters[clip] for clip in system_of], design.clip_target(test.items.count() or 1)
     pairs, collected, given = 0, sum(min(count, target) for count in counts), sum(counts)
     if kind_of(test).compares:

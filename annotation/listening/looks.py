@@ -5,26 +5,23 @@ raters finished and from who counts. So a look that is killed, repeated or raced
 """
 
 import math
-from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
 
-import numpy as np
 from django.db import transaction
-from django.db.models import Avg, Max, Q, QuerySet
+from django.db.models import Max, Q, QuerySet
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 from pydantic import BaseModel
 
 from annotation import clock
 from annotation.jobs.queue import Queue, enqueue
-from annotation.listening.counted_ratings import counted_ratings, counting
-from annotation.listening.kinds.base import kind_of, main_questions
+from annotation.listening.counted_ratings import counting, headline_ratings
+from annotation.listening.kinds.base import kind_of
 from annotation.listening.planning.pairing import planned_pairs
 from annotation.listening.pool import IDLE_AFTER
 from annotation.models import ListeningTest, Rater, Sitting
 from annotation.stats.looks import Decision, HowItRan, Look, Ruling, StoppingPlan
-from annotation.stats.table import Codes, RatingTable
 from annotation.studies import audit
 from autometrics.errors import InputError
 
@@ -163,34 +160,20 @@ def plan_as_run(test: ListeningTest) -> dict[str, Any]:
     """With all else that it takes to find the same verdicts from the ratings."""
     history = _History(**test.history)
     ran = HowItRan(
-        systems=system_labels(test),
-        finished=[Rater(number=number).pseudonym for number in history.finished],
+        systems=_system_labels(test),
+        finished=_pseudonyms(history.finished),
         to_last_look=history.to_last_look,
         recomputed=history.recomputed,
     )
     return StoppingPlan(**test.plan | {"ran": ran}).as_json()
 
 
-def system_labels(test: ListeningTest) -> list[str]:
+def _system_labels(test: ListeningTest) -> list[str]:
     return [system.label for system in test.systems.order_by("pk")]
 
 
-def headline_ratings(test: ListeningTest, test_set: str | None = None) -> RatingTable:
-    """The main score of each hearing that counts. Raters are named by their numbers."""
-    ratings = counted_ratings(test).filter(question__in=main_questions(test))
-    if test_set is not None:
-        ratings = ratings.filter(clip__item__test_set=test_set)
-    named = ("trial__sitting__rater__number", "clip__output__system", "clip__output__item")
-    hearings = ratings.values_list(*named, "versus__output__system", "trial", "slot").annotate(Avg("value"))
-    rows = list(hearings.order_by("trial", "slot"))
-    table = RatingTable.from_rows((row[0], "", row[2], row[-1]) for row in rows)
-    place = {pk: code for code, pk in enumerate(test.systems.order_by("pk").values_list("pk", flat=True))}
-
-    def systems_in(column: int) -> Codes:
-        return np.array([place[row[column]] for row in rows], np.int64)
-
-    versus = systems_in(3) if kind_of(test).compares else None
-    return replace(table, system=systems_in(1), system_names=tuple(system_labels(test)), versus=versus)
+def _pseudonyms(numbers: list[int]) -> list[str]:
+    return [Rater(number=number).pseudonym for number in numbers]
 
 
 def _update_looks(test: ListeningTest, history: _History) -> Decision:
@@ -204,8 +187,8 @@ def _update_looks(test: ListeningTest, history: _History) -> Decision:
     decision = _decision(test, history)
     if not (due := decision.look_due()) or len(order) < due.raters:
         return decision
-    decision = decision.after(headline_ratings(test), list(map(str, order)))
-    place, now = {label: n for n, label in enumerate(system_labels(test))}, clock.now().isoformat()
+    decision = decision.after(headline_ratings(test), _pseudonyms(order))
+    place, now = {label: n for n, label in enumerate(_system_labels(test))}, clock.now().isoformat()
     for look, rulings in list(zip(decision.plan.looks, decision.history, strict=False))[len(standing) :]:
         stored = [each.model_dump() | {"a": place[each.a], "b": place[each.b]} for each in rulings]
         history.looks.append(_TakenLook(raters=order[: look.raters], rulings=stored, taken_at=now))
@@ -213,7 +196,7 @@ def _update_looks(test: ListeningTest, history: _History) -> Decision:
 
 
 def _decision(test: ListeningTest, history: _History) -> Decision:
-    systems = system_labels(test)
+    systems = _system_labels(test)
     pairs = planned_pairs(systems, test.baseline.label if test.baseline else None)
     taken = [
         [Ruling(**each | {"a": systems[each["a"]], "b": systems[each["b"]]}) for each in look.rulings]

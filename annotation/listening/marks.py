@@ -1,8 +1,8 @@
 """Where and why a clip sounded wrong: the words that a rater taps, and the causes that they choose."""
 
 import re
-from collections.abc import Mapping, Sequence
-from typing import Any, TypedDict
+from collections.abc import Sequence
+from typing import TypedDict
 
 from django.core.exceptions import ValidationError
 from django.utils import translation
@@ -100,26 +100,21 @@ def check_causes(causes: Sequence[str]) -> None:
 
 def read_marks(sent: object, *, clips: int, words: Sequence[tuple[int, str]], causes: int) -> list[Mark]:
     """From a browser's list, which has the places of the words and causes for each clip."""
-    if not isinstance(sent, list) or len(sent) > clips:
-        raise _unreadable()
+
+    def is_readable(mark: object) -> bool:
+        counts = {"words": len(words), "causes": causes}
+        return isinstance(mark, dict) and all(_are_places(mark.get(key, []), counts[key]) for key in counts)
+
+    if not (isinstance(sent, list) and len(sent) <= clips and all(map(is_readable, sent))):
+        # Lazy, because the view chooses the rater's language only when it shows the message.
+        raise InputError(gettext_lazy("Your marks could not be read. Please reload the page."))
     marks = []
     for slot, each in enumerate(sent):
-        if not isinstance(each, dict):
-            raise _unreadable()
-        places, chosen = _places(each, "words", len(words)), _places(each, "causes", causes)
-        if places or chosen:
-            marked = dict(words[place] for place in places)
+        marked = dict(words[place] for place in sorted(each.get("words", [])))
+        if (chosen := sorted(set(each.get("causes", [])))) or marked:
             marks.append(Mark(slot=slot, places=list(marked), words=list(marked.values()), causes=chosen))
     return marks
 
 
-def _places(sent: Mapping[str, Any], name: str, count: int) -> list[int]:
-    places = sent.get(name, [])
-    if not isinstance(places, list) or not all(type(n) is int and 0 <= n < count for n in places):
-        raise _unreadable()
-    return sorted(set(places))
-
-
-def _unreadable() -> InputError:
-    # Lazy, because the view chooses the rater's language only when it shows the message.
-    return InputError(gettext_lazy("Your marks could not be read. Please reload the page."))
+def _are_places(sent: object, count: int) -> bool:
+    return isinstance(sent, list) and all(type(place) is int and 0 <= place < count for place in sent)

@@ -33,8 +33,9 @@ def rated_clips(rater: Rater) -> set[int]:
     return {stimulus["clip"] for stimuli in trials.values_list("stimuli", flat=True) for stimulus in stimuli}
 
 
-def workload_of(test: ListeningTest, outputs: QuerySet[Output]) -> Workload:
+def workload_of(test: ListeningTest, outputs: QuerySet[Output] | None = None) -> Workload:
     """An estimate from the original audio, so that it serves a test that is not yet saved."""
+    outputs = outputs_of(test) if outputs is None else outputs
     outputs = outputs if test.opened_at else one_take_each(test, outputs)
     kind, lengths = kind_of(test), clip_lengths(test, outputs)
     items = Item.objects.filter(pk__in=outputs.values("item"))

@@ -20,7 +20,7 @@ _test_pages = [
     path("<int:test>/raters/", manage.show_raters, name="test_raters"),
     path("<int:test>/raters/<int:number>/erase/", manage.erase, name="rater_erase"),
     path("<int:test>/raters/<int:number>/<slug:decision>/", manage.decide, name="rater_decision"),
-    path("<int:test>/delete/", manage.ask_to_delete, name="test_delete"),
+    path("<int:test>/delete/", drafts.ask_to_delete, name="test_delete"),
     path("<int:test>/do/<slug:action>/", manage.act, name="test_action"),
 ]
 

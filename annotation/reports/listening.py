@@ -1,21 +1,18 @@
 """A listening test's stored ratings and marks, as findings."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-import numpy as np
-from django.db import connection
-from django.db.models import Case, Count, F, IntegerField, Q, QuerySet, When
-from django.db.models.functions import Coalesce
+from django.db.models import Count, Q, QuerySet
 
 from annotation.figure_cache.store import remembered
-from annotation.listening.counted_ratings import counted_ratings, counting, rater_tally
+from annotation.listening.counted_ratings import counted_ratings, counting, load_answers, rater_tally
 from annotation.listening.coverage import Coverage, coverage
 from annotation.listening.kinds.base import KINDS, kind_of, questions_of
 from annotation.listening.kinds.choice import option_names, right_option
 from annotation.listening.looks import decision_of, why_undecided
 from annotation.listening.marks import Mark, cause_names
 from annotation.listening.planning.plans import ANCHORS
-from annotation.models import Clip, ListeningTest, Output, Rating, Sitting, Study, Trial
+from annotation.models import Clip, ListeningTest, Output, Rating, Study, Trial
 from annotation.results.findings import (
     ANCHOR,
     HIDDEN_REFERENCE,
@@ -30,10 +27,8 @@ from annotation.results.findings import (
 )
 from annotation.results.observations import Scale
 from annotation.results.result import counted
-from annotation.stats.table import Answers, RatingTable, joint_codes
 from annotation.studies.sets import sets_played
 from autometrics.errors import InputError
-from autometrics.reading.layouts.sets import id_in_set
 
 NO_TEST = "none"
 """Asks for the automatic metrics alone, in which all of a study's systems are compared."""
@@ -105,7 +100,7 @@ def read_findings(test: ListeningTest) -> dict[str, Findings]:
             scale=Scale.of(kind),
             questions=[Asked(question.key, question.name, question.text) for question in questions],
             raters=raters,
-            answers=_load_answers(test, keys, names, name if sets[1:] else None),
+            answers=load_answers(test, _ratings_of(test, name if sets[1:] else None), keys, names.by_id),
             main_keys=kind.headline,
             unplayed=dict.fromkeys(names.roles, 0) | unplayed_items(test, name, is_only_set=len(sets) == 1),
             roles=names.roles,
@@ -156,54 +151,10 @@ def why_provisional(test: ListeningTest, reached: Coverage) -> str:
     )
 
 
-def _ratings_of(test: ListeningTest) -> QuerySet[Rating]:
+def _ratings_of(test: ListeningTest, test_set: str | None = None) -> QuerySet[Rating]:
     """Found through the sittings, which is the order that they are stored in."""
-    return Rating.objects.filter(trial__sitting__rater__test=test)
-
-
-def _load_answers(
-    test: ListeningTest, question_keys: Sequence[str], names: SystemNames, test_set: str | None
-) -> Answers:
-    stored = _ratings_of(test).filter(counted=True, question__in=question_keys)
-    if test_set is not None:
-        stored = stored.filter(clip__output__item__test_set=test_set)
-    rated = Case(
-        *(When(clip__variant=variant, then=pk) for variant, pk in ANCHORS.items()),
-        default=F("clip__output__system"),
-        output_field=IntegerField(),
-    )
-    other = Coalesce("versus__output__system", rated, output_field=IntegerField())
-    asked = Case(*(When(question=key, then=code) for code, key in enumerate(question_keys)))
-    rows = stored.values_list(
-        "trial__sitting", "trial", "slot", rated, other, "clip__output__item", "value", asked
-    )
-    with connection.cursor() as cursor:  # the ORM would convert each computed cell in Python
-        cursor.execute(*rows.query.sql_with_params())
-        columns = np.fromiter(cursor, dtype=np.dtype((np.int64, 8)))
-    sitting_id, trial, slot, system_id, other_id, item_id, value, question = columns.T
-
-    # Read after the ratings, so that a sitting begun meanwhile is not missing.
-    sittings = Sitting.objects.filter(rater__test=test)
-    pseudonyms = {each.pk: each.rater.pseudonym for each in sittings.select_related("rater")}
-    kept = np.isin(sitting_id, list(sittings.filter(counting()).values_list("pk", flat=True)))
-    item_keys = {
-        pk: id_in_set(key, name) for pk, key, name in test.study.items.values_list("pk", "key", "test_set")
-    }
-    sitting_ids, sitting = np.unique(sitting_id, return_inverse=True)
-    raters, rater = np.unique([pseudonyms[pk] for pk in sitting_ids.tolist()], return_inverse=True)
-    system_ids = np.union1d(system_id, other_id)
-    item_ids, item = np.unique(item_id, return_inverse=True)
-    table = RatingTable(
-        rater=rater[sitting],
-        system=np.searchsorted(system_ids, system_id),
-        item=item,
-        score=value.astype(np.float64),
-        system_names=tuple(names.by_id[pk] for pk in system_ids.tolist()),
-        rater_names=tuple(raters.tolist()),
-        item_names=tuple(item_keys[pk] for pk in item_ids.tolist()),
-        versus=np.searchsorted(system_ids, other_id) if kind_of(test).compares else None,
-    )
-    return Answers(table, question_keys, question.copy(), joint_codes(trial, slot), kept)
+    in_set = Q() if test_set is None else Q(clip__output__item__test_set=test_set)
+    return Rating.objects.filter(in_set, trial__sitting__rater__test=test)
 
 
 def counted_marks(test: ListeningTest, which: Q) -> Iterator[tuple[int, int, Mark | None]]:

@@ -19,8 +19,7 @@ from autometrics.text.languages import language_name
 
 
 def design_sentences(test: ListeningTest) -> list[str]:
-    outputs = outputs_of(test)
-    load = workload_of(test, outputs) if outputs.exists() else None
+    load = workload_of(test) if outputs_of(test).exists() else None
     # Long clips can keep even the shortest sitting over the limit.
     minutes = max(load.fewest_minutes if load else 0, test.sitting_minutes)
     limit = "up to about" if minutes > test.sitting_minutes else "at most"

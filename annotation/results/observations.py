@@ -7,7 +7,7 @@ from enum import StrEnum
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from annotation.stats.analysis import Analysis
-from annotation.stats.ranking import Ranking
+from annotation.stats.pairs import Ranking
 from annotation.stats.table import RatingTable
 from autometrics.samples import Outcome
 

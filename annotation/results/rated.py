@@ -12,8 +12,7 @@ from annotation.results.observations import Caveat, Doubt, Rated, Scale
 from annotation.results.result import Result, limitations, listed, systems_in
 from annotation.stats.analysis import Analysis, Difference, analyze, holm_adjusted
 from annotation.stats.intervals import FEWEST_SHARED, Estimate
-from annotation.stats.pairs import analyze_pairs, pairs_as_systems
-from annotation.stats.ranking import Ranking, rank_jointly
+from annotation.stats.pairs import Ranking, analyze_pairs, pairs_as_systems, rank_jointly
 from annotation.stats.reliability import Alpha, Icc, intraclass_correlation, krippendorff_alpha, split_half
 from annotation.stats.table import RatingTable
 from autometrics.metrics.base import Summary

@@ -24,7 +24,7 @@ from annotation.results.observations import (
 )
 from annotation.stats.analysis import Analysis, Difference, SystemMean, holm_adjusted
 from annotation.stats.intervals import FEWEST_SHARED, Estimate, Interval, Limitation, least_preference_p
-from annotation.stats.ranking import Ranking
+from annotation.stats.pairs import Ranking
 from annotation.stats.reliability import Alpha
 from annotation.stats.table import RatingTable
 from autometrics.errors import InputError

@@ -35,7 +35,7 @@ class Correlations:
 
 
 def spearman(x: Floats, y: Floats) -> float | None:
-    return _pearson(mid_ranks(x), mid_ranks(y))
+    return _pearson(_ranks(_places(x)), _ranks(_places(y)))
 
 
 def by_system(x: Floats, y: Floats) -> Correlations:
@@ -83,10 +83,6 @@ def _pearson(x: Floats, y: Floats) -> float | None:
     x, y = x - x.mean(), y - y.mean()
     # Not `@`, which hands long vectors to threads that spin while a busy machine keeps one of them waiting.
     return float(np.clip((x * y).sum() / math.sqrt((x * x).sum() * (y * y).sum()), -1, 1))
-
-
-def mid_ranks(values: Floats) -> Floats:
-    return _ranks(_places(values))
 
 
 def _places(values: Floats) -> Codes:

@@ -78,11 +78,8 @@ class _Side(NamedTuple):
         weights = np.ones(len(self.values)) if self.weights is None else self.weights
         # A reference with no words has no weight, but what was inserted still counts.
         columns = np.array([self.values * np.maximum(weights, 1), weights])
-        parts = (
-            [columns]
-            if self.stratum is None
-            else [columns[:, self.stratum == s] for s in np.unique(self.stratum)]
-        )
+        stratum = self.stratum
+        parts = [columns] if stratum is None else [columns[:, stratum == each] for each in np.unique(stratum)]
         sums = [np.c_[part.sum(axis=1), resampled_sums(part, seed)] for seed, part in enumerate(parts)]
         figures = np.mean([amounts / np.maximum(totals, 1) for amounts, totals in sums], axis=0)
         return float(figures[0]), figures[1:]

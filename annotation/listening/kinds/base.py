@@ -182,12 +182,10 @@ def kind_of(test: ListeningTest) -> Kind:
 
 
 def questions_of(test: ListeningTest) -> list[Question]:
-    return [
-        Question(
-            **{**stored, "labels": dict(sorted((int(v), label) for v, label in stored["labels"].items()))}
-        )
-        for stored in test.questions
-    ]
+    def by_value(labels: dict[str, str]) -> dict[int, str]:
+        return dict(sorted((int(value), label) for value, label in labels.items()))
+
+    return [Question(**each | {"labels": by_value(each["labels"])}) for each in test.questions]
 
 
 def main_questions(test: ListeningTest) -> list[str]:

@@ -30,9 +30,8 @@ def option_names(test: "ListeningTest") -> list[str]:
 
 def right_option(test: "ListeningTest", instruction: str, tags: Sequence[str]) -> str:
     """As the options spell it. Empty where the test or the item has none."""
-    tagged = (
-        item_values(instruction, tags).get(placeholder_name(test.answer_tag), "") if test.answer_tag else ""
-    )
+    values = item_values(instruction, tags) if test.answer_tag else {}
+    tagged = values.get(placeholder_name(test.answer_tag), "")
     return next((option for option in test.options if option.casefold() == tagged.casefold()), tagged)
 
 

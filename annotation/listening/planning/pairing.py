@@ -92,14 +92,8 @@ class Balance:
 def _round_robin(systems: Sequence[int]) -> list[list[tuple[int, int | None]]]:
     """The circle method: every system is in each round once, and every pair is in one round."""
     circle, centre = (systems, None) if len(systems) % 2 else (systems[:-1], systems[-1])
-    size = len(circle)
-    return [
-        [
-            (circle[turn], centre),
-            *(
-                (circle[(turn + step) % size], circle[(turn - step) % size])
-                for step in range(1, size // 2 + 1)
-            ),
-        ]
-        for turn in range(size)
-    ]
+    size, rounds = len(circle), []
+    for turn in range(size):
+        across = [(circle[(turn + step) % size], circle[turn - step]) for step in range(1, size // 2 + 1)]
+        rounds.append([(circle[turn], centre), *across])
+    return rounds

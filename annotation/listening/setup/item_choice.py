@@ -33,12 +33,8 @@ def choose_items(test: ListeningTest, systems: Sequence[System], choice: ItemCho
     spoken = spoken.filter(test_set__in=chosen_sets(test))
     if test.baseline:
         spoken = spoken.filter(pk__in=_beside_the_baseline(test, test.baseline, systems))
-    fewest = 2 if kind.compares else 1
-    items: list[Item] = list(
-        spoken.annotate(systems=Count("outputs__system", distinct=True))
-        .filter(systems__gte=fewest)
-        .order_by("key")
-    )
+    counted = spoken.annotate(systems=Count("outputs__system", distinct=True)).order_by("key")
+    items: list[Item] = list(counted.filter(systems__gte=2 if kind.compares else 1))
     if not items:
         raise InputError(kind.nothing_to_play)
     items = _fit_for_the_questions(test, items)

@@ -11,7 +11,6 @@ from django.db.models import QuerySet
 
 from annotation import clock
 from annotation.jobs.queue import Queue, enqueue
-from annotation.listening.coverage import outputs_of
 from annotation.listening.kinds.base import kind_of
 from annotation.listening.kinds.questions import usual_questions
 from annotation.listening.looks import decision_of, go_on, has_stopped
@@ -192,7 +191,7 @@ def prepare_test(test_id: int) -> None:
 
 
 def default_cap(test: ListeningTest) -> int:
-    return planned_cap(test, workload_of(test, outputs_of(test)))
+    return planned_cap(test, workload_of(test))
 
 
 def preparation_error(test: ListeningTest) -> str:

@@ -76,19 +76,13 @@ class FixedSize:
         ]
 
 
-def _optional(label: str) -> forms.FloatField:
-    return forms.FloatField(
-        label=label, required=False, widget=forms.NumberInput({"placeholder": "Optional"})
-    )
-
-
 class PlannerForm(forms.Form):
     """Both answers are about the same set, systems and difference, and rest on the same variances."""
 
     kind = forms.ChoiceField(label="Kind of test", choices=lambda: [(k.key, k.name) for k in KINDS.values()])
     difference = forms.FloatField(label="Smallest difference that matters", min_value=0.001, max_value=100)
-    hourly_rate = _optional("Hourly rate")
-    budget = _optional("Budget")
+    hourly_rate = forms.FloatField(required=False, widget=forms.NumberInput({"placeholder": "Optional"}))
+    budget = forms.FloatField(required=False, widget=forms.NumberInput({"placeholder": "Optional"}))
     raters = forms.IntegerField(min_value=2, max_value=_MOST)
     items = forms.IntegerField(min_value=2, max_value=_MOST)
     items_per_rater = forms.IntegerField(
@@ -149,15 +143,13 @@ def _usual(study: Study, like: ListeningTest | None, sets: list[str]) -> dict[st
     native = [name for name in sets if language_of_sets(study, [name]) == study.language]
     items = min(_MOST, max(2, like.items.count())) if like else 30
     own_items = math.ceil(items * design_of(test).clip_target(items) / test.target)
-    difference = (
-        _USUAL_SHARE if kind.is_share or kind.is_keyed else float(f"{_USUAL_DIFFERENCE * span_of(kind):.2g}")
-    )
+    difference = _USUAL_SHARE if kind.is_share or kind.is_keyed else _USUAL_DIFFERENCE * span_of(kind)
     return {
         "systems": [system.pk for system in systems],
         "kind": kind.key,
         "set": next(iter(test.sets or native or sets), ""),
         "baseline": test.baseline_id or test.reference_system_id,
-        "difference": test.difference or difference,
+        "difference": test.difference or float(f"{difference:.2g}"),
         "hourly_rate": test.hourly_rate,
         "budget": test.budget,
         "raters": max(2, test.target),

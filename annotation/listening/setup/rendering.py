@@ -24,8 +24,8 @@ _ANCHOR_HERTZ = 3500
 _MID_ANCHOR_HERTZ = 7000
 
 
-def render_clips(test: ListeningTest, *, items: Sequence[int] | None = None) -> int:
-    """Render whatever the test, or these items of it, still lacks. Returns the sample rate."""
+def render_clips(test: ListeningTest, *, most_items: int | None = None) -> int:
+    """Render whatever the test, or its first few items, still lack. Returns the sample rate."""
     playback = Playback(test)
     if test.mid_anchor and playback.rate < 16_000:
         raise InputError(
@@ -37,8 +37,7 @@ def render_clips(test: ListeningTest, *, items: Sequence[int] | None = None) -> 
     counts = excerpt_counts(test, lengths)
     long = sorted(item for item, seconds in lengths.items() if is_long(seconds))
     turns = {item: turn for turn, item in enumerate(long)}
-    chosen = test.items.order_by("pk")
-    for item in chosen if items is None else chosen.filter(pk__in=items):
+    for item in test.items.order_by("pk")[:most_items]:
         excerpts, turn = None, turns.get(item.pk, _ITEMS_FOR_PRACTICE)
         if item.pk in counts:
             rng = Random(f"{test.seed}/{item.key}")

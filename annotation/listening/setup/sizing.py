@@ -7,9 +7,10 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
-from annotation.listening.counted_ratings import counting
+from django.db.models import Q
+
+from annotation.listening.counted_ratings import counting, headline_ratings
 from annotation.listening.kinds.base import kind_of
-from annotation.listening.looks import headline_ratings
 from annotation.listening.planning.designs import design_of
 from annotation.listening.planning.question import PlanRequest, answer
 from annotation.listening.planning.workload import Workload
@@ -42,14 +43,13 @@ def bearable_workload(test: ListeningTest, systems: Iterable[System], items: Ite
     outputs = Output.objects.filter(system__in=systems, item__in=items, audio__isnull=False)
     load = workload_of(test, outputs)
     if load.fewest_minutes > max(_FAR_OVER * test.sitting_minutes, _ALWAYS_ALLOWED_MINUTES):
-        longest = outputs.select_related("audio", "item").latest("audio__seconds")
+        item, seconds = outputs.values_list("item__key", "audio__seconds").latest("audio__seconds")
         cure = (
             "Play excerpts, not whole clips" if test.whole_clips else "Choose fewer systems or shorter items"
         )
-        seconds = longest.audio.seconds if longest.audio else 0
         raise InputError(
             f"Even the shortest session would take {load.fewest_minutes:,} minutes with its checks, far over "
-            f"the limit of {test.sitting_minutes}. The longest clip, of the item '{longest.item}', lasts "
+            f"the limit of {test.sitting_minutes}. The longest clip, of the item '{item}', lasts "
             f"{seconds:,.0f} seconds. {cure}, or allow a longer session."
         )
     return load
@@ -131,7 +131,7 @@ def _variances(
     test: ListeningTest, test_set: str, token: str, counted: frozenset[tuple[int, int]]
 ) -> Planner | None:
     """The form asks at every change. The last two arguments tell when the ratings are other ones."""
-    kind, table = kind_of(test), headline_ratings(test, test_set)
+    kind, table = kind_of(test), headline_ratings(test, Q(clip__item__test_set=test_set))
     if min(len(table.rater_names), len(table.item_names)) < _FEWEST_FOR_OWN:
         return None
     own = Planner.from_ratings(table, unit=0.5 if kind.is_share else 1)

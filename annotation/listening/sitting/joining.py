@@ -54,9 +54,7 @@ def start_preview(test: ListeningTest) -> Rater:
         if not outputs_of(test).exists():
             raise InputError("This draft has nothing left to play. Edit it to choose systems and items.")
         bearable_workload(test, test.systems.all(), test.items.all())
-        render_clips(
-            test, items=list(test.items.order_by("pk").values_list("pk", flat=True)[:_PREVIEW_ITEMS])
-        )
+        render_clips(test, most_items=_PREVIEW_ITEMS)
     return add_raters(test, [""], preview=True)[0]
 
 

@@ -3,12 +3,13 @@
 from typing import cast
 
 from django.db import connection
+from django.http import Http404
 
 from annotation.models import Audio, Item, ListeningTest, Rater, Sitting, Study, Trial, Turn
 from annotation.quick_sql import select_joined, select_rows
 
 
-def find_rater(token: str) -> Rater | None:
+def find_rater(token: str) -> Rater:
     """With their test and study."""
     source = (
         "FROM annotation_rater JOIN annotation_listeningtest ON annotation_listeningtest.id = test_id "
@@ -17,7 +18,7 @@ def find_rater(token: str) -> Rater | None:
     for rater, test, study in select_joined([Rater, ListeningTest, Study], source, token):
         rater.test, test.study = test, study
         return cast(Rater, rater)
-    return None
+    raise Http404
 
 
 def last_sitting(rater: Rater) -> Sitting | None:
@@ -27,7 +28,7 @@ def last_sitting(rater: Rater) -> Sitting | None:
     return None
 
 
-def find_trial(token: str) -> Trial | None:
+def find_trial(token: str) -> Trial:
     """With its sitting, rater and test."""
     source = (
         "FROM annotation_trial JOIN annotation_sitting ON annotation_sitting.id = sitting_id "
@@ -38,7 +39,7 @@ def find_trial(token: str) -> Trial | None:
     for trial, sitting, rater, test in select_joined([Trial, Sitting, Rater, ListeningTest], source, token):
         trial.sitting, sitting.rater, rater.test = sitting, rater, test
         return cast(Trial, trial)
-    return None
+    raise Http404
 
 
 def locked_sitting(pk: int) -> Sitting | None:

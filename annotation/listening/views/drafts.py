@@ -9,13 +9,14 @@ from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
-from django.views.decorators.http import require_POST, require_safe
+from django.views.decorators.http import require_GET, require_POST, require_safe
 
 from annotation.audio_store import audio_response
 from annotation.form_parts import errors_as_messages
 from annotation.listening.checks.attention import has_spoken_instructions
 from annotation.listening.kinds.base import KINDS, kind_of
 from annotation.listening.planning.designs import design_of
+from annotation.listening.planning.workload import Workload
 from annotation.listening.setup.forms import TestForm
 from annotation.listening.setup.lifecycle import FROZEN, changing_draft
 from annotation.listening.setup.planner import PlannerForm
@@ -62,17 +63,20 @@ def estimate(request: HttpRequest, test: ListeningTest) -> HttpResponse:
     form = TestForm(request.POST, instance=test)
     if not form.is_valid():
         return render(request, "listening/_estimate.html", {"form": form})
-    count = len(form.items)
-    context = {
-        "load": form.workload,
-        "cap": test.open_link_cap or planned_cap(test, form.workload),
-        "test": test,
-        "item_count": count,
-        "design_warning": design_of(test).warning(count),
-        "per_clip": design_of(test).clip_target(count),
-        "saving": saving_beside(test, form.compared, form.items),
+    context = {"test": test, "saving": saving_beside(test, form.compared, form.items)}
+    size = size_context(test, form.workload, len(form.items))
+    return render(request, "listening/_estimate.html", context | size)
+
+
+def size_context(test: ListeningTest, load: Workload, items: int) -> dict[str, Any]:
+    return {
+        "load": load,
+        "cap": not test.opened_at and (test.open_link_cap or planned_cap(test, load)),
+        "item_count": items,
+        "design": (design := design_of(test)),
+        "design_warning": design.warning(items),
+        "per_clip": design.clip_target(items),
     }
-    return render(request, "listening/_estimate.html", context)
 
 
 @draft_page
@@ -111,6 +115,12 @@ def edit_recordings(request: HttpRequest, test: ListeningTest) -> HttpResponse:
         context = {"study": test.study, "test": test, "spoken": has_spoken_instructions(test), **forms}
         return render(request, "listening/recordings.html", context)
     return redirect("test_recordings", test.study.slug, test.pk)
+
+
+@require_GET
+@draft_page
+def ask_to_delete(request: HttpRequest, test: ListeningTest) -> HttpResponse:
+    return render(request, "listening/delete.html", {"study": test.study, "test": test})
 
 
 @require_safe

@@ -7,7 +7,6 @@ from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
-from django.views.decorators.http import require_GET
 
 from annotation.figure_cache.store import remembered
 from annotation.form_parts import errors_as_messages
@@ -19,22 +18,13 @@ from annotation.listening.coverage import coverage, outputs_of
 from annotation.listening.excerpts import excerpts_note
 from annotation.listening.kinds.base import kind_of, questions_of
 from annotation.listening.looks import LookProgress
-from annotation.listening.planning.designs import design_of
 from annotation.listening.pool import workload_of
-from annotation.listening.raters.exclusion import (
-    LONGEST_REASON,
-    decisions,
-    erase_rater,
-    exclude_rater,
-    restore_rater,
-)
-from annotation.listening.raters.progress import count_excluded, pay_csv, rater_progress
-from annotation.listening.raters.quality import rater_quality
+from annotation.listening.raters import exclusion
+from annotation.listening.raters.progress import count_excluded, pay_csv, rater_progress, rater_quality
 from annotation.listening.setup import lifecycle
 from annotation.listening.setup.forms import LinksForm, RecruitingForm
-from annotation.listening.setup.sizing import planned_cap
 from annotation.listening.sitting.joining import add_raters, link_for_prolific, places_taken, start_preview
-from annotation.listening.views.drafts import draft_page
+from annotation.listening.views.drafts import size_context
 from annotation.models import ListeningTest, Study, Trial
 from annotation.records import csv_pieces
 from annotation.stats.flags import FEWEST_CLIPS
@@ -43,7 +33,10 @@ from annotation.studies.access import admin_action, is_admin, study_admin, study
 from annotation.studies.sets import sets_played
 from autometrics.text.languages import language_name
 
-_DECISIONS = {"exclude": (exclude_rater, "excluded"), "restore": (restore_rater, "restored")}
+_DECISIONS = {
+    "exclude": (exclusion.exclude_rater, "excluded"),
+    "restore": (exclusion.restore_rater, "restored"),
+}
 
 
 @study_member
@@ -66,12 +59,6 @@ def set_recruiting(request: HttpRequest, study: Study, test: ListeningTest) -> H
 @study_member
 def progress(request: HttpRequest, study: Study, test: ListeningTest) -> HttpResponse:
     return render(request, "listening/_progress.html", _progress_context(request, test))
-
-
-@require_GET
-@draft_page
-def ask_to_delete(request: HttpRequest, test: ListeningTest) -> HttpResponse:
-    return render(request, "listening/delete.html", {"study": test.study, "test": test})
 
 
 @admin_action
@@ -133,9 +120,9 @@ def show_raters(request: HttpRequest, study: Study, test: ListeningTest) -> Http
         "excluded": count_excluded(each.progress for each in raters),
         "turned_away": sum(r.progress.rater.turned_away and not r.progress.rater.withdrawn for r in raters),
         "coverage": coverage(test),
-        "decisions": [(entry, entry.subject.rpartition("/")[2]) for entry in decisions(test)],
+        "decisions": [(entry, entry.subject.rpartition("/")[2]) for entry in exclusion.decisions(test)],
         "fewest_clips": FEWEST_CLIPS,
-        "longest_reason": LONGEST_REASON,
+        "longest_reason": exclusion.LONGEST_REASON,
     }
     return render(request, "listening/raters.html", context)
 
@@ -159,7 +146,7 @@ def erase(request: HttpRequest, study: Study, test: ListeningTest, number: int) 
     rater = get_object_or_404(test.raters, number=number, preview=False)
     if request.method != "POST":
         return render(request, "listening/erase.html", {"study": study, "test": test, "rater": rater})
-    erase_rater(rater, user=request.user)
+    exclusion.erase_rater(rater, user=request.user)
     messages.success(request, f"The data of {rater} is erased.")
     return redirect("test_raters", study.slug, test.pk)
 
@@ -171,18 +158,11 @@ def download_pay(request: HttpRequest, study: Study, test: ListeningTest) -> Htt
 
 
 def _test_page(request: HttpRequest, test: ListeningTest, recruiting_form: RecruitingForm) -> HttpResponse:
-    item_count = test.items.count() or 1
-    load = workload_of(test, outputs_of(test)) if outputs_of(test).exists() else None
+    size = size_context(test, workload_of(test), test.items.count()) if outputs_of(test).exists() else {}
     open_link = rater_url(request, reverse("join", args=[test.open_link_token]))
     context = _progress_context(request, test) | {
         "kind": kind_of(test),
         "questions": questions_of(test),
-        "load": load,
-        "cap": load and not test.opened_at and (test.open_link_cap or planned_cap(test, load)),
-        "item_count": item_count,
-        "design": design_of(test),
-        "design_warning": design_of(test).warning(item_count),
-        "per_clip": design_of(test).clip_target(item_count),
         "sets": sets if any(sets := sets_played(test)) else [],
         "language": language_name(test.raters_language),
         "other_languages": test.items.exclude(language=test.raters_language).count(),
@@ -197,7 +177,7 @@ def _test_page(request: HttpRequest, test: ListeningTest, recruiting_form: Recru
         "links_form": LinksForm(),
         "recruiting_form": recruiting_form,
     }
-    return render(request, "listening/test.html", context)
+    return render(request, "listening/test.html", context | size)
 
 
 def _progress_context(request: HttpRequest, test: ListeningTest) -> dict[str, Any]:

@@ -5,6 +5,7 @@ The secret in the address is the only credential, so they need no CSRF token.
 
 import json
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from django.conf import settings
@@ -19,37 +20,16 @@ from django.views.decorators.http import require_POST, require_safe
 from annotation.audio_store import audio_response, reaches_the_end
 from annotation.links import proof_of_identity
 from annotation.listening.checks.attention import has_spoken_instructions
-from annotation.listening.coverage import outputs_of
 from annotation.listening.kinds.base import kind_of, questions_of
 from annotation.listening.kinds.questions import filled, page_language
 from annotation.listening.looks import has_raters_for_next_look, has_stopped
 from annotation.listening.pool import workload_of
 from annotation.listening.raters.exclusion import erase_rater
-from annotation.listening.sitting.joining import (
-    ProlificIds,
-    admit,
-    completion_of,
-    declare_language,
-    first_languages,
-    give_consent,
-    is_full,
-    is_proven,
-    may_have_left,
-    prolific_rater,
-    read_prolific_ids,
-    remembered_rater,
-)
+from annotation.listening.sitting import joining, trials
 from annotation.listening.sitting.lookups import audio_of_clip, find_rater, find_trial, last_sitting
 from annotation.listening.sitting.payload import trial_payload
 from annotation.listening.sitting.sittings import accepts_answers, can_sit_again, current_trial, start_sitting
-from annotation.listening.sitting.trials import (
-    NotHeardError,
-    audio_of,
-    note_fetch,
-    report_problem,
-    submit_trial,
-)
-from annotation.models import ListeningTest, Rater, Sitting, Trial
+from annotation.models import ListeningTest, Rater, Sitting
 from annotation.throttle import allow_sign_up
 from autometrics.errors import InputError
 
@@ -62,39 +42,39 @@ def join(request: HttpRequest, token: str) -> HttpResponse:
     """The open link. Only consent makes a rater, because chat programs open links to preview them."""
     test = get_object_or_404(ListeningTest, open_link_token=token)
     try:
-        prolific = read_prolific_ids(request.GET)
+        prolific = joining.read_prolific_ids(request.GET)
     except InputError:
         return _page(request, "incomplete_link", test, status=400)
     if known := _coming_back(request, test, prolific):
         return known
+    page = partial(_page, request, test=test, from_prolific=bool(prolific))
     if test.status != ListeningTest.Status.OPEN or not test.open_link_enabled or has_stopped(test):
-        return _page(request, "closed", test, from_prolific=bool(prolific))
-    if "consent" not in request.POST and not (is_full(test) or has_raters_for_next_look(test)):
+        return page("closed")
+    if "consent" not in request.POST and not (joining.is_full(test) or has_raters_for_next_look(test)):
         # The form posts to this same address, which carries Prolific's parameters along.
-        return _page(request, "consent", test, minutes=_minutes(test), from_prolific=bool(prolific))
+        return page("consent", minutes=workload_of(test).minutes_per_sitting)
     if "consent" in request.POST and not allow_sign_up(request, test.pk):
         return _page(request, "busy", test, status=429)
-    if "consent" not in request.POST or not (rater := admit(test, prolific)):
-        return _page(
-            request, "closed", test, full=True, come_back=not is_full(test), from_prolific=bool(prolific)
-        )
+    if "consent" not in request.POST or not (rater := joining.admit(test, prolific)):
+        return page("closed", full=True, come_back=not joining.is_full(test))
     if prolific and prolific.session != rater.prolific_session:  # another joined with this id just now
         return _page(request, "already_joined", test, status=403)
     return _remembering(request, redirect(rater), "rater", rater, path=request.path)
 
 
 def _coming_back(
-    request: HttpRequest, test: ListeningTest, prolific: ProlificIds | None
+    request: HttpRequest, test: ListeningTest, prolific: joining.ProlificIds | None
 ) -> HttpResponse | None:
     """None for a newcomer. A Prolific id wins over a cookie, because people share computers."""
     remembered = [request.COOKIES.get(name, "") for name in ("rater", _turned_away_cookie(test))]
-    if not (rater := prolific_rater(test, prolific) if prolific else remembered_rater(test, remembered)):
+    rater = joining.prolific_rater(test, prolific) if prolific else joining.remembered_rater(test, remembered)
+    if not rater:
         return None
     if prolific and rater.withdrawn:  # their session's id is erased, and so is all that could be seen
         return _own_page(request, rater)
-    if prolific and not is_proven(rater, prolific, remembered):
+    if prolific and not joining.is_proven(rater, prolific, remembered):
         return _page(request, "already_joined", test, status=403)
-    if prolific or rater.turned_away or "same" in request.GET or not may_have_left(rater):
+    if prolific or rater.turned_away or "same" in request.GET or not joining.may_have_left(rater):
         return redirect(rater)
     return None if "new" in request.GET else _page(request, "who", test)
 
@@ -103,8 +83,7 @@ def _coming_back(
 @never_cache
 def rate(request: HttpRequest, token: str) -> HttpResponse:
     """A rater's own link, which always shows the step that they have reached."""
-    if not (rater := find_rater(token)):
-        raise Http404
+    rater = find_rater(token)
     if request.method == "POST":
         if accepts_answers(rater) and not (rater.withdrawn or rater.turned_away):
             _take_step(request, rater)
@@ -127,7 +106,7 @@ def withdraw(request: HttpRequest, token: str) -> HttpResponse:
         query = "?from-prolific" if rater.is_from_prolific else ""
         erase_rater(rater)
         return redirect(rater.get_absolute_url() + query)
-    completion = completion_of(rater, last_sitting(rater))
+    completion = joining.completion_of(rater, last_sitting(rater))
     return _page(request, "withdraw", rater.test, rater=rater, completion=completion)
 
 
@@ -156,7 +135,7 @@ def _own_page(request: HttpRequest, rater: Rater) -> HttpResponse:
     sitting = last_sitting(rater)
     with _in_raters_language(rater.test):
         name, context = _step_reached(rater, sitting)
-    context |= {"sitting": sitting, "completion": completion_of(rater, sitting)}
+    context |= {"sitting": sitting, "completion": joining.completion_of(rater, sitting)}
     from_prolific = rater.is_from_prolific or "from-prolific" in request.GET
     return _page(request, name, rater.test, rater=rater, from_prolific=from_prolific, **context)
 
@@ -174,7 +153,7 @@ def _step_reached(rater: Rater, sitting: Sitting | None) -> tuple[str, dict[str,
     if sitting and (trial := current_trial(sitting)):
         return "trial", {"trial": trial_payload(trial), "spoken": has_spoken_instructions(test)}
     if not rater.consented_at:
-        return "consent", {"minutes": _minutes(test)}
+        return "consent", {"minutes": workload_of(test).minutes_per_sitting}
     if not rater.first_language:
         return "language", {"languages": _languages(test)}
     kind = kind_of(test)
@@ -185,19 +164,15 @@ def _step_reached(rater: Rater, sitting: Sitting | None) -> tuple[str, dict[str,
 def _take_step(request: HttpRequest, rater: Rater) -> None:
     language = request.POST.get("language", "")
     if "consent" in request.POST:
-        give_consent(rater)
+        joining.give_consent(rater)
     elif rater.consented_at and language in dict(_languages(rater.test)):
-        declare_language(rater, language)
+        joining.declare_language(rater, language)
     elif rater.first_language and "start" in request.POST:
         start_sitting(rater)
 
 
 def _languages(test: ListeningTest) -> list[tuple[str, str]]:
-    return first_languages(test.raters_language, written_in=page_language(test.raters_language)[:2])
-
-
-def _minutes(test: ListeningTest) -> int:
-    return workload_of(test, outputs_of(test)).minutes_per_sitting
+    return joining.first_languages(test.raters_language, written_in=page_language(test.raters_language)[:2])
 
 
 def _page(
@@ -220,24 +195,23 @@ def _in_raters_language(test: ListeningTest) -> translation.override:
 @csrf_exempt
 @require_POST
 def submit(request: HttpRequest, token: str) -> HttpResponse:
-    trial = _trial(token)
+    trial = find_trial(token)
     if not accepts_answers(trial.sitting.rater):
         return JsonResponse({"error": "This test is closed."}, status=410)
     try:
-        following, stand = submit_trial(trial=trial, answers=_json_object(request))
+        following, stand = trials.submit_trial(trial=trial, answers=_json_object(request))
     except InputError as error:
+        status = 409 if isinstance(error, trials.NotHeardError) else 400
         with _in_raters_language(trial.sitting.rater.test):
-            return JsonResponse(
-                {"error": str(error)}, status=409 if isinstance(error, NotHeardError) else 400
-            )
+            return JsonResponse({"error": str(error)}, status=status)
     headers = {} if stand else {"Already-Answered": "true"}
     return JsonResponse({"next": trial_payload(following) if following else None}, headers=headers)
 
 
 @require_safe
 def audio(request: HttpRequest, token: str, slot: int) -> HttpResponse:
-    trial = _trial(token)
-    clips = audio_of(trial)
+    trial = find_trial(token)
+    clips = trials.audio_of(trial)
     if slot >= len(clips) or kind_of(trial.sitting.rater.test).is_read:
         raise Http404
     if trial.submitted_at or not accepts_answers(trial.sitting.rater):
@@ -245,21 +219,15 @@ def audio(request: HttpRequest, token: str, slot: int) -> HttpResponse:
     stored = audio_of_clip(clips[slot])
     response = audio_response(request, stored.sha256, stored.size)
     if reaches_the_end(request, stored.size):
-        note_fetch(trial, slot)
+        trials.note_fetch(trial, slot)
     return response
 
 
 @csrf_exempt
 @require_POST
 def problem(request: HttpRequest, token: str) -> HttpResponse:
-    report_problem(_trial(token), request.POST.get("problem", ""))
+    trials.report_problem(find_trial(token), request.POST.get("problem", ""))
     return HttpResponse(status=204)
-
-
-def _trial(token: str) -> Trial:
-    if trial := find_trial(token):
-        return trial
-    raise Http404
 
 
 def _json_object(request: HttpRequest) -> dict[str, Any]:

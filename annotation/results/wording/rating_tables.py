@@ -10,8 +10,7 @@ from annotation.results.rated import RatedResult
 from annotation.results.result import counted, listed
 from annotation.stats.analysis import Difference, SystemMean, baseline_second
 from annotation.stats.intervals import Estimate
-from annotation.stats.pairs import PairAnalysis, PairMean
-from annotation.stats.ranking import Ranking
+from annotation.stats.pairs import PairAnalysis, PairMean, Ranking
 from autometrics.scoring.tables import ABSENT, Cell, Table, decimal, figure_cell, number_cell
 
 DIFFERENCE_COLUMNS = ("Systems", "Difference", "Reliable", "Adjusted p", "Items")

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from annotation.audio_store import load_sound, store_sound
+from annotation.listening.counted_ratings import headline_ratings
 from annotation.listening.coverage import coverage
 from annotation.listening.excerpts import excerpts_note
-from annotation.listening.looks import headline_ratings
 from annotation.listening.setup.lifecycle import create_test, open_test
 from annotation.models import Clip, Output, Recipe, Score, Trial
 from autometrics.audio.sound import Sound

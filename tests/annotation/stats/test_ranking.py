@@ -6,8 +6,7 @@ import pytest
 from scipy import optimize, special
 
 from annotation.stats.intervals import Limitation
-from annotation.stats.pairs import analyze_pairs
-from annotation.stats.ranking import rank_jointly
+from annotation.stats.pairs import analyze_pairs, rank_jointly
 from annotation.stats.table import RatingTable
 
 

@@ -6,7 +6,7 @@ from rest_framework.test import APIClient
 
 from annotation.api.tokens import make_token
 from annotation.audio_store import store_sound
-from annotation.listening.looks import headline_ratings
+from annotation.listening.counted_ratings import headline_ratings
 from annotation.listening.setup.lifecycle import open_test
 from annotation.models import Clip, Rating
 from tests.annotation.listening.helpers import first_trial, listen, rate, seat_rater, send, stored_trial

@@ -6,7 +6,7 @@ from django.urls import reverse
 
 from annotation.listening.counted_ratings import rater_tally
 from annotation.listening.coverage import coverage
-from annotation.listening.raters.quality import HiddenReference, Passes, rater_quality
+from annotation.listening.raters.progress import HiddenReference, Passes, rater_quality
 from annotation.models import AuditEntry, Membership, Rating, Trial
 from tests.annotation.listening.helpers import make_open_test, rate
 from tests.factories import make_study
