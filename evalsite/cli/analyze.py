@@ -121,13 +121,10 @@ def run_planning(
         check_json_out(out)
     chosen = KINDS.get(kind, CMOS)
     against_baseline = options.against_baseline or chosen.replays_one
-    load = typical_load(
-        chosen, systems, options.clip_seconds, against_baseline=against_baseline and bool(kind)
-    )
-    rate, budget = options.hourly_rate, options.budget
-    made = answer(
-        PlanRequest(systems, difference, items, load, against_baseline, hourly_rate=rate, budget=budget)
-    )
+    on_every_page = against_baseline and bool(kind)
+    load = typical_load(chosen, systems, options.clip_seconds, against_baseline=on_every_page)
+    pay = options.hourly_rate, options.budget
+    made = answer(PlanRequest(systems, difference, items, load, against_baseline, None, *pay))
     if against_baseline and not kind and systems > 2:
         made.notes.append("If the baseline is on every page, as in a CMOS test here, add --kind cmos.")
     if out:
