@@ -162,11 +162,8 @@ class ClusteredMeans:
         self.has_item = np.zeros((size, table.item.max(initial=0) + 1), dtype=np.bool_)
         self.has_item[table.system, table.item] = True
 
-    def mean(self, system: int) -> Estimate:
-        return self._estimate(float(self._means[system]), [system])
-
-    def lead(self, system: int, *, even: float, step: float) -> Estimate:
-        """A mean of answers about a pair, which is tested against `even`."""
+    def mean(self, system: int, *, even: float | None = None, step: float = 1) -> Estimate:
+        """A mean of answers about a pair is tested against `even`."""
         return self._estimate(float(self._means[system]), [system], even, step)
 
     def difference(self, first: int, second: int) -> Estimate:

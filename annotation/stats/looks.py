@@ -146,8 +146,8 @@ class Decision:
         return all(ruling.verdict for ruling in self.rulings)
 
     @property
-    def has_undecided(self) -> bool:
-        return any(ruling.verdict == Verdict.UNDECIDED for ruling in self.rulings)
+    def undecided(self) -> list[Ruling]:
+        return [ruling for ruling in self.rulings if ruling.verdict == Verdict.UNDECIDED]
 
     @property
     def next_look(self) -> Look | None:
@@ -177,7 +177,7 @@ class Decision:
         if not (means := self._means(table, a, b)):
             return Ruling(a=a, b=b, look=look, verdict=otherwise)
         step = 0.5 if self.as_share else 1
-        found = means.difference(0, 1) if table.versus is None else means.lead(0, even=self.even, step=step)
+        found = means.difference(0, 1) if table.versus is None else means.mean(0, even=self.even, step=step)
         interval = replace(found.interval, level=level) if found.interval else None
         items = int(means.items.min())
         is_enough = not self.as_share or intervals.least_preference_p(items) < level

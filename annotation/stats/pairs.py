@@ -58,7 +58,7 @@ def analyze_pairs(table: RatingTable, *, as_share: bool = False) -> PairAnalysis
         PairMean(
             a,
             b,
-            means.lead(code, even=even, step=unit),
+            means.mean(code, even=even, step=unit),
             int(means.items[code]),
             even=even,
             of_items=int(means.items[code]),

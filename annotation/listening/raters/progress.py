@@ -19,6 +19,7 @@ from annotation.models import Clip, ListeningTest, Rater, Rating, Sitting, Trial
 from annotation.records import Record, csv_pieces
 from annotation.stats.flags import Agreement, flag_raters
 from annotation.stats.table import RatingTable, joint_codes
+from autometrics.ordering import group_values
 
 _COLUMNS = (
     *("rater", "name", "prolific_pid", "prolific_study", "prolific_session", "code"),
@@ -157,8 +158,9 @@ class RaterQuality:
 def rater_quality(test: ListeningTest) -> list[RaterQuality]:
     """The same few queries, however many raters there are."""
     answered = Trial.objects.filter(sitting__rater__test=test, submitted_at__isnull=False)
-    times = answered.filter(purpose=Trial.Purpose.SCORED).values_list("sitting__rater", "seconds_taken")
-    seconds = {pk: median(each) for pk, each in _by_rater(times.iterator(10_000)).items()}
+    taken = Coalesce("seconds_taken", 0.0)
+    times = answered.filter(purpose=Trial.Purpose.SCORED).values_list("sitting__rater", taken)
+    seconds = {pk: median(each) for pk, each in group_values(times.iterator(10_000)).items()}
     checks = _checks(answered)
     agreement, consistency = _agreement_and_consistency(test)
     missed = _hidden_reference(test) if kind_of(test).hidden_reference else {}
@@ -195,7 +197,7 @@ def _agreement_and_consistency(test: ListeningTest) -> tuple[dict[int, Agreement
     first[asked[is_first]] = score[is_first]
     gaps = np.abs(score - first[asked]).clip(max=widest_gap)
     again = ~is_first & ~np.isnan(gaps)
-    repeats = _by_rater(zip(rater[again].tolist(), gaps[again].tolist(), strict=True))
+    repeats = group_values(zip(rater[again].tolist(), gaps[again].tolist(), strict=True))
     return agreement, {pk: Consistency(len(each), fmean(each)) for pk, each in repeats.items()}
 
 
@@ -207,13 +209,6 @@ def _checks(answered: QuerySet[Trial]) -> dict[int, dict[str, Passes]]:
     for rater, purpose, passes, taken in counted:
         checks[rater][purpose] = Passes(passes, taken)
     return checks
-
-
-def _by_rater(rows: Iterable[tuple[int, float | None]]) -> dict[int, list[float]]:
-    values = defaultdict(list)
-    for rater, value in rows:
-        values[rater].append(value or 0.0)
-    return values
 
 
 def _hidden_reference(test: ListeningTest) -> dict[int, HiddenReference]:

@@ -21,7 +21,6 @@ from annotation.listening.setup.item_choice import ItemChoice, choose_items, set
 from annotation.listening.setup.rendering import render_clips
 from annotation.listening.setup.sizing import bearable_workload, planned_cap, size_draft
 from annotation.models import Item, Job, ListeningTest, Study, System
-from annotation.stats.analysis import Verdict
 from autometrics.errors import InputError
 
 _Status = ListeningTest.Status
@@ -146,11 +145,9 @@ def copy_test(test: ListeningTest) -> ListeningTest:
 @transaction.atomic
 def follow_up(test: ListeningTest) -> ListeningTest:
     """A draft of the systems in its undecided comparisons, sized by the variances that it measured."""
-    decision = decision_of(test)
-    undecided = [each for each in decision.rulings if each.verdict == Verdict.UNDECIDED] if decision else []
-    if not undecided:
+    if not ((decision := decision_of(test)) and decision.undecided):
         raise InputError("This test has no undecided comparison to follow up.")
-    labels = {label for each in undecided for label in (each.a, each.b)}
+    labels = {label for each in decision.undecided for label in (each.a, each.b)}
     systems = [each for each in test.systems.all() if each.label in labels or each == test.reference_system]
     draft = copy_test(test)
     draft.name, draft.seed = f"{test.name[:185]} (follow-up)", test.seed + 1

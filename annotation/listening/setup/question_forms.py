@@ -20,7 +20,6 @@ from autometrics.text.placeholders import placeholders_in
 _MOST_QUESTIONS = 6
 _LONGEST_KEY = 30
 PLACEHOLDER_HELP = "It can hold {instruction}, or a tag's name such as {emotion}. Each item fills them in."
-_INSTRUCTION_SECONDS = 8
 _DICTATION_SECONDS = 30
 
 
@@ -121,7 +120,7 @@ class _SoundField(forms.FileField):
 class InstructionsForm(forms.Form):
     """One recording for each answer that a check can ask for. Once all exist, any can be replaced."""
 
-    longest_seconds = _INSTRUCTION_SECONDS
+    longest_seconds = 8
 
     def __init__(self, test: ListeningTest, *args: Any) -> None:
         super().__init__(*args)
@@ -131,7 +130,7 @@ class InstructionsForm(forms.Form):
         for name, answer in self._answers.items():
             self.fields[name] = _SoundField(
                 label=f"“{_wording(test, answer)}”",
-                max_seconds=_INSTRUCTION_SECONDS,
+                max_seconds=self.longest_seconds,
                 required=answer not in self._recordings,
                 error_messages={"required": "This one is missing. Upload them all together."},
             )

@@ -160,8 +160,7 @@ def admit(test: ListeningTest, prolific: ProlificIds | None = None) -> Rater | N
     rater = add_raters(test, [""])[0]
     rater.by_open_link, rater.consented_at = True, clock.now()
     if prolific:
-        rater.prolific_pid = prolific.participant
-        rater.prolific_study, rater.prolific_session = prolific.study, prolific.session
+        rater.prolific_pid, rater.prolific_study, rater.prolific_session = prolific
     rater.save()
     return rater
 
