@@ -65,9 +65,7 @@ class Toolkit:
             try:
                 key, cached = self.recall("transcript", audio.sha256, recipe, made_from=[audio])
             except InputError as error:
-                keys.append(f"unreadable {index}")
-                heard[keys[-1]] = error
-                continue
+                key, cached = f"unreadable {index}", error
             keys.append(key)
             if cached is None:
                 uncached[key] = audio.load, texts[index] if texts else ""

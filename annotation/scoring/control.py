@@ -8,7 +8,7 @@ from django.db import transaction
 
 from annotation.models import Job, Score, ScoringSettings, Study, StudyMetric
 from annotation.scoring.progress import scoring_progress
-from annotation.scoring.stored import SUITE_PREFIX
+from annotation.scoring.stored import metric_named
 from annotation.scoring.worker import (
     dialogues_of,
     metric_keys,
@@ -20,27 +20,11 @@ from annotation.scoring.worker import (
 )
 from autometrics.metrics import DEFAULT_METRICS, DIALOGUE_METRICS, find_metrics
 from autometrics.metrics.error_rates import is_code_switched
-from autometrics.metrics.predicted_quality import AXES
 from autometrics.metrics.timing import TIMINGS
 from autometrics.options import Options, declared
-from autometrics.suites import find_suite
 
 _State = ScoringSettings.State
 _LONG_SPEECH_SECONDS = 45
-_COUNTING = {"normaliser", "markup"}
-_PARTS_READ: dict[str, Set[str]] = {
-    **dict.fromkeys(["duration", "loudness", "clipping", "dnsmos", "ttfa", "rtf", "stalls"], frozenset()),
-    **dict.fromkeys(["cer", "wer", "mer", "pinyin"], _COUNTING | {"recogniser"}),
-    "speaking_rate": {"markup"},
-    **dict.fromkeys(["ss", "ss_worst", "speaker_accuracy"], frozenset({"speaker"})),
-    "cpwer": _COUNTING | {"recogniser", "speaker"},
-    **{axis.key: frozenset() for axis in AXES},
-    "utmos": {"utmos"},
-    "judge": {"recogniser", "judge", "markup"},
-    **dict.fromkeys(
-        ["audio_judge", "instruction_following"], frozenset({"audio_judge", "judge_repeats", "markup"})
-    ),
-}
 
 
 @transaction.atomic
@@ -75,18 +59,14 @@ def configure_scoring(study: Study, *, metrics: Sequence[str] | None = None, **o
 
 
 def _is_affected(row: StudyMetric, changed: Set[str]) -> bool:
-    """Whether these options may alter a recipe. Only a worker can tell for sure, and it may be paused.
-
-    A metric that is not listed, such as a plug-in, may read any.
-    """
+    """Whether these options may alter a recipe. Only a worker can tell for sure, and it may be paused."""
     changed = changed - {"judge_concurrency"} - (set() if row.language == "zh" else {"asr_zh"})
     parts = {declared(Options)[name].part for name in changed} | changed
-    if row.metric.startswith(SUITE_PREFIX) and row.recipe:
-        judged = "judge" in parts and find_suite(row.metric.removeprefix(SUITE_PREFIX)).uses_judge
-        return bool(parts & _COUNTING or judged or ("recogniser" in parts and "asr" in row.recipe.settings))
-    if "recogniser" in parts and row.recipe and "turns_timed_by" in row.recipe.settings:
+    # A suite's recipe names the recogniser if the replies are spoken, and a speaker metric's for dialogues.
+    if "recogniser" in parts and row.recipe and row.recipe.settings.keys() & {"asr", "turns_timed_by"}:
         return True
-    return bool(parts & _PARTS_READ.get(row.metric, parts))
+    read = metric_named(row.metric).option_parts
+    return bool(parts if read is None else parts.intersection(read))
 
 
 def pause_scoring(study: Study) -> None:

@@ -75,10 +75,6 @@ def scoring_progress(study: Study) -> Progress:
     in_force = {
         (row.metric, row.language): row for row in study.metrics.select_related("recipe", "replacement")
     }
-    scores = Score.objects.filter(output__in=outputs).values_list("recipe")
-    counts = {
-        recipe: (tried, scored) for recipe, tried, scored in scores.annotate(Count("pk"), Count("value"))
-    }
     expected = outputs_expected(study)
     systems = list(study.systems.filter(retired=False).values_list("pk", flat=True))
     metrics, problems = [], []
@@ -87,15 +83,12 @@ def scoring_progress(study: Study) -> Progress:
         imported = [row.metric for row in in_force.values() if row.imported and row.language == language]
         chosen = [key for key in metric_keys(study, settings) if metric_named(key).covers(language)]
         for key in dict.fromkeys([*chosen, *imported]):
-            row, total = in_force.get((key, language)), in_language
-            recipe = row.wanted if row else None
-            tried, scored = counts.get(recipe.pk, (0, 0)) if recipe else (0, 0)
-            if some := outputs_measured(study, metric_named(key)):
-                own = outputs.filter(some, item__language=language)
-                if not (total := own.count()):
-                    continue
-                stored = Score.objects.filter(output__in=own, recipe=recipe)
-                tried, scored = stored.aggregate(Count("pk"), Count("value")).values()
+            row, some = in_force.get((key, language)), outputs_measured(study, metric_named(key))
+            own, recipe = outputs.filter(some, item__language=language), row.wanted if row else None
+            if not (total := own.count() if some else in_language):
+                continue
+            stored = Score.objects.filter(output__in=own, recipe=recipe)
+            tried, scored = stored.aggregate(Count("pk"), Count("value")).values()
             metrics.append(
                 MetricProgress(
                     label=(metric_of(recipe) if recipe else metric_named(key)).label,

@@ -21,10 +21,7 @@ _Use = CachedResult.studies.through
 
 
 class _Interruption(BaseException):
-    """Not an `Exception`, so that it passes through the metrics."""
-
-    def __init__(self, outage: Exception) -> None:
-        self.outage = outage
+    """Not an `Exception`, so that it passes through the metrics. Its argument is the outage."""
 
 
 @contextmanager
@@ -33,7 +30,7 @@ def interruptible() -> Iterator[None]:
     try:
         yield
     except _Interruption as interruption:
-        raise interruption.outage from None
+        raise interruption.args[0] from None
 
 
 @contextmanager

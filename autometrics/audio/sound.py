@@ -189,11 +189,6 @@ def decoding_warning(path: Path) -> str:
         return ""
 
 
-def stated_rate(path: Path) -> int | None:
-    """From the header, where that can be read with no decoding."""
-    return header.rate if (header := read_header(path)) else None
-
-
 class _Limit(NamedTuple):
     seconds: float | None
     samples: int

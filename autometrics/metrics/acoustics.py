@@ -73,6 +73,7 @@ class SpeakingRate(Metric):
     key = "speaking_rate"
     label = "Speaking rate"
     unit = "per second"
+    option_parts = ("markup",)
     limits = (0.0, math.inf)
     lower_is_better = None
 

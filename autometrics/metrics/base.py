@@ -5,11 +5,12 @@ import logging
 import math
 import statistics
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NoReturn
 
+from autometrics.asr.base import clips_per_chunk
 from autometrics.audio.sound import AudioError, Sound, file_hash
 from autometrics.errors import InputError, ModelError, first_line
 from autometrics.intervals import mean_interval
@@ -71,6 +72,8 @@ class Metric(ABC):
     listens: bool = False
     # If not, a value is quicker to work out than to look up.
     worth_caching: bool = True
+    # The parts of `Options` that its recipe depends on. With None, a change of any option may alter it.
+    option_parts: Collection[str] | None = None
     # Items in any other language are passed over.
     only_language: str = ""
     # So are items with no prompts for a script's speakers.
@@ -103,6 +106,8 @@ class Metric(ABC):
 
     def chunk_size(self, toolkit: Toolkit) -> int:
         """How many samples `measure_all` takes at once: the most that a killed run can lose."""
+        if self.stage in ("asr", "speaker"):
+            return clips_per_chunk()
         # With no model to run, storing a small chunk would take longer than measuring it.
         return 8 if self.stage or self.calls_api else 100
 
@@ -144,6 +149,8 @@ class BatchedMetric(Metric):
 
 class MetricOfTheAudio(Metric):
     """Its value depends on the output's audio alone."""
+
+    option_parts: Collection[str] | None = ()
 
     def inputs(self, sample: Sample) -> Sequence[str]:
         return [sample.audio_to().sha256]

@@ -8,7 +8,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
 from typing import Any, ClassVar
 
-from autometrics.asr.base import clips_per_chunk
 from autometrics.errors import InputError
 from autometrics.intervals import pooled_interval
 from autometrics.metrics.base import Metric, Summary
@@ -55,6 +54,7 @@ class CharacterErrorRate(Metric):
     limits = (0.0, math.inf)
     lower_is_better = True
     stage = "asr"
+    option_parts = ("recogniser", "normaliser", "markup")
     _counts: ClassVar[tuple[str, ...]] = ("substitutions", "deletions", "insertions", "reference_length")
 
     def _unit(self, language: str) -> str:
@@ -85,9 +85,6 @@ class CharacterErrorRate(Metric):
             raise InputError(_NO_TEXT)
         # A transcript from elsewhere must not decide the cached score of anyone else's copy of the audio.
         return audio.sha256, sample.text, *([] if sample.transcript is None else [sample.transcript])
-
-    def chunk_size(self, toolkit: Toolkit) -> int:
-        return clips_per_chunk()
 
     def measure_all(self, samples: Sequence[Sample], toolkit: Toolkit) -> list[Outcome]:
         # The recogniser is quicker in batches, so it first leaves what it hears in the cache.

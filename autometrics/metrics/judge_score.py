@@ -32,6 +32,7 @@ class JudgeScore(BatchedMetric):
     key = "judge"
     label = "Judge"
     stage = "judge"
+    option_parts = ("judge", "recogniser", "markup")
     calls_api = True
 
     def chunk_size(self, toolkit: Toolkit) -> int:
@@ -119,6 +120,7 @@ class AudioJudgeScore(JudgeScore):
     key = "audio_judge"
     label = "Audio judge (a model)"
     stage = "audio_judge"
+    option_parts = ("audio_judge", "judge_repeats", "markup")
     listens = True
 
     def rubric(self, options: Options) -> AudioRubric:

@@ -66,6 +66,7 @@ class _Guarded(Metric):
     """Goes in front of a plug-in's class, and lets through only the errors that scoring expects."""
 
     _entry: EntryPoint
+    option_parts = None
 
     def recipe(self, language: str, toolkit: Toolkit) -> Recipe:
         with self._failing_as(ModelError):

@@ -23,6 +23,7 @@ class Utmos(MetricOfTheAudio):
     label = "UTMOS"
     limits = (1.0, 5.0)
     stage = "utmos"
+    option_parts = ("utmos",)
 
     def recipe(self, language: str, toolkit: Toolkit) -> Recipe:
         model = toolkit.clip_model(self.stage)

@@ -25,6 +25,7 @@ class _Timing(Metric):
     limits = (0.0, math.inf)
     worth_caching = False
     only_timed = True
+    option_parts = ("timing",)
 
     def __init__(self, key: str, label: str, unit: str) -> None:
         self.key, self.label, self.unit = key, label, unit

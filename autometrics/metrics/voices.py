@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from autometrics.asr.base import clips_per_chunk
 from autometrics.audio.sound import TooLongError
 from autometrics.clip_models import XVECTOR, ClipModel
 from autometrics.errors import InputError
@@ -81,6 +80,7 @@ class _HeardScript:
 
 class _OfVoices(Metric):
     stage = "speaker"
+    option_parts = ("speaker",)
 
     def inputs(self, sample: Sample) -> Sequence[str]:
         """Those of a dialogue."""
@@ -95,9 +95,6 @@ class _OfVoices(Metric):
                 f"Speaker {lacking[0]} has no voice to compare with. Give prompt_audio_speaker{lacking[0]}."
             )
         return audio.sha256, sample.text, fingerprint(sorted(prompts.items()))
-
-    def chunk_size(self, toolkit: Toolkit) -> int:
-        return clips_per_chunk()
 
     def measure_all(self, samples: Sequence[Sample], toolkit: Toolkit) -> list[Outcome]:
         # One model is held at a time, so the recogniser hears every dialogue before the speaker model does.
@@ -184,6 +181,7 @@ class ConcatenatedWordErrorRate(_OfVoices, WordErrorRate):
 
     key = "cpwer"
     label = "cpWER"
+    option_parts = ("speaker", "recogniser", "normaliser", "markup")
     only_dialogues = True
 
     def recipe(self, language: str, toolkit: Toolkit) -> Recipe:

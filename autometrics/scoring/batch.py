@@ -7,7 +7,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from autometrics.audio.sound import decoding_warning, stated_rate
+from autometrics.audio.decoders import read_header
+from autometrics.audio.sound import decoding_warning
 from autometrics.errors import InputError, ModelError
 from autometrics.judge.rubrics import check_rubric
 from autometrics.metrics import DEFAULT_METRICS, DIALOGUE_METRICS, find_metrics
@@ -15,6 +16,7 @@ from autometrics.metrics.acoustics import low_rate_warning
 from autometrics.metrics.base import Metric, facts_of
 from autometrics.metrics.error_rates import is_code_switched
 from autometrics.metrics.timing import TIMINGS, timed_like
+from autometrics.options import Options
 from autometrics.ordering import natural_order
 from autometrics.reading.batches.contents import Batch
 from autometrics.recipes import Recipe
@@ -38,11 +40,11 @@ class BatchScores:
 
     batch: Batch
     metrics: Sequence[Metric]
+    keep_markup: bool
     samples: dict[_Output, Sample]
     outcomes: dict[_Output, dict[str, Outcome]]
     recipes: dict[str, dict[str, Recipe]] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
-    keep_markup: bool = False
 
     def add(self, metric: Metric, language: str, chunk: Sequence[_Output], toolkit: Toolkit) -> None:
         try:
@@ -139,22 +141,9 @@ def score_batch(
     on_progress: Callable[[int, int], object] = lambda done, total: None,
 ) -> BatchScores:
     """Score every output. `on_progress` is told how many scores are done, out of how many."""
-    against = toolkit.options.audio_judge_against if any(metric.listens for metric in metrics) else ""
-    if against and against not in batch.systems:
-        raise InputError(
-            f"There is no system '{against}' to judge against. Choose from: {', '.join(batch.systems)}."
-        )
-    samples = _samples(batch, against)
-    items = [(item.instruction, item.tags) for item in batch.items.values()]
-    for key in (metric.key for metric in metrics if metric.key in ("judge", "audio_judge")):
-        check_rubric(key, getattr(toolkit.options, f"{key}_rubric"), items)
-    toolkit.options = timed_like(
-        toolkit.options, (each.synthesis.get("concurrency") for each in samples.values())
-    )
-    scores = BatchScores(
-        batch, metrics, samples, {pair: {} for pair in samples}, keep_markup=toolkit.options.keep_markup
-    )
-    _check_that_each_applies(metrics, scores)
+    toolkit.options = options = timed_like(toolkit.options, _loads(batch))
+    samples = _samples(batch, options.audio_judge_against if any(each.listens for each in metrics) else "")
+    scores = BatchScores(batch, metrics, options.keep_markup, samples, {output: {} for output in samples})
     toolkit.dialogue_languages = batch.dialogue_languages
     done, total = 0, sum(metric.applies_to(each) for each in samples.values() for metric in metrics)
     for stage, language in itertools.product(in_stages(metrics), scores.languages):
@@ -170,26 +159,34 @@ def score_batch(
     return scores
 
 
-def _check_that_each_applies(metrics: Sequence[Metric], scores: BatchScores) -> None:
-    batch = scores.batch
+def check_choices(batch: Batch, metrics: Sequence[Metric], options: Options) -> None:
+    """Refuses what would score nothing. Give it the whole batch, since a shard may lack a kind of item."""
+    items, against = batch.items.values(), options.audio_judge_against
     for metric in metrics:
-        if metric.only_language and metric.only_language not in scores.languages and not batch.is_shard:
+        if metric.listens and against and against not in batch.systems:
             raise InputError(
-                f"'{metric.key}' is for {language_name(metric.only_language)}, and no item is in it."
+                f"There is no system '{against}' to judge against. Choose from: {', '.join(batch.systems)}."
             )
-        if metric.only_dialogues and not batch.dialogue_languages:
-            raise InputError(
-                f"'{metric.key}' is for dialogues, and no item is one. A dialogue's text is a script, such "
-                "as [S1]Hello.[S2]Hi., and it has the columns prompt_audio_speaker1 and so on."
-            )
-        if metric.only_instructed and not (
-            batch.is_shard or any(map(metric.applies_to, batch.items.values()))
-        ):
-            raise InputError(f"'{metric.key}' needs an 'instruction' column, and no item has an instruction.")
-        if metric.only_timed and not any(batch.synthesis.values()):
-            raise InputError(
-                f"'{metric.key}' needs the times that `earwitness synth` takes, and there are none."
-            )
+        if metric.key in ("judge", "audio_judge"):
+            rubric = getattr(options, f"{metric.key}_rubric")
+            check_rubric(metric.key, rubric, [(item.instruction, item.tags) for item in items])
+        if need := _unmet_need(metric, batch):
+            raise InputError(f"'{metric.key}' {need}")
+
+
+def _unmet_need(metric: Metric, batch: Batch) -> str:
+    if metric.only_timed and not any(batch.synthesis.values()):
+        return "needs the times that `earwitness synth` takes, and there are none."
+    if any(map(metric.applies_to, batch.items.values())):
+        return ""
+    if metric.only_dialogues:
+        return (
+            "is for dialogues, and no item is one. A dialogue's text is a script, such as [S1]Hello.[S2]Hi., "
+            "and it has the columns prompt_audio_speaker1 and so on."
+        )
+    if metric.only_instructed:
+        return "needs an 'instruction' column, and no item has an instruction."
+    return metric.only_language and f"is for {language_name(metric.only_language)}, and no item is in it."
 
 
 def default_metrics(batch: Batch) -> list[Metric]:
@@ -199,8 +196,11 @@ def default_metrics(batch: Batch) -> list[Metric]:
     if is_code_switched(item.text for item in batch.items.values() if item.language == "zh"):
         metrics += find_metrics(["mer"])
     # Times count only if all were taken under one load, or some outputs would fail for that alone.
-    loads = {facts.get("concurrency") for own in batch.synthesis.values() for facts in own.values()} - {None}
-    return metrics + find_metrics(each.key for each in TIMINGS) if len(loads) == 1 else metrics
+    return metrics + find_metrics(each.key for each in TIMINGS) if len(_loads(batch)) == 1 else metrics
+
+
+def _loads(batch: Batch) -> set[int | None]:
+    return {facts.get("concurrency") for own in batch.synthesis.values() for facts in own.values()} - {None}
 
 
 def warn_of_poor_audio(batch: Batch) -> None:
@@ -211,7 +211,7 @@ def warn_of_poor_audio(batch: Batch) -> None:
         if warning := decoding_warning(path):
             batch.add_warning(batch.name_of(path), warning)
     for system, outputs in batch.systems.items():
-        if low := low_rate_warning(filter(None, map(stated_rate, outputs.values()))):
+        if low := low_rate_warning(header.rate for header in map(read_header, outputs.values()) if header):
             batch.add_warning(system, low)
 
 

@@ -58,7 +58,6 @@ def take_shard(batch: Batch, index: int, count: int) -> Batch:
     keys = {item.key for item in order[index - 1 :: count]}
     return replace(
         batch,
-        is_shard=True,
         dialogues_in_other_shards=batch.dialogue_languages,
         items={key: item for key, item in batch.items.items() if key in keys},
         systems={

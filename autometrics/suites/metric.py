@@ -24,6 +24,7 @@ class SuiteMetric(BatchedMetric):
         self.label = suite.title
         self.lower_is_better = suite.best < suite.worst
         self.calls_api = suite.uses_judge
+        self.option_parts = ["normaliser", "markup", *["judge"] * suite.uses_judge]
 
     def recipe(self, language: str, toolkit: Toolkit) -> Recipe:
         rule = rule_recipe(self.suite, language, toolkit)

@@ -1,5 +1,6 @@
 """Finding a model's files without loading them, and holding one loaded model at a time."""
 
+import filecmp
 import fnmatch
 import gc
 import importlib.util
@@ -15,8 +16,7 @@ from typing import Any, TypeVar, cast
 from autometrics.audio.sound import file_hash
 from autometrics.cache import Cache
 from autometrics.devices import warn_of_unused_gpu
-from autometrics.errors import ModelError as ModelError
-from autometrics.errors import first_line
+from autometrics.errors import ModelError, first_line
 from autometrics.recipes import fingerprint
 from autometrics.storing import home_folder, whole_file, write_whole
 from autometrics.weights.published import PUBLISHED, SEACO, Published, ask_hugging_face, fetch_published
@@ -394,11 +394,7 @@ def _is_sha256(text: str) -> bool:
 
 def _copy(source: Path, target: Path) -> None:
     """A plain file, where the hub's cache has a link, so that the folder can be moved."""
-    status = source.stat()
-    if not target.is_file() or (target.stat().st_size, target.stat().st_mtime) != (
-        status.st_size,
-        status.st_mtime,
-    ):
+    if not (target.is_file() and filecmp.cmp(source, target)):
         with whole_file(target) as draft:
             shutil.copyfile(source, draft)
-            os.utime(draft, ns=(status.st_atime_ns, status.st_mtime_ns))
+            os.utime(draft, ns=(source.stat().st_atime_ns, source.stat().st_mtime_ns))

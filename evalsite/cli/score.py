@@ -83,7 +83,7 @@ def run_scoring(
     from autometrics.cache import Cache
     from autometrics.metrics import find_metrics
     from autometrics.reading.batches.reading import open_batch
-    from autometrics.scoring.batch import default_metrics, score_batch, warn_of_poor_audio
+    from autometrics.scoring.batch import check_choices, default_metrics, score_batch, warn_of_poor_audio
     from autometrics.scoring.shards import describe_shard, fill_cache_on_all_gpus, parse_shard, take_shard
     from autometrics.toolkit import Toolkit
 
@@ -98,6 +98,7 @@ def run_scoring(
         if opened.errors or not opened.systems:
             raise InputError("\n".join(map(str, opened.errors or opened.problems)))
         chosen = chosen or default_metrics(opened)
+        check_choices(opened, chosen, options)
         own = take_shard(opened, *share) if share else opened
         if share:
             tell(f"Shard {share[0]} of {share[1]} has {len(own.items):,} of the {len(opened.items):,} items.")

@@ -114,8 +114,6 @@ class Batch(Checked):
     checkpoints: dict[str, Checkpoint] = field(default_factory=dict)
     synthesis: dict[str, dict[Place, dict[str, Any]]] = field(default_factory=dict)
     """What `earwitness synth` logged, by system: the times, or an `error`."""
-    is_shard: bool = False
-    """Whether it holds only a share of the items that were read."""
     suite: str = ""
     """If it is a benchmark run. It then has one system, and may have the data's `notes`."""
     notes: list[str] = field(default_factory=list)

@@ -6,7 +6,7 @@ from annotation.models import Job, Output, Score
 from annotation.scoring.control import configure_scoring, request_scoring, retry_scoring
 from annotation.scoring.progress import scoring_progress
 from annotation.scoring.worker import score_study
-from autometrics.weights import ModelError
+from autometrics.errors import ModelError
 from tests.factories import make_study
 from tests.reports import metric_results
 

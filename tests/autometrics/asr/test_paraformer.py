@@ -12,7 +12,7 @@ import yaml
 from autometrics.asr import find_recogniser
 from autometrics.asr import paraformer as adapter
 from autometrics.audio.sound import Sound, decode
-from autometrics.weights import ModelError
+from autometrics.errors import ModelError
 from autometrics.weights.published import SEACO
 from tests.mock_hubs import MockHubs
 

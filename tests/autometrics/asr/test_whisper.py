@@ -7,7 +7,7 @@ import pytest
 
 from autometrics.asr import find_recogniser
 from autometrics.audio.sound import Sound, decode
-from autometrics.weights import ModelError
+from autometrics.errors import ModelError
 from tests.factories import tone
 
 pytestmark = pytest.mark.slow

@@ -2,11 +2,11 @@ import logging
 
 import pytest
 
+from autometrics.errors import ModelError
 from autometrics.judge import find_endpoint, probe
 from autometrics.metrics.judge_score import JudgeScore
 from autometrics.options import Options
 from autometrics.toolkit import Toolkit
-from autometrics.weights import ModelError
 from tests.mock_llm import MockLlm, Response, completion, error, scored
 
 KEY = "sk-test-0123456789abcdef"

@@ -1,9 +1,9 @@
 import pytest
 
+from autometrics.errors import ModelError
 from autometrics.judge import probe
 from autometrics.options import Options
 from autometrics.samples import Failure
-from autometrics.weights import ModelError
 from benchmarks.local_llm import running_llm
 
 RUBRIC = 'name = "short"\nversion = 1\ninstructions = "Is the response correct?"\nscale = [1, 10]\n'

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 
 from autometrics.audio.sound import Sound
+from autometrics.errors import ModelError
 from autometrics.metrics import find_metrics
 from autometrics.metrics.judge_score import JudgeScore
 from autometrics.options import DEFAULT_JUDGE, Options
 from autometrics.samples import Failure, Sample, StoredAudio
 from autometrics.toolkit import Toolkit
-from autometrics.weights import ModelError
 from tests.mock_llm import Response, completion, error, scored
 from tests.servers import wait_for
 

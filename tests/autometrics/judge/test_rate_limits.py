@@ -7,8 +7,8 @@ import pytest
 from autometrics.calling import RequestError
 from autometrics.calling.chat import TextClient
 from autometrics.calling.client import Endpoint
+from autometrics.errors import ModelError
 from autometrics.options import ModelOptions
-from autometrics.weights import ModelError
 from tests.mock_llm import Response, error, scored
 
 QUOTA = "You exceeded your current quota, please check your plan and billing details."

@@ -8,9 +8,9 @@ import pytest
 import earwitness
 from autometrics import metrics
 from autometrics.audio.sound import Sound, decode
+from autometrics.errors import ModelError
 from autometrics.metrics.acoustics import Duration
 from autometrics.samples import AudioFile
-from autometrics.weights import ModelError
 from tests.batch_files import write_files
 from tests.factories import tone
 

@@ -6,11 +6,11 @@ import pytest
 
 from autometrics import weights as models
 from autometrics.audio.sound import decode
+from autometrics.errors import ModelError
 from autometrics.metrics.voices import SpeakerSimilarity
 from autometrics.options import Options
 from autometrics.samples import AudioFile
 from autometrics.toolkit import Toolkit
-from autometrics.weights import ModelError
 from tests.factories import tone
 from tests.voices import speaker_model
 
