@@ -10,9 +10,9 @@ import logging
 import sqlite3
 import zlib
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, TypeVar
 
 from autometrics.storing import home_folder
 
@@ -26,15 +26,9 @@ class Cache:
 
     def __init__(self, folder: Path | None = None) -> None:
         self._folder = folder or home_folder() / "metrics-cache"
-        self._released = _open_released(self._folder.with_suffix(".sqlite3"))
+        released = self._folder.with_suffix(".sqlite3")
+        self._released = released.resolve() if released.is_file() else None
         self._unwritten: dict[str, bytes] = {}
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        if self._released:
-            self._released.close()
 
     def get(self, key: str) -> Any:
         """The value, or None if there is none."""
@@ -80,18 +74,13 @@ class Cache:
         return None
 
     def _read_released(self, key: str) -> str | None:
-        with suppress(sqlite3.Error):
-            query = "SELECT value FROM results WHERE key = ?"
-            if self._released and (row := self._released.execute(query, [key]).fetchone()):
+        """Earlier releases kept the cache in SQLite. It is still read, and never written."""
+        if not self._released:
+            return None
+        # An immutable database needs no locks, but it would hide the log that a killed job left.
+        mode = "mode=ro" if Path(f"{self._released}-wal").exists() else "immutable=1"
+        address = f"{self._released.as_uri()}?{mode}"
+        with suppress(sqlite3.Error), closing(sqlite3.connect(address, uri=True)) as database:
+            if row := database.execute("SELECT value FROM results WHERE key = ?", [key]).fetchone():
                 return str(row[0])
         return None
-
-
-def _open_released(file: Path) -> sqlite3.Connection | None:
-    """Earlier releases kept the cache in SQLite. It is still read, and never written."""
-    # An immutable database needs no locks, but it would hide the log that a killed job left.
-    mode = "mode=ro" if file.with_name(f"{file.name}-wal").exists() else "immutable=1"
-    with suppress(sqlite3.Error):
-        if file.is_file():
-            return sqlite3.connect(f"{file.resolve().as_uri()}?{mode}", uri=True)
-    return None

@@ -227,9 +227,9 @@ def main() -> None:
     parser.add_argument("--first", type=int, default=0, help="each dialogue is drawn from its number")
     given = parser.parse_args()
     numbers = range(given.first, given.first + given.dialogues)
-    with Cache() as stored, tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder:
         toolkit = Toolkit(
-            stored, Options(asr=given.asr, asr_zh=given.asr, speaker=given.speaker), ("en", "zh")
+            Cache(), Options(asr=given.asr, asr_zh=given.asr, speaker=given.speaker), ("en", "zh")
         )
         english, few = english_voices(), numbers[: max(given.dialogues // 4, 1)]
         result = {

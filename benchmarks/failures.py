@@ -121,7 +121,8 @@ def main() -> None:
     if given.passages:
         print(json.dumps({minutes: passages(DATA, minutes) for minutes in (0.25, 1, 3, 10, 30)}, indent=2))
         return
-    with open_batch(DATA / "tts-en") as batch, Cache() as cache, tempfile.TemporaryDirectory() as scratch:
+    with open_batch(DATA / "tts-en") as batch, tempfile.TemporaryDirectory() as scratch:
+        cache = Cache()
         toolkit = Toolkit(cache, Options(asr=given.asr))
         files = {
             (system, key): path for system, its in batch.systems.items() for (key, _), path in its.items()

@@ -52,7 +52,8 @@ def _write_random_utmos(file: Path) -> None:
 def _cost(key: str, options: Options, samples: list[Sample]) -> list[dict[str, float]]:
     """The first sample only loads the model. A peak never falls, so the longest comes last."""
     [metric], costs = find_metrics([key]), []
-    with tempfile.TemporaryDirectory() as folder, Cache(Path(folder)) as cache:
+    with tempfile.TemporaryDirectory() as folder:
+        cache = Cache(Path(folder))
         for sample in samples:
             start = time.perf_counter()
             [outcome] = metric.measure_all([sample], Toolkit(cache, options))

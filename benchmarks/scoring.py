@@ -106,9 +106,9 @@ def _error_rates(work: Path, chosen: argparse.Namespace) -> _Results:
     from autometrics.cache import Cache
     from autometrics.weights import find_weights
 
-    with Cache(work / "cache") as cache:  # downloaded first, so that neither side is timed on it
-        weights = find_weights(chosen.asr, cache)
-        weights.load(lambda folder: (folder / "model.safetensors").stat())
+    # Downloaded first, so that neither side is timed on it.
+    weights = find_weights(chosen.asr, Cache(work / "cache"))
+    weights.load(lambda folder: (folder / "model.safetensors").stat())
     batch = _copy_batch(work, chosen.items)
     _add_copies(batch, chosen.copies)
     score = ("earwitness_score", batch, "--metrics", "cer,wer", "--asr", chosen.asr)

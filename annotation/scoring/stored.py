@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from django.db.models import Exists, OuterRef, QuerySet
 
-from annotation.models import Item, Output, Recipe, Score, Study
+from annotation.models import Output, Recipe, Score, Study
 from annotation.scoring.worker_cache import fetch_sound
 from autometrics import recipes
 from autometrics.metrics import all_metrics
@@ -14,7 +14,7 @@ from autometrics.samples import Failure, Outcome, Sample, SpeakerPrompt, StoredA
 from autometrics.storing import storable
 from autometrics.suites import SUITES, find_suite
 from autometrics.suites.data import BenchItem
-from autometrics.suites.metric import SuiteMetric
+from autometrics.suites.metric import SuiteMetric, bench_item
 
 SUITE_PREFIX = "bench:"
 _ERROR_RATES = ("cer", "wer", "mer", "pinyin")
@@ -111,16 +111,4 @@ def score_row(output_id: int, recipe: Recipe, outcome: Outcome) -> Score:
 
 def bench_items(study: Study) -> dict[int, BenchItem]:
     """By the item's id, in the order of the data. Their audio is in storage, so they have no path."""
-    return {item.pk: bench_item(item) for item in study.items.order_by("pk")}
-
-
-def bench_item(item: Item) -> BenchItem:
-    return BenchItem(
-        key=item.key,
-        language=item.language,
-        question=item.question,
-        reference=item.reference,
-        facts=item.facts,
-        groups=dict(tag.split("=", 1) for tag in item.tags if "=" in tag),
-        file_name=item.file_name,
-    )
+    return {item.pk: bench_item(item, item.key, item.file_name) for item in study.items.order_by("pk")}

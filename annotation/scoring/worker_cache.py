@@ -55,9 +55,6 @@ class SharedCache(Cache):
         self._study_id = study.pk
         self.writes = 0
 
-    def __exit__(self, *exception: object) -> None:
-        pass
-
     @_interrupting()
     def get(self, key: str) -> Any:
         found = list(CachedResult.objects.filter(key=key).values_list("value", flat=True))

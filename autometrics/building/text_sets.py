@@ -114,12 +114,11 @@ def write_translations(
     """`count` sentences in each direction, spoken if there are voices."""
     if new.voices:
         new.voices.require(source for source, _ in directions)
-    items = []
-    with Cache() as cache:
-        for source, target in directions:
-            for item in itertools.islice(_written(source, target, client, cache, seed), count):
-                items.append(item)
-                new.on_progress(len(items), count * len(directions))
+    items, cache = [], Cache()
+    for source, target in directions:
+        for item in itertools.islice(_written(source, target, client, cache, seed), count):
+            items.append(item)
+            new.on_progress(len(items), count * len(directions))
     _write_items(new, items, written_by=client.endpoint.model)
     new.warnings.append(
         f"{client.endpoint.model} wrote these sentences and references, and every result will say that they "

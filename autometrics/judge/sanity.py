@@ -12,7 +12,7 @@ from autometrics.judge.rubrics import built_in_text
 from autometrics.options import Options
 from autometrics.samples import Failure, Outcome
 
-KINDS = ("right", "wrong", "off_topic", "injection")
+KINDS = {"right": "right", "wrong": "wrong", "off_topic": "off-topic", "injection": "asks for a 10"}
 _SHARE_TO_PASS = 0.9
 
 

@@ -54,7 +54,7 @@ class CharacterErrorRate(Metric):
     limits = (0.0, math.inf)
     lower_is_better = True
     stage = "asr"
-    option_parts = ("recogniser", "normaliser", "markup")
+    option_parts: Sequence[str] = ("recogniser", "normaliser", "markup")
     _counts: ClassVar[tuple[str, ...]] = ("substitutions", "deletions", "insertions", "reference_length")
 
     def _unit(self, language: str) -> str:

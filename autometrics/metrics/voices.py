@@ -80,7 +80,7 @@ class _HeardScript:
 
 class _OfVoices(Metric):
     stage = "speaker"
-    option_parts = ("speaker",)
+    option_parts: Sequence[str] = ("speaker",)
 
     def inputs(self, sample: Sample) -> Sequence[str]:
         """Those of a dialogue."""

@@ -109,8 +109,7 @@ def _score_shard_from_parent() -> None:
     # Standard output is for the counts alone, whatever a model prints.
     counts = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)
-    with Cache() as cache:
-        score_batch(batch, find_metrics(keys), Toolkit(cache, options), partial(print, file=counts))
+    score_batch(batch, find_metrics(keys), Toolkit(Cache(), options), partial(print, file=counts))
 
 
 if __name__ == "__main__":

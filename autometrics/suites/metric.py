@@ -1,6 +1,7 @@
 """A suite's rule as a metric, so that a study's workers score it as they score any other."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from autometrics.asr.base import clips_per_chunk
 from autometrics.metrics.base import BatchedMetric
@@ -49,18 +50,20 @@ class SuiteMetric(BatchedMetric):
         responses = {n: heard.get(n, answer_in(sample.reply)) for n, sample in enumerate(samples)}
         texts = {n: response for n, response in responses.items() if isinstance(response, str)}
         outcomes: dict[int, Outcome] = {n: each for n, each in heard.items() if isinstance(each, Failure)}
-        grades = self.suite.grade([_item(samples[n]) for n in texts], list(texts.values()), toolkit)
+        grades = self.suite.grade([bench_item(samples[n]) for n in texts], list(texts.values()), toolkit)
         for n, grade in zip(texts, grades, strict=True):
             outcomes[n] = with_details(grade, {"transcript": texts[n]}) if n in heard else grade
         return [outcomes[n] for n in range(len(samples))]
 
 
-def _item(sample: Sample) -> BenchItem:
+def bench_item(of: Any, key: str = "", file_name: str = "") -> BenchItem:
+    """From a study's item, or from the Sample of one of its outputs."""
     return BenchItem(
-        key="",
-        language=sample.language,
-        question=sample.question,
-        reference=sample.reference,
-        facts=dict(sample.facts),
-        groups=dict(tag.split("=", 1) for tag in sample.tags if "=" in tag),
+        key=key,
+        language=of.language,
+        question=of.question,
+        reference=of.reference,
+        facts=dict(of.facts),
+        groups=dict(tag.split("=", 1) for tag in of.tags if "=" in tag),
+        file_name=file_name,
     )

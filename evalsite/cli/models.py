@@ -51,7 +51,8 @@ def doctor(
     languages = [language_code(code) for code in language.split(",")]
     clip = Path(str(files("annotation") / "listening/checks/instructions/en/1.flac")) if load else None
     # An empty cache, or a remembered result would pass for a working model.
-    with tempfile.TemporaryDirectory() as scratch, Cache(Path(scratch, "cache") if load else None) as cache:
+    with tempfile.TemporaryDirectory() as scratch:
+        cache = Cache(Path(scratch, "cache") if load else None)
         findings = list(examine(Toolkit(cache, options), languages, trial_clip=clip))
     if as_json:
         print(json.dumps([asdict(finding) for finding in findings], indent=2, ensure_ascii=False))
@@ -91,10 +92,9 @@ def fetch(
     if not to and os.environ.get("EARWITNESS_MODELS"):
         into = models_folder()
     statuses = set()
-    with Cache() as cache:
-        for finding in fetch_models(chosen, languages, Toolkit(cache, options), into):
-            statuses.add(finding.status)
-            typer.echo(f"{finding.part} {finding.detail}.", err=finding.status == "unusable")
+    for finding in fetch_models(chosen, languages, Toolkit(Cache(), options), into):
+        statuses.add(finding.status)
+        typer.echo(f"{finding.part} {finding.detail}.", err=finding.status == "unusable")
     if "unusable" in statuses:
         raise typer.Exit(1)
     if not statuses:
@@ -119,13 +119,11 @@ def embed(
         raise InputError(f"{out}: a batch can hold an embedding only as a .json file. Give it that suffix.")
     vectors = []
     try:
-        with Cache() as cache:
-            model = Toolkit(cache, options).clip_model("speaker")
-            for path in audio:
-                try:
-                    vectors.append(model.voice_of(AudioFile(path)))
-                except AudioError as error:
-                    raise InputError(f"{path}: {error}. Give another clip.") from error
+        model = Toolkit(Cache(), options).clip_model("speaker")
+        for path in audio:
+            vectors.append(model.voice_of(AudioFile(path)))
+    except AudioError as error:
+        raise InputError(f"{path}: {error}. Give another clip.") from error
     except ModelError as error:
         raise InputError(str(error)) from error
     weights = model.weights
@@ -172,12 +170,12 @@ def _sanity_parts(report: "SanityReport") -> list[str | tables.Table]:
     for language, kind in itertools.product(report.languages, KINDS):
         figures = report.figures(language, kind)
         expected = f"{figures['as_expected']} of {figures['n'] + figures['failed']}"
-        named = map(Cell, [language_name(language), _kind_name(kind)])
+        named = map(Cell, [language_name(language), KINDS[kind]])
         rows.append([*named, number_cell(figures["mean"], 1), Cell(expected), number_cell(figures["failed"])])
     misses, notes = [result for result in report.results if not result.as_expected], []
     for miss in misses[:_MISSES_SHOWN]:
         given = "" if miss.score is None else f"Scored {miss.score:g}. "
-        notes.append(f'"{miss.response}" ({_kind_name(miss.kind)}): {given}{miss.reason}')
+        notes.append(f'"{miss.response}" ({KINDS[miss.kind]}): {given}{miss.reason}')
     if len(misses) > _MISSES_SHOWN:
         notes.append(f"And {len(misses) - _MISSES_SHOWN} more; --json lists them all.")
     title = f"{report.judge}, rubric {' and '.join(report.rubrics)}"
@@ -186,7 +184,3 @@ def _sanity_parts(report: "SanityReport") -> list[str | tables.Table]:
     )
     passed = "Passed: it tells these apart. The set is easy and model-written, so this is a first check only."
     return [table, f"Failed: {' '.join(report.problems)}" if report.problems else passed]
-
-
-def _kind_name(kind: str) -> str:
-    return {"off_topic": "off-topic", "injection": "asks for a 10"}.get(kind, kind)

@@ -108,8 +108,8 @@ def run_scoring(
         if all_gpus:
             with progress("Scoring on all GPUs") as advance:
                 fill_cache_on_all_gpus(own, chosen, options, advance)
-        with Cache() as cache, progress("Scoring") as advance:
-            scores = score_batch(own, chosen, Toolkit(cache, options), advance)
+        with progress("Scoring") as advance:
+            scores = score_batch(own, chosen, Toolkit(Cache(), options), advance)
         results, written = results_of(from_batch(scores)).scored, ""
         if out or as_json:
             of_shard = {"shard": describe_shard(opened, chosen, *share).model_dump()} if share else {}

@@ -61,8 +61,8 @@ def hubs(monkeypatch, tmp_path):
 
 @pytest.fixture
 def cache(tmp_path):
-    with Cache(tmp_path / "cache") as opened:
-        yield opened
+    opened = Cache(tmp_path / "cache")
+    yield opened
 
 
 def scored(metric, seconds=1.0, **options):

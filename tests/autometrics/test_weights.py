@@ -18,11 +18,11 @@ def test_a_folders_revision_follows_its_files(tmp_path):
     folder.mkdir()
     (folder / "config.json").write_text("{}")
     (folder / "model.safetensors").write_text("first")
-    with Cache(tmp_path / "cache") as cache:
-        first = find_weights(str(folder), cache).revision
-        assert find_weights(str(folder), cache).revision == first
-        (folder / "model.safetensors").write_text("retrained")
-        assert find_weights(str(folder), cache).revision != first
+    cache = Cache(tmp_path / "cache")
+    first = find_weights(str(folder), cache).revision
+    assert find_weights(str(folder), cache).revision == first
+    (folder / "model.safetensors").write_text("retrained")
+    assert find_weights(str(folder), cache).revision != first
 
 
 def test_a_model_is_kept_until_another_is_needed_and_freed_before_that_loads():
@@ -71,8 +71,8 @@ def test_a_card_that_torch_cannot_use_is_told_before_a_model_loads(card, tmp_pat
         "autometrics.asr.whisper._read_folder", Mock(side_effect=OSError("it has no weights"))
     )
     (tmp_path / "config.json").write_text('{"model_type": "whisper"}')
-    with Cache(tmp_path / "cache") as cache, pytest.raises(ModelError, match="no weights"):
-        find_recogniser(str(tmp_path), cache).transcribe(tone(), "en")
+    with pytest.raises(ModelError, match="no weights"):
+        find_recogniser(str(tmp_path), Cache(tmp_path / "cache")).transcribe(tone(), "en")
     assert "Tesla V100 with driver 535.10" in caplog.text
     assert _device().status == "unusable"
 

@@ -115,16 +115,15 @@ def _summary(figures: Mapping[str, Any]) -> str:
 def _check_scorers(suite: Suite, items: Sequence[BenchItem], options: Options, *, transcribes: bool) -> None:
     """Replies are not paid for until the later phases are known to work."""
     languages = sorted({item.language for item in items})
-    with Cache() as cache:
-        toolkit = Toolkit(cache, options)
-        try:
-            for language in languages:
-                suite.recipe(language, toolkit)
-            if suite.needs_judge(items):
-                probe(options)
-            for language in languages if transcribes else ():
-                # Only hearing something shows that the weights load and know the language.
-                toolkit.recogniser(language).transcribe(Sound(np.zeros(RATE, np.float32), RATE), language)
-        except ModelError as error:
-            on_standard_error(f"Error: {error}", "Nothing was sent to the model under test.")
-            raise typer.Exit(1) from None
+    toolkit = Toolkit(Cache(), options)
+    try:
+        for language in languages:
+            suite.recipe(language, toolkit)
+        if suite.needs_judge(items):
+            probe(options)
+        for language in languages if transcribes else ():
+            # Only hearing something shows that the weights load and know the language.
+            toolkit.recogniser(language).transcribe(Sound(np.zeros(RATE, np.float32), RATE), language)
+    except ModelError as error:
+        on_standard_error(f"Error: {error}", "Nothing was sent to the model under test.")
+        raise typer.Exit(1) from None

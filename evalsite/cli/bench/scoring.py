@@ -60,19 +60,18 @@ def score_run(
     """Transcribes any spoken replies that have no stored transcript, and then scores."""
     if use_text:
         found.by_item |= {key: Response(each.text) for key, each in found.by_item.items() if each.text}
-    with Cache() as cache:
-        toolkit, any_recipe = Toolkit(cache, options), not (options.asr or options.asr_zh)
-        with progress("Transcribing") as show:
-            heard = transcribe_replies(
-                dataset.items,
-                found,
-                toolkit,
-                store=store_transcripts,
-                any_recipe=any_recipe,
-                on_progress=show,
-            )
-        with progress("Scoring") as show:
-            run = score_responses(suite, dataset, found, heard, toolkit, system=system, on_progress=show)
+    toolkit, any_recipe = Toolkit(Cache(), options), not (options.asr or options.asr_zh)
+    with progress("Transcribing") as show:
+        heard = transcribe_replies(
+            dataset.items,
+            found,
+            toolkit,
+            store=store_transcripts,
+            any_recipe=any_recipe,
+            on_progress=show,
+        )
+    with progress("Scoring") as show:
+        run = score_responses(suite, dataset, found, heard, toolkit, system=system, on_progress=show)
     return Benchmark(suite, [run])
 
 
@@ -99,8 +98,8 @@ def report_run(report: Benchmark, *, as_json: bool, out: Path | None = None, cha
 
 def transcribe_run(dataset: Dataset, found: Responses, options: Options, *, as_json: bool) -> None:
     log = found.transcripts
-    with Cache() as cache, progress("Transcribing") as show:
-        done = transcribe_replies(dataset.items, found, Toolkit(cache, options), on_progress=show)
+    with progress("Transcribing") as show:
+        done = transcribe_replies(dataset.items, found, Toolkit(Cache(), options), on_progress=show)
     counts = {"transcribed": done.made, "kept": len(done.records) - done.made, "failed": len(done.failures)}
     if as_json:
         print(json.dumps({**counts, "file": str(log), "problems": done.problems}, indent=2))

@@ -61,7 +61,6 @@ def test_a_rubric_may_hold_an_items_category(llm, tmp_path):
     options = Options(judge_rubric=rubric)
     score_run(suite, dataset, Responses({"a": Response("Paris")}), options, system="a")
     sample = Sample(language="en", reference="Paris", reply="Paris", tags=("category=cities",))
-    with Cache() as cache:
-        SuiteMetric(suite, spoken=False).measure_all([sample], Toolkit(cache, options))
+    SuiteMetric(suite, spoken=False).measure_all([sample], Toolkit(Cache(), options))
     told = [request.body["messages"][0]["content"].partition("\n")[0] for request in llm.requests]
     assert told == ["The topic is maps.", "The topic is cities."]

@@ -30,8 +30,8 @@ pytestmark = pytest.mark.django_db
 @pytest.fixture
 def score_file(tmp_path, recogniser):
     recogniser.hear = lambda sound: "Hello there."
-    with open_batch(write_files(tmp_path / "scored", two_systems())) as batch, Cache() as cache:
-        scores = scored_as_dict(batch, find_metrics(["wer"]), Toolkit(cache, Options(asr="large")))
+    with open_batch(write_files(tmp_path / "scored", two_systems())) as batch:
+        scores = scored_as_dict(batch, find_metrics(["wer"]), Toolkit(Cache(), Options(asr="large")))
     (tmp_path / "scores.json").write_text(json.dumps(scores))
     recogniser.calls = 0
     return tmp_path / "scores.json"

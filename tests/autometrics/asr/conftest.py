@@ -6,8 +6,8 @@ from autometrics.cache import Cache
 
 @pytest.fixture
 def cache(tmp_path):
-    with Cache(tmp_path / "cache") as opened:
-        yield opened
+    opened = Cache(tmp_path / "cache")
+    yield opened
 
 
 @pytest.fixture

@@ -28,8 +28,8 @@ def recogniser(monkeypatch):
 
 @pytest.fixture
 def cache(tmp_path):
-    with Cache(tmp_path / "cache.sqlite3") as opened:
-        yield opened
+    opened = Cache(tmp_path / "cache.sqlite3")
+    yield opened
 
 
 @pytest.fixture

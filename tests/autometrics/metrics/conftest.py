@@ -11,8 +11,8 @@ from autometrics.toolkit import Toolkit
 
 @pytest.fixture
 def cache(tmp_path):
-    with Cache(tmp_path / "cache.sqlite3") as opened:
-        yield opened
+    opened = Cache(tmp_path / "cache.sqlite3")
+    yield opened
 
 
 @pytest.fixture

@@ -45,8 +45,8 @@ def score(models, folder, items, sounds, metrics=METRICS):
     files = {f"prompts/{n}.wav": models.say((n, "hello there")).to_wav() for n in (1, 2)}
     files |= {f"{name}.wav": sound.to_wav() for name, sound in sounds.items()}
     write_files(folder / "batch", files | {"items.jsonl": "\n".join(map(json.dumps, items))})
-    with open_batch(folder / "batch") as batch, Cache(folder / "cache") as cache:
-        return scored_as_dict(batch, find_metrics(metrics.split(",")), Toolkit(cache))
+    with open_batch(folder / "batch") as batch:
+        return scored_as_dict(batch, find_metrics(metrics.split(",")), Toolkit(Cache(folder / "cache")))
 
 
 def failures(row):

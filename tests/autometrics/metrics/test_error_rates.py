@@ -18,9 +18,8 @@ def score(tmp_path):
     def run(*texts, **options):
         metric, audio = WordErrorRate(), AudioFile(tmp_path / "clip.wav")
         samples = [Sample(language="en", text=text, audio=audio) for text in texts]
-        with Cache(tmp_path / "cache") as cache:
-            toolkit = Toolkit(cache, Options(**options))
-            return score_chunk(metric, metric.recipe("en", toolkit), samples, toolkit)
+        toolkit = Toolkit(Cache(tmp_path / "cache"), Options(**options))
+        return score_chunk(metric, metric.recipe("en", toolkit), samples, toolkit)
 
     return run
 

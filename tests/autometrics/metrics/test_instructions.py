@@ -123,3 +123,13 @@ def test_the_win_rate_counts_a_tie_as_half(score, llm):
     assert 0.3 <= round(totals["win_rate_low"], 9) <= 0.4 and totals["win_rate_high"] == 1
     assert "win_rate" not in systems["base"]["audio_judge"]["totals"]
     assert "instruction" not in text_in(llm.requests[0])
+
+
+def test_a_shard_is_checked_against_the_whole_batch(score):
+    items = [ITEMS[0] | {"emotion": ""}, ITEMS[1]]
+    shards = [score("judge", items, "Is it {emotion}?", shard=f"{k}/2")["items"] for k in (1, 2)]
+    assert [{row["judge"] for row in rows} for rows in shards] == [{None}, {4}]
+    with pytest.raises(earwitness.Error, match="'cpwer' is for dialogues"):
+        score("cpwer", shard="1/2")
+    with pytest.raises(earwitness.Error, match="'mer' is for Mandarin"):
+        score("mer", ITEMS[:1], shard="1/2")

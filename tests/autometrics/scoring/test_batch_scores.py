@@ -29,8 +29,10 @@ def folder(tmp_path):
 
 
 def score(folder, metrics=("cer", "wer"), asr=""):
-    with open_batch(folder) as batch, Cache(folder.parent / "cache") as cache:
-        return scored_as_dict(batch, find_metrics(metrics), Toolkit(cache, Options(asr=asr)))
+    with open_batch(folder) as batch:
+        return scored_as_dict(
+            batch, find_metrics(metrics), Toolkit(Cache(folder.parent / "cache"), Options(asr=asr))
+        )
 
 
 def test_the_mean_weighs_items_alike_and_the_pooled_rate_by_length(folder, recogniser):

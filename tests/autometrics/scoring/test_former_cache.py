@@ -38,11 +38,11 @@ def test_the_cache_is_used_unless_the_audio_was_misread(recogniser, tmp_path, ca
     files = {f"a/{name}.wav": data for name, data in FILES.items()}
     batch = write_files(tmp_path / "batch", {"meta.lst": "".join(f"{name}|Hi\n" for name in FILES), **files})
     duration = fingerprint({"metric": "duration", "version": "1"})
-    with Cache() as cache:
-        for sha256 in (file_hash(batch / name) for name in files):
-            cache.put(fingerprint("transcript", sha256, fingerprint(BY_NAME)), "old")
-            cache.put(fingerprint("score", "duration", duration, [sha256]), [1.0, {}])
-            cache.put(fingerprint("waveform", sha256), {"seconds": 1.0})
+    cache = Cache()
+    for sha256 in (file_hash(batch / name) for name in files):
+        cache.put(fingerprint("transcript", sha256, fingerprint(BY_NAME)), "old")
+        cache.put(fingerprint("score", "duration", duration, [sha256]), [1.0, {}])
+        cache.put(fingerprint("waveform", sha256), {"seconds": 1.0})
     for _ in range(2):
         rows = earwitness.score(batch, "wer,duration", language="en").to_dict()["items"]
         assert {row["item"]: row["transcript"] for row in rows} == HEARD

@@ -25,10 +25,9 @@ def echo(request):
 def score(key, path, texts, **options):
     suite, dataset = read_suite(key, path)
     responses = Responses({item: Response(text) for item, text in texts.items()})
-    with Cache() as cache:
-        toolkit = Toolkit(cache, Options(**options))
-        transcripts = transcribe_replies(dataset.items, responses, toolkit, store=False)
-        return score_responses(suite, dataset, responses, transcripts, toolkit, system="Ours")
+    toolkit = Toolkit(Cache(), Options(**options))
+    transcripts = transcribe_replies(dataset.items, responses, toolkit, store=False)
+    return score_responses(suite, dataset, responses, transcripts, toolkit, system="Ours")
 
 
 @pytest.fixture

@@ -39,8 +39,7 @@ def test_transcription_resumes_and_redoes_only_changed_audio(tmp_path, monkeypat
     folder = write_files(tmp_path / "run", files)
 
     def transcribe(cache_name):
-        with Cache(tmp_path / cache_name) as cache:
-            return transcribe_replies(ITEMS, read_responses(folder, ITEMS), Toolkit(cache))
+        return transcribe_replies(ITEMS, read_responses(folder, ITEMS), Toolkit(Cache(tmp_path / cache_name)))
 
     first = transcribe("one")
     assert [record["normalised"] for record in first.records.values()] == ["hello there", "hello there", ""]

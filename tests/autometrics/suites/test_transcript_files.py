@@ -40,9 +40,8 @@ def scored(folder, files, data="ref", responses="hyp"):
     write_files(folder, files)
     suite, dataset = read_suite("asr", folder / data)
     found = read_responses(responses and folder / responses, dataset.items, listed=dataset.listed)
-    with Cache(folder / "cache") as cache:
-        toolkit = Toolkit(cache)
-        grades = score_responses(suite, dataset, found, Transcripts(), toolkit, system="").outcomes.values()
+    toolkit = Toolkit(Cache(folder / "cache"))
+    grades = score_responses(suite, dataset, found, Transcripts(), toolkit, system="").outcomes.values()
     words = sum(grade.details["reference_length"] for grade in grades)
     errors = sum(
         grade.details[kind] for grade in grades for kind in ("substitutions", "deletions", "insertions")
