@@ -30,20 +30,16 @@ def judged_scores(study: Study) -> list[Score]:
     """The suite's grades in force that a judge gave, and not a rule."""
     in_force = study.metrics.filter(metric=f"bench:{study.suite}").values("recipe")
     scores = Score.objects.filter(output__system__study=study, recipe__in=in_force, value__isnull=False)
-    ordered = (
-        scores.filter(output__system__retired=False)
-        .select_related("output")
-        .order_by("output__system__name", "output__item__key", "pk")
-    )
+    in_use = scores.filter(output__system__retired=False).select_related("output")
+    ordered = in_use.order_by("output__system__name", "output__item__key", "pk")
     return [score for score in ordered if score.details.get("replies")]
 
 
 def points_for(study: Study, value: float) -> float:
     """A judge's value on the raters' scale, which counts from 1."""
     suite = find_suite(study.suite)
-    return 1 + (len(verdict_question(study.suite, suite.best)["labels"]) - 1) * (value - suite.worst) / (
-        suite.best - suite.worst
-    )
+    steps = len(verdict_question(study.suite, suite.best)["labels"]) - 1
+    return 1 + steps * (value - suite.worst) / (suite.best - suite.worst)
 
 
 @transaction.atomic
@@ -183,6 +179,5 @@ def audit_result(test: ListeningTest) -> AuditResult:
     return AuditResult(test, verdicts, tolerance, agreement, coverage(test).provisional, recipes)
 
 
-def _cell(share: Share, factor: float = 1) -> Cell:
-    value, low, high = (each and factor * each for each in (share.value, share.low, share.high))
-    return figure_cell(value, low, high)
+def _cell(share: Share, times: float = 1) -> Cell:
+    return figure_cell(share.value, share.low, share.high, times=times)

@@ -90,7 +90,7 @@ def download_report_file(request: Request, study: Study, name: str) -> HttpRespo
     if name in EVIDENCE_FILES:
         return downloads.evidence_download(request, study, name)
     if report := _report(request, study):
-        return downloads.report_download(request, report, name)
+        return downloads.download(request, report, name)
     return downloads.benchmark_download(request, study, name)
 
 

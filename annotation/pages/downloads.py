@@ -1,6 +1,6 @@
 """Documents as downloads, for the pages and the REST API alike."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
 from functools import partial
 
 from django.core.exceptions import PermissionDenied
@@ -47,14 +47,18 @@ def attachment(content: bytes | Iterable[str], *name: str) -> HttpResponseBase:
 
 
 def download(
-    request: HttpRequest, document: Document, name: str, offered: Collection[str]
+    request: HttpRequest, source: Document | CurrentReport, name: str, offered: Collection[str] = REPORT_FILES
 ) -> HttpResponseBase:
     """`name` is such as tables.tex or means.svg."""
-    return _file(request, name, offered, document.file_prefix, document.charts, partial(write, document))
-
-
-def report_download(request: HttpRequest, report: CurrentReport, name: str) -> HttpResponseBase:
-    return _file(request, name, REPORT_FILES, *report.outline, report.file)
+    part, _, suffix = name.partition(".")
+    outline = source.outline if isinstance(source, CurrentReport) else source
+    if name not in offered or (suffix in PICTURE_TYPES and part not in outline.charts):
+        raise Http404("There is no such file.")
+    make = source.file if isinstance(source, CurrentReport) else partial(write, source)
+    try:
+        return attachment(make(suffix, part, narrow="narrow" in request.GET), outline.file_prefix, name)
+    except InputError as error:  # such as a font that the server lacks
+        return _conflict(str(error))
 
 
 def benchmark_download(request: HttpRequest, study: Study, name: str) -> HttpResponseBase:
@@ -99,23 +103,6 @@ def evidence_download(request: HttpRequest, study: Study, name: str) -> HttpResp
     else:
         pieces = evidence_pieces(study, name, request.GET.get("test"))
     return attachment(pieces, study.slug, "simulated" * study.simulated, name)
-
-
-def _file(
-    request: HttpRequest,
-    name: str,
-    offered: Collection[str],
-    prefix: str,
-    charts: Collection[str],
-    make: Callable[..., bytes],
-) -> HttpResponseBase:
-    part, _, suffix = name.partition(".")
-    if name not in offered or (suffix in PICTURE_TYPES and part not in charts):
-        raise Http404("There is no such file.")
-    try:
-        return attachment(make(suffix, part, narrow="narrow" in request.GET), prefix, name)
-    except InputError as error:  # such as a font that the server lacks
-        return _conflict(str(error))
 
 
 def _conflict(reason: str) -> HttpResponse:

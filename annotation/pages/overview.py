@@ -20,12 +20,13 @@ from annotation.results.findings import Findings
 from annotation.results.joining import Results, results_of
 from annotation.results.observations import Doubt
 from annotation.results.paper_layout import Choices, lay_out_paper, usual_references
+from annotation.results.rated import RatedResult
 from annotation.results.result import Result, caveat_lines
 from annotation.results.wording.verdicts import Verdict, brief_verdict, verdict_of
 from annotation.studies.access import must_stay_blind, study_reader
 from annotation.studies.sets import outputs_expected
 from autometrics.ordering import natural_order
-from autometrics.scoring.tables import Cell, figure_cell
+from autometrics.scoring.tables import NO_LIMITS, Cell, figure_cell
 from autometrics.text.languages import language_name
 
 
@@ -125,15 +126,14 @@ def _leaderboard(
 
 
 def _figures(result: Result, heading: str, systems: Sequence[str], cells: Sequence[Cell]) -> list[Figure]:
-    lowest, highest = result.measure.limits
+    # A joint ranking is counted from the average system, and not on the scale of the answers.
+    is_joint = isinstance(result, RatedResult) and result.joint and not result.versus
+    limits = NO_LIMITS if is_joint else result.measure.limits
     is_level = all(cell.strong for cell in cells if cell.value is not None)  # all in bold would say nothing
 
     def plain(system: str, cell: Cell) -> Cell:
-        low, high = cell.low and max(cell.low, lowest), cell.high and min(cell.high, highest)
-        figure = figure_cell(cell.value, low, high, cell.places)
-        return replace(
-            figure, words=cell.words, strong=cell.strong and not is_level, clips=result.clips(system)
-        )
+        figure, strong = figure_cell(cell.value, cell.low, cell.high, cell.places, within=limits), cell.strong
+        return replace(figure, words=cell.words, strong=strong and not is_level, clips=result.clips(system))
 
     cells = list(map(plain, systems, cells))
     drawn = [number for cell in cells for number in (cell.low, cell.value, cell.high) if number is not None]

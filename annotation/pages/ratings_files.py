@@ -63,7 +63,7 @@ def report(request: HttpRequest, pk: int, name: str = "") -> HttpResponseBase:
     test_set = asked if asked in sets else usual
     document = replace(analyzed.report, test_set=test_set)
     if name:
-        return downloads.download(request, document, name, downloads.REPORT_FILES)
+        return downloads.download(request, document, name)
     context = {
         "kept": kept,
         "document": document,

@@ -13,9 +13,9 @@ from django.urls import reverse
 from annotation.models import ListeningTest, Study
 from annotation.pages.downloads import (
     BENCHMARK_FILES,
+    download,
     evidence_download,
     ratings_download,
-    report_download,
 )
 from annotation.pages.navigation import choice_of, render_page
 from annotation.reports.breakdowns import Groups, breakdown_tables, groupings
@@ -104,7 +104,7 @@ def report_file(request: HttpRequest, study: Study, name: str) -> HttpResponseBa
     test, test_set = choice.for_report()
     if choice.test and test != choice.test:
         raise Http404(f"'{choice.test}' does not play the test set '{test_set}'.")
-    return report_download(request, CurrentReport(study, test, test_set), name)
+    return download(request, CurrentReport(study, test, test_set), name)
 
 
 @study_member

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, product
 from typing import TypeVar
 
 from annotation.models import Study
@@ -22,7 +22,7 @@ from annotation.stats.pairs import PairMean
 from annotation.studies.sets import set_names
 from autometrics.ordering import natural_order
 from autometrics.reading.layouts.sets import id_in_set
-from autometrics.scoring.tables import Cell, Table
+from autometrics.scoring.tables import ABSENT, Cell, Table
 from autometrics.text.languages import language_name
 
 BREAKDOWN_COLUMNS = (
@@ -42,9 +42,8 @@ Groups = dict[str, list[tuple[str, str]]]
 def groupings(study: Study) -> dict[str, Groups]:
     """Every way to group the study's items. A tag written `name=value` makes a grouping of its own."""
     found: dict[str, Groups] = defaultdict(lambda: defaultdict(list))
-    for key, test_set, language, speaker, tags in study.items.values_list(
-        "key", "test_set", "language", "speaker", "tags"
-    ):
+    rows = study.items.values_list("key", "test_set", "language", "speaker", "tags")
+    for key, test_set, language, speaker, tags in rows:
         pairs = [tag.split("=", 1) if "=" in tag else ("tag", tag) for tag in tags]
         for field, value in dict.fromkeys(map(tuple, [*pairs, ("speaker", speaker), ("language", language)])):
             if value:
@@ -62,7 +61,7 @@ def groupings(study: Study) -> dict[str, Groups]:
 def _within(result: _Result, groups: Groups) -> Iterator[tuple[str, _Result]]:
     """Each group that it has a value for."""
     for name, members in groups.items():
-        if items := {item for test_set, item in members if test_set == result.test_set}:
+        if items := dict.fromkeys(item for test_set, item in members if test_set == result.test_set):
             part = result.on(items)
             if any(map(part.has, part.systems)):
                 yield name, part
@@ -82,11 +81,8 @@ def _table(result: Result, field: str, groups: Groups) -> Table:
     rows = []
     for name, part in islice(_within(result, groups), _MOST_GROUPS + 1):
         most = max(map(part.item_count, part.systems))
-        cells = [
-            estimate_cell(found.estimate if found else None, *measure.limits)
-            for pair in pairs
-            for found in [part.between(pair.a, pair.b)]
-        ]
+        found = (part.between(pair.a, pair.b) for pair in pairs)
+        cells = [estimate_cell(pair.estimate, measure.limits) if pair else ABSENT for pair in found]
         group = {"by": field, "group": name}
         for system in systems:
             own = part.estimates[system]
@@ -114,56 +110,29 @@ def breakdown_records(study: Study, rated: Sequence[Findings]) -> Iterator[Recor
         each: found.test.id if found.test else None for found in rated for each in found.results
     }
     tests |= dict.fromkeys(each for each in results_of(source_of(study)).scored if not each.measure.suite)
-    ways = groupings(study)
-    for test_set in set_names(study):
-        for field, groups in ways.items():
-            for result in (each for each in tests if each.test_set == test_set):
-                measure = result.measure
-                about = {
-                    **dict.fromkeys(BREAKDOWN_COLUMNS),
-                    **{"by": field, "set": test_set, "test": tests[result], "measure": measure.key},
-                    **{
-                        "scale": measure.scale.label if measure.scale else measure.unit,
-                        "language": measure.language or None,
-                    },
-                    "simulated": study.simulated,
-                }
-                for name, part in _within(result, groups):
-                    for system, figures in _figures(part):
-                        is_due = any(
-                            each.kind == Doubt.PROVISIONAL and each.concerns([system])
-                            for each in result.caveats
-                        )
-                        yield {
-                            **about,
-                            "group": name,
-                            "system": system,
-                            **figures,
-                            "provisional": is_due,
-                            "caveats": caveats_cell(result, system),
-                        }
+    for test_set, (field, groups), result in product(set_names(study), groupings(study).items(), tests):
+        if result.test_set != test_set:
+            continue
+        measure, about = result.measure, dict.fromkeys(BREAKDOWN_COLUMNS) | {"simulated": study.simulated}
+        about |= {"by": field, "set": test_set, "test": tests[result], "language": measure.language or None}
+        about |= {"measure": measure.key, "scale": measure.scale.label if measure.scale else measure.unit}
+        for name, part in _within(result, groups):
+            for system, figures in _figures(part):
+                own = {"group": name, "system": system, "caveats": caveats_cell(result, system)}
+                yield {**about, **figures, **own, "provisional": result.is_flagged(Doubt.PROVISIONAL, system)}
 
 
-def _figures(part: Result) -> Iterator[tuple[str, Record]]:
-    def rated(estimate: Estimate, items: int, ratings: int) -> Record:
+def _figures(part: Result) -> Iterator[tuple[str, dict[str, object]]]:
+    def rated(estimate: Estimate, **counts: object) -> dict[str, object]:
         (low, high), note = estimate.ends, estimate.caveat and estimate.caveat.value
-        return {
-            "estimate": estimate.value,
-            "low": low,
-            "high": high,
-            "items": items,
-            "ratings": ratings,
-            "note": note,
-        }
+        return {"estimate": estimate.value, "low": low, "high": high, "note": note, **counts}
 
-    if not isinstance(part, RatedResult):
-        scored = ((system, each) for system, each in part.estimates.items() if each.n)
-        yield from (
-            (system, {"estimate": s.mean, "low": s.low, "high": s.high, "items": s.n}) for system, s in scored
-        )
-        return
-    yield from (
-        (system, rated(each.estimate, each.items, each.n)) for system, each in part.analysis.systems.items()
-    )
-    for pair in (each for each in part.differences if isinstance(each, PairMean)):
-        yield pair.a, {"versus": pair.b, **rated(pair.estimate, pair.shared_items, pair.n)}
+    if isinstance(part, RatedResult):
+        for system, mean in part.analysis.systems.items():
+            yield system, rated(mean.estimate, items=mean.items, ratings=mean.n)
+        for pair in (each for each in part.differences if isinstance(each, PairMean)):
+            yield pair.a, rated(pair.estimate, items=pair.shared_items, ratings=pair.n, versus=pair.b)
+    else:
+        for system, own in part.estimates.items():
+            if own.n:
+                yield system, {"estimate": own.mean, "low": own.low, "high": own.high, "items": own.n}

@@ -1,23 +1,28 @@
 """A study's results, report and curves as they stand now, each computed once for each state of its data."""
 
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from functools import cached_property, lru_cache
 from typing import NamedTuple, TypeVar
 
 from django.db import transaction
 
 from annotation.figure_cache.store import remembered, state_of
-from annotation.listening.coverage import takes_played
 from annotation.listening.setup.item_choice import ItemChoice
 from annotation.listening.setup.lifecycle import create_test
 from annotation.models import ListeningTest, Study, System
-from annotation.reports.listening import findings_by_set, opened_tests, rated_findings, read_findings
+from annotation.reports.listening import (
+    findings_by_set,
+    opened_tests,
+    outputs_played,
+    rated_findings,
+    read_findings,
+)
 from annotation.reports.methods import design_sentences, screening_sentences
 from annotation.reports.scores import benchmark_of, score_observations
 from annotation.results.benchmark import Benchmark
 from annotation.results.charts.drawing import draw
-from annotation.results.curves import Curve, Curves, curve_of
+from annotation.results.curves import Curve, Curves
 from annotation.results.document import PICTURE_TYPES
 from annotation.results.joining import results_of
 from annotation.results.observations import SCORES_DUE, Observations, Source
@@ -87,19 +92,10 @@ def build_report(study: Study, test: ListeningTest | None, test_set: str | None 
         earlier=[each for old in earlier for each in results_of(Source([old])).scored if each.was_tried],
         steps=steps,
         others=others,
-        takes_heard=_takes_heard(test, systems) if test else {},
+        takes_heard=outputs_played(test, "take", output__take__gt="") if test else {},
         design=design_sentences(test) if test and test.opened_at else [],
         screening=list(screening_sentences(test)) if test else [],
     )
-
-
-def _takes_heard(test: ListeningTest, systems: Sequence[System]) -> dict[str, dict[tuple[str, str], str]]:
-    takes, labels = takes_played(test), {system.pk: system.label for system in systems}
-    items = {item.pk: item for item in test.items.only("study", "key", "test_set")} if takes else {}
-    found: dict[str, dict[tuple[str, str], str]] = {}
-    for (system, pk), take in takes.items():
-        found.setdefault(items[pk].test_set, {})[labels[system], items[pk].id_in_set] = take
-    return found
 
 
 class Outline(NamedTuple):
@@ -173,9 +169,10 @@ def _curves(study: Study, run: str) -> Curves:
     steps, others = _charted(everyone, run)
     shown = [each for each in everyone if each.label in steps or each.label in others]
     metrics = results_of(Source([*score_observations(study, shown)[0]])).scored
-    found = [curve_of(each, steps, others) for each in metrics if each.by_default]
-    found += [curve_of(each.headline, steps, others, each.test) for each in rated_findings(study)]
-    curves = sorted(filter(None, found), key=lambda curve: natural_order(curve.result.test_set))
+    charted = [*steps, *others]
+    found = [Curve(each.among(charted), steps, others) for each in metrics if each.by_default]
+    found += [Curve(each.headline.among(charted), steps, others, each.test) for each in rated_findings(study)]
+    curves = sorted((c for c in found if c.checkpoints), key=lambda c: natural_order(c.result.test_set))
     is_due = any(each.was_tried for each in metrics) and any(each.progress[0] for each in metrics)
     return Curves(study.name, study.slug, study.simulated, runs, run, curves, [SCORES_DUE] * is_due)
 
@@ -186,9 +183,8 @@ def _charted(systems: Iterable[System], run: str = "") -> tuple[dict[str, Checkp
     by_version = sorted((s for s in in_use if s.is_checkpoint), key=lambda system: system.version)
     newest = {(s.name, s.run, s.step): s for s in by_version if not run or s.run == run}
     ordered = sorted(newest.values(), key=lambda s: (natural_order(s.run), s.step, natural_order(s.name)))
-    return {s.label: Checkpoint(s.run, s.step or 0) for s in ordered}, [
-        s.label for s in in_use if not s.is_checkpoint
-    ]
+    others = [system.label for system in in_use if not system.is_checkpoint]
+    return {system.label: Checkpoint(system.run, system.step or 0) for system in ordered}, others
 
 
 def draft_of_best(
@@ -197,10 +193,8 @@ def draft_of_best(
     """Of the checkpoints that lead the first curve that fits. Asked again, it gives the same draft."""
     found = current_curves(study, run)
     ranked = {(c.result.measure.key, c.result.test_set, c.language): c for c in found.curves if c.shortlist}
-    for facts, curve in ranked.items():
-        if all(
-            wanted in ("", fact) for wanted, fact in zip((metric, test_set, language), facts, strict=True)
-        ):
+    for (its_metric, its_set, its_language), curve in ranked.items():
+        if metric in ("", its_metric) and test_set in ("", its_set) and language in ("", its_language):
             return _draft(study, curve, f"Best checkpoints on {curve.title}"[:200])
     known = "; ".join(", ".join(filter(None, facts)) for facts in ranked)
     cure = f"These do: {known}." if known else " ".join(found.verdict)

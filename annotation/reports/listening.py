@@ -1,6 +1,8 @@
 """A listening test's stored ratings and marks, as findings."""
 
+from collections import defaultdict
 from collections.abc import Iterator
+from typing import Any
 
 from django.db.models import Count, Q, QuerySet
 
@@ -29,6 +31,7 @@ from annotation.results.observations import Scale
 from annotation.results.result import counted
 from annotation.studies.sets import sets_played
 from autometrics.errors import InputError
+from autometrics.reading.layouts.sets import id_in_set
 
 NO_TEST = "none"
 """Asks for the automatic metrics alone, in which all of a study's systems are compared."""
@@ -132,6 +135,16 @@ def unplayed_items(test: ListeningTest, test_set: str, *, is_only_set: bool) -> 
         for each in test.systems.all()
         if is_only_set or each.pk in counts
     }
+
+
+def outputs_played(test: ListeningTest, field: str, **only: str) -> dict[str, dict[tuple[str, str], Any]]:
+    """One field of each, by set and then by system and item. A test plays one take of each."""
+    labels, clips = SystemNames(test).by_id, test.clips.filter(variant=Clip.Variant.PLAIN, **only)
+    rows = clips.values_list("output__system", "item__test_set", "item__key", f"output__{field}")
+    found: dict[str, dict[tuple[str, str], Any]] = defaultdict(dict)
+    for system, test_set, key, value in rows:
+        found[test_set][labels[system], id_in_set(key, test_set)] = value
+    return found
 
 
 def why_provisional(test: ListeningTest, reached: Coverage) -> str:

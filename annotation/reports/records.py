@@ -7,18 +7,17 @@ from typing import Any
 
 from django.http import Http404
 
-from annotation.models import Clip, ListeningTest, Output, Score, Study, System
+from annotation.models import Output, Score, Study, System
 from annotation.models.ordering import Natural
 from annotation.records import Record, csv_pieces, json_pieces
 from annotation.reports.breakdowns import BREAKDOWN_COLUMNS, breakdown_records
-from annotation.reports.failures import faults_of
-from annotation.reports.listening import rated_findings
+from annotation.reports.failures import faults_of, usual_baseline
+from annotation.reports.listening import outputs_played, rated_findings
 from annotation.results.findings import Findings, OwnTest
 from annotation.results.rated import RatedResult
 from annotation.scoring.progress import scoring_progress
 from annotation.scoring.stored import SUITE_PREFIX
 from annotation.studies.sets import set_names
-from autometrics.reading.layouts.sets import id_in_set
 from autometrics.scoring.system_labels import is_human
 
 EVIDENCE_FILES = tuple(
@@ -43,7 +42,8 @@ FAILURE_COLUMNS = (
 def evidence_pieces(study: Study, name: str, test: str | None = None) -> Iterator[str]:
     """The outputs or breakdowns, with the ratings of every test, unless `test` gives one's id or name."""
     rated = rated_findings(study, test)
-    head = {"study": study.name, "simulated": study.simulated, "tests": _tests(rated)}
+    tests = {each.test: _test(each) for each in rated}
+    head = {"study": study.name, "simulated": study.simulated, "tests": [*tests.values()]}
     if name == "breakdowns.csv":
         return csv_pieces(BREAKDOWN_COLUMNS, breakdown_records(study, rated))
     if name == "breakdowns.json":
@@ -63,20 +63,16 @@ def failure_pieces(study: Study, name: str, asked: dict[str, str]) -> Iterator[s
     return json_pieces({"study": study.name, "simulated": study.simulated}, "lines", records)
 
 
-def _tests(rated: list[Findings]) -> list[Record]:
-    return [
-        {
-            **{
-                "id": test.id,
-                "name": findings.title,
-                "kind": findings.scale.kind,
-                "scale": findings.scale.label,
-            },
-            "provisional": findings.provisional,
-            "measures": {_rating_column(test, each): each.measure.label for each in findings.results},
-        }
-        for test, findings in {each.test: each for each in rated if each.test}.items()
-    ]
+def _test(findings: Findings) -> Record:
+    assert findings.test
+    return {
+        "id": findings.test.id,
+        "name": findings.title,
+        "kind": findings.scale.kind,
+        "scale": findings.scale.label,
+        "provisional": findings.provisional,
+        "measures": {_rating_column(findings.test, each): each.measure.label for each in findings.results},
+    }
 
 
 def _flat(record: Record, listed: str = "tags") -> Record:
@@ -126,9 +122,8 @@ class OutputRecords:
     def _scores(self, system: System) -> dict[int, _Cells]:
         found: dict[int, _Cells] = defaultdict(dict)
         scores = Score.objects.filter(output__system=system, recipe__in=self.recipes).order_by("recipe")
-        for output, recipe, value, details, error in scores.values_list(
-            "output", "recipe", "value", "details", "error"
-        ):
+        rows = scores.values_list("output", "recipe", "value", "details", "error")
+        for output, recipe, value, details, error in rows:
             cells, column = found[output], self._metric_columns[recipe]
             cells[column] = value
             for name, detail in (details | ({"error": error} if value is None else {})).items():
@@ -139,7 +134,8 @@ class OutputRecords:
 
     def _add_ratings(self, findings: Findings) -> None:
         assert findings.test
-        outputs = _outputs_heard(self._study.tests.get(pk=findings.test.id), findings.test_set)
+        test, test_set = self._study.tests.get(pk=findings.test.id), findings.test_set
+        outputs = outputs_played(test, "pk", item__test_set=test_set)[test_set]
         for result in findings.results:
             column = _rating_column(findings.test, result)
             self._rating_columns |= dict.fromkeys([column, f"{column}_n"])
@@ -170,14 +166,6 @@ def _about(output: Output) -> _Cells:
     }
 
 
-def _outputs_heard(test: ListeningTest, test_set: str) -> dict[tuple[str, str], int]:
-    """By system and item. A test plays one take of each."""
-    labels = {system.pk: system.label for system in test.study.systems.all()}
-    clips = test.clips.filter(variant=Clip.Variant.PLAIN, output__item__test_set=test_set)
-    rows = clips.values_list("output__system", "output__item__key", "output")
-    return {(labels[system], id_in_set(item, test_set)): output for system, item, output in rows}
-
-
 def chosen_systems(study: Study, asked: Mapping[str, str]) -> dict[System, System | None]:
     """The `system` with that label, or else all in use, human recordings last; each with its baseline."""
     labelled = {system.label: system for system in study.systems.all()}
@@ -185,10 +173,10 @@ def chosen_systems(study: Study, asked: Mapping[str, str]) -> dict[System, Syste
         if label not in labelled:
             raise Http404(f"This study has no system '{label}'. Choose from: {', '.join(labelled)}.")
     in_use = [system for system in labelled.values() if not system.retired]
-    humans, others = ([one for one in in_use if is_human(one.name) == wanted] for wanted in (True, False))
-    systems = [labelled[asked["system"]]] if asked.get("system") else others + humans
-    baselines = [labelled[asked["baseline"]]] if asked.get("baseline") else humans + others
-    return {system: next((one for one in baselines if one != system), None) for system in systems}
+    in_use.sort(key=lambda system: is_human(system.name))
+    systems = [labelled[asked["system"]]] if asked.get("system") else in_use
+    named = labelled.get(asked.get("baseline", ""))
+    return {each: (None if each == named else named or usual_baseline(each, in_use)) for each in systems}
 
 
 def failure_records(study: Study, systems: Mapping[System, System | None]) -> Iterator[Record]:

@@ -13,7 +13,7 @@ from annotation.results.rated import RatedResult
 from annotation.results.result import counted, listed
 from annotation.results.scored import ScoredResult
 from annotation.stats import correlation
-from annotation.stats.correlation import FEWEST_ITEMS, FEWEST_SYSTEMS, Correlation, Correlations
+from annotation.stats.correlation import FEWEST_ITEMS, FEWEST_SYSTEMS, Correlations
 from annotation.stats.reliability import intraclass_correlation, split_half
 from annotation.stats.table import Codes, Floats, RatingTable, first_rows, joint_codes
 from autometrics.scoring.tables import ABSENT, Cell, Table, decimal, figure_cell, number_cell
@@ -43,10 +43,7 @@ class Correlated:
     @cached_property
     def systems(self) -> list[Point]:
         own = {self.ratings.system_names[code]: self.system == code for code in np.unique(self.system)}
-        return [
-            Point(name, *(float(side[own[name]].mean()) for side in (self.values, self.means)))
-            for name in own
-        ]
+        return [Point(name, self.values[its].mean(), self.means[its].mean()) for name, its in own.items()]
 
     @cached_property
     def by_clip(self) -> Correlations:
@@ -81,11 +78,8 @@ def correlated(
         return None
     clip = joint_codes(ratings.system, ratings.item)
     system, item = (codes[first_rows(clip)] for codes in (ratings.system, ratings.item))
-    names = zip(
-        (ratings.system_names[code] for code in system.tolist()),
-        (ratings.item_names[code] for code in item.tolist()),
-        strict=True,
-    )
+    codes = zip(system.tolist(), item.tolist(), strict=True)
+    names = ((ratings.system_names[s], ratings.item_names[i]) for s, i in codes)
     values = np.array([metric.value_of(*each, takes.get(each, "")) for each in names], np.float64)
     if not (scored := ~np.isnan(values)).any():
         return None
@@ -100,13 +94,9 @@ def _beside_rival(ratings: RatingTable, rival: str) -> RatingTable:
     is_rival = ratings.system == code
     if ratings.versus is None:
         return ratings.select(~is_rival)
-    system, score = (
-        np.where(is_rival, ratings.versus, ratings.system),
-        np.where(is_rival, -1, 1) * ratings.score,
-    )
-    return replace(ratings, system=system, score=score, versus=None).select(
-        is_rival ^ (ratings.versus == code)
-    )
+    system = np.where(is_rival, ratings.versus, ratings.system)
+    leads = replace(ratings, system=system, score=np.where(is_rival, -1, 1) * ratings.score, versus=None)
+    return leads.select(is_rival ^ (ratings.versus == code))
 
 
 _EXPECTED = {True: "should be negative", False: "should be positive", None: ""}
@@ -127,11 +117,9 @@ def leaning(comparison: Correlated) -> Leaning:
         return Leaning.UNKNOWN
     if rho.low <= 0 <= rho.high:
         return Leaning.UNCLEAR
-    if comparison.metric.measure.lower_is_better is None:
+    if (lower_is_better := comparison.metric.measure.lower_is_better) is None:
         return Leaning.RELATED
-    return (
-        Leaning.AGREES if (rho.value < 0) == comparison.metric.measure.lower_is_better else Leaning.DISAGREES
-    )
+    return Leaning.AGREES if (rho.value < 0) == lower_is_better else Leaning.DISAGREES
 
 
 def correlations_table(comparisons: list[Correlated]) -> Table | None:
@@ -173,11 +161,8 @@ def correlations_table(comparisons: list[Correlated]) -> Table | None:
 
 
 def _cells(found: Correlations, ceiling: float | None) -> list[Cell]:
-    return [_cell(found.spearman), _cell(found.pearson), number_cell(ceiling, 2), number_cell(found.n)]
-
-
-def _cell(found: Correlation | None) -> Cell:
-    return figure_cell(found.value, found.low, found.high) if found else ABSENT
+    cells = (figure_cell(r.value, r.low, r.high) if r else ABSENT for r in (found.spearman, found.pearson))
+    return [*cells, number_cell(ceiling, 2), number_cell(found.n)]
 
 
 def correlations_verdict(found: Sequence[Correlated]) -> list[str]:

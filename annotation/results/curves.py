@@ -33,6 +33,7 @@ _LEAST_SHARE_RANKED = 0.9
 _MOST_CHECKPOINTS_PAIRED = 12
 # More would tire raters before they had heard enough of each.
 _MOST_SHORTLISTED = 8
+_FINDINGS = ("verdict", "best", "level_with_best", "shortlist")
 _COLUMNS = (
     *("set", "measure", "unit", "language", "test", "versus", "system", "run", "step", "mean", "low", "high"),
     *("items", "standing", "minus_best", "minus_best_low", "minus_best_high", "p_holm"),
@@ -56,18 +57,12 @@ class Curve:
         """Where raters compared pairs: the system that each figure is a lead over."""
         if not (self.result.measure.scale and self.result.measure.scale.compares):
             return ""
-        return self.result.baseline or next(
-            (s for s in [*self.others, *self.steps] if self.result.has(s)), ""
-        )
+        return self.result.baseline or next(filter(self.result.has, [*self.others, *self.steps]), "")
 
     @cached_property
     def estimates(self) -> dict[str, Summary]:
-        result = self.result
-        found = (
-            result.leads_over(self.versus)
-            if self.versus and isinstance(result, RatedResult)
-            else result.estimates
-        )
+        result, versus = self.result, self.versus
+        found = result.leads_over(versus) if versus and isinstance(result, RatedResult) else result.estimates
         return {system: each for system, each in found.items() if each.mean is not None}
 
     @cached_property
@@ -90,11 +85,8 @@ class Curve:
         """Best first, and of equals the latest. A lead over one system does not rank the others."""
         enough = _LEAST_SHARE_RANKED * max(self.estimates[name].n for name in self.checkpoints)
         ranked = [name for name in self.checkpoints if self.estimates[name].n >= enough]
-        if (
-            self.result.measure.lower_is_better is None
-            or self.versus
-            or len(ranked) == 1 < len(self.checkpoints)
-        ):
+        is_alone = len(ranked) == 1 < len(self.checkpoints)
+        if self.result.measure.lower_is_better is None or self.versus or is_alone:
             return []
         ranked.sort(key=lambda name: -self.steps[name].step)
         best = self.result.best(ranked)
@@ -135,23 +127,16 @@ class Curve:
         if not self.best:
             has_direction = self.result.measure.lower_is_better is not None
             return ["Too few checkpoints have enough scores to name a best."] * has_direction
-        figure, level = (
-            summary_cell(self.result.measure, self.estimates[self.best]).text,
-            self.level_with_best,
-        )
+        figure = summary_cell(self.result.measure, self.estimates[self.best]).text
         sentences = [f"Only {self.best} can be ranked. It has {figure}."]
         if len(self.ranking) > 1:
-            sentences = [
-                f"{self.best} is the best of {len(self.ranking):,} checkpoints, at {figure}.",
-                f"It cannot be told from {listed(level, 'or', 7)}."
-                if level
-                else "Every other is reliably worse.",
-            ]
+            rest = "Every other is reliably worse."
+            if level := self.level_with_best:
+                rest = f"It cannot be told from {listed(level, 'or', 7)}."
+            sentences = [f"{self.best} is the best of {len(self.ranking):,} checkpoints, at {figure}.", rest]
         if unranked := [name for name in self.checkpoints if name not in self.ranking]:
-            sentences.append(
-                f"Not ranked, with scores for under {_LEAST_SHARE_RANKED:.0%} as many items: "
-                f"{listed(unranked)}."
-            )
+            why = f"with scores for under {_LEAST_SHARE_RANKED:.0%} as many items"
+            sentences.append(f"Not ranked, {why}: {listed(unranked)}.")
         return sentences
 
     def standing(self, system: str) -> str:
@@ -166,48 +151,18 @@ class Curve:
 
     @property
     def table(self) -> Table:
-        measure = self.result.measure
-
-        def beside_best(system: str) -> list[Cell]:
-            gap = gap_cell(measure, self.minus_best(system))
-            return [gap, Cell(self.standing(system).capitalize())] if self.best else []
-
-        rows = [
-            [
-                Cell(system, strong=system == self.best),
-                ABSENT if system in self.baselines else number_cell(self.steps[system].step),
-                summary_cell(measure, own).noting(", ".join(further_figures(own, measure.places))),
-                *beside_best(system),
-                number_cell(own.n),
-            ]
-            for system in [*self.baselines, *self.checkpoints]
-            for own in [self.estimates[system]]
-        ]
+        measure, rows = self.result.measure, []
+        for system in [*self.baselines, *self.checkpoints]:
+            own, name = self.estimates[system], Cell(system, strong=system == self.best)
+            step = ABSENT if system in self.baselines else number_cell(self.steps[system].step)
+            mean = summary_cell(measure, own).noting(", ".join(further_figures(own, measure.places)))
+            beside = [gap_cell(measure, self.minus_best(system)), Cell(self.standing(system).capitalize())]
+            rows.append([name, step, mean, *beside * bool(self.best), number_cell(own.n)])
+        columns = ["System", "Step", "Mean", *["Minus the best", "Standing"] * bool(self.best), "Items"]
+        caption = f"{DIRECTIONS[measure.lower_is_better].capitalize()}. With unadjusted 95% intervals."
         family = counted(len(systems_in(self.result.differences)), "system")
-        return Table(
-            title=self.title,
-            caption=f"{DIRECTIONS[measure.lower_is_better].capitalize()}. With unadjusted 95% intervals.",
-            columns=[
-                "System",
-                "Step",
-                "Mean",
-                *(["Minus the best", "Standing"] if self.best else []),
-                "Items",
-            ],
-            rows=rows,
-            notes=[
-                f"Worse means reliably worse than another checkpoint, in a paired comparison among {family}."
-            ]
-            * bool(self.best),
-        )
-
-
-def curve_of(
-    result: Result, steps: Mapping[str, Checkpoint], others: Sequence[str], test: OwnTest | None = None
-) -> Curve | None:
-    """None if no checkpoint has a figure."""
-    curve = Curve(result.among([*steps, *others]), steps, others, test)
-    return curve if curve.checkpoints else None
+        note = f"Worse means reliably worse than another checkpoint, in a paired comparison among {family}."
+        return Table(self.title, caption, columns, rows, [note] * bool(self.best))
 
 
 @dataclass(frozen=True, eq=False)
@@ -233,11 +188,8 @@ class Curves(Document):
     def leading_everywhere(self) -> list[str]:
         """The checkpoints that are the best, or level with it, on every metric and set."""
         ranked = [curve for curve in self.curves if curve.best and not curve.test]
-        return [
-            name
-            for name in (ranked[0].ranking if ranked else [])
-            if all(name in (c.best, *c.level_with_best) for c in ranked)
-        ]
+        names = ranked[0].ranking if ranked else []
+        return [name for name in names if all(name in (c.best, *c.level_with_best) for c in ranked)]
 
     @property
     def verdict(self) -> list[str]:
@@ -278,10 +230,7 @@ class Curves(Document):
             "curves": [
                 {
                     **_about(curve),
-                    **{
-                        name: getattr(curve, name)
-                        for name in ("verdict", "best", "level_with_best", "shortlist")
-                    },
+                    **{name: getattr(curve, name) for name in _FINDINGS},
                     "checkpoints": [_point(curve, system) for system in curve.checkpoints],
                     "baselines": [_point(curve, system) for system in curve.baselines],
                 }
@@ -319,11 +268,8 @@ def _about(curve: Curve) -> Record:
 
 
 def _point(curve: Curve, system: str) -> Record:
-    own, pair, (run, step) = (
-        curve.estimates[system],
-        curve.minus_best(system),
-        curve.steps.get(system, ("", None)),
-    )
+    own, pair = curve.estimates[system], curve.minus_best(system)
+    run, step = curve.steps.get(system, ("", None))
     gap = (pair.estimate.value, *pair.estimate.ends, pair.p_holm) if pair else (None,) * 4
     return {
         **{"system": system, "run": run, "step": step, "standing": curve.standing(system)},

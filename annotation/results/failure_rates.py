@@ -75,11 +75,8 @@ class Diagnosis:
         for output, one in _measured(self.rate.outcomes):
             if "transcript" in one.details:
                 system, item, _ = output
-                text, prompt, voices = (
-                    self.rate.texts[item],
-                    self.prompts.get(item, ""),
-                    self.voices.get(output, ()),
-                )
+                text, prompt = self.rate.texts[item], self.prompts.get(item, "")
+                voices = self.voices.get(output, ())
                 clips[output] = Heard(system, item, language, text, one.details, settings, prompt, voices)
         return clips
 
@@ -107,9 +104,8 @@ def diagnoses_of(scored: Sequence[Scored]) -> Iterator[Diagnosis]:
     """One for each test set and language, of its WER where there is one, or else of its CER."""
     rates = {each.where: each for key in ("cer", "wer") for each in scored if each.measure.key == key}
     for where, rate in rates.items():
-        yield Diagnosis(
-            rate, [each for each in scored if each.measure.key in VOICE_METRICS and each.where == where]
-        )
+        of_voices = [each for each in scored if each.measure.key in VOICE_METRICS and each.where == where]
+        yield Diagnosis(rate, of_voices)
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
+from itertools import product
 from typing import TYPE_CHECKING, Any
 
 from annotation.records import Record
@@ -104,9 +105,8 @@ def findings_as_dict(findings: Findings) -> _Json:
 
 def _panel_as_dict(result: RatedResult) -> _Json:
     """The figures of the kept raters, or of them all."""
-    _, icc, split_half = result.reliability
-    of_clips = (icc.single, icc.average, icc.k) if icc else (None, None, None)
-    return analysis_as_dict(result.analysis) | dict(zip(_RELIABILITY, (*of_clips, split_half), strict=True))
+    reliability = {name: getattr(result.reliability, name) for name in _RELIABILITY}
+    return analysis_as_dict(result.analysis) | reliability
 
 
 def _by_system(result: RatedResult) -> _Json:
@@ -291,17 +291,11 @@ def findings_records(findings: Findings) -> Iterator[Record]:
     test, raters = findings_as_dict(findings), findings.raters
     about = {"test": test["name"], "set": findings.test_set, "provisional": test["provisional"]}
     about["simulated"] = findings.simulated
-    for rater_set in ("kept", "all"):
-        for result in findings.results:
-            kept = test["measures"][result.measure.key]
-            panel = {
-                **about,
-                "measure": result.measure.key,
-                "rater_set": rater_set,
-                "scale": result.scale.label,
-            }
-            for row in _panel_rows(kept if rater_set == "kept" else kept["all_raters"], test["roles"]):
-                yield {**panel, **row, "caveats": caveats_cell(result, row.get("system"), row.get("versus"))}
+    for rater_set, result in product(("kept", "all"), findings.results):
+        kept = test["measures"][result.measure.key]
+        panel = {**about, "measure": result.measure.key, "rater_set": rater_set, "scale": result.scale.label}
+        for row in _panel_rows(kept if rater_set == "kept" else kept["all_raters"], test["roles"]):
+            yield {**panel, **row, "caveats": caveats_cell(result, row.get("system"), row.get("versus"))}
     for name, system in test["marks"]["systems"].items() if "marks" in test else ():
         own = {**about, "system": name, "n": system["n"], "rater_set": "kept", "scale": _OF_HEARINGS}
         yield _row("marked", system["any"], **own)

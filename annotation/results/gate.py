@@ -2,9 +2,10 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from itertools import product
 from typing import Any, NamedTuple
 
 from annotation.results.joining import Results, is_same_measure, recipe_differences
@@ -13,7 +14,7 @@ from annotation.results.paper import result_facts, with_unit
 from annotation.results.paper_layout import group_of, label_of, paper_places
 from annotation.results.result import Result, counted
 from annotation.results.scored import ScoredResult
-from annotation.results.wording.rating_tables import items_cell, shown_ends
+from annotation.results.wording.rating_tables import items_cell
 from annotation.stats.analysis import Difference
 from annotation.stats.intervals import percentile_difference
 from autometrics.errors import InputError
@@ -190,15 +191,9 @@ def run_gate(results: Results, asked: GateOptions, *, blind: bool = False) -> Ga
         raise InputError("Give at least one margin, such as wer=0.3: how much worse the new system may be.")
     chosen = [each.among([new, against]) for each in _in_sets(results.results, asked.test_set)]
     wanted = _margins_by_result(asked.margin, chosen, new, against)
+    asked = replace(asked, new=new, against=against)
     checks = [
-        _check(
-            each,
-            *wanted[each, percentile],
-            new,
-            against,
-            shared_items=asked.shared_items,
-            percentile=percentile,
-        )
+        _check(each, *wanted[each, percentile], percentile, asked)
         for percentile in dict.fromkeys(percentile for _, percentile in wanted)
         for each in chosen
         if (each, percentile) in wanted
@@ -269,8 +264,15 @@ def _results_for(name: str, results: list[Result], new: str, against: str) -> li
     if not (called := [each for each in called if each.measure.lower_is_better is not None]):
         raise InputError(f"{name} has no direction: neither more nor less is better. Choose another metric.")
     ours, theirs = ([each for each in called if _has(each, system)] for system in (new, against))
-    found = list(_worth_checking(called, ours, theirs, new, against))
-    if not found or (ours and theirs and not any(each in theirs for each in ours)):
+    shared = [each for each in ours if each in theirs]
+    found = [each for each in called if each in shared or _is_a_gap(each, shared)]
+    for own, other in product(ours, theirs):
+        if own in found and own not in shared and is_same_measure(own.observed, other.observed):
+            raise InputError(
+                f"The {own.measure.heading} of '{new}' and of '{against}' come from different recipes: "
+                f"{'; '.join(recipe_differences(own.observed, other.observed))}. Score both in the same way."
+            )
+    if not found or (ours and theirs and not shared):
         raise InputError(
             f"'{new}' and '{against}' have no {name} results on the same items. They need the same ids and "
             "texts in the same test set, or ratings from one listening test."
@@ -282,35 +284,16 @@ def _has(result: Result, system: str) -> bool:
     return system in result.systems and (bool(result.measure.scale) or result.has(system))
 
 
-def _worth_checking(
-    called: list[Result], ours: list[Result], theirs: list[Result], new: str, against: str
-) -> Iterator[Result]:
-    for result in called:
-        if result in ours and result in theirs:
-            yield result
-        # A listening test of other systems says nothing, but a set that one of the two lacks is a gap.
-        elif result.systems and (
-            not result.measure.scale or any(_is_same_test(result, each) for each in ours if each in theirs)
-        ):
-            twins = [each for each in called if is_same_measure(each.observed, result.observed)]
-            if any(each in ours and each in theirs for each in twins):
-                continue
-            if result in ours and (other := next((each for each in twins if each in theirs), None)):
-                settings = "; ".join(recipe_differences(result.observed, other.observed))
-                raise InputError(
-                    f"The {result.measure.heading} of '{new}' and of '{against}' come from different "
-                    f"recipes: {settings}. Score both in the same way."
-                )
-            yield result
+def _is_a_gap(result: Result, shared: Sequence[Result]) -> bool:
+    """A listening test of other systems says nothing, but a set that one of the two lacks is a gap."""
+    if not result.measure.scale:
+        return bool(result.systems) and not any(is_same_measure(s.observed, result.observed) for s in shared)
+    tests = [(each.observed.source, each.measure) for each in shared]
+    return bool(result.systems) and (result.observed.source, result.measure) in tests
 
 
-def _is_same_test(first: Result, second: Result) -> bool:
-    return (first.observed.source, first.measure) == (second.observed.source, second.measure)
-
-
-def _check(
-    result: Result, metric: str, margin: float, new: str, against: str, *, shared_items: bool, percentile: int
-) -> Check:
+def _check(result: Result, metric: str, margin: float, percentile: int, asked: GateOptions) -> Check:
+    new, against = asked.new, asked.against
     if percentile:
         if any(each.mean is not None and each.p50 is None for each in result.estimates.values()):
             raise InputError(f"{metric} has no percentiles. Only times such as ttfa and rtf have them.")
@@ -322,7 +305,7 @@ def _check(
         return Check(metric, result, margin, None, [caveat])
     # Whether missing items block depends on which of the two lacks them.
     absent, uncompared = result.absent(new, beside=against), result.lacking(against, new)
-    is_too_few = uncompared > _MOST_UNCOMPARED * result.item_count(new) and not shared_items
+    is_too_few = uncompared > _MOST_UNCOMPARED * result.item_count(new) and not asked.shared_items
     caveats = [
         replace(each, blocks=bool(absent and new in each.systems) or (is_too_few and against in each.systems))
         if each.kind == Doubt.MISSING_ITEMS
@@ -345,9 +328,8 @@ def _check(
         sides = [result.every_take(system, shared or result.values[system]) for system in (new, against)]
         pair = replace(pair, estimate=percentile_difference(*sides, percentile=percentile))
     if (not pair or pair.estimate.ends[0] is None) and not any(each.blocks_a_fail for each in caveats):
-        caveats.append(
-            Caveat(Doubt.NO_INTERVAL, "There is too little to compare them on for an interval.", blocks=True)
-        )
+        text = "There is too little to compare them on for an interval."
+        caveats.append(Caveat(Doubt.NO_INTERVAL, text, blocks=True))
     return Check(metric, result, margin, pair, caveats, absent, _worst(result, new, against), percentile)
 
 
@@ -363,11 +345,11 @@ def _worst(result: Result, new: str, against: str) -> list[WorseItem]:
 
 
 def _cells(check: Check) -> list[Cell]:
-    measure, (gap, low, high) = check.result.measure, check.figures
+    measure = check.result.measure
     side, bound = ("below", check.margin) if measure.lower_is_better else ("above", -check.margin)
     return [
         Cell(check.verdict.capitalize(), strong=check.verdict == GateVerdict.PASS),
-        figure_cell(gap, *shown_ends((low, high), -measure.widest_gap, measure.widest_gap), check.places),
+        figure_cell(*check.figures, check.places, within=(-measure.widest_gap, measure.widest_gap)),
         Cell(f"all {side} {decimal(bound, check.places)}"),
         items_cell(check.pair) if check.pair else number_cell(0),
     ]

@@ -118,7 +118,7 @@ def _result(observed: Observations, scored: Sequence[Scored]) -> Result:
     measure = observed.measure
     if isinstance(observed, Rated):
         rated = RatedResult.of(observed)
-        rated.by_default = measure.is_headline and bool(observed.summed or len(observed.ratings))
+        rated.by_default = measure.is_headline and bool(observed.analysis or len(observed.ratings))
         return rated
     own = _scored(observed)
     # A set that scoring has not reached is shown, empty, once any other has that metric.

@@ -1,15 +1,15 @@
 """What a source yields: what was measured, and each value. A source computes no mean and no verdict."""
 
-import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from annotation.stats.analysis import Analysis
 from annotation.stats.pairs import Ranking
 from annotation.stats.table import RatingTable
 from autometrics.samples import Outcome
+from autometrics.scoring.tables import NO_LIMITS
 
 if TYPE_CHECKING:
     from annotation.listening.kinds.base import Kind
@@ -214,7 +214,7 @@ class Measure:
     @property
     def limits(self) -> tuple[float, float]:
         """Where a shown interval stops. A metric's own limits are already in its estimates."""
-        return self.scale.ends if self.scale else (-math.inf, math.inf)
+        return self.scale.ends if self.scale else NO_LIMITS
 
     @property
     def widest_gap(self) -> float:
@@ -256,20 +256,15 @@ class Scored(Observations):
     """By system, another source that gives it other values."""
 
 
-class Summed(NamedTuple):
-    """Ratings as the JSON of `analyze` keeps them: already summed up, with no rows."""
-
-    analysis: Analysis
-    ranking: Ranking | None
-
-
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Rated(Observations):
     ratings: RatingTable
     """Those that count."""
     all_ratings: RatingTable | None = None
     """With those of the excluded and pending raters, if there are any."""
-    summed: Summed | None = None
+    analysis: Analysis | None = None
+    ranking: Ranking | None = None
+    """These two where the JSON of `analyze` kept the ratings already summed up, with no rows."""
     unplayed: Mapping[str, int] = field(default_factory=dict)
     """For each system of the test, how many of the test's items it has no output for."""
     baseline: str = ""

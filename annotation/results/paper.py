@@ -1,9 +1,9 @@
 """The paper's table: its cells, what is bold, and a caption that says how to read it."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import zip_longest
+from itertools import permutations, zip_longest
 from typing import Any
 
 from annotation.results.document import Document, Sheet
@@ -13,7 +13,7 @@ from annotation.results.rated import RatedResult
 from annotation.results.result import Result, caveats_cell, caveats_json, gathered, systems_in
 from annotation.results.wording.metric_tables import ARROWS, by_recipe, further_figures
 from autometrics.metrics.base import Summary
-from autometrics.scoring.tables import ABSENT, Cell, Table
+from autometrics.scoring.tables import ABSENT, Cell, Table, figure_cell
 
 _MARK = "†"
 _QUOTED = "‡"
@@ -94,10 +94,8 @@ class PaperTable(Document):
         rated = [each for each in results if each.measure.scale]
         if len({(each.observed.source, each.measure.subject) for each in rated}) > 1:
             found[_TWO_TESTS] = rated
-        if twins := [
-            a for a in results if any(a is not b and is_same_measure(a.observed, b.observed) for b in results)
-        ]:
-            found[_TWO_RECIPES] = twins
+        if twins := [a for a, b in permutations(results, 2) if is_same_measure(a.observed, b.observed)]:
+            found[_TWO_RECIPES] = list(dict.fromkeys(twins))
         return found
 
     def _caveat_lines(self, of: Sequence[str] = ()) -> Iterator[str]:
@@ -142,20 +140,15 @@ class PaperTable(Document):
         )
 
     def _cell(self, system: str, heading: Heading) -> Cell:
-        result = heading.result
-        own, scale = _estimate(result, system), 100 if result.measure.is_fraction else 1
+        result, own = heading.result, _estimate(heading.result, system)
         if own.mean is None:
             return ABSENT
-        value, low, high = (each and scale * each for each in (own.mean, own.low, own.high))
-        is_bold = system in self._bold.get(result, ())
-        return Cell(
-            _MARK * bool(result.absent(system)),
-            ", ".join(further_figures(own, heading.decimals)),
-            is_bold,
-            value,
-            low,
-            high,
-            heading.decimals,
+        times = 100 if result.measure.is_fraction else 1
+        return replace(
+            figure_cell(own.mean, own.low, own.high, heading.decimals, times=times),
+            words=_MARK * bool(result.absent(system)),
+            note=", ".join(further_figures(own, heading.decimals)),
+            strong=system in self._bold.get(result, ()),
             plus_minus=True,
         )
 
@@ -184,9 +177,7 @@ class PaperTable(Document):
                 f"{_QUOTED} Quoted from other papers{f' ({sources})' * bool(sources)}, as printed there. "
                 "These were not measured here, and are not ranked or compared."
             )
-        if ABSENT in cells or any(
-            row.cells.get(each.id, ABSENT) == ABSENT for row in quoted for each in self._results
-        ):
+        if ABSENT in cells + [row.cells.get(each.id, ABSENT) for row in quoted for each in self._results]:
             yield "A dash means no result."
         if any(cell.words == _MARK for cell in cells):
             yield f"{_MARK} Some outputs are missing or have no score."
@@ -242,10 +233,8 @@ class PaperTable(Document):
         }
 
     def _figures(self, system: str, heading: Heading) -> dict[str, Any]:
-        own, cell = _estimate(heading.result, system), self._cell(system, heading)
-        rated = (
-            heading.result.analysis.systems.get(system) if isinstance(heading.result, RatedResult) else None
-        )
+        result, own, cell = heading.result, _estimate(heading.result, system), self._cell(system, heading)
+        rated = result.analysis.systems.get(system) if isinstance(result, RatedResult) else None
         return {
             **{"text": cell.text, "bold": cell.strong, "value": own.mean, "low": own.low, "high": own.high},
             **{"n": rated.n if rated else own.n, "absent": own.missing + own.failed + own.pending},

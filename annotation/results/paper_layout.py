@@ -22,8 +22,6 @@ from autometrics.scoring.tables import ABSENT, Cell
 from autometrics.text.languages import language_name
 
 MOST_DECIMALS = 6
-
-
 _QUOTED_COLUMNS = Columns(
     {"system": ["model", "name", "method"], "source": ["paper", "citation", "from"]}, ["system"]
 )
@@ -135,9 +133,8 @@ def _placed(quoted: Quoted, shown: Sequence[Result], known: Sequence[Result]) ->
     """A heading may also be written as the table prints it, such as "test-en: WER (%) ↓"."""
     cells: dict[str, Cell] = {}
     for written, cell in quoted.cells.items():
-        name = (
-            written if _called(known, written) else re.sub(r"\s*(\(%\)|[↑↓])", "", written).replace(": ", "/")
-        )
+        plain = re.sub(r"\s*(\(%\)|[↑↓])", "", written).replace(": ", "/")
+        name = written if _called(known, written) else plain
         if not _called(known, name):
             raise InputError(f"In the quoted rows: {_no_column(written, known)}")
         fitting = _called(shown, name)
@@ -176,9 +173,8 @@ def _is_key_elsewhere(result: Result, columns: Sequence[Result]) -> bool:
 
 
 def _no_column(name: str, columns: Sequence[Result]) -> InputError:
-    return InputError(
-        f"There is no column '{name}'. The columns are: {', '.join(each.id for each in columns)}."
-    )
+    known = ", ".join(each.id for each in columns)
+    return InputError(f"There is no column '{name}'. The columns are: {known}.")
 
 
 def _columns(results: Results, written: Sequence[str], systems: Sequence[str]) -> list[Result]:
@@ -257,10 +253,7 @@ def label_of(result: Result, among: Sequence[Result]) -> str:
 
 
 def paper_places(measure: Measure) -> int:
-    if (
-        measure.is_fraction
-        or measure.is_failure
-        or (measure.scale and measure.scale.high - measure.scale.low > 20)
-    ):
+    is_long_scale = measure.scale and measure.scale.high - measure.scale.low > 20
+    if measure.is_fraction or measure.is_failure or is_long_scale:
         return 1
     return 3 if measure.key in ("ss", "ss_worst", "speaker_accuracy", "ttfa", "rtf") else 2

@@ -13,7 +13,7 @@ from annotation.results.result import Result, limitations, listed, systems_in
 from annotation.stats.analysis import Analysis, Difference, analyze, holm_adjusted
 from annotation.stats.intervals import FEWEST_SHARED, Estimate
 from annotation.stats.pairs import Ranking, analyze_pairs, pairs_as_systems, rank_jointly
-from annotation.stats.reliability import Alpha, Icc, intraclass_correlation, krippendorff_alpha, split_half
+from annotation.stats.reliability import Alpha, intraclass_correlation, krippendorff_alpha, split_half
 from annotation.stats.table import RatingTable
 from autometrics.metrics.base import Summary
 from autometrics.ordering import natural_order
@@ -28,7 +28,9 @@ _ITEMS_ENOUGH = 6
 
 class Reliability(NamedTuple):
     alpha: Alpha
-    icc: Icc | None
+    icc_2_1: float | None
+    icc_2_k: float | None
+    raters_per_clip: float | None
     split_half: float | None
 
 
@@ -43,8 +45,8 @@ class RatedResult(Result):
     @classmethod
     def of(cls, observed: Rated) -> Self:
         rated: Iterable[str] = (observed.all_ratings or observed.ratings).system_names
-        if summed := observed.summed:
-            rated = [*summed.analysis.systems, *systems_in(summed.analysis.differences)]
+        if summed := observed.analysis:
+            rated = [*summed.systems, *systems_in(summed.differences)]
         return cls(observed, list(dict.fromkeys([*observed.unplayed, *rated])), place=observed.test_set)
 
     def among(self, systems: Iterable[str]) -> Self:
@@ -69,8 +71,8 @@ class RatedResult(Result):
         if self.whole:
             return self.whole.analysis
         observed, scale = self.observed, self.scale
-        if observed.summed:
-            return observed.summed.analysis
+        if observed.analysis:
+            return observed.analysis
         found = (
             analyze_pairs(self.ratings, as_share=scale.is_share)
             if scale.compares
@@ -80,9 +82,8 @@ class RatedResult(Result):
         if self.baseline:
             pairs = holm_adjusted([pair for pair in pairs if self.baseline in (pair.a, pair.b)])
         if observed.has_looks:
-            rulings = (
-                {frozenset((r.a, r.b)): r for r in observed.decision.rulings} if observed.decision else {}
-            )
+            ruled = observed.decision.rulings if observed.decision else ()
+            rulings = {frozenset((each.a, each.b)): each for each in ruled}
             pairs = [_ruled(pair, rulings.get(frozenset((pair.a, pair.b)))) for pair in pairs]
         return replace(found, differences=pairs)
 
@@ -98,9 +99,8 @@ class RatedResult(Result):
         if observed.all_ratings is None and not observed.decision:
             return self
         ratings = self.ratings if observed.all_ratings is None else observed.all_ratings
-        return replace(
-            self, observed=replace(observed, ratings=ratings, all_ratings=None, decision=None), whole=None
-        )
+        unscreened = replace(observed, ratings=ratings, all_ratings=None, decision=None)
+        return replace(self, observed=unscreened, whole=None)
 
     @cached_property
     def by_clip(self) -> RatingTable:
@@ -110,16 +110,17 @@ class RatedResult(Result):
     @cached_property
     def reliability(self) -> Reliability:
         """It needs no analysis, whose pairs take far longer."""
-        ratings = self.by_clip
+        ratings, icc = self.by_clip, intraclass_correlation(self.by_clip)
+        of_clips = (icc.single, icc.average, icc.k) if icc else (None, None, None)
         halves = None if self.scale.compares else split_half(ratings)
-        return Reliability(krippendorff_alpha(ratings), intraclass_correlation(ratings), halves)
+        return Reliability(krippendorff_alpha(ratings), *of_clips, halves)
 
     @cached_property
     def joint(self) -> Ranking | None:
         """One figure for each system, where the answers are about several pairs and there is no baseline."""
         observed = self.observed
-        if observed.summed:
-            return observed.summed.ranking
+        if observed.analysis:
+            return observed.ranking
         # It stays hidden until the test stops, because watching it would raise the rate of false verdicts.
         if not self.scale.compares or self.baseline or observed.is_between_looks or len(self.differences) < 2:
             return None
@@ -140,9 +141,8 @@ class RatedResult(Result):
             return ""
         met = Counter(name for pair in self.differences for name in (pair.a, pair.b))
         lost = Counter(pair.b for pair in self.differences)
-        return (
-            self.baseline if self.baseline in met else max(met, key=lambda n: (met[n], lost[n]), default="")
-        )
+        most_met = max(met, key=lambda name: (met[name], lost[name]), default="")
+        return self.baseline if self.baseline in met else most_met
 
     @cached_property
     def estimates(self) -> dict[str, Summary]:
@@ -197,7 +197,7 @@ class RatedResult(Result):
         return "interval of its planned look" if pair.verdict else "interval clustered by rater and item"
 
     def _own_caveats(self) -> Iterator[Caveat]:
-        pairs, means = self.shown_pairs, self.analysis.systems
+        pairs, means = self.pairs_among(self.systems), self.analysis.systems
         if not pairs:
             yield from limitations(((name,), means[name].estimate) for name in self.systems if name in means)
         partial = [
@@ -216,19 +216,17 @@ class RatedResult(Result):
             )
             text = f"Some items have no ratings for {listed(names)}. Two systems are compared {treatment}."
             yield Caveat(Doubt.MISSING_ITEMS, text, tuple(names), blocks=True)
-        if self.scale.is_share and (few := [pair for pair in pairs if pair.shared_items < _ITEMS_ENOUGH]):
+        few = [pair for pair in pairs if pair.shared_items < _ITEMS_ENOUGH]
+        if self.scale.is_share and few:
             what, outcome = ("A preference", "favour one system")
             if self.scale.tells_apart:
                 what, outcome = "Telling two systems apart", "be answered correctly"
             text = f"{what} needs {_ITEMS_ENOUGH} items for a verdict: fewer can all {outcome} by chance."
             yield Caveat(Doubt.FEW_ITEMS, text, systems_in(few), blocks=True)
-        elif self.scale.compares and (
-            few := [p for p in pairs if p.reliable and 1 < p.shared_items < _ITEMS_ENOUGH]
-        ):
+        elif self.scale.compares and (few := [p for p in few if p.reliable and p.shared_items > 1]):
             text = (
                 f"A verdict here rests on fewer than {_ITEMS_ENOUGH} items. Where raters agree closely, "
-                "so few items "
-                "can all favour one system by chance: add items before you rely on it."
+                "so few items can all favour one system by chance: add items before you rely on it."
             )
             yield Caveat(Doubt.LIMITED, text, systems_in(few))
 

@@ -43,10 +43,8 @@ class Result(ABC):
     @property
     def name(self) -> str:
         """For a heading, such as "CER (%), test-zh"."""
-        measure = self.measure
-        return ", ".join(
-            filter(None, [measure.label + f" ({measure.unit})" * bool(measure.unit), self.place])
-        )
+        label = self.measure.label + f" ({self.measure.unit})" * bool(self.measure.unit)
+        return ", ".join(filter(None, [label, self.place]))
 
     @property
     def spoken(self) -> str:
@@ -102,10 +100,9 @@ class Result(ABC):
         names = [self.id, *own, *(f"{self.test_set}/{each}" for each in own)]
         return name.strip().casefold() in map(str.casefold, names)
 
-    @cached_property
-    def shown_pairs(self) -> Sequence[Difference]:
-        shown = set(self.systems)
-        return [pair for pair in self.differences if pair.a in shown and pair.b in shown]
+    def pairs_among(self, systems: Iterable[str]) -> list[Difference]:
+        wanted = set(systems)
+        return [pair for pair in self.differences if pair.a in wanted and pair.b in wanted]
 
     @cached_property
     def _by_names(self) -> dict[frozenset[str], Difference]:
@@ -118,8 +115,7 @@ class Result(ABC):
 
     def unbeaten(self, among: Collection[str]) -> list[str]:
         """Those of these systems that no other of them is reliably better than."""
-        rivals = set(among)
-        beaten = {pair.b for pair in self.differences if pair.reliable and pair.a in rivals}
+        beaten = {pair.b for pair in self.pairs_among(among) if pair.reliable}
         return [system for system in among if system not in beaten]
 
     def ranked(self, among: Iterable[str] | None = None) -> list[str]:
@@ -128,12 +124,11 @@ class Result(ABC):
         Equals keep their order, and those with no figure come last.
         """
         systems = list(self.systems if among is None else among)
-        rivals, sign = set(systems), -1 if self.measure.lower_is_better else 1
+        sign = -1 if self.measure.lower_is_better else 1
         leads: dict[str, list[float]] = defaultdict(list)
-        for pair in self.differences:
-            if pair.a in rivals and pair.b in rivals:
-                leads[pair.a].append(sign * (pair.estimate.value - pair.even))
-                leads[pair.b].append(-leads[pair.a][-1])
+        for pair in self.pairs_among(systems):
+            leads[pair.a].append(sign * (pair.estimate.value - pair.even))
+            leads[pair.b].append(-leads[pair.a][-1])
         if self.baseline in leads:
             leads[self.baseline] = [0]
         merits = {system: round(math.fsum(own) / len(own), 9) for system, own in leads.items()}
@@ -165,11 +160,11 @@ class Result(ABC):
         stated = [each for each in self.observed.caveats if each.concerns(self.systems)]
         return [*stated, *self._own_caveats(), *self._pair_caveats()]
 
-    def is_flagged(self, kind: Doubt) -> bool:
-        return any(each.kind == kind for each in self.caveats)
+    def is_flagged(self, kind: Doubt, system: str = "") -> bool:
+        return any(each.kind == kind and (not system or each.concerns([system])) for each in self.caveats)
 
     def _pair_caveats(self) -> Iterator[Caveat]:
-        pairs = self.shown_pairs
+        pairs = self.pairs_among(self.systems)
         for each in limitations(((pair.a, pair.b), pair.estimate) for pair in pairs):
             # Each system's own figure may still have an interval.
             which = "the difference between" if len(each.systems) == 2 else "some differences among"
@@ -207,14 +202,11 @@ def limitations(estimates: Iterable[tuple[Sequence[str], Estimate]]) -> Iterator
 def gathered(results: Sequence[Result], *more: Caveat) -> dict[Caveat, list[Result]]:
     """Each caveat once, with the results that have it. `more` are about them all."""
     found: dict[tuple[Doubt, str], tuple[Caveat, list[Result]]] = {}
-    pairs = [(each, result) for result in results for each in result.caveats]
-    for caveat, result in [*((each, None) for each in more), *pairs]:
+    owned = [(each, [result]) for result in results for each in result.caveats]
+    for caveat, its in [*((each, results) for each in more), *owned]:
         first, owners = found.get((caveat.kind, caveat.text), (caveat, []))
-        systems = (
-            tuple(dict.fromkeys(first.systems + caveat.systems)) if first.systems and caveat.systems else ()
-        )
-        owners += [each for each in ([result] if result else results) if each not in owners]
-        found[caveat.kind, caveat.text] = replace(first, systems=systems), owners
+        systems = first.systems and caveat.systems and tuple(dict.fromkeys(first.systems + caveat.systems))
+        found[caveat.kind, caveat.text] = replace(first, systems=systems), [*dict.fromkeys([*owners, *its])]
     return dict(found.values())
 
 

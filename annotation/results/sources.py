@@ -20,7 +20,6 @@ from annotation.results.observations import (
     Scale,
     Scored,
     Source,
-    Summed,
 )
 from annotation.stats.analysis import Analysis, Difference, SystemMean, holm_adjusted
 from annotation.stats.intervals import FEWEST_SHARED, Estimate, Interval, Limitation, least_preference_p
@@ -41,6 +40,7 @@ if TYPE_CHECKING:
 
 _Json = Mapping[str, Any]
 _CURE = "Give a study, or the JSON that `earwitness score`, `analyze` or `bench` wrote."
+_UNRANKED = ("above", "below", "unlinked")
 _EDITS = ("substitutions", "deletions", "insertions", "reference_length")
 
 
@@ -316,16 +316,15 @@ def _from_findings(test: _Json, source: str) -> Iterator[Rated]:
         counts, ranking = (int(figures["ratings"]), int(figures["raters"])), None
         if joint := figures.get("ranking"):
             ranked = {name: _mean(each, "estimate") for name, each in joint["systems"].items()}
-            ranking = Ranking(
-                scale.is_share, ranked, *(list(joint[part]) for part in ("above", "below", "unlinked"))
-            )
+            ranking = Ranking(scale.is_share, ranked, *(list(joint[part]) for part in _UNRANKED))
         yield Rated(
             measure=scale.measure(key, str(figures["name"]), str(test["name"]), key == test["headline"]),
             source=source,
             test_set=str(test.get("set", "")),
             caveats=caveats,
             ratings=RatingTable.from_rows([]),
-            summed=Summed(Analysis(*counts, means, pairs, Alpha(**figures["alpha"])), ranking),
+            analysis=Analysis(*counts, means, pairs, Alpha(**figures["alpha"])),
+            ranking=ranking,
             unplayed={str(name): int(count) for name, count in test["unplayed"].items()},
             baseline=test.get("baseline") or "",
             on_shared_items=bool(test["shared_items"]),

@@ -1,6 +1,7 @@
 """A table whose figures are still numbers. Each writer decides how to show them."""
 
 import itertools
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
@@ -103,13 +104,25 @@ class Table:
 
 
 ABSENT = Cell("–")
+NO_LIMITS = (-math.inf, math.inf)
 
 
-def figure_cell(value: float | None, low: float | None, high: float | None, places: int = 2) -> Cell:
+def figure_cell(
+    value: float | None,
+    low: float | None,
+    high: float | None,
+    places: int = 2,
+    *,
+    within: tuple[float, float] = NO_LIMITS,
+    times: float = 1,
+) -> Cell:
+    """The interval stops at the limits `within`. Then all are multiplied, as a share is by 100."""
     if value is None:
         return ABSENT
-    note = "no interval" if low is None or high is None else ""
-    return Cell(note=note, value=value, low=low, high=high, places=places)
+    if low is None or high is None:
+        return Cell(note="no interval", value=times * value, places=places)
+    low, high = max(low, within[0]), min(high, within[1])
+    return Cell(value=times * value, low=times * low, high=times * high, places=places)
 
 
 def number_cell(value: float | None, places: int = 0, *, percent: bool = False) -> Cell:

@@ -78,7 +78,7 @@ def _means_chart(findings: Findings) -> Spec:
     axis = {"title": result.measure.label, "tickCount": 6 if high - low == 6 else 4, "format": ".2~f"}
     x = field("mean", scale={"domain": [low, high], "nice": False, "zero": False}, axis=axis)
     even = [{"mean": (low + high) / 2}] if scale.compares else []
-    points = [point_of(estimate_cell(each, low, high)) for each in estimates.values()]
+    points = [point_of(estimate_cell(each, scale.ends)) for each in estimates.values()]
     has_looks = findings.decision and scale.compares
     intervals = "the intervals of their looks" if has_looks else "unadjusted 95% intervals"
     even_line = layer(even, {"type": "rule", "color": GREY, "strokeDash": [4, 3]}, x=x)
@@ -185,13 +185,10 @@ def _matrix_chart(findings: Findings) -> Spec:
     colour = by_name("outcome", _OUTCOMES, [BLUE, GREY, ORANGE])
     shape = by_name("outcome", _OUTCOMES, ["triangle-up", "circle", "triangle-down"])
     area = 64 if crowded else 110
-    sized = {
-        "value": area,
-        "condition": {"test": {"field": "outcome", "equal": _UNDECIDED}, "value": area / 5},
-    }
+    smaller = {"test": {"field": "outcome", "equal": _UNDECIDED}, "value": area / 5}
     layers = [
         layer(cells, tile, x=x, y=y, fill=fill),
-        layer(cells, symbol, x=x, y=y, color=colour, shape=shape, size=sized),
+        layer(cells, symbol, x=x, y=y, color=colour, shape=shape, size={"value": area, "condition": smaller}),
     ]
     test = "a verdict at a planned look" if findings.decision else "a Holm-adjusted p under 0.05"
     explanation = f"Reliable means {test}."

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from annotation.results.findings import Findings
-from annotation.results.result import counted, listed
+from annotation.results.result import counted, listed, systems_in
 from annotation.results.scored import ScoredResult
 from annotation.results.wording.looks import method_sentences
 from annotation.results.wording.metric_tables import by_recipe
@@ -44,16 +44,12 @@ def metric_methods(metrics: Sequence[ScoredResult]) -> Iterator[str]:
         yield f"Systems were compared on a metric by a t test paired by item{holm}."
 
 
-def _marks(findings: Findings) -> list[str]:
-    if not findings.causes:
-        return []
-    test = findings.test
-    words = "" if test and not test.shows_text else "mark the words that sounded wrong and "
-    names = [f"“{name}”" for name in findings.causes.names]
-    return [
-        f"After rating a clip, raters could, but did not have to, {words}choose causes from "
-        f"{listed(names, most=len(names))}."
-    ]
+def _marks(findings: Findings) -> Iterator[str]:
+    if causes := findings.causes:
+        hides_text = findings.test and not findings.test.shows_text
+        words = "" if hides_text else "mark the words that sounded wrong and "
+        names = listed([f"“{name}”" for name in causes.names], most=len(causes.names))
+        yield f"After rating a clip, raters could, but did not have to, {words}choose causes from {names}."
 
 
 def _raters(findings: Findings, screening: Sequence[str], *, with_reasons: bool) -> Iterator[str]:
@@ -73,7 +69,7 @@ def _raters(findings: Findings, screening: Sequence[str], *, with_reasons: bool)
         yield f"We left out {counted(raters.pending, noun)} who had yet to pass a check."
     yield from screening
     table = findings.headline.ratings
-    systems = {*kept.systems, *(name for pair in kept.differences for name in (pair.a, pair.b))}
+    systems = {*kept.systems, *systems_in(kept.differences)}
     of_what = "" if findings.test else f" of {counted(len(systems), 'system')}"
     each = " for each question" if findings.test and len(findings.results) > 1 else ""
     on_items = f" on {counted(len(set(table.item.tolist())), 'item')}" if table.names_items else ""
@@ -98,11 +94,7 @@ def _comparisons(findings: Findings) -> Iterator[str]:
         figure = share if findings.scale.is_share else "mean answer"
         yield f"{compared} was scored by its {figure}, corrected for the side on which each was played."
     elif pairs:
-        basis = (
-            "the items that both had"
-            if findings.headline.observed.on_shared_items
-            else "all of their ratings"
-        )
+        basis = "the items that both had" if findings.on_shared_items else "all of their ratings"
         yield f"{compared} was compared on {basis}."
 
 

@@ -7,15 +7,10 @@ from functools import partial
 from annotation.results.observations import Measure
 from annotation.results.result import Result, counted, listed, tallied
 from annotation.results.scored import ScoredResult
-from annotation.results.wording.rating_tables import (
-    DIFFERENCE_COLUMNS,
-    WITH_INTERVALS,
-    difference_row,
-    gap_cell,
-    shown_ends,
-)
+from annotation.results.wording.rating_tables import differences_table
 from annotation.stats.analysis import Difference
 from autometrics.metrics.base import Summary
+from autometrics.ordering import group_values
 from autometrics.scoring.tables import ABSENT, Cell, Table, decimal, figure_cell, number_cell
 from autometrics.text.languages import language_name
 from autometrics.text.markup import markup_note
@@ -78,19 +73,13 @@ def with_metrics(
 
 def metric_differences_table(metric: ScoredResult, yardsticks: Sequence[str] = ()) -> Table:
     """With `yardsticks`, only the pairs that hold one of them."""
-    notes = []
+    direction = DIRECTIONS[metric.measure.lower_is_better].capitalize()
+    how = f"{direction}. Paired by item, on the items that both have"
+    table = differences_table(metric.name, metric.measure, pairs_listed(metric, yardsticks), how)
     if yardsticks:
-        notes.append(f"There are many checkpoints, so only their pairs with {listed(yardsticks)} are listed.")
-    return Table(
-        title=f"Differences in {metric.name}",
-        caption=f"{DIRECTIONS[metric.measure.lower_is_better].capitalize()}. Paired by item, on the items "
-        f"that both have, {WITH_INTERVALS}",
-        columns=list(DIFFERENCE_COLUMNS),
-        rows=[
-            difference_row(pair, gap_cell(metric.measure, pair)) for pair in pairs_listed(metric, yardsticks)
-        ],
-        notes=notes,
-    )
+        only = f"only their pairs with {listed(yardsticks)} are listed"
+        table.notes.append(f"There are many checkpoints, so {only}.")
+    return table
 
 
 def pairs_listed(metric: ScoredResult, yardsticks: Sequence[str]) -> list[Difference]:
@@ -133,8 +122,8 @@ def metric_table(metric: ScoredResult, title: str = "") -> Table:
 
 
 def summary_cell(measure: Measure, summary: Summary, places: int | None = None) -> Cell:
-    ends = shown_ends((summary.low, summary.high), *measure.limits)
-    return figure_cell(summary.mean, *ends, measure.places if places is None else places)
+    places = measure.places if places is None else places
+    return figure_cell(summary.mean, summary.low, summary.high, places, within=measure.limits)
 
 
 def further_figures(summary: Summary, places: int) -> list[str]:
@@ -147,11 +136,7 @@ def further_figures(summary: Summary, places: int) -> list[str]:
 
 def by_recipe(results: Iterable[Result]) -> dict[str, list[Result]]:
     """By its description, which names its models."""
-    served: dict[str, list[Result]] = {}
-    for result in results:
-        if result.measure.description:
-            served.setdefault(result.measure.description, []).append(result)
-    return served
+    return group_values((each.measure.description, each) for each in results if each.measure.description)
 
 
 def recipe_notes(results: Sequence[Result], label: str = "") -> list[str]:

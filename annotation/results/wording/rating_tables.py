@@ -1,6 +1,5 @@
 """The tables of what listeners found."""
 
-import math
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -11,7 +10,7 @@ from annotation.results.result import counted, listed
 from annotation.stats.analysis import Difference, SystemMean, baseline_second
 from annotation.stats.intervals import Estimate
 from annotation.stats.pairs import PairAnalysis, PairMean, Ranking
-from autometrics.scoring.tables import ABSENT, Cell, Table, decimal, figure_cell, number_cell
+from autometrics.scoring.tables import ABSENT, NO_LIMITS, Cell, Table, decimal, figure_cell, number_cell
 
 DIFFERENCE_COLUMNS = ("Systems", "Difference", "Reliable", "Adjusted p", "Items")
 WITH_INTERVALS = "with unadjusted 95% intervals. Reliable means a Holm-adjusted p under 0.05."
@@ -57,18 +56,15 @@ def differences_tables(findings: Findings) -> list[Table]:
     if findings.scale.compares:
         # The headline's pairs are already the table of scores.
         return [_pairs_table(findings, each) for each in findings.results[1:]]
-    return [_differences_table(each) for each in findings.results]
+    basis = "the items that both have" if findings.on_shared_items else "all of both systems' ratings"
+    how = f"Points on the {findings.scale.phrase}, on {basis}"
+    pairs = [(each.measure, baseline_second(each.baseline, each.differences)) for each in findings.results]
+    return [differences_table(measure.label, measure, own, how) for measure, own in pairs]
 
 
-def _differences_table(result: RatedResult) -> Table:
-    pairs = baseline_second(result.baseline, result.differences)
-    basis = "the items that both have" if result.observed.on_shared_items else "all of both systems' ratings"
-    return Table(
-        title=f"Differences in {result.measure.label}",
-        caption=f"Points on the {result.scale.phrase}, on {basis}, {WITH_INTERVALS}",
-        columns=list(DIFFERENCE_COLUMNS),
-        rows=[difference_row(pair, gap_cell(result.measure, pair)) for pair in pairs],
-    )
+def differences_table(name: str, measure: Measure, pairs: Iterable[Difference], how: str) -> Table:
+    rows = [difference_row(pair, gap_cell(measure, pair)) for pair in pairs]
+    return Table(f"Differences in {name}", f"{how}, {WITH_INTERVALS}", list(DIFFERENCE_COLUMNS), rows)
 
 
 def _pairs_table(findings: Findings, result: RatedResult) -> Table:
@@ -123,7 +119,7 @@ def name_cell(findings: Findings, system: str) -> Cell:
 
 def mean_cell(result: RatedResult, system: str) -> Cell:
     mean = result.analysis.systems.get(system)
-    return estimate_cell(mean.estimate, *result.scale.ends) if mean else ABSENT
+    return estimate_cell(mean.estimate, result.scale.ends) if mean else ABSENT
 
 
 def _ranking_notes(ranking: Ranking) -> list[str]:
@@ -195,8 +191,7 @@ def causes_table(findings: Findings) -> Table | None:
 def _share_cell(share: Estimate) -> Cell:
     if not share.value:
         return number_cell(0)
-    low, high = (end and 100 * end for end in shown_ends(share.ends, 0, 1))
-    return figure_cell(100 * share.value, low, high, places=1)
+    return figure_cell(share.value, *share.ends, places=1, within=(0, 1), times=100)
 
 
 def picks_table(findings: Findings) -> Table | None:
@@ -268,16 +263,9 @@ def _reliability_cells(pair: Difference) -> list[Cell]:
 def gap_cell(measure: Measure, pair: Difference | None) -> Cell:
     if not pair:
         return ABSENT
-    ends = shown_ends(pair.estimate.ends, pair.even - measure.widest_gap, pair.even + measure.widest_gap)
-    return figure_cell(pair.estimate.value, *ends, measure.places)
+    limits = (pair.even - measure.widest_gap, pair.even + measure.widest_gap)
+    return figure_cell(pair.estimate.value, *pair.estimate.ends, measure.places, within=limits)
 
 
-def estimate_cell(estimate: Estimate | None, low: float = -math.inf, high: float = math.inf) -> Cell:
-    return figure_cell(estimate.value, *shown_ends(estimate.ends, low, high)) if estimate else ABSENT
-
-
-def shown_ends(
-    ends: tuple[float | None, float | None], low: float, high: float
-) -> tuple[float | None, float | None]:
-    """Clipped to what the scale allows."""
-    return (None, None) if ends[0] is None or ends[1] is None else (max(ends[0], low), min(ends[1], high))
+def estimate_cell(estimate: Estimate, limits: tuple[float, float] = NO_LIMITS) -> Cell:
+    return figure_cell(estimate.value, *estimate.ends, within=limits)

@@ -1,11 +1,12 @@
 """How far raters agree, how repeatable their scores are, and what excluding some of them changed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from annotation.results.findings import Findings
-from annotation.results.rated import RatedResult
+from annotation.results.observations import Scale
+from annotation.results.rated import RatedResult, Reliability
 from annotation.results.result import counted
 from annotation.results.wording.rating_tables import (
     gap_cell,
@@ -27,7 +28,7 @@ _FEWEST_SHARED_CLIPS = 30
 def agreement_table(findings: Findings) -> Table | None:
     if not _has_several_raters(findings.headline.everyone):
         return None
-    rows = _rows(findings, lambda each: [each.reliability.alpha.ordinal, each.reliability.alpha.interval])
+    rows = _rows(findings, lambda own: [own.alpha.ordinal, own.alpha.interval])
     unit = "a pair of systems on one item" if findings.scale.compares else "single clips"
     notes = [
         f"1 is full agreement about {unit}, and 0 is chance. Real listening tests score about "
@@ -51,13 +52,8 @@ def repeatability_table(findings: Findings) -> Table | None:
     if not _has_several_raters(findings.headline.everyone):
         return None
     ranks = not findings.scale.compares
-
-    def figures(result: RatedResult) -> list[float | None]:
-        icc = result.reliability.icc
-        of_clips: list[float | None] = [icc.single, icc.average, icc.k] if icc else [None] * 3
-        return [*of_clips, result.reliability.split_half] if ranks else of_clips
-
-    rows, unit = _rows(findings, figures), "clip" if ranks else "pair on an item"
+    rows = _rows(findings, lambda r: [r.icc_2_1, r.icc_2_k, r.raters_per_clip, *[r.split_half] * ranks])
+    unit = "clip" if ranks else "pair on an item"
     notes = [
         f"ICC(2,1) is how far one rater's score of a {unit} can be trusted, and ICC(2,k) how far the mean of "
         "its k raters can. If ICC(2,k) is low, do not judge by single clips; "
@@ -121,12 +117,13 @@ def _exclusions_phrase(findings: Findings) -> str:
     return ", after and before exclusions" if findings.has_exclusions else ""
 
 
-def _rows(findings: Findings, figures: Callable[[RatedResult], list[float | None]]) -> list[list[Cell]]:
+def _rows(findings: Findings, figures: Callable[[Reliability], list[float | None]]) -> list[list[Cell]]:
     rows = []
     for result in findings.results:
         panels = {"kept raters": result, "all raters": result.everyone}
         for panel, own in (panels if findings.has_exclusions else {"": result}).items():
-            rows.append([Cell(result.measure.label, panel), *(number_cell(each, 2) for each in figures(own))])
+            cells = (number_cell(each, 2) for each in figures(own.reliability))
+            rows.append([Cell(result.measure.label, panel), *cells])
     return rows
 
 
@@ -143,29 +140,22 @@ def exclusions_table(findings: Findings) -> Table | None:
             for pair in baseline_second(kept.baseline, [*kept.differences, *unkept])
         ]
     else:
-        rows = [
-            [name_cell(findings, s), mean_cell(kept, s), mean_cell(everyone, s)] for s in findings.systems
-        ]
+        rows = [[name_cell(findings, s), *(mean_cell(each, s) for each in panels)] for s in findings.systems]
+    raters = f"Kept raters ({kept.analysis.raters})", f"All raters ({everyone.analysis.raters})"
     limits = limit_notes(mean for each in panels for mean in each.analysis.systems.values())
     return Table(
         title="With and without excluded raters",
         caption=f"{kept.measure.label}, {how_to_read(scale)}. "
         "All raters adds those who are excluded or pending. "
         "A conclusion that holds in both columns does not depend on the screening.",
-        columns=[
-            "Systems" if scale.compares else "System",
-            f"Kept raters ({kept.analysis.raters})",
-            f"All raters ({everyone.analysis.raters})",
-        ],
+        columns=["Systems" if scale.compares else "System", *raters],
         rows=rows,
-        notes=[] if has_looks else [*_changed_verdicts(kept), *limits],
+        notes=[] if has_looks else [*_changed_verdicts(panels, scale), *limits],
     )
 
 
-def _changed_verdicts(result: RatedResult) -> list[str]:
-    kept, everyone = (
-        {(p.a, p.b) for p in each.differences if p.reliable} for each in (result, result.everyone)
-    )
+def _changed_verdicts(panels: Sequence[RatedResult], scale: Scale) -> list[str]:
+    kept, everyone = ({(p.a, p.b) for p in each.differences if p.reliable} for each in panels)
     if kept == everyone:
         return ["The same differences are reliable either way."] if kept else []
     if len(kept ^ everyone) > _MOST_CHANGES_NAMED:
@@ -173,7 +163,7 @@ def _changed_verdicts(result: RatedResult) -> list[str]:
             f"Pairs that differ reliably: {len(kept & everyone):,} either way, {len(kept - everyone):,} only "
             f"with the kept raters alone, and {len(everyone - kept):,} only with all raters."
         ]
-    differs = "told from" if result.scale.tells_apart else "better than"
+    differs = "told from" if scale.tells_apart else "better than"
     return [
         f"{a} is reliably {differs} {b} only with {who}."
         for who, pairs in (("the kept raters alone", kept - everyone), ("all raters", everyone - kept))

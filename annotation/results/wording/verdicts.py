@@ -9,8 +9,10 @@ from annotation.results.findings import Findings
 from annotation.results.result import Result, counted, listed
 from annotation.results.wording.looks import verdict_notes, verdict_sentences
 from annotation.stats.analysis import Difference, baseline_second
+from autometrics.ordering import group_values
 from autometrics.scoring.tables import decimal
 
+_LEVEL = "cannot yet be told apart from"
 _MOST_SPELLED_OUT = 4
 _MOST_BASELINES_SPELLED_OUT = 3
 
@@ -76,18 +78,13 @@ def _listeners_verdict(findings: Findings) -> list[str]:
     )
     if findings.scale.compares:
         return [f"{first} does best over its pairs. It {standing(first, pairs)}.", tally]
-    top, bottom = (decimal(kept.systems[name].estimate.value) for name in (first, last))
+    means = {name: kept.systems[name].estimate.value for name in contenders}
     field = f"of the {len(contenders):,} systems" + (" under test" if findings.roles else "")
-    means = [kept.systems[name].estimate.value for name in contenders]
-    highest = (
-        "has the highest mean"
-        if kept.systems[first].estimate.value == max(means)
-        else "does best on shared items"
-    )
-    lowest = "has the lowest" if means[-1] == min(means) else "does worst"
+    highest = "has the highest mean" if means[first] == max(means.values()) else "does best on shared items"
+    lowest = "has the lowest" if means[last] == min(means.values()) else "does worst"
     return [
-        f"{first} {highest} {field}, {top}. It {standing(first, pairs)}.",
-        f"{last} {lowest}, {bottom}. It {standing(last, pairs)}.",
+        f"{first} {highest} {field}, {decimal(means[first])}. It {standing(first, pairs)}.",
+        f"{last} {lowest}, {decimal(means[last])}. It {standing(last, pairs)}.",
         tally,
     ]
 
@@ -95,7 +92,7 @@ def _listeners_verdict(findings: Findings) -> list[str]:
 def brief_verdict(results: Sequence[Result], rivals: Sequence[str]) -> list[str]:
     """For the top of a page: who is best among these systems on the first result, and then on the others."""
     ranking = [each for each in results if each.measure.lower_is_better is not None]
-    others = [(each, _pairs_among(each, rivals)) for each in ranking[1:]]
+    others = [(each, each.pairs_among(rivals)) for each in ranking[1:]]
     deciding = [each for each, pairs in others if any(pair.reliable for pair in pairs)]
     sentences = [_who_is_best(each, rivals) for each in [*ranking[:1], *deciding][:_MOST_SPELLED_OUT]]
     if level := [_short_name(each) for each, pairs in others if pairs and each not in deciding]:
@@ -104,7 +101,7 @@ def brief_verdict(results: Sequence[Result], rivals: Sequence[str]) -> list[str]
 
 
 def _who_is_best(result: Result, rivals: Sequence[str]) -> str:
-    name, pairs = _short_name(result), _pairs_among(result, rivals)
+    name, pairs = _short_name(result), result.pairs_among(rivals)
     if result.baseline and result.differences:
         return f"On {name}: {' '.join(_against_baseline(result.baseline, result.differences))}"
     if not pairs:
@@ -115,11 +112,6 @@ def _who_is_best(result: Result, rivals: Sequence[str]) -> str:
         return f"On {name}, {f'{best} is ahead, but ' * is_ahead}no system is reliably better than another."
     is_clear = sum(pair.reliable and pair.a == best for pair in pairs) == sum(map(result.has, rivals)) - 1
     return f"On {name}, {best} {'is the best system' if is_clear else 'leads'}: it {standing(best, pairs)}."
-
-
-def _pairs_among(result: Result, systems: Sequence[str]) -> list[Difference]:
-    wanted = set(systems)
-    return [pair for pair in result.differences if pair.a in wanted and pair.b in wanted]
 
 
 def _short_name(result: Result) -> str:
@@ -133,9 +125,7 @@ def standing(system: str, pairs: Sequence[Difference]) -> str:
     beaten = [pair.b for pair in own if pair.reliable and pair.a == system]
     beaten_by = [pair.a for pair in own if pair.reliable and pair.b == system]
     untested = [pair for pair in own if pair.p_holm is None and pair.estimate.value]
-    level = [
-        pair.b if pair.a == system else pair.a for pair in own if not (pair.reliable or pair in untested)
-    ]
+    level = [pair.seen_from(system).b for pair in own if not (pair.reliable or pair in untested)]
     led = [pair.b for pair in untested if pair.a == system]
     led_by = [pair.a for pair in untested if pair.b == system]
 
@@ -153,24 +143,18 @@ def standing(system: str, pairs: Sequence[Difference]) -> str:
         f"is reliably worse than {some(beaten_by, 'and', 3)}" if beaten_by else "",
         f"leads {some(led, 'and', 3)} by a gap that cannot be tested" if led else "",
         f"trails {some(led_by, 'and', 3)} by a gap that cannot be tested" if led_by else "",
-        f"cannot yet be told apart from {some(level, 'or', 5)}" if level else "",
+        f"{_LEVEL} {some(level, 'or', 5)}" if level else "",
     ]
     *others, final = filter(None, clauses)
     return f"{', '.join(others)}, and {final}" if others else final
 
 
 def _every_pair(ranked: list[str], pairs: Sequence[Difference]) -> list[str]:
-    better: dict[str, list[str]] = {name: [] for name in ranked}
-    level: dict[str, list[str]] = {name: [] for name in ranked}
-    for pair in pairs:
-        (better if pair.reliable else level)[pair.a].append(pair.b)
+    better = group_values((pair.a, pair.b) for pair in pairs if pair.reliable)
+    level = group_values((pair.a, pair.b) for pair in pairs if not pair.reliable)
     return [
-        *(f"{name} is reliably better than {listed(rest)}." for name, rest in better.items() if rest),
-        *(
-            f"{name} cannot yet be told apart from {listed(rest, 'or')}."
-            for name, rest in level.items()
-            if rest
-        ),
+        *(f"{name} is reliably better than {listed(better[name])}." for name in ranked if name in better),
+        *(f"{name} {_LEVEL} {listed(level[name], 'or')}." for name in ranked if name in level),
     ]
 
 
@@ -185,9 +169,7 @@ def _against_baseline(baseline: str, pairs: Sequence[Difference]) -> list[str]:
     standings = {
         "{} {} reliably better than": [pair.a for pair in pairs if pair.reliable and pair.b == baseline],
         "{} {} reliably worse than": [pair.b for pair in pairs if pair.reliable and pair.a == baseline],
-        "{} cannot yet be told apart from": [
-            pair.b if pair.a == baseline else pair.a for pair in pairs if not pair.reliable
-        ],
+        "{} " + _LEVEL: [pair.b if pair.a == baseline else pair.a for pair in pairs if not pair.reliable],
     }
     sentences = [
         f"{words.format(listed(names), 'is' if len(names) == 1 else 'are')} the baseline, {baseline}."
@@ -220,9 +202,8 @@ def _leader(metric: Result) -> str:
 
 
 def _of_long_run(curve: Curve) -> str:
-    sentences = [
-        f"On {curve.result.spoken}" + (f", {curve.best} is the best checkpoint." if curve.best else ":")
-    ]
+    best = f", {curve.best} is the best checkpoint." if curve.best else ":"
+    sentences = [f"On {curve.result.spoken}{best}"]
     for baseline in curve.yardsticks[:_MOST_BASELINES_SPELLED_OUT]:
         pairs = [p for p in curve.result.differences if {p.a, p.b} & {*curve.yardsticks} == {baseline}]
         better = sum(pair.reliable and pair.b == baseline for pair in pairs)

@@ -23,67 +23,53 @@ class _Entry(NamedTuple):
 
 
 def workbook(document: Document) -> bytes:
+    from xlsxwriter import Workbook  # no rater's request should wait for it
+
     file = io.BytesIO()
-    book = _Book(file)
+    book = Workbook(file, {"in_memory": True})
     if not document.is_one_table:
-        book.add_about([document.title, *document.cautions], [document.methods, *document.verdict])
+        _Tab(book, "About").add_about(document)
     for number, table in enumerate(document.tables.values(), 1):
         name = one_line(_NOT_IN_SHEET_NAMES.sub(" ", f"{number} {table.title}"))[:_LONGEST_SHEET_NAME]
-        book.add_table("Table" if document.is_one_table else name.strip(), table)
-    book.add_figures(document.unrounded())
+        _Tab(book, "Table" if document.is_one_table else name.strip()).add_table(table)
+    _Tab(book, "Unrounded").add_figures(document.unrounded())
     book.close()
     return file.getvalue()
 
 
-class _Book:
-    def __init__(self, file: io.BytesIO) -> None:
-        from xlsxwriter import Workbook  # no rater's request should wait for it
+class _Tab:
+    def __init__(self, book: Any, name: str) -> None:
+        self._sheet = book.add_worksheet(name)
+        self._format = cache(lambda **looks: book.add_format({k: v for k, v in looks.items() if v}))
 
-        self._book = Workbook(file, {"in_memory": True})
-        self._format = cache(lambda **looks: self._book.add_format({k: v for k, v in looks.items() if v}))
+    def add_about(self, document: Document) -> None:
+        heading = [document.title, *document.cautions]
+        self._sheet.set_column(0, 0, 120)
+        for row, text in enumerate([*heading, document.methods, *document.verdict]):
+            self._put(row, 0, text, bold=row < len(heading), text_wrap=True, valign="top")
 
-    def close(self) -> None:
-        self._book.close()
-
-    def add_about(self, heading: Sequence[str], paragraphs: Sequence[str]) -> None:
-        sheet = self._book.add_worksheet("About")
-        sheet.set_column(0, 0, 120)
-        for row, text in enumerate([*heading, *paragraphs]):
-            self._put(sheet, row, 0, text, bold=row < len(heading), text_wrap=True, valign="top")
-
-    def add_table(self, name: str, table: Table) -> None:
-        sheet = self._book.add_worksheet(name)
-        self._put(sheet, 0, 0, " ".join([table.title, *table.cautions]), bold=True)
-        self._put(sheet, 1, 0, table.caption)
+    def add_table(self, table: Table) -> None:
+        self._put(0, 0, " ".join([table.title, *table.cautions]), bold=True)
+        self._put(1, 0, table.caption)
         place = 0
         for index, heading in enumerate(table.columns):
             if table.groups and table.groups[index] != table.groups[index - 1] * bool(index):
-                self._put(sheet, 2, place, table.groups[index], bold=True)
+                self._put(2, place, table.groups[index], bold=True)
             for title, entries in _columns(heading, [row[index] for row in table.rows], are_names=not index):
-                self._put(sheet, 3, place, title, bold=True)
+                self._put(3, place, title, bold=True)
                 for row, (value, shown_as, bold) in enumerate(entries, 1):
-                    self._put(
-                        sheet,
-                        row + 3,
-                        place,
-                        value,
-                        num_format=shown_as,
-                        bold=bold,
-                        bottom=int(row == table.apart),
-                    )
-                longest = max(
-                    len(text) for text in (title, *(each.value for each in entries)) if isinstance(text, str)
-                )
-                sheet.set_column(place, place, min(50, max(10, longest + 3)))
+                    rule = int(row == table.apart)
+                    self._put(row + 3, place, value, num_format=shown_as, bold=bold, bottom=rule)
+                texts = [title, *(each.value for each in entries if isinstance(each.value, str))]
+                self._sheet.set_column(place, place, min(50, max(10, max(map(len, texts)) + 3)))
                 place += 1
         for row, note in enumerate(table.notes, len(table.rows) + 5):
-            self._put(sheet, row, 0, note)
-        sheet.freeze_panes(4, 1)
+            self._put(row, 0, note)
+        self._sheet.freeze_panes(4, 1)
 
     def add_figures(self, figures: Sheet) -> None:
-        sheet = self._book.add_worksheet("Unrounded")
         for place, column in enumerate(figures.columns):
-            self._put(sheet, 0, place, column, bold=True)
+            self._put(0, place, column, bold=True)
         for row, record in enumerate(figures.records, 1):
             if row == _MOST_ROWS:
                 raise InputError(
@@ -91,16 +77,16 @@ class _Book:
                 )
             for place, value in enumerate(map(record.get, figures.columns)):
                 if value is not None:
-                    self._put(sheet, row, place, str(value).lower() if isinstance(value, bool) else value)
-        sheet.freeze_panes(1, 0)
+                    self._put(row, place, str(value).lower() if isinstance(value, bool) else value)
+        self._sheet.freeze_panes(1, 0)
 
-    def _put(self, sheet: Any, row: int, place: int, value: object, **looks: object) -> None:
+    def _put(self, row: int, place: int, value: object, **looks: object) -> None:
         if isinstance(value, int | float):
-            sheet.write_number(row, place, value, self._format(**looks) if looks else None)
+            self._sheet.write_number(row, place, value, self._format(**looks) if looks else None)
         elif text := one_line(str(value)):
             if text[0] in "=+-@":
                 looks["quote_prefix"] = True  # keeps it text even after someone edits the cell
-            sheet.write_string(row, place, text, self._format(**looks) if looks else None)
+            self._sheet.write_string(row, place, text, self._format(**looks) if looks else None)
 
 
 def _columns(heading: str, cells: Sequence[Cell], *, are_names: bool) -> Iterable[tuple[str, list[_Entry]]]:

@@ -42,6 +42,22 @@ def test_each_set_opens_on_its_own_verdict_and_leaderboard(admin_client, two_set
     assert (english.test, mandarin.test) == tuple(two_sets.tests.order_by("pk").values_list("pk", flat=True))
 
 
+def test_a_joint_rankings_intervals_are_not_cut_to_the_scale_of_a_preference(admin_client):
+    study = make_study(systems=("good", "fair", "poor"), items=6, seconds=0.05)
+    test = make_open_test(study, kind="preference", target=3, seed=7)
+    for upset in ("utt0", "utt1", "utt2"):
+        order = {upset: ["good", "fair", "poor"]}
+        rate(
+            test,
+            lambda one, _, order=order: (
+                1 + order.get(one.item.key, ["poor", "fair", "good"]).index(one.system.name)
+            ),
+        )
+    [board] = admin_client.get(study.get_absolute_url()).context["boards"]
+    best, _, worst = (row.figures[0].cell for row in board.rows)
+    assert worst.low < worst.value < 0 < best.value < best.high and best.high > 1
+
+
 def test_every_figure_leads_to_its_clips(admin_client, two_sets):
     def links(name, **query):
         return clip_links(admin_client.get(reverse(name, args=[two_sets.slug]), query))
