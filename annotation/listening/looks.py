@@ -93,7 +93,7 @@ def go_on(test: ListeningTest) -> None:
         raise InputError("Only a test that has stopped by itself can go on.")
     if len(test.history["looks"]) == len(test.plan["looks"]):
         raise InputError("This test has had its last look. More raters need a new test.")
-    to_last_look = test.history["to_last_look"] or test.is_decided
+    to_last_look = test.history.get("to_last_look") or test.is_decided
     history = test.history | {"stopped_at": "", "to_last_look": to_last_look}
     ListeningTest.objects.filter(pk=test.pk).update(history=history, status=_Status.OPEN, closed_at=None)
     take_looks(test.pk)
@@ -216,9 +216,8 @@ def _at_work(test: ListeningTest) -> QuerySet[Rater]:
     """Those who have lately consented or answered, and have not finished."""
     lately = clock.now() - IDLE_AFTER
     rating = Q(sittings__finished_at=None, sittings__active_at__gt=lately)
-    return test.raters.filter(
-        rating | Q(sittings=None, consented_at__gt=lately), preview=False, turned_away=False
-    )
+    starting = Q(sittings=None, consented_at__gt=lately)
+    return test.raters.filter(rating | starting, preview=False, turned_away=False)
 
 
 def _log(test: ListeningTest, action: str, reason: str) -> None:

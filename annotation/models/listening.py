@@ -98,7 +98,7 @@ class ListeningTest(models.Model):
 
     @property
     def stopped_by_itself(self) -> bool:
-        return self.is_decided and bool(self.history["stopped_at"])
+        return self.is_decided and bool(self.history.get("stopped_at"))
 
 
 class Clip(models.Model):

@@ -50,3 +50,14 @@ def test_the_items_needed_are_those_of_a_paired_t_test_when_raters_add_nothing()
 
 def test_no_number_of_raters_makes_up_for_too_few_items():
     assert Planner.from_components(TYPICAL).raters_needed(0.2, items=10) is None
+
+
+def test_answers_about_pairs_give_their_variances_whichever_side_a_system_was_on():
+    rng = np.random.default_rng(0)
+    rater, item = rng.integers(300, size=(2, 30_000))
+    system, versus = rng.permuted(np.tile(np.arange(3), (30_000, 1)), axis=1)[:, :2].T
+    taste, luck = rng.normal(size=(2, 300, 3)) * [[[0.3]], [[0.5]]]
+    score = taste[rater, system] - taste[rater, versus] + luck[item, system] - luck[item, versus]
+    table = RatingTable(rater, system, item, score + rng.normal(size=30_000), tuple("abc"), versus=versus)
+    found = Planner.from_ratings(table)
+    assert (found.by_rater, found.by_item, found.noise) == pytest.approx((0.18, 0.5, 1), abs=0.06)
