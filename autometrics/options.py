@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
 from functools import cache, partial
@@ -482,3 +482,21 @@ class SampleOptions:
     )
     seed: int = _number("The seed of the draw. The page states it.", "Seed", default=1, most=10**18)
     sets: tuple[str, ...] = _texts("Only this test set.", "Test sets", flags=("--set",))
+
+
+@dataclass(frozen=True)
+class RunFiles:
+    """A benchmark's data and a model's responses. With no `data`, the responses are to a study's items."""
+
+    suite: str = ""
+    data: Path | None = None
+    responses: Path | None = None
+    language: str | None = None
+    columns: Sequence[str] | None = None
+    encodings: Sequence[str] | None = None
+    within: Path | None = None
+    """For an upload, its folder. No audio outside it is ever opened."""
+
+    def may_open(self, audio: Path) -> bool:
+        root = self.within
+        return not root or ("\0" not in str(audio) and audio.resolve().is_relative_to(root.resolve()))

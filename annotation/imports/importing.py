@@ -17,7 +17,7 @@ from django.db.models import Q
 from annotation.audio_store import saving_files
 from annotation.imports.checking import Facts, Progress, check_audio
 from annotation.imports.planning import ImportPlan, check_kind, plan_import
-from annotation.imports.runs import RunFiles, open_run
+from annotation.imports.runs import open_run
 from annotation.listening.setup.lifecycle import update_drafts
 from annotation.models import Audio, Batch, Item, Output, ScoringSettings, SpeakerPrompt, Study, System, Turn
 from annotation.quick_sql import Row, insert_prepared, prepared
@@ -25,7 +25,7 @@ from annotation.records import in_chunks
 from annotation.scoring.control import request_scoring
 from annotation.studies.lifecycle import claim_name, create_study, find_study
 from autometrics.errors import InputError
-from autometrics.options import BatchOptions
+from autometrics.options import BatchOptions, RunFiles
 from autometrics.reading.batches import contents
 from autometrics.reading.batches.reading import open_batch
 from autometrics.reading.batches.sources import Held

@@ -4,39 +4,23 @@ import os
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 
 from annotation import models
 from annotation.scoring.stored import bench_items
-from autometrics.audio.sound import AUDIO_SUFFIXES, AudioError
+from autometrics.audio.decoders import AudioError
+from autometrics.audio.sound import AUDIO_SUFFIXES
 from autometrics.errors import InputError
-from autometrics.options import LONGEST_SYSTEM, BatchOptions
+from autometrics.options import LONGEST_SYSTEM, BatchOptions, RunFiles
 from autometrics.reading.batches.contents import Batch, Item, Turn
 from autometrics.reading.batches.files import inner_path, suffix_of, unpack
 from autometrics.storing import storable
-from autometrics.suites import find_suite, read_suite
+from autometrics.suites import read_suite
 from autometrics.suites.data import BenchItem, Dataset
 from autometrics.suites.responses import RESPONSES, read_responses, share_hints
 
 _LONGEST_KEY = 255
-
-
-@dataclass(frozen=True)
-class RunFiles:
-    """With no `data`, the responses are to the study's items."""
-
-    suite: str = ""
-    data: Path | None = None
-    responses: Path | None = None
-    columns: Sequence[str] = ()
-    encodings: Sequence[str] = ()
-    within: Path | None = None
-    """For an upload, its folder. No audio outside it is ever opened."""
-
-    def may_open(self, audio: Path) -> bool:
-        root = self.within
-        return not root or ("\0" not in str(audio) and audio.resolve().is_relative_to(root.resolve()))
 
 
 @contextmanager
@@ -48,12 +32,10 @@ def open_run(study: models.Study | None, files: RunFiles, options: BatchOptions)
         raise InputError("The first import into a benchmark study needs the suite and its data.")
     if not (files.data or files.responses):
         raise InputError("Give the model's responses.")
-    language, given = options.language or None, {"columns": files.columns, "encodings": files.encodings}
-    for_data, for_responses = share_hints(
-        find_suite(suite), files.data, files.responses, language=language, **given
-    )
+    files = replace(files, suite=suite, language=options.language or None)
+    for_data, for_responses = share_hints(files)
     if files.data:
-        _, dataset = read_suite(suite, files.data, language, for_data)
+        _, dataset = read_suite(suite, files.data, files.language, for_data)
     else:
         dataset = Dataset(list(bench_items(study).values()) if study else [])
     found = read_responses(files.responses, dataset.items, for_responses, dataset.listed)
@@ -129,7 +111,7 @@ def uploaded_run(upload: models.Batch, folder: Path) -> RunFiles:
         for part in ("data", "responses")
     )
     columns, encodings = ([given] if given else [] for given in (chosen.columns, chosen.encoding))
-    return RunFiles(upload.options["suite"], data, responses, columns, encodings, within=folder)
+    return RunFiles(upload.options["suite"], data, responses, None, columns, encodings, within=folder)
 
 
 def _uploaded_path(folder: Path, inside: str, language: str) -> Path | None:
@@ -148,10 +130,9 @@ def _uploaded_path(folder: Path, inside: str, language: str) -> Path | None:
                 return path
         raise InputError(f"The upload holds no '{inside}'. Write its path as the zip has it.")
     only = _only_entry(top)
-    is_table = (
-        only and only.is_file() and only.name != RESPONSES and suffix_of(only.name) not in AUDIO_SUFFIXES
-    )
-    return only if is_table else top
+    if only and only.is_file() and only.name != RESPONSES and suffix_of(only.name) not in AUDIO_SUFFIXES:
+        return only
+    return top
 
 
 def _only_entry(folder: Path) -> Path | None:

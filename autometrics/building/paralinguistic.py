@@ -9,14 +9,15 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from autometrics.audio.sound import AudioError, decode
+from autometrics.audio.decoders import AudioError
+from autometrics.audio.sound import decode
 from autometrics.building import NewSet
 from autometrics.building.mixing import LONGEST_SECONDS, Placing, make_clip
 from autometrics.building.voices import Voices
 from autometrics.errors import InputError
 from autometrics.reading.tables.rows import cell_text, parse_number, read_table
 from autometrics.reading.tables.text import TableError
-from autometrics.suites.data import cell_language
+from autometrics.suites.cells import cell_language
 from autometrics.suites.paralinguistic import TASKS, find_task
 from autometrics.text.languages import language_code
 

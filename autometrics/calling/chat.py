@@ -12,10 +12,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from autometrics.audio.sound import AudioError, Sound
+from autometrics.audio.decoders import AudioError
+from autometrics.audio.sound import Sound
 from autometrics.calling import Attempts, BrokenReplyError, RejectedError, RequestError
 from autometrics.calling.chunks import Chunk, Pcm, event_in, from_base64, join_chunks
-from autometrics.calling.client import Endpoint, ServedModel
+from autometrics.calling.client import TIMEOUT_SECONDS, Endpoint, ServedModel, model_under_test
 from autometrics.calling.function import FunctionModel, audio_of, without_keys
 from autometrics.errors import InputError
 from autometrics.options import ModelOptions
@@ -163,6 +164,18 @@ class FunctionChatModel(FunctionModel):
 
 
 ChatModel = ServedChatModel | FunctionChatModel
+
+
+def open_chat_model(options: ModelOptions, key_variable: str = "") -> ChatModel:
+    """Sends nothing yet."""
+    if options.function and (options.url or options.voice or options.dialect != ModelOptions.dialect):
+        raise InputError("--function takes the place of --url, --dialect and --voice. Give one or the other.")
+    if options.function:
+        return FunctionChatModel(options)
+    if not (options.model and options.url):
+        raise InputError("Name the model under test with --model and --url, or with --function.")
+    endpoint = model_under_test(options, key_variable)
+    return ServedChatModel(endpoint, replace(options, timeout=options.timeout or TIMEOUT_SECONDS))
 
 
 class TextClient(ServedModel):

@@ -24,7 +24,7 @@ _SECRET_NAME = re.compile(r"key|token|secret|sig|auth|pass|code", re.IGNORECASE)
 _KEY_IN_PATH = re.compile(r"(?<=/)sk-[\w-]{8,}")
 # Local servers take placeholders such as "x" or "1", and hiding those would garble every reply.
 _SHORTEST_SECRET = 6
-_TIMEOUT_SECONDS, _CONNECT_SECONDS, _LONGEST_WAIT_SECONDS = 120.0, 5.0, 120.0
+TIMEOUT_SECONDS, _CONNECT_SECONDS, _LONGEST_WAIT_SECONDS = 120.0, 5.0, 120.0
 _NO_CREDIT_CODES = {"billing_hard_limit_reached", "billing_not_active"}
 _WRONG_SET_UP_CODES = {"model_not_found", "invalid_api_key", "API_KEY_INVALID"}
 _HTTP_LOG = logging.getLogger("httpx2")
@@ -203,6 +203,6 @@ def _asked_wait(headers: Mapping[str, str], fields: Mapping[str, str]) -> float:
 def _timeout_from_environment() -> float:
     written = from_environment("EARWITNESS_JUDGE_TIMEOUT")
     with suppress(ValueError):
-        if 0 < (seconds := float(written or _TIMEOUT_SECONDS)) < math.inf:
+        if 0 < (seconds := float(written or TIMEOUT_SECONDS)) < math.inf:
             return seconds
     raise ModelError(f"EARWITNESS_JUDGE_TIMEOUT is '{written}'. Set it to a number of seconds above 0.")

@@ -35,10 +35,6 @@ def read_suite(
     if count > 1:
         raise InputError(f"{path} has {count} items with the id '{commonest}'. Give each its own.")
     dataset.warnings += _split_groups(dataset)
-    if hints.encoding and not suite.takes_hints:
-        dataset.warnings.append(
-            f"--encoding does not apply to the data of {key}. If that is garbled, save it as UTF-8."
-        )
     return suite, dataset
 
 

@@ -59,9 +59,7 @@ class _Asr(Suite):
         return with_markup_step(recipe, toolkit.options.keep_markup)
 
     def grade(self, items: Sequence[BenchItem], responses: Sequence[str], toolkit: Toolkit) -> list[Outcome]:
-        return [
-            _compare(item, response, toolkit.options) for item, response in zip(items, responses, strict=True)
-        ]
+        return [_compare(item, said, toolkit.options) for item, said in zip(items, responses, strict=True)]
 
     def metric_name(self, items: Sequence[BenchItem]) -> str:
         names = {"CER" if is_unspaced(code) else "WER" for code in {item.language for item in items}}
@@ -95,9 +93,8 @@ def _least_length(item: BenchItem) -> int:
 def _compare(item: BenchItem, response: str, options: Options) -> Outcome:
     written = item.reference, response
     bare = spoken(item.reference), spoken(response)
-    reference, heard = _tokens(
-        item, *(written if options.keep_markup else bare), lenient=options.normaliser == "lenient"
-    )
+    compared = written if options.keep_markup else bare
+    reference, heard = _tokens(item, *compared, lenient=options.normaliser == "lenient")
     if not reference and not item.facts.get("alternations"):
         return Failure("The reference has no words to compare the response with.")
     more: dict[str, Any] = dict(count_kinds(reference, heard)) if item.language == "zh" else {}

@@ -72,13 +72,11 @@ class Suite(ABC):
 
     def cell(self, value: float | None, low: float | None = None, high: float | None = None) -> Cell:
         """A fraction is shown as a percentage."""
+        if value is None:
+            return ABSENT
         value, low, high = (each and each * (100 if self.is_fraction else 1) for each in (value, low, high))
         percent = self.is_fraction or self.worst == 100
-        return (
-            ABSENT
-            if value is None
-            else Cell(value=value, low=low, high=high, places=self.places, percent=percent)
-        )
+        return Cell(value=value, low=low, high=high, places=self.places, percent=percent)
 
     def format(self, value: float) -> str:
         return self.cell(value).text

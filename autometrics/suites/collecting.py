@@ -3,60 +3,64 @@
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from autometrics.audio.sound import AudioError, Sound
+from autometrics.audio.decoders import AudioError
+from autometrics.audio.sound import Sound, file_hash
 from autometrics.calling import Attempts, RequestError
-from autometrics.calling.chat import ChatModel, FunctionChatModel, Request, ServedChatModel
-from autometrics.calling.client import model_under_test
+from autometrics.calling.chat import ChatModel, Request
 from autometrics.calling.collecting import Collected, Job, Record, ReplyLog, holding
 from autometrics.errors import InputError
-from autometrics.options import ModelOptions
 from autometrics.recipes import fingerprint
 from autometrics.storing import write_whole
 from autometrics.suites.base import Suite
 from autometrics.suites.data import BenchItem
-from autometrics.suites.responses import RESPONSES, AudioFingerprints, reply_name
+from autometrics.suites.responses import RESPONSES, audio_fingerprint, reply_name
 
 _SETTINGS = "run.json"
 _CURE = "Name a new folder with --out."
 _NAMED = 5
-_TIMEOUT_SECONDS = 120
-
-
-def open_chat_model(options: ModelOptions, key_variable: str = "") -> ChatModel:
-    """Sends nothing yet."""
-    if options.function and (options.url or options.voice or options.dialect != ModelOptions.dialect):
-        raise InputError("--function takes the place of --url, --dialect and --voice. Give one or the other.")
-    if options.function:
-        return FunctionChatModel(options)
-    if not (options.model and options.url):
-        raise InputError("Name the model under test with --model and --url, or with --function.")
-    endpoint = model_under_test(options, key_variable)
-    return ServedChatModel(endpoint, replace(options, timeout=options.timeout or _TIMEOUT_SECONDS))
 
 
 class RunFolder(ReplyLog):
     def __init__(self, path: Path, suite: Suite) -> None:
         super().__init__(path / RESPONSES)
-        self.suite, self._fingerprints = suite, AudioFingerprints()
+        self.suite, self._hash_of = suite, cache(file_hash)
 
     def waiting(self, items: Sequence[BenchItem]) -> list[BenchItem]:
         """Those with no reply yet. Raises InputError if any lacks its audio."""
         waiting = [item for item in items if not self.has_reply(item.key)]
-        _check_audio([item for item in waiting if not self._is_text_only(item)])
+        needing = [item for item in waiting if not self._is_text_only(item)]
+        if missing := [item for item in needing if not (item.audio and item.audio.is_file())]:
+            start = f"Nothing was sent: audio is missing for {len(missing):,} of {len(needing):,} items."
+            lines = [f"  {item.key}: {item.audio or 'the data names no file'}" for item in missing[:_NAMED]]
+            if len(missing) > _NAMED:
+                lines.append(f"  and {len(missing) - _NAMED:,} more")
+            cure = "Put the files there, or speak a set that is only text with `earwitness bench build`."
+            raise InputError("\n".join([start, *lines, cure]))
         return waiting
 
     def inputs(self, item: BenchItem) -> dict[str, str]:
         """Fingerprints of what the item sends, by which a later run knows it for the same."""
         inputs = {"prompt": fingerprint(*self.suite.prompt(item))}
-        if audio := self._fingerprints.of(item):
+        if audio := audio_fingerprint(item, self._hash_of):
             inputs["audio"] = audio
         return inputs
+
+    def check_inputs(self, items: Mapping[str, BenchItem]) -> None:
+        for key in filter(self.has_reply, self.records):
+            if key not in items:
+                fault = f"{self.folder} holds a reply to {key}, which is not in this data set"
+                raise InputError(f"{fault}. {_CURE}")
+            sent = self.records[key].get("inputs") or {}
+            for part, now in self.inputs(items[key]).items():
+                if sent.get(part) != now:
+                    fault = f"The {part} of {key} has changed since its reply in {self.folder}"
+                    raise InputError(f"{fault}. {_CURE}")
 
     def job(self, item: BenchItem, model: ChatModel, *, speech: bool) -> Job:
         def ask(attempts: Attempts) -> tuple[Record, Sound | None]:
@@ -104,21 +108,9 @@ def open_run(
         # Until there is a reply nothing can be mixed, so a mistyped model may be put right.
         if any(map(folder.has_reply, folder.records)):
             _check_settings(path, wanted)
-            _check_inputs(folder, items)
+            folder.check_inputs({item.key: item for item in items})
         write_whole(path / _SETTINGS, [json.dumps(wanted, indent=2), "\n"])
         yield folder
-
-
-def _check_audio(items: Sequence[BenchItem]) -> None:
-    missing = [item for item in items if not (item.audio and item.audio.is_file())]
-    if not missing:
-        return
-    lines = [f"  {item.key}: {item.audio or 'the data names no file'}" for item in missing[:_NAMED]]
-    if len(missing) > _NAMED:
-        lines.append(f"  and {len(missing) - _NAMED:,} more")
-    cure = "Put the files there, or speak a set that is only text with `earwitness bench build`."
-    start = f"Nothing was sent: audio is missing for {len(missing):,} of {len(items):,} items."
-    raise InputError("\n".join([start, *lines, cure]))
 
 
 def _check_reply_names(items: Sequence[BenchItem]) -> None:
@@ -151,18 +143,3 @@ def _check_settings(path: Path, wanted: Mapping[str, Any]) -> None:
                 f"{path} holds replies collected with {name} {was}, not {now}. {_CURE}"
                 + (moved if name in ("url", "function") and name in stored and name in wanted else "")
             )
-
-
-def _check_inputs(folder: RunFolder, items: Sequence[BenchItem]) -> None:
-    by_key = {item.key: item for item in items}
-    for key in filter(folder.has_reply, folder.records):
-        if key not in by_key:
-            raise InputError(
-                f"{folder.folder} holds a reply to {key}, which is not in this data set. {_CURE}"
-            )
-        sent = folder.records[key].get("inputs") or {}
-        for part, now in folder.inputs(by_key[key]).items():
-            if sent.get(part) != now:
-                raise InputError(
-                    f"The {part} of {key} has changed since its reply in {folder.folder}. {_CURE}"
-                )

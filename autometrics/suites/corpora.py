@@ -31,15 +31,8 @@ from autometrics.reading.layouts.texts import (
 from autometrics.reading.tables.header import Columns
 from autometrics.reading.tables.text import InputFile, TableError
 from autometrics.storing import explaining_failure, home_folder
-from autometrics.suites.data import (
-    BenchItem,
-    Dataset,
-    audio_root,
-    cell_path,
-    files_under,
-    items_of,
-    warning_of,
-)
+from autometrics.suites.cells import cell_path
+from autometrics.suites.data import BenchItem, Dataset, audio_root, files_under, items_of, left_out
 from autometrics.suites.plain import is_plain, plain_dataset, plain_item, plain_table
 from autometrics.text.edits import has_words
 from autometrics.text.markup import WORD_START
@@ -81,8 +74,8 @@ def read_corpora(path: Path, language: str | None, hints: Hints) -> Dataset:
         else:
             wordless.append(item.key)
     warnings = [warning for part in parts for warning in part.warnings]
-    warnings += warning_of("Left out, because their reference has no words", wordless)
-    warnings += warning_of(f"Left out, because they are marked {_IGNORED}", ignored)
+    warnings += left_out("their reference has no words", wordless)
+    warnings += left_out(f"they are marked {_IGNORED}", ignored)
     notes = [note for part in parts for note in part.notes]
     read_as = [line for part in parts for line in part.read_as]
     listed = [item.key for part in parts for item in part.items] if wordless or ignored else []
@@ -146,18 +139,9 @@ def read_librispeech(chapters: Sequence[Path], language: str | None) -> Dataset:
     for chapter in (chapter for chapter in chapters if splits[chapter] in wanted):
         for key, (_, text) in id_lines(InputFile(chapter)).items():
             flac, wav = (chapter.parent / f"{key}{suffix}" for suffix in (".flac", ".wav"))
-            items.append(
-                BenchItem(
-                    key=key,
-                    language=language or "en",
-                    reference=text,
-                    groups=_groups("LibriSpeech", splits[chapter]),
-                    audio=wav if wav.exists() and not flac.exists() else flac,
-                )
-            )
-    return Dataset(
-        items, warning_of("Left out, because they are not test splits", sorted(set(splits.values()) - wanted))
-    )
+            audio = wav if wav.exists() and not flac.exists() else flac
+            items.append(_item("LibriSpeech", splits[chapter], language or "en", key, text, audio))
+    return Dataset(items, left_out("they are not test splits", sorted(set(splits.values()) - wanted)))
 
 
 def read_aishell(transcript: Path, language: str | None, *, split: str = "") -> Dataset:
@@ -167,24 +151,12 @@ def read_aishell(transcript: Path, language: str | None, *, split: str = "") -> 
     present = [name for name in ("test", "dev", "train") if (wav / name).is_dir()]
     split = split or next(iter(present), "")
     audio = {file.stem: file for file in files_under(wav / split) if file.suffix == ".wav"} if split else {}
-    items = [
-        BenchItem(
-            key=key,
-            language=language or "zh",
-            reference=text,
-            groups=_groups("AIShell-1", split),
-            audio=audio.get(key),
-        )
-        for key, text in texts.items()
-        if key in audio or not split
-    ]
+    keys = [key for key in texts if key in audio or not split]
+    items = [_item("AIShell-1", split, language or "zh", key, texts[key], audio.get(key)) for key in keys]
+    warnings = left_out("the transcript lacks them", sorted(audio.keys() - texts.keys()))
     if not split:
-        return Dataset(
-            items, [f"{wav} has no test, dev or train folder, so every line of the transcript counts."]
-        )
-    return Dataset(
-        items, warning_of("Left out, because the transcript lacks them", sorted(audio.keys() - texts.keys()))
-    )
+        warnings.append(f"{wav} has no test, dev or train folder, so every line of the transcript counts.")
+    return Dataset(items, warnings)
 
 
 def read_wenetspeech(path: Path, language: str | None) -> Dataset:
@@ -208,8 +180,9 @@ def read_wenetspeech(path: Path, language: str | None) -> Dataset:
     return Dataset(tests or development)
 
 
-def _groups(corpus: str, split: str) -> dict[str, str]:
-    return {"corpus": f"{corpus} {split}".strip(), "category": split or "all"}
+def _item(corpus: str, split: str, language: str, key: str, text: str, audio: Path | None) -> BenchItem:
+    groups = {"corpus": f"{corpus} {split}".strip(), "category": split or "all"}
+    return BenchItem(key=key, language=language, reference=text, groups=groups, audio=audio)
 
 
 def _librispeech_split(chapter: Path) -> str:
@@ -235,14 +208,9 @@ def _segment(segment: dict[str, Any], audio: Path, subset: str, language: str) -
     start, end = float(segment["begin_time"]), float(segment["end_time"])
     if not 0 <= start < end:
         raise ValueError(f"{segment['sid']} runs from {start} to {end}")
-    return BenchItem(
-        key=str(segment["sid"]),
-        language=language,
-        reference=str(segment["text"] or ""),
-        groups=_groups("WenetSpeech", subset),
-        audio=audio,
-        span=(start, end),
-    )
+    item = _item("WenetSpeech", subset, language, str(segment["sid"]), str(segment["text"] or ""), audio)
+    item.span = start, end
+    return item
 
 
 def read_kaldi(folder: Path, language: str | None, hints: Hints = NO_HINTS) -> Dataset:
@@ -252,9 +220,8 @@ def read_kaldi(folder: Path, language: str | None, hints: Hints = NO_HINTS) -> D
             reason = "is a command, and Earwitness runs none. Convert the audio, and give each file's path."
             raise TableError(str(recordings), number, reason)
         if not written or re.search(r"\.ark:\d+$", written):
-            raise TableError(
-                str(recordings), number, "names no audio file. Give an id, then one file's path."
-            )
+            reason = "names no audio file. Give an id, then one file's path."
+            raise TableError(str(recordings), number, reason)
     dataset = read_references(folder / "text", language, hints, corpus=folder.resolve().name)
     silent = [item.key for item in dataset.items if item.audio is None and recordings.exists()]
     if silent:

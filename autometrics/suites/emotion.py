@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -18,15 +19,8 @@ from autometrics.reading.tables.text import TableError, read_text
 from autometrics.recipes import Recipe
 from autometrics.samples import Measurement
 from autometrics.suites.base import Prompt, RuleSuite
-from autometrics.suites.data import (
-    BenchItem,
-    Dataset,
-    audio_root,
-    files_under,
-    prediction_in,
-    safe_name,
-    warning_of,
-)
+from autometrics.suites.cells import prediction_in
+from autometrics.suites.data import BenchItem, Dataset, audio_root, files_under, left_out, safe_name
 from autometrics.suites.mentions import Vocabulary, stated_answer, words_of
 from autometrics.suites.plain import is_plain, read_labelled
 
@@ -102,9 +96,8 @@ class _Emotion(RuleSuite):
     def prompt(self, item: BenchItem) -> Prompt:
         if item.language == "zh":
             choices = "、".join(map(chinese_name, item.facts["choices"]))
-            return Prompt(
-                text=f"{item.question or '说话人的情绪是什么？'}\n请只回答以下选项中的一个：{choices}。"
-            )
+            question = item.question or "说话人的情绪是什么？"
+            return Prompt(text=f"{question}\n请只回答以下选项中的一个：{choices}。")
         question = item.question or "What emotion does the speaker's voice convey?"
         return Prompt(text=f"{question}\nReply with exactly one of: {', '.join(item.facts['choices'])}.")
 
@@ -147,45 +140,33 @@ def _read_emobox(path: Path, language: str | None) -> Dataset:
             )
             if items.setdefault(item.key, item).reference != label:
                 raise InputError(f"{file} gives '{item.key}' a second emotion, {label}. Keep one.")
-    guesses = [
-        f"{name} is taken to be in English. If it is not, give --language." for name in sorted(unknown)
-    ]
-    return Dataset(
-        list(items.values()),
-        [*warning_of("Left out, because label_map.json lacks their emotion", unmapped), *guesses],
-    )
+    warnings = left_out("label_map.json lacks their emotion", unmapped)
+    for dataset in sorted(unknown):
+        warnings.append(f"{dataset} is taken to be in English. If it is not, give --language.")
+    return Dataset(list(items.values()), warnings)
 
 
 def _test_folds(folder: Path) -> list[Path]:
     found = {file for file in files_under(folder) if re.search(r"(^|_)test(_.*)?\.jsonl?$", file.name)}
     if not found:
         raise InputError(f"{folder} holds no EmoBox test fold, such as ravdess_test_fold_1.jsonl. Name one.")
-    return sorted(
-        file for file in found if file.suffix == ".jsonl" or file.with_suffix(".jsonl") not in found
-    )
+    return sorted(found - {file.with_suffix(".json") for file in found if file.suffix == ".jsonl"})
 
 
 def _records(file: Path) -> Iterator[dict[str, Any]]:
-    by_key = re.match(r'\s*\{\s*"[^"]*"\s*:\s*\{', read_text(file))
     rows: Iterator[tuple[int | None, dict[str, Any]]]
-    if by_key:
+    if re.match(r'\s*\{\s*"[^"]*"\s*:\s*\{', read_text(file)):
         rows = ((None, {**(v if isinstance(v, dict) else {}), "key": k}) for k, v in _object(file).items())
     else:
         rows = read_table(file, required=["key"])
     for line, written in rows:
         values = {name: written.get(other) for name, other in _OTHER_NAMES.items()} | dict(written)
-        if lacking := next((name for name in _REQUIRED if values.get(name) in (None, "")), None):
-            reason = f"'{values.get('key', '')}' has no '{lacking}'. An EmoBox record has key, wav and emo."
-            raise TableError(str(file), line, reason)
         try:
-            span = _span(values.get("start_time"), values.get("end_time"))
-        except (TypeError, ValueError):
-            reason = f"'{values['key']}' needs a start_time and a later end_time, in seconds, or neither."
-            raise TableError(str(file), line, reason) from None
-        try:
-            said = prediction_in(values)
+            if lacking := next((name for name in _REQUIRED if values.get(name) in (None, "")), None):
+                raise InputError(f"has no '{lacking}'. An EmoBox record has key, wav and emo.")
+            span, said = _span(values.get("start_time"), values.get("end_time")), prediction_in(values)
         except InputError as error:
-            raise InputError(f"In {file}, '{values['key']}' {error}") from error
+            raise TableError(str(file), line, f"'{values.get('key', '')}' {error}") from error
         values |= {name: str(values[name]).strip() for name in _REQUIRED}
         yield values | {"span": span, "prediction": None if said is None else str(said)}
 
@@ -194,19 +175,19 @@ def _span(start: Any, end: Any) -> tuple[float, float] | None:
     """PAVOQUE's clips are parts of a few long recordings."""
     if start in (None, "") and end in (None, ""):
         return None
-    if not 0 <= float(start) < float(end) < math.inf:
-        raise ValueError
-    return float(start), float(end)
+    with suppress(TypeError, ValueError):
+        if 0 <= float(start) < float(end) < math.inf:
+            return float(start), float(end)
+    raise InputError("needs a start_time and a later end_time, in seconds, or neither.")
 
 
 def _label_map(fold: Path) -> dict[str, str]:
     beside = (folder / "label_map.json" for folder in fold.absolute().parents[:2])
     file = next((file for file in beside if file.is_file()), None)
     labels = _object(file) if file else {}
-    if blank := [
-        written for written, label in labels.items() if not isinstance(label, str) or not label.strip()
-    ]:
-        raise TableError(str(file), None, f"gives '{blank[0]}' no name. Name its label, or remove it.")
+    for written, label in labels.items():
+        if not isinstance(label, str) or not label.strip():
+            raise TableError(str(file), None, f"gives '{written}' no name. Name its label, or remove it.")
     return {written: label.strip() for written, label in labels.items()}
 
 

@@ -14,10 +14,14 @@ from autometrics.reading.tables.text import TableError, read_lines
 from autometrics.recipes import Recipe
 from autometrics.samples import Measurement
 from autometrics.suites.base import Prompt, RuleSuite
-from autometrics.suites.data import BenchItem, Dataset, files_under, warning_of
+from autometrics.suites.data import BenchItem, Dataset, files_under, left_out
 from autometrics.suites.mentions import Vocabulary, stated_answer
 from autometrics.suites.plain import is_plain, read_labelled
 
+_PROMPTS = {
+    "en": ("What sound or scene is this?", "Reply with exactly one of these labels, and nothing else:"),
+    "zh": ("这段音频里是什么声音或场景？", "请从以下标签中选出一个，只回答标签原文："),
+}
 _NAMES = "class_labels_indices.csv"
 # A spreadsheet spreads the quoted labels over several cells, so the line's tail is searched for their ids.
 _SEGMENT = re.compile(r'\s*"?([\w-]+)"?\s*[,;\t|][\s"]*(\d+)(?:[.,]\d+)?"?\s*[,;\t|][\s"]*\d(.*)')
@@ -42,19 +46,17 @@ class _Events(RuleSuite):
     def read(self, path: Path, language: str | None, hints: Hints) -> Dataset:
         if is_plain(path):
             return read_labelled(path, language)
-        if segments := segments_in(path) if path.is_dir() else path:
-            return read_audioset(segments, language or "en")
+        # The evaluation list, or else the only list that there is.
+        lists = sorted(path.glob("eval_segments.csv")) or sorted(path.glob("[!.]*segments*.csv"))
+        if len(lists) > 1:
+            raise InputError(f"{path} has both {lists[0].name} and {lists[1].name}. Name the one to use.")
+        if lists or not path.is_dir():
+            return read_audioset(lists[0] if lists else path, language or "en")
         return read_class_folders(path, language or "en")
 
     def prompt(self, item: BenchItem) -> Prompt:
-        choices = "\n".join(item.facts["choices"])
-        if item.language == "zh":
-            question = item.question or "这段音频里是什么声音或场景？"
-            return Prompt(text=f"{question}\n请从以下标签中选出一个，只回答标签原文：\n{choices}")
-        question = item.question or "What sound or scene is this?"
-        return Prompt(
-            text=f"{question}\nReply with exactly one of these labels, and nothing else:\n{choices}"
-        )
+        question, ask = _PROMPTS.get(item.language, _PROMPTS["en"])
+        return Prompt(text="\n".join([item.question or question, ask, *item.facts["choices"]]))
 
     def grade_one(self, item: BenchItem, response: str) -> Measurement:
         named, gold = labels_named(response, item.facts["choices"]), set(item.labels)
@@ -99,14 +101,6 @@ def _inflections(name: str) -> Iterator[str]:
             yield name.removesuffix("s")
 
 
-def segments_in(folder: Path) -> Path | None:
-    """The evaluation list, or else the only list that there is."""
-    found = sorted(folder.glob("eval_segments.csv")) or sorted(folder.glob("[!.]*segments*.csv"))
-    if len(found) > 1:
-        raise InputError(f"{folder} has both {found[0].name} and {found[1].name}. Name the one to use.")
-    return next(iter(found), None)
-
-
 def read_audioset(path: Path, language: str) -> Dataset:
     segments = list(_segments(path))
     names = _names(path.parent / _NAMES)
@@ -145,10 +139,8 @@ def _segments(path: Path) -> Iterator[tuple[int, str, str, list[str]]]:
             continue
         found = _SEGMENT.match(line)
         if not found or not (ids := _LABEL_ID.findall(found[3])):
-            reason = (
-                "is not an AudioSet segment: a video's id, a start, an end, then label ids like /m/09x0r."
-            )
-            raise TableError(str(path), number, f"{reason} A table of your own needs 'id' and 'reference'.")
+            fault = "is not an AudioSet segment: a video's id, a start, an end, then label ids like /m/09x0r."
+            raise TableError(str(path), number, f"{fault} A table of your own needs 'id' and 'reference'.")
         yield number, found[1], found[2], ids
 
 
@@ -200,12 +192,8 @@ def read_class_folders(folder: Path, language: str) -> Dataset:
         )
         for clip in clips
     ]
-    return Dataset(
-        items,
-        warning_of(
-            "Left out, because they are not the test split", [s.name for s in splits if s not in chosen]
-        ),
-    )
+    others = [split.name for split in splits if split not in chosen]
+    return Dataset(items, left_out("they are not the test split", others))
 
 
 SUITE = _Events()

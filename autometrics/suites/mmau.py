@@ -15,7 +15,8 @@ from autometrics.reading.tables.rows import read_table
 from autometrics.recipes import Recipe
 from autometrics.samples import Measurement
 from autometrics.suites.base import Prompt, RuleSuite
-from autometrics.suites.data import BenchItem, Dataset, items_of, prediction_in, safe_name, warning_of
+from autometrics.suites.cells import prediction_in
+from autometrics.suites.data import BenchItem, Dataset, items_of, safe_name, warning_of
 from autometrics.suites.mentions import Vocabulary, stated_answer, words_of
 
 _COLUMNS = {"sub_category": ["subcategory"], "model_output": ["model_prediction"], "audio_id": ["audio"]}

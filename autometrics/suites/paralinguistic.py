@@ -9,14 +9,8 @@ from autometrics.reading.layouts.texts import PREDICTION_NAMES, Hints
 from autometrics.reading.tables.header import column_key
 from autometrics.reading.tables.rows import cell_text, read_table
 from autometrics.suites.base import Prompt
-from autometrics.suites.data import (
-    BenchItem,
-    Dataset,
-    cell_language,
-    cell_path,
-    first_row,
-    items_of,
-)
+from autometrics.suites.cells import cell_language, cell_path
+from autometrics.suites.data import BenchItem, Dataset, first_row, items_of
 from autometrics.suites.judged import JudgedSuite
 from autometrics.suites.plain import is_plain, read_plain
 

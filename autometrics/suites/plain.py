@@ -11,16 +11,8 @@ from autometrics.errors import InputError
 from autometrics.reading.layouts.sets import names_around
 from autometrics.reading.layouts.texts import PREDICTION_NAMES
 from autometrics.reading.tables.rows import cell_text, read_table
-from autometrics.suites.data import (
-    BenchItem,
-    Dataset,
-    cell_flag,
-    cell_language,
-    cell_list,
-    cell_path,
-    first_row,
-    items_of,
-)
+from autometrics.suites.cells import cell_flag, cell_language, cell_list, cell_path
+from autometrics.suites.data import BenchItem, Dataset, first_row, items_of
 from autometrics.suites.mentions import words_of
 from autometrics.text.languages import language_in_names, language_note, languages_of
 

@@ -9,15 +9,8 @@ from autometrics.errors import InputError
 from autometrics.reading.layouts.texts import PREDICTION_NAMES, Hints
 from autometrics.reading.tables.rows import cell_text, read_table
 from autometrics.suites.base import Prompt
-from autometrics.suites.data import (
-    BenchItem,
-    Dataset,
-    cell_language,
-    cell_list,
-    cell_path,
-    first_row,
-    items_of,
-)
+from autometrics.suites.cells import cell_language, cell_list, cell_path
+from autometrics.suites.data import BenchItem, Dataset, first_row, items_of
 from autometrics.suites.judged import JudgedSuite
 from autometrics.suites.plain import is_plain, read_plain, with_languages
 
@@ -83,9 +76,8 @@ def _read_folder(folder: Path, language: str | None) -> Dataset:
 def _read_file(table: Path, language: str | None) -> Dataset:
     rows = read_table(table, columns=_COLUMNS, required=["question"], language=language)
     numbers = itertools.count(1)
-    return with_languages(
-        items_of(rows, table, lambda row: _item(row, next(numbers), table, language)), table
-    )
+    items = items_of(rows, table, lambda row: _item(row, next(numbers), table, language))
+    return with_languages(items, table)
 
 
 def _item(values: Mapping[str, Any], number: int, table: Path, language: str | None) -> BenchItem:

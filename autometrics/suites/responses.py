@@ -7,11 +7,13 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from autometrics.audio.sound import AUDIO_SUFFIXES, file_hash
 from autometrics.errors import InputError
+from autometrics.options import RunFiles
 from autometrics.reading.layouts.ids import Names, stretch_of
 from autometrics.reading.layouts.lines import UnknownLayoutError
 from autometrics.reading.layouts.reading import TextFile
@@ -29,9 +31,9 @@ from autometrics.reading.tables.rows import Row
 from autometrics.reading.tables.text import InputFile, TableError
 from autometrics.recipes import fingerprint
 from autometrics.storing import explaining_failure, read_log, storable
-from autometrics.suites import corpora
-from autometrics.suites.base import Suite
-from autometrics.suites.data import BenchItem, files_under, response_text, warning_of
+from autometrics.suites import corpora, find_suite
+from autometrics.suites.cells import response_text
+from autometrics.suites.data import BenchItem, files_under, left_out
 from autometrics.text.markup import answer_in, spoken
 
 # What each phase of a run leaves for the next, as logs with these fields.
@@ -123,11 +125,8 @@ class _Reader:
         else:
             self._read_file(path, hints)
         found, keys = self.responses, list(self.items)
-        if (
-            self._has_zero
-            and keys == [str(n + 1) for n in range(len(keys))]
-            and keys[-1] not in found.by_item
-        ):
+        may_be_shifted = self._has_zero and keys[-1] not in found.by_item
+        if may_be_shifted and keys == [str(n + 1) for n in range(len(keys))]:
             raise InputError(
                 f"{path} numbers its responses from 0, and the items are numbered from 1, so each would meet "
                 "the wrong question. Add 1 to every id."
@@ -135,7 +134,7 @@ class _Reader:
         if not found.by_item:
             has = ", ".join(self.unknown[:3]) or "none at all"
             raise InputError(f"{path} has no response to any item, such as '{keys[0]}'. It has {has}.")
-        found.warnings += warning_of("Left out, because they name no item", self.unknown)
+        found.warnings += left_out("they name no item", self.unknown)
         found.transcripts = path / TRANSCRIPTS if path.is_dir() else path.with_suffix(f".{TRANSCRIPTS}")
 
     def _add(self, place: str, name: str, response: Response) -> None:
@@ -151,14 +150,14 @@ class _Reader:
                 self.unknown.append(f"'{name[:60]}' ({place})")
 
     def _read_run(self, folder: Path) -> None:
-        log, fingerprints = read_log(folder / RESPONSES), AudioFingerprints()
+        log, hash_of = read_log(folder / RESPONSES), cache(file_hash)
         replies = {key: record for key, record in log.items() if not record.get("error")}
         if not log or not all("text" in record for record in replies.values()):
             self._read_file(folder / RESPONSES, NO_HINTS)  # it is another tool's file of the same name
             return
         for key, record in replies.items():
             sent = record["inputs"].get("audio") if isinstance(record.get("inputs"), dict) else None
-            if sent and key in self.items and fingerprints.of(self.items[key]) not in (sent, None):
+            if sent and key in self.items and audio_fingerprint(self.items[key], hash_of) not in (sent, None):
                 raise InputError(
                     f"The audio of {key} is not what the model was sent in {folder}. "
                     "Name the data that this run was collected on."
@@ -231,9 +230,8 @@ def _by_time(rows: list[Row], order: Sequence[str], known: Container[str], *, by
         row["text"] = f"{row['text']} {values['text']}".strip()
     if by_word:  # a segment in which nothing was heard has no line
         for recording in {stretch_of(key)[0] for key in joined}:
-            joined |= {
-                key: Row(0, {"id": key, "text": ""}) for _, key in segments[recording] if key not in joined
-            }
+            for _, key in segments[recording]:
+                joined.setdefault(key, Row(0, {"id": key, "text": ""}))
     return list(joined.values())
 
 
@@ -242,10 +240,8 @@ def _shared_opening(by_item: Mapping[str, Response], items: Sequence[BenchItem])
     openings: dict[str, list[tuple[list[str], list[str]]]] = defaultdict(list)
     answered = [item for item in items if "corpus" in item.groups and item.key in by_item][:1000]
     for item in answered:
-        heard, said = (
-            _WORD.findall(spoken(text).lower())
-            for text in (answer_in(by_item[item.key].text), item.reference)
-        )
+        heard = _WORD.findall(spoken(answer_in(by_item[item.key].text)).lower())
+        said = _WORD.findall(spoken(item.reference).lower())
         if len(heard) > len(said) and heard[:2] != said[:2]:
             openings[heard[0]].append((heard, said))
     alike = max(openings.values(), key=len, default=[])
@@ -261,20 +257,12 @@ def _letters(text: str) -> str:
     return "".join(each for each in folded if unicodedata.category(each)[0] not in "PZC")
 
 
-class AudioFingerprints:
-    """What a reply records of the audio that was sent. Many items can be spans of one long file."""
-
-    def __init__(self) -> None:
-        self._hashes: dict[Path, str] = {}
-
-    def of(self, item: BenchItem) -> str | None:
-        """None if the audio is not here."""
-        if not (item.audio and item.audio.is_file()):
-            return None
-        if item.audio not in self._hashes:
-            with explaining_failure(item.audio, "read"):
-                self._hashes[item.audio] = file_hash(item.audio)
-        return fingerprint(self._hashes[item.audio], list(item.span or ()))
+def audio_fingerprint(item: BenchItem, hash_of: Callable[[Path], str]) -> str | None:
+    """What a reply records of its input, if that is here. Cache `hash_of`: many items can share one file."""
+    if not (item.audio and item.audio.is_file()):
+        return None
+    with explaining_failure(item.audio, "read"):
+        return fingerprint(hash_of(item.audio), list(item.span or ()))
 
 
 def reply_name(item: BenchItem) -> str:
@@ -284,39 +272,30 @@ def reply_name(item: BenchItem) -> str:
     return str(PurePosixPath("audio", *parts).with_suffix(".wav"))
 
 
-def share_hints(
-    suite: Suite,
-    data: Path | None,
-    responses: Path | None,
-    *,
-    columns: Sequence[str] = (),
-    encodings: Sequence[str] = (),
-    language: str | None = None,
-) -> tuple[Hints, Hints]:
+def share_hints(files: RunFiles) -> tuple[Hints, Hints]:
     """For the data and for the responses. An option that is given once goes to whichever needs it most."""
+    data = files.data if find_suite(files.suite).takes_hints else None
     data = data / "text" if data and data.is_dir() else data
-    paths = [
-        path if path and path.is_file() else None for path in (data if suite.takes_hints else None, responses)
-    ]
+    paths = [path if path and path.is_file() else None for path in (data, files.responses)]
 
     def needs_encoding(side: int, path: Path, _: str) -> int:
-        file = InputFile(path, language)
+        file = InputFile(path, files.language)
         try:
             return not (file.binary_form or file.encoding.startswith("UTF"))
         except TableError:
             return True
 
-    codes = _shared("--encoding", encodings, paths, needs_encoding)
+    codes = _shared("--encoding", files.encodings or (), paths, needs_encoding)
 
     def needs_columns(side: int, path: Path, written: str) -> int:
-        file = TextFile(InputFile(path, language, codes[side]), (corpora.COLUMNS, COLUMNS)[side])
+        file = TextFile(InputFile(path, files.language, codes[side]), (corpora.COLUMNS, COLUMNS)[side])
         try:
             file.read()
         except UnknownLayoutError:
             return 2 + file.has_width(written.count(",") + 1)
         return int(file.has_width(written.count(",") + 1))
 
-    names = _shared("--columns", columns, paths, needs_columns)
+    names = _shared("--columns", files.columns or (), paths, needs_columns)
     return Hints(names[0], codes[0] or None), Hints(names[1], codes[1] or None)
 
 

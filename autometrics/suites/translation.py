@@ -41,10 +41,8 @@ class _Translation(JudgedSuite):
         }
 
     def grade(self, items: Sequence[BenchItem], responses: Sequence[str], toolkit: Toolkit) -> list[Outcome]:
-        return [
-            replace(outcome, details={**outcome.details, "translation": response})
-            for outcome, response in zip(super().grade(items, responses, toolkit), responses, strict=True)
-        ]
+        graded = zip(super().grade(items, responses, toolkit), responses, strict=True)
+        return [replace(each, details={**each.details, "translation": said}) for each, said in graded]
 
 
 def _set_direction(item: BenchItem, path: Path, language: str | None) -> None:

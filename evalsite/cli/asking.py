@@ -44,10 +44,8 @@ def counted(figures: Mapping[str, Any], *names: str) -> str:
 
 
 def print_failures(reasons: Mapping[str, str], problems: Sequence[str]) -> None:
-    own = [(key, reason) for key, reason in reasons.items() if reason not in problems]
-    for key, reason in own[:_FAILURES_LISTED]:
-        print(f"Failed: {key}: {reason}", file=sys.stderr)
+    own = [f"Failed: {key}: {reason}" for key, reason in reasons.items() if reason not in problems]
     if own:
-        print(f"{len(own):,} failed. Running this again retries those alone.", file=sys.stderr)
-    for problem in problems:
-        print(f"Error: {problem}", file=sys.stderr)
+        count = f"{len(own):,} failed. Running this again retries those alone."
+        on_standard_error(*own[:_FAILURES_LISTED], count)
+    on_standard_error(*(f"Error: {problem}" for problem in problems))

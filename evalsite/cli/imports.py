@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from autometrics.errors import InputError
-from autometrics.options import BatchOptions
+from autometrics.options import BatchOptions, RunFiles
 from evalsite.cli import flags
 from evalsite.cli.flags import AsJson, ColumnsOfEach, EncodingOfEach
 from evalsite.cli.output import on_standard_error, progress, warn
@@ -16,7 +16,6 @@ from evalsite.startup import start_django
 
 if TYPE_CHECKING:
     from annotation.imports.planning import ImportPlan
-    from annotation.imports.runs import RunFiles
     from annotation.models import Study
 
 
@@ -85,12 +84,11 @@ def import_run(
     if data is None and responses_alone is None:
         raise InputError("Name the suite and its data, or a further model's responses with --responses.")
     start_django()
-    from annotation.imports.runs import RunFiles
     from annotation.studies.lifecycle import get_study
 
     if not data:  # only a first import, with the data, makes a study
         get_study(study.strip())
-    files = RunFiles(suite, data, responses or responses_alone, columns or (), encoding or ())
+    files = RunFiles(suite, data, responses or responses_alone, columns=columns, encodings=encoding)
     plan, found = _import(study, files, replace(options, system=system))
     _stop_if_refused(plan)
     assert found
@@ -149,7 +147,7 @@ def import_scores(
 
 
 def _import(
-    name: str, source: "Path | RunFiles | None", options: BatchOptions, *, dry_run: bool = False
+    name: str, source: Path | RunFiles | None, options: BatchOptions, *, dry_run: bool = False
 ) -> tuple["ImportPlan", "Study | None"]:
     """Imports unless the plan has errors, and prints its problems."""
     if not 0 < len(name := name.strip()) <= 200:

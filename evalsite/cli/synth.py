@@ -37,9 +37,8 @@ def summary(figures: Mapping[str, Any]) -> str:
     lines = [f"{figures['system']}: {counts}, in {figures['folder']}."]
     for key, name, unit in ("ttfa", "Time to first audio", " s"), ("rtf", "Real-time factor", ""):
         if (times := figures[key])["p50"] is not None:
-            lines.append(
-                f"{name}: median {times['p50']:.3f}{unit}, 95th percentile {times['p95']:.3f}{unit}."
-            )
+            median, slow = (f"{times[each]:.3f}{unit}" for each in ("p50", "p95"))
+            lines.append(f"{name}: median {median}, 95th percentile {slow}.")
     if figures["stalled"]:
         lines.append(f"A listener would hear a stall in {figures['stalled']:,} of the outputs.")
     return "\n".join(lines)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from autometrics.options import ModelOptions, Options
+from autometrics.options import ModelOptions, Options, RunFiles
 from evalsite.cli import flags
 from evalsite.cli.asking import Limit
 from evalsite.cli.bench.build import Data, Language, build
@@ -17,15 +17,10 @@ bench = typer.Typer(help="Run benchmark suites on an audio-language model.", no_
 
 _SUITES = "asr, qa, translation, mmau, emotion, events, instructions or paralinguistic."
 SuiteName = Annotated[str, typer.Argument(metavar="SUITE", help=_SUITES)]
-_RESPONSES_HELP = (
-    "A run's folder, a folder of audio, a table or id-and-text lines. Default: those in the data."
-)
+_RESPONSES = "A run's folder, a folder of audio, a table or id-and-text lines. Default: those in the data."
 UseText = Annotated[bool, typer.Option("--use-text", help="Score a reply's own text, not its speech.")]
-Out = Annotated[Path | None, typer.Option(help="Also write the JSON to this file.")]
 Chart = Annotated[Path | None, typer.Option(help="Draw the categories to this SVG, PNG or PDF file.")]
-_Run = Annotated[
-    Path, typer.Option("--out", metavar="RUN", help="The run's folder. Name it again to resume.")
-]
+_Run = Annotated[Path, typer.Option(metavar="RUN", help="The run's folder. Name it again to resume.")]
 _Speech = Annotated[bool | None, typer.Option(help="Ask for spoken replies. Default: as the protocol does.")]
 
 
@@ -47,12 +42,11 @@ def run(
     encoding: EncodingOfEach = None,
 ) -> None:
     """Collect a model's replies, transcribe them and score them. It resumes where it stopped."""
-    from evalsite.cli.bench.collecting import ModelRun
-    from evalsite.cli.bench.scoring import open_suite, report_run
+    from evalsite.cli.bench.running import ModelRun, open_suite, report_run
 
     if chart:
         check_chart(chart)
-    found, dataset, _ = open_suite(suite, data, language, columns, encoding)
+    found, dataset, _ = open_suite(RunFiles(suite, data, None, language, columns, encoding))
     report = ModelRun(found, dataset, out, model, limit, speech, use_text).score(options)
     report_run(report, as_json=as_json, chart=chart)
 
@@ -85,10 +79,9 @@ def collect(
     encoding: EncodingOfEach = None,
 ) -> None:
     """Send each item to a model and save its reply. It resumes, and exits 1 if any item has none."""
-    from evalsite.cli.bench.collecting import ModelRun
-    from evalsite.cli.bench.scoring import open_suite
+    from evalsite.cli.bench.running import ModelRun, open_suite
 
-    found, dataset, _ = open_suite(suite, data, language, columns, encoding)
+    found, dataset, _ = open_suite(RunFiles(suite, data, None, language, columns, encoding))
     ModelRun(found, dataset, out, model, limit, speech).collect(as_json=as_json)
 
 
@@ -105,10 +98,9 @@ def transcribe(
     encoding: EncodingOfEach = None,
 ) -> None:
     """Turn spoken replies into text, stored beside them in transcripts.jsonl. It resumes where it stopped."""
-    from evalsite.cli.bench.scoring import open_responses, open_suite, transcribe_run
+    from evalsite.cli.bench.running import transcribe_run
 
-    _, dataset, hints = open_suite(suite, data, language, columns, encoding, responses)
-    transcribe_run(dataset, open_responses(responses, dataset, hints), options, as_json=as_json)
+    transcribe_run(RunFiles(suite, data, responses, language, columns, encoding), options, as_json=as_json)
 
 
 @bench.command()
@@ -116,11 +108,11 @@ def transcribe(
 def score(
     suite: SuiteName,
     data: Data,
-    responses: Annotated[Path | None, typer.Argument(help=_RESPONSES_HELP)] = None,
+    responses: Annotated[Path | None, typer.Argument(help=_RESPONSES)] = None,
     language: Language = None,
     name: Annotated[str, typer.Option(help="What the tables call the model.")] = "",
     use_text: UseText = False,
-    out: Out = None,
+    out: Annotated[Path | None, typer.Option(help="Also write the JSON to this file.")] = None,
     chart: Chart = None,
     options: Options = flags.DEFAULTS,
     as_json: AsJson = False,
@@ -128,15 +120,16 @@ def score(
     encoding: EncodingOfEach = None,
 ) -> None:
     """Apply a suite's rule to a model's responses. Exits 1 if any is missing or could not be scored."""
-    from evalsite.cli.bench.scoring import open_responses, open_suite, report_run, score_run
+    from autometrics.suites.scoring import ScoredRun
+    from evalsite.cli.bench.running import open_responses, open_suite, report_run, score_run
 
     if out:
         check_json_out(out, data, responses)
     if chart:
         check_chart(chart)
-    found, dataset, hints = open_suite(suite, data, language, columns, encoding, responses)
-    replies, system = open_responses(responses, dataset, hints), name or (responses or data).resolve().stem
-    report = score_run(found, dataset, replies, options, system=system, use_text=use_text)
+    found, dataset, hints = open_suite(RunFiles(suite, data, responses, language, columns, encoding))
+    scored = ScoredRun(found, dataset, name or (responses or data).resolve().stem)
+    report = score_run(scored, open_responses(responses, dataset, hints, use_text=use_text), options)
     report_run(report, as_json=as_json, out=out, chart=chart)
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from autometrics.errors import InputError, ModelError
-from autometrics.options import Options
+from autometrics.options import Options, RunFiles
 from autometrics.storing import whole_folder
 from evalsite.cli import flags
 from evalsite.cli.asking import Limit
@@ -65,11 +65,11 @@ def _speak(
 ) -> None:
     """Speak the questions or source sentences of a set that is only text."""
     from autometrics.building.text_sets import speak_set
-    from evalsite.cli.bench.scoring import open_suite
+    from evalsite.cli.bench.running import open_suite
 
     if suite not in ("qa", "translation"):
         raise InputError(f"Only qa and translation sets can be spoken, not '{suite}'.")
-    items = open_suite(suite, data, language)[1].items[:limit]
+    items = open_suite(RunFiles(suite, data, language=language))[1].items[:limit]
     with _new_set(out, voice, speech_url, speech_model, as_json=as_json) as new:
         speak_set(new, items, data)
 

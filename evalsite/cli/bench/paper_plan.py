@@ -15,22 +15,22 @@ from annotation.results.joining import in_set
 from annotation.results.observations import Source
 from annotation.results.paper_layout import Choices
 from annotation.results.sources import from_runs
+from autometrics.calling.chat import open_chat_model
 from autometrics.errors import InputError
-from autometrics.options import ModelOptions, Options, declared
+from autometrics.options import ModelOptions, Options, RunFiles, declared
 from autometrics.reading.own_files import Written, parse_toml
 from autometrics.reading.tables.text import read_text
 from autometrics.suites.base import Suite
-from autometrics.suites.collecting import open_chat_model
 from autometrics.suites.data import Dataset
 from autometrics.suites.scoring import ScoredRun
 from evalsite.cli import flags
 from evalsite.cli.asking import print_failures
-from evalsite.cli.bench.collecting import RESULTS, ModelRun
-from evalsite.cli.bench.scoring import open_suite
+from evalsite.cli.bench.running import RESULTS, ModelRun, open_suite
 from evalsite.cli.output import on_standard_error, show_document
 from evalsite.cli.table import check_outs, file_of, make_table, read_source
 
 _INCOMPLETE, _BAD_INPUT = 1, 2
+_MAY_BE_FILES = ("rubric", "asr", "asr_zh")
 # One value may stand without its list.
 _Texts = Annotated[
     list[Annotated[str, BeforeValidator(str)]],
@@ -126,8 +126,7 @@ class PaperPlan:
         choices, others = table.choices, list(map(self._other_source, table.sources))
         opened = [(part, *self._open(part)) for part in self.file.suites]
         for model in (each for each in models if each.url):
-            with open_chat_model(self._model_options(model), model.key_variable):
-                pass
+            open_chat_model(self._model_options(model), model.key_variable).close()
         sources, statuses, has_results = [], [], False
         for model in models:
             for part, suite, dataset in opened:
@@ -165,34 +164,28 @@ class PaperPlan:
 
     def _open(self, part: PlannedSuite) -> tuple[Suite, Dataset]:
         columns, encoding = ([each] if each else [] for each in (part.columns, part.encoding))
+        files = RunFiles(part.suite, self._beside(part.data), None, part.language, columns, encoding)
         try:
-            return open_suite(part.suite, self._beside(part.data), part.language, columns, encoding)[:2]
+            return open_suite(files)[:2]
         except InputError as error:
             raise InputError(f"{self.path}, suite '{part.heading}': {error}") from None
 
     def _model_options(self, model: PlannedModel) -> ModelOptions:
         chosen = {name: getattr(model, name) for name in flags.FOR_COLLECTING}
-        chosen |= {
-            "model": model.model or model.name,
-            "param": declared(ModelOptions)["param"].checked(model.param),
-        }
+        chosen["model"] = model.model or model.name
+        chosen["param"] = declared(ModelOptions)["param"].checked(model.param)
         file, _, attribute = model.function.rpartition(":")
         if file.endswith(".py"):
             chosen["function"] = f"{self._beside(file)}:{attribute}"
         return ModelOptions(**chosen)
 
     def _scoring_options(self, written: Mapping[str, Any]) -> Options:
-        files = {
-            name: self._beside(str(written[name]))
-            for name in ("rubric", "asr", "asr_zh")
-            if written.get(name)
-        }
+        files = {name: self._beside(str(written[name])) for name in _MAY_BE_FILES if written.get(name)}
         local = {name: file for name, file in files.items() if name == "rubric" or file.exists()}
         try:
             if unknown := [name for name in written if name not in flags.FOR_SUITES]:
-                raise InputError(
-                    f"there is no setting '{unknown[0]}'. There are: {', '.join(flags.FOR_SUITES)}."
-                )
+                known = ", ".join(flags.FOR_SUITES)
+                raise InputError(f"there is no setting '{unknown[0]}'. There are: {known}.")
             return flags.options_from(**{**written, **local})
         except InputError as error:
             raise InputError(f"{self.path}, [options]: {error}") from None
@@ -217,7 +210,7 @@ def _source_of(run: ScoredRun | None, planned: ModelRun, system: str) -> Source:
     """A model with no results still has its row, in which every item waits to be scored."""
     items = planned.dataset.items[: planned.limit]
     waiting = {} if run else {system: [item.key for item in items]}
-    run = run or ScoredRun(planned.suite, Dataset(items), system, {}, {})
+    run = run or ScoredRun(planned.suite, Dataset(items), system)
     return from_runs([run], str(planned.out / RESULTS), waiting)
 
 

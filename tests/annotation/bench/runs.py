@@ -4,13 +4,13 @@ import json
 from types import SimpleNamespace
 
 from annotation.imports.importing import apply_plan, open_plan
-from annotation.imports.runs import RunFiles
 from annotation.jobs.runner import run_pending
 from annotation.models import Batch
-from autometrics.options import BatchOptions, Options
+from autometrics.options import BatchOptions, Options, RunFiles
 from autometrics.suites import read_suite
 from autometrics.suites.responses import read_responses
-from evalsite.cli.bench.scoring import score_run
+from autometrics.suites.scoring import ScoredRun
+from evalsite.cli.bench.running import score_run
 from tests.factories import tone
 
 CITIES = ["Paris", "Rome", "Oslo", "Bern", "Lima", "Kyiv"]
@@ -78,6 +78,6 @@ def two_models(folder):
 def scored_by_command(key, data, responses):
     """The figures of `bench score`."""
     suite, dataset = read_suite(key, data)
-    report = score_run(suite, dataset, read_responses(responses, dataset.items), Options(), system="a")
+    report = score_run(ScoredRun(suite, dataset, "a"), read_responses(responses, dataset.items), Options())
     figures = report.runs["a"].as_dict(with_items=False)
     return {name: each for name, each in figures.items() if name not in ("system", "recipes", "problems")}

@@ -9,8 +9,9 @@ from autometrics.samples import Sample
 from autometrics.suites import read_suite
 from autometrics.suites.metric import SuiteMetric
 from autometrics.suites.responses import Response, Responses
+from autometrics.suites.scoring import ScoredRun
 from autometrics.toolkit import Toolkit
-from evalsite.cli.bench.scoring import score_run
+from evalsite.cli.bench.running import score_run
 from tests.annotation.bench.runs import add, scored_by_command, write_lines
 
 pytestmark = pytest.mark.django_db
@@ -59,7 +60,7 @@ def test_a_rubric_may_hold_an_items_category(llm, tmp_path):
     item = {"id": "a", "question": "Capital of France?", "reference": "Paris", "category": "maps"}
     suite, dataset = read_suite("qa", write_lines(tmp_path / "set.jsonl", [item]))
     options = Options(judge_rubric=rubric)
-    score_run(suite, dataset, Responses({"a": Response("Paris")}), options, system="a")
+    score_run(ScoredRun(suite, dataset, "a"), Responses({"a": Response("Paris")}), options)
     sample = Sample(language="en", reference="Paris", reply="Paris", tags=("category=cities",))
     SuiteMetric(suite, spoken=False).measure_all([sample], Toolkit(Cache(), options))
     told = [request.body["messages"][0]["content"].partition("\n")[0] for request in llm.requests]

@@ -7,10 +7,10 @@ import pyarrow.parquet
 import pytest
 
 from autometrics.errors import InputError
-from autometrics.options import NORMALISERS, BatchOptions
+from autometrics.options import NORMALISERS, BatchOptions, RunFiles
 from autometrics.reading.batches.reading import open_batch
 from autometrics.reading.layouts.texts import Hints
-from autometrics.suites import find_suite, read_suite
+from autometrics.suites import read_suite
 from autometrics.suites.responses import read_responses, share_hints
 from autometrics.text.edits import tokens_to_compare
 from tests.autometrics.suites.by_rule import score, write
@@ -138,7 +138,7 @@ def test_a_wrapped_line_is_no_item(tmp_path):
 
 def paired(tmp_path, references, responses, **options):
     files = write(tmp_path / "ref", references), write(tmp_path / "hyp", responses)
-    for_data, for_responses = share_hints(find_suite("asr"), *files, **options)
+    for_data, for_responses = share_hints(RunFiles("asr", *files, **options))
     dataset = read_suite("asr", files[0], None, for_data)[1]
     found = read_responses(files[1], dataset.items, for_responses, dataset.listed)
     return [(item.reference, found.by_item[item.key].text) for item in dataset.items]
@@ -170,7 +170,7 @@ def test_columns_go_to_the_file_that_needs_them(tmp_path, references, responses,
 def test_an_encoding_given_once_leaves_a_unicode_file_alone(tmp_path):
     (tmp_path / "ref").write_bytes("u1 un café noir\n".encode("cp1252"))
     hints = share_hints(
-        find_suite("asr"), tmp_path / "ref", write(tmp_path / "hyp", "u1 café\n"), encodings=["cp1252"]
+        RunFiles("asr", tmp_path / "ref", write(tmp_path / "hyp", "u1 café\n"), encodings=["cp1252"])
     )
     assert [one.encoding for one in hints] == ["cp1252", None]
 

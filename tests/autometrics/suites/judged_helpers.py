@@ -6,7 +6,7 @@ from autometrics.cache import Cache
 from autometrics.options import Options
 from autometrics.suites import read_suite
 from autometrics.suites.responses import Response, Responses
-from autometrics.suites.scoring import score_responses, transcribe_replies
+from autometrics.suites.scoring import ScoredRun, Scorer
 from autometrics.toolkit import Toolkit
 from tests.mock_llm import JUDGE_VARIABLES, MockLlm, completion
 
@@ -25,9 +25,9 @@ def echo(request):
 def score(key, path, texts, **options):
     suite, dataset = read_suite(key, path)
     responses = Responses({item: Response(text) for item, text in texts.items()})
-    toolkit = Toolkit(Cache(), Options(**options))
-    transcripts = transcribe_replies(dataset.items, responses, toolkit, store=False)
-    return score_responses(suite, dataset, responses, transcripts, toolkit, system="Ours")
+    run = ScoredRun(suite, dataset, "Ours")
+    Scorer(run, responses, Toolkit(Cache(), Options(**options))).grade(lambda done, total: None)
+    return run
 
 
 @pytest.fixture

@@ -3,8 +3,9 @@ import pyarrow.parquet
 import pytest
 
 from autometrics.errors import InputError
-from autometrics.reading.layouts.texts import Hints
+from autometrics.options import RunFiles
 from autometrics.suites import read_suite
+from autometrics.suites.responses import share_hints
 
 
 @pytest.fixture
@@ -21,8 +22,8 @@ def test_a_category_in_two_spellings_gets_a_warning(table):
 
 
 def test_an_encoding_that_a_suite_does_not_use_is_not_ignored_in_silence(table):
-    (warning,) = read_suite("qa", table, hints=Hints(encoding="cp1250"))[1].warnings
-    assert "--encoding does not apply" in warning
+    with pytest.raises(InputError, match="--encoding is for a file of responses, or of references for `asr`"):
+        share_hints(RunFiles("qa", table, encodings=["cp1250"]))
 
 
 def test_audio_inside_parquet_is_refused_by_a_suite_that_needs_files(tmp_path):

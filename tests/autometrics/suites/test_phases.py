@@ -3,10 +3,11 @@ from scipy.stats import binomtest
 
 from autometrics.cache import Cache
 from autometrics.samples import Failure, Measurement
+from autometrics.storing import read_log
 from autometrics.suites import find_suite
-from autometrics.suites.data import BenchItem
-from autometrics.suites.responses import read_responses
-from autometrics.suites.scoring import transcribe_replies
+from autometrics.suites.data import BenchItem, Dataset
+from autometrics.suites.responses import TRANSCRIPTS, read_responses
+from autometrics.suites.scoring import ScoredRun, Scorer
 from autometrics.toolkit import Toolkit
 from tests.autometrics.suites.by_rule import result_of
 from tests.batch_files import wav, write_files
@@ -39,11 +40,14 @@ def test_transcription_resumes_and_redoes_only_changed_audio(tmp_path, monkeypat
     folder = write_files(tmp_path / "run", files)
 
     def transcribe(cache_name):
-        return transcribe_replies(ITEMS, read_responses(folder, ITEMS), Toolkit(Cache(tmp_path / cache_name)))
+        run = ScoredRun(find_suite("asr"), Dataset(ITEMS), "")
+        scorer = Scorer(run, read_responses(folder, ITEMS), Toolkit(Cache(tmp_path / cache_name)))
+        return run, scorer.transcribe(lambda done, total: None)
 
-    first = transcribe("one")
-    assert [record["normalised"] for record in first.records.values()] == ["hello there", "hello there", ""]
+    first, _ = transcribe("one")
+    records = read_log(folder / TRANSCRIPTS)
+    assert [record["normalised"] for record in records.values()] == ["hello there", "hello there", ""]
     assert list(first.failures) == ["u3"]
     recogniser.calls = 0
     (folder / "u1.wav").write_bytes(wav("other"))
-    assert (transcribe("two").made, recogniser.calls) == (1, 1)
+    assert (transcribe("two")[1], recogniser.calls) == (1, 1)

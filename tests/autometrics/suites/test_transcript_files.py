@@ -11,7 +11,7 @@ from autometrics.errors import InputError
 from autometrics.reading.layouts.texts import TO_THE_END
 from autometrics.suites import read_suite
 from autometrics.suites.responses import read_responses
-from autometrics.suites.scoring import Transcripts, score_responses
+from autometrics.suites.scoring import ScoredRun, Scorer
 from autometrics.text.markup import answer_in
 from autometrics.toolkit import Toolkit
 from tests.batch_files import write_files
@@ -40,8 +40,9 @@ def scored(folder, files, data="ref", responses="hyp"):
     write_files(folder, files)
     suite, dataset = read_suite("asr", folder / data)
     found = read_responses(responses and folder / responses, dataset.items, listed=dataset.listed)
-    toolkit = Toolkit(Cache(folder / "cache"))
-    grades = score_responses(suite, dataset, found, Transcripts(), toolkit, system="").outcomes.values()
+    run = ScoredRun(suite, dataset, "")
+    Scorer(run, found, Toolkit(Cache(folder / "cache"))).grade(lambda done, total: None)
+    grades = run.outcomes.values()
     words = sum(grade.details["reference_length"] for grade in grades)
     errors = sum(
         grade.details[kind] for grade in grades for kind in ("substitutions", "deletions", "insertions")

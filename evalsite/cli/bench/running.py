@@ -1,4 +1,4 @@
-"""What `bench collect` does, and `bench run`, which goes on to score what it has collected."""
+"""What the `bench` commands do: collect a model's replies, transcribe them, score them and report."""
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,22 +11,96 @@ import numpy as np
 import typer
 
 from annotation.results.benchmark import Benchmark
+from annotation.results.writers import format_of, write
+from annotation.results.writers.text import print_parts
 from autometrics.asr.base import RATE
 from autometrics.audio.sound import Sound
 from autometrics.cache import Cache
+from autometrics.calling.chat import open_chat_model
 from autometrics.calling.collecting import collect
 from autometrics.errors import ModelError
 from autometrics.judge import probe
-from autometrics.options import ModelOptions, Options
+from autometrics.options import ModelOptions, Options, RunFiles
+from autometrics.reading.layouts.texts import NO_HINTS, Hints
+from autometrics.suites import read_suite
 from autometrics.suites.base import Suite
-from autometrics.suites.collecting import RunFolder, open_chat_model, open_run, reply_figures
+from autometrics.suites.collecting import RunFolder, open_run, reply_figures
 from autometrics.suites.data import BenchItem, Dataset
+from autometrics.suites.responses import Response, Responses, read_responses, share_hints
+from autometrics.suites.scoring import ScoredRun, Scorer
 from autometrics.toolkit import Toolkit
 from evalsite.cli.asking import counted, exit_if_stopped, print_failures, watching
-from evalsite.cli.bench.scoring import open_responses, results_json, score_run
-from evalsite.cli.output import on_standard_error, warn, write_whole
+from evalsite.cli.output import on_standard_error, progress, warn, write_whole
 
 RESULTS = "results.json"
+
+
+def open_suite(files: RunFiles) -> tuple[Suite, Dataset, Hints]:
+    """With the hints that are meant for the responses."""
+    assert files.data
+    for_data, for_responses = share_hints(files)
+    suite, dataset = read_suite(files.suite, files.data, files.language, for_data)
+    on_standard_error(*dataset.read_as)
+    warn(*dataset.warnings)
+    return suite, dataset, for_responses
+
+
+def open_responses(path: Path | None, dataset: Dataset, hints: Hints, *, use_text: bool = False) -> Responses:
+    found = read_responses(path, dataset.items, hints, dataset.listed)
+    on_standard_error(*found.read_as)
+    warn(*found.warnings)
+    if use_text:
+        found.by_item |= {key: Response(each.text) for key, each in found.by_item.items() if each.text}
+    return found
+
+
+def score_run(run: ScoredRun, found: Responses, options: Options, *, store: bool = False) -> Benchmark:
+    """Transcribes any spoken replies that have no stored transcript, perhaps to `store`, and then scores."""
+    scorer = Scorer(run, found, Toolkit(Cache(), options))
+    with progress("Transcribing") as show:
+        scorer.transcribe(show, store=store, any_recipe=not (options.asr or options.asr_zh))
+    with progress("Scoring") as show:
+        scorer.grade(show)
+    return Benchmark(run.suite, [run])
+
+
+def _results_json(report: Benchmark) -> str:
+    return json.dumps(report.run_as_dict(), indent=2, ensure_ascii=False) + "\n"
+
+
+def report_run(report: Benchmark, *, as_json: bool, out: Path | None = None, chart: Path | None) -> None:
+    """Print the results, and exit 1 if they are incomplete."""
+    written = _results_json(report) if out or as_json else ""
+    if as_json:
+        print(written, end="")
+    else:
+        print_parts([*report.tables.values(), *report.cautions])
+    if out:
+        write_whole(out, [written])
+    if chart:
+        write_whole(chart, [write(report, format_of(chart))])
+    [run] = report.all_runs
+    print_failures(run.failures, run.problems)
+    if not run.is_whole:
+        raise typer.Exit(1)
+
+
+def transcribe_run(files: RunFiles, options: Options, *, as_json: bool) -> None:
+    suite, dataset, hints = open_suite(files)
+    run, found = ScoredRun(suite, dataset, ""), open_responses(files.responses, dataset, hints)
+    with progress("Transcribing") as show:
+        made = Scorer(run, found, Toolkit(Cache(), options)).transcribe(show)
+    heard = sum(bool(found.by_item[key].audio) for key in run.texts)
+    counts, log = {"transcribed": made, "kept": heard - made, "failed": len(run.failures)}, found.transcripts
+    if as_json:
+        print(json.dumps({**counts, "file": str(log), "problems": run.problems}, indent=2))
+    elif any(counts.values()):
+        print(", ".join(f"{count:,} {what}" for what, count in counts.items()) + f": {log}")
+    else:
+        print("No reply is spoken, so there is nothing to transcribe.")
+    print_failures(run.failures, run.problems)
+    if run.failures:
+        raise typer.Exit(1)
 
 
 @dataclass(frozen=True)
@@ -57,18 +131,10 @@ class ModelRun:
             exit_if_stopped(figures)
             if not figures["collected"] + figures["kept"]:
                 raise typer.Exit(1)
-            part = self._part_to_score(folder)
-            found, system = open_responses(self.out, part), system or name
-            report = score_run(
-                self.suite,
-                part,
-                found,
-                options,
-                system=system,
-                use_text=self.use_text,
-                store_transcripts=True,
-            )
-            write_whole(self.out / RESULTS, [results_json(report)])
+            run = ScoredRun(self.suite, self._part_to_score(folder), system or name)
+            found = open_responses(self.out, run.dataset, NO_HINTS, use_text=self.use_text)
+            report = score_run(run, found, options, store=True)
+            write_whole(self.out / RESULTS, [_results_json(report)])
         return report
 
     @contextmanager
@@ -86,10 +152,8 @@ class ModelRun:
                     warn(f"The data names no audio for {count:,} of the items, so they are asked in text.")
                 jobs = [folder.job(item, model, speech=spoken) for item in items]
                 figures = reply_figures(collect(model, folder, jobs, watcher), folder.replies(jobs))
-            if spoken and (bare := figures["text_only"]):
-                warn(
-                    f"Speech was asked for, but {bare:,} of the replies have only text, which will be scored."
-                )
+            if spoken and (n := figures["text_only"]):
+                warn(f"Speech was asked for, but {n:,} of the replies have only text, which will be scored.")
             print_failures(figures["failures"], figures["problems"])
             yield folder, model.name, figures
 
