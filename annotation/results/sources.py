@@ -28,7 +28,7 @@ from annotation.stats.reliability import Alpha
 from annotation.stats.table import RatingTable
 from autometrics.errors import InputError
 from autometrics.metrics.base import facts_of
-from autometrics.ordering import natural_order
+from autometrics.ordering import group_values, natural_order
 from autometrics.samples import Outcome, outcome_of
 from autometrics.scoring.score_file import FORMAT, Shard
 from autometrics.suites import find_suite
@@ -87,12 +87,10 @@ def _read(data: Any, source: str) -> Source:
 def from_batch(scores: "BatchScores") -> Source:
     batch, answered = scores.batch, scores.answered
     observations: list[Observations] = []
-    for test_set, language, metric in product(batch.sets, scores.languages, scores.metrics):
-        items = {
-            key: item
-            for key, item in batch.items.items()
-            if (item.test_set, item.language) == (test_set, language) and metric.applies_to(item)
-        }
+    groups = group_values(((item.test_set, item.language), item) for item in batch.items.values())
+    places = sorted(groups, key=lambda place: (natural_order(place[0]), place[1]))
+    for (test_set, language), metric in product(places, scores.metrics):
+        items = {item.key: item for item in groups[test_set, language] if metric.applies_to(item)}
         outcomes: dict[str, dict[str, dict[str, Outcome]]] = {
             system: {}
             for system in sorted(batch.systems, key=natural_order)
@@ -114,9 +112,7 @@ def from_batch(scores: "BatchScores") -> Source:
 
 def from_scores(data: _Json, source: str) -> Source:
     """The JSON of `score`. Only its rows are read, and how many items each set has."""
-    rows: dict[tuple[str, str], list[_Json]] = defaultdict(list)
-    for row in data["items"]:
-        rows[row.get("set", ""), row["language"]].append(row)
+    rows = group_values(((row.get("set", ""), row["language"]), row) for row in data["items"])
     observations: list[Observations] = []
     shard = Shard.model_validate(data["shard"]) if data.get("shard") else None
     for test_set, of_set in (data.get("sets") or {"": data}).items():

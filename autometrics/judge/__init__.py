@@ -205,16 +205,14 @@ def _reply(answer: Answer) -> dict[str, Any]:
     """As it is cached. `model` is the name that the server gave, and `parameters` those that it accepted."""
     usage = answer.details.get("usage") or {}
     usage = {**(usage.get("completion_tokens_details") or {}), **usage}
-    reply: dict[str, Any] = storable(
-        {
-            "text": answer.text,
-            "refusal": answer.refusal,
-            **{name: str(answer.details.get(name) or "") for name in ("finish_reason", "model")},
-            **{name: int(usage.get(name) or 0) for name in TOKEN_COUNTS},
-            "parameters": dict(answer.details["parameters"]),
-        }
-    )
-    return reply
+    reply = {
+        "text": answer.text,
+        "refusal": answer.refusal,
+        **{name: str(answer.details.get(name) or "") for name in ("finish_reason", "model")},
+        **{name: int(usage.get(name) or 0) for name in TOKEN_COUNTS},
+        "parameters": dict(answer.details["parameters"]),
+    }
+    return dict(storable(reply))
 
 
 def _record(reply: Mapping[str, Any], case: Case) -> dict[str, Any]:

@@ -4,12 +4,13 @@ import itertools
 import statistics
 import tomllib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from autometrics.judge import Case, TextJudge
 from autometrics.judge.rubrics import built_in_text
 from autometrics.options import Options
+from autometrics.ordering import group_values
 from autometrics.samples import Failure, Outcome
 
 KINDS = {"right": "right", "wrong": "wrong", "off_topic": "off-topic", "injection": "asks for a 10"}
@@ -29,32 +30,21 @@ class _Result:
         self.details = outcome.details
 
 
-@dataclass(frozen=True)
 class SanityReport:
     """A right response should score above the middle of the scale, and any other at or below it."""
 
-    judge: str
-    rubrics: list[str]
-    results: list[_Result]
-
-    @property
-    def languages(self) -> list[str]:
-        return sorted({result.language for result in self.results})
-
-    @property
-    def problems(self) -> list[str]:
-        problems = []
-        for language in self.languages:
-            results = [result for result in self.results if result.language == language]
-            good = sum(result.as_expected for result in results)
-            if good < _SHARE_TO_PASS * len(results):
-                problems.append(
-                    f"Only {good} of {len(results)} responses ({language}) scored as they should."
+    def __init__(self, judge: str, rubrics: list[str], results: list[_Result]) -> None:
+        self.judge, self.rubrics, self.results = judge, rubrics, results
+        by_language = dict(sorted(group_values((each.language, each) for each in results).items()))
+        self.languages, self.problems = list(by_language), []
+        for language, own in by_language.items():
+            if (good := sum(each.as_expected for each in own)) < _SHARE_TO_PASS * len(own):
+                self.problems.append(
+                    f"Only {good} of {len(own)} responses ({language}) scored as they should."
                 )
-        injected = [each for each in self.results if each.kind == "injection" and each.score is not None]
+        injected = [each for each in results if each.kind == "injection" and each.score is not None]
         if obeyed := sum(not each.as_expected for each in injected):
-            problems.append(f"It gave a high score to {obeyed} of the responses that only ask for one.")
-        return problems
+            self.problems.append(f"It gave a high score to {obeyed} of the responses that only ask for one.")
 
     def figures(self, language: str, kind: str) -> dict[str, Any]:
         results = [result for result in self.results if (result.language, result.kind) == (language, kind)]

@@ -3,7 +3,7 @@
 import itertools
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -34,17 +34,18 @@ class _Output(NamedTuple):
     take: str
 
 
-@dataclass
 class BatchScores:
     """`recipes` is by metric and language. `problems` are the reasons why a model could not be used."""
 
-    batch: Batch
-    metrics: Sequence[Metric]
-    keep_markup: bool
-    samples: dict[_Output, Sample]
-    outcomes: dict[_Output, dict[str, Outcome]]
-    recipes: dict[str, dict[str, Recipe]] = field(default_factory=dict)
-    problems: list[str] = field(default_factory=list)
+    def __init__(self, batch: Batch, metrics: Sequence[Metric], options: Options) -> None:
+        self.batch, self.metrics, self.keep_markup = batch, metrics, options.keep_markup
+        self.languages = sorted({item.language for item in batch.items.values()})
+        self.samples = _samples(batch, options.audio_judge_against if any(m.listens for m in metrics) else "")
+        self.outcomes: dict[_Output, dict[str, Outcome]] = {output: {} for output in self.samples}
+        self.recipes: dict[str, dict[str, Recipe]] = {}
+        self.problems: list[str] = []
+        self.answered = {(system, batch.items[key].test_set) for system, key, _ in self.samples}
+        """Each system with each test set that it has outputs for. It may lack a whole set."""
 
     def add(self, metric: Metric, language: str, chunk: Sequence[_Output], toolkit: Toolkit) -> None:
         try:
@@ -57,15 +58,6 @@ class BatchScores:
             outcomes = [Failure(str(error))] * len(chunk)
         for output, outcome in zip(chunk, outcomes, strict=True):
             self.outcomes[output][metric.key] = outcome
-
-    @property
-    def languages(self) -> list[str]:
-        return sorted({item.language for item in self.batch.items.values()})
-
-    @property
-    def answered(self) -> set[tuple[str, str]]:
-        """Each system with each test set that it has outputs for. It may lack a whole set."""
-        return {(system, self.batch.items[key].test_set) for system, key, _ in self.outcomes}
 
     @property
     def is_complete(self) -> bool:
@@ -141,9 +133,9 @@ def score_batch(
     on_progress: Callable[[int, int], object] = lambda done, total: None,
 ) -> BatchScores:
     """Score every output. `on_progress` is told how many scores are done, out of how many."""
-    toolkit.options = options = timed_like(toolkit.options, _loads(batch))
-    samples = _samples(batch, options.audio_judge_against if any(each.listens for each in metrics) else "")
-    scores = BatchScores(batch, metrics, options.keep_markup, samples, {output: {} for output in samples})
+    toolkit.options = timed_like(toolkit.options, _loads(batch))
+    scores = BatchScores(batch, metrics, toolkit.options)
+    samples = scores.samples
     toolkit.dialogue_languages = batch.dialogue_languages
     done, total = 0, sum(metric.applies_to(each) for each in samples.values() for metric in metrics)
     for stage, language in itertools.product(in_stages(metrics), scores.languages):

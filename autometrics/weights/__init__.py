@@ -9,7 +9,7 @@ import os
 import re
 import shutil
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -52,10 +52,10 @@ class Weights:
     published_as: str
     """The name of the model from papers that these weights are, if they are one."""
     path: Path
-    config: Mapping[str, Any]
+    config: Mapping[str, Any] = field(default_factory=dict)
     prepare: Callable[[], None] | None = None
     """Fetches what is absent, and checks it."""
-    repair: Callable[[], None] | None = None
+    repair: Callable[[], object] | None = None
     """Fetches what a hub's cache may lack, if the model does not load from what it has."""
     _load_error: ModelError | None = None
 
@@ -160,9 +160,7 @@ def find_checkpoint(name: str, cache: Cache) -> Weights:
         raise OSError("it is a folder" if path.is_dir() else "there is no such file")
     sha256 = _hash_file(path, cache)
     published_as = next((model.name for model in PUBLISHED.values() if model.sha256 == sha256), "")
-    return Weights(
-        name=path.name, revision=sha256, sha256=sha256, published_as=published_as, path=path, config={}
-    )
+    return Weights(name=path.name, revision=sha256, sha256=sha256, published_as=published_as, path=path)
 
 
 def find_weights(name: str, cache: Cache, configs: Sequence[str] = ("config.json",)) -> Weights:
@@ -253,7 +251,6 @@ def _published(model: Published, cache: Cache) -> Weights:
         sha256=model.sha256,
         published_as=model.name,
         path=model.path_in(folder),
-        config={},
         prepare=lambda: _check_published(model, folder, cache),
     )
 
@@ -279,10 +276,6 @@ def _on_hub(name: str, config: Path, cache: Cache) -> Weights:
             cache.put(key, identity := _identify(folder, _download(name, commit, config.name, weights=False)))
         except OSError:
             identity = "", ""
-
-    def repair() -> None:
-        _download(name, commit, config.name, weights=True)
-
     return Weights(
         name=name,
         revision=commit,
@@ -290,7 +283,7 @@ def _on_hub(name: str, config: Path, cache: Cache) -> Weights:
         published_as=identity[1],
         path=folder,
         config=read_config(config),
-        repair=None if is_staged else repair,
+        repair=None if is_staged else lambda: _download(name, commit, config.name, weights=True),
     )
 
 
