@@ -18,9 +18,7 @@ from annotation.scoring.worker import (
     scoring_jobs,
     settings_of,
 )
-from autometrics.metrics import DEFAULT_METRICS, DIALOGUE_METRICS, find_metrics
-from autometrics.metrics.error_rates import is_code_switched
-from autometrics.metrics.timing import TIMINGS
+from autometrics.metrics import DIALOGUE_METRICS, default_keys, find_metrics
 from autometrics.options import Options, declared
 
 _State = ScoringSettings.State
@@ -106,17 +104,15 @@ def _follow_the_items(study: Study) -> None:
     settings = settings_of(study)
     if settings.metrics_chosen or study.suite:
         return
-    prompted = prompted_items(study)
-    metrics = [*DEFAULT_METRICS]
-    if is_code_switched(study.items.filter(language="zh").values_list("text", flat=True)):
-        metrics.append("mer")
+    prompted, of_voices = prompted_items(study), []
     if dialogues_of(study).exists():
-        metrics += DIALOGUE_METRICS
+        of_voices = list(DIALOGUE_METRICS)
     elif prompted.exists():
         is_long = prompted.filter(outputs__audio__seconds__gt=_LONG_SPEECH_SECONDS).exists()
-        metrics += ["ss", "ss_worst"] if is_long else ["ss"]
-    if outputs_to_score(study).filter(synthesis__isnull=False).exists():
-        metrics += [timing.key for timing in TIMINGS]
+        of_voices = ["ss", "ss_worst"] if is_long else ["ss"]
+    mandarin = study.items.filter(language="zh").values_list("text", flat=True)
+    is_timed = outputs_to_score(study).filter(synthesis__isnull=False).exists()
+    metrics = default_keys(mandarin, of_voices, is_timed=is_timed)
     if metrics != settings.metrics:
         ScoringSettings.objects.update_or_create(study=study, defaults={"metrics": metrics})
         study.metrics.filter(imported=False).exclude(metric__in=metrics).delete()

@@ -33,6 +33,12 @@ def all_metrics() -> list[Metric]:
     return list((_built_in() | _plugins()).values())
 
 
+def default_keys(mandarin: Iterable[str], of_voices: Iterable[str], *, is_timed: bool) -> list[str]:
+    """The metrics for items with these Mandarin texts, if nobody chooses any."""
+    mixed = [MixedErrorRate.key] if MixedErrorRate.is_worth_it(mandarin) else []
+    return [*DEFAULT_METRICS, *mixed, *of_voices, *(timing.key for timing in TIMINGS if is_timed)]
+
+
 def find_metrics(keys: Iterable[str]) -> list[Metric]:
     wanted = dict.fromkeys(key.strip().lower() for key in keys if key.strip())
     known = _built_in()

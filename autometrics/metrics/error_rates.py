@@ -153,11 +153,11 @@ class MixedErrorRate(CharacterErrorRate):
         reference, heard = (plain_words(side, language, lenient=lenient) for side in sides)
         return closest_readings(reference, heard, lambda side: split_tokens(side, language))
 
-
-def is_code_switched(mandarin: Iterable[str]) -> bool:
-    """Whether enough of these texts have Latin words for the mixed error rate to be worth a column."""
-    have = [bool(_LATIN_WORD.search(spoken(text))) for text in mandarin]
-    return any(have) and 20 * sum(have) >= len(have)
+    @staticmethod
+    def is_worth_it(mandarin: Iterable[str]) -> bool:
+        """Whether enough of these texts have Latin words for it to be worth a column."""
+        have = [bool(_LATIN_WORD.search(spoken(text))) for text in mandarin]
+        return any(have) and 20 * sum(have) >= len(have)
 
 
 class PinyinErrorRate(CharacterErrorRate):

@@ -11,11 +11,10 @@ from autometrics.audio.decoders import read_header
 from autometrics.audio.sound import decoding_warning
 from autometrics.errors import InputError, ModelError
 from autometrics.judge.rubrics import check_rubric
-from autometrics.metrics import DEFAULT_METRICS, DIALOGUE_METRICS, find_metrics
+from autometrics.metrics import DIALOGUE_METRICS, default_keys, find_metrics
 from autometrics.metrics.acoustics import low_rate_warning
 from autometrics.metrics.base import Metric, facts_of
-from autometrics.metrics.error_rates import is_code_switched
-from autometrics.metrics.timing import TIMINGS, timed_like
+from autometrics.metrics.timing import timed_like
 from autometrics.options import Options
 from autometrics.ordering import natural_order
 from autometrics.reading.batches.contents import Batch
@@ -182,13 +181,12 @@ def _unmet_need(metric: Metric, batch: Batch) -> str:
 
 
 def default_metrics(batch: Batch) -> list[Metric]:
-    metrics = find_metrics([*DEFAULT_METRICS, *(DIALOGUE_METRICS if batch.dialogue_languages else ())])
-    has_voices = all(item.all_prompt_audio or item.prompt_embedding for item in batch.items.values())
-    metrics = [each for each in metrics if has_voices or each.only_dialogues or each.key in DEFAULT_METRICS]
-    if is_code_switched(item.text for item in batch.items.values() if item.language == "zh"):
-        metrics += find_metrics(["mer"])
+    of_voices = find_metrics(DIALOGUE_METRICS) if batch.dialogue_languages else []
+    has_prompts = all(item.all_prompt_audio or item.prompt_embedding for item in batch.items.values())
+    keys = [each.key for each in of_voices if has_prompts or each.only_dialogues]
+    mandarin = [item.text for item in batch.items.values() if item.language == "zh"]
     # Times count only if all were taken under one load, or some outputs would fail for that alone.
-    return metrics + find_metrics(each.key for each in TIMINGS) if len(_loads(batch)) == 1 else metrics
+    return find_metrics(default_keys(mandarin, keys, is_timed=len(_loads(batch)) == 1))
 
 
 def _loads(batch: Batch) -> set[int | None]:
