@@ -182,7 +182,9 @@ class ListenForm(forms.Form):
 
     def _failing(self) -> set[str]:
         section, _, line = self.asked["failure"].partition(":")
-        languages = faults_of(self.study, self.test_set).values()
+        # With the other system too, as the page that links here has stored them.
+        systems = [*self._judged.values(), self.systems.get(self.asked["against"])]
+        languages = faults_of(self.study, self.test_set, systems).values()
         found = (by_system[label] for by_system in languages for label in self._judged if label in by_system)
         rates = (own.rates.get(section, {}).get(line) for own in found)
         return {item for rate in rates if rate for item in rate.items}

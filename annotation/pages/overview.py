@@ -220,7 +220,7 @@ def system_page(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
 
 def _faults(study: Study, test_set: str, system: System, baseline: System | None) -> list[dict[str, Any]]:
     """One for each language of the set."""
-    by_language = faults_of(study, test_set)
+    by_language = faults_of(study, test_set, [system, baseline])
     return [
         {
             "only_language": language if len(by_language) > 1 else None,

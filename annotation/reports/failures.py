@@ -1,12 +1,12 @@
 """What goes wrong in each system: failures, kinds of token, and the tokens most missed."""
 
 import math
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
-from annotation.figure_cache.store import remembered
+from annotation.figure_cache.store import remembered, state_of
 from annotation.models import Study, System
 from annotation.reports.current import source_of
 from annotation.results.failure_rates import LABELS, Diagnosis, diagnoses_of
@@ -15,10 +15,11 @@ from annotation.results.observations import Scored, Source
 from annotation.results.result import Result
 from autometrics.metrics.acoustics import low_rate_warning
 from autometrics.metrics.diagnosis.alignment import Heard
+from autometrics.metrics.diagnosis.failures import Timing, timing_of
 from autometrics.metrics.diagnosis.misses import (
     KINDS,
     SOUNDS,
-    Tally,
+    Rate,
     is_shared,
     tally_kinds,
     tally_sounds,
@@ -29,6 +30,8 @@ from autometrics.reading.layouts.sets import id_in_set
 from autometrics.scoring.system_labels import is_human
 from autometrics.text.edits import is_unspaced
 
+_Tokens = dict[str, dict[str, Rate]]
+"""By system and token."""
 _MOST_TOKENS = 20
 _LABELS = {"failure": LABELS, "kind": KINDS, "sound": SOUNDS}
 _HEADINGS = {
@@ -47,19 +50,6 @@ _HEADINGS = {
         "Human recordings or all other systems miss these too, so suspect the recogniser or the text.",
     ),
 }
-
-
-class Rate(NamedTuple):
-    hits: float
-    of: int
-    items: list[str]
-    """Those behind it, by their ids in the set."""
-    low: float | None = None
-    high: float | None = None
-
-    @property
-    def percent(self) -> float:
-        return 100 * self.hits / self.of
 
 
 class Line(NamedTuple):
@@ -82,8 +72,9 @@ class Faults:
 
     language: str
     rates: Mapping[str, Mapping[str, Rate]]
-    """By section and line. Those of tokens include any that another system lists."""
+    """By section and line."""
     listed: Mapping[str, Sequence[str]]
+    """The lines to show of those sections that have too many."""
     items_left_out: int
     warnings: list[str]
 
@@ -92,13 +83,9 @@ class Faults:
         for section, (title, caption) in _HEADINGS.items():
             own, labels = self.rates[section], _LABELS.get(section, {})
             other = baseline.rates[section] if baseline else {}
-            keys = self.listed[section] if section in self.listed else _worst_first(own)
+            keys = self.listed.get(section, sorted(own, key=lambda key: -own[key].percent))
             if lines := [Line(key, labels.get(key, key), own[key], other.get(key)) for key in keys]:
                 yield Section(section, title.format(unit), caption.format(unit), lines)
-
-
-def _worst_first(rates: Mapping[str, Rate]) -> list[str]:
-    return sorted(rates, key=lambda key: -rates[key].percent)
 
 
 def line_label(section: str, key: str) -> str:
@@ -111,51 +98,56 @@ def usual_baseline(system: System, systems: Sequence[System]) -> System | None:
     return min(others, key=lambda other: not is_human(other.name), default=None)
 
 
-def faults_of(study: Study, test_set: str) -> dict[str, dict[str, Faults]]:
-    """By language and system. All are made at once, since each system is judged beside the others."""
-    return remembered(study, ("faults", test_set), partial(_by_language, test_set=test_set))
+def faults_of(study: Study, test_set: str, systems: Iterable[System | None]) -> dict[str, dict[str, Faults]]:
+    """By language and label. Each of these systems is judged beside all of the study's."""
+    labels = sorted({system.label for system in systems if system})
+    return remembered(study, ("faults", test_set, labels), lambda now: _by_language(now, test_set, labels))
 
 
-def _by_language(study: Study, test_set: str) -> dict[str, dict[str, Faults]]:
+def _by_language(study: Study, test_set: str, labels: Sequence[str]) -> dict[str, dict[str, Faults]]:
+    state = state_of(study)
     scored = [o for o in source_of(study).observations if isinstance(o, Scored) and o.test_set == test_set]
     humans = {system.label for system in study.systems.all() if is_human(system.name)}
     texts = study.items.filter(test_set=test_set).values_list("language", "key", "prompt_text")
     found = {}
-    for diagnosis in diagnoses_of(scored):
-        language = diagnosis.rate.measure.language
+    for whole in diagnoses_of(scored):
+        language = whole.rate.measure.language
+        timing, tokens = remembered(study, ("survey", whole.rate.where), partial(_survey, whole), state=state)
         prompts = {id_in_set(key, test_set): text for its, key, text in texts if its == language}
-        if by_system := _by_system(replace(diagnosis, prompts=prompts), humans):
-            found[language] = by_system
+        rate = replace(whole.rate, outcomes={n: whole.rate.outcomes[n] for n in labels if n in tokens})
+        if tokens:
+            found[language] = _by_system(Diagnosis(rate, whole.of_voices, prompts, timing), tokens, humans)
     return dict(sorted(found.items()))
 
 
-def _by_system(diagnosis: Diagnosis, humans: set[str]) -> dict[str, Faults]:
+def _survey(whole: Diagnosis, _: Study) -> tuple[Timing, _Tokens]:
+    """What each system is judged against. It takes most of the time, so all systems' pages share it."""
+    clips = group_values((clip.system, clip) for clip in whole.clips.values())
+    return timing_of(whole.clips.values()), {system: tally_tokens(own) for system, own in clips.items()}
+
+
+def _by_system(diagnosis: Diagnosis, tokens: _Tokens, humans: set[str]) -> dict[str, Faults]:
     # A rule that sees only part of its failure has no column in a table. Here it has a warning.
     failures = results_of(Source([*diagnosis.rates()])).results
     clips = group_values((clip.system, clip) for clip in diagnosis.clips.values())
-    tallies = tally_tokens([*diagnosis.clips.values()])
-    listed = {system: _most_missed(system, tallies, humans) for system in clips}
-    shown = {token for lists in listed.values() for tokens in lists.values() for token in tokens}
 
     def faults(system: str, own: list[Heard]) -> Faults:
-        tokens = _rates({token: tallies[system][token] for token in shown if token in tallies[system]})
         rates = {
             "failure": {each.measure.key: _rate_of(each, system) for each in failures if each.has(system)},
-            "kind": _rates(tally_kinds(own)),
-            "sound": _rates(tally_sounds(own)),
-            "token": tokens,
-            "shared": tokens,
+            "kind": tally_kinds(own),
+            "sound": tally_sounds(own),
+            "token": tokens[system],
+            "shared": tokens[system],
         }
+        listed = _most_missed(system, tokens, humans)
         left_out = diagnosis.rate.size - len({clip.item for clip in own})
-        return Faults(own[0].language, rates, listed[system], left_out, list(_warnings(own, left_out)))
+        return Faults(own[0].language, rates, listed, left_out, list(_warnings(own, left_out)))
 
     return {system: faults(system, own) for system, own in clips.items()}
 
 
-def _most_missed(
-    system: str, tallies: dict[Hashable, dict[str, Tally]], humans: set[str]
-) -> dict[str, list[str]]:
-    missed = [(-each.missed, -each.share, token) for token, each in tallies[system].items() if each.missed]
+def _most_missed(system: str, tallies: _Tokens, humans: set[str]) -> dict[str, list[str]]:
+    missed = [(-each.hits, -each.percent, token) for token, each in tallies[system].items() if each.hits]
     lists: dict[str, list[str]] = {"token": [], "shared": []}
     for _, _, token in sorted(missed):
         lists["shared" if is_shared(token, system, tallies, humans) else "token"].append(token)
@@ -165,13 +157,6 @@ def _most_missed(
 def _rate_of(failure: Result, system: str) -> Rate:
     own, failing = failure.estimates[system], {item: v for item, v in failure.values[system].items() if v}
     return Rate(sum(failing.values()) / 100, own.n, list(failing), own.low, own.high)
-
-
-def _rates(tallies: Mapping[str, Tally]) -> dict[str, Rate]:
-    return {
-        key: Rate(tally.missed, tally.said, list(dict.fromkeys(clip.item for clip in tally.clips)))
-        for key, tally in tallies.items()
-    }
 
 
 def _warnings(own: Sequence[Heard], left_out: int) -> Iterator[str]:

@@ -180,7 +180,8 @@ def chosen_systems(study: Study, asked: Mapping[str, str]) -> dict[System, Syste
 
 
 def failure_records(study: Study, systems: Mapping[System, System | None]) -> Iterator[Record]:
-    parts = ((name, found) for name in set_names(study) for found in faults_of(study, name).values())
+    named = [*systems, *systems.values()]
+    parts = ((name, found) for name in set_names(study) for found in faults_of(study, name, named).values())
     for test_set, found in parts:
         for system, baseline in systems.items():
             if not (own := found.get(system.label)):

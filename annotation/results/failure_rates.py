@@ -12,6 +12,7 @@ from autometrics.metrics.diagnosis.failures import (
     FAILURES,
     OF_TURNS,
     RULES,
+    Timing,
     can_show,
     find_failures,
     leaks_prompt,
@@ -34,6 +35,8 @@ class Diagnosis:
     """The speaker metrics on the same items."""
     prompts: Mapping[str, str] = field(default_factory=dict)
     """By item, the text of its speaker prompt. Only a study knows them."""
+    timing: Timing | None = None
+    """That of all systems, if `rate` holds only some."""
 
     def rates(self) -> Iterator[Scored]:
         measure = self.rate.measure
@@ -82,7 +85,7 @@ class Diagnosis:
 
     @cached_property
     def found(self) -> dict[_Output, list[str]]:
-        found = dict(zip(self.clips, find_failures([*self.clips.values()]), strict=True))
+        found = dict(zip(self.clips, find_failures(self.clips.values(), self.timing), strict=True))
         for output, its in found.items():
             if "extra_speech" in its and leaks_prompt(self.clips[output]):
                 its.append("prompt_leak")
@@ -140,6 +143,6 @@ class _Failed(Mapping[str, Mapping[str, Takes]]):
 def _measured(outcomes: Mapping[str, Mapping[str, Takes]]) -> Iterator[tuple[_Output, Measurement]]:
     for system, own in outcomes.items():
         for item, takes in own.items():
-            yield from (
-                ((system, item, take), one) for take, one in takes.items() if isinstance(one, Measurement)
-            )
+            for take, one in takes.items():
+                if isinstance(one, Measurement):
+                    yield (system, item, take), one

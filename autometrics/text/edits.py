@@ -5,7 +5,7 @@ import string
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 
 from rapidfuzz.distance import Levenshtein
 
@@ -100,16 +100,21 @@ def tokens_to_compare(
 
 def normalise_seed(text: str, language: str, *, is_transcript: bool = False) -> str:
     """Seed-TTS-Eval's rules, quirks included, so that rates compare with published ones."""
-    from zhon.hanzi import punctuation
-
     if language == "zh" and is_transcript:
         from zhconv import convert
 
         text = convert(text, "zh-cn")
-    text = text.translate(str.maketrans("", "", punctuation + string.punctuation.replace("'", "")))
+    text = text.translate(_seed_punctuation())
     if language not in _SEED_LANGUAGES:
         text = "".join(each for each in text if each == "'" or not is_punctuation(each))
     return " ".join((text if language == "zh" else lower_case(text, language)).split())
+
+
+@cache
+def _seed_punctuation() -> dict[int, int | None]:
+    from zhon.hanzi import punctuation
+
+    return str.maketrans("", "", punctuation + string.punctuation.replace("'", ""))
 
 
 def lenient_readings(text: str, language: str) -> str:

@@ -75,12 +75,14 @@ class Heard:
         merged: list[Stretch] = []
         for stretch in align(reference, transcript, joiner=" "):
             if merged and stretch.said != stretch.heard and merged[-1].said != merged[-1].heard:
-                last = merged.pop()
-                stretch = Stretch(
-                    f"{last.said} {stretch.said}".strip(), f"{last.heard} {stretch.heard}".strip()
-                )
+                stretch = joined([merged.pop(), stretch])
             merged.append(stretch)
         return merged
+
+    @property
+    def missed(self) -> list[str]:
+        """The text's tokens that were not heard."""
+        return [token for each in self.stretches if each.said != each.heard for token in each.said.split()]
 
     def tokens_against(self, text: str) -> tuple[list[str], list[str]]:
         transcript = markup_step("markup" not in self.settings)(self.transcript)
@@ -88,6 +90,11 @@ class Heard:
         return tokens_to_compare(
             text, transcript, self.language, normaliser, words=not is_unspaced(self.language)
         )
+
+
+def joined(stretches: Sequence[Stretch]) -> Stretch:
+    said, heard = " ".join(each.said for each in stretches), " ".join(each.heard for each in stretches)
+    return Stretch(said.strip(), heard.strip())
 
 
 def plain_tokens(text: str, language: str) -> list[str]:

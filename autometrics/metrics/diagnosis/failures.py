@@ -4,11 +4,12 @@ import itertools
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from statistics import median
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from autometrics.metrics.diagnosis.alignment import Heard, Turn, find_parts, plain_tokens
+from autometrics.metrics.diagnosis.alignment import Heard, Turn, find_parts, joined, plain_tokens
+from autometrics.ordering import group_values
 from autometrics.text.dialogue import script_turns
 from autometrics.text.edits import Stretch, is_unspaced
 
@@ -54,9 +55,26 @@ class _Duration(NamedTuple):
     for_its_system: float = 1
 
 
-def find_failures(clips: Sequence[Heard]) -> list[list[str]]:
-    """For each clip, its keys of FAILURES. Give all systems' clips of one test set in one language."""
-    durations = _durations(clips)
+class Timing(NamedTuple):
+    """How long all systems take."""
+
+    seconds_per_letter: float
+    by_item: Mapping[Any, list[tuple[Any, float]]]
+    """Each clip's system and seconds."""
+
+
+def timing_of(clips: Collection[Heard]) -> Timing:
+    timed = _timed(clips)
+    paces = [max(seconds - _PADDING_SECONDS, 0) / letters for _, seconds, letters in timed]
+    by_item = group_values((clip.item, (clip.system, seconds)) for clip, seconds, _ in timed)
+    return Timing(median(paces or [0]), by_item)
+
+
+def find_failures(clips: Collection[Heard], timing: Timing | None = None) -> list[list[str]]:
+    """For each clip, its keys of FAILURES.
+
+    Give all systems' clips of one test set in one language, or some systems' with the `timing` of all."""
+    durations = _durations(clips, timing or timing_of(clips))
     found = (set(_failures(clip, durations.get(clip, _Duration()))) for clip in clips)
     return [[failure for failure in FAILURES if failure in its] for its in found]
 
@@ -89,10 +107,8 @@ def drifted(turns: Sequence[Turn]) -> set[int]:
         low = {place for place in places if turns[place]["value"] <= floor}
         for is_low, run in itertools.groupby(places, key=low.__contains__):
             stretch = list(run)
-            if (
-                is_low
-                and sum(turns[each]["end"] - turns[each]["start"] for each in stretch) >= _DRIFT_SECONDS
-            ):
+            seconds = sum(turns[each]["end"] - turns[each]["start"] for each in stretch)
+            if is_low and seconds >= _DRIFT_SECONDS:
                 found.update(stretch)
     return found
 
@@ -184,14 +200,10 @@ def _with_gaps_closed(stretches: Sequence[Stretch]) -> list[Stretch]:
         closed.append(stretch)
         if len(closed) < 3 or closed[-2].said != closed[-2].heard or " " in closed[-2].said:
             continue
-        before, word, after = closed[-3:]
+        before, _, after = closed[-3:]
         is_one_sided = not (before.said or after.said) or not (before.heard or after.heard)
         if is_one_sided and any(" " in part for part in (before.said, before.heard, after.said, after.heard)):
-            said, heard = (
-                f"{before.said} {word.said} {after.said}",
-                f"{before.heard} {word.heard} {after.heard}",
-            )
-            closed[-3:] = [Stretch(said.strip(), heard.strip())]
+            closed[-3:] = [joined(closed[-3:])]
     return closed
 
 
@@ -205,29 +217,24 @@ def _surplus(stretch: Stretch, language: str, least_letters: int) -> int:
     return tokens if is_speech and not is_numeral else 0
 
 
-def _durations(clips: Sequence[Heard]) -> dict[Heard, _Duration]:
+def _timed(clips: Collection[Heard]) -> list[tuple[Heard, float, int]]:
+    """Those that have a length and a text, with their seconds and letters."""
+    sizes = ((clip, clip.details.get("seconds", 0), len("".join(clip.tokens[0]))) for clip in clips)
+    return [(clip, seconds, letters) for clip, seconds, letters in sizes if seconds and letters]
+
+
+def _durations(clips: Collection[Heard], timing: Timing) -> dict[Heard, _Duration]:
     """A ratio is only as far from 1 as the text's length and the other systems' clips both make it."""
-    timed = [clip for clip in clips if clip.details.get("seconds") and clip.tokens[0]]
-    if not timed:
-        return {}
-    seconds = {clip: clip.details["seconds"] for clip in timed}
-    letters = {clip: len("".join(clip.tokens[0])) for clip in timed}
-    pace = median(max(seconds[clip] - _PADDING_SECONDS, 0) / letters[clip] for clip in timed)
-    by_item, by_system = defaultdict(list), defaultdict(list)
-    for clip in timed:
-        by_item[clip.item].append(clip)
-        by_system[clip.system].append(clip)
-
-    def ratios(clip: Heard) -> tuple[float, float]:
-        by_text = _PADDING_SECONDS + pace * letters[clip]
-        others = [seconds[other] for other in by_item[clip.item] if other.system != clip.system]
-        return seconds[clip] / by_text, seconds[clip] / median(others or [by_text])
-
+    ratios: dict[Any, dict[Heard, tuple[float, float]]] = defaultdict(dict)
+    for clip, seconds, letters in _timed(clips):
+        by_text = _PADDING_SECONDS + timing.seconds_per_letter * letters
+        others = [its for system, its in timing.by_item[clip.item] if system != clip.system]
+        ratios[clip.system][clip] = seconds / by_text, seconds / median(others or [by_text])
     durations = {}
-    for own in by_system.values():
-        pairs = [*map(ratios, own)]
-        habits = [median(each) if len(own) >= _CLIPS_FOR_A_HABIT else 1 for each in zip(*pairs, strict=True)]
-        for clip, pair in zip(own, pairs, strict=True):
+    for own in ratios.values():
+        has_habits = len(own) >= _CLIPS_FOR_A_HABIT
+        habits = [median(each) if has_habits else 1 for each in zip(*own.values(), strict=True)]
+        for clip, pair in own.items():
             for_its_system = (ratio / habit for ratio, habit in zip(pair, habits, strict=True))
             durations[clip] = _Duration(median([1, *pair]), median([1, *for_its_system]))
     return durations

@@ -1,11 +1,13 @@
 """The words, characters and kinds of token that a system misses."""
 
 import re
-from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set
+from itertools import chain
+from typing import NamedTuple
 
 from autometrics.metrics.diagnosis.alignment import Heard
+from autometrics.ordering import group_values
 from autometrics.text.edits import is_unspaced
 from autometrics.text.pinyin import substitutions
 
@@ -20,72 +22,57 @@ _NUMBER = re.compile(
 _NAME = re.compile(r"(?<=[^\W_]|[,;])\s+(?!I\b)([^\W\d_][\w']+)")
 
 
-@dataclass
-class Tally:
-    """How often a token was to be said, how often it was not heard, and in which clips."""
+class Rate(NamedTuple):
+    """How often something went wrong, out of how often it could have."""
 
-    said: int = 0
-    missed: int = 0
-    clips: list[Heard] = field(default_factory=list)
+    hits: float
+    of: int
+    items: list[str]
+    """Those in which it did."""
+    low: float | None = None
+    high: float | None = None
 
     @property
-    def share(self) -> float:
-        return self.missed / max(self.said, 1)
-
-    def add(self, clip: Heard, was_missed: bool) -> None:
-        self.said += 1
-        self.missed += was_missed
-        if was_missed and clip not in self.clips[-1:]:
-            self.clips.append(clip)
+    def percent(self) -> float:
+        return 100 * self.hits / self.of
 
 
-def tally_tokens(clips: Sequence[Heard]) -> dict[Hashable, dict[str, Tally]]:
-    """By system and token."""
-    tallies: dict[Hashable, dict[str, Tally]] = defaultdict(lambda: defaultdict(Tally))
-    for clip in clips:
-        for token, was_missed in _fates(clip):
-            tallies[clip.system][token].add(clip, was_missed)
-    return tallies
+def tally_tokens(clips: Sequence[Heard]) -> dict[str, Rate]:
+    """Of one system's clips, how often each token was missed."""
+    said = Counter(chain.from_iterable(clip.tokens[0] for clip in clips))
+    return _rates(said, ((token, clip.item) for clip in clips for token in clip.missed))
 
 
-def tally_kinds(clips: Sequence[Heard]) -> dict[str, Tally]:
+def tally_kinds(clips: Sequence[Heard]) -> dict[str, Rate]:
     """Of one system's clips, by the keys of KINDS that occur."""
-    tallies: dict[str, Tally] = defaultdict(Tally)
+    said, missed = Counter(dict.fromkeys(KINDS, 0)), []
     for clip in clips:
-        names = (
-            set() if clip.said.isupper() else {w.lower() for w in _NAME.findall(clip.said) if w[0].isupper()}
-        )
-        for token, was_missed in _fates(clip):
-            tallies[_kind(token, names, clip.language)].add(clip, was_missed)
-    return {kind: tallies[kind] for kind in KINDS if kind in tallies}
+        capitalised = [] if clip.said.isupper() else _NAME.findall(clip.said)
+        names = {word.lower() for word in capitalised if word[0].isupper()}
+        said.update(_kind(token, names, clip.language) for token in clip.tokens[0])
+        missed += [(_kind(token, names, clip.language), clip.item) for token in clip.missed]
+    return _rates(said, missed)
 
 
-def tally_sounds(clips: Sequence[Heard]) -> dict[str, Tally]:
+def tally_sounds(clips: Sequence[Heard]) -> dict[str, Rate]:
     """Of one system's substitutions in Mandarin, those of each kind in SOUNDS."""
-    found = [
-        (clip, each.kind) for clip in clips if clip.language == "zh" for each in substitutions(*clip.tokens)
-    ]
-    tallies = {kind: Tally() for kind in SOUNDS if found}
-    for clip, its_kind in found:
-        for kind, tally in tallies.items():
-            tally.add(clip, kind == its_kind)
-    return tallies
+    mandarin = (clip for clip in clips if clip.language == "zh")
+    found = [(each.kind, clip.item) for clip in mandarin for each in substitutions(*clip.tokens)]
+    return _rates(dict.fromkeys(SOUNDS, len(found)), found)
 
 
-def is_shared(
-    token: str, system: Hashable, tallies: dict[Hashable, dict[str, Tally]], humans: Collection[Hashable]
-) -> bool:
+def is_shared(token: str, system: str, tallies: Mapping[str, Mapping[str, Rate]], humans: Set[str]) -> bool:
     """Whether human recordings, or all the other systems, miss it at least half as often."""
-    share = tallies[system][token].share
+    percent = tallies[system][token].percent
     others = {other: its[token] for other, its in tallies.items() if other != system and token in its}
-    miss_it = {other for other, tally in others.items() if 2 * tally.share >= share}
+    miss_it = {other for other, rate in others.items() if 2 * rate.percent >= percent}
     return bool(miss_it) and (miss_it == others.keys() or not miss_it.isdisjoint(humans))
 
 
-def _fates(clip: Heard) -> Iterator[tuple[str, bool]]:
-    for stretch in clip.stretches:
-        for token in stretch.said.split():
-            yield token, stretch.said != stretch.heard
+def _rates(chances: Mapping[str, int], hits: Iterable[tuple[str, str]]) -> dict[str, Rate]:
+    """Each hit is a key of `chances` and an item."""
+    items = group_values(hits)
+    return {key: Rate(len(items[key]), of, [*dict.fromkeys(items[key])]) for key, of in chances.items() if of}
 
 
 def _kind(token: str, names: Collection[str], language: str) -> str:

@@ -141,7 +141,7 @@ def test_the_page_and_the_table_give_one_rate_with_takes_and_old_scores(study):
     for score in Score.objects.all():
         score.details = {"transcript": score.details["transcript"]}
         score.save()
-    lines = faults_of(study, "")["en"]["ours"].rates["failure"]
+    lines = faults_of(study, "", [first.system])["en"]["ours"].rates["failure"]
     assert (lines["cut_off"].percent, lines["cut_off"].items) == (12.5, ["utt0"])
     assert (lines["odd_duration"].percent, lines["odd_duration"].items) == (25, ["utt2"])
     columns = {

@@ -4,7 +4,7 @@ import pytest
 from autometrics.audio.sound import Sound
 from autometrics.metrics.acoustics import waveform_facts
 from autometrics.metrics.diagnosis.alignment import Heard
-from autometrics.metrics.diagnosis.failures import find_failures, leaks_prompt
+from autometrics.metrics.diagnosis.failures import find_failures, leaks_prompt, timing_of
 from autometrics.metrics.diagnosis.misses import is_shared, tally_kinds, tally_sounds, tally_tokens
 from benchmarks.failures import passages
 from tests.factories import tone
@@ -78,6 +78,8 @@ def test_a_clip_is_also_judged_by_its_own_systems_pace():
         heard(one_word_lost, "c", 6, seconds=2.2),
     ]
     assert find_failures([*usual, *quick, *odd])[-3:] == [["odd_duration"], [], ["skipped", "odd_duration"]]
+    alone = find_failures([*quick, *odd], timing_of([*usual, *quick, *odd]))
+    assert alone[-3:] == [["odd_duration"], [], ["skipped", "odd_duration"]]
 
 
 @pytest.mark.parametrize(
@@ -122,24 +124,24 @@ def test_a_miss_that_humans_or_all_systems_share_is_set_apart():
         heard(TEXT.replace("Anna", "Hannah").replace("20", "twenty"), "human"),
         heard(TEXT.replace("20", "twenty"), "theirs"),
     ]
-    tallies = tally_tokens(clips)
+    tallies = {clip.system: tally_tokens([clip]) for clip in clips}
     assert [is_shared(word, "ours", tallies, {"human"}) for word in ("anna", "river", "20")] == [
         True,
         False,
         True,
     ]
     assert not is_shared("anna", "ours", tallies, set())
-    kinds = {kind: (tally.missed, tally.said) for kind, tally in tally_kinds(clips[:1]).items()}
+    kinds = {kind: (tally.hits, tally.of) for kind, tally in tally_kinds(clips[:1]).items()}
     assert kinds == {"number": (1, 1), "name": (1, 1), "other": (1, 9)}
     latin = tally_kinds([heard("打开外发", text="打开WiFi", language="zh")])["latin"]
-    assert (latin.missed, latin.said) == (4, 4)
+    assert (latin.hits, latin.of) == (4, 4)
 
 
 def test_mandarin_substitutions_are_split_by_sound():
     sounds = tally_sounds(
         [heard("她想卖一本书", text="他想买一本树", language="zh"), heard("喝水", text="喝茶", language="zh")]
     )
-    assert {kind: (tally.missed, tally.said) for kind, tally in sounds.items()} == {
+    assert {kind: (tally.hits, tally.of) for kind, tally in sounds.items()} == {
         "homophone": (1, 4),
         "tone": (2, 4),
         "syllable": (1, 4),
