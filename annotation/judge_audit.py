@@ -3,7 +3,7 @@
 import statistics
 from dataclasses import asdict, dataclass
 from random import Random
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db import transaction
 from django.utils import translation
@@ -81,8 +81,7 @@ def open_audit(study: Study, *, size: int, raters: int, seed: int) -> ListeningT
     return test
 
 
-@dataclass(frozen=True)
-class Verdicts:
+class Verdicts(NamedTuple):
     output: Output
     judge: float
     raters: list[int]
@@ -152,13 +151,8 @@ class AuditResult:
             "recipes": self.recipes,
             "agreement": asdict(self.agreement) if self.agreement else None,
             "responses": [
-                {
-                    "system": v.output.system.label,
-                    "item": v.output.item.key,
-                    "judge": v.judge,
-                    "raters": v.raters,
-                }
-                for v in self.verdicts
+                {"system": output.system.label, "item": output.item.key, "judge": judge, "raters": raters}
+                for output, judge, raters in self.verdicts
             ],
         }
 

@@ -10,8 +10,8 @@ from annotation.listening.kinds.base import KINDS
 from annotation.ratings_files.checking import checked_scores, without_blanks
 from annotation.ratings_files.columns import RatingColumns, Rows
 from annotation.ratings_files.pooling import chosen_set, one_test, test_sets
-from annotation.results.findings import Asked, Causes, Findings, Hearing, Picks, count_causes, count_picks
-from annotation.results.observations import FROM_ELSEWHERE, Scale
+from annotation.results.findings import Causes, Findings, Hearing, Picks, count_causes, count_picks
+from annotation.results.observations import FROM_ELSEWHERE, Measure, Scale
 from annotation.stats.table import Answers, Codes, RaterCounts, first_rows, joint_codes
 from autometrics.errors import InputError
 
@@ -65,7 +65,7 @@ def _one_set(read: RatingColumns, sets: Sequence[str], whole: RatingColumns) -> 
     found = Findings(
         title=whole.stated("test"),
         scale=scale,
-        questions=[Asked(key, key.capitalize()) for key in question.values],
+        questions=[Measure(key=key, label=key.capitalize()) for key in question.values],
         raters=_rater_counts(whole),
         answers=Answers(table, question.values, question.codes, hearing, counts),
         main_keys=list(kind.headline) if kind else [],
@@ -100,7 +100,8 @@ def _with_setup(found: Findings, whole: RatingColumns) -> Findings:
     """With the questions' wording, the headline, how many items each system lacks, and the baseline."""
     setup = whole.setup()
     try:
-        asked = [Asked(str(each["key"]), str(each["name"]), str(each["text"])) for each in setup["questions"]]
+        stated = ([str(each[part]) for part in ("key", "name", "text")] for each in setup["questions"])
+        asked = [Measure(key=key, label=name, question=text) for key, name, text in stated]
         keys = {question.key for question in asked}
         # An earlier version's export lists the systems of all its sets together.
         of_only_set = {} if len(whole["set"].values) > 1 else dict.fromkeys(setup["systems"], 0)

@@ -15,8 +15,8 @@ from annotation.ratings_files.own_export import is_own_export, is_true, read_own
 from annotation.ratings_files.plans import carried_plan, with_decision
 from annotation.ratings_files.pooling import pooling_warnings, ratings_of_one_test, set_column, test_sets
 from annotation.results.figures import analysis_as_dict, findings_as_dict
-from annotation.results.findings import ANCHOR, HIDDEN_REFERENCE, Asked, Findings
-from annotation.results.observations import FROM_ELSEWHERE, Caveat, Doubt, Scale
+from annotation.results.findings import ANCHOR, HIDDEN_REFERENCE, Findings
+from annotation.results.observations import FROM_ELSEWHERE, Caveat, Doubt, Measure, Scale
 from annotation.results.report import Report, slug_of
 from annotation.results.result import caveats_json, gathered, listed
 from annotation.stats.analysis import Analysis, analyze
@@ -175,7 +175,7 @@ def _findings(read: RatingColumns, table: RatingTable, scale: Scale, question: C
     return Findings(
         title=session[0] or ", ".join(filter(None, [PurePath(read.name).stem, read.roles.options.test])),
         scale=scale,
-        questions=[Asked(key, key[:1].upper() + key[1:]) for key in question.values],
+        questions=[Measure(key=key, label=key[:1].upper() + key[1:]) for key in question.values],
         raters=RaterCounts(len(read["rater"].values)),
         answers=Answers(table, question.values, question.codes, np.arange(size), np.ones(size, np.bool_)),
         roles={name: role for name, role in roles.items() if name in read["system"].values},

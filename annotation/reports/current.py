@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import NamedTuple, TypeVar
 
 from django.db import transaction
@@ -131,18 +131,16 @@ class CurrentReport:
 
     @cached_property
     def outline(self) -> Outline:
-        return self.made(
-            "outline",
-            lambda each: Outline(
-                each.file_prefix, {name: json.dumps(chart.specify()) for name, chart in each.charts.items()}
-            ),
-        )
+        def outline(report: Report) -> Outline:
+            charts = {name: json.dumps(chart.specify()) for name, chart in report.charts.items()}
+            return Outline(report.file_prefix, charts)
+
+        return self.made("outline", outline)
 
     def file(self, suffix: str, part: str = "", *, narrow: bool = False) -> bytes:
         if suffix in PICTURE_TYPES and (chart := self.outline.charts.get(part)):
-            return self._remembered(
-                (part, suffix, narrow), lambda study: draw(json.loads(chart), suffix, narrow=narrow)
-            )
+            name = (part, suffix, narrow)
+            return self._remembered(name, lambda study: draw(json.loads(chart), suffix, narrow=narrow))
         return self.made(("file", suffix), lambda report: write(report, suffix, part))
 
     def _remembered(self, name: object, compute: Callable[[Study], _T]) -> _T:
@@ -150,12 +148,7 @@ class CurrentReport:
 
 
 def current_curves(study: Study, run: str = "") -> Curves:
-    def compute(study: Study) -> Curves:
-        curves = _curves(study, run)
-        _ = curves.as_dict()  # this computes the figures that wait to be asked for
-        return curves
-
-    return remembered(study, ("curves", run), compute)
+    return remembered(study, ("curves", run), partial(_curves, run=run))
 
 
 def _curves(study: Study, run: str) -> Curves:
@@ -174,7 +167,9 @@ def _curves(study: Study, run: str) -> Curves:
     found += [Curve(each.headline.among(charted), steps, others, each.test) for each in rated_findings(study)]
     curves = sorted((c for c in found if c.checkpoints), key=lambda c: natural_order(c.result.test_set))
     is_due = any(each.was_tried for each in metrics) and any(each.progress[0] for each in metrics)
-    return Curves(study.name, study.slug, study.simulated, runs, run, curves, [SCORES_DUE] * is_due)
+    made = Curves(study.name, study.slug, study.simulated, runs, run, curves, [SCORES_DUE] * is_due)
+    _ = made.as_dict()  # this computes the figures that wait to be asked for, so that they are stored
+    return made
 
 
 def _charted(systems: Iterable[System], run: str = "") -> tuple[dict[str, Checkpoint], list[str]]:

@@ -18,7 +18,6 @@ from annotation.models import Clip, ListeningTest, Output, Rating, Study, Trial
 from annotation.results.findings import (
     ANCHOR,
     HIDDEN_REFERENCE,
-    Asked,
     Causes,
     Findings,
     Hearing,
@@ -27,7 +26,7 @@ from annotation.results.findings import (
     count_causes,
     count_picks,
 )
-from annotation.results.observations import Scale
+from annotation.results.observations import Measure, Scale
 from annotation.results.result import counted
 from annotation.studies.sets import sets_played
 from autometrics.errors import InputError
@@ -101,7 +100,7 @@ def read_findings(test: ListeningTest) -> dict[str, Findings]:
         name: Findings(
             title=test.name,
             scale=Scale.of(kind),
-            questions=[Asked(question.key, question.name, question.text) for question in questions],
+            questions=[Measure(key=each.key, label=each.name, question=each.text) for each in questions],
             raters=raters,
             answers=load_answers(test, _ratings_of(test, name if sets[1:] else None), keys, names.by_id),
             main_keys=kind.headline,

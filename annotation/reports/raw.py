@@ -36,7 +36,6 @@ _FIELDS = (
 )
 # These store no rating, so each gets one row with no score.
 _SCREENING = (Trial.Purpose.HEADPHONES, Trial.Purpose.DICTATION)
-_ANSWERED_IN_COMMENT = (Trial.Purpose.DICTATION, Trial.Purpose.HEADPHONES)
 
 
 def raw_csv(test: ListeningTest) -> Iterator[str]:
@@ -119,16 +118,10 @@ def _records(test: ListeningTest) -> Iterator[Record]:
                 reason = why_not_counted(sitting) if row["counted"] else _why_unscored(trial.purpose)
                 answer = {**_about_answer(row, names, has_sides), **_about_marks(trial, row, causes)}
                 if options:
-                    answer |= {
-                        "picked": options[row["choice"] - 1],
-                        "right_answer": right.get(row["clip__item"]),
-                    }
-                yield {
-                    **shared,
-                    **{name: value for name, value in answer.items() if name in shared},
-                    "counts": not reason,
-                    "why_not": reason,
-                }
+                    answer["picked"] = options[row["choice"] - 1]
+                    answer["right_answer"] = right.get(row["clip__item"])
+                own = {name: value for name, value in answer.items() if name in shared}
+                yield {**shared, **own, "counts": not reason, "why_not": reason}
 
 
 def _about_trial(trial: Trial) -> dict[str, Any]:
@@ -137,7 +130,7 @@ def _about_trial(trial: Trial) -> dict[str, Any]:
         "purpose": trial.purpose,
         "passed": trial.passed,
         # What a rater typed in a dictation would give its answer away.
-        "comment": "" if trial.purpose in _ANSWERED_IN_COMMENT else trial.comment,
+        "comment": "" if trial.purpose in _SCREENING else trial.comment,
         "seconds_taken": trial.seconds_taken,
         "submitted_at": trial.submitted_at.isoformat(timespec="seconds") if trial.submitted_at else None,
     }

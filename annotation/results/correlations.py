@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
@@ -17,14 +16,6 @@ from annotation.stats.correlation import FEWEST_ITEMS, FEWEST_SYSTEMS, Correlati
 from annotation.stats.reliability import intraclass_correlation, split_half
 from annotation.stats.table import Codes, Floats, RatingTable, first_rows, joint_codes
 from autometrics.scoring.tables import ABSENT, Cell, Table, decimal, figure_cell, number_cell
-
-
-class Point(NamedTuple):
-    """A system's means over its clips."""
-
-    system: str
-    metric: float
-    human: float
 
 
 @dataclass(frozen=True)
@@ -41,9 +32,10 @@ class Correlated:
     means: Floats
 
     @cached_property
-    def systems(self) -> list[Point]:
+    def systems(self) -> dict[str, tuple[float, float]]:
+        """Each one's mean value and mean rating, over its clips."""
         own = {self.ratings.system_names[code]: self.system == code for code in np.unique(self.system)}
-        return [Point(name, self.values[its].mean(), self.means[its].mean()) for name, its in own.items()]
+        return {name: (self.values[its].mean(), self.means[its].mean()) for name, its in own.items()}
 
     @cached_property
     def by_clip(self) -> Correlations:
@@ -53,7 +45,7 @@ class Correlated:
 
     @cached_property
     def by_system(self) -> Correlations:
-        return correlation.by_system(*np.array([point[1:] for point in self.systems]).T)
+        return correlation.by_system(*np.array([*self.systems.values()]).T)
 
     @cached_property
     def clip_ceiling(self) -> float | None:
@@ -63,7 +55,7 @@ class Correlated:
 
     @cached_property
     def system_ceiling(self) -> float | None:
-        reliability = split_half(self.ratings) if len(self.systems) >= correlation.FEWEST_SYSTEMS else None
+        reliability = split_half(self.ratings) if len(self.systems) >= FEWEST_SYSTEMS else None
         return None if reliability is None else math.sqrt(reliability)
 
 

@@ -239,16 +239,11 @@ class Curves(Document):
         }
 
     def unrounded(self, part: str = "") -> Sheet:
-        records = (
-            {
-                **_about(curve),
-                **_point(curve, system),
-                "simulated": self.simulated,
-                "caveats": caveats_cell(curve.result, system),
-            }
-            for curve in self.curves
-            for system in [*curve.baselines, *curve.checkpoints]
-        )
+        records = []
+        for curve in self.curves:
+            for system in [*curve.baselines, *curve.checkpoints]:
+                doubts = {"simulated": self.simulated, "caveats": caveats_cell(curve.result, system)}
+                records.append({**_about(curve), **_point(curve, system), **doubts})
         is_timed = any(each.p50 is not None for curve in self.curves for each in curve.estimates.values())
         return Sheet((*_COLUMNS, *["p50", "p95"] * is_timed), records)
 

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
-from itertools import product
+from itertools import chain, product
 from typing import TYPE_CHECKING, Any
 
 from annotation.records import Record
-from annotation.results.contents import Contents
 from annotation.results.document import Sheet
 from annotation.results.findings import Causes, Findings
 from annotation.results.observations import SIMULATED
@@ -22,6 +21,7 @@ from autometrics.metrics.base import Summary
 from autometrics.ordering import natural_order
 
 if TYPE_CHECKING:
+    from annotation.results.report import Report
     from annotation.stats.looks import Decision, Ruling
     from autometrics.scoring.batch import BatchScores
 
@@ -47,7 +47,7 @@ _COLUMNS = (
 )
 
 
-def summary_as_json(report: Contents) -> _Json:
+def summary_as_json(report: "Report") -> _Json:
     tests = {name: findings_as_dict(each) for name, each in report.findings_by_set.items()}
     rated = (each for findings in report.findings_by_set.values() for each in findings.results)
     caveats = gathered([*rated, *report.tried], *[SIMULATED] * report.simulated, *report.scores_due)
@@ -204,7 +204,7 @@ def _ruling_as_dict(decision: "Decision", ruling: "Ruling") -> _Json:
     }
 
 
-def _metric_as_dict(metric: ScoredResult, report: Contents) -> _Json:
+def _metric_as_dict(metric: ScoredResult, report: "Report") -> _Json:
     measure, is_current = metric.measure, metric in report.metrics
     yardsticks = report.curves[metric].yardsticks if is_current else []
     # Empty unless some of its items were heard, and some were not.
@@ -264,20 +264,17 @@ def batch_as_dict(scores: "BatchScores", results: Sequence[ScoredResult]) -> _Js
     return {**scores.as_dict(whole), "caveats": caveats_json(gathered(results))}
 
 
-def summary_as_rows(report: Contents) -> Sheet:
+def summary_as_rows(report: "Report") -> Sheet:
     """The same figures as the JSON, from which each row is taken."""
-
-    def records() -> Iterator[Record]:
-        for findings in report.findings_by_set.values():
-            yield from findings_records(findings)
-        for metric in (*report.tried, *report.earlier):
-            yield from _metric_records(metric, report)
-
+    records = chain(
+        *map(findings_records, report.findings_by_set.values()),
+        *(_metric_records(metric, report) for metric in (*report.tried, *report.earlier)),
+    )
     about = {"study": report.name, "simulated": report.simulated} if report.is_study else {}
     has_looks = any(findings.decision for findings in report.findings_by_set.values())
     # A plain study's file has no column that only test sets or looks would fill.
     columns = ("set",) * any(report.sets) + _COLUMNS + ("verdict", "level") * has_looks
-    return Sheet(columns, ({**record, **about} for record in records()))
+    return Sheet(columns, ({**record, **about} for record in records))
 
 
 def _row(row: str, figures: Mapping[str, Any], **cells: object) -> _Json:
@@ -327,7 +324,7 @@ def _panel_rows(panel: _Json, roles: Mapping[str, str]) -> Iterator[_Json]:
         )
 
 
-def _metric_records(metric: ScoredResult, report: Contents) -> Iterator[Record]:
+def _metric_records(metric: ScoredResult, report: "Report") -> Iterator[Record]:
     measure, figures = metric.measure, _metric_as_dict(metric, report)
     about: _Json = {"measure": measure.key, "scale": measure.unit, "language": measure.language}
     about |= {"set": metric.test_set, "provisional": bool(report.scores_due)}

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from annotation.results.observations import RATINGS_DUE, SIMULATED, Caveat, Rated, Scale
+from annotation.results.observations import RATINGS_DUE, SIMULATED, Caveat, Measure, Rated, Scale
 from annotation.results.rated import RatedResult
 from annotation.stats.analysis import SystemMean, system_means
 from annotation.stats.flags import Agreement, flag_raters
@@ -22,13 +22,6 @@ if TYPE_CHECKING:
 
 ANCHOR = "anchor"
 HIDDEN_REFERENCE = "hidden reference"
-
-
-@dataclass(frozen=True)
-class Asked:
-    key: str
-    name: str
-    text: str = ""
 
 
 @dataclass(frozen=True)
@@ -96,7 +89,7 @@ class Findings:
 
     title: str
     scale: Scale
-    questions: Sequence[Asked]
+    questions: Sequence[Measure]
     raters: RaterCounts
     answers: Answers
     main_keys: Sequence[str] = ()
@@ -128,13 +121,14 @@ class Findings:
         rest = [question for question in self.questions if question.key not in self.main_keys]
         asked = [(question, [question.key]) for question in [*main, *rest]]
         if len(main) > 1:
-            names = " and ".join(question.name.lower() for question in main)
+            names = " and ".join(question.label.lower() for question in main)
             text = f"The mean of {names}, one value for each rater and clip."
-            asked.insert(0, (Asked(self.scale.kind, self.scale.name, text), [each.key for each in main]))
+            mean = Measure(key=self.scale.kind, label=self.scale.name, question=text)
+            asked.insert(0, (mean, [question.key for question in main]))
         caveats = [*[SIMULATED] * self.simulated, *[RATINGS_DUE] * bool(self.provisional), *self.caveats]
         observations = (
             Rated(
-                measure=self.scale.measure(question.key, question.name, self.title, not place, question.text),
+                measure=self.scale.measure(question, self.title, is_headline=not place),
                 source=self.source,
                 test_set=self.test_set,
                 caveats=caveats,

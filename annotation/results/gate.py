@@ -151,19 +151,13 @@ class Gate:
             [[Cell(name), *_cells(check)] for name, check in named],
             [f"{name}: {each.text}" for name, check in named for each in check.caveats],
         )
-        rows = [
-            [
-                Cell(
-                    each.item,
-                    each.text[:_LONGEST_TEXT] + "…" * (len(each.text) > _LONGEST_TEXT),
-                    clips=check.result.clips(self.new, against=self.against, item=each.item),
-                ),
-                Cell(name),
-                *(number_cell(value, check.places) for value in (each.against, each.new, each.difference)),
-            ]
-            for name, check in named
-            for each in check.worst
-        ]
+        rows = []
+        for name, check in named:
+            for item, text, new, against, difference in check.worst:
+                shortened = text[:_LONGEST_TEXT] + "…" * (len(text) > _LONGEST_TEXT)
+                clips = check.result.clips(self.new, against=self.against, item=item)
+                figures = (number_cell(value, check.places) for value in (against, new, difference))
+                rows.append([Cell(item, shortened, clips=clips), Cell(name), *figures])
         columns = ["Item", "Check", self.against, self.new, "Difference"]
         worst = Table("The items that got worst", "For each check, the largest losses first.", columns, rows)
         return [checks, worst] if rows else [checks]

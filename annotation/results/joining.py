@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import PurePath
@@ -103,10 +103,8 @@ def recipe_differences(first: Observations, second: Observations) -> list[str]:
     ]
 
 
-def _systems(observed: Observations) -> Sequence[str]:
-    return (
-        RatedResult.of(observed).systems if isinstance(observed, Rated) else list(_scored(observed).outcomes)
-    )
+def _systems(observed: Observations) -> Iterable[str]:
+    return RatedResult.of(observed).systems if isinstance(observed, Rated) else _scored(observed).outcomes
 
 
 def _scored(observed: Observations) -> Scored:
@@ -174,9 +172,8 @@ def _with_shards_joined(sources: Sequence[Source]) -> list[Observations]:
 def _whole(run: Sequence[Source]) -> Iterator[Scored]:
     shards = [(source.shard, source.observations) for source in run if source.shard]
     joined = _joined([each for _, observations in shards for each in observations])
-    for whole in sorted(
-        map(_scored, joined), key=lambda each: (natural_order(each.test_set), each.measure.language)
-    ):
+    joined.sort(key=lambda each: (natural_order(each.test_set), each.measure.language))
+    for whole in map(_scored, joined):
         # A shard may hold no item of a small set. But one under another recipe is of no use to this one.
         present = {
             shard.index

@@ -1,7 +1,7 @@
 """What a source yields: what was measured, and each value. A source computes no mean and no verdict."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any, Self
 
@@ -126,17 +126,10 @@ class Scale:
         """For the summary export, such as "CMOS, 1 to 5"."""
         return f"{self.name}, {self.ends[0]:g} to {self.ends[1]:g}"
 
-    def measure(self, key: str, label: str, test: str, is_headline: bool, question: str = "") -> "Measure":
-        """One of a test's questions on this scale."""
-        return Measure(
-            key=key,
-            label=label,
-            lower_is_better=None if self.tells_apart else False,
-            subject=test,
-            scale=self,
-            question=question,
-            is_headline=is_headline,
-        )
+    def measure(self, question: "Measure", test: str, is_headline: bool) -> "Measure":
+        """One of a test's questions, put on this scale."""
+        lower = None if self.tells_apart else False
+        return replace(question, lower_is_better=lower, subject=test, scale=self, is_headline=is_headline)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -42,6 +42,13 @@ class Quoted:
     cells: Mapping[str, Cell]
     """By column: as the file names it, and in a `PaperTable` by its result's id."""
 
+    @property
+    def figures(self) -> dict[str, dict[str, Any]]:
+        return {
+            key: {"text": cell.text, "bold": False, "value": cell.value, "low": cell.low, "high": cell.high}
+            for key, cell in self.cells.items()
+        }
+
 
 @dataclass(frozen=True)
 class Heading:
@@ -215,14 +222,7 @@ class PaperTable(Document):
             }
             for system, name in self.names.items()
         ]
-        quoted = [
-            {
-                "name": row.name,
-                "source": row.source,
-                "cells": {key: _quoted_figures(cell) for key, cell in row.cells.items()},
-            }
-            for row in self.quoted
-        ]
+        quoted = [{"name": row.name, "source": row.source, "cells": row.figures} for row in self.quoted]
         words = {"title": table.title, "caption": table.caption, "notes": table.notes}
         return {
             **words,
@@ -251,7 +251,7 @@ class PaperTable(Document):
         for row in self.quoted:
             about = {"system": row.name + _QUOTED, "caveats": _NOT_MEASURED}
             quoted = (each for each in self.headings if each.result.id in row.cells)
-            records += (_quoted_figures(row.cells[each.result.id]) | about | _column(each) for each in quoted)
+            records += (row.figures[each.result.id] | about | _column(each) for each in quoted)
         return Sheet(_FIGURES, records)
 
     def as_csv(self, part: str = "") -> Sheet:
@@ -272,10 +272,6 @@ class PaperTable(Document):
 
 def _column(heading: Heading) -> dict[str, str]:
     return {"group": heading.group, "measure": heading.result.id}
-
-
-def _quoted_figures(cell: Cell) -> dict[str, Any]:
-    return {"text": cell.text, "bold": False, "value": cell.value, "low": cell.low, "high": cell.high}
 
 
 def _estimate(result: Result, system: str) -> Summary:

@@ -111,9 +111,9 @@ class RatedResult(Result):
     def reliability(self) -> Reliability:
         """It needs no analysis, whose pairs take far longer."""
         ratings, icc = self.by_clip, intraclass_correlation(self.by_clip)
-        of_clips = (icc.single, icc.average, icc.k) if icc else (None, None, None)
+        single, average, k = (icc.single, icc.average, icc.k) if icc else (None, None, None)
         halves = None if self.scale.compares else split_half(ratings)
-        return Reliability(krippendorff_alpha(ratings), *of_clips, halves)
+        return Reliability(krippendorff_alpha(ratings), single, average, k, halves)
 
     @cached_property
     def joint(self) -> Ranking | None:

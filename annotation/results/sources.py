@@ -4,6 +4,7 @@ import json
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -268,10 +269,8 @@ def _upgraded_analysis(data: _Json) -> _Json:
         return data
     caveats = [*[SIMULATED] * bool(data["simulated"]), *[RATINGS_DUE] * bool(test["provisional"])]
     for warning in data["warnings"]:
-        is_pooled = "which were pooled" in warning
-        caveats.append(
-            Caveat(Doubt.SEVERAL_EXPERIMENTS if is_pooled else Doubt.FROM_SOURCE, warning, blocks=is_pooled)
-        )
+        kind = Doubt.SEVERAL_EXPERIMENTS if "which were pooled" in warning else Doubt.FROM_SOURCE
+        caveats.append(Caveat(kind, warning, blocks=kind == Doubt.SEVERAL_EXPERIMENTS))
     headline = test["measures"][test["headline"]]
     means = headline["systems"]
     on_all_items = means and any(
@@ -290,18 +289,9 @@ def _upgraded_analysis(data: _Json) -> _Json:
 
 def _from_findings(test: _Json, source: str) -> Iterator[Rated]:
     low, high = float(test["scale"]["low"]), float(test["scale"]["high"])
-    evens = {
-        pair.get("tested_against") for each in test["measures"].values() for pair in each["differences"]
-    } - {None}
-    scale = Scale(
-        str(test["kind"]),
-        str(test["scale"]["name"]),
-        low,
-        high,
-        bool(evens),
-        is_share=0.5 in evens,
-        tells_apart=bool(test.get("tells_apart")),
-    )
+    evens = {pair.get("tested_against") for each in test["measures"].values() for pair in each["differences"]}
+    scale = Scale(str(test["kind"]), str(test["scale"]["name"]), low, high, compares=bool(evens - {None}))
+    scale = replace(scale, is_share=0.5 in evens, tells_apart=bool(test.get("tells_apart")))
     caveats = [
         Caveat(Doubt(each["kind"]), str(each["text"]), tuple(each["systems"]), bool(each["blocks"]))
         for each in test["stated_caveats"]
@@ -313,8 +303,9 @@ def _from_findings(test: _Json, source: str) -> Iterator[Rated]:
         if joint := figures.get("ranking"):
             ranked = {name: _mean(each, "estimate") for name, each in joint["systems"].items()}
             ranking = Ranking(scale.is_share, ranked, *(list(joint[part]) for part in _UNRANKED))
+        question = Measure(key=key, label=str(figures["name"]))
         yield Rated(
-            measure=scale.measure(key, str(figures["name"]), str(test["name"]), key == test["headline"]),
+            measure=scale.measure(question, str(test["name"]), key == test["headline"]),
             source=source,
             test_set=str(test.get("set", "")),
             caveats=caveats,
@@ -352,8 +343,7 @@ def _difference(figures: _Json, means: Mapping[str, SystemMean], scale: Scale) -
 def _estimate(figures: _Json, name: str) -> Estimate:
     value, interval = float(figures[name]), None
     if figures["se"] is not None:
-        interval = Interval(
-            value, float(figures["se"]), float(figures["df"]), figures.get("level") or Interval.level
-        )
+        level = figures.get("level") or Interval.level
+        interval = Interval(value, float(figures["se"]), float(figures["df"]), level)
     why = Limitation(figures["note"]) if figures["note"] else None
     return Estimate(value, interval, None, why, unanimous_p=None if interval else figures.get("p"))

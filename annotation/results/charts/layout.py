@@ -117,11 +117,8 @@ def interval_rows(
         layer([p for p in rows if p.get("mean") is not None], dot, x=x, y=y, **looks),
         layer(rows, figures, x={"value": _ROW_WIDTH + 12}, y=y, text={"field": "text"}),
     ]
-    return {
-        "layer": [*under, *layers],
-        "width": _ROW_WIDTH,
-        "height": len(labels) * (13 if crowded else line),
-    }
+    height = len(labels) * (13 if crowded else line)
+    return {"layer": [*under, *layers], "width": _ROW_WIDTH, "height": height}
 
 
 def point_of(cell: Cell) -> Spec:

@@ -18,7 +18,7 @@ from annotation.results.charts.layout import (
     layer,
     point_of,
 )
-from annotation.results.correlations import Correlated, Point
+from annotation.results.correlations import Correlated
 from annotation.results.document import Spec
 from annotation.results.findings import Findings
 from annotation.results.scored import ScoredResult
@@ -71,24 +71,23 @@ def correlations_chart(findings: Findings, found: Sequence[Correlated], cautions
     """By system on the left, and by clip on the right."""
     rows = [{"hconcat": [_by_system(findings, each), _by_clip(findings, each)]} for each in found]
     title = ", ".join(filter(None, ["Automatic metrics against listening scores", findings.test_set]))
-    return finished(
-        {"vconcat": rows}, title, [f"Listeners' means are on a {how_to_read(findings.scale)}.", *cautions]
-    )
+    subtitle = [f"Listeners' means are on a {how_to_read(findings.scale)}.", *cautions]
+    return finished({"vconcat": rows}, title, subtitle)
 
 
 def _by_system(findings: Findings, comparison: Correlated) -> Spec:
-    points, encoding = comparison.systems, _encoding(findings, comparison)
+    points = [{"name": name, "metric": x, "human": y} for name, (x, y) in comparison.systems.items()]
+    encoding = _encoding(findings, comparison)
     dot = {"type": "circle", "color": BLUE, "opacity": 1, "size": 28 if is_crowded(points) else 60}
-    layers = [layer([{"metric": p.metric, "human": p.human} for p in points], dot, **encoding)]
+    layers = [layer(points, dot, **encoding)]
     if not is_crowded(points):
         # Names stand in the margin, each at the end of a line from its dot, so that none covers another.
         names, margin = _names(points, *findings.scale.ends), {"value": _SCATTER_WIDTH + 8}
         line = {"type": "rule", "color": "#999999", "strokeWidth": 0.7, "strokeDash": [2, 2]}
         text = {"type": "text", "align": "left", "dx": 2, "fontSize": 11}
         layers.insert(0, layer(names, line, **encoding, x2=margin, y2={"field": "level"}))
-        layers.append(
-            layer(names, text, x=margin, y=encoding["y"] | {"field": "level"}, text={"field": "name"})
-        )
+        level = encoding["y"] | {"field": "level"}
+        layers.append(layer(names, text, x=margin, y=level, text={"field": "name"}))
     return _scatter(f"{len(points)} system{'s' * (len(points) != 1)}", layers)
 
 
@@ -102,12 +101,12 @@ def _by_clip(findings: Findings, comparison: Correlated) -> Spec:
     return _scatter(title, [layer(values, dot, **_encoding(findings, comparison))])
 
 
-def _names(points: Sequence[Point], low: float, high: float) -> list[Spec]:
+def _names(points: Sequence[Spec], low: float, high: float) -> list[Spec]:
     gap, level = (high - low) * _LINE / _SCATTER_HEIGHT, float("inf")
     names: list[Spec] = []
-    for place, point in enumerate(sorted(points, key=lambda point: -point.human), 1):
-        level = max(min(point.human, level - gap), low + gap * (len(points) - place))
-        names.append({"metric": point.metric, "human": point.human, "level": level, "name": point.system})
+    for place, point in enumerate(sorted(points, key=lambda point: -point["human"]), 1):
+        level = max(min(point["human"], level - gap), low + gap * (len(points) - place))
+        names.append(point | {"level": level})
     return names
 
 
@@ -165,6 +164,7 @@ def _panel(curve: "Curve", among: Sequence["Curve"]) -> Spec:
     colour, shape = (by_name("run", runs, looks, legend=legend) for looks in (COLOURS, SHAPES))
     size = 16 if len(points) > 25 else 45
     dot = {"type": "point", "size": size, "opacity": 1, "strokeWidth": 1}
+    filled = dot | {"filled": True, "size": size * 2}
     spread = {"type": "rule", "strokeWidth": 1.8} if curve.test else {"type": "area", "opacity": 0.16}
     # A band would hide a lone interval, and suggest one where a point has none.
     if not curve.test and (len(points) <= _FEW_POINTS or not all("low" in point for point in points)):
@@ -177,9 +177,7 @@ def _panel(curve: "Curve", among: Sequence["Curve"]) -> Spec:
         _baselines(curve, y),
         layer([] if curve.test else points, {"type": "line", "strokeWidth": 1.3}, **by_run),
         layer([p for p in points if not p["leads"]], dot | {"fill": "white"}, shape=shape, **by_run),
-        layer(
-            [p for p in points if p["leads"]], dot | {"filled": True, "size": size * 2}, shape=shape, **by_run
-        ),
+        layer([p for p in points if p["leads"]], filled, shape=shape, **by_run),
         layer([p for p in points if p["best"]], ring, x=x, y=y),
     ]
     return {"layer": [each for each in layers if each["data"]["values"]], "width": _WIDTH, "height": _HEIGHT}

@@ -82,13 +82,10 @@ def _means_chart(findings: Findings) -> Spec:
     has_looks = findings.decision and scale.compares
     intervals = "the intervals of their looks" if has_looks else "unadjusted 95% intervals"
     even_line = layer(even, {"type": "rule", "color": GREY, "strokeDash": [4, 3]}, x=x)
-    return _titled(
-        interval_rows(points, x, [*estimates], 30, even_line),
-        findings,
-        f"{result.measure.label} by {'pair' if scale.compares else 'system'}",
-        f"Means and {intervals} on a {how_to_read(scale)}.",
-        rows=[*estimates],
-    )
+    chart = interval_rows(points, x, [*estimates], 30, even_line)
+    title = f"{result.measure.label} by {'pair' if scale.compares else 'system'}"
+    explanation = f"Means and {intervals} on a {how_to_read(scale)}."
+    return _titled(chart, findings, title, explanation, rows=[*estimates])
 
 
 def _distributions_chart(findings: Findings) -> Spec:
@@ -118,33 +115,22 @@ def _distributions_chart(findings: Findings) -> Spec:
         layer(bars, figure, x=x | {"field": "right"}, y=y, text={"field": "text"}),
     ]
     width, height = max(360, 52 * len(columns)), len(rows) * (15 if is_crowded(rows) else 48)
+    chart = {"layer": layers, "width": width, "height": height}
     unit = "pair" if scale.compares else "system"
     reading = "" if scale.is_share else f", on a {how_to_read(scale)}"
-    return _titled(
-        {"layer": layers, "width": width, "height": height},
-        findings,
-        f"Distribution of {result.measure.label} by {unit}",
-        f"Per cent of each {unit}'s ratings{reading}.",
-        rows=labels,
-        columns=columns,
-    )
+    heading = f"Distribution of {result.measure.label} by {unit}"
+    explanation = f"Per cent of each {unit}'s ratings{reading}."
+    return _titled(chart, findings, heading, explanation, rows=labels, columns=columns)
 
 
 def _scores_by_row(findings: Findings) -> list[tuple[str, Floats]]:
-    kept, table = findings.headline.analysis, findings.headline.ratings
-    code = {name: place for place, name in enumerate(table.system_names)}
-    if table.versus is None or not findings.scale.compares:
-        return [(_labelled(findings, name), table.score[table.system == code[name]]) for name in kept.systems]
-
-    def with_sides(on_b: str, on_a: str) -> Floats:
-        scores: Floats = table.score[(table.system == code[on_b]) & (table.versus == code[on_a])]
-        return scores
-
-    # A positive answer favours side B, so those with the first system on side A change sign.
-    return [
-        (f"{pair.a} over {pair.b}", np.concatenate([with_sides(pair.a, pair.b), -with_sides(pair.b, pair.a)]))
-        for pair in kept.differences
-    ]
+    result, table = findings.headline, findings.headline.by_clip
+    scores = {name: table.score[table.system == code] for code, name in enumerate(table.system_names)}
+    if not findings.scale.compares:
+        return [(_labelled(findings, name), scores[name]) for name in result.analysis.systems]
+    # A look may have put the other system of a pair first.
+    names = [(f"{pair.a} over {pair.b}", f"{pair.b} over {pair.a}") for pair in result.differences]
+    return [(name, scores[name] if name in scores else -scores[turned]) for name, turned in names]
 
 
 def _bins(scale: Scale, scores: Floats) -> tuple[list[str], Floats]:
@@ -193,18 +179,16 @@ def _matrix_chart(findings: Findings) -> Spec:
     test = "a verdict at a planned look" if findings.decision else "a Holm-adjusted p under 0.05"
     explanation = f"Reliable means {test}."
     if not crowded:
-        layers.append(
-            layer(cells, {"type": "text", "dy": 9, "fontSize": 11}, x=x, y=y, text={"field": "text"})
-        )
+        text = {"type": "text", "dy": 9, "fontSize": 11}
+        layers.append(layer(cells, text, x=x, y=y, text={"field": "text"}))
         figure = "the row over the column" if findings.scale.compares else "the row minus the column"
         explanation = f"Figures are {figure}, on the {findings.scale.phrase}. {explanation}"
     if len(cells) < len(ranked) * (len(ranked) - 1):
         explanation += " Blank pairs were not compared."
     size = side * len(ranked)
     chart = {"layer": layers, "width": size, "height": size, "resolve": {"scale": {"fill": "independent"}}}
-    return _titled(
-        chart, findings, f"{result.measure.label}: pairwise comparisons", explanation, systems=labels
-    )
+    title = f"{result.measure.label}: pairwise comparisons"
+    return _titled(chart, findings, title, explanation, systems=labels)
 
 
 def _cell(row: int, column: int, value: float, outcome: str) -> Spec:

@@ -89,7 +89,7 @@ def pairs_listed(metric: ScoredResult, yardsticks: Sequence[str]) -> list[Differ
 
 
 def metric_table(metric: ScoredResult, title: str = "") -> Table:
-    places, summaries = metric.measure.places, metric.estimates.values()
+    places, estimates, summaries = metric.measure.places, metric.estimates, metric.estimates.values()
     columns: dict[str, Callable[[Summary], Cell]] = {"Mean": partial(summary_cell, metric.measure)}
     if any(each.pooled is not None for each in summaries):
         columns["Pooled"] = lambda s: figure_cell(s.pooled, s.pooled_low, s.pooled_high, places)
@@ -100,22 +100,15 @@ def metric_table(metric: ScoredResult, title: str = "") -> Table:
     if any(each.takes for each in summaries):
         columns["Takes"] = lambda s: number_cell(s.takes.count if s.takes else 1)
         columns["SD between takes"] = partial(_spread_cell, places)
-    counts = {"Scored": "n", "Missing": "missing", "Failed": "failed"}
+    columns["Scored"] = lambda s: number_cell(s.n)
+    columns |= {"Missing": lambda s: number_cell(s.missing), "Failed": lambda s: number_cell(s.failed)}
     if any(each.pending for each in summaries):
-        counts["Waiting"] = "pending"
-    rows = [
-        [
-            Cell(system),
-            *(cell(summary) for cell in columns.values()),
-            *(number_cell(getattr(summary, count)) for count in counts.values()),
-        ]
-        for system in metric.ranked()
-        for summary in [metric.estimates[system]]
-    ]
+        columns["Waiting"] = lambda s: number_cell(s.pending)
+    rows = [[Cell(name), *(cell(estimates[name]) for cell in columns.values())] for name in metric.ranked()]
     return Table(
         title=title or metric.name,
         caption=f"{DIRECTIONS[metric.measure.lower_is_better].capitalize()}. With 95% intervals over items.",
-        columns=["System", *columns, *counts],
+        columns=["System", *columns],
         rows=rows,
         notes=[*_takes_notes([metric]), *_markup_notes(metric), *recipe_notes([metric], "Recipe")],
     )

@@ -83,16 +83,11 @@ def _pairs_table(findings: Findings, result: RatedResult) -> Table:
         ]
         caption = "All the answers that count, whether or not they were in a look. Corrected for side."
         return Table(f"{name} by pair", caption, ["Systems", *answers.values(), "Raters", "Ratings"], rows)
-    rows = [
-        [
-            pair_cell(pair),
-            gap_cell(result.measure, pair),
-            *_reliability_cells(pair),
-            *shares(pair),
-            *map(number_cell, (pair.raters, pair.shared_items, pair.n)),
-        ]
-        for pair in baseline_second(baseline, analysis.differences)
-    ]
+    rows = []
+    for pair in baseline_second(baseline, analysis.differences):
+        tested = [gap_cell(result.measure, pair), *_reliability_cells(pair)]
+        counts = map(number_cell, (pair.raters, pair.shared_items, pair.n))
+        rows.append([pair_cell(pair), *tested, *shares(pair), *counts])
     return Table(
         title=f"{name} against {baseline}" if baseline else f"{name} by pair",
         caption=f"Means on the {how_to_read(scale)}. Corrected for side, {WITH_INTERVALS}",
@@ -146,6 +141,7 @@ def _ranking_table(result: RatedResult, ranking: Ranking) -> Table:
         [Cell(name), estimate_cell(each.estimate), *map(number_cell, (each.raters, each.items, each.n))]
         for name, each in ranking.systems.items()
     ]
+    rows += [*unranked(ranking.below, "below the rest"), *unranked(ranking.unlinked, "")]
     figure, unit = "Score", f"Least-squares scores in points of the {result.scale.phrase}"
     if ranking.is_bradley_terry:
         figure, unit = "Strength", "Bradley–Terry strengths in log odds, with no preference as half a win"
@@ -154,12 +150,7 @@ def _ranking_table(result: RatedResult, ranking: Ranking) -> Table:
         caption=f"{unit}, from all pairs at once. The average system is at 0, and higher "
         "is better. The 95% intervals are unadjusted; whether two systems differ is told by their pair.",
         columns=["System", figure, "Raters", "Items", "Ratings"],
-        rows=[
-            *unranked(ranking.above, "above the rest"),
-            *rows,
-            *unranked(ranking.below, "below the rest"),
-            *unranked(ranking.unlinked, ""),
-        ],
+        rows=[*unranked(ranking.above, "above the rest"), *rows],
         notes=[*_ranking_notes(ranking), *limit_notes(ranking.systems.values())],
         hints={figure: "↑ higher is better"},
     )

@@ -34,9 +34,8 @@ def write(document: Document, suffix: str, part: str = "", *, narrow: bool = Fal
             raise InputError(f"There is nothing to show in the chart{f' {part!r}' * bool(part)}. {cure}")
         return draw(chart.specify(), suffix, narrow=narrow)
     if suffix == "json":
-        return (
-            json.dumps(document.as_dict(part), ensure_ascii=False, indent=2, allow_nan=False) + "\n"
-        ).encode()
+        text = json.dumps(document.as_dict(part), ensure_ascii=False, indent=2, allow_nan=False)
+        return f"{text}\n".encode()
     content = "".join(csv_pieces(*document.as_csv(part))) if suffix == "csv" else _WHOLE[suffix](document)
     return content.encode() if isinstance(content, str) else content
 

@@ -29,9 +29,8 @@ _HEAD = """<!doctype html>
 def html_page(document: Document) -> str:
     title = escape(document.title if document.is_one_table else f"Report: {document.title}")
     head = _HEAD.format(title=title, style=files(__package__).joinpath("page.css").read_text())
-    return "\n".join(
-        [f"{head}<body>\n<main>\n<h1>{title}</h1>", *_body(document), "</main>\n</body>\n</html>\n"]
-    )
+    body = "\n".join(_body(document))
+    return f"{head}<body>\n<main>\n<h1>{title}</h1>\n{body}\n</main>\n</body>\n</html>\n"
 
 
 def html_table(table: Table, listen: str = "") -> str:
@@ -46,14 +45,11 @@ def html_table(table: Table, listen: str = "") -> str:
         else f'<td colspan="{size}"></td>'
         for name, size in table.spans
     )
-    headings = "".join(
-        f'<th scope="col">{escape(column)}'
-        + "".join(
-            f' <span class="hint">{escape(hint)}</span>' for hint in table.hints.get(column, "").splitlines()
-        )
-        + "</th>"
-        for column in table.columns
-    )
+    headings = ""
+    for column in table.columns:
+        lines = table.hints.get(column, "").splitlines()
+        hints = "".join(f' <span class="hint">{escape(line)}</span>' for line in lines)
+        headings += f'<th scope="col">{escape(column)}{hints}</th>'
     rows = (
         ('<tr class="last-apart">' if number == table.apart else "<tr>")
         + f'<th scope="row">{content(name)}</th><td>{"</td><td>".join(map(content, cells))}</td></tr>'

@@ -112,13 +112,8 @@ def _float(kind: str, place: str, caption: str, table: Table, grid: list[str]) -
 def _tabular(table: Table, rows: list[str]) -> list[str]:
     if 0 < table.apart < len(rows):
         rows = [*rows[: table.apart], r"\midrule", *rows[table.apart :]]
-    return [
-        f"\\begin{{tabular}}{{{_alignment(table)}}}",
-        *_head(table),
-        *rows,
-        r"\bottomrule",
-        r"\end{tabular}",
-    ]
+    begin = f"\\begin{{tabular}}{{{_alignment(table)}}}"
+    return [begin, *_head(table), *rows, r"\bottomrule", r"\end{tabular}"]
 
 
 def _panels(table: Table) -> list[Table]:

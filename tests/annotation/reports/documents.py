@@ -1,8 +1,8 @@
 from dataclasses import replace
 from xml.etree import ElementTree
 
-from annotation.results.findings import Asked, Findings
-from annotation.results.observations import Scale
+from annotation.results.findings import Findings
+from annotation.results.observations import Measure, Scale
 from annotation.results.report import Report
 from annotation.stats.table import RaterCounts, RatingTable
 from tests.reports import answers_to_one_question, exported
@@ -21,7 +21,9 @@ def file_document(names=("A", "B"), grids=GRIDS, **about):
         if score != "."
     )
     scale, answers = Scale("mos", "MOS", 1, 5), answers_to_one_question(table, "score")
-    findings = replace(Findings("A file", scale, [Asked("score", "Score")], RaterCounts(4), answers), **about)
+    findings = replace(
+        Findings("A file", scale, [Measure(key="score", label="Score")], RaterCounts(4), answers), **about
+    )
     return Report("A file", "file", {"": findings}, simulated=findings.simulated)
 
 

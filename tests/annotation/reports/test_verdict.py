@@ -6,8 +6,8 @@ from django.test.utils import CaptureQueriesContext
 from annotation.listening.setup.item_choice import ItemChoice
 from annotation.models import Recipe
 from annotation.reports.current import build_report
-from annotation.results.findings import Asked, Findings
-from annotation.results.observations import Scale
+from annotation.results.findings import Findings
+from annotation.results.observations import Measure, Scale
 from annotation.results.report import Report
 from annotation.stats.table import RaterCounts, RatingTable
 from tests.annotation.listening.helpers import make_open_test, rate
@@ -29,7 +29,9 @@ RATES = {"alpha": [0, 10, 0, 10, 0, 0], "beta": [20, 40, 30, 40, 20, 30]}
 def document_of(rows):
     table = RatingTable.from_rows(rows)
     raters, answers = RaterCounts(len(table.rater_names)), answers_to_one_question(table, "mos")
-    findings = Findings("A file", Scale("mos", "MOS", 1, 5), [Asked("mos", "MOS")], raters, answers)
+    findings = Findings(
+        "A file", Scale("mos", "MOS", 1, 5), [Measure(key="mos", label="MOS")], raters, answers
+    )
     return Report("A file", "file", {"": findings})
 
 
