@@ -11,8 +11,7 @@ from autometrics.clip_models import PURPOSES, ClipModel, find_clip_model
 from autometrics.errors import InputError, ModelError
 from autometrics.options import Options
 from autometrics.recipes import Recipe, fingerprint
-from autometrics.samples import Audio, TimedWord
-from autometrics.text.markup import spoken
+from autometrics.samples import Audio
 from autometrics.weights import choose_model
 
 _Model = TypeVar("_Model")
@@ -95,32 +94,6 @@ class Toolkit:
             if former is not None and not any(audio.was_misread for audio in made_from):
                 self.cache.put(key, value := former)
         return key, value
-
-    def timed_words(
-        self,
-        audio: Audio,
-        language: str,
-        text: str,
-        span: tuple[float, float] | None = None,
-        *,
-        only_cached: bool = False,
-    ) -> list[TimedWord] | None:
-        """Of the clip, or of a span of it. None if there are no times.
-
-        The same pass gives the clip's transcript, so ask for this first."""
-        recogniser = self.recogniser(language)
-        recipe = recogniser.recipe(language)
-        key, found = self.recall("timed words", audio.sha256, recipe, *span or (), made_from=[audio])
-        if found is None and not only_cached:
-            sound = audio.load().part(*span) if span else audio.load()
-            transcript, words = recogniser.transcribe_timed(sound, language, spoken(text))
-            if not span:
-                self.cache.put(self.recall("transcript", audio.sha256, recipe, made_from=())[0], transcript)
-            self.cache.put(key, found := {"words": words})
-        if not found or found["words"] is None:
-            return None
-        offset = span[0] if span else 0
-        return [TimedWord(word, *(round(offset + at, 2) for at in times)) for word, *times in found["words"]]
 
     def _found_once(self, purpose: str, name: str, find: Callable[[], _Model]) -> _Model:
         """A model that cannot be found is looked for once in a run, and not once per chunk."""

@@ -12,6 +12,7 @@ from autometrics.metrics.diagnosis.alignment import find_parts, plain_tokens
 from autometrics.recipes import fingerprint
 from autometrics.samples import Sample, TimedWord
 from autometrics.text.dialogue import script_turns, sentences
+from autometrics.text.markup import spoken
 from autometrics.toolkit import Toolkit
 
 _WORD_SECONDS, _PAUSE_SECONDS = 0.25, 0.5
@@ -69,11 +70,24 @@ class _Clip:
         self.tokens = cache(partial(plain_tokens, language=sample.language))
 
     def hear(self, span: tuple[float, float] | None = None) -> list[TimedWord] | None:
-        sample = self._sample
+        """The words of the clip, or of a span of it. None if there are no times.
+
+        The same pass gives the clip's transcript, so ask for this first."""
+        sample, toolkit, audio = self._sample, self._toolkit, self._sample.audio_to()
+        recogniser = toolkit.recogniser(sample.language)
+        recipe = recogniser.recipe(sample.language)
+        key, found = toolkit.recall("timed words", audio.sha256, recipe, *span or (), made_from=[audio])
         # A clip that comes with its transcript is not recognised again only for its times.
-        return self._toolkit.timed_words(
-            sample.audio_to(), sample.language, sample.text, span, only_cached=sample.transcript is not None
-        )
+        if found is None and sample.transcript is None:
+            sound = audio.load().part(*span) if span else audio.load()
+            text, words = recogniser.transcribe_timed(sound, sample.language, spoken(sample.text))
+            if not span:
+                toolkit.cache.put(toolkit.recall("transcript", audio.sha256, recipe, made_from=())[0], text)
+            toolkit.cache.put(key, found := {"words": words})
+        if not found or found["words"] is None:
+            return None
+        offset = span[0] if span else 0
+        return [TimedWord(word, *(round(offset + at, 2) for at in times)) for word, *times in found["words"]]
 
     def mended(
         self, words: list[TimedWord], parts: Sequence[str], fill: Callable[[_Gap], list[TimedWord]]
