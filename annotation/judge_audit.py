@@ -1,7 +1,7 @@
 """An audit of the judge: raters check a seeded sample of its verdicts, in a test whose stimuli are text."""
 
 import statistics
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from random import Random
 from typing import Any, NamedTuple
 
@@ -91,37 +91,28 @@ class Verdicts(NamedTuple):
         return abs(self.judge - statistics.fmean(self.raters))
 
 
-@dataclass(frozen=True)
 class AuditResult:
-    test: ListeningTest
-    verdicts: list[Verdicts]
-    tolerance: float
-    agreement: JudgeAgreement | None
-    provisional: bool
-    recipes: list[str]
+    def __init__(self, test: ListeningTest) -> None:
+        by_output = group_values(counted_ratings(test).order_by("pk").values_list("clip__output", "value"))
+        scores = Score.objects.filter(pk__in=test.item_choice["scores"]).order_by("pk")
+        sampled = list(scores.select_related("recipe", "output__system", "output__item"))
+        self.test, self.provisional = test, coverage(test).provisional
+        self.recipes = list(dict.fromkeys(score.recipe.description for score in sampled))
+        self.verdicts = [
+            Verdicts(score.output, points_for(test.study, score.value), by_output[score.output_id])
+            for score in sampled
+            if score.value is not None and score.output_id in by_output
+        ]
+        # The mean of a judge's repeats can fall between two points.
+        self.tolerance = 1 if kind_of(test).high == 10 else 0.49
+        opinions = [(each.judge, each.raters) for each in self.verdicts]
+        self.agreement = judge_agreement(opinions, tolerance=self.tolerance)
+        self.verdict = verdict_on(self.agreement)
 
     @property
     def disputes(self) -> list[Verdicts]:
         apart = (each for each in self.verdicts if each.distance > self.tolerance)
         return sorted(apart, key=lambda each: -each.distance)[:_DISPUTES_SHOWN]
-
-    @property
-    def verdict(self) -> str:
-        if self.agreement is None:
-            return "No response has two counted raters yet."
-        gap = self.agreement.gap
-        often = "less often" if gap.value < 0 else "more often"
-        if gap.low is None or gap.high is None:
-            count = self.agreement.responses
-            compared = f"{often} than" if gap.value else "as often as"
-            return (
-                f"On the {count:,} response{'s' * (count != 1)} compared, the judge agreed with raters "
-                f"{compared} they agreed with each other. The gap has no interval, so it may not hold "
-                "for other responses."
-            )
-        if gap.high < 0 or gap.low > 0:
-            return f"The judge agrees with raters {often} than they agree with each other."
-        return "On this sample, the judge's agreement with raters cannot be told apart from their own."
 
     @property
     def table(self) -> Table | None:
@@ -157,20 +148,22 @@ class AuditResult:
         }
 
 
-def audit_result(test: ListeningTest) -> AuditResult:
-    by_output = group_values(counted_ratings(test).order_by("pk").values_list("clip__output", "value"))
-    scores = Score.objects.filter(pk__in=test.item_choice["scores"]).order_by("pk")
-    sampled = list(scores.select_related("recipe", "output__system", "output__item"))
-    verdicts = [
-        Verdicts(score.output, points_for(test.study, score.value), by_output[score.output_id])
-        for score in sampled
-        if score.value is not None and score.output_id in by_output
-    ]
-    # The mean of a judge's repeats can fall between two points.
-    tolerance = 1 if kind_of(test).high == 10 else 0.49
-    agreement = judge_agreement([(each.judge, each.raters) for each in verdicts], tolerance=tolerance)
-    recipes = list(dict.fromkeys(score.recipe.description for score in sampled))
-    return AuditResult(test, verdicts, tolerance, agreement, coverage(test).provisional, recipes)
+def verdict_on(agreement: JudgeAgreement | None) -> str:
+    if agreement is None:
+        return "No response has two counted raters yet."
+    gap = agreement.gap
+    often = "less often" if gap.value < 0 else "more often"
+    if gap.low is None or gap.high is None:
+        count = agreement.responses
+        compared = f"{often} than" if gap.value else "as often as"
+        return (
+            f"On the {count:,} response{'s' * (count != 1)} compared, the judge agreed with raters "
+            f"{compared} they agreed with each other. The gap has no interval, so it may not hold "
+            "for other responses."
+        )
+    if gap.high < 0 or gap.low > 0:
+        return f"The judge agrees with raters {often} than they agree with each other."
+    return "On this sample, the judge's agreement with raters cannot be told apart from their own."
 
 
 def _cell(share: Share, times: float = 1) -> Cell:

@@ -1,6 +1,5 @@
 """Whose ratings count, and reading them for analysis."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -44,17 +43,10 @@ def why_not_counted(sitting: Sitting) -> str:
 
 
 def rater_tally(test: ListeningTest) -> RaterCounts:
-    reasons_by_rater: dict[int, set[str]] = {}
     sittings = Sitting.objects.filter(rater__test=test, rater__preview=False, answered__gt=0)
-    for sitting in sittings.select_related("rater"):
-        reasons_by_rater.setdefault(sitting.rater_id, set()).add(why_not_counted(sitting))
-    uncounted = [reasons - {_UNPROVEN} for reasons in reasons_by_rater.values() if "" not in reasons]
-    excluded = Counter(min(reasons) for reasons in uncounted if reasons)
-    return RaterCounts(
-        kept=len(reasons_by_rater) - len(uncounted),
-        excluded=excluded.total(),
-        pending=len(uncounted) - excluded.total(),
-        reasons=dict(excluded),
+    return RaterCounts.of(
+        (each.rater_id, not why_not_counted(each), each.rater.exclusion or each.exclusion)
+        for each in sittings.select_related("rater")
     )
 
 

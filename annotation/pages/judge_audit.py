@@ -4,7 +4,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect
 
 from annotation.form_parts import errors_on
-from annotation.judge_audit import audit_result, open_audit
+from annotation.judge_audit import AuditResult, open_audit
 from annotation.listening.kinds.audit import audits_of
 from annotation.models import Study
 from annotation.pages.navigation import render_page
@@ -41,12 +41,12 @@ def download(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
         raise PermissionDenied("Until every test of these items closes, only admins can see the verdicts.")
     headers = {"Content-Disposition": f'attachment; filename="audit-{test.pk}.json"'}
     return JsonResponse(
-        audit_result(test).as_dict(), headers=headers, json_dumps_params={"ensure_ascii": False}
+        AuditResult(test).as_dict(), headers=headers, json_dumps_params={"ensure_ascii": False}
     )
 
 
 def _page(request: HttpRequest, study: Study, form: _AuditForm) -> HttpResponse:
-    results = [audit_result(test) for test in audits_of(study).order_by("-pk")]
+    results = [AuditResult(test) for test in audits_of(study).order_by("-pk")]
     unblinded = [each.test for each in results if may_see_answers(request.user, each.test)]
     return render_page(
         request, study, "judge_audit/audits.html", form=form, results=results, unblinded=unblinded

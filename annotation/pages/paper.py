@@ -43,13 +43,11 @@ def compare(request: HttpRequest, study: Study) -> HttpResponse:
         context["sets"] = list(dict.fromkeys(each.test_set for each in results.results))
         context["margins"] = _margin_fields(results, query)
         if "new" in query:
-            amounts = {name: query.get(name, "").strip() for name in query if name.startswith("margin:")}
+            filled = [name for name in query if name.startswith("margin:") and query.get(name, "").strip()]
             asked = GateOptions(
                 new=query.get("new", ""),
                 against=query.get("against", ""),
-                margin=tuple(
-                    f"{name.removeprefix('margin:')}={amount}" for name, amount in amounts.items() if amount
-                ),
+                margin=tuple(f"{name.removeprefix('margin:')}={query[name]}" for name in filled),
                 test_set=tuple(query.getlist("set")),
                 shared_items="shared_items" in query,
             )
@@ -66,9 +64,8 @@ def _margin_fields(results: Results, query: QueryDict) -> list[dict[str, str]]:
     for measure in () if results.is_empty else (each.measure for each in results.results):
         if measure.lower_is_better is not None:
             name = f"{measure.subject}: {measure.heading}" if measure.suite else measure.heading
-            fields[measure.called] = with_unit(
-                name, "fraction" if measure.is_fraction else measure.unit, measure
-            )
+            unit = "fraction" if measure.is_fraction else measure.unit
+            fields[measure.called] = with_unit(name, unit, measure)
     return [{"key": key, "label": fields[key], "value": query.get(f"margin:{key}", "")} for key in fields]
 
 

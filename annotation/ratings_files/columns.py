@@ -72,9 +72,6 @@ class Column:
     def codes_in(self, names: Sequence[str]) -> Codes:
         return np.array([names.index(value) for value in self.values])[self.codes]
 
-    def repeated(self, times: int) -> Self:
-        return replace(self, codes=np.repeat(self.codes, times))
-
     def cells(self) -> NDArray[np.object_]:
         return np.array(self.values, np.object_)[self.codes]
 

@@ -227,9 +227,8 @@ def _stacked(read: RatingColumns) -> RatingColumns:
         read.notes.append(f"No scores were read from {_quoted(unread, 'or')}.")
     size, width = len(read.lines), len(scores)
     title = Column(np.tile(np.arange(width), size), list(scores))
-    columns = {
-        name: column.repeated(width) for name, column in read.columns.items() if not name.startswith(SCORES)
-    }
+    others = {name: column for name, column in read.columns.items() if not name.startswith(SCORES)}
+    columns = {name: replace(column, codes=column.codes.repeat(width)) for name, column in others.items()}
     columns |= {"column": title, "score": interleaved(list(scores.values()))}
     if wide := roles.wide:
         fields = {name: wide.match(name) or {} for name in scores}
@@ -261,9 +260,7 @@ def _with_raters(read: RatingColumns) -> RatingColumns:
 
 def _columns_of_scores(read: RatingColumns) -> dict[str, Column]:
     """By title. An empty one stays, so that its system is reported as missing."""
-    scores = {
-        name.removeprefix(SCORES): each for name, each in read.columns.items() if name.startswith(SCORES)
-    }
+    scores = {name.removeprefix(SCORES): read[name] for name in read.columns if name.startswith(SCORES)}
     words = [
         title
         for title, column in scores.items()

@@ -1,7 +1,6 @@
 """Earwitness's own raw export, read back into what the study's report was made from."""
 
 import re
-from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
@@ -122,16 +121,8 @@ def _with_setup(found: Findings, whole: RatingColumns) -> Findings:
 
 
 def _rater_counts(read: RatingColumns) -> RaterCounts:
-    """As in a study, a rater is kept if any of their sittings counts."""
-    kept, exclusions = set(), defaultdict(set)
-    for rater, counts, standing, exclusion in _distinct(read, "rater", "counts", "standing", "exclusion"):
-        if is_true(counts) or standing == "kept":
-            kept.add(rater)
-        if exclusion:
-            exclusions[rater].add(exclusion)
-    reasons = Counter(min(reasons) for rater, reasons in exclusions.items() if rater not in kept)
-    pending = len(read["rater"].values) - len(kept) - reasons.total()
-    return RaterCounts(len(kept), reasons.total(), pending, dict(reasons))
+    rows = _distinct(read, "rater", "counts", "standing", "exclusion")
+    return RaterCounts.of((who, is_true(counts) or state == "kept", why) for who, counts, state, why in rows)
 
 
 def _read_causes(read: RatingColumns, kept: Sequence[bool], names: object) -> Causes | None:

@@ -14,7 +14,7 @@ from annotation.results.joining import results_of
 from annotation.results.observations import Doubt
 from annotation.results.rated import RatedResult
 from annotation.results.report import Report
-from annotation.results.result import Result, caveat_lines, caveats_cell, counted
+from annotation.results.result import Result, caveat_lines, counted
 from annotation.results.wording.metric_tables import summary_cell
 from annotation.results.wording.rating_tables import estimate_cell
 from annotation.stats.intervals import Estimate
@@ -118,7 +118,7 @@ def breakdown_records(study: Study, rated: Sequence[Findings]) -> Iterator[Recor
         about |= {"measure": measure.key, "scale": measure.scale.label if measure.scale else measure.unit}
         for name, part in _within(result, groups):
             for system, figures in _figures(part):
-                own = {"group": name, "system": system, "caveats": caveats_cell(result, system)}
+                own = {"group": name, "system": system, "caveats": result.caveats_cell(system)}
                 yield {**about, **figures, **own, "provisional": result.is_flagged(Doubt.PROVISIONAL, system)}
 
 

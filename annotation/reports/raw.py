@@ -90,12 +90,6 @@ def _setup(test: ListeningTest) -> Record:
     }
 
 
-def _standing(sitting: Sitting) -> Record:
-    exclusion = sitting.rater.exclusion or sitting.exclusion
-    standing = "excluded" if exclusion else "pending" if why_not_counted(sitting) else "kept"
-    return {"standing": standing, "exclusion": exclusion}
-
-
 def _records(test: ListeningTest) -> Iterator[Record]:
     names, has_sides = SystemNames(test), kind_of(test).layout == Layout.PAIR
     columns = _columns(test)
@@ -109,13 +103,15 @@ def _records(test: ListeningTest) -> Iterator[Record]:
         trials = list(sitting.trials.filter(submitted_at__isnull=False).order_by("position"))
         rows = Rating.objects.filter(trial__sitting=sitting).order_by("slot", "pk").values(*_FIELDS)
         answers = group_values((row["trial"], row) for row in rows)
+        exclusion, why_not = sitting.rater.exclusion or sitting.exclusion, why_not_counted(sitting)
+        standing = "excluded" if exclusion else "pending" if why_not else "kept"
         for trial in trials:
             shared = {**dict.fromkeys(columns), "rater": sitting.rater.pseudonym, "sitting": sitting.number}
-            shared |= {**_about_trial(trial), **_standing(sitting)}
+            shared |= {**_about_trial(trial), "standing": standing, "exclusion": exclusion}
             if trial.purpose in _SCREENING:
                 yield {**shared, "counts": False, "why_not": _why_unscored(trial.purpose), "scored": False}
             for row in answers[trial.pk]:
-                reason = why_not_counted(sitting) if row["counted"] else _why_unscored(trial.purpose)
+                reason = why_not if row["counted"] else _why_unscored(trial.purpose)
                 answer = {**_about_answer(row, names, has_sides), **_about_marks(trial, row, causes)}
                 if options:
                     answer["picked"] = options[row["choice"] - 1]

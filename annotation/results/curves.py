@@ -11,16 +11,7 @@ from annotation.results.document import Chart, Document, Sheet
 from annotation.results.findings import OwnTest
 from annotation.results.observations import Caveat, Doubt
 from annotation.results.rated import RatedResult
-from annotation.results.result import (
-    Result,
-    caveat_lines,
-    caveats_cell,
-    caveats_json,
-    counted,
-    gathered,
-    listed,
-    systems_in,
-)
+from annotation.results.result import Result, caveat_lines, caveats_json, counted, gathered, listed
 from annotation.results.wording.metric_tables import DIRECTIONS, further_figures, summary_cell
 from annotation.results.wording.rating_tables import gap_cell
 from annotation.stats.analysis import Difference
@@ -160,7 +151,7 @@ class Curve:
             rows.append([name, step, mean, *beside * bool(self.best), number_cell(own.n)])
         columns = ["System", "Step", "Mean", *["Minus the best", "Standing"] * bool(self.best), "Items"]
         caption = f"{DIRECTIONS[measure.lower_is_better].capitalize()}. With unadjusted 95% intervals."
-        family = counted(len(systems_in(self.result.differences)), "system")
+        family = counted(len(self.result.compared), "system")
         note = f"Worse means reliably worse than another checkpoint, in a paired comparison among {family}."
         return Table(self.title, caption, columns, rows, [note] * bool(self.best))
 
@@ -242,7 +233,7 @@ class Curves(Document):
         records = []
         for curve in self.curves:
             for system in [*curve.baselines, *curve.checkpoints]:
-                doubts = {"simulated": self.simulated, "caveats": caveats_cell(curve.result, system)}
+                doubts = {"simulated": self.simulated, "caveats": curve.result.caveats_cell(system)}
                 records.append({**_about(curve), **_point(curve, system), **doubts})
         is_timed = any(each.p50 is not None for curve in self.curves for each in curve.estimates.values())
         return Sheet((*_COLUMNS, *["p50", "p95"] * is_timed), records)

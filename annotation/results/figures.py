@@ -10,7 +10,7 @@ from annotation.results.document import Sheet
 from annotation.results.findings import Causes, Findings
 from annotation.results.observations import SIMULATED
 from annotation.results.rated import RatedResult
-from annotation.results.result import caveats_cell, caveats_json, gathered
+from annotation.results.result import caveats_json, gathered
 from annotation.results.scored import ScoredResult
 from annotation.results.wording.looks import minutes_of
 from annotation.results.wording.metric_tables import pairs_listed
@@ -292,7 +292,7 @@ def findings_records(findings: Findings) -> Iterator[Record]:
         kept = test["measures"][result.measure.key]
         panel = {**about, "measure": result.measure.key, "rater_set": rater_set, "scale": result.scale.label}
         for row in _panel_rows(kept if rater_set == "kept" else kept["all_raters"], test["roles"]):
-            yield {**panel, **row, "caveats": caveats_cell(result, row.get("system"), row.get("versus"))}
+            yield {**panel, **row, "caveats": result.caveats_cell(row.get("system"), row.get("versus"))}
     for name, system in test["marks"]["systems"].items() if "marks" in test else ():
         own = {**about, "system": name, "n": system["n"], "rater_set": "kept", "scale": _OF_HEARINGS}
         yield _row("marked", system["any"], **own)
@@ -331,7 +331,7 @@ def _metric_records(metric: ScoredResult, report: "Report") -> Iterator[Record]:
     is_current = figures["current"]
     for row, part in (("metric" if is_current else "earlier_metric", "systems"), ("heard_metric", "heard")):
         for system, summary in figures[part].items():
-            own = {**about, "system": system, "caveats": caveats_cell(metric, system) if is_current else ""}
+            own = {**about, "system": system, "caveats": metric.caveats_cell(system) if is_current else ""}
             yield _row(row, summary, note=measure.description, **own)
             yield from (_row(name, own, estimate=summary[name]) for name in ("p50", "p95") if name in summary)
             if takes := summary.get("takes"):
@@ -340,7 +340,7 @@ def _metric_records(metric: ScoredResult, report: "Report") -> Iterator[Record]:
                 yield _row("sd_between_takes", own, estimate=takes["sd"], n=takes["count"])
                 yield _row("sd_within_items", own, estimate=takes["item_sd"], n=takes["count"])
     for pair in figures["differences"]:
-        yield _row("metric_difference", pair, caveats=caveats_cell(metric, pair["a"], pair["b"]), **about)
+        yield _row("metric_difference", pair, caveats=metric.caveats_cell(pair["a"], pair["b"]), **about)
     for level, found in (figures["correlations"] or {}).items():
         of_level = {**about, "scale": None, "n": found["n"]}
         for name in ("spearman", "pearson"):

@@ -46,9 +46,8 @@ class Results:
     @property
     def scored(self) -> list[ScoredResult]:
         """The metrics and suites, without the rates of failure."""
-        return [
-            each for each in self.results if isinstance(each, ScoredResult) and not each.measure.is_failure
-        ]
+        scored = (each for each in self.results if isinstance(each, ScoredResult))
+        return [each for each in scored if not each.measure.is_failure]
 
     @property
     def is_empty(self) -> bool:
@@ -75,10 +74,8 @@ def results_of(*sources: Source) -> Results:
 
 def in_set(source: Source, name: str) -> Source:
     """Puts a source in the test set `name`. If it has several, that name goes before each of theirs."""
-    sets = {each.test_set for each in source.observations}.union(
-        *source.shard.sizes.values() if source.shard else ()
-    )
-    has_several = len(sets - {""}) > 1
+    of_shards = source.shard.sizes.values() if source.shard else ()
+    has_several = len({each.test_set for each in source.observations}.union(*of_shards) - {""}) > 1
     moved = [
         replace(o, test_set=f"{name} {o.test_set}".strip() if has_several else name)
         for o in source.observations
@@ -247,10 +244,8 @@ def _agree(ours: Mapping[str, Takes], theirs: Mapping[str, Takes]) -> bool:
 
 
 def _changed_item(first: Scored, second: Scored) -> str | None:
-    changed = (
-        item for item, text in first.texts.items() if text and second.texts.get(item) not in (None, "", text)
-    )
-    return next(changed, None)
+    stated = ((item, text) for item, text in first.texts.items() if text)
+    return next((item for item, text in stated if second.texts.get(item) not in (None, "", text)), None)
 
 
 def _with_sets_told_apart(given: Sequence[Observations]) -> list[Observations]:

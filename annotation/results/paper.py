@@ -10,7 +10,7 @@ from annotation.results.document import Document, Sheet
 from annotation.results.joining import is_same_measure
 from annotation.results.observations import Caveat, Doubt, Measure
 from annotation.results.rated import RatedResult
-from annotation.results.result import Result, caveats_cell, caveats_json, gathered, systems_in
+from annotation.results.result import Result, caveats_json, gathered
 from annotation.results.wording.metric_tables import ARROWS, by_recipe, further_figures
 from autometrics.metrics.base import Summary
 from autometrics.scoring.tables import ABSENT, Cell, Table, figure_cell
@@ -170,7 +170,7 @@ class PaperTable(Document):
         side = " (its longer side, where the two differ)" if is_lopsided else ""
         yield f"± gives the 95% confidence interval over {', and over '.join(units)}{side}."
         if any(cell.strong for cell in cells):
-            compared = {name for each in self._results for name in systems_in(each.differences)}
+            compared = {name for each in self._results for name in each.compared}
             more = ", adjusting for systems that are not shown too" if compared - {*self.names} else ""
             yield (
                 f"{emphasis} marks each system that is not reliably worse than any other "
@@ -246,7 +246,7 @@ class PaperTable(Document):
         records = []
         for system, name in self.names.items():
             for each in self.headings:
-                about = {"system": name, "caveats": caveats_cell(each.result, system)}
+                about = {"system": name, "caveats": each.result.caveats_cell(system)}
                 records.append(self._figures(system, each) | about | _column(each))
         for row in self.quoted:
             about = {"system": row.name + _QUOTED, "caveats": _NOT_MEASURED}

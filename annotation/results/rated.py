@@ -155,7 +155,7 @@ class RatedResult(Result):
 
     def leads_over(self, versus: str) -> dict[str, Summary]:
         """How much each system was favoured over this one, which is level with itself."""
-        pairs = [pair for name in systems_in(self.differences) if (pair := self.between(name, versus))]
+        pairs = [pair for name in self.compared if (pair := self.between(name, versus))]
         level = {versus: Summary(mean=pairs[0].even, n=max(p.shared_items for p in pairs))} if pairs else {}
         return level | {pair.a: _summary(pair.estimate, pair.shared_items) for pair in pairs}
 

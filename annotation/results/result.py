@@ -100,6 +100,11 @@ class Result(ABC):
         names = [self.id, *own, *(f"{self.test_set}/{each}" for each in own)]
         return name.strip().casefold() in map(str.casefold, names)
 
+    @property
+    def compared(self) -> tuple[str, ...]:
+        """The systems of the family's pairs, whether or not they are shown."""
+        return systems_in(self.differences)
+
     def pairs_among(self, systems: Iterable[str]) -> list[Difference]:
         wanted = set(systems)
         return [pair for pair in self.differences if pair.a in wanted and pair.b in wanted]
@@ -159,6 +164,11 @@ class Result(ABC):
     def caveats(self) -> list[Caveat]:
         stated = [each for each in self.observed.caveats if each.concerns(self.systems)]
         return [*stated, *self._own_caveats(), *self._pair_caveats()]
+
+    def caveats_cell(self, *systems: str | None) -> str:
+        """For a CSV file's row about these systems."""
+        named = [*filter(None, systems)]
+        return " ".join(dict.fromkeys(c.text for c in self.caveats if not named or c.concerns(named)))
 
     def is_flagged(self, kind: Doubt, system: str = "") -> bool:
         return any(each.kind == kind and (not system or each.concerns([system])) for each in self.caveats)
@@ -227,12 +237,6 @@ def caveats_json(found: Mapping[Caveat, Sequence[Result]]) -> list[dict[str, Any
         {**caveat.as_dict(), "measures": [each.id or each.measure.key for each in owners]}
         for caveat, owners in found.items()
     ]
-
-
-def caveats_cell(result: Result, *systems: str | None) -> str:
-    """For a CSV file's row about these systems."""
-    named = [*filter(None, systems)]
-    return " ".join(dict.fromkeys(each.text for each in result.caveats if not named or each.concerns(named)))
 
 
 def counted(number: int, noun: str) -> str:

@@ -1,12 +1,15 @@
 """Ratings as columns of integer codes: what every analysis reads, wherever the ratings came from."""
 
 from array import array
+from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
+
+from autometrics.ordering import group_values
 
 Codes = NDArray[np.int64]
 Floats = NDArray[np.float64]
@@ -129,6 +132,14 @@ class RaterCounts:
     excluded: int = 0
     pending: int = 0
     reasons: dict[str, int] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, sittings: Iterable[tuple[Hashable, bool, str]]) -> Self:
+        """From each sitting's rater, whether it counts, and any reason for its exclusion."""
+        by_rater = group_values((rater, None if counts else why) for rater, counts, why in sittings)
+        uncounted = [[*filter(None, own)] for own in by_rater.values() if None not in own]
+        reasons = Counter(min(own) for own in uncounted if own)
+        return cls(len(by_rater) - len(uncounted), reasons.total(), uncounted.count([]), dict(reasons))
 
     @property
     def everyone(self) -> int:

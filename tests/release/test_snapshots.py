@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from annotation.judge_audit import audit_result, open_audit
+from annotation.judge_audit import AuditResult, open_audit
 from annotation.listening.setup.lifecycle import create_test, open_test
 from annotation.listening.simulation import simulate_rater
 from annotation.models import Clip, Output, Recipe, Score, Trial
@@ -136,4 +136,4 @@ def test_a_seeded_audit_is_planned_and_reported_as_in_the_release():
     )
     test = open_audit(study, size=8, raters=3, seed=7)
     rate(test, 1, 10, raters=4)
-    check("audit", test, audit_result(test).as_dict())
+    check("audit", test, AuditResult(test).as_dict())

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from annotation.results.findings import Findings
-from annotation.results.result import counted, listed, systems_in
+from annotation.results.result import counted, listed
 from annotation.results.scored import ScoredResult
 from annotation.results.wording.looks import method_sentences
 from annotation.results.wording.metric_tables import by_recipe
@@ -69,7 +69,7 @@ def _raters(findings: Findings, screening: Sequence[str], *, with_reasons: bool)
         yield f"We left out {counted(raters.pending, noun)} who had yet to pass a check."
     yield from screening
     table = findings.headline.ratings
-    systems = {*kept.systems, *systems_in(kept.differences)}
+    systems = {*kept.systems, *findings.headline.compared}
     of_what = "" if findings.test else f" of {counted(len(systems), 'system')}"
     each = " for each question" if findings.test and len(findings.results) > 1 else ""
     on_items = f" on {counted(len(set(table.item.tolist())), 'item')}" if table.names_items else ""

@@ -6,7 +6,7 @@ import pytest
 from annotation.audio_store import delete_file
 from annotation.backups.archive import export_study, import_study
 from annotation.imports.importing import import_folder
-from annotation.judge_audit import audit_result, open_audit
+from annotation.judge_audit import AuditResult, open_audit
 from annotation.models import Output, Rating, Recipe, Score
 from autometrics.errors import InputError
 from tests.annotation.backups.samples import rated_study
@@ -31,8 +31,8 @@ def test_an_audit_of_the_judge_arrives_with_its_own_verdicts():
     copy = import_study(archive, name="audit.zip").tests.get()
     own_scores = Score.objects.filter(output__system__study=copy.study).values_list("pk", flat=True)
     assert sorted(copy.item_choice["scores"]) == sorted(own_scores)
-    assert audit_result(copy).agreement.with_raters.agree.value == 0.5
-    assert audit_result(test).agreement.with_raters.agree.value == 1
+    assert AuditResult(copy).agreement.with_raters.agree.value == 0.5
+    assert AuditResult(test).agreement.with_raters.agree.value == 1
 
 
 def test_a_recipe_is_shared_only_if_it_is_the_same_in_every_respect():

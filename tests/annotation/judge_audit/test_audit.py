@@ -2,7 +2,7 @@ import pytest
 from django.urls import reverse
 from playwright.sync_api import expect
 
-from annotation.judge_audit import AuditResult, audit_result, open_audit
+from annotation.judge_audit import AuditResult, open_audit, verdict_on
 from annotation.models import Output, Rating, Recipe, Score
 from annotation.stats.judge_agreement import judge_agreement
 from autometrics.errors import InputError
@@ -37,7 +37,7 @@ def test_both_agreements_compare_two_single_opinions():
 
 def test_a_gap_with_no_interval_is_claimed_for_the_sample_alone():
     found = judge_agreement([(5, [4, 6])] * 3, tolerance=1)
-    verdict = AuditResult(None, [], 1, found, False, []).verdict
+    verdict = verdict_on(found)
     assert verdict.startswith("On the 3 responses compared, the judge agreed with raters more often")
     assert "no interval" in verdict
 
@@ -56,7 +56,7 @@ def test_raters_who_agree_with_each_other_expose_a_harsh_judge(admin_client, sui
     test = open_audit(judged_study(suite, right, wrong), size=8, raters=2, seed=1)
     for careless in (False, True, False):
         rate(test, lambda output, question: top, careless=careless)
-    result = audit_result(test)
+    result = AuditResult(test)
     assert (result.agreement.with_raters.agree.value, result.agreement.among_raters.agree.value) == (0.5, 1)
     assert {each.output.system.name for each in result.disputes} == {"beta"}
     assert not result.provisional
