@@ -29,10 +29,6 @@ _GRID_LABELS = 84
 _ROOM_FOR_FIGURES = 32
 
 
-class MissingFontError(InputError):
-    """The picture would have boxes in place of some characters."""
-
-
 def draw(chart: Spec, suffix: str, *, narrow: bool = False) -> bytes:
     """An SVG's text is set by whatever shows it; the others need the fonts on this computer."""
     chart = narrowed(chart) if narrow else chart
@@ -58,7 +54,7 @@ def _require_fonts(text: str, font: str) -> None:
     unusual = (each for each in dict.fromkeys(text) if each.isprintable() and not each.isascii())
     missing = "".join(each for each in unusual if _glyph(each, font) == _glyph(_IN_NO_FONT, font))
     if missing:
-        raise MissingFontError(
+        raise InputError(
             f"The computer that runs Earwitness has no font for '{missing[:12]}', so the chart would show "
             "boxes. Choose SVG instead, or install a font there and restart Earwitness. "
             "For Chinese on Debian or Ubuntu, that is the package fonts-noto-cjk."

@@ -7,7 +7,6 @@ from django.test import RequestFactory
 
 from annotation.pages import downloads
 from annotation.reports.current import build_report
-from annotation.results.charts.drawing import MissingFontError
 from autometrics.errors import InputError
 from tests.annotation.listening.helpers import make_open_test, rate
 from tests.annotation.reports.documents import chart_words, file_document
@@ -65,7 +64,7 @@ def test_chinese_labels_are_drawn_in_png_and_pdf():
 def test_a_character_that_no_font_has_is_explained_instead_of_drawn_as_a_box():
     ancient_sign = "\U00012f90"
     document = file_document([ancient_sign, "B"])
-    with pytest.raises(MissingFontError, match=ancient_sign):
+    with pytest.raises(InputError, match=ancient_sign):
         exported(document, "means.pdf")
     response = downloads.download(RequestFactory().get("/"), document, "means.png", downloads.REPORT_FILES)
     assert (response.status_code, "fonts-noto-cjk" in response.text) == (409, True)
