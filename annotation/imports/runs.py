@@ -76,7 +76,13 @@ def _add_items(batch: Batch, items: Sequence[BenchItem], files: RunFiles, scratc
         if not (audio and os.path.isfile(audio)):  # noqa: PTH113 - Path's own raises for a long name
             audio, absent = None, absent + 1
         elif item.span:
-            audio = _cut_out(batch, item, scratch / f"{number}.wav")
+            audio, name = scratch / f"{number}.wav", f"The input audio of {item.key}"
+            batch.names[audio] = name
+            try:
+                audio.write_bytes(item.sound().to_wav())
+            except AudioError as error:
+                batch.add_warning(name, f"{error}, so it is left out.")
+                audio = None
         question = storable(item.question)
         batch.items[item.key] = Item(
             key=item.key,
@@ -92,16 +98,6 @@ def _add_items(batch: Batch, items: Sequence[BenchItem], files: RunFiles, scratc
         )
     if 0 < absent < len(items):
         batch.add_warning("", f"Items whose input audio is not there: {absent:,}. They are still scored.")
-
-
-def _cut_out(batch: Batch, item: BenchItem, path: Path) -> Path | None:
-    batch.names[path] = f"The input audio of {item.key}"
-    try:
-        path.write_bytes(item.sound().to_wav())
-    except AudioError as error:
-        batch.add_warning(batch.names[path], f"{error}, so it is left out.")
-        return None
-    return path
 
 
 def uploaded_run(upload: models.Batch, folder: Path) -> RunFiles:

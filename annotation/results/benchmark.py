@@ -7,7 +7,7 @@ from importlib.metadata import version
 from typing import Any
 
 from annotation.records import Record
-from annotation.results.charts.categories import can_draw, category_chart
+from annotation.results.charts.categories import category_chart, telling_field
 from annotation.results.document import Chart, Document, Sheet
 from annotation.results.joining import results_of
 from annotation.results.observations import Caveat, Source
@@ -29,6 +29,7 @@ _COMPARED = (
     "Models were compared by a t test paired by item, with a bootstrap standard error for pooled rates and "
     "with Holm's adjustment. An item that failed for either model was left out of that pair."
 )
+_FAILURES = "Failures are left out of the value. The last column is the range that they allow."
 _DIFFERENCE_COLUMNS = (
     "scope",
     "system",
@@ -101,10 +102,8 @@ class Benchmark(Document):
 
     @property
     def cautions(self) -> list[str]:
-        return [
-            *caveat_lines([*self.results.values()]),
-            *(f"{name} is not scored yet." for name in self.waiting),
-        ]
+        unscored = [f"{name} is not scored yet." for name in self.waiting]
+        return caveat_lines([*self.results.values()]) + unscored
 
     @property
     def pairs(self) -> list[tuple[str, Difference]]:
@@ -169,9 +168,7 @@ class Benchmark(Document):
         ]
         if any(each.failed for each in figures.values()):
             columns.append("Could be")
-            notes.insert(
-                0, "Failures are left out of the value. The last column is the range that they allow."
-            )
+            notes.insert(0, _FAILURES)
             for row, figure in zip(rows, figures.values(), strict=True):
                 row.append(Cell(self._could_be(figure) or ABSENT.text))
         direction = DIRECTIONS[self.suite.best < self.suite.worst].capitalize()
@@ -186,14 +183,10 @@ class Benchmark(Document):
 
         groups = [run.groups[by] for run in self.runs.values()]
         labels = self.suite.tasks if by == "category" else {}
-        rows = [
-            [
-                Cell(labels.get(group, group), first.metric),
-                *(cell(each[group]) for each in groups),
-                number_cell(first.n),
-            ]
-            for group, first in groups[0].items()
-        ]
+        rows = []
+        for group, first in groups[0].items():
+            cells = [cell(each[group]) for each in groups]
+            rows.append([Cell(labels.get(group, group), first.metric), *cells, number_cell(first.n)])
         caption = "With unadjusted 95% intervals. Among many groups, some will look different by chance."
         return Table(f"By {by}", caption, [by.capitalize(), *self.runs, "Items"], rows)
 
@@ -216,7 +209,7 @@ class Benchmark(Document):
 
     @property
     def charts(self) -> dict[str, Chart]:
-        if not can_draw(self.runs):
+        if not telling_field(self.runs):
             return {}
         specify = partial(category_chart, self.suite, self.runs, self.cautions)
         return {"categories": Chart("Each model's figure and interval by category.", specify)}
@@ -251,10 +244,8 @@ class Benchmark(Document):
         for system, run in self.runs.items():
             yield {"system": system, **asdict(run.overall)}
             for by, figures in run.groups.items():
-                yield from (
-                    {"system": system, "by": by, "group": group, **asdict(each)}
-                    for group, each in figures.items()
-                )
+                for group, figure in figures.items():
+                    yield {"system": system, "by": by, "group": group, **asdict(figure)}
 
     def _difference_records(self) -> Iterator[dict[str, Any]]:
         for scope, pair in self.pairs:
@@ -265,11 +256,8 @@ class Benchmark(Document):
         for system, result in self.runs.items():
             for item in result.run.dataset.items:
                 row = result.row(item)
-                yield row | {
-                    "question": item.question,
-                    "system": system,
-                    "reason": row["details"].get("reason"),
-                }
+                reason = row["details"].get("reason")
+                yield {**row, "system": system, "question": item.question, "reason": reason}
 
     def run_as_dict(self) -> dict[str, Any]:
         """The JSON of `bench score`, which has one model."""

@@ -2,7 +2,7 @@
 
 import itertools
 import statistics
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from annotation.results.suite_figures import Graded, grouped, suite_interval, suite_mean, total_edits
 from autometrics.intervals import percentile_interval, resampled_sums
+from autometrics.ordering import group_values
 from autometrics.reading.tables.rows import cell_text
 from autometrics.samples import Measurement
 from autometrics.scoring.tables import Cell, Table, figure_cell, number_cell
@@ -86,9 +87,8 @@ def _edits(suite: Suite, graded: Sequence[Graded]) -> Extras:
     for (corpus, language), own in parts.items():
         total = total_edits(own)
         edits.append({"corpus": corpus, "language": language, "value": total.rate, **vars(total)})
-        rows.append(
-            [Cell(corpus), Cell(language), suite.cell(total.rate), *map(number_cell, vars(total).values())]
-        )
+        counts = map(number_cell, vars(total).values())
+        rows.append([Cell(corpus), Cell(language), suite.cell(total.rate), *counts])
     columns = ["Corpus", "Language", "Value", "Substituted", "Deleted", "Inserted", "Reference tokens"]
     fates = {
         side: list(filter(None, (each.measurement.details.get(name) for each in graded)))
@@ -96,9 +96,8 @@ def _edits(suite: Suite, graded: Sequence[Graded]) -> Extras:
     }
     marked = {side: len(found) for side, found in fates.items()}
     note = markup_note(marked, kept=any("kept" in found for found in fates.values()))
-    by_sound = _by_sound(
-        suite, {corpus: own for (corpus, language), own in parts.items() if language == "zh"}
-    )
+    mandarin = {corpus: own for (corpus, language), own in parts.items() if language == "zh"}
+    by_sound = _by_sound(suite, mandarin) if mandarin else Extras()
     return Extras(
         {"edits": edits, "markup": {f"{side}s": count for side, count in marked.items()}, **by_sound.figures},
         [Table("Edits", "", columns, rows, [note] if note else []), *by_sound.tables],
@@ -119,7 +118,7 @@ def _by_sound(suite: Suite, mandarin: Mapping[str, Sequence[Graded]]) -> Extras:
     columns = ["Corpus", "Pinyin error rate", "Homophones", "Wrong tones", "Other syllables"]
     kinds = {kind: sum(each[kind] for each in figures) for kind in KINDS}
     table = Table("Mandarin substitutions", "The pinyin error rate forgives homophones.", columns, rows)
-    return Extras({"substitution_kinds": kinds, "pinyin": figures}, [table]) if mandarin else Extras()
+    return Extras({"substitution_kinds": kinds, "pinyin": figures}, [table])
 
 
 def _careful_choices(suite: Suite, graded: Sequence[Graded]) -> Extras:
@@ -137,9 +136,8 @@ def _careful_choices(suite: Suite, graded: Sequence[Graded]) -> Extras:
         for name, figure in [("All", overall), *by_task.items()]
     ]
     note = "This extraction is Earwitness's own. Compare only the published rule's figures with papers."
-    table = Table(
-        "With careful extraction", _WITH_INTERVALS, ["Task", "Value", *counts.values()], rows, [note]
-    )
+    columns = ["Task", "Value", *counts.values()]
+    table = Table("With careful extraction", _WITH_INTERVALS, columns, rows, [note])
     return Extras({"careful": {**overall, "by_task": by_task}}, [table])
 
 
@@ -150,18 +148,15 @@ def _labels_named(suite: Suite, graded: Sequence[Graded]) -> Extras:
         [Cell(_NAMED[each]), number_cell(count), suite.cell(count / len(graded))]
         for each, count in counts.items()
     ]
-    table = Table(
-        "What replies name", "Only the first row is right.", ["Reply names", "Items", "Share"], rows
-    )
+    columns = ["Reply names", "Items", "Share"]
+    table = Table("What replies name", "Only the first row is right.", columns, rows)
     return Extras({"replies": counts}, [table])
 
 
 def _emotions(suite: Suite, graded: Sequence[Graded]) -> Extras:
     """Data sets differ in their labels, so with several, each has its own figures as well."""
-    datasets, overall = (
-        grouped(graded, lambda item: item.groups.get("dataset", "")),
-        _class_figures(suite, graded),
-    )
+    datasets = grouped(graded, lambda item: item.groups.get("dataset", ""))
+    overall = _class_figures(suite, graded)
     by_dataset = {name: _class_figures(suite, own) for name, own in datasets.items() if len(datasets) > 1}
     rows = [
         [Cell(f"{name} {title}".strip()), suite.cell(*_ends(figures[key]))]
@@ -181,15 +176,12 @@ def _class_figures(suite: Suite, graded: Sequence[Graded]) -> dict[str, Any]:
     # The items go in the order of the matrix's cells, whatever order they came in.
     cell_of_item = np.repeat(np.arange(counts.size), counts.ravel())
     resampled = resampled_sums(np.arange(counts.size)[:, None] == cell_of_item).T.reshape(-1, *counts.shape)
+    confusion = {"labels": labels, "counts": counts[:, :-1].tolist(), "no_label": counts[:, -1].tolist()}
     return {
         "wa": _figure(suite, graded),
         "ua": _resampled_figure(_mean_recall(counts), _mean_recall(resampled)),
         "macro_f1": _resampled_figure(_macro_f1(counts), _macro_f1(resampled)),
-        "confusion": {
-            "labels": labels,
-            "counts": counts[:, :-1].tolist(),
-            "no_label": counts[:, -1].tolist(),
-        },
+        "confusion": confusion,
     }
 
 
@@ -218,22 +210,18 @@ def _matrix(dataset: str, confusion: dict[str, Any]) -> Table:
 
 
 def _directions(suite: Suite, graded: Sequence[Graded]) -> Extras:
-    figures, rows = {}, []
-    signed: dict[str, dict[str, list[str]]] = {name: defaultdict(list) for name in _OVERLAPS}
+    figures: dict[str, dict[str, Any]] = {}
+    rows, notes = [], [_OVERLAP_NOTE]
     for direction, own in grouped(graded, lambda item: item.groups["direction"]).items():
         judged, overlaps = suite_mean(suite, own), _overlap_scores(own)
         figures[direction] = {"judge": judged, **overlaps, "n": len(own)}
         cells = (figure_cell(*_ends(each)) for each in overlaps.values())
         rows.append([Cell(direction), suite.cell(judged), *cells, number_cell(len(own))])
-        for name, each in overlaps.items():
-            signed[name][each["signature"]].append(direction)
-    signatures = [
-        f"{label} ({', '.join(directions)}): {signature}"
-        for name, label in _OVERLAPS.items()
-        for signature, directions in signed[name].items()
-    ]
+    for name, label in _OVERLAPS.items():
+        signed = group_values((each[name]["signature"], direction) for direction, each in figures.items())
+        notes += [f"{label} ({', '.join(alike)}): {signature}" for signature, alike in signed.items()]
     columns = ["Direction", "Judge", *_OVERLAPS.values(), "Items"]
-    table = Table("BLEU and chrF", _WITH_INTERVALS, columns, rows, [_OVERLAP_NOTE, *signatures])
+    table = Table("BLEU and chrF", _WITH_INTERVALS, columns, rows, notes)
     return Extras({"directions": figures}, [table])
 
 
@@ -248,11 +236,8 @@ def _overlap_scores(graded: Sequence[Graded]) -> dict[str, dict[str, Any]]:
     translations, accepted = zip(*sorted(pairs), strict=True)
     streams, language = list(itertools.zip_longest(*accepted)), graded[0].item.language
     tokeniser = "char" if is_unspaced(language) else "13a"
-    metrics = {
-        "bleu": BLEU(tokenize="zh" if language in ("zh", "yue") else tokeniser, force=True),
-        "chrf": CHRF(),
-    }
-    return {name: _overlap(metric, translations, streams) for name, metric in metrics.items()}
+    bleu = BLEU(tokenize="zh" if language in ("zh", "yue") else tokeniser, force=True)
+    return {"bleu": _overlap(bleu, translations, streams), "chrf": _overlap(CHRF(), translations, streams)}
 
 
 def _overlap(metric: Any, translations: Sequence[str], streams: Sequence[Sequence[str]]) -> dict[str, Any]:
@@ -270,10 +255,8 @@ def _stepeval(suite: Suite, graded: Sequence[Graded]) -> Extras:
     figures: dict[str, Any] = {}
     for credit, own in ("partial", graded), ("strict", [Graded(item, _strict(one)) for item, one in graded]):
         tasks = grouped(own, suite.task_of)
-        columns = {"Avg": own} | {
-            column: tasks[task] for task, column in suite.tasks.items() if task in tasks
-        }
-        figures[credit] = {column: _figure(suite, each) for column, each in columns.items()}
+        columns = {column: tasks[task] for task, column in suite.tasks.items() if task in tasks}
+        figures[credit] = {column: _figure(suite, each) for column, each in {"Avg": own, **columns}.items()}
     figures["absent_tasks"] = [column for task, column in suite.tasks.items() if task not in tasks]
     figures["comparable"] = all(len(tasks.get(task, ())) == _ITEMS_PER_TASK for task in suite.tasks)
     return Extras({"stepeval": figures})
@@ -292,29 +275,21 @@ def joint_tables(suite: Suite, extras: Mapping[str, Extras]) -> list[Table]:
     if not systems:
         return []
     columns = ["Model", "Avg", *suite.tasks.values()]
-    strict, partial = (
-        [
-            [Cell(f"{name} ({credit} credit)"), *(_percentage(own[credit], column) for column in columns[1:])]
-            for name, own in systems.items()
-        ]
-        for credit in ("strict", "partial")
-    )
-    published = [
-        [Cell(f"{model} (published)"), number_cell(statistics.fmean(values), 2), *map(number_cell, values)]
-        for model, values in _PUBLISHED.items()
-    ]
+
+    def row(system: str, credit: str) -> list[Cell]:
+        average, *tasks = (_ends(systems[system][credit].get(column, {})) for column in columns[1:])
+        cells = [figure_cell(*average, times=100), *(figure_cell(*each, 0, times=100) for each in tasks)]
+        return [Cell(f"{system} ({credit} credit)"), *cells]
+
+    strict, partial = ([row(system, credit) for system in systems] for credit in ("strict", "partial"))
+    for model, values in _PUBLISHED.items():
+        average = number_cell(statistics.fmean(values), 2)
+        strict.append([Cell(f"{model} (published)"), average, *map(number_cell, values)])
     cautions = [_caution(name, own) for name, own in systems.items() if not own["comparable"]]
     return [
-        Table(
-            f"{_STEPEVAL} (%)", _WITH_INTERVALS, columns, [*strict, *published], [*cautions, *_STRICT_NOTES]
-        ),
+        Table(f"{_STEPEVAL} (%)", _WITH_INTERVALS, columns, strict, [*cautions, *_STRICT_NOTES]),
         Table(f"{_STEPEVAL} with partial credit (%)", _WITH_INTERVALS, columns, partial, [_PARTIAL_NOTE]),
     ]
-
-
-def _percentage(figures: Mapping[str, Any], column: str) -> Cell:
-    value, low, high = (each and 100 * each for each in _ends(figures.get(column, {})))
-    return figure_cell(value, low, high, 2 if column == "Avg" else 0)
 
 
 def _caution(system: str, figures: Mapping[str, Any]) -> str:

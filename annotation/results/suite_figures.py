@@ -69,7 +69,5 @@ def grouped(graded: Iterable[Graded], name_of: Callable[[BenchItem], _Name]) -> 
 
 def _by_task(suite: Suite, graded: Sequence[Graded]) -> list[list[float]]:
     """Tasks weigh alike, however many items each has. Most suites are one task."""
-    groups = grouped(graded, suite.task_of)
-    return [
-        [each.measurement.value for each in groups[task]] for task in suite.tasks or [""] if task in groups
-    ]
+    values = group_values((suite.task_of(item), measurement.value) for item, measurement in graded)
+    return [values[task] for task in suite.tasks or [""] if task in values]

@@ -85,8 +85,7 @@ class RunResult:
             for hidden in (suite.missing, suite.perfect)
             if failed
         ]
-        bounds = min(ends, default=value), max(ends, default=value)
-        return Figure(name, value, low, high, *counts, *bounds)
+        return Figure(name, value, low, high, *counts, min(ends, default=value), max(ends, default=value))
 
     def as_dict(self, *, with_items: bool = True) -> dict[str, Any]:
         run = self.run

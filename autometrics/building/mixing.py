@@ -1,10 +1,10 @@
 """StepEval's recipe for one clip: add the labelled sound to an utterance, then join the question."""
 
+import heapq
 import math
 import random
 import warnings
-from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -30,8 +30,7 @@ _SCALE = 2**21
 _HIGHEST_PEAK = 0.9
 
 
-@dataclass(frozen=True)
-class Clip:
+class Clip(NamedTuple):
     sound: Sound
     question_first: bool
     question_seconds: float
@@ -93,10 +92,8 @@ def _mixed(speech: Any, added: Any, snr: float, *, repeat: bool, chance: random.
 
 def _pause(speech: Any, chance: random.Random) -> int:
     """The middle of one of the quietest moments, so that no word is split."""
-    starts = sorted(
-        range(0, len(speech) - _PAUSE_MS, _PAUSE_MS), key=lambda at: speech[at : at + _PAUSE_MS].rms
-    )
-    quietest = starts[: max(1, len(starts) // 10)]
+    starts = range(0, len(speech) - _PAUSE_MS, _PAUSE_MS)
+    quietest = heapq.nsmallest(max(1, len(starts) // 10), starts, lambda at: speech[at : at + _PAUSE_MS].rms)
     return quietest[int(chance.random() * len(quietest))] + _PAUSE_MS // 2 if quietest else len(speech)
 
 

@@ -4,10 +4,9 @@ import os
 import random
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from autometrics.audio.decoders import AudioError
 from autometrics.audio.sound import decode
@@ -23,6 +22,7 @@ from autometrics.text.languages import language_code
 
 _PLACINGS: Mapping[str, Placing] = {"scene": "under", "event": "over", "vocalsound": "between"}
 _SNR_LIMIT = 30
+_SNR_RANGE = f"from -{_SNR_LIMIT} to {_SNR_LIMIT}"
 _UNEVEN_RATIO = 2
 _COLUMNS = {
     "task": ("task_type",),
@@ -38,38 +38,35 @@ _COLUMNS = {
 _FILES = ("audio", "sound", "question_audio")
 
 
-@dataclass(frozen=True, kw_only=True)
-class _Row:
+class _Row(NamedTuple):
+    """`cells` and `files` are by column. `snr` is None if nothing is mixed."""
+
     line: int
+    cells: dict[str, str]
     task: str
-    label: str
-    answer: str
     language: str
-    question: str
     files: dict[str, Path]
-    """By column."""
     snr: float | None
-    """None if nothing is mixed."""
 
 
 def build_paralinguistic(new: NewSet, table: Path, language: str | None, *, seed: int, snr: float) -> None:
     """Nothing is synthesised until the whole table is sound."""
     if not abs(snr) <= _SNR_LIMIT:
-        raise InputError(f"--snr must be from -{_SNR_LIMIT} to {_SNR_LIMIT} decibels.")
+        raise InputError(f"--snr must be {_SNR_RANGE} decibels.")
     rows = _read_rows(table, language_code(language) if language else "", snr, new.voices)
     records, sources, problems = defaultdict(list), [], []
     for row in rows:
-        new.count({row.task: row.label})
+        new.count({row.task: row.cells["label"]})
     for done, (name, row) in enumerate(_named(rows, seed), 1):
         try:
             made = _add_clip(new, row, name, seed)
         except InputError as error:
             problems.append(TableError(str(table), row.line, str(error)))
             continue
-        task = {"name": row.question or row.task, "label": row.label, "answer": row.answer}
-        records[row.task].append(
-            {"audio": name, "language": row.language, "question": row.question, "task": task}
-        )
+        question, label = row.cells["question"], row.cells["label"]
+        task = {"name": question or row.task, "label": label, "answer": row.cells["answer"] or label}
+        record = {"audio": name, "language": row.language, "question": question, "task": task}
+        records[row.task].append(record)
         files = {column: os.path.relpath(file, table.parent) for column, file in row.files.items()}
         sources.append({"clip": f"{row.task}/{name}", "line": row.line, **files, **made})
         new.on_progress(done, len(rows))
@@ -79,9 +76,8 @@ def build_paralinguistic(new: NewSet, table: Path, language: str | None, *, seed
     new.write_json("build.json", [{"seed": seed, "balance": new.balance, "clips": sources}], indent=2)
     new.warnings += _imbalances(new.balance)
     if trimmed := sorted(source["line"] for source in sources if source["trimmed_seconds"]):
-        new.warnings.append(
-            f"Utterances were cut short to fit {LONGEST_SECONDS} s. Lines: {', '.join(map(str, trimmed))}."
-        )
+        lines = ", ".join(map(str, trimmed))
+        new.warnings.append(f"Utterances were cut short to fit {LONGEST_SECONDS} s. Lines: {lines}.")
 
 
 def _refuse_if_any(problems: Sequence[TableError]) -> None:
@@ -118,39 +114,25 @@ def _read_rows(path: Path, language: str, snr: float, voices: Voices) -> list[_R
         is_mixed = files.keys() >= {"audio", "sound"} and task != "vocalsound"
         ratio = parse_number(cells["snr"].lower().removesuffix("db")) if cells["snr"] else snr
         if is_mixed and (ratio is None or abs(ratio) > _SNR_LIMIT):
-            faults.append(
-                f"snr '{cells['snr']}' is not a number of decibels from -{_SNR_LIMIT} to {_SNR_LIMIT}."
-            )
-        row = _Row(
-            line=line,
-            task=task,
-            label=cells["label"],
-            answer=cells["answer"] or cells["label"],
-            language=code,
-            question=cells["question"],
-            files=files,
-            snr=ratio if is_mixed else None,
-        )
-        problems += [
-            TableError(str(path), line, each) for each in (*faults, *_faults(row, cells["task"], voices))
-        ]
-        rows.append(row)
+            faults.append(f"snr '{cells['snr']}' is not a number of decibels {_SNR_RANGE}.")
+        rows.append(row := _Row(line, cells, task, code, files, ratio if is_mixed else None))
+        problems += [TableError(str(path), line, each) for each in (*faults, *_faults(row, voices))]
     _refuse_if_any(problems)
     if not rows:
         raise InputError(f"{path} has a header and no rows.")
     return rows
 
 
-def _faults(row: _Row, written_task: str, voices: Voices) -> Iterator[str]:
+def _faults(row: _Row, voices: Voices) -> Iterator[str]:
     if not row.task:
-        yield f"'{written_task}' is not a task. Choose from: {', '.join(TASKS)}."
-    if not row.label:
+        yield f"'{row.cells['task']}' is not a task. Choose from: {', '.join(TASKS)}."
+    if not row.cells["label"]:
         yield "has no label."
     if not row.files.keys() & {"audio", "sound"}:
         yield "names no clip. Put the utterance's file under 'audio'."
     if "sound" in row.files and row.task and row.task not in _PLACINGS:
         yield f"has a sound, which only these tasks take: {', '.join(_PLACINGS)}."
-    if "question_audio" not in row.files and not row.question:
+    if "question_audio" not in row.files and not row.cells["question"]:
         yield "has no question. Fill in 'question' or 'question_audio'."
     elif "question_audio" not in row.files and row.language and not voices.find(row.language):
         yield f"no voice speaks its question. Pass --voice {row.language}=VOICE, or fill in 'question_audio'."
@@ -176,19 +158,13 @@ def _add_clip(new: NewSet, row: _Row, name: str, seed: int) -> dict[str, Any]:
         utterance=sounds.get("audio"),
         labelled=sounds.get("sound"),
         placing=_PLACINGS.get(row.task),
-        question=voice.say(row.question) if voice else sounds["question_audio"],
+        question=voice.say(row.cells["question"]) if voice else sounds["question_audio"],
         snr=row.snr or 0,
         chance=random.Random(f"{seed}/{row.task}/{name}"),
     )
-    new.write_audio(f"{row.task}/{name}", clip.sound)
-    return {
-        "voice": voice.name if voice else None,
-        "snr": row.snr,
-        "question_first": clip.question_first,
-        "question_seconds": clip.question_seconds,
-        "trimmed_seconds": clip.trimmed_seconds,
-        "seconds": clip.sound.seconds,
-    }
+    made = clip._asdict()
+    new.write_audio(f"{row.task}/{name}", made.pop("sound"))
+    return {"voice": voice.name if voice else None, "snr": row.snr, **made, "seconds": clip.sound.seconds}
 
 
 def _named(rows: Sequence[_Row], seed: int) -> Iterator[tuple[str, _Row]]:

@@ -66,11 +66,6 @@ class Dialect:
     other_voices: tuple[tuple[str, str], ...] = ()
     """For models that lack `voice`: a pattern of their names, and a voice that they have."""
 
-    def voice_for(self, model: str) -> str:
-        return next(
-            (voice for name, voice in self.other_voices if re.search(name, model.lower())), self.voice
-        )
-
     def body(self, request: Request, voice: str) -> dict[str, Any]:
         content = [self._audio_part(wav)] if (wav := request.wav) else []
         if request.text:
@@ -120,7 +115,8 @@ class ServedChatModel(ServedModel):
             raise InputError(f"--param cannot set '{own[0]}', which the suite and the dialect decide.")
         super().__init__(endpoint, options)
         self._dialect = DIALECTS[options.dialect]
-        self._voice = options.voice or self._dialect.voice_for(self.name)
+        fitting = (voice for name, voice in self._dialect.other_voices if re.search(name, self.name.lower()))
+        self._voice = options.voice or next(fitting, self._dialect.voice)
         chosen = {"dialect": options.dialect, "voice": self._voice, "parameters": options.parameters}
         self.settings = endpoint.redact({"model": self.name, "url": endpoint.public_url, **chosen})
 
@@ -281,9 +277,8 @@ def _streamed_parts(reply: str) -> tuple[list[dict[str, Any]], dict[str, Any]]:
         for choice in event.get("choices") or ():
             delta = choice.get("delta") or {}
             # vLLM-Omni puts speech where others put text.
-            deltas.append(
-                {"audio": {"data": delta.get("content")}} if event.get("modality") == "audio" else delta
-            )
+            is_speech = event.get("modality") == "audio"
+            deltas.append({"audio": {"data": delta.get("content")}} if is_speech else delta)
             facts["finish_reason"] = facts.get("finish_reason") or choice.get("finish_reason")
             has_ended = bool(choice.get("finish_reason")) or (has_ended and not any(delta.values()))
         facts |= {name: value for name, value in event.items() if value}

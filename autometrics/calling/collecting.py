@@ -17,6 +17,7 @@ from autometrics.storing import append_record, read_log, write_whole
 
 Record = dict[str, Any]
 
+NEW_FOLDER = "Name a new folder with --out."
 _POLL_SECONDS = 0.1
 
 
@@ -69,9 +70,7 @@ def holding(folder: Path, *, wait: bool = False) -> Iterator[None]:
         except BlockingIOError:
             raise InputError(f"Another process is using {folder}. Wait for it to end, or stop it.") from None
         except OSError as error:
-            raise InputError(
-                f"Cannot use {folder}: {error.strerror}. Name a new folder with --out."
-            ) from None
+            raise InputError(f"Cannot use {folder}: {error.strerror}. {NEW_FOLDER}") from None
         yield
 
 

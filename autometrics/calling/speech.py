@@ -117,12 +117,9 @@ class ServedSpeech(SpeechModel, ServedModel):
             "language": None if language == "und" else langcodes.get(language).language_name(),
             "seed": inputs.get("seed"),
         }
-        prompts = (
-            {f"_{speaker}" if speaker > 1 else "": f"_speaker{speaker}" for speaker in _SPEAKERS}
-            if isinstance(inputs.get("prompt_audio"), list)
-            else {"": ""}
-        )
-        for theirs, ours in prompts.items():
+        is_dialogue = isinstance(inputs.get("prompt_audio"), list)
+        for speaker in _SPEAKERS if is_dialogue else [1]:
+            ours, theirs = f"_speaker{speaker}" if is_dialogue else "", f"_{speaker}" if speaker > 1 else ""
             if path := inputs.get(f"prompt_audio{ours}"):
                 body[f"ref_audio{theirs}"] = _data_url(Path(path))
                 body[f"ref_text{theirs}"] = inputs.get(f"prompt_text{ours}")
@@ -231,9 +228,8 @@ class _Command(SpeechModel):
 
     def _generate(self, inputs: Inputs, attempts: Attempts) -> tuple[list[Chunk], Pcm | None]:
         if lists := [name for name in self._used if isinstance(inputs.get(name), list)]:
-            raise RequestError(
-                f"Not sent: a dialogue has several prompts. Use {{{lists[0]}_speaker1}} and so on."
-            )
+            cure = f"Use {{{lists[0]}_speaker1}} and so on"
+            raise RequestError(f"Not sent: a dialogue has several prompts. {cure}.")
         with tempfile.TemporaryDirectory(prefix="earwitness-") as scratch:
             out, said, errors = (Path(scratch, name) for name in ("speech.wav", "text", "errors"))
             values = {name: str(inputs.get(name, "")) for name in INPUTS} | {"out": str(out)}

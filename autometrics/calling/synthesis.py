@@ -20,7 +20,7 @@ import numpy as np
 
 from autometrics.audio.sound import Sound, file_hash
 from autometrics.calling import Attempts, RequestError
-from autometrics.calling.collecting import Job, Record, ReplyLog, Watcher, collect, holding
+from autometrics.calling.collecting import NEW_FOLDER, Job, Record, ReplyLog, Watcher, collect, holding
 from autometrics.calling.speech import Inputs, SpeechModel, open_speech_model
 from autometrics.errors import InputError, ModelError
 from autometrics.options import LONGEST_SYSTEM, BatchOptions, ModelOptions
@@ -32,7 +32,6 @@ from autometrics.recipes import fingerprint
 from autometrics.storing import explaining_failure, whole_file, write_whole
 
 _ITEMS, _PROMPTS, _REPLACED = "items.jsonl", "prompts", ".replaced"
-_CURE = "Name a new folder with --out."
 
 
 def synthesise(
@@ -104,9 +103,8 @@ def _system(naming: BatchOptions, model: SpeechModel) -> dict[str, Any]:
     if naming.run and naming.step is None:
         raise InputError(f"The run '{naming.run}' needs a step. Give --step.")
     scratch, own = Batch(Path()), " ".join((naming.system or ("" if naming.run else model.name)).split())
-    name = scratch.name_system(
-        {"system": own, "step": "" if naming.step is None else str(naming.step)}, run=naming.run
-    )
+    written = {"system": own, "step": "" if naming.step is None else str(naming.step)}
+    name = scratch.name_system(written, run=naming.run)
     if not 0 < len(name) <= LONGEST_SYSTEM:
         raise InputError(
             f"A system's name may have 1 to {LONGEST_SYSTEM} characters. Give one with --system."
@@ -122,7 +120,7 @@ def _check_folder(out: Path, folder: Path) -> None:
         raise InputError(f"{folder} is taken by other files. Give another name with --system.")
     has_table = any(file.name.partition(".")[0].lower() in TABLE_STEMS for file in out.glob("*.*"))
     if has_table and not any(out.glob(f"*/{SYNTH_LOG}")):
-        raise InputError(f"{out} holds a table of items that `earwitness synth` did not write. {_CURE}")
+        raise InputError(f"{out} holds a table of items that `earwitness synth` did not write. {NEW_FOLDER}")
 
 
 def _update_items(out: Path, items: list[Item], others: list[Item]) -> tuple[dict[str, str], Counter[str]]:
@@ -135,7 +133,7 @@ def _update_items(out: Path, items: list[Item], others: list[Item]) -> tuple[dic
             lines = table.read_bytes().splitlines() if table.exists() else []
             rows = {key_in_study(row.get("set", ""), row["id"]): row for row in map(json.loads, lines)}
         except (OSError, AttributeError, LookupError, ValueError):
-            raise InputError(f"{table} is not as `earwitness synth` writes it. {_CURE}") from None
+            raise InputError(f"{table} is not as `earwitness synth` writes it. {NEW_FOLDER}") from None
         copy = cache(partial(_copy_of, out))
         new = {item.key: _row(item, copy) for item in items + [each for each in others if each.key in rows]}
         inputs = {key: _inputs_of(row) for key, row in new.items()}
@@ -247,11 +245,9 @@ class _SystemRun(ReplyLog):
 def _speech_inputs(item: Item, seed: int) -> Inputs:
     inputs: dict[str, Any] = {"text": item.text, "language": item.language, "instruction": item.instruction}
     inputs |= _prompts(item, str)
-    if prompts := item.speaker_prompts:
-        inputs |= {
-            "prompt_audio": [str(each.audio) for each in prompts],
-            "prompt_text": [p.text for p in prompts],
-        }
+    if item.speaker_prompts:
+        inputs["prompt_audio"] = [str(each.audio) for each in item.speaker_prompts]
+        inputs["prompt_text"] = [each.text for each in item.speaker_prompts]
     return {name: value for name, value in inputs.items() if value} | {"seed": seed}
 
 

@@ -4,6 +4,7 @@ import importlib
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
 from autometrics.errors import InputError
@@ -15,10 +16,11 @@ from autometrics.text.languages import language_code
 SUITES = ("asr", "qa", "translation", "mmau", "emotion", "events", "instructions", "paralinguistic")
 
 
+@cache
 def find_suite(key: str) -> Suite:
     if key not in SUITES:
         raise InputError(f"There is no suite '{key}'. Choose from: {', '.join(SUITES)}.")
-    suite: Suite = importlib.import_module(f"{__name__}.{key}").SUITE
+    suite: Suite = getattr(importlib.import_module(f"{__name__}.{key}"), key.capitalize())()
     return suite
 
 

@@ -32,8 +32,7 @@ _PROMPTS = {
 }
 
 
-class _Asr(Suite):
-    key = "asr"
+class Asr(Suite):
     title = "Speech recognition"
     best = 0
     worst = 100
@@ -106,6 +105,3 @@ def _compare(item: BenchItem, response: str, options: Options) -> Outcome:
 
 def _measurement(edits: Edits, **more: object) -> Measurement:
     return Measurement(edits.rate, vars(edits) | more)
-
-
-SUITE = _Asr()

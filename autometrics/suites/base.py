@@ -23,9 +23,8 @@ class Prompt(NamedTuple):
 
 
 class Suite(ABC):
-    """The defaults suit right-or-wrong accuracy."""
+    """A suite's module and its class are named after its key. The defaults suit right-or-wrong accuracy."""
 
-    key: ClassVar[str]
     title: ClassVar[str]
     metric: ClassVar[str] = "accuracy"
     best: ClassVar[float] = 1
@@ -40,6 +39,10 @@ class Suite(ABC):
     """Whether the protocol asks for a spoken reply."""
     takes_hints: ClassVar[bool] = False
     """Whether its data comes in so many layouts that the user may have to say which."""
+
+    @property
+    def key(self) -> str:
+        return type(self).__name__.lower()
 
     @abstractmethod
     def read(self, path: Path, language: str | None, hints: Hints) -> Dataset:

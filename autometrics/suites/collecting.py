@@ -13,7 +13,7 @@ from autometrics.audio.decoders import AudioError
 from autometrics.audio.sound import Sound, file_hash
 from autometrics.calling import Attempts, RequestError
 from autometrics.calling.chat import ChatModel, Request
-from autometrics.calling.collecting import Collected, Job, Record, ReplyLog, holding
+from autometrics.calling.collecting import NEW_FOLDER, Collected, Job, Record, ReplyLog, holding
 from autometrics.errors import InputError
 from autometrics.recipes import fingerprint
 from autometrics.storing import write_whole
@@ -22,7 +22,6 @@ from autometrics.suites.data import BenchItem
 from autometrics.suites.responses import RESPONSES, audio_fingerprint, reply_name
 
 _SETTINGS = "run.json"
-_CURE = "Name a new folder with --out."
 _NAMED = 5
 
 
@@ -55,12 +54,12 @@ class RunFolder(ReplyLog):
         for key in filter(self.has_reply, self.records):
             if key not in items:
                 fault = f"{self.folder} holds a reply to {key}, which is not in this data set"
-                raise InputError(f"{fault}. {_CURE}")
+                raise InputError(f"{fault}. {NEW_FOLDER}")
             sent = self.records[key].get("inputs") or {}
             for part, now in self.inputs(items[key]).items():
                 if sent.get(part) != now:
                     fault = f"The {part} of {key} has changed since its reply in {self.folder}"
-                    raise InputError(f"{fault}. {_CURE}")
+                    raise InputError(f"{fault}. {NEW_FOLDER}")
 
     def job(self, item: BenchItem, model: ChatModel, *, speech: bool) -> Job:
         def ask(attempts: Attempts) -> tuple[Record, Sound | None]:
@@ -102,7 +101,7 @@ def open_run(
     """Holds the folder until the block ends. `items` is the whole data set, whatever part of it is sent."""
     _check_reply_names(items)
     if not (path / _SETTINGS).exists() and any((path / name).exists() for name in (RESPONSES, "audio")):
-        raise InputError(f"{path} holds audio or responses that were not collected into it. {_CURE}")
+        raise InputError(f"{path} holds audio or responses that were not collected into it. {NEW_FOLDER}")
     with holding(path):
         folder, wanted = RunFolder(path, suite), {"suite": suite.key, **settings}
         # Until there is a reply nothing can be mixed, so a mistyped model may be put right.
@@ -122,24 +121,25 @@ def _check_reply_names(items: Sequence[BenchItem]) -> None:
 
 
 def _check_settings(path: Path, wanted: Mapping[str, Any]) -> None:
+    file = path / _SETTINGS
     try:
-        stored = dict(json.loads((path / _SETTINGS).read_bytes()))
+        stored = dict(json.loads(file.read_bytes()))
     except (OSError, TypeError, ValueError):
-        raise InputError(f"{path / _SETTINGS} is damaged, so the model is unknown. {_CURE}") from None
+        raise InputError(f"{file} is damaged, so the model is unknown. {NEW_FOLDER}") from None
     # Earlier releases kept no hash, so such a folder takes that of the file as it is now.
     hashes = {each.get("function_sha256") for each in (stored, wanted)} - {None}
     if len(hashes) > 1 and stored.get("function") == wanted.get("function"):
         raise InputError(
             f"The file of {wanted['function']} has changed since the replies in {path} were collected. "
-            f"{_CURE} If the change cannot alter a reply, delete 'function_sha256' from {path / _SETTINGS}."
+            f"{NEW_FOLDER} If the change cannot alter a reply, delete 'function_sha256' from {file}."
         )
     for name in {**stored, **wanted}:
         if name == "function_sha256" and len(hashes) == 1:
             continue
         if stored.get(name) != wanted.get(name) and (name != "voice" or wanted.get("speech", True)):
             was, now = (json.dumps(each.get(name), ensure_ascii=False) for each in (stored, wanted))
-            moved = f" If the same model has only moved, change '{name}' in {path / _SETTINGS}."
+            moved = f" If the same model has only moved, change '{name}' in {file}."
             raise InputError(
-                f"{path} holds replies collected with {name} {was}, not {now}. {_CURE}"
+                f"{path} holds replies collected with {name} {was}, not {now}. {NEW_FOLDER}"
                 + (moved if name in ("url", "function") and name in stored and name in wanted else "")
             )

@@ -26,42 +26,33 @@ from autometrics.suites.plain import is_plain, read_labelled
 
 # The first Chinese word is the one that prompts use.
 _WORDS = {
-    emotion: f"{emotion} {words}".split()
-    for emotion, words in {
-        "angry": "anger angrily angered mad furious enraged rage ang 生气 愤怒 气愤 恼怒 发怒 恼火 发火",
-        "happy": "happiness happily joy joyful joyous cheerful glad delighted hap 开心 高兴 快乐 喜悦 愉快",
-        "sad": "sadness sadly saddened sorrow sorrowful unhappy grief 悲伤 难过 伤心 哀伤 悲痛 忧伤 悲哀",
-        "fear": "fearful fearfully afraid scared frightened terrified 害怕 恐惧 惊恐 惧怕 恐慌",
-        "surprise": "surprised astonished astonishment amazed shocked 惊讶 吃惊 惊奇 震惊 诧异 惊喜",
-        "disgust": "disgusted revulsion repulsed revolted 厌恶 恶心 反感 嫌弃",
-        "neutral": "neutrally neutrality emotionless neu 中性 中立 平淡",
-        "calm": "calmly calmness relaxed serene 平静 冷静 平和 镇定",
-        "excited": "excitement excitedly exc 兴奋 激动",
-        "contempt": "contemptuous scornful disdain 轻蔑 鄙视 蔑视",
-        "bored": "boredom 无聊 厌倦",
-        "anxious": "anxiety worried worry nervous 焦虑 担心 担忧 紧张",
-        "frustrated": "frustration 沮丧 挫败",
-    }.items()
+    "angry": "anger angrily angered mad furious enraged rage ang 生气 愤怒 气愤 恼怒 发怒 恼火 发火",
+    "happy": "happiness happily joy joyful joyous cheerful glad delighted hap 开心 高兴 快乐 喜悦 愉快",
+    "sad": "sadness sadly saddened sorrow sorrowful unhappy grief 悲伤 难过 伤心 哀伤 悲痛 忧伤 悲哀",
+    "fear": "fearful fearfully afraid scared frightened terrified 害怕 恐惧 惊恐 惧怕 恐慌",
+    "surprise": "surprised astonished astonishment amazed shocked 惊讶 吃惊 惊奇 震惊 诧异 惊喜",
+    "disgust": "disgusted revulsion repulsed revolted 厌恶 恶心 反感 嫌弃",
+    "neutral": "neutrally neutrality emotionless neu 中性 中立 平淡",
+    "calm": "calmly calmness relaxed serene 平静 冷静 平和 镇定",
+    "excited": "excitement excitedly exc 兴奋 激动",
+    "contempt": "contemptuous scornful disdain 轻蔑 鄙视 蔑视",
+    "bored": "boredom 无聊 厌倦",
+    "anxious": "anxiety worried worry nervous 焦虑 担心 担忧 紧张",
+    "frustrated": "frustration 沮丧 挫败",
 }
 # Sets that lack the first emotion file it under the second.
 _NEAREST = {"calm": "neutral", "excited": "happy", "anxious": "fear"}
-_EMOTION_OF = {word: emotion for emotion, words in _WORDS.items() for word in words}
-_LANGUAGES = {
-    dataset: language
-    for language, datasets in {
-        "en": "cremad emovdb enterface iemocap jlcorpus mead meld msppodcast ravdess savee tess",
-        "zh": "casia m3ed mer2023",
-    }.items()
-    for dataset in datasets.split()
-}
+_EMOTION_OF = {word: emotion for emotion, words in _WORDS.items() for word in (emotion, *words.split())}
+_IN_ENGLISH = "cremad emovdb enterface iemocap jlcorpus mead meld msppodcast ravdess savee tess"
+_LANGUAGES = dict.fromkeys(_IN_ENGLISH.split(), "en") | dict.fromkeys(("casia", "m3ed", "mer2023"), "zh")
 _REQUIRED = ("key", "wav", "emo")
 # As in some of EmoDB's folds.
 _OTHER_NAMES = {"wav": "audio", "emo": "label"}
 
 
 def chinese_name(label: str) -> str:
-    words = _WORDS.get(_EMOTION_OF.get(label.casefold(), ""), []) if label.isascii() else []
-    return next((word for word in words if not word.isascii()), label)
+    words = _WORDS.get(_EMOTION_OF.get(label.casefold(), ""), "") if label.isascii() else ""
+    return next((word for word in words.split() if not word.isascii()), label)
 
 
 def emotions_named(reply: str, labels: Sequence[str]) -> list[str]:
@@ -79,8 +70,7 @@ def _vocabulary(labels: tuple[str, ...]) -> Vocabulary:
     return Vocabulary(spelt)
 
 
-class _Emotion(RuleSuite):
-    key = "emotion"
+class Emotion(RuleSuite):
     title = "Emotion recognition"
     metric = "WA"
     rule = Recipe({"rule": 1}, "Earwitness's rule: the reply asserts one emotion, and it is the gold one")
@@ -199,6 +189,3 @@ def _object(file: Path) -> dict[str, Any]:
     if not isinstance(found, dict):
         raise TableError(str(file), None, 'must be one JSON object, such as {"Fearful": "Fear"}.')
     return found
-
-
-SUITE = _Emotion()

@@ -38,8 +38,7 @@ _BRANCHES = {
 }
 
 
-class _Events(RuleSuite):
-    key = "events"
+class Events(RuleSuite):
     title = "Sound events and scenes"
     rule = Recipe({"rule": 1}, "Earwitness's rule: the reply names any gold label, and no other label")
 
@@ -194,6 +193,3 @@ def read_class_folders(folder: Path, language: str) -> Dataset:
     ]
     others = [split.name for split in splits if split not in chosen]
     return Dataset(items, left_out("they are not the test split", others))
-
-
-SUITE = _Events()

@@ -72,8 +72,7 @@ _HEDGES = [
 _BETWEEN = re.compile(rf"{_OR}|[,，、;；/]")
 
 
-class _Instructions(JudgedSuite):
-    key = "instructions"
+class Instructions(JudgedSuite):
     title = "Instruction following"
     rubric_names = ("instructions",)
 
@@ -110,9 +109,8 @@ class _Instructions(JudgedSuite):
         if _why_no_judge(toolkit):
             return Recipe({"labels": _LABEL_RULE}, f"{_BY_LABEL}; no judge")
         judge = super().recipe(language, toolkit)
-        return Recipe(
-            {"labels": _LABEL_RULE, **judge.settings}, f"{_BY_LABEL}; any criterion by {judge.description}"
-        )
+        description = f"{_BY_LABEL}; any criterion by {judge.description}"
+        return Recipe({"labels": _LABEL_RULE, **judge.settings}, description)
 
     def grade(self, items: Sequence[BenchItem], responses: Sequence[str], toolkit: Toolkit) -> list[Outcome]:
         places = [place for place, item in enumerate(items) if _is_judged(item)]
@@ -202,6 +200,3 @@ def _without_hedges(reply: str, answers: Iterable[str]) -> str:
     for pattern in _HEDGES:
         reply = pattern.sub(unless_accepted, reply)
     return reply
-
-
-SUITE = _Instructions()

@@ -5,6 +5,7 @@ import re
 import string
 import unicodedata
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -55,9 +56,8 @@ _BETWEEN_ALTERNATIVES = re.compile(r"(?:[\s$,/、]|\\[()]|or|and|maybe|或者?|�
 
 def matches_as_published(response: str, answer: str, choices: Sequence[str]) -> bool:
     """The response holds every word of the answer, and no word that only other choices have."""
-    said, wanted, offered = (
-        set(re.findall(r"\w+", t.lower())) for t in (response, answer, " ".join(choices))
-    )
+    texts = response, answer, " ".join(choices)
+    said, wanted, offered = (set(re.findall(r"\w+", text.lower())) for text in texts)
     return bool(said) and wanted <= said and not said & (offered - wanted)
 
 
@@ -107,9 +107,7 @@ def _choice_in(response: str, choices: Sequence[str]) -> str | None:
         place = _LETTERS.index((lettered[1] or lettered[2]).upper())
         hedges = re.search(r"(?:^|\n|\b(?:or|and))\s*\(?[A-H](?:[.)]|\s*$)", lettered[3])
         if place < len(choices):
-            agrees = all(
-                words_of(each) == words_of(choices[place]) for each in vocabulary.asserted(lettered[3])
-            )
+            agrees = set(map(words_of, vocabulary.asserted(lettered[3]))) <= {words_of(choices[place])}
             return choices[place] if agrees and not hedges else None
     if _OR_LETTER.search(text) and not vocabulary.asserted(text):
         return None
@@ -129,13 +127,15 @@ def _spelling_out(letter: re.Pattern[str], text: str, choices: Sequence[str]) ->
     return letter.sub(word, text)
 
 
-class _Mmau(RuleSuite):
-    key = "mmau"
+class Mmau(RuleSuite):
     title = "MMAU"
     rule = Recipe({"rule": 2}, "MMAU's published rule, which compares sets of words")
 
     def read(self, path: Path, language: str | None, hints: Hints) -> Dataset:
-        file = _manifest_in(path) if path.is_dir() else path
+        found = [*path.glob("mmau-test-mini.json")] or [*path.glob("*.json")]
+        if path.is_dir() and len(found) != 1:
+            raise InputError(f"{path} has no mmau-test-mini.json. Name MMAU's JSON file itself.")
+        file = found[0] if found else path
         rows = read_table(file, columns=_COLUMNS, required=_REQUIRED)
         items = items_of(rows, file, partial(_item, folder=file.parent, language=language or "en"))
         odd = [
@@ -153,14 +153,6 @@ class _Mmau(RuleSuite):
         careful = choice is not None and words_of(choice) == words_of(item.reference)
         right = matches_as_published(response, item.reference, item.facts["choices"])
         return Measurement(float(right), {"choice": choice, "careful": careful})
-
-
-def _manifest_in(folder: Path) -> Path:
-    found = sorted(folder.glob("*.json"))
-    mini = [file for file in found if file.name == "mmau-test-mini.json"]
-    if len(mini or found) != 1:
-        raise InputError(f"{folder} has no mmau-test-mini.json. Name MMAU's JSON file itself.")
-    return (mini or found)[0]
 
 
 def _item(values: dict[str, Any], folder: Path, language: str) -> BenchItem:
@@ -191,11 +183,6 @@ def _item(values: dict[str, Any], folder: Path, language: str) -> BenchItem:
 def _listed(value: object, *, parse: bool = True) -> list[str]:
     """A list may come as itself, as its one member, or as JSON in a table's cell."""
     if parse and isinstance(value, str) and value.startswith("["):
-        try:
+        with suppress(ValueError):
             value = json.loads(value)
-        except ValueError:
-            return [str(value)]
     return [str(each) for each in (value if isinstance(value, list) else [value]) if each is not None]
-
-
-SUITE = _Mmau()

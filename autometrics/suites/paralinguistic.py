@@ -28,6 +28,7 @@ TASKS = {
     "voice_styles": "Style",
     "vocalsound": "Vocal",
 }
+_THE_TASKS = f"The tasks are: {', '.join(TASKS)}."
 _SYSTEM_IN_MANDARIN = (
     "你是一个语音助手。录音里有一个问题，问的是说话人的声音或周围的声音。请仔细听，用中文简短、明确地回答。"
 )
@@ -45,8 +46,7 @@ _COLUMNS = {
 }
 
 
-class _Paralinguistic(JudgedSuite):
-    key = "paralinguistic"
+class Paralinguistic(JudgedSuite):
     title = "Paralinguistic understanding"
     metric = "accuracy, partial credit"
     tasks = TASKS
@@ -77,17 +77,18 @@ def _read_stepeval(path: Path, language: str) -> Dataset:
     if is_plain(table) and not (table.is_file() and first_row(table, {}, "task_type")):
         dataset = read_plain(path, language, needs_references=True)
         for item in dataset.items:
-            _set_task(item, path)
+            if not (task := find_task(written := item.groups.get("category", ""))):
+                fault = f"{path}: the category of '{item.key}' must name its task"
+                raise InputError(f"{fault}. '{written[:40]}' is not a task. {_THE_TASKS}")
+            item.facts, item.groups = {"task": task, "label": ""}, {"category": task}
         return dataset
     if table.is_file():
         return Dataset(_read_table(table, language))
     found = [folder / f"{folder.name}.json" for folder in (path.resolve(), *sorted(path.iterdir()))]
     tables = [table for table in found if table.is_file()]
     if not (known := [table for table in tables if find_task(table.stem)]):
-        raise InputError(
-            f"{path} holds neither {_METADATA} nor a task's folder, such as gender/gender.json. "
-            f"The tasks are: {', '.join(TASKS)}."
-        )
+        fault = f"{path} holds neither {_METADATA} nor a task's folder, such as gender/gender.json"
+        raise InputError(f"{fault}. {_THE_TASKS}")
     warnings = [f"Left out {table}: it is none of the 11 tasks." for table in tables if table not in known]
     warnings += [
         f"Left out {table.parent}: it has no {table.name}."
@@ -97,20 +98,6 @@ def _read_stepeval(path: Path, language: str) -> Dataset:
     return Dataset([item for table in known for item in _read_table(table, language)], warnings)
 
 
-def _task(written: str) -> str:
-    if task := find_task(written):
-        return task
-    raise InputError(f"'{written[:40]}' is not a task. The tasks are: {', '.join(TASKS)}.")
-
-
-def _set_task(item: BenchItem, path: Path) -> None:
-    try:
-        task = _task(item.groups.get("category", ""))
-    except InputError as error:
-        raise InputError(f"{path}: the category of '{item.key}' must name its task. {error}") from error
-    item.facts, item.groups = {"task": task, "label": ""}, {"category": task}
-
-
 def _read_table(table: Path, language: str) -> list[BenchItem]:
     rows = read_table(table, columns=_COLUMNS, required=["audio"], language=language)
     return items_of(rows, table, lambda values: _item(values, table, language))
@@ -118,7 +105,8 @@ def _read_table(table: Path, language: str) -> list[BenchItem]:
 
 def _item(values: Mapping[str, Any], table: Path, language: str) -> BenchItem:
     nested = values["task"] if isinstance(values.get("task"), dict) else {}
-    task = _task(cell_text(values.get("task_type", table.stem)))
+    if not (task := find_task(written := cell_text(values.get("task_type", table.stem)))):
+        raise InputError(f"'{written[:40]}' is not a task. {_THE_TASKS}")
     label = cell_text(nested.get("label", values.get("label")))
     answer = cell_text(nested.get("answer", values.get("reference_answer")))
     audio = PurePosixPath(cell_path(values["audio"]))
@@ -146,6 +134,3 @@ def find_task(written: str) -> str | None:
 
 def _stem(name: str) -> str:
     return column_key(name).replace("_", "").removesuffix("s")
-
-
-SUITE = _Paralinguistic()

@@ -103,9 +103,8 @@ def plain_dataset(items: list[BenchItem], table: Path) -> Dataset:
             item.file_name = ""
     dataset = with_languages(items, table)
     if count := sum(item.model_generated for item in items):
-        dataset.notes = [
-            f"{count:,} of {len(items):,} items are model-generated, so their references may be wrong."
-        ]
+        note = f"{count:,} of {len(items):,} items are model-generated, so their references may be wrong."
+        dataset.notes = [note]
     return dataset
 
 

@@ -29,8 +29,7 @@ _AUDIO_FOLDERS = ("", "audios", "audio", "wavs")
 _SYSTEM = "You are a helpful voice assistant. Answer the user's question, in the language it is asked in."
 
 
-class _Questions(JudgedSuite):
-    key = "qa"
+class Qa(JudgedSuite):
     title = "Question answering"
     metric, worst, best = "score", 1, 10
     rubric_names = ("qa",)
@@ -97,6 +96,3 @@ def _item(values: Mapping[str, Any], number: int, table: Path, language: str | N
         audio=next(filter(Path.is_file, places), table.parent / audio) if audio.name else None,
         file_name=audio.name,
     )
-
-
-SUITE = _Questions()

@@ -15,8 +15,7 @@ from autometrics.text.languages import language_name
 from autometrics.toolkit import Toolkit
 
 
-class _Translation(JudgedSuite):
-    key = "translation"
+class Translation(JudgedSuite):
     title = "Speech translation"
     metric, worst, best = "score", 1, 10
     rubric_names = ("translation",)
@@ -24,7 +23,18 @@ class _Translation(JudgedSuite):
     def read(self, path: Path, language: str | None, hints: Hints) -> Dataset:
         dataset = read_plain(path, language, needs_references=True)
         for item in dataset.items:
-            _set_direction(item, path, language)
+            # A `language` column may well be the source's.
+            source, target = item.facts.get("source_language"), item.facts.get("target_language", language)
+            if not source:
+                cure = "Fill in 'source_language'"
+                raise InputError(f"{path} has no source language for '{item.key}'. {cure}.")
+            if not target:
+                cure = "Fill in 'target_language', or give --language"
+                raise InputError(f"{path} has no target language for '{item.key}'. {cure}.")
+            if not (item.audio or item.question):
+                cure = "Fill in 'audio' or 'question'"
+                raise InputError(f"{path} has nothing to translate for '{item.key}'. {cure}.")
+            item.language, item.groups = target, {"direction": f"{source}-{target}", **item.groups}
         return dataset
 
     def prompt(self, item: BenchItem) -> Prompt:
@@ -43,20 +53,3 @@ class _Translation(JudgedSuite):
     def grade(self, items: Sequence[BenchItem], responses: Sequence[str], toolkit: Toolkit) -> list[Outcome]:
         graded = zip(super().grade(items, responses, toolkit), responses, strict=True)
         return [replace(each, details={**each.details, "translation": said}) for each, said in graded]
-
-
-def _set_direction(item: BenchItem, path: Path, language: str | None) -> None:
-    if "source_language" not in item.facts:
-        raise InputError(f"{path} has no source language for '{item.key}'. Fill in 'source_language'.")
-    # A `language` column may well be the source's.
-    if not (target := item.facts.get("target_language", language)):
-        raise InputError(
-            f"{path} has no target language for '{item.key}'. Fill in 'target_language', or give --language."
-        )
-    if not (item.audio or item.question):
-        raise InputError(f"{path} has nothing to translate for '{item.key}'. Fill in 'audio' or 'question'.")
-    item.language = target
-    item.groups = {"direction": f"{item.facts['source_language']}-{target}", **item.groups}
-
-
-SUITE = _Translation()

@@ -20,6 +20,7 @@ _DATE = re.compile(r"(?<![\d-])([12]\d{3})([-/.])(0?[1-9]|1[0-2])\2(0?[1-9]|[12]
 _MONTH = re.compile(r"(?<![\d/-])((?:19|20)\d\d)[-/](0[1-9]|1[0-2])(?![\d/年-])")
 _YEARS = re.compile(r"(?<![\d.])(\d{4})(?:[-–—~]|([至到]))(?=\d{4}年)")
 _TIME = re.compile(r"(?<![\d.])(?<!\d:)([01]?\d|2[0-4]):([0-5]\d)(?::([0-5]\d))?(?!:?\d)")
+_OF_A_MATCH = re.compile("[胜赢输败]|领先|落后|战平")
 _PARTS_OF_AN_HOUR = {15: "一刻", 30: "半", 45: "三刻"}
 _MONEY = re.compile(
     r"(?:(¥|\brmb|\bcny|[$€£]) ?)?(?<![\d.])(\d+)(?:\.(\d+))?([百千万亿]*)([美欧]?元|块钱?|英镑|¥)?", re.ASCII
@@ -94,9 +95,7 @@ def _time(match: re.Match[str]) -> str:
     else:
         past = either("", "整", "钟", "零分")
     time = f"{hour}{either('点', '时')}{past}"
-    is_match = re.search(
-        "[胜赢输败]|领先|落后|战平", match.string[max(match.start() - 12, 0) : match.end() + 12]
-    )
+    is_match = _OF_A_MATCH.search(match.string, match.start() - 12, match.end() + 12)
     return either(time, f"{hour}比{minute}") if is_match and not match[3] else time
 
 

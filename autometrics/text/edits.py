@@ -5,7 +5,7 @@ import string
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 
 from rapidfuzz.distance import Levenshtein
 
@@ -84,18 +84,13 @@ def tokens_to_compare(
     def tokenise(normalised: str) -> list[str]:
         return normalised.split() if words else list("".join(normalised.split()))
 
-    lenient = normaliser == "lenient"
-    clean = partial(lenient_readings if lenient else normalise_seed, language=language)
-    heard = clean(transcript) if lenient else normalise_seed(transcript, language, is_transcript=True)
-    if has_alternations(text):
-        return closest_readings(
-            alternation_readings(text, clean), heard if lenient else without_marks(heard), tokenise
-        )
-    return (
-        closest_readings(clean(text), heard, tokenise)
-        if lenient
-        else (tokenise(clean(text)), tokenise(heard))
-    )
+    def clean(side: str, is_transcript: bool = False) -> str:
+        if normaliser == "lenient":
+            return lenient_readings(side, language)
+        return normalise_seed(without_marks(side), language, is_transcript=is_transcript)
+
+    said = alternation_readings(text, clean) if has_alternations(text) else clean(text)
+    return closest_readings(said, clean(transcript, is_transcript=True), tokenise)
 
 
 def normalise_seed(text: str, language: str, *, is_transcript: bool = False) -> str:

@@ -10,15 +10,7 @@ import langcodes
 
 from autometrics.errors import InputError
 
-_ALIASES = {
-    "cmn": "zh",
-    "mandarin": "zh",
-    "普通话": "zh",
-    "汉语": "zh",
-    "cn": "zh",
-    "chinese": "zh",
-    "jp": "ja",
-}
+_ALIASES = {"jp": "ja", **dict.fromkeys(("cmn", "cn", "chinese", "mandarin", "普通话", "汉语"), "zh")}
 # The library takes a tenth of a command's start to load its names.
 _USUAL_NAMES = {"en": "English", "zh": "Mandarin Chinese"}
 _HAN = re.compile("[\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003134f]")

@@ -160,9 +160,8 @@ def with_markup_step(recipe: Recipe, keep: bool) -> Recipe:
     """Keeping markup is doing nothing, so it adds no setting."""
     if keep:
         return Recipe(recipe.settings, f"{recipe.description}; markup kept")
-    return Recipe(
-        {**recipe.settings, "markup": f"removed, rule {_VERSION}"}, f"{recipe.description}; markup removed"
-    )
+    settings = {**recipe.settings, "markup": f"removed, rule {_VERSION}"}
+    return Recipe(settings, f"{recipe.description}; markup removed")
 
 
 def markup_note(counts: dict[str, int], *, kept: bool) -> str:
@@ -238,10 +237,8 @@ def _close_gap(match: re.Match[str]) -> str:
     if _GAP not in match[0]:
         return match[0]
     left, *_, right = match[0].split(_GAP)
-    before, after = (
-        match.string[match.start() - 1 : match.start()],
-        match.string[match.end() : match.end() + 2],
-    )
+    before = match.string[match.start() - 1 : match.start()]
+    after = match.string[match.end() : match.end() + 2]
     if "\n" in match[0]:
         return "\n"
     if right:

@@ -4,7 +4,6 @@ import importlib.metadata
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cache
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -19,8 +18,7 @@ _HAN = re.compile("[〇\u3400-\u9fff\U00020000-\U000323af]")
 _PARTICLES = frozenset("的地得")
 
 
-@dataclass(frozen=True)
-class Substitution:
+class Substitution(NamedTuple):
     """`place` counts the reference's tokens. `kind` is one of `KINDS`."""
 
     place: int
@@ -68,14 +66,10 @@ def substitutions(reference: Sequence[str], hypothesis: Sequence[str]) -> list[S
     )
     chunks = Levenshtein.opcodes(reference, hypothesis)
     runs = [list(run) for is_same, run in groupby(chunks, lambda chunk: chunk.tag == "equal") if not is_same]
-    return [
-        Substitution(one.place, one.text, other.text, _kind(one, other))
-        for run in runs
-        for one, other in _closest_pairs(
-            said[run[0].src_start : run[-1].src_end],
-            heard[run[0].dest_start : run[-1].dest_end],
-        )
-    ]
+    pairs: list[tuple[_Token, _Token]] = []
+    for first, last in ((run[0], run[-1]) for run in runs):
+        pairs += _closest_pairs(said[first.src_start : last.src_end], heard[first.dest_start : last.dest_end])
+    return [Substitution(one.place, one.text, other.text, _kind(one, other)) for one, other in pairs]
 
 
 def count_kinds(reference: Sequence[str], hypothesis: Sequence[str]) -> dict[str, int]:

@@ -34,6 +34,7 @@ _SILENT = re.compile(
         ]
     )
 )
+_HALF_SPACED = re.compile(r"\b\w+(?:\u200c\w+)+")
 _PERSIAN = {"[يى]": "ی", "ك": "ک", "[أإٱ]": "ا"}
 # By language: a pattern, and the spelling that stands for it.
 _VARIANTS = {
@@ -79,9 +80,7 @@ def spoken_letters(text: str, language: str) -> str:
     for variant, usual in _VARIANTS.get(language, {}).items():
         text = re.sub(variant, usual, text)
     if language == "fa":  # a half space is also typed as a space, or as none
-        text = re.sub(
-            r"\b\w+(?:\u200c\w+)+", lambda word: either(word[0], word[0].replace("\u200c", " ")), text
-        )
+        text = _HALF_SPACED.sub(lambda word: either(word[0], word[0].replace("\u200c", " ")), text)
     text = "".join(map(_spoken_part, text))
     return re.sub(_QUOTATION_MARKS.get(language, _QUOTATION_MARK), " ", text)
 

@@ -87,10 +87,8 @@ class _Row:
         return _Row(self.other, cells // error, trails)
 
     def or_better(self, rival: "_Row") -> "_Row":
-        better = (rival.errors < self.errors).tolist()
-        trails = [
-            new if won else old for old, new, won in zip(self.trails, rival.trails, better, strict=True)
-        ]
+        contests = zip(self.trails, rival.trails, (rival.errors < self.errors).tolist(), strict=True)
+        trails = [new if won else old for old, new, won in contests]
         return _Row(self.other, self.errors.clip(max=rival.errors), trails)
 
 

@@ -25,23 +25,19 @@ _PREFERRED_FIELDS = ("direction", "task", "category")
 _MOST_ROWS = 40
 
 
-def can_draw(results: Mapping[str, RunResult]) -> bool:
-    by = _telling_field(results)
-    return any(each.value is not None for r in results.values() for each in r.groups.get(by, {}).values())
-
-
-def _telling_field(results: Mapping[str, RunResult]) -> str:
+def telling_field(results: Mapping[str, RunResult]) -> str:
+    """The field to draw by. It is empty if no group has a figure."""
     drawn: dict[str, set[str]] = {name: set() for name in _PREFERRED_FIELDS}
     for result in results.values():
         for name, groups in result.groups.items():
             drawn.setdefault(name, set()).update(key for key in groups if groups[key].value is not None)
-    fields = [*(name for name in drawn if name != "language"), "language"]
+    fields = ["", *(name for name in drawn if name != "language"), "language"]
     return max(fields, key=lambda name: min(len(drawn.get(name, ())), 2))
 
 
 def category_chart(suite: Suite, results: Mapping[str, RunResult], cautions: Sequence[str]) -> Spec:
     """By the categories, or else by the language."""
-    by = _telling_field(results)
+    by = telling_field(results)
     figures = {system: result.groups.get(by, {}) for system, result in results.items()}
     groups = {name: figure for found in figures.values() for name, figure in found.items()}
     rows = _rows(suite, groups)
@@ -66,7 +62,10 @@ def category_chart(suite: Suite, results: Mapping[str, RunResult], cautions: Seq
     looks = {"color": by_name("system", systems, colours), "shape": by_name("system", systems, SHAPES[:6])}
     x = _value_axis(suite, points, " or ".join(metrics))
     chart = interval_rows(points, x, labels, 13 * (len(systems) + 1), stripes, **looks)
-    chart = finished(chart, f"{suite.title} by {by}", [_subtitle(suite, len(groups)), *cautions], rows=labels)
+    subtitle = f"Lines are 95% intervals. {'Lower' if suite.best < suite.worst else 'Higher'} is better."
+    if len(groups) > _MOST_ROWS:
+        subtitle += f" These are the {_MOST_ROWS} largest of {len(groups):,} groups."
+    chart = finished(chart, f"{suite.title} by {by}", [subtitle, *cautions], rows=labels)
     chart["config"]["legend"] |= {"columns": 3, "labelLimit": 220}
     return chart
 
@@ -93,10 +92,3 @@ def _value_axis(suite: Suite, points: Sequence[Spec], metric: str) -> Spec:
     unit = " (%)" if suite.cell(1).percent and not suite.is_fraction else ""
     axis = {"title": metric[:1].upper() + metric[1:] + unit, "format": ".0%" if suite.is_fraction else "~f"}
     return field("mean", scale={"domain": [low, high], "nice": False, "zero": False}, axis=axis)
-
-
-def _subtitle(suite: Suite, groups: int) -> str:
-    text = f"Lines are 95% intervals. {'Lower' if suite.best < suite.worst else 'Higher'} is better."
-    if groups > _MOST_ROWS:
-        text += f" These are the {_MOST_ROWS} largest of {groups:,} groups."
-    return text
