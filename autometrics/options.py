@@ -331,7 +331,7 @@ class ModelOptions:
     takes: int = _number(
         "Speak each item with the seeds 0 to N-1.", part="speech", least=1, most=100, default=1
     )
-    limit: int | None = _number("Speak only the first N items.", part="speech", least=1, most=10**9)
+    limit: int | None = _number("Use only the first N items.", part="speech", least=1, most=10**9)
     concurrency: int | None = _number(
         "Requests at a time. Default: 1, or 4 for a chat endpoint.", part="model", least=1, most=256
     )

@@ -14,7 +14,7 @@ from annotation.results.observations import Caveat, Source
 from annotation.results.result import Result, caveat_lines, caveats_json, counted, gathered, tallied
 from annotation.results.scored import ScoredResult
 from annotation.results.sources import from_runs
-from annotation.results.suite_extras import joint_tables
+from annotation.results.suite_figures import joint_tables
 from annotation.results.suite_run import Figure, RunResult
 from annotation.results.wording.metric_tables import DIRECTIONS
 from annotation.results.wording.rating_tables import DIFFERENCE_COLUMNS, WITH_INTERVALS, difference_row

@@ -6,8 +6,7 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
 
-from annotation.results.suite_extras import Extras, extras_of
-from annotation.results.suite_figures import Graded, suite_interval, suite_mean
+from annotation.results.suite_figures import Extras, Graded, extras_of, suite_interval, suite_mean
 from autometrics.ordering import natural_order
 from autometrics.samples import Failure, Measurement
 from autometrics.suites.data import BenchItem

@@ -14,7 +14,7 @@ from autometrics.samples import Failure, Outcome, Sample, SpeakerPrompt, StoredA
 from autometrics.storing import storable
 from autometrics.suites import SUITES, find_suite
 from autometrics.suites.data import BenchItem
-from autometrics.suites.metric import SuiteMetric, bench_item
+from autometrics.suites.scoring import SuiteMetric, bench_item
 
 SUITE_PREFIX = "bench:"
 _ERROR_RATES = ("cer", "wer", "mer", "pinyin")

@@ -32,7 +32,7 @@ from autometrics.recipes import Recipe
 from autometrics.samples import EarlierTurn, Sample, StoredAudio
 from autometrics.scoring.engine import chunk_size, in_stages, same_take, score_chunk
 from autometrics.suites import find_suite
-from autometrics.suites.metric import SuiteMetric
+from autometrics.suites.scoring import SuiteMetric
 from autometrics.toolkit import Toolkit
 
 # A job then goes to the back of the queue, so that a large study does not hold up the others.

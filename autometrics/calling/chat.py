@@ -149,11 +149,7 @@ class ServedChatModel(ServedModel):
 class FunctionChatModel(FunctionModel):
     def __init__(self, options: ModelOptions) -> None:
         super().__init__(options)
-        try:
-            inspect.signature(self._function).bind(None, **self._parameters)
-        except TypeError as error:
-            wanted = "must take one request, and any --param by name"
-            raise InputError(f"{self._label} {wanted}: {error}.") from None
+        self._check_takes("one request, and any --param by name", inspect.signature(self._function))
 
     def ask(self, request: Request, attempts: Attempts) -> Answer:
         return self.call(lambda: self._run(partial(_returned, attempts), request), attempts)

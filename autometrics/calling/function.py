@@ -38,6 +38,12 @@ class FunctionModel(Model):
         place = {} if live else function_settings(options.function)
         self.settings = {"model": self.name, **place, "parameters": self._parameters}
 
+    def _check_takes(self, wanted: str, signature: inspect.Signature, **named: object) -> None:
+        try:
+            signature.bind(None, **named | self._parameters)
+        except TypeError as error:
+            raise InputError(f"{self._label} must take {wanted}: {error}.") from None
+
     def _run(self, read: Callable[[Any], _T], first: object, **named: object) -> _T:
         """`read` gets the result, which may be a generator. Whatever they raise fails this request alone."""
         try:

@@ -172,13 +172,8 @@ class _Function(SpeechModel, FunctionModel):
         self._taken = set(INPUTS[1:]) & set(INPUTS if takes_any else (each.name for each in declared))
         required = (each.name for each in declared if each.default is each.empty)
         self._blanks = dict.fromkeys(self._taken.intersection(required))
-        try:
-            signature.bind("", **self._blanks | self._parameters)
-        except TypeError as error:
-            raise InputError(
-                f"{self._label} must take the text, and then by name any --param and any of "
-                f"{', '.join(INPUTS[1:6])}: {error}."
-            ) from None
+        wanted = f"the text, and then by name any --param and any of {', '.join(INPUTS[1:6])}"
+        self._check_takes(wanted, signature, **self._blanks)
 
     def _generate(self, inputs: Inputs, attempts: Attempts) -> tuple[list[Chunk], Pcm | None]:
         async def gathered(stream: AsyncIterator[Any]) -> list[Chunk]:

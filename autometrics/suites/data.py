@@ -45,8 +45,7 @@ class BenchItem:
         return labels
 
     def sound(self) -> Sound:
-        if self.audio is None:
-            raise InputError(f"Item {self.key} has no audio.")
+        assert self.audio
         return decode(self.audio, span=self.span)
 
 

@@ -74,7 +74,6 @@ _BETWEEN = re.compile(rf"{_OR}|[,，、;；/]")
 
 class Instructions(JudgedSuite):
     title = "Instruction following"
-    rubric_names = ("instructions",)
 
     def read(self, path: Path, language: str | None, hints: Hints) -> Dataset:
         dataset = read_plain(path, language)

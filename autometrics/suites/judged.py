@@ -3,7 +3,6 @@
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import ClassVar
 
 from autometrics.errors import InputError, ModelError
 from autometrics.judge import Case, TextJudge
@@ -21,14 +20,13 @@ class JudgedSuite(Suite):
     """An outcome's details have the judge's "reason" and its "verdict"."""
 
     uses_judge = True
-    rubric_names: ClassVar[Sequence[str]]
 
     @abstractmethod
     def context(self, item: BenchItem) -> Mapping[str, str]:
         """All that the judge sees besides the response."""
 
-    def rubric_name(self, item: BenchItem) -> str:
-        return self.rubric_names[0]
+    def _rubric_name(self, task: str) -> str:
+        return f"{self.key}/{task}" if task else self.key
 
     def _judge(self, options: Options) -> TextJudge:
         """Raises ModelError if the scale of the user's own rubric does not fit."""
@@ -43,10 +41,11 @@ class JudgedSuite(Suite):
 
     def recipe(self, language: str, toolkit: Toolkit) -> Recipe:
         judge, count = self._judge(toolkit.options), toolkit.options.judge_repeats
-        names = list(dict.fromkeys(str(judge.rubric(name)) for name in self.rubric_names))
+        rubrics = list(map(self._rubric_name, self.tasks or [""]))
+        names = list(dict.fromkeys(str(judge.rubric(name)) for name in rubrics))
         description = f"{judge.endpoint}, {'rubrics' if names[1:] else 'rubric'} {', '.join(names)}"
         repeats = f"; mean of {count} repeats" if count > 1 else ""
-        return Recipe(judge.settings(self.rubric_names), description + repeats)
+        return Recipe(judge.settings(rubrics), description + repeats)
 
     def chunk_size(self, options: Options) -> int:
         # A chunk ends by waiting for its slowest request, so it holds several rounds of them.
@@ -55,7 +54,7 @@ class JudgedSuite(Suite):
     def grade(self, items: Sequence[BenchItem], responses: Sequence[str], toolkit: Toolkit) -> list[Outcome]:
         judge = self._judge(toolkit.options)
         cases = [
-            self._case(judge.rubric(self.rubric_name(item)), item, response)
+            self._case(judge.rubric(self._rubric_name(self.task_of(item))), item, response)
             for item, response in zip(items, responses, strict=True)
         ]
         outcomes = judge.grade(cases, toolkit.cache)

@@ -51,16 +51,12 @@ class Paralinguistic(JudgedSuite):
     metric = "accuracy, partial credit"
     tasks = TASKS
     wants_speech = True
-    rubric_names = tuple(f"paralinguistic/{task}" for task in TASKS)
 
     def read(self, path: Path, language: str | None, hints: Hints) -> Dataset:
         return _read_stepeval(path, language or "zh")
 
     def prompt(self, item: BenchItem) -> Prompt:
         return Prompt(_SYSTEM_IN_MANDARIN if item.language == "zh" else _SYSTEM)
-
-    def rubric_name(self, item: BenchItem) -> str:
-        return f"paralinguistic/{item.facts['task']}"
 
     def context(self, item: BenchItem) -> Mapping[str, str]:
         return {

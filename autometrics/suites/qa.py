@@ -32,7 +32,6 @@ _SYSTEM = "You are a helpful voice assistant. Answer the user's question, in the
 class Qa(JudgedSuite):
     title = "Question answering"
     metric, worst, best = "score", 1, 10
-    rubric_names = ("qa",)
 
     def read(self, path: Path, language: str | None, hints: Hints) -> Dataset:
         if not is_plain(path):

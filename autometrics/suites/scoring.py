@@ -1,4 +1,4 @@
-"""The second and third phases: spoken replies to stored text, and text to grades, with no study."""
+"""The second and third phases: spoken replies to text, and text to grades, in a run's folder or a study."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -6,10 +6,10 @@ from typing import Any
 
 from autometrics.asr.base import clips_per_chunk
 from autometrics.errors import InputError, ModelError
-from autometrics.metrics.base import failure_from
+from autometrics.metrics.base import BatchedMetric, failure_from
 from autometrics.ordering import group_values
 from autometrics.recipes import Recipe, differences
-from autometrics.samples import AudioFile, Failure, Outcome, StoredAudio
+from autometrics.samples import AudioFile, Failure, Outcome, Sample, StoredAudio, with_details
 from autometrics.storing import append_record, read_log
 from autometrics.suites.base import Suite
 from autometrics.suites.data import BenchItem, Dataset
@@ -75,11 +75,12 @@ class Scorer:
         return made
 
     def grade(self, on_progress: Progress) -> None:
-        run, size = self.run, self.run.suite.chunk_size(self._toolkit.options)
+        run, metric = self.run, SuiteMetric(self.run.suite, spoken=False)
+        size = metric.chunk_size(self._toolkit)
         for language in sorted({item.language for item in run.dataset.items}):
             items = [one for one in run.dataset.items if one.language == language and one.key in run.texts]
             try:
-                run.recipes["rule"][language] = rule_recipe(run.suite, language, self._toolkit).as_dict()
+                run.recipes["rule"][language] = metric.recipe(language, self._toolkit).as_dict()
                 for start in range(0, len(items), size):
                     chunk = items[start : start + size]
                     answers = [answer_in(run.texts[item.key]) for item in chunk]
@@ -117,7 +118,7 @@ class Scorer:
         waiting, size = [key for key in readable if key not in known], clips_per_chunk()
         for start in range(0, len(waiting), size):
             chunk = waiting[start : start + size]
-            for key, heard in zip(chunk, hear([audios[k] for k in chunk], language, toolkit), strict=True):
+            for key, heard in zip(chunk, _hear([audios[k] for k in chunk], language, toolkit), strict=True):
                 if isinstance(heard, Failure):
                     failures[key] = heard
                     continue
@@ -127,12 +128,7 @@ class Scorer:
                 yield {"id": key, **text, "audio_sha256": audios[key].sha256, "whole": True, "recipe": recipe}
 
 
-def rule_recipe(suite: Suite, language: str, toolkit: Toolkit) -> Recipe:
-    rule = suite.recipe(language, toolkit)
-    return Recipe({"metric": f"bench:{suite.key}", **rule.settings}, rule.description)
-
-
-def hear(audios: Sequence[AudioFile | StoredAudio], language: str, toolkit: Toolkit) -> list[str | Failure]:
+def _hear(audios: Sequence[AudioFile | StoredAudio], language: str, toolkit: Toolkit) -> list[str | Failure]:
     """Transcripts of spoken replies. Silence is an empty one, because recognisers invent words for it."""
     heard: list[str | Failure] = []
     for audio, transcript in zip(audios, toolkit.transcripts(audios, language), strict=True):
@@ -143,3 +139,61 @@ def hear(audios: Sequence[AudioFile | StoredAudio], language: str, toolkit: Tool
         except Exception as error:  # whatever one file does to a model, the others are still heard
             heard.append(failure_from(error))
     return heard
+
+
+class SuiteMetric(BatchedMetric):
+    """A suite's rule as a metric, so that a study's workers score it as they score any other."""
+
+    # What is costly, a transcript or a judge's reply, is cached by itself.
+    worth_caching = False
+
+    def __init__(self, suite: Suite, *, spoken: bool) -> None:
+        """With `spoken`, the recogniser is part of the recipe, and a response's audio wins over its text."""
+        self.suite, self.spoken = suite, spoken
+        self.key = self.stage = f"bench:{suite.key}"
+        self.label = suite.title
+        self.lower_is_better = suite.best < suite.worst
+        self.calls_api = suite.uses_judge
+        self.option_parts = ["normaliser", "markup", *["judge"] * suite.uses_judge]
+
+    def recipe(self, language: str, toolkit: Toolkit) -> Recipe:
+        rule = self.suite.recipe(language, toolkit)
+        settings, description = {"metric": self.key, **rule.settings}, rule.description
+        if self.spoken:
+            asr = toolkit.recogniser(language).recipe(language)
+            settings["asr"] = dict(asr.settings)
+            description += f"; speech transcribed by {asr.description}"
+        return Recipe(settings, description)
+
+    def chunk_size(self, toolkit: Toolkit) -> int:
+        waits_on_recogniser = self.spoken and not self.suite.uses_judge
+        return clips_per_chunk() if waits_on_recogniser else self.suite.chunk_size(toolkit.options)
+
+    def inputs(self, sample: Sample) -> Sequence[str]:
+        return ()
+
+    def measure_all(self, samples: Sequence[Sample], toolkit: Toolkit) -> list[Outcome]:
+        heard: dict[int, str | Failure] = {}
+        for language in {sample.language for sample in samples} if self.spoken else ():
+            audios = {n: s.audio for n, s in enumerate(samples) if s.audio and s.language == language}
+            heard.update(zip(audios, _hear(list(audios.values()), language, toolkit), strict=True))
+        responses = {n: heard.get(n, answer_in(sample.reply)) for n, sample in enumerate(samples)}
+        texts = {n: response for n, response in responses.items() if isinstance(response, str)}
+        outcomes: dict[int, Outcome] = {n: each for n, each in heard.items() if isinstance(each, Failure)}
+        grades = self.suite.grade([bench_item(samples[n]) for n in texts], list(texts.values()), toolkit)
+        for n, grade in zip(texts, grades, strict=True):
+            outcomes[n] = with_details(grade, {"transcript": texts[n]}) if n in heard else grade
+        return [outcomes[n] for n in range(len(samples))]
+
+
+def bench_item(of: Any, key: str = "", file_name: str = "") -> BenchItem:
+    """From a study's item, or from the Sample of one of its outputs."""
+    return BenchItem(
+        key=key,
+        language=of.language,
+        question=of.question,
+        reference=of.reference,
+        facts=dict(of.facts),
+        groups=dict(tag.split("=", 1) for tag in of.tags if "=" in tag),
+        file_name=file_name,
+    )

@@ -18,7 +18,6 @@ from autometrics.toolkit import Toolkit
 class Translation(JudgedSuite):
     title = "Speech translation"
     metric, worst, best = "score", 1, 10
-    rubric_names = ("translation",)
 
     def read(self, path: Path, language: str | None, hints: Hints) -> Dataset:
         dataset = read_plain(path, language, needs_references=True)

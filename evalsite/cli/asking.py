@@ -4,7 +4,7 @@ import signal
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
 import typer
 
@@ -15,8 +15,6 @@ if TYPE_CHECKING:
 
 _FAILURES_LISTED = 10
 _INTERRUPTED = 130
-
-Limit = Annotated[int | None, typer.Option(min=1, metavar="N", help="Use only the first N items.")]
 
 
 @contextmanager

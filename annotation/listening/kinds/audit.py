@@ -69,19 +69,12 @@ def audits_of(study: "Study") -> "QuerySet[ListeningTest]":
 def told_to_the_judge(item: "Item") -> list[tuple[str, str]]:
     """Headings and texts, in the active language, from the very record that the judge's prompt is made of."""
     from autometrics.suites import find_suite
-    from autometrics.suites.data import BenchItem
     from autometrics.suites.judged import JudgedSuite
+    from autometrics.suites.scoring import bench_item
 
     if not (item.study.suite and isinstance(suite := find_suite(item.study.suite), JudgedSuite)):
         return []
-    asked = BenchItem(
-        key=item.key,
-        language=item.language,
-        question=item.question,
-        reference=item.reference,
-        facts=item.facts,
-    )
-    told = dict(suite.context(asked))
+    told = dict(suite.context(bench_item(item)))
     codes = {"source_language": item.facts.get("source_language"), "target_language": item.language}
     for key in told.keys() & codes:
         told[key] = language_for_raters(codes[key], get_language()[:2])

@@ -1,5 +1,6 @@
 """`bench all`: running a PLAN.toml, whose settings are the flags of `bench run` and `table`."""
 
+import itertools
 import os
 import re
 from collections.abc import Mapping, Sequence
@@ -128,24 +129,17 @@ class PaperPlan:
         for model in (each for each in models if each.url):
             open_chat_model(self._model_options(model), model.key_variable).close()
         sources, statuses, has_results = [], [], False
-        for model in models:
-            for part, suite, dataset in opened:
-                on_standard_error(f"{model.name} on {part.heading}:")
-                planned = ModelRun(
-                    suite,
-                    dataset,
-                    self._beside(self.file.runs) / _folder(model.name) / _folder(part.heading),
-                    self._model_options(model),
-                    limit or part.limit,
-                    part.speech if model.speech is None else model.speech,
-                    part.use_text,
-                    model.key_variable,
-                )
-                run, status = _scored(planned, self.options, model.name)
-                source = _source_of(run, planned, model.name)
-                sources.append(in_set(source, part.name) if part.name else source)
-                statuses.append(status)
-                has_results |= bool(run)
+        for model, (part, suite, dataset) in itertools.product(models, opened):
+            on_standard_error(f"{model.name} on {part.heading}:")
+            folder = self._beside(self.file.runs) / _folder(model.name) / _folder(part.heading)
+            calling = replace(self._model_options(model), limit=limit or part.limit)
+            speech = part.speech if model.speech is None else model.speech
+            planned = ModelRun(suite, dataset, folder, calling, speech, part.use_text, model.key_variable)
+            run, status = _scored(planned, self.options, model.name)
+            source = _source_of(run, planned, model.name)
+            sources.append(in_set(source, part.name) if part.name else source)
+            statuses.append(status)
+            has_results |= bool(run)
         if has_results:
             rows = choices.rows or ([] if others else [model.name for model in models])
             made = make_table([*sources, *others], replace(choices, rows=rows), outs)
@@ -208,7 +202,7 @@ def _scored(planned: ModelRun, options: Options, system: str) -> tuple[ScoredRun
 
 def _source_of(run: ScoredRun | None, planned: ModelRun, system: str) -> Source:
     """A model with no results still has its row, in which every item waits to be scored."""
-    items = planned.dataset.items[: planned.limit]
+    items = planned.dataset.items[: planned.model.limit]
     waiting = {} if run else {system: [item.key for item in items]}
     run = run or ScoredRun(planned.suite, Dataset(items), system)
     return from_runs([run], str(planned.out / RESULTS), waiting)

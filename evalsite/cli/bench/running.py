@@ -111,7 +111,6 @@ class ModelRun:
     dataset: Dataset
     out: Path
     model: ModelOptions
-    limit: int | None
     speech: bool | None
     use_text: bool = False
     key_variable: str = ""
@@ -141,7 +140,7 @@ class ModelRun:
     def _collected(self, scoring: Options | None = None) -> Iterator[tuple[RunFolder, str, dict[str, Any]]]:
         """Gives the folder, which is held until the block ends, the model's name and the counts."""
         spoken = self.suite.wants_speech if self.speech is None else self.speech
-        items = self.dataset.items[: self.limit]
+        items = self.dataset.items[: self.model.limit]
         with ExitStack() as held:
             with watching("Collecting") as watcher, open_chat_model(self.model, self.key_variable) as model:
                 settings = {**model.settings, "speech": spoken}
@@ -160,7 +159,7 @@ class ModelRun:
     def _part_to_score(self, folder: RunFolder) -> Dataset:
         """The first `limit` items, and any others that the folder has a reply to."""
         every = self.dataset.items
-        first = every[: self.limit]
+        first = every[: self.model.limit]
         items = [*first, *(item for item in every[len(first) :] if folder.has_reply(item.key))]
         note = f"Only {len(items):,} of the {len(every):,} items were run (--limit)."
         notes = [*self.dataset.notes, note] if len(items) < len(every) else self.dataset.notes

@@ -7,9 +7,8 @@ from autometrics.cache import Cache
 from autometrics.options import Options
 from autometrics.samples import Sample
 from autometrics.suites import read_suite
-from autometrics.suites.metric import SuiteMetric
 from autometrics.suites.responses import Response, Responses
-from autometrics.suites.scoring import ScoredRun
+from autometrics.suites.scoring import ScoredRun, SuiteMetric
 from autometrics.toolkit import Toolkit
 from evalsite.cli.bench.running import score_run
 from tests.annotation.bench.runs import add, scored_by_command, write_lines

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from annotation.results.benchmark import Benchmark
-from annotation.results.suite_extras import joint_tables
+from annotation.results.suite_figures import joint_tables
 from annotation.results.suite_run import RunResult
 from autometrics.errors import InputError
 from autometrics.judge.rubrics import builtin_rubric
