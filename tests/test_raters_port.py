@@ -21,7 +21,8 @@ NGINX = shutil.which("nginx", path=f"{os.environ['PATH']}:/usr/sbin")
 
 
 def assert_only_raters_pages_answer(site, admin, test):
-    values = {"slug": test.study.slug, "extension": "csv", "suffix": "csv", "token": test.open_link_token}
+    values = {"slug": test.study.slug, "token": test.open_link_token}
+    values |= {"extension": "csv", "suffix": "csv", "name": "summary.csv"}
     closed = [
         reverse(name, kwargs={key: values.get(key, test.pk) for key in keys})
         for name, keys in routes()
