@@ -170,14 +170,16 @@ def _read_plain(read: RatingColumns) -> tuple[list[Findings], str, dict[str, Ana
 
 
 def _findings(read: RatingColumns, table: RatingTable, scale: Scale, question: Column) -> Findings:
-    session, size = read["session_test_id"].values, len(table)
+    session = read["session_test_id"].values
     roles = _WEBMUSHRA_ROLES if any(session) else {}
+    # A view of one code takes no memory, however long the file.
+    codes = question.codes if question.values[1:] else np.broadcast_to(np.int64(0), len(table))
     return Findings(
         title=session[0] or ", ".join(filter(None, [PurePath(read.name).stem, read.roles.options.test])),
         scale=scale,
         questions=[Measure(key=key, label=key[:1].upper() + key[1:]) for key in question.values],
         raters=RaterCounts(len(read["rater"].values)),
-        answers=Answers(table, question.values, question.codes, np.arange(size), np.ones(size, np.bool_)),
+        answers=Answers(table, question.values, codes, None, np.ones(len(table), np.bool_)),
         roles={name: role for name, role in roles.items() if name in read["system"].values},
         simulated=any(map(is_true, read["simulated"].values)),
         provisional=max(read["provisional"].values) if any(read["kind"].values) else "",

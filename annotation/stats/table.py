@@ -153,14 +153,16 @@ class Answers:
     table: RatingTable
     question_keys: Sequence[str]
     question: Codes
-    hearing: Codes
-    """Shared by the answers that a rater gave about one clip or pair on one page."""
+    hearing: Codes | None
+    """Shared by the answers that a rater gave about one clip or pair on one page. None if none share."""
     kept: NDArray[np.bool_]
 
     def scores(self, keys: Sequence[str], *, kept_only: bool) -> RatingTable:
         """One value for each hearing: the mean of its answers to these questions."""
         wanted = np.isin(self.question, [code for code, key in enumerate(self.question_keys) if key in keys])
         rows = np.flatnonzero(wanted & self.kept if kept_only else wanted)
+        if self.hearing is None:
+            return self.table if len(rows) == len(self.table) else self.table.select(rows)
         _, first, hearing = np.unique(self.hearing[rows], return_index=True, return_inverse=True)
         means = np.bincount(hearing, self.table.score[rows]) / np.bincount(hearing)
         return replace(self.table.select(rows[first]), score=means)

@@ -80,7 +80,7 @@ def test_a_comparison_reports_how_often_the_order_mattered(admin_client, study):
     totals = metric_results(study)[0].systems[study.systems.get(name="alpha").pk].totals
     assert (totals["pairs"], totals["order_changed"]) == (3, 3)
     [found] = build_report(study, test).correlated.values()
-    assert (found.systems, [*found.values], [*found.means]) == ([("alpha", 0, 2)], [0] * 3, [2] * 3)
+    assert (found.systems, [*found.values], [*found.means]) == ({"alpha": (0, 2)}, [0] * 3, [2] * 3)
     assert "The order changed the answer" in text_of(admin_client, study)
 
 
