@@ -104,15 +104,11 @@ class ScoredResult(Result):
         return replace(summary, missing=absent.missing, failed=absent.failed, pending=absent.pending)
 
     def _suite_estimate(self, suite: Suite, system: str) -> Summary:
-        graded = [
-            Graded(self.observed.bench_items[key], one) for key, one in self.measurements[system].items()
-        ]
-        if not graded:
-            return self._absences[system]
+        items, absent = self.observed.bench_items, self._absences[system]
+        if not (graded := [Graded(items[key], one) for key, one in self.measurements[system].items()]):
+            return absent
         low, high = suite_interval(suite, graded)
-        return replace(
-            self._absences[system], mean=suite_mean(suite, graded), low=low, high=high, n=len(graded)
-        )
+        return replace(absent, mean=suite_mean(suite, graded), low=low, high=high, n=len(graded))
 
     @cached_property
     def differences(self) -> Sequence[Difference]:

@@ -66,7 +66,7 @@ def make_clip(
             body = speech[:at] + _at_level(added, level) + speech[at:]
         elif labelled:
             body = _mixed(speech, added, snr, repeat=placing == "under", chance=chance)
-    asked, gap = _at_level(asked, level), _silence(_GAP_MS)
+    asked, gap = _at_level(asked, level), AudioSegment.silent(_GAP_MS, RATE)
     joined = asked + gap + body if question_first else body + gap + asked
     return Clip(_sound(joined), question_first, len(asked) / 1000, trimmed / 1000)
 
@@ -105,10 +105,6 @@ def _without_silent_ends(sound: Sound) -> Sound:
 
 def _at_level(segment: Any, rms: float) -> Any:
     return segment.apply_gain(20 * math.log10(max(rms, 1) / max(segment.rms, 1)))
-
-
-def _silence(milliseconds: int) -> Any:
-    return _segment(Sound(np.zeros(milliseconds * _PER_MS, np.float32), RATE))
 
 
 def _segment(sound: Sound) -> Any:

@@ -5,7 +5,6 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from autometrics.audio.sound import AudioError
@@ -36,17 +35,14 @@ class NotSentError(RequestError):
     """The run had stopped."""
 
 
-@dataclass(eq=False)
 class PassingError(RequestError):
     """Another try may succeed. `wait` is the seconds that the model asks for."""
 
-    message: str
-    wait: float = 0.0
-    is_rate_limit: bool = False
-    is_unanswered: bool = False
-
-    def __str__(self) -> str:
-        return self.message
+    def __init__(
+        self, message: str, wait: float = 0.0, is_rate_limit: bool = False, is_unanswered: bool = False
+    ) -> None:
+        super().__init__(message)
+        self.wait, self.is_rate_limit, self.is_unanswered = wait, is_rate_limit, is_unanswered
 
 
 class Attempts:
