@@ -1,5 +1,8 @@
+import json
+
 import pytest
 from scipy.stats import binomtest
+from typer.testing import CliRunner
 
 from autometrics.cache import Cache
 from autometrics.samples import Failure, Measurement
@@ -9,6 +12,7 @@ from autometrics.suites.data import BenchItem, Dataset
 from autometrics.suites.responses import TRANSCRIPTS, read_responses
 from autometrics.suites.scoring import ScoredRun, Scorer
 from autometrics.toolkit import Toolkit
+from evalsite.cli.bench import bench
 from tests.autometrics.suites.by_rule import result_of
 from tests.batch_files import wav, write_files
 from tests.factories import tone
@@ -51,3 +55,19 @@ def test_transcription_resumes_and_redoes_only_changed_audio(tmp_path, monkeypat
     recogniser.calls = 0
     (folder / "u1.wav").write_bytes(wav("other"))
     assert (transcribe("two")[1], recogniser.calls) == (1, 1)
+
+
+def test_the_command_counts_what_it_transcribed_kept_and_failed_on(tmp_path, monkeypatch):
+    monkeypatch.setenv("EARWITNESS_HOME", str(tmp_path / "home"))
+    ScriptedRecogniser(monkeypatch, lambda sound: "a b")
+    write_files(tmp_path, {"ref": "u0 a b\nu1 a b\nu2 a b\n", "run/u0.wav": None, "run/u1.wav": b"not audio"})
+
+    def transcribe():
+        arguments = ["transcribe", "asr", str(tmp_path / "ref"), str(tmp_path / "run"), "--json"]
+        result = CliRunner().invoke(bench, arguments)
+        counts = json.loads(result.stdout)
+        return result.exit_code, counts["transcribed"], counts["kept"], counts["failed"]
+
+    assert transcribe() == (1, 1, 0, 1)
+    (tmp_path / "run" / "u1.wav").write_bytes(wav("other"))
+    assert transcribe() == (0, 1, 1, 0)
