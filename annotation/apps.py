@@ -8,5 +8,5 @@ class AnnotationConfig(AppConfig):
     def ready(self) -> None:
         from annotation.figure_cache import changes
 
-        pre_migrate.connect(changes.before_migrating, sender=self)
-        post_migrate.connect(changes.after_migrating, sender=self)
+        pre_migrate.connect(changes.stop_watching, sender=self)
+        post_migrate.connect(changes.watch, sender=self)

@@ -8,13 +8,14 @@ import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any, Literal
+from typing import IO, Any, Literal, cast
 from urllib.parse import quote
 
 from autometrics.options import BatchOptions, GateOptions, SampleOptions, TableOptions, declared
 from autometrics.storing import whole_folder, write_whole
 from earwitness._connection import ApiError, Connection, Json
 
+AnyPath = str | os.PathLike[str]
 _log = logging.getLogger("earwitness")
 
 
@@ -68,20 +69,18 @@ class Study:
     def items(self) -> list[Json]:
         return self._api.every("items/")
 
-    def import_batch(self, batch: str | os.PathLike[str], **fields: Any) -> Json:
+    def import_batch(self, batch: AnyPath, **fields: Any) -> Json:
         """Upload a zip or a folder, and wait until it is imported. A refused one raises with its errors."""
         uploaded = self.upload_batch(batch, **fields)
-        for problem in self.batch_problems(uploaded["id"]):
-            if problem["severity"] == "warning":
-                _log.warning("Warning: %s", _problem_text(problem))
+        for warning in self._problem_texts(uploaded["id"], "warning"):
+            _log.warning("Warning: %s", warning)
         return self.confirm_batch(uploaded["id"])
 
-    def upload_batch(self, batch: str | os.PathLike[str], **fields: Any) -> Json:
+    def upload_batch(self, batch: AnyPath, **fields: Any) -> Json:
         """Wait until it is checked, and import nothing."""
+        asked = _asked(BatchOptions, **fields)
         with _zipped(Path(batch).expanduser()) as file:
-            uploaded = self._api.one(
-                "POST", "batches/", files={"file": file}, data=_asked(BatchOptions, **fields)
-            )
+            uploaded = self._api.one("POST", "batches/", files={"file": file}, data=asked)
         return self._settled_batch(uploaded["id"])
 
     def confirm_batch(self, batch: int) -> Json:
@@ -89,14 +88,18 @@ class Study:
         self._api.send("POST", f"batches/{batch}/import/")
         state = self._settled_batch(batch)
         if state["status"] != "imported":
-            errors = [
-                _problem_text(each) for each in self.batch_problems(batch) if each["severity"] == "error"
-            ]
+            errors = list(self._problem_texts(batch, "error"))
             raise ApiError(f"Batch {batch} was not imported. {' '.join(errors[:5]) or 'Its worker failed.'}")
         return state
 
     def _settled_batch(self, batch: int) -> Json:
         return self._api.wait(f"batches/{batch}/", lambda now: not now["busy"], f"batch {batch}")
+
+    def _problem_texts(self, batch: int, severity: str) -> Iterator[str]:
+        for each in self.batch_problems(batch):
+            if each["severity"] == severity:
+                place = ", ".join(filter(None, [each["file"], each["line"] and f"line {each['line']}"]))
+                yield ": ".join(filter(None, [place, each["message"]]))
 
     def batches(self) -> list[Json]:
         return self._api.every("batches/")
@@ -193,7 +196,7 @@ class Study:
         """Personal links, for a number of raters or for their names, in a list or between commas."""
         names = list(filter(None, map(str.strip, raters.split(",")))) if isinstance(raters, str) else raters
         given = {"count": names} if isinstance(names, int) else {"names": list(names)}
-        return list(self._api.json("POST", f"tests/{test}/links/", json=given))
+        return cast(list[Json], self._api.one("POST", f"tests/{test}/links/", json=given))
 
     def ratings(self, test: int) -> Json:
         """Every answer, under `ratings`."""
@@ -226,11 +229,10 @@ class Study:
         self, *, new: str, against: str, margin: Mapping[str, float] | str | Sequence[str], **fields: Any
     ) -> Json:
         """The gate, on the scores so far. `also` names other studies, whose results join this one's."""
-        return self._api.get(
-            "compare/", **_asked(GateOptions, new=new, against=against, margin=margin, **fields)
-        )
+        asked = _asked(GateOptions, new=new, against=against, margin=margin, **fields)
+        return self._api.get("compare/", **asked)
 
-    def table(self, out: str | os.PathLike[str] | None = None, **fields: Any) -> Json:
+    def table(self, out: AnyPath | None = None, **fields: Any) -> Json:
         """The paper's table, which is also saved as `out`, in the format of its suffix."""
         asked = _asked(TableOptions, **fields)
         if out is not None:
@@ -238,7 +240,7 @@ class Study:
             write_whole(file, [self._api.content(f"table{quote(file.suffix.lower(), safe='')}", **asked)])
         return self._api.get("table.json", **asked)
 
-    def samples(self, out: str | os.PathLike[str], **fields: Any) -> Path:
+    def samples(self, out: AnyPath, **fields: Any) -> Path:
         """Write the page of `earwitness samples` into the new folder `out`, and return the page's path."""
         site = Path(out).expanduser()
         with whole_folder(site) as folder:
@@ -248,12 +250,7 @@ class Study:
         return site / "index.html"
 
     def download(
-        self,
-        name: str,
-        out: str | os.PathLike[str] = ".",
-        *,
-        test: int | str | None = None,
-        test_set: str | None = None,
+        self, name: str, out: AnyPath = ".", *, test: int | str | None = None, test_set: str | None = None
     ) -> Path:
         """Save a report's file, the curves (curves.pdf) or a test's ratings.csv or .json, in or as `out`."""
         if name.startswith("curves."):
@@ -277,11 +274,6 @@ def _asked(options: type, **fields: Any) -> Json:
         for name, value in fields.items()
         if value is not None
     }
-
-
-def _problem_text(problem: Json) -> str:
-    place = ", ".join(filter(None, [problem["file"], problem["line"] and f"line {problem['line']}"]))
-    return ": ".join(filter(None, [place, problem["message"]]))
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import copy
 import itertools
 from collections.abc import Callable
 from time import monotonic, sleep
-from typing import Any
+from typing import Any, cast
 
 import httpx2
 
@@ -64,16 +64,12 @@ class Connection:
             raise kind(f"{_reason(reply)} ({reply.status_code} for {method} {address})")
         return reply
 
-    def json(self, method: str, path: str, **options: Any) -> Any:
+    def one(self, method: str, path: str, **options: Any) -> Json:
         reply = self.send(method, path, **options)
         try:
-            return reply.json()
+            return cast(Json, reply.json())
         except ValueError:
             raise ApiError(f"{self.url} did not answer in JSON. Check that it is Earwitness.") from None
-
-    def one(self, method: str, path: str, **options: Any) -> Json:
-        found: Json = self.json(method, path, **options)
-        return found
 
     def get(self, path: str, **filters: Any) -> Json:
         return self.one("GET", path, params=_given(filters))

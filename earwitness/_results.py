@@ -14,15 +14,7 @@ if TYPE_CHECKING:
 
 Row = dict[str, Any]
 
-# What `flat` gives, and what each figure adds to the metric's name.
-_FLAT = {
-    "mean": "",
-    "pooled": "_pooled",
-    "p50": "_p50",
-    "p95": "_p95",
-    "missing": "_missing",
-    "failed": "_failed",
-}
+_FLAT = ("mean", "pooled", "p50", "p95", "missing", "failed")
 
 
 class Result(ABC):
@@ -82,9 +74,10 @@ class Scores(Result):
                 for key, metric in of_set["systems"][name].items():
                     for language, summary in metric["languages"].items():
                         place = [test_set, language if len(metric["languages"]) > 1 else ""]
-                        for figure, label in _FLAT.items():
+                        for figure in _FLAT:
                             if summary.get(figure) is not None:
-                                parts = ["" if system else name, key + label, *place]
+                                label = key if figure == "mean" else f"{key}_{figure}"
+                                parts = ["" if system else name, label, *place]
                                 flat["/".join(filter(None, parts))] = float(summary[figure])
         return dict(sorted(flat.items()))
 
@@ -163,11 +156,10 @@ def _flat(row: Row) -> Row:
 
 def _aligned(table: tables.Table) -> str:
     def shown(cell: tables.Cell) -> str:
-        return (
-            f"{cell.text} ({cell.note})" if cell.note and not cell.ends else f"{cell.text} {cell.bracketed}"
-        )
+        beside = f"({cell.note})" if cell.note and not cell.ends else cell.bracketed
+        return f"{cell.text} {beside}".strip()
 
-    lines = [table.full_headings, *([shown(cell).strip() for cell in row] for row in table.rows)]
+    lines = [table.full_headings, *(list(map(shown, row)) for row in table.rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     grid = ("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
     return "\n".join(filter(None, [table.title, table.caption, *grid, *table.notes]))

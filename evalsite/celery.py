@@ -15,15 +15,13 @@ os.environ.setdefault("CELERY_SKIP_CHECKS", "1")
 
 app = Celery("earwitness")
 app.config_from_object("django.conf:settings", namespace="CELERY")
-app.add_defaults(
-    {
-        "broker_connection_max_retries": None,
-        "broker_connection_retry_on_startup": True,
-        "task_ignore_result": True,
-        "worker_enable_remote_control": False,
-        "worker_prefetch_multiplier": 1,
-        "worker_redirect_stdouts": False,
-    }
+app.conf.update(
+    broker_connection_max_retries=None,
+    broker_connection_retry_on_startup=True,
+    task_ignore_result=True,
+    worker_enable_remote_control=False,
+    worker_prefetch_multiplier=1,
+    worker_redirect_stdouts=False,
 )
 
 
@@ -37,9 +35,6 @@ def _wake(queue: str) -> None:
         logging.getLogger(__name__).warning("The database is unavailable; jobs will resume later: %s", error)
 
 
-def _keep_django_logging(**_: object) -> None:
-    """Celery leaves logging alone when its signal has a receiver."""
-
-
 app.task(_wake, name=settings.WAKE_TASK)
-signals.setup_logging.connect(_keep_django_logging)
+# Celery leaves Django's logging alone when this signal has a receiver.
+signals.setup_logging.connect(lambda **_: None, weak=False)

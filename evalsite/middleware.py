@@ -1,16 +1,9 @@
 """What every request passes through. Raters wait on it, so it touches no database."""
 
 import logging
-from collections.abc import Callable
 
 from django.db import DatabaseError, DataError, connection
-from django.http import (
-    HttpRequest,
-    HttpResponse,
-    HttpResponseBase,
-    HttpResponsePermanentRedirect,
-    JsonResponse,
-)
+from django.http import HttpRequest, HttpResponse, HttpResponsePermanentRedirect, JsonResponse
 from django.middleware.common import CommonMiddleware
 from django.template.loader import render_to_string
 from django.utils.deprecation import MiddlewareMixin
@@ -18,7 +11,6 @@ from django.utils.deprecation import MiddlewareMixin
 from annotation.outages import describe_outage
 
 _log = logging.getLogger(__name__)
-_Handler = Callable[[HttpRequest], HttpResponseBase]
 
 _PAGE_POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; media-src 'self' blob:; "
@@ -33,25 +25,6 @@ _RETRY = {"Retry-After": "5"}
 _UNSTORABLE = "The request holds a NUL character, or a value that is too long or too large to store."
 
 
-def finish_response(get_response: _Handler) -> _Handler:
-    """Adds the content security policy, unless the view has set its own, and keeps a redirect's method."""
-
-    def finished(request: HttpRequest) -> HttpResponseBase:
-        response = get_response(request)
-        headers = response.headers
-        is_chart = headers.get("Content-Type", "").startswith("image/svg")
-        is_download = headers.get("Content-Disposition", "").startswith("attachment")
-        headers.setdefault(
-            "Content-Security-Policy", _FILE_POLICY if is_chart or is_download else _PAGE_POLICY
-        )
-        # After a 301 for a missing slash or for HTTPS, a POST would become a GET and seem to have worked.
-        if response.status_code == 301 and request.method not in ("GET", "HEAD"):
-            response.status_code = 308
-        return response
-
-    return finished
-
-
 class CommonExceptHealthMiddleware(CommonMiddleware):
     """A load balancer asks for /health/ by a machine's address, which is not among the allowed hosts."""
 
@@ -59,10 +32,20 @@ class CommonExceptHealthMiddleware(CommonMiddleware):
         return None if request.path_info == "/health/" else super().process_request(request)
 
 
-class OutageMiddleware(MiddlewareMixin):
-    """While a service is down, every request fails alike: each gets a 503, and one line in the log."""
+class ResponseMiddleware(MiddlewareMixin):
+    def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
+        """Adds the content security policy, unless the view has its own, and keeps a redirect's method."""
+        is_chart = response.get("Content-Type", "").startswith("image/svg")
+        is_download = response.get("Content-Disposition", "").startswith("attachment")
+        policy = _FILE_POLICY if is_chart or is_download else _PAGE_POLICY
+        response.setdefault("Content-Security-Policy", policy)
+        # After a 301 for a missing slash or for HTTPS, a POST would become a GET and seem to have worked.
+        if response.status_code == 301 and request.method not in ("GET", "HEAD"):
+            response.status_code = 308
+        return response
 
     def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
+        """While a service is down, every request fails alike: each gets a 503, and one line in the log."""
         if isinstance(exception, DataError):
             return _unstorable(request, exception)
         # SQLite reports a mistake in a query as it does an outage, and a mistake needs its traceback.

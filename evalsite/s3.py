@@ -1,6 +1,7 @@
 """Audio and uploads in an S3-compatible bucket. Only the application reads it; no browser is sent there."""
 
 import os
+import shutil
 import tempfile
 from typing import Any
 from urllib.parse import urlsplit
@@ -13,7 +14,6 @@ from storages.backends.s3 import S3Storage
 from autometrics.errors import InputError
 
 _MOST_BYTES_IN_MEMORY = 16 << 20
-_CHUNK_BYTES = 1 << 20
 # Alibaba OSS and Tencent COS want the bucket in the host's name, and no AWS_ variable can ask for that.
 _BUCKET_IN_HOST = (".aliyuncs.com", ".myqcloud.com")
 
@@ -33,12 +33,14 @@ class BucketStorage(S3Storage):  # type: ignore[misc]
         )
         super().__init__(client_config=config, **options)
 
+    @property
+    def _client(self) -> Any:
+        return self.connection.meta.client
+
     def check(self) -> None:
         """Otherwise a wrong name or key would first show when a rater asks for audio."""
         try:
-            self.connection.meta.client.list_objects_v2(
-                Bucket=self.bucket_name, Prefix=self.location, MaxKeys=1
-            )
+            self._client.list_objects_v2(Bucket=self.bucket_name, Prefix=self.location, MaxKeys=1)
         except (BotoCoreError, ClientError, ValueError) as error:
             raise InputError(
                 f"Cannot use the bucket '{self.bucket_name}': {str(error).rstrip('.')}. Check "
@@ -47,26 +49,19 @@ class BucketStorage(S3Storage):  # type: ignore[misc]
 
     def _open(self, name: str, mode: str = "rb") -> File[bytes]:
         """Read with one request, where the library makes three."""
-        client = self.connection.meta.client
         try:
-            body = client.get_object(Bucket=self.bucket_name, Key=self._normalize_name(name))["Body"]
-        except client.exceptions.NoSuchKey as error:
+            body = self._client.get_object(Bucket=self.bucket_name, Key=self._normalize_name(name))["Body"]
+        except self._client.exceptions.NoSuchKey as error:
             raise FileNotFoundError(f"The bucket {self.bucket_name} has no {name}.") from error
         copy = tempfile.SpooledTemporaryFile(_MOST_BYTES_IN_MEMORY)  # noqa: SIM115
-        for chunk in body.iter_chunks(_CHUNK_BYTES):
-            copy.write(chunk)
-        size = copy.tell()
+        shutil.copyfileobj(body, copy)
         copy.seek(0)
-        file: File[bytes] = File(copy, name)
-        file.size = size
-        return file
+        return File(copy, name)
 
     def _save(self, name: str, content: File[bytes]) -> str:
         """A clip needs none of the threads that the library starts for an upload in parts."""
         if content.size > _MOST_BYTES_IN_MEMORY:
             return str(super()._save(name, content))
         data = b"".join(content.chunks())
-        self.connection.meta.client.put_object(
-            Bucket=self.bucket_name, Key=self._normalize_name(name), Body=data
-        )
+        self._client.put_object(Bucket=self.bucket_name, Key=self._normalize_name(name), Body=data)
         return name

@@ -2,9 +2,8 @@
 
 import errno
 import os
-import socket
 from collections.abc import Iterable
-from typing import NamedTuple
+from socket import AF_INET, AF_INET6, create_server, gethostname, socket
 
 from django.conf import settings
 
@@ -17,18 +16,12 @@ _EVERY_ADDRESS = frozenset({"0.0.0.0", "::"})
 _BACKLOG = 2048
 
 
-class RatersPort(NamedTuple):
-    listener: socket.socket
-    origin: str
-    """What raters' links begin with."""
-
-
-def listen(host: str, port: int, option: str = "--port") -> socket.socket:
+def listen(host: str, port: int, option: str = "--port") -> socket:
     """The supervisor holds the socket, so visitors wait rather than fail while the web process restarts."""
     host = host.strip("[]")
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    family = AF_INET6 if ":" in host else AF_INET
     try:
-        return socket.create_server((host, port), family=family, backlog=_BACKLOG)
+        return create_server((host, port), family=family, backlog=_BACKLOG)
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
             raise InputError(
@@ -42,16 +35,17 @@ def listen(host: str, port: int, option: str = "--port") -> socket.socket:
         ) from error
 
 
-def base_url(host: str, listener: socket.socket) -> str:
+def base_url(host: str, listener: socket) -> str:
     return f"http://{_name_in_urls(host)}:{listener.getsockname()[1]}"
 
 
 def run_server(
-    host: str, listener: socket.socket, raters: RatersPort | None = None, *, workers: bool = True
+    host: str, listener: socket, raters: socket | None = None, raters_origin: str = "", workers: bool = True
 ) -> None:
+    """`raters` is a second port, and `raters_origin` is what the links to it begin with."""
     environment = {
         "EARWITNESS_HOSTS": ",".join(_allowed_hosts(host)),
-        "EARWITNESS_RATERS_URL": raters.origin if raters else "",
+        "EARWITNESS_RATERS_URL": raters_origin,
         # gunicorn forks, which macOS otherwise punishes with a crash once a thread is running.
         "OBJC_DISABLE_INITIALIZE_FORK_SAFETY": "YES",
     }
@@ -60,11 +54,11 @@ def run_server(
         # Its own processes, which load no other page. Tunnels differ in the host that they pass on, and
         # no rater's page makes an address from it.
         only = {"EARWITNESS_RATERS_ONLY": "1", "EARWITNESS_HOSTS": "*", "EARWITNESS_URL": ""}
-        servers.append(_web_server("raters' web server", raters.listener, environment | only))
+        servers.append(_web_server("raters' web server", raters, environment | only))
     run_workers(Queue if workers else [], beside=servers)
 
 
-def _web_server(name: str, listener: socket.socket, environment: dict[str, str]) -> Service:
+def _web_server(name: str, listener: socket, environment: dict[str, str]) -> Service:
     return Service(name, ["web", str(listener.fileno())], [listener.fileno()], environment)
 
 
@@ -79,20 +73,14 @@ def _workers(queue: Queue) -> list[Service]:
     if len(gpus) < 2:
         return [Service(f"{queue} worker", ["worker", queue])]
     shards = {"EARWITNESS_SCORING_SHARDS": os.environ.get("EARWITNESS_SCORING_SHARDS") or str(len(gpus))}
-    return [
-        Service(
-            f"{queue} worker on GPU {gpu}",
-            ["worker", queue],
-            environment=worker_environment(gpu, len(gpus)) | shards,
-        )
-        for gpu in gpus
-    ]
+    own = {gpu: worker_environment(gpu, len(gpus)) | shards for gpu in gpus}
+    return [Service(f"{queue} worker on GPU {gpu}", ["worker", queue], environment=own[gpu]) for gpu in gpus]
 
 
 def _name_in_urls(host: str) -> str:
     host = host.strip("[]")
     if host in _EVERY_ADDRESS:
-        return socket.gethostname()
+        return gethostname()
     return f"[{host}]" if ":" in host else host
 
 

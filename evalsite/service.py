@@ -13,7 +13,7 @@ import sys
 import threading
 import time
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NoReturn
 
@@ -44,10 +44,16 @@ class Service:
 
     def keep_running(self) -> None:
         now = time.monotonic()
-        if self._process is None:
-            if now >= self._start_at:
-                self._process = self._spawn()
-        elif (status := self._process.poll()) is not None:
+        if self._process is None and now >= self._start_at:
+            # -P: a folder called `annotation` in the current directory must not shadow ours.
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "evalsite.service", *self.arguments],
+                stdin=subprocess.PIPE,
+                pass_fds=self.descriptors,
+                env={**os.environ, **self.environment},
+                process_group=0,
+            )
+        elif self._process and (status := self._process.poll()) is not None:
             self.end(by=now)
             ran_well = now - self._start_at > _LONGEST_PAUSE_SECONDS
             self._pause = 0 if ran_well else min(2 * self._pause + 1, _LONGEST_PAUSE_SECONDS)
@@ -69,16 +75,6 @@ class Service:
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.pid, signal.SIGKILL)
         self._process = None
-
-    def _spawn(self) -> subprocess.Popen[bytes]:
-        # -P: a folder called `annotation` in the current directory must not shadow ours.
-        return subprocess.Popen(
-            [sys.executable, "-P", "-m", "evalsite.service", *self.arguments],
-            stdin=subprocess.PIPE,
-            pass_fds=self.descriptors,
-            env={**os.environ, **self.environment},
-            process_group=0,
-        )
 
 
 def supervise(services: Sequence[Service]) -> None:
@@ -190,15 +186,8 @@ def _main(arguments: list[str]) -> None:
         # At low priority, threads that spin while they wait starve each other on a busy machine.
         os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    match arguments:
-        case ["web", descriptor]:
-            _run_web(descriptor)
-        case ["worker", queue]:
-            _run_worker(queue)
-        case ["sweeper"]:
-            _run_sweeper()
-        case _:
-            sys.exit(__doc__)
+    roles: dict[str, Callable[..., None]] = {"web": _run_web, "worker": _run_worker, "sweeper": _run_sweeper}
+    roles[arguments[0]](*arguments[1:])
 
 
 if __name__ == "__main__":

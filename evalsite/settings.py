@@ -7,14 +7,8 @@ import django_stubs_ext
 from django.http.request import split_domain_port
 
 from autometrics.storing import home_folder
-from evalsite.environment import (
-    broker_url,
-    bucket_name,
-    origin_of,
-    postgres_settings,
-    read_or_make_secret,
-    whole_number,
-)
+from evalsite import environment
+from evalsite.environment import origin_of, whole_number
 
 # Lets annotations such as ModelForm[Study] be evaluated.
 django_stubs_ext.monkeypatch()
@@ -24,7 +18,7 @@ _PACKAGE = Path(__file__).resolve().parent
 # A wheel carries templates/ and static/ inside this package; a checkout has them beside it.
 _ASSETS = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
 
-SECRET_KEY = os.environ.get("EARWITNESS_SECRET_KEY") or read_or_make_secret(HOME / "secret-key")
+SECRET_KEY = os.environ.get("EARWITNESS_SECRET_KEY") or environment.read_or_make_secret(HOME / "secret-key")
 DEBUG = os.environ.get("EARWITNESS_DEBUG") == "1"
 ALLOWED_HOSTS = os.environ.get("EARWITNESS_HOSTS", "localhost,127.0.0.1,[::1]").replace(" ", "").split(",")
 
@@ -40,7 +34,7 @@ INSTALLED_APPS = [
     "annotation",
 ]
 MIDDLEWARE = [
-    "evalsite.middleware.finish_response",
+    "evalsite.middleware.ResponseMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -49,10 +43,8 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "evalsite.middleware.OutageMiddleware",
 ]
 ROOT_URLCONF = "evalsite.urls"
-WSGI_APPLICATION = "evalsite.wsgi.application"
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
@@ -70,7 +62,7 @@ TEMPLATES = [
 ]
 
 if os.environ.get("DATABASE_URL"):
-    DATABASES = {"default": postgres_settings()}
+    DATABASES = {"default": environment.postgres_settings()}
 else:
     DATABASES = {
         "default": {
@@ -90,12 +82,12 @@ else:
     }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
-CELERY_BROKER_URL = broker_url() or f"sqla+sqlite:///{HOME / 'broker.sqlite3'}"
+CELERY_BROKER_URL = environment.broker_url() or f"sqla+sqlite:///{HOME / 'broker.sqlite3'}"
 # Left alone, Celery accepts any certificate. The URL's own ssl_ options replace these.
 CELERY_BROKER_USE_SSL = CELERY_BROKER_URL.lower().startswith("rediss:") and {"ssl_cert_reqs": "required"}
 
 MEDIA_ROOT = HOME / "media"
-if _BUCKET := bucket_name():
+if _BUCKET := environment.bucket_name():
     # boto reads the address, region and credentials from its own AWS_ variables.
     STORAGES = {
         "default": {
@@ -181,13 +173,12 @@ SPECTACULAR_SETTINGS = {
     "SERVE_INCLUDE_SCHEMA": False,
     "SORT_OPERATIONS": False,
     "COMPONENT_SPLIT_REQUEST": True,
-    "POSTPROCESSING_HOOKS": ["annotation.api.base.describe_errors"],
+    "POSTPROCESSING_HOOKS": [],
 }
 
 LANGUAGE_CODE = "en"
 LOCALE_PATHS = [_PACKAGE.parent / "annotation" / "locale"]
 TIME_ZONE = "UTC"
-USE_TZ = True
 
 # The time source for the listening rules. Tests and benchmarks replace it in settings of their own.
 CLOCK = "django.utils.timezone.now"

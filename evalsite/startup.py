@@ -38,7 +38,18 @@ def set_up_django() -> None:
 def load_django() -> None:
     """Load the settings, check that the services in them answer, and leave the database as it is."""
     set_up_django()
-    _check_services()
+    from django.core.files.storage import default_storage
+    from django.db import OperationalError, connection
+
+    # Not the broker: jobs wait in the database until it answers.
+    if connection.vendor == "postgresql":
+        try:
+            connection.ensure_connection()
+        except OperationalError as error:
+            cause = " ".join(str(error).split())
+            raise InputError(f"Cannot reach the database. Check DATABASE_URL. ({cause})") from error
+    if check := getattr(default_storage, "check", None):
+        check()
 
 
 def start_django() -> None:
@@ -58,21 +69,6 @@ def start_django() -> None:
             f"The database in {settings.HOME} is damaged ({error}). Keep that folder as it is, and restore "
             "a backup into a new one with `earwitness restore`."
         ) from error
-
-
-def _check_services() -> None:
-    """Not the broker: jobs wait in the database until it answers."""
-    from django.core.files.storage import default_storage
-    from django.db import OperationalError, connection
-
-    if connection.vendor == "postgresql":
-        try:
-            connection.ensure_connection()
-        except OperationalError as error:
-            cause = " ".join(str(error).split())
-            raise InputError(f"Cannot reach the database. Check DATABASE_URL. ({cause})") from error
-    if check := getattr(default_storage, "check", None):
-        check()
 
 
 class RedactingFormatter(logging.Formatter):

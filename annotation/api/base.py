@@ -10,7 +10,7 @@ from django.forms import BaseForm
 from django.http import Http404, HttpResponseBase
 from django.shortcuts import get_object_or_404
 from django.urls import URLPattern, path
-from drf_spectacular.utils import OpenApiParameter, extend_schema
+from drf_spectacular.utils import OpenApiParameter, OpenApiResponse, extend_schema, inline_serializer
 from rest_framework.exceptions import NotFound, PermissionDenied, ValidationError
 from rest_framework.generics import GenericAPIView
 from rest_framework.negotiation import DefaultContentNegotiation
@@ -18,7 +18,7 @@ from rest_framework.pagination import PageNumberPagination
 from rest_framework.renderers import BaseRenderer
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.serializers import BaseSerializer, ListSerializer, Serializer
+from rest_framework.serializers import BaseSerializer, CharField, DictField, ListSerializer, Serializer
 from rest_framework.throttling import UserRateThrottle
 
 from annotation.form_parts import api_fields
@@ -30,20 +30,19 @@ from autometrics.options import declared
 
 _View = Callable[..., object]
 _Form = TypeVar("_Form", bound=BaseForm)
-_ERROR = {
-    "type": "object",
-    "required": ["detail"],
-    "properties": {
-        "detail": {"type": "string", "description": "What went wrong, for a person to read."},
-        "fields": {"type": "object", "description": "The same by field, when the input was refused."},
+_ERROR = inline_serializer(
+    "Error",
+    {
+        "detail": CharField(help_text="What went wrong, for a person to read."),
+        "fields": DictField(required=False, help_text="The same by field, when the input was refused."),
     },
-}
-_MEANINGS = {
-    "400": "The input is refused, or the step is not possible now.",
-    "401": "The token is missing or revoked.",
-    "403": "Only the study's admins may do this.",
-    "404": "It does not exist, or you are not a member of its study.",
-    "429": "Too many requests. Wait for the seconds in Retry-After.",
+)
+_ERRORS = {
+    400: OpenApiResponse(_ERROR, "The input is refused, or the step is not possible now."),
+    401: OpenApiResponse(_ERROR, "The token is missing or revoked."),
+    403: OpenApiResponse(_ERROR, "Only the study's admins may do this."),
+    404: OpenApiResponse(_ERROR, "It does not exist, or you are not a member of its study."),
+    429: OpenApiResponse(_ERROR, "Too many requests. Wait for the seconds in Retry-After."),
 }
 
 
@@ -117,7 +116,7 @@ class Routes:
                 tags=[self._section],
                 parameters=[*filter(None, [asked]), *parameters],
                 request=body,
-                responses=reply if isinstance(reply, dict) else {status: reply},
+                responses=(reply if isinstance(reply, dict) else {status: reply}) | _ERRORS,
             )
             def handle(view: _ApiView, request: Request, **ids: Any) -> HttpResponseBase:
                 arguments = _look_up(request, ids, for_admins=admins_only or method != "GET")
@@ -130,10 +129,8 @@ class Routes:
                 return _respond(view, function(request, **arguments), reply, status)
 
             # One class serves all the methods of an address.
-            so_far = self._views.get(address, _ApiView)
-            self._views[address] = type(
-                function.__name__, (so_far,), {method.lower(): handle, **view_settings}
-            )
+            so_far, added = self._views.get(address, _ApiView), {method.lower(): handle, **view_settings}
+            self._views[address] = type(function.__name__, (so_far,), added)
             return function
 
         return serve
@@ -200,14 +197,3 @@ def checked(form: _Form) -> _Form:
         return form
     names: dict[str, str] = {NON_FIELD_ERRORS: "non_field_errors"}
     raise ValidationError({names.get(name, name): list(map(str, said)) for name, said in form.errors.items()})
-
-
-def describe_errors(result: dict[str, Any], **_: object) -> dict[str, Any]:
-    """Finishes the OpenAPI schema."""
-    result["components"]["schemas"]["Error"] = _ERROR
-    for operations in result["paths"].values():
-        for operation in operations.values():
-            for status, meaning in _MEANINGS.items():
-                content = {"application/json": {"schema": {"$ref": "#/components/schemas/Error"}}}
-                operation["responses"][status] = {"description": meaning, "content": content}
-    return result

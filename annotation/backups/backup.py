@@ -39,7 +39,7 @@ def restore(path: Path) -> Contents:
         with reading(path, str(path), "backup") as reader:
             for sha256 in {row["sha256"] for row in reader.rows(AUDIO)} - set(reader.contents.missing_audio):
                 save_file(sha256, reader.audio_size(sha256), reader.audio)
-            stop_watching(connection)
+            stop_watching()
             if not set(applied) <= set(reader.state):
                 _drop_tables(applied)
             migrate_to(connection, reader.state)

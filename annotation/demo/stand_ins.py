@@ -33,9 +33,8 @@ def write_mock_run(voices: Path, folder: Path) -> None:
                 noise = random.normal(0, clean.samples.std() * 10 ** (-decibels / 20), len(clean.samples))
                 noisy = folder / name / f"{RUN}-{step}" / f"{file.stem}.wav"
                 noisy.parent.mkdir(exist_ok=True)
-                noisy.write_bytes(
-                    Sound((0.7 * (clean.samples + noise)).astype(np.float32), clean.rate).to_wav()
-                )
+                mixed = (0.7 * (clean.samples + noise)).astype(np.float32)
+                noisy.write_bytes(Sound(mixed, clean.rate).to_wav())
 
 
 def write_dialogues(demo: Path, folder: Path) -> None:

@@ -32,30 +32,16 @@ _SIDES = {"INSERT": ["NEW"], "UPDATE": ["OLD", "NEW"], "DELETE": ["OLD"]}
 _WRITER_AND_MARK = {"sqlite": "0, random()", "postgresql": "pg_backend_pid(), (random() * 9e18)::bigint"}
 
 
-def marks_of(study_id: int) -> list[int]:
-    """Different after every committed write. Empty while nothing is watching."""
-    return list(
-        ChangeMark.objects.filter(study_id=study_id).order_by("writer").values_list("mark", flat=True)
-    )
-
-
 def keep_watching() -> None:
     """Finishes what a process that was killed at the end of its migrations left undone."""
     if not _installed(connection):
-        watch(connection, installed_apps)
+        watch()
 
 
-def before_migrating(using: str, **signal: Any) -> None:
-    stop_watching(connections[using])
-
-
-def after_migrating(using: str, apps: Apps = installed_apps, **signal: Any) -> None:
-    watch(connections[using], apps)
-
-
-def stop_watching(database: BaseDatabaseWrapper) -> None:
+def stop_watching(using: str = "default", **signal: Any) -> None:
     """SQLite cannot rebuild a table that another's trigger reads, so migrations run with none."""
-    with transaction.atomic(database.alias), database.cursor() as cursor:
+    database = connections[using]
+    with transaction.atomic(using), database.cursor() as cursor:
         for name in _installed(database):
             cursor.execute(
                 f"DROP TRIGGER {name}" if database.vendor == "sqlite" else f"DROP FUNCTION {name} CASCADE"
@@ -64,11 +50,12 @@ def stop_watching(database: BaseDatabaseWrapper) -> None:
             cursor.execute(f"DELETE FROM {table}")
 
 
-def watch(database: BaseDatabaseWrapper, apps: Apps) -> None:
+def watch(using: str = "default", apps: Apps = installed_apps, **signal: Any) -> None:
+    database = connections[using]
     if _MARKS not in database.introspection.table_names():
         return
-    with transaction.atomic(database.alias), database.cursor() as cursor:
-        stop_watching(database)
+    with transaction.atomic(using), database.cursor() as cursor:
+        stop_watching(using)
         for statement in _triggers(database.vendor, apps):
             cursor.execute(statement)
         cursor.execute(_marking(database.vendor, f"SELECT id FROM {_STUDIES}"))

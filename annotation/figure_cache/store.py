@@ -19,9 +19,8 @@ from django.utils import timezone
 
 import annotation
 import autometrics
-from annotation.figure_cache.changes import marks_of
 from annotation.models import Study
-from annotation.models.jobs import CachedFigures
+from annotation.models.jobs import CachedFigures, ChangeMark
 
 _T = TypeVar("_T")
 _log = logging.getLogger(__name__)
@@ -58,8 +57,9 @@ def remembered(study: Study, name: object, compute: Callable[[Study], _T], *, st
 
 
 def state_of(study: Study) -> str:
-    marks = marks_of(study.pk)
-    return _digest((marks, _software())) if marks else ""
+    """Different after every committed write. Empty while nothing is watching."""
+    marks = ChangeMark.objects.filter(study_id=study.pk).order_by("writer").values_list("mark", flat=True)
+    return _digest((list(marks), _software())) if marks else ""
 
 
 def forget(study_id: int) -> None:

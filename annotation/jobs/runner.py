@@ -134,28 +134,25 @@ def _drop_broken_connection() -> None:
 
 @contextmanager
 def _heartbeat(job: Job) -> Iterator[None]:
-    if connection.in_atomic_block:
-        # No other connection can see this claim yet, so there is nothing to renew.
-        yield
-        return
     finished = threading.Event()
-    thread = threading.Thread(target=_keep_lease, args=[job, finished], daemon=True)
+
+    def keep_lease(is_visible: bool) -> None:
+        while is_visible and not finished.wait(LEASE.total_seconds() / _BEATS_PER_LEASE):
+            try:
+                _held(job).update(lease_until=timezone.now() + LEASE)
+            except Error as error:
+                _log.warning("Could not renew the lease on job %s: %s", job.pk, error)
+            finally:
+                connection.close()
+
+    # Inside a transaction, no other connection can see this claim yet, so there is nothing to renew.
+    thread = threading.Thread(target=keep_lease, args=[not connection.in_atomic_block], daemon=True)
     thread.start()
     try:
         yield
     finally:
         finished.set()
         thread.join()
-
-
-def _keep_lease(job: Job, finished: threading.Event) -> None:
-    while not finished.wait(LEASE.total_seconds() / _BEATS_PER_LEASE):
-        try:
-            _held(job).update(lease_until=timezone.now() + LEASE)
-        except Error as error:
-            _log.warning("Could not renew the lease on job %s: %s", job.pk, error)
-        finally:
-            connection.close()
 
 
 def sweep() -> None:
@@ -175,12 +172,11 @@ def sweep_forever() -> NoReturn:
         try:
             close_old_connections()
             sweep()
+            failing = False
         except Exception as error:
             if not failing:
                 _log.warning("Background jobs are held up, and will resume by themselves: %s", error)
             failing = True
-        else:
-            failing = False
         time.sleep(_INTERVAL_SECONDS)
 
 
@@ -189,11 +185,7 @@ def stuck_queues() -> list[str]:
     now = timezone.now()
     earlier = now - _PATIENCE
     waited = Q(not_before=None, created_at__lt=earlier) | Q(not_before__lt=earlier)
-    overdue = Job.objects.filter(
-        Q(waited, status=Job.Status.WAITING) | Q(status=Job.Status.RUNNING, lease_until__lt=earlier)
-    )
-    working = Job.objects.filter(
-        Q(status=Job.Status.RUNNING, lease_until__gte=now) | Q(finished_at__gte=earlier)
-    )
-    queues = overdue.order_by("queue").values_list("queue", flat=True).distinct()
-    return [queue for queue in queues if not working.filter(queue=queue).exists()]
+    overdue = Q(waited, status=Job.Status.WAITING) | Q(status=Job.Status.RUNNING, lease_until__lt=earlier)
+    working = Q(status=Job.Status.RUNNING, lease_until__gte=now) | Q(finished_at__gte=earlier)
+    queues = Job.objects.filter(overdue).order_by("queue").values_list("queue", flat=True).distinct()
+    return [queue for queue in queues if not Job.objects.filter(working, queue=queue).exists()]

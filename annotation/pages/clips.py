@@ -18,12 +18,12 @@ from annotation.pages.timeline import Timeline
 from annotation.reports.listening import counted_marks
 from annotation.scoring.stored import SUITE_PREFIX, metric_of
 from autometrics.metrics import all_metrics
+from autometrics.metrics.diagnosis.alignment import Heard
 from autometrics.scoring.tables import decimal
 from autometrics.suites import find_suite
 from autometrics.suites.base import Suite
 from autometrics.suites.data import BenchItem
-from autometrics.text.edits import Stretch, align, is_unspaced, tokens_to_compare
-from autometrics.text.markup import markup_step
+from autometrics.text.edits import Stretch, align, is_unspaced
 
 _PREFERENCES = {-1: "lost", 0: "tied", 1: "won"}
 _SHADES = 4
@@ -44,8 +44,7 @@ class Word(NamedTuple):
     """From 0, where nobody marked it, to 4, where over three in four did."""
 
 
-@dataclass(frozen=True)
-class MarkedText:
+class MarkedText(NamedTuple):
     raters: int
     marking_raters: int
     words: list[Word]
@@ -92,14 +91,12 @@ def clip_facts(
     for score in sorted(scores, key=lambda score: places[score.recipe_id]):
         _add_score(found[score.output_id], score, recipes[places[score.recipe_id]])
     if test:
-        answers = _answers(test, items)
-        for question in questions_of(test):
-            for pk, clip in found.items():
+        questions, answers, marks = questions_of(test), _answers(test, items), marked_texts(items, test)
+        for pk, clip in found.items():
+            clip.raters_marks = marks.get(pk)
+            for question in questions:
                 if given := answers.get((pk, question.key)):
                     clip.ratings.append(_rated(question.key, question.name, given, kind_of(test)))
-        for pk, text in marked_texts(items, test).items():
-            if pk in found:
-                found[pk].raters_marks = text
     return list(found.values())
 
 
@@ -127,19 +124,14 @@ def _add_score(clip: ClipFacts, score: Score, recipe: Recipe) -> None:
         if remark not in clip.remarks:
             clip.remarks.append(remark)
         return
-    value = (
-        decimal(score.value, 1) + "%" if recipe.unit == "%" else f"{decimal(score.value, 3)} {recipe.unit}"
-    )
-    clip.scores.append(Figure(recipe.metric, recipe.label, value.strip()))
+    places, unit = (1, "%") if recipe.unit == "%" else (3, f" {recipe.unit}".rstrip())
+    clip.scores.append(Figure(recipe.metric, recipe.label, decimal(score.value, places) + unit))
     if reason := score.details.get("reason"):
         clip.remarks.append((recipe.label, reason))
     if recipe.metric in ("cer", "wer") and clip.transcript is not None and not clip.marked:
-        item, said = clip.output.item, markup_step("markup" not in recipe.settings)
-        normaliser, words = recipe.settings.get("normaliser", "seed"), not is_unspaced(item.language)
-        tokens = tokens_to_compare(
-            said(item.text), said(clip.transcript), item.language, normaliser, words=words
-        )
-        clip.marked = align(*tokens, joiner=" " * words)
+        item, details = clip.output.item, {"transcript": clip.transcript}
+        heard = Heard(clip.output.system, item, item.language, item.text, details, recipe.settings)
+        clip.marked = align(*heard.tokens, joiner="" if is_unspaced(item.language) else " ")
 
 
 def _add_grade(clip: ClipFacts, score: Score, recipe: Recipe) -> None:
@@ -182,9 +174,8 @@ def _rated(key: str, name: str, answers: Counter[int], kind: Kind) -> Figure:
     mean, words = statistics.fmean(answers.elements()), _PREFERENCES if kind.is_share else {}
     words = {kind.low: "no", kind.high: "yes"} if kind.is_keyed else words
     spread = (f"{words.get(value, decimal(value, 0))} (×{n})" for value, n in sorted(answers.items()))
-    return Figure(
-        f"rating:{key}", name, decimal((mean + 1) / 2 if kind.is_share else mean, 2), ", ".join(spread)
-    )
+    shown = decimal((mean + 1) / 2 if kind.is_share else mean, 2)
+    return Figure(f"rating:{key}", name, shown, ", ".join(spread))
 
 
 def add_comments(clips: Sequence[ClipFacts], item: Item, test: ListeningTest) -> None:
@@ -223,12 +214,7 @@ def marked_texts(items: Sequence[Item], test: ListeningTest) -> dict[int, Marked
 def _shaded(words: list[str], causes: list[str], hearings: list[Mark | None]) -> MarkedText:
     marks = [mark for mark in hearings if mark]
     on_word = Counter(word for mark in marks for word in zip(mark["places"], mark["words"], strict=True))
-    counts = [on_word[word] for word in enumerate(words)]
-    return MarkedText(
-        raters=len(hearings),
-        marking_raters=len(marks),
-        words=[
-            Word(w, n, math.ceil(_SHADES * n / len(hearings))) for w, n in zip(words, counts, strict=True)
-        ],
-        causes=Counter(causes[place] for mark in marks for place in mark["causes"]).most_common(),
-    )
+    counts = [(word, on_word[place, word]) for place, word in enumerate(words)]
+    shaded = [Word(word, count, math.ceil(_SHADES * count / len(hearings))) for word, count in counts]
+    given = Counter(causes[place] for mark in marks for place in mark["causes"])
+    return MarkedText(len(hearings), len(marks), shaded, given.most_common())

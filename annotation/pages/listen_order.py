@@ -3,8 +3,9 @@
 import math
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from functools import cached_property
+from statistics import fmean
 from typing import NamedTuple
 
 from django import forms
@@ -19,7 +20,7 @@ from annotation.reports.breakdowns import groupings
 from annotation.reports.failures import faults_of, line_label
 from annotation.reports.listening import findings_by_set
 from annotation.scoring.stored import suite_metric_key
-from autometrics.ordering import natural_order
+from autometrics.ordering import group_values, natural_order
 from autometrics.reading.layouts.sets import id_in_set
 from autometrics.suites import find_suite
 
@@ -67,9 +68,7 @@ class ListenForm(forms.Form):
         self.systems = {system.label: system for system in study.systems.filter(Exists(answers))}
         self.keys = self._sort_keys()
         named = [(label, label) for label in self.systems]
-        tags = sorted(
-            {tag for tags in items.values_list("tags", flat=True) for tag in tags}, key=natural_order
-        )
+        tags = sorted(set().union(*items.values_list("tags", flat=True)), key=natural_order)
         self.fields["tag"].widget = forms.Select(choices=[("", "Any"), *zip(tags, tags, strict=True)])
         self.has_tags = bool(tags)
         choices: dict[str, list[tuple[str, str]]] = {
@@ -110,10 +109,8 @@ class ListenForm(forms.Form):
     def columns(self) -> list[System]:
         """The systems being compared come first. Of a long run, the latest checkpoints are shown."""
         in_use = [system for system in self.systems.values() if not system.retired]
-        latest = sorted(in_use, key=lambda system: (system.is_checkpoint, -(system.step or 0)))[
-            :_MOST_COLUMNS
-        ]
-        others = self.asked["system"] or [system.label for system in in_use if system in latest]
+        latest = sorted(in_use, key=lambda system: (system.is_checkpoint, -(system.step or 0)))
+        others = self.asked["system"] or [each.label for each in in_use if each in latest[:_MOST_COLUMNS]]
         labels = dict.fromkeys([self.asked["of"], self.asked["against"], *others])
         return [self.systems[label] for label in labels if label]
 
@@ -148,10 +145,9 @@ class ListenForm(forms.Form):
     @property
     def narrowed_to(self) -> list[str]:
         """The filters that have no field in sight."""
-        section, _, line = self.asked["failure"].partition(":")
-        filters = {name: self.asked[name] for name in ("item", "language")} | {
-            self.asked["by"]: self.asked["group"]
-        }
+        asked = self.asked
+        section, _, line = asked["failure"].partition(":")
+        filters = {"item": asked["item"], "language": asked["language"], asked["by"]: asked["group"]}
         named = (f"{name}: {value}" for name, value in filters.items() if value)
         return [*([line_label(section, line)] if line else []), *named]
 
@@ -193,57 +189,44 @@ class ListenForm(forms.Form):
         """By item; the lowest comes first."""
         asked, values = self.asked, self._values(self.asked["sort"])
         if asked["order"] == "gap":
-            pairs = {item: (own.get(asked["of"]), own.get(asked["against"])) for item, own in values.items()}
-            return {
-                item: 0 if a == b else a - b
-                for item, (a, b) in pairs.items()
-                if a is not None and b is not None
-            }
+            pairs = ((item, own.get(asked["of"]), own.get(asked["against"])) for item, own in values.items())
+            return {item: 0 if a == b else a - b for item, a, b in pairs if a is not None and b is not None}
         if asked["order"] == "disagree":
             return _disagreement(self._values("rating"), values, self._judged)
         sign = -1 if asked["order"] == "best" else 1
         shown = {item: [own[label] for label in self._judged if label in own] for item, own in values.items()}
-        return {item: sign * sum(own) / len(own) for item, own in shown.items() if own}
+        return {item: sign * fmean(own) for item, own in shown.items() if own}
 
     def _values(self, key: str) -> _Values:
-        test, sign = self.test, -1 if self.keys[key].lower_is_better else 1
+        sign = -1 if self.keys[key].lower_is_better else 1
 
         def compute(study: Study) -> _Values:
             found: _Values = defaultdict(dict)
-            for (system, item), value in _clip_values(study, test, self.test_set, key).items():
-                found[item][system] = -math.inf if math.isnan(value) else sign * value
+            for (system, item), takes in group_values(self._measured(study, key)).items():
+                found[item][system] = fmean(-math.inf if one is None else sign * one for one in takes)
             return found
 
-        return remembered(self.study, ("listen", self.test_set, test and test.pk, key), compute)
+        return remembered(self.study, ("listen", self.test_set, self.test and self.test.pk, key), compute)
 
+    def _measured(self, study: Study, key: str) -> list[tuple[tuple[str, str], float | None]]:
+        """Each take's system and item, with its value. None could not be scored.
 
-def _clip_values(
-    study: Study, test: ListeningTest | None, test_set: str, key: str
-) -> dict[tuple[str, str], float]:
-    """By system and item, with takes averaged. NaN could not be scored."""
-    if test and key.partition(":")[0] == "rating":
-        results = findings_by_set(test)[test_set].results
-        result = next((each for each in results if key == f"rating:{each.measure.key}"), results[0])
-        return {clip: mean for clip, (mean, _) in result.clip_means().items()}
-    by_output: dict[int, float | None]
-    if test and key == "marks":
-        marks = marks_by_output(test, Q(marks__isnull=False))
-        by_output = {output: len([*filter(None, own)]) for output, own in marks.items()}
-    else:
-        recipes = study.metrics.filter(metric=key).values("recipe")
-        by_output = dict(
-            Score.objects.filter(recipe__in=recipes, output__system__study=study).values_list(
-                "output", "value"
-            )
-        )
-    labels, takes = {each.pk: each.label for each in study.systems.all()}, defaultdict(list)
-    outputs = Output.objects.filter(system__in=labels, item__test_set=test_set)
-    for pk, system, item in outputs.values_list("pk", "system", "item__key"):
-        if pk in by_output:
-            takes[labels[system], id_in_set(item, test_set)].append(
-                math.nan if (one := by_output[pk]) is None else one
-            )
-    return {clip: sum(its) / len(its) for clip, its in takes.items()}
+        Scores are read alone, since the study's results take seconds to load every metric's details."""
+        if self.test and key.partition(":")[0] == "rating":
+            results = findings_by_set(self.test)[self.test_set].results
+            result = next((each for each in results if key == f"rating:{each.measure.key}"), results[0])
+            return [(clip, mean) for clip, (mean, _) in result.clip_means().items()]
+        outputs = Output.objects.filter(system__study=study, item__test_set=self.test_set).order_by()
+        rows: Iterable[tuple[int, str, float | None]]
+        if self.test and key == "marks":
+            marks = marks_by_output(self.test, Q(marks__isnull=False))
+            every = outputs.values_list("system", "item__key", "pk")
+            rows = [(system, item, sum(map(bool, marks[pk]))) for system, item, pk in every if pk in marks]
+        else:
+            scored = outputs.filter(scores__recipe__in=study.metrics.filter(metric=key).values("recipe"))
+            rows = scored.values_list("system", "item__key", "scores__value")
+        labels = {each.pk: each.label for each in study.systems.all()}
+        return [((labels[system], id_in_set(item, self.test_set)), value) for system, item, value in rows]
 
 
 def _wrong_answer(study: Study) -> Q:

@@ -13,7 +13,7 @@ from annotation.models import Item, Output, Study, System
 from annotation.models.ordering import Natural
 from annotation.reports.current import source_of
 from annotation.results.joining import results_of
-from annotation.results.observations import RATINGS_DUE, SCORES_DUE, SIMULATED, Caveat
+from annotation.results.observations import RATINGS_DUE, SCORES_DUE, SIMULATED
 from annotation.results.paper import Heading, PaperTable
 from annotation.results.paper_layout import Choices, lay_out_paper, renames_from
 from annotation.results.rated import RatedResult
@@ -181,15 +181,12 @@ def _anonymous_table(layout: PaperTable, names: Mapping[str, str]) -> Table:
         return replace(heading, group=group, label=label)
 
     table = replace(layout, headings=[plain(each) for each in layout.headings]).shown
+    doubts = {each.text for heading in layout.headings for each in heading.result.caveats}
     caption = [
         "± gives the 95% confidence interval.",
         "Bold marks each system that is not reliably worse than any other.",
         "† Some outputs are missing or have no score."
         * any(cell.words == "†" for row in table.rows for cell in row),
-        *(each.text for each in (SIMULATED, RATINGS_DUE, SCORES_DUE) if _has(layout, each)),
+        *(each.text for each in (SIMULATED, RATINGS_DUE, SCORES_DUE) if each.text in doubts),
     ]
     return replace(table, caption=" ".join(filter(None, caption)), notes=[])
-
-
-def _has(layout: PaperTable, caveat: Caveat) -> bool:
-    return any(each.text == caveat.text for heading in layout.headings for each in heading.result.caveats)

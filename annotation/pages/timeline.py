@@ -1,7 +1,6 @@
 """A dialogue's turns, and a long clip's similarity and quality, laid out along its time."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from annotation.models import Item
@@ -49,8 +48,7 @@ class Chart(NamedTuple):
     spans: list[Span]
 
 
-@dataclass(frozen=True)
-class Timeline:
+class Timeline(NamedTuple):
     lines: list[Line]
     charts: list[Chart]
     ticks: list[tuple[float, str]]
@@ -103,10 +101,8 @@ def _lines(script: Sequence[tuple[Sentence, Turn]], seconds: float) -> list[Line
         if (voice := turn.get("voice", part.speaker)) != part.speaker:
             fault = f"In the voice of S{voice}"
         note = "Too short to tell its voice" * ("speaker" in turn and "voice" not in turn)
-        span = _span(turn, seconds, 0, bool(fault), f"S{part.speaker}: {part.text}")
-        lines.append(
-            Line(part.speaker, part.text, span._replace(voice=voice), _clock(span.start), fault, note)
-        )
+        span = _span({**turn, "voice": voice}, seconds, 0, bool(fault), f"S{part.speaker}: {part.text}")
+        lines.append(Line(part.speaker, part.text, span, _clock(span.start), fault, note))
     return lines
 
 
@@ -118,9 +114,8 @@ def _chart(
         if "value" in turn:
             top = 100 * (high - min(max(turn["value"], low), high)) / (high - low)
             is_fault = place in drifting or turn.get("voice") != turn.get("speaker")
-            spans.append(
-                _span(turn, seconds, top, is_fault, f"{turn['value']:.2f} at {_clock(turn['start'])}")
-            )
+            hint = f"{turn['value']:.2f} at {_clock(turn['start'])}"
+            spans.append(_span(turn, seconds, top, is_fault, hint))
     return Chart(title, low, high, spans)
 
 

@@ -31,21 +31,13 @@ _app = typer.Typer(
 )
 
 
-def _show_version(asked: bool) -> None:
-    if asked:
-        from importlib.metadata import version
+@_app.callback(invoke_without_command=True, subcommand_metavar="COMMAND [ARGS]...")
+def _root(version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False) -> None:
+    if version:
+        from importlib import metadata
 
-        print(f"earwitness {version('earwitness')}")
+        print(f"earwitness {metadata.version('earwitness')}")
         raise typer.Exit
-
-
-@_app.callback()
-def _root(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
-    ] = False,
-) -> None:
-    pass
 
 
 # In the order of --help.

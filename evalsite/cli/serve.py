@@ -12,27 +12,19 @@ from evalsite.startup import start_django
 
 Host = Annotated[str, typer.Option(help="This machine's name or address, or 0.0.0.0, to let others connect.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="The port to listen on; 0 picks a free one.")]
-RatersPort = Annotated[
-    int | None,
-    typer.Option(
-        min=0, max=65535, help="A second port that serves only the raters' pages. Point a tunnel at it."
-    ),
-]
-PublicUrl = Annotated[
-    str,
-    typer.Option(
-        metavar="URL",
-        help="The address that other people open, such as https://listen.example.org. With --raters-port it "
-        "is for raters only. Without, it is the address of the whole site.",
-    ),
-]
+_RATERS_PORT = "A second port that serves only the raters' pages. Point a tunnel at it."
+_PUBLIC_URL = (
+    "The address that other people open, such as https://listen.example.org. With --raters-port it "
+    "is for raters only. Without, it is the address of the whole site."
+)
+_QUEUE = "Work on this queue alone: media, models or api. May be repeated."
 
 
 def serve(
     host: Host = "127.0.0.1",
     port: Port = 8000,
-    raters_port: RatersPort = None,
-    public_url: PublicUrl = "",
+    raters_port: Annotated[int | None, typer.Option(min=0, max=65535, help=_RATERS_PORT)] = None,
+    public_url: Annotated[str, typer.Option(metavar="URL", help=_PUBLIC_URL)] = "",
     workers: Annotated[bool, typer.Option(help="Run the workers here too.")] = True,
 ) -> None:
     """Run the web app and its workers."""
@@ -47,16 +39,15 @@ def serve(
 
     with ExitStack() as sockets:
         listener = sockets.enter_context(server.listen(host, port))
-        facts, raters = {}, None
+        facts, raters, origin = {}, None, ""
         if raters_port is not None:
-            second = sockets.enter_context(server.listen(host, raters_port, "--raters-port"))
-            raters = server.RatersPort(second, public or server.base_url(host, second))
-            facts["Raters' port"] = f"{server.base_url(host, second)}/"
-            facts["Raters' links"] = f"{raters.origin}/"
+            raters = sockets.enter_context(server.listen(host, raters_port, "--raters-port"))
+            origin = public or server.base_url(host, raters)
+            facts = {"Raters' port": f"{server.base_url(host, raters)}/", "Raters' links": f"{origin}/"}
         if accounts.create_first_admin():
             facts |= {"Username": accounts.FIRST_ADMIN, "Password": str(accounts.first_password())}
         announce(server.base_url(host, listener), facts)
-        server.run_server(host, listener, raters, workers=workers)
+        server.run_server(host, listener, raters, origin, workers)
 
 
 def announce(url: str, facts: dict[str, str]) -> None:
@@ -101,12 +92,7 @@ def demo(host: Host = "127.0.0.1", port: Port = 8000) -> None:
         server.run_server(host, listener)
 
 
-def worker(
-    queue: Annotated[
-        list[str] | None,
-        typer.Option(help="Work on this queue alone: media, models or api. May be repeated."),
-    ] = None,
-) -> None:
+def worker(queue: Annotated[list[str] | None, typer.Option(help=_QUEUE)] = None) -> None:
     """Run workers without the web app."""
     start_django()
     from annotation.jobs.queue import Queue

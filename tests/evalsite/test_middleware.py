@@ -2,7 +2,7 @@ import pytest
 from django.http import HttpResponse
 from django.urls import reverse
 
-from evalsite.middleware import finish_response
+from evalsite.middleware import ResponseMiddleware
 from tests.annotation.listening.browsing import begin, link_to, rate_page, speed_up
 from tests.annotation.listening.helpers import make_open_test, rate
 from tests.factories import make_study
@@ -12,7 +12,7 @@ from tests.factories import make_study
     "headers", [{"Content-Type": "image/svg+xml"}, {"Content-Disposition": 'attachment; filename="a.html"'}]
 )
 def test_charts_and_downloads_may_run_no_script(rf, headers):
-    response = finish_response(lambda request: HttpResponse(headers=headers))(rf.get("/"))
+    response = ResponseMiddleware(lambda request: HttpResponse(headers=headers))(rf.get("/"))
     assert response["Content-Security-Policy"].startswith("default-src 'none';")
     assert "script-src" not in response["Content-Security-Policy"]
 

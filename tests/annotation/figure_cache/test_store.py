@@ -153,7 +153,7 @@ def test_a_second_reader_waits_for_the_first(monkeypatch):
 def test_nothing_is_kept_during_migrations_and_watching_resumes_after_them():
     study = tiny_study()
     for resume in (changes.keep_watching, lambda: call_command("migrate", verbosity=0)):
-        changes.stop_watching(connection)
+        changes.stop_watching()
         assert computes(study) and computes(study)
         resume()
         assert computes(study) and not computes(study)
