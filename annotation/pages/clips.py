@@ -3,7 +3,7 @@
 import math
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -19,6 +19,7 @@ from annotation.reports.listening import counted_marks
 from annotation.scoring.stored import SUITE_PREFIX, metric_of
 from autometrics.metrics import all_metrics
 from autometrics.metrics.diagnosis.alignment import Heard
+from autometrics.ordering import group_values
 from autometrics.scoring.tables import decimal
 from autometrics.suites import find_suite
 from autometrics.suites.base import Suite
@@ -74,16 +75,13 @@ class ClipFacts:
 
 
 def clip_facts(
-    study: Study, items: Sequence[Item], test: ListeningTest | None, systems: Sequence[System] | None = None
+    study: Study, items: Sequence[Item], test: ListeningTest | None, systems: Iterable[System]
 ) -> list[ClipFacts]:
-    """Of these systems or all, in the order of their names."""
+    """In the order of the systems' names."""
     by_id, recipes = {item.pk: item for item in items}, recipes_in_force(study)
-    outputs = (
-        Output.objects.filter(item__in=by_id, system__in=study.systems.all() if systems is None else systems)
-        .select_related("system")
-        .order_by(Natural("system__name"), "system__version", Natural("take"))
-    )
-    found = {output.pk: ClipFacts(output) for output in outputs}
+    outputs = Output.objects.filter(item__in=by_id, system__in=systems).select_related("system")
+    ordered = outputs.order_by(Natural("system__name"), "system__version", Natural("take"))
+    found = {output.pk: ClipFacts(output) for output in ordered}
     for clip in found.values():
         clip.output.item = by_id[clip.output.item_id]
     places = {recipe.pk: place for place, recipe in enumerate(recipes)}
@@ -194,11 +192,8 @@ def add_comments(clips: Sequence[ClipFacts], item: Item, test: ListeningTest) ->
 def marks_by_output(test: ListeningTest, which: Q) -> dict[int, list[Mark | None]]:
     """One for each rater who heard it on these pages."""
     output_of = dict(test.clips.filter(variant=Clip.Variant.PLAIN).values_list("pk", "output"))
-    heard: dict[int, list[Mark | None]] = defaultdict(list)
-    for _, clip, mark in counted_marks(test, which):
-        if clip in output_of:
-            heard[output_of[clip]].append(mark)
-    return dict(heard)
+    marks = counted_marks(test, which)
+    return group_values((output_of[clip], mark) for _, clip, mark in marks if clip in output_of)
 
 
 def marked_texts(items: Sequence[Item], test: ListeningTest) -> dict[int, MarkedText]:

@@ -2,7 +2,6 @@ import re
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.views.decorators.http import require_POST
 
 from annotation.form_parts import errors_as_messages
 from annotation.models import Study
@@ -12,7 +11,7 @@ from annotation.results.charts.drawing import draw
 from annotation.results.charts.metrics import CURVES_KEY, curve_chart
 from annotation.results.curves import Curve, Curves
 from annotation.studies import audit
-from annotation.studies.access import study_admin, study_reader
+from annotation.studies.access import admin_action, study_reader
 
 
 @study_reader
@@ -25,8 +24,7 @@ def curves(request: HttpRequest, study: Study) -> HttpResponse:
     )
 
 
-@study_admin
-@require_POST
+@admin_action
 def draft_best(request: HttpRequest, study: Study) -> HttpResponse:
     choice = {name: request.POST.get(name, "") for name in ("metric", "test_set", "language", "run")}
     with errors_as_messages(request):

@@ -47,7 +47,7 @@ def item(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     shown, choice = get_object_or_404(study.items, pk=pk), choice_of(request, study)
     keep_blind(request, study, study.items.filter(pk=pk))
     form = _form(request, choice, shown.test_set)
-    clips = clip_facts(study, [shown], form.test)
+    clips = clip_facts(study, [shown], form.test, study.systems.all())
     for clip, timeline in zip(clips, timelines(shown, [clip.details for clip in clips]), strict=True):
         clip.timeline = timeline
     if form.test and not is_visitor(request, study):

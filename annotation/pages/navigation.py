@@ -94,14 +94,12 @@ def errors_as_404() -> Iterator[None]:
         raise Http404(str(error)) from None
 
 
-def choice_of(request: HttpRequest, study: Study) -> Choice:
-    with errors_as_404():
-        return _choice(study, request.GET.get("test"), request.GET.get("set"))
-
-
-def _choice(study: Study, test: str | None, test_set: str | None) -> Choice:
-    chosen = choose_test(study, test) if test else None
-    return Choice(study, chosen, choose_set(study, None, test_set), bool(test) and chosen is None)
+@errors_as_404()
+def choice_of(request: HttpRequest, study: Study, asked: Mapping[str, Any] | None = None) -> Choice:
+    """That of the address, unless another is `asked` for."""
+    asked = request.GET if asked is None else asked
+    chosen = choose_test(study, test) if (test := asked.get("test")) else None
+    return Choice(study, chosen, choose_set(study, None, asked.get("set")), bool(test) and chosen is None)
 
 
 def render_page(request: HttpRequest, study: Study, name: str, **context: Any) -> HttpResponse:
@@ -120,10 +118,9 @@ def _choice_for_links(context: template.RequestContext) -> Choice:
     key, choice = f"choice in study {study.pk}", context.get("choice")
     if not isinstance(choice, Choice):
         is_asked = {"test", "set"} & {*request.GET} and not context.get("keeps_choice")
-        asked = request.GET if is_asked else request.session.get(key, {})
         try:
-            choice = _choice(study, asked.get("test"), asked.get("set"))
-        except InputError:  # deleted since
+            choice = choice_of(request, study, None if is_asked else request.session.get(key, {}))
+        except Http404:  # deleted since
             choice = Choice(study)
     if request.session.get(key, {}) != choice.parameters:
         request.session[key] = choice.parameters

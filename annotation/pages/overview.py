@@ -1,7 +1,7 @@
 """The leaderboard and its pages: a study's first page, and each system's with what goes wrong in it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from django.db.models import Count, Q, Sum
@@ -45,8 +45,7 @@ class Row(NamedTuple):
     figures: list[Figure]
 
 
-@dataclass(frozen=True)
-class Leaderboard:
+class Leaderboard(NamedTuple):
     """Of one test set. Its rows are in the order of its first column, which the first sentence is about."""
 
     test_set: str

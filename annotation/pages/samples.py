@@ -34,7 +34,9 @@ class SamplePage:
     def __init__(self, study: Study, options: SampleOptions) -> None:
         self.study, self.options = study, options
         sets = [str(choose_set(study, None, name)) for name in options.sets] or set_names(study)
-        self._keys = {name: self._keys_of(name) for name in sets}
+        rows = study.items.values_list("key", "test_set", "pk")
+        ordered = sorted(rows, key=lambda row: (natural_order(row[0]), row[0]))
+        self._keys = {name: {key: pk for key, its_set, pk in ordered if its_set == name} for name in sets}
         chosen = self._named_items() if options.item else self._drawn_items()
         self.systems = self._chosen_systems()
         if not (chosen and self.systems):
@@ -49,10 +51,6 @@ class SamplePage:
         self.names = self._shown_names()
         """What the page calls each system and test set."""
         self.table = self._table() if options.table else None
-
-    def _keys_of(self, test_set: str) -> dict[str, int]:
-        keys = self.study.items.filter(test_set=test_set).values_list("key", "pk")
-        return dict(sorted(keys, key=lambda pair: (natural_order(pair[0]), pair[0])))
 
     def _drawn_items(self) -> list[int]:
         """From all items: leaving out those that a system failed on would flatter it."""

@@ -115,13 +115,8 @@ def read_sources(sources: Sequence["str | Source"]) -> "Results":
 
 def file_of(source: str) -> Path | None:
     """A `bench run` folder stands for its results."""
-    for written in (source, source.partition("=")[2]):
-        path = Path(written).expanduser()
-        if written and (
-            found := next((each for each in (path, path / "results.json") if each.is_file()), None)
-        ):
-            return found
-    return None
+    paths = [Path(written).expanduser() for written in (source, source.partition("=")[2]) if written]
+    return next((each for path in paths for each in (path, path / "results.json") if each.is_file()), None)
 
 
 def read_source(source: str) -> "Source":

@@ -43,7 +43,7 @@ def test_a_dead_database_is_a_503_that_names_no_address(client):
 
 
 def test_a_crash_is_logged_without_the_raters_token(client, monkeypatch, caplog, settings):
-    monkeypatch.setattr(trial_views, "_trial", lambda token: 1 / 0)
+    monkeypatch.setattr(trial_views, "find_trial", lambda token: 1 / 0)
     client.raise_request_exception = False
     assert client.post("/trials/s3cret-token/").status_code == 500
     assert settings.LOGGING["formatters"]["plain"]["class"] == "evalsite.startup.RedactingFormatter"

@@ -125,6 +125,19 @@ def test_uploads_carry_amazons_checksums_only_on_request(bucket, monkeypatch, si
     assert {"checksum" in headers for headers in sent} == {wanted}
 
 
+@pytest.mark.parametrize("size", [10, 17 << 20])
+def test_a_file_is_read_whole_and_knows_its_size(bucket, size):
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Length: %d\r\n\r\n%s" % (size, b"x" * size))
+
+    with (
+        serving(ThreadingHTTPServer(("127.0.0.1", 0), Handler)) as port,
+        bucket(f"http://127.0.0.1:{port}").open("clip") as file,
+    ):
+        assert file.size == size and file.read() == b"x" * size
+
+
 @pytest.mark.parametrize(
     ("host", "place"),
     [

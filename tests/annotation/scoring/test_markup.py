@@ -27,9 +27,9 @@ def test_a_study_counts_what_was_said_and_its_report_says_so(admin_client, study
     assert "Markup was removed from 3 texts and 6 transcripts." in page
     item = study.items.first()
     assert item.text == _TAGGED
-    assert [(each.said, each.heard) for each in clip_facts(study, [item], None)[0].marked] == [
-        ("well done",) * 2
-    ]
+    assert [
+        (each.said, each.heard) for each in clip_facts(study, [item], None, study.systems.all())[0].marked
+    ] == [("well done",) * 2]
 
 
 def test_keeping_markup_is_another_recipe_and_needs_no_cache_for_its_transcripts(
