@@ -8,7 +8,7 @@ import soundfile
 
 from annotation.audio_store import load_sound, open_audio
 from annotation.backups.deletion import undo_import
-from annotation.figure_cache.changes import marks_of
+from annotation.figure_cache.store import state_of
 from annotation.imports import checking, importing
 from annotation.imports.importing import RefusedError, apply_plan, import_folder, open_plan
 from annotation.models import Audio, Batch, Item, Output, Study, System
@@ -225,12 +225,12 @@ def test_an_import_that_only_sets_a_run_and_step_can_be_undone(db, tmp_path):
 def test_a_killed_undo_still_marks_the_study_as_changed(db, tmp_path, monkeypatch):
     study = create_study(name="Run", language="en")
     import_folder(study=study, path=write_files(tmp_path, two_systems()))
-    before = marks_of(study.pk)
+    before = state_of(study)
     monkeypatch.setattr("annotation.backups.deletion.update_drafts", lambda study: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         undo_import(study.batches.get())
     assert not study.systems.exists()
-    assert marks_of(study.pk) != before
+    assert state_of(study) != before
 
 
 def test_a_late_prompt_brings_no_audio_that_its_item_does_not_take(load):
