@@ -6,14 +6,12 @@ from random import Random
 from typing import Any, NamedTuple
 
 from django.db import transaction
-from django.utils import translation
 
 from annotation import clock
 from annotation.listening.counted_ratings import counted_ratings
-from annotation.listening.coverage import coverage
+from annotation.listening.coverage import Coverage
 from annotation.listening.kinds.audit import AUDIT, CHECK_TEXT, audits_of, verdict_question
-from annotation.listening.kinds.base import kind_of
-from annotation.listening.kinds.questions import page_language
+from annotation.listening.kinds.base import in_page_language, kind_of
 from annotation.listening.setup.lifecycle import default_cap
 from annotation.models import Clip, ListeningTest, Output, Score, Study
 from annotation.stats.judge_agreement import JudgeAgreement, Share, judge_agreement
@@ -49,7 +47,7 @@ def open_audit(study: Study, *, size: int, raters: int, seed: int) -> ListeningT
         raise InputError("No response in this study has a verdict from a judge yet.")
     rng = Random(seed)
     sample = rng.sample(judged, min(size, len(judged)))
-    with translation.override(page_language(study.language)):
+    with in_page_language(study.language):
         test = study.tests.create(
             name=f"Audit of the judge {audits_of(study).count() + 1}",
             kind=AUDIT,
@@ -96,7 +94,7 @@ class AuditResult:
         by_output = group_values(counted_ratings(test).order_by("pk").values_list("clip__output", "value"))
         scores = Score.objects.filter(pk__in=test.item_choice["scores"]).order_by("pk")
         sampled = list(scores.select_related("recipe", "output__system", "output__item"))
-        self.test, self.provisional = test, coverage(test).provisional
+        self.test, self.provisional = test, Coverage(test).provisional
         self.recipes = list(dict.fromkeys(score.recipe.description for score in sampled))
         self.verdicts = [
             Verdicts(score.output, points_for(test.study, score.value), by_output[score.output_id])

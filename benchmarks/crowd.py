@@ -95,7 +95,7 @@ def _outcome(tokens: Sequence[str]) -> dict[str, Any]:
 
 
 def _result(test: "ListeningTest", crowd: Sequence[Rater], tokens: Mapping[str, list[str]]) -> dict[str, Any]:
-    from annotation.listening.coverage import coverage
+    from annotation.listening.coverage import Coverage
 
     by_type = {name: _outcome(tokens[name]) for name in sorted(tokens)}
     careless = _outcome([token for name in _CARELESS for token in tokens[name]])["excluded"]
@@ -111,7 +111,7 @@ def _result(test: "ListeningTest", crowd: Sequence[Rater], tokens: Mapping[str, 
             "careless_excluded": careless >= 0.95,
             "honest_excluded": honest <= 0.02,
             "no_skip_accepted": accepted == 0,
-            "every_clip_reaches_its_target": not coverage(test).provisional,
+            "every_clip_reaches_its_target": not Coverage(test).provisional,
         },
     }
 

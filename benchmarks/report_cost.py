@@ -90,7 +90,7 @@ def _rate(study: "Study", outputs: "list[list[Output]]", ratings: int) -> "Liste
     """A CMOS test: two clips on a page, two questions about each. One rater in twenty is excluded."""
     from django.utils import timezone
 
-    from annotation.listening.kinds.questions import usual_questions
+    from annotation.listening.kinds.base import usual_questions
     from annotation.models import Clip, ListeningTest, Rating, Trial
 
     now, questions = timezone.now(), usual_questions(ListeningTest(kind="cmos", language="en"))

@@ -12,9 +12,8 @@ from rest_framework.request import Request
 from annotation.api.base import Routes, changed, record
 from annotation.links import rater_url
 from annotation.listening.counted_ratings import rater_tally
-from annotation.listening.coverage import coverage
-from annotation.listening.kinds.base import KINDS, kind_of
-from annotation.listening.kinds.questions import READY_QUESTIONS
+from annotation.listening.coverage import Coverage
+from annotation.listening.kinds.base import KINDS, READY_QUESTIONS, kind_of
 from annotation.listening.looks import LookProgress
 from annotation.listening.planning.designs import DESIGNS, design_of
 from annotation.listening.raters.progress import RaterProgress, rater_progress
@@ -207,7 +206,7 @@ def get_test_progress(request: Request, study: Study, test: ListeningTest) -> di
     """How near the test is to its target."""
     return {
         "status": test.status,
-        "coverage": coverage(test),
+        "coverage": Coverage(test),
         "raters": rater_tally(test),
         "looks": LookProgress(test) if test.plan else None,
     }

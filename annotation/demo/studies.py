@@ -11,7 +11,7 @@ from django.db import transaction
 
 from annotation.demo import stand_ins
 from annotation.imports.importing import import_folder
-from annotation.listening.coverage import coverage
+from annotation.listening.coverage import Coverage
 from annotation.listening.looks import has_stopped, take_looks
 from annotation.listening.setup.lifecycle import close_test, create_test, open_test
 from annotation.listening.simulation import Score, simulate_rater
@@ -64,7 +64,7 @@ def simulated_study(study: Study) -> None:
     test = _open_test(study)
     simulate_rater(test, _invented_rater(0), careless=True)
     for number in range(1, _MOST_SIMULATED_RATERS):
-        if not coverage(test).provisional:
+        if not Coverage(test).provisional:
             break
         simulate_rater(test, _invented_rater(number))
     close_test(test)

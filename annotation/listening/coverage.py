@@ -2,7 +2,6 @@
 
 import json
 from collections import Counter, defaultdict
-from dataclasses import dataclass
 from random import Random
 from typing import Any, NamedTuple
 
@@ -27,34 +26,6 @@ class Tally(NamedTuple):
     """Each distinct page's stimuli, and how many trials show it."""
     heard: Counter[tuple[int, int]]
     """How often each rater has each system, where systems have a target."""
-
-
-@dataclass(frozen=True)
-class Coverage:
-    clips: int
-    complete: int
-    fewest: int
-    target: int
-    collected: int
-    """Ratings towards the target; those beyond it are left out."""
-    system_target: int = 0
-    """Or 0, where the clips' target implies it."""
-    fewest_on_a_system: int = 0
-    pairs: int = 0
-    """Where a rating is of a pair: how many it takes for one rater to hear every clip."""
-    surplus: int = 0
-    decided: bool | None = None
-    """Whether every comparison has its verdict, where looks end the test and no target does."""
-
-    @property
-    def needed(self) -> int:
-        return (self.pairs or self.clips) * self.target
-
-    @property
-    def provisional(self) -> bool:
-        if self.decided is not None:
-            return not self.decided
-        return self.complete < self.clips or not self.clips or self.fewest_on_a_system < self.system_target
 
 
 def outputs_of(test: ListeningTest) -> QuerySet[Output]:
@@ -88,30 +59,42 @@ def system_raters(heard: Counter[tuple[int, int]]) -> Counter[int]:
     return Counter(system for _, system in +heard)
 
 
-def coverage(test: ListeningTest) -> Coverage:
-    pages, heard = tally(test, counting("sitting__") & Q(submitted_at__isnull=False))
-    raters: Counter[int] = Counter()
-    for stimuli, times in pages:
-        for stimulus in stimuli:
-            raters[stimulus["clip"]] += times * stimulus["counted"]
-    design, on_system = design_of(test), system_raters(heard)
-    system_of = _of_each_clip(test, "output__system")
-    counts, target = [raters[clip] for clip in system_of], design.clip_target(test.items.count() or 1)
-    pairs, collected, given = 0, sum(min(count, target) for count in counts), sum(counts)
-    if kind_of(test).compares:
-        pairs, collected, given = _in_pairs(test, pages, raters, target)
-    return Coverage(
-        clips=len(system_of) if test.opened_at else outputs_of(test).count(),
-        complete=sum(count >= target for count in counts),
-        fewest=min(counts, default=0),
-        target=target,
-        collected=collected,
-        system_target=design.system_target,
-        fewest_on_a_system=min((on_system[system] for system in system_of.values()), default=0),
-        pairs=pairs,
-        surplus=given - collected,
-        decided=test.is_decided if design.has_looks else None,
-    )
+class Coverage:
+    """A report's JSON holds all of its attributes."""
+
+    def __init__(self, test: ListeningTest) -> None:
+        pages, heard = tally(test, counting("sitting__") & Q(submitted_at__isnull=False))
+        raters: Counter[int] = Counter()
+        for stimuli, times in pages:
+            for stimulus in stimuli:
+                raters[stimulus["clip"]] += times * stimulus["counted"]
+        design, on_system = design_of(test), system_raters(heard)
+        system_of = _of_each_clip(test, "output__system")
+        counts, target = [raters[clip] for clip in system_of], design.clip_target(test.items.count() or 1)
+        self.clips = len(system_of) if test.opened_at else outputs_of(test).count()
+        self.complete = sum(count >= target for count in counts)
+        self.fewest, self.target = min(counts, default=0), target
+        # Ratings towards the target; those beyond it are left out.
+        self.collected = sum(min(count, target) for count in counts)
+        self.system_target = design.system_target  # or 0, where the clips' target implies it
+        self.fewest_on_a_system = min((on_system[system] for system in system_of.values()), default=0)
+        # Where a rating is of a pair: how many it takes for one rater to hear every clip.
+        self.pairs, given = 0, sum(counts)
+        if kind_of(test).compares:
+            self.pairs, self.collected, given = _in_pairs(test, pages, raters, target)
+        self.surplus = given - self.collected
+        # Whether every comparison has its verdict, where looks end the test and no target does.
+        self.decided = test.is_decided if design.has_looks else None
+
+    @property
+    def needed(self) -> int:
+        return (self.pairs or self.clips) * self.target
+
+    @property
+    def provisional(self) -> bool:
+        if self.decided is not None:
+            return not self.decided
+        return self.complete < self.clips or not self.clips or self.fewest_on_a_system < self.system_target
 
 
 def _in_pairs(test: ListeningTest, pages: _Pages, raters: Counter[int], target: int) -> tuple[int, int, int]:

@@ -1,6 +1,5 @@
 """Matched excerpts of long outputs: the same stretch of an item's script from every system."""
 
-import itertools
 import math
 from collections.abc import Mapping, Sequence
 from random import Random
@@ -113,14 +112,10 @@ class ItemExcerpts:
 
     def _sentence_borders(self, sizes: Sequence[int], seconds: Mapping[int, float]) -> np.ndarray:
         """The share of a clip before each sentence, and then 1: as heard, or else by its letters."""
-        written = (
-            [before / sum(sizes) for before in itertools.accumulate(sizes[:-1], initial=0)] if sizes else []
-        )
-        heard = (
-            [span[0] / seconds[pk] for pk, times in self._times.items() if (span := times[place])]
-            for place in range(len(sizes))
-        )
-        starts = [fmean(each) if each else guess for each, guess in zip(heard, written, strict=True)]
+        starts = []
+        for place in range(len(sizes)):
+            heard = [span[0] / seconds[pk] for pk, times in self._times.items() if (span := times[place])]
+            starts.append(fmean(heard) if heard else sum(sizes[:place]) / sum(sizes))
         return np.maximum.accumulate([*starts, 1.0])
 
 

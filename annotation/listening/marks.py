@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from typing import TypedDict
 
 from django.core.exceptions import ValidationError
-from django.utils import translation
 from django.utils.translation import gettext, gettext_lazy, gettext_noop
 
 from annotation.listening.excerpts import Cut
-from annotation.listening.kinds.questions import page_language
+from annotation.listening.kinds.base import in_page_language
 from annotation.models import Item, ListeningTest
 from autometrics.errors import InputError
 from autometrics.text.dialogue import sentences
@@ -71,7 +70,7 @@ def words_of_page(test: ListeningTest, item: Item | None, cut: Cut | None) -> li
 
 
 def default_causes(language: str) -> list[str]:
-    with translation.override(page_language(language)):
+    with in_page_language(language):
         return [gettext(cause) for cause in _CAUSES]
 
 

@@ -32,7 +32,12 @@ def simulate_rater(
 
 
 def answer_trial(trial: Trial, score: Score, *, careless: bool = False) -> Trial | None:
-    _pretend_to_listen(trial)
+    """After pretending to listen to it."""
+    listening = timedelta(seconds=trial.seconds + 5)
+    trial.fetched = (1 << len(audio_of(trial))) - 1
+    trial.fetched_at = clock.now() - listening
+    trial.save(update_fields=["fetched", "fetched_at"])
+    Sitting.objects.filter(pk=trial.sitting_id).update(active_at=F("active_at") - listening)
     return submit_trial(trial=trial, answers=simulated_answers(trial, score, careless=careless))[0]
 
 
@@ -75,11 +80,3 @@ def simulated_answers(trial: Trial, score: Score, *, careless: bool = False) -> 
     if kind.compares:
         return {f"pair.{key}": about_pair(key) for key in keys}
     return {f"{slot}.{key}": opinion(clip, key) for slot, clip in enumerate(clips) for key in keys}
-
-
-def _pretend_to_listen(trial: Trial) -> None:
-    listening = timedelta(seconds=trial.seconds + 5)
-    trial.fetched = (1 << len(audio_of(trial))) - 1
-    trial.fetched_at = clock.now() - listening
-    trial.save(update_fields=["fetched", "fetched_at"])
-    Sitting.objects.filter(pk=trial.sitting_id).update(active_at=F("active_at") - listening)

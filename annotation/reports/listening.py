@@ -8,7 +8,7 @@ from django.db.models import Count, Q, QuerySet
 
 from annotation.figure_cache.store import remembered
 from annotation.listening.counted_ratings import counted_ratings, counting, load_answers, rater_tally
-from annotation.listening.coverage import Coverage, coverage
+from annotation.listening.coverage import Coverage
 from annotation.listening.kinds.base import KINDS, kind_of, questions_of
 from annotation.listening.kinds.choice import option_names, right_option
 from annotation.listening.looks import decision_of, why_undecided
@@ -92,7 +92,7 @@ def findings_by_set(test: ListeningTest) -> dict[str, Findings]:
 
 def read_findings(test: ListeningTest) -> dict[str, Findings]:
     """One for each of the test's sets, which are never pooled."""
-    kind, questions, names, reached = kind_of(test), questions_of(test), SystemNames(test), coverage(test)
+    kind, questions, names, reached = kind_of(test), questions_of(test), SystemNames(test), Coverage(test)
     sets, raters, decision = sets_played(test), rater_tally(test), decision_of(test)
     own = OwnTest(test.pk, test.status, bool(test.opened_at), test.raters_language, test.show_text, reached)
     provisional, keys = why_provisional(test, reached), [question.key for question in questions]

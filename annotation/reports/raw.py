@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from annotation.listening.counted_ratings import why_not_counted
-from annotation.listening.coverage import coverage, takes_played
+from annotation.listening.coverage import Coverage, takes_played
 from annotation.listening.excerpts import excerpts_note
 from annotation.listening.kinds.base import Layout, kind_of, questions_of
 from annotation.listening.kinds.choice import option_names, right_option
@@ -71,7 +71,7 @@ def _about(test: ListeningTest) -> Record:
         "kind": kind.key,
         "scale": f"{kind.name}, {kind.low} to {kind.high}",
         "simulated": test.study.simulated,
-        "provisional": why_provisional(test, coverage(test)),
+        "provisional": why_provisional(test, Coverage(test)),
     }
 
 

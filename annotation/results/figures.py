@@ -86,7 +86,7 @@ def findings_as_dict(findings: Findings) -> _Json:
         "roles": dict(findings.roles),
         "baseline": findings.baseline or None,
         "provisional": bool(findings.provisional),
-        "coverage": asdict(test.coverage) if test else None,
+        "coverage": dict(vars(test.coverage)) if test else None,
         "raters": asdict(findings.raters),
         "flagged_raters": {
             name: asdict(one) for name, one in findings.rater_agreement.items() if one.flagged

@@ -4,7 +4,7 @@ import shutil
 import subprocess
 import sys
 
-from annotation.listening.kinds.questions import usual_questions
+from annotation.listening.kinds.base import usual_questions
 from annotation.listening.sitting.joining import OTHER, first_languages
 from annotation.models import ListeningTest
 from tests.conftest import ROOT

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any
 from django.utils.translation import get_language
 from django.utils.translation import gettext_lazy as _
 
-from annotation.listening.kinds.base import Kind
-from annotation.listening.kinds.questions import language_for_raters, question, translated
+from annotation.listening.kinds.base import Kind, language_for_raters, question, translated
 
 if TYPE_CHECKING:
     from django.db.models import QuerySet

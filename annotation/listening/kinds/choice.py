@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING
 
 from django.utils.translation import gettext_lazy as _
 
-from annotation.listening.kinds.base import Control, Kind
-from annotation.listening.kinds.questions import question
+from annotation.listening.kinds.base import Control, Kind, question
 from autometrics.errors import InputError
 from autometrics.text.placeholders import item_values, placeholder_name
 

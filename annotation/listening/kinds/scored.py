@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 
 from django.utils.translation import gettext_lazy as _
 
-from annotation.listening.kinds.base import Control, Kind, Layout
-from annotation.listening.kinds.questions import QUALITY, question
+from annotation.listening.kinds.base import QUALITY, Control, Kind, Layout, question
 from autometrics.errors import InputError
 
 if TYPE_CHECKING:

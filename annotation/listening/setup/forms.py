@@ -9,8 +9,7 @@ from django.db.models import Q
 
 from annotation.form_parts import LinesField, errors_on
 from annotation.listening.excerpts import LONG_SECONDS
-from annotation.listening.kinds.base import KINDS, kind_of
-from annotation.listening.kinds.questions import READY_QUESTIONS, usual_questions
+from annotation.listening.kinds.base import KINDS, READY_QUESTIONS, kind_of, usual_questions
 from annotation.listening.marks import causes_to_offer, check_causes
 from annotation.listening.planning.designs import DESIGNS
 from annotation.listening.setup.item_choice import (
@@ -74,7 +73,7 @@ class TestForm(forms.ModelForm[ListeningTest]):
     )
     sets = forms.MultipleChoiceField(
         label="Test sets",
-        required=False,
+        error_messages={"required": "Choose at least one test set."},
         widget=forms.CheckboxSelectMultiple,
         help_text="Each is reported by itself, so each needs enough items.",
     )
@@ -238,16 +237,11 @@ class TestForm(forms.ModelForm[ListeningTest]):
         study = test.study
         names = set_names(study)
         field.choices = [(name, name or "Unnamed") for name in names]
-        self.has_sets = any(names)
+        self.has_sets = field.required = any(names)
         native = [name for name in names if language_of_sets(study, [name]) == study.language] or names[:1]
         self.initial["sets"] = (chosen_sets(test) if test.pk else native) if self.has_sets else []
         if test.language == language_of_sets(study, self.initial["sets"]):
             self.initial["language"] = ""  # so that it follows a change of sets
-
-    def clean_sets(self) -> list[str]:
-        if self.has_sets and not self.cleaned_data["sets"]:
-            raise forms.ValidationError("Choose at least one test set.")
-        return list(self.cleaned_data["sets"])
 
     def clean_language(self) -> str:
         try:

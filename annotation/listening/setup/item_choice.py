@@ -9,8 +9,7 @@ from typing import Any
 
 from django.db.models import Count
 
-from annotation.listening.kinds.base import kind_of
-from annotation.listening.kinds.questions import INSTRUCTION_FOLLOWING, TURN_TAKING
+from annotation.listening.kinds.base import INSTRUCTION_FOLLOWING, TURN_TAKING, kind_of
 from annotation.models import Item, ListeningTest, Output, Study, System
 from annotation.studies.sets import set_names, sets_played
 from autometrics.errors import InputError

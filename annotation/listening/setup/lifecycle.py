@@ -11,8 +11,7 @@ from django.db.models import QuerySet
 
 from annotation import clock
 from annotation.jobs.queue import Queue, enqueue
-from annotation.listening.kinds.base import kind_of
-from annotation.listening.kinds.questions import usual_questions
+from annotation.listening.kinds.base import kind_of, usual_questions
 from annotation.listening.looks import decision_of, go_on, has_stopped
 from annotation.listening.marks import causes_to_offer
 from annotation.listening.planning.designs import design_of

@@ -108,7 +108,7 @@ class PlannerForm(forms.Form):
             self.fields["set"].widget = forms.HiddenInput()
 
     def stopping_plan(self) -> StoppingPlan:
-        test = self._draft()
+        test = self.draft()
         if len(self.cleaned_data["systems"]) < 2:
             raise InputError("Choose at least two systems.")
         systems, items = settle_draft(test, list(self.cleaned_data["systems"]), ItemChoice())
@@ -116,14 +116,11 @@ class PlannerForm(forms.Form):
 
     def save_draft(self) -> ListeningTest:
         """The test that `stopping_plan` describes."""
-        test = self._draft()
+        test = self.draft()
         test.difference = self.stopping_plan().difference
         return save_draft(test, systems=list(self.cleaned_data["systems"]), items=ItemChoice())
 
-    def fixed_size(self) -> FixedSize:
-        return FixedSize(self._draft(), self.cleaned_data)
-
-    def _draft(self) -> ListeningTest:
+    def draft(self) -> ListeningTest:
         data = self.cleaned_data
         role = "reference_system" if KINDS[data["kind"]].plays_reference_system else "baseline"
         return ListeningTest(

@@ -9,8 +9,7 @@ from django.http import QueryDict
 from django.utils.text import slugify
 
 from annotation.audio_store import store_sound
-from annotation.listening.kinds.base import KINDS, Question, kind_of, questions_of
-from annotation.listening.kinds.questions import READY_QUESTIONS
+from annotation.listening.kinds.base import KINDS, READY_QUESTIONS, Question, kind_of, questions_of
 from annotation.listening.setup import lifecycle
 from annotation.models import ListeningTest, Recording
 from autometrics.audio.sound import AUDIO_SUFFIXES, AudioError, Sound, decode

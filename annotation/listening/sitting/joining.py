@@ -13,7 +13,7 @@ from django.utils.translation import gettext as _
 
 from annotation import clock
 from annotation.listening.coverage import outputs_of
-from annotation.listening.kinds.questions import language_for_raters
+from annotation.listening.kinds.base import language_for_raters
 from annotation.listening.looks import has_raters_for_next_look
 from annotation.listening.pool import IDLE_AFTER
 from annotation.listening.setup.rendering import render_clips

@@ -4,13 +4,11 @@ from itertools import groupby
 from typing import Any
 
 from django.urls import reverse
-from django.utils import translation
 
 from annotation.listening.checks import SCREENING
 from annotation.listening.excerpts import Cut
 from annotation.listening.kinds.audit import told_to_the_judge
-from annotation.listening.kinds.base import kind_of
-from annotation.listening.kinds.questions import filled, page_language
+from annotation.listening.kinds.base import filled, in_page_language, kind_of
 from annotation.listening.marks import words_of_page
 from annotation.listening.sitting.lookups import conversation, trial_at
 from annotation.models import Clip, Item, ListeningTest, Trial, Turn
@@ -56,7 +54,7 @@ def trial_payload(trial: Trial) -> dict[str, Any]:
     if test.allow_marks:
         payload["words"] = [word for _, word in words_of_page(test, item, trial.cut)]
     if item and kind_of(test).is_read:
-        with translation.override(page_language(test.raters_language)):
+        with in_page_language(test.raters_language):
             passages = told_to_the_judge(item)
         response = Clip.objects.get(pk=trial.stimuli[0]["clip"]).text
         return payload | {"turns": [], "clips": [], "preload": [], "passages": passages, "response": response}

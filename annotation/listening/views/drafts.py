@@ -19,7 +19,7 @@ from annotation.listening.planning.designs import design_of
 from annotation.listening.planning.workload import Workload
 from annotation.listening.setup.forms import TestForm
 from annotation.listening.setup.lifecycle import FROZEN, changing_draft
-from annotation.listening.setup.planner import PlannerForm
+from annotation.listening.setup.planner import FixedSize, PlannerForm
 from annotation.listening.setup.question_forms import DictationForm, InstructionsForm, QuestionsEditor
 from annotation.listening.setup.sizing import planned_cap, saving_beside
 from annotation.models import ListeningTest, Study
@@ -140,7 +140,7 @@ def plan_test(request: HttpRequest, study: Study) -> HttpResponse:
     if request.method == "POST" and not can_edit:
         raise PermissionDenied
     if form.is_valid():
-        context["fixed"] = form.fixed_size()
+        context["fixed"] = FixedSize(form.draft(), form.cleaned_data)
         try:
             if request.method == "POST":
                 audit.log_test(request, draft := form.save_draft(), "created")

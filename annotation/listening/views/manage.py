@@ -14,7 +14,7 @@ from annotation.links import address_to_check, check_rater_link, is_local, rater
 from annotation.listening.checks import CHECKS
 from annotation.listening.checks.attention import has_spoken_instructions
 from annotation.listening.counted_ratings import rater_tally
-from annotation.listening.coverage import coverage, outputs_of
+from annotation.listening.coverage import Coverage, outputs_of
 from annotation.listening.excerpts import excerpts_note
 from annotation.listening.kinds.base import kind_of, questions_of
 from annotation.listening.looks import LookProgress
@@ -119,7 +119,7 @@ def show_raters(request: HttpRequest, study: Study, test: ListeningTest) -> Http
         "tally": rater_tally(test),
         "excluded": count_excluded(each.progress for each in raters),
         "turned_away": sum(r.progress.rater.turned_away and not r.progress.rater.withdrawn for r in raters),
-        "coverage": coverage(test),
+        "coverage": Coverage(test),
         "decisions": [(entry, entry.subject.rpartition("/")[2]) for entry in exclusion.decisions(test)],
         "fewest_clips": FEWEST_CLIPS,
         "longest_reason": exclusion.LONGEST_REASON,
@@ -187,7 +187,7 @@ def _progress_context(request: HttpRequest, test: ListeningTest) -> dict[str, An
         "test": test,
         "can_edit": is_admin(request.user, test.study),
         "coverage": remembered(
-            test.study, ("coverage", test.pk), lambda study: coverage(study.tests.get(pk=test.pk))
+            test.study, ("coverage", test.pk), lambda study: Coverage(study.tests.get(pk=test.pk))
         ),
         "rendered": test.clips.filter(variant="plain", excerpt=0).count(),
         "failure": lifecycle.preparation_error(test),

@@ -12,7 +12,6 @@ from django.conf import settings
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
-from django.utils import translation
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_POST, require_safe
@@ -20,8 +19,7 @@ from django.views.decorators.http import require_POST, require_safe
 from annotation.audio_store import audio_response, reaches_the_end
 from annotation.links import proof_of_identity
 from annotation.listening.checks.attention import has_spoken_instructions
-from annotation.listening.kinds.base import kind_of, questions_of
-from annotation.listening.kinds.questions import filled, page_language
+from annotation.listening.kinds.base import filled, in_page_language, kind_of, page_language, questions_of
 from annotation.listening.looks import has_raters_for_next_look, has_stopped
 from annotation.listening.pool import workload_of
 from annotation.listening.raters.exclusion import erase_rater
@@ -29,7 +27,7 @@ from annotation.listening.sitting import joining, trials
 from annotation.listening.sitting.lookups import audio_of_clip, find_rater, find_trial, last_sitting
 from annotation.listening.sitting.payload import trial_payload
 from annotation.listening.sitting.sittings import accepts_answers, can_sit_again, current_trial, start_sitting
-from annotation.models import ListeningTest, Rater, Sitting
+from annotation.models import ListeningTest, Rater
 from annotation.throttle import allow_sign_up
 from autometrics.errors import InputError
 
@@ -132,33 +130,28 @@ def _remembering(
 
 
 def _own_page(request: HttpRequest, rater: Rater) -> HttpResponse:
-    sitting = last_sitting(rater)
-    with _in_raters_language(rater.test):
-        name, context = _step_reached(rater, sitting)
-    context |= {"sitting": sitting, "completion": joining.completion_of(rater, sitting)}
-    from_prolific = rater.is_from_prolific or "from-prolific" in request.GET
-    return _page(request, name, rater.test, rater=rater, from_prolific=from_prolific, **context)
-
-
-def _step_reached(rater: Rater, sitting: Sitting | None) -> tuple[str, dict[str, Any]]:
-    test = rater.test
+    test, sitting = rater.test, last_sitting(rater)
+    completion = joining.completion_of(rater, sitting)
+    page = partial(_page, request, test=test, rater=rater, sitting=sitting, completion=completion)
+    page = partial(page, from_prolific=rater.is_from_prolific or "from-prolific" in request.GET)
     if rater.withdrawn:
-        return "withdraw", {}
+        return page("withdraw")
     if rater.turned_away:
-        return "turned_away", {}
+        return page("turned_away")
     if sitting and sitting.finished_at:
-        return "done", {"more": accepts_answers(rater) and can_sit_again(rater)}
+        return page("done", more=accepts_answers(rater) and can_sit_again(rater))
     if not accepts_answers(rater):
-        return "closed", {}
+        return page("closed")
     if sitting and (trial := current_trial(sitting)):
-        return "trial", {"trial": trial_payload(trial), "spoken": has_spoken_instructions(test)}
+        return page("trial", trial=trial_payload(trial), spoken=has_spoken_instructions(test))
     if not rater.consented_at:
-        return "consent", {"minutes": workload_of(test).minutes_per_sitting}
-    if not rater.first_language:
-        return "language", {"languages": _languages(test)}
-    kind = kind_of(test)
-    page = "reading_instructions" if kind.is_read else "instructions"
-    return page, {"task": kind.instructions(test), "spoken": has_spoken_instructions(test)}
+        return page("consent", minutes=workload_of(test).minutes_per_sitting)
+    with in_page_language(test.raters_language):
+        if not rater.first_language:
+            return page("language", languages=_languages(test))
+        kind = kind_of(test)
+        name = "reading_instructions" if kind.is_read else "instructions"
+        return page(name, task=kind.instructions(test), spoken=has_spoken_instructions(test))
 
 
 def _take_step(request: HttpRequest, rater: Rater) -> None:
@@ -184,12 +177,8 @@ def _page(
         "kind": kind_of(test),
         "questions": [replace(each, text=filled(each.text, {})) for each in questions_of(test)],
     }
-    with _in_raters_language(test):
+    with in_page_language(test.raters_language):
         return render(request, f"rater/{name}.html", shared | context, status=status)
-
-
-def _in_raters_language(test: ListeningTest) -> translation.override:
-    return translation.override(page_language(test.raters_language))
 
 
 @csrf_exempt
@@ -202,7 +191,7 @@ def submit(request: HttpRequest, token: str) -> HttpResponse:
         following, stand = trials.submit_trial(trial=trial, answers=_json_object(request))
     except InputError as error:
         status = 409 if isinstance(error, trials.NotHeardError) else 400
-        with _in_raters_language(trial.sitting.rater.test):
+        with in_page_language(trial.sitting.rater.test.raters_language):
             return JsonResponse({"error": str(error)}, status=status)
     headers = {} if stand else {"Already-Answered": "true"}
     return JsonResponse({"next": trial_payload(following) if following else None}, headers=headers)

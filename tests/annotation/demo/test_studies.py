@@ -4,7 +4,7 @@ import earwitness
 from annotation.demo.studies import checkpoints_study, dialogue_study, live_study, simulated_study
 from annotation.jobs.runner import run_pending
 from annotation.listening.counted_ratings import rater_tally
-from annotation.listening.coverage import coverage
+from annotation.listening.coverage import Coverage
 from annotation.models import Item, Job, Output, Rater, Rating, Study
 from annotation.reports.current import source_of
 from annotation.results.joining import results_of
@@ -29,7 +29,7 @@ def test_the_simulated_study_is_complete_and_excludes_its_careless_rater(db):
     early, test = study.tests.order_by("pk")
     assert early.status == "closed" and 0 < len(early.history["looks"]) < len(early.plan["looks"])
     assert (study.simulated, test.status) == (True, "closed")
-    assert coverage(test).fewest >= 15
+    assert Coverage(test).fewest >= 15
     assert rater_tally(test).excluded == 1
     assert 15 <= rater_tally(test).kept < 40
     before = counts()

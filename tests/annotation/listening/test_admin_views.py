@@ -4,7 +4,7 @@ from django.urls import reverse
 
 from annotation.jobs.runner import run_pending
 from annotation.listening.counted_ratings import rater_tally
-from annotation.listening.coverage import coverage
+from annotation.listening.coverage import Coverage
 from annotation.listening.setup.lifecycle import create_test
 from annotation.models import Audio, ListeningTest, Membership, Output, Rater, Rating
 from tests.annotation.listening.helpers import first_trial, listen, make_open_test, send
@@ -102,7 +102,7 @@ def test_an_open_test_is_frozen(admin_client):
     admin_client.post(reverse("edit_test", args=[study.slug, test.pk]), form(study, target=3))
     act(admin_client, test, "delete")
     test.refresh_from_db()
-    assert (test.target, coverage(test).clips) == (15, 5)
+    assert (test.target, Coverage(test).clips) == (15, 5)
 
 
 def test_personal_links_are_made_by_name_or_number(admin_client):

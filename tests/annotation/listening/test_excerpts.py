@@ -5,7 +5,7 @@ import pytest
 
 from annotation.audio_store import load_sound, store_sound
 from annotation.listening.counted_ratings import headline_ratings
-from annotation.listening.coverage import coverage
+from annotation.listening.coverage import Coverage
 from annotation.listening.excerpts import excerpts_note
 from annotation.listening.setup.lifecycle import create_test, open_test
 from annotation.models import Clip, Output, Recipe, Score, Trial
@@ -132,14 +132,14 @@ def test_at_least_half_of_a_raters_listening_is_scored(kind, systems, items, who
     assert max(seconds["volume"] + seconds["training"]) < 7
     assert {round(each) for each in seconds["attention"]} <= {round(each) for each in seconds["scored"]}
     assert (min(seconds["scored"]) == 60) == whole
-    assert not coverage(test).provisional
+    assert not Coverage(test).provisional
 
 
 def test_the_excerpts_of_an_item_are_rated_as_that_one_item():
     test = opened(long_study({"a": [3.5] * 15, "b": [3.5] * 15}, items=2), kind="preference", target=1)
     rater = rate(test)
     assert (
-        Trial.objects.filter(sitting__rater=rater, purpose="scored").count() == coverage(test).collected == 6
+        Trial.objects.filter(sitting__rater=rater, purpose="scored").count() == Coverage(test).collected == 6
     )
     assert len(headline_ratings(test).item_names) == 2 == Output.objects.count() / 2
 

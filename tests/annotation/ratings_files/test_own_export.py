@@ -4,8 +4,7 @@ from dataclasses import fields
 
 import pytest
 
-from annotation.listening.kinds.base import KINDS
-from annotation.listening.kinds.questions import usual_questions
+from annotation.listening.kinds.base import KINDS, usual_questions
 from annotation.models import ListeningTest, Rating
 from annotation.ratings_files.reading import analyze_file
 from annotation.reports.raw import raw_csv, raw_json

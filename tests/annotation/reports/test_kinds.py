@@ -3,7 +3,7 @@ from statistics import fmean
 import pytest
 from scipy import stats
 
-from annotation.listening.kinds.questions import usual_questions
+from annotation.listening.kinds.base import usual_questions
 from annotation.models import ListeningTest, Trial
 from tests.annotation.listening.helpers import make_open_test, rate
 from tests.annotation.reports.helpers import download, download_csv, download_json, store_error_rates, text_of

@@ -8,7 +8,7 @@ from annotation.api.tokens import make_token
 from annotation.audio_store import load_sound
 from annotation.backups.archive import portable_rows
 from annotation.jobs.runner import run_pending
-from annotation.listening.kinds.questions import usual_questions
+from annotation.listening.kinds.base import usual_questions
 from annotation.listening.setup.lifecycle import create_test, open_test
 from annotation.models import Output, ScoringSettings, Turn
 from annotation.reports.current import build_report

@@ -11,8 +11,7 @@ from rest_framework.test import APIClient
 
 from annotation.api.tokens import make_token
 from annotation.jobs.runner import run_pending
-from annotation.listening.kinds.base import KINDS, REGISTERED, Kind, Layout, register
-from annotation.listening.kinds.questions import question
+from annotation.listening.kinds.base import KINDS, REGISTERED, Kind, Layout, question, register
 from annotation.listening.planning.designs import DESIGNS
 from annotation.listening.sitting.joining import add_raters, declare_language, give_consent
 from annotation.models import ListeningTest

@@ -10,7 +10,7 @@ from annotation.audio_store import load_sound, store_sound
 from annotation.listening.checks.gold import degraded
 from annotation.listening.checks.screening import headphone_tones
 from annotation.listening.counted_ratings import rater_tally
-from annotation.listening.coverage import coverage
+from annotation.listening.coverage import Coverage
 from annotation.listening.kinds.base import KINDS
 from annotation.listening.setup.lifecycle import copy_test, create_test, open_test
 from annotation.listening.setup.rendering import low_passed
@@ -70,7 +70,7 @@ def test_an_attentive_rater_passes_every_check_and_only_scored_trials_count(clie
     assert set(Trial.objects.values_list("purpose", flat=True)) == set(Trial.Purpose) - absent
     assert set(Rating.objects.filter(counted=True).values_list("trial__purpose", flat=True)) == {"scored"}
     assert len({len(t.stimuli) for t in Trial.objects.exclude(item=None)}) == 1
-    assert not coverage(test).provisional
+    assert not Coverage(test).provisional
 
 
 @pytest.mark.parametrize("kind", [key for key, kind in KINDS.items() if not kind.answers])
@@ -212,9 +212,9 @@ def test_a_kind_that_cannot_be_played_says_why(kind, cause):
 def test_spread_puts_the_same_effort_over_more_items():
     test = make_open_test(make_study(items=10, seconds=0.05), design="spread", items_per_rater=2)
     for _ in range(15):
-        assert coverage(test).provisional
+        assert Coverage(test).provisional
         assert rate(test).sittings.get().trials.filter(purpose="scored").count() == 2
-    result = coverage(test)
+    result = Coverage(test)
     assert (result.provisional, result.fewest, result.fewest_on_a_system) == (False, 3, 15)
 
 

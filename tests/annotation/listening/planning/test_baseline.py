@@ -2,7 +2,7 @@ from collections import Counter
 
 import pytest
 
-from annotation.listening.coverage import coverage, outputs_of
+from annotation.listening.coverage import Coverage, outputs_of
 from annotation.listening.planning.pairing import planned_pairs
 from annotation.listening.pool import workload_of
 from annotation.listening.setup.forms import TestForm as DraftForm
@@ -34,7 +34,7 @@ def test_every_page_holds_the_baseline_and_sides_are_even(db, kind):
     test = make_open_test(study, kind=kind, target=2, baseline=study.systems.get(name="old"), **options)
     for _ in range(2):
         rate(test)
-    assert not coverage(test).provisional
+    assert not Coverage(test).provisional
     assert all("old" in page for page in shown(test))
     sides = {page: 3 for other in "abz" for page in [(other, "old"), ("old", other)]}
     assert Counter(shown(test, purpose="scored")) == sides

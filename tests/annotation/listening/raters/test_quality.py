@@ -5,7 +5,7 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from annotation.listening.counted_ratings import rater_tally
-from annotation.listening.coverage import coverage
+from annotation.listening.coverage import Coverage
 from annotation.listening.raters.progress import HiddenReference, Passes, rater_quality
 from annotation.models import AuditEntry, Membership, Rating, Trial
 from tests.annotation.listening.helpers import make_open_test, rate
@@ -105,11 +105,11 @@ def test_after_an_exclusion_the_next_rater_refills_every_clip(admin_client):
     test = make_open_test(make_study(systems=("alpha", "beta", "gamma")), target=2)
     first, _ = rate(test), rate(test)
     stored = Rating.objects.count()
-    assert coverage(test).complete == 9
+    assert Coverage(test).complete == 9
     decide(admin_client, first, "exclude", "Used loudspeakers")
-    assert (coverage(test).complete, Rating.objects.count()) == (0, stored)
+    assert (Coverage(test).complete, Rating.objects.count()) == (0, stored)
     rate(test)
-    assert coverage(test).complete == 9
+    assert Coverage(test).complete == 9
 
 
 def test_restoring_lifts_automatic_exclusions_and_the_page_shows_who_and_why(admin_client):

@@ -1,7 +1,7 @@
 import pytest
 from django.urls import reverse
 
-from annotation.listening.coverage import coverage
+from annotation.listening.coverage import Coverage
 from annotation.listening.setup.forms import LinksForm
 from annotation.listening.setup.lifecycle import copy_test, create_test, open_test
 from annotation.listening.sitting.joining import admit
@@ -124,7 +124,7 @@ def test_a_comparative_tests_progress_counts_each_answer_once(db, clock, systems
     seen = []
     for _ in range(3):
         rate(test, lambda output, question: 1)
-        reached = coverage(test)
+        reached = Coverage(test)
         seen.append((reached.collected, reached.needed, reached.surplus))
     assert seen == [(pairs, 2 * pairs, 0), (2 * pairs, 2 * pairs, 0), (2 * pairs, 2 * pairs, pairs)]
     assert Rating.objects.filter(trial__purpose="scored", counted=True).count() == 3 * pairs

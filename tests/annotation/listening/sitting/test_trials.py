@@ -1,7 +1,7 @@
 import pytest
 
 from annotation.listening.counted_ratings import rater_tally
-from annotation.listening.coverage import coverage
+from annotation.listening.coverage import Coverage
 from annotation.listening.pool import stock_of
 from annotation.listening.setup.lifecycle import close_test
 from annotation.listening.simulation import answer_trial
@@ -97,10 +97,10 @@ def test_only_native_raters_who_pass_the_checks_count(test):
     rate(test)
     rate(test, careless=True)
     rate(test, language="de")
-    assert coverage(test).provisional
+    assert Coverage(test).provisional
     assert rater_tally(test).reasons == {"Failed two checks": 1, "First language is not English": 1}
     rate(test)
-    assert not coverage(test).provisional
+    assert not Coverage(test).provisional
     assert (rater_tally(test).kept, rater_tally(test).excluded) == (2, 2)
 
 
@@ -116,7 +116,7 @@ def test_one_failed_check_is_forgiven(test):
 
 def test_leaving_before_any_check_does_not_count(test):
     answer_trial(current_trial(seat_rater(test)), lambda output, question: 3)
-    assert (coverage(test).collected, rater_tally(test).pending) == (0, 1)
+    assert (Coverage(test).collected, rater_tally(test).pending) == (0, 1)
 
 
 def test_an_idle_raters_trials_return_to_the_pool_and_late_answers_are_kept(clock, test):
@@ -127,10 +127,10 @@ def test_an_idle_raters_trials_return_to_the_pool_and_late_answers_are_kept(cloc
     trial = current_trial(start_sitting(sitting.rater))
     while trial:
         trial = answer_trial(trial, lambda output, question: 4)
-    assert coverage(test).fewest == 1
+    assert Coverage(test).fewest == 1
 
 
 def test_a_long_test_is_finished_in_further_sittings(clock):
     test = make_open_test(make_study(items=8), sitting_minutes=3, target=1)
     assert rate(test).sittings.count() > 1
-    assert not coverage(test).provisional
+    assert not Coverage(test).provisional
