@@ -137,6 +137,12 @@ def test_a_test_takes_its_raters_language_from_its_sets_and_follows_a_change_of_
     assert draft(study, sets=["zh"], language="English").raters_language == "en"
 
 
+def test_a_test_needs_a_set_where_the_study_has_any(study):
+    test = draft(study)
+    form = forms.TestForm(defaults_of(forms.TestForm(instance=test)) | {"sets": []}, instance=test)
+    assert form.errors == {"sets": ["Choose at least one test set."]}
+
+
 def test_a_sample_is_even_over_sets_and_an_id_names_its_item_in_each(study):
     sampled = draft(study, sets=["en", "zh"], mode="sample", size=6)
     assert Counter(sampled.items.values_list("test_set", flat=True)) == {"en": 3, "zh": 3}
