@@ -22,7 +22,7 @@ def add_member(study: Study, *, username: str, role: str, by: audit.Actor) -> No
         raise InputError(f"There is no account '{username}'. Check the spelling, or invite them.")
     if not Membership.objects.get_or_create(study=study, user=user, defaults={"role": role})[1]:
         raise InputError(f"{user} is already a member of this study.")
-    audit.record(study=study, user=by, action=f"added {role}", subject=f"member/{user}")
+    audit.record(study, by, f"added {role}", f"member/{user}")
 
 
 @transaction.atomic
@@ -32,14 +32,14 @@ def change_role(member: Membership, role: str, *, by: audit.Actor) -> None:
     if role != Membership.Role.ADMIN:
         _step_down(member)
     Membership.objects.filter(pk=member.pk).update(role=role)
-    audit.record(study=member.study, user=by, action=f"made {role}", subject=f"member/{member.user}")
+    audit.record(member.study, by, f"made {role}", f"member/{member.user}")
 
 
 @transaction.atomic
 def remove_member(member: Membership, *, by: audit.Actor) -> None:
     _step_down(member)
     member.delete()
-    audit.record(study=member.study, user=by, action="removed", subject=f"member/{member.user}")
+    audit.record(member.study, by, "removed", f"member/{member.user}")
 
 
 @transaction.atomic
@@ -54,7 +54,7 @@ def invite(study: Study, *, colleague: str, role: str, by: User) -> str:
         digest=digest_of(token),
         expires_at=clock.now() + INVITATION_LIFE,
     )
-    audit.record(study=study, user=by, action=f"invited {role}", subject=f"invitation/{colleague}")
+    audit.record(study, by, f"invited {role}", f"invitation/{colleague}")
     return token
 
 
@@ -65,7 +65,7 @@ def open_invitations() -> QuerySet[Invitation]:
 @transaction.atomic
 def cancel_invitation(invitation: Invitation, *, by: audit.Actor) -> None:
     invitation.delete()
-    audit.record(study=invitation.study, user=by, action="cancelled", subject=f"invitation/{invitation}")
+    audit.record(invitation.study, by, "cancelled", f"invitation/{invitation.colleague}")
 
 
 @transaction.atomic
@@ -75,13 +75,8 @@ def accept_invitation(invitation: Invitation, newcomer: User) -> None:
         raise InputError("This link has just been used.")
     newcomer.save(force_insert=True)
     Membership.objects.create(study=invitation.study, user=newcomer, role=invitation.role)
-    audit.record(
-        study=invitation.study,
-        user=newcomer,
-        action=f"joined as {invitation.role}",
-        subject=f"member/{newcomer}",
-        reason=f"Invited by {invitation.invited_by} as {invitation}",
-    )
+    invited = f"Invited by {invitation.invited_by} as {invitation.colleague}"
+    audit.record(invitation.study, newcomer, f"joined as {invitation.role}", f"member/{newcomer}", invited)
 
 
 @transaction.atomic
@@ -90,13 +85,13 @@ def make_read_only_link(study: Study, *, label: str, days: int, by: User) -> str
     token, ends = new_token(), clock.now() + timedelta(days=days)
     link = study.read_only_links.create(made_by=by, label=label, digest=digest_of(token), expires_at=ends)
     until = f"It works until {ends:%Y-%m-%d}."
-    audit.record(study=study, user=by, action="made", subject=f"read-only link/{link}", reason=until)
+    audit.record(study, by, "made", f"read-only link/{link}", until)
     return token
 
 
 @transaction.atomic
 def revoke_read_only_link(link: ReadOnlyLink, *, by: audit.Actor) -> None:
-    audit.record(study=link.study, user=by, action="revoked", subject=f"read-only link/{link}")
+    audit.record(link.study, by, "revoked", f"read-only link/{link}")
     link.delete()
 
 

@@ -100,7 +100,7 @@ def import_study(source: Path | IO[bytes], *, name: str, admin: User | None = No
                 study.created_at = theirs["created_at"]
                 study.save()
                 _settle(study, admin)
-                record(study=study, user=admin, action="imported an archive", subject=name[:200])
+                record(study, admin, "imported an archive", name)
         except Exception:
             clear_hidden_study(study.pk)
             raise

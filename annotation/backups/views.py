@@ -36,7 +36,7 @@ def study_archive(request: HttpRequest, study: Study) -> HttpResponseBase:
         file = tempfile.TemporaryFile()  # noqa: SIM115 (the response closes it)
         with errors_as_messages(request):
             export_study(study, file)
-            record(study=study, user=request.user, action="exported an archive", subject="study")
+            record(study, request.user, "exported an archive", "study")
             file.seek(0)
             return FileResponse(file, as_attachment=True, filename=f"{study.slug}.earwitness.zip")
         file.close()
@@ -73,7 +73,7 @@ def undo_batch(request: HttpRequest, study: Study, batch: Batch) -> HttpResponse
             context = {"study": study, "batch": batch, "undoing": plan_undoing(batch)}
             return render(request, "backups/undo.html", context)
         undo_import(batch)
-        record(study=study, user=request.user, action="undid import", subject=f"batch/{batch.pk} ({batch})")
+        record(study, request.user, "undid import", f"batch/{batch.pk} ({batch})")
         messages.success(request, f"The import of “{batch}” is undone.")
     return redirect(study)
 

@@ -221,4 +221,4 @@ def _at_work(test: ListeningTest) -> QuerySet[Rater]:
 
 
 def _log(test: ListeningTest, action: str, reason: str) -> None:
-    audit.record(study=test.study, user=None, action=action, subject=audit.test_subject(test), reason=reason)
+    audit.record(test.study, None, action, audit.test_subject(test), reason)

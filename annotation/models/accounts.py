@@ -14,9 +14,6 @@ class Invitation(models.Model):
     digest = models.CharField(max_length=64, unique=True, help_text="SHA-256 of the link's secret.")
     expires_at = models.DateTimeField()
 
-    def __str__(self) -> str:
-        return self.colleague
-
 
 class ReadOnlyLink(models.Model):
     """Shows a study's results and audio to whoever holds it, with no account."""
@@ -38,9 +35,6 @@ class AttemptCount(models.Model):
     count = models.PositiveIntegerField(default=0)
     expires_at = models.DateTimeField(db_index=True)
 
-    def __str__(self) -> str:
-        return f"{self.count} until {self.expires_at}"
-
 
 class ApiToken(models.Model):
     """Lets a program act as a user. Only the secret's hash is kept."""
@@ -54,9 +48,6 @@ class ApiToken(models.Model):
 
     class Meta:
         ordering = ["-pk"]
-
-    def __str__(self) -> str:
-        return self.name
 
 
 class AuditEntry(models.Model):
@@ -75,6 +66,3 @@ class AuditEntry(models.Model):
     class Meta:
         ordering = ["-time", "-pk"]
         verbose_name_plural = "audit entries"
-
-    def __str__(self) -> str:
-        return f"{self.action}: {self.subject}"

@@ -30,9 +30,6 @@ class Job(models.Model):
     class Meta:
         indexes = [models.Index(fields=["status", "queue"])]
 
-    def __str__(self) -> str:
-        return f"{self.handler} ({self.status})"
-
 
 class ChangeMark(models.Model):
     """A number that the database's triggers draw afresh whenever one of a study's rows is written."""
@@ -44,9 +41,6 @@ class ChangeMark(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["study_id", "writer"], name="one_mark_per_writer")]
-
-    def __str__(self) -> str:
-        return str(self.mark)
 
 
 class CachedFigures(models.Model):
@@ -60,6 +54,3 @@ class CachedFigures(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["study", "state", "name"], name="computed_once")]
-
-    def __str__(self) -> str:
-        return self.name

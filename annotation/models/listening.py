@@ -129,9 +129,6 @@ class Clip(models.Model):
     # Where it lies in its output, if it is an excerpt: an annotation.listening.excerpts.Cut.
     cut = models.JSONField(null=True, blank=True)
 
-    def __str__(self) -> str:
-        return f"{self.variant} clip {self.pk}"
-
 
 class Recording(models.Model):
     """Audio that an admin supplied for a check: an instruction to give `answer`, or a dictation of `text`."""
@@ -140,6 +137,3 @@ class Recording(models.Model):
     audio = models.ForeignKey(Audio, models.PROTECT, related_name="+")
     answer = models.SmallIntegerField(null=True, blank=True)
     text = models.TextField(blank=True)
-
-    def __str__(self) -> str:
-        return self.text or f"Instruction to answer {self.answer}"

@@ -71,9 +71,6 @@ class Sitting(models.Model):
         ordering = ["number"]
         constraints = [models.UniqueConstraint(fields=["rater", "number"], name="one_sitting_per_number")]
 
-    def __str__(self) -> str:
-        return f"{self.rater}, sitting {self.number}"
-
 
 class Trial(models.Model):
     """One page of a sitting."""
@@ -115,9 +112,6 @@ class Trial(models.Model):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["sitting", "position"], name="one_trial_per_position")]
 
-    def __str__(self) -> str:
-        return f"Trial {self.position + 1} of sitting {self.sitting_id}"
-
 
 class Rating(models.Model):
     """One answer to one question. Never overwritten."""
@@ -148,9 +142,6 @@ class Rating(models.Model):
             models.Index(fields=["versus"], condition=models.Q(versus__isnull=False), name="by_versus")
         ]
 
-    def __str__(self) -> str:
-        return f"{self.question} = {self.value}"
-
     @property
     def answer(self) -> int:
         """What the rater sent."""
@@ -170,9 +161,6 @@ class RatingsFile(models.Model):
 
     class Meta:
         ordering = ["-pk"]
-
-    def __str__(self) -> str:
-        return self.name
 
     def get_absolute_url(self) -> str:
         return reverse("outside_report", args=[self.pk])

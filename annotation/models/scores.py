@@ -25,9 +25,6 @@ class ScoringSettings(models.Model):
     options = models.JSONField(default=dict, help_text="Fields of autometrics.options.Options.")
     state = models.CharField(max_length=10, choices=State, default=State.ON)
 
-    def __str__(self) -> str:
-        return f"Scoring of {self.study}"
-
     @property
     def is_on(self) -> bool:
         return self.state == self.State.ON
@@ -49,9 +46,6 @@ class Recipe(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["fingerprint", "metric", "language"], name="one_row_per_recipe")
         ]
-
-    def __str__(self) -> str:
-        return self.description
 
 
 class StudyMetric(models.Model):
@@ -78,9 +72,6 @@ class StudyMetric(models.Model):
             models.UniqueConstraint(fields=["study", "metric", "language"], name="one_recipe_in_force")
         ]
 
-    def __str__(self) -> str:
-        return f"{self.metric} ({self.language})"
-
     @property
     def wanted(self) -> Recipe | None:
         """The recipe that new scores are made under, if it is known."""
@@ -99,9 +90,6 @@ class Score(models.Model):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["output", "recipe"], name="one_score_per_recipe")]
 
-    def __str__(self) -> str:
-        return self.error or str(self.value)
-
 
 class CachedResult(models.Model):
     """A transcript, embedding or judge's reply, under the hash of its inputs and recipe."""
@@ -110,6 +98,3 @@ class CachedResult(models.Model):
     value = models.JSONField()
     # Those that have used it. It goes with the last of them.
     studies = models.ManyToManyField(Study, related_name="cached_results", db_constraint=False)
-
-    def __str__(self) -> str:
-        return self.key

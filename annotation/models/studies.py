@@ -24,9 +24,6 @@ class Audio(models.Model):
     sample_rate = models.PositiveIntegerField()
     silent = models.BooleanField(default=False)
 
-    def __str__(self) -> str:
-        return self.sha256
-
 
 class _ShownStudies(models.Manager["Study"]):
     def get_queryset(self) -> models.QuerySet["Study"]:
@@ -64,9 +61,6 @@ class Membership(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["study", "user"], name="one_role_in_a_study")]
-
-    def __str__(self) -> str:
-        return f"{self.user} is {self.role} of {self.study}"
 
 
 class Item(models.Model):
@@ -118,9 +112,6 @@ class SpeakerPrompt(models.Model):
         ordering = ["speaker"]
         constraints = [models.UniqueConstraint(fields=["item", "speaker"], name="one_prompt_per_speaker")]
 
-    def __str__(self) -> str:
-        return f"S{self.speaker} of {self.item}"
-
 
 class Turn(models.Model):
     """An earlier turn of an item's conversation, as text, audio or both."""
@@ -134,9 +125,6 @@ class Turn(models.Model):
     class Meta:
         ordering = ["position"]
         constraints = [models.UniqueConstraint(fields=["item", "position"], name="one_turn_per_position")]
-
-    def __str__(self) -> str:
-        return self.text
 
 
 class _SystemsByName(models.Manager["System"]):

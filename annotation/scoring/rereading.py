@@ -81,6 +81,6 @@ def _drop_scores(study: Study, misread: list[str]) -> None:
     if tests := list(study.tests.filter(played).values_list("name", flat=True).distinct()):
         details += f" Listening tests that opened before the upgrade still play them so: {', '.join(tests)}."
     subject = "audio that an earlier version cut short or misread"
-    audit.record(study=study, user=None, action="found", subject=subject, reason=details)
+    audit.record(study, None, "found", subject, details)
     if dropped and settings_of(study).is_on:
         request_scoring(study)

@@ -16,9 +16,9 @@ Actor = User | AnonymousUser | None
 """Anyone but a `User` has no account: a rater, or a command."""
 
 
-def record(*, study: Study, user: Actor, action: str, subject: str, reason: str = "") -> AuditEntry:
+def record(study: Study, user: Actor, action: str, subject: str, reason: str = "") -> None:
     account = user if isinstance(user, User) else None
-    return AuditEntry.objects.create(
+    AuditEntry.objects.create(
         study=study,
         user=account,
         username=account.get_username() if account else "",
@@ -31,13 +31,13 @@ def record(*, study: Study, user: Actor, action: str, subject: str, reason: str 
 
 def log(request: HttpRequest, study: Study, action: str, subject: str, details: str = "") -> None:
     """Record what the request's user has just done."""
-    record(study=study, user=request.user, action=action, subject=subject, reason=details)
+    record(study, request.user, action, subject, details)
 
 
 def log_command(study: Study, action: str, subject: str, details: str = "") -> None:
     """Record what a command on the server has just done."""
     reason = f"By a command on the server. {details}".strip()
-    record(study=study, user=None, action=action, subject=subject, reason=reason)
+    record(study, None, action, subject, reason)
 
 
 def test_subject(test: ListeningTest) -> str:

@@ -70,7 +70,7 @@ def erase_rater(rater: Rater, *, user: audit.Actor = None) -> None:
         Rater(**kept, withdrawn=True, created_at=rater.test.created_at).save()
         _erase_from_reasons(stored)
         action = "erased" if user else "withdrew"
-        audit.record(study=rater.test.study, user=user, action=action, subject=_audit_subject(rater))
+        audit.record(rater.test.study, user, action, _audit_subject(rater))
         take_looks(rater.test_id)
         forget(rater.test.study_id)
         erase_from_copies(Rater.objects.get(pk=rater.pk))
@@ -109,9 +109,7 @@ def _decide(rater: Rater, user: audit.Actor, action: str, reason: str) -> str:
         raise InputError(f"Keep the reason within {LONGEST_REASON} characters.")
     # Reasons for exclusion are printed in reports, where a rater must stay a pseudonym.
     reason = _without_identities(reason, rater)
-    audit.record(
-        study=rater.test.study, user=user, action=action, subject=_audit_subject(rater), reason=reason
-    )
+    audit.record(rater.test.study, user, action, _audit_subject(rater), reason)
     return reason
 
 
