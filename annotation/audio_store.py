@@ -53,10 +53,6 @@ def saving_files(rows: Sequence[Audio], read: Callable[[str], bytes]) -> Iterato
         save_file(row.sha256, row.size, read)
 
 
-def delete_file(sha256: str) -> None:
-    default_storage.delete(storage_name(sha256))
-
-
 def store_sound(sound: Sound) -> Audio:
     """Store a sound as WAV."""
     return store_wav(sound.to_wav(), sound)

@@ -87,7 +87,7 @@ def _run(raters: int, arrival: float, together: float, environment: Mapping[str,
         from annotation.listening.sitting.joining import add_raters
         from annotation.models import Rating, Score
         from annotation.scoring.control import cancel_scoring, configure_scoring
-        from annotation.scoring.progress import scoring_progress
+        from annotation.scoring.progress import ScoringProgress
         from annotation.studies.lifecycle import create_study
         from benchmarks.many_ratings import fill_ratings
         from benchmarks.submit_cost import measure
@@ -100,9 +100,9 @@ def _run(raters: int, arrival: float, together: float, environment: Mapping[str,
         links = [rater.get_absolute_url() for rater in add_raters(test, ["Simulated rater"] * raters)]
         result = _crowd(admin.url, links, arrival=arrival, together=together)
         result |= {"database": connection.vendor, "scores_meanwhile": Score.objects.count()}
-        result["worker_still_scoring"] = scoring_progress(study).is_active
+        result["worker_still_scoring"] = ScoringProgress(study).is_active
         cancel_scoring(study)
-        wait_for(lambda: not scoring_progress(study).is_active, "the worker to stop")
+        wait_for(lambda: not ScoringProgress(study).is_active, "the worker to stop")
 
         # Warms the caches, and leaves scored trials to copy.
         measure(test)

@@ -31,6 +31,7 @@ _ENTRIES_ON_PAGE = 100
 _THROTTLED = "throttled"
 _LOGIN_MINUTES = 15
 _PASSWORD_HELP = "At least 8 characters, and not a common password."
+_ROLE = forms.ChoiceField(choices=Membership.Role.choices, initial=Membership.Role.RESEARCHER)
 
 
 class LoginForm(AuthenticationForm):
@@ -62,18 +63,14 @@ class PasswordForm(PasswordChangeForm):
         self.fields["new_password1"].help_text = _PASSWORD_HELP
 
 
-class _RoleForm(forms.Form):
-    role = forms.ChoiceField(choices=Membership.Role.choices, initial=Membership.Role.RESEARCHER)
-
-
-class MemberForm(_RoleForm):
+class MemberForm(forms.Form):
     username = forms.CharField(max_length=150)
-    field_order = ["username"]
+    role = _ROLE
 
 
-class InvitationForm(_RoleForm):
+class InvitationForm(forms.Form):
     colleague = forms.CharField(label="Their name", max_length=150)
-    field_order = ["colleague"]
+    role = _ROLE
 
 
 class LoginView(auth_views.LoginView):

@@ -15,7 +15,7 @@ from annotation.reports.current import source_of
 from annotation.results.joining import results_of
 from annotation.scoring import control
 from annotation.scoring.forms import SettingsForm, saved_settings
-from annotation.scoring.progress import Progress, scoring_progress
+from annotation.scoring.progress import ScoringProgress
 from annotation.studies import audit
 from autometrics.metrics import find_metrics
 from autometrics.options import Options
@@ -25,7 +25,7 @@ _STEP = OpenApiParameter("step", str, "path", enum=list(control.ACTIONS))
 _SYSTEM = OpenApiParameter("system", description="Only the system with this label.")
 
 
-class ScoringSerializer(serializers.Serializer[Progress]):
+class ScoringSerializer(serializers.Serializer[ScoringProgress]):
     state = serializers.CharField(help_text="on, paused or cancelled.")
     active = serializers.BooleanField(source="is_active", help_text="A job is waiting or running.")
     total = serializers.IntegerField(help_text="One for each metric of each output.")
@@ -67,9 +67,9 @@ class ResultSerializer(serializers.Serializer[dict[str, Any]]):
 
 
 @routes("GET scoring/", ScoringSerializer())
-def get_scoring(request: Request, study: Study) -> Progress:
+def get_scoring(request: Request, study: Study) -> ScoringProgress:
     """How far scoring has come."""
-    return scoring_progress(study)
+    return ScoringProgress(study)
 
 
 @routes("GET scoring/settings/", ScoringSettingsSerializer(), admins_only=True)
@@ -106,7 +106,7 @@ def list_scoring_results(request: Request, study: Study) -> list[dict[str, Any]]
 
 
 @routes("POST scoring/<slug:step>/", ScoringSerializer(), parameters=[_STEP])
-def steer_scoring(request: Request, study: Study, step: str) -> Progress:
+def steer_scoring(request: Request, study: Study, step: str) -> ScoringProgress:
     """`pause` lasts through later imports, and `cancel` until the next one. `retry` tries the failures
     again. `here` puts the study's own settings in force in place of imported scores."""
     if step not in control.ACTIONS:
@@ -114,4 +114,4 @@ def steer_scoring(request: Request, study: Study, step: str) -> Progress:
     take, taken = control.ACTIONS[step]
     take(study)
     record(request, study, taken, "scoring")
-    return scoring_progress(study)
+    return ScoringProgress(study)

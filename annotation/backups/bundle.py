@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any, Literal, NamedTuple
+from typing import IO, Any, Literal
 
 from django.core.exceptions import ValidationError
 from django.db import DataError, IntegrityError, connection, transaction
@@ -36,15 +36,11 @@ _DAMAGE = (
 )
 
 
-class Contents(NamedTuple):
-    studies: int
-    ratings: int
-    missing_audio: list[str]
-
-    @classmethod
-    def of(cls, manifest: dict[str, Any]) -> "Contents":
-        studies, ratings = (manifest["tables"][f"annotation.{name}"]["rows"] for name in ("study", "rating"))
-        return cls(studies, ratings, list(manifest["missing_audio"]))
+class Contents:
+    def __init__(self, manifest: dict[str, Any]) -> None:
+        self.studies: int = manifest["tables"]["annotation.study"]["rows"]
+        self.ratings: int = manifest["tables"]["annotation.rating"]["rows"]
+        self.missing_audio: list[str] = list(manifest["missing_audio"])
 
 
 def read_rows(rows: "QuerySet[Any]", columns: Sequence[str] = ()) -> Iterator[Row]:
@@ -74,7 +70,7 @@ def write_bundle(
         missing = [sha256 for sha256 in hashes if not _add_audio(file, sha256)]
         manifest = {**made, "migrations": state, "tables": listed, "missing_audio": missing}
         file.writestr(_MANIFEST, json.dumps(manifest, indent=1))
-    return Contents.of(manifest)
+    return Contents(manifest)
 
 
 def _add_table(file: zipfile.ZipFile, label: str, rows: Iterable[Row]) -> dict[str, Any]:
@@ -131,7 +127,7 @@ class Reader:
             )
         self.state: State = sorted((app, migration) for app, migration in manifest["migrations"])
         refuse_newer(self.state, name)
-        self.contents = Contents.of(manifest)
+        self.contents = Contents(manifest)
         self._listed: dict[str, dict[str, Any]] = manifest["tables"]
         known = tables_at(self.state)
         self.tables = {label: known[label] for label in self._listed}

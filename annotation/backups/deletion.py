@@ -8,7 +8,6 @@ import logging
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from datetime import timedelta
 from typing import TypeVar
 
@@ -16,10 +15,10 @@ from django.apps import apps
 from django.contrib.auth.models import User
 from django.core.files.storage import default_storage
 from django.db import connection, transaction
-from django.db.models import Case, Exists, OuterRef, Q, QuerySet, Subquery, When
+from django.db.models import Case, Exists, OuterRef, Q, Subquery, When
 from django.utils import timezone
 
-from annotation.audio_store import delete_file
+from annotation.audio_store import storage_name
 from annotation.backups.catalogue import IN_ARCHIVE, audio_columns, of_study
 from annotation.imports.staging import delete_staged
 from annotation.jobs.queue import Queue, enqueue
@@ -29,7 +28,6 @@ from annotation.models import (
     Audio,
     Batch,
     CachedResult,
-    Item,
     Job,
     ListeningTest,
     Output,
@@ -103,7 +101,9 @@ def delete_study(study: Study, *, user: User) -> None:
     with transaction.atomic():
         if not Study.objects.select_for_update().filter(pk=study.pk).first():
             return
-        if any(map(_is_running, study.jobs.select_for_update().filter(queue=Queue.MEDIA))):
+        jobs = study.jobs.select_for_update().filter(queue=Queue.MEDIA)
+        leases = [job.lease_until for job in jobs if job.status == Job.Status.RUNNING]
+        if any(until and until > timezone.now() for until in leases):
             # It would go on storing audio that nothing would then remove.
             raise InputError("Audio is being imported or prepared for this study. Delete it once that ends.")
         Study.objects.filter(pk=study.pk).update(hidden=True, slug=new_token())
@@ -117,18 +117,43 @@ def delete_study(study: Study, *, user: User) -> None:
     clear_hidden_study(study.pk)
 
 
-@dataclass(frozen=True)
 class Undoing:
-    """What goes with a batch, besides its outputs."""
+    """What goes with a batch, besides its outputs. InputError says why the batch cannot be undone."""
 
-    batch: Batch
-    systems: list[System]
-    """Those that have no other outputs."""
-    items: QuerySet[Item]
-    """Those that it brought, and that no other import has answered."""
-    drafts: list[ListeningTest]
-    checkpoints: list[System]
-    """Those that stay, and lose the run and step that it gave them."""
+    def __init__(self, batch: Batch) -> None:
+        if batch.status != Batch.Status.IMPORTED:
+            raise InputError("This batch is not imported, so there is nothing to undo. Discard it instead.")
+        if batch.outputs.count() != batch.summary.get("new_outputs"):
+            raise InputError(
+                "An earlier release kept no record of what this import added. Retire its systems."
+            )
+        self.batch, others = batch, Output.objects.exclude(batch=batch)
+        answering = batch.study.systems.filter(pk__in=batch.outputs.values("system"))
+        self.systems = list(answering.exclude(Exists(others.filter(system=OuterRef("pk")))))
+        """Those that have no other outputs."""
+        self.items = batch.items.exclude(Exists(others.filter(item=OuterRef("pk"))))
+        """Those that it brought, and that no other import has answered."""
+        placed = batch.summary.get("new_checkpoints", [])
+        self.checkpoints = [
+            system
+            for system in batch.study.systems.filter(step__isnull=False)
+            if [system.name, system.version] in placed and system not in self.systems
+        ]
+        """Those that stay, and lose the run and step that it gave them."""
+        if not (batch.outputs.exists() or self.items.exists() or self.checkpoints):
+            raise InputError("This import added no outputs, and no items that later imports do not use.")
+        self.drafts = [
+            test
+            for test in batch.study.tests.order_by("pk")
+            if outputs_of(test).filter(batch=batch).exists()
+            or test.systems.filter(pk__in=[system.pk for system in self.systems]).exists()
+            or test.items.filter(pk__in=self.items).exists()
+        ]
+        if opened := [f"'{test.name}'" for test in self.drafts if test.status != ListeningTest.Status.DRAFT]:
+            raise InputError(
+                f"This import cannot be undone, because a listening test that has opened uses it: "
+                f"{', '.join(opened)}. Retire its systems instead."
+            )
 
     def losses(self) -> dict[str, int]:
         return {
@@ -138,39 +163,6 @@ class Undoing:
         }
 
 
-def plan_undoing(batch: Batch) -> Undoing:
-    """InputError says why the batch cannot be undone."""
-    if batch.status != Batch.Status.IMPORTED:
-        raise InputError("This batch is not imported, so there is nothing to undo. Discard it instead.")
-    if batch.outputs.count() != batch.summary.get("new_outputs"):
-        raise InputError("An earlier release kept no record of what this import added. Retire its systems.")
-    others = Output.objects.exclude(batch=batch)
-    answering = batch.study.systems.filter(pk__in=batch.outputs.values("system"))
-    systems = list(answering.exclude(Exists(others.filter(system=OuterRef("pk")))))
-    items = batch.items.exclude(Exists(others.filter(item=OuterRef("pk"))))
-    placed = batch.summary.get("new_checkpoints", [])
-    checkpoints = [
-        system
-        for system in batch.study.systems.filter(step__isnull=False)
-        if [system.name, system.version] in placed and system not in systems
-    ]
-    if not (batch.outputs.exists() or items.exists() or checkpoints):
-        raise InputError("This import added no outputs, and no items that later imports do not use.")
-    using = [
-        test
-        for test in batch.study.tests.order_by("pk")
-        if outputs_of(test).filter(batch=batch).exists()
-        or test.systems.filter(pk__in=[system.pk for system in systems]).exists()
-        or test.items.filter(pk__in=items).exists()
-    ]
-    if opened := [f"'{test.name}'" for test in using if test.status != ListeningTest.Status.DRAFT]:
-        raise InputError(
-            f"This import cannot be undone, because a listening test that has opened uses it: "
-            f"{', '.join(opened)}. Retire its systems instead."
-        )
-    return Undoing(batch, systems, items, using, checkpoints)
-
-
 def undo_import(batch: Batch) -> None:
     with transaction.atomic():
         # Under these locks no import commits and no draft opens.
@@ -178,7 +170,7 @@ def undo_import(batch: Batch) -> None:
         list(study.tests.select_for_update().filter(status=ListeningTest.Status.DRAFT))
         if not study.batches.filter(pk=batch.pk).exists():
             raise InputError("This import is already undone.")
-        undoing = plan_undoing(batch)
+        undoing = Undoing(batch)
         for draft in undoing.drafts:
             drop_from_draft(draft, systems=undoing.systems, items=undoing.items)
         study.systems.filter(pk__in=[system.pk for system in undoing.checkpoints]).update(run="", step=None)
@@ -230,29 +222,20 @@ def clear_hidden_study(study_id: int) -> None:
         for files in job.arguments.get("stored", {}).values():  # a run that an earlier release queued
             for name in files.values():
                 default_storage.delete(name)
-    steps = Steps()
-    for model in map(apps.get_model, reversed(IN_ARCHIVE)):
-        if model in (Study, ScoringSettings):  # without its settings, a worker would score again
-            continue
-        rows = list(of_study(model, study_id).values_list("pk", *audio_columns(model)))
-        for chunk in steps.chunks(rows):
+    last = Study, ScoringSettings  # without its settings, a worker would score again
+    models = [model for model in map(apps.get_model, reversed(IN_ARCHIVE)) if model not in last]
+    tables, steps = {model: of_study(model, study_id) for model in models}, Steps()
+    if study.name:  # an undone import has none, and its study goes on using the cache
+        # Transcripts, voices and replies that no other study has used. Earlier releases did not note who had.
+        tables[CachedResult] = CachedResult.objects.exclude(studies__hidden=False)
+    for model, rows in tables.items():
+        for chunk in steps.chunks(list(rows.values_list("pk", *audio_columns(model)))):
             with steps.step():
                 put_off(study_id)
                 model._base_manager.filter(pk__in=[row[0] for row in chunk]).delete()
                 _remove_unused_audio({sha256 for row in chunk for sha256 in row[1:] if sha256})
-    if study.name:  # an undone import has none, and its study goes on using the cache
-        _clear_cache(study_id, steps)
     hidden.delete()
     transaction.on_commit(empty_write_ahead_log)
-
-
-def _clear_cache(study_id: int, steps: Steps) -> None:
-    """Transcripts, voices and replies that no other study has used. Earlier releases did not note who had."""
-    unused = CachedResult.objects.exclude(studies__hidden=False)
-    for keys in steps.chunks(list(unused.values_list("pk", flat=True))):
-        with steps.step():
-            put_off(study_id)
-            CachedResult.objects.filter(pk__in=keys).delete()
 
 
 def _remove_unused_audio(hashes: Iterable[str]) -> None:
@@ -268,8 +251,4 @@ def _remove_unused_audio(hashes: Iterable[str]) -> None:
                 unused -= set(users.order_by().values_list(field.name, flat=True).distinct())
             Audio.objects.filter(pk__in=unused).delete()
             for sha256 in unused:
-                delete_file(sha256)
-
-
-def _is_running(job: Job) -> bool:
-    return job.status == Job.Status.RUNNING and bool(job.lease_until and job.lease_until > timezone.now())
+                default_storage.delete(storage_name(sha256))

@@ -12,7 +12,7 @@ from django.shortcuts import redirect, render
 from django.urls import path
 
 from annotation.backups.archive import export_study, import_study
-from annotation.backups.deletion import delete_study, losses, plan_undoing, undo_import
+from annotation.backups.deletion import Undoing, delete_study, losses, undo_import
 from annotation.form_parts import errors_as_messages, errors_on
 from annotation.models import Batch, Study
 from annotation.studies.access import study_admin
@@ -70,7 +70,7 @@ def study_delete(request: HttpRequest, study: Study) -> HttpResponse:
 def undo_batch(request: HttpRequest, study: Study, batch: Batch) -> HttpResponse:
     with errors_as_messages(request):
         if request.method != "POST":
-            context = {"study": study, "batch": batch, "undoing": plan_undoing(batch)}
+            context = {"study": study, "batch": batch, "undoing": Undoing(batch)}
             return render(request, "backups/undo.html", context)
         undo_import(batch)
         record(study, request.user, "undid import", f"batch/{batch.pk} ({batch})")

@@ -46,10 +46,6 @@ class RefusedError(InputError):
         self.plan = plan
 
 
-def _silently(done: int, total: int, step: str) -> None:
-    pass
-
-
 def import_folder(*, study: Study, path: Path | str, **options: Any) -> ImportPlan:
     """Import a folder or zip now, with any of `BatchOptions`, and ask for it to be scored."""
     with open_plan(study, Path(path), BatchOptions(**options)) as plan:
@@ -64,7 +60,7 @@ def open_plan(
     *,
     may_leave: bool = False,
     facts: dict[str, Facts] | None = None,
-    progress: Progress = _silently,
+    progress: Progress = lambda *_: None,
 ) -> Iterator[ImportPlan]:
     """Check a batch or run, and say what it would add.
 
@@ -90,7 +86,7 @@ def _held(study: Study | None) -> dict[str, Held]:
 
 
 def apply_plan(
-    plan: ImportPlan, record: Batch, *, new_study: str = "", progress: Progress = _silently
+    plan: ImportPlan, record: Batch, *, new_study: str = "", progress: Progress = lambda *_: None
 ) -> ImportPlan:
     """Import an open plan into `record.study`, or into a study called `new_study`, made if there is none."""
     if plan.errors:

@@ -16,7 +16,7 @@ from annotation.models.ordering import Natural
 from annotation.pages.navigation import render_page
 from annotation.scoring import control
 from annotation.scoring.forms import SettingsForm
-from annotation.scoring.progress import scoring_progress
+from annotation.scoring.progress import ScoringProgress
 from annotation.scoring.worker import outputs_to_score
 from annotation.studies import audit
 from annotation.studies.access import admin_action, study_admin, study_member
@@ -40,7 +40,7 @@ class ScoresForm(forms.Form):
 
 def panel_context(study: Study) -> dict[str, Any]:
     """What scoring/_panel.html needs besides `study` and `can_edit`."""
-    progress = scoring_progress(study)
+    progress = ScoringProgress(study)
     failures = Score.objects.filter(
         output__in=outputs_to_score(study),
         recipe__in=[row.wanted for row in study.metrics.all() if row.wanted],
@@ -104,7 +104,7 @@ def upload_scores(request: HttpRequest, study: Study) -> HttpResponse:
 
 
 def _what_follows(study: Study) -> str:
-    progress = scoring_progress(study)
+    progress = ScoringProgress(study)
     if not progress.pending:
         return "Nothing is left to score." if progress.total else "There is nothing to score yet."
     if progress.state != ScoringSettings.State.ON:

@@ -29,7 +29,7 @@ from annotation.results.observations import SCORES_DUE, Observations, Source
 from annotation.results.report import Report
 from annotation.results.result import listed
 from annotation.results.writers import write
-from annotation.scoring.progress import scoring_progress
+from annotation.scoring.progress import ScoringProgress
 from annotation.studies.sets import set_names
 from autometrics.errors import InputError
 from autometrics.ordering import natural_order
@@ -69,7 +69,7 @@ def current_benchmark(study: Study) -> Benchmark:
 def build_report(study: Study, test: ListeningTest | None, test_set: str | None = None) -> Report:
     """A test's report has the test's systems alone, so that importing another changes nothing in it."""
     # Progress comes first, so that scores which were still arriving are never shown as final.
-    scoring = scoring_progress(study)
+    scoring = ScoringProgress(study)
     everyone = list(study.systems.all())
     systems = list(test.systems.all()) if test and test.opened_at else everyone
     current, earlier = score_observations(study, systems)

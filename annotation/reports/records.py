@@ -15,7 +15,7 @@ from annotation.reports.failures import faults_of, usual_baseline
 from annotation.reports.listening import outputs_played, rated_findings
 from annotation.results.findings import Findings, OwnTest
 from annotation.results.rated import RatedResult
-from annotation.scoring.progress import scoring_progress
+from annotation.scoring.progress import ScoringProgress
 from annotation.scoring.stored import SUITE_PREFIX
 from annotation.studies.sets import set_names
 from autometrics.scoring.system_labels import is_human
@@ -111,7 +111,7 @@ class OutputRecords:
 
     def __iter__(self) -> Iterator[Record]:
         blank = dict.fromkeys([*_ABOUT, *self._metric_columns.values(), *self._rating_columns])
-        is_unfinished = bool(self.recipes and scoring_progress(self._study).pending)
+        is_unfinished = bool(self.recipes and ScoringProgress(self._study).pending)
         blank |= {"simulated": self._study.simulated, "provisional": is_unfinished}
         for system in self._systems:
             scores = self._scores(system)

@@ -11,7 +11,7 @@ from django.db.models.lookups import IsNull
 from annotation.models import Output, Recipe, Score, Study, System
 from annotation.results.benchmark import Benchmark
 from annotation.results.observations import Measure, Scored
-from annotation.scoring.progress import scoring_progress
+from annotation.scoring.progress import ScoringProgress
 from annotation.scoring.stored import (
     SUITE_PREFIX,
     bench_items,
@@ -137,7 +137,7 @@ def _outcomes_by_recipe(study: Study, systems: Collection[System]) -> dict[int, 
 
 def benchmark_of(study: Study) -> Benchmark:
     """For each model, what `bench score` would give."""
-    problems, suite = scoring_progress(study).problems, find_suite(study.suite)
+    problems, suite = ScoringProgress(study).problems, find_suite(study.suite)
     systems = list(study.systems.filter(retired=False))
     # Outputs are read before items, so that an import in between cannot give an output with no item.
     outputs = list(Output.objects.filter(system__in=systems).values_list("pk", "system", "item", "text"))

@@ -7,7 +7,7 @@ from typing import Any
 from django.db import transaction
 
 from annotation.models import Job, Score, ScoringSettings, Study, StudyMetric
-from annotation.scoring.progress import scoring_progress
+from annotation.scoring.progress import ScoringProgress
 from annotation.scoring.stored import metric_named
 from annotation.scoring.worker import (
     dialogues_of,
@@ -29,7 +29,7 @@ _LONG_SPEECH_SECONDS = 45
 def request_scoring(study: Study) -> None:
     """Have the workers score whatever is unscored, unless paused. Calling this again adds nothing."""
     _follow_the_items(study)
-    has_work = scoring_progress(study).pending or study.metrics.exclude(replacement=None).exists()
+    has_work = ScoringProgress(study).pending or study.metrics.exclude(replacement=None).exists()
     if has_work and settings_of(study).state != _State.PAUSED:
         _set_state(study, _State.ON)
         study.metrics.update(problem="")

@@ -45,7 +45,7 @@ class MetricProgress:
             )
 
 
-class Progress:
+class ScoringProgress:
     def __init__(self, study: Study) -> None:
         # Jobs are read first: read last, one that ends meanwhile would leave stale counts looking final.
         jobs = scoring_jobs(study)
@@ -64,10 +64,6 @@ class Progress:
         self.pending = sum(each.pending for each in self.metrics)
         self.failed = sum(each.failed for each in self.metrics)
         self.done = self.total - self.pending
-
-
-def scoring_progress(study: Study) -> Progress:
-    return Progress(study)
 
 
 def _of_each_metric(study: Study, settings: ScoringSettings) -> Iterator[MetricProgress]:

@@ -1,6 +1,7 @@
 """Making and finding studies."""
 
 import itertools
+from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import connection, transaction
@@ -12,16 +13,8 @@ from autometrics.text.languages import language_code
 
 
 @transaction.atomic
-def create_study(
-    *, name: str, language: str, description: str = "", admin: User | None = None, simulated: bool = False
-) -> Study:
-    study = Study.objects.create(
-        name=name,
-        slug=free_slug(name),
-        language=language_code(language),
-        description=description,
-        simulated=simulated,
-    )
+def create_study(*, name: str, language: str, admin: User | None = None, **fields: Any) -> Study:
+    study = Study.objects.create(name=name, slug=free_slug(name), language=language_code(language), **fields)
     if admin is not None:
         Membership.objects.create(study=study, user=admin, role=Membership.Role.ADMIN)
     return study

@@ -20,7 +20,7 @@ from annotation.ratings_files.reading import analyze_file
 from annotation.reports.current import build_report
 from annotation.reports.listening import findings_by_set
 from annotation.reports.raw import raw_csv
-from annotation.scoring.progress import scoring_progress
+from annotation.scoring.progress import ScoringProgress
 from annotation.studies.lifecycle import create_study
 from annotation.studies.sets import sets_played
 from autometrics.errors import InputError
@@ -232,7 +232,7 @@ def test_an_archive_keeps_sets_takes_and_steps(study, tmp_path):
 
 def test_only_a_gap_inside_a_set_is_missing(scored):
     def missing():
-        return {each.language_name: each.missing for each in scoring_progress(scored).metrics}
+        return {each.language_name: each.missing for each in ScoringProgress(scored).metrics}
 
     assert missing() == {"English": 0, "Mandarin Chinese": 0}
     Output.objects.get(system__name="ours", item__key="zh/00001", take="2").delete()

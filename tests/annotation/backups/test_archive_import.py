@@ -2,8 +2,9 @@ import io
 import zipfile
 
 import pytest
+from django.core.files.storage import default_storage
 
-from annotation.audio_store import delete_file
+from annotation.audio_store import storage_name
 from annotation.backups.archive import export_study, import_study
 from annotation.imports.importing import import_folder
 from annotation.judge_audit import AuditResult, open_audit
@@ -64,6 +65,6 @@ def test_an_archive_that_finder_zipped_again_opens(tmp_path):
 
 def test_lost_audio_is_named_by_its_system_and_item():
     study = rated_study()
-    delete_file(Output.objects.get(system__name="beta", item__key="utt1").audio_id)
+    default_storage.delete(storage_name(Output.objects.get(system__name="beta", item__key="utt1").audio_id))
     with pytest.raises(InputError, match=r"the output of beta for the item utt1\. Put it back as audio/"):
         archive_of(study)

@@ -7,7 +7,7 @@ from annotation.jobs.runner import run_pending
 from annotation.reports.current import source_of
 from annotation.results.joining import results_of
 from annotation.scoring.control import configure_scoring
-from annotation.scoring.progress import scoring_progress
+from annotation.scoring.progress import ScoringProgress
 from annotation.studies.lifecycle import create_study
 from tests.batch_files import write_files
 from tests.voices import ToneModels
@@ -53,7 +53,7 @@ def item_url(study, key):
 
 
 def test_each_set_gets_the_measures_that_it_can_show_with_none_left_waiting(study):
-    progress = scoring_progress(study)
+    progress = ScoringProgress(study)
     assert (progress.pending, progress.failed) == (0, 0)
     results = {(each.test_set, each.measure.key): each for each in results_of(source_of(study)).results}
     new = {"speaker_accuracy", "cpwer", "ss_worst", "wrong_voice", "skipped_turn", "voice_drift"}

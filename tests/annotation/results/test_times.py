@@ -15,7 +15,7 @@ from annotation.models import Score
 from annotation.results.joining import results_of
 from annotation.results.observations import Measure, Scored, Source
 from annotation.scoring.control import configure_scoring
-from annotation.scoring.progress import scoring_progress
+from annotation.scoring.progress import ScoringProgress
 from annotation.stats.intervals import percentile_difference
 from annotation.studies.lifecycle import create_study
 from autometrics.samples import Measurement
@@ -81,7 +81,7 @@ def test_a_system_that_was_not_timed_is_passed_over(batch):
     configure_scoring(study, metrics=["ttfa", "duration"])
     import_folder(study=study, path=batch)
     run_pending()
-    progress = scoring_progress(study)
+    progress = ScoringProgress(study)
     assert (progress.total, progress.pending, progress.failed) == (5 * ITEMS, 0, 0)
     for source in scores, study.slug:
         table = earwitness.table(source).to_dict()

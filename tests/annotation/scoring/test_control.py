@@ -4,7 +4,7 @@ from django.core.files.storage import default_storage
 from annotation.jobs.runner import run_pending
 from annotation.models import Job, Output, Score
 from annotation.scoring.control import configure_scoring, request_scoring, retry_scoring
-from annotation.scoring.progress import scoring_progress
+from annotation.scoring.progress import ScoringProgress
 from annotation.scoring.worker import score_study
 from autometrics.errors import ModelError
 from tests.factories import make_study
@@ -28,17 +28,17 @@ def test_a_second_study_with_the_same_audio_reuses_the_transcripts(study, recogn
     score(study)
     copy = make_study("Copy", systems=("alpha", "beta", "gamma"))
     score(copy)
-    assert (scoring_progress(copy).done, recogniser.calls) == (18, 9)
+    assert (ScoringProgress(copy).done, recogniser.calls) == (18, 9)
 
 
 def test_a_long_study_is_scored_in_turns_that_each_keep_their_work(db, recogniser, monkeypatch):
     monkeypatch.setattr("annotation.scoring.worker._TURN_SECONDS", -1)
     study = make_study(items=10)
     score_study(study.pk)
-    progress = scoring_progress(study)
+    progress = ScoringProgress(study)
     assert (progress.done, progress.total, progress.is_active) == (16, 40, True)
     run_pending()
-    assert (scoring_progress(study).pending, recogniser.calls) == (0, 20)
+    assert (ScoringProgress(study).pending, recogniser.calls) == (0, 20)
 
 
 def test_a_lost_file_fails_alone_and_a_retry_scores_only_it(study, recogniser):
@@ -61,12 +61,12 @@ def test_a_model_that_will_not_load_stops_scoring_and_blames_no_output(study, re
 
     recogniser.hear = refuse
     score(study)
-    progress = scoring_progress(study)
+    progress = ScoringProgress(study)
     assert (progress.problems, progress.failed, progress.is_active) == (["Supply a model."], 0, False)
     recogniser.hear = lambda sound: "Sentence."
     retry_scoring(study)
     run_pending()
-    progress = scoring_progress(study)
+    progress = ScoringProgress(study)
     assert (progress.problems, progress.pending) == ([], 0)
 
 

@@ -7,7 +7,7 @@ from annotation.jobs.runner import run_pending
 from annotation.models import Score, ScoringSettings
 from annotation.reports.scores import score_observations
 from annotation.scoring.control import configure_scoring, request_scoring
-from annotation.scoring.progress import scoring_progress
+from annotation.scoring.progress import ScoringProgress
 from annotation.scoring.worker import settings_of
 from autometrics.recipes import Recipe
 from tests.factories import make_study
@@ -46,7 +46,7 @@ def test_a_speaker_model_that_cannot_be_had_stops_only_similarity(recogniser):
     study = make_study(items=1, prompts=True)
     request_scoring(study)
     run_pending()
-    progress = scoring_progress(study)
+    progress = ScoringProgress(study)
     assert [metric.scored for metric in progress.metrics] == [2, 2, 0]
     assert "Download wavlm_large_finetune.pth yourself" in progress.problems[0]
 
@@ -61,7 +61,7 @@ def test_similarity_passes_over_a_set_with_no_prompts_and_fails_an_item_that_los
     study.items.filter(pk=plain.pk).update(prompt_audio=None, test_set="plain", key=f"plain/{plain.key}")
     request_scoring(study)
     run_pending()
-    similarity = scoring_progress(study).metrics[-1]
+    similarity = ScoringProgress(study).metrics[-1]
     assert (similarity.outputs, similarity.scored, similarity.failed, similarity.pending) == (4, 2, 2, 0)
     current, _ = score_observations(study, study.systems.all())
     assert [each.test_set for each in current if each.measure.key == "ss"] == [""]
@@ -103,7 +103,7 @@ def test_scores_stay_in_force_when_the_models_folder_is_copied(study, recogniser
         )
         configure_scoring(study, metrics=["wer"], asr=folder)
         run_pending()
-        return Score.objects.values("recipe").distinct().count(), scoring_progress(study).pending
+        return Score.objects.values("recipe").distinct().count(), ScoringProgress(study).pending
 
     assert use("first", **before) == use("copy", weights_sha256="w") == (1, 0)
     assert use("retrained", weights_sha256="other", revision="e" * 64) == (2, 0)

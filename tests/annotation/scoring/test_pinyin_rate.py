@@ -5,7 +5,7 @@ from annotation.jobs.runner import run_pending
 from annotation.models import CachedResult
 from annotation.reports.current import build_report
 from annotation.scoring.control import configure_scoring
-from annotation.scoring.progress import scoring_progress
+from annotation.scoring.progress import ScoringProgress
 from tests.batch_files import write_files
 from tests.factories import tone
 from tests.recognisers import ScriptedRecogniser
@@ -48,6 +48,6 @@ def test_a_study_adds_the_rate_from_its_stored_transcripts(recogniser, study):
     run_pending()
     [result] = [each for each in metric_results(study) if each.key == "pinyin"]
     assert (result.language, {round(value, 2) for value in result.values.values()}) == ("zh", {33.33})
-    progress = scoring_progress(study)
+    progress = ScoringProgress(study)
     assert (progress.pending, progress.failed, progress.problems, recogniser.calls) == (0, 0, [], calls)
     assert "Wrong tones" in build_report(study, None).sections["metric"]()[-1].columns

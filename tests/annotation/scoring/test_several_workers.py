@@ -8,7 +8,7 @@ from annotation.jobs.runner import run_pending
 from annotation.models import Job, Score
 from annotation.scoring import worker
 from annotation.scoring.control import configure_scoring, request_scoring
-from annotation.scoring.progress import scoring_progress
+from annotation.scoring.progress import ScoringProgress
 from evalsite import server
 from tests.factories import make_study
 
@@ -36,7 +36,7 @@ def test_each_worker_scores_other_items_and_together_they_score_all(split, recog
         worker.score_study(**job.arguments)
         counts.append(Score.objects.count() - before)
     assert sorted(counts) == [4, 4, 6]
-    assert (recogniser.calls, scoring_progress(split).pending) == (14, 0)
+    assert (recogniser.calls, ScoringProgress(split).pending) == (14, 0)
 
 
 def test_a_shard_keeps_to_its_items_from_turn_to_turn(split, recogniser, monkeypatch):
@@ -57,10 +57,10 @@ def test_a_shard_is_not_started_while_it_is_running(split):
 def test_a_shard_that_stopped_is_reported_until_scoring_is_asked_for_again(split):
     runner.fail(runner.claim(runner.due_jobs().filter(queue=Queue.MODELS)), "The card fell off the bus.")
     run_pending()
-    assert scoring_progress(split).problems == ["The worker stopped: The card fell off the bus."]
+    assert ScoringProgress(split).problems == ["The worker stopped: The card fell off the bus."]
     request_scoring(split)
     run_pending()
-    assert (scoring_progress(split).problems, scoring_progress(split).pending) == ([], 0)
+    assert (ScoringProgress(split).problems, ScoringProgress(split).pending) == ([], 0)
 
 
 @pytest.mark.parametrize(

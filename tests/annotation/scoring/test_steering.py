@@ -5,7 +5,7 @@ from annotation.jobs.queue import Queue
 from annotation.jobs.runner import run_pending
 from annotation.models import CachedResult, Job, Recipe, Score
 from annotation.scoring.control import cancel_scoring, configure_scoring, pause_scoring, request_scoring
-from annotation.scoring.progress import scoring_progress
+from annotation.scoring.progress import ScoringProgress
 from tests.factories import make_study
 from tests.mock_llm import MockLlm, completion
 from tests.reports import metric_results
@@ -22,7 +22,7 @@ def test_a_pause_stops_after_the_chunk_and_holds_until_resumed(admin_client, rec
     recogniser.hear = lambda sound: "Sentence."
     admin_client.post(reverse("scoring_action", args=[study.slug, "resume"]))
     run_pending()
-    assert (recogniser.calls, scoring_progress(study).pending) == (20, 0)
+    assert (recogniser.calls, ScoringProgress(study).pending) == (20, 0)
 
 
 def test_cancelled_scoring_starts_again_with_the_next_import(study, recogniser):
@@ -38,7 +38,7 @@ def test_cancelled_scoring_starts_again_with_the_next_import(study, recogniser):
 def test_a_model_that_cannot_load_stops_only_its_own_metric(study, recogniser):
     configure_scoring(study, metrics=["ss", "wer", "duration"], speaker="/nowhere/wavlm.pth")
     run_pending()
-    progress = scoring_progress(study)
+    progress = ScoringProgress(study)
     assert [metric.scored for metric in progress.metrics] == [0, 6, 6]
     assert "/nowhere/wavlm.pth" in progress.problems[0]
 

@@ -19,7 +19,7 @@ from annotation.reports.records import evidence_pieces
 from annotation.reports.scores import benchmark_of
 from annotation.results.writers import write
 from annotation.scoring.control import configure_scoring, pause_scoring, resume_scoring, retry_scoring
-from annotation.scoring.progress import scoring_progress
+from annotation.scoring.progress import ScoringProgress
 from annotation.scoring.stored import reported_scores
 from tests.annotation.bench import runs
 from tests.annotation.listening.helpers import make_open_test, rate
@@ -60,7 +60,7 @@ def test_while_paused_a_changed_setting_withdraws_no_score(scored, change, pendi
     before = in_force(scored)
     pause_scoring(scored)
     configure_scoring(scored, **change)
-    assert (in_force(scored), scoring_progress(scored).pending) == (before, pending)
+    assert (in_force(scored), ScoringProgress(scored).pending) == (before, pending)
     assert reported(scored) == dict.fromkeys(before.values(), 6)
 
 
@@ -85,7 +85,7 @@ def test_replacements_that_all_fail_do_not_come_into_force_until_they_are_retrie
     before, recogniser.hear = in_force(scored), lambda sound: 1 / 0
     configure_scoring(scored, asr="other")
     run_pending()
-    assert (in_force(scored), scoring_progress(scored).failed) == (before, 6)
+    assert (in_force(scored), ScoringProgress(scored).failed) == (before, 6)
     recogniser.hear = lambda sound: "Words."
     retry_scoring(scored)
     run_pending()
@@ -166,11 +166,11 @@ def test_score_now_says_why_imported_scores_cannot_be_completed(admin_client, sc
     if metric == "wer":
         scored.metrics.filter(metric="wer").delete()
         scored.metrics.filter(imported=True).update(metric="wer")
-    assert scoring_progress(scored).problems == []
+    assert ScoringProgress(scored).problems == []
     add_system(scored, tmp_path)
     admin_client.post(reverse("scoring_action", args=[scored.slug, "resume"]))
     run_pending()
-    [problem] = scoring_progress(scored).problems
+    [problem] = ScoringProgress(scored).problems
     assert "Outputs that lack one: 1." in problem and ("score here" in problem) == (metric == "wer")
     assert problem in admin_client.get(scored.get_absolute_url()).text
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import earwitness
-from annotation.backups.deletion import plan_undoing
+from annotation.backups.deletion import Undoing
 from annotation.imports.importing import import_folder
 from annotation.jobs.runner import run_pending
 from annotation.models import Score
@@ -239,7 +239,7 @@ def test_a_study_gets_times_and_failures_and_a_later_import_mends_those(server, 
     synth(concurrency=2)
     assert import_folder(study=study, path="out").summary()["new_outputs"] == 1
     assert (scores("rtf"), study.systems.count()) == (dict.fromkeys("abc", True), 1)
-    assert [plan_undoing(batch).losses()["Outputs"] for batch in study.batches.order_by("pk")] == [2, 1]
+    assert [Undoing(batch).losses()["Outputs"] for batch in study.batches.order_by("pk")] == [2, 1]
 
 
 def test_flat_names_each_figure_for_a_logger(synth):
