@@ -112,6 +112,9 @@ class SpeakerPrompt(models.Model):
         ordering = ["speaker"]
         constraints = [models.UniqueConstraint(fields=["item", "speaker"], name="one_prompt_per_speaker")]
 
+    def __str__(self) -> str:
+        return f"S{self.speaker} of {self.item}"
+
 
 class Turn(models.Model):
     """An earlier turn of an item's conversation, as text, audio or both."""
