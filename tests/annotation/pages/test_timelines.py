@@ -72,6 +72,7 @@ def test_another_recogniser_finds_the_turns_again(study):
 def test_the_pages_name_the_faults(study, admin_client):
     talk = admin_client.get(item_url(study, "talks/talk")).text
     assert (talk.count("Not heard"), talk.count("In the voice of S2"), "<b>going" in talk) == (1, 1, False)
+    assert 'aria-label="S2 of talks/talk"' in talk
     read = admin_client.get(item_url(study, "books/read")).text
     assert (read.count('class="curve"'), read.count('<line class="fault"')) == (2, 2)
     system = admin_client.get(
