@@ -133,13 +133,6 @@ def working_precision(precision: str) -> str:
     return "float32" if lack else precision
 
 
-def _prefers_onednn() -> bool:
-    """PyTorch multiplies float32 matrices with Intel's MKL, which leaves AMD's AVX-512 unused."""
-    import torch
-
-    return {"AuthenticAMD", "avx512f"} <= _processor_words() and bool(torch.backends.mkldnn.is_available())
-
-
 def _onednn_linear(inputs: Any, weight: Any, bias: Any = None) -> Any:
     import torch
 
@@ -179,10 +172,12 @@ def tune_for_cpu(network: Any, *, in_int8: bool = False) -> None:
         # Or each layer hands its working memory back to the kernel, which must clear it for the next.
         ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 32 << 20)
         ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, 1536 << 20)
+    # PyTorch multiplies float32 matrices with Intel's MKL, which leaves AMD's AVX-512 unused.
+    uses_onednn = {"AuthenticAMD", "avx512f"} <= _processor_words() and torch.backends.mkldnn.is_available()
     for layer in (each for each in network.modules() if type(each) is torch.nn.Linear):
         if in_int8:
             layer.forward = _int8_linear(layer)
-        elif weight.dtype == torch.float32 and _prefers_onednn():
+        elif weight.dtype == torch.float32 and uses_onednn:
             layer.forward = functools.partial(_onednn_linear, weight=layer.weight, bias=layer.bias)
 
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from autometrics.audio.sound import AudioError, Sound, decode, file_hash
 from autometrics.errors import InputError
+from autometrics.reading.batches.contents import SpeakerPrompt, Turn
 
 # Bounds the memory that one file can take.
 _MAX_SECONDS = 3600
@@ -69,22 +70,6 @@ def naming_audio(what: str) -> Iterator[None]:
         raise InputError(f"{what} {error}.") from error
 
 
-@dataclass(frozen=True)
-class EarlierTurn:
-    speaker: str
-    text: str
-    audio: Audio | None
-
-
-@dataclass(frozen=True)
-class SpeakerPrompt:
-    """The voice of one speaker in a dialogue. `speaker` is the 1 of `[S1]`."""
-
-    speaker: int
-    text: str
-    audio: Audio
-
-
 @dataclass(frozen=True, kw_only=True)
 class Sample:
     """One output with the facts of its item."""
@@ -93,7 +78,7 @@ class Sample:
     text: str = ""
     audio: Audio | None = None
     prompt_audio: Audio | None = None
-    speaker_prompts: tuple[SpeakerPrompt, ...] = ()
+    speaker_prompts: tuple[SpeakerPrompt[Audio], ...] = ()
     """In the speakers' order. Only an item whose text is a script of turns has them."""
     instruction: str = ""
     """How the text was to be said. It is not to be spoken itself."""
@@ -109,7 +94,7 @@ class Sample:
     """Stands in for the prompt audio: {"model", "revision", "vector"}."""
     transcript: str | None = None
     """What the recipe's recogniser heard, where an earlier score kept it."""
-    turns: tuple[EarlierTurn, ...] = ()
+    turns: tuple[Turn[Audio], ...] = ()
     """The conversation so far. A study gives this and the next only to a metric that `listens`."""
     rival_audio: Audio | None = None
     """The same item from the system that the audio judge compares with."""

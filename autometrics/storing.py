@@ -75,11 +75,9 @@ def read_log(path: Path) -> dict[str, dict[str, Any]]:
     if path.is_file():
         with path.open("rb") as file:
             for line in file:
-                try:
+                with suppress(KeyError, TypeError, ValueError):
                     record = json.loads(line)
                     records[str(record["id"])] = record
-                except (KeyError, TypeError, ValueError):
-                    continue
     return records
 
 

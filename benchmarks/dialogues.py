@@ -25,7 +25,8 @@ from autometrics.metrics import find_metrics
 from autometrics.metrics.diagnosis.alignment import Heard, plain_tokens, voice_turns
 from autometrics.metrics.diagnosis.failures import find_failures
 from autometrics.options import Options
-from autometrics.samples import AudioFile, Measurement, Sample, SpeakerPrompt
+from autometrics.reading.batches.contents import SpeakerPrompt
+from autometrics.samples import AudioFile, Measurement, Sample
 from autometrics.scoring.engine import score_chunk
 from autometrics.toolkit import Toolkit
 from benchmarks.real_data import DATA

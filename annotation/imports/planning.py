@@ -88,7 +88,7 @@ class ImportPlan(Checked):
     new_items: list[Item] = field(default_factory=list)
     completions: dict[str, Row] = field(default_factory=dict)
     """By the key of an item that the study holds: the prompt, embedding or input audio that it gains."""
-    speaker_prompts: list[tuple[str, SpeakerPrompt]] = field(default_factory=list)
+    speaker_prompts: list[tuple[str, SpeakerPrompt[Path]]] = field(default_factory=list)
     """Those that the study lacks, each with its item's key."""
     systems: list[SystemPlan] = field(default_factory=list)
     audio: dict[str, Path] = field(default_factory=dict)

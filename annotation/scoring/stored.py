@@ -10,7 +10,8 @@ from autometrics import recipes
 from autometrics.metrics import all_metrics
 from autometrics.metrics.base import Metric, UnusableMetric, facts_of
 from autometrics.metrics.error_rates import recogniser_settings
-from autometrics.samples import Failure, Outcome, Sample, SpeakerPrompt, StoredAudio
+from autometrics.reading.batches.contents import SpeakerPrompt
+from autometrics.samples import Failure, Outcome, Sample, StoredAudio
 from autometrics.storing import storable
 from autometrics.suites import SUITES, find_suite
 from autometrics.suites.data import BenchItem

@@ -28,8 +28,9 @@ from autometrics.errors import ModelError
 from autometrics.metrics.base import Metric
 from autometrics.metrics.timing import TIMINGS, timed_like
 from autometrics.options import Options
+from autometrics.reading.batches.contents import Turn
 from autometrics.recipes import Recipe
-from autometrics.samples import EarlierTurn, Sample, StoredAudio
+from autometrics.samples import Sample, StoredAudio
 from autometrics.scoring.engine import chunk_size, in_stages, same_take, score_chunk
 from autometrics.suites import find_suite
 from autometrics.suites.scoring import SuiteMetric
@@ -279,7 +280,7 @@ def _score_and_store(metric: Metric, row: StudyMetric, chunk: Sequence[int], too
 def _with_context(sample: Sample, output: Output, against: str) -> Sample:
     """Adds the item's earlier turns, and its clip from the system `against`."""
     turns = tuple(
-        EarlierTurn(turn.speaker, turn.text, stored_audio(turn.audio_id)) for turn in output.item.turns.all()
+        Turn(turn.speaker, turn.text, stored_audio(turn.audio_id)) for turn in output.item.turns.all()
     )
     others = output.item.outputs.exclude(audio=None).select_related("system") if against else ()
     rivals = {each.take: stored_audio(each.audio_id) for each in others if each.system.label == against}

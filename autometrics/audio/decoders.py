@@ -20,6 +20,9 @@ from numpy.typing import NDArray
 
 from autometrics.errors import InputError
 
+Block = tuple[NDArray[np.float32], int]
+"""Frames, with a column for each channel, and their rate."""
+
 # How each container opens. A decoder stops at the second opening, or plays its header as a click.
 # MP3 and AAC are bare frames, which join as they are.
 _OPENINGS = [
@@ -143,12 +146,6 @@ class Bytes(io.BytesIO):
             return super().seek(0, os.SEEK_END)
 
 
-class Block(NamedTuple):
-    frames: NDArray[np.float32]
-    """A column for each channel."""
-    rate: int
-
-
 def libsndfile_reads_whole(stream: bytes) -> bool:
     """It is the quicker decoder, but it stops at the length that a header states, or that it estimates."""
     if MPEG_OPENING.match(stream):
@@ -186,7 +183,7 @@ def read_blocks(reader: soundfile.SoundFile, left: int) -> Iterator[Block]:
     frames = _BLOCK_SAMPLES // reader.channels
     while len(block := reader.read(min(left, frames), dtype="float32", always_2d=True)):
         left -= len(block)
-        yield Block(block, reader.samplerate)
+        yield block, reader.samplerate
 
 
 @contextmanager
@@ -210,7 +207,7 @@ def ffmpeg_blocks(stream: bytes) -> Iterator[Block]:
         for _, frames in groupby(_frames(container), lambda frame: (frame.sample_rate, frame.layout.name)):
             to_float = av.AudioResampler(format="fltp", frame_size=_BLOCK_SAMPLES // 8)
             for block in chain.from_iterable(map(to_float.resample, chain(frames, [None]))):
-                yield Block(np.asarray(block.to_ndarray(), np.float32).T, block.sample_rate)
+                yield np.asarray(block.to_ndarray(), np.float32).T, block.sample_rate
 
 
 def _frames(container: Any) -> Iterator[Any]:

@@ -170,11 +170,17 @@ def decode(
             raise AudioError(f"cannot be read ({error.strerror})") from error
     file = Bytes(source) if isinstance(source, bytes) else source
     limit = _Limit(max_seconds, most_samples)
-    if span and (sound := _sought(file, span, limit)):
-        return sound
     file.seek(0)
-    if not MPEG_OPENING.match(file.read(3)) and not span:
-        limit.check_header(file)
+    if span or not MPEG_OPENING.match(file.read(3)):
+        file.seek(0)
+        with suppress(soundfile.SoundFileError), soundfile.SoundFile(file) as reader:
+            # A span that lies within what the header counts is read without the hours around it.
+            if span and span[1] * reader.samplerate <= reader.frames < _UNKNOWN_LENGTH:
+                start, end = (round(seconds * reader.samplerate) for seconds in span)
+                return _mixed_down(read_blocks(reader, end - reader.seek(min(start, end))), limit)
+            # A long file is refused before any of it is read. An MP3's length is only an estimate.
+            if not span and reader.format != "MP3" and reader.frames < _UNKNOWN_LENGTH:
+                limit.check(reader.frames, reader.channels, reader.samplerate)
     file.seek(0)
     return _decoded(file.read(), span, limit)
 
@@ -202,22 +208,6 @@ class _Limit(NamedTuple):
                 f"holds more than the limit of {self.samples:,} samples, which is {minutes:.1f} minutes "
                 f"of {'mono' if channels == 1 else f'{channels} channels'} at {rate / 1000:g} kHz"
             )
-
-    def check_header(self, file: IO[bytes]) -> None:
-        """Refuses a long file before any of it is read."""
-        file.seek(0)
-        with suppress(soundfile.SoundFileError), soundfile.SoundFile(file) as reader:
-            if reader.format != "MP3" and reader.frames < _UNKNOWN_LENGTH:  # an MP3's length is an estimate
-                self.check(reader.frames, reader.channels, reader.samplerate)
-
-
-def _sought(file: IO[bytes], span: tuple[float, float], limit: _Limit) -> Sound | None:
-    """A span that lies within what the header counts, without reading the hours around it."""
-    with suppress(soundfile.SoundFileError), soundfile.SoundFile(file) as reader:
-        if span[1] * reader.samplerate <= reader.frames < _UNKNOWN_LENGTH:
-            start, end = (round(seconds * reader.samplerate) for seconds in span)
-            return _mixed_down(read_blocks(reader, end - reader.seek(min(start, end))), limit)
-    return None
 
 
 def _decoded(data: bytes, span: tuple[float, float] | None, limit: _Limit) -> Sound:
@@ -287,5 +277,5 @@ def _within(blocks: Iterator[Block], span: tuple[float, float]) -> Iterator[Bloc
         start, end = (max(0, round(min(seconds * rate, sys.maxsize)) - passed) for seconds in span)
         if not end:
             return
-        yield Block(block[start:end], rate)
+        yield block[start:end], rate
         passed += len(block)

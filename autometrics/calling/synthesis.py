@@ -25,8 +25,8 @@ from autometrics.calling.speech import Inputs, SpeechModel, open_speech_model
 from autometrics.errors import InputError, ModelError
 from autometrics.options import LONGEST_SYSTEM, BatchOptions, ModelOptions
 from autometrics.reading.batches.contents import Batch, Item, some_of
+from autometrics.reading.batches.files import SYNTH_LOG
 from autometrics.reading.batches.reading import open_batch
-from autometrics.reading.batches.synthesised import SYNTH_LOG
 from autometrics.reading.layouts.sets import TABLE_STEMS, key_in_study
 from autometrics.recipes import fingerprint
 from autometrics.storing import explaining_failure, whole_file, write_whole

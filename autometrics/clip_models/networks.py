@@ -49,9 +49,10 @@ _RENAMES = {
 
 def encoder_tensors(tensors: Mapping[str, Tensor], prefix: str) -> dict[str, Tensor]:
     """Those under the prefix, by the names that WavLMModel and Wav2Vec2Model give them."""
-    return {
-        _renamed(key.removeprefix(prefix)): value for key, value in tensors.items() if key.startswith(prefix)
-    }
+    own = {key.removeprefix(prefix): value for key, value in tensors.items() if key.startswith(prefix)}
+    for old, new in _RENAMES.items():
+        own = {re.sub(old, new, key): value for key, value in own.items()}
+    return own
 
 
 def _filled(
@@ -93,12 +94,6 @@ def _ready(network: nn.Module, forward: Callable[[Tensor], Tensor]) -> Network:
             return list(forward(torch.tensor(samples, device=device)[None])[0].tolist())
 
     return embed
-
-
-def _renamed(key: str) -> str:
-    for old, new in _RENAMES.items():
-        key = re.sub(old, new, key)
-    return key
 
 
 def read_xvector(folder: Path) -> Network:

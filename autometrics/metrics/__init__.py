@@ -9,7 +9,7 @@ from autometrics.metrics.base import AudioMetric as AudioMetric
 from autometrics.metrics.base import Metric
 from autometrics.metrics.base import Summary as Summary
 from autometrics.metrics.error_rates import CharacterErrorRate, MixedErrorRate, PinyinErrorRate, WordErrorRate
-from autometrics.metrics.plugins import load_plugins
+from autometrics.metrics.plugins import NEVER_A_PLUG_IN, load_plugins
 from autometrics.metrics.predicted_quality import AXES, Dnsmos, Utmos
 from autometrics.metrics.timing import TIMINGS
 from autometrics.metrics.voices import (
@@ -22,15 +22,11 @@ from autometrics.metrics.voices import (
 DEFAULT_METRICS = ("cer", "wer")
 # Error rates alone would favour a system that speaks every part in one voice.
 DIALOGUE_METRICS = ("ss", "ss_worst", "speaker_accuracy", "cpwer")
-# No other key was taken in the first release, so a plug-in that has one keeps it.
-_NEVER_A_PLUG_IN = frozenset(
-    {"cer", "wer", "ss", "judge", "dnsmos", "duration", "speaking_rate", "loudness", "clipping"}
-)
 
 
 def all_metrics() -> list[Metric]:
     """A plug-in that failed to load is here too; its `recipe` raises a ModelError with the reason."""
-    return list((_built_in() | _plugins()).values())
+    return list((_built_in() | load_plugins()).values())
 
 
 def default_keys(mandarin: Iterable[str], of_voices: Iterable[str], *, is_timed: bool) -> list[str]:
@@ -42,8 +38,8 @@ def default_keys(mandarin: Iterable[str], of_voices: Iterable[str], *, is_timed:
 def find_metrics(keys: Iterable[str]) -> list[Metric]:
     wanted = dict.fromkeys(key.strip().lower() for key in keys if key.strip())
     known = _built_in()
-    if not wanted or not wanted.keys() <= _NEVER_A_PLUG_IN:
-        known = known | _plugins()
+    if not wanted or not wanted.keys() <= NEVER_A_PLUG_IN:
+        known = known | load_plugins()
     choices = f"Choose from: {', '.join(known)}."
     if not wanted:
         raise InputError(f"No metric is named. {choices}")
@@ -79,8 +75,3 @@ def _built_in() -> dict[str, Metric]:
         *TIMINGS,
     ]
     return {metric.key: metric for metric in metrics}
-
-
-@cache
-def _plugins() -> dict[str, Metric]:
-    return load_plugins(taken=_NEVER_A_PLUG_IN)

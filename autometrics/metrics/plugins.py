@@ -4,8 +4,9 @@ import json
 import logging
 import math
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 
 from autometrics.errors import InputError, ModelError, first_line
@@ -20,15 +21,20 @@ _KEY = re.compile(r"[a-z][a-z0-9_-]{0,39}")
 _RESERVED = frozenset(
     {"details", "errors", "item", "language", "set", "system", "take", "text", "transcript"}
 )
+# No other key was taken in the first release, so a plug-in that has one keeps it.
+NEVER_A_PLUG_IN = frozenset(
+    {"cer", "wer", "ss", "judge", "dnsmos", "duration", "speaking_rate", "loudness", "clipping"}
+)
 _log = logging.getLogger(__name__)
 
 
-def load_plugins(taken: Collection[str]) -> dict[str, Metric]:
+@cache
+def load_plugins() -> dict[str, Metric]:
     """By key, which is the entry point's name. One that does not load says why when asked for its recipe."""
     plugins: dict[str, Metric] = {}
     for entry in sorted(entry_points(group=_GROUP), key=lambda entry: (entry.name, entry.value)):
         key = entry.name.lower()
-        if key in {*taken, *plugins, *_RESERVED}:
+        if key in {*NEVER_A_PLUG_IN, *plugins, *_RESERVED}:
             _log.warning("%s is ignored, because its name is taken. Rename its entry point.", _title(entry))
         elif not _KEY.fullmatch(key):
             _log.warning(

@@ -17,9 +17,9 @@ from autometrics.metrics.base import Metric, facts_of
 from autometrics.metrics.timing import timed_like
 from autometrics.options import Options
 from autometrics.ordering import natural_order
-from autometrics.reading.batches.contents import Batch
+from autometrics.reading.batches.contents import Batch, SpeakerPrompt, Turn
 from autometrics.recipes import Recipe
-from autometrics.samples import AudioFile, EarlierTurn, Failure, Measurement, Outcome, Sample, SpeakerPrompt
+from autometrics.samples import AudioFile, Failure, Measurement, Outcome, Sample
 from autometrics.scoring.engine import chunk_size, in_stages, same_take, score_chunk
 from autometrics.scoring.score_file import FORMAT, input_hashes
 from autometrics.text.languages import language_name
@@ -224,7 +224,7 @@ def _samples(batch: Batch, against: str) -> dict[_Output, Sample]:
             tags=tuple(item.tags),
             question=item.question,
             reference=item.reference,
-            turns=tuple(EarlierTurn(turn.speaker, turn.text, _audio(turn.audio)) for turn in item.turns),
+            turns=tuple(Turn(turn.speaker, turn.text, _audio(turn.audio)) for turn in item.turns),
         )
         rivals = {
             each.take: audio for each, audio in by_item[key].items() if audio and each.system == against

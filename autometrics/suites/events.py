@@ -10,7 +10,7 @@ from autometrics.audio.sound import AUDIO_SUFFIXES
 from autometrics.errors import InputError
 from autometrics.reading.layouts.texts import Hints
 from autometrics.reading.tables.rows import read_table
-from autometrics.reading.tables.text import TableError, read_lines
+from autometrics.reading.tables.text import InputFile, TableError
 from autometrics.recipes import Recipe
 from autometrics.samples import Measurement
 from autometrics.suites.base import Prompt, RuleSuite
@@ -132,7 +132,7 @@ def read_audioset(path: Path, language: str) -> Dataset:
 
 
 def _segments(path: Path) -> Iterator[tuple[int, str, str, list[str]]]:
-    for number, line in read_lines(path):
+    for number, line in InputFile(path).with_warning().lines():
         text = line.strip(' \t",;|')
         if not text or text.startswith(("#", "sep=")) or text.lower().startswith("ytid"):
             continue

@@ -88,20 +88,16 @@ class Weights:
         self, read: Callable[[Path], _Model], form: str, unusable: Callable[[str], ModelError]
     ) -> _Model:
         """The model in this form, such as a precision, loaded once. One that fails is not tried again."""
-
-        def load() -> _Model:
-            warn_of_unused_gpu()
-            try:
-                return self.load(read)
-            except ModelError:
-                raise
-            except Exception as error:  # damaged weights raise each file format's own errors
-                self._load_error = unusable(first_line(error))
-            raise self._load_error
-
         if self._load_error:
             raise self._load_error.with_traceback(None)
-        return hold_model((self.name, self.revision, form), load)
+        warn_of_unused_gpu()
+        try:
+            return hold_model((self.name, self.revision, form), lambda: self.load(read))
+        except ModelError:
+            raise
+        except Exception as error:  # damaged weights raise each file format's own errors
+            self._load_error = unusable(first_line(error))
+        raise self._load_error
 
 
 def require_extra(*packages: str) -> None:

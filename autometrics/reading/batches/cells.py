@@ -112,7 +112,7 @@ class Cells:
         held = self.table.sources.held.get(key)
         return self.file(value, "prompt audio", held=held is not None and held.has_prompt)
 
-    def _speaker_prompts(self, key: str) -> tuple[SpeakerPrompt, ...]:
+    def _speaker_prompts(self, key: str) -> tuple[SpeakerPrompt[Path], ...]:
         """From columns such as `prompt_audio_speaker1` and `prompt_text_speaker1`."""
         written: dict[int, dict[str, object]] = defaultdict(dict)
         for column, value in self.values.items():
@@ -138,7 +138,7 @@ class Cells:
             read[path] = read_embedding(path, name)
         return read[path] if path else None
 
-    def _turns(self) -> tuple[Turn, ...]:
+    def _turns(self) -> tuple[Turn[Path], ...]:
         """Those in the `context` cell, and then those in numbered columns."""
         numbered: dict[int, dict[str, object]] = defaultdict(dict)
         for column, value in self.values.items():
@@ -147,7 +147,7 @@ class Cells:
         written = [*_as_list(self.values.get("context"), r"\n|\|\|"), *map(numbered.get, sorted(numbered))]
         return tuple(turn for turn in map(self._turn, written) if turn.text or turn.audio)
 
-    def _turn(self, written: object) -> Turn:
+    def _turn(self, written: object) -> Turn[Path]:
         if not isinstance(written, dict):
             spoken = _SPOKEN_BY.fullmatch(text := cell_text(written))
             return Turn(spoken[1], spoken[2].strip()) if spoken and len(spoken[1]) <= 20 else Turn(text=text)

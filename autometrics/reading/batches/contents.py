@@ -3,12 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 from autometrics.ordering import natural_order
 from autometrics.reading.layouts.sets import id_in_set
 from autometrics.reading.patterns import step_in
 
+_Audio = TypeVar("_Audio", covariant=True)
 Severity = Literal["error", "warning"]
 Place = tuple[str, str]
 """An output's item, and the name of its take if it has one."""
@@ -41,16 +42,18 @@ class Checked:
 
 
 @dataclass(frozen=True, slots=True)
-class Turn:
+class Turn(Generic[_Audio]):
     speaker: str = ""
     text: str = ""
-    audio: Path | None = None
+    audio: _Audio | None = None
 
 
-class SpeakerPrompt(NamedTuple):
+class SpeakerPrompt(NamedTuple, Generic[_Audio]):
+    """The voice of one speaker in a dialogue. `speaker` is the 1 of `[S1]`."""
+
     speaker: int
     text: str
-    audio: Path
+    audio: _Audio
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,9 +65,9 @@ class Item:
     prompt_text: str = ""
     prompt_audio: Path | None = None
     prompt_embedding: Mapping[str, Any] | None = None
-    speaker_prompts: tuple[SpeakerPrompt, ...] = ()
+    speaker_prompts: tuple[SpeakerPrompt[Path], ...] = ()
     instruction: str = ""
-    turns: tuple[Turn, ...] = ()
+    turns: tuple[Turn[Path], ...] = ()
     question: str = ""
     reference: str = ""
     tags: list[str] = field(default_factory=list)

@@ -36,6 +36,7 @@ TABLE_SUFFIXES = frozenset(
         ".parquet",
     }
 )
+SYNTH_LOG = "synth.jsonl"
 _UTF8_FLAG = 0x800
 _UNICODE_PATH_FIELD = 0x7075
 _ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, UnicodeError, struct.error)
@@ -76,6 +77,10 @@ def without_audio_suffix(name: str) -> str:
 
 def is_table_name(name: str) -> bool:
     return suffix_of(name) in TABLE_SUFFIXES or name.rpartition("/")[2] in kaldi.FILE_NAMES
+
+
+def is_synth_log(name: str) -> bool:
+    return name.rpartition("/")[2] == SYNTH_LOG
 
 
 def inner_path(written: str) -> str:

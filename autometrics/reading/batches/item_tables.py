@@ -13,14 +13,12 @@ from typing import Any
 from autometrics.audio.sound import file_hash
 from autometrics.errors import InputError
 from autometrics.reading.batches.contents import Batch
-from autometrics.reading.batches.files import is_table_name, suffix_of
+from autometrics.reading.batches.files import is_synth_log, is_table_name, suffix_of
 from autometrics.reading.batches.sources import Sources, key_of, matching
-from autometrics.reading.batches.synthesised import is_synth_log
 from autometrics.reading.embeddings import Embedding
 from autometrics.reading.layouts import kaldi
 from autometrics.reading.layouts.ids import Names
-from autometrics.reading.layouts.reading import TextFile
-from autometrics.reading.layouts.scripts import ONE_SCRIPT, read_items
+from autometrics.reading.layouts.reading import ONE_SCRIPT, TextFile
 from autometrics.reading.layouts.sets import TABLE_STEMS, set_names
 from autometrics.reading.layouts.texts import ID_NAMES, LANGUAGE_NAMES, RECORDING, TEXT_NAMES, Texts
 from autometrics.reading.tables.header import Columns
@@ -70,7 +68,7 @@ class ItemTable:
         sources, options = self.sources, self.sources.options
         language = options.language or sources.usual_language
         file = InputFile(self.path, language, options.encoding, self.name, on_error, MOST_ROWS)
-        return read_items(TextFile(file, _KNOWN, options.columns, sources.audio_stems.__contains__))
+        return TextFile(file, _KNOWN, options.columns, sources.audio_stems.__contains__).read_items()
 
     def peek(self) -> tuple[Texts | None, dict[str, Any]]:
         """With its first row."""

@@ -1,25 +1,29 @@
-"""Gathering each system's outputs: from a table, from named folders, by a pattern or by the usual layout."""
+"""Each system's outputs: from a table, named folders, a pattern, the usual layout or synth's log."""
 
+import math
 import posixpath
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from autometrics.errors import InputError
+from autometrics.options import LAST_STEP
 from autometrics.ordering import group_values, natural_order
-from autometrics.reading.batches.contents import some_of
+from autometrics.reading.batches.contents import Batch, Checkpoint, some_of
 from autometrics.reading.batches.files import list_files, suffix_of
 from autometrics.reading.batches.items import ItemReader
 from autometrics.reading.batches.sources import AudioFile, Sources, audio_among, matching
 from autometrics.reading.layouts.ids import Names
 from autometrics.reading.layouts.sets import id_in_set
 from autometrics.reading.patterns import PATTERN_FIELDS, item_pattern, suggest_pattern
+from autometrics.storing import read_log, storable
 
 _PROMPT_FOLDER = re.compile(r"(^|/)prompts?([-_ ]?(wav|audio)s?)?(/|$)", re.IGNORECASE)
 _TURN_FOLDER = re.compile(r"(^|/)(context|turn)s?([-_ ]?(wav|audio)s?)?(/|$)", re.IGNORECASE)
 _PLAIN_ENDING = re.compile(r"(^|/)(wav|audio|output)s?$", re.IGNORECASE)
+_TIMES = ("ttfa", "rtf", "stalls", "longest_wait")
 _PREFERRED_SUFFIXES = {".wav": 0, ".flac": 1}
 
 
@@ -271,3 +275,47 @@ def _system_folders(
         children[prefix + child if is_deeper else folder].append(file)
     for child, inside in children.items():
         yield from [(folder, inside)] if child == folder else _system_folders(child, inside, split=False)
+
+
+def add_synthesised(batch: Batch, log: str, files: Mapping[str, Path], sets: Mapping[str, str]) -> None:
+    """`log` and `files` are by their path in the batch. `sets` has the test set of each known item."""
+    keys: dict[str, dict[str, str]] = defaultdict(dict)
+    for key, test_set in sets.items():
+        keys[id_in_set(key, test_set)][test_set] = key
+    try:
+        # With neither an error nor a file, an output has been withdrawn, and is missing.
+        found = [
+            (record, path)
+            for record in read_log(files[log]).values()
+            for path in [files.get(posixpath.join(posixpath.dirname(log), record["audio"] or "."))]
+            if path or record.get("error")
+        ]
+        has_takes = len({record["seed"] for record, _ in found}) > 1
+        for record, path in found:
+            in_sets = keys[record["item"]]
+            # The sets may have other names here, from --set or from the study.
+            if item := next(iter(in_sets.values())) if len(in_sets) == 1 else in_sets.get(record["set"]):
+                _add_logged(batch, record, item, str(int(record["seed"])) if has_takes else "", path)
+    except (ArithmeticError, LookupError, TypeError, ValueError) as error:
+        cure = "Run `earwitness synth` into a new folder, or delete this file to read the audio alone"
+        batch.add_error(log, f"is not as `earwitness synth` writes it ({error!r:.80}). {cure}.")
+
+
+def _add_logged(batch: Batch, record: Mapping[str, Any], key: str, take: str, path: Path | None) -> None:
+    system = storable(str(record["system"]))
+    if record["step"] is not None:
+        if not 0 <= (step := int(record["step"])) <= LAST_STEP:
+            raise ValueError("step")
+        batch.checkpoints[system] = Checkpoint(storable(str(record["run"])), step)
+    facts: dict[str, Any]
+    if path:
+        batch.add_output(system, key, take, path)
+        timing = record["timing"]
+        facts = {name: float(timing[name]) for name in _TIMES if name in timing}
+        facts["concurrency"] = int(timing["concurrency"])
+        if not all(0 <= value < math.inf for value in facts.values()):
+            raise ValueError("timing")
+    else:
+        batch.systems.setdefault(system, {})
+        facts = {"error": storable(str(record["error"]))}
+    batch.synthesis.setdefault(system, {})[key, take] = facts

@@ -13,12 +13,11 @@ from autometrics.errors import InputError
 from autometrics.options import LAST_STEP, LONGEST_SET, LONGEST_SYSTEM, BatchOptions
 from autometrics.ordering import group_values, natural_order
 from autometrics.reading.batches.contents import Batch, Checkpoint, Place, Problem, some_of
-from autometrics.reading.batches.files import is_table_name, list_files, unpack
+from autometrics.reading.batches.files import SYNTH_LOG, is_synth_log, is_table_name, list_files, unpack
 from autometrics.reading.batches.item_tables import ItemTable, tables_to_read
 from autometrics.reading.batches.items import ItemReader
-from autometrics.reading.batches.outputs import OutputFinder
+from autometrics.reading.batches.outputs import OutputFinder, add_synthesised
 from autometrics.reading.batches.sources import Held, Sources
-from autometrics.reading.batches.synthesised import SYNTH_LOG, add_synthesised, is_synth_log
 from autometrics.reading.layouts.sets import id_in_set
 from autometrics.reading.patterns import step_in
 from autometrics.reading.tables.rows import cell_text

@@ -4,12 +4,12 @@ import itertools
 import re
 import string
 import unicodedata
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Self
 
 from autometrics.audio.sound import AUDIO_SUFFIXES
+from autometrics.ordering import group_values
 
 # Lists also name audio in forms that cannot be played here.
 _SUFFIXES = (*AUDIO_SUFFIXES, ".sph", ".pcm", ".wv1", ".amr", ".webm", ".mp4")
@@ -56,11 +56,7 @@ class Names:
 
     @cached_property
     def _by_ending(self) -> dict[str, list[str]]:
-        keys = defaultdict(list)
-        for key, name in self._names:
-            for ending in _endings(name):
-                keys[ending.casefold()].append(key)
-        return keys
+        return group_values((end.casefold(), key) for key, name in self._names for end in _endings(name))
 
     def candidates(self, name: str) -> list[str]:
         """None, one, or two of those that it could be. Letter case counts only where keys differ in it."""

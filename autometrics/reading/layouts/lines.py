@@ -288,16 +288,20 @@ class UnknownLayoutError(TableError):
 
 def recognise(lines: Sequence[str], *, name: str, knows: Knows) -> Layout:
     """The layout that most of these lines speak for."""
+    too_many_fields = (
+        "has fields other than an id and then a text, and no header to say which is the text. "
+        f"It starts: {lines[0][:200]!r}. Add a header, or {NAME_THE_FIELDS}."
+    )
     if _is_table(lines) and not any(
         _support(one, lines, knows, name) * 2 > len(lines) - (not one.separator)
         for one in LAYOUTS
         if one.separator in ("", "\t")
     ):
-        raise UnknownLayoutError(name, None, _too_many_fields(lines[0]))
+        raise UnknownLayoutError(name, None, too_many_fields)
     layout = max(LAYOUTS, key=lambda one: _support(one, lines, knows, name))
     if _support(layout, lines, knows, name) * 2 < len(lines):
         if 2 * sum("\t" in line.strip() or "|" in line for line in lines) > len(lines):
-            raise UnknownLayoutError(name, None, _too_many_fields(lines[0]))  # no whole line is a text
+            raise UnknownLayoutError(name, None, too_many_fields)  # no whole line is a text
         cure = "To pair lines that have no ids by their position, give --columns text"
         other = "If the first word of each line is its id, give --columns id,text"
         raise UnknownLayoutError(name, None, f"has lines that seem to have no ids. {cure}. {other}.")
@@ -311,7 +315,7 @@ def recognise(lines: Sequence[str], *, name: str, knows: Knows) -> Layout:
             name, None, "has a whole result, not its text, after each id. Write out the text alone."
         )
     if layout.separator and _hides_fields(layout.separator, lines, rows):
-        raise UnknownLayoutError(name, None, _too_many_fields(lines[0]))
+        raise UnknownLayoutError(name, None, too_many_fields)
     return layout
 
 
@@ -383,10 +387,3 @@ def _are_data(words: Sequence[str], *, certain: bool) -> bool:
         return True
     # Chinese has no spaces, so a clause with a digit in it would pass for a code.
     return certain and all(word.isascii() and is_code(word) for word in words)
-
-
-def _too_many_fields(first: str) -> str:
-    return (
-        "has fields other than an id and then a text, and no header to say which is the text. "
-        f"It starts: {first[:200]!r}. Add a header, or {NAME_THE_FIELDS}."
-    )

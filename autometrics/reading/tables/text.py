@@ -262,10 +262,6 @@ def read_text(path: Path) -> str:
     return "".join(InputFile(path).with_warning().raw_lines())
 
 
-def read_lines(path: Path) -> Iterator[tuple[int, str]]:
-    return InputFile(path).with_warning().lines()
-
-
 @contextmanager
 def _explained(name: str) -> Iterator[None]:
     try:

@@ -109,6 +109,6 @@ def test_a_wrong_utmos_file_is_named_with_its_fault(score, monkeypatch, tmp_path
 
 def test_a_plug_in_that_was_already_called_utmos_keeps_its_key(monkeypatch):
     theirs = Duration()
-    monkeypatch.setattr(metrics, "_plugins", lambda: {"utmos": theirs})
+    monkeypatch.setattr(metrics, "load_plugins", lambda: {"utmos": theirs})
     assert metrics.find_metrics(["utmos"]) == [theirs]
     assert "utmos" not in [metric.key for metric in metrics.all_metrics()]

@@ -5,7 +5,7 @@ from autometrics.errors import InputError
 from autometrics.options import BatchOptions, RatingsOptions
 from autometrics.reading.batches.reading import open_batch
 from autometrics.reading.tables.rows import read_table
-from autometrics.reading.tables.text import InputFile, TableError, encoding_of_zip_names, read_lines
+from autometrics.reading.tables.text import InputFile, TableError, encoding_of_zip_names
 
 MANDARIN = ["a,今天天气很好，我们一起去公园散步。", "b,他说这个问题不是一天就能解决的。"]
 ENGLISH = [f"u{n},The kettle is on the stove and the gate is closed." for n in range(3000)]
@@ -121,6 +121,6 @@ def test_a_short_utf8_file_of_word_pieces_is_read_as_utf8(path, encoding):
 
 def test_a_guess_is_shown_once_for_a_file_that_has_no_line_of_its_own(path, caplog):
     path.write_bytes("\n".join(["id,text", *MANDARIN]).encode("gbk"))
-    assert len([*read_table(path), *read_table(path), *read_lines(path)]) == 7
+    assert len([*read_table(path), *read_table(path), *InputFile(path).with_warning().lines()]) == 7
     [warning] = caplog.messages
     assert "今天天气很好" in warning and "--encoding" in warning

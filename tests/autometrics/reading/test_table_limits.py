@@ -12,7 +12,7 @@ import pytest
 from autometrics.reading.batches.reading import open_batch
 from autometrics.reading.tables.header import Columns
 from autometrics.reading.tables.rows import Table, read_table
-from autometrics.reading.tables.text import InputFile, TableError, read_lines
+from autometrics.reading.tables.text import InputFile, TableError
 
 FORMS = ["CSV", "TSV", "JSON Lines", "JSON", "Excel", "Parquet"]
 TOO_LONG = "limit of 1,000,000 characters"
@@ -78,7 +78,7 @@ def test_a_table_that_is_only_glanced_at_leaves_no_file_open(path, form):
 
 def test_json_may_be_one_long_line_but_is_limited_as_a_whole(path, monkeypatch):
     write(path, "JSON", ["a" * 1000] * 2000)
-    assert (len(list(read_table(path))), len(list(read_lines(path)))) == (2000, 1)
+    assert (len(list(read_table(path))), len(list(InputFile(path).with_warning().lines()))) == (2000, 1)
     monkeypatch.setattr("autometrics.reading.tables.text.MOST_BYTES_READ_WHOLE", 1000)
     with pytest.raises(TableError, match="for one JSON value"):
         next(read_table(path))

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from autometrics.reading.tables.rows import read_table
-from autometrics.reading.tables.text import TableError, read_lines
+from autometrics.reading.tables.text import InputFile, TableError
 
 
 @pytest.fixture
@@ -107,4 +107,4 @@ def test_a_fault_is_named(read, content, message):
 
 def test_lines_keep_their_numbers(tmp_path):
     (tmp_path / "list").write_bytes("one\r\n\r\ntwo\r\n".encode("utf-16"))
-    assert list(read_lines(tmp_path / "list")) == [(1, "one"), (3, "two")]
+    assert list(InputFile(tmp_path / "list").with_warning().lines()) == [(1, "one"), (3, "two")]
