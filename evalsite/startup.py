@@ -16,10 +16,6 @@ _SECRET = re.compile(r"(/(?:rate|join|trials|invitation|shared)/|token\)=\()[^/\
 _QUERY = re.compile(r"(\[hidden\]/?)\?\S+")  # holds a Prolific participant's ID
 
 
-def choose_settings() -> None:
-    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "evalsite.settings")
-
-
 def collect_garbage_rarely() -> None:
     """A large input is a million small objects with no cycles, which each collection would walk again."""
     gc.set_threshold(20_000)
@@ -30,7 +26,7 @@ def set_up_django() -> None:
     """Make models and templates usable, and touch no database."""
     import django
 
-    choose_settings()
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "evalsite.settings")
     collect_garbage_rarely()
     django.setup()
 

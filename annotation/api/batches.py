@@ -107,8 +107,14 @@ def import_batch(request: Request, study: Study, batch: Batch) -> Batch:
         uploads.confirm(batch)
         record(request, study, "started import", f"batch/{batch.pk} ({batch})")
         batch.refresh_from_db()
-    elif batch.is_stuck or batch.status not in {_Status.IMPORTING, _Status.IMPORTED}:
-        raise InputError(_why_not_ready(batch))
+    elif batch.is_stuck:
+        raise InputError("The worker failed on this batch. Discard it, and upload it again.")
+    elif batch.status == _Status.REFUSED:
+        problems = (Problem(*problem) for problem in batch.problems)
+        errors = [str(problem) for problem in problems if problem.severity == "error"]
+        raise InputError(f"This batch is refused. Errors: {len(errors)}. {' '.join(errors[:5])}")
+    elif batch.status not in {_Status.IMPORTING, _Status.IMPORTED}:
+        raise InputError(f"This batch is still {batch.status}. Wait until it is ready.")
     return batch
 
 
@@ -117,13 +123,3 @@ def undo_import(request: Request, study: Study, batch: Batch) -> None:
     """Delete an imported batch and what it added, unless a listening test that has opened uses it."""
     deletion.undo_import(batch)
     record(request, study, "undid import", f"batch/{batch.pk} ({batch})")
-
-
-def _why_not_ready(batch: Batch) -> str:
-    if batch.is_stuck:
-        return "The worker failed on this batch. Discard it, and upload it again."
-    if batch.status != _Status.REFUSED:
-        return f"This batch is still {batch.status}. Wait until it is ready."
-    problems = (Problem(*problem) for problem in batch.problems)
-    errors = [str(problem) for problem in problems if problem.severity == "error"]
-    return f"This batch is refused. Errors: {len(errors)}. {' '.join(errors[:5])}"

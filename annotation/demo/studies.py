@@ -1,15 +1,17 @@
 """The demo's studies: one for people to rate, one with simulated raters, a mock run, and dialogues."""
 
+import json
 import random
+import shutil
 import tempfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from django.db import transaction
 
-from annotation.demo import stand_ins
 from annotation.imports.importing import import_folder
 from annotation.listening.coverage import Coverage
 from annotation.listening.looks import has_stopped, take_looks
@@ -18,13 +20,21 @@ from annotation.listening.simulation import Score, simulate_rater
 from annotation.models import ListeningTest, Output, Study
 from annotation.scoring.control import configure_scoring, request_scoring
 from annotation.studies.lifecycle import create_study
+from autometrics.audio.sound import Sound, decode
 
-_BATCH = Path(__file__).resolve().parent / "batch"
-_SPEAKER_MODEL = _BATCH.parent / "stand-in-speaker-model"
+_DEMO = Path(__file__).resolve().parent
+_BATCH = _DEMO / "batch"
+_SPEAKER_MODEL = _DEMO / "stand-in-speaker-model"
 _ASR = "openai/whisper-base"
 # Invented: they give the report something to show, and say nothing about these voices.
 _SIMULATED_MEANS = {"piper-cori": 4.1, "piper-ljspeech": 3.5, "piper-john": 3.3, "espeak-ng": 1.8}
 _MOST_SIMULATED_RATERS = 100
+_RUN = "mock-run"
+_SIGNAL_TO_NOISE_DB = {100: -5, 300: -2, 600: 2, 1000: 8, 1500: 20}
+_VOICES = {"us-speaker": "piper-ljspeech", "uk-speaker": "piper-cori"}
+_BASELINE = "espeak-ng"
+_CAST = {"Maya": "piper-cori", "Sam": "piper-john"}
+_PAUSE_SECONDS = 0.3
 _Fill = Callable[[Study], None]
 
 
@@ -78,10 +88,10 @@ def simulated_study(study: Study) -> None:
 def checkpoints_study(study: Study) -> None:
     """The study with two test sets and a run."""
     with tempfile.TemporaryDirectory() as scratch:
-        stand_ins.write_mock_run(_BATCH, folder := Path(scratch, stand_ins.RUN))
-        import_folder(study=study, path=folder, pattern=stand_ins.PATTERN)
-    for step in stand_ins.SIGNAL_TO_NOISE_DB:
-        study.systems.filter(name=f"{stand_ins.RUN}-{step}").update(run=stand_ins.RUN, step=step)
+        _write_mock_run(folder := Path(scratch, _RUN))
+        import_folder(study=study, path=folder, pattern="{set}/{system}/{item}.*")
+    for step in _SIGNAL_TO_NOISE_DB:
+        study.systems.filter(name=f"{_RUN}-{step}").update(run=_RUN, step=step)
 
 
 @_demo(
@@ -94,7 +104,7 @@ def dialogue_study(study: Study) -> None:
     """The study in which two systems lose for their voices."""
     configure_scoring(study, speaker=str(_SPEAKER_MODEL))
     with tempfile.TemporaryDirectory() as scratch:
-        stand_ins.write_dialogues(_BATCH.parent, folder := Path(scratch, "dialogues"))
+        _write_dialogues(folder := Path(scratch, "dialogues"))
         import_folder(study=study, path=folder)
 
 
@@ -128,3 +138,53 @@ def _invented_rater(seed: int) -> Score:
         return min(5, max(1, round(quality + leniency + rater.gauss(0, 0.55))))
 
     return score
+
+
+def _write_mock_run(folder: Path) -> None:
+    """A voice under noise that fades from step to step, in two sets with the same ids, beside a baseline."""
+    items = [json.loads(line) for line in (_BATCH / "items.jsonl").read_text().splitlines()]
+    rows = [json.dumps({**item, "set": name}) for name in _VOICES for item in items]
+    folder.mkdir()
+    (folder / "items.jsonl").write_text("\n".join(rows))
+    generator = np.random.default_rng(0)
+    for name, voice in _VOICES.items():
+        shutil.copytree(_BATCH / _BASELINE, folder / name / _BASELINE)
+        for file in sorted((_BATCH / voice).iterdir()):
+            clean = decode(file.read_bytes())
+            for step, decibels in _SIGNAL_TO_NOISE_DB.items():
+                noise = generator.normal(0, clean.samples.std() * 10 ** (-decibels / 20), len(clean.samples))
+                noisy = folder / name / f"{_RUN}-{step}" / f"{file.stem}.wav"
+                noisy.parent.mkdir(exist_ok=True)
+                mixed = (0.7 * (clean.samples + noise)).astype(np.float32)
+                noisy.write_bytes(Sound(mixed, clean.rate).to_wav())
+
+
+def _write_dialogues(folder: Path) -> None:
+    """Each item's conversation, turn by turn. One system gives the last turn to the wrong voice."""
+    voices, rows = list(_CAST.values()), []
+    for item in map(json.loads, (_BATCH / "items.jsonl").read_text().splitlines()):
+        speakers = [list(_CAST).index(turn["speaker"]) for turn in item["context"]]
+        speakers.append(1 - speakers[-1])
+        texts = [*(turn["text"] for turn in item["context"]), item["text"]]
+        files = [
+            *(f"turns/{{}}/{item['id']}-{place}.ogg" for place in range(len(texts) - 1)),
+            f"batch/{{}}/{item['id']}.flac",
+        ]
+        systems = {
+            "right-voices": speakers,
+            "mixes-up-voices": [*speakers[:-1], speakers[-2]],
+            "one-voice": [0] * len(speakers),
+        }
+        for system, heard in systems.items():
+            turns = [decode(_DEMO / file.format(voices[n])) for file, n in zip(files, heard, strict=True)]
+            pause = np.zeros(round(_PAUSE_SECONDS * turns[0].rate), np.float32)
+            speech = np.concatenate([part for turn in turns for part in (turn.samples, pause)])
+            (folder / system).mkdir(parents=True, exist_ok=True)
+            (folder / system / f"{item['id']}.wav").write_bytes(Sound(speech, turns[0].rate).to_wav())
+        script = "".join(f"[S{n + 1}]{text}" for n, text in zip(speakers, texts, strict=True))
+        prompts = {f"prompt_audio_speaker{n}": f"prompts/{voice}.flac" for n, voice in enumerate(voices, 1)}
+        rows.append(json.dumps({"id": item["id"], "text": script, **prompts}))
+    (folder / "items.jsonl").write_text("\n".join(rows))
+    (folder / "prompts").mkdir()
+    for voice in voices:
+        shutil.copy(_BATCH / voice / "dog.flac", folder / "prompts" / f"{voice}.flac")

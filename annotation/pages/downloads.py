@@ -12,7 +12,7 @@ from annotation.models import ListeningTest, Study
 from annotation.pages.navigation import errors_as_404
 from annotation.reports.current import CurrentReport, current_benchmark, current_curves
 from annotation.reports.raw import raw_csv, raw_json
-from annotation.reports.records import EVIDENCE_FILES, evidence_pieces, failure_pieces
+from annotation.reports.records import EVIDENCE_FILES, evidence_pieces
 from annotation.results.document import CONTENT_TYPES, PICTURE_TYPES, Document
 from annotation.results.writers import CHART_NAMES, write
 from annotation.studies.access import keep_blind, may_see_answers
@@ -98,10 +98,7 @@ def evidence_download(request: HttpRequest, study: Study, name: str) -> HttpResp
         raise Http404("This study has no such file.")
     # Each names the system behind a clip: a group can be a single item.
     keep_blind(request, study, study.items.all())
-    if name.startswith("failures."):
-        pieces = failure_pieces(study, name, request.GET.dict())
-    else:
-        pieces = evidence_pieces(study, name, request.GET.get("test"))
+    pieces = evidence_pieces(study, name, request.GET.dict())
     return attachment(pieces, study.slug, "simulated" * study.simulated, name)
 
 

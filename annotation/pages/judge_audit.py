@@ -18,11 +18,6 @@ class _AuditForm(forms.Form):
     seed = forms.IntegerField(initial=1, min_value=0, max_value=2**31 - 1)
 
 
-@study_member
-def audits(request: HttpRequest, study: Study) -> HttpResponse:
-    return _page(request, study, _AuditForm())
-
-
 @admin_action
 def start(request: HttpRequest, study: Study) -> HttpResponse:
     form = _AuditForm(request.POST)
@@ -31,7 +26,7 @@ def start(request: HttpRequest, study: Study) -> HttpResponse:
             test = open_audit(study, **form.cleaned_data)
             audit.log_test(request, test, "opened")
             return redirect(test)
-    return _page(request, study, form)
+    return audits(request, study, form)
 
 
 @study_member
@@ -45,7 +40,8 @@ def download(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     )
 
 
-def _page(request: HttpRequest, study: Study, form: _AuditForm) -> HttpResponse:
+def audits(request: HttpRequest, study: Study, form: _AuditForm | None = None) -> HttpResponse:
+    form = form or _AuditForm()
     results = [AuditResult(test) for test in audits_of(study).order_by("-pk")]
     unblinded = [each.test for each in results if may_see_answers(request.user, each.test)]
     return render_page(

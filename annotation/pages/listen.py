@@ -11,9 +11,9 @@ from annotation.listening.kinds.base import kind_of
 from annotation.models import Audio, Study
 from annotation.pages.clips import add_comments, clip_facts
 from annotation.pages.listen_order import ListenForm
-from annotation.pages.navigation import Choice, choice_of, render_page
+from annotation.pages.navigation import choice_of, render_page
 from annotation.pages.timeline import timelines
-from annotation.studies.access import is_visitor, items_open_to, keep_blind, study_reader
+from annotation.studies.access import is_visitor, keep_blind, study_reader
 from autometrics.ordering import group_values
 
 _CLIPS_PER_PAGE = 200
@@ -23,7 +23,7 @@ _FEWEST_ROWS, _MOST_ROWS = 10, 50
 @study_reader
 def listen(request: HttpRequest, study: Study) -> HttpResponse:
     choice = choice_of(request, study)
-    form = _form(request, choice, choice.first_set)
+    form = ListenForm(request, choice, choice.first_set)
     size = min(_MOST_ROWS, max(_FEWEST_ROWS, _CLIPS_PER_PAGE // (len(form.columns) or 1)))
     page = Paginator(form.item_ids, size).get_page(request.GET.get("page"))
     by_id = study.items.prefetch_related("speaker_prompts").in_bulk(list(page))
@@ -46,7 +46,7 @@ def listen(request: HttpRequest, study: Study) -> HttpResponse:
 def item(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     shown, choice = get_object_or_404(study.items, pk=pk), choice_of(request, study)
     keep_blind(request, study, study.items.filter(pk=pk))
-    form = _form(request, choice, shown.test_set)
+    form = ListenForm(request, choice, shown.test_set)
     clips = clip_facts(study, [shown], form.test, study.systems.all())
     for clip, timeline in zip(clips, timelines(shown, [clip.details for clip in clips]), strict=True):
         clip.timeline = timeline
@@ -78,8 +78,3 @@ def audio(request: HttpRequest, study: Study, pk: int, sha256: str) -> HttpRespo
         raise Http404
     keep_blind(request, study, study.items.filter(pk=pk))
     return audio_response(request, sha256, Audio.objects.get(pk=sha256).size, media_type(sha256))
-
-
-def _form(request: HttpRequest, choice: Choice, test_set: str) -> ListenForm:
-    items = items_open_to(request.user, choice.study).filter(test_set=test_set)
-    return ListenForm(request.GET, choice.study, items, test_set, choice.test_for(test_set))

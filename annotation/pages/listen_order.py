@@ -10,16 +10,18 @@ from typing import NamedTuple
 
 from django import forms
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet
-from django.http import QueryDict
+from django.http import HttpRequest
 
 from annotation.figure_cache.store import remembered
 from annotation.listening.kinds.base import questions_of
-from annotation.models import Item, ListeningTest, Output, Score, Study, System
+from annotation.models import Item, Output, Score, Study, System
 from annotation.pages.clips import marks_by_output, recipes_in_force
+from annotation.pages.navigation import Choice
 from annotation.reports.breakdowns import groupings
 from annotation.reports.failures import faults_of, line_label
 from annotation.reports.listening import findings_by_set
 from annotation.scoring.stored import suite_metric_key
+from annotation.studies.access import items_open_to
 from autometrics.ordering import group_values, natural_order
 from autometrics.reading.layouts.sets import id_in_set
 from autometrics.suites import find_suite
@@ -58,12 +60,12 @@ class ListenForm(forms.Form):
     language = forms.CharField(widget=forms.HiddenInput)
     failure = forms.CharField(widget=forms.HiddenInput)
 
-    def __init__(
-        self, query: QueryDict, study: Study, items: QuerySet[Item], test_set: str, test: ListeningTest | None
-    ) -> None:
-        """`items` are those of `test_set` that the reader may hear."""
-        super().__init__(query, label_suffix="")
-        self.study, self.items, self.test_set, self.test = study, items, test_set, test
+    def __init__(self, request: HttpRequest, choice: Choice, test_set: str) -> None:
+        """It offers those of the set's items that the reader may hear."""
+        super().__init__(request.GET, label_suffix="")
+        self.study = study = choice.study
+        self.items = items = items_open_to(request.user, study).filter(test_set=test_set)
+        self.test_set, self.test = test_set, choice.test_for(test_set)
         answers = Output.objects.filter(system=OuterRef("pk"), item__test_set=test_set)
         self.systems = {system.label: system for system in study.systems.filter(Exists(answers))}
         self.keys = self._sort_keys()

@@ -49,17 +49,12 @@ class SamplesForm(forms.Form):
 
 
 @study_member
-def share(request: HttpRequest, study: Study) -> HttpResponse:
-    return _share_page(request, study)
-
-
-@study_member
 def download_samples(request: HttpRequest, study: Study) -> HttpResponseBase:
     form = SamplesForm(study, request.GET)
     with errors_on(form):
         if form.is_valid():
             return samples_response(request, study, SampleOptions(**form.cleaned_data))
-    return _share_page(request, study, samples_form=form)
+    return share_page(request, study, samples_form=form)
 
 
 def samples_response(request: HttpRequest, study: Study, options: SampleOptions) -> FileResponse:
@@ -75,9 +70,9 @@ def samples_response(request: HttpRequest, study: Study, options: SampleOptions)
 def make_link(request: HttpRequest, study: Study) -> HttpResponse:
     form = LinkForm(request.POST)
     if not form.is_valid():
-        return _share_page(request, study, link_form=form)
+        return share_page(request, study, link_form=form)
     token = make_read_only_link(study, by=cast(User, request.user), **form.cleaned_data)
-    return _share_page(request, study, link=public_url(request, reverse("read_only_link", args=[token])))
+    return share_page(request, study, link=public_url(request, reverse("read_only_link", args=[token])))
 
 
 @admin_action
@@ -106,7 +101,7 @@ def open_link(request: HttpRequest, token: str) -> HttpResponse:
     return response
 
 
-def _share_page(request: HttpRequest, study: Study, **context: Any) -> HttpResponse:
+def share_page(request: HttpRequest, study: Study, **context: Any) -> HttpResponse:
     usual = {
         "links": live_links().filter(study=study).select_related("made_by").order_by("pk"),
         "link_form": LinkForm(),

@@ -1,7 +1,6 @@
 from django.urls import include, path, re_path
 
 from annotation.pages import (
-    curves,
     downloads,
     judge_audit,
     listen,
@@ -19,7 +18,7 @@ _of_a_study = [
     path("", overview.overview, name="study"),
     path("settings/", studies.study_settings, name="study_settings"),
     path("tests/", studies.test_list, name="test_list"),
-    path("share/", sharing.share, name="share"),
+    path("share/", study_member(sharing.share_page), name="share"),
     path("share/samples.zip", sharing.download_samples, name="samples"),
     path("share/links/", sharing.make_link, name="make_read_only_link"),
     path("share/links/<int:pk>/revoke/", sharing.revoke_link, name="revoke_read_only_link"),
@@ -41,15 +40,15 @@ _of_a_study = [
     path("listen/", listen.listen, name="listen"),
     path("items/<int:pk>/", listen.item, name="item"),
     path("items/<int:pk>/audio/<slug:sha256>", listen.audio, name="item_audio"),
-    path("curves/", curves.curves, name="curves"),
+    path("curves/", report.curves, name="curves"),
     path("curves/curves.<slug:suffix>", study_reader(downloads.curves_download), name="curves_file"),
-    path("curves/draft/", curves.draft_best, name="draft_best"),
+    path("curves/draft/", report.draft_best, name="draft_best"),
     path("benchmark/", report.benchmark, name="bench_report"),
     path("benchmark/files/<str:name>", study_reader(downloads.benchmark_download), name="bench_file"),
     path("compare/", paper.compare, name="compare"),
     path("table/", paper.table, name="paper_table"),
     path("table/table.<slug:extension>", paper.table, name="paper_table_file"),
-    path("audits/", judge_audit.audits, name="audits"),
+    path("audits/", study_member(judge_audit.audits), name="audits"),
     path("audits/new/", judge_audit.start, name="new_audit"),
     path("audits/<int:pk>.json", judge_audit.download, name="audit_json"),
 ]

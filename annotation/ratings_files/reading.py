@@ -1,18 +1,19 @@
 """Analysing a file of ratings from elsewhere. Needs no database."""
 
+import json
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
 from typing import Any
 
 import numpy as np
 
+from annotation.listening.planning.pairing import planned_pairs
 from annotation.ratings_files.checking import checked_scores, warn_of_lookalikes
 from annotation.ratings_files.columns import Column, RatingColumns, read_columns
 from annotation.ratings_files.layouts import as_differences, describe_reading, one_rating_a_row
 from annotation.ratings_files.own_export import is_own_export, is_true, read_own_export
-from annotation.ratings_files.plans import carried_plan, with_decision
 from annotation.ratings_files.pooling import pooling_warnings, ratings_of_one_test, set_column, test_sets
 from annotation.results.figures import analysis_as_dict, findings_as_dict
 from annotation.results.findings import ANCHOR, HIDDEN_REFERENCE, Findings
@@ -20,12 +21,15 @@ from annotation.results.observations import FROM_ELSEWHERE, Caveat, Doubt, Measu
 from annotation.results.report import Report, slug_of
 from annotation.results.result import caveats_json, gathered, listed
 from annotation.stats.analysis import Analysis, analyze
-from annotation.stats.looks import StoppingPlan
+from annotation.stats.looks import Decision, HowItRan, StoppingPlan
 from annotation.stats.table import Answers, RaterCounts, RatingTable, joint_codes
 from autometrics.errors import InputError
 from autometrics.options import RatingsOptions
+from autometrics.reading.own_files import checked
 
 _MOST_QUESTIONS = 12
+_LARGEST_PLAN = 1_000_000
+_MAKE_A_PLAN = "Make one with `earwitness plan --json`."
 _WEBMUSHRA_ROLES = {"reference": HIDDEN_REFERENCE, "anchor35": ANCHOR, "anchor70": ANCHOR}
 
 
@@ -106,7 +110,7 @@ def analyze_file(
     read = read_columns(path, name or str(path), options)
     pooled, grades = list[str](), dict[str, Analysis]()
     if is_own_export(read):
-        carried = carried_plan(read)
+        carried = _carried_plan(read)
         read, parts = read_own_export(read)
         if carried and (plan or baseline):
             read.notes.append("The export carries the plan that its test ran by, so that one is used.")
@@ -124,19 +128,14 @@ def analyze_file(
     for part in parts:
         found = replace(part, caveats=caveats, source=read.name, on_shared_items=not options.all_items)
         if plan:
-            found = with_decision(found, plan, baseline)
+            found = _with_decision(found, plan, baseline)
         elif baseline:
-            found = replace(found, baseline=_known_system(baseline, found.answers.table))
+            if baseline not in (systems := found.answers.table.system_names):
+                choices = listed(systems, "or", 10)
+                raise InputError(f"There is no system '{baseline}' to be the baseline. Choose {choices}.")
+            found = replace(found, baseline=baseline)
         by_set[found.test_set] = found
     return Analyzed(by_set, read.blank_scores, read.notes, [*pooled, *read.warnings], read_as, grades)
-
-
-def _known_system(name: str, table: RatingTable) -> str:
-    if name not in table.system_names:
-        raise InputError(
-            f"There is no system '{name}' to be the baseline. Choose {listed(table.system_names, 'or', 10)}."
-        )
-    return name
 
 
 def _read_plain(read: RatingColumns) -> tuple[list[Findings], str, dict[str, Analysis]]:
@@ -233,3 +232,63 @@ def _warn_of_no_comparison(read: RatingColumns) -> None:
             "No two systems share an item, which widens the intervals of differences. "
             f"If they spoke the same sentences, {cure}."
         )
+
+
+def read_plan(path: Path) -> StoppingPlan:
+    try:
+        if path.stat().st_size > _LARGEST_PLAN:
+            raise InputError(f"{path} is too large to be a plan. {_MAKE_A_PLAN}")
+        return checked(StoppingPlan, json.loads(path.read_bytes()), str(path), _MAKE_A_PLAN)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. {_MAKE_A_PLAN}") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not JSON: {error}. {_MAKE_A_PLAN}") from None
+
+
+def _carried_plan(read: RatingColumns) -> StoppingPlan | None:
+    """An export's. A damaged 'setup' cell is reported where the rest of it is read."""
+    setup, source = read.setup(), f"The plan in {read.name}"
+    return checked(StoppingPlan, setup["plan"], source, _MAKE_A_PLAN) if "plan" in setup else None
+
+
+def _with_decision(findings: Findings, plan: StoppingPlan, baseline: str) -> Findings:
+    """An export's plan also says how its test ran. Otherwise raters are taken as they first appear."""
+    table, scale = findings.headline.ratings, findings.scale
+    ran = plan.ran or HowItRan()
+    systems = ran.systems or _systems(findings, table)
+    against = _baseline(plan, baseline or findings.baseline, systems)
+    pairs = planned_pairs(systems, against)
+    if plan.comparisons not in (None, len(pairs)) or not pairs:
+        raise InputError(
+            f"The plan is for {plan.systems or 'at least 2'} systems, and the ratings have "
+            f"{len(systems)}: {', '.join(systems[:10])}. Its levels hold only for the comparisons it planned."
+        )
+    if plan.difference > scale.ends[1] - scale.ends[0]:
+        raise InputError(f"The plan's difference, {plan.difference:g}, is too large for a {scale.phrase}.")
+    raters = dict.fromkeys(table.rater_names[code] for code in dict.fromkeys(table.rater.tolist()))
+    order = [name for name in (ran.finished if plan.ran else raters) if name in raters]
+    unseen = Decision(plan, pairs, scale.is_share, (), ran.to_last_look, ran.recomputed)
+    decision = replace(unseen, on_shared_items=findings.on_shared_items).after(table, order)
+    why = ""
+    if (look := decision.next_look) and not decision.stop:
+        why = f"Look {decision.look + 1} needs {look.raters} raters, and the file has {len(order)}."
+    provisional = (findings.provisional if plan.ran else "") or why
+    return replace(findings, baseline=against or "", decision=decision, provisional=provisional)
+
+
+def _systems(findings: Findings, table: RatingTable) -> list[str]:
+    """In order of first appearance, without MUSHRA's anchors."""
+    codes = table.system if table.versus is None else np.concatenate([table.system, table.versus])
+    names = (table.system_names[code] for code in dict.fromkeys(codes.tolist()))
+    return [name for name in names if findings.roles.get(name) != ANCHOR]
+
+
+def _baseline(plan: StoppingPlan, named: str, systems: Sequence[str]) -> str | None:
+    if not (named or plan.against_baseline):
+        return None
+    if not named and len(systems) == 2 and "baseline" not in systems:
+        return None
+    if (named or "baseline") not in systems:
+        fault = f"There is no system '{named}'" if named else "The plan is against a baseline"
+        raise InputError(f"{fault}. Name the baseline with --baseline: one of {', '.join(systems[:10])}.")
+    return named or "baseline"

@@ -1,6 +1,6 @@
 """The sentences of a paper's methods paragraph that say what a listening test was really set to do."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from annotation.listening.checks import FAILURES_THAT_EXCLUDE
 from annotation.listening.checks.screening import HEADPHONE_TRIALS
@@ -63,7 +63,8 @@ def _questions(test: ListeningTest) -> Iterator[str]:
     kind, questions = kind_of(test), questions_of(test)
     for question in questions:
         if kind.control in (Control.LABELS, Control.OPTIONS):
-            answers = "chose " + _listed([f"“{label}”" for label in question.labels.values()], "or")
+            labels = [f"“{label}”" for label in question.labels.values()]
+            answers = "chose " + listed(labels, "or", most=len(labels))
         else:
             ends = [
                 f"{value:{'+' if kind.low < 0 else '-'}d}".replace("-", "−")
@@ -80,7 +81,7 @@ def _questions(test: ListeningTest) -> Iterator[str]:
         yield f"A system's score was the share of answers that {scoring}."
     if len(kind.headline) > 1:
         names = [question.name.lower() for question in questions if question.key in kind.headline]
-        yield f"{kind.name} was the mean of {_listed(names)}."
+        yield f"{kind.name} was the mean of {listed(names, most=len(names))}."
 
 
 def _playback(test: ListeningTest) -> Iterator[str]:
@@ -108,14 +109,10 @@ def _screening(test: ListeningTest) -> Iterator[str]:
         "practised on unscored trials": test.training,
     }
     if taken := [step for step, is_on in steps.items() if is_on]:
-        yield f"Before rating, they {_listed(taken)}."
+        yield f"Before rating, they {listed(taken)}."
     checks = "attention checks"
     if Clip.Variant.DEGRADED in made:
         checks += " and a gold check with a degraded clip"
     yield f"Each sitting included {checks}, and was excluded if {FAILURES_THAT_EXCLUDE} checks were failed."
     if test.repeats:
         yield "One trial in each sitting was repeated, unscored, to measure consistency."
-
-
-def _listed(words: Sequence[str], conjunction: str = "and") -> str:
-    return listed(words, conjunction, most=len(words))

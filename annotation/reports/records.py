@@ -39,11 +39,16 @@ FAILURE_COLUMNS = (
 )
 
 
-def evidence_pieces(study: Study, name: str, test: str | None = None) -> Iterator[str]:
-    """The outputs or breakdowns, with the ratings of every test, unless `test` gives one's id or name."""
-    rated = rated_findings(study, test)
-    tests = {each.test: _test(each) for each in rated}
-    head = {"study": study.name, "simulated": study.simulated, "tests": [*tests.values()]}
+def evidence_pieces(study: Study, name: str, asked: Mapping[str, str]) -> Iterator[str]:
+    """Outputs and breakdowns have the ratings of every test, unless the id or name of a `test` is asked."""
+    head: dict[str, object] = {"study": study.name, "simulated": study.simulated}
+    if name.startswith("failures."):
+        records = failure_records(study, chosen_systems(study, asked))
+        if name == "failures.csv":
+            return csv_pieces(FAILURE_COLUMNS, (_flat(record, "items") for record in records))
+        return json_pieces(head, "lines", records)
+    rated = rated_findings(study, asked.get("test"))
+    head["tests"] = list({each.test: _test(each) for each in rated}.values())
     if name == "breakdowns.csv":
         return csv_pieces(BREAKDOWN_COLUMNS, breakdown_records(study, rated))
     if name == "breakdowns.json":
@@ -54,13 +59,6 @@ def evidence_pieces(study: Study, name: str, test: str | None = None) -> Iterato
     facts = ("metric", "language", "unit", "lower_is_better", "description", "settings")
     recipes = [{fact: getattr(recipe, fact) for fact in facts} for recipe in outputs.recipes]
     return json_pieces({**head, "recipes": recipes}, "outputs", outputs)
-
-
-def failure_pieces(study: Study, name: str, asked: dict[str, str]) -> Iterator[str]:
-    records = failure_records(study, chosen_systems(study, asked))
-    if name == "failures.csv":
-        return csv_pieces(FAILURE_COLUMNS, (_flat(record, "items") for record in records))
-    return json_pieces({"study": study.name, "simulated": study.simulated}, "lines", records)
 
 
 def _test(findings: Findings) -> Record:

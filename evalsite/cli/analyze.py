@@ -67,8 +67,7 @@ def run_analysis(
     tell: Callable[[str], None] = on_standard_error,
 ) -> "Analyzed":
     """All of the command but its printing, for `earwitness.analyze` too."""
-    from annotation.ratings_files.plans import read_plan
-    from annotation.ratings_files.reading import analyze_file
+    from annotation.ratings_files.reading import analyze_file, read_plan
 
     check_chart_choice(chart, out, as_json=False)
     if out:

@@ -1,12 +1,15 @@
 """What a command prints, its --out file, and what it says on standard error."""
 
+import signal
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+import typer
 
 from autometrics import storing
 from autometrics.errors import InputError
@@ -14,9 +17,12 @@ from autometrics.scoring.tables import Table
 
 if TYPE_CHECKING:
     from annotation.results.document import Document
+    from autometrics.calling.collecting import Watcher
 
 _NOT_JSON = {".csv", ".tsv", ".jsonl", ".lst", ".xlsx", ".md", ".tex", ".html", ".svg", ".png", ".pdf"}
 _SECONDS_BETWEEN_LOG_LINES = 10
+_FAILURES_LISTED = 10
+_INTERRUPTED = 130
 
 
 class Trouble(str):
@@ -112,3 +118,35 @@ def progress(doing: str) -> Iterator[Callable[..., None]]:
 
     with bar:
         yield advance
+
+
+@contextmanager
+def watching(doing: str) -> Iterator["Watcher"]:
+    """Shows progress. What a user's function prints goes to standard error, clear of any JSON."""
+    from autometrics.calling.collecting import Watcher
+
+    # Schedulers and containers stop a job with SIGTERM.
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with redirect_stdout(sys.stderr), progress(doing) as advance:
+            yield Watcher(on_standard_error, warn, advance)
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+
+
+def exit_if_stopped(figures: Mapping[str, Any]) -> None:
+    if figures["interrupted"] or figures["problems"]:
+        print("Run this again to continue. No reply that was saved is asked for twice.", file=sys.stderr)
+        raise typer.Exit(_INTERRUPTED if figures["interrupted"] else 1)
+
+
+def counted(figures: Mapping[str, Any], *names: str) -> str:
+    return ", ".join(f"{figures[name]:,} {name.replace('_', ' ')}" for name in names if figures[name])
+
+
+def print_failures(reasons: Mapping[str, str], problems: Sequence[str]) -> None:
+    own = [f"Failed: {key}: {reason}" for key, reason in reasons.items() if reason not in problems]
+    if own:
+        count = f"{len(own):,} failed. Running this again retries those alone."
+        on_standard_error(*own[:_FAILURES_LISTED], count)
+    on_standard_error(*(f"Error: {problem}" for problem in problems))

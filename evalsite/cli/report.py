@@ -65,7 +65,7 @@ def report(
     if curves:
         show_document(current_curves(found, run), suffix, "", out)
     elif outputs or breakdowns:
-        _write(evidence_pieces(found, f"{instead}.{suffix or 'csv'}", test), out)
+        _write(evidence_pieces(found, f"{instead}.{suffix or 'csv'}", {"test": test or ""}), out)
     elif found.suite and not (test or raw):
         show_document(current_benchmark(found), suffix, _part_of_benchmark(found, out, chart), out)
     else:

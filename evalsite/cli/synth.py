@@ -9,7 +9,7 @@ import typer
 
 from autometrics.options import BatchOptions, ModelOptions
 from evalsite.cli import flags
-from evalsite.cli.asking import counted, exit_if_stopped, print_failures, watching
+from evalsite.cli.output import counted, exit_if_stopped, print_failures, watching
 
 
 @flags.takes(*flags.FOR_SYNTH, *flags.FOR_A_LIST)

@@ -15,7 +15,7 @@ from annotation.judge_audit import open_audit
 from annotation.listening.setup.lifecycle import close_test, create_test
 from annotation.listening.sitting.sittings import current_trial
 from annotation.models import Batch, ListeningTest, Membership, Recording, Trial
-from annotation.ratings_files.uploads import keep_upload
+from annotation.pages.ratings_files import keep_upload
 from annotation.studies.lifecycle import create_study
 from autometrics.options import RatingsOptions
 from tests.annotation.bench import runs

@@ -25,9 +25,8 @@ from autometrics.suites.base import Suite
 from autometrics.suites.data import Dataset
 from autometrics.suites.scoring import ScoredRun
 from evalsite.cli import flags
-from evalsite.cli.asking import print_failures
 from evalsite.cli.bench.running import RESULTS, ModelRun, open_suite
-from evalsite.cli.output import on_standard_error, show_document
+from evalsite.cli.output import on_standard_error, print_failures, show_document
 from evalsite.cli.table import check_outs, file_of, make_table, read_source
 
 _INCOMPLETE, _BAD_INPUT = 1, 2

@@ -29,8 +29,16 @@ from autometrics.suites.data import BenchItem, Dataset
 from autometrics.suites.responses import Response, Responses, read_responses, share_hints
 from autometrics.suites.scoring import ScoredRun, Scorer
 from autometrics.toolkit import Toolkit
-from evalsite.cli.asking import counted, exit_if_stopped, print_failures, watching
-from evalsite.cli.output import on_standard_error, progress, warn, write_whole
+from evalsite.cli.output import (
+    counted,
+    exit_if_stopped,
+    on_standard_error,
+    print_failures,
+    progress,
+    warn,
+    watching,
+    write_whole,
+)
 
 RESULTS = "results.json"
 

@@ -135,7 +135,7 @@ def test_every_export_is_marked_until_paused_scoring_has_finished(scored, clock,
             for name in ("tables.tex", "summary.csv", "summary.json")
         }
         rows = [row for row in csv.DictReader(io.StringIO(files["summary.csv"])) if row["row"] == "metric"]
-        rows += csv.DictReader(io.StringIO("".join(evidence_pieces(scored, "outputs.csv"))))
+        rows += csv.DictReader(io.StringIO("".join(evidence_pieces(scored, "outputs.csv", {}))))
         charts = document.charts.values()
         return {
             "Provisional" in files["tables.tex"],
