@@ -151,7 +151,7 @@ def _add_grade(clip: ClipFacts, score: Score, recipe: Recipe) -> None:
 def _grade_text(suite: Suite, value: float) -> str:
     if (suite.worst, suite.best) == (0, 1):
         return {0.0: "Wrong", 1.0: "Right"}.get(value, f"Partly right ({value:g})")
-    return f"{value:.3g} out of {suite.best:g}" if suite.best > 1 else suite.format(value)
+    return f"{value:.3g} out of {suite.best:g}" if suite.best > 1 else suite.cell(value).text
 
 
 def _answers(test: ListeningTest, items: Sequence[Item]) -> dict[tuple[int, str], Counter[int]]:

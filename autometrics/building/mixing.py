@@ -4,7 +4,7 @@ import heapq
 import math
 import random
 import warnings
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 
@@ -30,13 +30,6 @@ _SCALE = 2**21
 _HIGHEST_PEAK = 0.9
 
 
-class Clip(NamedTuple):
-    sound: Sound
-    question_first: bool
-    question_seconds: float
-    trimmed_seconds: float
-
-
 def make_clip(
     *,
     utterance: Sound | None,
@@ -45,8 +38,8 @@ def make_clip(
     question: Sound,
     snr: float,
     chance: random.Random,
-) -> Clip:
-    """With only one of `utterance` and `labelled`, that one is used as it is. Raises InputError."""
+) -> tuple[Sound, dict[str, Any]]:
+    """The clip, and how it was made. An `utterance` or `labelled` alone stays as it is. Raises InputError."""
     question_first = chance.random() < 0.5
     asked = _segment(question)
     room = LONGEST_SECONDS * 1000 - len(asked) - _GAP_MS
@@ -68,7 +61,8 @@ def make_clip(
             body = _mixed(speech, added, snr, repeat=placing == "under", chance=chance)
     asked, gap = _at_level(asked, level), AudioSegment.silent(_GAP_MS, RATE)
     joined = asked + gap + body if question_first else body + gap + asked
-    return Clip(_sound(joined), question_first, len(asked) / 1000, trimmed / 1000)
+    seconds = {"question_seconds": len(asked) / 1000, "trimmed_seconds": trimmed / 1000}
+    return _sound(joined), {"question_first": question_first, **seconds}
 
 
 def _fitted(speech: Any, room: int) -> Any:

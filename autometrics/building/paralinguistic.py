@@ -154,7 +154,7 @@ def _add_clip(new: NewSet, row: _Row, name: str, seed: int) -> dict[str, Any]:
     """Says how it was made."""
     voice = None if "question_audio" in row.files else new.voices.find(row.language)
     sounds = {column: decode(file) for column, file in row.files.items()}
-    clip = make_clip(
+    clip, made = make_clip(
         utterance=sounds.get("audio"),
         labelled=sounds.get("sound"),
         placing=_PLACINGS.get(row.task),
@@ -162,9 +162,8 @@ def _add_clip(new: NewSet, row: _Row, name: str, seed: int) -> dict[str, Any]:
         snr=row.snr or 0,
         chance=random.Random(f"{seed}/{row.task}/{name}"),
     )
-    made = clip._asdict()
-    new.write_audio(f"{row.task}/{name}", made.pop("sound"))
-    return {"voice": voice.name if voice else None, "snr": row.snr, **made, "seconds": clip.sound.seconds}
+    new.write_audio(f"{row.task}/{name}", clip)
+    return {"voice": voice.name if voice else None, "snr": row.snr, **made, "seconds": clip.seconds}
 
 
 def _named(rows: Sequence[_Row], seed: int) -> Iterator[tuple[str, _Row]]:

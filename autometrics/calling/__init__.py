@@ -84,11 +84,8 @@ class Model(ExitStack):
         self.stopped.set()
 
     def give_up(self, cause: str) -> ModelError:
-        self.problems.append(str(error := self._unusable(cause)))
+        self.problems.append(cause)
         self.stop()
-        return error
-
-    def _unusable(self, cause: str) -> ModelError:
         return ModelError(cause)
 
     def call(self, once: Callable[[], _T], attempts: Attempts) -> _T:

@@ -123,9 +123,10 @@ class ServedModel(Model):
         except httpx2.RequestError as error:
             raise self._no_answer(error) from None
 
-    def _unusable(self, cause: str) -> EndpointError:
+    def give_up(self, cause: str) -> EndpointError:
         endpoint, cause = self.endpoint, cause.rstrip(".")
-        return EndpointError(f"The {endpoint.role} {endpoint} cannot be used: {cause}. {endpoint.cure}")
+        problem = f"The {endpoint.role} {endpoint} cannot be used: {cause}. {endpoint.cure}"
+        return EndpointError(str(super().give_up(problem)))
 
     def _refusal(self, response: httpx2.Response) -> Exception:
         """It goes by the status and by named fields. A server may reword its messages at any time."""

@@ -1,16 +1,14 @@
 """Speech recognition: the pooled word error rate, or the character error rate for Chinese."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from autometrics.options import Options
-from autometrics.reading.layouts.texts import Hints
 from autometrics.recipes import Recipe
 from autometrics.samples import Failure, Measurement, Outcome
 from autometrics.suites.base import Prompt, Suite
 from autometrics.suites.corpora import read_corpora
-from autometrics.suites.data import BenchItem, Dataset
+from autometrics.suites.data import BenchItem
 from autometrics.text.edits import (
     Edits,
     Stretch,
@@ -39,9 +37,7 @@ class Asr(Suite):
     places = 4
     is_pooled = True
     takes_hints = True
-
-    def read(self, path: Path, language: str | None, hints: Hints) -> Dataset:
-        return read_corpora(path, language, hints)
+    read = staticmethod(read_corpora)
 
     def prompt(self, item: BenchItem) -> Prompt:
         return Prompt(text=item.question or _PROMPTS.get(item.language, _PROMPTS["en"]))

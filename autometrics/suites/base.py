@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
-from autometrics.options import Options
 from autometrics.reading.layouts.texts import Hints
 from autometrics.recipes import Recipe
 from autometrics.samples import Measurement, Outcome
@@ -59,10 +58,6 @@ class Suite(ABC):
     def grade(self, items: Sequence[BenchItem], responses: Sequence[str], toolkit: Toolkit) -> list[Outcome]:
         """One outcome each. It may use an item's language, question, reference, facts and groups."""
 
-    def chunk_size(self, options: Options) -> int:
-        """How many responses `grade` takes at once."""
-        return 256
-
     def needs_judge(self, items: Sequence[BenchItem]) -> bool:
         return self.uses_judge
 
@@ -80,9 +75,6 @@ class Suite(ABC):
         value, low, high = (each and each * (100 if self.is_fraction else 1) for each in (value, low, high))
         percent = self.is_fraction or self.worst == 100
         return Cell(value=value, low=low, high=high, places=self.places, percent=percent)
-
-    def format(self, value: float) -> str:
-        return self.cell(value).text
 
     def scope_of(self, item: BenchItem) -> tuple[str, str]:
         """The language and the corpus that its figure is for. Only error rates keep those apart."""

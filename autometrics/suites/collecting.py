@@ -99,7 +99,11 @@ def open_run(
     path: Path, suite: Suite, items: Sequence[BenchItem], settings: Mapping[str, Any]
 ) -> Iterator[RunFolder]:
     """Holds the folder until the block ends. `items` is the whole data set, whatever part of it is sent."""
-    _check_reply_names(items)
+    owners: dict[str, str] = {}
+    for item in items:
+        # Some file systems ignore case.
+        if (owner := owners.setdefault(reply_name(item).casefold(), item.key)) != item.key:
+            raise InputError(f"The replies to {owner} and {item.key} would share a file. Rename one of them.")
     if not (path / _SETTINGS).exists() and any((path / name).exists() for name in (RESPONSES, "audio")):
         raise InputError(f"{path} holds audio or responses that were not collected into it. {NEW_FOLDER}")
     with holding(path):
@@ -110,14 +114,6 @@ def open_run(
             folder.check_inputs({item.key: item for item in items})
         write_whole(path / _SETTINGS, [json.dumps(wanted, indent=2), "\n"])
         yield folder
-
-
-def _check_reply_names(items: Sequence[BenchItem]) -> None:
-    owners: dict[str, str] = {}
-    for item in items:
-        # Some file systems ignore case.
-        if (owner := owners.setdefault(reply_name(item).casefold(), item.key)) != item.key:
-            raise InputError(f"The replies to {owner} and {item.key} would share a file. Rename one of them.")
 
 
 def _check_settings(path: Path, wanted: Mapping[str, Any]) -> None:

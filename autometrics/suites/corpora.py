@@ -89,9 +89,9 @@ def _file(path: Path, language: str | None, hints: Hints = NO_HINTS) -> Dataset:
         return read_aishell(path, language)
     if path.name in ("text", "wav.scp", "segments"):
         return read_kaldi(path.parent, language, hints)
-    if _is_wenetspeech(path):
-        return read_wenetspeech(path, language)
-    return read_references(path, language, hints)
+    with explaining_failure(path, "read"), path.open("rb") as file:
+        is_wenetspeech = b'"audios"' in file.read(1 << 16).replace(b"\0", b"")
+    return read_wenetspeech(path, language) if is_wenetspeech else read_references(path, language, hints)
 
 
 def _folder(folder: Path, language: str | None, hints: Hints) -> Iterator[Dataset]:
@@ -124,12 +124,6 @@ def _lists(folder: Path, files: list[Path], language: str | None) -> Iterator[Da
     for name in () if shards else ("metadata.csv", "meta.lst"):
         if (folder / name).is_file():
             yield read_references(folder / name, language, corpus=folder.resolve().name)
-
-
-def _is_wenetspeech(path: Path) -> bool:
-    with explaining_failure(path, "read"), path.open("rb") as file:
-        head = file.read(1 << 16)
-    return b'"audios"' in head.replace(b"\0", b"")
 
 
 def read_librispeech(chapters: Sequence[Path], language: str | None) -> Dataset:
@@ -213,7 +207,7 @@ def _segment(segment: dict[str, Any], audio: Path, subset: str, language: str) -
     return item
 
 
-def read_kaldi(folder: Path, language: str | None, hints: Hints = NO_HINTS) -> Dataset:
+def read_kaldi(folder: Path, language: str | None, hints: Hints) -> Dataset:
     recordings = folder / "wav.scp"
     for number, written in id_lines(InputFile(recordings)).values() if recordings.exists() else ():
         if "|" in (written[:1], written[-1:]) or written == "-":

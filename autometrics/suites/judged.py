@@ -47,10 +47,6 @@ class JudgedSuite(Suite):
         repeats = f"; mean of {count} repeats" if count > 1 else ""
         return Recipe(judge.settings(rubrics), description + repeats)
 
-    def chunk_size(self, options: Options) -> int:
-        # A chunk ends by waiting for its slowest request, so it holds several rounds of them.
-        return 4 * options.judge_concurrency
-
     def grade(self, items: Sequence[BenchItem], responses: Sequence[str], toolkit: Toolkit) -> list[Outcome]:
         judge = self._judge(toolkit.options)
         cases = [

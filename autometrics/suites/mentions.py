@@ -25,7 +25,7 @@ _GRAMMAR = {
         "not, no, never, neither, nor, none, non, without, cannot, can't, couldn't, don't, doesn't, didn't, "
         "wouldn't, won't, hardly, than, instead of, far from, anything but, except, lack, lacks, lacking, "
         "no idea, no clue, no access, no way, no means, no ability, no information, "
-        "absence of, unable, unlike, whether, 不, 没, 非, 无, 未, 毫无, 是否, 缺乏"
+        "not so, absence of, unable, unlike, whether, 不, 没, 非, 无, 未, 毫无, 是否, 缺乏"
     ),
     _Role.DENIES_LAST: (
         "is not, isn't, are not, aren't, was not, wasn't, were not, weren't, is absent, are absent, "
@@ -63,7 +63,6 @@ class Vocabulary:
         for role, listed in _GRAMMAR.items():
             for phrase in listed.split(", "):
                 self._meanings.setdefault(words_of(phrase), role)
-        self._meanings.setdefault(("not", "so"), _Role.DENIES_NEXT)
         self._longest = max(map(len, self._meanings))
 
     def asserted(self, reply: str) -> list[str]:

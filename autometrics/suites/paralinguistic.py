@@ -53,7 +53,31 @@ class Paralinguistic(JudgedSuite):
     wants_speech = True
 
     def read(self, path: Path, language: str | None, hints: Hints) -> Dataset:
-        return _read_stepeval(path, language or "zh")
+        """An item's `facts` are its `task` and `label`. Only its key and its paths hold the file's name."""
+        language = language or "zh"
+        table = path / _METADATA if (path / _METADATA).is_file() else path
+        if is_plain(table) and not (table.is_file() and first_row(table, {}, "task_type")):
+            dataset = read_plain(path, language, needs_references=True)
+            for item in dataset.items:
+                if not (task := find_task(written := item.groups.get("category", ""))):
+                    fault = f"{path}: the category of '{item.key}' must name its task"
+                    raise InputError(f"{fault}. '{written[:40]}' is not a task. {_THE_TASKS}")
+                item.facts, item.groups = {"task": task, "label": ""}, {"category": task}
+            return dataset
+        if table.is_file():
+            return Dataset(_read_table(table, language))
+        found = [folder / f"{folder.name}.json" for folder in (path.resolve(), *sorted(path.iterdir()))]
+        tables = [table for table in found if table.is_file()]
+        if not (known := [table for table in tables if find_task(table.stem)]):
+            fault = f"{path} holds neither {_METADATA} nor a task's folder, such as gender/gender.json"
+            raise InputError(f"{fault}. {_THE_TASKS}")
+        warnings = [f"Left out {each}: it is none of the 11 tasks." for each in tables if each not in known]
+        warnings += [
+            f"Left out {table.parent}: it has no {table.name}."
+            for table in found[1:]
+            if table.parent.is_dir() and find_task(table.stem) and table not in tables
+        ]
+        return Dataset([item for table in known for item in _read_table(table, language)], warnings)
 
     def prompt(self, item: BenchItem) -> Prompt:
         return Prompt(_SYSTEM_IN_MANDARIN if item.language == "zh" else _SYSTEM)
@@ -65,33 +89,6 @@ class Paralinguistic(JudgedSuite):
             "label": item.facts.get("label", ""),
             "reference": item.reference,
         }
-
-
-def _read_stepeval(path: Path, language: str) -> Dataset:
-    """An item's `facts` are its `task` and its `label`. Only its key and its paths hold the file's name."""
-    table = path / _METADATA if (path / _METADATA).is_file() else path
-    if is_plain(table) and not (table.is_file() and first_row(table, {}, "task_type")):
-        dataset = read_plain(path, language, needs_references=True)
-        for item in dataset.items:
-            if not (task := find_task(written := item.groups.get("category", ""))):
-                fault = f"{path}: the category of '{item.key}' must name its task"
-                raise InputError(f"{fault}. '{written[:40]}' is not a task. {_THE_TASKS}")
-            item.facts, item.groups = {"task": task, "label": ""}, {"category": task}
-        return dataset
-    if table.is_file():
-        return Dataset(_read_table(table, language))
-    found = [folder / f"{folder.name}.json" for folder in (path.resolve(), *sorted(path.iterdir()))]
-    tables = [table for table in found if table.is_file()]
-    if not (known := [table for table in tables if find_task(table.stem)]):
-        fault = f"{path} holds neither {_METADATA} nor a task's folder, such as gender/gender.json"
-        raise InputError(f"{fault}. {_THE_TASKS}")
-    warnings = [f"Left out {table}: it is none of the 11 tasks." for table in tables if table not in known]
-    warnings += [
-        f"Left out {table.parent}: it has no {table.name}."
-        for table in found[1:]
-        if table.parent.is_dir() and find_task(table.stem) and table not in tables
-    ]
-    return Dataset([item for table in known for item in _read_table(table, language)], warnings)
 
 
 def _read_table(table: Path, language: str) -> list[BenchItem]:

@@ -166,8 +166,10 @@ class SuiteMetric(BatchedMetric):
         return Recipe(settings, description)
 
     def chunk_size(self, toolkit: Toolkit) -> int:
-        waits_on_recogniser = self.spoken and not self.suite.uses_judge
-        return clips_per_chunk() if waits_on_recogniser else self.suite.chunk_size(toolkit.options)
+        if self.suite.uses_judge:
+            # A chunk ends by waiting for its slowest request, so it holds several rounds of them.
+            return 4 * toolkit.options.judge_concurrency
+        return clips_per_chunk() if self.spoken else 256
 
     def inputs(self, sample: Sample) -> Sequence[str]:
         return ()

@@ -14,7 +14,7 @@ _MISSED_VARIANTS |= dict(zip("擡幷搧箚谿逕", "抬并扇札溪径", strict=
 _SAME_NUMBER = str.maketrans("〇两幺", "零二一")
 _DIGITS = str.maketrans("0123456789", "零一二三四五六七八九")
 # Longer runs with no separators are telephone numbers and codes, which are read digit by digit.
-_LONGEST_AMOUNT = 9
+LONGEST_AMOUNT = 9
 
 _DATE = re.compile(r"(?<![\d-])([12]\d{3})([-/.])(0?[1-9]|1[0-2])\2(0?[1-9]|[12]\d|3[01])(?!\d)([日号]?)")
 _MONTH = re.compile(r"(?<![\d/-])((?:19|20)\d\d)[-/](0[1-9]|1[0-2])(?![\d/年-])")
@@ -70,7 +70,7 @@ def chinese_readings(text: str) -> str:
         text = _MONEY.sub(_money, re.sub("[-−‐‒–—~〜](?= ?[-−¥$€£]?\\d)", _dash, text))
         text = _NEGATIVE_SHARE.sub(lambda share: either(f"负{share[1]}%", f"百分之负{share[1]}"), text)
         text = re.sub(r"(?<=\d) ?°(c?)", lambda sign: either("摄氏度", "度") if sign[1] else "度", text)
-        spoken_singly = rf"(?<![\d.])(?:0\d+(?![\d月日号分])|\d{{{_LONGEST_AMOUNT + 1},}}|\d{{4}}(?=年))"
+        spoken_singly = rf"(?<![\d.])(?:0\d+(?![\d月日号分])|\d{{{LONGEST_AMOUNT + 1},}}|\d{{4}}(?=年))"
         text = re.sub(spoken_singly, lambda match: match[0].translate(_DIGITS), text)
         # Any other number of years is a span, which cn2an would read digit by digit like a date.
         text = cn2an.transform(re.sub(r"(?<=\d)年", " 年", text), "an2cn")

@@ -34,17 +34,13 @@ class Sentence(NamedTuple):
 
 def script_turns(text: str) -> tuple[ScriptTurn, ...]:
     """The turns of `[S1]Hello.[S2]Hi.` A text that does not start with a speaker's mark has none."""
-    marks = list(_SPEAKER_MARK.finditer(text))
-    if not marks or spoken(text[: marks[0].start()]).strip():
+    before, *parts = _SPEAKER_MARK.split(text)
+    if not parts or spoken(before).strip():
         return ()
-    numbers = [int(mark[1] or mark[2]) for mark in marks]
+    numbers = [int(bracketed or named) for bracketed, named in zip(parts[::3], parts[1::3], strict=True)]
     shift = int(0 in numbers)  # some scripts count their speakers from 0
-    ends = [*(mark.start() for mark in marks[1:]), len(text)]
-    turns = (
-        ScriptTurn(number + shift, text[mark.end() : end].strip())
-        for number, mark, end in zip(numbers, marks, ends, strict=True)
-    )
-    return tuple(turn for turn in turns if turn.text)
+    turns = zip(numbers, map(str.strip, parts[2::3]), strict=True)
+    return tuple(ScriptTurn(number + shift, said) for number, said in turns if said)
 
 
 def sentences(text: str) -> list[Sentence]:

@@ -2,7 +2,7 @@
 
 import re
 
-from autometrics.text.chinese import chinese_readings
+from autometrics.text.chinese import LONGEST_AMOUNT, chinese_readings
 from autometrics.text.ways_to_read import either, usual_reading, without_marks
 
 _THOUSANDS = r"\d{1,3}(?:,\d{3})+(?!\d)"
@@ -19,8 +19,6 @@ _AND_WITHIN_A_NUMBER = re.compile(
     r"|first|second|third|fifth|ninth|twelfth|(?:twen|thir|for|four|fif|six|seven|eigh|nine)t(?:een|y|ie))"
     r"(?:th|h)?\b)"
 )
-# Longer runs with no separators are telephone numbers and codes, which are read digit by digit.
-_LONGEST_AMOUNT = 9
 
 _DASH_BEFORE_NUMBER = re.compile(r"[-−‐‒–—](?= ?[$£€]?\.?\d)")
 # How a minus sign is read, where "minus" is not the only way.
@@ -69,7 +67,7 @@ def number_readings(text: str, language: str) -> str:
         return _spell_english(text)
     # Where words have spaces between them, a number with an ending is another word.
     edge = r"[\da-z]" if language in ("ja", "th") else r"[\w']"
-    whole = rf"(?<!{edge})(?<!\d[.,])(?:0|[1-9]\d{{0,{_LONGEST_AMOUNT - 1}}})(?!{edge}|[.,]\d)"
+    whole = rf"(?<!{edge})(?<!\d[.,])(?:0|[1-9]\d{{0,{LONGEST_AMOUNT - 1}}})(?!{edge}|[.,]\d)"
     return re.sub(whole, lambda number: _digits_or_words(number[0], language), text)
 
 
@@ -123,7 +121,7 @@ def _english_number(match: re.Match[str]) -> str:
 
     written, decimals, suffix = match["whole"], match["decimals"], match["suffix"] or ""
     digits = written.replace(",", "")
-    longest = 15 if "," in written else _LONGEST_AMOUNT
+    longest = 15 if "," in written else LONGEST_AMOUNT
     if len(digits) > longest or (len(digits) > 1 and digits.startswith("0")):
         words = _as_code(digits)
     elif suffix in ("st", "nd", "rd", "th"):

@@ -3,7 +3,7 @@
 import importlib.metadata
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -18,17 +18,7 @@ _HAN = re.compile("[〇\u3400-\u9fff\U00020000-\U000323af]")
 _PARTICLES = frozenset("的地得")
 
 
-class Substitution(NamedTuple):
-    """`place` counts the reference's tokens. `kind` is one of `KINDS`."""
-
-    place: int
-    said: str
-    heard: str
-    kind: str
-
-
 class _Token(NamedTuple):
-    place: int
     text: str
     reading: str
 
@@ -56,24 +46,21 @@ def read_aloud(tokens: Sequence[str]) -> list[str]:
     ]
 
 
-def substitutions(reference: Sequence[str], hypothesis: Sequence[str]) -> list[Substitution]:
-    """As many as `count_edits` counts. Beside a gap, the characters that sound most alike are paired."""
+def substitution_kinds(reference: Sequence[str], hypothesis: Sequence[str]) -> list[str]:
+    """One for each that `count_edits` counts. Beside a gap, the most alike in sound are paired."""
     if not reference or list(reference) == list(hypothesis):
         return []
-    said, heard = (
-        [_Token(place, *both) for place, both in enumerate(zip(side, read_aloud(side), strict=True))]
-        for side in (reference, hypothesis)
-    )
+    said, heard = (list(map(_Token, side, read_aloud(side))) for side in (reference, hypothesis))
     chunks = Levenshtein.opcodes(reference, hypothesis)
     runs = [list(run) for is_same, run in groupby(chunks, lambda chunk: chunk.tag == "equal") if not is_same]
-    pairs: list[tuple[_Token, _Token]] = []
+    kinds = []
     for first, last in ((run[0], run[-1]) for run in runs):
-        pairs += _closest_pairs(said[first.src_start : last.src_end], heard[first.dest_start : last.dest_end])
-    return [Substitution(one.place, one.text, other.text, _kind(one, other)) for one, other in pairs]
+        kinds += _closest_kinds(said[first.src_start : last.src_end], heard[first.dest_start : last.dest_end])
+    return kinds
 
 
 def count_kinds(reference: Sequence[str], hypothesis: Sequence[str]) -> dict[str, int]:
-    counts = Counter(each.kind for each in substitutions(reference, hypothesis))
+    counts = Counter(substitution_kinds(reference, hypothesis))
     return {kind: counts[kind] for kind in KINDS}
 
 
@@ -91,7 +78,7 @@ def _kind(one: _Token, other: _Token) -> str:
     return "tone" if are_characters and one.reading[:-1] == other.reading[:-1] else "syllable"
 
 
-def _closest_pairs(said: Sequence[_Token], heard: Sequence[_Token]) -> Iterator[tuple[_Token, _Token]]:
+def _closest_kinds(said: Sequence[_Token], heard: Sequence[_Token]) -> list[str]:
     """Pairs each token of the shorter side, in order. The counts of edits are the same for every choice."""
     shorter, longer = sorted((said, heard), key=len)
     spare = len(longer) - len(shorter)
@@ -102,8 +89,8 @@ def _closest_pairs(said: Sequence[_Token], heard: Sequence[_Token]) -> Iterator[
         for passed, before in enumerate(costs[-1]):
             row.append(min([before + KINDS.index(_kind(token, longer[index + passed])), *row[-1:]]))
         costs.append(row)
-    pairs = []
+    kinds = []
     for index in reversed(range(len(shorter))):
         spare = costs[index + 1].index(costs[index + 1][spare])
-        pairs.append((shorter[index], longer[index + spare]))
-    return (pair if shorter is said else pair[::-1] for pair in reversed(pairs))
+        kinds.append(_kind(shorter[index], longer[index + spare]))
+    return kinds[::-1]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from autometrics.metrics.diagnosis.alignment import Heard
 from autometrics.ordering import group_values
 from autometrics.text.edits import is_unspaced
-from autometrics.text.pinyin import substitutions
+from autometrics.text.pinyin import substitution_kinds
 
 KINDS = {"number": "Numbers", "name": "Names", "latin": "Latin letters", "other": "All other words"}
 SOUNDS = {"homophone": "Homophones", "tone": "Wrong tones", "syllable": "Other syllables"}
@@ -57,7 +57,7 @@ def tally_kinds(clips: Sequence[Heard]) -> dict[str, Rate]:
 def tally_sounds(clips: Sequence[Heard]) -> dict[str, Rate]:
     """Of one system's substitutions in Mandarin, those of each kind in SOUNDS."""
     mandarin = (clip for clip in clips if clip.language == "zh")
-    found = [(each.kind, clip.item) for clip in mandarin for each in substitutions(*clip.tokens)]
+    found = [(kind, clip.item) for clip in mandarin for kind in substitution_kinds(*clip.tokens)]
     return _rates(dict.fromkeys(SOUNDS, len(found)), found)
 
 

@@ -107,7 +107,7 @@ def test_a_zipped_kaldi_folder_is_imported_and_scored(admin_client, tmp_path):
     (answers := tmp_path / "hyp.txt").write_text("u1 one two three\nu2 five\n")
     study = upload(admin_client, "asr", data, answers)
     result = benchmark_of(study).runs["a"].overall
-    assert benchmark_of(study).suite.format(result.value).startswith("25.0")
+    assert benchmark_of(study).suite.cell(result.value).text.startswith("25.0")
 
 
 def test_uploaded_data_cannot_name_input_audio_outside_the_upload(admin_client, tmp_path):

@@ -214,7 +214,7 @@ def test_published_error_rates_and_their_paired_difference(real_data):
     results = benchmark_of(study)
     values = {name: run.overall.value for name, run in results.runs.items()}
     assert values["nnlm"] / values["rnnt"] == pytest.approx(2.7902 / 3.6538, abs=1e-4)
-    assert results.suite.format(values["rnnt"]).startswith("3.65")
+    assert results.suite.cell(values["rnnt"]).text.startswith("3.65")
 
     grades = {name: r.graded.values() for name, r in results.runs.items()}
     [(_, pair)] = results.pairs

@@ -15,7 +15,7 @@ SPEECH, LABELLED, QUESTION = 300, 1200, 3000
 @pytest.fixture
 def mix(tone):
     def run(placing, *, speech=4, labelled=1, snr=10, seed=0, level=0.2):
-        clip = make_clip(
+        clip, made = make_clip(
             utterance=speech if isinstance(speech, Sound) else tone(SPEECH, speech, level),
             labelled=labelled if isinstance(labelled, Sound) else tone(LABELLED, labelled, 0.7, 44100),
             placing=placing,
@@ -23,7 +23,7 @@ def mix(tone):
             snr=snr,
             chance=random.Random(seed),
         )
-        return clip, decode(clip.sound.to_wav())
+        return made, decode(clip.to_wav())
 
     return run
 
@@ -59,11 +59,11 @@ def test_silence_around_an_event_does_not_make_it_louder(mix, tone):
 @pytest.mark.parametrize("seed", [0, 1])
 @pytest.mark.parametrize(("placing", "speech_seconds"), [("over", 27.5), ("between", 24.5)])
 def test_only_the_utterance_is_cut_to_fit(mix, placing, speech_seconds, seed):
-    clip, sound = mix(placing, speech=40, labelled=3, seed=seed)
+    made, sound = mix(placing, speech=40, labelled=3, seed=seed)
     assert sound.seconds == 30
     lengths = [len(heard(sound, hertz)) / 100 for hertz in (QUESTION, LABELLED, SPEECH)]
     assert lengths == pytest.approx([2, 3, speech_seconds], abs=0.03)
-    assert clip.trimmed_seconds == 40 - speech_seconds
+    assert made["trimmed_seconds"] == 40 - speech_seconds
 
 
 def test_an_event_longer_than_the_utterance_is_kept_whole(mix):
@@ -77,12 +77,12 @@ def test_a_labelled_sound_that_cannot_fit_is_refused(mix):
 
 def test_a_vocal_sound_goes_into_a_pause(mix, tone):
     words = tone(SPEECH, 2).samples
-    clip, sound = mix("between", speech=Sound(np.concatenate([words, words[:9600] * 0, words]), 16000))
-    assert 2 <= heard(sound, LABELLED)[0] - 2.5 * clip.question_first <= 2.6
+    made, sound = mix("between", speech=Sound(np.concatenate([words, words[:9600] * 0, words]), 16000))
+    assert 2 <= heard(sound, LABELLED)[0] - 2.5 * made["question_first"] <= 2.6
 
 
 def test_the_seed_puts_the_question_on_either_side(mix):
     clips = [mix("over", seed=seed) for seed in range(8)]
     sides = [bool(heard(sound, QUESTION)[0] < heard(sound, SPEECH)[0]) for _, sound in clips]
-    assert sides == [clip.question_first for clip, _ in clips]
+    assert sides == [made["question_first"] for made, _ in clips]
     assert set(sides) == {True, False}

@@ -9,33 +9,33 @@ from autometrics.samples import Measurement
 from autometrics.suites import find_suite
 from autometrics.suites.data import BenchItem
 from autometrics.text.edits import count_edits
-from autometrics.text.pinyin import read_aloud, substitutions
+from autometrics.text.pinyin import KINDS, read_aloud, substitution_kinds
 from tests.autometrics.suites.by_rule import result_of
 
 
 @pytest.mark.parametrize(
     ("said", "heard", "found"),
     [
-        ("他在家", "她再家", ["他她 homophone", "在再 homophone"]),
-        ("我买书", "我卖书", ["买卖 tone"]),
-        ("去银行", "去银航", ["行航 homophone"]),
-        ("去银行", "去银形", ["行形 syllable"]),
-        ("他行走", "他形走", ["行形 homophone"]),
-        ("重新来", "虫新来", ["重虫 homophone"]),
-        ("很重要", "很虫要", ["重虫 syllable"]),
-        ("銀行", "銀航", ["行航 homophone"]),
-        ("慢慢地走", "慢慢的走", ["地的 homophone"]),
-        ("绿色", "路色", ["绿路 syllable"]),
-        ("他在这家", "他再家", ["在再 homophone"]),
-        ("他就在家", "他再家", ["在再 homophone"]),
-        ("他在家", "他就再这家", ["在再 homophone"]),
-        ("三个", "3个", ["三3 syllable"]),
-        (["用", "mp3"], ["用", "mp4"], ["mp3mp4 syllable"]),
+        ("他在家", "她再家", ["homophone", "homophone"]),
+        ("我买书", "我卖书", ["tone"]),
+        ("去银行", "去银航", ["homophone"]),
+        ("去银行", "去银形", ["syllable"]),
+        ("他行走", "他形走", ["homophone"]),
+        ("重新来", "虫新来", ["homophone"]),
+        ("很重要", "很虫要", ["syllable"]),
+        ("銀行", "銀航", ["homophone"]),
+        ("慢慢地走", "慢慢的走", ["homophone"]),
+        ("绿色", "路色", ["syllable"]),
+        ("他在这家", "他再家", ["homophone"]),
+        ("他就在家", "他再家", ["homophone"]),
+        ("他在家", "他就再这家", ["homophone"]),
+        ("三个", "3个", ["syllable"]),
+        (["用", "mp3"], ["用", "mp4"], ["syllable"]),
         ("你好", "", []),
     ],
 )
 def test_substitutions_are_told_apart_by_sound_in_context(said, heard, found):
-    assert [f"{each.said}{each.heard} {each.kind}" for each in substitutions(said, heard)] == found
+    assert substitution_kinds(said, heard) == found
 
 
 def test_every_token_has_one_reading():
@@ -52,9 +52,9 @@ def test_every_token_has_one_reading():
 @settings(max_examples=100, deadline=None)
 @given(*[st.text("在再栽银行航a3㐂𠮷𪜀〇乾", min_size=least, max_size=12) for least in (1, 0)])
 def test_the_kinds_add_up_to_the_substitutions_that_cer_counts(said, heard):
-    found = substitutions(said, heard)
+    found = substitution_kinds(said, heard)
     assert len(found) == count_edits(said, heard).substitutions
-    assert all(said[each.place] == each.said != each.heard for each in found)
+    assert set(found) <= set(KINDS)
 
 
 def _bench(language, *pairs, strip=()):
