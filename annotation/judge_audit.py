@@ -33,13 +33,6 @@ def judged_scores(study: Study) -> list[Score]:
     return [score for score in ordered if score.details.get("replies")]
 
 
-def points_for(study: Study, value: float) -> float:
-    """A judge's value on the raters' scale, which counts from 1."""
-    suite = find_suite(study.suite)
-    steps = len(verdict_question(study.suite, suite.best)["labels"]) - 1
-    return 1 + steps * (value - suite.worst) / (suite.best - suite.worst)
-
-
 @transaction.atomic
 def open_audit(study: Study, *, size: int, raters: int, seed: int) -> ListeningTest:
     judged = judged_scores(study) if study.suite else []
@@ -96,8 +89,12 @@ class AuditResult:
         sampled = list(scores.select_related("recipe", "output__system", "output__item"))
         self.test, self.provisional = test, Coverage(test).provisional
         self.recipes = list(dict.fromkeys(score.recipe.description for score in sampled))
+        # A judge's value goes on the raters' scale, which counts from 1.
+        suite = find_suite(test.study.suite)
+        steps = len(verdict_question(test.study.suite, suite.best)["labels"]) - 1
+        worst, span = suite.worst, suite.best - suite.worst
         self.verdicts = [
-            Verdicts(score.output, points_for(test.study, score.value), by_output[score.output_id])
+            Verdicts(score.output, 1 + steps * (score.value - worst) / span, by_output[score.output_id])
             for score in sampled
             if score.value is not None and score.output_id in by_output
         ]

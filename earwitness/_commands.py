@@ -129,7 +129,7 @@ def plan(
     from annotation.results.wording.looks import plan_text
 
     made = run_planning(systems, difference, items, options, _path(out))
-    return Plan(json.dumps(made.as_json()), plan_text(made))
+    return Plan(json.dumps(made.as_json()), [*plan_text(made)])
 
 
 @flags.takes()

@@ -66,9 +66,16 @@ class Check:
 
     @property
     def method(self) -> str:
-        if not self.pair:
+        """What kind of interval the difference has."""
+        if not (pair := self.pair):
             return ""
-        return "each system's exact interval" if self.percentile else self.result.method(self.pair)
+        if self.percentile:
+            return "each system's exact interval"
+        if self.result.measure.scale:
+            return "interval of its planned look" if pair.verdict else "interval clustered by rater and item"
+        if pair.estimate.lopsided and pair.estimate.ends[0] != pair.estimate.ends[1]:
+            return "paired score interval"
+        return "paired bootstrap" if pair.estimate.is_resampled else "paired t interval"
 
     @property
     def figures(self) -> tuple[float | None, float | None, float | None]:

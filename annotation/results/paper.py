@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import permutations, zip_longest
+from itertools import permutations, product, zip_longest
 from typing import Any
 
 from annotation.results.document import Document, Sheet
@@ -243,15 +243,13 @@ class PaperTable(Document):
         }
 
     def unrounded(self, part: str = "") -> Sheet:
-        records = []
-        for system, name in self.names.items():
-            for each in self.headings:
-                about = {"system": name, "caveats": each.result.caveats_cell(system)}
-                records.append(self._figures(system, each) | about | _column(each))
-        for row in self.quoted:
-            about = {"system": row.name + _QUOTED, "caveats": _NOT_MEASURED}
-            quoted = (each for each in self.headings if each.result.id in row.cells)
-            records += (row.figures[each.result.id] | about | _column(each) for each in quoted)
+        records, columns = [], [(h, {"group": h.group, "measure": h.result.id}) for h in self.headings]
+        for (system, name), (each, column) in product(self.names.items(), columns):
+            about = {"system": name, "caveats": each.result.caveats_cell(system)}
+            records.append(self._figures(system, each) | about | column)
+        for row, (each, column) in product(self.quoted, columns):
+            if figures := row.figures.get(each.result.id):
+                records.append(figures | {"system": row.name + _QUOTED, "caveats": _NOT_MEASURED} | column)
         return Sheet(_FIGURES, records)
 
     def as_csv(self, part: str = "") -> Sheet:
@@ -268,10 +266,6 @@ class PaperTable(Document):
             record["Caveats"] = _NOT_MEASURED if system is None else " ".join(self._caveat_lines([system]))
             records.append(record)
         return Sheet([*headings, "Bold in", "Caption", "Caveats"], records)
-
-
-def _column(heading: Heading) -> dict[str, str]:
-    return {"group": heading.group, "measure": heading.result.id}
 
 
 def _estimate(result: Result, system: str) -> Summary:

@@ -161,15 +161,12 @@ def _systems(results: Results, written: Sequence[str]) -> list[str]:
 
 def _called(columns: Sequence[Result], name: str) -> list[Result]:
     """Where there is no set, an id is also a key, and then means that one column."""
+    is_key_elsewhere = any(each.measure.called == name and each.test_set for each in columns)
     return (
-        [each for each in columns if each.id == name and not _is_key_elsewhere(each, columns)]
+        [each for each in columns if each.id == name and not is_key_elsewhere]
         or [each for each in columns if each.is_called(name)]
         or [each for each in columns if each.by_default and name in (each.test_set, group_of(each, columns))]
     )
-
-
-def _is_key_elsewhere(result: Result, columns: Sequence[Result]) -> bool:
-    return any(each.measure.called == result.id and each.test_set for each in columns)
 
 
 def _no_column(name: str, columns: Sequence[Result]) -> InputError:

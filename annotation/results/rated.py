@@ -193,9 +193,6 @@ class RatedResult(Result):
     def absent(self, system: str, beside: str = "") -> int:
         return self.lacking(system, beside) if beside else self.observed.unplayed.get(system, 0)
 
-    def method(self, pair: Difference) -> str:
-        return "interval of its planned look" if pair.verdict else "interval clustered by rater and item"
-
     def _own_caveats(self) -> Iterator[Caveat]:
         pairs, means = self.pairs_among(self.systems), self.analysis.systems
         if not pairs:

@@ -138,7 +138,7 @@ class Report(Document):
         makers: dict[str, Callable[[], Section]] = {
             "main": self._main_table,
             "verdicts": partial(self._of_ratings, verdicts_table),
-            "metrics": self._metrics_apart,
+            "metrics": lambda: self._with_metrics(None) if self._rates_pairs else None,
             "ranking": partial(self._of_ratings, rating_tables.ranking_tables),
             "differences": self._differences_tables,
             "picks": partial(self._of_ratings, rating_tables.picks_table),
@@ -183,9 +183,6 @@ class Report(Document):
     def _main_table(self) -> Table | None:
         scores = self._of_ratings(rating_tables.scores_table)
         return scores if self._rates_pairs else self._with_metrics(scores)
-
-    def _metrics_apart(self) -> Table | None:
-        return self._with_metrics(None) if self._rates_pairs else None
 
     def _with_metrics(self, scores: Table | None) -> Table | None:
         if not self.shown_metrics:
@@ -341,7 +338,11 @@ def _findings_text(findings: Findings) -> Iterator[str | Table | None]:
     yield verdicts_table(findings)
     yield from [*rating_tables.ranking_tables(findings), rating_tables.scores_table(findings)]
     differences = rating_tables.differences_tables(findings)
-    yield from map(_if_short, differences if findings.scale.compares else differences[:1])
+    for table in differences if findings.scale.compares else differences[:1]:
+        note = (
+            f"{table.title}: the {len(table.rows):,} pairs are in the summary, which --out or --json gives."
+        )
+        yield table if len(table.rows) <= _MOST_PAIRS_PRINTED else note
     yield from [rating_tables.picks_table(findings), rating_tables.causes_table(findings)]
     counts = f"Raters: {raters.kept} kept, {raters.excluded} excluded, {raters.pending} pending."
     yield "\n".join([counts, *(f"  {reason}: {count}" for reason, count in raters.reasons.items())])
@@ -349,12 +350,6 @@ def _findings_text(findings: Findings) -> Iterator[str | Table | None]:
     yield reliability_tables.agreement_table(findings)
     yield reliability_tables.repeatability_table(findings)
     yield reliability_tables.flags_table(findings) or reliability_tables.flags_note(findings)
-
-
-def _if_short(table: Table) -> Table | str:
-    if len(table.rows) <= _MOST_PAIRS_PRINTED:
-        return table
-    return f"{table.title}: the {len(table.rows):,} pairs are in the summary, which --out or --json gives."
 
 
 def slug_of(name: str) -> str:

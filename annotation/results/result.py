@@ -82,10 +82,6 @@ class Result(ABC):
         """Its outputs that are missing, failed or unscored, but for the items that `beside` lacks too."""
 
     @abstractmethod
-    def method(self, pair: Difference) -> str:
-        """What kind of interval a difference has."""
-
-    @abstractmethod
     def _own_caveats(self) -> Iterable[Caveat]: ...
 
     def among(self, systems: Iterable[str]) -> Self:

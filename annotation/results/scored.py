@@ -56,19 +56,14 @@ class ScoredResult(Result):
     def measurements(self) -> dict[str, dict[str, Measurement]]:
         """By system and item, with takes averaged. A suite counts a missing response at its worst."""
         found = {system: _averaged(self._outcomes(system)) for system in self.systems}
-        if self.measure.suite:
+        if suite := self.measure.suite:
+            items = self.observed.bench_items
             for system, own in found.items():
-                lacked = self.observed.bench_items.keys() - self._outcomes(system).keys()
-                own |= {key: self._missing_as(key) for key in lacked}
+                for key in items.keys() - self._outcomes(system).keys():
+                    own[key] = items[key].facts.get(MISSING_AS) or suite.missing(items[key])
                 if self._absences[system].pending or not self._outcomes(system):
                     own.clear()
         return found
-
-    def _missing_as(self, item: str) -> Measurement:
-        assert self.measure.suite
-        known = self.observed.bench_items[item]
-        stated: Measurement | None = known.facts.get(MISSING_AS)
-        return stated or self.measure.suite.missing(known)
 
     @cached_property
     def values(self) -> dict[str, dict[str, float]]:
@@ -185,18 +180,10 @@ class ScoredResult(Result):
             total -= in_neither * max(map(len, own.values()), default=1)
         return total
 
-    def method(self, pair: Difference) -> str:
-        if pair.estimate.lopsided and pair.estimate.ends[0] != pair.estimate.ends[1]:
-            return "paired score interval"
-        return "paired bootstrap" if pair.estimate.is_resampled else "paired t interval"
-
     def _own_caveats(self) -> Iterator[Caveat]:
-        absences = self._absences
-        if waiting := tuple(system for system, each in absences.items() if each.pending):
+        if waiting := tuple(system for system, each in self._absences.items() if each.pending):
             yield replace(SCORES_DUE, systems=waiting)
-        yield from self._missing(
-            {system: each for system, each in absences.items() if each.missing or each.failed}
-        )
+        yield from self._missing()
         for recipe in self.measure.recipe.values():
             if wanted := protocol_model_not_used(recipe):
                 yield Caveat(
@@ -211,7 +198,8 @@ class ScoredResult(Result):
         if is_error_rate and not self.measure.suite:
             yield from self._runaways()
 
-    def _missing(self, absences: Mapping[str, Summary]) -> Iterator[Caveat]:
+    def _missing(self) -> Iterator[Caveat]:
+        absences = {system: each for system, each in self._absences.items() if each.missing or each.failed}
         treatment = "Each pair is compared on the items that both have."
         if self.measure.suite:
             treatment = "A missing response counts as the worst answer, and a failed one is left out."
@@ -226,15 +214,11 @@ class ScoredResult(Result):
             yield Caveat(Doubt.MISSING_ITEMS, text, (system,), blocks=True)
 
     def _runaways(self) -> Iterator[Caveat]:
-        counts = {
-            system: sum(
-                isinstance(one, Measurement) and one.value > 100
-                for takes in self._outcomes(system).values()
-                for one in takes.values()
-            )
-            for system in self.systems
-        }
-        if affected := {system: count for system, count in sorted(counts.items()) if count}:
+        affected: Counter[str] = Counter()
+        for system in sorted(self.systems):
+            outputs = (one for takes in self._outcomes(system).values() for one in takes.values())
+            affected.update(system for one in outputs if isinstance(one, Measurement) and one.value > 100)
+        if affected:
             named = listed([f"{system} ({counted(count, 'output')})" for system, count in affected.items()])
             text = (
                 f"Some rates are over 100% for {named}. They are kept, and one such runaway transcript "

@@ -2,8 +2,7 @@
 
 import json
 import math
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -40,6 +39,7 @@ if TYPE_CHECKING:
     from autometrics.scoring.batch import BatchScores
 
 _Json = Mapping[str, Any]
+_Outcomes = dict[str, dict[str, dict[str, Outcome]]]
 _CURE = "Give a study, or the JSON that `earwitness score`, `analyze` or `bench` wrote."
 _UNRANKED = ("above", "below", "unlinked")
 _EDITS = ("substitutions", "deletions", "insertions", "reference_length")
@@ -92,7 +92,7 @@ def from_batch(scores: "BatchScores") -> Source:
     places = sorted(groups, key=lambda place: (natural_order(place[0]), place[1]))
     for (test_set, language), metric in product(places, scores.metrics):
         items = {item.key: item for item in groups[test_set, language] if metric.applies_to(item)}
-        outcomes: dict[str, dict[str, dict[str, Outcome]]] = {
+        outcomes: _Outcomes = {
             system: {}
             for system in sorted(batch.systems, key=natural_order)
             if (system, test_set) in answered and (batch.synthesis.get(system) or not metric.only_timed)
@@ -134,7 +134,11 @@ def from_scores(data: _Json, source: str) -> Source:
                 }
                 if not counts:
                     continue
-                outcomes = _outcomes(own, key, counts)
+                outcomes: _Outcomes = {system: {} for system in counts}
+                for row in own:
+                    made = outcomes.setdefault(str(row["system"]), {}).setdefault(str(row["item"]), {})
+                    take = str(row.get("take", len(made) or ""))
+                    made[take] = outcome_of(row[key], row.get("details", {}).get(key, {}))
                 first, recipe = next(iter(counts)), data["recipes"].get(key, {}).get(language)
                 takes = [len(each) for each in outcomes[first].values()]
                 size = max(len(texts), (int(counts[first]["missing"]) + sum(takes)) // max(takes, default=1))
@@ -151,17 +155,6 @@ def from_scores(data: _Json, source: str) -> Source:
     return Source(observations, shard=shard)
 
 
-def _outcomes(
-    rows: Sequence[_Json], key: str, systems: Iterable[str]
-) -> dict[str, dict[str, dict[str, Outcome]]]:
-    found: dict[str, dict[str, dict[str, Outcome]]] = {system: {} for system in systems}
-    for row in rows:
-        takes = found.setdefault(str(row["system"]), {}).setdefault(str(row["item"]), {})
-        take = str(row.get("take", len(takes) or ""))
-        takes[take] = outcome_of(row[key], row.get("details", {}).get(key, {}))
-    return found
-
-
 def from_runs(runs: Sequence[ScoredRun], source: str, waiting: Mapping[str, Collection[str]] = {}) -> Source:
     """Models on one suite, with each language and corpus apart if the suite says so.
 
@@ -169,9 +162,8 @@ def from_runs(runs: Sequence[ScoredRun], source: str, waiting: Mapping[str, Coll
     """
     observations: list[Observations] = []
     for run in runs:
-        suite, parts = run.suite, defaultdict(list)
-        for item in run.dataset.items:
-            parts[suite.scope_of(item)].append(item)
+        suite = run.suite
+        parts = group_values((suite.scope_of(item), item) for item in run.dataset.items)
         for (only_language, corpus), items in parts.items():
             name = suite.metric_name(items)
             measure = Measure(

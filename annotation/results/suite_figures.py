@@ -122,11 +122,6 @@ class Extras(NamedTuple):
     tables: Sequence[Table] = ()
 
 
-def extras_of(suite: Suite, graded: Sequence[Graded]) -> Extras:
-    """`graded` has every item but those that failed; a missing response counts at its worst."""
-    return _BY_SUITE[suite.key](suite, graded) if graded and suite.key in _BY_SUITE else Extras()
-
-
 def _figure(suite: Suite, graded: Sequence[Graded]) -> dict[str, Any]:
     low, high = suite_interval(suite, graded)
     return {"value": suite_mean(suite, graded), "low": low, "high": high, "n": len(graded)}
@@ -225,7 +220,14 @@ def _emotions(suite: Suite, graded: Sequence[Graded]) -> Extras:
     ]
     note = "WA is accuracy. UA is the mean of the emotions' recalls."
     tables = [Table("Across emotions", _WITH_INTERVALS, ["Figure", "Value"], rows, [note])]
-    tables += [_matrix(name, each["confusion"]) for name, each in (by_dataset or {"": overall}).items()]
+    caption = "Rows are gold labels, and columns are replies. No label: missing, or none or several named."
+    for name, figures in (by_dataset or {"": overall}).items():
+        confusion, title = figures["confusion"], f"Confusion matrix, {name}" if name else "Confusion matrix"
+        rows = [
+            [Cell(label), *map(number_cell, (*counts, unlabelled))]
+            for label, counts, unlabelled in zip(*confusion.values(), strict=True)
+        ]
+        tables.append(Table(title, caption, ["Gold", *confusion["labels"], "No label"], rows))
     return Extras({**overall, "by_dataset": by_dataset} if by_dataset else overall, tables)
 
 
@@ -237,36 +239,18 @@ def _class_figures(suite: Suite, graded: Sequence[Graded]) -> dict[str, Any]:
     cell_of_item = np.repeat(np.arange(counts.size), counts.ravel())
     resampled = resampled_sums(np.arange(counts.size)[:, None] == cell_of_item).T.reshape(-1, *counts.shape)
     confusion = {"labels": labels, "counts": counts[:, :-1].tolist(), "no_label": counts[:, -1].tolist()}
-    return {
-        "wa": _figure(suite, graded),
-        "ua": _resampled_figure(_mean_recall(counts), _mean_recall(resampled)),
-        "macro_f1": _resampled_figure(_macro_f1(counts), _macro_f1(resampled)),
-        "confusion": confusion,
-    }
+    ua, macro_f1 = map(_resampled_figure, _recall_and_f1(counts), _recall_and_f1(resampled))
+    return {"wa": _figure(suite, graded), "ua": ua, "macro_f1": macro_f1, "confusion": confusion}
 
 
-def _mean_recall(counts: NDArray[Any]) -> Any:
-    return _mean_ratio(counts.diagonal(axis1=-2, axis2=-1), counts.sum(axis=-1))
-
-
-def _macro_f1(counts: NDArray[Any]) -> Any:
-    gold_and_said = counts.sum(axis=-1) + counts.sum(axis=-2)[..., :-1]
-    return _mean_ratio(2 * counts.diagonal(axis1=-2, axis2=-1), gold_and_said)
+def _recall_and_f1(counts: NDArray[Any]) -> tuple[Any, Any]:
+    right, gold, said = counts.diagonal(axis1=-2, axis2=-1), counts.sum(axis=-1), counts.sum(axis=-2)
+    return _mean_ratio(right, gold), _mean_ratio(2 * right, gold + said[..., :-1])
 
 
 def _mean_ratio(parts: NDArray[Any], wholes: NDArray[Any]) -> Any:
     """Over the labels that occur."""
     return (parts / np.maximum(wholes, 1)).sum(axis=-1) / (wholes > 0).sum(axis=-1)
-
-
-def _matrix(dataset: str, confusion: dict[str, Any]) -> Table:
-    rows = [
-        [Cell(label), *map(number_cell, (*counts, unlabelled))]
-        for label, counts, unlabelled in zip(*confusion.values(), strict=True)
-    ]
-    note = "Rows are gold labels, and columns are replies. No label: missing, or none or several named."
-    title = f"Confusion matrix, {dataset}" if dataset else "Confusion matrix"
-    return Table(title, note, ["Gold", *confusion["labels"], "No label"], rows)
 
 
 def _directions(suite: Suite, graded: Sequence[Graded]) -> Extras:
@@ -345,23 +329,20 @@ def joint_tables(suite: Suite, extras: Mapping[str, Extras]) -> list[Table]:
     for model, values in _PUBLISHED.items():
         average = number_cell(statistics.fmean(values), 2)
         strict.append([Cell(f"{model} (published)"), average, *map(number_cell, values)])
-    cautions = [_caution(name, own) for name, own in systems.items() if not own["comparable"]]
+    cautions = []
+    for name, own in systems.items():
+        why = f"it rests on {own['partial']['Avg']['n']:,} graded items, not {_ITEMS_PER_TASK} for each task"
+        if absent := own["absent_tasks"]:
+            why = f"it has no graded items for {', '.join(absent)}"
+        if not own["comparable"]:
+            cautions.append(f"The Avg of {name} is not comparable with the published ones: {why}.")
     return [
         Table(f"{_STEPEVAL} (%)", _WITH_INTERVALS, columns, strict, [*cautions, *_STRICT_NOTES]),
         Table(f"{_STEPEVAL} with partial credit (%)", _WITH_INTERVALS, columns, partial, [_PARTIAL_NOTE]),
     ]
 
 
-def _caution(system: str, figures: Mapping[str, Any]) -> str:
-    if absent := figures["absent_tasks"]:
-        cause = f"it has no graded items for {', '.join(absent)}"
-    else:
-        count = figures["partial"]["Avg"]["n"]
-        cause = f"it rests on {count:,} graded items, not {_ITEMS_PER_TASK} for each task"
-    return f"The Avg of {system} is not comparable with the published ones: {cause}."
-
-
-_BY_SUITE: dict[str, Callable[[Suite, Sequence[Graded]], Extras]] = {
+EXTRAS_BY_SUITE: dict[str, Callable[[Suite, Sequence[Graded]], Extras]] = {
     "asr": _edits,
     "mmau": _careful_choices,
     "events": _labels_named,

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
 
-from annotation.results.suite_figures import Extras, Graded, extras_of, suite_interval, suite_mean
+from annotation.results.suite_figures import EXTRAS_BY_SUITE, Extras, Graded, suite_interval, suite_mean
 from autometrics.ordering import natural_order
 from autometrics.samples import Failure, Measurement
 from autometrics.suites.data import BenchItem
@@ -67,7 +67,8 @@ class RunResult:
 
     @cached_property
     def extras(self) -> Extras:
-        return extras_of(self.run.suite, list(self.graded.values()))
+        make = EXTRAS_BY_SUITE.get(self.run.suite.key)
+        return make(self.run.suite, list(self.graded.values())) if make and self.graded else Extras()
 
     def _figure(self, items: Sequence[BenchItem]) -> Figure:
         suite = self.run.suite

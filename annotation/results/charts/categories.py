@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from itertools import product
 
 from annotation.results.charts.layout import (
     BLUE,
@@ -46,12 +47,14 @@ def category_chart(suite: Suite, results: Mapping[str, RunResult], cautions: Seq
         f"{label} ({groups[name].metric + ', ' if metrics[1:] else ''}n = {groups[name].n:,})"
         for name, label in rows.items()
     ]
-    points = [
-        {"row": row + place / (len(systems) + 1), "system": system, **_point(suite, figures[system][name])}
-        for row, name in enumerate(rows)
-        for place, system in enumerate(systems, 1)
-        if name in figures[system]
-    ]
+    points = []
+    for (row, name), (place, system) in product(enumerate(rows), enumerate(systems, 1)):
+        if figure := figures[system].get(name):
+            cell = suite.cell(figure.value, figure.low, figure.high)
+            text = "no figure" if figure.value is None else f"{cell.text} {cell.bracketed}".strip()
+            text = ", ".join([text, *tallied(missing=figure.missing, failed=figure.failed)])
+            at = {"row": row + place / (len(systems) + 1), "system": system}
+            points.append({**at, "mean": figure.value, "low": figure.low, "high": figure.high, "text": text})
     stripes = layer(
         [{"row": row, "end": row + 1} for row in range(0, len(rows), 2)],
         {"type": "rect", "color": "#000000", "opacity": 0.04},
@@ -76,13 +79,6 @@ def _rows(suite: Suite, groups: Mapping[str, Figure]) -> dict[str, str]:
         return {task: column for task, column in suite.tasks.items() if task in groups}
     largest = sorted(groups, key=lambda name: -groups[name].n)[:_MOST_ROWS]
     return {name: name if len(name) <= 40 else f"{name[:39]}…" for name in sorted(largest, key=natural_order)}
-
-
-def _point(suite: Suite, figure: Figure) -> Spec:
-    cell = suite.cell(figure.value, figure.low, figure.high)
-    text = "no figure" if figure.value is None else f"{cell.text} {cell.bracketed}".strip()
-    text = ", ".join([text, *tallied(missing=figure.missing, failed=figure.failed)])
-    return {"mean": figure.value, "low": figure.low, "high": figure.high, "text": text}
 
 
 def _value_axis(suite: Suite, points: Sequence[Spec], metric: str) -> Spec:

@@ -37,8 +37,14 @@ def draw(chart: Spec, suffix: str, *, narrow: bool = False) -> bytes:
     svg = _svg(json.dumps({**chart, "config": config}))
     if suffix == "svg":
         return svg.encode()
-    picture = ElementTree.fromstring(svg)
-    _require_fonts("".join(picture.itertext()), config["font"])
+    picture, font = ElementTree.fromstring(svg), config["font"]
+    unusual = (c for c in dict.fromkeys("".join(picture.itertext())) if c.isprintable() and not c.isascii())
+    if missing := "".join(each for each in unusual if _glyph(each, font) == _glyph(_IN_NO_FONT, font)):
+        raise InputError(
+            f"The computer that runs Earwitness has no font for '{missing[:12]}', so the chart would show "
+            "boxes. Choose SVG instead, or install a font there and restart Earwitness. "
+            "For Chinese on Debian or Ubuntu, that is the package fonts-noto-cjk."
+        )
     if suffix == "pdf":
         return vl_convert.svg_to_pdf(svg)
     inches = max(float(picture.attrib[side]) for side in ("width", "height")) / 72
@@ -48,17 +54,6 @@ def draw(chart: Spec, suffix: str, *, narrow: bool = False) -> bytes:
 @lru_cache(maxsize=16)
 def _svg(specification: str) -> str:
     return _NOT_XML.sub("", vl_convert.vegalite_to_svg(specification, allowed_base_urls=[]))
-
-
-def _require_fonts(text: str, font: str) -> None:
-    unusual = (each for each in dict.fromkeys(text) if each.isprintable() and not each.isascii())
-    missing = "".join(each for each in unusual if _glyph(each, font) == _glyph(_IN_NO_FONT, font))
-    if missing:
-        raise InputError(
-            f"The computer that runs Earwitness has no font for '{missing[:12]}', so the chart would show "
-            "boxes. Choose SVG instead, or install a font there and restart Earwitness. "
-            "For Chinese on Debian or Ubuntu, that is the package fonts-noto-cjk."
-        )
 
 
 @lru_cache(maxsize=1024)

@@ -69,36 +69,38 @@ def _axis(metric: ScoredResult) -> Spec:
 
 def correlations_chart(findings: Findings, found: Sequence[Correlated], cautions: Sequence[str]) -> Spec:
     """By system on the left, and by clip on the right."""
-    rows = [{"hconcat": [_by_system(findings, each), _by_clip(findings, each)]} for each in found]
+    rows, scale, ends = [], {"zero": False, "nice": False}, findings.scale.ends
+    for each in found:
+        x = field("metric", scale=scale | {"padding": 8}, axis=_axis(each.metric))
+        y = field("human", scale=scale | {"domain": ends}, axis={"title": each.human_name, "tickCount": 4})
+        rows.append({"hconcat": [_by_system(each, x, y), _by_clip(each, x, y)]})
     title = ", ".join(filter(None, ["Automatic metrics against listening scores", findings.test_set]))
     subtitle = [f"Listeners' means are on a {how_to_read(findings.scale)}.", *cautions]
     return finished({"vconcat": rows}, title, subtitle)
 
 
-def _by_system(findings: Findings, comparison: Correlated) -> Spec:
-    points = [{"name": name, "metric": x, "human": y} for name, (x, y) in comparison.systems.items()]
-    encoding = _encoding(findings, comparison)
+def _by_system(comparison: Correlated, x: Spec, y: Spec) -> Spec:
+    points = [{"name": name, "metric": m, "human": h} for name, (m, h) in comparison.systems.items()]
     dot = {"type": "circle", "color": BLUE, "opacity": 1, "size": 28 if is_crowded(points) else 60}
-    layers = [layer(points, dot, **encoding)]
+    layers = [layer(points, dot, x=x, y=y)]
     if not is_crowded(points):
         # Names stand in the margin, each at the end of a line from its dot, so that none covers another.
-        names, margin = _names(points, *findings.scale.ends), {"value": _SCATTER_WIDTH + 8}
+        names, margin = _names(points, *y["scale"]["domain"]), {"value": _SCATTER_WIDTH + 8}
         line = {"type": "rule", "color": "#999999", "strokeWidth": 0.7, "strokeDash": [2, 2]}
         text = {"type": "text", "align": "left", "dx": 2, "fontSize": 11}
-        layers.insert(0, layer(names, line, **encoding, x2=margin, y2={"field": "level"}))
-        level = encoding["y"] | {"field": "level"}
-        layers.append(layer(names, text, x=margin, y=level, text={"field": "name"}))
+        layers.insert(0, layer(names, line, x=x, y=y, x2=margin, y2={"field": "level"}))
+        layers.append(layer(names, text, x=margin, y=y | {"field": "level"}, text={"field": "name"}))
     return _scatter(f"{len(points)} system{'s' * (len(points) != 1)}", layers)
 
 
-def _by_clip(findings: Findings, comparison: Correlated) -> Spec:
+def _by_clip(comparison: Correlated, x: Spec, y: Spec) -> Spec:
     clips: Sequence[int] = range(len(comparison.values))
     title = f"{len(clips):,} clips"
     if len(clips) > _MOST_CLIPS:
         clips, title = Random(0).sample(clips, _MOST_CLIPS), f"A random {_MOST_CLIPS:,} of {title}"
     dot = {"type": "circle", "color": BLUE, "opacity": 0.5 if len(clips) < 300 else 0.25, "size": 20}
     values = [{"metric": comparison.values[clip], "human": comparison.means[clip]} for clip in clips]
-    return _scatter(title, [layer(values, dot, **_encoding(findings, comparison))])
+    return _scatter(title, [layer(values, dot, x=x, y=y)])
 
 
 def _names(points: Sequence[Spec], low: float, high: float) -> list[Spec]:
@@ -108,14 +110,6 @@ def _names(points: Sequence[Spec], low: float, high: float) -> list[Spec]:
         level = max(min(point["human"], level - gap), low + gap * (len(points) - place))
         names.append(point | {"level": level})
     return names
-
-
-def _encoding(findings: Findings, comparison: Correlated) -> dict[str, Spec]:
-    scale, human = {"zero": False, "nice": False}, {"title": comparison.human_name, "tickCount": 4}
-    return {
-        "x": field("metric", scale=scale | {"padding": 8}, axis=_axis(comparison.metric)),
-        "y": field("human", scale=scale | {"domain": findings.scale.ends}, axis=human),
-    }
 
 
 def _scatter(title: str, layers: list[Spec]) -> Spec:
@@ -172,9 +166,12 @@ def _panel(curve: "Curve", among: Sequence["Curve"]) -> Spec:
     ends = {"y": y | {"field": "low"}, "y2": {"field": "high"}}
     ring = {"type": "point", "size": 200, "color": ORANGE, "strokeWidth": 2, "opacity": 1}
     by_run = {"x": x, "y": y, "color": colour}
+    baselines = [{"name": name, "mean": curve.estimates[name].mean} for name in curve.baselines]
+    of_lines = _LEGEND | {"symbolStrokeColor": GREY, "symbolSize": 500}
+    dash = by_name("name", curve.baselines, _DASHES, legend=of_lines)
     layers = [
         layer([p for p in points if "low" in p], spread, x=x, color=colour, **ends),
-        _baselines(curve, y),
+        layer(baselines, {"type": "rule", "color": GREY, "strokeWidth": 1.3}, y=y, strokeDash=dash),
         layer([] if curve.test else points, {"type": "line", "strokeWidth": 1.3}, **by_run),
         layer([p for p in points if not p["leads"]], dot | {"fill": "white"}, shape=shape, **by_run),
         layer([p for p in points if p["leads"]], filled, shape=shape, **by_run),
@@ -191,10 +188,3 @@ def _height(curve: "Curve") -> Spec:
         axis = {"title": f"{title} (log scale)".strip(), "values": _LOG_TICKS, "labelOverlap": "greedy"}
         return field("mean", scale={"type": "symlog", **scale}, axis=axis)
     return field("mean", scale=scale, axis={"title": title, "tickCount": 5})
-
-
-def _baselines(curve: "Curve", y: Spec) -> Spec:
-    legend = _LEGEND | {"symbolStrokeColor": GREY, "symbolSize": 500}
-    dash = by_name("name", curve.baselines, _DASHES, legend=legend)
-    lines = [{"name": name, "mean": curve.estimates[name].mean} for name in curve.baselines]
-    return layer(lines, {"type": "rule", "color": GREY, "strokeWidth": 1.3}, y=y, strokeDash=dash)

@@ -155,9 +155,10 @@ def _matrix_chart(findings: Findings) -> Spec:
     place = {name: index for index, name in enumerate(ranked)}
     cells = []
     for pair in result.analysis.differences:
-        a, b, value = place[pair.a], place[pair.b], pair.estimate.value
-        cells.append(_cell(a, b, value, _BETTER if pair.reliable else _UNDECIDED))
-        cells.append(_cell(b, a, 2 * pair.even - value, _WORSE if pair.reliable else _UNDECIDED))
+        a, b, value = place[pair.a] + 0.5, place[pair.b] + 0.5, pair.estimate.value
+        of_a, of_b = (_BETTER, _WORSE) if pair.reliable else (_UNDECIDED, _UNDECIDED)
+        cells.append({"y": a, "x": b, "text": decimal(value), "outcome": of_a})
+        cells.append({"y": b, "x": a, "text": decimal(2 * pair.even - value), "outcome": of_b})
 
     crowded = is_crowded(ranked)
     labels = [_labelled(findings, name) for name in ranked]
@@ -189,10 +190,6 @@ def _matrix_chart(findings: Findings) -> Spec:
     chart = {"layer": layers, "width": size, "height": size, "resolve": {"scale": {"fill": "independent"}}}
     title = f"{result.measure.label}: pairwise comparisons"
     return _titled(chart, findings, title, explanation, systems=labels)
-
-
-def _cell(row: int, column: int, value: float, outcome: str) -> Spec:
-    return {"y": row + 0.5, "x": column + 0.5, "text": decimal(value), "outcome": outcome}
 
 
 def _labelled(findings: Findings, name: str) -> str:

@@ -24,21 +24,15 @@ _TOLD_APART: dict[Verdict | None, str] = {
 }
 
 
-def plan_text(plan: "StoppingPlan") -> list[str | Table]:
-    return [*plan.notes, plan_sentence(plan), _minutes_table(plan), _looks_table(plan), plan.basis]
-
-
-def plan_sentence(plan: "StoppingPlan") -> str:
+def plan_text(plan: "StoppingPlan") -> Iterator[str | Table]:
+    yield from plan.notes
     comparisons = plan.comparisons or 1
-    return (
+    yield (
         f"To find a difference of {plan.difference:g} four times in five, in "
         f"{'each of ' * (comparisons > 1)}{counted(comparisons, 'comparison')}, take at most "
         f"{plan.raters} raters. Each hears {counted(plan.items_per_rater, 'item')}, in about "
         f"{plan.minutes['each_rater']:.0f} minutes."
     )
-
-
-def _minutes_table(plan: "StoppingPlan") -> Table:
     names = {
         "expected": f"Expected, if the true difference is {plan.difference:g}",
         "expected_if_twice": "If it is twice that",
@@ -52,16 +46,14 @@ def _minutes_table(plan: "StoppingPlan") -> Table:
         for key, name in names.items()
     ]
     columns = ["Case", "Minutes", *(["Cost"] if cost else [])]
-    return Table("What it takes", "All raters together, without those who will not count.", columns, rows)
-
-
-def _looks_table(plan: "StoppingPlan") -> Table:
+    yield Table("What it takes", "All raters together, without those who will not count.", columns, rows)
     rows = [
         [Cell(str(number)), Cell(str(look.raters)), Cell(f"{look.level:.3g}")]
         for number, look in enumerate(plan.looks, 1)
     ]
     caption = "Each level is two-sided, for each comparison. Together they keep false verdicts under 5%."
-    return Table("Looks", caption, ["Look", "Raters", "Level"], rows)
+    yield Table("Looks", caption, ["Look", "Raters", "Level"], rows)
+    yield plan.basis
 
 
 def verdict_sentences(decision: "Decision", scale: Scale) -> list[str]:

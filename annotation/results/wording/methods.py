@@ -13,18 +13,19 @@ from autometrics.text.languages import language_name
 
 def listening_methods(
     findings: Findings, design: Sequence[str], screening: Sequence[str], *, with_reasons: bool
-) -> list[str]:
+) -> Iterator[str]:
     """Only a study knows its `design`, and whom its `screening` stopped."""
     if not len(findings.headline.everyone.ratings):
-        return []
-    design = design or [f"Ratings on a {findings.scale.phrase} were read from a file."]
-    return [
-        *design,
-        *_marks(findings),
-        *_raters(findings, screening, with_reasons=with_reasons),
-        *_comparisons(findings),
-        *_statistics(findings),
-    ]
+        return
+    yield from design or [f"Ratings on a {findings.scale.phrase} were read from a file."]
+    if causes := findings.causes:
+        hides_text = findings.test and not findings.test.shows_text
+        words = "" if hides_text else "mark the words that sounded wrong and "
+        names = listed([f"“{name}”" for name in causes.names], most=len(causes.names))
+        yield f"After rating a clip, raters could, but did not have to, {words}choose causes from {names}."
+    yield from _raters(findings, screening, with_reasons=with_reasons)
+    yield from _comparisons(findings)
+    yield from _statistics(findings)
 
 
 def metric_methods(metrics: Sequence[ScoredResult]) -> Iterator[str]:
@@ -42,14 +43,6 @@ def metric_methods(metrics: Sequence[ScoredResult]) -> Iterator[str]:
     if any(each.differences for each in metrics):
         holm = ", with Holm's adjustment within each metric" * any(each.differences[1:] for each in metrics)
         yield f"Systems were compared on a metric by a t test paired by item{holm}."
-
-
-def _marks(findings: Findings) -> Iterator[str]:
-    if causes := findings.causes:
-        hides_text = findings.test and not findings.test.shows_text
-        words = "" if hides_text else "mark the words that sounded wrong and "
-        names = listed([f"“{name}”" for name in causes.names], most=len(causes.names))
-        yield f"After rating a clip, raters could, but did not have to, {words}choose causes from {names}."
 
 
 def _raters(findings: Findings, screening: Sequence[str], *, with_reasons: bool) -> Iterator[str]:

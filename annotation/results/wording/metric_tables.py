@@ -1,6 +1,6 @@
 """The automatic metrics as tables: alone, beside the listening scores, and pair by pair."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -110,7 +110,11 @@ def metric_table(metric: ScoredResult, title: str = "") -> Table:
         caption=f"{DIRECTIONS[metric.measure.lower_is_better].capitalize()}. With 95% intervals over items.",
         columns=["System", *columns],
         rows=rows,
-        notes=[*_takes_notes([metric]), *_markup_notes(metric), *recipe_notes([metric], "Recipe")],
+        notes=[
+            *_takes_notes([metric]),
+            *_markup_notes(metric),
+            *(f"Recipe: {r}." for r in by_recipe([metric])),
+        ],
     )
 
 
@@ -132,18 +136,15 @@ def by_recipe(results: Iterable[Result]) -> dict[str, list[Result]]:
     return group_values((each.measure.description, each) for each in results if each.measure.description)
 
 
-def recipe_notes(results: Sequence[Result], label: str = "") -> list[str]:
+def _recipe_notes(metrics: Sequence[ScoredResult]) -> Iterator[str]:
     """Each recipe once, after the measures that it serves."""
-    served = by_recipe(results)
-
-    def names(owners: list[Result]) -> str:
+    served = by_recipe(metrics)
+    for description, owners in served.items():
         others = {each.measure.label for some in served.values() if some is not owners for each in some}
         said = dict.fromkeys(
             each.spoken if each.measure.label in others else each.measure.label for each in owners
         )
-        return label or listed([*said], most=len(said))
-
-    return [f"{names(owners)}: {description}." for description, owners in served.items()]
+        yield f"{listed([*said], most=len(said))}: {description}."
 
 
 def _main_notes(metrics: Sequence[ScoredResult], heard: Mapping[ScoredResult, ScoredResult]) -> list[str]:
@@ -158,7 +159,7 @@ def _main_notes(metrics: Sequence[ScoredResult], heard: Mapping[ScoredResult, Sc
         " ".join(f"{listed(names, most=len(names))}: {facts}." for facts, names in alike.items()),
         *_takes_notes(metrics),
         *dict.fromkeys(note for metric in metrics for note in _markup_notes(metric)),
-        *recipe_notes(metrics),
+        *_recipe_notes(metrics),
     ]
 
 
@@ -189,6 +190,5 @@ def _takes_notes(metrics: Sequence[ScoredResult]) -> list[str]:
 
 
 def _markup_notes(metric: ScoredResult) -> list[str]:
-    counts = metric.with_markup
-    note = markup_note(counts, kept="markup" not in metric.measure.recipe.get("metric", {}))
+    note = markup_note(metric.with_markup, kept="markup" not in metric.measure.recipe.get("metric", {}))
     return [f"{language_name(metric.measure.language)}: {note}"] if note else []

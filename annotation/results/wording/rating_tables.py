@@ -70,7 +70,9 @@ def differences_table(name: str, measure: Measure, pairs: Iterable[Difference], 
 def _pairs_table(findings: Findings, result: RatedResult) -> Table:
     analysis, name, scale, baseline = result.analysis, result.measure.label, result.scale, result.baseline
     assert isinstance(analysis, PairAnalysis)
-    answers = answer_names(scale)
+    # By their place in a pair's `shares`. An answer that is right or wrong is never a tie.
+    preferences = {0: "For the first", 1: "For neither", 2: "For the second"}
+    answers = {0: "Right", 2: "Wrong"} if scale.tells_apart else preferences
 
     def shares(pair: PairMean) -> list[Cell]:
         return [number_cell(100 * pair.shares[place], percent=True) for place in answers]
@@ -97,13 +99,6 @@ def _pairs_table(findings: Findings, result: RatedResult) -> Table:
     )
 
 
-def answer_names(scale: Scale) -> dict[int, str]:
-    """By their place in a pair's `shares`. An answer that is right or wrong is never a tie."""
-    if scale.tells_apart:
-        return {0: "Right", 2: "Wrong"}
-    return {0: "For the first", 1: "For neither", 2: "For the second"}
-
-
 def pair_cell(pair: Difference) -> Cell:
     return Cell(pair.a, f"over {pair.b}")
 
@@ -115,18 +110,6 @@ def name_cell(findings: Findings, system: str) -> Cell:
 def mean_cell(result: RatedResult, system: str) -> Cell:
     mean = result.analysis.systems.get(system)
     return estimate_cell(mean.estimate, result.scale.ends) if mean else ABSENT
-
-
-def _ranking_notes(ranking: Ranking) -> list[str]:
-    """Why some systems have no figure."""
-    if not ranking.systems:
-        return ["The answers so far are too few or too one-sided to place any two systems on one scale."]
-    reasons = [
-        (ranking.above, "No finite figure for {}, which never lost to a ranked system or tied with one."),
-        (ranking.below, "No finite figure for {}, which never beat a ranked system or tied with one."),
-        (ranking.unlinked, "No figure for {}, which the answers do not link to the ranked systems."),
-    ]
-    return [reason.format(listed(names)) for names, reason in reasons if names]
 
 
 def ranking_tables(findings: Findings) -> list[Table]:
@@ -142,6 +125,14 @@ def _ranking_table(result: RatedResult, ranking: Ranking) -> Table:
         for name, each in ranking.systems.items()
     ]
     rows += [*unranked(ranking.below, "below the rest"), *unranked(ranking.unlinked, "")]
+    reasons = [
+        (ranking.above, "No finite figure for {}, which never lost to a ranked system or tied with one."),
+        (ranking.below, "No finite figure for {}, which never beat a ranked system or tied with one."),
+        (ranking.unlinked, "No figure for {}, which the answers do not link to the ranked systems."),
+    ]
+    notes = [reason.format(listed(names)) for names, reason in reasons if names]
+    if not ranking.systems:
+        notes = ["The answers so far are too few or too one-sided to place any two systems on one scale."]
     figure, unit = "Score", f"Least-squares scores in points of the {result.scale.phrase}"
     if ranking.is_bradley_terry:
         figure, unit = "Strength", "Bradley–Terry strengths in log odds, with no preference as half a win"
@@ -151,7 +142,7 @@ def _ranking_table(result: RatedResult, ranking: Ranking) -> Table:
         "is better. The 95% intervals are unadjusted; whether two systems differ is told by their pair.",
         columns=["System", figure, "Raters", "Items", "Ratings"],
         rows=[*unranked(ranking.above, "above the rest"), *rows],
-        notes=[*_ranking_notes(ranking), *limit_notes(ranking.systems.values())],
+        notes=[*notes, *limit_notes(ranking.systems.values())],
         hints={figure: "↑ higher is better"},
     )
 

@@ -65,7 +65,12 @@ def _listeners_verdict(findings: Findings) -> list[str]:
             f"{who} cannot yet be told apart.",
         ]
     if len(ranked) <= _MOST_SPELLED_OUT:
-        return _every_pair(ranked, pairs)
+        better = group_values((pair.a, pair.b) for pair in pairs if pair.reliable)
+        level = group_values((pair.a, pair.b) for pair in pairs if not pair.reliable)
+        return [
+            *(f"{name} is reliably better than {listed(better[name])}." for name in ranked if name in better),
+            *(f"{name} {_LEVEL} {listed(level[name], 'or')}." for name in ranked if name in level),
+        ]
     # That the hidden reference wins and the anchor loses is no news.
     contenders = [name for name in ranked if name not in findings.roles]
     first, last = findings.headline.best(contenders), contenders[-1]
@@ -147,15 +152,6 @@ def standing(system: str, pairs: Sequence[Difference]) -> str:
     ]
     *others, final = filter(None, clauses)
     return f"{', '.join(others)}, and {final}" if others else final
-
-
-def _every_pair(ranked: list[str], pairs: Sequence[Difference]) -> list[str]:
-    better = group_values((pair.a, pair.b) for pair in pairs if pair.reliable)
-    level = group_values((pair.a, pair.b) for pair in pairs if not pair.reliable)
-    return [
-        *(f"{name} is reliably better than {listed(better[name])}." for name in ranked if name in better),
-        *(f"{name} {_LEVEL} {listed(level[name], 'or')}." for name in ranked if name in level),
-    ]
 
 
 def _told_apart(pair: Difference) -> str:

@@ -45,7 +45,21 @@ def latex(document: Document) -> str:
         *("\n".join(_table(name, table)) for name, table in document.tables.items()),
     ]
     body = "\n\n".join(blocks)
-    return "\n".join([*_preamble(body), r"\begin{document}", "", body, "", r"\end{document}", ""])
+    unusual = {character for character in body if character > _LAST_LATIN}
+    if any(map(is_wide, unusual)):
+        fonts = r"\usepackage[scheme=plain]{ctex}"
+    else:
+        fonts = r"\usepackage{fontspec}" if unusual else r"\usepackage[T1]{fontenc}\usepackage{lmodern}"
+    preamble = [
+        f"% !TEX program = {'xelatex' if unusual else 'pdflatex'}",
+        r"\documentclass{article}",
+        r"\usepackage[a4paper,margin=15mm]{geometry}",
+        fonts,
+        "% A paper that takes one of these tables needs the next line.",
+        r"\usepackage{booktabs,graphicx,longtable}",
+        r"\extrafloats{100}",
+    ]
+    return "\n".join([*preamble, r"\begin{document}", "", body, "", r"\end{document}", ""])
 
 
 def _one_float(name: str, table: Table) -> str:
@@ -56,29 +70,11 @@ def _one_float(name: str, table: Table) -> str:
     if len(grids) > 1:
         parted = [line for grid in grids for line in (r"\\ \addlinespace[1.5ex]", *grid)][1:]
         grids = [[r"\begin{tabular}{@{}c@{}}", *parted, r"\end{tabular}"]]
-    caption = _caption(name, table)
-    body = "\n".join(_float(kind, "t", caption, table, grids[0]))
+    body = "\n".join(_float(kind, "t", _caption(name, table), table, grids[0]))
     needs = r"% Needs \usepackage{booktabs,graphicx}."
     if any(character > _LAST_LATIN for character in body):
         needs += " Some of its letters need XeLaTeX, with fontspec or, for Chinese, ctex."
     return f"{needs}\n{body}\n"
-
-
-def _preamble(body: str) -> list[str]:
-    unusual = {character for character in body if character > _LAST_LATIN}
-    if any(map(is_wide, unusual)):
-        fonts = r"\usepackage[scheme=plain]{ctex}"
-    else:
-        fonts = r"\usepackage{fontspec}" if unusual else r"\usepackage[T1]{fontenc}\usepackage{lmodern}"
-    return [
-        f"% !TEX program = {'xelatex' if unusual else 'pdflatex'}",
-        r"\documentclass{article}",
-        r"\usepackage[a4paper,margin=15mm]{geometry}",
-        fonts,
-        "% A paper that takes one of these tables needs the next line.",
-        r"\usepackage{booktabs,graphicx,longtable}",
-        r"\extrafloats{100}",
-    ]
 
 
 def _table(name: str, table: Table) -> Iterator[str]:

@@ -30,7 +30,11 @@ def print_parts(parts: Iterable[str | Table]) -> None:
             if part.title:
                 console.print(part.title, style="bold")
             console.print(*filter(None, [part.caption]), soft_wrap=True, end="\n" * bool(part.caption))
-            drawn = _as_rich(part)
+            drawn = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
+            for position, column in enumerate(part.columns):
+                drawn.add_column(column, justify="right" if position else "left", overflow="fold")
+            for row in part.rows:
+                drawn.add_row(*(f"{cell.text}\n{cell.detail}".rstrip() for cell in row))
             # A narrow terminal must not cut figures short.
             least = console.measure(drawn, options=console.options.update_width(10_000)).minimum
             console.width = max(console.width, least)
@@ -39,15 +43,6 @@ def print_parts(parts: Iterable[str | Table]) -> None:
         else:
             console.print(part, soft_wrap=True)
         console.print()
-
-
-def _as_rich(table: Table) -> RichTable:
-    drawn = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
-    for position, column in enumerate(table.columns):
-        drawn.add_column(column, justify="right" if position else "left", overflow="fold")
-    for row in table.rows:
-        drawn.add_row(*(f"{cell.text}\n{cell.detail}".rstrip() for cell in row))
-    return drawn
 
 
 def markdown(document: Document) -> str:

@@ -10,6 +10,7 @@ from annotation.audio_store import store_sound
 from annotation.models import Output, Score
 from annotation.reports.current import source_of
 from annotation.reports.failures import faults_of
+from annotation.results.gate import Check
 from annotation.results.joining import results_of
 from annotation.results.observations import Measure, Scored, Source
 from annotation.results.sources import from_scores
@@ -116,7 +117,7 @@ def test_a_failures_rate_serves_the_gate_and_the_table(study):
     [column] = [each for each in results.results if each.is_called("cut_off")]
     assert {name: entry.mean for name, entry in column.estimates.items()} == {"human": 0, "ours": 25}
     gap = column.between("ours", "human")
-    assert (gap.estimate.value, column.method(gap)) == (25, "paired score interval")
+    assert (gap.estimate.value, Check("", column, 0, gap, []).method) == (25, "paired score interval")
 
 
 def test_a_scored_batch_gives_the_same_rates_and_warns_of_a_low_sample_rate(monkeypatch, tmp_path):
