@@ -61,7 +61,8 @@ def sittings(test):
     found = {}
     for trial in Trial.objects.select_related("sitting__rater").order_by("sitting", "position"):
         text = "+".join(names[each["clip"]] + "~" * (not each["counted"]) for each in trial.stimuli)
-        found.setdefault(str(trial.sitting), []).append((trial.purpose, text))
+        name = f"{trial.sitting.rater}, sitting {trial.sitting.number}"
+        found.setdefault(name, []).append((trial.purpose, text))
     return found
 
 
