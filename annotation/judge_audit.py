@@ -14,7 +14,7 @@ from annotation.listening.kinds.audit import AUDIT, CHECK_TEXT, audits_of, verdi
 from annotation.listening.kinds.base import in_page_language, kind_of
 from annotation.listening.setup.lifecycle import default_cap
 from annotation.models import Clip, ListeningTest, Output, Score, Study
-from annotation.stats.judge_agreement import JudgeAgreement, Share, judge_agreement
+from annotation.stats.reliability import JudgeAgreement, Share, judge_agreement
 from autometrics.errors import InputError
 from autometrics.ordering import group_values
 from autometrics.scoring.tables import ABSENT, Cell, Table, figure_cell, number_cell

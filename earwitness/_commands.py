@@ -26,8 +26,7 @@ from earwitness._results import Analysis, Comparison, Plan, Scores, Synthesis, T
 from evalsite.cli import flags
 from evalsite.cli.analyze import run_analysis, run_planning
 from evalsite.cli.output import Trouble, warning
-from evalsite.cli.score import closing_remarks, run_scoring, score_parts
-from evalsite.cli.synth import summary
+from evalsite.cli.score import closing_remarks, run_scoring, score_parts, summary
 from evalsite.cli.table import run_comparison, run_table
 
 if TYPE_CHECKING:

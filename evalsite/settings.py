@@ -56,7 +56,7 @@ TEMPLATES = [
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
             ],
-            "libraries": {"navigation": "annotation.pages.navigation"},
+            "libraries": {"navigation": "annotation.pages.navigation", "results": "annotation.pages.report"},
         },
     }
 ]

@@ -5,12 +5,12 @@ import json
 import pytest
 import typer.testing
 
-from annotation.jobs.runner import run_pending
 from annotation.listening.setup.lifecycle import create_test, open_test
 from annotation.listening.simulation import simulate_rater
 from annotation.models import Study
 from annotation.scoring.control import configure_scoring
 from evalsite.cli import _app
+from tests.jobs import run_pending
 
 pytestmark = [pytest.mark.realdata, pytest.mark.models, pytest.mark.django_db]
 

@@ -16,7 +16,6 @@ from scipy import stats
 
 from annotation.api.tokens import make_token
 from annotation.imports.importing import import_folder
-from annotation.jobs.runner import run_pending
 from annotation.models import Output
 from annotation.scoring.control import configure_scoring
 from annotation.studies.lifecycle import create_study
@@ -24,6 +23,7 @@ from tests.annotation.listening.helpers import make_open_test, rate
 from tests.annotation.results.files import run
 from tests.batch_files import write_files
 from tests.factories import make_study, tone
+from tests.jobs import run_pending
 
 pytestmark = pytest.mark.django_db
 SEEDS = range(8)

@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 import typer.testing
 
-from annotation.jobs.runner import run_pending
 from annotation.listening.setup.lifecycle import close_test, create_test, open_test
 from annotation.listening.simulation import simulate_rater
 from annotation.models import Study
 from autometrics.audio.sound import Sound, decode
 from autometrics.reading.batches.reading import open_batch
 from evalsite.cli import _app
+from tests.jobs import run_pending
 
 pytestmark = [pytest.mark.realdata, pytest.mark.models, pytest.mark.django_db]
 TUTORIAL = Path(__file__).parents[1] / "docs" / "tutorial.md"

@@ -6,7 +6,6 @@ import pytest
 from playwright.sync_api import expect
 
 from annotation.jobs.queue import Queue
-from annotation.jobs.runner import run_pending
 from annotation.models import Clip, Rating, Sitting
 from tests.annotation.listening.browsing import (
     begin,
@@ -17,6 +16,7 @@ from tests.annotation.listening.browsing import (
     wait_for_page_after,
 )
 from tests.factories import tone
+from tests.jobs import run_pending
 
 pytestmark = [pytest.mark.browser, pytest.mark.django_db(transaction=True)]
 

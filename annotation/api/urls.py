@@ -1,10 +1,10 @@
 from django.urls import URLPattern, URLResolver, include, path, re_path
 from drf_spectacular.views import SpectacularJSONAPIView
 
-from annotation.api import batches, listening, reports, scoring, studies, tokens
+from annotation.api import listening, reports, scoring, studies, tokens
 
 # The raters' come first, because a test's last route takes any word for a step.
-_SECTIONS = (studies.routes, batches.routes, scoring.routes, listening.of_raters, listening.routes)
+_SECTIONS = (studies.routes, studies.uploading, scoring.routes, listening.of_raters, listening.routes)
 _in_a_study = [url for each in (*_SECTIONS, reports.routes, reports.checkpoints) for url in each.urls]
 _version_1: list[URLPattern | URLResolver] = [
     path("docs/", tokens.reference, name="docs"),

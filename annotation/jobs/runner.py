@@ -89,14 +89,6 @@ def _held(job: Job) -> QuerySet[Job]:
     return Job.objects.filter(pk=job.pk, attempts=job.attempts, status=Job.Status.RUNNING)
 
 
-def run_pending(queue: Queue | None = None) -> None:
-    """Run waiting jobs in this process, all but those that they set for later. Retries follow at once."""
-    jobs = Job.objects.all() if queue is None else Job.objects.filter(queue=queue)
-    jobs = jobs.exclude(created_at__gte=timezone.now(), attempts=0, not_before__isnull=False)
-    while job := claim(jobs):
-        _run(job)
-
-
 def run_due(queue: Queue) -> None:
     """Run a queue's jobs as a worker does: those that are pausing before a retry are left for later."""
     _drop_broken_connection()

@@ -4,12 +4,14 @@ import re
 from collections import Counter
 from urllib.parse import urlencode
 
+from django import template
 from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import redirect
 from django.template.loader import render_to_string
 from django.urls import reverse
+from django.utils.safestring import SafeString, mark_safe
 
 from annotation.form_parts import errors_as_messages
 from annotation.models import ListeningTest, Study
@@ -26,8 +28,9 @@ from annotation.reports.listening import NO_TEST, opened_tests
 from annotation.results.charts.drawing import draw
 from annotation.results.charts.metrics import CURVES_KEY, curve_chart
 from annotation.results.curves import Curve, Curves
-from annotation.results.document import PICTURE_TYPES
+from annotation.results.document import PICTURE_TYPES, Chart, Document
 from annotation.results.report import Report
+from annotation.results.writers.html import html_table
 from annotation.studies import audit
 from annotation.studies.access import (
     admin_action,
@@ -38,6 +41,9 @@ from annotation.studies.access import (
     study_member,
     study_reader,
 )
+from autometrics.scoring.tables import Table
+
+register = template.Library()
 
 
 @study_reader
@@ -160,3 +166,13 @@ def _picture(curve: Curve, found: Curves) -> str:
     # The page's policy forbids inline styles. A screen reader gets the table, and not each unnamed mark.
     svg = re.sub(r'(<[^>]*?) style="[^"]*"', r"\1", svg)
     return svg.replace("<svg ", '<svg aria-hidden="true" ', 1)
+
+
+@register.filter
+def as_html(table: Table, listen: str = "") -> SafeString:
+    return mark_safe(html_table(table, listen))
+
+
+@register.filter
+def chart(document: Document, name: str) -> Chart | None:
+    return document.charts.get(name)

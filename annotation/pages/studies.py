@@ -16,8 +16,7 @@ from annotation.models import Study, System
 from annotation.pages.navigation import render_page
 from annotation.studies import audit
 from annotation.studies.access import study_admin, study_member, visible_studies
-from annotation.studies.forms import RenameForm, StudyForm, SystemForm
-from annotation.studies.lifecycle import create_study
+from annotation.studies.lifecycle import RenameForm, StudyForm, SystemForm, create_study
 from annotation.studies.sets import set_names, sets_played
 
 

@@ -6,9 +6,8 @@ from dataclasses import replace
 from functools import reduce
 
 from annotation.listening.kinds.base import KINDS
-from annotation.ratings_files.checking import checked_scores, without_blanks
+from annotation.ratings_files.checking import checked_scores, chosen_set, one_test, test_sets, without_blanks
 from annotation.ratings_files.columns import RatingColumns, Rows
-from annotation.ratings_files.pooling import chosen_set, one_test, test_sets
 from annotation.results.findings import Causes, Findings, Hearing, Picks, count_causes, count_picks
 from annotation.results.observations import FROM_ELSEWHERE, Measure, Scale
 from annotation.stats.table import Answers, Codes, RaterCounts, first_rows, joint_codes

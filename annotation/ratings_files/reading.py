@@ -10,11 +10,17 @@ from typing import Any
 import numpy as np
 
 from annotation.listening.planning.pairing import planned_pairs
-from annotation.ratings_files.checking import checked_scores, warn_of_lookalikes
+from annotation.ratings_files.checking import (
+    checked_scores,
+    pooling_warnings,
+    ratings_of_one_test,
+    set_column,
+    test_sets,
+    warn_of_lookalikes,
+)
 from annotation.ratings_files.columns import Column, RatingColumns, read_columns
 from annotation.ratings_files.layouts import as_differences, describe_reading, one_rating_a_row
 from annotation.ratings_files.own_export import is_own_export, is_true, read_own_export
-from annotation.ratings_files.pooling import pooling_warnings, ratings_of_one_test, set_column, test_sets
 from annotation.results.figures import analysis_as_dict, findings_as_dict
 from annotation.results.findings import ANCHOR, HIDDEN_REFERENCE, Findings
 from annotation.results.observations import FROM_ELSEWHERE, Caveat, Doubt, Measure, Scale

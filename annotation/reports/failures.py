@@ -14,17 +14,17 @@ from annotation.results.joining import results_of
 from annotation.results.observations import Scored, Source
 from annotation.results.result import Result
 from autometrics.metrics.acoustics import low_rate_warning
-from autometrics.metrics.diagnosis.alignment import Heard
-from autometrics.metrics.diagnosis.failures import Timing, timing_of
-from autometrics.metrics.diagnosis.misses import (
+from autometrics.metrics.diagnosis.alignment import (
     KINDS,
     SOUNDS,
+    Heard,
     Rate,
     is_shared,
     tally_kinds,
     tally_sounds,
     tally_tokens,
 )
+from autometrics.metrics.diagnosis.failures import Timing, timing_of
 from autometrics.ordering import group_values
 from autometrics.reading.layouts.sets import id_in_set
 from autometrics.scoring.system_labels import is_human

@@ -7,7 +7,7 @@ from importlib.metadata import version
 from typing import Any
 
 from annotation.records import Record
-from annotation.results.charts.categories import category_chart, telling_field
+from annotation.results.charts.metrics import category_chart, telling_field
 from annotation.results.document import Chart, Document, Sheet
 from annotation.results.joining import results_of
 from annotation.results.observations import Caveat, Source

@@ -31,6 +31,7 @@ from autometrics.metrics.base import facts_of
 from autometrics.ordering import group_values, natural_order
 from autometrics.samples import Outcome, outcome_of
 from autometrics.scoring.score_file import FORMAT, Shard
+from autometrics.storing import explaining_failure
 from autometrics.suites import find_suite
 from autometrics.suites.data import BenchItem, Dataset
 from autometrics.suites.scoring import ScoredRun
@@ -46,10 +47,8 @@ _EDITS = ("substitutions", "deletions", "insertions", "reference_length")
 
 
 def from_file(path: Path) -> Source:
-    try:
+    with explaining_failure(path, "read"):
         return from_json(path.read_bytes(), str(path))
-    except OSError as error:
-        raise InputError(f"{path} cannot be read ({error.strerror}).") from error
 
 
 def from_json(written: str | bytes, source: str) -> Source:

@@ -14,9 +14,9 @@ from annotation.scoring.worker import (
     settings_of,
 )
 from annotation.studies.sets import outputs_expected
-from autometrics.asr import choose_recogniser
 from autometrics.options import Options
 from autometrics.text.languages import language_name
+from autometrics.toolkit import choose_recogniser
 
 
 class MetricProgress:

@@ -17,9 +17,8 @@ from evalsite.cli.bench import bench
 from evalsite.cli.imports import import_batch, import_scores
 from evalsite.cli.models import check_judge, doctor, embed, models
 from evalsite.cli.report import report, samples
-from evalsite.cli.score import score
+from evalsite.cli.score import score, synth
 from evalsite.cli.serve import demo, serve, worker
-from evalsite.cli.synth import synth
 from evalsite.cli.table import compare, table
 from evalsite.startup import collect_garbage_rarely
 

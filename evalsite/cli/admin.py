@@ -82,11 +82,10 @@ def import_archive(
 ) -> None:
     """Add the study in an archive beside those that are here."""
     start_django()
-    from django.contrib.auth.models import User
-
+    from annotation.accounts.users import find_user
     from annotation.backups.archive import import_study
 
-    user = User.objects.filter(username=admin).first() if admin else None
+    user = find_user(admin) if admin else None
     if admin and not user:
         raise InputError(f"There is no user '{admin}'. Add one with `earwitness user`.")
     study = import_study(file, name=file.name, admin=user)

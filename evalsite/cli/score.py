@@ -1,22 +1,26 @@
-"""`earwitness score`: automatic metrics for a batch, with no server."""
+"""From a model to its scores, with no server: `earwitness synth` and `earwitness score`."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from autometrics.errors import InputError
-from autometrics.options import BatchOptions, Options
+from autometrics.options import BatchOptions, ModelOptions, Options
 from evalsite.cli import flags
 from evalsite.cli.output import (
     Trouble,
     check_json_out,
+    counted,
+    exit_if_stopped,
     on_standard_error,
+    print_failures,
     progress,
     show,
     warning,
+    watching,
     write_whole,
 )
 
@@ -24,7 +28,6 @@ if TYPE_CHECKING:
     from annotation.results.scored import ScoredResult
     from autometrics.scoring.batch import BatchScores
     from autometrics.scoring.tables import Table
-
 
 _METRICS_HELP = (
     "Any of cer, wer, mer, pinyin, ss, ss_worst, speaker_accuracy, cpwer, judge, audio_judge, "
@@ -138,3 +141,35 @@ def closing_remarks(scores: "BatchScores") -> Iterator[str]:
             yield Trouble(f"Failed: {file}: {reason}")
     for problem in scores.problems:
         yield Trouble(f"Error: {problem}")
+
+
+@flags.takes(*flags.FOR_SYNTH, *flags.FOR_A_LIST)
+def synth(
+    test_list: Annotated[Path, typer.Argument(metavar="LIST", help="The texts, as `import` reads them.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The batch to make or add to. It resumes.")],
+    as_json: flags.AsJson = False,
+    model: ModelOptions = flags.NO_MODEL,
+    reading: BatchOptions = flags.AS_LAID_OUT,
+) -> None:
+    """Speak a test list with a model, and time it. Exits 1 if any output failed."""
+    from autometrics.calling.synthesis import synthesise
+
+    with watching("Speaking") as watcher:
+        figures = synthesise(test_list, out, model, reading, watcher)
+    print(json.dumps(figures, indent=2, ensure_ascii=False) if as_json else summary(figures))
+    print_failures(figures["failures"], figures["problems"])
+    exit_if_stopped(figures)
+    if figures["failed"]:
+        raise typer.Exit(1)
+
+
+def summary(figures: Mapping[str, Any]) -> str:
+    counts = counted(figures, "collected", "kept", "failed", "not_sent")
+    lines = [f"{figures['system']}: {counts}, in {figures['folder']}."]
+    for key, name, unit in ("ttfa", "Time to first audio", " s"), ("rtf", "Real-time factor", ""):
+        if (times := figures[key])["p50"] is not None:
+            median, slow = (f"{times[each]:.3f}{unit}" for each in ("p50", "p95"))
+            lines.append(f"{name}: median {median}, 95th percentile {slow}.")
+    if figures["stalled"]:
+        lines.append(f"A listener would hear a stall in {figures['stalled']:,} of the outputs.")
+    return "\n".join(lines)

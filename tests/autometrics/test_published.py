@@ -10,8 +10,8 @@ import pytest
 from typer.testing import CliRunner
 
 import earwitness
-from autometrics.asr import choose_recogniser, find_recogniser
 from autometrics.cache import Cache
+from autometrics.toolkit import choose_recogniser, find_recogniser
 from autometrics.weights import find_weights
 from autometrics.weights.published import (
     PUBLISHED,

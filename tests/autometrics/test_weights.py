@@ -3,12 +3,12 @@ from unittest.mock import Mock
 
 import pytest
 
-from autometrics.asr import find_recogniser
 from autometrics.cache import Cache
 from autometrics.devices import check_gpu, torch_device, warn_of_unused_gpu
 from autometrics.errors import ModelError
 from autometrics.recipes import Recipe, differences, fingerprint
 from autometrics.scoring.doctor import _device
+from autometrics.toolkit import find_recogniser
 from autometrics.weights import find_weights, hold_model
 from tests.factories import tone
 

@@ -14,7 +14,6 @@ from drf_spectacular.generators import SchemaGenerator
 
 from annotation.api.tokens import make_token
 from annotation.imports.importing import import_folder
-from annotation.jobs.runner import run_pending
 from annotation.judge_audit import open_audit
 from annotation.listening.setup.lifecycle import close_test, create_test, open_test
 from annotation.models import Batch, Job, ListeningTest, Score
@@ -23,6 +22,7 @@ from tests.annotation.listening.helpers import make_open_test, rate
 from tests.batch_files import write_files
 from tests.evalsite.test_routes import RULE_OF, bench_study, routes, world  # noqa: F401
 from tests.factories import tone
+from tests.jobs import run_pending
 
 pytestmark = [pytest.mark.django_db, pytest.mark.slow]
 

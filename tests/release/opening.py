@@ -28,8 +28,8 @@ if __name__ == "__main__":
     if sys.argv[1:]:
         command(*sys.argv[1:])
     start_django()
-    from annotation.jobs.runner import run_pending
     from annotation.models import Batch, Job, ListeningTest, Study
+    from tests.jobs import run_pending
 
     run_pending()
     held = {

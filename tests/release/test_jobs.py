@@ -5,13 +5,13 @@ from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 
 from annotation.imports.staging import save_part
-from annotation.jobs.runner import run_pending
 from annotation.listening.setup.lifecycle import create_test
 from annotation.models import Batch, Job, ListeningTest, Output, Score
 from annotation.scoring.worker import scoring_jobs
 from annotation.studies.lifecycle import create_study
 from tests.batch_files import two_systems, write_zip
 from tests.factories import make_study
+from tests.jobs import run_pending
 from tests.recognisers import ScriptedRecogniser
 from tests.upgrade import UPGRADE
 

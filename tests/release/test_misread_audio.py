@@ -8,10 +8,10 @@ import pytest
 
 from annotation.backups.archive import import_study
 from annotation.imports.score_files import import_score_file
-from annotation.jobs.runner import run_pending
 from annotation.models import Score
 from annotation.scoring.control import resume_scoring
 from annotation.scoring.worker import settings_of
+from tests.jobs import run_pending
 from tests.recognisers import ScriptedRecogniser
 from tests.release.opening import STORED
 

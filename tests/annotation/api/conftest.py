@@ -10,12 +10,12 @@ from rest_framework.test import APIClient
 from annotation.api.tokens import make_token
 from annotation.imports.importing import import_folder
 from annotation.imports.uploads import upload_zip
-from annotation.jobs.runner import run_pending
 from annotation.listening.setup.lifecycle import create_test
 from annotation.scoring.control import configure_scoring
 from tests.annotation.listening.helpers import make_open_test, rate
 from tests.batch_files import write_zip
 from tests.factories import make_study
+from tests.jobs import run_pending
 
 
 @pytest.fixture(autouse=True)

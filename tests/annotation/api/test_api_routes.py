@@ -1,7 +1,7 @@
 import pytest
 
-from annotation.jobs.runner import run_pending
 from tests.batch_files import write_zip
+from tests.jobs import run_pending
 
 STUDY = "/api/v1/studies/voices/"
 

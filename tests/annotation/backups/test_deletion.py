@@ -8,12 +8,12 @@ from django.utils import timezone
 from annotation.audio_store import load_sound
 from annotation.backups.deletion import delete_study
 from annotation.imports import staging, uploads
-from annotation.jobs.runner import run_pending
 from annotation.models import Audio, Job, Study
 from autometrics.errors import InputError
 from tests.annotation.backups.samples import audio_of, rated_study
 from tests.batch_files import write_zip
 from tests.factories import make_study
+from tests.jobs import run_pending
 
 pytestmark = pytest.mark.django_db
 

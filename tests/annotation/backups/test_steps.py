@@ -13,11 +13,12 @@ from annotation.backups import deletion
 from annotation.backups.archive import export_study, import_study
 from annotation.backups.catalogue import IN_ARCHIVE
 from annotation.backups.deletion import clear_hidden_study, delete_study
-from annotation.jobs.runner import due_jobs, run_pending
+from annotation.jobs.runner import due_jobs
 from annotation.models import Audio, Job, Rater, Rating, Study
 from annotation.studies.lifecycle import find_study
 from autometrics.errors import InputError
 from tests.annotation.backups.samples import audio_of, rated_study
+from tests.jobs import run_pending
 
 pytestmark = pytest.mark.django_db
 

@@ -14,7 +14,6 @@ from annotation.backups import deletion
 from annotation.backups.archive import export_study, import_study
 from annotation.backups.deletion import undo_import
 from annotation.imports.importing import import_folder
-from annotation.jobs.runner import run_pending
 from annotation.listening.setup.item_choice import ItemChoice
 from annotation.listening.setup.lifecycle import close_test, create_test, open_test
 from annotation.models import Audio, Item, Job, Output, Score, Study, System
@@ -24,6 +23,7 @@ from autometrics.errors import InputError
 from tests.annotation.bench import runs
 from tests.annotation.listening.helpers import make_open_test
 from tests.batch_files import two_systems, write_files
+from tests.jobs import run_pending
 
 MORE = {"items.csv": "id,text\nu1,Hello there.\nu3,New.\n"} | dict.fromkeys(
     ["a/u3.wav", "c/u1.wav", "c/u3.wav"]

@@ -4,7 +4,6 @@ import json
 from types import SimpleNamespace
 
 from annotation.imports.importing import apply_plan, open_plan
-from annotation.jobs.runner import run_pending
 from annotation.models import Batch
 from autometrics.options import BatchOptions, Options, RunFiles
 from autometrics.suites import read_suite
@@ -12,6 +11,7 @@ from autometrics.suites.responses import read_responses
 from autometrics.suites.scoring import ScoredRun
 from evalsite.cli.bench.running import score_run
 from tests.factories import tone
+from tests.jobs import run_pending
 
 CITIES = ["Paris", "Rome", "Oslo", "Bern", "Lima", "Kyiv"]
 

@@ -3,8 +3,8 @@ from xml.etree import ElementTree
 import pytest
 
 from annotation.results.benchmark import Benchmark
-from annotation.results.charts.categories import category_chart
 from annotation.results.charts.drawing import draw
+from annotation.results.charts.metrics import category_chart
 from annotation.results.writers import write
 from autometrics.errors import InputError
 from autometrics.samples import Failure, Measurement

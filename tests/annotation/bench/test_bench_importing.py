@@ -8,7 +8,6 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
 from annotation.imports.importing import import_folder
-from annotation.jobs.runner import run_pending
 from annotation.models import Output, Study
 from annotation.reports.scores import benchmark_of
 from annotation.scoring.stored import bench_items
@@ -24,6 +23,7 @@ from tests.annotation.bench.runs import (
     write_speech,
 )
 from tests.factories import make_study, tone
+from tests.jobs import run_pending
 
 pytestmark = pytest.mark.django_db
 

@@ -8,7 +8,6 @@ from django.urls import reverse
 from scipy import stats
 
 from annotation.jobs.queue import Queue
-from annotation.jobs.runner import run_pending
 from annotation.listening.sitting.joining import add_raters, declare_language, give_consent
 from annotation.models import Membership
 from annotation.pages.downloads import BENCHMARK_FILES
@@ -25,6 +24,7 @@ from tests.annotation.bench.runs import (
     write_speech,
 )
 from tests.annotation.listening.helpers import first_trial, make_open_test, rate, seat_rater
+from tests.jobs import run_pending
 from tests.mock_llm import completion, scored
 from tests.recognisers import ScriptedRecogniser
 

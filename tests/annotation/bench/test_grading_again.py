@@ -1,6 +1,6 @@
-from annotation.jobs.runner import run_pending
 from annotation.models import Score
 from tests.annotation.bench.runs import add, write_lines
+from tests.jobs import run_pending
 from tests.upgrade import UPGRADE
 
 

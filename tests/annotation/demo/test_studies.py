@@ -2,13 +2,13 @@ import pytest
 
 import earwitness
 from annotation.demo.studies import checkpoints_study, dialogue_study, live_study, simulated_study
-from annotation.jobs.runner import run_pending
 from annotation.listening.counted_ratings import rater_tally
 from annotation.listening.coverage import Coverage
 from annotation.models import Item, Job, Output, Rater, Rating, Study
 from annotation.reports.current import source_of
 from annotation.results.joining import results_of
 from annotation.studies.lifecycle import create_study
+from tests.jobs import run_pending
 
 
 def counts():

@@ -6,11 +6,11 @@ from rest_framework.test import APIClient
 
 from annotation.imports.importing import RefusedError, apply_plan, open_plan
 from annotation.jobs.queue import Queue
-from annotation.jobs.runner import run_pending
 from annotation.models import Batch, Item, Output
 from annotation.studies.lifecycle import create_study
 from autometrics.options import BatchOptions
 from tests.batch_files import wav, write_files
+from tests.jobs import run_pending
 
 ENGLISH = {"meta.lst": "1|One.\n2|Two.\n", "a/1.wav": None, "a/2.wav": None}
 MANDARIN = {"meta.lst": "1|一。\n2|二。\n", "a/1.wav": wav("一"), "a/2.wav": wav("二")}

@@ -8,10 +8,10 @@ from django.urls import reverse
 
 from annotation.imports import uploads
 from annotation.jobs.queue import Queue
-from annotation.jobs.runner import run_pending
 from annotation.models import Batch, Membership, Output
 from annotation.studies.lifecycle import create_study
 from tests.batch_files import two_systems, wav, write_files, write_zip
+from tests.jobs import run_pending
 
 
 @pytest.fixture

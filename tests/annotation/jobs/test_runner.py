@@ -8,10 +8,11 @@ from django.utils import timezone
 
 from annotation.jobs import runner
 from annotation.jobs.queue import Queue, enqueue
-from annotation.jobs.runner import run_due, run_pending
+from annotation.jobs.runner import run_due
 from annotation.models import Job
 from annotation.studies.lifecycle import create_study
 from tests.annotation.jobs import handlers
+from tests.jobs import run_pending
 
 
 @pytest.fixture

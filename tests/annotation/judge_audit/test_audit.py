@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 from annotation.judge_audit import AuditResult, open_audit, verdict_on
 from annotation.models import Output, Rating, Recipe, Score
-from annotation.stats.judge_agreement import judge_agreement
+from annotation.stats.reliability import judge_agreement
 from autometrics.errors import InputError
 from tests.annotation.listening.browsing import begin, shown_trial
 from tests.annotation.listening.helpers import first_trial, honest_answers, make_open_test, rate, seat_rater

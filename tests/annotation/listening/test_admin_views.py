@@ -2,13 +2,13 @@ import pytest
 from django.core.files.storage import default_storage
 from django.urls import reverse
 
-from annotation.jobs.runner import run_pending
 from annotation.listening.counted_ratings import rater_tally
 from annotation.listening.coverage import Coverage
 from annotation.listening.setup.lifecycle import create_test
 from annotation.models import Audio, ListeningTest, Membership, Output, Rater, Rating
 from tests.annotation.listening.helpers import first_trial, listen, make_open_test, send
 from tests.factories import make_study
+from tests.jobs import run_pending
 
 pytestmark = pytest.mark.django_db
 

@@ -10,7 +10,6 @@ from django.utils import timezone
 
 import earwitness
 from annotation.backups.archive import export_study, import_study
-from annotation.jobs.runner import run_pending
 from annotation.listening import looks
 from annotation.listening.kinds.base import KINDS
 from annotation.listening.planning.plans import Playable, Pool, plan_trials
@@ -30,6 +29,7 @@ from autometrics.errors import InputError
 from tests.annotation.listening.helpers import make_open_test, rate, seat_rater
 from tests.annotation.listening.raters.test_recruiting import pay_rows
 from tests.factories import make_study
+from tests.jobs import run_pending
 from tests.reports import findings_of
 
 pytestmark = pytest.mark.django_db

@@ -8,11 +8,11 @@ from django.urls import reverse
 import earwitness
 from annotation.backups.archive import portable_rows
 from annotation.imports.importing import import_folder
-from annotation.jobs.runner import run_pending
 from annotation.models import Output
 from annotation.studies.lifecycle import create_study
 from tests.annotation.listening.helpers import make_open_test, rate
 from tests.factories import tone
+from tests.jobs import run_pending
 from tests.recognisers import ScriptedRecogniser
 
 TEXTS = {"en": "This is sentence number {}.", "zh": "这是第{}句话。"}

@@ -3,13 +3,13 @@ import json
 import pytest
 
 from annotation.imports.importing import import_folder
-from annotation.jobs.runner import run_pending
 from annotation.reports.current import source_of
 from annotation.results.joining import results_of
 from annotation.scoring.control import configure_scoring
 from annotation.scoring.progress import ScoringProgress
 from annotation.studies.lifecycle import create_study
 from tests.batch_files import write_files
+from tests.jobs import run_pending
 from tests.voices import ToneModels
 
 TURNS = ["where are you <b>going</b> today", "to the market again", "we have no bread left"]

@@ -5,7 +5,6 @@ import pytest
 
 from annotation.backups.archive import export_study, import_study
 from annotation.backups.deletion import delete_study
-from annotation.jobs.runner import run_pending
 from annotation.models import System
 from annotation.ratings_files.reading import analyze_file
 from annotation.reports.current import build_report
@@ -17,6 +16,7 @@ from tests.annotation.listening.helpers import make_open_test, rate
 from tests.annotation.ratings_files.test_own_export import figures
 from tests.annotation.reports.helpers import text_of
 from tests.factories import make_study
+from tests.jobs import run_pending
 from tests.reports import findings_of
 
 QUALITY = {"bad": 1, "new": 4, "old": 3}

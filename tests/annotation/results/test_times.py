@@ -10,7 +10,6 @@ import earwitness
 from annotation.api.tokens import make_token
 from annotation.imports.importing import import_folder
 from annotation.imports.score_files import import_score_file
-from annotation.jobs.runner import run_pending
 from annotation.models import Score
 from annotation.results.joining import results_of
 from annotation.results.observations import Measure, Scored, Source
@@ -22,6 +21,7 @@ from autometrics.samples import Measurement
 from tests.annotation.results.files import gate_of, run
 from tests.batch_files import write_files
 from tests.factories import tone
+from tests.jobs import run_pending
 
 ITEMS = 101
 # The later step is quicker on the whole, but slow on a sixth of the items.

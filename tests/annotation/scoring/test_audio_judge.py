@@ -7,7 +7,6 @@ from django.urls import reverse
 from annotation.api.tokens import make_token
 from annotation.audio_store import load_sound
 from annotation.backups.archive import portable_rows
-from annotation.jobs.runner import run_pending
 from annotation.listening.kinds.base import usual_questions
 from annotation.listening.setup.lifecycle import create_test, open_test
 from annotation.models import Output, ScoringSettings, Turn
@@ -19,6 +18,7 @@ from tests.annotation.listening.helpers import make_open_test, rate
 from tests.annotation.reports.helpers import text_of
 from tests.audio_judge_mock import guide_in, pitches_in, point_at, text_in
 from tests.factories import make_study
+from tests.jobs import run_pending
 from tests.mock_llm import MockLlm, completion, scored
 from tests.reports import metric_results
 

@@ -1,13 +1,13 @@
 import pytest
 from django.core.files.storage import default_storage
 
-from annotation.jobs.runner import run_pending
 from annotation.models import Job, Output, Score
 from annotation.scoring.control import configure_scoring, request_scoring, retry_scoring
 from annotation.scoring.progress import ScoringProgress
 from annotation.scoring.worker import score_study
 from autometrics.errors import ModelError
 from tests.factories import make_study
+from tests.jobs import run_pending
 from tests.reports import metric_results
 
 

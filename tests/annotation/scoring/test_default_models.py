@@ -3,7 +3,6 @@
 import pytest
 from django.urls import reverse
 
-from annotation.jobs.runner import run_pending
 from annotation.models import Score, ScoringSettings
 from annotation.reports.scores import score_observations
 from annotation.scoring.control import configure_scoring, request_scoring
@@ -11,6 +10,7 @@ from annotation.scoring.progress import ScoringProgress
 from annotation.scoring.worker import settings_of
 from autometrics.recipes import Recipe
 from tests.factories import make_study
+from tests.jobs import run_pending
 from tests.upgrade import UPGRADE
 
 pytestmark = pytest.mark.django_db

@@ -10,9 +10,9 @@ from django.db import connection
 from django.urls import reverse
 
 from annotation import migrations
-from annotation.jobs.runner import run_pending
 from annotation.scoring.control import configure_scoring
 from autometrics.options import DEFAULT_JUDGE
+from tests.jobs import run_pending
 from tests.mock_llm import JUDGE_VARIABLES, MockLlm, error, scored
 from tests.reports import metric_results
 

@@ -10,7 +10,6 @@ from annotation.imports import score_files, score_tables
 from annotation.imports.importing import import_folder
 from annotation.imports.score_files import import_score_file
 from annotation.imports.score_tables import import_score_table
-from annotation.jobs.runner import run_pending
 from annotation.models import Score
 from annotation.scoring.control import request_scoring, score_here
 from annotation.studies.lifecycle import create_study
@@ -21,6 +20,7 @@ from autometrics.options import Options
 from autometrics.reading.batches.reading import open_batch
 from autometrics.toolkit import Toolkit
 from tests.batch_files import two_systems, wav, write_files
+from tests.jobs import run_pending
 from tests.reports import metric_results
 from tests.scores import scored_as_dict
 

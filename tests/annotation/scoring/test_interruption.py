@@ -2,11 +2,11 @@ import pytest
 from botocore.exceptions import ClientError, EndpointConnectionError
 from django.db import OperationalError
 
-from annotation.jobs.runner import run_pending
 from annotation.models import Job, Score
 from annotation.scoring import worker_cache
 from annotation.scoring.control import configure_scoring
 from annotation.scoring.worker_cache import SharedCache
+from tests.jobs import run_pending
 
 
 def refusal(status):

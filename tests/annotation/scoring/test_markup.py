@@ -2,10 +2,10 @@ import json
 
 from django.urls import reverse
 
-from annotation.jobs.runner import run_pending
 from annotation.models import CachedResult
 from annotation.pages.clips import clip_facts
 from annotation.scoring.control import configure_scoring
+from tests.jobs import run_pending
 from tests.mock_llm import MockLlm
 from tests.reports import metric_results
 

@@ -1,11 +1,11 @@
 import pytest
 
 import earwitness
-from annotation.jobs.runner import run_pending
 from annotation.models import Score
 from annotation.scoring.control import request_scoring
 from tests.batch_files import write_files
 from tests.factories import tone
+from tests.jobs import run_pending
 from tests.recognisers import ScriptedRecogniser
 
 # Five characters and two words, or 5 + 9 letters. One word is wrong, in one of its letters.

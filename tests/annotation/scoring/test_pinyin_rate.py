@@ -1,13 +1,13 @@
 import pytest
 
 import earwitness
-from annotation.jobs.runner import run_pending
 from annotation.models import CachedResult
 from annotation.reports.current import build_report
 from annotation.scoring.control import configure_scoring
 from annotation.scoring.progress import ScoringProgress
 from tests.batch_files import write_files
 from tests.factories import tone
+from tests.jobs import run_pending
 from tests.recognisers import ScriptedRecogniser
 from tests.reports import metric_results
 

@@ -4,12 +4,12 @@ import pytest
 
 from annotation.audio_store import store_wav
 from annotation.imports.score_tables import import_score_table
-from annotation.jobs.runner import run_pending
 from annotation.listening.setup.lifecycle import create_test, open_test
 from annotation.models import Audio, CachedResult, Job, Output, Score
 from annotation.scoring.control import configure_scoring, pause_scoring
 from autometrics.audio.sound import decode
 from tests.factories import make_study
+from tests.jobs import run_pending
 from tests.streamed_audio import joined, saved, speech_like
 from tests.upgrade import UPGRADE
 

@@ -4,13 +4,13 @@ import pytest
 
 from annotation.jobs import runner
 from annotation.jobs.queue import Queue
-from annotation.jobs.runner import run_pending
 from annotation.models import Job, Score
 from annotation.scoring import worker
 from annotation.scoring.control import configure_scoring, request_scoring
 from annotation.scoring.progress import ScoringProgress
 from evalsite import server
 from tests.factories import make_study
+from tests.jobs import run_pending
 
 
 @pytest.fixture

@@ -2,11 +2,11 @@ from django.core import serializers
 from django.urls import reverse
 
 from annotation.jobs.queue import Queue
-from annotation.jobs.runner import run_pending
 from annotation.models import CachedResult, Job, Recipe, Score
 from annotation.scoring.control import cancel_scoring, configure_scoring, pause_scoring, request_scoring
 from annotation.scoring.progress import ScoringProgress
 from tests.factories import make_study
+from tests.jobs import run_pending
 from tests.mock_llm import MockLlm, completion
 from tests.reports import metric_results
 

@@ -12,7 +12,6 @@ from django.urls import reverse
 from annotation.backups.deletion import delete_study, undo_import
 from annotation.imports.importing import import_folder
 from annotation.imports.score_tables import import_score_table
-from annotation.jobs.runner import run_pending
 from annotation.models import CachedResult
 from annotation.reports.current import build_report
 from annotation.reports.records import evidence_pieces
@@ -25,6 +24,7 @@ from tests.annotation.bench import runs
 from tests.annotation.listening.helpers import make_open_test, rate
 from tests.batch_files import write_files
 from tests.factories import make_study
+from tests.jobs import run_pending
 from tests.reports import exported
 
 

@@ -1,10 +1,10 @@
 import pytest
 from django.urls import reverse
 
-from annotation.jobs.runner import run_pending
 from annotation.models import Job, Membership, Output, Score
 from annotation.scoring.control import configure_scoring, request_scoring
 from annotation.scoring.worker import score_study
+from tests.jobs import run_pending
 
 
 def panel(client, study):

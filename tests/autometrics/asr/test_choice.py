@@ -1,6 +1,6 @@
 import pytest
 
-from autometrics.asr import choose_recogniser
+from autometrics.toolkit import choose_recogniser
 
 SEACO = "iic/speech_seaco_paraformer_large_asr_nat-zh-cn-16k-common-vocab8404-pytorch"
 

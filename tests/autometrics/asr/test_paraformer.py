@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 import yaml
 
-from autometrics.asr import find_recogniser
 from autometrics.asr import paraformer as adapter
 from autometrics.audio.sound import Sound, decode
 from autometrics.errors import ModelError
+from autometrics.toolkit import find_recogniser
 from autometrics.weights.published import SEACO
 from tests.mock_hubs import MockHubs
 

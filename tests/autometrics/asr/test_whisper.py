@@ -5,9 +5,9 @@ import sys
 import numpy as np
 import pytest
 
-from autometrics.asr import find_recogniser
 from autometrics.audio.sound import Sound, decode
 from autometrics.errors import ModelError
+from autometrics.toolkit import find_recogniser
 from tests.factories import tone
 
 pytestmark = pytest.mark.slow

@@ -14,7 +14,6 @@ import pytest
 import earwitness
 from annotation.backups.deletion import Undoing
 from annotation.imports.importing import import_folder
-from annotation.jobs.runner import run_pending
 from annotation.models import Score
 from annotation.studies.lifecycle import create_study
 from autometrics.reading.batches.reading import open_batch
@@ -23,6 +22,7 @@ from tests.annotation.results.files import run
 from tests.batch_files import write_files
 from tests.conftest import ROOT
 from tests.factories import tone
+from tests.jobs import run_pending
 from tests.recognisers import ScriptedRecogniser
 
 MODEL = "from tests.factories import tone\ndef speak(text, **rest): return tone(seconds={}).to_wav()"

@@ -3,9 +3,8 @@ import pytest
 
 from autometrics.audio.sound import Sound
 from autometrics.metrics.acoustics import waveform_facts
-from autometrics.metrics.diagnosis.alignment import Heard
+from autometrics.metrics.diagnosis.alignment import Heard, is_shared, tally_kinds, tally_sounds, tally_tokens
 from autometrics.metrics.diagnosis.failures import find_failures, leaks_prompt, timing_of
-from autometrics.metrics.diagnosis.misses import is_shared, tally_kinds, tally_sounds, tally_tokens
 from benchmarks.failures import passages
 from tests.factories import tone
 

@@ -10,7 +10,6 @@ from django.urls import reverse
 from rest_framework.test import APIClient
 
 from annotation.api.tokens import make_token
-from annotation.jobs.runner import run_pending
 from annotation.listening.kinds.base import KINDS, REGISTERED, Kind, Layout, question, register
 from annotation.listening.planning.designs import DESIGNS
 from annotation.listening.sitting.joining import add_raters, declare_language, give_consent
@@ -21,6 +20,7 @@ from tests.annotation.listening.helpers import rate
 from tests.annotation.listening.test_admin_views import act, form
 from tests.conftest import ROOT
 from tests.factories import make_study
+from tests.jobs import run_pending
 
 _EASE = enumerate(["Hopeless", "", "", "Fair", "", "", "Effortless"], 1)
 EFFORT = Kind(
