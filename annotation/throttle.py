@@ -12,8 +12,6 @@ from django.utils.crypto import salted_hmac
 from annotation import clock
 from annotation.models import AttemptCount
 
-_SIGN_UP_WINDOW = timedelta(hours=1)
-
 
 @transaction.atomic
 def allow(name: str, *, limit: int, window: timedelta) -> bool:
@@ -33,7 +31,7 @@ def refund(name: str) -> None:
 
 def allow_sign_up(request: HttpRequest, test_id: int) -> bool:
     name = f"sign-up {test_id} {client_address(request)}"
-    return allow(name, limit=settings.SIGN_UPS_PER_ADDRESS, window=_SIGN_UP_WINDOW)
+    return allow(name, limit=settings.SIGN_UPS_PER_ADDRESS, window=timedelta(hours=1))
 
 
 def client_address(request: HttpRequest) -> str:

@@ -211,7 +211,8 @@ def _connects(url: str) -> bool:
 def _main(command: list[str]) -> int:
     require_servers()
     # Tests empty their tables often, and nothing crashes the server under them.
-    with postgres("fsync=off") as database, redis() as broker, s3() as storage:
+    # Tests roll their rows back, so autovacuum would record full tables as empty, and spoil plans at random.
+    with postgres("fsync=off", "autovacuum=off") as database, redis() as broker, s3() as storage:
         environment = os.environ | database.environment | broker.environment | storage.environment
         return subprocess.run(command, env=environment, check=False).returncode
 

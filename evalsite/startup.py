@@ -18,7 +18,7 @@ _QUERY = re.compile(r"(\[hidden\]/?)\?\S+")  # holds a Prolific participant's ID
 
 def collect_garbage_rarely() -> None:
     """A large input is a million small objects with no cycles, which each collection would walk again."""
-    gc.set_threshold(20_000)
+    gc.set_threshold(100_000)
     atexit.register(gc.freeze)  # or Python walks them all again as it exits
 
 

@@ -23,16 +23,17 @@ class MetricProgress:
     """One metric in one language. `row` is unsaved until a worker has seen it."""
 
     def __init__(
-        self, row: StudyMetric, settings: ScoringSettings, own: QuerySet[Output], outputs: int, missing: int
+        self, row: StudyMetric, settings: ScoringSettings, counts: tuple[int, int], outputs: int, missing: int
     ) -> None:
-        recipe = row.wanted
-        stored = Score.objects.filter(output__in=own, recipe=recipe)
-        tried, self.scored = stored.aggregate(Count("pk"), Count("value")).values()
+        recipe, options = row.wanted, Options.of_study(settings.options)
+        tried, self.scored = counts
         self.failed, self.pending = tried - self.scored, outputs - tried
         self.outputs, self.missing, self.imported = outputs, missing, row.imported
         self.label = (metric_of(recipe) if recipe else metric_named(row.metric)).label
         self.language_name = language_name(row.language)
-        self.description = recipe.description if recipe else _chosen_model(row.metric, settings, row.language)
+        self.description = recipe.description if recipe else ""
+        if not recipe and row.metric in ("cer", "wer"):  # named before any worker has settled the recipe
+            self.description = choose_recogniser(options.asr, row.language, options.asr_zh)
         self.meanwhile = row.recipe.description if row.recipe and row.recipe != recipe else ""
         """The recipe that stays in force until these scores are complete, if it is another."""
         self.can_score_here = row.imported and row.metric in settings.metrics
@@ -69,7 +70,7 @@ class ScoringProgress:
 def _of_each_metric(study: Study, settings: ScoringSettings) -> Iterator[MetricProgress]:
     outputs, expected = outputs_to_score(study), outputs_expected(study)
     systems = list(study.systems.filter(retired=False).values_list("pk", flat=True))
-    rows = study.metrics.select_related("recipe", "replacement")
+    rows, counts = study.metrics.select_related("recipe", "replacement"), _counts(outputs)
     for language, in_language in sorted(outputs.values_list("item__language").annotate(Count("pk"))):
         missing = sum(expected[system, language] for system in systems) - in_language
         in_force = {row.metric: row for row in rows if row.language == language}
@@ -77,9 +78,16 @@ def _of_each_metric(study: Study, settings: ScoringSettings) -> Iterator[MetricP
         for key in dict.fromkeys([*chosen, *(key for key, row in in_force.items() if row.imported)]):
             row = in_force.get(key) or StudyMetric(metric=key, language=language)
             some = outputs_measured(study, metric_named(key))
-            own = outputs.filter(some, item__language=language)
-            if count := own.count() if some else in_language:
-                yield MetricProgress(row, settings, own, count, missing)
+            if count := outputs.filter(some, item__language=language).count() if some else in_language:
+                own = _counts(outputs.filter(some)) if some else counts
+                tried = own.get(row.wanted.pk) if row.wanted else None
+                yield MetricProgress(row, settings, tried or (0, 0), count, missing)
+
+
+def _counts(outputs: QuerySet[Output]) -> dict[int, tuple[int, int]]:
+    """By recipe, those tried and those scored. Joining the items too can take PostgreSQL many minutes."""
+    scores = Score.objects.filter(output__in=outputs).values_list("recipe")
+    return {recipe: (tried, scored) for recipe, tried, scored in scores.annotate(Count("pk"), Count("value"))}
 
 
 def _stopped_job(jobs: QuerySet[Job]) -> Job | None:
@@ -88,9 +96,3 @@ def _stopped_job(jobs: QuerySet[Job]) -> Job | None:
         return last
     split = jobs.filter(handler="score_study").exclude(arguments__has_key="shard").last() or last
     return jobs.filter(handler="score_study", status=Job.Status.FAILED, pk__gt=split.pk).last()
-
-
-def _chosen_model(metric: str, settings: ScoringSettings, language: str) -> str:
-    """Names the recogniser before any worker has settled the recipe."""
-    options = Options(**settings.options)
-    return choose_recogniser(options.asr, language, options.asr_zh) if metric in ("cer", "wer") else ""
