@@ -17,6 +17,7 @@ from autometrics.errors import ModelError, first_line
 
 _log = logging.getLogger(__name__)
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_FEW_ROWS = 64
 _INSTRUCTIONS_FOR = {"bfloat16": {"avx512_bf16", "bf16"}, "float16": {"amx_fp16"}, "int8": {"avx2"}}
 
 
@@ -133,10 +134,13 @@ def working_precision(precision: str) -> str:
     return "float32" if lack else precision
 
 
-def _onednn_linear(inputs: Any, weight: Any, bias: Any = None) -> Any:
+def _amd_linear(inputs: Any, weight: Any, bias: Any) -> Any:
+    """PyTorch multiplies with Intel's MKL, which on AMD leaves AVX-512 unused, and is slow on a few rows."""
     import torch
 
-    return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
+    if "avx512f" in _processor_words() or inputs.shape[:-1].numel() <= _FEW_ROWS:
+        return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
+    return torch.nn.functional.linear(inputs, weight, bias)
 
 
 def _int8_linear(layer: Any) -> Callable[[Any], Any]:
@@ -172,13 +176,12 @@ def tune_for_cpu(network: Any, *, in_int8: bool = False) -> None:
         # Or each layer hands its working memory back to the kernel, which must clear it for the next.
         ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 32 << 20)
         ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, 1536 << 20)
-    # PyTorch multiplies float32 matrices with Intel's MKL, which leaves AMD's AVX-512 unused.
-    uses_onednn = {"AuthenticAMD", "avx512f"} <= _processor_words() and torch.backends.mkldnn.is_available()
+    uses_onednn = "AuthenticAMD" in _processor_words() and torch.backends.mkldnn.is_available()
     for layer in (each for each in network.modules() if type(each) is torch.nn.Linear):
         if in_int8:
             layer.forward = _int8_linear(layer)
         elif weight.dtype == torch.float32 and uses_onednn:
-            layer.forward = functools.partial(_onednn_linear, weight=layer.weight, bias=layer.bias)
+            layer.forward = functools.partial(_amd_linear, weight=layer.weight, bias=layer.bias)
 
 
 def release_memory() -> None:

@@ -67,22 +67,26 @@ def test_int8_is_close_and_no_row_depends_on_another():
     assert torch.equal(together, singly)
 
 
-@pytest.mark.parametrize(("words", "uses_onednn"), [(ZEN_5, True), (ZEN_3, False), (XEON, False)])
-def test_only_amd_with_avx512_leaves_mkl_and_the_values_stay(processor, monkeypatch, words, uses_onednn):
+@pytest.mark.parametrize(("words", "rows_in_mkl"), [(ZEN_5, set()), (ZEN_3, {300}), (XEON, {1, 5, 10, 300})])
+def test_amd_leaves_mkl_where_that_is_slow_and_the_values_stay(processor, monkeypatch, words, rows_in_mkl):
     import torch
 
     if not torch.backends.mkldnn.is_available():
         pytest.skip("This PyTorch has no oneDNN.")
     network = torch.nn.Sequential(torch.nn.Linear(8, 16), torch.nn.Linear(16, 4, bias=False))
-    inputs = [torch.randn(8), torch.randn(5, 8), torch.randn(2, 8, 5).mT, torch.randn(2, 3, 5, 8)]
+    inputs = [torch.randn(8), torch.randn(5, 8), torch.randn(2, 8, 5).mT, torch.randn(2, 3, 50, 8)]
     expected = [network(each) for each in inputs]
-    calls, linear = [], torch.nn.functional.linear
-    monkeypatch.setattr(torch.nn.functional, "linear", lambda *given: calls.append(1) or linear(*given))
+    rows, linear = set(), torch.nn.functional.linear
+    monkeypatch.setattr(
+        torch.nn.functional,
+        "linear",
+        lambda given, *rest: rows.add(given[..., 0].numel()) or linear(given, *rest),
+    )
     processor(words)
     devices.tune_for_cpu(network)
     with devices.inference():
         torch.testing.assert_close([network(each) for each in inputs], expected)
-    assert (not calls) == uses_onednn
+    assert rows == rows_in_mkl
 
 
 @pytest.mark.parametrize(("usable", "gpus"), [(True, ["0", "1", "2"]), (False, [])])
