@@ -10,6 +10,7 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import reduce
 from itertools import chain, groupby, pairwise
 from pathlib import Path
 from typing import IO, Any, Literal, NamedTuple
@@ -59,11 +60,17 @@ class AudioError(InputError):
 
 def whole_streams(data: bytes) -> list[bytes]:
     """Each stream of a file as a file of its own, whose header counts all of its samples."""
-    if not (opening := next((each for each in _OPENINGS if each.match(data)), None)):
+    first = _after_id3(data)
+    if not (opening := next((each for each in _OPENINGS if each.match(data, first)), None)):
         return [data]
-    starts = [found.start() for found in opening.finditer(data) if not _is_another_track(data, found.start())]
+    starts = [at.start() for at in opening.finditer(data, first) if not _is_another_track(data, at.start())]
     streams = (data[start:end] for start, end in pairwise([*starts, len(data)]))
     return [whole for stream in streams if (whole := _recounted(stream))]
+
+
+def _after_id3(data: bytes) -> int:
+    """Taggers put MP3's tag before other containers too. Its size has seven bits in each byte."""
+    return 10 + reduce(lambda size, byte: size << 7 | byte, data[6:10], 0) if data.startswith(b"ID3") else 0
 
 
 def _is_another_track(data: bytes, start: int) -> bool:
@@ -83,12 +90,16 @@ def samples_chunk(stream: bytes) -> tuple[int, int] | None:
 
 def _recounted(stream: bytes) -> bytes:
     """A WAV or AIFF header may count nothing, or the first chunk alone. Empty if there are no samples."""
-    if not (stream.startswith((b"RIFF", b"FORM")) and (found := samples_chunk(stream))):
+    if not (stream.startswith((b"RIFF", b"RF64", b"FORM")) and (found := samples_chunk(stream))):
         return stream  # the decoder may still make sense of it
     (start, size), head = found, found[0] - 8
+    if stream.startswith(b"RF64"):  # it keeps its sizes in a chunk of their own
+        size = int.from_bytes(stream[28:36], "little")
     # Not all writers pad a chunk of an odd size.
     end = _after_chunk(stream, head) if _is_chunk(stream, _after_chunk(stream, head)) else start + size
     while _is_chunk(stream, end):
+        if stream.startswith(b"data", end) and _chunk_size(stream, end):
+            raise AudioError("holds several streams under one header")
         end = _after_chunk(stream, end)
     rest = stream[end:]
     is_sound = size == 0 or (len(rest) >= _FEWEST_UNCOUNTED_BYTES and not rest.isascii())
@@ -98,11 +109,11 @@ def _recounted(stream: bytes) -> bytes:
     whole, own = (
         (count % 2**32).to_bytes(4, _order(stream)) for count in (head + len(samples), len(samples))
     )
-    return b"".join([stream[:4], whole, stream[8 : head + 4], own, samples])
+    return b"".join([stream[:4].replace(b"RF64", b"RIFF"), whole, stream[8 : head + 4], own, samples])
 
 
 def _order(stream: bytes) -> Literal["little", "big"]:
-    return "little" if stream.startswith(b"RIFF") else "big"
+    return "big" if stream.startswith(b"FORM") else "little"
 
 
 def _chunk_size(stream: bytes, place: int) -> int:

@@ -44,8 +44,8 @@ _OPPOSITE_PHASE = (
 )
 # Averaging keeps all the energy of equal channels, and half that of unrelated ones.
 _LEFT_BY_CANCELLING = 0.1
-# Float samples go a little past 1, or far past it for an instant. Not this far, one time in a hundred.
-_FAR_PAST_FULL_SCALE, _TOO_OFTEN = 32, 0.01
+# Float samples go a little past 1, or far past it for an instant. Not this far for a hundredth of a second.
+_FAR_PAST_FULL_SCALE, _INSTANT = 32, 0.01
 _MOST_STREAMS = 10_000
 _UNKNOWN_LENGTH = 1 << 62
 _GATING_BLOCK_SECONDS = 0.4
@@ -259,8 +259,8 @@ def _mixed_down(blocks: Iterable[Block], limit: _Limit) -> Sound:
 
 def _within_full_scale(sound: Sound) -> Sound:
     """A float file can hold the numbers of an integer one, if its writer forgot to divide them."""
-    peak = sound.peak
-    if peak < _FAR_PAST_FULL_SCALE or np.mean(np.abs(sound.samples) > _FAR_PAST_FULL_SCALE) < _TOO_OFTEN:
+    peak, instant = sound.peak, _INSTANT * min(sound.rate, len(sound.samples))
+    if peak < _FAR_PAST_FULL_SCALE or np.sum(np.abs(sound.samples) > _FAR_PAST_FULL_SCALE) < instant:
         return sound
     bits = next((bits for bits in (16, 24) if peak <= 2**bits), 32)
     warning = (

@@ -78,6 +78,18 @@ def test_a_wav_gives_exactly_its_samples_whatever_its_header_counts(data, was_mi
     assert sound.was_misread() == was_misread
 
 
+def test_an_rf64_header_may_count_nothing_or_only_the_first_chunk():
+    check_whole(encoded(SAMPLES, "wav", "pcm_s16le", piped=True, rf64="always"))
+    assert check_whole(saved(SAMPLES[:2400], "RF64", "PCM_16") + WAV[4844:]).was_misread()
+
+
+@pytest.mark.parametrize("container", ["WAV", "FLAC"])
+def test_an_id3_tag_before_another_container_is_passed_over(container):
+    tag = b"ID3\4\0\0\0\0\1\2" + bytes(130)
+    check_whole(tag + saved(SAMPLES, container))
+    assert check_whole(tag + joined(lambda part: saved(part, container), SAMPLES)).was_misread()
+
+
 def test_a_flac_whose_header_counts_only_its_first_chunk_is_whole():
     flac = saved(SAMPLES, "FLAC")
     assert check_whole(flac[:22] + (4096).to_bytes(4) + flac[26:]).was_misread()
@@ -102,6 +114,8 @@ def test_what_cannot_be_read_whole_fails():
     for data in (WAV + WAV[:20] + bytes(100), encoded(SAMPLES, "w64", "pcm_s16le", piped=True)):
         with pytest.raises(AudioError, match="is damaged"):
             decode(data)
+    with pytest.raises(AudioError, match="several streams"):
+        decode(WAV + WAV[36:])
     with pytest.raises(AudioError, match="holds no audio"):
         decode(counting(WAV, 0)[:44])
     with pytest.raises(TooLongError, match="limit of 2 seconds"):
@@ -118,6 +132,11 @@ def test_floats_at_an_integers_scale_are_scaled_down_with_a_warning(tmp_path, bi
     assert np.array_equal(sound.samples, SAMPLES)
     assert f"{bits}-bit" in decoding_warning(path)
     assert sound.was_misread()
+
+
+def test_unscaled_floats_are_found_in_a_file_that_is_mostly_silent():
+    samples = np.pad(SAMPLES[:1000], (0, 10 * RATE))
+    assert np.array_equal(decode(saved(samples * 32768, subtype="FLOAT")).samples, samples)
 
 
 def test_floats_that_are_merely_too_loud_or_have_one_spike_stay_as_they_are():
