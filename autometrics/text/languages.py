@@ -26,8 +26,8 @@ _NAMED = re.compile(
     rf"(?:{_PARTS}[-_])*([a-z]{{2}}|cmn|yue|fil|ceb|ckb|[a-z]{{4,12}})(?:[-_]han[st])?"
     rf"(?:[-_](?:[a-z]{{2}}|419))?(?:[-_]{_PARTS})*"
 )
-# Fewer letters than this may be only a name, such as Rio de Janeiro.
-_ENOUGH_LETTERS = 40
+# Fewer letters, and fewer words in lower case, may be only a name such as Rio de Janeiro.
+_ENOUGH_LETTERS, _ENOUGH_WORDS = 40, 4
 _MOST_IDENTIFIED = 400
 # What English is mistaken for: Scots, Latin and Pig Latin.
 _AS_ENGLISH = ("sco", "la", "zzp")
@@ -86,13 +86,16 @@ def languages_of(texts: Sequence[str], expected: str = "") -> list[str]:
         return [expected] * len(texts)
     codes = _by_script(texts)
     latin = [text for text, code in zip(texts, codes, strict=True) if code == "en"]
-    shares = _identified(latin, "en")
-    if len(shares) > 1 and sum(map(len, latin)) > 10 * _ENOUGH_LETTERS:
+    main = _identified(latin, "en") or "en"
+    lines = Counter(_identified([text], main) or main for text in _sample(latin))
+    # Single lines often pass for a close relative of their language, but English has none.
+    if lines.total() - lines[main] >= max(2, lines.total() / (20 if "en" in lines else 4)):
+        names = " and ".join(language_name(code) for code, _ in lines.most_common(3))
         raise InputError(
-            f"The texts seem to be in {' and '.join(map(language_name, shares))}. Give each item's language "
-            "in a 'language' column, or one for all with --language."
+            f"The texts seem to be in several languages, such as {names}. Give each item's language in a "
+            "'language' column, or one for all with --language."
         )
-    return [shares[0] if code == "en" else code for code in codes] if shares else codes
+    return [main if code == "en" else code for code in codes]
 
 
 def language_note(codes: Iterable[str]) -> list[str]:
@@ -109,9 +112,9 @@ def _fits(texts: Sequence[str], language: str) -> bool:
     own = {_script(letter) for letter in _LETTER.findall(langcodes.get(language).autonym())}
     if "LATIN" not in own:  # such texts may well be full of Latin words
         return 10 * sum(scripts[name] for name in own) >= scripts.total()
-    found = _identified(sample, language)[:1]
+    found = _identified(sample, language)
     # The library knows fewer languages than there are, and gives the nearest one for the others.
-    is_other = found == ["en"] or (language in _codes_by_name().values() and found not in ([], [language]))
+    is_other = found == "en" or (language in _codes_by_name().values() and found not in ("", language))
     return 2 * scripts["LATIN"] >= scripts.total() and not is_other
 
 
@@ -123,18 +126,16 @@ def _sample(texts: Sequence[str]) -> list[str]:
     return [_TAG.sub(" ", text)[:500] for text in dict.fromkeys(texts[:: 1 + len(texts) // _MOST_IDENTIFIED])]
 
 
-def _identified(texts: Sequence[str], likely: str) -> list[str]:
-    """The languages that texts in Latin script clearly have, the main one first."""
+def _identified(texts: Sequence[str], likely: str) -> str:
+    """The main language of texts in Latin script, or nothing if that is not clear."""
     import pycld2
 
     words = re.findall(r"[^\W\d_]+", " ".join(_sample(texts)))
-    is_enough = sum(map(len, words)) >= _ENOUGH_LETTERS
+    is_enough = sum(map(len, words)) >= _ENOUGH_LETTERS or sum(map(str.islower, words)) >= _ENOUGH_WORDS
     hint = likely if likely in _codes_by_name().values() else None
     is_reliable, _, best = pycld2.detect(" ".join(words), isPlainText=True, hintLanguage=hint)
-    found = [
-        "en" if code in _AS_ENGLISH else code for _, code, percent, _ in best if is_reliable and percent >= 25
-    ]
-    return list(dict.fromkeys(language_code(code) for code in found if is_enough or code == "en"))
+    code = "en" if best[0][1] in _AS_ENGLISH else best[0][1]
+    return language_code(code) if is_reliable and code != "un" and (is_enough or code == "en") else ""
 
 
 def _by_script(texts: Sequence[str]) -> list[str]:

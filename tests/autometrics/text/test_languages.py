@@ -68,6 +68,8 @@ def test_a_whole_name_states_a_language(name, code):
         (ENGLISH, "", "en"),
         ([text.upper() for text in ENGLISH], "", "en"),
         (["Rio de Janeiro", "La La Land"], "", "en"),
+        (["Guten Morgen, wie geht es Ihnen?", "Danke, sehr gut."], "", "de"),
+        (["Xin chào các bạn.", "Hôm nay trời đẹp quá."], "", "vi"),
         (["Hallo."], "de", "de"),
         (["Добрый день", "iPhone"], "ru", "ru"),
         (["打开 GitHub", "Thank you."], "zh", "zh"),
@@ -88,6 +90,13 @@ def test_a_table_in_two_latin_languages_is_asked_about():
     texts += [f"{text} {'Yes.' * n}" for text in ENGLISH for n in range(3)]
     with pytest.raises(InputError, match=r"seem to be in.*'language' column"):
         languages_of(texts)
+
+
+def test_a_few_lines_in_other_languages_are_asked_about():
+    english = [f"{text} It is day {n}." for text in ENGLISH for n in range(10)]
+    assert set(languages_of([*english, GERMAN[0]])) == {"en"}
+    with pytest.raises(InputError, match="English and German and French"):
+        languages_of([*english, *GERMAN, FRENCH[0]])
 
 
 def test_each_set_takes_the_language_of_its_folder(tmp_path):
