@@ -117,49 +117,47 @@ def _degrees(match: re.Match[str]) -> str:
 
 
 def _english_number(match: re.Match[str]) -> str:
-    from num2words import num2words
-
     written, decimals, suffix = match["whole"], match["decimals"], match["suffix"] or ""
     digits = written.replace(",", "")
     longest = 15 if "," in written else LONGEST_AMOUNT
     if len(digits) > longest or (len(digits) > 1 and digits.startswith("0")):
         words = _as_code(digits)
     elif suffix in ("st", "nd", "rd", "th"):
-        words = num2words(int(digits), to="ordinal")
+        words = _english(digits, "ordinal")
     else:
         is_year = match[0].removesuffix(suffix) == digits and 1100 <= int(digits) < 2100
-        words = num2words(int(digits), to="year" if is_year else "cardinal")
+        words = _english(digits, "year" if is_year else "cardinal")
         # A bare number may name a room, a flight or a telephone. A round one is an amount.
         if match[0] == digits and len(digits) > 2 and not digits.endswith("00"):
-            words = either(words, num2words(int(digits)), _as_code(digits), *_in_pairs(digits))
+            words = either(words, _english(digits), _as_code(digits), *_in_pairs(digits))
+        elif re.fullmatch("[1-9]{2}00", digits) and not (suffix or decimals):
+            words = either(words, _english(digits), f"{_english(digits[:2])} hundred")
     if suffix in ("s", "'s"):
         words = f"{words[:-1]}ies" if words.endswith("y") else words + suffix
     unit = _CURRENCIES.get(match["currency"], "")
     if unit and decimals and len(decimals) == 2 and not match["scale"]:
-        whole, cents = f"{words} {unit}{'s' * (digits != '1')}", num2words(int(decimals))
+        whole, cents = f"{words} {unit}{'s' * (digits != '1')}", _english(decimals)
         change = f"{cents} {'pence' if unit == 'pound' else 'cents'}"
         readings = [f"{whole} {either('', 'and')} {change}", f"{either(whole, words)} {cents}"]
         readings += [change] * (digits == "0")
         return f" {either(*readings) if int(decimals) else whole} "
     if decimals:
-        words += f" point {_english_digits(decimals)}"
+        words += f" point {_as_code(decimals)}"
     words += match["scale"] or ""
     return f" {words} {unit}{'s' * (words != 'one')} " if unit else f" {words} "
 
 
 def _as_code(digits: str) -> str:
-    return _english_digits(digits).replace("zero", either("zero", "oh", "o"))
+    return " ".join(map(_english, digits)).replace("zero", either("zero", "oh", "o"))
 
 
 def _in_pairs(digits: str) -> list[str]:
     """As in "seven forty-seven" and "twelve oh five"."""
+    last = _as_code(digits[-2:]) if digits[-2] == "0" else _english(digits[-2:])
+    return [f"{_english(digits[:-2])} {last}"] if len(digits) < 5 else []
+
+
+def _english(digits: str, form: str = "cardinal") -> str:
     from num2words import num2words
 
-    last = _as_code(digits[-2:]) if digits[-2] == "0" else num2words(int(digits[-2:]))
-    return [f"{num2words(int(digits[:-2]))} {last}"] if len(digits) < 5 else []
-
-
-def _english_digits(digits: str) -> str:
-    from num2words import num2words
-
-    return " ".join(num2words(int(digit)) for digit in digits)
+    return str(num2words(int(digits), to=form))

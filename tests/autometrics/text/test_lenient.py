@@ -39,6 +39,7 @@ def _agree(language, first, second):
         ("en", "-$2 at -7°C", "minus two dollars at minus seven degrees Celsius"),
         ("en", "pages 3-5 on covid-19", "pages three to five on covid nineteen"),
         ("en", "9-4=5, then - 2 more", "nine minus four five then two more"),
+        ("en", "1,200 runs of version 2.0", "twelve hundred runs of version two point oh"),
         ("de", "Es sind −12 Grad", "es sind minus zwölf Grad"),
         ("ru", "до -3", "до минус 3"),
         ("ja", "気温は-3度", "気温はマイナス三度"),
