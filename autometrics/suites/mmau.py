@@ -34,19 +34,20 @@ _IN_JSON = re.compile(
 )
 # Not the article, a note such as C# or B flat, or the start of a word.
 _ALONE = (
-    r"(?![\w#♯♭'’-](?<![㐀-鿿]))(?![ -](?:major|minor|sharp|flat|chord|note)\b)"
+    r"(?![\w#♯♭-](?<![㐀-鿿])|['’]\w)(?![ -](?:major|minor|sharp|flat|chord|note)\b)"
     r"(?!(?<=[Aa]) (?!(?:is|or|and|as|because|since|seems|fits|would|best|matches)\b)[a-z])"
 )
 _MARKED_LETTER = re.compile(
     rf"(?:\b(?i:options?|choices?|letter) +|选项\s*)[(*\"']*([A-Za-z]){_ALONE}[)*]*"
-    r"|(?:\(|\*\*)([A-Z])(?:\)|\*\*)"
+    r"|(?<!\w)\(([A-Za-z])\)|\*\*([A-Z])\*\*"
 )
+# After these words, a letter is passed over, or is the name of something else.
 _BARE_LETTER = re.compile(
-    rf"(?:\b(?:is|be|it's|say|pick|with|for|choose|select|probably|likely) |[:是为选择] ?)([A-Z]){_ALONE}"
-    r"|(?<![A-Za-z])(?<![A-Za-z] )([A-Z])(?= (?:is|seems|fits|would|best|matches)\b| ?[是选项最])"
+    r"\b(?i:in|of|over|an?|the|key|note|pitch|vitamin|plan|type|grade|part|speaker|person) [A-Z]\b"
+    rf"|(?<![A-Za-z\d°])(?<![A-Za-z\d][-.&])(?!I )([A-Z]){_ALONE}(?![.&][A-Za-z])"
 )
 _RULED_OUT = re.compile(r"\W*(?:is(?: not|n't| wrong| incorrect| unlikely)|does(?: not|n't)|不)")
-_OR_LETTER = re.compile(rf"(?<![A-Za-z])[A-Z]\W*(?:or|and|/|、|或者?|和)\W*(?i:option )?[A-Z]{_ALONE}")
+_OR_LETTER = re.compile(rf"(?<![A-Za-z])[A-Z]\W*(?:or|and|/|、|或者?|和)\W*[A-Z]{_ALONE}")
 # A "\b" that was written into JSON unescaped is read as a backspace.
 _BOX = re.compile(r"(?:\\boxed|\x08oxed|\\fbox)\s*\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*)\}")
 _STYLE = re.compile(r"(?:\\t|\t)ext[a-z]*|\\(?:math[a-z]+|mbox|bf|rm|it|displaystyle|left|right)\b|[{}$]")
@@ -109,11 +110,11 @@ def _choice_in(response: str, choices: Sequence[str]) -> str | None:
         if place < len(choices):
             agrees = set(map(words_of, vocabulary.asserted(lettered[3]))) <= {words_of(choices[place])}
             return choices[place] if agrees and not hedges else None
-    if _OR_LETTER.search(text) and not vocabulary.asserted(text):
-        return None
-    named = vocabulary.asserted(_spelling_out(_MARKED_LETTER, text, choices))
-    # "In C" may be a key, so a bare letter counts only where nothing else is chosen.
-    named = named or vocabulary.asserted(_spelling_out(_BARE_LETTER, text, choices))
+    marked = _spelling_out(_MARKED_LETTER, text, choices)
+    # C may be a note, so a bare letter counts only where nothing else is chosen, or in "option B or C".
+    if not vocabulary.asserted(text if _OR_LETTER.search(text) else marked):
+        marked = _spelling_out(_BARE_LETTER, marked, choices)
+    named = vocabulary.asserted(marked)
     return named[0] if len(named) == 1 else None
 
 
@@ -121,8 +122,8 @@ def _spelling_out(letter: re.Pattern[str], text: str, choices: Sequence[str]) ->
     """The text with a word in place of each such letter, so that "not B" denies it as any choice."""
 
     def word(found: re.Match[str]) -> str:
-        written = next(filter(None, found.groups())).upper()
-        return f" letter{written} " if _LETTERS.index(written) < len(choices) else found[0]
+        written = "".join(found.groups("")).upper()
+        return f" letter{written} " if written in list(_LETTERS[: len(choices)]) else found[0]
 
     return letter.sub(word, text)
 
