@@ -1,7 +1,6 @@
 """Per-output scores from another tool, as a table with a column for each metric."""
 
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -137,12 +136,11 @@ def _names(row: Row, name: str) -> tuple[str, str]:
             f"{name}, line {row.line}: names no output. Give 'system' and 'item' columns, "
             "or a 'file' column that ends in system/item.wav."
         )
-    # macOS writes accents in file names decomposed.
-    return unicodedata.normalize("NFC", str(system)), unicodedata.normalize("NFC", str(item))
+    return cell_text(system), cell_text(item)
 
 
 def _path(row: Row) -> PurePosixPath:
-    return PurePosixPath(unicodedata.normalize("NFC", str(row.values.get("file", "")).replace("\\", "/")))
+    return PurePosixPath(cell_text(row.values.get("file")).replace("\\", "/"))
 
 
 def _by_path(row: Row, outputs: Mapping[tuple[str, str], list[Output]]) -> list[Output]:

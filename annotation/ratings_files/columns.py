@@ -3,7 +3,6 @@
 import itertools
 import json
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -19,7 +18,7 @@ from annotation.stats.table import Codes, Floats, RatingTable
 from autometrics.errors import InputError
 from autometrics.options import RatingsOptions
 from autometrics.reading.tables.header import column_key
-from autometrics.reading.tables.rows import Table, parse_number
+from autometrics.reading.tables.rows import Table, cell_text, parse_number
 from autometrics.reading.tables.text import InputFile
 
 Rows = NDArray[np.bool_]
@@ -200,7 +199,7 @@ def _coded(table: Table) -> tuple[Codes, dict[str, Column]]:
             else:
                 parts += blanks(key, size)
     columns = {
-        key: Column(np.concatenate(codes.pop(key)), list(coders[key])).mapped(_tidied)
+        key: Column(np.concatenate(codes.pop(key)), list(coders[key])).mapped(cell_text)
         for key in list(codes)
         if any(coders[key]) or key.startswith(SCORES)
     }
@@ -220,19 +219,7 @@ def _one_clip_a_row(lines: Codes, coded: Mapping[str, Column]) -> tuple[Codes, d
 
 
 def _as_text(value: object) -> str:
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
-    if value is None:
-        return ""
-    return value.strip() if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-
-
-def _tidied(cell: str) -> str:
-    """Without the differences that nobody can see."""
-    if cell.isascii():
-        return cell.strip()
-    text = unicodedata.normalize("NFC", cell.encode(errors="replace").decode())
-    return text.replace("\xa0", " ").strip().strip("\ufeff\u200b ")
+    return cell_text(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
 def _explain_choices(read: RatingColumns) -> None:

@@ -30,7 +30,9 @@ SCORES = "scores of "
 NUMBERED = " #"
 """Parts a column's name from its number, where a row holds several clips and an answer for each."""
 _NUMBER = re.compile(r"((?:input|answer)_[^\d]*?)_?(\d{1,3})(\D*)")
-_OF_CLIPS = re.compile("audio|wav|url|clip|file|path|stimul|sample|system|model")
+_OF_CLIPS = re.compile("audio|wav|url|clip|file|path|stimul|sample|system|model|^input_q$")
+# Qualtrics' timers, orders of display and measures of fraud, whose names can fit a pattern.
+_OF_QUALTRICS = re.compile(r"_(\w+ Click|Page Submit|Click Count|DO(_.+)?)$|^Q_(Recaptcha|RelevantID|TotalD)")
 # As the score of a BS.1116 export, this asks for difference grades.
 _DIFFERENCE = "difference"
 
@@ -60,7 +62,7 @@ _NO_SYSTEMS = frozenset(
             # Qualtrics' own.
             "start_date end_date recorded_date response_type distribution_channel ipaddress ip_address "
             "user_language recipient_first_name recipient_last_name recipient_email external_reference "
-            "external_data_reference location_latitude location_longitude q_recaptcha_score"
+            "external_data_reference location_latitude location_longitude"
         ),
     ]
 )
@@ -68,7 +70,7 @@ _NO_SYSTEMS = frozenset(
 
 @dataclass(frozen=True)
 class Layout:
-    """A header that has every column in `marks` is in this layout."""
+    """A header that has two of the columns in `marks`, or the only one, is in this layout."""
 
     name: str
     marks: tuple[str, ...] = ()
@@ -86,10 +88,10 @@ MTURK = Layout("MTurk's results", ("assignment_status",), prefixes=("", "input_"
 MTURK_PAGES = Layout(
     "MTurk's results with several clips in each row",
     score="answer_q answer_q_ovrl",
-    path="answer_q_url audio_file wav_url clip_url",
+    path="answer_q_url audio_file wav_url clip_url input_q input_sample",
     prefixes=MTURK.prefixes,
 )
-QUALTRICS = Layout("Qualtrics' export", ("start_date", "response_id"), "response_id")
+QUALTRICS = Layout("Qualtrics' export", ("start_date", "response_id", "finished"), "response_id")
 # Only webMUSHRA's MUSHRA export has a session's id. Otherwise the closing questionnaire names the rater.
 _ASKED = "name nickname id"
 BS1116 = Layout(
@@ -175,7 +177,7 @@ class Roles(Columns):
         if not name or name in self.spellings:
             return False
         if self.wide:
-            return name not in _NO_SYSTEMS and self.wide.match(cell) is not None
+            return not (name in _NO_SYSTEMS or _OF_QUALTRICS.search(cell) or self.wide.match(cell) is None)
         return self._has_scales and name.removeprefix("stimuli_rating").isdecimal()
 
     def header(self, cells: Sequence[str]) -> Header:
@@ -251,7 +253,7 @@ class AnyLayout(Columns):
 
     def header(self, cells: Sequence[str]) -> Header:
         keys = set(_MARKS.names(cells))
-        layout = next(layout for layout in _LAYOUTS if keys.issuperset(layout.marks))
+        layout = next(one for one in _LAYOUTS if len(keys.intersection(one.marks)) >= len(one.marks[:2]))
         if "worker_id" in keys and not self._options.wide and _has_numbered_pairs(cells):
             layout = MTURK_PAGES
         if layout not in self._roles:

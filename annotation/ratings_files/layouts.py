@@ -23,11 +23,10 @@ _CATEGORIES = {"excellent": "5", "good": "4", "fair": "3", "poor": "2", "bad": "
 _CATEGORIES |= {"优": "5", "良": "4", "中": "3", "差": "2", "劣": "1"}
 _SCORE = r"([+-]?\d{1,3}(?:\.\d+)?)"
 _LABEL = r"[^\W\d_]\D{0,200}"
-_NUMBER_FIRST = re.compile(
-    rf"\(?{_SCORE}(?:\)? ?(?:[-–—:=(、)]|\. ) ?{_LABEL}| ?(?:分\D*|stars?|{'|'.join(_CATEGORIES)}))",
-    re.IGNORECASE,
-)
-_NUMBER_LAST = re.compile(rf"{_LABEL}(?:\(|[:=] ?| [-–] ){_SCORE}分?\)?")
+# With no mark between them, a label must look like one: "4 Very good", but not "4 maybe" or "4th".
+_PLAIN_LABEL = rf"(?:[A-Z][a-z]|[一-鿿]|(?i:star|{'|'.join(_CATEGORIES)}))\D*"
+_NUMBER_FIRST = re.compile(rf"[(\[]?{_SCORE}(?:\)? ?[-–—:=(、).,_|\]] ?{_LABEL}|\s?{_PLAIN_LABEL})")
+_NUMBER_LAST = re.compile(rf"{_LABEL}(?:[(\[\n]|[:=] ?| [-–] ){_SCORE}分?[)\]]?")
 _WRAPPED = re.compile(
     r'[\[{\s]+(?:"(?:rating|number|score|value|choices)"\s*:[\[\s]*)?("[^"]*"|[\d.-]+)[\]}\s]+'
 )
@@ -112,7 +111,7 @@ def _without_rejected(read: RatingColumns) -> RatingColumns:
     # A requester rejects work by giving a reason in this column and uploading the file.
     marked = with_status("submitted") & ~read["reject"].where(is_blank)
     read = read.leave_out(marked, "marked in the 'Reject' column")
-    if waiting := int(with_status("submitted").sum()):
+    if waiting := len(np.unique(read.lines[with_status("submitted")])):
         read.notes.append(f"Kept {counted(waiting, 'row')} of work that is not yet approved or rejected.")
     if not len(read.lines):
         raise InputError(f"{read.name} holds only rejected work, so there is nothing to report.")
@@ -140,8 +139,9 @@ def _without_checks(read: RatingColumns) -> RatingColumns:
 
 
 def _only_responses(read: RatingColumns) -> RatingColumns:
-    """Qualtrics writes two more rows of titles, and exports the author's previews with the rest."""
-    read = read.select(~read["start_date"].where(lambda cell: cell == "Start Date" or "ImportId" in cell))
+    """Qualtrics writes two more rows of titles, in any language, and exports previews with the rest."""
+    titles = read["start_date"].where(lambda cell: bool(re.fullmatch(r"\D{4,}|\{.*", cell)))
+    read = read.select(~titles & ~read["status"].where(lambda cell: cell == "Response Type" or "{" in cell))
     marks = [read[name].mapped(str.casefold) for name in ("status", "response_type", "distribution_channel")]
     unreal = np.any([mark.where(_NO_RESPONSE.__contains__) for mark in marks], axis=0)
     if unreal.all():
@@ -165,7 +165,7 @@ def _with_labels_as_numbers(read: RatingColumns) -> RatingColumns:
 def _unlabelled(cell: str) -> str:
     """The number in `4 - Good`, `Good (4)` or Label Studio's `[{"rating": 4}]`. Any other cell stays."""
     text = unicodedata.normalize("NFKC", cell).replace("−", "-")
-    if wrapped := _WRAPPED.fullmatch(text):
+    if wrapped := _WRAPPED.fullmatch(text.replace("'", '"')):  # pandas writes Python's quotes
         text = wrapped[1].strip('"')
     if labelled := _NUMBER_FIRST.fullmatch(text) or _NUMBER_LAST.fullmatch(text):
         return labelled[1]

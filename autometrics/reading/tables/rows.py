@@ -6,7 +6,6 @@ import json
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Generator, Iterator, Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
@@ -189,7 +188,9 @@ class Table:
             if list(value) != header.cells and not (header := self._known.header(list(value))).fault:
                 self._accept(header, line)
             if header.fault:
-                self.file.report(line, header.fault)
+                nested = [f"'{key}'" for key, cell in value.items() if isinstance(cell, dict | list)]
+                cure = f" If the rows are nested under {' or '.join(nested[:3])}, move them to the top."
+                self.file.report(line, header.fault + cure * bool(nested))
             else:
                 yield Row(line, dict(zip(header.names, value.values(), strict=True)))
 
@@ -257,7 +258,7 @@ def _json_objects(
         start = text.index("[") if is_array else _rows_in_object(text, known, file.name, usual_key)
         if start is not None:
             if text.count("{") > file.most_rows:
-                file.check_rows(_members(text, start))
+                file.check_rows(_array(file, text, start))
             return "JSON", _array(file, text, start) if is_array else _wrapped(file, text, start, beside)
     file.check_lines()
     return "JSON Lines", _json_lines(file)
@@ -291,20 +292,10 @@ def _array(file: InputFile, text: str, start: int) -> Generator[tuple[int, objec
     return found.end() if found else position
 
 
-def _members(text: str, start: int) -> Iterator[object]:
-    """For counting: faster than `_array`, and it leaves any fault for that to report."""
-    decode, gap = json.JSONDecoder(strict=False).raw_decode, re.compile(r"[^\s,]").search
-    position = start + 1
-    with suppress(ValueError, RecursionError):
-        while found := gap(text, position):
-            value, position = decode(text, found.start())
-            yield value
-
-
 def _rows_in_object(text: str, known: Columns, name: str, usual_key: str) -> int | None:
     """Where the list of rows opens, at any depth of one JSON object. None if the object is itself a row."""
-    if usual_key and (usual := re.search(rf'"{usual_key}"\s*:\s*\[', text)):
-        return usual.end() - 1
+    if usual_key and len(usual := [*re.finditer(rf'"{usual_key}"\s*:\s*\[', text)]) == 1:
+        return usual[0].end() - 1
     decode, lists, end = json.JSONDecoder(strict=False).raw_decode, {}, 0
     try:
         if not (fault := known.header(list(decode(text, text.index("{"))[0])).fault):

@@ -50,8 +50,46 @@ def test_qualtrics_titles_and_previews_are_no_ratings(read, titles, real, previe
 
 
 @pytest.mark.parametrize(
+    "columns",
+    [
+        {"StartDate": ["Startdatum", "2026-01-01"], "ResponseId": ["Antwort-ID", "R_{}"]},
+        {"Finished": ["Finished", "1"], "ResponseId": ["Response ID", "R_{}"]},
+        {"StartDate": ["Start Date", "Jan 1, 2026 9:00"], "Finished": ["Finished", "True"]},
+    ],
+)
+def test_qualtrics_is_known_in_other_languages_and_with_columns_deleted(read, columns):
+    titles, cells = zip(*columns.values(), strict=True)
+    extras = ["Q5_Click Count", "Block_DO_ours", "Q_RecaptchaScore"]
+    rows = [
+        [*columns, "Status", "ours_1", "base_1", *extras],
+        [
+            *titles,
+            "Response Type" if "Finished" in columns else "Typ",
+            "Voice - 1",
+            "Voice - 1",
+            "a",
+            "b",
+            "c",
+        ],
+        [*(cell.format(1) for cell in cells), 1, 1, 5, 1, 1, 1],
+        [*(cell.format(2) for cell in cells), 0, 5, 2, 1, 1, 1],
+    ]
+    assert read(rows, wide="{system}_{item}")[0] == {"ours": 5, "base": 2}
+
+
+@pytest.mark.parametrize(
     "cell",
     [
+        *(
+            "4 Very natural",
+            "4.Good",
+            "4 较好",
+            "4较好",
+            "[4] Good",
+            "Good [4]",
+            "Good\n4",
+            "[{'rating': 4}]",
+        ),
         *("4 - Good", "4: Good", "4. Good", "4 (Good)", "(4) Good", "4 Good", "Good (4)", "Good - 4", "Good"),
         *("4分", "4（良）", "良", "4 stars", '[{"rating": 4}]', '{"choices": ["4 - Good"]}', '["Good"]'),
     ],
@@ -62,7 +100,8 @@ def test_a_labelled_score_is_its_number(read, cell):
 
 
 @pytest.mark.parametrize(
-    "cell", ["4 - 5", "4 or 5", "3 - Fair; 4 - Good", '[{"rating": 4}, {"rating": 2}]', "Good"]
+    "cell",
+    ["4 - 5", "4 or 5", "4 maybe", "4th", "3 - Fair; 4 - Good", '[{"rating": 4}, {"rating": 2}]', "Good"],
 )
 def test_a_cell_with_no_one_score_is_refused(read, cell):
     with pytest.raises(InputError, match=r"line 3.*is not a number"):
@@ -115,6 +154,7 @@ def test_p808s_answers_go_with_the_clips_that_were_shown(read):
     [
         ("Input.audio1,Input.audio2", "a/1.wav,b/1.wav", BY_PATH),
         ("Input.clip_a1,Input.clip_a2", "a/1.wav,b/1.wav", {"path": "Input.clip_a1", **BY_PATH}),
+        ("Input.Q1,Input.Q2", "a/1.wav,b/1.wav", BY_PATH),
         ("Input.item,Input.system_1,Input.system_2", "u1,a,b", {}),
     ],
 )
@@ -130,5 +170,9 @@ def test_ratings_are_found_inside_a_json_object(read, indent):
     assert read(json.dumps(envelope, indent=indent))[0] == {"a": 4}
     with pytest.raises(InputError, match="2 lists of rows, under 'pilot', 'main'"):
         read(json.dumps({"pilot": rows[:2], "main": rows[:2]}, indent=indent))
+    with pytest.raises(InputError, match="2 lists of rows, under 'ratings'"):
+        read(json.dumps({"pages": [{"ratings": rows[:1]}, {"ratings": rows[1:2]}]}, indent=indent))
+    with pytest.raises(InputError, match="nested under 'result'"):
+        read(json.dumps([{"result": {"scores": rows[:2]}}], indent=indent))
     with pytest.raises(InputError, match="in its list 'scores', no column is named"):
         read(json.dumps({"scores": [{"who": "r"}]}, indent=indent))
