@@ -17,6 +17,7 @@ from autometrics.reading.layouts.reading import TextFile
 from autometrics.reading.layouts.sets import set_names
 from autometrics.reading.layouts.texts import (
     ID_NAMES,
+    IGNORED,
     LANGUAGE_NAMES,
     NAME_THE_FIELDS,
     NO_HINTS,
@@ -35,11 +36,9 @@ from autometrics.suites.cells import cell_path
 from autometrics.suites.data import BenchItem, Dataset, audio_root, files_under, items_of, left_out
 from autometrics.suites.plain import is_plain, plain_dataset, plain_item, plain_table
 from autometrics.text.edits import has_words
-from autometrics.text.markup import WORD_START
+from autometrics.text.markup import whole_words
 from autometrics.text.ways_to_read import parse_alternations
 
-# What sclite and Kaldi put in place of a segment's text.
-_IGNORED = "ignore_time_segment_in_scoring"
 COLUMNS = Columns(
     {
         "id": ("item_id", "key", "utt", "utt_id", "utterance_id", "sid", *ID_NAMES),
@@ -67,7 +66,7 @@ def read_corpora(path: Path, language: str | None, hints: Hints) -> Dataset:
     items: list[BenchItem] = []
     wordless, ignored = [], []
     for item in (item for part in parts for item in part.items):
-        if _IGNORED in item.reference.lower():
+        if IGNORED in item.reference.lower():
             ignored.append(item.key)
         elif has_words(item.reference, item.language):
             items.append(item)
@@ -75,7 +74,7 @@ def read_corpora(path: Path, language: str | None, hints: Hints) -> Dataset:
             wordless.append(item.key)
     warnings = [warning for part in parts for warning in part.warnings]
     warnings += left_out("their reference has no words", wordless)
-    warnings += left_out(f"they are marked {_IGNORED}", ignored)
+    warnings += left_out(f"they are marked {IGNORED}", ignored)
     notes = [note for part in parts for note in part.notes]
     read_as = [line for part in parts for line in part.read_as]
     listed = [item.key for part in parts for item in part.items] if wordless or ignored else []
@@ -230,7 +229,7 @@ def read_references(
 ) -> Dataset:
     """From a list, a table or a manifest, in any layout that the reader of texts knows."""
     texts = TextFile(InputFile(path, language, hints.encoding), COLUMNS, hints.columns).read()
-    if texts.is_by_word:
+    if texts.sclite == "ctm":
         raise InputError(
             f"{path} has one word on each line, as a recogniser writes. Name the references first."
         )
@@ -246,7 +245,7 @@ def read_references(
             kept["audio"], root = audio, root or audio_root(path, cell_path(audio))
         item = plain_item(kept, root or path, language)
         item.span, item.was_embedded = tuple(values[SPAN]) if SPAN in values else None, was_embedded
-        if texts.has_alternations and "{" in item.reference:
+        if texts.sclite and "{" in item.reference:
             parse_alternations(item.reference)
             item.facts["alternations"] = True
         return item
@@ -276,7 +275,7 @@ def read_references(
 def _reference_in(values: dict[str, Any], texts: Texts) -> object:
     if "reference" in values or "text" in values:
         text = values.get("reference", values.get("text"))
-        return text.replace(WORD_START, " ") if isinstance(text, str) else text
+        return whole_words(text) if isinstance(text, str) else text
     if "prediction" in values and not texts.has_header:
         raise InputError("has a hypothesis and no reference. Name the file of references first.")
     found = ", ".join(name for name in values if name not in (RECORDING, SPAN))

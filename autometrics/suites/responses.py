@@ -177,8 +177,8 @@ class _Reader:
             raise InputError(f"{path} has no 'response' or 'reply_audio' column. {cure}.")
         if not texts.has_ids:
             rows = self._by_position(path, rows, column)
-        elif texts.is_timed:
-            rows = _by_time(rows, self._order, self.items, by_word=texts.is_by_word)
+        elif texts.sclite in ("stm", "ctm"):
+            rows = _by_time(rows, self._order, self.items, by_word=texts.sclite == "ctm")
         for line, values in rows:
             if (audio := values.get("reply_audio")) or values.get(column) is not None:
                 place, name = f"{file.name}, line {line}", str(values["id"])

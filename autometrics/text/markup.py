@@ -9,8 +9,8 @@ from autometrics.recipes import Recipe
 
 # Raise this with any change of rule: it tells new scores from stored ones.
 _VERSION = 1
-# SentencePiece's mark for a space.
-WORD_START = "▁"
+# How subword-nmt and WordPiece mark a word that goes on in the next piece.
+_WORD_GOES_ON = re.compile(r"(?<=\w)(?:@@ | ##)(?=[\w'])")
 # Where a tag stood, until the spaces around it are settled.
 _GAP = "\ufdd3"
 _UNSPACED = "\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef"
@@ -19,22 +19,22 @@ _ATTRIBUTES = r"""(?:\s+[\w:.-]+\s*=\s*(?:"[^"<]*"|'[^'<]*'|“[^”<]*”|[^\s"
 # Its emotions and events, once formatted.
 _SENSEVOICE = "😊😔😡😰🤢😮🎼👏😀😭🤧😷❓"
 
-_THOUGHT = "(?:\\w+:)?(?:think|thinking|thought|thoughts|reason|reasoning|analysis|reflection|scratchpad)"
-# After the usual tags come those of Kimi, Magistral, OpenThoughts, gpt-oss and Gemma.
+_THOUGHT = r"(?:\w+:)?(?:think(?:ing)?|thought(?:s|_process)?|reason(?:ing)?|analysis|reflection|scratchpad)"
+# After the usual tags come those of Kimi, Magistral, gpt-oss (also without its special tokens) and Gemma.
 _THOUGHT_OPENS = (
-    rf"(?i:<\|?{_THOUGHT}\|?>)|◁think▷|\[THINK\]|<\|begin_of_thought\|>"
+    rf"(?i:<\|?(?:(?:start|begin)_(?:of_)?)?{_THOUGHT}(?:_start| \w+=[^<>]*)?[ |]?>)|◁think▷|\[THINK\]"
     r"|<\|channel\|>analysis|<\|channel>thought"
 )
 _THOUGHT_CLOSES = (
-    rf"(?i:<\|?/{_THOUGHT}\|?>)|◁/think▷|\[/THINK\]|<\|end_of_thought\|>"
-    r"|<\|channel\|>final<\|message\|>|<channel\|>"
+    rf"(?i:<\|?(?:(?:/|end_(?:of_)?){_THOUGHT}|{_THOUGHT}_end)[ |]?>)|◁/think▷|\[/THINK\]"
+    r"|<\|channel\|>final<\|message\|>|assistantfinal|<channel\|>"
 )
 _REASONING = [
     re.compile(pattern, re.DOTALL)
     for pattern in (
         f"(?:{_THOUGHT_OPENS})(?:(?!{_THOUGHT_OPENS}).)*?(?:{_THOUGHT_CLOSES})",
         rf"\A.*(?:{_THOUGHT_CLOSES})",  # a chat template opened it, in the prompt
-        rf"(?:{_THOUGHT_OPENS}).*?(?=<answer>|\Z)",  # the model ran out of tokens
+        rf"(?:{_THOUGHT_OPENS}).*?(?=<answer>[^<]+</answer>\s*\Z|\Z)",  # the model ran out of tokens
     )
 ]
 
@@ -141,11 +141,20 @@ def spoken(text: str) -> str:
 
 def answer_in(reply: str) -> str:
     """A model's reply without its reasoning, which names wrong answers on its way to one."""
-    answer = reply.replace(WORD_START, " ")
-    if "<" in answer or "[" in answer or "◁" in answer:
+    answer = reply
+    if "<" in reply or "[" in reply or "◁" in reply or "assistantfinal" in reply:
         for pattern in _REASONING:
             answer = pattern.sub("\n", answer)
+    answer = whole_words(answer)
     return reply if answer == reply else answer.strip()
+
+
+def whole_words(text: str) -> str:
+    """From a tokeniser's pieces, as in `▁THE ▁KET TLE`, where the marks are the spaces between words."""
+    text = text.replace(" <space> ", " ▁")
+    if " ▁" in text and not re.match("[A-Za-z]{2}", text):  # after a whole word, a mark is a stray one
+        text = text.replace(" ", "")
+    return _WORD_GOES_ON.sub("", text.replace("▁", " "))
 
 
 def has_markup(text: str) -> bool:

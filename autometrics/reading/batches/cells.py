@@ -44,7 +44,8 @@ class Cells:
         return name
 
     def item(self, key: str) -> Item:
-        text, question, speaker, language = self["text"], self["question"], self["speaker"], self["language"]
+        text, question, speaker = self["text"], self["question"], self["speaker"]
+        language = self["language"] or self["language_name"]  # OmniVoice's lists may fill in only one of two
         if not text and not question:
             cure = "Put what is spoken in its 'text' column or field, or name the fields with --columns"
             raise InputError(f"'{key}' has no text. {cure}.")

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
 
 from autometrics.errors import InputError
@@ -22,7 +22,7 @@ from autometrics.reading.batches.item_tables import (
 from autometrics.reading.batches.sources import Held, Sources, key_of
 from autometrics.reading.layouts.ids import Names, stretch_of
 from autometrics.reading.layouts.sets import id_in_set, key_in_study, names_around
-from autometrics.reading.layouts.texts import RECORDING, SPAN, Embedded
+from autometrics.reading.layouts.texts import IGNORED, RECORDING, SPAN, Embedded
 from autometrics.reading.tables.text import TableError
 from autometrics.text.languages import language_in_names, language_note, languages_of
 
@@ -57,6 +57,7 @@ class ItemReader:
                 self._read_table(table)
             except TableError as error:
                 self._note(error)
+        self._long = {one.written for one in self._recordings.values() if one.span and one.span[0]}
         if both := [key for key, item in batch.items.items() if item.prompt_audio and item.prompt_embedding]:
             message = f"gives prompt audio and an embedding for {some_of(both)}. The audio is used."
             batch.add_warning(batch.table, message)
@@ -67,7 +68,10 @@ class ItemReader:
         """The audio that rows name as their own, with no word of a system."""
         found = {}
         for place, (written, table, span) in self._recordings.items():
-            with suppress(InputError):  # a manifest often names audio where its author had it
+            # A manifest often names audio where its author had it.
+            if written in self._long and (path := self._sources.by_ending(PureWindowsPath(written).name)):
+                found[place] = path
+            with suppress(InputError):
                 if (span or not of_stretches) and (path := self._sources.find(written, table, "audio")):
                     found[place] = path
         return found
@@ -75,7 +79,7 @@ class ItemReader:
     def long_recordings(self) -> set[Path]:
         """Those that hold several items, and so are no output, whatever they are called."""
         stretches = self.recordings(of_stretches=True).items()
-        return {path for place, path in stretches if (self._recordings[place].span or [0])[0]}
+        return {path for place, path in stretches if self._recordings[place].written in self._long}
 
     def cut_stretches(self) -> None:
         """Where an item's output is a recording of which its row names a part, keep that part."""
@@ -97,7 +101,7 @@ class ItemReader:
         self._elsewhere = None
         for line, values in texts.rows:
             try:
-                if texts.has_ids or values.get("text"):
+                if (texts.has_ids or values.get("text")) and str(values.get("text")).lower() != IGNORED:
                     self._add(Cells(table, line, values))
             except InputError as error:
                 batch.add_error(table.name, str(error), line)

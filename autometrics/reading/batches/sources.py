@@ -93,18 +93,16 @@ class Sources:
                 real = (start / written).resolve()
                 LIMITS.check_file(written, real.stat().st_size)
                 return self._by_target.get(real, start / written)
-        return self._by_ending(written)
+        return self.by_ending(written) if written.count("/") > 1 else None
 
     def _name(self, path: Path) -> str | None:
         tidy, root = os.path.normpath(path), str(self.batch.root).rstrip("/")
         return tidy.removeprefix(f"{root}/") if tidy.startswith(f"{root}/") else None
 
-    def _by_ending(self, written: str) -> Path | None:
-        """The one file in a corpus's own folders, such as 61/70968/, wherever in the batch that corpus is."""
-        if written.count("/") < 2:
-            return None
+    def by_ending(self, written: str) -> Path | None:
+        """The one file whose path ends so, as a corpus's own 61/70968/a.flac does wherever that corpus is."""
         named = self._by_base_name[written.rpartition("/")[2]]
-        fitting = [name for name in named if name.endswith(f"/{written}")]
+        fitting = [name for name in named if f"/{name}".endswith(f"/{written}")]
         return self.files[fitting[0]] if len(fitting) == 1 else None
 
     @cached_property

@@ -1,5 +1,6 @@
 """The layouts that have no header, and telling which of them a file is in, or why that cannot be told."""
 
+import ast
 import csv
 import re
 from collections.abc import Callable, Sequence
@@ -18,11 +19,11 @@ Knows = Callable[[str], bool]
 
 _SECONDS = r"(\d{1,7}(?:\.\d+)?)"
 # A recording and its channel. NIST's tools take 1 and A for the first.
-_CHANNEL = r"\s*(\S+)\s+(\d|[A-Za-z]|NA)\s+"
+_CHANNEL = r"\s*(\S+)\s+<?((?:ch(?:annel)?_?)?\d\d?|[A-Za-z]|NA)>?\s+"
 _STM = re.compile(rf"{_CHANNEL}\S+\s+{_SECONDS}\s+{_SECONDS}(?:\s+<[^<>\s]*>)?(?:\s(.*))?")
 _CTM = re.compile(rf"{_CHANNEL}{_SECONDS}\s+{_SECONDS}\s+(\S+)(?:\s+(?:-?[\d.]+|NA))?\s*")
-_QUOTED = re.compile(r"'[^']*'" + r'|"[^"]*"')
-_RECOGS = re.compile(r"\s*(\S+):\s+(ref|hyp|timestamp_ref|timestamp_hyp)=(.*)")
+_SURELY_TIMED = re.compile(r"\s*((\S+\s+){2,4}\d+\.\d+|\S+\s+\d\s+[^\d\s]\S*\s+\d+\s+\d+)\s")
+_RECOGS = re.compile(r"\s*(\S[^\t=]{0,255}):\s+(ref|hyp|timestamp_ref|timestamp_hyp)=(.*)")
 _BARE = "lines of id and text"
 _SEED_FIELDS = {
     2: ("id", "text"),
@@ -43,6 +44,8 @@ class Layout:
     """Whether a line that parses also speaks for this layout, as opposed to merely fitting it."""
     separator: str = ""
     """Set if the layout is no more than an id and the rest of the line, so that its ids must prove it."""
+    sclite: str = ""
+    """Which of sclite's layouts it is: trn, stm, or ctm with one word on each line."""
 
 
 LAYOUTS: list[Layout] = []
@@ -92,39 +95,32 @@ def recogs(line: str) -> Values | None:
     if not (found := _RECOGS.fullmatch(line)):
         return None
     key, side, said = found.groups()
-    if said.startswith("["):  # a list of words, as Python prints it
-        said = " ".join(word[1:-1] for word in _QUOTED.findall(said))
+    if re.match(r"""[\[(]['"\])]""", said):  # a list of words, as Python prints it
+        try:
+            said = " ".join(ast.literal_eval(said))
+        except (MemoryError, RecursionError, SyntaxError, TypeError, ValueError):
+            return None
     column = {"ref": "text", "hyp": "prediction"}.get(side)
     return {"id": key, column: said.strip()} if column else {"id": key}
 
 
 def _timed(recording: str, channel: str, start: float, end: float, text: str) -> Values:
     name = recording.rpartition(".")[0] if is_audio_path(recording) else recording
-    key = name if channel.upper() in ("0", "1", "A", "NA") else f"{name}-{channel.upper()}"
+    key = name if channel.upper() in ("1", "A", "NA") else f"{name}-{channel.upper()}"
     audio = recording if name != recording else f"{name}.wav"
     return {"id": stretch_id(key, start), "text": text.strip(), RECORDING: audio, SPAN: [start, end]}
 
 
-def _has_times(line: str) -> bool:
-    """Whole numbers alone could be words that were said."""
-    return any(re.fullmatch(r"\d+\.\d+", field) for field in line.split()[2:5])
-
-
-@_layout(
-    "sclite's ctm", "a recording, a channel, a start, a duration and a word", "field 5", is_typical=_has_times
-)
-def ctm(line: str) -> Values | None:
+@_layout("sclite's ctm", "a recording, a channel, a start, a duration and a word", "field 5", sclite="ctm")
+def _ctm(line: str) -> Values | None:
     found = _CTM.fullmatch(line)
     return found and _timed(found[1], found[2], float(found[3]), float(found[3]) + float(found[4]), found[5])
 
 
 @_layout(
-    "sclite's stm",
-    "a recording, a channel, a speaker, a start, an end and a text",
-    "all after the times",
-    is_typical=_has_times,
+    "sclite's stm", "a recording, channel, speaker, start, end and text", "all after the times", sclite="stm"
 )
-def stm(line: str) -> Values | None:
+def _stm(line: str) -> Values | None:
     found = _STM.fullmatch(line)
     if not found or float(found[3]) > float(found[4]):
         return None
@@ -143,7 +139,7 @@ def _fleurs(line: str) -> Values | None:
 @_layout("ZipVoice's list", "id, prompt text, prompt audio and text, with tabs between", "field 4")
 def _zipvoice(line: str) -> Values | None:
     fields = _tabbed(line)
-    if len(fields) != 4 or not is_audio_path(fields[2]) or is_audio_path(fields[1]) or _is_number(fields[3]):
+    if len(fields) != 4 or not is_audio_path(fields[2]) or is_audio_path(fields[1]):
         return None
     return dict(zip(_SEED_FIELDS[4], fields, strict=True))
 
@@ -238,7 +234,7 @@ def _seed_tts(line: str) -> Values | None:
     return dict(zip(_SEED_FIELDS[len(fields)], fields, strict=True))
 
 
-@_layout("sclite's trn", "a text and then its id in round brackets", "all before the id")
+@_layout("sclite's trn", "a text and then its id in round brackets", "all before the id", sclite="trn")
 def trn(line: str) -> Values | None:
     text, bracket, rest = line.strip().rpartition("(")
     # Some decoders put their score after the id.
@@ -321,8 +317,12 @@ def recognise(lines: Sequence[str], *, name: str, knows: Knows) -> Layout:
 
 def _support(layout: Layout, lines: Sequence[str], knows: Knows, name: str) -> int:
     rows = [values for line in lines if (values := layout.parse(line)) and layout.is_typical(line)]
-    if layout is trn and name.lower().endswith(".trn"):
+    if layout.sclite and name.lower().endswith(f".{layout.sclite}"):
         return len(rows)
+    if layout in (_stm, _ctm) and not any(map(_SURELY_TIMED.match, lines)):
+        return 0  # whole numbers alone could be words that were said
+    if layout is _zipvoice and all(_is_number(row["text"]) for row in rows):
+        return 0  # they are lengths or scores
     if layout is trn and all(is_code(line.split()[0]) for line in lines):
         return 0  # the ids come first, and the brackets are the texts' own
     if layout is not trn and layout.separator in ("", "\t"):

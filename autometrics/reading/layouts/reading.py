@@ -75,9 +75,7 @@ class TextFile:
             "a Kaldi folder's text" if is_kaldi else layout.name,
             fields,
             kaldi.with_companions(rows, self.file) if is_kaldi else rows,
-            has_alternations=layout in (lines.trn, lines.stm),
-            is_timed=layout in (lines.stm, lines.ctm),
-            is_by_word=layout is lines.ctm,
+            sclite=layout.sclite,
             is_bare=bool(layout.separator),
         )
 
@@ -150,7 +148,9 @@ class TextFile:
             layout = "a NeMo manifest"
         elif {"key", "source", "target"} <= keys:
             layout = "a FunASR manifest"
-        rows = (Row(line, _with_recording(values, line)) for line, values in itertools.chain(first, rows))
+        # NeMo lets the first stretch of a recording go without its offset.
+        usual = {"offset": None} if not table.has_header and '"offset":' in "".join(self.sample) else {}
+        rows = (Row(line, _with_recording(usual | row, line)) for line, row in itertools.chain(first, rows))
         return Texts(self.file, layout, fields, rows, has_header=True)
 
     def _by_layout(self, layout: lines.Layout, knows: Knows) -> Iterator[Row]:
@@ -249,9 +249,9 @@ def _is_content(line: str) -> bool:
 
 def _joined(rows: Iterator[Row]) -> Iterator[Row]:
     """Neighbouring lines with one id make one row, until a column comes a second time."""
-    last = None
+    last, shared = None, {"id", RECORDING}
     for line, values in rows:
-        if last and last.values["id"] == values["id"] and last.values.keys() & values.keys() == {"id"}:
+        if last and last.values["id"] == values["id"] and not last.values.keys() & values.keys() - shared:
             last.values.update(values)
             continue
         if last:
@@ -312,7 +312,7 @@ def _with_recording(values: dict[str, Any], line: int) -> dict[str, Any]:
     elif values.get("id") is recording and not recording:
         values["id"] = str(line)
     # NeMo names one long recording on several lines, each with its own stretch.
-    if "offset" in values and (start := parse_number(values["offset"])) is not None and start >= 0:
+    if "offset" in values and (start := parse_number(values["offset"] or 0)) is not None and start >= 0:
         seconds = parse_number(values.get("duration"))
         values[SPAN] = [start, start + seconds if seconds and seconds > 0 else TO_THE_END]
         if start and values.get("id") is recording:

@@ -36,6 +36,8 @@ TO_THE_END = 1e7
 NAME_THE_FIELDS = (
     "name each field in order with --columns, with commas between: id, text, or _ for one to skip"
 )
+# What sclite and Kaldi put in place of a segment's text.
+IGNORED = "ignore_time_segment_in_scoring"
 _SHOWN = 60
 
 
@@ -77,10 +79,8 @@ class Texts:
     has_header: bool = False
     has_ids: bool = True
     """If not, rows are numbered from 1."""
-    has_alternations: bool = False
-    is_timed: bool = False
-    """Whether each id is a recording's and a time, as `stretch_id` writes them."""
-    is_by_word: bool = False
+    sclite: str = ""
+    """As in Layout. The ids of stm and ctm are a recording's and a time, as `stretch_id` writes them."""
     is_bare: bool = False
     """Whether its lines are no more than an id and a text, as a recogniser's transcripts are too."""
 

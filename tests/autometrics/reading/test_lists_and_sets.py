@@ -143,3 +143,36 @@ def test_a_repeated_field_is_the_same_text_or_joins_its_parts():
     assert Pattern("{system}/{system}_{item}").match("big_a/big_a_1") == {"system": "big_a", "item": "1"}
     joined = Pattern("{system}/{system}/*/{item}.wav").match("run1/small/test/u1.wav")
     assert joined == {"system": "run1/small", "item": "u1"}
+
+
+def test_a_text_of_zipvoices_may_be_a_number_but_a_column_of_numbers_is_no_text(tmp_path):
+    listed = "u1\tMy voice.\tp.wav\t1984\nu2\tMy voice.\tp.wav\t{}\n"
+    for last, texts in ("Hello.", ["1984", "Hello."]), ("2.5", []):
+        write_files(tmp_path, {"test.tsv": listed.format(last), "p.wav": STEPS})
+        with open_batch(tmp_path, BatchOptions(table=[tmp_path / "test.tsv"])) as batch:
+            assert [item.text for item in batch.items.values()] == texts
+
+
+def test_omnivoice_may_name_a_language_in_words_alone(tmp_path):
+    row = {"id": "u1", "text": "Hallo.", "language_id": None, "language_name": "Dutch"}
+    write_files(tmp_path, {"test.jsonl": lines(row)})
+    with open_batch(tmp_path) as batch:
+        assert batch.items["u1"].language == "nl"
+
+
+@pytest.mark.parametrize("first", [{}, {"offset": None}, {"offset": 0}])
+@pytest.mark.parametrize("path", ["audio/talk.wav", "/elsewhere/talk.wav", "D:\\corpus\\talk.wav"])
+def test_a_long_recording_is_cut_wherever_its_author_had_it(tmp_path, first, path):
+    row = {"audio_filepath": path, "duration": 0.25, "text": "Hello."}
+    write_files(
+        tmp_path, {"manifest.json": lines(row | first, row | {"offset": 0.5}), "audio/talk.wav": STEPS}
+    )
+    with open_batch(tmp_path) as batch:
+        [outputs] = batch.systems.values()
+        assert [decode(output).seconds for output in outputs.values()] == [0.25, 0.25]
+
+
+def test_a_segment_that_is_not_to_be_scored_is_no_item(tmp_path):
+    write_files(tmp_path, {"meta.lst": "u1|Hello.\nu2|IGNORE_TIME_SEGMENT_IN_SCORING\n"})
+    with open_batch(tmp_path) as batch:
+        assert list(batch.items) == ["u1"]

@@ -75,9 +75,49 @@ def test_a_ctm_is_refused_as_references(tmp_path):
         scored(tmp_path, {"ref": CTM, "hyp": STM})
 
 
-def test_channels_are_kept_apart(tmp_path):
-    said = "call A s 0.0 1.0 we sat by the fire\ncall B t 0.0 1.0 and told some old stories\n"
+@pytest.mark.parametrize(("one", "other"), [("A", "B"), ("0", "1"), ("ch1", "ch2"), ("<NA>", "10")])
+def test_channels_are_kept_apart(tmp_path, one, other):
+    said = f"call {one} s 0.0 1.0 we sat by the fire\ncall {other} t 0.0 1.0 and told some old stories\n"
     assert scored(tmp_path, {"ref": said, "hyp": said.replace("the", "a")})[0] == (1, 10)
+
+
+@pytest.mark.parametrize(
+    ("speaker", "end", "name"), [("ann", "5.5", "ref"), ("ann", "5", "ref"), ("7", "5", "a.stm")]
+)
+def test_times_may_be_whole_seconds(tmp_path, speaker, end, name):
+    said = f"talk 1 {speaker} 0 2 we sat by the fire\ntalk 1 {speaker} 3 {end} and told some old stories\n"
+    files = {name: said, "hyp.stm": said.replace("the", "a")}
+    assert scored(tmp_path, files, name, "hyp.stm")[0] == (1, 10)
+
+
+def test_spoken_digits_are_no_times(tmp_path):
+    said = "a_1 1 2 3 4 5\na_2 one 7 8 9 10\n"
+    assert scored(tmp_path, {"ref": said, "hyp": said.replace("7", "6")})[0] == (1, 10)
+
+
+def test_recogs_may_name_audio_and_hold_tags_or_escapes(tmp_path):
+    recogs = (
+        "my take.wav:\tref=[noise] we sat by the fire\nmy take.wav:\thyp=we sat by a fire\n"
+        "b.wav:\tref=['and', 'told\\xa0some', 'old', 'stories']\nb.wav:\thyp=and told some old stories\n"
+    )
+    assert scored(tmp_path, {"ref": recogs}, responses=None) == ((1, 10), "")
+
+
+@pytest.mark.parametrize(
+    "pieces",
+    [
+        "▁WE ▁SA T ▁BY ▁THE ▁FI RE",
+        "we sa@@ t by the fi@@ re",
+        "we sa ##t by the fi ##re",
+        "w e <space> s a t <space> b y <space> t h e <space> f i r e",
+        "we sat ▁by the fire",
+        "▁we sat by the fire",
+    ],
+)
+def test_a_words_pieces_are_joined_on_either_side(tmp_path, pieces):
+    plain, cut = "a_1 we sat by the fire\n", json.dumps({"id": "a_1", "text": pieces})
+    assert scored(tmp_path, {"ref": plain, "hyp": cut})[0] == (0, 5)
+    assert scored(tmp_path, {"ref": cut, "hyp": plain})[0] == (0, 5)
 
 
 def test_icefalls_recogs_hold_both_sides(tmp_path):
@@ -144,6 +184,10 @@ def test_fleurs_items_go_by_their_audio(tmp_path):
         "<THINK><reasoning>Happy?</reasoning> Angry?</THINK> Sad",
         "<thinking>Happy.</thinking>Sad<think>Or is it angry",
         "<seed:think>Happy?</seed:think>Sad",
+        '<think effort="low">Happy?</think >Sad',
+        "<|START_THINKING|>Happy?<|END_THINKING|>Sad",
+        "<|think_start|>Happy?<|think_end|>Sad",
+        "analysisIt may be happy.assistantfinalSad",
         "◁think▷Happy?◁/think▷Sad",
         "[THINK]Happy?[/THINK]Sad",
         "<|begin_of_thought|>Happy?<|end_of_thought|>Sad",
@@ -156,5 +200,6 @@ def test_reasoning_is_not_the_answer(reply):
 
 def test_unclosed_reasoning_runs_to_the_end_or_to_the_answer():
     assert answer_in("<think>It is surely sad") == ""
+    assert answer_in("<think>I must use <answer> tags. It may be sad") == ""
     assert answer_in("<think>Happy? <answer>Sad</answer>") == "<answer>Sad</answer>"
     assert answer_in(" [thinking] I think <laugh> so ") == " [thinking] I think <laugh> so "
