@@ -26,7 +26,7 @@ Block = tuple[NDArray[np.float32], int]
 
 # How each container opens. A decoder stops at the second opening, or plays its header as a click.
 # MP3 and AAC are bare frames, which join as they are.
-_OPENINGS = [
+OPENINGS = [
     re.compile(opening, re.DOTALL)
     for opening in (
         rb"RIFF....WAVE",
@@ -61,7 +61,7 @@ class AudioError(InputError):
 def whole_streams(data: bytes) -> list[bytes]:
     """Each stream of a file as a file of its own, whose header counts all of its samples."""
     first = _after_id3(data)
-    if not (opening := next((each for each in _OPENINGS if each.match(data, first)), None)):
+    if not (opening := next((each for each in OPENINGS if each.match(data, first)), None)):
         return [data]
     starts = [at.start() for at in opening.finditer(data, first) if not _is_another_track(data, at.start())]
     streams = (data[start:end] for start, end in pairwise([*starts, len(data)]))

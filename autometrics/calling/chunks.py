@@ -5,14 +5,20 @@ import io
 import json
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from autometrics.audio.decoders import samples_chunk
+from autometrics.audio.decoders import OPENINGS, samples_chunk
 from autometrics.audio.sound import AudioError, Sound, decode
 
-_FILE_OPENINGS = (b"RIFF", b"OggS", b"fLaC", b"ID3")
+_Arrivals = list[tuple[float, float]]
+"""When each chunk of audio came, and how many seconds of it."""
+
+_WAV_OPENING = re.compile(rb"(?s)RIFF....WAVE")
+# Not every MPEG frame's opening, since raw PCM often starts with small negative samples.
+_MP3_OR_AAC = re.compile(rb"ID3|\xff[\xe2\xe3\xf0-\xf3\xf8-\xfb]")
 # A WAV that is streamed cannot know its length, and states none or a huge one.
 _UNKNOWN_WAV_BYTES = 1 << 30
 _PLAIN_MONO_WAV = re.compile(rb"(?s)RIFF....WAVEfmt \x10\0\0\0\x01\0\x01\0(?!\0{4})(?P<rate>....).{6}\x10\0")
@@ -41,8 +47,7 @@ class Chunk(NamedTuple):
 
 class Speech(NamedTuple):
     sound: Sound
-    arrivals: Sequence[tuple[float, float]]
-    """When each chunk of audio came, and how many seconds of it."""
+    arrivals: _Arrivals
 
     def timing(self) -> dict[str, float]:
         """With no `ttfa` if nothing is ever audible."""
@@ -64,34 +69,42 @@ class Speech(NamedTuple):
 
 
 def join_chunks(chunks: Sequence[Chunk], pcm: Pcm | None = None) -> Speech | None:
-    """None if they hold no audio. They are sounds, whole WAV files, or pieces of one file or of `pcm`."""
+    """None if they hold no audio. They are sounds, or else pieces of a file, of WAV files or of `pcm`."""
     pieces = [(audio, arrival) for audio, arrival in chunks if isinstance(audio, bytes) and audio]
-    sounds = [(audio, arrival) for audio, arrival in chunks if isinstance(audio, Sound)]
-    if pieces and sounds:
+    timed = [(audio, at) for audio, at in chunks if isinstance(audio, Sound) and len(audio.samples)]
+    if pieces and timed:
         raise AudioError("mixes bytes with samples")
-    if not all(data.startswith(b"RIFF") for data, _ in pieces):
-        return _one_file(pieces, pcm)
-    sounds += [(sound, arrival) for data, arrival in pieces if (sound := _decoded(data))]
-    if not (sounds := [(sound, arrival) for sound, arrival in sounds if len(sound.samples)]):
+    sounds, arrivals = [sound for sound, _ in timed], [(at, sound.seconds) for sound, at in timed]
+    if pieces:
+        sounds, arrivals = _from_bytes(pieces, pcm)
+    if not sounds:
         return None
-    rate = sounds[0][0].rate
-    samples = np.concatenate([sound.resampled(rate).samples for sound, _ in sounds])
-    return Speech(Sound(samples, rate), [(arrival, sound.seconds) for sound, arrival in sounds])
+    rate = sounds[0].rate
+    return Speech(Sound(np.concatenate([each.resampled(rate).samples for each in sounds]), rate), arrivals)
 
 
-def _one_file(pieces: Sequence[tuple[bytes, float]], pcm: Pcm | None) -> Speech | None:
+def _from_bytes(pieces: Sequence[tuple[bytes, float]], pcm: Pcm | None) -> tuple[list[Sound], _Arrivals]:
+    """The network cuts a stream where it likes, so its files are found in the joined bytes."""
     data = b"".join(piece for piece, _ in pieces)
-    pcm = None if data.startswith(_FILE_OPENINGS) else pcm
-    if not (sound := pcm.decode(data) if pcm else _decoded(data)):
-        return None
-    # A header often comes at once, long before any audio. After it, each byte stands for the same time.
-    header = 0 if pcm or len(pieces) == 1 else _header_size(data)
-    ends = np.maximum(np.cumsum([len(piece) for piece, _ in pieces]) - header, 0)
-    lengths = (np.diff(ends, prepend=0) / ends[-1] * sound.seconds).tolist()
-    return Speech(sound, [(at, seconds) for (_, at), seconds in zip(pieces, lengths, strict=True) if seconds])
+    starts = [found.start() for found in _WAV_OPENING.finditer(data)] if _WAV_OPENING.match(data) else [0]
+    sounds, places, seconds = [], [0], [0.0]
+    for start, end in pairwise([*starts, len(data)]):
+        if sound := sound_in(file := data[start:end], pcm):
+            sounds.append(sound)
+            # A header often comes at once, long before any audio. After it, each byte lasts equally long.
+            places += [start + (_header_size(file) if len(pieces) > 1 and _is_file(file) else 0), end]
+            seconds += [seconds[-1], seconds[-1] + sound.seconds]
+    heard = np.interp(np.cumsum([len(piece) for piece, _ in pieces]), places, seconds)
+    lengths = np.diff(heard, prepend=0).tolist()
+    return sounds, [(at, length) for (_, at), length in zip(pieces, lengths, strict=True) if length]
 
 
-def _decoded(data: bytes) -> Sound | None:
+def sound_in(data: bytes, pcm: Pcm | None = None) -> Sound | None:
+    """None if there are no samples. Raises AudioError, also for a WAV file that is cut off."""
+    if not _is_file(data):
+        if not pcm:
+            raise AudioError("is damaged, or is not an audio file. For raw PCM, `synth` needs --rate")
+        return pcm.decode(data)
     if data.startswith(b"RIFF") and (header := samples_chunk(data)):
         start, stated = header
         if len(data) - start < stated < _UNKNOWN_WAV_BYTES:
@@ -102,6 +115,10 @@ def _decoded(data: bytes) -> Sound | None:
         if len(data) - start == stated and stated % 2 == 0 and (plain := _PLAIN_MONO_WAV.match(data)):
             return Pcm(int.from_bytes(plain["rate"], "little")).decode(data[start:])
     return decode(data)
+
+
+def _is_file(data: bytes) -> bool:
+    return any(opening.match(data) for opening in (*OPENINGS, _MP3_OR_AAC))
 
 
 def _header_size(data: bytes) -> int:

@@ -1,5 +1,6 @@
 """A model that is a user's Python function: finding it, running it, and reading the audio that it gives."""
 
+import ast
 import asyncio
 import importlib
 import importlib.util
@@ -7,7 +8,7 @@ import inspect
 import os
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
@@ -15,8 +16,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from autometrics.audio.sound import AudioError, Sound, decode, file_hash
+from autometrics.audio.sound import AudioError, Sound, file_hash
 from autometrics.calling import Model, PassingError, RequestError
+from autometrics.calling.chunks import sound_in
 from autometrics.calling.client import from_environment, hide
 from autometrics.errors import InputError
 from autometrics.options import ModelOptions
@@ -24,6 +26,7 @@ from autometrics.options import ModelOptions
 _T = TypeVar("_T")
 
 _LOUDEST_SAMPLE = 100
+_WEIGHTS = (".pt", ".pth", ".ckpt", ".safetensors", ".bin", ".onnx", ".gguf", ".nemo", ".npz")
 _KEYS = ("EARWITNESS_MODEL_KEY", "EARWITNESS_AUDIO_JUDGE_KEY", "EARWITNESS_JUDGE_KEY", "OPENAI_API_KEY")
 
 
@@ -35,8 +38,12 @@ class FunctionModel(Model):
         self._function = live or _find_function(options.function)
         self._label = options.function or getattr(live, "__name__", "model").strip("<>")
         self.name = options.model or self._label.rpartition(":")[2]
-        place = {} if live else function_settings(options.function)
-        self.settings = {"model": self.name, **place, "parameters": self._parameters}
+        place, _, attribute = options.function.rpartition(":")
+        self._file, self.settings = None if live else _file_of(place), {"model": self.name}
+        if not live:
+            self.settings["function"] = f"{self._file if place.endswith('.py') else place}:{attribute}"
+            self.settings["function_sha256"] = function_hash(options.function)
+        self.settings["parameters"] = self._parameters
 
     def _check_takes(self, wanted: str, signature: inspect.Signature, **named: object) -> None:
         try:
@@ -59,14 +66,22 @@ class FunctionModel(Model):
             raise RequestError(f"The function raised {_described(error)}") from None
 
 
-def function_settings(target: str) -> dict[str, str]:
-    """Where the function is, and the hash of its file. This does not run the file."""
-    place, _, attribute = target.rpartition(":")
-    file = _file_of(place)
-    return {
-        "function": f"{file if place.endswith('.py') else place}:{attribute}",
-        "function_sha256": file_hash(file) if file else "",
-    }
+def function_hash(target: str) -> str:
+    """That of its file, which this does not run."""
+    return file_hash(file) if (file := _file_of(target.rpartition(":")[0])) else ""
+
+
+def files_named_in(file: Path) -> Iterator[Path]:
+    """The modules beside a Python file that it imports, and the weights whose paths it spells out."""
+    for node in ast.walk(ast.parse(file.read_bytes())):
+        match node:
+            case ast.alias(name=name) | ast.ImportFrom(module=str(name)):
+                yield file.parent / f"{name.replace('.', '/')}.py"
+            case ast.Constant(value=str(text)) if text.strip("./"):
+                with suppress(OSError, RuntimeError, ValueError):  # most texts are no path
+                    for path in (folder / Path(text).expanduser() for folder in (Path.cwd(), file.parent)):
+                        if any(each.suffix in _WEIGHTS for each in (path, *path.glob("*"))):
+                            yield path
 
 
 def _find_function(target: str) -> Callable[..., Any]:
@@ -129,10 +144,12 @@ def without_keys(text: str) -> str:
 
 def audio_of(given: Any, rate: Any) -> bytes | Sound:
     """From bytes, a path, or samples in an array, a list or a tensor on any device. Raises AudioError."""
-    if given is None or isinstance(given, bytes | bytearray):
+    if isinstance(given, bytes | bytearray | None) or (isinstance(given, str) and not given):
         return bytes(given or b"")
     if isinstance(given, str | os.PathLike):
-        return decode(Path(given)) if given else b""
+        if not Path(given).is_file():
+            raise AudioError(f"cannot be read: there is no file {given}")
+        return sound_in(Path(given).read_bytes()) or b""
     if hasattr(given, "detach"):
         given = given.detach().cpu()
         given = given.float() if given.is_floating_point() else given  # NumPy has no bfloat16
@@ -142,8 +159,7 @@ def audio_of(given: Any, rate: Any) -> bytes | Sound:
         raise AudioError("is not samples with their rate") from None
     if rate <= 0:
         raise AudioError("has no sample rate: give it with the samples")
-    if samples.dtype == np.int16:
-        samples = samples / 32768
+    samples = samples / 32768 if samples.dtype == np.int16 else samples
     if samples.dtype.kind != "f" or not np.abs(samples).max(initial=0) < _LOUDEST_SAMPLE:
         raise AudioError("must be floats from -1 to 1, or 16-bit integers")
     if samples.ndim == 2 and min(samples.shape) == 2:

@@ -24,7 +24,7 @@ from autometrics.audio.sound import AudioError
 from autometrics.calling import Attempts, BrokenReplyError, Model, NotSentError, RequestError
 from autometrics.calling.chunks import Chunk, Pcm, Speech, event_in, from_base64, join_chunks
 from autometrics.calling.client import Endpoint, ServedModel, model_under_test
-from autometrics.calling.function import FunctionModel, audio_of, without_keys
+from autometrics.calling.function import FunctionModel, audio_of, files_named_in, without_keys
 from autometrics.errors import InputError
 from autometrics.options import ModelOptions
 from autometrics.text.dialogue import MOST_SPEAKERS
@@ -40,6 +40,8 @@ INPUTS = (
 )
 _TIMEOUT_SECONDS = 600
 _PCM_TYPES = ("audio/pcm", "audio/x-pcm", "audio/l16", "audio/raw", "audio/x-raw")
+# Piper is given a voice's name or file, and finds the rest beside it.
+_IMPLIED_ENDINGS = ("", ".json", ".onnx", ".onnx.json")
 _SHELL_WORDS = {"|", "||", "&&", ";", "<", ">", ">>", "2>", "2>&1"}
 
 
@@ -87,7 +89,8 @@ class ServedSpeech(SpeechModel, ServedModel):
         body = self._body(inputs)
         asked = body.get("response_format")
         with self.sending("audio/speech", body, attempts) as response:
-            kind, _, details = response.headers.get("content-type", "").lower().partition(";")
+            headers = response.headers
+            kind, _, details = headers.get("content-type", "").lower().partition(";")
             if "event-stream" in kind:
                 # One line may hold minutes of audio. None is decoded until the end, which would delay others.
                 lines = [(line, attempts.elapsed()) for line in response.iter_lines(max_line_length=None)]
@@ -97,11 +100,11 @@ class ServedSpeech(SpeechModel, ServedModel):
                 raise BrokenReplyError(f"The reply is {kind}, not audio. It starts: {said}")
             else:
                 chunks = [Chunk(part, attempts.elapsed()) for part in response.iter_bytes()]
-                expects_pcm = asked == "pcm" or bool(self.options.rate)
+                expects_pcm = asked == "pcm" or bool(self.options.rate) or "x-audio-sample-rate" in headers
                 is_pcm = kind.strip() in _PCM_TYPES if kind.startswith("audio/") else expects_pcm
-        if response.headers.get("x-audio-truncated", "").lower() in ("true", "1"):
+        if headers.get("x-audio-truncated", "").lower() in ("true", "1"):
             raise AudioError("is cut off, as the server says")
-        return chunks, self._pcm(response.headers, details) if is_pcm else None
+        return chunks, self._pcm(headers, details) if is_pcm else None
 
     def _body(self, inputs: Inputs) -> dict[str, Any]:
         language = inputs.get("language", "und")
@@ -164,7 +167,8 @@ class _Function(SpeechModel, FunctionModel):
     def __init__(self, options: ModelOptions, live: Callable[..., object] | None) -> None:
         super().__init__(options, live)
         self.settings["rate"] = options.rate
-        self.files = [value for value in self._parameters.values() if isinstance(value, str)]
+        named = map(str, files_named_in(self._file)) if self._file and self._file.suffix == ".py" else ()
+        self.files = [*named, *(value for value in self._parameters.values() if isinstance(value, str))]
         # A PyTorch module's own signature takes anything.
         signature = inspect.signature(getattr(self._function, "forward", self._function))
         declared = list(signature.parameters.values())[1:]
@@ -176,28 +180,31 @@ class _Function(SpeechModel, FunctionModel):
         self._check_takes(wanted, signature, **self._blanks)
 
     def _generate(self, inputs: Inputs, attempts: Attempts) -> tuple[list[Chunk], Pcm | None]:
-        async def gathered(stream: AsyncIterator[Any]) -> list[Chunk]:
-            return [self._chunk(each, attempts) async for each in stream]
+        rate = self.options.rate
 
-        def read(result: Any) -> list[Chunk]:
-            if isinstance(result, AsyncIterator):
-                return asyncio.run(gathered(result))
+        def chunk(given: Any) -> Chunk:
+            nonlocal rate
+            returned = attempts.elapsed()
+            if isinstance(given, Mapping):
+                given = (given.get("audio"), given["rate"]) if "rate" in given else given.get("audio", given)
+            if isinstance(given, tuple) and len(given) == 2:
+                given, rate = given[::-1] if isinstance(given[0], int) else given  # Gradio's order
+            audio = audio_of(given, rate)
+            # Reading a file is not the model's time, but a GPU may still work until its samples are copied.
+            return Chunk(audio, returned if isinstance(given, str | os.PathLike) else attempts.elapsed())
+
+        async def gathered(stream: AsyncIterator[Any]) -> list[Chunk]:
+            return [chunk(each) async for each in stream]
+
+        def read(result: Any) -> tuple[list[Chunk], Pcm | None]:
             stream = result if isinstance(result, Iterator) else [result]
-            return [self._chunk(each, attempts) for each in stream]
+            chunks = (
+                asyncio.run(gathered(result)) if isinstance(result, AsyncIterator) else map(chunk, stream)
+            )
+            return list(chunks), Pcm(int(rate)) if rate and rate > 0 else None
 
         given = self._blanks | {name: inputs[name] for name in self._taken & inputs.keys()}
-        chunks = self._run(read, inputs["text"], **given)
-        return chunks, Pcm(self.options.rate) if self.options.rate else None
-
-    def _chunk(self, given: Any, attempts: Attempts) -> Chunk:
-        rate, returned = self.options.rate, attempts.elapsed()
-        if isinstance(given, Mapping):
-            given = (given.get("audio"), given["rate"]) if "rate" in given else given.get("audio", given)
-        if isinstance(given, tuple) and len(given) == 2:
-            given, rate = given[::-1] if isinstance(given[0], int) else given  # Gradio's order
-        audio = audio_of(given, rate)
-        # Reading a file is not the model's time, but a GPU may still be working until its samples are copied.
-        return Chunk(audio, returned if isinstance(given, str | os.PathLike) else attempts.elapsed())
+        return self._run(read, inputs["text"], **given)
 
 
 class _Command(SpeechModel):
@@ -219,7 +226,8 @@ class _Command(SpeechModel):
         self._used = placeholders_in(options.command)
         self.name = options.model or Path(program).stem
         self.settings = {"model": self.name, "command": without_keys(options.command), "rate": options.rate}
-        self.files = [program, *(word.rpartition("=")[2] for word in self._words[1:])]
+        named = [word.rpartition("=")[2] for word in self._words[1:]]
+        self.files = [program, *(word + ending for word in named for ending in _IMPLIED_ENDINGS)]
 
     def _generate(self, inputs: Inputs, attempts: Attempts) -> tuple[list[Chunk], Pcm | None]:
         if lists := [name for name in self._used if isinstance(inputs.get(name), list)]:

@@ -6,10 +6,11 @@ A system's folder has its audio and a log. Audio that no longer answers to the m
 
 import itertools
 import json
+import os
 import re
 import shutil
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
@@ -53,10 +54,7 @@ def synthesise(
         if bare := [key for key, item in batch.items.items() if not item.text]:
             raise InputError(f"These items have no text to speak: {some_of(bare)}.")
         with open_speech_model(options, live) as model:
-            figures = _speak(list(batch.items.values()), out, model, _system(reading, model), watcher)
-    for warning in figures["warnings"]:
-        watcher.warn(warning)
-    return figures
+            return _speak(list(batch.items.values()), out, model, _system(reading, model), watcher)
 
 
 def _speak(listed: list[Item], out: Path, model: SpeechModel, system: Record, watcher: Watcher) -> Record:
@@ -69,16 +67,19 @@ def _speak(listed: list[Item], out: Path, model: SpeechModel, system: Record, wa
         run = _SystemRun(folder, model, system, inputs)
         named = zip(items, _audio_names(items, run), strict=True)
         jobs = [run.job(item, name, seed) for seed, (item, name) in itertools.product(seeds, named)]
-        outdated += _withdraw(run, run.is_outdated)
-        run.bring_back(jobs)
-        if waiting := {job.facts["key"] for job in jobs if not run.has_reply(job.key)}:
-            run.warm_up(min((item for item in items if item.key in waiting), key=lambda i: len(i.text)))
+        outdated += _reconcile(run, inputs, run.is_of_model)
+        if waiting := [job for job in jobs if not run.has_reply(job.key)]:
+            lengths = {item.key: len(item.text) for item in items}
+            run.warm_up(min(waiting, key=lambda job: lengths[job.facts["key"]]))
         done = collect(model, run, jobs, watcher)
+        with holding(out, wait=True):  # another system's run may have changed an item meanwhile
+            rows = _rows_in(out / _ITEMS)
+            outdated += _reconcile(run, {k: now for k in inputs if (now := _inputs_of(rows[k])) != inputs[k]})
     timings = [record["timing"] for record in run.replies(jobs)]
     timed = [timing for timing in timings if timing["concurrency"] == model.concurrency]
     warnings = [
         f"The model or the list has changed, so the earlier audio of {count:,} of {name}'s outputs is out of "
-        f"the batch. It is kept in the system's {_REPLACED} folder."
+        f"the batch. It returns if you undo the change. To keep both, name another --system or --set."
         for name, count in outdated.items()
     ]
     if len(timed) < len(timings):
@@ -86,6 +87,8 @@ def _speak(listed: list[Item], out: Path, model: SpeechModel, system: Record, wa
             f"{len(timings) - len(timed):,} outputs were kept that were timed at another concurrency. "
             f"To time them all at {model.concurrency}, name another system with --system."
         )
+    for warning in warnings:
+        watcher.warn(warning)
     return {
         **system,
         "folder": str(out),
@@ -129,20 +132,23 @@ def _update_items(out: Path, items: list[Item], others: list[Item]) -> tuple[dic
     `others` are only brought up to date. Gives each item's inputs' fingerprint, and the withdrawn counts."""
     table, withdrawn = out / _ITEMS, Counter[str]()
     with holding(out, wait=True):
-        try:
-            lines = table.read_bytes().splitlines() if table.exists() else []
-            rows = {key_in_study(row.get("set", ""), row["id"]): row for row in map(json.loads, lines)}
-        except (OSError, AttributeError, LookupError, ValueError):
-            raise InputError(f"{table} is not as `earwitness synth` writes it. {NEW_FOLDER}") from None
-        copy = cache(partial(_copy_of, out))
+        rows, copy = _rows_in(table), cache(partial(_copy_of, out))
         new = {item.key: _row(item, copy) for item in items + [each for each in others if each.key in rows]}
         inputs = {key: _inputs_of(row) for key, row in new.items()}
-        if changed := {key for key in new.keys() & rows.keys() if inputs[key] != _inputs_of(rows[key])}:
-            for log in out.glob(f"*/{SYNTH_LOG}"):
-                withdrawn += _withdraw(ReplyLog(log), lambda record: record["key"] in changed)
+        changed = {key: now for key, now in inputs.items() if key in rows and now != _inputs_of(rows[key])}
+        for log in out.glob(f"*/{SYNTH_LOG}") if changed else ():
+            withdrawn += _reconcile(ReplyLog(log), changed)
         if rows | new != rows:
             write_whole(table, (json.dumps(row, ensure_ascii=False) + "\n" for row in (rows | new).values()))
     return inputs, withdrawn
+
+
+def _rows_in(table: Path) -> dict[str, Record]:
+    try:
+        lines = table.read_bytes().splitlines() if table.exists() else []
+        return {key_in_study(row.get("set", ""), row["id"]): row for row in map(json.loads, lines)}
+    except (OSError, AttributeError, LookupError, ValueError):
+        raise InputError(f"{table} is not as `earwitness synth` writes it. {NEW_FOLDER}") from None
 
 
 def _row(item: Item, copy: Callable[[Path | None], str]) -> Record:
@@ -216,30 +222,15 @@ class _SystemRun(ReplyLog):
             return Job(f"{item.key} (seed {seed})", facts, ask, f"seed-{seed}/{name}.wav")
         return Job(item.key, facts, ask, f"{name}.wav")
 
-    def warm_up(self, item: Item) -> None:
+    def warm_up(self, job: Job) -> None:
         with suppress(RequestError, ModelError):  # a model that is given up remembers why
-            self._model.speak(_speech_inputs(item, 0), Attempts())
+            job.ask(Attempts())
         # A file that the model itself writes to, such as a log, is not its weights.
         self._files = dict(self._files.items() & _states(self._files).items())
 
-    def bring_back(self, jobs: Iterable[Job]) -> None:
-        replaced = ReplyLog(self.folder / _REPLACED / SYNTH_LOG)
-        for job in jobs if replaced.records else ():
-            record = replaced.records.get(_replaced_key({"id": job.key, **job.facts}))
-            if record and not self.has_reply(job.key) and not self.is_outdated(record, _REPLACED):
-                _move(record, replaced, self, job.key, job.audio_name)
-
-    def is_outdated(self, record: Record, subfolder: str = "") -> bool:
-        """An item that is not in this run's list is left as it is."""
-        with suppress(OSError):
-            return record["key"] in self._inputs and (
-                self._model.is_live
-                or fingerprint(record["model"]) != self._settings
-                or record["inputs"] != self._inputs[record["key"]]
-                or not record["files"].items() <= self._files.items()
-                or record["audio_sha256"] != file_hash(self.folder / subfolder / record["audio"])
-            )
-        return True
+    def is_of_model(self, record: Record) -> bool:
+        is_same = fingerprint(record["model"]) == self._settings and not self._model.is_live
+        return is_same and record["files"].items() <= self._files.items()
 
 
 def _speech_inputs(item: Item, seed: int) -> Inputs:
@@ -264,26 +255,33 @@ def _states(paths: Collection[str]) -> dict[str, str]:
     return states
 
 
-def _withdraw(log: ReplyLog, is_outdated: Callable[[Record], bool]) -> Counter[str]:
-    """An output whose file is gone counts as missing. Gives the number that were moved, by system."""
-    replaced, moved = ReplyLog(log.folder / _REPLACED / SYNTH_LOG), Counter[str]()
-    for record in [each for key, each in log.records.items() if log.has_reply(key) and is_outdated(each)]:
-        if (log.folder / record["audio"]).exists():
-            _move(record, log, replaced, _replaced_key(record), f"{fingerprint(record)[:24]}.wav")
-            moved[record["system"]] += 1
-        del log.records[record["id"]]
-    return moved
+def _reconcile(
+    log: ReplyLog, inputs: Mapping[str, str], is_of_model: Callable[[Record], bool] | None = None
+) -> Counter[str]:
+    """For these items, moves audio that does not fit to `.replaced`, and from there what fits again.
 
+    With no model at hand, only an output's latest audio fits. Counts what left the batch, by system."""
+    replaced, latest, left = ReplyLog(log.folder / _REPLACED / SYNTH_LOG), dict(log.records), Counter[str]()
 
-def _replaced_key(record: Record) -> str:
-    return fingerprint(record["id"], record["model"], record["inputs"])
+    def fits(record: Record, audio: Path) -> bool:
+        is_own = is_of_model(record) if is_of_model else record == latest.get(record["id"])
+        is_current = is_own and record["inputs"] == inputs.get(record["key"]) and audio.exists()
+        return is_current and record["audio_sha256"] == file_hash(audio)
 
-
-def _move(record: Record, source: ReplyLog, target: ReplyLog, key: str, name: str) -> None:
-    with explaining_failure(target.folder / name):
-        (target.folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (source.folder / record["audio"]).replace(target.folder / name)
-    target.save({**record, "id": key, "audio": name})
+    with explaining_failure(log.folder):
+        for record in [each for key, each in latest.items() if log.has_reply(key) and each["key"] in inputs]:
+            if not fits(record, audio := log.folder / record["audio"]):
+                del log.records[record["id"]]  # an output whose file is gone counts as missing
+                if audio.exists():
+                    replaced.folder.mkdir(exist_ok=True)
+                    replaced.save({"id": (name := f"{fingerprint(record)[:24]}.wav"), "record": record})
+                    audio.replace(replaced.folder / name)
+                    left[record["system"]] += 1
+        for name, line in replaced.records.items():
+            if not log.has_reply((record := line["record"])["id"]) and fits(record, replaced.folder / name):
+                log.save(record)
+                os.renames(replaced.folder / name, log.folder / record["audio"])
+    return left
 
 
 def _percentiles(values: Sequence[float]) -> dict[str, float | None]:

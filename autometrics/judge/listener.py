@@ -15,7 +15,7 @@ from autometrics.cache import Cache
 from autometrics.calling import Attempts
 from autometrics.calling.chat import Answer, ChatModel, FunctionChatModel, Request, ServedChatModel
 from autometrics.calling.client import Endpoint
-from autometrics.calling.function import function_settings
+from autometrics.calling.function import function_hash
 from autometrics.errors import InputError, ModelError
 from autometrics.judge import Asking, Case, check_counts
 from autometrics.judge.rubrics import AudioRubric, Hears, reply_form
@@ -78,7 +78,7 @@ class Listener:
         self._options, self._endpoint = options, None
         if function:
             self.name = name or function.rpartition(":")[2]
-            where = {"endpoint": function, "function_sha256": function_settings(function)["function_sha256"]}
+            where = {"endpoint": function, "function_sha256": function_hash(function)}
         elif name and url:
             self.name = name
             self._endpoint = Endpoint(url, name, key_variable=_KEY_VARIABLE, role="audio judge", cure=_CURE)

@@ -48,9 +48,9 @@ def synth(listed="list.jsonl", **options):
     return earwitness.synth(listed, "out", model="m", **options).to_dict()
 
 
-def mp3(data):
+def encoded(data, kind="MP3"):
     buffer = io.BytesIO()
-    soundfile.write(buffer, np.frombuffer(data, "<i2"), RATE, format="MP3")
+    soundfile.write(buffer, np.frombuffer(data, "<i2"), RATE, format=kind)
     return buffer.getvalue()
 
 
@@ -84,8 +84,12 @@ def test_whole_wav_chunks_give_the_samples_that_the_general_decoder_gives(channe
 @pytest.mark.parametrize(
     ("headers", "data", "options", "seconds"),
     [
-        ({"Content-Type": "audio/mpeg"}, mp3(SOUND), {}, 0.5),
+        ({"Content-Type": "audio/mpeg"}, encoded(SOUND), {}, 0.5),
         ({"Content-Type": "audio/pcm"}, wav_header(len(SOUND), 12_000) + SOUND, {}, 1),
+        (EVENTS, event(audio=base64.b64encode(encoded(SOUND)).decode(), finish_reason="stop"), {}, 0.5),
+        ({"Content-Type": "audio/ogg"}, encoded(SOUND, "OGG"), {}, 0.5),
+        ({"Content-Type": "audio/pcm"}, b"\xff\xff" + SOUND, {}, 0.5),
+        ({"Content-Type": "application/octet-stream", "x-audio-sample-rate": "12000"}, SOUND, {}, 1),
         ({"Content-Type": "audio/pcm"}, SOUND, {"rate": 12_000}, 1),
         ({"Content-Type": "audio/pcm", "x-audio-sample-rate": "6000"}, SOUND, {"rate": 12_000}, 2),
         ({"Content-Type": "audio/pcm", "x-audio-channels": "2"}, SOUND, {}, 0.25),
@@ -109,6 +113,7 @@ def test_a_reply_is_read_as_what_it_is(server, headers, data, options, seconds):
         (Reply([]), "no audio"),
         (Reply([(0, wav_header())]), "no audio"),
         (Reply([(0, wav_header(len(SOUND)) + SOUND[:9000])]), "cut off after 9,000 of 24,000 bytes"),
+        (Reply([(0, ((wav_header(len(SOUND)) + SOUND) * 2)[:-2])]), "cut off after 23,998 of 24,000 bytes"),
         (Reply([(0, wav_header() + SOUND)], ends=False), "connection failed"),
         (Reply([(0, SOUND)], {"Content-Type": "audio/pcm", "x-audio-truncated": "true"}), "cut off"),
         (Reply([(0, SOUND[:-1])], {"Content-Type": "audio/pcm"}), "cut off"),
@@ -209,6 +214,11 @@ def test_a_function_may_give_samples_bytes_a_path_or_chunks(speak):
     assert Path("out/m/a.wav").read_bytes() == wanted
 
 
+def test_raw_bytes_may_come_with_their_rate():
+    synth(function=lambda text: ((b"\0\x40" * 2000, 8000) for _ in range(2)), limit=1)
+    assert Path("out/m/a.wav").read_bytes() == wav_header(8000, 8000) + b"\0\x40" * 4000
+
+
 @pytest.mark.parametrize(
     ("speak", "cause"),
     [
@@ -218,10 +228,13 @@ def test_a_function_may_give_samples_bytes_a_path_or_chunks(speak):
         (lambda text: (np.full(9, np.nan), 8000), "from -1 to 1"),
         (lambda text: (np.full(9, 9000.0), 8000), "from -1 to 1"),
         (lambda text: "nowhere.wav", "cannot be read"),
+        (lambda text: "cut.wav", "cut off"),
+        (lambda text: SOUND, "needs --rate"),
         (lambda text: ((np.ones(9) * (1 // n), 8000) for n in (1, 0)), "ZeroDivisionError"),
     ],
 )
 def test_a_functions_bad_output_is_explained(speak, cause):
+    Path("cut.wav").write_bytes(wav_header(len(SOUND)) + SOUND[:9000])
     assert cause in synth(function=speak, limit=1)["failures"]["a"]
 
 
@@ -278,9 +291,15 @@ def test_times_follow_their_definitions():
     assert "ttfa" not in join_chunks([Chunk(bytes(9000), 0.1)], Pcm()).timing()
 
 
+def test_the_header_of_a_later_wav_file_is_no_audio():
+    header = wav_header(len(SOUND))
+    chunks = [Chunk(header + SOUND + header[:9], 0.1), Chunk(header[9:], 0.2), Chunk(SOUND, 0.9)]
+    assert join_chunks(chunks).arrivals == [(0.1, 0.5), (0.9, 0.5)]
+
+
 def test_a_tag_that_comes_before_an_mp3s_audio_is_not_its_first_chunk():
     tag = b"ID3\4\0\0\0\0\0\x20" + bytes(32)
-    assert join_chunks([Chunk(tag, 0.0), Chunk(mp3(SOUND), 0.4)]).timing()["ttfa"] >= 0.4
+    assert join_chunks([Chunk(tag, 0.0), Chunk(encoded(SOUND), 0.4)]).timing()["ttfa"] >= 0.4
 
 
 @pytest.mark.parametrize("style", STYLES)

@@ -81,6 +81,11 @@ def test_a_killed_run_leaves_a_batch_and_resumes(server, synth):
 def test_more_takes_add_seeds_and_keep_the_first(server, synth):
     synth(limit=1)
     assert synth(limit=1, takes=3)["kept"] == 1
+    assert [body["seed"] for body in server.requests] == [
+        1,
+        1,
+        2,
+    ]  # the warm-up asks for nothing that is done
     assert durations() == {"m/a/0": 0.24, "m/a/1": 0.34, "m/a/2": 0.44}
 
 
@@ -91,6 +96,25 @@ def test_a_changed_text_is_spoken_again_and_no_system_keeps_its_old_audio(server
     done = synth()
     assert (done["kept"], done["collected"], len(done["warnings"])) == (2, 1, 2)
     assert {name: seconds for name, seconds in durations().items() if name.endswith("b")} == {"m/b": 0.12}
+
+
+def test_undoing_a_changed_text_brings_back_the_audio_of_a_model_that_is_gone(synth):
+    earwitness.synth("list.jsonl", "out", lambda text: tone(seconds=1).to_wav(), system="gone")
+    Path("other.lst").write_text("b|Another list with the same id.")
+    synth("other.lst")
+    assert "gone/b" not in durations()
+    synth()
+    assert durations()["gone/b"] == 1
+
+
+def test_an_item_that_another_run_changes_meanwhile_keeps_no_old_audio(synth):
+    def speak(text):
+        synth("other.lst")
+        return tone().to_wav()
+
+    Path("other.lst").write_text("b|Another list with the same id.")
+    earwitness.synth("list.jsonl", "out", speak, system="slow")
+    assert sorted(durations()) == ["m/b", "slow/a", "slow/c"]
 
 
 def test_a_changed_prompt_is_spoken_again(synth, tmp_path):
@@ -117,8 +141,28 @@ def test_a_function_is_known_by_its_file_and_its_weights():
         Path("w.pt").write_text(weights)
         return earwitness.synth("list.jsonl", "out", "model.py:speak", param={"w": "w.pt"}).to_dict()["kept"]
 
-    assert [kept(1, "old"), kept(1, "old"), kept(1, "new"), kept(2, "new")] == [0, 3, 0, 0]
+    assert [kept(1, "old"), kept(1, "old"), kept(1, "new"), kept(1, "old"), kept(2, "new")] == [0, 3, 0, 3, 0]
     assert set(durations().values()) == {2}
+
+
+@pytest.mark.parametrize(
+    ("changed", "kept"), [("layers.py", 0), ("best.pt", 0), ("hub/model.safetensors", 0), ("notes.txt", 3)]
+)
+def test_a_function_is_known_by_the_modules_and_weights_that_its_file_names(changed, kept, tmp_path):
+    texts = ["best.pt", "hub", "notes.txt", "~nobody-here", "\0", "x" * 999]
+    names = f"\ndef load():\n import layers\n return {texts}"
+    write_files(tmp_path, {"model.py": MODEL.format(1) + names, changed: "# old"})
+    earwitness.synth("list.jsonl", "out", "model.py:speak")
+    Path(changed).write_text("# newer")
+    assert earwitness.synth("list.jsonl", "out", "model.py:speak").to_dict()["kept"] == kept
+
+
+def test_a_command_is_known_by_the_settings_beside_its_weights(tmp_path):
+    def kept(settings):
+        write_files(tmp_path, {"v.onnx": tone().to_wav(), "v.onnx.json": settings})
+        return earwitness.synth("list.jsonl", "out", command="cat v.onnx").to_dict()["kept"]
+
+    assert [kept("slow"), kept("slow"), kept("quick")] == [0, 3, 0]
 
 
 def test_a_command_is_known_by_the_files_that_it_reads_and_not_those_it_writes():
