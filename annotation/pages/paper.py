@@ -26,6 +26,7 @@ from annotation.results.paper_layout import (
 from annotation.results.writers.latex import latex
 from annotation.studies.access import must_stay_blind, study_reader, visible_studies
 from autometrics.errors import InputError
+from autometrics.metrics.timing import WITH_PERCENTILES
 from autometrics.options import GateOptions
 from autometrics.ordering import natural_order
 
@@ -65,7 +66,9 @@ def _margin_fields(results: Results, query: QueryDict) -> list[dict[str, str]]:
         if measure.lower_is_better is not None:
             name = f"{measure.subject}: {measure.heading}" if measure.suite else measure.heading
             unit = "fraction" if measure.is_fraction else measure.unit
-            fields[measure.called] = with_unit(name, unit, measure)
+            fields[measure.called] = label = with_unit(name, unit, measure)
+            for end in ("p50", "p95") if measure.key in WITH_PERCENTILES else ():
+                fields[f"{measure.key}_{end}"] = f"{label}, {end}"
     return [{"key": key, "label": fields[key], "value": query.get(f"margin:{key}", "")} for key in fields]
 
 

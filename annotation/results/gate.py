@@ -149,7 +149,7 @@ class Gate:
     @property
     def tables(self) -> list[Table]:
         """The checks, and then the items that got worst, if any did."""
-        results = [check.result for check in self.checks]
+        results = list(dict.fromkeys(check.result for check in self.checks))
         named = [(check.name_among(results), check) for check in self.checks]
         checks = Table(
             "Checks",

@@ -13,6 +13,7 @@ from autometrics.recipes import Recipe, fingerprint
 from autometrics.samples import Measurement, Sample
 from autometrics.toolkit import Toolkit
 
+WITH_PERCENTILES = ("ttfa", "rtf")
 _MEANINGS = {
     "ttfa": "From the request to the first chunk of audio, plus the silence at the audio's start",
     "rtf": "From the request to the last chunk of audio, over the audio's length",
@@ -52,6 +53,8 @@ class _Timing(Metric):
         return Measurement(float(sample.synthesis[self.key]), details)
 
     def estimate(self, measurements: Sequence[Measurement]) -> Summary:
+        if self.key not in WITH_PERCENTILES:
+            return super().estimate(measurements)
         p50, p95 = np.percentile([each.value for each in measurements], [50, 95]).tolist()
         return replace(super().estimate(measurements), p50=p50, p95=p95)
 

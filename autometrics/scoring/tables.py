@@ -50,7 +50,8 @@ class Cell:
     @property
     def bracketed(self) -> str:
         """The small print as papers write it."""
-        return f"[{ends[0]}, {ends[1]}] {self.note}".strip() if (ends := self.ends) else self.note
+        note = f"({self.note})" if self.note and self.plus_minus else self.note
+        return f"[{ends[0]}, {ends[1]}] {note}".strip() if (ends := self.ends) else note
 
     def noting(self, note: str) -> Self:
         return replace(self, note=f"{self.note} ({note})".strip()) if note else self

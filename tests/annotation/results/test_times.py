@@ -60,15 +60,19 @@ def test_the_percentiles_are_in_the_scores_the_table_and_the_gate(batch):
     assert "p50 0.100, p95 0.900" in run("table scores.json").stdout
     assert "(p50 0.100, p95 0.900)" in repr(earwitness.table(scores))
     assert "p95" in repr(scores)
-    run("table scores.json --out t.tex")
-    assert "p95 0.90" in Path("t.tex").read_text()
+    assert "stalls_p95" not in scores.flat("big-1")
+    for name in ("t.tex", "t.md"):
+        run(f"table scores.json --out {name}")
+        assert "(p50 0.100, p95 0.900)" in Path(name).read_text()
     margins = {"ttfa": 0.05, "ttfa_p50": 0.05, "ttfa_p95": 0.05}
-    checks = earwitness.compare(scores, new="big-2", against="big-1", margin=margins).to_dict()["checks"]
+    gate = earwitness.compare(scores, new="big-2", against="big-1", margin=margins)
+    checks = gate.to_dict()["checks"]
     assert {each["metric"]: each["verdict"] for each in checks} == {
         "ttfa": "pass",
         "ttfa_p50": "pass",
         "ttfa_p95": "fail",
     }
+    assert "Time to first audio (s) ↓, p95" in repr(gate)
     assert checks[2]["estimate"] == pytest.approx(0.9 - 0.395)
 
 
@@ -113,6 +117,9 @@ def test_the_percentiles_are_in_a_studys_report_curves_and_api(batch, client, ad
     run_pending()
     for command in ("report timed", "report timed --curves"):
         assert "0.395" in run(command).stdout
+    client.force_login(admin_user)
+    page = client.get("/studies/timed/compare/?new=big-2&against=big-1&margin:ttfa_p95=0.05")
+    assert 'name="margin:ttfa_p95" value="0.05"' in page.text and page.context["gate"].verdict == "fail"
     assert json.loads(run("report timed --curves --json").stdout)["curves"][0]["checkpoints"][1]["p95"] == 0.9
     rows = client.get(
         "/api/v1/studies/timed/scoring/results/",
