@@ -16,5 +16,7 @@ shift 2
 # Keep it equal to the end of --array above. SLURM's own count would shrink when you repeat one shard.
 shards=${SHARDS:-8}
 
-mkdir -p "$results"
-earwitness score "$batch" --shard "$SLURM_ARRAY_TASK_ID/$shards" --out "$results/shard-$SLURM_ARRAY_TASK_ID.json" "$@"
+out=$results/shard-$SLURM_ARRAY_TASK_ID.json
+# If this job dies, its shard must count as missing, and not as an earlier run left it.
+rm -f "$out"
+earwitness score "$batch" --shard "$SLURM_ARRAY_TASK_ID/$shards" --out "$out" "$@"
