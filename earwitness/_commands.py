@@ -25,7 +25,7 @@ from autometrics.options import (
 from earwitness._results import Analysis, Comparison, Plan, Scores, Synthesis, Table
 from evalsite.cli import flags
 from evalsite.cli.analyze import run_analysis, run_planning
-from evalsite.cli.output import Trouble, warning
+from evalsite.cli.output import Trouble, print_failures, warning
 from evalsite.cli.score import closing_remarks, run_scoring, score_parts, summary
 from evalsite.cli.table import run_comparison, run_table
 
@@ -90,10 +90,7 @@ def synth(
     figures = synthesise(*paths, calling, reading, watcher, live)
     if figures["interrupted"]:
         raise KeyboardInterrupt
-    for key, reason in figures["failures"].items():
-        _log.warning("Failed: %s: %s", key, reason)
-    for problem in figures["problems"]:
-        _log.warning("Error: %s", problem)
+    print_failures(figures["failures"], figures["problems"], _tell)
     warnings = map(warning, [*figures["warnings"], *figures["problems"]])
     return Synthesis(json.dumps(figures), [*summary(figures).splitlines(), *warnings])
 

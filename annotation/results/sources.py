@@ -84,12 +84,15 @@ def _read(data: Any, source: str) -> Source:
     raise InputError(f"{source} holds no results that can be compared. {_CURE}")
 
 
+def _place_order(place: tuple[str, str]) -> tuple[str, str]:
+    return natural_order(place[0]), place[1]
+
+
 def from_batch(scores: "BatchScores") -> Source:
     batch, answered = scores.batch, scores.answered
     observations: list[Observations] = []
     groups = group_values(((item.test_set, item.language), item) for item in batch.items.values())
-    places = sorted(groups, key=lambda place: (natural_order(place[0]), place[1]))
-    for (test_set, language), metric in product(places, scores.metrics):
+    for (test_set, language), metric in product(sorted(groups, key=_place_order), scores.metrics):
         items = {item.key: item for item in groups[test_set, language] if metric.applies_to(item)}
         outcomes: _Outcomes = {
             system: {}
@@ -115,42 +118,31 @@ def from_scores(data: _Json, source: str) -> Source:
     rows = group_values(((row.get("set", ""), row["language"]), row) for row in data["items"])
     observations: list[Observations] = []
     shard = Shard.model_validate(data["shard"]) if data.get("shard") else None
-    for test_set, of_set in (data.get("sets") or {"": data}).items():
-        for language in sorted(language for name, language in rows if name == test_set):
-            for key, facts in data["metrics"].items():
-                # A metric of dialogues passes over other items, which then have neither a value nor an error.
-                own = [
-                    row
-                    for row in rows[test_set, language]
-                    if row[key] is not None or key in row.get("errors", [key])
-                ]
-                texts = {str(row["item"]): str(row["text"]) for row in own}
-                # A metric may cover only some languages.
-                counts = {
-                    name: found
-                    for name, each in of_set["systems"].items()
-                    if (found := each[key]["languages"].get(language))
-                }
-                if not counts:
-                    continue
-                outcomes: _Outcomes = {system: {} for system in counts}
-                for row in own:
-                    made = outcomes.setdefault(str(row["system"]), {}).setdefault(str(row["item"]), {})
-                    take = str(row.get("take", len(made) or ""))
-                    made[take] = outcome_of(row[key], row.get("details", {}).get(key, {}))
-                first, recipe = next(iter(counts)), data["recipes"].get(key, {}).get(language)
-                takes = [len(each) for each in outcomes[first].values()]
-                size = max(len(texts), (int(counts[first]["missing"]) + sum(takes)) // max(takes, default=1))
-                observations.append(
-                    Scored(
-                        measure=Measure.of_metric(key, facts, language, recipe),
-                        source=source,
-                        test_set=test_set,
-                        outcomes=outcomes,
-                        texts=texts,
-                        size=shard.sizes[key][test_set][language] if shard else size,
-                    )
-                )
+    for (test_set, language), key in product(sorted(rows, key=_place_order), data["metrics"]):
+        systems = (data.get("sets") or {"": data})[test_set]["systems"]
+        # A metric may cover only some languages.
+        counts = {name: n for name, each in systems.items() if (n := each[key]["languages"].get(language))}
+        if not counts:
+            continue
+        outcomes: _Outcomes = {system: {} for system in counts}
+        texts = {}
+        for row in rows[test_set, language]:
+            # A metric of dialogues passes over other items, which then have neither a value nor an error.
+            if row[key] is not None or key in row.get("errors", [key]):
+                texts[str(row["item"])] = str(row["text"])
+                made = outcomes.setdefault(str(row["system"]), {}).setdefault(str(row["item"]), {})
+                take = str(row.get("take", len(made) or ""))
+                made[take] = outcome_of(row[key], row.get("details", {}).get(key, {}))
+        first, recipe = next(iter(counts)), data["recipes"].get(key, {}).get(language)
+        takes = [len(each) for each in outcomes[first].values()]
+        size = max(len(texts), (int(counts[first]["missing"]) + sum(takes)) // max(takes, default=1))
+        size = shard.sizes[key][test_set][language] if shard else size
+        measure = Measure.of_metric(key, data["metrics"][key], language, recipe)
+        observations.append(
+            Scored(
+                measure=measure, source=source, test_set=test_set, outcomes=outcomes, texts=texts, size=size
+            )
+        )
     return Source(observations, shard=shard)
 
 

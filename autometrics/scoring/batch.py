@@ -1,7 +1,7 @@
 """Scoring a batch with no study and no server."""
 
 import itertools
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -57,15 +57,6 @@ class BatchScores:
             outcomes = [Failure(str(error))] * len(chunk)
         for output, outcome in zip(chunk, outcomes, strict=True):
             self.outcomes[output][metric.key] = outcome
-
-    @property
-    def is_complete(self) -> bool:
-        """Whether nothing failed, and a system has as many takes of one item of a set as of any other."""
-        takes = Counter((system, key) for system, key, _ in self.outcomes)
-        return not any(self.failures()) and all(
-            len({takes[system, key] for key, item in self.batch.items.items() if item.test_set == name}) == 1
-            for system, name in self.answered
-        )
 
     def failures(self) -> Iterator[tuple[str, str]]:
         """Each reason, after the name of its output's file if it has one."""

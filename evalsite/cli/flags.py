@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import is_dataclass
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar, cast
 
 import typer
 
@@ -82,9 +82,7 @@ def takes(*keywords: str) -> Callable[[Callable[..., _Result]], Callable[..., _R
             for name in given.keys() & own.parameters.keys():
                 _check_plain(own.parameters[name], given[name])
             chosen = {option.keyword: kwargs.pop(option.keyword, None) for option in options}
-            return function(
-                *args, **kwargs, **{name: kind(**_fields(kind, chosen)) for name, kind in kinds.items()}
-            )
+            return function(*args, **kwargs, **{name: options_from(kinds[name], chosen) for name in kinds})
 
         # Typer reads both.
         with_options.__signature__ = offered  # type: ignore[attr-defined]
@@ -101,19 +99,15 @@ def _check_plain(parameter: inspect.Parameter, value: object) -> None:
             raise InputError(f"{parameter.name} must be {wanted}, not {value!r:.60}.")
 
 
-def options_from(**chosen: object) -> Options:
+def options_from(kind: type[_Result], chosen: Mapping[str, object]) -> _Result:
     """Takes the options' keywords, with a file's path for a rubric."""
-    return Options(**_fields(Options, chosen))
-
-
-def _fields(kind: type, chosen: Mapping[str, object]) -> dict[str, Any]:
     fields = {}
-    for name, option in declared(kind).items():
+    for name, option in declared(cast(type, kind)).items():
         value = option.checked(chosen.get(option.keyword))
         fields[name] = (
             _rubric_text(option, Path(value).expanduser()) if option.is_file_text and value else value
         )
-    return fields
+    return kind(**fields)
 
 
 def _rubric_text(option: Option, path: Path) -> str:

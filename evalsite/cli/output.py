@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from annotation.results.document import Document
     from autometrics.calling.collecting import Watcher
 
+Tell = Callable[[str], None]
+
 _NOT_JSON = {".csv", ".tsv", ".jsonl", ".lst", ".xlsx", ".md", ".tex", ".html", ".svg", ".png", ".pdf"}
 _SECONDS_BETWEEN_LOG_LINES = 10
 _FAILURES_LISTED = 10
@@ -91,9 +93,7 @@ def warn(*warnings: str) -> None:
     on_standard_error(*map(warning, warnings))
 
 
-def write_whole(
-    out: Path, pieces: Iterable[str | bytes], tell: Callable[[str], None] = on_standard_error
-) -> None:
+def write_whole(out: Path, pieces: Iterable[str | bytes], tell: Tell = on_standard_error) -> None:
     storing.write_whole(out, pieces)
     tell(f"Wrote {out}.")
 
@@ -134,19 +134,20 @@ def watching(doing: str) -> Iterator["Watcher"]:
         signal.signal(signal.SIGTERM, previous)
 
 
-def exit_if_stopped(figures: Mapping[str, Any]) -> None:
+def exit_if_stopped(figures: Mapping[str, Any], *, or_failed: bool = False) -> None:
     if figures["interrupted"] or figures["problems"]:
         print("Run this again to continue. No reply that was saved is asked for twice.", file=sys.stderr)
         raise typer.Exit(_INTERRUPTED if figures["interrupted"] else 1)
+    if or_failed and figures["failed"]:
+        raise typer.Exit(1)
 
 
 def counted(figures: Mapping[str, Any], *names: str) -> str:
     return ", ".join(f"{figures[name]:,} {name.replace('_', ' ')}" for name in names if figures[name])
 
 
-def print_failures(reasons: Mapping[str, str], problems: Sequence[str]) -> None:
-    own = [f"Failed: {key}: {reason}" for key, reason in reasons.items() if reason not in problems]
-    if own:
-        count = f"{len(own):,} failed. Running this again retries those alone."
-        on_standard_error(*own[:_FAILURES_LISTED], count)
-    on_standard_error(*(f"Error: {problem}" for problem in problems))
+def print_failures(why: Mapping[str, str], problems: Sequence[str], tell: Tell = on_standard_error) -> None:
+    own = [f"Failed: {key}: {reason}" for key, reason in why.items() if reason not in problems]
+    count = [f"{len(own):,} failed. Running this again retries those alone."] if own else []
+    for line in (*own[:_FAILURES_LISTED], *count, *(f"Error: {problem}" for problem in problems)):
+        tell(Trouble(line))

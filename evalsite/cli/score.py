@@ -63,7 +63,7 @@ def score(
     else:
         show(score_parts(results))
     on_standard_error(*closing_remarks(scores))
-    if not scores.is_complete:
+    if any(each.missing or each.failed for result in results for each in result.estimates.values()):
         raise typer.Exit(1)
 
 
@@ -158,9 +158,7 @@ def synth(
         figures = synthesise(test_list, out, model, reading, watcher)
     print(json.dumps(figures, indent=2, ensure_ascii=False) if as_json else summary(figures))
     print_failures(figures["failures"], figures["problems"])
-    exit_if_stopped(figures)
-    if figures["failed"]:
-        raise typer.Exit(1)
+    exit_if_stopped(figures, or_failed=True)
 
 
 def summary(figures: Mapping[str, Any]) -> str:

@@ -18,7 +18,7 @@ from annotation.results.paper_layout import Choices
 from annotation.results.sources import from_runs
 from autometrics.calling.chat import open_chat_model
 from autometrics.errors import InputError
-from autometrics.options import ModelOptions, Options, RunFiles, declared
+from autometrics.options import ModelOptions, Options, RunFiles
 from autometrics.reading.own_files import Written, parse_toml
 from autometrics.reading.tables.text import read_text
 from autometrics.suites.base import Suite
@@ -164,13 +164,11 @@ class PaperPlan:
             raise InputError(f"{self.path}, suite '{part.heading}': {error}") from None
 
     def _model_options(self, model: PlannedModel) -> ModelOptions:
-        chosen = {name: getattr(model, name) for name in flags.FOR_COLLECTING}
-        chosen["model"] = model.model or model.name
-        chosen["param"] = declared(ModelOptions)["param"].checked(model.param)
+        chosen = model.model_dump() | {"model": model.model or model.name}
         file, _, attribute = model.function.rpartition(":")
         if file.endswith(".py"):
             chosen["function"] = f"{self._beside(file)}:{attribute}"
-        return ModelOptions(**chosen)
+        return flags.options_from(ModelOptions, chosen)
 
     def _scoring_options(self, written: Mapping[str, Any]) -> Options:
         files = {name: self._beside(str(written[name])) for name in _MAY_BE_FILES if written.get(name)}
@@ -179,7 +177,7 @@ class PaperPlan:
             if unknown := [name for name in written if name not in flags.FOR_SUITES]:
                 known = ", ".join(flags.FOR_SUITES)
                 raise InputError(f"there is no setting '{unknown[0]}'. There are: {known}.")
-            return flags.options_from(**{**written, **local})
+            return flags.options_from(Options, {**written, **local})
         except InputError as error:
             raise InputError(f"{self.path}, [options]: {error}") from None
 

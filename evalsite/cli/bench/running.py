@@ -127,9 +127,7 @@ class ModelRun:
         with self._collected() as (_, _, figures):
             written = json.dumps({**figures, "folder": str(self.out)}, indent=2, ensure_ascii=False)
             print(written if as_json else f"{_summary(figures)} In {self.out}.")
-        exit_if_stopped(figures)
-        if figures["failed"]:
-            raise typer.Exit(1)
+        exit_if_stopped(figures, or_failed=True)
 
     def score(self, options: Options, system: str = "") -> Benchmark:
         """Collects first, and writes the results. Exits if it was stopped, or has nothing to score."""

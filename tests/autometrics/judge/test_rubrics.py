@@ -2,6 +2,7 @@ import pytest
 
 from autometrics.errors import InputError
 from autometrics.judge.rubrics import parse_rubric
+from autometrics.options import Options
 from evalsite.cli.flags import options_from
 
 HEAD = 'name = "mine"\nversion = 3\ninstructions = """\n请判断回答是否正确。\n不要解释。"""\n'
@@ -11,7 +12,7 @@ HEAD = 'name = "mine"\nversion = 3\ninstructions = """\n请判断回答是否正
 def test_a_rubric_saved_on_windows_is_the_same_rubric(tmp_path, encoding):
     text = f"{HEAD}scale = [0, 5]\n"
     (tmp_path / "mine.toml").write_text(text, encoding=encoding, newline="\r\n")
-    rubric = parse_rubric(options_from(rubric=tmp_path / "mine.toml").judge_rubric)
+    rubric = parse_rubric(options_from(Options, {"rubric": tmp_path / "mine.toml"}).judge_rubric)
     assert (str(rubric), rubric.highest, rubric.instructions) == (
         "mine v3",
         5,
