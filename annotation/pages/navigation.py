@@ -13,8 +13,8 @@ from django.shortcuts import render
 from django.urls import reverse
 
 from annotation.listening.kinds.base import KINDS
-from annotation.models import ListeningTest, Rating, Study
-from annotation.reports.listening import NO_TEST, choose_test
+from annotation.models import ListeningTest, Study
+from annotation.reports.listening import NO_TEST, choose_test, usual_test
 from annotation.studies.access import is_admin, is_visitor, must_stay_blind
 from annotation.studies.sets import choose_set, set_names
 from autometrics.errors import InputError
@@ -63,10 +63,7 @@ class Choice:
     def test_for(self, test_set: str) -> ListeningTest | None:
         """The chosen test if it plays this set. Otherwise the set's newest with ratings, or its newest."""
         tests = [test for test, sets in self.sets_by_test.items() if test_set in sets]
-        if self.metrics_alone or self.test in tests:
-            return self.test
-        rated = (test for test in tests if Rating.objects.filter(clip__test=test).exists())
-        return next(rated, tests[0] if tests else None)
+        return self.test if self.metrics_alone or self.test in tests else usual_test(tests)
 
     @property
     def parameters(self) -> dict[str, str]:

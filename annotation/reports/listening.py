@@ -1,7 +1,7 @@
 """A listening test's stored ratings and marks, as findings."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from django.db.models import Count, Q, QuerySet
@@ -56,12 +56,17 @@ class SystemNames:
         return self.by_id[ANCHORS.get(variant, system)]
 
 
+def usual_test(newest_first: Sequence[ListeningTest]) -> ListeningTest | None:
+    """The newest that has ratings, or else the newest."""
+    rated = (test for test in newest_first if _ratings_of(test).exists())
+    return next(rated, newest_first[0] if newest_first else None)
+
+
 def choose_test(study: Study, wanted: str | None = None) -> ListeningTest | None:
-    """The test with this id or name. By default, the newest that has ratings, or else the newest."""
+    """The test with this id or name, or else the usual one."""
     tests = list(study.tests.filter(kind__in=KINDS).order_by("-pk"))
     if not wanted:
-        rated = (test for test in tests if _ratings_of(test).exists())
-        return next(rated, tests[0] if tests else None)
+        return usual_test(tests)
     found = [test for test in tests if str(test.pk) == wanted] or [t for t in tests if t.name == wanted]
     if len(found) == 1:
         return found[0]
