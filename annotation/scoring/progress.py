@@ -25,14 +25,14 @@ class MetricProgress:
     def __init__(
         self, row: StudyMetric, settings: ScoringSettings, counts: tuple[int, int], outputs: int, missing: int
     ) -> None:
-        recipe, options = row.wanted, Options.of_study(settings.options)
-        tried, self.scored = counts
+        recipe, (tried, self.scored) = row.wanted, counts
         self.failed, self.pending = tried - self.scored, outputs - tried
         self.outputs, self.missing, self.imported = outputs, missing, row.imported
         self.label = (metric_of(recipe) if recipe else metric_named(row.metric)).label
         self.language_name = language_name(row.language)
         self.description = recipe.description if recipe else ""
         if not recipe and row.metric in ("cer", "wer"):  # named before any worker has settled the recipe
+            options = Options.of_study(settings.options)
             self.description = choose_recogniser(options.asr, row.language, options.asr_zh)
         self.meanwhile = row.recipe.description if row.recipe and row.recipe != recipe else ""
         """The recipe that stays in force until these scores are complete, if it is another."""
