@@ -20,7 +20,7 @@ from pathlib import Path
 import numpy as np
 
 from autometrics.audio.sound import Sound
-from evalsite.startup import start_django
+from evalsite.startup import collect_garbage_rarely, start_django
 
 _LONGEST_WAIT_SECONDS = 1
 _CLIP_SAMPLES = 1600
@@ -122,7 +122,7 @@ def _run(home: Path, work: Callable[..., None], *arguments: object) -> tuple[flo
     os.environ.update(
         EARWITNESS_HOME=str(home), DATABASE_URL="", CELERY_BROKER_URL="", EARWITNESS_S3_BUCKET=""
     )
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+    with ProcessPoolExecutor(1, get_context("spawn"), collect_garbage_rarely) as pool:
         pool.submit(start_django).result()
         started, longest, task = time.monotonic(), 0.0, pool.submit(work, *arguments)
         with closing(sqlite3.connect(home / "earwitness.sqlite3", 3600, isolation_level=None)) as database:

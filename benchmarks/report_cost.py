@@ -24,7 +24,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from autometrics.audio.sound import Sound
-from evalsite.startup import start_django
+from evalsite.startup import collect_garbage_rarely, start_django
 
 if TYPE_CHECKING:
     from django.test import Client
@@ -222,6 +222,7 @@ def main() -> None:
         os.environ.update(
             EARWITNESS_HOME=home, DATABASE_URL="", CELERY_BROKER_URL="", EARWITNESS_S3_BUCKET=""
         )
+        collect_garbage_rarely()  # as the server does
         start_django()
         figures = {name: round(value, 3) for name, value in _measure(options).items()}
     if options.beside:

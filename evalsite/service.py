@@ -17,7 +17,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NoReturn
 
-from evalsite.startup import set_up_django
+from evalsite.startup import collect_garbage_rarely, set_up_django
 
 _log = logging.getLogger(__name__)
 _GRACE_SECONDS = 6
@@ -185,6 +185,7 @@ def _main(arguments: list[str]) -> None:
         os.nice(_MODEL_NICENESS)
         # At low priority, threads that spin while they wait starve each other on a busy machine.
         os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    collect_garbage_rarely()
     threading.Thread(target=_end_with_parent, daemon=True).start()
     roles: dict[str, Callable[..., None]] = {"web": _run_web, "worker": _run_worker, "sweeper": _run_sweeper}
     roles[arguments[0]](*arguments[1:])

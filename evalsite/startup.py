@@ -17,7 +17,7 @@ _QUERY = re.compile(r"(\[hidden\]/?)\?\S+")  # holds a Prolific participant's ID
 
 
 def collect_garbage_rarely() -> None:
-    """A large input is a million small objects with no cycles, which each collection would walk again."""
+    """For our own processes. A large input is a million objects with no cycles, walked by each collection."""
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)  # or Python walks them all again as it exits
 
@@ -27,7 +27,6 @@ def set_up_django() -> None:
     import django
 
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "evalsite.settings")
-    collect_garbage_rarely()
     django.setup()
 
 

@@ -75,3 +75,8 @@ def test_the_web_process_starts_with_the_views_and_no_heavy_library(imported_by)
 def test_no_raters_request_waits_for_an_import(imported_by):
     imported_by(OPEN_TESTS)
     assert sorted(imported_by(RATE)) == []
+
+
+def test_a_program_that_opens_a_study_keeps_its_own_garbage_collection(imported_by):
+    start = "from evalsite.startup import start_django; start_django()"
+    imported_by(f"import gc; own = gc.get_threshold(); {start}; assert gc.get_threshold() == own")
