@@ -1,13 +1,14 @@
 """Audio kept once under its SHA-256, through Django's storage API, and sent to browsers."""
 
 import hashlib
+import io
 import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import IO
+from typing import IO, Any
 
-from django.core.files.base import ContentFile
+from django.core.files import File
 from django.core.files.storage import default_storage
 from django.forms import model_to_dict
 from django.http import HttpRequest, HttpResponse
@@ -30,27 +31,35 @@ def storage_name(sha256: str) -> str:
     return f"audio/{sha256[:2]}/{sha256}"
 
 
-def save_file(sha256: str, size: int, read: Callable[[str], bytes]) -> None:
-    """`read` gives the bytes that have this hash. It is called only if the storage lacks them."""
+def has_hash(file: Any, sha256: str) -> bool:
+    """Reads the open file in blocks, and rewinds it."""
+    found = hashlib.file_digest(file, "sha256").hexdigest()
+    file.seek(0)
+    return found == sha256
+
+
+def save_file(sha256: str, size: int, source: Callable[[str], IO[bytes]]) -> None:
+    """`source` opens the file that has this hash. It is called only if the storage lacks it."""
     name = storage_name(sha256)
     with suppress(FileNotFoundError):
         if default_storage.size(name) == size:
             return
         default_storage.delete(name)  # cut short by a crash or a full disk
-    saved = default_storage.save(name, ContentFile(read(sha256)))
+    with source(sha256) as file:
+        saved = default_storage.save(name, File(file))
     if saved != name:  # another process stored the same bytes first
         default_storage.delete(saved)
 
 
 @contextmanager
-def saving_files(rows: Sequence[Audio], read: Callable[[str], bytes]) -> Iterator[None]:
+def saving_files(rows: Sequence[Audio], source: Callable[[str], IO[bytes]]) -> Iterator[None]:
     """Make these rows inside it, so that no row lacks its file."""
     for row in rows:
-        save_file(row.sha256, row.size, read)
+        save_file(row.sha256, row.size, source)
     yield
     # Deleting another study may have taken a file between its saving and the making of its row.
     for row in rows:
-        save_file(row.sha256, row.size, read)
+        save_file(row.sha256, row.size, source)
 
 
 def store_sound(sound: Sound) -> Audio:
@@ -67,7 +76,7 @@ def audio_row(data: bytes, sound: Sound | None = None) -> Audio:
 
 def store_wav(data: bytes, sound: Sound | None = None) -> Audio:
     row = audio_row(data, sound)
-    with saving_files([row], lambda _: data):
+    with saving_files([row], lambda _: io.BytesIO(data)):
         return Audio.objects.get_or_create(sha256=row.sha256, defaults=model_to_dict(row))[0]
 
 

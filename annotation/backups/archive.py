@@ -128,7 +128,7 @@ def _checked_audio(reader: Reader) -> dict[str, Audio]:
     for sha256 in Audio.objects.using(_SCRATCH).values_list("pk", flat=True):
         LIMITS.check_file(f"audio/{sha256}", reader.audio_size(sha256))
         try:
-            rows[sha256] = audio_row(reader.audio(sha256))
+            rows[sha256] = audio_row(reader.audio(sha256).read())
         except AudioError:
             if not _may_hold_misread_audio():
                 raise

@@ -1,8 +1,8 @@
 """The file of a backup or an archive: a zip of manifest.json, tables/LABEL.jsonl and audio/SHA256."""
 
 import base64
-import hashlib
 import json
+import shutil
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -16,7 +16,7 @@ from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.models import Model, QuerySet
 from django.utils import timezone
 
-from annotation.audio_store import open_audio
+from annotation.audio_store import has_hash, open_audio
 from annotation.backups.upgrading import State, refuse_newer, tables_at
 from annotation.quick_sql import Row, insert_prepared, prepared
 from autometrics.errors import InputError
@@ -85,8 +85,9 @@ def _add_table(file: zipfile.ZipFile, label: str, rows: Iterable[Row]) -> dict[s
 
 def _add_audio(file: zipfile.ZipFile, sha256: str) -> bool:
     with suppress(FileNotFoundError), open_audio(sha256) as source:
-        if hashlib.sha256(data := source.read()).hexdigest() == sha256:
-            file.writestr(f"audio/{sha256}", data)
+        if has_hash(source, sha256):
+            with file.open(f"audio/{sha256}", "w", force_zip64=True) as member:
+                shutil.copyfileobj(source, member)
             return True
     return False
 
@@ -154,11 +155,10 @@ class Reader:
     def audio_size(self, sha256: str) -> int:
         return self.file.getinfo(f"{self._top}audio/{sha256}").file_size
 
-    def audio(self, sha256: str) -> bytes:
-        data = self.file.read(f"{self._top}audio/{sha256}")
-        if hashlib.sha256(data).hexdigest() != sha256:
+    def audio(self, sha256: str) -> IO[bytes]:
+        if not has_hash(member := self.file.open(f"{self._top}audio/{sha256}"), sha256):
             raise ValueError(f"the audio {sha256} does not match its hash")
-        return data
+        return member
 
 
 @contextmanager

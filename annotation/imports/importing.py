@@ -3,13 +3,12 @@
 First the audio is stored, which no study sees yet, and then every row is written at once.
 """
 
-import hashlib
 import itertools
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from django.db import DEFAULT_DB_ALIAS, connections, models, transaction
 from django.db.models import Q
@@ -24,6 +23,7 @@ from annotation.quick_sql import Row, insert_prepared, prepared
 from annotation.records import in_chunks
 from annotation.scoring.control import request_scoring
 from annotation.studies.lifecycle import claim_name, create_study, find_study
+from autometrics.audio.sound import file_hash
 from autometrics.errors import InputError
 from autometrics.options import BatchOptions, RunFiles
 from autometrics.reading.batches import contents
@@ -139,16 +139,16 @@ def _state(study: Study | None) -> object:
 def _store_audio(plan: ImportPlan, progress: Progress) -> None:
     stored = itertools.count(1)
 
-    def read(sha256: str) -> bytes:
+    def source(sha256: str) -> IO[bytes]:
         path = plan.audio[sha256]
-        if not path.is_file() or hashlib.sha256(data := path.read_bytes()).hexdigest() != sha256:
+        if not path.is_file() or file_hash(path) != sha256:
             name = plan.batch.name_of(path)
             raise InputError(f"{name}: changed during the import. Import again once it is complete.")
         progress(next(stored), len(plan.audio), "Storing")
-        return data
+        return path.open("rb")
 
     for rows in in_chunks(facts.as_row() for facts in map(plan.facts_of, plan.audio.values()) if facts):
-        with saving_files(rows, read):
+        with saving_files(rows, source):
             Audio.objects.bulk_create(rows, ignore_conflicts=True)
 
 

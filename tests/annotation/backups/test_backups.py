@@ -1,5 +1,6 @@
 import io
 import json
+import tracemalloc
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -7,12 +8,13 @@ from pathlib import Path
 import pytest
 from django.apps import apps
 from django.conf import settings
+from django.core.files.storage import default_storage
 from django.db import connection
 from django.db.migrations.recorder import MigrationRecorder
 from django.urls import reverse
 
 from annotation import clock
-from annotation.audio_store import load_sound
+from annotation.audio_store import load_sound, storage_name, store_wav
 from annotation.backups import bundle, catalogue, upgrading
 from annotation.backups.archive import export_study, import_study
 from annotation.backups.backup import back_up, restore
@@ -23,7 +25,7 @@ from annotation.results.writers import write
 from autometrics.errors import InputError
 from tests.annotation.backups.samples import audio_of, rated_study
 from tests.annotation.listening.helpers import rate
-from tests.factories import make_study
+from tests.factories import make_study, tone
 
 RELEASES = sorted((Path(__file__).parent / "stored").iterdir())
 IN_BACKUP_ONLY = {
@@ -195,3 +197,19 @@ def test_the_commands_restore_into_a_new_home_and_carry_a_study_on(release, earw
 def test_a_nul_that_sqlite_held_inside_json_does_not_stop_a_move_to_postgresql():
     bundle.load_rows(Study, [{"slug": "s", "notes": ["a\0b"], "created_at": clock.now()}], connection)
     assert Study.objects.get().notes == ["a\0b" if connection.vendor == "sqlite" else "a\ufffdb"]
+
+
+@committing
+@pytest.mark.skipif(bool(settings.SERVICES), reason="A bucket's files pass through buffers of their own.")
+def test_backup_and_restore_never_hold_a_whole_audio_file(tmp_path):
+    audio = store_wav(tone().to_wav() + bytes(40 << 20), tone())
+    tracemalloc.start()
+    try:
+        back_up(tmp_path / "backup.zip")
+        default_storage.delete(storage_name(audio.pk))
+        Audio.objects.all().delete()
+        restore(tmp_path / "backup.zip")
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < audio.size == default_storage.size(storage_name(audio.pk))
