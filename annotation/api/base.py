@@ -172,7 +172,7 @@ def _respond(view: _ApiView, found: Any, reply: object, status: int) -> HttpResp
 
 
 def record(request: Request, study: Study, action: str, subject: str, details: str = "") -> None:
-    audit.log(request, study, action, subject, f"Through the API. {details}".strip())
+    audit.record(study, request.user, action, subject, f"Through the API. {details}".strip())
 
 
 def _sentences(detail: object, prefix: str = "") -> Iterable[str]:

@@ -201,9 +201,8 @@ def _move(undoing: Undoing, hidden: Study) -> None:
 
 def clear_if_abandoned(study: Study) -> Job:
     """Leave a worker to clear a hidden study, unless `put_off` keeps saying that it is in hand."""
-    job = enqueue("clear_hidden_study", queue=Queue.MEDIA, study=study, study_id=study.pk)
-    put_off(study.pk)
-    return job
+    due = timezone.now() + _ABANDONED_AFTER
+    return enqueue("clear_hidden_study", queue=Queue.MEDIA, study=study, at=due, study_id=study.pk)
 
 
 def put_off(study_id: int) -> bool:

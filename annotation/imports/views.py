@@ -140,7 +140,7 @@ def confirm(request: HttpRequest, study: Study, batch: Batch) -> HttpResponse:
     was_ready = batch.status == batch.Status.READY
     uploads.confirm(batch)
     if was_ready:
-        audit.log(request, study, "started import", f"batch/{batch.pk} ({batch})")
+        audit.record(study, request.user, "started import", f"batch/{batch.pk} ({batch})")
     return redirect(batch)
 
 
@@ -148,7 +148,7 @@ def confirm(request: HttpRequest, study: Study, batch: Batch) -> HttpResponse:
 def discard(request: HttpRequest, study: Study, batch: Batch) -> HttpResponse:
     with errors_as_messages(request):
         uploads.discard(batch)
-        audit.log(request, study, "discarded", f"batch/{batch.pk} ({batch})")
+        audit.record(study, request.user, "discarded", f"batch/{batch.pk} ({batch})")
         return redirect(study)
     return redirect(batch)
 

@@ -6,6 +6,7 @@ A job is a row. A message only wakes a worker, so losing one delays work and los
 import atexit
 import logging
 import threading
+from datetime import datetime
 from enum import StrEnum
 from functools import cache
 from typing import Any
@@ -28,13 +29,13 @@ class Queue(StrEnum):
     API = "api"
 
 
-def enqueue(handler: str, *, queue: Queue, study: Study, **arguments: object) -> Job:
-    """Have a worker call the function that has this key in `settings.JOB_HANDLERS`.
+def enqueue(handler: str, *, queue: Queue, study: Study, at: datetime | None = None, **arguments: Any) -> Job:
+    """Have a worker call the function that has this key in `settings.JOB_HANDLERS`, now or `at` a time.
 
     The function must be safe to run twice, and its arguments are JSON values.
     An InputError fails the job at once with that message; any other error is tried again, up to a limit.
     """
-    job = Job.objects.create(study=study, queue=queue, handler=handler, arguments=arguments)
+    job = Job.objects.create(study=study, queue=queue, handler=handler, arguments=arguments, not_before=at)
     transaction.on_commit(lambda: wake_soon(queue), robust=True)
     return job
 

@@ -139,8 +139,5 @@ def one_take_each(test: ListeningTest, outputs: QuerySet[Output]) -> QuerySet[Ou
     return Output.objects.filter(pk__in=drawn)
 
 
-def takes_played(test: ListeningTest | None) -> dict[tuple[int, int], str]:
-    """By system id and item id, for those that have names."""
-    clips = Clip.objects.filter(test=test, variant=Clip.Variant.PLAIN, output__take__gt="")
-    rows = clips.values_list("output__system", "output__item", "output__take") if test else ()
-    return {(system, item): take for system, item, take in rows}
+def plays_takes(test: ListeningTest) -> bool:
+    return test.clips.filter(variant=Clip.Variant.PLAIN, output__take__gt="").exists()

@@ -5,7 +5,7 @@ raters finished and from who counts. So a look that is killed, repeated or raced
 """
 
 import math
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any
 
 from django.db import transaction
@@ -48,13 +48,10 @@ class _History(BaseModel):
     """Whether a change in who counts has altered a look that was already taken."""
 
 
-def ask_for_look(test: ListeningTest, *, after: timedelta | None = None) -> None:
+def ask_for_look(test: ListeningTest, *, at: datetime | None = None) -> None:
     """Call it in the transaction that finishes a sitting, so that neither is stored without the other."""
     if test.plan:
-        job = enqueue("take_looks", queue=Queue.MEDIA, study=test.study, test_id=test.pk)
-        if after:
-            job.not_before = timezone.now() + after
-            job.save(update_fields=["not_before"])
+        enqueue("take_looks", queue=Queue.MEDIA, study=test.study, at=at, test_id=test.pk)
 
 
 @transaction.atomic
@@ -79,7 +76,7 @@ def take_looks(test_id: int) -> None:
     if is_over and test.status == _Status.OPEN:
         if seen := _at_work(test).aggregate(at=Max(Coalesce("sittings__active_at", "consented_at")))["at"]:
             # Nothing announces that a rater has left.
-            ask_for_look(test, after=seen + IDLE_AFTER - clock.now())
+            ask_for_look(test, at=timezone.now() + (seen + IDLE_AFTER - clock.now()))
         else:
             test.status, test.closed_at = _Status.CLOSED, clock.now()
     test.save(update_fields=["history", "status", "closed_at"])

@@ -67,7 +67,7 @@ def act(request: HttpRequest, study: Study, action: str) -> HttpResponse:
         raise Http404
     carry_out, done = control.ACTIONS[action]
     carry_out(study)
-    audit.log(request, study, done, "scoring")
+    audit.record(study, request.user, done, "scoring")
     messages.info(request, _what_follows(study))
     return redirect(study)
 
@@ -78,7 +78,7 @@ def edit_settings(request: HttpRequest, study: Study) -> HttpResponse:
     if form.is_valid():
         untouched = {} if "metrics" in form.changed_data else {"metrics": None}
         control.configure_scoring(study, **form.cleaned_data | untouched)
-        audit.log(request, study, "changed settings", "scoring", audit.changes(form))
+        audit.record(study, request.user, "changed settings", "scoring", audit.changes(form))
         messages.success(request, f"The scoring settings are saved. {_what_follows(study)}")
         return redirect(study)
     return render(request, "scoring/settings.html", {"study": study, "form": form})
@@ -95,7 +95,7 @@ def upload_scores(request: HttpRequest, study: Study) -> HttpResponse:
                     imported = import_score_file(study, path, name=file.name)
                 else:
                     imported = import_score_table(study, path, name=file.name, **form.cleaned_data)
-            audit.log(request, study, "imported scores", "scoring", file.name)
+            audit.record(study, request.user, "imported scores", "scoring", file.name)
             messages.success(request, str(imported))
             for warning in imported.warnings:
                 messages.warning(request, warning)

@@ -36,7 +36,7 @@ def new_study(request: HttpRequest) -> HttpResponse:
     form = StudyForm(request.POST or None)
     if form.is_valid():
         study = create_study(admin=cast(User, request.user), **form.cleaned_data)
-        audit.log(request, study, "created", "study", study.name)
+        audit.record(study, request.user, "created", "study", study.name)
         return redirect(study)
     return render(request, "studies/new.html", {"form": form})
 
@@ -48,7 +48,7 @@ def study_settings(request: HttpRequest, study: Study) -> HttpResponse:
     if form.is_valid():
         if form.has_changed():
             form.save(commit=False).save(update_fields=form.changed_data)
-            audit.log(request, study, "edited", "study", audit.changes(form))
+            audit.record(study, request.user, "edited", "study", audit.changes(form))
         messages.success(request, "The name and description are saved.")
         return redirect("study_settings", study.slug)
     return render(request, "studies/settings.html", {"study": study, "form": form})
@@ -66,6 +66,6 @@ def edit_system(request: HttpRequest, study: Study, system: System) -> HttpRespo
     form = SystemForm(request.POST or None, instance=system)
     if form.is_valid():
         if form.has_changed():
-            audit.log(request, study, "edited", f"system/{form.save()}", audit.changes(form))
+            audit.record(study, request.user, "edited", f"system/{form.save()}", audit.changes(form))
         return redirect("system", study.slug, system.pk)
     return render(request, "studies/edit_system.html", {"study": study, "form": form})

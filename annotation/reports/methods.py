@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from annotation.listening.checks import FAILURES_THAT_EXCLUDE
 from annotation.listening.checks.screening import HEADPHONE_TRIALS
-from annotation.listening.coverage import outputs_of, takes_played
+from annotation.listening.coverage import outputs_of, plays_takes
 from annotation.listening.excerpts import excerpts_note
 from annotation.listening.kinds.base import Control, kind_of, questions_of
 from annotation.listening.kinds.choice import option_names
@@ -48,7 +48,7 @@ def _design(test: ListeningTest) -> Iterator[str]:
     yield f"We evaluated {systems} on {items} in {kind_of(test).method}."
     if len(sets := sets_played(test)) > 1:
         yield f"The items came from {counted(len(sets), 'test set')}, each of which was analysed by itself."
-    if takes_played(test):
+    if plays_takes(test):
         yield "Where a system had several takes, one was drawn for each item, and each take equally often."
     if kind_of(test).plays_reference_system and test.reference_system:
         yield f"The reference was {test.reference_system.label}."

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from annotation.listening.counted_ratings import why_not_counted
-from annotation.listening.coverage import Coverage, takes_played
+from annotation.listening.coverage import Coverage, plays_takes
 from annotation.listening.excerpts import excerpts_note
 from annotation.listening.kinds.base import Layout, kind_of, questions_of
 from annotation.listening.kinds.choice import option_names, right_option
@@ -56,7 +56,7 @@ def _columns(test: ListeningTest) -> list[str]:
     return [
         *_COLUMNS,
         *sets,
-        *["take", "versus_take"] * bool(takes_played(test)),
+        *["take", "versus_take"] * plays_takes(test),
         *_MARK_COLUMNS * test.allow_marks,
         *["picked", "right_answer"] * kind_of(test).has_options,
         *["excerpt_start", "excerpt_end"] * bool(excerpts_note(test)),

@@ -29,11 +29,6 @@ def record(study: Study, user: Actor, action: str, subject: str, reason: str = "
     )
 
 
-def log(request: HttpRequest, study: Study, action: str, subject: str, details: str = "") -> None:
-    """Record what the request's user has just done."""
-    record(study, request.user, action, subject, details)
-
-
 def log_command(study: Study, action: str, subject: str, details: str = "") -> None:
     """Record what a command on the server has just done."""
     reason = f"By a command on the server. {details}".strip()
@@ -45,7 +40,7 @@ def test_subject(test: ListeningTest) -> str:
 
 
 def log_test(request: HttpRequest, test: ListeningTest, action: str, details: str = "") -> None:
-    log(request, test.study, action, test_subject(test), details)
+    record(test.study, request.user, action, test_subject(test), details)
 
 
 def renumbered(subject: str, ids: Mapping[str, Mapping[int, int]]) -> str:

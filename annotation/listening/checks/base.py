@@ -35,8 +35,11 @@ class Draw:
 class Check:
     """Unscored pages. Failing the marked ones that stand among the scored pages excludes the sitting."""
 
+    switch = ""
+    """The test's field that turns it on, if it has one."""
+
     def is_on(self, test: ListeningTest) -> bool:
-        return True
+        return not self.switch or bool(getattr(test, self.switch))
 
     def render(self, playback: Playback) -> None:
         """Add the clips that it needs."""

@@ -9,15 +9,14 @@ from annotation.listening.checks.base import Check, Disguise, Draw, full_page, i
 from annotation.listening.kinds.base import Layout, kind_of, main_questions
 from annotation.listening.planning.plans import PlannedTrial
 from annotation.listening.playback import Playback
-from annotation.models import Clip, ListeningTest, Rating, Trial
+from annotation.models import Clip, Rating, Trial
 from autometrics.audio.sound import Sound, levelled, loudness
 
 _COPIES = 18
 
 
 class Gold(Check):
-    def is_on(self, test: ListeningTest) -> bool:
-        return test.gold_checks
+    switch = "gold_checks"
 
     def render(self, playback: Playback) -> None:
         test = playback.test

@@ -14,7 +14,7 @@ from annotation.listening.excerpts import short_cut
 from annotation.listening.playback import Playback
 from annotation.models import Clip, ListeningTest, Rating, Trial
 from autometrics.errors import InputError
-from autometrics.text.edits import count_edits, is_unspaced, normalise
+from autometrics.text.edits import count_edits, is_unspaced, tokens_to_compare
 
 _LONGEST_VOLUME_SECONDS = 10
 HEADPHONE_TRIALS = 6
@@ -33,9 +33,7 @@ class Screening(Check):
 
 class Volume(Screening):
     seconds = 15
-
-    def is_on(self, test: ListeningTest) -> bool:
-        return test.volume_step
+    switch = "volume_step"
 
     def render(self, playback: Playback) -> None:
         typical = min(playback.plain_clips(), key=lambda clip: (clip.silent, abs(clip.seconds - 4)))
@@ -48,9 +46,7 @@ class Volume(Screening):
 class Headphones(Screening):
     pages = HEADPHONE_TRIALS
     seconds = 60
-
-    def is_on(self, test: ListeningTest) -> bool:
-        return test.headphone_check
+    switch = "headphone_check"
 
     def render(self, playback: Playback) -> None:
         test, variant = playback.test, Clip.Variant.HEADPHONES
@@ -106,14 +102,9 @@ class Dictation(Screening):
         if not typed:
             raise InputError(_("Please answer every question."))
         test = trial.sitting.rater.test
-        texts = (test.recordings.exclude(text="").earliest("pk").text, typed)
-        spoken, heard = (_tokens(text, test.raters_language) for text in texts)
+        text, language = test.recordings.exclude(text="").earliest("pk").text, test.raters_language
+        spoken, heard = tokens_to_compare(text, typed, language, "lenient", words=not is_unspaced(language))
         return not spoken or count_edits(spoken, heard).rate <= _MOST_ERROR_RATE
 
     def failure(self, trial: Trial) -> str:
         return "" if trial.passed else "Failed the dictation"
-
-
-def _tokens(text: str, language: str) -> list[str]:
-    words = normalise(text, language, "lenient").split()
-    return list("".join(words)) if is_unspaced(language) else words
