@@ -15,7 +15,8 @@ from django.db.migrations.loader import MigrationLoader
 from django.utils import timezone
 
 from annotation.figure_cache.changes import keep_watching
-from annotation.studies.traces import copy_before_upgrade
+from annotation.models import Rater
+from annotation.studies.traces import copy_before_upgrade, erase_from_copies
 from autometrics.errors import InputError
 from autometrics.storing import whole_file
 
@@ -35,6 +36,8 @@ def upgrade_database() -> None:
         if applied and connection.vendor == "sqlite":
             _copy_embedded_database()
         call_command("migrate", interactive=False, verbosity=0)
+        for rater in Rater.objects.filter(withdrawn=True):  # earlier releases left them in older copies
+            erase_from_copies(rater)
 
 
 @contextmanager

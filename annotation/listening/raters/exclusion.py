@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Mapping
+from typing import Any
 
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import F, Q, QuerySet
 
 from annotation.figure_cache.store import forget
 from annotation.listening.looks import take_looks
@@ -139,20 +140,16 @@ def _erase_from_reasons(rater: Rater) -> None:
     # "will" may be the name or the word. The pseudonym in place of the word would tell the name.
     gaps = {word: "…" if len(word) > 1 else word for word in _NAMES_THAT_ARE_WORDS.split()}
 
-    def cleaned(text: str, *, in_their_test: bool) -> str:
-        for identity in _identities(rater):
-            text = _replaced(text, identity, rater.pseudonym if in_their_test else "another rater", gaps)
-        return text
+    def clean(rows: QuerySet[Any], column: str, in_their_test: Q) -> None:
+        for pk, written, is_theirs in rows.annotate(theirs=in_their_test).values_list("pk", column, "theirs"):
+            text = written
+            for identity in _identities(rater):
+                text = _replaced(text, identity, rater.pseudonym if is_theirs else "another rater", gaps)
+            if text != written:
+                rows.filter(pk=pk).update(**{column: text})
 
-    for entry in entries.all():
-        in_their_test = entry.subject.startswith(_subject_prefix(rater.test_id))
-        if (reason := cleaned(entry.reason, in_their_test=in_their_test)) != entry.reason:
-            entries.filter(pk=entry.pk).update(reason=reason)
-    excluded = Rater.objects.filter(test__study=study).exclude(exclusion="")
-    for other in excluded.all():
-        reason = cleaned(other.exclusion, in_their_test=other.test_id == rater.test_id)
-        if reason != other.exclusion:
-            excluded.filter(pk=other.pk).update(exclusion=reason)
+    clean(entries, "reason", Q(subject__startswith=_subject_prefix(rater.test_id)))
+    clean(Rater.objects.filter(test__study=study).exclude(exclusion=""), "exclusion", Q(test=rater.test_id))
 
 
 def _identities(rater: Rater) -> list[str]:
@@ -162,10 +159,10 @@ def _identities(rater: Rater) -> list[str]:
 
 def _replaced(text: str, identity: str, pseudonym: str, exceptions: Mapping[str, str]) -> str:
     """In any case. `exceptions` says what certain spellings become instead."""
-    # In upper case too, where "Straßer" becomes "STRASSER".
-    if identity.upper() not in text.upper():
+    # "Straßer" is "STRASSER" in upper case, and either may be the one that was stored.
+    spellings = re.sub("(?i)ss|ß", "(?:ss|ß)", re.escape(identity))
+    if not re.search(spellings, text, re.IGNORECASE):
         return text
     before = f"(?<!{_LETTER})" if re.match(_LETTER, identity) else ""
     after = rf"(?!{_LETTER}|['’]t\b)" if re.match(_LETTER, identity[-1]) else ""
-    pattern = f"{before}(?:{re.escape(identity)}|{re.escape(identity.upper())}){after}"
-    return re.sub(pattern, lambda found: exceptions.get(found[0], pseudonym), text, flags=re.IGNORECASE)
+    return re.sub(f"(?i){before}{spellings}{after}", lambda found: exceptions.get(found[0], pseudonym), text)

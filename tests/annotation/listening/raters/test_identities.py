@@ -37,6 +37,8 @@ def test_a_reason_loses_raters_names_and_nothing_else(label, written, stored):
         ("Ann Lee", "Sat with ann LEE", "Sat with R002"),
         ("Wilhelmina", "Copied wilhelmina and WILHELMINA", "Copied R002 and R002"),
         ("Straßer", "Copied STRASSER", "Copied R002"),
+        ("STRAUSS", "Copied Strauß", "Copied R002"),
+        ("İlker Işık", "Copied ilker ışık and ILKER IŞIK", "Copied R002 and R002"),
         ("Bob", "Sat with bob", "Sat with …"),
     ],
 )
