@@ -89,10 +89,10 @@ def _held(job: Job) -> QuerySet[Job]:
     return Job.objects.filter(pk=job.pk, attempts=job.attempts, status=Job.Status.RUNNING)
 
 
-def run_due(queue: Queue) -> None:
+def run_due(queue: Queue, **only: object) -> None:
     """Run a queue's jobs as a worker does: those that are pausing before a retry are left for later."""
     _drop_broken_connection()
-    while job := claim(due_jobs().filter(queue=queue)):
+    while job := claim(due_jobs().filter(queue=queue, **only)):
         _log.info("Job %s (%s) started, attempt %s.", job.pk, job.handler, job.attempts)
         started = time.monotonic()
         outcome = _run(job)
