@@ -9,11 +9,13 @@ import copy
 import io
 import json
 import pickle
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 
@@ -101,8 +103,9 @@ def _read_folder(folder: Path, precision: str) -> Callable[..., Any]:
     config = read_config(folder / "config.yaml")
     tokens = json.loads((folder / "tokens.json").read_bytes())
     state = _read_state(folder / "model.pt")
-    # Importing FunASR imports all of its models, and some of them print.
-    with contextlib.redirect_stdout(io.StringIO()):
+    # Importing FunASR imports all of its scripts. Some print or warn, and one would set up the program's log.
+    quiet = contextlib.redirect_stdout(io.StringIO())
+    with quiet, warnings.catch_warnings(action="ignore"), patch("logging.basicConfig"):
         model, frontend, tokenizer = _build(config, tokens, folder / "am.mvn")
     if missing := model.load_state_dict(state, strict=False).missing_keys:
         raise ValueError(f"its weights lack {min(missing)}")

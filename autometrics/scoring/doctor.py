@@ -34,9 +34,8 @@ def examine(toolkit: Toolkit, languages: Sequence[str], *, trial_clip: Path | No
         if metric.key == "judge":
             yield _judge(toolkit)
             continue
-        if metric.only_timed:  # they only read what `synth` recorded
-            continue
-        covered = filter(metric.covers, languages)
+        # The metrics of time only read what `synth` recorded.
+        covered = () if metric.only_timed else filter(metric.covers, languages)
         tried = ((_try(metric, code, toolkit, trial_clip), language_name(code)) for code in covered)
         by_result = group_values(tried)
         for result, names in by_result.items():

@@ -240,7 +240,8 @@ def _folder_of(model: Published) -> Path:
 
 
 def _published(model: Published, cache: Cache) -> Weights:
-    folder = _folder_of(model)
+    if not model.lacking_in(folder := _folder_of(model)):  # or `doctor` would vouch for any file of that name
+        _check_published(model, folder, cache)
     return Weights(
         name=model.name,
         revision=model.sha256,
@@ -318,6 +319,7 @@ def _download_config(name: str, configs: Sequence[str]) -> Path:
 def _download(name: str, commit: str, config: str, *, weights: bool) -> dict[str, str]:
     """Fetch a hub model's small files, and its weights if asked. Gives the SHA-256 of the weights' files."""
     from huggingface_hub import hf_hub_download, list_repo_files
+    from tqdm import tqdm
 
     try:
         ask_hugging_face(name, config)
@@ -326,7 +328,8 @@ def _download(name: str, commit: str, config: str, *, weights: bool) -> dict[str
         for file in files:
             # Only a large file's ETag is its SHA-256.
             if weights or not _is_sha256(hashes.get(file, "")):
-                path = Path(hf_hub_download(name, file, revision=commit))
+                bars = tqdm if file in hashes else None  # transformers turns the client's own off
+                path = Path(hf_hub_download(name, file, revision=commit, tqdm_class=bars))
                 if file in hashes and not _is_sha256(hashes[file]):
                     hashes[file] = file_hash(path)
     except Exception as error:  # the hub client also lets its HTTP library's errors through

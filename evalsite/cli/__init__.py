@@ -83,6 +83,7 @@ def main() -> None:
     collect_garbage_rarely()
     # Or each of NumPy's idle threads spins for a tenth of a second before it sleeps.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
+    os.environ.setdefault("TQDM_MININTERVAL", "5")  # above our bar, each update of a download is a new line
     try:
         _with_plain_switches(typer.main.get_command(_app))(prog_name="earwitness")
     except InputError as error:
