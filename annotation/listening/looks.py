@@ -22,7 +22,7 @@ from annotation.listening.planning.pairing import planned_pairs
 from annotation.listening.pool import IDLE_AFTER
 from annotation.models import ListeningTest, Rater, Sitting
 from annotation.stats.looks import Decision, HowItRan, Look, Ruling, StoppingPlan
-from annotation.studies import audit
+from annotation.studies.audit import log_test
 from autometrics.errors import InputError
 
 _Status = ListeningTest.Status
@@ -69,7 +69,7 @@ def take_looks(test_id: int) -> None:
     is_over = not _update_looks(test, history).look_due()
     if is_over and not history.stopped_at:
         history.stopped_at = clock.now().isoformat()
-        _log(test, "stopped", f"Every comparison had its verdict at look {len(history.looks)}.")
+        log_test(None, test, "stopped", f"Every comparison had its verdict at look {len(history.looks)}.")
     if not is_over and test.status == _Status.OPEN:  # a change in who counts may have undone the stop
         history.stopped_at = ""
     test.history = history.model_dump(mode="json")
@@ -179,7 +179,8 @@ def _update_looks(test: ListeningTest, history: _History) -> Decision:
     standing = [look for look in history.looks if look.raters == order[: len(look.raters)]]
     if len(standing) < len(history.looks):
         history.recomputed = True
-        _log(test, "recomputed looks", f"From look {len(standing) + 1}, after a change in who counts.")
+        why = f"From look {len(standing) + 1}, after a change in who counts."
+        log_test(None, test, "recomputed looks", why)
     history.looks = standing
     decision = _decision(test, history)
     if not (due := decision.look_due()) or len(order) < due.raters:
@@ -215,7 +216,3 @@ def _at_work(test: ListeningTest) -> QuerySet[Rater]:
     rating = Q(sittings__finished_at=None, sittings__active_at__gt=lately)
     starting = Q(sittings=None, consented_at__gt=lately)
     return test.raters.filter(rating | starting, preview=False, turned_away=False)
-
-
-def _log(test: ListeningTest, action: str, reason: str) -> None:
-    audit.record(test.study, None, action, audit.test_subject(test), reason)

@@ -19,13 +19,13 @@ from annotation.listening.planning.designs import design_of
 from annotation.listening.planning.plans import ANCHORS, PlannedTrial, Playable, Pool
 from annotation.listening.planning.workload import ItemLength, Pace, Workload
 from annotation.models import Clip, Item, ListeningTest, Output, Rater, Sitting, Trial
+from annotation.records import in_chunks
 from autometrics.ordering import group_values
 
 _READING_SECONDS = 15.0
 IDLE_AFTER = timedelta(minutes=30)
 _TESTS_REMEMBERED = 16
 _HEARD_FIRST = (Clip.Variant.TURN, Clip.Variant.REFERENCE)
-_SITTINGS_PER_QUERY = 500
 
 
 def rated_clips(rater: Rater) -> set[int]:
@@ -168,7 +168,6 @@ def _changes(test: ListeningTest, before: dict[int, int], now: dict[int, int]) -
     changes = []
     for (earlier, claim), sittings in moved.items():
         between = Q(position__gte=min(earlier, claim), position__lt=max(earlier, claim))
-        for start in range(0, len(sittings), _SITTINGS_PER_QUERY):
-            which = between & Q(sitting__in=sittings[start : start + _SITTINGS_PER_QUERY])
-            changes.append((tally(test, which), 1 if claim > earlier else -1))
+        for some in in_chunks(sittings):
+            changes.append((tally(test, between & Q(sitting__in=some)), 1 if claim > earlier else -1))
     return changes

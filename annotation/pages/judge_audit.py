@@ -24,7 +24,7 @@ def start(request: HttpRequest, study: Study) -> HttpResponse:
     if form.is_valid():
         with errors_on(form):
             test = open_audit(study, **form.cleaned_data)
-            audit.log_test(request, test, "opened")
+            audit.log_test(request.user, test, "opened")
             return redirect(test)
     return audits(request, study, form)
 

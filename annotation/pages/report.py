@@ -155,7 +155,7 @@ def curves(request: HttpRequest, study: Study) -> HttpResponse:
 def draft_best(request: HttpRequest, study: Study) -> HttpResponse:
     choice = {name: request.POST.get(name, "") for name in ("metric", "test_set", "language", "run")}
     with errors_as_messages(request):
-        audit.log_test(request, test := draft_of_best(study, **choice), "drafted")
+        audit.log_test(request.user, test := draft_of_best(study, **choice), "drafted")
         return redirect(test)
     return redirect("curves", study.slug)
 

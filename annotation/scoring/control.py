@@ -69,12 +69,12 @@ def _is_affected(row: StudyMetric, changed: Set[str]) -> bool:
 
 def pause_scoring(study: Study) -> None:
     """Stop after the chunk in hand, and stay stopped through later imports."""
-    _stop(study, _State.PAUSED)
+    _set_state(study, _State.PAUSED)
 
 
 def cancel_scoring(study: Study) -> None:
     """Stop after the chunk in hand. The next import or change of settings starts scoring again."""
-    _stop(study, _State.CANCELLED)
+    _set_state(study, _State.CANCELLED)
 
 
 @transaction.atomic
@@ -119,13 +119,10 @@ def _follow_the_items(study: Study) -> None:
 
 
 @transaction.atomic
-def _stop(study: Study, state: str) -> None:
-    _set_state(study, state)
-    scoring_jobs(study).filter(status=Job.Status.WAITING).delete()
-
-
 def _set_state(study: Study, state: str) -> None:
     ScoringSettings.objects.update_or_create(study=study, defaults={"state": state})
+    if state != _State.ON:
+        scoring_jobs(study).filter(status=Job.Status.WAITING).delete()
 
 
 ACTIONS = {

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 
 from django.contrib.auth.models import AnonymousUser, User
 from django.forms import BaseForm
-from django.http import HttpRequest
 
 from annotation import clock
 from annotation.models import AuditEntry, ListeningTest, Study
@@ -39,8 +38,8 @@ def test_subject(test: ListeningTest) -> str:
     return f"test/{test.pk} ({test.name})"
 
 
-def log_test(request: HttpRequest, test: ListeningTest, action: str, details: str = "") -> None:
-    record(test.study, request.user, action, test_subject(test), details)
+def log_test(user: Actor, test: ListeningTest, action: str, details: str = "") -> None:
+    record(test.study, user, action, test_subject(test), details)
 
 
 def renumbered(subject: str, ids: Mapping[str, Mapping[int, int]]) -> str:

@@ -50,7 +50,7 @@ def edit_test(request: HttpRequest, test: ListeningTest) -> HttpResponse:
     if form.is_valid():
         action = "edited" if test.pk else "created"
         saved = form.save_draft()
-        audit.log_test(request, saved, action)
+        audit.log_test(request.user, saved, action)
         return redirect(saved)
     context = {"study": test.study, "test": test, "form": form, "kinds": KINDS.values()}
     return render(request, "listening/form.html", context)
@@ -88,7 +88,7 @@ def edit_questions(request: HttpRequest, test: ListeningTest) -> HttpResponse:
             editor.save()
         except InputError as error:
             return render(request, "listening/questions.html", context | {"error": str(error)})
-        audit.log_test(request, test, "edited questions")
+        audit.log_test(request.user, test, "edited questions")
         messages.success(request, "The questions are saved.")
         return redirect("test_questions", test.study.slug, test.pk)
     return render(request, "listening/questions.html", context)
@@ -105,11 +105,11 @@ def edit_recordings(request: HttpRequest, test: ListeningTest) -> HttpResponse:
     if removing in forms:
         with changing_draft(test):
             forms[removing].stored.delete()
-        audit.log_test(request, test, f"removed {removing}")
+        audit.log_test(request.user, test, f"removed {removing}")
         messages.success(request, f"Removed the {removing}.")
     elif saving in forms and forms[saving].is_valid():
         forms[saving].save()
-        audit.log_test(request, test, f"saved {saving}")
+        audit.log_test(request.user, test, f"saved {saving}")
         messages.success(request, f"Saved the {saving}. Listen below to be sure that all is as you meant.")
     else:
         context = {"study": test.study, "test": test, "spoken": has_spoken_instructions(test), **forms}
@@ -143,7 +143,7 @@ def plan_test(request: HttpRequest, study: Study) -> HttpResponse:
         context["fixed"] = FixedSize(form.draft(), form.cleaned_data)
         try:
             if request.method == "POST":
-                audit.log_test(request, draft := form.save_draft(), "created")
+                audit.log_test(request.user, draft := form.save_draft(), "created")
                 return redirect(draft)
             context["plan"] = form.stopping_plan()
         except InputError as error:

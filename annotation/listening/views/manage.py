@@ -51,7 +51,7 @@ def set_recruiting(request: HttpRequest, study: Study, test: ListeningTest) -> H
     if not form.is_valid():
         return _test_page(request, test, form)
     form.apply()
-    audit.log_test(request, test, "changed recruiting", ", ".join(form.changed_data))
+    audit.log_test(request.user, test, "changed recruiting", ", ".join(form.changed_data))
     messages.success(request, "The cap and codes are saved.")
     return redirect(test)
 
@@ -70,7 +70,7 @@ def act(request: HttpRequest, study: Study, test: ListeningTest, action: str) ->
             return redirect(start_preview(test))
         (carry_out, done), before = lifecycle.ACTIONS[action], copy(test)  # Deleting clears its number.
         draft = carry_out(test)
-        audit.log_test(request, before, done)
+        audit.log_test(request.user, before, done)
         return redirect(draft or (test if test.pk else study))
     return redirect(test)
 
@@ -80,7 +80,7 @@ def add_links(request: HttpRequest, study: Study, test: ListeningTest) -> HttpRe
     form = LinksForm(request.POST)
     if form.is_valid():
         made = add_raters(test, form.cleaned_data["names"])
-        audit.log_test(request, test, "made personal links", f"{len(made)} in all")
+        audit.log_test(request.user, test, "made personal links", f"{len(made)} in all")
         messages.success(request, f"Personal links made: {len(made)}. They are in the table of raters.")
     else:
         messages.error(request, str(form.errors["names"][0]))
