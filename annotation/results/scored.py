@@ -188,8 +188,8 @@ class ScoredResult(Result):
             if wanted := protocol_model_not_used(recipe):
                 yield Caveat(
                     Doubt.OTHER_MODEL,
-                    f"The model is not the protocol's, {wanted}, so the figures are not comparable "
-                    "with papers.",
+                    f"Papers use {wanted}. These figures come from another model, so they are not "
+                    "comparable with papers.",
                 )
         # cpWER passes 100% with no runaway, when one voice speaks for all.
         is_error_rate = (

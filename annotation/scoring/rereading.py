@@ -87,7 +87,7 @@ def _drop_scores(study: Study, misread: list[str]) -> None:
     details = f"Files: {len(misread):,}. Scores dropped, to be computed again: {dropped:,}."
     played = Q(clips__output__in=outputs) | Q(clips__output=None, clips__item__in=prompted)
     if tests := list(study.tests.filter(played).values_list("name", flat=True).distinct()):
-        details += f" Listening tests that opened before the upgrade still play them so: {', '.join(tests)}."
+        details += f" These listening tests keep the clips that were made of them then: {', '.join(tests)}."
     subject = "audio that an earlier version cut short or misread"
     audit.record(study, None, "found", subject, details)
     if dropped and settings_of(study).is_on:
