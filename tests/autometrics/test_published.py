@@ -207,3 +207,17 @@ def test_fetching_goes_on_past_a_model_that_fails_and_then_exits_1(hubs):
         "openai/whisper-large-v3",
         WAVLM,
     ]
+
+
+def test_doctor_does_not_vouch_for_another_file_under_the_published_name(hubs, monkeypatch):
+    monkeypatch.setattr("autometrics.scoring.doctor.probe", lambda options: "a mock")
+    monkeypatch.setattr("autometrics.scoring.doctor.shutdown_date", lambda options: None)
+    write_files(Path("home/models"), {UTMOS: QUALITY[UTMOS][:9]})
+    [utmos] = [each for each in json.loads(run("doctor", "--json").stdout) if each["part"] == "utmos"]
+    assert (utmos["status"], "published SHA-256" in utmos["detail"], hubs.requests) == ("unusable", True, 0)
+
+
+def test_a_hub_models_weights_show_their_download_in_a_log_too(hubs, cache, capfd):
+    hubs.serve("hf/lab/whisper", WHISPER)
+    find_weights("lab/whisper", cache).load(lambda folder: (folder / "model.safetensors").read_bytes())
+    assert "model.safetensors: 100%" in capfd.readouterr().err

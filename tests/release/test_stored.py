@@ -153,6 +153,19 @@ def test_an_embedding_stands_in_for_its_prompt(printed, real_data):
     assert scored["items"][0]["ss"] == pytest.approx(expected, abs=1e-3)
 
 
+def test_a_rater_who_withdrew_under_that_release_leaves_the_older_copies_at_the_upgrade(earwitness, tmp_path):
+    with zipfile.ZipFile(STORED / "data-folder.zip") as folder:
+        live = Path(folder.extract("earwitness.sqlite3", tmp_path / "home"))
+        older = Path(folder.extract("earwitness.sqlite3", tmp_path / "home/backups"))
+    older = older.rename(older.with_name("before-upgrade-20261201-090000.sqlite3"))
+    for path, change in ((older, "label = 'Wilhelmina'"), (live, "label = '', withdrawn = 1")):
+        with closing(sqlite3.connect(path)) as database, database:
+            database.execute(f"UPDATE annotation_rater SET {change} WHERE id = 1")
+    assert b"Wilhelmina" in older.read_bytes()
+    assert earwitness("studies").returncode == 0
+    assert b"Wilhelmina" not in older.read_bytes()
+
+
 @pytest.mark.django_db
 def test_an_erased_rater_leaves_the_copy_that_was_made_before_an_upgrade(settings, tmp_path):
     settings.HOME = tmp_path

@@ -1,6 +1,9 @@
 """A study from a version that cut streamed audio short."""
 
+import sys
+
 import pytest
+from typer.testing import CliRunner
 
 from annotation.audio_store import store_wav
 from annotation.imports.score_tables import import_score_table
@@ -8,6 +11,7 @@ from annotation.listening.setup.lifecycle import create_test, open_test
 from annotation.models import Audio, CachedResult, Job, Output, Score
 from annotation.scoring.control import configure_scoring, pause_scoring
 from autometrics.audio.sound import decode
+from evalsite.cli import _app
 from tests.factories import make_study
 from tests.jobs import run_pending
 from tests.streamed_audio import joined, saved, speech_like
@@ -82,3 +86,15 @@ def test_a_misread_prompt_costs_only_the_similarity_scores_of_its_item(cut, monk
     left = Score.objects.filter(output__item__in=other).values_list("recipe__metric", flat=True)
     assert set(left) == {"wer", "duration"}
     assert Score.objects.filter(recipe__metric="ss").count() == 1
+
+
+@pytest.mark.parametrize("command", ["compare", "export-archive"])
+def test_a_command_gives_out_no_wrong_score_though_no_worker_has_run(cut, command, monkeypatch, tmp_path):
+    for module in ("table", "admin"):
+        monkeypatch.setattr(sys.modules[f"evalsite.cli.{module}"], "start_django", lambda: None)
+    UPGRADE.ask_to_reread()
+    gate = ["--new", "alpha", "--against", "beta", "--margin", "wer=500"]
+    rest = gate if command == "compare" else [str(tmp_path / "study.zip")]
+    done = CliRunner().invoke(_app, [command, cut.system.study.slug, *rest], catch_exceptions=False)
+    assert (cut.scores.count(), Score.objects.count()) == (0, 6)
+    assert ("Provisional" if command == "compare" else "Wrote") in done.stdout
