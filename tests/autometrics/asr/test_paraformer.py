@@ -1,7 +1,9 @@
 """FunASR's real code on a small model with random weights: this proves the path, not accuracy."""
 
 import json
+import logging
 import shutil
+import warnings
 from pathlib import Path
 from unittest.mock import Mock
 
@@ -159,6 +161,19 @@ def test_loading_leaves_torchs_threads_alone(folder, cache, sounds, tmp_path):
         config.write(f"ncpu: {threads + 1}\n")
     find_recogniser(str(fresh), cache).transcribe(sounds[0], "zh")
     assert torch.get_num_threads() == threads
+
+
+def test_loading_leaves_the_programs_log_and_warnings_alone(folder, monkeypatch):
+    def build_as_at_first_import(*given, build=adapter._build):
+        logging.basicConfig(format="%(asctime)s %(message)s")
+        warnings.filterwarnings("ignore")
+        return build(*given)
+
+    monkeypatch.setattr(adapter, "_build", build_as_at_first_import)
+    monkeypatch.setattr(logging.root, "handlers", [])
+    filters = list(warnings.filters)
+    adapter._read_folder(folder, "float32")
+    assert (logging.root.handlers, warnings.filters) == ([], filters)
 
 
 def test_another_language_is_refused_before_loading(paraformer):
