@@ -8,12 +8,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from annotation.ratings_files.columns import MOST_SHOWN, SET_NAMES, Column, RatingColumns, Rows
+from annotation.ratings_files.columns import MOST_SHOWN, SET_NAMES, Column, RatingColumns, Rows, quoted
 from annotation.ratings_files.header import GROUP_NAMES, POOLING_NAMES, SUMMARY_WORDS, TEST_NAMES
 from annotation.stats.table import Floats, joint_codes
 from autometrics.errors import InputError
 from autometrics.ordering import natural_order
-from autometrics.reading.batches.contents import some_of
 from autometrics.reading.tables.header import column_key
 from autometrics.reading.tables.rows import is_blank
 
@@ -96,10 +95,7 @@ def warn_of_lookalikes(read: RatingColumns) -> None:
         spellings = defaultdict(list)
         for name in read[role].values:
             spellings[_UNSEEN.sub("", unicodedata.normalize("NFKC", name)).casefold()].append(name)
-        groups = [
-            " and ".join(f"'{name}'" for name in names[:4]) for names in spellings.values() if names[1:]
-        ]
-        if groups:
+        if groups := [quoted(names, most=4) for names in spellings.values() if names[1:]]:
             more = f", and {len(groups) - MOST_SHOWN:,} more" if len(groups) > MOST_SHOWN else ""
             read.warnings.append(
                 f"These {role}s differ only in case, spacing or a full stop, and were kept apart: "
@@ -162,10 +158,10 @@ def one_test(read: RatingColumns, column: str) -> RatingColumns:
     read = read.select(~(read["rater"].where(is_blank) & read["score"].where(is_blank)))
     tests, wanted = _named(read[column]), read.roles.options.test
     if wanted and wanted not in tests:
-        known = f"It has {_listed(tests)}." if tests else "Name the column that holds it with --test-column."
+        known = f"It has {quoted(tests)}." if tests else "Name the column that holds it with --test-column."
         raise InputError(f"{read.name} has no listening test '{wanted}'. {known}")
     if not wanted and len(tests) > 1:
-        message = f"{read.name} holds several listening tests ({_listed(tests)}). Choose one with --test."
+        message = f"{read.name} holds several listening tests ({quoted(tests)}). Choose one with --test."
         otherwise = "means something else, rename it, or name it with --item or --question."
         raise InputError(
             f"{message} If the '{column}' column {otherwise}" if column in TEST_NAMES else message
@@ -183,7 +179,7 @@ def chosen_set(read: RatingColumns) -> RatingColumns:
     if wanted is None:
         return read
     if wanted not in sets.values:
-        known = f"It has {_listed(sets.values)}." if any(sets.values) else "It has no 'set' column."
+        known = f"It has {quoted(sets.values)}." if any(sets.values) else "It has no 'set' column."
         raise InputError(f"{read.name} has no test set '{wanted}'. {known}")
     return read.select(sets.where(lambda name: name == wanted))
 
@@ -220,7 +216,7 @@ def pooling_warnings(read: RatingColumns) -> list[str]:
         else:
             continue
         warnings.append(
-            f"The '{name}' column {found} ({_listed(values)}), which were pooled. Ratings from different "
+            f"The '{name}' column {found} ({quoted(values)}), which were pooled. Ratings from different "
             "listening tests cannot be compared: if these are such, name that column with --test-column and "
             "choose one with --test. If they are different questions, name it with --question."
         )
@@ -246,7 +242,3 @@ def _unclaimed(read: RatingColumns, names: Sequence[str]) -> list[str]:
 
 def _named(column: Column) -> list[str]:
     return [value for value in column.values if value]
-
-
-def _listed(values: Sequence[str]) -> str:
-    return some_of([f"'{value}'" for value in values], limit=_MOST_TESTS)

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from annotation.ratings_files.header import MTURK_PAGES, NUMBERED, POOLING_NAMES, SCORES, AnyLayout, Roles
-from annotation.results.result import counted
+from annotation.results.result import counted, listed
 from annotation.stats.table import Codes, Floats, RatingTable
 from autometrics.errors import InputError
 from autometrics.options import RatingsOptions
@@ -76,6 +76,10 @@ class Column:
 
     def at(self, row: int) -> str:
         return self.values[int(self.codes[row])]
+
+
+def quoted(names: Sequence[str], conjunction: str = "and", most: int = 12) -> str:
+    return listed([f"'{name}'" for name in names], conjunction, most)
 
 
 def interleaved(columns: Sequence[Column]) -> Column:
@@ -243,8 +247,8 @@ def _explain_choices(read: RatingColumns) -> None:
             for key in spare
             if key in roles.names_of[role] or (role == "score" and _SCORE_LIKE.fullmatch(key))
         ]
-        if quoted := " or ".join(f"'{written[key]}'" for key in rivals):
+        if others := " or ".join(f"'{written[key]}'" for key in rivals):
             chosen = f"'{written[role]}'" if table.has_header else "another key"
             read.warnings.append(
-                f"Read {chosen} as the {role}, but {quoted} could be too. Choose with --{role}."
+                f"Read {chosen} as the {role}, but {others} could be too. Choose with --{role}."
             )

@@ -3,16 +3,16 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from urllib.parse import unquote
 
 import numpy as np
 
 from annotation.ratings_files.checking import is_summary_word
-from annotation.ratings_files.columns import Column, RatingColumns, Rows, interleaved
+from annotation.ratings_files.columns import Column, RatingColumns, Rows, interleaved, quoted
 from annotation.ratings_files.header import BS1116, MTURK_PAGES, QUALTRICS, SCORES, TABLE
-from annotation.results.result import counted, listed
+from annotation.results.result import counted
 from annotation.stats.table import RatingTable
 from autometrics.errors import InputError
 from autometrics.reading.patterns import Pattern
@@ -33,7 +33,6 @@ _WRAPPED = re.compile(
 # As numbers and as words.
 _NO_RESPONSE = {"1", "2", "8", "9", "12", "17", "preview", "test", "spam"}
 _NO_RESPONSE |= {"survey preview", "survey test", "offline survey preview", "imported spam"}
-_MOST_NAMED = 8
 _NO_REFERENCE = "from the difference grades, for a blank score of the hidden reference"
 
 
@@ -69,9 +68,9 @@ def describe_reading(read: RatingColumns, table: RatingTable, layout: str = "") 
     if roles.wide and roles.layout is TABLE:
         layout = f"a table with a column for each {' and '.join(roles.wide.fields)}"
     if "column" in read.columns:
-        score = _quoted(read["column"].values, most=4)
+        score = quoted(read["column"].values, most=4)
     else:
-        score = _quoted([read.written.get(roles.names_of["score"][0], "score")])
+        score = quoted([read.written.get(roles.names_of["score"][0], "score")])
     item = f", item '{table.item_names[table.item[0]]}'" if read.has_items else ""
     file = read.source.file
     form = ", ".join(filter(None, [read.source.form, file.encoding]))
@@ -210,7 +209,7 @@ def _warn_of_merged_files(read: RatingColumns, found: Mapping[str, Mapping[str, 
             files[tuple(fields.values())][_without_url_parts(path)] = None
     if merged := next((list(paths) for paths in files.values() if len(paths) > 1), None):
         read.warnings.append(
-            f"Different files, such as {_quoted(merged[:2])}, were read as one system and item. "
+            f"Different files, such as {quoted(merged[:2])}, were read as one system and item. "
             "If they are of different systems, items or tests, change the pattern or split the file. "
             "A field may be repeated, as in '{system}/{system}/{item}.wav', to take several folders."
         )
@@ -224,7 +223,7 @@ def _stacked(read: RatingColumns) -> RatingColumns:
     scores = _columns_of_scores(read)
     unread = [cell for key, cell in read.written.items() if key not in roles.spellings and SCORES not in key]
     if unread and roles.wide and roles.layout is TABLE:
-        read.notes.append(f"No scores were read from {_quoted(unread, 'or')}.")
+        read.notes.append(f"No scores were read from {quoted(unread, 'or')}.")
     size, width = len(read.lines), len(scores)
     title = Column(np.tile(np.arange(width), size), list(scores))
     others = {name: column for name, column in read.columns.items() if not name.startswith(SCORES)}
@@ -267,11 +266,7 @@ def _columns_of_scores(read: RatingColumns) -> dict[str, Column]:
         if not all(map(is_blank, column.values)) and all(parse_number(cell) is None for cell in column.values)
     ]
     if len(words) == len(scores):
-        raise InputError(f"{read.name} has no number under {_quoted(words, 'or')}. Scores must be numbers.")
+        raise InputError(f"{read.name} has no number under {quoted(words, 'or')}. Scores must be numbers.")
     if words:
-        read.warnings.append(f"There is no number under {_quoted(words, 'or')}, which was not read.")
+        read.warnings.append(f"There is no number under {quoted(words, 'or')}, which was not read.")
     return {title: column for title, column in scores.items() if title not in words}
-
-
-def _quoted(names: Sequence[str], conjunction: str = "and", most: int = _MOST_NAMED) -> str:
-    return listed([f"'{name}'" for name in names], conjunction, most)

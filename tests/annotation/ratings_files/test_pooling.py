@@ -35,11 +35,13 @@ def mean(analyzed):
 @pytest.mark.parametrize("column", ["test", "Test ID", "listening_test"])
 @pytest.mark.parametrize("rows", [TWO_TESTS, SAME_RATERS])
 def test_several_tests_are_refused_until_one_is_chosen(analyze, column, rows):
-    with pytest.raises(InputError, match=r"several listening tests \('one', 'two'\). Choose one with --test"):
+    with pytest.raises(
+        InputError, match=r"several listening tests \('one' and 'two'\). Choose one with --test"
+    ):
         analyze(column, rows)
     chosen = analyze(column, [*rows, "a,A,u9,,one"], test="two")
     assert (mean(chosen), chosen.warnings, chosen.report.findings.title) == (2, [], "t, two")
-    with pytest.raises(InputError, match=r"no listening test 'three'. It has 'one', 'two'"):
+    with pytest.raises(InputError, match=r"no listening test 'three'. It has 'one' and 'two'"):
         analyze(column, rows, test="three")
 
 
@@ -61,7 +63,7 @@ def test_rows_of_no_test_are_not_pooled_in_silence(analyze):
 def test_a_column_that_splits_the_raters_is_named_with_cures_that_work(analyze, column):
     [warning] = analyze(column, TWO_TESTS).warnings
     key = column.lower().replace(" ", "_")
-    assert f"The '{key}' column splits the raters into separate groups ('one', 'two')" in warning
+    assert f"The '{key}' column splits the raters into separate groups ('one' and 'two')" in warning
     assert "--test-column" in warning
     for cure in ({"test_column": key, "test": "one"}, {"question": key}):
         cured = analyze(column, TWO_TESTS, **cure)
