@@ -248,7 +248,8 @@ def _shared_opening(by_item: Mapping[str, Response], items: Sequence[BenchItem])
     columns = zip(*(heard for heard, _ in alike), strict=False)
     opening = [words[0] for words in itertools.takewhile(lambda words: len(set(words)) == 1, columns)]
     unsaid = sum(said[: len(opening)] != opening for _, said in alike)
-    return " ".join(opening)[:100] if unsaid >= max(2, len(answered) / 3) else ""
+    shown = re.sub(r"(?<=[\u3400-\u9fff]) ", "", " ".join(opening))
+    return shown[:100] if unsaid >= max(2, len(answered) / 3) else ""
 
 
 def _letters(text: str) -> str:

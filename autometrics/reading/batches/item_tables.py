@@ -31,7 +31,7 @@ COLUMNS = {
     "text": TEXT_NAMES,
     "language": LANGUAGE_NAMES,
     "speaker": ("speaker_id", "spk", "voice", "说话人"),
-    "prompt_text": ("prompt_transcript", "ref_text"),
+    "prompt_text": ("prompt_transcript", "prompt_transcription", "ref_text"),
     "prompt_audio": ("prompt_wav", "prompt_path", "prompt_speech", "ref_audio", "ref_wav"),
     "prompt_embedding": ("speaker_embedding",),
     "base_path": (),

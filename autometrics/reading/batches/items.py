@@ -1,10 +1,11 @@
 """Gathering a batch's items from its tables, and sorting them into test sets."""
 
 import posixpath
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import product
 from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
 
@@ -57,7 +58,7 @@ class ItemReader:
                 self._read_table(table)
             except TableError as error:
                 self._note(error)
-        self._long = {one.written for one in self._recordings.values() if one.span and one.span[0]}
+        self._parts = Counter(one.written for one in self._recordings.values() if one.span)
         if both := [key for key, item in batch.items.items() if item.prompt_audio and item.prompt_embedding]:
             message = f"gives prompt audio and an embedding for {some_of(both)}. The audio is used."
             batch.add_warning(batch.table, message)
@@ -68,8 +69,8 @@ class ItemReader:
         """The audio that rows name as their own, with no word of a system."""
         found = {}
         for place, (written, table, span) in self._recordings.items():
-            # A manifest often names audio where its author had it.
-            if written in self._long and (path := self._sources.by_ending(PureWindowsPath(written).name)):
+            # A manifest often names audio where its author had it. With one part, its namesake is an output.
+            if self._parts[written] > 1 and (path := self._sources.by_ending(PureWindowsPath(written).name)):
                 found[place] = path
             with suppress(InputError):
                 if (span or not of_stretches) and (path := self._sources.find(written, table, "audio")):
@@ -79,18 +80,22 @@ class ItemReader:
     def long_recordings(self) -> set[Path]:
         """Those that hold several items, and so are no output, whatever they are called."""
         stretches = self.recordings(of_stretches=True).items()
-        return {path for place, path in stretches if self._recordings[place].written in self._long}
+        return {path for place, path in stretches if (self._recordings[place].span or [0])[0]}
 
     def cut_stretches(self) -> None:
-        """Where an item's output is a recording of which its row names a part, keep that part."""
-        for place, whole in self.recordings(of_stretches=True).items():
-            for outputs in self._batch.systems.values():
-                if outputs.get(place) == whole and (span := self._recordings[place].span):
-                    try:
-                        outputs[place] = self._sources.cut(whole, span)
-                    except InputError as error:
-                        item = self._batch.items[place[0]]
-                        self._batch.add_error(item.table, str(error), item.line)
+        """Where a system has a recording of which rows name parts, or its own version of it, keep those."""
+        own, rows = self.recordings(of_stretches=True), self._recordings
+        parts = group_values((one[:2], (place, one.span)) for place, one in rows.items() if one.span)
+        for outputs, ((written, _), spans) in product(self._batch.systems.values(), parts.items()):
+            whole, *others = {outputs[place] for place, _ in spans if place in outputs} or [Path()]
+            is_version = len(spans) > 1 and not others and whole.stem == PureWindowsPath(written).stem
+            for place, span in spans:
+                try:
+                    if is_version or (place in own and outputs.get(place) == own[place]):
+                        outputs[place] = self._sources.cut(outputs.get(place, whole), span)
+                except InputError as error:
+                    item = self._batch.items[place[0]]
+                    self._batch.add_error(item.table, str(error), item.line)
 
     def _note(self, error: TableError) -> None:
         self._batch.add_error(error.file, error.reason, error.line)

@@ -12,7 +12,7 @@ from autometrics.reading.tables.text import InputFile
 ID_NAMES = (
     *("key", "item", "item_id", "utt", "utt_id", "utterance_id", "uid", "编号", "文件名"),
     *("file_name", "file", "audio", "audio_path", "audio_filepath", "wav", "path", "name"),
-    *("audio_file", "audio_filename", "wav_path", "wav_filename", "file_path"),
+    *("audio_file", "audio_filename", "wav_path", "wav_filename", "wav_name", "file_path"),
 )
 TEXT_NAMES = (
     *("target_text", "gen_text", "infer_text", "sentence", "transcript", "transcription", "文本"),

@@ -176,3 +176,29 @@ def test_a_segment_that_is_not_to_be_scored_is_no_item(tmp_path):
     write_files(tmp_path, {"meta.lst": "u1|Hello.\nu2|IGNORE_TIME_SEGMENT_IN_SCORING\n"})
     with open_batch(tmp_path) as batch:
         assert list(batch.items) == ["u1"]
+
+
+def test_a_system_may_have_its_own_version_of_a_long_recording_or_a_file_for_each_part(tmp_path):
+    rows = [
+        {"audio_filepath": "talk.wav", "offset": start, "duration": 0.5, "text": "Hi."} for start in (0, 2)
+    ]
+    audio = ("talk.wav", "denoised/talk.wav", "tts/talk.wav", "tts/talk@2.000.wav")
+    write_files(tmp_path, {"manifest.json": lines(*rows), **dict.fromkeys(audio, STEPS)})
+    with open_batch(tmp_path) as batch:
+        assert batch.problems == []
+        assert stretches(batch, "denoised") == [(0.5, 0.1), (0.5, 0.3)]
+        assert stretches(batch, "tts") == [(3, 0.1), (3, 0.1)]
+
+
+def test_zipvoices_list_may_have_its_own_names_as_a_header(tmp_path):
+    listed = "wav_name\tprompt_transcription\tprompt_wav\ttext\nu1\tMy voice.\tp.wav\tHello.\n"
+    write_files(tmp_path, {"test.tsv": listed, "p.wav": STEPS})
+    with open_batch(tmp_path) as batch:
+        assert (batch.items["u1"].text, batch.items["u1"].prompt_text) == ("Hello.", "My voice.")
+
+
+def test_an_output_named_like_a_recording_of_one_segment_is_not_cut(tmp_path):
+    files = {"text": "u_1 Hi.\n", "wav.scp": "u_1 /elsewhere/u_1.wav\n", "segments": "u_1 u_1 1 2\n"}
+    write_files(tmp_path, {**files, "tts/u_1.wav": STEPS})
+    with open_batch(tmp_path) as batch:
+        assert stretches(batch, "tts") == [(3, 0.1)]

@@ -143,6 +143,14 @@ def test_an_opening_that_all_replies_share_is_pointed_out(tmp_path, opening):
     assert f"same words, “{opening.lower()[:-1]}”" in scored(tmp_path, {"ref": PLAIN, "hyp": heard})[1]
 
 
+def test_a_chinese_opening_is_quoted_as_it_is_written(tmp_path):
+    files = {
+        "ref": "a_1 今天天气很好\na_2 请关上门\n",
+        "hyp": "a_1 内容是：今天天气很好\na_2 内容是：请关上门\n",
+    }
+    assert "“内容是”" in scored(tmp_path, files)[1]
+
+
 def test_an_opening_that_the_references_have_is_no_preamble(tmp_path):
     files = {"ref": "a_1 the cat sat\na_2 the dog ran\n", "hyp": "a_1 the big cat sat\na_2 the old dog ran\n"}
     assert scored(tmp_path, files)[1] == ""
