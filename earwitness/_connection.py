@@ -89,7 +89,6 @@ class Connection:
 
     def wait(self, path: str, until: Callable[[Json], object], what: str) -> Json:
         started = answered = monotonic()
-        pause = 0.2
         while True:
             try:
                 if until(state := self.get(path)):
@@ -102,8 +101,7 @@ class Connection:
                 raise ApiError(
                     f"Stopped waiting for {what} after {self._longest_wait:g} s. The server goes on with it."
                 )
-            sleep(pause)
-            pause = min(pause * 1.5, 5)
+            sleep(min(0.2 + (monotonic() - started) / 20, 5))  # so a long wait is about 5% too long at most
 
 
 def _given(filters: Json) -> Json:

@@ -91,9 +91,11 @@ def analyze(
     """
     means = ClusteredMeans(table)
     systems = system_means(means, table.system_names, scale)
-    rows_of = np.split(np.argsort(table.system), means.counts.cumsum()) if on_shared_items else []
+    # A system's rows are quicker to pick, again and again, if they lie together.
+    together = table.select(np.argsort(table.system, kind="stable")) if on_shared_items else table
+    rows_of = np.split(np.arange(len(table)), means.counts.cumsum()) if on_shared_items else []
     ranked = [table.system_names.index(name) for name in systems]
-    pairs = [_compare(table, means, rows_of, a, b) for a, b in itertools.combinations(ranked, 2)]
+    pairs = [_compare(together, means, rows_of, a, b) for a, b in itertools.combinations(ranked, 2)]
     return Analysis(
         ratings=len(table),
         raters=int(np.count_nonzero(np.bincount(table.rater))),

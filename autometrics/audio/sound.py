@@ -22,11 +22,11 @@ from autometrics.audio.decoders import (
     MPEG_OPENING,
     Block,
     Bytes,
+    Header,
     ffmpeg_blocks,
     libsndfile_blocks,
     libsndfile_reads_whole,
     read_blocks,
-    read_header,
     was_misread,
     whole_streams,
 )
@@ -185,9 +185,9 @@ def decode(
     return _decoded(file.read(), span, limit)
 
 
-def decoding_warning(path: Path) -> str:
+def decoding_warning(path: Path, header: Header | None) -> str:
     """Most files are mono integers, which need no warning, and their header shows that with no decoding."""
-    if (header := read_header(path)) and header.channels != 2 and not header.is_float:
+    if header and header.channels != 2 and not header.is_float:
         return ""
     try:
         return decode(path).warning

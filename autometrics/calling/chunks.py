@@ -18,7 +18,8 @@ _Arrivals = list[tuple[float, float]]
 
 _WAV_OPENING = re.compile(rb"(?s)RIFF....WAVE")
 # Not every MPEG frame's opening, since raw PCM often starts with small negative samples.
-_MP3_OR_AAC = re.compile(rb"ID3|\xff[\xe2\xe3\xf0-\xf3\xf8-\xfb]")
+_MP3_OR_AAC = rb"ID3|\xff[\xe2\xe3\xf0-\xf3\xf8-\xfb]"
+_FILE_OPENING = re.compile(b"|".join([_MP3_OR_AAC, *(each.pattern for each in OPENINGS)]), re.DOTALL)
 # A WAV that is streamed cannot know its length, and states none or a huge one.
 _UNKNOWN_WAV_BYTES = 1 << 30
 _PLAIN_MONO_WAV = re.compile(rb"(?s)RIFF....WAVEfmt \x10\0\0\0\x01\0\x01\0(?!\0{4})(?P<rate>....).{6}\x10\0")
@@ -92,7 +93,7 @@ def _from_bytes(pieces: Sequence[tuple[bytes, float]], pcm: Pcm | None) -> tuple
         if sound := sound_in(file := data[start:end], pcm):
             sounds.append(sound)
             # A header often comes at once, long before any audio. After it, each byte lasts equally long.
-            places += [start + (_header_size(file) if len(pieces) > 1 and _is_file(file) else 0), end]
+            places += [start + (_header_size(file) if len(pieces) > 1 else 0), end]
             seconds += [seconds[-1], seconds[-1] + sound.seconds]
     heard = np.interp(np.cumsum([len(piece) for piece, _ in pieces]), places, seconds)
     lengths = np.diff(heard, prepend=0).tolist()
@@ -101,7 +102,7 @@ def _from_bytes(pieces: Sequence[tuple[bytes, float]], pcm: Pcm | None) -> tuple
 
 def sound_in(data: bytes, pcm: Pcm | None = None) -> Sound | None:
     """None if there are no samples. Raises AudioError, also for a WAV file that is cut off."""
-    if not _is_file(data):
+    if not _FILE_OPENING.match(data):
         if not pcm:
             raise AudioError("is damaged, or is not an audio file. For raw PCM, `synth` needs --rate")
         return pcm.decode(data)
@@ -117,13 +118,11 @@ def sound_in(data: bytes, pcm: Pcm | None = None) -> Sound | None:
     return decode(data)
 
 
-def _is_file(data: bytes) -> bool:
-    return any(opening.match(data) for opening in (*OPENINGS, _MP3_OR_AAC))
-
-
 def _header_size(data: bytes) -> int:
     if data.startswith(b"RIFF") and (header := samples_chunk(data)):
         return header[0]
+    if not _FILE_OPENING.match(data):
+        return 0
     import av  # slow to import, and most streams never need it
 
     with av.open(io.BytesIO(data), mode="r") as container:

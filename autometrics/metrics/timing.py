@@ -9,7 +9,7 @@ import numpy as np
 from autometrics.errors import InputError
 from autometrics.metrics.base import Metric, Summary
 from autometrics.options import Options
-from autometrics.recipes import Recipe, fingerprint
+from autometrics.recipes import Recipe
 from autometrics.samples import Measurement, Sample
 from autometrics.toolkit import Toolkit
 
@@ -38,7 +38,7 @@ class _Timing(Metric):
         return Recipe(settings, f"{_MEANINGS[self.key]}; {how}")
 
     def inputs(self, sample: Sample) -> Sequence[str]:
-        return [fingerprint(dict(sample.synthesis))]
+        return ()  # they are never cached
 
     def measure(self, sample: Sample, toolkit: Toolkit) -> Measurement:
         own, wanted = sample.synthesis["concurrency"], toolkit.options.timed_at or 1

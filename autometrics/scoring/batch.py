@@ -188,11 +188,11 @@ def warn_of_poor_audio(batch: Batch) -> None:
     """That which must be repaired, and that with a low sample rate."""
     paths = [path for item in batch.items.values() for path in item.all_prompt_audio]
     paths += [path for outputs in batch.systems.values() for path in outputs.values()]
-    for path in dict.fromkeys(paths):
-        if warning := decoding_warning(path):
+    for path, header in (headers := {path: read_header(path) for path in dict.fromkeys(paths)}).items():
+        if warning := decoding_warning(path, header):
             batch.add_warning(batch.name_of(path), warning)
     for system, outputs in batch.systems.items():
-        if low := low_rate_warning(header.rate for header in map(read_header, outputs.values()) if header):
+        if low := low_rate_warning(header.rate for header in map(headers.get, outputs.values()) if header):
             batch.add_warning(system, low)
 
 

@@ -3,7 +3,6 @@
 import itertools
 import json
 import os
-import sys
 import tempfile
 from dataclasses import asdict
 from importlib.resources import files
@@ -19,7 +18,7 @@ from autometrics.scoring import tables
 from autometrics.scoring.tables import Cell, number_cell
 from autometrics.storing import write_whole
 from evalsite.cli import flags
-from evalsite.cli.output import progress, show
+from evalsite.cli.output import on_standard_error, progress, show
 
 if TYPE_CHECKING:
     from autometrics.judge.sanity import SanityReport
@@ -152,7 +151,7 @@ def check_judge(
     except ModelError as error:
         if as_json:
             print(json.dumps({"passed": False, "problems": [str(error)]}, indent=2))
-        print(f"Error: {error}", file=sys.stderr)
+        on_standard_error(f"Error: {error}")
         raise typer.Exit(1) from None
     if as_json:
         print(json.dumps(report.as_dict(), indent=2))

@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 import soundfile
 
+from autometrics.audio.decoders import read_header
 from autometrics.audio.sound import Sound, TooLongError, decode, decoding_warning
 
 RATE = 16_000
@@ -41,7 +42,7 @@ def write(request, tmp_path):
 def test_channels_are_averaged_unless_they_cancel(write, left, right, expected, opposite):
     path = write(left, right)
     assert np.abs(decode(path).samples - expected).max() < 1e-4
-    assert ("opposite phase" in decoding_warning(path)) == opposite
+    assert ("opposite phase" in decoding_warning(path, read_header(path))) == opposite
 
 
 def test_the_limit_counts_every_channel_and_only_the_span(write):

@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 import pytest
 
+from autometrics.audio.decoders import read_header
 from autometrics.audio.sound import AudioError, TooLongError, decode, decoding_warning
 from tests.streamed_audio import RATE, counting, encoded, joined, saved, speech_like
 
@@ -130,7 +131,7 @@ def test_floats_at_an_integers_scale_are_scaled_down_with_a_warning(tmp_path, bi
     (path := tmp_path / "clip.wav").write_bytes(saved(SAMPLES * 2.0 ** (bits - 1), subtype=subtype))
     sound = decode(path)
     assert np.array_equal(sound.samples, SAMPLES)
-    assert f"{bits}-bit" in decoding_warning(path)
+    assert f"{bits}-bit" in decoding_warning(path, read_header(path))
     assert sound.was_misread()
 
 
