@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 from django.conf import settings as django_settings
 from django.db import transaction
@@ -96,7 +96,7 @@ def scoring_jobs(study: Study) -> QuerySet[Job]:
 
 @transaction.atomic
 def queue_scoring(study: Study, queue: Queue = Queue.MODELS, shard: _Shard = _WHOLE) -> None:
-    arguments = {"study_id": study.pk} | ({} if shard == _WHOLE else {"shard": list(shard)})
+    arguments: dict[str, Any] = {"study_id": study.pk} | ({} if shard == _WHOLE else {"shard": list(shard)})
     # A running job is not enough: it may already have looked for work.
     waiting = scoring_jobs(study).filter(queue=queue, status=Job.Status.WAITING)
     if arguments not in waiting.values_list("arguments", flat=True):
