@@ -16,7 +16,8 @@ _FORMER_MODELS = {
     "asr_zh": ("funasr/paraformer-zh", ["asr_zh", "asr"]),
 }
 _REASONING = (
-    r"<[|/]*(\w+:)?(think|thought|reason|analysis|reflection|scratchpad|channel|begin_of)|\[THINK|◁|▁"
+    r"<[|/]*((start|begin|end)_(of_)?)?(\w+:)?(think|thought|reason|analysis|reflection|scratchpad|channel)"
+    r"|\[/?THINK|◁|assistantfinal|▁|@@ | ##| <space> "
 )
 _VARIANTS = [
     *("plain", "anchor", "mid_anchor", "practice", "reference", "turn"),

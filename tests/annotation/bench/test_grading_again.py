@@ -1,11 +1,24 @@
+import pytest
+
 from annotation.models import Score
 from tests.annotation.bench.runs import add, write_lines
 from tests.jobs import run_pending
 from tests.upgrade import UPGRADE
 
 
-def test_an_upgrade_grades_again_only_the_replies_that_were_misread(db, tmp_path):
-    replies = ["<think>Not a piano.</think>Flute", "I choose option B.", "Flute"]
+@pytest.mark.parametrize(
+    "misread",
+    [
+        "<think>Not a piano.</think>Flute",
+        "<|START_THINKING|>Not a piano.<|END_THINKING|>Flute",
+        "<|begin_of_thought|>Not a piano.<|end_of_thought|>Flute",
+        "Not a piano.[/THINK]Flute",
+        "analysisNot a piano.assistantfinalFlute",
+        "Flu@@ te",
+    ],
+)
+def test_an_upgrade_grades_again_only_the_replies_that_were_misread(db, tmp_path, misread):
+    replies = [misread, "I choose option B.", "Flute"]
     question = {"question": "What is it?", "choices": ["Piano", "Flute"], "answer": "Flute"}
     rows = [{"id": f"q{n}", **question, "model_output": reply} for n, reply in enumerate(replies)]
     add("Old", "ours", suite="mmau", data=write_lines(tmp_path / "mmau.json", rows))
