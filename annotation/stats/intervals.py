@@ -247,13 +247,11 @@ def percentile_difference(first: Sequence[float], second: Sequence[float], *, pe
     """Its ends join each side's exact 97.5% interval, so it holds at least 95% of the time.
 
     A bootstrap is far too narrow in a tail. With too few values for an exact interval, there is none."""
-    (our_low, our_high), (their_low, their_high) = (_exact_ends(each, percentile) for each in (first, second))
+    from scipy.stats import quantile_test  # slow to import
+
+    ours, theirs = (
+        quantile_test(values, p=percentile / 100).confidence_interval(0.975) for values in (first, second)
+    )
     value = float(np.percentile(first, percentile) - np.percentile(second, percentile))
-    ends = float(our_low - their_high), float(our_high - their_low)
+    ends = float(ours.low - theirs.high), float(ours.high - theirs.low)
     return Estimate(value, None, None, lopsided=ends if np.isfinite(ends).all() else None)
-
-
-def _exact_ends(values: Sequence[float], percentile: int) -> Floats:
-    """As SciPy's `quantile_test` gives them, but `scipy.stats` takes half a second to import."""
-    at_most = scipy.special.bdtr(np.arange(len(values) + 1), len(values), percentile / 100)
-    return np.sort([-np.inf, *values, np.inf])[np.searchsorted(at_most, [0.0125, 0.9875]) + np.arange(2)]

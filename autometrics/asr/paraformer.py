@@ -15,7 +15,6 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 import numpy as np
 
@@ -98,6 +97,8 @@ def _infer(infer: Callable[..., Any], clips: list[Samples]) -> list[tuple[str, l
 
 
 def _read_folder(folder: Path, precision: str) -> Callable[..., Any]:
+    from unittest.mock import patch  # slow to import
+
     if absent := [name for name in ("tokens.json", "model.pt") if not (folder / name).is_file()]:
         raise OSError(f"the folder has no {absent[0]}")
     config = read_config(folder / "config.yaml")

@@ -141,7 +141,7 @@ class InputFile:
     def text(self) -> _Text:
         """Raises TableError unless the file is text that decodes from end to end, within the limits."""
         with _explained(self.name), self.path.open("rb") as file:
-            if self.path.stat().st_size > MOST_BYTES:
+            if (size := self.path.stat().st_size) > MOST_BYTES:
                 raise LimitError(self.name, None, TOO_LARGE)
             start = file.read(8)
             for mark, what in _NOT_TEXT.items():
@@ -150,6 +150,8 @@ class InputFile:
             if self.stated_encoding:
                 encoding = stated_encoding(self.stated_encoding).removesuffix("-sig")
             else:
+                if size > MOST_BYTES_READ_WHOLE:  # the guess holds it all in memory, so limits come first
+                    _measure(self.path, self.name, "UTF-8", errors="replace")
                 encoding = _guess(self.path, self.language)
             return _measure(self.path, self.name, encoding.upper())
 
@@ -270,9 +272,9 @@ def _explained(name: str) -> Iterator[None]:
         raise TableError(name, None, f"cannot be read ({error.strerror}).") from error
 
 
-def _measure(path: Path, name: str, encoding: str) -> _Text:
+def _measure(path: Path, name: str, encoding: str, errors: str = "strict") -> _Text:
     """Stops as soon as a limit is passed."""
-    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), translate=True)
+    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(errors), translate=True)
     ended, unended, long_line, opening = 0, 0, None, ""
     size = path.stat().st_size
     with path.open("rb") as file:

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy.stats import quantile_test
 
 import earwitness
 from annotation.api.tokens import make_token
@@ -150,12 +149,6 @@ def test_a_percentiles_interval_needs_enough_items_and_covers_the_truth():
         for _ in range(200)
     ]
     assert sum(low <= truth <= high for low, high in ends) >= 190
-
-
-@pytest.mark.parametrize(("size", "percentile"), [(7, 50), (30, 50), (86, 95), (500, 95)])
-def test_a_percentiles_interval_is_scipys(size, percentile):
-    ends = quantile_test(np.arange(size), p=percentile / 100).confidence_interval(0.975)
-    assert percentile_difference(range(size), [0] * size, percentile=percentile).ends == tuple(ends)
 
 
 def test_a_slow_take_is_not_hidden_in_its_items_mean():

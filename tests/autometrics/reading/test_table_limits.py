@@ -2,6 +2,7 @@ import csv
 import datetime
 import gc
 import json
+import tracemalloc
 
 import openpyxl
 import psutil
@@ -127,3 +128,20 @@ def test_a_batch_names_the_limit_that_its_table_is_past(tmp_path, name, form):
     write(tmp_path / name, form, ["a" * 2_000_000])
     with open_batch(tmp_path) as batch:
         assert [TOO_LONG in problem.message for problem in batch.errors] == [True]
+
+
+def test_a_large_file_past_a_limit_is_refused_before_it_is_held_whole(path, monkeypatch):
+    monkeypatch.setattr("autometrics.reading.tables.text.MOST_BYTES_READ_WHOLE", 1000)
+    lines = ["a,今天天气很好，我们一起去公园散步。"] * 100
+    for encoding in ("utf-8", "gb18030", "utf-16"):
+        path.write_bytes("\n".join(lines).encode(encoding))
+        assert [line for _, line in InputFile(path).lines()] == lines
+
+    path.write_bytes(b"a\n" + b"b" * 30_000_000)
+    tracemalloc.start()
+    try:
+        with pytest.raises(TableError, match=TOO_LONG):
+            next(InputFile(path).lines())
+        assert tracemalloc.get_traced_memory()[1] < 10_000_000
+    finally:
+        tracemalloc.stop()
