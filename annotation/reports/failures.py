@@ -1,7 +1,9 @@
 """What goes wrong in each system: failures, kinds of token, and the tokens most missed."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
@@ -14,26 +16,27 @@ from annotation.results.joining import results_of
 from annotation.results.observations import Scored, Source
 from annotation.results.result import Result
 from autometrics.metrics.acoustics import low_rate_warning
-from autometrics.metrics.diagnosis.alignment import (
-    KINDS,
-    SOUNDS,
-    Heard,
-    Rate,
-    is_shared,
-    tally_kinds,
-    tally_sounds,
-    tally_tokens,
-)
+from autometrics.metrics.diagnosis.alignment import Heard
 from autometrics.metrics.diagnosis.failures import Timing, timing_of
 from autometrics.ordering import group_values
 from autometrics.reading.layouts.sets import id_in_set
 from autometrics.scoring.system_labels import is_human
 from autometrics.text.edits import is_unspaced
+from autometrics.text.pinyin import substitution_kinds
 
-_Tokens = dict[str, dict[str, Rate]]
+_Tokens = dict[str, dict[str, "Rate"]]
 """By system and token."""
 _MOST_TOKENS = 20
-_LABELS = {"failure": LABELS, "kind": KINDS, "sound": SOUNDS}
+_KINDS = {"number": "Numbers", "name": "Names", "latin": "Latin letters", "other": "All other words"}
+_SOUNDS = {"homophone": "Homophones", "tone": "Wrong tones", "syllable": "Other syllables"}
+_NUMBER = re.compile(
+    r".*\d.*|[〇零一二两三四五六七八九十百千万亿]|zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|"
+    r"twelve|(thir|four|fif|six|seven|eigh|nine)teen|(twen|thir|for|fif|six|seven|eigh|nine)ty\w*|"
+    r"hundred|thousand|[mb]illion"
+)
+# A capital that does not start a sentence.
+_NAME = re.compile(r"(?<=[^\W_]|[,;])\s+(?!I\b)([^\W\d_][\w']+)")
+_LABELS = {"failure": LABELS, "kind": _KINDS, "sound": _SOUNDS}
 _HEADINGS = {
     "failure": ("Failures", "The share of items, with its 95% interval."),
     "kind": ("Numbers, names and other {}", "The share of the texts' {} that were not heard."),
@@ -50,6 +53,21 @@ _HEADINGS = {
         "Human recordings or all other systems miss these too, so suspect the recogniser or the text.",
     ),
 }
+
+
+class Rate(NamedTuple):
+    """How often something went wrong, out of how often it could have."""
+
+    hits: float
+    of: int
+    items: list[str]
+    """Those in which it did."""
+    low: float | None = None
+    high: float | None = None
+
+    @property
+    def percent(self) -> float:
+        return 100 * self.hits / self.of
 
 
 class Line(NamedTuple):
@@ -144,6 +162,52 @@ def _by_system(diagnosis: Diagnosis, tokens: _Tokens, humans: set[str]) -> dict[
         return Faults(own[0].language, rates, listed, left_out, list(_warnings(own, left_out)))
 
     return {system: faults(system, own) for system, own in clips.items()}
+
+
+def tally_tokens(clips: Sequence[Heard]) -> dict[str, Rate]:
+    """Of one system's clips, how often each token was missed."""
+    said = Counter(token for clip in clips for token in clip.tokens[0])
+    return _rates(said, ((token, clip.item) for clip in clips for token in clip.missed))
+
+
+def tally_kinds(clips: Sequence[Heard]) -> dict[str, Rate]:
+    """Of one system's clips, by the keys of _KINDS that occur."""
+    said, missed = Counter(dict.fromkeys(_KINDS, 0)), []
+    for clip in clips:
+        capitalised = [] if clip.said.isupper() else _NAME.findall(clip.said)
+        names = {word.lower() for word in capitalised if word[0].isupper()}
+        said.update(_kind(token, names, clip.language) for token in clip.tokens[0])
+        missed += [(_kind(token, names, clip.language), clip.item) for token in clip.missed]
+    return _rates(said, missed)
+
+
+def tally_sounds(clips: Sequence[Heard]) -> dict[str, Rate]:
+    """Of one system's substitutions in Mandarin, those of each kind in _SOUNDS."""
+    mandarin = (clip for clip in clips if clip.language == "zh")
+    found = [(kind, clip.item) for clip in mandarin for kind in substitution_kinds(*clip.tokens)]
+    return _rates(dict.fromkeys(_SOUNDS, len(found)), found)
+
+
+def is_shared(token: str, system: str, tallies: Mapping[str, Mapping[str, Rate]], humans: Set[str]) -> bool:
+    """Whether human recordings, or all the other systems, miss it at least half as often."""
+    percent = tallies[system][token].percent
+    others = {other: its[token] for other, its in tallies.items() if other != system and token in its}
+    miss_it = {other for other, rate in others.items() if 2 * rate.percent >= percent}
+    return bool(miss_it) and (miss_it == others.keys() or not miss_it.isdisjoint(humans))
+
+
+def _rates(chances: Mapping[str, int], hits: Iterable[tuple[str, str]]) -> dict[str, Rate]:
+    """Each hit is a key of `chances` and an item."""
+    items = group_values(hits)
+    return {key: Rate(len(items[key]), of, [*dict.fromkeys(items[key])]) for key, of in chances.items() if of}
+
+
+def _kind(token: str, names: Collection[str], language: str) -> str:
+    if _NUMBER.fullmatch(token):
+        return "number"
+    if is_unspaced(language):
+        return "latin" if token.isascii() and token.isalpha() else "other"
+    return "name" if token in names else "other"
 
 
 def _most_missed(system: str, tallies: _Tokens, humans: set[str]) -> dict[str, list[str]]:

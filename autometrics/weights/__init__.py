@@ -9,6 +9,7 @@ import os
 import re
 import shutil
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -140,11 +141,10 @@ def needs_download(name: str) -> bool:
         return bool(published.lacking_in(_folder_of(published)))
     if is_local_path(name):
         return False
-    try:
+    with suppress(ValueError):  # no hub could have this name
         config = _config_here(name, ("config.json", "config.yaml"))
-    except ValueError:  # no hub could have this name
-        return False
-    return not (config and _weight_files(file.name for file in config.parent.iterdir()))
+        return not (config and _weight_files(file.name for file in config.parent.iterdir()))
+    return False
 
 
 def find_checkpoint(name: str, cache: Cache) -> Weights:
@@ -301,19 +301,15 @@ def _download_config(name: str, configs: Sequence[str]) -> Path:
     from huggingface_hub import hf_hub_download
     from huggingface_hub.errors import EntryNotFoundError
 
-    absent = OSError(
+    with suppress(Exception):  # the hub client also lets its HTTP library's errors through
+        for config in configs:
+            with suppress(EntryNotFoundError):
+                ask_hugging_face(name, config)
+                return Path(hf_hub_download(name, config))
+    raise OSError(
         "it is not a folder here, and it did not download from the Hugging Face hub. For a machine with no "
         "network, run `earwitness models fetch --to DIR` on another, and set EARWITNESS_MODELS to DIR"
     )
-    for config in configs:
-        try:
-            ask_hugging_face(name, config)
-            return Path(hf_hub_download(name, config))
-        except EntryNotFoundError:
-            continue
-        except Exception as error:  # the hub client also lets its HTTP library's errors through
-            raise absent from error
-    raise absent
 
 
 def _download(name: str, commit: str, config: str, *, weights: bool) -> dict[str, str]:
