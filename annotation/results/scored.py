@@ -132,9 +132,9 @@ class ScoredResult(Result):
         part = replace(observed, outcomes=outcomes, texts=texts, size=len(texts))
         return replace(self, observed=part, means_only=True)
 
-    def every_take(self, system: str, items: Iterable[str]) -> list[float]:
+    def every_take(self, system: str, items: Iterable[str]) -> list[list[float]]:
         own = self._outcomes(system)
-        return [one.value for item in items for one in scored_takes(own[item]).values()]
+        return [[one.value for one in scored_takes(own[item]).values()] for item in items]
 
     def value_of(self, system: str, item: str, take: str) -> float | None:
         """One output's own."""

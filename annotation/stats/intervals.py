@@ -243,15 +243,15 @@ def _variances(table: RatingTable, group: Codes, systems: Sequence[int], moved: 
     return variances
 
 
-def percentile_difference(first: Sequence[float], second: Sequence[float], *, percentile: int) -> Estimate:
+def percentile_difference(*sides: Sequence[Sequence[float]], percentile: int) -> Estimate:
     """Its ends join each side's exact 97.5% interval, so it holds at least 95% of the time.
 
-    A bootstrap is far too narrow in a tail. With too few values for an exact interval, there is none."""
+    A bootstrap is far too narrow in a tail. With too few items for an exact interval, there is none."""
     from scipy.stats import quantile_test  # slow to import
 
-    ours, theirs = (
-        quantile_test(values, p=percentile / 100).confidence_interval(0.975) for values in (first, second)
-    )
-    value = float(np.percentile(first, percentile) - np.percentile(second, percentile))
+    # Each side has its items' takes. Takes are not independent, so they are thinned to one for each item.
+    thinned = (np.quantile(np.hstack(each), np.linspace(0, 1, len(each)), method="nearest") for each in sides)
+    ours, theirs = (quantile_test(each, p=percentile / 100).confidence_interval(0.975) for each in thinned)
+    value = float(np.subtract(*(np.percentile(np.hstack(each), percentile) for each in sides)))
     ends = float(ours.low - theirs.high), float(ours.high - theirs.low)
     return Estimate(value, None, None, lopsided=ends if np.isfinite(ends).all() else None)

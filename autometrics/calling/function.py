@@ -35,15 +35,17 @@ class FunctionModel(Model):
         """`live` is a function that the caller holds, in place of one to import."""
         super().__init__(options)
         self.is_live, self._parameters = bool(live), options.parameters
-        self._function = live or _find_function(options.function)
-        self._label = options.function or getattr(live, "__name__", "model").strip("<>")
+        place, _, attribute = (target := options.function).rpartition(":")
+        if not (live or (place and attribute)):
+            raise InputError(f"--function is '{target}'. Write it as module:function or file.py:function.")
+        self._file = None if live else _file_of(place)
+        self._function = live or _find_function(place, attribute, self._file)
+        self._label = target or getattr(live, "__name__", "model").strip("<>")
         self.name = options.model or self._label.rpartition(":")[2]
-        place, _, attribute = options.function.rpartition(":")
-        self._file, self.settings = None if live else _file_of(place), {"model": self.name}
+        self.settings = {"model": self.name, "parameters": self._parameters}
         if not live:
             self.settings["function"] = f"{self._file if place.endswith('.py') else place}:{attribute}"
-            self.settings["function_sha256"] = function_hash(options.function)
-        self.settings["parameters"] = self._parameters
+            self.settings["function_sha256"] = function_hash(target)
 
     def _check_takes(self, wanted: str, signature: inspect.Signature, **named: object) -> None:
         try:
@@ -84,12 +86,7 @@ def files_named_in(file: Path) -> Iterator[Path]:
                             yield path
 
 
-def _find_function(target: str) -> Callable[..., Any]:
-    """From `module:function` or `file.py:function`."""
-    place, _, attribute = target.rpartition(":")
-    if not place or not attribute:
-        raise InputError(f"--function is '{target}'. Write it as module:function or file.py:function.")
-    file = _file_of(place)
+def _find_function(place: str, attribute: str, file: Path | None) -> Callable[..., Any]:
     if place.endswith(".py") and not file:
         raise InputError(f"{place} does not exist. Check --function.")
     try:

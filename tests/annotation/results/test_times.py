@@ -151,13 +151,21 @@ def test_a_percentiles_interval_needs_enough_items_and_covers_the_truth():
     assert sum(low <= truth <= high for low, high in ends) >= 190
 
 
+def test_more_takes_of_the_same_items_do_not_narrow_a_percentiles_interval():
+    def ends(items, takes):
+        return percentile_difference([[n] * takes for n in range(items)], [[0]] * 99, percentile=95).ends
+
+    assert ends(20, takes=5) == (None, None)
+    assert ends(200, takes=5) == ends(200, takes=1) != (None, None)
+
+
 def test_a_slow_take_is_not_hidden_in_its_items_mean():
     def timed(*takes):
-        return {str(item): {str(n): Measurement(each) for n, each in enumerate(takes)} for item in range(60)}
+        return {str(item): {str(n): Measurement(each) for n, each in enumerate(takes)} for item in range(90)}
 
     outcomes, texts = {"new": timed(0.1, 0.1, 1), "old": timed(0.4, 0.4, 0.4)}, dict.fromkeys(timed(), "")
     measure = Measure(key="ttfa", label="Time", unit="s", lower_is_better=True)
-    results = results_of(Source([Scored(measure=measure, outcomes=outcomes, texts=texts, size=60)]))
+    results = results_of(Source([Scored(measure=measure, outcomes=outcomes, texts=texts, size=90)]))
     assert results.results[0].estimates["new"].p95 == 1
     [check] = gate_of(results, "new", "old", ["ttfa_p95=0.2"]).checks
     assert (check.verdict, check.figures[0]) == ("fail", pytest.approx(0.6))
