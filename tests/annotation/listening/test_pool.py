@@ -86,7 +86,7 @@ def test_a_process_that_starts_late_counts_more_sittings_than_fit_in_one_query(m
     test = make_open_test(make_study())
     for _ in range(5):
         seat_rater(test)
-    monkeypatch.setattr(pools, "_SITTINGS_PER_QUERY", 2)
+    monkeypatch.setattr("annotation.records._AT_ONCE", 2)
     assert list(Stock(test.pk).pool().raters.values()) == [5] * 6
 
 
@@ -102,7 +102,7 @@ def test_a_database_error_while_counting_leaves_nothing_counted_twice(monkeypatc
             raise OperationalError("The server closed the connection.")
         return tally(*asked)
 
-    monkeypatch.setattr(pools, "_SITTINGS_PER_QUERY", 1)
+    monkeypatch.setattr("annotation.records._AT_ONCE", 1)
     monkeypatch.setattr(pools, "tally", fail_the_second_time)
     with pytest.raises(OperationalError):
         late.pool()
