@@ -154,7 +154,7 @@ def _main_notes(metrics: Sequence[ScoredResult], heard: Mapping[ScoredResult, Sc
         if metric in heard:
             count = len(heard[metric].scored_items)
             extent += f", {'all' if count == len(metric.scored_items) else count or 'none'} of them heard"
-        alike.setdefault(f"{DIRECTIONS[metric.measure.lower_is_better]}; {extent}", []).append(metric.name)
+        alike.setdefault(f"{DIRECTIONS[metric.measure.lower_is_better]}; {extent}", []).append(metric.spoken)
     return [
         " ".join(f"{listed(names, most=len(names))}: {facts}." for facts, names in alike.items()),
         *_takes_notes(metrics),

@@ -13,6 +13,7 @@ from annotation.imports.score_files import import_score_file
 from annotation.models import Score
 from annotation.results.joining import results_of
 from annotation.results.observations import Measure, Scored, Source
+from annotation.results.wording.metric_tables import with_metrics
 from annotation.scoring.control import configure_scoring
 from annotation.scoring.progress import ScoringProgress
 from annotation.stats.intervals import percentile_difference
@@ -169,3 +170,14 @@ def test_a_slow_take_is_not_hidden_in_its_items_mean():
     assert results.results[0].estimates["new"].p95 == 1
     [check] = gate_of(results, "new", "old", ["ttfa_p95=0.2"]).checks
     assert (check.verdict, check.figures[0]) == ("fail", pytest.approx(0.6))
+
+
+def test_a_note_on_several_sets_reads_as_a_sentence():
+    measure = Measure(key="ttfa", label="Time", unit="s", lower_is_better=True)
+    outcomes, texts = {"ours": {item: {"": Measurement(0.1)} for item in "ab"}}, dict.fromkeys("ab", "")
+    sets = [
+        Scored(measure=measure, test_set=name, outcomes=outcomes, texts=texts, size=2)
+        for name in ("en", "zh")
+    ]
+    notes = with_metrics(None, results_of(Source(sets)).results, {}).notes
+    assert notes[0] == "Time in en and Time in zh: lower is better; 2 items."
