@@ -24,12 +24,13 @@ from autometrics.errors import InputError
 Block = tuple[NDArray[np.float32], int]
 """Frames, with a column for each channel, and their rate."""
 
+WAV_OPENING = re.compile(rb"RIFF....WAVE", re.DOTALL)
 # How each container opens. A decoder stops at the second opening, or plays its header as a click.
 # MP3 and AAC are bare frames, which join as they are.
 OPENINGS = [
     re.compile(opening, re.DOTALL)
     for opening in (
-        rb"RIFF....WAVE",
+        WAV_OPENING.pattern,
         rb"RF64....WAVE",
         rb"riff\x2e\x91\xcf\x11",
         rb"FORM....AIF[FC]",

@@ -10,13 +10,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from autometrics.audio.decoders import OPENINGS, samples_chunk
+from autometrics.audio.decoders import OPENINGS, WAV_OPENING, samples_chunk
 from autometrics.audio.sound import AudioError, Sound, decode
 
 _Arrivals = list[tuple[float, float]]
 """When each chunk of audio came, and how many seconds of it."""
 
-_WAV_OPENING = re.compile(rb"(?s)RIFF....WAVE")
 # Not every MPEG frame's opening, since raw PCM often starts with small negative samples.
 _MP3_OR_AAC = rb"ID3|\xff[\xe2\xe3\xf0-\xf3\xf8-\xfb]"
 _FILE_OPENING = re.compile(b"|".join([_MP3_OR_AAC, *(each.pattern for each in OPENINGS)]), re.DOTALL)
@@ -87,7 +86,7 @@ def join_chunks(chunks: Sequence[Chunk], pcm: Pcm | None = None) -> Speech | Non
 def _from_bytes(pieces: Sequence[tuple[bytes, float]], pcm: Pcm | None) -> tuple[list[Sound], _Arrivals]:
     """The network cuts a stream where it likes, so its files are found in the joined bytes."""
     data = b"".join(piece for piece, _ in pieces)
-    starts = [found.start() for found in _WAV_OPENING.finditer(data)] if _WAV_OPENING.match(data) else [0]
+    starts = [found.start() for found in WAV_OPENING.finditer(data)] if WAV_OPENING.match(data) else [0]
     sounds, places, seconds = [], [0], [0.0]
     for start, end in pairwise([*starts, len(data)]):
         if sound := sound_in(file := data[start:end], pcm):
