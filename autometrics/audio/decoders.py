@@ -90,7 +90,9 @@ def samples_chunk(stream: bytes) -> tuple[int, int] | None:
 
 
 def _recounted(stream: bytes) -> bytes:
-    """A WAV or AIFF header may count nothing, or the first chunk alone. Empty if there are no samples."""
+    """A header may count nothing, or the first chunk alone. Empty if there are no samples."""
+    if stream.startswith(b".snd"):  # nothing follows its samples, so their size can be left unknown
+        return stream[:8] + b"\xff" * 4 + stream[12:]
     if not (stream.startswith((b"RIFF", b"RF64", b"FORM")) and (found := samples_chunk(stream))):
         return stream  # the decoder may still make sense of it
     (start, size), head = found, found[0] - 8

@@ -1,9 +1,11 @@
+import io
 import random
 from contextlib import suppress
 from functools import partial
 
 import numpy as np
 import pytest
+import soundfile
 
 from autometrics.audio.decoders import read_header
 from autometrics.audio.sound import AudioError, TooLongError, decode, decoding_warning
@@ -158,3 +160,12 @@ def test_whatever_the_bytes_the_result_is_a_sound_or_a_reason(name):
             sound = decode(bytes(data))
             assert np.isfinite(sound.samples).all()
             assert sound.was_misread() in (True, False)
+
+
+@pytest.mark.parametrize("counted", [0, 2000, 32000])
+def test_an_au_file_is_read_whole_whatever_its_header_counts(counted):
+    buffer = io.BytesIO()
+    soundfile.write(buffer, np.full(16000, 0.25), 16000, format="AU", subtype="PCM_16")
+    written = buffer.getvalue()
+    sound = decode(written[:8] + counted.to_bytes(4, "big") + written[12:])
+    assert sound.samples.tolist() == [0.25] * 16000
