@@ -5,13 +5,16 @@ stops where a header says, so such files are taken apart and recounted first, or
 """
 
 import io
+import math
 import os
 import re
 import sys
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import reduce
-from itertools import chain, groupby, pairwise
+from itertools import chain, groupby, islice, pairwise
+from operator import attrgetter
 from pathlib import Path
 from typing import IO, Any, Literal, NamedTuple
 
@@ -42,6 +45,13 @@ OPENINGS = [
         rb"\x1a\x45\xdf\xa3.{1,8}\x42\x86\x81",
     )
 ]
+# Bare MP3 and AAC frames show by how often their first two bytes come back.
+_FRAMES = rb"(?P<sync>\xff[\xe2\xe3\xf0-\xf3\xf9-\xfb])(?>.{20,1500}?(?P=sync)){8}"
+_ANOTHER_FILE = re.compile(b"|".join([_FRAMES, *(each.pattern for each in OPENINGS)]), re.DOTALL)
+_MIXED = "joins files of different formats"
+# A recorder of calls leaves less than this between packets, where it sends no silence. FLAC leaves nothing.
+_GAP_SECONDS = 0.5
+_BITS_REVERSED = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 _CHUNK_NAME = re.compile(rb"[\w ()]{4}")
 # These may follow the samples without a size that adds up.
 _TAGS = (b"LIST", b"ID3", b"id3 ", b"TAG", b"APETAGEX")
@@ -91,6 +101,8 @@ def samples_chunk(stream: bytes) -> tuple[int, int] | None:
 
 def _recounted(stream: bytes) -> bytes:
     """A header may count nothing, or the first chunk alone. Empty if there are no samples."""
+    if stream.startswith(b"OggS") and not all(map(_is_whole_page, stream.split(b"OggS\0")[1:])):
+        raise AudioError("is damaged, or is cut off")
     if stream.startswith(b".snd"):  # nothing follows its samples, so their size can be left unknown
         return stream[:8] + b"\xff" * 4 + stream[12:]
     if not (stream.startswith((b"RIFF", b"RF64", b"FORM")) and (found := samples_chunk(stream))):
@@ -100,11 +112,12 @@ def _recounted(stream: bytes) -> bytes:
         size = int.from_bytes(stream[28:36], "little")
     # Not all writers pad a chunk of an odd size.
     end = _after_chunk(stream, head) if _is_chunk(stream, _after_chunk(stream, head)) else start + size
-    while _is_chunk(stream, end):
+    while _is_chunk(stream, end) and not _ANOTHER_FILE.match(stream, end):
         if stream.startswith(b"data", end) and _chunk_size(stream, end):
             raise AudioError("holds several streams under one header")
         end = _after_chunk(stream, end)
-    rest = stream[end:]
+    if _ANOTHER_FILE.match(rest := stream[end:], _after_id3(rest)):
+        raise AudioError(_MIXED)
     is_sound = size == 0 or (len(rest) >= _FEWEST_UNCOUNTED_BYTES and not rest.isascii())
     if not (rest and is_sound) or rest.lstrip(b"\0").startswith(_TAGS):
         return stream if size and len(stream) > start else b""
@@ -113,6 +126,14 @@ def _recounted(stream: bytes) -> bytes:
         (count % 2**32).to_bytes(4, _order(stream)) for count in (head + len(samples), len(samples))
     )
     return b"".join([stream[:4].replace(b"RF64", b"RIFF"), whole, stream[8 : head + 4], own, samples])
+
+
+def _is_whole_page(rest: bytes) -> bool:
+    """Of an Ogg page, past its opening. Decoders drop a page whose CRC, with bits in reverse, is wrong."""
+    table = rest[22 : 22 + int.from_bytes(rest[21:22])]
+    page = b"OggS\0" + rest[:17] + bytes(4) + rest[21 : 22 + len(table) + sum(table)]
+    crc = zlib.crc32(page.translate(_BITS_REVERSED), 0xFFFFFFFF) ^ 0xFFFFFFFF
+    return crc.to_bytes(4).translate(_BITS_REVERSED) == rest[17:21]
 
 
 def _order(stream: bytes) -> Literal["little", "big"]:
@@ -165,14 +186,12 @@ def libsndfile_reads_whole(stream: bytes) -> bool:
     if MPEG_OPENING.match(stream):
         return False
     info = soundfile.info(Bytes(stream))
-    if info.format not in ("FLAC", "OGG"):
+    if info.format not in ("FLAC", "OGG", "CAF"):
         return bool(info.frames) and not info.subtype.startswith("MPEG")
-    with suppress(AudioError), _opened_by_ffmpeg(Bytes(stream)) as container:
-        track = container.streams.audio[0]
-        seconds = sum(packet.duration or 0 for packet in container.demux(track)) * track.time_base
+    with _opened_by_ffmpeg(Bytes(stream)) as container:
+        ticks = sum(packet.duration or 0 for packet in _packets(container, stream))
         padding = 0.1 if info.format == "OGG" else 1e-6
-        return bool(seconds <= info.duration + padding)
-    return True
+        return bool(abs(ticks * container.streams.audio[0].time_base - info.duration) <= padding)
 
 
 def was_misread(data: bytes, seconds: float, warning: str) -> bool:
@@ -218,17 +237,48 @@ def ffmpeg_blocks(stream: bytes) -> Iterator[Block]:
     import av
 
     with _opened_by_ffmpeg(Bytes(stream)) as container:
-        for _, frames in groupby(_frames(container), lambda frame: (frame.sample_rate, frame.layout.name)):
+        for _, frames in groupby(_frames(container, stream), attrgetter("sample_rate", "layout.name")):
             to_float = av.AudioResampler(format="fltp", frame_size=_BLOCK_SAMPLES // 8)
             for block in chain.from_iterable(map(to_float.resample, chain(frames, [None]))):
                 yield np.asarray(block.to_ndarray(), np.float32).T, block.sample_rate
 
 
-def _frames(container: Any) -> Iterator[Any]:
+def _packets(container: Any, stream: bytes) -> Iterator[Any]:
+    """A demuxer passes over damage, and stops at a file of another format, without an error."""
+    tick, due, read = float(container.streams.audio[0].time_base), math.inf, 0
+    is_flac = container.format.name == "flac"
+    for packet in container.demux(audio=0):
+        if is_flac and not read and bytes(packet)[4:5] == b"\0":  # frame 0, given a later frame's time
+            due = 0
+        if packet.pts is not None and packet.duration:
+            _check_gap(due, packet.pts * tick, 1e-6 if is_flac else _GAP_SECONDS)
+            due = (packet.pts + packet.duration) * tick
+        if packet.pos is not None:  # FLAC's last packet takes in all that follows it
+            read = packet.pos + (1 if is_flac else packet.size)
+        yield packet
+    if _opens_another_file(stream[read:]):
+        raise AudioError(_MIXED)
+    if "webm" in container.format.name and len(container.streams) == 1:  # others' lengths may be guesses
+        _check_gap(due, (container.duration or 0) / 1e6, _GAP_SECONDS)
+
+
+def _opens_another_file(rest: bytes) -> bool:
+    if (found := _ANOTHER_FILE.search(rest)) and found["sync"]:  # a tone's bytes come back too
+        with suppress(AudioError), _opened_by_ffmpeg(Bytes(rest[found.start() :])) as container:
+            return len(list(islice(container.decode(audio=0), 8))) == 8
+    return bool(found and not found["sync"])
+
+
+def _check_gap(start: float, end: float, most: float) -> None:
+    if end - start > most:
+        raise AudioError(f"is damaged: it lacks its sound from {start:.2f} s to {end:.2f} s")
+
+
+def _frames(container: Any, stream: bytes) -> Iterator[Any]:
     import av
 
     damage = None
-    for packet in container.demux(audio=0):
+    for packet in _packets(container, stream):
         if damage and packet.size:
             raise damage
         try:

@@ -3,6 +3,7 @@ import random
 from contextlib import suppress
 from functools import partial
 
+import av
 import numpy as np
 import pytest
 import soundfile
@@ -125,6 +126,49 @@ def test_what_cannot_be_read_whole_fails():
         decode(joined(saved, SAMPLES), max_seconds=2)
     with pytest.raises(TooLongError, match="10,000 streams"):
         decode(saved(SAMPLES[:1]) * 10_001)
+
+
+@pytest.mark.parametrize("first", [name for name in FORMATS if name not in ("mp3", "aac")])
+def test_a_file_of_another_format_after_the_first_is_neither_dropped_nor_played_as_noise(first):
+    written = {name: encoded(SAMPLES[:24_000], *how) for name, how in FORMATS.items()}
+    written["untagged mp3"] = encoded(SAMPLES, *FORMATS["mp3"], piped=True, id3v2_version="0")
+    for other in (data for data in written.values() if data[:4] != written[first][:4]):
+        with pytest.raises(AudioError, match=r"different formats|is damaged"):
+            decode(written[first] + other)
+
+
+@pytest.mark.parametrize("name", ["flac", "flac in ogg", "opus", "vorbis", "webm"])
+def test_a_file_with_a_hole_in_it_fails(name):
+    samples = np.tile(SAMPLES, 5)
+    whole = saved(samples, "OGG", "VORBIS") if name == "vorbis" else encoded(samples, *FORMATS[name])
+    assert decode(whole).seconds == pytest.approx(15, abs=0.05)
+    size = 8000 if name == "webm" else 300  # WebM may pause for half a second
+    for place in range(len(whole) // 8, len(whole) * 7 // 8, len(whole) // 16):
+        with pytest.raises(AudioError, match="is damaged"):
+            decode(whole[:place] + bytes(size) + whole[place + size :])
+
+
+def test_a_flac_that_was_cut_from_another_without_decoding_is_no_damaged_one():
+    whole = encoded(SAMPLES, *FORMATS["flac"])
+    with av.open(io.BytesIO(whole)) as container:
+        first, *_, late = [(packet.pos, packet.pts) for packet in container.demux()][:11]
+    assert len(decode(whole[: first[0]] + whole[late[0] :]).samples) == len(SAMPLES) - late[1]
+
+
+def test_a_tone_whose_bytes_repeat_as_mp3_frames_do_is_one_file():
+    chance, times = random.Random(0), np.arange(9000) / RATE
+    for _ in range(200):
+        tone = np.float32(chance.random() * np.sin(2 * np.pi * chance.choice([250, 400, 1000]) * times))
+        assert len(decode(encoded(tone, *FORMATS["flac in ogg"])).samples) == 9000
+
+
+def test_an_ogg_file_fails_if_it_is_cut_off_or_lacks_a_page_but_not_for_a_tag_at_its_end():
+    whole = encoded(np.tile(SAMPLES, 3), *FORMATS["opus"])
+    pages = whole.split(b"OggS")
+    for data in (whole[:-100], b"OggS".join(pages[:5] + pages[6:])):
+        with pytest.raises(AudioError, match="is damaged"):
+            decode(data)
+    assert decode(whole + ID3_V1).seconds == decode(whole).seconds
 
 
 @pytest.mark.parametrize("subtype", ["FLOAT", "DOUBLE"])
