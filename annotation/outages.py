@@ -6,6 +6,10 @@ import sys
 from django.db import InterfaceError, OperationalError
 
 
+class BusyError(Exception):
+    """What was asked for must wait for a job."""
+
+
 def describe_outage(error: BaseException) -> str:
     """One line on what is out of service. Empty if trying again later would not help."""
     cause = " ".join(str(error).split())

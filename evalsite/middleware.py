@@ -1,6 +1,7 @@
 """What every request passes through. Raters wait on it, so it touches no database."""
 
 import logging
+from typing import Any
 
 from django.db import DatabaseError, DataError, connection
 from django.http import HttpRequest, HttpResponse, HttpResponsePermanentRedirect, JsonResponse
@@ -8,7 +9,7 @@ from django.middleware.common import CommonMiddleware
 from django.template.loader import render_to_string
 from django.utils.deprecation import MiddlewareMixin
 
-from annotation.outages import describe_outage
+from annotation.outages import BusyError, describe_outage
 
 _log = logging.getLogger(__name__)
 
@@ -22,6 +23,7 @@ _FILE_POLICY = (
     "form-action 'none'; base-uri 'none'; frame-ancestors 'none'"
 )
 _RETRY = {"Retry-After": "5"}
+_UNAVAILABLE = "The server's database or storage is unavailable. Try again shortly."
 _UNSTORABLE = "The request holds a NUL character, or a value that is too long or too large to store."
 
 
@@ -47,21 +49,22 @@ class ResponseMiddleware(MiddlewareMixin):
     def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
         """While a service is down, every request fails alike: each gets a 503, and one line in the log."""
         if isinstance(exception, DataError):
-            return _unstorable(request, exception)
+            # PostgreSQL refuses text that SQLite takes: a NUL character, or more than a column's length.
+            _log.warning("The database refused a value in %r: %s", request.path, exception)
+            return _saying(request, _UNSTORABLE, status=400)
+        if isinstance(exception, BusyError):
+            return _saying(request, f"{exception} Try again in a minute.", status=503, headers=_RETRY)
         # SQLite reports a mistake in a query as it does an outage, and a mistake needs its traceback.
         may_be_a_mistake = connection.vendor == "sqlite" and isinstance(exception, DatabaseError)
         if may_be_a_mistake or not (outage := describe_outage(exception)):
             return None
         _log.warning("%s", outage)
         if request.path.startswith("/api/"):
-            detail = {"detail": "The server's database or storage is unavailable. Try again shortly."}
-            return JsonResponse(detail, status=503, headers=_RETRY)
+            return _saying(request, _UNAVAILABLE, status=503, headers=_RETRY)
         return HttpResponse(render_to_string("500.html"), status=503, headers=_RETRY)
 
 
-def _unstorable(request: HttpRequest, error: DataError) -> HttpResponse:
-    """PostgreSQL refuses text that SQLite takes: a NUL character, or more than a column's length."""
-    _log.warning("The database refused a value in %r: %s", request.path, error)
-    if request.accepts("text/html"):
-        return HttpResponse(_UNSTORABLE, content_type="text/plain", status=400)
-    return JsonResponse({"detail": _UNSTORABLE}, status=400)
+def _saying(request: HttpRequest, text: str, **reply: Any) -> HttpResponse:
+    if request.accepts("text/html") and not request.path.startswith("/api/"):
+        return HttpResponse(render_to_string("message.html", {"text": text, **reply}), **reply)
+    return JsonResponse({"detail": text}, **reply)

@@ -25,6 +25,7 @@ from annotation.form_parts import api_fields
 from annotation.models import Study
 from annotation.studies import audit
 from annotation.studies.access import is_admin, visible_studies, with_rows
+from annotation.studies.lifecycle import audio_checked
 from autometrics.errors import InputError
 from autometrics.options import declared
 
@@ -147,7 +148,7 @@ def _look_up(request: Request, ids: dict[str, Any], *, for_admins: bool) -> dict
     study = get_object_or_404(visible_studies(request.user), slug=ids.pop("slug"))
     if for_admins and not is_admin(request.user, study):
         raise PermissionDenied("Only this study's admins can do that.")
-    return {"study": study, **with_rows(study, ids)}
+    return {"study": audio_checked(study), **with_rows(study, ids)}
 
 
 def _read(given: Serializer[Any], others: Sequence[str] = ()) -> dict[str, Any]:

@@ -25,6 +25,7 @@ from annotation.results.paper_layout import (
 )
 from annotation.results.writers.latex import latex
 from annotation.studies.access import must_stay_blind, study_reader, visible_studies
+from annotation.studies.lifecycle import audio_checked
 from autometrics.errors import InputError
 from autometrics.metrics.timing import WITH_PERCENTILES
 from autometrics.options import GateOptions
@@ -168,7 +169,7 @@ def _studies(request: HttpRequest, study: Study) -> list[Study]:
     visible = {each.slug: each for each in visible_studies(request.user)} if wanted else {}
     if unknown := [slug for slug in wanted if slug not in visible]:
         raise InputError(f"You have no study '{unknown[0]}'. Name it as in its address.")
-    return [study, *(visible[slug] for slug in wanted)]
+    return [study, *(audio_checked(visible[slug]) for slug in wanted)]
 
 
 def _query(request: HttpRequest) -> QueryDict:

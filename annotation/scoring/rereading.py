@@ -7,12 +7,10 @@ from django.db.models import Q
 
 from annotation.audio_store import load_sound
 from annotation.jobs.queue import Queue, enqueue
-from annotation.jobs.runner import run_due
 from annotation.models import Audio, Output, Score, SpeakerPrompt, Study, Turn
 from annotation.scoring.control import request_scoring
 from annotation.scoring.worker import settings_of
 from annotation.studies import audit
-from annotation.studies.lifecycle import get_study
 from autometrics.audio.sound import AudioError
 
 # The job then goes to the back of the queue, so that imports do not wait for a large study.
@@ -23,12 +21,6 @@ _HEARING_A_PROMPT = Q(recipe__metric="ss") | Q(recipe__metric="audio_judge", rec
 
 def ask_to_reread(study: Study, after: str = "") -> None:
     enqueue("reread_audio", queue=Queue.MEDIA, study=study, study_id=study.pk, after=after)
-
-
-def checked_study(name: str) -> Study:
-    """For a command that gives out its scores, when no worker may have looked at its audio yet."""
-    run_due(Queue.MEDIA, study=(study := get_study(name)), handler="reread_audio")
-    return study
 
 
 def reread_audio(study_id: int, after: str = "") -> None:

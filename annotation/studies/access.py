@@ -16,6 +16,7 @@ from django.views.decorators.http import require_POST
 from annotation import clock
 from annotation.models import Item, ListeningTest, Membership, ReadOnlyLink, Study
 from annotation.models.tokens import digest_of
+from annotation.studies.lifecycle import audio_checked
 
 READ_ONLY_COOKIE = "read-only"
 
@@ -57,7 +58,7 @@ def study_reader(view: _View) -> _View:
     def guarded(request: HttpRequest, slug: str, **arguments: Any) -> HttpResponseBase:
         token = request.COOKIES.get(READ_ONLY_COOKIE)
         if token and (link := live_links().filter(digest=digest_of(token), study__slug=slug).first()):
-            return view(request, link.study, **with_rows(link.study, arguments))
+            return view(request, audio_checked(link.study), **with_rows(link.study, arguments))
         return for_members(request, slug, **arguments)
 
     return guarded
@@ -72,7 +73,7 @@ def study_member(view: _View) -> _View:
             # Logging in ends in a GET, which the address of a button may not take.
             is_form = request.method == "POST"
             return redirect_to_login(reverse("study", args=[slug]) if is_form else request.get_full_path())
-        study = get_object_or_404(visible_studies(request.user), slug=slug)
+        study = audio_checked(get_object_or_404(visible_studies(request.user), slug=slug))
         return view(request, study, **with_rows(study, arguments))
 
     return guarded

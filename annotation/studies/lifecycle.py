@@ -1,6 +1,8 @@
 """Making, changing and finding studies."""
 
 import itertools
+import math
+import time
 from typing import Any
 
 from django import forms
@@ -8,7 +10,10 @@ from django.contrib.auth.models import User
 from django.db import connection, transaction
 from django.utils.text import slugify
 
+from annotation.jobs.queue import Queue
+from annotation.jobs.runner import requeue_expired, run_due
 from annotation.models import Membership, Study, System
+from annotation.outages import BusyError
 from autometrics.errors import InputError
 from autometrics.text.languages import language_code
 
@@ -42,9 +47,22 @@ def claim_name(name: str) -> bool:
 
 def get_study(name: str) -> Study:
     if study := find_study(name):
-        return study
+        return audio_checked(study, patience=math.inf)
     known = ", ".join(Study.objects.order_by("slug").values_list("slug", flat=True)) or "none yet"
     raise InputError(f"There is no study '{name}'. The studies here are: {known}.")
+
+
+def audio_checked(study: Study, patience: float = 2) -> Study:
+    """No score is given out before the audio that an earlier version misread is found, worker or none."""
+    unfinished = study.jobs.filter(handler="reread_audio", finished_at=None)
+    ends = time.monotonic() + patience
+    while job := unfinished.first():
+        if time.monotonic() > ends:
+            raise BusyError("This study has scores from an earlier version, so its audio is being checked.")
+        requeue_expired()
+        run_due(Queue.MEDIA, pk=job.pk)
+        time.sleep(0.05)
+    return study
 
 
 def free_slug(name: str) -> str:

@@ -65,11 +65,11 @@ def export_archive(
     _refuse_to_overwrite(file, replace=replace)
     start_django()
     from annotation.backups.archive import export_study
-    from annotation.scoring.rereading import checked_study
     from annotation.studies.audit import log_command
+    from annotation.studies.lifecycle import get_study
     from autometrics.storing import whole_file
 
-    found = checked_study(study)
+    found = get_study(study)
     with whole_file(file, private=True) as draft:
         export_study(found, draft)
     log_command(found, "exported an archive", "study")

@@ -50,7 +50,7 @@ def report(
     from annotation.reports.raw import raw_csv, raw_json
     from annotation.reports.records import evidence_pieces
     from annotation.results.writers import chart_for
-    from annotation.scoring.rereading import checked_study
+    from annotation.studies.lifecycle import get_study
     from annotation.studies.sets import choose_set
 
     instead = _at_most_one(raw=raw, outputs=outputs, breakdowns=breakdowns, curves=curves)
@@ -61,7 +61,7 @@ def report(
     if run and not curves:
         raise InputError("--run chooses among the curves. Add --curves.")
     suffix = _format_wanted(out, chart, as_json=as_json, instead=instead)
-    found = checked_study(study)
+    found = get_study(study)
     if curves:
         show_document(current_curves(found, run), suffix, "", out)
     elif outputs or breakdowns:
@@ -141,9 +141,9 @@ def samples(
     """Write a web page of audio samples for a paper: a row for each item, and a player for each system."""
     start_django()
     from annotation.pages.samples import SamplePage
-    from annotation.scoring.rereading import checked_study
+    from annotation.studies.lifecycle import get_study
 
-    page = SamplePage(checked_study(study), options)
+    page = SamplePage(get_study(study), options)
     with whole_folder(out) as folder:
         (folder / "audio").mkdir()
         for path, content in page.files():

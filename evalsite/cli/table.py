@@ -138,8 +138,8 @@ def _study(name: str) -> "Source":
     start_django()
     from annotation.reports.current import source_of
     from annotation.results.joining import results_of
-    from annotation.scoring.rereading import checked_study
+    from annotation.studies.lifecycle import get_study
 
-    if results_of(source := source_of(checked_study(name))).is_empty:
+    if results_of(source := source_of(get_study(name))).is_empty:
         raise InputError(f"The study '{name}' has no scores or counted ratings yet.")
     return source

@@ -5,11 +5,15 @@ import sys
 import pytest
 from typer.testing import CliRunner
 
+from annotation.api.tokens import make_token
 from annotation.audio_store import store_wav
 from annotation.imports.score_tables import import_score_table
+from annotation.jobs.runner import claim
 from annotation.listening.setup.lifecycle import create_test, open_test
 from annotation.models import Audio, CachedResult, Job, Output, Score
 from annotation.scoring.control import configure_scoring, pause_scoring
+from annotation.studies.lifecycle import audio_checked
+from autometrics.audio.decoders import whole_streams
 from autometrics.audio.sound import decode
 from evalsite.cli import _app
 from tests.factories import make_study
@@ -32,7 +36,7 @@ def cut(db, recogniser, monkeypatch):
     study = make_study(items=2)
     output = Output.objects.first()
     with monkeypatch.context() as before:
-        before.setattr("autometrics.audio.sound.whole_streams", lambda data: [data])
+        before.setattr("autometrics.audio.sound.whole_streams", lambda data: whole_streams(data)[:1])
         Output.objects.filter(pk=output.pk).update(audio=store_wav(JOINED))
         recogniser.hear = lambda sound: f"{sound.seconds:g} seconds"
         configure_scoring(study, metrics=["wer", "duration"])
@@ -98,3 +102,39 @@ def test_a_command_gives_out_no_wrong_score_though_no_worker_has_run(cut, comman
     done = CliRunner().invoke(_app, [command, cut.system.study.slug, *rest], catch_exceptions=False)
     assert (cut.scores.count(), Score.objects.count()) == (0, 6)
     assert ("Provisional" if command == "compare" else "Wrote") in done.stdout
+
+
+ADDRESSES = ["/studies/{}/report/", "/studies/{}/listen/", "/studies/{}/table/", "/api/v1/studies/{}/report/"]
+
+
+@pytest.fixture
+def reader(client, admin_user):
+    client.force_login(admin_user)
+    client.defaults["HTTP_AUTHORIZATION"] = f"Bearer {make_token(admin_user, 'test')}"
+    return client
+
+
+@pytest.mark.parametrize("address", ADDRESSES)
+def test_a_page_shows_no_wrong_score_though_no_worker_has_run(cut, reader, address):
+    UPGRADE.ask_to_reread()
+    assert reader.get(address.format(cut.system.study.slug), follow=True).status_code == 200
+    assert (cut.scores.count(), Score.objects.count()) == (0, 6)
+
+
+def test_a_study_that_another_studys_table_takes_in_is_checked_too(cut, reader):
+    UPGRADE.ask_to_reread()
+    reader.get(f"/studies/{make_study(items=2).slug}/table/?also={cut.system.study.slug}")
+    assert cut.scores.count() == 0
+
+
+def test_readers_are_asked_to_wait_while_a_worker_checks_and_take_over_if_it_dies(cut, reader, monkeypatch):
+    monkeypatch.setattr(audio_checked, "__defaults__", (0.1,))
+    UPGRADE.ask_to_reread()
+    job, slug = claim(Job.objects.filter(handler="reread_audio")), cut.system.study.slug
+    for address in ADDRESSES:
+        reply = reader.get(address.format(slug))
+        assert (reply.status_code, reply["Retry-After"]) == (503, "5")
+        assert "its audio is being checked" in (reply.json()["detail"] if "api" in address else reply.text)
+    Job.objects.filter(pk=job.pk).update(lease_until=job.created_at)
+    assert reader.get(ADDRESSES[0].format(slug), follow=True).status_code == 200
+    assert cut.scores.count() == 0
