@@ -17,7 +17,7 @@ _FORMER_MODELS = {
 }
 _REASONING = (
     r"<[|/]*((start|begin|end)_(of_)?)?(\w+:)?(think|thought|reason|analysis|reflection|scratchpad|channel)"
-    r"|\[/?THINK|◁|assistantfinal|▁|@@ | ##| <space> "
+    r"|\[/?THINK|◁|assistantfinal|thinking\.|▁|@@ | ##| <space> "
 )
 _VARIANTS = [
     *("plain", "anchor", "mid_anchor", "practice", "reference", "turn"),

@@ -20,14 +20,14 @@ _ATTRIBUTES = r"""(?:\s+[\w:.-]+\s*=\s*(?:"[^"<]*"|'[^'<]*'|“[^”<]*”|[^\s"
 _SENSEVOICE = "😊😔😡😰🤢😮🎼👏😀😭🤧😷❓"
 
 _THOUGHT = r"(?:\w+:)?(?:think(?:ing)?|thought(?:s|_process)?|reason(?:ing)?|analysis|reflection|scratchpad)"
-# After the usual tags come those of Kimi, Magistral, gpt-oss (also without its special tokens) and Gemma.
+# After the usual tags come those of Kimi, Magistral, gpt-oss (also without its tokens), Gemma and Ollama.
 _THOUGHT_OPENS = (
     rf"(?i:<\|?(?:(?:start|begin)_(?:of_)?)?{_THOUGHT}(?:_start| \w+=[^<>]*)?[ |]?>)|◁think▷|\[THINK\]"
-    r"|<\|channel\|>analysis|<\|channel>thought"
+    r"|<\|channel\|>analysis|<\|channel>thought|\AThinking\.\.\.\r?\n"
 )
 _THOUGHT_CLOSES = (
     rf"(?i:<\|?(?:(?:/|end_(?:of_)?){_THOUGHT}|{_THOUGHT}_end)[ |]?>)|◁/think▷|\[/THINK\]"
-    r"|<\|channel\|>final<\|message\|>|assistantfinal|<channel\|>"
+    r"|<\|channel\|>final<\|message\|>|assistantfinal|<channel\|>|\.\.\.done thinking\."
 )
 _REASONING = [
     re.compile(pattern, re.DOTALL)
@@ -142,7 +142,7 @@ def spoken(text: str) -> str:
 def answer_in(reply: str) -> str:
     """A model's reply without its reasoning, which names wrong answers on its way to one."""
     answer = reply
-    if "<" in reply or "[" in reply or "◁" in reply or "assistantfinal" in reply:
+    if "<" in reply or "[" in reply or "◁" in reply or "assistantfinal" in reply or "hinking." in reply:
         for pattern in _REASONING:
             answer = pattern.sub("\n", answer)
     answer = whole_words(answer)

@@ -13,6 +13,7 @@ from tests.upgrade import UPGRADE
         "<|START_THINKING|>Not a piano.<|END_THINKING|>Flute",
         "<|begin_of_thought|>Not a piano.<|end_of_thought|>Flute",
         "Not a piano.[/THINK]Flute",
+        "Thinking...\nNot a piano.\n...done thinking.\n\nFlute",
         "analysisNot a piano.assistantfinalFlute",
         "Flu@@ te",
     ],

@@ -198,6 +198,7 @@ def test_fleurs_items_go_by_their_audio(tmp_path):
         "analysisIt may be happy.assistantfinalSad",
         "◁think▷Happy?◁/think▷Sad",
         "[THINK]Happy?[/THINK]Sad",
+        "Thinking...\nHappy?\n...done thinking.\n\nSad",
         "<|begin_of_thought|>Happy?<|end_of_thought|>Sad",
         "<|channel|>analysis<|message|>Happy?<|end|><|start|>assistant<|channel|>final<|message|>Sad",
     ],
@@ -207,7 +208,8 @@ def test_reasoning_is_not_the_answer(reply):
 
 
 def test_unclosed_reasoning_runs_to_the_end_or_to_the_answer():
-    assert answer_in("<think>It is surely sad") == ""
+    assert answer_in("<think>It is surely sad") == answer_in("Thinking...\nIt is surely sad") == ""
+    assert answer_in("Thinking... it is sad") == "Thinking... it is sad"
     assert answer_in("<think>I must use <answer> tags. It may be sad") == ""
     assert answer_in("<think>Happy? <answer>Sad</answer>") == "<answer>Sad</answer>"
     assert answer_in(" [thinking] I think <laugh> so ") == " [thinking] I think <laugh> so "
