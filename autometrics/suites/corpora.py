@@ -7,11 +7,12 @@ import codecs
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from autometrics.errors import InputError
+from autometrics.reading.layouts.ids import stretch_id, stretch_of
 from autometrics.reading.layouts.kaldi import id_lines
 from autometrics.reading.layouts.reading import TextFile
 from autometrics.reading.layouts.sets import set_names
@@ -30,6 +31,7 @@ from autometrics.reading.layouts.texts import (
     Texts,
 )
 from autometrics.reading.tables.header import Columns
+from autometrics.reading.tables.rows import Row
 from autometrics.reading.tables.text import InputFile, TableError
 from autometrics.storing import explaining_failure, home_folder
 from autometrics.suites.cells import cell_path
@@ -77,7 +79,7 @@ def read_corpora(path: Path, language: str | None, hints: Hints) -> Dataset:
     warnings += left_out(f"they are marked {IGNORED}", ignored)
     notes = [note for part in parts for note in part.notes]
     read_as = [line for part in parts for line in part.read_as]
-    listed = [item.key for part in parts for item in part.items] if wordless or ignored else []
+    listed = [item for part in parts for item in part.items] if wordless or ignored else []
     return Dataset(items, warnings, notes, read_as, listed)
 
 
@@ -250,7 +252,7 @@ def read_references(
             item.facts["alternations"] = True
         return item
 
-    items = items_of(texts.rows, path, reference_item)
+    items = items_of(_told_apart(texts.rows) if texts.sclite == "stm" else texts.rows, path, reference_item)
     while not texts.has_ids and items and not items[-1].reference:
         items.pop()
     if not items:
@@ -270,6 +272,16 @@ def read_references(
     column = "reference" if "reference" in texts.fields else "text"
     dataset.read_as.insert(0, texts.describe(column, items[0].key, items[0].reference))
     return dataset
+
+
+def _told_apart(rows: Iterable[Row]) -> Iterator[Row]:
+    """A segment's id is its start, and two speakers may start at once."""
+    seen: dict[str, object] = {}
+    for line, values in rows:
+        recording, start = stretch_of(values["id"])
+        while seen.setdefault(key := stretch_id(recording, start), values) != values:
+            start += 0.001
+        yield Row(line, values | {"id": key})
 
 
 def _reference_in(values: dict[str, Any], texts: Texts) -> object:

@@ -57,7 +57,7 @@ class Dataset:
     """Shown beside every result, such as that the set is model-generated."""
     read_as: list[str] = field(default_factory=list)
     """For each file whose layout had to be recognised, one line that says how it was read."""
-    listed: Sequence[str] = ()
+    listed: Sequence[BenchItem] = ()
     """Every key in the data's order, if some are left out of `items`."""
 
 

@@ -2,10 +2,11 @@
 
 import bisect
 import itertools
+import math
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Container, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path, PurePosixPath
@@ -41,6 +42,7 @@ from autometrics.text.markup import answer_in, spoken
 RESPONSES = "responses.jsonl"
 # {"id", "audio_sha256", "transcript", "normalised", "recipe", "whole" (absent if the audio may be cut)}
 TRANSCRIPTS = "transcripts.jsonl"
+_NEARLY = 0.5  # seconds
 _WORD = re.compile(r"[\u3400-\u9fff]|[^\W\u3400-\u9fff]+")
 _COLUMNS: dict[str, Sequence[str]] = {
     "id": [
@@ -73,7 +75,7 @@ class Responses:
 
 
 def read_responses(
-    path: Path | None, items: Sequence[BenchItem], hints: Hints = NO_HINTS, listed: Sequence[str] = ()
+    path: Path | None, items: Sequence[BenchItem], hints: Hints = NO_HINTS, listed: Sequence[BenchItem] = ()
 ) -> Responses:
     """From a run's folder, a folder of audio, a file of texts or, with no path, the data.
 
@@ -106,10 +108,10 @@ def read_responses(
 class _Reader:
     """Gives each response to the item that it names."""
 
-    def __init__(self, items: Sequence[BenchItem], listed: Sequence[str]) -> None:
+    def __init__(self, items: Sequence[BenchItem], listed: Sequence[BenchItem]) -> None:
         self.responses, self.items = Responses(), {item.key: item for item in items}
         self.unknown: list[str] = []
-        self._order, self._left_out = listed or list(self.items), set(listed) - self.items.keys()
+        self._order, self._left_out = listed or items, {item.key for item in listed} - self.items.keys()
         self._names = Names((item.key, name) for item in items for name in (item.key, item.file_name))
         self._places: dict[str, str] = {}
         self._has_zero = False
@@ -178,7 +180,7 @@ class _Reader:
         if not texts.has_ids:
             rows = self._by_position(path, rows, column)
         elif texts.sclite in ("stm", "ctm"):
-            rows = _by_time(rows, self._order, self.items, by_word=texts.sclite == "ctm")
+            rows = _by_time(rows, self._order, by_word=texts.sclite == "ctm")
         for line, values in rows:
             if (audio := values.get("reply_audio")) or values.get(column) is not None:
                 place, name = f"{file.name}, line {line}", str(values["id"])
@@ -213,24 +215,32 @@ class _Reader:
                 "be paired by position. Give an empty response a blank line, or put an id on each line."
             )
         pairs = zip(self._order, rows, strict=True)
-        return [Row(line, values | {"id": key}) for key, (line, values) in pairs if key in self.items]
+        return [Row(line, values | {"id": of.key}) for of, (line, values) in pairs if of.key in self.items]
 
 
-def _by_time(rows: list[Row], order: Sequence[str], known: Container[str], *, by_word: bool) -> list[Row]:
-    """As in sclite, each word or segment belongs to the reference's segment in which its middle lies."""
-    segments: dict[str, list[tuple[float, str]]] = defaultdict(list)
-    for key in sorted(order, key=stretch_of):
-        segments[stretch_of(key)[0]].append((stretch_of(key)[1], key))
+def _by_time(rows: list[Row], order: Sequence[BenchItem], *, by_word: bool) -> list[Row]:
+    """As in sclite, a word belongs to the first of the references' segments to end after its middle.
+
+    So does a segment, unless one has nearly its times: it may lie inside another speaker's.
+    """
+    segments: dict[str, list[tuple[float, float, str]]] = defaultdict(list)
+    for item in sorted(order, key=lambda item: stretch_of(item.key)):
+        start, end = item.span or (stretch_of(item.key)[1], math.inf)
+        segments[stretch_of(item.key)[0]].append((start, end, item.key))
+    ends = {name: [*itertools.accumulate((one[1] for one in its), max)] for name, its in segments.items()}
     joined: dict[str, Row] = {}
     for line, values in sorted(rows, key=lambda row: stretch_of(row.values["id"])):
-        key, middle = values["id"], sum(values[SPAN]) / 2
-        if key not in known and (its := segments.get(stretch_of(key)[0])):
-            key = its[max(bisect.bisect(its, (middle, "")) - 1, 0)][1]
+        key, (start, end) = values["id"], values[SPAN]
+        if its := segments.get(recording := stretch_of(key)[0]):
+            key = its[bisect.bisect(ends[recording], (start + end) / 2, hi=len(its) - 1)][2]
+            near = its[bisect.bisect(its, (start - _NEARLY,)) : bisect.bisect(its, (start + _NEARLY,))]
+            misses = [(abs(a - start) + abs(b - end), name in joined, name) for a, b, name in near]
+            key = min(misses)[2] if misses and not by_word and min(misses)[0] < _NEARLY else key
         row = joined.setdefault(key, Row(line, {"id": key, "text": ""})).values
         row["text"] = f"{row['text']} {values['text']}".strip()
     if by_word:  # a segment in which nothing was heard has no line
         for recording in {stretch_of(key)[0] for key in joined}:
-            for _, key in segments[recording]:
+            for *_, key in segments[recording]:
                 joined.setdefault(key, Row(0, {"id": key, "text": ""}))
     return list(joined.values())
 

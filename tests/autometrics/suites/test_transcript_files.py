@@ -70,6 +70,22 @@ def test_a_segment_with_no_word_in_a_ctm_is_an_empty_transcript(tmp_path):
     assert scored(tmp_path, {"ref": STM, "hyp": "".join(CTM.splitlines(True)[:5])})[0] == (6, 10)
 
 
+MEETING = "m 1 ann 0.0 4.0 so we start\nm 1 bob {} 1.5 yeah\nm 1 ann 6.0 7.0 okay good\n"
+
+
+def test_a_word_goes_to_the_first_segment_that_ends_after_it_as_in_sclite(tmp_path):
+    times = {"so": 0.1, "we": 1.1, "start": 3.0, "okay": 5.7, "good": 7.2}
+    heard = "".join(f"m 1 {start} 0.2 {word}\n" for word, start in times.items())
+    assert scored(tmp_path, {"ref": MEETING.format("1.0"), "hyp": heard})[0] == (1, 6)
+
+
+@pytest.mark.parametrize(("start", "heard_start"), [("1.0", "1.02"), ("0.0", "0.0"), ("0.0", "0.03")])
+@pytest.mark.parametrize("order", [list, reversed])
+def test_a_segment_inside_another_speakers_meets_its_own(tmp_path, start, heard_start, order):
+    heard = "".join(order(MEETING.format(heard_start).splitlines(True)))
+    assert scored(tmp_path, {"ref": MEETING.format(start), "hyp": heard})[0] == (0, 6)
+
+
 def test_a_ctm_is_refused_as_references(tmp_path):
     with pytest.raises(InputError, match="Name the references first"):
         scored(tmp_path, {"ref": CTM, "hyp": STM})
