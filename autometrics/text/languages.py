@@ -48,7 +48,8 @@ def language_code(written: str) -> str:
         found = None
     if found is None or not found.language:
         raise InputError(f"'{written}' is not a language. Use a code such as en or zh.")
-    return _ALIASES.get(found.language, found.language)
+    code = min(found.language, found.prefer_macrolanguage().language or "", key=len)  # `arb` is `ar`
+    return _ALIASES.get(code, code)
 
 
 def language_name(code: str, *, written_in: str = "en") -> str:
@@ -115,7 +116,8 @@ def _fits(texts: Sequence[str], language: str) -> bool:
     found = _identified(sample, language)
     # The library knows fewer languages than there are, and gives the nearest one for the others.
     is_other = found == "en" or (language in _codes_by_name().values() and found not in ("", language))
-    return 2 * scripts["LATIN"] >= scripts.total() and not is_other
+    is_code_switched = 2 * sum(bool(_HAN.search(text)) for text in sample) > len(sample)
+    return 2 * scripts["LATIN"] >= scripts.total() and not is_other and not is_code_switched
 
 
 def _script(letter: str) -> str:
@@ -130,12 +132,19 @@ def _identified(texts: Sequence[str], likely: str) -> str:
     """The main language of texts in Latin script, or nothing if that is not clear."""
     import pycld2
 
-    words = re.findall(r"[^\W\d_]+", " ".join(_sample(texts)))
+    words = re.findall(r"[^\W\d_]+", " ".join(sample := _sample(texts)))
     is_enough = sum(map(len, words)) >= _ENOUGH_LETTERS or sum(map(str.islower, words)) >= _ENOUGH_WORDS
     hint = likely if likely in _codes_by_name().values() else None
-    is_reliable, _, best = pycld2.detect(" ".join(words), isPlainText=True, hintLanguage=hint)
+    # English seldom has accents in most of its lines.
+    accented = sum(not "".join(_LETTER.findall(text)).isascii() for text in sample)
+    is_foreign = any(map(str.islower, words)) and 1 < len(sample) <= 2 * accented
+    is_reliable, _, best = pycld2.detect(" ".join(words), True, hintLanguage=hint, bestEffort=is_foreign)
     code = "en" if best[0][1] in _AS_ENGLISH else best[0][1]
-    return language_code(code) if is_reliable and code != "un" and (is_enough or code == "en") else ""
+    return (
+        language_code(code)
+        if is_reliable and code != "un" and (is_enough or is_foreign or code == "en")
+        else ""
+    )
 
 
 def _by_script(texts: Sequence[str]) -> list[str]:

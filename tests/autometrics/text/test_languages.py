@@ -70,6 +70,11 @@ def test_a_whole_name_states_a_language(name, code):
         (["Rio de Janeiro", "La La Land"], "", "en"),
         (["Guten Morgen, wie geht es Ihnen?", "Danke, sehr gut."], "", "de"),
         (["Xin chào các bạn.", "Hôm nay trời đẹp quá."], "", "vi"),
+        (["Guten Morgen.", "Danke schön.", "Bis später."], "", "de"),
+        (["Hola, ¿cómo estás?", "Muy bien, gracias."], "", "es"),
+        (["José is here.", "Call Björk.", "A naïve résumé."], "", "en"),
+        (["São Paulo", "Zürich", "Málaga"], "", "en"),
+        (["这个 project 的 deadline 是 tomorrow", "我去 check 一下 schedule"], "cs", "zh"),
         (["Hallo."], "de", "de"),
         (["Добрый день", "iPhone"], "ru", "ru"),
         (["打开 GitHub", "Thank you."], "zh", "zh"),
@@ -83,6 +88,11 @@ def test_a_whole_name_states_a_language(name, code):
 )
 def test_the_expected_language_holds_unless_the_texts_rule_it_out(texts, expected, code):
     assert languages_of(texts, expected) == [code] * len(texts)
+
+
+def test_a_standard_variety_has_its_languages_usual_code():
+    codes = {"arb": "ar", "npi": "ne", "swh": "sw", "arz": "arz", "yue": "yue", "tw": "tw"}
+    assert {code: language_code(code) for code in codes} == codes
 
 
 def test_a_table_in_two_latin_languages_is_asked_about():
