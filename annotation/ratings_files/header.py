@@ -187,6 +187,8 @@ class Roles(Columns):
             fault = f"{fault.replace(SCORES, '')} {self._cure(header.names)}".strip()
         elif self.wide and not scores:
             fault = f"no column of scores fits the pattern given with --wide (found: {first_cells(cells)})."
+        if any(cell.startswith('{"ImportId') for cell in cells):  # Qualtrics' third row can fit a pattern too
+            return header._replace(recognised=(0, 0), fault=fault)
         required, known = header.recognised
         return header._replace(recognised=(required, known + scores), fault=fault)
 

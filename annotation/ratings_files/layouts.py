@@ -129,7 +129,9 @@ def _without_checks(read: RatingColumns) -> RatingColumns:
     for name, tolerance in ("input_tp", 0), ("input_gold_clips", 1):
         is_this = (read[name].cells() == clips) & (clips != "")
         is_check |= is_this
-        is_wrong = is_this & (abs(scores - read[f"{name}_ans"].numbers()) > tolerance)
+        if np.isnan((right := read[f"{name}_ans"].numbers())[is_this]).any():
+            read.warnings.append(f"Work with no right answer in the column {name}_ans was kept unchecked.")
+        is_wrong = is_this & (abs(scores - right) > tolerance)
         failed |= np.isin(read.lines, read.lines[is_wrong])
     if checks := int(is_check.sum()):
         read.notes.append(f"Left out {counted(checks, 'rating')} of trapping and gold clips.")
@@ -153,11 +155,12 @@ def _only_responses(read: RatingColumns) -> RatingColumns:
 def _with_labels_as_numbers(read: RatingColumns) -> RatingColumns:
     scores = {name: each for name, each in read.columns.items() if name == "score" or name.startswith(SCORES)}
     scores = {name: each.mapped(_unlabelled) for name, each in scores.items()}
-    given = [cell.casefold() for each in scores.values() for cell in each.values if not is_blank(cell)]
-    # Beside numbers, "Good" is more likely a remark.
-    if any(map(_category, given)) and all(parse_number(cell) is None for cell in given):
+    numbered = {name for name, each in scores.items() if set(map(parse_number, each.values)) - {None}}
+    worded = {name for name, each in scores.items() if any(map(_category, each.values))} - numbered
+    # Beside numbers, one column with "Good" is more likely a remark.
+    if len(worded) > bool(numbered):
         read.notes.append("Read Excellent, Good, Fair, Poor and Bad as 5, 4, 3, 2 and 1.")
-        scores = {name: each.mapped(lambda cell: _category(cell) or cell) for name, each in scores.items()}
+        scores |= {name: scores[name].mapped(lambda cell: _category(cell) or cell) for name in worded}
     return replace(read, columns={**read.columns, **scores})
 
 

@@ -131,6 +131,31 @@ def p808(worker, clips, scores, status="Approved"):
     }
 
 
+@pytest.mark.parametrize("answers", [(5, 4, 2, 3), ("Excellent", "Good", "Poor", "Fair")])
+def test_qualtrics_matrix_questions_keep_their_own_names_beside_other_numbers(read, answers):
+    names = ["StartDate", "Status", "ResponseId", "ours_1", "ours_2", "base_1", "base_2", "Q9_1"]
+    inner = ["startDate", "status", "_recordId", "QID1_1", "QID1_2", "QID2_1", "QID2_2", "QID9_1"]
+    rows = [
+        names,
+        ["Start Date", "Response Type", "Response ID", *["Rate it"] * 5],
+        [json.dumps({"ImportId": name}, separators=",:") for name in inner],
+        *(["2026-01-01", "IP Address", f"R_{n}", *answers, 1] for n in range(2)),
+    ]
+    assert read(rows, wide="{system}_{item}")[0] == {"ours": 4.5, "base": 2.5, "Q9": 1}
+
+
+def test_p808s_gold_clips_with_no_right_answer_are_said_to_be_unchecked(read):
+    row = p808("w1", ["base/1", "trap/t", "ours/1", "gold/g"], [2, 1, 5, 1])
+    assert (
+        "unchecked"
+        not in read(
+            [list(row), row.values(), (row | {"WorkerId": "w2", "Answer.q4": 5}).values()], **BY_PATH
+        )[1]
+    )
+    del row["Input.gold_clips_ans"]
+    assert "input_gold_clips_ans was kept unchecked" in read([list(row), row.values()], **BY_PATH)[1]
+
+
 def test_p808s_answers_go_with_the_clips_that_were_shown(read):
     clips = ["base/1", "trap/t", "ours/1", "gold/g"]
     rows = [
