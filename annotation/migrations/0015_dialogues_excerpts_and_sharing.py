@@ -18,6 +18,7 @@ _FORMER_MODELS = {
 _REASONING = (
     r"<[|/]*((start|begin|end)_(of_)?)?(\w+:)?(think|thought|reason|analysis|reflection|scratchpad|channel)"
     r"|\[/?THINK|◁|assistantfinal|thinking\.|▁|@@ | ##| <space> "
+    r'|"(reason|explanation|rationale|justification|analysis|thought)\w*" *:'
 )
 _VARIANTS = [
     *("plain", "anchor", "mid_anchor", "practice", "reference", "turn"),
@@ -106,8 +107,9 @@ class Upgrade:
     def drop_misread_grades(self) -> None:
         """Suites once read a reply's reasoning as its answer. A worker grades those replies again."""
         reasoned = Q(recipe__metric__startswith="bench:", output__text__iregex=_REASONING)
-        # MMAU's careful extraction now finds a letter in more replies.
-        misread = self._rows("Score").filter(reasoned | Q(recipe__metric="bench:mmau", details__choice=None))
+        # MMAU's careful extraction now finds a letter in more replies, and prefers it to its explanation.
+        lettered = Q(details__choice=None) | Q(output__text__regex=r"[A-H](\W+| is ).{20}|(is|one) [A-H]\W")
+        misread = self._rows("Score").filter(reasoned | (Q(recipe__metric="bench:mmau") & lettered))
         for study in set(misread.values_list("output__system__study", flat=True)):
             self._enqueue(study, "models", "score_study")
             self._enqueue(study, "api", "call_services")

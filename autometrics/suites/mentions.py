@@ -11,6 +11,10 @@ _ANSWER_CUE = re.compile(
     r"\banswer(?:\s+(?:is|would be)\b[\s*]*:?|[\s*\"]*[:：])|<answer>|答案\s*(?:是|为)?\s*[:：]|答案[是为]",
     re.IGNORECASE,
 )
+_EXPLANATION_IN_JSON = re.compile(
+    r'"(?:reason(?:ing)?|explanation|rationale|justification|analysis|thoughts?)"\s*:\s*"(?:[^"\\]|\\.)*"',
+    re.IGNORECASE,
+)
 
 
 class _Role(Enum):
@@ -35,6 +39,7 @@ _GRAMMAR = {
     _Role.NONE: (
         "no doubt, without a doubt, without doubt, not only, not just, not so much as, 非常, 不仅, "
         "不但, 不禁, 不住, 不已, 不断, 不停, 无比, 无疑, 毫无疑问, 没错, 不错, "
+        "right one, correct one, best one, "
         # An assistant's manners, which say nothing of the recording.
         "happy to help, happy to assist, glad to help, glad to assist, i'm afraid, i am afraid, no problem, "
         "很高兴为, 很高兴能, 很高兴帮"
@@ -48,9 +53,10 @@ def words_of(text: str) -> tuple[str, ...]:
 
 
 def stated_answer(reply: str) -> str:
-    """The line after the last "the answer is", or nothing. Reasoning names other choices on its way there."""
-    *before, last = _ANSWER_CUE.split(reply)
-    return last.split("</answer>")[0].strip(" \t\r\n*").split("\n\n")[0] if before else ""
+    """What follows the last "the answer is", or JSON less its reasons, which name other choices too."""
+    bare, explained = _EXPLANATION_IN_JSON.subn("", reply)
+    *before, last = _ANSWER_CUE.split(bare)
+    return last.split("</answer>")[0].strip(" \t\r\n*").split("\n\n")[0] if before or explained else ""
 
 
 class Vocabulary:

@@ -35,7 +35,8 @@ _IN_JSON = re.compile(
 # Not the article, a note such as C# or B flat, or the start of a word.
 _ALONE = (
     r"(?![\w#♯♭-](?<![㐀-鿿])|['’]\w)(?![ -](?:major|minor|sharp|flat|chord|note)\b)"
-    r"(?!(?<=[Aa]) (?!(?:is|or|and|as|because|since|seems|fits|would|best|matches)\b)[a-z])"
+    r"(?!(?<=[Aa]) (?!(?:is|or|and|as|because|since|seems|fits|would|best|matches"
+    r"|which|here|based|given)\b)[a-z])"
 )
 _MARKED_LETTER = re.compile(
     rf"(?:\b(?i:options?|choices?|letter) +|选项\s*)[(*\"']*([A-Za-z]){_ALONE}[)*]*"
@@ -48,6 +49,15 @@ _BARE_LETTER = re.compile(
 )
 _RULED_OUT = re.compile(r"\W*(?:is(?: not|n't| wrong| incorrect| unlikely)|does(?: not|n't)|不)")
 _OR_LETTER = re.compile(rf"(?<![A-Za-z])[A-Z]\W*(?:or|and|/|、|或者?|和)\W*[A-Z]{_ALONE}")
+_CHOSEN_LETTER = re.compile(
+    r"(?:\A(?=\W*[A-Z](?:[.):*\n]| is (?:the )?(?:correct|right|best)))"
+    r"|(?i:\b(?:answer|(?:correct|right|best|my) (?:option|choice|one))(?: is|\W*:)"
+    rf"|(?<!n't )(?<!not )\b(?:choose|pick|select)))[\s*:(]*(?:[Oo]ption )?([A-Z]){_ALONE}"
+)
+_SECOND_THOUGHT = re.compile(
+    r"(?i:\b(?:or|maybe|perhaps|actually|wait|but|however|instead|so|therefore|thus)\b)|[或但]|所以"
+    r"|(?:\A\W*(?:and|[,/、和])|\n)\W*[A-H](?:[.)]|\W*$)"
+)
 # A "\b" that was written into JSON unescaped is read as a backspace.
 _BOX = re.compile(r"(?:\\boxed|\x08oxed|\\fbox)\s*\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*)\}")
 _STYLE = re.compile(r"(?:\\t|\t)ext[a-z]*|\\(?:math[a-z]+|mbox|bf|rm|it|displaystyle|left|right)\b|[{}$]")
@@ -103,6 +113,8 @@ def _choice_in(response: str, choices: Sequence[str]) -> str | None:
     for text in (response, stated_answer(response)):
         if exact := [each for each in choices if words_of(each) == words_of(text) != ()]:
             return exact[0]
+    if explained := _explained_letter(response, choices):
+        return explained
     text = unicodedata.normalize("NFKC", stated_answer(response) or response)
     if (lettered := _LETTER.fullmatch(text.strip())) and not _RULED_OUT.match(lettered[3]):
         place = _LETTERS.index((lettered[1] or lettered[2]).upper())
@@ -116,6 +128,17 @@ def _choice_in(response: str, choices: Sequence[str]) -> str | None:
         marked = _spelling_out(_BARE_LETTER, marked, choices)
     named = vocabulary.asserted(marked)
     return named[0] if len(named) == 1 else None
+
+
+def _explained_letter(response: str, choices: Sequence[str]) -> str | None:
+    """A letter that is chosen and not taken back stands, though its explanation names other choices."""
+    *before, rest = _CHOSEN_LETTER.split(response)
+    chosen = dict(zip(_LETTERS, choices, strict=False)).get(before[-1]) if before else None
+    beside = words_of(re.split(r"[.,\n]", rest.lstrip(".,:)* "))[0])
+    # As in "C, the piano" or "C. It is a piano", if C is the flute.
+    disagrees = any(words_of(each) == beside[n:] for each in choices if each != chosen for n in range(4))
+    is_doubtful = disagrees or _RULED_OUT.match(rest) or _SECOND_THOUGHT.search(rest)
+    return None if is_doubtful or stated_answer(rest) else chosen
 
 
 def _spelling_out(letter: re.Pattern[str], text: str, choices: Sequence[str]) -> str:

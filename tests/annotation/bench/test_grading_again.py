@@ -16,6 +16,8 @@ from tests.upgrade import UPGRADE
         "Thinking...\nNot a piano.\n...done thinking.\n\nFlute",
         "analysisNot a piano.assistantfinalFlute",
         "Flu@@ te",
+        '{"label": "Flute", "reason": "A piano rings"}',
+        "The answer is B, since it is too breathy for a piano.",
     ],
 )
 def test_an_upgrade_grades_again_only_the_replies_that_were_misread(db, tmp_path, misread):

@@ -55,6 +55,13 @@ def test_a_reply_names_only_the_emotions_that_it_asserts(reply, named):
     assert emotions_named(reply, LABELS) == named
 
 
+@pytest.mark.parametrize("key", ["answer", "emotion", "label"])
+@pytest.mark.parametrize("order", [list, reversed])
+def test_the_reasons_in_a_json_reply_are_not_its_answer(key, order):
+    reply = json.dumps(dict(order([(key, "sad"), ("reasoning", 'It says "happy", and may be angry.')])))
+    assert emotions_named(reply, ["Angry", "Happy", "Sad"]) == ["Sad"]
+
+
 def test_calm_is_not_neutral_where_the_set_has_both():
     assert emotions_named("平静", [*LABELS, "Calm"]) == ["Calm"]
 

@@ -132,6 +132,18 @@ def test_a_boxed_answer_is_the_choice(response, choice):
         ("I would choose option B or C.", None),
         ("I choose option C, the piano.", None),
         ("I would choose option E.", None),
+        ("The answer is B, since it is too thin for a piano.", "B"),
+        ("The correct option is B. Option A would be rounder.", "B"),
+        ("B\n\nA piano would ring longer.", "B"),
+        ("Answer: B\nExplanation: A piano would ring, and a drum has no pitch.", "B"),
+        ("B. Guitar\n\nIt is plucked. It is different from a piano.", "B"),
+        ("I would choose A here.", "A"),
+        ('{"answer_letter": "B", "explanation": "A flute is steadier."}', "B"),
+        ("The answer is B. It is a piano.", None),
+        ("I wouldn't choose B. It is a flute.", "C"),
+        ("A. Piano: no hammers\nB. Guitar: no strings\nC. Flute: yes", None),
+        ("I choose A. Wait, the answer is C.", "C"),
+        ("The answer is B, or maybe C.", None),
     ],
 )
 def test_a_letter_is_found_in_a_sentence_or_in_json(reply, letter):
