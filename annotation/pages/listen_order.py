@@ -3,10 +3,9 @@
 import math
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from statistics import fmean
-from typing import NamedTuple
 
 from django import forms
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet
@@ -20,6 +19,7 @@ from annotation.pages.navigation import Choice
 from annotation.reports.breakdowns import groupings
 from annotation.reports.failures import faults_of, line_label
 from annotation.reports.listening import findings_by_set
+from annotation.results.observations import Measure
 from annotation.scoring.stored import suite_metric_key
 from annotation.studies.access import items_open_to
 from autometrics.ordering import group_values, natural_order
@@ -37,11 +37,6 @@ _OUTCOMES = {"": "Any", "wrong": "Wrong answer", "failed": "Could not be scored"
 
 _Values = dict[str, dict[str, float]]
 """By item id and system, turned so that higher is better. A clip that could not be scored is the worst."""
-
-
-class _SortKey(NamedTuple):
-    name: str
-    lower_is_better: bool | None = False
 
 
 class ListenForm(forms.Form):
@@ -68,13 +63,13 @@ class ListenForm(forms.Form):
         self.test_set, self.test = test_set, choice.test_for(test_set)
         answers = Output.objects.filter(system=OuterRef("pk"), item__test_set=test_set)
         self.systems = {system.label: system for system in study.systems.filter(Exists(answers))}
-        self.keys = self._sort_keys()
+        self.keys = {measure.key: measure for measure in self._measures_to_sort_by()}
         named = [(label, label) for label in self.systems]
         tags = sorted(set().union(*items.values_list("tags", flat=True)), key=natural_order)
         self.fields["tag"].widget = forms.Select(choices=[("", "Any"), *zip(tags, tags, strict=True)])
         self.has_tags = bool(tags)
         choices: dict[str, list[tuple[str, str]]] = {
-            "sort": [("", "Item id"), *((key, each.name) for key, each in self.keys.items())],
+            "sort": [("", "Item id"), *((key, each.label) for key, each in self.keys.items())],
             "of": [("", "All shown"), *named],
             "against": [("", "None"), *named],
             "order": [each for each in _ORDERS.items() if "rating" in self.keys or each[0] != "disagree"],
@@ -95,17 +90,15 @@ class ListenForm(forms.Form):
         if asked.get("order") == "gap" and not all(map(asked.get, ("of", "against", "sort"))):
             self.add_error("order", "To sort by a gap, choose a score, a system and another system.")
 
-    def _sort_keys(self) -> dict[str, _SortKey]:
-        keys = {}
+    def _measures_to_sort_by(self) -> Iterator[Measure]:
         if self.test and self.test.opened_at:
-            questions = questions_of(self.test)
-            keys["rating"] = _SortKey("Listening score")
-            keys |= {f"rating:{question.key}": _SortKey(question.name) for question in questions}
+            yield Measure(key="rating", label="Listening score")
+            yield from (Measure(key=f"rating:{q.key}", label=q.name) for q in questions_of(self.test))
             if self.test.allow_marks:
-                keys["marks"] = _SortKey("Raters' marks", lower_is_better=True)
+                yield Measure(key="marks", label="Raters' marks", lower_is_better=True)
         languages = set(self.items.values_list("language", flat=True).distinct())
-        recipes = (recipe for recipe in recipes_in_force(self.study) if recipe.language in languages)
-        return keys | {recipe.metric: _SortKey(recipe.label, recipe.lower_is_better) for recipe in recipes}
+        for recipe in (each for each in recipes_in_force(self.study) if each.language in languages):
+            yield Measure(key=recipe.metric, label=recipe.label, lower_is_better=recipe.lower_is_better)
 
     @cached_property
     def columns(self) -> list[System]:
@@ -161,10 +154,10 @@ class ListenForm(forms.Form):
         worst, best = ("lowest", "highest") if key.lower_is_better is None else ("worst", "best")
         of_whom = f"of {system}" if system else "over the systems shown"
         return {
-            "gap": f"Sorted by {key.name}: where {system} is furthest behind {other} comes first.",
-            "disagree": f"The clips that raters and {key.name} rank most differently come first.",
-            "best": f"Sorted by {key.name} {of_whom}, {best} first.",
-        }.get(self.asked["order"], f"Sorted by {key.name} {of_whom}, {worst} first.")
+            "gap": f"Sorted by {key.label}: where {system} is furthest behind {other} comes first.",
+            "disagree": f"The clips that raters and {key.label} rank most differently come first.",
+            "best": f"Sorted by {key.label} {of_whom}, {best} first.",
+        }.get(self.asked["order"], f"Sorted by {key.label} {of_whom}, {worst} first.")
 
     def _with_outcome(self, items: QuerySet[Item]) -> QuerySet[Item]:
         if not (show := self.asked["show"]):
