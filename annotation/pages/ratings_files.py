@@ -1,10 +1,8 @@
 """Uploading ratings from elsewhere, and their report."""
 
 import re
-import tempfile
 import zlib
 from dataclasses import asdict, fields, replace
-from pathlib import Path
 from typing import Any, cast
 from urllib.parse import urlencode
 
@@ -12,12 +10,12 @@ from django import forms
 from django.contrib import messages
 from django.contrib.auth.decorators import login_required
 from django.contrib.auth.models import User
-from django.core.files.uploadedfile import UploadedFile
+from django.core.files.uploadedfile import SimpleUploadedFile, UploadedFile
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 
-from annotation.form_parts import form_fields
+from annotation.form_parts import as_path, form_fields
 from annotation.models import RatingsFile
 from annotation.pages import downloads
 from annotation.ratings_files.reading import Analyzed, analyze_file
@@ -123,7 +121,5 @@ def _in_form_words(message: str) -> str:
 
 
 def _analyze(content: bytes, name: str, options: RatingsOptions) -> Analyzed:
-    with tempfile.NamedTemporaryFile() as copy:
-        copy.write(content)
-        copy.flush()
-        return analyze_file(Path(copy.name), options, name=name, reword=_in_form_words)
+    with as_path(SimpleUploadedFile("ratings", content)) as path:
+        return analyze_file(path, options, name=name, reword=_in_form_words)
