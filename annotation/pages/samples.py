@@ -15,7 +15,7 @@ from annotation.reports.current import source_of
 from annotation.results.joining import results_of
 from annotation.results.observations import RATINGS_DUE, SCORES_DUE, SIMULATED
 from annotation.results.paper import Heading, PaperTable
-from annotation.results.paper_layout import Choices, lay_out_paper, renames_from
+from annotation.results.paper_layout import Choices, lay_out_paper, renames_from, split_names
 from annotation.results.rated import RatedResult
 from annotation.studies.sets import choose_set, set_names
 from autometrics.audio.sound import without_clipping
@@ -79,12 +79,7 @@ class SamplePage:
 
     def _chosen_systems(self) -> list[System]:
         known = {system.label: system for system in self.study.systems.all()}
-        # A name may have a comma of its own.
-        parts = (
-            [each] if each.removesuffix(" (v1)") in known else each.split(",")
-            for each in self.options.systems
-        )
-        if not (names := [name.strip() for its in parts for name in its if name.strip()]):
+        if not (names := split_names(self.options.systems, lambda name: name.removesuffix(" (v1)") in known)):
             in_use = (system for system in known.values() if not system.retired)
             return sorted(in_use, key=lambda system: not is_human(system.name))
         labels = {name: label_meant(name, known, named_too=names) for name in names}

@@ -149,14 +149,14 @@ def usual_references(results: Results) -> list[str]:
     return [name for name in results.systems if name in results.references or is_human(name)]
 
 
-def _listed(written: Iterable[str], is_known: Callable[[str], bool]) -> list[str]:
+def split_names(written: Iterable[str], is_known: Callable[[str], bool]) -> list[str]:
     """A name may have a comma of its own."""
     parts = ([each] if is_known(each) else map(str.strip, each.split(",")) for each in written)
     return list(dict.fromkeys(name for names in parts for name in names if name))
 
 
 def _systems(results: Results, written: Sequence[str]) -> list[str]:
-    return [results.system_called(name) for name in _listed(written, results.systems.__contains__)]
+    return [results.system_called(name) for name in split_names(written, results.systems.__contains__)]
 
 
 def _called(columns: Sequence[Result], name: str) -> list[Result]:
@@ -176,7 +176,7 @@ def _no_column(name: str, columns: Sequence[Result]) -> InputError:
 
 def _columns(results: Results, written: Sequence[str], systems: Sequence[str]) -> list[Result]:
     chosen = []
-    for name in _listed(written, lambda name: bool(_called(results.results, name))):
+    for name in split_names(written, lambda name: bool(_called(results.results, name))):
         if not (found := _called(results.results, name)):
             raise _no_column(name, results.results)
         chosen += found
