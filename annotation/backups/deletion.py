@@ -239,15 +239,13 @@ def clear_hidden_study(study_id: int) -> None:
 
 def _remove_unused_audio(hashes: Iterable[str]) -> None:
     """Files go while their rows are locked. An import that remakes a row saves its file again."""
-    relations = [field for field in Audio._meta.get_fields(include_hidden=True) if field.one_to_many]
+    uses = [(model, column) for model in apps.get_models() for column in audio_columns(model)]
     for chunk in in_chunks(sorted(hashes)):
         with transaction.atomic():
             unused = set(Audio.objects.select_for_update().filter(pk__in=chunk).values_list("pk", flat=True))
-            for relation in relations:
-                field = relation.remote_field
-                assert field is not None
-                users = field.model._base_manager.filter(**{f"{field.name}__in": chunk})
-                unused -= set(users.order_by().values_list(field.name, flat=True).distinct())
+            for model, column in uses:
+                users = model._base_manager.filter(**{f"{column}__in": chunk})
+                unused -= set(users.order_by().values_list(column, flat=True).distinct())
             Audio.objects.filter(pk__in=unused).delete()
             for sha256 in unused:
                 default_storage.delete(storage_name(sha256))
