@@ -1,7 +1,7 @@
 """What a test's sittings are made from: its clips, and how often each has been rated or is held."""
 
 import threading
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import lru_cache
@@ -85,11 +85,10 @@ class Stock:
 
     def __init__(self, test_id: int) -> None:
         self.test = test = ListeningTest.objects.get(pk=test_id)
-        self.clips: defaultdict[str, list[Playable]] = defaultdict(list)
         seconds = Coalesce("audio__seconds", _READING_SECONDS)
         rows = test.clips.values_list("variant", "pk", PASSAGE, "output__system", seconds, "answer")
-        for variant, *facts in rows.order_by("output", "answer", "pk"):
-            self.clips[variant].append(Playable(*facts))
+        ordered = rows.order_by("output", "answer", "pk")
+        self.clips = group_values((variant, Playable(*facts)) for variant, *facts in ordered)
         # Both are by passage, as a trial stores them.
         self.context: dict[int, list[dict[str, int | None]]] = {}
         clips = test.clips.order_by("pk").values_list("variant", "pk", PASSAGE, "turn")
@@ -161,10 +160,8 @@ def _claims(test: ListeningTest) -> dict[int, int]:
 
 def _changes(test: ListeningTest, before: dict[int, int], now: dict[int, int]) -> list[tuple[Tally, int]]:
     """The trials that left the pool, with the sign 1, and those that came back to it, with -1."""
-    moved: defaultdict[tuple[int, int], list[int]] = defaultdict(list)
-    for sitting, claim in now.items():
-        if claim != (earlier := before.get(sitting, 0)):
-            moved[earlier, claim].append(sitting)
+    moves = {sitting: (before.get(sitting, 0), claim) for sitting, claim in now.items()}
+    moved = group_values((move, sitting) for sitting, move in moves.items() if move[0] != move[1])
     changes = []
     for (earlier, claim), sittings in moved.items():
         between = Q(position__gte=min(earlier, claim), position__lt=max(earlier, claim))

@@ -212,10 +212,8 @@ def _kind(token: str, names: Collection[str], language: str) -> str:
 
 def _most_missed(system: str, tallies: _Tokens, humans: set[str]) -> dict[str, list[str]]:
     missed = [(-each.hits, -each.percent, token) for token, each in tallies[system].items() if each.hits]
-    lists: dict[str, list[str]] = {"token": [], "shared": []}
-    for _, _, token in sorted(missed):
-        lists["shared" if is_shared(token, system, tallies, humans) else "token"].append(token)
-    return {section: tokens[:_MOST_TOKENS] for section, tokens in lists.items()}
+    shared = group_values((is_shared(token, system, tallies, humans), token) for *_, token in sorted(missed))
+    return {"token": shared[False][:_MOST_TOKENS], "shared": shared[True][:_MOST_TOKENS]}
 
 
 def _rate_of(failure: Result, system: str) -> Rate:

@@ -14,6 +14,7 @@ from annotation.models import AuditEntry, ListeningTest, Rater, Sitting
 from annotation.studies import audit
 from annotation.studies.traces import empty_write_ahead_log, erase_from_copies
 from autometrics.errors import InputError
+from autometrics.ordering import group_values
 from autometrics.storing import storable
 
 LONGEST_REASON = 300
@@ -116,12 +117,10 @@ def _decide(rater: Rater, user: audit.Actor, action: str, reason: str) -> str:
 
 def _without_identities(text: str, rater: Rater) -> str:
     """This rater's in any case. Another's too, unless it is one word in lower case, such as "pilot"."""
-    owners: dict[str, set[Rater]] = {}
-    for each in rater.test.raters.filter(preview=False):
-        for identity in _identities(each):
-            owners.setdefault(identity, set()).add(each)
+    raters = rater.test.raters.filter(preview=False)
+    owners = group_values((identity, each) for each in raters for identity in _identities(each))
     for identity in sorted(owners, key=lambda identity: (-len(identity), rater not in owners[identity])):
-        only, *others = owners[identity]
+        only, *others = set(owners[identity])
         is_theirs = rater in owners[identity]
         pseudonym = rater.pseudonym if is_theirs else "another rater" if others else only.pseudonym
         words = _NAMES_THAT_ARE_WORDS.split()
