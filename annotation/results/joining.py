@@ -127,19 +127,13 @@ def _is_begun(observed: Scored) -> bool:
 
 def _repeats_cer(observed: Scored, scored: Sequence[Scored]) -> bool:
     """In a language written without spaces, WER counts characters too."""
-    return (
-        observed.measure.key == "wer"
-        and is_unspaced(observed.measure.language)
-        and any(
-            (cer.measure.key, cer.where) == ("cer", observed.where)
-            and all(
-                own.keys() <= cer.outcomes.get(system, {}).keys()
-                and _agree(own, cer.outcomes.get(system, {}))
-                for system, own in observed.outcomes.items()
-            )
-            for cer in scored
-        )
-    )
+    if observed.measure.key != "wer" or not is_unspaced(observed.measure.language):
+        return False
+    for cer in (each for each in scored if (each.measure.key, each.where) == ("cer", observed.where)):
+        sides = ((own, cer.outcomes.get(system, {})) for system, own in observed.outcomes.items())
+        if all(ours.keys() <= theirs.keys() and _agree(ours, theirs) for ours, theirs in sides):
+            return True
+    return False
 
 
 def _name(results: Sequence[Result]) -> None:
@@ -168,17 +162,12 @@ def _with_shards_joined(sources: Sequence[Source]) -> list[Observations]:
 
 def _whole(run: Sequence[Source]) -> Iterator[Scored]:
     shards = [(source.shard, source.observations) for source in run if source.shard]
-    joined = _joined([each for _, observations in shards for each in observations])
-    joined.sort(key=lambda each: (natural_order(each.test_set), each.measure.language))
+    given = [each for _, observations in shards for each in observations]
+    joined = sorted(_joined(given), key=lambda each: (natural_order(each.test_set), each.measure.language))
     for whole in map(_scored, joined):
         # A shard may hold no item of a small set. But one under another recipe is of no use to this one.
-        present = {
-            shard.index
-            for shard, observations in shards
-            if not any(
-                is_same_measure(whole, each) and recipe_differences(whole, each) for each in observations
-            )
-        }
+        unlike = {each for each in given if is_same_measure(whole, each) and recipe_differences(whole, each)}
+        present = {shard.index for shard, observations in shards if unlike.isdisjoint(observations)}
         systems = sorted(whole.outcomes, key=natural_order)
         outcomes = {
             name: dict(sorted(whole.outcomes[name].items(), key=lambda pair: natural_order(pair[0])))
