@@ -80,7 +80,7 @@ def build_report(study: Study, test: ListeningTest | None, test_set: str | None 
         slug=study.slug,
         findings_by_set=findings,
         test_set=next(iter(findings), None) if test_set is None else test_set,
-        metrics=results_of(Source([*current])).scored,
+        metrics=results_of(Source(current)).scored,
         is_study=True,
         language=study.language,
         simulated=study.simulated,
@@ -161,7 +161,7 @@ def _curves(study: Study, run: str) -> Curves:
         return Curves(study.name, study.slug, study.simulated, [], "", [])
     steps, others = _charted(everyone, run)
     shown = [each for each in everyone if each.label in steps or each.label in others]
-    metrics = results_of(Source([*score_observations(study, shown)[0]])).scored
+    metrics = results_of(Source(score_observations(study, shown)[0])).scored
     charted = [*steps, *others]
     found = [Curve(each.among(charted), steps, others) for each in metrics if each.by_default]
     found += [Curve(each.headline.among(charted), steps, others, each.test) for each in rated_findings(study)]

@@ -273,7 +273,7 @@ class Rated(Observations):
 class Source:
     """All that one study or file holds."""
 
-    observations: list[Observations]
+    observations: Sequence[Observations]
     references: set[str] = field(default_factory=set)
     """Systems that it knows to be no competitors, such as a MUSHRA test's anchor."""
     retired: set[str] = field(default_factory=set)

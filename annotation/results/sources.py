@@ -15,7 +15,6 @@ from annotation.results.observations import (
     Caveat,
     Doubt,
     Measure,
-    Observations,
     Rated,
     Scale,
     Scored,
@@ -74,12 +73,13 @@ def _read(data: Any, source: str) -> Source:
     if "format" in keys and data["format"] == FORMAT["format"]:
         if data["format_version"] > FORMAT["format_version"]:
             raise InputError(f"{source} was written by a newer Earwitness. Upgrade this one.")
-        return from_scores(data, source)
+        shard = Shard.model_validate(data["shard"]) if data.get("shard") else None
+        return Source(list(_from_scores(data, source, shard)), shard=shard)
     if {"suite", "system", "items"} <= keys:
         return from_runs([_scored_run(data, source)], source)
     if {"ratings", "differences", "test"} <= keys:
         parts = [_upgraded_analysis(each) for each in (data.get("sets") or {"": data}).values()]
-        rated: list[Observations] = [each for part in parts for each in _from_findings(part["test"], source)]
+        rated = [each for part in parts for each in _from_findings(part["test"], source)]
         return Source(rated, references={name for part in parts for name in part["test"]["roles"]})
     raise InputError(f"{source} holds no results that can be compared. {_CURE}")
 
@@ -89,8 +89,7 @@ def _place_order(place: tuple[str, str]) -> tuple[str, str]:
 
 
 def from_batch(scores: "BatchScores") -> Source:
-    batch, answered = scores.batch, scores.answered
-    observations: list[Observations] = []
+    batch, answered, observations = scores.batch, scores.answered, []
     groups = group_values(((item.test_set, item.language), item) for item in batch.items.values())
     for (test_set, language), metric in product(sorted(groups, key=_place_order), scores.metrics):
         items = {item.key: item for item in groups[test_set, language] if metric.applies_to(item)}
@@ -113,11 +112,9 @@ def from_batch(scores: "BatchScores") -> Source:
     return Source(observations)
 
 
-def from_scores(data: _Json, source: str) -> Source:
+def _from_scores(data: _Json, source: str, shard: Shard | None) -> Iterator[Scored]:
     """The JSON of `score`. Only its rows are read, and how many items each set has."""
     rows = group_values(((row.get("set", ""), row["language"]), row) for row in data["items"])
-    observations: list[Observations] = []
-    shard = Shard.model_validate(data["shard"]) if data.get("shard") else None
     for (test_set, language), key in product(sorted(rows, key=_place_order), data["metrics"]):
         systems = (data.get("sets") or {"": data})[test_set]["systems"]
         # A metric may cover only some languages.
@@ -138,12 +135,9 @@ def from_scores(data: _Json, source: str) -> Source:
         size = max(len(texts), (int(counts[first]["missing"]) + sum(takes)) // max(takes, default=1))
         size = shard.sizes[key][test_set][language] if shard else size
         measure = Measure.of_metric(key, data["metrics"][key], language, recipe)
-        observations.append(
-            Scored(
-                measure=measure, source=source, test_set=test_set, outcomes=outcomes, texts=texts, size=size
-            )
+        yield Scored(
+            measure=measure, source=source, test_set=test_set, outcomes=outcomes, texts=texts, size=size
         )
-    return Source(observations, shard=shard)
 
 
 def from_runs(runs: Sequence[ScoredRun], source: str, waiting: Mapping[str, Collection[str]] = {}) -> Source:
@@ -151,43 +145,39 @@ def from_runs(runs: Sequence[ScoredRun], source: str, waiting: Mapping[str, Coll
 
     `waiting` has, by model, the items whose responses are not scored yet.
     """
-    observations: list[Observations] = []
-    for run in runs:
-        suite = run.suite
-        parts = group_values((suite.scope_of(item), item) for item in run.dataset.items)
-        for (only_language, corpus), items in parts.items():
-            name = suite.metric_name(items)
-            measure = Measure(
-                key=suite.key,
-                label=name[:1].upper() + name[1:],
-                unit="%" if suite.worst == 100 else "",
-                lower_is_better=suite.best < suite.worst,
-                language=only_language,
-                recipe={
-                    f"{part} {language}": dict(recipe)
-                    for part, by_language in run.recipes.items()
-                    for language, recipe in by_language.items()
-                    if only_language in ("", language)
-                },
-                subject=suite.title,
-                suite=suite,
-            )
-            known = {**dict.fromkeys(waiting.get(run.system, ())), **run.outcomes}
-            observations.append(
-                Scored(
-                    measure=measure,
-                    source=source,
-                    test_set=corpus,
-                    caveats=[Caveat(Doubt.FROM_SOURCE, note) for note in run.dataset.notes],
-                    outcomes={
-                        run.system: {item.key: {"": known[item.key]} for item in items if item.key in known}
-                    },
-                    texts={item.key: item.reference for item in items},
-                    size=len(items),
-                    bench_items={item.key: item for item in items},
-                )
-            )
-    return Source(observations)
+    return Source([each for run in runs for each in _from_run(run, source, waiting.get(run.system, ()))])
+
+
+def _from_run(run: ScoredRun, source: str, waiting: Collection[str]) -> Iterator[Scored]:
+    suite, known = run.suite, {**dict.fromkeys(waiting), **run.outcomes}
+    parts = group_values((suite.scope_of(item), item) for item in run.dataset.items)
+    for (only_language, corpus), items in parts.items():
+        name = suite.metric_name(items)
+        measure = Measure(
+            key=suite.key,
+            label=name[:1].upper() + name[1:],
+            unit="%" if suite.worst == 100 else "",
+            lower_is_better=suite.best < suite.worst,
+            language=only_language,
+            recipe={
+                f"{part} {language}": dict(recipe)
+                for part, by_language in run.recipes.items()
+                for language, recipe in by_language.items()
+                if only_language in ("", language)
+            },
+            subject=suite.title,
+            suite=suite,
+        )
+        yield Scored(
+            measure=measure,
+            source=source,
+            test_set=corpus,
+            caveats=[Caveat(Doubt.FROM_SOURCE, note) for note in run.dataset.notes],
+            outcomes={run.system: {item.key: {"": known[item.key]} for item in items if item.key in known}},
+            texts={item.key: item.reference for item in items},
+            size=len(items),
+            bench_items={item.key: item for item in items},
+        )
 
 
 def _scored_run(data: _Json, source: str) -> ScoredRun:

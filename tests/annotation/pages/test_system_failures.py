@@ -13,7 +13,7 @@ from annotation.reports.failures import faults_of
 from annotation.results.gate import Check
 from annotation.results.joining import results_of
 from annotation.results.observations import Measure, Scored, Source
-from annotation.results.sources import from_scores
+from annotation.results.sources import from_json
 from annotation.scoring.worker import score_study
 from autometrics.samples import Measurement
 from tests.batch_files import write_files
@@ -127,7 +127,8 @@ def test_a_scored_batch_gives_the_same_rates_and_warns_of_a_low_sample_rate(monk
     files = {"meta.lst": f"u1|{TEXT}\nu2|{TEXT}\n"} | {name: clip.to_wav() for name, clip in clips.items()}
     scores = earwitness.score(write_files(tmp_path / "batch", files)).to_dict()
     assert "down to 8 kHz" in scores["problems"][0]
-    [column] = [each for each in results_of(from_scores(scores, "")).results if each.is_called("cut_off")]
+    results = results_of(from_json(json.dumps(scores), "")).results
+    [column] = [each for each in results if each.is_called("cut_off")]
     assert column.values["ours"] == {"u1": 100, "u2": 0}
 
 
