@@ -72,7 +72,7 @@ def correlated(
     system, item = (codes[first_rows(clip)] for codes in (ratings.system, ratings.item))
     codes = zip(system.tolist(), item.tolist(), strict=True)
     names = ((ratings.system_names[s], ratings.item_names[i]) for s, i in codes)
-    values = np.array([metric.value_of(*each, takes.get(each, "")) for each in names], np.float64)
+    values = np.array([metric.observed.value_of(*each, takes.get(each, "")) for each in names], np.float64)
     if not (scored := ~np.isnan(values)).any():
         return None
     means = np.bincount(clip, ratings.score) / np.bincount(clip)

@@ -52,7 +52,7 @@ class Diagnosis:
     def sees_all_of(self, failure: str) -> bool:
         """Scores of one recipe have the same details, so one of each system tells."""
         needs = {"transcript", _FAILURES_NEED.get(failure, "transcript")}
-        firsts = (next(_measured({system: own}), None) for system, own in self.rate.outcomes.items())
+        firsts = (next(measured({system: own}), None) for system, own in self.rate.outcomes.items())
         return all(needs <= one.details.keys() for _, one in filter(None, firsts))
 
     def _able_to_show(self, failure: str) -> dict[str, str]:
@@ -65,7 +65,7 @@ class Diagnosis:
         """Of those outputs that were heard in several parts."""
         details: dict[_Output, dict[str, Mapping[str, Any]]] = defaultdict(dict)
         for scored in self.of_voices:
-            for output, one in _measured(scored.outcomes):
+            for output, one in measured(scored.outcomes):
                 if not one.details.keys().isdisjoint(("turns", "windows")):
                     details[output][scored.measure.key] = one.details
         return {output: turns for output, its in details.items() if len(turns := voice_turns(its)) > 1}
@@ -75,7 +75,7 @@ class Diagnosis:
         """Of the outputs that have a transcript."""
         language, settings = self.rate.measure.language, self.rate.measure.recipe.get("metric", {})
         clips = {}
-        for output, one in _measured(self.rate.outcomes):
+        for output, one in measured(self.rate.outcomes):
             if "transcript" in one.details:
                 system, item, _ = output
                 text, prompt = self.rate.texts[item], self.prompts.get(item, "")
@@ -94,10 +94,9 @@ class Diagnosis:
     def outcome(self, failure: str, output: _Output) -> Outcome:
         """100 if this scored output has the failure, or else 0."""
         if failure in ("wrong_voice", "voice_drift") and output not in self.voices:
-            system, item, take = output
-            scores = (each.outcomes.get(system, {}).get(item, {}).get(take) for each in self.of_voices)
+            is_scored = any(each.value_of(*output) is not None for each in self.of_voices)
             # A clip that was scored in one part is too short to drift.
-            if failure == "wrong_voice" or not any(isinstance(one, Measurement) for one in scores):
+            if failure == "wrong_voice" or not is_scored:
                 return Failure("Its voices are not scored.")
         found = self.found.get(output)
         return Failure("It has no transcript.") if found is None else _HAS_IT[failure in found]
@@ -140,7 +139,7 @@ class _Failed(Mapping[str, Mapping[str, Takes]]):
         return len(self.diagnosis.rate.outcomes)
 
 
-def _measured(outcomes: Mapping[str, Mapping[str, Takes]]) -> Iterator[tuple[_Output, Measurement]]:
+def measured(outcomes: Mapping[str, Mapping[str, Takes]]) -> Iterator[tuple[_Output, Measurement]]:
     for system, own in outcomes.items():
         for item, takes in own.items():
             for take, one in takes.items():

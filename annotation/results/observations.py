@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 from annotation.stats.analysis import Analysis
 from annotation.stats.pairs import Ranking
 from annotation.stats.table import RatingTable
-from autometrics.samples import Outcome
+from autometrics.samples import Measurement, Outcome
 from autometrics.scoring.tables import NO_LIMITS
 
 if TYPE_CHECKING:
@@ -247,6 +247,11 @@ class Scored(Observations):
     bench_items: Mapping[str, "BenchItem"] = field(default_factory=dict)
     clashes: Mapping[str, str] = field(default_factory=dict)
     """By system, another source that gives it other values."""
+
+    def value_of(self, system: str, item: str, take: str) -> float | None:
+        """One output's own."""
+        outcome = self.outcomes.get(system, {}).get(item, {}).get(take)
+        return outcome.value if isinstance(outcome, Measurement) else None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, Self
 
+from annotation.results.failure_rates import measured
 from annotation.results.observations import MISSING_AS, SCORES_DUE, Caveat, Doubt, Scored, Takes
 from annotation.results.result import MOST_NAMED, Result, counted, listed, tallied
 from annotation.results.suite_figures import Graded, pooled_weight, suite_interval, suite_mean
@@ -136,11 +137,6 @@ class ScoredResult(Result):
         own = self._outcomes(system)
         return [[one.value for one in scored_takes(own[item]).values()] for item in items]
 
-    def value_of(self, system: str, item: str, take: str) -> float | None:
-        """One output's own."""
-        outcome = self.observed.outcomes.get(system, {}).get(item, {}).get(take)
-        return outcome.value if isinstance(outcome, Measurement) else None
-
     @cached_property
     def scored_items(self) -> set[str]:
         """That some system has a value for."""
@@ -214,11 +210,8 @@ class ScoredResult(Result):
             yield Caveat(Doubt.MISSING_ITEMS, text, (system,), blocks=True)
 
     def _runaways(self) -> Iterator[Caveat]:
-        affected: Counter[str] = Counter()
-        for system in sorted(self.systems):
-            outputs = (one for takes in self._outcomes(system).values() for one in takes.values())
-            affected.update(system for one in outputs if isinstance(one, Measurement) and one.value > 100)
-        if affected:
+        outputs = measured({system: self._outcomes(system) for system in sorted(self.systems)})
+        if affected := Counter(system for (system, _, _), one in outputs if one.value > 100):
             named = listed([f"{system} ({counted(count, 'output')})" for system, count in affected.items()])
             text = (
                 f"Some rates are over 100% for {named}. They are kept, and one such runaway transcript "
