@@ -201,11 +201,8 @@ def _check_names(results: Results, choices: Choices) -> None:
 
 def _heading(result: Result, columns: Sequence[Result], choices: Choices) -> Heading:
     def chosen(by_name: Mapping[str, str]) -> str | None:
-        general = (
-            value
-            for name, value in by_name.items()
-            if name and result in _called(columns, name) and result.is_called(name)
-        )
+        own = (name for name in by_name if name and result.is_called(name))
+        general = (by_name[name] for name in own if result in _called(columns, name))
         return by_name.get(result.id) or next(general, None)
 
     group = group_of(result, columns)

@@ -239,13 +239,7 @@ def _ruled(pair: Difference, ruling: "Ruling | None") -> Difference:
     if not ruling or ruling.estimate is None:
         return replace(pair, estimate=Estimate(pair.estimate.value, None, None), p_holm=None, verdict=verdict)
     estimate = Estimate(ruling.estimate, ruling.interval, None)
-    ruled = replace(
-        pair.seen_from(ruling.a),
-        estimate=estimate,
-        p_holm=None,
-        verdict=verdict,
-        shared_items=ruling.items,
-        of_items=ruling.items,
-    )
+    at_look = replace(pair.seen_from(ruling.a), shared_items=ruling.items, of_items=ruling.items)
+    ruled = replace(at_look, estimate=estimate, p_holm=None, verdict=verdict)
     # A difference names the higher system first, and at its look that may have been the other.
     return ruled if ruling.estimate >= pair.even else ruled.seen_from(ruling.b)

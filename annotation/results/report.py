@@ -166,7 +166,7 @@ class Report(Document):
                 named |= {f"{name}-{number}": table for number, table in enumerate(made, 1)}
             elif made:
                 named[name] = made
-        of_ratings = self._cautions_of(self.findings.results if self.findings else [])
+        of_ratings = self._cautions_of(self.findings.results if self.findings else [], has_scores=False)
         return {name: replace(table, cautions=table.cautions or of_ratings) for name, table in named.items()}
 
     @cached_property
@@ -196,13 +196,11 @@ class Report(Document):
         tables = self._of_ratings(rating_tables.differences_tables) or []
         for metric in (each for each in self.shown_metrics if each.differences):
             table = metric_differences_table(metric, self.curves[metric].yardsticks)
-            tables.append(replace(table, cautions=self._cautions_of([metric], has_scores=True)))
+            tables.append(replace(table, cautions=self._cautions_of([metric])))
         return tables
 
     def _metric_tables(self) -> list[Table]:
-        tables = [
-            replace(metric_table(m), cautions=self._cautions_of([m], has_scores=True)) for m in self.tried
-        ]
+        tables = [replace(metric_table(m), cautions=self._cautions_of([m])) for m in self.tried]
         return [*tables, *(metric_table(each, f"{each.name}, earlier recipe") for each in self.earlier)]
 
     @property
@@ -230,7 +228,7 @@ class Report(Document):
             return "No automatic scores yet."
         return f"{pending:,} of {total:,} scores are not computed." if pending else ""
 
-    def _cautions_of(self, results: Sequence[Result], *, has_scores: bool = False) -> list[str]:
+    def _cautions_of(self, results: Sequence[Result], *, has_scores: bool = True) -> list[str]:
         """What must travel with these results."""
         more = [*[SIMULATED] * self.simulated, *(self.scores_due if has_scores else ())]
         return [*filter(None, [self._test_set_note]), *caveat_lines(results, *more)]
@@ -238,7 +236,7 @@ class Report(Document):
     @cached_property
     def cautions(self) -> list[str]:
         rated = (each for findings in self.shown_findings for each in findings.results)
-        return self._cautions_of([*rated, *self.shown_metrics], has_scores=True)
+        return self._cautions_of([*rated, *self.shown_metrics])
 
     @property
     def doubts(self) -> list[str]:
@@ -299,7 +297,7 @@ class Report(Document):
             return charts
         if not metrics:
             return {}
-        cautions = self._cautions_of(metrics, has_scores=True)
+        cautions = self._cautions_of(metrics)
         specify = partial(metric_means_chart, metrics, cautions)
         if any(curve.yardsticks for curve in self.curves.values()):
             # A row for each of many checkpoints would hide the one thing that orders them.
