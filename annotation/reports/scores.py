@@ -43,14 +43,11 @@ def score_observations(study: Study, systems: Collection[System]) -> tuple[list[
     outcomes = _outcomes_by_recipe(study, systems)
     places: dict[int, tuple[_Group, str]] = {}
     texts: dict[_Group, dict[str, str]] = defaultdict(dict)
-    for pk, key, test_set, language, text in study.items.values_list(
-        "pk", "key", "test_set", "language", "text"
-    ):
+    item_rows = study.items.values_list("pk", "key", "test_set", "language", "text")
+    for pk, key, test_set, language, text in item_rows:
         places[pk] = (test_set, language), id_in_set(key, test_set)
         texts[test_set, language][places[pk][1]] = text
-    outputs: dict[_Group, dict[int, dict[str, dict[str, int]]]] = {
-        group: defaultdict(dict) for group in texts
-    }
+    outputs: dict[_Group, dict[int, dict[str, dict[str, int]]]] = defaultdict(lambda: defaultdict(dict))
     made = Output.objects.filter(system__in=systems)
     listed = list(made.values_list("pk", "system", "item", "take", IsNull(F("synthesis"), True)))
     untimed = {pk for pk, *_, is_untimed in listed if is_untimed}
@@ -97,9 +94,8 @@ def score_observations(study: Study, systems: Collection[System]) -> tuple[list[
     in_force = {(row.metric, row.language): row.recipe for row in rows}
     chosen = settings_of(study).metrics
     order = {metric.key: place for place, metric in enumerate(all_metrics())}
-    replaced = Recipe.objects.filter(pk__in=list(outcomes)).exclude(
-        pk__in=[each.pk for each in in_force.values() if each]
-    )
+    kept = [each.pk for each in in_force.values() if each]
+    replaced = Recipe.objects.filter(pk__in=list(outcomes)).exclude(pk__in=kept)
     current, earlier = [], []
     for group in sorted(texts, key=lambda group: (natural_order(group[0]), group[1])):
         keys = {key for key, language in in_force if language == group[1]}
@@ -112,11 +108,8 @@ def score_observations(study: Study, systems: Collection[System]) -> tuple[list[
 
 
 def _outcomes_by_recipe(study: Study, systems: Collection[System]) -> dict[int, dict[int, Outcome]]:
-    scores = (
-        reported_scores(study)
-        .filter(output__system__in=systems)
-        .exclude(recipe__metric__startswith=SUITE_PREFIX)
-    )
+    reported = reported_scores(study).filter(output__system__in=systems)
+    scores = reported.exclude(recipe__metric__startswith=SUITE_PREFIX)
     rows = list(scores.values_list("recipe", "output", "value", "error", Cast("details", TextField())))
     # Parsed in one call, which is several times quicker, and lets all the rows share their keys.
     parsed = json.loads(f"[{','.join(row[-1] for row in rows)}]")
