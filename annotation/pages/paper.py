@@ -3,8 +3,7 @@
 from collections.abc import Container, Iterable, Sequence
 from typing import Any
 
-from django.http import HttpRequest, HttpResponse, QueryDict
-from django.http.response import HttpResponseBase
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, QueryDict
 from django.urls import reverse
 
 from annotation.models import Study

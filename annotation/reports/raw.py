@@ -52,10 +52,9 @@ def raw_json(test: ListeningTest) -> Iterator[str]:
 
 def _columns(test: ListeningTest) -> list[str]:
     """A test with no sets, takes, marks, options or excerpts has no columns for them."""
-    sets = ["set"] * any(sets_played(test))
     return [
         *_COLUMNS,
-        *sets,
+        *["set"] * any(sets_played(test)),
         *["take", "versus_take"] * plays_takes(test),
         *_MARK_COLUMNS * test.allow_marks,
         *["picked", "right_answer"] * kind_of(test).has_options,
