@@ -4,6 +4,7 @@ The secret in the address is the only credential, so they need no CSRF token.
 """
 
 import json
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -220,10 +221,7 @@ def problem(request: HttpRequest, token: str) -> HttpResponse:
 
 
 def _json_object(request: HttpRequest) -> dict[str, Any]:
-    try:
-        body = json.loads(request.body)
-    except (ValueError, RecursionError):
-        body = None
-    if not isinstance(body, dict):
-        raise InputError("The answers must be a JSON object.")
-    return body
+    with suppress(ValueError, RecursionError):
+        if isinstance(body := json.loads(request.body), dict):
+            return body
+    raise InputError("The answers must be a JSON object.")
