@@ -73,11 +73,10 @@ class RatedResult(Result):
         observed, scale = self.observed, self.scale
         if observed.analysis:
             return observed.analysis
-        found = (
-            analyze_pairs(self.ratings, as_share=scale.is_share)
-            if scale.compares
-            else analyze(self.ratings, on_shared_items=observed.on_shared_items, scale=scale.ends)
-        )
+        if scale.compares:
+            found: Analysis = analyze_pairs(self.ratings, as_share=scale.is_share)
+        else:
+            found = analyze(self.ratings, on_shared_items=observed.on_shared_items, scale=scale.ends)
         pairs = found.differences
         if self.baseline:
             pairs = holm_adjusted([pair for pair in pairs if self.baseline in (pair.a, pair.b)])
@@ -206,11 +205,8 @@ class RatedResult(Result):
         }
         if lacking:
             names = sorted(lacking, key=natural_order)
-            treatment = (
-                "on the items that both have"
-                if self.observed.on_shared_items
-                else "on all their items, as you asked"
-            )
+            is_shared = self.observed.on_shared_items
+            treatment = "on the items that both have" if is_shared else "on all their items, as you asked"
             text = f"Some items have no ratings for {listed(names)}. Two systems are compared {treatment}."
             yield Caveat(Doubt.MISSING_ITEMS, text, tuple(names), blocks=True)
         few = [pair for pair in pairs if pair.shared_items < _ITEMS_ENOUGH]

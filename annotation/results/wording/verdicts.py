@@ -137,11 +137,9 @@ def standing(system: str, pairs: Sequence[Difference]) -> str:
     def some(names: list[str], conjunction: str, most: int) -> str:
         if len(names) <= most:
             return listed(names, conjunction)
-        return (
-            f"{'all' if conjunction == 'and' else 'any of the'} {len(own):,} others"
-            if len(names) == len(own)
-            else f"{len(names):,} of the other {len(own):,}"
-        )
+        if len(names) == len(own):
+            return f"{'all' if conjunction == 'and' else 'any of the'} {len(own):,} others"
+        return f"{len(names):,} of the other {len(own):,}"
 
     clauses = [
         f"is reliably better than {some(beaten, 'and', 3)}" if beaten else "",
