@@ -87,25 +87,20 @@ def verdicts_table(findings: Findings) -> Table | None:
     plan, joiner = decision.plan, "over" if findings.scale.compares else "minus"
     words = _TOLD_APART if findings.scale.tells_apart else {}
 
-    def estimate(ruling: "Ruling") -> Cell:
-        if ruling.estimate is None:
-            return ABSENT
-        cell = gap_cell(findings.headline.measure, findings.headline.between(ruling.a, ruling.b))
-        return replace(cell, words="†" * decision.is_early(ruling))
-
-    rows = [
-        [
+    def row(ruling: "Ruling") -> list[Cell]:
+        look, estimate = plan.looks[ruling.look - 1], ABSENT
+        if ruling.estimate is not None:
+            gap = gap_cell(findings.headline.measure, findings.headline.between(ruling.a, ruling.b))
+            estimate = replace(gap, words="†" * decision.is_early(ruling))
+        verdict = words.get(ruling.verdict, ruling.verdict or NO_VERDICT_YET)
+        return [
             Cell(ruling.a, f"{joiner} {ruling.b}"),
-            Cell(
-                words.get(ruling.verdict, ruling.verdict or NO_VERDICT_YET).capitalize(),
-                strong=ruling.verdict not in _OPEN,
-            ),
-            estimate(ruling),
-            Cell(value=ruling.look, places=0, note=f"{plan.looks[ruling.look - 1].raters} raters"),
-            number_cell(100 * (1 - plan.looks[ruling.look - 1].level), 2, percent=True),
+            Cell(verdict.capitalize(), strong=ruling.verdict not in _OPEN),
+            estimate,
+            Cell(value=ruling.look, places=0, note=f"{look.raters} raters"),
+            number_cell(100 * (1 - look.level), 2, percent=True),
         ]
-        for ruling in decision.rulings
-    ]
+
     early = "† It was decided before the last look, so the estimate tends to be slightly too large."
     return Table(
         title="Verdicts",
@@ -115,7 +110,7 @@ def verdicts_table(findings: Findings) -> Table | None:
             f"Equivalent means within ±{plan.difference:g} of {decision.even:g}."
         ),
         columns=["Systems", "Verdict", "Estimate", "Look", "Interval's level"],
-        rows=rows,
+        rows=[row(ruling) for ruling in decision.rulings],
         notes=[early] if any(map(decision.is_early, decision.rulings)) else [],
     )
 
