@@ -56,7 +56,7 @@ _CHOSEN_LETTER = re.compile(
 )
 _SECOND_THOUGHT = re.compile(
     r"(?i:\b(?:or|maybe|perhaps|actually|wait|but|however|instead|so|therefore|thus)\b)|[或但]|所以"
-    r"|(?:\A\W*(?:and|[,/、和])|\n)\W*[A-H](?:[.)]|\W*$)"
+    r"|(?:\A\W{0,9}(?:and|[,/、和])|\n)\W{0,9}[A-H](?:[.)]|\W*$)"
 )
 # A "\b" that was written into JSON unescaped is read as a backspace.
 _BOX = re.compile(r"(?:\\boxed|\x08oxed|\\fbox)\s*\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*)\}")
