@@ -71,8 +71,7 @@ def builtin_rubric(name: str) -> Rubric:
 
 def parse_rubric(text: str, *, source: str = "The rubric") -> Rubric:
     written = parse_toml(_RubricFile, text, source)
-    chosen = written.model_dump(include={"labels", "temperature", "max_tokens"}, exclude_none=True)
-    return written.rubric(written.instructions, **chosen)
+    return written.rubric(**written.model_dump(exclude={"name", "version", "scale"}, exclude_none=True))
 
 
 class _RubricHead(Written):
@@ -91,16 +90,9 @@ class _RubricHead(Written):
             raise ValueError("needs its scale as the lowest and the highest score, in that order")
         return scale
 
-    def rubric(self, instructions: str, **chosen: Any) -> Rubric:
+    def rubric(self, **chosen: Any) -> Rubric:
         ends = self.scale or chosen["labels"].values()
-        return Rubric(
-            name=self.name,
-            version=self.version,
-            instructions=instructions,
-            lowest=min(ends),
-            highest=max(ends),
-            **chosen,
-        )
+        return Rubric(name=self.name, version=self.version, lowest=min(ends), highest=max(ends), **chosen)
 
 
 class _RubricFile(_RubricHead):
@@ -173,7 +165,7 @@ def choose_audio_rubric(text: str, against: str) -> AudioRubric:
 def parse_audio_rubric(text: str, *, source: str = "The audio judge's rubric") -> AudioRubric:
     written = parse_toml(_AudioRubricFile, text, source)
     return AudioRubric(
-        questions={key: written.rubric(question) for key, question in written.questions.items()},
+        questions={key: written.rubric(instructions=question) for key, question in written.questions.items()},
         headline=tuple(written.headline or written.questions),
         hears=written.hears,
         parameters=written.parameters,
