@@ -53,25 +53,10 @@ def _built_in() -> dict[str, Metric]:
     # The judges bring an HTTP client, which `metrics.base` and a benchmark's rule do not need.
     from autometrics.metrics.judge_score import AudioJudgeScore, InstructionFollowing, JudgeScore
 
-    metrics = [
-        CharacterErrorRate(),
-        WordErrorRate(),
-        MixedErrorRate(),
-        PinyinErrorRate(),
-        SpeakerSimilarity(),
-        WorstSimilarity(),
-        SpeakerAccuracy(),
-        ConcatenatedWordErrorRate(),
-        JudgeScore(),
-        AudioJudgeScore(),
-        InstructionFollowing(),
-        Utmos(),
-        *AXES,
-        Dnsmos(),
-        Duration(),
-        SpeakingRate(),
-        Loudness(),
-        Clipping(),
-        *TIMINGS,
-    ]
+    error_rates = CharacterErrorRate(), WordErrorRate(), MixedErrorRate(), PinyinErrorRate()
+    of_voices = SpeakerSimilarity(), WorstSimilarity(), SpeakerAccuracy(), ConcatenatedWordErrorRate()
+    judged = JudgeScore(), AudioJudgeScore(), InstructionFollowing()
+    of_quality = Utmos(), *AXES, Dnsmos()
+    acoustics = Duration(), SpeakingRate(), Loudness(), Clipping()
+    metrics: list[Metric] = [*error_rates, *of_voices, *judged, *of_quality, *acoustics, *TIMINGS]
     return {metric.key: metric for metric in metrics}

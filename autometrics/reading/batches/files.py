@@ -19,23 +19,8 @@ from autometrics.reading.layouts import kaldi
 from autometrics.reading.tables.text import encoding_of_zip_names
 
 _GB = 10**9
-TABLE_SUFFIXES = frozenset(
-    {
-        ".lst",
-        ".list",
-        ".csv",
-        ".tsv",
-        ".jsonl",
-        ".ndjson",
-        ".txt",
-        ".json",
-        ".xlsx",
-        ".xls",
-        ".trn",
-        ".scp",
-        ".parquet",
-    }
-)
+_LIST_SUFFIXES = frozenset({".lst", ".list", ".txt", ".trn", ".scp"})
+TABLE_SUFFIXES = _LIST_SUFFIXES | {".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".xlsx", ".xls", ".parquet"}
 SYNTH_LOG = "synth.jsonl"
 _UTF8_FLAG = 0x800
 _UNICODE_PATH_FIELD = 0x7075
