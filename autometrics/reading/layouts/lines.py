@@ -288,14 +288,12 @@ def recognise(lines: Sequence[str], *, name: str, knows: Knows) -> Layout:
         "has fields other than an id and then a text, and no header to say which is the text. "
         f"It starts: {lines[0][:200]!r}. Add a header, or {NAME_THE_FIELDS}."
     )
-    if _is_table(lines) and not any(
-        _support(one, lines, knows, name) * 2 > len(lines) - (not one.separator)
-        for one in LAYOUTS
-        if one.separator in ("", "\t")
-    ):
+    support = {one: _support(one, lines, knows, name) for one in LAYOUTS}
+    tabular = [one for one in LAYOUTS if one.separator in ("", "\t")]
+    if _is_table(lines) and not any(support[one] * 2 > len(lines) - (not one.separator) for one in tabular):
         raise UnknownLayoutError(name, None, too_many_fields)
-    layout = max(LAYOUTS, key=lambda one: _support(one, lines, knows, name))
-    if _support(layout, lines, knows, name) * 2 < len(lines):
+    layout = max(support, key=support.__getitem__)
+    if support[layout] * 2 < len(lines):
         if 2 * sum("\t" in line.strip() or "|" in line for line in lines) > len(lines):
             raise UnknownLayoutError(name, None, too_many_fields)  # no whole line is a text
         cure = "To pair lines that have no ids by their position, give --columns text"
