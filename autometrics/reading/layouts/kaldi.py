@@ -23,9 +23,8 @@ def is_companion(name: str) -> bool:
 
 
 def companions(path: Path) -> list[Path]:
-    return [
-        path.with_name(name) for name in _COLUMNS if path.name == "text" and path.with_name(name).is_file()
-    ]
+    beside = map(path.with_name, _COLUMNS) if path.name == "text" else ()
+    return [file for file in beside if file.is_file()]
 
 
 def with_companions(rows: Iterable[Row], text: InputFile) -> Iterator[Row]:
@@ -48,10 +47,8 @@ def id_lines(file: InputFile) -> dict[str, tuple[int, str]]:
     """Each id, with its line's number and the rest of that line: for a file that is known to be such."""
     lines = [(n, line.strip()) for n, line in file.with_warning().lines()]
     lines = [(n, line) for n, line in lines if not line.startswith(ASIDES) and line.strip(",;|")]
-    separator = next(
-        (mark for mark in "\t|,;" if all(re.match(rf"[^\s{mark}]+ *[{mark}]", line) for _, line in lines)),
-        None,
-    )
+    marks = (mark for mark in "\t|,;" if all(re.match(rf"[^\s{mark}]+ *[{mark}]", line) for _, line in lines))
+    separator = next(marks, None)
     found: dict[str, tuple[int, str]] = {}
     for number, line in lines:
         key, *rest = (unquoted(cell) for cell in line.split(separator, 1))

@@ -63,9 +63,8 @@ def _layout(name: str, form: str, text_field: str, **more: Any) -> Callable[[Par
 def unquoted(cell: str) -> str:
     """Without the quotes that a CSV writer adds. Those of `"Hi," she said, "go."` are the text's own."""
     text = cell.strip()
-    return (
-        text[1:-1].replace('""', '"') if text[:1] == '"' and re.fullmatch(r'"(?:[^"]|"")*+"', text) else text
-    )
+    is_quoted = text[:1] == '"' and re.fullmatch(r'"(?:[^"]|"")*+"', text)
+    return text[1:-1].replace('""', '"') if is_quoted else text
 
 
 def piped(line: str) -> list[str]:
@@ -178,11 +177,8 @@ def _says_it_twice(line: str) -> bool:
     # Spelling out adds words or characters, and leaves those that were there.
     written, said = (re.findall(r"[\u3040-\u9fff]|[^\W\d_]+", field.casefold()) for field in fields[1:])
     kept = sum(word in set(said) for word in written[:50])
-    has_number = (
-        re.search(r"\d", fields[1])
-        and not (is_code(fields[1]) and fields[1].isascii())
-        and not fields[1].isdecimal()
-    )
+    is_label = fields[1].isdecimal() or (fields[1].isascii() and is_code(fields[1]))
+    has_number = re.search(r"\d", fields[1]) and not is_label
     return 2 * kept >= len(written[:50]) and bool(has_number or (kept > 1 and 2 * kept >= len(said[:50])))
 
 

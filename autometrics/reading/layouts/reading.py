@@ -124,9 +124,8 @@ class TextFile:
             if self.knows(line.split()[0]) or self.knows(cells[0].strip('"')):
                 return False
             ids, named = self.known.header(cells).recognised
-            opens_with_title = (
-                not number and len(cells) > 1 and not is_code(cells[0].strip('" ').partition(" ")[0])
-            )
+            first_word = cells[0].strip('" ').partition(" ")[0]
+            opens_with_title = not number and len(cells) > 1 and not is_code(first_word)
             if (ids and named > 1) or (named and opens_with_title):
                 return True
         return False
@@ -175,11 +174,8 @@ class TextFile:
     def _read_named(self) -> Texts:
         cells = [cell.strip() for cell in re.split("[,，]", self.columns)]
         names = self.known.names(cells)  # a skipped field's is empty
-        if (
-            not all(cells)
-            or len(set(filter(None, names))) < sum(map(bool, names))
-            or set(names) <= {"", "id"}
-        ):
+        kept = [name for name in names if name]
+        if not all(cells) or len(set(kept)) < len(kept) or set(kept) <= {"id"}:
             raise InputError(f"--columns '{self.columns}' must name each field once, such as id,_,text.")
         layout = "a file with the fields that you named"
         fields = {name: f"field {place}" for place, name in enumerate(names, 1)}
@@ -334,9 +330,8 @@ def _soulx(file: InputFile) -> dict[str, Any]:
         script = json.loads(_whole(file), strict=False)
         values = {"text": "".join(f"[{speaker}]{text}" for speaker, text in script["text"])}
         for speaker, prompt in script["speakers"].items():
-            values |= {
-                f"{name}_{speaker.lower()}": prompt.get(name) for name in ("prompt_audio", "prompt_text")
-            }
+            for name in ("prompt_audio", "prompt_text"):
+                values[f"{name}_{speaker.lower()}"] = prompt.get(name)
     except (AttributeError, KeyError, RecursionError, TypeError, ValueError) as error:
         cause = (
             f"is not JSON ({error.msg})" if isinstance(error, json.JSONDecodeError) else "is no whole script"

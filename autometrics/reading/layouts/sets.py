@@ -26,10 +26,8 @@ def set_names(tables: Sequence[Path]) -> list[str]:
     if len(set(places)) == 1:
         return [""] * len(tables)
     is_spread = len({place.parent for place in places}) > 1
-    names = [
-        place.parent.name if is_spread and place.name.lower() in (*TABLE_STEMS, "text", "_") else place.name
-        for place in places
-    ]
+    vague = (*TABLE_STEMS, "text", "_") if is_spread else ()
+    names = [place.parent.name if place.name.lower() in vague else place.name for place in places]
     if len(set(names)) == len(set(places)):
         return names
     shared = len(Path(os.path.commonpath([place.parent for place in places])).parts)

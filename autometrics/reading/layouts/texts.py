@@ -90,9 +90,8 @@ class Texts:
         field = self.fields.get(column, f"the column '{column}'")
         if "prediction" in self.fields:
             field += f"; predictions are in {self.fields['prediction']}"
-        said = (
-            f"Read {self.file.name} as {how}; the text is {field}; first item: {_shown(key)}, {_shown(text)}"
-        )
+        first = f"{_shown(key)}, {_shown(text)}"
+        said = f"Read {self.file.name} as {how}; the text is {field}; first item: {first}"
         return f"{said}.{self.file.doubt}" if self.file.doubt else said
 
 
