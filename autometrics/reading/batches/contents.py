@@ -127,9 +127,8 @@ class Batch(Checked):
 
     @property
     def dialogue_languages(self) -> frozenset[str]:
-        return self.dialogues_in_other_shards | {
-            one.language for one in self.items.values() if one.speaker_prompts
-        }
+        own = {item.language for item in self.items.values() if item.speaker_prompts}
+        return self.dialogues_in_other_shards | own
 
     @property
     def sets(self) -> list[str]:

@@ -169,10 +169,8 @@ class ItemReader:
     def _add_output(self, system: str, key: str, row: Cells) -> None:
         """Such a table has an item once for each system."""
         values, text, earlier = row.values, row["text"], self._batch.items.get(key)
-        of_item = [
-            name for name in values if name not in _OF_AN_OUTPUT and values[name] is not values[RECORDING]
-        ]
-        shared = replace(row, values={name: values[name] for name in of_item})
+        rest = {name: cell for name, cell in values.items() if cell is not values[RECORDING]}
+        shared = replace(row, values={name: cell for name, cell in rest.items() if name not in _OF_AN_OUTPUT})
         if earlier and text and text != earlier.text:
             raise InputError(f"gives '{key}' other text than line {earlier.line} does. Give it another id.")
         if earlier and earlier.table == row.table.name:
@@ -210,9 +208,8 @@ class ItemReader:
         if options.test_set or not self._sources.held or (batch.sets == [""] and in_paths):
             return {}
         if names := self._sets_held_as():
-            self._regroup(
-                {key: [names[one.test_set]] for key, one in batch.items.items() if one.test_set in names}
-            )
+            moving = [item for item in batch.items.values() if item.test_set in names]
+            self._regroup({item.key: [names[item.test_set]] for item in moving})
         batch.read_as += [
             f"The items are those of the study's test set '{theirs}'."
             if theirs

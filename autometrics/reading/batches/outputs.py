@@ -84,9 +84,8 @@ class OutputFinder:
         self._set_of = {key: name for key, name in known.items() if name in sets} | self._sources.expected()
         self._keys = {*self._set_of, *self._reader.refused}
         self._names = Names.of(self._keys)
-        by_set = defaultdict(list)
-        for key, name in (known | self._set_of).items():
-            by_set[name].append((key, id_in_set(key, name)))
+        every = known | self._set_of
+        by_set = group_values((name, (key, id_in_set(key, name))) for key, name in every.items())
         self._names_in = {name.casefold(): Names(pairs) for name, pairs in by_set.items() if name}
         for ours, theirs in held_as.items():
             self._names_in[ours.casefold()] = Names(by_set[theirs])
@@ -244,9 +243,8 @@ class OutputFinder:
     def _add(self, system: str, files: Iterable[AudioFile], *, is_strict: bool) -> None:
         """With `is_strict`, two files for one item are an error unless they differ only in their suffix."""
         batch = self._batch
-        for _, path, fields, key in sorted(
-            files, key=lambda one: _PREFERRED_SUFFIXES.get(suffix_of(one.name), 2)
-        ):
+        preferred_first = sorted(files, key=lambda one: _PREFERRED_SUFFIXES.get(suffix_of(one.name), 2))
+        for _, path, fields, key in preferred_first:
             shown = batch.name_of(path)
             if key is None:
                 if self._keys:

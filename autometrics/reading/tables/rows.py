@@ -216,10 +216,9 @@ def _plain_columns(batch: list[str], header: Header) -> Sequence[Sequence[str]] 
     if "\x1a" in text or "\ufeff" in text:
         return None
     if '"' in text:
+        records = csv.reader(batch, delimiter=mark, skipinitialspace=True, strict=True)
         try:
-            columns = list(
-                zip(*csv.reader(batch, delimiter=mark, skipinitialspace=True, strict=True), strict=True)
-            )
+            columns = list(zip(*records, strict=True))
         except (csv.Error, ValueError):
             return None
     else:
