@@ -352,10 +352,7 @@ def _overlap(new: _Hashes, held: _Hashes) -> tuple[set[Place], list[str]]:
     """
     shared = {output for output, sha256 in new.items() if held.get(output) == sha256}
     clashes = {output[0] for output in new.keys() & held.keys() - shared}
-    named: dict[str, set[str]] = defaultdict(set)
-    for (key, take), sha256 in held.items():
-        if take:
-            named[key].add(sha256)
+    named = group_values((key, sha256) for (key, take), sha256 in held.items() if take)
     unsure: set[Place] = set()
     for (key, take), sha256 in new.items():
         if others := {held.get((key, ""), "")} - {""} if take else named.get(key):

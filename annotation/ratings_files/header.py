@@ -1,13 +1,13 @@
 """Which of a file's columns holds what."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from annotation.results.result import listed
 from autometrics.errors import InputError
 from autometrics.options import RatingsOptions
+from autometrics.ordering import group_values
 from autometrics.reading.patterns import Pattern
 from autometrics.reading.tables.header import Columns, Header, column_key, first_cells
 
@@ -234,14 +234,11 @@ def _unnumbered(cell: str) -> tuple[str, str]:
 
 
 def _has_numbered_pairs(cells: Sequence[str]) -> bool:
-    numbers = defaultdict(set)
-    for key, number in map(_unnumbered, cells):
-        numbers[key].add(number)
+    numbers = group_values(map(_unnumbered, cells))
     clips = [key for key in numbers if _OF_CLIPS.search(key)]
     answers = [key for key in numbers if key.startswith("answer_")]
-    return any(
-        len(numbers[clip] & numbers[answer]) > 1 for clip in clips for answer in answers if clip != answer
-    )
+    pairs = ((clip, answer) for clip in clips for answer in answers if clip != answer)
+    return any(len({*numbers[clip]} & {*numbers[answer]}) > 1 for clip, answer in pairs)
 
 
 class AnyLayout(Columns):

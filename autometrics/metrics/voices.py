@@ -15,6 +15,7 @@ from autometrics.metrics.base import Metric
 from autometrics.metrics.diagnosis.alignment import Turn, find_parts, plain_tokens, script_parts
 from autometrics.metrics.error_rates import WordErrorRate
 from autometrics.metrics.word_times import time_words, timed_words
+from autometrics.ordering import group_values
 from autometrics.reading.embeddings import cosine
 from autometrics.recipes import Recipe, fingerprint
 from autometrics.samples import Measurement, Outcome, Sample, naming_audio
@@ -230,10 +231,8 @@ def _by_turn(heard: _HeardScript) -> Measurement:
         return fmean([turn["value"] for turn in turns], [turn["end"] - turn["start"] for turn in turns])
 
     told = [turn for turn in heard.turns if "value" in turn]
-    speakers = {
-        f"S{speaker}": mean([turn for turn in told if turn["speaker"] == speaker])
-        for speaker in sorted({turn["speaker"] for turn in told})
-    }
+    by_speaker = group_values((turn["speaker"], turn) for turn in told)
+    speakers = {f"S{speaker}": mean(by_speaker[speaker]) for speaker in sorted(by_speaker)}
     return Measurement(mean(told) if told else 0.0, {"speakers": speakers, **heard.details})
 
 
