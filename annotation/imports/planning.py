@@ -316,18 +316,16 @@ def _plan_system(
     }
     shared, clashes = {}, {}
     for version, held in versions.items():
-        shared[version], clashes[version] = _overlap(
-            hashes, {place: each for place, each in held.items() if each != _FAILED}
-        )
+        unfailed = {place: each for place, each in held.items() if each != _FAILED}
+        shared[version], clashes[version] = _overlap(hashes, unfailed)
     latest = max(versions)
     # Audio that agrees with a version belongs to it, however old: that is why a repeat adds nothing.
     agreeing = [version for version in versions if shared[version] and not clashes[version]]
     if plan.batch.suite and plan.new_version:  # two models' texts can agree by chance
         agreeing = [version for version in agreeing if len(shared[version]) == len(hashes)]
     # A new version may come one test set at a time.
-    is_awaited = any(clashes.values()) and {sets.get(key) for key, _ in hashes}.isdisjoint(
-        sets.get(key) for key, _ in versions[latest]
-    )
+    ours, theirs = ({sets.get(key) for key, _ in places} for places in (hashes, versions[latest]))
+    is_awaited = any(clashes.values()) and ours.isdisjoint(theirs)
     if not agreeing and plan.new_version and not is_awaited:
         new = SystemPlan(name, paths, latest + 1, "new_version", paths)
         while new.label in labels or new.label in plan.batch.systems:  # it is another system's name

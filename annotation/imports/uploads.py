@@ -38,10 +38,8 @@ _IS_IDLE = Q(status__in=[_Status.READY, _Status.REFUSED]) | _IS_STUCK
 def start_upload(*, study: Study, name: str, size: int, count: int, is_folder: bool, **options: Any) -> Batch:
     """Refuse an upload that is past the limits before any of it is sent."""
     LIMITS.check_batch(files=count, size=size)
-    abandoned = Batch.objects.filter(
-        status=_Status.UPLOADING, created_at__lt=timezone.now() - _ABANDONED_AFTER
-    )
-    for batch in abandoned:
+    abandoned_before = timezone.now() - _ABANDONED_AFTER
+    for batch in Batch.objects.filter(status=_Status.UPLOADING, created_at__lt=abandoned_before):
         discard(batch)
     return Batch.objects.create(study=study, name=_file_name(name), is_folder=is_folder, options=options)
 
@@ -76,11 +74,8 @@ def upload_run(
 ) -> Batch:
     """Take a benchmark run from one ordinary form. `options` are the rest of its fields."""
     sent = [*dataset, *responses]
-    files = {
-        f"{part}/{_file_name(file.name or '')}": file
-        for part, its in {"data": dataset, "responses": responses}.items()
-        for file in its
-    }
+    parts = {"data": dataset, "responses": responses}
+    files = {f"{part}/{_file_name(file.name or '')}": file for part, its in parts.items() for file in its}
     if len(files) < len(sent):
         raise InputError("Give each file a name of its own, or put them in a zip.")
     name, size = " and ".join(str(file.name) for file in sent), sum(file.size for file in sent)
@@ -96,13 +91,9 @@ def import_released_upload(*, study_id: int, stored: Mapping[str, Mapping[str, s
     # They are gone if an earlier attempt staged them and died before the job was marked done.
     if study and all(map(default_storage.exists, names)):
         with ExitStack() as opened:
-            data, responses = (
-                [
-                    File(opened.enter_context(default_storage.open(at)), own)
-                    for own, at in stored[part].items()
-                ]
-                for part in ("data", "responses")
-            )
+            file_at = {at: opened.enter_context(default_storage.open(at)) for at in names}
+            data = [File(file_at[at], own) for own, at in stored["data"].items()]
+            responses = [File(file_at[at], own) for own, at in stored["responses"].items()]
             upload_run(study, data, responses, then=_Status.IMPORTING, **{"suite": study.suite, **options})
     for name in names:
         default_storage.delete(name)
