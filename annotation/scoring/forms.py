@@ -76,10 +76,8 @@ class SettingsForm(forms.Form):
         return [field for field in self if field.name != "metrics" and "audio_judge" not in field.name]
 
     def audio_judge_fields(self) -> list[Any]:
-        return sorted(
-            (field for field in self if "audio_judge" in field.name),
-            key=lambda field: field.name != "audio_judge_model",
-        )
+        fields = [field for field in self if "audio_judge" in field.name]
+        return sorted(fields, key=lambda field: field.name != "audio_judge_model")
 
 
 def _options_from_test(test: ListeningTest, against: str) -> dict[str, str]:
@@ -105,9 +103,8 @@ def _options_from_test(test: ListeningTest, against: str) -> dict[str, str]:
     lines = [*(f"{name} = {_toml(value)}" for name, value in facts.items()), "", "[questions]"]
     for question in questions:
         labels = [f"{value}: {label}." for value, label in question.labels.items() if label]
-        lines.append(
-            f"{_toml(question.key)} = {_toml(' '.join([question.text or question.heading, *labels]))}"
-        )
+        text = " ".join([question.text or question.heading, *labels])
+        lines.append(f"{_toml(question.key)} = {_toml(text)}")
     return {"audio_judge_rubric": "\n".join(lines), "audio_judge_against": other}
 
 

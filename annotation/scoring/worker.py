@@ -100,9 +100,8 @@ def queue_scoring(study: Study, queue: Queue = Queue.MODELS, shard: _Shard = _WH
     # A running job is not enough: it may already have looked for work.
     waiting = scoring_jobs(study).filter(queue=queue, status=Job.Status.WAITING)
     if arguments not in waiting.values_list("arguments", flat=True):
-        enqueue(
-            "call_services" if queue == Queue.API else "score_study", queue=queue, study=study, **arguments
-        )
+        handler = "call_services" if queue == Queue.API else "score_study"
+        enqueue(handler, queue=queue, study=study, **arguments)
 
 
 def score_study(study_id: int, shard: Sequence[int] = ()) -> None:
@@ -128,9 +127,8 @@ def _take_turn(study_id: int, queue: Queue, shard: _Shard = _WHOLE) -> None:
     if any(timing.key in settings.metrics for timing in TIMINGS):
         timed = outputs_to_score(study).order_by().values_list("synthesis__concurrency", flat=True)
         options = timed_like(options, timed.distinct())
-    toolkit = Toolkit(
-        SharedCache(study), options, set(dialogues_of(study).values_list("language", flat=True))
-    )
+    dialogue_languages = set(dialogues_of(study).values_list("language", flat=True))
+    toolkit = Toolkit(SharedCache(study), options, dialogue_languages)
     turn_ends = time.monotonic() + _TURN_SECONDS
     for _ in _work(study, _metrics(study, settings), toolkit, queue, shard):
         now = settings_of(study)

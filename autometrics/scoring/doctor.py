@@ -46,12 +46,8 @@ def fetch_models(
     metrics: Sequence[Metric], languages: Sequence[str], toolkit: Toolkit, into: Path | None
 ) -> Iterator[Finding]:
     """One finding for each model that the metrics need. With no folder, each goes where scoring puts it."""
-    names = [
-        name
-        for metric in metrics
-        for language in filter(metric.covers, languages)
-        for name in _model_names(metric, language, toolkit)
-    ]
+    covered = [(metric, language) for metric in metrics for language in languages if metric.covers(language)]
+    names = [name for metric, language in covered for name in _model_names(metric, language, toolkit)]
     for name in dict.fromkeys(names):
         try:
             require_extra("huggingface_hub")

@@ -18,11 +18,8 @@ def label_meant(name: str, labels: Collection[str], *, named_too: Collection[str
     """
     if name not in labels and name.endswith(" (v1)") and name.removesuffix(" (v1)") in labels:
         return name.removesuffix(" (v1)")
-    fitting = {
-        f"{name} (v1)" if label == name else label: label
-        for label in labels
-        if re.fullmatch(rf"{re.escape(name)}( \(v\d+\))?", label)
-    }
+    versions = [label for label in labels if re.fullmatch(rf"{re.escape(name)}( \(v\d+\))?", label)]
+    fitting = {f"{name} (v1)" if label == name else label: label for label in versions}
     left = {written: label for written, label in fitting.items() if written not in named_too} or fitting
     if len(left) > 1:
         choices = ", ".join(f"'{written}'" for written in sorted(left, key=natural_order))
