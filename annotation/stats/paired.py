@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy
+from numpy.typing import NDArray
 
 from annotation.stats.analysis import Difference, holm_adjusted
 from annotation.stats.intervals import FEWEST_SHARED, NO_GAP, NO_VARIANCE, Estimate, Interval, Limitation
@@ -38,25 +39,22 @@ def paired_differences(
     weighed = {system: _row(weights[system], items) for system in rows} if weights else None
     stratum = np.unique([strata[item] for item in items], return_inverse=True)[1] if strata else None
     sign = -1 if lower_is_better else 1
-    ranked = sorted(
-        rows, key=lambda system: (-sign * np.nanmean(rows[system]), natural_order(system), system)
-    )
+    merit = {system: sign * np.nanmean(row) for system, row in rows.items()}
+    ranked = sorted(rows, key=lambda system: (-merit[system], natural_order(system), system))
     has = {system: ~np.isnan(row) for system, row in rows.items()}
+
+    def side(system: str, own: NDArray[np.bool_]) -> _Side:
+        weight = weighed[system][own] if weighed else None
+        return _Side(rows[system][own], weight, None if stratum is None else stratum[own])
+
     pairs = []
     for a, b in itertools.combinations(ranked, 2):
         both = has[a] & has[b]
         shared, either = int(np.count_nonzero(both)), int(np.count_nonzero(has[a] | has[b]))
-        is_paired = shared >= FEWEST_SHARED or shared == either
-        first, second = (
-            _Side(
-                rows[name][own],
-                weighed[name][own] if weighed else None,
-                None if stratum is None else stratum[own],
-            )
-            for name in (a, b)
-            for own in [both if is_paired else has[name]]
-        )
-        estimate = _paired(first, second, yes) if is_paired else _unpaired([first, second])
+        if shared >= FEWEST_SHARED or shared == either:
+            estimate = _paired(side(a, both), side(b, both), yes)
+        else:
+            estimate = _unpaired([side(a, has[a]), side(b, has[b])])
         pair = Difference(a, b, estimate, shared, of_items=either)
         pairs.append(pair if sign * estimate.value >= 0 else pair.seen_from(b))
     return holm_adjusted(pairs)
@@ -103,9 +101,8 @@ def _paired(first: _Side, second: _Side, yes: float | None) -> Estimate:
         (ours, our_draws), (theirs, their_draws) = first.figure_and_resamples(), second.figure_and_resamples()
         gap, variance = ours - theirs, float(np.var(our_draws - their_draws, ddof=1))
     if variance >= NO_VARIANCE:
-        return Estimate(
-            gap, Interval(gap, math.sqrt(variance), items - 1), None, lopsided=ends, is_resampled=not is_plain
-        )
+        interval = Interval(gap, math.sqrt(variance), items - 1)
+        return Estimate(gap, interval, None, lopsided=ends, is_resampled=not is_plain)
     if not ends and items >= _STEADY_ITEMS:
         ends = (gap, gap)
     why = Limitation.STEADY_GAP if items > 1 else Limitation.ONE_SCORE
