@@ -87,9 +87,8 @@ class Estimate:
         if not (interval := self.interval) or not 0 < place < 1 or 0.25 <= place <= 0.75:
             return self
         reach = interval.half_width / ((high - low) * place * (1 - place))
-        inner = low + (high - low) * float(
-            scipy.special.expit(scipy.special.logit(place) + math.copysign(reach, 0.5 - place))
-        )
+        log_odds = scipy.special.logit(place) + math.copysign(reach, 0.5 - place)
+        inner = low + (high - low) * float(scipy.special.expit(log_odds))
         return replace(self, lopsided=(min(interval.low, inner), max(interval.high, inner)))
 
 

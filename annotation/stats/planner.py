@@ -69,9 +69,8 @@ def _covariances(factors: dict[str, Codes], residual: np.ndarray) -> dict[str, f
     found = {}
     for shared in subsets:
         wider = [other for other in subsets if set(shared) <= set(other)]
-        product, pairs = np.sum(
-            [(-1) ** (len(other) - len(shared)) * at_least[other] for other in wider], axis=0
-        )
+        signed = [(-1) ** (len(other) - len(shared)) * at_least[other] for other in wider]
+        product, pairs = np.sum(signed, axis=0)
         if pairs > 0:
             found[shared] = float(product / pairs)
     return found

@@ -78,11 +78,8 @@ def intraclass_correlation(table: RatingTable) -> Icc | None:
         return None
     score = score - score.mean()
     clip_means = np.bincount(clip, score) / per_clip
-    squares = [
-        clip_means**2 @ per_clip,
-        (np.bincount(rater, score) ** 2 / np.maximum(per_rater, 1)).sum(),
-        score @ score,
-    ]
+    between_raters = (np.bincount(rater, score) ** 2 / np.maximum(per_rater, 1)).sum()
+    squares = [clip_means**2 @ per_clip, between_raters, score @ score]
     clip_weight, rater_weight = per_clip @ per_clip / size, per_rater @ per_rater / size
     expected = [
         [size - clip_weight, clips - rater_weight, clips - 1],

@@ -71,10 +71,8 @@ class RatingTable:
         first, counts = first_rows(clip), np.bincount(clip)
         clips = zip(system[first].tolist(), item[first].tolist(), strict=True)
         means = zip((np.bincount(clip, score) / counts).tolist(), counts.tolist(), strict=True)
-        return {
-            (self.system_names[s], self.item_names[i]): mean
-            for (s, i), mean in zip(clips, means, strict=True)
-        }
+        names = ((self.system_names[s], self.item_names[i]) for s, i in clips)
+        return dict(zip(names, means, strict=True))
 
     def first_ratings(self) -> tuple[Codes, Codes, Floats]:
         """The clip, rater and score of each rater's first rating of each clip."""
