@@ -140,11 +140,8 @@ class RatingColumns:
 
     def refuse(self, faulty: Rows, fault: Callable[[int], str], cure: str) -> None:
         """`fault` says what is wrong with a row."""
-        rows = np.flatnonzero(faulty)
-        if len(rows):
-            faults = [
-                f"{self.name}, line {self.lines[row]}: {fault(row)}" for row in rows[:MOST_SHOWN].tolist()
-            ]
+        if rows := np.flatnonzero(faulty).tolist():
+            faults = [f"{self.name}, line {self.lines[row]}: {fault(row)}" for row in rows[:MOST_SHOWN]]
             more = [f"And {len(rows) - MOST_SHOWN:,} more."] if len(rows) > MOST_SHOWN else []
             raise InputError("\n".join([*dict.fromkeys(faults), *more, cure]))
 
@@ -242,11 +239,8 @@ def _explain_choices(read: RatingColumns) -> None:
     for role in ("system", "score"):
         if getattr(roles.options, role) or role not in roles.names_of:
             continue
-        rivals = [
-            key
-            for key in spare
-            if key in roles.names_of[role] or (role == "score" and _SCORE_LIKE.fullmatch(key))
-        ]
+        usual = roles.names_of[role]
+        rivals = [key for key in spare if key in usual or (role == "score" and _SCORE_LIKE.fullmatch(key))]
         if others := " or ".join(f"'{written[key]}'" for key in rivals):
             chosen = f"'{written[role]}'" if table.has_header else "another key"
             read.warnings.append(

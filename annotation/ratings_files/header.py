@@ -193,9 +193,8 @@ class Roles(Columns):
         return header._replace(recognised=(required, known + scores), fault=fault)
 
     def _cure(self, names: Sequence[str]) -> str:
-        missing = [
-            role for role, [key, *_] in self.names_of.items() if key in self.required and key not in names
-        ]
+        lacking = set(self.required).difference(names)
+        missing = [role for role, [key, *_] in self.names_of.items() if key in lacking]
         if not missing:
             return ""
         flags = listed([f"--{role.replace('_', '-')}" for role in missing])

@@ -162,9 +162,8 @@ def _read_plain(read: RatingColumns) -> tuple[list[Findings], str, dict[str, Ana
                 table, scale = differences, Scale(FROM_ELSEWHERE, "Difference grade", low - high, high - low)
                 asked = asked.mapped(lambda cell: "difference grade" if cell == "score" else cell)
             else:
-                means = ", ".join(
-                    f"{system} {each.estimate.value:+.2f}" for system, each in grades[name].systems.items()
-                )
+                graded = grades[name].systems.items()
+                means = ", ".join(f"{system} {each.estimate.value:+.2f}" for system, each in graded)
                 read.notes.append(
                     f"As difference grades from the hidden reference, the means are {means}. "
                     "For a report on those, give 'difference' with --score."
