@@ -166,12 +166,8 @@ class ServedModel(Model):
 
 
 def hide(text: str, secrets: Iterable[str]) -> str:
-    forms = {
-        form
-        for secret in secrets
-        for form in (secret, quote(secret, safe=""), secret.replace("/", r"\/"))
-        if len(secret) >= _SHORTEST_SECRET
-    }
+    real = [secret for secret in secrets if len(secret) >= _SHORTEST_SECRET]
+    forms = {form for each in real for form in (each, quote(each, safe=""), each.replace("/", r"\/"))}
     for form in sorted(forms, key=len, reverse=True):
         text = text.replace(form, "[hidden]")
     return text

@@ -170,12 +170,9 @@ def find_weights(name: str, cache: Cache, configs: Sequence[str] = ("config.json
         raise OSError(f"it is a file; name the folder that holds {wanted} and the weights")
     if not (config := next((folder / each for each in configs if (folder / each).is_file()), None)):
         raise OSError(f"the folder has no {wanted}" if folder.is_dir() else "there is no such folder")
-    hashes = {
-        file.name: _hash_file(file, cache)
-        for file in folder.iterdir()
-        if (file.suffix in _MODEL_SUFFIXES or file.name in (*_FUNASR_FILES, *_WEIGHT_FILES))
-        and file.is_file()
-    }
+    known = (*_FUNASR_FILES, *_WEIGHT_FILES)
+    files = [file for file in folder.iterdir() if file.suffix in _MODEL_SUFFIXES or file.name in known]
+    hashes = {file.name: _hash_file(file, cache) for file in files if file.is_file()}
     sha256, published_as = _identify(folder, {file: hashes[file] for file in _weight_files(hashes)})
     return Weights(
         name=folder.name,
@@ -336,10 +333,8 @@ def _download(name: str, commit: str, config: str, *, weights: bool) -> dict[str
 def _needed(files: Iterable[str]) -> list[str]:
     """The weights come last, so that an interrupted download never passes for a whole model."""
     files = list(files)
-    return [
-        *(file for file in files if file.endswith((".json", ".txt", *_FUNASR_FILES))),
-        *_weight_files(files),
-    ]
+    small = [file for file in files if file.endswith((".json", ".txt", *_FUNASR_FILES))]
+    return small + _weight_files(files)
 
 
 def _weight_files(files: Iterable[str]) -> list[str]:
