@@ -99,10 +99,8 @@ def _row(item: BenchItem) -> dict[str, Any]:
 
 def directions_between(sources: Sequence[str], targets: Sequence[str]) -> list[tuple[str, str]]:
     """From each source into each other target. One entry may list several languages, with commas."""
-    codes = [
-        dict.fromkeys(language_code(name) for entry in side for name in entry.split(",") if name.strip())
-        for side in (sources, targets)
-    ]
+    sides = [",".join(entries).split(",") for entries in (sources, targets)]
+    codes = [dict.fromkeys(language_code(name) for name in names if name.strip()) for names in sides]
     if directions := [(source, target) for source, target in itertools.product(*codes) if source != target]:
         return directions
     raise InputError("--from and --to must name different languages, as in --from en --to zh.")

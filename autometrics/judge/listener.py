@@ -108,9 +108,8 @@ class Listener:
             return Asking(model, key, ask, cache).outcomes(cases, self._options.judge_repeats, threads)
 
     def _connected(self, parameters: Mapping[str, Any]) -> ChatModel:
-        options = ModelOptions(
-            param=tuple(f"{name}={json.dumps(value)}" for name, value in parameters.items())
-        )
+        written = tuple(f"{name}={json.dumps(value)}" for name, value in parameters.items())
+        options = ModelOptions(param=written)
         try:
             if self._endpoint:
                 return ServedChatModel(self._endpoint, replace(options, dialect=self.settings["dialect"]))

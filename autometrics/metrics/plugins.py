@@ -116,8 +116,7 @@ def _storable(outcome: Outcome) -> Outcome:
     if not math.isfinite(outcome.value):
         return Failure(f"The metric gave {outcome.value}, which is not a finite number.")
     try:
-        return Measurement(
-            float(outcome.value), json.loads(json.dumps(dict(outcome.details), allow_nan=False))
-        )
+        details = json.loads(json.dumps(dict(outcome.details), allow_nan=False))
+        return Measurement(float(outcome.value), details)
     except (TypeError, ValueError) as error:
         return failure_from(error)

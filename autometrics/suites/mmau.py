@@ -77,10 +77,8 @@ def extract_choice(response: str, choices: Sequence[str]) -> str | None:
     if in_json := _IN_JSON.findall(response):
         return _choice_in(in_json[-1], choices)
     # Some models copy out the question's list before they answer.
-    listed = (
-        rf"\(?{letter}[.):] *{re.escape(each.strip())}"
-        for letter, each in zip(_LETTERS, choices, strict=False)
-    )
+    lettered = zip(_LETTERS, choices, strict=False)
+    listed = (rf"\(?{letter}[.):] *{re.escape(each.strip())}" for letter, each in lettered)
     response = re.sub(r"[\s,;*-]*".join(listed), "\n", response).strip() if "A" in response else response
     boxes, after = _last_boxes(response)
     if not boxes:

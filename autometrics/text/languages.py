@@ -140,11 +140,8 @@ def _identified(texts: Sequence[str], likely: str) -> str:
     is_foreign = any(map(str.islower, words)) and 1 < len(sample) <= 2 * accented
     is_reliable, _, best = pycld2.detect(" ".join(words), True, hintLanguage=hint, bestEffort=is_foreign)
     code = "en" if best[0][1] in _AS_ENGLISH else best[0][1]
-    return (
-        language_code(code)
-        if is_reliable and code != "un" and (is_enough or is_foreign or code == "en")
-        else ""
-    )
+    is_clear = is_reliable and code != "un" and (is_enough or is_foreign or code == "en")
+    return language_code(code) if is_clear else ""
 
 
 def _by_script(texts: Sequence[str]) -> list[str]:

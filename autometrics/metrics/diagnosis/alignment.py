@@ -87,9 +87,8 @@ class Heard:
     def tokens_against(self, text: str) -> tuple[list[str], list[str]]:
         transcript = markup_step("markup" not in self.settings)(self.transcript)
         normaliser = self.settings.get("normaliser", "seed")
-        return tokens_to_compare(
-            text, transcript, self.language, normaliser, words=not is_unspaced(self.language)
-        )
+        by_word = not is_unspaced(self.language)
+        return tokens_to_compare(text, transcript, self.language, normaliser, words=by_word)
 
 
 def joined(stretches: Sequence[Stretch]) -> Stretch:
