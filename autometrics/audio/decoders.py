@@ -30,7 +30,7 @@ Block = tuple[NDArray[np.float32], int]
 WAV_OPENING = re.compile(rb"RIFF....WAVE", re.DOTALL)
 # How each container opens. A decoder stops at the second opening, or plays its header as a click.
 # MP3 and AAC are bare frames, which join as they are.
-OPENINGS = [
+_OPENINGS = [
     re.compile(opening, re.DOTALL)
     for opening in (
         WAV_OPENING.pattern,
@@ -45,12 +45,14 @@ OPENINGS = [
         rb"\x1a\x45\xdf\xa3.{1,8}\x42\x86\x81",
     )
 ]
+# Not every MPEG frame's opening, since raw PCM often starts with small negative samples.
+_MP3_OR_AAC = rb"ID3|\xff[\xe2\xe3\xf0-\xf3\xf8-\xfb]"
+FILE_OPENING = re.compile(b"|".join([_MP3_OR_AAC, *(each.pattern for each in _OPENINGS)]), re.DOTALL)
 # Bare MP3 and AAC frames show by how often their first two bytes come back.
 _FRAMES = rb"(?P<sync>\xff[\xe2\xe3\xf0-\xf3\xf9-\xfb])(?>.{20,1500}?(?P=sync)){8}"
-_ANOTHER_FILE = re.compile(b"|".join([_FRAMES, *(each.pattern for each in OPENINGS)]), re.DOTALL)
+_ANOTHER_FILE = re.compile(b"|".join([_FRAMES, *(each.pattern for each in _OPENINGS)]), re.DOTALL)
 _MIXED = "joins files of different formats"
-# A recorder of calls leaves less than this between packets, where it sends no silence. FLAC leaves nothing.
-_GAP_SECONDS = 0.5
+_ENCODER_DELAY_SECONDS, _FRAMING_BYTES = 0.15, 256
 _BITS_REVERSED = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 _CHUNK_NAME = re.compile(rb"[\w ()]{4}")
 # These may follow the samples without a size that adds up.
@@ -72,7 +74,7 @@ class AudioError(InputError):
 def whole_streams(data: bytes) -> list[bytes]:
     """Each stream of a file as a file of its own, whose header counts all of its samples."""
     first = _after_id3(data)
-    if not (opening := next((each for each in OPENINGS if each.match(data, first)), None)):
+    if not (opening := next((each for each in _OPENINGS if each.match(data, first)), None)):
         return [data]
     starts = [at.start() for at in opening.finditer(data, first) if not _is_another_track(data, at.start())]
     streams = (data[start:end] for start, end in pairwise([*starts, len(data)]))
@@ -101,7 +103,7 @@ def samples_chunk(stream: bytes) -> tuple[int, int] | None:
 
 def _recounted(stream: bytes) -> bytes:
     """A header may count nothing, or the first chunk alone. Empty if there are no samples."""
-    if stream.startswith(b"OggS") and not all(map(_is_whole_page, stream.split(b"OggS\0")[1:])):
+    if stream.startswith(b"OggS") and not _has_every_page(stream):
         raise AudioError("is damaged, or is cut off")
     if stream.startswith(b".snd"):  # nothing follows its samples, so their size can be left unknown
         return stream[:8] + b"\xff" * 4 + stream[12:]
@@ -128,12 +130,19 @@ def _recounted(stream: bytes) -> bytes:
     return b"".join([stream[:4].replace(b"RF64", b"RIFF"), whole, stream[8 : head + 4], own, samples])
 
 
-def _is_whole_page(rest: bytes) -> bool:
-    """Of an Ogg page, past its opening. Decoders drop a page whose CRC, with bits in reverse, is wrong."""
-    table = rest[22 : 22 + int.from_bytes(rest[21:22])]
-    page = b"OggS\0" + rest[:17] + bytes(4) + rest[21 : 22 + len(table) + sum(table)]
-    crc = zlib.crc32(page.translate(_BITS_REVERSED), 0xFFFFFFFF) ^ 0xFFFFFFFF
-    return crc.to_bytes(4).translate(_BITS_REVERSED) == rest[17:21]
+def _has_every_page(ogg: bytes) -> bool:
+    """Decoders pass over a page that is missing, or whose CRC is wrong. That CRC takes bits in reverse."""
+    due: dict[bytes, int] = {}
+    for page in (b"OggS\0" + rest for rest in ogg.split(b"OggS\0")[1:]):
+        track, number = page[14:18], int.from_bytes(page[18:22], "little")
+        sizes = page[27 : 27 + int.from_bytes(page[26:27])]
+        summed = page[:22] + bytes(4) + page[26 : 27 + len(sizes) + sum(sizes)]
+        crc = zlib.crc32(summed.translate(_BITS_REVERSED), 0xFFFFFFFF) ^ 0xFFFFFFFF
+        if crc.to_bytes(4).translate(_BITS_REVERSED) != page[22:26] or due.get(track, number) != number:
+            return False
+        if track in due or any(page[6:14]):  # a capture of a live stream starts late, after the headers
+            due[track] = number + 1
+    return True
 
 
 def _order(stream: bytes) -> Literal["little", "big"]:
@@ -189,7 +198,8 @@ def libsndfile_reads_whole(stream: bytes) -> bool:
     if info.format not in ("FLAC", "OGG", "CAF"):
         return bool(info.frames) and not info.subtype.startswith("MPEG")
     with _opened_by_ffmpeg(Bytes(stream)) as container:
-        ticks = sum(packet.duration or 0 for packet in _packets(container, stream))
+        # A short Vorbis clip's last packet has a negative length, which comes as 32 unsigned bits.
+        ticks = sum(packet.duration or 0 for packet in _packets(container, stream)) % 2**32
         padding = 0.1 if info.format == "OGG" else 1e-6
         return bool(abs(ticks * container.streams.audio[0].time_base - info.duration) <= padding)
 
@@ -247,19 +257,27 @@ def _packets(container: Any, stream: bytes) -> Iterator[Any]:
     """A demuxer passes over damage, and stops at a file of another format, without an error."""
     tick, due, read = float(container.streams.audio[0].time_base), math.inf, 0
     is_flac = container.format.name == "flac"
+    is_bare_webm = "webm" in container.format.name and len(container.streams) == 1
+
+    def check_gap(time: float, place: int) -> None:
+        """WebM's times may jump, so there some bytes must have been passed over too."""
+        is_in_webm = is_bare_webm and time - due > _ENCODER_DELAY_SECONDS and place - read > _FRAMING_BYTES
+        if is_in_webm or (is_flac and time - due > 1e-6):
+            raise AudioError(f"is damaged: it lacks its sound from {due:.2f} s to {time:.2f} s")
+
     for packet in container.demux(audio=0):
         if is_flac and not read and bytes(packet)[4:5] == b"\0":  # frame 0, given a later frame's time
             due = 0
         if packet.pts is not None and packet.duration:
-            _check_gap(due, packet.pts * tick, 1e-6 if is_flac else _GAP_SECONDS)
+            check_gap(packet.pts * tick, packet.pos or 0)
             due = (packet.pts + packet.duration) * tick
         if packet.pos is not None:  # FLAC's last packet takes in all that follows it
             read = packet.pos + (1 if is_flac else packet.size)
         yield packet
     if _opens_another_file(stream[read:]):
         raise AudioError(_MIXED)
-    if "webm" in container.format.name and len(container.streams) == 1:  # others' lengths may be guesses
-        _check_gap(due, (container.duration or 0) / 1e6, _GAP_SECONDS)
+    if is_bare_webm:
+        check_gap((container.duration or 0) / 1e6, len(stream))
 
 
 def _opens_another_file(rest: bytes) -> bool:
@@ -267,11 +285,6 @@ def _opens_another_file(rest: bytes) -> bool:
         with suppress(AudioError), _opened_by_ffmpeg(Bytes(rest[found.start() :])) as container:
             return len(list(islice(container.decode(audio=0), 8))) == 8
     return bool(found and not found["sync"])
-
-
-def _check_gap(start: float, end: float, most: float) -> None:
-    if end - start > most:
-        raise AudioError(f"is damaged: it lacks its sound from {start:.2f} s to {end:.2f} s")
 
 
 def _frames(container: Any, stream: bytes) -> Iterator[Any]:

@@ -10,15 +10,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from autometrics.audio.decoders import OPENINGS, WAV_OPENING, samples_chunk
+from autometrics.audio.decoders import FILE_OPENING, WAV_OPENING, samples_chunk
 from autometrics.audio.sound import AudioError, Sound, decode
 
 _Arrivals = list[tuple[float, float]]
 """When each chunk of audio came, and how many seconds of it."""
 
-# Not every MPEG frame's opening, since raw PCM often starts with small negative samples.
-_MP3_OR_AAC = rb"ID3|\xff[\xe2\xe3\xf0-\xf3\xf8-\xfb]"
-_FILE_OPENING = re.compile(b"|".join([_MP3_OR_AAC, *(each.pattern for each in OPENINGS)]), re.DOTALL)
 # A WAV that is streamed cannot know its length, and states none or a huge one.
 _UNKNOWN_WAV_BYTES = 1 << 30
 _PLAIN_MONO_WAV = re.compile(rb"(?s)RIFF....WAVEfmt \x10\0\0\0\x01\0\x01\0(?!\0{4})(?P<rate>....).{6}\x10\0")
@@ -101,7 +98,7 @@ def _from_bytes(pieces: Sequence[tuple[bytes, float]], pcm: Pcm | None) -> tuple
 
 def sound_in(data: bytes, pcm: Pcm | None = None) -> Sound | None:
     """None if there are no samples. Raises AudioError, also for a WAV file that is cut off."""
-    if not _FILE_OPENING.match(data):
+    if not FILE_OPENING.match(data):
         if not pcm:
             raise AudioError("is damaged, or is not an audio file. For raw PCM, `synth` needs --rate")
         return pcm.decode(data)
@@ -120,7 +117,7 @@ def sound_in(data: bytes, pcm: Pcm | None = None) -> Sound | None:
 def _header_size(data: bytes) -> int:
     if data.startswith(b"RIFF") and (header := samples_chunk(data)):
         return header[0]
-    if not _FILE_OPENING.match(data):
+    if not FILE_OPENING.match(data):
         return 0
     import av  # slow to import, and most streams never need it
 

@@ -1,5 +1,6 @@
 import io
 import random
+import struct
 from contextlib import suppress
 from functools import partial
 
@@ -142,7 +143,7 @@ def test_a_file_with_a_hole_in_it_fails(name):
     samples = np.tile(SAMPLES, 5)
     whole = saved(samples, "OGG", "VORBIS") if name == "vorbis" else encoded(samples, *FORMATS[name])
     assert decode(whole).seconds == pytest.approx(15, abs=0.05)
-    size = 8000 if name == "webm" else 300  # WebM may pause for half a second
+    size = 3000 if name == "webm" else 300  # WebM has no checksums, and a small hole costs only a packet
     for place in range(len(whole) // 8, len(whole) * 7 // 8, len(whole) // 16):
         with pytest.raises(AudioError, match="is damaged"):
             decode(whole[:place] + bytes(size) + whole[place + size :])
@@ -160,6 +161,42 @@ def test_a_tone_whose_bytes_repeat_as_mp3_frames_do_is_one_file():
     for _ in range(200):
         tone = np.float32(chance.random() * np.sin(2 * np.pi * chance.choice([250, 400, 1000]) * times))
         assert len(decode(encoded(tone, *FORMATS["flac in ogg"])).samples) == 9000
+
+
+@pytest.mark.parametrize("name", ["opus", "flac in ogg", "webm"])
+def test_times_that_jump_where_nothing_is_missing_are_no_damage(name):
+    steady, written = io.BytesIO(encoded(SAMPLES, *FORMATS[name])), io.BytesIO()
+    with av.open(steady) as source, av.open(written, "w", format=FORMATS[name][0]) as target:
+        track = target.add_stream_from_template(source.streams.audio[0])
+        for packet in (each for each in source.demux() if each.size):
+            jump = int(2 / packet.time_base) if packet.pts * packet.time_base > 1 else 0
+            packet.pts, packet.dts, packet.stream = packet.pts + jump, packet.dts + jump, track
+            target.mux(packet)
+    check_whole(written.getvalue())
+
+
+def test_a_webm_from_a_pipe_may_state_a_guess_of_its_length():
+    whole = encoded(SAMPLES, *FORMATS["webm"])
+    at = whole.index(b"\x44\x89\x88") + 3
+    check_whole(whole[:at] + struct.pack(">d", 30_000) + whole[at + 8 :])
+
+
+def test_an_ogg_files_tags_may_fill_several_pages():
+    with av.open(written := io.BytesIO(), "w", format="ogg") as target:
+        target.metadata["comment"] = "a cover" * 30_000
+        with av.open(io.BytesIO(encoded(SAMPLES, *FORMATS["opus"]))) as source:
+            track = target.add_stream_from_template(source.streams.audio[0])
+            for packet in (each for each in source.demux() if each.size):
+                packet.stream = track
+                target.mux(packet)
+    assert len(written.getvalue()) > 210_000
+    check_whole(written.getvalue())
+
+
+def test_a_short_vorbis_clip_has_its_own_length_and_was_read_rightly():
+    for length in range(5000, 30_000, 1111):
+        sound = decode(saved(SAMPLES[:length], "OGG", "VORBIS"))
+        assert (len(sound.samples), sound.was_misread()) == (length, False)
 
 
 def test_an_ogg_file_fails_if_it_is_cut_off_or_lacks_a_page_but_not_for_a_tag_at_its_end():
