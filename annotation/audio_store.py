@@ -14,7 +14,8 @@ from django.forms import model_to_dict
 from django.http import HttpRequest, HttpResponse
 
 from annotation.models import Audio
-from autometrics.audio.sound import Sound, decode
+from autometrics.audio.sound import AudioError, Sound, decode
+from autometrics.errors import InputError
 
 _RANGE = re.compile(r"bytes=(\d{0,18})-(\d{0,18})")
 _SIGNATURES = {
@@ -82,6 +83,14 @@ def store_wav(data: bytes, sound: Sound | None = None) -> Audio:
 
 def open_audio(sha256: str) -> IO[bytes]:
     return default_storage.open(storage_name(sha256), "rb")
+
+
+def named_sound(sha256: str, name: str) -> Sound:
+    """As `load_sound`, with an error that says whose audio it is."""
+    try:
+        return load_sound(sha256)
+    except (AudioError, OSError) as error:
+        raise InputError(f"The stored audio of {name} cannot be read: {error}") from error
 
 
 def load_sound(sha256: str) -> Sound:

@@ -46,7 +46,8 @@ from annotation.quick_sql import Row
 from annotation.scoring.rereading import ask_to_reread
 from annotation.studies.audit import record, renumbered
 from annotation.studies.lifecycle import free_slug
-from autometrics.audio.sound import AudioError
+from autometrics.audio.decoders import FILE_OPENING
+from autometrics.audio.sound import AudioError, TooLongError
 from autometrics.errors import InputError
 from autometrics.reading.batches.files import LIMITS
 from autometrics.recipes import fingerprint
@@ -127,12 +128,14 @@ def _checked_audio(reader: Reader) -> dict[str, Audio]:
     rows = {}
     for sha256 in Audio.objects.using(_SCRATCH).values_list("pk", flat=True):
         LIMITS.check_file(f"audio/{sha256}", reader.audio_size(sha256))
+        data = reader.audio(sha256).read()
         try:
-            rows[sha256] = audio_row(reader.audio(sha256).read())
-        except AudioError:
-            if not _may_hold_misread_audio():
-                raise
-            # Its version read a part of it. No import accepts these bytes now, so no study shares the row.
+            rows[sha256] = audio_row(data)
+        except AudioError as error:
+            is_damaged = FILE_OPENING.match(data) and not isinstance(error, TooLongError)
+            if not (is_damaged or _may_hold_misread_audio()):
+                raise InputError(f"In the archive, audio/{sha256} {error}.") from error
+            # An earlier version read a part of it. No import accepts these bytes now, so the row is its own.
             rows[sha256] = Audio(**Audio.objects.using(_SCRATCH).values().get(pk=sha256))
     return rows
 

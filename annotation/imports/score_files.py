@@ -53,7 +53,7 @@ def import_score_file(study: Study, *paths: Path, name: str = "") -> Imported:
         shards = [(file, file.shard) for file in files if file.shard]
         absent = {(shard.run, shard.count): _note_shard(study, file, shard) for file, shard in shards}
         imported.warnings.extend(f"{words} from the study so far." for words in absent.values() if words)
-        if not all(file.whole_audio for file in files):
+        if imported.added and not all(file.whole_audio for file in files):
             ask_to_reread(study)
     return imported
 

@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 from django.db.models import Max
 
-from annotation.audio_store import load_sound, store_sound
+from annotation.audio_store import store_sound
 from annotation.listening.coverage import outputs_of
 from annotation.models import Clip, ListeningTest
-from autometrics.audio.sound import AudioError, Sound, levelled, without_clipping
-from autometrics.errors import InputError
+from autometrics.audio.sound import Sound, levelled, without_clipping
 
 LUFS = -23.0
 _HIGHEST_RATE = 48_000
@@ -43,12 +42,6 @@ class Playback:
         plain = self.test.clips.filter(variant=Clip.Variant.PLAIN).order_by("output", "excerpt")
         fields = ["audio", "audio__silent", "audio__seconds", "item", "output", "output__system", "excerpt"]
         return [Source(*row) for row in plain.values_list(*fields)]
-
-    def loaded(self, sha256: str, name: str) -> Sound:
-        try:
-            return load_sound(sha256)
-        except (AudioError, OSError) as error:
-            raise InputError(f"The stored audio of {name} cannot be read: {error}") from error
 
     def prepared(self, original: Sound) -> Sound:
         sound = original.resampled(self.rate)

@@ -8,7 +8,7 @@ from typing import IO, Any
 
 from django.template.loader import render_to_string
 
-from annotation.audio_store import load_sound
+from annotation.audio_store import named_sound
 from annotation.models import Item, Output, Study, System
 from annotation.models.ordering import Natural
 from annotation.reports.current import source_of
@@ -116,10 +116,11 @@ class SamplePage:
 
     def files(self) -> Iterator[tuple[str, bytes]]:
         """Each file's path in the folder, and its content."""
-        paths: dict[str, str] = {}
+        paths: dict[str, tuple[str, str]] = {}
 
-        def path_of(sha256: str | None) -> str:
-            return paths.setdefault(sha256, f"audio/{len(paths) + 1}.wav") if sha256 else ""
+        def path_of(sha256: str | None, item: Item, whose: str) -> str:
+            named = f"audio/{len(paths) + 1}.wav", f"{item.key} ({whose})"
+            return paths.setdefault(sha256, named)[0] if sha256 else ""
 
         shown = Output.objects.filter(item__in=self.items, system__in=self.systems).order_by(Natural("take"))
         takes = group_values(((output.item_id, output.system_id), output) for output in shown)
@@ -130,9 +131,10 @@ class SamplePage:
             firsts = [(system, next(iter(takes[item.pk, system.pk]), None)) for system in systems]
             return {
                 "item": item,
-                "prompts": [(name, path_of(audio)) for name, audio in prompts if audio],
+                "prompts": [(name, path_of(audio, item, name)) for name, audio in prompts if audio],
                 "cells": [
-                    (self.names[system.label], one, one and path_of(one.audio_id)) for system, one in firsts
+                    (self.names[system.label], one, one and path_of(one.audio_id, item, system.label))
+                    for system, one in firsts
                 ],
             }
 
@@ -152,9 +154,9 @@ class SamplePage:
             "has_takes": any(len(own) > 1 for own in takes.values()),
         }
         yield "index.html", render_to_string("studies/samples.html", context).encode()
-        for sha256, path in paths.items():
+        for sha256, (path, name) in paths.items():
             # Written afresh, which drops every tag of the uploaded file and plays in every browser.
-            yield path, without_clipping(load_sound(sha256)).to_wav()
+            yield path, without_clipping(named_sound(sha256, name)).to_wav()
 
     def write_zip(self, file: IO[bytes]) -> None:
         with zipfile.ZipFile(file, "w") as archive:

@@ -41,6 +41,7 @@ if TYPE_CHECKING:
 _Json = Mapping[str, Any]
 _Outcomes = dict[str, dict[str, dict[str, Outcome]]]
 _CURE = "Give a study, or the JSON that `earwitness score`, `analyze` or `bench` wrote."
+_MAY_BE_CUT = "is from a version that cut streamed audio short. If yours was streamed, score it again."
 _UNRANKED = ("above", "below", "unlinked")
 _EDITS = ("substitutions", "deletions", "insertions", "reference_length")
 
@@ -136,7 +137,13 @@ def _from_scores(data: _Json, source: str, shard: Shard | None) -> Iterator[Scor
         size = shard.sizes[key][test_set][language] if shard else size
         measure = Measure.of_metric(key, data["metrics"][key], language, recipe)
         yield Scored(
-            measure=measure, source=source, test_set=test_set, outcomes=outcomes, texts=texts, size=size
+            measure=measure,
+            source=source,
+            test_set=test_set,
+            caveats=[] if data.get("whole_audio") else [Caveat(Doubt.FROM_SOURCE, f"{source} {_MAY_BE_CUT}")],
+            outcomes=outcomes,
+            texts=texts,
+            size=size,
         )
 
 

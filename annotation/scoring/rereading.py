@@ -1,11 +1,14 @@
 """Finding the audio that earlier versions misread, so that what they made of it is computed again."""
 
 import time
+from datetime import datetime, timedelta
 
+from django.core.files.storage import default_storage
 from django.db import transaction
 from django.db.models import Q
+from django.utils import timezone
 
-from annotation.audio_store import load_sound
+from annotation.audio_store import load_sound, storage_name
 from annotation.jobs.queue import Queue, enqueue
 from annotation.models import Audio, Output, Score, SpeakerPrompt, Study, Turn
 from annotation.scoring.control import request_scoring
@@ -19,8 +22,8 @@ _MOST_IN_A_TURN = 200
 _HEARING_A_PROMPT = Q(recipe__metric="ss") | Q(recipe__metric="audio_judge", recipe__settings__hears="prompt")
 
 
-def ask_to_reread(study: Study, after: str = "") -> None:
-    enqueue("reread_audio", queue=Queue.MEDIA, study=study, study_id=study.pk, after=after)
+def ask_to_reread(study: Study, after: str = "", at: datetime | None = None) -> None:
+    enqueue("reread_audio", queue=Queue.MEDIA, study=study, at=at, study_id=study.pk, after=after)
 
 
 def reread_audio(study_id: int, after: str = "") -> None:
@@ -34,6 +37,9 @@ def reread_audio(study_id: int, after: str = "") -> None:
         *Turn.objects.filter(item__study=study).values_list("audio", flat=True),
     }
     waiting = sorted((sha256 for sha256 in hashes if sha256 and sha256 > after), reverse=True)
+    if waiting and not any(default_storage.exists(storage_name(sha256)) for sha256 in waiting):
+        ask_to_reread(study, after, timezone.now() + timedelta(hours=1))  # its volume may not be mounted
+        return
     misread: list[str] = []
     turn_ends = time.monotonic() + _TURN_SECONDS
     while waiting:

@@ -8,6 +8,7 @@ from typing import Any
 from django import forms
 from django.contrib.auth.models import User
 from django.db import connection, transaction
+from django.utils import timezone
 from django.utils.text import slugify
 
 from annotation.jobs.queue import Queue
@@ -55,6 +56,8 @@ def get_study(name: str) -> Study:
 def audio_checked(study: Study, patience: float = 2) -> Study:
     """No score is given out before the audio that an earlier version misread is found, worker or none."""
     unfinished = study.jobs.filter(handler="reread_audio", finished_at=None)
+    # One that is put off until the audio is back in storage must not lock the study.
+    unfinished = unfinished.exclude(attempts=0, not_before__gt=timezone.now())
     ends = time.monotonic() + patience
     while job := unfinished.first():
         if time.monotonic() > ends:

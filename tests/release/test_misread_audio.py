@@ -4,13 +4,18 @@ Each file lasts 0.6 s or more, and `mixed` joins two sample rates. A scripted re
 that release's default, heard one character of two.
 """
 
+import io
+
 import pytest
 
-from annotation.backups.archive import import_study
+from annotation.backups.archive import export_study, import_study
 from annotation.imports.score_files import import_score_file
-from annotation.models import Score
+from annotation.models import Output, Score
+from annotation.pages.samples import SampleOptions, SamplePage
+from annotation.results.sources import from_file
 from annotation.scoring.control import resume_scoring
 from annotation.scoring.worker import settings_of
+from autometrics.errors import InputError
 from tests.jobs import run_pending
 from tests.recognisers import ScriptedRecogniser
 from tests.release.opening import STORED
@@ -33,6 +38,25 @@ def test_its_archive_keeps_its_recogniser_and_the_scores_of_whole_audio(study, m
     resume_scoring(study)
     run_pending()
     assert (values("cer"), recogniser.calls) == ({"sound": 50, "joined": 0, "mixed": None}, 1)
+
+
+def test_its_audio_that_now_fails_goes_into_a_new_archive_and_is_named_where_it_is_needed(study):
+    export_study(study, file := io.BytesIO())
+    again = import_study(file, name="again.zip")
+    assert again.items.count() == Output.objects.filter(system__study=again).count() == 3
+    with pytest.raises(InputError, match=r"audio of mixed \(.*sample rate"):
+        list(SamplePage(again, SampleOptions()).files())
+
+
+def test_its_score_file_is_doubted_as_a_source():
+    [first, *_] = from_file(STORED / "misread-scores.json").observations
+    assert "cut streamed audio short" in first.caveats[0].text
+
+
+def test_a_score_file_that_adds_nothing_asks_for_no_check(study):
+    for _ in range(2):
+        import_score_file(study, STORED / "misread-scores.json", name="scores.json")
+    assert study.jobs.filter(handler="reread_audio", finished_at=None).count() == 1
 
 
 def test_its_score_file_does_not_bring_the_wrong_scores_back(study):

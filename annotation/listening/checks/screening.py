@@ -8,7 +8,7 @@ import numpy as np
 import soundfile
 from django.utils.translation import gettext_lazy as _
 
-from annotation.audio_store import load_sound, store_wav
+from annotation.audio_store import load_sound, named_sound, store_wav
 from annotation.listening.checks.base import Check
 from annotation.listening.excerpts import short_cut
 from annotation.listening.playback import Playback
@@ -95,7 +95,7 @@ class Dictation(Screening):
 
     def render(self, playback: Playback) -> None:
         recording = playback.test.recordings.exclude(text="").earliest("pk")
-        sound = playback.prepared(playback.loaded(recording.audio_id, "the dictation"))
+        sound = playback.prepared(named_sound(recording.audio_id, "the dictation"))
         playback.add(Clip(variant=Clip.Variant.DICTATION), sound)
 
     def mark(self, trial: Trial, ratings: Sequence[Rating], typed: str) -> bool:

@@ -7,6 +7,7 @@ from random import Random
 
 import numpy as np
 
+from annotation.audio_store import named_sound
 from annotation.listening.checks import CHECKS
 from annotation.listening.coverage import outputs_of
 from annotation.listening.excerpts import PRACTICE, Cut, ItemExcerpts, excerpt_counts, is_long, short_cut
@@ -56,7 +57,7 @@ def _render_output(
     playback: Playback, output: Output, excerpts: ItemExcerpts | None, *, for_practice: bool
 ) -> None:
     test, kind = playback.test, kind_of(playback.test)
-    whole = playback.loaded(str(output.audio_id), str(output))
+    whole = named_sound(str(output.audio_id), str(output))
     cuts: dict[int, Cut | None] = dict(enumerate(excerpts.cuts(output, whole))) if excerpts else {0: None}
     if for_practice:
         cuts[PRACTICE] = short_cut(whole)
@@ -84,7 +85,7 @@ def _render_context(playback: Playback, item: Item, excerpts: Sequence[int]) -> 
     heard += [(Clip.Variant.TURN, turn.position, turn.audio_id) for turn in turns]
     for variant, number, audio in heard:
         name = f"a turn of {item}" if variant == Clip.Variant.TURN else f"the prompt of {item}"
-        sound = playback.prepared(playback.loaded(str(audio), name))
+        sound = playback.prepared(named_sound(str(audio), name))
         for excerpt in excerpts:
             playback.add(Clip(variant=variant, item=item, turn=number, excerpt=excerpt), sound)
 

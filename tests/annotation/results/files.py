@@ -47,6 +47,7 @@ def write_scores(path, sets, *, metric="wer", model="whisper", text="Text"):
             by_set[name]["systems"][system] = {metric: {**figures, "languages": {"en": figures}}}
     whole = {
         "format": "earwitness-scores",
+        "whole_audio": True,
         "format_version": 1,
         "metrics": {metric: METRICS[metric]},
         **(by_set[""] if list(sets) == [""] else {"sets": by_set}),

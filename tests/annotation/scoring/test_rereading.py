@@ -1,8 +1,10 @@
 """A study from a version that cut streamed audio short."""
 
 import sys
+from pathlib import Path
 
 import pytest
+from django.core.files.storage import default_storage
 from typer.testing import CliRunner
 
 from annotation.api.tokens import make_token
@@ -137,4 +139,15 @@ def test_readers_are_asked_to_wait_while_a_worker_checks_and_take_over_if_it_die
         assert "its audio is being checked" in (reply.json()["detail"] if "api" in address else reply.text)
     Job.objects.filter(pk=job.pk).update(lease_until=job.created_at)
     assert reader.get(ADDRESSES[0].format(slug), follow=True).status_code == 200
+    assert cut.scores.count() == 0
+
+
+def test_the_check_waits_for_a_volume_that_is_not_mounted_and_locks_nobody_out(cut):
+    study, audio = cut.system.study, Path(default_storage.path("audio"))
+    away = audio.rename(audio.with_name("away"))
+    UPGRADE.ask_to_reread()
+    assert audio_checked(study) == study
+    away.rename(audio)
+    Job.objects.update(not_before=None)
+    audio_checked(study)
     assert cut.scores.count() == 0
