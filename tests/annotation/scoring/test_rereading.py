@@ -1,14 +1,13 @@
 """A study from a version that cut streamed audio short."""
 
 import sys
-from pathlib import Path
 
 import pytest
 from django.core.files.storage import default_storage
 from typer.testing import CliRunner
 
 from annotation.api.tokens import make_token
-from annotation.audio_store import store_wav
+from annotation.audio_store import storage_name, store_wav
 from annotation.imports.score_tables import import_score_table
 from annotation.jobs.runner import claim
 from annotation.listening.setup.lifecycle import create_test, open_test
@@ -143,11 +142,13 @@ def test_readers_are_asked_to_wait_while_a_worker_checks_and_take_over_if_it_die
 
 
 def test_the_check_waits_for_a_volume_that_is_not_mounted_and_locks_nobody_out(cut):
-    study, audio = cut.system.study, Path(default_storage.path("audio"))
-    away = audio.rename(audio.with_name("away"))
+    study = cut.system.study
+    for sha256 in Audio.objects.values_list("pk", flat=True):
+        default_storage.delete(storage_name(sha256))
     UPGRADE.ask_to_reread()
     assert audio_checked(study) == study
-    away.rename(audio)
+    assert cut.scores.count() == 2
+    store_wav(JOINED)
     Job.objects.update(not_before=None)
     audio_checked(study)
     assert cut.scores.count() == 0
