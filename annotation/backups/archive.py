@@ -46,7 +46,7 @@ from annotation.quick_sql import Row
 from annotation.scoring.rereading import ask_to_reread
 from annotation.studies.audit import record, renumbered
 from annotation.studies.lifecycle import free_slug
-from autometrics.audio.decoders import FILE_OPENING
+from autometrics.audio.containers import FILE_OPENING
 from autometrics.audio.sound import AudioError, TooLongError
 from autometrics.errors import InputError
 from autometrics.reading.batches.files import LIMITS

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from annotation import models
 from annotation.scoring.stored import bench_items
-from autometrics.audio.decoders import AudioError
+from autometrics.audio.containers import AudioError
 from autometrics.audio.sound import AUDIO_SUFFIXES
 from autometrics.errors import InputError
 from autometrics.options import LONGEST_SYSTEM, BatchOptions, RunFiles

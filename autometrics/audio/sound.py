@@ -18,8 +18,9 @@ import soundfile
 import soxr
 from numpy.typing import NDArray
 
+from autometrics.audio.containers import MPEG_OPENING, whole_streams
+from autometrics.audio.containers import AudioError as AudioError
 from autometrics.audio.decoders import (
-    MPEG_OPENING,
     Block,
     Bytes,
     Header,
@@ -28,9 +29,7 @@ from autometrics.audio.decoders import (
     libsndfile_reads_whole,
     read_blocks,
     was_misread,
-    whole_streams,
 )
-from autometrics.audio.decoders import AudioError as AudioError
 
 Samples = NDArray[np.float32]
 

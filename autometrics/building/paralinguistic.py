@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from autometrics.audio.decoders import AudioError
+from autometrics.audio.containers import AudioError
 from autometrics.audio.sound import decode
 from autometrics.building import NewSet
 from autometrics.building.mixing import LONGEST_SECONDS, Placing, make_clip

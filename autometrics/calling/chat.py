@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from autometrics.audio.decoders import AudioError
+from autometrics.audio.containers import AudioError
 from autometrics.audio.sound import Sound
 from autometrics.calling import Attempts, BrokenReplyError, RejectedError, RequestError
 from autometrics.calling.chunks import Chunk, Pcm, event_in, from_base64, join_chunks

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from autometrics.audio.decoders import FILE_OPENING, WAV_OPENING, samples_chunk
+from autometrics.audio.containers import FILE_OPENING, WAV_OPENING, samples_chunk
 from autometrics.audio.sound import AudioError, Sound, decode
 
 _Arrivals = list[tuple[float, float]]

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from autometrics.audio.decoders import AudioError
+from autometrics.audio.containers import AudioError
 from autometrics.audio.sound import Sound, file_hash
 from autometrics.calling import Attempts, RequestError
 from autometrics.calling.chat import ChatModel, Request

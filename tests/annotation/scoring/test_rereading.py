@@ -14,7 +14,7 @@ from annotation.listening.setup.lifecycle import create_test, open_test
 from annotation.models import Audio, CachedResult, Job, Output, Score
 from annotation.scoring.control import configure_scoring, pause_scoring
 from annotation.studies.lifecycle import audio_checked
-from autometrics.audio.decoders import whole_streams
+from autometrics.audio.containers import whole_streams
 from autometrics.audio.sound import decode
 from evalsite.cli import _app
 from tests.factories import make_study
