@@ -18,7 +18,8 @@ _FORMER_MODELS = {
 _REASONING = (
     r"<[|/]*((start|begin|end)_(of_)?)?(\w+:)?(think|thought|reason|analysis|reflection|scratchpad|channel)"
     r"|\[/?THINK|◁|assistantfinal|thinking\.|▁|@@ | ##| <space> "
-    r'|"(reason|explanation|rationale|justification|analysis|thought)\w*" *:'
+    r'|"(reason|explanation|rationale|justification|analysis|thought)\w*" *:|Ġ|<unused9[45]>'
+    r"|my thought process:| FINAL RESPONSE\]"
 )
 _VARIANTS = [
     *("plain", "anchor", "mid_anchor", "practice", "reference", "turn"),

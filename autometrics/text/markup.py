@@ -23,15 +23,18 @@ _THOUGHT = r"(?:\w+:)?(?:think(?:ing)?|thought(?:s|_process)?|reason(?:ing)?|ana
 # After the usual tags come those of Kimi, Magistral, gpt-oss (also without its tokens), Gemma and Ollama.
 _THOUGHT_OPENS = (
     rf"(?i:<\|?(?:(?:start|begin)_(?:of_)?)?{_THOUGHT}(?:_start| \w+=[^<>]*)?[ |]?>)|◁think▷|\[THINK\]"
-    r"|<\|channel\|>analysis|<\|channel>thought|\AThinking\.\.\.\r?\n"
+    r"|<\|channel\|>analysis|(?:<\|channel>|<unused94>)thought|\AThinking\.\.\.\r?\n"
 )
 _THOUGHT_CLOSES = (
     rf"(?i:<\|?(?:(?:/|end_(?:of_)?){_THOUGHT}|{_THOUGHT}_end)[ |]?>)|◁/think▷|\[/THINK\]"
-    r"|<\|channel\|>final<\|message\|>|assistantfinal|<channel\|>|\.\.\.done thinking\."
+    r"|<\|channel\|>final<\|message\|>|assistantfinal|<channel\|>|<unused95>|\.\.\.done thinking\."
 )
 _REASONING = [
     re.compile(pattern, re.DOTALL)
     for pattern in (
+        # Granite and Apriel open theirs with ordinary words, so only a closed one counts.
+        r"\AHere(?: is|'s) my thought process:.*?Here(?: is|'s) my response:",
+        r"\A.*\[BEGIN FINAL RESPONSE\]|\[END FINAL RESPONSE\]",
         f"(?:{_THOUGHT_OPENS})(?:(?!{_THOUGHT_OPENS}).)*?(?:{_THOUGHT_CLOSES})",
         rf"\A.*(?:{_THOUGHT_CLOSES})",  # a chat template opened it, in the prompt
         rf"(?:{_THOUGHT_OPENS}).*?(?=<answer>[^<]+</answer>\s*\Z|\Z)",  # the model ran out of tokens
@@ -142,7 +145,7 @@ def spoken(text: str) -> str:
 def answer_in(reply: str) -> str:
     """A model's reply without its reasoning, which names wrong answers on its way to one."""
     answer = reply
-    if "<" in reply or "[" in reply or "◁" in reply or "assistantfinal" in reply or "hinking." in reply:
+    if any(sign in reply for sign in ("<", "[", "◁", "assistantfinal", "hinking.", "Here")):
         for pattern in _REASONING:
             answer = pattern.sub("\n", answer)
     answer = whole_words(answer)
@@ -152,6 +155,9 @@ def answer_in(reply: str) -> str:
 def whole_words(text: str) -> str:
     """From a tokeniser's pieces, as in `▁THE ▁KET TLE`, where the marks are the spaces between words."""
     text = text.replace(" <space> ", " ▁")
+    # Whisper's mark is also a capital letter in Maltese, where it opens few words and is inside none.
+    if "Ġ" in text and (re.search("[a-z]Ġ", text) or 2 * text.count(" Ġ") > max(text.count(" "), 2)):
+        text = "▁" + text.replace("Ġ", "▁")
     if " ▁" in text and not re.match("[A-Za-z]{2}", text):  # after a whole word, a mark is a stray one
         text = text.replace(" ", "")
     return _WORD_GOES_ON.sub("", text.replace("▁", " "))

@@ -124,6 +124,8 @@ def test_recogs_may_name_audio_and_hold_tags_or_escapes(tmp_path):
     [
         "▁WE ▁SA T ▁BY ▁THE ▁FI RE",
         "we sa@@ t by the fi@@ re",
+        "weĠsatĠbyĠtheĠfire",
+        "we Ġsa t Ġby Ġthe Ġfi re",
         "we sa ##t by the fi ##re",
         "w e <space> s a t <space> b y <space> t h e <space> f i r e",
         "we sat ▁by the fire",
@@ -214,6 +216,9 @@ def test_fleurs_items_go_by_their_audio(tmp_path):
         "analysisIt may be happy.assistantfinalSad",
         "◁think▷Happy?◁/think▷Sad",
         "[THINK]Happy?[/THINK]Sad",
+        "<unused94>thought\nHappy?<unused95>Sad",
+        "Here is my thought process: Happy? Here is my response: Sad",
+        "Happy?\n[BEGIN FINAL RESPONSE]\nSad\n[END FINAL RESPONSE]",
         "Thinking...\nHappy?\n...done thinking.\n\nSad",
         "<|begin_of_thought|>Happy?<|end_of_thought|>Sad",
         "<|channel|>analysis<|message|>Happy?<|end|><|start|>assistant<|channel|>final<|message|>Sad",
@@ -225,6 +230,8 @@ def test_reasoning_is_not_the_answer(reply):
 
 def test_unclosed_reasoning_runs_to_the_end_or_to_the_answer():
     assert answer_in("<think>It is surely sad") == answer_in("Thinking...\nIt is surely sad") == ""
+    for whole in ("Ġorġ u Ġanni marru Ġgantija bil-karozza llum", "Here is my thought process: it is sad"):
+        assert answer_in(whole) == whole
     assert answer_in("Thinking... it is sad") == "Thinking... it is sad"
     assert answer_in("<think>I must use <answer> tags. It may be sad") == ""
     assert answer_in("<think>Happy? <answer>Sad</answer>") == "<answer>Sad</answer>"
